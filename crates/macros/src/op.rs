@@ -1,0 +1,66 @@
+//! `#[op(...)]`: reads a struct into a [`Definition`], checks its format, and emits a schema and accessors.
+
+mod accessors;
+mod builder;
+mod definition;
+mod format;
+mod inference;
+mod schema;
+
+use definition::Definition;
+use proc_macro2::TokenStream;
+use quote::quote;
+
+pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
+    let op = Definition::parse(arguments, syn::parse2(item)?)?;
+    let Definition { ident, visibility, attributes, interfaces, .. } = &op;
+    // A mistake in the format leaves the rest of the op defined, so that it is the only error.
+    let (format, mistake) = match op.format.as_ref().map(|text| format::compile(&op, text)).transpose() {
+        Ok(format) => (format, None),
+        Err(error) => (None, Some(error.into_compile_error())),
+    };
+    let schema = schema::emit(&op, format)?;
+    let accessors = accessors::emit(&op);
+    let builder = builder::emit(&op);
+    Ok(quote! {
+        #mistake
+
+        #(#attributes)*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #visibility struct #ident(::hir_core::Op);
+
+        const _: () = {
+            use ::hir_core::schema as __schema;
+
+            static SCHEMA: __schema::Schema = #schema;
+
+            impl ::hir_core::OpKind for #ident {
+                const SCHEMA: &'static __schema::Schema = &SCHEMA;
+
+                #[inline]
+                fn from_op_unchecked(op: ::hir_core::Op) -> Self {
+                    Self(op)
+                }
+
+                fn attach_interfaces(_registry: &mut ::hir_core::Registry) {
+                    #(<Self as #interfaces>::attach(_registry);)*
+                }
+            }
+
+            impl ::core::ops::Deref for #ident {
+                type Target = ::hir_core::Op;
+
+                #[inline]
+                fn deref(&self) -> &::hir_core::Op {
+                    &self.0
+                }
+            }
+
+            #[allow(dead_code)]
+            impl #ident {
+                #accessors
+                #builder
+            }
+        };
+    })
+}
