@@ -1,0 +1,96 @@
+//! Types and attributes that dialects add.
+
+use std::hash::{Hash, Hasher};
+
+use crate::intern::leak;
+use crate::text::{Parser, Printer};
+use crate::{Attr, AttrKind, Name, Result, Type, TypeKind};
+
+/// A family of types or of attributes, each member of which is a list of parameters.
+///
+/// Keep it in a `static`, and give it to [`Registry::add_type`](crate::Registry::add_type) or
+/// [`Registry::add_attribute`](crate::Registry::add_attribute).
+#[derive(Debug)]
+pub struct Definition {
+    /// `dialect.mnemonic`.
+    pub name: &'static str,
+    /// Reads what follows the name.
+    pub parse: fn(&mut Parser<'_>) -> Result<Vec<Attr>>,
+    /// Prints what follows the name.
+    pub print: fn(&mut Printer<'_>, &[Attr]),
+}
+
+impl Definition {
+    /// A family with one member, which has no parameters.
+    pub const fn singleton(name: &'static str) -> Self {
+        Self { name, parse: |_| Ok(Vec::new()), print: |_, _| {} }
+    }
+
+    /// The attribute with these parameters.
+    pub fn attribute(&'static self, parameters: &[Attr]) -> Attr {
+        Attr::new(AttrKind::Dialect(Parametric { definition: self, parameters }))
+    }
+
+    /// The type with these parameters.
+    pub fn ty(&'static self, parameters: &[Attr]) -> Type {
+        Type::new(TypeKind::Dialect(Parametric { definition: self, parameters }))
+    }
+
+    /// The parameters of `attr`, if it is of this family.
+    pub fn of_attribute(&self, attr: Attr) -> Option<&'static [Attr]> {
+        match attr.kind() {
+            AttrKind::Dialect(member) if member.definition == self => Some(member.parameters),
+            _ => None,
+        }
+    }
+
+    /// The parameters of `ty`, if it is of this family.
+    pub fn of_type(&self, ty: Type) -> Option<&'static [Attr]> {
+        match ty.kind() {
+            TypeKind::Dialect(member) if member.definition == self => Some(member.parameters),
+            _ => None,
+        }
+    }
+}
+
+impl PartialEq for Definition {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Definition {}
+
+impl Hash for Definition {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}
+
+/// One member of a [`Definition`]'s family.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Parametric<'a> {
+    /// The family.
+    pub definition: &'static Definition,
+    /// What tells the members apart.
+    pub parameters: &'a [Attr],
+}
+
+impl Parametric<'_> {
+    pub(crate) fn leak(self) -> Parametric<'static> {
+        Parametric { definition: self.definition, parameters: leak(self.parameters) }
+    }
+
+    pub(crate) fn may_print_alias(self) -> bool {
+        self.parameters.iter().any(|parameter| parameter.may_print_alias())
+    }
+}
+
+/// A type or an attribute of a dialect that is not registered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Opaque {
+    /// The dialect's name.
+    pub dialect: Name,
+    /// All the rest of its text.
+    pub body: Name,
+}

@@ -1,0 +1,156 @@
+//! Properties that are written as keywords: one of several, or a set of them.
+
+use crate::Result;
+use crate::text::{Parser, Printer};
+
+/// Defines an enum for use as a property. A format writes it as a keyword, and it is stored as its
+/// position, in an integer attribute of the given type.
+///
+/// ```
+/// hir_core::keyword_enum! {
+///     /// Which way a loop counts.
+///     pub enum Direction: hir_core::Type::I32 { Up = "up", Down = "down" }
+/// }
+/// assert_eq!(Direction::Down.keyword(), "down");
+/// ```
+#[macro_export]
+macro_rules! keyword_enum {
+    ($(#[$meta:meta])* $visibility:vis enum $name:ident: $ty:path { $($variant:ident = $keyword:literal),* $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        $visibility enum $name { $(#[doc = concat!("`", $keyword, "`")] $variant),* }
+
+        impl $name {
+            /// Every variant, in order.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+            /// The keyword of every variant, in order.
+            pub const KEYWORDS: &[&str] = &[$($keyword),*];
+
+            /// How it is written.
+            pub fn keyword(self) -> &'static str {
+                Self::KEYWORDS[self as usize]
+            }
+        }
+
+        impl $crate::AttrValue for $name {
+            const DESCRIPTION: &'static str = concat!("the number of one of" $(, " ", $keyword)*);
+
+            #[inline]
+            fn from_attr(attr: $crate::Attr) -> Option<Self> {
+                let $crate::AttrKind::Integer($ty, position) = attr.kind() else { return None };
+                Self::ALL.get(usize::try_from(position.to_i64()?).ok()?).copied()
+            }
+
+            fn to_attr(self) -> $crate::Attr {
+                static ALL: ::std::sync::LazyLock<Vec<$crate::Attr>> = ::std::sync::LazyLock::new(|| {
+                    (0..$name::ALL.len() as i64).map(|position| $crate::Attr::integer($ty, position)).collect()
+                });
+                ALL[self as usize]
+            }
+
+            fn parse(parser: &mut $crate::text::Parser<'_>) -> $crate::Result<$crate::Attr> {
+                parser.one_of(Self::KEYWORDS).map(|position| Self::ALL[position].to_attr())
+            }
+
+            fn print(attr: $crate::Attr, printer: &mut $crate::text::Printer<'_>) {
+                printer.text(Self::from_attr(attr).map_or("", Self::keyword));
+            }
+
+            fn is_next(parser: &$crate::text::Parser<'_>) -> bool {
+                Self::KEYWORDS.iter().any(|keyword| parser.is_at(keyword))
+            }
+        }
+    };
+}
+
+/// Defines a set of flags for use as a property, written `#dialect.mnemonic<a, b>`, or `<a, b>` in a format.
+///
+/// The empty set is written `none`. A keyword that stands for several bits goes before those bits.
+/// Register `Name::DEFINITION` with [`Registry::add_attribute`](crate::Registry::add_attribute).
+#[macro_export]
+macro_rules! keyword_flags {
+    ($(#[$meta:meta])* $visibility:vis struct $name:ident: $mnemonic:literal, separator $separator:literal {
+        $($flag:ident = $keyword:literal $bits:literal),* $(,)?
+    }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        $visibility struct $name(u32);
+
+        const _: () = {
+            const FLAGS: &[(&str, u32)] = &[$(($keyword, $bits)),*];
+
+            static DEFINITION: $crate::attr::Definition = $crate::attr::Definition {
+                name: $mnemonic,
+                parse: |parser| Ok(vec![$crate::AttrValue::to_attr($crate::attr::parse_flags(parser, FLAGS)? as i32)]),
+                print: |printer, parameters| {
+                    let bits = parameters[0].to::<i32>().unwrap_or_default();
+                    $crate::attr::print_flags(printer, bits as u32, FLAGS, $separator);
+                },
+            };
+
+            impl $name {
+                $(#[doc = concat!("`", $keyword, "`")] pub const $flag: Self = Self($bits);)*
+
+                /// The attribute that stores it.
+                pub const DEFINITION: &'static $crate::attr::Definition = &DEFINITION;
+
+                /// Whether every flag of `other` is set.
+                pub fn contains(self, other: Self) -> bool {
+                    self.0 & other.0 == other.0
+                }
+            }
+
+            impl ::core::ops::BitOr for $name {
+                type Output = Self;
+
+                fn bitor(self, other: Self) -> Self {
+                    Self(self.0 | other.0)
+                }
+            }
+
+            impl $crate::AttrValue for $name {
+                const DESCRIPTION: &'static str = concat!("#", $mnemonic, "<...>");
+
+                fn from_attr(attr: $crate::Attr) -> Option<Self> {
+                    Some(Self(DEFINITION.of_attribute(attr)?[0].to::<i32>()? as u32))
+                }
+
+                fn to_attr(self) -> $crate::Attr {
+                    DEFINITION.attribute(&[$crate::AttrValue::to_attr(self.0 as i32)])
+                }
+
+                fn parse(parser: &mut $crate::text::Parser<'_>) -> $crate::Result<$crate::Attr> {
+                    match parser.is_at("<") {
+                        true => Ok(DEFINITION.attribute(&(DEFINITION.parse)(parser)?)),
+                        false => parser.attribute(),
+                    }
+                }
+
+                fn print(attr: $crate::Attr, printer: &mut $crate::text::Printer<'_>) {
+                    $crate::attr::print_flags(printer, Self::from_attr(attr).unwrap_or_default().0, FLAGS, $separator);
+                }
+            }
+        };
+    };
+}
+
+/// Reads `<a, b>`.
+pub fn parse_flags(parser: &mut Parser<'_>, flags: &[(&str, u32)]) -> Result<u32> {
+    let keywords: Vec<_> = flags.iter().map(|(keyword, _)| *keyword).chain(["none"]).collect();
+    parser.expect("<")?;
+    let chosen = parser.separated(|parser| parser.one_of(&keywords))?;
+    parser.expect(">")?;
+    Ok(chosen.into_iter().filter_map(|position| flags.get(position)).fold(0, |all, (_, bits)| all | bits))
+}
+
+/// Prints `<a, b>`.
+pub fn print_flags(printer: &mut Printer<'_>, mut bits: u32, flags: &[(&str, u32)], separator: &str) {
+    printer.text(if bits == 0 { "<none" } else { "<" });
+    for (keyword, flag) in flags {
+        if bits & flag == *flag {
+            bits &= !flag;
+            printer.text(keyword).text(if bits == 0 { "" } else { separator });
+        }
+    }
+    printer.text(">");
+}

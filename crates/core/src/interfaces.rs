@@ -1,0 +1,30 @@
+//! What code that knows no dialect may ask of an op.
+//!
+//! Each interface is a trait that a typed op implements, and a handle that [`Op::interface`](crate::Op::interface)
+//! gives for any op that does.
+
+mod branch;
+mod call;
+mod carried;
+mod cut;
+mod effects;
+mod expression;
+mod hooks;
+mod loop_like;
+mod loop_shape;
+mod region_branch;
+
+pub(crate) use branch::verify_branch;
+pub use branch::{Branch, BranchOpInterface};
+pub use call::{Call, CallOpInterface, Callee, Function, FunctionOpInterface};
+pub use effects::{
+    ConditionallySpeculatable, Effect, EffectKind, Effects, MemoryEffectOpInterface, MemoryEffects, Speculatable,
+};
+pub use expression::{Computation, Expression, ExpressionOpInterface, Numeric, NumericOpInterface};
+pub use hooks::{
+    CustomSyntax, NameResults, NamedResults, ResultNamer, SymbolUser, Syntax, Verifiable, Verify, VerifySymbolUses,
+};
+pub use loop_like::{Loop, LoopLikeOpInterface};
+pub use loop_shape::{AffineValue, Bound, Control, Counter, Dimension, Dimensions, Exit, LoopShape, Stage, Step};
+pub(crate) use region_branch::verify_region_branch;
+pub use region_branch::{BranchPoint, BranchPoints, Edge, InvocationBounds, RegionBranch, RegionBranchOpInterface};

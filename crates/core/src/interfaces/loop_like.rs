@@ -1,0 +1,173 @@
+//! The interface through which every loop transformation works.
+
+use super::{Bound, Control, Dimensions, LoopShape, RegionBranchOpInterface, carried, cut};
+use crate::{Arithmetic, Builder, Ir, Op, Position, Region, Term, Use, Value, Values, interface};
+
+/// An op that runs its regions over and over.
+///
+/// [`shape`](Self::shape) is all that a loop has to write. The rest follows from it, as does
+/// [`RegionBranchOpInterface`], and may be overridden.
+///
+/// ```
+/// use hir_core::prelude::*;
+///
+/// #[op(name = "demo.next", traits(Pure, Terminator), format = "attr-dict ($values^ `:` type($values))?")]
+/// pub struct Next {
+///     values: Variadic<Operand>,
+/// }
+///
+/// #[op(
+///     name = "demo.countdown",
+///     traits(RecursiveEffects, EndsWith<Next>),
+///     implements(LoopLikeOpInterface),
+///     format = "$counter `=` $from `downto` $to carried($state, $inits) `:` type($from) $body attr-dict",
+/// )]
+/// pub struct Countdown {
+///     from: Operand<SignlessInteger>,
+///     #[same_type(from)]
+///     to: Operand,
+///     inits: Variadic<Operand>,
+///     #[same_types(inits)]
+///     finals: Variadic<OpResult>,
+///     #[arguments(counter = type_of(from), state = types_of(inits))]
+///     body: Region,
+/// }
+///
+/// impl LoopLikeOpInterface for Countdown {
+///     fn shape(self, ir: &Ir) -> LoopShape {
+///         let (variable, step, runs_while) = (self.counter(ir), Step::Constant(-1), Predicate::Sgt);
+///         LoopShape::counted(self.body(ir), Counter { variable, start: Self::FROM, bound: Self::TO, step, runs_while })
+///             .carrying(Self::INITS, Self::STATE, Next::VALUES, Self::FINALS)
+///     }
+/// }
+/// ```
+#[interface(Loop, implies(RegionBranchOpInterface))]
+pub trait LoopLikeOpInterface {
+    /// How the loop runs, and where its parts are.
+    fn shape(self, ir: &Ir) -> LoopShape;
+
+    /// The regions that an iteration runs, in order.
+    fn loop_regions(self, ir: &Ir) -> Vec<Region> {
+        self.shape(ir).stages.iter().map(|stage| stage.region).collect()
+    }
+
+    /// The region with which an iteration starts.
+    fn header_region(self, ir: &Ir) -> Region {
+        self.shape(ir).stages[0].region
+    }
+
+    /// The first values of what it carries.
+    fn init_values(self, ir: &Ir) -> Values<'_> {
+        self.shape(ir).inits.map_or(Values::EMPTY, |inits| inits.values(ir, *self))
+    }
+
+    /// The same, to edit.
+    fn init_operands(self, ir: &Ir) -> Vec<Use> {
+        self.shape(ir).inits.map_or_else(Vec::new, |inits| inits.uses(ir, *self).collect())
+    }
+
+    /// What it carries, as an iteration receives it.
+    fn region_iter_args(self, ir: &Ir) -> Values<'_> {
+        self.shape(ir).stages[0].state(ir)
+    }
+
+    /// What it carries, as an iteration hands it to the next.
+    fn yielded_values(self, ir: &Ir) -> Values<'_> {
+        self.shape(ir).stages.last().map_or(Values::EMPTY, |stage| stage.next_state(ir))
+    }
+
+    /// The same, to edit.
+    fn yielded_operands(self, ir: &Ir) -> Vec<Use> {
+        let last = self.shape(ir).stages.pop().and_then(|stage| Some((stage.passed?, stage.region.terminator(ir))));
+        last.map_or_else(Vec::new, |(passed, terminator)| passed.uses(ir, terminator).collect())
+    }
+
+    /// The last values of what it carries.
+    fn loop_results(self, ir: &Ir) -> Values<'_> {
+        self.shape(ir).finals.map_or(Values::EMPTY, |finals| finals.values(ir, *self))
+    }
+
+    /// The counters that it declares. A conditional loop declares none.
+    fn dimensions(self, ir: &Ir) -> Dimensions {
+        self.shape(ir).dimensions(ir, *self)
+    }
+
+    /// The argument that holds each counter.
+    fn induction_variables(self, ir: &Ir) -> Vec<Value> {
+        self.dimensions(ir).iter().filter_map(|dimension| dimension.variable).collect()
+    }
+
+    /// The first value of each counter. In a descending loop it is the greatest.
+    fn lower_bounds(self, ir: &Ir) -> Vec<Bound> {
+        self.dimensions(ir).into_iter().map(|dimension| dimension.start).collect()
+    }
+
+    /// What each counter is compared with.
+    fn upper_bounds(self, ir: &Ir) -> Vec<Bound> {
+        self.dimensions(ir).into_iter().map(|dimension| dimension.bound).collect()
+    }
+
+    /// The step of each counter.
+    fn steps(self, ir: &Ir) -> Vec<Term> {
+        self.dimensions(ir).iter().map(|dimension| dimension.step).collect()
+    }
+
+    /// Whether it ends if each iteration does. A counted loop does.
+    fn is_sure_to_end(self, ir: &Ir) -> bool {
+        !matches!(self.shape(ir).control, Control::Conditional(_))
+    }
+
+    /// Whether `value` is defined before the loop starts.
+    fn is_defined_outside_of_loop(self, ir: &Ir, value: Value) -> bool {
+        !value.is_defined_inside(ir, *self)
+    }
+
+    /// Moves an op from inside the loop to just before it.
+    fn move_out_of_loop(self, ir: &mut Ir, op: Op) {
+        op.move_to(ir, Position::Before(*self));
+    }
+
+    /// Replaces a counted loop that is known to run once with its body, and says whether it did.
+    fn promote_if_single_iteration(self, ir: &mut Ir) -> bool {
+        let (shape, dimensions) = (self.shape(ir), self.dimensions(ir));
+        let runs_once =
+            !dimensions.is_empty() && dimensions.iter().all(|dimension| dimension.trip_count(ir) == Some(1));
+        runs_once && carried::inline_only_iteration(ir, *self, &shape, &dimensions)
+    }
+
+    /// Carries one more value for each of `inits`, after the others, and passes each on unchanged.
+    ///
+    /// The shape must [allow it](LoopShape::can_carry).
+    fn add_carried(self, ir: &mut Ir, inits: &[Value]) {
+        carried::add(ir, *self, &self.shape(ir), inits);
+    }
+
+    /// Stops passing the values whose positions `is_kept` rejects to the stage at `stage`, and to the results if
+    /// they get the same. Nothing may use those.
+    fn retain_carried(self, ir: &mut Ir, stage: usize, is_kept: &dyn Fn(usize) -> bool) {
+        carried::retain(ir, *self, &self.shape(ir), stage, is_kept);
+    }
+
+    /// Gives a counter another range. `arithmetic` builds before the loop.
+    ///
+    /// A loop that [describes its own counters](Control::Described) overrides this, or else [`cut`](Self::cut).
+    fn set_range(self, arithmetic: &mut Arithmetic<'_>, _dimension: usize, start: Term, bound: Term) {
+        let control = self.shape(arithmetic).control;
+        cut::set_range(arithmetic, *self, control, start, bound);
+    }
+
+    /// Why [`cut`](Self::cut) cannot be used at `point`, if it cannot.
+    fn refuse_cut(self, ir: &Ir, _dimension: usize, _point: Term) -> Option<&'static str> {
+        cut::refusal(&self.shape(ir))
+    }
+
+    /// Makes this loop stop when a counter reaches `point`, and makes `rest`, a copy of it, go on from there.
+    /// `builder` is before both. Either may then be empty.
+    fn cut(self, builder: &mut Builder<'_>, rest: Op, dimension: usize, point: Term) {
+        let counter = self.dimensions(builder).swap_remove(dimension);
+        let mut arithmetic = Arithmetic::new(builder);
+        for (part, (start, bound)) in [*self, rest].into_iter().zip(cut::ranges(&mut arithmetic, &counter, point)) {
+            Self::from_op_unchecked(part).set_range(&mut arithmetic, dimension, start, bound);
+        }
+    }
+}

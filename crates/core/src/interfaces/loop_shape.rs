@@ -1,0 +1,385 @@
+//! The description of a loop from which everything else about it follows.
+//!
+//! An iteration runs the *stages* in order. Values flow round them:
+//!
+//! ```text
+//! inits ─► stage 0 ─► stage 1 ─► ... ─┐        a counted loop leaves before stage 0,
+//!             ▲───────────────────────┘        a conditional one after the stage that tests
+//! ```
+//!
+//! Whatever is flowing where the loop is left becomes its results.
+
+use num_integer::Integer;
+use num_traits::{Signed, ToPrimitive};
+use smallvec::{SmallVec, smallvec};
+
+use super::{BranchPoint, BranchPoints};
+use crate::affine::AffineMap;
+use crate::number::{Int, IntOp, Predicate, Sign};
+use crate::{
+    ArgumentField, Attr, Ir, Op, OperandField, Region, Result, ResultField, Term, Type, Value, Values, ensure,
+};
+
+/// How a loop runs, and where its parts are.
+#[derive(Clone, Debug)]
+pub struct LoopShape {
+    /// Its regions, in the order in which one iteration runs them. Each is one block.
+    pub stages: SmallVec<[Stage; 2]>,
+    /// What decides whether there is another iteration.
+    pub control: Control,
+    /// The first values of what it carries.
+    pub inits: Option<OperandField>,
+    /// The last values of what it carries.
+    pub finals: Option<ResultField>,
+    /// Whether iterations may run in any order. Nothing is then carried from one to the next.
+    pub is_parallel: bool,
+    /// Whether a counted loop runs once before it first tests its counter.
+    pub is_tested_at_bottom: bool,
+}
+
+/// One region of a loop.
+#[derive(Clone, Copy, Debug)]
+pub struct Stage {
+    /// The region.
+    pub region: Region,
+    /// Which of its arguments take the carried values.
+    pub arguments: Option<ArgumentField>,
+    /// Which operands of its terminator pass them on.
+    pub passed: Option<OperandField>,
+}
+
+/// What decides whether a loop runs again.
+#[derive(Clone, Copy, Debug)]
+pub enum Control {
+    /// A counter whose bounds are operands.
+    Counted(Counter),
+    /// An operand that holds a number of iterations, read as signed.
+    Repeated(OperandField),
+    /// Counters that the op describes itself, in [`dimensions`](super::LoopLikeOpInterface::dimensions).
+    Described,
+    /// A condition that one of the stages computes.
+    Conditional(Exit),
+}
+
+/// A counter that goes from `start` by `step` for as long as `counter runs_while bound`.
+///
+/// It never wraps: a step past the limit of its type is undefined, or ends the loop.
+#[derive(Clone, Copy, Debug)]
+pub struct Counter {
+    /// The argument that holds it.
+    pub variable: Value,
+    /// Its first value.
+    pub start: OperandField,
+    /// What it is compared with.
+    pub bound: OperandField,
+    /// How it moves, which must be towards the bound.
+    pub step: Step,
+    /// An order. This gives the direction, the signedness, and whether the bound is inclusive.
+    pub runs_while: Predicate,
+}
+
+/// How a counter moves.
+#[derive(Clone, Copy, Debug)]
+pub enum Step {
+    /// By a fixed amount, which is negative for a descending loop.
+    Constant(i64),
+    /// An operand is added.
+    Add(OperandField),
+    /// An operand is subtracted.
+    Subtract(OperandField),
+}
+
+/// The `i1` operand of a terminator on which a loop is left.
+#[derive(Clone, Copy, Debug)]
+pub enum Exit {
+    /// It is left when the operand is true.
+    When(OperandField),
+    /// It is left when the operand is false.
+    Unless(OperandField),
+}
+
+impl Exit {
+    /// The operand.
+    pub fn condition(self) -> OperandField {
+        let (Self::When(field) | Self::Unless(field)) = self;
+        field
+    }
+}
+
+impl Stage {
+    /// The carried values as it receives them.
+    #[inline]
+    pub fn state<'a>(&self, ir: &'a Ir) -> Values<'a> {
+        self.arguments.map_or(Values::EMPTY, |field| field.values(ir, self.region))
+    }
+
+    /// The carried values as it passes them on.
+    #[inline]
+    pub fn next_state<'a>(&self, ir: &'a Ir) -> Values<'a> {
+        self.passed.map_or(Values::EMPTY, |field| field.values(ir, self.region.terminator(ir)))
+    }
+}
+
+impl LoopShape {
+    /// A loop that carries nothing yet, whose first stage is `region`.
+    #[inline]
+    pub fn new(region: Region, control: Control) -> Self {
+        let stages = smallvec![Stage { region, arguments: None, passed: None }];
+        Self { stages, control, inits: None, finals: None, is_parallel: false, is_tested_at_bottom: false }
+    }
+
+    /// A loop that runs `body` for each value of `counter`.
+    #[inline]
+    pub fn counted(body: Region, counter: Counter) -> Self {
+        Self::new(body, Control::Counted(counter))
+    }
+
+    /// A loop that runs `body` `count` times, or never if that is negative. It counts as going from 0.
+    pub fn repeated(body: Region, count: OperandField) -> Self {
+        Self::new(body, Control::Repeated(count))
+    }
+
+    /// A loop that starts with `first`, and is left by the stage whose terminator has the operand of `exit`.
+    pub fn conditional(first: Region, exit: Exit) -> Self {
+        Self::new(first, Control::Conditional(exit))
+    }
+
+    /// Says where the carried values are: the op's operands, the first stage's arguments, the operands of
+    /// that stage's terminator, and the op's results.
+    #[inline]
+    #[must_use]
+    pub fn carrying(
+        mut self,
+        inits: OperandField,
+        state: ArgumentField,
+        passed: OperandField,
+        finals: ResultField,
+    ) -> Self {
+        (self.stages[0].arguments, self.stages[0].passed) = (Some(state), Some(passed));
+        Self { inits: Some(inits), finals: Some(finals), ..self }
+    }
+
+    /// Adds a stage, which takes what the one before it passes.
+    #[must_use]
+    pub fn then(mut self, region: Region, state: ArgumentField, passed: OperandField) -> Self {
+        self.stages.push(Stage { region, arguments: Some(state), passed: Some(passed) });
+        self
+    }
+
+    /// Says that the iterations may run in any order, and where the op takes and gives what it accumulates.
+    #[must_use]
+    pub fn parallel(self, inits: Option<OperandField>, finals: ResultField) -> Self {
+        Self { is_parallel: true, inits, finals: Some(finals), ..self }
+    }
+
+    /// Says that a counted loop runs once before it first tests its counter.
+    #[must_use]
+    pub fn tested_at_bottom(self) -> Self {
+        Self { is_tested_at_bottom: true, ..self }
+    }
+
+    /// The exit of a conditional loop, and the position of the stage that tests it.
+    pub fn exit(&self, ir: &Ir) -> Option<(usize, Exit)> {
+        let Control::Conditional(exit) = self.control else { return None };
+        let is_test = |stage: &Stage| stage.region.terminator(ir).schema(ir) == exit.condition().schema();
+        Some((self.stages.iter().position(is_test)?, exit))
+    }
+
+    /// The position of the stage whose passed values become the results, once the loop has run.
+    pub fn leaving_stage(&self, ir: &Ir) -> usize {
+        self.exit(ir).map_or(self.stages.len() - 1, |(stage, _)| stage)
+    }
+
+    /// Whether `region` runs at least once, whatever the operands are.
+    pub fn is_sure_to_run(&self, ir: &Ir, region: Region) -> bool {
+        let is_entered = self.is_tested_at_bottom || matches!(self.control, Control::Conditional(_));
+        is_entered && self.stages[..=self.leaving_stage(ir)].iter().any(|stage| stage.region == region)
+    }
+
+    /// Whether values can be added to what it carries.
+    pub fn can_carry(&self) -> bool {
+        !self.is_parallel && self.inits.is_some()
+    }
+
+    pub(super) fn successors(&self, ir: &Ir, from: BranchPoint) -> BranchPoints {
+        let (next, may_leave) = match from {
+            BranchPoint::Parent => (0, !self.is_sure_to_run(ir, self.stages[0].region)),
+            BranchPoint::Region(region) => match self.stages.iter().position(|stage| stage.region == region) {
+                Some(stage) => ((stage + 1) % self.stages.len(), stage == self.leaving_stage(ir)),
+                None => return smallvec![BranchPoint::Parent],
+            },
+        };
+        SmallVec::from_buf_and_len(
+            [BranchPoint::Region(self.stages[next].region), BranchPoint::Parent],
+            1 + usize::from(may_leave),
+        )
+    }
+
+    pub(super) fn verify(&self, ir: &Ir, op: Op) -> Result<()> {
+        for stage in &self.stages {
+            let (position, last) =
+                (stage.region.position(ir), stage.region.only_block(ir).and_then(|block| block.last_op(ir)));
+            ensure!(ir, op, last.is_some(), "needs region #{position} to be one block with a terminator");
+            if let Some((last, wanted)) = last.zip(stage.passed.map(OperandField::schema)) {
+                ensure!(ir, op, last.schema(ir) == wanted, "needs region #{position} to end with '{}'", wanted.name);
+            }
+        }
+        if let Control::Conditional(exit) = self.control {
+            ensure!(
+                ir,
+                op,
+                self.exit(ir).is_some(),
+                "needs a region that ends with '{}'",
+                exit.condition().schema().name
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn dimensions(&self, ir: &Ir, op: Op) -> Dimensions {
+        let operand = |field: OperandField| field.values(ir, op).at(0);
+        match self.control {
+            Control::Counted(Counter { variable, start, bound, step, runs_while }) => {
+                let ty = variable.ty(ir);
+                let (step, is_subtracted) = match step {
+                    Step::Constant(amount) => (Term::integer(ty, amount.wrapping_abs()), amount < 0),
+                    Step::Add(field) => (operand(field).into(), false),
+                    Step::Subtract(field) => (operand(field).into(), true),
+                };
+                let ascending = Dimension::ascending(variable, ty, operand(start), operand(bound), step);
+                smallvec![Dimension { is_subtracted, runs_while, ..ascending }]
+            }
+            Control::Repeated(count) => {
+                let ty = operand(count).ty(ir);
+                smallvec![Dimension::ascending(None, ty, Term::integer(ty, 0), operand(count), Term::integer(ty, 1))]
+            }
+            Control::Described | Control::Conditional(_) => Dimensions::new(),
+        }
+    }
+}
+
+/// An affine map with its operands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AffineValue {
+    /// The map.
+    pub map: AffineMap<'static>,
+    /// Its dimensions, then its symbols.
+    pub operands: SmallVec<[Value; 4]>,
+}
+
+/// One end of a counter's range.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Bound {
+    /// A value or a constant.
+    Term(Term),
+    /// The greatest result of a map for a start, and the least for a bound.
+    Affine(AffineValue),
+}
+
+impl<T: Into<Term>> From<T> for Bound {
+    fn from(term: T) -> Self {
+        Self::Term(term.into())
+    }
+}
+
+impl Bound {
+    /// The one value or constant that it is, if it is that simple.
+    pub fn as_term(&self) -> Option<Term> {
+        let Self::Affine(AffineValue { map, operands }) = self else {
+            return if let Self::Term(term) = self { Some(*term) } else { None };
+        };
+        let [only] = map.results else { return None };
+        map.input_position(only.kind()).map(|input| operands[input].into()).or(only.as_constant().map(Term::index))
+    }
+}
+
+/// The counters of a loop, outermost first.
+pub type Dimensions = SmallVec<[Dimension; 1]>;
+
+/// One counter of a loop, as it is read. [`Counter`] says what it may and may not do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dimension {
+    /// The argument that holds it. A loop that only repeats has none.
+    pub variable: Option<Value>,
+    /// Its type.
+    pub ty: Type,
+    /// Its first value.
+    pub start: Bound,
+    /// What it is compared with.
+    pub bound: Bound,
+    /// What is added to it or subtracted from it.
+    pub step: Term,
+    /// Whether the step is subtracted.
+    pub is_subtracted: bool,
+    /// How it compares with the bound while the loop runs.
+    pub runs_while: Predicate,
+}
+
+impl Dimension {
+    /// The usual counter: signed, going up, and stopping short of its bound.
+    pub fn ascending(
+        variable: impl Into<Option<Value>>,
+        ty: Type,
+        start: impl Into<Bound>,
+        bound: impl Into<Bound>,
+        step: impl Into<Term>,
+    ) -> Self {
+        let (variable, start, bound, step) = (variable.into(), start.into(), bound.into(), step.into());
+        Self { variable, ty, start, bound, step, is_subtracted: false, runs_while: Predicate::Slt }
+    }
+
+    /// How it is compared.
+    pub fn sign(&self) -> Sign {
+        self.runs_while.sign()
+    }
+
+    /// Whether it goes up.
+    pub fn is_ascending(&self) -> bool {
+        self.runs_while.strict() == Predicate::less(self.sign())
+    }
+
+    /// Whether the loop also runs when the counter equals the bound.
+    pub fn is_inclusive(&self) -> bool {
+        self.runs_while != self.runs_while.strict()
+    }
+
+    /// The operation that picks whichever of two values the counter meets first.
+    pub fn earlier(&self) -> IntOp {
+        if self.is_ascending() { IntOp::Min(self.sign()) } else { IntOp::Max(self.sign()) }
+    }
+
+    /// The operation that picks whichever of two values the counter meets last.
+    pub fn later(&self) -> IntOp {
+        if self.is_ascending() { IntOp::Max(self.sign()) } else { IntOp::Min(self.sign()) }
+    }
+
+    /// The operation that moves a value the way the counter goes.
+    pub fn forward(&self) -> IntOp {
+        if self.is_ascending() { IntOp::Add } else { IntOp::Sub }
+    }
+
+    /// The number of iterations, if constants decide it.
+    pub fn trip_count(&self, ir: &Ir) -> Option<u64> {
+        self.trip_count_given(&|value| value.constant(ir))
+    }
+
+    pub(super) fn trip_count_given(&self, known: &dyn Fn(Value) -> Option<Attr>) -> Option<u64> {
+        let constant = |term: Term| match term {
+            Term::Constant(attr) => attr.as_int(),
+            Term::Value(value) => known(value)?.as_int(),
+        };
+        let (start, bound) = (self.start.as_term()?, self.bound.as_term()?);
+        if start == bound && !self.is_inclusive() {
+            return Some(0);
+        }
+        let (start, bound): (&Int, &Int) = (constant(start)?, constant(bound)?);
+        if !self.runs_while.holds(start, bound) {
+            return Some(0);
+        }
+        let is_negated = self.is_ascending() == self.is_subtracted;
+        let step = constant(self.step)?.to_big(if is_negated { Sign::Signed } else { self.sign() });
+        let step = Some(if is_negated { -step } else { step }).filter(Signed::is_positive)?;
+        let distance = (bound.to_big(self.sign()) - start.to_big(self.sign())).abs() + u8::from(self.is_inclusive());
+        Integer::div_ceil(&distance, &step).to_u64()
+    }
+}

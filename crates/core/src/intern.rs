@@ -1,0 +1,48 @@
+//! The process-wide tables behind types, attributes, names and affine expressions.
+//!
+//! An entry is never freed, so an id is read with no lock and no context, and what it points at is
+//! `'static`. Ids depend on the order of insertion, and so must never decide the order of output.
+
+use std::hash::{BuildHasher, Hash};
+use std::sync::{Mutex, PoisonError};
+
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
+
+const SHARDS: usize = 16;
+
+pub(crate) struct Interner<T> {
+    entries: boxcar::Vec<T>,
+    /// Each row is the hash of an entry and its id, so that growing reads no entry.
+    shards: [Mutex<HashTable<(u32, u32)>>; SHARDS],
+}
+
+impl<T> Interner<T> {
+    pub(crate) const fn new() -> Self {
+        Self { entries: boxcar::Vec::new(), shards: [const { Mutex::new(HashTable::new()) }; SHARDS] }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, id: u32) -> &T {
+        &self.entries[id as usize]
+    }
+
+    /// The id of the entry that `is_same` accepts, which `own` makes if there is none. Ids fit 30 bits.
+    pub(crate) fn intern(&self, key: impl Hash, is_same: impl Fn(&T) -> bool, own: impl FnOnce() -> T) -> u32 {
+        let full = FixedState::default().hash_one(key);
+        let (hash, shard) = (full as u32, &self.shards[(full >> 32) as usize % SHARDS]);
+        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let mut table = shard.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&(_, id)) = table.find(spread(hash), |&(other, id)| other == hash && is_same(self.get(id))) {
+            return id;
+        }
+        let id = self.entries.push(own());
+        assert!(id < 1 << 30, "more than 2^30 distinct types, attributes or names");
+        table.insert_unique(spread(hash), (hash, id as u32), |&(hash, _)| spread(hash));
+        id as u32
+    }
+}
+
+pub(crate) fn leak<T: Copy>(items: &[T]) -> &'static [T] {
+    Box::leak(Box::from(items))
+}

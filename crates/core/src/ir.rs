@@ -1,0 +1,284 @@
+//! The arena that holds ops, blocks, regions and values.
+//!
+//! Everything is a row in a table, and rows point at one another by 32-bit index. A row is never
+//! reused, so a handle to something erased stays recognisably stale.
+//!
+//! An op that is isolated from above and has no operands or results (a function, a module) is the
+//! *root* of an arena of its own. The enclosing arena holds a *stand-in* for it, which has the root's
+//! name, properties and attributes but no regions: [`Op::nested`] leads from one to the other.
+
+mod block;
+mod builder;
+mod clone;
+mod create;
+mod dominance;
+mod edit;
+mod handle;
+mod list;
+mod location;
+mod module;
+mod op;
+mod region;
+mod uses;
+mod value;
+mod walk;
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+pub use builder::{Builder, Position};
+pub use clone::Mapping;
+pub use create::OpState;
+pub use dominance::{Dominance, DominatorTree};
+pub use edit::Change;
+pub use handle::{Block, Handle, Handles, Op, Region, Value, Values};
+use hashbrown::HashMap;
+use list::{Ends, Links};
+pub use location::Location;
+pub(crate) use module::ResourceGroup;
+pub use module::{Module, Resource};
+use smallvec::SmallVec;
+use uses::UseLists;
+pub use value::{Use, ValueOrigin};
+pub use walk::{Preorder, Visit};
+
+use crate::limits::recurse;
+use crate::schema::Schema;
+use crate::{Attr, Context, Name, Source, Type};
+
+/// No row.
+const NONE: u32 = u32::MAX;
+/// The parent of something erased.
+const ERASED: u32 = u32::MAX - 1;
+
+/// One function or module, without the functions and modules inside it.
+///
+/// Reading takes `&Ir` and editing takes `&mut Ir`. Most methods are on the handles: `op.operands(ir)`.
+#[derive(Clone)]
+pub struct Ir {
+    stamp: u32,
+    root: u32,
+    context: Context,
+    pub(crate) source: Option<Arc<Source>>,
+    ops: Vec<OpData>,
+    blocks: Vec<BlockData>,
+    regions: Vec<RegionData>,
+    values: Vec<ValueData>,
+    /// The results of each op, as a run of value indices.
+    results: Vec<u32>,
+    /// The properties of each op, as a run as long as its schema says.
+    properties: Vec<Option<Attr>>,
+    edges: Vec<Edges>,
+    operands: UseLists,
+    successors: UseLists,
+    nested: Vec<Option<Ir>>,
+    pub(crate) names: Option<Box<SourceNames>>,
+    revision: u64,
+    journal: Option<Vec<Change>>,
+}
+
+#[derive(Clone)]
+struct OpData {
+    schema: &'static Schema,
+    /// Grows along a block, with gaps.
+    order: u64,
+    links: Links,
+    operands: Run,
+    results: Run,
+    /// Where its properties start. A stand-in has `NONE`, and `edges` then indexes `nested`.
+    properties: u32,
+    edges: u32,
+    attributes: Option<Attr>,
+    location: Location,
+}
+
+/// What few ops have.
+#[derive(Clone, Default)]
+struct Edges {
+    regions: SmallVec<[u32; 4]>,
+    successors: Run,
+}
+
+#[derive(Clone)]
+struct BlockData {
+    links: Links,
+    ops: Ends,
+    arguments: SmallVec<[u32; 4]>,
+    argument_locations: SmallVec<[Location; 2]>,
+}
+
+#[derive(Clone)]
+struct RegionData {
+    parent: u32,
+    position: u32,
+    blocks: Ends,
+}
+
+#[derive(Clone)]
+struct ValueData {
+    ty: Type,
+    /// An op, a block or `ERASED`.
+    owner: u32,
+    /// Its place among its owner's values, with `ARGUMENT` set if that is a block.
+    position: u32,
+}
+
+const ARGUMENT: u32 = 1 << 31;
+
+/// Consecutive rows of a pool.
+#[derive(Clone, Copy, Default)]
+struct Run {
+    start: u32,
+    len: u32,
+}
+
+impl Run {
+    #[inline]
+    fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+}
+
+/// The names that values and blocks had in the text.
+#[derive(Clone, Default)]
+pub(crate) struct SourceNames {
+    pub values: HashMap<Value, Name>,
+    pub blocks: HashMap<Block, Name>,
+}
+
+impl Ir {
+    pub(crate) fn empty(context: Context, source: Option<Arc<Source>>) -> Self {
+        static NEXT_STAMP: AtomicU32 = AtomicU32::new(0);
+        Self {
+            stamp: NEXT_STAMP.fetch_add(1, Ordering::Relaxed),
+            root: NONE,
+            context,
+            source,
+            ops: Vec::new(),
+            blocks: Vec::new(),
+            regions: Vec::new(),
+            values: Vec::new(),
+            results: Vec::new(),
+            properties: Vec::new(),
+            edges: Vec::new(),
+            operands: UseLists::default(),
+            successors: UseLists::default(),
+            nested: Vec::new(),
+            names: None,
+            revision: 0,
+            journal: None,
+        }
+    }
+
+    /// An empty arena for an op that will go inside this one.
+    pub(crate) fn sibling(&self) -> Self {
+        let mut ir = Self::empty(self.context.clone(), self.source.clone());
+        ir.names = self.names.as_ref().map(|_| Box::default());
+        ir
+    }
+
+    /// The op that holds everything else here.
+    #[inline]
+    pub fn root(&self) -> Op {
+        self.handle(self.root)
+    }
+
+    /// The registered dialects.
+    #[inline]
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The text that this was read from.
+    pub fn source(&self) -> Option<&Source> {
+        self.source.as_deref()
+    }
+
+    /// A number that grows with every edit to this arena.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// One more than the largest [`Handle::index`] of an op, for tables indexed by op.
+    pub fn op_capacity(&self) -> usize {
+        self.ops.len()
+    }
+
+    /// One more than the largest [`Handle::index`] of a value.
+    pub fn value_capacity(&self) -> usize {
+        self.values.len()
+    }
+
+    /// One more than the largest [`Handle::index`] of a block.
+    pub fn block_capacity(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// One more than the largest [`Handle::index`] of a region.
+    pub fn region_capacity(&self) -> usize {
+        self.regions.len()
+    }
+
+    /// The arenas directly inside this one, in the order in which they were made.
+    pub fn children(&self) -> impl Iterator<Item = &Ir> {
+        self.nested.iter().flatten()
+    }
+
+    /// The arenas directly inside this one. They are disjoint, so each may go to another thread.
+    pub fn children_mut(&mut self) -> impl Iterator<Item = &mut Ir> {
+        self.nested.iter_mut().flatten()
+    }
+
+    /// This arena and all those inside it, each before its children.
+    pub fn arenas(&self) -> Vec<&Ir> {
+        let (mut all, mut pending) = (Vec::new(), vec![self]);
+        while let Some(ir) = pending.pop() {
+            all.push(ir);
+            pending.extend(ir.nested.iter().rev().flatten());
+        }
+        all
+    }
+
+    /// Replaces the location of every op and argument, here and in the arenas inside.
+    pub fn map_locations(&mut self, map: &dyn Fn(Location) -> Location) {
+        let arguments = self.blocks.iter_mut().flat_map(|block| &mut block.argument_locations);
+        self.ops.iter_mut().map(|op| &mut op.location).chain(arguments).for_each(|location| *location = map(*location));
+        self.revision += 1;
+        self.children_mut().for_each(|child| recurse(|| child.map_locations(map)));
+    }
+
+    /// Drops the names that were kept from the text, here and in the arenas inside.
+    pub fn forget_names(&mut self) {
+        self.names = None;
+        self.children_mut().for_each(|child| recurse(|| child.forget_names()));
+    }
+
+    /// Whether some type or attribute here may print as an alias. Erased ones may count too.
+    pub(crate) fn may_print_alias(&self) -> bool {
+        self.values.iter().any(|value| value.ty.may_print_alias())
+            || self.properties.iter().flatten().any(|property| property.may_print_alias())
+            || self.ops.iter().any(|op| op.attributes.is_some_and(Attr::may_print_alias))
+    }
+
+    /// Gives back the room that growing left over.
+    pub(crate) fn trim(&mut self) {
+        self.ops.shrink_to_fit();
+        self.blocks.shrink_to_fit();
+        self.regions.shrink_to_fit();
+        self.values.shrink_to_fit();
+        self.results.shrink_to_fit();
+        self.properties.shrink_to_fit();
+        self.edges.shrink_to_fit();
+        self.operands.trim();
+        self.successors.trim();
+    }
+}
+
+impl Drop for Ir {
+    fn drop(&mut self) {
+        if !self.nested.is_empty() {
+            recurse(|| self.nested.clear());
+        }
+    }
+}

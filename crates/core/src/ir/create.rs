@@ -1,0 +1,222 @@
+//! Making an op from its parts.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::list::Links;
+use super::{Block, Edges, Ir, Location, NONE, Op, OpData, Region, Run, Value, ValueData};
+use crate::attr::I32Array;
+use crate::schema::{Schema, TypeRule};
+use crate::{Attr, AttrValue, Name, PropertyField, Type};
+
+/// The parts of an op that is yet to be made. An op's own `build` is the usual way to fill one.
+#[derive(Clone, Debug)]
+pub struct OpState {
+    /// What kind of op it will be.
+    pub schema: &'static Schema,
+    /// Where it comes from.
+    pub location: Location,
+    /// The type of each result.
+    pub result_types: SmallVec<[Type; 4]>,
+    /// Regions from [`Ir::create_region`].
+    pub regions: SmallVec<[Region; 2]>,
+    /// The blocks that it may branch to.
+    pub successors: SmallVec<[Block; 2]>,
+    pub(crate) operands: SmallVec<[Value; 4]>,
+    /// Where each operand field ends.
+    pub(super) field_ends: SmallVec<[u32; 4]>,
+    pub(crate) properties: SmallVec<[Option<Attr>; 4]>,
+    pub(crate) attributes: Option<Attr>,
+}
+
+impl OpState {
+    /// An op with nothing in it.
+    #[inline]
+    pub fn new(schema: &'static Schema, location: Location) -> Self {
+        let properties = match schema.properties.len() {
+            count @ ..=4 => SmallVec::from_buf_and_len([None; 4], count),
+            count => smallvec![None; count],
+        };
+        Self {
+            schema,
+            location,
+            result_types: SmallVec::new(),
+            regions: SmallVec::new(),
+            successors: SmallVec::new(),
+            operands: SmallVec::new(),
+            field_ends: SmallVec::new(),
+            properties,
+            attributes: None,
+        }
+    }
+
+    /// An op of the same kind as `op`, with its location, properties and attributes.
+    pub fn like(ir: &Ir, op: Op) -> Self {
+        let (properties, attributes) = (SmallVec::from_slice(op.stored_properties(ir)), op.attribute_dictionary(ir));
+        Self { properties, attributes, ..Self::new(op.schema(ir), op.location(ir)) }
+    }
+
+    /// Gives the values of the next operand field. Call it once for each field, in order.
+    #[inline]
+    pub fn add_operands(&mut self, values: impl IntoIterator<Item = Value>) {
+        for value in values {
+            self.operands.push(value);
+        }
+        self.end_operand_field();
+    }
+
+    #[inline]
+    pub(crate) fn end_operand_field(&mut self) {
+        self.field_ends.push(self.operands.len() as u32);
+    }
+
+    /// The property, if it has been set to a value of the right kind.
+    pub fn get<T: AttrValue>(&self, field: PropertyField<T>) -> Option<T> {
+        self.properties[field.index()].and_then(T::from_attr)
+    }
+
+    /// Sets a property.
+    #[inline]
+    pub fn set<T>(&mut self, field: PropertyField<T>, value: impl AttrValue) {
+        self.properties[field.index()] = Some(value.to_attr());
+    }
+
+    /// Adds attributes. Those that the schema declares become properties.
+    pub fn add_attributes(&mut self, entries: impl IntoIterator<Item = (Name, Attr)>) {
+        let mut others = self.attributes.and_then(Attr::as_dictionary).unwrap_or_default().to_vec();
+        for (name, value) in entries {
+            match self.schema.property_index(name.bytes()) {
+                Some(index) => self.properties[index] = Some(value),
+                None => others.push((name, value)),
+            }
+        }
+        self.attributes = (!others.is_empty()).then(|| Attr::dictionary(others));
+    }
+
+    fn field(&self, slot: u8) -> &[Value] {
+        let start = slot.checked_sub(1).map_or(0, |previous| self.field_ends[usize::from(previous)]);
+        &self.operands[start as usize..self.field_ends[usize::from(slot)] as usize]
+    }
+
+    /// Adds the types of a result field that follow from the operands and properties.
+    #[doc(hidden)]
+    #[inline]
+    #[track_caller]
+    pub fn infer_results(&mut self, ir: &Ir, field: u8) {
+        let definition = &self.schema.results.fields[usize::from(field)];
+        let ty = match definition.rule {
+            TypeRule::Same(slot) => Some(self.field(slot)[0].ty(ir)),
+            TypeRule::Derived(slot, derive) => derive(self.field(slot)[0].ty(ir)),
+            TypeRule::OfProperty(index) => self.properties[usize::from(index)].and_then(Attr::ty),
+            TypeRule::Free | TypeRule::Fixed(_) => definition.constraint.fixed,
+            TypeRule::SameEach(slot) => {
+                let types: SmallVec<[Type; 4]> = self.field(slot).iter().map(|value| value.ty(ir)).collect();
+                return self.result_types.extend(types);
+            }
+        };
+        self.result_types.push(ty.expect("the operands of this op have the wrong types to give its result one"));
+    }
+
+    fn segment_sizes(&self) -> Attr {
+        let sizes: SmallVec<[i64; 8]> =
+            (0..self.field_ends.len()).map(|slot| self.field(slot as u8).len() as i64).collect();
+        I32Array(&sizes).to_attr()
+    }
+}
+
+impl Ir {
+    #[inline]
+    pub(super) fn create_value(&mut self, ty: Type, owner: u32, position: u32) -> Value {
+        self.values.push(ValueData { ty, owner, position });
+        self.operands.add_target();
+        self.handle(self.values.len() as u32 - 1)
+    }
+
+    /// Makes an op that is in no block yet.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn create_op(&mut self, state: &OpState) -> Op {
+        let (index, schema) = (self.ops.len() as u32, state.schema);
+        for operand in &state.operands {
+            operand.data(self);
+        }
+        let operands = self.operands.allocate(index, state.operands.iter().map(|value| value.index));
+        let results = Run { start: self.results.len() as u32, len: state.result_types.len() as u32 };
+        for (position, &ty) in state.result_types.iter().enumerate() {
+            let value = self.create_value(ty, index, position as u32);
+            self.results.push(value.index);
+        }
+        let properties = self.properties.len();
+        self.properties
+            .extend(schema.properties.iter().zip(&state.properties).map(|(kind, &value)| kind.stored(value)));
+        if let Some(segments) = schema.segments
+            && state.field_ends.len() == schema.operands.fields.len()
+        {
+            self.properties[properties + usize::from(segments)] = Some(state.segment_sizes());
+        }
+        let has_edges = !state.regions.is_empty() || !state.successors.is_empty();
+        let edges = if has_edges { self.create_edges(index, state) } else { NONE };
+        self.ops.push(OpData {
+            schema,
+            order: 0,
+            links: Links::DETACHED,
+            operands,
+            results,
+            properties: properties as u32,
+            edges,
+            attributes: state.attributes,
+            location: state.location,
+        });
+        self.handle(index)
+    }
+
+    #[track_caller]
+    fn create_edges(&mut self, op: u32, state: &OpState) -> u32 {
+        for (position, region) in state.regions.iter().enumerate() {
+            let data = region.data_mut(self);
+            assert!(data.parent == NONE, "a new op needs regions that no other op holds");
+            (data.parent, data.position) = (op, position as u32);
+        }
+        for successor in &state.successors {
+            successor.data(self);
+        }
+        let successors = self.successors.allocate(op, state.successors.iter().map(|block| block.index));
+        self.edges.push(Edges { regions: state.regions.iter().map(|region| region.index).collect(), successors });
+        self.edges.len() as u32 - 1
+    }
+
+    pub(crate) fn create_root(&mut self, state: &OpState) -> Op {
+        self.root = self.create_op(state).index;
+        self.root()
+    }
+
+    /// Takes in an arena, and makes the op that stands in for its root.
+    pub(crate) fn adopt(&mut self, child: Ir) -> Op {
+        self.ops.push(OpData {
+            schema: child.root().schema(&child),
+            order: 0,
+            links: Links::DETACHED,
+            operands: Run::default(),
+            results: Run::default(),
+            properties: NONE,
+            edges: self.nested.len() as u32,
+            attributes: None,
+            location: Location::UNKNOWN,
+        });
+        self.nested.push(Some(child));
+        self.handle(self.ops.len() as u32 - 1)
+    }
+
+    /// Takes back the arena that `stand_in` stands for, and erases that op.
+    pub(crate) fn disown(&mut self, stand_in: Op) -> Option<Ir> {
+        stand_in.nested(self)?;
+        let index = stand_in.data(self).edges as usize;
+        let child = self.nested[index].take();
+        stand_in.erase(self);
+        child
+    }
+
+    /// A value that stands for one whose definition is yet to be read.
+    pub(crate) fn create_forward_reference(&mut self, ty: Type) -> Value {
+        self.create_value(ty, NONE, 0)
+    }
+}

@@ -1,0 +1,132 @@
+//! A whole file.
+
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+use super::{Block, Ir, Location, OpState};
+use crate::builtin::ModuleOp;
+use crate::text::{ParseOptions, PrintOptions};
+use crate::{Context, Diagnostic, Name, OpKind, Result, Source, text};
+
+/// The outermost `builtin.module`, with the file's metadata. It dereferences to that op's arena.
+///
+/// ```
+/// use hir_core::{Context, Module};
+///
+/// let module = Module::parse(&Context::new(&[]), "module @empty {}")?;
+/// assert_eq!(module.to_string(), "module @empty {\n}\n");
+/// # Ok::<(), hir_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Module {
+    pub(crate) ir: Ir,
+    pub(crate) resources: Vec<ResourceGroup>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+/// The entries under one name in `dialect_resources` or `external_resources`.
+#[derive(Clone)]
+pub(crate) struct ResourceGroup {
+    pub is_external: bool,
+    pub owner: Name,
+    pub entries: Vec<(Name, Resource)>,
+}
+
+/// One entry of a file's metadata.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Resource {
+    /// `true` or `false`.
+    Bool(bool),
+    /// A string.
+    String(Vec<u8>),
+    /// Four bytes of alignment, then the data.
+    Blob(Vec<u8>),
+}
+
+impl Module {
+    /// An empty module.
+    pub fn new(context: &Context) -> Self {
+        let mut ir = Ir::empty(context.clone(), None);
+        let mut state = OpState::new(ModuleOp::SCHEMA, Location::UNKNOWN);
+        state.regions.push(ir.create_region());
+        state.regions[0].add_block(&mut ir);
+        ir.create_root(&state);
+        Self { ir, resources: Vec::new(), warnings: Vec::new() }
+    }
+
+    /// Reads and verifies IR text. [`text::parse`] takes options, and a file's name and bytes.
+    pub fn parse(context: &Context, text: &str) -> std::result::Result<Self, crate::Error> {
+        let source = Source::from_text("<string>", text);
+        let module = text::parse(context, &source, &ParseOptions::default());
+        module.and_then(|module| module.verify().map(|()| module)).map_err(|error| error.with_source(source))
+    }
+
+    /// Checks every rule of every op, and gives the first that is broken.
+    pub fn verify(&self) -> Result<()> {
+        self.ir.verify()
+    }
+
+    /// The block that holds its functions.
+    pub fn body(&self) -> Block {
+        self.ir.root().region(&self.ir, 0).block(&self.ir)
+    }
+
+    /// What the parser noticed, short of an error.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// The data of a `dense_resource<key>`, if the file holds it.
+    pub fn resource(&self, key: Name) -> Option<&[u8]> {
+        let builtin = self.resources.iter().filter(|group| !group.is_external && group.owner == "builtin");
+        builtin.flat_map(|group| &group.entries).find_map(|entry| match entry {
+            (name, Resource::Blob(bytes)) if *name == key => bytes.get(4..),
+            _ => None,
+        })
+    }
+
+    /// Sets what `external_resources` holds under `owner`, and returns what it held.
+    pub fn replace_external_resources(&mut self, owner: &str, entries: Vec<(Name, Resource)>) -> Vec<(Name, Resource)> {
+        let old = self
+            .resources
+            .extract_if(.., |group| group.is_external && group.owner == owner)
+            .flat_map(|group| group.entries)
+            .collect();
+        self.resources.push(ResourceGroup { is_external: true, owner: owner.into(), entries });
+        old
+    }
+
+    /// Its text, which is in the generic form if it does not verify. [`text::print`] writes to a file as it goes.
+    pub fn to_text(&self, options: &PrintOptions) -> String {
+        let (options, mut bytes) =
+            (PrintOptions { generic: options.generic || self.verify().is_err(), ..options.clone() }, Vec::new());
+        text::print(self, &options, &mut bytes).expect("a vector takes every write");
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+impl Deref for Module {
+    type Target = Ir;
+
+    fn deref(&self) -> &Ir {
+        &self.ir
+    }
+}
+
+impl DerefMut for Module {
+    fn deref_mut(&mut self) -> &mut Ir {
+        &mut self.ir
+    }
+}
+
+impl fmt::Display for Module {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.to_text(&PrintOptions::default()))
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}

@@ -1,0 +1,149 @@
+//! Walks over nested ops. They follow links, and so need neither recursion nor a stack.
+//!
+//! A walk stays in one arena: it visits a function's stand-in, and not the function's body.
+
+use super::{Block, Ir, Op, Region};
+
+/// How a walk goes on after an op.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visit {
+    /// To the next op.
+    Continue,
+    /// Past the ops inside this one.
+    Skip,
+    /// No further.
+    Stop,
+}
+
+/// An op and all the ops inside it, each before its contents.
+#[derive(Clone)]
+pub struct Preorder<'a> {
+    ir: &'a Ir,
+    top: Op,
+    last: Option<Op>,
+    step: Step,
+}
+
+#[derive(Clone, Copy)]
+enum Step {
+    Start,
+    Enter,
+    Pass,
+}
+
+impl Preorder<'_> {
+    /// Leaves out the ops inside the one that was returned last.
+    pub fn skip_contents(&mut self) {
+        self.step = Step::Pass;
+    }
+}
+
+impl Iterator for Preorder<'_> {
+    type Item = Op;
+
+    #[inline]
+    fn next(&mut self) -> Option<Op> {
+        let (ir, last) = (self.ir, self.last?);
+        self.last = match std::mem::replace(&mut self.step, Step::Enter) {
+            Step::Start => Some(last),
+            Step::Enter => last.first_inside(ir).or_else(|| last.following(ir, self.top)),
+            Step::Pass => last.following(ir, self.top),
+        };
+        self.last
+    }
+}
+
+impl Region {
+    /// All the ops inside it, each before its contents.
+    pub fn walk(self, ir: &Ir) -> impl Iterator<Item = Op> + Clone {
+        self.ops(ir).flat_map(|op| op.walk(ir))
+    }
+}
+
+impl Op {
+    #[inline]
+    fn first_inside(self, ir: &Ir) -> Option<Op> {
+        self.regions(ir).find_map(|region| region.ops(ir).next())
+    }
+
+    /// The next op with the same parent, in whichever block or region.
+    #[inline]
+    fn next_sibling(self, ir: &Ir) -> Option<Op> {
+        self.next(ir).or_else(|| first_after(ir, self.block(ir)?))
+    }
+
+    /// The first op after this one's contents, within `top`.
+    #[inline]
+    fn following(mut self, ir: &Ir, top: Op) -> Option<Op> {
+        while self != top {
+            match self.next_sibling(ir) {
+                Some(next) => return Some(next),
+                None => self = self.parent(ir)?,
+            }
+        }
+        None
+    }
+
+    fn innermost_first(mut self, ir: &Ir) -> Op {
+        while let Some(inner) = self.first_inside(ir) {
+            self = inner;
+        }
+        self
+    }
+
+    fn next_in_postorder(self, ir: &Ir, top: Op) -> Option<Op> {
+        if self == top {
+            None
+        } else {
+            self.next_sibling(ir).map(|op| op.innermost_first(ir)).or_else(|| self.parent(ir))
+        }
+    }
+
+    /// This op and all inside it, each before its contents.
+    #[inline]
+    pub fn walk(self, ir: &Ir) -> Preorder<'_> {
+        Preorder { ir, top: self, last: Some(self), step: Step::Start }
+    }
+
+    /// This op and all inside it, each after its contents.
+    pub fn walk_postorder(self, ir: &Ir) -> impl Iterator<Item = Op> + Clone {
+        std::iter::successors(Some(self.innermost_first(ir)), move |op| op.next_in_postorder(ir, self))
+    }
+
+    /// Visits each op before its contents. `visit` may edit, move or erase the op that it is given, and
+    /// what is inside it; if it moves the op, it must skip it. Returns [`Visit::Stop`] if it was stopped.
+    pub fn walk_mut(self, ir: &mut Ir, mut visit: impl FnMut(&mut Ir, Op) -> Visit) -> Visit {
+        let mut next = Some(self);
+        while let Some(op) = next {
+            let following = op.following(ir, self);
+            next = match visit(ir, op) {
+                Visit::Continue if op.is_live(ir) => op.first_inside(ir).or(following),
+                Visit::Continue | Visit::Skip => following,
+                Visit::Stop => return Visit::Stop,
+            };
+        }
+        Visit::Continue
+    }
+
+    /// Visits each op after its contents. `visit` may edit, move or erase the op that it is given, and
+    /// any that it has been given before. Returns [`Visit::Stop`] if it was stopped.
+    pub fn walk_postorder_mut(self, ir: &mut Ir, mut visit: impl FnMut(&mut Ir, Op) -> Visit) -> Visit {
+        let mut next = Some(self.innermost_first(ir));
+        while let Some(op) = next {
+            next = op.next_in_postorder(ir, self);
+            if visit(ir, op) == Visit::Stop {
+                return Visit::Stop;
+            }
+        }
+        Visit::Continue
+    }
+}
+
+/// The first op of the blocks and regions that follow `block` in its parent.
+fn first_after(ir: &Ir, block: Block) -> Option<Op> {
+    let mut blocks = std::iter::successors(block.next(ir), |block| block.next(ir));
+    blocks.find_map(|block| block.first_op(ir)).or_else(|| {
+        let region = block.region(ir)?;
+        region.parent(ir)?.regions(ir).slice(region.position(ir) + 1..).find_map(|region| region.ops(ir).next())
+    })
+}

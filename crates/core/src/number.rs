@@ -1,0 +1,12 @@
+//! Integers of any width and floats of every format, with the arithmetic that folding and running share.
+
+mod arithmetic;
+mod float;
+mod float_arithmetic;
+mod int;
+
+pub use arithmetic::{Assumptions, Fault, IntOp, Predicate, Sign};
+pub use float::{Float, FloatType};
+pub use float_arithmetic::{FloatOp, Rounding};
+pub use int::Int;
+pub use num_bigint::BigInt;

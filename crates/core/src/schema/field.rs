@@ -1,0 +1,233 @@
+//! Positions: the upper-case constants of an op, through which code that does not know the op can edit it.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use super::Schema;
+use crate::attr::{I32Array, I64Array};
+use crate::types::DYNAMIC;
+use crate::{AttrValue, Ir, Op, OpState, Region, Result, Term, Use, Value, Values, ensure};
+
+/// Names one operand field of one kind of op.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OperandField {
+    schema: &'static Schema,
+    index: u8,
+}
+
+impl OperandField {
+    #[doc(hidden)]
+    pub const fn new(schema: &'static Schema, index: u8) -> Self {
+        Self { schema, index }
+    }
+
+    /// The kind of op that has this field.
+    pub fn schema(self) -> &'static Schema {
+        self.schema
+    }
+
+    /// Where the field lies among `op`'s operands.
+    #[inline]
+    #[track_caller]
+    pub fn range(self, ir: &Ir, op: Op) -> Range<usize> {
+        let actual = op.schema(ir);
+        assert!(actual == self.schema, "an operand of '{}' was asked of a '{}'", self.schema.name, actual.name);
+        self.schema.operand_range(ir, op, self.index)
+    }
+
+    /// What the field holds.
+    #[inline]
+    #[track_caller]
+    pub fn values(self, ir: &Ir, op: Op) -> Values<'_> {
+        op.operands(ir).slice(self.range(ir, op))
+    }
+
+    /// The field's operands, to edit one by one.
+    #[track_caller]
+    pub fn uses(self, ir: &Ir, op: Op) -> impl ExactSizeIterator<Item = Use> + use<> {
+        self.range(ir, op).map(move |position| Use { op, position })
+    }
+
+    /// Replaces what the field holds.
+    #[track_caller]
+    pub fn set(self, ir: &mut Ir, op: Op, values: &[Value]) {
+        op.splice_operands(ir, self.range(ir, op), values);
+        if let (Some(property), Some(sizes)) = (self.schema.segments, self.schema.segment_sizes(ir, op)) {
+            let mut sizes = sizes.to_vec();
+            sizes[usize::from(self.index)] = values.len() as i64;
+            op.set_property(ir, property.into(), Some(I32Array(&sizes).to_attr()));
+        }
+    }
+}
+
+/// Names one result field of one kind of op.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ResultField {
+    schema: &'static Schema,
+    index: u8,
+}
+
+impl ResultField {
+    #[doc(hidden)]
+    pub const fn new(schema: &'static Schema, index: u8) -> Self {
+        Self { schema, index }
+    }
+
+    /// Where the field lies among `op`'s results.
+    #[inline]
+    #[track_caller]
+    pub fn range(self, ir: &Ir, op: Op) -> Range<usize> {
+        let actual = op.schema(ir);
+        assert!(actual == self.schema, "a result of '{}' was asked of a '{}'", self.schema.name, actual.name);
+        self.schema.results.range(self.index.into(), op.results(ir).len())
+    }
+
+    /// What the field holds.
+    #[inline]
+    #[track_caller]
+    pub fn values(self, ir: &Ir, op: Op) -> Values<'_> {
+        op.results(ir).slice(self.range(ir, op))
+    }
+}
+
+/// Names the list among a region's arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ArgumentField {
+    before: usize,
+    after: usize,
+}
+
+impl ArgumentField {
+    /// All of a region's arguments.
+    pub const ALL: Self = Self::between(0, 0);
+
+    /// All but the first `before` and the last `after`.
+    pub const fn between(before: usize, after: usize) -> Self {
+        Self { before, after }
+    }
+
+    /// Where the list lies among `region`'s arguments.
+    #[inline]
+    pub fn range(self, ir: &Ir, region: Region) -> Range<usize> {
+        let count = region.arguments(ir).len();
+        let start = self.before.min(count);
+        start..count.saturating_sub(self.after).max(start)
+    }
+
+    /// What the list holds.
+    #[inline]
+    pub fn values(self, ir: &Ir, region: Region) -> Values<'_> {
+        region.arguments(ir).slice(self.range(ir, region))
+    }
+}
+
+/// Names one property, whose Rust type is `T`.
+#[derive(Debug)]
+pub struct PropertyField<T> {
+    index: u8,
+    value: PhantomData<fn() -> T>,
+}
+
+impl<T> Clone for PropertyField<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for PropertyField<T> {}
+
+impl<T> PropertyField<T> {
+    #[doc(hidden)]
+    pub const fn new(index: u8) -> Self {
+        Self { index, value: PhantomData }
+    }
+
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.index.into()
+    }
+}
+
+impl<T: AttrValue> PropertyField<T> {
+    /// Its value in `op`, if it has one.
+    #[inline]
+    #[track_caller]
+    pub fn get(self, ir: &Ir, op: Op) -> Option<T> {
+        op.property(ir, self.index()).and_then(T::from_attr)
+    }
+
+    /// Its value in `op`, which an op that verifies has.
+    #[inline]
+    #[track_caller]
+    pub fn required(self, ir: &Ir, op: Op) -> T {
+        self.get(ir, op).expect("this op lacks a required property, and would not verify")
+    }
+
+    /// Sets or removes it.
+    #[track_caller]
+    pub fn set(self, ir: &mut Ir, op: Op, value: Option<impl AttrValue>) {
+        op.set_property(ir, self.index(), value.map(AttrValue::to_attr));
+    }
+}
+
+/// Names a list such as `[%a, 4]`: constants in a property, where each [`DYNAMIC`] stands for the next operand of a field.
+#[derive(Clone, Copy, Debug)]
+pub struct MixedList {
+    values: OperandField,
+    constants: PropertyField<I64Array<'static>>,
+}
+
+impl MixedList {
+    /// The list that is kept in these two fields.
+    pub const fn new(values: OperandField, constants: PropertyField<I64Array<'static>>) -> Self {
+        Self { values, constants }
+    }
+
+    /// Its operands.
+    pub fn values(self, ir: &Ir, op: Op) -> Values<'_> {
+        self.values.values(ir, op)
+    }
+
+    /// Its constants, with [`DYNAMIC`] for each operand.
+    pub fn constants(self, ir: &Ir, op: Op) -> &'static [i64] {
+        self.constants.required(ir, op).0
+    }
+
+    /// Its members.
+    pub fn terms(self, ir: &Ir, op: Op) -> Vec<Term> {
+        let mut values = self.values(ir, op);
+        let term = |&number| if number == DYNAMIC { values.next().map(Term::Value) } else { Some(Term::index(number)) };
+        self.constants(ir, op).iter().filter_map(term).collect()
+    }
+
+    fn divide(terms: &[Term]) -> (Vec<Value>, Vec<i64>) {
+        let constant = |term: &Term| if let Term::Constant(attr) = term { attr.as_int()?.to_i64() } else { None };
+        (
+            terms.iter().filter_map(|term| term.as_value()).collect(),
+            terms.iter().map(|term| constant(term).unwrap_or(DYNAMIC)).collect(),
+        )
+    }
+
+    /// Replaces its members. No constant may equal [`DYNAMIC`].
+    pub fn set(self, ir: &mut Ir, op: Op, terms: &[Term]) {
+        let (values, constants) = Self::divide(terms);
+        self.values.set(ir, op, &values);
+        self.constants.set(ir, op, Some(I64Array(&constants)));
+    }
+
+    /// Gives an op that is being made these members, whose values become its next operand field.
+    pub fn add_to(self, state: &mut OpState, terms: &[Term]) {
+        let (values, constants) = Self::divide(terms);
+        state.add_operands(values);
+        state.set(self.constants, I64Array(&constants));
+    }
+
+    /// Checks that it has `length` members, which an error calls `what`.
+    pub fn verify(self, ir: &Ir, op: Op, length: usize, what: &str) -> Result<()> {
+        let (constants, values) = (self.constants(ir, op), self.values(ir, op).len());
+        ensure!(ir, op, constants.len() == length, "needs {length} {what}, but has {}", constants.len());
+        let dynamic = constants.iter().filter(|&&number| number == DYNAMIC).count();
+        ensure!(ir, op, dynamic == values, "has {dynamic} dynamic {what}, but {values} operands for them");
+        Ok(())
+    }
+}

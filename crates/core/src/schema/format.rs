@@ -1,0 +1,62 @@
+//! An assembly format, compiled.
+
+use super::TypeRule;
+use crate::Brackets;
+
+/// The declarative syntax of an op.
+pub struct Format {
+    /// As its author wrote it.
+    pub text: &'static str,
+    /// What the parser and the printer step through.
+    pub elements: &'static [Element],
+    /// Where the parser gets the types of each slot. `Free` means that they are written.
+    pub types: &'static [TypeRule],
+    /// A bit for each property that has a place of its own, and so is left out of `attr-dict`.
+    pub shown_properties: u64,
+}
+
+/// One step of a format. Numbers are positions among the fields of their kind, or slots where they stand for types.
+#[expect(missing_docs, reason = "each variant shows the syntax that names its fields")]
+pub enum Element {
+    /// Prints a space.
+    Space,
+    /// Starts a new line.
+    Newline,
+    /// `` `token` ``, which is printed with the space before it.
+    Literal { token: &'static str, printed: &'static str },
+    /// `$operands`.
+    Operands(u8),
+    /// `$property`.
+    Property(u8),
+    /// `$successors`.
+    Successors(u8),
+    /// `$regions`.
+    Regions { field: u8, has_bound_arguments: bool },
+    /// `$argument`, of a region.
+    Arguments { region: u8, field: u8 },
+    /// `type($slot)`.
+    Types(u8),
+    /// `functional-type($inputs, $outputs)`.
+    FunctionalType { inputs: u8, outputs: u8 },
+    /// `attr-dict` or `attr-dict-with-keyword`.
+    Attributes { keyword: bool },
+    /// `carried($field, $inits)`: `iter_args(%a = %b) -> (i32)`, or nothing.
+    Carried { region: u8, field: u8, inits: u8 },
+    /// `dynamic_list($values, $constants)`: `[%a, 4]`.
+    DynamicList { values: u8, constants: u8, brackets: Brackets },
+    /// `(elements anchor^)?`.
+    Optional { anchor: Anchor, elements: &'static [Element] },
+}
+
+/// What decides whether an optional group is printed.
+#[derive(Clone, Copy)]
+pub enum Anchor {
+    /// The region has a block.
+    Region(u8),
+    /// The flag is set. Reading the group sets it.
+    Flag(u8),
+    /// The property is there, and does not have its default.
+    Property(u8),
+    /// The slot holds a value.
+    Values(u8),
+}

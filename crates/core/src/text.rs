@@ -1,0 +1,36 @@
+//! MLIR's text: the parser and the printer, and the parts of them that hand-written [`Syntax`] uses.
+//!
+//! [`Syntax`]: crate::interfaces::Syntax
+
+mod lexer;
+mod parser;
+mod printer;
+
+pub(crate) use parser::symbols_in;
+pub use parser::{Argument, Carried, ParseOptions, Parser, ValueName, parse};
+pub use printer::{PrintOptions, Printer, print, type_list};
+
+/// What encloses a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Brackets {
+    /// `(a, b)`.
+    Round,
+    /// `[a, b]`.
+    Square,
+    /// `<a, b>`.
+    Angle,
+    /// `{a, b}`.
+    Curly,
+}
+
+impl Brackets {
+    #[inline]
+    fn tokens(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Round => ("(", ")"),
+            Self::Square => ("[", "]"),
+            Self::Angle => ("<", ">"),
+            Self::Curly => ("{", "}"),
+        }
+    }
+}

@@ -1,0 +1,315 @@
+//! Recursive descent over tokens, with one token of lookahead. It stops at the first error.
+
+mod affine;
+mod attributes;
+mod dialect;
+mod elements;
+mod file;
+mod format;
+mod location;
+mod numbers;
+mod operation;
+mod region;
+mod types;
+mod values;
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::ops::Range;
+
+pub(crate) use dialect::symbols_in;
+pub use file::parse;
+use hashbrown::HashMap;
+use logos::{Lexer, Logos};
+pub use region::{Argument, Carried};
+pub use values::ValueName;
+
+use super::Brackets;
+use super::lexer::{Kind, unescape};
+use crate::limits::{MAX_NESTING, recurse};
+use crate::{Attr, Context, Diagnostic, Ir, Location, Name, Result, Type};
+
+/// How to read a text.
+#[derive(Clone, Debug, Default)]
+pub struct ParseOptions {
+    /// Accept ops in generic form, types and attributes of dialects that are not registered.
+    pub allow_unregistered: bool,
+    /// Remember the names of values and blocks, so that they are printed again.
+    pub keep_names: bool,
+    /// Read only these bytes of the source.
+    pub range: Option<Range<usize>>,
+}
+
+#[derive(Clone, Copy)]
+struct Token {
+    kind: Kind,
+    start: usize,
+    end: usize,
+}
+
+/// Reads IR text. Keywords and punctuation are given as strings: `parser.expect("->")?`.
+pub struct Parser<'s> {
+    source: &'s [u8],
+    lexer: Lexer<'s, Kind>,
+    token: Token,
+    previous_end: usize,
+    context: &'s Context,
+    options: &'s ParseOptions,
+    /// The arena that is being filled.
+    ir: Ir,
+    /// Where the innermost op that is being read starts.
+    op_start: usize,
+    default_dialect: &'static str,
+    depth: usize,
+    /// The greatest depth since the current alias definition began.
+    deepest: usize,
+    values: values::ValueTable<'s>,
+    blocks: region::BlockTable<'s>,
+    aliases: dialect::Aliases<'s>,
+    /// Types by their spelling, since a file repeats a few of them over and over.
+    spelled_types: HashMap<&'s [u8], Type>,
+    distinct: HashMap<u64, Attr>,
+    late_locations: location::LateAliases<'s>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl<'s> Parser<'s> {
+    fn new(source: &'s [u8], start: usize, context: &'s Context, options: &'s ParseOptions, ir: Ir) -> Self {
+        let mut parser = Self {
+            source,
+            lexer: Kind::lexer(source),
+            token: Token { kind: Kind::End, start, end: start },
+            previous_end: start,
+            context,
+            options,
+            ir,
+            op_start: start,
+            default_dialect: "builtin",
+            depth: 0,
+            deepest: 0,
+            values: values::ValueTable::new(source.len() - start),
+            blocks: Default::default(),
+            aliases: dialect::Aliases::new(source.len() - start),
+            spelled_types: HashMap::new(),
+            distinct: HashMap::new(),
+            late_locations: Default::default(),
+            warnings: Vec::new(),
+        };
+        parser.jump(start);
+        parser
+    }
+
+    /// The arena that is being filled.
+    pub fn ir(&mut self) -> &mut Ir {
+        &mut self.ir
+    }
+
+    /// Moves to the next token, and returns the text of the one that it leaves.
+    #[inline]
+    fn bump(&mut self) -> &'s [u8] {
+        let text = self.text();
+        self.advance();
+        text
+    }
+
+    fn advance(&mut self) {
+        let kind = self.lexer.next().map_or(Kind::End, |kind| kind.unwrap_or(Kind::Invalid));
+        let span = self.lexer.span();
+        self.previous_end = self.token.end;
+        self.token = Token { kind, start: span.start, end: span.end };
+    }
+
+    /// Goes on from `offset`, as if a token had ended there.
+    #[inline]
+    fn jump(&mut self, offset: usize) {
+        self.lexer = Kind::lexer(self.source);
+        self.lexer.bump(offset);
+        self.token.end = offset;
+        self.advance();
+    }
+
+    #[inline]
+    fn text(&self) -> &'s [u8] {
+        &self.source[self.token.start..self.token.end]
+    }
+
+    #[inline]
+    fn take(&mut self, kind: Kind, what: &str) -> Result<&'s [u8]> {
+        if self.token.kind == kind { Ok(self.bump()) } else { Err(self.expected(what)) }
+    }
+
+    /// Runs one level of nesting.
+    #[inline]
+    fn nested<T>(&mut self, level: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.reach_depth(1)?;
+        self.depth += 1;
+        let result = recurse(|| level(self));
+        self.depth -= 1;
+        result
+    }
+
+    #[inline]
+    fn reach_depth(&mut self, below: usize) -> Result<()> {
+        self.deepest = self.deepest.max(self.depth + below);
+        if self.depth + below > MAX_NESTING {
+            return Err(self.error(format_args!("this is nested deeper than the limit of {MAX_NESTING} levels")));
+        }
+        Ok(())
+    }
+
+    /// Where the next token starts.
+    #[inline]
+    pub fn location(&self) -> Location {
+        Location::at(self.token.start)
+    }
+
+    /// An error at the next token.
+    #[cold]
+    pub fn error(&self, message: impl Display) -> Diagnostic {
+        Diagnostic::error(self.location(), message)
+    }
+
+    /// An error saying that `what` should have come next.
+    ///
+    /// If the next token is on a later line, it is most likely the line before that was left unfinished.
+    #[cold]
+    pub fn expected(&self, what: impl Display) -> Diagnostic {
+        let found = match (self.token.kind, self.text()) {
+            (Kind::End, _) => "the end of the input".into(),
+            (Kind::Invalid, [b'"', ..] | [b'@', b'"', ..]) => {
+                return self.error("this string is not closed on its line");
+            }
+            (Kind::Invalid, _) => {
+                let rest = &self.source[self.token.start..self.source.len().min(self.token.start + 4)];
+                format!("{:?}", lossy(rest).chars().next().unwrap_or_default())
+            }
+            (_, text) => format!("'{}'", lossy(&text[..text.len().min(60)])),
+        };
+        let message = format!("expected {what}, but found {found}");
+        if self.previous_end > 0 && self.source[self.previous_end..self.token.start].contains(&b'\n') {
+            return Diagnostic::error(Location::at(self.previous_end), message).label(self.location(), "found here");
+        }
+        self.error(message)
+    }
+
+    /// Whether `token` comes next.
+    #[inline]
+    pub fn is_at(&self, token: &str) -> bool {
+        match token.as_bytes() {
+            [only] => self.token.end - self.token.start == 1 && self.source[self.token.start] == *only,
+            token => self.text() == token,
+        }
+    }
+
+    /// Reads `token` if it comes next.
+    #[inline]
+    pub fn eat(&mut self, token: &str) -> bool {
+        let is_there = self.is_at(token);
+        if is_there {
+            self.advance();
+        }
+        is_there
+    }
+
+    /// Reads `token`.
+    #[inline]
+    pub fn expect(&mut self, token: &str) -> Result<()> {
+        if self.eat(token) { Ok(()) } else { Err(self.expected_one_of(&[token])) }
+    }
+
+    /// Reads one of `keywords`, and returns its position.
+    pub fn one_of(&mut self, keywords: &[&str]) -> Result<usize> {
+        let text = self.text();
+        let bare = if self.token.kind == Kind::String { &text[1..text.len() - 1] } else { text };
+        let found = keywords.iter().position(|keyword| keyword.as_bytes() == bare);
+        found.inspect(|_| self.advance()).ok_or_else(|| self.expected_one_of(keywords))
+    }
+
+    #[cold]
+    fn expected_one_of(&self, tokens: &[&str]) -> Diagnostic {
+        let quoted: Vec<_> = tokens.iter().map(|token| format!("'{token}'")).collect();
+        let error =
+            self.expected(format_args!("{}{}", if tokens.len() > 1 { "one of " } else { "" }, quoted.join(", ")));
+        let words =
+            tokens.iter().filter(|token| self.token.kind == Kind::Word && super::lexer::is_word(token.as_bytes()));
+        error.suggest(&lossy(self.text()), words)
+    }
+
+    /// Reads one or more items with commas between them.
+    #[inline]
+    pub fn separated<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.eat(",") {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    /// Reads any number of items in brackets, with commas between them.
+    #[inline]
+    pub fn list<T>(&mut self, brackets: Brackets, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let (open, close) = brackets.tokens();
+        self.expect(open)?;
+        let items = if self.is_at(close) { Vec::new() } else { self.separated(item)? };
+        if self.eat(close) { Ok(items) } else { Err(self.expected(format_args!("',' or '{close}'"))) }
+    }
+
+    /// Reads one thing in brackets.
+    #[inline]
+    pub fn enclosed<T>(&mut self, brackets: Brackets, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let (open, close) = brackets.tokens();
+        self.expect(open)?;
+        let result = inside(self)?;
+        self.expect(close).map(|()| result)
+    }
+
+    /// The content of the next token, which is quoted after its first `prefix` bytes.
+    fn quoted(&mut self, prefix: usize) -> Result<Cow<'s, [u8]>> {
+        let start = self.token.start + prefix + 1;
+        let text = self.bump();
+        let content = &text[prefix + 1..text.len() - 1];
+        if memchr::memchr(b'\\', content).is_none() {
+            return Ok(content.into());
+        }
+        unescape(content).map(Cow::Owned).map_err(|at| {
+            let error = Diagnostic::error(Location::at(start + at), "unknown escape in a string");
+            error.help(r#"the escapes are \\, \", \n, \t, and a backslash with two hex digits"#)
+        })
+    }
+
+    fn string_bytes(&mut self) -> Result<Cow<'s, [u8]>> {
+        if self.token.kind == Kind::String { self.quoted(0) } else { Err(self.expected("a string")) }
+    }
+
+    /// Reads `"text"`.
+    pub fn string(&mut self) -> Result<Name> {
+        self.string_bytes().map(Name::new)
+    }
+
+    /// Reads a bare word or a string.
+    pub fn key(&mut self) -> Result<Name> {
+        if self.token.kind == Kind::String { self.string() } else { self.take(Kind::Word, "a name").map(Name::new) }
+    }
+
+    /// Whether `@name` comes next.
+    pub fn is_at_symbol(&self) -> bool {
+        self.token.kind == Kind::Symbol
+    }
+
+    /// Whether a string comes next.
+    pub fn is_at_string(&self) -> bool {
+        self.token.kind == Kind::String
+    }
+
+    /// Reads `@name` or `@"name"`.
+    pub fn symbol_name(&mut self) -> Result<Name> {
+        match self.text() {
+            [b'@', b'"', ..] if self.is_at_symbol() => self.quoted(1).map(Name::new),
+            _ => self.take(Kind::Symbol, "a symbol such as @name").map(|text| Name::new(&text[1..])),
+        }
+    }
+}
+
+fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(bytes)
+}

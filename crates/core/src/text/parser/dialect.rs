@@ -1,0 +1,194 @@
+//! What starts with `#` or `!`: aliases, and the types and attributes of dialects.
+
+use hashbrown::HashMap;
+use logos::Logos;
+
+use super::{Kind, Parser, lossy};
+use crate::attr::{Definition, Opaque, SymbolRef};
+use crate::limits::MAX_ALIAS_EXPANSION;
+use crate::text::lexer::{string_length, unescape};
+use crate::{Attr, AttrKind, AttrValue, Diagnostic, Location, Name, Result, Type, TypeKind};
+
+/// Aliases of aliases can stand for exponentially much text, so each use is charged what it stands for.
+pub(super) struct Aliases<'s> {
+    /// By name, with its `#` or `!`. A type is kept as a type attribute.
+    defined: HashMap<&'s [u8], Alias>,
+    /// The bytes that all uses so far stand for.
+    pub expanded: usize,
+    limit: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Alias {
+    value: Attr,
+    location: Location,
+    size: usize,
+    depth: usize,
+}
+
+impl Aliases<'_> {
+    pub(super) fn new(text_length: usize) -> Self {
+        Self { defined: HashMap::new(), expanded: 0, limit: MAX_ALIAS_EXPANSION + 64 * text_length }
+    }
+
+    pub(super) fn defines(&self, name: &[u8]) -> bool {
+        self.defined.contains_key(name)
+    }
+
+    pub(super) fn attribute(&self, name: &[u8]) -> Option<Attr> {
+        self.defined.get(name).map(|alias| alias.value)
+    }
+}
+
+enum Extended {
+    Alias(Attr),
+    Registered(&'static Definition, Vec<Attr>),
+    Opaque(Opaque),
+}
+
+impl<'s> Parser<'s> {
+    pub(super) fn alias_definition(&mut self) -> Result<()> {
+        let (location, is_type, name) = (self.location(), self.token.kind == Kind::TypeName, self.bump());
+        if name.contains(&b'.') {
+            return Err(Diagnostic::error(location, "the name of an alias cannot have a '.', which marks a dialect"));
+        } else if let Some(earlier) = self.aliases.defined.get(name) {
+            let error = Diagnostic::error(location, format_args!("redefinition of the alias '{}'", lossy(name)));
+            return Err(error.label(earlier.location, "first defined here"));
+        }
+        self.expect("=")?;
+        let (start, expanded) = (self.token.start, self.aliases.expanded);
+        self.deepest = 0;
+        let value = if is_type { self.ty()?.to_attr() } else { self.attribute()? };
+        let size = self.previous_end - start + self.aliases.expanded - expanded;
+        self.aliases.defined.insert(name, Alias { value, location, size, depth: self.deepest });
+        Ok(())
+    }
+
+    fn use_alias(&mut self, name: &[u8], location: Location) -> Result<Attr> {
+        let Some(&Alias { value, size, depth, .. }) = self.aliases.defined.get(name) else {
+            let error = Diagnostic::error(location, format_args!("the alias '{}' is not defined", lossy(name)));
+            return Err(error.suggest(&lossy(name), self.aliases.defined.keys().map(|known| lossy(known))));
+        };
+        self.aliases.expanded += size;
+        if self.aliases.expanded > self.aliases.limit {
+            let limit = self.aliases.limit >> 20;
+            return Err(Diagnostic::error(
+                location,
+                format_args!("aliases stand for more than this file's limit of {limit} MiB"),
+            ));
+        }
+        self.reach_depth(depth.saturating_sub(1)).map(|()| value)
+    }
+
+    pub(super) fn dialect_type(&mut self) -> Result<Type> {
+        Ok(match self.extended(self.context.types(), "type")? {
+            Extended::Alias(alias) => alias.to().unwrap_or(Type::NONE),
+            Extended::Registered(definition, parameters) => definition.ty(&parameters),
+            Extended::Opaque(opaque) => Type::new(TypeKind::Opaque(opaque)),
+        })
+    }
+
+    pub(super) fn dialect_attribute(&mut self, known: Option<Type>) -> Result<Attr> {
+        Ok(match self.extended(self.context.attributes(), "attribute")? {
+            Extended::Alias(alias) => alias,
+            Extended::Registered(definition, parameters) => definition.attribute(&parameters),
+            Extended::Opaque(opaque) => {
+                let ty = if self.eat(":") { self.ty()? } else { known.unwrap_or(Type::NONE) };
+                Attr::new(AttrKind::Opaque(opaque, ty))
+            }
+        })
+    }
+
+    /// Reads `#alias`, `#dialect.name<...>` or `#dialect<name ...>`, or the same with `!`.
+    fn extended(&mut self, definitions: &[&'static Definition], noun: &str) -> Result<Extended> {
+        let (location, end, token) = (self.location(), self.token.end, self.bump());
+        let has_body = self.source.get(end) == Some(&b'<');
+        let (dialect, mnemonic) = match token.iter().position(|&byte| byte == b'.') {
+            Some(dot) => (&token[1..dot], Some(&token[dot + 1..])),
+            None if has_body => (&token[1..], None),
+            None => return self.use_alias(token, location).map(Extended::Alias),
+        };
+        if !self.context.has_dialect(dialect) {
+            self.check_unregistered(location, dialect)?;
+            let inside = if has_body { self.opaque_body(end)? } else { Vec::new() };
+            let body = match mnemonic {
+                Some(mnemonic) => [mnemonic, &inside].concat(),
+                None => inside[1..inside.len() - 1].to_vec(),
+            };
+            return Ok(Extended::Opaque(Opaque { dialect: Name::new(dialect), body: Name::new(body) }));
+        }
+        let spelled = match mnemonic {
+            Some(mnemonic) => mnemonic,
+            None => self.expect("<").and_then(|()| self.take(Kind::Word, "a name"))?,
+        };
+        let name = format!("{}.{}", lossy(dialect), lossy(spelled));
+        let Some(&definition) = definitions.iter().find(|definition| definition.name == name) else {
+            let error = Diagnostic::error(location, format_args!("unknown {noun} '{name}'"));
+            return Err(error.suggest(&name, definitions.iter().map(|definition| definition.name)));
+        };
+        let parameters = (definition.parse)(self)?;
+        if mnemonic.is_none() {
+            self.expect(">")?;
+        }
+        Ok(Extended::Registered(definition, parameters))
+    }
+
+    pub(super) fn check_unregistered(&self, location: Location, dialect: &[u8]) -> Result<()> {
+        if self.options.allow_unregistered {
+            return Ok(());
+        }
+        let error = Diagnostic::error(location, format_args!("the dialect '{}' is not registered", lossy(dialect)));
+        Err(error
+            .help("--allow-unregistered-dialect lets it pass through")
+            .suggest(&lossy(dialect), self.context.dialects()))
+    }
+
+    /// Reads from the `<` at `start` to its match. Aliases are written out, since their names will not be printed.
+    fn opaque_body(&mut self, start: usize) -> Result<Vec<u8>> {
+        let (mut body, mut closers, mut at) = (Vec::new(), Vec::new(), start);
+        while at == start || !closers.is_empty() {
+            let (rest, here) = (&self.source[at..], Location::at(at));
+            let unbalanced = || {
+                Diagnostic::error(Location::at(start), "these brackets are not balanced").label(here, "noticed here")
+            };
+            let length = match rest {
+                [] | [0, ..] => return Err(unbalanced()),
+                [b'-', b'>', ..] => 2,
+                [b'"', string @ ..] => {
+                    1 + string_length(string)
+                        .ok_or_else(|| Diagnostic::error(here, "this string is not closed on its line"))?
+                }
+                [b'>', b'=', ..] if closers.last() != Some(&b'>') => 2,
+                [open @ (b'<' | b'[' | b'{' | b'('), ..] => {
+                    closers.push(if *open == b'(' { b')' } else { open + 2 });
+                    1
+                }
+                [close @ (b'>' | b']' | b'}' | b')'), ..] if closers.pop() != Some(*close) => return Err(unbalanced()),
+                [b'#' | b'!', name @ ..] => {
+                    1 + name.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"$._-".contains(byte)).count()
+                }
+                _ => 1,
+            };
+            let piece = &rest[..length];
+            if length > 1 && rest.get(length) != Some(&b'<') && self.aliases.defines(piece) {
+                body.extend(self.use_alias(piece, here)?.to_string().bytes());
+            } else if piece != b"\r" {
+                body.extend_from_slice(piece);
+            }
+            at += length;
+        }
+        self.jump(at);
+        Ok(body)
+    }
+}
+
+/// A reference to each `@name` in `text`.
+pub(crate) fn symbols_in(text: &'static [u8]) -> impl Iterator<Item = Attr> {
+    Kind::lexer(text).spanned().filter(|(kind, _)| *kind == Ok(Kind::Symbol)).filter_map(move |(_, span)| {
+        let name = match &text[span] {
+            [b'@', b'"', quoted @ .., b'"'] => Name::new(unescape(quoted).ok()?),
+            bare => Name::new(&bare[1..]),
+        };
+        Some(SymbolRef(name).to_attr())
+    })
+}

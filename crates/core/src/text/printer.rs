@@ -1,0 +1,196 @@
+//! The printer. Its output is the same as `mlir-opt`'s, byte for byte.
+//!
+//! A file with affine maps or locations is printed twice: first in silence, to learn which of them
+//! appear and in what order, and then with an alias for each.
+
+mod affine;
+mod aliases;
+mod attributes;
+mod elements;
+mod file;
+mod float;
+mod format;
+mod kept_names;
+mod names;
+mod operation;
+mod types;
+
+use std::fmt;
+use std::io::{self, Write};
+
+pub use file::print;
+use hashbrown::HashMap;
+
+use super::lexer::is_word;
+use crate::affine::AffineExpr;
+use crate::{Attr, Ir, Name, Type};
+
+/// How to print.
+#[derive(Clone, Debug, Default)]
+pub struct PrintOptions {
+    /// Use the generic form for every op.
+    pub generic: bool,
+    /// Print the location of every op and argument.
+    pub debug_info: bool,
+    /// Use no aliases.
+    pub local_scope: bool,
+    /// Leave out the content of attributes with more elements than this.
+    pub elide_elements_above: Option<u64>,
+}
+
+static DEFAULT_OPTIONS: PrintOptions =
+    PrintOptions { generic: false, debug_info: false, local_scope: false, elide_elements_above: None };
+
+/// Text is handed to the sink in pieces of about this size.
+const FLUSH_BYTES: usize = 1 << 16;
+
+/// Writes IR text. Calls chain: `printer.text(" ").value(lhs).text(" : ").ty(ty)`.
+pub struct Printer<'a> {
+    out: Vec<u8>,
+    sink: Option<&'a mut dyn Write>,
+    failure: Option<io::Error>,
+    options: &'a PrintOptions,
+    /// The arena that is being printed. A lone type or attribute has none.
+    arena: Option<(&'a Ir, &'a names::Names)>,
+    all_names: Option<&'a names::AllNames>,
+    indent: usize,
+    default_dialect: &'static str,
+    aliases: aliases::Aliases,
+    /// The text of types that have been printed, since a file repeats a few of them over and over.
+    spelled_types: HashMap<Type, Box<[u8]>>,
+    distinct_numbers: HashMap<Attr, usize>,
+    /// The keys of the resources that have been printed, in order, with repeats.
+    resources: Vec<Name>,
+}
+
+impl<'a> Printer<'a> {
+    fn new(options: &'a PrintOptions) -> Self {
+        Self {
+            out: Vec::new(),
+            sink: None,
+            failure: None,
+            options,
+            arena: None,
+            all_names: None,
+            indent: 0,
+            default_dialect: "builtin",
+            aliases: aliases::Aliases::Unused,
+            spelled_types: HashMap::new(),
+            distinct_numbers: HashMap::new(),
+            resources: Vec::new(),
+        }
+    }
+
+    #[inline]
+    fn flush_if_full(&mut self) {
+        if self.out.len() >= FLUSH_BYTES {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
+        if let Some(sink) = &mut self.sink {
+            self.failure = self.failure.take().or_else(|| sink.write_all(&self.out).err());
+            self.out.clear();
+        }
+    }
+
+    /// Prints `text` as it is.
+    #[inline]
+    pub fn text(&mut self, text: &str) -> &mut Self {
+        self.bytes(text.as_bytes())
+    }
+
+    #[inline]
+    fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        self.out.extend_from_slice(bytes);
+        self
+    }
+
+    /// Prints a number.
+    #[inline]
+    pub fn integer(&mut self, number: impl itoa::Integer) -> &mut Self {
+        self.text(itoa::Buffer::new().format(number))
+    }
+
+    /// Starts a new line, indented as the op is.
+    #[inline]
+    pub fn newline(&mut self) -> &mut Self {
+        self.out.push(b'\n');
+        self.out.resize(self.out.len() + self.indent, b' ');
+        self
+    }
+
+    /// Prints items with commas between them.
+    #[inline]
+    pub fn list<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut print: impl FnMut(&mut Self, T) -> &mut Self,
+    ) -> &mut Self {
+        for (position, item) in items.into_iter().enumerate() {
+            if position > 0 {
+                self.text(", ");
+            }
+            print(self, item);
+        }
+        self
+    }
+
+    /// Prints bytes in quotes, with escapes for all but printable ASCII.
+    pub fn string(&mut self, bytes: &[u8]) -> &mut Self {
+        self.text("\"");
+        for &byte in bytes {
+            match byte {
+                b'\\' => self.text("\\\\"),
+                b' '..=b'~' if byte != b'"' => self.bytes(&[byte]),
+                _ => self.text("\\").hex(&[byte]),
+            };
+        }
+        self.text("\"")
+    }
+
+    fn hex(&mut self, bytes: &[u8]) -> &mut Self {
+        let start = self.out.len();
+        self.out.resize(start + 2 * bytes.len(), 0);
+        faster_hex::hex_encode_upper(bytes, &mut self.out[start..]).expect("there is room for two digits a byte");
+        self
+    }
+
+    /// Prints a name bare if it is a word, and else as a string.
+    pub fn key(&mut self, name: Name) -> &mut Self {
+        if is_word(name.bytes()) { self.bytes(name.bytes()) } else { self.string(name.bytes()) }
+    }
+
+    /// Prints `@name`.
+    pub fn symbol_name(&mut self, name: Name) -> &mut Self {
+        self.text("@").key(name)
+    }
+
+    fn spell(print: impl for<'p> FnOnce(&'p mut Printer<'static>) -> &'p mut Printer<'static>) -> String {
+        String::from_utf8_lossy(&print(&mut Printer::new(&DEFAULT_OPTIONS)).out).into_owned()
+    }
+}
+
+/// `(i32, f32)`, for a message.
+pub fn type_list(types: impl IntoIterator<Item = Type>) -> String {
+    Printer::spell(|printer| printer.text("(").types(types).text(")"))
+}
+
+macro_rules! display_by_printing {
+    ($($ty:ty => $print:ident),*) => {$(
+        impl fmt::Display for $ty {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.pad(&Printer::spell(|printer| printer.$print(*self)))
+            }
+        }
+
+        impl fmt::Debug for $ty {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, formatter)
+            }
+        }
+    )*};
+}
+
+display_by_printing!(Type => ty, Attr => attribute, AffineExpr => affine_expr, crate::number::Float => float);

@@ -1,0 +1,85 @@
+//! A whole file, or one op of it.
+
+use std::io::{self, Write};
+
+use hashbrown::{HashMap, HashSet};
+
+use super::aliases::Aliases;
+use super::names::AllNames;
+use super::{PrintOptions, Printer};
+use crate::ir::{Resource, ResourceGroup};
+use crate::{Ir, Module, Name, Op};
+
+/// Prints `module` as it goes, without holding all the text. Unless the form is generic, the module must verify.
+pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> io::Result<()> {
+    let names = AllNames::new(module, options);
+    let mut printer = Printer { sink: Some(sink), ..Printer::new(options) };
+    if !options.local_scope && (options.debug_info || module.arenas().into_iter().any(Ir::may_print_alias)) {
+        let mut nowhere = io::sink();
+        let mut rehearsal =
+            Printer { sink: Some(&mut nowhere), aliases: Aliases::collecting(), ..Printer::new(options) };
+        rehearsal.within(module, &names, module.root());
+        printer.aliases = rehearsal.aliases.named();
+    }
+    printer.alias_definitions(false);
+    printer.within(module, &names, module.root()).text("\n");
+    printer.alias_definitions(true);
+    printer.metadata(&module.resources);
+    printer.flush();
+    printer.failure.map_or(Ok(()), Err)
+}
+
+impl Op {
+    /// Its text, with no aliases. If its function or module does not verify, that is in the generic form.
+    pub fn to_text(self, ir: &Ir, options: &PrintOptions) -> String {
+        let options = PrintOptions { generic: options.generic || ir.verify().is_err(), ..options.clone() };
+        let names = AllNames::new(ir, &options);
+        String::from_utf8_lossy(&Printer::new(&options).within(ir, &names, self).out).into_owned()
+    }
+}
+
+impl<'a> Printer<'a> {
+    fn within(&mut self, ir: &'a Ir, names: &'a AllNames, op: Op) -> &mut Self {
+        (self.all_names, self.arena) = (Some(names), Some((ir, names.of(ir))));
+        self.operation(op)
+    }
+
+    /// As in MLIR, a builtin resource that nothing refers to is left out.
+    fn metadata(&mut self, groups: &[ResourceGroup]) {
+        let is_builtin = |group: &&ResourceGroup| !group.is_external && group.owner == "builtin";
+        let blobs: HashMap<_, _> =
+            groups.iter().filter(is_builtin).flat_map(|group| &group.entries).map(|entry| (entry.0, entry)).collect();
+        let mut seen = HashSet::new();
+        let used = self.resources.iter().filter(|&&key| seen.insert(key)).filter_map(|key| blobs.get(key).copied());
+        let others = groups.iter().filter(|group| !is_builtin(group));
+        let mut all: Vec<(bool, Name, Vec<_>)> = vec![(false, "builtin".into(), used.collect())];
+        all.extend(others.map(|group| (group.is_external, group.owner, group.entries.iter().collect())));
+        all.retain(|group| !group.2.is_empty());
+        all.sort_by_key(|group| group.0);
+        if all.is_empty() {
+            return;
+        }
+        let comma = |position| if position > 0 { "," } else { "" };
+        self.text("\n{-#");
+        for (position, section) in all.chunk_by(|first, second| first.0 == second.0).enumerate() {
+            self.text(comma(position))
+                .text(if section[0].0 { "\n  external" } else { "\n  dialect" })
+                .text("_resources: {");
+            for (position, (_, owner, entries)) in section.iter().enumerate() {
+                self.text(comma(position)).text("\n    ").bytes(owner.bytes()).text(": {");
+                for (position, (key, value)) in entries.iter().enumerate() {
+                    self.text(comma(position)).text("\n      ").key(*key).text(": ");
+                    match value {
+                        Resource::Bool(value) => self.text(if *value { "true" } else { "false" }),
+                        Resource::String(text) => self.string(text),
+                        Resource::Blob(bytes) => self.text("\"0x").hex(bytes).text("\""),
+                    };
+                    self.flush_if_full();
+                }
+                self.text("\n    }");
+            }
+            self.text("\n  }");
+        }
+        self.text("\n#-}\n");
+    }
+}

@@ -1,0 +1,111 @@
+//! Prints an op by its declarative format.
+
+use super::Printer;
+use crate::attr::I64Array;
+use crate::schema::{Anchor, Arity, Element, Format, TypeRule};
+use crate::types::DYNAMIC;
+use crate::{ArgumentField, Brackets, Handle, Handles, Ir, Op, Values};
+
+/// The regions or successors in one field. Only the last field can be a list.
+fn members<T: Handle>(all: Handles<'_, T>, field: u8, arity: Arity) -> Handles<'_, T> {
+    let field = usize::from(field);
+    if arity == Arity::Variadic { all.slice(field..) } else { all.slice(field..=field) }
+}
+
+fn arguments(ir: &Ir, op: Op, region: u8, field: u8) -> Values<'_> {
+    let fields = op.schema(ir).regions[usize::from(region)].arguments.unwrap_or_default();
+    let (region, before) = (op.region(ir, region.into()), usize::from(field));
+    let (all, after) = (region.arguments(ir), fields.len() - 1 - before);
+    match fields.iter().position(|argument| matches!(argument.rule, TypeRule::SameEach(_))) {
+        Some(list) if list == before => ArgumentField::between(before, after).values(ir, region),
+        Some(list) if list < before => all.slice(all.len() - 1 - after..all.len() - after),
+        _ => all.slice(before..=before),
+    }
+}
+
+impl Printer<'_> {
+    #[inline]
+    pub(super) fn formatted(&mut self, op: Op, format: &Format) {
+        self.elements(op, format, format.elements);
+    }
+
+    fn elements(&mut self, op: Op, format: &Format, elements: &[Element]) -> &mut Self {
+        let ir = self.arena().0;
+        let schema = op.schema(ir);
+        let values = |slot| schema.slot_values(ir, op, slot);
+        for element in elements {
+            match *element {
+                Element::Space => self.text(" "),
+                Element::Literal { printed, .. } => self.text(printed),
+                Element::Operands(slot) => self.values(values(slot)),
+                Element::Types(slot) => self.types(values(slot).types(ir)),
+                Element::Attributes { keyword } => {
+                    let opening = if keyword { " attributes {" } else { " {" };
+                    self.unshown_attributes(op, opening, |index, _| {
+                        index < 64 && format.shown_properties >> index & 1 == 1
+                    })
+                }
+                Element::Optional { anchor, elements } => {
+                    let is_there = match anchor {
+                        Anchor::Region(field) => {
+                            op.regions(ir).get(field.into()).is_some_and(|region| !region.is_empty(ir))
+                        }
+                        Anchor::Flag(index) | Anchor::Property(index) => {
+                            op.stored_properties(ir)[usize::from(index)].is_some()
+                        }
+                        Anchor::Values(slot) => !values(slot).is_empty(),
+                    };
+                    self.elements(op, format, if is_there { elements } else { &[] })
+                }
+                _ => self.rare_element(op, element),
+            };
+        }
+        self
+    }
+
+    #[inline(never)]
+    fn rare_element(&mut self, op: Op, element: &Element) -> &mut Self {
+        let ir = self.arena().0;
+        let schema = op.schema(ir);
+        let values = |slot| schema.slot_values(ir, op, slot);
+        match *element {
+            Element::Property(index) => {
+                op.property(ir, index.into())
+                    .into_iter()
+                    .for_each(|value| (schema.properties[usize::from(index)].print)(value, self));
+                self
+            }
+            Element::Successors(field) => {
+                self.list(members(op.successors(ir), field, schema.successors[usize::from(field)]), Self::successor)
+            }
+            Element::Regions { field, has_bound_arguments } => {
+                let print = if has_bound_arguments { Self::body } else { Self::region };
+                self.list(members(op.regions(ir), field, schema.regions[usize::from(field)].arity), print)
+            }
+            Element::Arguments { region, field } => self.values(arguments(ir, op, region, field)),
+            Element::FunctionalType { inputs, outputs } => {
+                self.function_type(values(inputs).types(ir), values(outputs).types(ir))
+            }
+            Element::Carried { region, field, inits } => self.carried(arguments(ir, op, region, field), values(inits)),
+            Element::DynamicList { values: slot, constants, brackets } => {
+                let numbers = op
+                    .property(ir, constants.into())
+                    .and_then(|list| list.to::<I64Array>())
+                    .map_or(&[][..], |list| list.0);
+                self.dynamic_list(brackets, numbers, values(slot))
+            }
+            Element::Newline => self.newline(),
+            _ => self,
+        }
+    }
+
+    /// Prints `[%a, 4]`, taking the next of `values` for each number that is [`DYNAMIC`].
+    pub fn dynamic_list(&mut self, brackets: Brackets, numbers: &[i64], mut values: Values<'_>) -> &mut Self {
+        let (open, close) = brackets.tokens();
+        self.text(open).list(numbers, |printer, &number| match (number == DYNAMIC).then(|| values.next()).flatten() {
+            Some(value) => printer.value(value),
+            None => printer.integer(number),
+        });
+        self.text(close)
+    }
+}

@@ -1,0 +1,132 @@
+//! Naming values and blocks as they were named in the source.
+//!
+//! Names are given out in the order of the text, and are freed where the parser forgets them. So a
+//! value keeps its name unless a pass has brought another of that name into scope, and printing what
+//! was printed changes nothing. A name that has to be made up is one that the function never used.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::names::{Names, Spelling, Stem, sanitized, with_suffix};
+use crate::interfaces::NamedResults;
+use crate::limits::recurse;
+use crate::{Handle, Ir, Op, Region, Value};
+
+pub(super) fn assign(ir: &Ir, all: &mut HashMap<Op, Names>) {
+    Namer::new(ir, all, &mut HashSet::new()).run();
+}
+
+struct Namer<'a> {
+    ir: &'a Ir,
+    all: &'a mut HashMap<Op, Names>,
+    /// The names in scope, in this arena and those around it.
+    taken: &'a mut HashSet<Spelling>,
+    /// Every name that this arena's source used.
+    written: HashSet<&'static [u8]>,
+    /// The last suffix that was tried for each name.
+    suffixes: HashMap<Spelling, u32>,
+}
+
+impl<'a> Namer<'a> {
+    fn new(ir: &'a Ir, all: &'a mut HashMap<Op, Names>, taken: &'a mut HashSet<Spelling>) -> Self {
+        let written = ir.names.iter().flat_map(|names| names.values.values()).map(|name| name.bytes()).collect();
+        Self { ir, all, taken, written, suffixes: HashMap::new() }
+    }
+
+    fn run(mut self) {
+        self.ir.root().regions(self.ir).for_each(|region| self.region(region));
+    }
+
+    fn names(&mut self) -> &mut Names {
+        self.all.get_mut(&self.ir.root()).expect("every arena has names")
+    }
+
+    fn is_named(&mut self, value: Value) -> bool {
+        self.names().values[value.index()].stem != Stem::Unknown
+    }
+
+    fn region(&mut self, region: Region) {
+        let (ir, mut defined) = (self.ir, Vec::new());
+        self.blocks(region);
+        for block in region.blocks(ir) {
+            block.arguments(ir).for_each(|argument| self.name(argument, None));
+            defined.extend(block.arguments(ir));
+            for op in block.ops(ir) {
+                // A value that is used before it is defined holds its name from here on.
+                for operand in op.operands(ir) {
+                    match operand.defining_op(ir) {
+                        Some(definer) => self.results(definer),
+                        None => self.name(operand, None),
+                    }
+                }
+                recurse(|| match op.nested(ir) {
+                    Some(child) => Namer::new(child, self.all, self.taken).run(),
+                    None => op.regions(ir).for_each(|inner| self.region(inner)),
+                });
+                self.results(op);
+                defined.extend(op.results(ir));
+            }
+        }
+        let names = &self.all[&ir.root()];
+        defined.into_iter().for_each(|value| _ = self.taken.remove(names.spelling(names.values[value.index()])));
+    }
+
+    fn results(&mut self, op: Op) {
+        let ir = self.ir;
+        let Some(first) = op.results(ir).next().filter(|&first| !self.is_named(first)) else { return };
+        if let Some(named) = op.interface::<NamedResults>(ir).filter(|_| first.source_name(ir).is_none()) {
+            named.name_results(ir, &mut |result, wanted| self.name(result, Some(sanitized(wanted))));
+        }
+        op.results(ir)
+            .filter(|&result| result == first || result.source_name(ir).is_some())
+            .for_each(|result| self.name(result, None));
+        self.names().group_results(ir, op);
+    }
+
+    fn name(&mut self, value: Value, hint: Option<Spelling>) {
+        if self.is_named(value) {
+            return;
+        }
+        let written = value.source_name(self.ir).map(|name| Spelling::from_slice(name.bytes()));
+        let spelling = match written.clone().filter(|name| !self.taken.contains(name)) {
+            Some(free) => free,
+            None => self.invent(written.filter(|name| !name[0].is_ascii_digit()).or(hint).unwrap_or_default()),
+        };
+        self.taken.insert(spelling.clone());
+        self.names().values[value.index()] = self.names().spell(spelling);
+    }
+
+    /// `stem`, `stem_1` and so on, or for an empty stem a number.
+    fn invent(&mut self, stem: Spelling) -> Spelling {
+        let suffix = self.suffixes.entry(stem.clone()).or_default();
+        loop {
+            let candidate = match *suffix {
+                number if stem.is_empty() => Spelling::from_slice(number.to_string().as_bytes()),
+                0 => stem.clone(),
+                number => with_suffix(&stem, number),
+            };
+            *suffix += 1;
+            if !self.taken.contains(&candidate) && !self.written.contains(&candidate[..]) {
+                return candidate;
+            }
+        }
+    }
+
+    fn blocks(&mut self, region: Region) {
+        let (ir, mut used, mut number) = (self.ir, HashSet::new(), 0);
+        let written = |block| Some(ir.names.as_ref()?.blocks.get(&block)?.bytes());
+        let reserved: HashSet<_> = region.blocks(ir).filter_map(written).collect();
+        for (position, block) in (0..).zip(region.blocks(ir)) {
+            let spelling =
+                written(block).filter(|&name| used.insert(name)).map(Spelling::from_slice).unwrap_or_else(|| {
+                    // An entry block's name seldom shows, and so must not shift those that do.
+                    number = (number.max(position)..)
+                        .find(|number| !reserved.contains(format!("bb{number}").as_bytes()))
+                        .unwrap_or_default()
+                        + 1;
+                    Spelling::from_slice(format!("bb{}", number - 1).as_bytes())
+                });
+            let names = self.names();
+            (names.blocks[block.index()], names.block_order[block.index()]) = (names.spell(spelling), position);
+        }
+    }
+}

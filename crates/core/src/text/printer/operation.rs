@@ -1,0 +1,301 @@
+//! Ops, regions and blocks.
+
+use smallvec::SmallVec;
+
+use super::Printer;
+use super::names::Names;
+use crate::attr::LocationKind;
+use crate::builtin::Unregistered;
+use crate::interfaces::CustomSyntax;
+use crate::limits::recurse;
+use crate::schema::Presence;
+use crate::{Attr, AttrKind, Block, Handle, Ir, Location, Name, Op, Region, Value, Values};
+
+/// When the label of an entry block is printed.
+#[derive(Clone, Copy, PartialEq)]
+enum EntryLabel {
+    Never,
+    WithArguments,
+    /// Also for an empty block, which could not otherwise be told from none.
+    WithArgumentsOrNoOps,
+}
+
+#[inline]
+fn undeclared(ir: &Ir, op: Op) -> impl Iterator<Item = (&'static [u8], Attr)> {
+    op.attributes(ir).iter().map(|&(name, value)| (name.bytes(), value))
+}
+
+impl<'a> Printer<'a> {
+    #[inline]
+    #[track_caller]
+    pub(super) fn arena(&self) -> (&'a Ir, &'a Names) {
+        self.arena.expect("a type or an attribute cannot print values")
+    }
+
+    pub(super) fn operation(&mut self, op: Op) -> &mut Self {
+        let (ir, outer) = (self.arena().0, self.arena);
+        if let Some((child, names)) = op.nested(ir).zip(self.all_names) {
+            self.arena = Some((child, names.of(child)));
+            self.operation(child.root()).arena = outer;
+            return self;
+        }
+        self.op_location(op, true);
+        if !op.results(ir).is_empty() {
+            self.result_names(op.results(ir)).text(" = ");
+        }
+        let schema = op.schema(ir);
+        match &schema.format {
+            _ if self.options.generic => self.generic_form(op),
+            Some(format) => self.op_name(schema.name).formatted(op, format),
+            None => match op.interface::<CustomSyntax>(ir) {
+                Some(syntax) => syntax.print(ir, self.op_name(schema.name)),
+                None => self.generic_form(op),
+            },
+        }
+        self.op_location(op, false)
+    }
+
+    /// MLIR meets an op's location before its contents as it collects aliases, though it prints it after them.
+    #[inline]
+    fn op_location(&mut self, op: Op, is_before: bool) -> &mut Self {
+        if self.options.debug_info && is_before == self.aliases.is_collecting() {
+            let location = self.location_attribute(op.location(self.arena().0));
+            self.collector().into_iter().for_each(|collector| collector.is_deferring = true);
+            self.text(" loc(").location(location).text(")");
+            self.collector().into_iter().for_each(|collector| collector.is_deferring = false);
+        }
+        self
+    }
+
+    fn location_attribute(&self, location: Location) -> Attr {
+        location.attr().unwrap_or_else(|| {
+            let kind =
+                location.offset().zip(self.arena().0.source()).map_or(LocationKind::Unknown, |(offset, source)| {
+                    let (line, column) = source.line_and_column(offset);
+                    let place = (line as u32, column as u32);
+                    LocationKind::File { file: Name::new(source.name()), start: place, end: place }
+                });
+            Attr::new(AttrKind::Location(kind))
+        })
+    }
+
+    /// Prints where an argument came from, if locations are being printed.
+    pub fn argument_location(&mut self, argument: Value) -> &mut Self {
+        if !self.options.debug_info {
+            return self;
+        }
+        let location = self.location_attribute(argument.location(self.arena().0));
+        if self.aliases.is_collecting() {
+            self.attribute(location)
+        } else {
+            self.text(" loc(").location_content(location).text(")")
+        }
+    }
+
+    /// `%0`, `%0:2` or `%sum, %carry`.
+    #[inline]
+    fn result_names(&mut self, results: Values<'_>) -> &mut Self {
+        if results.len() == 1 {
+            return self.value_stem(results.at(0));
+        }
+        let (names, results) = (self.arena().1, results.to_vec());
+        let groups = results.chunk_by(|_, &next| names.member(next).is_some_and(|member| member > 0));
+        self.list(groups, |printer, group| match group.len() {
+            1 => printer.value_stem(group[0]),
+            size => printer.value_stem(group[0]).text(":").integer(size),
+        })
+    }
+
+    #[inline]
+    fn op_name(&mut self, name: &str) -> &mut Self {
+        let short =
+            (!self.default_dialect.is_empty()).then(|| name.strip_prefix(self.default_dialect)?.strip_prefix('.'));
+        self.text(short.flatten().filter(|short| !short.contains('.')).unwrap_or(name))
+    }
+
+    fn generic_form(&mut self, op: Op) {
+        let ir = self.arena().0;
+        let regions = |printer: &mut Self| {
+            printer
+                .list(op.regions(ir), |printer, region| printer.blocks(region, EntryLabel::WithArgumentsOrNoOps, None));
+        };
+        let unregistered = op.cast::<Unregistered>(ir);
+        let properties = op.schema(ir).properties.iter().enumerate().filter(|_| unregistered.is_none());
+        let properties =
+            properties.filter_map(|(index, property)| Some((property.name.as_bytes(), op.property(ir, index)?)));
+        if self.aliases.is_collecting() {
+            // This is the order in which MLIR meets them.
+            regions(self);
+            self.types(op.operands(ir).types(ir))
+                .types(op.results(ir).types(ir))
+                .sorted_entries(properties.chain(undeclared(ir, op)).collect(), " {");
+            return;
+        }
+        self.string(unregistered.map_or(op.schema(ir).name.as_bytes(), |op| op.op_name(ir).bytes()));
+        self.text("(").values(op.operands(ir)).text(")");
+        if !op.successors(ir).is_empty() {
+            self.text("[").list(op.successors(ir), Self::successor).text("]");
+        }
+        if let Some(properties) = unregistered.and_then(|op| op.op_properties(ir)) {
+            self.text(" <").attribute(properties).text(">");
+        } else if properties.clone().next().is_some() {
+            self.text(" <{").list(properties, Self::entry).text("}>");
+        }
+        if !op.regions(ir).is_empty() {
+            regions(self.text(" ("));
+            self.text(")");
+        }
+        self.sorted_entries(undeclared(ir, op).collect(), " {")
+            .text(" : ")
+            .function_type(op.operands(ir).types(ir), op.results(ir).types(ir));
+    }
+
+    /// Prints ` {name = value}` for `op`'s attributes and those of its properties that are not in `shown`.
+    pub fn attributes(&mut self, op: Op, shown: &[&str]) -> &mut Self {
+        self.unshown_attributes(op, " {", |_, name| shown.contains(&name))
+    }
+
+    /// The same after the keyword `attributes`.
+    pub fn attributes_with_keyword(&mut self, op: Op, shown: &[&str]) -> &mut Self {
+        self.unshown_attributes(op, " attributes {", |_, name| shown.contains(&name))
+    }
+
+    #[inline]
+    pub(super) fn unshown_attributes(
+        &mut self,
+        op: Op,
+        opening: &str,
+        is_shown: impl Fn(usize, &str) -> bool,
+    ) -> &mut Self {
+        let ir = self.arena().0;
+        let (schema, mut entries) = (op.schema(ir), SmallVec::new());
+        for (index, (property, &value)) in schema.properties.iter().zip(op.stored_properties(ir)).enumerate() {
+            if let Some(value) = value
+                && !is_shown(index, property.name)
+                && schema.segments != Some(index as u8)
+                && !matches!(property.presence, Presence::Implied(implied) if implied() == value)
+            {
+                entries.push((property.name.as_bytes(), value));
+            }
+        }
+        entries.extend(
+            undeclared(ir, op).filter(|(name, _)| !str::from_utf8(name).is_ok_and(|name| is_shown(usize::MAX, name))),
+        );
+        if entries.is_empty() { self } else { self.sorted_entries(entries, opening) }
+    }
+
+    fn sorted_entries(&mut self, mut entries: SmallVec<[(&[u8], Attr); 4]>, opening: &str) -> &mut Self {
+        entries.sort_by_key(|entry| entry.0);
+        if entries.is_empty() { self } else { self.text(opening).list(entries, Self::entry).text("}") }
+    }
+
+    /// Prints `(%a = %x, %b = %y)`.
+    pub fn assignments(&mut self, arguments: Values<'_>, values: Values<'_>) -> &mut Self {
+        self.text("(")
+            .list(arguments.zip(values), |printer, (argument, value)| printer.value(argument).text(" = ").value(value))
+            .text(")")
+    }
+
+    /// Prints ` iter_args(%a = %x) -> (i32)`, or nothing if nothing is carried.
+    pub fn carried(&mut self, arguments: Values<'_>, inits: Values<'_>) -> &mut Self {
+        let types = inits.types(self.arena().0);
+        if inits.is_empty() {
+            self
+        } else {
+            self.text(" iter_args").assignments(arguments, inits).text(" -> (").types(types).text(")")
+        }
+    }
+
+    /// Prints a region, with a label for its arguments. A terminator that the parser would add is left out.
+    pub fn region(&mut self, region: Region) -> &mut Self {
+        self.blocks(region, EntryLabel::WithArguments, self.implicit_terminator(region))
+    }
+
+    /// The same for a region whose arguments have been printed before it.
+    pub fn body(&mut self, region: Region) -> &mut Self {
+        self.blocks(region, EntryLabel::Never, self.implicit_terminator(region))
+    }
+
+    /// Prints a region with its terminator, whatever that is.
+    pub fn region_with_terminator(&mut self, region: Region) -> &mut Self {
+        self.blocks(region, EntryLabel::WithArguments, None)
+    }
+
+    /// The same for a region whose arguments have been printed before it.
+    pub fn body_with_terminator(&mut self, region: Region) -> &mut Self {
+        self.blocks(region, EntryLabel::Never, None)
+    }
+
+    /// Prints the two regions of `op` as ` {...} else {...}`, without the second if it has no block.
+    pub fn then_and_else(&mut self, op: Op) -> &mut Self {
+        let ir = self.arena().0;
+        self.text(" ").body(op.region(ir, 0));
+        if op.region(ir, 1).is_empty(ir) { self } else { self.text(" else ").body(op.region(ir, 1)) }
+    }
+
+    /// Prints ` -> types`, or nothing if there are none.
+    pub fn optional_result_types(&mut self, results: Values<'_>) -> &mut Self {
+        let types = results.types(self.arena().0);
+        if results.is_empty() { self } else { self.text(" -> ").result_types(types) }
+    }
+
+    fn implicit_terminator(&self, region: Region) -> Option<Op> {
+        let ir = self.arena().0;
+        region.parent(ir)?.schema(ir).traits.iter().find(|known| known.terminator.is_some())?;
+        let last = region.entry(ir)?.terminator(ir)?;
+        let is_bare =
+            last.operands(ir).is_empty() && last.attribute_dictionary(ir).is_none() && last.walk(ir).nth(1).is_none();
+        (is_bare && last.stored_properties(ir).iter().all(Option::is_none)).then_some(last)
+    }
+
+    fn blocks(&mut self, region: Region, label: EntryLabel, hidden: Option<Op>) -> &mut Self {
+        let ir = self.arena().0;
+        let inner = region.parent(ir).and_then(|op| op.schema(ir).default_dialect).unwrap_or_default();
+        let outer = std::mem::replace(&mut self.default_dialect, inner);
+        self.text("{");
+        for block in region.blocks(ir) {
+            let needs_label = match label {
+                _ if !block.is_entry(ir) => true,
+                EntryLabel::Never => false,
+                _ => {
+                    !block.arguments(ir).is_empty()
+                        || label == EntryLabel::WithArgumentsOrNoOps && block.first_op(ir).is_none()
+                }
+            };
+            if needs_label {
+                self.newline().label(block);
+            }
+            self.indent += 2;
+            recurse(|| {
+                block
+                    .ops(ir)
+                    .filter(|&op| Some(op) != hidden)
+                    .for_each(|op| self.newline().operation(op).flush_if_full())
+            });
+            self.indent -= 2;
+        }
+        self.default_dialect = outer;
+        self.newline().text("}")
+    }
+
+    fn label(&mut self, block: Block) {
+        let (ir, names) = self.arena();
+        self.successor(block);
+        if !block.arguments(ir).is_empty() {
+            self.text("(")
+                .list(block.arguments(ir), |printer, value| {
+                    printer.value(value).text(": ").ty(value.ty(ir)).argument_location(value)
+                })
+                .text(")");
+        }
+        let mut predecessors: SmallVec<[Block; 4]> = block.predecessors(ir).collect();
+        predecessors.sort_unstable_by_key(|from| names.block_order[from.index()]);
+        match predecessors.len() {
+            0 if block.is_entry(ir) => self.text(":"),
+            0 => self.text(":  // no predecessors"),
+            1 => self.text(":  // pred: "),
+            count => self.text(":  // ").integer(count).text(" preds: "),
+        };
+        self.list(predecessors, Self::successor);
+    }
+}

@@ -1,0 +1,113 @@
+//! Types.
+
+use super::Printer;
+use super::aliases::Item;
+use super::attributes::Suffix;
+use crate::limits::recurse;
+use crate::number::Sign;
+use crate::types::DYNAMIC;
+use crate::{Type, TypeKind};
+
+/// The longest spelling that is worth remembering.
+const LONGEST_SPELLING: usize = 128;
+
+impl Printer<'_> {
+    /// Prints a type.
+    #[inline]
+    pub fn ty(&mut self, ty: Type) -> &mut Self {
+        match ty {
+            Type::INDEX => self.text("index"),
+            Type::I64 => self.text("i64"),
+            Type::I32 => self.text("i32"),
+            Type::F64 => self.text("f64"),
+            Type::F32 => self.text("f32"),
+            _ => self.remembered_type(ty),
+        }
+    }
+
+    fn remembered_type(&mut self, ty: Type) -> &mut Self {
+        if ty.may_print_alias() {
+            return if self.alias(Item::Type(ty)) { self } else { self.type_content(ty) };
+        }
+        if let Some(spelling) = self.spelled_types.get(&ty) {
+            self.out.extend_from_slice(spelling);
+            return self;
+        }
+        let start = self.out.len();
+        if self.type_content(ty).out.len() - start <= LONGEST_SPELLING {
+            self.spelled_types.insert(ty, self.out[start..].into());
+        }
+        self
+    }
+
+    /// Prints types with commas between them.
+    #[inline]
+    pub fn types(&mut self, types: impl IntoIterator<Item = Type>) -> &mut Self {
+        self.list(types, Self::ty)
+    }
+
+    /// Prints what follows `->`: one type, or a list in parentheses.
+    pub fn result_types(&mut self, types: impl ExactSizeIterator<Item = Type> + Clone) -> &mut Self {
+        let is_bare = types.len() == 1 && types.clone().all(|ty| ty.as_function().is_none());
+        if is_bare { self.types(types) } else { self.text("(").types(types).text(")") }
+    }
+
+    /// Prints `(inputs) -> results`.
+    pub fn function_type(
+        &mut self,
+        inputs: impl Iterator<Item = Type>,
+        results: impl ExactSizeIterator<Item = Type> + Clone,
+    ) -> &mut Self {
+        self.text("(").types(inputs).text(") -> ").result_types(results)
+    }
+
+    pub(super) fn size(&mut self, size: i64) -> &mut Self {
+        if size == DYNAMIC { self.text("?") } else { self.integer(size) }
+    }
+
+    fn shape(&mut self, shape: Option<&[i64]>) -> &mut Self {
+        match shape {
+            Some(sizes) => sizes.iter().fold(self, |printer, &size| printer.size(size).text("x")),
+            None => self.text("*x"),
+        }
+    }
+
+    pub(super) fn type_content(&mut self, ty: Type) -> &mut Self {
+        recurse(|| match ty.kind() {
+            TypeKind::Integer { width, sign: None } => self.text("i").integer(width),
+            TypeKind::Integer { width, sign: Some(sign) } => {
+                self.text(if sign == Sign::Signed { "si" } else { "ui" }).integer(width)
+            }
+            TypeKind::Index => self.text("index"),
+            TypeKind::Float(format) => self.text(format.keyword()),
+            TypeKind::None => self.text("none"),
+            TypeKind::Complex(part) => self.text("complex<").ty(part).text(">"),
+            TypeKind::Tuple(members) => self.text("tuple<").types(members.iter().copied()).text(">"),
+            TypeKind::Function(signature) => {
+                self.function_type(signature.inputs.iter().copied(), signature.results.iter().copied())
+            }
+            TypeKind::Vector { shape, scalable, element } => {
+                self.text("vector<");
+                for (&size, &is_scalable) in shape.iter().zip(scalable) {
+                    if is_scalable {
+                        self.text("[").integer(size).text("]x")
+                    } else {
+                        self.integer(size).text("x")
+                    };
+                }
+                self.ty(element).text(">")
+            }
+            TypeKind::Tensor { shape, element, encoding } => {
+                self.text("tensor<").shape(shape).ty(element);
+                encoding.into_iter().fold(self, |printer, encoding| printer.text(", ").attribute(encoding)).text(">")
+            }
+            TypeKind::MemRef(memref) => {
+                self.text("memref<").shape(memref.shape).ty(memref.element);
+                let extras = memref.layout.into_iter().chain(memref.space);
+                extras.fold(self, |printer, extra| printer.text(", ").suffixed(extra, Suffix::UnlessDefault)).text(">")
+            }
+            TypeKind::Dialect(member) => self.text("!").parametric(member),
+            TypeKind::Opaque(opaque) => self.text("!").dialect_symbol(opaque.dialect.bytes(), opaque.body.bytes()),
+        })
+    }
+}

@@ -1,0 +1,86 @@
+//! Where the elements of a memref lie.
+
+use super::MemRefType;
+use crate::affine::{AffineExpr, AffineOp, ExprKind};
+use crate::limits::recurse;
+use crate::{Attr, AttrKind};
+
+/// Stands for a size, a stride or an offset that is known only at run time: `?` in text.
+pub const DYNAMIC: i64 = i64::MIN;
+
+/// A layout in which element `i, j` lies at `offset + i * strides[0] + j * strides[1]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Strides {
+    /// The place of the first element, or [`DYNAMIC`].
+    pub offset: i64,
+    /// The distance between neighbours in each dimension, or [`DYNAMIC`].
+    pub strides: Vec<i64>,
+}
+
+impl Strides {
+    /// A product that is dynamic when a factor is, unless the other is zero.
+    pub fn product(left: i64, right: i64) -> i64 {
+        match (left, right) {
+            (0, _) | (_, 0) => 0,
+            (DYNAMIC, _) | (_, DYNAMIC) => DYNAMIC,
+            _ => left.checked_mul(right).unwrap_or(DYNAMIC),
+        }
+    }
+
+    /// A sum that is dynamic when a term is.
+    pub fn sum(left: i64, right: i64) -> i64 {
+        if left == DYNAMIC || right == DYNAMIC { DYNAMIC } else { left.checked_add(right).unwrap_or(DYNAMIC) }
+    }
+
+    /// The row-major layout of `shape`. As in MLIR, strides outside an empty dimension are dynamic.
+    pub fn contiguous(shape: &[i64]) -> Self {
+        let (mut strides, mut running) = (vec![0; shape.len()], 1);
+        for (stride, &size) in strides.iter_mut().zip(shape).rev() {
+            *stride = running;
+            running = if size > 0 { Self::product(running, size) } else { DYNAMIC };
+        }
+        Self { offset: 0, strides }
+    }
+
+    /// `strided<[...], offset: ...>`.
+    pub fn to_attr(&self) -> Attr {
+        Attr::new(AttrKind::Strided { offset: self.offset, strides: &self.strides })
+    }
+
+    /// Adds `expr * factor`, if that is linear in the dimensions.
+    fn accumulate(&mut self, expr: AffineExpr, factor: i64) -> Option<()> {
+        let value = |expr: AffineExpr| expr.as_constant().unwrap_or(DYNAMIC);
+        match expr.kind() {
+            ExprKind::Dimension(position) => {
+                let stride = self.strides.get_mut(position as usize)?;
+                *stride = Self::sum(*stride, factor);
+            }
+            ExprKind::Binary(AffineOp::Add, left, right) => {
+                recurse(|| self.accumulate(left, factor).and(self.accumulate(right, factor)))?;
+            }
+            ExprKind::Binary(AffineOp::Mul, left, right) => {
+                let (scaled, scale) = if right.is_symbolic() { (left, right) } else { (right, left) };
+                recurse(|| self.accumulate(scaled, Self::product(factor, value(scale))))?;
+            }
+            ExprKind::Binary(..) => return None,
+            _ => self.offset = Self::sum(self.offset, Self::product(factor, value(expr))),
+        }
+        Some(())
+    }
+}
+
+impl MemRefType<'_> {
+    /// The layout as strides, if the memref is ranked and its layout is linear.
+    pub fn strides(&self) -> Option<Strides> {
+        let shape = self.shape?;
+        match self.layout.map(Attr::kind) {
+            None => Some(Strides::contiguous(shape)),
+            Some(AttrKind::Strided { offset, strides }) => Some(Strides { offset, strides: strides.to_vec() }),
+            Some(AttrKind::AffineMap(map)) if map.results.len() == 1 => {
+                let mut layout = Strides { offset: 0, strides: vec![0; shape.len()] };
+                layout.accumulate(map.results[0], 1).map(|()| layout)
+            }
+            Some(_) => None,
+        }
+    }
+}

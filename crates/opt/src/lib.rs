@@ -1,0 +1,70 @@
+//! `hir-opt` as a library, for a driver with dialects and passes of your own:
+//!
+//! ```no_run
+//! # mod my_dialect { pub fn register(_: &mut hir_core::Registry) {} }
+//! fn main() -> std::process::ExitCode {
+//!     hir_opt::main(&[my_dialect::register])
+//! }
+//! ```
+
+mod arguments;
+mod driver;
+mod expectations;
+mod inspect;
+mod listings;
+mod output;
+mod reproducer;
+mod watchers;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Read, Write};
+use std::process::ExitCode;
+
+use hir_core::diagnostic::Style;
+use hir_core::{Context, Registry};
+
+/// Registers every built-in dialect and pass.
+pub fn register(registry: &mut Registry) {
+    hir_func::register(registry);
+    hir_arith::register(registry);
+    hir_index::register(registry);
+    hir_math::register(registry);
+    hir_cf::register(registry);
+    hir_scf::register(registry);
+    hir_memref::register(registry);
+    hir_affine::register(registry);
+    hir_ub::register(registry);
+    hir_transforms::register(registry);
+    inspect::register(registry);
+}
+
+/// A context with everything that is built in, and with `extras`.
+pub fn context(extras: &[fn(&mut Registry)]) -> Context {
+    Context::new(&[&[register as fn(&mut Registry)], extras].concat())
+}
+
+/// Where a run of the driver reads and writes.
+pub struct Streams<'a> {
+    /// Standard input.
+    pub input: &'a mut dyn Read,
+    /// Standard output.
+    pub output: &'a mut dyn Write,
+    /// Standard error.
+    pub errors: &'a mut dyn Write,
+    /// How diagnostics are drawn.
+    pub style: Style,
+}
+
+/// Runs the driver as a command, with the built-in dialects and passes and with `extras`.
+pub fn main(extras: &[fn(&mut Registry)]) -> ExitCode {
+    let is_coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let style = if is_coloured { Style::Colour } else { Style::Plain };
+    let mut streams =
+        Streams { input: &mut io::stdin(), output: &mut io::stdout().lock(), errors: &mut io::stderr(), style };
+    driver::run(&context(extras), std::env::args_os().skip(1).collect(), &mut streams, driver::Host::Process).into()
+}
+
+/// Runs the driver within this process, on the arguments after the program's name, and returns its exit status.
+pub fn run(context: &Context, arguments: impl IntoIterator<Item: Into<OsString>>, streams: &mut Streams<'_>) -> u8 {
+    driver::run(context, arguments.into_iter().map(Into::into).collect(), streams, driver::Host::Library)
+}

@@ -1,0 +1,5 @@
+//! The `hir-opt` command.
+
+fn main() -> std::process::ExitCode {
+    hir_opt::main(&[])
+}

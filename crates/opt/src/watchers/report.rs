@@ -1,0 +1,60 @@
+//! What passes have to say: remarks, statistics and printed text.
+
+use std::fmt::Write;
+
+use hir_core::{Location, Module, Result, Source};
+use hir_pass::{Instrumentation, Remark, Report, Step, Verdict};
+use serde_json::{Value, json};
+
+use crate::arguments::{Arguments, RemarkFormat};
+use crate::driver::Console;
+
+pub(crate) struct Reporter<'a> {
+    arguments: &'a Arguments,
+    console: &'a Console<'a>,
+    statistics: String,
+}
+
+impl<'a> Reporter<'a> {
+    pub(crate) fn new(arguments: &'a Arguments, console: &'a Console<'a>) -> Self {
+        Self { arguments, console, statistics: String::new() }
+    }
+
+    pub(crate) fn show_statistics(&self) {
+        if self.arguments.mlir_pass_statistics {
+            self.console.say(&(super::banner("Pass statistics report") + &self.statistics));
+        }
+    }
+}
+
+fn place(source: Option<&Source>, location: Location, message: &str) -> Value {
+    let (line, column) = source.zip(location.offset()).map(|(source, offset)| source.line_and_column(offset)).unzip();
+    json!({ "file": source.map(Source::name), "line": line, "column": column, "message": message })
+}
+
+fn to_json(pass: &str, Remark { verdict, diagnostic }: &Remark, source: Option<&Source>) -> Value {
+    let mut remark = place(source, diagnostic.location(), diagnostic.message());
+    remark["pass"] = pass.into();
+    remark["verdict"] = if *verdict == Verdict::Done { "done" } else { "declined" }.into();
+    remark["labels"] = diagnostic.labels().iter().map(|(location, text)| place(source, *location, text)).collect();
+    remark
+}
+
+impl Instrumentation for Reporter<'_> {
+    fn after(&mut self, step: &Step, module: &Module, report: &Report) -> Result<()> {
+        let pass = step.pass.name();
+        self.console.say(&report.output);
+        for remark in &report.remarks {
+            match self.arguments.remarks {
+                Some(RemarkFormat::Json) => self.console.say(&format!("{}\n", to_json(pass, remark, module.source()))),
+                _ => self.console.report(
+                    remark.diagnostic.clone().map_message(|message| format!("{message} [{pass}]")),
+                    module.source(),
+                ),
+            }
+        }
+        _ = writeln!(self.statistics, "{pass}");
+        report.statistics.iter().for_each(|(name, count)| _ = writeln!(self.statistics, "  (S) {count} {name}"));
+        Ok(())
+    }
+}

@@ -1,0 +1,134 @@
+//! Runs pipelines.
+//!
+//! Arenas are disjoint, so threads share nothing that changes. What they report is merged in the order
+//! of the arenas, and so the outcome is the same on any number of threads.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+
+use hashbrown::HashMap;
+use hir_core::limits::recurse;
+use hir_core::{Diagnostic, Ir, Module, Op, Result};
+use rayon::prelude::*;
+
+use crate::context::Memory;
+use crate::{Anchor, Pass, PassContext, Pipeline, Report, Scope, Snapshot, Step};
+
+/// Watches a pipeline run.
+pub trait Instrumentation {
+    /// Called before each step.
+    fn before(&mut self, _step: &Step, _module: &Module) {}
+
+    /// Called after each step that succeeded. An error stops the pipeline.
+    fn after(&mut self, _step: &Step, _module: &Module, _report: &Report) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called after a step that failed, panicked or left IR that does not verify.
+    fn after_failure(&mut self, _step: &Step, _module: &Module) {}
+}
+
+/// How a pipeline is run.
+pub struct PassManager<'a> {
+    /// Whether to verify after each pass that changed something. Otherwise only the final result is verified.
+    pub verifies_each: bool,
+    /// Whether passes make remarks.
+    pub wants_remarks: bool,
+    /// What watches.
+    pub instrumentations: Vec<&'a mut dyn Instrumentation>,
+}
+
+impl Default for PassManager<'_> {
+    fn default() -> Self {
+        Self { verifies_each: true, wants_remarks: false, instrumentations: Vec::new() }
+    }
+}
+
+/// Changes whenever any arena does.
+fn fingerprint(module: &Ir) -> Vec<(Op, u64)> {
+    module.arenas().into_iter().map(|ir| (ir.root(), ir.revision())).collect()
+}
+
+impl PassManager<'_> {
+    /// Runs `pipeline` on a module that verifies.
+    pub fn run(&mut self, pipeline: &Pipeline, module: &mut Module) -> Result<()> {
+        let (mut snapshot, memories, mut is_verified) = (Snapshot::default(), Mutex::default(), true);
+        for (position, step) in pipeline.steps().iter().enumerate() {
+            self.instrumentations.iter_mut().for_each(|watcher| watcher.before(step, module));
+            let (start, before) = (Instant::now(), fingerprint(module));
+            step.pass.prepare(module, &mut snapshot);
+            let run =
+                Run { pass: &*step.pass, snapshot: &snapshot, memories: &memories, wants_remarks: self.wants_remarks };
+            let outcome = run.below(module, &step.anchors).and_then(|report| {
+                let report = Report { has_changed: fingerprint(module) != before, duration: start.elapsed(), ..report };
+                is_verified &= !report.has_changed;
+                if !is_verified && (self.verifies_each || position + 1 == pipeline.steps().len()) {
+                    module.verify().map_err(|error| {
+                        error.help(format_args!("the IR was found like this after '{}'", step.pass.name()))
+                    })?;
+                    is_verified = true;
+                }
+                Ok(report)
+            });
+            let report = outcome.inspect_err(|_| {
+                self.instrumentations.iter_mut().for_each(|watcher| watcher.after_failure(step, module))
+            })?;
+            self.instrumentations.iter_mut().try_for_each(|watcher| watcher.after(step, module, &report))?;
+            if report.has_changed {
+                snapshot = Snapshot::default();
+            }
+        }
+        Ok(())
+    }
+}
+
+/// One pass on its way over the arenas.
+struct Run<'a> {
+    pass: &'a dyn Pass,
+    snapshot: &'a Snapshot,
+    memories: &'a Mutex<HashMap<Op, Memory>>,
+    wants_remarks: bool,
+}
+
+impl Run<'_> {
+    fn below(&self, ir: &mut Ir, anchors: &[Anchor]) -> Result<Report> {
+        let (mut report, (anchor, rest)) = match (anchors.split_first(), self.pass.scope()) {
+            (Some((&anchor, rest)), _) => (Report::default(), (anchor, rest)),
+            (None, Scope::EachArena) => (self.on(ir)?, (Anchor::Any, anchors)),
+            (None, Scope::Anchor | Scope::Module) => return self.on(ir),
+        };
+        let is_parallel = ir.is_worth_threads();
+        let children: Vec<_> = ir.children_mut().filter(|child| anchor.matches(child)).collect();
+        let visit = |child| recurse(|| self.below(child, rest));
+        let outcomes: Vec<_> = if is_parallel {
+            children.into_par_iter().map(visit).collect()
+        } else {
+            children.into_iter().map(visit).collect()
+        };
+        outcomes.into_iter().try_for_each(|outcome| outcome.map(|inner| report.merge(inner)))?;
+        Ok(report)
+    }
+
+    fn on(&self, ir: &mut Ir) -> Result<Report> {
+        let memories = || self.memories.lock().unwrap_or_else(PoisonError::into_inner);
+        let (root, location) = (ir.root(), ir.root().location(ir));
+        let memory = memories().remove(&root).unwrap_or_default();
+        let mut context = PassContext {
+            snapshot: self.snapshot,
+            memory,
+            wants_remarks: self.wants_remarks,
+            report: Report::default(),
+        };
+        catch_unwind(AssertUnwindSafe(|| self.pass.run(ir, &mut context))).unwrap_or_else(|panic| {
+            let message = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref().copied())
+                .unwrap_or("no message");
+            Err(Diagnostic::error(location, format_args!("the pass '{}' panicked here: {message}", self.pass.name())))
+        })?;
+        memories().insert(root, context.memory);
+        Ok(context.report)
+    }
+}

@@ -1,0 +1,153 @@
+//! Loads and stores whose indices are a map.
+
+use hir_core::affine::AffineMap;
+use hir_core::prelude::*;
+use hir_core::text::ValueName;
+use hir_memref::PrefetchHint;
+
+use crate::validity::verify_operands;
+
+/// `%memref[%i + 1]`, before the memref's type is known.
+pub(crate) struct Place {
+    memref: ValueName,
+    pub indices: AffineValue,
+}
+
+impl Place {
+    pub(crate) fn parse(parser: &mut Parser<'_>) -> Result<Self> {
+        Ok(Self { memref: parser.value_name()?, indices: parser.affine_value(Some(Brackets::Square))? })
+    }
+
+    /// Adds the memref and the operands of the map to `state`, and the map as `name`.
+    pub(crate) fn add_to(self, parser: &mut Parser<'_>, state: &mut OpState, ty: Type, name: &str) -> Result<()> {
+        state.add_operands([parser.resolve(self.memref, ty)?]);
+        state.add_operands(self.indices.operands);
+        state.add_attributes([(name.into(), self.indices.map.to_attr())]);
+        Ok(())
+    }
+
+    pub(crate) fn print(printer: &mut Printer<'_>, memref: Value, map: AffineMap<'_>, operands: Values<'_>) {
+        printer.value(memref).text("[").affine_value(map, operands).text("]");
+    }
+
+    fn verify(ir: &Ir, op: Op, memref: Value, map: AffineMap<'_>, operands: Values<'_>) -> Result<()> {
+        ensure!(
+            ir,
+            op,
+            memref.ty(ir).rank() == Some(map.results.len()),
+            "needs an index for each dimension of {}",
+            memref.ty(ir)
+        );
+        verify_operands(ir, op, operands, map.dimensions, map.inputs())
+    }
+}
+
+/// Reads `%value, %memref[...] attributes : memref, vector`, where only a store has the value and only a vector
+/// access has the second type.
+fn parse_access(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
+    let is_store = state.schema.results.fields.is_empty();
+    let value = if is_store { Some((parser.value_name()?, parser.expect(",")?).0) } else { None };
+    let place = Place::parse(parser)?;
+    parser.attributes(state)?;
+    let ty = parser.colon_type()?;
+    let is_vector = [VectorLoad::SCHEMA, VectorStore::SCHEMA].contains(&state.schema);
+    let moved = if is_vector { parser.expect(",").and_then(|()| parser.ty())? } else { ty.element() };
+    match value {
+        Some(value) => state.add_operands([parser.resolve(value, moved)?]),
+        None => state.result_types.push(moved),
+    }
+    place.add_to(parser, state, ty, "map")
+}
+
+macro_rules! accesses {
+    ($($(#[$docs:meta])* $name:ident $text:literal $effect:ident {$($stored:tt)*} {$($loaded:tt)*};)*) => {$(
+        $(#[$docs])*
+        #[op(name = $text, implements(Syntax, Verify))]
+        pub struct $name {
+            $($stored)*
+            #[$effect]
+            memref: Operand<RankedMemRef>,
+            map: Property<AffineMap<'static>>,
+            indices: Variadic<Operand<Index>>,
+            $($loaded)*
+        }
+
+        impl Syntax for $name {
+            fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
+                parse_access(parser, state)
+            }
+
+            fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+                if self.results(ir).is_empty() {
+                    printer.text(" ").value(self.value(ir)).text(",");
+                }
+                Place::print(printer.text(" "), self.memref(ir), self.map(ir), self.indices(ir));
+                printer.attributes(*self, &["map"]).text(" : ").ty(self.memref(ir).ty(ir));
+                if self.is::<VectorLoad>(ir) || self.is::<VectorStore>(ir) {
+                    printer.text(", ").ty(self.value(ir).ty(ir));
+                }
+            }
+        }
+
+        impl Verify for $name {
+            fn verify(self, ir: &Ir) -> Result<()> {
+                let (moved, element) = (self.value(ir).ty(ir), self.memref(ir).ty(ir).element());
+                ensure!(ir, self, moved == element || moved.element() == element, "cannot move a {moved} in a memref of {element}");
+                Place::verify(ir, *self, self.memref(ir), self.map(ir), self.indices(ir))
+            }
+        }
+    )*};
+}
+
+accesses! {
+    /// Reads an element.
+    Load "affine.load" reads {} { #[type_from(memref, memref_element)] value: OpResult, };
+    /// Writes an element.
+    Store "affine.store" writes { #[type_from(memref, memref_element)] value: Operand, } {};
+    /// Reads consecutive elements as a vector.
+    VectorLoad "affine.vector_load" reads {} { value: OpResult<AnyVector>, };
+    /// Writes a vector to consecutive elements.
+    VectorStore "affine.vector_store" writes { value: Operand<AnyVector>, } {};
+}
+
+/// Hints that an element will be needed soon.
+#[op(name = "affine.prefetch", implements(Syntax, Verify))]
+pub struct Prefetch {
+    /// It counts as written, so that the hint is neither moved nor deleted.
+    #[writes]
+    memref: Operand<RankedMemRef>,
+    map: Property<AffineMap<'static>>,
+    indices: Variadic<Operand<Index>>,
+    #[named("isWrite")]
+    is_write: Property<bool>,
+    #[named("localityHint")]
+    locality: Property<i32>,
+    #[named("isDataCache")]
+    is_data: Property<bool>,
+}
+
+impl Syntax for Prefetch {
+    fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
+        let place = Place::parse(parser)?;
+        PrefetchHint::parse(parser, state)?;
+        parser.attributes(state)?;
+        let ty = parser.colon_type()?;
+        place.add_to(parser, state, ty, "map")
+    }
+
+    fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+        Place::print(printer.text(" "), self.memref(ir), self.map(ir), self.indices(ir));
+        PrefetchHint::print(printer, self.is_write(ir), self.locality(ir), self.is_data(ir));
+        printer
+            .attributes(*self, &[&PrefetchHint::NAMES[..], &["map"]].concat())
+            .text(" : ")
+            .ty(self.memref(ir).ty(ir));
+    }
+}
+
+impl Verify for Prefetch {
+    fn verify(self, ir: &Ir) -> Result<()> {
+        PrefetchHint::verify(ir, *self, self.locality(ir))?;
+        Place::verify(ir, *self, self.memref(ir), self.map(ir), self.indices(ir))
+    }
+}

@@ -1,0 +1,72 @@
+//! Ops that give the value of a map.
+
+use hir_core::affine::AffineMap;
+use hir_core::prelude::*;
+
+use crate::Role;
+use crate::operands::{parse_applied, print_applied};
+use crate::validity::verify_operand_count;
+
+macro_rules! applications {
+    ($($(#[$docs:meta])* $name:ident $text:literal $combine:expr;)*) => {$(
+        $(#[$docs])*
+        #[op(name = $text, traits(NoMemoryEffect), implements(Syntax, Verify, ExpressionOpInterface))]
+        pub struct $name {
+            map: Property<AffineMap<'static>>,
+            inputs: Variadic<Operand<Index>>,
+            output: OpResult<Index>,
+        }
+
+        impl Syntax for $name {
+            fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
+                let (map, inputs) = parse_applied(parser)?;
+                state.set(Self::MAP, map);
+                state.add_operands(inputs);
+                state.result_types.push(Type::INDEX);
+                parser.attributes(state)
+            }
+
+            fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+                print_applied(printer.text(" "), self.map(ir).to_attr(), self.map(ir).dimensions, self.inputs(ir));
+                printer.attributes(*self, &["map"]);
+            }
+        }
+
+        impl Verify for $name {
+            fn verify(self, ir: &Ir) -> Result<()> {
+                verify_operand_count(ir, *self, self.inputs(ir).len(), self.map(ir).inputs())?;
+                ensure!(ir, self, !self.map(ir).results.is_empty(), "needs a map with a result");
+                self.cast::<Apply>(ir).map_or(Ok(()), |apply| verify_apply(ir, apply))
+            }
+        }
+
+        impl ExpressionOpInterface for $name {
+            fn expression(self, ir: &Ir) -> Expression {
+                Expression::Affine(self.map(ir), $combine)
+            }
+        }
+    )*};
+}
+
+applications! {
+    /// Gives the only result of a map.
+    Apply "affine.apply" IntOp::Min(Sign::Signed);
+    /// Gives the least result of a map.
+    Min "affine.min" IntOp::Min(Sign::Signed);
+    /// Gives the greatest result of a map.
+    Max "affine.max" IntOp::Max(Sign::Signed);
+}
+
+fn verify_apply(ir: &Ir, apply: Apply) -> Result<()> {
+    ensure!(ir, apply, apply.map(ir).results.len() == 1, "needs a map with just one result");
+    for symbol in apply.inputs(ir).slice(apply.map(ir).dimensions as usize..) {
+        if Role::Symbol.admits(ir, symbol, *apply) == Some(false)
+            && Role::Dimension.admits(ir, symbol, *apply) == Some(true)
+        {
+            return Err(apply
+                .error(ir, "cannot use a dimension as a symbol")
+                .label(symbol.location(ir), "defined here"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! `affine.if`.
+
+use hir_core::affine::AffineSet;
+use hir_core::prelude::*;
+
+use crate::Yield;
+use crate::operands::{parse_applied, print_applied};
+use crate::validity::verify_operands;
+
+/// Runs its first region if its operands lie in a set, and else its second.
+#[op(name = "affine.if", traits(RecursiveEffects, EndsWith<Yield>), implements(Syntax, Verify, RegionBranchOpInterface))]
+pub struct If {
+    condition: Property<AffineSet<'static>>,
+    inputs: Variadic<Operand<Index>>,
+    outputs: Variadic<OpResult>,
+    #[arguments()]
+    then_region: Region,
+    else_region: Region,
+}
+
+impl Syntax for If {
+    fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
+        let (condition, inputs) = parse_applied(parser)?;
+        state.set(Self::CONDITION, condition);
+        state.add_operands(inputs);
+        state.result_types.extend(parser.optional_result_types()?);
+        parser.then_and_else(state)?;
+        parser.attributes(state)
+    }
+
+    fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+        print_applied(printer.text(" "), self.condition(ir).to_attr(), self.condition(ir).dimensions, self.inputs(ir));
+        printer.optional_result_types(self.outputs(ir)).then_and_else(*self).attributes(*self, &["condition"]);
+    }
+}
+
+impl Verify for If {
+    fn verify(self, ir: &Ir) -> Result<()> {
+        ensure!(ir, self, self.else_region(ir).arguments(ir).is_empty(), "takes no arguments in its regions");
+        verify_operands(ir, *self, self.inputs(ir), self.condition(ir).dimensions, self.condition(ir).inputs())
+    }
+}
+
+impl RegionBranchOpInterface for If {
+    fn successor_regions(self, ir: &Ir, from: BranchPoint) -> BranchPoints {
+        from.one_of(ir, *self)
+    }
+
+    fn entry_successors(self, ir: &Ir, constants: &[Option<Attr>]) -> BranchPoints {
+        match self.condition(ir).contains(|input| constants[input]?.as_int()?.to_i64()) {
+            Some(holds) => smallvec![BranchPoint::entering(ir, self.region(ir, (!holds).into()))],
+            None => self.successor_regions(ir, BranchPoint::Parent),
+        }
+    }
+}

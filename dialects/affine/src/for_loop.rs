@@ -1,0 +1,157 @@
+//! `affine.for`.
+
+use hir_core::affine::{AffineExpr, AffineMap};
+use hir_core::attr::IndexValue;
+use hir_core::prelude::*;
+use hir_core::text::Argument;
+
+use crate::Yield;
+use crate::bounds::AffineRange;
+use crate::operands::{parse_applied, print_applied};
+use crate::validity::verify_operands;
+
+/// Runs its body for a counter that goes from the greatest result of one map up to the least of another.
+#[op(
+    name = "affine.for",
+    traits(RecursiveEffects, AutomaticAllocationScope, EndsWith<Yield>),
+    implements(Syntax, Verify, LoopLikeOpInterface)
+)]
+pub struct For {
+    #[named("lowerBoundMap")]
+    start_map: Property<AffineMap<'static>>,
+    start_operands: Variadic<Operand<Index>>,
+    #[named("upperBoundMap")]
+    bound_map: Property<AffineMap<'static>>,
+    bound_operands: Variadic<Operand<Index>>,
+    step: Property<IndexValue>,
+    inits: Variadic<Operand>,
+    #[same_types(inits)]
+    finals: Variadic<OpResult>,
+    #[arguments(counter = Type::INDEX, state = types_of(inits))]
+    body: Region,
+}
+
+impl For {
+    pub(crate) fn range(self, ir: &Ir) -> AffineRange {
+        let start = AffineValue { map: self.start_map(ir), operands: self.start_operands(ir).collect() };
+        let bound = AffineValue { map: self.bound_map(ir), operands: self.bound_operands(ir).collect() };
+        AffineRange { start, bound, step: self.step(ir).0 }
+    }
+
+    pub(crate) fn set_affine_range(self, ir: &mut Ir, AffineRange { start, bound, step }: AffineRange) {
+        self.set_start_map(ir, start.map);
+        self.set_bound_map(ir, bound.map);
+        self.set_step(ir, IndexValue(step));
+        Self::START_OPERANDS.set(ir, *self, &start.operands);
+        Self::BOUND_OPERANDS.set(ir, *self, &bound.operands);
+    }
+}
+
+impl LoopLikeOpInterface for For {
+    fn shape(self, ir: &Ir) -> LoopShape {
+        LoopShape::new(self.body(ir), Control::Described).carrying(
+            Self::INITS,
+            Self::STATE,
+            Yield::VALUES,
+            Self::FINALS,
+        )
+    }
+
+    fn dimensions(self, ir: &Ir) -> Dimensions {
+        smallvec![self.range(ir).dimension(self.counter(ir))]
+    }
+
+    fn refuse_cut(self, ir: &Ir, _: usize, point: Term) -> Option<&'static str> {
+        self.range(ir).refuse_cut(ir, *self, point)
+    }
+
+    fn cut(self, builder: &mut Builder<'_>, rest: Op, _: usize, point: Term) {
+        for (part, range) in [*self, rest].into_iter().zip(self.range(builder).cut(builder, *self, point)) {
+            Self::from_op_unchecked(part).set_affine_range(builder, range);
+        }
+    }
+}
+
+/// Reads a number, a symbol, or a map with its operands after `keyword` if it has several results.
+fn parse_bound(parser: &mut Parser<'_>, state: &mut OpState, keyword: &str) -> Result<Attr> {
+    let (location, has_keyword) = (parser.location(), parser.eat(keyword));
+    let (map, operands) = if parser.is_at_value() {
+        (
+            AffineMap { dimensions: 0, symbols: 1, results: &[AffineExpr::symbol(0)] }.to_attr(),
+            vec![parser.value(Type::INDEX)?],
+        )
+    } else if parser.is_at_number() {
+        (AffineMap { dimensions: 0, symbols: 0, results: &[parser.integer()?.into()] }.to_attr(), Vec::new())
+    } else {
+        parse_applied(parser)?
+    };
+    if !has_keyword && map.to::<AffineMap>().is_some_and(|map| map.results.len() > 1) {
+        return Err(Diagnostic::error(
+            location,
+            format_args!("a bound with several results needs '{keyword}' before it"),
+        ));
+    }
+    state.add_operands(operands);
+    Ok(map)
+}
+
+fn print_bound(printer: &mut Printer<'_>, map: AffineMap<'_>, operands: Values<'_>, keyword: &str) {
+    match (map.dimensions, map.symbols, map.results) {
+        (0, 0, [only]) if only.as_constant().is_some() => _ = printer.affine_expr(*only),
+        (0, 1, [only]) if *only == AffineExpr::symbol(0) => _ = printer.values(operands),
+        (.., results) => print_applied(
+            printer.text(if results.len() == 1 { "" } else { keyword }),
+            map.to_attr(),
+            map.dimensions,
+            operands,
+        ),
+    }
+}
+
+impl Syntax for For {
+    fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
+        let counter = Argument::new(parser.plain_value_name()?, Type::INDEX);
+        for (token, keyword, field) in [("=", "max", Self::START_MAP), ("to", "min", Self::BOUND_MAP)] {
+            parser.expect(token)?;
+            let map = parse_bound(parser, state, keyword)?;
+            state.set(field, map);
+        }
+        state.set(Self::STEP, IndexValue(if parser.eat("step") { parser.integer()? } else { 1 }));
+        let mut carried = parser.carried("iter_args")?;
+        carried.add_to(state);
+        carried.arguments.insert(0, counter);
+        parser.region(state, &carried.arguments)?;
+        parser.attributes(state)
+    }
+
+    fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+        print_bound(
+            printer.text(" ").value(self.counter(ir)).text(" = "),
+            self.start_map(ir),
+            self.start_operands(ir),
+            "max ",
+        );
+        print_bound(printer.text(" to "), self.bound_map(ir), self.bound_operands(ir), "min ");
+        if self.step(ir).0 != 1 {
+            printer.text(" step ").integer(self.step(ir).0);
+        }
+        printer
+            .carried(self.state(ir), self.inits(ir))
+            .text(" ")
+            .body(self.body(ir))
+            .attributes(*self, &["lowerBoundMap", "upperBoundMap", "step"]);
+    }
+}
+
+impl Verify for For {
+    fn verify_regions(self, ir: &Ir) -> Result<()> {
+        ensure!(ir, self, self.step(ir).0 > 0, "needs a positive step");
+        for (map, operands) in
+            [(self.start_map(ir), self.start_operands(ir)), (self.bound_map(ir), self.bound_operands(ir))]
+        {
+            ensure!(ir, self, !map.results.is_empty(), "needs a result in each of its maps");
+            verify_operands(ir, *self, operands, map.dimensions, map.inputs())?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,238 @@
+//! `affine.parallel`.
+
+use hir_arith::ReductionKind;
+use hir_core::PropertyField;
+use hir_core::affine::AffineMap;
+use hir_core::attr::DenseElements;
+use hir_core::prelude::*;
+
+use crate::Yield;
+use crate::bounds::AffineRange;
+use crate::operands::MapBuilder;
+use crate::validity::verify_operands;
+
+/// Runs its body for each point of a box, in any order, and reduces what the runs yield.
+///
+/// One map holds all starts and one all bounds. The *groups* say how many of their results each counter takes.
+#[op(
+    name = "affine.parallel",
+    traits(RecursiveEffects, AutomaticAllocationScope, EndsWith<Yield>),
+    implements(Syntax, Verify, LoopLikeOpInterface)
+)]
+pub struct Parallel {
+    /// A [`ReductionKind`] for each result.
+    reductions: Property<&'static [Attr]>,
+    #[named("lowerBoundsMap")]
+    start_map: Property<AffineMap<'static>>,
+    #[named("lowerBoundsGroups")]
+    start_groups: Property<Attr>,
+    #[named("upperBoundsMap")]
+    bound_map: Property<AffineMap<'static>>,
+    #[named("upperBoundsGroups")]
+    bound_groups: Property<Attr>,
+    #[named("steps")]
+    strides: Property<&'static [Attr]>,
+    /// The operands of both maps.
+    inputs: Variadic<Operand<Index>>,
+    finals: Variadic<OpResult>,
+    body: Region,
+}
+
+/// The starts or the bounds.
+#[derive(Clone, Copy)]
+struct End {
+    map: PropertyField<AffineMap<'static>>,
+    groups: PropertyField<Attr>,
+    token: &'static str,
+    keyword: &'static str,
+}
+
+const ENDS: [End; 2] = [
+    End { map: Parallel::START_MAP, groups: Parallel::START_GROUPS, token: "=", keyword: "max" },
+    End { map: Parallel::BOUND_MAP, groups: Parallel::BOUND_GROUPS, token: "to", keyword: "min" },
+];
+
+/// The sizes of `rank` groups that divide the results of `map`, if that is what `groups` holds.
+fn group_sizes(groups: Attr, rank: usize, map: AffineMap<'_>) -> Option<Vec<usize>> {
+    let AttrKind::Dense(dense) = groups.kind() else { return None };
+    let is_list = dense.ty().element() == Type::I32 && dense.ty().element_count() == Some(rank as u64);
+    let sizes: Vec<_> = is_list.then(|| (0..rank).map(|at| dense.number(at).int().low_bits() as usize).collect())?;
+    (!sizes.contains(&0) && sizes.iter().sum::<usize>() == map.results.len()).then_some(sizes)
+}
+
+/// One map for all of `ends`, and their groups.
+fn join<'a>(ends: impl Iterator<Item = &'a AffineValue>) -> (AffineValue, Attr) {
+    let (mut map, mut bytes) = (MapBuilder::default(), Vec::new());
+    for end in ends {
+        map.add(end);
+        bytes.extend((end.map.results.len() as u32).to_le_bytes());
+    }
+    let ty = Type::tensor(&[bytes.len() as i64 / 4], Type::I32);
+    (map.finish(), Attr::new(AttrKind::Dense(DenseElements::new(ty, &bytes))))
+}
+
+impl Parallel {
+    /// The operands of the map of starts, and those of the map of bounds.
+    fn operands_of_maps(self, ir: &Ir) -> [Values<'_>; 2] {
+        let middle = self.start_map(ir).inputs().min(self.inputs(ir).len());
+        [self.inputs(ir).slice(..middle), self.inputs(ir).slice(middle..)]
+    }
+
+    /// For each counter, the part of one end's map that it takes.
+    fn parts(self, ir: &Ir, end: End) -> impl Iterator<Item = AffineMap<'static>> + use<> {
+        let mut map = end.map.required(ir, *self);
+        let sizes = group_sizes(end.groups.required(ir, *self), self.strides(ir).len(), map).unwrap_or_default();
+        sizes.into_iter().filter_map(move |size| Some(AffineMap { results: map.results.split_off(..size)?, ..map }))
+    }
+
+    pub(crate) fn ranges(self, ir: &Ir) -> Vec<AffineRange> {
+        let [starts, bounds] = self.operands_of_maps(ir).map(Iterator::collect::<SmallVec<_>>);
+        let range = |((start, bound), step): (_, &Attr)| AffineRange {
+            start: AffineValue { map: start, operands: starts.clone() },
+            bound: AffineValue { map: bound, operands: bounds.clone() },
+            step: step.to().unwrap_or(1),
+        };
+        self.parts(ir, ENDS[0]).zip(self.parts(ir, ENDS[1])).zip(self.strides(ir)).map(range).collect()
+    }
+
+    /// How each result is reduced.
+    pub fn reduction_kinds(self, ir: &Ir) -> impl Iterator<Item = ReductionKind> + use<> {
+        self.reductions(ir).iter().filter_map(|kind| kind.to())
+    }
+}
+
+impl LoopLikeOpInterface for Parallel {
+    fn shape(self, ir: &Ir) -> LoopShape {
+        LoopShape::new(self.body(ir), Control::Described).parallel(None, Self::FINALS)
+    }
+
+    fn dimensions(self, ir: &Ir) -> Dimensions {
+        self.ranges(ir)
+            .into_iter()
+            .zip(self.body(ir).arguments(ir))
+            .map(|(range, counter)| range.dimension(counter))
+            .collect()
+    }
+
+    fn refuse_cut(self, ir: &Ir, dimension: usize, point: Term) -> Option<&'static str> {
+        let is_combinable = |(kind, ty): (ReductionKind, Type)| {
+            kind.on_floats().is_some() || kind.on_integers().is_some() && ty.is_signless_integer()
+        };
+        match self.reduction_kinds(ir).zip(self.finals(ir).types(ir)).all(is_combinable) {
+            true => self.ranges(ir)[dimension].refuse_cut(ir, *self, point),
+            false => Some("the results of its parts could not be combined"),
+        }
+    }
+
+    fn cut(self, builder: &mut Builder<'_>, rest: Op, dimension: usize, point: Term) {
+        let mut ranges = self.ranges(builder);
+        for (part, range) in [*self, rest].into_iter().zip(ranges[dimension].clone().cut(builder, *self, point)) {
+            ranges[dimension] = range;
+            let mut operands = Vec::new();
+            for (end, (joined, groups)) in ENDS
+                .into_iter()
+                .zip([join(ranges.iter().map(|range| &range.start)), join(ranges.iter().map(|range| &range.bound))])
+            {
+                end.map.set(builder, part, Some(joined.map));
+                end.groups.set(builder, part, Some(groups));
+                operands.extend(joined.operands);
+            }
+            Self::INPUTS.set(builder, part, &operands);
+        }
+        // It takes no inits, so what the first part reduced is combined with the rest's afterwards.
+        let after = &mut Builder::after(builder, rest);
+        for (position, kind) in self.reduction_kinds(after).enumerate() {
+            let (first, second) = (self.result(after, position), rest.result(after, position));
+            let combined = hir_arith::reduction_op(after, kind, first, second);
+            second.replace_uses_if(after, combined, |ir, operand| combined.defining_op(ir) != Some(operand.op));
+        }
+    }
+}
+
+impl Syntax for Parallel {
+    fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
+        let counters = parser.index_arguments()?;
+        for end in ENDS {
+            parser.expect(end.token)?;
+            let parts = parser.list(Brackets::Round, |parser| {
+                let brackets = parser.eat(end.keyword).then_some(Brackets::Round);
+                parser.affine_value(brackets)
+            })?;
+            let (joined, groups) = join(parts.iter());
+            state.set(end.map, joined.map);
+            state.set(end.groups, groups);
+            state.add_operands(joined.operands);
+        }
+        let step = |parser: &mut Parser<'_>| match (parser.location(), parser.affine_value(None)?.map.as_constant()) {
+            (location, step) => {
+                step.map(i64::to_attr).ok_or_else(|| Diagnostic::error(location, "a step must be a constant"))
+            }
+        };
+        let steps =
+            if parser.eat("step") { parser.list(Brackets::Round, step)? } else { vec![1i64.to_attr(); counters.len()] };
+        state.set(Self::STRIDES, &steps[..]);
+        let kinds = if parser.eat("reduce") { parser.list(Brackets::Round, ReductionKind::parse)? } else { Vec::new() };
+        state.set(Self::REDUCTIONS, &kinds[..]);
+        state.result_types.extend(parser.optional_result_types()?);
+        parser.region(state, &counters)?;
+        parser.attributes(state)
+    }
+
+    fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+        printer.text(" (").values(self.body(ir).arguments(ir)).text(")");
+        for (end, operands) in ENDS.into_iter().zip(self.operands_of_maps(ir)) {
+            printer.text(" ").text(end.token).text(" (").list(self.parts(ir, end), |printer, part| {
+                match part.results {
+                    [_] => printer.affine_value(part, operands.clone()),
+                    _ => printer.text(end.keyword).text("(").affine_value(part, operands.clone()).text(")"),
+                }
+            });
+            printer.text(")");
+        }
+        if self.strides(ir).iter().any(|step| step.to() != Some(1i64)) {
+            printer.text(" step (").list(self.strides(ir).iter().copied(), Printer::attribute_without_type).text(")");
+        }
+        if !self.finals(ir).is_empty() {
+            printer
+                .text(" reduce (")
+                .list(self.reduction_kinds(ir), |printer, kind| printer.string(kind.keyword().as_bytes()));
+            printer.text(") -> (").types(self.finals(ir).types(ir)).text(")");
+        }
+        let shown: Vec<_> = Self::SCHEMA.properties.iter().map(|property| property.name).collect();
+        printer.text(" ").body(self.body(ir)).attributes(*self, &shown);
+    }
+}
+
+impl Verify for Parallel {
+    fn verify(self, ir: &Ir) -> Result<()> {
+        let (steps, counters) = (self.strides(ir), self.body(ir).arguments(ir));
+        let is_even = counters.len() == steps.len()
+            && ENDS.into_iter().all(|end| {
+                group_sizes(end.groups.required(ir, *self), steps.len(), end.map.required(ir, *self)).is_some()
+            });
+        ensure!(
+            ir,
+            self,
+            is_even && !self.body(ir).is_empty(ir) && counters.types(ir).all(Index::allows),
+            "needs a start, a bound and a step for each counter"
+        );
+        ensure!(
+            ir,
+            self,
+            steps.iter().all(|step| step.to::<i64>().is_some_and(|step| step > 0)),
+            "needs positive steps"
+        );
+        ensure!(ir, self, self.reductions(ir).len() == self.finals(ir).len(), "needs a reduction for each result");
+        for (kind, ty) in self.reductions(ir).iter().zip(self.finals(ir).types(ir)) {
+            let fits = |kind: ReductionKind| match (kind.on_integers(), ty.kind()) {
+                (Some(IntOp::Min(wanted) | IntOp::Max(wanted)), TypeKind::Integer { sign, .. }) => sign == Some(wanted),
+                _ => kind.accepts(ty),
+            };
+            ensure!(ir, self, kind.to().is_some_and(fits), "has a reduction that does not suit {ty}");
+        }
+        ENDS.into_iter().zip(self.operands_of_maps(ir)).try_for_each(|(end, operands)| {
+            let map = end.map.required(ir, *self);
+            verify_operands(ir, *self, operands, map.dimensions, map.inputs())
+        })
+    }
+}

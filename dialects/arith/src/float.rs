@@ -1,0 +1,86 @@
+//! Float arithmetic.
+
+use hir_core::attr::Number;
+use hir_core::number::{Fault, FloatOp};
+use hir_core::prelude::*;
+
+use crate::FastMath;
+
+macro_rules! binary_ops {
+    ($($(#[$docs:meta])* $name:ident $text:literal $op:ident $traits:tt;)*) => {
+        $(
+            $(#[$docs])*
+            #[op(
+                name = $text,
+                traits $traits,
+                implements(NumericOpInterface),
+                format = "$lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($output)"
+            )]
+            pub struct $name {
+                lhs: Operand<FloatLike>,
+                #[same_type(lhs)]
+                rhs: Operand,
+                #[default]
+                fastmath: Property<FastMath>,
+                #[same_type(lhs)]
+                output: OpResult,
+            }
+
+            impl NumericOpInterface for $name {
+                fn compute(self, ir: &Ir, operands: &[Number], _: usize) -> Result<Number, Fault> {
+                    self.fastmath(ir).check(operands, FloatOp::$op.apply(operands[0].float(), operands[1].float()))
+                }
+            }
+        )*
+
+        pub(crate) fn register(registry: &mut Registry) {
+            register_ops!(registry, $($name,)* NegF);
+        }
+
+        pub(crate) fn build_binary(builder: &mut Builder<'_>, op: FloatOp, lhs: Value, rhs: Value) -> Value {
+            match op { $(FloatOp::$op => $name::build(builder, lhs, rhs).output(builder)),* }
+        }
+    };
+}
+
+binary_ops! {
+    /// Adds.
+    AddF "arith.addf" Add (Pure, Commutative);
+    /// Subtracts.
+    SubF "arith.subf" Sub (Pure);
+    /// Multiplies.
+    MulF "arith.mulf" Mul (Pure, Commutative);
+    /// Divides.
+    DivF "arith.divf" Div (Pure);
+    /// Gives the remainder, with the sign of the dividend.
+    RemF "arith.remf" Rem (Pure);
+    /// Gives the lesser, or NaN if either is NaN.
+    MinimumF "arith.minimumf" Minimum (Pure, Commutative);
+    /// Gives the greater, or NaN if either is NaN.
+    MaximumF "arith.maximumf" Maximum (Pure, Commutative);
+    /// Gives the lesser, or the other if one is NaN.
+    MinNumF "arith.minnumf" MinNum (Pure, Commutative);
+    /// Gives the greater, or the other if one is NaN.
+    MaxNumF "arith.maxnumf" MaxNum (Pure, Commutative);
+}
+
+/// Changes the sign.
+#[op(
+    name = "arith.negf",
+    traits(Pure),
+    implements(NumericOpInterface),
+    format = "$input (`fastmath` `` $fastmath^)? attr-dict `:` type($output)"
+)]
+pub struct NegF {
+    input: Operand<FloatLike>,
+    #[default]
+    fastmath: Property<FastMath>,
+    #[same_type(input)]
+    output: OpResult,
+}
+
+impl NumericOpInterface for NegF {
+    fn compute(self, ir: &Ir, operands: &[Number], _: usize) -> Result<Number, Fault> {
+        self.fastmath(ir).check(operands, operands[0].float().negated())
+    }
+}

@@ -1,0 +1,151 @@
+//! Integer arithmetic.
+
+use hir_core::attr::Number;
+use hir_core::number::Sign::{Signed, Unsigned};
+use hir_core::number::{Assumptions, Fault};
+use hir_core::prelude::*;
+
+use crate::Overflow;
+
+macro_rules! binary_ops {
+    ($($(#[$docs:meta])* $name:ident $text:literal $op:expr, $flags:ident, $traits:tt;)*) => {
+        $(binary_ops!(@$flags $(#[$docs])* $name $text $op, $traits);)*
+
+        pub(crate) fn register(registry: &mut Registry) {
+            register_ops!(registry, $($name,)* AddUIExtended, MulSIExtended, MulUIExtended);
+        }
+
+        /// Makes the op that computes `op`, unless that takes more than one.
+        pub(crate) fn build_binary(builder: &mut Builder<'_>, op: IntOp, lhs: Value, rhs: Value) -> Option<Value> {
+            $(if op == $op { return Some($name::build(builder, lhs, rhs).output(builder)); })*
+            None
+        }
+    };
+    (@plain $(#[$docs:meta])* $name:ident $text:literal $op:expr, $traits:tt) => {
+        binary_ops!(@define $(#[$docs])* $name $text $op, $traits, "$lhs `,` $rhs attr-dict `:` type($output)",
+            {}, |_, _| Assumptions::default());
+    };
+    (@overflow $(#[$docs:meta])* $name:ident $text:literal $op:expr, $traits:tt) => {
+        binary_ops!(@define $(#[$docs])* $name $text $op, $traits,
+            "$lhs `,` $rhs (`overflow` `` $overflow^)? attr-dict `:` type($output)",
+            { #[named("overflowFlags")] #[default] overflow: Property<Overflow>, }, |op: Self, ir| op.overflow(ir).into());
+    };
+    (@exact $(#[$docs:meta])* $name:ident $text:literal $op:expr, $traits:tt) => {
+        binary_ops!(@define $(#[$docs])* $name $text $op, $traits, "$lhs `,` $rhs (`exact` $exact^)? attr-dict `:` type($output)",
+            { #[named("isExact")] exact: Flag, }, |op: Self, ir| Assumptions { exact: op.exact(ir), ..Assumptions::default() });
+    };
+    (@define $(#[$docs:meta])* $name:ident $text:literal $op:expr, $traits:tt, $format:literal, {$($flags:tt)*}, $assumed:expr) => {
+        $(#[$docs])*
+        #[op(name = $text, traits $traits, implements(ExpressionOpInterface), format = $format)]
+        pub struct $name {
+            lhs: Operand<IntegerLike>,
+            #[same_type(lhs)]
+            rhs: Operand,
+            $($flags)*
+            #[same_type(lhs)]
+            output: OpResult,
+        }
+
+        impl ExpressionOpInterface for $name {
+            fn expression(self, ir: &Ir) -> Expression {
+                Expression::Binary($op, self.lhs(ir), self.rhs(ir), $assumed(self, ir))
+            }
+        }
+    };
+}
+
+binary_ops! {
+    /// Adds.
+    AddI "arith.addi" IntOp::Add, overflow, (Pure, Commutative);
+    /// Subtracts.
+    SubI "arith.subi" IntOp::Sub, overflow, (Pure);
+    /// Multiplies.
+    MulI "arith.muli" IntOp::Mul, overflow, (Pure, Commutative);
+    /// Divides signed integers, rounding towards zero.
+    DivSI "arith.divsi" IntOp::Div(Signed), exact, (NoMemoryEffect);
+    /// Divides unsigned integers.
+    DivUI "arith.divui" IntOp::Div(Unsigned), exact, (NoMemoryEffect);
+    /// Divides signed integers, rounding up.
+    CeilDivSI "arith.ceildivsi" IntOp::CeilDiv(Signed), plain, (NoMemoryEffect);
+    /// Divides unsigned integers, rounding up.
+    CeilDivUI "arith.ceildivui" IntOp::CeilDiv(Unsigned), plain, (NoMemoryEffect);
+    /// Divides signed integers, rounding down.
+    FloorDivSI "arith.floordivsi" IntOp::FloorDiv, plain, (NoMemoryEffect);
+    /// Gives the remainder of a signed division, with the sign of the dividend.
+    RemSI "arith.remsi" IntOp::Rem(Signed), plain, (NoMemoryEffect);
+    /// Gives the remainder of an unsigned division.
+    RemUI "arith.remui" IntOp::Rem(Unsigned), plain, (NoMemoryEffect);
+    /// Keeps the bits that both have.
+    AndI "arith.andi" IntOp::And, plain, (Pure, Commutative);
+    /// Keeps the bits that either has.
+    OrI "arith.ori" IntOp::Or, plain, (Pure, Commutative);
+    /// Keeps the bits that just one has.
+    XOrI "arith.xori" IntOp::Xor, plain, (Pure, Commutative);
+    /// Shifts left. A shift by the width or more is poison.
+    ShLI "arith.shli" IntOp::ShiftLeft, overflow, (Pure);
+    /// Shifts right, copying the sign.
+    ShRSI "arith.shrsi" IntOp::ShiftRight(Signed), exact, (Pure);
+    /// Shifts right, filling with zeros.
+    ShRUI "arith.shrui" IntOp::ShiftRight(Unsigned), exact, (Pure);
+    /// Gives the signed minimum.
+    MinSI "arith.minsi" IntOp::Min(Signed), plain, (Pure, Commutative);
+    /// Gives the unsigned minimum.
+    MinUI "arith.minui" IntOp::Min(Unsigned), plain, (Pure, Commutative);
+    /// Gives the signed maximum.
+    MaxSI "arith.maxsi" IntOp::Max(Signed), plain, (Pure, Commutative);
+    /// Gives the unsigned maximum.
+    MaxUI "arith.maxui" IntOp::Max(Unsigned), plain, (Pure, Commutative);
+}
+
+/// Adds unsigned integers, and tells whether the sum wrapped.
+#[op(
+    name = "arith.addui_extended",
+    traits(Pure, Commutative),
+    implements(NumericOpInterface),
+    format = "$lhs `,` $rhs attr-dict `:` type($sum) `,` type($overflow)"
+)]
+pub struct AddUIExtended {
+    lhs: Operand<IntegerLike>,
+    #[same_type(lhs)]
+    rhs: Operand,
+    #[same_type(lhs)]
+    sum: OpResult,
+    #[type_from(lhs, bool_like)]
+    overflow: OpResult,
+}
+
+impl NumericOpInterface for AddUIExtended {
+    fn compute(self, _: &Ir, operands: &[Number], position: usize) -> Result<Number, Fault> {
+        let sum = operands[0].int().wrapping(IntOp::Add, operands[1].int());
+        Ok(if position == 0 { sum } else { Int::from_bool(Predicate::Ult.holds(&sum, operands[0].int())) }.into())
+    }
+}
+
+macro_rules! extended_products {
+    ($($(#[$docs:meta])* $name:ident $text:literal $sign:ident;)*) => {$(
+        $(#[$docs])*
+        #[op(name = $text, traits(Pure, Commutative), implements(NumericOpInterface), format = "$lhs `,` $rhs attr-dict `:` type($lhs)")]
+        pub struct $name {
+            lhs: Operand<IntegerLike>,
+            #[same_type(lhs)]
+            rhs: Operand,
+            #[same_type(lhs)]
+            low: OpResult,
+            #[same_type(lhs)]
+            high: OpResult,
+        }
+
+        impl NumericOpInterface for $name {
+            fn compute(self, _: &Ir, operands: &[Number], position: usize) -> Result<Number, Fault> {
+                Ok(operands[0].int().wrapping([IntOp::Mul, IntOp::MulHigh($sign)][position], operands[1].int()).into())
+            }
+        }
+    )*};
+}
+
+extended_products! {
+    /// Multiplies signed integers, and gives both halves of the product.
+    MulSIExtended "arith.mulsi_extended" Signed;
+    /// Multiplies unsigned integers, and gives both halves of the product.
+    MulUIExtended "arith.mului_extended" Unsigned;
+}

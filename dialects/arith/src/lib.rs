@@ -1,0 +1,32 @@
+//! The `arith` dialect: integer and float arithmetic, comparisons, casts and constants.
+//!
+//! Registering it also gives code that knows no dialect [a way to build arithmetic](hir_core::Arithmetic).
+
+mod build;
+mod cast;
+mod compare;
+mod constant;
+mod flags;
+mod float;
+mod integer;
+
+pub use build::{float_op, integer_op, reduction_op};
+pub use cast::*;
+pub use compare::{CmpF, CmpI, FloatPredicate, Select};
+pub use constant::Constant;
+pub use flags::{FastMath, Overflow, ReductionKind};
+pub use float::*;
+use hir_core::{Registry, register_ops};
+pub use integer::*;
+
+/// Adds the dialect to a context.
+pub fn register(registry: &mut Registry) {
+    registry.add_attribute(FastMath::DEFINITION);
+    registry.add_attribute(Overflow::DEFINITION);
+    registry.add_constant_maker("arith", constant::make);
+    registry.provide(build::INTEGER_OPS);
+    register_ops!(registry, Constant, CmpI, CmpF, Select);
+    integer::register(registry);
+    float::register(registry);
+    cast::register(registry);
+}

@@ -1,0 +1,151 @@
+//! `cf.switch`.
+
+use std::ops::Range;
+
+use hir_core::attr::{DenseElements, I32Array};
+use hir_core::prelude::*;
+
+/// Goes to the block of the first case that equals an integer, or else to the default.
+#[op(name = "cf.switch", traits(NoMemoryEffect, Terminator), implements(Syntax, Verify, BranchOpInterface))]
+pub struct Switch {
+    flag: Operand<AnyInteger>,
+    default: Successor,
+    default_values: Variadic<Operand>,
+    targets: Variadic<Successor>,
+    /// What goes to all the cases, one after another.
+    target_values: Variadic<Operand>,
+    /// How many of those go to each case.
+    case_operand_segments: Property<I32Array<'static>>,
+    /// A vector of the integer of each case.
+    case_values: Option<Property<Attr>>,
+}
+
+impl Switch {
+    /// The integer of each case.
+    pub fn cases(self, ir: &Ir) -> impl Iterator<Item = Int> + use<> {
+        let dense = self
+            .case_values(ir)
+            .and_then(|values| if let AttrKind::Dense(dense) = values.kind() { Some(dense) } else { None });
+        (0..self.targets(ir).len()).filter_map(move |position| Some(dense?.number(position).to_bits()))
+    }
+
+    /// Stores the integer of each case, for a flag of type `ty`.
+    pub fn case_attribute(ty: Type, cases: &[Int]) -> Option<Attr> {
+        let mut bytes = Vec::new();
+        cases.iter().for_each(|case| case.write_bytes(&mut bytes));
+        let vector = || Type::new(TypeKind::Vector { shape: &[cases.len() as i64], scalable: &[false], element: ty });
+        (!cases.is_empty()).then(|| Attr::new(AttrKind::Dense(DenseElements::new(vector(), &bytes))))
+    }
+}
+
+/// Reads `: ^block(%a : i32)`.
+fn parse_target(parser: &mut Parser<'_>, state: &mut OpState) -> Result<SmallVec<[Value; 4]>> {
+    parser.expect(":")?;
+    state.successors.push(parser.successor()?);
+    if !parser.is_at("(") {
+        return Ok(SmallVec::new());
+    }
+    parser.enclosed(Brackets::Round, |parser| {
+        let names = parser.value_names()?;
+        parser.expect(":")?;
+        let types = parser.separated(Parser::ty)?;
+        parser.resolve_each(&names, &types)
+    })
+}
+
+impl Syntax for Switch {
+    fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
+        let (flag, ty) = (parser.value_name()?, parser.colon_type()?);
+        state.add_operands([parser.resolve(flag, ty)?]);
+        [",", "[", "default"].into_iter().try_for_each(|token| parser.expect(token))?;
+        let default_values = parse_target(parser, state)?;
+        state.add_operands(default_values);
+        let (mut cases, mut values, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
+        while parser.eat(",") {
+            cases.push(parser.number(Type::integer(ty.width().unwrap_or(64)))?.to_bits());
+            let passed = parse_target(parser, state)?;
+            sizes.push(passed.len() as i64);
+            values.extend(passed);
+        }
+        parser.expect("]")?;
+        state.add_operands(values);
+        state.set(Self::CASE_OPERAND_SEGMENTS, I32Array(&sizes));
+        Self::case_attribute(ty, &cases).into_iter().for_each(|cases| state.set(Self::CASE_VALUES, cases));
+        parser.attributes(state)
+    }
+
+    fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+        let target = |printer: &mut Printer<'_>, block, passed: Values<'_>| {
+            printer.text(": ").successor(block);
+            if !passed.is_empty() {
+                printer.text("(").values(passed.clone()).text(" : ").types(passed.types(ir)).text(")");
+            }
+        };
+        printer.text(" ").value(self.flag(ir)).text(" : ").ty(self.flag(ir).ty(ir)).text(", [");
+        target(printer.newline().text("  default"), self.default(ir), self.default_values(ir));
+        let mut rest = self.target_values(ir);
+        for ((case, block), &size) in self.cases(ir).zip(self.targets(ir)).zip(self.case_operand_segments(ir).0) {
+            let number = case.to_big(if case.width() > 64 { Sign::Signed } else { Sign::Unsigned });
+            target(
+                printer.text(",").newline().text("  ").text(&number.to_string()),
+                block,
+                rest.slice(..size as usize),
+            );
+            rest = rest.slice(size as usize..);
+        }
+        if !self.targets(ir).is_empty() {
+            printer.newline();
+        }
+        printer.text("]").attributes(*self, &["case_values", "case_operand_segments"]);
+    }
+}
+
+impl Verify for Switch {
+    fn verify(self, ir: &Ir) -> Result<()> {
+        let (sizes, count, ty) = (self.case_operand_segments(ir).0, self.targets(ir).len(), self.flag(ir).ty(ir));
+        let is_divided =
+            sizes.iter().all(|&size| size >= 0) && sizes.iter().sum::<i64>() == self.target_values(ir).len() as i64;
+        ensure!(
+            ir,
+            self,
+            sizes.len() == count && is_divided,
+            "needs 'case_operand_segments' to share its operands among its cases"
+        );
+        let are_cases = |cases: Attr| matches!(cases.kind(), AttrKind::Dense(dense) if dense.ty().element() == ty && dense.ty().element_count() == Some(count as u64));
+        ensure!(
+            ir,
+            self,
+            self.case_values(ir).map_or(count == 0, are_cases),
+            "needs one {ty} for each of its {count} cases"
+        );
+        Ok(())
+    }
+}
+
+impl BranchOpInterface for Switch {
+    fn successor_operands(self, ir: &Ir, position: usize) -> Range<usize> {
+        let Some(case) = position.checked_sub(1) else { return Self::DEFAULT_VALUES.range(ir, *self) };
+        let (all, sizes) = (Self::TARGET_VALUES.range(ir, *self), self.case_operand_segments(ir).0);
+        // Most switches pass nothing, and then need no sum for each of their cases.
+        let start = all.start + if all.is_empty() { 0 } else { sizes[..case].iter().sum::<i64>() as usize };
+        start..start + sizes[case] as usize
+    }
+
+    fn set_successor_operands(self, ir: &mut Ir, position: usize, values: &[Value]) {
+        let Some(case) = position.checked_sub(1) else { return Self::DEFAULT_VALUES.set(ir, *self, values) };
+        let (first, old) = (Self::TARGET_VALUES.range(ir, *self).start, self.successor_operands(ir, position));
+        let (mut all, mut sizes) = (self.target_values(ir).to_vec(), self.case_operand_segments(ir).0.to_vec());
+        all.splice(old.start - first..old.end - first, values.iter().copied());
+        sizes[case] = values.len() as i64;
+        Self::TARGET_VALUES.set(ir, *self, &all);
+        Self::CASE_OPERAND_SEGMENTS.set(ir, *self, Some(I32Array(&sizes)));
+    }
+
+    fn taken_successor(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<usize> {
+        if self.targets(ir).is_empty() {
+            return Some(0);
+        }
+        let flag = constants[0]?.as_int()?;
+        Some(self.cases(ir).position(|case| case == *flag).map_or(0, |case| case + 1))
+    }
+}

@@ -1,0 +1,145 @@
+//! Calls, and functions as values.
+
+use hir_core::SymbolScope;
+use hir_core::attr::SymbolRef;
+use hir_core::prelude::*;
+
+use crate::Func;
+
+/// Checks that `name` is a function of type `used_as`.
+fn verify_reference(
+    ir: &Ir,
+    user: Op,
+    scope: SymbolScope<'_>,
+    name: Name,
+    is_used_as: impl Fn(Type) -> bool,
+    used_as: impl Fn() -> Type,
+) -> Result<()> {
+    let found = scope.require(ir, user, name)?;
+    let message = match found.cast::<Func>(scope.ir).map(|function| function.function_type(scope.ir)) {
+        Some(ty) if is_used_as(ty) => return Ok(()),
+        Some(ty) => format!("uses '@{name}' as {}, but its type is {ty}", used_as()),
+        None => format!("refers to '@{name}', which is not a 'func.func'"),
+    };
+    Err(user.error(ir, message).label(found.location(scope.ir), "defined here"))
+}
+
+fn fits(ir: &Ir, ty: Type, arguments: Values<'_>, results: Values<'_>) -> bool {
+    let are = |values: Values<'_>, types: &[Type]| values.types(ir).eq(types.iter().copied());
+    ty.as_function().is_some_and(|signature| are(arguments, signature.inputs) && are(results, signature.results))
+}
+
+fn type_of_call(ir: &Ir, arguments: Values<'_>, results: Values<'_>) -> Type {
+    Type::function(&arguments.types(ir).collect::<Vec<_>>(), &results.types(ir).collect::<Vec<_>>())
+}
+
+/// Calls a function by name.
+#[op(
+    name = "func.call",
+    implements(VerifySymbolUses, CallOpInterface),
+    format = "$callee `(` $arguments `)` attr-dict `:` functional-type($arguments, $outputs)"
+)]
+pub struct CallOp {
+    callee: Property<SymbolRef>,
+    arguments: Variadic<Operand>,
+    arg_attrs: Option<Property<&'static [Attr]>>,
+    res_attrs: Option<Property<&'static [Attr]>>,
+    no_inline: Flag,
+    outputs: Variadic<OpResult>,
+}
+
+impl VerifySymbolUses for CallOp {
+    fn verify_symbol_uses(self, ir: &Ir, scope: SymbolScope<'_>) -> Result<()> {
+        let is_used_as = |ty| fits(ir, ty, self.arguments(ir), self.outputs(ir));
+        verify_reference(ir, *self, scope, self.callee(ir).0, is_used_as, || {
+            type_of_call(ir, self.arguments(ir), self.outputs(ir))
+        })
+    }
+}
+
+impl CallOpInterface for CallOp {
+    fn target(self, ir: &Ir) -> Callee {
+        Callee::Symbol(self.callee(ir).0)
+    }
+
+    fn call_arguments(self, ir: &Ir) -> Values<'_> {
+        self.arguments(ir)
+    }
+}
+
+/// Calls the function that a value holds.
+#[op(name = "func.call_indirect", implements(Syntax, Verify, CallOpInterface))]
+pub struct CallIndirect {
+    callee: Operand<AnyFunction>,
+    arguments: Variadic<Operand>,
+    arg_attrs: Option<Property<&'static [Attr]>>,
+    res_attrs: Option<Property<&'static [Attr]>>,
+    outputs: Variadic<OpResult>,
+}
+
+impl Syntax for CallIndirect {
+    fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
+        let (callee, arguments) = (parser.value_name()?, parser.list(Brackets::Round, Parser::value_name)?);
+        parser.attributes(state)?;
+        parser.expect(":")?;
+        let signature = parser.function_type()?;
+        state.add_operands([parser.resolve(callee, Type::function(signature.inputs, signature.results))?]);
+        state.add_operands(parser.resolve_each(&arguments, signature.inputs)?);
+        state.result_types.extend_from_slice(signature.results);
+        Ok(())
+    }
+
+    fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+        printer.text(" ").value(self.callee(ir)).text("(").values(self.arguments(ir)).text(")");
+        printer.attributes(*self, &[]).text(" : ").ty(self.callee(ir).ty(ir));
+    }
+}
+
+impl Verify for CallIndirect {
+    fn verify(self, ir: &Ir) -> Result<()> {
+        let (ty, arguments, outputs) = (self.callee(ir).ty(ir), self.arguments(ir), self.outputs(ir));
+        ensure!(
+            ir,
+            self,
+            fits(ir, ty, arguments.clone(), outputs.clone()),
+            "calls a {ty} as {}",
+            type_of_call(ir, arguments, outputs)
+        );
+        Ok(())
+    }
+}
+
+impl CallOpInterface for CallIndirect {
+    fn target(self, ir: &Ir) -> Callee {
+        Callee::Value(self.callee(ir))
+    }
+
+    fn call_arguments(self, ir: &Ir) -> Values<'_> {
+        self.arguments(ir)
+    }
+}
+
+/// Gives a function as a value.
+#[op(
+    name = "func.constant",
+    traits(ConstantLike),
+    implements(VerifySymbolUses, NameResults),
+    format = "attr-dict $value `:` type($output)"
+)]
+pub struct Constant {
+    value: Property<SymbolRef>,
+    output: OpResult,
+}
+
+impl VerifySymbolUses for Constant {
+    fn verify_symbol_uses(self, ir: &Ir, scope: SymbolScope<'_>) -> Result<()> {
+        let used_as = self.output(ir).ty(ir);
+        verify_reference(ir, *self, scope, self.value(ir).0, |ty| ty == used_as, || used_as)
+    }
+}
+
+impl NameResults for Constant {
+    fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>) {
+        name(self.output(ir), format_args!("f"));
+    }
+}

@@ -1,0 +1,219 @@
+//! The `index` dialect: arithmetic on sizes and indices, which have 64 bits when run.
+
+use hir_core::attr::{Definition, IndexValue, Number};
+use hir_core::number::Sign::{Signed, Unsigned};
+use hir_core::number::{Assumptions, Fault};
+use hir_core::prelude::*;
+use hir_core::type_constraints;
+
+macro_rules! binary_ops {
+    ($($(#[$docs:meta])* $name:ident $text:literal $op:expr, $traits:tt;)*) => {
+        $(
+            $(#[$docs])*
+            #[op(name = $text, traits $traits, implements(ExpressionOpInterface), format = "$lhs `,` $rhs attr-dict")]
+            pub struct $name {
+                lhs: Operand<Index>,
+                rhs: Operand<Index>,
+                output: OpResult<Index>,
+            }
+
+            impl ExpressionOpInterface for $name {
+                fn expression(self, ir: &Ir) -> Expression {
+                    Expression::Binary($op, self.lhs(ir), self.rhs(ir), Assumptions::default())
+                }
+            }
+        )*
+
+        /// Adds the dialect to a context.
+        pub fn register(registry: &mut Registry) {
+            register_ops!(registry, $($name,)* Cmp, CastS, CastU, Constant, BoolConstant, SizeOf);
+            registry.add_attribute(&PREDICATE);
+            registry.add_constant_maker("index", make_constant);
+        }
+    };
+}
+
+binary_ops! {
+    /// Adds.
+    Add "index.add" IntOp::Add, (Pure, Commutative);
+    /// Subtracts.
+    Sub "index.sub" IntOp::Sub, (Pure);
+    /// Multiplies.
+    Mul "index.mul" IntOp::Mul, (Pure, Commutative);
+    /// Divides as signed, rounding towards zero.
+    DivS "index.divs" IntOp::Div(Signed), (NoMemoryEffect);
+    /// Divides as unsigned.
+    DivU "index.divu" IntOp::Div(Unsigned), (NoMemoryEffect);
+    /// Divides as signed, rounding up.
+    CeilDivS "index.ceildivs" IntOp::CeilDiv(Signed), (NoMemoryEffect);
+    /// Divides as unsigned, rounding up.
+    CeilDivU "index.ceildivu" IntOp::CeilDiv(Unsigned), (NoMemoryEffect);
+    /// Divides as signed, rounding down.
+    FloorDivS "index.floordivs" IntOp::FloorDiv, (NoMemoryEffect);
+    /// Gives the remainder of a signed division.
+    RemS "index.rems" IntOp::Rem(Signed), (NoMemoryEffect);
+    /// Gives the remainder of an unsigned division.
+    RemU "index.remu" IntOp::Rem(Unsigned), (NoMemoryEffect);
+    /// Gives the signed minimum.
+    MinS "index.mins" IntOp::Min(Signed), (Pure, Commutative);
+    /// Gives the unsigned minimum.
+    MinU "index.minu" IntOp::Min(Unsigned), (Pure, Commutative);
+    /// Gives the signed maximum.
+    MaxS "index.maxs" IntOp::Max(Signed), (Pure, Commutative);
+    /// Gives the unsigned maximum.
+    MaxU "index.maxu" IntOp::Max(Unsigned), (Pure, Commutative);
+    /// Shifts left.
+    Shl "index.shl" IntOp::ShiftLeft, (Pure);
+    /// Shifts right, copying the sign.
+    ShrS "index.shrs" IntOp::ShiftRight(Signed), (Pure);
+    /// Shifts right, filling with zeros.
+    ShrU "index.shru" IntOp::ShiftRight(Unsigned), (Pure);
+    /// Keeps the bits that both have.
+    And "index.and" IntOp::And, (Pure, Commutative);
+    /// Keeps the bits that either has.
+    Or "index.or" IntOp::Or, (Pure, Commutative);
+    /// Keeps the bits that just one has.
+    XOr "index.xor" IntOp::Xor, (Pure, Commutative);
+}
+
+static PREDICATE: Definition = Definition {
+    name: "index.cmp_predicate",
+    parse: |parser| Ok(vec![Predicate::parse(parser)?]),
+    print: |printer, parameters| Predicate::print(parameters[0], printer.text(" ")),
+};
+
+/// A predicate as this dialect stores it: `#index<cmp_predicate slt>`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IndexPredicate(pub Predicate);
+
+impl AttrValue for IndexPredicate {
+    const DESCRIPTION: &'static str = "#index<cmp_predicate ...>";
+
+    fn from_attr(attr: Attr) -> Option<Self> {
+        PREDICATE.of_attribute(attr)?[0].to().map(Self)
+    }
+
+    fn to_attr(self) -> Attr {
+        PREDICATE.attribute(&[self.0.to_attr()])
+    }
+
+    fn parse(parser: &mut Parser<'_>) -> Result<Attr> {
+        Ok(PREDICATE.attribute(&[Predicate::parse(parser)?]))
+    }
+
+    fn print(attr: Attr, printer: &mut Printer<'_>) {
+        printer.text(Self::from_attr(attr).map_or("", |predicate| predicate.0.keyword()));
+    }
+}
+
+/// Compares.
+#[op(
+    name = "index.cmp",
+    traits(Pure),
+    implements(ExpressionOpInterface),
+    format = "$pred `(` $lhs `,` $rhs `)` attr-dict"
+)]
+pub struct Cmp {
+    pred: Property<IndexPredicate>,
+    lhs: Operand<Index>,
+    rhs: Operand<Index>,
+    output: OpResult<I1>,
+}
+
+impl ExpressionOpInterface for Cmp {
+    fn expression(self, ir: &Ir) -> Expression {
+        Expression::Compare(self.pred(ir).0, self.lhs(ir), self.rhs(ir))
+    }
+}
+
+type_constraints! {
+    pub IntegerOrIndex = "an integer or an index", |ty| ty.integer_width().is_some();
+}
+
+macro_rules! casts {
+    ($($(#[$docs:meta])* $name:ident $text:literal $sign:ident;)*) => {$(
+        $(#[$docs])*
+        #[op(
+            name = $text,
+            traits(Pure),
+            implements(Verify, ExpressionOpInterface),
+            format = "$input attr-dict `:` type($input) `to` type($output)"
+        )]
+        pub struct $name {
+            input: Operand<IntegerOrIndex>,
+            output: OpResult<IntegerOrIndex>,
+        }
+
+        impl Verify for $name {
+            fn verify(self, ir: &Ir) -> Result<()> {
+                let (from, to) = (self.input(ir).ty(ir), self.output(ir).ty(ir));
+                ensure!(ir, self, from.is_integer() != to.is_integer(), "casts to or from index, and not {from} to {to}");
+                Ok(())
+            }
+        }
+
+        impl ExpressionOpInterface for $name {
+            fn expression(self, ir: &Ir) -> Expression {
+                Expression::Cast(self.input(ir), $sign, Assumptions::default())
+            }
+        }
+    )*};
+}
+
+casts! {
+    /// Converts between an index and an integer, copying the sign.
+    CastS "index.casts" Signed;
+    /// Converts between an index and an integer, filling with zeros.
+    CastU "index.castu" Unsigned;
+}
+
+/// Gives an index.
+#[op(name = "index.constant", traits(ConstantLike), implements(NameResults), format = "attr-dict $value")]
+pub struct Constant {
+    value: Property<IndexValue>,
+    output: OpResult<Index>,
+}
+
+impl NameResults for Constant {
+    fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>) {
+        name(self.output(ir), format_args!("idx{}", self.value(ir).0));
+    }
+}
+
+/// Gives true or false.
+#[op(name = "index.bool.constant", traits(ConstantLike), implements(NameResults), format = "attr-dict $value")]
+pub struct BoolConstant {
+    value: Property<bool>,
+    output: OpResult<I1>,
+}
+
+impl NameResults for BoolConstant {
+    fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>) {
+        name(self.output(ir), format_args!("{}", self.value(ir)));
+    }
+}
+
+fn make_constant(builder: &mut Builder<'_>, value: Attr, ty: Type) -> Option<Value> {
+    Some(match ty {
+        Type::INDEX => Constant::build(builder, value.to()?).output(builder),
+        Type::I1 => BoolConstant::build(builder, value.to()?).output(builder),
+        _ => return None,
+    })
+}
+
+/// Gives the number of bits in an index.
+#[op(name = "index.sizeof", traits(Pure), implements(NumericOpInterface), format = "attr-dict")]
+pub struct SizeOf {
+    output: OpResult<Index>,
+}
+
+impl NumericOpInterface for SizeOf {
+    fn compute(self, _: &Ir, _: &[Number], _: usize) -> Result<Number, Fault> {
+        Ok(Int::new(64, 64).into())
+    }
+
+    /// A program that asks is meant for more than one target.
+    fn is_reproducible(self) -> bool {
+        false
+    }
+}

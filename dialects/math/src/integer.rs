@@ -1,0 +1,70 @@
+//! Functions of integers.
+
+use hir_core::attr::Number;
+use hir_core::number::{BigInt, Fault};
+use hir_core::prelude::*;
+
+macro_rules! functions {
+    ($($(#[$docs:meta])* $name:ident $text:literal |$x:ident, $width:ident| $meaning:expr;)*) => {
+        $(
+            $(#[$docs])*
+            #[op(name = $text, traits(Pure), implements(NumericOpInterface), format = "$input attr-dict `:` type($output)")]
+            pub struct $name {
+                input: Operand<IntegerLike>,
+                #[same_type(input)]
+                output: OpResult,
+            }
+
+            impl NumericOpInterface for $name {
+                fn compute(self, _: &Ir, operands: &[Number], _: usize) -> Result<Number, Fault> {
+                    let ($x, $width) = (operands[0].int(), operands[0].int().width());
+                    Ok(Int::from_big($width, &BigInt::from($meaning)).into())
+                }
+            }
+        )*
+
+        pub(crate) fn register(registry: &mut Registry) {
+            register_ops!(registry, $($name,)* IPowI);
+        }
+    };
+}
+
+functions! {
+    /// Drops the sign. The least value stays as it is.
+    AbsI "math.absi" |x, width| x.to_big(Sign::Signed).into_parts().1;
+    /// Counts the zeros above the highest set bit.
+    CountLeadingZeros "math.ctlz" |x, width| u64::from(width) - x.to_big(Sign::Unsigned).bits();
+    /// Counts the zeros below the lowest set bit.
+    CountTrailingZeros "math.cttz" |x, width| x.to_big(Sign::Unsigned).trailing_zeros().unwrap_or(width.into());
+    /// Counts the set bits.
+    CountOnes "math.ctpop" |x, width| x.to_big(Sign::Unsigned).magnitude().count_ones();
+}
+
+/// Raises a signed integer to a signed power. Zero to a negative power divides by zero.
+#[op(
+    name = "math.ipowi",
+    traits(NoMemoryEffect),
+    implements(NumericOpInterface),
+    format = "$lhs `,` $rhs attr-dict `:` type($output)"
+)]
+pub struct IPowI {
+    lhs: Operand<IntegerLike>,
+    #[same_type(lhs)]
+    rhs: Operand,
+    #[same_type(lhs)]
+    output: OpResult,
+}
+
+impl NumericOpInterface for IPowI {
+    fn compute(self, _: &Ir, operands: &[Number], _: usize) -> Result<Number, Fault> {
+        let (base, exponent, width) = (operands[0].int(), operands[1].int(), operands[0].int().width());
+        match base.to_i64().filter(|base| base.unsigned_abs() <= 1) {
+            Some(0) if exponent.is_negative() => return Err(Fault::DivisionByZero),
+            None if exponent.is_negative() => return Ok(Int::new(width, 0).into()),
+            _ if width > 1024 => return Err(Fault::Unsupported),
+            _ => {}
+        }
+        let power = base.to_big(Sign::Unsigned).modpow(&exponent.to_big(Sign::Unsigned), &(BigInt::from(1) << width));
+        Ok(Int::from_big(width, &power).into())
+    }
+}

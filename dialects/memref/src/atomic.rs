@@ -1,0 +1,91 @@
+//! Updates of one element that nothing can come between.
+
+use hir_arith::ReductionKind;
+use hir_core::prelude::*;
+use hir_core::type_constraints;
+
+use crate::verify_indices;
+
+type_constraints! {
+    pub Scalar = "a signless integer or a float", |ty| ty.is_signless_integer() || ty.is_float();
+}
+
+/// Combines an element with a value, and gives what the element was.
+#[op(
+    name = "memref.atomic_rmw",
+    implements(Verify),
+    format = "$kind $value `,` $memref `[` $indices `]` attr-dict `:` `(` type($value) `,` type($memref) `)` `->` type($old)"
+)]
+pub struct AtomicRmw {
+    kind: Property<ReductionKind>,
+    #[type_from(memref, memref_element)]
+    value: Operand<Scalar>,
+    #[reads]
+    #[writes]
+    memref: Operand<RankedMemRef>,
+    indices: Variadic<Operand<Index>>,
+    #[same_type(value)]
+    old: OpResult,
+}
+
+impl Verify for AtomicRmw {
+    fn verify(self, ir: &Ir) -> Result<()> {
+        let (kind, ty) = (self.kind(ir), self.value(ir).ty(ir));
+        ensure!(ir, self, kind.accepts(ty), "cannot '{}' values of type {ty}", kind.keyword());
+        verify_indices(ir, *self, self.memref(ir), self.indices(ir).len())
+    }
+}
+
+/// Replaces an element with what its body computes from it, and gives what the element was.
+#[op(
+    name = "memref.generic_atomic_rmw",
+    traits(SingleBlock),
+    implements(Verify),
+    format = "$memref `[` $indices `]` `:` type($memref) $body attr-dict"
+)]
+pub struct GenericAtomicRmw {
+    #[reads]
+    #[writes]
+    memref: Operand<RankedMemRef>,
+    indices: Variadic<Operand<Index>>,
+    #[type_from(memref, memref_element)]
+    old: OpResult<Scalar>,
+    #[arguments(current = type_of(old))]
+    body: Region,
+}
+
+impl Verify for GenericAtomicRmw {
+    fn verify(self, ir: &Ir) -> Result<()> {
+        verify_terminator::<AtomicYield>(ir, *self, self.body(ir))?;
+        verify_indices(ir, *self, self.memref(ir), self.indices(ir).len())
+    }
+
+    fn verify_regions(self, ir: &Ir) -> Result<()> {
+        let has_effects =
+            |op: &Op| op.is_registered(ir) && op.own_effects(ir).is_none_or(|effects| !effects.is_empty());
+        self.body(ir)
+            .walk(ir)
+            .find(has_effects)
+            .map_or(Ok(()), |op| Err(op.error(ir, "has effects, so it cannot be part of an atomic update")))
+    }
+}
+
+/// Gives the new value of the element.
+#[op(
+    name = "memref.atomic_yield",
+    traits(Pure, ReturnLike, HasParent<GenericAtomicRmw>),
+    implements(Verify),
+    format = "$value attr-dict `:` type($value)"
+)]
+pub struct AtomicYield {
+    value: Operand,
+}
+
+impl Verify for AtomicYield {
+    fn verify(self, ir: &Ir) -> Result<()> {
+        let given = self.value(ir).ty(ir);
+        let wanted = self.parent(ir).map_or(given, |update| update.result(ir, 0).ty(ir));
+        ensure!(ir, self, given == wanted, "gives {given}, but the element is {wanted}");
+        Ok(())
+    }
+}

@@ -1,0 +1,105 @@
+//! Asking a memref about itself.
+
+use hir_core::prelude::*;
+use hir_core::type_constraints;
+use hir_core::types::MemRefType;
+
+use crate::{StridedMemRef, memref_type, shape};
+
+type_constraints! {
+    pub WithDimensions = "a memref that has dimensions", |ty| ty.as_memref().is_some() && ty.rank() != Some(0);
+}
+
+/// Gives the size of one dimension. Asking for one that does not exist is undefined.
+#[op(
+    name = "memref.dim",
+    traits(NoMemoryEffect),
+    implements(NameResults, ConditionallySpeculatable),
+    format = "attr-dict $source `,` $index `:` type($source)"
+)]
+pub struct Dim {
+    source: Operand<WithDimensions>,
+    index: Operand<Index>,
+    size: OpResult<Index>,
+}
+
+impl Dim {
+    /// The dimension that it asks about, if that is known and exists.
+    pub fn known_index(self, ir: &Ir) -> Option<usize> {
+        usize::try_from(self.index(ir).constant_i64(ir)?).ok().filter(|&index| index < shape(ir, self.source(ir)).len())
+    }
+}
+
+impl ConditionallySpeculatable for Dim {
+    fn is_always_defined(self, ir: &Ir) -> bool {
+        self.known_index(ir).is_some()
+    }
+}
+
+/// Gives the number of dimensions.
+#[op(name = "memref.rank", traits(Pure), format = "$source attr-dict `:` type($source)")]
+pub struct Rank {
+    source: Operand<AnyMemRef>,
+    rank: OpResult<Index>,
+}
+
+/// Gives the address of the buffer that a memref views.
+#[op(
+    name = "memref.extract_aligned_pointer_as_index",
+    traits(Pure),
+    implements(NameResults),
+    format = "$source `:` type($source) `->` type($address) attr-dict"
+)]
+pub struct ExtractAlignedPointerAsIndex {
+    source: Operand<AnyMemRef>,
+    address: OpResult<Index>,
+}
+
+fn buffer_of(ty: Type) -> Option<Type> {
+    Some(MemRefType { shape: Some(&[]), layout: None, ..ty.as_memref()? }.into())
+}
+
+/// Takes a memref apart into its buffer, its offset, its sizes and its strides.
+#[op(name = "memref.extract_strided_metadata", traits(Pure), implements(Syntax, Verify, NameResults))]
+pub struct ExtractStridedMetadata {
+    source: Operand<StridedMemRef>,
+    #[type_from(source, buffer_of)]
+    base_buffer: OpResult,
+    offset: OpResult<Index>,
+    sizes: Variadic<OpResult<Index>>,
+    strides: Variadic<OpResult<Index>>,
+}
+
+impl Syntax for ExtractStridedMetadata {
+    fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
+        let (source, ty) = (parser.value_name()?, parser.colon_type()?);
+        state.add_operands([parser.resolve(source, ty)?]);
+        parser.expect("->")?;
+        state.result_types.extend(parser.separated(Parser::ty)?);
+        parser.attributes(state)
+    }
+
+    fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+        printer.text(" ").value(self.source(ir)).text(" : ").ty(memref_type(ir, self.source(ir)).into());
+        printer.text(" -> ").types(self.results(ir).types(ir)).attributes(*self, &[]);
+    }
+}
+
+impl Verify for ExtractStridedMetadata {
+    fn verify(self, ir: &Ir) -> Result<()> {
+        let rank = shape(ir, self.source(ir)).len();
+        ensure!(ir, self, self.sizes(ir).len() == rank, "gives a size and a stride for each of {rank} dimensions");
+        Ok(())
+    }
+}
+
+impl NameResults for ExtractStridedMetadata {
+    fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>) {
+        let heads = [Some(self.base_buffer(ir)), Some(self.offset(ir)), self.sizes(ir).next(), self.strides(ir).next()];
+        heads
+            .into_iter()
+            .flatten()
+            .zip(["base_buffer", "offset", "sizes", "strides"])
+            .for_each(|(head, text)| name(head, format_args!("{text}")));
+    }
+}

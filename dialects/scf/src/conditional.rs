@@ -1,0 +1,175 @@
+//! Ops that run one of their regions once.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use hir_core::attr::{I64Array, Unit};
+use hir_core::prelude::*;
+
+use crate::Yield;
+
+/// Runs one of two regions. With no results, the second may have no block.
+#[op(name = "scf.if", traits(RecursiveEffects, EndsWith<Yield>), implements(Syntax, Verify, RegionBranchOpInterface))]
+pub struct If {
+    condition: Operand<I1>,
+    outputs: Variadic<OpResult>,
+    #[arguments()]
+    then_region: Region,
+    else_region: Region,
+}
+
+impl Syntax for If {
+    fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
+        state.add_operands([parser.value(Type::I1)?]);
+        state.result_types.extend(parser.optional_result_types()?);
+        parser.then_and_else(state)?;
+        parser.attributes(state)
+    }
+
+    fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+        printer.text(" ").value(self.condition(ir));
+        if !self.outputs(ir).is_empty() {
+            printer.text(" -> (").types(self.outputs(ir).types(ir)).text(")");
+        }
+        printer.then_and_else(*self).attributes(*self, &[]);
+    }
+}
+
+impl Verify for If {
+    fn verify(self, ir: &Ir) -> Result<()> {
+        ensure!(ir, self, self.else_region(ir).arguments(ir).is_empty(), "takes no arguments in its regions");
+        ensure!(
+            ir,
+            self,
+            self.outputs(ir).is_empty() || !self.else_region(ir).is_empty(ir),
+            "has results, so it needs an 'else'"
+        );
+        Ok(())
+    }
+}
+
+impl RegionBranchOpInterface for If {
+    fn successor_regions(self, ir: &Ir, from: BranchPoint) -> BranchPoints {
+        from.one_of(ir, *self)
+    }
+
+    fn entry_successors(self, ir: &Ir, constants: &[Option<Attr>]) -> BranchPoints {
+        match constants[0].and_then(Attr::to::<bool>) {
+            Some(holds) => smallvec![BranchPoint::entering(ir, self.region(ir, (!holds).into()))],
+            None => self.successor_regions(ir, BranchPoint::Parent),
+        }
+    }
+}
+
+/// Runs the region of the case that equals an index, or else the default.
+#[op(name = "scf.index_switch", traits(RecursiveEffects, EndsWith<Yield>), implements(Syntax, Verify, RegionBranchOpInterface))]
+pub struct IndexSwitch {
+    selector: Operand<Index>,
+    cases: Property<I64Array<'static>>,
+    outputs: Variadic<OpResult>,
+    #[arguments()]
+    default: Region,
+    #[arguments()]
+    case_regions: Variadic<Region>,
+}
+
+impl Syntax for IndexSwitch {
+    fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
+        state.add_operands([parser.value(Type::INDEX)?]);
+        parser.attributes(state)?;
+        if parser.eat("->") {
+            state.result_types.extend(parser.separated(Parser::ty)?);
+        }
+        let mut cases = Vec::new();
+        while parser.one_of(&["case", "default"])? == 0 {
+            cases.push(parser.integer()?);
+            parser.region(state, &[])?;
+        }
+        parser.region(state, &[])?;
+        state.regions.rotate_right(1);
+        state.set(Self::CASES, I64Array(&cases));
+        Ok(())
+    }
+
+    fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+        printer.text(" ").value(self.selector(ir)).attributes(*self, &["cases"]);
+        if !self.outputs(ir).is_empty() {
+            printer.text(" -> ").types(self.outputs(ir).types(ir));
+        }
+        printer.text(" ");
+        for (&case, region) in self.cases(ir).0.iter().zip(self.case_regions(ir)) {
+            printer.newline().text("case ").integer(case).text(" ").region_with_terminator(region);
+        }
+        printer.newline().text("default ").region(self.default(ir));
+    }
+}
+
+impl Verify for IndexSwitch {
+    fn verify(self, ir: &Ir) -> Result<()> {
+        let (cases, mut seen) = (self.cases(ir).0, HashSet::new());
+        ensure!(
+            ir,
+            self,
+            cases.len() == self.case_regions(ir).len(),
+            "needs one region for each of its {} cases",
+            cases.len()
+        );
+        cases
+            .iter()
+            .find(|&case| !seen.insert(case))
+            .map_or(Ok(()), |case| Err(self.error(ir, format_args!("has the case {case} twice"))))
+    }
+}
+
+impl RegionBranchOpInterface for IndexSwitch {
+    fn successor_regions(self, ir: &Ir, from: BranchPoint) -> BranchPoints {
+        from.one_of(ir, *self)
+    }
+
+    fn entry_successors(self, ir: &Ir, constants: &[Option<Attr>]) -> BranchPoints {
+        let Some(selector) = constants[0].and_then(Attr::as_int).and_then(Int::to_i64) else {
+            return self.successor_regions(ir, BranchPoint::Parent);
+        };
+        let position = self.cases(ir).0.iter().position(|&case| case == selector);
+        smallvec![BranchPoint::Region(self.region(ir, position.map_or(0, |case| case + 1)))]
+    }
+}
+
+/// Runs its region once. That may have many blocks, where only one would be allowed.
+#[op(
+    name = "scf.execute_region",
+    traits(RecursiveEffects, NeverUndefined),
+    implements(Syntax, RegionBranchOpInterface)
+)]
+pub struct ExecuteRegion {
+    no_inline: Flag,
+    outputs: Variadic<OpResult>,
+    #[arguments()]
+    body: Region,
+}
+
+impl Syntax for ExecuteRegion {
+    fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
+        state.result_types.extend(parser.optional_result_types()?);
+        if parser.eat("no_inline") {
+            state.set(Self::NO_INLINE, Unit);
+        }
+        parser.region(state, &[])?;
+        parser.attributes(state)
+    }
+
+    fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+        printer.optional_result_types(self.outputs(ir)).text(if self.no_inline(ir) { " no_inline " } else { " " });
+        printer.body(self.body(ir)).attributes(*self, &["no_inline"]);
+    }
+}
+
+impl RegionBranchOpInterface for ExecuteRegion {
+    fn successor_regions(self, ir: &Ir, from: BranchPoint) -> BranchPoints {
+        from.one_of(ir, *self)
+    }
+
+    fn exit_operands(self, ir: &Ir, terminator: Op) -> Option<Range<usize>> {
+        terminator.is::<Yield>(ir).then(|| Yield::VALUES.range(ir, terminator))
+    }
+}

@@ -1,0 +1,164 @@
+//! `scf.forall`.
+
+use hir_core::attr::I64Array;
+use hir_core::prelude::*;
+use hir_core::{Arithmetic, MixedList};
+
+/// Runs its body for each point of a grid, in any order. The runs may fill parts of shared tensors.
+#[op(
+    name = "scf.forall",
+    traits(RecursiveEffects, AutomaticAllocationScope, EndsWith<InParallel>),
+    implements(Syntax, Verify, LoopLikeOpInterface)
+)]
+pub struct Forall {
+    dynamic_starts: Variadic<Operand<Index>>,
+    dynamic_bounds: Variadic<Operand<Index>>,
+    dynamic_steps: Variadic<Operand<Index>>,
+    #[named("staticLowerBound")]
+    static_starts: Property<I64Array<'static>>,
+    #[named("staticUpperBound")]
+    static_bounds: Property<I64Array<'static>>,
+    #[named("staticStep")]
+    static_steps: Property<I64Array<'static>>,
+    shared: Variadic<Operand<RankedTensor>>,
+    /// What each dimension runs on.
+    mapping: Option<Property<&'static [Attr]>>,
+    #[same_types(shared)]
+    finals: Variadic<OpResult>,
+    body: Region,
+}
+
+impl Forall {
+    /// The starts, the bounds and the steps.
+    pub const RANGES: [MixedList; 3] = [
+        MixedList::new(Self::DYNAMIC_STARTS, Self::STATIC_STARTS),
+        MixedList::new(Self::DYNAMIC_BOUNDS, Self::STATIC_BOUNDS),
+        MixedList::new(Self::DYNAMIC_STEPS, Self::STATIC_STEPS),
+    ];
+
+    /// The number of counters.
+    pub fn rank(self, ir: &Ir) -> usize {
+        self.static_starts(ir).0.len()
+    }
+}
+
+impl LoopLikeOpInterface for Forall {
+    fn shape(self, ir: &Ir) -> LoopShape {
+        LoopShape::new(self.body(ir), Control::Described).parallel(Some(Self::SHARED), Self::FINALS)
+    }
+
+    fn dimensions(self, ir: &Ir) -> Dimensions {
+        let [starts, bounds, steps] = Self::RANGES.map(|list| list.terms(ir, *self));
+        let counters = self.body(ir).arguments(ir).take(self.rank(ir)).enumerate();
+        counters
+            .map(|(at, counter)| Dimension::ascending(counter, Type::INDEX, starts[at], bounds[at], steps[at]))
+            .collect()
+    }
+
+    fn set_range(self, arithmetic: &mut Arithmetic<'_>, dimension: usize, start: Term, bound: Term) {
+        for (list, term) in Self::RANGES.into_iter().zip([start, bound]) {
+            let mut terms = list.terms(arithmetic, *self);
+            let is_marker = term.constant_i64(arithmetic) == Some(hir_core::types::DYNAMIC);
+            terms[dimension] = if is_marker { arithmetic.value(term).into() } else { term };
+            list.set(arithmetic, *self, &terms);
+        }
+    }
+
+    fn refuse_cut(self, ir: &Ir, _: usize, _: Term) -> Option<&'static str> {
+        (self.mapping(ir).is_some() || !self.shared(ir).is_empty())
+            .then_some("it is mapped to hardware, or shares tensors")
+    }
+}
+
+impl Syntax for Forall {
+    fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
+        let counters = parser.index_arguments()?;
+        let is_normal = parser.is_at("in");
+        for (list, (token, default)) in Self::RANGES.into_iter().zip([
+            ("=", Some(0)),
+            (if is_normal { "in" } else { "to" }, None),
+            ("step", Some(1)),
+        ]) {
+            let terms = match default.filter(|_| is_normal) {
+                Some(default) => vec![Term::index(default); counters.len()],
+                None => parser.expect(token).and_then(|()| parser.list(Brackets::Round, Parser::index_term))?,
+            };
+            list.add_to(state, &terms);
+        }
+        let shared = parser.carried("shared_outs")?;
+        shared.add_to(state);
+        parser.region(state, &[counters, shared.arguments].concat())?;
+        parser.attributes(state)
+    }
+
+    fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+        let (arguments, rank, [starts, bounds, steps]) = (self.body(ir).arguments(ir), self.rank(ir), Self::RANGES);
+        let is_all =
+            |list: MixedList, value| list.terms(ir, *self).iter().all(|term| term.constant_i64(ir) == Some(value));
+        let is_normal = is_all(starts, 0) && is_all(steps, 1);
+        printer.text(" (").values(arguments.slice(..rank)).text(")");
+        let (short, long) = ([(" in ", bounds)], [(" = ", starts), (" to ", bounds), (" step ", steps)]);
+        for &(token, list) in if is_normal { &short[..] } else { &long } {
+            printer.text(token).dynamic_list(Brackets::Round, list.constants(ir, *self), list.values(ir, *self));
+        }
+        if !self.shared(ir).is_empty() {
+            printer.text(" shared_outs").assignments(arguments.slice(rank..), self.shared(ir));
+            printer.text(" -> (").types(self.finals(ir).types(ir)).text(")");
+        }
+        let print = if self.shared(ir).is_empty() { Printer::body } else { Printer::body_with_terminator };
+        print(printer.text(" "), self.body(ir))
+            .attributes(*self, &["staticLowerBound", "staticUpperBound", "staticStep"]);
+    }
+}
+
+impl Verify for Forall {
+    fn verify(self, ir: &Ir) -> Result<()> {
+        let (rank, body) = (self.rank(ir), self.body(ir));
+        Self::RANGES
+            .into_iter()
+            .zip(["starts", "bounds", "steps"])
+            .try_for_each(|(list, what)| list.verify(ir, *self, rank, what))?;
+        let expected = std::iter::repeat_n(Type::INDEX, rank).chain(self.shared(ir).types(ir));
+        let is_right = !body.is_empty(ir) && body.arguments(ir).types(ir).eq(expected);
+        ensure!(
+            ir,
+            self,
+            is_right,
+            "needs its body to take an index for each of its {rank} counters, and then each shared tensor"
+        );
+        let mapping = self.mapping(ir).unwrap_or_default();
+        ensure!(
+            ir,
+            self,
+            mapping.iter().all(|to| matches!(to.kind(), AttrKind::Opaque(..) | AttrKind::Dialect(_))),
+            "must be mapped by attributes of a dialect"
+        );
+        // One more may be a mask.
+        ensure!(
+            ir,
+            self,
+            mapping.is_empty() || (rank..=rank + 1).contains(&mapping.len()),
+            "needs a mapping for each of its {rank} counters"
+        );
+        Ok(())
+    }
+}
+
+/// Ends the body of `scf.forall`, with the ops that put this run's parts into the shared tensors.
+#[op(
+    name = "scf.forall.in_parallel",
+    traits(Terminator, RecursiveEffects, NeverUndefined, NoTerminator, SingleBlock, GraphRegions, HasParent<Forall>),
+    implements(Verify),
+    format = "$body attr-dict"
+)]
+pub struct InParallel {
+    #[arguments()]
+    body: Region,
+}
+
+impl Verify for InParallel {
+    fn verify(self, ir: &Ir) -> Result<()> {
+        let Some(stray) = self.body(ir).ops(ir).find(|op| op.is_registered(ir)) else { return Ok(()) };
+        Err(self.error(ir, "holds only ops that fill a shared tensor").label(stray.location(ir), "this does not"))
+    }
+}

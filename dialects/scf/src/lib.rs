@@ -1,0 +1,37 @@
+//! The `scf` dialect: structured loops and conditionals.
+//!
+//! Registering it also gives code that knows no dialect [a way to build conditionals](hir_core::ConditionalOps).
+
+mod conditional;
+mod for_loop;
+mod forall;
+mod parallel;
+mod while_loop;
+
+pub use conditional::{ExecuteRegion, If, IndexSwitch};
+pub use for_loop::For;
+pub use forall::{Forall, InParallel};
+use hir_core::ConditionalOps;
+use hir_core::prelude::*;
+pub use parallel::{Parallel, Reduce, ReduceReturn};
+pub use while_loop::{Condition, While};
+
+/// Adds the dialect to a context.
+pub fn register(registry: &mut Registry) {
+    register_ops!(registry, For, While, Condition, If, IndexSwitch, ExecuteRegion, Yield);
+    register_ops!(registry, Parallel, Reduce, ReduceReturn, Forall, InParallel);
+    registry.provide(ConditionalOps {
+        open: |builder, condition, types| *If::build(builder, condition, types),
+        close: |builder, values| _ = Yield::build(builder, values),
+    });
+}
+
+/// Ends a region, and gives values to the next iteration or to the results of the op around it.
+#[op(
+    name = "scf.yield",
+    traits(Pure, ReturnLike, HasParent<(For, If, While, IndexSwitch, ExecuteRegion)>),
+    format = "attr-dict ($values^ `:` type($values))?"
+)]
+pub struct Yield {
+    values: Variadic<Operand>,
+}

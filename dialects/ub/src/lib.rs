@@ -1,0 +1,49 @@
+//! The `ub` dialect: values and places that stand for undefined behaviour.
+
+use hir_core::attr::Definition;
+use hir_core::prelude::*;
+
+/// Adds the dialect to a context.
+pub fn register(registry: &mut Registry) {
+    register_ops!(registry, Poison, Unreachable);
+    registry.add_attribute(&POISON);
+    registry.add_constant_maker("ub", |builder, value, ty| {
+        (value == PoisonKind::default().0).then(|| Poison::build(builder, ty).output(builder))
+    });
+}
+
+static POISON: Definition = Definition::singleton("ub.poison");
+
+/// `#ub.poison`, or another dialect's kind of poison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PoisonKind(pub Attr);
+
+impl Default for PoisonKind {
+    fn default() -> Self {
+        Self(POISON.attribute(&[]))
+    }
+}
+
+impl AttrValue for PoisonKind {
+    const DESCRIPTION: &'static str = "a kind of poison";
+
+    fn from_attr(attr: Attr) -> Option<Self> {
+        (POISON.of_attribute(attr).is_some() || attr.is_opaque()).then_some(Self(attr))
+    }
+
+    fn to_attr(self) -> Attr {
+        self.0
+    }
+}
+
+/// Gives a value that makes a program undefined if its behaviour comes to depend on it.
+#[op(name = "ub.poison", traits(ConstantLike), format = "attr-dict (`<` $value^ `>`)? `:` type($output)")]
+pub struct Poison {
+    #[default]
+    value: Property<PoisonKind>,
+    output: OpResult,
+}
+
+/// Ends a block that it is undefined to reach.
+#[op(name = "ub.unreachable", traits(Terminator, NoMemoryEffect), format = "attr-dict")]
+pub struct Unreachable {}
