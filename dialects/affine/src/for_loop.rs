@@ -3,7 +3,7 @@
 use hir_core::affine::{AffineExpr, AffineMap};
 use hir_core::attr::IndexValue;
 use hir_core::prelude::*;
-use hir_core::text::Argument;
+
 
 use crate::Yield;
 use crate::bounds::AffineRange;
@@ -110,7 +110,7 @@ fn print_bound(printer: &mut Printer<'_>, map: AffineMap<'_>, operands: Values<'
 
 impl Syntax for For {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-        let counter = Argument::new(parser.plain_value_name()?, Type::INDEX);
+        let counter = parser.argument(Type::INDEX)?;
         for (token, keyword, field) in [("=", "max", Self::START_MAP), ("to", "min", Self::BOUND_MAP)] {
             parser.expect(token)?;
             let map = parse_bound(parser, state, keyword)?;
@@ -125,8 +125,8 @@ impl Syntax for For {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        print_bound(
-            printer.text(" ").value(self.counter(ir)).text(" = "),
+        printer.text(" ").value(self.counter(ir)).argument_location(self.counter(ir));
+        print_bound(printer.text(" = "),
             self.start_map(ir),
             self.start_operands(ir),
             "max ",

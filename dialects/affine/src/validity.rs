@@ -1,6 +1,6 @@
 //! Which values may be dimensions and symbols.
 //!
-//! An op that is not registered may be an affine scope, so what is defined directly inside one counts as a symbol.
+//! An op of a dialect that is not registered may be an affine scope, so what is defined directly inside one counts as a symbol.
 
 use hashbrown::HashSet;
 use hir_core::prelude::*;
@@ -22,7 +22,7 @@ pub enum Role {
 }
 
 fn may_be_scope(ir: &Ir, op: Op) -> bool {
-    op.has::<AffineScope>(ir) || !op.is_registered(ir)
+    op.has::<AffineScope>(ir) || !op.is_registered(ir) && op.name(ir).contains('.')
 }
 
 fn is_top_level(ir: &Ir, value: Value) -> bool {

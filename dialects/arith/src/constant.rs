@@ -34,13 +34,12 @@ impl Verify for Constant {
 
 impl NameResults for Constant {
     fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>) {
-        let (output, number) =
-            (self.output(ir), self.value(ir).0.as_int().map(|value| value.to_i64().unwrap_or(value.low_bits() as i64)));
-        match (number, output.ty(ir)) {
+        let output = self.output(ir);
+        match (self.value(ir).0.as_int(), output.ty(ir)) {
             (None, _) => name(output, format_args!("cst")),
-            (Some(number), Type::I1) => name(output, format_args!("{}", number != 0)),
+            (Some(bit), Type::I1) => name(output, format_args!("{}", !bit.is_zero())),
             (Some(number), Type::INDEX) => name(output, format_args!("c{number}")),
-            (Some(number), ty) => name(output, format_args!("c{number}_i{}", ty.width().unwrap_or_default())),
+            (Some(number), _) => name(output, format_args!("c{number}_i{}", number.width())),
         }
     }
 }

@@ -101,7 +101,7 @@ binary_ops! {
 #[op(
     name = "arith.addui_extended",
     traits(Pure, Commutative),
-    implements(NumericOpInterface),
+    implements(NumericOpInterface, NameResults),
     format = "$lhs `,` $rhs attr-dict `:` type($sum) `,` type($overflow)"
 )]
 pub struct AddUIExtended {
@@ -124,7 +124,7 @@ impl NumericOpInterface for AddUIExtended {
 macro_rules! extended_products {
     ($($(#[$docs:meta])* $name:ident $text:literal $sign:ident;)*) => {$(
         $(#[$docs])*
-        #[op(name = $text, traits(Pure, Commutative), implements(NumericOpInterface), format = "$lhs `,` $rhs attr-dict `:` type($lhs)")]
+        #[op(name = $text, traits(Pure, Commutative), implements(NumericOpInterface, NameResults), format = "$lhs `,` $rhs attr-dict `:` type($lhs)")]
         pub struct $name {
             lhs: Operand<IntegerLike>,
             #[same_type(lhs)]
@@ -149,3 +149,15 @@ extended_products! {
     /// Multiplies unsigned integers, and gives both halves of the product.
     MulUIExtended "arith.mului_extended" Unsigned;
 }
+
+macro_rules! named_after_fields {
+    ($($name:ident),*) => {$(
+        impl NameResults for $name {
+            fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>) {
+                self.results(ir).zip(Self::SCHEMA.results.fields).for_each(|(result, field)| name(result, format_args!("{}", field.name)));
+            }
+        }
+    )*};
+}
+
+named_after_fields!(AddUIExtended, MulSIExtended, MulUIExtended);

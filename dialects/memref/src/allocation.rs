@@ -84,7 +84,7 @@ pub struct Realloc {
 impl Verify for Realloc {
     fn verify(self, ir: &Ir) -> Result<()> {
         for value in [self.source(ir), self.memref(ir)] {
-            let is_plain = shape(ir, value).len() == 1 && memref_type(ir, value).layout.is_none();
+            let is_plain = shape(ir, value).len() == 1 && memref_type(ir, value).has_identity_layout();
             ensure!(ir, self, is_plain, "needs one dimension and no layout, unlike {}", value.ty(ir));
         }
         verify_alignment(ir, *self, self.alignment(ir))?;

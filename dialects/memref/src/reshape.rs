@@ -56,13 +56,14 @@ fn verify_groups(
 /// Checks an op's result type against its source's, with the strides that `restride` gives.
 fn verify_layout(ir: &Ir, op: Op, restride: impl FnOnce(&[i64]) -> Option<Vec<i64>>) -> Result<()> {
     let (source, result) = (memref_type(ir, op.operand(ir, 0)), memref_type(ir, op.result(ir, 0)));
-    let layout = match source.layout.and(source.strides()) {
+    let layout = match source.strides() {
+        _ if source.has_identity_layout() => None,
         Some(Strides { offset, strides }) => {
             let strides =
                 restride(&strides).ok_or_else(|| op.error(ir, "cannot collapse dimensions that are not contiguous"))?;
             Some(Strides { offset, strides }.to_attr())
         }
-        None => source.layout.and(result.layout),
+        None => result.layout,
     };
     let expected = MemRefType { shape: result.shape, layout, ..source };
     ensure!(ir, op, expected == result, "gives {}, not {}", Type::from(expected), Type::from(result));
@@ -188,7 +189,7 @@ impl Verify for Reshape {
         if source.element != result.element {
             return verify_same_memory(ir, *self);
         }
-        ensure!(ir, self, source.layout.is_none() && result.layout.is_none(), "takes and gives memrefs with no layout");
+        ensure!(ir, self, source.has_identity_layout() && result.has_identity_layout(), "takes and gives memrefs with no layout");
         ensure!(
             ir,
             self,

@@ -168,3 +168,13 @@ impl Int {
         if sign == Sign::Unsigned && self.is_negative() != other.is_negative() { signed.reverse() } else { signed }
     }
 }
+
+/// Shows the signed value.
+impl std::fmt::Display for Int {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.signed {
+            Small(value) => value.fmt(formatter),
+            Big(value) => value.fmt(formatter),
+        }
+    }
+}

@@ -70,6 +70,11 @@ impl Strides {
 }
 
 impl MemRefType<'_> {
+    /// Whether its layout maps each index to itself. For one dimension, `strided<[1]>` does too.
+    pub fn has_identity_layout(&self) -> bool {
+        self.layout.is_none_or(|layout| matches!(layout.kind(), AttrKind::Strided { offset: 0, strides: [1] }))
+    }
+
     /// The layout as strides, if the memref is ranked and its layout is linear.
     pub fn strides(&self) -> Option<Strides> {
         let shape = self.shape?;

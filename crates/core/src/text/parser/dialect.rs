@@ -9,6 +9,14 @@ use crate::limits::MAX_ALIAS_EXPANSION;
 use crate::text::lexer::{string_length, unescape};
 use crate::{Attr, AttrKind, AttrValue, Diagnostic, Location, Name, Result, Type, TypeKind};
 
+/// The dialects with types or attributes that mlir-opt 22 reads itself.
+///
+/// It resolves the aliases inside those, so here they are written out, since their definitions will not be printed.
+/// The text of any other dialect it copies as it is, and so does this parser.
+const UPSTREAM_DIALECTS: &str = "acc amdgpu amx arm_sme async bufferization complex dlti emitc gpu irdl linalg llvm \
+    ml_program mpi nvgpu nvvm omp pdl ptr quant rocdl shape shard smt sparse_tensor spirv test tosa transform vector \
+    wasmssa xegpu xevm";
+
 /// Aliases of aliases can stand for exponentially much text, so each use is charged what it stands for.
 pub(super) struct Aliases<'s> {
     /// By name, with its `#` or `!`. A type is kept as a type attribute.
@@ -110,7 +118,7 @@ impl<'s> Parser<'s> {
         };
         if !self.context.has_dialect(dialect) {
             self.check_unregistered(location, dialect)?;
-            let inside = if has_body { self.opaque_body(end)? } else { Vec::new() };
+            let inside = if has_body { self.opaque_body(end, UPSTREAM_DIALECTS.split(' ').any(|known| known.as_bytes() == dialect))? } else { Vec::new() };
             let body = match mnemonic {
                 Some(mnemonic) => [mnemonic, &inside].concat(),
                 None => inside[1..inside.len() - 1].to_vec(),
@@ -143,8 +151,8 @@ impl<'s> Parser<'s> {
             .suggest(&lossy(dialect), self.context.dialects()))
     }
 
-    /// Reads from the `<` at `start` to its match. Aliases are written out, since their names will not be printed.
-    fn opaque_body(&mut self, start: usize) -> Result<Vec<u8>> {
+    /// Reads from the `<` at `start` to its match.
+    fn opaque_body(&mut self, start: usize, expands_aliases: bool) -> Result<Vec<u8>> {
         let (mut body, mut closers, mut at) = (Vec::new(), Vec::new(), start);
         while at == start || !closers.is_empty() {
             let (rest, here) = (&self.source[at..], Location::at(at));
@@ -170,7 +178,7 @@ impl<'s> Parser<'s> {
                 _ => 1,
             };
             let piece = &rest[..length];
-            if length > 1 && rest.get(length) != Some(&b'<') && self.aliases.defines(piece) {
+            if expands_aliases && length > 1 && rest.get(length) != Some(&b'<') && self.aliases.defines(piece) {
                 body.extend(self.use_alias(piece, here)?.to_string().bytes());
             } else if piece != b"\r" {
                 body.extend_from_slice(piece);

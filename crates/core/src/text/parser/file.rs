@@ -35,6 +35,7 @@ pub fn parse(context: &Context, source: &Arc<Source>, options: &ParseOptions) ->
     }
     parser.check_values_are_defined()?;
     parser.check_blocks_are_defined()?;
+    parser.replace_placeholders();
     parser.resolve_late_locations()?;
 
     let Parser { mut ir, warnings, .. } = parser;
@@ -69,7 +70,7 @@ impl Parser<'_> {
         let entries = self.list(Brackets::Curly, |parser| {
             let key = parser.key()?;
             parser.expect(":")?;
-            Ok((key, parser.resource(is_builtin)?))
+            Ok((key, parser.resource(!is_external)?))
         })?;
         Ok(ResourceGroup { is_external, owner, entries })
     }

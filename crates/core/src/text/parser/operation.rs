@@ -118,6 +118,7 @@ impl Parser<'_> {
             let message = format!("'{}' has no operands, results or successors", state.schema.name);
             return Err(Diagnostic::error(state.location, message));
         }
+        self.replace_placeholders();
         let mut child: Ir = std::mem::replace(&mut self.ir, outer);
         child.create_root(state);
         child.trim();

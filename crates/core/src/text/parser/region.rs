@@ -195,7 +195,13 @@ impl<'s> Parser<'s> {
 
     /// Reads `(%i, %j)`, the names of arguments of type `index`.
     pub fn index_arguments(&mut self) -> Result<Vec<Argument>> {
-        self.list(Brackets::Round, |parser| Ok(Argument::new(parser.plain_value_name()?, Type::INDEX)))
+        self.list(Brackets::Round, |parser| parser.argument(Type::INDEX))
+    }
+
+    /// Reads the name of an argument whose type is known, and its location if one is given.
+    pub fn argument(&mut self, ty: Type) -> Result<Argument> {
+        let name = self.plain_value_name()?;
+        Ok(Argument { name, ty, location: self.trailing_location(name.location())? })
     }
 
     /// Reads `{...} else {...}` as two regions, of which the second has no block if it is left out.

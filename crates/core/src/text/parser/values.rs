@@ -47,12 +47,14 @@ pub(super) struct ValueTable<'s> {
     /// The names that are in scope, in the order of their definitions.
     defined: Vec<(u32, u32)>,
     forward: HashMap<(&'s [u8], u32), ForwardReference>,
+    /// Each placeholder whose definition has been read, with that definition.
+    settled: Vec<(Value, Value)>,
 }
 
 impl<'s> ValueTable<'s> {
     pub(super) fn new(text_length: usize) -> Self {
         let (named, forward) = (HashMap::new(), HashMap::new());
-        Self { numbered: Vec::new(), number_limit: text_length / 16, named, defined: Vec::new(), forward }
+        Self { numbered: Vec::new(), number_limit: text_length / 16, named, defined: Vec::new(), forward, settled: Vec::new() }
     }
 
     #[inline]
@@ -251,10 +253,17 @@ impl<'s> Parser<'s> {
             if wanted != actual {
                 return Err(self.wrong_type(early.name, wanted, actual, name.location(), "defined"));
             }
-            early.placeholder.replace_uses(&mut self.ir, value);
-            self.ir.erase_value(early.placeholder.index() as u32);
+            self.values.settled.push((early.placeholder, value));
         }
         Ok(())
+    }
+
+    /// Replaces the placeholders of a finished arena. Until now, an op that was still being read might have held one.
+    pub(super) fn replace_placeholders(&mut self) {
+        while let Some((placeholder, value)) = self.values.settled.pop_if(|(placeholder, _)| placeholder.is_live(&self.ir)) {
+            placeholder.replace_uses(&mut self.ir, value);
+            self.ir.erase_value(placeholder.index() as u32);
+        }
     }
 
     /// Runs `inside`, and then forgets the names that it defined.
