@@ -6,13 +6,16 @@
 mod branch;
 mod call;
 mod carried;
+mod conditional;
 mod cut;
 mod effects;
 mod expression;
 mod hooks;
 mod loop_like;
 mod loop_shape;
+mod memory;
 mod region_branch;
+mod restricted;
 
 pub(crate) use branch::verify_branch;
 pub use branch::{Branch, BranchOpInterface};
@@ -28,3 +31,10 @@ pub use loop_like::{Loop, LoopLikeOpInterface};
 pub use loop_shape::{AffineValue, Bound, Control, Counter, Dimension, Dimensions, Exit, LoopShape, Stage, Step};
 pub(crate) use region_branch::verify_region_branch;
 pub use region_branch::{BranchPoint, BranchPoints, Edge, InvocationBounds, RegionBranch, RegionBranchOpInterface};
+
+pub use conditional::{Assertion, AssertionOpInterface, Conditional, ConditionalOpInterface, Test};
+pub use memory::{
+    Access, AddressOps, GlobalAddress, GlobalAddressOpInterface, GlobalBuffer, GlobalOpInterface, MemoryAccess,
+    MemoryAccessOpInterface, ViewKind, ViewLike, ViewLikeOpInterface,
+};
+pub use restricted::{AffineOps, Restricted, RestrictedOperands};

@@ -57,6 +57,12 @@ macro_rules! register_ops {
     ($registry:expr, $($op:ty),* $(,)?) => {{ $($registry.add_op::<$op>();)* }};
 }
 
+/// Attaches an interface to ops that do not list it: `attach!(registry, Execute: Countdown, Repeat)`.
+#[macro_export]
+macro_rules! attach {
+    ($registry:expr, $interface:path: $($op:ty),* $(,)?) => {{ $(<$op as $interface>::attach($registry);)* }};
+}
+
 impl Registry {
     /// Makes an op known, with its dialect and the interfaces that it lists.
     #[track_caller]

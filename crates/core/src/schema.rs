@@ -83,6 +83,17 @@ impl Schema {
         }
     }
 
+    /// About how many integer additions such an op is worth, apart from its regions.
+    pub fn cost(&self) -> u32 {
+        let is_free = self.flags.contains(Flags::CONSTANT) || self.flags.contains(Flags::TERMINATOR);
+        self.traits.iter().find_map(|known| known.cost).unwrap_or((!is_free).into())
+    }
+
+    /// The terminator that its regions [end with](crate::traits::EndsWith).
+    pub fn terminator(&self) -> Option<&'static Schema> {
+        self.traits.iter().find_map(|known| known.terminator).map(|schema| schema())
+    }
+
     /// Whether such an op is the root of an arena.
     #[inline]
     pub fn owns_arena(&self) -> bool {
@@ -388,7 +399,8 @@ pub struct TraitDefinition {
     pub(crate) name: fn() -> &'static str,
     id: fn() -> std::any::TypeId,
     flags: Flags,
-    pub(crate) terminator: Option<fn() -> &'static Schema>,
+    cost: Option<u32>,
+    terminator: Option<fn() -> &'static Schema>,
     pub(crate) verify: Option<fn(&Ir, Op) -> Result<()>>,
     pub(crate) verify_placement: Option<fn(&Ir, Op) -> Result<()>>,
 }
@@ -400,6 +412,7 @@ impl TraitDefinition {
             name: std::any::type_name::<T>,
             id: std::any::TypeId::of::<T>,
             flags: T::FLAGS,
+            cost: T::COST,
             terminator: T::TERMINATOR,
             verify: T::VERIFY,
             verify_placement: T::VERIFY_PLACEMENT,

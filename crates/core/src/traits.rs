@@ -14,6 +14,8 @@ pub trait OpTrait: 'static {
     const FLAGS: Flags = Flags::NONE;
     #[doc(hidden)]
     const TERMINATOR: Option<fn() -> &'static Schema> = None;
+    #[doc(hidden)]
+    const COST: Option<u32> = None;
     /// Checks the op, once its operands, results and properties are known to fit its schema.
     const VERIFY: Option<fn(&Ir, Op) -> Result<()>> = None;
     /// Checks where the op stands. For a function or a module, it is given the stand-in.
@@ -43,6 +45,7 @@ impl Flags {
     const AFFINE_SCOPE: Self = Self(1 << 13);
     const ALLOCATION_SCOPE: Self = Self(1 << 14);
     pub(crate) const RETURN_LIKE: Self = Self(1 << 15);
+    const STACK_ALLOCATION: Self = Self(1 << 16);
     pub(crate) const PURE: Self = Self::NO_MEMORY_EFFECT.with(Self::NEVER_UNDEFINED);
 
     pub(crate) const fn with(self, other: Self) -> Self {
@@ -98,6 +101,8 @@ marker_traits! {
     Symbol = Flags::SYMBOL, VERIFY: symbol::verify_visibility, VERIFY_PLACEMENT: symbol::verify_placement;
     /// The values defined directly inside it may be symbols of affine maps.
     AffineScope = Flags::AFFINE_SCOPE;
+    /// What it allocates lives until control leaves the [`AutomaticAllocationScope`] around it.
+    StackAllocation = Flags::STACK_ALLOCATION;
     /// Stack memory allocated inside it is freed when control leaves its region.
     AutomaticAllocationScope = Flags::ALLOCATION_SCOPE;
 }
@@ -122,6 +127,13 @@ fn verify_single_blocks(ir: &Ir, op: Op) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// It takes about as long to run as `N` integer additions. An op that does not say costs 1, and a constant 0.
+pub struct Cost<const N: u32>;
+
+impl<const N: u32> OpTrait for Cost<N> {
+    const COST: Option<u32> = Some(N);
 }
 
 /// Each of its regions is one block that ends with a `T`. Custom syntax may leave out a `T` that gives nothing.

@@ -225,6 +225,12 @@ impl Type {
         self.integer_width().or_else(|| self.as_float().map(FloatType::width))
     }
 
+    /// How much memory a number takes: its bytes, rounded up to a power of two.
+    #[inline]
+    pub fn size_in_bytes(self) -> Option<u64> {
+        self.width().map(|width| u64::from(width.div_ceil(8)).next_power_of_two())
+    }
+
     /// The format of a float type.
     #[inline]
     pub fn as_float(self) -> Option<FloatType> {

@@ -106,6 +106,28 @@ pub(crate) struct Arguments {
     #[arg(long, help_heading = "Watching passes")]
     pub dump_pass_pipeline: bool,
 
+    /// Run this function, and print its results
+    #[arg(long, value_name = "NAME", help_heading = "Running")]
+    pub run: Option<String>,
+    /// Give it a number as its next argument
+    #[arg(long, value_name = "NUMBER", requires = "run", allow_hyphen_values = true, help_heading = "Running")]
+    pub arg: Vec<String>,
+    /// Also print how often each kind of op ran
+    #[arg(long, requires = "run", help_heading = "Running")]
+    pub count_ops: bool,
+    /// Stop it after about this many ops [default: 10^9]
+    #[arg(long, value_name = "OPS", requires = "run", help_heading = "Running")]
+    pub fuel: Option<u64>,
+
+    /// Check that this file's functions do what the input's do
+    #[arg(long, value_name = "FILE", conflicts_with = "run", help_heading = "Checking passes")]
+    pub compare_with: Option<PathBuf>,
+    /// Make that check around every pass
+    #[arg(long, help_heading = "Checking passes")]
+    pub verify_semantics: bool,
+    /// How many inputs those try on each function
+    #[arg(long, value_name = "N", default_value = "500", help_heading = "Checking passes")]
+    pub trials: usize,
     /// Verify after each pass, unless false
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value = "true", default_missing_value = "true", hide_default_value = true, hide_possible_values = true, action = ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new(), help_heading = "Checking passes")]
     pub verify_each: bool,

@@ -11,12 +11,13 @@ use std::sync::Arc;
 use hir_core::diagnostic::Style;
 use hir_core::text::{self, ParseOptions, PrintOptions};
 use hir_core::{Context, Diagnostic, Location, Module, Severity, Source};
+use hir_interpreter::SemanticsCheck;
 use hir_pass::{Instrumentation, PassManager, Pipeline, passes};
 
 use crate::arguments::Arguments;
 use crate::output::Output;
 use crate::watchers::{Differ, Dumper, Reporter, Timer};
-use crate::{Streams, expectations, listings, reproducer};
+use crate::{Streams, execution, expectations, listings, reproducer};
 
 /// Whether the driver has the process to itself.
 #[derive(Clone, Copy, PartialEq)]
@@ -148,6 +149,7 @@ fn run_with(context: &Context, arguments: &Arguments, streams: &mut Streams<'_>,
     }
     let (pipeline, timer) = (pipeline(context, arguments)?, Timer::start());
     let source = read_source(&arguments.input, streams.input)?;
+    let other = arguments.compare_with.as_ref().map(|path| read_source(path, streams.input)).transpose()?;
     let console = Console {
         errors: RefCell::new(streams.errors),
         style: streams.style,
@@ -162,22 +164,27 @@ fn run_with(context: &Context, arguments: &Arguments, streams: &mut Streams<'_>,
         if position > 0 {
             writeln!(output.writer(), "{}", crate::arguments::SPLIT_MARKER).map_err(cannot_write)?;
         }
-        let module = job.transform(range.clone()).map_err(|error| console.report(error, Some(&job.source))).ok();
-        if let Some(module) = &module {
-            text::print(module, &arguments.print_options(), output.writer())
+        let module = job.transform(range.clone()).map_err(|error| job.fail(error, &job.source));
+        let outcome = match module
+            .as_ref()
+            .map_err(|status| *status)
+            .and_then(|module| Ok((module, job.report(module, other.as_ref())?)))
+        {
+            Ok((_, Some(report))) => Ok(output.writer().write_all(report.as_bytes()).map_err(cannot_write)?),
+            Ok((module, None)) => Ok(text::print(module, &arguments.print_options(), output.writer())
                 .and_then(|()| writeln!(output.writer()))
-                .map_err(cannot_write)?;
-            job.timer.lap("Output");
-        }
-        let has_failed = match arguments.verify_diagnostics.zip(console.held.as_ref()) {
+                .map_err(cannot_write)?),
+            Err(status) => Err(status),
+        };
+        job.timer.lap("Output");
+        status = status.max(match arguments.verify_diagnostics.zip(console.held.as_ref()) {
             Some((strictness, held)) => {
                 let problems = expectations::check(&job.source, range.clone(), held.take(), strictness);
                 problems.iter().for_each(|problem| console.say(&problem.render(Some(&job.source), console.style)));
-                !problems.is_empty()
+                (!problems.is_empty()).into()
             }
-            None => module.is_none(),
-        };
-        status = status.max(has_failed.into());
+            None => outcome.err().unwrap_or(0),
+        });
         if host == Host::Process && position + 1 == chunks.len() {
             // The process is about to end, which frees it faster.
             std::mem::forget(module);
@@ -209,6 +216,26 @@ impl Job<'_> {
         text::parse(self.context, source, &options).and_then(|module| module.verify().map(|()| module))
     }
 
+    /// Reports an error, and returns the exit status.
+    fn fail(&self, error: Diagnostic, source: &Source) -> u8 {
+        self.console.report(error, Some(source));
+        1
+    }
+
+    /// What is to be printed in place of the module, if anything.
+    fn report(&self, module: &Module, other: Option<&Arc<Source>>) -> Result<Option<String>, u8> {
+        match (&self.arguments.run, other) {
+            (Some(name), _) => {
+                execution::run(module, name, self.arguments).map(Some).map_err(|error| self.fail(error, &self.source))
+            }
+            (_, Some(other)) => {
+                let after = self.parse(other, None).map_err(|error| self.fail(error, other))?;
+                execution::compare_with(module, &after, self.arguments, self.console).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
     fn transform(&mut self, range: Range<usize>) -> hir_core::Result<Module> {
         let (arguments, console) = (self.arguments, self.console);
         let mut module = self.parse(&self.source, Some(range))?;
@@ -230,9 +257,13 @@ impl Job<'_> {
 
         let (mut dumper, mut differ, mut reporter) =
             (Dumper::new(arguments, console), Differ::new(console), Reporter::new(arguments, console));
+        let mut semantics = SemanticsCheck::new(arguments.trials);
         let mut instrumentations: Vec<&mut dyn Instrumentation> = vec![&mut self.timer, &mut reporter, &mut dumper];
         if arguments.print_diff {
             instrumentations.push(&mut differ);
+        }
+        if arguments.verify_semantics {
+            instrumentations.push(&mut semantics);
         }
         let mut manager = PassManager {
             verifies_each: arguments.verify_each,
@@ -245,6 +276,7 @@ impl Job<'_> {
             }
         })?;
         reporter.show_statistics();
+        execution::warn_of_skipped(&semantics.skipped, &module, console);
         if arguments.print_diff && !arguments.keep_names {
             module.forget_names();
         }

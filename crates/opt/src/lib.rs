@@ -9,6 +9,7 @@
 
 mod arguments;
 mod driver;
+mod execution;
 mod expectations;
 mod inspect;
 mod listings;

@@ -4,7 +4,6 @@ use hir_core::affine::{AffineExpr, AffineMap};
 use hir_core::attr::IndexValue;
 use hir_core::prelude::*;
 
-
 use crate::Yield;
 use crate::bounds::AffineRange;
 use crate::operands::{parse_applied, print_applied};
@@ -126,11 +125,7 @@ impl Syntax for For {
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
         printer.text(" ").value(self.counter(ir)).argument_location(self.counter(ir));
-        print_bound(printer.text(" = "),
-            self.start_map(ir),
-            self.start_operands(ir),
-            "max ",
-        );
+        print_bound(printer.text(" = "), self.start_map(ir), self.start_operands(ir), "max ");
         print_bound(printer.text(" to "), self.bound_map(ir), self.bound_operands(ir), "min ");
         if self.step(ir).0 != 1 {
             printer.text(" step ").integer(self.step(ir).0);

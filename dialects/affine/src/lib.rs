@@ -8,7 +8,9 @@ mod bounds;
 mod conditional;
 mod dma;
 mod for_loop;
+mod interfaces;
 mod linearize;
+mod meaning;
 mod operands;
 mod parallel;
 mod validity;
@@ -28,6 +30,8 @@ pub use validity::Role;
 pub fn register(registry: &mut Registry) {
     register_ops!(registry, For, Parallel, If, Yield, Apply, Min, Max, DelinearizeIndex, LinearizeIndex);
     register_ops!(registry, Load, Store, VectorLoad, VectorStore, Prefetch, DmaStart, DmaWait);
+    interfaces::register(registry);
+    meaning::register(registry);
 }
 
 /// Ends a region, and gives values to the next iteration or to the results of the op around it.

@@ -51,9 +51,9 @@ binary_ops! {
     /// Multiplies.
     MulF "arith.mulf" Mul (Pure, Commutative);
     /// Divides.
-    DivF "arith.divf" Div (Pure);
+    DivF "arith.divf" Div (Pure, Cost<20>);
     /// Gives the remainder, with the sign of the dividend.
-    RemF "arith.remf" Rem (Pure);
+    RemF "arith.remf" Rem (Pure, Cost<20>);
     /// Gives the lesser, or NaN if either is NaN.
     MinimumF "arith.minimumf" Minimum (Pure, Commutative);
     /// Gives the greater, or NaN if either is NaN.

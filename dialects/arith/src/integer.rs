@@ -62,19 +62,19 @@ binary_ops! {
     /// Multiplies.
     MulI "arith.muli" IntOp::Mul, overflow, (Pure, Commutative);
     /// Divides signed integers, rounding towards zero.
-    DivSI "arith.divsi" IntOp::Div(Signed), exact, (NoMemoryEffect);
+    DivSI "arith.divsi" IntOp::Div(Signed), exact, (NoMemoryEffect, Cost<20>);
     /// Divides unsigned integers.
-    DivUI "arith.divui" IntOp::Div(Unsigned), exact, (NoMemoryEffect);
+    DivUI "arith.divui" IntOp::Div(Unsigned), exact, (NoMemoryEffect, Cost<20>);
     /// Divides signed integers, rounding up.
-    CeilDivSI "arith.ceildivsi" IntOp::CeilDiv(Signed), plain, (NoMemoryEffect);
+    CeilDivSI "arith.ceildivsi" IntOp::CeilDiv(Signed), plain, (NoMemoryEffect, Cost<20>);
     /// Divides unsigned integers, rounding up.
-    CeilDivUI "arith.ceildivui" IntOp::CeilDiv(Unsigned), plain, (NoMemoryEffect);
+    CeilDivUI "arith.ceildivui" IntOp::CeilDiv(Unsigned), plain, (NoMemoryEffect, Cost<20>);
     /// Divides signed integers, rounding down.
-    FloorDivSI "arith.floordivsi" IntOp::FloorDiv, plain, (NoMemoryEffect);
+    FloorDivSI "arith.floordivsi" IntOp::FloorDiv, plain, (NoMemoryEffect, Cost<20>);
     /// Gives the remainder of a signed division, with the sign of the dividend.
-    RemSI "arith.remsi" IntOp::Rem(Signed), plain, (NoMemoryEffect);
+    RemSI "arith.remsi" IntOp::Rem(Signed), plain, (NoMemoryEffect, Cost<20>);
     /// Gives the remainder of an unsigned division.
-    RemUI "arith.remui" IntOp::Rem(Unsigned), plain, (NoMemoryEffect);
+    RemUI "arith.remui" IntOp::Rem(Unsigned), plain, (NoMemoryEffect, Cost<20>);
     /// Keeps the bits that both have.
     AndI "arith.andi" IntOp::And, plain, (Pure, Commutative);
     /// Keeps the bits that either has.

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use hir_core::attr::I32Array;
 use hir_core::prelude::*;
+use hir_interpreter::{Execute, Frame, Halt, HaltKind, Outcome};
 pub use switch::Switch;
 
 /// Adds the dialect to a context.
@@ -14,7 +15,11 @@ pub fn register(registry: &mut Registry) {
 }
 
 /// Stops the program with a message unless a condition holds.
-#[op(name = "cf.assert", implements(MemoryEffectOpInterface), format = "$condition `,` $msg attr-dict")]
+#[op(
+    name = "cf.assert",
+    implements(MemoryEffectOpInterface, AssertionOpInterface, Execute),
+    format = "$condition `,` $msg attr-dict"
+)]
 pub struct Assert {
     condition: Operand<I1>,
     msg: Property<Name>,
@@ -23,6 +28,18 @@ pub struct Assert {
 impl MemoryEffectOpInterface for Assert {
     fn memory_effects(self, _: &Ir) -> Effects {
         smallvec![Effect { kind: EffectKind::Abort, target: None }]
+    }
+}
+
+impl AssertionOpInterface for Assert {
+    fn asserted(self, ir: &Ir) -> Value {
+        self.condition(ir)
+    }
+}
+
+impl Execute for Assert {
+    fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
+        if frame.get(self.condition(ir)).is_true()? { Ok(()) } else { Err(Halt::new(HaltKind::Aborted, self.msg(ir))) }
     }
 }
 

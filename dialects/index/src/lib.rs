@@ -41,19 +41,19 @@ binary_ops! {
     /// Multiplies.
     Mul "index.mul" IntOp::Mul, (Pure, Commutative);
     /// Divides as signed, rounding towards zero.
-    DivS "index.divs" IntOp::Div(Signed), (NoMemoryEffect);
+    DivS "index.divs" IntOp::Div(Signed), (NoMemoryEffect, Cost<20>);
     /// Divides as unsigned.
-    DivU "index.divu" IntOp::Div(Unsigned), (NoMemoryEffect);
+    DivU "index.divu" IntOp::Div(Unsigned), (NoMemoryEffect, Cost<20>);
     /// Divides as signed, rounding up.
-    CeilDivS "index.ceildivs" IntOp::CeilDiv(Signed), (NoMemoryEffect);
+    CeilDivS "index.ceildivs" IntOp::CeilDiv(Signed), (NoMemoryEffect, Cost<20>);
     /// Divides as unsigned, rounding up.
-    CeilDivU "index.ceildivu" IntOp::CeilDiv(Unsigned), (NoMemoryEffect);
+    CeilDivU "index.ceildivu" IntOp::CeilDiv(Unsigned), (NoMemoryEffect, Cost<20>);
     /// Divides as signed, rounding down.
-    FloorDivS "index.floordivs" IntOp::FloorDiv, (NoMemoryEffect);
+    FloorDivS "index.floordivs" IntOp::FloorDiv, (NoMemoryEffect, Cost<20>);
     /// Gives the remainder of a signed division.
-    RemS "index.rems" IntOp::Rem(Signed), (NoMemoryEffect);
+    RemS "index.rems" IntOp::Rem(Signed), (NoMemoryEffect, Cost<20>);
     /// Gives the remainder of an unsigned division.
-    RemU "index.remu" IntOp::Rem(Unsigned), (NoMemoryEffect);
+    RemU "index.remu" IntOp::Rem(Unsigned), (NoMemoryEffect, Cost<20>);
     /// Gives the signed minimum.
     MinS "index.mins" IntOp::Min(Signed), (Pure, Commutative);
     /// Gives the unsigned minimum.

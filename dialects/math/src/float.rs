@@ -39,7 +39,7 @@ macro_rules! functions {
 macro_rules! float_op {
     ($(#[$docs:meta])* $name:ident $text:literal $precision:ident, $format:literal, $first:ident {$($fields:tt)*}, |$operands:ident| $meaning:expr) => {
         $(#[$docs])*
-        #[op(name = $text, traits(Pure), implements(NumericOpInterface), format = $format)]
+        #[op(name = $text, traits(Pure, Cost<{ if $precision { 4 } else { 50 } }>), implements(NumericOpInterface), format = $format)]
         pub struct $name {
             $first: Operand<FloatLike>,
             $($fields)*

@@ -6,9 +6,9 @@ use hir_core::prelude::*;
 use crate::{dynamic_count, memref_type, shape, verify_alignment, verify_same_memory};
 
 macro_rules! allocations {
-    ($($(#[$docs:meta])* $name:ident $text:literal;)*) => {$(
+    ($($(#[$docs:meta])* $name:ident $text:literal $traits:tt;)*) => {$(
         $(#[$docs])*
-        #[op(name = $text, implements(Verify, NameResults), format = "`(` $sizes `)` (`` `[` $symbols^ `]`)? attr-dict `:` type($memref)")]
+        #[op(name = $text, traits $traits, implements(Verify, NameResults), format = "`(` $sizes `)` (`` `[` $symbols^ `]`)? attr-dict `:` type($memref)")]
         pub struct $name {
             /// One for each dynamic dimension.
             sizes: Variadic<Operand<Index>>,
@@ -23,9 +23,9 @@ macro_rules! allocations {
 
 allocations! {
     /// Makes a buffer that lives until it is freed.
-    Alloc "memref.alloc";
+    Alloc "memref.alloc" ();
     /// Makes a buffer that lives until control leaves the function or the allocation scope around it.
-    Alloca "memref.alloca";
+    Alloca "memref.alloca" (StackAllocation);
 }
 
 fn verify_allocation(ir: &Ir, op: Op, sizes: usize, symbols: usize) -> Result<()> {

@@ -5,6 +5,8 @@ mod allocation;
 mod atomic;
 mod cast;
 mod global;
+mod interfaces;
+mod meaning;
 mod metadata;
 mod reshape;
 mod transfer;
@@ -30,6 +32,8 @@ pub fn register(registry: &mut Registry) {
     register_ops!(registry, Cast, MemorySpaceCast, AssumeAlignment, DistinctObjects);
     register_ops!(registry, Dim, Rank, ExtractStridedMetadata, ExtractAlignedPointerAsIndex);
     register_ops!(registry, CollapseShape, ExpandShape, Reshape, ReinterpretCast, SubView, Transpose, View);
+    interfaces::register(registry);
+    meaning::register(registry);
 }
 
 type_constraints! {

@@ -189,7 +189,12 @@ impl Verify for Reshape {
         if source.element != result.element {
             return verify_same_memory(ir, *self);
         }
-        ensure!(ir, self, source.has_identity_layout() && result.has_identity_layout(), "takes and gives memrefs with no layout");
+        ensure!(
+            ir,
+            self,
+            source.has_identity_layout() && result.has_identity_layout(),
+            "takes and gives memrefs with no layout"
+        );
         ensure!(
             ir,
             self,

@@ -234,7 +234,12 @@ impl Verify for View {
             source.element == Type::I8 && shape(ir, self.source(ir)).len() == 1,
             "needs a source of i8 with one dimension"
         );
-        ensure!(ir, self, source.has_identity_layout() && result.has_identity_layout(), "takes and gives memrefs with no layout");
+        ensure!(
+            ir,
+            self,
+            source.has_identity_layout() && result.has_identity_layout(),
+            "takes and gives memrefs with no layout"
+        );
         ensure!(ir, self, source.space == result.space, "cannot change the memory space");
         ensure!(
             ir,

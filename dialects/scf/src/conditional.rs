@@ -9,7 +9,7 @@ use hir_core::prelude::*;
 use crate::Yield;
 
 /// Runs one of two regions. With no results, the second may have no block.
-#[op(name = "scf.if", traits(RecursiveEffects, EndsWith<Yield>), implements(Syntax, Verify, RegionBranchOpInterface))]
+#[op(name = "scf.if", traits(RecursiveEffects, EndsWith<Yield>), implements(Syntax, Verify, RegionBranchOpInterface, ConditionalOpInterface))]
 pub struct If {
     condition: Operand<I1>,
     outputs: Variadic<OpResult>,
@@ -45,6 +45,16 @@ impl Verify for If {
             "has results, so it needs an 'else'"
         );
         Ok(())
+    }
+}
+
+impl ConditionalOpInterface for If {
+    fn test(self, ir: &Ir) -> Test {
+        Test::Value(self.condition(ir))
+    }
+
+    fn set_test(self, ir: &mut Ir, _: Test, operands: &[Value]) {
+        Self::CONDITION.set(ir, *self, operands);
     }
 }
 
@@ -130,8 +140,14 @@ impl RegionBranchOpInterface for IndexSwitch {
         let Some(selector) = constants[0].and_then(Attr::as_int).and_then(Int::to_i64) else {
             return self.successor_regions(ir, BranchPoint::Parent);
         };
-        let position = self.cases(ir).0.iter().position(|&case| case == selector);
-        smallvec![BranchPoint::Region(self.region(ir, position.map_or(0, |case| case + 1)))]
+        smallvec![BranchPoint::Region(self.region_for(ir, selector))]
+    }
+}
+
+impl IndexSwitch {
+    /// The region that runs when the operand is `selector`.
+    pub fn region_for(self, ir: &Ir, selector: i64) -> Region {
+        self.region(ir, self.cases(ir).0.iter().position(|&case| case == selector).map_or(0, |case| case + 1))
     }
 }
 

@@ -5,6 +5,7 @@
 mod conditional;
 mod for_loop;
 mod forall;
+mod meaning;
 mod parallel;
 mod while_loop;
 
@@ -20,6 +21,7 @@ pub use while_loop::{Condition, While};
 pub fn register(registry: &mut Registry) {
     register_ops!(registry, For, While, Condition, If, IndexSwitch, ExecuteRegion, Yield);
     register_ops!(registry, Parallel, Reduce, ReduceReturn, Forall, InParallel);
+    meaning::register(registry);
     registry.provide(ConditionalOps {
         open: |builder, condition, types| *If::build(builder, condition, types),
         close: |builder, values| _ = Yield::build(builder, values),

@@ -1,6 +1,9 @@
 //! Three loops that are unlike `scf`'s. Each gets every loop transformation from its `shape`.
 
+mod meaning;
+
 use hir_core::prelude::*;
+use hir_interpreter::Execute;
 
 /// Adds the dialect to a context.
 pub fn register(registry: &mut Registry) {
@@ -11,7 +14,7 @@ pub fn register(registry: &mut Registry) {
 #[op(
     name = "toy.countdown",
     traits(RecursiveEffects, EndsWith<Next>),
-    implements(LoopLikeOpInterface),
+    implements(LoopLikeOpInterface, Execute),
     format = "$counter `=` $from `downto` $to carried($state, $inits) `:` type($from) $body attr-dict"
 )]
 pub struct Countdown {
@@ -37,7 +40,7 @@ impl LoopLikeOpInterface for Countdown {
 #[op(
     name = "toy.repeat",
     traits(RecursiveEffects, EndsWith<Next>),
-    implements(LoopLikeOpInterface),
+    implements(LoopLikeOpInterface, Execute),
     format = "$count carried($state, $inits) `:` type($count) $body attr-dict"
 )]
 pub struct Repeat {
@@ -69,7 +72,7 @@ pub struct Next {
 #[op(
     name = "toy.until",
     traits(RecursiveEffects, SingleBlock),
-    implements(LoopLikeOpInterface),
+    implements(LoopLikeOpInterface, Execute),
     format = "carried($state, $inits) $body attr-dict"
 )]
 pub struct Until {

@@ -2,6 +2,7 @@
 
 use hir_core::attr::Definition;
 use hir_core::prelude::*;
+use hir_interpreter::{Datum, Execute, Frame, Halt, Outcome};
 
 /// Adds the dialect to a context.
 pub fn register(registry: &mut Registry) {
@@ -37,7 +38,12 @@ impl AttrValue for PoisonKind {
 }
 
 /// Gives a value that makes a program undefined if its behaviour comes to depend on it.
-#[op(name = "ub.poison", traits(ConstantLike), format = "attr-dict (`<` $value^ `>`)? `:` type($output)")]
+#[op(
+    name = "ub.poison",
+    traits(ConstantLike),
+    implements(Execute),
+    format = "attr-dict (`<` $value^ `>`)? `:` type($output)"
+)]
 pub struct Poison {
     #[default]
     value: Property<PoisonKind>,
@@ -45,5 +51,17 @@ pub struct Poison {
 }
 
 /// Ends a block that it is undefined to reach.
-#[op(name = "ub.unreachable", traits(Terminator, NoMemoryEffect), format = "attr-dict")]
+#[op(name = "ub.unreachable", traits(Terminator, NoMemoryEffect), implements(Execute), format = "attr-dict")]
 pub struct Unreachable {}
+
+impl Execute for Poison {
+    fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
+        frame.set(self.output(ir), Datum::Poison)
+    }
+}
+
+impl Execute for Unreachable {
+    fn execute(self, _: &Ir, _: &mut Frame<'_, '_>) -> Outcome {
+        Err(Halt::undefined("this was promised never to be reached"))
+    }
+}

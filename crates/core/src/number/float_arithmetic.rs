@@ -49,7 +49,13 @@ impl FloatOp {
             (Self::Minimum | Self::Maximum | Self::MinNum | Self::MaxNum, _) => self.pick(left, right),
             (_, FloatType::F80) => self.in_software::<X87DoubleExtended>(left, right),
             (_, FloatType::F128) => self.in_software::<Quad>(left, right),
-            _ => Float::from_f64(ty, self.compute(left.to_f64(), right.to_f64())),
+            // Which NaN comes out would otherwise depend on the machine, and on the order of the operands.
+            _ => Float::from_f64(
+                ty,
+                Some::<f64>(self.compute(left.to_f64(), right.to_f64()))
+                    .filter(|value| !value.is_nan())
+                    .unwrap_or(f64::NAN),
+            ),
         }
     }
 

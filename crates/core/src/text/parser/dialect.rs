@@ -118,7 +118,11 @@ impl<'s> Parser<'s> {
         };
         if !self.context.has_dialect(dialect) {
             self.check_unregistered(location, dialect)?;
-            let inside = if has_body { self.opaque_body(end, UPSTREAM_DIALECTS.split(' ').any(|known| known.as_bytes() == dialect))? } else { Vec::new() };
+            let inside = if has_body {
+                self.opaque_body(end, UPSTREAM_DIALECTS.split(' ').any(|known| known.as_bytes() == dialect))?
+            } else {
+                Vec::new()
+            };
             let body = match mnemonic {
                 Some(mnemonic) => [mnemonic, &inside].concat(),
                 None => inside[1..inside.len() - 1].to_vec(),

@@ -114,7 +114,7 @@ impl Literal<'_> {
         if self.is_float {
             // MLIR reads every float as a double first, and so rounds twice.
             let value: f64 = str::from_utf8(self.digits).ok().and_then(|text| text.parse().ok()).unwrap_or_default();
-            
+
             return Ok(Float::from_f64(format, if self.is_negative { -value } else { value }));
         }
         if self.radix_and_digits().0 == 10 {

@@ -71,11 +71,11 @@ impl<'s> Parser<'s> {
         if state.schema.flags.contains(Flags::SINGLE_BLOCK) && region.is_empty(&self.ir) {
             region.add_block(&mut self.ir);
         }
-        if let Some(terminator) = state.schema.traits.iter().find_map(|known| known.terminator)
+        if let Some(terminator) = state.schema.terminator()
             && let Some(last) = region.blocks(&self.ir).last().filter(|last| last.terminator(&self.ir).is_none())
         {
             let mut builder = Builder::new(&mut self.ir, Position::End(last), state.location);
-            builder.create_with_declared_regions(OpState::new(terminator(), state.location), 0);
+            builder.create_with_declared_regions(OpState::new(terminator, state.location), 0);
         }
         Ok(region)
     }

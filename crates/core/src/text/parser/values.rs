@@ -54,7 +54,14 @@ pub(super) struct ValueTable<'s> {
 impl<'s> ValueTable<'s> {
     pub(super) fn new(text_length: usize) -> Self {
         let (named, forward) = (HashMap::new(), HashMap::new());
-        Self { numbered: Vec::new(), number_limit: text_length / 16, named, defined: Vec::new(), forward, settled: Vec::new() }
+        Self {
+            numbered: Vec::new(),
+            number_limit: text_length / 16,
+            named,
+            defined: Vec::new(),
+            forward,
+            settled: Vec::new(),
+        }
     }
 
     #[inline]
@@ -260,7 +267,9 @@ impl<'s> Parser<'s> {
 
     /// Replaces the placeholders of a finished arena. Until now, an op that was still being read might have held one.
     pub(super) fn replace_placeholders(&mut self) {
-        while let Some((placeholder, value)) = self.values.settled.pop_if(|(placeholder, _)| placeholder.is_live(&self.ir)) {
+        while let Some((placeholder, value)) =
+            self.values.settled.pop_if(|(placeholder, _)| placeholder.is_live(&self.ir))
+        {
             placeholder.replace_uses(&mut self.ir, value);
             self.ir.erase_value(placeholder.index() as u32);
         }

@@ -241,7 +241,7 @@ impl<'a> Printer<'a> {
 
     fn implicit_terminator(&self, region: Region) -> Option<Op> {
         let ir = self.arena().0;
-        region.parent(ir)?.schema(ir).traits.iter().find(|known| known.terminator.is_some())?;
+        region.parent(ir)?.schema(ir).terminator()?;
         let last = region.entry(ir)?.terminator(ir)?;
         let is_bare =
             last.operands(ir).is_empty() && last.attribute_dictionary(ir).is_none() && last.walk(ir).nth(1).is_none();

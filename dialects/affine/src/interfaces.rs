@@ -1,0 +1,61 @@
+//! What transforms are told about the ops.
+
+use hir_core::prelude::*;
+
+use crate::{Apply, DmaStart, DmaWait, For, If, Load, Parallel, Prefetch, Store, VectorLoad, VectorStore};
+
+pub(crate) fn register(registry: &mut Registry) {
+    hir_core::attach!(registry, MemoryAccessOpInterface: Load, Store);
+    hir_core::attach!(registry, ConditionalOpInterface: If);
+    hir_core::attach!(registry, RestrictedOperands: For, Parallel, If, Apply, Load, Store, VectorLoad, VectorStore, Prefetch, DmaStart, DmaWait);
+    registry.provide(AffineOps {
+        apply: |builder, value| Apply::build(builder, value.map, &value.operands).output(builder),
+    });
+}
+
+macro_rules! accesses {
+    ($($name:ident $is_store:literal),*) => {$(
+        impl MemoryAccessOpInterface for $name {
+            fn access(self, ir: &Ir) -> Access<'_> {
+                Access { memref: self.memref(ir), map: Some(self.map(ir)), operands: self.indices(ir), stored: $is_store.then(|| self.value(ir)) }
+            }
+
+            fn build_load(self, builder: &mut Builder<'_>) -> Value {
+                let (memref, map, indices) = (self.memref(builder), self.map(builder), self.indices(builder).to_vec());
+                Load::build(builder, memref, map, &indices).value(builder)
+            }
+
+            fn build_store(self, builder: &mut Builder<'_>, value: Value) {
+                let (memref, map, indices) = (self.memref(builder), self.map(builder), self.indices(builder).to_vec());
+                Store::build(builder, value, memref, map, &indices);
+            }
+        }
+    )*};
+}
+
+accesses!(Load false, Store true);
+
+impl ConditionalOpInterface for If {
+    fn test(self, ir: &Ir) -> Test {
+        Test::Set(self.condition(ir))
+    }
+
+    fn set_test(self, ir: &mut Ir, test: Test, operands: &[Value]) {
+        if let Test::Set(set) = test {
+            self.set_condition(ir, set);
+            Self::INPUTS.set(ir, *self, operands);
+        }
+    }
+}
+
+impl RestrictedOperands for For {
+    fn is_restricted(self, ir: &Ir, position: usize) -> bool {
+        position < Self::INITS.range(ir, *self).start
+    }
+}
+
+macro_rules! restricted_indices {
+    ($($name:ident),*) => { $(impl RestrictedOperands for $name {})* };
+}
+
+restricted_indices!(Parallel, If, Apply, Load, Store, VectorLoad, VectorStore, Prefetch, DmaStart, DmaWait);
