@@ -1,1 +1,32 @@
+//! What can be known about a program without running it, for any dialect.
+//!
+//! | Question | Ask |
+//! |---|---|
+//! | Where does this argument or result come from? | [`Phi`] |
+//! | What does this while loop count? | [`Induction`] |
+//! | How large can this integer be? Does this loop run, and end? | [`Ranges`] |
+//! | Can this be poison? | [`may_be_poison`] |
+//! | What does this op touch, and may two places overlap? | [`Aliases`] |
+//! | What does this call do? | [`CallEffects`] |
+//!
+//! Every answer is safe: where a search is cut short, it is the one that allows the least.
 
+mod alias;
+mod calls;
+mod conduct;
+mod induction;
+mod linear;
+mod origin;
+mod phi;
+mod poison;
+mod range;
+
+pub use alias::{Aliases, Place};
+pub use calls::{CallEffects, Modes, Summary};
+pub use conduct::{Conduct, Touch};
+pub use induction::Induction;
+pub use linear::Linear;
+pub use origin::Object;
+pub use phi::{Incoming, Phi, definitions_in_block, is_pinned};
+pub use poison::may_be_poison;
+pub use range::{Interval, Range, Ranges};

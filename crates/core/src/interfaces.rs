@@ -18,7 +18,7 @@ mod region_branch;
 mod restricted;
 
 pub(crate) use branch::verify_branch;
-pub use branch::{Branch, BranchOpInterface};
+pub use branch::{Branch, BranchOpInterface, BranchOps};
 pub use call::{Call, CallOpInterface, Callee, Function, FunctionOpInterface};
 pub use effects::{
     ConditionallySpeculatable, Effect, EffectKind, Effects, MemoryEffectOpInterface, MemoryEffects, Speculatable,

@@ -240,6 +240,11 @@ impl Ir {
         all
     }
 
+    /// Whether some op here may implement an interface. This is much faster than a walk, and may count erased ops.
+    pub fn may_hold<I: crate::Interface>(&self) -> bool {
+        self.ops.iter().any(|op| self.context.implements::<I>(op.schema))
+    }
+
     /// Replaces the location of every op and argument, here and in the arenas inside.
     pub fn map_locations(&mut self, map: &dyn Fn(Location) -> Location) {
         let arguments = self.blocks.iter_mut().flat_map(|block| &mut block.argument_locations);

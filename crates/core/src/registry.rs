@@ -81,18 +81,20 @@ impl Registry {
     /// Makes a family of types known.
     pub fn add_type(&mut self, definition: &'static Definition) {
         self.dialects.extend(definition.name.split('.').next());
-        self.types.push(definition);
+        self.types.extend(Some(definition).filter(|definition| !self.types.contains(definition)));
     }
 
     /// Makes a family of attributes known.
     pub fn add_attribute(&mut self, definition: &'static Definition) {
         self.dialects.extend(definition.name.split('.').next());
-        self.attributes.push(definition);
+        self.attributes.extend(Some(definition).filter(|definition| !self.attributes.contains(definition)));
     }
 
     /// Says how `dialect` turns folded values into ops.
     pub fn add_constant_maker(&mut self, dialect: &'static str, maker: ConstantMaker) {
-        self.constant_makers.push((dialect, maker));
+        if self.constant_makers.iter().all(|(known, _)| *known != dialect) {
+            self.constant_makers.push((dialect, maker));
+        }
     }
 
     /// Offers something that code which knows no dialect can ask for by type, such as a way to build integer

@@ -10,6 +10,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use fastrand::Rng;
+use hir_core::attr::Number;
 use hir_core::interfaces::Function;
 use hir_core::{Diagnostic, Ir, Location, Module, Name, Symbols, Type, Visibility};
 
@@ -65,13 +66,15 @@ struct Observation(String, String, u64);
 
 impl Observation {
     fn of(subject: String, data: &[Datum]) -> Self {
+        // Which NaN an op gives is not specified.
+        let is_nan = |number: &Number| matches!(number, Number::Float(value) if value.is_nan());
         let mut hasher = DefaultHasher::new();
         for datum in data {
             if let Datum::MemRef(memref) = datum {
                 memref
                     .positions()
                     .map_while(|position| memref.load(position).ok())
-                    .for_each(|number| number.hash(&mut hasher));
+                    .for_each(|number| Some(number).filter(|number| !is_nan(number)).hash(&mut hasher));
             }
         }
         Self(subject, data.iter().map(Datum::to_string).collect::<Vec<_>>().join(", "), hasher.finish())

@@ -131,6 +131,22 @@ impl<'a> PassContext<'a> {
         self.remark(Verdict::Done, remark);
     }
 
+    /// Says what was done, if anyone will read it, for a pass that keeps its own count.
+    #[inline]
+    pub fn note_done(&mut self, remark: impl FnOnce() -> Diagnostic) {
+        self.remark(Verdict::Done, remark);
+    }
+
+    /// A context for work that may be thrown away. What it reports counts only once it is [adopted](Self::adopt).
+    pub fn tentative(&self) -> Self {
+        Self { wants_remarks: self.wants_remarks, ..Self::standalone(self.snapshot) }
+    }
+
+    /// Takes over what a [tentative](Self::tentative) context has been told.
+    pub fn adopt(&mut self, other: Self) {
+        self.report.merge(other.report);
+    }
+
     /// Says why something was not done, if anyone will read it.
     #[inline]
     pub fn declined(&mut self, remark: impl FnOnce() -> Diagnostic) {

@@ -63,7 +63,8 @@ impl PassManager<'_> {
             let outcome = run.below(module, &step.anchors).and_then(|report| {
                 let report = Report { has_changed: fingerprint(module) != before, duration: start.elapsed(), ..report };
                 is_verified &= !report.has_changed;
-                if !is_verified && (self.verifies_each || position + 1 == pipeline.steps().len()) {
+                if !is_verified && (self.verifies_each && !step.is_continued || position + 1 == pipeline.steps().len())
+                {
                     module.verify().map_err(|error| {
                         error.help(format_args!("the IR was found like this after '{}'", step.pass.name()))
                     })?;

@@ -44,6 +44,8 @@ pub struct Step {
     pub anchors: Vec<Anchor>,
     /// The pass.
     pub pass: Arc<dyn Pass>,
+    /// Whether it is a part of a pass that has more parts to come.
+    pub is_continued: bool,
 }
 
 impl Step {
@@ -76,9 +78,17 @@ impl Pipeline {
     }
 
     fn push(&mut self, anchors: &[Anchor], pass: Box<dyn Pass>) {
-        match pass.parts() {
-            parts if parts.is_empty() => self.steps.push(Step { anchors: anchors.to_vec(), pass: pass.into() }),
-            parts => parts.into_iter().for_each(|part| self.push(anchors, part)),
+        let parts = pass.parts();
+        if parts.is_empty() {
+            return self.steps.push(Step { anchors: anchors.to_vec(), pass: pass.into(), is_continued: false });
+        }
+        for (position, part) in parts.into_iter().enumerate() {
+            self.steps
+                .last_mut()
+                .filter(|_| position > 0)
+                .into_iter()
+                .for_each(|previous| previous.is_continued = true);
+            self.push(anchors, part);
         }
     }
 

@@ -1,4 +1,43 @@
 //! Loop transformations and cleanups. They work through interfaces, and know no dialect.
+//!
+//! Each transformation first plans, and may decline with a reason that becomes a remark. Then it applies
+//! its plan, and cannot fail. Those that copy code share one [`Budget`] for each function.
+
+mod budget;
+mod cleanup;
+mod guard;
+mod licm;
+mod optimize;
+mod selection;
+pub mod split;
+mod unswitch;
+mod versioning;
+
+pub use budget::Budget;
+pub use cleanup::{Canonicalize, ControlFlowSink, Cse, Inline, Sccp, StripDebugInfo, SymbolDce};
+use hir_core::interfaces::Loop;
+use hir_core::{Ir, Op, Registry};
+use hir_pass::RegisterPass;
+pub use licm::LicmConfig;
+pub use optimize::OptimizeLoops;
+pub use split::{LoopPeel, LoopSplit, LoopUnroll, ScfForLoopPeeling};
+pub use unswitch::LoopUnswitch;
+pub use versioning::LoopVersioning;
 
 /// Makes the passes available to pipelines and as flags.
-pub fn register(_registry: &mut hir_core::Registry) {}
+pub fn register(registry: &mut Registry) {
+    registry.add_pass::<OptimizeLoops>();
+    registry.add_pass::<LicmConfig>();
+    registry.add_pass::<LoopUnswitch>();
+    registry.add_pass::<LoopVersioning>();
+    registry.add_pass::<LoopSplit>();
+    registry.add_pass::<LoopPeel>();
+    registry.add_pass::<LoopUnroll>();
+    registry.add_pass::<ScfForLoopPeeling>();
+    cleanup::register(registry);
+}
+
+/// The loops at or inside `op`, each after those inside it.
+fn loops_innermost_first(ir: &Ir, op: Op) -> Vec<Loop> {
+    op.walk_postorder(ir).filter(|op| !op.regions(ir).is_empty()).filter_map(|op| op.interface(ir)).collect()
+}

@@ -1,6 +1,6 @@
 //! Cutting a range whose ends are maps: the point joins the results that are minimised or maximised.
 
-use hir_core::affine::{AffineExpr, AffineOp};
+use hir_core::affine::{AffineExpr, AffineMap, AffineOp};
 use hir_core::prelude::*;
 
 use crate::Role;
@@ -12,6 +12,20 @@ pub(crate) struct AffineRange {
     pub start: AffineValue,
     pub bound: AffineValue,
     pub step: i64,
+}
+
+fn as_affine(ir: &Ir, point: &Bound) -> AffineValue {
+    let (result, operands): (AffineExpr, SmallVec<_>) = match point {
+        Bound::Affine(affine) => return affine.clone(),
+        Bound::Term(term) => match term.constant_i64(ir) {
+            Some(constant) => (constant.into(), SmallVec::new()),
+            None => (AffineExpr::dimension(0), term.as_value().into_iter().collect()),
+        },
+    };
+    AffineValue {
+        map: AffineMap { dimensions: operands.len() as u32, symbols: 0, results: &[result] }.interned(),
+        operands,
+    }
 }
 
 impl AffineRange {
@@ -26,32 +40,34 @@ impl AffineRange {
     }
 
     /// Why the range of the loop `op` cannot be cut at `point`, if it cannot.
-    pub(crate) fn refuse_cut(&self, ir: &Ir, op: Op, point: Term) -> Option<&'static str> {
-        match (point.constant_i64(ir), point.as_value()) {
-            _ if self.step > 1 && self.start.map.results.len() > 1 => {
+    pub(crate) fn refuse_cut(&self, ir: &Ir, op: Op, point: &Bound) -> Option<&'static str> {
+        let point = as_affine(ir, point);
+        let all_are = |role: Role| point.operands.iter().all(|&value| role.admits(ir, value, op) == Some(true));
+        match self.step {
+            2.. if self.start.map.results.len() > 1 => {
                 Some("its start is a maximum, which its step cannot be aligned to")
             }
-            (Some(point), _) if point.checked_add(self.step).is_none() || point == i64::MIN => {
-                Some("the point is too near the limit of an index")
-            }
-            (Some(_), _) => None,
-            _ if self.step > 1 => Some("aligning a point that is not constant to its step may overflow"),
-            (_, value) => (value.and_then(|value| Role::Dimension.admits(ir, value, op)) != Some(true))
-                .then_some("the point is not an affine dimension or symbol"),
+            2.. if !all_are(Role::Symbol) => Some("aligning a point that is no symbol to its step may overflow"),
+            _ => (!all_are(Role::Dimension)).then_some("the point is not an affine dimension or symbol"),
         }
     }
 
     /// The ranges before and from `point`.
-    pub(crate) fn cut(self, ir: &Ir, op: Op, point: Term) -> [Self; 2] {
+    pub(crate) fn cut(self, builder: &mut Builder<'_>, op: Op, point: &Bound) -> [Self; 2] {
+        let mut point = point.clone();
+        if self.step > 1 {
+            // The counter never gets further than this, and aligning it cannot overflow.
+            let mut build = hir_core::Arithmetic::new(builder);
+            let (at, least) = (build.bound(&point, IntOp::Min(Sign::Signed)), IntOp::Min(Sign::Signed));
+            point = build.binary(least, at, Term::index(i64::MAX - self.step + 1)).into();
+        }
+        let (ir, point): (&Ir, _) = (builder, as_affine(builder, &point));
         let extend = |end: &AffineValue,
                       pick: fn(i64, i64) -> i64,
                       place: &dyn Fn(AffineExpr, AffineExpr) -> AffineExpr| {
             let mut map = MapBuilder::default();
             map.add(end);
-            let point = match (point.constant_i64(ir), point.as_value()) {
-                (None, Some(value)) => map.input(value, Role::Symbol.admits(ir, value, op) == Some(true)),
-                (constant, _) => constant.unwrap_or_default().into(),
-            };
+            let point = map.translate_as(&point, |_, value| Role::Symbol.admits(ir, value, op) == Some(true))[0];
             let added = place(map.results[0], point);
             match map.results.iter_mut().find_map(|result| Some((result.as_constant()?, added.as_constant()?, result)))
             {

@@ -60,11 +60,19 @@ impl LoopLikeOpInterface for For {
         smallvec![self.range(ir).dimension(self.counter(ir))]
     }
 
-    fn refuse_cut(self, ir: &Ir, _: usize, point: Term) -> Option<&'static str> {
+    fn refuse_cut(self, ir: &Ir, _: usize, point: &Bound) -> Option<&'static str> {
         self.range(ir).refuse_cut(ir, *self, point)
     }
 
-    fn cut(self, builder: &mut Builder<'_>, rest: Op, _: usize, point: Term) {
+    fn has_adjustable_step(self, _: &Ir) -> bool {
+        true
+    }
+
+    fn set_step(self, arithmetic: &mut hir_core::Arithmetic<'_>, step: Term) {
+        step.constant_i64(arithmetic).into_iter().for_each(|step| For::set_step(self, arithmetic, IndexValue(step)));
+    }
+
+    fn cut(self, builder: &mut Builder<'_>, rest: Op, _: usize, point: &Bound) {
         for (part, range) in [*self, rest].into_iter().zip(self.range(builder).cut(builder, *self, point)) {
             Self::from_op_unchecked(part).set_affine_range(builder, range);
         }

@@ -5,11 +5,13 @@
 mod access;
 mod apply;
 mod bounds;
+mod compose;
 mod conditional;
 mod dma;
 mod for_loop;
 mod interfaces;
 mod linearize;
+mod lower;
 mod meaning;
 mod operands;
 mod parallel;
@@ -23,11 +25,15 @@ pub use for_loop::For;
 use hir_core::prelude::*;
 use hir_core::text::type_list;
 pub use linearize::{DelinearizeIndex, Disjoint, LinearizeIndex};
+pub use lower::LowerAffine;
 pub use parallel::Parallel;
 pub use validity::Role;
 
-/// Adds the dialect to a context.
+/// Adds the dialect to a context, with those that it is lowered to.
 pub fn register(registry: &mut Registry) {
+    [hir_arith::register, hir_memref::register, hir_scf::register].into_iter().for_each(|register| register(registry));
+    hir_pass::RegisterPass::add_pass::<LowerAffine>(registry);
+    compose::register(registry);
     register_ops!(registry, For, Parallel, If, Yield, Apply, Min, Max, DelinearizeIndex, LinearizeIndex);
     register_ops!(registry, Load, Store, VectorLoad, VectorStore, Prefetch, DmaStart, DmaWait);
     interfaces::register(registry);

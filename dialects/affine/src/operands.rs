@@ -57,9 +57,13 @@ impl MapBuilder {
     }
 
     /// The results of `value`, over this map's inputs.
-    pub(crate) fn translate(&mut self, AffineValue { map, operands }: &AffineValue) -> Vec<AffineExpr> {
+    pub(crate) fn translate_as(
+        &mut self,
+        AffineValue { map, operands }: &AffineValue,
+        is_symbol: impl Fn(u32, Value) -> bool,
+    ) -> Vec<AffineExpr> {
         let inputs: Vec<_> =
-            (0..).zip(operands).map(|(position, &operand)| self.input(operand, position >= map.dimensions)).collect();
+            (0..).zip(operands).map(|(position, &operand)| self.input(operand, is_symbol(position, operand))).collect();
         let replace = |leaf: ExprKind| {
             map.input_position(leaf).map_or_else(|| AffineExpr::new(leaf), |position| inputs[position])
         };
@@ -67,7 +71,7 @@ impl MapBuilder {
     }
 
     pub(crate) fn add(&mut self, value: &AffineValue) {
-        let results = self.translate(value);
+        let results = self.translate_as(value, |position, _| position >= value.map.dimensions);
         self.results.extend(results);
     }
 

@@ -114,7 +114,7 @@ impl LoopLikeOpInterface for Parallel {
             .collect()
     }
 
-    fn refuse_cut(self, ir: &Ir, dimension: usize, point: Term) -> Option<&'static str> {
+    fn refuse_cut(self, ir: &Ir, dimension: usize, point: &Bound) -> Option<&'static str> {
         let is_combinable = |(kind, ty): (ReductionKind, Type)| {
             kind.on_floats().is_some() || kind.on_integers().is_some() && ty.is_signless_integer()
         };
@@ -124,7 +124,7 @@ impl LoopLikeOpInterface for Parallel {
         }
     }
 
-    fn cut(self, builder: &mut Builder<'_>, rest: Op, dimension: usize, point: Term) {
+    fn cut(self, builder: &mut Builder<'_>, rest: Op, dimension: usize, point: &Bound) {
         let mut ranges = self.ranges(builder);
         for (part, range) in [*self, rest].into_iter().zip(ranges[dimension].clone().cut(builder, *self, point)) {
             ranges[dimension] = range;

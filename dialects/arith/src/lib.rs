@@ -8,6 +8,7 @@ mod compare;
 mod constant;
 mod flags;
 mod float;
+mod fold;
 mod integer;
 
 pub use build::{float_op, integer_op, reduction_op};
@@ -29,4 +30,5 @@ pub fn register(registry: &mut Registry) {
     integer::register(registry);
     float::register(registry);
     cast::register(registry);
+    fold::register(registry);
 }

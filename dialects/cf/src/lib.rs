@@ -12,6 +12,7 @@ pub use switch::Switch;
 /// Adds the dialect to a context.
 pub fn register(registry: &mut Registry) {
     register_ops!(registry, Assert, Br, CondBr, Switch);
+    registry.provide(BranchOps { jump: |builder, target, values| _ = Br::build(builder, target, values) });
 }
 
 /// Stops the program with a message unless a condition holds.

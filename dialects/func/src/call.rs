@@ -119,6 +119,21 @@ impl CallOpInterface for CallIndirect {
     }
 }
 
+impl hir_core::rewrite::Canonicalize for CallIndirect {
+    fn canonicalize(self, ir: &mut Ir) -> bool {
+        let Some(callee) = self.callee(ir).defined_by::<Constant>(ir).map(|constant| constant.value(ir)) else {
+            return false;
+        };
+        let (arguments, types) = (self.arguments(ir).to_vec(), self.outputs(ir).types(ir).collect::<Vec<_>>());
+        let direct = CallOp::build(&mut Builder::before(ir, *self), callee, &arguments, &types);
+        direct.set_arg_attrs(ir, self.arg_attrs(ir));
+        direct.set_res_attrs(ir, self.res_attrs(ir));
+        direct.set_attribute_dictionary(ir, self.attribute_dictionary(ir));
+        self.replace_with(ir, &direct.outputs(ir).to_vec());
+        true
+    }
+}
+
 /// Gives a function as a value.
 #[op(
     name = "func.constant",

@@ -10,6 +10,7 @@ use hir_core::{Registry, register_ops};
 /// Adds the dialect to a context.
 pub fn register(registry: &mut Registry) {
     register_ops!(registry, Func, Return, CallOp, CallIndirect, Constant);
+    hir_core::attach!(registry, hir_core::rewrite::Canonicalize: CallIndirect);
     registry.add_constant_maker("func", |builder, value, ty| {
         let name = value.to().filter(|_| ty.as_function().is_some())?;
         Some(Constant::build(builder, name, ty).output(builder))

@@ -4,6 +4,7 @@ mod access;
 mod allocation;
 mod atomic;
 mod cast;
+mod fold;
 mod global;
 mod interfaces;
 mod meaning;
@@ -16,6 +17,7 @@ pub use access::{CopyOp, Load, Store};
 pub use allocation::{Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Realloc};
 pub use atomic::{AtomicRmw, AtomicYield, GenericAtomicRmw};
 pub use cast::{AssumeAlignment, Cast, DistinctObjects, MemorySpaceCast};
+pub use fold::see_through_casts;
 pub use global::{GetGlobal, Global};
 use hir_core::prelude::*;
 use hir_core::type_constraints;
@@ -34,6 +36,7 @@ pub fn register(registry: &mut Registry) {
     register_ops!(registry, CollapseShape, ExpandShape, Reshape, ReinterpretCast, SubView, Transpose, View);
     interfaces::register(registry);
     meaning::register(registry);
+    fold::register(registry);
 }
 
 type_constraints! {

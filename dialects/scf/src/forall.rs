@@ -64,7 +64,7 @@ impl LoopLikeOpInterface for Forall {
         }
     }
 
-    fn refuse_cut(self, ir: &Ir, _: usize, _: Term) -> Option<&'static str> {
+    fn refuse_cut(self, ir: &Ir, _: usize, _: &Bound) -> Option<&'static str> {
         (self.mapping(ir).is_some() || !self.shared(ir).is_empty())
             .then_some("it is mapped to hardware, or shares tensors")
     }

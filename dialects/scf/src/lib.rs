@@ -7,6 +7,7 @@ mod for_loop;
 mod forall;
 mod meaning;
 mod parallel;
+mod passes;
 mod while_loop;
 
 pub use conditional::{ExecuteRegion, If, IndexSwitch};
@@ -15,10 +16,14 @@ pub use forall::{Forall, InParallel};
 use hir_core::ConditionalOps;
 use hir_core::prelude::*;
 pub use parallel::{Parallel, Reduce, ReduceReturn};
+pub use passes::{ConvertScfToCf, LiftCfToScf, ScfForToWhile, ScfWhileToFor};
 pub use while_loop::{Condition, While};
 
-/// Adds the dialect to a context.
+/// Adds the dialect to a context, with `cf` and `ub`, which its passes convert to and from.
 pub fn register(registry: &mut Registry) {
+    hir_cf::register(registry);
+    hir_ub::register(registry);
+    passes::register(registry);
     register_ops!(registry, For, While, Condition, If, IndexSwitch, ExecuteRegion, Yield);
     register_ops!(registry, Parallel, Reduce, ReduceReturn, Forall, InParallel);
     meaning::register(registry);

@@ -18,6 +18,13 @@ pub trait BranchOpInterface {
     fn taken_successor(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<usize>;
 }
 
+/// How to make a branch. `cf` [provides](crate::Registry::provide) it.
+#[derive(Clone, Copy)]
+pub struct BranchOps {
+    /// Makes a terminator that always goes to a block, with these arguments.
+    pub jump: fn(&mut crate::Builder<'_>, crate::Block, &[Value]),
+}
+
 impl Branch {
     /// What goes to the successor at `position`.
     pub fn passed(self, ir: &Ir, position: usize) -> Values<'_> {

@@ -1,7 +1,7 @@
 //! Edits to the values that a loop carries.
 
-use super::{Dimension, LoopShape};
-use crate::{Builder, Ir, Op, OperandField, Position, Value};
+use super::{Dimension, LoopShape, Stage};
+use crate::{Builder, Ir, Mapping, Op, OperandField, Position, Value};
 
 fn extend(ir: &mut Ir, op: Op, field: OperandField, values: &[Value]) {
     let all: Vec<_> = field.values(ir, op).chain(values.iter().copied()).collect();
@@ -69,4 +69,18 @@ pub(super) fn inline_only_iteration(ir: &mut Ir, op: Op, shape: &LoopShape, dime
     }
     op.replace_with(ir, &state);
     true
+}
+
+impl Builder<'_> {
+    /// Builds a copy of one run of `stages` on `state`, and returns what the last passes on. `mapping` must cover any counter.
+    pub fn replay(&mut self, stages: &[Stage], mut state: Vec<Value>, mapping: &mut Mapping) -> Vec<Value> {
+        for stage in stages {
+            mapping.extend(stage.state(self).zip(state));
+            for op in stage.region.block(self).body(self).collect::<Vec<_>>() {
+                self.clone_op(op, mapping);
+            }
+            state = stage.next_state(self).map(|value| mapping.value(value)).collect();
+        }
+        state
+    }
 }

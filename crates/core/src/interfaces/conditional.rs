@@ -1,7 +1,8 @@
 //! Ops whose course one condition decides.
 
-use crate::affine::AffineSet;
-use crate::{Ir, Value, interface};
+use crate::affine::{AffineSet, Constraint};
+use crate::number::{IntOp, Predicate};
+use crate::{Arithmetic, Ir, Term, Value, interface};
 
 /// What a conditional asks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +21,26 @@ pub trait ConditionalOpInterface {
 
     /// Replaces the test with one of the same kind, and the op's operands with `operands`.
     fn set_test(self, ir: &mut Ir, test: Test, operands: &[Value]);
+}
+
+impl Conditional {
+    /// Builds an `i1` that says whether its test holds.
+    pub fn evaluate(self, build: &mut Arithmetic<'_>) -> Value {
+        let (set, operands) = match self.test(build) {
+            Test::Value(condition) => return condition,
+            Test::Set(set) => (set, self.operands(build).to_vec()),
+        };
+        let all = set.constraints.iter().fold(Term::boolean(true), |all, constraint| {
+            let value = build.affine(set.domain(), constraint.expr(), &operands);
+            let holds = build.compare(
+                if matches!(constraint, Constraint::Zero(_)) { Predicate::Eq } else { Predicate::Sge },
+                value,
+                Term::index(0),
+            );
+            build.binary(IntOp::And, all, holds)
+        });
+        build.value(all)
+    }
 }
 
 /// An op that does nothing if a condition holds, and else stops the program.

@@ -12,18 +12,10 @@
 //! A descending loop mirrors this. The predicate is kept as it is, since negating a step or adding one to
 //! an inclusive bound can overflow. Neither part takes a step that the whole loop did not.
 
-use super::{Control, Dimension, LoopShape};
+use super::{Control, Dimension};
 use crate::number::Sign::Unsigned;
 use crate::number::{Int, IntOp, Predicate};
 use crate::{Arithmetic, Op, Term};
-
-pub(super) fn refusal(shape: &LoopShape) -> Option<&'static str> {
-    match shape.control {
-        Control::Conditional(_) => Some("it has no counter"),
-        _ if shape.is_tested_at_bottom => Some("new bounds cannot make it empty"),
-        _ => None,
-    }
-}
 
 /// The start and the bound of each part.
 pub(super) fn ranges(build: &mut Arithmetic<'_>, counter: &Dimension, point: Term) -> [(Term, Term); 2] {

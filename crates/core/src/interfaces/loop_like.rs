@@ -1,6 +1,6 @@
 //! The interface through which every loop transformation works.
 
-use super::{Bound, Control, Dimensions, LoopShape, RegionBranchOpInterface, carried, cut};
+use super::{Bound, Control, Counter, Dimensions, LoopShape, RegionBranchOpInterface, Step, carried, cut};
 use crate::{Arithmetic, Builder, Ir, Op, Position, Region, Term, Use, Value, Values, interface};
 
 /// An op that runs its regions over and over.
@@ -129,10 +129,30 @@ pub trait LoopLikeOpInterface {
 
     /// Replaces a counted loop that is known to run once with its body, and says whether it did.
     fn promote_if_single_iteration(self, ir: &mut Ir) -> bool {
-        let (shape, dimensions) = (self.shape(ir), self.dimensions(ir));
-        let runs_once =
-            !dimensions.is_empty() && dimensions.iter().all(|dimension| dimension.trip_count(ir) == Some(1));
-        runs_once && carried::inline_only_iteration(ir, *self, &shape, &dimensions)
+        let dimensions = self.dimensions(ir);
+        !dimensions.is_empty()
+            && dimensions.iter().all(|dimension| dimension.trip_count(ir) == Some(1))
+            && self.replace_with_first_iteration(ir)
+    }
+
+    /// Replaces a counted loop with its first iteration, for a caller who knows that it has just that one, and says whether it could.
+    fn replace_with_first_iteration(self, ir: &mut Ir) -> bool {
+        carried::inline_only_iteration(ir, *self, &self.shape(ir), &self.dimensions(ir))
+    }
+
+    /// Whether [`set_step`](Self::set_step) can be used.
+    fn has_adjustable_step(self, ir: &Ir) -> bool {
+        matches!(self.shape(ir).control, Control::Counted(Counter { step: Step::Add(_) | Step::Subtract(_), .. }))
+    }
+
+    /// Gives its only counter another constant step. `arithmetic` builds before the loop.
+    fn set_step(self, arithmetic: &mut Arithmetic<'_>, step: Term) {
+        if let Control::Counted(Counter { step: Step::Add(field) | Step::Subtract(field), .. }) =
+            self.shape(arithmetic).control
+        {
+            let step = arithmetic.value(step);
+            field.set(arithmetic, *self, &[step]);
+        }
     }
 
     /// Carries one more value for each of `inits`, after the others, and passes each on unchanged.
@@ -157,15 +177,16 @@ pub trait LoopLikeOpInterface {
     }
 
     /// Why [`cut`](Self::cut) cannot be used at `point`, if it cannot.
-    fn refuse_cut(self, ir: &Ir, _dimension: usize, _point: Term) -> Option<&'static str> {
-        cut::refusal(&self.shape(ir))
+    fn refuse_cut(self, _ir: &Ir, _dimension: usize, _point: &Bound) -> Option<&'static str> {
+        None
     }
 
-    /// Makes this loop stop when a counter reaches `point`, and makes `rest`, a copy of it, go on from there.
+    /// Makes this counted loop stop when a counter reaches `point`, and makes `rest`, a copy of it, go on from there.
     /// `builder` is before both. Either may then be empty.
-    fn cut(self, builder: &mut Builder<'_>, rest: Op, dimension: usize, point: Term) {
+    fn cut(self, builder: &mut Builder<'_>, rest: Op, dimension: usize, point: &Bound) {
         let counter = self.dimensions(builder).swap_remove(dimension);
         let mut arithmetic = Arithmetic::new(builder);
+        let point = arithmetic.bound(point, counter.earlier());
         for (part, (start, bound)) in [*self, rest].into_iter().zip(cut::ranges(&mut arithmetic, &counter, point)) {
             Self::from_op_unchecked(part).set_range(&mut arithmetic, dimension, start, bound);
         }

@@ -92,6 +92,13 @@ impl Ir {
         }
     }
 
+    /// Erases ops that may use one another, with all that they hold. None may lie inside another.
+    #[track_caller]
+    pub fn erase_all(&mut self, ops: &[Op]) {
+        let ops: Vec<_> = ops.iter().flat_map(|op| op.walk(self)).collect();
+        self.erase_ops(&ops);
+    }
+
     /// Erases ops that are listed with all those inside them, parents first.
     #[track_caller]
     fn erase_ops(&mut self, ops: &[Op]) {

@@ -130,6 +130,10 @@ impl<'s> Parser<'s> {
                     self.error(format_args!("'{}' is neither a dimension nor a symbol here", lossy(self.text())));
                 error.suggest(&lossy(self.text()), inputs.known.keys().map(|(name, _)| lossy(name)))
             }),
+            // The least constant is the only one whose magnitude does not fit.
+            _ if self.source[self.token.start..].starts_with(b"-9223372036854775808") => {
+                self.integer().map(AffineExpr::from)
+            }
             _ if self.eat("-") => self.nested(|parser| parser.affine_operand(inputs)).map(|operand| -operand),
             _ if self.is_at("(") => {
                 self.nested(|parser| parser.enclosed(Brackets::Round, |parser| parser.affine_sum(inputs)))

@@ -1,0 +1,287 @@
+//! Whether two places in memory may overlap.
+//!
+//! They may, unless one of these shows otherwise: distinct allocations or globals, `llvm.noalias`, a promise
+//! of distinct objects, every call site of a private function, or indices into one memref that are sure to
+//! differ. Neither a name nor an element type shows anything.
+
+use hashbrown::{HashMap, HashSet};
+use hir_core::interfaces::{Access, AddressOps, Call, Function, MemoryAccess, ViewKind, ViewLike};
+use hir_core::traits::{StackAllocation, Terminator};
+use hir_core::{Ir, Name, Op, SmallVec, Type, Value};
+
+use crate::origin::{Origin, VIEW_LIMIT, as_view};
+use crate::{CallEffects, Interval, Linear, Object, Ranges, may_be_poison};
+
+/// Some memory.
+#[derive(Clone, Copy, Debug)]
+pub enum Place {
+    /// The element that a load or a store reaches.
+    Cell(MemoryAccess),
+    /// Any elements of a memref.
+    Whole(Value),
+    /// Anywhere in the buffer that a memref points into.
+    Buffer(Value),
+    /// Any elements of a global.
+    Global(Name),
+    /// Any memory that other functions can reach.
+    Anywhere,
+}
+
+impl Place {
+    /// The memref through which it is reached.
+    pub fn memref(self, ir: &Ir) -> Option<Value> {
+        match self {
+            Self::Cell(access) => Some(access.access(ir).memref),
+            Self::Whole(memref) | Self::Buffer(memref) => Some(memref),
+            Self::Global(_) | Self::Anywhere => None,
+        }
+    }
+}
+
+/// Answers questions about the memory of one arena, and remembers what it finds.
+///
+/// The values in two places are taken to be those of one moment: a value that both use is the same in both.
+pub struct Aliases<'a> {
+    /// The ranges that it uses, for whoever else needs some.
+    pub ranges: Ranges,
+    pub(crate) calls: Option<&'a CallEffects>,
+    origins: HashMap<Value, Origin>,
+    escapes: HashMap<Value, bool>,
+    /// The op before which overlap will be tested at run time, and the pairs that have been assumed not to.
+    assumed: Option<(Op, Vec<[Value; 2]>)>,
+}
+
+/// Whether different indices are sure to name different elements.
+fn is_injective(ty: Type) -> bool {
+    let Some(memref) = ty.as_memref() else { return false };
+    let spans = || {
+        let mut dimensions: SmallVec<[(i64, i64); 4]> = memref
+            .strides()?
+            .strides
+            .into_iter()
+            .zip(memref.shape?.iter().copied())
+            .filter(|&(_, size)| size != 1)
+            .collect();
+        dimensions.sort_unstable();
+        let is_nested = dimensions
+            .windows(2)
+            .all(|pair| pair[0].1 >= 0 && pair[0].0.checked_mul(pair[0].1).is_some_and(|span| span <= pair[1].0));
+        Some(is_nested && dimensions.first().is_none_or(|innermost| innermost.0 > 0))
+    };
+    memref.layout.is_none() || spans().unwrap_or(false)
+}
+
+impl<'a> Aliases<'a> {
+    /// Without `calls`, every call may do anything.
+    pub fn new(calls: Option<&'a CallEffects>) -> Self {
+        Self { ranges: Ranges::default(), calls, origins: HashMap::new(), escapes: HashMap::new(), assumed: None }
+    }
+
+    /// From now on, assumes that two memrefs do not overlap if that can be tested just before `op`.
+    pub fn assume_tested_before(&mut self, op: Op) {
+        self.assumed = Some((op, Vec::new()));
+    }
+
+    /// The pairs that have been assumed not to overlap. Whoever gives up a plan cuts this back to its length before.
+    pub fn assumptions(&mut self) -> Option<&mut Vec<[Value; 2]>> {
+        self.assumed.as_mut().map(|(_, pairs)| pairs)
+    }
+
+    fn origin(&mut self, ir: &Ir, place: Place) -> Option<Origin> {
+        let origin = match (place, place.memref(ir)) {
+            (Place::Global(name), _) => Origin { object: Object::Global(name), distinct: None },
+            (_, memref) => *self.origins.entry(memref?).or_insert_with_key(|&memref| Origin::of(ir, memref)),
+        };
+        Some(if matches!(place, Place::Buffer(_)) { Origin { distinct: None, ..origin } } else { origin })
+    }
+
+    /// What `place` lies in, unless it may be anywhere.
+    pub fn object(&mut self, ir: &Ir, place: Place) -> Option<Object> {
+        self.origin(ir, place).map(|origin| origin.object)
+    }
+
+    /// Whether nothing may write to `place`.
+    pub fn is_read_only(&mut self, ir: &Ir, place: Place) -> bool {
+        matches!((self.object(ir, place), self.calls), (Some(Object::Global(name)), Some(calls)) if calls.is_read_only(ir, name))
+    }
+
+    /// Whether an allocation can be reached other than through views of it.
+    pub fn escapes(&mut self, ir: &Ir, allocation: Value) -> bool {
+        let calls = self.calls;
+        *self.escapes.entry(allocation).or_insert_with(|| {
+            let (mut pending, mut seen) = (vec![allocation], HashSet::new());
+            while let Some(memref) = pending.pop() {
+                for user in memref.users(ir) {
+                    let gives_nothing =
+                        || user.regions(ir).is_empty() && user.results(ir).types(ir).all(Type::is_number);
+                    let is_tame = match (user.interface::<MemoryAccess>(ir), user.interface::<Call>(ir)) {
+                        (Some(access), _) => access.access(ir).stored != Some(memref),
+                        (_, Some(call)) => {
+                            gives_nothing() && calls.is_some_and(|calls| calls.of_call(ir, call).is_some())
+                        }
+                        _ if user.interface::<ViewLike>(ir).is_some() => {
+                            pending.extend(
+                                user.results(ir).filter(|result| result.ty(ir).is_shaped() && seen.insert(*result)),
+                            );
+                            true
+                        }
+                        _ => gives_nothing() && !user.has::<Terminator>(ir) && user.own_effects(ir).is_some(),
+                    };
+                    if !is_tame || seen.len() >= VIEW_LIMIT {
+                        return true;
+                    }
+                }
+            }
+            false
+        })
+    }
+
+    /// Whether two objects may be one, given that one of them is written.
+    pub(crate) fn may_be_same(&mut self, ir: &Ir, first: Option<Object>, second: Option<Object>) -> bool {
+        use Object::*;
+        let is_exclusive = |position| {
+            let attributes =
+                ir.root().interface::<Function>(ir).and_then(|function| function.argument_attributes(ir, position));
+            attributes.is_some_and(|all| all.get("llvm.noalias").is_some())
+        };
+        match (first, second) {
+            _ if first == second => true,
+            (Some(Allocation(buffer)), None | Some(Unknown(_)))
+            | (None | Some(Unknown(_)), Some(Allocation(buffer))) => self.escapes(ir, buffer),
+            (None | Some(Unknown(_)), _) | (_, None | Some(Unknown(_))) => true,
+            (Some(Argument(a)), Some(Argument(b))) => {
+                !is_exclusive(a)
+                    && !is_exclusive(b)
+                    && !self.calls.is_some_and(|calls| calls.are_always_distinct(ir, a, Some(b)))
+            }
+            (Some(Argument(a)), Some(Global(_))) | (Some(Global(_)), Some(Argument(a))) => {
+                !is_exclusive(a) && !self.calls.is_some_and(|calls| calls.are_always_distinct(ir, a, None))
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether two places may be in the same memory, without looking at indices. One of them is taken to be written.
+    pub fn may_share_memory(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
+        let (a, b) = (self.origin(ir, first), self.origin(ir, second));
+        let promised = a.and_then(|a| a.distinct).zip(b.and_then(|b| b.distinct));
+        let (a, b) = (a.map(|a| a.object), b.map(|b| b.object));
+        !promised.is_some_and(|(a, b)| a.0 == b.0 && a.1 != b.1)
+            && self.may_be_same(ir, a, b)
+            && !self.is_read_only(ir, first)
+            && !self.is_read_only(ir, second)
+            && (a == b || !self.assume_apart(ir, first, second))
+    }
+
+    /// Whether two places may overlap. One of them is taken to be written.
+    pub fn may_alias(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
+        self.may_share_memory(ir, first, second)
+            && !self.have_different_indices(ir, first, second)
+            && !self.assume_apart(ir, first, second)
+    }
+
+    fn assume_apart(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
+        let (Some((op, pairs)), Some(address)) = (&mut self.assumed, ir.context().service::<AddressOps>()) else {
+            return false;
+        };
+        let measurable = |place: Place| {
+            let mut memref = place.memref(ir).filter(|_| !matches!(place, Place::Buffer(_)))?;
+            for _ in 0..VIEW_LIMIT {
+                if !memref.is_defined_inside(ir, *op) {
+                    return Some(memref)
+                        .filter(|memref| (address.is_measurable)(memref.ty(ir)) && !may_be_poison(ir, *memref));
+                }
+                memref = as_view(ir, memref).filter(|(_, kind)| !matches!(kind, ViewKind::Buffer))?.0;
+            }
+            None
+        };
+        let pair = measurable(first).zip(measurable(second)).filter(|(a, b)| a != b);
+        pair.map(|(a, b)| pairs.push([a.min(b), a.max(b)])).is_some()
+    }
+
+    fn subscripts(&mut self, ir: &Ir, access: &Access<'_>) -> SmallVec<[Option<Linear>; 2]> {
+        match access.map {
+            Some(map) => map
+                .results
+                .iter()
+                .map(|&result| {
+                    Linear::of_affine(map, result, |input| self.ranges.modular(ir, access.operands.at(input)))
+                })
+                .collect(),
+            None => access.operands.clone().map(|index| Some(self.ranges.modular(ir, index))).collect(),
+        }
+    }
+
+    /// The outermost memref that an element's indices can be carried to, and the indices there.
+    fn address(&mut self, ir: &Ir, access: &Access<'_>) -> (Value, SmallVec<[Option<Linear>; 2]>) {
+        let (mut memref, mut indices) = (access.memref, self.subscripts(ir, access));
+        for _ in 0..VIEW_LIMIT {
+            match as_view(ir, memref) {
+                Some((source, ViewKind::Same | ViewKind::Distinct)) if source.ty(ir).rank() == Some(indices.len()) => {
+                    memref = source
+                }
+                Some((source, ViewKind::Window(window))) => {
+                    let mut index = |(offset, step): (hir_core::Term, Option<(usize, hir_core::Term)>)| match step {
+                        Some((position, stride)) => {
+                            self.ranges.modular(ir, offset).plus(stride.constant_i64(ir)?, indices[position].as_ref()?)
+                        }
+                        None => Some(self.ranges.modular(ir, offset)),
+                    };
+                    (memref, indices) = (source, window.into_iter().map(&mut index).collect());
+                }
+                _ => break,
+            }
+        }
+        (memref, indices)
+    }
+
+    fn have_different_indices(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
+        let (Place::Cell(first), Place::Cell(second)) = (first, second) else { return false };
+        let ((a, first), (b, second)) = (self.address(ir, &first.access(ir)), self.address(ir, &second.access(ir)));
+        let is_one_global = || {
+            a.ty(ir) == b.ty(ir)
+                && [a, b].iter().all(|&memref| as_view(ir, memref).is_none())
+                && matches!(Object::of(ir, a), Object::Global(_))
+                && Object::of(ir, a) == Object::of(ir, b)
+        };
+        let differs = |pair: (&Option<Linear>, &Option<Linear>)| matches!(pair, (Some(first), Some(second)) if self.ranges.proves_different(ir, first, second));
+        (a == b || is_one_global()) && is_injective(a.ty(ir)) && first.iter().zip(&second).any(differs)
+    }
+
+    /// Whether two accesses are sure to reach the same element, as the same type.
+    pub fn must_alias(&mut self, ir: &Ir, first: MemoryAccess, second: MemoryAccess) -> bool {
+        let (first, second) = (first.access(ir), second.access(ir));
+        if first.is_same_place(&second) {
+            return true;
+        }
+        let objects = [first.memref, second.memref].map(|memref| self.object(ir, Place::Whole(memref)));
+        objects[0] == objects[1] && {
+            let ((a, first), (b, second)) = (self.address(ir, &first), self.address(ir, &second));
+            (a == b || as_view(ir, a).is_none() && as_view(ir, b).is_none() && a.ty(ir) == b.ty(ir))
+                && first == second
+                && first.iter().all(Option::is_some)
+        }
+    }
+
+    /// Whether an element can be read wherever its operands are defined, also where the program would not have.
+    pub fn is_always_readable(&mut self, ir: &Ir, access: MemoryAccess) -> bool {
+        let access = access.access(ir);
+        let lives_on = as_view(ir, access.memref).is_none()
+            && match self.object(ir, Place::Whole(access.memref)) {
+                Some(Object::Global(_)) => true,
+                Some(Object::Allocation(buffer)) => {
+                    buffer.defining_op(ir).is_some_and(|op| op.has::<StackAllocation>(ir))
+                }
+                _ => false,
+            };
+        let sizes = access.memref.ty(ir).shape().unwrap_or_default();
+        let is_inside = |this: &mut Self, index: &Option<Linear>, size: i64| {
+            index
+                .as_ref()
+                .is_some_and(|index| Interval::new(0, i128::from(size) - 1).covers(this.ranges.of_sum(ir, index)))
+        };
+        lives_on
+            && self.subscripts(ir, &access).iter().zip(sizes).all(|(index, &size)| is_inside(self, index, size))
+            && !access.operands.clone().any(|index| may_be_poison(ir, index))
+    }
+}

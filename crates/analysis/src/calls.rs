@@ -1,0 +1,255 @@
+//! What each function does to its arguments and to globals, and what its callers always pass.
+//!
+//! Effects start from "none" and grow along calls until nothing changes, so recursion adds nothing of its own.
+//! Termination starts from "may not end" and is proven from the leaves up, so recursion never gets it.
+
+use hashbrown::{HashMap, HashSet};
+use hir_core::interfaces::{Call, Callee, EffectKind, Function, GlobalBuffer, ViewKind};
+use hir_core::traits::SymbolTable;
+use hir_core::{Ir, Name, Op, Value, Visibility};
+use hir_pass::Analysis;
+
+use crate::origin::{VIEW_LIMIT, as_view};
+use crate::{Aliases, Object, Place, Touch};
+
+/// A function that touches more globals than this counts as unknown.
+const MOST_GLOBALS: usize = 64;
+/// Callers are compared for this many memref arguments.
+const MOST_ARGUMENTS: usize = 24;
+/// How many calls deep distinct arguments are followed.
+const DISTINCTNESS_ROUNDS: usize = 4;
+
+/// What is done to some memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Modes {
+    /// It may be read.
+    pub reads: bool,
+    /// It may be written.
+    pub writes: bool,
+    /// That may happen anywhere in its buffer, and not only to its elements.
+    pub strays: bool,
+}
+
+/// All that a call of a function may do.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// To each argument.
+    pub arguments: Vec<Modes>,
+    /// To globals.
+    pub globals: Vec<(Name, Modes)>,
+    /// Whether it may stop the program.
+    pub may_abort: bool,
+    /// Whether it may run for ever.
+    pub may_not_end: bool,
+    /// The sum of the costs of its ops, if it has no loop and no call.
+    pub cost: Option<u32>,
+}
+
+#[derive(Default)]
+struct Table {
+    functions: HashMap<Name, Op>,
+    read_only: HashSet<Name>,
+}
+
+/// The effects of every function that is called, by the root of its arena.
+///
+/// It stays true while passes transform the functions, so a function pass can use one that was made before it started.
+#[derive(Default)]
+pub struct CallEffects {
+    tables: Vec<Table>,
+    /// The table around each arena.
+    scopes: HashMap<Op, usize>,
+    /// A function that is missing here is unknown.
+    summaries: HashMap<Op, Summary>,
+    /// A function, one of its arguments, and another that it never overlaps, or `None` for every global.
+    distinct: HashSet<(Op, usize, Option<usize>)>,
+}
+
+type CallSites<'a> = HashMap<Op, Vec<(&'a Ir, Call)>>;
+
+impl Analysis for CallEffects {
+    fn compute(module: &Ir) -> Self {
+        let (mut this, arenas) = (Self::default(), module.arenas());
+        arenas.iter().for_each(|ir| this.add_table(ir));
+        let mut sites = CallSites::new();
+        for &ir in arenas.iter().filter(|ir| ir.may_hold::<Call>()) {
+            for call in ir.root().walk(ir).filter_map(|op| op.interface::<Call>(ir)) {
+                this.callee(ir, call).into_iter().for_each(|callee| sites.entry(callee).or_default().push((ir, call)));
+            }
+        }
+        let called: Vec<_> = arenas.iter().copied().filter(|ir| sites.contains_key(&ir.root())).collect();
+        this.summarize_all(&called, &sites);
+        this.compare_callers(&arenas, &called, &sites);
+        this
+    }
+}
+
+impl CallEffects {
+    fn add_table(&mut self, ir: &Ir) {
+        if !ir.root().has::<SymbolTable>(ir) {
+            return;
+        }
+        let mut table = Table::default();
+        for op in ir.root().regions(ir).flat_map(|region| region.ops(ir)) {
+            let Some(name) = op.symbol_name(ir) else { continue };
+            match op.nested(ir) {
+                Some(body) if op.interface::<Function>(ir).is_some() => {
+                    table.functions.insert(name, body.root());
+                    self.scopes.insert(body.root(), self.tables.len());
+                }
+                _ => table
+                    .read_only
+                    .extend(op.interface::<GlobalBuffer>(ir).filter(|global| global.is_read_only(ir)).map(|_| name)),
+            }
+        }
+        self.scopes.insert(ir.root(), self.tables.len());
+        self.tables.push(table);
+    }
+
+    fn table(&self, ir: &Ir) -> Option<&Table> {
+        Some(&self.tables[*self.scopes.get(&ir.root())?])
+    }
+
+    /// An op that is not registered may be a table of its own, so a call inside one is not resolved.
+    fn callee(&self, ir: &Ir, call: Call) -> Option<Op> {
+        let Callee::Symbol(name) = call.target(ir) else { return None };
+        self.table(ir)?.functions.get(&name).copied().filter(|_| call.ancestors(ir).all(|op| op.is_registered(ir)))
+    }
+
+    /// What `call` may do, unless that is anything.
+    pub fn of_call(&self, ir: &Ir, call: Call) -> Option<&Summary> {
+        self.summaries.get(&self.callee(ir, call)?)
+    }
+
+    /// Whether the global that `name` stands for in `ir` may never be written.
+    pub fn is_read_only(&self, ir: &Ir, name: Name) -> bool {
+        self.table(ir).is_some_and(|table| table.read_only.contains(&name))
+    }
+
+    /// Whether no caller passes the function `ir` an argument that overlaps another, or for `None` a global.
+    pub fn are_always_distinct(&self, ir: &Ir, argument: usize, other: Option<usize>) -> bool {
+        self.distinct.contains(&(ir.root(), argument, other))
+    }
+
+    fn summarize_all(&mut self, called: &[&Ir], sites: &CallSites<'_>) {
+        let has_body = |ir: &&Ir| ir.root().interface::<Function>(ir).is_some_and(|function| !function.is_external(ir));
+        let mut pending: Vec<_> = called.iter().copied().filter(has_body).rev().collect();
+        self.summaries
+            .extend(pending.iter().map(|ir| (ir.root(), Summary { may_not_end: true, ..Summary::default() })));
+        let mut is_pending: HashSet<_> = pending.iter().map(|ir| ir.root()).collect();
+        while let Some(ir) = pending.pop() {
+            let (root, summary) = (ir.root(), self.summarize(ir));
+            is_pending.remove(&root);
+            if summary.as_ref() != self.summaries.get(&root) {
+                self.summaries.remove(&root);
+                self.summaries.extend(summary.map(|summary| (root, summary)));
+                let callers =
+                    sites[&root].iter().map(|site| site.0).filter(|caller| self.summaries.contains_key(&caller.root()));
+                pending.extend(callers.filter(|caller| is_pending.insert(caller.root())));
+            }
+        }
+    }
+
+    fn summarize(&self, ir: &Ir) -> Option<Summary> {
+        let (body, mut aliases) = (ir.root().region(ir, 0), Aliases::new(Some(self)));
+        let has_branches = body.only_block(ir).is_none();
+        let mut summary = Summary {
+            arguments: vec![Modes::default(); body.arguments(ir).len()],
+            may_not_end: has_branches,
+            cost: Some(0),
+            ..Summary::default()
+        };
+        for op in body.walk(ir) {
+            let conduct = Some(aliases.conduct(ir, op)).filter(|conduct| !conduct.is_unknown)?;
+            summary.may_abort |= conduct.may_abort;
+            summary.may_not_end |= conduct.may_not_end;
+            let is_straight = op.regions(ir).is_empty() && op.interface::<Call>(ir).is_none() && !has_branches;
+            summary.cost = summary.cost.filter(|_| is_straight).map(|cost| cost.saturating_add(op.schema(ir).cost()));
+            conduct.touches.iter().try_for_each(|touch| summary.add(ir, touch, &mut aliases))?;
+        }
+        summary.globals.sort_by_key(|(name, _)| name.bytes());
+        Some(summary)
+    }
+
+    fn compare_callers(&mut self, arenas: &[&Ir], called: &[&Ir], sites: &CallSites<'_>) {
+        let memrefs = |ir: &Ir| {
+            let types = ir.root().interface::<Function>(ir).map_or(&[][..], |function| function.signature(ir).inputs);
+            (0..types.len())
+                .filter(|&position| types[position].as_memref().is_some())
+                .take(MOST_ARGUMENTS)
+                .collect::<Vec<_>>()
+        };
+        let mut private: Vec<_> = called
+            .iter()
+            .filter(|ir| ir.root().visibility(ir) == Visibility::Private)
+            .map(|&ir| (ir, memrefs(ir)))
+            .collect();
+        private.retain(|(_, memrefs)| !memrefs.is_empty());
+        let mut references = HashMap::<Name, usize>::new();
+        for ir in arenas.iter().filter(|_| !private.is_empty()) {
+            let mut count = |path: &[Name]| path.iter().for_each(|&name| *references.entry(name).or_default() += 1);
+            ir.root()
+                .walk(ir)
+                .filter(|op| op.nested(ir).is_none())
+                .for_each(|op| op.for_each_symbol_reference(ir, &mut count));
+        }
+        private.retain(|(ir, _)| {
+            ir.root().symbol_name(ir).is_some_and(|name| references.get(&name) == Some(&sites[&ir.root()].len()))
+        });
+        for _ in 0..DISTINCTNESS_ROUNDS {
+            let mut found = Vec::new();
+            for (ir, memrefs) in &private {
+                let others = || memrefs.iter().copied().map(Some).chain([None]);
+                let pairs =
+                    memrefs.iter().flat_map(|&argument| others().map(move |other| (ir.root(), argument, other)));
+                let holds = |&(root, argument, other): &(Op, usize, Option<usize>)| {
+                    sites[&root].iter().all(|&(caller, call)| self.passes_distinct(caller, call, argument, other))
+                };
+                found.extend(pairs.filter(|pair| !self.distinct.contains(pair)).filter(holds));
+            }
+            if found.is_empty() {
+                break;
+            }
+            self.distinct.extend(found);
+        }
+    }
+
+    fn passes_distinct(&self, ir: &Ir, call: Call, argument: usize, other: Option<usize>) -> bool {
+        let object = |position| Object::of(ir, call.call_arguments(ir).at(position));
+        // Any one global stands for all of them, and is not told apart from any other.
+        match (object(argument), other.map_or(Object::Global(Name::new("")), object)) {
+            (Object::Global(_), _) if other.is_none() => false,
+            (first, second) => !Aliases::new(Some(self)).may_be_same(ir, Some(first), Some(second)),
+        }
+    }
+}
+
+fn leaves_its_source(ir: &Ir, memref: Value) -> bool {
+    let views = std::iter::successors(as_view(ir, memref), |(source, _)| as_view(ir, *source));
+    views.take(VIEW_LIMIT).any(|(_, kind)| matches!(kind, ViewKind::Buffer))
+}
+
+impl Summary {
+    /// Notes a touch, or gives `None` if callers cannot be told where it is.
+    fn add(&mut self, ir: &Ir, touch: &Touch, aliases: &mut Aliases<'_>) -> Option<()> {
+        // Memory that holds memrefs lets them be reached in ways that nothing here follows.
+        touch.place.memref(ir).is_none_or(|memref| memref.ty(ir).element().as_memref().is_none()).then_some(())?;
+        let modes = match aliases.object(ir, touch.place)? {
+            _ if touch.kind == EffectKind::Allocate => return Some(()),
+            Object::Allocation(_) => return Some(()),
+            Object::Unknown(_) => return None,
+            _ if touch.kind == EffectKind::Free => return None,
+            Object::Argument(position) => &mut self.arguments[position],
+            Object::Global(name) => {
+                let known = self.globals.iter().position(|global| global.0 == name);
+                self.globals.extend(known.is_none().then_some((name, Modes::default())));
+                let position = known.or(Some(self.globals.len() - 1).filter(|&last| last < MOST_GLOBALS))?;
+                &mut self.globals[position].1
+            }
+        };
+        *if touch.is_write() { &mut modes.writes } else { &mut modes.reads } = true;
+        modes.strays |= matches!(touch.place, Place::Buffer(_))
+            || touch.place.memref(ir).is_some_and(|memref| leaves_its_source(ir, memref));
+        Some(())
+    }
+}

@@ -1,0 +1,346 @@
+//! How large an integer can be, and what follows for loops.
+//!
+//! Ranges are found on demand, by following definitions a short way back, and are remembered. They stay
+//! true while ops move and loops are narrowed. A value that is poison counts as being in any range.
+
+use hashbrown::HashMap;
+use hir_core::affine::{AffineExpr, AffineMap, AffineOp, ExprKind};
+use hir_core::interfaces::{Bound, Conditional, Control, Dimension, Expression, Loop, Test};
+use hir_core::number::{Assumptions, IntOp, Predicate, Sign};
+use hir_core::{Ir, Op, Term, Type, Value, ValueOrigin};
+
+use crate::Induction;
+
+/// How many definitions deep a range is followed.
+const DEPTH_LIMIT: u32 = 12;
+
+/// The integers from `low` to `high`, both included. With `low > high` it is empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Interval {
+    /// The least.
+    pub low: i128,
+    /// The greatest.
+    pub high: i128,
+}
+
+impl Interval {
+    /// All from `low` to `high`.
+    pub fn new(low: i128, high: i128) -> Self {
+        Self { low, high }
+    }
+
+    /// Just `value`.
+    pub fn point(value: i128) -> Self {
+        Self::new(value, value)
+    }
+
+    /// All values of an integer type of up to 64 bits, read by `sign`. A wider type gets all of `i128`.
+    pub fn of_type(ty: Type, sign: Sign) -> Self {
+        match (ty.integer_width().filter(|width| (1..=64).contains(width)), sign) {
+            (Some(width), Sign::Signed) => Self::new(-1 << (width - 1), (1 << (width - 1)) - 1),
+            (Some(width), Sign::Unsigned) => Self::new(0, (1 << width) - 1),
+            (None, _) => Self::new(i128::MIN, i128::MAX),
+        }
+    }
+
+    /// Whether `value` is in it.
+    pub fn contains(self, value: i128) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
+
+    /// Whether all of `other` is in it.
+    pub fn covers(self, other: Self) -> bool {
+        self.low <= other.low && other.high <= self.high
+    }
+
+    /// The least interval that covers both.
+    pub fn union(self, other: Self) -> Self {
+        Self::new(self.low.min(other.low), self.high.max(other.high))
+    }
+
+    fn within(self, other: Self) -> Self {
+        Self::new(self.low.max(other.low), self.high.min(other.high))
+    }
+
+    /// Each member plus `amount`.
+    pub fn shifted(self, amount: i128) -> Self {
+        self.combine(Self::point(amount), i128::saturating_add)
+    }
+
+    /// The results of an operation that is monotonic in each operand.
+    pub(crate) fn combine(self, other: Self, op: impl Fn(i128, i128) -> i128) -> Self {
+        let corners = [op(self.low, other.high), op(self.high, other.low), op(self.high, other.high)];
+        corners.into_iter().fold(Self::point(op(self.low, other.low)), |all, corner| all.union(Self::point(corner)))
+    }
+}
+
+/// What is known of an integer, read each way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Range([Interval; 2]);
+
+const SIGNS: [Sign; 2] = [Sign::Signed, Sign::Unsigned];
+
+impl Range {
+    fn full(ty: Type) -> Self {
+        Self(SIGNS.map(|sign| Interval::of_type(ty, sign)))
+    }
+
+    /// The values of type `ty` that the numbers in `interval` wrap to.
+    fn wrapping(ty: Type, interval: Interval) -> Self {
+        Self(Self::full(ty).0.map(|all| {
+            let size = all.high.saturating_sub(all.low).saturating_add(1);
+            let turns = interval.low.saturating_sub(all.low).div_euclid(size);
+            Some(interval.shifted(turns.saturating_mul(-size)))
+                .filter(|moved| interval.low <= interval.high && all.covers(*moved))
+                .unwrap_or(all)
+        }))
+    }
+
+    fn meet(self, other: Self) -> Self {
+        Self(
+            [0, 1].map(|at| {
+                Some(self.0[at].within(other.0[at])).filter(|both| both.low <= both.high).unwrap_or(self.0[at])
+            }),
+        )
+    }
+
+    /// Its values as `sign` reads them.
+    pub fn get(self, sign: Sign) -> Interval {
+        self.0[sign as usize]
+    }
+}
+
+/// The ranges of an arena's integers.
+#[derive(Debug, Default)]
+pub struct Ranges {
+    known: HashMap<Value, Range>,
+    depth: u32,
+}
+
+impl Ranges {
+    /// The range of a value or a constant. Types wider than 64 bits get the widest one.
+    pub fn of(&mut self, ir: &Ir, term: impl Into<Term>) -> Range {
+        let term = term.into();
+        let ty = term.ty(ir);
+        match (term, term.constant_i64(ir)) {
+            _ if ty.integer_width().is_none_or(|width| !(1..=64).contains(&width)) => Range::full(ty),
+            (_, Some(constant)) => Range::wrapping(ty, Interval::point(constant.into())),
+            (Term::Value(value), _) if self.depth < DEPTH_LIMIT => {
+                self.known.get(&value).copied().unwrap_or_else(|| {
+                    self.depth += 1;
+                    let range = self.compute(ir, value, ty).unwrap_or(Range::full(ty));
+                    self.depth -= 1;
+                    *self.known.entry(value).or_insert(range)
+                })
+            }
+            _ => Range::full(ty),
+        }
+    }
+
+    fn compute(&mut self, ir: &Ir, value: Value, ty: Type) -> Option<Range> {
+        let interval = match value.origin(ir) {
+            ValueOrigin::Argument(block, _) => self.of_argument(ir, value, block.parent(ir)?.interface(ir)?)?,
+            ValueOrigin::Result(op, _) => match value.expression(ir)? {
+                Expression::Binary(op, left, right, assumed) => {
+                    return self.of_binary(ir, op, [left, right], assumed, ty);
+                }
+                Expression::Cast(source, sign, _) => self.of(ir, source).get(sign),
+                Expression::Select(_, first, second) => {
+                    return Some(Range(
+                        SIGNS.map(|sign| self.of(ir, first).get(sign).union(self.of(ir, second).get(sign))),
+                    ));
+                }
+                Expression::Affine(map, combine) => self.of_map(ir, map, &op.operands(ir).to_vec(), combine),
+                Expression::Compare(predicate, left, right) => {
+                    Interval::point(self.decide(ir, predicate, left.into(), right.into())?.into())
+                }
+            },
+        };
+        Some(Range::wrapping(ty, interval))
+    }
+
+    fn of_binary(&mut self, ir: &Ir, op: IntOp, operands: [Value; 2], assumed: Assumptions, ty: Type) -> Option<Range> {
+        let [left, right] = operands.map(|operand| self.of(ir, operand));
+        let reading = |sign: Sign| {
+            let (a, b) = (left.get(sign), right.get(sign));
+            let exact = match op {
+                IntOp::Add => a.combine(b, i128::saturating_add),
+                IntOp::Sub => a.combine(b, i128::saturating_sub),
+                IntOp::Mul => a.combine(b, i128::saturating_mul),
+                IntOp::Min(own) if own == sign => a.combine(b, i128::min),
+                IntOp::Max(own) if own == sign => a.combine(b, i128::max),
+                IntOp::And if sign == Sign::Unsigned => Interval::new(0, a.high.min(b.high)),
+                IntOp::Div(own) if own == sign && b.low > 0 => a.combine(b, |a, b| a / b),
+                IntOp::Rem(own) if own == sign && b.low > 0 => {
+                    Interval::new(a.low.max(1 - b.high).min(0), a.high.min(b.high - 1).max(0))
+                }
+                IntOp::ShiftRight(own) if own == sign && b.low >= 0 && b.high < 64 => a.combine(b, |a, b| a >> b),
+                _ => return None,
+            };
+            let is_promised = if sign == Sign::Signed { assumed.no_signed_wrap } else { assumed.no_unsigned_wrap };
+            Some(Range::wrapping(ty, if is_promised { exact.within(Interval::of_type(ty, sign)) } else { exact }))
+        };
+        SIGNS.into_iter().filter_map(reading).reduce(Range::meet)
+    }
+
+    /// The signed values of one result of a map.
+    pub(crate) fn of_affine(
+        &mut self,
+        ir: &Ir,
+        map: AffineMap<'_>,
+        result: AffineExpr,
+        operands: &[Value],
+    ) -> Interval {
+        let all = Interval::of_type(Type::INDEX, Sign::Signed);
+        let mut leaf = |leaf| match (leaf, map.input_position(leaf)) {
+            (ExprKind::Constant(value), _) => Interval::point(value.into()),
+            (_, input) => input.map_or(all, |input| self.of(ir, operands[input]).get(Sign::Signed)),
+        };
+        result.fold(&mut leaf, &mut |op, a: Interval, b: Interval| {
+            let exact = match op {
+                AffineOp::Add => a.combine(b, i128::saturating_add),
+                AffineOp::Mul => a.combine(b, i128::saturating_mul),
+                _ if b.low <= 0 => all,
+                AffineOp::Mod => Interval::new(0, b.high - 1),
+                AffineOp::FloorDiv => a.combine(b, i128::div_euclid),
+                AffineOp::CeilDiv => a.combine(b, |a, b| (a + b - 1).div_euclid(b)),
+            };
+            if all.covers(exact) { exact } else { all }
+        })
+    }
+
+    fn of_map(&mut self, ir: &Ir, map: AffineMap<'_>, operands: &[Value], combine: IntOp) -> Interval {
+        let pick = if matches!(combine, IntOp::Min(_)) { i128::min } else { i128::max };
+        let each = map.results.iter().map(|&result| self.of_affine(ir, map, result, operands));
+        each.reduce(|all, next| all.combine(next, pick)).unwrap_or(Interval::of_type(Type::INDEX, Sign::Signed))
+    }
+
+    /// The values of a counter's start and of its bound.
+    pub fn of_ends(&mut self, ir: &Ir, counter: &Dimension) -> [Interval; 2] {
+        [(&counter.start, counter.later()), (&counter.bound, counter.earlier())].map(|(end, combine)| match end {
+            Bound::Term(term) => self.of(ir, *term).get(counter.sign()),
+            Bound::Affine(affine) => self.of_map(ir, affine.map, &affine.operands, combine),
+        })
+    }
+
+    /// The values that a counter takes, read by its sign. It is empty if the loop never runs.
+    pub fn of_counter(&mut self, ir: &Ir, counter: &Dimension) -> Interval {
+        let ([start, bound], gap) = (self.of_ends(ir, counter), i128::from(!counter.is_inclusive()));
+        if counter.is_ascending() {
+            Interval::new(start.low, bound.high.saturating_sub(gap))
+        } else {
+            Interval::new(bound.low.saturating_add(gap), start.high)
+        }
+    }
+
+    fn of_argument(&mut self, ir: &Ir, value: Value, looping: Loop) -> Option<Interval> {
+        if let Some(counter) = looping.dimensions(ir).iter().find(|counter| counter.variable == Some(value)) {
+            let values = self.of_counter(ir, counter);
+            return Some(if looping.shape(ir).is_tested_at_bottom {
+                values.union(self.of_ends(ir, counter)[0])
+            } else {
+                values
+            });
+        }
+        let induction = Induction::of(ir, looping)
+            .filter(|induction| induction.offset_of(ir, value) == Some(0) && !induction.may_wrap(ir, self))?;
+        let (start, passed) = induction.started_and_passed(ir, self);
+        Some(match induction.tests_successor {
+            _ if induction.has_passed(ir, value) => passed,
+            true => passed.union(start),
+            false => passed.shifted(induction.step.into()).union(start),
+        })
+    }
+
+    /// Whether `left predicate right` is always true or always false, if it is.
+    pub fn decide(&mut self, ir: &Ir, predicate: Predicate, left: Term, right: Term) -> Option<bool> {
+        let (a, b) = (self.of(ir, left).get(predicate.sign()), self.of(ir, right).get(predicate.sign()));
+        left.ty(ir).integer_width().filter(|&width| width <= 64)?;
+        let orders = [
+            (a.low < b.high).then_some(std::cmp::Ordering::Less),
+            (a.low <= b.high && b.low <= a.high).then_some(std::cmp::Ordering::Equal),
+            (a.high > b.low).then_some(std::cmp::Ordering::Greater),
+        ];
+        let mut verdicts = orders.into_iter().flatten().map(|order| predicate.accepts(order));
+        verdicts.next().filter(|&first| verdicts.all(|other| other == first))
+    }
+
+    /// Whether a counter's first value always passes its test or never does, if that is known.
+    pub fn enters(&mut self, ir: &Ir, counter: &Dimension) -> Option<bool> {
+        let ([start, bound], is_inclusive) = (self.of_ends(ir, counter), counter.is_inclusive());
+        let (near, far) = if counter.is_ascending() { (start, bound) } else { (bound, start) };
+        match counter.ty.integer_width() {
+            Some(65..) => counter.trip_count(ir).map(|count| count > 0),
+            _ if near.high < far.low + i128::from(is_inclusive) => Some(true),
+            _ if near.low >= far.high + i128::from(is_inclusive) || counter.trip_count(ir) == Some(0) => Some(false),
+            _ => self.proves_entry(ir, counter).then_some(true),
+        }
+    }
+
+    /// Whether a counted loop is known to run: by its bounds, or because it stands behind its own entry test.
+    pub fn is_known_to_run(&mut self, ir: &Ir, looping: Loop) -> bool {
+        let shape = looping.shape(ir);
+        let guard = looping
+            .parent_region(ir)
+            .filter(|region| region.position(ir) == 0)
+            .and_then(|region| region.parent(ir)?.interface::<Conditional>(ir));
+        let tested =
+            guard.and_then(
+                |guard| if let Test::Value(condition) = guard.test(ir) { condition.expression(ir) } else { None },
+            );
+        let is_guarded = |counter: &Dimension| {
+            let is = |value: Value, end: &Bound| {
+                end.as_term().is_some_and(|end| {
+                    end == value.into() || end.constant_int(ir).is_some_and(|end| value.constant_int(ir) == Some(end))
+                })
+            };
+            let is_entry_test = |predicate, left, right| {
+                predicate == counter.runs_while && is(left, &counter.start) && is(right, &counter.bound)
+            };
+            matches!(tested, Some(Expression::Compare(predicate, left, right)) if is_entry_test(predicate, left, right) || is_entry_test(predicate.swapped(), right, left))
+        };
+        let is_counted = !matches!(shape.control, Control::Conditional(_));
+        shape.is_tested_at_bottom
+            || is_counted
+                && looping
+                    .dimensions(ir)
+                    .iter()
+                    .all(|counter| is_guarded(counter) || self.enters(ir, counter) == Some(true))
+    }
+
+    /// The most iterations that a loop may run, if there is a known limit.
+    pub fn most_trips(&mut self, ir: &Ir, looping: Loop) -> Option<u64> {
+        let (mut dimensions, mut extra) = (looping.dimensions(ir), u64::from(looping.shape(ir).is_tested_at_bottom));
+        if dimensions.is_empty() {
+            dimensions
+                .push(Induction::of(ir, looping).filter(|induction| !induction.may_wrap(ir, self))?.dimension(ir));
+            extra = 1;
+        }
+        let most = |counter: &Dimension| {
+            let (values, stride) = (
+                self.of_counter(ir, counter),
+                counter
+                    .step
+                    .constant_i64(ir)
+                    .filter(|&step| step > 0 && counter.is_ascending() != counter.is_subtracted),
+            );
+            let span = values.high.checked_sub(values.low)?;
+            counter.trip_count(ir).or(u64::try_from(if span < 0 {
+                0
+            } else {
+                span / i128::from(stride.unwrap_or(1)) + 1
+            })
+            .ok())
+        };
+        dimensions.iter().map(most).try_fold(1u64, |product, count| product.checked_mul(count?))?.checked_add(extra)
+    }
+
+    /// Whether `op` itself may run for ever. This sees the counters of while loops, which [`Op::may_not_end`] does not.
+    pub fn may_not_end(&mut self, ir: &Ir, op: Op) -> bool {
+        op.may_not_end(ir)
+            && !op
+                .interface(ir)
+                .and_then(|looping| Induction::of(ir, looping))
+                .is_some_and(|induction| induction.ends(ir, self))
+    }
+}

@@ -1,0 +1,153 @@
+//! Applies rewrites until none applies.
+//!
+//! Ops wait in a queue, and come back to its end when something near them changes. So many edits to one
+//! large op are looked at together, and the work stays close to linear.
+
+use std::collections::VecDeque;
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use crate::interfaces::EffectKind;
+use crate::schema::Schema;
+use crate::traits::Flags;
+use crate::{Attr, Block, Builder, Change, Handle, Ir, Op, Position, Term, Type, interface};
+
+/// How many rewrites there may be for each op before the patterns are taken to undo one another.
+const REWRITES_PER_OP: usize = 64;
+
+/// An op with patterns of its own, which `--canonicalize` applies.
+#[interface(Canonicalizable)]
+pub trait Canonicalize {
+    /// Rewrites the op into something simpler and says so, or else changes nothing.
+    fn canonicalize(self, ir: &mut Ir) -> bool;
+}
+
+#[derive(Default)]
+struct Worklist {
+    queue: VecDeque<Op>,
+    is_queued: Vec<bool>,
+}
+
+impl Worklist {
+    #[inline]
+    fn push(&mut self, op: Op) {
+        if op.index() >= self.is_queued.len() {
+            self.is_queued.resize(op.index() + 256, false);
+        }
+        if !std::mem::replace(&mut self.is_queued[op.index()], true) {
+            self.queue.push_back(op);
+        }
+    }
+
+    fn hear(&mut self, ir: &Ir, change: Change) {
+        match change {
+            Change::Inserted(op) | Change::Modified(op) if op.is_live(ir) => {
+                self.push(op);
+                op.parent(ir)
+                    .filter(|_| op.has_flag(ir, Flags::TERMINATOR))
+                    .into_iter()
+                    .for_each(|parent| self.push(parent));
+                // An op with many results would be gone over again for each of its operands.
+                op.results(ir)
+                    .take(4)
+                    .filter(|_| !op.has_flag(ir, Flags::CONSTANT))
+                    .flat_map(|result| result.users(ir))
+                    .for_each(|user| self.push(user));
+            }
+            Change::Released(value) if value.is_live(ir) && value.users(ir).nth(1).is_none() => {
+                value.defining_op(ir).into_iter().for_each(|definer| self.push(definer));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Folds `ops`, erases the unused ones, gathers constants at the top, and offers the rest to `patterns`; and so on with
+/// whatever that affects. `patterns` says whether it changed anything. The result says whether anything did.
+pub fn apply_greedily(ir: &mut Ir, ops: Vec<Op>, patterns: &mut dyn FnMut(&mut Ir, Op) -> bool) -> bool {
+    let (mut worklist, mut constants, revision) = (Worklist::default(), Constants::new(), ir.revision());
+    ops.into_iter().for_each(|op| worklist.push(op));
+    let mut fuel = REWRITES_PER_OP * ir.op_capacity();
+    ir.listening(|ir| {
+        while let Some(op) = worklist.queue.pop_front().filter(|_| fuel > 0) {
+            worklist.is_queued[op.index()] = false;
+            if op.is_live(ir)
+                && op != ir.root()
+                && (erase_if_unused(ir, op) || pool(ir, op, &mut constants) || fold(ir, op) || patterns(ir, op))
+            {
+                fuel -= 1;
+                ir.drain_changes(|ir, change| worklist.hear(ir, change));
+            }
+        }
+    });
+    ir.revision() != revision
+}
+
+impl Op {
+    /// Whether nothing is lost if it never runs and its results are not needed. This does not look inside regions.
+    #[inline]
+    pub fn is_dispensable(self, ir: &Ir) -> bool {
+        let is_harmless =
+            |effect: &crate::interfaces::Effect| matches!(effect.kind, EffectKind::Read | EffectKind::Allocate);
+        !self.has_flag(ir, Flags::TERMINATOR)
+            && (self.has_flag(ir, Flags::NO_MEMORY_EFFECT)
+                || self.own_effects(ir).is_some_and(|effects| effects.iter().all(is_harmless)))
+    }
+}
+
+#[inline]
+fn erase_if_unused(ir: &mut Ir, op: Op) -> bool {
+    let is_dead = !op.is_used(ir) && op.regions(ir).is_empty() && op.is_dispensable(ir);
+    is_dead.then(|| op.erase(ir)).is_some()
+}
+
+type Constants = HashMap<(Block, &'static Schema, Option<Attr>, Type), Op>;
+
+/// Moves a constant to the top of its function, unless an equal one is there. It never leaves an op that may be isolated.
+#[inline]
+fn pool(ir: &mut Ir, op: Op, constants: &mut Constants) -> bool {
+    if !op.has_flag(ir, Flags::CONSTANT) || op.attribute_dictionary(ir).is_some() {
+        return false;
+    }
+    let is_barrier = |op: Op| op.has_flag(ir, Flags::ISOLATED) || !op.is_registered(ir);
+    let top = std::iter::once(op).chain(op.ancestors(ir)).find(|op| op.parent(ir).is_some_and(is_barrier));
+    let Some(home) = top.and_then(|top| top.parent_region(ir)?.entry(ir)) else { return false };
+    let key = |ir: &Ir, op: Op| (home, op.schema(ir), op.result(ir, 0).constant(ir), op.result(ir, 0).ty(ir));
+    match constants.get(&key(ir, op)).copied().filter(|known| known.is_live(ir)) {
+        Some(known) if known == op => false,
+        Some(known) => {
+            op.replace_with(ir, &[known.result(ir, 0)]);
+            true
+        }
+        None => {
+            constants.insert(key(ir, op), op);
+            let is_pooled = |previous: Op| {
+                previous.has_flag(ir, Flags::CONSTANT) && constants.get(&key(ir, previous)) == Some(&previous)
+            };
+            let is_at_top = op.block(ir) == Some(home) && op.previous(ir).is_none_or(is_pooled);
+            (!is_at_top).then(|| op.move_to(ir, Position::start(ir, home))).is_some()
+        }
+    }
+}
+
+#[inline]
+fn fold(ir: &mut Ir, op: Op) -> bool {
+    if op.results(ir).is_empty()
+        || op.has_flag(ir, Flags::CONSTANT)
+        || !op.has_flag(ir, Flags::NO_MEMORY_EFFECT) && op.interface::<super::Foldable>(ir).is_none()
+    {
+        return false;
+    }
+    let constants: SmallVec<[_; 4]> = op.operands(ir).map(|operand| operand.constant(ir)).collect();
+    // In a graph region, an op can fold to its own result.
+    let is_own = |term: &Term| term.as_value().is_some_and(|value| value.defining_op(ir) == Some(op));
+    let Some(folded) = op.fold_with(ir, &constants).filter(|folded| !folded.0.iter().any(is_own)) else { return false };
+    let mut builder = Builder::before(ir, op);
+    let materialize = |(position, term): (usize, Term)| match term {
+        Term::Value(value) => Some(value),
+        Term::Constant(attr) => builder.constant(attr, op.result(&builder, position).ty(&builder), Some(op)),
+    };
+    let values: Option<SmallVec<[_; 2]>> = folded.0.into_iter().enumerate().map(materialize).collect();
+    values.map(|values| op.replace_with(ir, &values)).is_some()
+}

@@ -1,0 +1,53 @@
+//! The general passes that go around the loop passes, under mlir-opt's names.
+
+mod branches;
+mod canonicalize;
+mod cse;
+mod inline;
+mod integers;
+mod liveness;
+mod loops;
+mod sccp;
+mod selections;
+mod sink;
+mod symbols;
+
+pub use canonicalize::Canonicalize;
+pub(crate) use canonicalize::simplify;
+pub use cse::Cse;
+use hir_core::attr::LocationKind;
+use hir_core::{Attr, AttrKind, Ir, Registry, Result};
+use hir_pass::{Pass, PassContext, RegisterPass, Scope};
+pub use inline::Inline;
+pub(crate) use loops::forward_unchanged_state;
+pub use sccp::Sccp;
+pub use sink::ControlFlowSink;
+pub(crate) use sink::sink_into_branches;
+pub use symbols::SymbolDce;
+
+pub(crate) fn register(registry: &mut Registry) {
+    registry.add_pass::<Canonicalize>();
+    registry.add_pass::<Cse>();
+    registry.add_pass::<Sccp>();
+    registry.add_pass::<Inline>();
+    registry.add_pass::<SymbolDce>();
+    registry.add_pass::<ControlFlowSink>();
+    registry.add_pass::<StripDebugInfo>();
+}
+
+hir_pass::define! {
+    /// Makes every location unknown.
+    pub struct StripDebugInfo = "strip-debuginfo" {}
+}
+
+impl Pass for StripDebugInfo {
+    fn scope(&self) -> Scope {
+        Scope::Anchor
+    }
+
+    fn run(&self, ir: &mut Ir, _: &mut PassContext<'_>) -> Result<()> {
+        let unknown = Attr::new(AttrKind::Location(LocationKind::Unknown));
+        ir.map_locations(&|location| location.with_attr(unknown));
+        Ok(())
+    }
+}

@@ -1,0 +1,116 @@
+//! Simplifies the blocks of a region and the branches between them.
+
+use hashbrown::HashSet;
+use hir_analysis::Phi;
+use hir_core::interfaces::{Branch, BranchOps};
+use hir_core::{Block, Builder, Ir, Position, Region, SmallVec};
+
+/// A branch that always goes one way becomes a jump.
+pub(super) fn simplify(ir: &mut Ir, branch: Branch) -> bool {
+    let constants: SmallVec<[_; 4]> = branch.operands(ir).map(|operand| operand.constant(ir)).collect();
+    let is_like_first = |position| {
+        branch.successor(ir, position) == branch.successor(ir, 0)
+            && branch.passed(ir, position).eq(branch.passed(ir, 0))
+    };
+    let taken =
+        || branch.taken_successor(ir, &constants).or((1..branch.successors(ir).len()).all(is_like_first).then_some(0));
+    let Some((position, ops)) =
+        (!is_jump(ir, branch)).then(taken).flatten().zip(ir.context().service::<BranchOps>().copied())
+    else {
+        return false;
+    };
+    let (target, values) = (branch.successor(ir, position), branch.passed(ir, position).to_vec());
+    (ops.jump)(&mut Builder::before(ir, *branch), target, &values);
+    branch.erase(ir);
+    true
+}
+
+fn is_jump(ir: &Ir, branch: Branch) -> bool {
+    branch.successors(ir).len() == 1 && branch.passed(ir, 0).len() == branch.operands(ir).len()
+}
+
+fn as_jump(ir: &Ir, block: Block) -> Option<Branch> {
+    block.last_op(ir)?.interface(ir).filter(|&branch| is_jump(ir, branch))
+}
+
+/// Drops blocks that cannot be reached or only pass control on, merges straight runs, and forwards arguments that have one source.
+pub(super) fn simplify_regions(ir: &mut Ir) -> bool {
+    let revision = ir.revision();
+    let has_branches = |region: &Region| region.blocks(ir).nth(1).is_some();
+    let regions: Vec<_> = if ir.block_capacity() > ir.region_capacity() || ir.may_hold::<Branch>() {
+        ir.root().walk(ir).flat_map(|op| op.regions(ir)).filter(has_branches).collect()
+    } else {
+        Vec::new()
+    };
+    for region in regions {
+        if region.is_live(ir) {
+            erase_unreachable(ir, region);
+            region.blocks(ir).collect::<Vec<_>>().into_iter().rev().for_each(|block| bypass(ir, block));
+            for block in region.blocks(ir).collect::<Vec<_>>() {
+                if block.is_live(ir) {
+                    forward_arguments(ir, block);
+                    while merge_successor(ir, block) {}
+                }
+            }
+        }
+    }
+    ir.revision() != revision
+}
+
+pub(super) fn erase_unreachable(ir: &mut Ir, region: Region) {
+    let (mut seen, mut pending): (HashSet<_>, Vec<_>) = (HashSet::new(), region.entry(ir).into_iter().collect());
+    while let Some(block) = pending.pop() {
+        pending.extend(seen.insert(block).then(|| block.successors(ir)).into_iter().flatten());
+    }
+    let dead: Vec<_> = region.blocks(ir).filter(|block| !seen.contains(block)).collect();
+    ir.erase_blocks(&dead);
+}
+
+/// Sends the branches to a block that only jumps straight on to where it jumps.
+fn bypass(ir: &mut Ir, block: Block) {
+    let is_bare = |jump: &Branch| {
+        jump.previous(ir).is_none()
+            && jump.successor(ir, 0) != block
+            && block.arguments(ir).flat_map(|value| value.users(ir)).all(|user| user == **jump)
+    };
+    let Some(jump) = as_jump(ir, block).filter(|jump| !block.is_entry(ir) && is_bare(jump)) else { return };
+    let Some(branches) = block
+        .branches(ir)
+        .map(|edge| Some((edge.op.interface::<Branch>(ir)?, edge.position)))
+        .collect::<Option<Vec<_>>>()
+    else {
+        return;
+    };
+    for (branch, position) in branches {
+        let given = branch.passed(ir, position);
+        let values: Vec<_> = jump
+            .operands(ir)
+            .map(|value| if value.block(ir) == Some(block) { given.at(value.position(ir)) } else { value })
+            .collect();
+        branch.set_successor_operands(ir, position, &values);
+        branch.set_successor(ir, position, jump.successor(ir, 0));
+    }
+    block.erase(ir);
+}
+
+fn forward_arguments(ir: &mut Ir, block: Block) {
+    for argument in block.arguments(ir).to_vec().into_iter().filter(|_| !block.is_entry(ir)).collect::<Vec<_>>() {
+        let only = Phi::of(ir, argument).filter(|_| argument.is_used(ir)).and_then(|phi| {
+            let mut sources = phi.values(ir).filter(|&source| source != argument);
+            sources.next().filter(|&first| sources.all(|other| other == first))
+        });
+        only.into_iter().for_each(|only| argument.replace_uses(ir, only));
+    }
+}
+
+fn merge_successor(ir: &mut Ir, block: Block) -> bool {
+    let Some(jump) = as_jump(ir, block)
+        .filter(|jump| jump.successor(ir, 0) != block && jump.successor(ir, 0).branches(ir).nth(1).is_none())
+    else {
+        return false;
+    };
+    let (next, values) = (jump.successor(ir, 0), jump.operands(ir).to_vec());
+    jump.erase(ir);
+    next.inline_at(ir, Position::End(block), &values);
+    true
+}

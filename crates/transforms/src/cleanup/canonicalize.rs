@@ -1,0 +1,110 @@
+//! `--canonicalize`: local rewrites and the removal of dead code take turns until neither finds more.
+
+use hir_core::interfaces::{Assertion, Branch, Computation, EffectKind, Loop};
+use hir_core::rewrite::{Canonicalizable, apply_greedily};
+use hir_core::traits::{Commutative, NoMemoryEffect};
+use hir_core::{Ir, Op, Result};
+use hir_pass::{Pass, PassContext};
+
+use super::{branches, integers, liveness, loops, selections};
+use crate::selection::Selection;
+
+hir_pass::define! {
+    /// Folds constants, simplifies ops, loops, conditionals and branches, and removes dead code.
+    pub struct Canonicalize = "canonicalize" {
+        /// The most rounds of rewriting, or -1 for no limit.
+        max_iterations: i64 = 10,
+        /// With 'disabled', blocks and their arguments are left as they are.
+        region_simplify: String = "normal".into(),
+        /// Go from the first op to the last, and not the other way.
+        top_down: bool = true,
+        /// Fail if the last round still changed something.
+        test_convergence: bool = false,
+    }
+}
+
+impl Pass for Canonicalize {
+    fn run(&self, ir: &mut Ir, _: &mut PassContext<'_>) -> Result<()> {
+        let (simplifies_blocks, mut has_changed) = (self.region_simplify != "disabled", true);
+        let remove_dead = |ir: &mut Ir| {
+            (simplifies_blocks && branches::simplify_regions(ir)) | liveness::remove_dead(ir, simplifies_blocks)
+        };
+        remove_dead(ir);
+        for _ in 0..u64::try_from(self.max_iterations).unwrap_or(u64::MAX) {
+            let mut ops: Vec<_> = ir.root().walk(ir).collect();
+            if !self.top_down {
+                ops.reverse();
+            }
+            has_changed = apply_greedily(ir, ops, &mut rewrite) && remove_dead(ir);
+            if !has_changed {
+                break;
+            }
+        }
+        if has_changed && self.test_convergence {
+            Err(ir.root().error(ir, "was still changing in the last round"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Applies the local rewrites to `top`, the ops inside it, and whatever that affects.
+pub(crate) fn simplify(ir: &mut Ir, top: Op) {
+    apply_greedily(ir, top.walk(ir).collect(), &mut rewrite);
+}
+
+fn rewrite(ir: &mut Ir, op: Op) -> bool {
+    let is_done = if !op.regions(ir).is_empty() {
+        match op.interface::<Loop>(ir) {
+            Some(looping) => loops::simplify(ir, looping),
+            None => Selection::of(ir, op).is_some_and(|selection| selections::simplify(ir, selection)),
+        }
+    } else if op.has::<NoMemoryEffect>(ir) && op.successors(ir).is_empty() {
+        move_constant_right(ir, op) || op.interface::<Computation>(ir).is_some_and(|op| integers::simplify(ir, op))
+    } else if let Some(branch) = op.interface::<Branch>(ir) {
+        branches::simplify(ir, branch)
+    } else {
+        erase_true_assertion(ir, op) || erase_unread_buffer(ir, op)
+    };
+    is_done || op.interface::<Canonicalizable>(ir).is_some_and(|op| op.canonicalize(ir))
+}
+
+fn move_constant_right(ir: &mut Ir, op: Op) -> bool {
+    let operands = op.operands(ir);
+    let is_backwards = op.has::<Commutative>(ir)
+        && operands.len() == 2
+        && operands.at(0).constant(ir).is_some()
+        && operands.at(1).constant(ir).is_none();
+    is_backwards
+        .then(|| [operands.at(1), operands.at(0)])
+        .map(|swapped| op.splice_operands(ir, 0..2, &swapped))
+        .is_some()
+}
+
+fn erase_true_assertion(ir: &mut Ir, op: Op) -> bool {
+    let holds =
+        op.interface::<Assertion>(ir).is_some_and(|assertion| assertion.asserted(ir).constant_i64(ir) == Some(-1));
+    holds.then(|| op.erase(ir)).is_some()
+}
+
+/// A buffer that is only written and freed is not needed.
+fn erase_unread_buffer(ir: &mut Ir, op: Op) -> bool {
+    let only = |op: Op, buffer, kinds: &[EffectKind]| {
+        op.own_effects(ir).is_some_and(|effects| {
+            !effects.is_empty()
+                && effects.iter().all(|effect| effect.target == Some(buffer) && kinds.contains(&effect.kind))
+        })
+    };
+    let Some(buffer) = op.results(ir).next().filter(|&buffer| {
+        buffer.ty(ir).is_shaped() && op.results(ir).len() == 1 && only(op, buffer, &[EffectKind::Allocate])
+    }) else {
+        return false;
+    };
+    let is_pointless = |user: Op| {
+        user.results(ir).is_empty()
+            && user.operands(ir).filter(|&operand| operand == buffer).count() == 1
+            && only(user, buffer, &[EffectKind::Write, EffectKind::Free])
+    };
+    let ops: Option<Vec<_>> = buffer.users(ir).all(is_pointless).then(|| buffer.users(ir).chain([op]).collect());
+    ops.map(|ops| ir.erase_all(&ops)).is_some()
+}

@@ -1,0 +1,109 @@
+//! Simplifies any loop through its shape. Carried values that this leaves unused are dropped as dead code.
+
+use hashbrown::HashMap;
+use hir_core::interfaces::{Exit, Loop, LoopShape};
+use hir_core::{Arithmetic, Ir, Position, Term, Value};
+
+use crate::guard;
+
+pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
+    let shape = looping.shape(ir);
+    let never_runs =
+        !shape.is_tested_at_bottom && looping.dimensions(ir).iter().any(|counter| counter.trip_count(ir) == Some(0));
+    if never_runs && guard::gives_only_its_state(ir, looping) {
+        looping.replace_with(ir, &looping.init_values(ir).to_vec());
+        return true;
+    }
+    looping.promote_if_single_iteration(ir)
+        || inline_if_left_at_once(ir, looping, &shape)
+        || forward_unchanged_state(ir, looping, &shape) | merge_duplicates(ir, looping, &shape)
+}
+
+fn replace(ir: &mut Ir, value: Value, replacement: Value) -> bool {
+    (value.is_used(ir) && value != replacement).then(|| value.replace_uses(ir, replacement)).is_some()
+}
+
+/// Makes the users of a carried value that never changes use its init, and those of an invariant that is only handed on use it directly.
+pub(crate) fn forward_unchanged_state(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
+    if !shape.can_carry() || shape.stages.iter().all(|stage| stage.state(ir).is_empty()) {
+        return false;
+    }
+    let (stages, leaving, mut has_changed) = (&shape.stages, shape.leaving_stage(ir), false);
+    // Follows a value back through the stages that only hand it on.
+    let source = |ir: &Ir, value: Value| {
+        stages.windows(2).rev().fold(value, |value, pair| {
+            let received = pair[1].state(ir);
+            let position = received.get(0).and_then(|first| value.position(ir).checked_sub(first.position(ir)));
+            position.filter(|&at| received.get(at) == Some(value)).map_or(value, |at| pair[0].next_state(ir).at(at))
+        })
+    };
+    let (arguments, inits, yielded) =
+        (stages[0].state(ir).to_vec(), looping.init_values(ir).to_vec(), looping.yielded_values(ir).to_vec());
+    for (position, ((argument, init), next)) in arguments.into_iter().zip(inits).zip(yielded).enumerate() {
+        let next = source(ir, next);
+        if next == argument
+            || next == init
+            || init.constant(ir).is_some_and(|constant| next.constant(ir) == Some(constant))
+        {
+            has_changed |= replace(ir, argument, init);
+            has_changed |= shape.exit(ir).is_none() && replace(ir, looping.loop_results(ir).at(position), init);
+        }
+    }
+    for (stage, pair) in stages
+        .iter()
+        .enumerate()
+        .filter(|&(stage, _)| stage + 1 < stages.len() || shape.exit(ir).is_some())
+        .collect::<Vec<_>>()
+    {
+        for (position, value) in pair.next_state(ir).to_vec().into_iter().enumerate() {
+            if value.region(ir) != Some(pair.region) {
+                has_changed |= stage + 1 < stages.len() && replace(ir, stages[stage + 1].state(ir).at(position), value);
+                has_changed |= stage == leaving && replace(ir, looping.loop_results(ir).at(position), value);
+            }
+        }
+    }
+    has_changed
+}
+
+/// Past the exit test, a value that is passed twice is one value, and the condition itself is known.
+fn merge_duplicates(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
+    let Some((stage, exit)) = shape.exit(ir) else { return false };
+    let (tester, next, mut has_changed) = (shape.stages[stage], shape.stages.get(stage + 1), false);
+    let (condition, mut first_positions) =
+        (exit.condition().values(ir, tester.region.terminator(ir)).at(0), HashMap::new());
+    for (position, value) in tester.next_state(ir).to_vec().into_iter().enumerate() {
+        let first = *first_positions.entry(value).or_insert(position);
+        let receivers = |ir: &Ir, at| [Some(looping.loop_results(ir).at(at)), next.map(|next| next.state(ir).at(at))];
+        for (goes_on, pair) in
+            [false, true].into_iter().zip(receivers(ir, position).into_iter().zip(receivers(ir, first)))
+        {
+            let (Some(receiver), Some(mut same)) = pair else { continue };
+            if value == condition && receiver.is_used(ir) && Arithmetic::is_available(ir) {
+                same =
+                    Arithmetic::before(ir, *looping).value(Term::boolean(goes_on == matches!(exit, Exit::Unless(_))));
+            }
+            has_changed |= replace(ir, receiver, same);
+        }
+    }
+    has_changed
+}
+
+/// A loop whose exit is always taken is just its first stages.
+fn inline_if_left_at_once(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
+    let Some((last, exit)) = shape.exit(ir) else { return false };
+    let known = exit.condition().values(ir, shape.stages[last].region.terminator(ir)).at(0).constant_i64(ir);
+    let is_plain = looping.results(ir).len() == looping.loop_results(ir).len()
+        && shape.stages.iter().all(|stage| stage.region.arguments(ir).len() == stage.state(ir).len());
+    if !is_plain || known.is_none_or(|bit| (bit != 0) != matches!(exit, Exit::When(_))) {
+        return false;
+    }
+    let mut state = looping.init_values(ir).to_vec();
+    for stage in &shape.stages[..=last] {
+        let (terminator, passed) = (stage.region.terminator(ir), stage.passed);
+        stage.region.block(ir).inline_at(ir, Position::Before(*looping), &state);
+        state = passed.map_or_else(Vec::new, |passed| passed.values(ir, terminator).to_vec());
+        terminator.erase(ir);
+    }
+    looping.replace_with(ir, &state);
+    true
+}

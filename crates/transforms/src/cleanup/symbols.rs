@@ -1,0 +1,81 @@
+//! `--symbol-dce`.
+
+use hashbrown::{HashMap, HashSet};
+use hir_core::limits::recurse;
+use hir_core::traits::{Symbol, SymbolTable};
+use hir_core::{Ir, Name, Op, Result, Visibility};
+use hir_pass::{Pass, PassContext, Scope};
+
+hir_pass::define! {
+    /// Erases the private functions and globals that nothing public can reach.
+    pub struct SymbolDce = "symbol-dce" {}
+}
+
+impl Pass for SymbolDce {
+    fn scope(&self) -> Scope {
+        Scope::Module
+    }
+
+    fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
+        let erased = erase_unreachable(ir, &|_| true, &HashSet::new());
+        context.count("symbols erased", erased);
+        Ok(())
+    }
+}
+
+/// Calls `visit` with each name in each reference from `op` or from inside it.
+pub(super) fn for_each_reference(ir: &Ir, op: Op, visit: &mut dyn FnMut(Name)) {
+    let (top, ir) = op.resolve(ir);
+    for inner in top.walk(ir) {
+        match inner.nested(ir) {
+            Some(_) => recurse(|| for_each_reference(ir, inner, visit)),
+            None => inner.for_each_symbol_reference(ir, &mut |path| path.iter().for_each(|&name| visit(name))),
+        }
+    }
+}
+
+/// Erases the unreachable private symbols that `may_erase` picks, here and in the tables inside. `outside` holds
+/// the names that outer tables mention.
+pub(super) fn erase_unreachable(ir: &mut Ir, may_erase: &dyn Fn(Name) -> bool, outside: &HashSet<Name>) -> u64 {
+    let (mut private, mut pending, mut mentioned) = (HashMap::<Name, Op>::new(), Vec::new(), HashSet::new());
+    for op in ir.root().regions(ir).flat_map(|region| region.ops(ir)).filter(|_| ir.root().has::<SymbolTable>(ir)) {
+        let is_candidate = |name: &Name| {
+            op.has::<Symbol>(ir)
+                && op.visibility(ir) == Visibility::Private
+                && may_erase(*name)
+                && !outside.contains(name)
+        };
+        match op.symbol_name(ir).filter(is_candidate) {
+            Some(name) => _ = private.insert(name, op),
+            None => pending.push(op),
+        }
+    }
+    let mut mention = |name: Name, pending: &mut Vec<Op>| {
+        pending.extend(mentioned.insert(name).then(|| private.remove(&name)).flatten())
+    };
+    ir.root().for_each_symbol_reference(ir, &mut |path| path.iter().for_each(|&name| mention(name, &mut pending)));
+    while let Some(op) = pending.pop() {
+        for_each_reference(ir, op, &mut |name| mention(name, &mut pending));
+    }
+    let dead: Vec<_> = private.into_values().collect();
+    ir.erase_all(&dead);
+    let is_table = |child: &&mut Ir| child.root().has::<SymbolTable>(child);
+    let from_outside = |child: &Ir| {
+        let mut names = HashSet::new();
+        names.extend(
+            child
+                .root()
+                .symbol_name(child)
+                .filter(|name| mentioned.contains(name) || outside.contains(name))
+                .map(|_| ())
+                .into_iter()
+                .flat_map(|()| mentioned.union(outside).copied()),
+        );
+        names
+    };
+    dead.len() as u64
+        + ir.children_mut()
+            .filter(is_table)
+            .map(|child| recurse(|| erase_unreachable(child, may_erase, &from_outside(child))))
+            .sum::<u64>()
+}

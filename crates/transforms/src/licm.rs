@@ -1,0 +1,191 @@
+//! Loop-invariant code motion.
+//!
+//! First each op that is always safe to run moves, once, to its outermost legal place. Then each loop,
+//! innermost first, has the rest hoisted, its cells promoted, and its work sunk. What leaves an inner loop
+//! lands in the body of the next, where it is looked at again: that is how guards compose.
+
+mod config;
+mod depth;
+mod hoist;
+mod memory;
+mod promote;
+mod pure;
+mod refusal;
+mod regroup;
+mod scratch;
+mod sink;
+
+pub use config::LicmConfig;
+use depth::Depths;
+use hashbrown::HashMap;
+use hir_analysis::{Aliases, CallEffects, Place};
+use hir_core::interfaces::{Loop, LoopShape};
+use hir_core::{Diagnostic, Ir, Op, Result, Value};
+use hir_pass::{Pass, PassContext, Snapshot};
+use memory::Footprint;
+use refusal::Refusal;
+
+use crate::{cleanup, guard, loops_innermost_first};
+
+impl Pass for LicmConfig {
+    fn prepare(&self, module: &Ir, snapshot: &mut Snapshot) {
+        snapshot.require::<CallEffects>(module);
+    }
+
+    fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
+        self.move_code(ir, ir.root(), &mut Aliases::new(context.snapshot().get()), context);
+        Ok(())
+    }
+}
+
+impl LicmConfig {
+    /// Works on the loops at or inside `top`.
+    pub(crate) fn move_code(&self, ir: &mut Ir, top: Op, aliases: &mut Aliases<'_>, context: &mut PassContext<'_>) {
+        let loops = loops_innermost_first(ir, top);
+        let (mut depths, mut footprints) = (Depths::default(), HashMap::new());
+        if self.enable_hoist && self.enable_speculative_hoist && !loops.is_empty() {
+            pure::hoist_all(ir, top, self, context);
+        }
+        for looping in loops {
+            let (shape, depth) = (looping.shape(ir), depths.of(ir, looping.header_region(ir)));
+            let (footprint, queries) = (Footprint::of(ir, *looping, aliases, &footprints), self.clobber_query_cap);
+            let (depths, inner) = (&mut depths, &footprints);
+            let mut motion = Motion {
+                config: self,
+                context,
+                aliases,
+                depths,
+                inner,
+                looping,
+                shape,
+                depth,
+                footprint,
+                queries,
+                entry: None,
+                reached: Vec::new(),
+            };
+            let revision = ir.revision();
+            match self.refuse(ir, looping, depth) {
+                Some(refusal) => motion.declined(ir, *looping, "this loop is left alone", &refusal),
+                None => motion.run(ir),
+            }
+            let footprint = if ir.revision() == revision {
+                motion.footprint
+            } else {
+                Footprint::of(ir, *looping, aliases, &footprints)
+            };
+            footprint.inner_loops.iter().for_each(|inner| _ = footprints.remove(inner));
+            footprints.insert(*looping, footprint);
+        }
+    }
+
+    fn refuse(&self, ir: &Ir, looping: Loop, depth: u32) -> Option<Refusal> {
+        let trips =
+            || looping.dimensions(ir).iter().map(|counter| counter.trip_count(ir)).reduce(|a, b| a?.checked_mul(b?))?;
+        let too_deep = self.max_loop_depth.filter(|&most| depth > most).map(Refusal::TooDeep);
+        too_deep.or_else(|| trips().filter(|&trips| trips < self.min_trip_count).map(Refusal::TooFewTrips))
+    }
+}
+
+/// Whether some load or store could leave a loop of `nest`, but only if overlap is assumed away.
+pub(crate) fn would_rely_on_assumptions(ir: &Ir, nest: Loop, aliases: &mut Aliases<'_>) -> bool {
+    let (mut depths, mut footprints) = (Depths::default(), HashMap::new());
+    loops_innermost_first(ir, *nest).into_iter().any(|looping| {
+        let (footprint, shape) = (Footprint::of(ir, *looping, aliases, &footprints), looping.shape(ir));
+        let (depth, mut queries) = (depths.of(ir, shape.stages[0].region), LicmConfig::default().clobber_query_cap);
+        let is_direct = |op: Op| op.parent(ir) == Some(*looping) || op.parent(ir).and_then(|parent| parent.parent(ir)) == Some(*looping);
+        let found = footprint.touches().iter().filter(|touch| is_direct(touch.op)).any(|touch| {
+            let Place::Cell(cell) = touch.place else { return false };
+            let access = cell.access(ir);
+            access.operands.chain([access.memref]).all(|value| depths.is_outside(ir, value, depth)) && {
+                aliases.assumptions().into_iter().for_each(Vec::clear);
+                let is_same = |aliases: &mut Aliases<'_>, other: &hir_analysis::Touch| matches!(other.place, Place::Cell(other) if shape.can_carry() && aliases.must_alias(ir, cell, other));
+                footprint.conflict(ir, touch, aliases, &mut queries, &is_same).is_none() && aliases.assumptions().is_some_and(|pairs| !pairs.is_empty())
+            }
+        });
+        footprints.insert(*looping, footprint);
+        found
+    })
+}
+
+/// The work on one loop.
+struct Motion<'a, 'c, 'm> {
+    config: &'a LicmConfig,
+    context: &'a mut PassContext<'c>,
+    aliases: &'a mut Aliases<'m>,
+    depths: &'a mut Depths,
+    /// The footprints of the loops directly inside this one.
+    inner: &'a HashMap<Op, Footprint>,
+    looping: Loop,
+    shape: LoopShape,
+    /// How many loops are around its body.
+    depth: u32,
+    footprint: Footprint,
+    /// The precise alias queries that are left.
+    queries: u32,
+    /// Whether every stage is known to run if what is put before the loop does, once that has been asked.
+    entry: Option<bool>,
+    /// The loads and stores that stay, and that the first iteration is sure to reach.
+    reached: Vec<hoist::Reached>,
+}
+
+impl Motion<'_, '_, '_> {
+    fn run(&mut self, ir: &mut Ir) {
+        if self.config.enable_hoist {
+            cleanup::forward_unchanged_state(ir, self.looping, &self.shape);
+        }
+        self.hoist(ir);
+        if self.config.hoist_stores && self.config.enable_sink {
+            self.promote(ir);
+        }
+        if self.config.enable_sink {
+            self.sink(ir);
+        }
+    }
+
+    #[inline]
+    fn is_invariant(&mut self, ir: &Ir, value: Value) -> bool {
+        self.depths.is_outside(ir, value, self.depth)
+    }
+
+    /// Whether `stage` is known to run if what is put before the loop does.
+    fn is_entered(&mut self, ir: &Ir, stage: usize) -> bool {
+        self.shape.is_sure_to_run(ir, self.shape.stages[stage].region)
+            || *self.entry.get_or_insert_with(|| self.aliases.ranges.is_known_to_run(ir, self.looping))
+    }
+
+    fn check_entry(&mut self, ir: &Ir, stage: usize) -> Result<(), Refusal> {
+        if self.is_entered(ir, stage) { Ok(()) } else { Ok(guard::check(ir, self.looping, &self.shape)?) }
+    }
+
+    /// Puts the loop behind its one guard, unless `stage` is known to run already.
+    fn ensure_entry(&mut self, ir: &mut Ir, stage: usize) {
+        if !self.is_entered(ir, stage) {
+            guard::guard_loop(ir, self.looping);
+            self.context.count("guards added", 1);
+            self.entry = Some(true);
+        }
+    }
+
+    /// Makes a plan, and takes back the assumptions that it made if it fails.
+    fn attempt<T>(&mut self, plan: impl FnOnce(&mut Self) -> Result<T, Refusal>) -> Result<T, Refusal> {
+        let assumed = self.aliases.assumptions().map_or(0, |pairs| pairs.len());
+        plan(self).inspect_err(|_| self.aliases.assumptions().into_iter().for_each(|pairs| pairs.truncate(assumed)))
+    }
+
+    fn did(&mut self, ir: &Ir, op: Op, statistic: &'static str, what: &str) {
+        let looping = self.looping;
+        self.context.did(statistic, || op.remark(ir, what).label(looping.location(ir), "this loop"));
+    }
+
+    fn declined(&mut self, ir: &Ir, op: Op, what: &str, refusal: &Refusal) {
+        let obstacle = |remark: Diagnostic| {
+            refusal
+                .obstacle()
+                .filter(|op| op.is_live(ir))
+                .into_iter()
+                .fold(remark, |remark, op| remark.label(op.location(ir), "this is in the way"))
+        };
+        self.context.declined(|| obstacle(op.remark(ir, format_args!("{what}: {refusal}"))));
+    }
+}

@@ -1,0 +1,191 @@
+//! Moves invariant ops to before their loop.
+//!
+//!     for { a; x = p / q; b }   =>   if runs { x = p / q; for { a; b } }
+//!
+//! An op that is not always safe leaves only if the first iteration was sure to reach it with nothing
+//! observable before it. If it stood under conditions that are invariant too, it takes them along.
+
+use hashbrown::HashSet;
+use hir_analysis::{Object, Touch};
+use hir_core::interfaces::{Call, Conditional, EffectKind, Loop, MemoryAccess, RegionBranch, Test};
+use hir_core::limits::recurse;
+use hir_core::traits::{NoMemoryEffect, Terminator};
+use hir_core::{Arithmetic, Block, Ir, Op, SmallVec, Term, Value};
+
+use super::{Footprint, Motion, Refusal};
+use crate::guard;
+
+/// How the first iteration gets to a place.
+#[derive(Clone, Debug)]
+pub(super) struct Path {
+    pub stage: usize,
+    /// The invariant conditions on the way, each with the outcome that leads there.
+    pub conditions: SmallVec<[(Value, bool); 2]>,
+}
+
+/// The most conditions that an op takes along.
+const MOST_CONDITIONS: usize = 8;
+
+/// A path, or why the first iteration is not sure to take one.
+type Reach = Result<Path, Refusal>;
+
+/// A load or a store that the first iteration is sure to reach.
+pub(super) struct Reached {
+    pub op: Op,
+    pub path: Path,
+}
+
+impl Path {
+    /// Whether all its conditions lead there, unless it has none. A later one is looked at only if those before it hold.
+    pub(super) fn condition(&self, build: &mut Arithmetic<'_>) -> Option<Value> {
+        let all = self.conditions.iter().fold(Term::boolean(true), |all, &(condition, holds)| {
+            let leads_there = if holds { condition.into() } else { build.not(condition) };
+            build.select(all, leads_there, Term::boolean(false))
+        });
+        (!self.conditions.is_empty()).then(|| build.value(all))
+    }
+}
+
+impl Motion<'_, '_, '_> {
+    pub(super) fn hoist(&mut self, ir: &mut Ir) {
+        let mut reach = Ok(Path { stage: 0, conditions: SmallVec::new() });
+        for (position, stage) in self.shape.stages.clone().into_iter().enumerate() {
+            reach.iter_mut().for_each(|path| path.stage = position);
+            self.scan(ir, stage.region.block(ir), &mut reach);
+        }
+    }
+
+    fn scan(&mut self, ir: &mut Ir, block: Block, reach: &mut Reach) {
+        let mut next = block.first_op(ir);
+        while let Some(op) = next.filter(|op| !op.has::<Terminator>(ir)) {
+            next = op.next(ir);
+            if self.config.enable_hoist
+                && op.operands(ir).all(|operand| self.is_invariant(ir, operand))
+                && self.has_invariant_regions(ir, op)
+            {
+                match self.attempt(|this| this.plan_hoist(ir, op, reach)) {
+                    Ok(hoist) => {
+                        next = next.and_then(|next| if hoist.free == Some(next) { next.next(ir) } else { Some(next) });
+                        self.apply_hoist(ir, op, hoist);
+                        continue;
+                    }
+                    Err(refusal) => self.declined(ir, op, "not hoisted", &refusal),
+                }
+            }
+            if !op.regions(ir).is_empty() {
+                recurse(|| self.scan_inside(ir, op, reach));
+            } else if op.has::<NoMemoryEffect>(ir) {
+                self.regroup(ir, op);
+            } else if op.interface::<MemoryAccess>(ir).is_some() {
+                self.reached.extend(
+                    reach.iter().map(|path| Reached { op, path: path.clone() }).take(self.footprint.touches().len()),
+                );
+            } else if reach.is_ok() && self.aliases.conduct(ir, op).is_observable() {
+                *reach = Err(Refusal::AfterObservable(op));
+            }
+        }
+    }
+
+    /// An inner loop has had its turn, so only the regions of other ops are searched.
+    fn scan_inside(&mut self, ir: &mut Ir, op: Op, reach: &mut Reach) {
+        let is_open = op.interface::<RegionBranch>(ir).is_some() && op.interface::<Loop>(ir).is_none();
+        let test = op
+            .interface::<Conditional>(ir)
+            .and_then(|op| if let Test::Value(test) = op.test(ir) { Some(test) } else { None });
+        let test = test.filter(|&test| self.is_invariant(ir, test));
+        for region in op.regions(ir).to_vec().into_iter().filter(|_| is_open) {
+            let mut inside = reach.clone().and_then(|mut path| {
+                path.conditions.push((
+                    test.filter(|_| path.conditions.len() < MOST_CONDITIONS).ok_or(Refusal::Conditional(op))?,
+                    region.position(ir) == 0,
+                ));
+                Ok(path)
+            });
+            for block in region.blocks(ir).collect::<Vec<_>>() {
+                self.scan(ir, block, &mut inside);
+                inside = inside.and(Err(Refusal::Conditional(op)));
+            }
+        }
+        if reach.is_ok() && self.footprint.observable.is_some() {
+            *reach = Footprint::of(ir, op, self.aliases, self.inner)
+                .observable
+                .map_or(reach.clone(), |op| Err(Refusal::AfterObservable(op)));
+        }
+    }
+
+    /// Whether everything that is used inside `op` is defined inside it too, or else before the loop.
+    fn has_invariant_regions(&mut self, ir: &Ir, op: Op) -> bool {
+        let mut inside = HashSet::new();
+        op.regions(ir).is_empty()
+            || op.walk(ir).all(|inner| {
+                inside.extend(inner.regions(ir));
+                inner.operands(ir).all(|value| {
+                    self.is_invariant(ir, value) || value.region(ir).is_some_and(|region| inside.contains(&region))
+                })
+            })
+    }
+
+    fn plan_hoist(&mut self, ir: &Ir, op: Op, reach: &Reach) -> Result<Hoist, Refusal> {
+        let footprint = Footprint::of(ir, op, self.aliases, self.inner);
+        if footprint.is_unknown {
+            return Err(Refusal::Unknown);
+        } else if !self.config.hoist_calls && op.walk(ir).any(|inner| inner.interface::<Call>(ir).is_some()) {
+            return Err(Refusal::Disabled("hoist-calls"));
+        }
+        let free = self.check_allocations(ir, op, &footprint)?;
+        for touch in footprint.covering().ok_or(Refusal::TooManyAccesses(footprint.count - 1))? {
+            let is_private = matches!(self.aliases.object(ir, touch.place), Some(Object::Allocation(buffer)) if buffer.defining_op(ir).is_some_and(|made| op.contains(ir, made)));
+            if !is_private && touch.kind != EffectKind::Allocate {
+                self.check_touch(ir, op, touch)?;
+            }
+        }
+        let is_harmless = op.is_speculatable(ir)
+            || op.interface::<MemoryAccess>(ir).is_some_and(|access| {
+                access.access(ir).stored.is_none() && self.aliases.is_always_readable(ir, access)
+            });
+        if is_harmless && self.config.enable_speculative_hoist && op.schema(ir).cost() <= self.config.max_hoist_cost
+            || op.schema(ir).cost() == 0
+        {
+            return Ok(Hoist { path: None, free });
+        }
+        let path = reach.clone()?;
+        // What an affine map takes as a symbol would stop being one if it came out of a conditional.
+        let can_be_skipped = |result: Value| guard::has_placeholder(result.ty(ir)) && !result.has_restricted_use(ir);
+        if !path.conditions.is_empty() && !(guard::require_dialects(ir).is_ok() && op.results(ir).all(can_be_skipped)) {
+            return Err(Refusal::NoPlaceholder);
+        }
+        self.check_entry(ir, path.stage).map(|()| Hoist { path: Some(path), free })
+    }
+
+    /// A read needs its memory never to be written in the loop. A write needs that no other op touches it.
+    fn check_touch(&mut self, ir: &Ir, op: Op, touch: &Touch) -> Result<(), Refusal> {
+        if touch.is_write() && !self.config.hoist_stores {
+            return Err(Refusal::Disabled("hoist-stores"));
+        } else if touch.kind == EffectKind::Free {
+            return Err(Refusal::MayAlias(touch.op));
+        }
+        let is_own = |_: &mut hir_analysis::Aliases<'_>, other: &Touch| touch.is_write() && op.contains(ir, other.op);
+        self.footprint
+            .conflict(ir, touch, self.aliases, &mut self.queries, &is_own)
+            .map_or(Ok(()), |other| Err(Refusal::MayAlias(other)))
+    }
+
+    fn apply_hoist(&mut self, ir: &mut Ir, op: Op, Hoist { path, free }: Hoist) {
+        self.did(ir, op, "ops hoisted", "hoisted");
+        if !op.has::<NoMemoryEffect>(ir) {
+            self.footprint.retain(|touch| !op.contains(ir, touch.op) && Some(touch.op) != free);
+        }
+        path.iter().for_each(|path| self.ensure_entry(ir, path.stage));
+        let condition = path.and_then(|path| path.condition(&mut Arithmetic::before(ir, *self.looping)));
+        self.looping.move_out_of_loop(ir, op);
+        condition.into_iter().for_each(|condition| _ = guard::enclose_with_placeholders(ir, op, condition));
+        free.into_iter().for_each(|free| free.move_to(ir, hir_core::Position::after(ir, *self.looping)));
+    }
+}
+
+struct Hoist {
+    /// What must hold for it to run before the loop, unless it is safe anywhere.
+    path: Option<Path>,
+    /// What frees the buffer that it allocates, and goes to after the loop.
+    free: Option<Op>,
+}

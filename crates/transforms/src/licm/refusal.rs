@@ -1,0 +1,49 @@
+//! Why something stays where it is. Each reason is shown to users as a remark, and has a test.
+
+use hir_core::Op;
+
+use crate::guard::NoGuard;
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(super) enum Refusal {
+    #[error("it is nested more than {0} loops deep")]
+    TooDeep(u32),
+    #[error("it runs only {0} times")]
+    TooFewTrips(u64),
+    #[error("another op may touch the same memory")]
+    MayAlias(Op),
+    #[error("it runs only under a condition that changes, and is not safe to run otherwise")]
+    Conditional(Op),
+    #[error("the program may stop or hang before it gets here")]
+    AfterObservable(Op),
+    #[error("the loop may not end, and a store may not move across that")]
+    MayNotEnd(Op),
+    #[error("nothing is known about what it does")]
+    Unknown,
+    #[error("each iteration needs its own buffer")]
+    NeedsOwnBuffer,
+    #[error("the loop has more than {0} memory accesses")]
+    TooManyAccesses(usize),
+    #[error("a value cannot be carried through here")]
+    CannotCarry(Op),
+    #[error("there is no value for its result to have when it does not run")]
+    NoPlaceholder,
+    #[error("'{0}' is turned off")]
+    Disabled(&'static str),
+    #[error(transparent)]
+    NoGuard(#[from] NoGuard),
+}
+
+impl Refusal {
+    /// The op that is in the way.
+    pub(super) fn obstacle(&self) -> Option<Op> {
+        match *self {
+            Self::MayAlias(op)
+            | Self::Conditional(op)
+            | Self::AfterObservable(op)
+            | Self::MayNotEnd(op)
+            | Self::CannotCarry(op) => Some(op),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Moves work to where it is needed: past the loop, if only its results need it, or into the one branch that does.
+//!
+//!     r = for (x) { t = ...; yield f(t) }   =>   r = if runs { t = for (_) { t = ...; yield t }; f(t) } else { x }
+
+use hashbrown::HashMap;
+use hir_core::traits::{ConstantLike, NoMemoryEffect};
+use hir_core::{Arithmetic, Ir, Op, Position, Value};
+
+use super::Motion;
+use crate::{cleanup, guard};
+
+/// A result that the loop never looks at, and the stage whose passed value at `position` becomes it.
+struct Outlet {
+    result: Value,
+    stage: usize,
+    position: usize,
+}
+
+impl Motion<'_, '_, '_> {
+    pub(super) fn sink(&mut self, ir: &mut Ir) {
+        if self.shape.can_carry() {
+            let outlets = self.outlets(ir);
+            for stage in 0..self.shape.stages.len() {
+                let outlets: Vec<_> = outlets.iter().filter(|outlet| outlet.stage == stage).collect();
+                let ops = self.only_for(ir, stage, &outlets);
+                match ops
+                    .first()
+                    .map(|&op| (op, self.check_entry(ir, stage).and(guard::require_dialects(ir).map_err(Into::into))))
+                {
+                    Some((_, Ok(_))) => self.sink_past_exit(ir, stage, &outlets, &ops),
+                    Some((op, Err(refusal))) => self.declined(ir, op, "not sunk", &refusal),
+                    None => {}
+                }
+            }
+        }
+        for stage in &self.shape.stages {
+            cleanup::sink_into_branches(ir, stage.region.block(ir), self.context);
+        }
+    }
+
+    fn outlets(&self, ir: &Ir) -> Vec<Outlet> {
+        let (stages, leaving) = (&self.shape.stages, self.shape.leaving_stage(ir));
+        let (received, passed) = (stages[(leaving + 1) % stages.len()].state(ir), stages[leaving].next_state(ir));
+        let unread = self.looping.loop_results(ir).enumerate().filter(|&(position, result)| {
+            guard::has_placeholder(result.ty(ir)) && result.is_used(ir) && !received.at(position).is_used(ir)
+        });
+        let outlet = |(position, result): (usize, Value)| {
+            // The test of a while loop only hands on what the last stage computed.
+            let (value, first) = (passed.at(position), stages[0].state(ir));
+            let through = value.position(ir).checked_sub(first.get(0).map_or(0, |first| first.position(ir)));
+            match through.filter(|&at| {
+                leaving + 1 < stages.len()
+                    && leaving == 0
+                    && first.get(at) == Some(value)
+                    && value.only_use(ir).is_some()
+            }) {
+                Some(position) => Outlet { result, stage: stages.len() - 1, position },
+                None => Outlet { result, stage: leaving, position },
+            }
+        };
+        unread.map(outlet).collect()
+    }
+
+    /// The ops of a stage that nothing but `outlets` needs, last first.
+    fn only_for(&mut self, ir: &Ir, stage: usize, outlets: &[&Outlet]) -> Vec<Op> {
+        let (passed, block) = (self.shape.stages[stage].next_state(ir), self.shape.stages[stage].region.block(ir));
+        let (mut spare_uses, mut ops) = (HashMap::<Value, usize>::new(), Vec::new());
+        outlets.iter().for_each(|outlet| *spare_uses.entry(passed.at(outlet.position)).or_default() += 1);
+        for op in std::iter::successors(block.last_op(ir).filter(|_| !outlets.is_empty()), |op| op.previous(ir)).skip(1)
+        {
+            let is_spare = |result: Value| {
+                spare_uses.get(&result).map_or(!result.is_used(ir), |&spare| result.uses(ir).nth(spare).is_none())
+            };
+            let is_movable = op.has::<NoMemoryEffect>(ir)
+                && !op.has::<ConstantLike>(ir)
+                && op.regions(ir).is_empty()
+                && op.is_used(ir);
+            if is_movable
+                && op.results(ir).all(is_spare)
+                && op.operands(ir).all(|value| guard::has_placeholder(value.ty(ir)) || self.is_invariant(ir, value))
+                && op.interface::<hir_core::interfaces::Restricted>(ir).is_none()
+            {
+                op.operands(ir).for_each(|operand| *spare_uses.entry(operand).or_default() += 1);
+                ops.push(op);
+            }
+        }
+        ops
+    }
+
+    fn sink_past_exit(&mut self, ir: &mut Ir, stage: usize, outlets: &[&Outlet], ops: &[Op]) {
+        self.ensure_entry(ir, stage);
+        let (producer, is_sunk) = (self.shape.stages[stage], ops.iter().copied().collect::<hashbrown::HashSet<_>>());
+        let is_made_there = |ir: &Ir, value: Value| value.defining_op(ir).is_some_and(|op| is_sunk.contains(&op));
+        let (mut needed, mut positions) = (Vec::new(), HashMap::new());
+        for value in ops.iter().flat_map(|op| op.operands(ir)) {
+            if !is_made_there(ir, value)
+                && !self.is_invariant(ir, value)
+                && positions.try_insert(value, needed.len()).is_ok()
+            {
+                needed.push(value);
+            }
+        }
+        let mut before = Arithmetic::before(ir, *self.looping);
+        let types: Vec<_> = needed.iter().map(|value| value.ty(&before)).collect();
+        let inits: Vec<_> = types.into_iter().map(|ty| guard::placeholder(&mut before, ty)).collect();
+        self.looping.add_carried(ir, &inits);
+        let (terminator, results) = (producer.region.terminator(ir), self.looping.loop_results(ir));
+        let (last, passed) = (
+            results.slice(results.len() - needed.len()..).to_vec(),
+            producer.passed.map_or(0..0, |field| field.range(ir, terminator)),
+        );
+        terminator.splice_operands(ir, passed.end - needed.len()..passed.end, &needed);
+        for outlet in outlets {
+            let value = terminator.operand(ir, passed.start + outlet.position);
+            if is_made_there(ir, value) {
+                // Nothing reads this slot any more.
+                let ty = value.ty(ir);
+                let filler = guard::placeholder(&mut Arithmetic::before(ir, *self.looping), ty);
+                terminator.set_operand(ir, passed.start + outlet.position, filler);
+                outlet.result.replace_uses(ir, value);
+            }
+        }
+        for &op in ops {
+            self.did(ir, op, "ops sunk past their loop", "sunk to after the loop");
+            op.move_to(ir, Position::after(ir, *self.looping));
+            for position in 0..op.operands(ir).len() {
+                positions
+                    .get(&op.operand(ir, position))
+                    .into_iter()
+                    .for_each(|&slot| op.set_operand(ir, position, last[slot]));
+            }
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! `--optimize-loops`.
+
+use hir_core::{Ir, Result};
+use hir_pass::{Pass, PassContext, Pipeline};
+
+use crate::{Canonicalize, Cse, LicmConfig, LoopSplit, LoopUnswitch, LoopVersioning};
+
+hir_pass::define! {
+    /// Runs the loop passes and the cleanups, in the right order.
+    ///
+    /// Code motion goes first, so that conditions and split points are computed outside their loops, and again
+    /// afterwards for what splitting has exposed. Nothing is inlined.
+    pub struct OptimizeLoops = "optimize-loops" {}
+}
+
+impl Pass for OptimizeLoops {
+    fn parts(&self) -> Vec<Box<dyn Pass>> {
+        vec![
+            Box::new(Canonicalize::default()),
+            Box::new(LicmConfig::default()),
+            Box::new(Cse::default()),
+            Box::new(LoopUnswitch::default()),
+            Box::new(LoopSplit::default()),
+            Box::new(LicmConfig::default()),
+            Box::new(LoopVersioning::default()),
+            Box::new(Cse::default()),
+            Box::new(Canonicalize::default()),
+        ]
+    }
+
+    fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
+        Pipeline::new().then(self.clone()).steps().iter().try_for_each(|step| step.pass.run(ir, context))
+    }
+}

@@ -1,0 +1,199 @@
+//! Splitting a loop at values of its counter, and the passes built on that.
+//!
+//! ```text
+//! r = for i in a..b (x) { body }   =>   s = for i in a..p (x) { body };  r = for i in p..b (s) { body }
+//! ```
+//!
+//! A point belongs to the part after it. Parts are clamped, aligned to the step, and safe when empty, so
+//! any points at all give a correct program. Splitting changes no value outside the loop but its results,
+//! and so ranges and aliasing stay true.
+
+mod conditional;
+mod find;
+mod pass;
+mod peel;
+mod points;
+mod unroll;
+
+use hir_analysis::{Induction, Ranges};
+use hir_core::interfaces::{Bound, Dimension, Loop};
+use hir_core::{Arithmetic, Builder, Ir, Mapping, Term};
+pub use pass::LoopSplit;
+pub use peel::{LoopPeel, ScfForLoopPeeling};
+pub use unroll::LoopUnroll;
+
+pub use crate::budget::OverBudget;
+use crate::guard;
+pub use crate::guard::NoGuard;
+
+/// Why a loop is not split. Each reason is shown to users as a remark, and has a test.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Refusal {
+    /// It declares none, and none was recognised.
+    #[error("it has no counter")]
+    NoCounter,
+    /// The loop itself objects.
+    #[error("{0}")]
+    ByLoop(&'static str),
+    /// Neither side of its exit test can be run once more.
+    #[error("it has effects on both sides of its test, and one of them would be repeated at the seam")]
+    EffectsAtSeam,
+    /// It has results that are not what it carries.
+    #[error("its results cannot be handed from one part to the next")]
+    UnknownResults,
+    /// A point would be computed from a value that may be poison.
+    #[error("the point may be poison where the loop would not have looked at it")]
+    MayBePoison,
+    /// The condition may flip any number of times.
+    #[error("the counter may wrap")]
+    MayWrap,
+    /// There are too few iterations to gain from it.
+    #[error("it runs too few times")]
+    TooShort,
+    /// The ops that it needs cannot be made.
+    #[error(transparent)]
+    NoGuard(#[from] NoGuard),
+    /// It would be too much code.
+    #[error(transparent)]
+    OverBudget(#[from] OverBudget),
+}
+
+/// Makes remarks about a loop that may be gone by the time there is something to say.
+fn remark_at(location: hir_core::Location) -> impl Fn(String) -> hir_core::Diagnostic {
+    move |message| hir_core::Diagnostic::new(hir_core::Severity::Remark, location, message)
+}
+
+/// One of the loops that a split gives.
+pub struct Part {
+    /// The loop.
+    pub looping: Loop,
+    /// What stands in it for each value and op of the original.
+    pub mapping: Mapping,
+}
+
+/// One counter of a loop that can be split along it.
+///
+/// ```
+/// use hir_core::{Module, Term};
+/// use hir_transforms::split::Splittable;
+///
+/// # let context = hir_core::Context::new(&[hir_func::register, hir_arith::register, hir_scf::register]);
+/// let text = "func.func @f(%a: index, %b: index, %c: index) { scf.for %i = %a to %b step %c {} return }";
+/// let mut module = Module::parse(&context, text)?;
+/// let ir = module.children_mut().next().unwrap();
+/// let looping = ir.root().walk(ir).find_map(|op| op.interface(ir)).unwrap();
+///
+/// let parts = Splittable::new(ir, looping, 0)?.split(ir, &[Term::index(4).into(), Term::index(8).into()])?;
+/// assert_eq!(parts.len(), 3);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Splittable {
+    /// The loop.
+    pub looping: Loop,
+    /// The counter.
+    pub counter: Dimension,
+    dimension: usize,
+    recognised: Option<(Induction, conditional::Form)>,
+    is_first_part_entered: bool,
+}
+
+impl Splittable {
+    /// Asks whether a loop can be split along one of its counters. A conditional loop has at most one, which is recognised.
+    pub fn new(ir: &Ir, looping: Loop, dimension: usize) -> Result<Self, Refusal> {
+        let shape = looping.shape(ir);
+        if !Arithmetic::is_available(ir) {
+            return Err(NoGuard::NoDialect.into());
+        } else if looping.results(ir).len() != looping.loop_results(ir).len() {
+            return Err(Refusal::UnknownResults);
+        }
+        let (counter, recognised) = match looping.dimensions(ir).get(dimension) {
+            Some(counter) if shape.is_tested_at_bottom => {
+                guard::require_dialects(ir).map(|_| (counter.clone(), None))?
+            }
+            Some(counter) => (counter.clone(), None),
+            None => {
+                let induction = Induction::of(ir, looping).filter(|_| dimension == 0).ok_or(Refusal::NoCounter)?;
+                let form = conditional::Form::of(ir, looping, &induction, &mut Ranges::default())?;
+                (induction.dimension(ir), Some((induction, form)))
+            }
+        };
+        Ok(Self { looping, counter, dimension, recognised, is_first_part_entered: false })
+    }
+
+    /// Promises that the counter starts before the first point, so that a loop that tests at its bottom needs no guard for that.
+    #[must_use]
+    pub fn with_first_part_entered(self) -> Self {
+        Self { is_first_part_entered: true, ..self }
+    }
+
+    /// Why it cannot be split at these points, if it cannot.
+    pub fn check(&self, ir: &Ir, points: &[Bound]) -> Result<(), Refusal> {
+        let objection = points
+            .iter()
+            .filter(|_| self.recognised.is_none())
+            .find_map(|point| self.looping.refuse_cut(ir, self.dimension, point));
+        objection.map_or(Ok(()), |reason| Err(Refusal::ByLoop(reason)))
+    }
+
+    /// Splits it at `points`, which have the counter's type and are defined before the loop, and returns one more part than
+    /// there are points. The first part is the original op.
+    ///
+    /// Give the points in the order in which the counter meets them: a part ends at the earliest of the points after it.
+    pub fn split(&self, ir: &mut Ir, points: &[Bound]) -> Result<Vec<Part>, Refusal> {
+        self.check(ir, points)?;
+        let mut parts = Vec::new();
+        // From the last point back, so that a loop that only counts repeats keeps its numbering.
+        for point in points.iter().rev() {
+            let mut mapping = Mapping::new();
+            let rest = Builder::after(ir, *self.looping).clone_op(*self.looping, &mut mapping);
+            let rest = rest.interface(ir).expect("a copy of a loop is a loop");
+            for position in 0..self.looping.results(ir).len() {
+                self.looping.result(ir, position).replace_uses(ir, Loop::loop_results(rest, ir).at(position));
+            }
+            self.cut(ir, rest, point);
+            parts.push(Part { looping: rest, mapping });
+        }
+        parts.push(Part { looping: self.looping, mapping: Mapping::new() });
+        parts.reverse();
+        Ok(parts)
+    }
+
+    /// Splits out ranges of the counter, each from its first point up to its second. The odd parts are those ranges.
+    pub fn split_ranges(&self, ir: &mut Ir, ranges: &[[Bound; 2]]) -> Result<Vec<Part>, Refusal> {
+        self.split(ir, ranges.as_flattened())
+    }
+
+    fn cut(&self, ir: &mut Ir, rest: Loop, point: &Bound) {
+        let (first, shape) = (self.looping, self.looping.shape(ir));
+        if let Some((_, form)) = self.recognised {
+            let point = Arithmetic::before(ir, *first).bound(point, self.counter.earlier());
+            return conditional::cut(ir, [first, rest], form, point, self.is_first_part_entered);
+        }
+        shape.inits.into_iter().for_each(|inits| inits.set(ir, *rest, &first.loop_results(ir).to_vec()));
+        if !shape.is_tested_at_bottom {
+            return first.cut(&mut Builder::before(ir, *first), *rest, self.dimension, point);
+        }
+        // New bounds cannot make such a part empty, so each goes behind a guard. The rest runs once if the first does not.
+        let (counter, mut build) = (first.dimensions(ir).swap_remove(self.dimension), Arithmetic::before(ir, *first));
+        let (start, at) = (build.range(&counter).0, build.bound(point, counter.earlier()));
+        let starts_before = if self.is_first_part_entered {
+            Term::boolean(true)
+        } else {
+            build.compare(counter.runs_while.strict(), start, at)
+        };
+        first.cut(build.builder(), *rest, self.dimension, &at.into());
+        let (goes_on, is_skipped) = (guard::entry_test(&mut build, rest), build.not(starts_before));
+        let runs = [starts_before, build.binary(hir_core::number::IntOp::Or, is_skipped, goes_on)]
+            .map(|runs| build.value(runs));
+        for (part, runs) in [first, rest]
+            .into_iter()
+            .zip(runs)
+            .filter(|(_, runs)| runs.constant_i64(ir) != Some(-1))
+            .collect::<Vec<_>>()
+        {
+            let inits = part.init_values(ir).to_vec();
+            guard::enclose(ir, *part, runs, |_| inits);
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Cuts a loop that has a condition and a recognised counter.
+//!
+//! The first part gets a stronger condition, and the rest keeps the original one. So the cut is right
+//! wherever it is, also if the counter wraps, and needs no alignment. What differs is the seam:
+//!
+//! ```text
+//! at the top:     s = while (test && i < p) { body };  while (test) { body }, from s
+//! at the bottom:  if start < p { do { body } while (test && next < p) };  if test still held { do { body } while (test) }
+//! ```
+
+use hir_analysis::{Induction, Ranges};
+use hir_core::interfaces::{Exit, Loop, LoopShape};
+use hir_core::number::{IntOp, Predicate};
+use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Use, Value};
+
+use super::Refusal;
+use crate::guard;
+
+/// Where the work of an iteration is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Form {
+    /// After the test, which can be run again at the seam.
+    TestAtTop,
+    /// Before the test. What comes after that only hands values on, and can be run anywhere.
+    TestAtBottom,
+}
+
+impl Form {
+    pub(super) fn of(ir: &Ir, looping: Loop, induction: &Induction, ranges: &mut Ranges) -> Result<Self, Refusal> {
+        let shape = looping.shape(ir);
+        let (until_test, after_test) = shape.stages.split_at(induction.exit_stage + 1);
+        let mut rest_of_iteration = after_test.iter().flat_map(|stage| stage.region.block(ir).body(ir));
+        if induction.runs_while == Predicate::Ne && induction.may_wrap(ir, ranges) {
+            Err(Refusal::MayWrap)
+        } else if shape.stages.iter().any(|stage| stage.region.arguments(ir).len() != stage.state(ir).len()) {
+            Err(Refusal::UnknownResults)
+        } else if until_test.len() == 1
+            && !after_test.is_empty()
+            && !induction.tests_successor
+            && guard::can_repeat(ir, until_test)
+        {
+            Ok(Self::TestAtTop)
+        } else if !rest_of_iteration.all(|op| op.is_speculatable(ir)) {
+            Err(Refusal::EffectsAtSeam)
+        } else if looping
+            .results(ir)
+            .types(ir)
+            .all(|ty| guard::has_placeholder(ty) || looping.init_values(ir).types(ir).any(|own| own == ty))
+        {
+            guard::require_dialects(ir).map(|_| Self::TestAtBottom).map_err(Refusal::from)
+        } else {
+            Err(Refusal::UnknownResults)
+        }
+    }
+}
+
+/// Makes `values`, which exist at the exit test, results of the loop.
+fn export(ir: &mut Ir, looping: Loop, shape: &LoopShape, values: &[Value], fillers: &[Value]) -> Vec<Value> {
+    let stage = shape.stages[shape.leaving_stage(ir)];
+    let mut positions: hashbrown::HashMap<_, _> = stage.next_state(ir).zip(0..).collect();
+    let (missing, fillers): (Vec<Value>, Vec<Value>) =
+        values.iter().zip(fillers).filter(|(value, _)| !positions.contains_key(*value)).unzip();
+    positions.extend(missing.iter().copied().zip(stage.next_state(ir).len()..));
+    looping.add_carried(ir, &fillers);
+    let terminator = stage.region.terminator(ir);
+    let end = stage.passed.map_or(0, |passed| passed.range(ir, terminator).end);
+    terminator.splice_operands(ir, end - missing.len()..end, &missing);
+    values.iter().map(|value| looping.loop_results(ir).at(positions[value])).collect()
+}
+
+pub(super) fn cut(ir: &mut Ir, [first, rest]: [Loop; 2], form: Form, point: Term, is_entered: bool) {
+    let (shape, induction) = (first.shape(ir), Induction::of(ir, first).expect("cutting keeps the counter"));
+    let (counter, (stage, exit)) = (induction.dimension(ir), shape.exit(ir).expect("it has a counter"));
+    let terminator = shape.stages[stage].region.terminator(ir);
+    let condition = Use { op: terminator, position: exit.condition().range(ir, terminator).start };
+    let (original, tested) = (condition.get(ir), induction.bound.op.operand(ir, 1 - induction.bound.position));
+    let (is_before, inits, results) =
+        (counter.runs_while.strict(), rest.init_values(ir).to_vec(), rest.results(ir).len());
+    let polarized =
+        |build: &mut Arithmetic<'_>, term: Term| if matches!(exit, Exit::When(_)) { build.not(term) } else { term };
+
+    // One comparison with the nearer of the bound and the point does for both, if it is of the value that comes next.
+    let is_merged = induction.is_only_test && induction.tests_successor == (form == Form::TestAtBottom);
+    let mut before = Arithmetic::before(ir, *first);
+    let (start, bound) = before.range(&counter);
+    let past_bound =
+        if counter.is_inclusive() { super::points::successor(&mut before, &counter, bound) } else { bound };
+    let limit = if is_merged { before.binary(counter.earlier(), past_bound, point) } else { point };
+    let (limit, filler) =
+        (before.value(limit), if is_merged { induction.start } else { before.value(Term::boolean(false)) });
+    let mut inside = Arithmetic::before(ir, terminator);
+    let next = match form {
+        _ if is_merged => tested.into(),
+        Form::TestAtTop => induction.variable.into(),
+        Form::TestAtBottom if induction.tests_successor => tested.into(),
+        Form::TestAtBottom => inside.binary(IntOp::Add, tested, Term::integer(counter.ty, induction.step)),
+    };
+    let stays = inside.compare(is_before, next, limit);
+    let (stays, both) =
+        (polarized(&mut inside, stays), if matches!(exit, Exit::When(_)) { IntOp::Or } else { IntOp::And });
+    let stronger = if is_merged { stays } else { inside.binary(both, original, stays) };
+    let stronger = inside.value(stronger);
+    condition.set(ir, stronger);
+
+    if form == Form::TestAtTop {
+        let state = export(ir, first, &shape, &shape.stages[0].state(ir).slice(..inits.len()).to_vec(), &inits);
+        return rest.shape(ir).inits.into_iter().for_each(|field| field.set(ir, *rest, &state));
+    }
+    let witness = export(ir, first, &shape, &[if is_merged { tested } else { original }], &[filler])[0];
+    let (left_with, mut seam) = (first.loop_results(ir).slice(..results).to_vec(), Arithmetic::before(ir, *rest));
+    let goes_on =
+        if is_merged { seam.compare(counter.runs_while, witness, bound) } else { polarized(&mut seam, witness.into()) };
+    let (goes_on, later_stages) = (seam.value(goes_on), rest.shape(&seam).stages[stage + 1..].to_vec());
+    let state = seam.builder().replay(&later_stages, left_with.clone(), &mut Mapping::new());
+    let mut handed = [&[goes_on][..], &state, &left_with].concat();
+    if !is_entered {
+        handed = skip_unless_before(ir, [*first, *rest], (is_before, start, point), handed, &inits);
+    }
+    rest.shape(ir).inits.into_iter().for_each(|field| field.set(ir, *rest, &handed[1..=inits.len()]));
+    guard::enclose(ir, *rest, handed[0], |_| handed[1 + inits.len()..].to_vec());
+}
+
+/// Puts the first part and the seam behind the test that the counter starts before the point. `handed` is whether the
+/// rest runs, its inits, and the results for when it does not; the same comes back as seen from outside.
+fn skip_unless_before(
+    ir: &mut Ir,
+    [first, rest]: [Op; 2],
+    (is_before, start, point): (Predicate, Term, Term),
+    handed: Vec<Value>,
+    inits: &[Value],
+) -> Vec<Value> {
+    let mut build = Arithmetic::before(ir, first);
+    let runs = build.compare(is_before, start, point);
+    if runs.constant_i64(&build) == Some(-1) {
+        return handed;
+    }
+    let (runs, types): (_, Vec<_>) = (build.value(runs), handed.iter().map(|value| value.ty(&build)).collect());
+    let ops: Vec<_> = std::iter::successors(Some(first), |op| op.next(ir)).take_while(|&op| op != rest).collect();
+    let guard = guard::branch(&mut Builder::before(ir, rest), runs, &types, |builder, holds| {
+        if holds {
+            let end: Position = builder.position();
+            ops.iter().for_each(|op| op.move_to(builder, end));
+            return handed.clone();
+        }
+        let mut build = Arithmetic::new(builder);
+        let always = build.value(Term::boolean(true));
+        let filler = |&ty| {
+            inits
+                .iter()
+                .copied()
+                .find(|init| init.ty(&build) == ty)
+                .unwrap_or_else(|| guard::placeholder(&mut build, ty))
+        };
+        [always].into_iter().chain(inits.iter().copied()).chain(types[1 + inits.len()..].iter().map(filler)).collect()
+    });
+    guard.results(ir).to_vec()
+}

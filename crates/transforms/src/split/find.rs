@@ -1,0 +1,231 @@
+//! Finds what a counter decides in its loop, by following the counter's uses.
+
+use hashbrown::HashSet;
+use hir_analysis::{Linear, Ranges};
+use hir_core::affine::{AffineSet, Constraint};
+use hir_core::constraint::{SignlessInteger, TypeConstraint};
+use hir_core::interfaces::{Assertion, Computation, Conditional, Expression, Test};
+use hir_core::number::{IntOp, Predicate, Sign};
+use hir_core::{Arithmetic, Ir, Mapping, Op, Term, Type, Value};
+
+use super::Splittable;
+use super::conditional::Form;
+
+/// How many values that are computed from the counter are looked at.
+const SEARCH_LIMIT: usize = 64;
+
+/// Something that can be removed where a comparison is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Site {
+    /// The comparison itself.
+    Compare(Op),
+    /// A minimum or a maximum, which is its first operand if the comparison holds.
+    Pick(Op),
+    /// The same for a map with two results.
+    AffinePick(Op),
+    /// One constraint of a conditional's set.
+    Constraint(Op, usize),
+}
+
+/// `counter + rest` or `rest - counter`, compared with something invariant, in wrapping arithmetic of type `ty`.
+#[derive(Clone, Debug)]
+pub(super) struct Threshold {
+    pub site: Site,
+    pub ty: Type,
+    /// The side that has the counter, as it was found.
+    pub moving: Linear,
+    /// How the counter is extended, if `ty` is wider.
+    pub extension: Sign,
+    pub is_reversed: bool,
+    pub rest: Linear,
+    pub predicate: Predicate,
+    pub limit: Linear,
+}
+
+/// Whether knowing an `i1` removes a branch, a select or an assertion.
+pub(super) fn decides_something(ir: &Ir, condition: Value, depth: u32) -> bool {
+    condition.users(ir).take(SEARCH_LIMIT).any(|user| {
+        match user.interface::<Computation>(ir).map(|op| op.expression(ir)) {
+            Some(Expression::Select(test, ..)) if test == condition => true,
+            Some(
+                Expression::Binary(IntOp::And | IntOp::Or | IntOp::Xor, ..)
+                | Expression::Select(..)
+                | Expression::Compare(..),
+            ) => depth > 0 && decides_something(ir, user.result(ir, 0), depth - 1),
+            _ => user.interface::<Conditional>(ir).is_some() || user.interface::<Assertion>(ir).is_some(),
+        }
+    })
+}
+
+impl Splittable {
+    /// The values that equal the counter where a part's range holds for them.
+    fn counter_values(&self, ir: &Ir) -> Vec<Value> {
+        let Some((induction, _)) = &self.recognised else { return self.counter.variable.into_iter().collect() };
+        let stages = self.looping.shape(ir).stages;
+        stages
+            .iter()
+            .flat_map(|stage| stage.state(ir))
+            .filter(|&value| induction.offset_of(ir, value) == Some(0))
+            .collect()
+    }
+
+    fn sites(&self, ir: &Ir) -> Vec<Site> {
+        let (mut pending, mut seen, mut sites) = (self.counter_values(ir), HashSet::new(), Vec::new());
+        while let Some(value) = pending.pop().filter(|_| seen.len() < SEARCH_LIMIT) {
+            for user in value
+                .users(ir)
+                .filter(|user| user.interface::<hir_core::interfaces::MemoryAccess>(ir).is_none())
+                .take(SEARCH_LIMIT)
+                .filter(|&user| seen.insert(user))
+            {
+                match (
+                    user.interface::<Computation>(ir).map(|op| op.expression(ir)),
+                    user.interface::<Conditional>(ir).map(|op| op.test(ir)),
+                ) {
+                    (Some(Expression::Compare(..)), _) if decides_something(ir, user.result(ir, 0), 4) => {
+                        sites.push(Site::Compare(user))
+                    }
+                    (Some(Expression::Binary(IntOp::Min(_) | IntOp::Max(_), ..)), _) => sites.push(Site::Pick(user)),
+                    (Some(Expression::Affine(map, _)), _) if map.results.len() == 2 => {
+                        sites.push(Site::AffinePick(user))
+                    }
+                    (
+                        Some(
+                            Expression::Binary(IntOp::Add | IntOp::Sub | IntOp::Mul, ..)
+                            | Expression::Cast(..)
+                            | Expression::Affine(..),
+                        ),
+                        _,
+                    ) => pending.push(user.result(ir, 0)),
+                    (_, Some(Test::Set(set))) => {
+                        sites.extend((0..set.constraints.len()).map(|position| Site::Constraint(user, position)))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        // The test at the top of a loop also runs for the first value that is past the part's range.
+        let is_in_test = |op: Op| {
+            matches!(self.recognised, Some((_, Form::TestAtTop)))
+                && op.ancestor_in(ir, self.looping.header_region(ir)).is_some()
+        };
+        sites.retain(|site| {
+            !is_in_test(site.op())
+                && site.op().ancestors(ir).all(|outer| outer.is_registered(ir) || outer.contains(ir, *self.looping))
+        });
+        sites.sort_by_key(|site| site.op());
+        sites
+    }
+
+    /// The comparisons of the counter with something invariant that decide something.
+    pub(super) fn thresholds(&self, ir: &Ir, ranges: &mut Ranges) -> Vec<Threshold> {
+        let counters = self.counter_values(ir);
+        let threshold = |site: Site| {
+            let (ty, predicate, [left, right]) = site.comparison(ir, ranges)?;
+            [(predicate, &left, &right), (predicate.swapped(), &right, &left)].into_iter().find_map(
+                |(predicate, moving, limit)| {
+                    let extension = |value: Value| match value.expression(ir) {
+                        Some(Expression::Cast(source, Sign::Unsigned, _))
+                            if counters.contains(&source) && value.ty(ir).width() >= ty.width() =>
+                        {
+                            Some(Sign::Unsigned)
+                        }
+                        _ => counters.contains(&value).then_some(Sign::Signed),
+                    };
+                    let (atom, factor, extension) =
+                        moving.terms.iter().find_map(|&(value, factor)| Some((value, factor, extension(value)?)))?;
+                    let rest = moving.clone().plus(factor.checked_neg()?, &Linear::value(atom))?;
+                    let is_invariant = rest.terms.iter().chain(&limit.terms).all(|&(value, _)| {
+                        self.looping.is_defined_outside_of_loop(ir, value) && SignlessInteger::allows(value.ty(ir))
+                    });
+                    let (moving, limit) = (moving.clone(), limit.clone());
+                    (factor.abs() == 1 && is_invariant).then_some(Threshold {
+                        site,
+                        ty,
+                        moving,
+                        extension,
+                        is_reversed: factor < 0,
+                        rest,
+                        predicate,
+                        limit,
+                    })
+                },
+            )
+        };
+        self.sites(ir).into_iter().filter_map(threshold).collect()
+    }
+}
+
+impl Site {
+    pub(super) fn op(self) -> Op {
+        let (Self::Compare(op) | Self::Pick(op) | Self::AffinePick(op) | Self::Constraint(op, _)) = self;
+        op
+    }
+
+    pub(super) fn within(self, mapping: &Mapping) -> Self {
+        match self {
+            Self::Compare(op) => Self::Compare(mapping.op(op)),
+            Self::Pick(op) => Self::Pick(mapping.op(op)),
+            Self::AffinePick(op) => Self::AffinePick(mapping.op(op)),
+            Self::Constraint(op, position) => Self::Constraint(mapping.op(op), position),
+        }
+    }
+
+    fn set(self, ir: &Ir) -> Option<(Conditional, AffineSet<'static>)> {
+        let conditional = self.op().interface::<Conditional>(ir)?;
+        if let Test::Set(set) = conditional.test(ir) { Some((conditional, set)) } else { None }
+    }
+
+    /// The comparison that decides it: its type, its predicate and its two sides.
+    fn comparison(self, ir: &Ir, ranges: &mut Ranges) -> Option<(Type, Predicate, [Linear; 2])> {
+        let op = self.op();
+        let mut affine =
+            |map, result| Linear::of_affine(map, result, |input| ranges.modular(ir, op.operand(ir, input)));
+        if let (Self::Constraint(_, position), Some((_, set))) = (self, self.set(ir)) {
+            let constraint = set.constraints[position];
+            let predicate = if matches!(constraint, Constraint::Zero(_)) { Predicate::Eq } else { Predicate::Sge };
+            return Some((Type::INDEX, predicate, [affine(set.domain(), constraint.expr())?, Linear::constant(0)]));
+        }
+        let picks_first = |pick| match pick {
+            IntOp::Min(sign) => Predicate::less(sign),
+            IntOp::Max(sign) => Predicate::less(sign).swapped(),
+            _ => Predicate::Eq,
+        };
+        let (predicate, sides) = match op.result(ir, 0).expression(ir)? {
+            Expression::Affine(map, pick) => {
+                return Some((
+                    Type::INDEX,
+                    picks_first(pick),
+                    [affine(map, map.results[0])?, affine(map, map.results[1])?],
+                ));
+            }
+            Expression::Compare(predicate, left, right) => (predicate, [left, right]),
+            Expression::Binary(pick, left, right, _) => (picks_first(pick), [left, right]),
+            _ => return None,
+        };
+        let ty =
+            Some(sides[0].ty(ir)).filter(|ty| ty.integer_width().is_some_and(|width| (2..=64).contains(&width)))?;
+        Some((ty, predicate, sides.map(|side| ranges.modular(ir, side))))
+    }
+
+    /// Rewrites it for where its comparison is known.
+    pub(super) fn settle(self, ir: &mut Ir, holds: bool) {
+        let (op, operands) = (self.op(), self.op().operands(ir).to_vec());
+        if let (Self::Constraint(_, position), Some((conditional, set))) = (self, self.set(ir)) {
+            let mut constraints = set.constraints.to_vec();
+            constraints[position] = Constraint::Zero(i64::from(!holds).into());
+            constraints.retain(|&constraint| constraint != Constraint::Zero(0.into()));
+            constraints.extend(constraints.is_empty().then(|| Constraint::Zero(0.into())));
+            let narrowed = hir_core::AttrValue::to_attr(AffineSet { constraints: &constraints, ..set });
+            return narrowed.to().into_iter().for_each(|set| conditional.set_test(ir, Test::Set(set), &operands));
+        }
+        let (expression, mut build) = (op.result(ir, 0).expression(ir), Arithmetic::before(ir, op));
+        let known = match expression {
+            Some(Expression::Binary(_, first, second, _)) => if holds { first } else { second }.into(),
+            Some(Expression::Affine(map, _)) => build.affine(map, map.results[usize::from(!holds)], &operands),
+            _ => Term::boolean(holds),
+        };
+        let known = build.value(known);
+        op.replace_with(ir, &[known]);
+    }
+}

@@ -1,0 +1,301 @@
+//! `--loop-split`.
+
+use hir_analysis::{Interval, Ranges, may_be_poison};
+use hir_core::interfaces::{Bound, Loop, RegionBranch};
+use hir_core::number::{BigInt, Int, Sign};
+use hir_core::{Arithmetic, Ir, Op, Result, Term, Value};
+use hir_pass::{Pass, PassContext};
+
+use super::find::{Threshold, decides_something};
+use super::points::{Method, advance};
+use super::{Part, Refusal, Splittable};
+use crate::{Budget, cleanup, guard, loops_innermost_first};
+
+/// A loop that runs fewer times than this is not split for a condition.
+const FEWEST_TRIPS: u64 = 4;
+/// How often the parts of one loop are split again.
+const MOST_ROUNDS: u32 = 6;
+
+hir_pass::define! {
+    /// Splits loops so that each part is rid of a condition on the counter, or at given points.
+    ///
+    /// It removes comparisons of the counter from branches, selects and assertions, as well as minima and maxima,
+    /// and flags that differ only in the first iteration.
+    pub struct LoopSplit = "loop-split" {
+        /// Cut every loop at these values of its counter instead. They may be in any order.
+        points: Vec<i128> = Vec::new(),
+    }
+}
+
+impl Pass for LoopSplit {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
+        for looping in loops_innermost_first(ir, ir.root()) {
+            if self.points.is_empty() {
+                Splitter { context }.specialize(ir, looping, None, MOST_ROUNDS);
+            } else if let Err(refusal) = self.split_at_points(ir, looping, context) {
+                context.declined(|| looping.remark(ir, format_args!("this loop is not split: {refusal}")));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl LoopSplit {
+    fn split_at_points(&self, ir: &mut Ir, looping: Loop, context: &mut PassContext<'_>) -> Result<(), Refusal> {
+        let target = Splittable::new(ir, looping, 0)?;
+        let counter = &target.counter;
+        // A point at or before the first value, or after the last, would only give an empty part.
+        let values = target.values(ir, &mut Ranges::default());
+        let inner = if counter.is_ascending() {
+            Interval::new(values.low.saturating_add(1), values.high)
+        } else {
+            Interval::new(values.low, values.high.saturating_sub(1))
+        };
+        let wrapped = |point: i128| Int::from_big(counter.ty.width().unwrap_or_default(), &point.into());
+        let mut points: Vec<_> = self
+            .points
+            .iter()
+            .copied()
+            .filter(|&point| inner.contains(point) && wrapped(point).to_big(counter.sign()) == BigInt::from(point))
+            .collect();
+        points.sort_unstable_by(|a, b| if counter.is_ascending() { a.cmp(b) } else { b.cmp(a) });
+        points.dedup();
+        let points: Vec<Bound> =
+            points.into_iter().map(|point| Term::from_int(counter.ty, &wrapped(point)).into()).collect();
+        if !points.is_empty() {
+            target.check(ir, &points)?;
+            Budget::of(context, ir).spend(ir, *looping, points.len())?;
+            context.did("loops split", || looping.remark(ir, format_args!("split into {} parts", points.len() + 1)));
+            target.split(ir, &points)?;
+        }
+        Ok(())
+    }
+}
+
+impl Splittable {
+    /// The values that the counter may take.
+    pub(super) fn values(&self, ir: &Ir, ranges: &mut Ranges) -> Interval {
+        let (declared, start) = (ranges.of_counter(ir, &self.counter), ranges.of_ends(ir, &self.counter)[0]);
+        match &self.recognised {
+            Some((induction, _)) if induction.may_wrap(ir, ranges) => {
+                Interval::of_type(self.counter.ty, self.counter.sign())
+            }
+            Some((_, super::conditional::Form::TestAtTop)) => declared,
+            Some((induction, _)) => ranges.of(ir, induction.variable).get(self.counter.sign()),
+            None if self.looping.shape(ir).is_tested_at_bottom => declared.union(start),
+            None => declared,
+        }
+    }
+
+    /// Builds points as far out as `inputs` and the counter's range allow, where restricted bounds can take them too.
+    /// If the loop still objects, what was built is erased.
+    pub(super) fn build_points(
+        &self,
+        ir: &mut Ir,
+        inputs: &[Value],
+        points: impl FnOnce(&mut Arithmetic<'_>) -> Vec<Bound>,
+    ) -> Result<Vec<Bound>, Refusal> {
+        let ends = [&self.counter.start, &self.counter.bound];
+        let needed: Vec<_> = ends
+            .into_iter()
+            .flat_map(guard::values_of)
+            .chain(self.counter.step.as_value())
+            .chain(inputs.iter().copied())
+            .collect();
+        let may_divide = ends.iter().any(|end| matches!(end, Bound::Affine(affine) if affine.map.may_be_undefined()));
+        let is_restricted = self.looping.interface::<hir_core::interfaces::Restricted>(ir).is_some() && !may_divide;
+        let can_leave = |outer: &Op| {
+            is_restricted
+                && outer.interface::<RegionBranch>(ir).is_some()
+                && !needed.iter().any(|value| value.is_defined_inside(ir, *outer))
+        };
+        let place = self.looping.ancestors(ir).take_while(can_leave).last().unwrap_or(*self.looping);
+        let (untouched, points) = (place.previous(ir), points(&mut Arithmetic::before(ir, place)));
+        self.check(ir, &points).map(|()| points).inspect_err(|_| {
+            while let Some(built) = place.previous(ir).filter(|&op| Some(op) != untouched) {
+                built.erase(ir);
+            }
+        })
+    }
+}
+
+struct Splitter<'a, 'c> {
+    context: &'a mut PassContext<'c>,
+}
+
+impl Splitter<'_, '_> {
+    /// `known` holds the values of a recognised counter, if an earlier split has shown that it does not wrap.
+    fn specialize(&mut self, ir: &mut Ir, looping: Loop, known: Option<Interval>, rounds: u32) {
+        for dimension in 0..if looping.is_live(ir) && rounds > 0 { looping.dimensions(ir).len().max(1) } else { 0 } {
+            let Ok(target) = Splittable::new(ir, looping, dimension) else { return };
+            let mut ranges = Ranges::default();
+            for threshold in target.thresholds(ir, &mut ranges) {
+                let site = threshold.site.op();
+                match self.remove(ir, &target, &threshold, known, &mut ranges) {
+                    Ok((parts, known)) => return self.go_on(ir, parts, known, rounds),
+                    Err(refusal) => self.context.declined(|| {
+                        site.remark(ir, format_args!("the loop is not split for this: {refusal}"))
+                            .label(looping.location(ir), "this loop")
+                    }),
+                }
+            }
+            if let Some(rest) = self.peel_for_flags(ir, &target, &mut ranges) {
+                return self.go_on(ir, vec![rest], None, rounds);
+            }
+        }
+    }
+
+    fn go_on(&mut self, ir: &mut Ir, parts: Vec<Loop>, known: Option<Interval>, rounds: u32) {
+        for part in parts {
+            if part.is_live(ir) && !erase_if_empty(ir, part) {
+                cleanup::simplify(ir, *part);
+                self.specialize(ir, part, known, rounds - 1);
+            }
+        }
+    }
+
+    /// Splits the loop for a threshold, and returns the parts that are worth another look.
+    fn remove(
+        &mut self,
+        ir: &mut Ir,
+        target: &Splittable,
+        threshold: &Threshold,
+        known: Option<Interval>,
+        ranges: &mut Ranges,
+    ) -> Result<(Vec<Loop>, Option<Interval>), Refusal> {
+        let (looping, counter, site) = (target.looping, &target.counter, threshold.site);
+        let values = Some(known.unwrap_or_else(|| target.values(ir, ranges)))
+            .filter(|values| counter.ty.width() <= Some(64) && values.low <= values.high)
+            .ok_or(Refusal::TooShort)?;
+        let known = target.recognised.is_some().then_some(values);
+        let inputs: Vec<_> = threshold.rest.terms.iter().chain(&threshold.limit.terms).map(|term| term.0).collect();
+        if !threshold.follows(counter, values) {
+            return Err(Refusal::MayWrap);
+        }
+        let method = threshold.method(ir, counter, values, ranges);
+        if let Some(&Method::Decided(holds)) = method.as_ref() {
+            self.context.did("conditions decided", || {
+                site.op().remark(ir, format_args!("this comparison is always {holds} in its loop"))
+            });
+            site.settle(ir, holds);
+            return Ok((vec![looping], known));
+        } else if inputs.iter().any(|&input| may_be_poison(ir, input)) {
+            return Err(Refusal::MayBePoison);
+        } else if ranges.most_trips(ir, looping).is_some_and(|trips| trips < FEWEST_TRIPS) {
+            return Err(Refusal::TooShort);
+        }
+        let safe = safe_values(target, threshold, method.is_some());
+        let Some(method) =
+            method.filter(|_| if counter.is_ascending() { values.high <= safe.high } else { values.low >= safe.low })
+        else {
+            return self.fence(ir, target, values, safe);
+        };
+        let outcomes = threshold.outcomes(counter, &method);
+        let price = Budget::of(self.context, ir).price(ir, *looping, outcomes.len() - 1)?;
+        let points = target.build_points(ir, &inputs, |build| threshold.points(build, counter, &method))?;
+        Budget::of(self.context, ir).pay(price);
+        self.context.did("loops split", || {
+            site.op()
+                .remark(
+                    ir,
+                    format_args!("split the loop into {} parts, in each of which this is known", outcomes.len()),
+                )
+                .label(looping.location(ir), "this loop")
+        });
+        let parts = target.split(ir, &points)?;
+        parts.iter().zip(outcomes).for_each(|(part, holds)| site.within(&part.mapping).settle(ir, holds));
+        Ok((parts.into_iter().map(|part| part.looping).collect(), known))
+    }
+
+    /// Cuts off the far end of the counter's type, where something could wrap, and leaves that part as it is.
+    fn fence(
+        &mut self,
+        ir: &mut Ir,
+        target: &Splittable,
+        values: Interval,
+        safe: Interval,
+    ) -> Result<(Vec<Loop>, Option<Interval>), Refusal> {
+        let (counter, start) = (&target.counter, Ranges::default().of_ends(ir, &target.counter)[0]);
+        let (point, inside) = match counter.is_ascending() {
+            true => (
+                safe.high + 1,
+                Interval::new(if target.recognised.is_some() { start.low } else { values.low }, safe.high),
+            ),
+            false => (
+                safe.low - 1,
+                Interval::new(safe.low, if target.recognised.is_some() { start.high } else { values.high }),
+            ),
+        };
+        if !safe.covers(inside) || inside.covers(values) || inside.low > inside.high {
+            return Err(Refusal::MayWrap);
+        }
+        let points = [Term::integer(counter.ty, point as i64).into()];
+        target.check(ir, &points)?;
+        // There must be room left for the split that this is for.
+        let price = Budget::of(self.context, ir).price(ir, *target.looping, 4)?;
+        Budget::of(self.context, ir).pay(price / 4);
+        target.split(ir, &points)?;
+        Ok((vec![target.looping], Some(inside)))
+    }
+
+    /// Peels the first iteration if that settles a carried value that decides something, and returns the rest.
+    fn peel_for_flags(&mut self, ir: &mut Ir, target: &Splittable, ranges: &mut Ranges) -> Option<Loop> {
+        let (looping, counter) = (target.looping, &target.counter);
+        let state = looping.region_iter_args(ir).zip(looping.yielded_values(ir)).enumerate();
+        let is_flag = |&(_, (flag, next)): &(usize, (Value, Value))| {
+            decides_something(ir, flag, 4)
+                && (next.constant(ir).is_some() || looping.is_defined_outside_of_loop(ir, next))
+        };
+        let flags: Vec<_> = state.filter(|_| target.recognised.is_none()).filter(is_flag).collect();
+        let last = counter.extremes().1.constant_int(ir)?.to_i128(counter.sign())?;
+        if flags.is_empty()
+            || target.values(ir, ranges).contains(last)
+            || ranges.most_trips(ir, looping).is_some_and(|trips| trips < 2)
+        {
+            return None;
+        }
+        let price = Budget::of(self.context, ir).price(ir, *looping, 1).ok()?;
+        let second = |build: &mut Arithmetic<'_>| {
+            let (start, stride) = (build.bound(&counter.start, counter.later()), build.stride(counter));
+            vec![advance(build, counter, start, stride).into()]
+        };
+        let points = target.build_points(ir, &[], second).ok()?;
+        Budget::of(self.context, ir).pay(price);
+        self.context.did("loops split", || looping.remark(ir, "peeled the first iteration, in which a flag differs"));
+        let Part { looping: rest, mapping } = target.split(ir, &points).ok()?.pop()?;
+        for (position, (flag, next)) in flags {
+            flag.replace_uses(ir, looping.init_values(ir).at(position));
+            let later = next
+                .constant(ir)
+                .map_or(next.into(), Term::Constant)
+                .materialize(&mut hir_core::Builder::before(ir, *rest));
+            later.into_iter().for_each(|later| mapping.value(flag).replace_uses(ir, later));
+        }
+        cleanup::simplify(ir, *looping);
+        Some(rest)
+    }
+}
+
+/// The values of the counter for which points can be found: not the last of its type, none from which a step may wrap,
+/// and none that a truncation would change.
+fn safe_values(target: &Splittable, threshold: &Threshold, has_method: bool) -> Interval {
+    let counter = &target.counter;
+    let (all, margin) = (
+        Interval::of_type(counter.ty, counter.sign()),
+        target.recognised.as_ref().map_or(1, |(induction, _)| induction.step.unsigned_abs().into()),
+    );
+    let own = if counter.is_ascending() {
+        Interval::new(all.low, all.high - margin)
+    } else {
+        Interval::new(all.low + margin, all.high)
+    };
+    let narrow = Interval::of_type(threshold.ty, Sign::Signed);
+    if has_method { own } else { Interval::new(own.low.max(narrow.low + 1), own.high.min(narrow.high - 1)) }
+}
+
+/// Erases a counted loop that is known never to run.
+pub(super) fn erase_if_empty(ir: &mut Ir, looping: Loop) -> bool {
+    let never_runs = looping.dimensions(ir).iter().any(|counter| Ranges::default().enters(ir, counter) == Some(false));
+    let is_empty = never_runs && !looping.shape(ir).is_tested_at_bottom && guard::gives_only_its_state(ir, looping);
+    is_empty.then(|| looping.replace_with(ir, &looping.init_values(ir).to_vec())).is_some()
+}

@@ -1,0 +1,23 @@
+//! Conversions among the dialect's loops, and to and from branches.
+
+mod lift;
+mod to_branches;
+mod while_and_for;
+
+use hir_core::{Arithmetic, Ir, Op, Registry, Result, ensure};
+use hir_pass::RegisterPass;
+pub use lift::LiftCfToScf;
+pub use to_branches::ConvertScfToCf;
+pub use while_and_for::{ScfForToWhile, ScfWhileToFor};
+
+pub(crate) fn register(registry: &mut Registry) {
+    registry.add_pass::<ConvertScfToCf>();
+    registry.add_pass::<LiftCfToScf>();
+    registry.add_pass::<ScfForToWhile>();
+    registry.add_pass::<ScfWhileToFor>();
+}
+
+fn require_arithmetic(ir: &Ir, op: Op) -> Result<()> {
+    ensure!(ir, op, Arithmetic::is_available(ir), "cannot be converted unless 'arith' is registered");
+    Ok(())
+}
