@@ -212,8 +212,8 @@ impl<'a> Aliases<'a> {
         }
     }
 
-    /// The outermost memref that an element's indices can be carried to, and the indices there.
-    fn address(&mut self, ir: &Ir, access: &Access<'_>) -> (Value, SmallVec<[Option<Linear>; 2]>) {
+    /// The outermost memref that an element's indices can be carried to, and each index there as a modular sum.
+    pub fn address(&mut self, ir: &Ir, access: &Access<'_>) -> (Value, SmallVec<[Option<Linear>; 2]>) {
         let (mut memref, mut indices) = (access.memref, self.subscripts(ir, access));
         for _ in 0..VIEW_LIMIT {
             match as_view(ir, memref) {

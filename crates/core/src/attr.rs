@@ -1,5 +1,6 @@
 //! Attributes: the constant data of ops and types.
 
+mod define;
 mod dialect;
 mod elements;
 mod keywords;
@@ -8,6 +9,8 @@ mod value;
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+#[doc(hidden)]
+pub use define::{parse_parameters, print_parameters};
 pub use dialect::{Definition, Opaque, Parametric};
 pub use elements::{DenseElements, Number};
 #[doc(hidden)]

@@ -43,6 +43,8 @@ pub type ConstantMaker = fn(&mut Builder<'_>, Attr, Type) -> Option<Value>;
 pub struct Registry {
     dialects: BTreeSet<&'static str>,
     ops: HashMap<&'static [u8], &'static Schema>,
+    /// By the number of each schema.
+    is_registered: Vec<bool>,
     types: Vec<&'static Definition>,
     attributes: Vec<&'static Definition>,
     /// Tables of methods, by interface and then by schema.
@@ -76,6 +78,13 @@ impl Registry {
         let previous = self.ops.insert(schema.name.as_bytes(), schema);
         assert!(previous.is_none_or(|previous| previous == schema), "two ops are named '{}'", schema.name);
         self.dialects.insert(schema.dialect());
+        self.is_registered.resize(self.is_registered.len().max(schema.id() + 1), false);
+        self.is_registered[schema.id()] = true;
+    }
+
+    #[inline]
+    pub(crate) fn has_schema(&self, schema: &Schema) -> bool {
+        self.is_registered.get(schema.id()) == Some(&true)
     }
 
     /// Makes a family of types known.

@@ -238,11 +238,11 @@ impl Trial<'_, '_> {
         (data.iter().zip(&inputs).map(|(datum, input)| format!("{datum}{}", input.remark())).collect(), found)
     }
 
-    fn explore(&self, trials: usize, location: Location, comparison: &mut Comparison) {
+    fn explore(&self, Effort { trials, is_patient }: Effort, location: Location, comparison: &mut Comparison) {
         let (mut random, mut counted, mut reason) = (Rng::with_seed(0), 0, None);
         let trials = if self.generator.types.is_empty() { 1 } else { trials };
-        for (trials, fuel) in [(trials, TRIAL_FUEL), (trials.min(16), PATIENT_FUEL / trials.clamp(1, 16).pow(2) as u64)]
-        {
+        let retry = is_patient.then(|| (trials.min(16), PATIENT_FUEL / trials.clamp(1, 16).pow(2) as u64));
+        for (trials, fuel) in std::iter::once((trials, TRIAL_FUEL)).chain(retry) {
             let mut total = 0;
             for _ in 0..trials {
                 let inputs = self.generator.generate(&mut random);
@@ -269,8 +269,20 @@ impl Trial<'_, '_> {
     }
 }
 
+/// How hard a comparison tries.
+#[derive(Clone, Copy)]
+pub(crate) struct Effort {
+    pub trials: usize,
+    /// Whether a function that no trial gets through is tried again with much more fuel.
+    pub is_patient: bool,
+}
+
 /// Runs each public function of both modules on up to `trials` inputs, which are the same every time.
 pub fn compare(before: &Module, after: &Module, trials: usize) -> Comparison {
+    compare_with_effort(before, after, Effort { trials, is_patient: true })
+}
+
+pub(crate) fn compare_with_effort(before: &Module, after: &Module, effort: Effort) -> Comparison {
     let mut comparison = Comparison::default();
     let tables =
         |module| Ir::arenas(module).into_iter().filter(|ir| ir.root().has::<hir_core::traits::SymbolTable>(ir));
@@ -292,7 +304,7 @@ pub fn compare(before: &Module, after: &Module, trials: usize) -> Comparison {
                         Some(Difference { function: name, location, what, arguments: Vec::new(), halt: None });
                 }
                 Ok(generator) => Trial { sides: &sides, name, generator, globals: globals.clone() }.explore(
-                    trials,
+                    effort,
                     location,
                     &mut comparison,
                 ),

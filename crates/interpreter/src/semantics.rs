@@ -3,11 +3,11 @@
 use hir_core::{Location, Module, Name, Result};
 use hir_pass::{Instrumentation, Report, Step};
 
-use crate::compare;
+use crate::compare::{Effort, compare_with_effort};
 
 /// Stops a pipeline at the first pass that changes what a function does, and names that pass.
 pub struct SemanticsCheck {
-    trials: usize,
+    effort: Effort,
     before: Option<Module>,
     /// The functions that could not be run around some pass, each with where it is and why not.
     pub skipped: Vec<(Name, Location, String)>,
@@ -18,7 +18,13 @@ pub struct SemanticsCheck {
 impl SemanticsCheck {
     /// Tries up to `trials` inputs on each function.
     pub fn new(trials: usize) -> Self {
-        Self { trials, before: None, skipped: Vec::new(), inputs: 0 }
+        Self { effort: Effort { trials, is_patient: true }, before: None, skipped: Vec::new(), inputs: 0 }
+    }
+
+    /// Gives up on a function that runs long on every input, instead of trying again with more fuel.
+    #[must_use]
+    pub fn hurried(self) -> Self {
+        Self { effort: Effort { is_patient: false, ..self.effort }, ..self }
     }
 }
 
@@ -30,7 +36,7 @@ impl Instrumentation for SemanticsCheck {
     fn after(&mut self, step: &Step, module: &Module, report: &Report) -> Result<()> {
         let Some(before) = self.before.take_if(|_| report.has_changed) else { return Ok(()) };
         module.verify()?;
-        let mut comparison = compare(&before, module, self.trials);
+        let mut comparison = compare_with_effort(&before, module, self.effort);
         self.inputs += comparison.checked.iter().map(|(_, inputs)| inputs).sum::<usize>();
         comparison.skipped.retain(|(_, location, _)| self.skipped.iter().all(|known| known.1 != *location));
         self.skipped.extend(comparison.skipped);

@@ -36,6 +36,9 @@ pub(crate) struct Arguments {
     /// List the dialects
     #[arg(long)]
     pub show_dialects: bool,
+    /// Describe a dialect, or 'passes', in Markdown
+    #[arg(long, value_name = "NAME")]
+    pub print_reference: Option<String>,
 
     /// Let other dialects pass through, in generic form
     #[arg(long, help_heading = "Reading")]

@@ -17,7 +17,7 @@ use hir_pass::{Instrumentation, PassManager, Pipeline, passes};
 use crate::arguments::Arguments;
 use crate::output::Output;
 use crate::watchers::{Differ, Dumper, Reporter, Timer};
-use crate::{Streams, execution, expectations, listings, reproducer};
+use crate::{Streams, execution, expectations, listings, reference, reproducer};
 
 /// Whether the driver has the process to itself.
 #[derive(Clone, Copy, PartialEq)]
@@ -78,6 +78,9 @@ impl Console<'_> {
 
 pub(crate) fn run(context: &Context, arguments: Vec<OsString>, streams: &mut Streams<'_>, host: Host) -> u8 {
     let outcome = match Arguments::read(context, arguments) {
+        Ok(Arguments { print_reference: Some(name), .. }) => {
+            reference::page(context, &name).map_err(Stop::unlocated).and_then(|page| show(&page, streams.output))
+        }
         Ok(arguments) => match listings::requested(context, &arguments) {
             Some(text) => show(&text, streams.output),
             None => run_with(context, &arguments, streams, host),

@@ -14,6 +14,7 @@ mod expectations;
 mod inspect;
 mod listings;
 mod output;
+mod reference;
 mod reproducer;
 mod watchers;
 

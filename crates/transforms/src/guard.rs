@@ -1,6 +1,8 @@
 //! Putting code behind a test, and the test of whether a loop is entered.
 //!
-//!     r = loop(inits)   =>   r = if runs { loop(inits) } else { inits }
+//! ```text
+//! r = loop(inits)   =>   r = if runs { loop(inits) } else { inits }
+//! ```
 //!
 //! For a conditional loop, the test is a copy of the stages up to its exit, run on the inits.
 

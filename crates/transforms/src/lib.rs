@@ -8,6 +8,7 @@ mod cleanup;
 mod guard;
 mod licm;
 mod optimize;
+mod reuse;
 mod selection;
 pub mod split;
 mod unswitch;
@@ -20,6 +21,7 @@ use hir_core::{Ir, Op, Registry};
 use hir_pass::RegisterPass;
 pub use licm::LicmConfig;
 pub use optimize::OptimizeLoops;
+pub use reuse::LoopLoadReuse;
 pub use split::{LoopPeel, LoopSplit, LoopUnroll, ScfForLoopPeeling};
 pub use unswitch::LoopUnswitch;
 pub use versioning::LoopVersioning;
@@ -30,6 +32,7 @@ pub fn register(registry: &mut Registry) {
     registry.add_pass::<LicmConfig>();
     registry.add_pass::<LoopUnswitch>();
     registry.add_pass::<LoopVersioning>();
+    registry.add_pass::<LoopLoadReuse>();
     registry.add_pass::<LoopSplit>();
     registry.add_pass::<LoopPeel>();
     registry.add_pass::<LoopUnroll>();
@@ -40,4 +43,12 @@ pub fn register(registry: &mut Registry) {
 /// The loops at or inside `op`, each after those inside it.
 fn loops_innermost_first(ir: &Ir, op: Op) -> Vec<Loop> {
     op.walk_postorder(ir).filter(|op| !op.regions(ir).is_empty()).filter_map(|op| op.interface(ir)).collect()
+}
+
+/// The loops at or inside `op` that hold no other.
+fn innermost_loops(ir: &Ir, op: Op) -> Vec<Loop> {
+    let loops = loops_innermost_first(ir, op);
+    // In that order, a loop that holds any comes directly after one of them.
+    let holds_previous = |position: usize| position > 0 && loops[position].contains(ir, *loops[position - 1]);
+    (0..loops.len()).filter(|&position| !holds_previous(position)).map(|position| loops[position]).collect()
 }

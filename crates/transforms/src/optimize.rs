@@ -3,7 +3,7 @@
 use hir_core::{Ir, Result};
 use hir_pass::{Pass, PassContext, Pipeline};
 
-use crate::{Canonicalize, Cse, LicmConfig, LoopSplit, LoopUnswitch, LoopVersioning};
+use crate::{Canonicalize, Cse, LicmConfig, LoopLoadReuse, LoopSplit, LoopUnswitch, LoopVersioning};
 
 hir_pass::define! {
     /// Runs the loop passes and the cleanups, in the right order.
@@ -22,6 +22,7 @@ impl Pass for OptimizeLoops {
             Box::new(LoopUnswitch::default()),
             Box::new(LoopSplit::default()),
             Box::new(LicmConfig::default()),
+            Box::new(LoopLoadReuse::default()),
             Box::new(LoopVersioning::default()),
             Box::new(Cse::default()),
             Box::new(Canonicalize::default()),

@@ -17,7 +17,7 @@ mod unroll;
 
 use hir_analysis::{Induction, Ranges};
 use hir_core::interfaces::{Bound, Dimension, Loop};
-use hir_core::{Arithmetic, Builder, Ir, Mapping, Term};
+use hir_core::{Arithmetic, Builder, Ir, Mapping, Position, Term};
 pub use pass::LoopSplit;
 pub use peel::{LoopPeel, ScfForLoopPeeling};
 pub use unroll::LoopUnroll;
@@ -74,18 +74,14 @@ pub struct Part {
 /// One counter of a loop that can be split along it.
 ///
 /// ```
-/// use hir_core::{Module, Term};
-/// use hir_transforms::split::Splittable;
+/// use hir_core::{Ir, Term, interfaces::Loop};
+/// use hir_transforms::split::{Refusal, Splittable};
 ///
-/// # let context = hir_core::Context::new(&[hir_func::register, hir_arith::register, hir_scf::register]);
-/// let text = "func.func @f(%a: index, %b: index, %c: index) { scf.for %i = %a to %b step %c {} return }";
-/// let mut module = Module::parse(&context, text)?;
-/// let ir = module.children_mut().next().unwrap();
-/// let looping = ir.root().walk(ir).find_map(|op| op.interface(ir)).unwrap();
-///
-/// let parts = Splittable::new(ir, looping, 0)?.split(ir, &[Term::index(4).into(), Term::index(8).into()])?;
-/// assert_eq!(parts.len(), 3);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// /// Gives the part of a loop over indices in which the counter is from 4 up to 8.
+/// fn middle(ir: &mut Ir, looping: Loop) -> Result<Loop, Refusal> {
+///     let parts = Splittable::new(ir, looping, 0)?.split(ir, &[Term::index(4).into(), Term::index(8).into()])?;
+///     Ok(parts[1].looping)
+/// }
 /// ```
 #[derive(Clone)]
 pub struct Splittable {
@@ -139,24 +135,35 @@ impl Splittable {
     /// Splits it at `points`, which have the counter's type and are defined before the loop, and returns one more part than
     /// there are points. The first part is the original op.
     ///
-    /// Give the points in the order in which the counter meets them: a part ends at the earliest of the points after it.
+    /// Give the points in the order in which the counter meets them. In any other order the parts together still do
+    /// what the loop did.
     pub fn split(&self, ir: &mut Ir, points: &[Bound]) -> Result<Vec<Part>, Refusal> {
         self.check(ir, points)?;
-        let mut parts = Vec::new();
-        // From the last point back, so that a loop that only counts repeats keeps its numbering.
-        for point in points.iter().rev() {
-            let mut mapping = Mapping::new();
-            let rest = Builder::after(ir, *self.looping).clone_op(*self.looping, &mut mapping);
-            let rest = rest.interface(ir).expect("a copy of a loop is a loop");
-            for position in 0..self.looping.results(ir).len() {
-                self.looping.result(ir, position).replace_uses(ir, Loop::loop_results(rest, ir).at(position));
+        let mut parts = vec![Part { looping: self.looping, mapping: Mapping::new() }];
+        if let Some((_, form)) = self.recognised {
+            // Only a part that has not been cut is sure to show its counter, so each is cut just once.
+            parts.extend(points.iter().map(|_| self.copy(ir)));
+            for (position, (pair, point)) in parts.windows(2).zip(points).enumerate() {
+                let pair = [pair[0].looping, pair[1].looping];
+                chain(ir, pair);
+                let point = Arithmetic::before(ir, *pair[0]).bound(point, self.counter.earlier());
+                conditional::cut(ir, pair, form, point, self.is_first_part_entered && position == 0);
             }
-            self.cut(ir, rest, point);
-            parts.push(Part { looping: rest, mapping });
+        } else {
+            // From the last point back, so that a loop that only counts repeats keeps its numbering.
+            for point in points.iter().rev() {
+                parts.insert(1, self.copy(ir));
+                chain(ir, [self.looping, parts[1].looping]);
+                self.cut(ir, parts[1].looping, point);
+            }
         }
-        parts.push(Part { looping: self.looping, mapping: Mapping::new() });
-        parts.reverse();
         Ok(parts)
+    }
+
+    fn copy(&self, ir: &mut Ir) -> Part {
+        let mut mapping = Mapping::new();
+        let copy = Builder::after(ir, *self.looping).clone_op(*self.looping, &mut mapping);
+        Part { looping: copy.interface(ir).expect("a copy of a loop is a loop"), mapping }
     }
 
     /// Splits out ranges of the counter, each from its first point up to its second. The odd parts are those ranges.
@@ -166,10 +173,6 @@ impl Splittable {
 
     fn cut(&self, ir: &mut Ir, rest: Loop, point: &Bound) {
         let (first, shape) = (self.looping, self.looping.shape(ir));
-        if let Some((_, form)) = self.recognised {
-            let point = Arithmetic::before(ir, *first).bound(point, self.counter.earlier());
-            return conditional::cut(ir, [first, rest], form, point, self.is_first_part_entered);
-        }
         shape.inits.into_iter().for_each(|inits| inits.set(ir, *rest, &first.loop_results(ir).to_vec()));
         if !shape.is_tested_at_bottom {
             return first.cut(&mut Builder::before(ir, *first), *rest, self.dimension, point);
@@ -195,5 +198,14 @@ impl Splittable {
             let inits = part.init_values(ir).to_vec();
             guard::enclose(ir, *part, runs, |_| inits);
         }
+    }
+}
+
+/// Puts a copy of a loop right after it, with the same inits, and gives it the loop's users.
+fn chain(ir: &mut Ir, [first, rest]: [Loop; 2]) {
+    rest.move_to(ir, Position::after(ir, *first));
+    first.shape(ir).inits.into_iter().for_each(|inits| inits.set(ir, *rest, &first.init_values(ir).to_vec()));
+    for position in 0..first.results(ir).len() {
+        first.result(ir, position).replace_uses(ir, rest.result(ir, position));
     }
 }

@@ -1,6 +1,8 @@
 //! Tests an invariant condition once.
 //!
-//!     for { if c { a } else { b } }   =>   if c { for { a } } else { for { b } }
+//! ```text
+//! for { if c { a } else { b } }   =>   if c { for { a } } else { for { b } }
+//! ```
 
 use hir_analysis::{Ranges, may_be_poison};
 
@@ -11,7 +13,7 @@ use hir_pass::{Pass, PassContext};
 
 use crate::budget::{Budget, OverBudget};
 use crate::guard::{self, NoGuard};
-use crate::loops_innermost_first;
+use crate::innermost_loops;
 use crate::selection::Selection;
 
 hir_pass::define! {
@@ -35,9 +37,8 @@ enum Refusal {
 
 impl Pass for LoopUnswitch {
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        let is_innermost = |looping: &Loop| looping.walk(ir).skip(1).all(|op| op.interface::<Loop>(ir).is_none());
-        let innermost = loops_innermost_first(ir, ir.root()).into_iter().filter(is_innermost);
-        let mut pending: Vec<Op> = innermost
+        let mut pending: Vec<Op> = innermost_loops(ir, ir.root())
+            .into_iter()
             .flat_map(|looping| looping.walk(ir))
             .filter(|op| op.interface::<Conditional>(ir).is_some())
             .collect();

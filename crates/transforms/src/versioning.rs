@@ -1,22 +1,32 @@
 //! Tests once whether memrefs overlap, and moves code out of loops for when they do not.
 //!
-//!     nest   =>   if disjoint(a, b) { nest, with code moved } else { nest }
+//! ```text
+//! nest   =>   if disjoint(a, b) { nest, with code moved } else { nest }
+//! ```
 //!
-//! Code motion runs on a copy of the nest and assumes away any overlap that a test could rule out. The
-//! test then covers just the pairs that some move relied on.
+//! Code motion and the reuse of loads run on a copy of the nest, and assume away any overlap that a test could
+//! rule out. The test then covers just the pairs that they relied on. If it would cost more than the copy saves,
+//! the copy is dropped.
 
 use hashbrown::HashMap;
-use hir_analysis::{Aliases, CallEffects};
+use hir_analysis::{Aliases, CallEffects, Ranges};
 use hir_core::diagnostic::counted;
 use hir_core::interfaces::{AddressOps, Loop};
+use hir_core::limits::recurse;
 use hir_core::number::{IntOp, Predicate};
-use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Result, Term, Value};
+use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Region, Result, Term, Value};
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use crate::budget::{Budget, OverBudget};
 use crate::guard::{self, NoGuard};
 use crate::licm::{self, LicmConfig};
+use crate::reuse;
 use crate::selection::Selection;
+
+/// How often a loop is taken to run, unless it is known to run less.
+const USUAL_TRIPS: u64 = 64;
+/// About how many ops it takes to test one pair.
+const TEST_OPS: f64 = 12.0;
 
 hir_pass::define! {
     /// Copies a loop nest behind a test that its memrefs do not overlap, where that lets code leave a loop.
@@ -28,8 +38,8 @@ hir_pass::define! {
 
 #[derive(Debug, thiserror::Error)]
 enum Refusal {
-    #[error("no code would leave it")]
-    NothingMoves,
+    #[error("the test would cost more than it saves")]
+    NoGain,
     #[error("it would take comparing {0} pairs of memrefs")]
     TooManyPairs(usize),
     #[error(transparent)]
@@ -48,7 +58,9 @@ impl Pass for LoopVersioning {
         while let Some(nest) = pending.pop() {
             let mut aliases = Aliases::new(context.snapshot().get());
             aliases.assume_tested_before(*nest);
-            if !licm::would_rely_on_assumptions(ir, nest, &mut aliases) {
+            if !licm::would_rely_on_assumptions(ir, nest, &mut aliases)
+                && !reuse::would_rely_on_assumptions(ir, nest, &mut aliases)
+            {
                 continue;
             }
             if let Err(refusal) = self.version(ir, nest, context) {
@@ -83,11 +95,14 @@ impl LoopVersioning {
         aliases.assume_tested_before(choice);
         let mut trial = context.tentative();
         LicmConfig::default().move_code(ir, *nest, &mut aliases, &mut trial);
+        reuse::reuse_loads(ir, *nest, &mut aliases, &mut trial);
         let mut pairs = aliases.assumptions().map(std::mem::take).unwrap_or_default();
         pairs.sort_unstable();
         pairs.dedup();
-        if pairs.is_empty() || pairs.len() > self.max_pairs {
-            let refusal = if pairs.is_empty() { Refusal::NothingMoves } else { Refusal::TooManyPairs(pairs.len()) };
+        let [fast, slow] = [0, 1].map(|arm| estimated_ops(ir, choice.region(ir, arm), &mut aliases.ranges));
+        if pairs.is_empty() || pairs.len() > self.max_pairs || slow - fast < TEST_OPS * pairs.len() as f64 {
+            let refusal =
+                if pairs.len() > self.max_pairs { Refusal::TooManyPairs(pairs.len()) } else { Refusal::NoGain };
             context.declined(|| choice.remark(ir, format_args!("this loop is not versioned: {refusal}")));
             Selection::of(ir, choice).into_iter().for_each(|choice| choice.replace_with(ir, choice.0.region(ir, 1)));
             undecided.defining_op(ir).into_iter().for_each(|constant| constant.erase(ir));
@@ -109,6 +124,18 @@ impl LoopVersioning {
         undecided.defining_op(ir).into_iter().for_each(|constant| constant.replace_with(ir, &[are_apart]));
         Ok(())
     }
+}
+
+/// About how many ops one run of `region` takes, if it goes into every branch.
+fn estimated_ops(ir: &Ir, region: Region, ranges: &mut Ranges) -> f64 {
+    let estimate = |op: Op| {
+        let trips = op
+            .interface(ir)
+            .map_or(1, |looping| ranges.most_trips(ir, looping).map_or(USUAL_TRIPS, |trips| trips.min(USUAL_TRIPS)));
+        let inside: f64 = op.regions(ir).map(|inner| recurse(|| estimated_ops(ir, inner, ranges))).sum();
+        f64::from(op.schema(ir).cost().min(1)) + trips as f64 * inside
+    };
+    region.ops(ir).map(estimate).sum()
 }
 
 fn are_apart(build: &mut Arithmetic<'_>, address: AddressOps, pairs: &[[Value; 2]]) -> Term {

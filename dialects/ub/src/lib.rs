@@ -1,19 +1,21 @@
 //! The `ub` dialect: values and places that stand for undefined behaviour.
 
-use hir_core::attr::Definition;
 use hir_core::prelude::*;
 use hir_interpreter::{Datum, Execute, Frame, Halt, Outcome};
 
 /// Adds the dialect to a context.
 pub fn register(registry: &mut Registry) {
     register_ops!(registry, Poison, Unreachable);
-    registry.add_attribute(&POISON);
+    registry.add_attribute(WholePoison::DEFINITION);
     registry.add_constant_maker("ub", |builder, value, ty| {
         (value == PoisonKind::default().0).then(|| Poison::build(builder, ty).output(builder))
     });
 }
 
-static POISON: Definition = Definition::singleton("ub.poison");
+hir_core::define_attribute! {
+    /// The only kind of poison that this dialect has.
+    struct WholePoison = "ub.poison" {}
+}
 
 /// `#ub.poison`, or another dialect's kind of poison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +23,7 @@ pub struct PoisonKind(pub Attr);
 
 impl Default for PoisonKind {
     fn default() -> Self {
-        Self(POISON.attribute(&[]))
+        Self(WholePoison {}.to_attr())
     }
 }
 
@@ -29,7 +31,7 @@ impl AttrValue for PoisonKind {
     const DESCRIPTION: &'static str = "a kind of poison";
 
     fn from_attr(attr: Attr) -> Option<Self> {
-        (POISON.of_attribute(attr).is_some() || attr.is_opaque()).then_some(Self(attr))
+        (attr.to::<WholePoison>().is_some() || attr.is_opaque()).then_some(Self(attr))
     }
 
     fn to_attr(self) -> Attr {

@@ -8,7 +8,8 @@ use crate::{Attr, AttrKind, Name, Result, Type, TypeKind};
 
 /// A family of types or of attributes, each member of which is a list of parameters.
 ///
-/// Keep it in a `static`, and give it to [`Registry::add_type`](crate::Registry::add_type) or
+/// [`define_type!`](crate::define_type) and [`define_attribute!`](crate::define_attribute) make one. For syntax of your
+/// own, keep one in a `static`. Either way, give it to [`Registry::add_type`](crate::Registry::add_type) or
 /// [`Registry::add_attribute`](crate::Registry::add_attribute).
 #[derive(Debug)]
 pub struct Definition {
@@ -21,11 +22,6 @@ pub struct Definition {
 }
 
 impl Definition {
-    /// A family with one member, which has no parameters.
-    pub const fn singleton(name: &'static str) -> Self {
-        Self { name, parse: |_| Ok(Vec::new()), print: |_, _| {} }
-    }
-
     /// The attribute with these parameters.
     pub fn attribute(&'static self, parameters: &[Attr]) -> Attr {
         Attr::new(AttrKind::Dialect(Parametric { definition: self, parameters }))

@@ -215,7 +215,39 @@ impl LoopShape {
         )
     }
 
+    /// What is wrong with the shape itself, whatever the op holds.
+    fn mistake(&self, ir: &Ir, op: Op) -> Option<String> {
+        let (mut own, counter) = (
+            [self.inits, None, None, None],
+            if let Control::Counted(counter) = self.control { Some(counter) } else { None },
+        );
+        match self.control {
+            Control::Counted(Counter { start, bound, step, .. }) => {
+                let step = if let Step::Add(field) | Step::Subtract(field) = step { Some(field) } else { None };
+                own = [self.inits, Some(start), Some(bound), step];
+            }
+            Control::Repeated(count) => own[1] = Some(count),
+            Control::Described | Control::Conditional(_) => {}
+        }
+        if let Some(foreign) = own.into_iter().flatten().find(|field| field.schema() != op.schema(ir)) {
+            return Some(format!("it takes an operand of '{}' for one of its own", foreign.schema().name));
+        }
+        let Counter { step, runs_while, .. } = counter?;
+        let is_ascending = runs_while.strict() == Predicate::less(runs_while.sign());
+        match step {
+            _ if matches!(runs_while, Predicate::Eq | Predicate::Ne) => Some("`runs_while` is not an order".into()),
+            Step::Constant(amount) if amount == 0 || (amount > 0) != is_ascending => {
+                Some(format!("a step of {amount} never ends a loop that runs while '{}'", runs_while.keyword()))
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn verify(&self, ir: &Ir, op: Op) -> Result<()> {
+        if let Some(mistake) = self.mistake(ir, op) {
+            let error = op.error(ir, format_args!("has a wrong shape: {mistake}"));
+            return Err(error.help("correct `shape` in its `LoopLikeOpInterface`"));
+        }
         for stage in &self.stages {
             let (position, last) =
                 (stage.region.position(ir), stage.region.only_block(ir).and_then(|block| block.last_op(ir)));

@@ -5,8 +5,9 @@ use std::ops::{Deref, DerefMut};
 use smallvec::SmallVec;
 
 use super::{Block, Ir, Location, Op, OpState, Value};
+use crate::builtin::Unregistered;
 use crate::schema::Arity;
-use crate::{Attr, Type};
+use crate::{Attr, OpKind, Type};
 
 /// A gap between ops. Ops that are put there one after another keep their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +100,12 @@ impl<'a> Builder<'a> {
     #[inline]
     #[track_caller]
     pub fn create(&mut self, state: &OpState) -> Op {
+        // Its interfaces would be missing, and every pass would silently leave it alone.
+        assert!(
+            self.context().has_schema(state.schema) || state.schema == Unregistered::SCHEMA,
+            "'{}' is not registered: list it in `register_ops!`, and give that `register` function to the context",
+            state.schema.name
+        );
         let op = if state.schema.owns_arena() { self.create_arena(state) } else { self.ir.create_op(state) };
         op.move_to(self.ir, self.position);
         op

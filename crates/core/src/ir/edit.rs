@@ -77,7 +77,10 @@ impl Ir {
     #[track_caller]
     pub(crate) fn erase_value(&mut self, value: u32) {
         if let Some((_, user)) = self.operands.uses(value).next() {
-            panic!("a value was erased while a '{}' still uses it", self.ops[user as usize].schema.name);
+            let definer = self.handle::<Value>(value).defining_op(self).and_then(|op| self.ops.get(op.index as usize));
+            let what = definer.map_or("an argument".into(), |op| format!("a '{}'", op.schema.name));
+            let user = self.ops[user as usize].schema.name;
+            panic!("{what} was erased while a '{user}' still uses it: use `replace_with`, or erase the users first");
         }
         self.values[value as usize].owner = ERASED;
     }

@@ -101,13 +101,15 @@ impl Ir {
     #[cold]
     #[track_caller]
     fn stale(&self, noun: &str, index: u32, stamp: u32) -> ! {
+        const REMEDY: &str = "ask `is_live` before using a handle that was kept across an edit";
         assert!(
             stamp == self.stamp,
-            "this {noun} belongs to another function or module than the `Ir` it was used with"
+            "this {noun} belongs to another function or module than the `Ir` it was used with: \
+             reach its arena with `Op::nested`, or copy it with `Builder::clone_from`"
         );
         match self.ops.get(index as usize).filter(|_| noun == "op") {
-            Some(op) => panic!("this op, a '{}', was erased", op.schema.name),
-            None => panic!("this {noun} was erased"),
+            Some(op) => panic!("this op, a '{}', was erased: {REMEDY}", op.schema.name),
+            None => panic!("this {noun} was erased: {REMEDY}"),
         }
     }
 }

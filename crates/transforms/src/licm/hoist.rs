@@ -1,6 +1,8 @@
 //! Moves invariant ops to before their loop.
 //!
-//!     for { a; x = p / q; b }   =>   if runs { x = p / q; for { a; b } }
+//! ```text
+//! for { a; x = p / q; b }   =>   if runs { x = p / q; for { a; b } }
+//! ```
 //!
 //! An op that is not always safe leaves only if the first iteration was sure to reach it with nothing
 //! observable before it. If it stood under conditions that are invariant too, it takes them along.
@@ -133,7 +135,7 @@ impl Motion<'_, '_, '_> {
             return Err(Refusal::Disabled("hoist-calls"));
         }
         let free = self.check_allocations(ir, op, &footprint)?;
-        for touch in footprint.covering().ok_or(Refusal::TooManyAccesses(footprint.count - 1))? {
+        for touch in footprint.covering().ok_or_else(|| Refusal::TooManyAccesses(footprint.count - 1))? {
             let is_private = matches!(self.aliases.object(ir, touch.place), Some(Object::Allocation(buffer)) if buffer.defining_op(ir).is_some_and(|made| op.contains(ir, made)));
             if !is_private && touch.kind != EffectKind::Allocate {
                 self.check_touch(ir, op, touch)?;

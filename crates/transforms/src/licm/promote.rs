@@ -1,6 +1,8 @@
 //! Keeps a memory cell in a carried value while a loop runs.
 //!
-//!     for i { t = load p; store f(t), p }   =>   if runs { r = for i (t = load p) { f(t) }; store r, p }
+//! ```text
+//! for i { t = load p; store f(t), p }   =>   if runs { r = for i (t = load p) { f(t) }; store r, p }
+//! ```
 //!
 //! No store is added to a path that had none: unless the first iteration is sure to store, a flag is
 //! carried too, and the last store goes behind it.

@@ -1,6 +1,8 @@
 //! Regroups integer arithmetic so that its invariant parts meet.
 //!
-//!     (v * a) * b   =>   v * (a * b)            (a + v) - (w + b)   =>   v - w + (a - b)
+//! ```text
+//! (v * a) * b   =>   v * (a * b)            (a + v) - (w + b)   =>   v - w + (a - b)
+//! ```
 //!
 //! This holds because integers wrap. The new ops carry no flags.
 

@@ -1,6 +1,8 @@
 //! A buffer that each iteration allocates and frees can be one buffer for all of them.
 //!
-//!     for { b = alloc; use b; free b }   =>   if runs { b = alloc; for { use b }; free b }
+//! ```text
+//! for { b = alloc; use b; free b }   =>   if runs { b = alloc; for { use b }; free b }
+//! ```
 //!
 //! A new buffer holds anything, so it may as well hold what the iteration before left there.
 

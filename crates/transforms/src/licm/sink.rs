@@ -1,6 +1,8 @@
 //! Moves work to where it is needed: past the loop, if only its results need it, or into the one branch that does.
 //!
-//!     r = for (x) { t = ...; yield f(t) }   =>   r = if runs { t = for (_) { t = ...; yield t }; f(t) } else { x }
+//! ```text
+//! r = for (x) { t = ...; yield f(t) }   =>   r = if runs { t = for (_) { t = ...; yield t }; f(t) } else { x }
+//! ```
 
 use hashbrown::HashMap;
 use hir_core::traits::{ConstantLike, NoMemoryEffect};

@@ -13,7 +13,7 @@ use hir_pass::{Pass, PassContext};
 use super::pass::erase_if_empty;
 use super::peel::{last_iteration, value_after};
 use super::{Refusal, Splittable, remark_at};
-use crate::{Budget, loops_innermost_first};
+use crate::{Budget, innermost_loops, loops_innermost_first};
 
 hir_pass::define! {
     /// Makes each innermost counted loop do several iterations at a time.
@@ -27,11 +27,8 @@ hir_pass::define! {
 
 impl Pass for LoopUnroll {
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        let mut loops = loops_innermost_first(ir, ir.root());
-        loops.retain(|looping| {
-            self.full || self.factor > 1 && looping.walk(ir).skip(1).all(|op| op.interface::<Loop>(ir).is_none())
-        });
-        for looping in loops {
+        let loops = if self.full { loops_innermost_first(ir, ir.root()) } else { innermost_loops(ir, ir.root()) };
+        for looping in loops.into_iter().filter(|_| self.full || self.factor > 1) {
             let remark = remark_at(looping.location(ir));
             match self.unroll(ir, looping, Budget::of(context, ir)) {
                 Ok(()) => context.did("loops unrolled", || remark("unrolled".into())),

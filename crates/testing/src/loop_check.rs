@@ -1,0 +1,132 @@
+//! Holds a loop op's shape to what the op does when it runs, and then every transformation to both.
+
+mod probes;
+mod reference;
+
+use std::fmt;
+
+use hir_core::interfaces::Loop;
+use hir_core::{Context, Ir, Module};
+use hir_interpreter::{SemanticsCheck, compare};
+use hir_pass::{Instrumentation, PassManager, Pipeline, Report, Step, Verdict};
+
+const TRIALS: usize = 400;
+
+/// Each transformation, the pipeline that does it, and the statistic that shows that it did.
+const TRANSFORMS: [(&str, &str, &str); 8] = [
+    ("hoisting", "loop-invariant-code-motion{hoist-stores=false enable-speculative-hoist=false}", "ops hoisted"),
+    ("promotion", "loop-invariant-code-motion", "cells promoted"),
+    ("unswitching", "loop-invariant-code-motion,loop-unswitch", "conditions unswitched"),
+    ("splitting at points", "loop-split{points=-128,-3,0,1,2,5,127,200}", "loops split"),
+    ("splitting on a condition", "loop-split", "loops split"),
+    ("peeling", "loop-peel{front=2 back=2}", "loops peeled"),
+    ("unrolling", "loop-unroll{factor=3}", "loops unrolled"),
+    ("all of --optimize-loops", "optimize-loops", "ops hoisted"),
+];
+
+/// Which transformations apply to a loop op.
+#[derive(Clone, Debug)]
+pub struct LoopReport {
+    /// Each transformation, with why it declined if it did.
+    pub transforms: Vec<(&'static str, Result<(), String>)>,
+}
+
+impl fmt::Display for LoopReport {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.transforms.iter().try_for_each(|(name, outcome)| match outcome {
+            Ok(()) => writeln!(formatter, "{name}: applies"),
+            Err(reason) => writeln!(formatter, "{name}: declines ({reason})"),
+        })
+    }
+}
+
+/// Checks the first loop in `example`, and says which transformations apply to it.
+///
+/// The loop should stand in a public function and take its bounds from that function's arguments, which are tried at their edges.
+/// Its body need do nothing: the check puts work into it. `context` comes from [`context`](crate::context).
+///
+/// # Panics
+///
+/// If the shape disagrees with how the op runs, or if a transformation changes what it does.
+#[track_caller]
+pub fn check_loop(context: &Context, example: &str) -> LoopReport {
+    try_check_loop(context, example).unwrap_or_else(|problem| panic!("{problem}"))
+}
+
+/// The same, with the problem as an error.
+pub fn try_check_loop(context: &Context, example: &str) -> Result<LoopReport, String> {
+    let module = Module::parse(context, example).map_err(|error| error.to_string())?;
+    check_shape(&module)?;
+    let mut working = module.clone();
+    probes::add_work(&mut working)?;
+    let transforms = TRANSFORMS
+        .into_iter()
+        .map(|(name, pipeline, statistic)| Ok((name, try_transform(&working, pipeline, statistic)?)));
+    Ok(LoopReport { transforms: transforms.collect::<Result<_, String>>()? })
+}
+
+/// The first loop of a module, and its arena.
+fn first_loop(module: &mut Module) -> Result<(&mut Ir, Loop), String> {
+    let find = |ir: &Ir| ir.root().walk(ir).find_map(|op| op.interface::<Loop>(ir));
+    let found = module.children_mut().find_map(|ir| find(ir).map(|looping| (ir, looping)));
+    found.ok_or_else(|| "no function here holds an op that lists `LoopLikeOpInterface` under `implements(...)`".into())
+}
+
+fn render(module: &Module, error: &hir_core::Diagnostic) -> String {
+    error.render(module.source(), hir_core::diagnostic::Style::Plain)
+}
+
+fn check_shape(module: &Module) -> Result<(), String> {
+    let mut actual = module.clone();
+    probes::add_trace(&mut actual)?;
+    let mut described = actual.clone();
+    let (ir, looping) = first_loop(&mut described)?;
+    let (name, Some(claim)) = (looping.name(ir), reference::replace(ir, looping)) else { return Ok(()) };
+    let comparison = compare(&actual, &described, TRIALS);
+    if let Some((.., reason)) = comparison.skipped.first().filter(|_| comparison.difference.is_none()) {
+        return Err(format!(
+            "'{name}' could not be run, so its shape cannot be checked: {reason}\nDoes it implement `Execute`?"
+        ));
+    }
+    comparison.difference.map_or(Ok(()), |difference| {
+        let details = render(module, &difference.to_diagnostic());
+        Err(format!(
+            "the shape of '{name}' disagrees with how it runs.\nIt says that {claim}.\n\
+             Below, \"was\" is the op and \"now\" is the shape; each iteration calls '@{}' with its counter and what it carries.\n{details}",
+            probes::TRACE
+        ))
+    })
+}
+
+/// Keeps the reports of a pipeline.
+#[derive(Default)]
+struct Reports(Vec<Report>);
+
+impl Instrumentation for Reports {
+    fn after(&mut self, _: &Step, _: &Module, report: &Report) -> hir_core::Result<()> {
+        self.0.push(report.clone());
+        Ok(())
+    }
+}
+
+fn try_transform(module: &Module, text: &str, statistic: &str) -> Result<Result<(), String>, String> {
+    let pipeline = Pipeline::parse(module.context(), text).map_err(|error| error.to_string())?;
+    let (mut semantics, mut reports) = (SemanticsCheck::new(TRIALS), Reports::default());
+    let mut manager = PassManager {
+        wants_remarks: true,
+        instrumentations: vec![&mut semantics, &mut reports],
+        ..PassManager::default()
+    };
+    manager
+        .run(&pipeline, &mut module.clone())
+        .map_err(|error| format!("{}\nThe loop, with work put into it, was:\n{module}", render(module, &error)))?;
+    if reports.0.iter().any(|report| report.statistics.get(statistic).is_some_and(|&count| count > 0)) {
+        return Ok(Ok(()));
+    }
+    let declined =
+        reports.0.iter().rev().flat_map(|report| &report.remarks).find(|remark| remark.verdict == Verdict::Declined);
+    let reason = declined.map(|remark| {
+        remark.diagnostic.message().split_once(": ").map_or(remark.diagnostic.message(), |(_, reason)| reason)
+    });
+    Ok(Err(reason.unwrap_or("it has no counter that its body can see").into()))
+}

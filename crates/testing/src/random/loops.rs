@@ -1,0 +1,160 @@
+//! The loops of a random program. Each carries a running total, and a second number that it may or may not change.
+
+use super::{Generator, Scope};
+
+impl Generator<'_> {
+    pub(super) fn any_loop(&mut self, scope: &mut Scope) {
+        let (result, ty) = (self.fresh(), self.pick(&["index", "i8", "i64"]));
+        let (start, bound, inits) = (
+            self.of_type(scope, ty),
+            self.of_type(scope, ty),
+            [self.operand(&scope.numbers), self.operand(&scope.numbers)],
+        );
+        let (counter, state) = (self.fresh(), [self.fresh(), self.fresh()]);
+        let header = format!("{result}:2 =");
+        let carried = format!("iter_args({} = {}, {} = {}) -> (i64, i64)", state[0], inits[0], state[1], inits[1]);
+        let mut inner = Scope { depth: scope.depth + 1, ..scope.clone() };
+        let terminator = match self.below(if self.has_toy { 12 } else { 9 }) {
+            0..4 => {
+                let step =
+                    if self.below(4) == 3 { self.of_type(scope, ty) } else { self.constant(&[1, 1, 2, 3, 7, 50], ty) };
+                let (unsigned, suffix) =
+                    (self.pick(&["", "", "unsigned"]), if ty == "index" { String::new() } else { format!(": {ty}") });
+                self.line(format_args!(
+                    "{header} scf.for {unsigned} {counter} = {start} to {bound} step {step} {carried} {suffix} {{"
+                ));
+                self.count_with(&mut inner, &counter, ty);
+                "scf.yield"
+            }
+            4 | 5 => {
+                let (from, to, step) = (self.affine_bound(scope), self.affine_bound(scope), self.pick(&[1, 1, 2, 3]));
+                self.line(format_args!("{header} affine.for {counter} = {from} to {to} step {step} {carried} {{"));
+                inner.dimensions.push(counter.clone());
+                self.count_with(&mut inner, &counter, "index");
+                "affine.yield"
+            }
+            6 | 7 | 11 => return self.conditional_loop(scope, ty, [start, bound], inits),
+            8 => return self.parallel_loop(scope),
+            9 => {
+                self.line(format_args!(
+                    "{header} toy.countdown {counter} = {start} downto {bound} {carried} : {ty} {{"
+                ));
+                self.count_with(&mut inner, &counter, ty);
+                "toy.next"
+            }
+            _ => {
+                self.line(format_args!("{header} toy.repeat {bound} {carried} : {ty} {{"));
+                "toy.next"
+            }
+        };
+        let passed = self.body(inner, &state);
+        self.line(format_args!("{terminator} {passed} : i64, i64\n}}"));
+        scope.numbers.extend([format!("{result}#0"), format!("{result}#1")]);
+    }
+
+    fn affine_bound(&mut self, scope: &Scope) -> String {
+        let (dimension, constant) = (self.operand(&scope.dimensions), self.pick(&[0, 1, 6, 11]));
+        self.pick(&[
+            constant.to_string(),
+            format!("affine_map<(d0) -> (d0)>({dimension})"),
+            format!("affine_map<(d0) -> (d0 + {constant})>({dimension})"),
+        ])
+    }
+
+    fn count_with(&mut self, scope: &mut Scope, counter: &str, ty: &'static str) {
+        scope.counters.push((counter.into(), ty));
+        match ty {
+            "index" => scope.indices.push(counter.into()),
+            "i8" => scope.bytes.push(counter.into()),
+            _ => {}
+        }
+        scope.numbers.push(self.widened(counter, ty));
+    }
+
+    /// Writes a body, and returns the two numbers that it passes on.
+    fn body(&mut self, mut scope: Scope, state: &[String; 2]) -> String {
+        let first = scope.numbers.len() - 1;
+        scope.numbers.push(state[0].clone());
+        match self.below(4) {
+            0 => scope.numbers.push(state[1].clone()),
+            1 => scope.conditions.push(self.define(format_args!("arith.cmpi slt, {}, %y : i64", state[1]))),
+            _ => {}
+        }
+        self.statements(&mut scope, 5);
+        let (total, other) = (self.digest(&scope, first), self.operand(&scope.numbers));
+        let square = self.define(format_args!("arith.muli {other}, {other} : i64"));
+        format!("{total}, {}", self.pick(&[state[1].clone(), other, square, "%y".into()]))
+    }
+
+    /// A loop that counts by hand, and may well wrap.
+    fn conditional_loop(
+        &mut self,
+        scope: &mut Scope,
+        ty: &'static str,
+        [start, bound]: [String; 2],
+        inits: [String; 2],
+    ) {
+        let (result, types, is_down) = (self.fresh(), format!("{ty}, i64, i64"), self.below(2) == 1);
+        let predicate =
+            self.pick(if is_down { &["sgt", "sge", "ugt", "uge", "ne"] } else { &["slt", "sle", "ult", "ule", "ne"] });
+        let (stride, form) = (self.constant(&[1, 1, 2, 3], ty), self.below(if self.has_toy { 4 } else { 3 }));
+        let [before, after] = [(); 2].map(|()| [self.fresh(), self.fresh(), self.fresh()]);
+        let assignments =
+            format!("({} = {start}, {} = {}, {} = {})", before[0], before[1], inits[0], before[2], inits[1]);
+        let iterate = |this: &mut Self, [counter, state @ ..]: &[String; 3]| {
+            let mut inner = Scope { depth: scope.depth + 1, ..scope.clone() };
+            this.count_with(&mut inner, counter, ty);
+            (
+                this.body(inner, state),
+                this.define(format_args!("arith.{} {counter}, {stride} : {ty}", if is_down { "subi" } else { "addi" })),
+            )
+        };
+        let opening = if form == 3 {
+            format!("toy.until iter_args{assignments} -> ({types})")
+        } else {
+            format!("scf.while {assignments} : ({types}) -> ({types})")
+        };
+        self.line(format_args!("{result}:3 = {opening} {{"));
+        let (passed, next) =
+            if form < 2 { (before[1..].join(", "), before[0].clone()) } else { iterate(self, &before) };
+        let tested = self.pick(&[&next, &next, &before[0]]).clone();
+        let goes_on = self.define(format_args!("arith.cmpi {predicate}, {tested}, {bound} : {ty}"));
+        if form == 3 {
+            let always = self.define("arith.constant true");
+            let is_done = self.define(format_args!("arith.xori {goes_on}, {always} : i1"));
+            self.line(format_args!("toy.done({is_done}) {next}, {passed} : {types}\n}}"));
+        } else {
+            if form == 1 && self.below(2) == 1 {
+                self.statements(&mut Scope { depth: 3, ..scope.clone() }, 2);
+            }
+            self.line(format_args!(
+                "scf.condition({goes_on}) {next}, {passed} : {types}\n}} do {{\n^bb0({}: {ty}, {}: i64, {}: i64):",
+                after[0], after[1], after[2]
+            ));
+            let (passed, next) =
+                if form < 2 { iterate(self, &after) } else { (after[1..].join(", "), after[0].clone()) };
+            self.line(format_args!("scf.yield {next}, {passed} : {types}\n}}"));
+        }
+        let last = self.widened(&format!("{result}#0"), ty);
+        scope.numbers.extend([last, format!("{result}#1"), format!("{result}#2")]);
+    }
+
+    fn parallel_loop(&mut self, scope: &mut Scope) {
+        let (start, bound, step, init) = (
+            self.of_type(scope, "index"),
+            self.of_type(scope, "index"),
+            self.constant(&[1, 2], "index"),
+            self.operand(&scope.numbers),
+        );
+        let (counter, mut inner) = (self.fresh(), Scope { depth: 3, ..scope.clone() });
+        scope.numbers.push(self.define(format_args!(
+            "scf.parallel ({counter}) = ({start}) to ({bound}) step ({step}) init ({init}) -> i64 {{"
+        )));
+        self.count_with(&mut inner, &counter, "index");
+        self.statements(&mut inner, 3);
+        let (given, left, right) = (self.digest(&inner, scope.numbers.len() - 1), self.fresh(), self.fresh());
+        self.line(format_args!("scf.reduce({given} : i64) {{\n^bb0({left}: i64, {right}: i64):"));
+        let sum = self.define(format_args!("arith.addi {left}, {right} : i64"));
+        self.line(format_args!("scf.reduce.return {sum} : i64\n}}\n}}"));
+    }
+}

@@ -1,0 +1,46 @@
+//! Every pass, on programs that nobody wrote.
+
+use hir_testing::{check_random, find_failure};
+
+use crate::CONTEXT;
+
+/// The loop passes, with their options in ways that their defaults do not reach.
+const LOOP_PIPELINES: [&str; 13] = [
+    "optimize-loops",
+    "loop-invariant-code-motion",
+    "loop-invariant-code-motion{enable-speculative-hoist=false min-trip-count=0}",
+    "loop-invariant-code-motion{enable-hoist=false clobber-query-cap=1}",
+    "loop-unswitch",
+    "loop-versioning",
+    "loop-load-reuse",
+    "loop-split",
+    "loop-split{points=-3,0,1,5,127,200}",
+    "loop-peel{front=2 back=2}",
+    "loop-unroll{factor=3}",
+    "loop-unroll{full}",
+    "lower-affine,convert-scf-to-cf,lift-cf-to-scf",
+];
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().expect(name))
+}
+
+fn cases() -> u32 {
+    setting("HIR_RANDOM_CASES", 150) as u32
+}
+
+fn seed() -> u64 {
+    setting("HIR_RANDOM_SEED", 1)
+}
+
+#[test]
+fn every_pass_keeps_what_programs_do() {
+    check_random(&CONTEXT, &LOOP_PIPELINES, cases(), seed());
+}
+
+#[test]
+fn loop_passes_keep_what_programs_do() {
+    if let Some(failure) = find_failure(&CONTEXT, &LOOP_PIPELINES[..12], 2, cases(), seed()) {
+        panic!("{failure}");
+    }
+}
