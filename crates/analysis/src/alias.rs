@@ -47,8 +47,28 @@ pub struct Aliases<'a> {
     pub(crate) calls: Option<&'a CallEffects>,
     origins: HashMap<Value, Origin>,
     escapes: HashMap<Value, bool>,
-    /// The op before which overlap will be tested at run time, and the pairs that have been assumed not to.
-    assumed: Option<(Op, Vec<[Value; 2]>)>,
+    assumed: Option<Assumed>,
+}
+
+/// A test of overlap that is yet to be made.
+struct Assumed {
+    /// The op before which it will be.
+    place: Op,
+    /// The pairs that have been assumed not to overlap.
+    pairs: Vec<[Value; 2]>,
+    /// For each memref, the one that it lies in and that the test can measure.
+    measured: HashMap<Value, Option<Value>>,
+}
+
+fn measurable(ir: &Ir, mut memref: Value, place: Op) -> Option<Value> {
+    let address = ir.context().service::<AddressOps>()?;
+    for _ in 0..VIEW_LIMIT {
+        if !memref.is_defined_inside(ir, place) {
+            return Some(memref).filter(|memref| (address.is_measurable)(memref.ty(ir)) && !may_be_poison(ir, *memref));
+        }
+        memref = as_view(ir, memref).filter(|(_, kind)| !matches!(kind, ViewKind::Buffer))?.0;
+    }
+    None
 }
 
 /// Whether different indices are sure to name different elements.
@@ -79,12 +99,12 @@ impl<'a> Aliases<'a> {
 
     /// From now on, assumes that two memrefs do not overlap if that can be tested just before `op`.
     pub fn assume_tested_before(&mut self, op: Op) {
-        self.assumed = Some((op, Vec::new()));
+        self.assumed = Some(Assumed { place: op, pairs: Vec::new(), measured: HashMap::new() });
     }
 
     /// The pairs that have been assumed not to overlap. Whoever gives up a plan cuts this back to its length before.
     pub fn assumptions(&mut self) -> Option<&mut Vec<[Value; 2]>> {
-        self.assumed.as_mut().map(|(_, pairs)| pairs)
+        self.assumed.as_mut().map(|assumed| &mut assumed.pairs)
     }
 
     fn origin(&mut self, ir: &Ir, place: Place) -> Option<Origin> {
@@ -100,9 +120,8 @@ impl<'a> Aliases<'a> {
         self.origin(ir, place).map(|origin| origin.object)
     }
 
-    /// Whether nothing may write to `place`.
-    pub fn is_read_only(&mut self, ir: &Ir, place: Place) -> bool {
-        matches!((self.object(ir, place), self.calls), (Some(Object::Global(name)), Some(calls)) if calls.is_read_only(ir, name))
+    fn is_read_only(&self, ir: &Ir, object: Option<Object>) -> bool {
+        matches!((object, self.calls), (Some(Object::Global(name)), Some(calls)) if calls.is_read_only(ir, name))
     }
 
     /// Whether an allocation can be reached other than through views of it.
@@ -112,8 +131,7 @@ impl<'a> Aliases<'a> {
             let (mut pending, mut seen) = (vec![allocation], HashSet::new());
             while let Some(memref) = pending.pop() {
                 for user in memref.users(ir) {
-                    let gives_nothing =
-                        || user.regions(ir).is_empty() && user.results(ir).types(ir).all(Type::is_number);
+                    let gives_nothing = || !user.has_regions(ir) && user.results(ir).types(ir).all(Type::is_number);
                     let is_tame = match (user.interface::<MemoryAccess>(ir), user.interface::<Call>(ir)) {
                         (Some(access), _) => access.access(ir).stored != Some(memref),
                         (_, Some(call)) => {
@@ -168,8 +186,8 @@ impl<'a> Aliases<'a> {
         let (a, b) = (a.map(|a| a.object), b.map(|b| b.object));
         !promised.is_some_and(|(a, b)| a.0 == b.0 && a.1 != b.1)
             && self.may_be_same(ir, a, b)
-            && !self.is_read_only(ir, first)
-            && !self.is_read_only(ir, second)
+            && !self.is_read_only(ir, a)
+            && !self.is_read_only(ir, b)
             && (a == b || !self.assume_apart(ir, first, second))
     }
 
@@ -181,21 +199,12 @@ impl<'a> Aliases<'a> {
     }
 
     fn assume_apart(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
-        let (Some((op, pairs)), Some(address)) = (&mut self.assumed, ir.context().service::<AddressOps>()) else {
-            return false;
+        let Some(Assumed { place: op, pairs, measured }) = &mut self.assumed else { return false };
+        let mut measure = |place: Place| {
+            let memref = place.memref(ir).filter(|_| !matches!(place, Place::Buffer(_)))?;
+            *measured.entry(memref).or_insert_with(|| measurable(ir, memref, *op))
         };
-        let measurable = |place: Place| {
-            let mut memref = place.memref(ir).filter(|_| !matches!(place, Place::Buffer(_)))?;
-            for _ in 0..VIEW_LIMIT {
-                if !memref.is_defined_inside(ir, *op) {
-                    return Some(memref)
-                        .filter(|memref| (address.is_measurable)(memref.ty(ir)) && !may_be_poison(ir, *memref));
-                }
-                memref = as_view(ir, memref).filter(|(_, kind)| !matches!(kind, ViewKind::Buffer))?.0;
-            }
-            None
-        };
-        let pair = measurable(first).zip(measurable(second)).filter(|(a, b)| a != b);
+        let pair = measure(first).zip(measure(second)).filter(|(a, b)| a != b);
         pair.map(|(a, b)| pairs.push([a.min(b), a.max(b)])).is_some()
     }
 

@@ -163,7 +163,7 @@ impl CallEffects {
             let conduct = Some(aliases.conduct(ir, op)).filter(|conduct| !conduct.is_unknown)?;
             summary.may_abort |= conduct.may_abort;
             summary.may_not_end |= conduct.may_not_end;
-            let is_straight = op.regions(ir).is_empty() && op.interface::<Call>(ir).is_none() && !has_branches;
+            let is_straight = !op.has_regions(ir) && op.interface::<Call>(ir).is_none() && !has_branches;
             summary.cost = summary.cost.filter(|_| is_straight).map(|cost| cost.saturating_add(op.schema(ir).cost()));
             conduct.touches.iter().try_for_each(|touch| summary.add(ir, touch, &mut aliases))?;
         }

@@ -48,7 +48,7 @@ impl Aliases<'_> {
     /// What `op` does, apart from the ops inside it.
     pub fn conduct(&mut self, ir: &Ir, op: Op) -> Conduct {
         let (mut conduct, touch) = (Conduct::default(), |kind, place| Touch { op, kind, place });
-        if op.has::<NoMemoryEffect>(ir) && op.regions(ir).is_empty() {
+        if op.has::<NoMemoryEffect>(ir) && !op.has_regions(ir) {
             return conduct;
         } else if let Some(access) = op.interface::<MemoryAccess>(ir) {
             let kind = if access.access(ir).stored.is_some() { EffectKind::Write } else { EffectKind::Read };
@@ -84,13 +84,13 @@ impl Aliases<'_> {
                     (kind, target) => conduct.touches.push(touch(kind, target.map_or(Place::Anywhere, Place::Whole))),
                 }
             }
-            conduct.may_not_end = !op.regions(ir).is_empty() && self.ranges.may_not_end(ir, op);
+            conduct.may_not_end = op.has_regions(ir) && self.ranges.may_not_end(ir, op);
         } else {
             // What it holds may use any value in sight, also an allocation that is handed to no one.
             let hidden = op
                 .walk(ir)
                 .flat_map(|inner| inner.operands(ir))
-                .filter(|value| value.ty(ir).is_shaped() && !op.regions(ir).is_empty());
+                .filter(|value| value.ty(ir).is_shaped() && op.has_regions(ir));
             for place in hidden.map(Place::Buffer).chain([Place::Anywhere]) {
                 conduct.touches.extend([touch(EffectKind::Read, place), touch(EffectKind::Write, place)]);
             }

@@ -9,6 +9,9 @@ pub trait TypeConstraint {
     /// The only type in the set, if it has just one.
     const FIXED: Option<Type> = None;
 
+    #[doc(hidden)]
+    const ALLOWS_ANY: bool = false;
+
     /// Whether `ty` is in the set.
     fn allows(ty: Type) -> bool;
 }
@@ -57,8 +60,20 @@ pub fn memref_element(ty: Type) -> Option<Type> {
     Some(ty.as_memref()?.element)
 }
 
+/// Allows any type.
+#[derive(Clone, Copy, Debug)]
+pub struct AnyType;
+
+impl TypeConstraint for AnyType {
+    const DESCRIPTION: &'static str = "any type";
+    const ALLOWS_ANY: bool = true;
+
+    fn allows(_: Type) -> bool {
+        true
+    }
+}
+
 type_constraints! {
-    pub AnyType = "any type", |_| true;
     pub Index(Type::INDEX) = "index", |ty| ty == Type::INDEX;
     pub I1(Type::I1) = "i1", |ty| ty == Type::I1;
     pub I8(Type::I8) = "i8", |ty| ty == Type::I8;

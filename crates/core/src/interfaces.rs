@@ -30,7 +30,9 @@ pub use hooks::{
 pub use loop_like::{Loop, LoopLikeOpInterface};
 pub use loop_shape::{AffineValue, Bound, Control, Counter, Dimension, Dimensions, Exit, LoopShape, Stage, Step};
 pub(crate) use region_branch::verify_region_branch;
-pub use region_branch::{BranchPoint, BranchPoints, Edge, InvocationBounds, RegionBranch, RegionBranchOpInterface};
+pub use region_branch::{
+    BranchPoint, BranchPoints, Edge, Edges, InvocationBounds, RegionBranch, RegionBranchOpInterface,
+};
 
 pub use conditional::{Assertion, AssertionOpInterface, Conditional, ConditionalOpInterface, Test};
 pub use memory::{

@@ -76,6 +76,8 @@ pub struct Ir {
     pub(crate) names: Option<Box<SourceNames>>,
     revision: u64,
     journal: Option<Vec<Change>>,
+    /// A flag for each op, all false between uses. Keeping it lets a small rewrite in a large arena take little time.
+    pub(crate) spare_flags: Vec<bool>,
 }
 
 #[derive(Clone)]
@@ -168,6 +170,7 @@ impl Ir {
             names: None,
             revision: 0,
             journal: None,
+            spare_flags: Vec::new(),
         }
     }
 
@@ -267,7 +270,8 @@ impl Ir {
     }
 
     /// Gives back the room that growing left over.
-    pub(crate) fn trim(&mut self) {
+    pub fn trim(&mut self) {
+        self.spare_flags = Vec::new();
         self.ops.shrink_to_fit();
         self.blocks.shrink_to_fit();
         self.regions.shrink_to_fit();

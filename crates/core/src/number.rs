@@ -1,11 +1,13 @@
 //! Integers of any width and floats of every format, with the arithmetic that folding and running share.
 
 mod arithmetic;
+mod decimal;
 mod float;
 mod float_arithmetic;
 mod int;
 
 pub use arithmetic::{Assumptions, Fault, IntOp, Predicate, Sign};
+pub(crate) use decimal::Decimal;
 pub use float::{Float, FloatType};
 pub use float_arithmetic::{FloatOp, Rounding};
 pub use int::Int;

@@ -57,7 +57,12 @@ impl Schema {
         let mut flags = parts.operands.flags().with(parts.results.flags());
         let mut index = 0;
         while index < parts.traits.len() {
-            flags = flags.with(parts.traits[index].flags);
+            let TraitDefinition { flags: own, verify, verify_placement, .. } = parts.traits[index];
+            flags = flags.with(own).with(if verify.is_some() || verify_placement.is_some() {
+                Flags::TRAIT_RULES
+            } else {
+                Flags::NONE
+            });
             index += 1;
         }
         Self { parts, id: DenseId::new(), flags }
@@ -123,28 +128,45 @@ impl Schema {
 
     /// The values in one operand or result field of `op`.
     #[inline]
-    pub(crate) fn slot_values<'a>(&self, ir: &'a Ir, op: Op, slot: u8) -> Values<'a> {
-        match usize::from(slot).checked_sub(self.operands.fields.len()) {
-            None => op.operands(ir).slice(self.operand_range(ir, op, slot)),
-            Some(field) => op.results(ir).slice(self.results.range(field, op.results(ir).len())),
-        }
+    pub(crate) fn slot_values<'a>(&'static self, ir: &'a Ir, op: Op, slot: u8) -> Values<'a> {
+        self.fields_of(ir, op).get(slot)
     }
 
-    #[inline]
+    #[inline(always)]
+    pub(crate) fn fields_of<'a>(&'static self, ir: &'a Ir, op: Op) -> Fields<'a> {
+        let sizes = if self.segments.is_some() { self.segment_sizes(ir, op) } else { None };
+        Fields { schema: self, operands: op.operands(ir), results: op.results(ir), sizes }
+    }
+
+    #[inline(always)]
     fn operand_range(&self, ir: &Ir, op: Op, field: u8) -> Range<usize> {
-        let field = usize::from(field);
-        match self.segment_sizes(ir, op) {
-            Some(sizes) => {
-                let start = sizes[..field].iter().sum::<i64>() as usize;
-                start..start + sizes[field] as usize
-            }
-            None => self.operands.range(field, op.operands(ir).len()),
-        }
+        let sizes = if self.segments.is_some() { self.segment_sizes(ir, op) } else { None };
+        self.operands.range(field.into(), op.operands(ir).len(), sizes)
     }
 
-    #[inline]
+    #[inline(never)]
     pub(crate) fn segment_sizes(&self, ir: &Ir, op: Op) -> Option<&'static [i64]> {
         Some(op.property(ir, self.segments?.into())?.to::<I32Array>()?.0)
+    }
+}
+
+/// The operands and results of one op, by slot.
+pub(crate) struct Fields<'a> {
+    schema: &'static Schema,
+    pub operands: Values<'a>,
+    pub results: Values<'a>,
+    /// The length of each operand field, if the op stores those.
+    pub sizes: Option<&'static [i64]>,
+}
+
+impl<'a> Fields<'a> {
+    #[inline(always)]
+    pub(crate) fn get(&self, slot: u8) -> Values<'a> {
+        let Parts { operands, results, .. } = &self.schema.parts;
+        match usize::from(slot).checked_sub(operands.fields.len()) {
+            None => self.operands.slice(operands.range(slot.into(), self.operands.len(), self.sizes)),
+            Some(field) => self.results.slice(results.range(field, self.results.len(), None)),
+        }
     }
 }
 
@@ -244,8 +266,20 @@ impl ValueDefinitions {
         Flags::NONE
     }
 
-    #[inline]
-    fn range(&self, field: usize, total: usize) -> Range<usize> {
+    #[inline(always)]
+    fn range(&self, field: usize, total: usize, sizes: Option<&[i64]>) -> Range<usize> {
+        match self.lists {
+            0 => field..field + 1,
+            1 if field + 1 == self.fields.len() && self.fields[field].lists_before == 0 => field..total.max(field),
+            _ => self.range_among_lists(field, total, sizes),
+        }
+    }
+
+    fn range_among_lists(&self, field: usize, total: usize, sizes: Option<&[i64]>) -> Range<usize> {
+        if let Some(sizes) = sizes {
+            let start = sizes[..field].iter().sum::<i64>() as usize;
+            return start..start + sizes[field] as usize;
+        }
         let field = &self.fields[field];
         let spare = total.saturating_sub(self.singles.into());
         let each = if self.lists > 1 { spare / usize::from(self.lists) } else { spare };
@@ -276,14 +310,19 @@ pub struct ValueDefinition {
 pub struct Constraint {
     /// Finishes the sentence "it must be ...".
     pub description: &'static str,
-    pub(crate) allows: fn(Type) -> bool,
+    /// `None` allows any.
+    pub(crate) allows: Option<fn(Type) -> bool>,
     pub(crate) fixed: Option<Type>,
 }
 
 impl Constraint {
     #[doc(hidden)]
     pub const fn of<C: TypeConstraint>() -> Self {
-        Self { description: C::DESCRIPTION, allows: C::allows, fixed: C::FIXED }
+        Self {
+            description: C::DESCRIPTION,
+            allows: if C::ALLOWS_ANY { None } else { Some(C::allows) },
+            fixed: C::FIXED,
+        }
     }
 }
 

@@ -46,6 +46,8 @@ impl Flags {
     const ALLOCATION_SCOPE: Self = Self(1 << 14);
     pub(crate) const RETURN_LIKE: Self = Self(1 << 15);
     const STACK_ALLOCATION: Self = Self(1 << 16);
+    /// Some trait has a rule to verify.
+    pub(crate) const TRAIT_RULES: Self = Self(1 << 17);
     pub(crate) const PURE: Self = Self::NO_MEMORY_EFFECT.with(Self::NEVER_UNDEFINED);
 
     pub(crate) const fn with(self, other: Self) -> Self {

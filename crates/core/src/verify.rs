@@ -40,6 +40,7 @@ fn verify_arena(ir: &Ir) -> Result<Referrers<'_>> {
         depth: 0,
         referrers: Vec::new(),
         undominated: None,
+        passed: Default::default(),
         verified_children: Default::default(),
     };
     if ir.is_worth_threads() {
@@ -72,37 +73,47 @@ struct Verifier<'a> {
     isolation: u32,
     referrers: Referrers<'a>,
     undominated: Option<Diagnostic>,
+    passed: fields::Passed,
     verified_children: hashbrown::HashMap<Op, Result<Referrers<'a>>>,
 }
 
 impl<'a> Verifier<'a> {
+    #[inline(always)]
     fn op(&mut self, op: Op) -> Result<()> {
         let (ir, schema) = (self.ir, op.schema(self.ir));
-        let is_nested = op.nested(ir);
-        if is_nested.is_none() {
-            fields::verify(ir, op, schema)?;
+        if let Some(child) = op.nested(ir) {
+            return self.stand_in(op, child);
         }
-        for definition in schema.traits {
-            let placement = definition.verify_placement.filter(|_| op != ir.root());
-            definition
-                .verify
-                .filter(|_| is_nested.is_none())
-                .into_iter()
-                .chain(placement)
-                .try_for_each(|check| check(ir, op))?;
-        }
-        if let Some(child) = is_nested {
-            let known = self.verified_children.remove(&child.root());
-            self.referrers.extend(known.unwrap_or_else(|| recurse(|| verify_arena(child)))?);
-            return Ok(());
+        self.passed.verify(ir, op, schema)?;
+        if schema.flags.contains(Flags::TRAIT_RULES) {
+            for definition in schema.traits {
+                definition.verify.map_or(Ok(()), |check| check(ir, op))?;
+                definition.verify_placement.filter(|_| op != ir.root()).map_or(Ok(()), |check| check(ir, op))?;
+            }
         }
         let hooks = op.interface::<Verifiable>(ir);
         hooks.map_or(Ok(()), |hooks| hooks.verify(ir))?;
-        if !op.successors(ir).is_empty() {
+        if let Some(user) = op.interface::<SymbolUser>(ir) {
+            self.referrers.push((ir, user));
+        }
+        if op.is_leaf(ir) {
+            return Ok(());
+        } else if !op.successors(ir).is_empty() {
             self.successors(op)?;
         }
-        self.referrers.extend(op.interface::<SymbolUser>(ir).map(|user| (ir, user)));
-        if op.regions(ir).is_empty() { Ok(()) } else { recurse(|| self.contents(op, hooks)) }
+        if op.has_regions(ir) { recurse(|| self.contents(op, hooks)) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn stand_in(&mut self, op: Op, child: &'a Ir) -> Result<()> {
+        op.schema(self.ir)
+            .traits
+            .iter()
+            .filter_map(|definition| definition.verify_placement)
+            .try_for_each(|check| check(self.ir, op))?;
+        let known = self.verified_children.remove(&child.root());
+        self.referrers.extend(known.unwrap_or_else(|| recurse(|| verify_arena(child)))?);
+        Ok(())
     }
 
     fn successors(&self, op: Op) -> Result<()> {
@@ -114,6 +125,7 @@ impl<'a> Verifier<'a> {
         op.interface::<Branch>(ir).map_or(Ok(()), |branch| verify_branch(ir, branch))
     }
 
+    #[inline(never)]
     fn contents(&mut self, op: Op, hooks: Option<Verifiable>) -> Result<()> {
         let (ir, first_referrer, isolation) = (self.ir, self.referrers.len(), self.isolation);
         self.depth += 1;
@@ -151,11 +163,12 @@ impl<'a> Verifier<'a> {
         let is_graph = region.is_graph(ir);
         for block in region.blocks(ir) {
             let is_reachable = tree.is_none_or(|tree| self.trees[tree as usize].is_reachable(block));
+            self.open[region.index()] = Some(Open { block, holder: parent, depth: self.depth, tree, is_graph });
             for op in block.ops(ir) {
-                self.open[region.index()] = Some(Open { block, holder: op, depth: self.depth, tree, is_graph });
+                self.open[region.index()].iter_mut().for_each(|open| open.holder = op);
                 self.op(op)?;
                 for operand in op.operands(ir) {
-                    if !self.is_available(operand) {
+                    if !operand.is_result_before(ir, op) && !self.is_available(operand) {
                         self.report_unavailable(op, operand, is_reachable)?;
                     }
                 }

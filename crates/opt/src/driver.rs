@@ -175,7 +175,7 @@ fn run_with(context: &Context, arguments: &Arguments, streams: &mut Streams<'_>,
         {
             Ok((_, Some(report))) => Ok(output.writer().write_all(report.as_bytes()).map_err(cannot_write)?),
             Ok((module, None)) => Ok(text::print(module, &arguments.print_options(), output.writer())
-                .and_then(|()| writeln!(output.writer()))
+                .and_then(|()| if arguments.mlir_print_local_scope { Ok(()) } else { writeln!(output.writer()) })
                 .map_err(cannot_write)?),
             Err(status) => Err(status),
         };
@@ -271,6 +271,7 @@ impl Job<'_> {
         let mut manager = PassManager {
             verifies_each: arguments.verify_each,
             wants_remarks: arguments.remarks.is_some(),
+            compacts: true,
             instrumentations,
         };
         manager.run(&pipeline, &mut module).inspect_err(|_| {
@@ -287,8 +288,9 @@ impl Job<'_> {
     }
 
     fn check_round_trip(&self, module: &Module, generic: bool) -> hir_core::Result<()> {
+        // Custom syntax has no place for the locations of some arguments.
         let canonical = |module: &Module| {
-            module.to_text(&PrintOptions { generic: true, debug_info: true, ..PrintOptions::default() })
+            module.to_text(&PrintOptions { generic: true, debug_info: generic, ..PrintOptions::default() })
         };
         let printed = Source::from_text(
             "<printed>",

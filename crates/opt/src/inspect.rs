@@ -133,7 +133,7 @@ impl Graph<'_> {
         for next in following.filter(|next| self.options.print_control_flow_edges && next.nested(ir).is_none()) {
             _ = writeln!(self.edges, "{node} -> op{arena}_{} [style = dashed];", next.index());
         }
-        if op.regions(ir).is_empty() {
+        if !op.has_regions(ir) {
             _ = writeln!(self.nodes, "{node} [label = \"{label}\"];");
             return;
         }

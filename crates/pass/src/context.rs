@@ -41,6 +41,12 @@ pub(crate) struct Memory {
     state: HashMap<TypeId, Box<dyn Any + Send>>,
 }
 
+impl Memory {
+    pub(crate) fn forget_analyses(&mut self) {
+        self.analyses = Snapshot::default();
+    }
+}
+
 /// Whether a pass did something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -104,7 +110,7 @@ impl<'a> PassContext<'a> {
     /// An analysis of this arena. It is computed again only after an edit, by this pass or another.
     pub fn analysis<A: Analysis>(&mut self, ir: &Ir) -> Arc<A> {
         if std::mem::replace(&mut self.memory.revision, ir.revision()) != ir.revision() {
-            self.memory.analyses = Snapshot::default();
+            self.memory.forget_analyses();
         }
         self.memory.analyses.require(ir)
     }

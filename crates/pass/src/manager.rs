@@ -35,13 +35,16 @@ pub struct PassManager<'a> {
     pub verifies_each: bool,
     /// Whether passes make remarks.
     pub wants_remarks: bool,
+    /// Whether a function that is mostly erased ops may be copied between passes, to free those. No handle into it
+    /// is then valid afterwards.
+    pub compacts: bool,
     /// What watches.
     pub instrumentations: Vec<&'a mut dyn Instrumentation>,
 }
 
 impl Default for PassManager<'_> {
     fn default() -> Self {
-        Self { verifies_each: true, wants_remarks: false, instrumentations: Vec::new() }
+        Self { verifies_each: true, wants_remarks: false, compacts: false, instrumentations: Vec::new() }
     }
 }
 
@@ -58,8 +61,13 @@ impl PassManager<'_> {
             self.instrumentations.iter_mut().for_each(|watcher| watcher.before(step, module));
             let (start, before) = (Instant::now(), fingerprint(module));
             step.pass.prepare(module, &mut snapshot);
-            let run =
-                Run { pass: &*step.pass, snapshot: &snapshot, memories: &memories, wants_remarks: self.wants_remarks };
+            let run = Run {
+                pass: &*step.pass,
+                snapshot: &snapshot,
+                memories: &memories,
+                wants_remarks: self.wants_remarks,
+                compacts: self.compacts && position + 2 < pipeline.steps().len(),
+            };
             let outcome = run.below(module, &step.anchors).and_then(|report| {
                 let report = Report { has_changed: fingerprint(module) != before, duration: start.elapsed(), ..report };
                 is_verified &= !report.has_changed;
@@ -90,6 +98,7 @@ struct Run<'a> {
     snapshot: &'a Snapshot,
     memories: &'a Mutex<HashMap<Op, Memory>>,
     wants_remarks: bool,
+    compacts: bool,
 }
 
 impl Run<'_> {
@@ -113,7 +122,7 @@ impl Run<'_> {
 
     fn on(&self, ir: &mut Ir) -> Result<Report> {
         let memories = || self.memories.lock().unwrap_or_else(PoisonError::into_inner);
-        let (root, location) = (ir.root(), ir.root().location(ir));
+        let (root, location, revision) = (ir.root(), ir.root().location(ir), ir.revision());
         let memory = memories().remove(&root).unwrap_or_default();
         let mut context = PassContext {
             snapshot: self.snapshot,
@@ -129,7 +138,13 @@ impl Run<'_> {
                 .unwrap_or("no message");
             Err(Diagnostic::error(location, format_args!("the pass '{}' panicked here: {message}", self.pass.name())))
         })?;
-        memories().insert(root, context.memory);
+        if self.compacts && ir.revision() != revision && ir.is_worth_compacting() {
+            *ir = ir.duplicate();
+            context.memory.forget_analyses();
+        }
+        // Growing doubles an arena's tables, which across many functions would nearly double the memory.
+        ir.trim();
+        memories().insert(ir.root(), context.memory);
         Ok(context.report)
     }
 }

@@ -42,7 +42,7 @@ pub fn register(registry: &mut Registry) {
 
 /// The loops at or inside `op`, each after those inside it.
 fn loops_innermost_first(ir: &Ir, op: Op) -> Vec<Loop> {
-    op.walk_postorder(ir).filter(|op| !op.regions(ir).is_empty()).filter_map(|op| op.interface(ir)).collect()
+    op.walk_postorder(ir).filter(|op| op.has_regions(ir)).filter_map(|op| op.interface(ir)).collect()
 }
 
 /// The loops at or inside `op` that hold no other.

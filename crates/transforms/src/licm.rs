@@ -63,6 +63,7 @@ impl LicmConfig {
                 queries,
                 entry: None,
                 reached: Vec::new(),
+                not_hoisted: Vec::new(),
             };
             let revision = ir.revision();
             match self.refuse(ir, looping, depth) {
@@ -127,6 +128,8 @@ struct Motion<'a, 'c, 'm> {
     entry: Option<bool>,
     /// The loads and stores that stay, and that the first iteration is sure to reach.
     reached: Vec<hoist::Reached>,
+    /// The invariant ops that stay. Promotion may yet take them away, so their remarks wait.
+    not_hoisted: Vec<(Op, Refusal)>,
 }
 
 impl Motion<'_, '_, '_> {
@@ -137,6 +140,9 @@ impl Motion<'_, '_, '_> {
         self.hoist(ir);
         if self.config.hoist_stores && self.config.enable_sink {
             self.promote(ir);
+        }
+        for (op, refusal) in std::mem::take(&mut self.not_hoisted).into_iter().filter(|(op, _)| op.is_live(ir)) {
+            self.declined(ir, op, "not hoisted", &refusal);
         }
         if self.config.enable_sink {
             self.sink(ir);

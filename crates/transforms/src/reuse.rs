@@ -154,7 +154,7 @@ fn address(ir: &Ir, load: Op, body: Block, counter: Value) -> Option<Vec<Op>> {
             || value.defining_op(ir).is_some_and(|op| op.is_speculatable(ir))
     };
     let is_computable = ops.iter().chain([&load]).all(|op| op.operands(ir).all(is_known));
-is_computable.then_some(ops)
+    is_computable.then_some(ops)
 }
 
 impl Plan {

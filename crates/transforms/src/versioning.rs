@@ -40,7 +40,7 @@ hir_pass::define! {
 enum Refusal {
     #[error("the test would cost more than it saves")]
     NoGain,
-    #[error("it would take comparing {0} pairs of memrefs")]
+    #[error("it would take comparing {} of memrefs", counted(*.0, "pair"))]
     TooManyPairs(usize),
     #[error(transparent)]
     NoGuard(#[from] NoGuard),

@@ -31,7 +31,7 @@ fn verify_cast(ir: &Ir, op: Op, (is_allowed, wanted): Rule) -> Result<()> {
         op.operands(ir).types(ir).all(|ty| ty.has_shape_of(to)),
         "cannot change the shape, from {from} to {to}"
     );
-    ensure!(ir, op, is_allowed(from.element(), to.element()), "cannot cast {from} to {to}: it gives {wanted}");
+    ensure!(ir, op, is_allowed(from.element(), to.element()), "cannot cast {from} to {to}: it must give {wanted}");
     Ok(())
 }
 

@@ -69,6 +69,7 @@ impl LoopLikeOpInterface for While {
         LoopShape::conditional(self.before(ir), Exit::Unless(Condition::CONDITION))
             .carrying(Self::INITS, Self::BEFORE_ARGUMENTS, Condition::FORWARDED, Self::FINALS)
             .then(self.after(ir), Self::AFTER_ARGUMENTS, Yield::VALUES)
+            .with_independent_stages()
     }
 }
 

@@ -56,8 +56,9 @@ impl Op {
             let mut effects = Effects::new();
             for slot in schema.slots() {
                 for &kind in schema.slot(slot).effects {
-                    effects
-                        .extend(schema.slot_values(ir, self, slot).map(|value| Effect { kind, target: Some(value) }));
+                    schema
+                        .slot_values(ir, self, slot)
+                        .for_each(|value| effects.push(Effect { kind, target: Some(value) }));
                 }
             }
             return Some(effects);
@@ -108,7 +109,7 @@ impl Op {
     pub fn is_speculatable(self, ir: &Ir) -> bool {
         self.has_flag(ir, Flags::NO_MEMORY_EFFECT)
             && !self.has_flag(ir, Flags::TERMINATOR)
-            && self.regions(ir).is_empty()
+            && !self.has_regions(ir)
             && !self.may_be_undefined(ir)
     }
 }

@@ -35,6 +35,8 @@ pub struct LoopShape {
     pub is_parallel: bool,
     /// Whether a counted loop runs once before it first tests its counter.
     pub is_tested_at_bottom: bool,
+    /// Whether each stage may take other values than the rest. Otherwise a carried value is dropped from all at once.
+    pub has_independent_stages: bool,
 }
 
 /// One region of a loop.
@@ -113,6 +115,10 @@ impl Stage {
         self.arguments.map_or(Values::EMPTY, |field| field.values(ir, self.region))
     }
 
+    pub(super) fn exit_operands(&self, ir: &Ir, terminator: Op) -> std::ops::Range<usize> {
+        self.passed.map_or(0..0, |passed| passed.range(ir, terminator))
+    }
+
     /// The carried values as it passes them on.
     #[inline]
     pub fn next_state<'a>(&self, ir: &'a Ir) -> Values<'a> {
@@ -124,8 +130,16 @@ impl LoopShape {
     /// A loop that carries nothing yet, whose first stage is `region`.
     #[inline]
     pub fn new(region: Region, control: Control) -> Self {
-        let stages = smallvec![Stage { region, arguments: None, passed: None }];
-        Self { stages, control, inits: None, finals: None, is_parallel: false, is_tested_at_bottom: false }
+        let stages = SmallVec::from_buf_and_len([Stage { region, arguments: None, passed: None }; 2], 1);
+        Self {
+            stages,
+            control,
+            inits: None,
+            finals: None,
+            is_parallel: false,
+            is_tested_at_bottom: false,
+            has_independent_stages: false,
+        }
     }
 
     /// A loop that runs `body` for each value of `counter`.
@@ -164,6 +178,12 @@ impl LoopShape {
     pub fn then(mut self, region: Region, state: ArgumentField, passed: OperandField) -> Self {
         self.stages.push(Stage { region, arguments: Some(state), passed: Some(passed) });
         self
+    }
+
+    /// Says that the stages need not take the same number and types of values.
+    #[must_use]
+    pub fn with_independent_stages(self) -> Self {
+        Self { has_independent_stages: true, ..self }
     }
 
     /// Says that the iterations may run in any order, and where the op takes and gives what it accumulates.
@@ -279,7 +299,7 @@ impl LoopShape {
                     Step::Subtract(field) => (operand(field).into(), true),
                 };
                 let ascending = Dimension::ascending(variable, ty, operand(start), operand(bound), step);
-                smallvec![Dimension { is_subtracted, runs_while, ..ascending }]
+                Dimensions::from_buf([Dimension { is_subtracted, runs_while, ..ascending }])
             }
             Control::Repeated(count) => {
                 let ty = operand(count).ty(ir);

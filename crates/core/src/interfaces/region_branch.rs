@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Loop, LoopLikeOpInterface};
+use super::{Loop, LoopLikeOpInterface, LoopShape};
 use crate::diagnostic::counted;
 use crate::traits::Flags;
 use crate::{Attr, Ir, Op, Region, Result, Type, Use, Values, interface};
@@ -58,6 +58,9 @@ pub struct Edge<'a> {
     pub inputs: Values<'a>,
 }
 
+/// All the edges of one op.
+pub type Edges<'a> = SmallVec<[Edge<'a>; 4]>;
+
 impl Edge<'_> {
     /// The operand that feeds the input at `position`.
     pub fn operand(&self, position: usize) -> Use {
@@ -98,6 +101,30 @@ pub trait RegionBranchOpInterface {
     /// How often each region runs, given the operands that are known to be constant.
     fn invocation_bounds(self, ir: &Ir, constants: &[Option<Attr>]) -> Vec<InvocationBounds> {
         bounds_from_graph(ir, *self, &self.entry_successors(ir, constants), &|from| self.successor_regions(ir, from))
+    }
+
+    /// Every way for control to enter, move among and leave the regions.
+    fn edges(self, ir: &Ir) -> Edges<'_> {
+        let mut edges = Edges::new();
+        let mut add = |from, source, operands: Range<usize>| {
+            for target in self.successor_regions(ir, from) {
+                edges.push(Edge {
+                    source,
+                    operands: operands.clone(),
+                    target,
+                    inputs: self.successor_inputs(ir, target),
+                });
+            }
+        };
+        add(BranchPoint::Parent, *self, self.entry_operands(ir));
+        for region in self.regions(ir) {
+            for terminator in region.blocks(ir).filter_map(|block| block.last_op(ir)) {
+                if let Some(operands) = self.exit_operands(ir, terminator) {
+                    add(BranchPoint::Region(region), terminator, operands);
+                }
+            }
+        }
+        edges
     }
 
     /// Whether a value of type `passed` may go to an input of type `taken`.
@@ -141,26 +168,41 @@ impl RegionBranch {
 
     /// Whether any region may run more than once.
     pub fn has_loop(self, ir: &Ir) -> bool {
-        self.regions(ir).any(|region| self.is_repetitive_region(ir, region))
+        let leaves_at_once =
+            |region| self.successor_regions(ir, BranchPoint::Region(region))[..] == [BranchPoint::Parent];
+        self.interface::<Loop>(ir).is_some()
+            || self.regions(ir).any(|region| !leaves_at_once(region) && self.is_repetitive_region(ir, region))
+    }
+}
+
+impl LoopShape {
+    fn entry_operands(&self, ir: &Ir, op: Op) -> Range<usize> {
+        self.inits.filter(|_| !self.is_parallel).map_or(0..0, |inits| inits.range(ir, op))
     }
 
-    /// Every way for control to enter, move among and leave the regions.
-    pub fn edges(self, ir: &Ir) -> SmallVec<[Edge<'_>; 4]> {
-        let mut edges = SmallVec::new();
+    fn edges<'a>(&self, ir: &'a Ir, op: Op) -> Edges<'a> {
+        let mut edges = Edges::new();
         let mut add = |from, source, operands: Range<usize>| {
-            let edge =
-                |target| Edge { source, operands: operands.clone(), target, inputs: self.successor_inputs(ir, target) };
-            edges.extend(self.successor_regions(ir, from).into_iter().map(edge));
-        };
-        add(BranchPoint::Parent, *self, self.entry_operands(ir));
-        for region in self.regions(ir) {
-            for terminator in region.blocks(ir).filter_map(|block| block.last_op(ir)) {
-                if let Some(operands) = self.exit_operands(ir, terminator) {
-                    add(BranchPoint::Region(region), terminator, operands);
-                }
+            for target in self.successors(ir, from) {
+                edges.push(Edge { source, operands: operands.clone(), target, inputs: self.inputs(ir, op, target) });
             }
+        };
+        add(BranchPoint::Parent, op, self.entry_operands(ir, op));
+        for stage in &self.stages {
+            let terminator = stage.region.terminator(ir);
+            add(BranchPoint::Region(stage.region), terminator, stage.exit_operands(ir, terminator));
         }
         edges
+    }
+
+    fn inputs<'a>(&self, ir: &'a Ir, op: Op, to: BranchPoint) -> Values<'a> {
+        match to {
+            _ if self.is_parallel => Values::EMPTY,
+            BranchPoint::Parent => self.finals.map_or(Values::EMPTY, |finals| finals.values(ir, op)),
+            BranchPoint::Region(region) => {
+                self.stages.iter().find(|stage| stage.region == region).map_or(Values::EMPTY, |stage| stage.state(ir))
+            }
+        }
     }
 }
 
@@ -178,25 +220,21 @@ impl<T: LoopLikeOpInterface> RegionBranchOpInterface for T {
     }
 
     fn entry_operands(self, ir: &Ir) -> Range<usize> {
-        let shape = self.shape(ir);
-        shape.inits.filter(|_| !shape.is_parallel).map_or(0..0, |inits| inits.range(ir, *self))
+        self.shape(ir).entry_operands(ir, *self)
     }
 
     fn exit_operands(self, ir: &Ir, terminator: Op) -> Option<Range<usize>> {
         let shape = self.shape(ir);
         let stage = shape.stages.iter().find(|stage| Some(stage.region) == terminator.parent_region(ir))?;
-        Some(stage.passed.map_or(0..0, |passed| passed.range(ir, terminator)))
+        Some(stage.exit_operands(ir, terminator))
     }
 
     fn successor_inputs(self, ir: &Ir, to: BranchPoint) -> Values<'_> {
-        let shape = self.shape(ir);
-        match to {
-            _ if shape.is_parallel => Values::EMPTY,
-            BranchPoint::Parent => self.loop_results(ir),
-            BranchPoint::Region(region) => {
-                shape.stages.iter().find(|stage| stage.region == region).map_or(Values::EMPTY, |stage| stage.state(ir))
-            }
-        }
+        self.shape(ir).inputs(ir, *self, to)
+    }
+
+    fn edges(self, ir: &Ir) -> Edges<'_> {
+        self.shape(ir).edges(ir, *self)
     }
 
     fn invocation_bounds(self, ir: &Ir, constants: &[Option<Attr>]) -> Vec<InvocationBounds> {
@@ -217,14 +255,16 @@ fn trip_count(ir: &Ir, op: Op, dimensions: &[super::Dimension], constants: &[Opt
 }
 
 pub(crate) fn verify_region_branch(ir: &Ir, branch: RegionBranch) -> Result<()> {
-    if let Some(looping) = branch.interface::<Loop>(ir) {
-        looping.shape(ir).verify(ir, *branch)?;
-    }
-    for Edge { source, operands, target, inputs } in branch.edges(ir) {
+    let edges = match branch.interface::<Loop>(ir).map(|looping| looping.shape(ir)) {
+        Some(shape) => shape.verify(ir, *branch).map(|()| shape.edges(ir, *branch))?,
+        None => branch.edges(ir),
+    };
+    for Edge { source, operands, target, inputs } in edges {
         let passed = source.operands(ir).slice(operands);
         let describe = |given: &dyn std::fmt::Display, taken: &dyn std::fmt::Display| {
             let receiver = match target {
                 BranchPoint::Parent => "its results are".into(),
+                BranchPoint::Region(_) if branch.regions(ir).len() == 1 && branch.has_loop(ir) => "it carries".into(),
                 BranchPoint::Region(region) => format!("region #{} takes", region.position(ir)),
             };
             match source == *branch {

@@ -195,6 +195,12 @@ impl Ir {
         cloner.wire();
     }
 
+    /// Whether a third of its ops have been erased, and it is small enough that holding it twice for a while costs little.
+    pub fn is_worth_compacting(&self) -> bool {
+        let erased = || self.ops.iter().filter(|op| op.links.parent == super::ERASED).count();
+        self.nested.is_empty() && self.ops.len() < 1 << 14 && 3 * erased() > self.ops.len()
+    }
+
     /// A copy with handles of its own, and without the rows of what was erased.
     ///
     /// [`Clone`] is faster, and gives a snapshot in which this arena's handles are valid too.

@@ -146,8 +146,9 @@ impl Ir {
             self.results.push(value.index);
         }
         let properties = self.properties.len();
-        self.properties
-            .extend(schema.properties.iter().zip(&state.properties).map(|(kind, &value)| kind.stored(value)));
+        for (kind, &value) in schema.properties.iter().zip(&state.properties) {
+            self.properties.push(kind.stored(value));
+        }
         if let Some(segments) = schema.segments
             && state.field_ends.len() == schema.operands.fields.len()
         {

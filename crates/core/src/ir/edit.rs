@@ -98,8 +98,9 @@ impl Ir {
     /// Erases ops that may use one another, with all that they hold. None may lie inside another.
     #[track_caller]
     pub fn erase_all(&mut self, ops: &[Op]) {
-        let ops: Vec<_> = ops.iter().flat_map(|op| op.walk(self)).collect();
-        self.erase_ops(&ops);
+        let mut all = Vec::with_capacity(ops.len());
+        ops.iter().for_each(|&op| if op.is_leaf(self) { all.push(op) } else { all.extend(op.walk(self)) });
+        self.erase_ops(&all);
     }
 
     /// Erases ops that are listed with all those inside them, parents first.
@@ -147,8 +148,7 @@ impl Op {
     #[track_caller]
     pub fn erase(self, ir: &mut Ir) {
         assert!(self.index != ir.root, "a function or a module is erased from the arena around it");
-        let ops: SmallVec<[Op; 4]> = self.walk(ir).collect();
-        ir.erase_ops(&ops);
+        if self.is_leaf(ir) { ir.erase_ops(&[self]) } else { ir.erase_all(&[self]) }
     }
 
     #[track_caller]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::RangeBounds;
+use std::ops::{Bound, RangeBounds};
 
 use super::{BlockData, ERASED, Ir, NONE, OpData, RegionData, ValueData};
 use crate::Type;
@@ -46,7 +46,7 @@ macro_rules! handles {
                 self.stamp == ir.stamp && ir.$table.get(self.index()).is_some_and(|data| data.$($parent).+ != ERASED)
             }
 
-            #[inline]
+            #[inline(always)]
             #[track_caller]
             pub(super) fn data(self, ir: &Ir) -> &$data {
                 match ir.$table.get(self.index()) {
@@ -89,6 +89,11 @@ impl Ir {
     }
 
     #[inline]
+    pub(crate) fn has_stamp_of(&self, value: Value) -> bool {
+        value.stamp == self.stamp
+    }
+
+    #[inline]
     pub(super) fn optional<T: Handle>(&self, index: u32) -> Option<T> {
         (index != NONE).then(|| self.handle(index))
     }
@@ -99,6 +104,7 @@ impl Ir {
     }
 
     #[cold]
+    #[inline(never)]
     #[track_caller]
     fn stale(&self, noun: &str, index: u32, stamp: u32) -> ! {
         const REMEDY: &str = "ask `is_live` before using a handle that was kept across an edit";
@@ -145,7 +151,17 @@ impl<T: Handle> Handles<'_, T> {
     #[inline]
     #[track_caller]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Self {
-        Self { indices: &self.indices[(range.start_bound().cloned(), range.end_bound().cloned())], ..*self }
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&before) => before + 1,
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&last) => last + 1,
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => self.indices.len(),
+        };
+        Self { indices: &self.indices[start..end], ..*self }
     }
 
     /// Whether there are none.

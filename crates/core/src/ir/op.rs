@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use super::{Block, Change, Edges, Handles, Ir, Location, NONE, Op, Region, Value, Values};
+use super::{Block, Change, Edges, Handles, Ir, Location, NONE, Op, OpData, Region, Value, Values};
 use crate::builtin::Unregistered;
 use crate::schema::{Presence, Schema};
 use crate::traits::{Flags, OpTrait};
@@ -65,8 +65,7 @@ impl Op {
     /// Where it came from.
     #[inline]
     pub fn location(self, ir: &Ir) -> Location {
-        let (op, ir) = self.resolve(ir);
-        op.data(ir).location
+        self.own_data(ir).0.location
     }
 
     /// Changes where it is said to come from.
@@ -136,12 +135,26 @@ impl Op {
         ir.handles(self.edges(ir).map_or(&[], |edges| &edges.regions))
     }
 
+    /// Whether it holds any region here. This is faster than asking for them.
+    #[inline]
+    #[track_caller]
+    pub fn has_regions(self, ir: &Ir) -> bool {
+        !self.is_leaf(ir) && !self.regions(ir).is_empty()
+    }
+
+    /// Whether it has no region, no successor and no arena, as nearly all ops do.
+    #[inline]
+    pub(crate) fn is_leaf(self, ir: &Ir) -> bool {
+        self.data(ir).edges == NONE
+    }
+
     /// The region at `position`.
     #[inline]
     #[track_caller]
     pub fn region(self, ir: &Ir, position: usize) -> Region {
-        assert!(self.nested(ir).is_none(), "this op's regions are in its own arena: go there with `Op::nested`");
-        self.regions(ir).at(position)
+        self.regions(ir)
+            .get(position)
+            .expect("there is no such region here; those of a function are in its arena, `Op::nested`")
     }
 
     /// The blocks that it may branch to.
@@ -192,18 +205,34 @@ impl Op {
     #[inline]
     #[track_caller]
     pub fn stored_properties(self, ir: &Ir) -> &[Option<Attr>] {
-        let (op, ir) = self.resolve(ir);
-        let data = op.data(ir);
+        let (data, ir) = self.own_data(ir);
         &ir.properties[data.properties as usize..][..data.schema.properties.len()]
     }
 
+    /// Its row, or for a stand-in that of the root.
     #[inline]
     #[track_caller]
+    fn own_data(self, ir: &Ir) -> (&OpData, &Ir) {
+        match self.data(ir) {
+            OpData { properties: NONE, .. } => self.root_data(ir),
+            data => (data, ir),
+        }
+    }
+
+    #[cold]
+    fn root_data(self, ir: &Ir) -> (&OpData, &Ir) {
+        let (root, ir) = self.resolve(ir);
+        (root.data(ir), ir)
+    }
+
+    #[inline(always)]
+    #[track_caller]
     pub(crate) fn property(self, ir: &Ir, index: usize) -> Option<Attr> {
-        self.stored_properties(ir)[index].or_else(|| match self.schema(ir).properties[index].presence {
-            Presence::Defaulted(value) => Some(value()),
-            _ => None,
-        })
+        let (data, ir) = self.own_data(ir);
+        match (&data.schema.properties[index].presence, ir.properties[data.properties as usize + index]) {
+            (Presence::Defaulted(value), None) => Some(value()),
+            (_, stored) => stored,
+        }
     }
 
     #[track_caller]
@@ -218,8 +247,7 @@ impl Op {
     /// The dictionary of attributes that its schema does not declare, unless there are none.
     #[inline]
     pub fn attribute_dictionary(self, ir: &Ir) -> Option<Attr> {
-        let (op, ir) = self.resolve(ir);
-        op.data(ir).attributes
+        self.own_data(ir).0.attributes
     }
 
     /// The attributes that its schema does not declare, sorted by name.
@@ -280,7 +308,7 @@ impl Op {
 
     /// Whether `other` is this op or lies inside it.
     pub fn contains(self, ir: &Ir, other: Op) -> bool {
-        self == other || other.ancestors(ir).any(|ancestor| ancestor == self)
+        self == other || !self.is_leaf(ir) && other.ancestors(ir).any(|ancestor| ancestor == self)
     }
 
     /// This op or the one around it that lies directly in `region`.

@@ -134,7 +134,16 @@ impl Value {
     /// The attribute that it always equals, if a constant op defines it.
     #[inline]
     pub fn constant(self, ir: &Ir) -> Option<Attr> {
-        self.defining_op(ir).filter(|op| op.has_flag(ir, Flags::CONSTANT))?.property(ir, 0)
+        let op = self.defining_op(ir).filter(|op| op.has_flag(ir, Flags::CONSTANT))?;
+        op.property(ir, 0)
+    }
+
+    /// Whether an op earlier in the block of `user` gives it, which is the quickest way for it to be available there.
+    #[inline]
+    pub(crate) fn is_result_before(self, ir: &Ir, user: Op) -> bool {
+        let (value, user) = (self.data(ir), user.data(ir));
+        let definer = ir.ops.get(value.owner as usize).filter(|_| value.position & ARGUMENT == 0);
+        definer.is_some_and(|definer| definer.links.parent == user.links.parent && definer.order < user.order)
     }
 
     /// The integer that it always equals, if a constant op defines it.

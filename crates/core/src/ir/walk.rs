@@ -44,10 +44,10 @@ impl Iterator for Preorder<'_> {
     #[inline]
     fn next(&mut self) -> Option<Op> {
         let (ir, last) = (self.ir, self.last?);
-        self.last = match std::mem::replace(&mut self.step, Step::Enter) {
-            Step::Start => Some(last),
-            Step::Enter => last.first_inside(ir).or_else(|| last.following(ir, self.top)),
-            Step::Pass => last.following(ir, self.top),
+        let step = std::mem::replace(&mut self.step, Step::Enter);
+        self.last = match last.next(ir) {
+            next @ Some(_) if last != self.top && last.is_leaf(ir) => next,
+            _ => last.after_step(ir, step, self.top),
         };
         self.last
     }
@@ -61,9 +61,17 @@ impl Region {
 }
 
 impl Op {
+    fn after_step(self, ir: &Ir, step: Step, top: Op) -> Option<Op> {
+        match step {
+            Step::Start => Some(self),
+            Step::Enter => self.first_inside(ir).or_else(|| self.following(ir, top)),
+            Step::Pass => self.following(ir, top),
+        }
+    }
+
     #[inline]
     fn first_inside(self, ir: &Ir) -> Option<Op> {
-        self.regions(ir).find_map(|region| region.ops(ir).next())
+        if self.is_leaf(ir) { None } else { self.regions(ir).find_map(|region| first_from(ir, region.entry(ir))) }
     }
 
     /// The next op with the same parent, in whichever block or region.
@@ -84,6 +92,7 @@ impl Op {
         None
     }
 
+    #[inline]
     fn innermost_first(mut self, ir: &Ir) -> Op {
         while let Some(inner) = self.first_inside(ir) {
             self = inner;
@@ -91,7 +100,15 @@ impl Op {
         self
     }
 
+    #[inline(always)]
     fn next_in_postorder(self, ir: &Ir, top: Op) -> Option<Op> {
+        match self.next(ir) {
+            Some(next) if self != top && next.is_leaf(ir) => Some(next),
+            _ => self.next_across_regions(ir, top),
+        }
+    }
+
+    fn next_across_regions(self, ir: &Ir, top: Op) -> Option<Op> {
         if self == top {
             None
         } else {
@@ -141,9 +158,21 @@ impl Op {
 
 /// The first op of the blocks and regions that follow `block` in its parent.
 fn first_after(ir: &Ir, block: Block) -> Option<Op> {
-    let mut blocks = std::iter::successors(block.next(ir), |block| block.next(ir));
-    blocks.find_map(|block| block.first_op(ir)).or_else(|| {
+    first_from(ir, block.next(ir)).or_else(|| {
         let region = block.region(ir)?;
-        region.parent(ir)?.regions(ir).slice(region.position(ir) + 1..).find_map(|region| region.ops(ir).next())
+        region
+            .parent(ir)?
+            .regions(ir)
+            .slice(region.position(ir) + 1..)
+            .find_map(|region| first_from(ir, region.entry(ir)))
     })
+}
+
+/// The first op of a block, or of those after it.
+#[inline]
+fn first_from(ir: &Ir, mut block: Option<Block>) -> Option<Op> {
+    while block?.first_op(ir).is_none() {
+        block = block?.next(ir);
+    }
+    block?.first_op(ir)
 }

@@ -161,19 +161,6 @@ impl Float {
         Self::from_quad(ty, self.to_quad())
     }
 
-    /// Its text with `digits` significant digits, as LLVM writes it. It cuts some off before it rounds, so Rust's differs.
-    pub(crate) fn to_decimal(self, digits: usize, is_scientific: bool) -> String {
-        let write = |value: &dyn std::fmt::Display| match is_scientific {
-            true => format!("{value:#width$.digits$}", width = 0),
-            false => format!("{value:.digits$}"),
-        };
-        if self.ty.width() <= 64 {
-            write(&Double::from_bits(self.to_f64().to_bits().into()))
-        } else {
-            write(&self.to_quad())
-        }
-    }
-
     /// Whether it is neither infinite nor NaN.
     pub fn is_finite(self) -> bool {
         if self.ty.width() <= 64 { self.to_f64().is_finite() } else { self.to_quad().is_finite() }

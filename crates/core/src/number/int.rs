@@ -83,6 +83,7 @@ impl Int {
     /// The least value of `width` bits.
     pub fn min(width: u32, sign: Sign) -> Self {
         match sign {
+            Sign::Signed if (1..=64).contains(&width) => Self::new(width, 1 << (width - 1)),
             Sign::Signed if width > 0 => Self::from_big(width, &(BigInt::one() << (width - 1))),
             _ => Self::new(width, 0),
         }
@@ -90,7 +91,7 @@ impl Int {
 
     /// The greatest value of `width` bits.
     pub fn max(width: u32, sign: Sign) -> Self {
-        Self::from_big(width, &(Self::min(width, sign).to_big(Sign::Signed) - 1))
+        Self::min(width, sign).wrapping(super::IntOp::Sub, &Self::new(width, 1))
     }
 
     /// The number of bits.

@@ -42,6 +42,7 @@ impl Op {
 }
 
 fn fold_numbers(ir: &Ir, op: Numeric, constants: &[Option<Attr>]) -> Option<Folded> {
+    constants.iter().all(Option::is_some).then_some(())?;
     let operands = constants.iter().map(|&known| Number::from_attr(known?)).collect::<Option<SmallVec<[_; 3]>>>()?;
     let result = |(position, ty)| {
         // Which NaN an operation gives depends on the machine.

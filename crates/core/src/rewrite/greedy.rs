@@ -23,7 +23,6 @@ pub trait Canonicalize {
     fn canonicalize(self, ir: &mut Ir) -> bool;
 }
 
-#[derive(Default)]
 struct Worklist {
     queue: VecDeque<Op>,
     is_queued: Vec<bool>,
@@ -66,13 +65,16 @@ impl Worklist {
 /// Folds `ops`, erases the unused ones, gathers constants at the top, and offers the rest to `patterns`; and so on with
 /// whatever that affects. `patterns` says whether it changed anything. The result says whether anything did.
 pub fn apply_greedily(ir: &mut Ir, ops: Vec<Op>, patterns: &mut dyn FnMut(&mut Ir, Op) -> bool) -> bool {
-    let (mut worklist, mut constants, revision) = (Worklist::default(), Constants::new(), ir.revision());
+    let mut worklist =
+        Worklist { queue: VecDeque::with_capacity(ops.len()), is_queued: std::mem::take(&mut ir.spare_flags) };
+    let (mut constants, revision) = (Constants::new(), ir.revision());
     ops.into_iter().for_each(|op| worklist.push(op));
     let mut fuel = REWRITES_PER_OP * ir.op_capacity();
     ir.listening(|ir| {
-        while let Some(op) = worklist.queue.pop_front().filter(|_| fuel > 0) {
+        while let Some(op) = worklist.queue.pop_front() {
             worklist.is_queued[op.index()] = false;
-            if op.is_live(ir)
+            if fuel > 0
+                && op.is_live(ir)
                 && op != ir.root()
                 && (erase_if_unused(ir, op) || pool(ir, op, &mut constants) || fold(ir, op) || patterns(ir, op))
             {
@@ -81,6 +83,7 @@ pub fn apply_greedily(ir: &mut Ir, ops: Vec<Op>, patterns: &mut dyn FnMut(&mut I
             }
         }
     });
+    ir.spare_flags = worklist.is_queued;
     ir.revision() != revision
 }
 
@@ -88,17 +91,22 @@ impl Op {
     /// Whether nothing is lost if it never runs and its results are not needed. This does not look inside regions.
     #[inline]
     pub fn is_dispensable(self, ir: &Ir) -> bool {
-        let is_harmless =
-            |effect: &crate::interfaces::Effect| matches!(effect.kind, EffectKind::Read | EffectKind::Allocate);
-        !self.has_flag(ir, Flags::TERMINATOR)
-            && (self.has_flag(ir, Flags::NO_MEMORY_EFFECT)
-                || self.own_effects(ir).is_some_and(|effects| effects.iter().all(is_harmless)))
+        let schema = self.schema(ir);
+        let is_harmless = |kind: &EffectKind| matches!(kind, EffectKind::Read | EffectKind::Allocate);
+        match schema.flags {
+            flags if flags.contains(Flags::TERMINATOR) => false,
+            flags if flags.contains(Flags::NO_MEMORY_EFFECT) => true,
+            flags if flags.contains(Flags::FIELD_EFFECTS) => {
+                schema.slots().flat_map(|slot| schema.slot(slot).effects).all(is_harmless)
+            }
+            _ => self.own_effects(ir).is_some_and(|effects| effects.iter().all(|effect| is_harmless(&effect.kind))),
+        }
     }
 }
 
 #[inline]
 fn erase_if_unused(ir: &mut Ir, op: Op) -> bool {
-    let is_dead = !op.is_used(ir) && op.regions(ir).is_empty() && op.is_dispensable(ir);
+    let is_dead = !op.is_used(ir) && !op.has_regions(ir) && op.is_dispensable(ir);
     is_dead.then(|| op.erase(ir)).is_some()
 }
 
@@ -139,7 +147,8 @@ fn fold(ir: &mut Ir, op: Op) -> bool {
     {
         return false;
     }
-    let constants: SmallVec<[_; 4]> = op.operands(ir).map(|operand| operand.constant(ir)).collect();
+    let mut constants = SmallVec::<[_; 4]>::new();
+    op.operands(ir).for_each(|operand| constants.push(operand.constant(ir)));
     // In a graph region, an op can fold to its own result.
     let is_own = |term: &Term| term.as_value().is_some_and(|value| value.defining_op(ir) == Some(op));
     let Some(folded) = op.fold_with(ir, &constants).filter(|folded| !folded.0.iter().any(is_own)) else { return false };

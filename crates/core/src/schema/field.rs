@@ -8,6 +8,19 @@ use crate::attr::{I32Array, I64Array};
 use crate::types::DYNAMIC;
 use crate::{AttrValue, Ir, Op, OpState, Region, Result, Term, Use, Value, Values, ensure};
 
+#[inline(always)]
+#[track_caller]
+fn require_kind(ir: &Ir, op: Op, schema: &Schema) {
+    #[cold]
+    #[track_caller]
+    fn refuse(actual: &Schema, schema: &Schema) -> ! {
+        panic!("a field of '{}' was asked of a '{}'", schema.name, actual.name)
+    }
+    if op.schema(ir) != schema {
+        refuse(op.schema(ir), schema);
+    }
+}
+
 /// Names one operand field of one kind of op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OperandField {
@@ -30,8 +43,7 @@ impl OperandField {
     #[inline]
     #[track_caller]
     pub fn range(self, ir: &Ir, op: Op) -> Range<usize> {
-        let actual = op.schema(ir);
-        assert!(actual == self.schema, "an operand of '{}' was asked of a '{}'", self.schema.name, actual.name);
+        require_kind(ir, op, self.schema);
         self.schema.operand_range(ir, op, self.index)
     }
 
@@ -77,9 +89,8 @@ impl ResultField {
     #[inline]
     #[track_caller]
     pub fn range(self, ir: &Ir, op: Op) -> Range<usize> {
-        let actual = op.schema(ir);
-        assert!(actual == self.schema, "a result of '{}' was asked of a '{}'", self.schema.name, actual.name);
-        self.schema.results.range(self.index.into(), op.results(ir).len())
+        require_kind(ir, op, self.schema);
+        self.schema.results.range(self.index.into(), op.results(ir).len(), None)
     }
 
     /// What the field holds.

@@ -1,15 +1,16 @@
 //! Tokens. The lexer works on bytes, so comments and strings may hold any.
+//!
+//! Blanks, words, numbered values and lone punctuation are nine tenths of a file, and each takes less time to read
+//! than entering logos does. So [`next_token`] reads those itself, and logos all the rest.
 
-use logos::{Lexer, Logos, Skip};
+use logos::{Lexer, Logos};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(utf8 = false)]
-#[logos(skip r"[ \t\r\n\x00]+")]
-#[logos(skip("//", skip_comment))]
+
 pub(super) enum Kind {
-    #[regex(r"[a-zA-Z_][a-zA-Z0-9_$.]*")]
     Word,
-    #[regex(r"%([0-9]+|[a-zA-Z$._-][a-zA-Z0-9$._-]*)")]
+    #[regex(r"%[a-zA-Z$._-][a-zA-Z0-9$._-]*")]
     ValueName,
     #[regex(r"\^([0-9]+|[a-zA-Z$._-][a-zA-Z0-9$._-]*)")]
     BlockName,
@@ -26,16 +27,96 @@ pub(super) enum Kind {
     Float,
     #[token("\"", finish_string)]
     String,
-    #[regex(r"[-+*/?|=:,<>(){}\[\]]|->|\.\.\.|\{-#|#-\}")]
+    #[regex(r"[-{+*/?|]|->|\.\.\.|\{-#|#-\}")]
     Punctuation,
     Invalid,
     End,
 }
 
-fn skip_comment(lexer: &mut Lexer<'_, Kind>) -> Skip {
-    let rest = lexer.remainder();
-    lexer.bump(memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()));
-    Skip
+#[derive(Clone, Copy)]
+pub(super) struct Token {
+    pub kind: Kind,
+    /// Its byte if it has just one, and else 0.
+    pub only: u8,
+    /// What follows the `%` of a value's name, if that is a short number with no leading zero, and else `NO_NUMBER`.
+    pub number: u32,
+    pub start: usize,
+    pub end: usize,
+}
+
+pub(super) const NO_NUMBER: u32 = u32::MAX;
+
+static IS_IN_WORD: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | b'.');
+        byte += 1;
+    }
+    table
+};
+
+/// The length of the word that `text` starts with, or 0.
+#[inline(always)]
+fn word_length(text: &[u8]) -> usize {
+    match text {
+        [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
+            text.iter().position(|&byte| !IS_IN_WORD[usize::from(byte)]).unwrap_or(text.len())
+        }
+        _ => 0,
+    }
+}
+
+/// The first token of `text` from `start` on.
+#[inline(always)]
+pub(super) fn next_token(text: &[u8], start: usize) -> Token {
+    let mut rest = &text[start..];
+    while let [b' ' | b'\n', after @ ..] = rest {
+        rest = after;
+        while let Some(after) = rest.strip_prefix(b"    ") {
+            rest = after;
+        }
+    }
+    let start = text.len() - rest.len();
+    let token = |kind, length, only| Token { kind, only, number: NO_NUMBER, start, end: start + length };
+    match *rest {
+        [b'%', first @ b'0'..=b'9', ..] => {
+            let (mut number, mut length) = (u32::from(first - b'0'), 2);
+            while let Some(digit @ ..10) = rest.get(length).map(|byte| byte.wrapping_sub(b'0')) {
+                (number, length) = (number.wrapping_mul(10).wrapping_add(digit.into()), length + 1);
+            }
+            let is_plain = length <= 10 && (first != b'0' || length == 2);
+            Token { number: if is_plain { number } else { NO_NUMBER }, ..token(Kind::ValueName, length, 0) }
+        }
+        [only @ (b',' | b':' | b'=' | b'(' | b')' | b'<' | b'>' | b'[' | b']' | b'}'), ..] => {
+            token(Kind::Punctuation, 1, only)
+        }
+        _ => match word_length(rest) {
+            0 => rare_token(text, start),
+            length => token(Kind::Word, length, if length == 1 { rest[0] } else { 0 }),
+        },
+    }
+}
+
+#[inline(never)]
+fn rare_token(text: &[u8], mut start: usize) -> Token {
+    let first = start;
+    while let rest @ ([b' ' | b'\n' | b'\t' | b'\r' | 0, ..] | [b'/', b'/', ..]) = &text[start..] {
+        start += if rest[0] == b'/' { memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()) } else { 1 };
+    }
+    if start > first {
+        return next_token(text, start);
+    }
+    let mut lexer = Kind::lexer(&text[start..]);
+    let (kind, length) = (lexer.next().map_or(Kind::End, |kind| kind.unwrap_or(Kind::Invalid)), lexer.span().end);
+    Token { kind, only: if length == 1 { text[start] } else { 0 }, number: NO_NUMBER, start, end: start + length }
+}
+
+/// The text of each token of one kind.
+pub(super) fn tokens_of(kind: Kind, text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let all = std::iter::successors(Some(next_token(text, 0)), |token| Some(next_token(text, token.end)));
+    all.take_while(|token| token.kind != Kind::End)
+        .filter(move |token| token.kind == kind)
+        .map(|token| &text[token.start..token.end])
 }
 
 fn finish_string(lexer: &mut Lexer<'_, Kind>) -> bool {
@@ -77,6 +158,5 @@ pub(super) fn unescape(mut rest: &[u8]) -> Result<Vec<u8>, usize> {
 
 /// Whether `text` is one [`Kind::Word`].
 pub(super) fn is_word(text: &[u8]) -> bool {
-    text.first().is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_')
-        && text.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_$.".contains(&byte))
+    !text.is_empty() && word_length(text) == text.len()
 }

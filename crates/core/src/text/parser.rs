@@ -1,6 +1,7 @@
 //! Recursive descent over tokens, with one token of lookahead. It stops at the first error.
 
 mod affine;
+mod ahead;
 mod attributes;
 mod dialect;
 mod elements;
@@ -10,6 +11,7 @@ mod location;
 mod numbers;
 mod operation;
 mod region;
+mod spelled;
 mod types;
 mod values;
 
@@ -20,14 +22,14 @@ use std::ops::Range;
 pub(crate) use dialect::symbols_in;
 pub use file::parse;
 use hashbrown::HashMap;
-use logos::{Lexer, Logos};
+
 pub use region::{Argument, Carried};
 pub use values::ValueName;
 
 use super::Brackets;
-use super::lexer::{Kind, unescape};
+use super::lexer::{Kind, Token, next_token, unescape};
 use crate::limits::{MAX_NESTING, recurse};
-use crate::{Attr, Context, Diagnostic, Ir, Location, Name, Result, Type};
+use crate::{Attr, Context, Diagnostic, Ir, Location, Name, Result};
 
 /// How to read a text.
 #[derive(Clone, Debug, Default)]
@@ -40,17 +42,10 @@ pub struct ParseOptions {
     pub range: Option<Range<usize>>,
 }
 
-#[derive(Clone, Copy)]
-struct Token {
-    kind: Kind,
-    start: usize,
-    end: usize,
-}
-
 /// Reads IR text. Keywords and punctuation are given as strings: `parser.expect("->")?`.
 pub struct Parser<'s> {
     source: &'s [u8],
-    lexer: Lexer<'s, Kind>,
+
     token: Token,
     previous_end: usize,
     context: &'s Context,
@@ -66,19 +61,19 @@ pub struct Parser<'s> {
     values: values::ValueTable<'s>,
     blocks: region::BlockTable<'s>,
     aliases: dialect::Aliases<'s>,
-    /// Types by their spelling, since a file repeats a few of them over and over.
-    spelled_types: HashMap<&'s [u8], Type>,
+    spelled: spelled::Spelled<'s>,
     distinct: HashMap<u64, Attr>,
     late_locations: location::LateAliases<'s>,
     warnings: Vec<Diagnostic>,
+    ahead: ahead::Ahead,
+    stacks: format::Stacks,
 }
 
 impl<'s> Parser<'s> {
     fn new(source: &'s [u8], start: usize, context: &'s Context, options: &'s ParseOptions, ir: Ir) -> Self {
-        let mut parser = Self {
+        Self {
             source,
-            lexer: Kind::lexer(source),
-            token: Token { kind: Kind::End, start, end: start },
+            token: next_token(source, start),
             previous_end: start,
             context,
             options,
@@ -90,13 +85,13 @@ impl<'s> Parser<'s> {
             values: values::ValueTable::new(source.len() - start),
             blocks: Default::default(),
             aliases: dialect::Aliases::new(source.len() - start),
-            spelled_types: HashMap::new(),
+            spelled: Default::default(),
             distinct: HashMap::new(),
             late_locations: Default::default(),
             warnings: Vec::new(),
-        };
-        parser.jump(start);
-        parser
+            ahead: Default::default(),
+            stacks: Default::default(),
+        }
     }
 
     /// The arena that is being filled.
@@ -112,20 +107,15 @@ impl<'s> Parser<'s> {
         text
     }
 
+    #[inline]
     fn advance(&mut self) {
-        let kind = self.lexer.next().map_or(Kind::End, |kind| kind.unwrap_or(Kind::Invalid));
-        let span = self.lexer.span();
-        self.previous_end = self.token.end;
-        self.token = Token { kind, start: span.start, end: span.end };
+        self.jump(self.token.end);
     }
 
     /// Goes on from `offset`, as if a token had ended there.
-    #[inline]
+    #[inline(never)]
     fn jump(&mut self, offset: usize) {
-        self.lexer = Kind::lexer(self.source);
-        self.lexer.bump(offset);
-        self.token.end = offset;
-        self.advance();
+        (self.previous_end, self.token) = (offset, next_token(self.source, offset));
     }
 
     #[inline]
@@ -193,16 +183,16 @@ impl<'s> Parser<'s> {
     }
 
     /// Whether `token` comes next.
-    #[inline]
+    #[inline(always)]
     pub fn is_at(&self, token: &str) -> bool {
         match token.as_bytes() {
-            [only] => self.token.end - self.token.start == 1 && self.source[self.token.start] == *only,
+            [only] => self.token.only == *only,
             token => self.text() == token,
         }
     }
 
     /// Reads `token` if it comes next.
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, token: &str) -> bool {
         let is_there = self.is_at(token);
         if is_there {
@@ -212,7 +202,7 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads `token`.
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, token: &str) -> Result<()> {
         if self.eat(token) { Ok(()) } else { Err(self.expected_one_of(&[token])) }
     }
@@ -226,6 +216,7 @@ impl<'s> Parser<'s> {
     }
 
     #[cold]
+    #[inline(never)]
     fn expected_one_of(&self, tokens: &[&str]) -> Diagnostic {
         let quoted: Vec<_> = tokens.iter().map(|token| format!("'{token}'")).collect();
         let error =

@@ -13,6 +13,7 @@ mod format;
 mod kept_names;
 mod names;
 mod operation;
+mod parallel;
 mod types;
 
 use std::fmt;
@@ -32,7 +33,7 @@ pub struct PrintOptions {
     pub generic: bool,
     /// Print the location of every op and argument.
     pub debug_info: bool,
-    /// Use no aliases.
+    /// Use no aliases, and leave out the file's resources.
     pub local_scope: bool,
     /// Leave out the content of attributes with more elements than this.
     pub elide_elements_above: Option<u64>,
@@ -43,6 +44,9 @@ static DEFAULT_OPTIONS: PrintOptions =
 
 /// Text is handed to the sink in pieces of about this size.
 const FLUSH_BYTES: usize = 1 << 16;
+/// The longest spelling that is worth remembering.
+const LONGEST_SPELLING: usize = 128;
+const MOST_SPELLINGS: usize = 1024;
 
 /// Writes IR text. Calls chain: `printer.text(" ").value(lhs).text(" : ").ty(ty)`.
 pub struct Printer<'a> {
@@ -56,8 +60,10 @@ pub struct Printer<'a> {
     indent: usize,
     default_dialect: &'static str,
     aliases: aliases::Aliases,
-    /// The text of types that have been printed, since a file repeats a few of them over and over.
-    spelled_types: HashMap<Type, Box<[u8]>>,
+    /// The text of some types and attributes, since a file repeats a few of them over and over.
+    spelled: HashMap<aliases::Item, Box<[u8]>>,
+    /// Whether large regions may be shared among threads.
+    may_fork: bool,
     distinct_numbers: HashMap<Attr, usize>,
     /// The keys of the resources that have been printed, in order, with repeats.
     resources: Vec<Name>,
@@ -75,7 +81,8 @@ impl<'a> Printer<'a> {
             indent: 0,
             default_dialect: "builtin",
             aliases: aliases::Aliases::Unused,
-            spelled_types: HashMap::new(),
+            spelled: HashMap::new(),
+            may_fork: false,
             distinct_numbers: HashMap::new(),
             resources: Vec::new(),
         }
@@ -96,14 +103,41 @@ impl<'a> Printer<'a> {
     }
 
     /// Prints `text` as it is.
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, text: &str) -> &mut Self {
         self.bytes(text.as_bytes())
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        // A copy of a known length needs no call.
+        match *bytes {
+            [only] => self.out.push(only),
+            [first, second] => self.out.extend_from_slice(&[first, second]),
+            _ => self.out.extend_from_slice(bytes),
+        }
+        self
+    }
+
+    /// Prints the first `length` of `bytes`, which is faster than taking a slice of them.
+    #[inline(always)]
+    fn prefix<const N: usize>(&mut self, bytes: &[u8; N], length: usize) -> &mut Self {
+        let end = self.out.len() + length;
         self.out.extend_from_slice(bytes);
+        self.out.truncate(end);
+        self
+    }
+
+    /// Prints something that has no alias in it, from memory if it can.
+    fn remembered(&mut self, item: aliases::Item) -> &mut Self {
+        if let Some(spelling) = self.spelled.get(&item) {
+            self.out.extend_from_slice(spelling);
+            return self;
+        }
+        let start = self.out.len();
+        if self.spelled_out(item).out.len() - start <= LONGEST_SPELLING && self.spelled.len() < MOST_SPELLINGS {
+            self.spelled.insert(item, self.out[start..].into());
+        }
         self
     }
 
@@ -116,13 +150,17 @@ impl<'a> Printer<'a> {
     /// Starts a new line, indented as the op is.
     #[inline]
     pub fn newline(&mut self) -> &mut Self {
+        const SHORT: &[u8; 16] = b"\n               ";
+        if self.indent < SHORT.len() {
+            return self.prefix(SHORT, 1 + self.indent);
+        }
         self.out.push(b'\n');
         self.out.resize(self.out.len() + self.indent, b' ');
         self
     }
 
     /// Prints items with commas between them.
-    #[inline]
+    #[inline(always)]
     pub fn list<T>(
         &mut self,
         items: impl IntoIterator<Item = T>,

@@ -1,27 +1,74 @@
 //! Holds an op to the fields that its schema declares.
 
 use crate::diagnostic::counted;
-use crate::schema::{Arity, Presence, Schema, TypeRule, ValueDefinitions};
+use crate::schema::{Arity, Fields, Presence, Schema, TypeRule, ValueDefinition, ValueDefinitions};
 use crate::text::type_list;
-use crate::{Diagnostic, Ir, Op, Result, Value, ensure};
+use crate::{Attr, Diagnostic, Ir, Op, Result, Type, Value, ensure};
 
-#[inline]
-pub(super) fn verify(ir: &Ir, op: Op, schema: &'static Schema) -> Result<()> {
-    let (regions, successors) = (op.regions(ir).len(), op.successors(ir).len());
-    if regions + successors + schema.regions.len() + schema.successors.len() > 0 {
-        verify_count(ir, op, schema.regions.iter().map(|region| region.arity), regions, "region")?;
-        verify_count(ir, op, schema.successors.iter().copied(), successors, "successor")?;
+/// All that the fields of a small op without regions are checked by.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Signature {
+    schema: Option<&'static Schema>,
+    operands: [Option<Type>; 4],
+    result: Option<Type>,
+    property: Option<Attr>,
+}
+
+impl Signature {
+    #[inline(always)]
+    fn of(ir: &Ir, op: Op, schema: &'static Schema) -> Option<Self> {
+        let (operands, results) = (op.operands(ir), op.results(ir));
+        let mut this =
+            Self { schema: Some(schema), result: results.get(0).map(|result| result.ty(ir)), ..Self::default() };
+        this.operands.iter_mut().zip(operands.types(ir)).for_each(|(slot, ty)| *slot = Some(ty));
+        match op.stored_properties(ir) {
+            _ if operands.len() > this.operands.len() || results.len() > 1 || !op.is_leaf(ir) => None,
+            [property, others @ ..] => {
+                others.iter().all(Option::is_none).then_some(Self { property: *property, ..this })
+            }
+            [] => Some(this),
+        }
     }
-    verify_value_count(ir, op, &schema.results, op.results(ir).len(), "result")?;
+}
+
+/// The signature that passed last, for each of some kinds of op. Most ops are just like the last of their kind.
+#[derive(Default)]
+pub(super) struct Passed([Signature; 32]);
+
+impl Passed {
+    #[inline(always)]
+    pub(super) fn verify(&mut self, ir: &Ir, op: Op, schema: &'static Schema) -> Result<()> {
+        let (signature, last) = (Signature::of(ir, op, schema), &mut self.0[schema.id() % 32]);
+        if signature != Some(*last) {
+            verify(ir, op, schema)?;
+            *last = signature.unwrap_or(*last);
+        }
+        Ok(())
+    }
+}
+
+#[inline(never)]
+fn verify(ir: &Ir, op: Op, schema: &'static Schema) -> Result<()> {
+    let is_leaf = op.is_leaf(ir) && schema.regions.is_empty() && schema.successors.is_empty();
+    if !is_leaf {
+        verify_count(ir, op, schema.regions.iter().map(|region| region.arity), op.regions(ir).len(), "region")?;
+        verify_count(ir, op, schema.successors.iter().copied(), op.successors(ir).len(), "successor")?;
+    }
+    let fields = schema.fields_of(ir, op);
+    verify_value_count(ir, op, &schema.results, fields.results.len(), "result")?;
     if schema.segments.is_none() {
-        verify_value_count(ir, op, &schema.operands, op.operands(ir).len(), "operand")?;
+        verify_value_count(ir, op, &schema.operands, fields.operands.len(), "operand")?;
     }
-    verify_properties(ir, op, schema)?;
-    if let Some(sizes) = schema.segment_sizes(ir, op) {
+    if !schema.properties.is_empty() {
+        verify_properties(ir, op, schema)?;
+    }
+    if let Some(sizes) = fields.sizes {
         verify_segments(ir, op, sizes)?;
     }
-    schema.slots().try_for_each(|slot| verify_slot(ir, op, schema, slot))?;
-    if regions > 0 { verify_region_arguments(ir, op, schema) } else { Ok(()) }
+    for slot in schema.slots() {
+        verify_slot(ir, op, &fields, slot, schema.slot(slot))?;
+    }
+    if is_leaf { Ok(()) } else { verify_region_arguments(ir, op, schema) }
 }
 
 fn verify_count(ir: &Ir, op: Op, fields: impl Iterator<Item = Arity> + Clone, actual: usize, noun: &str) -> Result<()> {
@@ -38,11 +85,13 @@ fn verify_count(ir: &Ir, op: Op, fields: impl Iterator<Item = Arity> + Clone, ac
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 fn verify_value_count(ir: &Ir, op: Op, fields: &ValueDefinitions, actual: usize, noun: &str) -> Result<()> {
-    if actual == fields.singles.into() {
-        return Ok(());
-    }
+    let is_right = actual == fields.singles.into() || fields.lists == 1 && actual > fields.singles.into();
+    if is_right { Ok(()) } else { verify_lists(ir, op, fields, actual, noun) }
+}
+
+fn verify_lists(ir: &Ir, op: Op, fields: &ValueDefinitions, actual: usize, noun: &str) -> Result<()> {
     verify_count(ir, op, fields.fields.iter().map(|field| field.arity), actual, noun)?;
     let is_even = (actual - usize::from(fields.singles)).is_multiple_of(fields.lists.into());
     ensure!(ir, op, is_even, "needs its lists of {noun}s to be equally long");
@@ -86,18 +135,18 @@ fn verify_segments(ir: &Ir, op: Op, sizes: &[i64]) -> Result<()> {
     Ok(())
 }
 
-#[inline]
-fn verify_slot(ir: &Ir, op: Op, schema: &Schema, slot: u8) -> Result<()> {
-    let (field, values) = (schema.slot(slot), schema.slot_values(ir, op, slot));
+#[inline(always)]
+fn verify_slot(ir: &Ir, op: Op, fields: &Fields<'_>, slot: u8, field: &ValueDefinition) -> Result<()> {
+    let values = fields.get(slot);
     ensure!(ir, op, field.arity != Arity::Optional || values.len() < 2, "takes at most one value for '{}'", field.name);
-    let only_type = |slot| schema.slot_values(ir, op, slot).at(0).ty(ir);
+
     let expected = match field.rule {
         TypeRule::Free | TypeRule::Fixed(_) => None,
-        TypeRule::Same(source) => Some(only_type(source)),
-        TypeRule::Derived(source, derive) => derive(only_type(source)),
+        TypeRule::Same(source) => Some(fields.get(source).at(0).ty(ir)),
+        TypeRule::Derived(source, derive) => derive(fields.get(source).at(0).ty(ir)),
         TypeRule::OfProperty(index) => op.property(ir, index.into()).and_then(|value| value.ty()),
         TypeRule::SameEach(source) => {
-            let (name, models) = (schema.slot(source).name, schema.slot_values(ir, op, source).types(ir));
+            let (name, models) = (op.schema(ir).slot(source).name, fields.get(source).types(ir));
             let is_alike = values.types(ir).eq(models.clone());
             ensure!(
                 ir,
@@ -113,7 +162,7 @@ fn verify_slot(ir: &Ir, op: Op, schema: &Schema, slot: u8) -> Result<()> {
     };
     for value in values {
         let ty = value.ty(ir);
-        if !(field.constraint.allows)(ty) {
+        if field.constraint.allows.is_some_and(|allows| !allows(ty)) {
             return Err(wrong_type(ir, op, field.name, value, &field.constraint.description));
         }
         if let Some(expected) = expected.filter(|&expected| expected != ty) {

@@ -54,7 +54,12 @@ impl<'a> Compiler<'a> {
         let mut parsed = Grammar::parse(Rule::format, text).map_err(|error| {
             let (LineColLocation::Pos((_, column)) | LineColLocation::Span((_, column), _)) = error.line_col;
             let rest: String = error.line().chars().skip(column - 1).take(24).collect();
-            format!("this format cannot be read from `{rest}` on; literals go in backticks, and fields after `$`")
+            match &*rest {
+                "" => "this format ends too early; a group is written `( ... $field^ ... )?`".into(),
+                _ => format!(
+                    "this format cannot be read from `{rest}` on; literals go in backticks, and fields after `$`"
+                ),
+            }
         })?;
         let mut elements = Vec::new();
         for pair in parsed.next().into_iter().flat_map(Pair::into_inner) {

@@ -54,7 +54,7 @@ pub(crate) fn simplify(ir: &mut Ir, top: Op) {
 }
 
 fn rewrite(ir: &mut Ir, op: Op) -> bool {
-    let is_done = if !op.regions(ir).is_empty() {
+    let is_done = if op.has_regions(ir) {
         match op.interface::<Loop>(ir) {
             Some(looping) => loops::simplify(ir, looping),
             None => Selection::of(ir, op).is_some_and(|selection| selections::simplify(ir, selection)),

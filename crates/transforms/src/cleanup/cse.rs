@@ -131,7 +131,7 @@ impl Walk<'_> {
         let mut next = block.first_op(ir);
         while let Some(op) = next {
             next = op.next(ir);
-            if !op.regions(ir).is_empty() {
+            if op.has_regions(ir) {
                 recurse(|| self.contents(ir, op));
             } else if !op.is_used(ir) && op.is_dispensable(ir) {
                 op.erase(ir);

@@ -62,7 +62,7 @@ impl Body {
             size: ops.clone().count(),
             depth: ops
                 .clone()
-                .filter(|op| !op.regions(ir).is_empty())
+                .filter(|op| op.has_regions(ir))
                 .map(|op| op.ancestors(ir).count())
                 .max()
                 .unwrap_or_default(),

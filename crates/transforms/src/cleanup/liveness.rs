@@ -3,9 +3,9 @@
 //! Everything is dead until proven live, so a value that only feeds itself round a loop goes too. A loop
 //! that is not proven to end stays.
 
-use hir_analysis::{Phi, Ranges};
-use hir_core::interfaces::{Branch, Loop, RegionBranch};
-use hir_core::traits::{NoMemoryEffect, RecursiveEffects, Terminator};
+use hir_analysis::Ranges;
+use hir_core::interfaces::{Branch, Loop, LoopShape, RegionBranch};
+use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
 use hir_core::{Block, Handle, Ir, Op, SmallVec, Use, Value, ValueOrigin};
 
 use crate::selection::Selection;
@@ -18,13 +18,17 @@ struct Liveness<'a> {
     /// Ops that are live, and whose needs have yet to be marked.
     pending_ops: Vec<Op>,
     pending_values: Vec<Value>,
+    /// What the phis of live region ops need, as lists that are linked by position from 1.
+    needs: Vec<(Value, u32)>,
+    /// Where the list of each value starts.
+    first_need: Vec<u32>,
 }
 
-/// `op` as a region op whose phis can be dropped one by one.
-fn as_editable(ir: &Ir, op: Op) -> Option<RegionBranch> {
-    match op.interface::<Loop>(ir) {
-        Some(looping) => op.interface(ir).filter(|_| looping.shape(ir).can_carry()),
-        None => Selection::of(ir, op).map(|selection| selection.0),
+/// `op` as a region op whose phis can be dropped one by one, with its shape if it is a loop.
+fn as_editable(ir: &Ir, op: Op) -> Option<(RegionBranch, Option<LoopShape>)> {
+    match op.interface::<Loop>(ir).map(|looping| looping.shape(ir)) {
+        Some(shape) => shape.can_carry().then_some((op.interface(ir)?, Some(shape))),
+        None => Selection::of(ir, op).map(|selection| (selection.0, None)),
     }
 }
 
@@ -39,18 +43,44 @@ impl Liveness<'_> {
     #[inline]
     fn mark(&mut self, value: Value) {
         if !std::mem::replace(&mut self.values[value.index()], true) {
-            match value.defining_op(self.ir).filter(|op| op.regions(self.ir).is_empty()) {
-                Some(op) => self.mark_op(op),
-                None => self.pending_values.push(value),
+            let definer = value.defining_op(self.ir);
+            definer.or_else(|| value.block(self.ir)?.parent(self.ir)).into_iter().for_each(|op| self.mark_op(op));
+            if definer.is_none_or(|op| op.has_regions(self.ir)) {
+                self.pending_values.push(value);
             }
         }
     }
 
-    fn mark_operands(&mut self, op: Op, spared: &[std::ops::Range<usize>]) {
-        op.operands(self.ir)
-            .enumerate()
-            .filter(|(at, _)| !spared.iter().any(|range| range.contains(at)))
-            .for_each(|(_, value)| self.mark(value));
+    fn mark_operands(&mut self, op: Op, spared: std::ops::Range<usize>) {
+        let operands = op.operands(self.ir);
+        operands.slice(..spared.start).chain(operands.slice(spared.end..)).for_each(|value| self.mark(value));
+    }
+
+    fn add_need(&mut self, phi: Value, needed: Value) {
+        self.needs.push((needed, self.first_need[phi.index()]));
+        self.first_need[phi.index()] = self.needs.len() as u32;
+    }
+
+    /// A phi needs its inputs, and all the phis that one operand feeds stay or go together.
+    fn visit_editable(&mut self, branch: RegionBranch, shape: Option<LoopShape>) {
+        for pair in shape.iter().filter(|shape| !shape.has_independent_stages).flat_map(|shape| shape.stages.windows(2))
+        {
+            for (first, second) in pair[0].state(self.ir).zip(pair[1].state(self.ir)) {
+                self.add_need(first, second);
+                self.add_need(second, first);
+            }
+        }
+        for edges in branch.edges(self.ir).chunk_by(|first, second| first.source == second.source) {
+            let (source, passed) = (edges[0].source, edges[0].operands.clone());
+            self.ops[source.index()] = true;
+            self.mark_operands(source, passed.clone());
+            for (edge, other) in edges.iter().zip(edges.iter().cycle().skip(1)) {
+                for (position, operand) in source.operands(self.ir).slice(passed.clone()).enumerate() {
+                    self.add_need(edge.inputs.at(position), operand);
+                    self.add_need(edge.inputs.at(position), other.inputs.at(position));
+                }
+            }
+        }
     }
 
     fn has_editable_arguments(&self, block: Block) -> bool {
@@ -60,23 +90,18 @@ impl Liveness<'_> {
     fn visit_op(&mut self, op: Op) {
         let ir = self.ir;
         op.parent(ir).into_iter().for_each(|parent| self.mark_op(parent));
-        if op.regions(ir).is_empty() {
+        if !op.has_regions(ir) {
             return self.visit_plain(op);
         }
-        let editable = as_editable(ir, op);
-        self.mark_operands(op, editable.map(|branch| branch.entry_operands(ir)).as_slice());
+        if let Some((branch, shape)) = as_editable(ir, op) {
+            return self.visit_editable(branch, shape);
+        }
+        self.mark_operands(op, 0..0);
         for block in op.regions(ir).flat_map(|region| region.blocks(ir)) {
             if !block.is_entry(ir) && !self.has_editable_arguments(block) {
                 block.arguments(ir).for_each(|argument| self.mark(argument));
             }
-            let Some(last) = block.terminator(ir) else { continue };
-            match editable.and_then(|branch| branch.exit_operands(ir, last)) {
-                Some(passed) => {
-                    self.ops[last.index()] = true;
-                    self.mark_operands(last, &[passed]);
-                }
-                None => self.mark_op(last),
-            }
+            block.terminator(ir).into_iter().for_each(|last| self.mark_op(last));
         }
     }
 
@@ -85,66 +110,56 @@ impl Liveness<'_> {
         let Some(branch) = (!op.successors(ir).is_empty()).then(|| op.interface::<Branch>(ir)).flatten() else {
             return op.operands(ir).for_each(|operand| self.mark(operand));
         };
-        let mut is_passed = vec![false; op.operands(ir).len()];
+        let mut is_passed: SmallVec<[bool; 16]> = hir_core::smallvec![false; op.operands(ir).len()];
         (0..op.successors(ir).len()).for_each(|position| is_passed[branch.successor_operands(ir, position)].fill(true));
         op.operands(ir).zip(is_passed).filter(|(_, is_passed)| !is_passed).for_each(|(operand, _)| self.mark(operand));
     }
 
-    /// A phi needs its inputs. All the phis that one operand feeds stay or go together.
+    /// Its op has been visited already.
     fn visit_phi(&mut self, value: Value) {
-        let ir = self.ir;
-        let holder = match value.origin(ir) {
-            ValueOrigin::Result(op, _) => op,
-            ValueOrigin::Argument(block, position) if !block.is_entry(ir) => {
-                let passed = |edge: Use| {
-                    edge.op.interface::<Branch>(ir).map(|branch| branch.passed(ir, edge.position).at(position))
-                };
-                return block.branches(ir).filter_map(passed).for_each(|input| self.mark(input));
+        let (ir, mut next) = (self.ir, self.first_need[value.index()]);
+        if let ValueOrigin::Argument(block, position) = value.origin(ir) {
+            let passed =
+                |edge: Use| edge.op.interface::<Branch>(ir).map(|branch| branch.passed(ir, edge.position).at(position));
+            block.branches(ir).filter_map(passed).for_each(|input| self.mark(input));
+        }
+        while let Some(&(needed, after)) = self.needs.get((next as usize).wrapping_sub(1)) {
+            self.mark(needed);
+            next = after;
+        }
+    }
+
+    fn propagate(&mut self) {
+        loop {
+            while let Some(op) = self.pending_ops.pop() {
+                self.visit_op(op);
             }
-            ValueOrigin::Argument(block, _) => block.parent(ir).unwrap_or(ir.root()),
-        };
-        self.mark_op(holder);
-        let Some((branch, phi)) = as_editable(ir, holder).zip(Phi::of(ir, value)) else { return };
-        phi.values(ir).for_each(|input| self.mark(input));
-        for edge in branch.edges(ir) {
-            let feeds = |operand: &&Use| operand.op == edge.source && edge.operands.contains(&operand.position);
-            phi.incoming
-                .iter()
-                .filter(feeds)
-                .for_each(|operand| self.mark(edge.inputs.at(operand.position - edge.operands.start)));
+            let Some(value) = self.pending_values.pop() else { return };
+            self.visit_phi(value);
         }
     }
 }
 
 /// Whether `op` must run even if nothing uses its results.
 fn is_needed(ir: &Ir, op: Op, ranges: &mut Ranges) -> bool {
-    match op.regions(ir).is_empty() {
-        true if op.has::<Terminator>(ir) => !op.has::<NoMemoryEffect>(ir),
-        true => !op.is_dispensable(ir),
-        false => {
-            !op.has::<RecursiveEffects>(ir)
-                || op.own_effects(ir).is_none_or(|effects| !effects.is_empty())
-                || ranges.may_not_end(ir, op)
-        }
+    if op.has_regions(ir) {
+        !op.has::<RecursiveEffects>(ir)
+            || op.own_effects(ir).is_none_or(|effects| !effects.is_empty())
+            || ranges.may_not_end(ir, op)
+    } else {
+        !op.has::<NoMemoryEffect>(ir) && !op.is_dispensable(ir)
     }
 }
 
 pub(super) fn remove_dead(ir: &mut Ir, drops_block_arguments: bool) -> bool {
     let (ops, values) = (vec![false; ir.op_capacity()], vec![false; ir.value_capacity()]);
-    let (mut live, mut ranges) = (
-        Liveness { ir, drops_block_arguments, ops, values, pending_ops: Vec::new(), pending_values: Vec::new() },
-        Ranges::default(),
-    );
-    for op in ir.root().walk(ir).filter(|&op| op == ir.root() || is_needed(ir, op, &mut ranges)) {
-        live.mark_op(op);
-        loop {
-            match (live.pending_ops.pop(), live.pending_values.pop()) {
-                (None, None) => break,
-                (op, value) => {
-                    op.into_iter().for_each(|op| live.visit_op(op));
-                    value.into_iter().for_each(|value| live.visit_phi(value));
-                }
-            }
+    let (pending_ops, pending_values, needs, first_need) = (Vec::new(), Vec::new(), Vec::new(), vec![0; values.len()]);
+    let mut live = Liveness { ir, drops_block_arguments, ops, values, pending_ops, pending_values, needs, first_need };
+    let mut ranges = Ranges::default();
+    for op in ir.root().walk(ir) {
+        if !live.ops[op.index()] && (op == ir.root() || is_needed(ir, op, &mut ranges)) {
+            live.mark_op(op);
+            live.propagate();
         }
     }
     let (mut dead, mut holders, mut walk) = (Vec::new(), Vec::new(), ir.root().walk(ir));
@@ -152,7 +167,7 @@ pub(super) fn remove_dead(ir: &mut Ir, drops_block_arguments: bool) -> bool {
         if !live.ops[op.index()] {
             dead.push(op);
             walk.skip_contents();
-        } else if !op.regions(ir).is_empty() {
+        } else if op.has_regions(ir) {
             holders.push(op);
         }
     }
@@ -174,6 +189,10 @@ fn sweep(ir: &mut Ir, dead: &[Op], holders: &[Op], is_live: &dyn Fn(Value) -> bo
         Some(values.into_iter().map(is_live).collect::<SmallVec<[bool; 8]>>()).filter(|kept| kept.contains(&false))
     };
     for &op in holders {
+        let blocks = || op.regions(ir).flat_map(|region| region.blocks(ir));
+        if op.results(ir).all(is_live) && blocks().all(|block| block.arguments(ir).all(is_live)) {
+            continue;
+        }
         match op.interface::<Loop>(ir).map(|looping| (looping, looping.shape(ir))) {
             Some((looping, shape)) if shape.can_carry() => {
                 liveness_of(ir, looping.loop_results(ir).to_vec());

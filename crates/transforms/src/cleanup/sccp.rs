@@ -199,7 +199,7 @@ impl Pass for Sccp {
             value.replace_uses(ir, constant);
             context.count("values replaced", 1);
             definer
-                .filter(|op| !op.is_used(ir) && op.regions(ir).is_empty() && op.is_dispensable(ir))
+                .filter(|op| !op.is_used(ir) && !op.has_regions(ir) && op.is_dispensable(ir))
                 .into_iter()
                 .for_each(|op| op.erase(ir));
         }

@@ -15,7 +15,7 @@ hir_pass::define! {
 
 impl Pass for ControlFlowSink {
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        let holders = ir.root().walk(ir).filter(|&op| !op.regions(ir).is_empty() && Selection::of(ir, op).is_none());
+        let holders = ir.root().walk(ir).filter(|&op| op.has_regions(ir) && Selection::of(ir, op).is_none());
         for block in holders.flat_map(|op| op.regions(ir)).flat_map(|region| region.blocks(ir)).collect::<Vec<_>>() {
             sink_into_branches(ir, block, context);
         }
@@ -37,7 +37,7 @@ pub(crate) fn sink_into_branches(ir: &mut Ir, block: Block, context: &mut PassCo
     let (mut previous, mut branches) = (block.last_op(ir), Vec::new());
     while let Some(op) = previous {
         previous = op.previous(ir);
-        if !op.regions(ir).is_empty() {
+        if op.has_regions(ir) {
             let selection =
                 Selection::of(ir, op).map(|selection| selection.0.successor_regions(ir, BranchPoint::Parent).len() > 1);
             branches.extend(

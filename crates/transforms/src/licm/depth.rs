@@ -4,29 +4,43 @@
 //! around the loop's body. Guards change no depth, so the table stays right as they are added.
 
 use hir_core::interfaces::Loop;
+use hir_core::limits::recurse;
 use hir_core::{Handle, Ir, Region, Value};
 
-const UNKNOWN: u32 = u32::MAX;
+const PAGE: usize = 64;
+
+/// A number for some regions. It is paged, so that work on one nest of a huge function fills little of it.
+#[derive(Default)]
+pub(super) struct RegionTable(Vec<Option<Box<[Option<u32>; PAGE]>>>);
+
+impl RegionTable {
+    #[inline]
+    pub(super) fn get(&self, region: Region) -> Option<u32> {
+        self.0.get(region.index() / PAGE)?.as_ref()?[region.index() % PAGE]
+    }
+
+    pub(super) fn set(&mut self, region: Region, number: u32) {
+        self.0.resize(self.0.len().max(region.index() / PAGE + 1), None);
+        self.0[region.index() / PAGE].get_or_insert_with(|| Box::new([None; PAGE]))[region.index() % PAGE] =
+            Some(number);
+    }
+}
 
 #[derive(Default)]
-pub(super) struct Depths(Vec<u32>);
+pub(super) struct Depths(RegionTable);
 
 impl Depths {
     #[inline]
     pub(super) fn of(&mut self, ir: &Ir, region: Region) -> u32 {
-        self.0.get(region.index()).copied().filter(|&depth| depth != UNKNOWN).unwrap_or_else(|| self.fill(ir, region))
+        self.0.get(region).unwrap_or_else(|| self.fill(ir, region))
     }
 
     fn fill(&mut self, ir: &Ir, region: Region) -> u32 {
-        self.0.resize(self.0.len().max(ir.region_capacity()), UNKNOWN);
-        let outwards = std::iter::successors(Some(region), |region| region.parent(ir)?.parent_region(ir));
-        let unknown: Vec<_> = outwards.clone().take_while(|region| self.0[region.index()] == UNKNOWN).collect();
-        let known = outwards.clone().nth(unknown.len()).map_or(0, |region| self.0[region.index()]);
-        unknown.into_iter().rev().fold(known, |outer, region| {
-            self.0[region.index()] =
-                outer + u32::from(region.parent(ir).is_some_and(|op| op.interface::<Loop>(ir).is_some()));
-            self.0[region.index()]
-        })
+        let Some(holder) = region.parent(ir) else { return 0 };
+        let outer = holder.parent_region(ir).map_or(0, |outer| recurse(|| self.of(ir, outer)));
+        let depth = outer + u32::from(holder.interface::<Loop>(ir).is_some());
+        self.0.set(region, depth);
+        depth
     }
 
     #[inline]

@@ -71,10 +71,10 @@ impl Motion<'_, '_, '_> {
                         self.apply_hoist(ir, op, hoist);
                         continue;
                     }
-                    Err(refusal) => self.declined(ir, op, "not hoisted", &refusal),
+                    Err(refusal) => self.not_hoisted.extend(self.context.wants_remarks().then_some((op, refusal))),
                 }
             }
-            if !op.regions(ir).is_empty() {
+            if op.has_regions(ir) {
                 recurse(|| self.scan_inside(ir, op, reach));
             } else if op.has::<NoMemoryEffect>(ir) {
                 self.regroup(ir, op);
@@ -118,7 +118,7 @@ impl Motion<'_, '_, '_> {
     /// Whether everything that is used inside `op` is defined inside it too, or else before the loop.
     fn has_invariant_regions(&mut self, ir: &Ir, op: Op) -> bool {
         let mut inside = HashSet::new();
-        op.regions(ir).is_empty()
+        !op.has_regions(ir)
             || op.walk(ir).all(|inner| {
                 inside.extend(inner.regions(ir));
                 inner.operands(ir).all(|value| {

@@ -7,10 +7,12 @@ use hashbrown::HashMap;
 use hir_analysis::{Aliases, Place, Touch};
 use hir_core::interfaces::EffectKind;
 use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
-use hir_core::{Ir, Op};
+use hir_core::{Ir, Name, Op, Value};
 
 const MOST_TOUCHES: usize = 512;
 const MOST_MEMREFS: usize = 64;
+/// With more touches than this, it is quicker to ask about their memrefs first.
+const FEW_TOUCHES: usize = 12;
 
 #[derive(Default)]
 pub(super) struct Footprint {
@@ -31,7 +33,7 @@ pub(super) struct Footprint {
 }
 
 /// What tells one coarse touch from another.
-fn key(ir: &Ir, touch: &Touch) -> impl PartialEq + use<> {
+fn key(ir: &Ir, touch: &Touch) -> (EffectKind, Option<Value>, Option<Name>, bool) {
     let global = if let Place::Global(name) = touch.place { Some(name) } else { None };
     (touch.kind, touch.place.memref(ir), global, matches!(touch.place, Place::Buffer(_)))
 }
@@ -41,7 +43,7 @@ impl Footprint {
     pub(super) fn of(ir: &Ir, top: Op, aliases: &mut Aliases<'_>, known: &HashMap<Op, Footprint>) -> Self {
         let (mut this, mut walk) = (Self::default(), top.walk(ir));
         while let Some(op) = walk.next() {
-            let has_regions = !op.regions(ir).is_empty();
+            let has_regions = op.has_regions(ir);
             if !has_regions && op.has::<NoMemoryEffect>(ir) {
                 continue;
             } else if let Some(inner) = has_regions.then(|| known.get(&op)).flatten() {
@@ -53,7 +55,7 @@ impl Footprint {
             this.observable = this.observable.or(conduct.is_observable().then_some(op));
             this.endless = this.endless.or(conduct.may_not_end.then_some(op));
             this.is_unknown |= conduct.is_unknown;
-            for touch in conduct.touches {
+            for &touch in &conduct.touches {
                 this.count += 1;
                 this.precise.extend((this.count <= MOST_TOUCHES).then_some(touch));
                 this.add_coarse(ir, touch);
@@ -69,7 +71,8 @@ impl Footprint {
         let place =
             if let Place::Cell(cell) = touch.place { Place::Whole(cell.access(ir).memref) } else { touch.place };
         let touch = Touch { place, ..touch };
-        match self.coarse.iter().any(|known| key(ir, known) == key(ir, &touch)) {
+        let own = key(ir, &touch);
+        match self.coarse.iter().any(|known| key(ir, known) == own) {
             false if self.coarse.len() < MOST_MEMREFS => self.coarse.push(touch),
             false => self.overflow = Some(touch.op),
             true => {}
@@ -126,14 +129,15 @@ impl Footprint {
         is_exempt: &dyn Fn(&mut Aliases<'_>, &Touch) -> bool,
     ) -> Option<Op> {
         let matters = |other: &&Touch| other.kind != EffectKind::Allocate && (touch.is_write() || other.is_write());
-        if !self.is_precise() {
-            return self.overflow.or_else(|| {
-                self.coarse
-                    .iter()
-                    .filter(matters)
-                    .find(|other| aliases.may_share_memory(ir, touch.place, other.place))
-                    .map(|other| other.op)
-            });
+        if self.count > FEW_TOUCHES {
+            let assumed = aliases.assumptions().map_or(0, |pairs| pairs.len());
+            let shares_memory = |other: &&Touch| aliases.may_share_memory(ir, touch.place, other.place);
+            let sharer =
+                self.overflow.or_else(|| self.coarse.iter().filter(matters).find(shares_memory).map(|other| other.op));
+            if sharer.is_none() || !self.is_precise() {
+                return sharer;
+            }
+            aliases.assumptions().into_iter().for_each(|pairs| pairs.truncate(assumed));
         }
         let may_alias = |other: &&Touch| {
             aliases.may_share_memory(ir, touch.place, other.place)

@@ -42,39 +42,38 @@ impl Motion<'_, '_, '_> {
             .collect();
         while let Some(store) = pending.pop() {
             let access = store.access(ir);
-            if !access.operands.chain([access.memref]).all(|value| self.is_invariant(ir, value)) {
+            if !access.operands.clone().chain([access.memref]).all(|value| self.is_invariant(ir, value)) {
                 continue;
             }
-            let cells = self
-                .footprint
-                .touches()
-                .iter()
-                .filter_map(|touch| if let Place::Cell(cell) = touch.place { Some(cell) } else { None });
-            let members: Vec<_> = cells.filter(|&cell| self.aliases.must_alias(ir, store, cell)).collect();
-            pending.retain(|other| members.iter().all(|member| **member != **other));
-            match self.attempt(|this| this.plan_promotion(ir, store, &members)) {
-                Ok(promotion) => self.apply_promotion(ir, promotion),
+            pending.retain(|other| !other.access(ir).is_same_place(&access));
+            match self.attempt(|this| this.plan_promotion(ir, store)) {
+                Ok(promotion) => {
+                    pending.retain(|other| !promotion.involved.contains_key(&**other));
+                    self.apply_promotion(ir, promotion);
+                }
                 Err(refusal) => self.declined(ir, *store, "this cell stays in memory", &refusal),
             }
         }
     }
 
-    fn plan_promotion(&mut self, ir: &Ir, model: MemoryAccess, members: &[MemoryAccess]) -> Result<Promotion, Refusal> {
-        let is_member = |op: Op| members.iter().any(|member| **member == op);
+    fn plan_promotion(&mut self, ir: &Ir, model: MemoryAccess) -> Result<Promotion, Refusal> {
         let touch = Touch { op: *model, kind: EffectKind::Write, place: Place::Cell(model) };
-        if let Some(other) = self.footprint.conflict(
-            ir,
-            &touch,
-            self.aliases,
-            &mut self.queries,
-            &|_: &mut Aliases<'_>, other: &Touch| is_member(other.op),
-        ) {
+        let as_member = |aliases: &mut Aliases<'_>, other: &Touch| match other.place {
+            Place::Cell(cell) => aliases.must_alias(ir, model, cell).then_some(cell),
+            _ => None,
+        };
+        if let Some(other) = self.footprint.conflict(ir, &touch, self.aliases, &mut self.queries, &|aliases, other| {
+            as_member(aliases, other).is_some()
+        }) {
             return Err(Refusal::MayAlias(other));
         } else if let Some(endless) = self.footprint.endless {
             return Err(Refusal::MayNotEnd(endless));
         }
         guard::require_dialects(ir)?;
-        let involved = self.involved(ir, members)?;
+        let members: Vec<_> =
+            self.footprint.touches().iter().filter_map(|other| as_member(self.aliases, other)).collect();
+        let (involved, is_member) =
+            (self.involved(ir, &members)?, |op: Op| members.iter().any(|member| **member == op));
 
         // The cell is known to exist if the first iteration reaches it under conditions that all the others are under too.
         let is_store = |op: Op| involved[&op];

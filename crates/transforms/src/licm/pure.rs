@@ -2,14 +2,15 @@
 
 use hir_core::interfaces::{Loop, RegionBranch};
 use hir_core::limits::recurse;
-use hir_core::{Handle, Ir, Op, Position};
+use hir_core::{Ir, Op, Position};
 use hir_pass::PassContext;
 
 use super::LicmConfig;
+use super::depth::RegionTable;
 
 pub(super) fn hoist_all(ir: &mut Ir, top: Op, config: &LicmConfig, context: &mut PassContext<'_>) {
     let depth = top.ancestors(ir).filter(|op| op.interface::<Loop>(ir).is_some()).count() as u32;
-    let mut walk = Walk { config, context, levels: vec![0; ir.region_capacity()], loops: Vec::new(), moved: 0 };
+    let mut walk = Walk { config, context, levels: RegionTable::default(), loops: Vec::new(), moved: 0 };
     walk.contents(ir, top, Nesting { level: 0, floor: 0, depth });
     walk.context.count("ops hoisted", walk.moved);
 }
@@ -18,7 +19,7 @@ struct Walk<'a, 'c> {
     config: &'a LicmConfig,
     context: &'a mut PassContext<'c>,
     /// For each region that has been entered, how many of `loops` are around it.
-    levels: Vec<u32>,
+    levels: RegionTable,
     /// The loops around the current op that may be left, outermost first.
     loops: Vec<Loop>,
     moved: u64,
@@ -45,7 +46,7 @@ impl Walk<'_, '_> {
         let nesting = Nesting { level, floor: if is_open { outer.floor } else { level }, depth };
         for position in 0..holder.regions(ir).len() {
             let region = holder.region(ir, position);
-            self.levels[region.index()] = level;
+            self.levels.set(region, level);
             let mut block = region.entry(ir);
             while let Some(current) = block {
                 let mut next = current.first_op(ir);
@@ -61,11 +62,12 @@ impl Walk<'_, '_> {
 
     #[inline]
     fn op(&mut self, ir: &mut Ir, op: Op, nesting: Nesting) {
-        if !op.regions(ir).is_empty() {
+        if op.has_regions(ir) {
             return recurse(|| self.contents(ir, op, nesting));
         }
-        let level_of =
-            |value: hir_core::Value| value.region(ir).map_or(nesting.level, |region| self.levels[region.index()]);
+        let level_of = |value: hir_core::Value| {
+            value.region(ir).map_or(nesting.level, |region| self.levels.get(region).unwrap_or(0))
+        };
         let level = op.operands(ir).map(level_of).fold(nesting.floor, u32::max);
         if level < nesting.level && op.is_speculatable(ir) && op.schema(ir).cost() <= self.config.max_hoist_cost {
             let looping = self.loops[level as usize];

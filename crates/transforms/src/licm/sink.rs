@@ -73,10 +73,8 @@ impl Motion<'_, '_, '_> {
             let is_spare = |result: Value| {
                 spare_uses.get(&result).map_or(!result.is_used(ir), |&spare| result.uses(ir).nth(spare).is_none())
             };
-            let is_movable = op.has::<NoMemoryEffect>(ir)
-                && !op.has::<ConstantLike>(ir)
-                && op.regions(ir).is_empty()
-                && op.is_used(ir);
+            let is_movable =
+                op.has::<NoMemoryEffect>(ir) && !op.has::<ConstantLike>(ir) && !op.has_regions(ir) && op.is_used(ir);
             if is_movable
                 && op.results(ir).all(is_spare)
                 && op.operands(ir).all(|value| guard::has_placeholder(value.ty(ir)) || self.is_invariant(ir, value))

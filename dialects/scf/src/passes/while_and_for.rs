@@ -71,7 +71,7 @@ impl Pass for ScfWhileToFor {
 
 fn plan(ir: &Ir, looping: While) -> Result<Induction, &'static str> {
     let induction = looping.interface(ir).and_then(|looping| Induction::of(ir, looping)).ok_or("it has no counter")?;
-    let is_pure = |op: Op| op.has::<NoMemoryEffect>(ir) && op.regions(ir).is_empty();
+    let is_pure = |op: Op| op.has::<NoMemoryEffect>(ir) && !op.has_regions(ir);
     match () {
         () if induction.step < 0 || induction.tests_successor || !induction.is_only_test => {
             Err("it does not simply count up to a bound")

@@ -1,12 +1,11 @@
 //! What starts with `#` or `!`: aliases, and the types and attributes of dialects.
 
 use hashbrown::HashMap;
-use logos::Logos;
 
 use super::{Kind, Parser, lossy};
 use crate::attr::{Definition, Opaque, SymbolRef};
 use crate::limits::MAX_ALIAS_EXPANSION;
-use crate::text::lexer::{string_length, unescape};
+use crate::text::lexer::{string_length, tokens_of, unescape};
 use crate::{Attr, AttrKind, AttrValue, Diagnostic, Location, Name, Result, Type, TypeKind};
 
 /// The dialects with types or attributes that mlir-opt 22 reads itself.
@@ -18,6 +17,7 @@ const UPSTREAM_DIALECTS: &str = "acc amdgpu amx arm_sme async bufferization comp
     wasmssa xegpu xevm";
 
 /// Aliases of aliases can stand for exponentially much text, so each use is charged what it stands for.
+#[derive(Clone)]
 pub(super) struct Aliases<'s> {
     /// By name, with its `#` or `!`. A type is kept as a type attribute.
     defined: HashMap<&'s [u8], Alias>,
@@ -37,6 +37,13 @@ struct Alias {
 impl Aliases<'_> {
     pub(super) fn new(text_length: usize) -> Self {
         Self { defined: HashMap::new(), expanded: 0, limit: MAX_ALIAS_EXPANSION + 64 * text_length }
+    }
+
+    /// Adds to what all uses stand for, unless that would pass the limit.
+    pub(super) fn charge(&mut self, bytes: usize) -> bool {
+        let fits = self.expanded + bytes <= self.limit;
+        self.expanded += if fits { bytes } else { 0 };
+        fits
     }
 
     pub(super) fn defines(&self, name: &[u8]) -> bool {
@@ -77,8 +84,7 @@ impl<'s> Parser<'s> {
             let error = Diagnostic::error(location, format_args!("the alias '{}' is not defined", lossy(name)));
             return Err(error.suggest(&lossy(name), self.aliases.defined.keys().map(|known| lossy(known))));
         };
-        self.aliases.expanded += size;
-        if self.aliases.expanded > self.aliases.limit {
+        if !self.aliases.charge(size) {
             let limit = self.aliases.limit >> 20;
             return Err(Diagnostic::error(
                 location,
@@ -196,8 +202,8 @@ impl<'s> Parser<'s> {
 
 /// A reference to each `@name` in `text`.
 pub(crate) fn symbols_in(text: &'static [u8]) -> impl Iterator<Item = Attr> {
-    Kind::lexer(text).spanned().filter(|(kind, _)| *kind == Ok(Kind::Symbol)).filter_map(move |(_, span)| {
-        let name = match &text[span] {
+    tokens_of(Kind::Symbol, text).filter_map(|symbol| {
+        let name = match symbol {
             [b'@', b'"', quoted @ .., b'"'] => Name::new(unescape(quoted).ok()?),
             bare => Name::new(&bare[1..]),
         };

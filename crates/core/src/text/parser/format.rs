@@ -2,7 +2,7 @@
 //!
 //! Names and types are noted for each field as they come, in any order, and are matched up at the end.
 
-use smallvec::SmallVec;
+use std::ops::Range;
 
 use super::{Argument, Parser, ValueName};
 use crate::attr::{I64Array, Unit};
@@ -14,69 +14,79 @@ use crate::{AttrValue, Block, Diagnostic, OpState, Region, Result, Type};
 const SLOTS: usize = 12;
 
 /// Items that were read for the slots, each slot's in one run.
-struct Runs<T: Copy> {
-    items: SmallVec<[T; 4]>,
-    runs: [(u32, u32); SLOTS],
-}
+///
+/// The items of all the ops that are being read lie on one stack, so that reading an op allocates nothing.
+#[derive(Default)]
+struct Runs([(u32, u32); SLOTS]);
 
-impl<T: Copy> Runs<T> {
-    #[inline]
-    fn new() -> Self {
-        Self { items: SmallVec::new(), runs: [(0, 0); SLOTS] }
+impl Runs {
+    #[inline(always)]
+    fn push<T>(&mut self, stack: &mut Vec<T>, slot: u8, item: T) {
+        let (start, length) = &mut self.0[usize::from(slot)];
+        (*start, *length) = (stack.len() as u32 - *length, *length + 1);
+        stack.push(item);
     }
 
-    #[inline]
-    fn push(&mut self, slot: u8, item: T) {
-        let (start, length) = &mut self.runs[usize::from(slot)];
-        (*start, *length) = (self.items.len() as u32 - *length, *length + 1);
-        self.items.push(item);
+    fn extend<T>(&mut self, stack: &mut Vec<T>, slot: u8, items: impl IntoIterator<Item = T>) {
+        items.into_iter().for_each(|item| self.push(stack, slot, item));
     }
 
-    fn extend(&mut self, slot: u8, items: impl IntoIterator<Item = T>) {
-        items.into_iter().for_each(|item| self.push(slot, item));
-    }
-
-    #[inline]
-    fn get(&self, slot: u8) -> &[T] {
-        let (start, length) = self.runs[usize::from(slot)];
-        &self.items[start as usize..][..length as usize]
+    /// Where on the stack the items of `slot` are.
+    #[inline(always)]
+    fn of(&self, slot: u8) -> Range<usize> {
+        let (start, length) = self.0[usize::from(slot)];
+        start as usize..start as usize + length as usize
     }
 }
 
-struct Reading<'a> {
-    format: &'static Format,
-    state: &'a mut OpState,
-    operands: Runs<ValueName>,
-    types: Runs<Type>,
+/// The stacks of [`Runs`].
+#[derive(Default)]
+pub(super) struct Stacks {
+    operands: Vec<ValueName>,
+    types: Vec<Type>,
+}
+
+/// What few ops have.
+#[derive(Default)]
+struct Edges {
     /// Each with its region and its argument field.
     arguments: Vec<(u8, u8, ValueName)>,
     regions: Vec<(u8, Region)>,
     successors: Vec<(u8, Block)>,
 }
 
+struct Reading<'a> {
+    format: &'static Format,
+    state: &'a mut OpState,
+    operands: Runs,
+    types: Runs,
+    edges: Option<Box<Edges>>,
+}
+
 impl Parser<'_> {
     #[inline]
     pub(super) fn formatted(&mut self, format: &'static Format, state: &mut OpState) -> Result<()> {
-        let (arguments, regions, successors) = (Vec::new(), Vec::new(), Vec::new());
-        let mut reading =
-            Reading { format, state, operands: Runs::new(), types: Runs::new(), arguments, regions, successors };
+        let (operands, types) = (self.stacks.operands.len(), self.stacks.types.len());
+        let mut reading = Reading { format, state, operands: Runs::default(), types: Runs::default(), edges: None };
         reading.elements(self, format.elements)?;
-        reading.finish(self)
+        reading.finish(self)?;
+        self.stacks.operands.truncate(operands);
+        self.stacks.types.truncate(types);
+        Ok(())
     }
 
     /// Reads as many items as `arity` allows.
-    #[inline]
+    #[inline(always)]
     fn repeated(
         &mut self,
         arity: Arity,
         is_next: impl Fn(&Self) -> bool,
         mut item: impl FnMut(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        if arity == Arity::One || is_next(self) {
+        let mut has_more = arity == Arity::One || is_next(self);
+        while has_more {
             item(self)?;
-            while arity == Arity::Variadic && self.eat(",") {
-                item(self)?;
-            }
+            has_more = arity == Arity::Variadic && self.eat(",");
         }
         Ok(())
     }
@@ -90,10 +100,10 @@ impl Reading<'_> {
                 Element::Space | Element::Newline => {}
                 Element::Literal { token, .. } => parser.expect(token)?,
                 Element::Operands(slot) => parser.repeated(schema.slot(slot).arity, Parser::is_at_value, |parser| {
-                    parser.value_name().map(|name| self.operands.push(slot, name))
+                    parser.value_name().map(|name| self.operands.push(&mut parser.stacks.operands, slot, name))
                 })?,
                 Element::Types(slot) => parser.repeated(schema.slot(slot).arity, Parser::is_at_type, |parser| {
-                    parser.ty().map(|ty| self.types.push(slot, ty))
+                    parser.ty().map(|ty| self.types.push(&mut parser.stacks.types, slot, ty))
                 })?,
                 Element::Property(index) => {
                     self.state.properties[usize::from(index)] =
@@ -120,40 +130,45 @@ impl Reading<'_> {
         match *element {
             Element::Successors(field) => {
                 parser.repeated(schema.successors[usize::from(field)], Parser::is_at_block, |parser| {
-                    parser.successor().map(|block| self.successors.push((field, block)))
+                    parser.successor().map(|block| self.edges().successors.push((field, block)))
                 })?
             }
             Element::Regions { field, .. } => {
-                let arguments = self.bound_arguments(field)?;
+                let arguments = self.bound_arguments(parser, field)?;
                 parser.repeated(
                     schema.regions[usize::from(field)].arity,
                     |parser| parser.is_at("{"),
                     |parser| {
-                        parser.completed_region(self.state, &arguments).map(|region| self.regions.push((field, region)))
+                        parser
+                            .completed_region(self.state, &arguments)
+                            .map(|region| self.edges().regions.push((field, region)))
                     },
                 )?;
             }
             Element::Arguments { region, field } => {
                 let is_list = matches!(self.argument_rule(region, field), TypeRule::SameEach(_));
                 parser.repeated(if is_list { Arity::Variadic } else { Arity::One }, Parser::is_at_value, |parser| {
-                    parser.plain_value_name().map(|name| self.arguments.push((region, field, name)))
+                    parser.plain_value_name().map(|name| self.edges().arguments.push((region, field, name)))
                 })?;
             }
             Element::FunctionalType { inputs, outputs } => {
                 let signature = parser.function_type()?;
-                self.types.extend(inputs, signature.inputs.iter().copied());
-                self.types.extend(outputs, signature.results.iter().copied());
+                self.types.extend(&mut parser.stacks.types, inputs, signature.inputs.iter().copied());
+                self.types.extend(&mut parser.stacks.types, outputs, signature.results.iter().copied());
             }
             Element::Carried { region, field, inits } if parser.eat("iter_args") => {
                 let (names, values) = parser.assignments()?;
-                self.arguments.extend(names.into_iter().map(|name| (region, field, name)));
-                self.operands.extend(inits, values);
-                parser.expect("->")?;
-                self.types.extend(inits, parser.result_types()?);
+                self.edges().arguments.extend(names.into_iter().map(|name| (region, field, name)));
+                self.operands.extend(&mut parser.stacks.operands, inits, values);
+                let types = parser.expect("->").and_then(|()| parser.result_types())?;
+                self.types.extend(&mut parser.stacks.types, inits, types);
             }
             Element::DynamicList { values, constants, brackets } => {
                 let numbers = parser.list(brackets, |parser| match parser.is_at_value() {
-                    true => parser.value_name().map(|name| self.operands.push(values, name)).map(|()| DYNAMIC),
+                    true => parser
+                        .value_name()
+                        .map(|name| self.operands.push(&mut parser.stacks.operands, values, name))
+                        .map(|()| DYNAMIC),
                     false => parser.integer(),
                 })?;
                 self.state.properties[usize::from(constants)] = Some(I64Array(&numbers).to_attr());
@@ -181,27 +196,32 @@ impl Reading<'_> {
         self.state.schema.regions[usize::from(region)].arguments.unwrap_or_default()[usize::from(field)].rule
     }
 
-    fn bound_arguments(&self, region: u8) -> Result<Vec<Argument>> {
-        let mut names: Vec<_> = self.arguments.iter().filter(|argument| argument.0 == region).collect();
+    fn edges(&mut self) -> &mut Edges {
+        self.edges.get_or_insert_default()
+    }
+
+    fn bound_arguments(&self, parser: &Parser<'_>, region: u8) -> Result<Vec<Argument>> {
+        let mut names: Vec<_> =
+            self.edges.iter().flat_map(|edges| &edges.arguments).filter(|argument| argument.0 == region).collect();
         names.sort_by_key(|argument| argument.1);
         let fields = names.chunk_by(|first, second| first.1 == second.1).flat_map(|names| names.iter().enumerate());
         let argument = |(position, &&(_, field, name))| {
-            Ok(Argument::new(name, self.type_by(self.argument_rule(region, field), 0, position)?))
+            Ok(Argument::new(name, self.type_by(parser, self.argument_rule(region, field), 0, position)?))
         };
         fields.map(argument).collect()
     }
 
     /// The type of the value at `position` in `slot`, which follows `rule`.
-    #[inline]
-    fn type_by(&self, mut rule: TypeRule, mut slot: u8, mut position: usize) -> Result<Type> {
+    #[inline(always)]
+    fn type_by(&self, parser: &Parser<'_>, mut rule: TypeRule, mut slot: u8, mut position: usize) -> Result<Type> {
         let ty = loop {
             (slot, position) = match rule {
-                TypeRule::Free => break self.types.get(slot).get(position).copied(),
+                TypeRule::Free => break self.types.of(slot).nth(position).map(|at| parser.stacks.types[at]),
                 TypeRule::Fixed(ty) => break Some(ty),
                 TypeRule::OfProperty(index) => {
                     break self.state.properties[usize::from(index)].and_then(|value| value.ty());
                 }
-                TypeRule::Derived(source, derive) => return self.derived(source, derive),
+                TypeRule::Derived(source, derive) => return self.derived(parser, source, derive),
                 TypeRule::Same(source) => (source, 0),
                 TypeRule::SameEach(source) => (source, position),
             };
@@ -210,9 +230,11 @@ impl Reading<'_> {
         ty.ok_or_else(|| self.error(format_args!("is not given a type for each of its values")))
     }
 
-    fn derived(&self, source: u8, derive: fn(Type) -> Option<Type>) -> Result<Type> {
+    #[inline(never)]
+
+    fn derived(&self, parser: &Parser<'_>, source: u8, derive: fn(Type) -> Option<Type>) -> Result<Type> {
         let (field, ty) =
-            (self.state.schema.slot(source), self.type_by(self.format.types[usize::from(source)], source, 0)?);
+            (self.state.schema.slot(source), self.type_by(parser, self.format.types[usize::from(source)], source, 0)?);
         derive(ty).ok_or_else(|| {
             self.error(format_args!("needs '{}' to be {}, but it is {ty}", field.name, field.constraint.description))
         })
@@ -224,12 +246,15 @@ impl Reading<'_> {
     }
 
     /// How many types `slot` has, unless it has one for however many values there are.
-    #[inline]
-    fn type_count(&self, slot: u8) -> Option<usize> {
-        match self.format.types[usize::from(slot)] {
-            TypeRule::Free => Some(self.types.get(slot).len()),
-            TypeRule::SameEach(source) => self.type_count(source).or(Some(self.operands.get(source).len())),
-            _ => None,
+    #[inline(always)]
+    fn type_count(&self, mut slot: u8) -> Option<usize> {
+        let mut count = None;
+        loop {
+            match self.format.types[usize::from(slot)] {
+                TypeRule::Free => return Some(self.types.of(slot).len()),
+                TypeRule::SameEach(source) => (slot, count) = (source, Some(self.operands.of(source).len())),
+                _ => return count,
+            }
         }
     }
 
@@ -238,31 +263,40 @@ impl Reading<'_> {
         let schema = self.state.schema;
         for (slot, &rule) in (0..).zip(self.format.types) {
             if usize::from(slot) < schema.operands.fields.len() {
-                let names = self.operands.get(slot);
-                parser.check_type_count(names, self.type_count(slot).unwrap_or(names.len()))?;
-                for (position, &name) in names.iter().enumerate() {
-                    let value = parser.resolve(name, self.type_by(rule, slot, position)?)?;
+                let names = self.operands.of(slot);
+                if let Some(types) = self.type_count(slot).filter(|&types| types != names.len()) {
+                    return Err(parser.wrong_type_count(&parser.stacks.operands[names], types));
+                }
+                for (position, at) in names.enumerate() {
+                    let value =
+                        parser.resolve(parser.stacks.operands[at], self.type_by(parser, rule, slot, position)?)?;
                     self.state.operands.push(value);
                 }
                 self.state.end_operand_field();
             } else {
                 for position in 0..self.type_count(slot).unwrap_or(1) {
-                    let ty = self.type_by(rule, slot, position)?;
+                    let ty = self.type_by(parser, rule, slot, position)?;
                     self.state.result_types.push(ty);
                 }
             }
         }
-        for (field, definition) in (0..).zip(schema.regions) {
+        if self.edges.is_some() || !schema.regions.is_empty() {
+            self.finish_edges(parser);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn finish_edges(&mut self, parser: &mut Parser<'_>) {
+        let Edges { regions, mut successors, .. } = std::mem::take(self.edges());
+        for (field, definition) in (0..).zip(self.state.schema.regions) {
             let read = self.state.regions.len();
-            self.state.regions.extend(self.regions.iter().filter(|region| region.0 == field).map(|region| region.1));
+            self.state.regions.extend(regions.iter().filter(|region| region.0 == field).map(|region| region.1));
             if self.state.regions.len() == read && definition.arity == Arity::One {
                 parser.absent_region(self.state);
             }
         }
-        if !self.successors.is_empty() {
-            self.successors.sort_by_key(|successor| successor.0);
-            self.state.successors.extend(self.successors.iter().map(|successor| successor.1));
-        }
-        Ok(())
+        successors.sort_by_key(|successor| successor.0);
+        self.state.successors.extend(successors.iter().map(|successor| successor.1));
     }
 }

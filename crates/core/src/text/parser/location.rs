@@ -15,6 +15,12 @@ pub(super) struct LateAliases<'s> {
     positions: HashMap<&'s [u8], Attr>,
 }
 
+impl LateAliases<'_> {
+    pub(super) fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+}
+
 fn location(kind: LocationKind<'_>) -> Attr {
     Attr::new(AttrKind::Location(kind))
 }
@@ -28,9 +34,9 @@ fn checked(attr: Attr, written: Location) -> Result<Attr> {
 
 impl Parser<'_> {
     /// Reads `loc(...)` if it comes next, and adds it to `place`.
-    #[inline]
+    #[inline(always)]
     pub fn trailing_location(&mut self, place: Location) -> Result<Location> {
-        if self.eat("loc") {
+        if self.token.kind == Kind::Word && self.eat("loc") {
             self.enclosed(Brackets::Round, Self::possibly_late).map(|attr| place.with_attr(attr))
         } else {
             Ok(place)

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::spelled::Ending;
 use super::{Kind, Parser, ValueName, lossy};
 use crate::builtin::Unregistered;
 use crate::diagnostic::counted;
@@ -13,31 +14,47 @@ impl Parser<'_> {
     /// Reads an op, and adds it to `block`.
     pub(super) fn operation(&mut self, block: Block) -> Result<()> {
         let start = self.location();
-        let mut results: SmallVec<[(ValueName, usize); 1]> = SmallVec::new();
+        let (mut first, mut others) = (None, Vec::new());
         if self.is_at_value() {
-            results.push(self.result_group()?);
+            first = Some(self.result_group()?);
             while self.eat(",") {
-                results.push(self.result_group()?);
+                others.push(self.result_group()?);
             }
             self.expect("=")?;
         }
         let outer_start = std::mem::replace(&mut self.op_start, self.token.start);
-        let (mut state, is_generic) = self.op_name()?;
-        let op = match state.schema.owns_arena() {
-            true => self.in_new_arena(&mut state, is_generic)?,
+        let (location, is_generic) = (self.location(), self.is_at_string());
+        let (schema, foreign_name) = self.op_name()?;
+        let mut state = OpState::new(schema, location);
+        if let Some(name) = foreign_name {
+            state.set(Unregistered::OP_NAME, name);
+        }
+        let op = match schema.owns_arena() {
+            true => self.arena_op(&mut state, is_generic)?,
             false => self.op_body(&mut state, is_generic).map(|()| self.ir.create_op(&state))?,
         };
         op.move_to(&mut self.ir, Position::End(block));
         self.op_start = outer_start;
 
+        match first {
+            Some((name, 1)) if others.is_empty() && state.result_types.len() == 1 => {
+                self.define(name, op.result(&self.ir, 0), 1)
+            }
+            Some(first) => self.define_results(op, &[&[first], &others[..]].concat(), start),
+            None => Ok(()),
+        }
+    }
+
+    #[inline(never)]
+    fn define_results(&mut self, op: Op, groups: &[(ValueName, usize)], start: Location) -> Result<()> {
         let (named, count) =
-            (results.iter().fold(0, |sum, group| group.1.saturating_add(sum)), state.result_types.len());
-        if named != 0 && named != count {
+            (groups.iter().fold(0, |sum, group| group.1.saturating_add(sum)), op.results(&self.ir).len());
+        if named != count {
             let message = format!("'{}' has {}, but {named} are named", op.name(&self.ir), counted(count, "result"));
             return Err(Diagnostic::error(start, message));
         }
         let mut position = 0;
-        for (name, size) in results {
+        for &(name, size) in groups {
             self.define(name, op.result(&self.ir, position), size)?;
             position += size;
         }
@@ -45,7 +62,7 @@ impl Parser<'_> {
     }
 
     /// `%name` or `%name:2`.
-    #[inline]
+    #[inline(always)]
     fn result_group(&mut self) -> Result<(ValueName, usize)> {
         let name = self.plain_value_name()?;
         if !self.eat(":") {
@@ -56,15 +73,17 @@ impl Parser<'_> {
         Ok((name, size.ok_or_else(|| Diagnostic::error(location, "a name stands for at least one result"))?))
     }
 
-    /// Starts an op from its name, and says whether the generic form follows.
-    #[inline]
-    fn op_name(&mut self) -> Result<(OpState, bool)> {
+    /// Reads the name of an op, and gives its kind, with that name if it is not registered.
+    #[inline(always)]
+    fn op_name(&mut self) -> Result<(&'static Schema, Option<Name>)> {
         let location = self.location();
         if self.token.kind == Kind::String {
             let name = self.string_bytes()?;
             return match self.context.op(&name) {
-                Some(schema) => Ok((OpState::new(schema, location), true)),
-                None => self.unregistered(&name, location).map(|state| (state, true)),
+                Some(schema) => Ok((schema, None)),
+                None => {
+                    self.check_foreign_name(&name, location).map(|()| (Unregistered::SCHEMA, Some(Name::new(name))))
+                }
             };
         }
         if self.token.kind != Kind::Word {
@@ -74,20 +93,17 @@ impl Parser<'_> {
         let qualified =
             || SmallVec::<[u8; 64]>::from_iter(self.default_dialect.bytes().chain([b'.']).chain(name.iter().copied()));
         let schema = self.context.op(name).or_else(|| self.context.op(qualified()).filter(|_| !name.contains(&b'.')));
-        schema.map(|schema| (OpState::new(schema, location), false)).ok_or_else(|| self.unknown_op(name, location))
+        schema.map(|schema| (schema, None)).ok_or_else(|| self.unknown_op(name, location))
     }
 
-    fn unregistered(&self, name: &[u8], location: Location) -> Result<OpState> {
+    fn check_foreign_name(&self, name: &[u8], location: Location) -> Result<()> {
         let dialect = name.split(|&byte| byte == b'.').next().unwrap_or_default();
         if name.is_empty() || name.contains(&0) {
             return Err(Diagnostic::error(location, "the name of an op cannot be empty or hold a null byte"));
         } else if self.context.has_dialect(dialect) {
             return Err(self.unknown_op(name, location));
         }
-        self.check_unregistered(location, dialect)?;
-        let mut state = OpState::new(Unregistered::SCHEMA, location);
-        state.set(Unregistered::OP_NAME, Name::new(name));
-        Ok(state)
+        self.check_unregistered(location, dialect)
     }
 
     #[cold]
@@ -110,7 +126,17 @@ impl Parser<'_> {
         }
     }
 
-    fn in_new_arena(&mut self, state: &mut OpState, is_generic: bool) -> Result<Op> {
+    #[inline(never)]
+    fn arena_op(&mut self, state: &mut OpState, is_generic: bool) -> Result<Op> {
+        let child = match self.take_read_ahead(state.schema) {
+            Some(child) => child,
+            None => self.arena(state, is_generic)?,
+        };
+        Ok(self.ir.adopt(child))
+    }
+
+    /// Reads what follows the name of a function or a module.
+    pub(super) fn arena(&mut self, state: &mut OpState, is_generic: bool) -> Result<Ir> {
         let sibling = self.ir.sibling();
         let outer = std::mem::replace(&mut self.ir, sibling);
         self.op_body(state, is_generic)?;
@@ -122,7 +148,7 @@ impl Parser<'_> {
         let mut child: Ir = std::mem::replace(&mut self.ir, outer);
         child.create_root(state);
         child.trim();
-        Ok(self.ir.adopt(child))
+        Ok(child)
     }
 
     #[inline]
@@ -149,7 +175,7 @@ impl Parser<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn custom_form(&mut self, state: &mut OpState) -> Result<()> {
         let schema: &'static Schema = state.schema;
         if let Some(format) = &schema.format {
@@ -162,13 +188,16 @@ impl Parser<'_> {
     }
 
     /// `(operands) [successors] <properties> (regions) {attributes} : type`.
+    #[inline(never)]
     fn generic_form(&mut self, state: &mut OpState) -> Result<()> {
-        let names = self.list(Brackets::Round, Self::value_name)?;
+        let mut names = SmallVec::<[ValueName; 4]>::new();
+        self.list(Brackets::Round, |parser| parser.value_name().map(|name| names.push(name)))?;
         if self.is_at("[") {
             state.successors.extend(self.enclosed(Brackets::Square, |parser| parser.separated(Self::successor))?);
         }
         if self.is_at("<") {
-            let properties = self.enclosed(Brackets::Angle, Self::attribute)?;
+            let read = |parser: &mut Self| parser.enclosed(Brackets::Angle, Self::attribute);
+            let properties = self.remembered(|spelled| &mut spelled.properties, Ending::BraceAndAngle, read)?;
             self.set_properties(state, properties)?;
         }
         if self.is_at("(") {
@@ -185,8 +214,7 @@ impl Parser<'_> {
         self.expect(":")?;
         let signature = self.function_type()?;
         state.result_types.extend_from_slice(signature.results);
-        let operands = self.resolve_each(&names, signature.inputs)?;
-        state.operands.extend(operands);
+        state.operands = self.resolve_each(&names, signature.inputs)?;
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Types.
 
+use super::spelled::Ending;
 use super::{Kind, Parser, lossy};
 use crate::limits::MAX_INTEGER_WIDTH;
 use crate::number::{FloatType, Sign};
@@ -7,9 +8,6 @@ use crate::types::{DYNAMIC, MemRefType, Signature};
 use crate::{Attr, AttrKind, Brackets, Diagnostic, Location, Result, Type, TypeKind};
 
 const CONTAINERS: [&str; 5] = ["memref", "tensor", "vector", "complex", "tuple"];
-
-/// The longest spelling that is worth remembering.
-const LONGEST_SPELLING: usize = 128;
 
 /// The sign and the digits of `i32`, `si32` or `ui32`.
 #[inline]
@@ -87,22 +85,10 @@ impl Parser<'_> {
         if self.eat("->") { self.result_types() } else { Ok(Vec::new()) }
     }
 
-    /// A type that ends at its first `>` is looked up by its text.
+    /// Most such types end at their first `>`, and a function type at the end of its line.
     fn remembered_type(&mut self) -> Result<Type> {
-        let (start, rest) = (self.token.start, &self.source[self.token.start..]);
-        let end =
-            (self.token.kind == Kind::Word).then(|| memchr::memchr(b'>', &rest[..rest.len().min(LONGEST_SPELLING)]));
-        let spelling = end.flatten().map_or(&[][..], |end| &rest[..=end]);
-        if let Some(&ty) = self.spelled_types.get(spelling) {
-            self.jump(start + spelling.len());
-            return Ok(ty);
-        }
-        let expanded = self.aliases.expanded;
-        let ty = self.nested(Self::compound_type)?;
-        if self.previous_end == start + spelling.len() && self.aliases.expanded == expanded {
-            self.spelled_types.insert(spelling, ty);
-        }
-        Ok(ty)
+        let ending = if self.is_at("(") { Ending::Line } else { Ending::Angle };
+        self.remembered(|spelled| &mut spelled.types, ending, |parser| parser.nested(Self::compound_type))
     }
 
     fn compound_type(&mut self) -> Result<Type> {

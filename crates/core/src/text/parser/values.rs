@@ -4,11 +4,12 @@
 //! and may be used before it is defined. Most names are small numbers, which index a table directly.
 
 use hashbrown::HashMap;
-use logos::Logos;
+
 use smallvec::SmallVec;
 
 use super::{Kind, Parser, lossy};
 use crate::diagnostic::counted;
+use crate::text::lexer::{Token, tokens_of};
 use crate::{Brackets, Diagnostic, Handle, Location, Name, Result, Term, Type, Value};
 
 /// `%name` or `%name#1`, read but not looked up yet.
@@ -17,12 +18,21 @@ pub struct ValueName {
     start: u32,
     end: u32,
     member: u32,
+    /// Its row in the table of numbered values, or `WORD`.
+    number: u32,
 }
+
+const WORD: u32 = u32::MAX;
 
 impl ValueName {
     /// Where it is written.
     pub fn location(self) -> Location {
         Location::at(self.start as usize)
+    }
+
+    #[inline]
+    fn spelling(self, source: &[u8]) -> &[u8] {
+        &source[self.start as usize..self.end as usize]
     }
 }
 
@@ -40,12 +50,13 @@ struct ForwardReference {
 }
 
 pub(super) struct ValueTable<'s> {
-    numbered: Vec<Option<Group>>,
+    /// A group of no values is a name that is not defined.
+    numbered: Vec<Group>,
     /// Numbers from here on count as words, so that the table stays smaller than the text.
     number_limit: usize,
     named: HashMap<&'s [u8], Group>,
     /// The names that are in scope, in the order of their definitions.
-    defined: Vec<(u32, u32)>,
+    defined: Vec<ValueName>,
     forward: HashMap<(&'s [u8], u32), ForwardReference>,
     /// Each placeholder whose definition has been read, with that definition.
     settled: Vec<(Value, Value)>,
@@ -64,32 +75,37 @@ impl<'s> ValueTable<'s> {
         }
     }
 
-    #[inline]
-    fn number(&self, name: &[u8]) -> Option<usize> {
-        let is_canonical = matches!(name, [b'%', b'0'] | [b'%', b'1'..=b'9', ..]) && name.len() < 10;
-        let value = || name[1..].iter().fold(0, |number, digit| number * 10 + usize::from(digit - b'0'));
-        is_canonical.then(value).filter(|&number| number < self.number_limit)
+    /// Whether no name is in scope, and none waits for its definition.
+    pub(super) fn is_empty(&self) -> bool {
+        self.defined.is_empty() && self.forward.is_empty()
     }
 
-    #[inline]
-    fn get(&self, name: &[u8]) -> Option<Group> {
-        match self.number(name) {
-            Some(number) => *self.numbered.get(number)?,
-            None => self.named.get(name).copied(),
+    #[inline(always)]
+    fn get(&self, source: &[u8], name: ValueName) -> Option<Group> {
+        match name.number {
+            WORD => self.named.get(name.spelling(source)).copied(),
+            number => self.numbered.get(number as usize).copied().filter(|group| group.size > 0),
         }
     }
 
+    /// Returns what the name stood for before.
     #[inline]
-    fn replace(&mut self, name: &'s [u8], group: Option<Group>) -> Option<Group> {
-        match (self.number(name), group) {
-            (Some(number), _) => {
-                if number >= self.numbered.len() {
-                    self.numbered.resize(number + 256, None);
-                }
-                std::mem::replace(&mut self.numbered[number], group)
+    fn insert(&mut self, source: &'s [u8], name: ValueName, group: Group) -> Option<Group> {
+        self.defined.push(name);
+        if name.number == WORD {
+            return self.named.insert(name.spelling(source), group);
+        } else if name.number as usize >= self.numbered.len() {
+            self.numbered.resize(name.number as usize + 256, Group { size: 0, ..group });
+        }
+        Some(std::mem::replace(&mut self.numbered[name.number as usize], group)).filter(|earlier| earlier.size > 0)
+    }
+
+    fn forget_since(&mut self, source: &[u8], count: usize) {
+        for name in self.defined.drain(count..) {
+            match name.number {
+                WORD => _ = self.named.remove(name.spelling(source)),
+                number => self.numbered[number as usize].size = 0,
             }
-            (None, Some(group)) => self.named.insert(name, group),
-            (None, None) => self.named.remove(name),
         }
     }
 }
@@ -97,7 +113,7 @@ impl<'s> ValueTable<'s> {
 impl<'s> Parser<'s> {
     #[inline]
     fn spelling(&self, name: ValueName) -> &'s [u8] {
-        &self.source[name.start as usize..name.end as usize]
+        name.spelling(self.source)
     }
 
     pub(super) fn value_key(&self, name: ValueName) -> (&'s [u8], u32) {
@@ -111,19 +127,25 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads `%name`, where it is being defined.
-    #[inline]
+    #[inline(always)]
     pub fn plain_value_name(&mut self) -> Result<ValueName> {
-        let name = ValueName { start: self.token.start as u32, end: self.token.end as u32, member: 0 };
-        self.take(Kind::ValueName, "a value such as %name").map(|_| name)
+        let Token { kind: Kind::ValueName, number, start, end, .. } = self.token else {
+            return Err(self.expected("a value such as %name"));
+        };
+        self.advance();
+        let number = if (number as usize) < self.values.number_limit { number } else { WORD };
+        Ok(ValueName { start: start as u32, end: end as u32, member: 0, number })
     }
 
     /// Reads `%name` or `%name#1`, where it is being used.
-    #[inline]
+    #[inline(always)]
     pub fn value_name(&mut self) -> Result<ValueName> {
         let name = self.plain_value_name()?;
-        if self.token.kind != Kind::AttributeName {
-            return Ok(name);
-        }
+        if self.token.kind == Kind::AttributeName { self.member_of(name) } else { Ok(name) }
+    }
+
+    #[inline(never)]
+    fn member_of(&mut self, name: ValueName) -> Result<ValueName> {
         let member = lossy(&self.text()[1..]).parse().map_err(|_| self.expected("the number of a result"))?;
         self.advance();
         Ok(ValueName { member, ..name })
@@ -158,9 +180,9 @@ impl<'s> Parser<'s> {
     }
 
     /// The value that `name` stands for, which must have the type `ty`.
-    #[inline]
+    #[inline(always)]
     pub fn resolve(&mut self, name: ValueName, ty: Type) -> Result<Value> {
-        if let Some(group) = self.values.get(self.spelling(name))
+        if let Some(group) = self.values.get(self.source, name)
             && name.member < group.size
             && group.first.is_live(&self.ir)
         {
@@ -168,26 +190,28 @@ impl<'s> Parser<'s> {
             if value.ty(&self.ir) == ty {
                 return Ok(value);
             }
-            return Err(self.wrong_type(name, ty, value.ty(&self.ir), value.location(&self.ir), "defined"));
         }
         self.resolve_undefined(name, ty)
     }
 
     /// The values that `names` stand for, which must have these types, one for one.
     pub fn resolve_each(&mut self, names: &[ValueName], types: &[Type]) -> Result<SmallVec<[Value; 4]>> {
-        self.check_type_count(names, types.len())?;
-        names.iter().zip(types).map(|(&name, &ty)| self.resolve(name, ty)).collect()
+        if names.len() != types.len() {
+            return Err(self.wrong_type_count(names, types.len()));
+        }
+        let mut values = SmallVec::with_capacity(names.len());
+        for (&name, &ty) in names.iter().zip(types) {
+            values.push(self.resolve(name, ty)?);
+        }
+        Ok(values)
     }
 
-    #[inline]
-    pub(super) fn check_type_count(&self, names: &[ValueName], types: usize) -> Result<()> {
-        if names.len() == types {
-            return Ok(());
-        }
+    #[cold]
+    pub(super) fn wrong_type_count(&self, names: &[ValueName], types: usize) -> Diagnostic {
         let message = format!("there are {} for {}", counted(types, "type"), counted(names.len(), "value"));
         let error =
             Diagnostic::error(names.first().map_or(Location::at(self.op_start), |name| name.location()), message);
-        Err(error.label(Location::at(self.previous_end - 1), "the types end here"))
+        error.label(Location::at(self.previous_end - 1), "the types end here")
     }
 
     #[cold]
@@ -204,11 +228,16 @@ impl<'s> Parser<'s> {
     }
 
     #[cold]
+    #[inline(never)]
     fn resolve_undefined(&mut self, name: ValueName, ty: Type) -> Result<Value> {
-        match self.values.get(self.spelling(name)) {
+        match self.values.get(self.source, name) {
             Some(group) if name.member >= group.size => {
                 let (text, size) = (lossy(self.spelling(name)), counted(group.size as usize, "value"));
                 return Err(Diagnostic::error(name.location(), format_args!("'{text}' stands for only {size}")));
+            }
+            Some(group) if group.first.is_live(&self.ir) => {
+                let value: Value = self.ir.handle(group.first.index() as u32 + name.member);
+                return Err(self.wrong_type(name, ty, value.ty(&self.ir), value.location(&self.ir), "defined"));
             }
             Some(_) => return Err(self.crosses_arenas(name, self.op_start)),
             None => {}
@@ -232,23 +261,23 @@ impl<'s> Parser<'s> {
     /// Gives `name` to `first` and the values that were made right after it.
     #[inline]
     pub(super) fn define(&mut self, name: ValueName, first: Value, size: usize) -> Result<()> {
-        let text = self.spelling(name);
-        if let Some(earlier) = self.values.replace(text, Some(Group { first, size: size as u32 })) {
-            let error = Diagnostic::error(name.location(), format_args!("redefinition of '{}'", lossy(text)));
-            let is_here = earlier.first.is_live(&self.ir);
-            return Err(if is_here {
-                error.label(earlier.first.location(&self.ir), "first defined here")
-            } else {
-                error
-            });
+        if let Some(earlier) = self.values.insert(self.source, name, Group { first, size: size as u32 }) {
+            return Err(self.redefined(name, earlier.first));
         }
-        self.values.defined.push((name.start, name.end));
         if let Some(names) = &mut self.ir.names {
-            names.values.insert(first, Name::new(&text[1..]));
+            names.values.insert(first, Name::new(&name.spelling(self.source)[1..]));
         }
         if self.values.forward.is_empty() { Ok(()) } else { self.settle_forward_references(name, first, size) }
     }
 
+    #[cold]
+    fn redefined(&self, name: ValueName, earlier: Value) -> Diagnostic {
+        let error =
+            Diagnostic::error(name.location(), format_args!("redefinition of '{}'", lossy(self.spelling(name))));
+        if earlier.is_live(&self.ir) { error.label(earlier.location(&self.ir), "first defined here") } else { error }
+    }
+
+    #[inline(never)]
     fn settle_forward_references(&mut self, name: ValueName, first: Value, size: usize) -> Result<()> {
         for member in 0..size as u32 {
             let Some(early) = self.values.forward.remove(&(self.spelling(name), member)) else { continue };
@@ -279,10 +308,7 @@ impl<'s> Parser<'s> {
     pub(super) fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outer = self.values.defined.len();
         let result = inside(self)?;
-        while self.values.defined.len() > outer {
-            let (start, end) = self.values.defined.pop().unwrap_or_default();
-            self.values.replace(&self.source[start as usize..end as usize], None);
-        }
+        self.values.forget_since(self.source, outer);
         Ok(result)
     }
 
@@ -297,8 +323,8 @@ impl<'s> Parser<'s> {
         const SEARCHED_BYTES: usize = 20_000;
         let (text, before) = (lossy(self.spelling(name)), &self.source[..name.start as usize]);
         let before = &before[before.len().saturating_sub(SEARCHED_BYTES)..];
-        let nearby = Kind::lexer(before).spanned().filter(|(kind, _)| *kind == Ok(Kind::ValueName));
+
         let error = Diagnostic::error(name.location(), format_args!("'{text}' is not defined here"));
-        error.suggest(&text, nearby.map(|(_, span)| lossy(&before[span])))
+        error.suggest(&text, tokens_of(Kind::ValueName, before).map(lossy))
     }
 }

@@ -3,6 +3,8 @@
 //! MLIR orders them by how deeply they nest other aliases, then types first, then by name, and then by
 //! first appearance. The aliases of ops' locations are defined after the module.
 
+use std::sync::Arc;
+
 use hashbrown::HashMap;
 
 use super::Printer;
@@ -35,7 +37,7 @@ impl Item {
 pub(super) enum Aliases {
     Unused,
     Collecting(Collector),
-    Named { order: Vec<(Item, bool)>, names: HashMap<Item, String> },
+    Named { order: Vec<(Item, bool)>, names: Arc<HashMap<Item, String>> },
 }
 
 #[derive(Default)]
@@ -80,6 +82,15 @@ impl Aliases {
         Self::Collecting(Collector::default())
     }
 
+    /// Enough to use the aliases on another thread, once they are named.
+    pub(super) fn share(&self) -> Self {
+        if let Self::Named { names, .. } = self {
+            Self::Named { order: Vec::new(), names: names.clone() }
+        } else {
+            Self::Unused
+        }
+    }
+
     pub(super) fn is_collecting(&self) -> bool {
         matches!(self, Self::Collecting(_))
     }
@@ -93,7 +104,7 @@ impl Aliases {
             let count = counts.entry(*stem).and_modify(|count| *count += 1).or_default();
             (seen.item, if *count == 0 { stem.to_string() } else { format!("{stem}{count}") })
         };
-        let names = aliased.iter().map(name).collect();
+        let names = Arc::new(aliased.iter().map(name).collect());
         Self::Named { order: aliased.iter().map(|(_, seen)| (seen.item, seen.is_deferred)).collect(), names }
     }
 }
@@ -132,7 +143,7 @@ impl Printer<'_> {
         if let Aliases::Collecting(collector) = &mut self.aliases { Some(collector) } else { None }
     }
 
-    fn spelled_out(&mut self, item: Item) -> &mut Self {
+    pub(super) fn spelled_out(&mut self, item: Item) -> &mut Self {
         match item {
             Item::Type(ty) => self.type_content(ty),
             Item::Attr(attr) => self.attribute_content(attr, super::attributes::Suffix::Always),

@@ -30,7 +30,13 @@ impl Printer<'_> {
 
     pub(super) fn suffixed(&mut self, attr: Attr, suffix: Suffix) -> &mut Self {
         let is_done = if attr.may_print_alias() { self.alias(Item::Attr(attr)) } else { self.aliases.is_collecting() };
-        if is_done { self } else { self.attribute_content(attr, suffix) }
+        match attr.kind() {
+            _ if is_done => self,
+            AttrKind::Dialect(_) | AttrKind::DenseArray { .. } if !attr.may_print_alias() => {
+                self.remembered(Item::Attr(attr))
+            }
+            _ => self.attribute_content(attr, suffix),
+        }
     }
 
     /// `name = value`, or just the name for a unit.

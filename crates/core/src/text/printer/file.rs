@@ -14,17 +14,21 @@ use crate::{Ir, Module, Name, Op};
 pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> io::Result<()> {
     let names = AllNames::new(module, options);
     let mut printer = Printer { sink: Some(sink), ..Printer::new(options) };
-    if !options.local_scope && (options.debug_info || module.arenas().into_iter().any(Ir::may_print_alias)) {
+    let is_plain = !options.debug_info && !module.arenas().into_iter().any(Ir::may_print_alias);
+    printer.may_fork = is_plain;
+    if !options.local_scope && !is_plain {
         let mut nowhere = io::sink();
         let mut rehearsal =
             Printer { sink: Some(&mut nowhere), aliases: Aliases::collecting(), ..Printer::new(options) };
         rehearsal.within(module, &names, module.root());
+        // These are numbered and listed in the order in which they are printed.
+        printer.may_fork = rehearsal.distinct_numbers.is_empty() && rehearsal.resources.is_empty();
         printer.aliases = rehearsal.aliases.named();
     }
     printer.alias_definitions(false);
     printer.within(module, &names, module.root()).text("\n");
     printer.alias_definitions(true);
-    printer.metadata(&module.resources);
+    printer.metadata(if options.local_scope { &[] } else { &module.resources });
     printer.flush();
     printer.failure.map_or(Ok(()), Err)
 }

@@ -2,7 +2,7 @@
 
 use super::Printer;
 use crate::attr::I64Array;
-use crate::schema::{Anchor, Arity, Element, Format, TypeRule};
+use crate::schema::{Anchor, Arity, Element, Fields, Format, TypeRule};
 use crate::types::DYNAMIC;
 use crate::{ArgumentField, Brackets, Handle, Handles, Ir, Op, Values};
 
@@ -26,19 +26,18 @@ fn arguments(ir: &Ir, op: Op, region: u8, field: u8) -> Values<'_> {
 impl Printer<'_> {
     #[inline]
     pub(super) fn formatted(&mut self, op: Op, format: &Format) {
-        self.elements(op, format, format.elements);
+        let ir = self.arena().0;
+        self.elements(op, &op.schema(ir).fields_of(ir, op), format, format.elements);
     }
 
-    fn elements(&mut self, op: Op, format: &Format, elements: &[Element]) -> &mut Self {
+    fn elements(&mut self, op: Op, fields: &Fields<'_>, format: &Format, elements: &[Element]) -> &mut Self {
         let ir = self.arena().0;
-        let schema = op.schema(ir);
-        let values = |slot| schema.slot_values(ir, op, slot);
         for element in elements {
             match *element {
                 Element::Space => self.text(" "),
                 Element::Literal { printed, .. } => self.text(printed),
-                Element::Operands(slot) => self.values(values(slot)),
-                Element::Types(slot) => self.types(values(slot).types(ir)),
+                Element::Operands(slot) => self.values(fields.get(slot)),
+                Element::Types(slot) => self.types(fields.get(slot).types(ir)),
                 Element::Attributes { keyword } => {
                     let opening = if keyword { " attributes {" } else { " {" };
                     self.unshown_attributes(op, opening, |index, _| {
@@ -53,9 +52,9 @@ impl Printer<'_> {
                         Anchor::Flag(index) | Anchor::Property(index) => {
                             op.stored_properties(ir)[usize::from(index)].is_some()
                         }
-                        Anchor::Values(slot) => !values(slot).is_empty(),
+                        Anchor::Values(slot) => !fields.get(slot).is_empty(),
                     };
-                    self.elements(op, format, if is_there { elements } else { &[] })
+                    if is_there { self.elements(op, fields, format, elements) } else { continue }
                 }
                 _ => self.rare_element(op, element),
             };

@@ -6,7 +6,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::names::{Names, Spelling, Stem, sanitized, with_suffix};
+use super::names::{Label, Names, Spelling, sanitized, with_suffix};
 use crate::interfaces::NamedResults;
 use crate::limits::recurse;
 use crate::{Handle, Ir, Op, Region, Value};
@@ -41,7 +41,7 @@ impl<'a> Namer<'a> {
     }
 
     fn is_named(&mut self, value: Value) -> bool {
-        self.names().values[value.index()].stem != Stem::Unknown
+        self.names().values[value.index()] != Label::UNKNOWN
     }
 
     fn region(&mut self, region: Region) {
@@ -67,7 +67,7 @@ impl<'a> Namer<'a> {
             }
         }
         let names = &self.all[&ir.root()];
-        defined.into_iter().for_each(|value| _ = self.taken.remove(names.spelling(names.values[value.index()])));
+        defined.into_iter().for_each(|value| _ = self.taken.remove(names.spelling(&names.values[value.index()])));
     }
 
     fn results(&mut self, op: Op) {
@@ -91,8 +91,8 @@ impl<'a> Namer<'a> {
             Some(free) => free,
             None => self.invent(written.filter(|name| !name[0].is_ascii_digit()).or(hint).unwrap_or_default()),
         };
-        self.taken.insert(spelling.clone());
-        self.names().values[value.index()] = self.names().spell(spelling);
+        self.names().values[value.index()] = self.names().spell(&spelling);
+        self.taken.insert(spelling);
     }
 
     /// `stem`, `stem_1` and so on, or for an empty stem a number.
@@ -126,7 +126,7 @@ impl<'a> Namer<'a> {
                     Spelling::from_slice(format!("bb{}", number - 1).as_bytes())
                 });
             let names = self.names();
-            (names.blocks[block.index()], names.block_order[block.index()]) = (names.spell(spelling), position);
+            (names.blocks[block.index()], names.block_order[block.index()]) = (names.spell(&spelling), position);
         }
     }
 }

@@ -5,6 +5,7 @@
 //! the last region goes first.
 
 use std::io::Write;
+use std::num::NonZeroU32;
 
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
@@ -16,31 +17,27 @@ use crate::{Block, Handle, Ir, Op, Region, Value};
 
 pub(super) type Spelling = SmallVec<[u8; 24]>;
 
+/// A name without its sigil. Nearly all are short enough to be held here, ready to be copied out.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Stem {
-    /// The value lies outside what is being printed.
-    Unknown,
-    Number,
-    Argument,
-    /// An index into `spellings`.
-    Spelled,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Label {
-    pub stem: Stem,
-    pub number: u32,
-}
+pub(super) struct Label([u8; 8]);
 
 impl Label {
-    const UNKNOWN: Self = Self { stem: Stem::Unknown, number: 0 };
+    /// The value lies outside what is being printed.
+    pub(super) const UNKNOWN: Self = Self([0; 8]);
+    /// In place of the length in the last byte, this says that the first four are an index into `spellings`.
+    const LONG: u8 = u8::MAX;
+
+    #[inline]
+    fn length(self) -> u8 {
+        self.0[7]
+    }
 }
 
 /// The names in one arena.
 pub(super) struct Names {
     pub values: Vec<Label>,
-    /// For each result that shares its name, its place among those that do.
-    members: HashMap<Value, u32>,
+    /// For each result that shares its name, its place among those that do, from 1. It is empty if none does.
+    members: Vec<Option<NonZeroU32>>,
     pub blocks: Vec<Label>,
     /// The position of each block in its region.
     pub block_order: Vec<u32>,
@@ -51,29 +48,55 @@ impl Names {
     fn new(ir: &Ir) -> Self {
         Self {
             values: vec![Label::UNKNOWN; ir.value_capacity()],
-            members: HashMap::new(),
+            members: Vec::new(),
             blocks: vec![Label::UNKNOWN; ir.block_capacity()],
             block_order: vec![0; ir.block_capacity()],
             spellings: Vec::new(),
         }
     }
 
-    pub(super) fn spell(&mut self, spelling: Spelling) -> Label {
-        self.spellings.push(spelling);
-        Label { stem: Stem::Spelled, number: self.spellings.len() as u32 - 1 }
+    pub(super) fn spell(&mut self, spelling: &[u8]) -> Label {
+        let mut label = Label::UNKNOWN;
+        if spelling.len() < label.0.len() {
+            label.0[..spelling.len()].copy_from_slice(spelling);
+            label.0[7] = spelling.len() as u8;
+        } else {
+            label.0[..4].copy_from_slice(&(self.spellings.len() as u32).to_le_bytes());
+            label.0[7] = Label::LONG;
+            self.spellings.push(spelling.into());
+        }
+        label
     }
 
-    pub(super) fn spelling(&self, label: Label) -> &Spelling {
-        &self.spellings[label.number as usize]
+    /// The label for `stem` and the next number of `counter`.
+    #[inline]
+    fn number(&mut self, stem: &str, counter: &mut u32) -> Label {
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(next(counter)).as_bytes();
+        if stem.is_empty() {
+            return self.spell(digits);
+        }
+        let mut spelling = Spelling::from_slice(stem.as_bytes());
+        spelling.extend_from_slice(digits);
+        self.spell(&spelling)
+    }
+
+    pub(super) fn spelling<'a>(&'a self, label: &'a Label) -> &'a [u8] {
+        match label.0 {
+            [a, b, c, d, .., Label::LONG] => &self.spellings[u32::from_le_bytes([a, b, c, d]) as usize],
+            _ => &label.0[..label.length().into()],
+        }
     }
 
     /// Makes each result without a name share the one before it.
     pub(super) fn group_results(&mut self, ir: &Ir, op: Op) {
         let (results, mut head) = (op.results(ir), 0);
         for (position, result) in results.clone().enumerate().skip(1) {
-            if self.values[result.index()].stem == Stem::Unknown {
+            if self.values[result.index()] == Label::UNKNOWN {
                 self.values[result.index()] = self.values[results.at(head).index()];
-                self.members.extend([(results.at(head), 0), (result, (position - head) as u32)]);
+                self.members.resize(self.values.len(), None);
+                self.members[results.at(head).index()] = NonZeroU32::new(1);
+                self.members[result.index()] = NonZeroU32::new((position - head + 1) as u32);
             } else {
                 head = position;
             }
@@ -82,7 +105,7 @@ impl Names {
 
     #[inline]
     pub(super) fn member(&self, value: Value) -> Option<u32> {
-        if self.members.is_empty() { None } else { self.members.get(&value).copied() }
+        Some(self.members.get(value.index())?.as_ref()?.get() - 1)
     }
 }
 
@@ -165,16 +188,16 @@ impl Namer {
         let (counters, scope, mut holders) = (self.counters, self.scope.len(), SmallVec::<[Op; 4]>::new());
         for (number, block) in (0..).zip(region.blocks(ir)) {
             (names.blocks[block.index()], names.block_order[block.index()]) =
-                (Label { stem: Stem::Number, number }, number);
+                (names.number("bb", &mut { number }), number);
             for argument in block.arguments(ir) {
                 names.values[argument.index()] = match number {
-                    0 => Label { stem: Stem::Argument, number: next(&mut self.counters.argument) },
-                    _ => Label { stem: Stem::Number, number: next(&mut self.counters.value) },
+                    0 => names.number("arg", &mut self.counters.argument),
+                    _ => names.number("", &mut self.counters.value),
                 };
             }
             for op in block.ops(ir) {
                 self.results(ir, op, names);
-                if !op.regions(ir).is_empty() || op.nested(ir).is_some() {
+                if !op.is_leaf(ir) && (op.has_regions(ir) || op.nested(ir).is_some()) {
                     holders.push(op);
                 }
             }
@@ -194,15 +217,15 @@ impl Namer {
                 names.values[result.index()] = names.spell(self.distinct(sanitized(wanted)))
             });
         }
-        if names.values[first.index()].stem == Stem::Unknown {
-            names.values[first.index()] = Label { stem: Stem::Number, number: next(&mut self.counters.value) };
+        if names.values[first.index()] == Label::UNKNOWN {
+            names.values[first.index()] = names.number("", &mut self.counters.value);
         }
         if op.results(ir).len() > 1 {
             names.group_results(ir, op);
         }
     }
 
-    fn distinct(&mut self, wanted: Spelling) -> Spelling {
+    fn distinct(&mut self, wanted: Spelling) -> &[u8] {
         let is_argument = |name: &[u8]| {
             name.strip_prefix(b"arg").is_some_and(|rest| !rest.is_empty() && rest.iter().all(u8::is_ascii_digit))
         };
@@ -210,22 +233,31 @@ impl Namer {
         while is_argument(&spelling) || !self.taken.insert(spelling.clone()) {
             spelling = with_suffix(&wanted, next(&mut self.counters.conflict));
         }
-        self.scope.push(spelling.clone());
-        spelling
+        self.scope.push_mut(spelling)
     }
 }
 
 impl Printer<'_> {
+    #[inline(always)]
+    fn named(&mut self, sigil: &str, label: Label, unknown: &str) -> &mut Self {
+        match label.length() {
+            length @ 1..8 => self.text(sigil).prefix(&label.0, length.into()),
+            _ => self.named_at_length(sigil, label, unknown),
+        }
+    }
+
+    #[inline(never)]
+    fn named_at_length(&mut self, sigil: &str, label: Label, unknown: &str) -> &mut Self {
+        let names = self.arena().1;
+        if label == Label::UNKNOWN { self.text(unknown) } else { self.text(sigil).bytes(names.spelling(&label)) }
+    }
+
     /// Prints the name of a value without its `#1`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value_stem(&mut self, value: Value) -> &mut Self {
         let (ir, names) = self.arena();
-        match names.values.get(value.index()).filter(|_| value.is_live(ir)).map_or(Label::UNKNOWN, |label| *label) {
-            Label { stem: Stem::Number, number } => self.text("%").integer(number),
-            Label { stem: Stem::Argument, number } => self.text("%arg").integer(number),
-            label @ Label { stem: Stem::Spelled, .. } => self.text("%").bytes(names.spelling(label)),
-            Label { stem: Stem::Unknown, .. } => self.text("<<UNKNOWN SSA VALUE>>"),
-        }
+        let label = names.values.get(value.index()).filter(|_| ir.has_stamp_of(value));
+        self.named("%", label.copied().unwrap_or(Label::UNKNOWN), "<<UNKNOWN SSA VALUE>>")
     }
 
     /// Prints the name of a value.
@@ -245,11 +277,6 @@ impl Printer<'_> {
 
     /// Prints the name of a block.
     pub fn successor(&mut self, block: Block) -> &mut Self {
-        let names = self.arena().1;
-        match names.blocks[block.index()] {
-            label @ Label { stem: Stem::Spelled, .. } => self.text("^").bytes(names.spelling(label)),
-            Label { stem: Stem::Unknown, .. } => self.text("^INVALIDBLOCK"),
-            Label { number, .. } => self.text("^bb").integer(number),
-        }
+        self.named("^", self.arena().1.blocks[block.index()], "^INVALIDBLOCK")
     }
 }

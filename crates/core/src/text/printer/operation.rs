@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Printer;
+use super::attributes::Suffix;
 use super::names::Names;
 use crate::attr::LocationKind;
 use crate::builtin::Unregistered;
@@ -10,6 +11,13 @@ use crate::interfaces::CustomSyntax;
 use crate::limits::recurse;
 use crate::schema::Presence;
 use crate::{Attr, AttrKind, Block, Handle, Ir, Location, Name, Op, Region, Value, Values};
+
+/// What starts a line directly inside a region.
+#[derive(Clone, Copy)]
+pub(super) enum Line {
+    Label(Block),
+    Op(Op),
+}
 
 /// When the label of an entry block is printed.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,12 +42,17 @@ impl<'a> Printer<'a> {
 
     pub(super) fn operation(&mut self, op: Op) -> &mut Self {
         let (ir, outer) = (self.arena().0, self.arena);
-        if let Some((child, names)) = op.nested(ir).zip(self.all_names) {
+        if let Some(child) = op.nested(ir)
+            && let Some(names) = self.all_names
+        {
             self.arena = Some((child, names.of(child)));
             self.operation(child.root()).arena = outer;
             return self;
         }
-        self.op_location(op, true);
+        if self.options.debug_info && self.aliases.is_collecting() {
+            // MLIR meets an op's location before its contents as it collects aliases, though it prints it after them.
+            self.op_location(op);
+        }
         if !op.results(ir).is_empty() {
             self.result_names(op.results(ir)).text(" = ");
         }
@@ -52,18 +65,14 @@ impl<'a> Printer<'a> {
                 None => self.generic_form(op),
             },
         }
-        self.op_location(op, false)
+        if self.options.debug_info && !self.aliases.is_collecting() { self.op_location(op) } else { self }
     }
 
-    /// MLIR meets an op's location before its contents as it collects aliases, though it prints it after them.
-    #[inline]
-    fn op_location(&mut self, op: Op, is_before: bool) -> &mut Self {
-        if self.options.debug_info && is_before == self.aliases.is_collecting() {
-            let location = self.location_attribute(op.location(self.arena().0));
-            self.collector().into_iter().for_each(|collector| collector.is_deferring = true);
-            self.text(" loc(").location(location).text(")");
-            self.collector().into_iter().for_each(|collector| collector.is_deferring = false);
-        }
+    fn op_location(&mut self, op: Op) -> &mut Self {
+        let location = self.location_attribute(op.location(self.arena().0));
+        self.collector().into_iter().for_each(|collector| collector.is_deferring = true);
+        self.text(" loc(").location(location).text(")");
+        self.collector().into_iter().for_each(|collector| collector.is_deferring = false);
         self
     }
 
@@ -108,8 +117,8 @@ impl<'a> Printer<'a> {
 
     #[inline]
     fn op_name(&mut self, name: &str) -> &mut Self {
-        let short =
-            (!self.default_dialect.is_empty()).then(|| name.strip_prefix(self.default_dialect)?.strip_prefix('.'));
+        let may_be_short = name.as_bytes().get(self.default_dialect.len()) == Some(&b'.');
+        let short = may_be_short.then(|| name.strip_prefix(self.default_dialect)?.strip_prefix('.'));
         self.text(short.flatten().filter(|short| !short.contains('.')).unwrap_or(name))
     }
 
@@ -131,23 +140,34 @@ impl<'a> Printer<'a> {
                 .sorted_entries(properties.chain(undeclared(ir, op)).collect(), " {");
             return;
         }
-        self.string(unregistered.map_or(op.schema(ir).name.as_bytes(), |op| op.op_name(ir).bytes()));
+        match unregistered {
+            Some(op) => self.string(op.op_name(ir).bytes()),
+            None => self.text("\"").text(op.schema(ir).name).text("\""),
+        };
         self.text("(").values(op.operands(ir)).text(")");
         if !op.successors(ir).is_empty() {
             self.text("[").list(op.successors(ir), Self::successor).text("]");
         }
         if let Some(properties) = unregistered.and_then(|op| op.op_properties(ir)) {
             self.text(" <").attribute(properties).text(">");
-        } else if properties.clone().next().is_some() {
-            self.text(" <{").list(properties, Self::entry).text("}>");
+        } else {
+            let start = self.out.len();
+            for (name, value) in properties {
+                let opening = if self.out.len() == start { " <{" } else { ", " };
+                self.text(opening).entry((name, value));
+            }
+            if self.out.len() > start {
+                self.text("}>");
+            }
         }
-        if !op.regions(ir).is_empty() {
+        if op.has_regions(ir) {
             regions(self.text(" ("));
             self.text(")");
         }
-        self.sorted_entries(undeclared(ir, op).collect(), " {")
-            .text(" : ")
-            .function_type(op.operands(ir).types(ir), op.results(ir).types(ir));
+        if let Some(attributes) = op.attribute_dictionary(ir) {
+            self.text(" ").attribute_content(attributes, Suffix::Always);
+        }
+        self.text(" : ").function_type(op.operands(ir).types(ir), op.results(ir).types(ir));
     }
 
     /// Prints ` {name = value}` for `op`'s attributes and those of its properties that are not in `shown`.
@@ -160,13 +180,19 @@ impl<'a> Printer<'a> {
         self.unshown_attributes(op, " attributes {", |_, name| shown.contains(&name))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn unshown_attributes(
         &mut self,
         op: Op,
         opening: &str,
         is_shown: impl Fn(usize, &str) -> bool,
     ) -> &mut Self {
+        let ir = self.arena().0;
+        let is_bare = op.attribute_dictionary(ir).is_none() && op.stored_properties(ir).iter().all(Option::is_none);
+        if is_bare { self } else { self.remaining_entries(op, opening, &is_shown) }
+    }
+
+    fn remaining_entries(&mut self, op: Op, opening: &str, is_shown: &dyn Fn(usize, &str) -> bool) -> &mut Self {
         let ir = self.arena().0;
         let (schema, mut entries) = (op.schema(ir), SmallVec::new());
         for (index, (property, &value)) in schema.properties.iter().zip(op.stored_properties(ir)).enumerate() {
@@ -243,8 +269,9 @@ impl<'a> Printer<'a> {
         let ir = self.arena().0;
         region.parent(ir)?.schema(ir).terminator()?;
         let last = region.entry(ir)?.terminator(ir)?;
-        let is_bare =
-            last.operands(ir).is_empty() && last.attribute_dictionary(ir).is_none() && last.walk(ir).nth(1).is_none();
+        let is_bare = last.operands(ir).is_empty()
+            && last.attribute_dictionary(ir).is_none()
+            && (last.is_leaf(ir) || last.walk(ir).nth(1).is_none());
         (is_bare && last.stored_properties(ir).iter().all(Option::is_none)).then_some(last)
     }
 
@@ -253,29 +280,43 @@ impl<'a> Printer<'a> {
         let inner = region.parent(ir).and_then(|op| op.schema(ir).default_dialect).unwrap_or_default();
         let outer = std::mem::replace(&mut self.default_dialect, inner);
         self.text("{");
-        for block in region.blocks(ir) {
-            let needs_label = match label {
-                _ if !block.is_entry(ir) => true,
-                EntryLabel::Never => false,
-                _ => {
-                    !block.arguments(ir).is_empty()
-                        || label == EntryLabel::WithArgumentsOrNoOps && block.first_op(ir).is_none()
-                }
-            };
-            if needs_label {
-                self.newline().label(block);
+        let needs_label = |block: Block| match label {
+            _ if !block.is_entry(ir) => true,
+            EntryLabel::Never => false,
+            _ => {
+                !block.arguments(ir).is_empty()
+                    || label == EntryLabel::WithArgumentsOrNoOps && block.first_op(ir).is_none()
             }
-            self.indent += 2;
-            recurse(|| {
-                block
-                    .ops(ir)
-                    .filter(|&op| Some(op) != hidden)
-                    .for_each(|op| self.newline().operation(op).flush_if_full())
-            });
-            self.indent -= 2;
+        };
+        let each_line = |visit: &mut dyn FnMut(Line)| {
+            for block in region.blocks(ir) {
+                if needs_label(block) {
+                    visit(Line::Label(block));
+                }
+                block.ops(ir).filter(|&op| Some(op) != hidden).for_each(|op| visit(Line::Op(op)));
+            }
+        };
+        if self.may_fork && super::parallel::is_large(ir, region) {
+            let mut lines = Vec::new();
+            each_line(&mut |line| lines.push(line));
+            self.lines_on_threads(&lines);
+        } else {
+            recurse(|| each_line(&mut |line| self.line(line)));
         }
         self.default_dialect = outer;
         self.newline().text("}")
+    }
+
+    #[inline]
+    pub(super) fn line(&mut self, line: Line) {
+        match line {
+            Line::Label(block) => self.newline().label(block),
+            Line::Op(op) => {
+                self.indent += 2;
+                self.newline().operation(op).flush_if_full();
+                self.indent -= 2;
+            }
+        }
     }
 
     fn label(&mut self, block: Block) {

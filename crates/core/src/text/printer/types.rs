@@ -8,9 +8,6 @@ use crate::number::Sign;
 use crate::types::DYNAMIC;
 use crate::{Type, TypeKind};
 
-/// The longest spelling that is worth remembering.
-const LONGEST_SPELLING: usize = 128;
-
 impl Printer<'_> {
     /// Prints a type.
     #[inline]
@@ -21,23 +18,17 @@ impl Printer<'_> {
             Type::I32 => self.text("i32"),
             Type::F64 => self.text("f64"),
             Type::F32 => self.text("f32"),
-            _ => self.remembered_type(ty),
+            _ => self.other_type(ty),
         }
     }
 
-    fn remembered_type(&mut self, ty: Type) -> &mut Self {
-        if ty.may_print_alias() {
-            return if self.alias(Item::Type(ty)) { self } else { self.type_content(ty) };
+    #[inline(never)]
+    fn other_type(&mut self, ty: Type) -> &mut Self {
+        match ty.may_print_alias() {
+            true if self.alias(Item::Type(ty)) => self,
+            true => self.type_content(ty),
+            false => self.remembered(Item::Type(ty)),
         }
-        if let Some(spelling) = self.spelled_types.get(&ty) {
-            self.out.extend_from_slice(spelling);
-            return self;
-        }
-        let start = self.out.len();
-        if self.type_content(ty).out.len() - start <= LONGEST_SPELLING {
-            self.spelled_types.insert(ty, self.out[start..].into());
-        }
-        self
     }
 
     /// Prints types with commas between them.

@@ -1,0 +1,111 @@
+//! `--compare-with`, and the checks that are built on it, shown to fail.
+
+use hir_core::interfaces::Loop;
+use hir_core::traits::NoMemoryEffect;
+use hir_core::{Context, Ir, Result};
+use hir_pass::{Pass, PassContext, RegisterPass};
+use hir_testing::{Run, find_failure};
+
+use crate::{CONTEXT, assert_has};
+
+pub(crate) fn compare(before: &str, after: &str) -> Run {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, after).unwrap();
+    hir_testing::run(&CONTEXT, &["--compare-with", file.path().to_str().unwrap()], before)
+}
+
+fn function(body: &str) -> String {
+    format!(
+        "func.func private @log(i32)
+         func.func @f(%x: i32, %y: i32, %a: memref<i32>, %b: memref<i32>) -> i32 {{ {body} return %r : i32 }}"
+    )
+}
+
+const PLAIN: &str = "%r = arith.addi %x, %y : i32";
+const DIVISION: &str = "%q = arith.divsi %x, %y : i32";
+
+#[test]
+fn each_kind_of_difference_is_found() {
+    let (store, load) = ("memref.store %x, %a[] : memref<i32>", "%r = memref.load %b[] : memref<i32>");
+    let log = |first, second| {
+        format!("func.call @log({first}) : (i32) -> ()  func.call @log({second}) : (i32) -> ()  {PLAIN}")
+    };
+    let at_edge = |number| format!("%k = arith.constant {number} : i32  %r = arith.minsi %x, %k : i32");
+    let hang = format!(
+        "%t = arith.cmpi eq, %x, %y : i32  scf.while : () -> () {{ scf.condition(%t) }} do {{ scf.yield }} {PLAIN}"
+    );
+    let pairs = [
+        (at_edge(77_777), at_edge(77_778), "the result was 77777, and now is 77778"),
+        (PLAIN.into(), format!("{store} {PLAIN}"), "argument #2, afterwards,"),
+        (format!("{store} {load}"), format!("{load} {store}"), "at the same address as #2"),
+        (log("%x", "%y"), log("%y", "%x"), "external call #0 to '@log'"),
+        (PLAIN.into(), format!("{DIVISION} {PLAIN}"), "it was defined and ended, and now: undefined behaviour"),
+        (PLAIN.into(), hang, "it was defined and ended, and now: the program has not ended"),
+    ];
+    for (before, after, difference) in pairs {
+        let run = compare(&function(&before), &function(&after));
+        assert_has(&run.errors, difference);
+        assert_eq!(run.status, 1);
+    }
+}
+
+#[test]
+fn inputs_on_which_the_first_is_undefined_are_skipped() {
+    let run = compare(&function(&format!("{DIVISION} {PLAIN}")), &function(PLAIN));
+    assert_eq!((run.status, run.output.starts_with("@f: no difference")), (0, true));
+}
+
+#[test]
+fn checking_nothing_is_not_success() {
+    let text = "func.func @f(%v: vector<2xi8>) { return }";
+    let run = compare(text, text);
+    assert_has(&run.errors, "'@f' was not checked: there is no way to make up a vector<2xi8>");
+    assert_eq!(run.status, 3);
+}
+
+hir_pass::define! {
+    /// Hoists divisions out of loops that may not run.
+    struct Reckless = "reckless" {}
+}
+
+impl Pass for Reckless {
+    fn run(&self, ir: &mut Ir, _: &mut PassContext<'_>) -> Result<()> {
+        for op in ir
+            .root()
+            .walk(ir)
+            .filter(|op| op.has::<NoMemoryEffect>(ir) && !op.results(ir).is_empty())
+            .collect::<Vec<_>>()
+        {
+            let around = op.parent(ir).and_then(|parent| parent.interface::<Loop>(ir));
+            if let Some(looping) =
+                around.filter(|looping| op.operands(ir).all(|value| looping.is_defined_outside_of_loop(ir, value)))
+            {
+                looping.move_out_of_loop(ir, op);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn with_wrong_pass() -> Context {
+    hir_testing::context(&[|registry| registry.add_pass::<Reckless>()])
+}
+
+#[test]
+fn the_pass_at_fault_is_named() {
+    let text = "func.func @f(%n: index, %x: i32, %y: i32) -> i32 {
+  %last = affine.for %i = 0 to %n iter_args(%unread = %x) -> (i32) {
+    %quotient = arith.divui %x, %y : i32
+    affine.yield %quotient : i32
+  }
+  return %last : i32
+}";
+    insta::assert_snapshot!(hir_testing::diagnostics(&with_wrong_pass(), "cse,reckless,canonicalize", text));
+}
+
+#[test]
+fn random_programs_find_a_wrong_pass_and_shrink() {
+    let failure = find_failure(&with_wrong_pass(), &["cse", "reckless"], 3, 500, 1).unwrap();
+    assert_has(&failure.problem, "the pass 'reckless' is wrong");
+    assert!(failure.pipeline == "reckless" && failure.program.lines().count() < 80, "{failure}");
+}

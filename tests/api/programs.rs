@@ -1,0 +1,66 @@
+//! Programs that say what they return, and how often some ops may run once they are optimized.
+
+use std::collections::BTreeMap;
+
+use hir_core::{Module, Name};
+use hir_interpreter::{Limits, Machine};
+use hir_pass::Pipeline;
+
+use crate::{CONTEXT, files, parse};
+
+fn header<'a>(text: &'a str, key: &str) -> Option<&'a str> {
+    text.lines().find_map(|line| line.strip_prefix("// ")?.strip_prefix(key)?.strip_prefix(": "))
+}
+
+/// What `@main` returns after `pipeline`, and how often each op ran outside it.
+fn run(text: &str, pipeline: &str) -> (String, BTreeMap<String, u64>) {
+    let (mut module, main): (Module, _) = (parse(text), Name::new("main"));
+    Pipeline::parse(&CONTEXT, pipeline).unwrap().run(&mut module).unwrap();
+    let mut machine = Machine::new(&module, Limits::default());
+    let result = machine.call(main, []).map_or_else(|halt| halt.to_string(), |results| results[0].to_string());
+    (result, machine.counts(|name| name != main).into_iter().map(|(op, count)| (op.into(), count)).collect())
+}
+
+#[test]
+fn no_pass_falls_into_a_trap() {
+    let passes =
+        hir_pass::passes(&CONTEXT).iter().map(|info| info.name.replace("convert-scf", "lower-affine,convert-scf"));
+    let switches = ["enable-hoist", "enable-sink", "enable-speculative-hoist", "hoist-stores", "hoist-calls"];
+    let turned_off = switches.map(|option| format!("loop-invariant-code-motion{{{option}=false}}"));
+    let others = ["", "loop-split{points=-3,0,1,5,127,200}", "loop-peel{front=2 back=2}", "loop-unroll{full}"];
+    let pipelines: Vec<_> = passes.chain(turned_off).chain(others.map(Into::into)).collect();
+    for (path, text) in files("programs/traps", "mlir") {
+        for pipeline in &pipelines {
+            assert_eq!(Some(&*run(&text, pipeline).0), header(&text, "expect"), "{pipeline} on {}", path.display());
+        }
+    }
+}
+
+#[test]
+fn each_opportunity_is_taken() {
+    for (path, text) in files("programs/opportunities", "mlir") {
+        let (result, counts) = run(&text, "optimize-loops");
+        assert_eq!(Some(&*result), header(&text, "expect"), "{}", path.display());
+        for (ops, most) in header(&text, "at-most").unwrap().split(' ').filter_map(|bound| bound.split_once('=')) {
+            let ran: u64 = ops.split('+').filter_map(|op| counts.get(op)).sum();
+            assert!(ran <= most.parse().unwrap(), "{}: {ops} ran {ran} times, and may {most}", path.display());
+        }
+    }
+}
+
+#[test]
+fn cleaning_twice_changes_nothing() {
+    for (path, text) in files("programs", "mlir") {
+        let once = crate::succeed(&["--canonicalize", "--cse"], text);
+        assert_eq!(crate::succeed(&["--canonicalize", "--cse"], &once), once, "{}", path.display());
+    }
+}
+
+#[test]
+fn branches_are_lifted_back_whole() {
+    for (path, text) in files("programs", "mlir") {
+        let (result, counts) = run(&text, "lower-affine,convert-scf-to-cf,lift-cf-to-scf");
+        assert_eq!(Some(&*result), header(&text, "expect"), "{}", path.display());
+        assert!(!counts.contains_key("cf.br") && !counts.contains_key("cf.cond_br"), "{}", path.display());
+    }
+}

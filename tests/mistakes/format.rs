@@ -1,0 +1,36 @@
+use hir_core::prelude::*;
+
+#[op(name = "demo.forgets_an_operand", format = "$lhs attr-dict")]
+struct ForgetsAnOperand {
+    lhs: Operand<I32>,
+    rhs: Operand<I32>,
+}
+
+#[op(name = "demo.forgets_a_type", format = "$input attr-dict")]
+struct ForgetsAType {
+    input: Operand,
+}
+
+#[op(name = "demo.misspells", format = "$inptu attr-dict")]
+struct Misspells {
+    input: Operand<I32>,
+}
+
+#[op(name = "demo.forgets_attributes", format = "$input")]
+struct ForgetsAttributes {
+    input: Operand<I32>,
+}
+
+#[op(name = "demo.unbalanced", format = "(`x` $input^ attr-dict")]
+struct Unbalanced {
+    input: Option<Operand<I32>>,
+}
+
+#[op(name = "demo.list_for_one")]
+struct ListForOne {
+    inputs: Variadic<Operand>,
+    #[same_type(inputs)]
+    output: OpResult,
+}
+
+fn main() {}
