@@ -73,5 +73,5 @@ fn the_references_are_those_of_the_definitions() {
 fn the_readme_shows_the_toy_loop_as_it_is() {
     let example = include_str!("../../README.md").split("```rust\n").nth(1).unwrap().split("```").next().unwrap();
     let shown = &example[example.find("/// Runs").unwrap()..example.find("// What it means").unwrap()];
-crate::assert_has(include_str!("../../dialects/toy/src/lib.rs"), shown);
+    crate::assert_has(include_str!("../../dialects/toy/src/lib.rs"), shown);
 }

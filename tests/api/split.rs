@@ -245,7 +245,7 @@ fn each_level_of_a_nest_is_cut_until_the_budget_ends() {
     let count_loops = |depth: usize| {
         let opening: String = (0..depth).map(|level| format!("scf.for %i{level} = %a to %b step %b {{")).collect();
         let text = format!(
-            "func.func @f(%a: index, %b: index) {{ {opening} func.call @f(%a, %b) : (index, index) -> () {} return }}",
+            "func.func private @g() func.func @f(%a: index, %b: index) {{ {opening} func.call @g() : () -> () {} return }}",
             "}".repeat(depth)
         );
         succeed(&["--loop-invariant-code-motion", "--loop-split=points=4,8"], text).matches("scf.for").count()

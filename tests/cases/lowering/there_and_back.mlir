@@ -11,3 +11,10 @@ func.func @odd_sum(%n: index, %m: memref<?xi32>, %x: i32) -> i32 {
   }
   return %total : i32
 }
+
+func.func @grid(%m: memref<2x3xindex>) {
+  scf.forall (%i, %j) in (2, 3) {
+    memref.store %j, %m[%i, %j] : memref<2x3xindex>
+  }
+  return
+}

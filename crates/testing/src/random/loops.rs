@@ -34,7 +34,8 @@ impl Generator<'_> {
                 "affine.yield"
             }
             6 | 7 | 11 => return self.conditional_loop(scope, ty, [start, bound], inits),
-            8 => return self.parallel_loop(scope),
+            8 if self.below(2) == 0 => return self.parallel_loop(scope),
+            8 => return self.grid(scope),
             9 => {
                 self.line(format_args!(
                     "{header} toy.countdown {counter} = {start} downto {bound} {carried} : {ty} {{"
@@ -152,7 +153,51 @@ impl Generator<'_> {
         )));
         self.count_with(&mut inner, &counter, "index");
         self.statements(&mut inner, 3);
-        let (given, left, right) = (self.digest(&inner, scope.numbers.len() - 1), self.fresh(), self.fresh());
+        let given = self.digest(&inner, scope.numbers.len() - 1);
+        self.reduce(&given);
+    }
+
+    /// A parallel loop of two counters, whose iterations really are independent.
+    fn grid(&mut self, scope: &mut Scope) {
+        let (form, row, column) = (self.below(3), self.fresh(), self.fresh());
+        let (start, bound, init) =
+            (self.of_type(scope, "index"), self.of_type(scope, "index"), self.operand(&scope.numbers));
+        let (low, high, step) =
+            (self.constant(&[0, 1], "index"), self.constant(&[4, 3, 1, 0], "index"), self.constant(&[1, 2], "index"));
+        let (counters, first, mut inner) = (format!("({row}, {column})"), scope.numbers.len() - 1, scope.clone());
+        match form {
+            0 => scope.numbers.push(self.define(format_args!(
+                "scf.parallel {counters} = ({low}, {start}) to ({high}, {bound}) step ({step}, {step}) init ({init}) -> i64 {{"
+            ))),
+            1 => {
+                let (end, stride) = (self.operand(&scope.dimensions), self.pick(&[1, 2]));
+                scope.numbers.push(self.define(format_args!(
+                    "affine.parallel {counters} = (0, 1) to (3, min({end}, 9)) step (1, {stride}) reduce (\"addi\") -> i64 {{"
+                )));
+            }
+            _ => self.line(format_args!("scf.forall {counters} = ({low}, 0) to ({high}, {high}) step ({step}, 1) {{")),
+        }
+        for counter in [&row, &column] {
+            self.count_with(&mut inner, counter, "index");
+            self.choice(&mut inner);
+            self.arithmetic(&mut inner);
+        }
+        let given = self.digest(&inner, first);
+        match form {
+            0 => self.reduce(&given),
+            1 => self.line(format_args!("affine.yield {given} : i64\n}}")),
+            _ => {
+                let width = self.constant(&[4], "index");
+                let offset = self.define(format_args!("arith.muli {row}, {width} : index"));
+                let index = self.define(format_args!("arith.addi {offset}, {column} : index"));
+                self.line(format_args!("memref.store {given}, %a[{index}] : memref<16xi64>\n}}"));
+            }
+        }
+    }
+
+    /// Ends an `scf.parallel` with a sum.
+    fn reduce(&mut self, given: &str) {
+        let (left, right) = (self.fresh(), self.fresh());
         self.line(format_args!("scf.reduce({given} : i64) {{\n^bb0({left}: i64, {right}: i64):"));
         let sum = self.define(format_args!("arith.addi {left}, {right} : i64"));
         self.line(format_args!("scf.reduce.return {sum} : i64\n}}\n}}"));

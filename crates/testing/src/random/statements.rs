@@ -16,7 +16,7 @@ impl Generator<'_> {
                 9..12 => self.branch(scope),
                 12 => self.choice(scope),
                 13 => self.call(scope),
-                14 if self.below(2) == 0 => self.stencil(scope),
+                14 if self.below(3) == 0 => self.stencil(scope),
                 14 => self.rarity(scope),
                 15 => self.affine(scope),
                 _ if scope.depth < 3 => self.any_loop(scope),
@@ -47,7 +47,7 @@ impl Generator<'_> {
         }
     }
 
-    fn arithmetic(&mut self, scope: &mut Scope) {
+    pub(super) fn arithmetic(&mut self, scope: &mut Scope) {
         let op = self.pick(&["addi", "muli", "subi", "xori", "andi", "ori", "minsi", "maxui", "shrui", "nsw", "div"]);
         let (left, right) = (
             self.operand(&scope.numbers),
@@ -122,7 +122,7 @@ impl Generator<'_> {
         }
     }
 
-    fn choice(&mut self, scope: &mut Scope) {
+    pub(super) fn choice(&mut self, scope: &mut Scope) {
         let chosen = if self.below(2) == 0 {
             let (condition, first, second) =
                 (self.condition(scope), self.operand(&scope.numbers), self.operand(&scope.numbers));
@@ -138,8 +138,13 @@ impl Generator<'_> {
 
     /// Writes `opening { ... } else { ... }`, with a number as its result.
     fn arms(&mut self, scope: &mut Scope, opening: &str, dialect: &str) {
-        let result = self.define(format_args!("{opening} -> (i64) {{"));
-        for closing in ["} else {", "}"] {
+        self.regions(scope, &format!("{opening} -> (i64) {{"), &["} else {", "}"], dialect);
+    }
+
+    /// Writes an op that has a number as its result, and a region before each of `closings`.
+    fn regions(&mut self, scope: &mut Scope, opening: &str, closings: &[&str], dialect: &str) {
+        let result = self.define(opening);
+        for closing in closings {
             let mut inner = Scope { depth: scope.depth + 1, ..scope.clone() };
             self.statements(&mut inner, if scope.depth < 4 { 2 } else { 0 });
             let given = self.operand(&inner.numbers);
@@ -234,7 +239,25 @@ impl Generator<'_> {
     fn rarity(&mut self, scope: &mut Scope) {
         let (condition, first, second) =
             (self.condition(scope), self.operand(&scope.memrefs), self.operand(&scope.memrefs));
-        match self.below(4) {
+        match self.below(7) {
+            4 => {
+                let index = self.operand(&scope.indices);
+                let opening = format!("scf.index_switch {index} -> i64\ncase 1 {{");
+                self.regions(scope, &opening, &["}\ncase 2 {", "}\ndefault {", "}"], "scf");
+            }
+            5 => {
+                let (early, passed) = (self.operand(&scope.numbers), self.fresh());
+                let opening = format!(
+                    "scf.execute_region -> i64 {{\ncf.cond_br {condition}, ^early({early} : i64), ^late\n\
+                     ^early({passed}: i64):\nscf.yield {passed} : i64\n^late:"
+                );
+                self.regions(scope, &opening, &["}"], "scf");
+            }
+            6 => {
+                let buffer = self.define(format_args!("memref.alloca() : {MEMREF}"));
+                self.line(format_args!("memref.copy {first}, {buffer} : {MEMREF} to {MEMREF}"));
+                scope.memrefs.push(buffer);
+            }
             0 => self.line(format_args!("cf.assert {condition}, \"stopped\"")),
             1 => {
                 scope.memrefs.push(self.define(format_args!("arith.select {condition}, {first}, {second} : {MEMREF}")))

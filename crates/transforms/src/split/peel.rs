@@ -174,7 +174,9 @@ fn full_tiles(ir: &Ir, looping: Loop, counter: &Dimension) -> Vec<hir_core::Op> 
     let (step, left) =
         (Some(ranges.modular(ir, counter.step)), ranges.modular(ir, bound).plus(-1, &Linear::value(variable)));
     let is_tile = |op: &hir_core::Op| {
-        let sides: Vec<_> = match op.results(ir).next().and_then(|result| result.expression(ir)) {
+        // In another type, the same sums wrap elsewhere.
+        let result = op.results(ir).next().filter(|result| result.ty(ir) == counter.ty);
+        let sides: Vec<_> = match result.and_then(|result| result.expression(ir)) {
             Some(Expression::Binary(IntOp::Min(Signed), first, second, _)) => {
                 [first, second].map(|side| Some(ranges.modular(ir, side))).into()
             }

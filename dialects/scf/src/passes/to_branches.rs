@@ -5,6 +5,7 @@
 use hir_cf::{Br, CondBr, Switch};
 use hir_core::Arithmetic;
 use hir_core::attr::I32Array;
+use hir_core::interfaces::Dimension;
 use hir_core::prelude::*;
 use hir_pass::{Pass, PassContext};
 
@@ -74,13 +75,17 @@ impl Pass for ConvertScfToCf {
 
 /// Replaces a parallel loop with a sequential one for each counter.
 fn to_nest(ir: &mut Ir, looping: Loop) {
-    let (body, mut state) = (looping.header_region(ir), looping.init_values(ir).to_vec());
+    let (body, dimensions) = (looping.header_region(ir), looping.dimensions(ir));
+    let mut state = looping.init_values(ir).to_vec();
     let (end, mut position, mut nest) = (body.terminator(ir), Position::Before(*looping), Vec::new());
-    for counter in looping.dimensions(ir) {
+    // Every range is computed before the outermost loop is built.
+    let range_of = |counter: Dimension| {
         let mut build = Arithmetic::before(ir, *looping);
         let (start, bound) = build.range(&counter);
-        let [start, bound, step] = [start, bound, counter.step].map(|term| build.value(term));
-        let inner = For::build(&mut build.builder().at(position), start, bound, step, &state);
+        [start, bound, counter.step].map(|term| build.value(term))
+    };
+    for [start, bound, step] in dimensions.into_iter().map(range_of).collect::<Vec<_>>() {
+        let inner = For::build(&mut Builder::before(ir, *looping).at(position), start, bound, step, &state);
         (position, state) = (Position::End(inner.body(ir).block(ir)), inner.state(ir).to_vec());
         nest.push(inner);
     }
