@@ -16,7 +16,7 @@ pub trait TypeConstraint {
     fn allows(ty: Type) -> bool;
 }
 
-/// Defines [type constraints](constraint::TypeConstraint).
+/// Defines [type constraints](TypeConstraint).
 ///
 /// ```
 /// hir_core::type_constraints! {

@@ -192,8 +192,10 @@ impl Value {
     #[track_caller]
     pub fn replace_uses(self, ir: &mut Ir, replacement: Value) {
         let _ = (self.data(ir), replacement.data(ir));
-        while self != replacement {
-            let Some((slot, owner)) = ir.operands.uses(self.index).next() else { break };
+        if self == replacement {
+            return;
+        }
+        while let Some((slot, owner)) = { ir.operands.uses(self.index).next() } {
             ir.operands.set(slot, replacement.index);
             ir.note(Change::Modified(ir.handle(owner)));
         }

@@ -7,7 +7,6 @@ use logos::{Lexer, Logos};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(utf8 = false)]
-
 pub(super) enum Kind {
     Word,
     #[regex(r"%[a-zA-Z$._-][a-zA-Z0-9$._-]*")]

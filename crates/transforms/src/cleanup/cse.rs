@@ -159,20 +159,19 @@ impl Walk<'_> {
         if op.has::<Terminator>(ir) {
             return;
         }
-        let mut hasher = self.hasher.build_hasher();
+
         // A sum of squares does not depend on the order of the operands.
         let operands = op
             .operands(ir)
             .fold(0u64, |sum, operand| sum.wrapping_add((operand.index() as u64 + 0x9e37_79b9).wrapping_pow(3)));
-        (
+
+        let hash = self.hasher.hash_one((
             op.schema(ir),
             operands,
             op.stored_properties(ir),
             op.results(ir).types(ir).next(),
             op.attribute_dictionary(ir),
-        )
-            .hash(&mut hasher);
-        let hash = hasher.finish() as u32;
+        )) as u32;
         match self.known.find(spread(hash), |known| known.hash == hash && is_same(ir, known.op, op)) {
             Some(known) => {
                 op.replace_with(ir, &known.op.results(ir).collect::<hir_core::SmallVec<[_; 2]>>());

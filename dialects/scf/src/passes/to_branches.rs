@@ -100,7 +100,7 @@ fn to_nest(ir: &mut Ir, looping: Loop) {
     end.erase(ir);
     for inner in nest.into_iter().rev() {
         let block = inner.body(ir).block(ir);
-        Yield::build(&mut Builder::at_end(ir, block), &std::mem::replace(&mut state, Vec::new()));
+        Yield::build(&mut Builder::at_end(ir, block), &std::mem::take(&mut state));
         state = inner.finals(ir).to_vec();
     }
     looping.replace_with(ir, &state);

@@ -231,7 +231,6 @@ impl Reading<'_> {
     }
 
     #[inline(never)]
-
     fn derived(&self, parser: &Parser<'_>, source: u8, derive: fn(Type) -> Option<Type>) -> Result<Type> {
         let (field, ty) =
             (self.state.schema.slot(source), self.type_by(parser, self.format.types[usize::from(source)], source, 0)?);
