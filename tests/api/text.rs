@@ -135,6 +135,51 @@ fn damaged_text_is_refused_or_prints_to_a_fixed_point() {
     assert!((100..1400).contains(&accepted));
 }
 
+/// The parser remembers lines that repeat. A comment of its own on each line keeps it from that.
+#[test]
+fn a_line_that_repeats_reads_as_if_it_did_not() {
+    let lines = r#"
+  %a@ = arith.subi %x, %y : i32
+  %b@ = arith.subi %y, %y : i32
+  %c@ = arith.subi %b@, %a@ : i32
+  %d@ = arith.addi %c@, %x : i32
+    loc("there":@:1)
+  %e@ = arith.addi %d@, %x : i32
+  %p@:2 = "some.pair"(%e@) {note = "%x"} : (i32) -> (i32, i64)
+  %f@ = arith.subi %p@#0, %x : i32
+  %g@ = arith.select %t, %f@, %y : i32
+  memref.store %g@, %m[%n] : memref<?xi32>
+  "some.use"(%p@#1) : (i64) -> ()
+  "some.use"(%w) : (i64) -> ()"#;
+    let body: String = (0..4).map(|round| lines.replace('@', &round.to_string())).collect();
+    let text = format!(
+        "func.func @f(%x: i32, %y: i32, %w: i64, %t: i1, %n: index, %m: memref<?xi32>) {{{body}\n  return\n}}\n"
+    );
+    let outcome = |text: &str| {
+        let run = hir_testing::run(&CONTEXT, &GENERIC, text);
+        (run.output, run.errors.lines().next().map(str::to_owned))
+    };
+    let generic = succeed(&GENERIC[..2], &text);
+    let texts = vec![text.replace('\n', "\r\n"), generic, text];
+    for text in texts.clone().into_iter().chain(damaged(texts).take(600)) {
+        let commented: String =
+            text.lines().enumerate().map(|(number, line)| format!("{line} // {number}\n")).collect();
+        let (plain, expected) = (outcome(&text), outcome(&commented));
+        // An error at the end of a line or of the file moves with the comment.
+        assert_eq!((plain.0, plain.1.is_some()), (expected.0, expected.1.is_some()), "{text}");
+    }
+}
+
+#[test]
+fn threads_report_the_first_fault_of_a_large_function() {
+    let line = |number| match number {
+        20_000 | 25_000 | 39_000 => format!("%{number} = arith.trunci %x : i32 to i64\n"),
+        _ => format!("%{number} = arith.extsi %x : i32 to i64\n"),
+    };
+    let text = format!("func.func @f(%x: i32) {{\n{}return }}", (2..40_000).map(line).collect::<String>());
+    assert_has(&fail(&[], text), "<stdin>:20000:10: error");
+}
+
 #[test]
 fn the_parser_is_held_to_the_grammar() {
     let matches =

@@ -94,6 +94,12 @@ pub enum LocationKind<'a> {
 }
 
 impl Attr {
+    /// A number that no other has, and that is not 0.
+    #[inline]
+    pub(crate) fn id(self) -> u32 {
+        self.0.get()
+    }
+
     /// The one attribute that is made of `kind`.
     pub fn new(kind: AttrKind<'_>) -> Self {
         let id = ATTRIBUTES.intern(kind, |known| *known == kind, || kind.leak());

@@ -19,6 +19,7 @@ mod location;
 mod module;
 mod op;
 mod region;
+mod runs;
 mod uses;
 mod value;
 mod walk;

@@ -87,6 +87,12 @@ pub struct MemRefType<'a> {
 }
 
 impl Type {
+    /// A number that no other has, and that is not 0.
+    #[inline]
+    pub(crate) fn id(self) -> u32 {
+        self.0.get()
+    }
+
     /// `i1`.
     pub const I1: Self = Self::integer(1);
     /// `i8`.

@@ -1,118 +1,81 @@
 //! The verifier: one walk, in time linear in the size of the IR.
 //!
 //! It reports one error, and the same one as MLIR where there are several: an op is checked before its
-//! contents and again after them, references to symbols come next, and dominance last.
+//! contents and again after them, references to symbols come next, and dominance last. Threads share out a
+//! large region, and what they find is taken in order.
 
 mod fields;
+mod scope;
 
 use rayon::prelude::*;
+use scope::Scope;
 
 use crate::interfaces::{Branch, RegionBranch, SymbolUser, Verifiable, verify_branch, verify_region_branch};
 use crate::limits::recurse;
 use crate::symbol::SymbolScope;
 use crate::traits::Flags;
-use crate::{Block, Diagnostic, DominatorTree, Handle, Ir, Op, Region, Result, Symbols, Value, ValueOrigin, ensure};
+use crate::{Block, Diagnostic, Ir, Op, Region, Result, Symbols, Value, ensure};
 
-/// Arenas with fewer ops between them than this are not worth a thread.
-const PARALLEL_OPS: usize = 4096;
-
-/// Ops whose references wait for the end of the table around them.
-type Referrers<'a> = Vec<(&'a Ir, SymbolUser)>;
+/// About how many ops one thread checks at a time.
+const RUN_WEIGHT: usize = 2048;
 
 impl Ir {
     /// Checks this arena and those inside it. References to symbols outside it are not checked.
     pub fn verify(&self) -> Result<()> {
-        verify_arena(self).map(drop)
-    }
-
-    /// Whether the arenas inside this one are worth sharing among threads.
-    pub fn is_worth_threads(&self) -> bool {
-        self.children().nth(1).is_some() && self.children().map(Ir::op_capacity).sum::<usize>() >= PARALLEL_OPS
+        verify_arena(self, &mut fields::Passed::default(), true).map(drop)
     }
 }
 
-fn verify_arena(ir: &Ir) -> Result<Referrers<'_>> {
-    let mut verifier = Verifier {
-        ir,
-        open: vec![None; ir.region_capacity()],
-        trees: Vec::new(),
-        isolation: 0,
-        depth: 0,
-        referrers: Vec::new(),
-        undominated: None,
-        passed: Default::default(),
-        verified_children: Default::default(),
-    };
-    if ir.is_worth_threads() {
-        let children: Vec<_> = ir.children().collect();
-        let outcomes: Vec<_> = children.into_par_iter().map(|child| (child.root(), verify_arena(child))).collect();
-        verifier.verified_children.extend(outcomes);
-    }
+/// Ops whose references wait for the end of the table around them.
+type Referrers<'a> = Vec<(&'a Ir, SymbolUser)>;
+
+fn verify_arena<'a>(ir: &'a Ir, passed: &mut fields::Passed, may_fork: bool) -> Result<Referrers<'a>> {
+    let mut verifier = Verifier { ir, scope: &mut Scope::new(ir), passed, may_fork, deferred: Deferred::default() };
     verifier.op(ir.root())?;
-    verifier.undominated.map_or(Ok(verifier.referrers), Err)
+    verifier.deferred.undominated.map_or(Ok(verifier.deferred.referrers), Err)
 }
 
-/// Where the walk is in a region that it has entered and not left.
-#[derive(Clone, Copy)]
-struct Open {
-    block: Block,
-    /// The op of that block that is being checked, or that holds the one that is.
-    holder: Op,
-    depth: u32,
-    /// Its place in `trees`, if it has several blocks.
-    tree: Option<u32>,
-    is_graph: bool,
-}
-
-struct Verifier<'a> {
-    ir: &'a Ir,
-    open: Vec<Option<Open>>,
-    trees: Vec<DominatorTree>,
-    depth: u32,
-    /// The depth of the innermost region that is isolated from above.
-    isolation: u32,
+/// What is checked or reported later than it is met.
+#[derive(Default)]
+struct Deferred<'a> {
     referrers: Referrers<'a>,
     undominated: Option<Diagnostic>,
-    passed: fields::Passed,
-    verified_children: hashbrown::HashMap<Op, Result<Referrers<'a>>>,
 }
 
-impl<'a> Verifier<'a> {
-    #[inline(always)]
+struct Verifier<'a, 'v> {
+    ir: &'a Ir,
+    scope: &'v mut Scope,
+    passed: &'v mut fields::Passed,
+    may_fork: bool,
+    deferred: Deferred<'a>,
+}
+
+impl<'a> Verifier<'a, '_> {
+    #[inline(never)]
     fn op(&mut self, op: Op) -> Result<()> {
         let (ir, schema) = (self.ir, op.schema(self.ir));
         if let Some(child) = op.nested(ir) {
             return self.stand_in(op, child);
         }
-        self.passed.verify(ir, op, schema)?;
-        if schema.flags.contains(Flags::TRAIT_RULES) {
-            for definition in schema.traits {
-                definition.verify.map_or(Ok(()), |check| check(ir, op))?;
-                definition.verify_placement.filter(|_| op != ir.root()).map_or(Ok(()), |check| check(ir, op))?;
-            }
+        let (hooks, user) = (op.interface::<Verifiable>(ir), op.interface::<SymbolUser>(ir));
+        let has_rules = schema.flags.contains(Flags::TRAIT_RULES);
+        self.passed.verify(ir, op, !has_rules && hooks.is_none() && user.is_none())?;
+        for definition in schema.traits.iter().filter(|_| has_rules) {
+            definition.verify.map_or(Ok(()), |check| check(ir, op))?;
+            definition.verify_placement.filter(|_| op != ir.root()).map_or(Ok(()), |check| check(ir, op))?;
         }
-        let hooks = op.interface::<Verifiable>(ir);
         hooks.map_or(Ok(()), |hooks| hooks.verify(ir))?;
-        if let Some(user) = op.interface::<SymbolUser>(ir) {
-            self.referrers.push((ir, user));
-        }
-        if op.is_leaf(ir) {
-            return Ok(());
-        } else if !op.successors(ir).is_empty() {
+        self.deferred.referrers.extend(user.map(|user| (ir, user)));
+        if !op.successors(ir).is_empty() {
             self.successors(op)?;
         }
         if op.has_regions(ir) { recurse(|| self.contents(op, hooks)) } else { Ok(()) }
     }
 
-    #[inline(never)]
     fn stand_in(&mut self, op: Op, child: &'a Ir) -> Result<()> {
-        op.schema(self.ir)
-            .traits
-            .iter()
-            .filter_map(|definition| definition.verify_placement)
-            .try_for_each(|check| check(self.ir, op))?;
-        let known = self.verified_children.remove(&child.root());
-        self.referrers.extend(known.unwrap_or_else(|| recurse(|| verify_arena(child)))?);
+        let mut checks = op.schema(self.ir).traits.iter().filter_map(|definition| definition.verify_placement);
+        checks.try_for_each(|check| check(self.ir, op))?;
+        self.deferred.referrers.extend(recurse(|| verify_arena(child, self.passed, self.may_fork))?);
         Ok(())
     }
 
@@ -125,26 +88,20 @@ impl<'a> Verifier<'a> {
         op.interface::<Branch>(ir).map_or(Ok(()), |branch| verify_branch(ir, branch))
     }
 
-    #[inline(never)]
     fn contents(&mut self, op: Op, hooks: Option<Verifiable>) -> Result<()> {
-        let (ir, first_referrer, isolation) = (self.ir, self.referrers.len(), self.isolation);
-        self.depth += 1;
-        if op.has_flag(ir, Flags::ISOLATED) {
-            self.isolation = self.depth;
-        }
+        let (ir, first_referrer) = (self.ir, self.deferred.referrers.len());
         op.regions(ir).try_for_each(|region| self.region(op, region))?;
-        (self.depth, self.isolation) = (self.depth - 1, isolation);
-
         if let Some(branch) = op.interface::<RegionBranch>(ir) {
             verify_region_branch(ir, branch)?;
         }
         hooks.map_or(Ok(()), |hooks| hooks.verify_regions(ir))?;
+        let referrers = &mut self.deferred.referrers;
         if op.has_flag(ir, Flags::SYMBOL_TABLE) {
             let scope = SymbolScope { ir, symbols: &Symbols::new(ir, op)? };
-            self.referrers.drain(first_referrer..).try_for_each(|(ir, user)| user.verify_symbol_uses(ir, scope))?;
+            referrers.drain(first_referrer..).try_for_each(|(ir, user)| user.verify_symbol_uses(ir, scope))?;
         } else if !op.is_registered(ir) {
             // It may be a table itself, with rules of its own.
-            self.referrers.truncate(first_referrer);
+            referrers.truncate(first_referrer);
         }
         Ok(())
     }
@@ -156,64 +113,90 @@ impl<'a> Verifier<'a> {
             let error = parent.error(ir, "has a branch to the entry block of its region");
             return Err(error.label(branch.op.location(ir), "the branch"));
         }
-        let tree = entry.next(ir).map(|_| self.trees.len() as u32);
-        self.trees.extend(tree.map(|_| DominatorTree::new(ir, region)));
-        let may_lack_terminator =
-            tree.is_none() && (parent.has_flag(ir, Flags::NO_TERMINATOR) || !parent.is_registered(ir));
-        let is_graph = region.is_graph(ir);
-        for block in region.blocks(ir) {
-            let is_reachable = tree.is_none_or(|tree| self.trees[tree as usize].is_reachable(block));
-            self.open[region.index()] = Some(Open { block, holder: parent, depth: self.depth, tree, is_graph });
-            for op in block.ops(ir) {
-                self.open[region.index()].iter_mut().for_each(|open| open.holder = op);
-                self.op(op)?;
+        self.scope.enter(ir, parent, region);
+        if self.may_fork && region.is_worth_threads(ir) {
+            self.runs_on_threads(parent, entry, &region.run_starts(ir, RUN_WEIGHT))?;
+        } else {
+            self.run(parent, entry, entry.first_op(ir), None)?;
+        }
+        self.scope.leave();
+        Ok(())
+    }
+
+    /// Checks the ops from `first` of `block` up to `end`, or else to the end of the region.
+    fn run(&mut self, parent: Op, mut block: Block, mut first: Option<Op>, end: Option<Op>) -> Result<()> {
+        let ir = self.ir;
+        loop {
+            self.scope.move_to(block);
+            for op in std::iter::successors(first, |op| op.next(ir)) {
+                if Some(op) == end {
+                    return Ok(());
+                }
+                self.scope.reach(ir, block, op);
+                if !self.passed.holds_all_of(ir, op) {
+                    self.op(op)?;
+                }
                 for operand in op.operands(ir) {
-                    if !operand.is_result_before(ir, op) && !self.is_available(operand) {
-                        self.report_unavailable(op, operand, is_reachable)?;
+                    if !self.scope.holds(ir, operand) {
+                        self.report_unavailable(op, operand)?;
                     }
                 }
             }
-            match block.last_op(ir) {
-                _ if may_lack_terminator => {}
-                Some(last) if last.has_flag(ir, Flags::TERMINATOR) || !last.is_registered(ir) => {}
-                Some(last) => return Err(last.error(ir, "is the last op in its block, but is not a terminator")),
-                None => return Err(parent.error(ir, "has an empty block; a block needs at least a terminator")),
-            }
+            verify_ending(ir, parent, block)?;
+            let Some(next) = block.next(ir) else { return Ok(()) };
+            (block, first) = (next, next.first_op(ir));
         }
-        self.open[region.index()] = None;
-        self.trees.truncate(tree.map_or(usize::MAX, |tree| tree as usize));
+    }
+
+    fn runs_on_threads(&mut self, parent: Op, entry: Block, starts: &[Op]) -> Result<()> {
+        let (ir, scope) = (self.ir, &*self.scope);
+        let check = |(scope, passed): &mut (Scope, fields::Passed), run: usize| {
+            let mut verifier = Verifier { ir, scope, passed, may_fork: false, deferred: Deferred::default() };
+            let first = if run == 0 { entry.first_op(ir) } else { Some(starts[run]) };
+            let block = first.and_then(|first| first.block(ir)).unwrap_or(entry);
+            recurse(|| verifier.run(parent, block, first, starts.get(run + 1).copied())).map(|()| verifier.deferred)
+        };
+        // A failure leaves a scope in no state to go on, but then what comes after it is not looked at.
+        let runs =
+            (0..starts.len()).into_par_iter().with_min_len(starts.len().div_ceil(4 * rayon::current_num_threads()));
+        let outcomes = runs.try_fold(
+            || ((scope.clone(), fields::Passed::default()), Deferred::default()),
+            |(mut tools, all), run| check(&mut tools, run).map(|found| (tools, all.followed_by(found))),
+        );
+        for outcome in outcomes.map(|outcome| outcome.map(|(_, found)| found)).collect::<Vec<_>>() {
+            self.deferred = std::mem::take(&mut self.deferred).followed_by(outcome?);
+        }
         Ok(())
-    }
-
-    #[inline]
-    fn open_region_of(&self, value: Value) -> Option<(Block, Open)> {
-        let home = value.block(self.ir)?;
-        Some((home, self.open[home.region(self.ir)?.index()]?))
-    }
-
-    #[inline]
-    fn is_available(&self, value: Value) -> bool {
-        self.open_region_of(value).is_some_and(|(home, open)| match value.origin(self.ir) {
-            _ if open.depth < self.isolation => false,
-            _ if home != open.block => {
-                open.tree.is_some_and(|tree| self.trees[tree as usize].dominates(home, open.block))
-            }
-            ValueOrigin::Result(op, _) => open.is_graph || op.is_before(self.ir, open.holder),
-            ValueOrigin::Argument(..) => true,
-        })
     }
 
     #[cold]
-    fn report_unavailable(&mut self, op: Op, value: Value, is_reachable: bool) -> Result<()> {
-        let (ir, open) = (self.ir, self.open_region_of(value));
-        let error = |message: &str| op.error(ir, message).label(value.location(ir), "defined here");
-        if open.is_some_and(|(_, open)| open.depth < self.isolation) {
+    fn report_unavailable(&mut self, op: Op, value: Value) -> Result<()> {
+        let error = |message: &str| op.error(self.ir, message).label(value.location(self.ir), "defined here");
+        let is_in_sight = self.scope.is_in_sight(self.ir, value);
+        if is_in_sight == Some(false) {
             return Err(error("uses a value from outside a region that is isolated from above"));
         }
         // Anything goes in a block that never runs, except a value that no printed name could reach.
-        if (is_reachable || open.is_none()) && self.undominated.is_none() {
-            self.undominated = Some(error("uses a value whose definition does not dominate this use"));
+        if (self.scope.is_reachable() || is_in_sight.is_none()) && self.deferred.undominated.is_none() {
+            self.deferred.undominated = Some(error("uses a value whose definition does not dominate this use"));
         }
         Ok(())
+    }
+}
+
+impl Deferred<'_> {
+    fn followed_by(mut self, later: Self) -> Self {
+        self.referrers.extend(later.referrers);
+        Self { undominated: self.undominated.or(later.undominated), ..self }
+    }
+}
+
+fn verify_ending(ir: &Ir, parent: Op, block: Block) -> Result<()> {
+    let is_alone = || block.is_entry(ir) && block.next(ir).is_none();
+    match block.last_op(ir) {
+        Some(last) if last.has_flag(ir, Flags::TERMINATOR) || !last.is_registered(ir) => Ok(()),
+        _ if is_alone() && (parent.has_flag(ir, Flags::NO_TERMINATOR) || !parent.is_registered(ir)) => Ok(()),
+        Some(last) => Err(last.error(ir, "is the last op in its block, but is not a terminator")),
+        None => Err(parent.error(ir, "has an empty block; a block needs at least a terminator")),
     }
 }

@@ -163,10 +163,9 @@ impl Syntax for Parallel {
             state.set(end.groups, groups);
             state.add_operands(joined.operands);
         }
-        let step = |parser: &mut Parser<'_>| match (parser.location(), parser.affine_value(None)?.map.as_constant()) {
-            (location, step) => {
-                step.map(i64::to_attr).ok_or_else(|| Diagnostic::error(location, "a step must be a constant"))
-            }
+        let step = |parser: &mut Parser<'_>| {
+            let (location, step) = (parser.location(), parser.affine_value(None)?.map.as_constant());
+            step.map(i64::to_attr).ok_or_else(|| Diagnostic::error(location, "a step must be a constant"))
         };
         let steps =
             if parser.eat("step") { parser.list(Brackets::Round, step)? } else { vec![1i64.to_attr(); counters.len()] };

@@ -330,6 +330,12 @@ impl Op {
         ir.optional(self.data(ir).links.previous)
     }
 
+    /// A positive number that grows along its block.
+    #[inline(always)]
+    pub(crate) fn order(self, ir: &Ir) -> u64 {
+        self.data(ir).order
+    }
+
     /// Whether it comes before `other`, which is in the same block. It takes constant time.
     #[inline]
     #[track_caller]

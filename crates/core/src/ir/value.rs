@@ -138,12 +138,14 @@ impl Value {
         op.property(ir, 0)
     }
 
-    /// Whether an op earlier in the block of `user` gives it, which is the quickest way for it to be available there.
-    #[inline]
-    pub(crate) fn is_result_before(self, ir: &Ir, user: Op) -> bool {
-        let (value, user) = (self.data(ir), user.data(ir));
-        let definer = ir.ops.get(value.owner as usize).filter(|_| value.position & ARGUMENT == 0);
-        definer.is_some_and(|definer| definer.links.parent == user.links.parent && definer.order < user.order)
+    /// The row of its block, if it has one, and the order number of its op. That of an argument is 0.
+    #[inline(always)]
+    pub(crate) fn block_and_order(self, ir: &Ir) -> (usize, u64) {
+        let value = self.data(ir);
+        match ir.ops.get(value.owner as usize).filter(|_| value.position & ARGUMENT == 0) {
+            Some(definer) => (definer.links.parent as usize, definer.order),
+            None => (value.owner as usize, 0),
+        }
     }
 
     /// The integer that it always equals, if a constant op defines it.

@@ -7,6 +7,7 @@ mod dialect;
 mod elements;
 mod file;
 mod format;
+mod lines;
 mod location;
 mod numbers;
 mod operation;
@@ -62,6 +63,7 @@ pub struct Parser<'s> {
     blocks: region::BlockTable<'s>,
     aliases: dialect::Aliases<'s>,
     spelled: spelled::Spelled<'s>,
+    lines: lines::Lines,
     distinct: HashMap<u64, Attr>,
     late_locations: location::LateAliases<'s>,
     warnings: Vec<Diagnostic>,
@@ -86,6 +88,7 @@ impl<'s> Parser<'s> {
             blocks: Default::default(),
             aliases: dialect::Aliases::new(source.len() - start),
             spelled: Default::default(),
+            lines: Default::default(),
             distinct: HashMap::new(),
             late_locations: Default::default(),
             warnings: Vec::new(),

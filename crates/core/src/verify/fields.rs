@@ -3,45 +3,57 @@
 use crate::diagnostic::counted;
 use crate::schema::{Arity, Fields, Presence, Schema, TypeRule, ValueDefinition, ValueDefinitions};
 use crate::text::type_list;
-use crate::{Attr, Diagnostic, Ir, Op, Result, Type, Value, ensure};
+use crate::{Diagnostic, Ir, Op, Result, Value, ensure};
 
-/// All that the fields of a small op without regions are checked by.
+/// All that the fields of a small op without regions are checked by: its kind, its types and its one property.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Signature {
-    schema: Option<&'static Schema>,
-    operands: [Option<Type>; 4],
-    result: Option<Type>,
-    property: Option<Attr>,
-}
+struct Signature([u64; 4]);
 
 impl Signature {
     #[inline(always)]
-    fn of(ir: &Ir, op: Op, schema: &'static Schema) -> Option<Self> {
+    fn of(ir: &Ir, op: Op) -> Option<Self> {
         let (operands, results) = (op.operands(ir), op.results(ir));
-        let mut this =
-            Self { schema: Some(schema), result: results.get(0).map(|result| result.ty(ir)), ..Self::default() };
-        this.operands.iter_mut().zip(operands.types(ir)).for_each(|(slot, ty)| *slot = Some(ty));
-        match op.stored_properties(ir) {
-            _ if operands.len() > this.operands.len() || results.len() > 1 || !op.is_leaf(ir) => None,
-            [property, others @ ..] => {
-                others.iter().all(Option::is_none).then_some(Self { property: *property, ..this })
-            }
-            [] => Some(this),
-        }
+        (op.is_leaf(ir) && operands.len() <= 4 && results.len() <= 1).then_some(())?;
+        let types = operands.types(ir).fold(0u128, |types, ty| types << 32 | u128::from(ty.id()));
+        let result = results.get(0).map_or(0, |result| result.ty(ir).id());
+        let property = match op.stored_properties(ir) {
+            [] => 0,
+            [first, others @ ..] => others.iter().all(Option::is_none).then(|| first.map_or(0, crate::Attr::id))?,
+        };
+        let kind = std::ptr::from_ref(op.schema(ir)).addr() as u64;
+        Some(Self([kind, types as u64, (types >> 64) as u64, u64::from(result) << 32 | u64::from(property)]))
+    }
+
+    #[inline(always)]
+    fn slot(&self) -> usize {
+        let [kind, low, high, rest] = self.0;
+        ((kind ^ low.rotate_left(7) ^ high.rotate_left(13) ^ rest.rotate_left(19)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            >> 56) as usize
     }
 }
 
-/// The signature that passed last, for each of some kinds of op. Most ops are just like the last of their kind.
-#[derive(Default)]
-pub(super) struct Passed([Signature; 32]);
+/// Some signatures that have passed, each with whether its op has no other rules. Most ops are just like an earlier one.
+pub(super) struct Passed(Box<[(Signature, bool); 256]>);
+
+impl Default for Passed {
+    fn default() -> Self {
+        Self(Box::new([Default::default(); 256]))
+    }
+}
 
 impl Passed {
+    /// Whether `op` is just like one that has passed, and has nothing else to check.
     #[inline(always)]
-    pub(super) fn verify(&mut self, ir: &Ir, op: Op, schema: &'static Schema) -> Result<()> {
-        let (signature, last) = (Signature::of(ir, op, schema), &mut self.0[schema.id() % 32]);
-        if signature != Some(*last) {
-            verify(ir, op, schema)?;
-            *last = signature.unwrap_or(*last);
+    pub(super) fn holds_all_of(&self, ir: &Ir, op: Op) -> bool {
+        Signature::of(ir, op).is_some_and(|signature| self.0[signature.slot()] == (signature, true))
+    }
+
+    #[inline]
+    pub(super) fn verify(&mut self, ir: &Ir, op: Op, has_no_other_rules: bool) -> Result<()> {
+        let signature = Signature::of(ir, op);
+        if signature.is_none_or(|signature| self.0[signature.slot()].0 != signature) {
+            verify(ir, op, op.schema(ir))?;
+            signature.into_iter().for_each(|signature| self.0[signature.slot()] = (signature, has_no_other_rules));
         }
         Ok(())
     }

@@ -84,7 +84,7 @@ impl Body {
                 call.attribute(ir, "no_inline").or(self.ir.root().attribute(&self.ir, "no_inline")).is_some(),
             ),
             (Refusal::UnknownOp, self.has_unknown_op || call.ancestors(ir).any(|op| !op.is_registered(ir))),
-            (Refusal::SeveralBlocks, !is_straight && !(is_top_level && ir.context().service::<BranchOps>().is_some())),
+            (Refusal::SeveralBlocks, !(is_straight || is_top_level && ir.context().service::<BranchOps>().is_some())),
             (
                 Refusal::StackInLoop,
                 self.has_stack_memory

@@ -153,7 +153,8 @@ impl Motion<'_, '_, '_> {
         let path = reach.clone()?;
         // What an affine map takes as a symbol would stop being one if it came out of a conditional.
         let can_be_skipped = |result: Value| guard::has_placeholder(result.ty(ir)) && !result.has_restricted_use(ir);
-        if !path.conditions.is_empty() && !(guard::require_dialects(ir).is_ok() && op.results(ir).all(can_be_skipped)) {
+        let can_be_conditional = || guard::require_dialects(ir).is_ok() && op.results(ir).all(can_be_skipped);
+        if !path.conditions.is_empty() && !can_be_conditional() {
             return Err(Refusal::NoPlaceholder);
         }
         self.check_entry(ir, path.stage).map(|()| Hoist { path: Some(path), free })

@@ -11,8 +11,8 @@ use crate::schema::Schema;
 use crate::{Attr, Block, Brackets, Diagnostic, Ir, Location, Name, Op, OpKind, OpState, Position, Result, Severity};
 
 impl Parser<'_> {
-    /// Reads an op, and adds it to `block`.
-    pub(super) fn operation(&mut self, block: Block) -> Result<()> {
+    /// Reads an op token by token, and adds it to `block`.
+    pub(super) fn tokenwise_op(&mut self, block: Block) -> Result<Op> {
         let start = self.location();
         let (mut first, mut others) = (None, Vec::new());
         if self.is_at_value() {
@@ -42,7 +42,8 @@ impl Parser<'_> {
             }
             Some(first) => self.define_results(op, &[&[first], &others[..]].concat(), start),
             None => Ok(()),
-        }
+        }?;
+        Ok(op)
     }
 
     #[inline(never)]

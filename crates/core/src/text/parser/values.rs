@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{Kind, Parser, lossy};
 use crate::diagnostic::counted;
 use crate::text::lexer::{Token, tokens_of};
-use crate::{Brackets, Diagnostic, Handle, Location, Name, Result, Term, Type, Value};
+use crate::{Brackets, Diagnostic, Handle, Ir, Location, Name, Result, Term, Type, Value};
 
 /// `%name` or `%name#1`, read but not looked up yet.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +28,10 @@ impl ValueName {
     /// Where it is written.
     pub fn location(self) -> Location {
         Location::at(self.start as usize)
+    }
+
+    pub(super) fn with_member(self, member: u32) -> Self {
+        Self { member, ..self }
     }
 
     #[inline]
@@ -88,6 +92,19 @@ impl<'s> ValueTable<'s> {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn name_of(&self, Token { number, start, end, .. }: Token) -> ValueName {
+        let number = if (number as usize) < self.number_limit { number } else { WORD };
+        ValueName { start: start as u32, end: end as u32, member: 0, number }
+    }
+
+    /// The value of `ir` that `name` stands for, if it has been defined.
+    #[inline(always)]
+    pub(super) fn lookup(&self, source: &[u8], ir: &Ir, name: ValueName) -> Option<Value> {
+        let group = self.get(source, name).filter(|group| name.member < group.size && group.first.is_live(ir))?;
+        Some(ir.handle(group.first.index() as u32 + name.member))
+    }
+
     /// Returns what the name stood for before.
     #[inline]
     fn insert(&mut self, source: &'s [u8], name: ValueName, group: Group) -> Option<Group> {
@@ -129,12 +146,12 @@ impl<'s> Parser<'s> {
     /// Reads `%name`, where it is being defined.
     #[inline(always)]
     pub fn plain_value_name(&mut self) -> Result<ValueName> {
-        let Token { kind: Kind::ValueName, number, start, end, .. } = self.token else {
+        if !self.is_at_value() {
             return Err(self.expected("a value such as %name"));
-        };
+        }
+        let name = self.values.name_of(self.token);
         self.advance();
-        let number = if (number as usize) < self.values.number_limit { number } else { WORD };
-        Ok(ValueName { start: start as u32, end: end as u32, member: 0, number })
+        Ok(name)
     }
 
     /// Reads `%name` or `%name#1`, where it is being used.
@@ -148,7 +165,7 @@ impl<'s> Parser<'s> {
     fn member_of(&mut self, name: ValueName) -> Result<ValueName> {
         let member = lossy(&self.text()[1..]).parse().map_err(|_| self.expected("the number of a result"))?;
         self.advance();
-        Ok(ValueName { member, ..name })
+        Ok(name.with_member(member))
     }
 
     /// Reads any number of values with commas between them.
@@ -182,16 +199,10 @@ impl<'s> Parser<'s> {
     /// The value that `name` stands for, which must have the type `ty`.
     #[inline(always)]
     pub fn resolve(&mut self, name: ValueName, ty: Type) -> Result<Value> {
-        if let Some(group) = self.values.get(self.source, name)
-            && name.member < group.size
-            && group.first.is_live(&self.ir)
-        {
-            let value: Value = self.ir.handle(group.first.index() as u32 + name.member);
-            if value.ty(&self.ir) == ty {
-                return Ok(value);
-            }
+        match self.values.lookup(self.source, &self.ir, name) {
+            Some(value) if value.ty(&self.ir) == ty => Ok(value),
+            _ => self.resolve_undefined(name, ty),
         }
-        self.resolve_undefined(name, ty)
     }
 
     /// The values that `names` stand for, which must have these types, one for one.

@@ -69,16 +69,19 @@ impl Names {
     }
 
     /// The label for `stem` and the next number of `counter`.
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, stem: &str, counter: &mut u32) -> Label {
-        let mut buffer = itoa::Buffer::new();
-        let digits = buffer.format(next(counter)).as_bytes();
-        if stem.is_empty() {
-            return self.spell(digits);
+        let mut number = next(counter);
+        let digits = number.checked_ilog10().unwrap_or(0) as usize + 1;
+        if stem.len() + digits >= size_of::<Label>() {
+            return self.spell(&sanitized(format_args!("_{stem}{number}"))[1..]);
         }
-        let mut spelling = Spelling::from_slice(stem.as_bytes());
-        spelling.extend_from_slice(digits);
-        self.spell(&spelling)
+        let mut packed = 0;
+        for _ in 0..digits {
+            (packed, number) = (packed << 8 | u64::from(b'0' + (number % 10) as u8), number / 10);
+        }
+        let packed = stem.bytes().rfold(packed, |packed, byte| packed << 8 | u64::from(byte));
+        Label((packed | ((stem.len() + digits) as u64) << 56).to_le_bytes())
     }
 
     pub(super) fn spelling<'a>(&'a self, label: &'a Label) -> &'a [u8] {

@@ -296,7 +296,7 @@ impl<'a> Printer<'a> {
                 block.ops(ir).filter(|&op| Some(op) != hidden).for_each(|op| visit(Line::Op(op)));
             }
         };
-        if self.may_fork && super::parallel::is_large(ir, region) {
+        if self.may_fork && region.is_worth_threads(ir) {
             let mut lines = Vec::new();
             each_line(&mut |line| lines.push(line));
             self.lines_on_threads(&lines);

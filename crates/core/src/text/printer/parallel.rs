@@ -5,32 +5,15 @@ use rayon::prelude::*;
 use super::Printer;
 use super::operation::Line;
 use crate::limits::recurse;
-use crate::{Ir, Op, Region};
 
 /// About how many ops one thread prints at a time. It bounds the text that is held.
 const RUN_WEIGHT: usize = 1024;
-/// How many ops one with regions is taken to hold.
-const HOLDER_WEIGHT: usize = 16;
-
-fn weight(ir: &Ir, op: Op) -> usize {
-    if op.is_leaf(ir) { 1 } else { op.nested(ir).map_or(HOLDER_WEIGHT, Ir::op_capacity) }
-}
-
-/// Whether a region has enough lines to share out. If one of them holds nearly everything, its own regions are shared.
-pub(super) fn is_large(ir: &Ir, region: Region) -> bool {
-    let mut totals = region.ops(ir).scan(0, |total, op| {
-        *total += weight(ir, op).min(RUN_WEIGHT / 4);
-        Some(*total)
-    });
-    totals.any(|total| total >= 2 * RUN_WEIGHT) && rayon::current_num_threads() > 1
-}
-
 impl Printer<'_> {
     pub(super) fn lines_on_threads(&mut self, lines: &[Line]) {
         let (ir, mut load) = (self.arena().0, 0);
         let longest = lines.len().div_ceil(64);
         let is_same_run = |line: &Line, _: &Line| {
-            load += if let Line::Op(op) = *line { weight(ir, op) } else { 0 }.max(RUN_WEIGHT / longest);
+            load += if let Line::Op(op) = *line { op.weight(ir) } else { 0 }.max(RUN_WEIGHT / longest);
             load < RUN_WEIGHT || std::mem::take(&mut load) == 0
         };
         let runs: Vec<_> = lines.chunk_by(is_same_run).collect();

@@ -1,0 +1,46 @@
+//! Cutting a large region into runs of ops, for threads to read.
+
+use super::{Ir, Op, Region};
+
+/// How many ops one with regions is taken to hold.
+const HOLDER_WEIGHT: usize = 16;
+/// Fewer ops than this are not worth a thread.
+const PARALLEL_OPS: usize = 4096;
+
+impl Ir {
+    /// Whether the arenas inside this one are worth sharing among threads.
+    pub fn is_worth_threads(&self) -> bool {
+        self.children().nth(1).is_some() && self.children().map(Ir::op_capacity).sum::<usize>() >= PARALLEL_OPS
+    }
+}
+
+impl Op {
+    /// About how many ops it is, with those inside it.
+    pub(crate) fn weight(self, ir: &Ir) -> usize {
+        if self.is_leaf(ir) { 1 } else { self.nested(ir).map_or(HOLDER_WEIGHT, Ir::op_capacity) }
+    }
+}
+
+impl Region {
+    /// Whether it has enough ops to share out. If one of them holds nearly everything, its own regions are shared.
+    pub(crate) fn is_worth_threads(self, ir: &Ir) -> bool {
+        let mut totals = self.ops(ir).scan(0, |total, op| {
+            *total += op.weight(ir).min(PARALLEL_OPS / 16);
+            Some(*total)
+        });
+        (ir.op_capacity() >= PARALLEL_OPS || !ir.nested.is_empty())
+            && totals.any(|total| total >= PARALLEL_OPS / 2)
+            && rayon::current_num_threads() > 1
+    }
+
+    /// The first op of each run of about `weight` ops.
+    pub(crate) fn run_starts(self, ir: &Ir, weight: usize) -> Vec<Op> {
+        let mut load = weight;
+        let starts_run = |op: &Op| {
+            let is_full = load >= weight;
+            load = if is_full { 0 } else { load } + op.weight(ir);
+            is_full
+        };
+        self.ops(ir).filter(starts_run).collect()
+    }
+}
