@@ -244,6 +244,20 @@ impl Ir {
         all
     }
 
+    /// Every op here that has not been erased, in the order in which they were made. This is much faster than a walk.
+    #[inline]
+    pub fn all_ops(&self) -> impl DoubleEndedIterator<Item = Op> {
+        let rows = self.ops.iter().enumerate();
+        rows.filter(|(_, op)| op.links.parent != ERASED).map(|(index, _)| self.handle(index as u32))
+    }
+
+    /// Every region that an op here holds, in the order in which they were made.
+    #[inline]
+    pub fn all_regions(&self) -> impl DoubleEndedIterator<Item = Region> {
+        let rows = self.regions.iter().enumerate();
+        rows.filter(|(_, region)| region.parent < ERASED).map(|(index, _)| self.handle(index as u32))
+    }
+
     /// Whether some op here may implement an interface. This is much faster than a walk, and may count erased ops.
     pub fn may_hold<I: crate::Interface>(&self) -> bool {
         self.ops.iter().any(|op| self.context.implements::<I>(op.schema))
@@ -273,16 +287,29 @@ impl Ir {
     /// Gives back the room that growing left over.
     pub fn trim(&mut self) {
         self.spare_flags = Vec::new();
-        self.ops.shrink_to_fit();
-        self.blocks.shrink_to_fit();
-        self.regions.shrink_to_fit();
-        self.values.shrink_to_fit();
-        self.results.shrink_to_fit();
-        self.properties.shrink_to_fit();
-        self.edges.shrink_to_fit();
-        self.operands.trim();
-        self.successors.trim();
+        self.shed_room();
     }
+
+    /// Trims it, and returns an empty arena that has the room. Filling that one need not grow it again.
+    pub(crate) fn shed_room(&mut self) -> Self {
+        let mut roomy = self.sibling();
+        (roomy.ops, roomy.edges) = (shed(&mut self.ops), shed(&mut self.edges));
+        (roomy.blocks, roomy.regions) = (shed(&mut self.blocks), shed(&mut self.regions));
+        (roomy.values, roomy.results) = (shed(&mut self.values), shed(&mut self.results));
+        (roomy.operands, roomy.successors) = (self.operands.shed_room(), self.successors.shed_room());
+        roomy.properties = shed(&mut self.properties);
+        roomy
+    }
+}
+
+/// Leaves `table` without spare room, and returns an empty one. That has its room, unless copying would cost more.
+fn shed<T>(table: &mut Vec<T>) -> Vec<T> {
+    if table.len() == table.capacity() || table.len() > 1 << 12 {
+        table.shrink_to_fit();
+        return Vec::new();
+    }
+    let exact = table.split_off(0);
+    std::mem::replace(table, exact)
 }
 
 impl Drop for Ir {

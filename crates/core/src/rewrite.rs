@@ -8,4 +8,4 @@ mod greedy;
 pub(crate) mod identities;
 
 pub use fold::{Fold, Foldable, Folded};
-pub use greedy::{Canonicalizable, Canonicalize, apply_greedily};
+pub use greedy::{Canonicalizable, Canonicalize, affected_by, apply_greedily};

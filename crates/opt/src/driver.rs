@@ -261,7 +261,10 @@ impl Job<'_> {
         let (mut dumper, mut differ, mut reporter) =
             (Dumper::new(arguments, console), Differ::new(console), Reporter::new(arguments, console));
         let mut semantics = SemanticsCheck::new(arguments.trials);
-        let mut instrumentations: Vec<&mut dyn Instrumentation> = vec![&mut self.timer, &mut reporter, &mut dumper];
+        let mut instrumentations: Vec<&mut dyn Instrumentation> = vec![&mut reporter, &mut dumper];
+        if arguments.mlir_timing {
+            instrumentations.insert(0, &mut self.timer);
+        }
         if arguments.print_diff {
             instrumentations.push(&mut differ);
         }

@@ -13,7 +13,7 @@ use hir_core::{Diagnostic, Ir, Module, Op, Result};
 use rayon::prelude::*;
 
 use crate::context::Memory;
-use crate::{Anchor, Pass, PassContext, Pipeline, Report, Scope, Snapshot, Step};
+use crate::{Anchor, PassContext, Pipeline, Report, Scope, Snapshot, Step};
 
 /// Watches a pipeline run.
 pub trait Instrumentation {
@@ -27,6 +27,12 @@ pub trait Instrumentation {
 
     /// Called after a step that failed, panicked or left IR that does not verify.
     fn after_failure(&mut self, _step: &Step, _module: &Module) {}
+
+    /// Whether it must see the module between the [parts](crate::Pass::parts) of a pass. If none must, each function goes
+    /// through all the parts while it is in the cache, and only the last part is announced.
+    fn watches_parts(&self) -> bool {
+        true
+    }
 }
 
 /// How a pipeline is run.
@@ -57,44 +63,59 @@ impl PassManager<'_> {
     /// Runs `pipeline` on a module that verifies.
     pub fn run(&mut self, pipeline: &Pipeline, module: &mut Module) -> Result<()> {
         let (mut snapshot, memories, mut is_verified) = (Snapshot::default(), Mutex::default(), true);
-        for (position, step) in pipeline.steps().iter().enumerate() {
-            self.instrumentations.iter_mut().for_each(|watcher| watcher.before(step, module));
-            let (start, before) = (Instant::now(), fingerprint(module));
-            step.pass.prepare(module, &mut snapshot);
-            let run = Run {
-                pass: &*step.pass,
-                snapshot: &snapshot,
-                memories: &memories,
-                wants_remarks: self.wants_remarks,
-                compacts: self.compacts && position + 2 < pipeline.steps().len(),
-            };
-            let outcome = run.below(module, &step.anchors).and_then(|report| {
-                let report = Report { has_changed: fingerprint(module) != before, duration: start.elapsed(), ..report };
-                is_verified &= !report.has_changed;
-                if !is_verified && (self.verifies_each && !step.is_continued || position + 1 == pipeline.steps().len())
-                {
-                    module.verify().map_err(|error| {
-                        error.help(format_args!("the IR was found like this after '{}'", step.pass.name()))
-                    })?;
-                    is_verified = true;
-                }
-                Ok(report)
-            });
-            let report = outcome.inspect_err(|_| {
-                self.instrumentations.iter_mut().for_each(|watcher| watcher.after_failure(step, module))
-            })?;
-            self.instrumentations.iter_mut().try_for_each(|watcher| watcher.after(step, module, &report))?;
-            if report.has_changed {
+        let mut passes = pipeline.steps().chunk_by(|step, _| step.is_continued).peekable();
+        while let Some(parts) = passes.next() {
+            // The parts of a pass share one snapshot, so that it makes no difference whether they run apart.
+            parts.iter().for_each(|part| part.pass.prepare(module, &mut snapshot));
+            let runs_apart = self.instrumentations.iter().any(|watcher| watcher.watches_parts())
+                || parts.iter().any(|part| part.pass.scope() != Scope::EachArena);
+            let (is_last_pass, mut has_changed) = (passes.peek().is_none(), false);
+            for steps in parts.chunks(if runs_apart { 1 } else { parts.len() }) {
+                let step = &steps[steps.len() - 1];
+                let run = Run {
+                    steps,
+                    snapshot: &snapshot,
+                    memories: &memories,
+                    wants_remarks: self.wants_remarks,
+                    compacts: self.compacts && !step.is_continued && (parts.len() > 1 || !is_last_pass),
+                };
+                let verifies = !step.is_continued && (self.verifies_each || is_last_pass);
+                has_changed |= self.watched(step, module, |module| {
+                    let report = run.everywhere(module)?;
+                    is_verified &= !report.has_changed;
+                    if verifies && !std::mem::replace(&mut is_verified, true) {
+                        let help = format_args!("the IR was found like this after '{}'", step.pass.name());
+                        module.verify().map_err(|error| error.help(help))?;
+                    }
+                    Ok(report)
+                })?;
+            }
+            if has_changed {
                 snapshot = Snapshot::default();
             }
         }
         Ok(())
     }
+
+    /// Tells the watchers of a step that `work` does, and says whether that changed anything.
+    fn watched(
+        &mut self,
+        step: &Step,
+        module: &mut Module,
+        work: impl FnOnce(&mut Module) -> Result<Report>,
+    ) -> Result<bool> {
+        self.instrumentations.iter_mut().for_each(|watcher| watcher.before(step, module));
+        let report = work(module).inspect_err(|_| {
+            self.instrumentations.iter_mut().for_each(|watcher| watcher.after_failure(step, module))
+        })?;
+        self.instrumentations.iter_mut().try_for_each(|watcher| watcher.after(step, module, &report))?;
+        Ok(report.has_changed)
+    }
 }
 
-/// One pass on its way over the arenas.
+/// One pass, or some parts of one, on its way over the arenas.
 struct Run<'a> {
-    pass: &'a dyn Pass,
+    steps: &'a [Step],
     snapshot: &'a Snapshot,
     memories: &'a Mutex<HashMap<Op, Memory>>,
     wants_remarks: bool,
@@ -102,8 +123,14 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
+    fn everywhere(&self, module: &mut Ir) -> Result<Report> {
+        let (start, before) = (Instant::now(), fingerprint(module));
+        let report = self.below(module, &self.steps[0].anchors)?;
+        Ok(Report { has_changed: fingerprint(module) != before, duration: start.elapsed(), ..report })
+    }
+
     fn below(&self, ir: &mut Ir, anchors: &[Anchor]) -> Result<Report> {
-        let (mut report, (anchor, rest)) = match (anchors.split_first(), self.pass.scope()) {
+        let (mut report, (anchor, rest)) = match (anchors.split_first(), self.steps[0].pass.scope()) {
             (Some((&anchor, rest)), _) => (Report::default(), (anchor, rest)),
             (None, Scope::EachArena) => (self.on(ir)?, (Anchor::Any, anchors)),
             (None, Scope::Anchor | Scope::Module) => return self.on(ir),
@@ -130,14 +157,16 @@ impl Run<'_> {
             wants_remarks: self.wants_remarks,
             report: Report::default(),
         };
-        catch_unwind(AssertUnwindSafe(|| self.pass.run(ir, &mut context))).unwrap_or_else(|panic| {
-            let message = panic
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or(panic.downcast_ref().copied())
-                .unwrap_or("no message");
-            Err(Diagnostic::error(location, format_args!("the pass '{}' panicked here: {message}", self.pass.name())))
-        })?;
+        for Step { pass, .. } in self.steps {
+            catch_unwind(AssertUnwindSafe(|| pass.run(ir, &mut context))).unwrap_or_else(|panic| {
+                let message = panic
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(panic.downcast_ref().copied())
+                    .unwrap_or("no message");
+                Err(Diagnostic::error(location, format_args!("the pass '{}' panicked here: {message}", pass.name())))
+            })?;
+        }
         if self.compacts && ir.revision() != revision && ir.is_worth_compacting() {
             *ir = ir.duplicate();
             context.memory.forget_analyses();

@@ -207,6 +207,8 @@ impl Ir {
     pub fn duplicate(&self) -> Self {
         let (mut copy, mut mapping) = (self.sibling(), Mapping::new());
         if self.root != NONE {
+            mapping.values.reserve(self.values.len());
+            mapping.ops.reserve(self.ops.len());
             let mut cloner =
                 Cloner { target: &mut copy, foreign: Some(self), mapping: &mut mapping, unwired: Vec::new() };
             cloner.plain_op(self.root(), Ir::create_root);

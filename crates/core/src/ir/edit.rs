@@ -19,6 +19,8 @@ pub enum Change {
     Modified(Op),
     /// An op was erased.
     Erased(Op),
+    /// The op before this one was erased.
+    Uncovered(Op),
     /// A value lost a use.
     Released(Value),
 }
@@ -166,6 +168,7 @@ impl Op {
         if let &super::OpData { properties: NONE, edges, .. } = self.data(ir) {
             ir.nested[edges as usize] = None;
         }
+        self.next(ir).into_iter().for_each(|next| ir.note(Change::Uncovered(next)));
         self.detach(ir);
         self.data_mut(ir).links.parent = ERASED;
         ir.note(Change::Erased(self));

@@ -1,8 +1,9 @@
 //! Cutting a large region into runs of ops, for threads to read.
 
 use super::{Ir, Op, Region};
+use crate::traits::Flags;
 
-/// How many ops one with regions is taken to hold.
+/// How many ops one with regions is taken to hold. A global, with its initial value, counts as much.
 const HOLDER_WEIGHT: usize = 16;
 /// Fewer ops than this are not worth a thread.
 const PARALLEL_OPS: usize = 4096;
@@ -17,7 +18,11 @@ impl Ir {
 impl Op {
     /// About how many ops it is, with those inside it.
     pub(crate) fn weight(self, ir: &Ir) -> usize {
-        if self.is_leaf(ir) { 1 } else { self.nested(ir).map_or(HOLDER_WEIGHT, Ir::op_capacity) }
+        if self.is_leaf(ir) && !self.has_flag(ir, Flags::SYMBOL) {
+            1
+        } else {
+            self.nested(ir).map_or(HOLDER_WEIGHT, Ir::op_capacity)
+        }
     }
 }
 
@@ -28,7 +33,7 @@ impl Region {
             *total += op.weight(ir).min(PARALLEL_OPS / 16);
             Some(*total)
         });
-        (ir.op_capacity() >= PARALLEL_OPS || !ir.nested.is_empty())
+        (ir.op_capacity() >= PARALLEL_OPS || ir.root().has_flag(ir, Flags::SYMBOL_TABLE))
             && totals.any(|total| total >= PARALLEL_OPS / 2)
             && rayon::current_num_threads() > 1
     }

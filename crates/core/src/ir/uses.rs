@@ -1,6 +1,6 @@
 //! Operands and successors, each linked into the list of uses of what it points at.
 
-use super::{NONE, Run};
+use super::{NONE, Run, shed};
 
 /// A pool of slots. An op's slots are consecutive, so its operands read as one slice of `targets`.
 #[derive(Clone, Default)]
@@ -83,9 +83,7 @@ impl UseLists {
         })
     }
 
-    pub(super) fn trim(&mut self) {
-        self.targets.shrink_to_fit();
-        self.links.shrink_to_fit();
-        self.heads.shrink_to_fit();
+    pub(super) fn shed_room(&mut self) -> Self {
+        Self { targets: shed(&mut self.targets), links: shed(&mut self.links), heads: shed(&mut self.heads) }
     }
 }

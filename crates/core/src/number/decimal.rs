@@ -35,16 +35,26 @@ impl Float {
     }
 }
 
+/// Every power of five that fits.
+static FIVES: [u128; 56] = {
+    let (mut powers, mut exponent) = ([1; 56], 1);
+    while exponent < powers.len() {
+        powers[exponent] = 5 * powers[exponent - 1];
+        exponent += 1;
+    }
+    powers
+};
+
 /// A significand of at most `digits` digits and its power of ten, for a value that is neither whole nor tiny.
 fn significant(value: f64, digits: usize) -> Option<(u64, i32)> {
     let bits = Some(value.abs().to_bits()).filter(|_| value.is_normal())?;
     let significand = bits & ((1 << 52) - 1) | 1 << 52;
     let places = 1075u32.checked_sub((bits >> 52) as u32 + significand.trailing_zeros())?;
-    let exact = 5u128.checked_pow(places)?.checked_mul((significand >> significand.trailing_zeros()).into())?;
+    let exact = FIVES.get(places as usize)?.checked_mul((significand >> significand.trailing_zeros()).into())?;
     let cut = (exact.ilog2() + 1).saturating_sub((digits as u32 * 196).div_ceil(59)) * 59 / 196;
-    let kept = u64::try_from(exact / 10u128.pow(cut)).ok()?;
+    let kept = u64::try_from((exact >> cut) / FIVES[cut as usize]).ok()?;
     let rounded_off = (kept.ilog10() + 1).saturating_sub(digits as u32);
-    let unit = 10u64.pow(rounded_off);
+    let unit = (FIVES[rounded_off as usize] as u64) << rounded_off;
     let (mut number, mut power) = ((kept + unit / 2) / unit, (cut + rounded_off) as i32 - places as i32);
     while number % 10 == 0 {
         (number, power) = (number / 10, power + 1);
@@ -55,25 +65,21 @@ fn significant(value: f64, digits: usize) -> Option<(u64, i32)> {
 fn shortcut(value: f64, digits: usize, is_scientific: bool) -> Option<Decimal> {
     let ((number, power), mut buffer) = (significant(value, digits)?, itoa::Buffer::new());
     let figures = buffer.format(number).as_bytes();
-    let (whole, mut text) = (figures.len() as i32 + power, Decimal::from_slice(&b"-"[..(value < 0.0).into()]));
+    let (whole, mut text, mut length) = (figures.len() as i32 + power, [b'0'; 32], 0);
+    let mut put = |byte| (text[length], length) = (byte, length + 1);
+    (value < 0.0).then(|| put(b'-'));
     if is_scientific {
         let exponent = (whole - 1).unsigned_abs() as u8;
-        text.extend_from_slice(&[figures[0], b'.']);
-        text.extend_from_slice(&figures[1..]);
-        text.resize(text.len() + digits + 1 - figures.len(), b'0');
-        text.extend_from_slice(&[
-            b'e',
-            if whole > 0 { b'+' } else { b'-' },
-            b'0' + exponent / 10,
-            b'0' + exponent % 10,
-        ]);
+        [figures[0], b'.'].into_iter().for_each(&mut put);
+        (1..=digits).for_each(|place| put(*figures.get(place).unwrap_or(&b'0')));
+        [b'e', if whole > 0 { b'+' } else { b'-' }, b'0' + exponent / 10, b'0' + exponent % 10]
+            .into_iter()
+            .for_each(put);
     } else {
         let (before, after) = figures.split_at(usize::try_from(whole).ok().filter(|_| power < 0)?);
-        [if before.is_empty() { b"0" } else { before }, b".", after]
-            .into_iter()
-            .for_each(|piece| text.extend_from_slice(piece));
+        (if before.is_empty() { b"0" } else { before }).iter().chain(b".").chain(after).copied().for_each(put);
     }
-    Some(text)
+    Some(Decimal::from_buf_and_len(text, length))
 }
 
 #[cfg(test)]

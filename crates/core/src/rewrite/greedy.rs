@@ -29,6 +29,9 @@ struct Worklist {
 }
 
 impl Worklist {
+    fn new(ir: &mut Ir) -> Self {
+        Self { queue: VecDeque::new(), is_queued: std::mem::take(&mut ir.spare_flags) }
+    }
     #[inline]
     fn push(&mut self, op: Op) {
         if op.index() >= self.is_queued.len() {
@@ -54,20 +57,39 @@ impl Worklist {
                     .flat_map(|result| result.users(ir))
                     .for_each(|user| self.push(user));
             }
-            Change::Released(value) if value.is_live(ir) && value.users(ir).nth(1).is_none() => {
-                value.defining_op(ir).into_iter().for_each(|definer| self.push(definer));
+            Change::Uncovered(op) if op.is_live(ir) => match op.parent(ir).filter(|_| op.next(ir).is_none()) {
+                Some(parent) if op.previous(ir).is_none() => self.push(parent),
+                _ if op.has_regions(ir) => self.push(op),
+                _ => {}
+            },
+            // A buffer may have lost its last reader.
+            Change::Released(value) if value.is_live(ir) => {
+                let definer = value.defining_op(ir);
+                definer
+                    .filter(|_| value.users(ir).nth(1).is_none() || value.ty(ir).is_shaped())
+                    .into_iter()
+                    .for_each(|op| self.push(op));
             }
             _ => {}
         }
     }
 }
 
+/// Runs `edit`, and returns the ops that may be open to a rewrite because of it.
+pub fn affected_by(ir: &mut Ir, edit: impl FnOnce(&mut Ir)) -> Vec<Op> {
+    let mut worklist = Worklist::new(ir);
+    ir.listening(|ir| {
+        edit(ir);
+        ir.drain_changes(|ir, change| worklist.hear(ir, change));
+    });
+    worklist.queue.into()
+}
+
 /// Folds `ops`, erases the unused ones, gathers constants at the top, and offers the rest to `patterns`; and so on with
 /// whatever that affects. `patterns` says whether it changed anything. The result says whether anything did.
 pub fn apply_greedily(ir: &mut Ir, ops: Vec<Op>, patterns: &mut dyn FnMut(&mut Ir, Op) -> bool) -> bool {
-    let mut worklist =
-        Worklist { queue: VecDeque::with_capacity(ops.len()), is_queued: std::mem::take(&mut ir.spare_flags) };
-    let (mut constants, revision) = (Constants::new(), ir.revision());
+    let (mut worklist, mut constants, revision) = (Worklist::new(ir), Constants::new(), ir.revision());
+    worklist.queue.reserve(ops.len());
     ops.into_iter().for_each(|op| worklist.push(op));
     let mut fuel = REWRITES_PER_OP * ir.op_capacity();
     ir.listening(|ir| {

@@ -46,13 +46,14 @@ pub struct ParseOptions {
 /// Reads IR text. Keywords and punctuation are given as strings: `parser.expect("->")?`.
 pub struct Parser<'s> {
     source: &'s [u8],
-
     token: Token,
     previous_end: usize,
     context: &'s Context,
     options: &'s ParseOptions,
     /// The arena that is being filled.
     ir: Ir,
+    /// An empty one, with the room that the last function needed.
+    spare: Option<Ir>,
     /// Where the innermost op that is being read starts.
     op_start: usize,
     default_dialect: &'static str,
@@ -80,6 +81,7 @@ impl<'s> Parser<'s> {
             context,
             options,
             ir,
+            spare: None,
             op_start: start,
             default_dialect: "builtin",
             depth: 0,

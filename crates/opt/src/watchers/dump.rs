@@ -87,6 +87,15 @@ fn title(step: &Step) -> String {
 }
 
 impl Instrumentation for Dumper<'_> {
+    fn watches_parts(&self) -> bool {
+        let arguments = self.arguments;
+        arguments.mlir_print_ir_before_all
+            || arguments.mlir_print_ir_after_all
+            || arguments.mlir_print_ir_after_change
+            || arguments.mlir_print_ir_after_failure
+            || !arguments.mlir_print_ir_before.is_empty()
+            || !arguments.mlir_print_ir_after.is_empty()
+    }
     fn before(&mut self, step: &Step, module: &Module) {
         self.count += 1;
         if self.arguments.mlir_print_ir_before_all

@@ -34,14 +34,8 @@ fn as_jump(ir: &Ir, block: Block) -> Option<Branch> {
 }
 
 /// Drops blocks that cannot be reached or only pass control on, merges straight runs, and forwards arguments that have one source.
-pub(super) fn simplify_regions(ir: &mut Ir) -> bool {
-    let revision = ir.revision();
-    let has_branches = |region: &Region| region.blocks(ir).nth(1).is_some();
-    let regions: Vec<_> = if ir.block_capacity() > ir.region_capacity() || ir.may_hold::<Branch>() {
-        ir.root().walk(ir).flat_map(|op| op.regions(ir)).filter(has_branches).collect()
-    } else {
-        Vec::new()
-    };
+pub(super) fn simplify_regions(ir: &mut Ir) {
+    let regions: Vec<_> = ir.all_regions().filter(|region| region.blocks(ir).nth(1).is_some()).collect();
     for region in regions {
         if region.is_live(ir) {
             erase_unreachable(ir, region);
@@ -54,7 +48,6 @@ pub(super) fn simplify_regions(ir: &mut Ir) -> bool {
             }
         }
     }
-    ir.revision() != revision
 }
 
 pub(super) fn erase_unreachable(ir: &mut Ir, region: Region) {

@@ -1,8 +1,8 @@
 //! `--canonicalize`: local rewrites and the removal of dead code take turns until neither finds more.
 
 use hir_core::interfaces::{Assertion, Branch, Computation, EffectKind, Loop};
-use hir_core::rewrite::{Canonicalizable, apply_greedily};
-use hir_core::traits::{Commutative, NoMemoryEffect};
+use hir_core::rewrite::{Canonicalizable, affected_by, apply_greedily};
+use hir_core::traits::{Commutative, ConstantLike, NoMemoryEffect};
 use hir_core::{Ir, Op, Result};
 use hir_pass::{Pass, PassContext};
 
@@ -27,15 +27,23 @@ impl Pass for Canonicalize {
     fn run(&self, ir: &mut Ir, _: &mut PassContext<'_>) -> Result<()> {
         let (simplifies_blocks, mut has_changed) = (self.region_simplify != "disabled", true);
         let remove_dead = |ir: &mut Ir| {
-            (simplifies_blocks && branches::simplify_regions(ir)) | liveness::remove_dead(ir, simplifies_blocks)
+            if simplifies_blocks {
+                branches::simplify_regions(ir);
+            }
+            liveness::remove_dead(ir, simplifies_blocks);
         };
         remove_dead(ir);
+        let mut ops: Vec<_> = ir.root().walk(ir).collect();
         for _ in 0..u64::try_from(self.max_iterations).unwrap_or(u64::MAX) {
-            let mut ops: Vec<_> = ir.root().walk(ir).collect();
             if !self.top_down {
                 ops.reverse();
             }
-            has_changed = apply_greedily(ir, ops, &mut rewrite) && remove_dead(ir);
+            has_changed = apply_greedily(ir, std::mem::take(&mut ops), &mut rewrite);
+            if has_changed {
+                let affected = affected_by(ir, remove_dead);
+                has_changed = !affected.is_empty();
+                ops.extend(pooled_constants(ir).chain(affected));
+            }
             if !has_changed {
                 break;
             }
@@ -46,6 +54,12 @@ impl Pass for Canonicalize {
             Ok(())
         }
     }
+}
+
+/// A round of rewriting has to meet these, or it would make them again.
+fn pooled_constants(ir: &Ir) -> impl Iterator<Item = Op> {
+    let entries = ir.all_regions().filter_map(|region| region.entry(ir));
+    entries.flat_map(|block| block.ops(ir).take_while(|op| op.has::<ConstantLike>(ir)))
 }
 
 /// Applies the local rewrites to `top`, the ops inside it, and whatever that affects.

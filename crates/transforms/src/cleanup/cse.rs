@@ -46,7 +46,7 @@ impl Pass for Cse {
 /// For each op, whether something inside it may write.
 fn writers(ir: &Ir) -> Vec<bool> {
     let mut writers = vec![false; ir.op_capacity()];
-    for op in ir.root().walk(ir).filter(|op| !op.has::<NoMemoryEffect>(ir) && !op.is_dispensable(ir)) {
+    for op in ir.all_ops().filter(|op| !op.has::<NoMemoryEffect>(ir) && !op.is_dispensable(ir)) {
         op.ancestors(ir).all(|outer| !std::mem::replace(&mut writers[outer.index()], true));
     }
     writers
@@ -85,7 +85,7 @@ fn is_same(ir: &Ir, first: Op, second: Op) -> bool {
     };
     first.schema(ir) == second.schema(ir)
         && has_same_operands()
-        && first.stored_properties(ir) == second.stored_properties(ir)
+        && first.stored_properties(ir).iter().eq(second.stored_properties(ir))
         && first.attribute_dictionary(ir) == second.attribute_dictionary(ir)
         && first.results(ir).types(ir).eq(second.results(ir).types(ir))
 }
@@ -159,12 +159,10 @@ impl Walk<'_> {
         if op.has::<Terminator>(ir) {
             return;
         }
-
-        // A sum of squares does not depend on the order of the operands.
+        // A sum of cubes does not depend on the order of the operands.
         let operands = op
             .operands(ir)
             .fold(0u64, |sum, operand| sum.wrapping_add((operand.index() as u64 + 0x9e37_79b9).wrapping_pow(3)));
-
         let hash = self.hasher.hash_one((
             op.schema(ir),
             operands,

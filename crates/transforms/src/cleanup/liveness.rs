@@ -2,6 +2,8 @@
 //!
 //! Everything is dead until proven live, so a value that only feeds itself round a loop goes too. A loop
 //! that is not proven to end stays.
+//!
+//! Ops are visited from the last made to the first, which is mostly from uses to definitions, and reads memory in order.
 
 use hir_analysis::Ranges;
 use hir_core::interfaces::{Branch, Loop, LoopShape, RegionBranch};
@@ -15,7 +17,13 @@ struct Liveness<'a> {
     drops_block_arguments: bool,
     ops: Vec<bool>,
     values: Vec<bool>,
-    /// Ops that are live, and whose needs have yet to be marked.
+    /// The ops that hold regions, and the terminators of those that are editable. They do not wait for their turn.
+    is_special: Vec<bool>,
+    /// The ops before this row have yet to get their turn.
+    cursor: usize,
+    /// The block of the op that was visited last.
+    block: Option<Block>,
+    /// Ops that are live, and whose needs cannot wait for their turn.
     pending_ops: Vec<Op>,
     pending_values: Vec<Value>,
     /// What the phis of live region ops need, as lists that are linked by position from 1.
@@ -35,7 +43,9 @@ fn as_editable(ir: &Ir, op: Op) -> Option<(RegionBranch, Option<LoopShape>)> {
 impl Liveness<'_> {
     #[inline]
     fn mark_op(&mut self, op: Op) {
-        if !std::mem::replace(&mut self.ops[op.index()], true) {
+        if !std::mem::replace(&mut self.ops[op.index()], true)
+            && (op.index() >= self.cursor || self.is_special[op.index()])
+        {
             self.pending_ops.push(op);
         }
     }
@@ -45,7 +55,7 @@ impl Liveness<'_> {
         if !std::mem::replace(&mut self.values[value.index()], true) {
             let definer = value.defining_op(self.ir);
             definer.or_else(|| value.block(self.ir)?.parent(self.ir)).into_iter().for_each(|op| self.mark_op(op));
-            if definer.is_none_or(|op| op.has_regions(self.ir)) {
+            if definer.is_none_or(|op| self.is_special[op.index()]) {
                 self.pending_values.push(value);
             }
         }
@@ -72,7 +82,7 @@ impl Liveness<'_> {
         }
         for edges in branch.edges(self.ir).chunk_by(|first, second| first.source == second.source) {
             let (source, passed) = (edges[0].source, edges[0].operands.clone());
-            self.ops[source.index()] = true;
+            (self.ops[source.index()], self.is_special[source.index()]) = (true, true);
             self.mark_operands(source, passed.clone());
             for (edge, other) in edges.iter().zip(edges.iter().cycle().skip(1)) {
                 for (position, operand) in source.operands(self.ir).slice(passed.clone()).enumerate() {
@@ -89,7 +99,9 @@ impl Liveness<'_> {
 
     fn visit_op(&mut self, op: Op) {
         let ir = self.ir;
-        op.parent(ir).into_iter().for_each(|parent| self.mark_op(parent));
+        if std::mem::replace(&mut self.block, op.block(ir)) != op.block(ir) {
+            op.parent(ir).into_iter().for_each(|parent| self.mark_op(parent));
+        }
         if !op.has_regions(ir) {
             return self.visit_plain(op);
         }
@@ -151,29 +163,38 @@ fn is_needed(ir: &Ir, op: Op, ranges: &mut Ranges) -> bool {
     }
 }
 
-pub(super) fn remove_dead(ir: &mut Ir, drops_block_arguments: bool) -> bool {
-    let (ops, values) = (vec![false; ir.op_capacity()], vec![false; ir.value_capacity()]);
-    let (pending_ops, pending_values, needs, first_need) = (Vec::new(), Vec::new(), Vec::new(), vec![0; values.len()]);
-    let mut live = Liveness { ir, drops_block_arguments, ops, values, pending_ops, pending_values, needs, first_need };
-    let mut ranges = Ranges::default();
-    for op in ir.root().walk(ir) {
-        if !live.ops[op.index()] && (op == ir.root() || is_needed(ir, op, &mut ranges)) {
-            live.mark_op(op);
-            live.propagate();
+pub(super) fn remove_dead(ir: &mut Ir, drops_block_arguments: bool) {
+    let mut live = Liveness {
+        ir,
+        drops_block_arguments,
+        ops: vec![false; ir.op_capacity()],
+        values: vec![false; ir.value_capacity()],
+        is_special: vec![false; ir.op_capacity()],
+        cursor: ir.op_capacity(),
+        block: None,
+        pending_ops: Vec::new(),
+        pending_values: Vec::new(),
+        needs: Vec::new(),
+        first_need: vec![0; ir.value_capacity()],
+    };
+    let first_regions = ir.all_regions().filter(|region| region.position(ir) == 0);
+    let mut holders: Vec<_> = first_regions.filter_map(|region| region.parent(ir)).collect();
+    holders.iter().for_each(|op| live.is_special[op.index()] = true);
+    let (mut ranges, mut dead) = (Ranges::default(), Vec::new());
+    for op in ir.all_ops().rev() {
+        live.cursor = op.index();
+        match live.ops[op.index()] {
+            true if live.is_special[op.index()] => continue,
+            true => live.visit_op(op),
+            false if op == ir.root() || is_needed(ir, op, &mut ranges) => live.mark_op(op),
+            false => dead.push(op),
         }
+        live.propagate();
     }
-    let (mut dead, mut holders, mut walk) = (Vec::new(), Vec::new(), ir.root().walk(ir));
-    while let Some(op) = walk.next() {
-        if !live.ops[op.index()] {
-            dead.push(op);
-            walk.skip_contents();
-        } else if op.has_regions(ir) {
-            holders.push(op);
-        }
-    }
-    let (values, revision) = (live.values, ir.revision());
+    let Liveness { ops, values, .. } = live;
+    dead.retain(|op| !ops[op.index()] && op.parent(ir).is_some_and(|parent| ops[parent.index()]));
+    holders.retain(|op| ops[op.index()]);
     sweep(ir, &dead, &holders, &|value| values[value.index()], drops_block_arguments);
-    ir.revision() != revision
 }
 
 fn sweep(ir: &mut Ir, dead: &[Op], holders: &[Op], is_live: &dyn Fn(Value) -> bool, drops_block_arguments: bool) {

@@ -8,13 +8,12 @@ use crate::guard;
 
 pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
     let shape = looping.shape(ir);
-    let never_runs =
-        !shape.is_tested_at_bottom && looping.dimensions(ir).iter().any(|counter| counter.trip_count(ir) == Some(0));
-    if never_runs && guard::gives_only_its_state(ir, looping) {
+    let fewest_trips = looping.dimensions(ir).iter().filter_map(|counter| counter.trip_count(ir)).min();
+    if fewest_trips == Some(0) && !shape.is_tested_at_bottom && guard::gives_only_its_state(ir, looping) {
         looping.replace_with(ir, &looping.init_values(ir).to_vec());
         return true;
     }
-    looping.promote_if_single_iteration(ir)
+    fewest_trips == Some(1) && looping.promote_if_single_iteration(ir)
         || inline_if_left_at_once(ir, looping, &shape)
         || forward_unchanged_state(ir, looping, &shape) | merge_duplicates(ir, looping, &shape)
 }
@@ -25,10 +24,9 @@ fn replace(ir: &mut Ir, value: Value, replacement: Value) -> bool {
 
 /// Makes the users of a carried value that never changes use its init, and those of an invariant that is only handed on use it directly.
 pub(crate) fn forward_unchanged_state(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
-    if !shape.can_carry() || shape.stages.iter().all(|stage| stage.state(ir).is_empty()) {
-        return false;
-    }
-    let (stages, leaving, mut has_changed) = (&shape.stages, shape.leaving_stage(ir), false);
+    let has_state = || shape.stages.iter().any(|stage| !stage.state(ir).is_empty());
+    let Some(inits) = shape.inits.filter(|_| shape.can_carry() && has_state()) else { return false };
+    let (stages, exit, mut has_changed) = (&shape.stages, shape.exit(ir).map(|(stage, _)| stage), false);
     // Follows a value back through the stages that only hand it on.
     let source = |ir: &Ir, value: Value| {
         stages.windows(2).rev().fold(value, |value, pair| {
@@ -37,28 +35,23 @@ pub(crate) fn forward_unchanged_state(ir: &mut Ir, looping: Loop, shape: &LoopSh
             position.filter(|&at| received.get(at) == Some(value)).map_or(value, |at| pair[0].next_state(ir).at(at))
         })
     };
-    let (arguments, inits, yielded) =
-        (stages[0].state(ir).to_vec(), looping.init_values(ir).to_vec(), looping.yielded_values(ir).to_vec());
-    for (position, ((argument, init), next)) in arguments.into_iter().zip(inits).zip(yielded).enumerate() {
-        let next = source(ir, next);
+    for position in 0..stages[0].state(ir).len() {
+        let (argument, init) = (stages[0].state(ir).at(position), inits.values(ir, *looping).at(position));
+        let next = source(ir, stages[stages.len() - 1].next_state(ir).at(position));
         if next == argument
             || next == init
             || init.constant(ir).is_some_and(|constant| next.constant(ir) == Some(constant))
         {
             has_changed |= replace(ir, argument, init);
-            has_changed |= shape.exit(ir).is_none() && replace(ir, looping.loop_results(ir).at(position), init);
+            has_changed |= exit.is_none() && replace(ir, looping.loop_results(ir).at(position), init);
         }
     }
-    for (stage, pair) in stages
-        .iter()
-        .enumerate()
-        .filter(|&(stage, _)| stage + 1 < stages.len() || shape.exit(ir).is_some())
-        .collect::<Vec<_>>()
-    {
-        for (position, value) in pair.next_state(ir).to_vec().into_iter().enumerate() {
+    for (stage, pair) in stages.iter().enumerate().filter(|&(stage, _)| stage + 1 < stages.len() || exit.is_some()) {
+        for position in 0..pair.next_state(ir).len() {
+            let value = pair.next_state(ir).at(position);
             if value.region(ir) != Some(pair.region) {
                 has_changed |= stage + 1 < stages.len() && replace(ir, stages[stage + 1].state(ir).at(position), value);
-                has_changed |= stage == leaving && replace(ir, looping.loop_results(ir).at(position), value);
+                has_changed |= exit == Some(stage) && replace(ir, looping.loop_results(ir).at(position), value);
             }
         }
     }

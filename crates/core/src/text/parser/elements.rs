@@ -141,7 +141,8 @@ impl Parser<'_> {
                 false => parser.one_element(elements).map(|()| Vec::new())?,
             };
             match &inner {
-                Some(first) if *first != shape => {
+                // Most shapes are empty, and `memcmp` takes a slow path at the address of an empty list.
+                Some(first) if !first.iter().eq(&shape) => {
                     return Err(parser.error("the rows of these elements differ in shape"));
                 }
                 Some(_) => {}

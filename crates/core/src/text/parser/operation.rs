@@ -115,7 +115,8 @@ impl Parser<'_> {
                 let message =
                     format!("'{name}' is written in the syntax of the dialect '{dialect}', which is not registered");
                 Diagnostic::error(location, message).help(
-                    "`mlir-opt --mlir-print-op-generic` gives a form that can be read with --allow-unregistered-dialect",
+                    "`mlir-opt --mlir-print-op-generic` gives a form that can be read with --allow-unregistered-dialect. \
+                     For a dialect of your own, give its `register` function to the context",
                 )
             }
             _ => Diagnostic::error(location, format_args!("unknown op '{name}'")),
@@ -138,7 +139,7 @@ impl Parser<'_> {
 
     /// Reads what follows the name of a function or a module.
     pub(super) fn arena(&mut self, state: &mut OpState, is_generic: bool) -> Result<Ir> {
-        let sibling = self.ir.sibling();
+        let sibling = self.spare.take().unwrap_or_else(|| self.ir.sibling());
         let outer = std::mem::replace(&mut self.ir, sibling);
         self.op_body(state, is_generic)?;
         if !state.operands.is_empty() || !state.result_types.is_empty() || !state.successors.is_empty() {
@@ -148,7 +149,7 @@ impl Parser<'_> {
         self.replace_placeholders();
         let mut child: Ir = std::mem::replace(&mut self.ir, outer);
         child.create_root(state);
-        child.trim();
+        self.spare = Some(child.shed_room());
         Ok(child)
     }
 

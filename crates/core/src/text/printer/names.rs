@@ -8,6 +8,7 @@ use std::io::Write;
 use std::num::NonZeroU32;
 
 use hashbrown::{HashMap, HashSet};
+use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::{PrintOptions, Printer, kept_names};
@@ -180,6 +181,17 @@ impl Namer {
         self.all.insert(ir.root(), names);
     }
 
+    /// In the custom form, no function's names depend on another's.
+    fn arenas_on_threads(&mut self, arenas: &[&Ir]) {
+        let fork = || Self { counters: self.counters, taken: self.taken.clone(), ..Self::default() };
+        let name = |mut namer: Self, ir: &&Ir| {
+            recurse(|| namer.arena(ir));
+            namer
+        };
+        let namers: Vec<_> = arenas.par_iter().fold(fork, name).collect();
+        self.all.extend(namers.into_iter().flat_map(|namer| namer.all));
+    }
+
     fn contents(&mut self, ir: &Ir, op: Op, names: &mut Names) {
         recurse(|| match op.nested(ir) {
             Some(child) => self.arena(child),
@@ -204,6 +216,10 @@ impl Namer {
                     holders.push(op);
                 }
             }
+        }
+        if !self.is_generic && holders.len() > 1 && region.parent(ir) == Some(ir.root()) && ir.is_worth_threads() {
+            self.arenas_on_threads(&holders.iter().filter_map(|op| op.nested(ir)).collect::<Vec<_>>());
+            holders.retain(|op| op.nested(ir).is_none());
         }
         holders.into_iter().rev().for_each(|op| self.contents(ir, op, names));
         if !self.is_generic {
