@@ -45,11 +45,11 @@ macro_rules! inclusive_loop {
         impl Execute for $name {
             fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
                 let [first, last, stride] = [frame.index(self.first(ir))?, frame.index(self.last(ir))?, frame.index(self.stride(ir))?];
-                if stride <= 0 {
+                if stride < 0 || stride == 0 && $text != "lang.endless" {
                     return Err(hir_interpreter::Halt::undefined("the stride is not positive"));
                 }
                 let (width, mut state) = (frame.int(self.first(ir))?.width(), frame.values(self.inits(ir)));
-                for counter in (first..=last).step_by(stride as usize) {
+                for counter in std::iter::successors(Some(first), |counter| counter.checked_add(stride)).take_while(|&counter| counter <= last) {
                     state = frame.run(self.body(ir), [Int::new(width, counter).into()].into_iter().chain(state))?;
                     let reorder: fn(&mut [hir_interpreter::Datum]) = $reorder;
                     reorder(&mut state);
@@ -65,6 +65,7 @@ inclusive_loop!(WrongPredicate "lang.wrong_predicate", Slt, Step::Add(Self::STRI
 inclusive_loop!(WrongStep "lang.wrong_step", Sle, Step::Constant(1), |_| ());
 inclusive_loop!(WrongOrder "lang.wrong_order", Sle, Step::Add(Self::STRIDE), <[_]>::reverse);
 inclusive_loop!(WrongWay "lang.wrong_way", Sle, Step::Constant(-1), |_| ());
+inclusive_loop!(Endless "lang.endless", Sle, Step::Add(Self::STRIDE), |_| ());
 inclusive_loop!(WrongField "lang.wrong_field", Sle, Step::Add(Do::STRIDE), |_| ());
 
 /// C's `for`.
@@ -139,6 +140,7 @@ fn context() -> Context {
             WrongOrder,
             WrongWay,
             WrongField,
+            Endless,
             For,
             Check,
             Round
@@ -183,6 +185,17 @@ fn an_inclusive_loop_gets_every_transformation() {
 #[test]
 fn a_loop_of_three_regions_gets_them_too() {
     insta::assert_snapshot!(check_loop(&context(), C_FOR));
+}
+
+#[test]
+fn the_check_needs_no_help_to_find_a_wrong_order_or_an_endless_loop() {
+    let problem = |name| {
+        let example =
+            format!("func.func @f(%a: i8, %b: i8, %c: i8) {{ lang.{name} %i = %a thru %b by %c : i8 {{}} return }}");
+        try_check_loop(&context(), &example).unwrap_err()
+    };
+    assert_has(&problem("wrong_order"), "'@results' was 5, 3, and now is 3, 5");
+    assert_has(&problem("endless"), "never ends with a step of 0");
 }
 
 #[test]

@@ -107,5 +107,5 @@ fn the_pass_at_fault_is_named() {
 fn random_programs_find_a_wrong_pass_and_shrink() {
     let failure = find_failure(&with_wrong_pass(), &["cse", "reckless"], 3, 500, 1).unwrap();
     assert_has(&failure.problem, "the pass 'reckless' is wrong");
-    assert!(failure.pipeline == "reckless" && failure.program.lines().count() < 80, "{failure}");
+    assert!(failure.pipeline == "reckless" && failure.program.lines().count() < 20, "{failure}");
 }

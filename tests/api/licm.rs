@@ -93,6 +93,8 @@ fn each_refusal_to_hoist_says_why() {
     check_refusal(PASS, &in_loop(&format!("{call} {DIVISION}")), "the program may stop or hang before it gets here");
     check_refusal(PASS, &in_loop(call), "nothing is known about what it does");
     check_refusal(PASS, &in_loop("%leaked = memref.alloc() : memref<i32>"), "each iteration needs its own buffer");
+    let wait = "scf.while : () -> () { scf.condition(%c) } do { scf.yield }";
+    check_refusal(PASS, &in_loop(&format!("{DIVISION} {wait}")), "it may not end, and may not move across a store");
     let symbol = "affine.for %i = 0 to %n { scf.if %c { %k = arith.remui %n, %n : index
                   affine.store %x, %out[%i + symbol(%k)] : memref<8xi32> } }";
     check_refusal(PASS, &in_function(symbol), "there is no value for its result to have when it does not run");
@@ -136,7 +138,7 @@ fn each_missing_guard_says_why() {
 fn each_refusal_to_unswitch_says_why() {
     let branch = |test: &str| format!("scf.if {test} {{ affine.store %x, %out[%i] : memref<8xi32> }}");
     let poison = format!(
-        "%s = arith.shli %x, %y : i32  %t = arith.trunci %s : i32 to i1  affine.for %i = 0 to %n {{ {} }}",
+        "%s = arith.shli %x, %y : i32  %t = arith.trunci %s : i32 to i1  affine.for %i = 0 to %n {{ func.call @external() : () -> ()  {} }}",
         branch("%t")
     );
     check_refusal("loop-unswitch", &in_function(&poison), "its condition may be poison");
@@ -146,6 +148,31 @@ fn each_refusal_to_unswitch_says_why() {
         "runs at most once",
     );
     check_refusal("loop-unswitch", &in_loop(&branch("%c").repeat(400)), "the function has grown as much as it may");
+}
+
+#[test]
+fn a_buffer_whose_address_is_taken_may_be_written_by_anything() {
+    for address in [
+        "memref.extract_aligned_pointer_as_index %b : memref<i32> -> index",
+        "call @address(%b) : (memref<i32>) -> index",
+    ] {
+        let text = format!(
+            "func.func private @fill(index)
+             func.func private @address(%b: memref<i32>) -> index {{
+               %p = memref.extract_aligned_pointer_as_index %b : memref<i32> -> index  return %p : index }}
+             func.func @f(%x: i32) -> i32 {{
+               %b = memref.alloc() : memref<i32>  %p = {address}  memref.store %x, %b[] : memref<i32>
+               call @fill(%p) : (index) -> ()  %v = memref.load %b[] : memref<i32>  return %v : i32 }}"
+        );
+        assert_has(&crate::succeed(&["--optimize-loops"], text), "memref.load");
+    }
+}
+
+#[test]
+fn a_loop_that_uses_its_own_result_is_left_alone() {
+    let text = "func.func @f(%n: index) { return
+        ^dead: %r = scf.for %i = %n to %n step %n iter_args(%s = %r) -> index { scf.yield %i : index }  cf.br ^dead }";
+    assert_eq!(crate::succeed(&["--loop-peel"], text), crate::succeed(&[], text));
 }
 
 #[test]

@@ -267,7 +267,11 @@ fn each_refusal_says_why() {
     };
     check(points, "scf.while : () -> () { scf.condition(%c) } do { scf.yield }", "it has no counter");
     check(points, &counting("slt", store, store), "one of them would be repeated at the seam");
-    check(points, &counting("ne", "", ""), "the counter may wrap");
+    let narrowed = format!(
+        "scf.for %i = %x to %y step %y : i32 {{ %b = arith.trunci %i : i32 to i8  %z = arith.constant 0 : i8
+             %t = arith.cmpi slt, %b, %z : i8  scf.if %t {{ {store} }} }}"
+    );
+    check("loop-split", &narrowed, "the counter may wrap");
     check(points, "affine.for %i = max affine_map<()[s] -> (0, s)>()[%n] to 9 step 2 {}", "its start is a maximum");
     check("loop-unroll{full}", "affine.for %i = 0 to %n {}", "its trip count is not known");
     check("loop-unroll{full}", "affine.for %i = 0 to 100000 {}", "the function has grown as much as it may");

@@ -6,7 +6,7 @@
 
 use hashbrown::{HashMap, HashSet};
 use hir_core::interfaces::{Access, AddressOps, Call, Function, MemoryAccess, ViewKind, ViewLike};
-use hir_core::traits::{StackAllocation, Terminator};
+use hir_core::traits::{ExposesAddress, StackAllocation, Terminator};
 use hir_core::{Ir, Name, Op, SmallVec, Type, Value};
 
 use crate::origin::{Origin, VIEW_LIMIT, as_view};
@@ -135,7 +135,8 @@ impl<'a> Aliases<'a> {
                     let is_tame = match (user.interface::<MemoryAccess>(ir), user.interface::<Call>(ir)) {
                         (Some(access), _) => access.access(ir).stored != Some(memref),
                         (_, Some(call)) => {
-                            gives_nothing() && calls.is_some_and(|calls| calls.of_call(ir, call).is_some())
+                            let summary = calls.and_then(|calls| calls.of_call(ir, call));
+                            gives_nothing() && summary.is_some_and(|summary| !summary.exposes_addresses)
                         }
                         _ if user.interface::<ViewLike>(ir).is_some() => {
                             pending.extend(
@@ -143,7 +144,8 @@ impl<'a> Aliases<'a> {
                             );
                             true
                         }
-                        _ => gives_nothing() && !user.has::<Terminator>(ir) && user.own_effects(ir).is_some(),
+                        _ if user.has::<Terminator>(ir) || user.has::<ExposesAddress>(ir) => false,
+                        _ => gives_nothing() && user.own_effects(ir).is_some(),
                     };
                     if !is_tame || seen.len() >= VIEW_LIMIT {
                         return true;

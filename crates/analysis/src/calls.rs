@@ -5,12 +5,12 @@
 
 use hashbrown::{HashMap, HashSet};
 use hir_core::interfaces::{Call, Callee, EffectKind, Function, GlobalBuffer, ViewKind};
-use hir_core::traits::SymbolTable;
+use hir_core::traits::{ExposesAddress, ReturnLike, SymbolTable};
 use hir_core::{Ir, Name, Op, Value, Visibility};
 use hir_pass::Analysis;
 
 use crate::origin::{VIEW_LIMIT, as_view};
-use crate::{Aliases, Object, Place, Touch};
+use crate::{Aliases, Object, Place, Touch, may_be_poison};
 
 /// A function that touches more globals than this counts as unknown.
 const MOST_GLOBALS: usize = 64;
@@ -41,8 +41,10 @@ pub struct Summary {
     pub may_abort: bool,
     /// Whether it may run for ever.
     pub may_not_end: bool,
-    /// The sum of the costs of its ops, if it has no loop and no call.
-    pub cost: Option<u32>,
+    /// Whether it may turn a memref into an address.
+    pub exposes_addresses: bool,
+    /// The sum of the costs of its ops, if each may run anywhere and what it returns is never poison.
+    pub speculation_cost: Option<u32>,
 }
 
 #[derive(Default)]
@@ -156,15 +158,22 @@ impl CallEffects {
         let mut summary = Summary {
             arguments: vec![Modes::default(); body.arguments(ir).len()],
             may_not_end: has_branches,
-            cost: Some(0),
+            speculation_cost: Some(0).filter(|_| !has_branches),
             ..Summary::default()
         };
         for op in body.walk(ir) {
             let conduct = Some(aliases.conduct(ir, op)).filter(|conduct| !conduct.is_unknown)?;
             summary.may_abort |= conduct.may_abort;
             summary.may_not_end |= conduct.may_not_end;
-            let is_straight = !op.has_regions(ir) && op.interface::<Call>(ir).is_none() && !has_branches;
-            summary.cost = summary.cost.filter(|_| is_straight).map(|cost| cost.saturating_add(op.schema(ir).cost()));
+            let callee = op.interface::<Call>(ir).and_then(|call| self.of_call(ir, call));
+            summary.exposes_addresses |=
+                op.has::<ExposesAddress>(ir) || callee.is_some_and(|callee| callee.exposes_addresses);
+            let is_harmless = |_: &u32| match op.has::<ReturnLike>(ir) {
+                true => !op.operands(ir).any(|value| may_be_poison(ir, value)),
+                false => op.is_speculatable(ir),
+            };
+            summary.speculation_cost =
+                summary.speculation_cost.filter(is_harmless).map(|cost| cost.saturating_add(op.schema(ir).cost()));
             conduct.touches.iter().try_for_each(|touch| summary.add(ir, touch, &mut aliases))?;
         }
         summary.globals.sort_by_key(|(name, _)| name.bytes());

@@ -1,10 +1,11 @@
 //! What one op does, with calls seen through.
 
-use hir_core::interfaces::{Call, EffectKind, MemoryAccess};
+use hir_core::interfaces::{Call, Computation, EffectKind, Expression, MemoryAccess};
+use hir_core::number::Sign;
 use hir_core::traits::NoMemoryEffect;
 use hir_core::{Ir, Op, SmallVec};
 
-use crate::{Aliases, Modes, Place};
+use crate::{Aliases, Modes, Place, may_be_poison};
 
 /// One thing that an op does to some memory.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +46,30 @@ impl Conduct {
 }
 
 impl Aliases<'_> {
+    /// What it costs to run `op` where the program would not have, if that does no harm wherever its operands are defined.
+    pub fn speculation_cost(&mut self, ir: &Ir, op: Op) -> Option<u32> {
+        if let Some(call) = op.interface::<Call>(ir) {
+            let cost = self.calls?.of_call(ir, call)?.speculation_cost;
+            return cost.filter(|_| !op.operands(ir).any(|argument| may_be_poison(ir, argument)));
+        }
+        let is_harmless = match (op.interface::<MemoryAccess>(ir), op.interface::<Computation>(ir)) {
+            _ if op.is_speculatable(ir) => true,
+            (Some(access), _) => access.access(ir).stored.is_none() && self.is_always_readable(ir, access),
+            (_, Some(computation)) => {
+                op.has::<NoMemoryEffect>(ir) && self.is_safe_division(ir, computation.expression(ir))
+            }
+            _ => false,
+        };
+        is_harmless.then(|| op.schema(ir).cost())
+    }
+
+    fn is_safe_division(&mut self, ir: &Ir, expression: Expression) -> bool {
+        let Expression::Binary(op, _, divisor, _) = expression else { return false };
+        op.division_sign().is_some_and(|sign| {
+            let values = self.ranges.of(ir, divisor).get(sign);
+            (values.low > 0 || sign == Sign::Signed && values.high < -1) && !may_be_poison(ir, divisor)
+        })
+    }
     /// What `op` does, apart from the ops inside it.
     pub fn conduct(&mut self, ir: &Ir, op: Op) -> Conduct {
         let (mut conduct, touch) = (Conduct::default(), |kind, place| Touch { op, kind, place });

@@ -4,7 +4,7 @@
 //! compares with something defined before the loop.
 
 use hir_core::interfaces::{Dimension, Exit, Expression, Loop, LoopShape};
-use hir_core::number::{Int, IntOp, Predicate, Sign};
+use hir_core::number::{Assumptions, Int, IntOp, Predicate, Sign};
 use hir_core::{Ir, Op, Term, Use, Value, ValueOrigin};
 
 use crate::{Interval, Ranges};
@@ -33,11 +33,15 @@ pub struct Induction {
     pub is_only_test: bool,
     /// The position of the stage that tests.
     pub exit_stage: usize,
+    /// Whether its step says that it does not wrap. It would become poison, on which the test is undefined.
+    is_promised: bool,
     shape: LoopShape,
 }
 
-/// The carried value that `value` is a constant away from in the same iteration: its position, and that constant.
-fn trace(ir: &Ir, shape: &LoopShape, mut value: Value) -> Option<(usize, i64)> {
+/// The carried value that `value` is a constant away from in the same iteration: its position, that constant, and what
+/// every sum on the way assumes.
+fn trace(ir: &Ir, shape: &LoopShape, mut value: Value) -> Option<(usize, i64, Assumptions)> {
+    let mut assumed = Assumptions { no_signed_wrap: true, no_unsigned_wrap: true, ..Assumptions::default() };
     let (width, mut offset) = (value.ty(ir).integer_width().filter(|width| (2..=64).contains(width))?, 0i64);
     for _ in 0..SEARCH_LIMIT {
         if let ValueOrigin::Argument(block, _) = value.origin(ir) {
@@ -45,11 +49,13 @@ fn trace(ir: &Ir, shape: &LoopShape, mut value: Value) -> Option<(usize, i64)> {
             let position = value.position(ir).checked_sub(shape.stages[stage].state(ir).get(0)?.position(ir))?;
             match stage.checked_sub(1) {
                 Some(previous) => value = shape.stages[previous].next_state(ir).get(position)?,
-                None => return Some((position, Int::new(width, offset).to_i64()?)),
+                None => return Some((position, Int::new(width, offset).to_i64()?, assumed)),
             }
             continue;
         }
-        let Expression::Binary(op, left, right, _) = value.expression(ir)? else { return None };
+        let Expression::Binary(op, left, right, own) = value.expression(ir)? else { return None };
+        assumed.no_signed_wrap &= own.no_signed_wrap;
+        assumed.no_unsigned_wrap &= own.no_unsigned_wrap;
         (value, offset) = match (op, left.constant_i64(ir), right.constant_i64(ir)) {
             (IntOp::Add, _, Some(constant)) => (left, offset.wrapping_add(constant)),
             (IntOp::Add, Some(constant), _) => (right, offset.wrapping_add(constant)),
@@ -102,9 +108,9 @@ impl Induction {
         test: Op,
         (tested, runs_while, bound): (Value, Predicate, Value),
     ) -> Option<Self> {
-        let (position, offset) = trace(ir, shape, tested)?;
-        let (_, step) = trace(ir, shape, shape.stages.last()?.next_state(ir).get(position)?)
-            .filter(|&(next, step)| next == position && step != 0)?;
+        let (position, offset, _) = trace(ir, shape, tested)?;
+        let (_, step, assumed) = trace(ir, shape, shape.stages.last()?.next_state(ir).get(position)?)
+            .filter(|&(next, step, _)| next == position && step != 0)?;
         let is_towards_bound = match runs_while {
             Predicate::Ne => step.unsigned_abs() == 1,
             Predicate::Eq => false,
@@ -124,6 +130,7 @@ impl Induction {
             tests_successor,
             is_only_test: true,
             exit_stage: 0,
+            is_promised: assumed.no_signed_wrap || assumed.no_unsigned_wrap,
             shape,
         };
         (is_towards_bound && (offset == 0 || tests_successor) && is_fixed()).then_some(found)
@@ -131,7 +138,7 @@ impl Induction {
 
     /// What `value` is more than the counter, in the same iteration, if that is a constant.
     pub fn offset_of(&self, ir: &Ir, value: Value) -> Option<i64> {
-        trace(ir, &self.shape, value).filter(|&(position, _)| position == self.position).map(|(_, offset)| offset)
+        trace(ir, &self.shape, value).filter(|&(position, ..)| position == self.position).map(|(_, offset, _)| offset)
     }
 
     /// The counter as if it were declared, where `ne` counts as a signed order. It is right only if the counter [cannot wrap](Self::may_wrap).
@@ -186,7 +193,8 @@ impl Induction {
         let is_strict = self.runs_while == self.runs_while.strict();
         let (all, (_, passed)) =
             (Interval::of_type(self.variable.ty(ir), self.runs_while.sign()), self.started_and_passed(ir, ranges));
-        self.step.unsigned_abs() == 1 && is_strict
+        self.is_promised
+            || self.step.unsigned_abs() == 1 && is_strict
             || all.contains(i128::from(self.step) + if self.step > 0 { passed.high } else { passed.low })
     }
 

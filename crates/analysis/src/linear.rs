@@ -140,8 +140,8 @@ impl Ranges {
     pub fn of_sum(&mut self, ir: &Ir, sum: &Linear) -> Interval {
         sum.terms.iter().fold(Interval::point(sum.constant.into()), |total, &(value, factor)| {
             total.combine(
-                self.of(ir, value).get(Sign::Signed).combine(Interval::point(factor.into()), i128::saturating_mul),
-                i128::saturating_add,
+                self.of(ir, value).get(Sign::Signed).combine(Interval::point(factor.into()), i128::checked_mul),
+                i128::checked_add,
             )
         })
     }
@@ -209,6 +209,13 @@ impl Ranges {
     /// Whether a sum is sure to be at least `least`, wherever all its values can be used.
     pub fn proves_at_least(&mut self, ir: &Ir, sum: &Linear, least: i128) -> bool {
         self.prove(ir, sum, least, PROOF_DEPTH)
+    }
+
+    /// Whether a sum is sure to lie in `interval`, wherever all its values can be used.
+    pub fn proves_within(&mut self, ir: &Ir, sum: &Linear, interval: Interval) -> bool {
+        let negated = Linear::default().plus(-1, sum);
+        self.proves_at_least(ir, sum, interval.low)
+            && negated.is_some_and(|negated| self.proves_at_least(ir, &negated, interval.high.saturating_neg()))
     }
 
     fn prove(&mut self, ir: &Ir, sum: &Linear, least: i128, depth: u32) -> bool {

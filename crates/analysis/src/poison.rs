@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 use hir_core::attr::Number;
-use hir_core::interfaces::{Call, Computation, Expression, Function, GlobalAddress, Loop, MemoryAccess};
+use hir_core::interfaces::{Call, Computation, Expression, Function, GlobalAddress, Loop, MemoryAccess, ViewLike};
 use hir_core::number::{Assumptions, IntOp};
 use hir_core::traits::NoMemoryEffect;
 use hir_core::{Ir, Value, ValueOrigin};
@@ -60,9 +60,10 @@ fn add_sources(ir: &Ir, value: Value, pending: &mut Vec<Value>) -> bool {
         }
         Some(Expression::Binary(.., assumed) | Expression::Cast(.., assumed)) => assumed == Assumptions::default(),
         Some(_) => true,
-        // Asking a memref about itself makes no poison, and a float op does only under a flag or on its way to an integer.
+        // Asking a memref about itself or for a view makes no poison, and a float op does only under a flag or on its way
+        // to an integer.
         None if op.has::<NoMemoryEffect>(ir) && op.operands(ir).types(ir).any(|ty| ty.as_memref().is_some()) => {
-            value.ty(ir).is_number()
+            value.ty(ir).is_number() || op.interface::<ViewLike>(ir).is_some()
         }
         None => {
             let is_plain = op.stored_properties(ir).iter().flatten().all(|property| property.as_int().is_some());

@@ -24,6 +24,7 @@ pub struct Interval {
 }
 
 impl Interval {
+    const ALL: Self = Self { low: i128::MIN, high: i128::MAX };
     /// All from `low` to `high`.
     pub fn new(low: i128, high: i128) -> Self {
         Self { low, high }
@@ -39,7 +40,7 @@ impl Interval {
         match (ty.integer_width().filter(|width| (1..=64).contains(width)), sign) {
             (Some(width), Sign::Signed) => Self::new(-1 << (width - 1), (1 << (width - 1)) - 1),
             (Some(width), Sign::Unsigned) => Self::new(0, (1 << width) - 1),
-            (None, _) => Self::new(i128::MIN, i128::MAX),
+            (None, _) => Self::ALL,
         }
     }
 
@@ -58,19 +59,21 @@ impl Interval {
         Self::new(self.low.min(other.low), self.high.max(other.high))
     }
 
-    fn within(self, other: Self) -> Self {
+    /// What is in both.
+    pub fn within(self, other: Self) -> Self {
         Self::new(self.low.max(other.low), self.high.min(other.high))
     }
 
     /// Each member plus `amount`.
     pub fn shifted(self, amount: i128) -> Self {
-        self.combine(Self::point(amount), i128::saturating_add)
+        self.combine(Self::point(amount), i128::checked_add)
     }
 
-    /// The results of an operation that is monotonic in each operand.
-    pub(crate) fn combine(self, other: Self, op: impl Fn(i128, i128) -> i128) -> Self {
-        let corners = [op(self.low, other.high), op(self.high, other.low), op(self.high, other.high)];
-        corners.into_iter().fold(Self::point(op(self.low, other.low)), |all, corner| all.union(Self::point(corner)))
+    /// The results of an operation that is monotonic in each operand. Nothing is known if it overflows.
+    pub(crate) fn combine<T: Into<Option<i128>>>(self, other: Self, op: impl Fn(i128, i128) -> T) -> Self {
+        let corner = |a, b| op(a, b).into().map_or(Self::ALL, Self::point);
+        let [low, high] = [self.low, self.high].map(|end| corner(end, other.low).union(corner(end, other.high)));
+        low.union(high)
     }
 }
 
@@ -164,12 +167,15 @@ impl Ranges {
         let reading = |sign: Sign| {
             let (a, b) = (left.get(sign), right.get(sign));
             let exact = match op {
-                IntOp::Add => a.combine(b, i128::saturating_add),
-                IntOp::Sub => a.combine(b, i128::saturating_sub),
-                IntOp::Mul => a.combine(b, i128::saturating_mul),
+                IntOp::Add => a.combine(b, i128::checked_add),
+                IntOp::Sub => a.combine(b, i128::checked_sub),
+                IntOp::Mul => a.combine(b, i128::checked_mul),
                 IntOp::Min(own) if own == sign => a.combine(b, i128::min),
                 IntOp::Max(own) if own == sign => a.combine(b, i128::max),
                 IntOp::And if sign == Sign::Unsigned => Interval::new(0, a.high.min(b.high)),
+                IntOp::Or if sign == Sign::Unsigned => {
+                    Interval::new(a.low.max(b.low), Interval::of_type(ty, sign).high)
+                }
                 IntOp::Div(own) if own == sign && b.low > 0 => a.combine(b, |a, b| a / b),
                 IntOp::Rem(own) if own == sign && b.low > 0 => {
                     Interval::new(a.low.max(1 - b.high).min(0), a.high.min(b.high - 1).max(0))
@@ -198,8 +204,8 @@ impl Ranges {
         };
         result.fold(&mut leaf, &mut |op, a: Interval, b: Interval| {
             let exact = match op {
-                AffineOp::Add => a.combine(b, i128::saturating_add),
-                AffineOp::Mul => a.combine(b, i128::saturating_mul),
+                AffineOp::Add => a.combine(b, i128::checked_add),
+                AffineOp::Mul => a.combine(b, i128::checked_mul),
                 _ if b.low <= 0 => all,
                 AffineOp::Mod => Interval::new(0, b.high - 1),
                 AffineOp::FloorDiv => a.combine(b, i128::div_euclid),

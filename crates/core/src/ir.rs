@@ -81,11 +81,11 @@ pub struct Ir {
     pub(crate) spare_flags: Vec<bool>,
 }
 
+/// What passes read comes first. A large table starts 16 bytes into a page, and that then lies in one cache line.
 #[derive(Clone)]
+#[repr(C)]
 struct OpData {
     schema: &'static Schema,
-    /// Grows along a block, with gaps.
-    order: u64,
     links: Links,
     operands: Run,
     results: Run,
@@ -93,6 +93,8 @@ struct OpData {
     properties: u32,
     edges: u32,
     attributes: Option<Attr>,
+    /// Grows along a block, with gaps.
+    order: u64,
     location: Location,
 }
 

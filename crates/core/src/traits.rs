@@ -48,6 +48,7 @@ impl Flags {
     const STACK_ALLOCATION: Self = Self(1 << 16);
     /// Some trait has a rule to verify.
     pub(crate) const TRAIT_RULES: Self = Self(1 << 17);
+    const EXPOSES_ADDRESS: Self = Self(1 << 18);
     pub(crate) const PURE: Self = Self::NO_MEMORY_EFFECT.with(Self::NEVER_UNDEFINED);
 
     pub(crate) const fn with(self, other: Self) -> Self {
@@ -105,6 +106,8 @@ marker_traits! {
     AffineScope = Flags::AFFINE_SCOPE;
     /// What it allocates lives until control leaves the [`AutomaticAllocationScope`] around it.
     StackAllocation = Flags::STACK_ALLOCATION;
+    /// It turns a memref into a number through which other code may reach that memory.
+    ExposesAddress = Flags::EXPOSES_ADDRESS;
     /// Stack memory allocated inside it is freed when control leaves its region.
     AutomaticAllocationScope = Flags::ALLOCATION_SCOPE;
 }

@@ -126,7 +126,10 @@ impl<'m> Frame<'_, 'm> {
     /// Gives each of `values` its content.
     #[inline]
     pub fn set_all(&mut self, values: Values<'_>, data: impl IntoIterator<Item = Datum>) -> Outcome {
-        values.zip(data).try_for_each(|(value, datum)| self.set(value, datum))
+        let mut data = data.into_iter();
+        let too_few =
+            || Halt::unsupported("its `Execute` gives too few values for a region's arguments or its results");
+        values.into_iter().try_for_each(|value| self.set(value, data.next().ok_or_else(too_few)?))
     }
 
     /// One result of a map. Sums and products wrap, and a divisor that is not positive is undefined.

@@ -5,9 +5,10 @@ mod reference;
 
 use std::fmt;
 
-use hir_core::interfaces::Loop;
-use hir_core::{Context, Ir, Module};
-use hir_interpreter::{SemanticsCheck, compare};
+use hir_core::interfaces::{Control, Loop};
+use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
+use hir_core::{Arithmetic, Context, Ir, Module, Term};
+use hir_interpreter::{HaltKind, SemanticsCheck, compare};
 use hir_pass::{Instrumentation, PassManager, Pipeline, Report, Step, Verdict};
 
 const TRIALS: usize = 400;
@@ -50,13 +51,18 @@ impl fmt::Display for LoopReport {
 /// If the shape disagrees with how the op runs, or if a transformation changes what it does.
 #[track_caller]
 pub fn check_loop(context: &Context, example: &str) -> LoopReport {
-    try_check_loop(context, example).unwrap_or_else(|problem| panic!("{problem}"))
+    match try_check_loop(context, example) {
+        Ok(report) => report,
+        Err(problem) => panic!("{problem}"),
+    }
 }
 
 /// The same, with the problem as an error.
 pub fn try_check_loop(context: &Context, example: &str) -> Result<LoopReport, String> {
     let module = Module::parse(context, example).map_err(|error| error.to_string())?;
+    check_declarations(&mut module.clone())?;
     check_shape(&module)?;
+    check_zero_step(&module)?;
     let mut working = module.clone();
     probes::add_work(&mut working)?;
     let transforms = TRANSFORMS
@@ -76,12 +82,54 @@ fn render(module: &Module, error: &hir_core::Diagnostic) -> String {
     error.render(module.source(), hir_core::diagnostic::Style::Plain)
 }
 
-fn check_shape(module: &Module) -> Result<(), String> {
+/// Mistakes that would otherwise show only as a transformation that declines or goes wrong.
+fn check_declarations(module: &mut Module) -> Result<(), String> {
+    let (ir, looping) = first_loop(module)?;
+    let (shape, name) = (looping.shape(ir), looping.name(ir));
+    let counters = looping.induction_variables(ir).len();
+    if looping.has::<NoMemoryEffect>(ir) || !looping.has::<RecursiveEffects>(ir) {
+        Err(format!("'{name}' does what the ops inside it do: give it the trait `RecursiveEffects`, and not `Pure`"))
+    } else if shape.finals.is_none() && looping.header_region(ir).arguments(ir).len() > counters {
+        Err(format!("the shape of '{name}' does not say where its carried values are: add `.carrying(...)`"))
+    } else {
+        Ok(())
+    }
+}
+
+/// The loop with a trace in it, the same as its shape describes it, and that description in words.
+fn traced_pair(module: &Module) -> Result<Option<(Module, Module, String)>, String> {
     let mut actual = module.clone();
     probes::add_trace(&mut actual)?;
     let mut described = actual.clone();
     let (ir, looping) = first_loop(&mut described)?;
-    let (name, Some(claim)) = (looping.name(ir), reference::replace(ir, looping)) else { return Ok(()) };
+    Ok(reference::replace(ir, looping).map(|claim| (actual, described, claim)))
+}
+
+/// A counted loop is taken to end, so a step that gets nowhere must be undefined.
+fn check_zero_step(module: &Module) -> Result<(), String> {
+    let mut module = module.clone();
+    let (ir, looping) = first_loop(&mut module)?;
+    let (name, Control::Counted(_), true) =
+        (looping.name(ir), looping.shape(ir).control, looping.has_adjustable_step(ir))
+    else {
+        return Ok(());
+    };
+    let zero = Term::integer(looping.dimensions(ir)[0].ty, 0);
+    looping.set_step(&mut Arithmetic::before(ir, *looping), zero);
+    let Some((actual, described, _)) = traced_pair(&module)? else { return Ok(()) };
+    let halt = compare(&described, &actual, TRIALS).difference.and_then(|difference| difference.halt);
+    match halt.is_some_and(|halt| halt.kind() == HaltKind::Exhausted) {
+        true => Err(format!(
+            "'{name}' never ends with a step of 0, but a counted loop is taken to end: \
+             make its `Execute` return `Halt::undefined` for a step that does not move towards the bound"
+        )),
+        false => Ok(()),
+    }
+}
+
+fn check_shape(module: &Module) -> Result<(), String> {
+    let Some((mut actual, described, claim)) = traced_pair(module)? else { return Ok(()) };
+    let name = first_loop(&mut actual).map(|(ir, looping)| looping.name(ir))?;
     let comparison = compare(&actual, &described, TRIALS);
     if let Some((.., reason)) = comparison.skipped.first().filter(|_| comparison.difference.is_none()) {
         return Err(format!(
@@ -92,8 +140,10 @@ fn check_shape(module: &Module) -> Result<(), String> {
         let details = render(module, &difference.to_diagnostic());
         Err(format!(
             "the shape of '{name}' disagrees with how it runs.\nIt says that {claim}.\n\
-             Below, \"was\" is the op and \"now\" is the shape; each iteration calls '@{}' with its counter and what it carries.\n{details}",
-            probes::TRACE
+             Below, \"was\" is the op and \"now\" is the shape; each iteration calls '@{}' with its counter and what it carries, \
+             and '@{}' gets the results.\n{details}",
+            probes::TRACE,
+            probes::RESULTS
         ))
     })
 }

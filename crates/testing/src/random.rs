@@ -1,7 +1,8 @@
 //! Random programs. A program is a function of a string of bytes, in which a lower byte is a simpler choice, so
-//! shrinking the bytes shrinks the program.
+//! shrinking the bytes shrinks the program. What is left then loses one op at a time.
 
 mod loops;
+mod reduce;
 mod statements;
 
 use std::fmt::{self, Write};
@@ -162,7 +163,7 @@ pub fn find_failure(context: &Context, pipelines: &[&str], length: usize, cases:
         cases,
         rng_seed: RngSeed::Fixed(seed),
         failure_persistence: None,
-        max_shrink_iters: 3000,
+        max_shrink_iters: 500,
         ..Config::default()
     };
     let strategy =
@@ -170,14 +171,13 @@ pub fn find_failure(context: &Context, pipelines: &[&str], length: usize, cases:
     let check = |(passes, choices): (Vec<String>, Vec<u8>)| {
         try_pipeline(context, &passes.join(","), &random_program(context, &choices)).map_err(TestCaseError::fail)
     };
-    let TestError::Fail(problem, (passes, choices)) = TestRunner::new(config).run(&strategy, check).err()? else {
+    let TestError::Fail(_, (passes, choices)) = TestRunner::new(config).run(&strategy, check).err()? else {
         return None;
     };
-    Some(Failure {
-        pipeline: passes.join(","),
-        program: random_program(context, &choices),
-        problem: problem.message().into(),
-    })
+    let pipeline = passes.join(",");
+    let fails = |program: &str| try_pipeline(context, &pipeline, program).is_err();
+    let program = reduce::reduce(context, random_program(context, &choices), &fails);
+    Some(Failure { problem: try_pipeline(context, &pipeline, &program).err()?, pipeline, program })
 }
 
 /// Runs every registered pass, alone and in random pipelines with the others and with `extras`, on `cases` programs.

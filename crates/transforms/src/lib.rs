@@ -42,7 +42,15 @@ pub fn register(registry: &mut Registry) {
 
 /// The loops at or inside `op`, each after those inside it.
 fn loops_innermost_first(ir: &Ir, op: Op) -> Vec<Loop> {
-    op.walk_postorder(ir).filter(|op| op.has_regions(ir)).filter_map(|op| op.interface(ir)).collect()
+    let loops = op.walk_postorder(ir).filter(|op| op.has_regions(ir)).filter_map(|op| op.interface::<Loop>(ir));
+    loops.filter(|looping| !uses_own_results(ir, **looping)).collect()
+}
+
+/// That is valid in a graph region, and in a block that never runs.
+fn uses_own_results(ir: &Ir, op: Op) -> bool {
+    let is_ordered = op.block(ir).is_some_and(|block| block.is_entry(ir))
+        && op.parent_region(ir).is_some_and(|region| !region.is_graph(ir));
+    !is_ordered && op.results(ir).flat_map(|result| result.users(ir)).any(|user| op.contains(ir, user))
 }
 
 /// The loops at or inside `op` that hold no other.

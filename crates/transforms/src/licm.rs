@@ -18,8 +18,8 @@ mod sink;
 pub use config::LicmConfig;
 use depth::Depths;
 use hashbrown::HashMap;
-use hir_analysis::{Aliases, CallEffects, Place};
-use hir_core::interfaces::{Loop, LoopShape};
+use hir_analysis::{Aliases, CallEffects, Place, Touch};
+use hir_core::interfaces::{Call, Loop, LoopShape};
 use hir_core::{Diagnostic, Ir, Op, Result, Value};
 use hir_pass::{Pass, PassContext, Snapshot};
 use memory::Footprint;
@@ -80,6 +80,10 @@ impl LicmConfig {
         }
     }
 
+    fn may_move(&self, ir: &Ir, op: Op) -> bool {
+        self.hoist_calls || op.walk(ir).all(|inner| inner.interface::<Call>(ir).is_none())
+    }
+
     fn refuse(&self, ir: &Ir, looping: Loop, depth: u32) -> Option<Refusal> {
         let trips =
             || looping.dimensions(ir).iter().map(|counter| counter.trip_count(ir)).reduce(|a, b| a?.checked_mul(b?))?;
@@ -88,21 +92,34 @@ impl LicmConfig {
     }
 }
 
-/// Whether some load or store could leave a loop of `nest`, but only if overlap is assumed away.
+/// Whether some op could leave a loop of `nest`, but only if overlap is assumed away.
 pub(crate) fn would_rely_on_assumptions(ir: &Ir, nest: Loop, aliases: &mut Aliases<'_>) -> bool {
     let (mut depths, mut footprints) = (Depths::default(), HashMap::new());
     loops_innermost_first(ir, *nest).into_iter().any(|looping| {
         let (footprint, shape) = (Footprint::of(ir, *looping, aliases, &footprints), looping.shape(ir));
         let (depth, mut queries) = (depths.of(ir, shape.stages[0].region), LicmConfig::default().clobber_query_cap);
-        let is_direct = |op: Op| op.parent(ir) == Some(*looping) || op.parent(ir).and_then(|parent| parent.parent(ir)) == Some(*looping);
-        let found = footprint.touches().iter().filter(|touch| is_direct(touch.op)).any(|touch| {
-            let Place::Cell(cell) = touch.place else { return false };
-            let access = cell.access(ir);
-            access.operands.chain([access.memref]).all(|value| depths.is_outside(ir, value, depth)) && {
-                aliases.assumptions().into_iter().for_each(Vec::clear);
-                let is_same = |aliases: &mut Aliases<'_>, other: &hir_analysis::Touch| matches!(other.place, Place::Cell(other) if shape.can_carry() && aliases.must_alias(ir, cell, other));
-                footprint.conflict(ir, touch, aliases, &mut queries, &is_same).is_none() && aliases.assumptions().is_some_and(|pairs| !pairs.is_empty())
-            }
+        let mut fed = |op: Op| depths.is_fed_from_outside(ir, op, depth);
+        let steady_loops: Vec<_> = footprint.inner_loops.iter().copied().filter(|&inner| fed(inner)).collect();
+        let mut is_steady = |touch: &Touch| {
+            let is_near = || touch.op.ancestors(ir).take(2).any(|outer| outer == *looping);
+            let mut is_outside = |value| depths.is_outside(ir, value, depth);
+            let has_fixed_place = match touch.place {
+                Place::Cell(cell) => {
+                    let access = cell.access(ir);
+                    is_outside(access.memref) && access.operands.into_iter().all(is_outside)
+                }
+                _ => touch.op.operands(ir).all(is_outside),
+            };
+            has_fixed_place && is_near() || steady_loops.iter().any(|inner| inner.contains(ir, touch.op))
+        };
+        let found = footprint.touches().iter().filter(|touch| is_steady(touch)).any(|touch| {
+            let is_same = |aliases: &mut Aliases<'_>, other: &Touch| match (touch.place, other.place) {
+                (Place::Cell(own), Place::Cell(other)) => shape.can_carry() && aliases.must_alias(ir, own, other),
+                _ => false,
+            };
+            aliases.assumptions().into_iter().for_each(Vec::clear);
+            footprint.conflict(ir, touch, aliases, &mut queries, &is_same).is_none()
+                && aliases.assumptions().is_some_and(|pairs| !pairs.is_empty())
         });
         footprints.insert(*looping, footprint);
         found

@@ -9,7 +9,8 @@ hir_pass::define! {
     /// Runs the loop passes and the cleanups, in the right order.
     ///
     /// Code motion goes first, so that conditions and split points are computed outside their loops, and again
-    /// afterwards for what splitting has exposed. Nothing is inlined.
+    /// afterwards for what splitting has exposed. Stores move only then, when fewer of them are conditional. Nothing is
+    /// inlined.
     pub struct OptimizeLoops = "optimize-loops" {}
 }
 
@@ -17,7 +18,7 @@ impl Pass for OptimizeLoops {
     fn parts(&self) -> Vec<Box<dyn Pass>> {
         vec![
             Box::new(Canonicalize::default()),
-            Box::new(LicmConfig::default()),
+            Box::new(LicmConfig { hoist_stores: false, ..LicmConfig::default() }),
             Box::new(Cse::default()),
             Box::new(LoopUnswitch::default()),
             Box::new(LoopSplit::default()),

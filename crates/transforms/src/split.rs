@@ -15,7 +15,7 @@ mod peel;
 mod points;
 mod unroll;
 
-use hir_analysis::{Induction, Ranges};
+use hir_analysis::Induction;
 use hir_core::interfaces::{Bound, Dimension, Loop};
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Position, Term};
 pub use pass::LoopSplit;
@@ -110,7 +110,7 @@ impl Splittable {
             Some(counter) => (counter.clone(), None),
             None => {
                 let induction = Induction::of(ir, looping).filter(|_| dimension == 0).ok_or(Refusal::NoCounter)?;
-                let form = conditional::Form::of(ir, looping, &induction, &mut Ranges::default())?;
+                let form = conditional::Form::of(ir, looping, &induction)?;
                 (induction.dimension(ir), Some((induction, form)))
             }
         };

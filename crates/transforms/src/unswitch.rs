@@ -4,8 +4,7 @@
 //! for { if c { a } else { b } }   =>   if c { for { a } } else { for { b } }
 //! ```
 
-use hir_analysis::{Ranges, may_be_poison};
-
+use hir_analysis::{Aliases, Ranges, may_be_poison};
 use hir_core::interfaces::{Conditional, Loop, RegionBranch, Test};
 
 use hir_core::{Arithmetic, Ir, Mapping, Op, Result};
@@ -47,11 +46,14 @@ impl Pass for LoopUnswitch {
             let loops = if op.is_live(ir) { invariant_loops(ir, op) } else { Vec::new() };
             let Some(conditional) = loops.first().and_then(|_| op.interface(ir)) else { continue };
             match plan(ir, conditional, &loops, Budget::of(context, ir)) {
-                Ok(looping) => {
+                Ok(Plan { looping, needs_guard }) => {
                     context.did("conditions unswitched", || {
                         op.remark(ir, "moved this test out of the loop")
                             .label(looping.location(ir), "copied for each outcome")
                     });
+                    if needs_guard {
+                        guard::guard_loop(ir, looping);
+                    }
                     let mapping = apply(ir, conditional, looping);
                     let copies: Vec<_> = pending
                         .iter()
@@ -82,25 +84,43 @@ fn invariant_loops(ir: &Ir, op: Op) -> Vec<Loop> {
         .collect()
 }
 
-fn plan(ir: &Ir, conditional: Conditional, loops: &[Loop], budget: &mut Budget) -> Result<Loop, Refusal> {
+struct Plan {
+    looping: Loop,
+    /// Whether the condition may be looked at only if the loop runs.
+    needs_guard: bool,
+}
+
+/// Whether the first iteration is sure to get to `op` before anything that can be observed.
+fn is_reached_at_once(ir: &Ir, looping: Loop, op: Op) -> bool {
+    let (stages, mut aliases) = (looping.shape(ir).stages, Aliases::new(None));
+    let mut earlier = stages.iter().flat_map(|stage| stage.region.walk(ir)).take_while(|&other| other != op);
+    op.parent(ir) == Some(*looping) && !earlier.any(|other| aliases.conduct(ir, other).is_observable())
+}
+
+fn plan(ir: &Ir, conditional: Conditional, loops: &[Loop], budget: &mut Budget) -> Result<Plan, Refusal> {
     guard::require_dialects(ir)?;
     let may_divide = |set: hir_core::affine::AffineSet<'_>| {
         set.constraints
             .iter()
             .any(|side| hir_core::affine::AffineMap { results: &[side.expr()], ..set.domain() }.may_be_undefined())
     };
-    if conditional.operands(ir).any(|value| may_be_poison(ir, value))
-        || matches!(conditional.test(ir), Test::Set(set) if may_divide(set))
-    {
+    let is_risky = conditional.operands(ir).any(|value| may_be_poison(ir, value))
+        || matches!(conditional.test(ir), Test::Set(set) if may_divide(set));
+    let candidates = loops.iter().take(if is_risky { 1 } else { loops.len() });
+    let affordable = candidates.map_while(|&looping| Some((looping, budget.price(ir, *looping, 1).ok()?)));
+    let (looping, price) = affordable.last().ok_or(OverBudget)?;
+    if is_risky && !is_reached_at_once(ir, looping, *conditional) {
         return Err(Refusal::MayBePoison);
     }
-    let affordable = loops.iter().map_while(|&looping| Some((looping, budget.price(ir, *looping, 1).ok()?)));
-    let (looping, price) = affordable.last().ok_or(OverBudget)?;
+    let needs_guard = is_risky && !Ranges::default().is_known_to_run(ir, looping);
+    if needs_guard {
+        guard::check(ir, looping, &looping.shape(ir))?;
+    }
     if *looping == *loops[0] && Ranges::default().most_trips(ir, looping).is_some_and(|trips| trips < 2) {
         return Err(Refusal::TooShort);
     }
     budget.pay(price);
-    Ok(looping)
+    Ok(Plan { looping, needs_guard })
 }
 
 /// Returns how the original maps to the copy for a false condition.

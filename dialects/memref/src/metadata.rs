@@ -46,7 +46,7 @@ pub struct Rank {
 /// Gives the address of the buffer that a memref views.
 #[op(
     name = "memref.extract_aligned_pointer_as_index",
-    traits(Pure),
+    traits(Pure, ExposesAddress),
     implements(NameResults),
     format = "$source `:` type($source) `->` type($address) attr-dict"
 )]

@@ -86,6 +86,9 @@ pub(crate) fn select(ir: &Ir, condition: Term, first: Term, second: Term) -> Opt
     match expression(ir, condition) {
         _ if first == second => Some(first),
         _ if is_bit(first, true) && is_bit(second, false) => Some(condition),
+        // Each arm is chosen only when the condition is known.
+        _ if second == condition && is_bit(first, false) => Some(first),
+        _ if first == condition && is_bit(second, true) => Some(second),
         Some(Expression::Compare(Predicate::Eq, a, b)) if is_of_arms(a, b) => Some(second),
         Some(Expression::Compare(Predicate::Ne, a, b)) if is_of_arms(a, b) => Some(first),
         _ => None,

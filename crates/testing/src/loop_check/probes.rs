@@ -10,19 +10,33 @@ use hir_memref::{GetGlobal, Global, Load, Store};
 use super::first_loop;
 
 pub(super) const TRACE: &str = "iteration";
+pub(super) const RESULTS: &str = "results";
 const CELLS: [&str; 2] = ["probe_input", "probe_sum"];
 
-/// Makes each iteration call an external function with its counters and the numbers that it carries.
+/// Makes each iteration call an external function with its counters and the numbers that it carries, and another get the
+/// results. It carries at least two, so that their order shows.
 pub(super) fn add_trace(module: &mut Module) -> Result<(), String> {
     let (ir, looping) = first_loop(module)?;
-    let header = looping.header_region(ir).block(ir);
-    let seen: Vec<_> = header.arguments(ir).filter(|value| value.ty(ir).is_number()).collect();
-    let (types, position, location): (Vec<_>, _, _) =
-        (seen.iter().map(|value| value.ty(ir)).collect(), Position::start(ir, header), looping.location(ir));
-    CallOp::build(&mut Builder::new(ir, position, location), SymbolRef(TRACE.into()), &seen, &[]);
-    let body = module.body();
-    Func::build(&mut Builder::at_end(module, body), SymbolName(TRACE.into()), Type::function(&types, &[]))
-        .set_sym_visibility(module, Some("private".into()));
+    if looping.shape(ir).can_carry() && looping.init_values(ir).len() < 2 {
+        let mut before = Arithmetic::before(ir, *looping);
+        let inits = [3, 5].map(|number| before.value(Term::integer(Type::I64, number)));
+        looping.add_carried(ir, &inits);
+    }
+    let (header, location) = (looping.header_region(ir).block(ir), looping.location(ir));
+    let calls = [
+        (TRACE, Position::start(ir, header), header.arguments(ir).to_vec()),
+        (RESULTS, Position::after(ir, *looping), looping.loop_results(ir).to_vec()),
+    ];
+    let callees = calls.map(|(name, position, mut seen)| {
+        seen.retain(|value| value.ty(ir).is_number());
+        CallOp::build(&mut Builder::new(ir, position, location), SymbolRef(name.into()), &seen, &[]);
+        (name, Type::function(&seen.iter().map(|value| value.ty(ir)).collect::<Vec<_>>(), &[]))
+    });
+    for (name, signature) in callees {
+        let body = module.body();
+        Func::build(&mut Builder::at_end(module, body), SymbolName(name.into()), signature)
+            .set_sym_visibility(module, Some("private".into()));
+    }
     Ok(())
 }
 
@@ -38,9 +52,13 @@ pub(super) fn add_work(module: &mut Module) -> Result<(), String> {
     let (shape, induction) = (looping.shape(ir), Induction::of(ir, looping));
     // The stage after the test is the body, where there is one.
     let stage = shape.stages[(shape.exit(ir).map_or(0, |(test, _)| test + 1)) % shape.stages.len()];
-    let recognised =
-        induction.and_then(|induction| stage.state(ir).find(|&value| induction.offset_of(ir, value) == Some(0)));
+    let recognised = induction
+        .as_ref()
+        .and_then(|induction| stage.state(ir).find(|&value| induction.offset_of(ir, value) == Some(0)));
     let counter = looping.induction_variables(ir).first().copied().or(recognised);
+
+    let declared = looping.dimensions(ir).first().map(Dimension::sign);
+    let sign = declared.or(induction.map(|induction| induction.runs_while.sign())).unwrap_or(Sign::Signed);
 
     let mut before = Arithmetic::before(ir, *looping);
     let [input, sum] =
@@ -58,7 +76,7 @@ pub(super) fn add_work(module: &mut Module) -> Result<(), String> {
     if let Some(counter) = counter {
         let (wide, is_early) = (
             build.cast(counter, Type::I64, Sign::Signed),
-            build.compare(Predicate::Slt, counter, Term::integer(counter.ty(&build), 3)),
+            build.compare(Predicate::less(sign), counter, Term::integer(counter.ty(&build), 3)),
         );
         let term = build.select(is_early, wide, quotient);
         total = build.binary(IntOp::Xor, total, term);

@@ -3,9 +3,10 @@
 //! A value that is used in a loop is invariant there just if fewer loops are around its definition than
 //! around the loop's body. Guards change no depth, so the table stays right as they are added.
 
+use hashbrown::HashSet;
 use hir_core::interfaces::Loop;
 use hir_core::limits::recurse;
-use hir_core::{Handle, Ir, Region, Value};
+use hir_core::{Handle, Ir, Op, Region, Value};
 
 const PAGE: usize = 64;
 
@@ -46,5 +47,22 @@ impl Depths {
     #[inline]
     pub(super) fn is_outside(&mut self, ir: &Ir, value: Value, depth: u32) -> bool {
         value.region(ir).is_some_and(|region| self.of(ir, region) < depth)
+    }
+
+    /// Whether everything that `op` and the ops inside it use is defined inside it, or else outside `depth` loops.
+    #[inline]
+    pub(super) fn is_fed_from_outside(&mut self, ir: &Ir, op: Op, depth: u32) -> bool {
+        op.operands(ir).all(|value| self.is_outside(ir, value, depth))
+            && (!op.has_regions(ir) || self.are_contents_fed_from_outside(ir, op, depth))
+    }
+
+    fn are_contents_fed_from_outside(&mut self, ir: &Ir, op: Op, depth: u32) -> bool {
+        let mut inside = HashSet::new();
+        op.walk(ir).all(|inner| {
+            inside.extend(inner.regions(ir));
+            inner.operands(ir).all(|value| {
+                self.is_outside(ir, value, depth) || value.region(ir).is_some_and(|region| inside.contains(&region))
+            })
+        })
     }
 }

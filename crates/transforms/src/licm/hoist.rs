@@ -7,14 +7,13 @@
 //! An op that is not always safe leaves only if the first iteration was sure to reach it with nothing
 //! observable before it. If it stood under conditions that are invariant too, it takes them along.
 
-use hashbrown::HashSet;
-use hir_analysis::{Object, Touch};
-use hir_core::interfaces::{Call, Conditional, EffectKind, Loop, MemoryAccess, RegionBranch, Test};
+use hir_analysis::{Object, Place, Ranges, Touch};
+use hir_core::interfaces::{Conditional, EffectKind, Loop, MemoryAccess, RegionBranch, Test};
 use hir_core::limits::recurse;
 use hir_core::traits::{NoMemoryEffect, Terminator};
 use hir_core::{Arithmetic, Block, Ir, Op, SmallVec, Term, Value};
 
-use super::{Footprint, Motion, Refusal};
+use super::{Footprint, Motion, Refusal, scratch};
 use crate::guard;
 
 /// How the first iteration gets to a place.
@@ -61,10 +60,7 @@ impl Motion<'_, '_, '_> {
         let mut next = block.first_op(ir);
         while let Some(op) = next.filter(|op| !op.has::<Terminator>(ir)) {
             next = op.next(ir);
-            if self.config.enable_hoist
-                && op.operands(ir).all(|operand| self.is_invariant(ir, operand))
-                && self.has_invariant_regions(ir, op)
-            {
+            if self.config.enable_hoist && self.depths.is_fed_from_outside(ir, op, self.depth) {
                 match self.attempt(|this| this.plan_hoist(ir, op, reach)) {
                     Ok(hoist) => {
                         next = next.and_then(|next| if hoist.free == Some(next) { next.next(ir) } else { Some(next) });
@@ -115,23 +111,11 @@ impl Motion<'_, '_, '_> {
         }
     }
 
-    /// Whether everything that is used inside `op` is defined inside it too, or else before the loop.
-    fn has_invariant_regions(&mut self, ir: &Ir, op: Op) -> bool {
-        let mut inside = HashSet::new();
-        !op.has_regions(ir)
-            || op.walk(ir).all(|inner| {
-                inside.extend(inner.regions(ir));
-                inner.operands(ir).all(|value| {
-                    self.is_invariant(ir, value) || value.region(ir).is_some_and(|region| inside.contains(&region))
-                })
-            })
-    }
-
     fn plan_hoist(&mut self, ir: &Ir, op: Op, reach: &Reach) -> Result<Hoist, Refusal> {
         let footprint = Footprint::of(ir, op, self.aliases, self.inner);
         if footprint.is_unknown {
             return Err(Refusal::Unknown);
-        } else if !self.config.hoist_calls && op.walk(ir).any(|inner| inner.interface::<Call>(ir).is_some()) {
+        } else if !self.config.may_move(ir, op) {
             return Err(Refusal::Disabled("hoist-calls"));
         }
         let free = self.check_allocations(ir, op, &footprint)?;
@@ -139,13 +123,18 @@ impl Motion<'_, '_, '_> {
             let is_private = matches!(self.aliases.object(ir, touch.place), Some(Object::Allocation(buffer)) if buffer.defining_op(ir).is_some_and(|made| op.contains(ir, made)));
             if !is_private && touch.kind != EffectKind::Allocate {
                 self.check_touch(ir, op, touch)?;
+                self.check_repeatable(ir, op, touch, &footprint)?;
             }
         }
-        let is_harmless = op.is_speculatable(ir)
-            || op.interface::<MemoryAccess>(ir).is_some_and(|access| {
-                access.access(ir).stored.is_none() && self.aliases.is_always_readable(ir, access)
-            });
-        if is_harmless && self.config.enable_speculative_hoist && op.schema(ir).cost() <= self.config.max_hoist_cost
+        if let Some(store) = footprint.endless.and_then(|_| self.store_before(ir, op)) {
+            return Err(Refusal::AfterStore(store));
+        }
+        let is_conditional = !reach.as_ref().is_ok_and(|path| path.conditions.is_empty());
+        let cost = match free {
+            Some(_) => (is_conditional && scratch::is_small(ir, op)).then(|| op.schema(ir).cost()),
+            None => self.aliases.speculation_cost(ir, op),
+        };
+        if self.config.enable_speculative_hoist && cost.is_some_and(|cost| cost <= self.config.max_hoist_cost)
             || op.schema(ir).cost() == 0
         {
             return Ok(Hoist { path: None, free });
@@ -173,6 +162,27 @@ impl Motion<'_, '_, '_> {
             .map_or(Ok(()), |other| Err(Refusal::MayAlias(other)))
     }
 
+    /// An op with regions may read what it wrote when the values inside it were different. A second run then differs too.
+    fn check_repeatable(&mut self, ir: &Ir, op: Op, touch: &Touch, own: &Footprint) -> Result<(), Refusal> {
+        let Some(memref) = touch.place.memref(ir).filter(|_| op.has_regions(ir) && !touch.is_write()) else {
+            return Ok(());
+        };
+        let place = match touch.place {
+            _ if memref.is_defined_inside(ir, op) => Place::Buffer(memref),
+            Place::Cell(cell) if cell.operands(ir).any(|index| index.is_defined_inside(ir, op)) => Place::Whole(memref),
+            _ => return Ok(()),
+        };
+        let writer = own.conflict(ir, &Touch { place, ..*touch }, self.aliases, &mut self.queries, &|_, _| false);
+        writer.map_or(Ok(()), |writer| Err(Refusal::MayAlias(writer)))
+    }
+
+    /// An op that may write before an iteration gets to `op`.
+    fn store_before(&mut self, ir: &Ir, op: Op) -> Option<Op> {
+        self.footprint.covering().is_none_or(|touches| touches.iter().any(Touch::is_write)).then_some(())?;
+        let earlier = self.shape.stages.iter().flat_map(|stage| stage.region.walk(ir)).take_while(|&other| other != op);
+        earlier.into_iter().find(|&other| self.aliases.conduct(ir, other).touches.iter().any(Touch::is_write))
+    }
+
     fn apply_hoist(&mut self, ir: &mut Ir, op: Op, Hoist { path, free }: Hoist) {
         self.did(ir, op, "ops hoisted", "hoisted");
         if !op.has::<NoMemoryEffect>(ir) {
@@ -181,7 +191,11 @@ impl Motion<'_, '_, '_> {
         path.iter().for_each(|path| self.ensure_entry(ir, path.stage));
         let condition = path.and_then(|path| path.condition(&mut Arithmetic::before(ir, *self.looping)));
         self.looping.move_out_of_loop(ir, op);
-        condition.into_iter().for_each(|condition| _ = guard::enclose_with_placeholders(ir, op, condition));
+        if let Some(condition) = condition {
+            guard::enclose_with_placeholders(ir, op, condition);
+            // What is computed from a placeholder may leave its old range.
+            self.aliases.ranges = Ranges::default();
+        }
         free.into_iter().for_each(|free| free.move_to(ir, hir_core::Position::after(ir, *self.looping)));
     }
 }

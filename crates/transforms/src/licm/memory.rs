@@ -119,6 +119,15 @@ impl Footprint {
         }
     }
 
+    /// Whether `op`, which is in the loop, gives the same results anywhere later in its iteration, and may be left out.
+    pub(super) fn can_delay(&self, ir: &Ir, op: Op, aliases: &mut Aliases<'_>, queries: &mut u32) -> bool {
+        let conduct = aliases.conduct(ir, op);
+        let is_steady = |touch: &Touch| {
+            touch.kind == EffectKind::Read && self.conflict(ir, touch, aliases, queries, &|_, _| false).is_none()
+        };
+        !conduct.is_observable() && conduct.touches.iter().all(is_steady)
+    }
+
     /// An op whose order against `touch` may matter, apart from those whose touches `is_exempt` picks.
     pub(super) fn conflict(
         &self,

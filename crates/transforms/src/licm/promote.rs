@@ -5,7 +5,8 @@
 //! ```
 //!
 //! No store is added to a path that had none: unless the first iteration is sure to store, a flag is
-//! carried too, and the last store goes behind it.
+//! carried too, and the last store goes behind it. Where the cell may not even exist, it is not loaded before the loop
+//! either: the loads read memory until that flag is set.
 
 use hashbrown::HashMap;
 use hir_analysis::{Aliases, Place, Touch};
@@ -23,10 +24,21 @@ struct Promotion {
     model: MemoryAccess,
     /// The accesses and the ops around them, each with whether it is or holds a store.
     involved: HashMap<Op, bool>,
-    /// What must hold for the cell to be reached at all. With none, it can be read anyway.
+    /// What must hold for the first iteration to reach the cell, if it is sure to then.
     path: Option<Path>,
-    needs_load: bool,
+    first_value: FirstValue,
     needs_flag: bool,
+}
+
+/// Where the value comes from that the cell has until the loop stores to it.
+#[derive(Clone, Copy, PartialEq)]
+enum FirstValue {
+    /// Nothing reads it.
+    Unused,
+    /// One load before the loop.
+    Loaded,
+    /// The loads in the loop.
+    InMemory,
 }
 
 impl Motion<'_, '_, '_> {
@@ -87,25 +99,26 @@ impl Motion<'_, '_, '_> {
             .filter(|reached| is_member(reached.op) && (reached.path.conditions.is_empty() || covers_all(reached.op)));
         let mut anchors: Vec<_> = anchors.map(|reached| (reached.op, reached.path.clone())).collect();
         anchors.sort_by_key(|(op, _)| !is_store(*op));
-        let mut refusal = Refusal::Conditional(model.parent(ir).unwrap_or(*model));
-        let anchor = anchors
-            .into_iter()
-            .find(|(_, path)| self.check_entry(ir, path.stage).map_err(|reason| refusal = reason).is_ok());
-        if anchor.is_none() && !(self.config.enable_speculative_hoist && self.aliases.is_always_readable(ir, model)) {
-            return Err(refusal);
-        }
+        let anchor = anchors.into_iter().find(|(_, path)| self.check_entry(ir, path.stage).is_ok());
         let (sure_store, path) =
             (anchor.as_ref().map(|anchor| anchor.0).filter(|&op| is_store(op)), anchor.map(|anchor| anchor.1));
         let has_placeholder = guard::has_placeholder(model.access(ir).memref.ty(ir).element());
-        if !has_placeholder && path.as_ref().is_some_and(|path| !path.conditions.is_empty()) {
+        let is_first = |store: Op| self.looping.walk(ir).find(|&op| is_member(op)) == Some(store);
+        let is_unread = members.iter().all(|member| is_store(**member)) || sure_store.is_some_and(is_first);
+        let first_value = match () {
+            () if is_unread && has_placeholder => FirstValue::Unused,
+            () if !self.config.enable_hoist => return Err(Refusal::Disabled("enable-hoist")),
+            () if path.is_some() => FirstValue::Loaded,
+            () if self.config.enable_speculative_hoist && self.aliases.is_always_readable(ir, model) => {
+                FirstValue::Loaded
+            }
+            () => FirstValue::InMemory,
+        };
+        let is_conditional = path.as_ref().is_some_and(|path| !path.conditions.is_empty());
+        if !has_placeholder && (is_conditional || first_value == FirstValue::InMemory) {
             return Err(Refusal::NoPlaceholder);
         }
-        let is_first = |store: Op| self.looping.walk(ir).find(|&op| is_member(op)) == Some(store);
-        let needs_load = !(has_placeholder && sure_store.is_some_and(is_first));
-        if needs_load && !self.config.enable_hoist {
-            return Err(Refusal::Disabled("enable-hoist"));
-        }
-        Ok(Promotion { model, involved, path, needs_load, needs_flag: sure_store.is_none() })
+        Ok(Promotion { model, involved, path, first_value, needs_flag: sure_store.is_none() })
     }
 
     fn involved(&self, ir: &Ir, members: &[MemoryAccess]) -> Result<HashMap<Op, bool>, Refusal> {
@@ -129,7 +142,8 @@ impl Motion<'_, '_, '_> {
     }
 
     fn apply_promotion(&mut self, ir: &mut Ir, promotion: Promotion) {
-        let Promotion { model, ref path, needs_load, needs_flag, .. } = promotion;
+        let Promotion { model, ref path, first_value, needs_flag, .. } = promotion;
+        let needs_load = first_value == FirstValue::Loaded;
         self.did(ir, *model, "cells promoted", "kept this cell in a carried value");
         self.footprint.retain(|touch| !promotion.involved.contains_key(&touch.op));
         self.reached.retain(|reached| !promotion.involved.contains_key(&reached.op));
@@ -146,7 +160,8 @@ impl Motion<'_, '_, '_> {
         // The last store is made while its model still exists, and is given its value afterwards.
         model.build_store(&mut Builder::after(ir, *self.looping), first);
         let store = self.looping.next(ir).expect("it was just made");
-        let threader = Threader { involved: &promotion.involved, stored_flag: flags.map(|flags| flags[1]) };
+        let threader =
+            Threader { involved: &promotion.involved, stored_flag: flags.map(|flags| flags[1]), first_value };
         let last = threader.op(ir, *self.looping, [first].into_iter().chain(flags.map(|flags| flags[0])).collect());
         first.replace_uses_if(ir, last[0], |_, operand| operand.op == store);
         last.get(1)
@@ -162,6 +177,7 @@ struct Threader<'a> {
     involved: &'a HashMap<Op, bool>,
     /// What the flag becomes at a store.
     stored_flag: Option<Value>,
+    first_value: FirstValue,
 }
 
 impl Threader<'_> {
@@ -172,6 +188,13 @@ impl Threader<'_> {
 
     fn op(&self, ir: &mut Ir, op: Op, state: Vec<Value>) -> Vec<Value> {
         if let Some(stored) = op.interface::<MemoryAccess>(ir).map(|access| access.access(ir).stored) {
+            if stored.is_none() && self.first_value == FirstValue::InMemory && Some(state[1]) != self.stored_flag {
+                let mut build = Arithmetic::before(ir, op);
+                let is_untouched = build.not(state[1]);
+                let is_untouched = build.value(is_untouched);
+                guard::enclose(ir, op, is_untouched, |_| vec![state[0]]);
+                return state;
+            }
             op.replace_with(ir, &state[..stored.is_none().into()]);
             return stored.map_or(state, |value| [value].into_iter().chain(self.stored_flag).collect());
         }

@@ -18,6 +18,8 @@ pub(super) enum Refusal {
     AfterObservable(Op),
     #[error("the loop may not end, and a store may not move across that")]
     MayNotEnd(Op),
+    #[error("it may not end, and may not move across a store")]
+    AfterStore(Op),
     #[error("nothing is known about what it does")]
     Unknown,
     #[error("each iteration needs its own buffer")]
@@ -42,6 +44,7 @@ impl Refusal {
             | Self::Conditional(op)
             | Self::AfterObservable(op)
             | Self::MayNotEnd(op)
+            | Self::AfterStore(op)
             | Self::CannotCarry(op) => Some(op),
             _ => None,
         }

@@ -12,6 +12,15 @@ use hir_core::{Ir, Op};
 
 use super::{Footprint, Motion, Refusal};
 
+/// The most elements that are allocated where the program might not have allocated any.
+const MOST_SPARE_ELEMENTS: u64 = 1 << 16;
+
+/// Whether `op`, which allocates a scratch buffer, does no harm where that is never used.
+pub(super) fn is_small(ir: &Ir, op: Op) -> bool {
+    op.operands(ir).is_empty()
+        && op.result(ir, 0).ty(ir).element_count().is_some_and(|count| count <= MOST_SPARE_ELEMENTS)
+}
+
 impl Motion<'_, '_, '_> {
     /// Whether one run of `op` can allocate for all iterations. If it is a scratch buffer, this gives the op that frees it.
     pub(super) fn check_allocations(&mut self, ir: &Ir, op: Op, footprint: &Footprint) -> Result<Option<Op>, Refusal> {
@@ -34,7 +43,6 @@ impl Motion<'_, '_, '_> {
         let free = buffer.users(ir).find(|&user| {
             only(user, EffectKind::Free) && user.block(ir) == op.block(ir) && user.operands(ir).len() == 1
         });
-
         free.filter(|_| is_scratch).map(Some).ok_or(Refusal::NeedsOwnBuffer)
     }
 

@@ -5,7 +5,8 @@
 //! ```
 
 use hashbrown::HashMap;
-use hir_core::traits::{ConstantLike, NoMemoryEffect};
+use hir_core::interfaces::Restricted;
+use hir_core::traits::ConstantLike;
 use hir_core::{Arithmetic, Ir, Op, Position, Value};
 
 use super::Motion;
@@ -35,8 +36,10 @@ impl Motion<'_, '_, '_> {
                 }
             }
         }
+        let Self { config, context, aliases, footprint, queries, .. } = self;
+        let mut can_delay = |ir: &Ir, op: Op| config.may_move(ir, op) && footprint.can_delay(ir, op, aliases, queries);
         for stage in &self.shape.stages {
-            cleanup::sink_into_branches(ir, stage.region.block(ir), self.context);
+            cleanup::sink_into_branches(ir, stage.region.block(ir), &mut can_delay, context);
         }
     }
 
@@ -73,12 +76,13 @@ impl Motion<'_, '_, '_> {
             let is_spare = |result: Value| {
                 spare_uses.get(&result).map_or(!result.is_used(ir), |&spare| result.uses(ir).nth(spare).is_none())
             };
-            let is_movable =
-                op.has::<NoMemoryEffect>(ir) && !op.has::<ConstantLike>(ir) && !op.has_regions(ir) && op.is_used(ir);
+            let is_movable = !op.has::<ConstantLike>(ir) && !op.has_regions(ir) && op.is_used(ir);
             if is_movable
                 && op.results(ir).all(is_spare)
                 && op.operands(ir).all(|value| guard::has_placeholder(value.ty(ir)) || self.is_invariant(ir, value))
-                && op.interface::<hir_core::interfaces::Restricted>(ir).is_none()
+                && op.interface::<Restricted>(ir).is_none()
+                && self.config.may_move(ir, op)
+                && self.footprint.can_delay(ir, op, self.aliases, &mut self.queries)
             {
                 op.operands(ir).for_each(|operand| *spare_uses.entry(operand).or_default() += 1);
                 ops.push(op);

@@ -8,13 +8,16 @@
 //! at the bottom:  if start < p { do { body } while (test && next < p) };  if test still held { do { body } while (test) }
 //! ```
 
-use hir_analysis::{Induction, Ranges};
-use hir_core::interfaces::{Exit, Loop, LoopShape};
+use hir_analysis::Induction;
+use hir_core::interfaces::{Dimension, Exit, Loop, LoopShape};
 use hir_core::number::{IntOp, Predicate};
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Use, Value};
 
 use super::Refusal;
 use crate::guard;
+
+/// More ops than this are taken for work, and not only a test.
+const LONGEST_PLAIN_TEST: usize = 3;
 
 /// Where the work of an iteration is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,32 +29,49 @@ pub(super) enum Form {
 }
 
 impl Form {
-    pub(super) fn of(ir: &Ir, looping: Loop, induction: &Induction, ranges: &mut Ranges) -> Result<Self, Refusal> {
+    pub(super) fn of(ir: &Ir, looping: Loop, induction: &Induction) -> Result<Self, Refusal> {
         let shape = looping.shape(ir);
         let (until_test, after_test) = shape.stages.split_at(induction.exit_stage + 1);
-        let mut rest_of_iteration = after_test.iter().flat_map(|stage| stage.region.block(ir).body(ir));
-        if induction.runs_while == Predicate::Ne && induction.may_wrap(ir, ranges) {
-            Err(Refusal::MayWrap)
-        } else if shape.stages.iter().any(|stage| stage.region.arguments(ir).len() != stage.state(ir).len()) {
+        let rest_of_iteration = after_test.iter().flat_map(|stage| stage.region.block(ir).body(ir));
+        let only_hands_on = rest_of_iteration.clone().all(|op| op.is_speculatable(ir));
+        // If at most the step comes after the test, any work is before it.
+        let is_all_before = only_hands_on
+            && rest_of_iteration.clone().nth(1).is_none()
+            && until_test.iter().flat_map(|stage| stage.region.block(ir).body(ir)).nth(LONGEST_PLAIN_TEST).is_some();
+        let has_fillers = looping
+            .results(ir)
+            .types(ir)
+            .all(|ty| guard::has_placeholder(ty) || looping.init_values(ir).types(ir).any(|own| own == ty));
+        if shape.stages.iter().any(|stage| stage.region.arguments(ir).len() != stage.state(ir).len()) {
             Err(Refusal::UnknownResults)
         } else if until_test.len() == 1
             && !after_test.is_empty()
             && !induction.tests_successor
+            && !(is_all_before && has_fillers)
             && guard::can_repeat(ir, until_test)
         {
             Ok(Self::TestAtTop)
-        } else if !rest_of_iteration.all(|op| op.is_speculatable(ir)) {
+        } else if !only_hands_on {
             Err(Refusal::EffectsAtSeam)
-        } else if looping
-            .results(ir)
-            .types(ir)
-            .all(|ty| guard::has_placeholder(ty) || looping.init_values(ir).types(ir).any(|own| own == ty))
-        {
+        } else if has_fillers {
             guard::require_dialects(ir).map(|_| Self::TestAtBottom).map_err(Refusal::from)
         } else {
             Err(Refusal::UnknownResults)
         }
     }
+}
+
+/// Replaces a part that runs at most once with that iteration. One that tests at its bottom is behind its guard already.
+pub(super) fn straighten(ir: &mut Ir, looping: Loop, form: Form) {
+    let shape = looping.shape(ir);
+    let (mut state, until_test) = (looping.init_values(ir).to_vec(), &shape.stages[..=shape.leaving_stage(ir)]);
+    if form == Form::TestAtTop {
+        let Ok(()) = guard::check(ir, looping, &shape) else { return };
+        guard::guard_loop(ir, looping);
+        state = Builder::before(ir, *looping).replay(&shape.stages, state, &mut Mapping::new());
+    }
+    let results = Builder::before(ir, *looping).replay(until_test, state, &mut Mapping::new());
+    looping.replace_with(ir, &results);
 }
 
 /// Makes `values`, which exist at the exit test, results of the loop.
@@ -68,6 +88,12 @@ fn export(ir: &mut Ir, looping: Loop, shape: &LoopShape, values: &[Value], fille
     values.iter().map(|value| looping.loop_results(ir).at(positions[value])).collect()
 }
 
+/// One step before `point`, but not past the first value of the type.
+fn step_back(build: &mut Arithmetic<'_>, counter: &Dimension, point: Term) -> Term {
+    let (stride, runs_while) = (build.stride(counter), counter.runs_while.swapped());
+    super::points::advance(build, &Dimension { runs_while, ..counter.clone() }, point, stride)
+}
+
 pub(super) fn cut(ir: &mut Ir, [first, rest]: [Loop; 2], form: Form, point: Term, is_entered: bool) {
     let (shape, induction) = (first.shape(ir), Induction::of(ir, first).expect("cutting keeps the counter"));
     let (counter, (stage, exit)) = (induction.dimension(ir), shape.exit(ir).expect("it has a counter"));
@@ -79,13 +105,15 @@ pub(super) fn cut(ir: &mut Ir, [first, rest]: [Loop; 2], form: Form, point: Term
     let polarized =
         |build: &mut Arithmetic<'_>, term: Term| if matches!(exit, Exit::When(_)) { build.not(term) } else { term };
 
-    // One comparison with the nearer of the bound and the point does for both, if it is of the value that comes next.
-    let is_merged = induction.is_only_test && induction.tests_successor == (form == Form::TestAtBottom);
+    // One comparison with the nearer of the bound and the point does for both.
+    let is_merged = induction.is_only_test;
     let mut before = Arithmetic::before(ir, *first);
     let (start, bound) = before.range(&counter);
     let past_bound =
         if counter.is_inclusive() { super::points::successor(&mut before, &counter, bound) } else { bound };
-    let limit = if is_merged { before.binary(counter.earlier(), past_bound, point) } else { point };
+    let lags = is_merged && form == Form::TestAtBottom && !induction.tests_successor;
+    let limit = if lags { step_back(&mut before, &counter, point) } else { point };
+    let limit = if is_merged { before.binary(counter.earlier(), past_bound, limit) } else { limit };
     let (limit, filler) =
         (before.value(limit), if is_merged { induction.start } else { before.value(Term::boolean(false)) });
     let mut inside = Arithmetic::before(ir, terminator);
@@ -108,8 +136,11 @@ pub(super) fn cut(ir: &mut Ir, [first, rest]: [Loop; 2], form: Form, point: Term
     }
     let witness = export(ir, first, &shape, &[if is_merged { tested } else { original }], &[filler])[0];
     let (left_with, mut seam) = (first.loop_results(ir).slice(..results).to_vec(), Arithmetic::before(ir, *rest));
-    let goes_on =
-        if is_merged { seam.compare(counter.runs_while, witness, bound) } else { polarized(&mut seam, witness.into()) };
+    let goes_on = if is_merged {
+        seam.compare(induction.runs_while, witness, bound)
+    } else {
+        polarized(&mut seam, witness.into())
+    };
     let (goes_on, later_stages) = (seam.value(goes_on), rest.shape(&seam).stages[stage + 1..].to_vec());
     let state = seam.builder().replay(&later_stages, left_with.clone(), &mut Mapping::new());
     let mut handed = [&[goes_on][..], &state, &left_with].concat();

@@ -1,7 +1,7 @@
 //! Finds what a counter decides in its loop, by following the counter's uses.
 
 use hashbrown::HashSet;
-use hir_analysis::{Linear, Ranges};
+use hir_analysis::{Interval, Linear, Ranges};
 use hir_core::affine::{AffineSet, Constraint};
 use hir_core::constraint::{SignlessInteger, TypeConstraint};
 use hir_core::interfaces::{Assertion, Computation, Conditional, Expression, Test};
@@ -69,7 +69,8 @@ impl Splittable {
             .collect()
     }
 
-    fn sites(&self, ir: &Ir) -> Vec<Site> {
+    /// What may be removed where the counter's range is known.
+    pub(super) fn sites(&self, ir: &Ir) -> Vec<Site> {
         let (mut pending, mut seen, mut sites) = (self.counter_values(ir), HashSet::new(), Vec::new());
         while let Some(value) = pending.pop().filter(|_| seen.len() < SEARCH_LIMIT) {
             for user in value
@@ -118,7 +119,7 @@ impl Splittable {
     }
 
     /// The comparisons of the counter with something invariant that decide something.
-    pub(super) fn thresholds(&self, ir: &Ir, ranges: &mut Ranges) -> Vec<Threshold> {
+    pub(super) fn thresholds(&self, ir: &Ir, sites: &[Site], ranges: &mut Ranges) -> Vec<Threshold> {
         let counters = self.counter_values(ir);
         let threshold = |site: Site| {
             let (ty, predicate, [left, right]) = site.comparison(ir, ranges)?;
@@ -152,7 +153,22 @@ impl Splittable {
                 },
             )
         };
-        self.sites(ir).into_iter().filter_map(threshold).collect()
+        sites.iter().copied().filter_map(threshold).collect()
+    }
+
+    /// The values of the counter for which no shifted counter wraps before it is widened for a comparison, if one may.
+    pub(super) fn unwrapped_values(&self, ir: &Ir, sites: &[Site], ranges: &mut Ranges) -> Option<Interval> {
+        let is_narrow = self.counter.sign() == Sign::Signed && self.counter.ty.width() < Some(64);
+        sites.iter().filter(|_| is_narrow).find_map(|site| {
+            let (_, _, [left, right]) = site.comparison(ir, ranges)?;
+            let mut atoms = left.terms.iter().chain(&right.terms).filter(|term| term.0.ty(ir) == self.counter.ty);
+            atoms.find_map(|&(atom, _)| {
+                let Linear { terms, constant } = ranges.modular(ir, atom);
+                let is_shifted = matches!(terms[..], [(value, 1)] if self.counter_values(ir).contains(&value));
+                let all = Interval::of_type(self.counter.ty, Sign::Signed);
+                (is_shifted && constant != 0).then(|| all.shifted(-i128::from(constant)))
+            })
+        })
     }
 }
 

@@ -1,11 +1,12 @@
 //! `--loop-split`.
 
 use hir_analysis::{Interval, Ranges, may_be_poison};
-use hir_core::interfaces::{Bound, Loop, RegionBranch};
+use hir_core::interfaces::{Bound, Loop, MemoryAccess, RegionBranch};
 use hir_core::number::{BigInt, Int, Sign};
-use hir_core::{Arithmetic, Ir, Op, Result, Term, Value};
+use hir_core::{Arithmetic, Diagnostic, Ir, Op, Result, Term, Value};
 use hir_pass::{Pass, PassContext};
 
+use super::conditional::Form;
 use super::find::{Threshold, decides_something};
 use super::points::{Method, advance};
 use super::{Part, Refusal, Splittable};
@@ -15,6 +16,8 @@ use crate::{Budget, cleanup, guard, loops_innermost_first};
 const FEWEST_TRIPS: u64 = 4;
 /// How often the parts of one loop are split again.
 const MOST_ROUNDS: u32 = 6;
+/// How many ops of a loop are searched for a store.
+const LONGEST_SEARCH: usize = 256;
 
 hir_pass::define! {
     /// Splits loops so that each part is rid of a condition on the counter, or at given points.
@@ -33,11 +36,15 @@ impl Pass for LoopSplit {
             if self.points.is_empty() {
                 Splitter { context }.specialize(ir, looping, None, MOST_ROUNDS);
             } else if let Err(refusal) = self.split_at_points(ir, looping, context) {
-                context.declined(|| looping.remark(ir, format_args!("this loop is not split: {refusal}")));
+                context.declined(|| not_split(ir, looping, refusal));
             }
         }
         Ok(())
     }
+}
+
+fn not_split(ir: &Ir, looping: Loop, refusal: Refusal) -> Diagnostic {
+    looping.remark(ir, format_args!("this loop is not split: {refusal}"))
 }
 
 impl LoopSplit {
@@ -80,7 +87,7 @@ impl Splittable {
             Some((induction, _)) if induction.may_wrap(ir, ranges) => {
                 Interval::of_type(self.counter.ty, self.counter.sign())
             }
-            Some((_, super::conditional::Form::TestAtTop)) => declared,
+            Some((_, Form::TestAtTop)) => declared,
             Some((induction, _)) => ranges.of(ir, induction.variable).get(self.counter.sign()),
             None if self.looping.shape(ir).is_tested_at_bottom => declared.union(start),
             None => declared,
@@ -123,13 +130,49 @@ struct Splitter<'a, 'c> {
     context: &'a mut PassContext<'c>,
 }
 
+/// The values of a recognised counter, where an earlier split has shown that it does not wrap, as a loop of one form sees them.
+type Known = Option<(Interval, Form)>;
+
+impl Splittable {
+    fn known_values(&self, ir: &Ir, known: Known, ranges: &mut Ranges) -> Interval {
+        let own = known.filter(|known| self.recognised.as_ref().is_some_and(|(_, form)| *form == known.1));
+        own.map_or_else(|| self.values(ir, ranges), |(values, _)| values)
+    }
+
+    /// The values of the counter's type but the last, and but those from which a step may wrap.
+    fn steppable_values(&self) -> Interval {
+        let all = Interval::of_type(self.counter.ty, self.counter.sign());
+        let margin = self.recognised.as_ref().map_or(1, |(induction, _)| induction.step.unsigned_abs().into());
+        all.within(all.shifted(if self.counter.is_ascending() { -margin } else { margin }))
+    }
+
+    /// Whether it writes to a fixed place, and only a counter that may wrap keeps that store from leaving it.
+    fn has_store_held_back(&self, ir: &Ir) -> bool {
+        let is_fixed_store = |op: Op| {
+            op.interface::<MemoryAccess>(ir).map(|op| op.access(ir)).is_some_and(|access| {
+                let mut place = access.operands.chain([access.memref]);
+                access.stored.is_some() && place.all(|value| self.looping.is_defined_outside_of_loop(ir, value))
+            })
+        };
+        self.recognised.as_ref().is_some_and(|(induction, _)| !induction.ends(ir, &mut Ranges::default()))
+            && self.looping.walk(ir).take(LONGEST_SEARCH).any(is_fixed_store)
+    }
+
+    fn knowing(&self, values: Interval) -> Known {
+        self.recognised.as_ref().map(|&(_, form)| (values, form))
+    }
+}
+
 impl Splitter<'_, '_> {
-    /// `known` holds the values of a recognised counter, if an earlier split has shown that it does not wrap.
-    fn specialize(&mut self, ir: &mut Ir, looping: Loop, known: Option<Interval>, rounds: u32) {
+    fn specialize(&mut self, ir: &mut Ir, looping: Loop, known: Known, rounds: u32) {
         for dimension in 0..if looping.is_live(ir) && rounds > 0 { looping.dimensions(ir).len().max(1) } else { 0 } {
-            let Ok(target) = Splittable::new(ir, looping, dimension) else { return };
-            let mut ranges = Ranges::default();
-            for threshold in target.thresholds(ir, &mut ranges) {
+            let target = match Splittable::new(ir, looping, dimension) {
+                Ok(target) => target,
+                Err(_) if rounds < MOST_ROUNDS => return,
+                Err(refusal) => return self.context.declined(|| not_split(ir, looping, refusal)),
+            };
+            let (mut ranges, sites) = (Ranges::default(), target.sites(ir));
+            for threshold in target.thresholds(ir, &sites, &mut ranges) {
                 let site = threshold.site.op();
                 match self.remove(ir, &target, &threshold, known, &mut ranges) {
                     Ok((parts, known)) => return self.go_on(ir, parts, known, rounds),
@@ -139,13 +182,19 @@ impl Splitter<'_, '_> {
                     }),
                 }
             }
+            let ending = || (known.is_none() && target.has_store_held_back(ir)).then(|| target.steppable_values());
+            if let Some(safe) = target.unwrapped_values(ir, &sites, &mut ranges).or_else(ending)
+                && let Ok((parts, known)) = self.fence(ir, &target, target.known_values(ir, known, &mut ranges), safe)
+            {
+                return self.go_on(ir, parts, known, rounds);
+            }
             if let Some(rest) = self.peel_for_flags(ir, &target, &mut ranges) {
                 return self.go_on(ir, vec![rest], None, rounds);
             }
         }
     }
 
-    fn go_on(&mut self, ir: &mut Ir, parts: Vec<Loop>, known: Option<Interval>, rounds: u32) {
+    fn go_on(&mut self, ir: &mut Ir, parts: Vec<Loop>, known: Known, rounds: u32) {
         for part in parts {
             if part.is_live(ir) && !erase_if_empty(ir, part) {
                 cleanup::simplify(ir, *part);
@@ -160,17 +209,22 @@ impl Splitter<'_, '_> {
         ir: &mut Ir,
         target: &Splittable,
         threshold: &Threshold,
-        known: Option<Interval>,
+        known: Known,
         ranges: &mut Ranges,
-    ) -> Result<(Vec<Loop>, Option<Interval>), Refusal> {
+    ) -> Result<(Vec<Loop>, Known), Refusal> {
         let (looping, counter, site) = (target.looping, &target.counter, threshold.site);
-        let values = Some(known.unwrap_or_else(|| target.values(ir, ranges)))
+        let values = Some(target.known_values(ir, known, ranges))
             .filter(|values| counter.ty.width() <= Some(64) && values.low <= values.high)
             .ok_or(Refusal::TooShort)?;
-        let known = target.recognised.is_some().then_some(values);
+        let known = target.knowing(values);
         let inputs: Vec<_> = threshold.rest.terms.iter().chain(&threshold.limit.terms).map(|term| term.0).collect();
         if !threshold.follows(counter, values) {
-            return Err(Refusal::MayWrap);
+            return self.fence(
+                ir,
+                target,
+                values,
+                Interval::new(0, Interval::of_type(counter.ty, Sign::Signed).high - 1),
+            );
         }
         let method = threshold.method(ir, counter, values, ranges);
         if let Some(&Method::Decided(holds)) = method.as_ref() {
@@ -184,7 +238,7 @@ impl Splitter<'_, '_> {
         } else if ranges.most_trips(ir, looping).is_some_and(|trips| trips < FEWEST_TRIPS) {
             return Err(Refusal::TooShort);
         }
-        let safe = safe_values(target, threshold, method.is_some());
+        let safe = safe_values(target, threshold, method.as_ref());
         let Some(method) =
             method.filter(|_| if counter.is_ascending() { values.high <= safe.high } else { values.low >= safe.low })
         else {
@@ -214,8 +268,9 @@ impl Splitter<'_, '_> {
         target: &Splittable,
         values: Interval,
         safe: Interval,
-    ) -> Result<(Vec<Loop>, Option<Interval>), Refusal> {
+    ) -> Result<(Vec<Loop>, Known), Refusal> {
         let (counter, start) = (&target.counter, Ranges::default().of_ends(ir, &target.counter)[0]);
+        let safe = safe.within(target.steppable_values());
         let (point, inside) = match counter.is_ascending() {
             true => (
                 safe.high + 1,
@@ -234,8 +289,13 @@ impl Splitter<'_, '_> {
         // There must be room left for the split that this is for.
         let price = Budget::of(self.context, ir).price(ir, *target.looping, 4)?;
         Budget::of(self.context, ir).pay(price / 4);
+        self.context.did("loops fenced", || {
+            target
+                .looping
+                .remark(ir, format_args!("left the iterations from {point} on to a copy, since a value may wrap there"))
+        });
         target.split(ir, &points)?;
-        Ok((vec![target.looping], Some(inside)))
+        Ok((vec![target.looping], target.knowing(inside)))
     }
 
     /// Peels the first iteration if that settles a carried value that decides something, and returns the rest.
@@ -276,21 +336,18 @@ impl Splitter<'_, '_> {
     }
 }
 
-/// The values of the counter for which points can be found: not the last of its type, none from which a step may wrap,
-/// and none that a truncation would change.
-fn safe_values(target: &Splittable, threshold: &Threshold, has_method: bool) -> Interval {
-    let counter = &target.counter;
-    let (all, margin) = (
-        Interval::of_type(counter.ty, counter.sign()),
-        target.recognised.as_ref().map_or(1, |(induction, _)| induction.step.unsigned_abs().into()),
-    );
-    let own = if counter.is_ascending() {
-        Interval::new(all.low, all.high - margin)
-    } else {
-        Interval::new(all.low + margin, all.high)
-    };
-    let narrow = Interval::of_type(threshold.ty, Sign::Signed);
-    if has_method { own } else { Interval::new(own.low.max(narrow.low + 1), own.high.min(narrow.high - 1)) }
+/// The values of the counter for which the points of `method` are right. Without one, those for which there would be one.
+fn safe_values(target: &Splittable, threshold: &Threshold, method: Option<&Method>) -> Interval {
+    let (counter, narrow) = (&target.counter, Interval::of_type(threshold.ty, Sign::Signed));
+    match method {
+        Some(method) if target.recognised.is_none() && !threshold.may_saturate(counter, method) => {
+            Interval::of_type(counter.ty, counter.sign())
+        }
+        None if threshold.ty.width() < counter.ty.width() => {
+            target.steppable_values().within(Interval::new(narrow.low + 1, narrow.high - 1))
+        }
+        _ => target.steppable_values(),
+    }
 }
 
 /// Erases a counted loop that is known never to run.

@@ -7,6 +7,7 @@ use hir_core::number::{IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Result, Term};
 use hir_pass::{Pass, PassContext};
 
+use super::conditional::{self, Form};
 use super::pass::erase_if_empty;
 use super::points::advance;
 use super::{Refusal, Splittable, remark_at};
@@ -76,13 +77,16 @@ impl LoopPeel {
             points
         })?;
         budget.pay(price);
-        let parts = target.split(ir, &points)?;
+        let steady =
+            target.recognised.as_ref().filter(|(induction, _)| !induction.may_wrap(ir, &mut Ranges::default()));
+        let (form, parts) = (steady.map(|&(_, form)| form), target.split(ir, &points)?);
         // The last value of an inclusive range may be one that no point can pass, and so a peeled part still runs at most once.
-        parts
-            .iter()
-            .enumerate()
-            .filter(|&(position, _)| position != self.front)
-            .for_each(|(_, part)| straighten(ir, part.looping));
+        for (position, part) in parts.iter().enumerate().filter(|&(position, _)| position != self.front) {
+            match form.filter(|&form| form == Form::TestAtTop || position < self.front) {
+                Some(form) => conditional::straighten(ir, part.looping, form),
+                None => straighten(ir, part.looping),
+            }
+        }
         Ok(parts[self.front].looping)
     }
 }

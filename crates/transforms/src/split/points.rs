@@ -10,7 +10,8 @@
 //! | the test is for equality | two, around the one value |
 //! | nothing | three, for true, false, true, false, of which one part is always empty |
 //!
-//! A point saturates at the last value of the counter's type, which the counter must therefore not take.
+//! A point that is found by counting on saturates at the last value of the counter's type, which the counter must then not
+//! take.
 
 use hir_analysis::{Interval, Linear, Ranges};
 use hir_core::affine::{AffineExpr, AffineMap};
@@ -96,7 +97,8 @@ impl Threshold {
         let (low, high) = if self.is_reversed { (-values.high, -values.low) } else { (values.low, values.high) };
         let x = Interval::new(rest.low.saturating_add(low), rest.high.saturating_add(high));
         let is_natural = x.low >= 0 || reads_as_signed && ranges.proves_at_least(ir, &self.moving, 0);
-        let stays_signed = x.high <= all.high && (x.low >= all.low || is_natural);
+        let stays_signed = x.high <= all.high && (x.low >= all.low || is_natural)
+            || reads_as_signed && ranges.proves_within(ir, &self.moving, all);
         let limit = ranges.of_sum(ir, &self.limit);
         if stays_signed && all.covers(limit) && reads_as_signed {
             let gap = self.limit.clone().plus(-1, &self.moving);
@@ -114,7 +116,12 @@ impl Threshold {
             };
             let own = Interval::of_type(counter.ty, counter.sign());
             let fits = |point: &Linear| {
-                Interval::new(own.low + 1, own.high.min(i64::MAX.into()) - 1).covers(ranges.of_sum(ir, point))
+                let (is_shifted, last) = (self.inclusions(counter).contains(&true), own.high.min(i64::MAX.into()));
+                let room = match counter.is_ascending() {
+                    true => Interval::new(own.low, last - i128::from(is_shifted)),
+                    false => Interval::new(own.low + i128::from(is_shifted), last),
+                };
+                ranges.proves_within(ir, point, room)
             };
             if let Some(point) = equal_at.filter(fits).filter(|_| sign == Signed || is_natural && limit.low >= 0) {
                 return Some(Method::Exact(point));
@@ -135,6 +142,25 @@ impl Threshold {
         })
     }
 
+    /// For each point, whether the value at which the sides are equal still belongs to the part before it.
+    fn inclusions(&self, counter: &Dimension) -> &'static [bool] {
+        let rising = self.rising(counter);
+        match rising.accepts(std::cmp::Ordering::Equal) == rising.accepts(std::cmp::Ordering::Less) {
+            _ if self.is_equality() => &[false, true],
+            true => &[true],
+            false => &[false],
+        }
+    }
+
+    /// Whether a point may stop at the last value of the counter's type, short of where it should be.
+    pub(super) fn may_saturate(&self, counter: &Dimension, method: &Method) -> bool {
+        match method {
+            Method::Decided(_) | Method::Exact(_) => false,
+            Method::Direct => self.inclusions(counter).contains(&true),
+            Method::Distance | Method::Circular => true,
+        }
+    }
+
     /// Whether the comparison holds in each part that `method` gives.
     pub(super) fn outcomes(&self, counter: &Dimension, method: &Method) -> Vec<bool> {
         let at_first = self.rising(counter).accepts(std::cmp::Ordering::Less);
@@ -147,10 +173,7 @@ impl Threshold {
     }
 
     pub(super) fn points(&self, build: &mut Arithmetic<'_>, counter: &Dimension, method: &Method) -> Vec<Bound> {
-        // For each point, whether the value at which the sides are equal still belongs to the part before it.
-        let rising = self.rising(counter);
-        let is_included = rising.accepts(std::cmp::Ordering::Equal) == rising.accepts(std::cmp::Ordering::Less);
-        let inclusions = if self.is_equality() { &[false, true][..] } else { &[is_included] };
+        let inclusions = self.inclusions(counter);
         let equal_at = match method {
             Method::Decided(_) => return Vec::new(),
             Method::Exact(point) => {

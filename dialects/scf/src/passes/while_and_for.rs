@@ -72,12 +72,18 @@ impl Pass for ScfWhileToFor {
 fn plan(ir: &Ir, looping: While) -> Result<Induction, &'static str> {
     let induction = looping.interface(ir).and_then(|looping| Induction::of(ir, looping)).ok_or("it has no counter")?;
     let is_pure = |op: Op| op.has::<NoMemoryEffect>(ir) && !op.has_regions(ir);
+    let is_scoped = |op: Op| {
+        op.ancestors(ir).take_while(|&outer| outer != *looping).any(|outer| outer.has::<AutomaticAllocationScope>(ir))
+    };
     match () {
         () if induction.step < 0 || induction.tests_successor || !induction.is_only_test => {
             Err("it does not simply count up to a bound")
         }
         () if !looping.before(ir).ops(ir).all(is_pure) => Err("its 'before' region does more than test"),
         () if induction.may_wrap(ir, &mut Ranges::default()) => Err("its counter may wrap"),
+        () if looping.walk(ir).any(|op| op.has::<StackAllocation>(ir) && !is_scoped(op)) => {
+            Err("what it allocates on the stack would be freed after each iteration")
+        }
         () => Ok(induction),
     }
 }

@@ -1,0 +1,44 @@
+//! Takes ops out of a program for as long as it still fails.
+
+use hir_core::traits::Terminator;
+use hir_core::{Context, Ir, Module, Op};
+
+/// Erases `op`. Its users get one of its operands, or else an argument of the function.
+fn bypass(ir: &mut Ir, op: Op) -> Option<()> {
+    let sources = || op.operands(ir).rev().chain(ir.root().region(ir, 0).arguments(ir));
+    let results = op.results(ir).map(|result| (result, sources().find(|source| source.ty(ir) == result.ty(ir))));
+    for (result, source) in results.filter(|(result, _)| result.is_used(ir)).collect::<Vec<_>>() {
+        result.replace_uses(ir, source?);
+    }
+    op.erase(ir);
+    Some(())
+}
+
+/// The arena of the last function, which is the one that was generated.
+fn generated(module: &mut Module) -> &mut Ir {
+    module.children_mut().last().expect("a random program has a function")
+}
+
+pub(super) fn reduce(context: &Context, program: String, fails: &dyn Fn(&str) -> bool) -> String {
+    let Ok(mut module) = Module::parse(context, &program) else { return program };
+    // A copy shares its handles with the original.
+    let attempt = |module: &mut Module, edit: &dyn Fn(&mut Module) -> Option<()>| {
+        let mut copy = module.clone();
+        let is_kept = edit(&mut copy).is_some() && copy.verify().is_ok() && fails(&copy.to_string());
+        is_kept.then(|| *module = copy).is_some()
+    };
+    loop {
+        let (symbols, ir) = (module.body().ops(&module).collect::<Vec<_>>(), generated(&mut module));
+        let ops: Vec<_> = ir.root().walk(ir).skip(1).filter(|op| !op.has::<Terminator>(ir)).collect();
+        let mut has_shrunk = false;
+        for &op in ops.iter().rev() {
+            has_shrunk |= attempt(&mut module, &|copy| bypass(generated(copy), op));
+        }
+        for &symbol in &symbols[..symbols.len() - 1] {
+            has_shrunk |= attempt(&mut module, &|copy| bypass(copy, symbol));
+        }
+        if !has_shrunk {
+            return if fails(&module.to_string()) { module.to_string() } else { program };
+        }
+    }
+}

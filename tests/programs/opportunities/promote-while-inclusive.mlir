@@ -1,0 +1,47 @@
+// The loop never ends if its bound is the greatest index.
+// expect: 288695355139716160
+// at-most: memref.load=3 memref.store=3
+
+func.func @kernel(%a: memref<?xi64>, %b: memref<?xi64>, %n: index, %p: index) -> i64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %x = arith.index_cast %p : index to i64
+  %r:2 = scf.while (%j = %c0, %q = %x) : (index, i64) -> (index, i64) {
+    %go = arith.cmpi sle, %j, %n : index
+    scf.condition(%go) %j, %q : index, i64
+  } do {
+  ^bb0(%i: index, %s: i64):
+    %old = memref.load %b[%c1] : memref<?xi64>
+    %u = arith.addi %old, %s : i64
+    memref.store %u, %b[%c1] : memref<?xi64>
+    %next = arith.addi %i, %c1 : index
+    scf.yield %next, %u : index, i64
+  }
+  return %r#1 : i64
+}
+
+func.func @main() -> i64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = arith.constant 200 : index
+  %size = arith.constant 256 : index
+  %p = arith.constant 70 : index
+  %factor = arith.constant 31 : i64
+  %a = memref.alloc(%size) : memref<?xi64>
+  %b = memref.alloc(%size) : memref<?xi64>
+  scf.for %i = %c0 to %size step %c1 {
+    %v = arith.index_cast %i : index to i64
+    memref.store %v, %a[%i] : memref<?xi64>
+    memref.store %factor, %b[%i] : memref<?xi64>
+  }
+  %none = call @kernel(%a, %b, %c0, %c0) : (memref<?xi64>, memref<?xi64>, index, index) -> i64
+  %full = call @kernel(%a, %b, %n, %p) : (memref<?xi64>, memref<?xi64>, index, index) -> i64
+  %seed = arith.xori %none, %full : i64
+  %digest = scf.for %i = %c0 to %size step %c1 iter_args(%h = %seed) -> (i64) {
+    %v = memref.load %b[%i] : memref<?xi64>
+    %scaled = arith.muli %h, %factor : i64
+    %next = arith.addi %scaled, %v : i64
+    scf.yield %next : i64
+  }
+  return %digest : i64
+}

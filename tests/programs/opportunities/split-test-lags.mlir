@@ -1,0 +1,47 @@
+// The test is at the bottom, on the counter before its step.
+// expect: -7979039729366601728
+// at-most: arith.select=0 arith.andi=4
+
+func.func @kernel(%a: memref<?xi64>, %b: memref<?xi64>, %n: index, %p: index) -> i64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %x = arith.index_cast %p : index to i64
+  %r:2 = scf.while (%i = %c0, %s = %x) : (index, i64) -> (index, i64) {
+    %t = arith.cmpi slt, %i, %p : index
+    %e = arith.select %t, %x, %s : i64
+    %u = arith.addi %e, %s : i64
+    %go = arith.cmpi slt, %i, %n : index
+    scf.condition(%go) %i, %u : index, i64
+  } do {
+  ^bb0(%j: index, %q: i64):
+    %next = arith.addi %j, %c1 : index
+    scf.yield %next, %q : index, i64
+  }
+  return %r#1 : i64
+}
+
+func.func @main() -> i64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = arith.constant 200 : index
+  %size = arith.constant 256 : index
+  %p = arith.constant 70 : index
+  %factor = arith.constant 31 : i64
+  %a = memref.alloc(%size) : memref<?xi64>
+  %b = memref.alloc(%size) : memref<?xi64>
+  scf.for %i = %c0 to %size step %c1 {
+    %v = arith.index_cast %i : index to i64
+    memref.store %v, %a[%i] : memref<?xi64>
+    memref.store %factor, %b[%i] : memref<?xi64>
+  }
+  %none = call @kernel(%a, %b, %c0, %c0) : (memref<?xi64>, memref<?xi64>, index, index) -> i64
+  %full = call @kernel(%a, %b, %n, %p) : (memref<?xi64>, memref<?xi64>, index, index) -> i64
+  %seed = arith.xori %none, %full : i64
+  %digest = scf.for %i = %c0 to %size step %c1 iter_args(%h = %seed) -> (i64) {
+    %v = memref.load %b[%i] : memref<?xi64>
+    %scaled = arith.muli %h, %factor : i64
+    %next = arith.addi %scaled, %v : i64
+    scf.yield %next : i64
+  }
+  return %digest : i64
+}
