@@ -21,6 +21,10 @@ func.func private @quotient(%a: i64, %b: i64) -> i64 {
   %q = arith.divsi %a, %b : i64
   return %q : i64
 }
+func.func private @square(%a: i64) -> i64 {
+  %s = arith.muli %a, %a : i64
+  return %s : i64
+}
 func.func private @peek(%m: memref<16xi64>) -> i64 {
   %v = affine.load %m[2] : memref<16xi64>
   return %v : i64

@@ -102,12 +102,16 @@ impl Generator<'_> {
         let [before, after] = [(); 2].map(|()| [self.fresh(), self.fresh(), self.fresh()]);
         let assignments =
             format!("({} = {start}, {} = {}, {} = {})", before[0], before[1], inits[0], before[2], inits[1]);
+        let flags = self.pick(&["", "", "", "overflow<nsw>", "overflow<nuw>"]);
         let iterate = |this: &mut Self, [counter, state @ ..]: &[String; 3]| {
             let mut inner = Scope { depth: scope.depth + 1, ..scope.clone() };
             this.count_with(&mut inner, counter, ty);
             (
                 this.body(inner, state),
-                this.define(format_args!("arith.{} {counter}, {stride} : {ty}", if is_down { "subi" } else { "addi" })),
+                this.define(format_args!(
+                    "arith.{} {counter}, {stride} {flags} : {ty}",
+                    if is_down { "subi" } else { "addi" }
+                )),
             )
         };
         let opening = if form == 3 {
@@ -119,7 +123,11 @@ impl Generator<'_> {
         let (passed, next) =
             if form < 2 { (before[1..].join(", "), before[0].clone()) } else { iterate(self, &before) };
         let tested = self.pick(&[&next, &next, &before[0]]).clone();
-        let goes_on = self.define(format_args!("arith.cmpi {predicate}, {tested}, {bound} : {ty}"));
+        let mut goes_on = self.define(format_args!("arith.cmpi {predicate}, {tested}, {bound} : {ty}"));
+        if self.below(5) == 4 {
+            let also = self.define(format_args!("arith.cmpi ne, {}, %y : i64", before[1]));
+            goes_on = self.define(format_args!("arith.andi {goes_on}, {also} : i1"));
+        }
         if form == 3 {
             let always = self.define("arith.constant true");
             let is_done = self.define(format_args!("arith.xori {goes_on}, {always} : i1"));

@@ -8,7 +8,7 @@ const MEMREF: &str = "memref<16xi64>";
 impl Generator<'_> {
     pub(super) fn statements(&mut self, scope: &mut Scope, most: usize) {
         for _ in 0..self.below(most + 1) {
-            match self.below(20) {
+            match self.below(21) {
                 0..3 => self.arithmetic(scope),
                 3..5 => self.load(scope),
                 5..7 => self.store(scope),
@@ -19,6 +19,7 @@ impl Generator<'_> {
                 14 if self.below(3) == 0 => self.stencil(scope),
                 14 => self.rarity(scope),
                 15 => self.affine(scope),
+                16 => self.sweep(scope),
                 _ if scope.depth < 3 => self.any_loop(scope),
                 _ => self.division(scope),
             }
@@ -40,7 +41,9 @@ impl Generator<'_> {
     pub(super) fn of_type(&mut self, scope: &Scope, ty: &str) -> String {
         match (self.below(3), ty) {
             (0, "i8") => self.constant(&[0, 1, 3, 7, -1, 100, 120, 126, 127, -128, -127, -100], ty),
-            (0, _) => self.constant(&[0, 1, 2, 3, 5, 9, -1, -4, 16, i64::MAX, i64::MIN + 1], ty),
+            (0, _) => {
+                self.constant(&[0, 1, 2, 3, 5, 9, -1, -4, 16, i64::MAX, i64::MIN + 1, -0x61C8_8646_80B5_83EB], ty)
+            }
             (_, "i8") => self.operand(&scope.bytes),
             (_, "index") => self.operand(&scope.indices),
             _ => self.pick(&scope.numbers[..2]),
@@ -66,6 +69,9 @@ impl Generator<'_> {
             self.operand(&scope.numbers),
             self.pick(&scope.numbers[..2]),
         );
+        let (bound, limit) = (self.pick(&["", "", "maxsi", "ori", "minsi"]), self.constant(&[1, 0, -2, -1], "i64"));
+        let right =
+            if bound.is_empty() { right } else { self.define(format_args!("arith.{bound} {right}, {limit} : i64")) };
         scope.numbers.push(self.define(format_args!("arith.{op} {left}, {right} : i64")));
     }
 
@@ -223,10 +229,26 @@ impl Generator<'_> {
         }
     }
 
+    /// A small loop over memory that uses nothing from the loops around it, and may read what it writes.
+    fn sweep(&mut self, scope: &mut Scope) {
+        let ([source, target], [counter, sum]) =
+            ([(); 2].map(|()| self.pick(&["%a", "%b"])), [self.fresh(), self.fresh()]);
+        let [read, written] = [(); 2].map(|()| self.pick(&[0, 1, 8]));
+        let total = self.define(format_args!("affine.for {counter} = 0 to 3 iter_args({sum} = %x) -> (i64) {{"));
+        let element = self.define(format_args!("affine.load {source}[{counter} + {read}] : {MEMREF}"));
+        let next = self.define(format_args!("arith.addi {sum}, {element} : i64"));
+        if self.below(3) > 0 {
+            self.line(format_args!("affine.store {next}, {target}[{counter} + {written}] : {MEMREF}"));
+        }
+        self.line(format_args!("affine.yield {next} : i64\n}}"));
+        scope.numbers.push(total);
+    }
+
     fn call(&mut self, scope: &mut Scope) {
         let (memref, first, second) =
             (self.operand(&scope.memrefs), self.operand(&scope.numbers), self.operand(&scope.numbers));
-        match self.below(4) {
+        match self.below(5) {
+            4 => scope.numbers.push(self.define(format_args!("func.call @square({first}) : (i64) -> i64"))),
             0 => scope.numbers.push(self.define(format_args!("func.call @peek({memref}) : ({MEMREF}) -> i64"))),
             1 => scope
                 .numbers
@@ -288,6 +310,7 @@ impl Generator<'_> {
             "d1 - d0 - 1 >= 0",
             "d0 - 1 >= 0, 4 - d0 >= 0",
             "d0 + d1 - 5 == 0",
+            "d0 + d1 - s0 >= 0",
         ]);
         match self.below(4) {
             0 => scope.numbers.push(self.define(format_args!("affine.load {memref}[{first} + 1] : {MEMREF}"))),
@@ -298,7 +321,7 @@ impl Generator<'_> {
             }
             _ => self.arms(
                 scope,
-                &format!("affine.if affine_set<(d0, d1) : ({constraint})>({first}, {second})"),
+                &format!("affine.if affine_set<(d0, d1)[s0] : ({constraint})>({first}, {second})[%n]"),
                 "affine",
             ),
         }

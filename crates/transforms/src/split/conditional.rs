@@ -42,13 +42,10 @@ impl Form {
             .results(ir)
             .types(ir)
             .all(|ty| guard::has_placeholder(ty) || looping.init_values(ir).types(ir).any(|own| own == ty));
+        let suits_bottom = induction.tests_successor || is_all_before && has_fillers;
         if shape.stages.iter().any(|stage| stage.region.arguments(ir).len() != stage.state(ir).len()) {
             Err(Refusal::UnknownResults)
-        } else if until_test.len() == 1
-            && !after_test.is_empty()
-            && !induction.tests_successor
-            && !(is_all_before && has_fillers)
-            && guard::can_repeat(ir, until_test)
+        } else if until_test.len() == 1 && !after_test.is_empty() && !suits_bottom && guard::can_repeat(ir, until_test)
         {
             Ok(Self::TestAtTop)
         } else if !only_hands_on {
