@@ -307,6 +307,15 @@ impl Type {
         }
     }
 
+    /// The same, where a size or a rank of a tensor that is not known matches any.
+    pub fn may_have_shape_of(self, other: Type) -> bool {
+        let are_tensors = [self, other].iter().all(|ty| matches!(ty.kind(), TypeKind::Tensor { .. }));
+        let may_match = |(own, other): (&[i64], &[i64])| {
+            own.len() == other.len() && own.iter().zip(other).all(|(&a, &b)| a == b || a == DYNAMIC || b == DYNAMIC)
+        };
+        if are_tensors { self.shape().zip(other.shape()).is_none_or(may_match) } else { self.has_shape_of(other) }
+    }
+
     /// The same container around another element, or just that element for a type that is no container.
     #[inline]
     pub fn with_element(self, element: Type) -> Type {

@@ -7,6 +7,10 @@ use hir_memref::PrefetchHint;
 
 use crate::validity::verify_operands;
 
+hir_core::type_constraints! {
+    pub Lanes = "a vector of at least one dimension", |ty| AnyVector::allows(ty) && ty.rank() > Some(0);
+}
+
 /// `%memref[%i + 1]`, before the memref's type is known.
 pub(crate) struct Place {
     memref: ValueName,
@@ -105,9 +109,9 @@ accesses! {
     /// Writes an element.
     Store "affine.store" writes { #[type_from(memref, memref_element)] value: Operand, } {};
     /// Reads consecutive elements as a vector.
-    VectorLoad "affine.vector_load" reads {} { value: OpResult<AnyVector>, };
+    VectorLoad "affine.vector_load" reads {} { value: OpResult<Lanes>, };
     /// Writes a vector to consecutive elements.
-    VectorStore "affine.vector_store" writes { value: Operand<AnyVector>, } {};
+    VectorStore "affine.vector_store" writes { value: Operand<Lanes>, } {};
 }
 
 /// Hints that an element will be needed soon.

@@ -25,12 +25,12 @@ const CROSSES_INDEX: Rule =
 
 fn verify_cast(ir: &Ir, op: Op, (is_allowed, wanted): Rule) -> Result<()> {
     let (from, to) = (op.operand(ir, 0).ty(ir), op.result(ir, 0).ty(ir));
-    ensure!(
-        ir,
-        op,
-        op.operands(ir).types(ir).all(|ty| ty.has_shape_of(to)),
-        "cannot change the shape, from {from} to {to}"
-    );
+    ensure!(ir, op, from.has_shape_of(to), "cannot change the shape, from {from} to {to}");
+    let encoding = |ty: Type| if let TypeKind::Tensor { encoding, .. } = ty.kind() { encoding } else { None };
+    ensure!(ir, op, encoding(from) == encoding(to), "cannot change the encoding, from {from} to {to}");
+    for scale in op.operands(ir).types(ir).skip(1) {
+        ensure!(ir, op, !scale.is_shaped() || scale.has_shape_of(to), "needs one scale, or one for each element");
+    }
     ensure!(ir, op, is_allowed(from.element(), to.element()), "cannot cast {from} to {to}: it must give {wanted}");
     Ok(())
 }

@@ -165,7 +165,7 @@ pub struct FPowI {
 
 impl Verify for FPowI {
     fn verify(self, ir: &Ir) -> Result<()> {
-        ensure!(ir, self, self.lhs(ir).ty(ir).has_shape_of(self.rhs(ir).ty(ir)), "needs operands of one shape");
+        ensure!(ir, self, self.lhs(ir).ty(ir).may_have_shape_of(self.rhs(ir).ty(ir)), "needs operands of one shape");
         Ok(())
     }
 }
@@ -186,7 +186,7 @@ impl NumericOpInterface for FPowI {
 #[op(
     name = "math.sincos",
     traits(Pure),
-    implements(NumericOpInterface),
+    implements(NumericOpInterface, NameResults),
     format = "$input (`fastmath` `` $fastmath^)? attr-dict `:` type($input)"
 )]
 pub struct SinCos {
@@ -197,6 +197,13 @@ pub struct SinCos {
     sin: OpResult,
     #[same_type(input)]
     cos: OpResult,
+}
+
+impl NameResults for SinCos {
+    fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>) {
+        name(self.sin(ir), format_args!("sin"));
+        name(self.cos(ir), format_args!("cos"));
+    }
 }
 
 impl NumericOpInterface for SinCos {

@@ -43,12 +43,17 @@ fn both_results(text: &str, cases: usize) -> Vec<(usize, i64, i64)> {
         "{text} func.func private @printI64(i64) func.func private @printNewline() func.func @entry() {{ {main} return }}"
     );
     let library = "--shared-libs=/usr/lib/llvm-22/lib/libmlir_c_runner_utils.so.22.1";
-    let printed = pipe(
-        "mlir-runner-22",
-        &["-e", "entry", "--entry-point-result=void", library],
-        &mlir_opt(&LOWERING, &whole).unwrap(),
-    )
-    .unwrap();
+    // As mlir-opt lowers them, the rounding divisions of `index` trap on the greatest index and -1, and `ceildivs` gives a
+    // positive quotient for the least and 2. Those of `arith` stand in for them.
+    let whole = ["ceildivs", "floordivs"].iter().fold(whole, |whole, op| {
+        whole.replace(&format!("index.{op} %v0, %v1"), &format!("arith.{op}i %v0, %v1 : index"))
+    });
+    // It cannot lower these two, but it can fold them.
+    let is_folded = text.contains("math.isinf") || text.contains("math.isnormal");
+    let lowering = [if is_folded { &["--inline"][..] } else { &[] }, &LOWERING].concat();
+    let arguments = ["-e", "entry", "--entry-point-result=void", library];
+    let printed = mlir_opt(&lowering, &whole).and_then(|lowered| pipe("mlir-runner-22", &arguments, &lowered));
+    let printed = printed.unwrap_or_else(|error| panic!("{}\n{error}", text.lines().next().unwrap()));
     assert_eq!(printed.lines().count(), ours.len());
     ours.into_iter().zip(printed.lines()).map(|((case, ours), theirs)| (case, ours, theirs.parse().unwrap())).collect()
 }
@@ -91,7 +96,7 @@ fn check_op(line: &str, operands: &[&str], result: &str) {
     // The op is in a function of its own, so that mlir-opt does not fold it.
     let parameters: Vec<_> = operands.iter().enumerate().map(|(position, ty)| format!("%v{position}: {ty}")).collect();
     let mut text =
-        format!("func.func @op({}) -> i64 {{ {line} {as_bits} return %bits : i64 }}\n", parameters.join(", "));
+        format!("func.func private @op({}) -> i64 {{ {line} {as_bits} return %bits : i64 }}\n", parameters.join(", "));
     let names = ["%v0", "%v1", "%v2"][..operands.len()].join(", ");
     for (case, choice) in choices.iter().enumerate() {
         let constants: String = (0..)

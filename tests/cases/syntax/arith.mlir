@@ -56,6 +56,7 @@ func.func @floats(%x: f32, %y: f32, %a: i32, %s: f8E8M0FNU, %q: f4E2M1FN, %m: ve
   %16 = arith.extf %x fastmath<contract> : f32 to f80
   %17 = arith.truncf %x toward_zero : f32 to f16
   %18 = arith.scaling_extf %q, %s : f4E2M1FN, f8E8M0FNU to f32
+  %one_scale = arith.scaling_extf %v, %s : vector<2xf32>, f8E8M0FNU to vector<2xf64>
   %19 = arith.scaling_truncf %x, %s : f32, f8E8M0FNU to f4E2M1FN
   %20 = arith.select %m, %v, %v : vector<2xi1>, vector<2xf32>
   return

@@ -57,6 +57,8 @@ func.func @integers(%n: i32) {
 func.func @shaped(%v: vector<4xf64>, %t: tensor<?xf16>, %n: vector<4xi8>) {
   %0 = math.sqrt %v fastmath<fast> : vector<4xf64>
   %1 = math.isnan %t : tensor<?xf16>
+  %twice = arith.constant dense<2> : tensor<4xi8>
+  %squares = math.fpowi %t, %twice : tensor<?xf16>, tensor<4xi8>
   %2 = math.fpowi %v, %n fastmath<contract> {note} : vector<4xf64>, vector<4xi8>
   %3 = math.clampf %v to [%v, %v] fastmath<nnan> : vector<4xf64>
   %sin, %cos = math.sincos %t fastmath<afn> : tensor<?xf16>

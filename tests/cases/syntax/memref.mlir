@@ -5,6 +5,7 @@ memref.global @scratch : memref<4xf32> = uninitialized
 memref.global @elsewhere : memref<f32>
 
 func.func @buffers(%n: index, %x: f32) {
+  %terse = "memref.alloca"() : () -> memref<2xf32>
   %heap = memref.alloc(%n) {alignment = 64} : memref<?xf32>
   %laid_out = memref.alloc()[%n] : memref<4xf32, affine_map<(i)[s] -> (i + s)>, 1>
   %stack = memref.alloca() : memref<f32>

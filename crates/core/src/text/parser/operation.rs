@@ -217,6 +217,11 @@ impl Parser<'_> {
         let signature = self.function_type()?;
         state.result_types.extend_from_slice(signature.results);
         state.operands = self.resolve_each(&names, signature.inputs)?;
+        // An op without operands need not say that each of its groups is empty.
+        if names.is_empty() && state.schema.segments.is_some_and(|index| state.properties[usize::from(index)].is_none())
+        {
+            state.schema.operands.fields.iter().for_each(|_| state.end_operand_field());
+        }
         Ok(())
     }
 

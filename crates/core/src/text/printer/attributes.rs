@@ -154,8 +154,7 @@ impl Printer<'_> {
             }
             LocationKind::Named { name, child } => {
                 self.string(name.bytes());
-                let is_shown =
-                    child.kind() != AttrKind::Location(LocationKind::Unknown) || self.aliases.is_collecting();
+                let is_shown = child.kind() != AttrKind::Location(LocationKind::Unknown);
                 if is_shown { self.text("(").location(child).text(")") } else { self }
             }
             LocationKind::CallSite { callee, caller } => {
