@@ -2,13 +2,15 @@
 
 use hir_core::attr::I64Array;
 use hir_core::prelude::*;
+use hir_core::rewrite::Canonicalize;
+use hir_core::types::DYNAMIC;
 use hir_core::{Arithmetic, MixedList};
 
 /// Runs its body for each point of a grid, in any order. The runs may fill parts of shared tensors.
 #[op(
     name = "scf.forall",
     traits(RecursiveEffects, AutomaticAllocationScope, EndsWith<InParallel>),
-    implements(Syntax, Verify, LoopLikeOpInterface)
+    implements(Syntax, Verify, LoopLikeOpInterface, Canonicalize)
 )]
 pub struct Forall {
     dynamic_starts: Variadic<Operand<Index>>,
@@ -58,7 +60,7 @@ impl LoopLikeOpInterface for Forall {
     fn set_range(self, arithmetic: &mut Arithmetic<'_>, dimension: usize, start: Term, bound: Term) {
         for (list, term) in Self::RANGES.into_iter().zip([start, bound]) {
             let mut terms = list.terms(arithmetic, *self);
-            let is_marker = term.constant_i64(arithmetic) == Some(hir_core::types::DYNAMIC);
+            let is_marker = term.constant_i64(arithmetic) == Some(DYNAMIC);
             terms[dimension] = if is_marker { arithmetic.value(term).into() } else { term };
             list.set(arithmetic, *self, &terms);
         }
@@ -108,6 +110,23 @@ impl Syntax for Forall {
         let print = if self.shared(ir).is_empty() { Printer::body } else { Printer::body_with_terminator };
         print(printer.text(" "), self.body(ir))
             .attributes(*self, &["staticLowerBound", "staticUpperBound", "staticStep"]);
+    }
+}
+
+/// Takes constant operands into the lists of numbers.
+impl Canonicalize for Forall {
+    fn canonicalize(self, ir: &mut Ir) -> bool {
+        let revision = ir.revision();
+        for list in Self::RANGES {
+            let terms = list.terms(ir, *self);
+            let number =
+                |&term: &Term| term.constant_i64(ir).filter(|&number| number != DYNAMIC).map_or(term, Term::index);
+            let folded: Vec<_> = terms.iter().map(number).collect();
+            if folded[..] != terms[..] {
+                list.set(ir, *self, &folded);
+            }
+        }
+        ir.revision() != revision
     }
 }
 

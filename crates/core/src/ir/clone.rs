@@ -214,6 +214,7 @@ impl Ir {
             cloner.plain_op(self.root(), Ir::create_root);
             cloner.wire();
         }
+        copy.revision = self.revision;
         copy
     }
 }

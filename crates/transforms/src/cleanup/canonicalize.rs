@@ -23,36 +23,55 @@ hir_pass::define! {
     }
 }
 
+/// The revision at which an arena was left with nothing to rewrite, and the pass that left it so.
+#[derive(Default)]
+struct Settled(Option<(u64, Canonicalize)>);
+
 impl Pass for Canonicalize {
-    fn run(&self, ir: &mut Ir, _: &mut PassContext<'_>) -> Result<()> {
-        let (simplifies_blocks, mut has_changed) = (self.region_simplify != "disabled", true);
-        let remove_dead = |ir: &mut Ir| {
-            if simplifies_blocks {
-                branches::simplify_regions(ir);
-            }
-            liveness::remove_dead(ir, simplifies_blocks);
-        };
-        remove_dead(ir);
-        let mut ops: Vec<_> = ir.root().walk(ir).collect();
+    fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
+        self.remove_dead(ir);
+        if !self.settle(ir, ir.root().walk(ir).collect(), context) && self.test_convergence {
+            return Err(ir.root().error(ir, "was still changing in the last round"));
+        }
+        Ok(())
+    }
+}
+
+impl Canonicalize {
+    /// The pass that left `ir` with nothing to rewrite, unless it has been edited since.
+    pub(super) fn that_settled(ir: &Ir, context: &mut PassContext<'_>) -> Option<Self> {
+        let settled = context.state(Settled::default).0.as_ref();
+        settled.filter(|(revision, _)| *revision == ir.revision()).map(|(_, pass)| pass.clone())
+    }
+
+    /// Rewrites what has been `affected` since `ir` was settled.
+    pub(super) fn resettle(&self, ir: &mut Ir, affected: Vec<Op>, context: &mut PassContext<'_>) {
+        self.settle(ir, pooled_constants(ir).chain(affected).collect(), context);
+    }
+
+    /// Rewrites `ops` and whatever that affects, and says whether it got to the end of that.
+    fn settle(&self, ir: &mut Ir, mut ops: Vec<Op>, context: &mut PassContext<'_>) -> bool {
         for _ in 0..u64::try_from(self.max_iterations).unwrap_or(u64::MAX) {
             if !self.top_down {
                 ops.reverse();
             }
-            has_changed = apply_greedily(ir, std::mem::take(&mut ops), &mut rewrite);
-            if has_changed {
-                let affected = affected_by(ir, remove_dead);
-                has_changed = !affected.is_empty();
-                ops.extend(pooled_constants(ir).chain(affected));
+            let has_changed = apply_greedily(ir, ops, &mut rewrite);
+            let affected = if has_changed { affected_by(ir, |ir| self.remove_dead(ir)) } else { Vec::new() };
+            if affected.is_empty() {
+                *context.state(Settled::default) = Settled(Some((ir.revision(), self.clone())));
+                return true;
             }
-            if !has_changed {
-                break;
-            }
+            ops = pooled_constants(ir).chain(affected).collect();
         }
-        if has_changed && self.test_convergence {
-            Err(ir.root().error(ir, "was still changing in the last round"))
-        } else {
-            Ok(())
+        false
+    }
+
+    fn remove_dead(&self, ir: &mut Ir) {
+        let simplifies_blocks = self.region_simplify != "disabled";
+        if simplifies_blocks {
+            branches::simplify_regions(ir);
         }
+        liveness::remove_dead(ir, simplifies_blocks);
     }
 }
 

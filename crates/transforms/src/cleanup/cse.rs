@@ -9,15 +9,22 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use hir_analysis::{Aliases, CallEffects, Place};
 use hir_core::interfaces::{MemoryAccess, RegionBranch};
 use hir_core::limits::recurse;
+use hir_core::rewrite::affected_by;
 use hir_core::traits::{Commutative, NoMemoryEffect, Terminator};
 use hir_core::{Block, DominatorTree, Handle, Ir, Op, Region, Result};
 use hir_pass::{Pass, PassContext, Snapshot};
 
+use super::Canonicalize;
+
 /// How many writes a load is compared with.
 const MOST_WRITES: usize = 16;
+/// How often it takes turns with folding.
+const MOST_ROUNDS: usize = 10;
 
 hir_pass::define! {
     /// Computes and loads each value once, and erases unused ops.
+    ///
+    /// Right after `--canonicalize`, it also folds what it exposes, so that running both again changes nothing.
     pub struct Cse = "cse" {}
 }
 
@@ -27,20 +34,36 @@ impl Pass for Cse {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        let (aliases, writers) = (Aliases::new(context.snapshot().get()), writers(ir));
-        let mut walk = Walk {
-            aliases,
-            writers,
-            hasher: Default::default(),
-            known: HashTable::new(),
-            scope: Vec::new(),
-            writes: Vec::new(),
-            replaced: 0,
+        let Some(canonicalize) = Canonicalize::that_settled(ir, context) else {
+            eliminate(ir, context);
+            return Ok(());
         };
-        walk.contents(ir, ir.root());
-        context.count("ops replaced", walk.replaced);
+        for _ in 0..MOST_ROUNDS {
+            let affected = affected_by(ir, |ir| eliminate(ir, context));
+            let revision = ir.revision();
+            if !affected.is_empty() {
+                canonicalize.resettle(ir, affected, context);
+            }
+            if ir.revision() == revision {
+                break;
+            }
+        }
         Ok(())
     }
+}
+
+fn eliminate(ir: &mut Ir, context: &mut PassContext<'_>) {
+    let mut walk = Walk {
+        aliases: Aliases::new(context.snapshot().get()),
+        writers: writers(ir),
+        hasher: Default::default(),
+        known: HashTable::new(),
+        scope: Vec::new(),
+        writes: Vec::new(),
+        replaced: 0,
+    };
+    walk.contents(ir, ir.root());
+    context.count("ops replaced", walk.replaced);
 }
 
 /// For each op, whether something inside it may write.
