@@ -169,6 +169,17 @@ fn a_buffer_whose_address_is_taken_may_be_written_by_anything() {
 }
 
 #[test]
+fn a_nest_over_one_range_needs_one_guard() {
+    let nest = in_function(&format!("affine.for %j = 0 to %n {{ affine.for %i = 0 to %n {{ {DIVISION} }} }}"));
+    assert_eq!(
+        hir_testing::output(&CONTEXT, "loop-invariant-code-motion{hoist-stores=false}", &nest)
+            .matches("scf.if")
+            .count(),
+        1
+    );
+}
+
+#[test]
 fn a_loop_that_uses_its_own_result_is_left_alone() {
     let text = "func.func @f(%n: index) { return
         ^dead: %r = scf.for %i = %n to %n step %n iter_args(%s = %r) -> index { scf.yield %i : index }  cf.br ^dead }";

@@ -60,6 +60,21 @@ fn cleaning_twice_changes_nothing() {
 }
 
 #[test]
+fn a_long_chain_of_calls_is_inlined_whole() {
+    let link = |at: usize| {
+        format!(
+            "func.func private @f{at}(%x: i64) -> i64 {{
+               %y = arith.muli %x, %x : i64  %z = call @f{}(%y) : (i64) -> i64  return %z : i64 }}\n",
+            at + 1
+        )
+    };
+    let chain = (0..1000).map(link).collect::<String>().replacen("private", "", 1);
+    let text = chain + "func.func private @f1000(%x: i64) -> i64 { return %x : i64 }";
+    let inlined = hir_testing::output(&CONTEXT, "inline", &text);
+    assert_eq!(["func.func", "call", "arith.muli"].map(|op| inlined.matches(op).count()), [1, 0, 1000]);
+}
+
+#[test]
 fn branches_are_lifted_back_whole() {
     for (path, text) in files("programs", "mlir") {
         let (result, counts) = run(&text, "lower-affine,convert-scf-to-cf,lift-cf-to-scf");

@@ -14,6 +14,9 @@ use crate::Induction;
 /// How many definitions deep a range is followed.
 const DEPTH_LIMIT: u32 = 12;
 
+/// How many ops outwards a loop of the same range is looked for.
+const LOOKOUT: usize = 8;
+
 /// The integers from `low` to `high`, both included. With `low > high` it is empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Interval {
@@ -283,7 +286,7 @@ impl Ranges {
         }
     }
 
-    /// Whether a counted loop is known to run: by its bounds, or because it stands behind its own entry test.
+    /// Whether a counted loop is known to run: by its bounds, behind its own entry test, or in a loop of the same range.
     pub fn is_known_to_run(&mut self, ir: &Ir, looping: Loop) -> bool {
         let shape = looping.shape(ir);
         let guard = looping
@@ -305,13 +308,27 @@ impl Ranges {
             };
             matches!(tested, Some(Expression::Compare(predicate, left, right)) if is_entry_test(predicate, left, right) || is_entry_test(predicate.swapped(), right, left))
         };
+        let is_in_twin = |counter: &Dimension| {
+            let is_twin = |other: &Dimension| {
+                (other.runs_while, &other.start, &other.bound) == (counter.runs_while, &counter.start, &counter.bound)
+            };
+            let outwards =
+                std::iter::successors(looping.parent_region(ir), |region| region.parent(ir)?.parent_region(ir));
+            outwards.take(LOOKOUT).any(|region| {
+                region.parent(ir).and_then(|op| op.interface::<Loop>(ir)).is_some_and(|outer| {
+                    let shape = outer.shape(ir);
+                    let is_body = !shape.is_tested_at_bottom && shape.stages.iter().any(|stage| stage.region == region);
+                    is_body && outer.dimensions(ir).iter().any(is_twin)
+                })
+            })
+        };
         let is_counted = !matches!(shape.control, Control::Conditional(_));
         shape.is_tested_at_bottom
             || is_counted
                 && looping
                     .dimensions(ir)
                     .iter()
-                    .all(|counter| is_guarded(counter) || self.enters(ir, counter) == Some(true))
+                    .all(|counter| is_guarded(counter) || is_in_twin(counter) || self.enters(ir, counter) == Some(true))
     }
 
     /// The most iterations that a loop may run, if there is a known limit.

@@ -1,10 +1,13 @@
 //! `--inline`. Callees are finished before their callers, and a call that would close a cycle stays.
+//!
+//! A private function with one call is the exception: it waits until its caller has reached its final place. Otherwise
+//! a long chain of those would be copied once for each link.
 
 use hashbrown::{HashMap, HashSet};
 use hir_core::interfaces::{BranchOps, Call, Callee, Function, Loop};
 use hir_core::limits::{MAX_NESTING, recurse};
 use hir_core::traits::{ReturnLike, StackAllocation, SymbolTable};
-use hir_core::{Builder, Ir, Mapping, Name, Op, Position, Result};
+use hir_core::{Builder, Ir, Mapping, Name, Op, Position, Result, Visibility};
 use hir_pass::{Pass, PassContext, Pipeline, Scope};
 
 use super::symbols;
@@ -97,11 +100,11 @@ impl Body {
         refusals.into_iter().find(|(_, applies)| *applies).map_or(Ok(()), |(refusal, _)| Err(refusal))
     }
 
-    fn replace(&self, ir: &mut Ir, call: Call) {
-        let (body, mut mapping) = (self.ir.root().region(&self.ir, 0), Mapping::new());
+    fn replace(&self, ir: &mut Ir, call: Call, mapping: &mut Mapping) {
+        let body = self.ir.root().region(&self.ir, 0);
         let (Some(block), Some(region)) = (call.block(ir), call.parent_region(ir)) else { return };
         let (arguments, after) = (call.call_arguments(ir).to_vec(), block.next(ir));
-        ir.clone_blocks(Some(&self.ir), body, region, after, &mut mapping);
+        ir.clone_blocks(Some(&self.ir), body, region, after, mapping);
         let (entry, exits) =
             (mapping.block(body.block(&self.ir)), body.blocks(&self.ir).filter_map(|block| block.last_op(&self.ir)));
         let returns: Vec<_> =
@@ -163,59 +166,92 @@ impl Pass for Inline {
             .try_for_each(|child| recurse(|| self.run(child, context)))?;
         let pipeline = Pipeline::parse(ir.context(), &self.default_pipeline)
             .map_err(|error| ir.root().error(ir, format_args!("cannot be inlined: {}", error.diagnostic)))?;
-        let mut room = ALLOWANCE + GROWTH_FACTOR * ir.arenas().iter().map(|ir| ir.op_capacity()).sum::<usize>();
+        let room = ALLOWANCE + GROWTH_FACTOR * ir.arenas().iter().map(|ir| ir.op_capacity()).sum::<usize>();
         let order = if ir.root().has::<SymbolTable>(ir) { callees_first(ir) } else { Vec::new() };
-        let defined: HashSet<_> = order.iter().map(|function| function.0).collect();
-        let called: HashSet<_> =
-            order.iter().flat_map(|(_, op)| direct_calls(op.resolve(ir).1)).map(|call| call.1).collect();
-        let mut bodies = HashMap::new();
-        for (name, op) in order {
-            let Some(caller) = op.nested_mut(ir) else { continue };
-            let mut settled = HashSet::new();
-            for _ in 0..self.max_iterations {
-                let calls: Vec<_> = direct_calls(caller)
-                    .into_iter()
-                    .filter(|(call, callee)| defined.contains(callee) && settled.insert(**call))
-                    .collect();
-                let is_last = calls.is_empty();
-                calls
-                    .into_iter()
-                    .for_each(|(call, callee)| self.inline(caller, call, bodies.get(&callee), &mut room, context));
-                // The calls that came along with a body were declined there, or are recursive.
-                settled.extend(direct_calls(caller).into_iter().map(|(call, _)| *call));
-                pipeline
-                    .steps()
-                    .iter()
-                    .try_for_each(|step| step.pass.run(caller, &mut PassContext::standalone(context.snapshot())))?;
-                if is_last || direct_calls(caller).iter().all(|(call, _)| settled.contains(&**call)) {
-                    break;
-                }
-            }
-            bodies.extend(called.contains(&name).then(|| (name, Body::new(caller))));
+        let mut calls: HashMap<_, _> = order.iter().map(|function| (function.0, 0)).collect();
+        for (_, callee) in order.iter().flat_map(|(_, op)| direct_calls(op.resolve(ir).1)) {
+            calls.entry(callee).and_modify(|count| *count += 1);
         }
-        symbols::erase_unreachable(ir, &|name| defined.contains(&name), &HashSet::new());
+        let waits = |(name, op): &&(Name, Op)| calls[name] == 1 && op.visibility(ir) == Visibility::Private;
+        let waiting = order.iter().filter(waits).map(|function| function.0).collect();
+        let mut inliner = Inliner { pass: self, pipeline, context, calls, waiting, bodies: HashMap::new(), room };
+        for &(name, op) in &order {
+            let Some(function) = op.nested_mut(ir) else { continue };
+            inliner.finish(function, name)?;
+            inliner.bodies.extend((inliner.calls[&name] > 0).then(|| (name, Body::new(function))));
+        }
+        // Those that could not be inlined are in their final place after all.
+        for &(name, op) in order.iter().rev() {
+            if let Some(function) = op.nested_mut(ir).filter(|_| inliner.waiting.remove(&name)) {
+                inliner.finish(function, name)?;
+            }
+        }
+        symbols::erase_unreachable(ir, &|name| inliner.calls.contains_key(&name), &HashSet::new());
         Ok(())
     }
 }
 
-impl Inline {
-    fn inline(&self, ir: &mut Ir, call: Call, body: Option<&Body>, room: &mut usize, context: &mut PassContext<'_>) {
-        let is_small = |body: &&Body| {
-            body.size <= *room
-                && self
-                    .inlining_threshold
-                    .is_none_or(|percent| body.size as u64 * 100 <= percent.saturating_mul(ir.op_capacity() as u64))
-        };
-        let plan = body
-            .ok_or(Refusal::Recursive)
-            .and_then(|body| body.check(ir, call).and(Some(body).filter(is_small).ok_or(Refusal::TooLarge)));
-        match plan {
-            Ok(body) => {
-                context.did("calls inlined", || call.remark(ir, "inlined"));
-                *room -= body.size;
-                body.replace(ir, call);
+struct Inliner<'a, 'c> {
+    pass: &'a Inline,
+    pipeline: Pipeline,
+    context: &'a mut PassContext<'c>,
+    /// How many calls there were of each function that has a body.
+    calls: HashMap<Name, usize>,
+    /// The private functions with one call that have not been inlined yet.
+    waiting: HashSet<Name>,
+    bodies: HashMap<Name, Body>,
+    /// How many ops may still be added.
+    room: usize,
+}
+
+impl Inliner<'_, '_> {
+    /// Inlines into the function `name`, and runs the pipeline on it.
+    fn finish(&mut self, ir: &mut Ir, name: Name) -> Result<()> {
+        let (is_final, mut settled) = (!self.waiting.contains(&name), HashSet::new());
+        for round in 0..self.pass.max_iterations {
+            let mut pending = direct_calls(ir);
+            pending.retain(|(call, callee)| {
+                self.calls.contains_key(callee)
+                    && (is_final || !self.waiting.contains(callee))
+                    && !settled.contains(&**call)
+            });
+            if round > 0 && pending.is_empty() {
+                break;
             }
-            Err(refusal) => context.declined(|| call.remark(ir, format_args!("not inlined: {refusal}"))),
+            pending.reverse();
+            while let Some((call, callee)) = pending.pop() {
+                pending.extend(self.inline(ir, call, callee).into_iter().rev());
+            }
+            // The other calls that came along with a body were declined there, or are recursive.
+            settled.extend(direct_calls(ir).into_iter().map(|(call, _)| *call));
+            let context = &mut PassContext::standalone(self.context.snapshot());
+            self.pipeline.steps().iter().try_for_each(|step| step.pass.run(ir, context))?;
         }
+        Ok(())
+    }
+
+    /// Returns the calls that have been waiting for this one.
+    fn inline(&mut self, ir: &mut Ir, call: Call, callee: Name) -> Vec<(Call, Name)> {
+        let is_small = |body: &&Body| {
+            let is_within = |percent: u64| body.size as u64 * 100 <= percent.saturating_mul(ir.op_capacity() as u64);
+            body.size <= self.room && self.pass.inlining_threshold.is_none_or(is_within)
+        };
+        let body = self.bodies.get(&callee).ok_or(Refusal::Recursive);
+        let body = match body
+            .and_then(|body| body.check(ir, call).and(Some(body).filter(is_small).ok_or(Refusal::TooLarge)))
+        {
+            Ok(body) => body,
+            Err(refusal) => {
+                self.context.declined(|| call.remark(ir, format_args!("not inlined: {refusal}")));
+                return Vec::new();
+            }
+        };
+        self.context.did("calls inlined", || call.remark(ir, "inlined"));
+        self.room -= body.size;
+        let mut mapping = Mapping::new();
+        body.replace(ir, call, &mut mapping);
+        let held_back = if self.waiting.remove(&callee) { direct_calls(&body.ir) } else { Vec::new() };
+        let copy = |(call, callee): (Call, Name)| Some((mapping.op(*call).interface(ir)?, callee));
+        held_back.into_iter().filter(|(_, callee)| self.waiting.contains(callee)).filter_map(copy).collect()
     }
 }

@@ -129,6 +129,7 @@ impl Motion<'_, '_, '_> {
         if let Some(store) = footprint.endless.and_then(|_| self.store_before(ir, op)) {
             return Err(Refusal::AfterStore(store));
         }
+        let touches_memory = footprint.count > 0;
         let is_conditional = !reach.as_ref().is_ok_and(|path| path.conditions.is_empty());
         let cost = match free {
             Some(_) => (is_conditional && scratch::is_small(ir, op)).then(|| op.schema(ir).cost()),
@@ -137,7 +138,7 @@ impl Motion<'_, '_, '_> {
         if self.config.enable_speculative_hoist && cost.is_some_and(|cost| cost <= self.config.max_hoist_cost)
             || op.schema(ir).cost() == 0
         {
-            return Ok(Hoist { path: None, free });
+            return Ok(Hoist { path: None, free, touches_memory });
         }
         let path = reach.clone()?;
         // What an affine map takes as a symbol would stop being one if it came out of a conditional.
@@ -146,7 +147,7 @@ impl Motion<'_, '_, '_> {
         if !path.conditions.is_empty() && !can_be_conditional() {
             return Err(Refusal::NoPlaceholder);
         }
-        self.check_entry(ir, path.stage).map(|()| Hoist { path: Some(path), free })
+        self.check_entry(ir, path.stage).map(|()| Hoist { path: Some(path), free, touches_memory })
     }
 
     /// A read needs its memory never to be written in the loop. A write needs that no other op touches it.
@@ -183,9 +184,9 @@ impl Motion<'_, '_, '_> {
         earlier.into_iter().find(|&other| self.aliases.conduct(ir, other).touches.iter().any(Touch::is_write))
     }
 
-    fn apply_hoist(&mut self, ir: &mut Ir, op: Op, Hoist { path, free }: Hoist) {
+    fn apply_hoist(&mut self, ir: &mut Ir, op: Op, Hoist { path, free, touches_memory }: Hoist) {
         self.did(ir, op, "ops hoisted", "hoisted");
-        if !op.has::<NoMemoryEffect>(ir) {
+        if touches_memory {
             self.footprint.retain(|touch| !op.contains(ir, touch.op) && Some(touch.op) != free);
         }
         path.iter().for_each(|path| self.ensure_entry(ir, path.stage));
@@ -205,4 +206,5 @@ struct Hoist {
     path: Option<Path>,
     /// What frees the buffer that it allocates, and goes to after the loop.
     free: Option<Op>,
+    touches_memory: bool,
 }

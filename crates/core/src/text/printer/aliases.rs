@@ -37,12 +37,19 @@ impl Item {
 pub(super) enum Aliases {
     Unused,
     Collecting(Collector),
-    Named { order: Vec<(Item, bool)>, names: Arc<HashMap<Item, String>> },
+    Named { order: Vec<(Item, bool)>, names: Arc<Names> },
+}
+
+/// With locations there is an alias for each op, so these hold no text.
+pub(super) struct Names {
+    positions: HashMap<Item, u32>,
+    /// By position: how many aliases with the same stem come before.
+    suffixes: Vec<u32>,
 }
 
 #[derive(Default)]
 pub(super) struct Collector {
-    positions: HashMap<Item, usize>,
+    positions: HashMap<Item, u32>,
     seen: Vec<Seen>,
     /// The item whose parts are being printed.
     parent: Option<usize>,
@@ -52,7 +59,7 @@ pub(super) struct Collector {
 
 struct Seen {
     item: Item,
-    depth: usize,
+    depth: u32,
     is_deferred: bool,
     children: Vec<usize>,
 }
@@ -96,16 +103,16 @@ impl Aliases {
     }
 
     pub(super) fn named(self) -> Self {
-        let Self::Collecting(Collector { seen, .. }) = self else { return self };
-        let mut aliased: Vec<_> = seen.into_iter().filter_map(|seen| Some((seen.item.stem()?, seen))).collect();
-        aliased.sort_by_key(|(stem, seen)| (seen.depth, *stem));
-        let mut counts = HashMap::<_, usize>::new();
-        let name = |(stem, seen): &(&'static str, Seen)| {
-            let count = counts.entry(*stem).and_modify(|count| *count += 1).or_default();
-            (seen.item, if *count == 0 { stem.to_string() } else { format!("{stem}{count}") })
-        };
-        let names = Arc::new(aliased.iter().map(name).collect());
-        Self::Named { order: aliased.iter().map(|(_, seen)| (seen.item, seen.is_deferred)).collect(), names }
+        let Self::Collecting(Collector { seen, positions, .. }) = self else { return self };
+        let key = |(position, seen): (usize, &Seen)| Some((seen.depth, seen.item.stem()?, position));
+        let mut aliased: Vec<_> = seen.iter().enumerate().filter_map(key).collect();
+        aliased.sort_by_key(|&(depth, stem, _)| (depth, stem));
+        let (mut counts, mut suffixes) = (HashMap::<_, u32>::new(), vec![0; seen.len()]);
+        for &(_, stem, position) in &aliased {
+            suffixes[position] = *counts.entry(stem).and_modify(|count| *count += 1).or_default();
+        }
+        let order = aliased.iter().map(|&(.., position)| (seen[position].item, seen[position].is_deferred)).collect();
+        Self::Named { order, names: Arc::new(Names { positions, suffixes }) }
     }
 }
 
@@ -115,11 +122,14 @@ impl Printer<'_> {
         match &mut self.aliases {
             Aliases::Unused => false,
             Aliases::Named { names, .. } => {
-                names.get(&item).map(|name| self.out.extend_from_slice(name.as_bytes())).is_some()
+                let name =
+                    item.stem().and_then(|stem| Some((stem, names.suffixes[*names.positions.get(&item)? as usize])));
+                name.map(|(stem, suffix)| if suffix == 0 { self.text(stem) } else { self.text(stem).integer(suffix) })
+                    .is_some()
             }
             Aliases::Collecting(collector) => {
                 let (fresh, is_deferred) = (collector.seen.len(), collector.is_deferring);
-                let position = *collector.positions.entry(item).or_insert(fresh);
+                let position = *collector.positions.entry(item).or_insert(fresh as u32) as usize;
                 if position == fresh {
                     collector.seen.push(Seen {
                         item,
