@@ -255,6 +255,20 @@ fn each_level_of_a_nest_is_cut_until_the_budget_ends() {
 }
 
 #[test]
+fn a_caller_who_knows_that_the_first_part_runs_saves_its_guard() {
+    let text = program("i4", &conditional_loops("slt", 1)[1], COUNTER);
+    let [guarded, promised] = [|target| target, Splittable::with_first_part_entered].map(|prepare| {
+        let mut module = parse(&text);
+        let ir = last_function(&mut module);
+        let target = prepare(Splittable::new(ir, op(ir, "last").interface(ir).unwrap(), 0).unwrap());
+        target.split(ir, &[value(ir, "point").into()]).unwrap();
+        module
+    });
+    assert_eq!([&guarded, &promised].map(|module| module.to_string().matches("scf.if").count()), [2, 1]);
+    assert_same(&parse(&text), &promised, 4, [&[-8, -1, 0], I4, &[1], &[1, 2, 7]]);
+}
+
+#[test]
 fn each_refusal_says_why() {
     let check = |pipeline, body: &str, refusal| assert_has(&remarks(&CONTEXT, pipeline, &in_function(body)), refusal);
     let (points, store) = ("loop-split{points=3}", "affine.store %x, %out[0] : memref<8xi32>");

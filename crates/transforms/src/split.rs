@@ -160,6 +160,20 @@ impl Splittable {
         Ok(parts)
     }
 
+    /// Splits a loop that tests at its top against an exclusive bound, at a value that its counter takes or ends with.
+    fn split_on_step(&self, ir: &mut Ir, point: Term) {
+        let (first, rest) = (self.looping, self.copy(ir).looping);
+        chain(ir, [first, rest]);
+        first.shape(ir).inits.into_iter().for_each(|inits| inits.set(ir, *rest, &first.loop_results(ir).to_vec()));
+        let mut build = Arithmetic::before(ir, *first);
+        let (start, bound) = build.range(&self.counter);
+        // If the loop is empty, the point may be anywhere.
+        let (stop, resume) =
+            (build.binary(self.counter.earlier(), bound, point), build.binary(self.counter.later(), start, point));
+        first.set_range(&mut build, self.dimension, start, stop);
+        rest.set_range(&mut build, self.dimension, resume, bound);
+    }
+
     fn copy(&self, ir: &mut Ir) -> Part {
         let mut mapping = Mapping::new();
         let copy = Builder::after(ir, *self.looping).clone_op(*self.looping, &mut mapping);

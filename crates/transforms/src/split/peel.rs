@@ -160,7 +160,10 @@ fn peel_partial_step(ir: &mut Ir, looping: Loop, budget: &mut Budget) -> Result<
         let excess = build.binary(IntOp::Rem(Unsigned), span, stride);
         vec![build.binary(if counter.is_ascending() { IntOp::Sub } else { IntOp::Add }, bound, excess).into()]
     })?;
-    target.split(ir, &points)?;
+    match points[0].as_term().filter(|_| !looping.shape(ir).is_tested_at_bottom) {
+        Some(point) => target.split_on_step(ir, point),
+        None => _ = target.split(ir, &points)?,
+    }
     let step = Arithmetic::before(ir, *looping).value(counter.step);
     tiles.into_iter().for_each(|tile| tile.replace_with(ir, &[step]));
     Ok(true)
