@@ -63,6 +63,16 @@ fn checking_nothing_is_not_success() {
     assert_eq!(run.status, 3);
 }
 
+#[test]
+fn modules_are_paired_by_name() {
+    let module = |name, value| {
+        format!("module @{name} {{ func.func @g() -> i8 {{ %c = arith.constant {value} : i8  return %c : i8 }} }}")
+    };
+    let both = format!("module {{ {} {} }}", module("a", 1), module("b", 2));
+    assert_eq!(compare(&both, &format!("module {{ {} {} }}", module("b", 2), module("a", 1))).status, 0);
+    assert_has(&compare(&both, &format!("module {{ {} }}", module("a", 1))).errors, "'@g' differs: it is gone");
+}
+
 hir_pass::define! {
     /// Hoists divisions out of loops that may not run.
     struct Reckless = "reckless" {}

@@ -186,3 +186,10 @@ fn the_outcome_is_the_same_on_any_number_of_threads() {
         assert!(on(1) == on(4), "{odd}");
     }
 }
+
+#[test]
+fn nothing_that_is_asked_for_is_ignored() {
+    assert_has(&fail(&["--run-reproducer", "--cse"], ""), "takes its passes from the file");
+    assert_has(&fail(&["--canonicalize=region-simplify=disable"], ""), "disabled, normal or aggressive");
+    assert_eq!(succeed(&["--run=f", "--arg", "-inf"], "func.func @f(%x: f32) -> f32 { return %x : f32 }"), "-inf\n");
+}

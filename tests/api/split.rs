@@ -286,6 +286,12 @@ fn each_refusal_says_why() {
              %t = arith.cmpi slt, %b, %z : i8  scf.if %t {{ {store} }} }}"
     );
     check("loop-split", &narrowed, "the counter may wrap");
+    let wide = format!(
+        "%w = arith.extsi %x : i32 to i128  %z = arith.constant 9 : i128
+         scf.for %i = %w to %z step %z : i128 {{ %b = arith.trunci %i : i128 to i32
+             %t = arith.cmpi slt, %b, %y : i32  scf.if %t {{ {store} }} }}"
+    );
+    check("loop-split", &wide, "its counter has more than 64 bits");
     check(points, "affine.for %i = max affine_map<()[s] -> (0, s)>()[%n] to 9 step 2 {}", "its start is a maximum");
     check("loop-unroll{full}", "affine.for %i = 0 to %n {}", "its trip count is not known");
     check("loop-unroll{full}", "affine.for %i = 0 to 100000 {}", "the function has grown as much as it may");

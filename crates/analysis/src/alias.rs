@@ -102,9 +102,16 @@ impl<'a> Aliases<'a> {
         self.assumed = Some(Assumed { place: op, pairs: Vec::new(), measured: HashMap::new() });
     }
 
-    /// The pairs that have been assumed not to overlap. Whoever gives up a plan cuts this back to its length before.
-    pub fn assumptions(&mut self) -> Option<&mut Vec<[Value; 2]>> {
-        self.assumed.as_mut().map(|assumed| &mut assumed.pairs)
+    /// The pairs that have been assumed not to overlap, oldest first.
+    pub fn assumptions(&self) -> &[[Value; 2]] {
+        self.assumed.as_ref().map_or(&[], |assumed| &assumed.pairs)
+    }
+
+    /// Takes back all but the first `count` assumptions, for whoever gives up a plan.
+    pub fn retract_to(&mut self, count: usize) {
+        if let Some(assumed) = &mut self.assumed {
+            assumed.pairs.truncate(count);
+        }
     }
 
     fn origin(&mut self, ir: &Ir, place: Place) -> Option<Origin> {
@@ -207,7 +214,8 @@ impl<'a> Aliases<'a> {
             *measured.entry(memref).or_insert_with(|| measurable(ir, memref, *op))
         };
         let pair = measure(first).zip(measure(second)).filter(|(a, b)| a != b);
-        pair.map(|(a, b)| pairs.push([a.min(b), a.max(b)])).is_some()
+        pairs.extend(pair.map(|(a, b)| [a.min(b), a.max(b)]));
+        pair.is_some()
     }
 
     fn subscripts(&mut self, ir: &Ir, access: &Access<'_>) -> SmallVec<[Option<Linear>; 2]> {

@@ -129,7 +129,7 @@ impl CallEffects {
     }
 
     /// Whether no caller passes the function `ir` an argument that overlaps another, or for `None` a global.
-    pub fn are_always_distinct(&self, ir: &Ir, argument: usize, other: Option<usize>) -> bool {
+    pub(crate) fn are_always_distinct(&self, ir: &Ir, argument: usize, other: Option<usize>) -> bool {
         self.distinct.contains(&(ir.root(), argument, other))
     }
 
@@ -242,21 +242,23 @@ impl Summary {
     /// Notes a touch, or gives `None` if callers cannot be told where it is.
     fn add(&mut self, ir: &Ir, touch: &Touch, aliases: &mut Aliases<'_>) -> Option<()> {
         // Memory that holds memrefs lets them be reached in ways that nothing here follows.
-        touch.place.memref(ir).is_none_or(|memref| memref.ty(ir).element().as_memref().is_none()).then_some(())?;
+        if touch.place.memref(ir).is_some_and(|memref| memref.ty(ir).element().as_memref().is_some()) {
+            return None;
+        }
         let modes = match aliases.object(ir, touch.place)? {
             _ if touch.kind == EffectKind::Allocate => return Some(()),
             Object::Allocation(_) => return Some(()),
             Object::Unknown(_) => return None,
             _ if touch.kind == EffectKind::Free => return None,
             Object::Argument(position) => &mut self.arguments[position],
-            Object::Global(name) => {
-                let known = self.globals.iter().position(|global| global.0 == name);
-                self.globals.extend(known.is_none().then_some((name, Modes::default())));
-                let position = known.or(Some(self.globals.len() - 1).filter(|&last| last < MOST_GLOBALS))?;
-                &mut self.globals[position].1
-            }
+            Object::Global(name) => match self.globals.iter().position(|global| global.0 == name) {
+                Some(position) => &mut self.globals[position].1,
+                None if self.globals.len() == MOST_GLOBALS => return None,
+                None => &mut self.globals.push_mut((name, Modes::default())).1,
+            },
         };
-        *if touch.is_write() { &mut modes.writes } else { &mut modes.reads } = true;
+        modes.writes |= touch.is_write();
+        modes.reads |= !touch.is_write();
         modes.strays |= matches!(touch.place, Place::Buffer(_))
             || touch.place.memref(ir).is_some_and(|memref| leaves_its_source(ir, memref));
         Some(())

@@ -71,7 +71,7 @@ impl Induction {
     pub fn of(ir: &Ir, looping: Loop) -> Option<Self> {
         let shape = looping.shape(ir);
         let (exit_stage, exit) = shape.exit(ir)?;
-        let condition = exit.condition().values(ir, shape.stages[exit_stage].region.terminator(ir)).at(0);
+        let condition = shape.exit_condition(ir)?;
         // Each is a condition, what it must be for the loop to go on, and whether it alone decides.
         let mut needed: hir_core::SmallVec<[_; 2]> =
             hir_core::smallvec![(condition, matches!(exit, Exit::Unless(_)), true)];

@@ -54,6 +54,11 @@ impl Linear {
         (self.terms.len() <= MOST_TERMS).then_some(self)
     }
 
+    /// `-self`, unless that overflows.
+    pub fn negated(&self) -> Option<Self> {
+        Self::default().plus(-1, self)
+    }
+
     fn times(&self, other: &Self) -> Option<Self> {
         let (factor, scaled) =
             other.as_constant().map(|factor| (factor, self)).or(self.as_constant().map(|factor| (factor, other)))?;
@@ -147,13 +152,13 @@ impl Ranges {
     }
 
     /// Whether a sum is sure to be a signed value of type `ty`, so that computing it cannot wrap.
-    pub fn fits(&mut self, ir: &Ir, sum: &Linear, ty: Type) -> bool {
+    fn fits(&mut self, ir: &Ir, sum: &Linear, ty: Type) -> bool {
         Interval::of_type(ty, Sign::Signed).covers(self.of_sum(ir, sum))
     }
 
     /// Exact sums for one end of a counter's range: the end is the greatest of those for a start, and the least for a
     /// bound, where `None` is a result of a map that is no such sum.
-    pub fn sums_of(&mut self, ir: &Ir, end: &Bound) -> SmallVec<[Option<Linear>; 2]> {
+    fn sums_of(&mut self, ir: &Ir, end: &Bound) -> SmallVec<[Option<Linear>; 2]> {
         let affine = match end {
             Bound::Term(term) => return hir_core::smallvec![Some(self.exact(ir, *term))],
             Bound::Affine(affine) => affine,
@@ -213,9 +218,8 @@ impl Ranges {
 
     /// Whether a sum is sure to lie in `interval`, wherever all its values can be used.
     pub fn proves_within(&mut self, ir: &Ir, sum: &Linear, interval: Interval) -> bool {
-        let negated = Linear::default().plus(-1, sum);
         self.proves_at_least(ir, sum, interval.low)
-            && negated.is_some_and(|negated| self.proves_at_least(ir, &negated, interval.high.saturating_neg()))
+            && sum.negated().is_some_and(|negated| self.proves_at_least(ir, &negated, interval.high.saturating_neg()))
     }
 
     fn prove(&mut self, ir: &Ir, sum: &Linear, least: i128, depth: u32) -> bool {
@@ -238,17 +242,16 @@ impl Ranges {
     }
 
     /// Whether two modular sums of 64 bits are sure to differ.
-    pub fn proves_different(&mut self, ir: &Ir, first: &Linear, second: &Linear) -> bool {
+    pub(crate) fn proves_different(&mut self, ir: &Ir, first: &Linear, second: &Linear) -> bool {
         let Some(difference) = first.clone().plus(-1, second) else { return false };
         let common_zeros = difference.terms.iter().map(|term| term.1.trailing_zeros()).min().unwrap_or(64);
         if difference.constant.trailing_zeros() < common_zeros {
             return true;
         }
-        let negated = Linear::default().plus(-1, &difference);
         Interval::new(1 - (1 << 64), (1 << 64) - 1).covers(self.of_sum(ir, &difference))
             && !difference.terms.is_empty()
             && (self.proves_at_least(ir, &difference, 1)
-                || negated.is_some_and(|negated| self.proves_at_least(ir, &negated, 1)))
+                || difference.negated().is_some_and(|negated| self.proves_at_least(ir, &negated, 1)))
     }
 
     /// Whether a counter's start is sure to pass its test, by how its ends depend on the same values.

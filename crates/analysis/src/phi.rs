@@ -3,7 +3,6 @@
 
 use hashbrown::HashSet;
 use hir_core::interfaces::{Branch, BranchPoint, RegionBranch};
-use hir_core::traits::NoMemoryEffect;
 use hir_core::{Attr, Block, Dominance, Ir, Op, SmallVec, Use, Value, ValueOrigin};
 
 use crate::Ranges;
@@ -87,7 +86,7 @@ impl Phi {
 
 /// Whether `op` must stay where control reaches it, because it has effects, may be undefined, holds regions or ends a block.
 pub fn is_pinned(ir: &Ir, op: Op) -> bool {
-    !(op.has::<NoMemoryEffect>(ir) && op.is_speculatable(ir))
+    !op.is_speculatable(ir)
 }
 
 /// The ops of `block` that `value` is computed from, each once and after those that it uses. The walk stops at phis.

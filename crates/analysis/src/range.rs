@@ -1,4 +1,4 @@
-//! How large an integer can be, and what follows for loops.
+//! How large an integer can be.
 //!
 //! Ranges are found on demand, by following definitions a short way back, and are remembered. They stay
 //! true while ops move and loops are narrowed. A value that is poison counts as being in any range.
@@ -9,76 +9,10 @@ use hir_core::interfaces::{Bound, Conditional, Control, Dimension, Expression, L
 use hir_core::number::{Assumptions, IntOp, Predicate, Sign};
 use hir_core::{Ir, Op, Term, Type, Value, ValueOrigin};
 
-use crate::Induction;
+use crate::{Induction, Interval};
 
 /// How many definitions deep a range is followed.
 const DEPTH_LIMIT: u32 = 12;
-
-/// How many ops outwards a loop of the same range is looked for.
-const LOOKOUT: usize = 8;
-
-/// The integers from `low` to `high`, both included. With `low > high` it is empty.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Interval {
-    /// The least.
-    pub low: i128,
-    /// The greatest.
-    pub high: i128,
-}
-
-impl Interval {
-    const ALL: Self = Self { low: i128::MIN, high: i128::MAX };
-    /// All from `low` to `high`.
-    pub fn new(low: i128, high: i128) -> Self {
-        Self { low, high }
-    }
-
-    /// Just `value`.
-    pub fn point(value: i128) -> Self {
-        Self::new(value, value)
-    }
-
-    /// All values of an integer type of up to 64 bits, read by `sign`. A wider type gets all of `i128`.
-    pub fn of_type(ty: Type, sign: Sign) -> Self {
-        match (ty.integer_width().filter(|width| (1..=64).contains(width)), sign) {
-            (Some(width), Sign::Signed) => Self::new(-1 << (width - 1), (1 << (width - 1)) - 1),
-            (Some(width), Sign::Unsigned) => Self::new(0, (1 << width) - 1),
-            (None, _) => Self::ALL,
-        }
-    }
-
-    /// Whether `value` is in it.
-    pub fn contains(self, value: i128) -> bool {
-        (self.low..=self.high).contains(&value)
-    }
-
-    /// Whether all of `other` is in it.
-    pub fn covers(self, other: Self) -> bool {
-        self.low <= other.low && other.high <= self.high
-    }
-
-    /// The least interval that covers both.
-    pub fn union(self, other: Self) -> Self {
-        Self::new(self.low.min(other.low), self.high.max(other.high))
-    }
-
-    /// What is in both.
-    pub fn within(self, other: Self) -> Self {
-        Self::new(self.low.max(other.low), self.high.min(other.high))
-    }
-
-    /// Each member plus `amount`.
-    pub fn shifted(self, amount: i128) -> Self {
-        self.combine(Self::point(amount), i128::checked_add)
-    }
-
-    /// The results of an operation that is monotonic in each operand. Nothing is known if it overflows.
-    pub(crate) fn combine<T: Into<Option<i128>>>(self, other: Self, op: impl Fn(i128, i128) -> T) -> Self {
-        let corner = |a, b| op(a, b).into().map_or(Self::ALL, Self::point);
-        let [low, high] = [self.low, self.high].map(|end| corner(end, other.low).union(corner(end, other.high)));
-        low.union(high)
-    }
-}
 
 /// What is known of an integer, read each way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -272,98 +206,5 @@ impl Ranges {
         ];
         let mut verdicts = orders.into_iter().flatten().map(|order| predicate.accepts(order));
         verdicts.next().filter(|&first| verdicts.all(|other| other == first))
-    }
-
-    /// Whether a counter's first value always passes its test or never does, if that is known.
-    pub fn enters(&mut self, ir: &Ir, counter: &Dimension) -> Option<bool> {
-        let ([start, bound], is_inclusive) = (self.of_ends(ir, counter), counter.is_inclusive());
-        let (near, far) = if counter.is_ascending() { (start, bound) } else { (bound, start) };
-        match counter.ty.integer_width() {
-            Some(65..) => counter.trip_count(ir).map(|count| count > 0),
-            _ if near.high < far.low + i128::from(is_inclusive) => Some(true),
-            _ if near.low >= far.high + i128::from(is_inclusive) || counter.trip_count(ir) == Some(0) => Some(false),
-            _ => self.proves_entry(ir, counter).then_some(true),
-        }
-    }
-
-    /// Whether a counted loop is known to run: by its bounds, behind its own entry test, or in a loop of the same range.
-    pub fn is_known_to_run(&mut self, ir: &Ir, looping: Loop) -> bool {
-        let shape = looping.shape(ir);
-        let guard = looping
-            .parent_region(ir)
-            .filter(|region| region.position(ir) == 0)
-            .and_then(|region| region.parent(ir)?.interface::<Conditional>(ir));
-        let tested =
-            guard.and_then(
-                |guard| if let Test::Value(condition) = guard.test(ir) { condition.expression(ir) } else { None },
-            );
-        let is_guarded = |counter: &Dimension| {
-            let is = |value: Value, end: &Bound| {
-                end.as_term().is_some_and(|end| {
-                    end == value.into() || end.constant_int(ir).is_some_and(|end| value.constant_int(ir) == Some(end))
-                })
-            };
-            let is_entry_test = |predicate, left, right| {
-                predicate == counter.runs_while && is(left, &counter.start) && is(right, &counter.bound)
-            };
-            matches!(tested, Some(Expression::Compare(predicate, left, right)) if is_entry_test(predicate, left, right) || is_entry_test(predicate.swapped(), right, left))
-        };
-        let is_in_twin = |counter: &Dimension| {
-            let is_twin = |other: &Dimension| {
-                (other.runs_while, &other.start, &other.bound) == (counter.runs_while, &counter.start, &counter.bound)
-            };
-            let outwards =
-                std::iter::successors(looping.parent_region(ir), |region| region.parent(ir)?.parent_region(ir));
-            outwards.take(LOOKOUT).any(|region| {
-                region.parent(ir).and_then(|op| op.interface::<Loop>(ir)).is_some_and(|outer| {
-                    let shape = outer.shape(ir);
-                    let is_body = !shape.is_tested_at_bottom && shape.stages.iter().any(|stage| stage.region == region);
-                    is_body && outer.dimensions(ir).iter().any(is_twin)
-                })
-            })
-        };
-        let is_counted = !matches!(shape.control, Control::Conditional(_));
-        shape.is_tested_at_bottom
-            || is_counted
-                && looping
-                    .dimensions(ir)
-                    .iter()
-                    .all(|counter| is_guarded(counter) || is_in_twin(counter) || self.enters(ir, counter) == Some(true))
-    }
-
-    /// The most iterations that a loop may run, if there is a known limit.
-    pub fn most_trips(&mut self, ir: &Ir, looping: Loop) -> Option<u64> {
-        let (mut dimensions, mut extra) = (looping.dimensions(ir), u64::from(looping.shape(ir).is_tested_at_bottom));
-        if dimensions.is_empty() {
-            dimensions
-                .push(Induction::of(ir, looping).filter(|induction| !induction.may_wrap(ir, self))?.dimension(ir));
-            extra = 1;
-        }
-        let most = |counter: &Dimension| {
-            let (values, stride) = (
-                self.of_counter(ir, counter),
-                counter
-                    .step
-                    .constant_i64(ir)
-                    .filter(|&step| step > 0 && counter.is_ascending() != counter.is_subtracted),
-            );
-            let span = values.high.checked_sub(values.low)?;
-            counter.trip_count(ir).or(u64::try_from(if span < 0 {
-                0
-            } else {
-                span / i128::from(stride.unwrap_or(1)) + 1
-            })
-            .ok())
-        };
-        dimensions.iter().map(most).try_fold(1u64, |product, count| product.checked_mul(count?))?.checked_add(extra)
-    }
-
-    /// Whether `op` itself may run for ever. This sees the counters of while loops, which [`Op::may_not_end`] does not.
-    pub fn may_not_end(&mut self, ir: &Ir, op: Op) -> bool {
-        op.may_not_end(ir)
-            && !op
-                .interface(ir)
-                .and_then(|looping| Induction::of(ir, looping))
-                .is_some_and(|induction| induction.ends(ir, self))
     }
 }

@@ -8,6 +8,7 @@ mod call;
 mod carried;
 mod conditional;
 mod cut;
+mod dimension;
 mod effects;
 mod expression;
 mod hooks;
@@ -20,6 +21,8 @@ mod restricted;
 pub(crate) use branch::verify_branch;
 pub use branch::{Branch, BranchOpInterface, BranchOps};
 pub use call::{Call, CallOpInterface, Callee, Function, FunctionOpInterface};
+pub use conditional::{Assertion, AssertionOpInterface, Conditional, ConditionalOpInterface, Test};
+pub use dimension::{AffineValue, Bound, Dimension, Dimensions};
 pub use effects::{
     ConditionallySpeculatable, Effect, EffectKind, Effects, MemoryEffectOpInterface, MemoryEffects, Speculatable,
 };
@@ -28,15 +31,13 @@ pub use hooks::{
     CustomSyntax, NameResults, NamedResults, ResultNamer, SymbolUser, Syntax, Verifiable, Verify, VerifySymbolUses,
 };
 pub use loop_like::{Loop, LoopLikeOpInterface};
-pub use loop_shape::{AffineValue, Bound, Control, Counter, Dimension, Dimensions, Exit, LoopShape, Stage, Step};
-pub(crate) use region_branch::verify_region_branch;
-pub use region_branch::{
-    BranchPoint, BranchPoints, Edge, Edges, InvocationBounds, RegionBranch, RegionBranchOpInterface,
-};
-
-pub use conditional::{Assertion, AssertionOpInterface, Conditional, ConditionalOpInterface, Test};
+pub use loop_shape::{Control, Counter, Exit, LoopShape, Stage, Step};
 pub use memory::{
     Access, AddressOps, GlobalAddress, GlobalAddressOpInterface, GlobalBuffer, GlobalOpInterface, MemoryAccess,
     MemoryAccessOpInterface, ViewKind, ViewLike, ViewLikeOpInterface,
+};
+pub(crate) use region_branch::verify_region_branch;
+pub use region_branch::{
+    BranchPoint, BranchPoints, Edge, Edges, InvocationBounds, RegionBranch, RegionBranchOpInterface,
 };
 pub use restricted::{AffineOps, Restricted, RestrictedOperands};

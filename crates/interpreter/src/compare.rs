@@ -6,12 +6,14 @@
 //! that is skipped too.
 
 use std::cell::RefCell;
+use std::collections::{HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use fastrand::Rng;
 use hir_core::attr::Number;
 use hir_core::interfaces::Function;
+use hir_core::traits::SymbolTable;
 use hir_core::{Diagnostic, Ir, Location, Module, Name, Symbols, Type, Visibility};
 
 use crate::inputs::{Generator, Input, small_number};
@@ -277,6 +279,25 @@ pub(crate) struct Effort {
     pub is_patient: bool,
 }
 
+/// Each table of symbols in `before`, and the one with the same names on the way to it in `after`, or else `nothing`.
+fn paired_tables<'m>(before: &'m Ir, after: &'m Ir, nothing: &'m Ir) -> Vec<(&'m Ir, &'m Ir)> {
+    let tables = |ir: &'m Ir| ir.children().filter(|child| child.root().has::<SymbolTable>(child));
+    let (mut pairs, mut pending) = (Vec::new(), VecDeque::from([(before, after)]));
+    while let Some((first, second)) = pending.pop_front() {
+        // Those without a name go in order.
+        let mut namesakes = HashMap::<_, VecDeque<_>>::new();
+        for table in tables(second) {
+            namesakes.entry(table.root().symbol_name(table)).or_default().push_back(table);
+        }
+        for table in tables(first) {
+            let other = namesakes.get_mut(&table.root().symbol_name(table)).and_then(VecDeque::pop_front);
+            pending.push_back((table, other.unwrap_or(nothing)));
+        }
+        pairs.push((first, second));
+    }
+    pairs
+}
+
 /// Runs each public function of both modules on up to `trials` inputs, which are the same every time.
 pub fn compare(before: &Module, after: &Module, trials: usize) -> Comparison {
     compare_with_effort(before, after, Effort { trials, is_patient: true })
@@ -284,9 +305,8 @@ pub fn compare(before: &Module, after: &Module, trials: usize) -> Comparison {
 
 pub(crate) fn compare_with_effort(before: &Module, after: &Module, effort: Effort) -> Comparison {
     let mut comparison = Comparison::default();
-    let tables =
-        |module| Ir::arenas(module).into_iter().filter(|ir| ir.root().has::<hir_core::traits::SymbolTable>(ir));
-    for (first, second) in tables(before).zip(tables(after)) {
+    let nothing = Module::new(after.context());
+    for (first, second) in paired_tables(before, after, &nothing) {
         let sides = [Side::new(before, first), Side::new(after, second)];
         let mut globals = sides[0].machine(0).global_names(|_| true);
         globals.retain(|&name| sides[1].symbols.get(name).is_some());

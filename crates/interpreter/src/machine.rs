@@ -128,13 +128,11 @@ impl<'m> Machine<'m> {
     }
 
     fn reserve(&mut self, bytes: u64) -> Outcome {
-        self.allocated = self.allocated.saturating_add(bytes);
-        if self.allocated > self.limits.memory {
-            return Err(Halt::new(
-                HaltKind::Exhausted,
-                format_args!("the program needs more than {} MiB", self.limits.memory >> 20),
-            ));
+        if bytes > self.limits.memory.saturating_sub(self.allocated) {
+            let most = self.limits.memory >> 20;
+            return Err(Halt::new(HaltKind::Exhausted, format_args!("the program needs more than {most} MiB")));
         }
+        self.allocated += bytes;
         Ok(())
     }
 

@@ -181,7 +181,12 @@ fn normalize(command: &Command, argument: OsString) -> Option<OsString> {
             .any(|known| known.get_long() == Some(name) && matches!(known.get_action(), ArgAction::SetTrue))
     };
     match value {
-        _ if name.len() < 2 || !name.starts_with(|first: char| first.is_ascii_alphabetic()) => Some(argument),
+        _ if name.len() < 2
+            || flag.parse::<f64>().is_ok()
+            || !name.starts_with(|first: char| first.is_ascii_alphabetic()) =>
+        {
+            Some(argument)
+        }
         "true" | "1" if is_switch() => Some(format!("--{name}").into()),
         "false" | "0" if is_switch() => None,
         _ => Some(format!("--{flag}").into()),

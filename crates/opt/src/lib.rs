@@ -12,6 +12,7 @@ mod driver;
 mod execution;
 mod expectations;
 mod inspect;
+mod job;
 mod listings;
 mod output;
 mod reference;

@@ -12,8 +12,8 @@ mod selections;
 mod sink;
 mod symbols;
 
-pub use canonicalize::Canonicalize;
 pub(crate) use canonicalize::simplify;
+pub use canonicalize::{Canonicalize, RegionSimplify};
 pub use cse::Cse;
 use hir_core::attr::LocationKind;
 use hir_core::{Attr, AttrKind, Ir, Registry, Result};

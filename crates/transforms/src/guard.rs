@@ -6,7 +6,7 @@
 //!
 //! For a conditional loop, the test is a copy of the stages up to its exit, run on the inits.
 
-use hir_core::interfaces::{Bound, Control, Exit, Loop, LoopShape, Stage};
+use hir_core::interfaces::{Bound, Exit, Loop, LoopShape, Stage};
 use hir_core::number::IntOp;
 use hir_core::prelude::{SignlessInteger, TypeConstraint};
 use hir_core::{Arithmetic, Attr, Builder, ConditionalOps, Ir, Mapping, Op, Position, Term, Type, Value};
@@ -105,24 +105,31 @@ pub(crate) fn can_repeat(ir: &Ir, stages: &[Stage]) -> bool {
     ops.by_ref().take(LONGEST_TEST).all(|op| only_reads(op) && !op.may_not_end(ir)) && ops.next().is_none()
 }
 
-/// Whether all of a loop's results are what it carries, so that they are its inits if it never runs.
-pub(crate) fn gives_only_its_state(ir: &Ir, looping: Loop) -> bool {
+/// Whether all of a loop's results are what it carries.
+pub(crate) fn has_no_other_results(ir: &Ir, looping: Loop) -> bool {
     looping.results(ir).len() == looping.loop_results(ir).len()
-        && looping.loop_results(ir).types(ir).eq(looping.init_values(ir).types(ir))
+}
+
+/// Whether a loop's results are its inits if it never runs.
+fn gives_only_its_state(ir: &Ir, looping: Loop) -> bool {
+    has_no_other_results(ir, looping) && looping.loop_results(ir).types(ir).eq(looping.init_values(ir).types(ir))
+}
+
+/// Erases a counted loop whose counter is known to fail its first test, and says whether it could.
+pub(crate) fn erase_unentered(ir: &mut Ir, looping: Loop) -> bool {
+    let can_go = !looping.shape(ir).is_tested_at_bottom && gives_only_its_state(ir, looping);
+    if can_go {
+        looping.replace_with(ir, &looping.init_values(ir).to_vec());
+    }
+    can_go
 }
 
 /// Why [`guard_loop`] cannot be used, if it cannot.
 pub(crate) fn check(ir: &Ir, looping: Loop, shape: &LoopShape) -> Result<(), NoGuard> {
     require_dialects(ir)?;
-    let has_only_state = |stage: &Stage| stage.region.arguments(ir).len() == stage.state(ir).len();
     match shape.exit(ir) {
         Some((exit, _)) if !can_repeat(ir, &shape.stages[..=exit]) => Err(NoGuard::TestHasEffects),
-        Some(_)
-            if looping.results(ir).len() == looping.loop_results(ir).len()
-                && shape.stages.iter().all(has_only_state) =>
-        {
-            Ok(())
-        }
+        Some(_) if has_no_other_results(ir, looping) && shape.takes_only_state(ir) => Ok(()),
         None if gives_only_its_state(ir, looping) && !looping.dimensions(ir).is_empty() => Ok(()),
         _ => Err(NoGuard::UnknownResults),
     }
@@ -141,15 +148,14 @@ pub(crate) fn entry_test(build: &mut Arithmetic<'_>, looping: Loop) -> Term {
 pub(crate) fn guard_loop(ir: &mut Ir, looping: Loop) {
     let (shape, mut skipped) = (looping.shape(ir), looping.init_values(ir).to_vec());
     let mut build = Arithmetic::before(ir, *looping);
-    let runs = match (shape.exit(&build), shape.control) {
-        (Some((stage, exit)), Control::Conditional(_)) => {
+    let runs = match shape.exit(&build).zip(shape.exit_condition(&build)) {
+        Some(((stage, exit), condition)) => {
             let mut mapping = Mapping::new();
             skipped = build.builder().replay(&shape.stages[..=stage], skipped, &mut mapping);
-            let condition =
-                mapping.value(exit.condition().values(&build, shape.stages[stage].region.terminator(&build)).at(0));
+            let condition = mapping.value(condition);
             if matches!(exit, Exit::When(_)) { build.not(condition) } else { condition.into() }
         }
-        _ => entry_test(&mut build, looping),
+        None => entry_test(&mut build, looping),
     };
     let runs = build.value(runs);
     enclose(ir, *looping, runs, |_| skipped);

@@ -1,7 +1,7 @@
 //! Loop transformations and cleanups. They work through interfaces, and know no dialect.
 //!
 //! Each transformation first plans, and may decline with a reason that becomes a remark. Then it applies
-//! its plan, and cannot fail. Those that copy code share one [`Budget`] for each function.
+//! its plan, and cannot fail. The loop passes that copy code share one [`Budget`] for each function.
 
 mod budget;
 mod cleanup;
@@ -15,9 +15,9 @@ mod unswitch;
 mod versioning;
 
 pub use budget::Budget;
-pub use cleanup::{Canonicalize, ControlFlowSink, Cse, Inline, Sccp, StripDebugInfo, SymbolDce};
+pub use cleanup::{Canonicalize, ControlFlowSink, Cse, Inline, RegionSimplify, Sccp, StripDebugInfo, SymbolDce};
 use hir_core::interfaces::Loop;
-use hir_core::{Ir, Op, Registry};
+use hir_core::{Diagnostic, Ir, Location, Op, Registry, Severity};
 use hir_pass::RegisterPass;
 pub use licm::LicmConfig;
 pub use optimize::OptimizeLoops;
@@ -38,6 +38,11 @@ pub fn register(registry: &mut Registry) {
     registry.add_pass::<LoopUnroll>();
     registry.add_pass::<ScfForLoopPeeling>();
     cleanup::register(registry);
+}
+
+/// Makes remarks about a loop that may be gone by the time there is something to say.
+fn remark_at(location: Location) -> impl Fn(String) -> Diagnostic {
+    move |message| Diagnostic::new(Severity::Remark, location, message)
 }
 
 /// The loops at or inside `op`, each after those inside it.

@@ -8,6 +8,7 @@ mod config;
 mod depth;
 mod hoist;
 mod memory;
+mod probe;
 mod promote;
 mod pure;
 mod refusal;
@@ -23,6 +24,7 @@ use hir_core::interfaces::{Call, Loop, LoopShape};
 use hir_core::{Diagnostic, Ir, Op, Result, Value};
 use hir_pass::{Pass, PassContext, Snapshot};
 use memory::Footprint;
+pub(crate) use probe::would_rely_on_assumptions;
 use refusal::Refusal;
 
 use crate::{cleanup, guard, loops_innermost_first};
@@ -92,40 +94,6 @@ impl LicmConfig {
     }
 }
 
-/// Whether some op could leave a loop of `nest`, but only if overlap is assumed away.
-pub(crate) fn would_rely_on_assumptions(ir: &Ir, nest: Loop, aliases: &mut Aliases<'_>) -> bool {
-    let (mut depths, mut footprints) = (Depths::default(), HashMap::new());
-    loops_innermost_first(ir, *nest).into_iter().any(|looping| {
-        let (footprint, shape) = (Footprint::of(ir, *looping, aliases, &footprints), looping.shape(ir));
-        let (depth, mut queries) = (depths.of(ir, shape.stages[0].region), LicmConfig::default().clobber_query_cap);
-        let mut fed = |op: Op| depths.is_fed_from_outside(ir, op, depth);
-        let steady_loops: Vec<_> = footprint.inner_loops.iter().copied().filter(|&inner| fed(inner)).collect();
-        let mut is_steady = |touch: &Touch| {
-            let is_near = || touch.op.ancestors(ir).take(2).any(|outer| outer == *looping);
-            let mut is_outside = |value| depths.is_outside(ir, value, depth);
-            let has_fixed_place = match touch.place {
-                Place::Cell(cell) => {
-                    let access = cell.access(ir);
-                    is_outside(access.memref) && access.operands.into_iter().all(is_outside)
-                }
-                _ => touch.op.operands(ir).all(is_outside),
-            };
-            has_fixed_place && is_near() || steady_loops.iter().any(|inner| inner.contains(ir, touch.op))
-        };
-        let found = footprint.touches().iter().filter(|touch| is_steady(touch)).any(|touch| {
-            let is_same = |aliases: &mut Aliases<'_>, other: &Touch| match (touch.place, other.place) {
-                (Place::Cell(own), Place::Cell(other)) => shape.can_carry() && aliases.must_alias(ir, own, other),
-                _ => false,
-            };
-            aliases.assumptions().into_iter().for_each(Vec::clear);
-            footprint.conflict(ir, touch, aliases, &mut queries, &is_same).is_none()
-                && aliases.assumptions().is_some_and(|pairs| !pairs.is_empty())
-        });
-        footprints.insert(*looping, footprint);
-        found
-    })
-}
-
 /// The work on one loop.
 struct Motion<'a, 'c, 'm> {
     config: &'a LicmConfig,
@@ -192,8 +160,8 @@ impl Motion<'_, '_, '_> {
 
     /// Makes a plan, and takes back the assumptions that it made if it fails.
     fn attempt<T>(&mut self, plan: impl FnOnce(&mut Self) -> Result<T, Refusal>) -> Result<T, Refusal> {
-        let assumed = self.aliases.assumptions().map_or(0, |pairs| pairs.len());
-        plan(self).inspect_err(|_| self.aliases.assumptions().into_iter().for_each(|pairs| pairs.truncate(assumed)))
+        let assumed = self.aliases.assumptions().len();
+        plan(self).inspect_err(|_| self.aliases.retract_to(assumed))
     }
 
     fn did(&mut self, ir: &Ir, op: Op, statistic: &'static str, what: &str) {
@@ -202,13 +170,12 @@ impl Motion<'_, '_, '_> {
     }
 
     fn declined(&mut self, ir: &Ir, op: Op, what: &str, refusal: &Refusal) {
-        let obstacle = |remark: Diagnostic| {
-            refusal
-                .obstacle()
-                .filter(|op| op.is_live(ir))
-                .into_iter()
-                .fold(remark, |remark, op| remark.label(op.location(ir), "this is in the way"))
-        };
-        self.context.declined(|| obstacle(op.remark(ir, format_args!("{what}: {refusal}"))));
+        self.context.declined(|| {
+            let remark = op.remark(ir, format_args!("{what}: {refusal}"));
+            match refusal.obstacle().filter(|obstacle| obstacle.is_live(ir)) {
+                Some(obstacle) => remark.label(obstacle.location(ir), "this is in the way"),
+                None => remark,
+            }
+        });
     }
 }

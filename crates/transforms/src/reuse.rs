@@ -52,9 +52,8 @@ pub(crate) fn reuse_loads(ir: &mut Ir, top: Op, aliases: &mut Aliases<'_>, conte
 /// Whether some load in `nest` could be reused, but only if overlap is assumed away.
 pub(crate) fn would_rely_on_assumptions(ir: &Ir, nest: Loop, aliases: &mut Aliases<'_>) -> bool {
     innermost_loops(ir, *nest).into_iter().any(|looping| {
-        aliases.assumptions().into_iter().for_each(Vec::clear);
-        Plan::new(ir, looping, aliases, &mut |_, _| {}).is_some()
-            && aliases.assumptions().is_some_and(|pairs| !pairs.is_empty())
+        aliases.retract_to(0);
+        Plan::new(ir, looping, aliases, &mut |_, _| {}).is_some() && !aliases.assumptions().is_empty()
     })
 }
 
@@ -120,13 +119,13 @@ impl Body {
 
     /// A write that may change the element after `source` in one iteration, or before `load` in the next.
     fn obstacle(&self, ir: &Ir, source: &Step, load: &Step, aliases: &mut Aliases<'_>) -> Option<Op> {
-        let assumed = aliases.assumptions().map_or(0, |pairs| pairs.len());
+        let assumed = aliases.assumptions().len();
         let found = self.writes.iter().find(|&&(order, _, place)| {
             order > source.order && aliases.may_alias(ir, place, Place::Cell(source.access))
                 || order < load.order && aliases.may_alias(ir, place, Place::Cell(load.access))
-        });
-        aliases.assumptions().filter(|_| found.is_some()).into_iter().for_each(|pairs| pairs.truncate(assumed));
-        found.map(|write| write.1)
+        })?;
+        aliases.retract_to(assumed);
+        Some(found.1)
     }
 }
 
@@ -165,8 +164,10 @@ impl Plan {
             && shape.stages.len() == 1
             && !shape.is_tested_at_bottom
             && counter.sign() == Sign::Signed;
-        let (body, block) =
-            (is_plain.then(|| Body::of(ir, looping, variable, aliases))??, shape.stages[0].region.block(ir));
+        if !is_plain {
+            return None;
+        }
+        let (body, block) = (Body::of(ir, looping, variable, aliases)?, shape.stages[0].region.block(ir));
         let stride = if counter.is_subtracted { step.checked_neg()? } else { step };
         let reuse = |load: &Step| {
             let (source, address) = (body.source(load, variable, stride)?, address(ir, *load.access, block, variable)?);
@@ -180,10 +181,11 @@ impl Plan {
         };
         let is_worthwhile =
             !reuses.is_empty() && aliases.ranges.most_trips(ir, looping).is_none_or(|trips| trips >= FEWEST_TRIPS);
-        (is_worthwhile && has_usable_start() && guard::check(ir, looping, &shape).is_ok()).then(|| {
-            let needs_guard = !aliases.ranges.is_known_to_run(ir, looping);
-            Self { looping, counter, variable, reuses, needs_guard }
-        })
+        if !is_worthwhile || !has_usable_start() || guard::check(ir, looping, &shape).is_err() {
+            return None;
+        }
+        let needs_guard = !aliases.ranges.is_known_to_run(ir, looping);
+        Some(Self { looping, counter, variable, reuses, needs_guard })
     }
 
     /// The counter's first value, in a form that its users accept.
@@ -214,10 +216,10 @@ impl Plan {
         };
         let inits: Vec<_> = self.reuses.iter().map(load_first).collect();
         looping.add_carried(ir, &inits);
-        let (passed, state) = (looping.yielded_operands(ir), looping.region_iter_args(ir).to_vec());
-        for (Reuse { source, .. }, operand) in self.reuses.iter().zip(&passed[passed.len() - count..]) {
-            operand.set(ir, source.access(ir).stored.unwrap_or_else(|| source.result(ir, 0)));
-        }
+        let next = |Reuse { source, .. }: &Reuse| source.access(ir).stored.unwrap_or_else(|| source.result(ir, 0));
+        let (passed, state): (Vec<_>, _) =
+            (self.reuses.iter().map(next).collect(), looping.region_iter_args(ir).to_vec());
+        looping.shape(ir).stages[0].pass_last(ir, &passed);
         for (Reuse { load, .. }, &carried) in self.reuses.iter().zip(&state[state.len() - count..]) {
             context.did("loads reused", || load.remark(ir, "took this from the iteration before"));
             load.replace_with(ir, &[carried]);

@@ -10,16 +10,20 @@
 
 mod conditional;
 mod find;
+mod partial_step;
 mod pass;
 mod peel;
 mod points;
+mod site;
+mod specialize;
 mod unroll;
 
-use hir_analysis::Induction;
-use hir_core::interfaces::{Bound, Dimension, Loop};
-use hir_core::{Arithmetic, Builder, Ir, Mapping, Position, Term};
+use hir_analysis::{Induction, Interval, Ranges};
+use hir_core::interfaces::{Bound, Dimension, Loop, RegionBranch};
+use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Value};
+pub use partial_step::ScfForLoopPeeling;
 pub use pass::LoopSplit;
-pub use peel::{LoopPeel, ScfForLoopPeeling};
+pub use peel::LoopPeel;
 pub use unroll::LoopUnroll;
 
 pub use crate::budget::OverBudget;
@@ -47,6 +51,9 @@ pub enum Refusal {
     /// The condition may flip any number of times.
     #[error("the counter may wrap")]
     MayWrap,
+    /// Ranges are known only up to 64 bits.
+    #[error("its counter has more than 64 bits")]
+    TooWide,
     /// There are too few iterations to gain from it.
     #[error("it runs too few times")]
     TooShort,
@@ -56,11 +63,6 @@ pub enum Refusal {
     /// It would be too much code.
     #[error(transparent)]
     OverBudget(#[from] OverBudget),
-}
-
-/// Makes remarks about a loop that may be gone by the time there is something to say.
-fn remark_at(location: hir_core::Location) -> impl Fn(String) -> hir_core::Diagnostic {
-    move |message| hir_core::Diagnostic::new(hir_core::Severity::Remark, location, message)
 }
 
 /// One of the loops that a split gives.
@@ -100,7 +102,7 @@ impl Splittable {
         let shape = looping.shape(ir);
         if !Arithmetic::is_available(ir) {
             return Err(NoGuard::NoDialect.into());
-        } else if looping.results(ir).len() != looping.loop_results(ir).len() {
+        } else if !guard::has_no_other_results(ir, looping) {
             return Err(Refusal::UnknownResults);
         }
         let (counter, recognised) = match looping.dimensions(ir).get(dimension) {
@@ -164,7 +166,7 @@ impl Splittable {
     fn split_on_step(&self, ir: &mut Ir, point: Term) {
         let (first, rest) = (self.looping, self.copy(ir).looping);
         chain(ir, [first, rest]);
-        first.shape(ir).inits.into_iter().for_each(|inits| inits.set(ir, *rest, &first.loop_results(ir).to_vec()));
+        rest.set_init_values(ir, &first.loop_results(ir).to_vec());
         let mut build = Arithmetic::before(ir, *first);
         let (start, bound) = build.range(&self.counter);
         // If the loop is empty, the point may be anywhere.
@@ -187,7 +189,7 @@ impl Splittable {
 
     fn cut(&self, ir: &mut Ir, rest: Loop, point: &Bound) {
         let (first, shape) = (self.looping, self.looping.shape(ir));
-        shape.inits.into_iter().for_each(|inits| inits.set(ir, *rest, &first.loop_results(ir).to_vec()));
+        rest.set_init_values(ir, &first.loop_results(ir).to_vec());
         if !shape.is_tested_at_bottom {
             return first.cut(&mut Builder::before(ir, *first), *rest, self.dimension, point);
         }
@@ -215,10 +217,63 @@ impl Splittable {
     }
 }
 
+impl Splittable {
+    /// The values that the counter may take.
+    fn values(&self, ir: &Ir, ranges: &mut Ranges) -> Interval {
+        let (declared, start) = (ranges.of_counter(ir, &self.counter), ranges.of_ends(ir, &self.counter)[0]);
+        match &self.recognised {
+            Some((induction, _)) if induction.may_wrap(ir, ranges) => {
+                Interval::of_type(self.counter.ty, self.counter.sign())
+            }
+            Some((_, conditional::Form::TestAtTop)) => declared,
+            Some((induction, _)) => ranges.of(ir, induction.variable).get(self.counter.sign()),
+            None if self.looping.shape(ir).is_tested_at_bottom => declared.union(start),
+            None => declared,
+        }
+    }
+
+    /// Builds points as far out as `inputs` and the counter's range allow, where restricted bounds can take them too.
+    /// If the loop still objects, what was built is erased.
+    fn build_points(
+        &self,
+        ir: &mut Ir,
+        inputs: &[Value],
+        points: impl FnOnce(&mut Arithmetic<'_>) -> Vec<Bound>,
+    ) -> Result<Vec<Bound>, Refusal> {
+        let ends = [&self.counter.start, &self.counter.bound];
+        let needed: Vec<_> = ends
+            .into_iter()
+            .flat_map(guard::values_of)
+            .chain(self.counter.step.as_value())
+            .chain(inputs.iter().copied())
+            .collect();
+        let may_divide = ends.iter().any(|end| matches!(end, Bound::Affine(affine) if affine.map.may_be_undefined()));
+        let is_restricted = self.looping.interface::<hir_core::interfaces::Restricted>(ir).is_some() && !may_divide;
+        let can_leave = |outer: &Op| {
+            is_restricted
+                && outer.interface::<RegionBranch>(ir).is_some()
+                && !needed.iter().any(|value| value.is_defined_inside(ir, *outer))
+        };
+        let place = self.looping.ancestors(ir).take_while(can_leave).last().unwrap_or(*self.looping);
+        let (untouched, points) = (place.previous(ir), points(&mut Arithmetic::before(ir, place)));
+        self.check(ir, &points).map(|()| points).inspect_err(|_| {
+            while let Some(built) = place.previous(ir).filter(|&op| Some(op) != untouched) {
+                built.erase(ir);
+            }
+        })
+    }
+}
+
+/// Erases a counted loop that is known never to run.
+fn erase_if_empty(ir: &mut Ir, looping: Loop) -> bool {
+    let never_runs = looping.dimensions(ir).iter().any(|counter| Ranges::default().enters(ir, counter) == Some(false));
+    never_runs && guard::erase_unentered(ir, looping)
+}
+
 /// Puts a copy of a loop right after it, with the same inits, and gives it the loop's users.
 fn chain(ir: &mut Ir, [first, rest]: [Loop; 2]) {
     rest.move_to(ir, Position::after(ir, *first));
-    first.shape(ir).inits.into_iter().for_each(|inits| inits.set(ir, *rest, &first.init_values(ir).to_vec()));
+    rest.set_init_values(ir, &first.init_values(ir).to_vec());
     for position in 0..first.results(ir).len() {
         first.result(ir, position).replace_uses(ir, rest.result(ir, position));
     }

@@ -20,8 +20,8 @@ use hir_pass::{Pass, PassContext, Snapshot};
 use crate::budget::{Budget, OverBudget};
 use crate::guard::{self, NoGuard};
 use crate::licm::{self, LicmConfig};
-use crate::reuse;
 use crate::selection::Selection;
+use crate::{remark_at, reuse};
 
 /// How often a loop is taken to run, unless it is known to run less.
 const USUAL_TRIPS: u64 = 64;
@@ -63,8 +63,9 @@ impl Pass for LoopVersioning {
             {
                 continue;
             }
+            let remark = remark_at(nest.location(ir));
             if let Err(refusal) = self.version(ir, nest, context) {
-                context.declined(|| nest.remark(ir, format_args!("this loop is not versioned: {refusal}")));
+                context.declined(|| remark(format!("this loop is not versioned: {refusal}")));
             }
         }
         Ok(())
@@ -86,6 +87,7 @@ impl LoopVersioning {
     fn version(&self, ir: &mut Ir, nest: Loop, context: &mut PassContext<'_>) -> Result<(), Refusal> {
         let address =
             guard::require_dialects(ir).and(ir.context().service::<AddressOps>().copied().ok_or(NoGuard::NoDialect))?;
+        // A copy that is dropped still counts, which bounds the time and the memory that go into trying.
         Budget::of(context, ir).spend(ir, *nest, 1)?;
         let undecided = Arithmetic::before(ir, *nest).value(Term::boolean(true));
         let choice = guard::enclose(ir, *nest, undecided, |builder: &mut Builder<'_>| {
@@ -96,17 +98,18 @@ impl LoopVersioning {
         let mut trial = context.tentative();
         LicmConfig::default().move_code(ir, *nest, &mut aliases, &mut trial);
         reuse::reuse_loads(ir, *nest, &mut aliases, &mut trial);
-        let mut pairs = aliases.assumptions().map(std::mem::take).unwrap_or_default();
+        let mut pairs = aliases.assumptions().to_vec();
         pairs.sort_unstable();
         pairs.dedup();
         let [fast, slow] = [0, 1].map(|arm| estimated_ops(ir, choice.region(ir, arm), &mut aliases.ranges));
         if pairs.is_empty() || pairs.len() > self.max_pairs || slow - fast < TEST_OPS * pairs.len() as f64 {
-            let refusal =
-                if pairs.len() > self.max_pairs { Refusal::TooManyPairs(pairs.len()) } else { Refusal::NoGain };
-            context.declined(|| choice.remark(ir, format_args!("this loop is not versioned: {refusal}")));
             Selection::of(ir, choice).into_iter().for_each(|choice| choice.replace_with(ir, choice.0.region(ir, 1)));
             undecided.defining_op(ir).into_iter().for_each(|constant| constant.erase(ir));
-            return Ok(());
+            return Err(if pairs.len() > self.max_pairs {
+                Refusal::TooManyPairs(pairs.len())
+            } else {
+                Refusal::NoGain
+            });
         }
         context.did("nests versioned", || {
             choice.remark(

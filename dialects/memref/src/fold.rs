@@ -49,7 +49,9 @@ pub fn see_through_casts(ir: &mut Ir, op: Op, spared: Option<usize>) -> bool {
             .then_some((position, source))
     };
     let found = op.operands(ir).enumerate().find_map(source);
-    found.map(|(position, source)| op.set_operand(ir, position, source)).is_some()
+    let Some((position, source)) = found else { return false };
+    op.set_operand(ir, position, source);
+    true
 }
 
 macro_rules! through_casts {
@@ -66,7 +68,11 @@ through_casts!(Load None, Store Some(0), Dealloc None, Dim None);
 
 impl Canonicalize for CopyOp {
     fn canonicalize(self, ir: &mut Ir) -> bool {
-        (self.source(ir) == self.target(ir)).then(|| self.erase(ir)).is_some()
+        let is_onto_itself = self.source(ir) == self.target(ir);
+        if is_onto_itself {
+            self.erase(ir);
+        }
+        is_onto_itself
     }
 }
 

@@ -24,6 +24,10 @@ pub trait ConditionalOpInterface {
 }
 
 impl Conditional {
+    /// The `i1` that it tests, if that is its kind of test.
+    pub fn condition(self, ir: &Ir) -> Option<Value> {
+        if let Test::Value(condition) = self.test(ir) { Some(condition) } else { None }
+    }
     /// Builds an `i1` that says whether its test holds.
     pub fn evaluate(self, build: &mut Arithmetic<'_>) -> Value {
         let (set, operands) = match self.test(build) {

@@ -66,6 +66,13 @@ pub trait LoopLikeOpInterface {
         self.shape(ir).inits.map_or_else(Vec::new, |inits| inits.uses(ir, *self).collect())
     }
 
+    /// Makes it start with other values.
+    fn set_init_values(self, ir: &mut Ir, values: &[Value]) {
+        if let Some(inits) = self.shape(ir).inits {
+            inits.set(ir, *self, values);
+        }
+    }
+
     /// What it carries, as an iteration receives it.
     fn region_iter_args(self, ir: &Ir) -> Values<'_> {
         self.shape(ir).stages[0].state(ir)

@@ -306,6 +306,11 @@ impl Op {
         std::iter::successors(self.parent(ir), |op| op.parent(ir))
     }
 
+    /// The regions around it, from the nearest to that of the root.
+    pub fn enclosing_regions(self, ir: &Ir) -> impl Iterator<Item = Region> {
+        std::iter::successors(self.parent_region(ir), |region| region.parent(ir)?.parent_region(ir))
+    }
+
     /// Whether `other` is this op or lies inside it.
     pub fn contains(self, ir: &Ir, other: Op) -> bool {
         self == other || !self.is_leaf(ir) && other.ancestors(ir).any(|ancestor| ancestor == self)

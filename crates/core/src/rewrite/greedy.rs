@@ -129,7 +129,10 @@ impl Op {
 #[inline]
 fn erase_if_unused(ir: &mut Ir, op: Op) -> bool {
     let is_dead = !op.is_used(ir) && !op.has_regions(ir) && op.is_dispensable(ir);
-    is_dead.then(|| op.erase(ir)).is_some()
+    if is_dead {
+        op.erase(ir);
+    }
+    is_dead
 }
 
 type Constants = HashMap<(Block, &'static Schema, Option<Attr>, Type), Op>;
@@ -156,7 +159,10 @@ fn pool(ir: &mut Ir, op: Op, constants: &mut Constants) -> bool {
                 previous.has_flag(ir, Flags::CONSTANT) && constants.get(&key(ir, previous)) == Some(&previous)
             };
             let is_at_top = op.block(ir) == Some(home) && op.previous(ir).is_none_or(is_pooled);
-            (!is_at_top).then(|| op.move_to(ir, Position::start(ir, home))).is_some()
+            if !is_at_top {
+                op.move_to(ir, Position::start(ir, home));
+            }
+            !is_at_top
         }
     }
 }
@@ -180,5 +186,7 @@ fn fold(ir: &mut Ir, op: Op) -> bool {
         Term::Constant(attr) => builder.constant(attr, op.result(&builder, position).ty(&builder), Some(op)),
     };
     let values: Option<SmallVec<[_; 2]>> = folded.0.into_iter().enumerate().map(materialize).collect();
-    values.map(|values| op.replace_with(ir, &values)).is_some()
+    let Some(values) = values else { return false };
+    op.replace_with(ir, &values);
+    true
 }

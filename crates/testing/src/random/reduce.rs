@@ -25,7 +25,10 @@ pub(super) fn reduce(context: &Context, program: String, fails: &dyn Fn(&str) ->
     let attempt = |module: &mut Module, edit: &dyn Fn(&mut Module) -> Option<()>| {
         let mut copy = module.clone();
         let is_kept = edit(&mut copy).is_some() && copy.verify().is_ok() && fails(&copy.to_string());
-        is_kept.then(|| *module = copy).is_some()
+        if is_kept {
+            *module = copy;
+        }
+        is_kept
     };
     loop {
         let (symbols, ir) = (module.body().ops(&module).collect::<Vec<_>>(), generated(&mut module));

@@ -4,7 +4,7 @@ use hir_core::interfaces::{Assertion, Branch, Computation, EffectKind, Loop};
 use hir_core::rewrite::{Canonicalizable, affected_by, apply_greedily};
 use hir_core::traits::{Commutative, ConstantLike, NoMemoryEffect};
 use hir_core::{Ir, Op, Result};
-use hir_pass::{Pass, PassContext};
+use hir_pass::{OptionValue, Pass, PassContext};
 
 use super::{branches, integers, liveness, loops, selections};
 use crate::selection::Selection;
@@ -15,11 +15,35 @@ hir_pass::define! {
         /// The most rounds of rewriting, or -1 for no limit.
         max_iterations: i64 = 10,
         /// With 'disabled', blocks and their arguments are left as they are.
-        region_simplify: String = "normal".into(),
+        region_simplify: RegionSimplify = RegionSimplify::Normal,
         /// Go from the first op to the last, and not the other way.
         top_down: bool = true,
         /// Fail if the last round still changed something.
         test_convergence: bool = false,
+    }
+}
+
+/// Whether [`Canonicalize`] simplifies blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RegionSimplify {
+    /// It does not.
+    Disabled,
+    /// It does. mlir-opt's `aggressive` is read as this too.
+    Normal,
+}
+
+impl OptionValue for RegionSimplify {
+    fn set(&mut self, text: &str) -> Result<(), String> {
+        *self = match text {
+            "disabled" => Self::Disabled,
+            "normal" | "aggressive" => Self::Normal,
+            _ => return Err("disabled, normal or aggressive".into()),
+        };
+        Ok(())
+    }
+
+    fn text(&self) -> String {
+        if *self == Self::Disabled { "disabled" } else { "normal" }.into()
     }
 }
 
@@ -67,7 +91,7 @@ impl Canonicalize {
     }
 
     fn remove_dead(&self, ir: &mut Ir) {
-        let simplifies_blocks = self.region_simplify != "disabled";
+        let simplifies_blocks = self.region_simplify != RegionSimplify::Disabled;
         if simplifies_blocks {
             branches::simplify_regions(ir);
         }
@@ -108,16 +132,19 @@ fn move_constant_right(ir: &mut Ir, op: Op) -> bool {
         && operands.len() == 2
         && operands.at(0).constant(ir).is_some()
         && operands.at(1).constant(ir).is_none();
+    if is_backwards {
+        op.splice_operands(ir, 0..2, &[operands.at(1), operands.at(0)]);
+    }
     is_backwards
-        .then(|| [operands.at(1), operands.at(0)])
-        .map(|swapped| op.splice_operands(ir, 0..2, &swapped))
-        .is_some()
 }
 
 fn erase_true_assertion(ir: &mut Ir, op: Op) -> bool {
     let holds =
         op.interface::<Assertion>(ir).is_some_and(|assertion| assertion.asserted(ir).constant_i64(ir) == Some(-1));
-    holds.then(|| op.erase(ir)).is_some()
+    if holds {
+        op.erase(ir);
+    }
+    holds
 }
 
 /// A buffer that is only written and freed is not needed.
@@ -138,6 +165,9 @@ fn erase_unread_buffer(ir: &mut Ir, op: Op) -> bool {
             && user.operands(ir).filter(|&operand| operand == buffer).count() == 1
             && only(user, buffer, &[EffectKind::Write, EffectKind::Free])
     };
-    let ops: Option<Vec<_>> = buffer.users(ir).all(is_pointless).then(|| buffer.users(ir).chain([op]).collect());
-    ops.map(|ops| ir.erase_all(&ops)).is_some()
+    let is_unread = buffer.users(ir).all(is_pointless);
+    if is_unread {
+        ir.erase_all(&buffer.users(ir).chain([op]).collect::<Vec<_>>());
+    }
+    is_unread
 }

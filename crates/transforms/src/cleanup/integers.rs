@@ -72,12 +72,10 @@ fn simpler(build: &mut Arithmetic<'_>, result: Value, expression: Expression) ->
                 || from <= through
                     && (sign == first_sign || first_sign == Sign::Unsigned && from < through)
                     && from != through;
-            let is_plain = [source, result].iter().all(|value| value.ty(build).is_signless_integer())
-                || middle.ty(build) != hir_core::Type::INDEX;
             let are_signless = [source, result]
                 .iter()
                 .all(|value| !value.ty(build).is_integer() || value.ty(build).is_signless_integer());
-            (is_same && is_plain && are_signless && middle.ty(build) != hir_core::Type::INDEX)
+            (is_same && are_signless && middle.ty(build) != hir_core::Type::INDEX)
                 .then(|| build.cast(source, result.ty(build), first_sign))
         }
         _ => None,
@@ -93,6 +91,8 @@ pub(super) fn simplify(ir: &mut Ir, op: Computation) -> bool {
         return false;
     }
     let mut build = Arithmetic::before(ir, *op);
-    let value = simpler(&mut build, result, expression).map(|term| build.value(term));
-    value.map(|value| op.replace_with(ir, &[value])).is_some()
+    let Some(term) = simpler(&mut build, result, expression) else { return false };
+    let value = build.value(term);
+    op.replace_with(ir, &[value]);
+    true
 }

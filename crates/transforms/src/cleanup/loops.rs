@@ -9,8 +9,7 @@ use crate::guard;
 pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
     let shape = looping.shape(ir);
     let fewest_trips = looping.dimensions(ir).iter().filter_map(|counter| counter.trip_count(ir)).min();
-    if fewest_trips == Some(0) && !shape.is_tested_at_bottom && guard::gives_only_its_state(ir, looping) {
-        looping.replace_with(ir, &looping.init_values(ir).to_vec());
+    if fewest_trips == Some(0) && guard::erase_unentered(ir, looping) {
         return true;
     }
     fewest_trips == Some(1) && looping.promote_if_single_iteration(ir)
@@ -19,7 +18,11 @@ pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
 }
 
 fn replace(ir: &mut Ir, value: Value, replacement: Value) -> bool {
-    (value.is_used(ir) && value != replacement).then(|| value.replace_uses(ir, replacement)).is_some()
+    let is_change = value.is_used(ir) && value != replacement;
+    if is_change {
+        value.replace_uses(ir, replacement);
+    }
+    is_change
 }
 
 /// Makes the users of a carried value that never changes use its init, and those of an invariant that is only handed on use it directly.
@@ -62,8 +65,7 @@ pub(crate) fn forward_unchanged_state(ir: &mut Ir, looping: Loop, shape: &LoopSh
 fn merge_duplicates(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
     let Some((stage, exit)) = shape.exit(ir) else { return false };
     let (tester, next, mut has_changed) = (shape.stages[stage], shape.stages.get(stage + 1), false);
-    let (condition, mut first_positions) =
-        (exit.condition().values(ir, tester.region.terminator(ir)).at(0), HashMap::new());
+    let (condition, mut first_positions) = (shape.exit_condition(ir), HashMap::new());
     for (position, value) in tester.next_state(ir).to_vec().into_iter().enumerate() {
         let first = *first_positions.entry(value).or_insert(position);
         let receivers = |ir: &Ir, at| [Some(looping.loop_results(ir).at(at)), next.map(|next| next.state(ir).at(at))];
@@ -71,7 +73,7 @@ fn merge_duplicates(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
             [false, true].into_iter().zip(receivers(ir, position).into_iter().zip(receivers(ir, first)))
         {
             let (Some(receiver), Some(mut same)) = pair else { continue };
-            if value == condition && receiver.is_used(ir) && Arithmetic::is_available(ir) {
+            if Some(value) == condition && receiver.is_used(ir) && Arithmetic::is_available(ir) {
                 same =
                     Arithmetic::before(ir, *looping).value(Term::boolean(goes_on == matches!(exit, Exit::Unless(_))));
             }
@@ -84,9 +86,8 @@ fn merge_duplicates(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
 /// A loop whose exit is always taken is just its first stages.
 fn inline_if_left_at_once(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
     let Some((last, exit)) = shape.exit(ir) else { return false };
-    let known = exit.condition().values(ir, shape.stages[last].region.terminator(ir)).at(0).constant_i64(ir);
-    let is_plain = looping.results(ir).len() == looping.loop_results(ir).len()
-        && shape.stages.iter().all(|stage| stage.region.arguments(ir).len() == stage.state(ir).len());
+    let known = shape.exit_condition(ir).and_then(|condition| condition.constant_i64(ir));
+    let is_plain = guard::has_no_other_results(ir, looping) && shape.takes_only_state(ir);
     if !is_plain || known.is_none_or(|bit| (bit != 0) != matches!(exit, Exit::When(_))) {
         return false;
     }

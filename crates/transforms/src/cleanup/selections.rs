@@ -24,7 +24,7 @@ pub(super) fn simplify(ir: &mut Ir, selection: Selection) -> bool {
 }
 
 fn condition_of(ir: &Ir, op: Op) -> Option<Value> {
-    if let Test::Value(condition) = op.interface::<Conditional>(ir)?.test(ir) { Some(condition) } else { None }
+    op.interface::<Conditional>(ir)?.condition(ir)
 }
 
 /// The region that is known to be the one that runs, if it can stand in the op's place.
@@ -36,10 +36,9 @@ fn sure_region(ir: &Ir, Selection(branch): Selection) -> Option<Region> {
         [BranchPoint::Parent] => branch.regions(ir).find(|region| region.is_empty(ir)),
         _ => {
             let condition = condition_of(ir, *branch)?;
-            let mut around =
-                std::iter::successors(branch.parent_region(ir), |region| region.parent(ir)?.parent_region(ir))
-                    .take(LOOKOUT);
-            around
+            branch
+                .enclosing_regions(ir)
+                .take(LOOKOUT)
                 .find(|region| region.parent(ir).and_then(|outer| condition_of(ir, outer)) == Some(condition))
                 .map(|outer| branch.region(ir, outer.position(ir)))
         }
@@ -94,7 +93,10 @@ fn drop_empty_else(ir: &mut Ir, op: Op) -> bool {
     let otherwise = op.region(ir, 1);
     let is_empty =
         op.results(ir).is_empty() && otherwise.entry(ir).is_some_and(|block| block.body(ir).next().is_none());
-    is_empty.then(|| otherwise.clear(ir)).is_some()
+    if is_empty {
+        otherwise.clear(ir);
+    }
+    is_empty
 }
 
 /// Two conditionals in a row with one condition are one.

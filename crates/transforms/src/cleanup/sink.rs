@@ -25,8 +25,7 @@ impl Pass for ControlFlowSink {
 
 /// The region of an op in `block` that holds `user`.
 fn region_within(ir: &Ir, block: Block, user: Op) -> Option<Region> {
-    let outwards = std::iter::successors(user.parent_region(ir), |region| region.parent(ir)?.parent_region(ir));
-    outwards
+    user.enclosing_regions(ir)
         .take_while(|&region| Some(region) != block.region(ir))
         .find(|region| region.parent(ir).is_some_and(|op| op.block(ir) == Some(block)))
 }

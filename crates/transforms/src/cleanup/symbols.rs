@@ -60,18 +60,11 @@ pub(super) fn erase_unreachable(ir: &mut Ir, may_erase: &dyn Fn(Name) -> bool, o
     let dead: Vec<_> = private.into_values().collect();
     ir.erase_all(&dead);
     let is_table = |child: &&mut Ir| child.root().has::<SymbolTable>(child);
-    let from_outside = |child: &Ir| {
-        let mut names = HashSet::new();
-        names.extend(
-            child
-                .root()
-                .symbol_name(child)
-                .filter(|name| mentioned.contains(name) || outside.contains(name))
-                .map(|_| ())
-                .into_iter()
-                .flat_map(|()| mentioned.union(outside).copied()),
-        );
-        names
+    let from_outside = |child: &Ir| match child.root().symbol_name(child) {
+        Some(name) if mentioned.contains(&name) || outside.contains(&name) => {
+            mentioned.union(outside).copied().collect()
+        }
+        _ => HashSet::new(),
     };
     dead.len() as u64
         + ir.children_mut()

@@ -8,7 +8,7 @@
 //! observable before it. If it stood under conditions that are invariant too, it takes them along.
 
 use hir_analysis::{Object, Place, Ranges, Touch};
-use hir_core::interfaces::{Conditional, EffectKind, Loop, MemoryAccess, RegionBranch, Test};
+use hir_core::interfaces::{Conditional, EffectKind, Loop, MemoryAccess, RegionBranch};
 use hir_core::limits::recurse;
 use hir_core::traits::{NoMemoryEffect, Terminator};
 use hir_core::{Arithmetic, Block, Ir, Op, SmallVec, Term, Value};
@@ -51,7 +51,7 @@ impl Motion<'_, '_, '_> {
     pub(super) fn hoist(&mut self, ir: &mut Ir) {
         let mut reach = Ok(Path { stage: 0, conditions: SmallVec::new() });
         for (position, stage) in self.shape.stages.clone().into_iter().enumerate() {
-            reach.iter_mut().for_each(|path| path.stage = position);
+            reach = reach.map(|path| Path { stage: position, ..path });
             self.scan(ir, stage.region.block(ir), &mut reach);
         }
     }
@@ -75,9 +75,11 @@ impl Motion<'_, '_, '_> {
             } else if op.has::<NoMemoryEffect>(ir) {
                 self.regroup(ir, op);
             } else if op.interface::<MemoryAccess>(ir).is_some() {
-                self.reached.extend(
-                    reach.iter().map(|path| Reached { op, path: path.clone() }).take(self.footprint.touches().len()),
-                );
+                if let Ok(path) = reach
+                    && !self.footprint.touches().is_empty()
+                {
+                    self.reached.push(Reached { op, path: path.clone() });
+                }
             } else if reach.is_ok() && self.aliases.conduct(ir, op).is_observable() {
                 *reach = Err(Refusal::AfterObservable(op));
             }
@@ -87,27 +89,26 @@ impl Motion<'_, '_, '_> {
     /// An inner loop has had its turn, so only the regions of other ops are searched.
     fn scan_inside(&mut self, ir: &mut Ir, op: Op, reach: &mut Reach) {
         let is_open = op.interface::<RegionBranch>(ir).is_some() && op.interface::<Loop>(ir).is_none();
-        let test = op
-            .interface::<Conditional>(ir)
-            .and_then(|op| if let Test::Value(test) = op.test(ir) { Some(test) } else { None });
+        let test = op.interface::<Conditional>(ir).and_then(|op| op.condition(ir));
         let test = test.filter(|&test| self.is_invariant(ir, test));
         for region in op.regions(ir).to_vec().into_iter().filter(|_| is_open) {
-            let mut inside = reach.clone().and_then(|mut path| {
-                path.conditions.push((
-                    test.filter(|_| path.conditions.len() < MOST_CONDITIONS).ok_or(Refusal::Conditional(op))?,
-                    region.position(ir) == 0,
-                ));
-                Ok(path)
-            });
+            let mut inside = match (reach.clone(), test) {
+                (Ok(mut path), Some(test)) if path.conditions.len() < MOST_CONDITIONS => {
+                    path.conditions.push((test, region.position(ir) == 0));
+                    Ok(path)
+                }
+                (outside, _) => outside.and(Err(Refusal::Conditional(op))),
+            };
             for block in region.blocks(ir).collect::<Vec<_>>() {
                 self.scan(ir, block, &mut inside);
                 inside = inside.and(Err(Refusal::Conditional(op)));
             }
         }
-        if reach.is_ok() && self.footprint.observable.is_some() {
-            *reach = Footprint::of(ir, op, self.aliases, self.inner)
-                .observable
-                .map_or(reach.clone(), |op| Err(Refusal::AfterObservable(op)));
+        if reach.is_ok()
+            && self.footprint.observable.is_some()
+            && let Some(observable) = Footprint::of(ir, op, self.aliases, self.inner).observable
+        {
+            *reach = Err(Refusal::AfterObservable(observable));
         }
     }
 
@@ -189,7 +190,9 @@ impl Motion<'_, '_, '_> {
         if touches_memory {
             self.footprint.retain(|touch| !op.contains(ir, touch.op) && Some(touch.op) != free);
         }
-        path.iter().for_each(|path| self.ensure_entry(ir, path.stage));
+        if let Some(path) = &path {
+            self.ensure_entry(ir, path.stage);
+        }
         let condition = path.and_then(|path| path.condition(&mut Arithmetic::before(ir, *self.looping)));
         self.looping.move_out_of_loop(ir, op);
         if let Some(condition) = condition {

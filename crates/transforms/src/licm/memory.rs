@@ -139,23 +139,24 @@ impl Footprint {
     ) -> Option<Op> {
         let matters = |other: &&Touch| other.kind != EffectKind::Allocate && (touch.is_write() || other.is_write());
         if self.count > FEW_TOUCHES {
-            let assumed = aliases.assumptions().map_or(0, |pairs| pairs.len());
+            let assumed = aliases.assumptions().len();
             let shares_memory = |other: &&Touch| aliases.may_share_memory(ir, touch.place, other.place);
             let sharer =
                 self.overflow.or_else(|| self.coarse.iter().filter(matters).find(shares_memory).map(|other| other.op));
             if sharer.is_none() || !self.is_precise() {
                 return sharer;
             }
-            aliases.assumptions().into_iter().for_each(|pairs| pairs.truncate(assumed));
+            aliases.retract_to(assumed);
         }
-        let may_alias = |other: &&Touch| {
-            aliases.may_share_memory(ir, touch.place, other.place)
-                && !is_exempt(aliases, other)
-                && queries
-                    .checked_sub(1)
-                    .map(|left| *queries = left)
-                    .is_none_or(|()| aliases.may_alias(ir, touch.place, other.place))
-        };
-        self.precise.iter().filter(matters).find(may_alias).map(|other| other.op)
+        for other in self.precise.iter().filter(matters) {
+            if aliases.may_share_memory(ir, touch.place, other.place) && !is_exempt(aliases, other) {
+                let Some(left) = queries.checked_sub(1) else { return Some(other.op) };
+                *queries = left;
+                if aliases.may_alias(ir, touch.place, other.place) {
+                    return Some(other.op);
+                }
+            }
+        }
+        None
     }
 }

@@ -147,7 +147,9 @@ impl Motion<'_, '_, '_> {
         self.did(ir, *model, "cells promoted", "kept this cell in a carried value");
         self.footprint.retain(|touch| !promotion.involved.contains_key(&touch.op));
         self.reached.retain(|reached| !promotion.involved.contains_key(&reached.op));
-        path.iter().for_each(|path| self.ensure_entry(ir, path.stage));
+        if let Some(path) = path {
+            self.ensure_entry(ir, path.stage);
+        }
 
         let (ty, mut before) = (model.access(ir).memref.ty(ir).element(), Arithmetic::before(ir, *self.looping));
         let condition = path.as_ref().and_then(|path| path.condition(&mut before));
@@ -164,11 +166,10 @@ impl Motion<'_, '_, '_> {
             Threader { involved: &promotion.involved, stored_flag: flags.map(|flags| flags[1]), first_value };
         let last = threader.op(ir, *self.looping, [first].into_iter().chain(flags.map(|flags| flags[0])).collect());
         first.replace_uses_if(ir, last[0], |_, operand| operand.op == store);
-        last.get(1)
-            .copied()
-            .or(condition)
-            .into_iter()
-            .for_each(|condition| _ = guard::enclose_with_placeholders(ir, store, condition));
+        let flag = last.get(1).copied();
+        if let Some(condition) = flag.or(condition) {
+            guard::enclose_with_placeholders(ir, store, condition);
+        }
     }
 }
 
@@ -186,17 +187,25 @@ impl Threader<'_> {
         ops.into_iter().fold(state, |state, op| recurse(|| self.op(ir, op, state)))
     }
 
+    fn access(&self, ir: &mut Ir, op: MemoryAccess, state: Vec<Value>) -> Vec<Value> {
+        if let Some(stored) = op.access(ir).stored {
+            op.erase(ir);
+            return [stored].into_iter().chain(self.stored_flag).collect();
+        }
+        if self.first_value == FirstValue::InMemory && Some(state[1]) != self.stored_flag {
+            let mut build = Arithmetic::before(ir, *op);
+            let is_untouched = build.not(state[1]);
+            let is_untouched = build.value(is_untouched);
+            guard::enclose(ir, *op, is_untouched, |_| vec![state[0]]);
+        } else {
+            op.replace_with(ir, &[state[0]]);
+        }
+        state
+    }
+
     fn op(&self, ir: &mut Ir, op: Op, state: Vec<Value>) -> Vec<Value> {
-        if let Some(stored) = op.interface::<MemoryAccess>(ir).map(|access| access.access(ir).stored) {
-            if stored.is_none() && self.first_value == FirstValue::InMemory && Some(state[1]) != self.stored_flag {
-                let mut build = Arithmetic::before(ir, op);
-                let is_untouched = build.not(state[1]);
-                let is_untouched = build.value(is_untouched);
-                guard::enclose(ir, op, is_untouched, |_| vec![state[0]]);
-                return state;
-            }
-            op.replace_with(ir, &state[..stored.is_none().into()]);
-            return stored.map_or(state, |value| [value].into_iter().chain(self.stored_flag).collect());
+        if let Some(access) = op.interface(ir) {
+            return self.access(ir, access, state);
         }
         match (self.involved[&op], op.interface::<Loop>(ir), Selection::of(ir, op)) {
             (true, Some(looping), _) => {
@@ -204,10 +213,8 @@ impl Threader<'_> {
                 for stage in looping.shape(ir).stages {
                     let received = stage.state(ir);
                     let received = received.slice(received.len() - state.len()..).to_vec();
-                    let (passed, terminator) =
-                        (self.block(ir, stage.region.block(ir), received), stage.region.terminator(ir));
-                    let end = stage.passed.map_or(0, |field| field.range(ir, terminator).end);
-                    terminator.splice_operands(ir, end - state.len()..end, &passed);
+                    let passed = self.block(ir, stage.region.block(ir), received);
+                    stage.pass_last(ir, &passed);
                 }
                 let results = looping.loop_results(ir);
                 results.slice(results.len() - state.len()..).to_vec()

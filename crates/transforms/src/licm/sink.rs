@@ -26,13 +26,10 @@ impl Motion<'_, '_, '_> {
             for stage in 0..self.shape.stages.len() {
                 let outlets: Vec<_> = outlets.iter().filter(|outlet| outlet.stage == stage).collect();
                 let ops = self.only_for(ir, stage, &outlets);
-                match ops
-                    .first()
-                    .map(|&op| (op, self.check_entry(ir, stage).and(guard::require_dialects(ir).map_err(Into::into))))
-                {
-                    Some((_, Ok(_))) => self.sink_past_exit(ir, stage, &outlets, &ops),
-                    Some((op, Err(refusal))) => self.declined(ir, op, "not sunk", &refusal),
-                    None => {}
+                let Some(&last) = ops.first() else { continue };
+                match self.check_entry(ir, stage).and(guard::require_dialects(ir).map_err(Into::into)) {
+                    Ok(_) => self.sink_past_exit(ir, stage, &outlets, &ops),
+                    Err(refusal) => self.declined(ir, last, "not sunk", &refusal),
                 }
             }
         }
@@ -113,7 +110,7 @@ impl Motion<'_, '_, '_> {
             results.slice(results.len() - needed.len()..).to_vec(),
             producer.passed.map_or(0..0, |field| field.range(ir, terminator)),
         );
-        terminator.splice_operands(ir, passed.end - needed.len()..passed.end, &needed);
+        producer.pass_last(ir, &needed);
         for outlet in outlets {
             let value = terminator.operand(ir, passed.start + outlet.position);
             if is_made_there(ir, value) {

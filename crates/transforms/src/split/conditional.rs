@@ -43,7 +43,7 @@ impl Form {
             .types(ir)
             .all(|ty| guard::has_placeholder(ty) || looping.init_values(ir).types(ir).any(|own| own == ty));
         let suits_bottom = induction.tests_successor || is_all_before && has_fillers;
-        if shape.stages.iter().any(|stage| stage.region.arguments(ir).len() != stage.state(ir).len()) {
+        if !shape.takes_only_state(ir) {
             Err(Refusal::UnknownResults)
         } else if until_test.len() == 1 && !after_test.is_empty() && !suits_bottom && guard::can_repeat(ir, until_test)
         {
@@ -79,9 +79,7 @@ fn export(ir: &mut Ir, looping: Loop, shape: &LoopShape, values: &[Value], fille
         values.iter().zip(fillers).filter(|(value, _)| !positions.contains_key(*value)).unzip();
     positions.extend(missing.iter().copied().zip(stage.next_state(ir).len()..));
     looping.add_carried(ir, &fillers);
-    let terminator = stage.region.terminator(ir);
-    let end = stage.passed.map_or(0, |passed| passed.range(ir, terminator).end);
-    terminator.splice_operands(ir, end - missing.len()..end, &missing);
+    stage.pass_last(ir, &missing);
     values.iter().map(|value| looping.loop_results(ir).at(positions[value])).collect()
 }
 
@@ -129,7 +127,7 @@ pub(super) fn cut(ir: &mut Ir, [first, rest]: [Loop; 2], form: Form, point: Term
 
     if form == Form::TestAtTop {
         let state = export(ir, first, &shape, &shape.stages[0].state(ir).slice(..inits.len()).to_vec(), &inits);
-        return rest.shape(ir).inits.into_iter().for_each(|field| field.set(ir, *rest, &state));
+        return rest.set_init_values(ir, &state);
     }
     let witness = export(ir, first, &shape, &[if is_merged { tested } else { original }], &[filler])[0];
     let (left_with, mut seam) = (first.loop_results(ir).slice(..results).to_vec(), Arithmetic::before(ir, *rest));
@@ -144,7 +142,7 @@ pub(super) fn cut(ir: &mut Ir, [first, rest]: [Loop; 2], form: Form, point: Term
     if !is_entered {
         handed = skip_unless_before(ir, [*first, *rest], (is_before, start, point), handed, &inits);
     }
-    rest.shape(ir).inits.into_iter().for_each(|field| field.set(ir, *rest, &handed[1..=inits.len()]));
+    rest.set_init_values(ir, &handed[1..=inits.len()]);
     guard::enclose(ir, *rest, handed[0], |_| handed[1 + inits.len()..].to_vec());
 }
 

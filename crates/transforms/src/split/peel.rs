@@ -8,9 +8,10 @@ use hir_core::{Arithmetic, Ir, Result, Term};
 use hir_pass::{Pass, PassContext};
 
 use super::conditional::{self, Form};
-use super::pass::erase_if_empty;
+use super::erase_if_empty;
 use super::points::advance;
-use super::{Refusal, Splittable, remark_at};
+use super::{Refusal, Splittable};
+use crate::remark_at;
 use crate::{Budget, guard, loops_innermost_first};
 
 hir_pass::define! {
@@ -45,10 +46,11 @@ fn straighten(ir: &mut Ir, looping: Loop) {
     if erase_if_empty(ir, looping) || shape.is_parallel || counter.start.as_term().is_none() {
         return;
     }
-    let is_entered = Ranges::default().is_known_to_run(ir, looping);
-    if is_entered || guard::check(ir, looping, &shape).map(|()| guard::guard_loop(ir, looping)).is_ok() {
-        looping.replace_with_first_iteration(ir);
+    if !Ranges::default().is_known_to_run(ir, looping) {
+        let Ok(()) = guard::check(ir, looping, &shape) else { return };
+        guard::guard_loop(ir, looping);
     }
+    looping.replace_with_first_iteration(ir);
 }
 
 impl LoopPeel {
@@ -102,99 +104,4 @@ impl Pass for LoopPeel {
         }
         Ok(())
     }
-}
-
-hir_pass::define! {
-    /// Takes the last, partial step out of each counted loop, so that a tile in the main loop is always full.
-    pub struct ScfForLoopPeeling = "scf-for-loop-peeling" {
-        /// Take out the first iteration instead.
-        peel_front: bool = false,
-        /// Leave the loops inside an iteration that was taken out as they are.
-        skip_partial: bool = true,
-    }
-}
-
-impl Pass for ScfForLoopPeeling {
-    fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        let mut loops = loops_innermost_first(ir, ir.root());
-        loops.retain(|looping| matches!(looping.shape(ir).control, hir_core::interfaces::Control::Counted(_)));
-        // A copy that is made before its inner loops are peeled stays as it is.
-        if self.skip_partial && !self.peel_front {
-            loops.reverse();
-        }
-        for looping in loops {
-            let (remark, budget) = (remark_at(looping.location(ir)), Budget::of(context, ir));
-            let outcome = if self.peel_front {
-                LoopPeel::default().peel(ir, looping, budget).map(|_| true)
-            } else {
-                peel_partial_step(ir, looping, budget)
-            };
-            match outcome {
-                Ok(true) => context.did("loops peeled", || remark("peeled".into())),
-                Ok(false) => {}
-                Err(refusal) => context.declined(|| remark(format!("this loop is not peeled: {refusal}"))),
-            }
-        }
-        Ok(())
-    }
-}
-
-fn peel_partial_step(ir: &mut Ir, looping: Loop, budget: &mut Budget) -> Result<bool, Refusal> {
-    let target = Splittable::new(ir, looping, 0)?;
-    let counter = &target.counter;
-    let known = |end: &Bound| end.as_term()?.constant_int(ir)?.to_i128(counter.sign());
-    let span = known(&counter.start).zip(known(&counter.bound)).and_then(|(start, bound)| bound.checked_sub(start));
-    if counter
-        .step
-        .constant_i64(ir)
-        .is_some_and(|step| step.unsigned_abs() == 1 || span.and_then(|span| span.checked_rem(step.into())) == Some(0))
-        || counter.is_inclusive()
-    {
-        return Ok(false);
-    }
-    budget.spend(ir, *looping, 1)?;
-    let tiles = full_tiles(ir, looping, counter);
-    let points = target.build_points(ir, &[], |build| {
-        let ((start, bound), stride) = (build.range(counter), build.stride(counter));
-        let span = build.distance(counter, start, bound);
-        let excess = build.binary(IntOp::Rem(Unsigned), span, stride);
-        vec![build.binary(if counter.is_ascending() { IntOp::Sub } else { IntOp::Add }, bound, excess).into()]
-    })?;
-    match points[0].as_term().filter(|_| !looping.shape(ir).is_tested_at_bottom) {
-        Some(point) => target.split_on_step(ir, point),
-        None => _ = target.split(ir, &points)?,
-    }
-    let step = Arithmetic::before(ir, *looping).value(counter.step);
-    tiles.into_iter().for_each(|tile| tile.replace_with(ir, &[step]));
-    Ok(true)
-}
-
-/// The ops that compute `min(step, bound - counter)`, where that difference cannot wrap.
-fn full_tiles(ir: &Ir, looping: Loop, counter: &Dimension) -> Vec<hir_core::Op> {
-    let mut ranges = Ranges::default();
-    let is_safe = counter.runs_while == Predicate::Slt
-        && counter.ty.width() <= Some(64)
-        && ranges.of_ends(ir, counter)[0].low >= 0;
-    let Some((variable, bound)) = counter.variable.zip(counter.bound.as_term()).filter(|_| is_safe) else {
-        return Vec::new();
-    };
-    let (step, left) =
-        (Some(ranges.modular(ir, counter.step)), ranges.modular(ir, bound).plus(-1, &Linear::value(variable)));
-    let is_tile = |op: &hir_core::Op| {
-        // In another type, the same sums wrap elsewhere.
-        let result = op.results(ir).next().filter(|result| result.ty(ir) == counter.ty);
-        let sides: Vec<_> = match result.and_then(|result| result.expression(ir)) {
-            Some(Expression::Binary(IntOp::Min(Signed), first, second, _)) => {
-                [first, second].map(|side| Some(ranges.modular(ir, side))).into()
-            }
-            Some(Expression::Affine(map, IntOp::Min(_))) => map
-                .results
-                .iter()
-                .map(|&result| Linear::of_affine(map, result, |input| ranges.modular(ir, op.operand(ir, input))))
-                .collect(),
-            _ => return false,
-        };
-        left.is_some() && sides.contains(&step) && sides.iter().all(|side| *side == step || *side == left)
-    };
-    looping.walk(ir).filter(is_tile).collect()
 }

@@ -103,9 +103,7 @@ impl Threshold {
         if stays_signed && all.covers(limit) && reads_as_signed {
             let gap = self.limit.clone().plus(-1, &self.moving);
             let is_below = gap.as_ref().is_some_and(|gap| ranges.proves_at_least(ir, gap, 1));
-            let is_above = gap
-                .and_then(|gap| Linear::default().plus(-1, &gap))
-                .is_some_and(|gap| ranges.proves_at_least(ir, &gap, 1));
+            let is_above = gap.and_then(|gap| gap.negated()).is_some_and(|gap| ranges.proves_at_least(ir, &gap, 1));
             if is_below && (sign == Signed || is_natural) || is_above && (sign == Signed || limit.low >= 0) {
                 return Some(Method::Decided(self.predicate.accepts(is_above.cmp(&is_below))));
             }

@@ -10,9 +10,10 @@ use hir_core::number::{BigInt, Int, IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Mapping, Result, Term, Value};
 use hir_pass::{Pass, PassContext};
 
-use super::pass::erase_if_empty;
+use super::erase_if_empty;
 use super::peel::{last_iteration, value_after};
-use super::{Refusal, Splittable, remark_at};
+use super::{Refusal, Splittable};
+use crate::remark_at;
 use crate::{Budget, innermost_loops, loops_innermost_first};
 
 hir_pass::define! {

@@ -1,0 +1,98 @@
+//! Whether a loop runs, how often, and whether it ends.
+
+use crate::Induction;
+use crate::Ranges;
+use hashbrown::HashMap;
+use hir_core::affine::{AffineExpr, AffineMap, AffineOp, ExprKind};
+use hir_core::interfaces::{Bound, Conditional, Control, Dimension, Expression, Loop, Test};
+use hir_core::number::{Assumptions, IntOp, Predicate, Sign};
+use hir_core::{Ir, Op, Term, Type, Value, ValueOrigin};
+
+/// How many ops outwards a loop of the same range is looked for.
+const LOOKOUT: usize = 8;
+
+impl Ranges {
+    /// Whether a counter's first value always passes its test or never does, if that is known.
+    pub fn enters(&mut self, ir: &Ir, counter: &Dimension) -> Option<bool> {
+        let ([start, bound], is_inclusive) = (self.of_ends(ir, counter), counter.is_inclusive());
+        let (near, far) = if counter.is_ascending() { (start, bound) } else { (bound, start) };
+        match counter.ty.integer_width() {
+            Some(65..) => counter.trip_count(ir).map(|count| count > 0),
+            _ if near.high < far.low + i128::from(is_inclusive) => Some(true),
+            _ if near.low >= far.high + i128::from(is_inclusive) || counter.trip_count(ir) == Some(0) => Some(false),
+            _ => self.proves_entry(ir, counter).then_some(true),
+        }
+    }
+
+    /// Whether a counted loop is known to run: by its bounds, behind its own entry test, or in a loop of the same range.
+    pub fn is_known_to_run(&mut self, ir: &Ir, looping: Loop) -> bool {
+        let shape = looping.shape(ir);
+        let guard = looping
+            .parent_region(ir)
+            .filter(|region| region.position(ir) == 0)
+            .and_then(|region| region.parent(ir)?.interface::<Conditional>(ir));
+        let tested = guard.and_then(|guard| guard.condition(ir)?.expression(ir));
+        let is_guarded = |counter: &Dimension| {
+            let is = |value: Value, end: &Bound| {
+                end.as_term().is_some_and(|end| {
+                    end == value.into() || end.constant_int(ir).is_some_and(|end| value.constant_int(ir) == Some(end))
+                })
+            };
+            let is_entry_test = |predicate, left, right| {
+                predicate == counter.runs_while && is(left, &counter.start) && is(right, &counter.bound)
+            };
+            matches!(tested, Some(Expression::Compare(predicate, left, right)) if is_entry_test(predicate, left, right) || is_entry_test(predicate.swapped(), right, left))
+        };
+        let is_in_twin = |counter: &Dimension| {
+            let is_twin = |other: &Dimension| {
+                (other.runs_while, &other.start, &other.bound) == (counter.runs_while, &counter.start, &counter.bound)
+            };
+            looping.enclosing_regions(ir).take(LOOKOUT).any(|region| {
+                region.parent(ir).and_then(|op| op.interface::<Loop>(ir)).is_some_and(|outer| {
+                    let shape = outer.shape(ir);
+                    let is_body = !shape.is_tested_at_bottom && shape.stages.iter().any(|stage| stage.region == region);
+                    is_body && outer.dimensions(ir).iter().any(is_twin)
+                })
+            })
+        };
+        let is_counted = !matches!(shape.control, Control::Conditional(_));
+        shape.is_tested_at_bottom
+            || is_counted
+                && looping
+                    .dimensions(ir)
+                    .iter()
+                    .all(|counter| is_guarded(counter) || is_in_twin(counter) || self.enters(ir, counter) == Some(true))
+    }
+
+    /// The most iterations that a loop may run, if there is a known limit.
+    pub fn most_trips(&mut self, ir: &Ir, looping: Loop) -> Option<u64> {
+        let (mut dimensions, mut extra) = (looping.dimensions(ir), u64::from(looping.shape(ir).is_tested_at_bottom));
+        if dimensions.is_empty() {
+            dimensions
+                .push(Induction::of(ir, looping).filter(|induction| !induction.may_wrap(ir, self))?.dimension(ir));
+            extra = 1;
+        }
+        let most = |counter: &Dimension| {
+            if let Some(trips) = counter.trip_count(ir) {
+                return Some(trips);
+            }
+            let values = self.of_counter(ir, counter);
+            let span = values.high.checked_sub(values.low)?;
+            let stride = match counter.step.constant_i64(ir) {
+                Some(step) if step > 0 && counter.is_ascending() != counter.is_subtracted => step,
+                _ => 1,
+            };
+            if span < 0 { Some(0) } else { u64::try_from(span / i128::from(stride) + 1).ok() }
+        };
+        dimensions.iter().map(most).try_fold(1u64, |product, count| product.checked_mul(count?))?.checked_add(extra)
+    }
+
+    /// Whether `op` itself may run for ever. This sees the counters of while loops, which [`Op::may_not_end`] does not.
+    pub fn may_not_end(&mut self, ir: &Ir, op: Op) -> bool {
+        op.may_not_end(ir)
+            && !op
+                .interface(ir)
+                .and_then(|looping| Induction::of(ir, looping))
+                .is_some_and(|induction| induction.ends(ir, self))
+    }
+}

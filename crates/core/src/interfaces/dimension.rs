@@ -1,0 +1,137 @@
+//! A counter as transformations read it, whatever form its loop keeps it in.
+
+use super::{BranchPoint, BranchPoints};
+use crate::affine::AffineMap;
+use crate::number::{Int, IntOp, Predicate, Sign};
+use crate::{
+    ArgumentField, Attr, Ir, Op, OperandField, Region, Result, ResultField, Term, Type, Value, Values, ensure,
+};
+use num_integer::Integer;
+use num_traits::{Signed, ToPrimitive};
+use smallvec::{SmallVec, smallvec};
+
+/// An affine map with its operands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AffineValue {
+    /// The map.
+    pub map: AffineMap<'static>,
+    /// Its dimensions, then its symbols.
+    pub operands: SmallVec<[Value; 4]>,
+}
+
+/// One end of a counter's range.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Bound {
+    /// A value or a constant.
+    Term(Term),
+    /// The greatest result of a map for a start, and the least for a bound.
+    Affine(AffineValue),
+}
+
+impl<T: Into<Term>> From<T> for Bound {
+    fn from(term: T) -> Self {
+        Self::Term(term.into())
+    }
+}
+
+impl Bound {
+    /// The one value or constant that it is, if it is that simple.
+    pub fn as_term(&self) -> Option<Term> {
+        let Self::Affine(AffineValue { map, operands }) = self else {
+            return if let Self::Term(term) = self { Some(*term) } else { None };
+        };
+        let [only] = map.results else { return None };
+        map.input_position(only.kind()).map(|input| operands[input].into()).or(only.as_constant().map(Term::index))
+    }
+}
+
+/// The counters of a loop, outermost first.
+pub type Dimensions = SmallVec<[Dimension; 1]>;
+
+/// One counter of a loop, as it is read. [`Counter`] says what it may and may not do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dimension {
+    /// The argument that holds it. A loop that only repeats has none.
+    pub variable: Option<Value>,
+    /// Its type.
+    pub ty: Type,
+    /// Its first value.
+    pub start: Bound,
+    /// What it is compared with.
+    pub bound: Bound,
+    /// What is added to it or subtracted from it.
+    pub step: Term,
+    /// Whether the step is subtracted.
+    pub is_subtracted: bool,
+    /// How it compares with the bound while the loop runs.
+    pub runs_while: Predicate,
+}
+
+impl Dimension {
+    /// The usual counter: signed, going up, and stopping short of its bound.
+    pub fn ascending(
+        variable: impl Into<Option<Value>>,
+        ty: Type,
+        start: impl Into<Bound>,
+        bound: impl Into<Bound>,
+        step: impl Into<Term>,
+    ) -> Self {
+        let (variable, start, bound, step) = (variable.into(), start.into(), bound.into(), step.into());
+        Self { variable, ty, start, bound, step, is_subtracted: false, runs_while: Predicate::Slt }
+    }
+
+    /// How it is compared.
+    pub fn sign(&self) -> Sign {
+        self.runs_while.sign()
+    }
+
+    /// Whether it goes up.
+    pub fn is_ascending(&self) -> bool {
+        self.runs_while.strict() == Predicate::less(self.sign())
+    }
+
+    /// Whether the loop also runs when the counter equals the bound.
+    pub fn is_inclusive(&self) -> bool {
+        self.runs_while != self.runs_while.strict()
+    }
+
+    /// The operation that picks whichever of two values the counter meets first.
+    pub fn earlier(&self) -> IntOp {
+        if self.is_ascending() { IntOp::Min(self.sign()) } else { IntOp::Max(self.sign()) }
+    }
+
+    /// The operation that picks whichever of two values the counter meets last.
+    pub fn later(&self) -> IntOp {
+        if self.is_ascending() { IntOp::Max(self.sign()) } else { IntOp::Min(self.sign()) }
+    }
+
+    /// The operation that moves a value the way the counter goes.
+    pub fn forward(&self) -> IntOp {
+        if self.is_ascending() { IntOp::Add } else { IntOp::Sub }
+    }
+
+    /// The number of iterations, if constants decide it.
+    pub fn trip_count(&self, ir: &Ir) -> Option<u64> {
+        self.trip_count_given(&|value| value.constant(ir))
+    }
+
+    pub(super) fn trip_count_given(&self, known: &dyn Fn(Value) -> Option<Attr>) -> Option<u64> {
+        let constant = |term: Term| match term {
+            Term::Constant(attr) => attr.as_int(),
+            Term::Value(value) => known(value)?.as_int(),
+        };
+        let (start, bound) = (self.start.as_term()?, self.bound.as_term()?);
+        if start == bound && !self.is_inclusive() {
+            return Some(0);
+        }
+        let (start, bound): (&Int, &Int) = (constant(start)?, constant(bound)?);
+        if !self.runs_while.holds(start, bound) {
+            return Some(0);
+        }
+        let is_negated = self.is_ascending() == self.is_subtracted;
+        let step = constant(self.step)?.to_big(if is_negated { Sign::Signed } else { self.sign() });
+        let step = Some(if is_negated { -step } else { step }).filter(Signed::is_positive)?;
+        let distance = (bound.to_big(self.sign()) - start.to_big(self.sign())).abs() + u8::from(self.is_inclusive());
+        Integer::div_ceil(&distance, &step).to_u64()
+    }
+}
