@@ -76,7 +76,9 @@ impl Analysis for CallEffects {
         let mut sites = CallSites::new();
         for &ir in arenas.iter().filter(|ir| ir.may_hold::<Call>()) {
             for call in ir.root().walk(ir).filter_map(|op| op.interface::<Call>(ir)) {
-                this.callee(ir, call).into_iter().for_each(|callee| sites.entry(callee).or_default().push((ir, call)));
+                if let Some(callee) = this.callee(ir, call) {
+                    sites.entry(callee).or_default().push((ir, call));
+                }
             }
         }
         let called: Vec<_> = arenas.iter().copied().filter(|ir| sites.contains_key(&ir.root())).collect();

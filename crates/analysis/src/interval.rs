@@ -1,11 +1,7 @@
 //! Intervals of integers, wide enough to hold any value of 64 bits under either sign.
 
-use crate::Induction;
-use hashbrown::HashMap;
-use hir_core::affine::{AffineExpr, AffineMap, AffineOp, ExprKind};
-use hir_core::interfaces::{Bound, Conditional, Control, Dimension, Expression, Loop, Test};
-use hir_core::number::{Assumptions, IntOp, Predicate, Sign};
-use hir_core::{Ir, Op, Term, Type, Value, ValueOrigin};
+use hir_core::Type;
+use hir_core::number::Sign;
 
 /// The integers from `low` to `high`, both included. With `low > high` it is empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

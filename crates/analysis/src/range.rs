@@ -5,9 +5,9 @@
 
 use hashbrown::HashMap;
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp, ExprKind};
-use hir_core::interfaces::{Bound, Conditional, Control, Dimension, Expression, Loop, Test};
+use hir_core::interfaces::{Bound, Dimension, Expression, Loop};
 use hir_core::number::{Assumptions, IntOp, Predicate, Sign};
-use hir_core::{Ir, Op, Term, Type, Value, ValueOrigin};
+use hir_core::{Ir, Term, Type, Value, ValueOrigin};
 
 use crate::{Induction, Interval};
 

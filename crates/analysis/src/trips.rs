@@ -1,12 +1,9 @@
 //! Whether a loop runs, how often, and whether it ends.
 
-use crate::Induction;
-use crate::Ranges;
-use hashbrown::HashMap;
-use hir_core::affine::{AffineExpr, AffineMap, AffineOp, ExprKind};
-use hir_core::interfaces::{Bound, Conditional, Control, Dimension, Expression, Loop, Test};
-use hir_core::number::{Assumptions, IntOp, Predicate, Sign};
-use hir_core::{Ir, Op, Term, Type, Value, ValueOrigin};
+use hir_core::interfaces::{Bound, Conditional, Control, Dimension, Expression, Loop};
+use hir_core::{Ir, Op, Value};
+
+use crate::{Induction, Ranges};
 
 /// How many ops outwards a loop of the same range is looked for.
 const LOOKOUT: usize = 8;

@@ -65,7 +65,9 @@ pub(crate) fn compare_with(
     warn_of_skipped(&comparison.skipped, before, console);
     if let Some(difference) = comparison.difference {
         console.report(difference.to_diagnostic(), before.source());
-        difference.halt.into_iter().for_each(|halt| console.report(halt.to_diagnostic(), after.source()));
+        if let Some(halt) = difference.halt {
+            console.report(halt.to_diagnostic(), after.source());
+        }
         return Err(1);
     } else if comparison.checked.is_empty() {
         console.report(

@@ -1,16 +1,18 @@
 //! What is done to one module: it is read and transformed, and perhaps run or compared.
 
-use crate::arguments::Arguments;
-use crate::driver::Console;
-use crate::watchers::{Differ, Dumper, Reporter, Timer};
-use crate::{execution, reproducer};
+use std::ops::Range;
+use std::sync::Arc;
+
 use hir_core::diagnostic::Style;
 use hir_core::text::{self, ParseOptions, PrintOptions};
 use hir_core::{Context, Diagnostic, Location, Module, Severity, Source};
 use hir_interpreter::SemanticsCheck;
 use hir_pass::{Instrumentation, PassManager, Pipeline};
-use std::ops::Range;
-use std::sync::Arc;
+
+use crate::arguments::Arguments;
+use crate::driver::Console;
+use crate::watchers::{Differ, Dumper, Reporter, Timer};
+use crate::{execution, reproducer};
 
 pub(crate) struct Job<'a> {
     pub context: &'a Context,

@@ -84,7 +84,9 @@ impl Report {
     pub(crate) fn merge(&mut self, other: Self) {
         self.remarks.extend(other.remarks);
         self.output += &other.output;
-        other.statistics.into_iter().for_each(|(name, count)| *self.statistics.entry(name).or_default() += count);
+        for (name, count) in other.statistics {
+            *self.statistics.entry(name).or_default() += count;
+        }
     }
 }
 

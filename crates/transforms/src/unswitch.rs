@@ -6,7 +6,6 @@
 
 use hir_analysis::{Aliases, Ranges, may_be_poison};
 use hir_core::interfaces::{Conditional, Loop, RegionBranch, Test};
-
 use hir_core::{Arithmetic, Ir, Mapping, Op, Result};
 use hir_pass::{Pass, PassContext};
 
@@ -131,7 +130,9 @@ fn apply(ir: &mut Ir, conditional: Conditional, looping: Loop) -> Mapping {
         builder.clone_op(*looping, &mut mapping).results(builder).to_vec()
     });
     for (arm, op) in [*conditional, mapping.op(*conditional)].into_iter().enumerate() {
-        Selection::of(ir, op).into_iter().for_each(|selection| selection.replace_with(ir, op.region(ir, arm)));
+        if let Some(selection) = Selection::of(ir, op) {
+            selection.replace_with(ir, op.region(ir, arm));
+        }
     }
     mapping
 }

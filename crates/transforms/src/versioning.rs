@@ -103,8 +103,12 @@ impl LoopVersioning {
         pairs.dedup();
         let [fast, slow] = [0, 1].map(|arm| estimated_ops(ir, choice.region(ir, arm), &mut aliases.ranges));
         if pairs.is_empty() || pairs.len() > self.max_pairs || slow - fast < TEST_OPS * pairs.len() as f64 {
-            Selection::of(ir, choice).into_iter().for_each(|choice| choice.replace_with(ir, choice.0.region(ir, 1)));
-            undecided.defining_op(ir).into_iter().for_each(|constant| constant.erase(ir));
+            if let Some(choice) = Selection::of(ir, choice) {
+                choice.replace_with(ir, choice.0.region(ir, 1));
+            }
+            if let Some(constant) = undecided.defining_op(ir) {
+                constant.erase(ir);
+            }
             return Err(if pairs.len() > self.max_pairs {
                 Refusal::TooManyPairs(pairs.len())
             } else {
@@ -124,7 +128,9 @@ impl LoopVersioning {
         let mut build = Arithmetic::before(ir, choice);
         let are_apart = are_apart(&mut build, address, &pairs);
         let are_apart = build.value(are_apart);
-        undecided.defining_op(ir).into_iter().for_each(|constant| constant.replace_with(ir, &[are_apart]));
+        if let Some(constant) = undecided.defining_op(ir) {
+            constant.replace_with(ir, &[are_apart]);
+        }
         Ok(())
     }
 }

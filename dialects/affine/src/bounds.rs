@@ -3,8 +3,8 @@
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp};
 use hir_core::prelude::*;
 
-use crate::Role;
 use crate::operands::MapBuilder;
+use crate::{Apply, Role};
 
 /// The range of one counter.
 #[derive(Clone)]
@@ -54,7 +54,12 @@ impl AffineRange {
 
     /// The ranges before and from `point`.
     pub(crate) fn cut(self, builder: &mut Builder<'_>, op: Op, point: &Bound) -> [Self; 2] {
-        let mut point = point.clone();
+        let (mut point, mut anchor) = (point.clone(), self.start.clone());
+        // A remainder is simplified as if sums did not wrap, which matters unless the step divides 2^64.
+        if !self.step.cast_unsigned().is_power_of_two() && Bound::Affine(anchor.clone()).as_term().is_none() {
+            let start = Apply::build(builder, anchor.map, &anchor.operands).output(builder);
+            anchor = as_affine(builder, &start.into());
+        }
         if self.step > 1 {
             // The counter never gets further than this, and aligning it cannot overflow.
             let mut build = hir_core::Arithmetic::new(builder);
@@ -62,13 +67,17 @@ impl AffineRange {
             point = build.binary(least, at, Term::index(i64::MAX - self.step + 1)).into();
         }
         let (ir, point): (&Ir, _) = (builder, as_affine(builder, &point));
-        let extend = |end: &AffineValue,
-                      pick: fn(i64, i64) -> i64,
-                      place: &dyn Fn(AffineExpr, AffineExpr) -> AffineExpr| {
+        let extend = |end: &AffineValue, pick: fn(i64, i64) -> i64, is_aligned: bool| {
             let mut map = MapBuilder::default();
             map.add(end);
-            let point = map.translate_as(&point, |_, value| Role::Symbol.admits(ir, value, op) == Some(true))[0];
-            let added = place(map.results[0], point);
+            let is_symbol = |_, value| Role::Symbol.admits(ir, value, op) == Some(true);
+            let mut added = map.translate_as(&point, is_symbol)[0];
+            if is_aligned {
+                // Taking remainders first keeps every sum small.
+                let remainder = |expr: AffineExpr| expr.combine(AffineOp::Mod, self.step);
+                let start = map.translate_as(&anchor, |position, _| position >= anchor.map.dimensions)[0];
+                added = added + remainder(remainder(start) - remainder(added));
+            }
             match map.results.iter_mut().find_map(|result| Some((result.as_constant()?, added.as_constant()?, result)))
             {
                 Some((old, new, result)) => *result = pick(old, new).into(),
@@ -76,11 +85,7 @@ impl AffineRange {
             }
             map.finish()
         };
-        // Taking remainders first keeps every sum small.
-        let remainder = |expr: AffineExpr| expr.combine(AffineOp::Mod, self.step);
-        let bound = extend(&self.bound, i64::min, &|_, point| point);
-        let start =
-            extend(&self.start, i64::max, &|start, point| point + remainder(remainder(start) - remainder(point)));
+        let (bound, start) = (extend(&self.bound, i64::min, false), extend(&self.start, i64::max, self.step > 1));
         [Self { bound, ..self.clone() }, Self { start, ..self }]
     }
 }

@@ -69,7 +69,9 @@ impl LoopLikeOpInterface for For {
     }
 
     fn set_step(self, arithmetic: &mut hir_core::Arithmetic<'_>, step: Term) {
-        step.constant_i64(arithmetic).into_iter().for_each(|step| For::set_step(self, arithmetic, IndexValue(step)));
+        if let Some(step) = step.constant_i64(arithmetic) {
+            For::set_step(self, arithmetic, IndexValue(step));
+        }
     }
 
     fn cut(self, builder: &mut Builder<'_>, rest: Op, _: usize, point: &Bound) {

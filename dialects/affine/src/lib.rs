@@ -31,7 +31,9 @@ pub use validity::Role;
 
 /// Adds the dialect to a context, with those that it is lowered to.
 pub fn register(registry: &mut Registry) {
-    [hir_arith::register, hir_memref::register, hir_scf::register].into_iter().for_each(|register| register(registry));
+    for register in [hir_arith::register, hir_memref::register, hir_scf::register] {
+        register(registry);
+    }
     hir_pass::RegisterPass::add_pass::<LowerAffine>(registry);
     compose::register(registry);
     register_ops!(registry, For, Parallel, If, Yield, Apply, Min, Max, DelinearizeIndex, LinearizeIndex);

@@ -70,7 +70,9 @@ impl Syntax for Switch {
         parser.expect("]")?;
         state.add_operands(values);
         state.set(Self::CASE_OPERAND_SEGMENTS, I32Array(&sizes));
-        Self::case_attribute(ty, &cases).into_iter().for_each(|cases| state.set(Self::CASE_VALUES, cases));
+        if let Some(cases) = Self::case_attribute(ty, &cases) {
+            state.set(Self::CASE_VALUES, cases);
+        }
         parser.attributes(state)
     }
 

@@ -169,7 +169,9 @@ impl AttrValue for Permutation {
     }
 
     fn print(attr: Attr, printer: &mut Printer<'_>) {
-        attr.to().into_iter().for_each(|map| _ = printer.affine_map(map));
+        if let Some(map) = attr.to() {
+            printer.affine_map(map);
+        }
     }
 }
 

@@ -1,14 +1,12 @@
 //! A counter as transformations read it, whatever form its loop keeps it in.
 
-use super::{BranchPoint, BranchPoints};
-use crate::affine::AffineMap;
-use crate::number::{Int, IntOp, Predicate, Sign};
-use crate::{
-    ArgumentField, Attr, Ir, Op, OperandField, Region, Result, ResultField, Term, Type, Value, Values, ensure,
-};
 use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
+
+use crate::affine::AffineMap;
+use crate::number::{Int, IntOp, Predicate, Sign};
+use crate::{Attr, Ir, Term, Type, Value};
 
 /// An affine map with its operands.
 #[derive(Clone, Debug, PartialEq, Eq)]

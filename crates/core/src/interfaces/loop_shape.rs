@@ -9,16 +9,11 @@
 //!
 //! Whatever is flowing where the loop is left becomes its results.
 
-use num_integer::Integer;
-use num_traits::{Signed, ToPrimitive};
 use smallvec::{SmallVec, smallvec};
 
 use super::{BranchPoint, BranchPoints, Dimension, Dimensions};
-use crate::affine::AffineMap;
-use crate::number::{Int, IntOp, Predicate, Sign};
-use crate::{
-    ArgumentField, Attr, Ir, Op, OperandField, Region, Result, ResultField, Term, Type, Value, Values, ensure,
-};
+use crate::number::Predicate;
+use crate::{ArgumentField, Ir, Op, OperandField, Region, Result, ResultField, Term, Value, Values, ensure};
 
 /// How a loop runs, and where its parts are.
 #[derive(Clone, Debug)]

@@ -168,7 +168,9 @@ impl Op {
         if let &super::OpData { properties: NONE, edges, .. } = self.data(ir) {
             ir.nested[edges as usize] = None;
         }
-        self.next(ir).into_iter().for_each(|next| ir.note(Change::Uncovered(next)));
+        if let Some(next) = self.next(ir) {
+            ir.note(Change::Uncovered(next));
+        }
         self.detach(ir);
         self.data_mut(ir).links.parent = ERASED;
         ir.note(Change::Erased(self));

@@ -207,6 +207,8 @@ impl Value {
     /// Makes the uses that `is_chosen` picks use `replacement` instead.
     pub fn replace_uses_if(self, ir: &mut Ir, replacement: Value, mut is_chosen: impl FnMut(&Ir, Use) -> bool) {
         let chosen: Vec<_> = self.uses(ir).filter(|&operand| is_chosen(ir, operand)).collect();
-        chosen.into_iter().for_each(|operand| operand.set(ir, replacement));
+        for operand in chosen {
+            operand.set(ir, replacement);
+        }
     }
 }

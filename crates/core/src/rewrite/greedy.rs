@@ -46,10 +46,9 @@ impl Worklist {
         match change {
             Change::Inserted(op) | Change::Modified(op) if op.is_live(ir) => {
                 self.push(op);
-                op.parent(ir)
-                    .filter(|_| op.has_flag(ir, Flags::TERMINATOR))
-                    .into_iter()
-                    .for_each(|parent| self.push(parent));
+                if let Some(parent) = op.parent(ir).filter(|_| op.has_flag(ir, Flags::TERMINATOR)) {
+                    self.push(parent);
+                }
                 // An op with many results would be gone over again for each of its operands.
                 op.results(ir)
                     .take(4)
@@ -65,10 +64,9 @@ impl Worklist {
             // A buffer may have lost its last reader.
             Change::Released(value) if value.is_live(ir) => {
                 let definer = value.defining_op(ir);
-                definer
-                    .filter(|_| value.users(ir).nth(1).is_none() || value.ty(ir).is_shaped())
-                    .into_iter()
-                    .for_each(|op| self.push(op));
+                if let Some(op) = definer.filter(|_| value.users(ir).nth(1).is_none() || value.ty(ir).is_shaped()) {
+                    self.push(op);
+                }
             }
             _ => {}
         }
@@ -90,7 +88,9 @@ pub fn affected_by(ir: &mut Ir, edit: impl FnOnce(&mut Ir)) -> Vec<Op> {
 pub fn apply_greedily(ir: &mut Ir, ops: Vec<Op>, patterns: &mut dyn FnMut(&mut Ir, Op) -> bool) -> bool {
     let (mut worklist, mut constants, revision) = (Worklist::new(ir), Constants::new(), ir.revision());
     worklist.queue.reserve(ops.len());
-    ops.into_iter().for_each(|op| worklist.push(op));
+    for op in ops {
+        worklist.push(op);
+    }
     let mut fuel = REWRITES_PER_OP * ir.op_capacity();
     ir.listening(|ir| {
         while let Some(op) = worklist.queue.pop_front() {

@@ -53,7 +53,9 @@ impl Passed {
         let signature = Signature::of(ir, op);
         if signature.is_none_or(|signature| self.0[signature.slot()].0 != signature) {
             verify(ir, op, op.schema(ir))?;
-            signature.into_iter().for_each(|signature| self.0[signature.slot()] = (signature, has_no_other_rules));
+            if let Some(signature) = signature {
+                self.0[signature.slot()] = (signature, has_no_other_rules);
+            }
         }
         Ok(())
     }

@@ -64,7 +64,9 @@ pub(super) fn add_work(module: &mut Module) -> Result<(), String> {
     let [input, sum] =
         CELLS.map(|name| GetGlobal::build(before.builder(), SymbolRef(name.into()), cell).memref(&before));
     let seven = before.value(Term::integer(Type::I64, 7));
-    [input, sum].into_iter().for_each(|memref| _ = Store::build(before.builder(), seven, memref, &[]));
+    for memref in [input, sum] {
+        Store::build(before.builder(), seven, memref, &[]);
+    }
     let first = stage.region.block(ir).first_op(ir).unwrap_or(*looping);
     let mut build = Arithmetic::before(ir, first);
     let [divisor, old] = [input, sum].map(|memref| Load::build(build.builder(), memref, &[]).output(&build));

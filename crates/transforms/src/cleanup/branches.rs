@@ -92,7 +92,9 @@ fn forward_arguments(ir: &mut Ir, block: Block) {
             let mut sources = phi.values(ir).filter(|&source| source != argument);
             sources.next().filter(|&first| sources.all(|other| other == first))
         });
-        only.into_iter().for_each(|only| argument.replace_uses(ir, only));
+        if let Some(only) = only {
+            argument.replace_uses(ir, only);
+        }
     }
 }
 

@@ -123,7 +123,9 @@ impl Walk<'_> {
             self.writes.extend((may_repeat && self.writers[op.index()]).then_some(None));
             self.region(ir, region);
         }
-        outer.into_iter().for_each(|outer| (self.known, self.scope) = outer);
+        if let Some(outer) = outer {
+            (self.known, self.scope) = outer;
+        }
     }
 
     fn region(&mut self, ir: &mut Ir, region: Region) {
@@ -224,7 +226,9 @@ impl Walk<'_> {
                 return;
             }
         }
-        earlier.into_iter().for_each(|entry| _ = entry.remove());
+        if let Some(entry) = earlier {
+            entry.remove();
+        }
         self.writes.extend(is_store.then_some(Some(Place::Cell(op))));
         self.remember(*op, hash);
     }

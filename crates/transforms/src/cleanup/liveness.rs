@@ -54,7 +54,9 @@ impl Liveness<'_> {
     fn mark(&mut self, value: Value) {
         if !std::mem::replace(&mut self.values[value.index()], true) {
             let definer = value.defining_op(self.ir);
-            definer.or_else(|| value.block(self.ir)?.parent(self.ir)).into_iter().for_each(|op| self.mark_op(op));
+            if let Some(op) = definer.or_else(|| value.block(self.ir)?.parent(self.ir)) {
+                self.mark_op(op);
+            }
             if definer.is_none_or(|op| self.is_special[op.index()]) {
                 self.pending_values.push(value);
             }
@@ -99,8 +101,10 @@ impl Liveness<'_> {
 
     fn visit_op(&mut self, op: Op) {
         let ir = self.ir;
-        if std::mem::replace(&mut self.block, op.block(ir)) != op.block(ir) {
-            op.parent(ir).into_iter().for_each(|parent| self.mark_op(parent));
+        if std::mem::replace(&mut self.block, op.block(ir)) != op.block(ir)
+            && let Some(parent) = op.parent(ir)
+        {
+            self.mark_op(parent);
         }
         if !op.has_regions(ir) {
             return self.visit_plain(op);
@@ -113,7 +117,9 @@ impl Liveness<'_> {
             if !block.is_entry(ir) && !self.has_editable_arguments(block) {
                 block.arguments(ir).for_each(|argument| self.mark(argument));
             }
-            block.terminator(ir).into_iter().for_each(|last| self.mark_op(last));
+            if let Some(last) = block.terminator(ir) {
+                self.mark_op(last);
+            }
         }
     }
 
@@ -218,9 +224,9 @@ fn sweep(ir: &mut Ir, dead: &[Op], holders: &[Op], is_live: &dyn Fn(Value) -> bo
             Some((looping, shape)) if shape.can_carry() => {
                 liveness_of(ir, looping.loop_results(ir).to_vec());
                 for (position, stage) in shape.stages.iter().enumerate() {
-                    liveness_of(ir, stage.state(ir).to_vec())
-                        .into_iter()
-                        .for_each(|kept| looping.retain_carried(ir, position, &|at| kept[at]));
+                    if let Some(kept) = liveness_of(ir, stage.state(ir).to_vec()) {
+                        looping.retain_carried(ir, position, &|at| kept[at]);
+                    }
                 }
             }
             None if !op.results(ir).all(is_live) && Selection::of(ir, op).is_some() => {
@@ -255,5 +261,7 @@ fn sweep(ir: &mut Ir, dead: &[Op], holders: &[Op], is_live: &dyn Fn(Value) -> bo
         }
     }
     ir.erase_all(dead);
-    limbo.and_then(|stand_in| stand_in.block(ir)).into_iter().for_each(|block| block.erase(ir));
+    if let Some(block) = limbo.and_then(|stand_in| stand_in.block(ir)) {
+        block.erase(ir);
+    }
 }

@@ -75,8 +75,10 @@ impl Solver<'_> {
             let first = inputs.get(0).map_or(0, |first| first.position(ir));
             self.vary(all.slice(..first).chain(all.slice(first + inputs.len()..)));
             self.pass(given.clone(), inputs);
-            if let BranchPoint::Region(region) = target {
-                region.entry(ir).into_iter().for_each(|entry| self.enter(entry));
+            if let BranchPoint::Region(region) = target
+                && let Some(entry) = region.entry(ir)
+            {
+                self.enter(entry);
             }
         }
     }
@@ -198,10 +200,9 @@ impl Pass for Sccp {
             let Some(constant) = Builder::new(ir, position, location).constant(attr, ty, definer) else { continue };
             value.replace_uses(ir, constant);
             context.count("values replaced", 1);
-            definer
-                .filter(|op| !op.is_used(ir) && !op.has_regions(ir) && op.is_dispensable(ir))
-                .into_iter()
-                .for_each(|op| op.erase(ir));
+            if let Some(op) = definer.filter(|op| !op.is_used(ir) && !op.has_regions(ir) && op.is_dispensable(ir)) {
+                op.erase(ir);
+            }
         }
         Ok(())
     }

@@ -122,7 +122,9 @@ fn merge_into_previous(ir: &mut Ir, Selection(second): Selection, condition: Val
             op.set_operand(ir, position, end.operand(ir, value.position(ir)));
         }
         let given = from.terminator(ir).operands(ir).to_vec();
-        block.body(ir).collect::<Vec<_>>().into_iter().for_each(|op| op.move_to(ir, Position::Before(end)));
+        for op in block.body(ir).collect::<Vec<_>>() {
+            op.move_to(ir, Position::Before(end));
+        }
         given
     });
     second.replace_with(ir, &results);

@@ -200,7 +200,9 @@ impl Motion<'_, '_, '_> {
             // What is computed from a placeholder may leave its old range.
             self.aliases.ranges = Ranges::default();
         }
-        free.into_iter().for_each(|free| free.move_to(ir, hir_core::Position::after(ir, *self.looping)));
+        if let Some(free) = free {
+            free.move_to(ir, hir_core::Position::after(ir, *self.looping));
+        }
     }
 }
 

@@ -224,7 +224,9 @@ impl Threader<'_> {
             }
             _ => {
                 let blocks: Vec<_> = op.regions(ir).flat_map(|region| region.blocks(ir)).collect();
-                blocks.into_iter().for_each(|block| _ = self.block(ir, block, state.clone()));
+                for block in blocks {
+                    self.block(ir, block, state.clone());
+                }
                 state
             }
         }

@@ -125,10 +125,9 @@ impl Motion<'_, '_, '_> {
             self.did(ir, op, "ops sunk past their loop", "sunk to after the loop");
             op.move_to(ir, Position::after(ir, *self.looping));
             for position in 0..op.operands(ir).len() {
-                positions
-                    .get(&op.operand(ir, position))
-                    .into_iter()
-                    .for_each(|&slot| op.set_operand(ir, position, last[slot]));
+                if let Some(&slot) = positions.get(&op.operand(ir, position)) {
+                    op.set_operand(ir, position, last[slot]);
+                }
             }
         }
     }

@@ -2,11 +2,10 @@
 
 use hashbrown::HashSet;
 use hir_analysis::{Interval, Linear, Ranges};
-use hir_core::affine::{AffineSet, Constraint};
 use hir_core::constraint::{SignlessInteger, TypeConstraint};
 use hir_core::interfaces::{Assertion, Computation, Conditional, Expression, Test};
 use hir_core::number::{IntOp, Predicate, Sign};
-use hir_core::{Arithmetic, Ir, Mapping, Op, Term, Type, Value};
+use hir_core::{Ir, Op, Type, Value};
 
 use super::Splittable;
 use super::conditional::Form;

@@ -1,18 +1,14 @@
 //! `--scf-for-loop-peeling`.
 
-use super::LoopPeel;
-use super::conditional::{self, Form};
-use super::erase_if_empty;
-use super::points::advance;
-use super::{Refusal, Splittable};
-use crate::remark_at;
-use crate::{Budget, guard, loops_innermost_first};
 use hir_analysis::{Linear, Ranges};
 use hir_core::interfaces::{Bound, Dimension, Expression, Loop};
 use hir_core::number::Sign::{Signed, Unsigned};
 use hir_core::number::{IntOp, Predicate};
-use hir_core::{Arithmetic, Ir, Result, Term};
+use hir_core::{Arithmetic, Ir, Result};
 use hir_pass::{Pass, PassContext};
+
+use super::{LoopPeel, Refusal, Splittable};
+use crate::{Budget, loops_innermost_first, remark_at};
 
 hir_pass::define! {
     /// Takes the last, partial step out of each loop whose bounds are operands, so that a tile in the main loop is always full.
@@ -76,7 +72,9 @@ fn peel_partial_step(ir: &mut Ir, looping: Loop, budget: &mut Budget) -> Result<
         None => _ = target.split(ir, &points)?,
     }
     let step = Arithmetic::before(ir, *looping).value(counter.step);
-    tiles.into_iter().for_each(|tile| tile.replace_with(ir, &[step]));
+    for tile in tiles {
+        tile.replace_with(ir, &[step]);
+    }
     Ok(true)
 }
 

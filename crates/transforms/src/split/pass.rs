@@ -1,17 +1,14 @@
 //! `--loop-split`.
 
-use hir_analysis::{Interval, Ranges, may_be_poison};
-use hir_core::interfaces::{Bound, Loop, MemoryAccess, RegionBranch};
-use hir_core::number::{BigInt, Int, Sign};
-use hir_core::{Arithmetic, Diagnostic, Ir, Op, Result, Term, Value};
+use hir_analysis::{Interval, Ranges};
+use hir_core::interfaces::{Bound, Loop};
+use hir_core::number::{BigInt, Int};
+use hir_core::{Diagnostic, Ir, Result, Term};
 use hir_pass::{Pass, PassContext};
 
-use super::conditional::Form;
-use super::find::{Threshold, decides_something};
-use super::points::{Method, advance};
 use super::specialize::specialize;
-use super::{Part, Refusal, Splittable};
-use crate::{Budget, cleanup, guard, loops_innermost_first};
+use super::{Refusal, Splittable};
+use crate::{Budget, loops_innermost_first};
 
 hir_pass::define! {
     /// Splits loops so that each part is rid of a condition on the counter, or at given points.

@@ -1,18 +1,16 @@
 //! Peeling: splitting off iterations at either end, and writing each out behind its own test.
 
-use hir_analysis::{Linear, Ranges};
-use hir_core::interfaces::{Bound, Dimension, Expression, Loop};
-use hir_core::number::Sign::{Signed, Unsigned};
-use hir_core::number::{IntOp, Predicate};
+use hir_analysis::Ranges;
+use hir_core::interfaces::{Bound, Dimension, Loop};
+use hir_core::number::IntOp;
+use hir_core::number::Sign::Unsigned;
 use hir_core::{Arithmetic, Ir, Result, Term};
 use hir_pass::{Pass, PassContext};
 
 use super::conditional::{self, Form};
-use super::erase_if_empty;
 use super::points::advance;
-use super::{Refusal, Splittable};
-use crate::remark_at;
-use crate::{Budget, guard, loops_innermost_first};
+use super::{Refusal, Splittable, erase_if_empty};
+use crate::{Budget, guard, loops_innermost_first, remark_at};
 
 hir_pass::define! {
     /// Takes the first and the last iterations out of each loop.

@@ -1,14 +1,10 @@
 //! The ops that a comparison decides: what each compares, and what it becomes once that is known.
 
-use super::Splittable;
-use super::conditional::Form;
-use hashbrown::HashSet;
-use hir_analysis::{Interval, Linear, Ranges};
+use hir_analysis::{Linear, Ranges};
 use hir_core::affine::{AffineSet, Constraint};
-use hir_core::constraint::{SignlessInteger, TypeConstraint};
-use hir_core::interfaces::{Assertion, Computation, Conditional, Expression, Test};
-use hir_core::number::{IntOp, Predicate, Sign};
-use hir_core::{Arithmetic, Ir, Mapping, Op, Term, Type, Value};
+use hir_core::interfaces::{Conditional, Expression, Test};
+use hir_core::number::{IntOp, Predicate};
+use hir_core::{Arithmetic, Ir, Mapping, Op, Term, Type};
 
 /// Something that can be removed where a comparison is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

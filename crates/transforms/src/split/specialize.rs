@@ -1,17 +1,17 @@
 //! Splits a loop for each thing that its counter decides, and removes that from the parts.
 
+use hir_analysis::{Interval, Ranges, may_be_poison};
+use hir_core::interfaces::{Loop, MemoryAccess};
+use hir_core::number::Sign;
+use hir_core::{Arithmetic, Ir, Op, Result, Term, Value};
+use hir_pass::PassContext;
+
 use super::conditional::Form;
-use super::erase_if_empty;
 use super::find::{Threshold, decides_something};
 use super::pass::not_split;
 use super::points::{Method, advance};
-use super::{Part, Refusal, Splittable};
-use crate::{Budget, cleanup, guard, loops_innermost_first};
-use hir_analysis::{Interval, Ranges, may_be_poison};
-use hir_core::interfaces::{Bound, Loop, MemoryAccess, RegionBranch};
-use hir_core::number::{BigInt, Int, Sign};
-use hir_core::{Arithmetic, Diagnostic, Ir, Op, Result, Term, Value};
-use hir_pass::{Pass, PassContext};
+use super::{Part, Refusal, Splittable, erase_if_empty};
+use crate::{Budget, cleanup};
 
 /// A loop that runs fewer times than this is not split for a condition.
 const FEWEST_TRIPS: u64 = 4;
@@ -234,7 +234,9 @@ impl Splitter<'_, '_> {
                 .constant(ir)
                 .map_or(next.into(), Term::Constant)
                 .materialize(&mut hir_core::Builder::before(ir, *rest));
-            later.into_iter().for_each(|later| mapping.value(flag).replace_uses(ir, later));
+            if let Some(later) = later {
+                mapping.value(flag).replace_uses(ir, later);
+            }
         }
         cleanup::simplify(ir, *looping);
         Some(rest)

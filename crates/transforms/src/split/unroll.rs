@@ -10,11 +10,9 @@ use hir_core::number::{BigInt, Int, IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Mapping, Result, Term, Value};
 use hir_pass::{Pass, PassContext};
 
-use super::erase_if_empty;
 use super::peel::{last_iteration, value_after};
-use super::{Refusal, Splittable};
-use crate::remark_at;
-use crate::{Budget, innermost_loops, loops_innermost_first};
+use super::{Refusal, Splittable, erase_if_empty};
+use crate::{Budget, innermost_loops, loops_innermost_first, remark_at};
 
 hir_pass::define! {
     /// Makes each innermost counted loop do several iterations at a time.
@@ -172,7 +170,9 @@ impl LoopUnroll {
             base = build.binary(IntOp::Add, start, travelled);
         }
         let passed = iterations(&mut build, model, &own, base, self.factor.into(), state);
-        stage.passed.into_iter().for_each(|field| field.set(ir, terminator, &passed));
+        if let Some(field) = stage.passed {
+            field.set(ir, terminator, &passed);
+        }
         ir.erase_all(&old);
     }
 }

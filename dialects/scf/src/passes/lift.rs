@@ -171,7 +171,9 @@ impl Graph {
         }
         let (position, mut ops) = (builder.position(), block.ops(builder).collect::<Vec<_>>());
         let terminator = ops.pop().expect("the region verifies");
-        ops.into_iter().for_each(|op| op.move_to(builder, position));
+        for op in ops {
+            op.move_to(builder, position);
+        }
         ways_from(&mut Arithmetic::new(builder), terminator)
     }
 

@@ -62,12 +62,9 @@ impl Pass for ConvertScfToCf {
         {
             to_nest(ir, looping);
         }
-        structured(ir)
-            .into_iter()
-            .filter_map(|op| op.cast::<For>(ir))
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|looping| _ = to_while(ir, looping));
+        for looping in structured(ir).into_iter().filter_map(|op| op.cast::<For>(ir)).collect::<Vec<_>>() {
+            to_while(ir, looping);
+        }
         structured(ir).into_iter().rev().for_each(|op| to_blocks(ir, op));
         Ok(())
     }
@@ -125,7 +122,9 @@ fn to_blocks(ir: &mut Ir, op: Op) {
         }
         terminator.erase(ir);
     }
-    op.regions(ir).to_vec().into_iter().for_each(|inner| inner.move_blocks(ir, region, Some(after)));
+    for inner in op.regions(ir).to_vec() {
+        inner.move_blocks(ir, region, Some(after));
+    }
     let builder = &mut Builder::new(ir, Position::End(before), location);
     if op.is::<If>(builder) {
         CondBr::build(builder, operands[0], entries[0], &[], entries[1], &[]);

@@ -28,7 +28,9 @@ impl Runs {
     }
 
     fn extend<T>(&mut self, stack: &mut Vec<T>, slot: u8, items: impl IntoIterator<Item = T>) {
-        items.into_iter().for_each(|item| self.push(stack, slot, item));
+        for item in items {
+            self.push(stack, slot, item);
+        }
     }
 
     /// Where on the stack the items of `slot` are.

@@ -139,11 +139,15 @@ impl Printer<'_> {
                     });
                     let parent = collector.parent.replace(position);
                     self.spelled_out(item);
-                    self.collector().into_iter().for_each(|collector| collector.parent = parent);
+                    if let Some(collector) = self.collector() {
+                        collector.parent = parent;
+                    }
                 } else if !is_deferred {
                     collector.require_early(position);
                 }
-                self.collector().into_iter().for_each(|collector| collector.add_to_parent(position));
+                if let Some(collector) = self.collector() {
+                    collector.add_to_parent(position);
+                }
                 true
             }
         }

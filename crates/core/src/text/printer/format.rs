@@ -69,9 +69,9 @@ impl Printer<'_> {
         let values = |slot| schema.slot_values(ir, op, slot);
         match *element {
             Element::Property(index) => {
-                op.property(ir, index.into())
-                    .into_iter()
-                    .for_each(|value| (schema.properties[usize::from(index)].print)(value, self));
+                if let Some(value) = op.property(ir, index.into()) {
+                    (schema.properties[usize::from(index)].print)(value, self);
+                }
                 self
             }
             Element::Successors(field) => {

@@ -67,7 +67,9 @@ impl<'a> Namer<'a> {
             }
         }
         let names = &self.all[&ir.root()];
-        defined.into_iter().for_each(|value| _ = self.taken.remove(names.spelling(&names.values[value.index()])));
+        for value in defined {
+            self.taken.remove(names.spelling(&names.values[value.index()]));
+        }
     }
 
     fn results(&mut self, op: Op) {

@@ -70,9 +70,13 @@ impl<'a> Printer<'a> {
 
     fn op_location(&mut self, op: Op) -> &mut Self {
         let location = self.location_attribute(op.location(self.arena().0));
-        self.collector().into_iter().for_each(|collector| collector.is_deferring = true);
+        if let Some(collector) = self.collector() {
+            collector.is_deferring = true;
+        }
         self.text(" loc(").location(location).text(")");
-        self.collector().into_iter().for_each(|collector| collector.is_deferring = false);
+        if let Some(collector) = self.collector() {
+            collector.is_deferring = false;
+        }
         self
     }
 
