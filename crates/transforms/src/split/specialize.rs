@@ -74,6 +74,9 @@ impl Splitter<'_, '_> {
                 Err(refusal) => return self.context.declined(|| not_split(ir, looping, refusal)),
             };
             let (mut ranges, sites) = (Ranges::default(), target.sites(ir));
+            if target.counter.ty.width() > Some(64) && !sites.is_empty() {
+                return self.context.declined(|| not_split(ir, looping, Refusal::TooWide));
+            }
             for threshold in target.thresholds(ir, &sites, &mut ranges) {
                 let site = threshold.site.op();
                 match self.remove(ir, &target, &threshold, known, &mut ranges) {
@@ -116,9 +119,7 @@ impl Splitter<'_, '_> {
     ) -> Result<(Vec<Loop>, Known), Refusal> {
         let (looping, counter, site) = (target.looping, &target.counter, threshold.site);
         let values = target.known_values(ir, known, ranges);
-        if counter.ty.width() > Some(64) {
-            return Err(Refusal::TooWide);
-        } else if values.low > values.high {
+        if values.low > values.high {
             return Err(Refusal::TooShort);
         }
         let known = target.knowing(values);
