@@ -151,3 +151,13 @@ fn a_listener_hears_of_each_edit() {
     });
     assert!(heard.contains(&hir_core::Change::Modified(user)) && heard.contains(&hir_core::Change::Erased(inner)));
 }
+
+#[test]
+fn a_large_function_lists_its_holders_as_a_walk_does() {
+    let nest = "scf.if %c { scf.if %c {} scf.if %c { scf.if %c {} } } else { scf.if %c {} }\n";
+    let mut module = parse(&format!("func.func @f(%c: i1) {{ {} return }}", nest.repeat(1000)));
+    let ir = last_function(&mut module);
+    let body = ir.root().region(ir, 0).block(ir);
+    body.first_op(ir).unwrap().move_to(ir, Position::Before(body.last_op(ir).unwrap()));
+    assert!(ir.root().walk_postorder(ir).filter(|op| op.has_regions(ir)).eq(ir.root().holders_postorder(ir)));
+}

@@ -33,7 +33,7 @@ pub use clone::Mapping;
 pub use create::OpState;
 pub use dominance::{Dominance, DominatorTree};
 pub use edit::Change;
-pub use handle::{Block, Handle, Handles, Op, Region, Value, Values};
+pub use handle::{Block, Handle, HandleHasher, HandleMap, Handles, Op, Region, Value, Values};
 use hashbrown::HashMap;
 use list::{Ends, Links};
 pub use location::Location;

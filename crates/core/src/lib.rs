@@ -40,8 +40,8 @@ pub use hir_macros::interface;
 #[doc = include_str!("op.md")]
 pub use hir_macros::op;
 pub use ir::{
-    Block, Builder, Change, Dominance, DominatorTree, Handle, Handles, Ir, Location, Mapping, Module, Op, OpState,
-    Position, Preorder, Region, Resource, Use, Value, ValueOrigin, Values, Visit,
+    Block, Builder, Change, Dominance, DominatorTree, Handle, HandleHasher, HandleMap, Handles, Ir, Location, Mapping,
+    Module, Op, OpState, Position, Preorder, Region, Resource, Use, Value, ValueOrigin, Values, Visit,
 };
 pub use name::Name;
 pub use registry::{ConstantMaker, Context, Interface, OpKind, Registry};

@@ -44,12 +44,27 @@ impl<'a> Output<'a> {
         }
     }
 
-    pub(crate) fn commit(mut self) -> io::Result<()> {
+    pub(crate) fn commit(mut self, input: &Path) -> io::Result<()> {
         self.writer().flush()?;
-        if let Self::Staged(staged, target) = self {
-            staged.persist(target).map(drop).map_err(|failure| failure.error)
-        } else {
-            Ok(())
+        let Self::Staged(staged, target) = self else { return Ok(()) };
+        // Renaming over a file makes ext4 start writing the new one to disk, which can take longer than the job. Only an
+        // input is worth that: any other output can be made again after a power cut.
+        let is_input = input == Path::new("-") || fs::canonicalize(input).is_ok_and(|input| input == target);
+        if !is_input && swap(staged.path(), &target) {
+            return Ok(());
         }
+        staged.persist(target).map(drop).map_err(|failure| failure.error)
     }
+}
+
+/// Swaps two files in one step, and says whether that could be done.
+#[cfg(target_os = "linux")]
+fn swap(first: &Path, second: &Path) -> bool {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    renameat_with(CWD, first, CWD, second, RenameFlags::EXCHANGE).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn swap(_: &Path, _: &Path) -> bool {
+    false
 }

@@ -47,7 +47,7 @@ fn remark_at(location: Location) -> impl Fn(String) -> Diagnostic {
 
 /// The loops at or inside `op`, each after those inside it.
 fn loops_innermost_first(ir: &Ir, op: Op) -> Vec<Loop> {
-    let loops = op.walk_postorder(ir).filter(|op| op.has_regions(ir)).filter_map(|op| op.interface::<Loop>(ir));
+    let loops = op.holders_postorder(ir).into_iter().filter_map(|op| op.interface::<Loop>(ir));
     loops.filter(|looping| !uses_own_results(ir, **looping)).collect()
 }
 

@@ -56,6 +56,9 @@ impl Pass for LoopVersioning {
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         let mut pending = outermost_loops(ir, ir.root());
         while let Some(nest) = pending.pop() {
+            if !context.wants_remarks() && Budget::of(context, ir).price(ir, *nest, 1).is_err() {
+                continue;
+            }
             let mut aliases = Aliases::new(context.snapshot().get());
             aliases.assume_tested_before(*nest);
             if !licm::would_rely_on_assumptions(ir, nest, &mut aliases)

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::{Block, Ir, Op, Region, Value, ValueOrigin};
+use super::{Block, HandleMap, Ir, Op, Region, Value, ValueOrigin};
 
 const UNSEEN: usize = usize::MAX;
 
@@ -10,7 +10,7 @@ const UNSEEN: usize = usize::MAX;
 #[derive(Clone, Debug, Default)]
 pub struct DominatorTree {
     /// The depth-first number of each block that can be reached.
-    numbers: HashMap<Block, usize>,
+    numbers: HandleMap<Block, usize>,
     nodes: Vec<Node>,
 }
 

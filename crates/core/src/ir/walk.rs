@@ -4,6 +4,9 @@
 
 use super::{Block, Ir, Op, Region};
 
+/// With this many ops, sorting the table of regions is faster than following links through memory that is not cached.
+const LONG_WALK: usize = 1 << 13;
+
 /// How a walk goes on after an op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Visit {
@@ -125,6 +128,28 @@ impl Op {
     /// This op and all inside it, each after its contents.
     pub fn walk_postorder(self, ir: &Ir) -> impl Iterator<Item = Op> + Clone {
         std::iter::successors(Some(self.innermost_first(ir)), move |op| op.next_in_postorder(ir, self))
+    }
+
+    /// The ops with regions among this one and those inside it, each after its contents.
+    pub fn holders_postorder(self, ir: &Ir) -> Vec<Op> {
+        if self != ir.root() || ir.op_capacity() < LONG_WALK {
+            return self.walk_postorder(ir).filter(|op| op.has_regions(ir)).collect();
+        }
+        let place = |op: Op| {
+            let (block, region) = (op.block(ir)?, op.parent_region(ir)?);
+            Some((region.parent(ir)?.index, region.position(ir) as u32, block.index, op.order(ir), op))
+        };
+        let firsts = ir.all_regions().filter(|region| region.position(ir) == 0);
+        let mut placed: Vec<_> = firsts.filter_map(|region| place(region.parent(ir)?)).collect();
+        placed.sort();
+        let (mut found, mut pending) = (Vec::with_capacity(placed.len() + 1), vec![self]);
+        while let Some(op) = pending.pop() {
+            let children = &placed[placed.partition_point(|child| child.0 < op.index)..];
+            pending.extend(children.iter().take_while(|child| child.0 == op.index).map(|child| child.4));
+            found.push(op);
+        }
+        found.reverse();
+        found
     }
 
     /// Visits each op before its contents. `visit` may edit, move or erase the op that it is given, and

@@ -1,9 +1,8 @@
 //! Simplifies the blocks of a region and the branches between them.
 
-use hashbrown::HashSet;
 use hir_analysis::Phi;
 use hir_core::interfaces::{Branch, BranchOps};
-use hir_core::{Block, Builder, Ir, Position, Region, SmallVec};
+use hir_core::{Block, Builder, HandleMap, Ir, Position, Region, SmallVec};
 
 /// A branch that always goes one way becomes a jump.
 pub(super) fn simplify(ir: &mut Ir, branch: Branch) -> bool {
@@ -50,12 +49,14 @@ pub(super) fn simplify_regions(ir: &mut Ir) {
     }
 }
 
-pub(super) fn erase_unreachable(ir: &mut Ir, region: Region) {
-    let (mut seen, mut pending): (HashSet<_>, Vec<_>) = (HashSet::new(), region.entry(ir).into_iter().collect());
+fn erase_unreachable(ir: &mut Ir, region: Region) {
+    let (mut seen, mut pending) = (HandleMap::default(), Vec::from_iter(region.entry(ir)));
     while let Some(block) = pending.pop() {
-        pending.extend(seen.insert(block).then(|| block.successors(ir)).into_iter().flatten());
+        if seen.insert(block, ()).is_none() {
+            pending.extend(block.successors(ir));
+        }
     }
-    let dead: Vec<_> = region.blocks(ir).filter(|block| !seen.contains(block)).collect();
+    let dead: Vec<_> = region.blocks(ir).filter(|block| !seen.contains_key(block)).collect();
     ir.erase_blocks(&dead);
 }
 
