@@ -10,6 +10,14 @@ use crate::Outcome;
 
 const FUNCTION: &str = "func.func @f(%x: i64, %y: i64) { return }";
 
+const LOOP: &str = "func.func @f(%n: index, %x: i32, %y: i32, %out: memref<?xi32>) {
+  affine.for %i = 0 to %n {
+    %ratio = arith.divsi %x, %y : i32
+    affine.store %ratio, %out[%i] : memref<?xi32>
+  }
+  return
+}";
+
 fn time<T>(step: impl FnOnce() -> T) -> Duration {
     let start = Instant::now();
     black_box(step());
@@ -56,10 +64,9 @@ pub(crate) fn report(ops: usize) -> Outcome {
             runs[0].1.filter(|_| ops >= 10_000).map_or(String::new(), |bytes| format!("; {} bytes", bytes / ops))
         );
     }
-    let example = include_str!("../../../examples/kernel.mlir");
     println!(
         "a snapshot test of --optimize-loops: {:.2?}",
-        time(|| hir_testing::output(&context, "optimize-loops", example))
+        time(|| hir_testing::output(&context, "optimize-loops", LOOP))
     );
     Ok(())
 }
