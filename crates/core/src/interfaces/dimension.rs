@@ -46,7 +46,7 @@ impl Bound {
 /// The counters of a loop, outermost first.
 pub type Dimensions = SmallVec<[Dimension; 1]>;
 
-/// One counter of a loop, as it is read. [`Counter`] says what it may and may not do.
+/// One counter of a loop, as it is read. [`Counter`](super::Counter) says what it may and may not do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Dimension {
     /// The argument that holds it. A loop that only repeats has none.
