@@ -260,6 +260,12 @@ impl Ir {
         rows.filter(|(_, region)| region.parent < ERASED).map(|(index, _)| self.handle(index as u32))
     }
 
+    /// Every op that holds a region of this arena, once, in the order in which their first regions were made.
+    #[inline]
+    pub fn all_holders(&self) -> impl Iterator<Item = Op> {
+        self.all_regions().filter(|region| region.position(self) == 0).filter_map(|region| region.parent(self))
+    }
+
     /// Whether some op here may implement an interface. This is much faster than a walk, and may count erased ops.
     pub fn may_hold<I: crate::Interface>(&self) -> bool {
         self.ops.iter().any(|op| self.context.implements::<I>(op.schema))

@@ -91,8 +91,8 @@ struct Plan {
 
 /// Whether the first iteration is sure to get to `op` before anything that can be observed.
 fn is_reached_at_once(ir: &Ir, looping: Loop, op: Op) -> bool {
-    let (stages, mut aliases) = (looping.shape(ir).stages, Aliases::new(None));
-    let mut earlier = stages.iter().flat_map(|stage| stage.region.walk(ir)).take_while(|&other| other != op);
+    let (shape, mut aliases) = (looping.shape(ir), Aliases::new(None));
+    let mut earlier = shape.ops_before(ir, op);
     op.parent(ir) == Some(*looping) && !earlier.any(|other| aliases.conduct(ir, other).is_observable())
 }
 

@@ -323,4 +323,9 @@ impl LoopShape {
             Control::Described | Control::Conditional(_) => Dimensions::new(),
         }
     }
+
+    /// The ops, nested ones too, that stand before `op` in an iteration, stage by stage.
+    pub fn ops_before(&self, ir: &Ir, op: Op) -> impl Iterator<Item = Op> {
+        self.stages.iter().flat_map(|stage| stage.region.walk(ir)).take_while(move |&other| other != op)
+    }
 }

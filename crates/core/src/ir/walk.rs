@@ -139,8 +139,7 @@ impl Op {
             let (block, region) = (op.block(ir)?, op.parent_region(ir)?);
             Some((region.parent(ir)?.index, region.position(ir) as u32, block.index, op.order(ir), op))
         };
-        let firsts = ir.all_regions().filter(|region| region.position(ir) == 0);
-        let mut placed: Vec<_> = firsts.filter_map(|region| place(region.parent(ir)?)).collect();
+        let mut placed: Vec<_> = ir.all_holders().filter_map(place).collect();
         placed.sort();
         let (mut found, mut pending) = (Vec::with_capacity(placed.len() + 1), vec![self]);
         while let Some(op) = pending.pop() {

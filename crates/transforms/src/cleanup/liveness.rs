@@ -183,8 +183,7 @@ pub(super) fn remove_dead(ir: &mut Ir, drops_block_arguments: bool) {
         needs: Vec::new(),
         first_need: vec![0; ir.value_capacity()],
     };
-    let first_regions = ir.all_regions().filter(|region| region.position(ir) == 0);
-    let mut holders: Vec<_> = first_regions.filter_map(|region| region.parent(ir)).collect();
+    let mut holders: Vec<_> = ir.all_holders().collect();
     holders.iter().for_each(|op| live.is_special[op.index()] = true);
     let (mut ranges, mut dead) = (Ranges::default(), Vec::new());
     for op in ir.all_ops().rev() {

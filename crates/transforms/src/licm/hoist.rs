@@ -181,8 +181,7 @@ impl Motion<'_, '_, '_> {
     /// An op that may write before an iteration gets to `op`.
     fn store_before(&mut self, ir: &Ir, op: Op) -> Option<Op> {
         self.footprint.covering().is_none_or(|touches| touches.iter().any(Touch::is_write)).then_some(())?;
-        let earlier = self.shape.stages.iter().flat_map(|stage| stage.region.walk(ir)).take_while(|&other| other != op);
-        earlier.into_iter().find(|&other| self.aliases.conduct(ir, other).touches.iter().any(Touch::is_write))
+        self.shape.ops_before(ir, op).find(|&other| self.aliases.conduct(ir, other).touches.iter().any(Touch::is_write))
     }
 
     fn apply_hoist(&mut self, ir: &mut Ir, op: Op, Hoist { path, free, touches_memory }: Hoist) {
