@@ -70,6 +70,7 @@ impl Aliases<'_> {
             (values.low > 0 || sign == Sign::Signed && values.high < -1) && !may_be_poison(ir, divisor)
         })
     }
+
     /// What `op` does, apart from the ops inside it.
     pub fn conduct(&mut self, ir: &Ir, op: Op) -> Conduct {
         let (mut conduct, touch) = (Conduct::default(), |kind, place| Touch { op, kind, place });

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hir_core::diagnostic::Style;
-use hir_core::text::{self};
+use hir_core::text;
 use hir_core::{Context, Diagnostic, Location, Source};
 use hir_pass::{Pipeline, passes};
 

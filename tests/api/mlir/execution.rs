@@ -43,8 +43,8 @@ fn both_results(text: &str, cases: usize) -> Vec<(usize, i64, i64)> {
         "{text} func.func private @printI64(i64) func.func private @printNewline() func.func @entry() {{ {main} return }}"
     );
     let library = "--shared-libs=/usr/lib/llvm-22/lib/libmlir_c_runner_utils.so.22.1";
-    // As mlir-opt lowers them, the rounding divisions of `index` trap on the greatest index and -1, and `ceildivs` gives a
-    // positive quotient for the least and 2. Those of `arith` stand in for them.
+    // As mlir-opt lowers them, the rounding divisions of `index` trap on the greatest index and -1, and it folds
+    // `ceildivs` of the least and 2 to a positive quotient. Those of `arith` stand in for them.
     let whole = ["ceildivs", "floordivs"].iter().fold(whole, |whole, op| {
         whole.replace(&format!("index.{op} %v0, %v1"), &format!("arith.{op}i %v0, %v1 : index"))
     });

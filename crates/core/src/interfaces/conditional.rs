@@ -28,6 +28,7 @@ impl Conditional {
     pub fn condition(self, ir: &Ir) -> Option<Value> {
         if let Test::Value(condition) = self.test(ir) { Some(condition) } else { None }
     }
+
     /// Builds an `i1` that says whether its test holds.
     pub fn evaluate(self, build: &mut Arithmetic<'_>) -> Value {
         let (set, operands) = match self.test(build) {

@@ -67,7 +67,9 @@ fn shortcut(value: f64, digits: usize, is_scientific: bool) -> Option<Decimal> {
     let figures = buffer.format(number).as_bytes();
     let (whole, mut text, mut length) = (figures.len() as i32 + power, [b'0'; 32], 0);
     let mut put = |byte| (text[length], length) = (byte, length + 1);
-    (value < 0.0).then(|| put(b'-'));
+    if value < 0.0 {
+        put(b'-');
+    }
     if is_scientific {
         let exponent = (whole - 1).unsigned_abs() as u8;
         [figures[0], b'.'].into_iter().for_each(&mut put);

@@ -96,6 +96,7 @@ impl Instrumentation for Dumper<'_> {
             || !arguments.mlir_print_ir_before.is_empty()
             || !arguments.mlir_print_ir_after.is_empty()
     }
+
     fn before(&mut self, step: &Step, module: &Module) {
         self.count += 1;
         if self.arguments.mlir_print_ir_before_all

@@ -44,6 +44,7 @@ impl Instrumentation for Reporter<'_> {
     fn watches_parts(&self) -> bool {
         self.arguments.remarks.is_some() || self.arguments.mlir_pass_statistics
     }
+
     fn after(&mut self, step: &Step, module: &Module, report: &Report) -> Result<()> {
         let pass = step.pass.name();
         self.console.say(&report.output);

@@ -8,6 +8,7 @@ use crate::limits::recurse;
 
 /// About how many ops one thread prints at a time. It bounds the text that is held.
 const RUN_WEIGHT: usize = 1024;
+
 impl Printer<'_> {
     pub(super) fn lines_on_threads(&mut self, lines: &[Line]) {
         let (ir, mut load) = (self.arena().0, 0);
