@@ -7,7 +7,6 @@ mod float_arithmetic;
 mod int;
 
 pub use arithmetic::{Assumptions, Fault, IntOp, Predicate, Sign};
-pub(crate) use decimal::Decimal;
 pub use float::{Float, FloatType};
 pub use float_arithmetic::{FloatOp, Rounding};
 pub use int::Int;
