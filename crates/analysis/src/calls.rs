@@ -3,10 +3,9 @@
 //! Effects start from "none" and grow along calls until nothing changes, so recursion adds nothing of its own.
 //! Termination starts from "may not end" and is proven from the leaves up, so recursion never gets it.
 
-use hashbrown::{HashMap, HashSet};
 use hir_core::interfaces::{Call, Callee, EffectKind, Function, GlobalBuffer, ViewKind};
 use hir_core::traits::{ExposesAddress, ReturnLike, SymbolTable};
-use hir_core::{Ir, Name, Op, Value, Visibility};
+use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Name, SmallVec, Value, Visibility};
 use hir_pass::Analysis;
 
 use crate::origin::{VIEW_LIMIT, as_view};
@@ -49,31 +48,33 @@ pub struct Summary {
 
 #[derive(Default)]
 struct Table {
-    functions: HashMap<Name, Op>,
-    read_only: HashSet<Name>,
+    functions: HandleMap<Name, ArenaId>,
+    read_only: HandleSet<Name>,
 }
 
-/// The effects of every function that is called, by the root of its arena.
+/// The effects of every function that is called, by its arena.
 ///
 /// It stays true while passes transform the functions, so a function pass can use one that was made before it started.
 #[derive(Default)]
 pub struct CallEffects {
     tables: Vec<Table>,
     /// The table around each arena.
-    scopes: HashMap<Op, usize>,
+    scopes: HandleMap<ArenaId, usize>,
     /// A function that is missing here is unknown.
-    summaries: HashMap<Op, Summary>,
-    /// A function, one of its arguments, and another that it never overlaps, or `None` for every global.
-    distinct: HashSet<(Op, usize, Option<usize>)>,
+    summaries: HandleMap<ArenaId, Summary>,
+    distinct: HandleMap<ArenaId, Pairs>,
 }
 
-type CallSites<'a> = HashMap<Op, Vec<(&'a Ir, Call)>>;
+/// One argument of a function, and another that it never overlaps, or `None` for every global.
+type Pairs = hashbrown::HashSet<(usize, Option<usize>)>;
+
+type CallSites<'a> = HandleMap<ArenaId, SmallVec<[(&'a Ir, Call); 1]>>;
 
 impl Analysis for CallEffects {
     fn compute(module: &Ir) -> Self {
         let (mut this, arenas) = (Self::default(), module.arenas());
         arenas.iter().for_each(|ir| this.add_table(ir));
-        let mut sites = CallSites::new();
+        let mut sites = CallSites::default();
         for &ir in arenas.iter().filter(|ir| ir.may_hold::<Call>()) {
             for call in ir.root().walk(ir).filter_map(|op| op.interface::<Call>(ir)) {
                 if let Some(callee) = this.callee(ir, call) {
@@ -81,7 +82,7 @@ impl Analysis for CallEffects {
                 }
             }
         }
-        let called: Vec<_> = arenas.iter().copied().filter(|ir| sites.contains_key(&ir.root())).collect();
+        let called: Vec<_> = arenas.iter().copied().filter(|ir| sites.contains_key(&ir.id())).collect();
         this.summarize_all(&called, &sites);
         this.compare_callers(&arenas, &called, &sites);
         this
@@ -98,24 +99,24 @@ impl CallEffects {
             let Some(name) = op.symbol_name(ir) else { continue };
             match op.nested(ir) {
                 Some(body) if op.interface::<Function>(ir).is_some() => {
-                    table.functions.insert(name, body.root());
-                    self.scopes.insert(body.root(), self.tables.len());
+                    table.functions.insert(name, body.id());
+                    self.scopes.insert(body.id(), self.tables.len());
                 }
                 _ => table
                     .read_only
                     .extend(op.interface::<GlobalBuffer>(ir).filter(|global| global.is_read_only(ir)).map(|_| name)),
             }
         }
-        self.scopes.insert(ir.root(), self.tables.len());
+        self.scopes.insert(ir.id(), self.tables.len());
         self.tables.push(table);
     }
 
     fn table(&self, ir: &Ir) -> Option<&Table> {
-        Some(&self.tables[*self.scopes.get(&ir.root())?])
+        Some(&self.tables[*self.scopes.get(&ir.id())?])
     }
 
     /// An op that is not registered may be a table of its own, so a call inside one is not resolved.
-    fn callee(&self, ir: &Ir, call: Call) -> Option<Op> {
+    fn callee(&self, ir: &Ir, call: Call) -> Option<ArenaId> {
         let Callee::Symbol(name) = call.target(ir) else { return None };
         self.table(ir)?.functions.get(&name).copied().filter(|_| call.ancestors(ir).all(|op| op.is_registered(ir)))
     }
@@ -132,24 +133,23 @@ impl CallEffects {
 
     /// Whether no caller passes the function `ir` an argument that overlaps another, or for `None` a global.
     pub(crate) fn are_always_distinct(&self, ir: &Ir, argument: usize, other: Option<usize>) -> bool {
-        self.distinct.contains(&(ir.root(), argument, other))
+        self.distinct.get(&ir.id()).is_some_and(|pairs| pairs.contains(&(argument, other)))
     }
 
     fn summarize_all(&mut self, called: &[&Ir], sites: &CallSites<'_>) {
         let has_body = |ir: &&Ir| ir.root().interface::<Function>(ir).is_some_and(|function| !function.is_external(ir));
         let mut pending: Vec<_> = called.iter().copied().filter(has_body).rev().collect();
-        self.summaries
-            .extend(pending.iter().map(|ir| (ir.root(), Summary { may_not_end: true, ..Summary::default() })));
-        let mut is_pending: HashSet<_> = pending.iter().map(|ir| ir.root()).collect();
+        self.summaries.extend(pending.iter().map(|ir| (ir.id(), Summary { may_not_end: true, ..Summary::default() })));
+        let mut is_pending: HandleSet<_> = pending.iter().map(|ir| ir.id()).collect();
         while let Some(ir) = pending.pop() {
-            let (root, summary) = (ir.root(), self.summarize(ir));
-            is_pending.remove(&root);
-            if summary.as_ref() != self.summaries.get(&root) {
-                self.summaries.remove(&root);
-                self.summaries.extend(summary.map(|summary| (root, summary)));
+            let (id, summary) = (ir.id(), self.summarize(ir));
+            is_pending.remove(&id);
+            if summary.as_ref() != self.summaries.get(&id) {
+                self.summaries.remove(&id);
+                self.summaries.extend(summary.map(|summary| (id, summary)));
                 let callers =
-                    sites[&root].iter().map(|site| site.0).filter(|caller| self.summaries.contains_key(&caller.root()));
-                pending.extend(callers.filter(|caller| is_pending.insert(caller.root())));
+                    sites[&id].iter().map(|site| site.0).filter(|caller| self.summaries.contains_key(&caller.id()));
+                pending.extend(callers.filter(|caller| is_pending.insert(caller.id())));
             }
         }
     }
@@ -196,7 +196,7 @@ impl CallEffects {
             .map(|&ir| (ir, memrefs(ir)))
             .collect();
         private.retain(|(_, memrefs)| !memrefs.is_empty());
-        let mut references = HashMap::<Name, usize>::new();
+        let mut references = HandleMap::<Name, usize>::default();
         for ir in arenas.iter().filter(|_| !private.is_empty()) {
             let mut count = |path: &[Name]| path.iter().for_each(|&name| *references.entry(name).or_default() += 1);
             ir.root()
@@ -205,23 +205,25 @@ impl CallEffects {
                 .for_each(|op| op.for_each_symbol_reference(ir, &mut count));
         }
         private.retain(|(ir, _)| {
-            ir.root().symbol_name(ir).is_some_and(|name| references.get(&name) == Some(&sites[&ir.root()].len()))
+            ir.root().symbol_name(ir).is_some_and(|name| references.get(&name) == Some(&sites[&ir.id()].len()))
         });
         for _ in 0..DISTINCTNESS_ROUNDS {
             let mut found = Vec::new();
             for (ir, memrefs) in &private {
                 let others = || memrefs.iter().copied().map(Some).chain([None]);
-                let pairs =
-                    memrefs.iter().flat_map(|&argument| others().map(move |other| (ir.root(), argument, other)));
-                let holds = |&(root, argument, other): &(Op, usize, Option<usize>)| {
-                    sites[&root].iter().all(|&(caller, call)| self.passes_distinct(caller, call, argument, other))
+                let pairs = memrefs.iter().flat_map(|&argument| others().map(move |other| (argument, other)));
+                let is_news = |&(argument, other): &(usize, Option<usize>)| {
+                    !self.are_always_distinct(ir, argument, other)
+                        && sites[&ir.id()]
+                            .iter()
+                            .all(|&(caller, call)| self.passes_distinct(caller, call, argument, other))
                 };
-                found.extend(pairs.filter(|pair| !self.distinct.contains(pair)).filter(holds));
+                found.extend(pairs.filter(is_news).map(|pair| (ir.id(), pair)));
             }
             if found.is_empty() {
                 break;
             }
-            self.distinct.extend(found);
+            found.into_iter().for_each(|(id, pair)| _ = self.distinct.entry(id).or_default().insert(pair));
         }
     }
 

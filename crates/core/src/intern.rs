@@ -4,6 +4,7 @@
 //! `'static`. Ids depend on the order of insertion, and so must never decide the order of output.
 
 use std::hash::{BuildHasher, Hash};
+use std::marker::PhantomData;
 use std::sync::{Mutex, PoisonError};
 
 use foldhash::fast::FixedState;
@@ -11,15 +12,20 @@ use hashbrown::HashTable;
 
 const SHARDS: usize = 16;
 
-pub(crate) struct Interner<T> {
+pub(crate) struct Interner<T, H = FixedState> {
+    hasher: PhantomData<H>,
     entries: boxcar::Vec<T>,
     /// Each row is the hash of an entry and its id, so that growing reads no entry.
     shards: [Mutex<HashTable<(u32, u32)>>; SHARDS],
 }
 
-impl<T> Interner<T> {
+impl<T, H: BuildHasher + Default> Interner<T, H> {
     pub(crate) const fn new() -> Self {
-        Self { entries: boxcar::Vec::new(), shards: [const { Mutex::new(HashTable::new()) }; SHARDS] }
+        Self {
+            hasher: PhantomData,
+            entries: boxcar::Vec::new(),
+            shards: [const { Mutex::new(HashTable::new()) }; SHARDS],
+        }
     }
 
     #[inline]
@@ -29,7 +35,7 @@ impl<T> Interner<T> {
 
     /// The id of the entry that `is_same` accepts, which `own` makes if there is none. Ids fit 30 bits.
     pub(crate) fn intern(&self, key: impl Hash, is_same: impl Fn(&T) -> bool, own: impl FnOnce() -> T) -> u32 {
-        let full = FixedState::default().hash_one(key);
+        let full = H::default().hash_one(key);
         let (hash, shard) = (full as u32, &self.shards[(full >> 32) as usize % SHARDS]);
         let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let mut table = shard.lock().unwrap_or_else(PoisonError::into_inner);

@@ -10,16 +10,20 @@
 mod block;
 mod builder;
 mod clone;
+mod compact;
 mod create;
 mod dominance;
 mod edit;
+mod flow;
 mod handle;
 mod list;
 mod location;
 mod module;
 mod op;
 mod region;
+mod room;
 mod runs;
+mod signature;
 mod uses;
 mod value;
 mod walk;
@@ -33,12 +37,12 @@ pub use clone::Mapping;
 pub use create::OpState;
 pub use dominance::{Dominance, DominatorTree};
 pub use edit::Change;
-pub use handle::{Block, Handle, HandleHasher, HandleMap, Handles, Op, Region, Value, Values};
-use hashbrown::HashMap;
+pub use handle::{Block, Handle, Handles, Op, Region, Value, Values};
 use list::{Ends, Links};
 pub use location::Location;
 pub(crate) use module::ResourceGroup;
 pub use module::{Module, Resource};
+pub(crate) use signature::{Recent, Signature};
 use smallvec::SmallVec;
 use uses::UseLists;
 pub use value::{Use, ValueOrigin};
@@ -46,23 +50,35 @@ pub use walk::{Preorder, Visit};
 
 use crate::limits::recurse;
 use crate::schema::Schema;
-use crate::{Attr, Context, Name, Source, Type};
+use crate::{Attr, Context, HandleMap, Name, Source, Type};
 
 /// No row.
 const NONE: u32 = u32::MAX;
 /// The parent of something erased.
 const ERASED: u32 = u32::MAX - 1;
 
+/// Tells an arena from all others but its clones, for as long as it lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ArenaId(u32);
+
+fn fresh_stamp() -> u32 {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
 /// One function or module, without the functions and modules inside it.
 ///
 /// Reading takes `&Ir` and editing takes `&mut Ir`. Most methods are on the handles: `op.operands(ir)`.
 #[derive(Clone)]
 pub struct Ir {
+    id: ArenaId,
+    /// What its handles carry.
     stamp: u32,
     root: u32,
     context: Context,
     pub(crate) source: Option<Arc<Source>>,
     ops: Vec<OpData>,
+    erased_ops: usize,
     blocks: Vec<BlockData>,
     regions: Vec<RegionData>,
     values: Vec<ValueData>,
@@ -73,7 +89,7 @@ pub struct Ir {
     edges: Vec<Edges>,
     operands: UseLists,
     successors: UseLists,
-    nested: Vec<Option<Ir>>,
+    nested: Vec<Option<Box<Ir>>>,
     pub(crate) names: Option<Box<SourceNames>>,
     revision: u64,
     journal: Option<Vec<Change>>,
@@ -148,19 +164,21 @@ impl Run {
 /// The names that values and blocks had in the text.
 #[derive(Clone, Default)]
 pub(crate) struct SourceNames {
-    pub values: HashMap<Value, Name>,
-    pub blocks: HashMap<Block, Name>,
+    pub values: HandleMap<Value, Name>,
+    pub blocks: HandleMap<Block, Name>,
 }
 
 impl Ir {
     pub(crate) fn empty(context: Context, source: Option<Arc<Source>>) -> Self {
-        static NEXT_STAMP: AtomicU32 = AtomicU32::new(0);
+        let stamp = fresh_stamp();
         Self {
-            stamp: NEXT_STAMP.fetch_add(1, Ordering::Relaxed),
+            id: ArenaId(stamp),
+            stamp,
             root: NONE,
             context,
             source,
             ops: Vec::new(),
+            erased_ops: 0,
             blocks: Vec::new(),
             regions: Vec::new(),
             values: Vec::new(),
@@ -190,6 +208,12 @@ impl Ir {
         self.handle(self.root)
     }
 
+    /// What to file facts about it under. Unlike its root, this outlasts [compaction](Self::compact).
+    #[inline]
+    pub fn id(&self) -> ArenaId {
+        self.id
+    }
+
     /// The registered dialects.
     #[inline]
     pub fn context(&self) -> &Context {
@@ -204,6 +228,11 @@ impl Ir {
     /// A number that grows with every edit to this arena.
     pub fn revision(&self) -> u64 {
         self.revision
+    }
+
+    /// How many ops it has.
+    pub fn op_count(&self) -> usize {
+        self.ops.len() - self.erased_ops
     }
 
     /// One more than the largest [`Handle::index`] of an op, for tables indexed by op.
@@ -228,12 +257,12 @@ impl Ir {
 
     /// The arenas directly inside this one, in the order in which they were made.
     pub fn children(&self) -> impl Iterator<Item = &Ir> {
-        self.nested.iter().flatten()
+        self.nested.iter().filter_map(Option::as_deref)
     }
 
     /// The arenas directly inside this one. They are disjoint, so each may go to another thread.
     pub fn children_mut(&mut self) -> impl Iterator<Item = &mut Ir> {
-        self.nested.iter_mut().flatten()
+        self.nested.iter_mut().filter_map(Option::as_deref_mut)
     }
 
     /// This arena and all those inside it, each before its children.
@@ -241,7 +270,7 @@ impl Ir {
         let (mut all, mut pending) = (Vec::new(), vec![self]);
         while let Some(ir) = pending.pop() {
             all.push(ir);
-            pending.extend(ir.nested.iter().rev().flatten());
+            pending.extend(ir.nested.iter().rev().filter_map(Option::as_deref));
         }
         all
     }
@@ -291,33 +320,6 @@ impl Ir {
             || self.properties.iter().flatten().any(|property| property.may_print_alias())
             || self.ops.iter().any(|op| op.attributes.is_some_and(Attr::may_print_alias))
     }
-
-    /// Gives back the room that growing left over.
-    pub fn trim(&mut self) {
-        self.spare_flags = Vec::new();
-        self.shed_room();
-    }
-
-    /// Trims it, and returns an empty arena that has the room. Filling that one need not grow it again.
-    pub(crate) fn shed_room(&mut self) -> Self {
-        let mut roomy = self.sibling();
-        (roomy.ops, roomy.edges) = (shed(&mut self.ops), shed(&mut self.edges));
-        (roomy.blocks, roomy.regions) = (shed(&mut self.blocks), shed(&mut self.regions));
-        (roomy.values, roomy.results) = (shed(&mut self.values), shed(&mut self.results));
-        (roomy.operands, roomy.successors) = (self.operands.shed_room(), self.successors.shed_room());
-        roomy.properties = shed(&mut self.properties);
-        roomy
-    }
-}
-
-/// Leaves `table` without spare room, and returns an empty one. That has its room, unless copying would cost more.
-fn shed<T>(table: &mut Vec<T>) -> Vec<T> {
-    if table.len() == table.capacity() || table.len() > 1 << 12 {
-        table.shrink_to_fit();
-        return Vec::new();
-    }
-    let exact = table.split_off(0);
-    std::mem::replace(table, exact)
 }
 
 impl Drop for Ir {

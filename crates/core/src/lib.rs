@@ -21,6 +21,7 @@ mod intern;
 mod ir;
 pub mod limits;
 mod name;
+mod nearby;
 pub mod number;
 mod registry;
 pub mod rewrite;
@@ -40,10 +41,11 @@ pub use hir_macros::interface;
 #[doc = include_str!("op.md")]
 pub use hir_macros::op;
 pub use ir::{
-    Block, Builder, Change, Dominance, DominatorTree, Handle, HandleHasher, HandleMap, Handles, Ir, Location, Mapping,
-    Module, Op, OpState, Position, Preorder, Region, Resource, Use, Value, ValueOrigin, Values, Visit,
+    ArenaId, Block, Builder, Change, Dominance, DominatorTree, Handle, Handles, Ir, Location, Mapping, Module, Op,
+    OpState, Position, Preorder, Region, Resource, Use, Value, ValueOrigin, Values, Visit,
 };
 pub use name::Name;
+pub use nearby::{HandleHasher, HandleMap, HandleSet};
 pub use registry::{ConstantMaker, Context, Interface, OpKind, Registry};
 pub use schema::{ArgumentField, MixedList, OperandField, PropertyField, ResultField};
 pub use smallvec::{SmallVec, smallvec};

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::hash::BuildHasherDefault;
 
+use crate::HandleHasher;
 use crate::intern::{Interner, leak};
 
-static NAMES: Interner<&'static [u8]> = Interner::new();
+static NAMES: Interner<&'static [u8], BuildHasherDefault<HandleHasher>> = Interner::new();
 
 /// An interned string of any bytes: a symbol, a dictionary key or the content of a string attribute.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -59,6 +59,13 @@ impl Source {
         (line, offset - self.line_starts()[line - 1] as usize + 1)
     }
 
+    /// The reverse of [`Self::line_and_column`].
+    pub(crate) fn offset_of(&self, line: usize, column: usize) -> Option<usize> {
+        let offset = *self.line_starts().get(line.checked_sub(1)?)? as usize + column.checked_sub(1)?;
+        Some(offset)
+            .filter(|_| offset < self.line_starts().get(line).map_or(self.bytes.len() + 1, |&next| next as usize))
+    }
+
     /// The text of a line, counted from 1, without its ending.
     pub fn line(&self, line: usize) -> &[u8] {
         let starts = self.line_starts();

@@ -1,9 +1,7 @@
 //! Symbols: ops that others refer to by name.
 
-use hashbrown::HashMap;
-
 use crate::traits::{Flags, SymbolTable};
-use crate::{Attr, AttrKind, Diagnostic, Ir, Name, Op, Result, ensure, limits};
+use crate::{Attr, AttrKind, Diagnostic, HandleMap, Ir, Name, Op, Result, ensure, limits};
 
 /// Who may refer to a symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,13 +67,13 @@ impl Op {
 /// The symbols of one table, by name. It is a snapshot, and does not follow later edits.
 #[derive(Clone, Debug, Default)]
 pub struct Symbols {
-    by_name: HashMap<Name, Op>,
+    by_name: HandleMap<Name, Op>,
 }
 
 impl Symbols {
     /// Collects the symbols directly inside `table`, or reports a name that two of them share.
     pub fn new(ir: &Ir, table: Op) -> Result<Self> {
-        let mut by_name = HashMap::new();
+        let mut by_name = HandleMap::default();
         for op in table.regions(ir).flat_map(|region| region.ops(ir)) {
             let Some(name) = op.symbol_name(ir) else { continue };
             if let Some(first) = by_name.insert(name, op) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hashbrown::HashMap;
-use hir_core::{Diagnostic, Ir};
+use hir_core::{ArenaId, Diagnostic, HandleMap, Ir};
 
 /// Facts that are computed from an arena, and kept until it changes.
 pub trait Analysis: Any + Send + Sync {
@@ -38,12 +38,23 @@ impl Snapshot {
 pub(crate) struct Memory {
     revision: u64,
     analyses: Snapshot,
-    state: HashMap<TypeId, Box<dyn Any + Send>>,
+    state: Vec<Box<dyn Any + Send>>,
+    /// That of each arena directly inside, in order.
+    pub(crate) children: Vec<(ArenaId, Memory)>,
 }
 
 impl Memory {
     pub(crate) fn forget_analyses(&mut self) {
         self.analyses = Snapshot::default();
+    }
+
+    /// Lines `children` up with the arenas that are now inside `ir`.
+    pub(crate) fn follow_children(&mut self, ir: &Ir) {
+        if !ir.children().map(Ir::id).eq(self.children.iter().map(|child| child.0)) {
+            let mut known: HandleMap<_, _> = self.children.drain(..).collect();
+            self.children
+                .extend(ir.children().map(|child| (child.id(), known.remove(&child.id()).unwrap_or_default())));
+        }
     }
 }
 
@@ -82,6 +93,7 @@ pub struct Report {
 
 impl Report {
     pub(crate) fn merge(&mut self, other: Self) {
+        self.has_changed |= other.has_changed;
         self.remarks.extend(other.remarks);
         self.output += &other.output;
         for (name, count) in other.statistics {
@@ -119,12 +131,10 @@ impl<'a> PassContext<'a> {
 
     /// Something that passes share about this arena for the rest of the pipeline, made by `first` when first asked for.
     pub fn state<T: Any + Send>(&mut self, first: impl FnOnce() -> T) -> &mut T {
-        self.memory
-            .state
-            .entry(TypeId::of::<T>())
-            .or_insert_with(|| Box::new(first()))
-            .downcast_mut()
-            .expect("state is filed by its type")
+        let state = &mut self.memory.state;
+        let position = state.iter().position(|known| known.is::<T>()).unwrap_or(state.len());
+        state.extend((position == state.len()).then(|| Box::new(first()) as _));
+        state[position].downcast_mut().expect("it was found by its type")
     }
 
     /// Whether anyone will read remarks. A pass may skip work that only serves those.

@@ -4,12 +4,10 @@
 //! of the arenas, and so the outcome is the same on any number of threads.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use hashbrown::HashMap;
 use hir_core::limits::recurse;
-use hir_core::{Diagnostic, Ir, Module, Op, Result};
+use hir_core::{ArenaId, Diagnostic, Ir, Module, Result, SmallVec, smallvec};
 use rayon::prelude::*;
 
 use crate::context::Memory;
@@ -41,8 +39,8 @@ pub struct PassManager<'a> {
     pub verifies_each: bool,
     /// Whether passes make remarks.
     pub wants_remarks: bool,
-    /// Whether a function that is mostly erased ops may be copied between passes, to free those. No handle into it
-    /// is then valid afterwards.
+    /// Whether a function with many erased ops is [compacted](Ir::compact) after a pass, or after a part of one. No
+    /// handle into it is then valid afterwards.
     pub compacts: bool,
     /// What watches.
     pub instrumentations: Vec<&'a mut dyn Instrumentation>,
@@ -54,15 +52,16 @@ impl Default for PassManager<'_> {
     }
 }
 
-/// Changes whenever any arena does.
-fn fingerprint(module: &Ir) -> Vec<(Op, u64)> {
-    module.arenas().into_iter().map(|ir| (ir.root(), ir.revision())).collect()
+/// Changes whenever `ir` does, or any arena inside it.
+fn fingerprint(ir: &Ir) -> SmallVec<[(ArenaId, u64); 1]> {
+    let of = |ir: &Ir| (ir.id(), ir.revision());
+    if ir.children().next().is_none() { smallvec![of(ir)] } else { ir.arenas().into_iter().map(of).collect() }
 }
 
 impl PassManager<'_> {
     /// Runs `pipeline` on a module that verifies.
     pub fn run(&mut self, pipeline: &Pipeline, module: &mut Module) -> Result<()> {
-        let (mut snapshot, memories, mut is_verified) = (Snapshot::default(), Mutex::default(), true);
+        let (mut snapshot, mut memory, mut is_verified) = (Snapshot::default(), Memory::default(), true);
         let mut passes = pipeline.steps().chunk_by(|step, _| step.is_continued).peekable();
         while let Some(parts) = passes.next() {
             // The parts of a pass share one snapshot, so that it makes no difference whether they run apart.
@@ -72,16 +71,13 @@ impl PassManager<'_> {
             let (is_last_pass, mut has_changed) = (passes.peek().is_none(), false);
             for steps in parts.chunks(if runs_apart { 1 } else { parts.len() }) {
                 let step = &steps[steps.len() - 1];
-                let run = Run {
-                    steps,
-                    snapshot: &snapshot,
-                    memories: &memories,
-                    wants_remarks: self.wants_remarks,
-                    compacts: self.compacts && !step.is_continued && (parts.len() > 1 || !is_last_pass),
-                };
+                let run =
+                    Run { steps, snapshot: &snapshot, wants_remarks: self.wants_remarks, compacts: self.compacts };
                 let verifies = !step.is_continued && (self.verifies_each || is_last_pass);
                 has_changed |= self.watched(step, module, |module| {
-                    let report = run.everywhere(module)?;
+                    let start = Instant::now();
+                    let report = run.below(module, &mut memory, &steps[0].anchors)?;
+                    let report = Report { duration: start.elapsed(), ..report };
                     is_verified &= !report.has_changed;
                     if verifies && !std::mem::replace(&mut is_verified, true) {
                         let help = format_args!("the IR was found like this after '{}'", step.pass.name());
@@ -117,47 +113,43 @@ impl PassManager<'_> {
 struct Run<'a> {
     steps: &'a [Step],
     snapshot: &'a Snapshot,
-    memories: &'a Mutex<HashMap<Op, Memory>>,
     wants_remarks: bool,
     compacts: bool,
 }
 
 impl Run<'_> {
-    fn everywhere(&self, module: &mut Ir) -> Result<Report> {
-        let (start, before) = (Instant::now(), fingerprint(module));
-        let report = self.below(module, &self.steps[0].anchors)?;
-        Ok(Report { has_changed: fingerprint(module) != before, duration: start.elapsed(), ..report })
-    }
-
-    fn below(&self, ir: &mut Ir, anchors: &[Anchor]) -> Result<Report> {
-        let (mut report, (anchor, rest)) = match (anchors.split_first(), self.steps[0].pass.scope()) {
+    fn below(&self, ir: &mut Ir, memory: &mut Memory, anchors: &[Anchor]) -> Result<Report> {
+        let (report, (anchor, rest)) = match (anchors.split_first(), self.steps[0].pass.scope()) {
             (Some((&anchor, rest)), _) => (Report::default(), (anchor, rest)),
-            (None, Scope::EachArena) => (self.on(ir)?, (Anchor::Any, anchors)),
-            (None, Scope::Anchor | Scope::Module) => return self.on(ir),
+            (None, Scope::EachArena) => (self.on(ir, memory)?, (Anchor::Any, anchors)),
+            (None, Scope::Anchor | Scope::Module) => return self.on(ir, memory),
         };
+        memory.follow_children(ir);
         let is_parallel = ir.is_worth_threads();
-        let children: Vec<_> = ir.children_mut().filter(|child| anchor.matches(child)).collect();
-        let visit = |child| recurse(|| self.below(child, rest));
-        let outcomes: Vec<_> = if is_parallel {
-            children.into_par_iter().map(visit).collect()
-        } else {
-            children.into_iter().map(visit).collect()
+        let children = ir.children_mut().zip(&mut memory.children).filter(|(child, _)| anchor.matches(child));
+        let visit = |(child, (_, memory)): (_, &mut (_, _))| recurse(|| self.below(child, memory, rest));
+        // Every arena has its turn even after an error, and the first error counts.
+        let merge = |first: Result<Report>, second: Result<Report>| {
+            first.and_then(|mut first| second.map(|second| first.merge(second)).map(|()| first))
         };
-        outcomes.into_iter().try_for_each(|outcome| outcome.map(|inner| report.merge(inner)))?;
-        Ok(report)
+        if is_parallel {
+            let inner = children.collect::<Vec<_>>().into_par_iter().map(visit).reduce(|| Ok(Report::default()), merge);
+            merge(Ok(report), inner)
+        } else {
+            children.map(visit).fold(Ok(report), merge)
+        }
     }
 
-    fn on(&self, ir: &mut Ir) -> Result<Report> {
-        let memories = || self.memories.lock().unwrap_or_else(PoisonError::into_inner);
-        let (root, location, revision) = (ir.root(), ir.root().location(ir), ir.revision());
-        let memory = memories().remove(&root).unwrap_or_default();
+    fn on(&self, ir: &mut Ir, memory: &mut Memory) -> Result<Report> {
+        let (location, before) = (ir.root().location(ir), fingerprint(ir));
         let mut context = PassContext {
             snapshot: self.snapshot,
-            memory,
+            memory: std::mem::take(memory),
             wants_remarks: self.wants_remarks,
             report: Report::default(),
         };
         for Step { pass, .. } in self.steps {
+            let revision = ir.revision();
             catch_unwind(AssertUnwindSafe(|| pass.run(ir, &mut context))).unwrap_or_else(|panic| {
                 let message = panic
                     .downcast_ref::<String>()
@@ -166,14 +158,13 @@ impl Run<'_> {
                     .unwrap_or("no message");
                 Err(Diagnostic::error(location, format_args!("the pass '{}' panicked here: {message}", pass.name())))
             })?;
+            if self.compacts && ir.revision() != revision && ir.is_worth_compacting() {
+                ir.compact();
+                context.memory.forget_analyses();
+            }
         }
-        if self.compacts && ir.revision() != revision && ir.is_worth_compacting() {
-            *ir = ir.duplicate();
-            context.memory.forget_analyses();
-        }
-        // Growing doubles an arena's tables, which across many functions would nearly double the memory.
         ir.trim();
-        memories().insert(ir.root(), context.memory);
-        Ok(context.report)
+        *memory = context.memory;
+        Ok(Report { has_changed: fingerprint(ir) != before, ..context.report })
     }
 }

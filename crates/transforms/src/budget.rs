@@ -20,7 +20,7 @@ impl Budget {
 
     /// The budget of the function that a pass is working on, which starts when it is first asked for.
     pub fn of<'a>(context: &'a mut PassContext<'_>, ir: &Ir) -> &'a mut Self {
-        context.state(|| Self(Self::ALLOWANCE + ir.all_ops().count() / 2))
+        context.state(|| Self(Self::ALLOWANCE + ir.op_count() / 2))
     }
 
     /// What `copies` of `op` would cost, if that is left. It takes no longer than the budget is large.

@@ -120,7 +120,7 @@ impl<'a> Builder<'a> {
         let mut child = self.ir.sibling();
         let regions = state.regions.iter().map(|_| child.create_region()).collect();
         child.create_root(&OpState { regions, ..state.clone() });
-        self.ir.adopt(child)
+        self.ir.adopt(Box::new(child))
     }
 
     /// Makes an op with the regions that its schema declares, and `variadic` more.

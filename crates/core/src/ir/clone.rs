@@ -2,17 +2,16 @@
 //!
 //! Everything is made first and operands are wired afterwards, since a use may come before its definition.
 
-use hashbrown::HashMap;
-
-use super::{Block, Builder, Ir, NONE, Op, OpState, Position, Region, Value};
+use super::{Block, Builder, Ir, Op, OpState, Position, Region, Value};
+use crate::HandleMap;
 use crate::limits::recurse;
 
 /// What stands for what in a copy. Cloning reads it, and adds everything that it copies.
 #[derive(Clone, Debug, Default)]
 pub struct Mapping {
-    values: HashMap<Value, Value>,
-    blocks: HashMap<Block, Block>,
-    ops: HashMap<Op, Op>,
+    values: HandleMap<Value, Value>,
+    blocks: HandleMap<Block, Block>,
+    ops: HandleMap<Op, Op>,
 }
 
 impl Mapping {
@@ -87,16 +86,16 @@ impl Cloner<'_> {
         let copy = match op.nested(source).or((op == source.root() && op.schema(source).owns_arena()).then_some(source))
         {
             Some(arena) => {
-                let arena = recurse(|| arena.duplicate());
+                let arena = Box::new(arena.duplicate());
                 self.target.adopt(arena)
             }
-            None => self.plain_op(op, Ir::create_op),
+            None => self.plain_op(op),
         };
         self.mapping.ops.insert(op, copy);
         copy
     }
 
-    fn plain_op(&mut self, op: Op, create: fn(&mut Ir, &OpState) -> Op) -> Op {
+    fn plain_op(&mut self, op: Op) -> Op {
         let source = self.source();
         let mut state = OpState::like(source, op);
         state.result_types.extend(op.results(source).types(source));
@@ -106,7 +105,7 @@ impl Cloner<'_> {
             recurse(|| self.blocks(op.region(self.source(), position), region, None));
             state.regions.push(region);
         }
-        let copy = create(self.target, &state);
+        let copy = self.target.create_op(&state);
         for position in 0..state.result_types.len() {
             self.map_value(op.result(self.source(), position), copy.result(self.target, position));
         }
@@ -193,28 +192,5 @@ impl Ir {
         let mut cloner = Cloner { target: self, foreign: source, mapping, unwired: Vec::new() };
         cloner.blocks(from, into, next);
         cloner.wire();
-    }
-
-    /// Whether a third of its ops have been erased, and it is small enough that holding it twice for a while costs little.
-    pub fn is_worth_compacting(&self) -> bool {
-        let erased = || self.ops.iter().filter(|op| op.links.parent == super::ERASED).count();
-        self.nested.is_empty() && self.ops.len() < 1 << 14 && 3 * erased() > self.ops.len()
-    }
-
-    /// A copy with handles of its own, and without the rows of what was erased.
-    ///
-    /// [`Clone`] is faster, and gives a snapshot in which this arena's handles are valid too.
-    pub fn duplicate(&self) -> Self {
-        let (mut copy, mut mapping) = (self.sibling(), Mapping::new());
-        if self.root != NONE {
-            mapping.values.reserve(self.values.len());
-            mapping.ops.reserve(self.ops.len());
-            let mut cloner =
-                Cloner { target: &mut copy, foreign: Some(self), mapping: &mut mapping, unwired: Vec::new() };
-            cloner.plain_op(self.root(), Ir::create_root);
-            cloner.wire();
-        }
-        copy.revision = self.revision;
-        copy
     }
 }

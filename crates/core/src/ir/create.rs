@@ -191,7 +191,7 @@ impl Ir {
     }
 
     /// Takes in an arena, and makes the op that stands in for its root.
-    pub(crate) fn adopt(&mut self, child: Ir) -> Op {
+    pub(crate) fn adopt(&mut self, child: Box<Ir>) -> Op {
         self.ops.push(OpData {
             schema: child.root().schema(&child),
             order: 0,
@@ -213,7 +213,7 @@ impl Ir {
         let index = stand_in.data(self).edges as usize;
         let child = self.nested[index].take();
         stand_in.erase(self);
-        child
+        child.map(|child| *child)
     }
 
     /// A value that stands for one whose definition is yet to be read.

@@ -2,7 +2,9 @@
 
 use hashbrown::HashMap;
 
-use super::{Block, HandleMap, Ir, Op, Region, Value, ValueOrigin};
+use super::flow::{Adjacency, Search};
+use super::{Block, Ir, Op, Region, Value, ValueOrigin};
+use crate::HandleMap;
 
 const UNSEEN: usize = usize::MAX;
 
@@ -10,7 +12,7 @@ const UNSEEN: usize = usize::MAX;
 #[derive(Clone, Debug, Default)]
 pub struct DominatorTree {
     /// The depth-first number of each block that can be reached.
-    numbers: HandleMap<Block, usize>,
+    numbers: HandleMap<Block, u32>,
     nodes: Vec<Node>,
 }
 
@@ -26,21 +28,19 @@ struct Node {
 impl DominatorTree {
     /// Computes the tree of `region`.
     pub fn new(ir: &Ir, region: Region) -> Self {
-        let mut tree = Self::default();
-        let mut pending: Vec<_> = region.entry(ir).map(|entry| (entry, 0)).into_iter().collect();
-        while let Some((block, parent)) = pending.pop() {
-            if tree.numbers.try_insert(block, tree.nodes.len()).is_ok() {
-                pending.extend(block.successors(ir).rev().map(|next| (next, tree.nodes.len())));
-                tree.nodes.push(Node { block, dominator: parent, first: 0, size: 1 });
-            }
-        }
-        tree.find_dominators(ir);
+        let Search { reached, mut places, numbers, mut edges, .. } = Search::new(ir, region);
+        let number = |place: u32| numbers[place as usize];
+        places.retain(|_, place| number(*place).inspect(|&number| *place = number).is_some());
+        edges.retain_mut(|edge| number(edge.1).zip(number(edge.0)).inspect(|&backwards| *edge = backwards).is_some());
+        let node = |(block, parent)| Node { block, dominator: parent as usize, first: 0, size: 1 };
+        let mut tree = Self { numbers: places, nodes: reached.into_iter().map(node).collect() };
+        tree.find_dominators(&Adjacency::new(tree.nodes.len(), &edges));
         tree.number_subtrees();
         tree
     }
 
     /// Replaces each node's depth-first parent with its immediate dominator.
-    fn find_dominators(&mut self, ir: &Ir) {
+    fn find_dominators(&mut self, predecessors: &Adjacency) {
         let count = self.nodes.len();
         let mut forest = Forest {
             ancestor: vec![UNSEEN; count],
@@ -52,8 +52,8 @@ impl DominatorTree {
         let (mut first_waiting, mut next_waiting) = (vec![UNSEEN; count], vec![UNSEEN; count]);
         for node in (1..count).rev() {
             let parent = self.nodes[node].dominator;
-            for &from in self.nodes[node].block.predecessors(ir).filter_map(|from| self.numbers.get(&from)) {
-                let best = forest.lowest(from);
+            for &from in predecessors.of(node) {
+                let best = forest.lowest(from as usize);
                 forest.semi[node] = forest.semi[node].min(forest.semi[best]);
             }
             next_waiting[node] = std::mem::replace(&mut first_waiting[forest.semi[node]], node);
@@ -86,7 +86,7 @@ impl DominatorTree {
     }
 
     fn node(&self, block: Block) -> Option<&Node> {
-        self.numbers.get(&block).map(|&number| &self.nodes[number])
+        self.numbers.get(&block).map(|&number| &self.nodes[number as usize])
     }
 
     /// Whether some path leads from the entry to `block`.
@@ -107,9 +107,9 @@ impl DominatorTree {
 
     /// The blocks that can be reached, each directly before all those that it dominates.
     pub fn preorder(&self) -> Vec<Block> {
-        let mut nodes: Vec<_> = self.nodes.iter().collect();
-        nodes.sort_unstable_by_key(|node| node.first);
-        nodes.into_iter().map(|node| node.block).collect()
+        let mut blocks: Vec<_> = self.nodes.iter().map(|node| node.block).collect();
+        self.nodes.iter().for_each(|node| blocks[node.first] = node.block);
+        blocks
     }
 }
 

@@ -173,6 +173,7 @@ impl Op {
         }
         self.detach(ir);
         self.data_mut(ir).links.parent = ERASED;
+        ir.erased_ops += 1;
         ir.note(Change::Erased(self));
     }
 

@@ -1,7 +1,6 @@
 //! Handles, and the check that one belongs to an arena and is not stale.
 
 use std::fmt;
-use std::hash::{BuildHasherDefault, Hasher};
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
@@ -111,38 +110,13 @@ impl Ir {
         const REMEDY: &str = "ask `is_live` before using a handle that was kept across an edit";
         assert!(
             stamp == self.stamp,
-            "this {noun} belongs to another function or module than the `Ir` it was used with: \
+            "this {noun} belongs to another function or module than the `Ir` it was used with, or that was compacted since: \
              reach its arena with `Op::nested`, or copy it with `Builder::clone_from`"
         );
         match self.ops.get(index as usize).filter(|_| noun == "op") {
             Some(op) => panic!("this op, a '{}', was erased: {REMEDY}", op.schema.name),
             None => panic!("this {noun} was erased: {REMEDY}"),
         }
-    }
-}
-
-/// A map from handles that keeps neighbours together, so that a large one is still read mostly from the cache.
-pub type HandleMap<K, V> = hashbrown::HashMap<K, V, BuildHasherDefault<HandleHasher>>;
-
-/// Scatters runs of eight rows, and not single rows.
-#[derive(Default)]
-pub struct HandleHasher(u64);
-
-impl Hasher for HandleHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u32(byte.into()));
-    }
-
-    #[inline]
-    fn write_u32(&mut self, part: u32) {
-        self.0 = self.0.wrapping_add(part.into());
-    }
-
-    /// The table takes the place from the low bits, and what tells neighbours apart from the high ones.
-    #[inline]
-    fn finish(&self) -> u64 {
-        let (run, row) = ((self.0 >> 3).wrapping_mul(0x9e37_79b9_7f4a_7c15), self.0 & 7);
-        (run >> 60 << 60) | row << 57 | (run >> 32) << 3 | row
     }
 }
 

@@ -175,7 +175,7 @@ impl Op {
     #[track_caller]
     pub fn nested(self, ir: &Ir) -> Option<&Ir> {
         let data = self.data(ir);
-        if data.properties == NONE { ir.nested[data.edges as usize].as_ref() } else { None }
+        if data.properties == NONE { ir.nested[data.edges as usize].as_deref() } else { None }
     }
 
     /// The arena of a function or a module that lies inside `ir`.
@@ -183,7 +183,7 @@ impl Op {
     pub fn nested_mut(self, ir: &mut Ir) -> Option<&mut Ir> {
         let data = self.data(ir);
         let (is_stand_in, index) = (data.properties == NONE, data.edges as usize);
-        if is_stand_in { ir.nested[index].as_mut() } else { None }
+        if is_stand_in { ir.nested[index].as_deref_mut() } else { None }
     }
 
     /// The root and the arena that this op stands in for, or else just itself and `ir`.

@@ -1,19 +1,20 @@
 //! Operands and successors, each linked into the list of uses of what it points at.
 
-use super::{NONE, Run, shed};
+use super::compact::Renumbering;
+use super::{NONE, Run};
 
 /// A pool of slots. An op's slots are consecutive, so its operands read as one slice of `targets`.
 #[derive(Clone, Default)]
 pub(super) struct UseLists {
     /// What each slot points at, or `NONE` once released.
     pub targets: Vec<u32>,
-    links: Vec<Link>,
+    pub links: Vec<Link>,
     /// The first slot that points at each target.
-    heads: Vec<u32>,
+    pub heads: Vec<u32>,
 }
 
 #[derive(Clone, Copy)]
-struct Link {
+pub(super) struct Link {
     owner: u32,
     previous: u32,
     next: u32,
@@ -83,7 +84,17 @@ impl UseLists {
         })
     }
 
-    pub(super) fn shed_room(&mut self) -> Self {
-        Self { targets: shed(&mut self.targets), links: shed(&mut self.links), heads: shed(&mut self.heads) }
+    /// Drops the slots that have been released, and says where the others went.
+    pub(super) fn compact(&mut self, owners: &Renumbering, targets: &Renumbering) -> Renumbering {
+        let slots = Renumbering::retain(&mut self.targets, |&target| target != NONE);
+        slots.retain_beside(&mut self.links);
+        targets.retain_beside(&mut self.heads);
+        targets.update(&mut self.targets);
+        slots.update(&mut self.heads);
+        for link in &mut self.links {
+            owners.update([&mut link.owner]);
+            slots.update([&mut link.previous, &mut link.next]);
+        }
+        slots
     }
 }

@@ -11,6 +11,7 @@ mod file;
 mod float;
 mod format;
 mod kept_names;
+mod locations;
 mod names;
 mod operation;
 mod parallel;
@@ -57,6 +58,7 @@ pub struct Printer<'a> {
     /// The arena that is being printed. A lone type or attribute has none.
     arena: Option<(&'a Ir, &'a names::Names)>,
     all_names: Option<&'a names::AllNames>,
+    home: Option<locations::Home<'a>>,
     indent: usize,
     default_dialect: &'static str,
     aliases: aliases::Aliases,
@@ -78,6 +80,7 @@ impl<'a> Printer<'a> {
             options,
             arena: None,
             all_names: None,
+            home: None,
             indent: 0,
             default_dialect: "builtin",
             aliases: aliases::Aliases::Unused,
@@ -177,12 +180,13 @@ impl<'a> Printer<'a> {
 
     /// Prints bytes in quotes, with escapes for all but printable ASCII.
     pub fn string(&mut self, bytes: &[u8]) -> &mut Self {
+        let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\');
         self.text("\"");
-        for &byte in bytes {
-            match byte {
-                b'\\' => self.text("\\\\"),
-                b' '..=b'~' if byte != b'"' => self.bytes(&[byte]),
-                _ => self.text("\\").hex(&[byte]),
+        for piece in bytes.split_inclusive(|byte| !is_plain(byte)) {
+            match piece {
+                [plain @ .., b'\\'] => self.bytes(plain).text("\\\\"),
+                [plain @ .., last] if !is_plain(last) => self.bytes(plain).text("\\").hex(&[*last]),
+                plain => self.bytes(plain),
             };
         }
         self.text("\"")

@@ -1,60 +1,29 @@
 //! Holds an op to the fields that its schema declares.
 
 use crate::diagnostic::counted;
+use crate::ir::{Recent, Signature};
 use crate::schema::{Arity, Fields, Presence, Schema, TypeRule, ValueDefinition, ValueDefinitions};
 use crate::text::type_list;
 use crate::{Diagnostic, Ir, Op, Result, Value, ensure};
 
-/// All that the fields of a small op without regions are checked by: its kind, its types and its one property.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Signature([u64; 4]);
-
-impl Signature {
-    #[inline(always)]
-    fn of(ir: &Ir, op: Op) -> Option<Self> {
-        let (operands, results) = (op.operands(ir), op.results(ir));
-        (op.is_leaf(ir) && operands.len() <= 4 && results.len() <= 1).then_some(())?;
-        let types = operands.types(ir).fold(0u128, |types, ty| types << 32 | u128::from(ty.id()));
-        let result = results.get(0).map_or(0, |result| result.ty(ir).id());
-        let property = match op.stored_properties(ir) {
-            [] => 0,
-            [first, others @ ..] => others.iter().all(Option::is_none).then(|| first.map_or(0, crate::Attr::id))?,
-        };
-        let kind = std::ptr::from_ref(op.schema(ir)).addr() as u64;
-        Some(Self([kind, types as u64, (types >> 64) as u64, u64::from(result) << 32 | u64::from(property)]))
-    }
-
-    #[inline(always)]
-    fn slot(&self) -> usize {
-        let [kind, low, high, rest] = self.0;
-        ((kind ^ low.rotate_left(7) ^ high.rotate_left(13) ^ rest.rotate_left(19)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            >> 56) as usize
-    }
-}
-
-/// Some signatures that have passed, each with whether its op has no other rules. Most ops are just like an earlier one.
-pub(super) struct Passed(Box<[(Signature, bool); 256]>);
-
-impl Default for Passed {
-    fn default() -> Self {
-        Self(Box::new([Default::default(); 256]))
-    }
-}
+/// Some signatures that have passed, each with whether its op has no other rules. Fields are checked by nothing else.
+#[derive(Default)]
+pub(super) struct Passed(Recent<bool>);
 
 impl Passed {
     /// Whether `op` is just like one that has passed, and has nothing else to check.
     #[inline(always)]
     pub(super) fn holds_all_of(&self, ir: &Ir, op: Op) -> bool {
-        Signature::of(ir, op).is_some_and(|signature| self.0[signature.slot()] == (signature, true))
+        Signature::of(ir, op).is_some_and(|signature| self.0.get(signature) == Some(&true))
     }
 
     #[inline]
     pub(super) fn verify(&mut self, ir: &Ir, op: Op, has_no_other_rules: bool) -> Result<()> {
         let signature = Signature::of(ir, op);
-        if signature.is_none_or(|signature| self.0[signature.slot()].0 != signature) {
+        if signature.is_none_or(|signature| self.0.get(signature).is_none()) {
             verify(ir, op, op.schema(ir))?;
             if let Some(signature) = signature {
-                self.0[signature.slot()] = (signature, has_no_other_rules);
+                self.0.insert(signature, has_no_other_rules);
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use hir_analysis::Phi;
 use hir_core::interfaces::{Branch, BranchOps};
-use hir_core::{Block, Builder, HandleMap, Ir, Position, Region, SmallVec};
+use hir_core::{Block, Builder, Ir, Position, SmallVec};
 
 /// A branch that always goes one way becomes a jump.
 pub(super) fn simplify(ir: &mut Ir, branch: Branch) -> bool {
@@ -37,7 +37,7 @@ pub(super) fn simplify_regions(ir: &mut Ir) {
     let regions: Vec<_> = ir.all_regions().filter(|region| region.blocks(ir).nth(1).is_some()).collect();
     for region in regions {
         if region.is_live(ir) {
-            erase_unreachable(ir, region);
+            ir.erase_blocks(&region.unreachable_blocks(ir));
             region.blocks(ir).collect::<Vec<_>>().into_iter().rev().for_each(|block| bypass(ir, block));
             for block in region.blocks(ir).collect::<Vec<_>>() {
                 if block.is_live(ir) {
@@ -49,25 +49,14 @@ pub(super) fn simplify_regions(ir: &mut Ir) {
     }
 }
 
-fn erase_unreachable(ir: &mut Ir, region: Region) {
-    let (mut seen, mut pending) = (HandleMap::default(), Vec::from_iter(region.entry(ir)));
-    while let Some(block) = pending.pop() {
-        if seen.insert(block, ()).is_none() {
-            pending.extend(block.successors(ir));
-        }
-    }
-    let dead: Vec<_> = region.blocks(ir).filter(|block| !seen.contains_key(block)).collect();
-    ir.erase_blocks(&dead);
-}
-
 /// Sends the branches to a block that only jumps straight on to where it jumps.
 fn bypass(ir: &mut Ir, block: Block) {
     let is_bare = |jump: &Branch| {
-        jump.previous(ir).is_none()
-            && jump.successor(ir, 0) != block
+        jump.successor(ir, 0) != block
             && block.arguments(ir).flat_map(|value| value.users(ir)).all(|user| user == **jump)
     };
-    let Some(jump) = as_jump(ir, block).filter(|jump| !block.is_entry(ir) && is_bare(jump)) else { return };
+    let is_lone_op = !block.is_entry(ir) && block.first_op(ir) == block.last_op(ir);
+    let Some(jump) = is_lone_op.then(|| as_jump(ir, block)).flatten().filter(is_bare) else { return };
     let Some(branches) = block
         .branches(ir)
         .map(|edge| Some((edge.op.interface::<Branch>(ir)?, edge.position)))
@@ -88,8 +77,10 @@ fn bypass(ir: &mut Ir, block: Block) {
 }
 
 fn forward_arguments(ir: &mut Ir, block: Block) {
-    for argument in block.arguments(ir).to_vec().into_iter().filter(|_| !block.is_entry(ir)).collect::<Vec<_>>() {
-        let only = Phi::of(ir, argument).filter(|_| argument.is_used(ir)).and_then(|phi| {
+    let is_entry = block.is_entry(ir);
+    for position in (0..block.arguments(ir).len()).filter(|_| !is_entry) {
+        let argument = block.arguments(ir).at(position);
+        let only = argument.is_used(ir).then(|| Phi::of(ir, argument)).flatten().and_then(|phi| {
             let mut sources = phi.values(ir).filter(|&source| source != argument);
             sources.next().filter(|&first| sources.all(|other| other == first))
         });

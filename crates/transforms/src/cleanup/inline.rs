@@ -3,12 +3,15 @@
 //! A private function with one call is the exception: it waits until its caller has reached its final place. Otherwise
 //! a long chain of those would be copied once for each link.
 
-use hashbrown::{HashMap, HashSet};
-use hir_core::interfaces::{BranchOps, Call, Callee, Function, Loop};
-use hir_core::limits::{MAX_NESTING, recurse};
-use hir_core::traits::{ReturnLike, StackAllocation, SymbolTable};
-use hir_core::{Builder, Ir, Mapping, Name, Op, Position, Result, Visibility};
-use hir_pass::{Pass, PassContext, Pipeline, Scope};
+mod body;
+
+use body::{Body, Refusal};
+use hir_core::interfaces::{Call, Callee, Function};
+use hir_core::limits::recurse;
+use hir_core::traits::SymbolTable;
+use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Mapping, Name, Op, Result, SmallVec, Visibility};
+use hir_pass::{Pass, PassContext, Pipeline, Scope, Snapshot};
+use rayon::prelude::*;
 
 use super::symbols;
 
@@ -28,131 +31,57 @@ hir_pass::define! {
     }
 }
 
-#[derive(Clone, Copy, Debug, thiserror::Error)]
-enum Refusal {
-    #[error("it is recursive")]
-    Recursive,
-    #[error("it is marked 'no_inline'")]
-    Marked,
-    #[error("it or the place of the call holds an op that is not known")]
-    UnknownOp,
-    #[error("it has several blocks, and the call is where only one may be")]
-    SeveralBlocks,
-    #[error("its stack memory would pile up in the loop around the call")]
-    StackInLoop,
-    #[error("its affine symbols would no longer be at the top of a function")]
-    Restricted,
-    #[error("it is too large")]
-    TooLarge,
+/// A function that has a body.
+struct Entry<'m> {
+    /// How many calls there were of it.
+    calls: usize,
+    /// Whether it is private, and its one call has not been inlined yet.
+    is_waiting: bool,
+    /// What it is copied from, once it is finished.
+    body: Option<Body<'m>>,
 }
 
-/// What is asked about a callee for each of its calls.
-struct Body {
-    ir: Ir,
-    size: usize,
-    depth: usize,
-    has_unknown_op: bool,
-    has_stack_memory: bool,
-    has_restricted_value: bool,
-}
+type Functions<'m> = HandleMap<Name, Entry<'m>>;
+type Calls = SmallVec<[(Call, Name); 2]>;
 
-impl Body {
-    fn new(ir: &Ir) -> Self {
-        let (body, ops) = (ir.root().region(ir, 0), ir.root().walk(ir));
-        let top_level =
-            body.blocks(ir).flat_map(|block| block.arguments(ir)).chain(body.ops(ir).flat_map(|op| op.results(ir)));
-        Self {
-            size: ops.clone().count(),
-            depth: ops
-                .clone()
-                .filter(|op| op.has_regions(ir))
-                .map(|op| op.ancestors(ir).count())
-                .max()
-                .unwrap_or_default(),
-            has_unknown_op: ops.clone().any(|op| !op.is_registered(ir) || op.nested(ir).is_some()),
-            has_stack_memory: ops.clone().any(|op| op.has::<StackAllocation>(ir)),
-            has_restricted_value: top_level
-                .filter(|value| value.constant(ir).is_none())
-                .any(|value| value.has_restricted_use(ir)),
-            ir: ir.clone(),
-        }
-    }
-
-    fn check(&self, ir: &Ir, call: Call) -> Result<(), Refusal> {
-        let (body, is_top_level) = (self.ir.root().region(&self.ir, 0), call.parent(ir) == Some(ir.root()));
-        let is_straight = body.only_block(&self.ir).is_some() && body.terminator(&self.ir).has::<ReturnLike>(&self.ir);
-        let refusals = [
-            (
-                Refusal::Marked,
-                call.attribute(ir, "no_inline").or(self.ir.root().attribute(&self.ir, "no_inline")).is_some(),
-            ),
-            (Refusal::UnknownOp, self.has_unknown_op || call.ancestors(ir).any(|op| !op.is_registered(ir))),
-            (Refusal::SeveralBlocks, !(is_straight || is_top_level && ir.context().service::<BranchOps>().is_some())),
-            (
-                Refusal::StackInLoop,
-                self.has_stack_memory
-                    && (call.ancestors(ir).any(|op| op.interface::<Loop>(ir).is_some())
-                        || call.block(ir).is_some_and(|block| !block.is_entry(ir))),
-            ),
-            (Refusal::Restricted, self.has_restricted_value && !is_top_level),
-            (Refusal::TooLarge, self.depth + call.ancestors(ir).count() > MAX_NESTING / 2),
-        ];
-        refusals.into_iter().find(|(_, applies)| *applies).map_or(Ok(()), |(refusal, _)| Err(refusal))
-    }
-
-    fn replace(&self, ir: &mut Ir, call: Call, mapping: &mut Mapping) {
-        let body = self.ir.root().region(&self.ir, 0);
-        let (Some(block), Some(region)) = (call.block(ir), call.parent_region(ir)) else { return };
-        let (arguments, after) = (call.call_arguments(ir).to_vec(), block.next(ir));
-        ir.clone_blocks(Some(&self.ir), body, region, after, mapping);
-        let (entry, exits) =
-            (mapping.block(body.block(&self.ir)), body.blocks(&self.ir).filter_map(|block| block.last_op(&self.ir)));
-        let returns: Vec<_> =
-            exits.filter(|last| last.has::<ReturnLike>(&self.ir)).map(|last| mapping.op(last)).collect();
-        if let (Some(_), &[only]) = (body.only_block(&self.ir), &returns[..]) {
-            entry.inline_at(ir, Position::Before(*call), &arguments);
-            let results = only.operands(ir).to_vec();
-            only.erase(ir);
-            return call.replace_with(ir, &results);
-        }
-        let (jump, rest) =
-            (ir.context().service::<BranchOps>().expect("the plan checks this").jump, block.split_before(ir, *call));
-        rest.move_into(ir, region, after);
-        let results = rest.insert_arguments(ir, 0, &call.results(ir).types(ir).collect::<Vec<_>>(), call.location(ir));
-        call.replace_with(ir, &results);
-        for last in returns {
-            let values = last.operands(ir).to_vec();
-            jump(&mut Builder::before(ir, last), rest, &values);
-            last.erase(ir);
-        }
-        entry.inline_at(ir, Position::End(block), &arguments);
-    }
-}
-
-fn direct_calls(ir: &Ir) -> Vec<(Call, Name)> {
+fn direct_calls(ir: &Ir) -> Calls {
     let calls = ir.root().walk(ir).filter_map(|op| op.interface::<Call>(ir));
     calls
         .filter_map(|call| if let Callee::Symbol(name) = call.target(ir) { Some((call, name)) } else { None })
         .collect()
 }
 
-/// The functions that have a body, each after those that it calls except along a cycle.
-fn callees_first(ir: &Ir) -> Vec<(Name, Op)> {
-    let is_defined = |op: &Op| {
-        op.nested(ir).is_some() && op.interface::<Function>(ir).is_some_and(|function| !function.is_external(ir))
+/// The functions that have a body, and an order in which each comes after those that it calls except along a cycle.
+fn callees_first<'m>(ir: &Ir) -> (Functions<'m>, Vec<(Name, ArenaId)>) {
+    let defined = |op: Op| {
+        let arena = op.nested(ir).filter(|_| op.interface::<Function>(ir).is_some_and(|op| !op.is_external(ir)))?;
+        Some((op.symbol_name(ir)?, arena))
     };
-    let all: Vec<_> =
-        ir.root().region(ir, 0).ops(ir).filter(is_defined).filter_map(|op| Some((op.symbol_name(ir)?, op))).collect();
-    let (mut unseen, mut order): (HashMap<_, _>, _) = (all.iter().copied().collect(), Vec::new());
+    let symbols = ir.root().regions(ir).flat_map(|region| region.ops(ir)).filter(|_| ir.root().has::<SymbolTable>(ir));
+    let all: Vec<_> = symbols.filter_map(defined).collect();
+    let mut functions: Functions<'_> =
+        all.iter().map(|&(name, _)| (name, Entry { calls: 0, is_waiting: false, body: None })).collect();
+    let (mut unseen, mut order): (HandleMap<_, _>, _) = (all.iter().copied().collect(), Vec::new());
     let mut pending: Vec<_> = all.iter().rev().map(|&(name, _)| (name, None)).collect();
     while let Some((name, finished)) = pending.pop() {
-        order.extend(finished.map(|op| (name, op)));
-        if let Some(op) = unseen.remove(&name) {
-            pending.push((name, Some(op)));
-            pending.extend(direct_calls(op.resolve(ir).1).into_iter().map(|(_, callee)| (callee, None)));
+        order.extend(finished.map(|id| (name, id)));
+        let Some(arena) = unseen.remove(&name) else { continue };
+        pending.push((name, Some(arena.id())));
+        functions
+            .entry(name)
+            .and_modify(|entry| entry.is_waiting = arena.root().visibility(arena) == Visibility::Private);
+        for (_, callee) in direct_calls(arena) {
+            functions.entry(callee).and_modify(|entry| entry.calls += 1);
+            pending.push((callee, None));
         }
     }
-    order
+    functions.values_mut().for_each(|entry| entry.is_waiting &= entry.calls == 1);
+    (functions, order)
+}
+
+fn run_pipeline(pipeline: &Pipeline, ir: &mut Ir, snapshot: &Snapshot) -> Result<()> {
+    let context = &mut PassContext::standalone(snapshot);
+    pipeline.steps().iter().try_for_each(|step| step.pass.run(ir, context))
 }
 
 impl Pass for Inline {
@@ -166,55 +95,68 @@ impl Pass for Inline {
             .try_for_each(|child| recurse(|| self.run(child, context)))?;
         let pipeline = Pipeline::parse(ir.context(), &self.default_pipeline)
             .map_err(|error| ir.root().error(ir, format_args!("cannot be inlined: {}", error.diagnostic)))?;
-        let room = ALLOWANCE + GROWTH_FACTOR * ir.arenas().iter().map(|ir| ir.op_capacity()).sum::<usize>();
-        let order = if ir.root().has::<SymbolTable>(ir) { callees_first(ir) } else { Vec::new() };
-        let mut calls: HashMap<_, _> = order.iter().map(|function| (function.0, 0)).collect();
-        for (_, callee) in order.iter().flat_map(|(_, op)| direct_calls(op.resolve(ir).1)) {
-            calls.entry(callee).and_modify(|count| *count += 1);
-        }
-        let waits = |(name, op): &&(Name, Op)| calls[name] == 1 && op.visibility(ir) == Visibility::Private;
-        let waiting = order.iter().filter(waits).map(|function| function.0).collect();
-        let mut inliner = Inliner { pass: self, pipeline, context, calls, waiting, bodies: HashMap::new(), room };
-        for &(name, op) in &order {
-            let Some(function) = op.nested_mut(ir) else { continue };
-            inliner.finish(function, name)?;
-            inliner.bodies.extend((inliner.calls[&name] > 0).then(|| (name, Body::new(function))));
-        }
-        // Those that could not be inlined are in their final place after all.
-        for &(name, op) in order.iter().rev() {
-            if let Some(function) = op.nested_mut(ir).filter(|_| inliner.waiting.remove(&name)) {
-                inliner.finish(function, name)?;
-            }
-        }
-        symbols::erase_unreachable(ir, &|name| inliner.calls.contains_key(&name), &HashSet::new());
+        let room = ALLOWANCE + GROWTH_FACTOR * ir.arenas().into_iter().map(Ir::op_count).sum::<usize>();
+        let ((functions, order), is_parallel) = (callees_first(ir), ir.is_worth_threads());
+        let defined: HandleSet<_> = functions.keys().copied().collect();
+        let mut arenas: HandleMap<_, _> = ir.children_mut().map(|child| (child.id(), child)).collect();
+        let order = order.into_iter().filter_map(|(name, id)| Some((name, arenas.remove(&id)?))).collect();
+        Inliner { pass: self, pipeline, context, functions, room }.run(order, is_parallel)?;
+        drop(arenas);
+        symbols::erase_unreachable(ir, &|name| defined.contains(&name), &HandleSet::default());
         Ok(())
     }
 }
 
-struct Inliner<'a, 'c> {
+struct Inliner<'a, 'c, 'm> {
     pass: &'a Inline,
     pipeline: Pipeline,
     context: &'a mut PassContext<'c>,
-    /// How many calls there were of each function that has a body.
-    calls: HashMap<Name, usize>,
-    /// The private functions with one call that have not been inlined yet.
-    waiting: HashSet<Name>,
-    bodies: HashMap<Name, Body>,
+    functions: Functions<'m>,
     /// How many ops may still be added.
     room: usize,
 }
 
-impl Inliner<'_, '_> {
-    /// Inlines into the function `name`, and runs the pipeline on it.
-    fn finish(&mut self, ir: &mut Ir, name: Name) -> Result<()> {
-        let (is_final, mut settled) = (!self.waiting.contains(&name), HashSet::new());
-        for round in 0..self.pass.max_iterations {
-            let mut pending = direct_calls(ir);
-            pending.retain(|(call, callee)| {
-                self.calls.contains_key(callee)
-                    && (is_final || !self.waiting.contains(callee))
-                    && !settled.contains(&**call)
-            });
+impl<'m> Inliner<'_, '_, 'm> {
+    fn run(&mut self, mut order: Vec<(Name, &'m mut Ir)>, is_parallel: bool) -> Result<()> {
+        // A first round that has nothing to inline depends on no other function.
+        let (pipeline, snapshot, functions, rounds) =
+            (&self.pipeline, self.context.snapshot(), &self.functions, self.pass.max_iterations);
+        let first_round = |(name, ir): &mut (Name, &mut Ir)| {
+            let is_alone = rounds > 0 && calls_to_inline(functions, ir, *name).is_empty();
+            if is_alone { run_pipeline(pipeline, ir, snapshot).map(|()| 1) } else { Ok(0) }
+        };
+        let done: Vec<_> = if is_parallel {
+            order.par_iter_mut().map(first_round).collect()
+        } else {
+            order.iter_mut().map(first_round).collect()
+        };
+
+        let names: Vec<_> = order.iter().map(|function| function.0).collect();
+        for ((name, ir), rounds_done) in order.into_iter().zip(done) {
+            self.finish(ir, name, rounds_done?)?;
+        }
+        // Those that could not be inlined are in their final place after all.
+        for name in names.into_iter().rev() {
+            let entry = self.entry(name);
+            if std::mem::take(&mut entry.is_waiting)
+                && let Some(body) = entry.body.take()
+            {
+                self.finish(body.ir, name, 0)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn entry(&mut self, name: Name) -> &mut Entry<'m> {
+        self.functions.get_mut(&name).expect("only functions with a body are worked on")
+    }
+
+    /// Inlines into the function `name` and runs the pipeline on it, by turns.
+    fn finish(&mut self, ir: &'m mut Ir, name: Name, first_round: u32) -> Result<()> {
+        let mut settled = HandleSet::default();
+        for round in first_round..self.pass.max_iterations {
+            let mut pending = calls_to_inline(&self.functions, ir, name);
+            pending.retain(|(call, _)| !settled.contains(&**call));
             if round > 0 && pending.is_empty() {
                 break;
             }
@@ -224,34 +166,45 @@ impl Inliner<'_, '_> {
             }
             // The other calls that came along with a body were declined there, or are recursive.
             settled.extend(direct_calls(ir).into_iter().map(|(call, _)| *call));
-            let context = &mut PassContext::standalone(self.context.snapshot());
-            self.pipeline.steps().iter().try_for_each(|step| step.pass.run(ir, context))?;
+            run_pipeline(&self.pipeline, ir, self.context.snapshot())?;
         }
+        let entry = self.entry(name);
+        entry.body = (entry.calls > 0).then(|| Body::new(ir));
         Ok(())
     }
 
     /// Returns the calls that have been waiting for this one.
-    fn inline(&mut self, ir: &mut Ir, call: Call, callee: Name) -> Vec<(Call, Name)> {
-        let is_small = |body: &&Body| {
-            let is_within = |percent: u64| body.size as u64 * 100 <= percent.saturating_mul(ir.op_capacity() as u64);
+    fn inline(&mut self, ir: &mut Ir, call: Call, callee: Name) -> Calls {
+        let is_small = |body: &&Body<'_>| {
+            let is_within = |percent: u64| body.size as u64 * 100 <= percent.saturating_mul(ir.op_count() as u64);
             body.size <= self.room && self.pass.inlining_threshold.is_none_or(is_within)
         };
-        let body = self.bodies.get(&callee).ok_or(Refusal::Recursive);
-        let body = match body
+        let Entry { body, is_waiting, .. } = &self.functions[&callee];
+        let plan = body.as_ref().ok_or(Refusal::Recursive);
+        let body = match plan
             .and_then(|body| body.check(ir, call).and(Some(body).filter(is_small).ok_or(Refusal::TooLarge)))
         {
             Ok(body) => body,
             Err(refusal) => {
                 self.context.declined(|| call.remark(ir, format_args!("not inlined: {refusal}")));
-                return Vec::new();
+                return Calls::new();
             }
         };
         self.context.did("calls inlined", || call.remark(ir, "inlined"));
         self.room -= body.size;
         let mut mapping = Mapping::new();
         body.replace(ir, call, &mut mapping);
-        let held_back = if self.waiting.remove(&callee) { direct_calls(&body.ir) } else { Vec::new() };
+        let held_back = if *is_waiting { direct_calls(body.ir) } else { Calls::new() };
+        self.entry(callee).is_waiting = false;
+        let waits = |(_, callee): &(Call, Name)| self.functions.get(callee).is_some_and(|entry| entry.is_waiting);
         let copy = |(call, callee): (Call, Name)| Some((mapping.op(*call).interface(ir)?, callee));
-        held_back.into_iter().filter(|(_, callee)| self.waiting.contains(callee)).filter_map(copy).collect()
+        held_back.into_iter().filter(waits).filter_map(copy).collect()
     }
+}
+
+/// The calls in the function `name` whose turn it is.
+fn calls_to_inline(functions: &Functions<'_>, ir: &Ir, name: Name) -> Calls {
+    let (is_final, mut calls) = (!functions[&name].is_waiting, direct_calls(ir));
+    calls.retain(|(_, callee)| functions.get(callee).is_some_and(|callee| is_final || !callee.is_waiting));
+    calls
 }

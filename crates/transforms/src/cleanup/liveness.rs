@@ -3,33 +3,42 @@
 //! Everything is dead until proven live, so a value that only feeds itself round a loop goes too. A loop
 //! that is not proven to end stays.
 //!
-//! Ops are visited from the last made to the first, which is mostly from uses to definitions, and reads memory in order.
+//! Ops take turns from the last made to the first, which is mostly from uses to definitions, and reads memory in order.
+//! Nothing is followed ahead of its turn: what a phi needs is noted when the op that feeds it is visited.
 
 use hir_analysis::Ranges;
 use hir_core::interfaces::{Branch, Loop, LoopShape, RegionBranch};
 use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
-use hir_core::{Block, Handle, Ir, Op, SmallVec, Use, Value, ValueOrigin};
+use hir_core::{Block, Handle, Ir, Op, SmallVec, Value};
 
 use crate::selection::Selection;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Unproven,
+    Live,
+    /// A terminator whose operands have been dealt with by the op around it.
+    Settled,
+}
+
+/// Stands for a value that is live, in place of where its list of needs starts.
+const LIVE: u32 = u32::MAX;
 
 struct Liveness<'a> {
     ir: &'a Ir,
     drops_block_arguments: bool,
-    ops: Vec<bool>,
-    values: Vec<bool>,
-    /// The ops that hold regions, and the terminators of those that are editable. They do not wait for their turn.
-    is_special: Vec<bool>,
+    ops: Vec<Verdict>,
+    values: Vec<u32>,
+    /// The values that phis need once they are live, as lists that are linked by position from 1.
+    needs: Vec<(Value, u32)>,
     /// The ops before this row have yet to get their turn.
     cursor: usize,
     /// The block of the op that was visited last.
     block: Option<Block>,
-    /// Ops that are live, and whose needs cannot wait for their turn.
-    pending_ops: Vec<Op>,
-    pending_values: Vec<Value>,
-    /// What the phis of live region ops need, as lists that are linked by position from 1.
-    needs: Vec<(Value, u32)>,
-    /// Where the list of each value starts.
-    first_need: Vec<u32>,
+    /// Ops that turned out to be live after their turn.
+    late_ops: Vec<Op>,
+    /// The lists of the phis that have just turned out to be live.
+    due_needs: Vec<u32>,
 }
 
 /// `op` as a region op whose phis can be dropped one by one, with its shape if it is a loop.
@@ -43,22 +52,23 @@ fn as_editable(ir: &Ir, op: Op) -> Option<(RegionBranch, Option<LoopShape>)> {
 impl Liveness<'_> {
     #[inline]
     fn mark_op(&mut self, op: Op) {
-        if !std::mem::replace(&mut self.ops[op.index()], true)
-            && (op.index() >= self.cursor || self.is_special[op.index()])
-        {
-            self.pending_ops.push(op);
+        if self.ops[op.index()] == Verdict::Unproven {
+            self.ops[op.index()] = Verdict::Live;
+            if op.index() >= self.cursor {
+                self.late_ops.push(op);
+            }
         }
     }
 
     #[inline]
     fn mark(&mut self, value: Value) {
-        if !std::mem::replace(&mut self.values[value.index()], true) {
-            let definer = value.defining_op(self.ir);
-            if let Some(op) = definer.or_else(|| value.block(self.ir)?.parent(self.ir)) {
+        let needs = std::mem::replace(&mut self.values[value.index()], LIVE);
+        if needs != LIVE {
+            if let Some(op) = value.defining_op(self.ir).or_else(|| value.block(self.ir)?.parent(self.ir)) {
                 self.mark_op(op);
             }
-            if definer.is_none_or(|op| self.is_special[op.index()]) {
-                self.pending_values.push(value);
+            if needs != 0 {
+                self.due_needs.push(needs);
             }
         }
     }
@@ -69,8 +79,13 @@ impl Liveness<'_> {
     }
 
     fn add_need(&mut self, phi: Value, needed: Value) {
-        self.needs.push((needed, self.first_need[phi.index()]));
-        self.first_need[phi.index()] = self.needs.len() as u32;
+        match self.values[phi.index()] {
+            LIVE => self.mark(needed),
+            others => {
+                self.needs.push((needed, others));
+                self.values[phi.index()] = self.needs.len() as u32;
+            }
+        }
     }
 
     /// A phi needs its inputs, and all the phis that one operand feeds stay or go together.
@@ -84,7 +99,7 @@ impl Liveness<'_> {
         }
         for edges in branch.edges(self.ir).chunk_by(|first, second| first.source == second.source) {
             let (source, passed) = (edges[0].source, edges[0].operands.clone());
-            (self.ops[source.index()], self.is_special[source.index()]) = (true, true);
+            self.ops[source.index()] = Verdict::Settled;
             self.mark_operands(source, passed.clone());
             for (edge, other) in edges.iter().zip(edges.iter().cycle().skip(1)) {
                 for (position, operand) in source.operands(self.ir).slice(passed.clone()).enumerate() {
@@ -95,10 +110,7 @@ impl Liveness<'_> {
         }
     }
 
-    fn has_editable_arguments(&self, block: Block) -> bool {
-        self.drops_block_arguments && block.branches(self.ir).all(|edge| edge.op.interface::<Branch>(self.ir).is_some())
-    }
-
+    #[inline]
     fn visit_op(&mut self, op: Op) {
         let ir = self.ir;
         if std::mem::replace(&mut self.block, op.block(ir)) != op.block(ir)
@@ -106,54 +118,59 @@ impl Liveness<'_> {
         {
             self.mark_op(parent);
         }
-        if !op.has_regions(ir) {
-            return self.visit_plain(op);
+        if op.has_regions(ir) {
+            self.visit_holder(op);
+        } else if op.successors(ir).is_empty() {
+            op.operands(ir).for_each(|operand| self.mark(operand));
+        } else {
+            self.visit_branch(op);
         }
+    }
+
+    fn visit_holder(&mut self, op: Op) {
+        let ir = self.ir;
         if let Some((branch, shape)) = as_editable(ir, op) {
             return self.visit_editable(branch, shape);
         }
-        self.mark_operands(op, 0..0);
-        for block in op.regions(ir).flat_map(|region| region.blocks(ir)) {
-            if !block.is_entry(ir) && !self.has_editable_arguments(block) {
-                block.arguments(ir).for_each(|argument| self.mark(argument));
-            }
-            if let Some(last) = block.terminator(ir) {
-                self.mark_op(last);
-            }
+        self.visit_branch(op);
+        for region in op.regions(ir) {
+            // Only a lone block may lack a terminator, and looking at each of many would take long.
+            let is_lone = region.only_block(ir).is_some();
+            let ends =
+                region.blocks(ir).filter_map(|block| if is_lone { block.terminator(ir) } else { block.last_op(ir) });
+            ends.for_each(|end| self.mark_op(end));
         }
     }
 
-    fn visit_plain(&mut self, op: Op) {
+    /// An argument of a successor needs what is passed to it, if that can be dropped with it.
+    fn visit_branch(&mut self, op: Op) {
         let ir = self.ir;
-        let Some(branch) = (!op.successors(ir).is_empty()).then(|| op.interface::<Branch>(ir)).flatten() else {
-            return op.operands(ir).for_each(|operand| self.mark(operand));
-        };
+        let branch = op.interface::<Branch>(ir).filter(|_| self.drops_block_arguments);
         let mut is_passed: SmallVec<[bool; 16]> = hir_core::smallvec![false; op.operands(ir).len()];
-        (0..op.successors(ir).len()).for_each(|position| is_passed[branch.successor_operands(ir, position)].fill(true));
+        for (position, successor) in op.successors(ir).enumerate() {
+            let Some(passed) = branch.map(|branch| branch.successor_operands(ir, position)) else {
+                successor.arguments(ir).for_each(|argument| self.mark(argument));
+                continue;
+            };
+            is_passed[passed.clone()].fill(true);
+            for (argument, operand) in successor.arguments(ir).zip(op.operands(ir).slice(passed)) {
+                self.add_need(argument, operand);
+            }
+        }
         op.operands(ir).zip(is_passed).filter(|(_, is_passed)| !is_passed).for_each(|(operand, _)| self.mark(operand));
     }
 
-    /// Its op has been visited already.
-    fn visit_phi(&mut self, value: Value) {
-        let (ir, mut next) = (self.ir, self.first_need[value.index()]);
-        if let ValueOrigin::Argument(block, position) = value.origin(ir) {
-            let passed =
-                |edge: Use| edge.op.interface::<Branch>(ir).map(|branch| branch.passed(ir, edge.position).at(position));
-            block.branches(ir).filter_map(passed).for_each(|input| self.mark(input));
-        }
-        while let Some(&(needed, after)) = self.needs.get((next as usize).wrapping_sub(1)) {
-            self.mark(needed);
-            next = after;
-        }
-    }
-
-    fn propagate(&mut self) {
+    fn catch_up(&mut self) {
         loop {
-            while let Some(op) = self.pending_ops.pop() {
+            while let Some(list) = self.due_needs.pop() {
+                let (needed, rest) = self.needs[list as usize - 1];
+                self.due_needs.extend(Some(rest).filter(|&rest| rest != 0));
+                self.mark(needed);
+            }
+            let Some(op) = self.late_ops.pop() else { return };
+            if self.ops[op.index()] == Verdict::Live {
                 self.visit_op(op);
             }
-            let Some(value) = self.pending_values.pop() else { return };
-            self.visit_phi(value);
         }
     }
 }
@@ -173,33 +190,35 @@ pub(super) fn remove_dead(ir: &mut Ir, drops_block_arguments: bool) {
     let mut live = Liveness {
         ir,
         drops_block_arguments,
-        ops: vec![false; ir.op_capacity()],
-        values: vec![false; ir.value_capacity()],
-        is_special: vec![false; ir.op_capacity()],
+        ops: vec![Verdict::Unproven; ir.op_capacity()],
+        values: vec![0; ir.value_capacity()],
+        needs: Vec::new(),
         cursor: ir.op_capacity(),
         block: None,
-        pending_ops: Vec::new(),
-        pending_values: Vec::new(),
-        needs: Vec::new(),
-        first_need: vec![0; ir.value_capacity()],
+        late_ops: Vec::new(),
+        due_needs: Vec::new(),
     };
-    let mut holders: Vec<_> = ir.all_holders().collect();
-    holders.iter().for_each(|op| live.is_special[op.index()] = true);
-    let (mut ranges, mut dead) = (Ranges::default(), Vec::new());
+    let (mut ranges, mut dead, mut holders) = (Ranges::default(), Vec::new(), Vec::new());
     for op in ir.all_ops().rev() {
         live.cursor = op.index();
-        match live.ops[op.index()] {
-            true if live.is_special[op.index()] => continue,
-            true => live.visit_op(op),
-            false if op == ir.root() || is_needed(ir, op, &mut ranges) => live.mark_op(op),
-            false => dead.push(op),
+        if op.has_regions(ir) {
+            holders.push(op);
         }
-        live.propagate();
+        match live.ops[op.index()] {
+            Verdict::Live => live.visit_op(op),
+            Verdict::Settled => {}
+            Verdict::Unproven if op == ir.root() || is_needed(ir, op, &mut ranges) => live.mark_op(op),
+            Verdict::Unproven => dead.push(op),
+        }
+        if !live.late_ops.is_empty() || !live.due_needs.is_empty() {
+            live.catch_up();
+        }
     }
     let Liveness { ops, values, .. } = live;
-    dead.retain(|op| !ops[op.index()] && op.parent(ir).is_some_and(|parent| ops[parent.index()]));
-    holders.retain(|op| ops[op.index()]);
-    sweep(ir, &dead, &holders, &|value| values[value.index()], drops_block_arguments);
+    let is_live = |op: Op| ops[op.index()] != Verdict::Unproven;
+    dead.retain(|&op| !is_live(op) && op.parent(ir).is_some_and(is_live));
+    holders.retain(|&op| is_live(op));
+    sweep(ir, &dead, &holders, &|value| values[value.index()] == LIVE, drops_block_arguments);
 }
 
 fn sweep(ir: &mut Ir, dead: &[Op], holders: &[Op], is_live: &dyn Fn(Value) -> bool, drops_block_arguments: bool) {

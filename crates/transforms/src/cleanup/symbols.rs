@@ -1,9 +1,8 @@
 //! `--symbol-dce`.
 
-use hashbrown::{HashMap, HashSet};
 use hir_core::limits::recurse;
 use hir_core::traits::{Symbol, SymbolTable};
-use hir_core::{Ir, Name, Op, Result, Visibility};
+use hir_core::{HandleMap, HandleSet, Ir, Name, Op, Result, Visibility};
 use hir_pass::{Pass, PassContext, Scope};
 
 hir_pass::define! {
@@ -17,7 +16,7 @@ impl Pass for SymbolDce {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        let erased = erase_unreachable(ir, &|_| true, &HashSet::new());
+        let erased = erase_unreachable(ir, &|_| true, &HandleSet::default());
         context.count("symbols erased", erased);
         Ok(())
     }
@@ -36,8 +35,9 @@ pub(super) fn for_each_reference(ir: &Ir, op: Op, visit: &mut dyn FnMut(Name)) {
 
 /// Erases the unreachable private symbols that `may_erase` picks, here and in the tables inside. `outside` holds
 /// the names that outer tables mention.
-pub(super) fn erase_unreachable(ir: &mut Ir, may_erase: &dyn Fn(Name) -> bool, outside: &HashSet<Name>) -> u64 {
-    let (mut private, mut pending, mut mentioned) = (HashMap::<Name, Op>::new(), Vec::new(), HashSet::new());
+pub(super) fn erase_unreachable(ir: &mut Ir, may_erase: &dyn Fn(Name) -> bool, outside: &HandleSet<Name>) -> u64 {
+    let (mut private, mut pending, mut mentioned) =
+        (HandleMap::<Name, Op>::default(), Vec::new(), HandleSet::default());
     for op in ir.root().regions(ir).flat_map(|region| region.ops(ir)).filter(|_| ir.root().has::<SymbolTable>(ir)) {
         let is_candidate = |name: &Name| {
             op.has::<Symbol>(ir)
@@ -57,14 +57,16 @@ pub(super) fn erase_unreachable(ir: &mut Ir, may_erase: &dyn Fn(Name) -> bool, o
     while let Some(op) = pending.pop() {
         for_each_reference(ir, op, &mut |name| mention(name, &mut pending));
     }
-    let dead: Vec<_> = private.into_values().collect();
+    let mut dead: Vec<_> = private.into_values().collect();
+    // Freeing them in the order in which they were made is several times as fast.
+    dead.sort_unstable();
     ir.erase_all(&dead);
     let is_table = |child: &&mut Ir| child.root().has::<SymbolTable>(child);
     let from_outside = |child: &Ir| match child.root().symbol_name(child) {
         Some(name) if mentioned.contains(&name) || outside.contains(&name) => {
             mentioned.union(outside).copied().collect()
         }
-        _ => HashSet::new(),
+        _ => HandleSet::default(),
     };
     dead.len() as u64
         + ir.children_mut()

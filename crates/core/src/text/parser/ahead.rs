@@ -5,8 +5,8 @@
 //! with no value in scope. Whatever fails, or leaves a trace outside its arena, is simply read again in its turn. So
 //! the outcome is that of reading in order.
 
-use hashbrown::HashMap;
 use rayon::prelude::*;
+use std::collections::VecDeque;
 
 use super::Parser;
 use crate::schema::Schema;
@@ -20,12 +20,13 @@ pub(super) struct Ahead {
     has_started: bool,
     /// How deep the functions were taken to stand.
     depth: usize,
-    /// By where each starts.
-    functions: HashMap<usize, Function>,
+    /// In order, without those that the main parser has passed.
+    functions: VecDeque<Function>,
 }
 
 struct Function {
-    arena: Ir,
+    arena: Box<Ir>,
+    start: usize,
     end: usize,
     /// The bytes that its aliases stand for.
     expanded: usize,
@@ -33,19 +34,21 @@ struct Function {
 
 impl Parser<'_> {
     /// The function whose name has just been read, if a thread has read the rest.
-    pub(super) fn take_read_ahead(&mut self, schema: &'static Schema) -> Option<Ir> {
+    pub(super) fn take_read_ahead(&mut self, schema: &'static Schema) -> Option<Box<Ir>> {
         if !self.ahead.has_started && !schema.has::<crate::traits::SymbolTable>() {
             self.ahead =
                 Ahead { has_started: true, depth: self.depth, functions: self.read_ahead(schema).unwrap_or_default() };
         }
-        let Function { arena, end, expanded } = self.ahead.functions.remove(&self.op_start)?;
+        while self.ahead.functions.pop_front_if(|passed| passed.start < self.op_start).is_some() {}
+        let Function { arena, end, expanded, .. } =
+            self.ahead.functions.pop_front_if(|next| next.start == self.op_start)?;
         (self.values.is_empty() && self.depth == self.ahead.depth && self.aliases.charge(expanded)).then(|| {
             self.jump(end);
             arena
         })
     }
 
-    fn read_ahead(&self, schema: &'static Schema) -> Option<HashMap<usize, Function>> {
+    fn read_ahead(&self, schema: &'static Schema) -> Option<VecDeque<Function>> {
         let before =
             Some(&self.source[..self.op_start]).filter(|before| self.source.len() - before.len() >= PARALLEL_BYTES)?;
         let indent = before.iter().rev().take_while(|&&byte| byte == b' ' || byte == b'\t').count();
@@ -69,7 +72,7 @@ impl Parser<'_> {
             // After a failure a parser is in no state to go on, and the rest is most likely of the same kind.
             starts
                 .windows(2)
-                .map_while(|span| Some((span[0], parser.lone_function(&source[..span[1]], span[0], name, schema)?)))
+                .map_while(|span| parser.lone_function(&source[..span[1]], span[0], name, schema))
                 .collect::<Vec<_>>()
         };
         let length = starts.len().div_ceil(4 * rayon::current_num_threads());
@@ -101,6 +104,11 @@ impl<'s> Parser<'s> {
             && self.warnings.is_empty()
             && self.late_locations.is_empty()
             && self.blocks.is_empty();
-        is_alone.then_some(Function { arena, end: self.previous_end, expanded: self.aliases.expanded - expanded })
+        is_alone.then_some(Function {
+            arena,
+            start,
+            end: self.previous_end,
+            expanded: self.aliases.expanded - expanded,
+        })
     }
 }

@@ -1,12 +1,10 @@
 //! What starts with `#` or `!`: aliases, and the types and attributes of dialects.
 
-use hashbrown::HashMap;
-
 use super::{Kind, Parser, lossy};
 use crate::attr::{Definition, Opaque, SymbolRef};
 use crate::limits::MAX_ALIAS_EXPANSION;
 use crate::text::lexer::{string_length, tokens_of, unescape};
-use crate::{Attr, AttrKind, AttrValue, Diagnostic, Location, Name, Result, Type, TypeKind};
+use crate::{Attr, AttrKind, AttrValue, Diagnostic, HandleMap, Location, Name, Result, Type, TypeKind};
 
 /// The dialects with types or attributes that mlir-opt 22 reads itself.
 ///
@@ -20,7 +18,7 @@ const UPSTREAM_DIALECTS: &str = "acc amdgpu amx arm_sme async bufferization comp
 #[derive(Clone)]
 pub(super) struct Aliases<'s> {
     /// By name, with its `#` or `!`. A type is kept as a type attribute.
-    defined: HashMap<&'s [u8], Alias>,
+    defined: HandleMap<&'s [u8], Alias>,
     /// The bytes that all uses so far stand for.
     pub expanded: usize,
     limit: usize,
@@ -36,7 +34,7 @@ struct Alias {
 
 impl Aliases<'_> {
     pub(super) fn new(text_length: usize) -> Self {
-        Self { defined: HashMap::new(), expanded: 0, limit: MAX_ALIAS_EXPANSION + 64 * text_length }
+        Self { defined: HandleMap::default(), expanded: 0, limit: MAX_ALIAS_EXPANSION + 64 * text_length }
     }
 
     /// Adds to what all uses stand for, unless that would pass the limit.

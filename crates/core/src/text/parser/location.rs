@@ -1,10 +1,10 @@
 //! `loc(...)`.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 
 use super::{Kind, Parser, lossy};
 use crate::attr::LocationKind;
-use crate::{Attr, AttrKind, AttrValue, Brackets, Diagnostic, Location, Result};
+use crate::{Attr, AttrKind, AttrValue, Brackets, Diagnostic, HandleMap, Location, Result};
 
 /// The aliases that ops and arguments name before the end of the file defines them.
 ///
@@ -12,7 +12,7 @@ use crate::{Attr, AttrKind, AttrValue, Brackets, Diagnostic, Location, Result};
 #[derive(Default)]
 pub(super) struct LateAliases<'s> {
     names: Vec<(&'s [u8], Location)>,
-    positions: HashMap<&'s [u8], Attr>,
+    positions: HandleMap<&'s [u8], Attr>,
 }
 
 impl LateAliases<'_> {

@@ -138,7 +138,7 @@ impl Parser<'_> {
     }
 
     /// Reads what follows the name of a function or a module.
-    pub(super) fn arena(&mut self, state: &mut OpState, is_generic: bool) -> Result<Ir> {
+    pub(super) fn arena(&mut self, state: &mut OpState, is_generic: bool) -> Result<Box<Ir>> {
         let sibling = self.spare.take().unwrap_or_else(|| self.ir.sibling());
         let outer = std::mem::replace(&mut self.ir, sibling);
         self.op_body(state, is_generic)?;
@@ -147,9 +147,9 @@ impl Parser<'_> {
             return Err(Diagnostic::error(state.location, message));
         }
         self.replace_placeholders();
-        let mut child: Ir = std::mem::replace(&mut self.ir, outer);
+        let mut child = Box::new(std::mem::replace(&mut self.ir, outer));
         child.create_root(state);
-        self.spare = Some(child.shed_room());
+        child.shed_room(Some(self.spare.insert(self.ir.sibling())));
         Ok(child)
     }
 

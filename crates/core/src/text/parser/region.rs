@@ -1,10 +1,8 @@
 //! Regions, blocks and their arguments.
 
-use hashbrown::HashMap;
-
 use super::{Kind, Parser, ValueName, lossy};
 use crate::traits::Flags;
-use crate::{Block, Brackets, Builder, Diagnostic, Location, Name, OpState, Position, Region, Result, Type};
+use crate::{Block, Brackets, Builder, Diagnostic, HandleMap, Location, Name, OpState, Position, Region, Result, Type};
 
 /// An argument of a region that is named before the region starts.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +40,7 @@ impl Carried {
 }
 
 /// The blocks that have been named in the innermost region.
-pub(super) type BlockTable<'s> = HashMap<&'s [u8], NamedBlock>;
+pub(super) type BlockTable<'s> = HandleMap<&'s [u8], NamedBlock>;
 
 pub(super) struct NamedBlock {
     block: Block,

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{Kind, Parser, lossy};
 use crate::diagnostic::counted;
 use crate::text::lexer::{Token, tokens_of};
-use crate::{Brackets, Diagnostic, Handle, Ir, Location, Name, Result, Term, Type, Value};
+use crate::{Brackets, Diagnostic, Handle, HandleMap, Ir, Location, Name, Result, Term, Type, Value};
 
 /// `%name` or `%name#1`, read but not looked up yet.
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +58,7 @@ pub(super) struct ValueTable<'s> {
     numbered: Vec<Group>,
     /// Numbers from here on count as words, so that the table stays smaller than the text.
     number_limit: usize,
-    named: HashMap<&'s [u8], Group>,
+    named: HandleMap<&'s [u8], Group>,
     /// The names that are in scope, in the order of their definitions.
     defined: Vec<ValueName>,
     forward: HashMap<(&'s [u8], u32), ForwardReference>,
@@ -68,7 +68,7 @@ pub(super) struct ValueTable<'s> {
 
 impl<'s> ValueTable<'s> {
     pub(super) fn new(text_length: usize) -> Self {
-        let (named, forward) = (HashMap::new(), HashMap::new());
+        let (named, forward) = Default::default();
         Self {
             numbered: Vec::new(),
             number_limit: text_length / 16,
@@ -118,8 +118,14 @@ impl<'s> ValueTable<'s> {
     }
 
     fn forget_since(&mut self, source: &[u8], count: usize) {
+        // Clearing takes as long as the table is large, and so is for when all of a full one goes.
+        let clears = count == 0 && 8 * self.named.len() > self.named.capacity();
+        if clears {
+            self.named.clear();
+        }
         for name in self.defined.drain(count..) {
             match name.number {
+                WORD if clears => {}
                 WORD => _ = self.named.remove(name.spelling(source)),
                 number => self.numbered[number as usize].size = 0,
             }

@@ -3,82 +3,150 @@
 //! MLIR orders them by how deeply they nest other aliases, then types first, then by name, and then by
 //! first appearance. The aliases of ops' locations are defined after the module.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use hashbrown::HashMap;
-
 use super::Printer;
-use crate::{Attr, AttrKind, Type, TypeKind};
+use crate::ir::{Recent, Signature};
+use crate::{Attr, AttrKind, HandleMap, Ir, Op, Type, TypeKind};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Item {
     Type(Type),
     Attr(Attr),
+    /// The location at an offset of the [home](super::locations::Home) source.
+    Place(u32),
 }
 
-impl Item {
-    fn stem(self) -> Option<&'static str> {
-        match self {
-            Self::Type(ty) => {
+impl From<Attr> for Item {
+    fn from(attr: Attr) -> Self {
+        Self::Attr(attr)
+    }
+}
+
+impl Hash for Item {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(match *self {
+            Self::Type(ty) => ty.id(),
+            Self::Attr(attr) => attr.id(),
+            // This makes neighbours of the ops on consecutive lines.
+            Self::Place(offset) => offset / 32,
+        });
+    }
+}
+
+/// How the name of an alias starts, in the order in which they are defined.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stem {
+    Tuple,
+    Distinct,
+    Location,
+    Map,
+    Set,
+}
+
+impl Stem {
+    const TEXTS: [&str; 5] = ["!tuple", "#distinct", "#loc", "#map", "#set"];
+
+    fn of(item: Item) -> Option<Self> {
+        match item {
+            Item::Type(ty) => {
                 matches!(ty.kind(), TypeKind::Tuple(members) if members.len() > TypeKind::LONGEST_INLINE_TUPLE)
-                    .then_some("!tuple")
+                    .then_some(Self::Tuple)
             }
-            Self::Attr(attr) => match attr.kind() {
-                AttrKind::AffineMap(_) => Some("#map"),
-                AttrKind::AffineSet(_) => Some("#set"),
-                AttrKind::Location(_) => Some("#loc"),
-                AttrKind::Distinct { referenced, .. } if referenced.kind() != AttrKind::Unit => Some("#distinct"),
+            Item::Attr(attr) => match attr.kind() {
+                AttrKind::AffineMap(_) => Some(Self::Map),
+                AttrKind::AffineSet(_) => Some(Self::Set),
+                AttrKind::Location(_) => Some(Self::Location),
+                AttrKind::Distinct { referenced, .. } if referenced.kind() != AttrKind::Unit => Some(Self::Distinct),
                 _ => None,
             },
+            Item::Place(_) => Some(Self::Location),
         }
     }
 }
 
+#[derive(Default)]
 pub(super) enum Aliases {
+    #[default]
     Unused,
-    Collecting(Collector),
-    Named { order: Vec<(Item, bool)>, names: Arc<Names> },
+    Collecting(Box<Collector>),
+    Named(Arc<Names>),
 }
 
-/// With locations there is an alias for each op, so these hold no text.
+/// An item that has an alias or may contain one. With locations there is one for each op, so it holds no text.
+struct Seen {
+    item: Item,
+    stem: Option<Stem>,
+    /// How many aliases with the same stem come before it, once that is known.
+    suffix: u32,
+    depth: u32,
+    is_deferred: bool,
+    /// Where the list of its parts starts.
+    first_part: u32,
+}
+
+#[derive(Default)]
 pub(super) struct Names {
-    positions: HashMap<Item, u32>,
-    /// By position: how many aliases with the same stem come before.
-    suffixes: Vec<u32>,
+    positions: HandleMap<Item, u32>,
+    seen: Vec<Seen>,
+    /// The positions of those with a stem, in the order of their definitions.
+    order: Vec<u32>,
 }
 
 #[derive(Default)]
 pub(super) struct Collector {
-    positions: HashMap<Item, u32>,
-    seen: Vec<Seen>,
+    names: Names,
+    /// Lists that are linked by position from 1: the position of a part, and where the list goes on.
+    parts: Vec<(u32, u32)>,
     /// The item whose parts are being printed.
     parent: Option<usize>,
     /// Whether what is being printed is the location of an op.
-    pub is_deferring: bool,
-}
-
-struct Seen {
-    item: Item,
-    depth: u32,
-    is_deferred: bool,
-    children: Vec<usize>,
+    is_deferring: bool,
+    ops: Recent<()>,
 }
 
 impl Collector {
+    /// Whether an op just like `op` has been met, so that it has nothing to add. From now on, one has.
+    pub(super) fn has_met_twin(&mut self, ir: &Ir, op: Op) -> bool {
+        let signature = Signature::of(ir, op).filter(|_| op.attribute_dictionary(ir).is_none());
+        let is_known = signature.is_some_and(|signature| self.ops.get(signature).is_some());
+        if let Some(signature) = signature {
+            self.ops.insert(signature, ());
+        }
+        is_known
+    }
+
+    /// The position of `item`, and whether it is new.
+    fn meet(&mut self, item: Item) -> (usize, bool) {
+        let (Names { positions, seen, .. }, is_deferred) = (&mut self.names, self.is_deferring);
+        let position = *positions.entry(item).or_insert(seen.len() as u32) as usize;
+        let is_new = position == seen.len();
+        if is_new {
+            let stem = Stem::of(item);
+            seen.push(Seen { item, stem, suffix: 0, depth: stem.is_some().into(), is_deferred, first_part: 0 });
+        } else if !is_deferred && seen[position].is_deferred {
+            self.require_early(position);
+        }
+        (position, is_new)
+    }
+
     /// Notes that `position` is needed before the module, and so is all that it is made of.
     fn require_early(&mut self, position: usize) {
-        let mut pending = vec![position];
-        while let Some(next) = pending.pop() {
-            if std::mem::replace(&mut self.seen[next].is_deferred, false) {
-                pending.extend(&self.seen[next].children);
+        let (mut pending, part) = (vec![position], |link: u32| self.parts.get((link as usize).checked_sub(1)?));
+        while let Some(seen) = pending.pop().map(|next| &mut self.names.seen[next]) {
+            if std::mem::replace(&mut seen.is_deferred, false) {
+                let parts = std::iter::successors(part(seen.first_part), |&&(_, next)| part(next));
+                pending.extend(parts.map(|&(position, _)| position as usize));
             }
         }
     }
 
     fn add_to_parent(&mut self, position: usize) {
-        let depth = self.seen[position].depth;
-        if let Some(parent) = self.parent.map(|parent| &mut self.seen[parent]) {
-            parent.children.push(position);
+        let depth = self.names.seen[position].depth;
+        if let Some(parent) = self.parent.map(|parent| &mut self.names.seen[parent]) {
+            self.parts.push((position as u32, parent.first_part));
+            parent.first_part = self.parts.len() as u32;
             parent.depth = parent.depth.max(if depth > 0 { depth + 1 } else { 0 });
         }
     }
@@ -86,16 +154,12 @@ impl Collector {
 
 impl Aliases {
     pub(super) fn collecting() -> Self {
-        Self::Collecting(Collector::default())
+        Self::Collecting(Box::default())
     }
 
     /// Enough to use the aliases on another thread, once they are named.
     pub(super) fn share(&self) -> Self {
-        if let Self::Named { names, .. } = self {
-            Self::Named { order: Vec::new(), names: names.clone() }
-        } else {
-            Self::Unused
-        }
+        if let Self::Named(names) = self { Self::Named(names.clone()) } else { Self::Unused }
     }
 
     pub(super) fn is_collecting(&self) -> bool {
@@ -103,49 +167,42 @@ impl Aliases {
     }
 
     pub(super) fn named(self) -> Self {
-        let Self::Collecting(Collector { seen, positions, .. }) = self else { return self };
-        let key = |(position, seen): (usize, &Seen)| Some((seen.depth, seen.item.stem()?, position));
-        let mut aliased: Vec<_> = seen.iter().enumerate().filter_map(key).collect();
-        aliased.sort_by_key(|&(depth, stem, _)| (depth, stem));
-        let (mut counts, mut suffixes) = (HashMap::<_, u32>::new(), vec![0; seen.len()]);
-        for &(_, stem, position) in &aliased {
-            suffixes[position] = *counts.entry(stem).and_modify(|count| *count += 1).or_default();
+        let Self::Collecting(collector) = self else { return self };
+        let (Names { positions, mut seen, mut order }, mut counts) = (collector.names, [0; Stem::TEXTS.len()]);
+        order.extend((0..).zip(&seen).filter(|(_, seen)| seen.stem.is_some()).map(|(position, _)| position));
+        order.sort_by_key(|&position| (seen[position as usize].depth, seen[position as usize].stem));
+        for &position in &order {
+            if let Seen { stem: Some(stem), suffix, .. } = &mut seen[position as usize] {
+                *suffix = counts[*stem as usize];
+                counts[*stem as usize] += 1;
+            }
         }
-        let order = aliased.iter().map(|&(.., position)| (seen[position].item, seen[position].is_deferred)).collect();
-        Self::Named { order, names: Arc::new(Names { positions, suffixes }) }
+        Self::Named(Arc::new(Names { positions, seen, order }))
     }
 }
 
 impl Printer<'_> {
     /// Deals with an item that has an alias or may contain one, and says whether nothing more needs printing.
-    pub(super) fn alias(&mut self, item: Item) -> bool {
+    pub(super) fn alias(&mut self, mut item: Item) -> bool {
+        if let (Item::Attr(attr), Some(home)) = (item, self.home) {
+            item = home.place_of(attr).unwrap_or(item);
+        }
         match &mut self.aliases {
             Aliases::Unused => false,
-            Aliases::Named { names, .. } => {
-                let name =
-                    item.stem().and_then(|stem| Some((stem, names.suffixes[*names.positions.get(&item)? as usize])));
-                name.map(|(stem, suffix)| if suffix == 0 { self.text(stem) } else { self.text(stem).integer(suffix) })
-                    .is_some()
+            Aliases::Named(names) => {
+                let seen = names.positions.get(&item).map(|&position| &names.seen[position as usize]);
+                let Some(&Seen { stem: Some(stem), suffix, .. }) = seen else { return false };
+                self.alias_name(stem, suffix);
+                true
             }
             Aliases::Collecting(collector) => {
-                let (fresh, is_deferred) = (collector.seen.len(), collector.is_deferring);
-                let position = *collector.positions.entry(item).or_insert(fresh as u32) as usize;
-                if position == fresh {
-                    collector.seen.push(Seen {
-                        item,
-                        depth: item.stem().is_some().into(),
-                        is_deferred,
-                        children: Vec::new(),
-                    });
-                    let parent = collector.parent.replace(position);
+                let (parent, (position, is_new)) = (collector.parent, collector.meet(item));
+                if is_new && !matches!(item, Item::Place(_)) {
+                    collector.parent = Some(position);
                     self.spelled_out(item);
-                    if let Some(collector) = self.collector() {
-                        collector.parent = parent;
-                    }
-                } else if !is_deferred {
-                    collector.require_early(position);
                 }
                 if let Some(collector) = self.collector() {
+                    collector.parent = parent;
                     collector.add_to_parent(position);
                 }
                 true
@@ -153,22 +210,43 @@ impl Printer<'_> {
         }
     }
 
+    fn alias_name(&mut self, stem: Stem, suffix: u32) -> &mut Self {
+        self.text(Stem::TEXTS[stem as usize]);
+        if suffix == 0 { self } else { self.integer(suffix) }
+    }
+
     pub(super) fn collector(&mut self) -> Option<&mut Collector> {
         if let Aliases::Collecting(collector) = &mut self.aliases { Some(collector) } else { None }
+    }
+
+    /// Runs `print`, whose aliases may be defined after the module.
+    pub(super) fn deferring(&mut self, print: impl FnOnce(&mut Self) -> &mut Self) -> &mut Self {
+        self.collector().into_iter().for_each(|collector| collector.is_deferring = true);
+        print(self).collector().into_iter().for_each(|collector| collector.is_deferring = false);
+        self
     }
 
     pub(super) fn spelled_out(&mut self, item: Item) -> &mut Self {
         match item {
             Item::Type(ty) => self.type_content(ty),
             Item::Attr(attr) => self.attribute_content(attr, super::attributes::Suffix::Always),
+            Item::Place(_) => self.text("loc(").location_content(item).text(")"),
         }
     }
 
     pub(super) fn alias_definitions(&mut self, deferred: bool) {
-        let Aliases::Named { order, .. } = &self.aliases else { return };
-        for (item, _) in order.iter().copied().filter(|&(_, is_deferred)| is_deferred == deferred).collect::<Vec<_>>() {
-            self.alias(item);
-            self.text(" = ").spelled_out(item).text("\n").flush_if_full();
-        }
+        let Aliases::Named(names) = self.aliases.share() else { return };
+        let seen = |position: &u32| &names.seen[*position as usize];
+        let chosen: Vec<_> =
+            names.order.iter().copied().filter(|position| seen(position).is_deferred == deferred).collect();
+        self.in_runs(
+            &chosen,
+            |_| 1,
+            |printer, position| {
+                if let Seen { item, stem: Some(stem), suffix, .. } = *seen(position) {
+                    printer.alias_name(stem, suffix).text(" = ").spelled_out(item).text("\n").flush_if_full();
+                }
+            },
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Printer;
 use super::aliases::Item;
-use crate::attr::{LocationKind, Parametric};
+use crate::attr::Parametric;
 use crate::limits::recurse;
 use crate::number::{Int, Sign};
 use crate::text::lexer::is_word;
@@ -110,7 +110,7 @@ impl Printer<'_> {
                 self.text("distinct[").integer(number).text("]<");
                 if referenced.kind() == AttrKind::Unit { self.text(">") } else { self.attribute(referenced).text(">") }
             }
-            AttrKind::Location(_) => self.text("loc(").location_content(attr).text(")"),
+            AttrKind::Location(_) => self.text("loc(").location_content(attr.into()).text(")"),
             AttrKind::Dialect(member) => self.text("#").parametric(member),
             AttrKind::Opaque(opaque, _) => self.text("#").dialect_symbol(opaque.dialect.bytes(), opaque.body.bytes()),
             _ => self.elements_attribute(attr),
@@ -132,44 +132,6 @@ impl Printer<'_> {
             self.bytes(dialect).text(".").bytes(body)
         } else {
             self.bytes(dialect).text("<").bytes(body).text(">")
-        }
-    }
-
-    /// Prints what is inside `loc(...)`, or its alias.
-    pub(super) fn location(&mut self, location: Attr) -> &mut Self {
-        if self.alias(Item::Attr(location)) { self } else { recurse(|| self.location_content(location)) }
-    }
-
-    pub(super) fn location_content(&mut self, location: Attr) -> &mut Self {
-        let AttrKind::Location(kind) = location.kind() else { return self.attribute(location) };
-        match kind {
-            LocationKind::Unknown => self.text("unknown"),
-            LocationKind::File { file, start, end } => {
-                self.string(file.bytes()).text(":").integer(start.0).text(":").integer(start.1);
-                match end {
-                    _ if end == start => self,
-                    (line, column) if line == start.0 => self.text(" to :").integer(column),
-                    (line, column) => self.text(" to ").integer(line).text(":").integer(column),
-                }
-            }
-            LocationKind::Named { name, child } => {
-                self.string(name.bytes());
-                let is_shown = child.kind() != AttrKind::Location(LocationKind::Unknown);
-                if is_shown { self.text("(").location(child).text(")") } else { self }
-            }
-            LocationKind::CallSite { callee, caller } => {
-                self.text("callsite(").location(callee).text(" at ").location(caller).text(")")
-            }
-            LocationKind::Fused { parts, metadata } => {
-                // MLIR meets the parts first as it collects aliases.
-                if self.aliases.is_collecting() {
-                    self.list(parts.iter().copied(), Self::location);
-                }
-                metadata
-                    .into_iter()
-                    .fold(self.text("fused"), |printer, metadata| printer.text("<").attribute(metadata).text(">"));
-                self.text("[").list(parts.iter().copied(), Self::location).text("]")
-            }
         }
     }
 }

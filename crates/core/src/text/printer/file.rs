@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use hashbrown::{HashMap, HashSet};
 
 use super::aliases::Aliases;
+use super::locations::Home;
 use super::names::AllNames;
 use super::{PrintOptions, Printer};
 use crate::ir::{Resource, ResourceGroup};
@@ -13,13 +14,14 @@ use crate::{Ir, Module, Name, Op};
 /// Prints `module` as it goes, without holding all the text. Unless the form is generic, the module must verify.
 pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> io::Result<()> {
     let names = AllNames::new(module, options);
-    let mut printer = Printer { sink: Some(sink), ..Printer::new(options) };
+    let home = module.source().filter(|_| options.debug_info).map(Home::new);
+    let mut printer = Printer { sink: Some(sink), home, ..Printer::new(options) };
     let is_plain = !options.debug_info && !module.arenas().into_iter().any(Ir::may_print_alias);
     printer.may_fork = is_plain;
     if !options.local_scope && !is_plain {
         let mut nowhere = io::sink();
         let mut rehearsal =
-            Printer { sink: Some(&mut nowhere), aliases: Aliases::collecting(), ..Printer::new(options) };
+            Printer { sink: Some(&mut nowhere), home, aliases: Aliases::collecting(), ..Printer::new(options) };
         rehearsal.within(module, &names, module.root());
         // These are numbered and listed in the order in which they are printed.
         printer.may_fork = rehearsal.distinct_numbers.is_empty() && rehearsal.resources.is_empty();

@@ -4,32 +4,31 @@
 //! value keeps its name unless a pass has brought another of that name into scope, and printing what
 //! was printed changes nothing. A name that has to be made up is one that the function never used.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
 use super::names::{Label, Names, Spelling, sanitized, with_suffix};
 use crate::interfaces::NamedResults;
 use crate::limits::recurse;
-use crate::{Handle, Ir, Op, Region, Value};
+use crate::{ArenaId, Handle, HandleMap, HandleSet, Ir, Op, Region, Value};
 
-pub(super) fn assign(ir: &Ir, all: &mut HashMap<Op, Names>) {
-    Namer::new(ir, all, &mut HashSet::new()).run();
+pub(super) fn assign(ir: &Ir, all: &mut HandleMap<ArenaId, Names>) {
+    Namer::new(ir, all, &mut HandleSet::default()).run();
 }
 
 struct Namer<'a> {
     ir: &'a Ir,
-    all: &'a mut HashMap<Op, Names>,
+    all: &'a mut HandleMap<ArenaId, Names>,
     /// The names in scope, in this arena and those around it.
-    taken: &'a mut HashSet<Spelling>,
-    /// Every name that this arena's source used.
-    written: HashSet<&'static [u8]>,
+    taken: &'a mut HandleSet<Spelling>,
+    /// Every name that this arena's source used, once one has to be made up.
+    written: Option<HandleSet<&'static [u8]>>,
     /// The last suffix that was tried for each name.
     suffixes: HashMap<Spelling, u32>,
 }
 
 impl<'a> Namer<'a> {
-    fn new(ir: &'a Ir, all: &'a mut HashMap<Op, Names>, taken: &'a mut HashSet<Spelling>) -> Self {
-        let written = ir.names.iter().flat_map(|names| names.values.values()).map(|name| name.bytes()).collect();
-        Self { ir, all, taken, written, suffixes: HashMap::new() }
+    fn new(ir: &'a Ir, all: &'a mut HandleMap<ArenaId, Names>, taken: &'a mut HandleSet<Spelling>) -> Self {
+        Self { ir, all, taken, written: None, suffixes: HashMap::new() }
     }
 
     fn run(mut self) {
@@ -37,7 +36,7 @@ impl<'a> Namer<'a> {
     }
 
     fn names(&mut self) -> &mut Names {
-        self.all.get_mut(&self.ir.root()).expect("every arena has names")
+        self.all.get_mut(&self.ir.id()).expect("every arena has names")
     }
 
     fn is_named(&mut self, value: Value) -> bool {
@@ -66,7 +65,7 @@ impl<'a> Namer<'a> {
                 defined.extend(op.results(ir));
             }
         }
-        let names = &self.all[&ir.root()];
+        let names = &self.all[&ir.id()];
         for value in defined {
             self.taken.remove(names.spelling(&names.values[value.index()]));
         }
@@ -99,6 +98,8 @@ impl<'a> Namer<'a> {
 
     /// `stem`, `stem_1` and so on, or for an empty stem a number.
     fn invent(&mut self, stem: Spelling) -> Spelling {
+        let names = self.ir.names.iter().flat_map(|names| names.values.values());
+        let written = self.written.get_or_insert_with(|| names.map(|name| name.bytes()).collect());
         let suffix = self.suffixes.entry(stem.clone()).or_default();
         loop {
             let candidate = match *suffix {
@@ -107,16 +108,16 @@ impl<'a> Namer<'a> {
                 number => with_suffix(&stem, number),
             };
             *suffix += 1;
-            if !self.taken.contains(&candidate) && !self.written.contains(&candidate[..]) {
+            if !self.taken.contains(&candidate) && !written.contains(&candidate[..]) {
                 return candidate;
             }
         }
     }
 
     fn blocks(&mut self, region: Region) {
-        let (ir, mut used, mut number) = (self.ir, HashSet::new(), 0);
+        let (ir, mut used, mut number) = (self.ir, HandleSet::default(), 0);
         let written = |block| Some(ir.names.as_ref()?.blocks.get(&block)?.bytes());
-        let reserved: HashSet<_> = region.blocks(ir).filter_map(written).collect();
+        let reserved: HandleSet<_> = region.blocks(ir).filter_map(written).collect();
         for (position, block) in (0..).zip(region.blocks(ir)) {
             let spelling =
                 written(block).filter(|&name| used.insert(name)).map(Spelling::from_slice).unwrap_or_else(|| {

@@ -7,14 +7,14 @@
 use std::io::Write;
 use std::num::NonZeroU32;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::{PrintOptions, Printer, kept_names};
 use crate::interfaces::NamedResults;
 use crate::limits::recurse;
-use crate::{Block, Handle, Ir, Op, Region, Value};
+use crate::{ArenaId, Block, Handle, HandleMap, Ir, Op, Region, Value};
 
 pub(super) type Spelling = SmallVec<[u8; 24]>;
 
@@ -114,7 +114,7 @@ impl Names {
 }
 
 /// The names of every arena, by its root.
-pub(super) struct AllNames(HashMap<Op, Names>);
+pub(super) struct AllNames(HandleMap<ArenaId, Names>);
 
 #[derive(Clone, Copy, Default)]
 struct Counters {
@@ -130,13 +130,13 @@ struct Namer {
     taken: HashSet<Spelling>,
     /// The members of `taken`, in the order in which they were added.
     scope: Vec<Spelling>,
-    all: HashMap<Op, Names>,
+    all: HandleMap<ArenaId, Names>,
 }
 
 impl AllNames {
     pub(super) fn new(ir: &Ir, options: &PrintOptions) -> Self {
         if ir.names.is_some() {
-            let mut all = ir.arenas().into_iter().map(|ir| (ir.root(), Names::new(ir))).collect();
+            let mut all = ir.arenas().into_iter().map(|ir| (ir.id(), Names::new(ir))).collect();
             kept_names::assign(ir, &mut all);
             return Self(all);
         }
@@ -146,7 +146,7 @@ impl AllNames {
     }
 
     pub(super) fn of(&self, ir: &Ir) -> &Names {
-        &self.0[&ir.root()]
+        &self.0[&ir.id()]
     }
 }
 
@@ -178,7 +178,7 @@ impl Namer {
     fn arena(&mut self, ir: &Ir) {
         let mut names = Names::new(ir);
         self.contents(ir, ir.root(), &mut names);
-        self.all.insert(ir.root(), names);
+        self.all.insert(ir.id(), names);
     }
 
     /// In the custom form, no function's names depend on another's.

@@ -5,16 +5,15 @@ use smallvec::SmallVec;
 use super::Printer;
 use super::attributes::Suffix;
 use super::names::Names;
-use crate::attr::LocationKind;
 use crate::builtin::Unregistered;
 use crate::interfaces::CustomSyntax;
 use crate::limits::recurse;
 use crate::schema::Presence;
-use crate::{Attr, AttrKind, Block, Handle, Ir, Location, Name, Op, Region, Value, Values};
+use crate::{Attr, Block, Handle, Ir, Op, Region, Values};
 
 /// What starts a line directly inside a region.
 #[derive(Clone, Copy)]
-pub(super) enum Line {
+enum Line {
     Label(Block),
     Op(Op),
 }
@@ -53,6 +52,9 @@ impl<'a> Printer<'a> {
             // MLIR meets an op's location before its contents as it collects aliases, though it prints it after them.
             self.op_location(op);
         }
+        if self.collector().is_some_and(|collector| collector.has_met_twin(ir, op)) {
+            return self;
+        }
         if !op.results(ir).is_empty() {
             self.result_names(op.results(ir)).text(" = ");
         }
@@ -66,43 +68,6 @@ impl<'a> Printer<'a> {
             },
         }
         if self.options.debug_info && !self.aliases.is_collecting() { self.op_location(op) } else { self }
-    }
-
-    fn op_location(&mut self, op: Op) -> &mut Self {
-        let location = self.location_attribute(op.location(self.arena().0));
-        if let Some(collector) = self.collector() {
-            collector.is_deferring = true;
-        }
-        self.text(" loc(").location(location).text(")");
-        if let Some(collector) = self.collector() {
-            collector.is_deferring = false;
-        }
-        self
-    }
-
-    fn location_attribute(&self, location: Location) -> Attr {
-        location.attr().unwrap_or_else(|| {
-            let kind =
-                location.offset().zip(self.arena().0.source()).map_or(LocationKind::Unknown, |(offset, source)| {
-                    let (line, column) = source.line_and_column(offset);
-                    let place = (line as u32, column as u32);
-                    LocationKind::File { file: Name::new(source.name()), start: place, end: place }
-                });
-            Attr::new(AttrKind::Location(kind))
-        })
-    }
-
-    /// Prints where an argument came from, if locations are being printed.
-    pub fn argument_location(&mut self, argument: Value) -> &mut Self {
-        if !self.options.debug_info {
-            return self;
-        }
-        let location = self.location_attribute(argument.location(self.arena().0));
-        if self.aliases.is_collecting() {
-            self.attribute(location)
-        } else {
-            self.text(" loc(").location_content(location).text(")")
-        }
     }
 
     /// `%0`, `%0:2` or `%sum, %carry`.
@@ -303,7 +268,10 @@ impl<'a> Printer<'a> {
         if self.may_fork && region.is_worth_threads(ir) {
             let mut lines = Vec::new();
             each_line(&mut |line| lines.push(line));
-            self.lines_on_threads(&lines);
+            // A short list of large ops is cut up too.
+            let least = (1usize << 16).div_ceil(lines.len().max(1));
+            let weight = |line: &Line| if let Line::Op(op) = *line { op.weight(ir) } else { 0 }.max(least);
+            recurse(|| self.in_runs(&lines, weight, |printer, &line| printer.line(line)));
         } else {
             recurse(|| each_line(&mut |line| self.line(line)));
         }
@@ -312,7 +280,7 @@ impl<'a> Printer<'a> {
     }
 
     #[inline]
-    pub(super) fn line(&mut self, line: Line) {
+    fn line(&mut self, line: Line) {
         match line {
             Line::Label(block) => self.newline().label(block),
             Line::Op(op) => {

@@ -1,0 +1,77 @@
+//! The branches of one region as a graph of small numbers.
+//!
+//! A branch lies far from the next in memory. Gathering them once, in order, spares a search from waiting for each.
+
+use super::{Block, Ir, Region};
+use crate::HandleMap;
+
+/// For each of some nodes, a list of others.
+pub(super) struct Adjacency {
+    /// Where each list starts, and then where the last ends.
+    starts: Vec<u32>,
+    nodes: Vec<u32>,
+}
+
+impl Adjacency {
+    /// Sorts `edges` by where they come from, and otherwise keeps their order.
+    pub(super) fn new(count: usize, edges: &[(u32, u32)]) -> Self {
+        let (mut starts, mut nodes) = (vec![0; count + 1], vec![0; edges.len()]);
+        edges.iter().for_each(|&(from, _)| starts[from as usize] += 1);
+        (0..count).for_each(|node| starts[node + 1] += starts[node]);
+        for &(from, to) in edges.iter().rev() {
+            starts[from as usize] -= 1;
+            nodes[starts[from as usize] as usize] = to;
+        }
+        Self { starts, nodes }
+    }
+
+    pub(super) fn of(&self, node: usize) -> &[u32] {
+        &self.nodes[self.starts[node] as usize..self.starts[node + 1] as usize]
+    }
+}
+
+/// The blocks that a depth-first search reaches from the entry, numbered in the order in which it does.
+pub(super) struct Search {
+    /// Each with the number of the one that it was reached from.
+    pub reached: Vec<(Block, u32)>,
+    pub unreached: Vec<Block>,
+    /// The place of each block in its region.
+    pub places: HandleMap<Block, u32>,
+    /// By place.
+    pub numbers: Vec<Option<u32>>,
+    /// From place to place.
+    pub edges: Vec<(u32, u32)>,
+}
+
+impl Search {
+    pub(super) fn new(ir: &Ir, region: Region) -> Self {
+        let blocks: Vec<_> = region.blocks(ir).collect();
+        let places: HandleMap<_, _> = blocks.iter().copied().zip(0..).collect();
+        let exits: Vec<_> = blocks.iter().map(|block| block.successors(ir)).collect();
+        let mut edges = Vec::with_capacity(2 * blocks.len());
+        for (from, targets) in (0..).zip(exits) {
+            // The verifier comes here before it has seen that no branch leaves the region.
+            edges.extend(targets.filter_map(|to| Some((from, *places.get(&to)?))));
+        }
+
+        let (successors, mut numbers) = (Adjacency::new(blocks.len(), &edges), vec![None; blocks.len()]);
+        let (mut reached, mut pending) =
+            (Vec::with_capacity(blocks.len()), Vec::from_iter(blocks.first().map(|_| (0, 0))));
+        while let Some((place, parent)) = pending.pop() {
+            if numbers[place].is_none() {
+                let number = *numbers[place].insert(reached.len() as u32);
+                reached.push((blocks[place], parent));
+                pending.extend(successors.of(place).iter().rev().map(|&next| (next as usize, number)));
+            }
+        }
+        let unreached = blocks.iter().zip(&numbers).filter(|(_, number)| number.is_none()).map(|(&block, _)| block);
+        Self { reached, unreached: unreached.collect(), places, numbers, edges }
+    }
+}
+
+impl Region {
+    /// Its blocks to which no path leads from the entry, in order.
+    pub fn unreachable_blocks(self, ir: &Ir) -> Vec<Block> {
+        Search::new(ir, self).unreached
+    }
+}
