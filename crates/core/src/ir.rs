@@ -24,6 +24,7 @@ mod region;
 mod room;
 mod runs;
 mod signature;
+mod table;
 mod uses;
 mod value;
 mod walk;
@@ -44,6 +45,7 @@ pub(crate) use module::ResourceGroup;
 pub use module::{Module, Resource};
 pub(crate) use signature::{Recent, Signature};
 use smallvec::SmallVec;
+pub use table::HandleTable;
 use uses::UseLists;
 pub use value::{Use, ValueOrigin};
 pub use walk::{Preorder, Visit};
@@ -263,6 +265,11 @@ impl Ir {
     /// The arenas directly inside this one. They are disjoint, so each may go to another thread.
     pub fn children_mut(&mut self) -> impl Iterator<Item = &mut Ir> {
         self.nested.iter_mut().filter_map(Option::as_deref_mut)
+    }
+
+    /// The arenas directly inside this one, each at the [slot](Op::slot) of its stand-in.
+    pub(crate) fn slots(&self) -> &[Option<Box<Ir>>] {
+        &self.nested
     }
 
     /// This arena and all those inside it, each before its children.

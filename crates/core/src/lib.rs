@@ -41,8 +41,8 @@ pub use hir_macros::interface;
 #[doc = include_str!("op.md")]
 pub use hir_macros::op;
 pub use ir::{
-    ArenaId, Block, Builder, Change, Dominance, DominatorTree, Handle, Handles, Ir, Location, Mapping, Module, Op,
-    OpState, Position, Preorder, Region, Resource, Use, Value, ValueOrigin, Values, Visit,
+    ArenaId, Block, Builder, Change, Dominance, DominatorTree, Handle, HandleTable, Handles, Ir, Location, Mapping,
+    Module, Op, OpState, Position, Preorder, Region, Resource, Use, Value, ValueOrigin, Values, Visit,
 };
 pub use name::Name;
 pub use nearby::{HandleHasher, HandleMap, HandleSet};

@@ -3,8 +3,7 @@
 use hashbrown::HashMap;
 
 use super::flow::{Adjacency, Search};
-use super::{Block, Ir, Op, Region, Value, ValueOrigin};
-use crate::HandleMap;
+use super::{Block, HandleTable, Ir, Op, Region, Value, ValueOrigin};
 
 const UNSEEN: usize = usize::MAX;
 
@@ -12,7 +11,7 @@ const UNSEEN: usize = usize::MAX;
 #[derive(Clone, Debug, Default)]
 pub struct DominatorTree {
     /// The depth-first number of each block that can be reached.
-    numbers: HandleMap<Block, u32>,
+    numbers: HandleTable<Block>,
     nodes: Vec<Node>,
 }
 
@@ -28,13 +27,13 @@ struct Node {
 impl DominatorTree {
     /// Computes the tree of `region`.
     pub fn new(ir: &Ir, region: Region) -> Self {
-        let Search { reached, mut places, numbers, mut edges, .. } = Search::new(ir, region);
-        let number = |place: u32| numbers[place as usize];
-        places.retain(|_, place| number(*place).inspect(|&number| *place = number).is_some());
-        edges.retain_mut(|edge| number(edge.1).zip(number(edge.0)).inspect(|&backwards| *edge = backwards).is_some());
-        let node = |(block, parent)| Node { block, dominator: parent as usize, first: 0, size: 1 };
-        let mut tree = Self { numbers: places, nodes: reached.into_iter().map(node).collect() };
-        tree.find_dominators(&Adjacency::new(tree.nodes.len(), &edges));
+        let search = Search::new(ir, region);
+        let node = |&(block, parent)| Node { block, dominator: parent as usize, first: 0, size: 1 };
+        let mut tree = Self {
+            numbers: search.reached.iter().map(|reached| reached.0).collect(),
+            nodes: search.reached.iter().map(node).collect(),
+        };
+        tree.find_dominators(&search.predecessors());
         tree.number_subtrees();
         tree
     }
@@ -86,12 +85,12 @@ impl DominatorTree {
     }
 
     fn node(&self, block: Block) -> Option<&Node> {
-        self.numbers.get(&block).map(|&number| &self.nodes[number as usize])
+        Some(&self.nodes[self.numbers.get(block)? as usize]).filter(|node| node.block == block)
     }
 
     /// Whether some path leads from the entry to `block`.
     pub fn is_reachable(&self, block: Block) -> bool {
-        self.numbers.contains_key(&block)
+        self.node(block).is_some()
     }
 
     /// Whether every path from the entry to `below` passes `above`. A block dominates itself.

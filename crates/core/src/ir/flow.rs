@@ -2,8 +2,7 @@
 //!
 //! A branch lies far from the next in memory. Gathering them once, in order, spares a search from waiting for each.
 
-use super::{Block, Ir, Region};
-use crate::HandleMap;
+use super::{Block, HandleTable, Ir, Region};
 
 /// For each of some nodes, a list of others.
 pub(super) struct Adjacency {
@@ -14,7 +13,7 @@ pub(super) struct Adjacency {
 
 impl Adjacency {
     /// Sorts `edges` by where they come from, and otherwise keeps their order.
-    pub(super) fn new(count: usize, edges: &[(u32, u32)]) -> Self {
+    fn new(count: usize, edges: &[(u32, u32)]) -> Self {
         let (mut starts, mut nodes) = (vec![0; count + 1], vec![0; edges.len()]);
         edges.iter().for_each(|&(from, _)| starts[from as usize] += 1);
         (0..count).for_each(|node| starts[node + 1] += starts[node]);
@@ -35,23 +34,21 @@ pub(super) struct Search {
     /// Each with the number of the one that it was reached from.
     pub reached: Vec<(Block, u32)>,
     pub unreached: Vec<Block>,
-    /// The place of each block in its region.
-    pub places: HandleMap<Block, u32>,
-    /// By place.
-    pub numbers: Vec<Option<u32>>,
+    /// By the place of a block in its region.
+    numbers: Vec<Option<u32>>,
     /// From place to place.
-    pub edges: Vec<(u32, u32)>,
+    edges: Vec<(u32, u32)>,
 }
 
 impl Search {
     pub(super) fn new(ir: &Ir, region: Region) -> Self {
         let blocks: Vec<_> = region.blocks(ir).collect();
-        let places: HandleMap<_, _> = blocks.iter().copied().zip(0..).collect();
+        let places: HandleTable<_> = blocks.iter().copied().collect();
         let exits: Vec<_> = blocks.iter().map(|block| block.successors(ir)).collect();
         let mut edges = Vec::with_capacity(2 * blocks.len());
         for (from, targets) in (0..).zip(exits) {
             // The verifier comes here before it has seen that no branch leaves the region.
-            edges.extend(targets.filter_map(|to| Some((from, *places.get(&to)?))));
+            edges.extend(targets.filter_map(|to| Some((from, places.get(to)?))));
         }
 
         let (successors, mut numbers) = (Adjacency::new(blocks.len(), &edges), vec![None; blocks.len()]);
@@ -65,7 +62,13 @@ impl Search {
             }
         }
         let unreached = blocks.iter().zip(&numbers).filter(|(_, number)| number.is_none()).map(|(&block, _)| block);
-        Self { reached, unreached: unreached.collect(), places, numbers, edges }
+        Self { reached, unreached: unreached.collect(), numbers, edges }
+    }
+
+    /// The blocks that branch to each, among those that are reached and by their numbers.
+    pub(super) fn predecessors(&self) -> Adjacency {
+        let backwards = |&(from, to): &(u32, u32)| self.numbers[to as usize].zip(self.numbers[from as usize]);
+        Adjacency::new(self.reached.len(), &self.edges.iter().filter_map(backwards).collect::<Vec<_>>())
     }
 }
 

@@ -186,6 +186,11 @@ impl Op {
         if is_stand_in { ir.nested[index].as_deref_mut() } else { None }
     }
 
+    /// Where among [`Ir::slots`] the arena of a stand-in is.
+    pub(crate) fn slot(self, ir: &Ir) -> usize {
+        self.data(ir).edges as usize
+    }
+
     /// The root and the arena that this op stands in for, or else just itself and `ir`.
     #[inline]
     #[track_caller]

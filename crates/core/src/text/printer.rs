@@ -19,6 +19,7 @@ mod types;
 
 use std::fmt;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 pub use file::print;
 use hashbrown::HashMap;
@@ -56,8 +57,9 @@ pub struct Printer<'a> {
     failure: Option<io::Error>,
     options: &'a PrintOptions,
     /// The arena that is being printed. A lone type or attribute has none.
-    arena: Option<(&'a Ir, &'a names::Names)>,
-    all_names: Option<&'a names::AllNames>,
+    arena: Option<&'a Ir>,
+    /// The names in it. The silent round needs none.
+    names: Arc<names::Names>,
     home: Option<locations::Home<'a>>,
     indent: usize,
     default_dialect: &'static str,
@@ -79,7 +81,7 @@ impl<'a> Printer<'a> {
             failure: None,
             options,
             arena: None,
-            all_names: None,
+            names: Arc::default(),
             home: None,
             indent: 0,
             default_dialect: "builtin",

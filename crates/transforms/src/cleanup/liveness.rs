@@ -31,6 +31,8 @@ struct Liveness<'a> {
     values: Vec<u32>,
     /// The values that phis need once they are live, as lists that are linked by position from 1.
     needs: Vec<(Value, u32)>,
+    /// The phis that could be dropped, each with the live op that has them.
+    phis: Vec<(Op, Value)>,
     /// The ops before this row have yet to get their turn.
     cursor: usize,
     /// The block of the op that was visited last.
@@ -103,8 +105,11 @@ impl Liveness<'_> {
             self.mark_operands(source, passed.clone());
             for (edge, other) in edges.iter().zip(edges.iter().cycle().skip(1)) {
                 for (position, operand) in source.operands(self.ir).slice(passed.clone()).enumerate() {
+                    self.phis.push((*branch, edge.inputs.at(position)));
                     self.add_need(edge.inputs.at(position), operand);
-                    self.add_need(edge.inputs.at(position), other.inputs.at(position));
+                    if edges.len() > 1 {
+                        self.add_need(edge.inputs.at(position), other.inputs.at(position));
+                    }
                 }
             }
         }
@@ -136,9 +141,14 @@ impl Liveness<'_> {
         for region in op.regions(ir) {
             // Only a lone block may lack a terminator, and looking at each of many would take long.
             let is_lone = region.only_block(ir).is_some();
-            let ends =
-                region.blocks(ir).filter_map(|block| if is_lone { block.terminator(ir) } else { block.last_op(ir) });
-            ends.for_each(|end| self.mark_op(end));
+            for block in region.blocks(ir) {
+                if let Some(end) = if is_lone { block.terminator(ir) } else { block.last_op(ir) } {
+                    self.mark_op(end);
+                }
+                if !block.is_entry(ir) {
+                    self.phis.extend(block.arguments(ir).map(|argument| (op, argument)));
+                }
+            }
         }
     }
 
@@ -193,17 +203,15 @@ pub(super) fn remove_dead(ir: &mut Ir, drops_block_arguments: bool) {
         ops: vec![Verdict::Unproven; ir.op_capacity()],
         values: vec![0; ir.value_capacity()],
         needs: Vec::new(),
+        phis: Vec::new(),
         cursor: ir.op_capacity(),
         block: None,
         late_ops: Vec::new(),
         due_needs: Vec::new(),
     };
-    let (mut ranges, mut dead, mut holders) = (Ranges::default(), Vec::new(), Vec::new());
+    let (mut ranges, mut dead) = (Ranges::default(), Vec::new());
     for op in ir.all_ops().rev() {
         live.cursor = op.index();
-        if op.has_regions(ir) {
-            holders.push(op);
-        }
         match live.ops[op.index()] {
             Verdict::Live => live.visit_op(op),
             Verdict::Settled => {}
@@ -214,10 +222,12 @@ pub(super) fn remove_dead(ir: &mut Ir, drops_block_arguments: bool) {
             live.catch_up();
         }
     }
-    let Liveness { ops, values, .. } = live;
+    let Liveness { ops, values, phis, .. } = live;
     let is_live = |op: Op| ops[op.index()] != Verdict::Unproven;
     dead.retain(|&op| !is_live(op) && op.parent(ir).is_some_and(is_live));
-    holders.retain(|&op| is_live(op));
+    let mut holders: Vec<_> =
+        phis.into_iter().filter(|(_, phi)| values[phi.index()] != LIVE).map(|(op, _)| op).collect();
+    holders.dedup();
     sweep(ir, &dead, &holders, &|value| values[value.index()] == LIVE, drops_block_arguments);
 }
 
@@ -234,10 +244,6 @@ fn sweep(ir: &mut Ir, dead: &[Op], holders: &[Op], is_live: &dyn Fn(Value) -> bo
         Some(values.into_iter().map(is_live).collect::<SmallVec<[bool; 8]>>()).filter(|kept| kept.contains(&false))
     };
     for &op in holders {
-        let blocks = || op.regions(ir).flat_map(|region| region.blocks(ir));
-        if op.results(ir).all(is_live) && blocks().all(|block| block.arguments(ir).all(is_live)) {
-            continue;
-        }
         match op.interface::<Loop>(ir).map(|looping| (looping, looping.shape(ir))) {
             Some((looping, shape)) if shape.can_carry() => {
                 liveness_of(ir, looping.loop_results(ir).to_vec());
@@ -265,6 +271,9 @@ fn sweep(ir: &mut Ir, dead: &[Op], holders: &[Op], is_live: &dyn Fn(Value) -> bo
             .filter(|_| drops_block_arguments)
             .collect::<Vec<_>>()
         {
+            if block.arguments(ir).all(is_live) {
+                continue;
+            }
             let Some(kept) = liveness_of(ir, block.arguments(ir).to_vec()) else { continue };
             for (branch, position) in block
                 .branches(ir)

@@ -6,29 +6,10 @@
 use hashbrown::HashSet;
 use hir_core::interfaces::Loop;
 use hir_core::limits::recurse;
-use hir_core::{Handle, Ir, Op, Region, Value};
-
-const PAGE: usize = 64;
-
-/// A number for some regions. It is paged, so that work on one nest of a huge function fills little of it.
-#[derive(Default)]
-pub(super) struct RegionTable(Vec<Option<Box<[Option<u32>; PAGE]>>>);
-
-impl RegionTable {
-    #[inline]
-    pub(super) fn get(&self, region: Region) -> Option<u32> {
-        self.0.get(region.index() / PAGE)?.as_ref()?[region.index() % PAGE]
-    }
-
-    pub(super) fn set(&mut self, region: Region, number: u32) {
-        self.0.resize(self.0.len().max(region.index() / PAGE + 1), None);
-        self.0[region.index() / PAGE].get_or_insert_with(|| Box::new([None; PAGE]))[region.index() % PAGE] =
-            Some(number);
-    }
-}
+use hir_core::{HandleTable, Ir, Op, Region, Value};
 
 #[derive(Default)]
-pub(super) struct Depths(RegionTable);
+pub(super) struct Depths(HandleTable<Region>);
 
 impl Depths {
     #[inline]

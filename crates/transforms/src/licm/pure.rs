@@ -2,15 +2,14 @@
 
 use hir_core::interfaces::{Loop, RegionBranch};
 use hir_core::limits::recurse;
-use hir_core::{Ir, Op, Position};
+use hir_core::{HandleTable, Ir, Op, Position, Region};
 use hir_pass::PassContext;
 
 use super::LicmConfig;
-use super::depth::RegionTable;
 
 pub(super) fn hoist_all(ir: &mut Ir, top: Op, config: &LicmConfig, context: &mut PassContext<'_>) {
     let depth = top.ancestors(ir).filter(|op| op.interface::<Loop>(ir).is_some()).count() as u32;
-    let mut walk = Walk { config, context, levels: RegionTable::default(), loops: Vec::new(), moved: 0 };
+    let mut walk = Walk { config, context, levels: HandleTable::default(), loops: Vec::new(), moved: 0 };
     walk.contents(ir, top, Nesting { level: 0, floor: 0, depth });
     walk.context.count("ops hoisted", walk.moved);
 }
@@ -19,7 +18,7 @@ struct Walk<'a, 'c> {
     config: &'a LicmConfig,
     context: &'a mut PassContext<'c>,
     /// For each region that has been entered, how many of `loops` are around it.
-    levels: RegionTable,
+    levels: HandleTable<Region>,
     /// The loops around the current op that may be left, outermost first.
     loops: Vec<Loop>,
     moved: u64,

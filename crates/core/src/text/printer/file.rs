@@ -6,14 +6,13 @@ use hashbrown::{HashMap, HashSet};
 
 use super::aliases::Aliases;
 use super::locations::Home;
-use super::names::AllNames;
+use super::names::Names;
 use super::{PrintOptions, Printer};
 use crate::ir::{Resource, ResourceGroup};
 use crate::{Ir, Module, Name, Op};
 
 /// Prints `module` as it goes, without holding all the text. Unless the form is generic, the module must verify.
 pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> io::Result<()> {
-    let names = AllNames::new(module, options);
     let home = module.source().filter(|_| options.debug_info).map(Home::new);
     let mut printer = Printer { sink: Some(sink), home, ..Printer::new(options) };
     let is_plain = !options.debug_info && !module.arenas().into_iter().any(Ir::may_print_alias);
@@ -22,13 +21,13 @@ pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> i
         let mut nowhere = io::sink();
         let mut rehearsal =
             Printer { sink: Some(&mut nowhere), home, aliases: Aliases::collecting(), ..Printer::new(options) };
-        rehearsal.within(module, &names, module.root());
+        rehearsal.within(module, module.root());
         // These are numbered and listed in the order in which they are printed.
         printer.may_fork = rehearsal.distinct_numbers.is_empty() && rehearsal.resources.is_empty();
         printer.aliases = rehearsal.aliases.named();
     }
     printer.alias_definitions(false);
-    printer.within(module, &names, module.root()).text("\n");
+    printer.within(module, module.root()).text("\n");
     printer.alias_definitions(true);
     printer.metadata(if options.local_scope { &[] } else { &module.resources });
     printer.flush();
@@ -39,14 +38,16 @@ impl Op {
     /// Its text, with no aliases. If its function or module does not verify, that is in the generic form.
     pub fn to_text(self, ir: &Ir, options: &PrintOptions) -> String {
         let options = PrintOptions { generic: options.generic || ir.verify().is_err(), ..options.clone() };
-        let names = AllNames::new(ir, &options);
-        String::from_utf8_lossy(&Printer::new(&options).within(ir, &names, self).out).into_owned()
+        String::from_utf8_lossy(&Printer::new(&options).within(ir, self).out).into_owned()
     }
 }
 
 impl<'a> Printer<'a> {
-    fn within(&mut self, ir: &'a Ir, names: &'a AllNames, op: Op) -> &mut Self {
-        (self.all_names, self.arena) = (Some(names), Some((ir, names.of(ir))));
+    fn within(&mut self, ir: &'a Ir, op: Op) -> &mut Self {
+        self.arena = Some(ir);
+        if !self.aliases.is_collecting() {
+            self.names = Names::of(ir, self.options);
+        }
         self.operation(op)
     }
 

@@ -26,12 +26,12 @@ fn arguments(ir: &Ir, op: Op, region: u8, field: u8) -> Values<'_> {
 impl Printer<'_> {
     #[inline]
     pub(super) fn formatted(&mut self, op: Op, format: &Format) {
-        let ir = self.arena().0;
+        let ir = self.arena();
         self.elements(op, &op.schema(ir).fields_of(ir, op), format, format.elements);
     }
 
     fn elements(&mut self, op: Op, fields: &Fields<'_>, format: &Format, elements: &[Element]) -> &mut Self {
-        let ir = self.arena().0;
+        let ir = self.arena();
         for element in elements {
             match *element {
                 Element::Space => self.text(" "),
@@ -64,7 +64,7 @@ impl Printer<'_> {
 
     #[inline(never)]
     fn rare_element(&mut self, op: Op, element: &Element) -> &mut Self {
-        let ir = self.arena().0;
+        let ir = self.arena();
         let schema = op.schema(ir);
         let values = |slot| schema.slot_values(ir, op, slot);
         match *element {

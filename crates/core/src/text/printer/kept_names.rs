@@ -6,18 +6,18 @@
 
 use hashbrown::HashMap;
 
-use super::names::{Label, Names, Spelling, sanitized, with_suffix};
+use super::names::{Inner, Label, Names, Spelling, sanitized, with_suffix};
 use crate::interfaces::NamedResults;
 use crate::limits::recurse;
-use crate::{ArenaId, Handle, HandleMap, HandleSet, Ir, Op, Region, Value};
+use crate::{Handle, HandleSet, Ir, Op, Region, Value};
 
-pub(super) fn assign(ir: &Ir, all: &mut HandleMap<ArenaId, Names>) {
-    Namer::new(ir, all, &mut HandleSet::default()).run();
+pub(super) fn assign(ir: &Ir) -> Names {
+    Namer::run(ir, &mut HandleSet::default())
 }
 
 struct Namer<'a> {
     ir: &'a Ir,
-    all: &'a mut HandleMap<ArenaId, Names>,
+    names: Names,
     /// The names in scope, in this arena and those around it.
     taken: &'a mut HandleSet<Spelling>,
     /// Every name that this arena's source used, once one has to be made up.
@@ -27,20 +27,14 @@ struct Namer<'a> {
 }
 
 impl<'a> Namer<'a> {
-    fn new(ir: &'a Ir, all: &'a mut HandleMap<ArenaId, Names>, taken: &'a mut HandleSet<Spelling>) -> Self {
-        Self { ir, all, taken, written: None, suffixes: HashMap::new() }
+    fn run(ir: &'a Ir, taken: &'a mut HandleSet<Spelling>) -> Names {
+        let mut namer = Self { ir, names: Names::unknown(ir), taken, written: None, suffixes: HashMap::new() };
+        ir.root().regions(ir).for_each(|region| namer.region(region));
+        namer.names
     }
 
-    fn run(mut self) {
-        self.ir.root().regions(self.ir).for_each(|region| self.region(region));
-    }
-
-    fn names(&mut self) -> &mut Names {
-        self.all.get_mut(&self.ir.id()).expect("every arena has names")
-    }
-
-    fn is_named(&mut self, value: Value) -> bool {
-        self.names().values[value.index()] != Label::UNKNOWN
+    fn is_named(&self, value: Value) -> bool {
+        self.names.values[value.index()] != Label::UNKNOWN
     }
 
     fn region(&mut self, region: Region) {
@@ -58,14 +52,14 @@ impl<'a> Namer<'a> {
                     }
                 }
                 recurse(|| match op.nested(ir) {
-                    Some(child) => Namer::new(child, self.all, self.taken).run(),
+                    Some(child) => self.names.inner[op.slot(ir)] = Inner::Known(Namer::run(child, self.taken).into()),
                     None => op.regions(ir).for_each(|inner| self.region(inner)),
                 });
                 self.results(op);
                 defined.extend(op.results(ir));
             }
         }
-        let names = &self.all[&ir.id()];
+        let names = &self.names;
         for value in defined {
             self.taken.remove(names.spelling(&names.values[value.index()]));
         }
@@ -80,7 +74,7 @@ impl<'a> Namer<'a> {
         op.results(ir)
             .filter(|&result| result == first || result.source_name(ir).is_some())
             .for_each(|result| self.name(result, None));
-        self.names().group_results(ir, op);
+        self.names.group_results(ir, op);
     }
 
     fn name(&mut self, value: Value, hint: Option<Spelling>) {
@@ -92,7 +86,7 @@ impl<'a> Namer<'a> {
             Some(free) => free,
             None => self.invent(written.filter(|name| !name[0].is_ascii_digit()).or(hint).unwrap_or_default()),
         };
-        self.names().values[value.index()] = self.names().spell(&spelling);
+        self.names.values[value.index()] = self.names.spell(&spelling);
         self.taken.insert(spelling);
     }
 
@@ -128,7 +122,7 @@ impl<'a> Namer<'a> {
                         + 1;
                     Spelling::from_slice(format!("bb{}", number - 1).as_bytes())
                 });
-            let names = self.names();
+            let names = &mut self.names;
             (names.blocks[block.index()], names.block_order[block.index()]) = (names.spell(&spelling), position);
         }
     }

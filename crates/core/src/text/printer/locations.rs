@@ -38,7 +38,7 @@ impl Printer<'_> {
     fn item_of(&self, location: Location) -> Item {
         let spelled = |kind| Item::Attr(Attr::new(AttrKind::Location(kind)));
         let is_home = |source| self.home.is_some_and(|home| std::ptr::eq(home.source, source));
-        match (location.attr(), location.offset().zip(self.arena().0.source())) {
+        match (location.attr(), location.offset().zip(self.arena().source())) {
             (Some(attr), _) => Item::Attr(attr),
             (_, Some((offset, source))) if is_home(source) => Item::Place(offset as u32),
             (_, Some((offset, source))) => spelled(Home::new(source).kind_at(offset)),
@@ -47,7 +47,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn op_location(&mut self, op: Op) -> &mut Self {
-        let location = self.item_of(op.location(self.arena().0));
+        let location = self.item_of(op.location(self.arena()));
         self.deferring(|printer| printer.text(" loc(").location(location).text(")"))
     }
 
@@ -56,7 +56,7 @@ impl Printer<'_> {
         if !self.options.debug_info {
             return self;
         }
-        let location = self.item_of(argument.location(self.arena().0));
+        let location = self.item_of(argument.location(self.arena()));
         if self.aliases.is_collecting() {
             self.location(location)
         } else {

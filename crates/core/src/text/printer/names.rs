@@ -3,9 +3,12 @@
 //! As in MLIR, a region's values are all numbered before those of the regions inside it, and each of
 //! those starts from where the outer region ended. In the generic form no number is used twice, and
 //! the last region goes first.
+//!
+//! A function is named only when it is printed: on the same thread, while it is in the cache, and not kept.
 
 use std::io::Write;
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use hashbrown::HashSet;
 use rayon::prelude::*;
@@ -14,7 +17,7 @@ use smallvec::SmallVec;
 use super::{PrintOptions, Printer, kept_names};
 use crate::interfaces::NamedResults;
 use crate::limits::recurse;
-use crate::{ArenaId, Block, Handle, HandleMap, Ir, Op, Region, Value};
+use crate::{Block, Handle, Ir, Op, Region, Value};
 
 pub(super) type Spelling = SmallVec<[u8; 24]>;
 
@@ -35,6 +38,7 @@ impl Label {
 }
 
 /// The names in one arena.
+#[derive(Default)]
 pub(super) struct Names {
     pub values: Vec<Label>,
     /// For each result that shares its name, its place among those that do, from 1. It is empty if none does.
@@ -43,16 +47,43 @@ pub(super) struct Names {
     /// The position of each block in its region.
     pub block_order: Vec<u32>,
     spellings: Vec<Spelling>,
+    /// Those of the arenas directly inside, by slot.
+    pub inner: Vec<Inner>,
+}
+
+/// The names in an arena, as the one around it knows them.
+#[derive(Clone)]
+pub(super) enum Inner {
+    Known(Arc<Names>),
+    /// They depend on nothing outside but where the numbers start.
+    Pending(Counters),
 }
 
 impl Names {
-    fn new(ir: &Ir) -> Self {
+    pub(super) fn of(ir: &Ir, options: &PrintOptions) -> Arc<Self> {
+        Arc::new(if ir.names.is_some() {
+            kept_names::assign(ir)
+        } else {
+            Namer::new(options, Counters::default()).arena(ir)
+        })
+    }
+
+    /// The names in `child`, which `stand_in` stands for here.
+    pub(super) fn inside(&self, ir: &Ir, stand_in: Op, child: &Ir, options: &PrintOptions) -> Arc<Self> {
+        match &self.inner[stand_in.slot(ir)] {
+            Inner::Known(names) => names.clone(),
+            &Inner::Pending(counters) => Arc::new(Namer::new(options, counters).arena(child)),
+        }
+    }
+
+    pub(super) fn unknown(ir: &Ir) -> Self {
         Self {
             values: vec![Label::UNKNOWN; ir.value_capacity()],
             members: Vec::new(),
             blocks: vec![Label::UNKNOWN; ir.block_capacity()],
             block_order: vec![0; ir.block_capacity()],
             spellings: Vec::new(),
+            inner: vec![Inner::Pending(Counters::default()); ir.slots().len()],
         }
     }
 
@@ -75,7 +106,7 @@ impl Names {
         let mut number = next(counter);
         let digits = number.checked_ilog10().unwrap_or(0) as usize + 1;
         if stem.len() + digits >= size_of::<Label>() {
-            return self.spell(&sanitized(format_args!("_{stem}{number}"))[1..]);
+            return self.spell(format!("{stem}{number}").as_bytes());
         }
         let mut packed = 0;
         for _ in 0..digits {
@@ -113,41 +144,34 @@ impl Names {
     }
 }
 
-/// The names of every arena, by its root.
-pub(super) struct AllNames(HandleMap<ArenaId, Names>);
-
 #[derive(Clone, Copy, Default)]
-struct Counters {
+pub(super) struct Counters {
     value: u32,
     argument: u32,
     conflict: u32,
 }
 
-#[derive(Default)]
+impl Counters {
+    /// How many numbers a function takes in the generic form.
+    fn used_by(ir: &Ir) -> Self {
+        let mut used = Self::default();
+        for op in ir.root().walk(ir) {
+            used.value += u32::from(!op.results(ir).is_empty());
+            for block in op.regions(ir).flat_map(|region| region.blocks(ir)) {
+                *if block.is_entry(ir) { &mut used.argument } else { &mut used.value } +=
+                    block.arguments(ir).len() as u32;
+            }
+        }
+        used
+    }
+}
+
 struct Namer {
     is_generic: bool,
     counters: Counters,
     taken: HashSet<Spelling>,
     /// The members of `taken`, in the order in which they were added.
     scope: Vec<Spelling>,
-    all: HandleMap<ArenaId, Names>,
-}
-
-impl AllNames {
-    pub(super) fn new(ir: &Ir, options: &PrintOptions) -> Self {
-        if ir.names.is_some() {
-            let mut all = ir.arenas().into_iter().map(|ir| (ir.id(), Names::new(ir))).collect();
-            kept_names::assign(ir, &mut all);
-            return Self(all);
-        }
-        let mut namer = Namer { is_generic: options.generic, ..Namer::default() };
-        namer.arena(ir);
-        Self(namer.all)
-    }
-
-    pub(super) fn of(&self, ir: &Ir) -> &Names {
-        &self.0[&ir.id()]
-    }
 }
 
 /// A name that an op asks for, with what cannot be in a name replaced.
@@ -175,28 +199,39 @@ fn next(counter: &mut u32) -> u32 {
 }
 
 impl Namer {
-    fn arena(&mut self, ir: &Ir) {
-        let mut names = Names::new(ir);
-        self.contents(ir, ir.root(), &mut names);
-        self.all.insert(ir.id(), names);
+    fn new(options: &PrintOptions, counters: Counters) -> Self {
+        Self { is_generic: options.generic, counters, taken: HashSet::new(), scope: Vec::new() }
     }
 
-    /// In the custom form, no function's names depend on another's.
-    fn arenas_on_threads(&mut self, arenas: &[&Ir]) {
-        let fork = || Self { counters: self.counters, taken: self.taken.clone(), ..Self::default() };
-        let name = |mut namer: Self, ir: &&Ir| {
-            recurse(|| namer.arena(ir));
-            namer
+    fn arena(&mut self, ir: &Ir) -> Names {
+        let mut names = Names::unknown(ir);
+        // Until it has its turn, each function's entry holds how many numbers it takes.
+        let count = |(inner, child): (&mut Inner, &Option<Box<Ir>>)| {
+            *inner = Inner::Pending(
+                child.as_deref().filter(|child| child.slots().is_empty()).map(Counters::used_by).unwrap_or_default(),
+            );
         };
-        let namers: Vec<_> = arenas.par_iter().fold(fork, name).collect();
-        self.all.extend(namers.into_iter().flat_map(|namer| namer.all));
+        match self.is_generic {
+            true if ir.is_worth_threads() => names.inner.par_iter_mut().zip(ir.slots()).for_each(count),
+            true => names.inner.iter_mut().zip(ir.slots()).for_each(count),
+            false => {}
+        }
+        self.contents(ir, ir.root(), &mut names);
+        names
     }
 
     fn contents(&mut self, ir: &Ir, op: Op, names: &mut Names) {
-        recurse(|| match op.nested(ir) {
-            Some(child) => self.arena(child),
-            None => op.regions(ir).rev().for_each(|region| self.region(ir, region, names)),
-        });
+        let Some(child) = op.nested(ir) else {
+            return recurse(|| op.regions(ir).rev().for_each(|region| self.region(ir, region, names)));
+        };
+        match &mut names.inner[op.slot(ir)] {
+            Inner::Pending(counters) if child.slots().is_empty() && self.taken.is_empty() => {
+                let used = std::mem::replace(counters, self.counters);
+                self.counters.value += used.value;
+                self.counters.argument += used.argument;
+            }
+            inner => *inner = Inner::Known(Arc::new(recurse(|| self.arena(child)))),
+        }
     }
 
     fn region(&mut self, ir: &Ir, region: Region, names: &mut Names) {
@@ -216,10 +251,6 @@ impl Namer {
                     holders.push(op);
                 }
             }
-        }
-        if !self.is_generic && holders.len() > 1 && region.parent(ir) == Some(ir.root()) && ir.is_worth_threads() {
-            self.arenas_on_threads(&holders.iter().filter_map(|op| op.nested(ir)).collect::<Vec<_>>());
-            holders.retain(|op| op.nested(ir).is_none());
         }
         holders.into_iter().rev().for_each(|op| self.contents(ir, op, names));
         if !self.is_generic {
@@ -267,22 +298,26 @@ impl Printer<'_> {
 
     #[inline(never)]
     fn named_at_length(&mut self, sigil: &str, label: Label, unknown: &str) -> &mut Self {
-        let names = self.arena().1;
-        if label == Label::UNKNOWN { self.text(unknown) } else { self.text(sigil).bytes(names.spelling(&label)) }
+        if label == Label::UNKNOWN {
+            return self.text(unknown);
+        }
+        self.text(sigil);
+        self.out.extend_from_slice(self.names.spelling(&label));
+        self
     }
 
     /// Prints the name of a value without its `#1`.
     #[inline(always)]
     pub(super) fn value_stem(&mut self, value: Value) -> &mut Self {
-        let (ir, names) = self.arena();
-        let label = names.values.get(value.index()).filter(|_| ir.has_stamp_of(value));
+        let ir = self.arena();
+        let label = self.names.values.get(value.index()).filter(|_| ir.has_stamp_of(value));
         self.named("%", label.copied().unwrap_or(Label::UNKNOWN), "<<UNKNOWN SSA VALUE>>")
     }
 
     /// Prints the name of a value.
     #[inline]
     pub fn value(&mut self, value: Value) -> &mut Self {
-        match self.value_stem(value).arena().1.member(value) {
+        match self.value_stem(value).names.member(value) {
             Some(member) => self.text("#").integer(member),
             None => self,
         }
@@ -296,6 +331,6 @@ impl Printer<'_> {
 
     /// Prints the name of a block.
     pub fn successor(&mut self, block: Block) -> &mut Self {
-        self.named("^", self.arena().1.blocks[block.index()], "^INVALIDBLOCK")
+        self.named("^", self.names.blocks.get(block.index()).copied().unwrap_or(Label::UNKNOWN), "^INVALIDBLOCK")
     }
 }

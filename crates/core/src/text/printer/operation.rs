@@ -4,7 +4,6 @@ use smallvec::SmallVec;
 
 use super::Printer;
 use super::attributes::Suffix;
-use super::names::Names;
 use crate::builtin::Unregistered;
 use crate::interfaces::CustomSyntax;
 use crate::limits::recurse;
@@ -35,18 +34,23 @@ fn undeclared(ir: &Ir, op: Op) -> impl Iterator<Item = (&'static [u8], Attr)> {
 impl<'a> Printer<'a> {
     #[inline]
     #[track_caller]
-    pub(super) fn arena(&self) -> (&'a Ir, &'a Names) {
+    pub(super) fn arena(&self) -> &'a Ir {
         self.arena.expect("a type or an attribute cannot print values")
     }
 
+    fn inner_arena(&mut self, stand_in: Op, child: &'a Ir) -> &mut Self {
+        let (ir, is_silent) = (self.arena(), self.aliases.is_collecting());
+        let names = if is_silent { self.names.clone() } else { self.names.inside(ir, stand_in, child, self.options) };
+        let outer = (self.arena.replace(child), std::mem::replace(&mut self.names, names));
+        self.operation(child.root());
+        (self.arena, self.names) = outer;
+        self
+    }
+
     pub(super) fn operation(&mut self, op: Op) -> &mut Self {
-        let (ir, outer) = (self.arena().0, self.arena);
-        if let Some(child) = op.nested(ir)
-            && let Some(names) = self.all_names
-        {
-            self.arena = Some((child, names.of(child)));
-            self.operation(child.root()).arena = outer;
-            return self;
+        let ir = self.arena();
+        if let Some(child) = op.nested(ir) {
+            return self.inner_arena(op, child);
         }
         if self.options.debug_info && self.aliases.is_collecting() {
             // MLIR meets an op's location before its contents as it collects aliases, though it prints it after them.
@@ -76,7 +80,7 @@ impl<'a> Printer<'a> {
         if results.len() == 1 {
             return self.value_stem(results.at(0));
         }
-        let (names, results) = (self.arena().1, results.to_vec());
+        let (names, results) = (self.names.clone(), results.to_vec());
         let groups = results.chunk_by(|_, &next| names.member(next).is_some_and(|member| member > 0));
         self.list(groups, |printer, group| match group.len() {
             1 => printer.value_stem(group[0]),
@@ -92,7 +96,7 @@ impl<'a> Printer<'a> {
     }
 
     fn generic_form(&mut self, op: Op) {
-        let ir = self.arena().0;
+        let ir = self.arena();
         let regions = |printer: &mut Self| {
             printer
                 .list(op.regions(ir), |printer, region| printer.blocks(region, EntryLabel::WithArgumentsOrNoOps, None));
@@ -156,13 +160,13 @@ impl<'a> Printer<'a> {
         opening: &str,
         is_shown: impl Fn(usize, &str) -> bool,
     ) -> &mut Self {
-        let ir = self.arena().0;
+        let ir = self.arena();
         let is_bare = op.attribute_dictionary(ir).is_none() && op.stored_properties(ir).iter().all(Option::is_none);
         if is_bare { self } else { self.remaining_entries(op, opening, &is_shown) }
     }
 
     fn remaining_entries(&mut self, op: Op, opening: &str, is_shown: &dyn Fn(usize, &str) -> bool) -> &mut Self {
-        let ir = self.arena().0;
+        let ir = self.arena();
         let (schema, mut entries) = (op.schema(ir), SmallVec::new());
         for (index, (property, &value)) in schema.properties.iter().zip(op.stored_properties(ir)).enumerate() {
             if let Some(value) = value
@@ -193,7 +197,7 @@ impl<'a> Printer<'a> {
 
     /// Prints ` iter_args(%a = %x) -> (i32)`, or nothing if nothing is carried.
     pub fn carried(&mut self, arguments: Values<'_>, inits: Values<'_>) -> &mut Self {
-        let types = inits.types(self.arena().0);
+        let types = inits.types(self.arena());
         if inits.is_empty() {
             self
         } else {
@@ -223,19 +227,19 @@ impl<'a> Printer<'a> {
 
     /// Prints the two regions of `op` as ` {...} else {...}`, without the second if it has no block.
     pub fn then_and_else(&mut self, op: Op) -> &mut Self {
-        let ir = self.arena().0;
+        let ir = self.arena();
         self.text(" ").body(op.region(ir, 0));
         if op.region(ir, 1).is_empty(ir) { self } else { self.text(" else ").body(op.region(ir, 1)) }
     }
 
     /// Prints ` -> types`, or nothing if there are none.
     pub fn optional_result_types(&mut self, results: Values<'_>) -> &mut Self {
-        let types = results.types(self.arena().0);
+        let types = results.types(self.arena());
         if results.is_empty() { self } else { self.text(" -> ").result_types(types) }
     }
 
     fn implicit_terminator(&self, region: Region) -> Option<Op> {
-        let ir = self.arena().0;
+        let ir = self.arena();
         region.parent(ir)?.schema(ir).terminator()?;
         let last = region.entry(ir)?.terminator(ir)?;
         let is_bare = last.operands(ir).is_empty()
@@ -245,7 +249,7 @@ impl<'a> Printer<'a> {
     }
 
     fn blocks(&mut self, region: Region, label: EntryLabel, hidden: Option<Op>) -> &mut Self {
-        let ir = self.arena().0;
+        let ir = self.arena();
         let inner = region.parent(ir).and_then(|op| op.schema(ir).default_dialect).unwrap_or_default();
         let outer = std::mem::replace(&mut self.default_dialect, inner);
         self.text("{");
@@ -292,7 +296,7 @@ impl<'a> Printer<'a> {
     }
 
     fn label(&mut self, block: Block) {
-        let (ir, names) = self.arena();
+        let ir = self.arena();
         self.successor(block);
         if !block.arguments(ir).is_empty() {
             self.text("(")
@@ -302,7 +306,7 @@ impl<'a> Printer<'a> {
                 .text(")");
         }
         let mut predecessors: SmallVec<[Block; 4]> = block.predecessors(ir).collect();
-        predecessors.sort_unstable_by_key(|from| names.block_order[from.index()]);
+        predecessors.sort_unstable_by_key(|from| self.names.block_order.get(from.index()));
         match predecessors.len() {
             0 if block.is_entry(ir) => self.text(":"),
             0 => self.text(":  // no predecessors"),

@@ -8,7 +8,7 @@ use crate::limits::recurse;
 /// About how many ops one thread prints at a time. It bounds the text that is held.
 const RUN_WEIGHT: usize = 1024;
 
-impl<'a> Printer<'a> {
+impl Printer<'_> {
     /// Prints each of `items`, whose `weight` is how many ops it is worth.
     pub(super) fn in_runs<T: Sync>(
         &mut self,
@@ -26,12 +26,12 @@ impl<'a> Printer<'a> {
             return items.iter().for_each(|item| print(self, item));
         }
 
-        let Self { options, arena, all_names, home, indent, default_dialect, .. } = *self;
-        let aliases = self.aliases.share();
+        let Self { options, arena, home, indent, default_dialect, .. } = *self;
+        let (aliases, names) = (self.aliases.share(), self.names.clone());
         let print_run = |(run, out): (&&[T], &mut Vec<u8>)| {
             let mut printer = Printer {
                 arena,
-                all_names,
+                names: names.clone(),
                 home,
                 indent,
                 default_dialect,
