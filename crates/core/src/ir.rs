@@ -16,6 +16,7 @@ mod dominance;
 mod edit;
 mod flow;
 mod handle;
+mod journal;
 mod list;
 mod location;
 mod module;
@@ -37,8 +38,8 @@ pub use builder::{Builder, Position};
 pub use clone::Mapping;
 pub use create::OpState;
 pub use dominance::{Dominance, DominatorTree};
-pub use edit::Change;
 pub use handle::{Block, Handle, Handles, Op, Region, Value, Values};
+pub use journal::Change;
 use list::{Ends, Links};
 pub use location::Location;
 pub(crate) use module::ResourceGroup;
@@ -94,7 +95,7 @@ pub struct Ir {
     nested: Vec<Option<Box<Ir>>>,
     pub(crate) names: Option<Box<SourceNames>>,
     revision: u64,
-    journal: Option<Vec<Change>>,
+    journal: Option<Box<journal::Journal>>,
     /// A flag for each op, all false between uses. Keeping it lets a small rewrite in a large arena take little time.
     pub(crate) spare_flags: Vec<bool>,
 }

@@ -3,6 +3,7 @@
 mod branches;
 mod canonicalize;
 mod cse;
+mod dead;
 mod inline;
 mod integers;
 mod liveness;

@@ -1,55 +1,16 @@
-//! Moving, rewiring and erasing ops, and the journal that tells a listener about it.
+//! Moving, rewiring and erasing ops.
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{Block, ERASED, Ir, NONE, Op, Position, Run, Value};
+use super::{Block, Change, ERASED, Ir, NONE, Op, Position, Run, Value};
 use crate::Type;
 
 /// The room left between the order numbers of ops that are added at the end of a block.
 const ORDER_STRIDE: u64 = 1 << 32;
 
-/// One edit, as [`Ir::drain_changes`] reports it. Its handle may have been erased since.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
-    /// An op was made or moved.
-    Inserted(Op),
-    /// An op got other operands, results, successors, properties or attributes.
-    Modified(Op),
-    /// An op was erased.
-    Erased(Op),
-    /// The op before this one was erased.
-    Uncovered(Op),
-    /// A value lost a use.
-    Released(Value),
-}
-
 impl Ir {
-    #[inline]
-    pub(super) fn note(&mut self, change: Change) {
-        self.revision += 1;
-        if let Some(journal) = &mut self.journal {
-            journal.push(change);
-        }
-    }
-
-    /// Runs `edit` with every change being recorded, whoever makes it, for [`Self::drain_changes`].
-    pub fn listening<T>(&mut self, edit: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.journal.replace(Vec::new());
-        let result = edit(self);
-        self.journal = outer;
-        result
-    }
-
-    /// Hands `listener` the changes since the last call, oldest first. It works within [`Self::listening`].
-    pub fn drain_changes(&mut self, mut listener: impl FnMut(&Self, Change)) {
-        if let Some(mut journal) = self.journal.take() {
-            journal.drain(..).for_each(|change| listener(self, change));
-            self.journal = Some(journal);
-        }
-    }
-
     /// Gives `op` an order number between its neighbours'.
     ///
     /// With no room, it spreads out the shortest run of following ops whose span exceeds the square of

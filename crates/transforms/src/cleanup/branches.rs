@@ -2,7 +2,9 @@
 
 use hir_analysis::Phi;
 use hir_core::interfaces::{Branch, BranchOps};
-use hir_core::{Block, Builder, Ir, Position, SmallVec};
+use hir_core::{Block, Builder, Ir, Op, Position, SmallVec};
+
+const MOST_INPUTS: usize = 16;
 
 /// A branch that always goes one way becomes a jump.
 pub(super) fn simplify(ir: &mut Ir, branch: Branch) -> bool {
@@ -74,6 +76,18 @@ fn bypass(ir: &mut Ir, block: Block) {
         branch.set_successor(ir, position, jump.successor(ir, 0));
     }
     block.erase(ir);
+}
+
+/// Forwards the arguments of the blocks that `branch` goes to, unless they are too large to go over for each branch.
+pub(super) fn forward_to_successors(ir: &mut Ir, branch: Op) -> bool {
+    let revision = ir.revision();
+    for position in 0..branch.successors(ir).len() {
+        let block = branch.successor(ir, position);
+        if block.arguments(ir).len() <= MOST_INPUTS && block.predecessors(ir).nth(MOST_INPUTS).is_none() {
+            forward_arguments(ir, block);
+        }
+    }
+    ir.revision() != revision
 }
 
 fn forward_arguments(ir: &mut Ir, block: Block) {

@@ -6,7 +6,8 @@ use hir_core::traits::{Commutative, ConstantLike, NoMemoryEffect};
 use hir_core::{Ir, Op, Result};
 use hir_pass::{OptionValue, Pass, PassContext};
 
-use super::{branches, integers, liveness, loops, selections};
+use super::dead::{self, Suspects};
+use super::{branches, integers, loops, selections};
 use crate::selection::Selection;
 
 hir_pass::define! {
@@ -56,7 +57,7 @@ impl Pass for Canonicalize {
         if Self::that_settled(ir, context).is_some_and(|earlier| earlier.region_simplify == self.region_simplify) {
             return Ok(());
         }
-        self.remove_dead(ir);
+        self.remove_dead(ir, &Suspects::Everywhere);
         if !self.settle(ir, ir.root().walk(ir).collect(), context) && self.test_convergence {
             return Err(ir.root().error(ir, "was still changing in the last round"));
         }
@@ -82,8 +83,10 @@ impl Canonicalize {
             if !self.top_down {
                 ops.reverse();
             }
-            let has_changed = apply_greedily(ir, ops, &mut rewrite);
-            let affected = if has_changed { affected_by(ir, |ir| self.remove_dead(ir)) } else { Vec::new() };
+            let revision = ir.revision();
+            let suspects = Suspects::of_edit(ir, ops, |ir, ops| self.rewrite_all(ir, ops));
+            let has_changed = ir.revision() != revision;
+            let affected = if has_changed { affected_by(ir, |ir| self.remove_dead(ir, &suspects)) } else { Vec::new() };
             if affected.is_empty() {
                 *context.state(Settled::default) = Settled(Some((ir.revision(), self.clone())));
                 return true;
@@ -93,12 +96,24 @@ impl Canonicalize {
         false
     }
 
-    fn remove_dead(&self, ir: &mut Ir) {
+    /// Forwarding block arguments here, and not only between rounds, keeps the rounds few however large the function is.
+    fn rewrite_all(&self, ir: &mut Ir, ops: Vec<Op>) {
+        // In blocks that cannot be reached, it could make an op use its own result.
+        let mut is_all_reachable = self.region_simplify != RegionSimplify::Disabled;
+        apply_greedily(ir, ops, &mut |ir, op| {
+            let is_branch = !op.successors(ir).is_empty();
+            let is_done = rewrite(ir, op);
+            is_all_reachable &= !(is_branch && is_done);
+            is_done || is_branch && is_all_reachable && branches::forward_to_successors(ir, op)
+        });
+    }
+
+    fn remove_dead(&self, ir: &mut Ir, suspects: &Suspects) {
         let simplifies_blocks = self.region_simplify != RegionSimplify::Disabled;
         if simplifies_blocks {
             branches::simplify_regions(ir);
         }
-        liveness::remove_dead(ir, simplifies_blocks);
+        dead::remove_dead(ir, suspects, simplifies_blocks);
     }
 }
 

@@ -1,0 +1,134 @@
+//! Removes what nothing observable depends on: ops, carried values, results of conditionals and block arguments.
+//!
+//! No value in a body of one block leads back to an earlier op. So each op there is a *nest* that is dealt with by
+//! itself, last first, while it is in the cache, and only if it has changed. Any other body is one nest.
+
+use hir_core::interfaces::{Branch, Loop};
+use hir_core::{Block, Change, Handle, Ir, Location, Op, SmallVec, Type, Value};
+
+use super::liveness::{Findings, Liveness};
+use crate::selection::Selection;
+
+/// Where something may have died since dead code was last removed.
+pub(super) enum Suspects {
+    Everywhere,
+    /// For each op, whether it has changed or holds one that has.
+    Among(Vec<bool>),
+}
+
+impl Suspects {
+    /// Runs `edit`, and suspects what it changes, as well as the `ops` that it is given.
+    pub(super) fn of_edit(ir: &mut Ir, ops: Vec<Op>, edit: impl FnOnce(&mut Ir, Vec<Op>)) -> Self {
+        // Keeping track of that many would cost more than it saves.
+        if 4 * ops.len() > ir.op_count() {
+            edit(ir, ops);
+            return Self::Everywhere;
+        }
+        let mut flags = Vec::new();
+        let mut suspect = |ir: &Ir, op: Op| {
+            flags.resize(ir.op_capacity(), false);
+            let live = Some(op).filter(|op| op.is_live(ir));
+            std::iter::successors(live, |op| op.parent(ir)).all(|op| !std::mem::replace(&mut flags[op.index()], true));
+        };
+        ops.iter().for_each(|&op| suspect(ir, op));
+        ir.listening(|ir| {
+            edit(ir, ops);
+            ir.drain_changes(|ir, change| match change {
+                Change::Inserted(op) | Change::Modified(op) | Change::Uncovered(op) => suspect(ir, op),
+                Change::Released(value) if value.is_live(ir) => {
+                    value.block(ir).and_then(|block| block.parent(ir)).into_iter().for_each(|op| suspect(ir, op))
+                }
+                Change::Released(_) | Change::Erased(_) => {}
+            });
+        });
+        Self::Among(flags)
+    }
+
+    fn include(&self, ir: &Ir, nest: Op) -> bool {
+        let Self::Among(flags) = self else { return true };
+        flags.get(nest.index()).is_none_or(|&flag| flag) || nest.results(ir).any(|result| !result.is_used(ir))
+    }
+}
+
+pub(super) fn remove_dead(ir: &mut Ir, suspects: &Suspects, drops_block_arguments: bool) {
+    let (mut liveness, mut limbo, root) = (Liveness::new(ir, drops_block_arguments), None, ir.root());
+    let body = root.regions(ir).next().filter(|body| root.regions(ir).len() == 1 && !body.is_graph(ir));
+    let last = body.and_then(|body| body.only_block(ir)?.terminator(ir));
+    let mut next = Some(last.unwrap_or(root));
+    while let Some(nest) = next {
+        next = nest.previous(ir);
+        let is_plainly_live = Some(nest) == last || nest.is_used(ir);
+        if (nest.has_regions(ir) || !is_plainly_live) && (nest == root || suspects.include(ir, nest)) {
+            let findings = liveness.of(ir, nest);
+            Sweep { findings, limbo: &mut limbo }.run(ir, drops_block_arguments);
+        }
+    }
+    if let Some(block) = limbo.and_then(|stand_in| stand_in.block(ir)) {
+        block.erase(ir);
+    }
+}
+
+struct Sweep<'a> {
+    findings: Findings<'a>,
+    /// Dead phis and dead ops use one another, so the users of those phis first get this, which belongs to nothing.
+    limbo: &'a mut Option<Value>,
+}
+
+/// Those of `values` that `kept` picks.
+fn chosen(values: impl Iterator<Item = Value>, kept: &[bool]) -> SmallVec<[Value; 4]> {
+    values.zip(kept).filter(|(_, kept)| **kept).map(|(value, _)| value).collect()
+}
+
+impl Sweep<'_> {
+    fn run(mut self, ir: &mut Ir, drops_block_arguments: bool) {
+        for &op in self.findings.holders {
+            match op.interface::<Loop>(ir) {
+                Some(looping) => self.carried_values(ir, looping),
+                None => self.results(ir, op),
+            }
+            let blocks = op.regions(ir).flat_map(|region| region.blocks(ir).skip(1));
+            for block in blocks.filter(|_| drops_block_arguments).collect::<Vec<_>>() {
+                self.arguments(ir, block);
+            }
+        }
+        ir.erase_all(self.findings.dead_ops);
+    }
+
+    /// Takes the uses away from the dead among `phis`, and says which are live, unless all are.
+    fn release(&mut self, ir: &mut Ir, phis: SmallVec<[Value; 8]>) -> Option<SmallVec<[bool; 8]>> {
+        let kept: SmallVec<[_; 8]> = phis.iter().map(|&phi| self.findings.is_live(phi)).collect();
+        for (phi, _) in phis.into_iter().zip(&kept).filter(|(_, kept)| !**kept) {
+            let stand_in =
+                self.limbo.get_or_insert_with(|| ir.create_block().add_argument(ir, Type::NONE, Location::UNKNOWN));
+            phi.replace_uses(ir, *stand_in);
+        }
+        kept.contains(&false).then_some(kept)
+    }
+
+    fn carried_values(&mut self, ir: &mut Ir, looping: Loop) {
+        let Some(shape) = Some(looping.shape(ir)).filter(|shape| shape.can_carry()) else { return };
+        self.release(ir, looping.loop_results(ir).collect());
+        for (position, stage) in shape.stages.iter().enumerate() {
+            if let Some(kept) = self.release(ir, stage.state(ir).collect()) {
+                looping.retain_carried(ir, position, &|at| kept[at]);
+            }
+        }
+    }
+
+    fn results(&mut self, ir: &mut Ir, op: Op) {
+        let Some(kept) = Selection::of(ir, op).and_then(|_| self.release(ir, op.results(ir).collect())) else { return };
+        for terminator in op.regions(ir).filter_map(|region| region.entry(ir)?.last_op(ir)).collect::<Vec<_>>() {
+            terminator.splice_operands(ir, 0..kept.len(), &chosen(terminator.operands(ir), &kept));
+        }
+        op.retain_results(ir, |at| kept[at]);
+    }
+
+    fn arguments(&mut self, ir: &mut Ir, block: Block) {
+        let Some(kept) = self.release(ir, block.arguments(ir).collect()) else { return };
+        let edges = block.branches(ir).filter_map(|edge| Some((edge.op.interface::<Branch>(ir)?, edge.position)));
+        for (branch, position) in edges.collect::<Vec<_>>() {
+            branch.set_successor_operands(ir, position, &chosen(branch.passed(ir, position), &kept));
+        }
+        block.retain_arguments(ir, |at| kept[at]);
+    }
+}
