@@ -17,7 +17,7 @@ pub(crate) use canonicalize::simplify;
 pub use canonicalize::{Canonicalize, RegionSimplify};
 pub use cse::Cse;
 use hir_core::attr::LocationKind;
-use hir_core::{Attr, AttrKind, Ir, Registry, Result};
+use hir_core::{Attr, AttrKind, Ir, Registry, Result, SmallVec, Value, Values};
 use hir_pass::{Pass, PassContext, RegisterPass, Scope};
 pub use inline::Inline;
 pub(crate) use loops::forward_unchanged_state;
@@ -34,6 +34,11 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.add_pass::<SymbolDce>();
     registry.add_pass::<ControlFlowSink>();
     registry.add_pass::<StripDebugInfo>();
+}
+
+/// Those of `values` that `kept` picks.
+fn chosen(values: Values<'_>, kept: &[bool]) -> SmallVec<[Value; 4]> {
+    values.zip(kept).filter(|(_, kept)| **kept).map(|(value, _)| value).collect()
 }
 
 hir_pass::define! {

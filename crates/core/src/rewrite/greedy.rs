@@ -57,7 +57,9 @@ impl Worklist {
                     .for_each(|user| self.push(user));
             }
             Change::Uncovered(op) if op.is_live(ir) => match op.parent(ir).filter(|_| op.next(ir).is_none()) {
-                Some(parent) if op.previous(ir).is_none() => self.push(parent),
+                Some(parent) if op.previous(ir).is_none() => {
+                    self.push(if op.successors(ir).is_empty() { parent } else { op })
+                }
                 _ if op.has_regions(ir) => self.push(op),
                 _ => {}
             },
@@ -66,6 +68,10 @@ impl Worklist {
                 let definer = value.defining_op(ir);
                 if let Some(op) = definer.filter(|_| value.users(ir).nth(1).is_none() || value.ty(ir).is_shaped()) {
                     self.push(op);
+                } else if definer.is_none() && !value.is_used(ir) {
+                    // The op that ends a block stands for it.
+                    let block = value.block(ir).filter(|block| !block.is_entry(ir));
+                    block.and_then(|block| block.last_op(ir)).into_iter().for_each(|last| self.push(last));
                 }
             }
             _ => {}

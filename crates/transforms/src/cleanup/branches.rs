@@ -4,6 +4,9 @@ use hir_analysis::Phi;
 use hir_core::interfaces::{Branch, BranchOps};
 use hir_core::{Block, Builder, Ir, Op, Position, SmallVec};
 
+use super::chosen;
+
+/// A block with more arguments than this, or more branches to it, is simplified only with its whole region.
 const MOST_INPUTS: usize = 16;
 
 /// A branch that always goes one way becomes a jump.
@@ -59,14 +62,8 @@ fn bypass(ir: &mut Ir, block: Block) {
     };
     let is_lone_op = !block.is_entry(ir) && block.first_op(ir) == block.last_op(ir);
     let Some(jump) = is_lone_op.then(|| as_jump(ir, block)).flatten().filter(is_bare) else { return };
-    let Some(branches) = block
-        .branches(ir)
-        .map(|edge| Some((edge.op.interface::<Branch>(ir)?, edge.position)))
-        .collect::<Option<Vec<_>>>()
-    else {
-        return;
-    };
-    for (branch, position) in branches {
+    let Some(edges) = edges_to(ir, block) else { return };
+    for (branch, position) in edges {
         let given = branch.passed(ir, position);
         let values: Vec<_> = jump
             .operands(ir)
@@ -78,16 +75,39 @@ fn bypass(ir: &mut Ir, block: Block) {
     block.erase(ir);
 }
 
-/// Forwards the arguments of the blocks that `branch` goes to, unless they are too large to go over for each branch.
-pub(super) fn forward_to_successors(ir: &mut Ir, branch: Op) -> bool {
+/// Simplifies the block of `branch` and those that it goes to, unless they are too large to go over for each branch.
+pub(super) fn simplify_around(ir: &mut Ir, branch: Op) -> bool {
     let revision = ir.revision();
+    let is_small = |ir: &Ir, block: Block| {
+        block.arguments(ir).len() <= MOST_INPUTS && block.branches(ir).nth(MOST_INPUTS).is_none()
+    };
     for position in 0..branch.successors(ir).len() {
-        let block = branch.successor(ir, position);
-        if block.arguments(ir).len() <= MOST_INPUTS && block.predecessors(ir).nth(MOST_INPUTS).is_none() {
+        if let Some(block) = Some(branch.successor(ir, position)).filter(|&block| is_small(ir, block)) {
             forward_arguments(ir, block);
         }
     }
+    if let Some(block) = branch.block(ir).filter(|&block| !block.is_entry(ir) && is_small(ir, block)) {
+        let kept: SmallVec<[_; 8]> = block.arguments(ir).map(|argument| argument.is_used(ir)).collect();
+        if kept.contains(&false) {
+            retain_arguments(ir, block, &kept);
+        }
+        bypass(ir, block);
+    }
     ir.revision() != revision
+}
+
+/// The branches to `block`, each with the position that leads there, if they are all understood.
+fn edges_to(ir: &Ir, block: Block) -> Option<SmallVec<[(Branch, usize); 4]>> {
+    block.branches(ir).map(|edge| Some((edge.op.interface::<Branch>(ir)?, edge.position))).collect()
+}
+
+/// Drops the unused arguments that `kept` rejects, with what is passed to them, if all the branches are understood.
+pub(super) fn retain_arguments(ir: &mut Ir, block: Block, kept: &[bool]) {
+    let Some(edges) = edges_to(ir, block) else { return };
+    for (branch, position) in edges {
+        branch.set_successor_operands(ir, position, &chosen(branch.passed(ir, position), kept));
+    }
+    block.retain_arguments(ir, |at| kept[at]);
 }
 
 fn forward_arguments(ir: &mut Ir, block: Block) {

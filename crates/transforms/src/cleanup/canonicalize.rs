@@ -96,15 +96,16 @@ impl Canonicalize {
         false
     }
 
-    /// Forwarding block arguments here, and not only between rounds, keeps the rounds few however large the function is.
+    /// Blocks are simplified here too, and not only between rounds, so that a larger function needs no more of those.
     fn rewrite_all(&self, ir: &mut Ir, ops: Vec<Op>) {
-        // In blocks that cannot be reached, it could make an op use its own result.
+        // Among blocks that cannot be reached, that could make an op use its own result.
         let mut is_all_reachable = self.region_simplify != RegionSimplify::Disabled;
         apply_greedily(ir, ops, &mut |ir, op| {
-            let is_branch = !op.successors(ir).is_empty();
+            let Some(first) = op.successors(ir).next() else { return rewrite(ir, op) };
+            let is_fork = op.successors(ir).any(|other| other != first);
             let is_done = rewrite(ir, op);
-            is_all_reachable &= !(is_branch && is_done);
-            is_done || is_branch && is_all_reachable && branches::forward_to_successors(ir, op)
+            is_all_reachable &= !(is_fork && is_done);
+            is_done || is_all_reachable && branches::simplify_around(ir, op)
         });
     }
 

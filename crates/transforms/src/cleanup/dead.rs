@@ -3,10 +3,11 @@
 //! No value in a body of one block leads back to an earlier op. So each op there is a *nest* that is dealt with by
 //! itself, last first, while it is in the cache, and only if it has changed. Any other body is one nest.
 
-use hir_core::interfaces::{Branch, Loop};
-use hir_core::{Block, Change, Handle, Ir, Location, Op, SmallVec, Type, Value};
+use hir_core::interfaces::Loop;
+use hir_core::{Change, Handle, Ir, Location, Op, SmallVec, Type, Value};
 
 use super::liveness::{Findings, Liveness};
+use super::{branches, chosen};
 use crate::selection::Selection;
 
 /// Where something may have died since dead code was last removed.
@@ -74,11 +75,6 @@ struct Sweep<'a> {
     limbo: &'a mut Option<Value>,
 }
 
-/// Those of `values` that `kept` picks.
-fn chosen(values: impl Iterator<Item = Value>, kept: &[bool]) -> SmallVec<[Value; 4]> {
-    values.zip(kept).filter(|(_, kept)| **kept).map(|(value, _)| value).collect()
-}
-
 impl Sweep<'_> {
     fn run(mut self, ir: &mut Ir, drops_block_arguments: bool) {
         for &op in self.findings.holders {
@@ -88,7 +84,9 @@ impl Sweep<'_> {
             }
             let blocks = op.regions(ir).flat_map(|region| region.blocks(ir).skip(1));
             for block in blocks.filter(|_| drops_block_arguments).collect::<Vec<_>>() {
-                self.arguments(ir, block);
+                if let Some(kept) = self.release(ir, block.arguments(ir).collect()) {
+                    branches::retain_arguments(ir, block, &kept);
+                }
             }
         }
         ir.erase_all(self.findings.dead_ops);
@@ -121,14 +119,5 @@ impl Sweep<'_> {
             terminator.splice_operands(ir, 0..kept.len(), &chosen(terminator.operands(ir), &kept));
         }
         op.retain_results(ir, |at| kept[at]);
-    }
-
-    fn arguments(&mut self, ir: &mut Ir, block: Block) {
-        let Some(kept) = self.release(ir, block.arguments(ir).collect()) else { return };
-        let edges = block.branches(ir).filter_map(|edge| Some((edge.op.interface::<Branch>(ir)?, edge.position)));
-        for (branch, position) in edges.collect::<Vec<_>>() {
-            branch.set_successor_operands(ir, position, &chosen(branch.passed(ir, position), &kept));
-        }
-        block.retain_arguments(ir, |at| kept[at]);
     }
 }
