@@ -100,6 +100,12 @@ impl Attr {
         self.0.get()
     }
 
+    /// The reverse of [`Self::id`]. No offset into an input is an id.
+    #[inline]
+    pub(crate) fn from_id(id: u32) -> Option<Self> {
+        NonZeroU32::new(id).filter(|_| id & PRESENT != 0).map(Self)
+    }
+
     /// The one attribute that is made of `kind`.
     pub fn new(kind: AttrKind<'_>) -> Self {
         let id = ATTRIBUTES.intern(kind, |known| *known == kind, || kind.leak());

@@ -5,16 +5,20 @@
 
 use std::hash::{BuildHasher, Hash};
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
 const SHARDS: usize = 16;
+const RECENT: usize = 1024;
 
 pub(crate) struct Interner<T, H = FixedState> {
     hasher: PhantomData<H>,
     entries: boxcar::Vec<T>,
+    /// By hash, one more than the id of an entry that was asked for again. Threads find these without taking a lock.
+    recent: [AtomicU32; RECENT],
     /// Each row is the hash of an entry and its id, so that growing reads no entry.
     shards: [Mutex<HashTable<(u32, u32)>>; SHARDS],
 }
@@ -24,6 +28,7 @@ impl<T, H: BuildHasher + Default> Interner<T, H> {
         Self {
             hasher: PhantomData,
             entries: boxcar::Vec::new(),
+            recent: [const { AtomicU32::new(0) }; RECENT],
             shards: [const { Mutex::new(HashTable::new()) }; SHARDS],
         }
     }
@@ -37,9 +42,14 @@ impl<T, H: BuildHasher + Default> Interner<T, H> {
     pub(crate) fn intern(&self, key: impl Hash, is_same: impl Fn(&T) -> bool, own: impl FnOnce() -> T) -> u32 {
         let full = H::default().hash_one(key);
         let (hash, shard) = (full as u32, &self.shards[(full >> 32) as usize % SHARDS]);
+        let recent = &self.recent[hash as usize % RECENT];
+        if let Some(id) = recent.load(Ordering::Acquire).checked_sub(1).filter(|&id| is_same(self.get(id))) {
+            return id;
+        }
         let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let mut table = shard.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&(_, id)) = table.find(spread(hash), |&(other, id)| other == hash && is_same(self.get(id))) {
+            recent.store(id + 1, Ordering::Release);
             return id;
         }
         let id = self.entries.push(own());

@@ -22,24 +22,35 @@ impl Hasher for HandleHasher {
     #[inline]
     fn write(&mut self, bytes: &[u8]) {
         if let Some((&last, stem)) = bytes.split_last() {
-            self.0 = FixedState::with_seed(self.0).hash_one(stem) << 8 | u64::from(last);
+            self.0 = {
+                let mut hasher = FixedState::with_seed(self.0).build_hasher();
+                hasher.write(stem);
+                hasher.finish()
+            } << 8
+                | u64::from(last);
         }
     }
 
     #[inline]
     fn write_u32(&mut self, part: u32) {
-        self.write_usize(part as usize);
+        self.write_u64(part.into());
     }
 
     #[inline]
     fn write_usize(&mut self, part: usize) {
-        self.0 = self.0.wrapping_add(part as u64);
+        self.write_u64(part as u64);
+    }
+
+    #[inline]
+    fn write_u64(&mut self, part: u64) {
+        self.0 = self.0.wrapping_add(part);
     }
 
     /// The table takes the place from the low bits, and what tells neighbours apart from the high ones.
     #[inline]
     fn finish(&self) -> u64 {
-        let (run, row) = ((self.0 >> 3).wrapping_mul(0x9e37_79b9_7f4a_7c15), self.0 & 7);
+        let product = u128::from(self.0 >> 3) * 0x9e37_79b9_7f4a_7c15;
+        let (run, row) = (product as u64 ^ ((product >> 64) as u64).rotate_left(32), self.0 & 7);
         (run >> 60 << 60) | row << 57 | (run >> 32) << 3 | row
     }
 }

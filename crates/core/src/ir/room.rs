@@ -7,6 +7,12 @@ use super::Ir;
 const MOST_COPIED_ROWS: usize = 1 << 12;
 
 impl Ir {
+    /// Makes room for `count` ops of the usual kind, if that can be had. It costs nothing until it is filled, whereas a
+    /// table that grows may have to be copied.
+    pub(crate) fn reserve_ops(&mut self, count: usize) {
+        _ = (self.ops.try_reserve(count), self.values.try_reserve(count), self.operands.links.try_reserve(2 * count));
+    }
+
     /// Gives back the room that growing left over.
     pub fn trim(&mut self) {
         self.spare_flags = Vec::new();

@@ -1,6 +1,6 @@
 //! Tokens. The lexer works on bytes, so comments and strings may hold any.
 //!
-//! Blanks, words, numbered values and lone punctuation are nine tenths of a file, and each takes less time to read
+//! Blanks, words, values and lone punctuation are nine tenths of a file, and each takes less time to read
 //! than entering logos does. So [`next_token`] reads those itself, and logos all the rest.
 
 use logos::{Lexer, Logos};
@@ -9,7 +9,6 @@ use logos::{Lexer, Logos};
 #[logos(utf8 = false)]
 pub(super) enum Kind {
     Word,
-    #[regex(r"%[a-zA-Z$._-][a-zA-Z0-9$._-]*")]
     ValueName,
     #[regex(r"\^([0-9]+|[a-zA-Z$._-][a-zA-Z0-9$._-]*)")]
     BlockName,
@@ -45,22 +44,27 @@ pub(super) struct Token {
 
 pub(super) const NO_NUMBER: u32 = u32::MAX;
 
-static IS_IN_WORD: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0u8);
+/// The bytes that may be in a word, and then those that may be in the name of a value.
+static ALPHABETS: [[bool; 256]; 2] = {
+    let (mut tables, mut byte) = ([[false; 256]; 2], 0u8);
     while byte < 128 {
-        table[byte as usize] = matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | b'.');
+        tables[0][byte as usize] = matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | b'.');
+        tables[1][byte as usize] = tables[0][byte as usize] || byte == b'-';
         byte += 1;
     }
-    table
+    tables
 };
+
+#[inline(always)]
+fn span(text: &[u8], alphabet: &[bool; 256]) -> usize {
+    text.iter().position(|&byte| !alphabet[usize::from(byte)]).unwrap_or(text.len())
+}
 
 /// The length of the word that `text` starts with, or 0.
 #[inline(always)]
 fn word_length(text: &[u8]) -> usize {
     match text {
-        [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
-            text.iter().position(|&byte| !IS_IN_WORD[usize::from(byte)]).unwrap_or(text.len())
-        }
+        [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => span(text, &ALPHABETS[0]),
         _ => 0,
     }
 }
@@ -85,6 +89,9 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
             }
             let is_plain = length <= 10 && (first != b'0' || length == 2);
             Token { number: if is_plain { number } else { NO_NUMBER }, ..token(Kind::ValueName, length, 0) }
+        }
+        [b'%', first, ..] if ALPHABETS[1][usize::from(first)] => {
+            token(Kind::ValueName, 2 + span(&rest[2..], &ALPHABETS[1]), 0)
         }
         [only @ (b',' | b':' | b'=' | b'(' | b')' | b'<' | b'>' | b'[' | b']' | b'}'), ..] => {
             token(Kind::Punctuation, 1, only)

@@ -12,6 +12,7 @@ mod location;
 mod numbers;
 mod operation;
 mod region;
+mod scope;
 mod spelled;
 mod types;
 mod values;
@@ -25,7 +26,7 @@ pub use file::parse;
 use hashbrown::HashMap;
 
 pub use region::{Argument, Carried};
-pub use values::ValueName;
+pub use scope::ValueName;
 
 use super::Brackets;
 use super::lexer::{Kind, Token, next_token, unescape};
@@ -66,9 +67,11 @@ pub struct Parser<'s> {
     spelled: spelled::Spelled<'s>,
     lines: lines::Lines,
     distinct: HashMap<u64, Attr>,
-    late_locations: location::LateAliases<'s>,
+    /// Where ops and arguments name aliases for their locations that only the end of the file defines.
+    late_aliases: Vec<u32>,
     warnings: Vec<Diagnostic>,
-    ahead: ahead::Ahead,
+    /// A parser that is itself reading ahead has none.
+    ahead: Option<Vec<ahead::Ahead>>,
     stacks: format::Stacks,
 }
 
@@ -92,9 +95,9 @@ impl<'s> Parser<'s> {
             spelled: Default::default(),
             lines: Default::default(),
             distinct: HashMap::new(),
-            late_locations: Default::default(),
+            late_aliases: Vec::new(),
             warnings: Vec::new(),
-            ahead: Default::default(),
+            ahead: Some(Vec::new()),
             stacks: Default::default(),
         }
     }

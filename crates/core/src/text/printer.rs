@@ -26,7 +26,7 @@ use hashbrown::HashMap;
 
 use super::lexer::is_word;
 use crate::affine::AffineExpr;
-use crate::{Attr, Ir, Name, Type};
+use crate::{ArenaId, Attr, HandleSet, Ir, Name, Type};
 
 /// How to print.
 #[derive(Clone, Debug, Default)]
@@ -64,6 +64,8 @@ pub struct Printer<'a> {
     indent: usize,
     default_dialect: &'static str,
     aliases: aliases::Aliases,
+    /// The functions that the silent round need not look into.
+    skipped: HandleSet<ArenaId>,
     /// The text of some types and attributes, since a file repeats a few of them over and over.
     spelled: HashMap<aliases::Item, Box<[u8]>>,
     /// Whether large regions may be shared among threads.
@@ -86,6 +88,7 @@ impl<'a> Printer<'a> {
             indent: 0,
             default_dialect: "builtin",
             aliases: aliases::Aliases::Unused,
+            skipped: HandleSet::default(),
             spelled: HashMap::new(),
             may_fork: false,
             distinct_numbers: HashMap::new(),
@@ -103,6 +106,8 @@ impl<'a> Printer<'a> {
     fn flush(&mut self) {
         if let Some(sink) = &mut self.sink {
             self.failure = self.failure.take().or_else(|| sink.write_all(&self.out).err());
+            self.out.clear();
+        } else if self.aliases.is_collecting() {
             self.out.clear();
         }
     }

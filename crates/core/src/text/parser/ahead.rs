@@ -1,54 +1,59 @@
-//! Reading functions on threads.
+//! Reading functions and globals on threads.
 //!
-//! At the first function of a large file, each later line that starts just as that one does is guessed to start
-//! another, and is read by a parser of its own. The main parser takes such a function if it gets to that very place
-//! with no value in scope. Whatever fails, or leaves a trace outside its arena, is simply read again in its turn. So
+//! At the first of each kind in a large file, each later line that starts just as that one does is guessed to start
+//! another, and is read by a parser of its own. The main parser takes such an op if it gets to that very place
+//! with no value in scope. Whatever fails, or leaves a trace outside itself, is simply read again in its turn. So
 //! the outcome is that of reading in order.
 
-use rayon::prelude::*;
 use std::collections::VecDeque;
 
+use rayon::prelude::*;
+
 use super::Parser;
+use super::operation::Standalone;
 use crate::schema::Schema;
-use crate::{Ir, Location, OpState};
+use crate::{Location, OpState};
 
 /// Less text than this is not worth a thread.
 const PARALLEL_BYTES: usize = 1 << 18;
 
-#[derive(Default)]
+/// The ops of one kind that have been read ahead.
 pub(super) struct Ahead {
-    has_started: bool,
-    /// How deep the functions were taken to stand.
+    schema: &'static Schema,
+    /// How deep they were taken to stand.
     depth: usize,
     /// In order, without those that the main parser has passed.
-    functions: VecDeque<Function>,
+    ops: VecDeque<ReadOp>,
 }
 
-struct Function {
-    arena: Box<Ir>,
+struct ReadOp {
+    op: Standalone,
     start: usize,
     end: usize,
     /// The bytes that its aliases stand for.
     expanded: usize,
+    late_aliases: Vec<u32>,
 }
 
 impl Parser<'_> {
-    /// The function whose name has just been read, if a thread has read the rest.
-    pub(super) fn take_read_ahead(&mut self, schema: &'static Schema) -> Option<Box<Ir>> {
-        if !self.ahead.has_started && !schema.has::<crate::traits::SymbolTable>() {
-            self.ahead =
-                Ahead { has_started: true, depth: self.depth, functions: self.read_ahead(schema).unwrap_or_default() };
+    /// The op whose name has just been read, if a thread has read the rest.
+    pub(super) fn take_read_ahead(&mut self, schema: &'static Schema) -> Option<Standalone> {
+        let all = self.ahead.as_ref().filter(|_| !schema.has::<crate::traits::SymbolTable>())?;
+        if all.iter().all(|ahead| ahead.schema != schema) {
+            let ahead = Ahead { schema, depth: self.depth, ops: self.read_ahead(schema).unwrap_or_default() };
+            self.ahead.as_mut()?.push(ahead);
         }
-        while self.ahead.functions.pop_front_if(|passed| passed.start < self.op_start).is_some() {}
-        let Function { arena, end, expanded, .. } =
-            self.ahead.functions.pop_front_if(|next| next.start == self.op_start)?;
-        (self.values.is_empty() && self.depth == self.ahead.depth && self.aliases.charge(expanded)).then(|| {
-            self.jump(end);
-            arena
+        let Ahead { depth, ops, .. } = self.ahead.as_mut()?.iter_mut().find(|ahead| ahead.schema == schema)?;
+        while ops.pop_front_if(|passed| passed.start < self.op_start).is_some() {}
+        let read = ops.pop_front_if(|next| next.start == self.op_start)?;
+        (self.values.is_empty() && self.depth == *depth && self.aliases.charge(read.expanded)).then(|| {
+            self.jump(read.end);
+            self.late_aliases.extend(read.late_aliases);
+            read.op
         })
     }
 
-    fn read_ahead(&self, schema: &'static Schema) -> Option<VecDeque<Function>> {
+    fn read_ahead(&self, schema: &'static Schema) -> Option<VecDeque<ReadOp>> {
         let before =
             Some(&self.source[..self.op_start]).filter(|before| self.source.len() - before.len() >= PARALLEL_BYTES)?;
         let indent = before.iter().rev().take_while(|&&byte| byte == b' ' || byte == b'\t').count();
@@ -59,23 +64,20 @@ impl Parser<'_> {
         if starts.len() < 3 || rayon::current_num_threads() < 2 {
             return None;
         }
-        let (source, context, options, model, aliases, depth) =
-            (self.source, self.context, self.options, &self.ir, &self.aliases, self.depth);
-        let fresh = || Parser {
-            aliases: aliases.clone(),
-            depth,
-            ..Parser::new(source, source.len(), context, options, model.sibling())
-        };
+
+        let Self { source, context, options, ir: ref model, ref aliases, depth, .. } = *self;
         let name = &source[self.op_start..self.previous_end];
         let read_some = |starts: &[usize]| {
-            let mut parser = fresh();
+            let (first, end) = (starts[0], starts[starts.len() - 1]);
+            let fresh = Parser::new(&source[..end], first, context, options, model.sibling());
+            let mut parser = Parser { aliases: aliases.clone(), depth, ahead: None, ..fresh };
+            let mut read = Vec::with_capacity(starts.len());
+            make_heap_room(3 * (end - first));
             // After a failure a parser is in no state to go on, and the rest is most likely of the same kind.
-            starts
-                .windows(2)
-                .map_while(|span| parser.lone_function(&source[..span[1]], span[0], name, schema))
-                .collect::<Vec<_>>()
+            read.extend(starts.windows(2).map_while(|span| parser.lone_op(&source[..span[1]], span[0], name, schema)));
+            read
         };
-        let length = starts.len().div_ceil(4 * rayon::current_num_threads());
+        let length = starts.len().div_ceil(8 * rayon::current_num_threads());
         let shares: Vec<_> = (0..starts.len())
             .step_by(length)
             .map(|first| &starts[first..starts.len().min(first + length + 1)])
@@ -84,31 +86,30 @@ impl Parser<'_> {
     }
 }
 
+/// Asks for memory that is about to be needed in small pieces, and gives it back untouched.
+///
+/// glibc extends a thread's heap by just what is asked for, with a system call that stalls the other threads.
+fn make_heap_room(bytes: usize) {
+    /// Larger pieces would not come from the heap.
+    const PIECE: usize = 120 << 10;
+    std::hint::black_box((0..bytes / PIECE).map(|_| Vec::<u8>::with_capacity(PIECE)).collect::<Vec<_>>());
+}
+
 impl<'s> Parser<'s> {
-    /// Reads the function that starts at `start`, and is followed by nothing but `source` has.
-    fn lone_function(
-        &mut self,
-        source: &'s [u8],
-        start: usize,
-        name: &[u8],
-        schema: &'static Schema,
-    ) -> Option<Function> {
+    /// Reads the op that starts at `start`, and is followed by nothing but `source` has.
+    fn lone_op(&mut self, source: &'s [u8], start: usize, name: &[u8], schema: &'static Schema) -> Option<ReadOp> {
         let expanded = self.aliases.expanded;
         (self.source, self.op_start) = (source, start);
         self.jump(start);
         let is_generic = self.is_at_string();
         (self.bump() == name).then_some(())?;
-        let arena = self.arena(&mut OpState::new(schema, Location::at(start)), is_generic).ok()?;
-        let is_alone = self.values.is_empty()
+        let op = self.standalone(OpState::new(schema, Location::at(start)), is_generic).ok()?;
+        let is_alone = op.is_portable()
+            && self.values.is_empty()
             && self.distinct.is_empty()
             && self.warnings.is_empty()
-            && self.late_locations.is_empty()
             && self.blocks.is_empty();
-        is_alone.then_some(Function {
-            arena,
-            start,
-            end: self.previous_end,
-            expanded: self.aliases.expanded - expanded,
-        })
+        let (expanded, late_aliases) = (self.aliases.expanded - expanded, std::mem::take(&mut self.late_aliases));
+        is_alone.then_some(ReadOp { op, start, end: self.previous_end, expanded, late_aliases })
     }
 }

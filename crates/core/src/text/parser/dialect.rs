@@ -1,5 +1,7 @@
 //! What starts with `#` or `!`: aliases, and the types and attributes of dialects.
 
+use std::sync::Arc;
+
 use super::{Kind, Parser, lossy};
 use crate::attr::{Definition, Opaque, SymbolRef};
 use crate::limits::MAX_ALIAS_EXPANSION;
@@ -18,7 +20,7 @@ const UPSTREAM_DIALECTS: &str = "acc amdgpu amx arm_sme async bufferization comp
 #[derive(Clone)]
 pub(super) struct Aliases<'s> {
     /// By name, with its `#` or `!`. A type is kept as a type attribute.
-    defined: HandleMap<&'s [u8], Alias>,
+    defined: Arc<HandleMap<&'s [u8], Alias>>,
     /// The bytes that all uses so far stand for.
     pub expanded: usize,
     limit: usize,
@@ -34,7 +36,7 @@ struct Alias {
 
 impl Aliases<'_> {
     pub(super) fn new(text_length: usize) -> Self {
-        Self { defined: HandleMap::default(), expanded: 0, limit: MAX_ALIAS_EXPANSION + 64 * text_length }
+        Self { defined: Arc::default(), expanded: 0, limit: MAX_ALIAS_EXPANSION + 64 * text_length }
     }
 
     /// Adds to what all uses stand for, unless that would pass the limit.
@@ -73,7 +75,7 @@ impl<'s> Parser<'s> {
         self.deepest = 0;
         let value = if is_type { self.ty()?.to_attr() } else { self.attribute()? };
         let size = self.previous_end - start + self.aliases.expanded - expanded;
-        self.aliases.defined.insert(name, Alias { value, location, size, depth: self.deepest });
+        Arc::make_mut(&mut self.aliases.defined).insert(name, Alias { value, location, size, depth: self.deepest });
         Ok(())
     }
 

@@ -36,7 +36,7 @@ pub fn parse(context: &Context, source: &Arc<Source>, options: &ParseOptions) ->
     parser.check_values_are_defined()?;
     parser.check_blocks_are_defined()?;
     parser.replace_placeholders();
-    parser.resolve_late_locations()?;
+    parser.resolve_late_aliases()?;
 
     let Parser { mut ir, warnings, .. } = parser;
     let only = body.first_op(&ir).filter(|op| op.next(&ir).is_none() && op.is::<ModuleOp>(&ir));

@@ -82,7 +82,7 @@ impl Parser<'_> {
         names.clear();
         if has_result {
             outline.push(b'%'.into());
-            names.push(self.values.name_of(self.token));
+            names.push(ValueName::new(self.token));
         }
         let mut at = start;
         loop {
@@ -96,7 +96,7 @@ impl Parser<'_> {
                 Some(_) => {}
             }
             let token = Some(next_token(source, at)).filter(|token| token.kind == Kind::ValueName)?;
-            let mut name = self.values.name_of(token);
+            let mut name = ValueName::new(token);
             at = token.end;
             if source.get(at) == Some(&b'#') {
                 let end = next_token(source, at).end;
@@ -121,7 +121,8 @@ impl Parser<'_> {
         let model = self.lines.known.get_mut(&self.lines.outline[..])?;
         let names = &self.lines.names[line.has_result.into()..];
         for ((operand, &ty), &name) in model.state.operands.iter_mut().zip(&model.operand_types).zip(names) {
-            *operand = self.values.lookup(self.source, &self.ir, name).filter(|value| value.ty(&self.ir) == ty)?;
+            *operand =
+                self.values.scope.lookup(self.source, &self.ir, name).filter(|value| value.ty(&self.ir) == ty)?;
         }
         model.state.location = Location::at(line.start + model.lead);
         (self.previous_end, self.token) = (line.end - model.trail, line.follower);
@@ -131,7 +132,7 @@ impl Parser<'_> {
     /// Reads an op token by token, and keeps it as a model if its outline is sure to decide it.
     #[inline(never)]
     fn unfamiliar_op(&mut self, block: Block, line: Option<Line>) -> Result<()> {
-        let traces = |parser: &Self| (parser.aliases.expanded, parser.warnings.len());
+        let traces = |parser: &Self| (parser.aliases.expanded, parser.warnings.len(), parser.late_aliases.len());
         let (before, op) = (traces(self), self.tokenwise_op(block)?);
         let is_whole_line = |line: &Line| self.token.start == line.follower.start && op.is_leaf(&self.ir);
         if let Some(model) =
@@ -151,8 +152,9 @@ impl Parser<'_> {
         // A name without its dialect means another op in another region, and hand-written syntax may do anything.
         let text = &self.source[offset..];
         let is_plain = text.starts_with(b"\"") || schema.format.is_some() && text.starts_with(schema.name.as_bytes());
-        let named =
-            self.lines.names[line.has_result.into()..].iter().map(|&name| self.values.lookup(self.source, ir, name));
+        let named = self.lines.names[line.has_result.into()..]
+            .iter()
+            .map(|&name| self.values.scope.lookup(self.source, ir, name));
         // Only operands that all differ show that they are written in order.
         let is_first = |(position, value)| !operands.slice(..position).any(|earlier| earlier == value);
         let is_in_order = || named.eq(operands.clone().map(Some)) && operands.clone().enumerate().all(is_first);

@@ -4,22 +4,8 @@ use hashbrown::HashSet;
 
 use super::{Kind, Parser, lossy};
 use crate::attr::LocationKind;
-use crate::{Attr, AttrKind, AttrValue, Brackets, Diagnostic, HandleMap, Location, Result};
-
-/// The aliases that ops and arguments name before the end of the file defines them.
-///
-/// Until then, such a location holds an integer attribute: its position in `names`.
-#[derive(Default)]
-pub(super) struct LateAliases<'s> {
-    names: Vec<(&'s [u8], Location)>,
-    positions: HandleMap<&'s [u8], Attr>,
-}
-
-impl LateAliases<'_> {
-    pub(super) fn is_empty(&self) -> bool {
-        self.names.is_empty()
-    }
-}
+use crate::text::lexer::next_token;
+use crate::{Attr, AttrKind, Brackets, Diagnostic, Location, Result};
 
 fn location(kind: LocationKind<'_>) -> Attr {
     Attr::new(AttrKind::Location(kind))
@@ -37,34 +23,34 @@ impl Parser<'_> {
     #[inline(always)]
     pub fn trailing_location(&mut self, place: Location) -> Result<Location> {
         if self.token.kind == Kind::Word && self.eat("loc") {
-            self.enclosed(Brackets::Round, Self::possibly_late).map(|attr| place.with_attr(attr))
+            self.enclosed(Brackets::Round, |parser| parser.possibly_late(place))
         } else {
             Ok(place)
         }
     }
 
-    fn possibly_late(&mut self) -> Result<Attr> {
+    fn possibly_late(&mut self, place: Location) -> Result<Location> {
         if self.token.kind != Kind::AttributeName || self.text().contains(&b'.') || self.aliases.defines(self.text()) {
-            return self.location_attribute();
+            return self.location_attribute().map(|attr| place.with_attr(attr));
         }
-        let (written, name) = (self.location(), self.bump());
-        let LateAliases { names, positions } = &mut self.late_locations;
-        Ok(*positions.entry(name).or_insert_with(|| {
-            names.push((name, written));
-            (names.len() as i64 - 1).to_attr()
-        }))
+        let offset = *self.late_aliases.push_mut(self.token.start as u32);
+        self.advance();
+        Ok(place.with_late_alias(offset))
     }
 
-    pub(super) fn resolve_late_locations(&mut self) -> Result<()> {
-        let resolve = |&(name, written): &(&[u8], Location)| match self.aliases.attribute(name) {
-            Some(attr) => checked(attr, written),
-            None => Err(Diagnostic::error(written, format_args!("the alias '{}' is never defined", lossy(name)))),
+    pub(super) fn resolve_late_aliases(&mut self) -> Result<()> {
+        let resolve = |&offset: &u32| {
+            let (token, written) = (next_token(self.source, offset as usize), Location::at(offset as usize));
+            let name = &self.source[token.start..token.end];
+            let undefined = || Diagnostic::error(written, format_args!("the alias '{}' is never defined", lossy(name)));
+            checked(self.aliases.attribute(name).ok_or_else(undefined)?, written)
         };
-        let resolved = self.late_locations.names.iter().map(resolve).collect::<Result<Vec<_>>>()?;
+        let resolved = self.late_aliases.iter().map(resolve).collect::<Result<Vec<_>>>()?;
         if !resolved.is_empty() {
-            self.ir.map_locations(&|place| match place.attr().and_then(Attr::to::<i64>) {
-                Some(position) => place.with_attr(resolved[position as usize]),
-                None => place,
+            // They were met in the order of the text.
+            let position = |offset| self.late_aliases.partition_point(|&other| other < offset);
+            self.ir.map_locations(&|place| {
+                place.late_alias().map_or(place, |offset| place.with_attr(resolved[position(offset)]))
             });
         }
         Ok(())

@@ -8,7 +8,30 @@ use crate::builtin::Unregistered;
 use crate::diagnostic::counted;
 use crate::interfaces::CustomSyntax;
 use crate::schema::Schema;
+use crate::traits::Flags;
 use crate::{Attr, Block, Brackets, Diagnostic, Ir, Location, Name, Op, OpKind, OpState, Position, Result, Severity};
+
+/// Few files take less text for an op.
+const BYTES_PER_OP: usize = 32;
+
+/// An op that has been read, and that needs nothing around it.
+pub(super) enum Standalone {
+    Arena(Box<Ir>),
+    /// A symbol with no regions, such as a global.
+    Symbol(Box<OpState>),
+}
+
+impl Standalone {
+    fn is_for(schema: &Schema) -> bool {
+        schema.owns_arena() || schema.flags.contains(Flags::SYMBOL) && schema.regions.is_empty()
+    }
+
+    /// Whether it can go into another arena than the one that was being filled.
+    pub(super) fn is_portable(&self) -> bool {
+        let Self::Symbol(state) = self else { return true };
+        state.operands.is_empty() && state.regions.is_empty() && state.successors.is_empty()
+    }
+}
 
 impl Parser<'_> {
     /// Reads an op token by token, and adds it to `block`.
@@ -29,15 +52,15 @@ impl Parser<'_> {
         if let Some(name) = foreign_name {
             state.set(Unregistered::OP_NAME, name);
         }
-        let op = match schema.owns_arena() {
-            true => self.arena_op(&mut state, is_generic)?,
+        let op = match Standalone::is_for(schema) {
+            true => self.standalone_op(state, is_generic)?,
             false => self.op_body(&mut state, is_generic).map(|()| self.ir.create_op(&state))?,
         };
         op.move_to(&mut self.ir, Position::End(block));
         self.op_start = outer_start;
 
         match first {
-            Some((name, 1)) if others.is_empty() && state.result_types.len() == 1 => {
+            Some((name, 1)) if others.is_empty() && op.results(&self.ir).len() == 1 => {
                 self.define(name, op.result(&self.ir, 0), 1)
             }
             Some(first) => self.define_results(op, &[&[first], &others[..]].concat(), start),
@@ -129,17 +152,26 @@ impl Parser<'_> {
     }
 
     #[inline(never)]
-    fn arena_op(&mut self, state: &mut OpState, is_generic: bool) -> Result<Op> {
-        let child = match self.take_read_ahead(state.schema) {
-            Some(child) => child,
-            None => self.arena(state, is_generic)?,
-        };
-        Ok(self.ir.adopt(child))
+    fn standalone_op(&mut self, state: OpState, is_generic: bool) -> Result<Op> {
+        Ok(match self.take_read_ahead(state.schema).map_or_else(|| self.standalone(state, is_generic), Ok)? {
+            Standalone::Arena(child) => self.ir.adopt(child),
+            Standalone::Symbol(state) => self.ir.create_op(&state),
+        })
     }
 
-    /// Reads what follows the name of a function or a module.
-    pub(super) fn arena(&mut self, state: &mut OpState, is_generic: bool) -> Result<Box<Ir>> {
-        let sibling = self.spare.take().unwrap_or_else(|| self.ir.sibling());
+    /// Reads what follows the name of a function, a module or a global.
+    pub(super) fn standalone(&mut self, mut state: OpState, is_generic: bool) -> Result<Standalone> {
+        match state.schema.owns_arena() {
+            true => self.arena(&mut state, is_generic).map(Standalone::Arena),
+            false => self.op_body(&mut state, is_generic).map(|()| Standalone::Symbol(Box::new(state))),
+        }
+    }
+
+    fn arena(&mut self, state: &mut OpState, is_generic: bool) -> Result<Box<Ir>> {
+        let mut sibling = self.spare.take().unwrap_or_else(|| self.ir.sibling());
+        if self.depth <= 1 && !state.schema.flags.contains(Flags::SYMBOL_TABLE) {
+            sibling.reserve_ops((self.source.len() - self.token.start) / BYTES_PER_OP);
+        }
         let outer = std::mem::replace(&mut self.ir, sibling);
         self.op_body(state, is_generic)?;
         if !state.operands.is_empty() || !state.result_types.is_empty() || !state.successors.is_empty() {

@@ -1,51 +1,17 @@
 //! The names of values.
 //!
 //! A name is visible from its definition to the end of its region, also inside functions and modules,
-//! and may be used before it is defined. Most names are small numbers, which index a table directly.
+//! and may be used before it is defined.
 
 use hashbrown::HashMap;
 
 use smallvec::SmallVec;
 
-use super::{Kind, Parser, lossy};
+use super::scope::{Group, Scope};
+use super::{Kind, Parser, ValueName, lossy};
 use crate::diagnostic::counted;
-use crate::text::lexer::{Token, tokens_of};
-use crate::{Brackets, Diagnostic, Handle, HandleMap, Ir, Location, Name, Result, Term, Type, Value};
-
-/// `%name` or `%name#1`, read but not looked up yet.
-#[derive(Clone, Copy, Debug)]
-pub struct ValueName {
-    start: u32,
-    end: u32,
-    member: u32,
-    /// Its row in the table of numbered values, or `WORD`.
-    number: u32,
-}
-
-const WORD: u32 = u32::MAX;
-
-impl ValueName {
-    /// Where it is written.
-    pub fn location(self) -> Location {
-        Location::at(self.start as usize)
-    }
-
-    pub(super) fn with_member(self, member: u32) -> Self {
-        Self { member, ..self }
-    }
-
-    #[inline]
-    fn spelling(self, source: &[u8]) -> &[u8] {
-        &source[self.start as usize..self.end as usize]
-    }
-}
-
-/// The consecutive values that one name stands for.
-#[derive(Clone, Copy)]
-struct Group {
-    first: Value,
-    size: u32,
-}
+use crate::text::lexer::tokens_of;
+use crate::{Brackets, Diagnostic, Handle, Location, Name, Result, Term, Type, Value};
 
 struct ForwardReference {
     placeholder: Value,
@@ -54,13 +20,7 @@ struct ForwardReference {
 }
 
 pub(super) struct ValueTable<'s> {
-    /// A group of no values is a name that is not defined.
-    numbered: Vec<Group>,
-    /// Numbers from here on count as words, so that the table stays smaller than the text.
-    number_limit: usize,
-    named: HandleMap<&'s [u8], Group>,
-    /// The names that are in scope, in the order of their definitions.
-    defined: Vec<ValueName>,
+    pub scope: Scope<'s>,
     forward: HashMap<(&'s [u8], u32), ForwardReference>,
     /// Each placeholder whose definition has been read, with that definition.
     settled: Vec<(Value, Value)>,
@@ -68,68 +28,12 @@ pub(super) struct ValueTable<'s> {
 
 impl<'s> ValueTable<'s> {
     pub(super) fn new(text_length: usize) -> Self {
-        let (named, forward) = Default::default();
-        Self {
-            numbered: Vec::new(),
-            number_limit: text_length / 16,
-            named,
-            defined: Vec::new(),
-            forward,
-            settled: Vec::new(),
-        }
+        Self { scope: Scope::new(text_length), forward: HashMap::new(), settled: Vec::new() }
     }
 
     /// Whether no name is in scope, and none waits for its definition.
     pub(super) fn is_empty(&self) -> bool {
-        self.defined.is_empty() && self.forward.is_empty()
-    }
-
-    #[inline(always)]
-    fn get(&self, source: &[u8], name: ValueName) -> Option<Group> {
-        match name.number {
-            WORD => self.named.get(name.spelling(source)).copied(),
-            number => self.numbered.get(number as usize).copied().filter(|group| group.size > 0),
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn name_of(&self, Token { number, start, end, .. }: Token) -> ValueName {
-        let number = if (number as usize) < self.number_limit { number } else { WORD };
-        ValueName { start: start as u32, end: end as u32, member: 0, number }
-    }
-
-    /// The value of `ir` that `name` stands for, if it has been defined.
-    #[inline(always)]
-    pub(super) fn lookup(&self, source: &[u8], ir: &Ir, name: ValueName) -> Option<Value> {
-        let group = self.get(source, name).filter(|group| name.member < group.size && group.first.is_live(ir))?;
-        Some(ir.handle(group.first.index() as u32 + name.member))
-    }
-
-    /// Returns what the name stood for before.
-    #[inline]
-    fn insert(&mut self, source: &'s [u8], name: ValueName, group: Group) -> Option<Group> {
-        self.defined.push(name);
-        if name.number == WORD {
-            return self.named.insert(name.spelling(source), group);
-        } else if name.number as usize >= self.numbered.len() {
-            self.numbered.resize(name.number as usize + 256, Group { size: 0, ..group });
-        }
-        Some(std::mem::replace(&mut self.numbered[name.number as usize], group)).filter(|earlier| earlier.size > 0)
-    }
-
-    fn forget_since(&mut self, source: &[u8], count: usize) {
-        // Clearing takes as long as the table is large, and so is for when all of a full one goes.
-        let clears = count == 0 && 8 * self.named.len() > self.named.capacity();
-        if clears {
-            self.named.clear();
-        }
-        for name in self.defined.drain(count..) {
-            match name.number {
-                WORD if clears => {}
-                WORD => _ = self.named.remove(name.spelling(source)),
-                number => self.numbered[number as usize].size = 0,
-            }
-        }
+        self.scope.len() == 0 && self.forward.is_empty()
     }
 }
 
@@ -155,7 +59,7 @@ impl<'s> Parser<'s> {
         if !self.is_at_value() {
             return Err(self.expected("a value such as %name"));
         }
-        let name = self.values.name_of(self.token);
+        let name = ValueName::new(self.token);
         self.advance();
         Ok(name)
     }
@@ -205,7 +109,7 @@ impl<'s> Parser<'s> {
     /// The value that `name` stands for, which must have the type `ty`.
     #[inline(always)]
     pub fn resolve(&mut self, name: ValueName, ty: Type) -> Result<Value> {
-        match self.values.lookup(self.source, &self.ir, name) {
+        match self.values.scope.lookup(self.source, &self.ir, name) {
             Some(value) if value.ty(&self.ir) == ty => Ok(value),
             _ => self.resolve_undefined(name, ty),
         }
@@ -247,7 +151,7 @@ impl<'s> Parser<'s> {
     #[cold]
     #[inline(never)]
     fn resolve_undefined(&mut self, name: ValueName, ty: Type) -> Result<Value> {
-        match self.values.get(self.source, name) {
+        match self.values.scope.get(self.source, name) {
             Some(group) if name.member >= group.size => {
                 let (text, size) = (lossy(self.spelling(name)), counted(group.size as usize, "value"));
                 return Err(Diagnostic::error(name.location(), format_args!("'{text}' stands for only {size}")));
@@ -278,7 +182,7 @@ impl<'s> Parser<'s> {
     /// Gives `name` to `first` and the values that were made right after it.
     #[inline]
     pub(super) fn define(&mut self, name: ValueName, first: Value, size: usize) -> Result<()> {
-        if let Some(earlier) = self.values.insert(self.source, name, Group { first, size: size as u32 }) {
+        if let Some(earlier) = self.values.scope.insert(self.source, name, Group { first, size: size as u32 }) {
             return Err(self.redefined(name, earlier.first));
         }
         if let Some(names) = &mut self.ir.names {
@@ -323,9 +227,9 @@ impl<'s> Parser<'s> {
 
     /// Runs `inside`, and then forgets the names that it defined.
     pub(super) fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let outer = self.values.defined.len();
+        let outer = self.values.scope.len();
         let result = inside(self)?;
-        self.values.forget_since(self.source, outer);
+        self.values.scope.truncate(self.source, outer);
         Ok(result)
     }
 

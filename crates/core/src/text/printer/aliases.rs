@@ -166,6 +166,11 @@ impl Aliases {
         matches!(self, Self::Collecting(_))
     }
 
+    /// How many items have been collected.
+    pub(super) fn count(&self) -> usize {
+        if let Self::Collecting(collector) = self { collector.names.seen.len() } else { 0 }
+    }
+
     pub(super) fn named(self) -> Self {
         let Self::Collecting(collector) = self else { return self };
         let (Names { positions, mut seen, mut order }, mut counts) = (collector.names, [0; Stem::TEXTS.len()]);

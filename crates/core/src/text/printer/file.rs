@@ -4,12 +4,14 @@ use std::io::{self, Write};
 
 use hashbrown::{HashMap, HashSet};
 
+use rayon::prelude::*;
+
 use super::aliases::Aliases;
 use super::locations::Home;
 use super::names::Names;
 use super::{PrintOptions, Printer};
 use crate::ir::{Resource, ResourceGroup};
-use crate::{Ir, Module, Name, Op};
+use crate::{ArenaId, HandleSet, Ir, Module, Name, Op};
 
 /// Prints `module` as it goes, without holding all the text. Unless the form is generic, the module must verify.
 pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> io::Result<()> {
@@ -18,9 +20,10 @@ pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> i
     let is_plain = !options.debug_info && !module.arenas().into_iter().any(Ir::may_print_alias);
     printer.may_fork = is_plain;
     if !options.local_scope && !is_plain {
-        let mut nowhere = io::sink();
-        let mut rehearsal =
-            Printer { sink: Some(&mut nowhere), home, aliases: Aliases::collecting(), ..Printer::new(options) };
+        let mut rehearsal = Printer { home, ..Printer::silent(options) };
+        if !options.debug_info && module.is_worth_threads() {
+            rehearsal.skipped = repetitive_functions(module, options);
+        }
         rehearsal.within(module, module.root());
         // These are numbered and listed in the order in which they are printed.
         printer.may_fork = rehearsal.distinct_numbers.is_empty() && rehearsal.resources.is_empty();
@@ -34,6 +37,20 @@ pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> i
     printer.failure.map_or(Ok(()), Err)
 }
 
+/// Some functions that bring nothing with an alias that an earlier one does not. Threads find them.
+fn repetitive_functions(module: &Ir, options: &PrintOptions) -> HandleSet<ArenaId> {
+    let stand_ins = module.root().regions(module).flat_map(|region| region.ops(module));
+    let functions: Vec<_> = stand_ins.filter_map(|op| op.nested(module)).collect();
+    let search = |share: &[&Ir]| {
+        let mut printer = Printer::silent(options);
+        let mut share = share.to_vec();
+        share.retain(|&ir| printer.aliases.count() == printer.within(ir, ir.root()).aliases.count());
+        share.into_iter().map(Ir::id).collect::<Vec<_>>()
+    };
+    let shares = functions.par_chunks(functions.len().div_ceil(4 * rayon::current_num_threads()).max(1));
+    shares.map(search).collect::<Vec<_>>().into_iter().flatten().collect()
+}
+
 impl Op {
     /// Its text, with no aliases. If its function or module does not verify, that is in the generic form.
     pub fn to_text(self, ir: &Ir, options: &PrintOptions) -> String {
@@ -43,6 +60,11 @@ impl Op {
 }
 
 impl<'a> Printer<'a> {
+    /// A printer that only collects aliases.
+    fn silent(options: &'a PrintOptions) -> Self {
+        Self { aliases: Aliases::collecting(), ..Self::new(options) }
+    }
+
     fn within(&mut self, ir: &'a Ir, op: Op) -> &mut Self {
         self.arena = Some(ir);
         if !self.aliases.is_collecting() {

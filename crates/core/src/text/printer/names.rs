@@ -252,7 +252,11 @@ impl Namer {
                 }
             }
         }
-        holders.into_iter().rev().for_each(|op| self.contents(ir, op, names));
+        // In the custom form any order gives the same names, and that of the text reads memory fastest.
+        if self.is_generic {
+            holders.reverse();
+        }
+        holders.into_iter().for_each(|op| self.contents(ir, op, names));
         if !self.is_generic {
             self.counters = counters;
         }

@@ -50,7 +50,7 @@ impl<'a> Printer<'a> {
     pub(super) fn operation(&mut self, op: Op) -> &mut Self {
         let ir = self.arena();
         if let Some(child) = op.nested(ir) {
-            return self.inner_arena(op, child);
+            return if self.skipped.contains(&child.id()) { self } else { self.inner_arena(op, child) };
         }
         if self.options.debug_info && self.aliases.is_collecting() {
             // MLIR meets an op's location before its contents as it collects aliases, though it prints it after them.
