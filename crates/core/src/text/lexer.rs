@@ -60,61 +60,63 @@ fn span(text: &[u8], alphabet: &[bool; 256]) -> usize {
     text.iter().position(|&byte| !alphabet[usize::from(byte)]).unwrap_or(text.len())
 }
 
-/// The length of the word that `text` starts with, or 0.
-#[inline(always)]
-fn word_length(text: &[u8]) -> usize {
-    match text {
-        [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => span(text, &ALPHABETS[0]),
-        _ => 0,
-    }
-}
-
 /// The first token of `text` from `start` on.
 #[inline(always)]
 pub(super) fn next_token(text: &[u8], start: usize) -> Token {
     let mut rest = &text[start..];
-    while let [b' ' | b'\n', after @ ..] = rest {
-        rest = after;
-        while let Some(after) = rest.strip_prefix(b"    ") {
+    loop {
+        while let [b' ' | b'\n', after @ ..] = rest {
             rest = after;
-        }
-    }
-    let start = text.len() - rest.len();
-    let token = |kind, length, only| Token { kind, only, number: NO_NUMBER, start, end: start + length };
-    match *rest {
-        [b'%', first @ b'0'..=b'9', ..] => {
-            let (mut number, mut length) = (u32::from(first - b'0'), 2);
-            while let Some(digit @ ..10) = rest.get(length).map(|byte| byte.wrapping_sub(b'0')) {
-                (number, length) = (number.wrapping_mul(10).wrapping_add(digit.into()), length + 1);
+            while let Some(after) = rest.strip_prefix(b"    ") {
+                rest = after;
             }
-            let is_plain = length <= 10 && (first != b'0' || length == 2);
-            Token { number: if is_plain { number } else { NO_NUMBER }, ..token(Kind::ValueName, length, 0) }
         }
-        [b'%', first, ..] if ALPHABETS[1][usize::from(first)] => {
-            token(Kind::ValueName, 2 + span(&rest[2..], &ALPHABETS[1]), 0)
-        }
-        [only @ (b',' | b':' | b'=' | b'(' | b')' | b'<' | b'>' | b'[' | b']' | b'}'), ..] => {
-            token(Kind::Punctuation, 1, only)
-        }
-        _ => match word_length(rest) {
-            0 => rare_token(text, start),
-            length => token(Kind::Word, length, if length == 1 { rest[0] } else { 0 }),
-        },
+        let (kind, length, number) = match *rest {
+            [b'%', b'0'..=b'9', ..] => {
+                let (length, number) = leading_number(&rest[1..]);
+                (Kind::ValueName, 1 + length, number)
+            }
+            [b'%', first, ..] if ALPHABETS[1][usize::from(first)] => {
+                (Kind::ValueName, 2 + span(&rest[2..], &ALPHABETS[1]), NO_NUMBER)
+            }
+            [b',' | b':' | b'=' | b'(' | b')' | b'<' | b'>' | b'[' | b']' | b'}', ..] => {
+                (Kind::Punctuation, 1, NO_NUMBER)
+            }
+            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => (Kind::Word, span(rest, &ALPHABETS[0]), NO_NUMBER),
+            _ => match rare_token(rest) {
+                (Some(kind), length) => (kind, length, NO_NUMBER),
+                (None, blanks) => {
+                    rest = &rest[blanks..];
+                    continue;
+                }
+            },
+        };
+        let start = text.len() - rest.len();
+        return Token { kind, only: if length == 1 { rest[0] } else { 0 }, number, start, end: start + length };
     }
 }
 
+/// How many digits `text` starts with, and their [number](Token::number).
+#[inline(always)]
+fn leading_number(text: &[u8]) -> (usize, u32) {
+    let (mut number, mut length) = (u32::from(text[0] - b'0'), 1);
+    while let Some(digit @ ..10) = text.get(length).map(|byte| byte.wrapping_sub(b'0')) {
+        (number, length) = (number.wrapping_mul(10).wrapping_add(digit.into()), length + 1);
+    }
+    (length, if length < 10 && (text[0] != b'0' || length == 1) { number } else { NO_NUMBER })
+}
+
+/// The kind and the length of what `text` starts with. A comment or an unusual blank has no kind.
 #[inline(never)]
-fn rare_token(text: &[u8], mut start: usize) -> Token {
-    let first = start;
-    while let rest @ ([b' ' | b'\n' | b'\t' | b'\r' | 0, ..] | [b'/', b'/', ..]) = &text[start..] {
-        start += if rest[0] == b'/' { memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()) } else { 1 };
+fn rare_token(text: &[u8]) -> (Option<Kind>, usize) {
+    match text {
+        [b'\t' | b'\r' | 0, ..] => (None, 1),
+        [b'/', b'/', ..] => (None, memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len())),
+        _ => {
+            let mut lexer = Kind::lexer(text);
+            (Some(lexer.next().map_or(Kind::End, |kind| kind.unwrap_or(Kind::Invalid))), lexer.span().end)
+        }
     }
-    if start > first {
-        return next_token(text, start);
-    }
-    let mut lexer = Kind::lexer(&text[start..]);
-    let (kind, length) = (lexer.next().map_or(Kind::End, |kind| kind.unwrap_or(Kind::Invalid)), lexer.span().end);
-    Token { kind, only: if length == 1 { text[start] } else { 0 }, number: NO_NUMBER, start, end: start + length }
 }
 
 /// The text of each token of one kind.
@@ -164,5 +166,5 @@ pub(super) fn unescape(mut rest: &[u8]) -> Result<Vec<u8>, usize> {
 
 /// Whether `text` is one [`Kind::Word`].
 pub(super) fn is_word(text: &[u8]) -> bool {
-    !text.is_empty() && word_length(text) == text.len()
+    matches!(text, [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..]) && span(text, &ALPHABETS[0]) == text.len()
 }

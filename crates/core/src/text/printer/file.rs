@@ -17,7 +17,7 @@ use crate::{ArenaId, HandleSet, Ir, Module, Name, Op};
 pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> io::Result<()> {
     let home = module.source().filter(|_| options.debug_info).map(Home::new);
     let mut printer = Printer { sink: Some(sink), home, ..Printer::new(options) };
-    let is_plain = !options.debug_info && !module.arenas().into_iter().any(Ir::may_print_alias);
+    let is_plain = !options.debug_info && !may_print_alias(module);
     printer.may_fork = is_plain;
     if !options.local_scope && !is_plain {
         let mut rehearsal = Printer { home, ..Printer::silent(options) };
@@ -35,6 +35,15 @@ pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> i
     printer.metadata(if options.local_scope { &[] } else { &module.resources });
     printer.flush();
     printer.failure.map_or(Ok(()), Err)
+}
+
+fn may_print_alias(module: &Ir) -> bool {
+    let arenas = module.arenas();
+    if module.is_worth_threads() {
+        arenas.into_par_iter().any(Ir::may_print_alias)
+    } else {
+        arenas.into_iter().any(Ir::may_print_alias)
+    }
 }
 
 /// Some functions that bring nothing with an alias that an earlier one does not. Threads find them.
