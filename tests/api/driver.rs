@@ -151,42 +151,6 @@ fn a_full_disk_is_an_error_and_a_closed_pipe_is_quiet() {
     }
 }
 
-/// Enough functions for every stage to use threads, where `odd` stands in the middle.
-fn large(odd: &str) -> String {
-    let function = |number: usize| {
-        format!(
-            "func.func @f{number}(%n: index, %m: memref<?xindex>) {{\n  affine.for %i = 0 to #map(%n) {{
-               %k = arith.constant {number} : index\n  %square = arith.muli %n, %k : index
-               affine.store %square, %m[%i] : memref<?xindex>\n  }}\n  return\n}}\n"
-        )
-    };
-    let half = |numbers: std::ops::Range<usize>| numbers.map(function).collect::<String>();
-    format!("#map = affine_map<(d) -> (d + 1)>\n{}{odd}\n{}", half(0..600), half(600..1200))
-}
-
-#[test]
-fn the_outcome_is_the_same_on_any_number_of_threads() {
-    let oddities = [
-        "",
-        "func.func @broken() { return %missing : i8 }\nfunc.func @worse(",
-        "%n = arith.constant 1 : index",
-        "#later = distinct[0]<1>\nfunc.func private @a() attributes {a = #later}\nfunc.func private @b() attributes {b = distinct[0]<1>}",
-        "module {\nfunc.func private @f1() loc(#late)\n}\n#late = loc(unknown)",
-        "\"demo.op\"() {text = #demo<\nfunc.func private @hidden()\n>} : () -> ()",
-    ];
-    for odd in oddities {
-        let arguments = ["--allow-unregistered-dialect", "--loop-invariant-code-motion", "--remarks=json"];
-        let on = |threads| {
-            rayon::ThreadPoolBuilder::new()
-                .num_threads(threads)
-                .build()
-                .unwrap()
-                .install(|| hir_testing::run(&CONTEXT, &arguments, large(odd)))
-        };
-        assert!(on(1) == on(4), "{odd}");
-    }
-}
-
 #[test]
 fn nothing_that_is_asked_for_is_ignored() {
     assert_has(&fail(&["--run-reproducer", "--cse"], ""), "takes its passes from the file");

@@ -130,6 +130,11 @@ fn dominance_agrees_with_a_search_for_paths() {
                     pending.extend(edges[block]);
                 }
             }
+            if above == 0 {
+                let body = ir.root().region(ir, 0);
+                let lost = body.blocks(ir).filter(|&block| !dominance.tree(ir, body).is_reachable(block));
+                assert!(lost.eq(body.unreachable_blocks(ir)));
+            }
             let first = |block: usize| op(ir, &format!("v{block}"));
             assert!(
                 (0..9).all(|below| dominance.dominates(ir, first(above), first(below)) != avoids[below]),
@@ -150,6 +155,51 @@ fn a_listener_hears_of_each_edit() {
         ir.drain_changes(|_, change| heard.push(change));
     });
     assert!(heard.contains(&hir_core::Change::Modified(user)) && heard.contains(&hir_core::Change::Erased(inner)));
+}
+
+#[test]
+fn a_listener_also_hears_what_one_inside_it_does() {
+    let mut module = parse(NEST);
+    let ir = last_function(&mut module);
+    let (sum, product, x, mut heard) = (op(ir, "a"), op(ir, "inner"), value(ir, "x"), [Vec::new(), Vec::new()]);
+    ir.listening(|ir| {
+        product.replace_with(ir, &[x]);
+        ir.listening(|ir| {
+            sum.replace_with(ir, &[x]);
+            ir.drain_changes(|_, change| heard[1].push(change));
+        });
+        ir.drain_changes(|_, change| heard[0].push(change));
+    });
+    let erased = |changes: Vec<_>| [product, sum].map(|op| changes.contains(&hir_core::Change::Erased(op)));
+    assert_eq!(heard.map(erased), [[true, true], [false, true]]);
+}
+
+#[test]
+fn compacting_keeps_all_but_the_handles() {
+    let mut module = parse(NEST);
+    let ir = last_function(&mut module);
+    let (x, id) = (value(ir, "x"), ir.id());
+    op(ir, "a").replace_with(ir, &[x]);
+    let describe = |ir: &Ir| (ir.root().to_text(ir, &Default::default()), names(ir, value(ir, "x").users(ir)));
+    let (before, copy) = (describe(ir), ir.duplicate());
+    ir.compact();
+    assert_eq!((describe(ir), describe(&copy)), (before.clone(), before));
+    assert_eq!((ir.op_capacity(), ir.op_count(), ir.id()), (6, 6, id));
+    assert!(!x.is_live(ir) && !x.is_live(&copy) && copy.id() != id);
+}
+
+#[test]
+fn a_table_of_handles_holds_what_a_map_does() {
+    let mut module = parse("func.func @f() { return }");
+    let (ir, mut random) = (last_function(&mut module), fastrand::Rng::with_seed(3));
+    let regions: Vec<_> = (0..20_000).map(|_| ir.create_region()).collect();
+    let (mut table, mut map) = (hir_core::HandleTable::default(), hir_core::HandleMap::default());
+    for number in 0..500 {
+        let region = regions[random.usize(..40 * number as usize + 1)];
+        table.set(region, number);
+        map.insert(region, number);
+    }
+    assert!(regions.iter().all(|region| table.get(*region) == map.get(region).copied()));
 }
 
 #[test]

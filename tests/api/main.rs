@@ -14,6 +14,7 @@ mod mlir;
 mod programs;
 mod random;
 mod rules;
+mod scale;
 mod split;
 mod text;
 

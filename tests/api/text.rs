@@ -171,13 +171,33 @@ fn a_line_that_repeats_reads_as_if_it_did_not() {
 }
 
 #[test]
-fn threads_report_the_first_fault_of_a_large_function() {
-    let line = |number| match number {
-        20_000 | 25_000 | 39_000 => format!("%{number} = arith.trunci %x : i32 to i64\n"),
-        _ => format!("%{number} = arith.extsi %x : i32 to i64\n"),
+fn a_value_is_found_whatever_its_name() {
+    let names = ["7", "07", "0", "900000", "3", "123456789", "12345678901", "a", "eight_ch", "nine_char", "-", "$.-_1"];
+    let define = |(at, name): (usize, &&str)| format!("%{name} = arith.constant {at} : i8\n");
+    let function = |skipped: usize| {
+        let definitions: String = names.iter().enumerate().skip(skipped).map(define).collect();
+        let uses: String =
+            names[skipped..].iter().map(|name| format!("\"some.use\"(%{name}) : (i8) -> ()\n")).collect();
+        format!("func.func @f{skipped}() {{\n{definitions}{uses}return }}")
     };
-    let text = format!("func.func @f(%x: i32) {{\n{}return }}", (2..40_000).map(line).collect::<String>());
-    assert_has(&fail(&[], text), "<stdin>:20000:10: error");
+    let printed = succeed(&[ANY_DIALECT], (0..names.len()).map(function).collect::<String>());
+    let used = printed.lines().filter_map(|line| line.split_once("(%c")?.1.split_once('_')?.0.parse::<usize>().ok());
+    assert!(used.eq((0..names.len()).flat_map(|skipped| skipped..names.len())), "{printed}");
+    for name in names {
+        assert_has(
+            &fail(&[], format!("%5000 = ub.poison : i8 %{name} = ub.poison : i8 %{name} = ub.poison : i8")),
+            "redefinition",
+        );
+    }
+}
+
+#[test]
+fn a_place_has_one_alias_whether_or_not_it_is_written_out() {
+    let text =
+        "%a = ub.poison : i8\n%b = ub.poison : i8 loc(\"<stdin>\":1:6)\n%c = ub.poison : i8 loc(\"<stdin>\":1:26)";
+    let printed = succeed(&["--mlir-print-debuginfo"], text);
+    assert_has(&printed, "i8 loc(#loc1)\n  %1 = ub.poison : i8 loc(#loc1)\n  %2 = ub.poison : i8 loc(#loc2)");
+    assert_has(&printed, "#loc1 = loc(\"<stdin>\":1:6)\n#loc2 = loc(\"<stdin>\":1:26)");
 }
 
 #[test]

@@ -136,17 +136,21 @@ impl CallEffects {
         self.distinct.get(&ir.id()).is_some_and(|pairs| pairs.contains(&(argument, other)))
     }
 
-    fn summarize_all(&mut self, called: &[&Ir], sites: &CallSites<'_>) {
+    fn summarize_all<'a>(&mut self, called: &[&'a Ir], sites: &CallSites<'a>) {
         let has_body = |ir: &&Ir| ir.root().interface::<Function>(ir).is_some_and(|function| !function.is_external(ir));
-        let mut pending: Vec<_> = called.iter().copied().filter(has_body).rev().collect();
+        let mut pending = callers_first(called, sites);
+        pending.retain(has_body);
+        self.summaries.reserve(pending.len());
         self.summaries.extend(pending.iter().map(|ir| (ir.id(), Summary { may_not_end: true, ..Summary::default() })));
         let mut is_pending: HandleSet<_> = pending.iter().map(|ir| ir.id()).collect();
         while let Some(ir) = pending.pop() {
             let (id, summary) = (ir.id(), self.summarize(ir));
             is_pending.remove(&id);
             if summary.as_ref() != self.summaries.get(&id) {
-                self.summaries.remove(&id);
-                self.summaries.extend(summary.map(|summary| (id, summary)));
+                match summary {
+                    Some(summary) => self.summaries.insert(id, summary),
+                    None => self.summaries.remove(&id),
+                };
                 let callers =
                     sites[&id].iter().map(|site| site.0).filter(|caller| self.summaries.contains_key(&caller.id()));
                 pending.extend(callers.filter(|caller| is_pending.insert(caller.id())));
@@ -188,7 +192,7 @@ impl CallEffects {
             (0..types.len())
                 .filter(|&position| types[position].as_memref().is_some())
                 .take(MOST_ARGUMENTS)
-                .collect::<Vec<_>>()
+                .collect::<SmallVec<[_; 2]>>()
         };
         let mut private: Vec<_> = called
             .iter()
@@ -207,13 +211,21 @@ impl CallEffects {
         private.retain(|(ir, _)| {
             ir.root().symbol_name(ir).is_some_and(|name| references.get(&name) == Some(&sites[&ir.id()].len()))
         });
+        // The functions that the round before has learnt something about, which their callees may share in.
+        let mut informed: Option<HandleSet<ArenaId>> = None;
         for _ in 0..DISTINCTNESS_ROUNDS {
             let mut found = Vec::new();
-            for (ir, memrefs) in &private {
+            let may_learn = |ir: &Ir| {
+                informed
+                    .as_ref()
+                    .is_none_or(|informed| sites[&ir.id()].iter().any(|site| informed.contains(&site.0.id())))
+            };
+            for (ir, memrefs) in private.iter().filter(|(ir, _)| may_learn(ir)) {
                 let others = || memrefs.iter().copied().map(Some).chain([None]);
                 let pairs = memrefs.iter().flat_map(|&argument| others().map(move |other| (argument, other)));
                 let is_news = |&(argument, other): &(usize, Option<usize>)| {
-                    !self.are_always_distinct(ir, argument, other)
+                    other != Some(argument)
+                        && !self.are_always_distinct(ir, argument, other)
                         && sites[&ir.id()]
                             .iter()
                             .all(|&(caller, call)| self.passes_distinct(caller, call, argument, other))
@@ -223,6 +235,7 @@ impl CallEffects {
             if found.is_empty() {
                 break;
             }
+            informed = Some(found.iter().map(|found| found.0).collect());
             found.into_iter().for_each(|(id, pair)| _ = self.distinct.entry(id).or_default().insert(pair));
         }
     }
@@ -230,11 +243,26 @@ impl CallEffects {
     fn passes_distinct(&self, ir: &Ir, call: Call, argument: usize, other: Option<usize>) -> bool {
         let object = |position| Object::of(ir, call.call_arguments(ir).at(position));
         // Any one global stands for all of them, and is not told apart from any other.
-        match (object(argument), other.map_or(Object::Global(Name::new("")), object)) {
+        match (object(argument), other.map_or_else(|| Object::Global(Name::new("")), object)) {
             (Object::Global(_), _) if other.is_none() => false,
             (first, second) => !Aliases::new(Some(self)).may_be_same(ir, Some(first), Some(second)),
         }
     }
+}
+
+/// The functions that are called, each before those that it calls except along a cycle.
+fn callers_first<'a>(called: &[&'a Ir], sites: &CallSites<'a>) -> Vec<&'a Ir> {
+    let (mut order, mut seen) = (Vec::with_capacity(called.len()), HandleSet::default());
+    let mut pending: Vec<_> = called.iter().rev().map(|&ir| (ir, false)).collect();
+    while let Some((ir, is_finished)) = pending.pop() {
+        if is_finished {
+            order.push(ir);
+        } else if let Some(sites) = sites.get(&ir.id()).filter(|_| seen.insert(ir.id())) {
+            pending.push((ir, true));
+            pending.extend(sites.iter().map(|site| (site.0, false)));
+        }
+    }
+    order
 }
 
 fn leaves_its_source(ir: &Ir, memref: Value) -> bool {

@@ -169,6 +169,8 @@ impl Run {
 pub(crate) struct SourceNames {
     pub values: HandleMap<Value, Name>,
     pub blocks: HandleMap<Block, Name>,
+    /// Those of the values that compacting has dropped. They are still not given to others.
+    pub retired: Vec<Name>,
 }
 
 impl Ir {

@@ -72,16 +72,18 @@ impl Pass for ViewOpGraph {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        let mut graph = Graph { options: self, nodes: String::new(), edges: String::new(), arenas: 0 };
+        context.print("digraph G {\nnode [shape = box];\n");
+        let mut graph = Graph { options: self, context, edges: String::new(), arenas: 0 };
         graph.op(ir, 0, ir.root());
-        context.print(&format!("digraph G {{\nnode [shape = box];\n{}{}}}\n", graph.nodes, graph.edges));
+        graph.context.print(&graph.edges);
+        context.print("}\n");
         Ok(())
     }
 }
 
-struct Graph<'a> {
+struct Graph<'a, 'c> {
     options: &'a ViewOpGraph,
-    nodes: String,
+    context: &'a mut PassContext<'c>,
     /// They come last, since an edge would pull a node that is not declared yet into the wrong cluster.
     edges: String,
     arenas: usize,
@@ -99,7 +101,10 @@ fn node_of(ir: &Ir, arena: usize, value: Value) -> String {
     }
 }
 
-impl Graph<'_> {
+impl Graph<'_, '_> {
+    fn line(&mut self, text: String) {
+        self.context.print(&(text + "\n"));
+    }
     fn label(&self, ir: &Ir, op: Op) -> String {
         let short = |text: String| match text.char_indices().nth(self.options.max_label_len) {
             Some((end, _)) => format!("{}...", &text[..end]),
@@ -134,22 +139,18 @@ impl Graph<'_> {
             _ = writeln!(self.edges, "{node} -> op{arena}_{} [style = dashed];", next.index());
         }
         if !op.has_regions(ir) {
-            _ = writeln!(self.nodes, "{node} [label = \"{label}\"];");
+            self.line(format!("{node} [label = \"{label}\"];"));
             return;
         }
-        _ = writeln!(self.nodes, "subgraph cluster_{node} {{\n{node} [label = \"{label}\", style = bold];");
+        self.line(format!("subgraph cluster_{node} {{\n{node} [label = \"{label}\", style = bold];"));
         for block in op.regions(ir).flat_map(|region| region.blocks(ir)) {
-            _ = writeln!(self.nodes, "subgraph cluster_block{arena}_{} {{", block.index());
+            self.line(format!("subgraph cluster_block{arena}_{} {{", block.index()));
             for (position, argument) in block.arguments(ir).enumerate() {
-                _ = writeln!(
-                    self.nodes,
-                    "{} [label = \"arg{position}\", shape = ellipse];",
-                    node_of(ir, arena, argument)
-                );
+                self.line(format!("{} [label = \"arg{position}\", shape = ellipse];", node_of(ir, arena, argument)));
             }
             recurse(|| block.ops(ir).for_each(|inner| self.op(ir, arena, inner)));
-            self.nodes += "}\n";
+            self.context.print("}\n");
         }
-        self.nodes += "}\n";
+        self.context.print("}\n");
     }
 }

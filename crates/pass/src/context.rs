@@ -95,7 +95,8 @@ impl Report {
     pub(crate) fn merge(&mut self, other: Self) {
         self.has_changed |= other.has_changed;
         self.remarks.extend(other.remarks);
-        self.output += &other.output;
+        self.output =
+            if self.output.is_empty() { other.output } else { std::mem::take(&mut self.output) + &other.output };
         for (name, count) in other.statistics {
             *self.statistics.entry(name).or_default() += count;
         }

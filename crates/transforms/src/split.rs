@@ -278,3 +278,7 @@ fn chain(ir: &mut Ir, [first, rest]: [Loop; 2]) {
         first.result(ir, position).replace_uses(ir, rest.result(ir, position));
     }
 }
+
+fn not_split(ir: &Ir, looping: Loop, refusal: Refusal) -> hir_core::Diagnostic {
+    looping.remark(ir, format_args!("this loop is not split: {refusal}"))
+}

@@ -285,10 +285,13 @@ impl LoopShape {
             let (position, last) =
                 (stage.region.position(ir), stage.region.only_block(ir).and_then(|block| block.last_op(ir)));
             ensure!(ir, op, last.is_some(), "needs region #{position} to be one block with a terminator");
-            if let Some((last, wanted)) = last.zip(stage.passed.map(OperandField::schema)) {
-                let help = "the loop's shape says that this op passes the carried values on from there";
-                let error = || op.error(ir, format_args!("needs region #{position} to end with '{}'", wanted.name));
-                (last.schema(ir) == wanted).then_some(()).ok_or_else(|| error().help(help))?;
+            if let Some(wanted) = stage
+                .passed
+                .map(OperandField::schema)
+                .filter(|&wanted| last.is_some_and(|last| last.schema(ir) != wanted))
+            {
+                let error = op.error(ir, format_args!("needs region #{position} to end with '{}'", wanted.name));
+                return Err(error.help("the loop's shape says that this op passes the carried values on from there"));
             }
         }
         if let Control::Conditional(exit) = self.control {

@@ -101,6 +101,9 @@ impl Ir {
 
         let stamp = fresh_stamp();
         if let Some(names) = &mut self.names {
+            names.retired.extend(
+                names.values.iter().filter(|(old, _)| values.handle(**old, stamp).is_none()).map(|named| *named.1),
+            );
             names.values =
                 names.values.drain().filter_map(|(old, name)| Some((values.handle(old, stamp)?, name))).collect();
             names.blocks =

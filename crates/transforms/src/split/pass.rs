@@ -3,11 +3,11 @@
 use hir_analysis::{Interval, Ranges};
 use hir_core::interfaces::{Bound, Loop};
 use hir_core::number::{BigInt, Int};
-use hir_core::{Diagnostic, Ir, Result, Term};
+use hir_core::{Ir, Result, Term};
 use hir_pass::{Pass, PassContext};
 
 use super::specialize::specialize;
-use super::{Refusal, Splittable};
+use super::{Refusal, Splittable, not_split};
 use crate::{Budget, loops_innermost_first};
 
 hir_pass::define! {
@@ -32,10 +32,6 @@ impl Pass for LoopSplit {
         }
         Ok(())
     }
-}
-
-pub(super) fn not_split(ir: &Ir, looping: Loop, refusal: Refusal) -> Diagnostic {
-    looping.remark(ir, format_args!("this loop is not split: {refusal}"))
 }
 
 impl LoopSplit {

@@ -80,7 +80,7 @@ impl Site {
             constraints.retain(|&constraint| constraint != Constraint::Zero(0.into()));
             constraints.extend(constraints.is_empty().then(|| Constraint::Zero(0.into())));
             let narrowed = hir_core::AttrValue::to_attr(AffineSet { constraints: &constraints, ..set });
-            return narrowed.to().into_iter().for_each(|set| conditional.set_test(ir, Test::Set(set), &operands));
+            return conditional.set_test(ir, Test::Set(narrowed.to().expect("it was just made from a set")), &operands);
         }
         let (expression, mut build) = (op.result(ir, 0).expression(ir), Arithmetic::before(ir, op));
         let known = match expression {

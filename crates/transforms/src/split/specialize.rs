@@ -8,9 +8,8 @@ use hir_pass::PassContext;
 
 use super::conditional::Form;
 use super::find::{Threshold, decides_something};
-use super::pass::not_split;
 use super::points::{Method, advance};
-use super::{Part, Refusal, Splittable, erase_if_empty};
+use super::{Part, Refusal, Splittable, erase_if_empty, not_split};
 use crate::{Budget, cleanup};
 
 /// A loop that runs fewer times than this is not split for a condition.

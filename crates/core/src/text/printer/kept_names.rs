@@ -92,7 +92,7 @@ impl<'a> Namer<'a> {
 
     /// `stem`, `stem_1` and so on, or for an empty stem a number.
     fn invent(&mut self, stem: Spelling) -> Spelling {
-        let names = self.ir.names.iter().flat_map(|names| names.values.values());
+        let names = self.ir.names.iter().flat_map(|names| names.values.values().chain(&names.retired));
         let written = self.written.get_or_insert_with(|| names.map(|name| name.bytes()).collect());
         let suffix = self.suffixes.entry(stem.clone()).or_default();
         loop {

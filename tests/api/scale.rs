@@ -1,0 +1,141 @@
+//! What is done for the sake of large inputs must not show: threads, compaction, and looking only at what has changed.
+
+use hir_pass::{PassManager, Pipeline};
+
+use crate::{CONTEXT, assert_has, fail, files, parse, succeed};
+
+/// Enough functions and globals for every stage to use threads, where `odd` stands in the middle.
+fn large(odd: &str) -> String {
+    let pair = |number: usize| {
+        format!(
+            "memref.global @g{number} : memref<2xi32> = dense<[{number}, 1]> loc(#place)
+func.func @f{number}(%n: index, %m: memref<?xindex>) {{\n  affine.for %i = 0 to #map(%n) {{
+               %k = arith.constant {number} : index\n  %{number}000 = arith.muli %n, %k : index loc(#place)
+               %j = affine.apply affine_map<(d) -> (d * {})>(%i)
+               affine.store %{number}000, %m[%j] : memref<?xindex>\n  }}\n  return\n}}\n",
+            number / 97 % 5 + 2
+        )
+    };
+    let half = |numbers: std::ops::Range<usize>| numbers.map(pair).collect::<String>();
+    format!("#map = affine_map<(d) -> (d + 1)>\n{}{odd}\n{}#place = loc(\"there\":1:2)", half(0..450), half(450..900))
+}
+
+#[track_caller]
+fn assert_same_on_threads(flags: &[&str], odd: &str) {
+    let (arguments, text) = ([&["--allow-unregistered-dialect"], flags].concat(), large(odd));
+    let on = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| hir_testing::run(&CONTEXT, &arguments, &text))
+    };
+    assert!(on(1) == on(4), "{flags:?} {odd}");
+}
+
+#[test]
+fn the_outcome_is_the_same_on_any_number_of_threads() {
+    let oddities = [
+        "",
+        "func.func @broken() { return %missing : i8 }\nfunc.func @worse(",
+        "%n = arith.constant 1 : index",
+        "#later = distinct[0]<1>\nfunc.func private @a() attributes {a = #later}\nfunc.func private @b() attributes {b = distinct[0]<1>}",
+        "module {\nfunc.func private @f1() loc(#late)\n}\n#late = loc(unknown)",
+        "func.func private @lost(i8 loc(#nowhere))\nmemref.global @gone : memref<i8> loc(#never)",
+        "memref.global @short : memref<2xi8> = dense<[1]>",
+        "\"demo.op\"() {text = #demo<\nfunc.func private @hidden()\n>} : () -> ()",
+    ];
+    oddities.iter().for_each(|odd| assert_same_on_threads(&["--loop-invariant-code-motion", "--remarks=json"], odd));
+    for flag in ["--mlir-print-op-generic", "--mlir-print-debuginfo", "--keep-names", "--inline"] {
+        assert_same_on_threads(&[flag], "");
+    }
+}
+
+#[test]
+fn maps_get_their_aliases_in_the_order_of_the_text() {
+    let printed = succeed(&[], large(""));
+    let factors: Vec<_> = printed.lines().filter_map(|line| line.split_once("(d0 * ")).map(|parts| parts.1).collect();
+    assert_eq!(factors, ["2)>", "3)>", "4)>", "5)>", "6)>"]);
+}
+
+#[test]
+fn the_generic_form_uses_no_number_twice() {
+    let printed = succeed(&["--mlir-print-op-generic"], large(""));
+    let defined = printed.lines().filter_map(|line| line.trim().strip_prefix('%')?.split_once(" = ")?.0.parse().ok());
+    let mut numbers: Vec<usize> = defined.collect();
+    numbers.sort_unstable();
+    assert!(numbers.into_iter().eq(0..3 * 900));
+}
+
+#[test]
+fn threads_report_the_first_fault_of_a_large_function() {
+    let line = |number| match number {
+        20_000 | 25_000 | 39_000 => format!("%{number} = arith.trunci %x : i32 to i64\n"),
+        _ => format!("%{number} = arith.extsi %x : i32 to i64\n"),
+    };
+    let text = format!("func.func @f(%x: i32) {{\n{}return }}", (2..40_000).map(line).collect::<String>());
+    assert_has(&fail(&[], text), "<stdin>:20000:10: error");
+}
+
+#[test]
+fn compacting_between_passes_changes_no_output() {
+    let passes = "optimize-loops,inline,lower-affine,convert-scf-to-cf,canonicalize,cse,lift-cf-to-scf,canonicalize";
+    let pipeline = Pipeline::parse(&CONTEXT, passes).unwrap();
+    let mut saved_rows = 0;
+    for (path, text) in files("programs", "mlir") {
+        let [kept, compacted] = [false, true].map(|compacts| {
+            let mut module = parse(&text);
+            PassManager { compacts, ..PassManager::default() }.run(&pipeline, &mut module).unwrap();
+            (module.to_string(), module.children().map(|ir| ir.op_capacity()).sum::<usize>())
+        });
+        assert_eq!(kept.0, compacted.0, "{}", path.display());
+        saved_rows += kept.1 - compacted.1;
+    }
+    assert!(saved_rows > 0);
+}
+
+/// Each block is bare only once the one after it has been bypassed.
+#[test]
+fn a_chain_of_blocks_takes_no_more_rounds_than_one() {
+    let block =
+        |at: usize| format!("^b{at}: %t{at} = arith.cmpi slt, %x, %y : i32\ncf.cond_br %t{at}, ^b{}, ^b100\n", at + 1);
+    let text = format!(
+        "func.func @f(%x: i32, %y: i32) {{ cf.br ^b0 {} ^b100: return }}",
+        (0..100).map(block).collect::<String>()
+    );
+    assert_has(&succeed(&["--canonicalize=max-iterations=3 test-convergence"], text), "i32) {\n    return\n  }");
+}
+
+/// The conditionals merge only once the dead cycle between them has gone. Then the first loop's sum is seen to be unused.
+#[test]
+fn what_dies_in_a_late_round_is_found_among_much_else() {
+    let stores = "memref.store %x, %m[] : memref<i32>\n".repeat(200);
+    let text = format!(
+        "func.func @f(%c: i1, %x: i32, %k: index, %n: index, %m: memref<i32>) {{
+          {stores}
+          %sum = scf.for %i = %k to %n step %n iter_args(%s = %x) -> i32 {{
+            %next = arith.muli %s, %s : i32
+            scf.yield %next : i32
+          }}
+          %a = scf.if %c -> i32 {{
+            memref.store %x, %m[] : memref<i32>
+            scf.yield %x : i32
+          }} else {{
+            %wanted = arith.addi %sum, %x : i32
+            scf.yield %wanted : i32
+          }}
+          %never = arith.subi %x, %x : i32
+          %dead = scf.for %i = %k to %n step %n iter_args(%s = %x) -> i32 {{
+            %next = arith.addi %s, %s : i32
+            scf.yield %next : i32
+          }}
+          %zero = arith.muli %dead, %never : i32
+          scf.if %c {{
+            memref.store %a, %m[] : memref<i32>
+            memref.store %zero, %m[] : memref<i32>
+          }}
+          return
+        }}"
+    );
+    assert_has(&succeed(&["--canonicalize=max-iterations=1"], &text), "muli");
+    let once = succeed(&["--canonicalize"], text);
+    assert!(!once.contains("muli"), "{once}");
+    assert_eq!(succeed(&["--canonicalize"], &once), once);
+}
