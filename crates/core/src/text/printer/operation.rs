@@ -271,11 +271,14 @@ impl<'a> Printer<'a> {
         };
         if self.may_fork && region.is_worth_threads(ir) {
             let mut lines = Vec::new();
-            each_line(&mut |line| lines.push(line));
-            // A short list of large ops is cut up too.
-            let least = (1usize << 16).div_ceil(lines.len().max(1));
-            let weight = |line: &Line| if let Line::Op(op) = *line { op.weight(ir) } else { 0 }.max(least);
-            recurse(|| self.in_runs(&lines, weight, |printer, &line| printer.line(line)));
+each_line(&mut |line| match line {
+Line::Op(op) if !op.is_leaf(ir) && op.is_heavy(ir) => {
+self.lines_in_runs(&std::mem::take(&mut lines));
+recurse(|| self.line(line));
+}
+_ => lines.push(line),
+});
+self.lines_in_runs(&lines);
         } else {
             recurse(|| each_line(&mut |line| self.line(line)));
         }
@@ -283,8 +286,15 @@ impl<'a> Printer<'a> {
         self.newline().text("}")
     }
 
-    #[inline]
-    fn line(&mut self, line: Line) {
+    fn lines_in_runs(&mut self, lines: &[Line]) {
+// A short list of large ops is cut up too.
+let (ir, least) = (self.arena(), (1usize << 16).div_ceil(lines.len().max(1)));
+let weight = |line: &Line| if let Line::Op(op) = *line { op.weight(ir) } else { 0 }.max(least);
+recurse(|| self.in_runs(lines, weight, |printer, &line| printer.line(line)));
+}
+
+#[inline]
+fn line(&mut self, line: Line) {
         match line {
             Line::Label(block) => self.newline().label(block),
             Line::Op(op) => {
