@@ -50,8 +50,14 @@ fn the_outcome_is_the_same_on_any_number_of_threads() {
 
 #[test]
 fn a_huge_op_among_many_is_printed_in_its_place() {
-    let ops = |numbers: std::ops::Range<usize>| numbers.map(|at| format!("cf.assert %c, \"{at}\"\n")).collect::<String>();
-    let text = format!("func.func @f(%c: i1) {{ {} scf.if %c {{ {} }} {} return }}", ops(0..3000), ops(3000..9000), ops(9000..12_000));
+    let ops =
+        |numbers: std::ops::Range<usize>| numbers.map(|at| format!("cf.assert %c, \"{at}\"\n")).collect::<String>();
+    let text = format!(
+        "func.func @f(%c: i1) {{ {} scf.if %c {{ {} }} {} return }}",
+        ops(0..3000),
+        ops(3000..9000),
+        ops(9000..12_000)
+    );
     let printed = succeed(&[], text);
     assert!(printed.split('"').filter_map(|piece| piece.parse::<usize>().ok()).eq(0..12_000));
 }

@@ -32,7 +32,8 @@ impl Source {
         if size > limit {
             return Err(too_large());
         }
-        let mut bytes = Vec::with_capacity(size as usize + 1);
+        let mut bytes = Vec::new();
+        crate::pages::touch_room(&mut bytes, size as usize + 1, &0);
         let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
         decoder.take(limit + 1).read_to_end(&mut bytes)?;
         if bytes.len() > MAX_INPUT_BYTES { Err(too_large()) } else { Ok(Self::new(name, bytes)) }

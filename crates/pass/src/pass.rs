@@ -15,7 +15,7 @@ pub trait Pass: Definition + Send + Sync + 'static {
     }
 
     /// Gathers, from the outermost module and before any arena is changed, what [`run`](Self::run) needs to know
-    /// about other functions.
+    /// about other functions. It files that under their [ids](Ir::id), since handles may not last.
     fn prepare(&self, _module: &Ir, _snapshot: &mut Snapshot) {}
 
     /// The passes that a pipeline runs in its place, if it is only a name for those.

@@ -13,6 +13,17 @@ impl Ir {
         _ = (self.ops.try_reserve(count), self.values.try_reserve(count), self.operands.links.try_reserve(2 * count));
     }
 
+    /// Has threads get the memory for `count` more ops of the usual kind.
+    pub(crate) fn touch_room(&mut self, count: usize) {
+        fn touch<T: Clone + Send + Sync>(table: &mut Vec<T>, count: usize) {
+            if let Some(filler) = table.first().cloned() {
+                crate::pages::touch_room(table, count, &filler);
+            }
+        }
+        let Self { ops, values, operands, .. } = self;
+        rayon::join(|| touch(ops, count), || (touch(&mut operands.links, 2 * count), touch(values, count)));
+    }
+
     /// Gives back the room that growing left over.
     pub fn trim(&mut self) {
         self.spare_flags = Vec::new();

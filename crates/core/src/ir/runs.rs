@@ -17,19 +17,19 @@ impl Ir {
 
 impl Op {
     /// Whether it holds so much that it is better shared out by itself than as a part of a run. This may miss some.
-pub(crate) fn is_heavy(self, ir: &Ir) -> bool {
-// Ops that were made together lie together, so a look at both ends of a region rules out most.
-let is_far_flung = |region: Region| {
-let ends = region.entry(ir).and_then(|entry| entry.first_op(ir).zip(entry.last_op(ir)));
-ends.is_some_and(|(first, last)| first.index.abs_diff(last.index) as usize > PARALLEL_OPS)
-};
-match self.nested(ir) {
-Some(arena) => arena.op_count() > 4 * PARALLEL_OPS,
-None => self.regions(ir).any(is_far_flung) && self.walk(ir).nth(PARALLEL_OPS).is_some(),
-}
-}
+    pub(crate) fn is_heavy(self, ir: &Ir) -> bool {
+        // Ops that were made together lie together, so a look at both ends of a region rules out most.
+        let is_far_flung = |region: Region| {
+            let ends = region.entry(ir).and_then(|entry| entry.first_op(ir).zip(entry.last_op(ir)));
+            ends.is_some_and(|(first, last)| first.index.abs_diff(last.index) as usize > PARALLEL_OPS)
+        };
+        match self.nested(ir) {
+            Some(arena) => arena.op_count() > 4 * PARALLEL_OPS,
+            None => self.regions(ir).any(is_far_flung) && self.walk(ir).nth(PARALLEL_OPS).is_some(),
+        }
+    }
 
-/// About how many ops it is, with those inside it.
+    /// About how many ops it is, with those inside it.
     pub(crate) fn weight(self, ir: &Ir) -> usize {
         if self.is_leaf(ir) && !self.has_flag(ir, Flags::SYMBOL) {
             1

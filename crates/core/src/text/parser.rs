@@ -33,6 +33,9 @@ use super::lexer::{Kind, Token, next_token, unescape};
 use crate::limits::{MAX_NESTING, recurse};
 use crate::{Attr, Context, Diagnostic, Ir, Location, Name, Result};
 
+/// Few files take less text for an op.
+const BYTES_PER_OP: usize = 32;
+
 /// How to read a text.
 #[derive(Clone, Debug, Default)]
 pub struct ParseOptions {

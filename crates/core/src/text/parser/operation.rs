@@ -3,16 +3,13 @@
 use smallvec::SmallVec;
 
 use super::spelled::Ending;
-use super::{Kind, Parser, ValueName, lossy};
+use super::{BYTES_PER_OP, Kind, Parser, ValueName, lossy};
 use crate::builtin::Unregistered;
 use crate::diagnostic::counted;
 use crate::interfaces::CustomSyntax;
 use crate::schema::Schema;
 use crate::traits::Flags;
 use crate::{Attr, Block, Brackets, Diagnostic, Ir, Location, Name, Op, OpKind, OpState, Position, Result, Severity};
-
-/// Few files take less text for an op.
-const BYTES_PER_OP: usize = 32;
 
 /// An op that has been read, and that needs nothing around it.
 pub(super) enum Standalone {

@@ -271,14 +271,14 @@ impl<'a> Printer<'a> {
         };
         if self.may_fork && region.is_worth_threads(ir) {
             let mut lines = Vec::new();
-each_line(&mut |line| match line {
-Line::Op(op) if !op.is_leaf(ir) && op.is_heavy(ir) => {
-self.lines_in_runs(&std::mem::take(&mut lines));
-recurse(|| self.line(line));
-}
-_ => lines.push(line),
-});
-self.lines_in_runs(&lines);
+            each_line(&mut |line| match line {
+                Line::Op(op) if !op.is_leaf(ir) && op.is_heavy(ir) => {
+                    self.lines_in_runs(&std::mem::take(&mut lines));
+                    recurse(|| self.line(line));
+                }
+                _ => lines.push(line),
+            });
+            self.lines_in_runs(&lines);
         } else {
             recurse(|| each_line(&mut |line| self.line(line)));
         }
@@ -287,14 +287,14 @@ self.lines_in_runs(&lines);
     }
 
     fn lines_in_runs(&mut self, lines: &[Line]) {
-// A short list of large ops is cut up too.
-let (ir, least) = (self.arena(), (1usize << 16).div_ceil(lines.len().max(1)));
-let weight = |line: &Line| if let Line::Op(op) = *line { op.weight(ir) } else { 0 }.max(least);
-recurse(|| self.in_runs(lines, weight, |printer, &line| printer.line(line)));
-}
+        // A short list of large ops is cut up too.
+        let (ir, least) = (self.arena(), (1usize << 16).div_ceil(lines.len().max(1)));
+        let weight = |line: &Line| if let Line::Op(op) = *line { op.weight(ir) } else { 0 }.max(least);
+        recurse(|| self.in_runs(lines, weight, |printer, &line| printer.line(line)));
+    }
 
-#[inline]
-fn line(&mut self, line: Line) {
+    #[inline]
+    fn line(&mut self, line: Line) {
         match line {
             Line::Label(block) => self.newline().label(block),
             Line::Op(op) => {
