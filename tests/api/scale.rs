@@ -117,6 +117,15 @@ fn a_chain_of_blocks_takes_no_more_rounds_than_one() {
     assert_has(&succeed(&["--canonicalize=max-iterations=3 test-convergence"], text), "i32) {\n    return\n  }");
 }
 
+#[test]
+fn a_conditional_is_looked_at_again_once_its_constants_have_left() {
+    let text = "func.func @f(%c: i1) -> i8 {
+      %r = scf.if %c -> i8 { %a = arith.constant 1 : i8  scf.yield %a : i8 } else { %b = arith.constant 2 : i8  scf.yield %b : i8 }
+      return %r : i8
+    }";
+    assert_has(&succeed(&["--canonicalize"], text), "arith.select %arg0, %c1_i8, %c2_i8");
+}
+
 /// The conditionals merge only once the dead cycle between them has gone. Then the first loop's sum is seen to be unused.
 #[test]
 fn what_dies_in_a_late_round_is_found_among_much_else() {

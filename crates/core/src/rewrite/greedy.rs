@@ -44,17 +44,22 @@ impl Worklist {
 
     fn hear(&mut self, ir: &Ir, change: Change) {
         match change {
+            // The users of a constant gain nothing when it moves, but a region that ends with one may now compute nothing.
+            Change::Inserted(op) | Change::Modified(op) if op.is_live(ir) && op.has_flag(ir, Flags::CONSTANT) => {
+                self.push(op);
+                let ends = op
+                    .results(ir)
+                    .flat_map(|result| result.users(ir))
+                    .filter(|user| user.has_flag(ir, Flags::TERMINATOR));
+                ends.filter_map(|end| end.parent(ir)).for_each(|holder| self.push(holder));
+            }
             Change::Inserted(op) | Change::Modified(op) if op.is_live(ir) => {
                 self.push(op);
                 if let Some(parent) = op.parent(ir).filter(|_| op.has_flag(ir, Flags::TERMINATOR)) {
                     self.push(parent);
                 }
                 // An op with many results would be gone over again for each of its operands.
-                op.results(ir)
-                    .take(4)
-                    .filter(|_| !op.has_flag(ir, Flags::CONSTANT))
-                    .flat_map(|result| result.users(ir))
-                    .for_each(|user| self.push(user));
+                op.results(ir).take(4).flat_map(|result| result.users(ir)).for_each(|user| self.push(user));
             }
             Change::Uncovered(op) if op.is_live(ir) => match op.parent(ir).filter(|_| op.next(ir).is_none()) {
                 Some(parent) if op.previous(ir).is_none() => {

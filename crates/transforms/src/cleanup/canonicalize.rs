@@ -54,9 +54,6 @@ struct Settled(Option<(u64, Canonicalize)>);
 
 impl Pass for Canonicalize {
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        if Self::that_settled(ir, context).is_some_and(|earlier| earlier.region_simplify == self.region_simplify) {
-            return Ok(());
-        }
         self.remove_dead(ir, &Suspects::Everywhere);
         if !self.settle(ir, ir.root().walk(ir).collect(), context) && self.test_convergence {
             return Err(ir.root().error(ir, "was still changing in the last round"));
