@@ -132,8 +132,12 @@ fn dominance_agrees_with_a_search_for_paths() {
             }
             if above == 0 {
                 let body = ir.root().region(ir, 0);
-                let lost = body.blocks(ir).filter(|&block| !dominance.tree(ir, body).is_reachable(block));
-                assert!(lost.eq(body.unreachable_blocks(ir)));
+                let mut reached = body.reachable_blocks(ir);
+                reached.sort();
+                let mut expected: Vec<_> =
+                    body.blocks(ir).filter(|&block| dominance.tree(ir, body).is_reachable(block)).collect();
+                expected.sort();
+                assert_eq!(reached, expected);
             }
             let first = |block: usize| op(ir, &format!("v{block}"));
             assert!(

@@ -39,6 +39,7 @@ fn the_outcome_is_the_same_on_any_number_of_threads() {
         "#later = distinct[0]<1>\nfunc.func private @a() attributes {a = #later}\nfunc.func private @b() attributes {b = distinct[0]<1>}",
         "module {\nfunc.func private @f1() loc(#late)\n}\n#late = loc(unknown)",
         "func.func private @lost(i8 loc(#nowhere))\nmemref.global @gone : memref<i8> loc(#never)",
+        "#soon = 1\nfunc.func private @a() loc(#soon)\nfunc.func private @b(",
         "memref.global @short : memref<2xi8> = dense<[1]>",
         "\"demo.op\"() {text = #demo<\nfunc.func private @hidden()\n>} : () -> ()",
     ];
@@ -115,6 +116,47 @@ fn a_chain_of_blocks_takes_no_more_rounds_than_one() {
         (0..100).map(block).collect::<String>()
     );
     assert_has(&succeed(&["--canonicalize=max-iterations=3 test-convergence"], text), "i32) {\n    return\n  }");
+}
+
+#[test]
+fn a_wide_switch_goes_past_its_cases_with_their_values() {
+    let cases: String = (0..100).map(|at| format!(", {at}: ^c{at}(%x : i32)")).collect();
+    let block = |at: usize| match at % 3 {
+        0 => format!("^c{at}(%a{at}: i32): %r{at} = arith.muli %a{at}, %x : i32  return %r{at} : i32\n"),
+        _ => {
+            format!("^c{at}(%a{at}: i32): %k{at} = arith.constant {at} : i32  cf.br ^end(%a{at}, %k{at} : i32, i32)\n")
+        }
+    };
+    let text = format!(
+        "func.func @f(%x: i32) -> i32 {{ cf.switch %x : i32, [default: ^end(%x, %x : i32, i32) {cases}]
+          {} ^end(%unused: i32, %r: i32): return %r : i32 }}",
+        (0..100).map(block).collect::<String>()
+    );
+    let printed = hir_testing::output(&CONTEXT, "canonicalize", &text);
+    (0..100).filter(|at| at % 3 > 0).for_each(|at| assert_has(&printed, &format!(" {at}: ^end(%k{at} : i32)")));
+}
+
+#[test]
+fn lifting_nests_no_deeper_than_can_be_read() {
+    let block = |at: usize| {
+        format!(
+            "^b{at}: %k{at} = arith.constant {at} : i32  %t{at} = arith.cmpi slt, %k{at}, %x : i32
+             cf.cond_br %t{at}, ^b{}, ^end(%k{at} : i32)\n",
+            at + 1
+        )
+    };
+    let text = format!(
+        "func.func @f(%x: i32) -> i32 {{ cf.br ^b0 {} ^b2100: cf.br ^end(%x : i32) ^end(%r: i32): return %r : i32 }}
+         func.func @main() -> i32 {{ %x = arith.constant 2077 : i32  %r = call @f(%x) : (i32) -> i32  return %r : i32 }}",
+        (0..2100).map(block).collect::<String>()
+    );
+    let lifted = succeed(&["--lift-cf-to-scf"], text);
+    assert!(!lifted.contains("cf.cond_br"));
+    assert_eq!(succeed(&["--run=main"], lifted).trim(), "2077");
+
+    let cases: String = (0..1100).map(|at| format!(", {at}: ^end")).collect();
+    let wide = format!("func.func @f(%x: i32) {{ cf.switch %x : i32, [default: ^end {cases}] ^end: return }}");
+    assert_has(&hir_testing::run(&CONTEXT, &["--lift-cf-to-scf", "--remarks"], wide).errors, "too many cases");
 }
 
 #[test]

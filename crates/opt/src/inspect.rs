@@ -105,6 +105,7 @@ impl Graph<'_, '_> {
     fn line(&mut self, text: String) {
         self.context.print(&(text + "\n"));
     }
+
     fn label(&self, ir: &Ir, op: Op) -> String {
         let short = |text: String| match text.char_indices().nth(self.options.max_label_len) {
             Some((end, _)) => format!("{}...", &text[..end]),

@@ -17,7 +17,7 @@ pub(crate) use canonicalize::simplify;
 pub use canonicalize::{Canonicalize, RegionSimplify};
 pub use cse::Cse;
 use hir_core::attr::LocationKind;
-use hir_core::{Attr, AttrKind, Ir, Registry, Result, SmallVec, Value, Values};
+use hir_core::{Attr, AttrKind, Ir, Registry, Result, Value, Values};
 use hir_pass::{Pass, PassContext, RegisterPass, Scope};
 pub use inline::Inline;
 pub(crate) use loops::forward_unchanged_state;
@@ -37,7 +37,7 @@ pub(crate) fn register(registry: &mut Registry) {
 }
 
 /// Those of `values` that `kept` picks.
-fn chosen(values: Values<'_>, kept: &[bool]) -> SmallVec<[Value; 4]> {
+fn chosen(values: Values<'_>, kept: &[bool]) -> Vec<Value> {
     values.zip(kept).filter(|(_, kept)| **kept).map(|(value, _)| value).collect()
 }
 

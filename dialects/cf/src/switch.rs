@@ -1,5 +1,6 @@
 //! `cf.switch`.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use hir_core::attr::{DenseElements, I32Array};
@@ -124,22 +125,40 @@ impl Verify for Switch {
     }
 }
 
+/// The sum of the sizes before `case`. Those of the last long list are kept, since each of its cases will be asked about.
+fn sum_before(sizes: &'static [i64], case: usize) -> usize {
+    thread_local!(static SUMS: RefCell<(&'static [i64], Vec<i64>)> = RefCell::default());
+    if case < 64 {
+        return sizes[..case].iter().sum::<i64>() as usize;
+    }
+    SUMS.with_borrow_mut(|(known, sums)| {
+        if !std::ptr::eq(*known, sizes) {
+            *known = sizes;
+            *sums = sizes.iter().scan(0, |sum, size| Some(std::mem::replace(sum, *sum + size))).collect();
+        }
+        sums[case] as usize
+    })
+}
+
 impl BranchOpInterface for Switch {
     fn successor_operands(self, ir: &Ir, position: usize) -> Range<usize> {
         let Some(case) = position.checked_sub(1) else { return Self::DEFAULT_VALUES.range(ir, *self) };
         let (all, sizes) = (Self::TARGET_VALUES.range(ir, *self), self.case_operand_segments(ir).0);
-        // Most switches pass nothing, and then need no sum for each of their cases.
-        let start = all.start + if all.is_empty() { 0 } else { sizes[..case].iter().sum::<i64>() as usize };
+        let start = all.start + sum_before(sizes, case);
         start..start + sizes[case] as usize
     }
 
     fn set_successor_operands(self, ir: &mut Ir, position: usize, values: &[Value]) {
-        let Some(case) = position.checked_sub(1) else { return Self::DEFAULT_VALUES.set(ir, *self, values) };
-        let (first, old) = (Self::TARGET_VALUES.range(ir, *self).start, self.successor_operands(ir, position));
-        let (mut all, mut sizes) = (self.target_values(ir).to_vec(), self.case_operand_segments(ir).0.to_vec());
-        all.splice(old.start - first..old.end - first, values.iter().copied());
-        sizes[case] = values.len() as i64;
-        Self::TARGET_VALUES.set(ir, *self, &all);
+        self.set_each_successor_operands(ir, &[(position, values.to_vec())]);
+    }
+
+    fn set_each_successor_operands(self, ir: &mut Ir, lists: &[(usize, Vec<Value>)]) {
+        let passed = |position| self.operands(ir).slice(self.successor_operands(ir, position)).to_vec();
+        let mut all: Vec<_> = (0..self.successors(ir).len()).map(passed).collect();
+        lists.iter().for_each(|(position, values)| all[*position].clone_from(values));
+        let sizes: Vec<_> = all[1..].iter().map(|values| values.len() as i64).collect();
+        Self::DEFAULT_VALUES.set(ir, *self, &all[0]);
+        Self::TARGET_VALUES.set(ir, *self, &all[1..].concat());
         Self::CASE_OPERAND_SEGMENTS.set(ir, *self, Some(I32Array(&sizes)));
     }
 

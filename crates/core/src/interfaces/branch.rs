@@ -14,6 +14,11 @@ pub trait BranchOpInterface {
     /// Replaces what goes to the successor at `position`.
     fn set_successor_operands(self, ir: &mut Ir, position: usize, values: &[Value]);
 
+    /// The same for several positions. An op with many successors overrides this, to move its operands just once.
+    fn set_each_successor_operands(self, ir: &mut Ir, lists: &[(usize, Vec<Value>)]) {
+        lists.iter().for_each(|(position, values)| self.set_successor_operands(ir, *position, values));
+    }
+
     /// The position of the successor that is taken, given the operands that are known to be constant.
     fn taken_successor(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<usize>;
 }

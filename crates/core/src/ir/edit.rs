@@ -103,6 +103,9 @@ impl Op {
     #[track_caller]
     fn detach(self, ir: &mut Ir) {
         if let Some(block) = self.block(ir) {
+            if let Some(next) = self.next(ir) {
+                ir.note(Change::Uncovered(next));
+            }
             ir.blocks[block.index as usize].ops.remove(&mut ir.ops, self.index);
         }
     }
@@ -128,9 +131,6 @@ impl Op {
         }
         if let &super::OpData { properties: NONE, edges, .. } = self.data(ir) {
             ir.nested[edges as usize] = None;
-        }
-        if let Some(next) = self.next(ir) {
-            ir.note(Change::Uncovered(next));
         }
         self.detach(ir);
         self.data_mut(ir).links.parent = ERASED;

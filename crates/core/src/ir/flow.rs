@@ -33,7 +33,6 @@ impl Adjacency {
 pub(super) struct Search {
     /// Each with the number of the one that it was reached from.
     pub reached: Vec<(Block, u32)>,
-    pub unreached: Vec<Block>,
     /// By the place of a block in its region.
     numbers: Vec<Option<u32>>,
     /// From place to place.
@@ -61,8 +60,7 @@ impl Search {
                 pending.extend(successors.of(place).iter().rev().map(|&next| (next as usize, number)));
             }
         }
-        let unreached = blocks.iter().zip(&numbers).filter(|(_, number)| number.is_none()).map(|(&block, _)| block);
-        Self { reached, unreached: unreached.collect(), numbers, edges }
+        Self { reached, numbers, edges }
     }
 
     /// The blocks that branch to each, among those that are reached and by their numbers.
@@ -73,8 +71,8 @@ impl Search {
 }
 
 impl Region {
-    /// Its blocks to which no path leads from the entry, in order.
-    pub fn unreachable_blocks(self, ir: &Ir) -> Vec<Block> {
-        Search::new(ir, self).unreached
+    /// Its blocks to which some path leads from the entry, depth first. So each comes after all that dominate it.
+    pub fn reachable_blocks(self, ir: &Ir) -> Vec<Block> {
+        Search::new(ir, self).reached.into_iter().map(|(block, _)| block).collect()
     }
 }

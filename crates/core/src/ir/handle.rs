@@ -9,7 +9,7 @@ use crate::Type;
 
 /// An [`Op`], a [`Block`], a [`Region`] or a [`Value`].
 pub trait Handle: Copy {
-    /// Its row in its arena: a small number that suits dense tables, and is not reused.
+    /// Its row in its arena: a small number that suits dense tables, and is not reused until that is compacted.
     fn index(self) -> usize;
 
     #[doc(hidden)]

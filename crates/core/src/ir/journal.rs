@@ -11,7 +11,7 @@ pub enum Change {
     Modified(Op),
     /// An op was erased.
     Erased(Op),
-    /// The op before this one was erased.
+    /// The op before this one was erased or moved.
     Uncovered(Op),
     /// A value lost a use.
     Released(Value),

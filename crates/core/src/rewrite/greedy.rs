@@ -16,6 +16,9 @@ use crate::{Attr, Block, Builder, Change, Handle, Ir, Op, Position, Term, Type, 
 /// How many rewrites there may be for each op before the patterns are taken to undo one another.
 const REWRITES_PER_OP: usize = 64;
 
+/// An op with more operands than this waits for all the others, or each link of a chain might have it gone over again.
+const MANY_OPERANDS: usize = 256;
+
 /// An op with patterns of its own, which `--canonicalize` applies.
 #[interface(Canonicalizable)]
 pub trait Canonicalize {
@@ -98,13 +101,18 @@ pub fn affected_by(ir: &mut Ir, edit: impl FnOnce(&mut Ir)) -> Vec<Op> {
 /// whatever that affects. `patterns` says whether it changed anything. The result says whether anything did.
 pub fn apply_greedily(ir: &mut Ir, ops: Vec<Op>, patterns: &mut dyn FnMut(&mut Ir, Op) -> bool) -> bool {
     let (mut worklist, mut constants, revision) = (Worklist::new(ir), Constants::new(), ir.revision());
+    let mut put_off = VecDeque::new();
     worklist.queue.reserve(ops.len());
     for op in ops {
         worklist.push(op);
     }
     let mut fuel = REWRITES_PER_OP * ir.op_capacity();
     ir.listening(|ir| {
-        while let Some(op) = worklist.queue.pop_front() {
+        while let Some(op) = worklist.queue.pop_front().or_else(|| put_off.pop_front()) {
+            if !worklist.queue.is_empty() && op.is_live(ir) && op.operands(ir).len() > MANY_OPERANDS {
+                put_off.push_back(op);
+                continue;
+            }
             worklist.is_queued[op.index()] = false;
             if fuel > 0
                 && op.is_live(ir)

@@ -134,6 +134,11 @@ impl<'s> Parser<'s> {
         &self.source[self.token.start..self.token.end]
     }
 
+    /// The text of an earlier token.
+    fn text_at(&self, offset: u32) -> &'s [u8] {
+        &self.source[offset as usize..next_token(self.source, offset as usize).end]
+    }
+
     #[inline]
     fn take(&mut self, kind: Kind, what: &str) -> Result<&'s [u8]> {
         if self.token.kind == kind { Ok(self.bump()) } else { Err(self.expected(what)) }

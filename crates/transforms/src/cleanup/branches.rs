@@ -1,13 +1,15 @@
 //! Simplifies the blocks of a region and the branches between them.
 
+use std::ops::Range;
+
 use hir_analysis::Phi;
 use hir_core::interfaces::{Branch, BranchOps};
-use hir_core::{Block, Builder, Ir, Op, Position, SmallVec};
+use hir_core::{Block, Builder, HandleTable, Ir, Op, Position, SmallVec, Value};
 
 use super::chosen;
 
-/// A block with more arguments than this, or more branches to it, is simplified only with its whole region.
-const MOST_INPUTS: usize = 16;
+/// What has more arguments, uses, branches or successors than this is simplified only with its whole region.
+const FEW: usize = 16;
 
 /// A branch that always goes one way becomes a jump.
 pub(super) fn simplify(ir: &mut Ir, branch: Branch) -> bool {
@@ -42,11 +44,17 @@ pub(super) fn simplify_regions(ir: &mut Ir) {
     let regions: Vec<_> = ir.all_regions().filter(|region| region.blocks(ir).nth(1).is_some()).collect();
     for region in regions {
         if region.is_live(ir) {
-            ir.erase_blocks(&region.unreachable_blocks(ir));
-            region.blocks(ir).collect::<Vec<_>>().into_iter().rev().for_each(|block| bypass(ir, block));
-            for block in region.blocks(ir).collect::<Vec<_>>() {
+            let blocks = region.reachable_blocks(ir);
+            let reached: HandleTable<_> = blocks.iter().copied().collect();
+            ir.erase_blocks(&region.blocks(ir).filter(|&block| reached.get(block).is_none()).collect::<Vec<_>>());
+            // In these orders, no branch, use or op is handed along a chain.
+            let mut wide: Vec<_> = blocks.iter().rev().flat_map(|&block| bypass(ir, block)).collect();
+            wide.sort_unstable_by_key(|branch| **branch);
+            wide.dedup_by_key(|branch| **branch);
+            wide.into_iter().for_each(|branch| skip_jumps(ir, branch, 0..branch.successors(ir).len()));
+            for block in blocks {
                 if block.is_live(ir) {
-                    forward_arguments(ir, block);
+                    forward_arguments(ir, block, None);
                     while merge_successor(ir, block) {}
                 }
             }
@@ -54,41 +62,70 @@ pub(super) fn simplify_regions(ir: &mut Ir) {
     }
 }
 
-/// Sends the branches to a block that only jumps straight on to where it jumps.
-fn bypass(ir: &mut Ir, block: Block) {
+/// The jump that is all that `block` does.
+fn only_jump(ir: &Ir, block: Block) -> Option<Branch> {
     let is_bare = |jump: &Branch| {
         jump.successor(ir, 0) != block
             && block.arguments(ir).flat_map(|value| value.users(ir)).all(|user| user == **jump)
     };
     let is_lone_op = !block.is_entry(ir) && block.first_op(ir) == block.last_op(ir);
-    let Some(jump) = is_lone_op.then(|| as_jump(ir, block)).flatten().filter(is_bare) else { return };
-    let Some(edges) = edges_to(ir, block) else { return };
-    for (branch, position) in edges {
-        let given = branch.passed(ir, position);
-        let values: Vec<_> = jump
-            .operands(ir)
-            .map(|value| if value.block(ir) == Some(block) { given.at(value.position(ir)) } else { value })
-            .collect();
-        branch.set_successor_operands(ir, position, &values);
-        branch.set_successor(ir, position, jump.successor(ir, 0));
+    is_lone_op.then(|| as_jump(ir, block)).flatten().filter(is_bare)
+}
+
+fn is_narrow(ir: &Ir, branch: Op) -> bool {
+    branch.successors(ir).len() <= FEW
+}
+
+/// Sends the branches to a block that only jumps straight on to where it jumps. It leaves and returns the wide ones,
+/// which are costly to edit one case at a time.
+fn bypass(ir: &mut Ir, block: Block) -> Vec<Branch> {
+    let edges = block.is_live(ir).then(|| only_jump(ir, block)).flatten().and_then(|_| edges_to(ir, block));
+    let mut wide = Vec::new();
+    for (branch, position) in edges.into_iter().flatten() {
+        if is_narrow(ir, *branch) { skip_jumps(ir, branch, position..position + 1) } else { wide.push(branch) }
     }
-    block.erase(ir);
+    wide
+}
+
+/// Makes `branch` go past those of its successors at `positions` that only jump, and erases any that this leaves unused.
+fn skip_jumps(ir: &mut Ir, branch: Branch, positions: Range<usize>) {
+    let (mut lists, mut skipped) = (Vec::new(), Vec::new());
+    for position in positions {
+        let (block, given) = (branch.successor(ir, position), branch.passed(ir, position));
+        let Some(jump) = only_jump(ir, block) else { continue };
+        let through = |value: Value| if value.block(ir) == Some(block) { given.at(value.position(ir)) } else { value };
+        lists.push((position, jump.operands(ir).map(through).collect()));
+        skipped.push((position, block, jump.successor(ir, 0)));
+    }
+    branch.set_each_successor_operands(ir, &lists);
+    skipped.iter().for_each(|&(position, _, target)| branch.set_successor(ir, position, target));
+    for (_, block, _) in skipped {
+        if block.is_live(ir) && block.branches(ir).next().is_none() {
+            block.erase(ir);
+        }
+    }
 }
 
 /// Simplifies the block of `branch` and those that it goes to, unless they are too large to go over for each branch.
 pub(super) fn simplify_around(ir: &mut Ir, branch: Op) -> bool {
     let revision = ir.revision();
     let is_small = |ir: &Ir, block: Block| {
-        block.arguments(ir).len() <= MOST_INPUTS && block.branches(ir).nth(MOST_INPUTS).is_none()
+        let mut edges = block.branches(ir);
+        block.arguments(ir).len() <= FEW
+            && edges.by_ref().take(FEW).all(|edge| is_narrow(ir, edge.op))
+            && edges.next().is_none()
     };
+    if !is_narrow(ir, branch) {
+        return false;
+    }
     for position in 0..branch.successors(ir).len() {
         if let Some(block) = Some(branch.successor(ir, position)).filter(|&block| is_small(ir, block)) {
-            forward_arguments(ir, block);
+            forward_arguments(ir, block, Some(FEW));
         }
     }
     if let Some(block) = branch.block(ir).filter(|&block| !block.is_entry(ir) && is_small(ir, block)) {
         let kept: SmallVec<[_; 8]> = block.arguments(ir).map(|argument| argument.is_used(ir)).collect();
-        if kept.contains(&false) {
+        if kept.contains(&false) && edges_to(ir, block).is_some() {
             retain_arguments(ir, block, &kept);
         }
         bypass(ir, block);
@@ -101,20 +138,27 @@ fn edges_to(ir: &Ir, block: Block) -> Option<SmallVec<[(Branch, usize); 4]>> {
     block.branches(ir).map(|edge| Some((edge.op.interface::<Branch>(ir)?, edge.position))).collect()
 }
 
-/// Drops the unused arguments that `kept` rejects, with what is passed to them, if all the branches are understood.
+/// Drops the unused arguments that `kept` rejects, with what is passed to them.
 pub(super) fn retain_arguments(ir: &mut Ir, block: Block, kept: &[bool]) {
-    let Some(edges) = edges_to(ir, block) else { return };
-    for (branch, position) in edges {
-        branch.set_successor_operands(ir, position, &chosen(branch.passed(ir, position), kept));
+    let mut edges = edges_to(ir, block).expect("arguments are dropped only where every branch is understood");
+    edges.sort_by_key(|edge| *edge.0);
+    for edges in edges.chunk_by(|first, second| *first.0 == *second.0) {
+        let list = |&(branch, position): &(Branch, usize)| (position, chosen(branch.passed(ir, position), kept));
+        let lists: Vec<_> = edges.iter().map(list).collect();
+        edges[0].0.set_each_successor_operands(ir, &lists);
     }
     block.retain_arguments(ir, |at| kept[at]);
 }
 
-fn forward_arguments(ir: &mut Ir, block: Block) {
-    let is_entry = block.is_entry(ir);
-    for position in (0..block.arguments(ir).len()).filter(|_| !is_entry) {
+/// Replaces each argument that has one source, and no more than `most_uses`.
+fn forward_arguments(ir: &mut Ir, block: Block, most_uses: Option<usize>) {
+    if block.is_entry(ir) {
+        return;
+    }
+    for position in 0..block.arguments(ir).len() {
         let argument = block.arguments(ir).at(position);
-        let only = argument.is_used(ir).then(|| Phi::of(ir, argument)).flatten().and_then(|phi| {
+        let is_wanted = argument.is_used(ir) && most_uses.is_none_or(|most| argument.users(ir).nth(most).is_none());
+        let only = is_wanted.then(|| Phi::of(ir, argument)).flatten().and_then(|phi| {
             let mut sources = phi.values(ir).filter(|&source| source != argument);
             sources.next().filter(|&first| sources.all(|other| other == first))
         });

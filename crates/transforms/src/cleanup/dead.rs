@@ -28,8 +28,11 @@ impl Suspects {
         let mut flags = Vec::new();
         let mut suspect = |ir: &Ir, op: Op| {
             flags.resize(ir.op_capacity(), false);
-            let live = Some(op).filter(|op| op.is_live(ir));
-            std::iter::successors(live, |op| op.parent(ir)).all(|op| !std::mem::replace(&mut flags[op.index()], true));
+            let mut next = Some(op).filter(|op| op.is_live(ir));
+            while let Some(op) = next.filter(|op| !flags[op.index()]) {
+                flags[op.index()] = true;
+                next = op.parent(ir);
+            }
         };
         ops.iter().for_each(|&op| suspect(ir, op));
         ir.listening(|ir| {
@@ -82,8 +85,10 @@ impl Sweep<'_> {
                 Some(looping) => self.carried_values(ir, looping),
                 None => self.results(ir, op),
             }
-            let blocks = op.regions(ir).flat_map(|region| region.blocks(ir).skip(1));
-            for block in blocks.filter(|_| drops_block_arguments).collect::<Vec<_>>() {
+            if !drops_block_arguments {
+                continue;
+            }
+            for block in op.regions(ir).flat_map(|region| region.blocks(ir).skip(1)).collect::<Vec<_>>() {
                 if let Some(kept) = self.release(ir, block.arguments(ir).collect()) {
                     branches::retain_arguments(ir, block, &kept);
                 }

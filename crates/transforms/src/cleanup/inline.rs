@@ -121,19 +121,20 @@ impl<'m> Inliner<'_, '_, 'm> {
         // A first round that has nothing to inline depends on no other function.
         let (pipeline, snapshot, functions, rounds) =
             (&self.pipeline, self.context.snapshot(), &self.functions, self.pass.max_iterations);
-        let first_round = |(name, ir): &mut (Name, &mut Ir)| {
+        let start_alone = |(name, ir): &mut (Name, &mut Ir)| {
             let is_alone = rounds > 0 && calls_to_inline(functions, ir, *name).is_empty();
-            if is_alone { run_pipeline(pipeline, ir, snapshot).map(|()| 1) } else { Ok(0) }
+            is_alone.then(|| run_pipeline(pipeline, ir, snapshot))
         };
-        let done: Vec<_> = if is_parallel {
-            order.par_iter_mut().map(first_round).collect()
+        let starts: Vec<_> = if is_parallel {
+            order.par_iter_mut().map(start_alone).collect()
         } else {
-            order.iter_mut().map(first_round).collect()
+            order.iter_mut().map(start_alone).collect()
         };
 
         let names: Vec<_> = order.iter().map(|function| function.0).collect();
-        for ((name, ir), rounds_done) in order.into_iter().zip(done) {
-            self.finish(ir, name, rounds_done?)?;
+        for ((name, ir), start) in order.into_iter().zip(starts) {
+            let has_had_a_round = start.transpose()?.is_some();
+            self.finish(ir, name, has_had_a_round.into())?;
         }
         // Those that could not be inlined are in their final place after all.
         for name in names.into_iter().rev() {

@@ -17,6 +17,9 @@ use hir_pass::{Pass, PassContext};
 
 use crate::{Condition, If, While, Yield};
 
+/// How deep conditionals are nested, so that what is printed can be read again.
+const DEEPEST: usize = hir_core::limits::MAX_NESTING / 2;
+
 hir_pass::define! {
     /// Replaces branches with `scf.while` and `scf.if`, so that the loop passes can see their loops.
     pub struct LiftCfToScf = "lift-cf-to-scf" {}
@@ -156,12 +159,19 @@ impl Graph {
         }) {
             let way = ways.remove(position);
             ways = match ways.is_empty() {
-                true if self.is_header(block) => recurse(|| self.write_loop(builder, block, &way.values)),
-                true => self.write_block(builder, block, &way.values),
-                false => recurse(|| self.write_choice(builder, way, ways, current)),
+                true => self.write_one(builder, block, &way.values),
+                false => recurse(|| self.write_choice(builder, (block, way), ways, current)),
             };
         }
         ways
+    }
+
+    /// Writes a block, or the whole loop that it heads.
+    fn write_one(&self, builder: &mut Builder<'_>, block: Block, arguments: &[Value]) -> Vec<Way> {
+        match self.is_header(block) {
+            true => recurse(|| self.write_loop(builder, block, arguments)),
+            false => self.write_block(builder, block, arguments),
+        }
     }
 
     fn write_block(&self, builder: &mut Builder<'_>, block: Block, arguments: &[Value]) -> Vec<Way> {
@@ -180,18 +190,20 @@ impl Graph {
     fn write_choice(
         &self,
         builder: &mut Builder<'_>,
-        chosen: Way,
+        (target, chosen): (Block, Way),
         others: Vec<Way>,
         current: Option<Block>,
     ) -> Vec<Way> {
         let condition = Arithmetic::new(builder).value(chosen.flag);
         let choice = If::build(builder, condition, &[]);
         let blocks = [choice.then_region(builder).block(builder), choice.else_region(builder).add_block(builder)];
-        let arms: Vec<_> = blocks
-            .into_iter()
-            .zip([vec![chosen], others])
-            .map(|(block, ways)| self.follow(&mut builder.at(Position::End(block)), ways, current))
-            .collect();
+        let mut arms = [self.write_one(&mut builder.at(Position::End(blocks[0])), target, &chosen.values), others];
+        // Past this depth, what could go into the arms comes after them, behind its flags.
+        if choice.ancestors(builder).nth(DEEPEST).is_none() {
+            for (block, ways) in blocks.into_iter().zip(&mut arms) {
+                *ways = self.follow(&mut builder.at(Position::End(block)), std::mem::take(ways), current);
+            }
+        }
         let mut all = arms[0].clone();
         for way in &arms[1] {
             match all.iter_mut().find(|other| other.target == way.target) {

@@ -22,6 +22,8 @@ pub(super) struct Ahead {
     schema: &'static Schema,
     /// How deep they were taken to stand.
     depth: usize,
+    /// How many aliases were defined then.
+    aliases: usize,
     /// In order, without those that the main parser has passed.
     ops: VecDeque<ReadOp>,
 }
@@ -40,17 +42,27 @@ impl Parser<'_> {
     pub(super) fn take_read_ahead(&mut self, schema: &'static Schema) -> Option<Standalone> {
         let all = self.ahead.as_ref().filter(|_| !schema.has::<crate::traits::SymbolTable>())?;
         if all.iter().all(|ahead| ahead.schema != schema) {
-            let ahead = Ahead { schema, depth: self.depth, ops: self.read_ahead(schema).unwrap_or_default() };
+            let ahead = Ahead {
+                schema,
+                depth: self.depth,
+                aliases: self.aliases.count(),
+                ops: self.read_ahead(schema).unwrap_or_default(),
+            };
             self.ahead.as_mut()?.push(ahead);
         }
-        let Ahead { depth, ops, .. } = self.ahead.as_mut()?.iter_mut().find(|ahead| ahead.schema == schema)?;
+        let &mut Ahead { depth, aliases, ref mut ops, .. } =
+            self.ahead.as_mut()?.iter_mut().find(|ahead| ahead.schema == schema)?;
         while ops.pop_front_if(|passed| passed.start < self.op_start).is_some() {}
         let read = ops.pop_front_if(|next| next.start == self.op_start)?;
-        (self.values.is_empty() && self.depth == *depth && self.aliases.charge(read.expanded)).then(|| {
-            self.jump(read.end);
-            self.late_aliases.extend(read.late_aliases);
-            read.op
-        })
+        let is_late = |&offset: &u32| !self.aliases.defines(self.text_at(offset));
+        let are_still_late = aliases == self.aliases.count() || read.late_aliases.iter().all(is_late);
+        (self.values.is_empty() && self.depth == depth && are_still_late && self.aliases.charge(read.expanded)).then(
+            || {
+                self.jump(read.end);
+                self.late_aliases.extend(read.late_aliases);
+                read.op
+            },
+        )
     }
 
     fn read_ahead(&self, schema: &'static Schema) -> Option<VecDeque<ReadOp>> {

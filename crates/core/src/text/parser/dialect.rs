@@ -46,6 +46,10 @@ impl Aliases<'_> {
         fits
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.defined.len()
+    }
+
     pub(super) fn defines(&self, name: &[u8]) -> bool {
         self.defined.contains_key(name)
     }

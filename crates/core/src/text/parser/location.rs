@@ -4,7 +4,6 @@ use hashbrown::HashSet;
 
 use super::{Kind, Parser, lossy};
 use crate::attr::LocationKind;
-use crate::text::lexer::next_token;
 use crate::{Attr, AttrKind, Brackets, Diagnostic, Location, Result};
 
 fn location(kind: LocationKind<'_>) -> Attr {
@@ -40,8 +39,7 @@ impl Parser<'_> {
 
     pub(super) fn resolve_late_aliases(&mut self) -> Result<()> {
         let resolve = |&offset: &u32| {
-            let (token, written) = (next_token(self.source, offset as usize), Location::at(offset as usize));
-            let name = &self.source[token.start..token.end];
+            let (name, written) = (self.text_at(offset), Location::at(offset as usize));
             let undefined = || Diagnostic::error(written, format_args!("the alias '{}' is never defined", lossy(name)));
             checked(self.aliases.attribute(name).ok_or_else(undefined)?, written)
         };

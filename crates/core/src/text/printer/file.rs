@@ -52,9 +52,14 @@ fn repetitive_functions(module: &Ir, options: &PrintOptions) -> HandleSet<ArenaI
     let functions: Vec<_> = stand_ins.filter_map(|op| op.nested(module)).collect();
     let search = |share: &[&Ir]| {
         let mut printer = Printer::silent(options);
-        let mut share = share.to_vec();
-        share.retain(|&ir| printer.aliases.count() == printer.within(ir, ir.root()).aliases.count());
-        share.into_iter().map(Ir::id).collect::<Vec<_>>()
+        let mut found = Vec::new();
+        for &ir in share {
+            let before = printer.aliases.count();
+            if printer.within(ir, ir.root()).aliases.count() == before {
+                found.push(ir.id());
+            }
+        }
+        found
     };
     let shares = functions.par_chunks(functions.len().div_ceil(4 * rayon::current_num_threads()).max(1));
     shares.map(search).collect::<Vec<_>>().into_iter().flatten().collect()

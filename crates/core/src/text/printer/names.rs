@@ -169,6 +169,8 @@ impl Counters {
 struct Namer {
     is_generic: bool,
     counters: Counters,
+    /// In the generic form, how many numbers each function of the current arena takes, by slot.
+    used: Vec<Counters>,
     taken: HashSet<Spelling>,
     /// The members of `taken`, in the order in which they were added.
     scope: Vec<Spelling>,
@@ -200,23 +202,22 @@ fn next(counter: &mut u32) -> u32 {
 
 impl Namer {
     fn new(options: &PrintOptions, counters: Counters) -> Self {
-        Self { is_generic: options.generic, counters, taken: HashSet::new(), scope: Vec::new() }
+        Self { is_generic: options.generic, counters, used: Vec::new(), taken: HashSet::new(), scope: Vec::new() }
     }
 
     fn arena(&mut self, ir: &Ir) -> Names {
         let mut names = Names::unknown(ir);
-        // Until it has its turn, each function's entry holds how many numbers it takes.
-        let count = |(inner, child): (&mut Inner, &Option<Box<Ir>>)| {
-            *inner = Inner::Pending(
-                child.as_deref().filter(|child| child.slots().is_empty()).map(Counters::used_by).unwrap_or_default(),
-            );
+        let count = |child: &Option<Box<Ir>>| {
+            child.as_deref().filter(|child| child.slots().is_empty()).map(Counters::used_by).unwrap_or_default()
         };
-        match self.is_generic {
-            true if ir.is_worth_threads() => names.inner.par_iter_mut().zip(ir.slots()).for_each(count),
-            true => names.inner.iter_mut().zip(ir.slots()).for_each(count),
-            false => {}
-        }
+        let used = match self.is_generic {
+            true if ir.is_worth_threads() => ir.slots().par_iter().map(count).collect(),
+            true => ir.slots().iter().map(count).collect(),
+            false => Vec::new(),
+        };
+        let outer = std::mem::replace(&mut self.used, used);
         self.contents(ir, ir.root(), &mut names);
+        self.used = outer;
         names
     }
 
@@ -224,14 +225,14 @@ impl Namer {
         let Some(child) = op.nested(ir) else {
             return recurse(|| op.regions(ir).rev().for_each(|region| self.region(ir, region, names)));
         };
-        match &mut names.inner[op.slot(ir)] {
-            Inner::Pending(counters) if child.slots().is_empty() && self.taken.is_empty() => {
-                let used = std::mem::replace(counters, self.counters);
-                self.counters.value += used.value;
-                self.counters.argument += used.argument;
-            }
-            inner => *inner = Inner::Known(Arc::new(recurse(|| self.arena(child)))),
-        }
+        names.inner[op.slot(ir)] = if child.slots().is_empty() && self.taken.is_empty() {
+            let (start, used) = (self.counters, self.used.get(op.slot(ir)).copied().unwrap_or_default());
+            self.counters =
+                Counters { value: start.value + used.value, argument: start.argument + used.argument, ..start };
+            Inner::Pending(start)
+        } else {
+            Inner::Known(Arc::new(recurse(|| self.arena(child))))
+        };
     }
 
     fn region(&mut self, ir: &Ir, region: Region, names: &mut Names) {

@@ -36,6 +36,8 @@ impl Graph {
             blocks[1..].iter().flat_map(|block| block.arguments(ir).chain(block.ops(ir).flat_map(|op| op.results(ir))));
         if !holder.is_registered(ir) || !ends().all(is_known) {
             return Err("they are in an op, or end with one, whose meaning is not known");
+        } else if ends().any(|last| last.successors(ir).len() > super::DEEPEST) {
+            return Err("a switch among them has too many cases to nest");
         } else if later_values.any(|value| value.constant(ir).is_none() && value.has_restricted_use(ir)) {
             return Err("an affine symbol would no longer be at the top of its function");
         }
