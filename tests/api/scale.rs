@@ -1,4 +1,4 @@
-//! What is done for the sake of large inputs must not show: threads, compaction, and looking only at what has changed.
+//! Large inputs. Threads, compaction and looking only at what has changed must not show.
 
 use hir_pass::{PassManager, Pipeline};
 
@@ -168,7 +168,7 @@ fn a_conditional_is_looked_at_again_once_its_constants_have_left() {
     assert_has(&succeed(&["--canonicalize"], text), "arith.select %arg0, %c1_i8, %c2_i8");
 }
 
-/// The conditionals merge only once the dead cycle between them has gone. Then the first loop's sum is seen to be unused.
+/// The conditionals merge only once the dead cycle between them has gone. Then the first loop's sum is unused.
 #[test]
 fn what_dies_in_a_late_round_is_found_among_much_else() {
     let stores = "memref.store %x, %m[] : memref<i32>\n".repeat(200);

@@ -1,7 +1,7 @@
 //! The arena that holds ops, blocks, regions and values.
 //!
-//! Everything is a row in a table, and rows point at one another by 32-bit index. A row is not
-//! reused until the arena is compacted and gets a new stamp, so a handle to something erased stays recognisably stale.
+//! Everything is a row in a table, and rows point at one another by 32-bit index. A row is not reused until the arena
+//! is compacted and gets a new stamp, so a handle to something erased stays recognisably stale.
 //!
 //! An op that is isolated from above and has no operands or results (a function, a module) is the
 //! *root* of an arena of its own. The enclosing arena holds a *stand-in* for it, which has the root's

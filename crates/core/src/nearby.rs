@@ -22,12 +22,9 @@ impl Hasher for HandleHasher {
     #[inline]
     fn write(&mut self, bytes: &[u8]) {
         if let Some((&last, stem)) = bytes.split_last() {
-            self.0 = {
-                let mut hasher = FixedState::with_seed(self.0).build_hasher();
-                hasher.write(stem);
-                hasher.finish()
-            } << 8
-                | u64::from(last);
+            let mut hasher = FixedState::with_seed(self.0).build_hasher();
+            hasher.write(stem);
+            self.0 = hasher.finish() << 8 | u64::from(last);
         }
     }
 

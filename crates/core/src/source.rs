@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::limits::MAX_INPUT_BYTES;
+use crate::pages::touch_room;
 
 /// A named text. It is bytes, since comments and strings may hold any.
 #[derive(Debug)]
@@ -33,7 +34,7 @@ impl Source {
             return Err(too_large());
         }
         let mut bytes = Vec::new();
-        crate::pages::touch_room(&mut bytes, size as usize + 1, &0);
+        touch_room(&mut bytes, size as usize + 1, &0);
         let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
         decoder.take(limit + 1).read_to_end(&mut bytes)?;
         if bytes.len() > MAX_INPUT_BYTES { Err(too_large()) } else { Ok(Self::new(name, bytes)) }

@@ -158,13 +158,32 @@ impl Run<'_> {
                     .unwrap_or("no message");
                 Err(Diagnostic::error(location, format_args!("the pass '{}' panicked here: {message}", pass.name())))
             })?;
-            if self.compacts && ir.revision() != revision && ir.is_worth_compacting() {
-                ir.compact();
-                context.memory.forget_analyses();
+            if self.compacts && ir.revision() != revision {
+                compact_if_worthwhile(ir, &mut context.memory);
             }
+        }
+        let has_changed = fingerprint(ir) != before;
+        if self.compacts && has_changed && self.steps[0].pass.scope() != Scope::EachArena {
+            compact_inside(ir, &mut context.memory);
         }
         ir.trim();
         *memory = context.memory;
-        Ok(Report { has_changed: fingerprint(ir) != before, ..context.report })
+        Ok(Report { has_changed, ..context.report })
+    }
+}
+
+fn compact_if_worthwhile(ir: &mut Ir, memory: &mut Memory) {
+    if ir.is_worth_compacting() {
+        ir.compact();
+        memory.forget_analyses();
+    }
+}
+
+/// For after a pass that was given the arenas inside `ir` too.
+fn compact_inside(ir: &mut Ir, memory: &mut Memory) {
+    memory.follow_children(ir);
+    for (child, (_, memory)) in ir.children_mut().zip(&mut memory.children) {
+        compact_if_worthwhile(child, memory);
+        recurse(|| compact_inside(child, memory));
     }
 }

@@ -125,7 +125,7 @@ impl Verify for Switch {
     }
 }
 
-/// The sum of the sizes before `case`. Those of the last long list are kept, since each of its cases will be asked about.
+/// The sum of the sizes before `case`. Those of the last long list are kept, since each case will be asked about.
 fn sum_before(sizes: &'static [i64], case: usize) -> usize {
     thread_local!(static SUMS: RefCell<(&'static [i64], Vec<i64>)> = RefCell::default());
     if case < 64 {

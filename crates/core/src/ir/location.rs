@@ -10,7 +10,7 @@ use crate::Attr;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Location {
     offset: u32,
-    /// The id of its attribute, or 0. While a file is being read, it may be one more than the offset of an alias instead.
+    /// The id of its attribute, or 0. While a file is being read, it may be a [late alias](Self::with_late_alias).
     attr: u32,
 }
 

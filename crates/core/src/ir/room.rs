@@ -2,6 +2,7 @@
 //! memory.
 
 use super::Ir;
+use crate::pages::touch_room;
 
 /// A table of more rows than this is not copied to save its room.
 const MOST_COPIED_ROWS: usize = 1 << 12;
@@ -17,7 +18,7 @@ impl Ir {
     pub(crate) fn touch_room(&mut self, count: usize) {
         fn touch<T: Clone + Send + Sync>(table: &mut Vec<T>, count: usize) {
             if let Some(filler) = table.first().cloned() {
-                crate::pages::touch_room(table, count, &filler);
+                touch_room(table, count, &filler);
             }
         }
         let Self { ops, values, operands, .. } = self;

@@ -35,6 +35,7 @@ impl Worklist {
     fn new(ir: &mut Ir) -> Self {
         Self { queue: VecDeque::new(), is_queued: std::mem::take(&mut ir.spare_flags) }
     }
+
     #[inline]
     fn push(&mut self, op: Op) {
         if op.index() >= self.is_queued.len() {
@@ -47,7 +48,7 @@ impl Worklist {
 
     fn hear(&mut self, ir: &Ir, change: Change) {
         match change {
-            // The users of a constant gain nothing when it moves, but a region that ends with one may now compute nothing.
+            // When a constant moves, its users gain nothing, but a region that gives it may be left with no work.
             Change::Inserted(op) | Change::Modified(op) if op.is_live(ir) && op.has_flag(ir, Flags::CONSTANT) => {
                 self.push(op);
                 let ends = op

@@ -1,10 +1,11 @@
 //! Simplifies the blocks of a region and the branches between them.
 
-use std::ops::Range;
+mod bypass;
 
+use bypass::bypass;
 use hir_analysis::Phi;
 use hir_core::interfaces::{Branch, BranchOps};
-use hir_core::{Block, Builder, HandleTable, Ir, Op, Position, SmallVec, Value};
+use hir_core::{Block, Builder, HandleTable, Ir, Op, Position, SmallVec};
 
 use super::chosen;
 
@@ -39,7 +40,8 @@ fn as_jump(ir: &Ir, block: Block) -> Option<Branch> {
     block.last_op(ir)?.interface(ir).filter(|&branch| is_jump(ir, branch))
 }
 
-/// Drops blocks that cannot be reached or only pass control on, merges straight runs, and forwards arguments that have one source.
+/// Drops blocks that cannot be reached or only pass control on, merges straight runs, and forwards arguments that have
+/// one source.
 pub(super) fn simplify_regions(ir: &mut Ir) {
     let regions: Vec<_> = ir.all_regions().filter(|region| region.blocks(ir).nth(1).is_some()).collect();
     for region in regions {
@@ -48,10 +50,7 @@ pub(super) fn simplify_regions(ir: &mut Ir) {
             let reached: HandleTable<_> = blocks.iter().copied().collect();
             ir.erase_blocks(&region.blocks(ir).filter(|&block| reached.get(block).is_none()).collect::<Vec<_>>());
             // In these orders, no branch, use or op is handed along a chain.
-            let mut wide: Vec<_> = blocks.iter().rev().flat_map(|&block| bypass(ir, block)).collect();
-            wide.sort_unstable_by_key(|branch| **branch);
-            wide.dedup_by_key(|branch| **branch);
-            wide.into_iter().for_each(|branch| skip_jumps(ir, branch, 0..branch.successors(ir).len()));
+            bypass(ir, blocks.iter().rev().copied());
             for block in blocks {
                 if block.is_live(ir) {
                     forward_arguments(ir, block, None);
@@ -62,48 +61,8 @@ pub(super) fn simplify_regions(ir: &mut Ir) {
     }
 }
 
-/// The jump that is all that `block` does.
-fn only_jump(ir: &Ir, block: Block) -> Option<Branch> {
-    let is_bare = |jump: &Branch| {
-        jump.successor(ir, 0) != block
-            && block.arguments(ir).flat_map(|value| value.users(ir)).all(|user| user == **jump)
-    };
-    let is_lone_op = !block.is_entry(ir) && block.first_op(ir) == block.last_op(ir);
-    is_lone_op.then(|| as_jump(ir, block)).flatten().filter(is_bare)
-}
-
 fn is_narrow(ir: &Ir, branch: Op) -> bool {
     branch.successors(ir).len() <= FEW
-}
-
-/// Sends the branches to a block that only jumps straight on to where it jumps. It leaves and returns the wide ones,
-/// which are costly to edit one case at a time.
-fn bypass(ir: &mut Ir, block: Block) -> Vec<Branch> {
-    let edges = block.is_live(ir).then(|| only_jump(ir, block)).flatten().and_then(|_| edges_to(ir, block));
-    let mut wide = Vec::new();
-    for (branch, position) in edges.into_iter().flatten() {
-        if is_narrow(ir, *branch) { skip_jumps(ir, branch, position..position + 1) } else { wide.push(branch) }
-    }
-    wide
-}
-
-/// Makes `branch` go past those of its successors at `positions` that only jump, and erases any that this leaves unused.
-fn skip_jumps(ir: &mut Ir, branch: Branch, positions: Range<usize>) {
-    let (mut lists, mut skipped) = (Vec::new(), Vec::new());
-    for position in positions {
-        let (block, given) = (branch.successor(ir, position), branch.passed(ir, position));
-        let Some(jump) = only_jump(ir, block) else { continue };
-        let through = |value: Value| if value.block(ir) == Some(block) { given.at(value.position(ir)) } else { value };
-        lists.push((position, jump.operands(ir).map(through).collect()));
-        skipped.push((position, block, jump.successor(ir, 0)));
-    }
-    branch.set_each_successor_operands(ir, &lists);
-    skipped.iter().for_each(|&(position, _, target)| branch.set_successor(ir, position, target));
-    for (_, block, _) in skipped {
-        if block.is_live(ir) && block.branches(ir).next().is_none() {
-            block.erase(ir);
-        }
-    }
 }
 
 /// Simplifies the block of `branch` and those that it goes to, unless they are too large to go over for each branch.
@@ -128,7 +87,7 @@ pub(super) fn simplify_around(ir: &mut Ir, branch: Op) -> bool {
         if kept.contains(&false) && edges_to(ir, block).is_some() {
             retain_arguments(ir, block, &kept);
         }
-        bypass(ir, block);
+        bypass(ir, [block]);
     }
     ir.revision() != revision
 }

@@ -1,6 +1,6 @@
 //! Locations.
 //!
-//! Most ops have no location attribute, only a place in the source. That is printed as one, without being made into one.
+//! Most ops have no location attribute, only a place in the source. That is printed as one, but never interned.
 
 use super::Printer;
 use super::aliases::Item;
