@@ -140,7 +140,6 @@ impl CallEffects {
         let has_body = |ir: &&Ir| ir.root().interface::<Function>(ir).is_some_and(|function| !function.is_external(ir));
         let mut pending = callers_first(called, sites);
         pending.retain(has_body);
-        self.summaries.reserve(pending.len());
         self.summaries.extend(pending.iter().map(|ir| (ir.id(), Summary { may_not_end: true, ..Summary::default() })));
         let mut is_pending: HandleSet<_> = pending.iter().map(|ir| ir.id()).collect();
         while let Some(ir) = pending.pop() {

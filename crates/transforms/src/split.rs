@@ -215,9 +215,7 @@ impl Splittable {
             guard::enclose(ir, *part, runs, |_| inits);
         }
     }
-}
 
-impl Splittable {
     /// The values that the counter may take.
     fn values(&self, ir: &Ir, ranges: &mut Ranges) -> Interval {
         let (declared, start) = (ranges.of_counter(ir, &self.counter), ranges.of_ends(ir, &self.counter)[0]);

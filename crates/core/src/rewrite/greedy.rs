@@ -80,7 +80,9 @@ impl Worklist {
                 } else if definer.is_none() && !value.is_used(ir) {
                     // The op that ends a block stands for it.
                     let block = value.block(ir).filter(|block| !block.is_entry(ir));
-                    block.and_then(|block| block.last_op(ir)).into_iter().for_each(|last| self.push(last));
+                    if let Some(last) = block.and_then(|block| block.last_op(ir)) {
+                        self.push(last);
+                    }
                 }
             }
             _ => {}

@@ -40,7 +40,9 @@ impl Suspects {
             ir.drain_changes(|ir, change| match change {
                 Change::Inserted(op) | Change::Modified(op) | Change::Uncovered(op) => suspect(ir, op),
                 Change::Released(value) if value.is_live(ir) => {
-                    value.block(ir).and_then(|block| block.parent(ir)).into_iter().for_each(|op| suspect(ir, op))
+                    if let Some(holder) = value.block(ir).and_then(|block| block.parent(ir)) {
+                        suspect(ir, holder);
+                    }
                 }
                 Change::Released(_) | Change::Erased(_) => {}
             });

@@ -66,9 +66,7 @@ impl Stem {
     }
 }
 
-#[derive(Default)]
 pub(super) enum Aliases {
-    #[default]
     Unused,
     Collecting(Box<Collector>),
     Named(Arc<Names>),
@@ -110,8 +108,9 @@ impl Collector {
     /// Whether an op just like `op` has been met, so that it has nothing to add. From now on, one has.
     pub(super) fn has_met_twin(&mut self, ir: &Ir, op: Op) -> bool {
         let signature = Signature::of(ir, op).filter(|_| op.attribute_dictionary(ir).is_none());
-        let is_known = signature.is_some_and(|signature| self.ops.get(signature).is_some());
-        if let Some(signature) = signature {
+        let Some(signature) = signature else { return false };
+        let is_known = self.ops.get(signature).is_some();
+        if !is_known {
             self.ops.insert(signature, ());
         }
         is_known

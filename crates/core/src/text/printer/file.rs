@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use hashbrown::{HashMap, HashSet};
-
 use rayon::prelude::*;
 
 use super::aliases::Aliases;

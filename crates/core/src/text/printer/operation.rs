@@ -287,8 +287,8 @@ impl<'a> Printer<'a> {
     }
 
     fn lines_in_runs(&mut self, lines: &[Line]) {
-        // A short list of large ops is cut up too.
-        let (ir, least) = (self.arena(), (1usize << 16).div_ceil(lines.len().max(1)));
+        // A short list of large ops is cut up too, as if it weighed at least 64 runs.
+        let (ir, least) = (self.arena(), (64 * super::parallel::RUN_WEIGHT).div_ceil(lines.len().max(1)));
         let weight = |line: &Line| if let Line::Op(op) = *line { op.weight(ir) } else { 0 }.max(least);
         recurse(|| self.in_runs(lines, weight, |printer, &line| printer.line(line)));
     }

@@ -6,7 +6,7 @@ use super::Printer;
 use crate::limits::recurse;
 
 /// About how many ops one thread prints at a time. It bounds the text that is held.
-const RUN_WEIGHT: usize = 1024;
+pub(super) const RUN_WEIGHT: usize = 1024;
 
 impl Printer<'_> {
     /// Prints each of `items`, whose `weight` is how many ops it is worth.
