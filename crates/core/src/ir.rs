@@ -72,7 +72,8 @@ fn fresh_stamp() -> u32 {
 /// One function or module, without the functions and modules inside it.
 ///
 /// Reading takes `&Ir` and editing takes `&mut Ir`. Most methods are on the handles: `op.operands(ir)`.
-#[derive(Clone)]
+///
+/// A clone has handles of its own, which [`Ir::counterpart`] gives.
 pub struct Ir {
     id: ArenaId,
     /// What its handles carry.
@@ -165,7 +166,7 @@ impl Run {
 }
 
 /// The names that values and blocks had in the text.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct SourceNames {
     pub values: HandleMap<Value, Name>,
     pub blocks: HandleMap<Block, Name>,

@@ -1,8 +1,8 @@
-//! Copying ops, within an arena or from one into another.
+//! Copying ops, within an arena or from one into another, and copying a whole arena.
 //!
 //! Everything is made first and operands are wired afterwards, since a use may come before its definition.
 
-use super::{Block, Builder, Ir, Op, OpState, Position, Region, Value};
+use super::{Block, Builder, Handle, Ir, Op, OpState, Position, Region, SourceNames, Value, fresh_stamp};
 use crate::HandleMap;
 use crate::limits::recurse;
 
@@ -192,5 +192,52 @@ impl Ir {
         let mut cloner = Cloner { target: self, foreign: source, mapping, unwired: Vec::new() };
         cloner.blocks(from, into, next);
         cloner.wire();
+    }
+
+    /// The handle in this arena for `original`, a handle in the arena that this one is a clone of.
+    ///
+    /// `original` must be older than the clone, and neither arena may have been compacted since.
+    pub fn counterpart<T: Handle>(&self, original: T) -> T {
+        self.handle(original.index() as u32)
+    }
+}
+
+/// The clone has the same rows under a new stamp: once either arena is edited, a row means something else in each.
+impl Clone for Ir {
+    fn clone(&self) -> Self {
+        let stamp = fresh_stamp();
+        Self {
+            id: self.id,
+            stamp,
+            root: self.root,
+            context: self.context.clone(),
+            source: self.source.clone(),
+            ops: self.ops.clone(),
+            erased_ops: self.erased_ops,
+            blocks: self.blocks.clone(),
+            regions: self.regions.clone(),
+            values: self.values.clone(),
+            results: self.results.clone(),
+            properties: self.properties.clone(),
+            edges: self.edges.clone(),
+            operands: self.operands.clone(),
+            successors: self.successors.clone(),
+            nested: recurse(|| self.nested.clone()),
+            names: self.names.as_ref().map(|names| Box::new(names.restamped(stamp))),
+            revision: self.revision,
+            // Whoever listens, listens to the original.
+            journal: None,
+            spare_flags: Vec::new(),
+        }
+    }
+}
+
+impl SourceNames {
+    fn restamped(&self, stamp: u32) -> Self {
+        Self {
+            values: self.values.iter().map(|(value, &name)| (Value::from_parts(value.index, stamp), name)).collect(),
+            blocks: self.blocks.iter().map(|(block, &name)| (Block::from_parts(block.index, stamp), name)).collect(),
+            retired: self.retired.clone(),
+        }
     }
 }

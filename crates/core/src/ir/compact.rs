@@ -113,9 +113,9 @@ impl Ir {
         self.trim();
     }
 
-    /// A copy with handles of its own, and without the rows of what was erased.
+    /// A copy with an [`id`](Self::id) of its own, and without the rows of what was erased.
     ///
-    /// [`Clone`] is faster, and gives a snapshot in which this arena's handles are valid too.
+    /// [`Clone`] is faster, and gives a snapshot in which each handle has a [counterpart](Self::counterpart).
     pub fn duplicate(&self) -> Self {
         let mut copy = self.clone();
         copy.become_distinct();
@@ -123,7 +123,6 @@ impl Ir {
     }
 
     fn become_distinct(&mut self) {
-        self.journal = None;
         self.compact();
         self.id = ArenaId(self.stamp);
         self.children_mut().for_each(|child| recurse(|| child.become_distinct()));

@@ -111,7 +111,7 @@ impl Ir {
         assert!(
             stamp == self.stamp,
             "this {noun} belongs to another function or module than the `Ir` it was used with, or that was compacted since: \
-             reach its arena with `Op::nested`, or copy it with `Builder::clone_from`"
+             reach its arena with `Op::nested`, find it in a clone with `Ir::counterpart`, or copy it with `Builder::clone_from`"
         );
         match self.ops.get(index as usize).filter(|_| noun == "op") {
             Some(op) => panic!("this op, a '{}', was erased: {REMEDY}", op.schema.name),

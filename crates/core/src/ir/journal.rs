@@ -17,7 +17,6 @@ pub enum Change {
     Released(Value),
 }
 
-#[derive(Clone)]
 pub(super) struct Journal {
     unheard: Vec<Change>,
     /// That of a listener who started earlier, and has yet to hear what this one has heard.

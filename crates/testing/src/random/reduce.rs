@@ -21,7 +21,6 @@ fn generated(module: &mut Module) -> &mut Ir {
 
 pub(super) fn reduce(context: &Context, program: String, fails: &dyn Fn(&str) -> bool) -> String {
     let Ok(mut module) = Module::parse(context, &program) else { return program };
-    // A copy shares its handles with the original.
     let attempt = |module: &mut Module, edit: &dyn Fn(&mut Module) -> Option<()>| {
         let mut copy = module.clone();
         let is_kept = edit(&mut copy).is_some() && copy.verify().is_ok() && fails(&copy.to_string());
@@ -35,10 +34,16 @@ pub(super) fn reduce(context: &Context, program: String, fails: &dyn Fn(&str) ->
         let ops: Vec<_> = ir.root().walk(ir).skip(1).filter(|op| !op.has::<Terminator>(ir)).collect();
         let mut has_shrunk = false;
         for &op in ops.iter().rev() {
-            has_shrunk |= attempt(&mut module, &|copy| bypass(generated(copy), op));
+            has_shrunk |= attempt(&mut module, &|copy| {
+                let ir = generated(copy);
+                bypass(ir, ir.counterpart(op))
+            });
         }
         for &symbol in &symbols[..symbols.len() - 1] {
-            has_shrunk |= attempt(&mut module, &|copy| bypass(copy, symbol));
+            has_shrunk |= attempt(&mut module, &|copy| {
+                let symbol = copy.counterpart(symbol);
+                bypass(copy, symbol)
+            });
         }
         if !has_shrunk {
             return if fails(&module.to_string()) { module.to_string() } else { program };
