@@ -16,6 +16,8 @@ pub mod attr;
 pub mod builtin;
 pub mod constraint;
 pub mod diagnostic;
+#[doc(hidden)]
+pub mod implemented;
 pub mod interfaces;
 mod intern;
 mod ir;

@@ -128,6 +128,10 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
             }
         }
 
+        impl<T: #name> ::hir_core::implemented::ImplementedBy<T> for #handle {
+            const ATTACH: fn(&mut ::hir_core::Registry) = <T as #name>::attach;
+        }
+
         impl ::core::ops::Deref for #handle {
             type Target = ::hir_core::Op;
 

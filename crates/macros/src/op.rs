@@ -43,6 +43,7 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<T
                 }
 
                 fn attach_interfaces(_registry: &mut ::hir_core::Registry) {
+                    ::hir_core::attach_implemented!(_registry, #ident);
                     #(<Self as #interfaces>::attach(_registry);)*
                 }
             }

@@ -1,0 +1,45 @@
+//! Finds which of this crate's interfaces an op implements, so that one left out of `implements(...)` still counts.
+//!
+//! `Probe::<I, T>::attach` names the inherent function if `T` implements `I`, and else the one of [`Absent`]. The
+//! compiler makes that choice only for a concrete `T`, which is why the list is a macro that `#[op]` expands.
+
+use std::marker::PhantomData;
+
+use crate::Registry;
+
+/// Holds for the handle of an interface that the op `T` implements.
+pub trait ImplementedBy<T> {
+    const ATTACH: fn(&mut Registry);
+}
+
+pub struct Probe<I, T>(PhantomData<(I, T)>);
+
+impl<I: ImplementedBy<T>, T> Probe<I, T> {
+    pub fn attach(registry: &mut Registry) {
+        I::ATTACH(registry);
+    }
+}
+
+pub trait Absent {
+    #[inline(always)]
+    fn attach(_: &mut Registry) {}
+}
+
+impl<I, T> Absent for Probe<I, T> {}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! attach_implemented {
+    ($registry:expr, $op:ty) => {
+        $crate::attach_implemented!($registry, $op, rewrite: Canonicalizable Foldable);
+        $crate::attach_implemented!($registry, $op, interfaces:
+            Assertion Branch Call Computation Conditional CustomSyntax Function GlobalAddress GlobalBuffer Loop
+            MemoryAccess MemoryEffects NamedResults Numeric RegionBranch Restricted Speculatable SymbolUser Verifiable
+            ViewLike);
+    };
+    ($registry:expr, $op:ty, $module:ident: $($handle:ident)*) => {{
+        #[allow(unused_imports)]
+        use $crate::implemented::Absent as _;
+        $($crate::implemented::Probe::<$crate::$module::$handle, $op>::attach($registry);)*
+    }};
+}
