@@ -1,10 +1,12 @@
 //! Errors, warnings and remarks.
 
+mod origin;
 mod render;
 
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
+pub use origin::{FilePosition, Origin};
 pub use render::Style;
 
 use crate::{Location, Source};

@@ -10,7 +10,7 @@ use miette::{
     SpanContents,
 };
 
-use super::{Diagnostic, Severity};
+use super::{Diagnostic, Origin, Severity};
 use crate::{Location, Source};
 
 /// The bytes of a line that are shown on each side of the place.
@@ -109,14 +109,38 @@ impl miette::Diagnostic for Excerpt {
     }
 }
 
+/// Writes `FILE:LINE:COL: note: ...` for an origin of the diagnostic's own place, or else of one with a `label`.
+fn write_origin(text: &mut String, origin: Origin, label: Option<&str>) {
+    let mut note = origin.position.map_or_else(String::new, |position| format!("{position}: "));
+    note += "note: ";
+    note += match (origin.is_caller, label) {
+        (true, _) => "called from",
+        (false, Some(label)) => label,
+        (false, None) => "comes from",
+    };
+    match origin.name {
+        Some(name) if label.is_some() && !origin.is_caller => _ = write!(note, ", in '{name}'"),
+        Some(name) => _ = write!(note, " '{name}'"),
+        None if label.is_some() && !origin.is_caller => {}
+        None => note += " here",
+    }
+    _ = writeln!(text, "{}", abridged(&note));
+}
+
 impl Diagnostic {
-    /// `FILE:LINE:COL: error: message`, and below it the lines that it is about.
+    /// `FILE:LINE:COL: error: message`, below it the lines that it is about, and then a note for each place that a
+    /// `loc(...)` names.
     pub fn render(&self, source: Option<&Source>, style: Style) -> String {
         let mut excerpts = source.map_or_else(Vec::new, |source| self.excerpts(source));
-        let mut text = match (source, self.location().offset().and(excerpts.first())) {
-            (_, Some(first)) => format!("{}:{}:{}: ", first.file, first.line, first.column),
-            (Some(source), None) => format!("{}: ", source.name()),
-            (None, None) => String::new(),
+        let mut origins = self.location().origins(source);
+        let mut text = if let Some(first) = self.location().offset().and(excerpts.first()) {
+            format!("{}:{}:{}: ", first.file, first.line, first.column)
+        } else if let Some(position) = origins.iter().find_map(|origin| origin.position) {
+            // An op that a builder made has no place in the IR's text, so the front end's takes the headline.
+            origins.retain(|origin| origin.position != Some(position) || origin.name.is_some() || origin.is_caller);
+            format!("{}: ", abridged(&position.to_string()))
+        } else {
+            source.map_or_else(String::new, |source| format!("{}: ", source.name()))
         };
         let (severity, message) = (self.severity(), abridged(self.message()));
         let colour = if severity == Severity::Error {
@@ -145,6 +169,16 @@ impl Diagnostic {
                     .lines()
                     .skip_while(|line| !line.contains('╭'))
                     .for_each(|line| _ = writeln!(text, "{}", line.trim_end()));
+            }
+        }
+        for origin in origins {
+            write_origin(&mut text, origin, None);
+        }
+        for (location, label) in self.labels() {
+            if location.attr() != self.location().attr() {
+                for origin in location.origins(source) {
+                    write_origin(&mut text, origin, Some(label));
+                }
             }
         }
         text

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use hir_core::diagnostic::Origin;
 use hir_core::{Location, Module, Result, Source};
 use hir_pass::{Instrumentation, Remark, Report, Step, Verdict};
 use serde_json::{Value, json};
@@ -29,7 +30,18 @@ impl<'a> Reporter<'a> {
 
 fn place(source: Option<&Source>, location: Location, message: &str) -> Value {
     let (line, column) = source.zip(location.offset()).map(|(source, offset)| source.line_and_column(offset)).unzip();
-    json!({ "file": source.map(Source::name), "line": line, "column": column, "message": message })
+    let origins: Vec<_> = location.origins(source).into_iter().map(origin_to_json).collect();
+    json!({ "file": source.map(Source::name), "line": line, "column": column, "message": message, "origins": origins })
+}
+
+fn origin_to_json(Origin { position, name, is_caller }: Origin) -> Value {
+    json!({
+        "file": position.map(|position| position.file.to_string()),
+        "line": position.map(|position| position.line),
+        "column": position.map(|position| position.column),
+        "name": name.map(|name| name.to_string()),
+        "caller": is_caller,
+    })
 }
 
 fn to_json(pass: &str, Remark { verdict, diagnostic }: &Remark, source: Option<&Source>) -> Value {
