@@ -54,8 +54,19 @@ impl Aliases<'_> {
         self.defined.contains_key(name)
     }
 
-    pub(super) fn attribute(&self, name: &[u8]) -> Option<Attr> {
-        self.defined.get(name).map(|alias| alias.value)
+    /// What an alias stands for, if it is defined. This counts as a use at `location`.
+    pub(super) fn expand(&mut self, name: &[u8], location: Location) -> Result<Option<Attr>> {
+        let Some(&Alias { value, size, .. }) = self.defined.get(name) else { return Ok(None) };
+        self.charge_use(size, location)?;
+        Ok(Some(value))
+    }
+
+    fn charge_use(&mut self, bytes: usize, location: Location) -> Result<()> {
+        if self.charge(bytes) {
+            return Ok(());
+        }
+        let limit = self.limit >> 20;
+        Err(Diagnostic::error(location, format_args!("aliases stand for more than this file's limit of {limit} MiB")))
     }
 }
 
@@ -88,13 +99,7 @@ impl<'s> Parser<'s> {
             let error = Diagnostic::error(location, format_args!("the alias '{}' is not defined", lossy(name)));
             return Err(error.suggest(&lossy(name), self.aliases.defined.keys().map(|known| lossy(known))));
         };
-        if !self.aliases.charge(size) {
-            let limit = self.aliases.limit >> 20;
-            return Err(Diagnostic::error(
-                location,
-                format_args!("aliases stand for more than this file's limit of {limit} MiB"),
-            ));
-        }
+        self.aliases.charge_use(size, location)?;
         self.reach_depth(depth.saturating_sub(1)).map(|()| value)
     }
 

@@ -38,12 +38,16 @@ impl Parser<'_> {
     }
 
     pub(super) fn resolve_late_aliases(&mut self) -> Result<()> {
-        let resolve = |&offset: &u32| {
-            let (name, written) = (self.text_at(offset), Location::at(offset as usize));
-            let undefined = || Diagnostic::error(written, format_args!("the alias '{}' is never defined", lossy(name)));
-            checked(self.aliases.attribute(name).ok_or_else(undefined)?, written)
-        };
-        let resolved = self.late_aliases.iter().map(resolve).collect::<Result<Vec<_>>>()?;
+        let mut resolved = Vec::with_capacity(self.late_aliases.len());
+        for position in 0..self.late_aliases.len() {
+            let offset = self.late_aliases[position];
+            let name = self.text_at(offset);
+            let written = Location::at(offset as usize);
+            let Some(attr) = self.aliases.expand(name, written)? else {
+                return Err(Diagnostic::error(written, format_args!("the alias '{}' is never defined", lossy(name))));
+            };
+            resolved.push(checked(attr, written)?);
+        }
         if !resolved.is_empty() {
             // They were met in the order of the text.
             let position = |offset| self.late_aliases.partition_point(|&other| other < offset);
