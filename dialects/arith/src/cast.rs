@@ -139,7 +139,11 @@ fn format(ty: Type) -> Result<FloatType, Fault> {
 }
 
 fn rounded(value: Float, ty: Type, rounding: Option<Rounding>) -> Result<Float, Fault> {
-    Ok(value.convert_rounding(format(ty)?, rounding.unwrap_or(Rounding::NearestEven)))
+    let format = format(ty)?;
+    if !value.is_convertible_to(format) {
+        return Err(Fault::Unsupported);
+    }
+    Ok(value.convert_rounding(format, rounding.unwrap_or(Rounding::NearestEven)))
 }
 
 /// The power of two that a scale stands for: just its exponent.
@@ -154,7 +158,7 @@ float_meanings! {
     FPToSI |op, ir, x, to| x[0].float().to_int(to.width().unwrap_or_default(), Signed).map(Number::Int);
     FPToUI |op, ir, x, to| x[0].float().to_int(to.width().unwrap_or_default(), Unsigned).map(Number::Int);
     Bitcast |op, ir, x, to| Ok(Number::from_bits(to, x[0].to_bits()));
-    ExtF |op, ir, x, to| op.fastmath(ir).unwrap_or_default().check(x, x[0].float().convert(format(to)?));
+    ExtF |op, ir, x, to| op.fastmath(ir).unwrap_or_default().check(x, rounded(x[0].float(), to, None)?);
     TruncF |op, ir, x, to| op.fastmath(ir).unwrap_or_default().check(x, rounded(x[0].float(), to, op.roundingmode(ir))?);
     ScalingExtF |op, ir, x, to| {
         let wide = x[0].float().convert(format(to)?);

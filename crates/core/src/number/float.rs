@@ -4,9 +4,9 @@
 //! few values that rounding is a search among them.
 
 use rustc_apfloat::ieee::{BFloat, Double, Half, IeeeFloat, Quad, Semantics, X87DoubleExtended};
-use rustc_apfloat::{Float as _, FloatConvert};
+use rustc_apfloat::{Float as _, FloatConvert, Round};
 
-use super::{Int, Sign};
+use super::{Int, Rounding, Sign};
 
 macro_rules! float_types {
     ($($variant:ident $keyword:literal $width:literal $precision:literal;)*) => {
@@ -150,9 +150,21 @@ impl Float {
 
     /// The float nearest to `value`, with ties to even.
     pub(super) fn from_quad(ty: FloatType, value: Quad) -> Self {
+        Self::from_quad_rounding(ty, value, Rounding::NearestEven)
+    }
+
+    /// The float that `rounding` picks for `value`.
+    pub(super) fn from_quad_rounding(ty: FloatType, value: Quad, rounding: Rounding) -> Self {
+        let round = match rounding {
+            Rounding::NearestEven => Round::NearestTiesToEven,
+            Rounding::Downward => Round::TowardNegative,
+            Rounding::Upward => Round::TowardPositive,
+            Rounding::TowardZero => Round::TowardZero,
+            Rounding::NearestAway => Round::NearestTiesToAway,
+        };
         let bits = with_format!(ty,
-            F => FloatConvert::<F>::convert(value, &mut false).value.to_bits(),
-            _ => Tiny(ty).encode(Self::from_quad(FloatType::F64, value).to_f64()).into());
+            F => FloatConvert::<F>::convert_r(value, round, &mut false).value.to_bits(),
+            _ => Tiny(ty).encode(rounded_to_odd(value), rounding).into());
         Self::new(ty, bits)
     }
 
@@ -161,10 +173,27 @@ impl Float {
         Self::from_quad(ty, self.to_quad())
     }
 
+    /// Whether converting it to `ty` has an agreed result. The smallest formats have only finite values, and one
+    /// has neither a sign nor a zero.
+    pub fn is_convertible_to(self, ty: FloatType) -> bool {
+        match ty {
+            FloatType::F8E8M0FNU => self.is_nan() || !self.is_sign_negative() && !self.to_quad().is_zero(),
+            _ => ty.width() >= 8 || self.is_finite(),
+        }
+    }
+
     /// Whether it is neither infinite nor NaN.
     pub fn is_finite(self) -> bool {
         if self.ty.width() <= 64 { self.to_f64().is_finite() } else { self.to_quad().is_finite() }
     }
+}
+
+/// `value` cut to a double, whose lowest bit is set if anything was lost. Rounding that to a smaller format gives the
+/// same as rounding `value`.
+fn rounded_to_odd(value: Quad) -> f64 {
+    let mut is_inexact = false;
+    let cut: Double = value.convert_r(Round::TowardZero, &mut is_inexact).value;
+    f64::from_bits(cut.to_bits() as u64 | u64::from(is_inexact))
 }
 
 /// A format of at most 8 bits.
@@ -220,12 +249,22 @@ impl Tiny {
         if bits == positive { magnitude } else { -magnitude }
     }
 
-    fn encode(self, value: f64) -> u32 {
-        let is_nearest = |&bits: &u32| {
-            let middle = f64::midpoint(self.magnitude(bits), self.magnitude(bits + 1));
-            value.abs() < middle || value.abs() == middle && bits % 2 == 0 && self.0.precision() > 1
+    fn encode(self, value: f64, rounding: Rounding) -> u32 {
+        let size = value.abs();
+        let outward = if value.is_sign_negative() { Rounding::Downward } else { Rounding::Upward };
+        // The first pattern of which this holds is the result.
+        let is_far_enough = |&bits: &u32| {
+            let own = self.magnitude(bits);
+            let next = self.magnitude(bits + 1);
+            let middle = f64::midpoint(own, next);
+            match rounding {
+                Rounding::NearestEven => size < middle || size == middle && bits % 2 == 0 && self.0.precision() > 1,
+                Rounding::NearestAway => size < middle,
+                _ if rounding == outward => size <= own,
+                _ => size < next || size.is_finite() && bits + 1 == self.end(),
+            }
         };
-        let positive = match (0..self.end()).find(is_nearest) {
+        let positive = match (0..self.end()).find(is_far_enough) {
             Some(0) if self.has_unsigned_zero() => return 0,
             Some(bits) => bits,
             None if value.is_nan() && self.has_infinity() => self.end() | 1 << (self.0.precision() - 2),

@@ -122,20 +122,7 @@ impl Float {
 
     /// The float of another format that `rounding` picks.
     pub fn convert_rounding(self, ty: FloatType, rounding: Rounding) -> Self {
-        let nearest = self.convert(ty);
-        let Some(order) = nearest.compare(self).filter(|order| order.is_ne()) else { return nearest };
-        // Patterns are in the order of their magnitudes, so the other candidate is the next pattern.
-        let is_outward = order.is_gt() != self.is_sign_negative();
-        let other = Self::new(ty, if is_outward { nearest.raw() - 1 } else { nearest.raw() + 1 });
-        let gap = |candidate: Self| (candidate.to_quad() - self.to_quad()).value.abs();
-        let is_nearest = match rounding {
-            Rounding::NearestEven => true,
-            Rounding::Downward => order.is_lt(),
-            Rounding::Upward => order.is_gt(),
-            Rounding::TowardZero => !is_outward,
-            Rounding::NearestAway => is_outward || gap(nearest) != gap(other),
-        };
-        if is_nearest { nearest } else { other }
+        Self::from_quad_rounding(ty, self.to_quad(), rounding)
     }
 
     /// The float nearest to an integer.
