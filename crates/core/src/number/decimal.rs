@@ -31,11 +31,18 @@ impl Float {
         let value: &dyn std::fmt::Display = if self.ty().width() <= 64 { &double } else { &quad };
         self.is_finite().then_some(())?;
         write!(short, "{value:#0$.1$}", 0, SHORT_DIGITS as usize).ok()?;
-        if Self::from_decimal(self.ty(), str::from_utf8(&short).ok()?) == Some(self) {
+        let is_short = Self::from_decimal(self.ty(), str::from_utf8(&short).ok()?) == Some(self);
+        if is_short && self.is_read_from(&short) {
             return Some(short);
         }
         write!(long, "{value:.0$}", self.all_digits() as usize).ok()?;
-        long.contains(&b'.').then_some(long)
+        if long.contains(&b'.') && self.is_read_from(&long) { Some(long) } else { None }
+    }
+
+    /// Whether `text` reads as this float. A literal is read as a double first, which most f80 and f128 are not.
+    fn is_read_from(self, text: &[u8]) -> bool {
+        let read = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
+        read.is_some_and(|double| Self::from_f64(self.ty(), double) == self)
     }
 
     fn by_shortcut(self) -> Option<Decimal> {
