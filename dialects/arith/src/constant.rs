@@ -1,6 +1,7 @@
 //! `arith.constant`.
 
 use hir_core::attr::TypedAttr;
+use hir_core::limits::MAX_DECIMAL_BITS;
 use hir_core::prelude::*;
 
 /// Gives a number, or a vector or a tensor of them.
@@ -32,6 +33,10 @@ impl Verify for Constant {
     }
 }
 
+fn is_printed_in_hex(number: &Int) -> bool {
+    u64::from(number.width()) > MAX_DECIMAL_BITS && number.to_big(Sign::Signed).bits() > MAX_DECIMAL_BITS
+}
+
 impl NameResults for Constant {
     fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>) {
         let output = self.output(ir);
@@ -39,6 +44,7 @@ impl NameResults for Constant {
             (None, _) => name(output, format_args!("cst")),
             (Some(bit), Type::I1) => name(output, format_args!("{}", !bit.is_zero())),
             (Some(number), Type::INDEX) => name(output, format_args!("c{number}")),
+            (Some(number), _) if is_printed_in_hex(number) => name(output, format_args!("cst")),
             (Some(number), _) => name(output, format_args!("c{number}_i{}", number.width())),
         }
     }

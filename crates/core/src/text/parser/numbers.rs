@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 
 use super::{Kind, Parser, lossy};
 use crate::attr::Number;
-use crate::limits::MAX_NUMBER_DIGITS;
+use crate::limits::{MAX_INTEGER_WIDTH, MAX_NUMBER_DIGITS};
 use crate::number::{Float, FloatType, Int, Sign};
 use crate::{Diagnostic, Location, Result, Type, TypeKind};
 
@@ -28,11 +28,24 @@ impl<'s> Parser<'s> {
     pub(super) fn literal(&mut self) -> Result<Literal<'s>> {
         let (location, is_negative) = (self.location(), self.eat("-"));
         let is_float = self.token.kind == Kind::Float;
-        if self.text().len() > MAX_NUMBER_DIGITS && matches!(self.token.kind, Kind::Integer | Kind::Float) {
-            return Err(self.error(format_args!("this number is longer than the limit of {MAX_NUMBER_DIGITS} digits")));
+        if self.text().len() > MAX_NUMBER_DIGITS {
+            self.check_long_number()?;
         }
         let digits = if is_float { self.bump() } else { self.take(Kind::Integer, "a number")? };
         Ok(Literal { location, is_negative, is_float, digits })
+    }
+
+    /// Hex digits take linear time to read, so there may be enough of them for the widest integer.
+    #[cold]
+    fn check_long_number(&self) -> Result<()> {
+        let (length, limit) = match self.text().strip_prefix(b"0x") {
+            Some(digits) => (digits.len(), MAX_INTEGER_WIDTH.div_ceil(4) as usize),
+            None => (self.text().len(), MAX_NUMBER_DIGITS),
+        };
+        if length > limit && matches!(self.token.kind, Kind::Integer | Kind::Float) {
+            return Err(self.error(format_args!("this number is longer than the limit of {limit} digits")));
+        }
+        Ok(())
     }
 
     /// Reads an integer that fits 64 bits with its sign.

@@ -3,7 +3,7 @@
 use super::Printer;
 use super::aliases::Item;
 use crate::attr::Parametric;
-use crate::limits::recurse;
+use crate::limits::{MAX_DECIMAL_BITS, recurse};
 use crate::number::{Int, Sign};
 use crate::text::lexer::is_word;
 use crate::{Attr, AttrKind, Type, TypeKind};
@@ -59,8 +59,13 @@ impl Printer<'_> {
         match value.to_i64().filter(|&small| small >= 0 || sign == Sign::Signed) {
             _ if ty == Type::I1 => self.text(if value.is_zero() { "false" } else { "true" }),
             Some(small) => self.integer(small),
-            None => self.text(&value.to_big(sign).to_string()),
+            None => self.wide_int(value, sign),
         }
+    }
+
+    fn wide_int(&mut self, value: &Int, sign: Sign) -> &mut Self {
+        let big = value.to_big(sign);
+        if big.bits() > MAX_DECIMAL_BITS { self.text(&format!("{big:#X}")) } else { self.text(&big.to_string()) }
     }
 
     pub(super) fn attribute_content(&mut self, attr: Attr, suffix: Suffix) -> &mut Self {
