@@ -20,7 +20,7 @@ pub use value::{AttrValue, I32Array, I64Array, IndexValue, SymbolName, SymbolRef
 use crate::affine::{AffineMap, AffineSet};
 use crate::intern::{Interner, leak};
 use crate::number::{Float, Int};
-use crate::{Name, Type};
+use crate::{Name, Type, TypeKind};
 
 static ATTRIBUTES: Interner<AttrKind<'static>> = Interner::new();
 
@@ -203,6 +203,21 @@ impl Attr {
             | AttrKind::Sparse { ty, .. }
             | AttrKind::Opaque(_, ty) => Some(ty),
             _ => None,
+        }
+    }
+
+    /// Whether its text can have the type that it carries. A number of a dialect's own type, for one, has no text.
+    pub fn suits_its_type(self) -> bool {
+        let is_numeric = |element: Type| element.is_number() || matches!(element.kind(), TypeKind::Complex(_));
+        match self.kind() {
+            AttrKind::Integer(ty, value) => {
+                matches!(ty.kind(), TypeKind::Integer { .. } | TypeKind::Index) && ty.width() == Some(value.width())
+            }
+            AttrKind::Dense(DenseElements { ty, .. }) => ty.element_count().is_some() && is_numeric(ty.element()),
+            AttrKind::DenseStrings { ty, .. } => ty.element_count().is_some() && !is_numeric(ty.element()),
+            AttrKind::Sparse { ty, .. } => ty.element_count().is_some(),
+            AttrKind::DenseResource { ty, .. } => ty.is_shaped(),
+            _ => true,
         }
     }
 }

@@ -17,6 +17,7 @@ fn objection(value: Attr) -> Option<&'static str> {
     let element = value.ty()?.element();
     match (value.kind(), value.ty()?.kind()) {
         _ if element.is_integer() && !element.is_signless_integer() => Some("gives only signless integers"),
+        _ if !value.suits_its_type() => Some("needs an integer, a float or elements"),
         (AttrKind::String(..), _) => Some("needs an integer, a float or elements"),
         (AttrKind::Dense(dense), TypeKind::Vector { scalable, .. })
             if scalable.contains(&true) && !dense.is_splat() =>

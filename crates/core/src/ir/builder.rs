@@ -150,6 +150,9 @@ impl<'a> Builder<'a> {
 
     /// Makes an op that gives `value` as a `ty`, if a dialect has one. `like` names an op whose dialect is asked first.
     pub fn constant(&mut self, value: Attr, ty: Type, like: Option<Op>) -> Option<Value> {
+        if !value.suits_its_type() {
+            return None;
+        }
         let context = self.context().clone();
         let preferred = like.map(|op| op.schema(self).dialect());
         context.constant_makers(preferred).find_map(|make| make(self, value, ty))
