@@ -76,6 +76,13 @@ impl Diagnostic {
         }
     }
 
+    /// The same, as a warning.
+    #[must_use]
+    pub fn into_warning(mut self) -> Self {
+        self.0.severity = Severity::Warning;
+        self
+    }
+
     /// Rewords it.
     #[must_use]
     pub fn map_message(mut self, reword: impl FnOnce(&str) -> String) -> Self {

@@ -3,6 +3,8 @@
 //! It reports one error, and the same one as MLIR where there are several: an op is checked before its
 //! contents and again after them, references to symbols come next, and dominance last. Threads share out a
 //! large region, and what they find is taken in order.
+//!
+//! Text that a release has printed must always open, so a rule that is added later gives only a warning.
 
 mod fields;
 mod scope;
@@ -22,24 +24,41 @@ const RUN_WEIGHT: usize = 2048;
 impl Ir {
     /// Checks this arena and those inside it. References to symbols outside it are not checked.
     pub fn verify(&self) -> Result<()> {
-        verify_arena(self, &mut fields::Passed::default(), true).map(drop)
+        verify_arena(self, &mut fields::Passed::default(), true, Warnings::Skipped).map(drop)
+    }
+
+    /// The same, with a warning for each op that [`verify_strictly`](crate::interfaces::Verify::verify_strictly)
+    /// objects to. For the built-in dialects, those are what mlir-opt refuses.
+    pub fn verify_with_warnings(&self) -> Result<Vec<Diagnostic>> {
+        verify_arena(self, &mut fields::Passed::default(), true, Warnings::Gathered).map(|found| found.warnings)
     }
 }
 
-/// Ops whose references wait for the end of the table around them.
-type Referrers<'a> = Vec<(&'a Ir, SymbolUser)>;
+#[derive(Clone, Copy, PartialEq)]
+enum Warnings {
+    Skipped,
+    Gathered,
+}
 
-fn verify_arena<'a>(ir: &'a Ir, passed: &mut fields::Passed, may_fork: bool) -> Result<Referrers<'a>> {
-    let mut verifier = Verifier { ir, scope: &mut Scope::new(ir), passed, may_fork, deferred: Deferred::default() };
+fn verify_arena<'a>(
+    ir: &'a Ir,
+    passed: &mut fields::Passed,
+    may_fork: bool,
+    warnings: Warnings,
+) -> Result<Deferred<'a>> {
+    let scope = &mut Scope::new(ir);
+    let mut verifier = Verifier { ir, scope, passed, may_fork, warnings, deferred: Deferred::default() };
     verifier.op(ir.root())?;
-    verifier.deferred.undominated.map_or(Ok(verifier.deferred.referrers), Err)
+    verifier.deferred.undominated.take().map_or(Ok(verifier.deferred), Err)
 }
 
 /// What is checked or reported later than it is met.
 #[derive(Default)]
 struct Deferred<'a> {
-    referrers: Referrers<'a>,
+    /// Ops whose references wait for the end of the table around them.
+    referrers: Vec<(&'a Ir, SymbolUser)>,
     undominated: Option<Diagnostic>,
+    warnings: Vec<Diagnostic>,
 }
 
 struct Verifier<'a, 'v> {
@@ -47,6 +66,7 @@ struct Verifier<'a, 'v> {
     scope: &'v mut Scope,
     passed: &'v mut fields::Passed,
     may_fork: bool,
+    warnings: Warnings,
     deferred: Deferred<'a>,
 }
 
@@ -69,13 +89,24 @@ impl<'a> Verifier<'a, '_> {
         if !op.successors(ir).is_empty() {
             self.successors(op)?;
         }
-        if op.has_regions(ir) { recurse(|| self.contents(op, hooks)) } else { Ok(()) }
+        let earlier_warnings = self.deferred.warnings.len();
+        if op.has_regions(ir) {
+            recurse(|| self.contents(op, hooks))?;
+        }
+        if self.warnings == Warnings::Gathered
+            && let Some(hooks) = hooks
+            && let Err(objection) = hooks.verify_strictly(ir)
+        {
+            self.deferred.warnings.insert(earlier_warnings, objection.into_warning());
+        }
+        Ok(())
     }
 
     fn stand_in(&mut self, op: Op, child: &'a Ir) -> Result<()> {
         let mut checks = op.schema(self.ir).traits.iter().filter_map(|definition| definition.verify_placement);
         checks.try_for_each(|check| check(self.ir, op))?;
-        self.deferred.referrers.extend(recurse(|| verify_arena(child, self.passed, self.may_fork))?);
+        let inside = recurse(|| verify_arena(child, self.passed, self.may_fork, self.warnings))?;
+        self.deferred.append(inside);
         Ok(())
     }
 
@@ -150,8 +181,9 @@ impl<'a> Verifier<'a, '_> {
 
     fn runs_on_threads(&mut self, parent: Op, entry: Block, starts: &[Op]) -> Result<()> {
         let (ir, scope) = (self.ir, &*self.scope);
+        let warnings = self.warnings;
         let check = |(scope, passed): &mut (Scope, fields::Passed), run: usize| {
-            let mut verifier = Verifier { ir, scope, passed, may_fork: false, deferred: Deferred::default() };
+            let mut verifier = Verifier { ir, scope, passed, may_fork: false, warnings, deferred: Deferred::default() };
             let first = if run == 0 { entry.first_op(ir) } else { Some(starts[run]) };
             let block = first.and_then(|first| first.block(ir)).unwrap_or(entry);
             recurse(|| verifier.run(parent, block, first, starts.get(run + 1).copied())).map(|()| verifier.deferred)
@@ -161,10 +193,13 @@ impl<'a> Verifier<'a, '_> {
             (0..starts.len()).into_par_iter().with_min_len(starts.len().div_ceil(4 * rayon::current_num_threads()));
         let outcomes = runs.try_fold(
             || ((scope.clone(), fields::Passed::default()), Deferred::default()),
-            |(mut tools, all), run| check(&mut tools, run).map(|found| (tools, all.followed_by(found))),
+            |(mut tools, mut all), run| -> Result<_> {
+                all.append(check(&mut tools, run)?);
+                Ok((tools, all))
+            },
         );
         for outcome in outcomes.map(|outcome| outcome.map(|(_, found)| found)).collect::<Vec<_>>() {
-            self.deferred = std::mem::take(&mut self.deferred).followed_by(outcome?);
+            self.deferred.append(outcome?);
         }
         Ok(())
     }
@@ -185,9 +220,10 @@ impl<'a> Verifier<'a, '_> {
 }
 
 impl Deferred<'_> {
-    fn followed_by(mut self, later: Self) -> Self {
+    fn append(&mut self, later: Self) {
         self.referrers.extend(later.referrers);
-        Self { undominated: self.undominated.or(later.undominated), ..self }
+        self.warnings.extend(later.warnings);
+        self.undominated = self.undominated.take().or(later.undominated);
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hir_core::diagnostic::Style;
-use hir_core::text::{self, ParseOptions, PrintOptions};
+use hir_core::text::{ParseOptions, PrintOptions};
 use hir_core::{Context, Diagnostic, Location, Module, Severity, Source};
 use hir_interpreter::SemanticsCheck;
 use hir_pass::{Instrumentation, PassManager, Pipeline};
@@ -31,7 +31,7 @@ impl Job<'_> {
             keep_names: keep_names || print_diff,
             range,
         };
-        text::parse(self.context, source, &options).and_then(|module| module.verify().map(|()| module))
+        Module::read(self.context, source, &options)
     }
 
     /// Reports an error, and returns the exit status.

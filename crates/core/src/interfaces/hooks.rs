@@ -13,6 +13,11 @@ pub trait Syntax {
 
     /// Prints what follows the op's name. The op is known to verify.
     fn print(self, ir: &Ir, printer: &mut Printer<'_>);
+
+    /// Whether the syntax can say all that this op holds. If not, the op is printed in generic form.
+    fn fits_syntax(self, _ir: &Ir) -> bool {
+        true
+    }
 }
 
 /// Rules that fields and traits cannot express.
@@ -25,6 +30,12 @@ pub trait Verify {
 
     /// Checks an op that has regions again, after the ops inside it.
     fn verify_regions(self, _ir: &Ir) -> Result<()> {
+        Ok(())
+    }
+
+    /// Checks rules that came after text which breaks them was printed. That text must still open, so
+    /// [`Ir::verify_with_warnings`] turns the error into a warning. The op has passed all other checks.
+    fn verify_strictly(self, _ir: &Ir) -> Result<()> {
         Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 use super::{Block, Ir, Location, OpState};
 use crate::builtin::ModuleOp;
@@ -54,11 +55,18 @@ impl Module {
         Self { ir, resources: Vec::new(), warnings: Vec::new() }
     }
 
-    /// Reads and verifies IR text. [`text::parse`] takes options, and a file's name and bytes.
+    /// Reads and verifies IR text. [`Self::read`] takes options, and a file's name and bytes.
     pub fn parse(context: &Context, text: &str) -> std::result::Result<Self, crate::Error> {
         let source = Source::from_text("<string>", text);
-        let module = text::parse(context, &source, &ParseOptions::default());
-        module.and_then(|module| module.verify().map(|()| module)).map_err(|error| error.with_source(source))
+        Self::read(context, &source, &ParseOptions::default()).map_err(|error| error.with_source(source))
+    }
+
+    /// Reads and verifies a source, and keeps the [warnings](Self::warnings) of both steps.
+    pub fn read(context: &Context, source: &Arc<Source>, options: &ParseOptions) -> Result<Self> {
+        let mut module = text::parse(context, source, options)?;
+        let warnings = module.ir.verify_with_warnings()?;
+        module.warnings.extend(warnings);
+        Ok(module)
     }
 
     /// Checks every rule of every op, and gives the first that is broken.
@@ -71,7 +79,7 @@ impl Module {
         self.ir.root().region(&self.ir, 0).block(&self.ir)
     }
 
-    /// What the parser noticed, short of an error.
+    /// What was noticed as it was read, short of an error.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
     }

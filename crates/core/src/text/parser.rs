@@ -175,6 +175,12 @@ impl<'s> Parser<'s> {
         Diagnostic::error(self.location(), message)
     }
 
+    /// Accepts text that is wrong, with `objection` as a warning.
+    #[cold]
+    pub fn warn(&mut self, objection: Diagnostic) {
+        self.warnings.push(objection.into_warning());
+    }
+
     /// An error saying that `what` should have come next.
     ///
     /// If the next token is on a later line, it is most likely the line before that was left unfinished.

@@ -67,8 +67,8 @@ impl<'a> Printer<'a> {
             _ if self.options.generic => self.generic_form(op),
             Some(format) => self.op_name(schema.name).formatted(op, format),
             None => match op.interface::<CustomSyntax>(ir) {
-                Some(syntax) => syntax.print(ir, self.op_name(schema.name)),
-                None => self.generic_form(op),
+                Some(syntax) if syntax.fits_syntax(ir) => syntax.print(ir, self.op_name(schema.name)),
+                _ => self.generic_form(op),
             },
         }
         if self.options.debug_info && !self.aliases.is_collecting() { self.op_location(op) } else { self }
