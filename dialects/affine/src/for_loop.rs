@@ -106,7 +106,7 @@ fn parse_bound(parser: &mut Parser<'_>, state: &mut OpState, keyword: &str) -> R
 
 fn print_bound(printer: &mut Printer<'_>, map: AffineMap<'_>, operands: Values<'_>, keyword: &str) {
     match (map.dimensions, map.symbols, map.results) {
-        (0, 0, [only]) if only.as_constant().is_some() => _ = printer.affine_expr(*only),
+        (0, 0, [only]) if let Some(constant) = only.as_constant() => _ = printer.integer(constant),
         (0, 1, [only]) if *only == AffineExpr::symbol(0) => _ = printer.values(operands),
         (.., results) => print_applied(
             printer.text(if results.len() == 1 { "" } else { keyword }),

@@ -4,6 +4,7 @@
 
 use super::AffineOp::{Add, CeilDiv, FloorDiv, Mod, Mul};
 use super::{AffineExpr, AffineOp, ExprKind};
+use crate::limits::recurse;
 
 pub(super) fn binary(op: AffineOp, left: AffineExpr, right: AffineExpr) -> AffineExpr {
     let simpler = match (left.as_constant(), right.as_constant(), op) {
@@ -51,7 +52,16 @@ fn sum(left: AffineExpr, right: AffineExpr) -> Option<AffineExpr> {
     if let Some((rest, constant)) = left.with_constant(Add) {
         return Some(rest + right + constant);
     }
-    as_remainder(left, right)
+    as_remainder(left, right).or_else(|| with_last_addend(left, right))
+}
+
+/// Turns `(a + b) + right` into `a + (b + right)` if the inner sum simplifies. MLIR tries this only where `right` is a
+/// multiple of a quotient.
+fn with_last_addend(left: AffineExpr, right: AffineExpr) -> Option<AffineExpr> {
+    let (scaled, _) = right.as_binary(Mul)?;
+    scaled.as_binary(FloorDiv)?;
+    let (first, last) = left.as_binary(Add)?;
+    Some(first + recurse(|| sum(last, right))?)
 }
 
 /// Recognises `e - (e floordiv q) * q`.

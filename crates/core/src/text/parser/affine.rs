@@ -7,12 +7,17 @@ use crate::affine::{AffineExpr, AffineMap, AffineOp, AffineSet, Constraint};
 use crate::interfaces::AffineValue;
 use crate::{Attr, AttrValue, Brackets, Diagnostic, Result, Type};
 
+/// The least constant is the only one whose magnitude does not fit. MLIR prints it, and cannot read it.
+const LEAST_MAGNITUDE: &str = "9223372036854775808";
+
 /// What the identifiers or values in an expression stand for.
 #[derive(Default)]
 struct Inputs<'s> {
     known: HashMap<(&'s [u8], u32), AffineExpr>,
     /// The values that have become dimensions and symbols, where values are allowed.
     values: Option<[Vec<ValueName>; 2]>,
+    /// The symbols among those that were dimensions already, if they are kept apart. MLIR does not do that.
+    second_roles: Option<HashMap<(&'s [u8], u32), AffineExpr>>,
 }
 
 impl<'s> Parser<'s> {
@@ -46,7 +51,20 @@ impl<'s> Parser<'s> {
 
     /// Reads expressions over values, as in `[%i + 1, symbol(%n)]`. With no brackets it reads one.
     pub fn affine_value(&mut self, brackets: Option<Brackets>) -> Result<AffineValue> {
-        let mut inputs = Inputs { values: Some(Default::default()), ..Inputs::default() };
+        let start = self.previous_end;
+        let error = match self.affine_value_over(Inputs::default(), brackets) {
+            Ok(value) => return Ok(value),
+            Err(error) => error,
+        };
+        self.jump(start);
+        let apart = Inputs { second_roles: Some(HashMap::new()), ..Inputs::default() };
+        let value = self.affine_value_over(apart, brackets)?;
+        self.warn(error.help("a value keeps the role of its first mention, so write 'symbol(...)' around that too"));
+        Ok(value)
+    }
+
+    fn affine_value_over(&mut self, mut inputs: Inputs<'s>, brackets: Option<Brackets>) -> Result<AffineValue> {
+        inputs.values = Some(Default::default());
         let results = match brackets {
             Some(brackets) => self.list(brackets, |parser| parser.affine_sum(&mut inputs))?,
             None => vec![self.affine_sum(&mut inputs)?],
@@ -84,15 +102,53 @@ impl<'s> Parser<'s> {
         loop {
             sum = match () {
                 () if self.eat("+") => sum + self.affine_product(inputs)?,
-                () if self.eat("-") => sum - self.affine_product(inputs)?,
+                () if self.eat("-") => self.difference(sum, inputs)?,
                 () => return Ok(sum),
             };
             self.reach_depth(sum.depth())?;
         }
     }
 
+    /// Reads what is subtracted from `sum`.
+    fn difference(&mut self, sum: AffineExpr, inputs: &mut Inputs<'s>) -> Result<AffineExpr> {
+        if self.eat_least_magnitude() {
+            return Ok(sum + i64::MIN);
+        }
+        let first = self.affine_operand(inputs)?;
+        let times = self.previous_end;
+        if self.eat("*") {
+            if self.eat_least_magnitude() {
+                return Ok(sum + first * i64::MIN);
+            }
+            self.jump(times);
+        }
+        Ok(sum - self.rest_of_product(first, inputs)?)
+    }
+
+    fn negated_operand(&mut self, inputs: &mut Inputs<'s>) -> Result<AffineExpr> {
+        if self.eat_least_magnitude() {
+            return Ok(i64::MIN.into());
+        }
+        self.nested(|parser| parser.affine_operand(inputs)).map(|operand| -operand)
+    }
+
+    /// Reads the magnitude of the least constant, if it comes next.
+    fn eat_least_magnitude(&mut self) -> bool {
+        let location = self.location();
+        let is_there = self.eat(LEAST_MAGNITUDE);
+        if is_there {
+            let error = Diagnostic::error(location, "this constant is too large for an index");
+            self.warn(error.help("write the least index as (-9223372036854775807 - 1)"));
+        }
+        is_there
+    }
+
     fn affine_product(&mut self, inputs: &mut Inputs<'s>) -> Result<AffineExpr> {
-        let mut left = self.affine_operand(inputs)?;
+        let first = self.affine_operand(inputs)?;
+        self.rest_of_product(first, inputs)
+    }
+
+    fn rest_of_product(&mut self, mut left: AffineExpr, inputs: &mut Inputs<'s>) -> Result<AffineExpr> {
         loop {
             let (location, spelling) = (self.location(), self.text());
             let op = match spelling {
@@ -130,11 +186,7 @@ impl<'s> Parser<'s> {
                     self.error(format_args!("'{}' is neither a dimension nor a symbol here", lossy(self.text())));
                 error.suggest(&lossy(self.text()), inputs.known.keys().map(|(name, _)| lossy(name)))
             }),
-            // The least constant is the only one whose magnitude does not fit.
-            _ if self.source[self.token.start..].starts_with(b"-9223372036854775808") => {
-                self.integer().map(AffineExpr::from)
-            }
-            _ if self.eat("-") => self.nested(|parser| parser.affine_operand(inputs)).map(|operand| -operand),
+            _ if self.eat("-") => self.negated_operand(inputs),
             _ if self.is_at("(") => {
                 self.nested(|parser| parser.enclosed(Brackets::Round, |parser| parser.affine_sum(inputs)))
             }
@@ -146,7 +198,12 @@ impl<'s> Parser<'s> {
     fn affine_input(&mut self, inputs: &mut Inputs<'s>, kind: usize) -> Result<AffineExpr> {
         let name = self.value_name()?;
         let values = &mut inputs.values.get_or_insert_default()[kind];
-        Ok(*inputs.known.entry(self.value_key(name)).or_insert_with(|| {
+        let key = self.value_key(name);
+        let known = match &mut inputs.second_roles {
+            Some(apart) if kind == 1 && inputs.known.get(&key).is_some_and(|first| !first.is_symbolic()) => apart,
+            _ => &mut inputs.known,
+        };
+        Ok(*known.entry(key).or_insert_with(|| {
             values.push(name);
             [AffineExpr::dimension, AffineExpr::symbol][kind](values.len() as u32 - 1)
         }))

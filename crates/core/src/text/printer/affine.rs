@@ -1,9 +1,11 @@
 //! Affine expressions, maps and sets.
 
+use hashbrown::HashSet;
+
 use super::Printer;
-use crate::Values;
 use crate::affine::{AffineExpr, AffineMap, AffineOp, AffineSet, Constraint, ExprKind};
 use crate::limits::recurse;
+use crate::{Value, Values};
 
 /// Whether a binary expression needs parentheses where it stands.
 #[derive(Clone, Copy, PartialEq)]
@@ -12,8 +14,33 @@ enum Binding {
     Tight,
 }
 
-/// The map whose operands are printed in place of `d0` and `s0`.
-type Operands<'a> = Option<(AffineMap<'a>, &'a Values<'a>)>;
+/// The values that are printed in place of `d0` and `s0`.
+struct Applied<'a> {
+    map: AffineMap<'a>,
+    values: Values<'a>,
+    /// Those that are printed as symbols even where they are dimensions.
+    promoted: HashSet<Value>,
+}
+
+type Operands<'a> = Option<&'a Applied<'a>>;
+
+impl Applied<'_> {
+    /// Promotes each symbol that `expr` multiplies or divides by. `is_factor` says that all of `expr` is such a factor.
+    fn promote_factors(&mut self, expr: AffineExpr, is_factor: bool) {
+        match expr.kind() {
+            ExprKind::Binary(op, left, right) => recurse(|| {
+                self.promote_factors(left, is_factor);
+                self.promote_factors(right, is_factor || op != AffineOp::Add);
+            }),
+            ExprKind::Symbol(position) if is_factor => {
+                if let Some(value) = self.values.get((self.map.dimensions + position) as usize) {
+                    self.promoted.insert(value);
+                }
+            }
+            _ => {}
+        }
+    }
+}
 
 impl Printer<'_> {
     /// Prints an expression over `d0` and `s0`.
@@ -23,7 +50,13 @@ impl Printer<'_> {
 
     /// Prints the results of `map` over its operands, as in `%i + 1, symbol(%n)`.
     pub fn affine_value(&mut self, map: AffineMap<'_>, operands: Values<'_>) -> &mut Self {
-        self.list(map.results, |printer, &result| printer.expr(result, Binding::Loose, Some((map, &operands))))
+        // A reader gives a value one role, that of its first mention. So one that must be a symbol somewhere is a
+        // symbol throughout.
+        let mut applied = Applied { map, values: operands, promoted: HashSet::new() };
+        if map.dimensions > 0 && map.symbols > 0 {
+            map.results.iter().for_each(|&result| applied.promote_factors(result, false));
+        }
+        self.list(map.results, |printer, &result| printer.expr(result, Binding::Loose, Some(&applied)))
     }
 
     /// Prints `(d0)[s0] -> (results)`.
@@ -55,11 +88,14 @@ impl Printer<'_> {
     }
 
     fn expr(&mut self, expr: AffineExpr, binding: Binding, operands: Operands<'_>) -> &mut Self {
-        let operand = operands.and_then(|(map, values)| values.get(map.input_position(expr.kind())?));
+        let operand = operands.and_then(|applied| applied.values.get(applied.map.input_position(expr.kind())?));
+        let is_promoted = |value: Value| operands.is_some_and(|applied| applied.promoted.contains(&value));
         match (expr.kind(), operand) {
+            // MLIR reads a sign and a magnitude, and this magnitude does not fit.
+            (ExprKind::Constant(i64::MIN), _) => self.text("(").integer(i64::MIN + 1).text(" - 1)"),
             (ExprKind::Constant(value), _) => self.integer(value),
-            (ExprKind::Dimension(_), Some(value)) => self.value(value),
-            (ExprKind::Symbol(_), Some(value)) => self.text("symbol(").value(value).text(")"),
+            (ExprKind::Dimension(_), Some(value)) if !is_promoted(value) => self.value(value),
+            (ExprKind::Dimension(_) | ExprKind::Symbol(_), Some(value)) => self.text("symbol(").value(value).text(")"),
             (ExprKind::Dimension(position), None) => self.text("d").integer(position),
             (ExprKind::Symbol(position), None) => self.text("s").integer(position),
             (ExprKind::Binary(..), _) if binding == Binding::Tight => {
@@ -90,10 +126,10 @@ impl Printer<'_> {
                 let binding = if negated.as_binary(AffineOp::Add).is_some() { Binding::Tight } else { Binding::Loose };
                 self.text(" - ").expr(negated, binding, operands)
             }
-            (Some((scaled, scale @ ..-1)), _) => {
+            (Some((scaled, scale @ ..-1)), _) if scale != i64::MIN => {
                 self.text(" - ").expr(scaled, Binding::Tight, operands).text(" * ").integer(scale.unsigned_abs())
             }
-            (_, Some(constant @ ..0)) => self.text(" - ").integer(constant.unsigned_abs()),
+            (_, Some(constant @ ..0)) if constant != i64::MIN => self.text(" - ").integer(constant.unsigned_abs()),
             _ => self.text(" + ").expr(right, Binding::Loose, operands),
         }
     }
