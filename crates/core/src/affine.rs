@@ -1,5 +1,6 @@
 //! Affine expressions, maps and sets.
 
+mod flatten;
 mod map;
 mod simplify;
 

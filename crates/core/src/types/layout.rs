@@ -58,6 +58,10 @@ impl Strides {
             ExprKind::Binary(AffineOp::Add, left, right) => {
                 recurse(|| self.accumulate(left, factor).and(self.accumulate(right, factor)))?;
             }
+            // MLIR does not look into a multiple of symbols, though it may hold a quotient.
+            ExprKind::Binary(AffineOp::Mul, _, right) if expr.is_symbolic() && right.as_constant().is_some() => {
+                self.offset = Self::sum(self.offset, Self::product(factor, DYNAMIC));
+            }
             ExprKind::Binary(AffineOp::Mul, left, right) => {
                 let (scaled, scale) = if right.is_symbolic() { (left, right) } else { (right, left) };
                 recurse(|| self.accumulate(scaled, Self::product(factor, value(scale))))?;
@@ -82,8 +86,11 @@ impl MemRefType<'_> {
             None => Some(Strides::contiguous(shape)),
             Some(AttrKind::Strided { offset, strides }) => Some(Strides { offset, strides: strides.to_vec() }),
             Some(AttrKind::AffineMap(map)) if map.results.len() == 1 => {
-                let mut layout = Strides { offset: 0, strides: vec![0; shape.len()] };
-                layout.accumulate(map.results[0], 1).map(|()| layout)
+                let of_linear = |expr: AffineExpr| {
+                    let mut layout = Strides { offset: 0, strides: vec![0; shape.len()] };
+                    layout.accumulate(expr, 1).map(|()| layout)
+                };
+                of_linear(map.results[0]).or_else(|| of_linear(map.results[0].without_quotients()?))
             }
             Some(_) => None,
         }
