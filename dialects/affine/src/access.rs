@@ -5,7 +5,7 @@ use hir_core::prelude::*;
 use hir_core::text::ValueName;
 use hir_memref::PrefetchHint;
 
-use crate::validity::verify_operands;
+use crate::validity::{Rules, verify_operands};
 
 hir_core::type_constraints! {
     pub Lanes = "a vector of at least one dimension", |ty| AnyVector::allows(ty) && ty.rank() > Some(0);
@@ -34,7 +34,7 @@ impl Place {
         printer.value(memref).text("[").affine_value(map, operands).text("]");
     }
 
-    fn verify(ir: &Ir, op: Op, memref: Value, map: AffineMap<'_>, operands: Values<'_>) -> Result<()> {
+    fn verify(rules: Rules, ir: &Ir, op: Op, memref: Value, map: AffineMap<'_>, operands: Values<'_>) -> Result<()> {
         ensure!(
             ir,
             op,
@@ -42,7 +42,7 @@ impl Place {
             "needs an index for each dimension of {}",
             memref.ty(ir)
         );
-        verify_operands(ir, op, operands, map.dimensions, map.inputs())
+        verify_operands(rules, ir, op, operands, map.dimensions, map.inputs())
     }
 }
 
@@ -97,7 +97,14 @@ macro_rules! accesses {
             fn verify(self, ir: &Ir) -> Result<()> {
                 let (moved, element) = (self.value(ir).ty(ir), self.memref(ir).ty(ir).element());
                 ensure!(ir, self, moved == element || moved.element() == element, "cannot move a {moved} in a memref of {element}");
-                Place::verify(ir, *self, self.memref(ir), self.map(ir), self.indices(ir))
+                Place::verify(Rules::Lenient, ir, *self, self.memref(ir), self.map(ir), self.indices(ir))
+            }
+
+            fn verify_strictly(self, ir: &Ir) -> Result<()> {
+                let is_vector = self.is::<VectorLoad>(ir) || self.is::<VectorStore>(ir);
+                let element = self.memref(ir).ty(ir).element();
+                ensure!(ir, self, !is_vector || !AnyVector::allows(element), "needs a memref of scalars, not of {element}");
+                Place::verify(Rules::Strict, ir, *self, self.memref(ir), self.map(ir), self.indices(ir))
             }
         }
     )*};
@@ -152,6 +159,10 @@ impl Syntax for Prefetch {
 impl Verify for Prefetch {
     fn verify(self, ir: &Ir) -> Result<()> {
         PrefetchHint::verify(ir, *self, self.locality(ir))?;
-        Place::verify(ir, *self, self.memref(ir), self.map(ir), self.indices(ir))
+        Place::verify(Rules::Lenient, ir, *self, self.memref(ir), self.map(ir), self.indices(ir))
+    }
+
+    fn verify_strictly(self, ir: &Ir) -> Result<()> {
+        Place::verify(Rules::Strict, ir, *self, self.memref(ir), self.map(ir), self.indices(ir))
     }
 }

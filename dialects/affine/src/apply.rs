@@ -5,7 +5,7 @@ use hir_core::prelude::*;
 
 use crate::Role;
 use crate::operands::{parse_applied, print_applied};
-use crate::validity::verify_operand_count;
+use crate::validity::{Rules, verify_operand_count};
 
 macro_rules! applications {
     ($($(#[$docs:meta])* $name:ident $text:literal $combine:expr;)*) => {$(
@@ -36,7 +36,11 @@ macro_rules! applications {
             fn verify(self, ir: &Ir) -> Result<()> {
                 verify_operand_count(ir, *self, self.inputs(ir).len(), self.map(ir).inputs())?;
                 ensure!(ir, self, !self.map(ir).results.is_empty(), "needs a map with a result");
-                self.cast::<Apply>(ir).map_or(Ok(()), |apply| verify_apply(ir, apply))
+                self.cast::<Apply>(ir).map_or(Ok(()), |apply| verify_apply(Rules::Lenient, ir, apply))
+            }
+
+            fn verify_strictly(self, ir: &Ir) -> Result<()> {
+                self.cast::<Apply>(ir).map_or(Ok(()), |apply| verify_apply(Rules::Strict, ir, apply))
             }
         }
 
@@ -57,10 +61,10 @@ applications! {
     Max "affine.max" IntOp::Max(Sign::Signed);
 }
 
-fn verify_apply(ir: &Ir, apply: Apply) -> Result<()> {
+fn verify_apply(rules: Rules, ir: &Ir, apply: Apply) -> Result<()> {
     ensure!(ir, apply, apply.map(ir).results.len() == 1, "needs a map with just one result");
     for symbol in apply.inputs(ir).slice(apply.map(ir).dimensions as usize..) {
-        if Role::Symbol.admits(ir, symbol, *apply) == Some(false)
+        if Role::Symbol.admits_by(rules, ir, symbol, *apply) == Some(false)
             && Role::Dimension.admits(ir, symbol, *apply) == Some(true)
         {
             return Err(apply

@@ -5,7 +5,7 @@ use hir_core::prelude::*;
 
 use crate::Yield;
 use crate::operands::{parse_applied, print_applied};
-use crate::validity::verify_operands;
+use crate::validity::{Rules, verify_operands};
 
 /// Runs its first region if its operands lie in a set, and else its second.
 #[op(name = "affine.if", traits(RecursiveEffects, EndsWith<Yield>), implements(Syntax, Verify, RegionBranchOpInterface))]
@@ -37,7 +37,17 @@ impl Syntax for If {
 impl Verify for If {
     fn verify(self, ir: &Ir) -> Result<()> {
         ensure!(ir, self, self.else_region(ir).arguments(ir).is_empty(), "takes no arguments in its regions");
-        verify_operands(ir, *self, self.inputs(ir), self.condition(ir).dimensions, self.condition(ir).inputs())
+        self.verify_inputs(Rules::Lenient, ir)
+    }
+
+    fn verify_strictly(self, ir: &Ir) -> Result<()> {
+        self.verify_inputs(Rules::Strict, ir)
+    }
+}
+
+impl If {
+    fn verify_inputs(self, rules: Rules, ir: &Ir) -> Result<()> {
+        verify_operands(rules, ir, *self, self.inputs(ir), self.condition(ir).dimensions, self.condition(ir).inputs())
     }
 }
 

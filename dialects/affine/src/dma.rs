@@ -4,7 +4,7 @@ use hir_core::affine::AffineMap;
 use hir_core::prelude::*;
 
 use crate::access::Place;
-use crate::validity::verify_operands;
+use crate::validity::{Rules, verify_operands};
 
 /// Starts a copy: `%source[...], %target[...], %tag[...], %count`, and optionally a stride and a count for each stride.
 #[op(name = "affine.dma_start", implements(Syntax, Verify))]
@@ -52,7 +52,11 @@ macro_rules! transfers {
 
         impl Verify for $name {
             fn verify(self, ir: &Ir) -> Result<()> {
-                verify(ir, *self, Self::MAPS, |count| matches!(count, $counts))
+                verify(Rules::Lenient, ir, *self, Self::MAPS, |count| matches!(count, $counts))
+            }
+
+            fn verify_strictly(self, ir: &Ir) -> Result<()> {
+                verify(Rules::Strict, ir, *self, Self::MAPS, |count| matches!(count, $counts))
             }
         }
     )*};
@@ -62,8 +66,14 @@ transfers!(DmaStart ["src_map", "dst_map", "tag_map"], 1 | 3, DmaWait ["tag_map"
 
 fn parse(parser: &mut Parser<'_>, state: &mut OpState, maps: &[&str]) -> Result<()> {
     let places = maps.iter().map(|_| Ok((Place::parse(parser)?, parser.expect(",")?).0)).collect::<Result<Vec<_>>>()?;
-    let counts = parser.separated(|parser| parser.value(Type::INDEX))?;
-    parser.attributes(state)?;
+    let mut counts = vec![parser.value(Type::INDEX)?];
+    if state.schema == DmaStart::SCHEMA && parser.eat(",") && parser.is_at_value() {
+        counts.extend(parser.separated(|parser| parser.value(Type::INDEX))?);
+    }
+    if parser.is_at("{") {
+        parser.warn(parser.error(format_args!("'{}' takes attributes only in generic form", state.schema.name)));
+        parser.attributes(state)?;
+    }
     for ((place, name), token) in places.into_iter().zip(maps).zip([":", ",", ","]) {
         let ty = parser.expect(token).and_then(|()| parser.ty())?;
         place.add_to(parser, state, ty, name)?;
@@ -78,10 +88,11 @@ fn print(ir: &Ir, op: Op, printer: &mut Printer<'_>, maps: &[&str]) {
         Place::print(printer.text(" "), memref, map, operands);
         printer.text(",");
     }
-    printer.text(" ").values(counts).attributes(op, maps).text(" : ").types(places.iter().map(|place| place.0.ty(ir)));
+    // As in MLIR, the syntax has no place for other attributes.
+    printer.text(" ").values(counts).text(" : ").types(places.iter().map(|place| place.0.ty(ir)));
 }
 
-fn verify(ir: &Ir, op: Op, maps: &[&str], is_count: fn(usize) -> bool) -> Result<()> {
+fn verify(rules: Rules, ir: &Ir, op: Op, maps: &[&str], is_count: fn(usize) -> bool) -> Result<()> {
     let Some((places, _)) =
         divide(ir, op, maps).filter(|(_, counts)| is_count(counts.len()) && counts.types(ir).all(Index::allows))
     else {
@@ -91,5 +102,7 @@ fn verify(ir: &Ir, op: Op, maps: &[&str], is_count: fn(usize) -> bool) -> Result
         ));
     };
     // MLIR lets a dimension stand where one of these maps has a symbol.
-    places.into_iter().try_for_each(|(_, map, operands)| verify_operands(ir, op, operands, u32::MAX, map.inputs()))
+    places
+        .into_iter()
+        .try_for_each(|(_, map, operands)| verify_operands(rules, ir, op, operands, u32::MAX, map.inputs()))
 }

@@ -7,7 +7,7 @@ use hir_core::prelude::*;
 use crate::Yield;
 use crate::bounds::AffineRange;
 use crate::operands::{parse_applied, print_applied};
-use crate::validity::verify_operands;
+use crate::validity::{Rules, verify_operands};
 
 /// Runs its body for a counter that goes from the greatest result of one map up to the least of another.
 #[op(
@@ -151,11 +151,21 @@ impl Syntax for For {
 impl Verify for For {
     fn verify_regions(self, ir: &Ir) -> Result<()> {
         ensure!(ir, self, self.step(ir).0 > 0, "needs a positive step");
+        self.verify_bounds(Rules::Lenient, ir)
+    }
+
+    fn verify_strictly(self, ir: &Ir) -> Result<()> {
+        self.verify_bounds(Rules::Strict, ir)
+    }
+}
+
+impl For {
+    fn verify_bounds(self, rules: Rules, ir: &Ir) -> Result<()> {
         for (map, operands) in
             [(self.start_map(ir), self.start_operands(ir)), (self.bound_map(ir), self.bound_operands(ir))]
         {
             ensure!(ir, self, !map.results.is_empty(), "needs a result in each of its maps");
-            verify_operands(ir, *self, operands, map.dimensions, map.inputs())?;
+            verify_operands(rules, ir, *self, operands, map.dimensions, map.inputs())?;
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use hir_core::prelude::*;
 use crate::Yield;
 use crate::bounds::AffineRange;
 use crate::operands::MapBuilder;
-use crate::validity::verify_operands;
+use crate::validity::{Rules, verify_operands};
 
 /// Runs its body for each point of a box, in any order, and reduces what the runs yield.
 ///
@@ -229,9 +229,23 @@ impl Verify for Parallel {
             };
             ensure!(ir, self, kind.to().is_some_and(fits), "has a reduction that does not suit {ty}");
         }
+        self.verify_bounds(Rules::Lenient, ir)
+    }
+
+    fn verify_strictly(self, ir: &Ir) -> Result<()> {
+        for kind in self.reduction_kinds(ir) {
+            let is_known = !matches!(kind, ReductionKind::MaxNumF | ReductionKind::MinNumF | ReductionKind::XOrI);
+            ensure!(ir, self, is_known, "cannot reduce with '{}' in MLIR", kind.keyword());
+        }
+        self.verify_bounds(Rules::Strict, ir)
+    }
+}
+
+impl Parallel {
+    fn verify_bounds(self, rules: Rules, ir: &Ir) -> Result<()> {
         ENDS.into_iter().zip(self.operands_of_maps(ir)).try_for_each(|(end, operands)| {
             let map = end.map.required(ir, *self);
-            verify_operands(ir, *self, operands, map.dimensions, map.inputs())
+            verify_operands(rules, ir, *self, operands, map.dimensions, map.inputs())
         })
     }
 }

@@ -1,15 +1,20 @@
 //! Which values may be dimensions and symbols.
 //!
 //! An op of a dialect that is not registered may be an affine scope, so what is defined directly inside one counts as a symbol.
+//! It may also be pure, so the verifier accepts its results, though no transformation relies on that.
 
 use hashbrown::HashSet;
 use hir_core::prelude::*;
 use hir_memref::{Alloc, Cast, Dim, SubView, View};
 
-use crate::{Apply, DelinearizeIndex, For, LinearizeIndex, Parallel};
+use crate::{Apply, DelinearizeIndex, For, If, LinearizeIndex, Parallel};
 
 /// How many definitions are followed for one operand, which keeps verifying linear.
 const SEARCH_LIMIT: usize = 512;
+
+/// Ops that may be undefined, and that MLIR counts as pure all the same.
+const PURE_FOR_MLIR: [&str; 4] =
+    ["affine.delinearize_index", "math.ipowi", "memref.assume_alignment", "memref.distinct_objects"];
 
 /// What an operand is to an affine map.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,8 +26,22 @@ pub enum Role {
     Symbol,
 }
 
+/// Whose rules an operand is held to.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Rules {
+    /// MLIR's.
+    Strict,
+    /// Those that keep old text valid: they also take a carried value for a dimension, any remainder for pure, and a
+    /// size through a cast that forgets the rank.
+    Lenient,
+}
+
+fn is_unknown(ir: &Ir, op: Op) -> bool {
+    !op.is_registered(ir) && op.name(ir).contains('.')
+}
+
 fn may_be_scope(ir: &Ir, op: Op) -> bool {
-    op.has::<AffineScope>(ir) || !op.is_registered(ir) && op.name(ir).contains('.')
+    op.has::<AffineScope>(ir) || is_unknown(ir, op)
 }
 
 fn is_top_level(ir: &Ir, value: Value) -> bool {
@@ -30,11 +49,25 @@ fn is_top_level(ir: &Ir, value: Value) -> bool {
 }
 
 impl Role {
-    /// Whether `value` may have this role at `user`, or `None` if that would take too long to tell.
+    /// Whether `value` may have this role at `user`. `None` means that it would take too long to tell, or that it
+    /// depends on an unknown op.
     pub fn admits(self, ir: &Ir, value: Value, user: Op) -> Option<bool> {
-        let (mut pending, mut seen): (SmallVec<[_; 4]>, _) = (smallvec![(value, self)], HashSet::new());
+        self.admits_by(Rules::Strict, ir, value, user)
+    }
+
+    pub(crate) fn admits_by(self, rules: Rules, ir: &Ir, value: Value, user: Op) -> Option<bool> {
+        // Nearly every operand is a counter or is defined at the top, and needs no search.
+        if self.conditions(rules, ir, value, user).is_some_and(|(values, _)| values.is_empty()) {
+            return Some(true);
+        }
+        let mut pending: SmallVec<[_; 4]> = smallvec![(value, self)];
+        let mut seen = HashSet::new();
+        let mut verdict = Some(true);
         while let Some((value, role)) = pending.pop() {
-            match role.conditions(ir, value, user) {
+            match role.conditions(rules, ir, value, user) {
+                None if value.ty(ir) == Type::INDEX && value.defining_op(ir).is_some_and(|op| is_unknown(ir, op)) => {
+                    verdict = None;
+                }
                 None => return Some(false),
                 Some(_) if seen.len() > SEARCH_LIMIT => return None,
                 Some((values, role)) => {
@@ -42,13 +75,16 @@ impl Role {
                 }
             }
         }
-        Some(true)
+        verdict
     }
 
     /// What must have which role for `value` to have this one, or `None` if it cannot.
-    fn conditions<'a>(self, ir: &'a Ir, value: Value, user: Op) -> Option<(Values<'a>, Self)> {
+    fn conditions<'a>(self, rules: Rules, ir: &'a Ir, value: Value, user: Op) -> Option<(Values<'a>, Self)> {
         let (nothing, holder) = (Some((Values::EMPTY, self)), value.block(ir)?.parent(ir)?);
-        let is_counter = || holder.is::<For>(ir) || holder.is::<Parallel>(ir);
+        let is_counter = || match holder.cast::<For>(ir) {
+            Some(looping) => rules == Rules::Lenient || looping.body(ir).arguments(ir).get(0) == Some(value),
+            None => holder.is::<Parallel>(ir),
+        };
         let is_outside_scope = || user.ancestors(ir).take_while(|&op| op != holder).any(|op| may_be_scope(ir, op));
         match value.defining_op(ir) {
             _ if value.ty(ir) != Type::INDEX => None,
@@ -62,25 +98,47 @@ impl Role {
             {
                 Some((op.operands(ir), self))
             }
-            Some(op) if op.is::<Dim>(ir) => size_behind(ir, op.cast(ir)?).map(|size| (size, Self::Symbol)),
-            Some(op) => is_pure_for_mlir(ir, op).then(|| (op.operands(ir), Self::Symbol)),
+            Some(op) if op.is::<Dim>(ir) => size_behind(rules, ir, op.cast(ir)?).map(|size| (size, Self::Symbol)),
+            Some(op) => is_pure_throughout(rules, ir, op).then(|| (op.operands(ir), Self::Symbol)),
         }
     }
 }
 
-/// MLIR counts remainders and floor divisions as pure, and so accepts their results as symbols.
-fn is_pure_for_mlir(ir: &Ir, op: Op) -> bool {
-    let is_remainder = || {
-        matches!(
-            op.result(ir, 0).expression(ir),
-            Some(Expression::Binary(IntOp::Rem(_) | IntOp::FloorDiv, ..) | Expression::Affine(..))
-        )
-    };
-    op.is_speculatable(ir) || is_remainder() || op.is::<DelinearizeIndex>(ir)
+/// Whether MLIR calls `op` pure. It then looks only at the op's operands, and not at what its regions use.
+fn is_pure_throughout(rules: Rules, ir: &Ir, op: Op) -> bool {
+    if !op.has_regions(ir) {
+        return is_pure_for_mlir(rules, ir, op);
+    }
+    op.walk(ir).take(SEARCH_LIMIT).all(|inner| {
+        if inner.has_regions(ir) {
+            return is_as_pure_as_its_regions(ir, inner);
+        }
+        is_unknown(ir, inner) || inner.has::<ReturnLike>(ir) || is_pure_for_mlir(rules, ir, inner)
+    })
+}
+
+fn is_as_pure_as_its_regions(ir: &Ir, op: Op) -> bool {
+    if let Some(looping) = op.cast::<hir_scf::For>(ir) {
+        return looping.operands(ir).get(2).and_then(|step| step.constant_i64(ir)) == Some(1);
+    }
+    op.is::<If>(ir) || op.is::<For>(ir) || op.is::<Parallel>(ir) || op.is::<hir_scf::If>(ir) || is_unknown(ir, op)
+}
+
+/// MLIR counts the remainders and floor divisions of `arith` as pure, and so accepts their results as symbols.
+fn is_pure_for_mlir(rules: Rules, ir: &Ir, op: Op) -> bool {
+    match op.results(ir).get(0).and_then(|result| result.expression(ir)) {
+        Some(Expression::Binary(IntOp::Div(_) | IntOp::CeilDiv(_) | IntOp::Rem(_) | IntOp::FloorDiv, ..))
+            if rules == Rules::Strict && op.schema(ir).dialect() == "index" =>
+        {
+            false
+        }
+        Some(Expression::Binary(IntOp::Rem(_) | IntOp::FloorDiv, ..) | Expression::Affine(..)) => true,
+        _ => op.is_speculatable(ir) || PURE_FOR_MLIR.contains(&op.schema(ir).name),
+    }
 }
 
 /// The operand that a size is, or nothing if it is fixed. `None` means that it may change.
-fn size_behind(ir: &Ir, dim: Dim) -> Option<Values<'_>> {
+fn size_behind(rules: Rules, ir: &Ir, dim: Dim) -> Option<Values<'_>> {
     let mut source = dim.source(ir);
     if is_top_level(ir, source) {
         return Some(Values::EMPTY);
@@ -89,6 +147,9 @@ fn size_behind(ir: &Ir, dim: Dim) -> Option<Values<'_>> {
     for _ in 0..SEARCH_LIMIT {
         let Some(cast) = source.defined_by::<Cast>(ir) else { break };
         source = cast.source(ir);
+        if rules == Rules::Strict && source.ty(ir).rank().is_none() {
+            return None;
+        }
     }
     let (op, shape) = (source.defining_op(ir)?, source.ty(ir).shape()?);
     let sizes = (op.cast::<Alloc>(ir).map(|alloc| alloc.sizes(ir)))
@@ -100,7 +161,14 @@ fn size_behind(ir: &Ir, dim: Dim) -> Option<Values<'_>> {
 }
 
 /// Checks that `operands` are `inputs` values, of which the first `dimensions` are dimensions and the rest symbols.
-pub(crate) fn verify_operands(ir: &Ir, op: Op, operands: Values<'_>, dimensions: u32, inputs: usize) -> Result<()> {
+pub(crate) fn verify_operands(
+    rules: Rules,
+    ir: &Ir,
+    op: Op,
+    operands: Values<'_>,
+    dimensions: u32,
+    inputs: usize,
+) -> Result<()> {
     verify_operand_count(ir, op, operands.len(), inputs)?;
     for (position, operand) in (0..).zip(operands) {
         let (role, noun, rule) = match position < dimensions {
@@ -113,7 +181,7 @@ pub(crate) fn verify_operands(ir: &Ir, op: Op, operands: Values<'_>, dimensions:
                 "defined at the top of the function, a constant, or a pure function of symbols",
             ),
         };
-        if role.admits(ir, operand, op) == Some(false) {
+        if role.admits_by(rules, ir, operand, op) == Some(false) {
             let error = op
                 .error(ir, format_args!("cannot use this operand as a {noun}"))
                 .label(operand.location(ir), "defined here");
