@@ -70,10 +70,7 @@ fn parse(parser: &mut Parser<'_>, state: &mut OpState, maps: &[&str]) -> Result<
     if state.schema == DmaStart::SCHEMA && parser.eat(",") && parser.is_at_value() {
         counts.extend(parser.separated(|parser| parser.value(Type::INDEX))?);
     }
-    if parser.is_at("{") {
-        parser.warn(parser.error(format_args!("'{}' takes attributes only in generic form", state.schema.name)));
-        parser.attributes(state)?;
-    }
+    parser.misplaced_attributes(state)?;
     for ((place, name), token) in places.into_iter().zip(maps).zip([":", ",", ","]) {
         let ty = parser.expect(token).and_then(|()| parser.ty())?;
         place.add_to(parser, state, ty, name)?;

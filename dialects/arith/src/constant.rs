@@ -12,18 +12,21 @@ pub struct Constant {
     output: OpResult,
 }
 
+const NEEDS_SPLAT: &str = "needs all elements of a scalable vector to be the same";
+
+fn is_uneven_and_scalable(value: Attr) -> bool {
+    let Some(TypeKind::Vector { scalable, .. }) = value.ty().map(Type::kind) else { return false };
+    scalable.contains(&true) && !matches!(value.kind(), AttrKind::Dense(dense) if dense.is_splat())
+}
+
 /// Why `value` cannot be a constant, if it cannot.
 fn objection(value: Attr) -> Option<&'static str> {
-    let element = value.ty()?.element();
-    match (value.kind(), value.ty()?.kind()) {
-        _ if element.is_integer() && !element.is_signless_integer() => Some("gives only signless integers"),
+    let ty = value.ty()?;
+    match value.kind() {
+        _ if ty.is_integer() && !ty.is_signless_integer() => Some("gives only signless integers"),
         _ if !value.suits_its_type() => Some("needs an integer, a float or elements"),
-        (AttrKind::String(..), _) => Some("needs an integer, a float or elements"),
-        (AttrKind::Dense(dense), TypeKind::Vector { scalable, .. })
-            if scalable.contains(&true) && !dense.is_splat() =>
-        {
-            Some("needs all elements of a scalable vector to be the same")
-        }
+        AttrKind::String(..) => Some("needs an integer, a float or elements"),
+        AttrKind::Dense(_) if is_uneven_and_scalable(value) => Some(NEEDS_SPLAT),
         _ => None,
     }
 }
@@ -31,6 +34,12 @@ fn objection(value: Attr) -> Option<&'static str> {
 impl Verify for Constant {
     fn verify(self, ir: &Ir) -> Result<()> {
         objection(self.value(ir).0).map_or(Ok(()), |objection| Err(self.error(ir, objection)))
+    }
+
+    fn verify_strictly(self, ir: &Ir) -> Result<()> {
+        let value = self.value(ir).0;
+        ensure!(ir, self, value.is_opaque() || !is_uneven_and_scalable(value), "{NEEDS_SPLAT}");
+        Ok(())
     }
 }
 
@@ -52,6 +61,7 @@ impl NameResults for Constant {
 }
 
 pub(crate) fn make(builder: &mut Builder<'_>, value: Attr, ty: Type) -> Option<Value> {
-    let fits = value.ty() == Some(ty) && !value.is_opaque() && objection(value).is_none();
+    let fits =
+        value.ty() == Some(ty) && !value.is_opaque() && objection(value).is_none() && !is_uneven_and_scalable(value);
     fits.then(|| Constant::build(builder, TypedAttr(value)).output(builder))
 }

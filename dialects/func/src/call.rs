@@ -33,10 +33,16 @@ fn type_of_call(ir: &Ir, arguments: Values<'_>, results: Values<'_>) -> Type {
     Type::function(&arguments.types(ir).collect::<Vec<_>>(), &results.types(ir).collect::<Vec<_>>())
 }
 
+fn verify_dictionaries(ir: &Ir, call: Op, name: &str, all: Option<&[Attr]>) -> Result<()> {
+    let are_dictionaries = all.unwrap_or_default().iter().all(|entries| entries.as_dictionary().is_some());
+    ensure!(ir, call, are_dictionaries, "needs '{name}' to be an array of dictionaries");
+    Ok(())
+}
+
 /// Calls a function by name.
 #[op(
     name = "func.call",
-    implements(VerifySymbolUses, CallOpInterface),
+    implements(Verify, VerifySymbolUses, CallOpInterface),
     format = "$callee `(` $arguments `)` attr-dict `:` functional-type($arguments, $outputs)"
 )]
 pub struct CallOp {
@@ -46,6 +52,13 @@ pub struct CallOp {
     res_attrs: Option<Property<&'static [Attr]>>,
     no_inline: Flag,
     outputs: Variadic<OpResult>,
+}
+
+impl Verify for CallOp {
+    fn verify_strictly(self, ir: &Ir) -> Result<()> {
+        verify_dictionaries(ir, *self, "arg_attrs", self.arg_attrs(ir))?;
+        verify_dictionaries(ir, *self, "res_attrs", self.res_attrs(ir))
+    }
 }
 
 impl VerifySymbolUses for CallOp {
@@ -106,6 +119,11 @@ impl Verify for CallIndirect {
             type_of_call(ir, arguments, outputs)
         );
         Ok(())
+    }
+
+    fn verify_strictly(self, ir: &Ir) -> Result<()> {
+        verify_dictionaries(ir, *self, "arg_attrs", self.arg_attrs(ir))?;
+        verify_dictionaries(ir, *self, "res_attrs", self.res_attrs(ir))
     }
 }
 

@@ -19,6 +19,11 @@ pub struct Cast {
 impl Cast {
     /// Whether a memref of one type may also be of the other.
     pub fn is_possible(from: Type, to: Type) -> bool {
+        Self::agree_but_for(from, to, |_| false)
+    }
+
+    /// The same, where the stride of a dimension may change if `is_free` holds of its size.
+    fn agree_but_for(from: Type, to: Type, is_free: fn(i64) -> bool) -> bool {
         let Some((from, to)) = from.as_memref().zip(to.as_memref()) else { return false };
         let layouts_may_agree = match (from.shape, to.shape) {
             (None, None) => false,
@@ -26,7 +31,8 @@ impl Cast {
                 from.strides().zip(to.strides()).is_some_and(|(a, b)| {
                     let mut dimensions = a.strides.iter().zip(&b.strides).zip(first.iter().zip(second));
                     may_agree(a.offset, b.offset)
-                        && dimensions.all(|((&a, &b), (&first, &second))| may_agree(a, b) || first == 1 || second == 1)
+                        && dimensions
+                            .all(|((&a, &b), (&first, &second))| may_agree(a, b) || is_free(first) || is_free(second))
                 })
             }
             _ => true,
@@ -39,7 +45,14 @@ impl Verify for Cast {
     fn verify(self, ir: &Ir) -> Result<()> {
         let (from, to) = (self.source(ir).ty(ir), self.output(ir).ty(ir));
         verify_same_memory(ir, *self)?;
-        ensure!(ir, self, Self::is_possible(from, to), "cannot cast {from} to {to}");
+        ensure!(ir, self, Self::agree_but_for(from, to, |size| size == 1), "cannot cast {from} to {to}");
+        Ok(())
+    }
+
+    fn verify_strictly(self, ir: &Ir) -> Result<()> {
+        let from = self.source(ir).ty(ir);
+        let to = self.output(ir).ty(ir);
+        ensure!(ir, self, Self::is_possible(from, to), "cannot change a stride, even of one element: {from} to {to}");
         Ok(())
     }
 }

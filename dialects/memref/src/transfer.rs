@@ -28,10 +28,10 @@ impl Syntax for DmaStart {
         places[1].1.push(parser.value(Type::INDEX)?);
         parser.expect(",")?;
         places.push(place(parser)?);
-        while parser.eat(",") {
-            places[2].1.push(parser.value(Type::INDEX)?);
+        if parser.eat(",") && parser.is_at_value() {
+            places[2].1.extend(parser.separated(|parser| parser.value(Type::INDEX))?);
         }
-        parser.attributes(state)?;
+        parser.misplaced_attributes(state)?;
         for ((memref, rest), token) in places.into_iter().zip([":", ",", ","]) {
             let ty = parser.expect(token).and_then(|()| parser.ty())?;
             state.add_operands([parser.resolve(memref, ty)?].into_iter().chain(rest));
@@ -48,7 +48,11 @@ impl Syntax for DmaStart {
         place(printer.text(", "), target, tag - 1);
         place(printer.text(", ").value(all.at(tag - 1)).text(", "), tag, stride);
         all.slice(stride..).fold(&mut *printer, |printer, value| printer.text(", ").value(value));
-        printer.attributes(*self, &[]).text(" : ").types([source, target, tag].map(|at| all.at(at).ty(ir)));
+        printer.text(" : ").types([source, target, tag].map(|at| all.at(at).ty(ir)));
+    }
+
+    fn fits_syntax(self, ir: &Ir) -> bool {
+        self.attributes(ir).is_empty()
     }
 }
 
@@ -145,7 +149,7 @@ impl Syntax for Prefetch {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
         let (memref, indices) = (parser.value_name()?, parser.indices(Brackets::Square)?);
         PrefetchHint::parse(parser, state)?;
-        parser.attributes(state)?;
+        parser.misplaced_attributes(state)?;
         let ty = parser.colon_type()?;
         state.add_operands([parser.resolve(memref, ty)?].into_iter().chain(indices));
         Ok(())
@@ -154,7 +158,11 @@ impl Syntax for Prefetch {
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
         printer.text(" ").value(self.memref(ir)).text("[").values(self.indices(ir)).text("]");
         PrefetchHint::print(printer, self.is_write(ir), self.locality(ir), self.is_data(ir));
-        printer.attributes(*self, &PrefetchHint::NAMES).text(" : ").ty(self.memref(ir).ty(ir));
+        printer.text(" : ").ty(self.memref(ir).ty(ir));
+    }
+
+    fn fits_syntax(self, ir: &Ir) -> bool {
+        self.attributes(ir).is_empty()
     }
 }
 

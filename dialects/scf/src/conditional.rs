@@ -93,7 +93,14 @@ impl Syntax for IndexSwitch {
         let mut cases = Vec::new();
         while parser.one_of(&["case", "default"])? == 0 {
             cases.push(parser.integer()?);
-            parser.region(state, &[])?;
+            let start = parser.location();
+            let region = parser.region(state, &[])?;
+            // A terminator that the parser has supplied has the place of the op around it.
+            let ir = parser.ir();
+            let last = region.entry(ir).and_then(|block| block.last_op(ir));
+            if last.is_some_and(|last| last.location(ir) == state.location) {
+                parser.warn(Diagnostic::error(start, "a case must end with its 'scf.yield'"));
+            }
         }
         parser.region(state, &[])?;
         state.regions.rotate_right(1);

@@ -49,7 +49,7 @@ macro_rules! keyword_enum {
             }
 
             fn parse(parser: &mut $crate::text::Parser<'_>) -> $crate::Result<$crate::Attr> {
-                parser.one_of(Self::KEYWORDS).map(|position| Self::ALL[position].to_attr())
+                parser.quotable_one_of(Self::KEYWORDS).map(|position| Self::ALL[position].to_attr())
             }
 
             fn print(attr: $crate::Attr, printer: &mut $crate::text::Printer<'_>) {
@@ -57,7 +57,7 @@ macro_rules! keyword_enum {
             }
 
             fn is_next(parser: &$crate::text::Parser<'_>) -> bool {
-                Self::KEYWORDS.iter().any(|keyword| parser.is_at(keyword))
+                parser.is_at_one_of(Self::KEYWORDS)
             }
         }
     };
@@ -138,7 +138,7 @@ macro_rules! keyword_flags {
 pub fn parse_flags(parser: &mut Parser<'_>, flags: &[(&str, u32)]) -> Result<u32> {
     let keywords: Vec<_> = flags.iter().map(|(keyword, _)| *keyword).chain(["none"]).collect();
     parser.expect("<")?;
-    let chosen = parser.separated(|parser| parser.one_of(&keywords))?;
+    let chosen = parser.separated(|parser| parser.quotable_one_of(&keywords))?;
     parser.expect(">")?;
     Ok(chosen.into_iter().filter_map(|position| flags.get(position)).fold(0, |all, (_, bits)| all | bits))
 }

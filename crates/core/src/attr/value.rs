@@ -96,11 +96,25 @@ macro_rules! bare_integer {
     };
 }
 
+/// Reads an element of a dense array of `i32` or `i64`.
+fn parse_word(parser: &mut Parser<'_>, ty: Type) -> Result<i64> {
+    let location = parser.location();
+    let word = parser.integer()?;
+    if ty == Type::I32 && i32::try_from(word).is_err() {
+        parser.warn(crate::Diagnostic::error(
+            location,
+            "this integer does not fit i32, so the nearest that does is taken",
+        ));
+        return Ok(word.clamp(i32::MIN.into(), i32::MAX.into()));
+    }
+    Ok(word)
+}
+
 /// The syntax of a dense array whose type goes without saying.
 macro_rules! bare_array {
     ($ty:expr) => {
         fn parse(parser: &mut Parser<'_>) -> Result<Attr> {
-            let words = parser.list(Brackets::Square, Parser::integer)?;
+            let words = parser.list(Brackets::Square, |parser| parse_word(parser, $ty))?;
             Ok(Attr::new(AttrKind::DenseArray { element: $ty, words: &words }))
         }
 

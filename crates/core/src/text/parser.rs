@@ -229,12 +229,29 @@ impl<'s> Parser<'s> {
         if self.eat(token) { Ok(()) } else { Err(self.expected_one_of(&[token])) }
     }
 
-    /// Reads one of `keywords`, and returns its position.
-    pub fn one_of(&mut self, keywords: &[&str]) -> Result<usize> {
+    #[inline]
+    fn position_among(&self, keywords: &[&str]) -> Option<usize> {
         let text = self.text();
         let bare = if self.token.kind == Kind::String { &text[1..text.len() - 1] } else { text };
-        let found = keywords.iter().position(|keyword| keyword.as_bytes() == bare);
-        found.inspect(|_| self.advance()).ok_or_else(|| self.expected_one_of(keywords))
+        keywords.iter().position(|keyword| keyword.as_bytes() == bare)
+    }
+
+    /// Whether one of `keywords` comes next, bare or in quotes.
+    pub fn is_at_one_of(&self, keywords: &[&str]) -> bool {
+        self.position_among(keywords).is_some()
+    }
+
+    /// Reads one of `keywords`, bare or in quotes, and returns its position.
+    pub fn quotable_one_of(&mut self, keywords: &[&str]) -> Result<usize> {
+        self.position_among(keywords).inspect(|_| self.advance()).ok_or_else(|| self.expected_one_of(keywords))
+    }
+
+    /// Reads one of `keywords`, and returns its position.
+    pub fn one_of(&mut self, keywords: &[&str]) -> Result<usize> {
+        if self.is_at_string() && self.is_at_one_of(keywords) {
+            self.warn(self.error("this keyword takes no quotes"));
+        }
+        self.quotable_one_of(keywords)
     }
 
     #[cold]

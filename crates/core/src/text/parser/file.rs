@@ -61,13 +61,15 @@ impl Parser<'_> {
         let (location, owner) =
             (self.location(), Name::new(self.take(Kind::Word, "the name of a group of resources")?));
         let is_builtin = !is_external && owner == "builtin";
-        if !is_external && !is_builtin && self.context.has_dialect(owner.bytes()) {
-            return Err(Diagnostic::error(location, format_args!("the dialect '{owner}' has no resources")));
-        } else if !is_external && !is_builtin {
+        let is_registered = self.context.has_dialect(owner.bytes());
+        if !is_external && !is_registered {
             self.check_unregistered(location, owner.bytes())?;
         }
         self.expect(":")?;
         let entries = self.list(Brackets::Curly, |parser| {
+            if !is_external && !is_builtin && is_registered {
+                return Err(parser.error(format_args!("the dialect '{owner}' has no resources")));
+            }
             let key = parser.key()?;
             parser.expect(":")?;
             Ok((key, parser.resource(!is_external)?))

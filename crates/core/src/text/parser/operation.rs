@@ -285,6 +285,14 @@ impl Parser<'_> {
         if self.is_at("{") { self.attribute_dictionary(state) } else { Ok(()) }
     }
 
+    /// The same with a warning, for a syntax that has no place for attributes but has been printed with them.
+    pub fn misplaced_attributes(&mut self, state: &mut OpState) -> Result<()> {
+        if self.is_at("{") {
+            self.warn(self.error(format_args!("'{}' takes attributes only in generic form", state.schema.name)));
+        }
+        self.attributes(state)
+    }
+
     /// Reads `attributes {name = value, ...}` into `state`, if it comes next.
     #[inline]
     pub fn attributes_with_keyword(&mut self, state: &mut OpState) -> Result<()> {
