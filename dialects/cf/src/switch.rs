@@ -39,6 +39,21 @@ impl Switch {
     }
 }
 
+/// Reads the integer of a case. MLIR reads 64 bits with a sign, and keeps as many as the flag has.
+fn parse_case(parser: &mut Parser<'_>, width: u32) -> Result<Int> {
+    let location = parser.location();
+    if !parser.is_at_number() {
+        return Ok(Int::new(width, parser.one_of(&["false", "true"])? as i64));
+    }
+    let is_negative = parser.is_at("-");
+    let case = parser.number(Type::integer(width.max(64)))?.to_bits();
+    let Some(small) = case.to_i64().filter(|&small| (small < 0) == is_negative) else {
+        parser.warn(Diagnostic::error(location, "a case must fit 64 bits with its sign, except in generic form"));
+        return Ok(Int::from_big(width, &case.to_big(Sign::Signed)));
+    };
+    Ok(Int::new(width, small))
+}
+
 /// Reads `: ^block(%a : i32)`.
 fn parse_target(parser: &mut Parser<'_>, state: &mut OpState) -> Result<SmallVec<[Value; 4]>> {
     parser.expect(":")?;
@@ -63,7 +78,7 @@ impl Syntax for Switch {
         state.add_operands(default_values);
         let (mut cases, mut values, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
         while parser.eat(",") {
-            cases.push(parser.number(Type::integer(ty.width().unwrap_or(64)))?.to_bits());
+            cases.push(parse_case(parser, ty.width().unwrap_or(64))?);
             let passed = parse_target(parser, state)?;
             sizes.push(passed.len() as i64);
             values.extend(passed);
@@ -88,7 +103,7 @@ impl Syntax for Switch {
         target(printer.newline().text("  default"), self.default(ir), self.default_values(ir));
         let mut rest = self.target_values(ir);
         for ((case, block), &size) in self.cases(ir).zip(self.targets(ir)).zip(self.case_operand_segments(ir).0) {
-            let number = case.to_big(if case.width() > 64 { Sign::Signed } else { Sign::Unsigned });
+            let number = case.to_big(if case.width() >= 64 { Sign::Signed } else { Sign::Unsigned });
             target(
                 printer.text(",").newline().text("  ").text(&number.to_string()),
                 block,
@@ -100,6 +115,10 @@ impl Syntax for Switch {
             printer.newline();
         }
         printer.text("]").attributes(*self, &["case_values", "case_operand_segments"]);
+    }
+
+    fn fits_syntax(self, ir: &Ir) -> bool {
+        self.flag(ir).ty(ir).width() <= Some(64) || self.cases(ir).all(|case| case.to_i64().is_some())
     }
 }
 
