@@ -199,7 +199,7 @@ impl Graph {
         let blocks = [choice.then_region(builder).block(builder), choice.else_region(builder).add_block(builder)];
         let mut arms = [self.write_one(&mut builder.at(Position::End(blocks[0])), target, &chosen.values), others];
         // Past this depth, what could go into the arms comes after them, behind its flags.
-        if choice.ancestors(builder).nth(DEEPEST).is_none() {
+        if choice.ancestors(builder).nth(self.deepest_choice).is_none() {
             for (block, ways) in blocks.into_iter().zip(&mut arms) {
                 *ways = self.follow(&mut builder.at(Position::End(block)), std::mem::take(ways), current);
             }

@@ -3,11 +3,28 @@
 use hashbrown::{HashMap, HashSet};
 use hir_cf::{Br, CondBr, Switch};
 use hir_core::DominatorTree;
+use hir_core::limits::MAX_NESTING;
 use hir_core::prelude::*;
+
+/// How deep regions may come to nest. The rest of the limit is left to the modules around them and the types in them.
+const DEEPEST_REGION: usize = MAX_NESTING - MAX_NESTING / 8;
+
+/// How deep regions nest inside `region`.
+fn content_depth(ir: &Ir, region: Region) -> usize {
+    let mut deepest = 0;
+    let mut pending = vec![(region, 0)];
+    while let Some((region, depth)) = pending.pop() {
+        deepest = deepest.max(depth);
+        pending.extend(region.ops(ir).flat_map(|op| op.regions(ir)).map(|inner| (inner, depth + 1)));
+    }
+    deepest
+}
 
 pub(super) struct Graph {
     /// One of the terminators that leave the region, which are all of one kind.
     pub exit: Op,
+    /// How many ops may be around a conditional that still has blocks written into its arms.
+    pub deepest_choice: usize,
     /// How many branches go to each block, other than back to a loop's header.
     forward_edges: HashMap<Block, usize>,
     /// The header of the innermost loop around each block. For a header, that is the next loop out.
@@ -42,7 +59,7 @@ impl Graph {
             return Err("an affine symbol would no longer be at the top of its function");
         }
         let (forward_edges, around, headers, left_from_inside) = Default::default();
-        let mut graph = Self { exit, forward_edges, around, headers, left_from_inside };
+        let mut graph = Self { exit, deepest_choice: 0, forward_edges, around, headers, left_from_inside };
         let forward = |from: Block| {
             from.successors(ir).filter({
                 let tree = &tree;
@@ -62,6 +79,11 @@ impl Graph {
             return Err("a loop among them has more than one entry");
         }
         blocks.iter().rev().for_each(|&header| graph.find_loop(ir, &tree, header));
+        // Each loop may bring a conditional with it, and so may the innermost block.
+        let below = 2 * graph.loop_depth(&blocks) + 1 + content_depth(ir, region);
+        let deepest_choice = DEEPEST_REGION.checked_sub(below).filter(|&depth| depth > holder.ancestors(ir).count());
+        graph.deepest_choice =
+            deepest_choice.ok_or("their loops would nest too deep to be read back")?.min(super::DEEPEST);
         for (&from, to) in blocks.iter().flat_map(|from| from.successors(ir).map(move |to| (from, to))) {
             let left: Vec<_> = graph
                 .loops_of(from)
@@ -88,6 +110,16 @@ impl Graph {
                 pending.extend(inside(outermost));
             }
         }
+    }
+
+    /// How deep loops nest. `blocks` has each header before the blocks of its loop.
+    fn loop_depth(&self, blocks: &[Block]) -> usize {
+        let mut depths = HashMap::new();
+        for &header in blocks.iter().filter(|&&block| self.is_header(block)) {
+            let outer = self.around.get(&header).map_or(0, |outer| depths[outer]);
+            depths.insert(header, outer + 1);
+        }
+        depths.into_values().max().unwrap_or(0)
     }
 
     /// The headers of the loops that `block` is in, innermost first.
