@@ -16,6 +16,28 @@ impl OptionInfo {
     }
 }
 
+/// An option that a pass has in mlir-opt and lacks here. A pipeline that mlir-opt wrote gives every option.
+pub(crate) struct ForeignOption {
+    pass: &'static str,
+    name: &'static str,
+    /// The values that ask for what the pass does anyway.
+    pub harmless: &'static [&'static str],
+}
+
+impl ForeignOption {
+    const ALL: &[Self] = &[
+        Self { pass: "canonicalize", name: "max-num-rewrites", harmless: &["-1"] },
+        Self { pass: "canonicalize", name: "disable-patterns", harmless: &[""] },
+        Self { pass: "canonicalize", name: "enable-patterns", harmless: &[""] },
+        Self { pass: "convert-scf-to-cf", name: "allow-pattern-rollback", harmless: &["true", "false", "1", "0", ""] },
+        Self { pass: "inline", name: "op-pipelines", harmless: &[""] },
+    ];
+
+    pub(crate) fn find(pass: &str, name: &str) -> Option<&'static Self> {
+        Self::ALL.iter().find(|option| option.pass == pass && option.name == name)
+    }
+}
+
 /// A value that is read from a pipeline's text and written back to it.
 pub trait OptionValue {
     /// Takes the value that `text` stands for, or says what was expected. An option with no `=` gets an empty text.

@@ -11,6 +11,7 @@ use pest::Parser;
 use pest::error::InputLocation;
 use pest::iterators::{Pair, Pairs};
 
+use crate::options::ForeignOption;
 use crate::{Pass, PassInfo, PassManager, Scope, passes};
 
 mod grammar {
@@ -19,7 +20,7 @@ mod grammar {
     pub(super) struct Grammar;
 }
 
-/// The most opening parentheses that may be unclosed at once, which keeps the grammar's recursion short.
+/// The most parentheses and braces that may be unclosed at once, which keeps the grammar's recursion short.
 const MAX_NESTING: usize = 64;
 
 /// Picks among the functions and modules directly inside another.
@@ -167,7 +168,7 @@ fn error_at(pair: &Pair<Rule>, message: String) -> Diagnostic {
 
 fn read(rule: Rule, text: &str) -> Result<Pairs<'_, Rule>> {
     let mut depths = text.bytes().scan(0usize, |depth, byte| {
-        *depth = depth.saturating_add_signed(isize::from(byte == b'(') - isize::from(byte == b')'));
+        *depth = depth.saturating_add_signed(isize::from(b"({".contains(&byte)) - isize::from(b")}".contains(&byte)));
         Some(*depth)
     });
     if let Some(offset) = depths.position(|depth| depth > MAX_NESTING) {
@@ -213,6 +214,13 @@ fn configure(info: &PassInfo, options: Pairs<Rule>) -> Result<Box<dyn Pass>> {
         let Some(name) = option.next() else { continue };
         let known = || info.options.iter().map(|option| option.name());
         let Some(position) = known().position(|known| known == name.as_str()) else {
+            if let Some(ForeignOption { harmless, .. }) = ForeignOption::find(info.name, name.as_str()) {
+                if harmless.contains(&option.next().map_or("", |value| value.as_str())) {
+                    continue;
+                }
+                let message = format!("only mlir-opt's default is supported for '{}'", name.as_str());
+                return Err(error_at(&name, message).help(format_args!("that is '{}'", harmless[0])));
+            }
             let error = error_at(&name, format!("'{}' has no option '{}'", info.name, name.as_str()));
             let all = if info.options.is_empty() { "none".into() } else { known().collect::<Vec<_>>().join(", ") };
             return Err(error.help(format_args!("it has {all}")).suggest(name.as_str(), known()));
