@@ -198,5 +198,5 @@ fn run_with(context: &Context, arguments: &Arguments, streams: &mut Streams<'_>,
     if arguments.mlir_timing {
         console.say(&job.timer.table());
     }
-    if status == 0 { output.commit(&arguments.input).map_err(cannot_write) } else { Err(Stop::Status(status)) }
+    if status == 0 { output.commit().map_err(cannot_write) } else { Err(Stop::Status(status)) }
 }

@@ -1,70 +1,114 @@
-//! Where the result goes. A file is written beside its place, and moved there only on success.
+//! Where the result goes, and how the driver writes any file.
+//!
+//! A file's text is gathered in a file without a name, so neither a failure nor a signal leaves anything behind. On
+//! success that takes the old file's place in one step. Where that would lose a hard link or the owner, the text is
+//! copied into the old file instead.
+
+#[cfg(target_os = "linux")]
+mod linux;
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+/// How many symbolic links are followed, as in Linux.
+const MOST_LINKS: usize = 40;
 
 pub(crate) enum Output<'a> {
     Standard(&'a mut dyn Write),
-    /// A device or a pipe, which cannot be replaced.
+    /// A device, a pipe or an open descriptor, which cannot be replaced.
     Direct(File),
-    Staged(NamedTempFile, PathBuf),
+    Staged(Staged),
+}
+
+pub(crate) struct Staged {
+    text: File,
+    /// Where the text goes, past any symbolic links.
+    target: PathBuf,
+    /// The file that is there, open for writing.
+    old: Option<File>,
+}
+
+/// Writes a whole file in the way of `-o`.
+pub(crate) fn write_file(path: &Path, text: &str) -> io::Result<()> {
+    let mut output = Output::file(path)?;
+    output.writer().write_all(text.as_bytes())?;
+    output.commit()
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 impl<'a> Output<'a> {
     pub(crate) fn open(path: &Path, standard: &'a mut dyn Write) -> io::Result<Self> {
-        if path == Path::new("-") {
-            return Ok(Self::Standard(standard));
+        if path == Path::new("-") { Ok(Self::Standard(standard)) } else { Self::file(path) }
+    }
+
+    fn file(path: &Path) -> io::Result<Self> {
+        let mut target = path.to_path_buf();
+        for _ in 0..MOST_LINKS {
+            let Ok(next) = fs::read_link(&target) else { break };
+            #[cfg(target_os = "linux")]
+            if let Some(descriptor) = linux::open_descriptor(&target) {
+                return descriptor.map(Self::Direct);
+            }
+            target = folder_of(&target).join(next);
         }
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return File::create(path).map(Self::Direct);
-        }
-        // A link keeps pointing at the file, and a file that may not be written is not replaced.
-        let target = if existing.is_some() {
-            File::options().append(true).open(path).and_then(|_| fs::canonicalize(path))?
-        } else {
-            path.into()
+        let old = match File::options().write(true).open(&target) {
+            // Where there is no /proc, opening a descriptor by its name shares its position.
+            Ok(file) if !file.metadata()?.is_file() || target.starts_with("/dev/fd") => return Ok(Self::Direct(file)),
+            Ok(file) => Some(file),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Err(error) => return Err(error),
         };
-        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let staged = tempfile::Builder::new().prefix(".hir-opt-").make_in(folder, |path| File::create_new(path))?;
-        if let Some(existing) = existing {
-            staged.as_file().set_permissions(existing.permissions())?;
-        }
-        Ok(Self::Staged(staged, target))
+        let text = match nameless_file(folder_of(&target)) {
+            // A file may be written even if its folder may not.
+            Err(_) if old.is_some() => tempfile::tempfile()?,
+            outcome => outcome?,
+        };
+        Ok(Self::Staged(Staged { text, target, old }))
     }
 
     pub(crate) fn writer(&mut self) -> &mut dyn Write {
         match self {
             Self::Standard(standard) => standard,
             Self::Direct(file) => file,
-            Self::Staged(staged, _) => staged.as_file_mut(),
+            Self::Staged(staged) => &mut staged.text,
         }
     }
 
-    pub(crate) fn commit(mut self, input: &Path) -> io::Result<()> {
+    pub(crate) fn commit(mut self) -> io::Result<()> {
         self.writer().flush()?;
-        let Self::Staged(staged, target) = self else { return Ok(()) };
-        // Renaming over a file makes ext4 start writing the new one to disk, which can take longer than the job. Only an
-        // input is worth that: any other output can be made again after a power cut.
-        let is_input = input == Path::new("-") || fs::canonicalize(input).is_ok_and(|input| input == target);
-        if !is_input && swap(staged.path(), &target) {
+        let Self::Staged(Staged { text, target, old }) = self else { return Ok(()) };
+        #[cfg(target_os = "linux")]
+        if linux::replace(&target, old.as_ref(), &text) {
             return Ok(());
         }
-        staged.persist(target).map(drop).map_err(|failure| failure.error)
+        match old {
+            Some(old) => overwrite(&old, &text),
+            None => overwrite(&File::create(&target)?, &text).inspect_err(|_| _ = fs::remove_file(&target)),
+        }
     }
 }
 
-/// Swaps two files in one step, and says whether that could be done.
-#[cfg(target_os = "linux")]
-fn swap(first: &Path, second: &Path) -> bool {
-    use rustix::fs::{CWD, RenameFlags, renameat_with};
-    renameat_with(CWD, first, CWD, second, RenameFlags::EXCHANGE).is_ok()
+fn nameless_file(folder: &Path) -> io::Result<File> {
+    #[cfg(target_os = "linux")]
+    if let Ok(file) = linux::linkable_file(folder) {
+        return Ok(file);
+    }
+    tempfile::tempfile_in(folder)
 }
 
-#[cfg(not(target_os = "linux"))]
-fn swap(_: &Path, _: &Path) -> bool {
-    false
+/// Copies `text` into `file`. What goes past the old end is written first, so a full disk leaves the old text whole.
+fn overwrite(mut file: &File, mut text: &File) -> io::Result<()> {
+    let old_length = file.metadata()?.len();
+    let new_length = text.metadata()?.len();
+    text.seek(SeekFrom::Start(old_length))?;
+    file.seek(SeekFrom::Start(old_length))?;
+    io::copy(&mut text, &mut file).inspect_err(|_| _ = file.set_len(old_length))?;
+    text.rewind()?;
+    file.rewind()?;
+    io::copy(&mut text.take(old_length), &mut file)?;
+    file.set_len(new_length)
 }

@@ -7,6 +7,7 @@ use hir_core::{Diagnostic, Location, Module, Resource, Result, Severity};
 use hir_pass::Pipeline;
 
 use crate::arguments::Arguments;
+use crate::output::write_file;
 
 const OWNER: &str = "mlir_reproducer";
 
@@ -18,7 +19,7 @@ pub(crate) fn save(path: &Path, mut module: Module, pipeline: &Pipeline, argumen
         ("verify_each".into(), Resource::Bool(arguments.verify_each)),
     ];
     module.replace_external_resources(OWNER, entries.into());
-    match std::fs::write(path, module.to_text(&PrintOptions { debug_info: true, ..PrintOptions::default() })) {
+    match write_file(path, &module.to_text(&PrintOptions { debug_info: true, ..PrintOptions::default() })) {
         Ok(()) => Diagnostic::new(
             Severity::Note,
             Location::UNKNOWN,

@@ -7,6 +7,7 @@ use hir_pass::{Instrumentation, Report, Step};
 
 use crate::arguments::Arguments;
 use crate::driver::Console;
+use crate::output::write_file;
 
 pub(crate) struct Dumper<'a> {
     arguments: &'a Arguments,
@@ -59,7 +60,7 @@ impl<'a> Dumper<'a> {
                 self.count - 1,
                 if moment.starts_with("Before") { "_before" } else { "" }
             ));
-            if let Err(error) = fs::create_dir_all(&folder).and_then(|()| fs::write(&file, text)) {
+            if let Err(error) = fs::create_dir_all(&folder).and_then(|()| write_file(&file, &text)) {
                 self.failure = Some(Diagnostic::error(
                     Location::UNKNOWN,
                     format_args!("cannot write '{}': {error}", file.display()),
