@@ -7,7 +7,7 @@ use super::attributes::Suffix;
 use crate::builtin::Unregistered;
 use crate::interfaces::CustomSyntax;
 use crate::limits::recurse;
-use crate::schema::Presence;
+use crate::schema::{Element, Format, Presence};
 use crate::{Attr, Block, Handle, Ir, Op, Region, Values};
 
 /// What starts a line directly inside a region.
@@ -29,6 +29,16 @@ enum EntryLabel {
 #[inline]
 fn undeclared(ir: &Ir, op: Op) -> impl Iterator<Item = (&'static [u8], Attr)> {
     op.attributes(ir).iter().map(|&(name, value)| (name.bytes(), value))
+}
+
+/// Whether `format` would put the attributes of `op` where its empty list of regions starts, to be read as a region.
+fn is_ambiguous(ir: &Ir, op: Op, format: &Format) -> bool {
+    if op.has_regions(ir) || op.attribute_dictionary(ir).is_none() {
+        return false;
+    }
+    let elements = format.elements.iter().filter(|element| !matches!(element, Element::Space));
+    let mut neighbours = elements.clone().zip(elements.skip(1));
+    neighbours.any(|pair| matches!(pair, (Element::Regions { .. }, Element::Attributes { keyword: false })))
 }
 
 impl<'a> Printer<'a> {
@@ -65,6 +75,7 @@ impl<'a> Printer<'a> {
         let schema = op.schema(ir);
         match &schema.format {
             _ if self.options.generic => self.generic_form(op),
+            Some(format) if !schema.regions.is_empty() && is_ambiguous(ir, op, format) => self.generic_form(op),
             Some(format) => self.op_name(schema.name).formatted(op, format),
             None => match op.interface::<CustomSyntax>(ir) {
                 Some(syntax) if syntax.fits_syntax(ir) => syntax.print(ir, self.op_name(schema.name)),
