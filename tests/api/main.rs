@@ -2,21 +2,27 @@
 
 mod analysis;
 mod authoring;
+mod clones;
 mod compare;
 mod docs;
 mod driver;
+mod hooks;
 mod interfaces;
 mod interpreter;
 mod ir;
 mod layout;
 mod licm;
+mod locations;
 mod mlir;
+mod output;
 mod programs;
 mod random;
+mod reading_back;
 mod rules;
 mod scale;
 mod split;
 mod text;
+mod warnings;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;

@@ -19,7 +19,7 @@ fn pipe(tool: impl AsRef<std::ffi::OsStr>, arguments: &[&str], input: &str) -> R
     if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
 }
 
-fn mlir_opt(arguments: &[&str], input: &str) -> Result<String, String> {
+pub(crate) fn mlir_opt(arguments: &[&str], input: &str) -> Result<String, String> {
     pipe("mlir-opt-22", arguments, input)
 }
 
