@@ -7,6 +7,7 @@ mod branch;
 mod call;
 mod carried;
 mod conditional;
+mod control;
 mod cut;
 mod dimension;
 mod effects;
@@ -20,7 +21,7 @@ mod restricted;
 
 pub(crate) use branch::verify_branch;
 pub use branch::{Branch, BranchOpInterface, BranchOps};
-pub use call::{Call, CallOpInterface, Callee, Function, FunctionOpInterface};
+pub use call::{Call, CallOpInterface, Callee, Function, FunctionOpInterface, Promise};
 pub use conditional::{Assertion, AssertionOpInterface, Conditional, ConditionalOpInterface, Test};
 pub use dimension::{AffineValue, Bound, Dimension, Dimensions};
 pub use effects::{

@@ -53,7 +53,7 @@ pub use walk::{Preorder, Visit};
 
 use crate::limits::recurse;
 use crate::schema::Schema;
-use crate::{Attr, Context, HandleMap, Name, Source, Type};
+use crate::{Attr, Context, HandleMap, IndexWidth, Name, Source, Type};
 
 /// No row.
 const NONE: u32 = u32::MAX;
@@ -95,6 +95,9 @@ pub struct Ir {
     successors: UseLists,
     nested: Vec<Option<Box<Ir>>>,
     pub(crate) names: Option<Box<SourceNames>>,
+    pub(crate) index_width: IndexWidth,
+    /// The kinds of op that have been made here and that [may do something unusual](Schema::may_be_unusual).
+    pub(crate) unusual_kinds: SmallVec<[&'static Schema; 2]>,
     revision: u64,
     journal: Option<Box<journal::Journal>>,
     /// A flag for each op, all false between uses. Keeping it lets a small rewrite in a large arena take little time.
@@ -195,6 +198,8 @@ impl Ir {
             successors: UseLists::default(),
             nested: Vec::new(),
             names: None,
+            index_width: IndexWidth::UNKNOWN,
+            unusual_kinds: SmallVec::new(),
             revision: 0,
             journal: None,
             spare_flags: Vec::new(),
@@ -204,6 +209,7 @@ impl Ir {
     /// An empty arena for an op that will go inside this one.
     pub(crate) fn sibling(&self) -> Self {
         let mut ir = Self::empty(self.context.clone(), self.source.clone());
+        ir.index_width = self.index_width;
         ir.names = self.names.as_ref().map(|_| Box::default());
         ir
     }

@@ -18,6 +18,7 @@ pub mod constraint;
 pub mod diagnostic;
 #[doc(hidden)]
 pub mod implemented;
+mod index_width;
 pub mod interfaces;
 mod intern;
 mod ir;
@@ -43,6 +44,7 @@ pub use diagnostic::{Diagnostic, Error, Result, Severity};
 pub use hir_macros::interface;
 #[doc = include_str!("op.md")]
 pub use hir_macros::op;
+pub use index_width::IndexWidth;
 pub use ir::{
     ArenaId, Block, Builder, Change, Dominance, DominatorTree, Handle, HandleTable, Handles, Ir, Location, Mapping,
     Module, Op, OpState, Position, Preorder, Region, Resource, Use, Value, ValueOrigin, Values, Visit,

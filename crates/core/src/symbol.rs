@@ -39,6 +39,18 @@ impl Op {
         }
     }
 
+    /// Calls `visit` with each name in each reference from it or from the ops inside it, in any arena.
+    pub fn for_each_symbol_used(self, ir: &Ir, visit: &mut dyn FnMut(Name)) {
+        let (top, ir) = self.resolve(ir);
+        for inner in top.walk(ir) {
+            if inner.nested(ir).is_some() {
+                limits::recurse(|| inner.for_each_symbol_used(ir, visit));
+            } else {
+                inner.for_each_symbol_reference(ir, &mut |path| path.iter().for_each(|&name| visit(name)));
+            }
+        }
+    }
+
     /// Calls `visit` with the path of each symbol that its properties and attributes refer to.
     pub fn for_each_symbol_reference(self, ir: &Ir, visit: &mut dyn FnMut(&'static [Name])) {
         fn search(attr: Attr, visit: &mut dyn FnMut(&'static [Name])) {

@@ -1,7 +1,7 @@
 //! Facts about a kind of op, listed under `traits(...)`.
 //!
 //! An op that says nothing is assumed to do the worst: to touch any memory, to be undefined on some
-//! inputs and not to end.
+//! inputs, not to end, to leave the region around it, and to be a barrier.
 
 use std::marker::PhantomData;
 
@@ -49,10 +49,20 @@ impl Flags {
     /// Some trait has a rule to verify.
     pub(crate) const TRAIT_RULES: Self = Self(1 << 17);
     const EXPOSES_ADDRESS: Self = Self(1 << 18);
+    pub(crate) const FALLS_THROUGH: Self = Self(1 << 19);
+    pub(crate) const CONVERGENT: Self = Self(1 << 20);
+    pub(crate) const SYNCHRONIZES: Self = Self(1 << 21);
+    const READS_ONLY_SHAPE: Self = Self(1 << 22);
+    pub(crate) const ANY_INDEX_WIDTH: Self = Self(1 << 23);
     pub(crate) const PURE: Self = Self::NO_MEMORY_EFFECT.with(Self::NEVER_UNDEFINED);
 
     pub(crate) const fn with(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+
+    #[inline]
+    pub(crate) fn intersects(self, other: Self) -> bool {
+        self.0 & other.0 != 0
     }
 
     #[inline]
@@ -108,6 +118,17 @@ marker_traits! {
     StackAllocation = Flags::STACK_ALLOCATION;
     /// It turns a memref into a number through which other code may reach that memory.
     ExposesAddress = Flags::EXPOSES_ADDRESS;
+    /// It asks a memref for its sizes or its rank, and keeps no way to reach that memory.
+    ReadsOnlyShape = Flags::READS_ONLY_SHAPE;
+    /// Whatever it does to memory, it is no `break`, `return` or barrier. An op that declares its effects need not say so.
+    FallsThrough = Flags::FALLS_THROUGH;
+    /// All threads must meet at the same copy of it, as at a GPU barrier. It is never copied under a new condition.
+    Convergent = Flags::CONVERGENT;
+    /// What other threads have written may become visible at it, and what this one has written visible to them.
+    Synchronizes = Flags::SYNCHRONIZES;
+    /// It folds only where every possible [width of `index`](crate::IndexWidth) gives the same result. Without this, an
+    /// op whose operands are all constants folds at the greatest width, as those of `arith` do in MLIR.
+    AnyIndexWidth = Flags::ANY_INDEX_WIDTH;
     /// Stack memory allocated inside it is freed when control leaves its region.
     AutomaticAllocationScope = Flags::ALLOCATION_SCOPE;
 }

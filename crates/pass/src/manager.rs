@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use hir_core::limits::recurse;
-use hir_core::{ArenaId, Diagnostic, Ir, Module, Result, SmallVec, smallvec};
+use hir_core::{ArenaId, Diagnostic, IndexWidth, Ir, Module, Result, SmallVec, smallvec};
 use rayon::prelude::*;
 
 use crate::context::Memory;
@@ -62,6 +62,7 @@ impl PassManager<'_> {
     /// Runs `pipeline` on a module that verifies.
     pub fn run(&mut self, pipeline: &Pipeline, module: &mut Module) -> Result<()> {
         let (mut snapshot, mut memory, mut is_verified) = (Snapshot::default(), Memory::default(), true);
+        module.settle_index_width(IndexWidth::UNKNOWN);
         let mut passes = pipeline.steps().chunk_by(|step, _| step.is_continued).peekable();
         while let Some(parts) = passes.next() {
             // The parts of a pass share one snapshot, so that it makes no difference whether they run apart.

@@ -7,13 +7,13 @@ use crate::access::Place;
 use crate::validity::{Rules, verify_operands};
 
 /// Starts a copy: `%source[...], %target[...], %tag[...], %count`, and optionally a stride and a count for each stride.
-#[op(name = "affine.dma_start", implements(Syntax, Verify))]
+#[op(name = "affine.dma_start", traits(FallsThrough), implements(Syntax, Verify))]
 pub struct DmaStart {
     inputs: Variadic<Operand>,
 }
 
 /// Waits for the copy that has a tag: `%tag[...], %count`.
-#[op(name = "affine.dma_wait", implements(Syntax, Verify))]
+#[op(name = "affine.dma_wait", traits(FallsThrough), implements(Syntax, Verify))]
 pub struct DmaWait {
     inputs: Variadic<Operand>,
 }

@@ -35,6 +35,10 @@ impl FunctionOpInterface for Func {
     fn argument_attributes(self, ir: &Ir, position: usize) -> Option<Attr> {
         self.arg_attrs(ir)?.get(position).copied()
     }
+
+    fn result_attributes(self, ir: &Ir, position: usize) -> Option<Attr> {
+        self.res_attrs(ir)?.get(position).copied()
+    }
 }
 
 /// The types on one side of a signature, with their attributes.

@@ -13,6 +13,7 @@ type_constraints! {
 /// Combines an element with a value, and gives what the element was.
 #[op(
     name = "memref.atomic_rmw",
+    traits(Synchronizes),
     implements(Verify),
     format = "$kind $value `,` $memref `[` $indices `]` attr-dict `:` `(` type($value) `,` type($memref) `)` `->` type($old)"
 )]
@@ -39,7 +40,7 @@ impl Verify for AtomicRmw {
 /// Replaces an element with what its body computes from it, and gives what the element was.
 #[op(
     name = "memref.generic_atomic_rmw",
-    traits(SingleBlock),
+    traits(SingleBlock, Synchronizes),
     implements(Verify),
     format = "$memref `[` $indices `]` `:` type($memref) $body attr-dict"
 )]

@@ -26,6 +26,10 @@ macro_rules! accesses {
                 Access { memref: self.memref(ir), map: None, operands: self.indices(ir), stored: $stored(self, ir) }
             }
 
+            fn alignment(self, ir: &Ir) -> Option<u64> {
+                $name::alignment(self, ir).map(i64::cast_unsigned)
+            }
+
             fn build_load(self, builder: &mut Builder<'_>) -> Value {
                 let (memref, indices) = (self.memref(builder), self.indices(builder).to_vec());
                 Load::build(builder, memref, &indices).output(builder)

@@ -13,7 +13,7 @@ type_constraints! {
 /// Gives the size of one dimension. Asking for one that does not exist is undefined.
 #[op(
     name = "memref.dim",
-    traits(NoMemoryEffect),
+    traits(NoMemoryEffect, ReadsOnlyShape),
     implements(NameResults, ConditionallySpeculatable),
     format = "attr-dict $source `,` $index `:` type($source)"
 )]
@@ -37,7 +37,7 @@ impl ConditionallySpeculatable for Dim {
 }
 
 /// Gives the number of dimensions.
-#[op(name = "memref.rank", traits(Pure), format = "$source attr-dict `:` type($source)")]
+#[op(name = "memref.rank", traits(Pure, ReadsOnlyShape), format = "$source attr-dict `:` type($source)")]
 pub struct Rank {
     source: Operand<AnyMemRef>,
     rank: OpResult<Index>,

@@ -5,7 +5,7 @@ use hir_core::prelude::*;
 use crate::verify_indices;
 
 /// Starts a copy: `%source[...], %target[...], %count, %tag[...]`, and optionally a stride and a count for each stride.
-#[op(name = "memref.dma_start", implements(Syntax, Verify))]
+#[op(name = "memref.dma_start", traits(FallsThrough), implements(Syntax, Verify))]
 pub struct DmaStart {
     inputs: Variadic<Operand>,
 }
@@ -76,6 +76,7 @@ impl Verify for DmaStart {
 /// Waits for the copy that has this tag.
 #[op(
     name = "memref.dma_wait",
+    traits(FallsThrough),
     implements(Verify),
     format = "$tag `[` $indices `]` `,` $count attr-dict `:` type($tag)"
 )]

@@ -1,5 +1,6 @@
 //! Functions and calls.
 
+use crate::attr::Unit;
 use crate::types::Signature;
 use crate::{Attr, Ir, Name, Value, Values, interface};
 
@@ -34,9 +35,45 @@ pub trait FunctionOpInterface {
     fn argument_attributes(self, _ir: &Ir, _position: usize) -> Option<Attr> {
         None
     }
+
+    /// The dictionary of attributes on the result at `position`.
+    fn result_attributes(self, _ir: &Ir, _position: usize) -> Option<Attr> {
+        None
+    }
+}
+
+/// What an attribute on an argument or a result promises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Promise {
+    /// `llvm.noalias`: while the function runs, what is written through this memref is reached through no other.
+    NoAlias,
+    /// `llvm.noundef`: it is undefined for this value to be poison.
+    NoUndef,
+}
+
+impl Promise {
+    /// Whether a dictionary of attributes makes it. A value such as `false` does not.
+    fn is_among(self, attributes: Option<Attr>) -> bool {
+        let name = match self {
+            Self::NoAlias => "llvm.noalias",
+            Self::NoUndef => "llvm.noundef",
+        };
+        let value = attributes.and_then(|all| all.get(name));
+        value.is_some_and(|value| value.to::<Unit>().is_some() || value.to() == Some(true))
+    }
 }
 
 impl Function {
+    /// Whether its argument at `position` comes with `promise`.
+    pub fn argument_promises(self, ir: &Ir, position: usize, promise: Promise) -> bool {
+        promise.is_among(self.argument_attributes(ir, position))
+    }
+
+    /// Whether its result at `position` comes with `promise`.
+    pub fn result_promises(self, ir: &Ir, position: usize, promise: Promise) -> bool {
+        promise.is_among(self.result_attributes(ir, position))
+    }
+
     /// Whether it is only declared here.
     pub fn is_external(self, ir: &Ir) -> bool {
         let (op, ir) = self.resolve(ir);

@@ -4,8 +4,8 @@
 
 use crate::affine::{AffineMap, AffineOp};
 use crate::attr::Number;
-use crate::number::{Assumptions, Fault, IntOp, Predicate, Sign};
-use crate::{Ir, Value, interface};
+use crate::number::{Assumptions, Fault, Int, IntOp, Predicate, Sign};
+use crate::{Ir, Type, Value, interface};
 
 /// What an op computes. On vectors and tensors, it does so for each element.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +42,19 @@ pub trait NumericOpInterface {
 }
 
 impl Expression {
+    /// Its value as a `ty`, where an `index` has `index_bits` and `operand` gives the integers that it takes. There is none
+    /// if an operand is not known, if the result is poison or undefined, or if it is a map.
+    pub fn evaluate(self, ir: &Ir, ty: Type, index_bits: u32, operand: impl Fn(Value) -> Option<Int>) -> Option<Int> {
+        let read = |value: Value| Some(operand(value)?.resize(value.ty(ir).width_given(index_bits)?, Sign::Signed));
+        match self {
+            Self::Binary(op, left, right, assumed) => op.apply(&read(left)?, &read(right)?, assumed).ok(),
+            Self::Compare(predicate, left, right) => Some(Int::from_bool(predicate.holds(&read(left)?, &read(right)?))),
+            Self::Select(condition, first, second) => read(if read(condition)?.is_zero() { second } else { first }),
+            Self::Cast(value, sign, _) => Some(read(value)?.resize(ty.width_given(index_bits)?, sign)),
+            Self::Affine(..) => None,
+        }
+    }
+
     /// Whether it divides by something that is not known to be safe.
     pub fn may_be_undefined(self, ir: &Ir) -> bool {
         match self {

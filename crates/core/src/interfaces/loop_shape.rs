@@ -13,6 +13,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{BranchPoint, BranchPoints, Dimension, Dimensions};
 use crate::number::Predicate;
+use crate::schema::Schema;
 use crate::{ArgumentField, Ir, Op, OperandField, Region, Result, ResultField, Term, Value, Values, ensure};
 
 /// How a loop runs, and where its parts are.
@@ -216,6 +217,12 @@ impl LoopShape {
     /// Whether its regions have no arguments but the carried values.
     pub fn takes_only_state(&self, ir: &Ir) -> bool {
         self.stages.iter().all(|stage| stage.region.arguments(ir).len() == stage.state(ir).len())
+    }
+
+    /// Whether it says that ops of this kind pass its values on, or test its exit.
+    pub(super) fn names_terminator(&self, schema: &Schema) -> bool {
+        let is_test = matches!(self.control, Control::Conditional(exit) if exit.condition().schema() == schema);
+        is_test || self.stages.iter().filter_map(|stage| stage.passed).any(|passed| passed.schema() == schema)
     }
 
     /// The position of the stage whose passed values become the results, once the loop has run.

@@ -29,10 +29,15 @@ pub trait MemoryAccessOpInterface {
     /// The element, and what is written to it.
     fn access(self, ir: &Ir) -> Access<'_>;
 
-    /// Makes a load of the same element.
+    /// The number of bytes that the address is promised to be a multiple of. By default it is the element's own size.
+    fn alignment(self, _ir: &Ir) -> Option<u64> {
+        None
+    }
+
+    /// Makes a load of the same element, with the same alignment.
     fn build_load(self, builder: &mut Builder<'_>) -> Value;
 
-    /// Makes a store to the same element.
+    /// Makes a store to the same element, with the same alignment.
     fn build_store(self, builder: &mut Builder<'_>, value: Value);
 }
 

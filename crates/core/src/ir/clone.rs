@@ -224,6 +224,8 @@ impl Clone for Ir {
             successors: self.successors.clone(),
             nested: recurse(|| self.nested.clone()),
             names: self.names.as_ref().map(|names| Box::new(names.restamped(stamp))),
+            index_width: self.index_width,
+            unusual_kinds: self.unusual_kinds.clone(),
             revision: self.revision,
             // Whoever listens, listens to the original.
             journal: None,

@@ -154,6 +154,9 @@ impl Ir {
         {
             self.properties[properties + usize::from(segments)] = Some(state.segment_sizes());
         }
+        if schema.may_be_unusual() && !self.unusual_kinds.contains(&schema) {
+            self.unusual_kinds.push(schema);
+        }
         let has_edges = !state.regions.is_empty() || !state.successors.is_empty();
         let edges = if has_edges { self.create_edges(index, state) } else { NONE };
         self.ops.push(OpData {

@@ -22,17 +22,6 @@ impl Pass for SymbolDce {
     }
 }
 
-/// Calls `visit` with each name in each reference from `op` or from inside it.
-pub(super) fn for_each_reference(ir: &Ir, op: Op, visit: &mut dyn FnMut(Name)) {
-    let (top, ir) = op.resolve(ir);
-    for inner in top.walk(ir) {
-        match inner.nested(ir) {
-            Some(_) => recurse(|| for_each_reference(ir, inner, visit)),
-            None => inner.for_each_symbol_reference(ir, &mut |path| path.iter().for_each(|&name| visit(name))),
-        }
-    }
-}
-
 /// Erases the unreachable private symbols that `may_erase` picks, here and in the tables inside. `outside` holds
 /// the names that outer tables mention.
 pub(super) fn erase_unreachable(ir: &mut Ir, may_erase: &dyn Fn(Name) -> bool, outside: &HandleSet<Name>) -> u64 {
@@ -55,7 +44,7 @@ pub(super) fn erase_unreachable(ir: &mut Ir, may_erase: &dyn Fn(Name) -> bool, o
     };
     ir.root().for_each_symbol_reference(ir, &mut |path| path.iter().for_each(|&name| mention(name, &mut pending)));
     while let Some(op) = pending.pop() {
-        for_each_reference(ir, op, &mut |name| mention(name, &mut pending));
+        op.for_each_symbol_used(ir, &mut |name| mention(name, &mut pending));
     }
     let mut dead: Vec<_> = private.into_values().collect();
     // Freeing them in the order in which they were made is several times as fast.

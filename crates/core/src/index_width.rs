@@ -1,0 +1,84 @@
+//! How many bits an `index` has.
+//!
+//! The target decides that, and a module seldom names its target. So whatever a pass concludes or builds must hold for
+//! each width that is possible.
+
+use crate::limits::recurse;
+use crate::{AttrKind, Ir, Type};
+
+/// The number of bits in an `index`, as far as it is known: 32 or 64, unless the module's `dlti.dl_spec` says.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct IndexWidth(Option<u32>);
+
+impl IndexWidth {
+    /// Either 32 or 64 bits.
+    pub const UNKNOWN: Self = Self(None);
+
+    /// The fewest bits that an `index` may have.
+    pub fn least(self) -> u32 {
+        self.0.unwrap_or(32)
+    }
+
+    /// The most bits that an `index` may have.
+    pub fn greatest(self) -> u32 {
+        self.0.unwrap_or(64)
+    }
+
+    /// Whether only one width is possible.
+    pub fn is_known(self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Each number of bits that is possible, the greatest first.
+    pub fn candidates(self) -> impl Iterator<Item = u32> + Clone {
+        let count = if self.is_known() { 1 } else { 2 };
+        [self.greatest(), self.least()].into_iter().take(count)
+    }
+
+    /// Whether `number` keeps its signed value as an `index` of every possible width.
+    pub fn holds(self, number: i64) -> bool {
+        matches!(number >> (self.least() - 1), 0 | -1)
+    }
+
+    /// The width inside the arena `ir`, where `self` is the width around it.
+    #[must_use]
+    pub fn inside(self, ir: &Ir) -> Self {
+        let specification = ir.root().attribute_dictionary(ir).and_then(|all| all.get("dlti.dl_spec"));
+        let Some(AttrKind::Opaque(opaque, _)) = specification.map(|attr| attr.kind()) else { return self };
+        declared_bits(&opaque.body.text()).map_or(self, |bits| Self(Some(bits)))
+    }
+}
+
+/// Finds `index = 32` or `dl_entry<index, 32>` in the text of a data layout.
+fn declared_bits(specification: &str) -> Option<u32> {
+    let compact: String = specification.split_whitespace().collect();
+    let keys = ["dl_spec<index=", ",index=", "dl_entry<index,"];
+    let (_, rest) = keys.into_iter().find_map(|key| compact.split_once(key))?;
+    let digits = rest.split(|character: char| !character.is_ascii_digit()).next()?;
+    digits.parse().ok().filter(|bits| (2..=64).contains(bits))
+}
+
+impl Type {
+    /// The bits of a number of this type, where an `index` has `index_bits`.
+    #[inline]
+    pub fn width_given(self, index_bits: u32) -> Option<u32> {
+        if self == Self::INDEX { Some(index_bits) } else { self.width() }
+    }
+}
+
+impl Ir {
+    /// How wide an `index` is here. It counts as unknown until [`Self::settle_index_width`] has run on the module.
+    #[inline]
+    pub fn index_width(&self) -> IndexWidth {
+        self.index_width
+    }
+
+    /// Tells this arena and those inside it what the data layouts around them say. The pass manager calls this.
+    pub fn settle_index_width(&mut self, outside: IndexWidth) {
+        let width = outside.inside(self);
+        self.index_width = width;
+        for child in self.children_mut() {
+            recurse(|| child.settle_index_width(width));
+        }
+    }
+}
