@@ -3,16 +3,20 @@
 use std::cell::Cell;
 
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp};
+use hir_core::builtin::UnrealizedConversionCast;
 use hir_core::interfaces::{Branch, Call, Computation, Expression, MemoryAccess, Numeric};
-use hir_core::traits::{ConstantLike, Terminator};
+use hir_core::traits::{ConstantLike, Synchronizes, Terminator};
 use hir_core::{Block, Ir, Op, SmallVec, Type, Value};
 
+use crate::datum::lane_count;
 use crate::{Datum, Executable};
 
 pub(crate) struct Code {
     pub instructions: Vec<Instruction>,
     /// How often the block has been entered.
     pub entries: Cell<u64>,
+    /// The last run that entered it.
+    pub last_run: Cell<u64>,
 }
 
 pub(crate) struct Instruction {
@@ -24,19 +28,28 @@ pub(crate) enum Action {
     Constant(Value, Datum),
     Expression(Value, Expression),
     Numeric(Numeric, SmallVec<[Value; 2]>),
+    /// An expression or a numeric op on vectors, with the action for one lane and the number of lanes.
+    EachLane(Box<Action>, usize),
     Load(Value, Place),
     Store(Value, Place),
     Call(Call),
     Custom(Executable),
+    /// An op at which other threads' writes become visible.
+    Synchronizing(Executable),
+    /// `builtin.unrealized_conversion_cast`.
+    Conversion,
     Branch(Branch),
     /// Leaves the region with its operands.
     Exit,
+    /// An op of a dialect that is not registered.
+    Unknown,
     Unsupported(String),
 }
 
 pub(crate) struct Place {
     pub memref: Value,
     pub subscripts: Vec<Subscript>,
+    pub alignment: Option<u64>,
 }
 
 pub(crate) enum Subscript {
@@ -46,55 +59,83 @@ pub(crate) enum Subscript {
 }
 
 impl Code {
-    pub(crate) fn new(ir: &Ir, block: Block) -> Self {
-        Self {
-            instructions: block.ops(ir).map(|op| Instruction { op, action: decode(ir, op) }).collect(),
-            entries: Cell::new(0),
-        }
+    pub(crate) fn new(ir: &Ir, block: Block, index_bits: u32) -> Self {
+        let instructions = block.ops(ir).map(|op| Instruction { op, action: decode(ir, op, index_bits) }).collect();
+        Self { instructions, entries: Cell::new(0), last_run: Cell::new(0) }
     }
 }
 
 fn subscript(map: AffineMap<'static>, result: AffineExpr, operands: &[Value]) -> Subscript {
     let (base, shift) = result.with_constant(AffineOp::Add).unwrap_or((result, 0));
-    let input = map.input_position(base.kind());
-    input.map_or_else(
-        || Subscript::Affine(map, result, operands.into()),
-        |input| Subscript::Shifted(operands[input], shift),
-    )
+    match map.input_position(base.kind()) {
+        Some(input) => Subscript::Shifted(operands[input], shift),
+        None => Subscript::Affine(map, result, operands.into()),
+    }
 }
 
-fn decode(ir: &Ir, op: Op) -> Action {
-    let is_supported = |ty: Type| ty.is_number() || ty.as_memref().is_some() || ty.as_function().is_some();
+/// Whether a [`Datum`] can hold values of this type.
+pub(crate) fn is_supported(ty: Type) -> bool {
+    ty.is_number() || ty.as_memref().is_some() || ty.as_function().is_some() || lane_count(ty).is_some()
+}
+
+fn decode_access(ir: &Ir, op: MemoryAccess) -> Action {
+    let access = op.access(ir);
+    let operands = access.operands.to_vec();
+    let subscripts = match access.map {
+        Some(map) => map.results.iter().map(|&result| subscript(map, result, &operands)).collect(),
+        None => operands.iter().map(|&index| Subscript::Shifted(index, 0)).collect(),
+    };
+    let place = Place { memref: access.memref, subscripts, alignment: op.alignment(ir) };
+    match access.stored {
+        Some(value) => Action::Store(value, place),
+        None => Action::Load(op.result(ir, 0), place),
+    }
+}
+
+fn decode_arithmetic(ir: &Ir, op: Op) -> Option<Action> {
+    let action = match op.interface::<Computation>(ir) {
+        Some(computation) => Action::Expression(op.result(ir, 0), computation.expression(ir)),
+        None => Action::Numeric(op.interface(ir)?, op.operands(ir).collect()),
+    };
+    Some(match op.results(ir).types(ir).find_map(lane_count) {
+        Some(lanes) => Action::EachLane(Box::new(action), lanes),
+        None => action,
+    })
+}
+
+fn decode_constant(ir: &Ir, op: Op, index_bits: u32) -> Option<Action> {
+    if !op.has::<ConstantLike>(ir) {
+        return None;
+    }
+    let result = op.result(ir, 0);
+    let datum = Datum::of_constant(result.constant(ir)?)?;
+    Some(Action::Constant(result, datum.fitted(result.ty(ir), index_bits)))
+}
+
+fn decode(ir: &Ir, op: Op, index_bits: u32) -> Action {
     if let Some(ty) = op.results(ir).types(ir).find(|&ty| !is_supported(ty)) {
         Action::Unsupported(format!("values of type {ty}"))
     } else if let Some(custom) = op.interface(ir) {
-        Action::Custom(custom)
-    } else if let Some(datum) =
-        op.has::<ConstantLike>(ir).then(|| Datum::of_constant(op.result(ir, 0).constant(ir)?)).flatten()
-    {
-        Action::Constant(op.result(ir, 0), datum)
-    } else if let Some(computation) = op.interface::<Computation>(ir) {
-        Action::Expression(op.result(ir, 0), computation.expression(ir))
-    } else if let Some(numeric) = op.interface(ir) {
-        Action::Numeric(numeric, op.operands(ir).collect())
-    } else if let Some(access) = op.interface::<MemoryAccess>(ir).map(|op| op.access(ir)) {
-        let operands = access.operands.to_vec();
-        let subscripts = match access.map {
-            Some(map) => map.results.iter().map(|&result| subscript(map, result, &operands)).collect(),
-            None => operands.iter().map(|&index| Subscript::Shifted(index, 0)).collect(),
-        };
-        let place = Place { memref: access.memref, subscripts };
-        match access.stored {
-            Some(value) => Action::Store(value, place),
-            None => Action::Load(op.result(ir, 0), place),
-        }
+        if op.has::<Synchronizes>(ir) { Action::Synchronizing(custom) } else { Action::Custom(custom) }
+    } else if let Some(action) = decode_constant(ir, op, index_bits).or_else(|| decode_arithmetic(ir, op)) {
+        action
+    } else if let Some(access) = op.interface(ir) {
+        decode_access(ir, access)
     } else if let Some(call) = op.interface(ir) {
         Action::Call(call)
     } else if let Some(branch) = op.interface(ir) {
         Action::Branch(branch)
-    } else if op.has::<Terminator>(ir) && op.successors(ir).is_empty() {
+    } else if op.is::<UnrealizedConversionCast>(ir) {
+        Action::Conversion
+    } else if op.has::<Terminator>(ir) && op.successors(ir).is_empty() && !op.may_leave_region(ir) {
         Action::Exit
+    } else if !op.is_registered(ir) && op.successors(ir).is_empty() {
+        Action::Unknown
     } else {
-        Action::Unsupported(format!("'{}' has no meaning attached", op.name(ir)))
+        Action::Unsupported(has_no_meaning(ir, op))
     }
+}
+
+pub(crate) fn has_no_meaning(ir: &Ir, op: Op) -> String {
+    format!("'{}' has no meaning attached", op.name(ir))
 }

@@ -2,16 +2,16 @@
 
 use std::rc::Rc;
 
-use hir_core::affine::{AffineExpr, AffineMap, AffineOp, ExprKind};
 use hir_core::attr::Number;
-use hir_core::interfaces::{Branch, Call, Callee, Expression};
+use hir_core::interfaces::{Branch, Call, Callee};
 use hir_core::limits::recurse;
-use hir_core::number::{Fault, Int, IntOp, Sign};
+use hir_core::number::Int;
 use hir_core::traits::AutomaticAllocationScope;
 use hir_core::{Block, Handle, Ir, Name, Op, Region, SmallVec, Term, Value, Values, interface};
 
 use crate::code::{Action, Code, Place, Subscript};
-use crate::machine::FunctionCode;
+use crate::foreign::Deferred;
+use crate::program::FunctionCode;
 use crate::{Data, Datum, Halt, Machine, MemRef, Outcome};
 
 /// What an op means, where no other interface says so.
@@ -41,17 +41,23 @@ pub struct Frame<'f, 'm> {
     pub(crate) machine: &'f mut Machine<'m>,
     pub(crate) function: &'f FunctionCode<'m>,
     pub(crate) slots: Vec<Datum>,
+    /// The regions of unknown ops that have yet to run.
+    pub(crate) deferred: Vec<Deferred>,
 }
 
 #[cold]
-fn misused(datum: &Datum) -> Halt {
+pub(crate) fn misused(datum: &Datum) -> Halt {
     match datum {
         Datum::Poison => Halt::undefined("an operand is poison"),
         _ => Halt::unsupported("an operand is not of the kind that this op computes with"),
     }
 }
 
-impl<'m> Frame<'_, 'm> {
+impl<'f, 'm> Frame<'f, 'm> {
+    pub(crate) fn new(machine: &'f mut Machine<'m>, function: &'f FunctionCode<'m>, slots: Vec<Datum>) -> Self {
+        Self { machine, function, slots, deferred: Vec::new() }
+    }
+
     /// The machine, which holds the memory.
     pub fn machine(&mut self) -> &mut Machine<'m> {
         self.machine
@@ -59,7 +65,7 @@ impl<'m> Frame<'_, 'm> {
 
     /// The memory of a global of the module around this function.
     pub fn global(&mut self, name: Name) -> Outcome<Datum> {
-        self.machine.global(name)
+        self.machine.global(name).map(Datum::MemRef)
     }
 
     /// What a value holds, which may be poison.
@@ -119,8 +125,28 @@ impl<'m> Frame<'_, 'm> {
     /// Gives a value its content. It cannot fail, and returns an outcome only so that it can end `execute`.
     #[inline]
     pub fn set(&mut self, value: Value, datum: impl Into<Datum>) -> Outcome {
-        self.slots[value.index()] = datum.into();
+        let datum = match self.machine.index_bits() {
+            64 => datum.into(),
+            bits => datum.into().fitted(value.ty(self.function.ir), bits),
+        };
+        self.put(value, datum)
+    }
+
+    /// The same, for a datum that has the right width already.
+    #[inline]
+    pub(crate) fn put(&mut self, value: Value, datum: Datum) -> Outcome {
+        self.slots[value.index()] = datum;
         Ok(())
+    }
+
+    /// Whether some operand of `op` is poison.
+    pub fn has_poison_operand(&self, op: Op) -> bool {
+        op.operands(self.function.ir).any(|operand| matches!(self.get(operand), Datum::Poison))
+    }
+
+    /// Makes every result of `op` poison.
+    pub fn poison_results(&mut self, op: Op) -> Outcome {
+        self.set_all(op.results(self.function.ir), std::iter::repeat(Datum::Poison))
     }
 
     /// Gives each of `values` its content.
@@ -130,32 +156,6 @@ impl<'m> Frame<'_, 'm> {
         let too_few =
             || Halt::unsupported("its `Execute` gives too few values for a region's arguments or its results");
         values.into_iter().try_for_each(|value| self.set(value, data.next().ok_or_else(too_few)?))
-    }
-
-    /// One result of a map. Sums and products wrap, and a divisor that is not positive is undefined.
-    pub fn affine(&self, map: AffineMap<'_>, result: AffineExpr, operands: &[Value]) -> Outcome<i64> {
-        let mut leaf = |leaf| {
-            if let ExprKind::Constant(value) = leaf {
-                Ok(value)
-            } else {
-                self.index(operands[map.input_position(leaf).unwrap_or_default()])
-            }
-        };
-        result.fold(&mut leaf, &mut |op, left: Outcome<i64>, right| match (op, left?, right?) {
-            (AffineOp::Add, left, right) => Ok(left.wrapping_add(right)),
-            (AffineOp::Mul, left, right) => Ok(left.wrapping_mul(right)),
-            (_, left, right) => op
-                .apply(left, right)
-                .filter(|_| right > 0)
-                .ok_or_else(|| Halt::undefined(format_args!("an affine map divides by {right}"))),
-        })
-    }
-
-    /// The least or the greatest result of a map.
-    pub fn affine_reduce(&self, map: AffineMap<'_>, operands: &[Value], combine: IntOp) -> Outcome<i64> {
-        let (first, pick): (_, fn(i64, i64) -> i64) =
-            if matches!(combine, IntOp::Min(_)) { (i64::MAX, i64::min) } else { (i64::MIN, i64::max) };
-        map.results.iter().try_fold(first, |best, &result| Ok(pick(best, self.affine(map, result, operands)?)))
     }
 
     /// Runs a region of this function, and returns the operands of the terminator that leaves it.
@@ -181,8 +181,11 @@ impl<'m> Frame<'_, 'm> {
     fn run_from(&mut self, mut block: Block) -> Outcome<Data> {
         let (function, ir) = (self.function, self.function.ir);
         'blocks: loop {
-            let code = function.blocks[block.index()].get_or_init(|| Code::new(ir, block));
+            let code = function.blocks[block.index()].get_or_init(|| Code::new(ir, block, self.machine.index_bits()));
             code.entries.set(code.entries.get() + 1);
+            if code.last_run.replace(self.machine.run) != self.machine.run {
+                self.machine.log.blocks.push((ir.id(), block));
+            }
             self.machine.spend(code.instructions.len() as u64 + 1)?;
             for instruction in &code.instructions {
                 match &instruction.action {
@@ -202,30 +205,37 @@ impl<'m> Frame<'_, 'm> {
     fn act(&mut self, op: Op, action: &Action) -> Outcome {
         let ir = self.function.ir;
         match action {
-            Action::Constant(result, datum) => self.set(*result, datum.clone()),
+            Action::Constant(result, datum) => self.put(*result, datum.clone()),
             Action::Expression(result, expression) => {
-                self.compute(op, *result, expression).and_then(|datum| self.set(*result, datum))
+                let datum = self.compute(op, *result, expression, |value| self.get(value))?;
+                self.put(*result, datum)
             }
             Action::Numeric(numeric, operands) => {
-                let mut numbers = SmallVec::<[Number; 3]>::new();
-                for operand in operands {
-                    match self.get(*operand) {
-                        Datum::Poison => return op.results(ir).try_for_each(|result| self.set(result, Datum::Poison)),
-                        _ => numbers.push(self.number(*operand)?.clone()),
-                    }
+                for (position, result) in op.results(ir).enumerate() {
+                    let datum = self.compute_numeric(*numeric, operands, position, |value| self.get(value))?;
+                    self.set(result, datum)?;
                 }
-                op.results(ir).enumerate().try_for_each(|(position, result)| {
-                    self.set(result, settle(numeric.compute(ir, &numbers, position))?)
-                })
+                Ok(())
             }
+            Action::EachLane(action, lanes) => self.each_lane(op, action, *lanes),
             Action::Load(result, place) => {
-                self.locate(place).and_then(|(memref, at)| memref.load(at)).and_then(|number| self.set(*result, number))
+                let (memref, position) = self.locate(place)?;
+                self.put(*result, memref.load(position)?)
             }
             Action::Store(value, place) => {
-                self.locate(place).and_then(|(memref, at)| memref.store(at, self.number(*value)?))
+                let (memref, position) = self.locate(place)?;
+                memref.store(position, self.get(*value))
             }
             Action::Call(call) => self.call(*call),
             Action::Custom(custom) => custom.execute(ir, self),
+            Action::Synchronizing(custom) => {
+                if let Some(world) = &mut self.machine.world {
+                    world.synchronize();
+                }
+                custom.execute(ir, self)
+            }
+            Action::Conversion => self.convert(op),
+            Action::Unknown => self.run_unknown(op),
             Action::Unsupported(why) => Err(Halt::unsupported(why)),
             Action::Exit | Action::Branch(_) => Ok(()),
         }
@@ -235,47 +245,11 @@ impl<'m> Frame<'_, 'm> {
     fn locate(&self, place: &Place) -> Outcome<(&MemRef, i64)> {
         let memref = self.memref(place.memref)?;
         let position = memref.locate(|dimension| match &place.subscripts[dimension] {
-            Subscript::Shifted(value, shift) => Ok(self.index(*value)?.wrapping_add(*shift)),
+            Subscript::Shifted(value, shift) => Ok(self.index(*value)?.saturating_add(*shift)),
             Subscript::Affine(map, result, operands) => self.affine(*map, *result, operands),
         })?;
+        memref.check_alignment(position, place.alignment)?;
         Ok((memref, position))
-    }
-
-    #[inline]
-    fn compute(&self, op: Op, result: Value, expression: &Expression) -> Outcome<Datum> {
-        let (ir, is_poison) = (self.function.ir, |value| matches!(self.get(value), Datum::Poison));
-        Ok(match *expression {
-            Expression::Binary(op, left, right, _) if is_poison(left) || is_poison(right) => {
-                // The dividend may be poison, but the divisor must still be a safe one.
-                if op.division_sign().is_some() && self.int(right)?.is_zero() {
-                    return Err(Fault::DivisionByZero.into());
-                }
-                Datum::Poison
-            }
-            Expression::Binary(op, left, right, assumed) => {
-                settle(op.apply(self.int(left)?, self.int(right)?, assumed))?
-            }
-            Expression::Compare(_, left, right) if is_poison(left) || is_poison(right) => Datum::Poison,
-            Expression::Compare(predicate, left, right) => {
-                Int::from_bool(predicate.holds(self.int(left)?, self.int(right)?)).into()
-            }
-            Expression::Select(value, ..) | Expression::Cast(value, ..) if is_poison(value) => Datum::Poison,
-            Expression::Select(condition, first, second) => {
-                self.get(if self.int(condition)?.is_zero() { second } else { first }).clone()
-            }
-            Expression::Cast(value, sign, assumed) => {
-                let (original, width) = (self.int(value)?, result.ty(ir).width().unwrap_or_default());
-                let cast = original.resize(width, sign);
-                let loses = |sign| cast.resize(original.width(), sign) != *original;
-                let is_lossy =
-                    assumed.no_signed_wrap && loses(Sign::Signed) || assumed.no_unsigned_wrap && loses(Sign::Unsigned);
-                if is_lossy { Datum::Poison } else { cast.into() }
-            }
-            Expression::Affine(map, _) if op.operands(ir).any(is_poison) && !map.may_be_undefined() => Datum::Poison,
-            Expression::Affine(map, combine) => {
-                Datum::index(self.affine_reduce(map, &op.operands(ir).collect::<SmallVec<[_; 4]>>(), combine)?)
-            }
-        })
     }
 
     fn branch(&mut self, branch: Branch) -> Outcome<Block> {
@@ -308,16 +282,14 @@ impl<'m> Frame<'_, 'm> {
             },
         };
         let arguments = self.values(call.call_arguments(ir));
-        let results = self.machine.call(name, arguments).map_err(|halt| halt.called_from(call.location(ir), name))?;
+        let is_made_up = matches!(call.target(ir), Callee::Value(_)) && self.machine.program.symbol(name).is_none();
+        let results = if is_made_up {
+            let types: Vec<_> = call.results(ir).types(ir).collect();
+            self.machine.call_outside(name, &arguments, &types, None)
+        } else {
+            self.machine.call(name, arguments)
+        };
+        let results = results.map_err(|halt| halt.called_from(call.location(ir), name))?;
         self.set_all(call.results(ir), results)
-    }
-}
-
-#[inline]
-fn settle(result: Result<impl Into<Datum>, Fault>) -> Outcome<Datum> {
-    match result {
-        Ok(value) => Ok(value.into()),
-        Err(Fault::Poison) => Ok(Datum::Poison),
-        Err(fault) => Err(fault.into()),
     }
 }

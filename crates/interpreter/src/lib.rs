@@ -5,21 +5,25 @@
 //!
 //! Whatever is undefined stops the run with a [`Halt`] that says where, and how the program got there.
 
+mod buffer;
 mod code;
 mod compare;
+mod compute;
 mod datum;
+mod foreign;
 mod frame;
 mod grid;
 mod halt;
-mod inputs;
 mod machine;
 mod memory;
+mod program;
 mod semantics;
 
-pub use compare::{Comparison, Difference, compare};
+pub use buffer::Lifetime;
+pub use compare::{Comparison, Difference, Skipped, compare};
 pub use datum::{Data, Datum};
 pub use frame::{Executable, Execute, Frame};
 pub use halt::{Halt, HaltKind, Outcome};
 pub use machine::{GlobalContents, InitialContents, Limits, Machine};
-pub use memory::{Lifetime, MemRef};
+pub use memory::MemRef;
 pub use semantics::SemanticsCheck;

@@ -1,39 +1,17 @@
-//! Buffers of bytes, and the views through which programs reach them.
+//! The views through which programs reach buffers.
 
-use std::cell::{Cell, RefCell};
 use std::fmt;
+use std::ops::Range;
 use std::rc::Rc;
 
-use hir_core::attr::Number;
-use hir_core::number::Int;
+use hir_core::types::{DYNAMIC, Strides};
 use hir_core::{SmallVec, Type};
 
-use crate::{Datum, Halt, Outcome};
+use crate::buffer::{Buffer, Contents, Misfit, Wanted, element_size};
+use crate::{Datum, Halt, Lifetime, Outcome};
 
 /// How many elements of a memref are shown.
 const SHOWN_ELEMENTS: usize = 32;
-
-/// How long a buffer lives, and what may be done to it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lifetime {
-    /// Until it is freed.
-    Heap,
-    /// Until control leaves the allocation scope around it.
-    Stack,
-    /// As long as the program.
-    Static,
-    /// As long as the program, and it is never written.
-    Constant,
-    /// It has been freed.
-    Ended,
-}
-
-#[derive(Debug)]
-pub(crate) struct Buffer {
-    pub bytes: RefCell<Vec<u8>>,
-    pub lifetime: Cell<Lifetime>,
-    pub address: u64,
-}
 
 /// A strided view of a buffer.
 #[derive(Clone, Debug)]
@@ -66,9 +44,77 @@ impl MemRef {
         (self.buffer.address as i64).wrapping_add(self.shift)
     }
 
+    /// The bytes from one element to the next.
+    #[inline]
+    pub(crate) fn element_size(&self) -> Outcome<usize> {
+        element_size(self.element, self.buffer.index_bits)
+            .ok_or_else(|| Halt::unsupported(format_args!("memory that holds {}", self.element)))
+    }
+
+    /// How many bytes into the buffer the element at `position` is, where each takes `size`.
+    #[inline]
+    pub(crate) fn byte_at(&self, position: i64, size: usize) -> i64 {
+        self.shift.wrapping_add(position.wrapping_mul(size as i64))
+    }
+
+    /// How many elements it has.
+    pub fn element_count(&self) -> u64 {
+        self.sizes.iter().fold(1u64, |count, &size| count.saturating_mul(size.max(0) as u64))
+    }
+
+    /// Whether its first element lies at a multiple of `alignment` bytes.
+    pub fn is_aligned_to(&self, alignment: u64) -> bool {
+        self.check_alignment(self.offset, Some(alignment)).is_ok()
+    }
+
     /// Whether both view one buffer.
     pub fn shares_buffer_with(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.buffer, &other.buffer)
+    }
+
+    /// Whether some byte is part of an element of both.
+    pub fn overlaps(&self, other: &Self) -> Outcome<bool> {
+        if !self.shares_buffer_with(other) {
+            return Ok(false);
+        }
+        let size = self.element_size()?;
+        let other_size = other.element_size()?;
+        let starts: std::collections::BTreeSet<_> = self.positions().map(|at| self.byte_at(at, size)).collect();
+        Ok(other.positions().any(|position| {
+            let start = other.byte_at(position, other_size);
+            let touching = start.saturating_sub(size as i64 - 1)..start.saturating_add(other_size as i64);
+            starts.range(touching).next().is_some()
+        }))
+    }
+
+    #[cold]
+    fn note_misfit(&self, wanted: Wanted) {
+        self.buffer.misfit.borrow_mut().get_or_insert_with(|| Misfit { sizes: self.sizes.clone(), wanted });
+    }
+
+    /// Whether it has an element at `index` of one dimension.
+    #[inline]
+    pub fn has_index(&self, dimension: usize, index: i64) -> bool {
+        if index >= self.sizes[dimension] {
+            self.note_misfit(Wanted::AtLeast { dimension, size: index.saturating_add(1) });
+        }
+        (0..self.sizes[dimension]).contains(&index)
+    }
+
+    /// Whether it has these sizes and strides, where they are not dynamic.
+    pub fn has_layout(&self, sizes: &[i64], strides: Option<Strides>) -> bool {
+        let agrees = |declared: i64, actual: i64| declared == DYNAMIC || declared == actual;
+        let has_sizes = sizes.len() == self.sizes.len() && sizes.iter().zip(&self.sizes).all(|(&a, &b)| agrees(a, b));
+        // The stride of a dimension with one element is never used, and an empty view uses none.
+        let has_strides = |declared: &Strides| {
+            let is_right = |at: usize| self.sizes[at] == 1 || agrees(declared.strides[at], self.strides[at]);
+            self.sizes.contains(&0) || agrees(declared.offset, self.offset) && (0..sizes.len()).all(is_right)
+        };
+        let fits = has_sizes && strides.as_ref().is_none_or(has_strides);
+        if !fits {
+            self.note_misfit(Wanted::Exactly { sizes: sizes.into(), strides });
+        }
+        fits
     }
 
     /// The position of an element, given a function from each dimension to its index.
@@ -77,7 +123,7 @@ impl MemRef {
         let mut position = self.offset;
         for (dimension, (&size, &stride)) in self.sizes.iter().zip(&self.strides).enumerate() {
             let index = index(dimension)?;
-            if !(0..size).contains(&index) {
+            if !self.has_index(dimension, index) {
                 return Err(Halt::undefined(format_args!(
                     "the index {index} is out of bounds in dimension #{dimension}, whose size is {size}"
                 )));
@@ -89,7 +135,7 @@ impl MemRef {
 
     /// The position of every element, in row-major order.
     pub fn positions(&self) -> impl Iterator<Item = i64> {
-        let count = self.sizes.iter().fold(1i64, |count, &size| count.saturating_mul(size.max(0)));
+        let count = i64::try_from(self.element_count()).unwrap_or(i64::MAX);
         (0..count).map(|flat| {
             let step = |(rest, position): (i64, i64), (size, stride): (&i64, &i64)| {
                 (rest / size, position.wrapping_add((rest % size).wrapping_mul(*stride)))
@@ -98,49 +144,65 @@ impl MemRef {
         })
     }
 
-    /// The width of an element, and its bytes within a buffer of `length`.
+    /// The bytes of an element within a buffer of `length`.
     #[inline]
-    fn span(&self, position: i64, length: usize) -> Outcome<(u32, std::ops::Range<usize>)> {
-        let Some((width, size)) = self.element.width().zip(self.element.size_in_bytes()) else {
-            return Err(Halt::unsupported(format_args!("memory that holds {}", self.element)));
-        };
-        let start = self.shift.wrapping_add(position.wrapping_mul(size as i64)) as usize;
-        match start.checked_add(width.div_ceil(8) as usize).filter(|&end| end <= length && self.is_reachable) {
-            Some(end) => Ok((width, start..end)),
-            None if self.buffer.lifetime.get() == Lifetime::Ended => Err(Halt::undefined("this memory has been freed")),
-            None => Err(Halt::undefined("this view reaches outside the memory that it was made from")),
+    pub(crate) fn span(&self, position: i64, length: usize) -> Outcome<Range<usize>> {
+        let size = self.element_size()?;
+        let start = self.byte_at(position, size) as usize;
+        match start.checked_add(size) {
+            Some(end) if end <= length && self.is_reachable => Ok(start..end),
+            _ => Err(self.out_of_reach()),
+        }
+    }
+
+    #[cold]
+    fn out_of_reach(&self) -> Halt {
+        if self.buffer.lifetime.get() == Lifetime::Ended {
+            return Halt::undefined("this memory has been freed");
+        }
+        self.note_misfit(Wanted::Room);
+        Halt::undefined("this view reaches outside the memory that it was made from")
+    }
+
+    /// Stops unless the element at `position` lies at a multiple of `alignment`, which by default is its own size.
+    #[inline]
+    pub(crate) fn check_alignment(&self, position: i64, alignment: Option<u64>) -> Outcome {
+        if alignment.is_none() && self.shift == 0 {
+            return Ok(());
+        }
+        let size = self.element_size()?;
+        let alignment = alignment.unwrap_or(size as u64);
+        if self.byte_at(position, size).cast_unsigned().is_multiple_of(alignment) {
+            Ok(())
+        } else {
+            Err(Halt::undefined(format_args!("the address is not a multiple of {alignment}")))
         }
     }
 
     /// Reads the element at a position.
     #[inline]
-    pub fn load(&self, position: i64) -> Outcome<Number> {
-        let bytes = self.buffer.bytes.borrow();
-        let (width, span) = self.span(position, bytes.len())?;
-        let bits = match <[u8; 8]>::try_from(&bytes[span.clone()]) {
-            Ok(word) => Int::new(width, i64::from_le_bytes(word)),
-            Err(_) => Int::from_bytes(width, &bytes[span]),
-        };
-        Ok(Number::from_bits(self.element, bits))
+    pub fn load(&self, position: i64) -> Outcome<Datum> {
+        let contents = self.buffer.contents.borrow();
+        let span = self.span(position, contents.bytes.len())?;
+        contents.read(self.element, span.start, self.buffer.index_bits)
     }
 
     /// Writes the element at a position.
     #[inline]
-    pub fn store(&self, position: i64, value: &Number) -> Outcome {
+    pub fn store(&self, position: i64, value: &Datum) -> Outcome {
         if self.buffer.lifetime.get() == Lifetime::Constant {
             return Err(Halt::undefined("this memory is constant"));
         }
-        let (mut bytes, bits) = (self.buffer.bytes.borrow_mut(), value.to_bits());
-        let (_, span) = self.span(position, bytes.len())?;
-        match &mut bytes[span] {
-            word if word.len() == 8 => word.copy_from_slice(&bits.low_bits().to_le_bytes()),
-            other => {
-                let mut encoded = Vec::new();
-                bits.write_bytes(&mut encoded);
-                other.copy_from_slice(&encoded);
-            }
-        }
+        let mut contents = self.buffer.contents.borrow_mut();
+        let span = self.span(position, contents.bytes.len())?;
+        contents.write(span, value);
         Ok(())
+    }
+
+    /// Writes zero to every byte of the buffer.
+    pub fn fill_with_zeros(&self) {
+        let mut contents = self.buffer.contents.borrow_mut();
+        *contents = Contents::unwritten(contents.bytes.len(), Some(0));
     }
 
     /// Makes it undefined to write to the buffer from now on.
@@ -151,9 +213,11 @@ impl MemRef {
 
 impl fmt::Display for MemRef {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let element = |position| self.load(position).map_or("?".into(), |number| Datum::Number(number).to_string());
+        let element = |position| self.load(position).map_or("?".into(), |datum| datum.to_string());
         let mut elements: Vec<String> = self.positions().take(SHOWN_ELEMENTS).map(element).collect();
-        elements.extend(self.positions().nth(SHOWN_ELEMENTS).map(|_| "...".into()));
+        if self.element_count() > SHOWN_ELEMENTS as u64 {
+            elements.push("...".into());
+        }
         write!(formatter, "{} [{}]", Type::memref(&self.sizes, self.element), elements.join(", "))
     }
 }

@@ -1,51 +1,138 @@
 //! Comparing a module before and after every pass.
 
-use hir_core::{Location, Module, Name, Result};
+use hir_core::interfaces::Function;
+use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Module, Result};
 use hir_pass::{Instrumentation, Report, Step};
 
 use crate::compare::{Effort, compare_with_effort};
+use crate::{Comparison, Skipped};
 
 /// Stops a pipeline at the first pass that changes what a function does, and names that pass.
 pub struct SemanticsCheck {
     effort: Effort,
     before: Option<Module>,
-    /// The functions that could not be run around some pass, each with where it is and why not.
-    pub skipped: Vec<(Name, Location, String)>,
-    /// How many inputs have been compared.
-    pub inputs: usize,
+    /// The revision of each arena of the module, as it was when `before` was copied.
+    revisions: HandleMap<ArenaId, u64>,
+    /// The functions that have run in a comparison.
+    checked: HandleSet<ArenaId>,
+    has_compared: bool,
+    unchecked_changes: Vec<Skipped>,
+    skipped: Vec<Skipped>,
+}
+
+/// The functions of a module that have a body, at any depth.
+fn functions(module: &Module) -> impl Iterator<Item = &Ir> {
+    let has_body = |ir: &&Ir| ir.root().interface::<Function>(ir).is_some_and(|function| !function.is_external(ir));
+    module.arenas().into_iter().filter(has_body)
+}
+
+fn add_once(list: &mut Vec<Skipped>, new: Skipped) {
+    if !list.iter().any(|known| known.function == new.function && known.location == new.location) {
+        list.push(new);
+    }
 }
 
 impl SemanticsCheck {
-    /// Tries up to `trials` inputs on each function.
+    /// Tries about `trials` inputs on each function.
     pub fn new(trials: usize) -> Self {
-        Self { effort: Effort { trials, is_patient: true }, before: None, skipped: Vec::new(), inputs: 0 }
+        Self {
+            effort: Effort::new(trials),
+            before: None,
+            revisions: HandleMap::default(),
+            checked: HandleSet::default(),
+            has_compared: false,
+            unchecked_changes: Vec::new(),
+            skipped: Vec::new(),
+        }
     }
 
-    /// Gives up on a function that runs long on every input, instead of trying again with more fuel.
+    /// Gives up on an input that runs long, instead of trying again with more fuel.
     #[must_use]
     pub fn hurried(self) -> Self {
         Self { effort: Effort { is_patient: false, ..self.effort }, ..self }
+    }
+
+    /// Runs each op of an unknown dialect as a call of an external function, and its regions at the next such op.
+    ///
+    /// That suits passes which know nothing about those ops. One that rewrites them would be found wrong.
+    #[must_use]
+    pub fn running_unknown_ops(self) -> Self {
+        Self { effort: Effort { runs_unknown_ops: true, ..self.effort }, ..self }
+    }
+
+    /// How many functions have run in a comparison, called directly or not.
+    pub fn checked_count(&self) -> usize {
+        self.checked.len()
+    }
+
+    /// The functions that some pass changed and that could not be run around it.
+    pub fn unchecked_changes(&self) -> &[Skipped] {
+        &self.unchecked_changes
+    }
+
+    /// Those, and every other function that could not be run.
+    pub fn skipped(&self) -> &[Skipped] {
+        &self.skipped
+    }
+
+    /// If no pass has changed anything, compares `module` with itself, to learn which functions can be checked.
+    pub fn finish(&mut self, module: &Module) {
+        if !self.has_compared {
+            self.note(&compare_with_effort(
+                module,
+                module,
+                Effort { trials: self.effort.trials.min(50), ..self.effort },
+            ));
+        }
+    }
+
+    fn note(&mut self, comparison: &Comparison) {
+        self.has_compared = true;
+        self.checked.extend(&comparison.exercised);
+        for skipped in &comparison.skipped {
+            add_once(&mut self.skipped, skipped.clone());
+        }
+    }
+
+    fn note_unchecked_changes(&mut self, module: &Module, comparison: &Comparison) {
+        for ir in functions(module) {
+            let has_changed = self.revisions.get(&ir.id()) != Some(&ir.revision());
+            let Some(function) = ir.root().symbol_name(ir) else { continue };
+            if !has_changed || comparison.exercised.contains(&ir.id()) {
+                continue;
+            }
+            let location = ir.root().location(ir);
+            let own = comparison.skipped.iter().find(|known| known.function == function && known.location == location);
+            let reason = own.map_or("no function that could be run has reached it", |skipped| &skipped.reason).into();
+            let skipped = Skipped { function, location, reason };
+            add_once(&mut self.skipped, skipped.clone());
+            add_once(&mut self.unchecked_changes, skipped);
+        }
     }
 }
 
 impl Instrumentation for SemanticsCheck {
     fn before(&mut self, _: &Step, module: &Module) {
-        self.before.get_or_insert_with(|| module.clone());
+        if self.before.is_none() {
+            self.before = Some(module.clone());
+            self.revisions = functions(module).map(|ir| (ir.id(), ir.revision())).collect();
+        }
     }
 
     fn after(&mut self, step: &Step, module: &Module, report: &Report) -> Result<()> {
         let Some(before) = self.before.take_if(|_| report.has_changed) else { return Ok(()) };
         module.verify()?;
-        let mut comparison = compare_with_effort(&before, module, self.effort);
-        self.inputs += comparison.checked.iter().map(|(_, inputs)| inputs).sum::<usize>();
-        comparison.skipped.retain(|(_, location, _)| self.skipped.iter().all(|known| known.1 != *location));
-        self.skipped.extend(comparison.skipped);
-        let Some(difference) = comparison.difference else { return Ok(()) };
-        let error = difference
-            .to_diagnostic()
-            .map_message(|message| format!("the pass '{}' is wrong: {message}", step.pass.name()));
-        Err(difference.halt.into_iter().fold(error, |error, halt| {
-            error.label(halt.to_diagnostic().location(), "it now stops at what came from here")
-        }))
+        let comparison = compare_with_effort(&before, module, self.effort);
+        let Some(difference) = &comparison.difference else {
+            self.note(&comparison);
+            self.note_unchecked_changes(module, &comparison);
+            return Ok(());
+        };
+        let pass = step.pass.name();
+        let error = difference.to_diagnostic().map_message(|message| format!("the pass '{pass}' is wrong: {message}"));
+        Err(match &difference.halt {
+            Some(halt) => error.label(halt.to_diagnostic().location(), "it now stops at what came from here"),
+            None => error,
+        })
     }
 }

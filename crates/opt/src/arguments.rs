@@ -121,6 +121,9 @@ pub(crate) struct Arguments {
     /// Stop it after about this many ops [default: 10^9]
     #[arg(long, value_name = "OPS", requires = "run", help_heading = "Running")]
     pub fuel: Option<u64>,
+    /// How many bits an index has [default: 64]
+    #[arg(long, value_name = "BITS", requires = "run", value_parser = clap::value_parser!(u32).range(2..=64), help_heading = "Running")]
+    pub index_bitwidth: Option<u32>,
 
     /// Check that this file's functions do what the input's do
     #[arg(long, value_name = "FILE", conflicts_with = "run", help_heading = "Checking passes")]
@@ -128,6 +131,12 @@ pub(crate) struct Arguments {
     /// Make that check around every pass
     #[arg(long, help_heading = "Checking passes")]
     pub verify_semantics: bool,
+    /// The same, but fail if a changed function cannot be checked
+    #[arg(long, overrides_with = "verify_semantics", help_heading = "Checking passes")]
+    pub verify_changes: bool,
+    /// Let --verify-changes pass over these functions
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Checking passes")]
+    pub allow_unchecked: Vec<String>,
     /// How many inputs those try on each function
     #[arg(long, value_name = "N", default_value = "500", help_heading = "Checking passes")]
     pub trials: usize,

@@ -14,6 +14,7 @@ use hir_core::{Context, Diagnostic, Location, Source};
 use hir_pass::{Pipeline, passes};
 
 use crate::arguments::Arguments;
+use crate::execution::Tally;
 use crate::job::Job;
 use crate::output::Output;
 use crate::watchers::Timer;
@@ -162,7 +163,7 @@ fn run_with(context: &Context, arguments: &Arguments, streams: &mut Streams<'_>,
     };
     let cannot_write = |error| Stop::io("write", &arguments.output, &error);
     let mut output = Output::open(&arguments.output, streams.output).map_err(cannot_write)?;
-    let mut job = Job { context, arguments, source, pipeline, console: &console, timer };
+    let mut job = Job { context, arguments, source, pipeline, console: &console, timer, tally: Tally::default() };
 
     let (chunks, mut status) = (chunks(job.source.bytes(), arguments.split_input_file.as_deref()), 0);
     for (position, range) in chunks.iter().enumerate() {
@@ -197,6 +198,9 @@ fn run_with(context: &Context, arguments: &Arguments, streams: &mut Streams<'_>,
     }
     if arguments.mlir_timing {
         console.say(&job.timer.table());
+    }
+    if status == 0 {
+        status = job.tally.conclude(arguments, &console);
     }
     if status == 0 { output.commit().map_err(cannot_write) } else { Err(Stop::Status(status)) }
 }

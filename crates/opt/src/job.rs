@@ -11,6 +11,7 @@ use hir_pass::{Instrumentation, PassManager, Pipeline};
 
 use crate::arguments::Arguments;
 use crate::driver::Console;
+use crate::execution::Tally;
 use crate::watchers::{Differ, Dumper, Reporter, Timer};
 use crate::{execution, reproducer};
 
@@ -21,6 +22,7 @@ pub(crate) struct Job<'a> {
     pub pipeline: Pipeline,
     pub console: &'a Console<'a>,
     pub timer: Timer,
+    pub tally: Tally,
 }
 
 impl Job<'_> {
@@ -83,7 +85,7 @@ impl Job<'_> {
         if arguments.print_diff {
             instrumentations.push(&mut differ);
         }
-        if arguments.verify_semantics {
+        if arguments.verify_semantics || arguments.verify_changes {
             instrumentations.push(&mut semantics);
         }
         let mut manager = PassManager {
@@ -98,7 +100,7 @@ impl Job<'_> {
             }
         })?;
         reporter.show_statistics();
-        execution::warn_of_skipped(&semantics.skipped, &module, console);
+        self.tally.add(&mut semantics, &module, arguments, console);
         if arguments.print_diff && !arguments.keep_names {
             module.forget_names();
         }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use hir_core::Context;
 use libtest_mimic::{Arguments, Failed, Trial};
 
-use crate::snapshot::{CHECKS, headlines, run};
+use crate::snapshot::{NOT_CHECKED, headlines, run_checked};
 
 /// Makes each `.mlir` file at or below `folder` a test of its own. Call it as the `main` of a test with `harness = false`.
 ///
@@ -54,8 +54,8 @@ fn run_case(context: &Context, path: &Path) -> Result<(), Failed> {
             .skip(1 + usize::from(must_fail))
             .take_while(|word| *word != "|")
             .filter(|word| *word != "%s");
-        let run = run(context, &CHECKS.into_iter().chain(flags).collect::<Vec<_>>(), &bytes);
-        if (run.status != 0) != must_fail {
+        let run = run_checked(context, &flags.collect::<Vec<_>>(), &bytes);
+        if (run.status != 0) != must_fail || run.status == NOT_CHECKED {
             return Err(format!("'{command}' exited with {}:\n{}", run.status, run.errors).into());
         }
         let heading = if commands.len() > 1 { format!("// {command}\n") } else { String::new() };

@@ -8,7 +8,7 @@ use std::fmt;
 use hir_core::interfaces::{Control, Loop};
 use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
 use hir_core::{Arithmetic, Context, Ir, Module, Term};
-use hir_interpreter::{HaltKind, SemanticsCheck, compare};
+use hir_interpreter::{HaltKind, SemanticsCheck, Skipped, compare};
 use hir_pass::{Instrumentation, PassManager, Pipeline, Report, Step, Verdict};
 
 const TRIALS: usize = 400;
@@ -131,7 +131,7 @@ fn check_shape(module: &Module) -> Result<(), String> {
     let Some((mut actual, described, claim)) = traced_pair(module)? else { return Ok(()) };
     let name = first_loop(&mut actual).map(|(ir, looping)| looping.name(ir))?;
     let comparison = compare(&actual, &described, TRIALS);
-    if let Some((.., reason)) = comparison.skipped.first().filter(|_| comparison.difference.is_none()) {
+    if let Some(Skipped { reason, .. }) = comparison.skipped.first().filter(|_| comparison.difference.is_none()) {
         return Err(format!(
             "'{name}' could not be run, so its shape cannot be checked: {reason}\nDoes it implement `Execute`?"
         ));
@@ -170,6 +170,9 @@ fn try_transform(module: &Module, text: &str, statistic: &str) -> Result<Result<
     manager
         .run(&pipeline, &mut module.clone())
         .map_err(|error| format!("{}\nThe loop, with work put into it, was:\n{module}", render(module, &error)))?;
+    if let Some(skipped) = semantics.unchecked_changes().first() {
+        return Err(format!("after '{text}', {skipped}"));
+    }
     if reports.0.iter().any(|report| report.statistics.get(statistic).is_some_and(|&count| count > 0)) {
         return Ok(Ok(()));
     }

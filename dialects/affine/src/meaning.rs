@@ -1,13 +1,14 @@
-//! What the ops do when they run. Parallel loops run in order.
+//! What the ops do when they run.
 
-use hir_core::affine::Constraint;
+use hir_core::affine::{AffineMap, Constraint};
 use hir_core::prelude::*;
-use hir_interpreter::{Datum, Execute, Frame, Halt, Outcome};
+use hir_interpreter::{Datum, Execute, Frame, Halt, MemRef, Outcome};
 
-use crate::{DelinearizeIndex, For, If, LinearizeIndex, Parallel, Prefetch};
+use crate::{DelinearizeIndex, For, If, LinearizeIndex, Parallel, Prefetch, VectorLoad, VectorStore};
 
 pub(crate) fn register(registry: &mut Registry) {
     hir_core::attach!(registry, Execute: For, Parallel, If, Prefetch, DelinearizeIndex, LinearizeIndex);
+    hir_core::attach!(registry, Execute: VectorLoad, VectorStore);
 }
 
 impl Execute for For {
@@ -22,19 +23,16 @@ impl Execute for For {
 
 impl Execute for Parallel {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        let identities = self
-            .reduction_kinds(ir)
-            .zip(self.finals(ir).types(ir))
-            .map(|(kind, ty)| kind.identity(ty).map_or(Datum::Poison, Datum::Number));
+        let index_bits = frame.machine().index_bits();
+        let identities = self.reduction_kinds(ir).zip(self.finals(ir).types(ir)).map(|(kind, ty)| {
+            let ty = if ty == Type::INDEX { Type::integer(index_bits) } else { ty };
+            kind.identity(ty).map_or(Datum::Poison, Datum::Number)
+        });
         let mut totals: Vec<_> = identities.collect();
-        frame.for_each_point(&self.dimensions(ir), |frame, point| {
+        frame.for_each_point_in_any_order(&self.dimensions(ir), |frame, point| {
             let given = frame.run(self.body(ir), point.iter().copied().map(Datum::index))?;
             for ((total, value), kind) in totals.iter_mut().zip(given).zip(self.reduction_kinds(ir)) {
-                *total = match (&*total, value) {
-                    (Datum::Number(old), Datum::Number(new)) => kind.combine(old, &new).into(),
-                    (_, value) if kind == hir_arith::ReductionKind::Assign => value,
-                    _ => Datum::Poison,
-                };
+                *total = hir_memref::reduce(kind, total, &value);
             }
             Ok(())
         })?;
@@ -59,8 +57,45 @@ impl Execute for Prefetch {
     }
 }
 
-fn is_poisoned(ir: &Ir, op: Op, frame: &Frame<'_, '_>) -> bool {
-    op.operands(ir).any(|operand| matches!(frame.get(operand), Datum::Poison))
+/// The position of each lane of a vector of type `ty` that starts at the element which `map` gives.
+fn lane_positions(
+    frame: &Frame<'_, '_>,
+    memref: &MemRef,
+    map: AffineMap<'_>,
+    operands: &[Value],
+    ty: Type,
+) -> Outcome<Vec<i64>> {
+    let lanes = ty.shape().unwrap_or_default();
+    let Some(outer) = memref.sizes.len().checked_sub(lanes.len()).filter(|_| memref.element == ty.element()) else {
+        return Err(Halt::unsupported(format_args!("a {ty} that does not fit the shape of its memref")));
+    };
+    let first = map.results.iter().map(|&result| frame.affine(map, result, operands)).collect::<Outcome<Vec<_>>>()?;
+    let strides = MemRef::contiguous_strides(lanes);
+    let position = |lane: i64| {
+        memref.locate(|dimension| {
+            let step = dimension.checked_sub(outer).map_or(0, |inner| lane / strides[inner] % lanes[inner]);
+            Ok(first[dimension].saturating_add(step))
+        })
+    };
+    (0..lanes.iter().product()).map(position).collect()
+}
+
+impl Execute for VectorLoad {
+    fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
+        let memref = frame.memref(self.memref(ir))?;
+        let positions = lane_positions(frame, memref, self.map(ir), &self.indices(ir).to_vec(), self.value(ir).ty(ir))?;
+        let lanes = positions.into_iter().map(|position| memref.load(position)).collect::<Outcome<_>>()?;
+        frame.set(self.value(ir), Datum::Vector(lanes))
+    }
+}
+
+impl Execute for VectorStore {
+    fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
+        let memref = frame.memref(self.memref(ir))?;
+        let positions = lane_positions(frame, memref, self.map(ir), &self.indices(ir).to_vec(), self.value(ir).ty(ir))?;
+        let vector = frame.get(self.value(ir));
+        positions.into_iter().enumerate().try_for_each(|(lane, position)| memref.store(position, vector.lane(lane)))
+    }
 }
 
 impl Execute for DelinearizeIndex {
@@ -68,27 +103,29 @@ impl Execute for DelinearizeIndex {
         let sizes = frame.indices(Self::BASIS.terms(ir, *self))?;
         if sizes.iter().any(|&size| size <= 0) {
             return Err(Halt::undefined("a size is not positive"));
-        } else if is_poisoned(ir, *self, frame) {
-            return frame.set_all(self.digits(ir), std::iter::repeat(Datum::Poison));
+        } else if frame.has_poison_operand(*self) {
+            return frame.poison_results(*self);
         }
         let mut rest = frame.index(self.linear(ir))?;
         for (digit, &size) in self.digits(ir).skip(1).rev().zip(sizes.iter().rev()) {
             frame.set(digit, Datum::index(rest.rem_euclid(size)))?;
             rest = rest.div_euclid(size);
         }
-        frame.set_all(self.digits(ir), [Datum::index(rest)])
+        self.digits(ir).get(0).map_or(Ok(()), |outermost| frame.set(outermost, Datum::index(rest)))
     }
 }
 
 impl Execute for LinearizeIndex {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        if is_poisoned(ir, *self, frame) {
-            return frame.set(self.linear(ir), Datum::Poison);
+        if frame.has_poison_operand(*self) {
+            return frame.poison_results(*self);
         }
-        let (digits, sizes) = (frame.indices(self.digits(ir))?, frame.indices(Self::BASIS.terms(ir, *self))?);
+        let digits = frame.indices(self.digits(ir))?;
+        let sizes = frame.indices(Self::BASIS.terms(ir, *self))?;
         let sizes = std::iter::repeat_n(1, digits.len() - sizes.len()).chain(sizes);
-        let linear =
-            digits.iter().zip(sizes).fold(0i64, |linear, (&digit, size)| linear.wrapping_mul(size).wrapping_add(digit));
-        frame.set(self.linear(ir), Datum::index(linear))
+        let linear = digits.iter().zip(sizes).try_fold(0i64, |linear, (&digit, size)| {
+            frame.as_index(i128::from(linear) * i128::from(size) + i128::from(digit))
+        });
+        frame.set(self.linear(ir), linear.map_or(Datum::Poison, Datum::index))
     }
 }

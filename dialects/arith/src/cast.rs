@@ -127,7 +127,7 @@ macro_rules! float_meanings {
         impl NumericOpInterface for $name {
             fn compute(self, $ir: &Ir, $operands: &[Number], _: usize) -> Result<Number, Fault> {
                 let $op = self;
-                let $to = $op.output($ir).ty($ir);
+                let $to = $op.output($ir).ty($ir).element();
                 $meaning
             }
         }

@@ -1,16 +1,17 @@
-//! The `index` dialect: arithmetic on sizes and indices, which have 64 bits when run.
+//! The `index` dialect: arithmetic on sizes and indices, which folds only where every width of `index` agrees.
 
-use hir_core::attr::{Definition, IndexValue, Number};
+use hir_core::attr::{Definition, IndexValue};
+use hir_core::number::Assumptions;
 use hir_core::number::Sign::{Signed, Unsigned};
-use hir_core::number::{Assumptions, Fault};
 use hir_core::prelude::*;
 use hir_core::type_constraints;
+use hir_interpreter::{Datum, Execute, Frame, Outcome};
 
 macro_rules! binary_ops {
-    ($($(#[$docs:meta])* $name:ident $text:literal $op:expr, $traits:tt;)*) => {
+    ($($(#[$docs:meta])* $name:ident $text:literal $op:expr, ($($traits:ty),*);)*) => {
         $(
             $(#[$docs])*
-            #[op(name = $text, traits $traits, implements(ExpressionOpInterface), format = "$lhs `,` $rhs attr-dict")]
+            #[op(name = $text, traits($($traits,)* AnyIndexWidth), implements(ExpressionOpInterface), format = "$lhs `,` $rhs attr-dict")]
             pub struct $name {
                 lhs: Operand<Index>,
                 rhs: Operand<Index>,
@@ -109,7 +110,7 @@ impl AttrValue for IndexPredicate {
 /// Compares.
 #[op(
     name = "index.cmp",
-    traits(Pure),
+    traits(Pure, AnyIndexWidth),
     implements(ExpressionOpInterface),
     format = "$pred `(` $lhs `,` $rhs `)` attr-dict"
 )]
@@ -135,7 +136,7 @@ macro_rules! casts {
         $(#[$docs])*
         #[op(
             name = $text,
-            traits(Pure),
+            traits(Pure, AnyIndexWidth),
             implements(Verify, ExpressionOpInterface),
             format = "$input attr-dict `:` type($input) `to` type($output)"
         )]
@@ -168,7 +169,12 @@ casts! {
 }
 
 /// Gives an index.
-#[op(name = "index.constant", traits(ConstantLike), implements(NameResults), format = "attr-dict $value")]
+#[op(
+    name = "index.constant",
+    traits(ConstantLike, AnyIndexWidth),
+    implements(NameResults),
+    format = "attr-dict $value"
+)]
 pub struct Constant {
     value: Property<IndexValue>,
     output: OpResult<Index>,
@@ -202,18 +208,14 @@ fn make_constant(builder: &mut Builder<'_>, value: Attr, ty: Type) -> Option<Val
 }
 
 /// Gives the number of bits in an index.
-#[op(name = "index.sizeof", traits(Pure), implements(NumericOpInterface), format = "attr-dict")]
+#[op(name = "index.sizeof", traits(Pure), implements(Execute), format = "attr-dict")]
 pub struct SizeOf {
     output: OpResult<Index>,
 }
 
-impl NumericOpInterface for SizeOf {
-    fn compute(self, _: &Ir, _: &[Number], _: usize) -> Result<Number, Fault> {
-        Ok(Int::new(64, 64).into())
-    }
-
-    /// A program that asks is meant for more than one target.
-    fn is_reproducible(self) -> bool {
-        false
+impl Execute for SizeOf {
+    fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
+        let bits = frame.machine().index_bits();
+        frame.set(self.output(ir), Datum::index(bits.into()))
     }
 }

@@ -22,6 +22,7 @@ pub use global::{GetGlobal, Global};
 use hir_core::prelude::*;
 use hir_core::type_constraints;
 use hir_core::types::{DYNAMIC, MemRefType};
+pub use meaning::reduce;
 pub use metadata::{Dim, ExtractAlignedPointerAsIndex, ExtractStridedMetadata, Rank};
 pub use reshape::{CollapseShape, ExpandShape, Reshape};
 pub use transfer::{DmaStart, DmaWait, Prefetch, PrefetchHint};

@@ -1,9 +1,10 @@
 //! What the ops do when they run. Making a view is never undefined: reaching outside the buffer through it is.
 
-use hir_core::attr::{DenseElements, Number};
+use hir_arith::ReductionKind;
+use hir_core::attr::DenseElements;
 use hir_core::prelude::*;
 use hir_core::types::DYNAMIC;
-use hir_interpreter::{Datum, Execute, Frame, Halt, InitialContents, Lifetime, Machine, MemRef, Outcome};
+use hir_interpreter::{Data, Datum, Execute, Frame, Halt, InitialContents, Lifetime, Machine, MemRef, Outcome};
 
 use crate::reshape::{expanded_strides, groups};
 use crate::*;
@@ -38,43 +39,61 @@ meanings! {
     GetGlobal |op, ir, frame| frame.global(op.global(ir).0).and_then(|memref| frame.set(op.memref(ir), memref));
     CopyOp |op, ir, frame| {
         let (source, target) = (frame.memref(op.source(ir))?.clone(), frame.memref(op.target(ir))?.clone());
-        if source.sizes == target.sizes { copy(frame, &source, &target) } else { Err(Halt::undefined("the two shapes differ")) }
+        if !target.has_layout(&source.sizes, None) {
+            return Err(Halt::undefined("the two shapes differ"));
+        }
+        copy(frame, &source, &target)
     };
-    AtomicRmw |op, ir, frame| update(ir, *op, frame, op.memref(ir), op.indices(ir), |frame, old| Ok(op.kind(ir).combine(old, frame.number(op.value(ir))?)));
+    AtomicRmw |op, ir, frame| update(ir, *op, frame, op.memref(ir), op.indices(ir), |frame, old| {
+        Ok(reduce(op.kind(ir), old, frame.get(op.value(ir))))
+    });
     GenericAtomicRmw |op, ir, frame| update(ir, *op, frame, op.memref(ir), op.indices(ir), |frame, old| {
-        frame.run(op.body(ir), [old.clone().into()])?;
-        frame.number(op.body(ir).terminator(ir).operand(ir, 0)).cloned()
+        Ok(frame.run(op.body(ir), [old.clone()])?.remove(0))
     });
     Prefetch |_op, _ir, _frame| Ok(());
 
     Dim |op, ir, frame| {
-        let (memref, index) = (frame.memref(op.source(ir))?, frame.index(op.index(ir))?);
-        let size = memref.sizes.get(index as usize).ok_or_else(|| Halt::undefined(format_args!("there is no dimension #{index}")))?;
-        frame.set(op.size(ir), Datum::index(*size))
+        let index = frame.index(op.index(ir))?;
+        inspect(ir, *op, frame, |memref| match memref.sizes.get(index as usize) {
+            Some(&size) => Ok(smallvec![Datum::index(size)]),
+            None => Err(Halt::undefined(format_args!("there is no dimension #{index}"))),
+        })
     };
-    Rank |op, ir, frame| frame.set(op.rank(ir), Datum::index(frame.memref(op.source(ir))?.sizes.len() as i64));
-    ExtractAlignedPointerAsIndex |op, ir, frame| frame.set(op.address(ir), Datum::index(frame.memref(op.source(ir))?.pointer()));
-    ExtractStridedMetadata |op, ir, frame| {
-        let mut buffer = MemRef::clone(frame.memref(op.source(ir))?);
-        let numbers = [std::mem::take(&mut buffer.offset)].into_iter().chain(std::mem::take(&mut buffer.sizes)).chain(std::mem::take(&mut buffer.strides));
-        frame.set_all(op.results(ir), [buffer.into()].into_iter().chain(numbers.map(Datum::index)))
-    };
+    Rank |op, ir, frame| inspect(ir, *op, frame, |memref| Ok(smallvec![Datum::index(memref.sizes.len() as i64)]));
+    ExtractAlignedPointerAsIndex |op, ir, frame| inspect(ir, *op, frame, |memref| Ok(smallvec![Datum::index(memref.pointer())]));
+    ExtractStridedMetadata |op, ir, frame| inspect(ir, *op, frame, |memref| {
+        let mut buffer = memref.clone();
+        buffer.offset = 0;
+        buffer.sizes.clear();
+        buffer.strides.clear();
+        let numbers = [&memref.offset].into_iter().chain(&memref.sizes).chain(&memref.strides);
+        Ok([buffer.into()].into_iter().chain(numbers.map(|&number| Datum::index(number))).collect())
+    });
 
-    Cast |op, ir, frame| view(ir, *op, frame, |_, _| Ok(()));
+    Cast |op, ir, frame| {
+        let declared = memref_type(ir, op.output(ir));
+        keep_if(ir, *op, frame, |memref| declared.shape.is_none_or(|sizes| memref.has_layout(sizes, declared.strides())))
+    };
     MemorySpaceCast |op, ir, frame| view(ir, *op, frame, |_, _| Ok(()));
-    AssumeAlignment |op, ir, frame| view(ir, *op, frame, |_, _| Ok(()));
+    AssumeAlignment |op, ir, frame| keep_if(ir, *op, frame, |memref| memref.is_aligned_to(op.alignment(ir) as u64));
     DistinctObjects |op, ir, frame| {
-        let memrefs = op.sources(ir).map(|source| frame.memref(source)).collect::<Outcome<Vec<_>>>()?;
-        if memrefs.iter().enumerate().any(|(position, one)| memrefs[..position].iter().any(|other| one.shares_buffer_with(other))) {
-            return Err(Halt::undefined("two of these are in one buffer"));
+        let sources = frame.values(op.sources(ir));
+        let memrefs = sources.iter().filter_map(|datum| if let Datum::MemRef(memref) = datum { Some(memref) } else { None });
+        for (position, memref) in memrefs.clone().enumerate() {
+            for earlier in memrefs.clone().take(position).filter(|earlier| earlier.shares_buffer_with(memref)) {
+                frame.machine().spend(earlier.element_count().saturating_add(memref.element_count()))?;
+                if memref.overlaps(earlier)? {
+                    return Err(Halt::undefined("two of these overlap"));
+                }
+            }
         }
-        frame.set_all(op.outputs(ir), frame.values(op.sources(ir)))
+        frame.set_all(op.outputs(ir), sources)
     };
     SubView |op, ir, frame| view(ir, *op, frame, |frame, memref| {
         let [offsets, sizes, strides] = SubView::WINDOW.map(|list| frame.indices(list.terms(ir, *op)));
         let (offsets, mut sizes, strides) = (offsets?, sizes?, strides?);
         let is_inside = |at: usize| sizes[at] == 0 || [0, sizes[at] - 1].iter().all(|&index| {
-            (0..memref.sizes[at].into()).contains(&(i128::from(offsets[at]) + i128::from(index) * i128::from(strides[at])))
+            memref.has_index(at, offsets[at].saturating_add(index.saturating_mul(strides[at])))
         });
         // A box that leaves its source has no element that may be reached.
         let is_valid = (0..sizes.len()).all(is_inside);
@@ -110,7 +129,7 @@ meanings! {
     });
     Reshape |op, ir, frame| view(ir, *op, frame, |frame, memref| {
         let sizes = frame.memref(op.sizes(ir))?;
-        memref.sizes = sizes.positions().map(|at| Ok(sizes.load(at)?.int().to_i64().unwrap_or(-1))).collect::<Outcome<_>>()?;
+        memref.sizes = sizes.positions().map(|at| sizes.load(at)?.to_index()).collect::<Outcome<_>>()?;
         memref.strides = MemRef::contiguous_strides(&memref.sizes);
         Ok(())
     });
@@ -137,19 +156,44 @@ fn copy(frame: &mut Frame<'_, '_>, source: &MemRef, target: &MemRef) -> Outcome 
         .try_for_each(|(from, to)| frame.machine().spend(1).and_then(|()| target.store(to, &source.load(from)?)))
 }
 
+/// What a reduction makes of two values, either of which may be poison.
+pub fn reduce(kind: ReductionKind, old: &Datum, new: &Datum) -> Datum {
+    match (old, new) {
+        (Datum::Number(old), Datum::Number(new)) => kind.combine(old, new).into(),
+        _ if kind == ReductionKind::Assign => new.clone(),
+        _ => Datum::Poison,
+    }
+}
+
 fn update(
     ir: &Ir,
     op: Op,
     frame: &mut Frame<'_, '_>,
     memref: Value,
     indices: Values<'_>,
-    next: impl FnOnce(&mut Frame<'_, '_>, &Number) -> Outcome<Number>,
+    next: impl FnOnce(&mut Frame<'_, '_>, &Datum) -> Outcome<Datum>,
 ) -> Outcome {
     let memref = frame.memref(memref)?.clone();
     let position = memref.locate(|dimension| frame.index(indices.at(dimension)))?;
     let old = memref.load(position)?;
     memref.store(position, &next(frame, &old)?)?;
     frame.set(op.result(ir, 0), old)
+}
+
+/// Gives the op the results that `read` finds in the memref of its first operand.
+fn inspect(ir: &Ir, op: Op, frame: &mut Frame<'_, '_>, read: impl FnOnce(&MemRef) -> Outcome<Data>) -> Outcome {
+    if frame.has_poison_operand(op) {
+        return frame.poison_results(op);
+    }
+    let results = read(frame.memref(op.operand(ir, 0))?)?;
+    frame.set_all(op.results(ir), results)
+}
+
+/// Gives the op's result the memref of its first operand, or poison if that is not what the op says.
+fn keep_if(ir: &Ir, op: Op, frame: &mut Frame<'_, '_>, is_as_said: impl FnOnce(&MemRef) -> bool) -> Outcome {
+    inspect(ir, op, frame, |memref| {
+        Ok(smallvec![if is_as_said(memref) { memref.clone().into() } else { Datum::Poison }])
+    })
 }
 
 /// Gives the op's result the memref of its first operand, as `change` leaves it.
@@ -160,8 +204,8 @@ fn view(
     change: impl FnOnce(&Frame<'_, '_>, &mut MemRef) -> Outcome,
 ) -> Outcome {
     let result = op.result(ir, 0);
-    if op.operands(ir).any(|operand| matches!(frame.get(operand), Datum::Poison)) {
-        return frame.set(result, Datum::Poison);
+    if frame.has_poison_operand(op) {
+        return frame.poison_results(op);
     }
     let mut memref = MemRef::clone(frame.memref(op.operand(ir, 0))?);
     change(frame, &mut memref)?;
@@ -173,10 +217,19 @@ fn view(
 }
 
 impl InitialContents for Global {
+    fn memory_type(self, ir: &Ir) -> Type {
+        self.ty(ir)
+    }
+
     fn initial_contents(self, ir: &Ir, machine: &mut Machine<'_>) -> Outcome<MemRef> {
         let memref = machine.allocate(self.ty(ir), &[], Lifetime::Static)?;
         let elements = match self.initial_value(ir).map(Attr::kind) {
-            None | Some(AttrKind::Unit) => None,
+            Some(AttrKind::Unit) => None,
+            // It is defined elsewhere, so it holds some numbers.
+            None => {
+                memref.fill_with_zeros();
+                None
+            }
             Some(AttrKind::Dense(dense)) => Some(dense),
             Some(AttrKind::DenseResource { ty, key }) => {
                 let size = ty
@@ -194,7 +247,9 @@ impl InitialContents for Global {
             Some(_) => return Err(Halt::unsupported("a global whose elements are not dense")),
         };
         elements.into_iter().try_for_each(|dense| {
-            memref.positions().enumerate().try_for_each(|(index, at)| memref.store(at, &dense.number(index)))
+            memref.positions().enumerate().try_for_each(|(index, at)| {
+                memref.store(at, &Datum::from(dense.number(index)).fitted(memref.element, machine.index_bits()))
+            })
         })?;
         if self.constant(ir) {
             memref.freeze();

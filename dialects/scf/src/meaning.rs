@@ -1,4 +1,4 @@
-//! What the ops do when they run. Parallel loops run in order.
+//! What the ops do when they run.
 
 use hir_core::number::Assumptions;
 use hir_core::prelude::*;
@@ -64,7 +64,7 @@ impl Execute for ExecuteRegion {
 impl Execute for Parallel {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
         let (body, mut totals) = (self.body(ir), frame.values(self.inits(ir)));
-        frame.for_each_point(&self.dimensions(ir), |frame, point| {
+        frame.for_each_point_in_any_order(&self.dimensions(ir), |frame, point| {
             let given = frame.run(body, point.iter().copied().map(Datum::index))?;
             for ((total, value), reduction) in totals.iter_mut().zip(given).zip(body.terminator(ir).regions(ir)) {
                 *total = frame.run(reduction, [std::mem::take(total), value])?.remove(0);
@@ -77,7 +77,7 @@ impl Execute for Parallel {
 
 impl Execute for Forall {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        frame.for_each_point(&self.dimensions(ir), |frame, point| {
+        frame.for_each_point_in_any_order(&self.dimensions(ir), |frame, point| {
             frame.run(self.body(ir), point.iter().copied().map(Datum::index)).map(drop)
         })
     }

@@ -1,0 +1,191 @@
+//! A run of bytes, each of which is defined, is poison, or is part of a stored memref.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use hir_core::attr::Number;
+use hir_core::number::{FloatType, Int};
+use hir_core::types::Strides;
+use hir_core::{SmallVec, Type};
+
+use crate::datum::lane_count;
+use crate::{Datum, Halt, Outcome};
+
+/// The bytes that a memref takes when it is itself an element.
+const REFERENCE_SIZE: usize = 8;
+
+/// How long a buffer lives, and what may be done to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifetime {
+    /// Until it is freed.
+    Heap,
+    /// Until control leaves the allocation scope around it.
+    Stack,
+    /// As long as the program.
+    Static,
+    /// As long as the program, and it is never written.
+    Constant,
+    /// It has been freed.
+    Ended,
+}
+
+#[derive(Debug)]
+pub(crate) struct Buffer {
+    pub contents: RefCell<Contents>,
+    pub lifetime: Cell<Lifetime>,
+    pub address: u64,
+    pub index_bits: u32,
+    /// Whether the checker made it. Both versions of a program then have it at this address, with this layout.
+    pub is_given: bool,
+    /// The floats that the checker's memrefs see in it, whose NaNs count as equal through any view.
+    pub float_formats: RefCell<Vec<FloatType>>,
+    /// The first view of it that was too small or had the wrong shape.
+    pub misfit: RefCell<Option<Misfit>>,
+}
+
+/// What a program wanted of a memref and did not get. The checker makes its next input fit.
+#[derive(Clone, Debug)]
+pub(crate) struct Misfit {
+    /// The sizes that the memref had.
+    pub sizes: SmallVec<[i64; 4]>,
+    pub wanted: Wanted,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Wanted {
+    /// At least this size in this dimension.
+    AtLeast { dimension: usize, size: i64 },
+    /// These sizes and strides, where they are not dynamic.
+    Exactly { sizes: Vec<i64>, strides: Option<Strides> },
+    /// A larger buffer.
+    Room,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum ByteState {
+    Defined,
+    Poison,
+    Reference,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Contents {
+    pub bytes: Vec<u8>,
+    pub states: Vec<ByteState>,
+    /// The memrefs that are stored here, by their first byte.
+    pub references: BTreeMap<usize, Datum>,
+}
+
+#[inline]
+pub(crate) fn number_size(width: u32) -> usize {
+    (width.div_ceil(8) as usize).next_power_of_two()
+}
+
+impl Buffer {
+    pub(crate) fn new(contents: Contents, lifetime: Lifetime, address: u64, index_bits: u32) -> Self {
+        Self {
+            contents: RefCell::new(contents),
+            lifetime: Cell::new(lifetime),
+            address,
+            index_bits,
+            is_given: false,
+            float_formats: RefCell::default(),
+            misfit: RefCell::default(),
+        }
+    }
+}
+
+/// The bytes from one element of this type to the next, unless memory cannot hold it.
+#[inline]
+pub(crate) fn element_size(ty: Type, index_bits: u32) -> Option<usize> {
+    if let Some(width) = ty.width_given(index_bits) {
+        Some(number_size(width))
+    } else if let Some(lanes) = lane_count(ty) {
+        Some((lanes * number_size(ty.element().width_given(index_bits)?)).next_power_of_two())
+    } else {
+        ty.as_memref().map(|_| REFERENCE_SIZE)
+    }
+}
+
+impl Contents {
+    /// Memory that has not been written: poison, or else `filling` in every byte.
+    pub(crate) fn unwritten(length: usize, filling: Option<u8>) -> Self {
+        let state = if filling.is_some() { ByteState::Defined } else { ByteState::Poison };
+        Self { bytes: vec![filling.unwrap_or(0); length], states: vec![state; length], references: BTreeMap::new() }
+    }
+
+    /// Reads the element that starts at byte `start`, which lies within the buffer.
+    #[inline]
+    pub(crate) fn read(&self, ty: Type, start: usize, index_bits: u32) -> Outcome<Datum> {
+        if let Some(width) = ty.width_given(index_bits) {
+            return self.read_number(ty, width, start);
+        }
+        let Some(lanes) = lane_count(ty) else {
+            let is_whole = self.states[start..start + REFERENCE_SIZE] == [ByteState::Reference; REFERENCE_SIZE];
+            return Ok(self.references.get(&start).filter(|_| is_whole).cloned().unwrap_or(Datum::Poison));
+        };
+        let width = ty.element().width_given(index_bits).unwrap_or_default();
+        let read_lane = |lane| self.read_number(ty.element(), width, start + lane * number_size(width));
+        Ok(Datum::Vector((0..lanes).map(read_lane).collect::<Outcome<_>>()?))
+    }
+
+    #[inline]
+    fn read_number(&self, ty: Type, width: u32, start: usize) -> Outcome<Datum> {
+        let span = start..start + width.div_ceil(8) as usize;
+        let states = &self.states[span.clone()];
+        if states.iter().fold(0, |all, &state| all | state as u8) != ByteState::Defined as u8 {
+            if states.contains(&ByteState::Reference) {
+                return Err(Halt::unsupported("the bytes of a stored memref are read as a number"));
+            }
+            return Ok(Datum::Poison);
+        }
+        let bits = match <[u8; 8]>::try_from(&self.bytes[span.clone()]) {
+            Ok(word) => Int::new(width, i64::from_le_bytes(word)),
+            Err(_) => Int::from_bytes(width, &self.bytes[span]),
+        };
+        Ok(Number::from_bits(ty, bits).into())
+    }
+
+    /// Writes the element that takes the bytes of `span`, which lies within the buffer.
+    #[inline]
+    pub(crate) fn write(&mut self, span: Range<usize>, value: &Datum) {
+        match value {
+            Datum::Number(number) => self.write_number(span.start, &number.to_bits()),
+            Datum::Poison => self.states[span].fill(ByteState::Poison),
+            Datum::Vector(lanes) => {
+                self.states[span.clone()].fill(ByteState::Poison);
+                for (position, lane) in lanes.iter().enumerate() {
+                    if let Datum::Number(number) = lane {
+                        let bits = number.to_bits();
+                        self.write_number(span.start + position * number_size(bits.width()), &bits);
+                    }
+                }
+            }
+            Datum::MemRef(_) | Datum::Function(_) => {
+                self.references.insert(span.start, value.clone());
+                self.bytes[span.clone()].fill(0);
+                self.states[span].fill(ByteState::Reference);
+            }
+        }
+    }
+
+    #[inline]
+    fn write_number(&mut self, start: usize, bits: &Int) {
+        let length = bits.width().div_ceil(8) as usize;
+        let span = start..start + length;
+        if length == 8 {
+            self.bytes[start..start + 8].copy_from_slice(&bits.low_bits().to_le_bytes());
+            self.states[start..start + 8].fill(ByteState::Defined);
+            return;
+        } else if length < 8 {
+            self.bytes[span.clone()].copy_from_slice(&bits.low_bits().to_le_bytes()[..length]);
+        } else {
+            let mut encoded = Vec::new();
+            bits.write_bytes(&mut encoded);
+            self.bytes[span.clone()].copy_from_slice(&encoded);
+        }
+        self.states[span].fill(ByteState::Defined);
+    }
+}

@@ -1,0 +1,255 @@
+//! Builds an input in a machine's memory.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use fastrand::Rng;
+use hir_core::types::{DYNAMIC, Strides};
+use hir_core::{Name, SmallVec, Type};
+
+use super::case::{Case, Elements, Input, Memory, Spacing};
+use super::numbers::Flavor;
+use super::subject::{Role, Slot};
+use crate::buffer::{Buffer, element_size};
+use crate::code::is_supported;
+use crate::machine::reach;
+use crate::{Datum, GlobalContents, Halt, Lifetime, Machine, MemRef, Outcome};
+
+/// A longer run of elements repeats its start. This is prime, so that no usual stride meets the same value again.
+const PATTERN_LENGTH: usize = 1021;
+/// The size that an open dimension gets in a memref that is not itself an argument.
+const SPARE_SIZE: i64 = 8;
+/// Moving a group of memrefs by a multiple of this keeps each aligned.
+const GROUP_ALIGNMENT: i128 = 256;
+
+/// Whether the checker can make up a value of this type.
+pub(super) fn can_make_up(ty: Type) -> bool {
+    match ty.as_memref() {
+        Some(memref) => {
+            let is_strided = memref.shape.is_none() || memref.strides().is_some();
+            is_strided && memref.element.as_function().is_none() && can_make_up(memref.element)
+        }
+        None => is_supported(ty),
+    }
+}
+
+impl Spacing {
+    /// The layout of a memref of type `ty` with these sizes.
+    fn strides(&self, ty: Type, sizes: &[i64]) -> Strides {
+        let declared = ty.as_memref().filter(|memref| memref.layout.is_some()).and_then(|memref| memref.strides());
+        let Some(Strides { mut offset, mut strides }) = declared else {
+            return Strides { offset: 0, strides: MemRef::contiguous_strides(sizes).to_vec() };
+        };
+        let mut dimensions: Vec<_> = (0..sizes.len()).rev().collect();
+        if *self == Self::Transposed {
+            dimensions.reverse();
+        }
+        // How many elements the dimensions so far take up.
+        let mut span = 1i64;
+        for dimension in dimensions {
+            if strides[dimension] == DYNAMIC {
+                strides[dimension] = match self {
+                    Self::Padded { gap, .. } => span.saturating_add(*gap),
+                    Self::Uniform(stride) => *stride,
+                    Self::Reversed => -span,
+                    Self::Asked(asked) if asked.strides[dimension] != DYNAMIC => asked.strides[dimension],
+                    Self::Contiguous | Self::Transposed | Self::Asked(_) => span,
+                };
+            }
+            span = span.max(strides[dimension].saturating_abs().saturating_mul(sizes[dimension]));
+        }
+        if offset == DYNAMIC {
+            offset = match self {
+                Self::Padded { offset, .. } => *offset,
+                Self::Reversed => span,
+                Self::Asked(asked) if asked.offset != DYNAMIC => asked.offset,
+                _ => 0,
+            };
+        }
+        Strides { offset, strides }
+    }
+}
+
+/// Where one memref goes, before its buffer exists.
+struct Placement<'a> {
+    memory: &'a Memory,
+    element: Type,
+    element_size: usize,
+    layout: Strides,
+    /// The slot of the first memref in its buffer.
+    leader: usize,
+    /// The bytes from the leader's pointer to its own.
+    pointer: i128,
+}
+
+impl<'a> Placement<'a> {
+    fn new(ty: Type, memory: &'a Memory, slot: usize, index_bits: u32) -> Outcome<Self> {
+        let element = ty.element();
+        let element_size =
+            element_size(element, index_bits).ok_or_else(|| Halt::unsupported(format_args!("a {ty}")))?;
+        let layout = memory.spacing.strides(ty, &memory.sizes);
+        Ok(Self { memory, element, element_size, layout, leader: slot, pointer: 0 })
+    }
+
+    /// The bytes from its pointer to its last element, counted from the leader's pointer.
+    fn bytes(&self) -> Range<i128> {
+        let positions = reach(self.layout.offset, &self.memory.sizes, &self.layout.strides);
+        let byte = |position: i128| position.saturating_mul(self.element_size as i128).saturating_add(self.pointer);
+        byte(positions.start.min(0))..byte(positions.end.max(0))
+    }
+
+    /// Its view of `buffer`, in which the leader's pointer is `origin` bytes from the start.
+    fn view(&self, buffer: &Rc<Buffer>, origin: i128) -> MemRef {
+        MemRef {
+            buffer: Rc::clone(buffer),
+            shift: (origin + self.pointer) as i64,
+            element: self.element,
+            offset: self.layout.offset,
+            sizes: SmallVec::from_slice(&self.memory.sizes),
+            strides: SmallVec::from_slice(&self.layout.strides),
+            is_reachable: true,
+        }
+    }
+}
+
+/// Places each memref, in the buffer of the one that it overlaps if it can be.
+fn place<'a>(slots: &[Slot], case: &'a Case) -> Outcome<Vec<Option<Placement<'a>>>> {
+    let mut placements: Vec<Option<Placement<'_>>> = Vec::new();
+    for (slot, input) in slots.iter().zip(&case.inputs) {
+        let Input::Memory(memory) = input else {
+            placements.push(None);
+            continue;
+        };
+        let mut own = Placement::new(slot.ty, memory, placements.len(), case.index_bits)?;
+        if let Some(overlap) = memory.overlap
+            && let Some(other) = &placements[overlap.slot]
+        {
+            let size = own.element_size as i128;
+            own.pointer = (other.pointer.div_euclid(size) + i128::from(overlap.distance)) * size;
+            // Nothing reaches past the ends of a global.
+            let room = placements[other.leader].as_ref().map_or(0..0, Placement::bytes);
+            let is_inside = room.start <= own.bytes().start && own.bytes().end <= room.end;
+            if is_inside || matches!(slots[other.leader].role, Role::Argument(_)) {
+                own.leader = other.leader;
+            } else {
+                own.pointer = 0;
+            }
+        }
+        placements.push(Some(own));
+    }
+    Ok(placements)
+}
+
+impl Machine<'_> {
+    /// Builds the data for each slot, and makes it the memory of those that are globals.
+    pub(super) fn build_case(&mut self, slots: &[Slot], case: &Case) -> Outcome<Vec<Datum>> {
+        let placements = place(slots, case)?;
+        let mut data = vec![Datum::Poison; slots.len()];
+        for (position, (slot, input)) in slots.iter().zip(&case.inputs).enumerate() {
+            match input {
+                Input::Number(number) => data[position] = Datum::from(number.clone()).fitted(slot.ty, case.index_bits),
+                Input::Vector(Elements { flavor, seed }) => {
+                    data[position] = flavor.datum(slot.ty, case.index_bits, &mut Rng::with_seed(*seed));
+                }
+                Input::Function => data[position] = Datum::Function(Name::new(format!("argument {}", slot.role))),
+                Input::Memory(_) => self.build_group(position, slots, &placements, &mut data)?,
+                Input::Poison => {}
+            }
+        }
+        Ok(data)
+    }
+
+    /// Builds the buffer that the slot `leader` leads, if it leads one, and all the memrefs in it.
+    fn build_group(
+        &mut self,
+        leader: usize,
+        slots: &[Slot],
+        placements: &[Option<Placement<'_>>],
+        data: &mut [Datum],
+    ) -> Outcome {
+        let placed = placements.iter().enumerate().filter_map(|(slot, placed)| Some((slot, placed.as_ref()?)));
+        let members: Vec<_> = placed.filter(|(_, placed)| placed.leader == leader).collect();
+        let Some(start) = members.iter().map(|(_, placed)| placed.bytes().start).min() else { return Ok(()) };
+        let end = members.iter().map(|(_, placed)| placed.bytes().end).max().unwrap_or_default();
+        let origin = -start.div_euclid(GROUP_ALIGNMENT) * GROUP_ALIGNMENT;
+        let lifetime = if matches!(slots[leader].role, Role::Global(_)) { Lifetime::Static } else { Lifetime::Heap };
+        let buffer = self.give(u64::try_from(origin.saturating_add(end)).unwrap_or(u64::MAX), lifetime)?;
+        for (slot, placed) in members.into_iter().rev() {
+            let memref = Rc::new(placed.view(&buffer, origin));
+            buffer.float_formats.borrow_mut().extend(placed.element.element().as_float());
+            if let Some(elements) = placed.memory.elements {
+                let bytes = placed.bytes();
+                self.fill(&memref, (origin + bytes.start) as usize..(origin + bytes.end) as usize, elements)?;
+            }
+            if let Role::Global(name) = slots[slot].role {
+                self.install_global(name, slots[slot].ty, &memref, placed.memory.elements.is_none())?;
+            }
+            data[slot] = Datum::MemRef(memref);
+        }
+        Ok(())
+    }
+
+    /// Makes `memref` the memory of a global, unless this version has dropped that or has given it another type.
+    fn install_global(&mut self, name: Name, ty: Type, memref: &Rc<MemRef>, is_initial: bool) -> Outcome {
+        let scope = self.program.scope;
+        let global = self.program.symbol(name).and_then(|op| op.interface::<GlobalContents>(scope));
+        let Some(global) = global.filter(|global| global.memory_type(scope) == ty) else { return Ok(()) };
+        if is_initial {
+            let initial = global.initial_contents(scope, self)?;
+            for position in memref.positions() {
+                memref.store(position, &initial.load(position)?)?;
+            }
+            self.end(&initial.buffer);
+        }
+        self.globals.insert(name, Rc::clone(memref));
+        Ok(())
+    }
+
+    /// Fills some bytes of the buffer of `memref` with elements of its type.
+    fn fill(&mut self, memref: &MemRef, bytes: Range<usize>, Elements { flavor, seed }: Elements) -> Outcome {
+        let size = memref.element_size()?;
+        let mut random = Rng::with_seed(seed);
+        let is_nested = memref.element.as_memref().is_some();
+        let pattern = if is_nested { bytes.len() } else { bytes.len().min(PATTERN_LENGTH * size) };
+        self.spend((pattern / size + bytes.len() / 64) as u64)?;
+        for start in (bytes.start..bytes.start + pattern).step_by(size) {
+            let element = self.make_up(memref.element, flavor, &mut random)?;
+            memref.buffer.contents.borrow_mut().write(start..start + size, &element);
+        }
+        let contents = &mut *memref.buffer.contents.borrow_mut();
+        for start in (bytes.start + pattern..bytes.end).step_by(pattern.max(1)) {
+            let source = bytes.start..bytes.start + pattern.min(bytes.end - start);
+            contents.bytes.copy_within(source.clone(), start);
+            contents.states.copy_within(source, start);
+        }
+        Ok(())
+    }
+
+    /// Any value of type `ty`. A memref gets a buffer of its own.
+    pub(super) fn make_up(&mut self, ty: Type, flavor: Flavor, random: &mut Rng) -> Outcome<Datum> {
+        if ty.is_number() {
+            return Ok(flavor.datum(ty, self.index_bits(), random));
+        } else if !can_make_up(ty) {
+            return Err(Halt::unsupported(format_args!("there is no way to make up a {ty}")));
+        } else if ty.as_function().is_some() {
+            return Ok(Datum::Function(Name::new(format!("made up {}", random.u8(..)))));
+        } else if ty.as_memref().is_none() {
+            return Ok(flavor.datum(ty, self.index_bits(), random));
+        }
+        let elements = Elements { flavor, seed: random.u64(..) };
+        let mut memory = Memory {
+            sizes: ty.shape().unwrap_or(&[DYNAMIC]).to_vec(),
+            has_exact_sizes: false,
+            spacing: Spacing::Contiguous,
+            elements: Some(elements),
+            overlap: None,
+        };
+        memory.resize(ty, |_, _| SPARE_SIZE);
+        let placed = Placement::new(ty, &memory, 0, self.index_bits())?;
+        let bytes = placed.bytes();
+        let length = u64::try_from(bytes.end.saturating_sub(bytes.start)).unwrap_or(u64::MAX);
+        let memref = placed.view(&self.give(length, Lifetime::Heap)?, -bytes.start);
+        self.fill(&memref, 0..length as usize, elements)?;
+        Ok(memref.into())
+    }
+}

@@ -1,0 +1,102 @@
+//! Making up numbers.
+
+use fastrand::Rng;
+use hir_core::attr::Number;
+use hir_core::number::{Float, FloatType, Int, IntOp, Sign};
+use hir_core::{SmallVec, Type};
+
+use crate::Datum;
+use crate::datum::lane_count;
+
+const SPECIAL_FLOATS: [f64; 10] = [0.0, -0.0, 1.0, -1.0, 0.1, 1e30, -1e-30, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+
+/// Which kind of numbers to make up. A program that uses its data as indices, or that takes roots, gets through only on some.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Flavor {
+    Zero,
+    /// Mostly from 0 to 7, so that they can serve as indices and divisors.
+    Small,
+    /// Small integers, and positive floats in which every bit is used, so that each order of a sum rounds differently.
+    Positive,
+    /// Integers in the thousands, and floats of both signs and of different magnitudes.
+    Mixed,
+    /// The whole range of the type, with its limits, NaN and the infinities.
+    Extreme,
+    /// Small ones, with poison among them.
+    Poisoned,
+}
+
+impl Flavor {
+    pub(super) fn pick(random: &mut Rng) -> Self {
+        match random.u8(..16) {
+            0..4 => Self::Small,
+            4..8 => Self::Positive,
+            8..12 => Self::Mixed,
+            12..15 => Self::Extreme,
+            _ => Self::Poisoned,
+        }
+    }
+
+    /// A number or a vector of type `ty`.
+    pub(super) fn datum(self, ty: Type, index_bits: u32, random: &mut Rng) -> Datum {
+        if let Some(lanes) = lane_count(ty) {
+            return Datum::Vector((0..lanes).map(|_| self.datum(ty.element(), index_bits, random)).collect());
+        } else if self == Self::Poisoned && random.u8(..4) == 0 {
+            return Datum::Poison;
+        }
+        self.number(ty, index_bits, random).into()
+    }
+
+    pub(super) fn number(self, ty: Type, index_bits: u32, random: &mut Rng) -> Number {
+        match ty.as_float() {
+            Some(format) => self.float(format, random).into(),
+            None => self.integer(ty.width_given(index_bits).unwrap_or_default(), random).into(),
+        }
+    }
+
+    fn integer(self, width: u32, random: &mut Rng) -> Int {
+        match (self, random.u8(..8)) {
+            (Self::Zero, _) => Int::new(width, 0),
+            (Self::Small, 0) => Int::new(width, random.i64(-40..40)),
+            (Self::Positive, _) => Int::new(width, random.i64(0..4)),
+            (Self::Small | Self::Poisoned, _) => Int::new(width, random.i64(0..8)),
+            (Self::Mixed, _) => Int::new(width, random.i64(-3000..3000)),
+            (Self::Extreme, 0) => nudged(&Int::min(width, Sign::Signed), random),
+            (Self::Extreme, 1) => nudged(&Int::max(width, Sign::Signed), random),
+            (Self::Extreme, 2) => nudged(&Int::new(width, 0), random),
+            (Self::Extreme, 3) => Int::new(width, random.i64(..) >> random.u32(..64)),
+            (Self::Extreme, _) => random_bits(width, random),
+        }
+    }
+
+    fn float(self, format: FloatType, random: &mut Rng) -> Float {
+        let value = match (self, random.u8(..4)) {
+            (Self::Zero, _) => 0.0,
+            (Self::Small | Self::Poisoned, quarters) => f64::from(random.i8(-1..8)) + f64::from(quarters) / 4.0,
+            (Self::Positive, _) => 0.1 + 2.0 * random.f64(),
+            (Self::Mixed, _) => (random.f64() - 0.5) * f64::from(1 << random.u8(..10)),
+            (Self::Extreme, 0 | 1) => SPECIAL_FLOATS[random.usize(..SPECIAL_FLOATS.len())],
+            (Self::Extreme, _) => {
+                let any = Float::from_bits(format, &random_bits(format.width(), random));
+                // Which NaN an op gives is not specified, so only the usual one is made up.
+                return if any.is_nan() { Float::from_f64(format, f64::NAN) } else { any };
+            }
+        };
+        Float::from_f64(format, value)
+    }
+}
+
+fn random_bits(width: u32, random: &mut Rng) -> Int {
+    let bytes: SmallVec<[u8; 16]> = (0..width.div_ceil(8)).map(|_| random.u8(..)).collect();
+    Int::from_bytes(width, &bytes)
+}
+
+/// `base`, or a near neighbour of it.
+pub(super) fn nudged(base: &Int, random: &mut Rng) -> Int {
+    let nudge = match random.u8(..4) {
+        0 | 1 => 0,
+        2 => random.i64(-1..=1),
+        _ => random.i64(-9..=9),
+    };
+    base.wrapping(IntOp::Add, &Int::new(base.width(), nudge))
+}

@@ -1,0 +1,164 @@
+//! A function under comparison: what it takes as input, and the numbers that matter to it.
+
+use std::collections::BTreeSet;
+
+use hir_core::affine::{AffineExpr, ExprKind};
+use hir_core::interfaces::{Computation, Function, GlobalAddress, GlobalBuffer, MemoryAccess, Promise};
+use hir_core::number::{Int, Sign};
+use hir_core::traits::AnyIndexWidth;
+use hir_core::types::DYNAMIC;
+use hir_core::{Attr, AttrKind, HandleMap, IndexWidth, Ir, Name, Op, Type, Value, Visibility};
+
+use super::layout::can_make_up;
+use super::symbols::Table;
+use crate::GlobalContents;
+
+/// A place for one part of an input: an argument, or the state of a global.
+pub(super) struct Slot {
+    pub role: Role,
+    pub ty: Type,
+    /// Whether its memory may overlap that of another slot.
+    pub may_overlap: bool,
+    pub may_be_poison: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Argument(usize),
+    Global(Name),
+}
+
+impl std::fmt::Display for Role {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Argument(position) => write!(formatter, "#{position}"),
+            Self::Global(name) => write!(formatter, "@{name}"),
+        }
+    }
+}
+
+pub(super) struct Subject<'a, 'm> {
+    pub before: &'a Table<'m>,
+    pub after: &'a Table<'m>,
+    pub name: Name,
+    /// The globals, and then the arguments.
+    pub slots: Vec<Slot>,
+    /// The integers and static sizes that it and its callees mention, in order.
+    pub constants: Vec<i64>,
+    /// The widths of `index` to try.
+    pub index_bits: Vec<u32>,
+    /// How many blocks it and its callees have.
+    pub block_count: usize,
+}
+
+impl<'a, 'm> Subject<'a, 'm> {
+    /// Fails with an argument's type if there is no way to make one up.
+    pub(super) fn new(
+        before: &'a Table<'m>,
+        after: &'a Table<'m>,
+        name: Name,
+        function: Function,
+    ) -> Result<Self, Type> {
+        let scope = before.scope;
+        let reachable = before.reachable_from(name);
+        let bodies: Vec<_> = reachable.iter().filter_map(|&name| before.symbols.get(name)?.nested(scope)).collect();
+
+        let mut globals: Vec<_> = reachable.into_iter().chain(after.reachable_from(name)).collect();
+        globals.sort_unstable_by_key(|name| name.bytes());
+        globals.dedup();
+        let mut slots: Vec<_> = globals.into_iter().filter_map(|name| global_slot(before, name)).collect();
+        for (position, &ty) in function.signature(scope).inputs.iter().enumerate() {
+            if !can_make_up(ty) {
+                return Err(ty);
+            }
+            slots.push(Slot {
+                role: Role::Argument(position),
+                ty,
+                may_overlap: !function.argument_promises(scope, position, Promise::NoAlias),
+                may_be_poison: ty.as_memref().is_none()
+                    && !function.argument_promises(scope, position, Promise::NoUndef),
+            });
+        }
+
+        let mut constants = BTreeSet::from([0]);
+        for body in &bodies {
+            collect_constants(body, &mut constants);
+        }
+        let width = before.index_width;
+        let is_portable = !bodies.iter().any(|body| needs_greatest_width(body, width));
+        let index_bits = if is_portable { width.candidates().collect() } else { vec![width.greatest()] };
+        let block_count = bodies.iter().flat_map(|ir| ir.all_regions().map(|region| region.blocks(ir).count())).sum();
+        Ok(Self { before, after, name, slots, constants: constants.into_iter().collect(), index_bits, block_count })
+    }
+}
+
+/// The slot of a global whose contents may differ from call to call.
+fn global_slot(table: &Table<'_>, name: Name) -> Option<Slot> {
+    let scope = table.scope;
+    let op = table.symbols.get(name)?;
+    let ty = op.interface::<GlobalContents>(scope)?.memory_type(scope);
+    let is_public = op.visibility(scope) != Visibility::Private;
+    let is_constant = op.interface::<GlobalBuffer>(scope).is_some_and(|global| global.is_read_only(scope));
+    let may_change = !is_constant && (is_public || is_written(scope, name));
+    (may_change && can_make_up(ty)).then_some(Slot {
+        role: Role::Global(name),
+        ty,
+        may_overlap: is_public,
+        may_be_poison: false,
+    })
+}
+
+/// Whether some op does more with a global than load from it.
+fn is_written(scope: &Ir, name: Name) -> bool {
+    scope.children().any(|ir| {
+        let is_load = |op: Op| op.interface::<MemoryAccess>(ir).is_some_and(|op| op.access(ir).stored.is_none());
+        let addresses = ir.all_ops().filter_map(|op| op.interface::<GlobalAddress>(ir));
+        let mut own = addresses.filter(|address| address.global_name(ir) == name);
+        own.any(|address| !address.result(ir, 0).users(ir).all(is_load))
+    })
+}
+
+fn collect_constants(ir: &Ir, constants: &mut BTreeSet<i64>) {
+    fn from_expression(expression: AffineExpr, constants: &mut BTreeSet<i64>) {
+        let mut leaf = |leaf| {
+            if let ExprKind::Constant(value) = leaf {
+                constants.insert(value);
+            }
+        };
+        expression.fold(&mut leaf, &mut |_, (), ()| ());
+    }
+    for op in ir.all_ops() {
+        for property in op.stored_properties(ir).iter().flatten() {
+            match property.kind() {
+                AttrKind::Integer(_, value) => constants.extend(value.to_i64()),
+                AttrKind::AffineMap(map) => map.results.iter().for_each(|&result| from_expression(result, constants)),
+                AttrKind::AffineSet(set) => {
+                    set.constraints.iter().for_each(|side| from_expression(side.expr(), constants));
+                }
+                _ => {}
+            }
+        }
+        let types = op.operands(ir).types(ir).chain(op.results(ir).types(ir));
+        constants.extend(types.filter_map(Type::shape).flatten().filter(|&&size| size != DYNAMIC));
+    }
+}
+
+/// Whether its own constants mean what they should only at the greatest width, at which they are folded.
+fn needs_greatest_width(ir: &Ir, width: IndexWidth) -> bool {
+    let mut known = HandleMap::<Value, Int>::default();
+    for op in ir.root().walk(ir).filter(|op| op.results(ir).len() == 1) {
+        let result = op.result(ir, 0);
+        let ty = result.ty(ir);
+        let value_at = |bits| match op.interface::<Computation>(ir) {
+            Some(op) => op.expression(ir).evaluate(ir, ty, bits, |operand| known.get(&operand).cloned()),
+            None => Some(result.constant(ir).and_then(Attr::as_int)?.resize(ty.width_given(bits)?, Sign::Signed)),
+        };
+        let Some(wide) = value_at(width.greatest()) else { continue };
+        let narrow = value_at(width.least()).map(|narrow| narrow.resize(wide.width(), Sign::Signed));
+        if narrow.is_some_and(|narrow| narrow != wide) && !op.has::<AnyIndexWidth>(ir) {
+            return true;
+        }
+        known.insert(result, wide);
+    }
+    false
+}

@@ -1,0 +1,56 @@
+//! The functions of one module, each decoded when it first runs. Many runs can share them.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+use hir_core::interfaces::Function;
+use hir_core::{Ir, Module, Name, Op, Symbols};
+
+use crate::code::Code;
+
+pub(crate) struct FunctionCode<'m> {
+    pub ir: &'m Ir,
+    pub blocks: Vec<OnceCell<Code>>,
+}
+
+/// A table of symbols, ready to run at one width of `index`.
+pub(crate) struct Program<'m> {
+    pub module: &'m Module,
+    /// The arena of the module whose functions run, which may lie inside the outermost.
+    pub scope: &'m Ir,
+    pub symbols: Rc<Symbols>,
+    pub index_bits: u32,
+    pub functions: RefCell<HashMap<Name, Rc<FunctionCode<'m>>>>,
+    runs: Cell<u64>,
+}
+
+impl<'m> Program<'m> {
+    pub(crate) fn new(module: &'m Module, scope: &'m Ir, symbols: Rc<Symbols>, index_bits: u32) -> Self {
+        Self { module, scope, symbols, index_bits, functions: RefCell::default(), runs: Cell::new(0) }
+    }
+
+    /// A number that tells a new run from all earlier ones, and is not 0.
+    pub(crate) fn start_run(&self) -> u64 {
+        self.runs.set(self.runs.get() + 1);
+        self.runs.get()
+    }
+
+    pub(crate) fn symbol(&self, name: Name) -> Option<Op> {
+        self.symbols.get(name)
+    }
+
+    pub(crate) fn function(&self, name: Name) -> Option<Function> {
+        self.symbol(name)?.interface(self.scope)
+    }
+
+    /// The code of the function `name`, whose arena is `ir`.
+    pub(crate) fn code(&self, name: Name, ir: &'m Ir) -> Rc<FunctionCode<'m>> {
+        let mut functions = self.functions.borrow_mut();
+        let code = functions.entry(name).or_insert_with(|| {
+            let blocks = std::iter::repeat_with(OnceCell::new).take(ir.block_capacity()).collect();
+            Rc::new(FunctionCode { ir, blocks })
+        });
+        Rc::clone(code)
+    }
+}
