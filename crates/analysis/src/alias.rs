@@ -4,13 +4,15 @@
 //! of distinct objects, every call site of a private function, or indices into one memref that are sure to
 //! differ. Neither a name nor an element type shows anything.
 
-use hashbrown::{HashMap, HashSet};
-use hir_core::interfaces::{Access, AddressOps, Call, Function, MemoryAccess, ViewKind, ViewLike};
-use hir_core::traits::{ExposesAddress, StackAllocation, Terminator};
+use hashbrown::HashMap;
+use hir_core::affine::AffineMap;
+use hir_core::interfaces::{Access, AddressOps, Function, MemoryAccess, Promise, ViewKind};
+use hir_core::traits::StackAllocation;
 use hir_core::{Ir, Name, Op, SmallVec, Type, Value};
 
+use crate::escape::{self, Exposure};
 use crate::origin::{Origin, VIEW_LIMIT, as_view};
-use crate::{CallEffects, Interval, Linear, Object, Ranges, may_be_poison};
+use crate::{CallEffects, Interval, Linear, Object, Ranges, RangesAt, poison};
 
 /// Some memory.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +25,7 @@ pub enum Place {
     Buffer(Value),
     /// Any elements of a global.
     Global(Name),
-    /// Any memory that other functions can reach.
+    /// Any memory that other functions or other threads can reach.
     Anywhere,
 }
 
@@ -46,7 +48,7 @@ pub struct Aliases<'a> {
     pub ranges: Ranges,
     pub(crate) calls: Option<&'a CallEffects>,
     origins: HashMap<Value, Origin>,
-    escapes: HashMap<Value, bool>,
+    exposures: HashMap<Value, Exposure>,
     assumed: Option<Assumed>,
 }
 
@@ -60,11 +62,15 @@ struct Assumed {
     measured: HashMap<Value, Option<Value>>,
 }
 
-fn measurable(ir: &Ir, mut memref: Value, place: Op) -> Option<Value> {
+/// The nearest memref that `memref` lies in, and whose extent can be found just before `place`.
+fn measurable(ir: &Ir, mut memref: Value, place: Op, calls: Option<&CallEffects>) -> Option<Value> {
     let address = ir.context().service::<AddressOps>()?;
     for _ in 0..VIEW_LIMIT {
-        if !memref.is_defined_inside(ir, place) {
-            return Some(memref).filter(|memref| (address.is_measurable)(memref.ty(ir)) && !may_be_poison(ir, *memref));
+        if !memref.is_defined_inside(ir, place)
+            && (address.is_measurable)(memref.ty(ir), ir.index_width())
+            && !poison::search(ir, memref, calls, Some(place))
+        {
+            return Some(memref);
         }
         memref = as_view(ir, memref).filter(|(_, kind)| !matches!(kind, ViewKind::Buffer))?.0;
     }
@@ -94,7 +100,12 @@ fn is_injective(ty: Type) -> bool {
 impl<'a> Aliases<'a> {
     /// Without `calls`, every call may do anything.
     pub fn new(calls: Option<&'a CallEffects>) -> Self {
-        Self { ranges: Ranges::default(), calls, origins: HashMap::new(), escapes: HashMap::new(), assumed: None }
+        Self { ranges: Ranges::default(), calls, origins: HashMap::new(), exposures: HashMap::new(), assumed: None }
+    }
+
+    /// What it knows about calls.
+    pub fn calls(&self) -> Option<&'a CallEffects> {
+        self.calls
     }
 
     /// From now on, assumes that two memrefs do not overlap if that can be tested just before `op`.
@@ -133,48 +144,28 @@ impl<'a> Aliases<'a> {
 
     /// Whether an allocation can be reached other than through views of it.
     pub fn escapes(&mut self, ir: &Ir, allocation: Value) -> bool {
-        let calls = self.calls;
-        *self.escapes.entry(allocation).or_insert_with(|| {
-            let (mut pending, mut seen) = (vec![allocation], HashSet::new());
-            while let Some(memref) = pending.pop() {
-                for user in memref.users(ir) {
-                    let gives_nothing = || !user.has_regions(ir) && user.results(ir).types(ir).all(Type::is_number);
-                    let is_tame = match (user.interface::<MemoryAccess>(ir), user.interface::<Call>(ir)) {
-                        (Some(access), _) => access.access(ir).stored != Some(memref),
-                        (_, Some(call)) => {
-                            let summary = calls.and_then(|calls| calls.of_call(ir, call));
-                            gives_nothing() && summary.is_some_and(|summary| !summary.exposes_addresses)
-                        }
-                        _ if user.interface::<ViewLike>(ir).is_some() => {
-                            pending.extend(
-                                user.results(ir).filter(|result| result.ty(ir).is_shaped() && seen.insert(*result)),
-                            );
-                            true
-                        }
-                        _ if user.has::<Terminator>(ir) || user.has::<ExposesAddress>(ir) => false,
-                        _ => gives_nothing() && user.own_effects(ir).is_some(),
-                    };
-                    if !is_tame || seen.len() >= VIEW_LIMIT {
-                        return true;
-                    }
-                }
-            }
-            false
-        })
+        self.exposure(ir, allocation) == Exposure::Escaped
+    }
+
+    fn exposure(&mut self, ir: &Ir, allocation: Value) -> Exposure {
+        *self.exposures.entry(allocation).or_insert_with(|| escape::exposure(ir, allocation, self.calls))
     }
 
     /// Whether two objects may be one, given that one of them is written.
     pub(crate) fn may_be_same(&mut self, ir: &Ir, first: Option<Object>, second: Option<Object>) -> bool {
         use Object::*;
         let is_exclusive = |position| {
-            let attributes =
-                ir.root().interface::<Function>(ir).and_then(|function| function.argument_attributes(ir, position));
-            attributes.is_some_and(|all| all.get("llvm.noalias").is_some())
+            let function = ir.root().interface::<Function>(ir);
+            function.is_some_and(|function| function.argument_promises(ir, position, Promise::NoAlias))
         };
         match (first, second) {
             _ if first == second => true,
-            (Some(Allocation(buffer)), None | Some(Unknown(_)))
-            | (None | Some(Unknown(_)), Some(Allocation(buffer))) => self.escapes(ir, buffer),
+            (Some(Allocation(buffer)), None) | (None, Some(Allocation(buffer))) => {
+                self.exposure(ir, buffer) != Exposure::Private
+            }
+            (Some(Allocation(buffer)), Some(Unknown(_))) | (Some(Unknown(_)), Some(Allocation(buffer))) => {
+                self.escapes(ir, buffer)
+            }
             (None | Some(Unknown(_)), _) | (_, None | Some(Unknown(_))) => true,
             (Some(Argument(a)), Some(Argument(b))) => {
                 !is_exclusive(a)
@@ -211,7 +202,7 @@ impl<'a> Aliases<'a> {
         let Some(Assumed { place: op, pairs, measured }) = &mut self.assumed else { return false };
         let mut measure = |place: Place| {
             let memref = place.memref(ir).filter(|_| !matches!(place, Place::Buffer(_)))?;
-            *measured.entry(memref).or_insert_with(|| measurable(ir, memref, *op))
+            *measured.entry(memref).or_insert_with(|| measurable(ir, memref, *op, self.calls))
         };
         let pair = measure(first).zip(measure(second)).filter(|(a, b)| a != b);
         pairs.extend(pair.map(|(a, b)| [a.min(b), a.max(b)]));
@@ -263,7 +254,10 @@ impl<'a> Aliases<'a> {
                 && matches!(Object::of(ir, a), Object::Global(_))
                 && Object::of(ir, a) == Object::of(ir, b)
         };
-        let differs = |pair: (&Option<Linear>, &Option<Linear>)| matches!(pair, (Some(first), Some(second)) if self.ranges.proves_different(ir, first, second));
+        let differs = |pair: (&Option<Linear>, &Option<Linear>)| {
+            let (Some(first), Some(second)) = pair else { return false };
+            self.ranges.always(ir, |ranges| ranges.proves_different(ir, first, second))
+        };
         (a == b || is_one_global()) && is_injective(a.ty(ir)) && first.iter().zip(&second).any(differs)
     }
 
@@ -282,9 +276,9 @@ impl<'a> Aliases<'a> {
         }
     }
 
-    /// Whether an element can be read wherever its operands are defined, also where the program would not have.
-    pub fn is_always_readable(&mut self, ir: &Ir, access: MemoryAccess) -> bool {
-        let access = access.access(ir);
+    /// Whether an element can be read just before `place`, also where the program would not have.
+    pub fn is_always_readable(&mut self, ir: &Ir, op: MemoryAccess, place: Op) -> bool {
+        let access = op.access(ir);
         let lives_on = as_view(ir, access.memref).is_none()
             && match self.object(ir, Place::Whole(access.memref)) {
                 Some(Object::Global(_)) => true,
@@ -293,14 +287,27 @@ impl<'a> Aliases<'a> {
                 }
                 _ => false,
             };
-        let sizes = access.memref.ty(ir).shape().unwrap_or_default();
-        let is_inside = |this: &mut Self, index: &Option<Linear>, size: i64| {
-            index
-                .as_ref()
-                .is_some_and(|index| Interval::new(0, i128::from(size) - 1).covers(this.ranges.of_sum(ir, index)))
+        let ty = access.memref.ty(ir);
+        let Some(sizes) = ty.shape().filter(|_| lives_on) else { return false };
+        // A greater alignment than the element's is a promise about the accesses that run.
+        let natural_alignment = ty.element().width_given(ir.index_width().least()).map_or(1, |width| width / 8);
+        if op.alignment(ir).is_some_and(|alignment| alignment > natural_alignment.max(1).into()) {
+            return false;
+        }
+        let subscripts = self.subscripts(ir, &access);
+        let operands = access.operands.to_vec();
+        let is_in_bounds = |ranges: &mut RangesAt| {
+            let never_overflows = |map: AffineMap<'_>| {
+                map.results.iter().all(|&result| ranges.never_overflows(ir, map, result, &operands))
+            };
+            access.map.is_none_or(never_overflows)
+                && subscripts.iter().zip(sizes).all(|(index, &size)| {
+                    let valid = Interval::new(0, i128::from(size) - 1);
+                    index.as_ref().is_some_and(|index| valid.covers(ranges.of_sum(ir, index)))
+                })
         };
-        lives_on
-            && self.subscripts(ir, &access).iter().zip(sizes).all(|(index, &size)| is_inside(self, index, size))
-            && !access.operands.clone().any(|index| may_be_poison(ir, index))
+        subscripts.len() == sizes.len()
+            && self.ranges.always(ir, is_in_bounds)
+            && !operands.iter().any(|&index| self.may_be_poison_before(ir, index, place))
     }
 }

@@ -1,22 +1,20 @@
-//! What each function does to its arguments and to globals, and what its callers always pass.
+//! What each function does to its arguments and to globals.
 //!
 //! Effects start from "none" and grow along calls until nothing changes, so recursion adds nothing of its own.
 //! Termination starts from "may not end" and is proven from the leaves up, so recursion never gets it.
 
-use hir_core::interfaces::{Call, Callee, EffectKind, Function, GlobalBuffer, ViewKind};
-use hir_core::traits::{ExposesAddress, ReturnLike, SymbolTable};
-use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Name, SmallVec, Value, Visibility};
+use hir_core::interfaces::{Call, Callee, EffectKind, Function, GlobalBuffer, Promise, ViewKind};
+use hir_core::traits::{ReturnLike, SymbolTable};
+use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Name, SmallVec, Value};
 use hir_pass::Analysis;
 
+use crate::callers::Passed;
+use crate::convergence::Convergence;
 use crate::origin::{VIEW_LIMIT, as_view};
-use crate::{Aliases, Object, Place, Touch, may_be_poison};
+use crate::{Aliases, Object, Place, Touch};
 
 /// A function that touches more globals than this counts as unknown.
 const MOST_GLOBALS: usize = 64;
-/// Callers are compared for this many memref arguments.
-const MOST_ARGUMENTS: usize = 24;
-/// How many calls deep distinct arguments are followed.
-const DISTINCTNESS_ROUNDS: usize = 4;
 
 /// What is done to some memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,6 +25,10 @@ pub struct Modes {
     pub writes: bool,
     /// That may happen anywhere in its buffer, and not only to its elements.
     pub strays: bool,
+    /// A way to reach it may outlast the call.
+    pub escapes: bool,
+    /// It is undefined for the argument to be poison.
+    pub must_be_defined: bool,
 }
 
 /// All that a call of a function may do.
@@ -40,9 +42,9 @@ pub struct Summary {
     pub may_abort: bool,
     /// Whether it may run for ever.
     pub may_not_end: bool,
-    /// Whether it may turn a memref into an address.
-    pub exposes_addresses: bool,
-    /// The sum of the costs of its ops, if each may run anywhere and what it returns is never poison.
+    /// Whether it may allocate a buffer that others can tell from those of other calls, if only by its address.
+    pub allocates: bool,
+    /// The sum of the costs of its ops, if each may run anywhere.
     pub speculation_cost: Option<u32>,
 }
 
@@ -62,29 +64,42 @@ pub struct CallEffects {
     scopes: HandleMap<ArenaId, usize>,
     /// A function that is missing here is unknown.
     summaries: HandleMap<ArenaId, Summary>,
-    distinct: HandleMap<ArenaId, Pairs>,
+    pub(crate) passed: Passed,
+    pub(crate) convergence: Convergence,
 }
 
-/// One argument of a function, and another that it never overlaps, or `None` for every global.
-type Pairs = hashbrown::HashSet<(usize, Option<usize>)>;
+/// The calls of each function, each with the arena that it stands in.
+pub(crate) type CallSites<'a> = HandleMap<ArenaId, SmallVec<[(&'a Ir, Call); 1]>>;
 
-type CallSites<'a> = HandleMap<ArenaId, SmallVec<[(&'a Ir, Call); 1]>>;
+/// Who calls whom in a module.
+pub(crate) struct CallGraph<'a> {
+    pub arenas: Vec<&'a Ir>,
+    /// The functions that are called, each before those that it calls except along a cycle.
+    pub called: Vec<&'a Ir>,
+    pub sites: CallSites<'a>,
+    /// The calls whose callee is not known.
+    pub unresolved: Vec<(&'a Ir, Call)>,
+}
 
 impl Analysis for CallEffects {
     fn compute(module: &Ir) -> Self {
         let (mut this, arenas) = (Self::default(), module.arenas());
         arenas.iter().for_each(|ir| this.add_table(ir));
         let mut sites = CallSites::default();
+        let mut unresolved = Vec::new();
         for &ir in arenas.iter().filter(|ir| ir.may_hold::<Call>()) {
             for call in ir.root().walk(ir).filter_map(|op| op.interface::<Call>(ir)) {
-                if let Some(callee) = this.callee(ir, call) {
-                    sites.entry(callee).or_default().push((ir, call));
+                match this.callee(ir, call) {
+                    Some(callee) => sites.entry(callee).or_default().push((ir, call)),
+                    None => unresolved.push((ir, call)),
                 }
             }
         }
         let called: Vec<_> = arenas.iter().copied().filter(|ir| sites.contains_key(&ir.id())).collect();
-        this.summarize_all(&called, &sites);
-        this.compare_callers(&arenas, &called, &sites);
+        let graph = CallGraph { called: callers_first(&called, &sites), arenas, sites, unresolved };
+        this.summarize_all(&graph);
+        this.compare_callers(&graph);
+        this.convergence = Convergence::new(&graph);
         this
     }
 }
@@ -116,7 +131,7 @@ impl CallEffects {
     }
 
     /// An op that is not registered may be a table of its own, so a call inside one is not resolved.
-    fn callee(&self, ir: &Ir, call: Call) -> Option<ArenaId> {
+    pub(crate) fn callee(&self, ir: &Ir, call: Call) -> Option<ArenaId> {
         let Callee::Symbol(name) = call.target(ir) else { return None };
         self.table(ir)?.functions.get(&name).copied().filter(|_| call.ancestors(ir).all(|op| op.is_registered(ir)))
     }
@@ -131,14 +146,9 @@ impl CallEffects {
         self.table(ir).is_some_and(|table| table.read_only.contains(&name))
     }
 
-    /// Whether no caller passes the function `ir` an argument that overlaps another, or for `None` a global.
-    pub(crate) fn are_always_distinct(&self, ir: &Ir, argument: usize, other: Option<usize>) -> bool {
-        self.distinct.get(&ir.id()).is_some_and(|pairs| pairs.contains(&(argument, other)))
-    }
-
-    fn summarize_all<'a>(&mut self, called: &[&'a Ir], sites: &CallSites<'a>) {
+    fn summarize_all(&mut self, CallGraph { called, sites, .. }: &CallGraph<'_>) {
         let has_body = |ir: &&Ir| ir.root().interface::<Function>(ir).is_some_and(|function| !function.is_external(ir));
-        let mut pending = callers_first(called, sites);
+        let mut pending = called.clone();
         pending.retain(has_body);
         self.summaries.extend(pending.iter().map(|ir| (ir.id(), Summary { may_not_end: true, ..Summary::default() })));
         let mut is_pending: HandleSet<_> = pending.iter().map(|ir| ir.id()).collect();
@@ -160,92 +170,34 @@ impl CallEffects {
     fn summarize(&self, ir: &Ir) -> Option<Summary> {
         let (body, mut aliases) = (ir.root().region(ir, 0), Aliases::new(Some(self)));
         let has_branches = body.only_block(ir).is_none();
+        let function = ir.root().interface::<Function>(ir)?;
+        let untouched = |(position, argument): (usize, Value)| Modes {
+            escapes: !argument.ty(ir).is_number() && aliases.escapes(ir, argument),
+            must_be_defined: function.argument_promises(ir, position, Promise::NoUndef),
+            ..Modes::default()
+        };
+        let mut results = 0..function.signature(ir).results.len();
+        let must_return_defined = results.any(|position| function.result_promises(ir, position, Promise::NoUndef));
         let mut summary = Summary {
-            arguments: vec![Modes::default(); body.arguments(ir).len()],
+            arguments: body.arguments(ir).enumerate().map(untouched).collect(),
             may_not_end: has_branches,
-            speculation_cost: Some(0).filter(|_| !has_branches),
+            speculation_cost: (!has_branches && !must_return_defined).then_some(0),
             ..Summary::default()
         };
         for op in body.walk(ir) {
             let conduct = Some(aliases.conduct(ir, op)).filter(|conduct| !conduct.is_unknown)?;
             summary.may_abort |= conduct.may_abort;
             summary.may_not_end |= conduct.may_not_end;
-            let callee = op.interface::<Call>(ir).and_then(|call| self.of_call(ir, call));
-            summary.exposes_addresses |=
-                op.has::<ExposesAddress>(ir) || callee.is_some_and(|callee| callee.exposes_addresses);
-            let is_harmless = |_: &u32| match op.has::<ReturnLike>(ir) {
-                true => !op.operands(ir).any(|value| may_be_poison(ir, value)),
-                false => op.is_speculatable(ir),
+            summary.speculation_cost = match summary.speculation_cost {
+                Some(cost) if op.has::<ReturnLike>(ir) || op.is_speculatable(ir) => {
+                    Some(cost.saturating_add(op.schema(ir).cost()))
+                }
+                _ => None,
             };
-            summary.speculation_cost =
-                summary.speculation_cost.filter(is_harmless).map(|cost| cost.saturating_add(op.schema(ir).cost()));
             conduct.touches.iter().try_for_each(|touch| summary.add(ir, touch, &mut aliases))?;
         }
         summary.globals.sort_by_key(|(name, _)| name.bytes());
         Some(summary)
-    }
-
-    fn compare_callers(&mut self, arenas: &[&Ir], called: &[&Ir], sites: &CallSites<'_>) {
-        let memrefs = |ir: &Ir| {
-            let types = ir.root().interface::<Function>(ir).map_or(&[][..], |function| function.signature(ir).inputs);
-            (0..types.len())
-                .filter(|&position| types[position].as_memref().is_some())
-                .take(MOST_ARGUMENTS)
-                .collect::<SmallVec<[_; 2]>>()
-        };
-        let mut private: Vec<_> = called
-            .iter()
-            .filter(|ir| ir.root().visibility(ir) == Visibility::Private)
-            .map(|&ir| (ir, memrefs(ir)))
-            .collect();
-        private.retain(|(_, memrefs)| !memrefs.is_empty());
-        let mut references = HandleMap::<Name, usize>::default();
-        for ir in arenas.iter().filter(|_| !private.is_empty()) {
-            let mut count = |path: &[Name]| path.iter().for_each(|&name| *references.entry(name).or_default() += 1);
-            ir.root()
-                .walk(ir)
-                .filter(|op| op.nested(ir).is_none())
-                .for_each(|op| op.for_each_symbol_reference(ir, &mut count));
-        }
-        private.retain(|(ir, _)| {
-            ir.root().symbol_name(ir).is_some_and(|name| references.get(&name) == Some(&sites[&ir.id()].len()))
-        });
-        // The functions that the round before has learnt something about, which their callees may share in.
-        let mut informed: Option<HandleSet<ArenaId>> = None;
-        for _ in 0..DISTINCTNESS_ROUNDS {
-            let mut found = Vec::new();
-            let may_learn = |ir: &Ir| {
-                informed
-                    .as_ref()
-                    .is_none_or(|informed| sites[&ir.id()].iter().any(|site| informed.contains(&site.0.id())))
-            };
-            for (ir, memrefs) in private.iter().filter(|(ir, _)| may_learn(ir)) {
-                let others = || memrefs.iter().copied().map(Some).chain([None]);
-                let pairs = memrefs.iter().flat_map(|&argument| others().map(move |other| (argument, other)));
-                let is_news = |&(argument, other): &(usize, Option<usize>)| {
-                    other != Some(argument)
-                        && !self.are_always_distinct(ir, argument, other)
-                        && sites[&ir.id()]
-                            .iter()
-                            .all(|&(caller, call)| self.passes_distinct(caller, call, argument, other))
-                };
-                found.extend(pairs.filter(is_news).map(|pair| (ir.id(), pair)));
-            }
-            if found.is_empty() {
-                break;
-            }
-            informed = Some(found.iter().map(|found| found.0).collect());
-            found.into_iter().for_each(|(id, pair)| _ = self.distinct.entry(id).or_default().insert(pair));
-        }
-    }
-
-    fn passes_distinct(&self, ir: &Ir, call: Call, argument: usize, other: Option<usize>) -> bool {
-        let object = |position| Object::of(ir, call.call_arguments(ir).at(position));
-        // Any one global stands for all of them, and is not told apart from any other.
-        match (object(argument), other.map_or_else(|| Object::Global(Name::new("")), object)) {
-            (Object::Global(_), _) if other.is_none() => false,
-            (first, second) => !Aliases::new(Some(self)).may_be_same(ir, Some(first), Some(second)),
-        }
     }
 }
 
@@ -276,8 +228,11 @@ impl Summary {
         if touch.place.memref(ir).is_some_and(|memref| memref.ty(ir).element().as_memref().is_some()) {
             return None;
         }
+        if touch.kind == EffectKind::Allocate {
+            self.allocates |= touch.place.memref(ir).is_none_or(|buffer| aliases.escapes(ir, buffer));
+            return Some(());
+        }
         let modes = match aliases.object(ir, touch.place)? {
-            _ if touch.kind == EffectKind::Allocate => return Some(()),
             Object::Allocation(_) => return Some(()),
             Object::Unknown(_) => return None,
             _ if touch.kind == EffectKind::Free => return None,

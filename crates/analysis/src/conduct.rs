@@ -3,9 +3,9 @@
 use hir_core::interfaces::{Call, Computation, EffectKind, Expression, MemoryAccess};
 use hir_core::number::Sign;
 use hir_core::traits::NoMemoryEffect;
-use hir_core::{Ir, Op, SmallVec};
+use hir_core::{Ir, Op, SmallVec, Value};
 
-use crate::{Aliases, Modes, Place, may_be_poison};
+use crate::{Aliases, Modes, Place, RangesAt};
 
 /// One thing that an op does to some memory.
 #[derive(Clone, Copy, Debug)]
@@ -46,29 +46,34 @@ impl Conduct {
 }
 
 impl Aliases<'_> {
-    /// What it costs to run `op` where the program would not have, if that does no harm wherever its operands are defined.
-    pub fn speculation_cost(&mut self, ir: &Ir, op: Op) -> Option<u32> {
+    /// What it costs to run `op` just before `place`, where the program would not have, if that does no harm.
+    pub fn speculation_cost(&mut self, ir: &Ir, op: Op, place: Op) -> Option<u32> {
         if let Some(call) = op.interface::<Call>(ir) {
-            let cost = self.calls?.of_call(ir, call)?.speculation_cost;
-            return cost.filter(|_| !op.operands(ir).any(|argument| may_be_poison(ir, argument)));
+            let summary = self.calls?.of_call(ir, call)?;
+            let is_safe = |(argument, modes): (Value, &Modes)| {
+                !modes.must_be_defined || !self.may_be_poison_before(ir, argument, place)
+            };
+            return summary.speculation_cost.filter(|_| call.call_arguments(ir).zip(&summary.arguments).all(is_safe));
         }
         let is_harmless = match (op.interface::<MemoryAccess>(ir), op.interface::<Computation>(ir)) {
             _ if op.is_speculatable(ir) => true,
-            (Some(access), _) => access.access(ir).stored.is_none() && self.is_always_readable(ir, access),
+            (Some(access), _) => access.access(ir).stored.is_none() && self.is_always_readable(ir, access, place),
             (_, Some(computation)) => {
-                op.has::<NoMemoryEffect>(ir) && self.is_safe_division(ir, computation.expression(ir))
+                op.has::<NoMemoryEffect>(ir) && self.is_safe_division(ir, computation.expression(ir), place)
             }
             _ => false,
         };
         is_harmless.then(|| op.schema(ir).cost())
     }
 
-    fn is_safe_division(&mut self, ir: &Ir, expression: Expression) -> bool {
+    fn is_safe_division(&mut self, ir: &Ir, expression: Expression, place: Op) -> bool {
         let Expression::Binary(op, _, divisor, _) = expression else { return false };
-        op.division_sign().is_some_and(|sign| {
-            let values = self.ranges.of(ir, divisor).get(sign);
-            (values.low > 0 || sign == Sign::Signed && values.high < -1) && !may_be_poison(ir, divisor)
-        })
+        let Some(sign) = op.division_sign() else { return false };
+        let is_safe = |ranges: &mut RangesAt| {
+            let values = ranges.of(ir, divisor).get(sign);
+            values.low > 0 || sign == Sign::Signed && values.high < -1
+        };
+        self.ranges.always(ir, is_safe) && !self.may_be_poison_before(ir, divisor, place)
     }
 
     /// What `op` does, apart from the ops inside it.
@@ -101,8 +106,13 @@ impl Aliases<'_> {
                     .filter(|result| !result.ty(ir).is_number())
                     .map(|result| touch(EffectKind::Allocate, Place::Whole(result))),
             );
+            if summary.allocates {
+                conduct.touches.push(touch(EffectKind::Allocate, Place::Anywhere));
+            }
             (conduct.may_abort, conduct.may_not_end) = (summary.may_abort, summary.may_not_end);
-        } else if let Some(effects) = op.own_effects(ir) {
+        } else if let Some(effects) = op.own_effects(ir)
+            && !(op.has_regions(ir) && op.has_stray_terminator(ir))
+        {
             for effect in effects {
                 match (effect.kind, effect.target) {
                     (EffectKind::Abort, _) => conduct.may_abort = true,
@@ -116,7 +126,7 @@ impl Aliases<'_> {
             let hidden = op
                 .walk(ir)
                 .flat_map(|inner| inner.operands(ir))
-                .filter(|value| value.ty(ir).is_shaped() && op.has_regions(ir));
+                .filter(|value| !value.ty(ir).is_number() && op.has_regions(ir));
             for place in hidden.map(Place::Buffer).chain([Place::Anywhere]) {
                 conduct.touches.extend([touch(EffectKind::Read, place), touch(EffectKind::Write, place)]);
             }

@@ -5,9 +5,9 @@
 
 use hir_core::interfaces::{Dimension, Exit, Expression, Loop, LoopShape};
 use hir_core::number::{Assumptions, Int, IntOp, Predicate, Sign};
-use hir_core::{Ir, Op, Term, Use, Value, ValueOrigin};
+use hir_core::{Arithmetic, Ir, Op, Term, Type, Use, Value, ValueOrigin};
 
-use crate::{Interval, Ranges};
+use crate::{Interval, Ranges, RangesAt};
 
 /// How many definitions are followed from a use back to the carried value, and from the exit to a comparison.
 const SEARCH_LIMIT: usize = 16;
@@ -72,6 +72,9 @@ impl Induction {
         let shape = looping.shape(ir);
         let (exit_stage, exit) = shape.exit(ir)?;
         let condition = shape.exit_condition(ir)?;
+        if condition.ty(ir) != Type::I1 || looping.early_exit(ir).is_some() {
+            return None;
+        }
         // Each is a condition, what it must be for the loop to go on, and whether it alone decides.
         let mut needed: hir_core::SmallVec<[_; 2]> =
             hir_core::smallvec![(condition, matches!(exit, Exit::Unless(_)), true)];
@@ -111,6 +114,10 @@ impl Induction {
         let (position, offset, _) = trace(ir, shape, tested)?;
         let (_, step, assumed) = trace(ir, shape, shape.stages.last()?.next_state(ir).get(position)?)
             .filter(|&(next, step, _)| next == position && step != 0)?;
+        let ty = tested.ty(ir);
+        if !Arithmetic::supports(ty) || ty == Type::INDEX && !ir.index_width().holds(step) {
+            return None;
+        }
         let is_towards_bound = match runs_while {
             Predicate::Ne => step.unsigned_abs() == 1,
             Predicate::Eq => false,
@@ -159,7 +166,7 @@ impl Induction {
     }
 
     /// The values that the counter may start with, and those that may pass the test.
-    pub(crate) fn started_and_passed(&self, ir: &Ir, ranges: &mut Ranges) -> (Interval, Interval) {
+    pub(crate) fn started_and_passed(&self, ir: &Ir, ranges: &mut RangesAt) -> (Interval, Interval) {
         let (counter, sign) = (self.dimension(ir), self.runs_while.sign());
         let (start, bound) = (ranges.of(ir, self.start).get(sign), ranges.of(ir, self.bound.get(ir)).get(sign));
         let gap = i128::from(!counter.is_inclusive());
@@ -175,7 +182,12 @@ impl Induction {
 
     /// Whether some step may take the counter past a limit of its type, or past a bound that it must meet exactly.
     pub fn may_wrap(&self, ir: &Ir, ranges: &mut Ranges) -> bool {
-        let (all, step) = (Interval::of_type(self.variable.ty(ir), self.runs_while.sign()), i128::from(self.step));
+        !ranges.always(ir, |ranges| !self.may_wrap_at(ir, ranges))
+    }
+
+    /// The same at one width of `index`.
+    pub fn may_wrap_at(&self, ir: &Ir, ranges: &mut RangesAt) -> bool {
+        let (all, step) = (ranges.all_values(self.variable.ty(ir), self.runs_while.sign()), i128::from(self.step));
         let (start, passed) = self.started_and_passed(ir, ranges);
         let stepped_from = if self.tests_successor { passed.union(start) } else { passed };
         let may_miss = self.runs_while == Predicate::Ne && {
@@ -191,11 +203,12 @@ impl Induction {
     /// Whether the counter is sure to fail its test some time. With a step of one it meets every value, even if it wraps.
     pub fn ends(&self, ir: &Ir, ranges: &mut Ranges) -> bool {
         let is_strict = self.runs_while == self.runs_while.strict();
-        let (all, (_, passed)) =
-            (Interval::of_type(self.variable.ty(ir), self.runs_while.sign()), self.started_and_passed(ir, ranges));
-        self.is_promised
-            || self.step.unsigned_abs() == 1 && is_strict
-            || all.contains(i128::from(self.step) + if self.step > 0 { passed.high } else { passed.low })
+        let cannot_step_over_the_end = |ranges: &mut RangesAt| {
+            let (_, passed) = self.started_and_passed(ir, ranges);
+            let last = if self.step > 0 { passed.high } else { passed.low };
+            ranges.all_values(self.variable.ty(ir), self.runs_while.sign()).contains(last + i128::from(self.step))
+        };
+        self.is_promised || self.step.unsigned_abs() == 1 && is_strict || ranges.always(ir, cannot_step_over_the_end)
     }
 
     /// Whether `value`, which equals the counter, is only ever seen after it has passed the test.

@@ -24,9 +24,14 @@ impl Interval {
         Self::new(value, value)
     }
 
-    /// All values of an integer type of up to 64 bits, read by `sign`. A wider type gets all of `i128`.
+    /// All values of an integer type of up to 64 bits, read by `sign`. A wider type gets all of `i128`, and an
+    /// `index` counts as having 64 bits: see [`RangesAt::all_values`](crate::RangesAt::all_values).
     pub fn of_type(ty: Type, sign: Sign) -> Self {
-        match (ty.integer_width().filter(|width| (1..=64).contains(width)), sign) {
+        Self::of_width(ty.integer_width(), sign)
+    }
+
+    pub(crate) fn of_width(width: Option<u32>, sign: Sign) -> Self {
+        match (width.filter(|width| (1..=64).contains(width)), sign) {
             (Some(width), Sign::Signed) => Self::new(-1 << (width - 1), (1 << (width - 1)) - 1),
             (Some(width), Sign::Unsigned) => Self::new(0, (1 << width) - 1),
             (None, _) => Self::ALL,

@@ -8,12 +8,16 @@
 //! | Can this be poison? | [`may_be_poison`] |
 //! | What does this op touch, and may two places overlap? | [`Aliases`] |
 //! | What does this call do? | [`CallEffects`] |
+//! | May this loop be copied under a new condition? | [`find_convergent`] |
 //!
 //! Every answer is safe: where a search is cut short, it is the one that allows the least.
 
 mod alias;
+mod callers;
 mod calls;
 mod conduct;
+mod convergence;
+mod escape;
 mod induction;
 mod interval;
 mod linear;
@@ -21,15 +25,18 @@ mod origin;
 mod phi;
 mod poison;
 mod range;
+mod ranges;
 mod trips;
 
 pub use alias::{Aliases, Place};
 pub use calls::{CallEffects, Modes, Summary};
 pub use conduct::{Conduct, Touch};
+pub use convergence::find_convergent;
 pub use induction::Induction;
 pub use interval::Interval;
 pub use linear::Linear;
 pub use origin::Object;
 pub use phi::{Incoming, Phi, definitions_in_block, is_pinned};
-pub use poison::may_be_poison;
-pub use range::{Range, Ranges};
+pub use poison::{demanders, may_be_poison};
+pub use range::{Range, RangesAt};
+pub use ranges::Ranges;

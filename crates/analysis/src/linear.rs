@@ -3,12 +3,14 @@
 //! A sum is *exact* if it equals the value read as signed, and *modular* if it only does after wrapping.
 //! To prove a sum positive, a counter or a minimum in it is replaced with its own bound, and so on outwards.
 
+use std::cmp::Ordering;
+
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp, ExprKind};
 use hir_core::interfaces::{Bound, Dimension, Expression, Loop};
 use hir_core::number::{IntOp, Sign};
 use hir_core::{Ir, SmallVec, Term, Type, Value, ValueOrigin};
 
-use crate::{Induction, Interval, Ranges};
+use crate::{Induction, Interval, RangesAt};
 
 /// How many definitions deep a sum is expanded.
 const EXPANSION_DEPTH: u32 = 6;
@@ -83,62 +85,112 @@ impl Linear {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Precision {
+pub(crate) enum Precision {
     Exact,
     Modular,
 }
 
-impl Ranges {
-    /// A sum that equals `term`, read as signed.
-    pub fn exact(&mut self, ir: &Ir, term: impl Into<Term>) -> Linear {
-        self.expand(ir, term.into(), Precision::Exact, EXPANSION_DEPTH)
+/// A sum that equals `term` at each of these widths of `index`. A constant is taken as it is written.
+pub(crate) fn expand(ir: &Ir, widths: &mut [RangesAt], term: Term, precision: Precision) -> Linear {
+    match term {
+        Term::Value(value) => Expansion { ir, widths }.value(value, precision, EXPANSION_DEPTH),
+        Term::Constant(_) => Linear::constant(term.constant_i64(ir).unwrap_or_default()),
+    }
+}
+
+struct Expansion<'a> {
+    ir: &'a Ir,
+    widths: &'a mut [RangesAt],
+}
+
+impl Expansion<'_> {
+    fn value(&mut self, value: Value, precision: Precision, depth: u32) -> Linear {
+        let expanded = match value.constant_i64(self.ir) {
+            Some(constant) => self.accept(Linear::constant(constant), value.ty(self.ir), precision),
+            None => self.definition(value, precision, depth),
+        };
+        expanded.unwrap_or_else(|| Linear::value(value))
     }
 
-    /// A sum that equals `term` once it is wrapped to that type, which has at most 64 bits.
-    pub fn modular(&mut self, ir: &Ir, term: impl Into<Term>) -> Linear {
-        self.expand(ir, term.into(), Precision::Modular, EXPANSION_DEPTH)
+    /// `sum`, which wraps to a value of type `ty`, if it is that precise.
+    fn accept(&mut self, sum: Linear, ty: Type, precision: Precision) -> Option<Linear> {
+        let is_precise = precision == Precision::Modular || self.widths.iter_mut().all(|at| at.fits(self.ir, &sum, ty));
+        is_precise.then_some(sum)
     }
 
-    fn expand(&mut self, ir: &Ir, term: Term, precision: Precision, depth: u32) -> Linear {
-        match (term.constant_i64(ir), term) {
-            (None, Term::Value(value)) => {
-                self.expand_definition(ir, value, precision, depth).unwrap_or_else(|| Linear::value(value))
-            }
-            (constant, _) => Linear::constant(constant.unwrap_or_default()),
+    fn definition(&mut self, value: Value, precision: Precision, depth: u32) -> Option<Linear> {
+        let ir = self.ir;
+        let ty = value.ty(ir);
+        let depth = depth.checked_sub(1)?;
+        if ty.integer_width()? > 64 {
+            return None;
         }
-    }
-
-    fn expand_definition(&mut self, ir: &Ir, value: Value, precision: Precision, depth: u32) -> Option<Linear> {
-        let (depth, width) = (depth.checked_sub(1)?, value.ty(ir).integer_width().filter(|&width| width <= 64)?);
-        let (sum, is_promised) = match value.expression(ir)? {
+        let sum = match value.expression(ir)? {
             Expression::Binary(op @ (IntOp::Add | IntOp::Sub | IntOp::Mul), left, right, assumed) => {
-                let [left, right] = [left, right].map(|side| self.expand(ir, side.into(), precision, depth));
-                (
-                    if op == IntOp::Mul {
-                        left.times(&right)
-                    } else {
-                        left.plus(if op == IntOp::Add { 1 } else { -1 }, &right)
-                    }?,
-                    assumed.no_signed_wrap,
-                )
-            }
-            Expression::Cast(source, sign, _) => match source.ty(ir).integer_width().filter(|&from| from <= 64)? {
-                from if from == width => (self.expand(ir, source.into(), precision, depth), true),
-                from if from < width && sign == Sign::Unsigned && self.of(ir, source).get(Sign::Signed).low < 0 => {
-                    return None;
+                let [left, right] = [left, right].map(|side| self.value(side, precision, depth));
+                let sum = match op {
+                    IntOp::Mul => left.times(&right)?,
+                    _ => left.plus(if op == IntOp::Add { 1 } else { -1 }, &right)?,
+                };
+                if assumed.no_signed_wrap {
+                    return Some(sum);
                 }
-                from => (self.expand(ir, source.into(), Precision::Exact, depth), from < width),
-            },
+                sum
+            }
+            Expression::Cast(source, sign, _) => return self.cast(source, ty, sign, precision, depth),
             Expression::Affine(map @ AffineMap { results: &[only], .. }, _) => {
                 let operands = value.defining_op(ir)?.operands(ir);
-                (
-                    Linear::of_affine(map, only, |input| self.expand(ir, operands.at(input).into(), precision, depth))?,
-                    false,
-                )
+                Linear::of_affine(map, only, |input| self.value(operands.at(input), precision, depth))?
             }
             _ => return None,
         };
-        (precision == Precision::Modular || is_promised || self.fits(ir, &sum, value.ty(ir))).then_some(sum)
+        self.accept(sum, ty, precision)
+    }
+
+    fn cast(&mut self, source: Value, ty: Type, sign: Sign, precision: Precision, depth: u32) -> Option<Linear> {
+        let ir = self.ir;
+        let from = source.ty(ir);
+        let may_flip_sign =
+            |at: &mut RangesAt| at.width(from) < at.width(ty) && at.of(ir, source).get(Sign::Signed).low < 0;
+        if from.integer_width()? > 64 || sign == Sign::Unsigned && self.widths.iter_mut().any(may_flip_sign) {
+            return None;
+        }
+        let orders = self.widths.iter().map(|at| at.width(from).cmp(&at.width(ty)));
+        let may_widen = orders.clone().any(Ordering::is_lt);
+        let may_narrow = orders.clone().any(Ordering::is_gt);
+        let may_keep_width = orders.clone().any(Ordering::is_eq);
+        // A sum that wraps in a narrower type does not in a wider one.
+        let sum = self.value(source, if may_keep_width && !may_widen { precision } else { Precision::Exact }, depth);
+        if may_narrow { self.accept(sum, ty, precision) } else { Some(sum) }
+    }
+}
+
+impl RangesAt {
+    /// A sum that equals `term`, read as signed.
+    fn exact(&mut self, ir: &Ir, term: impl Into<Term>) -> Linear {
+        let term = term.into();
+        match term.constant_int(ir).and_then(|constant| constant.on_target(term.ty(ir), self.index_bits()).to_i64()) {
+            Some(constant) => Linear::constant(constant),
+            None => expand(ir, std::slice::from_mut(self), term, Precision::Exact),
+        }
+    }
+
+    /// Whether no sum or product in one result of a map can overflow.
+    pub fn never_overflows(&mut self, ir: &Ir, map: AffineMap<'_>, result: AffineExpr, operands: &[Value]) -> bool {
+        let all = self.all_values(Type::INDEX, Sign::Signed);
+        let mut fits = true;
+        result.for_each_checked_part(&mut |part| {
+            fits = fits
+                && match Linear::of_affine(map, part, |input| self.exact(ir, operands[input])) {
+                    Some(sum) => self.proves_within(ir, &sum, all),
+                    // A quotient or a remainder is no larger than its operands.
+                    None => {
+                        let divides = !matches!(part.kind(), ExprKind::Binary(AffineOp::Add | AffineOp::Mul, ..));
+                        divides || self.of_affine(ir, map, part, operands) != all
+                    }
+                };
+        });
+        fits
     }
 
     /// The values that a sum may have.
@@ -153,7 +205,7 @@ impl Ranges {
 
     /// Whether a sum is sure to be a signed value of type `ty`, so that computing it cannot wrap.
     fn fits(&mut self, ir: &Ir, sum: &Linear, ty: Type) -> bool {
-        Interval::of_type(ty, Sign::Signed).covers(self.of_sum(ir, sum))
+        self.all_values(ty, Sign::Signed).covers(self.of_sum(ir, sum))
     }
 
     /// Exact sums for one end of a counter's range: the end is the greatest of those for a start, and the least for a
@@ -179,7 +231,7 @@ impl Ranges {
         let recognised = || {
             let induction = Induction::of(ir, looping)
                 .filter(|found| found.offset_of(ir, value) == Some(0) && found.has_passed(ir, value))?;
-            (!induction.may_wrap(ir, self)).then(|| induction.dimension(ir))
+            (!induction.may_wrap_at(ir, self)).then(|| induction.dimension(ir))
         };
         declared
             .or_else(recognised)
@@ -241,14 +293,15 @@ impl Ranges {
         limits.iter().filter_map(replace).any(|weaker| self.prove(ir, &weaker, least, depth - 1))
     }
 
-    /// Whether two modular sums of 64 bits are sure to differ.
+    /// Whether two modular sums of indices are sure to differ.
     pub(crate) fn proves_different(&mut self, ir: &Ir, first: &Linear, second: &Linear) -> bool {
         let Some(difference) = first.clone().plus(-1, second) else { return false };
-        let common_zeros = difference.terms.iter().map(|term| term.1.trailing_zeros()).min().unwrap_or(64);
+        let common_zeros =
+            difference.terms.iter().map(|term| term.1.trailing_zeros()).fold(self.index_bits(), u32::min);
         if difference.constant.trailing_zeros() < common_zeros {
             return true;
         }
-        Interval::new(1 - (1 << 64), (1 << 64) - 1).covers(self.of_sum(ir, &difference))
+        Interval::new(1 - (1 << self.index_bits()), (1 << self.index_bits()) - 1).covers(self.of_sum(ir, &difference))
             && !difference.terms.is_empty()
             && (self.proves_at_least(ir, &difference, 1)
                 || difference.negated().is_some_and(|negated| self.proves_at_least(ir, &negated, 1)))

@@ -45,6 +45,9 @@ impl Phi {
 
     fn across_regions(ir: &Ir, value: Value, op: Op, target: BranchPoint) -> Option<SmallVec<[Incoming; 2]>> {
         let branch = op.interface::<RegionBranch>(ir)?;
+        if op.early_exit(ir).is_some() {
+            return None;
+        }
         let inputs = branch.successor_inputs(ir, target);
         let position =
             value.position(ir).checked_sub(inputs.get(0)?.position(ir)).filter(|&position| position < inputs.len())?;

@@ -1,4 +1,4 @@
-//! How large an integer can be.
+//! How large an integer can be, on a target with one width of `index`.
 //!
 //! Ranges are found on demand, by following definitions a short way back, and are remembered. They stay
 //! true while ops move and loops are narrowed. A value that is poison counts as being in any range.
@@ -21,13 +21,13 @@ pub struct Range([Interval; 2]);
 const SIGNS: [Sign; 2] = [Sign::Signed, Sign::Unsigned];
 
 impl Range {
-    fn full(ty: Type) -> Self {
-        Self(SIGNS.map(|sign| Interval::of_type(ty, sign)))
+    fn full(width: Option<u32>) -> Self {
+        Self(SIGNS.map(|sign| Interval::of_width(width, sign)))
     }
 
-    /// The values of type `ty` that the numbers in `interval` wrap to.
-    fn wrapping(ty: Type, interval: Interval) -> Self {
-        Self(Self::full(ty).0.map(|all| {
+    /// The values of `width` bits that the numbers in `interval` wrap to.
+    fn wrapping(width: Option<u32>, interval: Interval) -> Self {
+        Self(Self::full(width).0.map(|all| {
             let size = all.high.saturating_sub(all.low).saturating_add(1);
             let turns = interval.low.saturating_sub(all.low).div_euclid(size);
             Some(interval.shifted(turns.saturating_mul(-size)))
@@ -44,36 +44,61 @@ impl Range {
         )
     }
 
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self(SIGNS.map(|sign| self.get(sign).union(other.get(sign))))
+    }
+
     /// Its values as `sign` reads them.
     pub fn get(self, sign: Sign) -> Interval {
         self.0[sign as usize]
     }
 }
 
-/// The ranges of an arena's integers.
-#[derive(Debug, Default)]
-pub struct Ranges {
+/// The ranges of an arena's integers where an `index` has one particular width.
+#[derive(Debug)]
+pub struct RangesAt {
+    index_bits: u32,
     known: HashMap<Value, Range>,
     depth: u32,
 }
 
-impl Ranges {
+impl RangesAt {
+    pub(crate) fn new(index_bits: u32) -> Self {
+        Self { index_bits, known: HashMap::new(), depth: 0 }
+    }
+
+    /// How many bits an `index` has.
+    pub fn index_bits(&self) -> u32 {
+        self.index_bits
+    }
+
+    /// How many bits an integer of this type has.
+    pub fn width(&self, ty: Type) -> Option<u32> {
+        ty.integer_width().and(ty.width_given(self.index_bits))
+    }
+
+    /// All values of an integer type, read by `sign`. One of more than 64 bits gets all of `i128`.
+    pub fn all_values(&self, ty: Type, sign: Sign) -> Interval {
+        Interval::of_width(self.width(ty), sign)
+    }
+
     /// The range of a value or a constant. Types wider than 64 bits get the widest one.
     pub fn of(&mut self, ir: &Ir, term: impl Into<Term>) -> Range {
         let term = term.into();
         let ty = term.ty(ir);
+        let width = self.width(ty);
         match (term, term.constant_i64(ir)) {
-            _ if ty.integer_width().is_none_or(|width| !(1..=64).contains(&width)) => Range::full(ty),
-            (_, Some(constant)) => Range::wrapping(ty, Interval::point(constant.into())),
+            _ if width.is_none_or(|width| !(1..=64).contains(&width)) => Range::full(width),
+            (_, Some(constant)) => Range::wrapping(width, Interval::point(constant.into())),
             (Term::Value(value), _) if self.depth < DEPTH_LIMIT => {
                 self.known.get(&value).copied().unwrap_or_else(|| {
                     self.depth += 1;
-                    let range = self.compute(ir, value, ty).unwrap_or(Range::full(ty));
+                    let range = self.compute(ir, value, ty).unwrap_or(Range::full(width));
                     self.depth -= 1;
                     *self.known.entry(value).or_insert(range)
                 })
             }
-            _ => Range::full(ty),
+            _ => Range::full(width),
         }
     }
 
@@ -86,9 +111,7 @@ impl Ranges {
                 }
                 Expression::Cast(source, sign, _) => self.of(ir, source).get(sign),
                 Expression::Select(_, first, second) => {
-                    return Some(Range(
-                        SIGNS.map(|sign| self.of(ir, first).get(sign).union(self.of(ir, second).get(sign))),
-                    ));
+                    return Some(self.of(ir, first).union(self.of(ir, second)));
                 }
                 Expression::Affine(map, combine) => self.of_map(ir, map, &op.operands(ir).to_vec(), combine),
                 Expression::Compare(predicate, left, right) => {
@@ -96,7 +119,7 @@ impl Ranges {
                 }
             },
         };
-        Some(Range::wrapping(ty, interval))
+        Some(Range::wrapping(self.width(ty), interval))
     }
 
     fn of_binary(&mut self, ir: &Ir, op: IntOp, operands: [Value; 2], assumed: Assumptions, ty: Type) -> Option<Range> {
@@ -110,9 +133,7 @@ impl Ranges {
                 IntOp::Min(own) if own == sign => a.combine(b, i128::min),
                 IntOp::Max(own) if own == sign => a.combine(b, i128::max),
                 IntOp::And if sign == Sign::Unsigned => Interval::new(0, a.high.min(b.high)),
-                IntOp::Or if sign == Sign::Unsigned => {
-                    Interval::new(a.low.max(b.low), Interval::of_type(ty, sign).high)
-                }
+                IntOp::Or if sign == Sign::Unsigned => Interval::new(a.low.max(b.low), self.all_values(ty, sign).high),
                 IntOp::Div(own) if own == sign && b.low > 0 => a.combine(b, |a, b| a / b),
                 IntOp::Rem(own) if own == sign && b.low > 0 => {
                     Interval::new(a.low.max(1 - b.high).min(0), a.high.min(b.high - 1).max(0))
@@ -121,7 +142,8 @@ impl Ranges {
                 _ => return None,
             };
             let is_promised = if sign == Sign::Signed { assumed.no_signed_wrap } else { assumed.no_unsigned_wrap };
-            Some(Range::wrapping(ty, if is_promised { exact.within(Interval::of_type(ty, sign)) } else { exact }))
+            let exact = if is_promised { exact.within(self.all_values(ty, sign)) } else { exact };
+            Some(Range::wrapping(self.width(ty), exact))
         };
         SIGNS.into_iter().filter_map(reading).reduce(Range::meet)
     }
@@ -134,9 +156,9 @@ impl Ranges {
         result: AffineExpr,
         operands: &[Value],
     ) -> Interval {
-        let all = Interval::of_type(Type::INDEX, Sign::Signed);
+        let all = self.all_values(Type::INDEX, Sign::Signed);
         let mut leaf = |leaf| match (leaf, map.input_position(leaf)) {
-            (ExprKind::Constant(value), _) => Interval::point(value.into()),
+            (ExprKind::Constant(value), _) if all.contains(value.into()) => Interval::point(value.into()),
             (_, input) => input.map_or(all, |input| self.of(ir, operands[input]).get(Sign::Signed)),
         };
         result.fold(&mut leaf, &mut |op, a: Interval, b: Interval| {
@@ -154,8 +176,9 @@ impl Ranges {
 
     fn of_map(&mut self, ir: &Ir, map: AffineMap<'_>, operands: &[Value], combine: IntOp) -> Interval {
         let pick = if matches!(combine, IntOp::Min(_)) { i128::min } else { i128::max };
+        let all = self.all_values(Type::INDEX, Sign::Signed);
         let each = map.results.iter().map(|&result| self.of_affine(ir, map, result, operands));
-        each.reduce(|all, next| all.combine(next, pick)).unwrap_or(Interval::of_type(Type::INDEX, Sign::Signed))
+        each.reduce(|all, next| all.combine(next, pick)).unwrap_or(all)
     }
 
     /// The values of a counter's start and of its bound.
@@ -186,7 +209,7 @@ impl Ranges {
             });
         }
         let induction = Induction::of(ir, looping)
-            .filter(|induction| induction.offset_of(ir, value) == Some(0) && !induction.may_wrap(ir, self))?;
+            .filter(|induction| induction.offset_of(ir, value) == Some(0) && !induction.may_wrap_at(ir, self))?;
         let (start, passed) = induction.started_and_passed(ir, self);
         Some(match induction.tests_successor {
             _ if induction.has_passed(ir, value) => passed,
@@ -198,7 +221,7 @@ impl Ranges {
     /// Whether `left predicate right` is always true or always false, if it is.
     pub fn decide(&mut self, ir: &Ir, predicate: Predicate, left: Term, right: Term) -> Option<bool> {
         let (a, b) = (self.of(ir, left).get(predicate.sign()), self.of(ir, right).get(predicate.sign()));
-        left.ty(ir).integer_width().filter(|&width| width <= 64)?;
+        self.width(left.ty(ir)).filter(|&width| width <= 64)?;
         let orders = [
             (a.low < b.high).then_some(std::cmp::Ordering::Less),
             (a.low <= b.high && b.low <= a.high).then_some(std::cmp::Ordering::Equal),

@@ -1,19 +1,20 @@
 //! Whether a loop runs, how often, and whether it ends.
 
-use hir_core::interfaces::{Bound, Conditional, Control, Dimension, Expression, Loop};
-use hir_core::{Ir, Op, Value};
+use hir_core::interfaces::{Bound, Conditional, Dimension, Expression, Loop};
+use hir_core::{Ir, Value};
 
-use crate::{Induction, Ranges};
+use crate::{Induction, Ranges, RangesAt};
 
 /// How many ops outwards a loop of the same range is looked for.
 const LOOKOUT: usize = 8;
 
-impl Ranges {
+impl RangesAt {
     /// Whether a counter's first value always passes its test or never does, if that is known.
     pub fn enters(&mut self, ir: &Ir, counter: &Dimension) -> Option<bool> {
         let ([start, bound], is_inclusive) = (self.of_ends(ir, counter), counter.is_inclusive());
         let (near, far) = if counter.is_ascending() { (start, bound) } else { (bound, start) };
         match counter.ty.integer_width() {
+            None => None,
             Some(65..) => counter.trip_count(ir).map(|count| count > 0),
             _ if near.high < far.low + i128::from(is_inclusive) => Some(true),
             _ if near.low >= far.high + i128::from(is_inclusive) || counter.trip_count(ir) == Some(0) => Some(false),
@@ -21,6 +22,35 @@ impl Ranges {
         }
     }
 
+    /// The most iterations that a loop may run, if there is a known limit.
+    pub fn most_trips(&mut self, ir: &Ir, looping: Loop) -> Option<u64> {
+        let (mut dimensions, mut extra) = (looping.dimensions(ir), u64::from(looping.shape(ir).is_tested_at_bottom));
+        if dimensions.is_empty() {
+            dimensions
+                .push(Induction::of(ir, looping).filter(|induction| !induction.may_wrap_at(ir, self))?.dimension(ir));
+            extra = 1;
+        }
+        let most = |counter: &Dimension| {
+            if let Some(trips) = counter.trip_count(ir) {
+                return Some(trips);
+            }
+            let values = self.of_counter(ir, counter);
+            let span = values.high.checked_sub(values.low)?;
+            let stride = match counter.step.constant_i64(ir) {
+                Some(step)
+                    if step > 0 && ir.index_width().holds(step) && counter.is_ascending() != counter.is_subtracted =>
+                {
+                    step
+                }
+                _ => 1,
+            };
+            if span < 0 { Some(0) } else { u64::try_from(span / i128::from(stride) + 1).ok() }
+        };
+        dimensions.iter().map(most).try_fold(1u64, |product, count| product.checked_mul(count?))?.checked_add(extra)
+    }
+}
+
+impl Ranges {
     /// Whether a counted loop is known to run: by its bounds, behind its own entry test, or in a loop of the same range.
     pub fn is_known_to_run(&mut self, ir: &Ir, looping: Loop) -> bool {
         let shape = looping.shape(ir);
@@ -52,44 +82,8 @@ impl Ranges {
                 })
             })
         };
-        let is_counted = !matches!(shape.control, Control::Conditional(_));
-        shape.is_tested_at_bottom
-            || is_counted
-                && looping
-                    .dimensions(ir)
-                    .iter()
-                    .all(|counter| is_guarded(counter) || is_in_twin(counter) || self.enters(ir, counter) == Some(true))
-    }
-
-    /// The most iterations that a loop may run, if there is a known limit.
-    pub fn most_trips(&mut self, ir: &Ir, looping: Loop) -> Option<u64> {
-        let (mut dimensions, mut extra) = (looping.dimensions(ir), u64::from(looping.shape(ir).is_tested_at_bottom));
-        if dimensions.is_empty() {
-            dimensions
-                .push(Induction::of(ir, looping).filter(|induction| !induction.may_wrap(ir, self))?.dimension(ir));
-            extra = 1;
-        }
-        let most = |counter: &Dimension| {
-            if let Some(trips) = counter.trip_count(ir) {
-                return Some(trips);
-            }
-            let values = self.of_counter(ir, counter);
-            let span = values.high.checked_sub(values.low)?;
-            let stride = match counter.step.constant_i64(ir) {
-                Some(step) if step > 0 && counter.is_ascending() != counter.is_subtracted => step,
-                _ => 1,
-            };
-            if span < 0 { Some(0) } else { u64::try_from(span / i128::from(stride) + 1).ok() }
-        };
-        dimensions.iter().map(most).try_fold(1u64, |product, count| product.checked_mul(count?))?.checked_add(extra)
-    }
-
-    /// Whether `op` itself may run for ever. This sees the counters of while loops, which [`Op::may_not_end`] does not.
-    pub fn may_not_end(&mut self, ir: &Ir, op: Op) -> bool {
-        op.may_not_end(ir)
-            && !op
-                .interface(ir)
-                .and_then(|looping| Induction::of(ir, looping))
-                .is_some_and(|induction| induction.ends(ir, self))
+        let dimensions = looping.dimensions(ir);
+        let enters = |counter| is_guarded(counter) || is_in_twin(counter) || self.enters(ir, counter) == Some(true);
+        shape.is_tested_at_bottom || !dimensions.is_empty() && dimensions.iter().all(enters)
     }
 }

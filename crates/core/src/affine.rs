@@ -142,6 +142,21 @@ impl AffineExpr {
     }
 }
 
+impl AffineExpr {
+    /// Calls `visit` with each part that gives poison if it overflows: every product, and every sum as a whole.
+    pub fn for_each_checked_part(self, visit: &mut dyn FnMut(Self)) {
+        let mut pending = vec![(self, false)];
+        while let Some((part, is_term)) = pending.pop() {
+            let ExprKind::Binary(op, left, right) = part.kind() else { continue };
+            let is_sum = op == AffineOp::Add;
+            if !(is_sum && is_term) {
+                visit(part);
+            }
+            pending.extend([(left, is_sum), (right, is_sum)]);
+        }
+    }
+}
+
 impl Entry {
     fn new(kind: ExprKind) -> Self {
         let leaf = |is_symbolic, divisor| Self { kind, is_symbolic, divisor, depth: 0 };

@@ -40,6 +40,18 @@ impl Term {
         Self::Constant(Attr::new(AttrKind::Integer(ty, value)))
     }
 
+    /// The least and the greatest value of an integer type, unless they depend on the width of `index`.
+    pub fn extremes(ir: &Ir, ty: Type, sign: Sign) -> Option<[Self; 2]> {
+        ir.agreed(ty, |bits| {
+            let width = ty.width_given(bits)?;
+            let stored_width = ty.integer_width()?;
+            Some(
+                [Int::min, Int::max]
+                    .map(|limit| Self::from_int(ty, &limit(width, sign).resize(stored_width, Sign::Signed))),
+            )
+        })
+    }
+
     /// Its type.
     pub fn ty(self, ir: &Ir) -> Type {
         match self {
@@ -133,6 +145,11 @@ impl<'a> Arithmetic<'a> {
     /// Whether some dialect provides [`IntegerOps`].
     pub fn is_available(ir: &Ir) -> bool {
         ir.context().service::<IntegerOps>().is_some()
+    }
+
+    /// Whether it can compute with values of this type: signless integers and `index`.
+    pub fn supports(ty: Type) -> bool {
+        ty.is_signless_integer() || ty == Type::INDEX
     }
 
     #[track_caller]

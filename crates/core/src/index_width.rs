@@ -4,6 +4,7 @@
 //! each width that is possible.
 
 use crate::limits::recurse;
+use crate::number::{Int, Sign};
 use crate::{AttrKind, Ir, Type};
 
 /// The number of bits in an `index`, as far as it is known: 32 or 64, unless the module's `dlti.dl_spec` says.
@@ -56,6 +57,26 @@ fn declared_bits(specification: &str) -> Option<u32> {
     let (_, rest) = keys.into_iter().find_map(|key| compact.split_once(key))?;
     let digits = rest.split(|character: char| !character.is_ascii_digit()).next()?;
     digits.parse().ok().filter(|bits| (2..=64).contains(bits))
+}
+
+impl Ir {
+    /// What `compute` gives, if that is the same for each number of bits that an `index` may have. Where `ty`, the type
+    /// that it depends on, is no `index`, it is asked just once.
+    #[inline]
+    pub fn agreed<T: PartialEq>(&self, ty: Type, compute: impl Fn(u32) -> Option<T>) -> Option<T> {
+        let width = self.index_width();
+        let result = compute(width.greatest())?;
+        (ty != Type::INDEX || width.is_known() || compute(width.least())? == result).then_some(result)
+    }
+}
+
+impl Int {
+    /// This constant of type `ty` as the target holds it, where an `index` has `index_bits`.
+    #[inline]
+    #[must_use]
+    pub fn on_target(&self, ty: Type, index_bits: u32) -> Self {
+        if ty == Type::INDEX { self.resize(index_bits, Sign::Signed) } else { self.clone() }
+    }
 }
 
 impl Type {

@@ -1,7 +1,8 @@
 //! Symbols: ops that others refer to by name.
 
+use crate::attr::Opaque;
 use crate::traits::{Flags, SymbolTable};
-use crate::{Attr, AttrKind, Diagnostic, HandleMap, Ir, Name, Op, Result, ensure, limits};
+use crate::{Attr, AttrKind, Diagnostic, HandleMap, Ir, Name, Op, Result, Type, TypeKind, ensure, limits};
 
 /// Who may refer to a symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,28 +52,71 @@ impl Op {
         }
     }
 
-    /// Calls `visit` with the path of each symbol that its properties and attributes refer to.
+    /// Calls `visit` with the path of each symbol that its properties, its attributes or the types that it defines refer to.
     pub fn for_each_symbol_reference(self, ir: &Ir, visit: &mut dyn FnMut(&'static [Name])) {
-        fn search(attr: Attr, visit: &mut dyn FnMut(&'static [Name])) {
-            match attr.kind() {
-                AttrKind::SymbolRef(path) => visit(path),
-                AttrKind::Array(items) => limits::recurse(|| items.iter().for_each(|&item| search(item, visit))),
-                AttrKind::Dictionary(all) => {
-                    limits::recurse(|| all.iter().for_each(|&(_, value)| search(value, visit)))
-                }
-                AttrKind::Dialect(member) => {
-                    limits::recurse(|| member.parameters.iter().for_each(|&p| search(p, visit)))
-                }
-                AttrKind::Distinct { referenced, .. } => limits::recurse(|| search(referenced, visit)),
-                // Nothing tells where such text refers to a symbol, so whatever looks like a reference counts.
-                AttrKind::Opaque(opaque, _) => {
-                    crate::text::symbols_in(opaque.body.bytes()).for_each(|found| search(found, visit))
-                }
-                _ => {}
-            }
-        }
         let own = self.stored_properties(ir).iter().flatten().copied();
-        own.chain(self.attribute_dictionary(ir)).for_each(|attr| search(attr, visit));
+        own.chain(self.attribute_dictionary(ir)).for_each(|attr| search_attribute(attr, visit));
+        self.results(ir).types(ir).for_each(|ty| search_type(ty, visit));
+        for block in self.regions(ir).flat_map(|region| region.blocks(ir)) {
+            block.arguments(ir).types(ir).for_each(|ty| search_type(ty, visit));
+        }
+    }
+}
+
+/// Nothing tells where the text of another dialect refers to a symbol, so whatever looks like a reference counts.
+fn search_text(opaque: Opaque, visit: &mut dyn FnMut(&'static [Name])) {
+    crate::text::symbols_in(opaque.body.bytes()).for_each(|found| search_attribute(found, visit));
+}
+
+fn search_attributes(attributes: impl IntoIterator<Item = Attr>, visit: &mut dyn FnMut(&'static [Name])) {
+    for attr in attributes {
+        limits::recurse(|| search_attribute(attr, visit));
+    }
+}
+
+fn search_types<'a>(types: impl IntoIterator<Item = &'a Type>, visit: &mut dyn FnMut(&'static [Name])) {
+    for &ty in types.into_iter().filter(|ty| !ty.is_number()) {
+        limits::recurse(|| search_type(ty, visit));
+    }
+}
+
+fn search_attribute(attr: Attr, visit: &mut dyn FnMut(&'static [Name])) {
+    match attr.kind() {
+        AttrKind::Integer(..) | AttrKind::Float(_) | AttrKind::AffineMap(_) => {}
+        AttrKind::SymbolRef(path) => visit(path),
+        AttrKind::Array(items) => search_attributes(items.iter().copied(), visit),
+        AttrKind::Dictionary(entries) => search_attributes(entries.iter().map(|&(_, value)| value), visit),
+        AttrKind::Dialect(member) => search_attributes(member.parameters.iter().copied(), visit),
+        AttrKind::Distinct { referenced, .. } => search_attributes([referenced], visit),
+        AttrKind::Type(ty) => search_types([&ty], visit),
+        AttrKind::Opaque(opaque, ty) => {
+            search_text(opaque, visit);
+            search_types([&ty], visit);
+        }
+        _ => search_types(&attr.ty(), visit),
+    }
+}
+
+#[inline]
+fn search_type(ty: Type, visit: &mut dyn FnMut(&'static [Name])) {
+    if ty.is_number() {
+        return;
+    }
+    match ty.kind() {
+        TypeKind::Tuple(members) => search_types(members, visit),
+        TypeKind::Function(signature) => search_types(signature.inputs.iter().chain(signature.results), visit),
+        TypeKind::Vector { element, .. } => search_types([&element], visit),
+        TypeKind::Tensor { element, encoding, .. } => {
+            search_types([&element], visit);
+            search_attributes(encoding, visit);
+        }
+        TypeKind::MemRef(memref) => {
+            search_types([&memref.element], visit);
+            search_attributes(memref.layout.into_iter().chain(memref.space), visit);
+        }
+        TypeKind::Dialect(member) => search_attributes(member.parameters.iter().copied(), visit),
+        TypeKind::Opaque(opaque) => search_text(opaque, visit),
+        _ => {}
     }
 }
 

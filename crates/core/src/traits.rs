@@ -50,10 +50,9 @@ impl Flags {
     pub(crate) const TRAIT_RULES: Self = Self(1 << 17);
     const EXPOSES_ADDRESS: Self = Self(1 << 18);
     pub(crate) const FALLS_THROUGH: Self = Self(1 << 19);
-    pub(crate) const CONVERGENT: Self = Self(1 << 20);
-    pub(crate) const SYNCHRONIZES: Self = Self(1 << 21);
-    const READS_ONLY_SHAPE: Self = Self(1 << 22);
-    pub(crate) const ANY_INDEX_WIDTH: Self = Self(1 << 23);
+    pub(crate) const SYNCHRONIZES: Self = Self(1 << 20);
+    const READS_ONLY_SHAPE: Self = Self(1 << 21);
+    pub(crate) const ANY_INDEX_WIDTH: Self = Self(1 << 22);
     pub(crate) const PURE: Self = Self::NO_MEMORY_EFFECT.with(Self::NEVER_UNDEFINED);
 
     pub(crate) const fn with(self, other: Self) -> Self {
@@ -122,9 +121,8 @@ marker_traits! {
     ReadsOnlyShape = Flags::READS_ONLY_SHAPE;
     /// Whatever it does to memory, it is no `break`, `return` or barrier. An op that declares its effects need not say so.
     FallsThrough = Flags::FALLS_THROUGH;
-    /// All threads must meet at the same copy of it, as at a GPU barrier. It is never copied under a new condition.
-    Convergent = Flags::CONVERGENT;
     /// What other threads have written may become visible at it, and what this one has written visible to them.
+    /// Beside the effects of its fields, it then counts as reading and writing all memory that threads can share.
     Synchronizes = Flags::SYNCHRONIZES;
     /// It folds only where every possible [width of `index`](crate::IndexWidth) gives the same result. Without this, an
     /// op whose operands are all constants folds at the greatest width, as those of `arith` do in MLIR.

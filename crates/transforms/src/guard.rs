@@ -6,9 +6,8 @@
 //!
 //! For a conditional loop, the test is a copy of the stages up to its exit, run on the inits.
 
-use hir_core::interfaces::{Bound, Exit, Loop, LoopShape, Stage};
+use hir_core::interfaces::{Bound, Control, Exit, Loop, LoopShape, Stage};
 use hir_core::number::IntOp;
-use hir_core::prelude::{SignlessInteger, TypeConstraint};
 use hir_core::{Arithmetic, Attr, Builder, ConditionalOps, Ir, Mapping, Op, Position, Term, Type, Value};
 
 /// The most ops that are copied for an entry test.
@@ -26,6 +25,9 @@ pub enum NoGuard {
     /// Its first stages cannot be run one more time.
     #[error("the loop's own test has effects or is long, so it cannot be repeated before the loop")]
     TestHasEffects,
+    /// No arithmetic can be built on its counter or its condition.
+    #[error("its counter or its condition has a type that no arithmetic can be built for")]
+    ForeignType,
 }
 
 pub(crate) fn require_dialects(ir: &Ir) -> Result<ConditionalOps, NoGuard> {
@@ -34,7 +36,7 @@ pub(crate) fn require_dialects(ir: &Ir) -> Result<ConditionalOps, NoGuard> {
 
 /// Whether there is a constant to give for a value of this type that will never be looked at.
 pub(crate) fn has_placeholder(ty: Type) -> bool {
-    SignlessInteger::allows(ty) || ty.is_float()
+    Arithmetic::supports(ty) || ty.is_float()
 }
 
 pub(crate) fn placeholder(build: &mut Arithmetic<'_>, ty: Type) -> Value {
@@ -124,9 +126,22 @@ pub(crate) fn erase_unentered(ir: &mut Ir, looping: Loop) -> bool {
     can_go
 }
 
+/// Whether its counters are signless integers or indices, and its condition is an `i1`.
+pub(crate) fn has_builtin_control(ir: &Ir, looping: Loop, shape: &LoopShape) -> bool {
+    let dimensions = looping.dimensions(ir);
+    match shape.control {
+        Control::Conditional(_) => shape.exit_condition(ir).is_some_and(|condition| condition.ty(ir) == Type::I1),
+        Control::Counted(_) | Control::Repeated(_) if dimensions.is_empty() => false,
+        _ => dimensions.iter().all(|counter| Arithmetic::supports(counter.ty)),
+    }
+}
+
 /// Why [`guard_loop`] cannot be used, if it cannot.
 pub(crate) fn check(ir: &Ir, looping: Loop, shape: &LoopShape) -> Result<(), NoGuard> {
     require_dialects(ir)?;
+    if !has_builtin_control(ir, looping, shape) {
+        return Err(NoGuard::ForeignType);
+    }
     match shape.exit(ir) {
         Some((exit, _)) if !can_repeat(ir, &shape.stages[..=exit]) => Err(NoGuard::TestHasEffects),
         Some(_) if has_no_other_results(ir, looping) && shape.takes_only_state(ir) => Ok(()),

@@ -5,6 +5,7 @@
 
 mod budget;
 mod cleanup;
+mod defined;
 mod guard;
 mod licm;
 mod optimize;
@@ -17,7 +18,7 @@ mod versioning;
 pub use budget::Budget;
 pub use cleanup::{Canonicalize, ControlFlowSink, Cse, Inline, RegionSimplify, Sccp, StripDebugInfo, SymbolDce};
 use hir_core::interfaces::Loop;
-use hir_core::{Diagnostic, Ir, Location, Op, Registry, Severity};
+use hir_core::{Diagnostic, Ir, Location, Op, Registry, Severity, Value};
 use hir_pass::RegisterPass;
 pub use licm::LicmConfig;
 pub use optimize::OptimizeLoops;
@@ -48,14 +49,22 @@ fn remark_at(location: Location) -> impl Fn(String) -> Diagnostic {
 /// The loops at or inside `op`, each after those inside it.
 fn loops_innermost_first(ir: &Ir, op: Op) -> Vec<Loop> {
     let loops = op.holders_postorder(ir).into_iter().filter_map(|op| op.interface::<Loop>(ir));
-    loops.filter(|looping| !uses_own_results(ir, **looping)).collect()
+    loops.filter(|looping| !uses_later_values(ir, **looping)).collect()
 }
 
-/// That is valid in a graph region, and in a block that never runs.
-fn uses_own_results(ir: &Ir, op: Op) -> bool {
-    let is_ordered = op.block(ir).is_some_and(|block| block.is_entry(ir))
-        && op.parent_region(ir).is_some_and(|region| !region.is_graph(ir));
-    !is_ordered && op.results(ir).flat_map(|result| result.users(ir)).any(|user| op.contains(ir, user))
+/// Whether `op` may use values that are defined after it, as it may in a graph region and in a block that never runs.
+fn may_be_unordered(ir: &Ir, op: Op) -> bool {
+    op.block(ir).is_none_or(|block| !block.is_entry(ir))
+        || op.parent_region(ir).is_none_or(|region| region.is_graph(ir))
+}
+
+/// Whether an operand of `op`, or of an op inside it, is defined by it or after it. What is moved into a region, or is built
+/// there from such an operand, would then come before its definition.
+fn uses_later_values(ir: &Ir, op: Op) -> bool {
+    let is_later = |value: Value| {
+        value.defining_op(ir).is_some_and(|definer| definer.block(ir) == op.block(ir) && !definer.is_before(ir, op))
+    };
+    may_be_unordered(ir, op) && op.walk(ir).any(|inner| inner.operands(ir).any(is_later))
 }
 
 /// The loops at or inside `op` that hold no other.

@@ -89,6 +89,9 @@ impl LicmConfig {
     fn refuse(&self, ir: &Ir, looping: Loop, depth: u32) -> Option<Refusal> {
         let trips =
             || looping.dimensions(ir).iter().map(|counter| counter.trip_count(ir)).reduce(|a, b| a?.checked_mul(b?))?;
+        if let Some(holder) = looping.enclosing_symbol(ir) {
+            return Some(Refusal::InSymbol(holder));
+        }
         let too_deep = self.max_loop_depth.filter(|&most| depth > most).map(Refusal::TooDeep);
         too_deep.or_else(|| trips().filter(|&trips| trips < self.min_trip_count).map(Refusal::TooFewTrips))
     }

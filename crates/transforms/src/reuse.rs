@@ -160,7 +160,7 @@ impl Plan {
     fn new(ir: &Ir, looping: Loop, aliases: &mut Aliases<'_>, decline: &mut dyn FnMut(Op, Op)) -> Option<Self> {
         let (shape, counter) = (looping.shape(ir), looping.dimensions(ir).pop()?);
         let (variable, step) = (counter.variable?, counter.step.constant_i64(ir)?);
-        let is_plain = shape.can_carry()
+        let is_plain = looping.can_change_carried(ir)
             && shape.stages.len() == 1
             && !shape.is_tested_at_bottom
             && counter.sign() == Sign::Signed;

@@ -8,6 +8,13 @@ use hir_core::{Builder, Ir, Op, OpState, Position, Region, Value};
 #[derive(Clone, Copy)]
 pub(crate) struct Selection(pub RegionBranch);
 
+/// Whether `op` is a plain scope: it has one block, and runs that just once.
+pub(crate) fn always_runs_once(ir: &Ir, op: RegionBranch) -> bool {
+    Selection::of(ir, *op).is_some()
+        && op.regions(ir).len() == 1
+        && op.successor_regions(ir, BranchPoint::Parent)[..] == [BranchPoint::Region(op.region(ir, 0))]
+}
+
 impl Selection {
     pub(crate) fn of(ir: &Ir, op: Op) -> Option<Self> {
         let branch = op.interface::<RegionBranch>(ir).filter(|_| op.interface::<Loop>(ir).is_none())?;
@@ -24,8 +31,13 @@ impl Selection {
             branch.successor_regions(ir, BranchPoint::Parent).contains(&BranchPoint::Parent)
                 && !op.regions(ir).any(|region| region.is_empty(ir))
         };
-        (has_free_results && op.regions(ir).all(is_plain) && branch.entry_operands(ir).is_empty() && !may_skip())
-            .then_some(Self(branch))
+        let takes_nothing = branch.entry_operands(ir).is_empty();
+        (has_free_results
+            && op.regions(ir).all(is_plain)
+            && takes_nothing
+            && !may_skip()
+            && op.early_exit(ir).is_none())
+        .then_some(Self(branch))
     }
 
     /// Replaces the op with what one of its regions does.

@@ -9,7 +9,9 @@
 //! and so ranges and aliasing stay true.
 
 mod conditional;
+mod fence;
 mod find;
+mod method;
 mod partial_step;
 mod pass;
 mod peel;
@@ -18,8 +20,8 @@ mod site;
 mod specialize;
 mod unroll;
 
-use hir_analysis::{Induction, Interval, Ranges};
-use hir_core::interfaces::{Bound, Dimension, Loop, RegionBranch};
+use hir_analysis::{Aliases, CallEffects, Induction, Interval, Ranges, RangesAt, find_convergent};
+use hir_core::interfaces::{Bound, Control, Dimension, Loop, RegionBranch, Restricted};
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Value};
 pub use partial_step::ScfForLoopPeeling;
 pub use pass::LoopSplit;
@@ -27,6 +29,7 @@ pub use peel::LoopPeel;
 pub use unroll::LoopUnroll;
 
 pub use crate::budget::OverBudget;
+pub use crate::defined::Undefined;
 use crate::guard;
 pub use crate::guard::NoGuard;
 
@@ -46,8 +49,23 @@ pub enum Refusal {
     #[error("its results cannot be handed from one part to the next")]
     UnknownResults,
     /// A point would be computed from a value that may be poison.
-    #[error("the point may be poison where the loop would not have looked at it")]
-    MayBePoison,
+    #[error(transparent)]
+    Undefined(#[from] Undefined),
+    /// It holds an op that may be a `break`, after which the later parts would still run.
+    #[error("an op in it says nothing about itself, and so may leave it early")]
+    EarlyExit,
+    /// Threads could end up in different parts, and so at different copies of a barrier.
+    #[error("it holds an op that may be a barrier, and its range or the point is not constant")]
+    Convergent,
+    /// Each part would start them again.
+    #[error("its body takes arguments that its shape does not explain")]
+    UnexplainedArguments,
+    /// It overrides neither `set_range` nor `cut`.
+    #[error("it has no way to take another range")]
+    FixedRange,
+    /// It would stop being an affine symbol.
+    #[error("it is part of an op whose result is an affine symbol")]
+    InSymbol,
     /// The condition may flip any number of times.
     #[error("the counter may wrap")]
     MayWrap,
@@ -94,16 +112,32 @@ pub struct Splittable {
     dimension: usize,
     recognised: Option<(Induction, conditional::Form)>,
     is_first_part_entered: bool,
+    is_convergent: bool,
 }
 
 impl Splittable {
     /// Asks whether a loop can be split along one of its counters. A conditional loop has at most one, which is recognised.
+    ///
+    /// This does not look for barriers in the functions that the loop calls. [`Self::with_calls`] does.
     pub fn new(ir: &Ir, looping: Loop, dimension: usize) -> Result<Self, Refusal> {
+        Self::with_calls(ir, looping, dimension, None)
+    }
+
+    /// The same, given what is known about the functions of the module.
+    pub fn with_calls(ir: &Ir, looping: Loop, dimension: usize, calls: Option<&CallEffects>) -> Result<Self, Refusal> {
         let shape = looping.shape(ir);
         if !Arithmetic::is_available(ir) {
             return Err(NoGuard::NoDialect.into());
         } else if !guard::has_no_other_results(ir, looping) {
             return Err(Refusal::UnknownResults);
+        } else if !guard::has_builtin_control(ir, looping, &shape) {
+            return Err(NoGuard::ForeignType.into());
+        } else if looping.has_unexplained_arguments(ir) {
+            return Err(Refusal::UnexplainedArguments);
+        } else if looping.early_exit(ir).is_some() {
+            return Err(Refusal::EarlyExit);
+        } else if looping.enclosing_symbol(ir).is_some() {
+            return Err(Refusal::InSymbol);
         }
         let (counter, recognised) = match looping.dimensions(ir).get(dimension) {
             Some(counter) if shape.is_tested_at_bottom => {
@@ -113,10 +147,12 @@ impl Splittable {
             None => {
                 let induction = Induction::of(ir, looping).filter(|_| dimension == 0).ok_or(Refusal::NoCounter)?;
                 let form = conditional::Form::of(ir, looping, &induction)?;
+                form.check_seam(ir, looping, &induction, &mut Aliases::new(calls))?;
                 (induction.dimension(ir), Some((induction, form)))
             }
         };
-        Ok(Self { looping, counter, dimension, recognised, is_first_part_entered: false })
+        let is_convergent = find_convergent(ir, *looping, calls).is_some();
+        Ok(Self { looping, counter, dimension, recognised, is_first_part_entered: false, is_convergent })
     }
 
     /// Promises that the counter starts before the first point, so that a loop that tests at its bottom needs no guard for that.
@@ -127,6 +163,16 @@ impl Splittable {
 
     /// Why it cannot be split at these points, if it cannot.
     pub fn check(&self, ir: &Ir, points: &[Bound]) -> Result<(), Refusal> {
+        let is_constant = |point: &Bound| point.as_term().is_some_and(|point| point.constant_int(ir).is_some());
+        let is_uniform = || {
+            self.recognised.is_none()
+                && is_constant(&self.counter.start)
+                && self.counter.trip_count(ir).is_some()
+                && points.iter().all(is_constant)
+        };
+        if self.is_convergent && !is_uniform() {
+            return Err(Refusal::Convergent);
+        }
         let objection = points
             .iter()
             .filter(|_| self.recognised.is_none())
@@ -141,6 +187,9 @@ impl Splittable {
     /// what the loop did.
     pub fn split(&self, ir: &mut Ir, points: &[Bound]) -> Result<Vec<Part>, Refusal> {
         self.check(ir, points)?;
+        if points.first().is_some_and(|point| !self.takes_another_range(ir, point)) {
+            return Err(Refusal::FixedRange);
+        }
         let mut parts = vec![Part { looping: self.looping, mapping: Mapping::new() }];
         if let Some((_, form)) = self.recognised {
             // Only a part that has not been cut is sure to show its counter, so each is cut just once.
@@ -160,6 +209,26 @@ impl Splittable {
             }
         }
         Ok(parts)
+    }
+
+    /// Whether cutting has any effect. A loop that describes its own counters must override a method for that, and only
+    /// trying it on copies tells whether it has.
+    fn takes_another_range(&self, ir: &mut Ir, point: &Bound) -> bool {
+        if !matches!(self.looping.shape(ir).control, Control::Described) {
+            return true;
+        }
+        let following = self.looping.next(ir);
+        let copies = [self.copy(ir).looping, self.copy(ir).looping];
+        copies[1].cut(&mut Builder::before(ir, *copies[1]), *copies[0], self.dimension, point);
+        let is_unchanged = |copy: &Loop| {
+            let counter = &copy.dimensions(ir)[self.dimension];
+            counter.start == self.counter.start && counter.bound == self.counter.bound
+        };
+        let has_effect = !copies.iter().all(is_unchanged);
+        let trial =
+            std::iter::successors(self.looping.next(ir), |op| op.next(ir)).take_while(|&op| Some(op) != following);
+        ir.erase_all(&trial.collect::<Vec<_>>());
+        has_effect
     }
 
     /// Splits a loop that tests at its top against an exclusive bound, at a value that its counter takes or ends with.
@@ -216,18 +285,23 @@ impl Splittable {
         }
     }
 
-    /// The values that the counter may take.
-    fn values(&self, ir: &Ir, ranges: &mut Ranges) -> Interval {
+    /// The values that the counter may take at one width of `index`.
+    fn values(&self, ir: &Ir, ranges: &mut RangesAt) -> Interval {
         let (declared, start) = (ranges.of_counter(ir, &self.counter), ranges.of_ends(ir, &self.counter)[0]);
         match &self.recognised {
-            Some((induction, _)) if induction.may_wrap(ir, ranges) => {
-                Interval::of_type(self.counter.ty, self.counter.sign())
+            Some((induction, _)) if induction.may_wrap_at(ir, ranges) => {
+                ranges.all_values(self.counter.ty, self.counter.sign())
             }
             Some((_, conditional::Form::TestAtTop)) => declared,
             Some((induction, _)) => ranges.of(ir, induction.variable).get(self.counter.sign()),
             None if self.looping.shape(ir).is_tested_at_bottom => declared.union(start),
             None => declared,
         }
+    }
+
+    /// Whether it takes only some definitions for its bounds, as an affine loop does.
+    fn is_restricted(&self, ir: &Ir) -> bool {
+        self.looping.interface::<Restricted>(ir).is_some()
     }
 
     /// Builds points as far out as `inputs` and the counter's range allow, where restricted bounds can take them too.
@@ -246,7 +320,7 @@ impl Splittable {
             .chain(inputs.iter().copied())
             .collect();
         let may_divide = ends.iter().any(|end| matches!(end, Bound::Affine(affine) if affine.map.may_be_undefined()));
-        let is_restricted = self.looping.interface::<hir_core::interfaces::Restricted>(ir).is_some() && !may_divide;
+        let is_restricted = self.is_restricted(ir) && !may_divide;
         let can_leave = |outer: &Op| {
             is_restricted
                 && outer.interface::<RegionBranch>(ir).is_some()

@@ -4,15 +4,17 @@
 //! for { if c { a } else { b } }   =>   if c { for { a } } else { for { b } }
 //! ```
 
-use hir_analysis::{Aliases, Ranges, may_be_poison};
+use hir_analysis::{Aliases, CallEffects, find_convergent};
+use hir_core::affine::{AffineMap, AffineSet};
 use hir_core::interfaces::{Conditional, Loop, RegionBranch, Test};
 use hir_core::{Arithmetic, Ir, Mapping, Op, Result};
-use hir_pass::{Pass, PassContext};
+use hir_pass::{Pass, PassContext, Snapshot};
 
 use crate::budget::{Budget, OverBudget};
+use crate::defined::{self, Precaution, Undefined};
 use crate::guard::{self, NoGuard};
-use crate::innermost_loops;
 use crate::selection::Selection;
+use crate::{innermost_loops, uses_later_values};
 
 hir_pass::define! {
     /// Moves a condition that does not change out of its loop, with a copy of the loop for each outcome.
@@ -23,10 +25,16 @@ hir_pass::define! {
 
 #[derive(Debug, thiserror::Error)]
 enum Refusal {
-    #[error("its condition may be poison or undefined where the loop would not have tested it")]
-    MayBePoison,
+    #[error(transparent)]
+    Undefined(#[from] Undefined),
     #[error("the loop runs at most once")]
     TooShort,
+    #[error("the loop holds an op that may be a barrier, which may not be copied under a new condition")]
+    Convergent(Op),
+    #[error("its condition is no 'i1'")]
+    ForeignCondition,
+    #[error("it is part of an op whose result is an affine symbol")]
+    InSymbol,
     #[error(transparent)]
     NoGuard(#[from] NoGuard),
     #[error(transparent)]
@@ -34,6 +42,10 @@ enum Refusal {
 }
 
 impl Pass for LoopUnswitch {
+    fn prepare(&self, module: &Ir, snapshot: &mut Snapshot) {
+        snapshot.require::<CallEffects>(module);
+    }
+
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         let mut pending: Vec<Op> = innermost_loops(ir, ir.root())
             .into_iter()
@@ -44,13 +56,14 @@ impl Pass for LoopUnswitch {
         while let Some(op) = pending.pop() {
             let loops = if op.is_live(ir) { invariant_loops(ir, op) } else { Vec::new() };
             let Some(conditional) = loops.first().and_then(|_| op.interface(ir)) else { continue };
-            match plan(ir, conditional, &loops, Budget::of(context, ir)) {
-                Ok(Plan { looping, needs_guard }) => {
+            let mut aliases = Aliases::new(context.snapshot().get());
+            match plan(ir, conditional, &loops, Budget::of(context, ir), &mut aliases) {
+                Ok(Plan { looping, precaution }) => {
                     context.did("conditions unswitched", || {
                         op.remark(ir, "moved this test out of the loop")
                             .label(looping.location(ir), "copied for each outcome")
                     });
-                    if needs_guard {
+                    if precaution == Precaution::Guard {
                         guard::guard_loop(ir, looping);
                     }
                     let mapping = apply(ir, conditional, looping);
@@ -61,9 +74,13 @@ impl Pass for LoopUnswitch {
                         .collect();
                     pending.extend(copies.into_iter().rev());
                 }
-                Err(refusal) => {
-                    context.declined(|| op.remark(ir, format_args!("this test stays in its loop: {refusal}")))
-                }
+                Err(refusal) => context.declined(|| {
+                    let remark = op.remark(ir, format_args!("this test stays in its loop: {refusal}"));
+                    match refusal {
+                        Refusal::Convergent(obstacle) => remark.label(obstacle.location(ir), "this is in the way"),
+                        _ => remark,
+                    }
+                }),
             }
         }
         Ok(())
@@ -79,47 +96,65 @@ fn invariant_loops(ir: &Ir, op: Op) -> Vec<Loop> {
     op.ancestors(ir)
         .take_while(is_crossable)
         .filter_map(|outer| outer.interface(ir))
+        .take_while(|looping: &Loop| !uses_later_values(ir, **looping))
         .filter(|_| Selection::of(ir, op).is_some())
         .collect()
 }
 
 struct Plan {
     looping: Loop,
-    /// Whether the condition may be looked at only if the loop runs.
-    needs_guard: bool,
+    precaution: Precaution,
 }
 
-/// Whether the first iteration is sure to get to `op` before anything that can be observed.
-fn is_reached_at_once(ir: &Ir, looping: Loop, op: Op) -> bool {
-    let (shape, mut aliases) = (looping.shape(ir), Aliases::new(None));
-    let mut earlier = shape.ops_before(ir, op);
-    op.parent(ir) == Some(*looping) && !earlier.any(|other| aliases.conduct(ir, other).is_observable())
-}
-
-fn plan(ir: &Ir, conditional: Conditional, loops: &[Loop], budget: &mut Budget) -> Result<Plan, Refusal> {
-    guard::require_dialects(ir)?;
-    let may_divide = |set: hir_core::affine::AffineSet<'_>| {
-        set.constraints
-            .iter()
-            .any(|side| hir_core::affine::AffineMap { results: &[side.expr()], ..set.domain() }.may_be_undefined())
+/// What it takes to evaluate the test of `conditional` before `looping`.
+fn precaution(
+    ir: &Ir,
+    conditional: Conditional,
+    looping: Loop,
+    aliases: &mut Aliases<'_>,
+) -> Result<Precaution, Undefined> {
+    let may_divide = |set: AffineSet<'_>| {
+        set.constraints.iter().any(|side| AffineMap { results: &[side.expr()], ..set.domain() }.may_be_undefined())
     };
-    let is_risky = conditional.operands(ir).any(|value| may_be_poison(ir, value))
-        || matches!(conditional.test(ir), Test::Set(set) if may_divide(set));
-    let candidates = loops.iter().take(if is_risky { 1 } else { loops.len() });
-    let affordable = candidates.map_while(|&looping| Some((looping, budget.price(ir, *looping, 1).ok()?)));
-    let (looping, price) = affordable.last().ok_or(OverBudget)?;
-    if is_risky && !is_reached_at_once(ir, looping, *conditional) {
-        return Err(Refusal::MayBePoison);
+    match conditional.test(ir) {
+        Test::Set(set) if may_divide(set) => defined::to_reach(ir, looping, *conditional, aliases),
+        _ => defined::to_use_early(ir, looping, &conditional.operands(ir).to_vec(), *conditional, aliases),
     }
-    let needs_guard = is_risky && !Ranges::default().is_known_to_run(ir, looping);
-    if needs_guard {
-        guard::check(ir, looping, &looping.shape(ir))?;
+}
+
+fn plan(
+    ir: &Ir,
+    conditional: Conditional,
+    loops: &[Loop],
+    budget: &mut Budget,
+    aliases: &mut Aliases<'_>,
+) -> Result<Plan, Refusal> {
+    guard::require_dialects(ir)?;
+    if matches!(conditional.test(ir), Test::Value(_)) && conditional.condition(ir).is_none() {
+        return Err(Refusal::ForeignCondition);
+    } else if conditional.enclosing_symbol(ir).is_some() {
+        return Err(Refusal::InSymbol);
     }
-    if *looping == *loops[0] && Ranges::default().most_trips(ir, looping).is_some_and(|trips| trips < 2) {
-        return Err(Refusal::TooShort);
+    let affordable = loops.iter().map_while(|&looping| Some((looping, budget.price(ir, *looping, 1).ok()?)));
+    let affordable: Vec<_> = affordable.collect();
+    // The outermost loop gains most. If none will do, the reason for the innermost is given.
+    let mut refusal = Refusal::OverBudget(OverBudget);
+    for &(looping, price) in affordable.iter().rev() {
+        if let Some(obstacle) = find_convergent(ir, *looping, aliases.calls()) {
+            refusal = Refusal::Convergent(obstacle);
+        } else if *looping == *loops[0] && aliases.ranges.most_trips(ir, looping).is_some_and(|trips| trips < 2) {
+            refusal = Refusal::TooShort;
+        } else {
+            match precaution(ir, conditional, looping, aliases) {
+                Ok(precaution) => {
+                    budget.pay(price);
+                    return Ok(Plan { looping, precaution });
+                }
+                Err(undefined) => refusal = undefined.into(),
+            }
+        }
     }
-    budget.pay(price);
-    Ok(Plan { looping, needs_guard })
+    Err(refusal)
 }
 
 /// Returns how the original maps to the copy for a false condition.

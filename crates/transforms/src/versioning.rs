@@ -9,7 +9,7 @@
 //! the copy is dropped.
 
 use hashbrown::HashMap;
-use hir_analysis::{Aliases, CallEffects, Ranges};
+use hir_analysis::{Aliases, CallEffects, Ranges, find_convergent};
 use hir_core::diagnostic::counted;
 use hir_core::interfaces::{AddressOps, Loop};
 use hir_core::limits::recurse;
@@ -21,7 +21,7 @@ use crate::budget::{Budget, OverBudget};
 use crate::guard::{self, NoGuard};
 use crate::licm::{self, LicmConfig};
 use crate::selection::Selection;
-use crate::{remark_at, reuse};
+use crate::{remark_at, reuse, uses_later_values};
 
 /// How often a loop is taken to run, unless it is known to run less.
 const USUAL_TRIPS: u64 = 64;
@@ -42,6 +42,8 @@ enum Refusal {
     NoGain,
     #[error("it would take comparing {} of memrefs", counted(*.0, "pair"))]
     TooManyPairs(usize),
+    #[error("it holds an op that may be a barrier, which may not be copied under a new condition")]
+    Convergent,
     #[error(transparent)]
     NoGuard(#[from] NoGuard),
     #[error(transparent)]
@@ -80,7 +82,12 @@ fn outermost_loops(ir: &Ir, op: Op) -> Vec<Loop> {
     let (mut found, mut walk) = (Vec::new(), op.walk(ir));
     walk.next();
     while let Some(inner) = walk.next() {
-        found.extend(inner.interface::<Loop>(ir).inspect(|_| walk.skip_contents()));
+        if let Some(looping) = inner.interface::<Loop>(ir) {
+            walk.skip_contents();
+            if !uses_later_values(ir, inner) {
+                found.push(looping);
+            }
+        }
     }
     found.reverse();
     found
@@ -90,6 +97,9 @@ impl LoopVersioning {
     fn version(&self, ir: &mut Ir, nest: Loop, context: &mut PassContext<'_>) -> Result<(), Refusal> {
         let address =
             guard::require_dialects(ir).and(ir.context().service::<AddressOps>().copied().ok_or(NoGuard::NoDialect))?;
+        if find_convergent(ir, *nest, context.snapshot().get()).is_some() {
+            return Err(Refusal::Convergent);
+        }
         // A copy that is dropped still counts, which bounds the time and the memory that go into trying.
         Budget::of(context, ir).spend(ir, *nest, 1)?;
         let undecided = Arithmetic::before(ir, *nest).value(Term::boolean(true));

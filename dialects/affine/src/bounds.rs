@@ -1,5 +1,6 @@
 //! Cutting a range whose ends are maps: the point joins the results that are minimised or maximised.
 
+use hir_core::Arithmetic;
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp};
 use hir_core::prelude::*;
 
@@ -28,6 +29,10 @@ fn as_affine(ir: &Ir, point: &Bound) -> AffineValue {
     }
 }
 
+fn are_all(ir: &Ir, user: Op, role: Role, value: &AffineValue) -> bool {
+    value.operands.iter().all(|&operand| role.admits(ir, operand, user) == Some(true))
+}
+
 impl AffineRange {
     pub(crate) fn dimension(self, counter: Value) -> Dimension {
         Dimension::ascending(
@@ -42,29 +47,68 @@ impl AffineRange {
     /// Why the range of the loop `op` cannot be cut at `point`, if it cannot.
     pub(crate) fn refuse_cut(&self, ir: &Ir, op: Op, point: &Bound) -> Option<&'static str> {
         let point = as_affine(ir, point);
-        let all_are = |role: Role| point.operands.iter().all(|&value| role.admits(ir, value, op) == Some(true));
-        match self.step {
-            2.. if self.start.map.results.len() > 1 => {
-                Some("its start is a maximum, which its step cannot be aligned to")
-            }
-            2.. if !all_are(Role::Symbol) => Some("aligning a point that is no symbol to its step may overflow"),
-            _ => (!all_are(Role::Dimension)).then_some("the point is not an affine dimension or symbol"),
+        let all_are = |role: Role, value: &AffineValue| are_all(ir, op, role, value);
+        if self.step == 1 {
+            (!all_are(Role::Dimension, &point)).then_some("the point is not an affine dimension or symbol")
+        } else if self.start.map.results.len() > 1 {
+            Some("its start is a maximum, which its step cannot be aligned to")
+        } else if !all_are(Role::Symbol, &point) {
+            Some("aligning a point that is no symbol to its step may overflow")
+        } else if !self.can_align(ir, &point)
+            && !all_are(Role::Symbol, &self.start)
+            && !all_are(Role::Symbol, &self.bound)
+        {
+            Some(
+                "aligning the point to its step may overflow, and neither end of its range is a symbol to keep it from that",
+            )
+        } else {
+            None
         }
+    }
+
+    /// Whether `point` is a constant from which the next value of the counter cannot overflow.
+    fn can_align(&self, ir: &Ir, point: &AffineValue) -> bool {
+        let past = |point: i64| point.checked_add(self.step).filter(|_| ir.index_width().holds(point));
+        point.map.as_constant().and_then(past).is_some_and(|past| ir.index_width().holds(past))
+    }
+
+    /// A point that cuts the range as `point` does, and from which the next value of the counter does not overflow.
+    fn alignable(&self, builder: &mut Builder<'_>, op: Op, point: &Bound) -> Bound {
+        if self.can_align(builder, &as_affine(builder, point)) {
+            return point.clone();
+        }
+        let has_symbolic_bound = are_all(builder, op, Role::Symbol, &self.bound);
+        let least = IntOp::Min(Sign::Signed);
+        let mut build = Arithmetic::new(builder);
+        let point = build.bound(point, least);
+        if has_symbolic_bound {
+            // The loop itself steps to the first value from its bound on.
+            let bound = build.affine_reduce(self.bound.map, &self.bound.operands, least);
+            return build.binary(least, point, bound).into();
+        }
+        // If the next value wraps, the one before it is the last that the type holds, which the counter cannot step from.
+        let step = Term::index(self.step);
+        let start = build.affine_reduce(self.start.map, &self.start.operands, least);
+        let stop = build.binary(IntOp::Max(Sign::Signed), start, point);
+        let travelled = build.binary(IntOp::Sub, stop, start);
+        let excess = build.binary(IntOp::Rem(Sign::Unsigned), travelled, step);
+        let previous = build.binary(IntOp::Sub, stop, excess);
+        let next = build.binary(IntOp::Add, previous, step);
+        let wraps = build.compare(Predicate::Slt, next, previous);
+        build.select(wraps, previous, point).into()
     }
 
     /// The ranges before and from `point`.
     pub(crate) fn cut(self, builder: &mut Builder<'_>, op: Op, point: &Bound) -> [Self; 2] {
-        let (mut point, mut anchor) = (point.clone(), self.start.clone());
-        // A remainder is simplified as if sums did not wrap, which matters unless the step divides 2^64.
-        if !self.step.cast_unsigned().is_power_of_two() && Bound::Affine(anchor.clone()).as_term().is_none() {
-            let start = Apply::build(builder, anchor.map, &anchor.operands).output(builder);
-            anchor = as_affine(builder, &start.into());
-        }
+        let mut point = point.clone();
+        let mut anchor = self.start.clone();
         if self.step > 1 {
-            // The counter never gets further than this, and aligning it cannot overflow.
-            let mut build = hir_core::Arithmetic::new(builder);
-            let (at, least) = (build.bound(&point, IntOp::Min(Sign::Signed)), IntOp::Min(Sign::Signed));
-            point = build.binary(least, at, Term::index(i64::MAX - self.step + 1)).into();
+            point = self.alignable(builder, op, &point);
+            // A remainder drops the terms of a sum that it divides, and what is left of the sum may overflow.
+            if Bound::Affine(anchor.clone()).as_term().is_none() {
+                let start = Apply::build(builder, anchor.map, &anchor.operands).output(builder);
+                anchor = as_affine(builder, &start.into());
+            }
         }
         let (ir, point): (&Ir, _) = (builder, as_affine(builder, &point));
         let extend = |end: &AffineValue, pick: fn(i64, i64) -> i64, is_aligned: bool| {

@@ -16,7 +16,7 @@ pub(crate) fn register(registry: &mut Registry) {
     hir_core::attach!(registry, Canonicalize: Apply, Min, Max, Load, Store, For, If);
 }
 
-/// How many operators a map has, and whether all are sums and products. Only those give the same when regrouped, as integers wrap.
+/// How many operators a map has, and whether all are sums and products. Only those take other maps in.
 fn measure(map: AffineMap<'_>) -> (usize, bool) {
     let mut binary = |op, left: (usize, bool), right: (usize, bool)| {
         (left.0 + right.0 + 1, left.1 && right.1 && matches!(op, AffineOp::Add | AffineOp::Mul))
@@ -69,8 +69,24 @@ fn compose(ir: &Ir, user: Op, value: &AffineValue) -> Option<AffineValue> {
     let replace =
         |leaf| value.map.input_position(leaf).map_or_else(|| AffineExpr::new(leaf), |position| inputs[position]);
     built.results = value.map.results.iter().map(|result| result.substitute(replace)).collect();
-    Some(built.finish())
-        .filter(|composed| composed.operands != value.operands || composed.map.dimensions != value.map.dimensions)
+    let results = built.results.clone();
+    let composed = built.finish();
+    if composed.operands == value.operands && composed.map.dimensions == value.map.dimensions {
+        return None;
+    }
+    // Simplifying may make a new product or sum, which could overflow where none did.
+    let mut computed = Vec::new();
+    for input in &inputs {
+        input.for_each_checked_part(&mut |part| computed.push(part));
+    }
+    for result in value.map.results {
+        result.for_each_checked_part(&mut |part| computed.push(part.substitute(replace)));
+    }
+    let mut is_safe = true;
+    for result in results {
+        result.for_each_checked_part(&mut |part| is_safe &= computed.contains(&part));
+    }
+    is_safe.then_some(composed)
 }
 
 macro_rules! composed_maps {

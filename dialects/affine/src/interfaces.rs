@@ -4,6 +4,9 @@ use hir_core::prelude::*;
 
 use crate::{Apply, DmaStart, DmaWait, For, If, Load, Parallel, Prefetch, Store, VectorLoad, VectorStore};
 
+/// The attribute that becomes the property of `memref.load` and `memref.store` when an access is lowered.
+const ALIGNMENT: &str = "alignment";
+
 pub(crate) fn register(registry: &mut Registry) {
     hir_core::attach!(registry, MemoryAccessOpInterface: Load, Store);
     hir_core::attach!(registry, ConditionalOpInterface: If);
@@ -20,14 +23,23 @@ macro_rules! accesses {
                 Access { memref: self.memref(ir), map: Some(self.map(ir)), operands: self.indices(ir), stored: $is_store.then(|| self.value(ir)) }
             }
 
+            fn alignment(self, ir: &Ir) -> Option<u64> {
+                let bytes = self.attribute(ir, ALIGNMENT)?.to::<i64>()?;
+                u64::try_from(bytes).ok().filter(|bytes| bytes.is_power_of_two())
+            }
+
             fn build_load(self, builder: &mut Builder<'_>) -> Value {
                 let (memref, map, indices) = (self.memref(builder), self.map(builder), self.indices(builder).to_vec());
-                Load::build(builder, memref, map, &indices).value(builder)
+                let load = Load::build(builder, memref, map, &indices);
+                let alignment = self.attribute(builder, ALIGNMENT);
+                load.set_attribute(builder, ALIGNMENT, alignment);
+                load.value(builder)
             }
 
             fn build_store(self, builder: &mut Builder<'_>, value: Value) {
                 let (memref, map, indices) = (self.memref(builder), self.map(builder), self.indices(builder).to_vec());
-                Store::build(builder, value, memref, map, &indices);
+                let alignment = self.attribute(builder, ALIGNMENT);
+                Store::build(builder, value, memref, map, &indices).set_attribute(builder, ALIGNMENT, alignment);
             }
         }
     )*};

@@ -35,10 +35,12 @@ fn lower(build: &mut Arithmetic<'_>, op: Op) -> Result<Vec<Value>> {
     } else if let Some(access) = op.interface::<MemoryAccess>(build).map(|op| op.access(build)) {
         let (memref, stored, map, inputs) = (access.memref, access.stored, access.map, access.operands.to_vec());
         let indices = map.map_or_else(Vec::new, |map| expand(build, map, &inputs));
-        match stored {
+        let lowered = match stored {
             Some(value) => *hir_memref::Store::build(build.builder(), value, memref, &indices),
             None => *hir_memref::Load::build(build.builder(), memref, &indices),
-        }
+        };
+        keep_hints(build, op, lowered);
+        lowered
     } else if let Some(looping) = op.cast::<For>(build) {
         let ([start, bound, step], inits) =
             (range(build, &looping.dimensions(build)[0]), looping.inits(build).to_vec());
@@ -79,9 +81,18 @@ fn lower(build: &mut Arithmetic<'_>, op: Op) -> Result<Vec<Value>> {
     } else {
         return Err(op.error(build, "cannot be lowered, since that takes the 'vector' dialect"));
     };
-    let attributes = op.attribute_dictionary(build).filter(|_| !op.is::<DmaStart>(build) && !op.is::<DmaWait>(build));
-    lowered.set_attribute_dictionary(build, attributes);
+    if !op.is::<DmaStart>(build) && !op.is::<DmaWait>(build) {
+        lowered.inherit_attributes(build, op);
+    }
     Ok(lowered.results(build).to_vec())
+}
+
+/// Makes properties of the attributes of an affine access that a `memref` access has properties for, if they are valid.
+fn keep_hints(ir: &mut Ir, access: Op, lowered: Op) {
+    let alignment = access.interface::<MemoryAccess>(ir).and_then(|access| access.alignment(ir));
+    lowered.set_attribute(ir, "alignment", alignment.map(|bytes| bytes.cast_signed().to_attr()));
+    let nontemporal = access.attribute(ir, "nontemporal").filter(|value| value.to() == Some(true));
+    lowered.set_attribute(ir, "nontemporal", nontemporal);
 }
 
 fn expand(build: &mut Arithmetic<'_>, map: AffineMap<'_>, operands: &[Value]) -> Vec<Value> {

@@ -2,7 +2,7 @@
 
 use hir_core::prelude::*;
 use hir_core::types::DYNAMIC;
-use hir_core::{Arithmetic, attach};
+use hir_core::{Arithmetic, IndexWidth, attach};
 
 use crate::{
     AssumeAlignment, Cast, CollapseShape, Dim, DistinctObjects, ExpandShape, ExtractAlignedPointerAsIndex,
@@ -32,12 +32,16 @@ macro_rules! accesses {
 
             fn build_load(self, builder: &mut Builder<'_>) -> Value {
                 let (memref, indices) = (self.memref(builder), self.indices(builder).to_vec());
-                Load::build(builder, memref, &indices).output(builder)
+                let load = Load::build(builder, memref, &indices);
+                let alignment = $name::alignment(self, builder);
+                load.set_alignment(builder, alignment);
+                load.output(builder)
             }
 
             fn build_store(self, builder: &mut Builder<'_>, value: Value) {
                 let (memref, indices) = (self.memref(builder), self.indices(builder).to_vec());
-                Store::build(builder, value, memref, &indices);
+                let alignment = $name::alignment(self, builder);
+                Store::build(builder, value, memref, &indices).set_alignment(builder, alignment);
             }
         }
     )*};
@@ -51,8 +55,31 @@ macro_rules! views {
             fn view(self, ir: &Ir, position: usize) -> (Value, ViewKind) {
                 (self.operand(ir, position), ViewKind::$kind)
             }
+
+            fn may_give_poison(self, ir: &Ir) -> bool {
+                makes_a_claim(ir, *self)
+            }
         }
     )*)*};
+}
+
+/// Whether a view claims something of its source that may be false: a size, a stride or an alignment.
+fn makes_a_claim(ir: &Ir, op: Op) -> bool {
+    let Some(cast) = op.cast::<Cast>(ir) else { return op.is::<AssumeAlignment>(ir) || op.is::<Reshape>(ir) };
+    let numbers = |value| {
+        let memref = memref_type(ir, value);
+        let layout = memref.strides()?;
+        Some([memref.shape?, &layout.strides, &[layout.offset]].concat())
+    };
+    let [from, to] = [cast.source(ir), cast.output(ir)].map(|value| memref_type(ir, value));
+    if to.shape.is_none() {
+        return false;
+    }
+    let only_forgets =
+        |(from, to): (Vec<i64>, Vec<i64>)| from.iter().zip(to).all(|(&from, to)| to == from || to == DYNAMIC);
+    // Dynamic strides that no layout states are those of a contiguous buffer, which is a claim too.
+    let keeps_layout = to.layout.is_some() || from.layout.is_none();
+    !(keeps_layout && numbers(cast.source(ir)).zip(numbers(cast.output(ir))).is_some_and(only_forgets))
 }
 
 views! {
@@ -72,6 +99,10 @@ impl ViewLikeOpInterface for SubView {
         };
         (self.source(ir), self.kept_dimensions(ir).map_or(ViewKind::Within, window))
     }
+
+    fn may_give_poison(self, _: &Ir) -> bool {
+        false
+    }
 }
 
 impl ViewLikeOpInterface for Transpose {
@@ -81,6 +112,10 @@ impl ViewLikeOpInterface for Transpose {
             (Term::index(0), order.iter().position(|&from| from == dimension).map(|index| (index, Term::index(1))))
         };
         (self.source(ir), ViewKind::Window((0..order.len()).map(step).collect()))
+    }
+
+    fn may_give_poison(self, _: &Ir) -> bool {
+        false
     }
 }
 
@@ -97,15 +132,19 @@ impl GlobalOpInterface for Global {
 }
 
 /// Addresses in other memory spaces cannot be compared, and other elements have sizes that depend on the target.
-fn is_measurable(ty: Type) -> bool {
+fn is_measurable(ty: Type, index_width: IndexWidth) -> bool {
     ty.as_memref().is_some_and(|memref| {
-        memref.space.is_none() && memref.strides().is_some() && memref.element.width().is_some_and(|width| width <= 64)
+        // The extent of indices of unknown width can be overestimated only from a known start.
+        let has_known_start = memref.element != Type::INDEX || index_width.is_known() || memref.has_identity_layout();
+        let is_plain = memref.element.width().is_some_and(|width| width <= 64);
+        memref.space.is_none() && memref.strides().is_some() && is_plain && has_known_start
     })
 }
 
 fn extent(build: &mut Arithmetic<'_>, memref: Value) -> [Term; 2] {
     let (ty, sizes) = (memref_type(build, memref), shape(build, memref));
-    let bytes = Term::index(ty.element.size_in_bytes().unwrap_or(1) as i64);
+    let fewest_bits = ty.element.width_given(build.index_width().least()).unwrap_or(8);
+    let bytes = Term::index(fewest_bits.div_ceil(8).next_power_of_two().into());
     let (mut low, mut high) = (Term::index(0), Term::index(1));
     if ty.has_identity_layout() {
         for (dimension, &size) in (0..).zip(sizes) {
@@ -131,8 +170,16 @@ fn extent(build: &mut Arithmetic<'_>, memref: Value) -> [Term; 2] {
         }
     }
     let pointer = ExtractAlignedPointerAsIndex::build(build.builder(), memref).address(build);
-    [low, high].map(|elements| {
+    let [start, end] = [low, high].map(|elements| {
         let offset = build.binary(IntOp::Mul, elements, bytes);
         build.binary(IntOp::Add, pointer, offset)
-    })
+    });
+    if ty.element != Type::INDEX || build.index_width().is_known() {
+        return [start, end];
+    }
+    // Each element may take twice as much. If that passes the end of the address space, the extent stops there.
+    let length = build.binary(IntOp::Sub, end, start);
+    let wide_end = build.binary(IntOp::Add, end, length);
+    let wraps = build.compare(Predicate::Ult, wide_end, end);
+    [start, build.select(wraps, Term::index(-1), wide_end)]
 }

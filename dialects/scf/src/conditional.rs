@@ -144,7 +144,8 @@ impl RegionBranchOpInterface for IndexSwitch {
     }
 
     fn entry_successors(self, ir: &Ir, constants: &[Option<Attr>]) -> BranchPoints {
-        let Some(selector) = constants[0].and_then(Attr::as_int).and_then(Int::to_i64) else {
+        let selector = constants[0].and_then(Attr::as_int).and_then(Int::to_i64);
+        let Some(selector) = selector.filter(|&selector| ir.index_width().holds(selector)) else {
             return self.successor_regions(ir, BranchPoint::Parent);
         };
         smallvec![BranchPoint::Region(self.region_for(ir, selector))]

@@ -51,7 +51,11 @@ pub(super) fn inline_only_iteration(ir: &mut Ir, op: Op, shape: &LoopShape, dime
     let arguments: usize =
         shape.stages.iter().map(|stage| stage.region.arguments(ir).len() - stage.state(ir).len()).sum();
     let has_plain_exits = shape.stages.iter().all(|stage| stage.region.terminator(ir).regions(ir).is_empty());
-    if arguments != counters.len() || op.results(ir).len() != state.len() || !has_plain_exits {
+    if arguments != counters.len()
+        || op.results(ir).len() != state.len()
+        || !has_plain_exits
+        || op.early_exit(ir).is_some()
+    {
         return false;
     }
     for (variable, start) in counters {

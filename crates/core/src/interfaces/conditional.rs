@@ -2,12 +2,12 @@
 
 use crate::affine::{AffineSet, Constraint};
 use crate::number::{IntOp, Predicate};
-use crate::{Arithmetic, Ir, Term, Value, interface};
+use crate::{Arithmetic, Ir, Term, Type, Value, interface};
 
 /// What a conditional asks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Test {
-    /// Whether an `i1` is true.
+    /// Whether a boolean is true. Transformations look only at an `i1`.
     Value(Value),
     /// Whether the op's operands lie in a set.
     Set(AffineSet<'static>),
@@ -26,7 +26,10 @@ pub trait ConditionalOpInterface {
 impl Conditional {
     /// The `i1` that it tests, if that is its kind of test.
     pub fn condition(self, ir: &Ir) -> Option<Value> {
-        if let Test::Value(condition) = self.test(ir) { Some(condition) } else { None }
+        match self.test(ir) {
+            Test::Value(condition) if condition.ty(ir) == Type::I1 => Some(condition),
+            _ => None,
+        }
     }
 
     /// Builds an `i1` that says whether its test holds.

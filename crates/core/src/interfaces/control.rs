@@ -25,10 +25,15 @@ impl Schema {
         self.flags.contains(Flags::RECURSIVE_EFFECTS) && self.terminator().is_none()
     }
 
+    /// Whether it ends a block with neither a branch nor a plain return.
+    fn is_odd_terminator(&self) -> bool {
+        self.flags.contains(Flags::TERMINATOR) && !self.flags.contains(Flags::RETURN_LIKE) && self.successors.is_empty()
+    }
+
     /// Whether an arena must note that it holds such an op. One that holds none is never searched for exits or barriers.
     #[inline]
     pub(crate) fn may_be_unusual(&self) -> bool {
-        self.declares_nothing() || self.flags.contains(Flags::CONVERGENT) || self.takes_any_terminator()
+        self.declares_nothing() || self.is_odd_terminator() || self.takes_any_terminator()
     }
 }
 
@@ -41,18 +46,20 @@ impl Ir {
 
     /// Whether some op here [may leave its region](Op::may_leave_region). This takes no walk, and may count erased ops.
     fn may_hold_exit(&self) -> bool {
-        self.unusual_kinds.iter().any(|&schema| {
-            let is_registered = self.context().has_schema(schema);
-            let may_hold_stray = schema.takes_any_terminator()
-                && self.context().implements::<RegionBranch>(schema)
-                && !self.context().implements::<Loop>(schema);
-            is_registered && self.is_silent(schema) || may_hold_stray
-        })
+        let context = self.context();
+        let kinds = || self.unusual_kinds.iter().copied().filter(|&schema| context.has_schema(schema));
+        let may_hold_stray = |schema: &Schema| {
+            schema.takes_any_terminator()
+                && context.implements::<RegionBranch>(schema)
+                && !context.implements::<Loop>(schema)
+        };
+        kinds().any(|schema| self.is_silent(schema))
+            || kinds().any(may_hold_stray) && kinds().any(Schema::is_odd_terminator)
     }
 
     /// Whether some op here may be [convergent](Op::is_convergent). This takes no walk, and may count erased ops.
     pub fn may_hold_convergent(&self) -> bool {
-        self.unusual_kinds.iter().any(|schema| schema.flags.contains(Flags::CONVERGENT) || self.is_silent(schema))
+        self.unusual_kinds.iter().any(|schema| self.is_silent(schema))
     }
 }
 
@@ -96,11 +103,8 @@ impl Op {
             && blocks.filter_map(|block| block.terminator(ir)).any(|terminator| terminator.may_leave_region(ir))
     }
 
-    /// Whether all threads may have to meet at the same copy of it. This does not look into what a call runs.
+    /// Whether all threads may have to meet at the same copy of it, as at a GPU barrier. This does not look into what a call runs.
     pub fn is_convergent(self, ir: &Ir) -> bool {
-        if self.has_flag(ir, Flags::CONVERGENT) {
-            return true;
-        }
         let is_plain_terminator = self.is_registered(ir) && self.has_flag(ir, Flags::TERMINATOR);
         ir.is_silent(self.schema(ir)) && !is_plain_terminator
     }

@@ -10,27 +10,28 @@
 //! ```
 //!
 //! A descending loop mirrors this. The predicate is kept as it is, since negating a step or adding one to
-//! an inclusive bound can overflow. Neither part takes a step that the whole loop did not.
+//! an inclusive bound can overflow. Neither part takes a step that the whole loop did not, and no constant depends on
+//! the width of `index`.
 
 use super::{Control, Dimension};
 use crate::number::Sign::Unsigned;
-use crate::number::{Int, IntOp, Predicate};
+use crate::number::{Int, IntOp};
 use crate::{Arithmetic, Op, Term};
 
 /// The start and the bound of each part.
 pub(super) fn ranges(build: &mut Arithmetic<'_>, counter: &Dimension, point: Term) -> [(Term, Term); 2] {
     let (start, bound) = build.range(counter);
-    let (first_possible, last_possible) = counter.extremes();
     // A range that holds nothing even when its bound is inclusive.
-    let nothing = (last_possible, first_possible);
+    let [least, greatest] = Term::extremes(build, counter.ty, counter.sign()).unwrap_or([0, 1].map(Term::index));
+    let nothing = if counter.is_ascending() { (greatest, least) } else { (least, greatest) };
     let mut parts = [(start, bound); 2];
 
     let one = Term::integer(counter.ty, 1);
     let backward = if counter.is_ascending() { IntOp::Sub } else { IntOp::Add };
     if counter.is_inclusive() {
         let before = build.binary(backward, point, one);
-        let (limit, is_empty) =
-            (build.binary(counter.earlier(), bound, before), build.compare(Predicate::Eq, point, first_possible));
+        let limit = build.binary(counter.earlier(), bound, before);
+        let is_empty = build.compare(counter.runs_while.strict(), point, before);
         parts[0] = (build.select(is_empty, nothing.0, start), build.select(is_empty, nothing.1, limit));
     } else {
         parts[0].1 = build.binary(counter.earlier(), bound, point);
@@ -46,15 +47,15 @@ pub(super) fn ranges(build: &mut Arithmetic<'_>, counter: &Dimension, point: Ter
         let pad = build.binary(IntOp::Rem(Unsigned), shortfall, stride);
         let next = build.binary(counter.forward(), stop, pad);
         let wraps = build.compare(counter.runs_while.strict(), next, stop);
-        parts[1].0 = build.select(wraps, nothing.0, next);
         if counter.is_inclusive() {
-            parts[1].1 = build.select(wraps, nothing.1, bound);
+            parts[1] = (build.select(wraps, nothing.0, next), build.select(wraps, nothing.1, bound));
+        } else {
+            parts[1].0 = build.select(wraps, bound, next);
         }
     }
     parts
 }
 
-#[track_caller]
 pub(super) fn set_range(build: &mut Arithmetic<'_>, op: Op, control: Control, start: Term, bound: Term) {
     match control {
         Control::Counted(counter) => {
@@ -71,18 +72,7 @@ pub(super) fn set_range(build: &mut Arithmetic<'_>, op: Op, control: Control, st
             let count = build.value(count);
             field.set(build, op, &[count]);
         }
-        Control::Described | Control::Conditional(_) => {
-            panic!("'{}' must override `set_range`, since its shape does not say where its bounds are", op.name(build))
-        }
-    }
-}
-
-impl Dimension {
-    /// The first and the last value of its type, in the order in which the counter would meet them.
-    pub fn extremes(&self) -> (Term, Term) {
-        let width = self.ty.integer_width().unwrap_or(64);
-        let [least, greatest] = [Int::min, Int::max].map(|limit| Term::from_int(self.ty, &limit(width, self.sign())));
-        if self.is_ascending() { (least, greatest) } else { (greatest, least) }
+        Control::Described | Control::Conditional(_) => {}
     }
 }
 

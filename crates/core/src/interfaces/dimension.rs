@@ -108,28 +108,39 @@ impl Dimension {
         if self.is_ascending() { IntOp::Add } else { IntOp::Sub }
     }
 
-    /// The number of iterations, if constants decide it.
+    /// The number of iterations, if constants decide it and it is the same at every width of `index`.
     pub fn trip_count(&self, ir: &Ir) -> Option<u64> {
-        self.trip_count_given(&|value| value.constant(ir))
+        self.trip_count_given(ir, &|value| value.constant(ir))
     }
 
-    pub(super) fn trip_count_given(&self, known: &dyn Fn(Value) -> Option<Attr>) -> Option<u64> {
+    pub(super) fn trip_count_given(&self, ir: &Ir, known: &dyn Fn(Value) -> Option<Attr>) -> Option<u64> {
         let constant = |term: Term| match term {
             Term::Constant(attr) => attr.as_int(),
             Term::Value(value) => known(value)?.as_int(),
         };
-        let (start, bound) = (self.start.as_term()?, self.bound.as_term()?);
+        let start = self.start.as_term()?;
+        let bound = self.bound.as_term()?;
         if start == bound && !self.is_inclusive() {
             return Some(0);
         }
-        let (start, bound): (&Int, &Int) = (constant(start)?, constant(bound)?);
+        let start = constant(start)?;
+        let bound = constant(bound)?;
+        ir.agreed(self.ty, |bits| {
+            let step = constant(self.step).map(|step| step.on_target(self.ty, bits));
+            self.count_between(&start.on_target(self.ty, bits), &bound.on_target(self.ty, bits), step)
+        })
+    }
+
+    fn count_between(&self, start: &Int, bound: &Int, step: Option<Int>) -> Option<u64> {
         if !self.runs_while.holds(start, bound) {
             return Some(0);
         }
         let is_negated = self.is_ascending() == self.is_subtracted;
-        let step = constant(self.step)?.to_big(if is_negated { Sign::Signed } else { self.sign() });
-        let step = Some(if is_negated { -step } else { step }).filter(Signed::is_positive)?;
+        let stride = if is_negated { -step?.to_big(Sign::Signed) } else { step?.to_big(self.sign()) };
+        if !stride.is_positive() {
+            return None;
+        }
         let distance = (bound.to_big(self.sign()) - start.to_big(self.sign())).abs() + u8::from(self.is_inclusive());
-        Integer::div_ceil(&distance, &step).to_u64()
+        Integer::div_ceil(&distance, &stride).to_u64()
     }
 }

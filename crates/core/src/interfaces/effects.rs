@@ -61,10 +61,15 @@ impl Op {
                         .for_each(|value| effects.push(Effect { kind, target: Some(value) }));
                 }
             }
+            if schema.flags.contains(Flags::SYNCHRONIZES) {
+                effects.extend([EffectKind::Read, EffectKind::Write].map(|kind| Effect { kind, target: None }));
+            }
             return Some(effects);
         }
         if schema.flags.contains(Flags::NO_MEMORY_EFFECT) {
             return Some(Effects::new());
+        } else if schema.flags.contains(Flags::SYNCHRONIZES) {
+            return None;
         }
         let declared = self.interface::<MemoryEffects>(ir).map(|op| op.memory_effects(ir));
         declared.or_else(|| schema.flags.contains(Flags::RECURSIVE_EFFECTS).then(Effects::new))
@@ -92,13 +97,14 @@ impl Op {
             }
     }
 
-    /// Whether the op may run for ever, even if each op inside it ends.
+    /// Whether control may never get past the op, even if it gets past each op inside it.
     pub fn may_not_end(self, ir: &Ir) -> bool {
         match self.interface::<Loop>(ir) {
             Some(looping) => !looping.is_sure_to_end(ir),
             None => {
                 self.own_effects(ir).is_none()
                     || self.regions(ir).any(|region| region.blocks(ir).nth(1).is_some())
+                    || self.has_stray_terminator(ir)
                     || self.interface::<super::RegionBranch>(ir).is_some_and(|branch| branch.has_loop(ir))
             }
         }

@@ -94,7 +94,7 @@ pub trait LoopLikeOpInterface {
         self.shape(ir).finals.map_or(Values::EMPTY, |finals| finals.values(ir, *self))
     }
 
-    /// The counters that it declares. A conditional loop declares none.
+    /// The counters that it declares. A conditional loop declares none, and one of a dialect's own type does not count.
     fn dimensions(self, ir: &Ir) -> Dimensions {
         self.shape(ir).dimensions(ir, *self)
     }
@@ -119,9 +119,13 @@ pub trait LoopLikeOpInterface {
         self.dimensions(ir).iter().map(|dimension| dimension.step).collect()
     }
 
-    /// Whether it ends if each iteration does. A counted loop does.
+    /// Whether it ends if each iteration does. A loop that has counters does.
     fn is_sure_to_end(self, ir: &Ir) -> bool {
-        !matches!(self.shape(ir).control, Control::Conditional(_))
+        match self.shape(ir).control {
+            Control::Counted(_) | Control::Repeated(_) => true,
+            Control::Described => !self.dimensions(ir).is_empty(),
+            Control::Conditional(_) => false,
+        }
     }
 
     /// Whether `value` is defined before the loop starts.
@@ -178,6 +182,7 @@ pub trait LoopLikeOpInterface {
     /// Gives a counter another range. `arithmetic` builds before the loop.
     ///
     /// A loop that [describes its own counters](Control::Described) overrides this, or else [`cut`](Self::cut).
+    /// Without either, its range stays as it is and it is not split.
     fn set_range(self, arithmetic: &mut Arithmetic<'_>, _dimension: usize, start: Term, bound: Term) {
         let control = self.shape(arithmetic).control;
         cut::set_range(arithmetic, *self, control, start, bound);
@@ -197,5 +202,20 @@ pub trait LoopLikeOpInterface {
         for (part, (start, bound)) in [*self, rest].into_iter().zip(cut::ranges(&mut arithmetic, &counter, point)) {
             Self::from_op_unchecked(part).set_range(&mut arithmetic, dimension, start, bound);
         }
+    }
+}
+
+impl Loop {
+    /// Whether values can be added to and dropped from what it carries: its shape must allow that, and nothing inside it may
+    /// [leave it](Op::early_exit) with values of its own.
+    pub fn can_change_carried(self, ir: &Ir) -> bool {
+        self.shape(ir).can_carry() && self.early_exit(ir).is_none()
+    }
+
+    /// Whether its regions take arguments that are neither counters nor carried values, such as a container's element.
+    pub fn has_unexplained_arguments(self, ir: &Ir) -> bool {
+        let stages = self.shape(ir).stages;
+        let others: usize = stages.iter().map(|stage| stage.region.arguments(ir).len() - stage.state(ir).len()).sum();
+        others != self.induction_variables(ir).len()
     }
 }

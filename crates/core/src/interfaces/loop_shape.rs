@@ -14,7 +14,9 @@ use smallvec::{SmallVec, smallvec};
 use super::{BranchPoint, BranchPoints, Dimension, Dimensions};
 use crate::number::Predicate;
 use crate::schema::Schema;
-use crate::{ArgumentField, Ir, Op, OperandField, Region, Result, ResultField, Term, Value, Values, ensure};
+use crate::{
+    ArgumentField, Arithmetic, Ir, Op, OperandField, Region, Result, ResultField, Term, Value, Values, ensure,
+};
 
 /// How a loop runs, and where its parts are.
 #[derive(Clone, Debug)]
@@ -316,6 +318,11 @@ impl LoopShape {
     pub(super) fn dimensions(&self, ir: &Ir, op: Op) -> Dimensions {
         let operand = |field: OperandField| field.values(ir, op).at(0);
         match self.control {
+            Control::Counted(Counter { start: field, .. }) | Control::Repeated(field)
+                if !Arithmetic::supports(operand(field).ty(ir)) =>
+            {
+                Dimensions::new()
+            }
             Control::Counted(Counter { variable, start, bound, step, runs_while }) => {
                 let ty = variable.ty(ir);
                 let (step, is_subtracted) = match step {

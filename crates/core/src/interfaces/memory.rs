@@ -61,6 +61,11 @@ pub enum ViewKind {
 pub trait ViewLikeOpInterface {
     /// The source of the result at `position`, and how the two relate.
     fn view(self, ir: &Ir, position: usize) -> (Value, ViewKind);
+
+    /// Whether it may give poison although no operand is poison, as a cast to a shape that its source lacks does.
+    fn may_give_poison(self, _ir: &Ir) -> bool {
+        true
+    }
 }
 
 /// An op whose result is the memory of a global.
@@ -81,7 +86,7 @@ pub trait GlobalOpInterface {
 #[derive(Clone, Copy)]
 pub struct AddressOps {
     /// Whether `extent` works for memrefs of this type.
-    pub is_measurable: fn(crate::Type) -> bool,
+    pub is_measurable: fn(crate::Type, crate::IndexWidth) -> bool,
     /// The address of the first byte that a memref can reach, and one past the last.
     pub extent: fn(&mut Arithmetic<'_>, Value) -> [Term; 2],
 }

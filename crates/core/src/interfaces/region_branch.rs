@@ -251,7 +251,7 @@ impl<T: LoopLikeOpInterface> RegionBranchOpInterface for T {
 
 fn trip_count(ir: &Ir, op: Op, dimensions: &[super::Dimension], constants: &[Option<Attr>]) -> Option<u64> {
     let known = |value| constants.get(op.operands(ir).position(|operand| operand == value)?).copied().flatten();
-    dimensions.iter().map(|dimension| dimension.trip_count_given(&known)).reduce(|a, b| a?.checked_mul(b?))?
+    dimensions.iter().map(|dimension| dimension.trip_count_given(ir, &known)).reduce(|a, b| a?.checked_mul(b?))?
 }
 
 pub(crate) fn verify_region_branch(ir: &Ir, branch: RegionBranch) -> Result<()> {

@@ -3,8 +3,8 @@
 use hashbrown::HashSet;
 
 use super::AffineValue;
-use crate::traits::Flags;
-use crate::{Builder, Ir, Type, Value, interface};
+use crate::traits::{AffineScope, Flags};
+use crate::{Builder, Ir, Op, Type, Value, interface};
 
 /// How many values are followed before the answer is "it may be".
 const SEARCH_LIMIT: usize = 256;
@@ -25,6 +25,20 @@ pub trait RestrictedOperands {
 pub struct AffineOps {
     /// Gives the only result of a map.
     pub apply: fn(&mut Builder<'_>, &AffineValue) -> Value,
+}
+
+impl Op {
+    /// The op at or around this one whose result is an affine symbol only because that op is pure.
+    ///
+    /// MLIR then holds the op to staying what it is, so neither it nor what it holds may be restructured.
+    pub fn enclosing_symbol(self, ir: &Ir) -> Option<Op> {
+        let mut holders = std::iter::once(self).chain(self.ancestors(ir)).filter(|op| op.has_regions(ir));
+        holders.find(|op| {
+            op.results(ir).types(ir).any(|ty| ty == Type::INDEX)
+                && op.parent(ir).is_some_and(|parent| !parent.has::<AffineScope>(ir) && parent.is_registered(ir))
+                && op.results(ir).any(|result| result.ty(ir) == Type::INDEX && result.has_restricted_use(ir))
+        })
+    }
 }
 
 impl Value {

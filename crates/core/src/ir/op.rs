@@ -287,6 +287,15 @@ impl Op {
         ir.note(Change::Modified(op));
     }
 
+    /// Gives it the attributes of `original`, for which it stands in, apart from any that it would take for properties.
+    pub fn inherit_attributes(self, ir: &mut Ir, original: Op) {
+        for &(name, value) in original.attributes(ir) {
+            if self.schema(ir).property_index(name.bytes()).is_none() {
+                self.set_attribute(ir, &name.text(), Some(value));
+            }
+        }
+    }
+
     /// The block that holds it. A root has none.
     #[inline]
     #[track_caller]

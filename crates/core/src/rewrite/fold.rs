@@ -5,7 +5,9 @@ use smallvec::{SmallVec, smallvec};
 use super::identities;
 use crate::attr::Number;
 use crate::interfaces::{Computation, Expression, Numeric};
-use crate::{Attr, Ir, Op, Term, Value, interface};
+use crate::number::Sign;
+use crate::traits::Flags;
+use crate::{Attr, Ir, Op, Term, Type, Value, interface};
 
 /// What each result of an op equals.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +45,10 @@ impl Op {
 
 fn fold_numbers(ir: &Ir, op: Numeric, constants: &[Option<Attr>]) -> Option<Folded> {
     constants.iter().all(Option::is_some).then_some(())?;
+    // It computes on the constants as they are written, and an index is written with 64 bits.
+    if ir.index_width().least() != 64 && op.operands(ir).types(ir).any(|ty| ty == Type::INDEX) {
+        return None;
+    }
     let operands = constants.iter().map(|&known| Number::from_attr(known?)).collect::<Option<SmallVec<[_; 3]>>>()?;
     let result = |(position, ty)| {
         // Which NaN an operation gives depends on the machine.
@@ -52,18 +58,33 @@ fn fold_numbers(ir: &Ir, op: Numeric, constants: &[Option<Attr>]) -> Option<Fold
     op.is_reproducible().then(|| op.results(ir).types(ir).enumerate().map(result).collect())?
 }
 
+/// Arithmetic on nothing but constants is done at the greatest width of `index`, as in MLIR, unless the op objects.
+fn fold_own_constants(ir: &Ir, op: Op, expression: Expression) -> Option<Term> {
+    let ty = op.result(ir, 0).ty(ir);
+    let takes_index = op.operands(ir).types(ir).any(|ty| ty == Type::INDEX);
+    if !takes_index || op.has_flag(ir, Flags::ANY_INDEX_WIDTH) || matches!(expression, Expression::Select(..)) {
+        return None;
+    }
+    let result = expression.evaluate(ir, ty, ir.index_width().greatest(), |value| value.constant_int(ir).cloned())?;
+    Some(Term::from_int(ty, &result.resize(ty.integer_width()?, Sign::Signed)))
+}
+
 fn fold_expression(ir: &Ir, op: Op, expression: Expression, constants: &[Option<Attr>]) -> Option<Term> {
     let term = |value: Value| {
         let known = op.operands(ir).zip(constants).find(|&(operand, _)| operand == value).and_then(|(_, known)| *known);
         known.filter(|known| known.as_int().is_some()).map_or(Term::Value(value), Term::Constant)
     };
     let ty = op.result(ir, 0).ty(ir);
+    if let Some(folded) = fold_own_constants(ir, op, expression) {
+        return Some(folded);
+    }
     match expression {
         Expression::Select(condition, first, second) => {
             identities::select(ir, term(condition), first.into(), second.into())
         }
         _ if !ty.is_number() => None,
         Expression::Binary(op, left, right, assumed) => identities::binary(ir, op, term(left), term(right), assumed),
+        Expression::Compare(..) if ty != Type::I1 => None,
         Expression::Compare(predicate, left, right) => identities::compare(ir, predicate, term(left), term(right)),
         Expression::Cast(value, sign, _) => identities::cast(ir, term(value), ty, sign),
         Expression::Affine(map, combine) => {

@@ -138,7 +138,7 @@ impl Op {
         let schema = self.schema(ir);
         let is_harmless = |kind: &EffectKind| matches!(kind, EffectKind::Read | EffectKind::Allocate);
         match schema.flags {
-            flags if flags.contains(Flags::TERMINATOR) => false,
+            flags if flags.intersects(Flags::TERMINATOR.with(Flags::SYNCHRONIZES)) => false,
             flags if flags.contains(Flags::NO_MEMORY_EFFECT) => true,
             flags if flags.contains(Flags::FIELD_EFFECTS) => {
                 schema.slots().flat_map(|slot| schema.slot(slot).effects).all(is_harmless)

@@ -28,6 +28,9 @@ pub(super) fn simplify(ir: &mut Ir, branch: Branch) -> bool {
     };
     let (target, values) = (branch.successor(ir, position), branch.passed(ir, position).to_vec());
     (ops.jump)(&mut Builder::before(ir, *branch), target, &values);
+    if let Some(jump) = branch.previous(ir) {
+        jump.inherit_attributes(ir, *branch);
+    }
     branch.erase(ir);
     true
 }
@@ -36,8 +39,9 @@ fn is_jump(ir: &Ir, branch: Branch) -> bool {
     branch.successors(ir).len() == 1 && branch.passed(ir, 0).len() == branch.operands(ir).len()
 }
 
+/// The jump that ends `block`, unless it has attributes to keep, such as the annotation of the loop that it closes.
 fn as_jump(ir: &Ir, block: Block) -> Option<Branch> {
-    block.last_op(ir)?.interface(ir).filter(|&branch| is_jump(ir, branch))
+    block.last_op(ir)?.interface(ir).filter(|&branch| is_jump(ir, branch) && branch.attribute_dictionary(ir).is_none())
 }
 
 /// Drops blocks that cannot be reached or only pass control on, merges straight runs, and forwards arguments that have

@@ -9,6 +9,7 @@ use hir_pass::{OptionValue, Pass, PassContext};
 use super::dead::{self, Suspects};
 use super::{branches, integers, loops, selections};
 use crate::selection::Selection;
+use crate::uses_later_values;
 
 hir_pass::define! {
     /// Folds constants, simplifies ops, loops, conditionals and branches, and removes dead code.
@@ -129,6 +130,7 @@ pub(crate) fn simplify(ir: &mut Ir, top: Op) {
 fn rewrite(ir: &mut Ir, op: Op) -> bool {
     let is_done = if op.has_regions(ir) {
         match op.interface::<Loop>(ir) {
+            _ if uses_later_values(ir, op) || op.enclosing_symbol(ir).is_some() => false,
             Some(looping) => loops::simplify(ir, looping),
             None => Selection::of(ir, op).is_some_and(|selection| selections::simplify(ir, selection)),
         }

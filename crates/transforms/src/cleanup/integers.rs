@@ -2,7 +2,7 @@
 
 use hir_core::interfaces::{Computation, Expression};
 use hir_core::number::{IntOp, Sign};
-use hir_core::{Arithmetic, Ir, Term, Value};
+use hir_core::{Arithmetic, Ir, Term, Type, Value};
 
 /// What `value` is the opposite of.
 pub(super) fn negated(ir: &Ir, value: Value) -> Option<Value> {
@@ -52,7 +52,9 @@ fn simpler(build: &mut Arithmetic<'_>, result: Value, expression: Expression) ->
                     let both = build.binary(op, first, right);
                     Some(build.binary(op, base, both))
                 }
-                Expression::Compare(predicate, a, b) if negated(build, result).is_some() => {
+                Expression::Compare(predicate, a, b)
+                    if negated(build, result).is_some() && Arithmetic::supports(a.ty(build)) =>
+                {
                     Some(build.compare(predicate.negated(), a, b))
                 }
                 _ => None,
@@ -66,16 +68,12 @@ fn simpler(build: &mut Arithmetic<'_>, result: Value, expression: Expression) ->
         }
         Expression::Cast(middle, sign, _) => {
             let Expression::Cast(source, first_sign, _) = middle.expression(build)? else { return None };
-            let [from, through, to] = [source, middle, result].map(|value| value.ty(build).width());
-            // A widened unsigned value is not negative, so the second cast's sign does not matter.
-            let is_same = to <= through
-                || from <= through
-                    && (sign == first_sign || first_sign == Sign::Unsigned && from < through)
-                    && from != through;
-            let are_signless = [source, result]
-                .iter()
-                .all(|value| !value.ty(build).is_integer() || value.ty(build).is_signless_integer());
-            (is_same && are_signless && middle.ty(build) != hir_core::Type::INDEX)
+            let is_one_cast = build.index_width().candidates().all(|index_bits| {
+                let [from, through, to] = [source, middle, result].map(|value| value.ty(build).width_given(index_bits));
+                // A widened unsigned value is not negative, so the second cast's sign does not matter.
+                to <= through || from < through && (sign == first_sign || first_sign == Sign::Unsigned)
+            });
+            (is_one_cast && Arithmetic::supports(source.ty(build)) && middle.ty(build) != Type::INDEX)
                 .then(|| build.cast(source, result.ty(build), first_sign))
         }
         _ => None,
@@ -87,12 +85,22 @@ pub(super) fn simplify(ir: &mut Ir, op: Computation) -> bool {
     // In a graph region, an operand may be defined after its use, and rewriting could go round in circles.
     let is_ordered = || op.parent_region(ir).is_some_and(|region| !region.is_graph(ir));
     let has_computed_operand = op.operands(ir).any(|operand| operand.defining_op(ir).is_some());
-    if !(has_computed_operand && result.ty(ir).is_number() && is_ordered() && Arithmetic::is_available(ir)) {
+    let is_supported = || match expression {
+        Expression::Select(condition, ..) => condition.ty(ir) == Type::I1 && result.ty(ir).is_number(),
+        _ => op.operands(ir).chain([result]).all(|value| Arithmetic::supports(value.ty(ir))),
+    };
+    if !(has_computed_operand && is_supported() && is_ordered() && Arithmetic::is_available(ir)) {
         return false;
     }
+    let previous = op.previous(ir);
     let mut build = Arithmetic::before(ir, *op);
     let Some(term) = simpler(&mut build, result, expression) else { return false };
     let value = build.value(term);
+    if let Some(new) = value.defining_op(ir).filter(|&new| op.previous(ir) == Some(new) && previous != Some(new))
+        && value.constant(ir).is_none()
+    {
+        new.inherit_attributes(ir, *op);
+    }
     op.replace_with(ir, &[value]);
     true
 }

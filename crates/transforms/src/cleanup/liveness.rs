@@ -67,8 +67,8 @@ impl Findings<'_> {
 
 /// `op` as a region op whose phis can be dropped one by one, with its shape if it is a loop.
 fn as_editable(ir: &Ir, op: Op) -> Option<(RegionBranch, Option<LoopShape>)> {
-    match op.interface::<Loop>(ir).map(|looping| looping.shape(ir)) {
-        Some(shape) => shape.can_carry().then_some((op.interface(ir)?, Some(shape))),
+    match op.interface::<Loop>(ir) {
+        Some(looping) => looping.can_change_carried(ir).then_some((op.interface(ir)?, Some(looping.shape(ir)))),
         None => Selection::of(ir, op).map(|selection| (selection.0, None)),
     }
 }

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use hir_core::interfaces::{Exit, Loop, LoopShape};
-use hir_core::{Arithmetic, Ir, Position, Term, Value};
+use hir_core::{Arithmetic, Ir, Position, Term, Type, Value};
 
 use crate::guard;
 
@@ -11,6 +11,8 @@ pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
     let fewest_trips = looping.dimensions(ir).iter().filter_map(|counter| counter.trip_count(ir)).min();
     if fewest_trips == Some(0) && guard::erase_unentered(ir, looping) {
         return true;
+    } else if looping.early_exit(ir).is_some() {
+        return false;
     }
     fewest_trips == Some(1) && looping.promote_if_single_iteration(ir)
         || inline_if_left_at_once(ir, looping, &shape)
@@ -28,7 +30,7 @@ fn replace(ir: &mut Ir, value: Value, replacement: Value) -> bool {
 /// Makes the users of a carried value that never changes use its init, and those of an invariant that is only handed on use it directly.
 pub(crate) fn forward_unchanged_state(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
     let has_state = || shape.stages.iter().any(|stage| !stage.state(ir).is_empty());
-    let Some(inits) = shape.inits.filter(|_| shape.can_carry() && has_state()) else { return false };
+    let Some(inits) = shape.inits.filter(|_| has_state() && looping.can_change_carried(ir)) else { return false };
     let (stages, exit, mut has_changed) = (&shape.stages, shape.exit(ir).map(|(stage, _)| stage), false);
     // Follows a value back through the stages that only hand it on.
     let source = |ir: &Ir, value: Value| {
@@ -73,7 +75,8 @@ fn merge_duplicates(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
             [false, true].into_iter().zip(receivers(ir, position).into_iter().zip(receivers(ir, first)))
         {
             let (Some(receiver), Some(mut same)) = pair else { continue };
-            if Some(value) == condition && receiver.is_used(ir) && Arithmetic::is_available(ir) {
+            let is_known = Some(value) == condition && value.ty(ir) == Type::I1;
+            if is_known && receiver.is_used(ir) && Arithmetic::is_available(ir) {
                 same =
                     Arithmetic::before(ir, *looping).value(Term::boolean(goes_on == matches!(exit, Exit::Unless(_))));
             }

@@ -125,7 +125,7 @@ impl Solver<'_> {
                 self.pass(branch.passed(ir, position), block.arguments(ir));
                 self.enter(block);
             }
-        } else if let Some(branch) = op.interface::<RegionBranch>(ir) {
+        } else if let Some(branch) = op.interface::<RegionBranch>(ir).filter(|_| op.early_exit(ir).is_none()) {
             self.follow(
                 branch,
                 op.operands(ir).slice(branch.entry_operands(ir)),

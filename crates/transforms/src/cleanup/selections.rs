@@ -6,6 +6,7 @@ use hir_core::{Arithmetic, Ir, Op, Position, Region, SmallVec, Value};
 
 use super::integers::negated;
 use crate::selection::Selection;
+use crate::uses_later_values;
 
 /// How many ops outwards a test is looked for among those that decide it.
 const LOOKOUT: usize = 16;
@@ -109,6 +110,10 @@ fn merge_into_previous(ir: &mut Ir, Selection(second): Selection, condition: Val
     let Some(first) = second.previous(ir).filter(is_alike).and_then(|first| Selection::of(ir, first)) else {
         return false;
     };
+    // Inside the merged op, a result of the first would become what a region computes, which is no affine symbol.
+    if uses_later_values(ir, *first.0) || first.0.results(ir).any(|result| result.has_restricted_use(ir)) {
+        return false;
+    }
     let results = first.add_results(ir, |ir, region| {
         let (from, end) = (second.region(ir, region.position(ir)), region.terminator(ir));
         let Some(block) = from.entry(ir) else { return Vec::new() };

@@ -7,6 +7,7 @@ use hir_core::{Block, Ir, Op, Position, Region, Result};
 use hir_pass::{Pass, PassContext};
 
 use crate::selection::Selection;
+use crate::uses_later_values;
 
 hir_pass::define! {
     /// Moves an op without effects into the one conditional region that uses it.
@@ -55,7 +56,18 @@ pub(crate) fn sink_into_branches(
                     .is_some_and(|op| op.0.successor_regions(ir, BranchPoint::Parent).len() > 1)
             };
             let is_free = || !(is_top_level && op.results(ir).any(|result| result.has_restricted_use(ir)));
-            if let Some(region) = only.filter(|region| is_branch(region) && is_free() && can_delay(ir, op)) {
+            let takes_it = |region: &Region| {
+                region
+                    .parent(ir)
+                    .is_some_and(|holder| op.is_before(ir, holder) && holder.enclosing_symbol(ir).is_none())
+            };
+            if let Some(region) = only
+                && is_branch(&region)
+                && is_free()
+                && takes_it(&region)
+                && !uses_later_values(ir, op)
+                && can_delay(ir, op)
+            {
                 context.did("ops sunk into a branch", || op.remark(ir, "sunk into the branch that uses it"));
                 op.move_to(ir, Position::start(ir, region.block(ir)));
             }

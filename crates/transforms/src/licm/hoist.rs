@@ -15,6 +15,7 @@ use hir_core::{Arithmetic, Block, Ir, Op, SmallVec, Term, Value};
 
 use super::{Footprint, Motion, Refusal, scratch};
 use crate::guard;
+use crate::selection::always_runs_once;
 
 /// How the first iteration gets to a place.
 #[derive(Clone, Debug)]
@@ -89,6 +90,7 @@ impl Motion<'_, '_, '_> {
     /// An inner loop has had its turn, so only the regions of other ops are searched.
     fn scan_inside(&mut self, ir: &mut Ir, op: Op, reach: &mut Reach) {
         let is_open = op.interface::<RegionBranch>(ir).is_some() && op.interface::<Loop>(ir).is_none();
+        let is_scope = op.interface(ir).is_some_and(|branch| always_runs_once(ir, branch));
         let test = op.interface::<Conditional>(ir).and_then(|op| op.condition(ir));
         let test = test.filter(|&test| self.is_invariant(ir, test));
         for region in op.regions(ir).to_vec().into_iter().filter(|_| is_open) {
@@ -97,6 +99,7 @@ impl Motion<'_, '_, '_> {
                     path.conditions.push((test, region.position(ir) == 0));
                     Ok(path)
                 }
+                (outside, _) if is_scope => outside,
                 (outside, _) => outside.and(Err(Refusal::Conditional(op))),
             };
             for block in region.blocks(ir).collect::<Vec<_>>() {
@@ -134,7 +137,7 @@ impl Motion<'_, '_, '_> {
         let is_conditional = !reach.as_ref().is_ok_and(|path| path.conditions.is_empty());
         let cost = match free {
             Some(_) => (is_conditional && scratch::is_small(ir, op)).then(|| op.schema(ir).cost()),
-            None => self.aliases.speculation_cost(ir, op),
+            None => self.aliases.speculation_cost(ir, op, *self.looping),
         };
         if self.config.enable_speculative_hoist && cost.is_some_and(|cost| cost <= self.config.max_hoist_cost)
             || op.schema(ir).cost() == 0

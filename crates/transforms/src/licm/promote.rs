@@ -10,9 +10,10 @@
 
 use hashbrown::HashMap;
 use hir_analysis::{Aliases, Place, Touch};
+use hir_core::affine::AffineMap;
 use hir_core::interfaces::{EffectKind, Loop, MemoryAccess};
 use hir_core::limits::recurse;
-use hir_core::{Arithmetic, Block, Builder, Ir, Op, Term, Value};
+use hir_core::{Arithmetic, Attr, Block, Builder, Ir, Name, Op, Term, Type, Value};
 
 use super::hoist::Path;
 use super::{Motion, Refusal};
@@ -20,8 +21,11 @@ use crate::guard;
 use crate::selection::Selection;
 
 struct Promotion {
-    /// The access that the new ones are modelled on. Its operands are invariant.
+    /// The access whose address the new ones take. Its operands are invariant, and valid wherever the cell is accessed.
     model: MemoryAccess,
+    /// The first load and the first store of the cell, whose hints and locations the new ones take.
+    first_load: Option<MemoryAccess>,
+    first_store: MemoryAccess,
     /// The accesses and the ops around them, each with whether it is or holds a store.
     involved: HashMap<Op, bool>,
     /// What must hold for the first iteration to reach the cell, if it is sure to then.
@@ -41,6 +45,38 @@ enum FirstValue {
     InMemory,
 }
 
+fn is_store(ir: &Ir, op: MemoryAccess) -> bool {
+    op.access(ir).stored.is_some()
+}
+
+/// The type of what `store` writes.
+fn cell_type(ir: &Ir, store: MemoryAccess) -> Type {
+    store.access(ir).stored.expect("a cell is promoted for a store").ty(ir)
+}
+
+/// What an access says beside its address: its alignment, whether it is `nontemporal`, and any attributes.
+fn hints(ir: &Ir, op: MemoryAccess) -> Vec<(Name, Attr)> {
+    let schema = op.schema(ir);
+    let mut hints = op.attributes(ir).to_vec();
+    for (position, (property, &value)) in schema.properties.iter().zip(op.stored_properties(ir)).enumerate() {
+        if let Some(value) = value
+            && value.to::<AffineMap<'_>>().is_none()
+            && schema.segments.map(usize::from) != Some(position)
+        {
+            hints.push((property.name.into(), value));
+        }
+    }
+    hints
+}
+
+/// Gives `new` the hints and the location of `original`, for which it stands in.
+fn stand_in(ir: &mut Ir, new: Op, original: MemoryAccess) {
+    for (name, value) in hints(ir, original) {
+        new.set_attribute(ir, &name.text(), Some(value));
+    }
+    new.set_location(ir, original.location(ir));
+}
+
 impl Motion<'_, '_, '_> {
     pub(super) fn promote(&mut self, ir: &mut Ir) {
         if self.footprint.count > self.config.promotion_access_cap.min(self.footprint.touches().len()) {
@@ -53,10 +89,10 @@ impl Motion<'_, '_, '_> {
             .filter_map(|touch| if let Place::Cell(store) = touch.place { Some(store) } else { None })
             .collect();
         while let Some(store) = pending.pop() {
-            let access = store.access(ir);
-            if !access.operands.clone().chain([access.memref]).all(|value| self.is_invariant(ir, value)) {
+            if !self.has_invariant_address(ir, store) {
                 continue;
             }
+            let access = store.access(ir);
             pending.retain(|other| !other.access(ir).is_same_place(&access));
             match self.attempt(|this| this.plan_promotion(ir, store)) {
                 Ok(promotion) => {
@@ -68,57 +104,116 @@ impl Motion<'_, '_, '_> {
         }
     }
 
-    fn plan_promotion(&mut self, ir: &Ir, model: MemoryAccess) -> Result<Promotion, Refusal> {
-        let touch = Touch { op: *model, kind: EffectKind::Write, place: Place::Cell(model) };
+    fn has_invariant_address(&mut self, ir: &Ir, op: MemoryAccess) -> bool {
+        let access = op.access(ir);
+        access.operands.chain([access.memref]).all(|value| self.is_invariant(ir, value))
+    }
+
+    /// The accesses to the cell that `store` writes, if nothing else in the loop may touch it.
+    fn members(&mut self, ir: &Ir, store: MemoryAccess) -> Result<Vec<MemoryAccess>, Refusal> {
+        let touch = Touch { op: *store, kind: EffectKind::Write, place: Place::Cell(store) };
         let as_member = |aliases: &mut Aliases<'_>, other: &Touch| match other.place {
-            Place::Cell(cell) => aliases.must_alias(ir, model, cell).then_some(cell),
+            Place::Cell(cell) => aliases.must_alias(ir, store, cell).then_some(cell),
             _ => None,
         };
-        if let Some(other) = self.footprint.conflict(ir, &touch, self.aliases, &mut self.queries, &|aliases, other| {
-            as_member(aliases, other).is_some()
-        }) {
+        let is_member = |aliases: &mut Aliases<'_>, other: &Touch| as_member(aliases, other).is_some();
+        if let Some(other) = self.footprint.conflict(ir, &touch, self.aliases, &mut self.queries, &is_member) {
             return Err(Refusal::MayAlias(other));
-        } else if let Some(endless) = self.footprint.endless {
-            return Err(Refusal::MayNotEnd(endless));
         }
-        guard::require_dialects(ir)?;
-        let members: Vec<_> =
-            self.footprint.touches().iter().filter_map(|other| as_member(self.aliases, other)).collect();
-        let (involved, is_member) =
-            (self.involved(ir, &members)?, |op: Op| members.iter().any(|member| **member == op));
+        Ok(self.footprint.touches().iter().filter_map(|other| as_member(self.aliases, other)).collect())
+    }
 
-        // The cell is known to exist if the first iteration reaches it under conditions that all the others are under too.
-        let is_store = |op: Op| involved[&op];
+    /// A member that shows the cell to exist: the first iteration reaches it, under conditions that all the others are
+    /// under too. A store is better than a load.
+    fn anchor(&mut self, ir: &Ir, members: &[MemoryAccess]) -> Option<(MemoryAccess, Path)> {
         let covers_all = |op: Op| {
             op.parent_region(ir)
                 .is_some_and(|region| members.iter().all(|member| member.ancestor_in(ir, region).is_some()))
         };
-        let anchors = self
-            .reached
-            .iter()
-            .filter(|reached| is_member(reached.op) && (reached.path.conditions.is_empty() || covers_all(reached.op)));
-        let mut anchors: Vec<_> = anchors.map(|reached| (reached.op, reached.path.clone())).collect();
-        anchors.sort_by_key(|(op, _)| !is_store(*op));
-        let anchor = anchors.into_iter().find(|(_, path)| self.check_entry(ir, path.stage).is_ok());
-        let (sure_store, path) =
-            (anchor.as_ref().map(|anchor| anchor.0).filter(|&op| is_store(op)), anchor.map(|anchor| anchor.1));
-        let has_placeholder = guard::has_placeholder(model.access(ir).memref.ty(ir).element());
-        let is_first = |store: Op| self.looping.walk(ir).find(|&op| is_member(op)) == Some(store);
-        let is_unread = members.iter().all(|member| is_store(**member)) || sure_store.is_some_and(is_first);
-        let first_value = match () {
-            () if is_unread && has_placeholder => FirstValue::Unused,
-            () if !self.config.enable_hoist => return Err(Refusal::Disabled("enable-hoist")),
-            () if path.is_some() => FirstValue::Loaded,
-            () if self.config.enable_speculative_hoist && self.aliases.is_always_readable(ir, model) => {
-                FirstValue::Loaded
+        let mut anchors = Vec::new();
+        for reached in &self.reached {
+            if let Some(&member) = members.iter().find(|member| ***member == reached.op)
+                && (reached.path.conditions.is_empty() || covers_all(reached.op))
+            {
+                anchors.push((member, reached.path.clone()));
             }
-            () => FirstValue::InMemory,
+        }
+        anchors.sort_by_key(|(member, _)| !is_store(ir, *member));
+        anchors.into_iter().find(|(_, path)| self.check_entry(ir, path.stage).is_ok())
+    }
+
+    /// A member whose address is valid whenever the cell is accessed. That of one in a branch need not be: it may go
+    /// through a cast to a shape that only its branch has tested.
+    fn model(
+        &mut self,
+        ir: &Ir,
+        members: &[MemoryAccess],
+        anchor: Option<MemoryAccess>,
+    ) -> Result<MemoryAccess, Refusal> {
+        let is_same_place =
+            |first: MemoryAccess, second: MemoryAccess| first.access(ir).is_same_place(&second.access(ir));
+        for &member in members {
+            let is_valid = anchor.is_some_and(|anchor| is_same_place(member, anchor))
+                || members.iter().all(|&other| is_same_place(member, other))
+                || self.aliases.is_always_readable(ir, member, *self.looping);
+            if is_valid && self.has_invariant_address(ir, member) {
+                return Ok(member);
+            }
+        }
+        Err(Refusal::NoValidAddress)
+    }
+
+    fn plan_promotion(&mut self, ir: &Ir, store: MemoryAccess) -> Result<Promotion, Refusal> {
+        let members = self.members(ir, store)?;
+        if let Some(exit) = self.looping.early_exit(ir) {
+            return Err(Refusal::EarlyExit(exit));
+        } else if let Some(endless) = self.footprint.endless {
+            return Err(Refusal::MayNotEnd(endless));
+        }
+        guard::require_dialects(ir)?;
+        let involved = self.involved(ir, &members)?;
+        let first_load = members.iter().copied().find(|&member| !is_store(ir, member));
+        let has_other_hints = |member: &&MemoryAccess| {
+            let peer = first_load.filter(|_| !is_store(ir, **member)).unwrap_or(store);
+            member.alignment(ir) != store.alignment(ir) || hints(ir, **member) != hints(ir, peer)
         };
+        if let Some(odd) = members.iter().find(has_other_hints) {
+            return Err(Refusal::DifferentHints(**odd));
+        }
+
+        let (anchor, path) = self.anchor(ir, &members).unzip();
+        let model = self.model(ir, &members, anchor)?;
+        let sure_store = anchor.filter(|&anchor| is_store(ir, anchor));
+        let has_placeholder = guard::has_placeholder(cell_type(ir, store));
+        let is_member = |op: &Op| members.iter().any(|member| **member == *op);
+        let is_first = |store: MemoryAccess| self.looping.walk(ir).find(is_member) == Some(*store);
+        let is_unread = first_load.is_none() || sure_store.is_some_and(is_first);
+        let first_value = if is_unread && has_placeholder {
+            FirstValue::Unused
+        } else if !self.config.enable_hoist {
+            return Err(Refusal::Disabled("enable-hoist"));
+        } else if path.is_some()
+            || self.config.enable_speculative_hoist && self.aliases.is_always_readable(ir, model, *self.looping)
+        {
+            FirstValue::Loaded
+        } else {
+            FirstValue::InMemory
+        };
+
         let is_conditional = path.as_ref().is_some_and(|path| !path.conditions.is_empty());
         if !has_placeholder && (is_conditional || first_value == FirstValue::InMemory) {
             return Err(Refusal::NoPlaceholder);
         }
-        Ok(Promotion { model, involved, path, first_value, needs_flag: sure_store.is_none() })
+        let is_confined_load = |member: &&MemoryAccess| {
+            !is_store(ir, **member) && member.parent_region(ir).is_some_and(|region| !region.takes_control_flow(ir))
+        };
+        if first_value == FirstValue::InMemory
+            && let Some(load) = members.iter().find(is_confined_load)
+        {
+            return Err(Refusal::NoRoomForTest(**load));
+        }
+        let needs_flag = sure_store.is_none();
+        Ok(Promotion { model, first_load, first_store: store, involved, path, first_value, needs_flag })
     }
 
     fn involved(&self, ir: &Ir, members: &[MemoryAccess]) -> Result<HashMap<Op, bool>, Refusal> {
@@ -142,26 +237,32 @@ impl Motion<'_, '_, '_> {
     }
 
     fn apply_promotion(&mut self, ir: &mut Ir, promotion: Promotion) {
-        let Promotion { model, ref path, first_value, needs_flag, .. } = promotion;
+        let Promotion { model, first_load, first_store, ref path, first_value, needs_flag, .. } = promotion;
         let needs_load = first_value == FirstValue::Loaded;
-        self.did(ir, *model, "cells promoted", "kept this cell in a carried value");
+        self.did(ir, *first_store, "cells promoted", "kept this cell in a carried value");
         self.footprint.retain(|touch| !promotion.involved.contains_key(&touch.op));
         self.reached.retain(|reached| !promotion.involved.contains_key(&reached.op));
         if let Some(path) = path {
             self.ensure_entry(ir, path.stage);
         }
 
-        let (ty, mut before) = (model.access(ir).memref.ty(ir).element(), Arithmetic::before(ir, *self.looping));
+        let (ty, mut before) = (cell_type(ir, first_store), Arithmetic::before(ir, *self.looping));
         let condition = path.as_ref().and_then(|path| path.condition(&mut before));
         let flags = needs_flag.then(|| [false, true].map(|bit| before.value(Term::boolean(bit))));
         let mut first =
             if needs_load { model.build_load(before.builder()) } else { guard::placeholder(&mut before, ty) };
-        if let Some((load, condition)) = first.defining_op(ir).zip(condition).filter(|_| needs_load) {
-            first = guard::enclose_with_placeholders(ir, load, condition).result(ir, 0);
+        if needs_load && let Some(load) = first.defining_op(ir) {
+            if let Some(original) = first_load {
+                stand_in(ir, load, original);
+            }
+            if let Some(condition) = condition {
+                first = guard::enclose_with_placeholders(ir, load, condition).result(ir, 0);
+            }
         }
         // The last store is made while its model still exists, and is given its value afterwards.
         model.build_store(&mut Builder::after(ir, *self.looping), first);
         let store = self.looping.next(ir).expect("it was just made");
+        stand_in(ir, store, first_store);
         let threader =
             Threader { involved: &promotion.involved, stored_flag: flags.map(|flags| flags[1]), first_value };
         let last = threader.op(ir, *self.looping, [first].into_iter().chain(flags.map(|flags| flags[0])).collect());

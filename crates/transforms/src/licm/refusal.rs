@@ -28,6 +28,16 @@ pub(super) enum Refusal {
     TooManyAccesses(usize),
     #[error("a value cannot be carried through here")]
     CannotCarry(Op),
+    #[error("an op that says nothing about itself may leave the loop with values of its own")]
+    EarlyExit(Op),
+    #[error("it is part of an op whose result is an affine symbol")]
+    InSymbol(Op),
+    #[error("its accesses differ in their alignment or their attributes")]
+    DifferentHints(Op),
+    #[error("it is reached in several ways, none of which is sure to be valid outside its branch")]
+    NoValidAddress,
+    #[error("a load would need a test, in a scope that must stay one block")]
+    NoRoomForTest(Op),
     #[error("there is no value for its result to have when it does not run")]
     NoPlaceholder,
     #[error("'{0}' is turned off")]
@@ -45,6 +55,10 @@ impl Refusal {
             | Self::AfterObservable(op)
             | Self::MayNotEnd(op)
             | Self::AfterStore(op)
+            | Self::EarlyExit(op)
+            | Self::InSymbol(op)
+            | Self::DifferentHints(op)
+            | Self::NoRoomForTest(op)
             | Self::CannotCarry(op) => Some(op),
             _ => None,
         }

@@ -42,7 +42,8 @@ impl Motion<'_, '_, '_> {
             && self.config.enable_speculative_hoist
             && root.operands(ir).len() == 2
             && root.operands(ir).any(is_private);
-        let Some(result) = root.results(ir).next().filter(|result| is_allowed && result.ty(ir).is_number()) else {
+        let Some(result) = root.results(ir).next().filter(|result| is_allowed && Arithmetic::supports(result.ty(ir)))
+        else {
             return;
         };
         let Some((family, ..)) = as_associative(ir, result) else { return };
@@ -62,7 +63,9 @@ impl Motion<'_, '_, '_> {
             }
         }
         let [mut changing, mut invariant] = leaves;
-        if invariant.len() < 2 || changing.is_empty() || !Arithmetic::is_available(ir) {
+        // No new op would stand for just one of the old, to take its attributes.
+        let has_attributes = ops.iter().any(|op| op.attribute_dictionary(ir).is_some());
+        if has_attributes || invariant.len() < 2 || changing.is_empty() || !Arithmetic::is_available(ir) {
             return;
         }
         self.did(ir, root, "expressions regrouped", "regrouped this so that its invariant part leaves the loop");

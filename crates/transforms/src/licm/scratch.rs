@@ -39,6 +39,7 @@ impl Motion<'_, '_, '_> {
         let is_scratch = only(op, EffectKind::Allocate)
             && !op.has::<StackAllocation>(ir)
             && !self.shape.is_parallel
+            && self.looping.early_exit(ir).is_none()
             && !self.aliases.escapes(ir, buffer);
         let free = buffer.users(ir).find(|&user| {
             only(user, EffectKind::Free) && user.block(ir) == op.block(ir) && user.operands(ir).len() == 1

@@ -21,7 +21,7 @@ struct Outlet {
 
 impl Motion<'_, '_, '_> {
     pub(super) fn sink(&mut self, ir: &mut Ir) {
-        if self.shape.can_carry() {
+        if self.looping.can_change_carried(ir) {
             let outlets = self.outlets(ir);
             for stage in 0..self.shape.stages.len() {
                 let outlets: Vec<_> = outlets.iter().filter(|outlet| outlet.stage == stage).collect();

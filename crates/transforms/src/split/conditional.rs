@@ -8,13 +8,13 @@
 //! at the bottom:  if start < p { do { body } while (test && next < p) };  if test still held { do { body } while (test) }
 //! ```
 
-use hir_analysis::Induction;
+use hir_analysis::{Aliases, Induction};
 use hir_core::interfaces::{Dimension, Exit, Loop, LoopShape};
 use hir_core::number::{IntOp, Predicate};
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Use, Value};
 
 use super::Refusal;
-use crate::guard;
+use crate::{defined, guard};
 
 /// More ops than this are taken for work, and not only a test.
 const LONGEST_PLAIN_TEST: usize = 3;
@@ -56,6 +56,25 @@ impl Form {
             Err(Refusal::UnknownResults)
         }
     }
+
+    /// A loop that tests at its bottom is cut by a test on its start and its bound before its first iteration. If that
+    /// iteration can be observed, the source may never get to look at those.
+    pub(super) fn check_seam(
+        self,
+        ir: &Ir,
+        looping: Loop,
+        induction: &Induction,
+        aliases: &mut Aliases<'_>,
+    ) -> Result<(), Refusal> {
+        if self == Self::TestAtBottom {
+            let ends = [induction.start, induction.bound.get(ir)];
+            let test = looping.shape(ir).stages[induction.exit_stage].region.terminator(ir);
+            if ends.iter().any(|&end| aliases.may_be_poison_before(ir, end, *looping)) {
+                defined::to_reach(ir, looping, test, aliases)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Replaces a part that runs at most once with that iteration. One that tests at its bottom is behind its guard already.
@@ -83,10 +102,12 @@ fn export(ir: &mut Ir, looping: Loop, shape: &LoopShape, values: &[Value], fille
     values.iter().map(|value| looping.loop_results(ir).at(positions[value])).collect()
 }
 
-/// One step before `point`, but not past the first value of the type.
-fn step_back(build: &mut Arithmetic<'_>, counter: &Dimension, point: Term) -> Term {
-    let (stride, runs_while) = (build.stride(counter), counter.runs_while.swapped());
-    super::points::advance(build, &Dimension { runs_while, ..counter.clone() }, point, stride)
+/// One step before `point`. Where that would wrap, it is `start`, which the counter does not come before either.
+fn step_back(build: &mut Arithmetic<'_>, counter: &Dimension, point: Term, start: Term) -> Term {
+    let stride = build.stride(counter);
+    let before = build.binary(if counter.is_ascending() { IntOp::Sub } else { IntOp::Add }, point, stride);
+    let wraps = build.compare(counter.runs_while.strict(), point, before);
+    build.select(wraps, start, before)
 }
 
 pub(super) fn cut(ir: &mut Ir, [first, rest]: [Loop; 2], form: Form, point: Term, is_entered: bool) {
@@ -107,7 +128,7 @@ pub(super) fn cut(ir: &mut Ir, [first, rest]: [Loop; 2], form: Form, point: Term
     let past_bound =
         if counter.is_inclusive() { super::points::successor(&mut before, &counter, bound) } else { bound };
     let lags = is_merged && form == Form::TestAtBottom && !induction.tests_successor;
-    let limit = if lags { step_back(&mut before, &counter, point) } else { point };
+    let limit = if lags { step_back(&mut before, &counter, point, start) } else { point };
     let limit = if is_merged { before.binary(counter.earlier(), past_bound, limit) } else { limit };
     let (limit, filler) =
         (before.value(limit), if is_merged { induction.start } else { before.value(Term::boolean(false)) });

@@ -1,11 +1,10 @@
 //! Finds what a counter decides in its loop, by following the counter's uses.
 
 use hashbrown::HashSet;
-use hir_analysis::{Interval, Linear, Ranges};
-use hir_core::constraint::{SignlessInteger, TypeConstraint};
+use hir_analysis::{Linear, Ranges};
 use hir_core::interfaces::{Assertion, Computation, Conditional, Expression, Test};
 use hir_core::number::{IntOp, Predicate, Sign};
-use hir_core::{Ir, Op, Type, Value};
+use hir_core::{Arithmetic, Ir, Op, Type, Value};
 
 use super::Splittable;
 use super::conditional::Form;
@@ -112,9 +111,12 @@ impl Splittable {
             let (ty, predicate, [left, right]) = site.comparison(ir, ranges)?;
             [(predicate, &left, &right), (predicate.swapped(), &right, &left)].into_iter().find_map(
                 |(predicate, moving, limit)| {
+                    let is_as_wide = |own: Type| {
+                        ir.index_width().candidates().all(|bits| own.width_given(bits) >= ty.width_given(bits))
+                    };
                     let extension = |value: Value| match value.expression(ir) {
                         Some(Expression::Cast(source, Sign::Unsigned, _))
-                            if counters.contains(&source) && value.ty(ir).width() >= ty.width() =>
+                            if counters.contains(&source) && is_as_wide(value.ty(ir)) =>
                         {
                             Some(Sign::Unsigned)
                         }
@@ -124,7 +126,7 @@ impl Splittable {
                         moving.terms.iter().find_map(|&(value, factor)| Some((value, factor, extension(value)?)))?;
                     let rest = moving.clone().plus(factor.checked_neg()?, &Linear::value(atom))?;
                     let is_invariant = rest.terms.iter().chain(&limit.terms).all(|&(value, _)| {
-                        self.looping.is_defined_outside_of_loop(ir, value) && SignlessInteger::allows(value.ty(ir))
+                        self.looping.is_defined_outside_of_loop(ir, value) && Arithmetic::supports(value.ty(ir))
                     });
                     let (moving, limit) = (moving.clone(), limit.clone());
                     (factor.abs() == 1 && is_invariant).then_some(Threshold {
@@ -143,17 +145,19 @@ impl Splittable {
         sites.iter().copied().filter_map(threshold).collect()
     }
 
-    /// The values of the counter for which no shifted counter wraps before it is widened for a comparison, if one may.
-    pub(super) fn unwrapped_values(&self, ir: &Ir, sites: &[Site], ranges: &mut Ranges) -> Option<Interval> {
-        let is_narrow = self.counter.sign() == Sign::Signed && self.counter.ty.width() < Some(64);
-        sites.iter().filter(|_| is_narrow).find_map(|site| {
+    /// What is added to the counter before that sum is widened for a comparison, if it may wrap first.
+    pub(super) fn widened_shift(&self, ir: &Ir, sites: &[Site], ranges: &mut Ranges) -> Option<i64> {
+        let is_narrow = self.counter.ty.width_given(ir.index_width().least()) < Some(64);
+        if !is_narrow || self.counter.sign() != Sign::Signed {
+            return None;
+        }
+        sites.iter().find_map(|site| {
             let (_, _, [left, right]) = site.comparison(ir, ranges)?;
             let mut atoms = left.terms.iter().chain(&right.terms).filter(|term| term.0.ty(ir) == self.counter.ty);
             atoms.find_map(|&(atom, _)| {
                 let Linear { terms, constant } = ranges.modular(ir, atom);
                 let is_shifted = matches!(terms[..], [(value, 1)] if self.counter_values(ir).contains(&value));
-                let all = Interval::of_type(self.counter.ty, Sign::Signed);
-                (is_shifted && constant != 0).then(|| all.shifted(-i128::from(constant)))
+                (is_shifted && constant != 0).then_some(constant)
             })
         })
     }

@@ -1,11 +1,11 @@
 //! `--scf-for-loop-peeling`.
 
-use hir_analysis::{Linear, Ranges};
+use hir_analysis::{CallEffects, Linear, Ranges};
 use hir_core::interfaces::{Bound, Dimension, Expression, Loop};
 use hir_core::number::Sign::{Signed, Unsigned};
 use hir_core::number::{IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Result};
-use hir_pass::{Pass, PassContext};
+use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::{LoopPeel, Refusal, Splittable};
 use crate::{Budget, loops_innermost_first, remark_at};
@@ -21,6 +21,10 @@ hir_pass::define! {
 }
 
 impl Pass for ScfForLoopPeeling {
+    fn prepare(&self, module: &Ir, snapshot: &mut Snapshot) {
+        snapshot.require::<CallEffects>(module);
+    }
+
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         let mut loops = loops_innermost_first(ir, ir.root());
         loops.retain(|looping| matches!(looping.shape(ir).control, hir_core::interfaces::Control::Counted(_)));
@@ -29,12 +33,13 @@ impl Pass for ScfForLoopPeeling {
             loops.reverse();
         }
         for looping in loops {
-            let (remark, budget) = (remark_at(looping.location(ir)), Budget::of(context, ir));
-            let outcome = if self.peel_front {
-                LoopPeel::default().peel(ir, looping, budget).map(|_| true)
-            } else {
-                peel_partial_step(ir, looping, budget)
-            };
+            let remark = remark_at(looping.location(ir));
+            let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get());
+            let budget = Budget::of(context, ir);
+            let outcome = target.and_then(|target| match self.peel_front {
+                true => LoopPeel::default().peel(ir, &target, budget).map(|_| true),
+                false => peel_partial_step(ir, &target, budget),
+            });
             match outcome {
                 Ok(true) => context.did("loops peeled", || remark("peeled".into())),
                 Ok(false) => {}
@@ -45,8 +50,8 @@ impl Pass for ScfForLoopPeeling {
     }
 }
 
-fn peel_partial_step(ir: &mut Ir, looping: Loop, budget: &mut Budget) -> Result<bool, Refusal> {
-    let target = Splittable::new(ir, looping, 0)?;
+fn peel_partial_step(ir: &mut Ir, target: &Splittable, budget: &mut Budget) -> Result<bool, Refusal> {
+    let looping = target.looping;
     let counter = &target.counter;
     let known = |end: &Bound| end.as_term()?.constant_int(ir)?.to_i128(counter.sign());
     let span = known(&counter.start).zip(known(&counter.bound)).and_then(|(start, bound)| bound.checked_sub(start));
@@ -55,6 +60,7 @@ fn peel_partial_step(ir: &mut Ir, looping: Loop, budget: &mut Budget) -> Result<
         .constant_i64(ir)
         .is_some_and(|step| step.unsigned_abs() == 1 || span.and_then(|span| span.checked_rem(step.into())) == Some(0))
         || counter.is_inclusive()
+        || counter.trip_count(ir) == Some(0)
     {
         return Ok(false);
     }
@@ -83,7 +89,7 @@ fn full_tiles(ir: &Ir, looping: Loop, counter: &Dimension) -> Vec<hir_core::Op> 
     let mut ranges = Ranges::default();
     let is_safe = counter.runs_while == Predicate::Slt
         && counter.ty.width() <= Some(64)
-        && ranges.of_ends(ir, counter)[0].low >= 0;
+        && ranges.always(ir, |ranges| ranges.of_ends(ir, counter)[0].low >= 0);
     let Some((variable, bound)) = counter.variable.zip(counter.bound.as_term()).filter(|_| is_safe) else {
         return Vec::new();
     };

@@ -1,10 +1,10 @@
 //! `--loop-split`.
 
-use hir_analysis::{Interval, Ranges};
+use hir_analysis::{CallEffects, Interval, Ranges};
 use hir_core::interfaces::{Bound, Loop};
 use hir_core::number::{BigInt, Int};
-use hir_core::{Ir, Result, Term};
-use hir_pass::{Pass, PassContext};
+use hir_core::{Ir, Result, Term, Type};
+use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::specialize::specialize;
 use super::{Refusal, Splittable, not_split};
@@ -22,6 +22,10 @@ hir_pass::define! {
 }
 
 impl Pass for LoopSplit {
+    fn prepare(&self, module: &Ir, snapshot: &mut Snapshot) {
+        snapshot.require::<CallEffects>(module);
+    }
+
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         for looping in loops_innermost_first(ir, ir.root()) {
             if self.points.is_empty() {
@@ -36,10 +40,11 @@ impl Pass for LoopSplit {
 
 impl LoopSplit {
     fn split_at_points(&self, ir: &mut Ir, looping: Loop, context: &mut PassContext<'_>) -> Result<(), Refusal> {
-        let target = Splittable::new(ir, looping, 0)?;
+        let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get())?;
         let counter = &target.counter;
         // A point at or before the first value, or after the last, would only give an empty part.
-        let values = target.values(ir, &mut Ranges::default());
+        let values = target.values_at_each_width(ir, &mut Ranges::default());
+        let values = values.into_iter().reduce(Interval::union).ok_or(Refusal::NoCounter)?;
         let inner = if counter.is_ascending() {
             Interval::new(values.low.saturating_add(1), values.high)
         } else {
@@ -51,6 +56,7 @@ impl LoopSplit {
             .iter()
             .copied()
             .filter(|&point| inner.contains(point) && wrapped(point).to_big(counter.sign()) == BigInt::from(point))
+            .filter(|&point| counter.ty != Type::INDEX || ir.index_width().holds(point as i64))
             .collect();
         points.sort_unstable_by(|a, b| if counter.is_ascending() { a.cmp(b) } else { b.cmp(a) });
         points.dedup();
@@ -59,8 +65,8 @@ impl LoopSplit {
         if !points.is_empty() {
             target.check(ir, &points)?;
             Budget::of(context, ir).spend(ir, *looping, points.len())?;
-            context.did("loops split", || looping.remark(ir, format_args!("split into {} parts", points.len() + 1)));
             target.split(ir, &points)?;
+            context.did("loops split", || looping.remark(ir, format_args!("split into {} parts", points.len() + 1)));
         }
         Ok(())
     }

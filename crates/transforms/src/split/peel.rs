@@ -1,14 +1,14 @@
 //! Peeling: splitting off iterations at either end, and writing each out behind its own test.
 
-use hir_analysis::Ranges;
+use hir_analysis::{CallEffects, Ranges};
 use hir_core::interfaces::{Bound, Dimension, Loop};
 use hir_core::number::IntOp;
 use hir_core::number::Sign::Unsigned;
 use hir_core::{Arithmetic, Ir, Result, Term};
-use hir_pass::{Pass, PassContext};
+use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::conditional::{self, Form};
-use super::points::advance;
+use super::points::step_on;
 use super::{Refusal, Splittable, erase_if_empty};
 use crate::{Budget, guard, loops_innermost_first, remark_at};
 
@@ -53,14 +53,20 @@ fn straighten(ir: &mut Ir, looping: Loop) {
 
 impl LoopPeel {
     /// Peels one loop, and returns what is left of it.
-    pub fn peel(&self, ir: &mut Ir, looping: Loop, budget: &mut Budget) -> Result<Loop, Refusal> {
-        let target = Splittable::new(ir, looping, 0)?;
+    pub fn peel(&self, ir: &mut Ir, target: &Splittable, budget: &mut Budget) -> Result<Loop, Refusal> {
+        let looping = target.looping;
+        if target.counter.trip_count(ir) == Some(0)
+            && target.recognised.is_none()
+            && !looping.shape(ir).is_tested_at_bottom
+        {
+            return Err(Refusal::TooShort);
+        }
         let (counter, price) = (&target.counter, budget.price(ir, *looping, self.front.saturating_add(self.back))?);
         let points = target.build_points(ir, &[], |build| {
             let (mut point, stride, mut points) =
                 (build.bound(&counter.start, counter.later()), build.stride(counter), Vec::<Bound>::new());
             for _ in 0..self.front {
-                point = advance(build, counter, point, stride);
+                point = step_on(build, counter, point, stride);
                 points.push(point.into());
             }
             let (last, one) =
@@ -92,10 +98,15 @@ impl LoopPeel {
 }
 
 impl Pass for LoopPeel {
+    fn prepare(&self, module: &Ir, snapshot: &mut Snapshot) {
+        snapshot.require::<CallEffects>(module);
+    }
+
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         for looping in loops_innermost_first(ir, ir.root()).into_iter().filter(|_| self.front > 0 || self.back > 0) {
             let remark = remark_at(looping.location(ir));
-            match self.peel(ir, looping, Budget::of(context, ir)) {
+            let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get());
+            match target.and_then(|target| self.peel(ir, &target, Budget::of(context, ir))) {
                 Ok(_) => context.did("loops peeled", || remark("peeled".into())),
                 Err(refusal) => context.declined(|| remark(format!("this loop is not peeled: {refusal}"))),
             }

@@ -1,48 +1,77 @@
-//! Where a comparison of the counter flips.
+//! Builds the points at which a comparison of the counter flips, by one of the [methods](super::method).
 //!
-//! Let `x` be the side that moves with the counter. In wrapping arithmetic, the values of `x` for which an
-//! order holds are one arc of the circle, so the truth flips at most twice:
-//!
-//! | What is known | Points |
-//! |---|---|
-//! | `x` is the counter, or nothing wraps | one, at the limit itself |
-//! | `x` does not wrap | one, as far from the start as the limit is from the first `x` |
-//! | the test is for equality | two, around the one value |
-//! | nothing | three, for true, false, true, false, of which one part is always empty |
-//!
-//! A point that is found by counting on saturates at the last value of the counter's type, which the counter must then not
-//! take.
+//! A point that is found by counting on stops at a *horizon*: a value that the counter never gets to. No point holds a
+//! constant that depends on the width of `index`, and no map that is built may overflow.
 
-use hir_analysis::{Interval, Linear, Ranges};
+use hir_analysis::{Linear, Ranges};
 use hir_core::affine::{AffineExpr, AffineMap};
 use hir_core::interfaces::{AffineValue, Bound, Dimension};
 use hir_core::number::Sign::{Signed, Unsigned};
-use hir_core::number::{Int, IntOp, Predicate};
+use hir_core::number::{IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Term, Type};
 
 use super::find::Threshold;
+use super::method::Method;
 
-/// How the points of a threshold are computed.
-pub(super) enum Method {
-    /// It is the same in every iteration.
-    Decided(bool),
-    /// The value at which the two sides are equal, as a sum that does not wrap.
-    Exact(Linear),
-    /// That value is the limit.
-    Direct,
-    Distance,
-    Circular,
+/// Where counting on stops.
+#[derive(Clone, Copy)]
+pub(super) enum Horizon {
+    Constant(Term),
+    /// The bound of a counted loop, which `is_reached` if the counter may take that value itself.
+    Bound {
+        is_reached: bool,
+    },
+}
+
+impl Horizon {
+    pub(super) fn build(self, build: &mut Arithmetic<'_>, counter: &Dimension) -> Term {
+        match self {
+            Self::Constant(term) => term,
+            Self::Bound { is_reached: false } => build.bound(&counter.bound, counter.earlier()),
+            Self::Bound { is_reached: true } => {
+                let (start, bound) = build.range(counter);
+                let last = build.binary(counter.later(), start, bound);
+                successor(build, counter, last)
+            }
+        }
+    }
+}
+
+/// `from`, moved by `stride` in the counter's direction, unless that would wrap.
+pub(super) fn step_on(build: &mut Arithmetic<'_>, counter: &Dimension, from: Term, stride: Term) -> Term {
+    let next = build.binary(counter.forward(), from, stride);
+    build.binary(counter.later(), from, next)
 }
 
 /// The value after `value` in the counter's direction, or the last one again.
 pub(super) fn successor(build: &mut Arithmetic<'_>, counter: &Dimension, value: Term) -> Term {
-    advance(build, counter, value, Term::integer(counter.ty, 1))
+    step_on(build, counter, value, Term::integer(counter.ty, 1))
 }
 
-/// `from`, moved by an unsigned distance of any width in the counter's direction, but not past the last value.
-pub(super) fn advance(build: &mut Arithmetic<'_>, counter: &Dimension, from: Term, distance: Term) -> Term {
-    let (room, own) = (build.distance(counter, from, counter.extremes().1), distance.ty(build));
-    let common = if own.width() > counter.ty.width() { own } else { counter.ty };
+/// A type that is as wide as both, however wide an `index` is.
+fn common_type(ir: &Ir, first: Type, second: Type) -> Type {
+    let covers = |wide: Type, narrow: Type| {
+        ir.index_width().candidates().all(|bits| wide.width_given(bits) >= narrow.width_given(bits))
+    };
+    [first, second].into_iter().find(|&ty| covers(ty, first) && covers(ty, second)).unwrap_or(Type::I64)
+}
+
+/// How far the counter travels from `from` until it meets `horizon`.
+fn room(build: &mut Arithmetic<'_>, counter: &Dimension, from: Term, horizon: Term) -> Term {
+    let end = build.binary(counter.later(), horizon, from);
+    build.distance(counter, from, end)
+}
+
+/// `from`, moved by an unsigned distance of any width in the counter's direction, but not past `horizon`.
+pub(super) fn advance(
+    build: &mut Arithmetic<'_>,
+    counter: &Dimension,
+    from: Term,
+    distance: Term,
+    horizon: Term,
+) -> Term {
+    let room = room(build, counter, from, horizon);
+    let common = common_type(build, counter.ty, distance.ty(build));
     let [distance, room] = [distance, room].map(|term| build.cast(term, common, Unsigned));
     let distance = build.binary(IntOp::Min(Unsigned), distance, room);
     let distance = build.cast(distance, counter.ty, Unsigned);
@@ -60,199 +89,149 @@ fn sum(build: &mut Arithmetic<'_>, linear: &Linear, ty: Type) -> Term {
     build.binary(IntOp::Add, total, Term::integer(ty, linear.constant))
 }
 
-/// A sum of indices as a map, which a loop with restricted bounds can take as it is.
-fn as_bound(build: &mut Arithmetic<'_>, linear: &Linear, ty: Type) -> Bound {
-    if ty != Type::INDEX || linear.terms.iter().any(|(value, _)| value.ty(build) != ty) || linear.terms.is_empty() {
-        return sum(build, linear, ty).into();
+/// A sum of indices as a map, which a loop with restricted bounds can take as it is, unless a part of that may overflow.
+fn as_map(ir: &Ir, linear: &Linear) -> Option<AffineValue> {
+    if linear.terms.is_empty() || linear.terms.iter().any(|(value, _)| value.ty(ir) != Type::INDEX) {
+        return None;
     }
     let result = linear.terms.iter().zip(0..).fold(AffineExpr::from(linear.constant), |total, (term, position)| {
         total + AffineExpr::dimension(position) * term.1
     });
     let map = AffineMap { dimensions: linear.terms.len() as u32, symbols: 0, results: &[result] }.interned();
-    Bound::Affine(AffineValue { map, operands: linear.terms.iter().map(|term| term.0).collect() })
+    let value = AffineValue { map, operands: linear.terms.iter().map(|term| term.0).collect() };
+    Ranges::default().always(ir, |ranges| ranges.never_overflows(ir, map, result, &value.operands)).then_some(value)
+}
+
+fn as_bound(build: &mut Arithmetic<'_>, linear: &Linear, ty: Type) -> Bound {
+    match as_map(build, linear) {
+        Some(value) if ty == Type::INDEX => Bound::Affine(value),
+        _ => sum(build, linear, ty).into(),
+    }
+}
+
+/// The moving side of a comparison as the loop starts, and the limit that it moves towards.
+struct Journey {
+    first: Term,
+    limit: Term,
+    rises: bool,
+}
+
+impl Journey {
+    /// How far the moving side travels until it meets `value`.
+    fn distance_to(&self, build: &mut Arithmetic<'_>, value: Term) -> Term {
+        if self.rises {
+            build.binary(IntOp::Sub, value, self.first)
+        } else {
+            build.binary(IntOp::Sub, self.first, value)
+        }
+    }
+
+    fn forward(&self) -> IntOp {
+        if self.rises { IntOp::Add } else { IntOp::Sub }
+    }
 }
 
 impl Threshold {
-    fn is_equality(&self) -> bool {
-        matches!(self.predicate, Predicate::Eq | Predicate::Ne)
-    }
-
-    /// The predicate as it would read if `x` went up as the loop goes on.
-    fn rising(&self, counter: &Dimension) -> Predicate {
-        if counter.is_ascending() == self.is_reversed { self.predicate.swapped() } else { self.predicate }
-    }
-
-    /// Whether `x` reads the counter's values as the numbers that the loop compares.
-    pub(super) fn follows(&self, counter: &Dimension, values: Interval) -> bool {
-        self.ty.width() <= counter.ty.width()
-            || self.extension == counter.sign()
-            || Interval::new(0, Interval::of_type(counter.ty, Signed).high).covers(values)
-    }
-
-    /// Picks the cheapest method that is right when the counter takes `values`. There is none for a counter that is truncated and may not fit.
-    pub(super) fn method(&self, ir: &Ir, counter: &Dimension, values: Interval, ranges: &mut Ranges) -> Option<Method> {
-        let (all, sign) = (Interval::of_type(self.ty, Signed), self.predicate.sign());
-        let reads_as_signed = Interval::of_type(counter.ty, Signed).covers(values);
-        let rest = ranges.of_sum(ir, &self.rest);
-        let (low, high) = if self.is_reversed { (-values.high, -values.low) } else { (values.low, values.high) };
-        let x = Interval::new(rest.low.saturating_add(low), rest.high.saturating_add(high));
-        let is_natural = x.low >= 0 || reads_as_signed && ranges.proves_at_least(ir, &self.moving, 0);
-        let stays_signed = x.high <= all.high && (x.low >= all.low || is_natural)
-            || reads_as_signed && ranges.proves_within(ir, &self.moving, all);
-        let limit = ranges.of_sum(ir, &self.limit);
-        if stays_signed && all.covers(limit) && reads_as_signed {
-            let gap = self.limit.clone().plus(-1, &self.moving);
-            let is_below = gap.as_ref().is_some_and(|gap| ranges.proves_at_least(ir, gap, 1));
-            let is_above = gap.and_then(|gap| gap.negated()).is_some_and(|gap| ranges.proves_at_least(ir, &gap, 1));
-            if is_below && (sign == Signed || is_natural) || is_above && (sign == Signed || limit.low >= 0) {
-                return Some(Method::Decided(self.predicate.accepts(is_above.cmp(&is_below))));
-            }
-            let equal_at = if self.is_reversed {
-                self.rest.clone().plus(-1, &self.limit)
-            } else {
-                self.limit.clone().plus(-1, &self.rest)
-            };
-            let own = Interval::of_type(counter.ty, counter.sign());
-            let fits = |point: &Linear| {
-                let (is_shifted, last) = (self.inclusions(counter).contains(&true), own.high.min(i64::MAX.into()));
-                let room = match counter.is_ascending() {
-                    true => Interval::new(own.low, last - i128::from(is_shifted)),
-                    false => Interval::new(own.low + i128::from(is_shifted), last),
-                };
-                ranges.proves_within(ir, point, room)
-            };
-            if let Some(point) = equal_at.filter(fits).filter(|_| sign == Signed || is_natural && limit.low >= 0) {
-                return Some(Method::Exact(point));
-            }
-        }
-        let is_counter = self.rest == Linear::default() && !self.is_reversed && self.ty.width() == counter.ty.width();
-        let is_monotonic = if sign == Signed {
-            stays_signed
-        } else {
-            is_natural && x.high <= Interval::of_type(self.ty, Unsigned).high
-        };
-        let goes_round_once = values.high - values.low < Interval::of_type(self.ty, Unsigned).high;
-        Some(match () {
-            () if is_counter && (sign == counter.sign() || self.is_equality()) => Method::Direct,
-            () if !goes_round_once => return None,
-            () if is_monotonic || self.is_equality() => Method::Distance,
-            () => Method::Circular,
-        })
-    }
-
-    /// For each point, whether the value at which the sides are equal still belongs to the part before it.
-    fn inclusions(&self, counter: &Dimension) -> &'static [bool] {
-        let rising = self.rising(counter);
-        match rising.accepts(std::cmp::Ordering::Equal) == rising.accepts(std::cmp::Ordering::Less) {
-            _ if self.is_equality() => &[false, true],
-            true => &[true],
-            false => &[false],
-        }
-    }
-
-    /// Whether a point may stop at the last value of the counter's type, short of where it should be.
-    pub(super) fn may_saturate(&self, counter: &Dimension, method: &Method) -> bool {
-        match method {
-            Method::Decided(_) | Method::Exact(_) => false,
-            Method::Direct => self.inclusions(counter).contains(&true),
-            Method::Distance | Method::Circular => true,
-        }
-    }
-
-    /// Whether the comparison holds in each part that `method` gives.
-    pub(super) fn outcomes(&self, counter: &Dimension, method: &Method) -> Vec<bool> {
-        let at_first = self.rising(counter).accepts(std::cmp::Ordering::Less);
-        match method {
-            Method::Decided(holds) => vec![*holds],
-            Method::Circular => vec![at_first, !at_first, at_first, !at_first],
-            _ if self.is_equality() => vec![at_first, !at_first, at_first],
-            _ => vec![at_first, !at_first],
-        }
-    }
-
-    pub(super) fn points(&self, build: &mut Arithmetic<'_>, counter: &Dimension, method: &Method) -> Vec<Bound> {
-        let inclusions = self.inclusions(counter);
-        let equal_at = match method {
-            Method::Decided(_) => return Vec::new(),
-            Method::Exact(point) => {
-                let shifted = |&is_included: &bool| Linear {
-                    constant: point
-                        .constant
-                        .wrapping_add(if counter.is_ascending() { 1 } else { -1 } * i64::from(is_included)),
-                    ..point.clone()
-                };
-                return inclusions.iter().map(shifted).map(|point| as_bound(build, &point, counter.ty)).collect();
-            }
-            Method::Direct => sum(build, &self.limit, counter.ty),
-            Method::Distance | Method::Circular => return self.points_by_distance(build, counter, method, inclusions),
-        };
-        inclusions
-            .iter()
-            .map(|&is_included| if is_included { successor(build, counter, equal_at) } else { equal_at }.into())
-            .collect()
-    }
-
-    fn points_by_distance(
+    /// `horizon` is needed if the method [counts on](Method::counts_on).
+    pub(super) fn points(
         &self,
         build: &mut Arithmetic<'_>,
         counter: &Dimension,
         method: &Method,
-        inclusions: &[bool],
+        horizon: Option<Horizon>,
     ) -> Vec<Bound> {
-        let (start, sign, width) =
-            (build.bound(&counter.start, counter.later()), self.predicate.sign(), self.ty.width().unwrap_or(64));
-        let (lifted, rest, limit) = (
-            build.cast(start, self.ty, self.extension),
-            sum(build, &self.rest, self.ty),
-            sum(build, &self.limit, self.ty),
-        );
+        let inclusions = self.inclusions(counter).iter().copied();
+        match (method, horizon) {
+            (Method::Decided(_), _) => Vec::new(),
+            (Method::Exact(point), _) => {
+                let direction = if counter.is_ascending() { 1 } else { -1 };
+                let shifted = |is_included: bool| Linear {
+                    constant: point.constant.wrapping_add(direction * i64::from(is_included)),
+                    ..point.clone()
+                };
+                inclusions.map(|is_included| as_bound(build, &shifted(is_included), counter.ty)).collect()
+            }
+            (Method::Direct, _) => {
+                let limit = sum(build, &self.limit, counter.ty);
+                let point = |is_included| if is_included { successor(build, counter, limit) } else { limit };
+                inclusions.map(point).map(Bound::from).collect()
+            }
+            (_, horizon) => {
+                let horizon = horizon.expect("a method that counts on is given a horizon").build(build, counter);
+                self.points_by_counting(build, counter, method, horizon).into_iter().map(Bound::from).collect()
+            }
+        }
+    }
+
+    fn points_by_counting(
+        &self,
+        build: &mut Arithmetic<'_>,
+        counter: &Dimension,
+        method: &Method,
+        horizon: Term,
+    ) -> Vec<Term> {
+        let start = build.bound(&counter.start, counter.later());
+        let lifted = build.cast(start, self.ty, self.extension);
+        let rest = sum(build, &self.rest, self.ty);
+        let limit = sum(build, &self.limit, self.ty);
         let first = build.binary(if self.is_reversed { IntOp::Sub } else { IntOp::Add }, rest, lifted);
-        let rises = counter.is_ascending() != self.is_reversed;
-        let distance_to = |build: &mut Arithmetic<'_>, to: Term| {
-            if rises { build.binary(IntOp::Sub, to, first) } else { build.binary(IntOp::Sub, first, to) }
-        };
+        let journey = Journey { first, limit, rises: counter.is_ascending() != self.is_reversed };
         if self.is_equality() {
-            let distance = distance_to(build, limit);
-            let at = advance(build, counter, start, distance);
-            return vec![at.into(), successor(build, counter, at).into()];
+            let distance = journey.distance_to(build, limit);
+            let at = advance(build, counter, start, distance, horizon);
+            return vec![at, successor(build, counter, at)];
         }
-        let [least, greatest] = [Int::min, Int::max].map(|end| Term::from_int(self.ty, &end(width, sign)));
-        let (one, (outset, last)) =
-            (Term::integer(self.ty, 1), if rises { (least, greatest) } else { (greatest, least) });
-        let past_limit =
-            if inclusions[0] { build.binary(if rises { IntOp::Add } else { IntOp::Sub }, limit, one) } else { limit };
-        let (before, later) = if rises {
-            (Predicate::less(sign), IntOp::Max(sign))
-        } else {
-            (Predicate::less(sign).swapped(), IntOp::Min(sign))
-        };
-        // The first outcome holds from `outset` up to `past_limit`, which is all the way round if the limit is the last value.
-        let is_everything =
-            if inclusions[0] { build.compare(Predicate::Eq, limit, last) } else { Term::boolean(false) };
-        let (never, to_end) = (Term::integer(self.ty, -1), |build: &mut Arithmetic<'_>, distance| {
-            build.select(is_everything, Term::integer(self.ty, -1), distance)
-        });
-        if matches!(method, Method::Distance) {
-            let flip = build.binary(later, first, past_limit);
-            let distance = distance_to(build, flip);
-            let distance = to_end(build, distance);
-            return vec![advance(build, counter, start, distance).into()];
+        let distances = self.distances(build, counter, method, &journey);
+        let mut points: Vec<_> =
+            distances.into_iter().map(|distance| advance(build, counter, start, distance, horizon)).collect();
+        if *method == Method::UnlessItWraps {
+            let span = room(build, counter, start, horizon);
+            let span = build.cast(span, self.ty, Unsigned);
+            let last = build.binary(journey.forward(), first, span);
+            let wraps = build.compare(self.comes_before(&journey), last, first);
+            points = [points[0], horizon].map(|point| build.select(wraps, start, point)).into();
         }
-        let starts_inside = build.compare(before, first, past_limit);
-        let [leave, enter] = [past_limit, outset].map(|to| {
-            let distance = distance_to(build, to);
-            let is_full_turn = build.compare(Predicate::Eq, distance, Term::integer(self.ty, 0));
-            build.select(is_full_turn, never, distance)
-        });
-        let distances = [
-            build.select(starts_inside, leave, Term::integer(self.ty, 0)),
-            enter,
-            build.select(starts_inside, never, leave),
-        ];
-        let point = |distance| {
-            let distance = to_end(build, distance);
-            advance(build, counter, start, distance).into()
+        points
+    }
+
+    /// Whether the moving side meets one value before another.
+    fn comes_before(&self, journey: &Journey) -> Predicate {
+        let less = Predicate::less(self.predicate.sign());
+        if journey.rises { less } else { less.swapped() }
+    }
+
+    /// How far the moving side travels until each flip of an order.
+    fn distances(
+        &self,
+        build: &mut Arithmetic<'_>,
+        counter: &Dimension,
+        method: &Method,
+        journey: &Journey,
+    ) -> Vec<Term> {
+        let sign = self.predicate.sign();
+        let comes_before = self.comes_before(journey);
+        let [zero, never] = [0, -1].map(|number| Term::integer(self.ty, number));
+        let inclusion = Term::integer(self.ty, self.inclusions(counter)[0].into());
+        let past_limit = build.binary(journey.forward(), journey.limit, inclusion);
+        // The first outcome holds up to `past_limit`, which is all the way round if the limit is the last value.
+        let never_flips = build.compare(comes_before, past_limit, journey.limit);
+        let distances = match Term::extremes(build, self.ty, sign) {
+            Some([least, greatest]) if *method == Method::Circular => {
+                let starts_inside = build.compare(comes_before, journey.first, past_limit);
+                let outset = if journey.rises { least } else { greatest };
+                let [leave, enter] = [past_limit, outset].map(|value| {
+                    let distance = journey.distance_to(build, value);
+                    let is_full_turn = build.compare(Predicate::Eq, distance, zero);
+                    build.select(is_full_turn, never, distance)
+                });
+                vec![build.select(starts_inside, leave, zero), enter, build.select(starts_inside, never, leave)]
+            }
+            _ => {
+                let later = if journey.rises { IntOp::Max(sign) } else { IntOp::Min(sign) };
+                let flip = build.binary(later, journey.first, past_limit);
+                vec![journey.distance_to(build, flip)]
+            }
         };
-        distances.into_iter().map(point).collect()
+        distances.into_iter().map(|distance| build.select(never_flips, never, distance)).collect()
     }
 }

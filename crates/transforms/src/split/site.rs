@@ -66,8 +66,11 @@ impl Site {
             Expression::Binary(pick, left, right, _) => (picks_first(pick), [left, right]),
             _ => return None,
         };
-        let ty =
-            Some(sides[0].ty(ir)).filter(|ty| ty.integer_width().is_some_and(|width| (2..=64).contains(&width)))?;
+        let ty = sides[0].ty(ir);
+        let is_plain = |ty: Type| Arithmetic::supports(ty) && ty.width() <= Some(64);
+        if !is_plain(ty) || ty.width() < Some(2) || !is_plain(op.result(ir, 0).ty(ir)) {
+            return None;
+        }
         Some((ty, predicate, sides.map(|side| ranges.modular(ir, side))))
     }
 

@@ -1,16 +1,19 @@
 //! Splits a loop for each thing that its counter decides, and removes that from the parts.
 
-use hir_analysis::{Interval, Ranges, may_be_poison};
+use hir_analysis::{Aliases, Interval, Ranges, RangesAt};
 use hir_core::interfaces::{Loop, MemoryAccess};
 use hir_core::number::Sign;
-use hir_core::{Arithmetic, Ir, Op, Result, Term, Value};
+use hir_core::{Arithmetic, Builder, Ir, Op, Result, Term, Value};
 use hir_pass::PassContext;
 
 use super::conditional::Form;
+use super::fence::{Fence, Values};
 use super::find::{Threshold, decides_something};
-use super::points::{Method, advance};
+use super::method::Method;
+use super::points::advance;
 use super::{Part, Refusal, Splittable, erase_if_empty, not_split};
-use crate::{Budget, cleanup};
+use crate::defined::{self, Precaution};
+use crate::{Budget, cleanup, guard};
 
 /// A loop that runs fewer times than this is not split for a condition.
 const FEWEST_TRIPS: u64 = 4;
@@ -28,19 +31,23 @@ struct Splitter<'a, 'c> {
 }
 
 /// The values of a recognised counter, where an earlier split has shown that it does not wrap, as a loop of one form sees them.
-type Known = Option<(Interval, Form)>;
+struct Known {
+    values: Values,
+    form: Form,
+}
+
+/// The loops that a split has left and that are worth another look.
+struct Progress {
+    parts: Vec<Loop>,
+    known: Option<Known>,
+}
 
 impl Splittable {
-    fn known_values(&self, ir: &Ir, known: Known, ranges: &mut Ranges) -> Interval {
-        let own = known.filter(|known| self.recognised.as_ref().is_some_and(|(_, form)| *form == known.1));
-        own.map_or_else(|| self.values(ir, ranges), |(values, _)| values)
-    }
-
-    /// The values of the counter's type but the last, and but those from which a step may wrap.
-    fn steppable_values(&self) -> Interval {
-        let all = Interval::of_type(self.counter.ty, self.counter.sign());
-        let margin = self.recognised.as_ref().map_or(1, |(induction, _)| induction.step.unsigned_abs().into());
-        all.within(all.shifted(if self.counter.is_ascending() { -margin } else { margin }))
+    fn known_values(&self, ir: &Ir, known: Option<&Known>, ranges: &mut Ranges) -> Values {
+        match (known, &self.recognised) {
+            (Some(known), Some((_, form))) if known.form == *form => known.values.clone(),
+            _ => self.values_at_each_width(ir, ranges),
+        }
     }
 
     /// Whether it writes to a fixed place, and only a counter that may wrap keeps that store from leaving it.
@@ -55,185 +62,214 @@ impl Splittable {
             && self.looping.walk(ir).take(LONGEST_SEARCH).any(is_fixed_store)
     }
 
-    fn knowing(&self, values: Interval) -> Known {
-        self.recognised.as_ref().map(|&(_, form)| (values, form))
+    fn knowing(&self, values: Values) -> Option<Known> {
+        self.recognised.as_ref().map(|&(_, form)| Known { values, form })
+    }
+
+    /// The values of the counter for which the points of `method` are right. Without one, those for which there would be one.
+    fn safe_values(&self, threshold: &Threshold, method: Option<&Method>, ranges: &RangesAt) -> Interval {
+        let counter = &self.counter;
+        match method {
+            Some(method) if self.recognised.is_none() && !threshold.may_saturate(counter, method) => {
+                ranges.all_values(counter.ty, counter.sign())
+            }
+            None if ranges.width(threshold.ty) < ranges.width(counter.ty) => {
+                let narrow = ranges.all_values(threshold.ty, Sign::Signed);
+                self.steppable_values(ranges).within(Interval::new(narrow.low + 1, narrow.high - 1))
+            }
+            _ => self.steppable_values(ranges),
+        }
     }
 }
 
+/// Whether `holds` is true of the counter's values at every width.
+fn at_every_width(
+    ir: &Ir,
+    ranges: &mut Ranges,
+    values: &[Interval],
+    holds: impl Fn(Interval, &RangesAt) -> bool,
+) -> bool {
+    ranges.at_each_width(ir).iter().zip(values).all(|(ranges, &values)| holds(values, ranges))
+}
+
 impl Splitter<'_, '_> {
-    fn specialize(&mut self, ir: &mut Ir, looping: Loop, known: Known, rounds: u32) {
+    fn specialize(&mut self, ir: &mut Ir, looping: Loop, known: Option<&Known>, rounds: u32) {
         if rounds == 0 || !looping.is_live(ir) {
             return;
         }
         // A conditional loop declares no counter, but one may be recognised.
         for dimension in 0..looping.dimensions(ir).len().max(1) {
-            let target = match Splittable::new(ir, looping, dimension) {
+            let target = match Splittable::with_calls(ir, looping, dimension, self.context.snapshot().get()) {
                 Ok(target) => target,
                 Err(_) if rounds < MOST_ROUNDS => return,
                 Err(refusal) => return self.context.declined(|| not_split(ir, looping, refusal)),
             };
-            let (mut ranges, sites) = (Ranges::default(), target.sites(ir));
-            if target.counter.ty.width() > Some(64) && !sites.is_empty() {
-                return self.context.declined(|| not_split(ir, looping, Refusal::TooWide));
-            }
-            for threshold in target.thresholds(ir, &sites, &mut ranges) {
-                let site = threshold.site.op();
-                match self.remove(ir, &target, &threshold, known, &mut ranges) {
-                    Ok((parts, known)) => return self.go_on(ir, parts, known, rounds),
-                    Err(refusal) => self.context.declined(|| {
-                        site.remark(ir, format_args!("the loop is not split for this: {refusal}"))
-                            .label(looping.location(ir), "this loop")
-                    }),
+            let Some(Progress { parts, known }) = self.split_once(ir, &target, known) else { continue };
+            for part in parts {
+                if part.is_live(ir) && !erase_if_empty(ir, part) {
+                    cleanup::simplify(ir, *part);
+                    self.specialize(ir, part, known.as_ref(), rounds - 1);
                 }
             }
-            let ending = || (known.is_none() && target.has_store_held_back(ir)).then(|| target.steppable_values());
-            if let Some(safe) = target.unwrapped_values(ir, &sites, &mut ranges).or_else(ending)
-                && let Ok((parts, known)) = self.fence(ir, &target, target.known_values(ir, known, &mut ranges), safe)
-            {
-                return self.go_on(ir, parts, known, rounds);
-            }
-            if let Some(rest) = self.peel_for_flags(ir, &target, &mut ranges) {
-                return self.go_on(ir, vec![rest], None, rounds);
-            }
+            return;
         }
     }
 
-    fn go_on(&mut self, ir: &mut Ir, parts: Vec<Loop>, known: Known, rounds: u32) {
-        for part in parts {
-            if part.is_live(ir) && !erase_if_empty(ir, part) {
-                cleanup::simplify(ir, *part);
-                self.specialize(ir, part, known, rounds - 1);
+    /// Splits the loop for the first reason that there is, if there is one.
+    fn split_once(&mut self, ir: &mut Ir, target: &Splittable, known: Option<&Known>) -> Option<Progress> {
+        let looping = target.looping;
+        let mut ranges = Ranges::default();
+        let sites = target.sites(ir);
+        if target.counter.ty.width() > Some(64) {
+            if !sites.is_empty() {
+                self.context.declined(|| not_split(ir, looping, Refusal::TooWide));
+            }
+            return None;
+        }
+        for threshold in target.thresholds(ir, &sites, &mut ranges) {
+            let site = threshold.site.op();
+            match self.remove(ir, target, &threshold, known, &mut ranges) {
+                Ok(progress) => return Some(progress),
+                Err(refusal) => self.context.declined(|| {
+                    site.remark(ir, format_args!("the loop is not split for this: {refusal}"))
+                        .label(looping.location(ir), "this loop")
+                }),
             }
         }
+        let shift = target.widened_shift(ir, &sites, &mut ranges);
+        if shift.is_some() || known.is_none() && target.has_store_held_back(ir) {
+            let values = target.known_values(ir, known, &mut ranges);
+            let safe = |ranges: &RangesAt| match shift {
+                Some(shift) => ranges.all_values(target.counter.ty, Sign::Signed).shifted(-i128::from(shift)),
+                None => target.steppable_values(ranges),
+            };
+            if let Ok(progress) = self.fence_off(ir, target, &values, safe) {
+                return Some(progress);
+            }
+        }
+        let rest = self.peel_for_flags(ir, target, &mut ranges)?;
+        Some(Progress { parts: vec![rest], known: None })
     }
 
-    /// Splits the loop for a threshold, and returns the parts that are worth another look.
+    /// Splits the loop for a threshold, or else puts up the fence that this takes.
     fn remove(
         &mut self,
         ir: &mut Ir,
         target: &Splittable,
         threshold: &Threshold,
-        known: Known,
+        known: Option<&Known>,
         ranges: &mut Ranges,
-    ) -> Result<(Vec<Loop>, Known), Refusal> {
-        let (looping, counter, site) = (target.looping, &target.counter, threshold.site);
+    ) -> Result<Progress, Refusal> {
+        let Splittable { looping, ref counter, .. } = *target;
+        let site = threshold.site;
         let values = target.known_values(ir, known, ranges);
-        if values.low > values.high {
+        if values.iter().any(|values| values.low > values.high) {
             return Err(Refusal::TooShort);
+        } else if !at_every_width(ir, ranges, &values, |values, ranges| threshold.follows(counter, values, ranges)) {
+            let natural = |ranges: &RangesAt| Interval::new(0, ranges.all_values(counter.ty, Sign::Signed).high - 1);
+            return self.fence_off(ir, target, &values, natural);
         }
-        let known = target.knowing(values);
-        let inputs: Vec<_> = threshold.rest.terms.iter().chain(&threshold.limit.terms).map(|term| term.0).collect();
-        if !threshold.follows(counter, values) {
-            return self.fence(
-                ir,
-                target,
-                values,
-                Interval::new(0, Interval::of_type(counter.ty, Sign::Signed).high - 1),
-            );
-        }
-        let method = threshold.method(ir, counter, values, ranges);
-        if let Some(&Method::Decided(holds)) = method.as_ref() {
+        let method = threshold.method(ir, counter, &values, ranges);
+        if let Some(Method::Decided(holds)) = method {
             self.context.did("conditions decided", || {
                 site.op().remark(ir, format_args!("this comparison is always {holds} in its loop"))
             });
             site.settle(ir, holds);
-            return Ok((vec![looping], known));
-        } else if inputs.iter().any(|&input| may_be_poison(ir, input)) {
-            return Err(Refusal::MayBePoison);
-        } else if ranges.most_trips(ir, looping).is_some_and(|trips| trips < FEWEST_TRIPS) {
+            return Ok(Progress { parts: vec![looping], known: target.knowing(values) });
+        }
+
+        let inputs: Vec<_> = threshold.rest.terms.iter().chain(&threshold.limit.terms).map(|term| term.0).collect();
+        let aliases = &mut Aliases::new(self.context.snapshot().get());
+        let precaution = defined::to_use_early(ir, looping, &inputs, site.op(), aliases)?;
+        if ranges.most_trips(ir, looping).is_some_and(|trips| trips < FEWEST_TRIPS) {
             return Err(Refusal::TooShort);
         }
-        let safe = safe_values(target, threshold, method.as_ref());
-        let Some(method) =
-            method.filter(|_| if counter.is_ascending() { values.high <= safe.high } else { values.low >= safe.low })
+        let safe = |ranges: &RangesAt| target.safe_values(threshold, method.as_ref(), ranges);
+        let is_safe = at_every_width(ir, ranges, &values, |values, ranges| target.stays_within(values, safe(ranges)));
+        let horizon = target.horizon(ir, threshold.ty, &values);
+        let Some(method) = method.as_ref().filter(|method| is_safe && (horizon.is_some() || !method.counts_on()))
         else {
-            return self.fence(ir, target, values, safe);
+            return self.fence_off(ir, target, &values, safe);
         };
-        let outcomes = threshold.outcomes(counter, &method);
+
+        let outcomes = threshold.outcomes(counter, method);
         let price = Budget::of(self.context, ir).price(ir, *looping, outcomes.len() - 1)?;
-        let points = target.build_points(ir, &inputs, |build| threshold.points(build, counter, &method))?;
+        let points = target.build_points(ir, &inputs, |build| threshold.points(build, counter, method, horizon))?;
         Budget::of(self.context, ir).pay(price);
-        self.context.did("loops split", || {
-            site.op()
-                .remark(
-                    ir,
-                    format_args!("split the loop into {} parts, in each of which this is known", outcomes.len()),
-                )
-                .label(looping.location(ir), "this loop")
-        });
+        if precaution == Precaution::Guard {
+            guard::guard_loop(ir, looping);
+        }
         let parts = target.split(ir, &points)?;
-        parts.iter().zip(outcomes).for_each(|(part, holds)| site.within(&part.mapping).settle(ir, holds));
-        Ok((parts.into_iter().map(|part| part.looping).collect(), known))
+        self.context.did("loops split", || {
+            let what = match outcomes.last() {
+                Some(None) => "2 parts in each of which this is known, and a third for when a sum wraps".into(),
+                _ => format!("{} parts, in each of which this is known", outcomes.len()),
+            };
+            site.op().remark(ir, format_args!("split the loop into {what}")).label(looping.location(ir), "this loop")
+        });
+        let mut specialized = Vec::new();
+        for (part, outcome) in parts.into_iter().zip(outcomes) {
+            if let Some(holds) = outcome {
+                site.within(&part.mapping).settle(ir, holds);
+                specialized.push(part.looping);
+            }
+        }
+        Ok(Progress { parts: specialized, known: target.knowing(values) })
     }
 
     /// Cuts off the far end of the counter's type, where something could wrap, and leaves that part as it is.
-    fn fence(
+    fn fence_off(
         &mut self,
         ir: &mut Ir,
         target: &Splittable,
-        values: Interval,
-        safe: Interval,
-    ) -> Result<(Vec<Loop>, Known), Refusal> {
-        let (counter, start) = (&target.counter, Ranges::default().of_ends(ir, &target.counter)[0]);
-        let safe = safe.within(target.steppable_values());
-        let (point, inside) = match counter.is_ascending() {
-            true => (
-                safe.high + 1,
-                Interval::new(if target.recognised.is_some() { start.low } else { values.low }, safe.high),
-            ),
-            false => (
-                safe.low - 1,
-                Interval::new(safe.low, if target.recognised.is_some() { start.high } else { values.high }),
-            ),
-        };
-        if !safe.covers(inside) || inside.covers(values) || inside.low > inside.high {
-            return Err(Refusal::MayWrap);
-        }
-        let points = [Term::integer(counter.ty, point as i64).into()];
-        target.check(ir, &points)?;
+        values: &[Interval],
+        safe: impl Fn(&RangesAt) -> Interval,
+    ) -> Result<Progress, Refusal> {
+        let Fence { point, inside } = target.fence(ir, values, safe)?;
+        let looping = target.looping;
         // There must be room left for the split that this is for.
-        let price = Budget::of(self.context, ir).price(ir, *target.looping, 4)?;
+        let price = Budget::of(self.context, ir).price(ir, *looping, 4)?;
+        target.split(ir, &[Term::integer(target.counter.ty, point as i64).into()])?;
         Budget::of(self.context, ir).pay(price / 4);
         self.context.did("loops fenced", || {
-            target
-                .looping
+            looping
                 .remark(ir, format_args!("left the iterations from {point} on to a copy, since a value may wrap there"))
         });
-        target.split(ir, &points)?;
-        Ok((vec![target.looping], target.knowing(inside)))
+        Ok(Progress { parts: vec![looping], known: target.knowing(inside) })
     }
 
     /// Peels the first iteration if that settles a carried value that decides something, and returns the rest.
     fn peel_for_flags(&mut self, ir: &mut Ir, target: &Splittable, ranges: &mut Ranges) -> Option<Loop> {
-        let (looping, counter) = (target.looping, &target.counter);
+        let looping = target.looping;
         let state = looping.region_iter_args(ir).zip(looping.yielded_values(ir)).enumerate();
         let is_flag = |&(_, (flag, next)): &(usize, (Value, Value))| {
             decides_something(ir, flag, 4)
                 && (next.constant(ir).is_some() || looping.is_defined_outside_of_loop(ir, next))
         };
-        let flags: Vec<_> = state.filter(|_| target.recognised.is_none()).filter(is_flag).collect();
-        let last = counter.extremes().1.constant_int(ir)?.to_i128(counter.sign())?;
+        let flags: Vec<_> = state.filter(is_flag).collect();
         if flags.is_empty()
-            || target.values(ir, ranges).contains(last)
+            || target.recognised.is_some()
             || ranges.most_trips(ir, looping).is_some_and(|trips| trips < 2)
         {
             return None;
         }
+        let values = target.values_at_each_width(ir, ranges);
+        if !at_every_width(ir, ranges, &values, |values, ranges| {
+            target.stays_within(values, target.steppable_values(ranges))
+        }) {
+            return None;
+        }
         let price = Budget::of(self.context, ir).price(ir, *looping, 1).ok()?;
-        let second = |build: &mut Arithmetic<'_>| {
-            let (start, stride) = (build.bound(&counter.start, counter.later()), build.stride(counter));
-            vec![advance(build, counter, start, stride).into()]
-        };
-        let points = target.build_points(ir, &[], second).ok()?;
+        let points = target
+            .build_points(ir, &[], |build| second_value(build, target, &values).into_iter().map(Into::into).collect());
+        let points = points.ok().filter(|points| !points.is_empty())?;
+        let Part { looping: rest, mapping } = target.split(ir, &points).ok()?.pop()?;
         Budget::of(self.context, ir).pay(price);
         self.context.did("loops split", || looping.remark(ir, "peeled the first iteration, in which a flag differs"));
-        let Part { looping: rest, mapping } = target.split(ir, &points).ok()?.pop()?;
         for (position, (flag, next)) in flags {
             flag.replace_uses(ir, looping.init_values(ir).at(position));
-            let later = next
-                .constant(ir)
-                .map_or(next.into(), Term::Constant)
-                .materialize(&mut hir_core::Builder::before(ir, *rest));
+            let later =
+                next.constant(ir).map_or(next.into(), Term::Constant).materialize(&mut Builder::before(ir, *rest));
             if let Some(later) = later {
                 mapping.value(flag).replace_uses(ir, later);
             }
@@ -243,16 +279,18 @@ impl Splitter<'_, '_> {
     }
 }
 
-/// The values of the counter for which the points of `method` are right. Without one, those for which there would be one.
-fn safe_values(target: &Splittable, threshold: &Threshold, method: Option<&Method>) -> Interval {
-    let (counter, narrow) = (&target.counter, Interval::of_type(threshold.ty, Sign::Signed));
-    match method {
-        Some(method) if target.recognised.is_none() && !threshold.may_saturate(counter, method) => {
-            Interval::of_type(counter.ty, counter.sign())
+/// The value of the counter in the second iteration, or else a value that it never gets to.
+fn second_value(build: &mut Arithmetic<'_>, target: &Splittable, values: &[Interval]) -> Option<Term> {
+    let counter = &target.counter;
+    let start = build.bound(&counter.start, counter.later());
+    let stride = build.stride(counter);
+    if start.constant_int(build).is_some() && stride.constant_int(build).is_some() {
+        let second = build.binary(counter.forward(), start, stride);
+        let has_moved_on = build.compare(counter.runs_while.strict(), start, second);
+        if has_moved_on.constant_int(build).is_some_and(|bit| !bit.is_zero()) {
+            return Some(second);
         }
-        None if threshold.ty.width() < counter.ty.width() => {
-            target.steppable_values().within(Interval::new(narrow.low + 1, narrow.high - 1))
-        }
-        _ => target.steppable_values(),
     }
+    let horizon = target.horizon(build, counter.ty, values)?.build(build, counter);
+    Some(advance(build, counter, start, stride, horizon))
 }

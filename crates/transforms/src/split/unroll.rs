@@ -3,12 +3,13 @@
 //! The main loop gets a larger step where it can. Where it cannot, or that step might overflow, it runs
 //! fewer times with its own step, and the real counter is computed from that.
 
+use hir_analysis::CallEffects;
 use hir_core::affine::{AffineExpr, AffineMap};
 use hir_core::interfaces::{AffineOps, AffineValue, Dimension, Loop};
 use hir_core::number::Sign::{Signed, Unsigned};
 use hir_core::number::{BigInt, Int, IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Mapping, Result, Term, Value};
-use hir_pass::{Pass, PassContext};
+use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::peel::{last_iteration, value_after};
 use super::{Refusal, Splittable, erase_if_empty};
@@ -25,11 +26,16 @@ hir_pass::define! {
 }
 
 impl Pass for LoopUnroll {
+    fn prepare(&self, module: &Ir, snapshot: &mut Snapshot) {
+        snapshot.require::<CallEffects>(module);
+    }
+
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         let loops = if self.full { loops_innermost_first(ir, ir.root()) } else { innermost_loops(ir, ir.root()) };
         for looping in loops.into_iter().filter(|_| self.full || self.factor > 1) {
             let remark = remark_at(looping.location(ir));
-            match self.unroll(ir, looping, Budget::of(context, ir)) {
+            let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get());
+            match target.and_then(|target| self.unroll(ir, &target, Budget::of(context, ir))) {
                 Ok(()) => context.did("loops unrolled", || remark("unrolled".into())),
                 Err(refusal) => context.declined(|| remark(format!("this loop is not unrolled: {refusal}"))),
             }
@@ -74,17 +80,11 @@ fn iterations(
 
 impl LoopUnroll {
     /// Unrolls one loop.
-    pub fn unroll(&self, ir: &mut Ir, looping: Loop, budget: &mut Budget) -> Result<(), Refusal> {
-        let (target, shape) = (Splittable::new(ir, looping, 0)?, looping.shape(ir));
-        let (counter, stage) = (&target.counter, shape.stages[0]);
-        let has_other_arguments =
-            stage.region.arguments(ir).len() != stage.state(ir).len() + counter.variable.iter().len();
-        if target.recognised.is_some()
-            || shape.is_parallel
-            || shape.is_tested_at_bottom
-            || shape.stages.len() > 1
-            || has_other_arguments
-        {
+    pub fn unroll(&self, ir: &mut Ir, target: &Splittable, budget: &mut Budget) -> Result<(), Refusal> {
+        let looping = target.looping;
+        let shape = looping.shape(ir);
+        let counter = &target.counter;
+        if target.recognised.is_some() || shape.is_parallel || shape.is_tested_at_bottom || shape.stages.len() > 1 {
             return Err(Refusal::ByLoop("it is not a sequential counted loop with its test at the top"));
         }
         if self.full {
@@ -101,7 +101,8 @@ impl LoopUnroll {
             looping.replace_with(ir, &results);
             return Ok(());
         }
-        let greatest = Int::max(counter.ty.width().unwrap_or_default(), Signed).to_big(Signed);
+        let greatest =
+            Int::max(counter.ty.width_given(ir.index_width().least()).unwrap_or_default(), Signed).to_big(Signed);
         if BigInt::from(self.factor) > greatest
             || counter.trip_count(ir).is_some_and(|trips| trips < self.factor.into())
         {

@@ -224,6 +224,13 @@ impl Graph {
     /// If the header alone decides whether the loop is left, it becomes `before` and the rest `after`. Otherwise all is `before`.
     fn write_loop(&self, builder: &mut Builder<'_>, header: Block, inits: &[Value]) -> Vec<Way> {
         let looping = While::build(builder, inits, &[]);
+        // A loop's annotation is on a branch that closes it.
+        let branches: Vec<_> = header.branches(builder).map(|edge| edge.op).collect();
+        for branch in branches {
+            if branch.block(builder).is_some_and(|block| self.contains(header, block)) {
+                looping.inherit_attributes(builder, branch);
+            }
+        }
         let [before, after] = [looping.before(builder), looping.after(builder)].map(|region| region.block(builder));
         let (state, location, inside) =
             (before.arguments(builder).to_vec(), builder.location(), &mut builder.at(Position::End(before)));

@@ -86,6 +86,9 @@ fn to_nest(ir: &mut Ir, looping: Loop) {
         (position, state) = (Position::End(inner.body(ir).block(ir)), inner.state(ir).to_vec());
         nest.push(inner);
     }
+    if let Some(innermost) = nest.last() {
+        innermost.inherit_attributes(ir, *looping);
+    }
     body.block(ir).inline_at(ir, position, &nest.iter().map(|inner| inner.counter(ir)).collect::<Vec<_>>());
     for (at, total) in state.iter_mut().enumerate() {
         let (reduction, given) = (end.region(ir, at), end.operand(ir, at));
@@ -117,7 +120,13 @@ fn to_blocks(ir: &mut Ir, op: Op) {
             () if terminator.is::<Condition>(builder) => {
                 _ = CondBr::build(builder, values[0], entries[1], &values[1..], after, &values[1..])
             }
-            () if terminator.is::<Yield>(builder) => _ = Br::build(builder, next, &values),
+            () if terminator.is::<Yield>(builder) => {
+                let jump = Br::build(builder, next, &values);
+                // LLVM looks for a loop's annotation on the branch that closes it.
+                if op.is::<While>(builder) {
+                    jump.inherit_attributes(builder, op);
+                }
+            }
             () => continue,
         }
         terminator.erase(ir);
@@ -140,6 +149,11 @@ fn to_blocks(ir: &mut Ir, op: Op) {
         );
     } else {
         Br::build(builder, entries[0], &operands);
+    }
+    if !op.is::<While>(ir)
+        && let Some(branch) = before.last_op(ir)
+    {
+        branch.inherit_attributes(ir, op);
     }
     op.replace_with(ir, &results);
 }

@@ -14,10 +14,18 @@ hir_pass::define! {
 }
 
 impl Pass for ScfForToWhile {
-    fn run(&self, ir: &mut Ir, _: &mut PassContext<'_>) -> Result<()> {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         for looping in ir.root().walk(ir).filter_map(|op| op.cast::<For>(ir)).collect::<Vec<_>>() {
             require_arithmetic(ir, *looping)?;
-            to_while(ir, looping);
+            let reason = if looping.enclosing_symbol(ir).is_some() {
+                "it is part of an op whose result is an affine symbol"
+            } else if looping.early_exit(ir).is_some() {
+                "an op in it says nothing about itself, and so may leave it early"
+            } else {
+                to_while(ir, looping);
+                continue;
+            };
+            context.declined(|| looping.remark(ir, format_args!("not converted: {reason}")));
         }
         Ok(())
     }
@@ -43,7 +51,7 @@ pub(super) fn to_while(ir: &mut Ir, looping: For) -> While {
         end.erase(&mut build);
         passed
     });
-    converted.set_attribute_dictionary(ir, looping.attribute_dictionary(ir));
+    converted.inherit_attributes(ir, *looping);
     looping.replace_with(ir, &converted.finals(ir).slice(1..).to_vec());
     converted
 }
@@ -112,7 +120,7 @@ fn to_for(ir: &mut Ir, looping: While, induction: &Induction) {
     let [bound, step] = [bound, counter.step].map(|term| build.value(term));
     let converted = For::build(build.builder(), induction.start, bound, step, &inits);
     converted.set_unsigned(ir, counter.sign() == Sign::Unsigned);
-    converted.set_attribute_dictionary(ir, looping.attribute_dictionary(ir));
+    converted.inherit_attributes(ir, *looping);
     let (body, mut state) = (converted.body(ir).block(ir), converted.state(ir).to_vec());
     state[induction.position] = converted.counter(ir);
     let forwarded = forward(&mut Builder::at_end(ir, body), looping, &state);
