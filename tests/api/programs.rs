@@ -50,12 +50,13 @@ fn each_opportunity_is_taken() {
 
 #[test]
 fn cleaning_twice_changes_nothing() {
+    const CLEANING: [&str; 3] = ["--allow-unregistered-dialect", "--canonicalize", "--cse"];
     let (mut random, built_in) = (fastrand::Rng::with_seed(5), hir_testing::context(&[]));
     let choices = std::iter::repeat_with(|| std::iter::repeat_with(|| random.u8(..)).take(400).collect::<Vec<_>>());
     let generated = choices.take(300).map(|choices| hir_testing::random_program(&built_in, &choices));
     for text in files("programs", "mlir").into_iter().map(|(_, text)| text).chain(generated) {
-        let once = crate::succeed(&["--canonicalize", "--cse"], &text);
-        assert!(crate::succeed(&["--canonicalize", "--cse"], &once) == once, "{text}");
+        let once = crate::succeed(&CLEANING, &text);
+        assert!(crate::succeed(&CLEANING, &once) == once, "{text}");
     }
 }
 

@@ -13,7 +13,7 @@ impl Generator<'_> {
         let (counter, state) = (self.fresh(), [self.fresh(), self.fresh()]);
         let header = format!("{result}:2 =");
         let carried = format!("iter_args({} = {}, {} = {}) -> (i64, i64)", state[0], inits[0], state[1], inits[1]);
-        let mut inner = Scope { depth: scope.depth + 1, ..scope.clone() };
+        let mut inner = scope.inner();
         let terminator = match self.below(if self.has_toy { 12 } else { 9 }) {
             0..4 => {
                 let step =
@@ -49,7 +49,8 @@ impl Generator<'_> {
             }
         };
         let passed = self.body(inner, &state);
-        self.line(format_args!("{terminator} {passed} : i64, i64\n}}"));
+        let hint = self.pick(&["", "", "", "{llvm.hint = 2}"]);
+        self.line(format_args!("{terminator} {passed} : i64, i64\n}} {hint}"));
         scope.numbers.extend([format!("{result}#0"), format!("{result}#1")]);
     }
 
@@ -104,7 +105,7 @@ impl Generator<'_> {
             format!("({} = {start}, {} = {}, {} = {})", before[0], before[1], inits[0], before[2], inits[1]);
         let flags = self.pick(&["", "", "", "overflow<nsw>", "overflow<nuw>"]);
         let iterate = |this: &mut Self, [counter, state @ ..]: &[String; 3]| {
-            let mut inner = Scope { depth: scope.depth + 1, ..scope.clone() };
+            let mut inner = scope.inner();
             this.count_with(&mut inner, counter, ty);
             (
                 this.body(inner, state),
@@ -134,7 +135,7 @@ impl Generator<'_> {
             self.line(format_args!("toy.done({is_done}) {next}, {passed} : {types}\n}}"));
         } else {
             if form == 1 && self.below(2) == 1 {
-                self.statements(&mut Scope { depth: 3, ..scope.clone() }, 2);
+                self.statements(&mut Scope { depth: 3, ..scope.inner() }, 2);
             }
             self.line(format_args!(
                 "scf.condition({goes_on}) {next}, {passed} : {types}\n}} do {{\n^bb0({}: {ty}, {}: i64, {}: i64):",
@@ -155,12 +156,15 @@ impl Generator<'_> {
             self.constant(&[1, 2], "index"),
             self.operand(&scope.numbers),
         );
-        let (counter, mut inner) = (self.fresh(), Scope { depth: 3, ..scope.clone() });
+        let (counter, mut inner) = (self.fresh(), Scope { depth: 3, ..scope.inner() });
         scope.numbers.push(self.define(format_args!(
             "scf.parallel ({counter}) = ({start}) to ({bound}) step ({step}) init ({init}) -> i64 {{"
         )));
         self.count_with(&mut inner, &counter, "index");
-        self.statements(&mut inner, 3);
+        // It writes nothing, so that it has no race.
+        for _ in 0..self.below(4) {
+            self.pick(&[Self::arithmetic, Self::load, Self::choice, Self::load])(self, &mut inner);
+        }
         let given = self.digest(&inner, scope.numbers.len() - 1);
         self.reduce(&given);
     }

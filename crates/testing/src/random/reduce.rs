@@ -6,7 +6,9 @@ use hir_core::{Context, Ir, Module, Op};
 /// Erases `op`. Its users get one of its operands, or else an argument of the function.
 fn bypass(ir: &mut Ir, op: Op) -> Option<()> {
     let sources = || op.operands(ir).rev().chain(ir.root().region(ir, 0).arguments(ir));
-    let results = op.results(ir).map(|result| (result, sources().find(|source| source.ty(ir) == result.ty(ir))));
+    let results = op.results(ir).map(|result| {
+        (result, sources().find(|&source| source.ty(ir) == result.ty(ir) && source.defining_op(ir) != Some(op)))
+    });
     for (result, source) in results.filter(|(result, _)| result.is_used(ir)).collect::<Vec<_>>() {
         result.replace_uses(ir, source?);
     }
@@ -20,10 +22,12 @@ fn generated(module: &mut Module) -> &mut Ir {
 }
 
 pub(super) fn reduce(context: &Context, program: String, fails: &dyn Fn(&str) -> bool) -> String {
-    let Ok(mut module) = Module::parse(context, &program) else { return program };
+    let Ok(mut module) = super::checks::parse(context, &program) else { return program };
     let attempt = |module: &mut Module, edit: &dyn Fn(&mut Module) -> Option<()>| {
         let mut copy = module.clone();
-        let is_kept = edit(&mut copy).is_some() && copy.verify().is_ok() && fails(&copy.to_string());
+        let is_kept = edit(&mut copy).is_some()
+            && super::checks::parse(context, &copy.to_string()).is_ok()
+            && fails(&copy.to_string());
         if is_kept {
             *module = copy;
         }

@@ -3,12 +3,12 @@
 use super::{Generator, Scope};
 
 const PREDICATES: [&str; 10] = ["slt", "sge", "sle", "sgt", "eq", "ne", "ult", "uge", "ule", "ugt"];
-const MEMREF: &str = "memref<16xi64>";
+pub(super) const MEMREF: &str = "memref<16xi64>";
 
 impl Generator<'_> {
     pub(super) fn statements(&mut self, scope: &mut Scope, most: usize) {
         for _ in 0..self.below(most + 1) {
-            match self.below(21) {
+            match self.below(25) {
                 0..3 => self.arithmetic(scope),
                 3..5 => self.load(scope),
                 5..7 => self.store(scope),
@@ -20,6 +20,7 @@ impl Generator<'_> {
                 14 => self.rarity(scope),
                 15 => self.affine(scope),
                 16 => self.sweep(scope),
+                17..21 => self.hazard(scope),
                 _ if scope.depth < 3 => self.any_loop(scope),
                 _ => self.division(scope),
             }
@@ -41,6 +42,8 @@ impl Generator<'_> {
     pub(super) fn of_type(&mut self, scope: &Scope, ty: &str) -> String {
         match (self.below(3), ty) {
             (0, "i8") => self.constant(&[0, 1, 3, 7, -1, 100, 120, 126, 127, -128, -127, -100], ty),
+            // A program with a larger index than 32 bits hold is run only at 64.
+            (0, "index") if self.below(8) < 7 => self.constant(&[0, 1, 2, 3, 5, 9, -1, -4, 16], ty),
             (0, _) => {
                 self.constant(&[0, 1, 2, 3, 5, 9, -1, -4, 16, i64::MAX, i64::MIN + 1, -0x61C8_8646_80B5_83EB], ty)
             }
@@ -97,7 +100,7 @@ impl Generator<'_> {
         (value, ty)
     }
 
-    fn condition(&mut self, scope: &mut Scope) -> String {
+    pub(super) fn condition(&mut self, scope: &mut Scope) -> String {
         let predicate = self.pick(&PREDICATES);
         let condition = match self.below(8) {
             0..4 => {
@@ -151,7 +154,7 @@ impl Generator<'_> {
     fn regions(&mut self, scope: &mut Scope, opening: &str, closings: &[&str], dialect: &str) {
         let result = self.define(opening);
         for closing in closings {
-            let mut inner = Scope { depth: scope.depth + 1, ..scope.clone() };
+            let mut inner = scope.inner();
             self.statements(&mut inner, if scope.depth < 4 { 2 } else { 0 });
             let given = self.operand(&inner.numbers);
             self.line(format_args!("{dialect}.yield {given} : i64\n{closing}"));
@@ -165,7 +168,7 @@ impl Generator<'_> {
             return self.arms(scope, &format!("scf.if {condition}"), "scf");
         }
         self.line(format_args!("scf.if {condition} {{"));
-        let mut inner = Scope { depth: scope.depth + 1, ..scope.clone() };
+        let mut inner = scope.inner();
         self.statements(&mut inner, if scope.depth < 4 { 2 } else { 0 });
         self.update(&mut inner);
         self.line("}");
@@ -196,7 +199,7 @@ impl Generator<'_> {
         }
     }
 
-    fn load(&mut self, scope: &mut Scope) {
+    pub(super) fn load(&mut self, scope: &mut Scope) {
         let place = self.place(scope);
         scope.numbers.push(self.define(format_args!("memref.load {place}")));
     }
@@ -206,7 +209,7 @@ impl Generator<'_> {
         self.line(format_args!("memref.store {value}, {place}"));
     }
 
-    fn update(&mut self, scope: &mut Scope) {
+    pub(super) fn update(&mut self, scope: &mut Scope) {
         let (place, term) = (self.place(scope), self.operand(&scope.numbers));
         let old = self.define(format_args!("memref.load {place}"));
         let new = self.define(format_args!("arith.subi {term}, {old} : i64"));
@@ -276,8 +279,7 @@ impl Generator<'_> {
                 self.regions(scope, &opening, &["}"], "scf");
             }
             6 => {
-                let buffer = self.define(format_args!("memref.alloca() : {MEMREF}"));
-                self.line(format_args!("memref.copy {first}, {buffer} : {MEMREF} to {MEMREF}"));
+                let buffer = self.local_copy(scope, "alloca");
                 scope.memrefs.push(buffer);
             }
             0 => self.line(format_args!("cf.assert {condition}, \"stopped\"")),
@@ -290,8 +292,7 @@ impl Generator<'_> {
                 scope.numbers.push(self.define(format_args!("memref.load {table}[{index}] : {MEMREF}")));
             }
             _ => {
-                let buffer = self.define(format_args!("memref.alloc() : {MEMREF}"));
-                self.line(format_args!("memref.copy {first}, {buffer} : {MEMREF} to {MEMREF}"));
+                let buffer = self.local_copy(scope, "alloc");
                 scope.memrefs.push(buffer.clone());
                 self.update(scope);
                 self.load(scope);
@@ -302,6 +303,7 @@ impl Generator<'_> {
     }
 
     fn affine(&mut self, scope: &mut Scope) {
+        let symbol = self.operand(&scope.symbols);
         let (first, second, memref) =
             (self.operand(&scope.dimensions), self.operand(&scope.dimensions), self.operand(&scope.memrefs));
         let constraint = self.pick(&[
@@ -311,6 +313,7 @@ impl Generator<'_> {
             "d0 - 1 >= 0, 4 - d0 >= 0",
             "d0 + d1 - 5 == 0",
             "d0 + d1 - s0 >= 0",
+            "d0 - s0 >= 0",
         ]);
         match self.below(4) {
             0 => scope.numbers.push(self.define(format_args!("affine.load {memref}[{first} + 1] : {MEMREF}"))),
@@ -321,7 +324,7 @@ impl Generator<'_> {
             }
             _ => self.arms(
                 scope,
-                &format!("affine.if affine_set<(d0, d1)[s0] : ({constraint})>({first}, {second})[%n]"),
+                &format!("affine.if affine_set<(d0, d1)[s0] : ({constraint})>({first}, {second})[{symbol}]"),
                 "affine",
             ),
         }
