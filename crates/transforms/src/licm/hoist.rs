@@ -102,7 +102,8 @@ impl Motion<'_, '_, '_> {
                 (outside, _) if is_scope => outside,
                 (outside, _) => outside.and(Err(Refusal::Conditional(op))),
             };
-            for block in region.blocks(ir).collect::<Vec<_>>() {
+            // In a block that is never reached, an op may use its own result.
+            for block in region.reachable_blocks(ir) {
                 self.scan(ir, block, &mut inside);
                 inside = inside.and(Err(Refusal::Conditional(op)));
             }
