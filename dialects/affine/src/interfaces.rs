@@ -70,4 +70,10 @@ macro_rules! restricted_indices {
     ($($name:ident),*) => { $(impl RestrictedOperands for $name {})* };
 }
 
-restricted_indices!(Parallel, If, Apply, Load, Store, VectorLoad, VectorStore, Prefetch, DmaStart, DmaWait);
+restricted_indices!(Parallel, If, Apply, Load, VectorLoad, VectorStore, Prefetch, DmaStart, DmaWait);
+
+impl RestrictedOperands for Store {
+    fn is_restricted(self, ir: &Ir, position: usize) -> bool {
+        !Self::VALUE.range(ir, *self).contains(&position)
+    }
+}
