@@ -10,7 +10,7 @@
 
 use hir_analysis::{Aliases, Induction};
 use hir_core::interfaces::{Dimension, Exit, Loop, LoopShape};
-use hir_core::number::{IntOp, Predicate};
+use hir_core::number::{Int, IntOp, Predicate};
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Use, Value};
 
 use super::Refusal;
@@ -102,10 +102,14 @@ fn export(ir: &mut Ir, looping: Loop, shape: &LoopShape, values: &[Value], fille
     values.iter().map(|value| looping.loop_results(ir).at(positions[value])).collect()
 }
 
-/// One step before `point`. Where that would wrap, it is `start`, which the counter does not come before either.
+/// One step before `point`. Where that would wrap, it is a value that the counter does not come before.
 fn step_back(build: &mut Arithmetic<'_>, counter: &Dimension, point: Term, start: Term) -> Term {
     let stride = build.stride(counter);
     let before = build.binary(if counter.is_ascending() { IntOp::Sub } else { IntOp::Add }, point, stride);
+    if stride.constant_int(build).is_some_and(|stride| *stride == Int::new(stride.width(), 1)) {
+        // Only the first value of the type wraps.
+        return build.binary(counter.earlier(), point, before);
+    }
     let wraps = build.compare(counter.runs_while.strict(), point, before);
     build.select(wraps, start, before)
 }
