@@ -9,7 +9,7 @@ use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Name, SmallVec, Value};
 use hir_pass::Analysis;
 
 use crate::callers::Passed;
-use crate::convergence::Convergence;
+use crate::convergence::{Convergence, is_marked_convergent};
 use crate::origin::{VIEW_LIMIT, as_view};
 use crate::{Aliases, Object, Place, Touch};
 
@@ -138,7 +138,7 @@ impl CallEffects {
 
     /// What `call` may do, unless that is anything.
     pub fn of_call(&self, ir: &Ir, call: Call) -> Option<&Summary> {
-        self.summaries.get(&self.callee(ir, call)?)
+        self.summaries.get(&self.callee(ir, call)?).filter(|_| !is_marked_convergent(ir, *call))
     }
 
     /// Whether the global that `name` stands for in `ir` may never be written.
@@ -170,7 +170,7 @@ impl CallEffects {
     fn summarize(&self, ir: &Ir) -> Option<Summary> {
         let (body, mut aliases) = (ir.root().region(ir, 0), Aliases::new(Some(self)));
         let has_branches = body.only_block(ir).is_none();
-        let function = ir.root().interface::<Function>(ir)?;
+        let function = ir.root().interface::<Function>(ir).filter(|_| !is_marked_convergent(ir, ir.root()))?;
         let untouched = |(position, argument): (usize, Value)| Modes {
             escapes: !argument.ty(ir).is_number() && aliases.escapes(ir, argument),
             must_be_defined: function.argument_promises(ir, position, Promise::NoUndef),

@@ -49,7 +49,9 @@ impl Aliases<'_> {
     /// What it costs to run `op` just before `place`, where the program would not have, if that does no harm.
     pub fn speculation_cost(&mut self, ir: &Ir, op: Op, place: Op) -> Option<u32> {
         if let Some(call) = op.interface::<Call>(ir) {
-            let summary = self.calls?.of_call(ir, call)?;
+            // What a call promises of its own arguments and results need not hold where it did not run.
+            let makes_promises = ["arg_attrs", "res_attrs"].iter().any(|name| op.attribute(ir, name).is_some());
+            let summary = self.calls?.of_call(ir, call).filter(|_| !makes_promises)?;
             let is_safe = |(argument, modes): (Value, &Modes)| {
                 !modes.must_be_defined || !self.may_be_poison_before(ir, argument, place)
             };

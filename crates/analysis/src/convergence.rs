@@ -19,7 +19,8 @@ pub(crate) struct Convergence {
     functions: HandleSet<ArenaId>,
 }
 
-fn is_marked(ir: &Ir, op: Op) -> bool {
+/// Whether a function or a call has one of LLVM's attributes for code that may not be copied.
+pub fn is_marked_convergent(ir: &Ir, op: Op) -> bool {
     op.attributes(ir).iter().any(|&(name, value)| {
         let name = name.text();
         let name = name.strip_prefix("llvm.").unwrap_or(&name);
@@ -35,9 +36,9 @@ impl Convergence {
     pub(crate) fn new(graph: &CallGraph<'_>) -> Self {
         let holds_one = |ir: &Ir| ir.may_hold_convergent() && ir.all_ops().any(|op| op.is_convergent(ir));
         let mut pending: Vec<_> =
-            graph.arenas.iter().copied().filter(|ir| is_marked(ir, ir.root()) || holds_one(ir)).collect();
+            graph.arenas.iter().copied().filter(|ir| is_marked_convergent(ir, ir.root()) || holds_one(ir)).collect();
         let calls = graph.sites.values().flatten().chain(&graph.unresolved);
-        pending.extend(calls.filter(|(ir, call)| is_marked(ir, **call)).map(|(ir, _)| ir));
+        pending.extend(calls.filter(|(ir, call)| is_marked_convergent(ir, **call)).map(|(ir, _)| ir));
         if !pending.is_empty() {
             pending.extend(graph.unresolved.iter().map(|(ir, _)| ir));
         }
@@ -55,14 +56,18 @@ impl Convergence {
 ///
 /// Without `calls`, what a call runs is not looked at.
 pub fn find_convergent(ir: &Ir, top: Op, calls: Option<&CallEffects>) -> Option<Op> {
-    let convergent_calls = calls.filter(|calls| !calls.convergence.functions.is_empty());
-    if !ir.may_hold_convergent() && convergent_calls.is_none() {
+    let own = if ir.may_hold_convergent() { top.walk(ir).find(|op| op.is_convergent(ir)) } else { None };
+    own.or_else(|| find_convergent_call(ir, top, calls?).map(|call| *call))
+}
+
+/// A call at or inside `top` that is [marked](is_marked_convergent), or may run code that is marked or convergent.
+pub fn find_convergent_call(ir: &Ir, top: Op, calls: &CallEffects) -> Option<Call> {
+    let functions = &calls.convergence.functions;
+    if functions.is_empty() {
         return None;
     }
-    let runs_convergent_code = |call: Call| {
-        convergent_calls.is_some_and(|calls| {
-            is_marked(ir, *call) || calls.callee(ir, call).is_none_or(|id| calls.convergence.functions.contains(&id))
-        })
+    let is_convergent = |call: &Call| {
+        is_marked_convergent(ir, **call) || calls.callee(ir, *call).is_none_or(|id| functions.contains(&id))
     };
-    top.walk(ir).find(|op| op.is_convergent(ir) || op.interface(ir).is_some_and(runs_convergent_code))
+    top.walk(ir).filter_map(|op| op.interface(ir)).find(is_convergent)
 }

@@ -31,7 +31,7 @@ mod trips;
 pub use alias::{Aliases, Place};
 pub use calls::{CallEffects, Modes, Summary};
 pub use conduct::{Conduct, Touch};
-pub use convergence::find_convergent;
+pub use convergence::{find_convergent, find_convergent_call, is_marked_convergent};
 pub use induction::Induction;
 pub use interval::Interval;
 pub use linear::Linear;

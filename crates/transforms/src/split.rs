@@ -20,7 +20,9 @@ mod site;
 mod specialize;
 mod unroll;
 
-use hir_analysis::{Aliases, CallEffects, Induction, Interval, Ranges, RangesAt, find_convergent};
+use hir_analysis::{
+    Aliases, CallEffects, Induction, Interval, Ranges, RangesAt, find_convergent, find_convergent_call,
+};
 use hir_core::interfaces::{Bound, Control, Dimension, Loop, RegionBranch, Restricted};
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Value};
 pub use partial_step::ScfForLoopPeeling;
@@ -57,6 +59,9 @@ pub enum Refusal {
     /// Threads could end up in different parts, and so at different copies of a barrier.
     #[error("it holds an op that may be a barrier, and its range or the point is not constant")]
     Convergent,
+    /// What it calls may be marked `noduplicate`.
+    #[error("it calls a function that may not be copied")]
+    ConvergentCall,
     /// Each part would start them again.
     #[error("its body takes arguments that its shape does not explain")]
     UnexplainedArguments,
@@ -138,6 +143,8 @@ impl Splittable {
             return Err(Refusal::EarlyExit);
         } else if looping.enclosing_symbol(ir).is_some() {
             return Err(Refusal::InSymbol);
+        } else if calls.is_some_and(|calls| find_convergent_call(ir, *looping, calls).is_some()) {
+            return Err(Refusal::ConvergentCall);
         }
         let (counter, recognised) = match looping.dimensions(ir).get(dimension) {
             Some(counter) if shape.is_tested_at_bottom => {
@@ -151,7 +158,7 @@ impl Splittable {
                 (induction.dimension(ir), Some((induction, form)))
             }
         };
-        let is_convergent = find_convergent(ir, *looping, calls).is_some();
+        let is_convergent = find_convergent(ir, *looping, None).is_some();
         Ok(Self { looping, counter, dimension, recognised, is_first_part_entered: false, is_convergent })
     }
 

@@ -1,5 +1,6 @@
 //! A finished function, and putting a copy of it in place of one call.
 
+use hir_analysis::is_marked_convergent;
 use hir_core::attr::LocationKind;
 use hir_core::interfaces::{BranchOps, Call, Loop};
 use hir_core::limits::MAX_NESTING;
@@ -12,6 +13,8 @@ pub(super) enum Refusal {
     Recursive,
     #[error("it is marked 'no_inline'")]
     Marked,
+    #[error("it may not be copied, and its mark would be lost")]
+    Convergent,
     #[error("it or the place of the call holds an op that is not known")]
     UnknownOp,
     #[error("it has several blocks, and the call is where only one may be")]
@@ -111,6 +114,7 @@ impl<'m> Body<'m> {
                 Refusal::Marked,
                 call.attribute(ir, "no_inline").or(self.ir.root().attribute(self.ir, "no_inline")).is_some(),
             ),
+            (Refusal::Convergent, is_marked_convergent(ir, *call) || is_marked_convergent(self.ir, self.ir.root())),
             (Refusal::UnknownOp, self.has_unknown_op || call.ancestors(ir).any(|op| !op.is_registered(ir))),
             (Refusal::SeveralBlocks, !(is_straight || is_top_level && ir.context().service::<BranchOps>().is_some())),
             (
