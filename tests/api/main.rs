@@ -6,6 +6,8 @@ mod clones;
 mod compare;
 mod docs;
 mod driver;
+mod foreign;
+mod hazards;
 mod hooks;
 mod interfaces;
 mod interpreter;
