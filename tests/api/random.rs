@@ -5,7 +5,7 @@ use hir_testing::{check_random, find_failure};
 use crate::CONTEXT;
 
 /// The loop passes, with their options in ways that their defaults do not reach.
-const LOOP_PIPELINES: [&str; 13] = [
+pub(crate) const LOOP_PIPELINES: [&str; 13] = [
     "optimize-loops",
     "loop-invariant-code-motion",
     "loop-invariant-code-motion{enable-speculative-hoist=false min-trip-count=0}",
@@ -25,11 +25,11 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().expect(name))
 }
 
-fn cases() -> u32 {
+pub(crate) fn cases() -> u32 {
     setting("HIR_RANDOM_CASES", 150) as u32
 }
 
-fn seed() -> u64 {
+pub(crate) fn seed() -> u64 {
     setting("HIR_RANDOM_SEED", 1)
 }
 
