@@ -63,7 +63,7 @@ fn a_while_loops_counter_is_recognised() {
 #[test]
 fn ranges_and_poison_follow_definitions() {
     let mut module = parse(
-        "func.func @f(%byte: i8) {
+        "func.func @f(%byte: i8 {llvm.noundef}) {
            %wide = arith.index_castui %byte : i8 to index
            %last = affine.for %i = 3 to %wide step 2 iter_args(%unread = %wide) -> (index) {
              %sum = arith.addi %i, %i overflow<nsw> : index

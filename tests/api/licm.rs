@@ -141,7 +141,7 @@ fn each_refusal_to_unswitch_says_why() {
         "%s = arith.shli %x, %y : i32  %t = arith.trunci %s : i32 to i1  affine.for %i = 0 to %n {{ func.call @external() : () -> ()  {} }}",
         branch("%t")
     );
-    check_refusal("loop-unswitch", &in_function(&poison), "its condition may be poison");
+    check_refusal("loop-unswitch", &in_function(&poison), "may be poison where the loop would not have used it");
     check_refusal(
         "loop-unswitch",
         &in_function(&format!("affine.for %i = 0 to 1 {{ {} }}", branch("%c"))),

@@ -19,7 +19,7 @@ fn program(ty: &str, looping: &str, term: &str) -> String {
          %sum = arith.addi %mixed, %wide : i64  %new = arith.xori %sum, %prime : i64"
     );
     let text = format!(
-        "func.func @f(%start: {ty}, %bound: {ty}, %step: {ty}, %point: {ty}) -> i64 {{
+        "func.func @f(%start: {ty}, %bound: {ty}, %step: {ty} {{llvm.noundef}}, %point: {ty} {{llvm.noundef}}) -> i64 {{
            %prime = arith.constant 1000003 : i64  %true = arith.constant true
            {looping}
            return %result : i64
@@ -297,12 +297,17 @@ fn each_refusal_says_why() {
     check("loop-unroll{full}", "affine.for %i = 0 to 100000 {}", "the function has grown as much as it may");
     check("loop-unroll", "affine.for %i = 0 to 3 {}", "it runs too few times");
     let poison = format!(
-        "%k = arith.shli %n, %n : index  affine.for %i = 0 to %n {{ %t = arith.cmpi slt, %i, %k : index  scf.if %t {{ {store} }} }}"
+        "%k = arith.shli %n, %n : index  affine.for %i = 0 to %n {{ func.call @external() : () -> ()
+             %t = arith.cmpi slt, %i, %k : index  scf.if %t {{ {store} }} }}"
     );
-    check("loop-split", &poison, "the point may be poison");
+    check("loop-split", &poison, "may be poison where the loop would not have used it");
     let exported = "%one = arith.constant 1 : i32  %r:2 = scf.while (%i = %x) : (i32) -> (i32, memref<8xi32>) {
                     affine.store %x, %out[0] : memref<8xi32>  %t = arith.cmpi slt, %i, %y : i32
                     scf.condition(%t) %i, %out : i32, memref<8xi32> } do {
                     ^bb0(%i: i32, %m: memref<8xi32>): %j = arith.addi %i, %one : i32  scf.yield %j : i32 }";
     check(points, exported, "its results cannot be handed from one part to the next");
+    let symbol = "affine.for %o = 0 to %n {
+        %s = affine.for %i = 0 to 8 iter_args(%a = %n) -> index { affine.yield %a : index }
+        affine.store %x, %out[symbol(%s)] : memref<8xi32> }";
+    check(points, symbol, "it is part of an op whose result is an affine symbol");
 }

@@ -1,6 +1,6 @@
 // RUN: hir-opt %s --loop-split --canonicalize --remarks
 
-func.func @descending_while(%from: i32, %edge: i32) -> i32 {
+func.func @descending_while(%from: i32, %edge: i32 {llvm.noundef}) -> i32 {
   %c0 = arith.constant 0 : i32
   %c1 = arith.constant 1 : i32
   %last:2 = scf.while (%i = %from, %sum = %c0) : (i32, i32) -> (i32, i32) {

@@ -2,7 +2,7 @@
 // expect: -2501457301615655302
 // at-most: memref.load=2
 
-func.func @kernel(%a: memref<?xi64>, %b: memref<?xi64>, %n: index, %p: index) -> i64 {
+func.func @kernel(%a: memref<?xi64>, %b: memref<?xi64>, %n: index {llvm.noundef}, %p: index {llvm.noundef}) -> i64 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %x = arith.index_cast %p : index to i64

@@ -2,7 +2,7 @@
 // expect: -7979039729366601728
 // at-most: arith.select=0 arith.andi=4
 
-func.func @kernel(%a: memref<?xi64>, %b: memref<?xi64>, %n: index, %p: index) -> i64 {
+func.func @kernel(%a: memref<?xi64>, %b: memref<?xi64>, %n: index {llvm.noundef}, %p: index {llvm.noundef}) -> i64 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %x = arith.index_cast %p : index to i64
