@@ -1,6 +1,6 @@
 // Adds up `values`, each scaled by `gain / divisor`. The first `warmup` of them do not count.
 func.func @sum(%values: memref<?xi32>, %total: memref<i32> {llvm.noalias},
-               %n: index, %warmup: index, %gain: i32, %divisor: i32) {
+               %n: index, %warmup: index {llvm.noundef}, %gain: i32, %divisor: i32) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   scf.for %i = %c0 to %n step %c1 {
