@@ -204,3 +204,21 @@ fn what_dies_in_a_late_round_is_found_among_much_else() {
     assert!(!once.contains("muli"), "{once}");
     assert_eq!(succeed(&["--canonicalize"], &once), once);
 }
+
+#[test]
+fn a_chain_of_wide_maps_is_not_expanded_whole() {
+    const WIDTH: usize = 40;
+    let dimensions: Vec<_> = (0..WIDTH).map(|position| format!("d{position}")).collect();
+    let map = format!("affine_map<({}) -> ({})>", dimensions.join(", "), dimensions.join(" + "));
+    let link =
+        |at: usize| format!("%v{} = affine.apply {map}({})\n", at + 1, vec![format!("%v{at}"); WIDTH].join(", "));
+    let text = format!(
+        "func.func @f(%v0: index, %m: memref<?xindex>) {{
+           {}
+           affine.for %i = 0 to %v7 {{ %x = memref.load %m[%v6] : memref<?xindex>  memref.store %x, %m[%v7] : memref<?xindex> }}
+           return
+         }}",
+        (0..7).map(link).collect::<String>()
+    );
+    assert_has(&succeed(&["--loop-invariant-code-motion"], text), "memref.store");
+}

@@ -14,6 +14,8 @@ use crate::{Induction, Interval, RangesAt};
 
 /// How many definitions deep a sum is expanded.
 const EXPANSION_DEPTH: u32 = 6;
+/// How many definitions are looked at for one sum. The depth alone bounds little, since a map may have many operands.
+const MOST_DEFINITIONS: u32 = 256;
 /// How many bounds deep a proof goes.
 const PROOF_DEPTH: u32 = 4;
 const MOST_TERMS: usize = 8;
@@ -93,7 +95,7 @@ pub(crate) enum Precision {
 /// A sum that equals `term` at each of these widths of `index`. A constant is taken as it is written.
 pub(crate) fn expand(ir: &Ir, widths: &mut [RangesAt], term: Term, precision: Precision) -> Linear {
     match term {
-        Term::Value(value) => Expansion { ir, widths }.value(value, precision, EXPANSION_DEPTH),
+        Term::Value(value) => Expansion { ir, widths, fuel: MOST_DEFINITIONS }.value(value, precision, EXPANSION_DEPTH),
         Term::Constant(_) => Linear::constant(term.constant_i64(ir).unwrap_or_default()),
     }
 }
@@ -101,6 +103,7 @@ pub(crate) fn expand(ir: &Ir, widths: &mut [RangesAt], term: Term, precision: Pr
 struct Expansion<'a> {
     ir: &'a Ir,
     widths: &'a mut [RangesAt],
+    fuel: u32,
 }
 
 impl Expansion<'_> {
@@ -122,6 +125,7 @@ impl Expansion<'_> {
         let ir = self.ir;
         let ty = value.ty(ir);
         let depth = depth.checked_sub(1)?;
+        self.fuel = self.fuel.checked_sub(1)?;
         if ty.integer_width()? > 64 {
             return None;
         }
