@@ -93,9 +93,11 @@ impl AffineRange {
         let travelled = build.binary(IntOp::Sub, stop, start);
         let excess = build.binary(IntOp::Rem(Sign::Unsigned), travelled, step);
         let previous = build.binary(IntOp::Sub, stop, excess);
-        let next = build.binary(IntOp::Add, previous, step);
-        let wraps = build.compare(Predicate::Slt, next, previous);
-        build.select(wraps, previous, point).into()
+        let shortfall = build.binary(IntOp::Sub, step, excess);
+        let pad = build.binary(IntOp::Rem(Sign::Unsigned), shortfall, step);
+        let next = build.binary(IntOp::Add, stop, pad);
+        // The result of a select would be no symbol, since its condition is no index.
+        build.binary(IntOp::Max(Sign::Signed), previous, next).into()
     }
 
     /// The ranges before and from `point`.
