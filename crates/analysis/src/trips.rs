@@ -65,8 +65,9 @@ impl Ranges {
                     end == value.into() || end.constant_int(ir).is_some_and(|end| value.constant_int(ir) == Some(end))
                 })
             };
-            let is_entry_test = |predicate, left, right| {
-                predicate == counter.runs_while && is(left, &counter.start) && is(right, &counter.bound)
+            let is_entry_test = |predicate, left: Value, right| {
+                let is_same_test = predicate == counter.runs_while && left.ty(ir) == counter.ty;
+                is_same_test && is(left, &counter.start) && is(right, &counter.bound)
             };
             matches!(tested, Some(Expression::Compare(predicate, left, right)) if is_entry_test(predicate, left, right) || is_entry_test(predicate.swapped(), right, left))
         };
