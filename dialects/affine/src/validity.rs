@@ -1,7 +1,7 @@
 //! Which values may be dimensions and symbols.
 //!
-//! An op of a dialect that is not registered may be an affine scope, so what is defined directly inside one counts as a symbol.
-//! It may also be pure, so the verifier accepts its results, though no transformation relies on that.
+//! An op of a dialect that is not registered may be an affine scope, or pure. So the verifier takes what is defined
+//! directly inside one, and its results, for symbols. No transformation relies on either.
 
 use hashbrown::HashSet;
 use hir_core::prelude::*;
@@ -29,6 +29,8 @@ pub enum Role {
 /// Whose rules an operand is held to.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Rules {
+    /// MLIR's, where no unknown op is taken for a scope. What a transformation builds is held to these.
+    Certain,
     /// MLIR's.
     Strict,
     /// Those that keep old text valid: they also take a carried value for a dimension, any remainder for pure, and a
@@ -40,19 +42,22 @@ fn is_unknown(ir: &Ir, op: Op) -> bool {
     !op.is_registered(ir) && op.name(ir).contains('.')
 }
 
-fn may_be_scope(ir: &Ir, op: Op) -> bool {
-    op.has::<AffineScope>(ir) || is_unknown(ir, op)
+fn may_be_scope(rules: Rules, ir: &Ir, op: Op) -> bool {
+    op.has::<AffineScope>(ir) || rules != Rules::Certain && is_unknown(ir, op)
 }
 
-fn is_top_level(ir: &Ir, value: Value) -> bool {
-    value.block(ir).and_then(|block| block.parent(ir)).is_none_or(|op| may_be_scope(ir, op))
+fn is_top_level(rules: Rules, ir: &Ir, value: Value) -> bool {
+    value.block(ir).and_then(|block| block.parent(ir)).is_none_or(|op| may_be_scope(rules, ir, op))
 }
 
 impl Role {
     /// Whether `value` may have this role at `user`. `None` means that it would take too long to tell, or that it
     /// depends on an unknown op.
     pub fn admits(self, ir: &Ir, value: Value, user: Op) -> Option<bool> {
-        self.admits_by(Rules::Strict, ir, value, user)
+        match self.admits_by(Rules::Certain, ir, value, user) {
+            Some(false) => self.admits_by(Rules::Strict, ir, value, user).filter(|is_admitted| !is_admitted),
+            verdict => verdict,
+        }
     }
 
     pub(crate) fn admits_by(self, rules: Rules, ir: &Ir, value: Value, user: Op) -> Option<bool> {
@@ -85,10 +90,11 @@ impl Role {
             Some(looping) => rules == Rules::Lenient || looping.body(ir).arguments(ir).get(0) == Some(value),
             None => holder.is::<Parallel>(ir),
         };
-        let is_outside_scope = || user.ancestors(ir).take_while(|&op| op != holder).any(|op| may_be_scope(ir, op));
+        let is_outside_scope =
+            || user.ancestors(ir).take_while(|&op| op != holder).any(|op| may_be_scope(rules, ir, op));
         match value.defining_op(ir) {
             _ if value.ty(ir) != Type::INDEX => None,
-            _ if is_top_level(ir, value) => nothing,
+            _ if is_top_level(rules, ir, value) => nothing,
             None if self == Self::Dimension && is_counter() => nothing,
             _ if is_outside_scope() => nothing,
             None => None,
@@ -128,7 +134,7 @@ fn is_as_pure_as_its_regions(ir: &Ir, op: Op) -> bool {
 fn is_pure_for_mlir(rules: Rules, ir: &Ir, op: Op) -> bool {
     match op.results(ir).get(0).and_then(|result| result.expression(ir)) {
         Some(Expression::Binary(IntOp::Div(_) | IntOp::CeilDiv(_) | IntOp::Rem(_) | IntOp::FloorDiv, ..))
-            if rules == Rules::Strict && op.schema(ir).dialect() == "index" =>
+            if rules != Rules::Lenient && op.schema(ir).dialect() == "index" =>
         {
             false
         }
@@ -140,14 +146,14 @@ fn is_pure_for_mlir(rules: Rules, ir: &Ir, op: Op) -> bool {
 /// The operand that a size is, or nothing if it is fixed. `None` means that it may change.
 fn size_behind(rules: Rules, ir: &Ir, dim: Dim) -> Option<Values<'_>> {
     let mut source = dim.source(ir);
-    if is_top_level(ir, source) {
+    if is_top_level(rules, ir, source) {
         return Some(Values::EMPTY);
     }
     let index = dim.known_index(ir)?;
     for _ in 0..SEARCH_LIMIT {
         let Some(cast) = source.defined_by::<Cast>(ir) else { break };
         source = cast.source(ir);
-        if rules == Rules::Strict && source.ty(ir).rank().is_none() {
+        if rules != Rules::Lenient && source.ty(ir).rank().is_none() {
             return None;
         }
     }

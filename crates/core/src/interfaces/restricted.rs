@@ -35,7 +35,7 @@ impl Op {
         let mut holders = std::iter::once(self).chain(self.ancestors(ir)).filter(|op| op.has_regions(ir));
         holders.find(|op| {
             op.results(ir).types(ir).any(|ty| ty == Type::INDEX)
-                && op.parent(ir).is_some_and(|parent| !parent.has::<AffineScope>(ir) && parent.is_registered(ir))
+                && op.parent(ir).is_some_and(|parent| !parent.has::<AffineScope>(ir))
                 && op.results(ir).any(|result| result.ty(ir) == Type::INDEX && result.has_restricted_use(ir))
         })
     }
