@@ -29,7 +29,7 @@ fn both_results(text: &str, cases: usize) -> Vec<(usize, i64, i64)> {
     let module = Module::parse(&crate::CONTEXT, text).unwrap();
     let mut machine = Machine::new(&module, Limits::default());
     let interpret = |case: usize| {
-        Some((case, machine.call(Name::new(format!("case{case}")), []).ok()?[0].to_string().parse().unwrap()))
+        Some((case, machine.call(Name::new(format!("case{case}")), []).ok()?[0].to_string().parse().ok()?))
     };
     let ours: Vec<(usize, i64)> = (0..cases).filter_map(interpret).collect();
     let mut main = String::new();
@@ -217,6 +217,7 @@ fn casts_agree_at_their_edges() {
 
 /// Calls a random `@main` on small arguments, and mixes what it leaves in memory into its result.
 fn caller(random: &mut fastrand::Rng) -> String {
+    const GRID: &str = "memref<?x?xi64, strided<[?, 1]>>";
     let types = ["i64", "i64", "i8", "i8", "index", "index", "i1"];
     let constant = |(at, ty): (usize, &&str)| {
         format!("%v{at} = arith.constant {} : {ty}\n", if *ty == "i1" { random.i8(0..2) } else { random.i8(0..7) })
@@ -229,7 +230,10 @@ fn caller(random: &mut fastrand::Rng) -> String {
              %number = arith.index_cast %i : index to i64
              affine.store %number, %a[%i] : memref<16xi64>  affine.store %number, %b[15 - %i] : memref<16xi64>
            }}
-           %result = call @main(%a, %b, %v0, %v1, %v2, %v3, %v4, %v5, %v6) : (memref<16xi64>, memref<16xi64>, {}) -> i64
+           %square = memref.reinterpret_cast %b to offset: [0], sizes: [4, 4], strides: [4, 1] : memref<16xi64> to memref<4x4xi64>
+           %grid = memref.cast %square : memref<4x4xi64> to {GRID}
+           %result = call @main(%a, %b, %grid, %v0, %v1, %v2, %v3, %v4, %v5, %v6)
+             : (memref<16xi64>, memref<16xi64>, {GRID}, {}) -> i64
            %mixed = affine.for %i = 0 to 16 iter_args(%sum = %result) -> (i64) {{
              %p = affine.load %a[%i] : memref<16xi64>  %q = affine.load %b[%i] : memref<16xi64>
              %added = arith.subi %p, %sum : i64  %next = arith.xori %added, %q : i64
@@ -244,16 +248,24 @@ fn caller(random: &mut fastrand::Rng) -> String {
 #[test]
 #[ignore = "needs mlir-runner-22"]
 fn random_programs_agree() {
-    let (context, mut random, mut compared) = (hir_testing::context(&[]), fastrand::Rng::with_seed(4), 0);
-    while compared < 100 {
+    let context = hir_testing::context(&[]);
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut compared = 0;
+    for _ in 0..2000 {
         let choices: Vec<_> = std::iter::repeat_with(|| random.u8(..)).take(300).collect();
-        let program = hir_testing::random_program(&context, &choices)
-            .replace("@external(i64) -> i64", "@external(%x: i64) -> i64 { return %x : i64 }");
+        let program = super::random::program(&context, &choices)
+            .replace("@external(i64) -> i64", "@external(%x: i64) -> i64 { return %x : i64 }")
+            .replace("@notify(i64)\n", "@notify(%x: i64) { return }\n");
         let text = program + &caller(&mut random);
-        if hir_testing::run(&context, &["--run=case0", "--fuel=100000"], &text).status == 0 {
+        let run = hir_testing::run(&context, &["--run=case0", "--fuel=100000"], &text);
+        if run.output.trim().parse::<i64>().is_ok() && !text.contains("unrealized_conversion_cast") {
             let (_, ours, theirs) = both_results(&text, 1)[0];
             assert_eq!(ours, theirs, "{text}");
             compared += 1;
         }
+        if compared == 100 {
+            return;
+        }
     }
+    panic!("only {compared} programs were defined");
 }

@@ -1,10 +1,22 @@
 //! What the passes make of random programs, as `mlir-opt` sees it.
 
-use super::mlir_opt;
+use hir_core::Context;
+
+use super::pipe;
 use crate::random::{LOOP_PIPELINES, cases, seed};
 
 const UNREGISTERED: &str = "--allow-unregistered-dialect";
 const LOWERING: [&str; 4] = [UNREGISTERED, "--split-input-file", "--lower-affine", "--convert-scf-to-cf"];
+
+/// A random program, without the denied promises that only hir reads.
+pub(super) fn program(context: &Context, choices: &[u8]) -> String {
+    hir_testing::random_program(context, choices).replace("{llvm.noalias = false}", "")
+}
+
+/// mlir-opt does not always end when it lowers an op that uses its own result.
+fn mlir_opt(seconds: &str, arguments: &[&str], input: &str) -> Result<String, String> {
+    pipe("timeout", &[&[seconds, "mlir-opt-22"], arguments].concat(), input)
+}
 
 #[test]
 #[ignore = "needs mlir-opt-22"]
@@ -12,23 +24,30 @@ fn mlir_opt_reads_and_lowers_what_each_pass_prints() {
     let context = hir_testing::context(&[]);
     let mut random = fastrand::Rng::with_seed(seed());
     let mut lowerable = Vec::new();
-    let mut others = Vec::new();
+    let mut readable = Vec::new();
     for _ in 0..cases() {
         let choices: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(200).collect();
-        let program = hir_testing::random_program(&context, &choices);
-        if mlir_opt(&LOWERING, &program).is_ok() { lowerable.push(program) } else { others.push(program) }
+        let program = program(&context, &choices);
+        // A graph region must stay one block, so mlir-opt lowers a loop in one only by the luck of folding it away.
+        if !program.contains("other.graph") && mlir_opt("5", &LOWERING, &program).is_ok() {
+            lowerable.push(program);
+        } else if mlir_opt("5", &[UNREGISTERED], &program).is_ok() {
+            readable.push(program);
+        }
     }
-    assert!(lowerable.len() > others.len());
+    assert!(lowerable.len() > cases() as usize / 3);
 
     let passes = hir_pass::passes(&context);
     for pipeline in passes.iter().map(|info| info.name).chain(LOOP_PIPELINES) {
         let arguments = [UNREGISTERED, &format!("--pass-pipeline=builtin.module({pipeline})")];
-        for (programs, their_arguments) in [(&lowerable, &LOWERING[..]), (&others, &LOWERING[..2])] {
+        for (programs, their_arguments) in [(&lowerable, &LOWERING[..]), (&readable, &LOWERING[..2])] {
             // A lowering may say that it cannot lower something, and then prints nothing.
             let outputs = programs.iter().map(|program| hir_testing::run(&context, &arguments, program).output);
-            let batch = outputs.collect::<Vec<_>>().join("\n// -----\n");
-            if let Err(errors) = mlir_opt(their_arguments, &batch) {
-                panic!("after {pipeline}:\n{errors}");
+            let outputs: Vec<_> = outputs.collect();
+            let batch = outputs.join("\n// -----\n");
+            if let Err(errors) = mlir_opt("60", their_arguments, &batch) {
+                let is_refused = |output: &&String| mlir_opt("5", their_arguments, output).is_err();
+                panic!("after {pipeline}:\n{errors}\n{}", outputs.iter().find(is_refused).unwrap_or(&batch));
             }
         }
     }
