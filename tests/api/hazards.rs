@@ -108,3 +108,22 @@ fn an_op_that_uses_its_own_result_where_control_never_comes_is_left_alone() {
         "%own = arith.maxsi %own, %x",
     );
 }
+
+#[test]
+fn a_fold_does_not_put_an_ops_result_into_its_own_region() {
+    let text = "func.func @f(%x: i64, %c: i1, %out: memref<i64>) {
+      %true = arith.constant true
+      affine.for %i = 0 to 8 {
+        scf.execute_region {
+          scf.yield
+        ^never:
+          %picked = arith.select %true, %chosen, %x : i64
+          %chosen = scf.if %c -> i64 { scf.yield %picked : i64 } else { scf.yield %x : i64 }
+          memref.store %chosen, %out[] : memref<i64>
+          scf.yield
+        }
+      }
+      return
+    }";
+    assert_has(&succeed(&["--canonicalize=region-simplify=disabled"], text), "arith.select");
+}

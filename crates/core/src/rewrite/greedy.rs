@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use crate::interfaces::EffectKind;
 use crate::schema::Schema;
 use crate::traits::Flags;
-use crate::{Attr, Block, Builder, Change, Handle, Ir, Op, Position, Term, Type, interface};
+use crate::{Attr, Block, Builder, Change, Handle, Ir, Op, Position, Term, Type, Value, interface};
 
 /// How many rewrites there may be for each op before the patterns are taken to undo one another.
 const REWRITES_PER_OP: usize = 64;
@@ -189,6 +189,24 @@ fn pool(ir: &mut Ir, op: Op, constants: &mut Constants) -> bool {
     }
 }
 
+impl Value {
+    /// Whether this value cannot replace a result of `op`, although `op` may use it.
+    ///
+    /// In a graph region, and in a block that is never reached, an op may use its own results and later ones. An op that
+    /// is nested in a region there may not.
+    pub fn comes_too_late_for(self, ir: &Ir, op: Op) -> bool {
+        let Some(definer) = self.defining_op(ir) else { return false };
+        let Some(region) = definer.parent_region(ir) else { return false };
+        if definer.block(ir) == region.entry(ir) && !region.is_graph(ir) {
+            return false;
+        }
+        let users = op.results(ir).flat_map(|result| result.users(ir));
+        let nested_users = users.filter(|user| user.parent_region(ir) != Some(region));
+        let mut holders = nested_users.filter_map(|user| user.ancestor_in(ir, region));
+        definer == op || holders.any(|holder| holder.block(ir) == definer.block(ir) && !definer.is_before(ir, holder))
+    }
+}
+
 #[inline]
 fn fold(ir: &mut Ir, op: Op) -> bool {
     if op.results(ir).is_empty()
@@ -199,9 +217,10 @@ fn fold(ir: &mut Ir, op: Op) -> bool {
     }
     let mut constants = SmallVec::<[_; 4]>::new();
     op.operands(ir).for_each(|operand| constants.push(operand.constant(ir)));
-    // In a graph region, an op can fold to its own result.
-    let is_own = |term: &Term| term.as_value().is_some_and(|value| value.defining_op(ir) == Some(op));
-    let Some(folded) = op.fold_with(ir, &constants).filter(|folded| !folded.0.iter().any(is_own)) else { return false };
+    let Some(folded) = op.fold_with(ir, &constants) else { return false };
+    if folded.0.iter().filter_map(|term| term.as_value()).any(|value| value.comes_too_late_for(ir, op)) {
+        return false;
+    }
     let mut builder = Builder::before(ir, op);
     let materialize = |(position, term): (usize, Term)| match term {
         Term::Value(value) => Some(value),
