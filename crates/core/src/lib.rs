@@ -26,7 +26,6 @@ pub mod limits;
 mod name;
 mod nearby;
 pub mod number;
-mod pages;
 mod registry;
 pub mod rewrite;
 pub mod schema;

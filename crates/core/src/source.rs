@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::limits::MAX_INPUT_BYTES;
-use crate::pages::touch_room;
 
 /// A named text. It is bytes, since comments and strings may hold any.
 #[derive(Debug)]
@@ -33,8 +32,7 @@ impl Source {
         if size > limit {
             return Err(too_large());
         }
-        let mut bytes = Vec::new();
-        touch_room(&mut bytes, size as usize + 1, &0);
+        let mut bytes = Vec::with_capacity(size as usize + 1);
         let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
         decoder.take(limit + 1).read_to_end(&mut bytes)?;
         if bytes.len() > MAX_INPUT_BYTES { Err(too_large()) } else { Ok(Self::new(name, bytes)) }

@@ -2,7 +2,6 @@
 //! memory.
 
 use super::Ir;
-use crate::pages::touch_room;
 
 /// A table of more rows than this is not copied to save its room.
 const MOST_COPIED_ROWS: usize = 1 << 12;
@@ -12,17 +11,6 @@ impl Ir {
     /// table that grows may have to be copied.
     pub(crate) fn reserve_ops(&mut self, count: usize) {
         _ = (self.ops.try_reserve(count), self.values.try_reserve(count), self.operands.links.try_reserve(2 * count));
-    }
-
-    /// Has threads get the memory for `count` more ops of the usual kind.
-    pub(crate) fn touch_room(&mut self, count: usize) {
-        fn touch<T: Clone + Send + Sync>(table: &mut Vec<T>, count: usize) {
-            if let Some(filler) = table.first().cloned() {
-                touch_room(table, count, &filler);
-            }
-        }
-        let Self { ops, values, operands, .. } = self;
-        rayon::join(|| touch(ops, count), || (touch(&mut operands.links, 2 * count), touch(values, count)));
     }
 
     /// Gives back the room that growing left over.

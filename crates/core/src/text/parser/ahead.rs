@@ -84,7 +84,6 @@ impl Parser<'_> {
             let fresh = Parser::new(&source[..end], first, context, options, model.sibling());
             let mut parser = Parser { aliases: aliases.clone(), depth, ahead: None, ..fresh };
             let mut read = Vec::with_capacity(starts.len());
-            make_heap_room(3 * (end - first));
             // After a failure a parser is in no state to go on, and the rest is most likely of the same kind.
             read.extend(starts.windows(2).map_while(|span| parser.lone_op(&source[..span[1]], span[0], name, schema)));
             read
@@ -96,15 +95,6 @@ impl Parser<'_> {
             .collect();
         Some(shares.into_par_iter().map(read_some).collect::<Vec<_>>().into_iter().flatten().collect())
     }
-}
-
-/// Asks for memory that is about to be needed in small pieces, and gives it back untouched.
-///
-/// glibc extends a thread's heap by just what is asked for, with a system call that stalls the other threads.
-fn make_heap_room(bytes: usize) {
-    /// Larger pieces would not come from the heap.
-    const PIECE: usize = 120 << 10;
-    std::hint::black_box((0..bytes / PIECE).map(|_| Vec::<u8>::with_capacity(PIECE)).collect::<Vec<_>>());
 }
 
 impl<'s> Parser<'s> {

@@ -4,8 +4,6 @@ use super::{Kind, Parser, ValueName, lossy};
 use crate::traits::Flags;
 use crate::{Block, Brackets, Builder, Diagnostic, HandleMap, Location, Name, OpState, Position, Region, Result, Type};
 
-const OPS_AT_A_TIME: usize = 1 << 14;
-
 /// An argument of a region that is named before the region starts.
 #[derive(Clone, Copy, Debug)]
 pub struct Argument {
@@ -106,18 +104,9 @@ impl<'s> Parser<'s> {
             } else {
                 let block = *block.get_or_insert_with(|| region.add_block(&mut self.ir));
                 self.operation(block)?;
-                self.touch_room_if_due();
             }
         }
         Ok(())
-    }
-
-    /// One huge function leaves the other threads idle, so they get its memory.
-    #[inline]
-    fn touch_room_if_due(&mut self) {
-        if self.ir.op_capacity().is_multiple_of(OPS_AT_A_TIME) && self.ahead.is_some() {
-            self.ir.touch_room(OPS_AT_A_TIME.min((self.source.len() - self.token.start) / (2 * super::BYTES_PER_OP)));
-        }
     }
 
     fn add_argument(&mut self, block: Block, argument: Argument) -> Result<()> {
