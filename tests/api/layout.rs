@@ -26,3 +26,8 @@ fn they_name_no_op() {
         }
     }
 }
+
+#[test]
+fn analyses_need_no_pass_manager() {
+    assert!(!std::fs::read_to_string("../crates/analysis/Cargo.toml").unwrap().contains("hir-pass"));
+}

@@ -5,8 +5,7 @@
 
 use hir_core::interfaces::{Call, Callee, EffectKind, Function, GlobalBuffer, Promise, ViewKind};
 use hir_core::traits::{ReturnLike, SymbolTable};
-use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Name, SmallVec, Value};
-use hir_pass::Analysis;
+use hir_core::{Analysis, ArenaId, HandleMap, HandleSet, Ir, Name, SmallVec, Value};
 
 use crate::callers::Passed;
 use crate::convergence::{Convergence, is_marked_convergent};

@@ -11,6 +11,7 @@
 extern crate self as hir_core;
 
 pub mod affine;
+mod analysis;
 mod arithmetic;
 pub mod attr;
 pub mod builtin;
@@ -36,6 +37,7 @@ pub mod traits;
 pub mod types;
 mod verify;
 
+pub use analysis::Analysis;
 pub use arithmetic::{Arithmetic, ConditionalOps, IntegerOps, Term};
 pub use attr::{Attr, AttrKind, AttrValue};
 pub use diagnostic::{Diagnostic, Error, Result, Severity};

@@ -6,13 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hashbrown::HashMap;
-use hir_core::{ArenaId, Diagnostic, HandleMap, Ir};
-
-/// Facts that are computed from an arena, and kept until it changes.
-pub trait Analysis: Any + Send + Sync {
-    /// Computes them.
-    fn compute(ir: &Ir) -> Self;
-}
+use hir_core::{Analysis, ArenaId, Diagnostic, HandleMap, Ir};
 
 /// Analyses by their type.
 #[derive(Default)]
