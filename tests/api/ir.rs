@@ -215,3 +215,19 @@ fn a_large_function_lists_its_holders_as_a_walk_does() {
     body.first_op(ir).unwrap().move_to(ir, Position::Before(body.last_op(ir).unwrap()));
     assert!(ir.root().walk_postorder(ir).filter(|op| op.has_regions(ir)).eq(ir.root().holders_postorder(ir)));
 }
+
+#[test]
+fn a_builder_gives_new_ops_the_location_that_was_last_set() {
+    let mut module = crate::parse("func.func @f(%x: i8) { %sum = arith.addi %x, %x : i8  return }");
+    let ir = crate::last_function(&mut module);
+    let sum = crate::op(ir, "sum");
+    let x = crate::value(ir, "x");
+    let elsewhere = ir.root().location(ir);
+    let mut builder = hir_core::Builder::before(ir, sum);
+    let first = hir_arith::MulI::build(&mut builder, x, x);
+    builder.set_location(elsewhere);
+    let second = hir_arith::MulI::build(&mut builder, x, x);
+    assert_ne!(sum.location(ir), elsewhere);
+    assert_eq!(first.location(ir), sum.location(ir));
+    assert_eq!(second.location(ir), elsewhere);
+}

@@ -96,6 +96,11 @@ impl<'a> Builder<'a> {
         self.location
     }
 
+    /// Gives `location` to the ops that are built from now on.
+    pub fn set_location(&mut self, location: Location) {
+        self.location = location;
+    }
+
     /// Makes the op that `state` describes. A function or a module takes its regions empty, and gets an arena.
     #[inline]
     #[track_caller]
