@@ -34,8 +34,8 @@ mod options;
 mod pass;
 mod pipeline;
 
-pub use hir_core::Analysis;
 pub use context::{PassContext, Remark, Report, Snapshot, Verdict};
+pub use hir_core::Analysis;
 pub use manager::{Instrumentation, PassManager};
 pub use options::{OptionInfo, OptionValue};
 pub use pass::{Definition, Pass, PassInfo, RegisterPass, Scope, passes};
