@@ -122,9 +122,9 @@ fn the_effects_of_calls_are_followed_through_recursion() {
     );
     let (effects, ir) = (CallEffects::compute(&module), last_function(&mut module));
     let [known, unknown] = ["known", "unknown"].map(|name| effects.of_call(ir, op(ir, name).interface(ir).unwrap()));
-    let modes: Vec<_> = known.unwrap().arguments.iter().map(|modes| (modes.reads, modes.writes)).collect();
+    let mod_ref: Vec<_> = known.unwrap().arguments.iter().map(|mod_ref| (mod_ref.reads, mod_ref.writes)).collect();
     assert_eq!(
-        (modes, known.unwrap().may_not_end, unknown),
+        (mod_ref, known.unwrap().may_not_end, unknown),
         (vec![(true, false), (true, false), (false, false)], true, None)
     );
 }

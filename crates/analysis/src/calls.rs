@@ -10,23 +10,23 @@ use hir_core::{Analysis, ArenaId, HandleMap, HandleSet, Ir, Name, SmallVec, Valu
 use crate::callers::Passed;
 use crate::convergence::{Convergence, is_marked_convergent};
 use crate::origin::{VIEW_LIMIT, as_view};
-use crate::{Aliases, Object, Place, Touch};
+use crate::{Aliases, MemoryReference, Object, Place};
 
 /// A function that touches more globals than this counts as unknown.
 const MOST_GLOBALS: usize = 64;
 
-/// What is done to some memory.
+/// The mod/ref information of a function for one argument or global.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Modes {
-    /// It may be read.
+pub struct ModRef {
+    /// The function may read the memory.
     pub reads: bool,
-    /// It may be written.
+    /// The function may write the memory.
     pub writes: bool,
-    /// That may happen anywhere in its buffer, and not only to its elements.
-    pub strays: bool,
-    /// A way to reach it may outlast the call.
+    /// Those accesses may fall outside the view that was passed, anywhere in the underlying buffer.
+    pub reaches_whole_buffer: bool,
+    /// A pointer to the memory may outlive the call.
     pub escapes: bool,
-    /// It is undefined for the argument to be poison.
+    /// Passing poison for the argument is undefined behaviour.
     pub must_be_defined: bool,
 }
 
@@ -34,9 +34,9 @@ pub struct Modes {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
     /// To each argument.
-    pub arguments: Vec<Modes>,
+    pub arguments: Vec<ModRef>,
     /// To globals.
-    pub globals: Vec<(Name, Modes)>,
+    pub globals: Vec<(Name, ModRef)>,
     /// Whether it may stop the program.
     pub may_abort: bool,
     /// Whether it may run for ever.
@@ -170,10 +170,10 @@ impl CallEffects {
         let (body, mut aliases) = (ir.root().region(ir, 0), Aliases::new(Some(self)));
         let has_branches = body.only_block(ir).is_none();
         let function = ir.root().interface::<Function>(ir).filter(|_| !is_marked_convergent(ir, ir.root()))?;
-        let untouched = |(position, argument): (usize, Value)| Modes {
+        let untouched = |(position, argument): (usize, Value)| ModRef {
             escapes: !argument.ty(ir).is_number() && aliases.escapes(ir, argument),
             must_be_defined: function.argument_promises(ir, position, Promise::NoUndef),
-            ..Modes::default()
+            ..ModRef::default()
         };
         let mut results = 0..function.signature(ir).results.len();
         let must_return_defined = results.any(|position| function.result_promises(ir, position, Promise::NoUndef));
@@ -184,16 +184,16 @@ impl CallEffects {
             ..Summary::default()
         };
         for op in body.walk(ir) {
-            let conduct = Some(aliases.conduct(ir, op)).filter(|conduct| !conduct.is_unknown)?;
-            summary.may_abort |= conduct.may_abort;
-            summary.may_not_end |= conduct.may_not_end;
+            let side_effects = Some(aliases.side_effects(ir, op)).filter(|side_effects| !side_effects.is_unknown)?;
+            summary.may_abort |= side_effects.may_abort;
+            summary.may_not_end |= side_effects.may_not_end;
             summary.speculation_cost = match summary.speculation_cost {
                 Some(cost) if op.has::<ReturnLike>(ir) || op.is_speculatable(ir) => {
                     Some(cost.saturating_add(op.schema(ir).cost()))
                 }
                 _ => None,
             };
-            conduct.touches.iter().try_for_each(|touch| summary.add(ir, touch, &mut aliases))?;
+            side_effects.references.iter().try_for_each(|reference| summary.add(ir, reference, &mut aliases))?;
         }
         summary.globals.sort_by_key(|(name, _)| name.bytes());
         Some(summary)
@@ -222,30 +222,30 @@ fn leaves_its_source(ir: &Ir, memref: Value) -> bool {
 
 impl Summary {
     /// Notes a touch, or gives `None` if callers cannot be told where it is.
-    fn add(&mut self, ir: &Ir, touch: &Touch, aliases: &mut Aliases<'_>) -> Option<()> {
+    fn add(&mut self, ir: &Ir, reference: &MemoryReference, aliases: &mut Aliases<'_>) -> Option<()> {
         // Memory that holds memrefs lets them be reached in ways that nothing here follows.
-        if touch.place.memref(ir).is_some_and(|memref| memref.ty(ir).element().as_memref().is_some()) {
+        if reference.place.memref(ir).is_some_and(|memref| memref.ty(ir).element().as_memref().is_some()) {
             return None;
         }
-        if touch.kind == EffectKind::Allocate {
-            self.allocates |= touch.place.memref(ir).is_none_or(|buffer| aliases.escapes(ir, buffer));
+        if reference.kind == EffectKind::Allocate {
+            self.allocates |= reference.place.memref(ir).is_none_or(|buffer| aliases.escapes(ir, buffer));
             return Some(());
         }
-        let modes = match aliases.object(ir, touch.place)? {
+        let mod_ref = match aliases.object(ir, reference.place)? {
             Object::Allocation(_) => return Some(()),
             Object::Unknown(_) => return None,
-            _ if touch.kind == EffectKind::Free => return None,
+            _ if reference.kind == EffectKind::Free => return None,
             Object::Argument(position) => &mut self.arguments[position],
             Object::Global(name) => match self.globals.iter().position(|global| global.0 == name) {
                 Some(position) => &mut self.globals[position].1,
                 None if self.globals.len() == MOST_GLOBALS => return None,
-                None => &mut self.globals.push_mut((name, Modes::default())).1,
+                None => &mut self.globals.push_mut((name, ModRef::default())).1,
             },
         };
-        modes.writes |= touch.is_write();
-        modes.reads |= !touch.is_write();
-        modes.strays |= matches!(touch.place, Place::Buffer(_))
-            || touch.place.memref(ir).is_some_and(|memref| leaves_its_source(ir, memref));
+        mod_ref.writes |= reference.is_write();
+        mod_ref.reads |= !reference.is_write();
+        mod_ref.reaches_whole_buffer |= matches!(reference.place, Place::Buffer(_))
+            || reference.place.memref(ir).is_some_and(|memref| leaves_its_source(ir, memref));
         Some(())
     }
 }

@@ -28,7 +28,7 @@ fn keeps_nothing(ir: &Ir, user: Op, memref: Value, calls: Option<&CallEffects>) 
         return call
             .call_arguments(ir)
             .zip(&summary.arguments)
-            .all(|(argument, modes)| argument != memref || !modes.escapes);
+            .all(|(argument, mod_ref)| argument != memref || !mod_ref.escapes);
     } else if user.has::<Terminator>(ir) || user.has::<ExposesAddress>(ir) || user.has::<RecursiveEffects>(ir) {
         return false;
     }

@@ -15,7 +15,6 @@
 mod alias;
 mod callers;
 mod calls;
-mod conduct;
 mod convergence;
 mod escape;
 mod induction;
@@ -26,11 +25,11 @@ mod phi;
 mod poison;
 mod range;
 mod ranges;
+mod side_effects;
 mod trips;
 
 pub use alias::{Aliases, Place};
-pub use calls::{CallEffects, Modes, Summary};
-pub use conduct::{Conduct, Touch};
+pub use calls::{CallEffects, ModRef, Summary};
 pub use convergence::{find_convergent, find_convergent_call, is_marked_convergent};
 pub use induction::Induction;
 pub use interval::Interval;
@@ -40,3 +39,4 @@ pub use phi::{Incoming, Phi, definitions_in_block, is_pinned};
 pub use poison::{demanders, may_be_poison};
 pub use range::{Range, RangesAt};
 pub use ranges::Ranges;
+pub use side_effects::{MemoryReference, SideEffects};

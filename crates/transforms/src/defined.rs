@@ -58,7 +58,7 @@ pub(crate) fn to_reach(ir: &Ir, looping: Loop, op: Op, aliases: &mut Aliases<'_>
     }
     for (count, earlier) in shape.ops_before(ir, op).enumerate() {
         // A loop around `op` gets to it before it can fail to end.
-        if count == LONGEST_PREFIX || aliases.conduct(ir, earlier).is_observable() && !earlier.contains(ir, op) {
+        if count == LONGEST_PREFIX || aliases.side_effects(ir, earlier).is_observable() && !earlier.contains(ir, op) {
             return Err(Undefined::MayBePoison);
         }
     }

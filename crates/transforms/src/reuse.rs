@@ -83,10 +83,14 @@ impl Body {
         for (order, op) in looping.header_region(ir).ops(ir).enumerate() {
             for inner in op.walk(ir).filter(|inner| !inner.has::<NoMemoryEffect>(ir)) {
                 effects += 1;
-                let conduct = Some(aliases.conduct(ir, inner)).filter(|_| effects <= MOST_EFFECTS)?;
-                is_reached &= !conduct.is_observable();
+                let side_effects = Some(aliases.side_effects(ir, inner)).filter(|_| effects <= MOST_EFFECTS)?;
+                is_reached &= !side_effects.is_observable();
                 this.writes.extend(
-                    conduct.touches.iter().filter(|touch| touch.is_write()).map(|touch| (order, inner, touch.place)),
+                    side_effects
+                        .references
+                        .iter()
+                        .filter(|reference| reference.is_write())
+                        .map(|reference| (order, inner, reference.place)),
                 );
             }
             let Some(access) = op.interface::<MemoryAccess>(ir) else { continue };

@@ -9,6 +9,7 @@
 //! and so ranges and aliasing stay true.
 
 mod conditional;
+mod decision;
 mod fence;
 mod find;
 mod method;
@@ -16,7 +17,6 @@ mod partial_step;
 mod pass;
 mod peel;
 mod points;
-mod site;
 mod specialize;
 mod unroll;
 

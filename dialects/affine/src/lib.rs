@@ -8,11 +8,11 @@ mod bounds;
 mod compose;
 mod conditional;
 mod dma;
+mod execute;
 mod for_loop;
 mod interfaces;
 mod linearize;
 mod lower;
-mod meaning;
 mod operands;
 mod parallel;
 mod validity;
@@ -39,7 +39,7 @@ pub fn register(registry: &mut Registry) {
     register_ops!(registry, For, Parallel, If, Yield, Apply, Min, Max, DelinearizeIndex, LinearizeIndex);
     register_ops!(registry, Load, Store, VectorLoad, VectorStore, Prefetch, DmaStart, DmaWait);
     interfaces::register(registry);
-    meaning::register(registry);
+    execute::register(registry);
 }
 
 /// Ends a region, and gives values to the next iteration or to the results of the op around it.

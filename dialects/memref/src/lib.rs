@@ -4,10 +4,10 @@ mod access;
 mod allocation;
 mod atomic;
 mod cast;
+mod execute;
 mod fold;
 mod global;
 mod interfaces;
-mod meaning;
 mod metadata;
 mod reshape;
 mod transfer;
@@ -17,12 +17,12 @@ pub use access::{CopyOp, Load, Store};
 pub use allocation::{Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Realloc};
 pub use atomic::{AtomicRmw, AtomicYield, GenericAtomicRmw};
 pub use cast::{AssumeAlignment, Cast, DistinctObjects, MemorySpaceCast};
+pub use execute::reduce;
 pub use fold::see_through_casts;
 pub use global::{GetGlobal, Global};
 use hir_core::prelude::*;
 use hir_core::type_constraints;
 use hir_core::types::{DYNAMIC, MemRefType};
-pub use meaning::reduce;
 pub use metadata::{Dim, ExtractAlignedPointerAsIndex, ExtractStridedMetadata, Rank};
 pub use reshape::{CollapseShape, ExpandShape, Reshape};
 pub use transfer::{DmaStart, DmaWait, Prefetch, PrefetchHint};
@@ -36,7 +36,7 @@ pub fn register(registry: &mut Registry) {
     register_ops!(registry, Dim, Rank, ExtractStridedMetadata, ExtractAlignedPointerAsIndex);
     register_ops!(registry, CollapseShape, ExpandShape, Reshape, ReinterpretCast, SubView, Transpose, View);
     interfaces::register(registry);
-    meaning::register(registry);
+    execute::register(registry);
     fold::register(registry);
 }
 

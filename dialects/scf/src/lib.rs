@@ -3,9 +3,9 @@
 //! Registering it also gives code that knows no dialect [a way to build conditionals](hir_core::ConditionalOps).
 
 mod conditional;
+mod execute;
 mod for_loop;
 mod forall;
-mod meaning;
 mod parallel;
 mod passes;
 mod while_loop;
@@ -26,7 +26,7 @@ pub fn register(registry: &mut Registry) {
     passes::register(registry);
     register_ops!(registry, For, While, Condition, If, IndexSwitch, ExecuteRegion, Yield);
     register_ops!(registry, Parallel, Reduce, ReduceReturn, Forall, InParallel);
-    meaning::register(registry);
+    execute::register(registry);
     registry.provide(ConditionalOps {
         open: |builder, condition, types| *If::build(builder, condition, types),
         close: |builder, values| _ = Yield::build(builder, values),

@@ -1,6 +1,6 @@
 //! Three loops that are unlike `scf`'s. Each gets every loop transformation from its `shape`.
 
-mod meaning;
+mod execute;
 
 use hir_core::prelude::*;
 use hir_interpreter::Execute;

@@ -168,8 +168,14 @@ impl Walk<'_> {
                 self.access(ir, access);
                 continue;
             }
-            let conduct = self.aliases.conduct(ir, op);
-            self.writes.extend(conduct.touches.iter().filter(|touch| touch.is_write()).map(|touch| Some(touch.place)));
+            let side_effects = self.aliases.side_effects(ir, op);
+            self.writes.extend(
+                side_effects
+                    .references
+                    .iter()
+                    .filter(|reference| reference.is_write())
+                    .map(|reference| Some(reference.place)),
+            );
         }
     }
 

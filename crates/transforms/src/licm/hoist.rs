@@ -7,7 +7,7 @@
 //! An op that is not always safe leaves only if the first iteration was sure to reach it with nothing
 //! observable before it. If it stood under conditions that are invariant too, it takes them along.
 
-use hir_analysis::{Object, Place, Ranges, Touch};
+use hir_analysis::{MemoryReference, Object, Place, Ranges};
 use hir_core::interfaces::{Conditional, EffectKind, Loop, MemoryAccess, RegionBranch};
 use hir_core::limits::recurse;
 use hir_core::traits::{NoMemoryEffect, Terminator};
@@ -77,11 +77,11 @@ impl Motion<'_, '_, '_> {
                 self.regroup(ir, op);
             } else if op.interface::<MemoryAccess>(ir).is_some() {
                 if let Ok(path) = reach
-                    && !self.footprint.touches().is_empty()
+                    && !self.footprint.references().is_empty()
                 {
                     self.reached.push(Reached { op, path: path.clone() });
                 }
-            } else if reach.is_ok() && self.aliases.conduct(ir, op).is_observable() {
+            } else if reach.is_ok() && self.aliases.side_effects(ir, op).is_observable() {
                 *reach = Err(Refusal::AfterObservable(op));
             }
         }
@@ -124,11 +124,11 @@ impl Motion<'_, '_, '_> {
             return Err(Refusal::Disabled("hoist-calls"));
         }
         let free = self.check_allocations(ir, op, &footprint)?;
-        for touch in footprint.covering().ok_or_else(|| Refusal::TooManyAccesses(footprint.count - 1))? {
-            let is_private = matches!(self.aliases.object(ir, touch.place), Some(Object::Allocation(buffer)) if buffer.defining_op(ir).is_some_and(|made| op.contains(ir, made)));
-            if !is_private && touch.kind != EffectKind::Allocate {
-                self.check_touch(ir, op, touch)?;
-                self.check_repeatable(ir, op, touch, &footprint)?;
+        for reference in footprint.covering().ok_or_else(|| Refusal::TooManyAccesses(footprint.count - 1))? {
+            let is_private = matches!(self.aliases.object(ir, reference.place), Some(Object::Allocation(buffer)) if buffer.defining_op(ir).is_some_and(|made| op.contains(ir, made)));
+            if !is_private && reference.kind != EffectKind::Allocate {
+                self.check_reference(ir, op, reference)?;
+                self.check_repeatable(ir, op, reference, &footprint)?;
             }
         }
         if let Some(store) = footprint.endless.and_then(|_| self.store_before(ir, op)) {
@@ -156,42 +156,56 @@ impl Motion<'_, '_, '_> {
     }
 
     /// A read needs its memory never to be written in the loop. A write needs that no other op touches it.
-    fn check_touch(&mut self, ir: &Ir, op: Op, touch: &Touch) -> Result<(), Refusal> {
-        if touch.is_write() && !self.config.hoist_stores {
+    fn check_reference(&mut self, ir: &Ir, op: Op, reference: &MemoryReference) -> Result<(), Refusal> {
+        if reference.is_write() && !self.config.hoist_stores {
             return Err(Refusal::Disabled("hoist-stores"));
-        } else if touch.kind == EffectKind::Free {
-            return Err(Refusal::MayAlias(touch.op));
+        } else if reference.kind == EffectKind::Free {
+            return Err(Refusal::MayAlias(reference.op));
         }
-        let is_own = |_: &mut hir_analysis::Aliases<'_>, other: &Touch| touch.is_write() && op.contains(ir, other.op);
+        let is_own = |_: &mut hir_analysis::Aliases<'_>, other: &MemoryReference| {
+            reference.is_write() && op.contains(ir, other.op)
+        };
         self.footprint
-            .conflict(ir, touch, self.aliases, &mut self.queries, &is_own)
+            .conflict(ir, reference, self.aliases, &mut self.queries, &is_own)
             .map_or(Ok(()), |other| Err(Refusal::MayAlias(other)))
     }
 
     /// An op with regions may read what it wrote when the values inside it were different. A second run then differs too.
-    fn check_repeatable(&mut self, ir: &Ir, op: Op, touch: &Touch, own: &Footprint) -> Result<(), Refusal> {
-        let Some(memref) = touch.place.memref(ir).filter(|_| op.has_regions(ir) && !touch.is_write()) else {
+    fn check_repeatable(
+        &mut self,
+        ir: &Ir,
+        op: Op,
+        reference: &MemoryReference,
+        own: &Footprint,
+    ) -> Result<(), Refusal> {
+        let Some(memref) = reference.place.memref(ir).filter(|_| op.has_regions(ir) && !reference.is_write()) else {
             return Ok(());
         };
-        let place = match touch.place {
+        let place = match reference.place {
             _ if memref.is_defined_inside(ir, op) => Place::Buffer(memref),
             Place::Cell(cell) if cell.operands(ir).any(|index| index.is_defined_inside(ir, op)) => Place::Whole(memref),
             _ => return Ok(()),
         };
-        let writer = own.conflict(ir, &Touch { place, ..*touch }, self.aliases, &mut self.queries, &|_, _| false);
+        let writer =
+            own.conflict(ir, &MemoryReference { place, ..*reference }, self.aliases, &mut self.queries, &|_, _| false);
         writer.map_or(Ok(()), |writer| Err(Refusal::MayAlias(writer)))
     }
 
     /// An op that may write before an iteration gets to `op`.
     fn store_before(&mut self, ir: &Ir, op: Op) -> Option<Op> {
-        self.footprint.covering().is_none_or(|touches| touches.iter().any(Touch::is_write)).then_some(())?;
-        self.shape.ops_before(ir, op).find(|&other| self.aliases.conduct(ir, other).touches.iter().any(Touch::is_write))
+        self.footprint
+            .covering()
+            .is_none_or(|references| references.iter().any(MemoryReference::is_write))
+            .then_some(())?;
+        self.shape
+            .ops_before(ir, op)
+            .find(|&other| self.aliases.side_effects(ir, other).references.iter().any(MemoryReference::is_write))
     }
 
     fn apply_hoist(&mut self, ir: &mut Ir, op: Op, Hoist { path, free, touches_memory }: Hoist) {
         self.did(ir, op, "ops hoisted", "hoisted");
         if touches_memory {
-            self.footprint.retain(|touch| !op.contains(ir, touch.op) && Some(touch.op) != free);
+            self.footprint.retain(|reference| !op.contains(ir, reference.op) && Some(reference.op) != free);
         }
         if let Some(path) = &path {
             self.ensure_entry(ir, path.stage);

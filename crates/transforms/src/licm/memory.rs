@@ -4,7 +4,7 @@
 //! the work is linear however deep the nest.
 
 use hashbrown::HashMap;
-use hir_analysis::{Aliases, Place, Touch};
+use hir_analysis::{Aliases, MemoryReference, Place};
 use hir_core::interfaces::EffectKind;
 use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
 use hir_core::{Ir, Name, Op, Value};
@@ -17,11 +17,11 @@ const FEW_TOUCHES: usize = 12;
 #[derive(Default)]
 pub(super) struct Footprint {
     /// Every touch, unless there are too many.
-    precise: Vec<Touch>,
+    precise: Vec<MemoryReference>,
     /// How many there are.
     pub count: usize,
     /// One touch for each memref and way of touching it, unless there are too many.
-    coarse: Vec<Touch>,
+    coarse: Vec<MemoryReference>,
     /// An op whose touch is in neither list.
     overflow: Option<Op>,
     /// An op that may stop or hang.
@@ -33,9 +33,9 @@ pub(super) struct Footprint {
 }
 
 /// What tells one coarse touch from another.
-fn key(ir: &Ir, touch: &Touch) -> (EffectKind, Option<Value>, Option<Name>, bool) {
-    let global = if let Place::Global(name) = touch.place { Some(name) } else { None };
-    (touch.kind, touch.place.memref(ir), global, matches!(touch.place, Place::Buffer(_)))
+fn key(ir: &Ir, reference: &MemoryReference) -> (EffectKind, Option<Value>, Option<Name>, bool) {
+    let global = if let Place::Global(name) = reference.place { Some(name) } else { None };
+    (reference.kind, reference.place.memref(ir), global, matches!(reference.place, Place::Buffer(_)))
 }
 
 impl Footprint {
@@ -51,14 +51,14 @@ impl Footprint {
                 walk.skip_contents();
                 continue;
             }
-            let conduct = aliases.conduct(ir, op);
-            this.observable = this.observable.or(conduct.is_observable().then_some(op));
-            this.endless = this.endless.or(conduct.may_not_end.then_some(op));
-            this.is_unknown |= conduct.is_unknown;
-            for &touch in &conduct.touches {
+            let side_effects = aliases.side_effects(ir, op);
+            this.observable = this.observable.or(side_effects.is_observable().then_some(op));
+            this.endless = this.endless.or(side_effects.may_not_end.then_some(op));
+            this.is_unknown |= side_effects.is_unknown;
+            for &reference in &side_effects.references {
                 this.count += 1;
-                this.precise.extend((this.count <= MOST_TOUCHES).then_some(touch));
-                this.add_coarse(ir, touch);
+                this.precise.extend((this.count <= MOST_TOUCHES).then_some(reference));
+                this.add_coarse(ir, reference);
             }
             if !op.has::<RecursiveEffects>(ir) {
                 walk.skip_contents();
@@ -67,29 +67,34 @@ impl Footprint {
         this
     }
 
-    fn add_coarse(&mut self, ir: &Ir, touch: Touch) {
-        let place =
-            if let Place::Cell(cell) = touch.place { Place::Whole(cell.access(ir).memref) } else { touch.place };
-        let touch = Touch { place, ..touch };
-        let own = key(ir, &touch);
+    fn add_coarse(&mut self, ir: &Ir, reference: MemoryReference) {
+        let place = if let Place::Cell(cell) = reference.place {
+            Place::Whole(cell.access(ir).memref)
+        } else {
+            reference.place
+        };
+        let reference = MemoryReference { place, ..reference };
+        let own = key(ir, &reference);
         match self.coarse.iter().any(|known| key(ir, known) == own) {
-            false if self.coarse.len() < MOST_MEMREFS => self.coarse.push(touch),
-            false => self.overflow = Some(touch.op),
+            false if self.coarse.len() < MOST_MEMREFS => self.coarse.push(reference),
+            false => self.overflow = Some(reference.op),
             true => {}
         }
     }
 
     fn merge(&mut self, ir: &Ir, op: Op, inner: &Self) {
         // Promotion may have erased some of its accesses since.
-        let live = inner.precise.iter().filter(|touch| touch.op.is_live(ir));
+        let live = inner.precise.iter().filter(|reference| reference.op.is_live(ir));
         self.count += if inner.is_precise() { live.clone().count() } else { inner.count };
         if self.is_precise() {
             self.precise.extend(live.clone());
         }
-        let is_still_there = |touch: &&Touch| {
-            !inner.is_precise() || touch.op.is_live(ir) || live.clone().any(|other| key(ir, other) == key(ir, touch))
+        let is_still_there = |reference: &&MemoryReference| {
+            !inner.is_precise()
+                || reference.op.is_live(ir)
+                || live.clone().any(|other| key(ir, other) == key(ir, reference))
         };
-        inner.coarse.iter().filter(is_still_there).for_each(|touch| self.add_coarse(ir, *touch));
+        inner.coarse.iter().filter(is_still_there).for_each(|reference| self.add_coarse(ir, *reference));
         self.overflow = self.overflow.or(inner.overflow);
         self.observable = self.observable.or(inner.observable);
         self.endless = self.endless.or(inner.endless);
@@ -102,17 +107,17 @@ impl Footprint {
     }
 
     /// Every touch, or nothing if there are too many to list.
-    pub(super) fn touches(&self) -> &[Touch] {
+    pub(super) fn references(&self) -> &[MemoryReference] {
         if self.is_precise() { &self.precise } else { &[] }
     }
 
     /// Touches that cover all that is done, unless there are too many to list.
-    pub(super) fn covering(&self) -> Option<&[Touch]> {
+    pub(super) fn covering(&self) -> Option<&[MemoryReference]> {
         if self.is_precise() { Some(&self.precise) } else { Some(&self.coarse[..]).filter(|_| self.overflow.is_none()) }
     }
 
     /// Forgets the touches of ops that have left the loop.
-    pub(super) fn retain(&mut self, is_kept: impl Fn(&Touch) -> bool) {
+    pub(super) fn retain(&mut self, is_kept: impl Fn(&MemoryReference) -> bool) {
         if self.is_precise() {
             self.precise.retain(is_kept);
             self.count = self.precise.len();
@@ -121,26 +126,28 @@ impl Footprint {
 
     /// Whether `op`, which is in the loop, gives the same results anywhere later in its iteration, and may be left out.
     pub(super) fn can_delay(&self, ir: &Ir, op: Op, aliases: &mut Aliases<'_>, queries: &mut u32) -> bool {
-        let conduct = aliases.conduct(ir, op);
-        let is_steady = |touch: &Touch| {
-            touch.kind == EffectKind::Read && self.conflict(ir, touch, aliases, queries, &|_, _| false).is_none()
+        let side_effects = aliases.side_effects(ir, op);
+        let is_steady = |reference: &MemoryReference| {
+            reference.kind == EffectKind::Read
+                && self.conflict(ir, reference, aliases, queries, &|_, _| false).is_none()
         };
-        !conduct.is_observable() && conduct.touches.iter().all(is_steady)
+        !side_effects.is_observable() && side_effects.references.iter().all(is_steady)
     }
 
-    /// An op whose order against `touch` may matter, apart from those whose touches `is_exempt` picks.
+    /// An op whose order against `reference` may matter, apart from those whose touches `is_exempt` picks.
     pub(super) fn conflict(
         &self,
         ir: &Ir,
-        touch: &Touch,
+        reference: &MemoryReference,
         aliases: &mut Aliases<'_>,
         queries: &mut u32,
-        is_exempt: &dyn Fn(&mut Aliases<'_>, &Touch) -> bool,
+        is_exempt: &dyn Fn(&mut Aliases<'_>, &MemoryReference) -> bool,
     ) -> Option<Op> {
-        let matters = |other: &&Touch| other.kind != EffectKind::Allocate && (touch.is_write() || other.is_write());
+        let matters =
+            |other: &&MemoryReference| other.kind != EffectKind::Allocate && (reference.is_write() || other.is_write());
         if self.count > FEW_TOUCHES {
             let assumed = aliases.assumptions().len();
-            let shares_memory = |other: &&Touch| aliases.may_share_memory(ir, touch.place, other.place);
+            let shares_memory = |other: &&MemoryReference| aliases.may_share_memory(ir, reference.place, other.place);
             let sharer =
                 self.overflow.or_else(|| self.coarse.iter().filter(matters).find(shares_memory).map(|other| other.op));
             if sharer.is_none() || !self.is_precise() {
@@ -149,10 +156,10 @@ impl Footprint {
             aliases.retract_to(assumed);
         }
         for other in self.precise.iter().filter(matters) {
-            if aliases.may_share_memory(ir, touch.place, other.place) && !is_exempt(aliases, other) {
+            if aliases.may_share_memory(ir, reference.place, other.place) && !is_exempt(aliases, other) {
                 let Some(left) = queries.checked_sub(1) else { return Some(other.op) };
                 *queries = left;
-                if aliases.may_alias(ir, touch.place, other.place) {
+                if aliases.may_alias(ir, reference.place, other.place) {
                     return Some(other.op);
                 }
             }

@@ -9,7 +9,7 @@
 //! either: the loads read memory until that flag is set.
 
 use hashbrown::HashMap;
-use hir_analysis::{Aliases, Place, Touch};
+use hir_analysis::{Aliases, MemoryReference, Place};
 use hir_core::affine::AffineMap;
 use hir_core::interfaces::{EffectKind, Loop, MemoryAccess};
 use hir_core::limits::recurse;
@@ -79,14 +79,14 @@ fn stand_in(ir: &mut Ir, new: Op, original: MemoryAccess) {
 
 impl Motion<'_, '_, '_> {
     pub(super) fn promote(&mut self, ir: &mut Ir) {
-        if self.footprint.count > self.config.promotion_access_cap.min(self.footprint.touches().len()) {
+        if self.footprint.count > self.config.promotion_access_cap.min(self.footprint.references().len()) {
             let most = self.config.promotion_access_cap.min(self.footprint.count - 1);
             return self.declined(ir, *self.looping, "nothing is promoted here", &Refusal::TooManyAccesses(most));
         }
-        let stores = self.footprint.touches().iter().filter(|touch| touch.is_write());
+        let stores = self.footprint.references().iter().filter(|reference| reference.is_write());
         let mut pending: Vec<_> = stores
             .rev()
-            .filter_map(|touch| if let Place::Cell(store) = touch.place { Some(store) } else { None })
+            .filter_map(|reference| if let Place::Cell(store) = reference.place { Some(store) } else { None })
             .collect();
         while let Some(store) = pending.pop() {
             if !self.has_invariant_address(ir, store) {
@@ -111,16 +111,16 @@ impl Motion<'_, '_, '_> {
 
     /// The accesses to the cell that `store` writes, if nothing else in the loop may touch it.
     fn members(&mut self, ir: &Ir, store: MemoryAccess) -> Result<Vec<MemoryAccess>, Refusal> {
-        let touch = Touch { op: *store, kind: EffectKind::Write, place: Place::Cell(store) };
-        let as_member = |aliases: &mut Aliases<'_>, other: &Touch| match other.place {
+        let reference = MemoryReference { op: *store, kind: EffectKind::Write, place: Place::Cell(store) };
+        let as_member = |aliases: &mut Aliases<'_>, other: &MemoryReference| match other.place {
             Place::Cell(cell) => aliases.must_alias(ir, store, cell).then_some(cell),
             _ => None,
         };
-        let is_member = |aliases: &mut Aliases<'_>, other: &Touch| as_member(aliases, other).is_some();
-        if let Some(other) = self.footprint.conflict(ir, &touch, self.aliases, &mut self.queries, &is_member) {
+        let is_member = |aliases: &mut Aliases<'_>, other: &MemoryReference| as_member(aliases, other).is_some();
+        if let Some(other) = self.footprint.conflict(ir, &reference, self.aliases, &mut self.queries, &is_member) {
             return Err(Refusal::MayAlias(other));
         }
-        Ok(self.footprint.touches().iter().filter_map(|other| as_member(self.aliases, other)).collect())
+        Ok(self.footprint.references().iter().filter_map(|other| as_member(self.aliases, other)).collect())
     }
 
     /// A member that shows the cell to exist: the first iteration reaches it, under conditions that all the others are
@@ -240,7 +240,7 @@ impl Motion<'_, '_, '_> {
         let Promotion { model, first_load, first_store, ref path, first_value, needs_flag, .. } = promotion;
         let needs_load = first_value == FirstValue::Loaded;
         self.did(ir, *first_store, "cells promoted", "kept this cell in a carried value");
-        self.footprint.retain(|touch| !promotion.involved.contains_key(&touch.op));
+        self.footprint.retain(|reference| !promotion.involved.contains_key(&reference.op));
         self.reached.retain(|reached| !promotion.involved.contains_key(&reached.op));
         if let Some(path) = path {
             self.ensure_entry(ir, path.stage);

@@ -24,11 +24,12 @@ pub(super) fn is_small(ir: &Ir, op: Op) -> bool {
 impl Motion<'_, '_, '_> {
     /// Whether one run of `op` can allocate for all iterations. If it is a scratch buffer, this gives the op that frees it.
     pub(super) fn check_allocations(&mut self, ir: &Ir, op: Op, footprint: &Footprint) -> Result<Option<Op>, Refusal> {
-        let allocates =
-            footprint.covering().is_none_or(|touches| touches.iter().any(|touch| touch.kind == EffectKind::Allocate));
+        let allocates = footprint
+            .covering()
+            .is_none_or(|references| references.iter().any(|reference| reference.kind == EffectKind::Allocate));
         if !allocates
             || op.results(ir).types(ir).all(|ty| ty.is_number())
-                && footprint.touches().iter().all(|touch| self.keeps_to_itself(ir, touch))
+                && footprint.references().iter().all(|reference| self.keeps_to_itself(ir, reference))
         {
             return Ok(None);
         }
@@ -47,8 +48,8 @@ impl Motion<'_, '_, '_> {
         free.filter(|_| is_scratch).map(Some).ok_or(Refusal::NeedsOwnBuffer)
     }
 
-    fn keeps_to_itself(&mut self, ir: &Ir, touch: &hir_analysis::Touch) -> bool {
-        touch.kind != EffectKind::Allocate
-            || touch.place.memref(ir).is_some_and(|buffer| !self.aliases.escapes(ir, buffer))
+    fn keeps_to_itself(&mut self, ir: &Ir, reference: &hir_analysis::MemoryReference) -> bool {
+        reference.kind != EffectKind::Allocate
+            || reference.place.memref(ir).is_some_and(|buffer| !self.aliases.escapes(ir, buffer))
     }
 }

@@ -8,7 +8,7 @@ use hir_core::{Arithmetic, Ir, Op, Type, Value};
 
 use super::Splittable;
 use super::conditional::Form;
-use super::site::Site;
+use super::decision::Decision;
 
 /// How many values that are computed from the counter are looked at.
 const SEARCH_LIMIT: usize = 64;
@@ -16,7 +16,7 @@ const SEARCH_LIMIT: usize = 64;
 /// `counter + rest` or `rest - counter`, compared with something invariant, in wrapping arithmetic of type `ty`.
 #[derive(Clone, Debug)]
 pub(super) struct Threshold {
-    pub site: Site,
+    pub decision: Decision,
     pub ty: Type,
     /// The side that has the counter, as it was found.
     pub moving: Linear,
@@ -56,8 +56,8 @@ impl Splittable {
     }
 
     /// What may be removed where the counter's range is known.
-    pub(super) fn sites(&self, ir: &Ir) -> Vec<Site> {
-        let (mut pending, mut seen, mut sites) = (self.counter_values(ir), HashSet::new(), Vec::new());
+    pub(super) fn decisions(&self, ir: &Ir) -> Vec<Decision> {
+        let (mut pending, mut seen, mut decisions) = (self.counter_values(ir), HashSet::new(), Vec::new());
         while let Some(value) = pending.pop().filter(|_| seen.len() < SEARCH_LIMIT) {
             for user in value
                 .users(ir)
@@ -70,11 +70,13 @@ impl Splittable {
                     user.interface::<Conditional>(ir).map(|op| op.test(ir)),
                 ) {
                     (Some(Expression::Compare(..)), _) if decides_something(ir, user.result(ir, 0), 4) => {
-                        sites.push(Site::Compare(user))
+                        decisions.push(Decision::Compare(user))
                     }
-                    (Some(Expression::Binary(IntOp::Min(_) | IntOp::Max(_), ..)), _) => sites.push(Site::Pick(user)),
+                    (Some(Expression::Binary(IntOp::Min(_) | IntOp::Max(_), ..)), _) => {
+                        decisions.push(Decision::Pick(user))
+                    }
                     (Some(Expression::Affine(map, _)), _) if map.results.len() == 2 => {
-                        sites.push(Site::AffinePick(user))
+                        decisions.push(Decision::AffinePick(user))
                     }
                     (
                         Some(
@@ -84,9 +86,8 @@ impl Splittable {
                         ),
                         _,
                     ) => pending.push(user.result(ir, 0)),
-                    (_, Some(Test::Set(set))) => {
-                        sites.extend((0..set.constraints.len()).map(|position| Site::Constraint(user, position)))
-                    }
+                    (_, Some(Test::Set(set))) => decisions
+                        .extend((0..set.constraints.len()).map(|position| Decision::Constraint(user, position))),
                     _ => {}
                 }
             }
@@ -96,19 +97,19 @@ impl Splittable {
             matches!(self.recognised, Some((_, Form::TestAtTop)))
                 && op.ancestor_in(ir, self.looping.header_region(ir)).is_some()
         };
-        sites.retain(|site| {
-            !is_in_test(site.op())
-                && site.op().ancestors(ir).all(|outer| outer.is_registered(ir) || outer.contains(ir, *self.looping))
+        decisions.retain(|decision| {
+            !is_in_test(decision.op())
+                && decision.op().ancestors(ir).all(|outer| outer.is_registered(ir) || outer.contains(ir, *self.looping))
         });
-        sites.sort_by_key(|site| site.op());
-        sites
+        decisions.sort_by_key(|decision| decision.op());
+        decisions
     }
 
     /// The comparisons of the counter with something invariant that decide something.
-    pub(super) fn thresholds(&self, ir: &Ir, sites: &[Site], ranges: &mut Ranges) -> Vec<Threshold> {
+    pub(super) fn thresholds(&self, ir: &Ir, decisions: &[Decision], ranges: &mut Ranges) -> Vec<Threshold> {
         let counters = self.counter_values(ir);
-        let threshold = |site: Site| {
-            let (ty, predicate, [left, right]) = site.comparison(ir, ranges)?;
+        let threshold = |decision: Decision| {
+            let (ty, predicate, [left, right]) = decision.comparison(ir, ranges)?;
             [(predicate, &left, &right), (predicate.swapped(), &right, &left)].into_iter().find_map(
                 |(predicate, moving, limit)| {
                     let is_as_wide = |own: Type| {
@@ -130,7 +131,7 @@ impl Splittable {
                     });
                     let (moving, limit) = (moving.clone(), limit.clone());
                     (factor.abs() == 1 && is_invariant).then_some(Threshold {
-                        site,
+                        decision,
                         ty,
                         moving,
                         extension,
@@ -142,17 +143,17 @@ impl Splittable {
                 },
             )
         };
-        sites.iter().copied().filter_map(threshold).collect()
+        decisions.iter().copied().filter_map(threshold).collect()
     }
 
     /// What is added to the counter before that sum is widened for a comparison, if it may wrap first.
-    pub(super) fn widened_shift(&self, ir: &Ir, sites: &[Site], ranges: &mut Ranges) -> Option<i64> {
+    pub(super) fn widened_shift(&self, ir: &Ir, decisions: &[Decision], ranges: &mut Ranges) -> Option<i64> {
         let is_narrow = self.counter.ty.width_given(ir.index_width().least()) < Some(64);
         if !is_narrow || self.counter.sign() != Sign::Signed {
             return None;
         }
-        sites.iter().find_map(|site| {
-            let (_, _, [left, right]) = site.comparison(ir, ranges)?;
+        decisions.iter().find_map(|decision| {
+            let (_, _, [left, right]) = decision.comparison(ir, ranges)?;
             let mut atoms = left.terms.iter().chain(&right.terms).filter(|term| term.0.ty(ir) == self.counter.ty);
             atoms.find_map(|&(atom, _)| {
                 let Linear { terms, constant } = ranges.modular(ir, atom);

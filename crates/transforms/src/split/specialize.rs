@@ -119,24 +119,25 @@ impl Splitter<'_, '_> {
     fn split_once(&mut self, ir: &mut Ir, target: &Splittable, known: Option<&Known>) -> Option<Progress> {
         let looping = target.looping;
         let mut ranges = Ranges::default();
-        let sites = target.sites(ir);
+        let decisions = target.decisions(ir);
         if target.counter.ty.width() > Some(64) {
-            if !sites.is_empty() {
+            if !decisions.is_empty() {
                 self.context.declined(|| not_split(ir, looping, Refusal::TooWide));
             }
             return None;
         }
-        for threshold in target.thresholds(ir, &sites, &mut ranges) {
-            let site = threshold.site.op();
+        for threshold in target.thresholds(ir, &decisions, &mut ranges) {
+            let decision = threshold.decision.op();
             match self.remove(ir, target, &threshold, known, &mut ranges) {
                 Ok(progress) => return Some(progress),
                 Err(refusal) => self.context.declined(|| {
-                    site.remark(ir, format_args!("the loop is not split for this: {refusal}"))
+                    decision
+                        .remark(ir, format_args!("the loop is not split for this: {refusal}"))
                         .label(looping.location(ir), "this loop")
                 }),
             }
         }
-        let shift = target.widened_shift(ir, &sites, &mut ranges);
+        let shift = target.widened_shift(ir, &decisions, &mut ranges);
         if shift.is_some() || known.is_none() && target.has_store_held_back(ir) {
             let values = target.known_values(ir, known, &mut ranges);
             let safe = |ranges: &RangesAt| match shift {
@@ -161,7 +162,7 @@ impl Splitter<'_, '_> {
         ranges: &mut Ranges,
     ) -> Result<Progress, Refusal> {
         let Splittable { looping, ref counter, .. } = *target;
-        let site = threshold.site;
+        let decision = threshold.decision;
         let values = target.known_values(ir, known, ranges);
         if values.iter().any(|values| values.low > values.high) {
             return Err(Refusal::TooShort);
@@ -172,15 +173,15 @@ impl Splitter<'_, '_> {
         let method = threshold.method(ir, counter, &values, ranges);
         if let Some(Method::Decided(holds)) = method {
             self.context.did("conditions decided", || {
-                site.op().remark(ir, format_args!("this comparison is always {holds} in its loop"))
+                decision.op().remark(ir, format_args!("this comparison is always {holds} in its loop"))
             });
-            site.settle(ir, holds);
+            decision.settle(ir, holds);
             return Ok(Progress { parts: vec![looping], known: target.knowing(values) });
         }
 
         let inputs: Vec<_> = threshold.rest.terms.iter().chain(&threshold.limit.terms).map(|term| term.0).collect();
         let aliases = &mut Aliases::new(self.context.snapshot().get());
-        let precaution = defined::to_use_early(ir, looping, &inputs, site.op(), aliases)?;
+        let precaution = defined::to_use_early(ir, looping, &inputs, decision.op(), aliases)?;
         if ranges.most_trips(ir, looping).is_some_and(|trips| trips < FEWEST_TRIPS) {
             return Err(Refusal::TooShort);
         }
@@ -205,12 +206,15 @@ impl Splitter<'_, '_> {
                 Some(None) => "2 parts in each of which this is known, and a third for when a sum wraps".into(),
                 _ => format!("{} parts, in each of which this is known", outcomes.len()),
             };
-            site.op().remark(ir, format_args!("split the loop into {what}")).label(looping.location(ir), "this loop")
+            decision
+                .op()
+                .remark(ir, format_args!("split the loop into {what}"))
+                .label(looping.location(ir), "this loop")
         });
         let mut specialized = Vec::new();
         for (part, outcome) in parts.into_iter().zip(outcomes) {
             if let Some(holds) = outcome {
-                site.within(&part.mapping).settle(ir, holds);
+                decision.within(&part.mapping).settle(ir, holds);
                 specialized.push(part.looping);
             }
         }

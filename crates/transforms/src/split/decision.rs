@@ -6,9 +6,9 @@ use hir_core::interfaces::{Conditional, Expression, Test};
 use hir_core::number::{IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Mapping, Op, Term, Type};
 
-/// Something that can be removed where a comparison is known.
+/// A choice in a loop body that index-set splitting removes, by making the outcome of a comparison known in each part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Site {
+pub(super) enum Decision {
     /// The comparison itself.
     Compare(Op),
     /// A minimum or a maximum, which is its first operand if the comparison holds.
@@ -19,7 +19,7 @@ pub(super) enum Site {
     Constraint(Op, usize),
 }
 
-impl Site {
+impl Decision {
     pub(super) fn op(self) -> Op {
         let (Self::Compare(op) | Self::Pick(op) | Self::AffinePick(op) | Self::Constraint(op, _)) = self;
         op

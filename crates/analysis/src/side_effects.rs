@@ -1,45 +1,45 @@
-//! What one op does, with calls seen through.
+//! The side effects of one op. Those of a call come from the summary of its callee.
 
 use hir_core::interfaces::{Call, Computation, EffectKind, Expression, MemoryAccess};
 use hir_core::number::Sign;
 use hir_core::traits::NoMemoryEffect;
 use hir_core::{Ir, Op, SmallVec, Value};
 
-use crate::{Aliases, Modes, Place, RangesAt};
+use crate::{Aliases, ModRef, Place, RangesAt};
 
-/// One thing that an op does to some memory.
+/// One read, write, allocation or free of some memory by an op.
 #[derive(Clone, Copy, Debug)]
-pub struct Touch {
-    /// The op.
+pub struct MemoryReference {
+    /// The op that makes the reference.
     pub op: Op,
-    /// What it does. It is never an abort.
+    /// The kind of the reference, which is never an abort.
     pub kind: EffectKind,
-    /// Where.
+    /// The memory that is referenced.
     pub place: Place,
 }
 
-impl Touch {
-    /// Whether it changes what a later read sees, or whether that is defined.
+impl MemoryReference {
+    /// Whether the reference may change the result of a later read, or make that read undefined.
     pub fn is_write(&self) -> bool {
         matches!(self.kind, EffectKind::Write | EffectKind::Free)
     }
 }
 
-/// What an op does, apart from the ops inside it.
+/// The side effects of an op, without those of the ops in its regions.
 #[derive(Clone, Debug, Default)]
-pub struct Conduct {
-    /// What it does to memory.
-    pub touches: SmallVec<[Touch; 2]>,
-    /// Whether it may stop the program in a way that can be seen.
+pub struct SideEffects {
+    /// The memory references that the op may make.
+    pub references: SmallVec<[MemoryReference; 2]>,
+    /// Whether the op may abort the program.
     pub may_abort: bool,
-    /// Whether it may run for ever.
+    /// Whether the op may fail to terminate.
     pub may_not_end: bool,
-    /// Whether nothing is known about it. It then does all of the above, anywhere.
+    /// Whether nothing is known about the op. It may then abort, fail to terminate, and reference any memory.
     pub is_unknown: bool,
 }
 
-impl Conduct {
-    /// Whether the world can tell that it was reached, even if what comes after it is undefined.
+impl SideEffects {
+    /// Whether the op may keep the program from going on. Code that may be undefined cannot move above such an op.
     pub fn is_observable(&self) -> bool {
         self.may_abort || self.may_not_end
     }
@@ -52,8 +52,8 @@ impl Aliases<'_> {
             // What a call promises of its own arguments and results need not hold where it did not run.
             let makes_promises = ["arg_attrs", "res_attrs"].iter().any(|name| op.attribute(ir, name).is_some());
             let summary = self.calls?.of_call(ir, call).filter(|_| !makes_promises)?;
-            let is_safe = |(argument, modes): (Value, &Modes)| {
-                !modes.must_be_defined || !self.may_be_poison_before(ir, argument, place)
+            let is_safe = |(argument, mod_ref): (Value, &ModRef)| {
+                !mod_ref.must_be_defined || !self.may_be_poison_before(ir, argument, place)
             };
             return summary.speculation_cost.filter(|_| call.call_arguments(ir).zip(&summary.arguments).all(is_safe));
         }
@@ -79,50 +79,54 @@ impl Aliases<'_> {
     }
 
     /// What `op` does, apart from the ops inside it.
-    pub fn conduct(&mut self, ir: &Ir, op: Op) -> Conduct {
-        let (mut conduct, touch) = (Conduct::default(), |kind, place| Touch { op, kind, place });
+    pub fn side_effects(&mut self, ir: &Ir, op: Op) -> SideEffects {
+        let (mut side_effects, reference) = (SideEffects::default(), |kind, place| MemoryReference { op, kind, place });
         if op.has::<NoMemoryEffect>(ir) && !op.has_regions(ir) {
-            return conduct;
+            return side_effects;
         } else if let Some(access) = op.interface::<MemoryAccess>(ir) {
             let kind = if access.access(ir).stored.is_some() { EffectKind::Write } else { EffectKind::Read };
-            conduct.touches.push(touch(kind, Place::Cell(access)));
+            side_effects.references.push(reference(kind, Place::Cell(access)));
         } else if let Some((call, summary)) =
             op.interface::<Call>(ir).and_then(|call| Some((call, self.calls?.of_call(ir, call)?)))
         {
-            let arguments = call.call_arguments(ir).zip(&summary.arguments).map(|(memref, &modes)| {
-                (if modes.strays { Place::Buffer(memref) } else { Place::Whole(memref) }, modes)
+            let arguments = call.call_arguments(ir).zip(&summary.arguments).map(|(memref, &mod_ref)| {
+                (if mod_ref.reaches_whole_buffer { Place::Buffer(memref) } else { Place::Whole(memref) }, mod_ref)
             });
-            for (place, Modes { reads, writes, .. }) in
-                arguments.chain(summary.globals.iter().map(|&(name, modes)| (Place::Global(name), modes)))
+            for (place, ModRef { reads, writes, .. }) in
+                arguments.chain(summary.globals.iter().map(|&(name, mod_ref)| (Place::Global(name), mod_ref)))
             {
-                conduct.touches.extend(
+                side_effects.references.extend(
                     reads
-                        .then(|| touch(EffectKind::Read, place))
+                        .then(|| reference(EffectKind::Read, place))
                         .into_iter()
-                        .chain(writes.then(|| touch(EffectKind::Write, place))),
+                        .chain(writes.then(|| reference(EffectKind::Write, place))),
                 );
             }
             // A memref that comes back may be new.
-            conduct.touches.extend(
+            side_effects.references.extend(
                 op.results(ir)
                     .filter(|result| !result.ty(ir).is_number())
-                    .map(|result| touch(EffectKind::Allocate, Place::Whole(result))),
+                    .map(|result| reference(EffectKind::Allocate, Place::Whole(result))),
             );
             if summary.allocates {
-                conduct.touches.push(touch(EffectKind::Allocate, Place::Anywhere));
+                side_effects.references.push(reference(EffectKind::Allocate, Place::Anywhere));
             }
-            (conduct.may_abort, conduct.may_not_end) = (summary.may_abort, summary.may_not_end);
+            (side_effects.may_abort, side_effects.may_not_end) = (summary.may_abort, summary.may_not_end);
         } else if let Some(effects) = op.own_effects(ir)
             && !(op.has_regions(ir) && op.has_stray_terminator(ir))
         {
             for effect in effects {
                 match (effect.kind, effect.target) {
-                    (EffectKind::Abort, _) => conduct.may_abort = true,
-                    (EffectKind::Free, Some(memref)) => conduct.touches.push(touch(effect.kind, Place::Buffer(memref))),
-                    (kind, target) => conduct.touches.push(touch(kind, target.map_or(Place::Anywhere, Place::Whole))),
+                    (EffectKind::Abort, _) => side_effects.may_abort = true,
+                    (EffectKind::Free, Some(memref)) => {
+                        side_effects.references.push(reference(effect.kind, Place::Buffer(memref)))
+                    }
+                    (kind, target) => {
+                        side_effects.references.push(reference(kind, target.map_or(Place::Anywhere, Place::Whole)))
+                    }
                 }
             }
-            conduct.may_not_end = op.has_regions(ir) && self.ranges.may_not_end(ir, op);
+            side_effects.may_not_end = op.has_regions(ir) && self.ranges.may_not_end(ir, op);
         } else {
             // What it holds may use any value in sight, also an allocation that is handed to no one.
             let hidden = op
@@ -130,10 +134,12 @@ impl Aliases<'_> {
                 .flat_map(|inner| inner.operands(ir))
                 .filter(|value| !value.ty(ir).is_number() && op.has_regions(ir));
             for place in hidden.map(Place::Buffer).chain([Place::Anywhere]) {
-                conduct.touches.extend([touch(EffectKind::Read, place), touch(EffectKind::Write, place)]);
+                side_effects
+                    .references
+                    .extend([reference(EffectKind::Read, place), reference(EffectKind::Write, place)]);
             }
-            (conduct.may_abort, conduct.may_not_end, conduct.is_unknown) = (true, true, true);
+            (side_effects.may_abort, side_effects.may_not_end, side_effects.is_unknown) = (true, true, true);
         }
-        conduct
+        side_effects
     }
 }
