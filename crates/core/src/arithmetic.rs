@@ -12,6 +12,7 @@ use crate::{Attr, AttrKind, Builder, Ir, Op, Type, Value};
 
 /// A value, or a constant that no op gives yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "OpFoldResult")]
 pub enum Term {
     /// A value.
     Value(Value),

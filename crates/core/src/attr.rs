@@ -26,6 +26,7 @@ static ATTRIBUTES: Interner<AttrKind<'static>> = Interner::new();
 
 /// An attribute: four bytes that compare by identity and are valid in every context and thread.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[doc(alias = "Attribute")]
 pub struct Attr(NonZeroU32);
 
 const PRESENT: u32 = 1 << 31;

@@ -74,6 +74,7 @@ fn fresh_stamp() -> u32 {
 /// Reading takes `&Ir` and editing takes `&mut Ir`. Most methods are on the handles: `op.operands(ir)`.
 ///
 /// A clone has handles of its own, which [`Ir::counterpart`] gives.
+#[doc(alias = "PatternRewriter", alias = "RewriterBase")]
 pub struct Ir {
     id: ArenaId,
     /// What its handles carry.

@@ -40,6 +40,7 @@ pub type ConstantMaker = fn(&mut Builder<'_>, Attr, Type) -> Option<Value>;
 
 /// What a dialect's `register` function fills.
 #[derive(Default)]
+#[doc(alias = "DialectRegistry")]
 pub struct Registry {
     dialects: BTreeSet<&'static str>,
     ops: HashMap<&'static [u8], &'static Schema>,
@@ -186,6 +187,7 @@ impl Registry {
 
 /// A frozen [`Registry`], which is cheap to clone and to share between threads.
 #[derive(Clone)]
+#[doc(alias = "MLIRContext")]
 pub struct Context(Arc<Registry>);
 
 impl Context {

@@ -42,6 +42,7 @@ impl Position {
 }
 
 /// Makes ops at a position. It dereferences to its [`Ir`], so it can be passed wherever that is wanted.
+#[doc(alias = "OpBuilder")]
 pub struct Builder<'a> {
     ir: &'a mut Ir,
     position: Position,

@@ -8,6 +8,7 @@ use crate::limits::recurse;
 
 /// What stands for what in a copy. Cloning reads it, and adds everything that it copies.
 #[derive(Clone, Debug, Default)]
+#[doc(alias = "IRMapping")]
 pub struct Mapping {
     values: HandleMap<Value, Value>,
     blocks: HandleMap<Block, Block>,

@@ -140,6 +140,7 @@ impl Op {
 
     /// Makes the users of its results use `values`, and erases it.
     #[track_caller]
+    #[doc(alias = "replaceOp")]
     pub fn replace_with(self, ir: &mut Ir, values: &[Value]) {
         assert!(values.len() == self.results(ir).len(), "each result of a replaced op needs a value");
         for (position, &value) in values.iter().enumerate() {

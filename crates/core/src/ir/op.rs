@@ -39,6 +39,7 @@ impl Op {
     /// This op as a `T`, if it is one.
     #[inline]
     #[track_caller]
+    #[doc(alias = "dyn_cast")]
     pub fn cast<T: OpKind>(self, ir: &Ir) -> Option<T> {
         self.is::<T>(ir).then(|| T::from_op_unchecked(self))
     }

@@ -16,6 +16,7 @@ pub enum ValueOrigin {
 
 /// One operand of one op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "OpOperand")]
 pub struct Use {
     /// The user.
     pub op: Op,
@@ -192,6 +193,7 @@ impl Value {
 
     /// Makes every user use `replacement` instead.
     #[track_caller]
+    #[doc(alias = "replaceAllUsesWith")]
     pub fn replace_uses(self, ir: &mut Ir, replacement: Value) {
         let _ = (self.data(ir), replacement.data(ir));
         if self == replacement {
@@ -205,6 +207,7 @@ impl Value {
     }
 
     /// Makes the uses that `is_chosen` picks use `replacement` instead.
+    #[doc(alias = "replaceUsesWithIf")]
     pub fn replace_uses_if(self, ir: &mut Ir, replacement: Value, mut is_chosen: impl FnMut(&Ir, Use) -> bool) {
         let chosen: Vec<_> = self.uses(ir).filter(|&operand| is_chosen(ir, operand)).collect();
         for operand in chosen {

@@ -102,6 +102,7 @@ pub fn affected_by(ir: &mut Ir, edit: impl FnOnce(&mut Ir)) -> Vec<Op> {
 
 /// Folds `ops`, erases the unused ones, gathers constants at the top, and offers the rest to `patterns`; and so on with
 /// whatever that affects. `patterns` says whether it changed anything. The result says whether anything did.
+#[doc(alias = "applyPatternsGreedily")]
 pub fn apply_greedily(ir: &mut Ir, ops: Vec<Op>, patterns: &mut dyn FnMut(&mut Ir, Op) -> bool) -> bool {
     let (mut worklist, mut constants, revision) = (Worklist::new(ir), Constants::new(), ir.revision());
     let mut put_off = VecDeque::new();
