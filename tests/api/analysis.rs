@@ -52,7 +52,8 @@ fn a_while_loops_counter_is_recognised() {
                return
              }}"
         ));
-        let (ir, ranges) = (last_function(&mut module), &mut Ranges::default());
+        let ir = last_function(&mut module);
+        let ranges = &mut Ranges::default();
         let counter = Induction::of(ir, op(ir, "last").interface(ir).unwrap()).unwrap();
         assert_eq!((counter.start, counter.step, counter.tests_successor), (value(ir, "start"), -step, false));
         assert_eq!(counter.runs_while.strict(), Predicate::Sgt);
@@ -72,7 +73,8 @@ fn ranges_and_poison_follow_definitions() {
            return
          }",
     );
-    let (ir, ranges) = (last_function(&mut module), &mut Ranges::default());
+    let ir = last_function(&mut module);
+    let ranges = &mut Ranges::default();
     assert_eq!(ranges.of(ir, value(ir, "sum")).get(Sign::Signed), Interval::new(6, 508));
     assert_eq!(ranges.most_trips(ir, op(ir, "last").interface(ir).unwrap()), Some(126));
     assert_eq!(["sum", "last"].map(|name| may_be_poison(ir, value(ir, name))), [true, false]);
@@ -90,7 +92,8 @@ fn memrefs_overlap_unless_shown_otherwise() {
            return
          }",
     );
-    let (ir, mut aliases) = (last_function(&mut module), Aliases::new(None));
+    let ir = last_function(&mut module);
+    let mut aliases = Aliases::new(None);
     let pairs = [
         ("a", "b", true),
         ("a", "global", true),
@@ -120,7 +123,8 @@ fn the_effects_of_calls_are_followed_through_recursion() {
            return
          }",
     );
-    let (effects, ir) = (CallEffects::compute(&module), last_function(&mut module));
+    let effects = CallEffects::compute(&module);
+    let ir = last_function(&mut module);
     let [known, unknown] = ["known", "unknown"].map(|name| effects.of_call(ir, op(ir, name).interface(ir).unwrap()));
     let mod_ref: Vec<_> = known.unwrap().arguments.iter().map(|mod_ref| (mod_ref.reads, mod_ref.writes)).collect();
     assert_eq!(

@@ -36,7 +36,9 @@ macro_rules! inclusive_loop {
 
         impl LoopLikeOpInterface for $name {
             fn shape(self, ir: &Ir) -> LoopShape {
-                let (variable, start, bound) = (self.counter(ir), Self::FIRST, Self::LAST);
+                let variable = self.counter(ir);
+                let start = Self::FIRST;
+                let bound = Self::LAST;
                 let counter = Counter { variable, start, bound, step: $step, runs_while: Predicate::$predicate };
                 LoopShape::counted(self.body(ir), counter).carrying(Self::INITS, Self::STATE, Next::VALUES, Self::FINALS)
             }
@@ -48,7 +50,8 @@ macro_rules! inclusive_loop {
                 if stride < 0 || stride == 0 && $text != "lang.endless" {
                     return Err(hir_interpreter::Halt::undefined("the stride is not positive"));
                 }
-                let (width, mut state) = (frame.int(self.first(ir))?.width(), frame.values(self.inits(ir)));
+                let width = frame.int(self.first(ir))?.width();
+                let mut state = frame.values(self.inits(ir));
                 for counter in std::iter::successors(Some(first), |counter| counter.checked_add(stride)).take_while(|&counter| counter <= last) {
                     state = frame.run(self.body(ir), [Int::new(width, counter).into()].into_iter().chain(state))?;
                     let reorder: fn(&mut [hir_interpreter::Datum]) = $reorder;

@@ -26,7 +26,8 @@ const DIVISION: &str = "%q = arith.divsi %x, %y : i32";
 
 #[test]
 fn each_kind_of_difference_is_found() {
-    let (store, load) = ("memref.store %x, %a[] : memref<i32>", "%r = memref.load %b[] : memref<i32>");
+    let store = "memref.store %x, %a[] : memref<i32>";
+    let load = "%r = memref.load %b[] : memref<i32>";
     let log = |first, second| {
         format!("func.call @log({first}) : (i32) -> ()  func.call @log({second}) : (i32) -> ()  {PLAIN}")
     };

@@ -104,8 +104,8 @@ impl Pass for Crash {
 
 #[test]
 fn a_panic_in_a_pass_leaves_a_reproducer() {
-    let (context, file) =
-        (hir_testing::context(&[|registry| registry.add_pass::<Crash>()]), tempfile::NamedTempFile::new().unwrap());
+    let context = hir_testing::context(&[|registry| registry.add_pass::<Crash>()]);
+    let file = tempfile::NamedTempFile::new().unwrap();
     let path = file.path().to_str().unwrap();
     for arguments in
         [&["--cse", "--crash", "--mlir-pass-pipeline-crash-reproducer", path][..], &["--run-reproducer", path]]
@@ -144,7 +144,8 @@ impl io::Write for Failing {
 #[test]
 fn a_full_disk_is_an_error_and_a_closed_pipe_is_quiet() {
     for (kind, expected) in [(io::ErrorKind::StorageFull, 1), (io::ErrorKind::BrokenPipe, 0)] {
-        let (style, mut errors) = (hir_core::diagnostic::Style::Plain, Vec::new());
+        let style = hir_core::diagnostic::Style::Plain;
+        let mut errors = Vec::new();
         let mut streams =
             hir_opt::Streams { input: &mut TEXT.as_bytes(), output: &mut Failing(kind), errors: &mut errors, style };
         assert_eq!((hir_opt::run(&CONTEXT, ["-"], &mut streams), errors.is_empty()), (expected, expected == 0));

@@ -57,8 +57,8 @@ fn a_shape_gives_all_the_parts_of_a_loop() {
 fn a_while_loop_carries_more_and_fewer_values() {
     let mut module = parse(TEXT);
     let ir = last_function(&mut module);
-    let (looping, typed) =
-        (op(ir, "while").interface::<Loop>(ir).unwrap(), op(ir, "while").cast::<hir_scf::While>(ir).unwrap());
+    let looping = op(ir, "while").interface::<Loop>(ir).unwrap();
+    let typed = op(ir, "while").cast::<hir_scf::While>(ir).unwrap();
     looping.add_carried(ir, &[value(ir, "n")]);
     assert_eq!((typed.condition_op(ir).forwarded(ir).len(), typed.yield_op(ir).values(ir).len()), (2, 2));
     looping.retain_carried(ir, 1, &|position| position == 1);
@@ -81,8 +81,8 @@ fn region_ops_say_where_control_goes_and_how_often() {
     );
     assert!(!counted.are_types_compatible(Type::I32, Type::I64));
 
-    let (bounds, index) =
-        (|lower, upper| InvocationBounds { lower, upper }, |number| Some(Attr::integer(Type::INDEX, number)));
+    let bounds = |lower, upper| InvocationBounds { lower, upper };
+    let index = |number| Some(Attr::integer(Type::INDEX, number));
     assert_eq!(counted.invocation_bounds(ir, &[index(2), index(9), index(3), None]), [bounds(3, Some(3))]);
     assert_eq!(conditional.invocation_bounds(ir, &[None]), [bounds(1, None), bounds(0, None)]);
     assert_eq!(

@@ -23,7 +23,8 @@ fn names(ir: &Ir, ops: impl IntoIterator<Item = Op>) -> String {
 #[test]
 fn a_function_is_built_from_nothing() {
     let mut module = Module::new(&CONTEXT);
-    let (body, ty) = (module.body(), Type::function(&[Type::I32], &[Type::I32]));
+    let body = module.body();
+    let ty = Type::function(&[Type::I32], &[Type::I32]);
     let function =
         hir_func::Func::build(&mut Builder::at_end(&mut module, body), hir_core::attr::SymbolName("twice".into()), ty);
     let ir = function.nested_mut(&mut module).unwrap();
@@ -47,7 +48,8 @@ fn walks_go_in_both_orders_and_can_skip_stop_and_erase() {
     assert_eq!(names(ir, op(ir, "a").walk(ir)), "addi");
 
     for (verdict, expected) in [(Visit::Skip, "func addi if return"), (Visit::Stop, "func addi if")] {
-        let (choice, mut seen) = (op(ir, "b"), Vec::new());
+        let choice = op(ir, "b");
+        let mut seen = Vec::new();
         ir.root().walk_mut(ir, |_, op| {
             seen.push(op);
             if op == choice { verdict } else { Visit::Continue }
@@ -66,8 +68,10 @@ fn walks_go_in_both_orders_and_can_skip_stop_and_erase() {
 
 #[test]
 fn an_op_is_cloned_into_another_function() {
-    let (mut source, mut target) = (parse(NEST), parse("func.func @g(%d: i1, %y: i32) { return }"));
-    let (from, to) = (last_function(&mut source), last_function(&mut target));
+    let mut source = parse(NEST);
+    let mut target = parse("func.func @g(%d: i1, %y: i32) { return }");
+    let from = last_function(&mut source);
+    let to = last_function(&mut target);
     let mut mapping = Mapping::from_iter([(value(from, "c"), value(to, "d")), (value(from, "a"), value(to, "y"))]);
     let end = to.root().region(to, 0).terminator(to);
     Builder::before(to, end).clone_from(from, op(from, "b"), &mut mapping);
@@ -78,7 +82,8 @@ fn an_op_is_cloned_into_another_function() {
 #[test]
 fn a_block_is_split_and_merged_again() {
     let mut module = parse(NEST);
-    let (before, ir) = (module.to_string(), last_function(&mut module));
+    let before = module.to_string();
+    let ir = last_function(&mut module);
     let head = ir.root().region(ir, 0).block(ir);
     let tail = head.split_before(ir, op(ir, "b"));
     assert_eq!([head, tail].map(|block| names(ir, block.ops(ir))), ["addi", "if return"]);
@@ -89,13 +94,16 @@ fn a_block_is_split_and_merged_again() {
 #[test]
 fn order_and_uses_stay_right_through_random_edits() {
     let mut module = parse("func.func @f(%x: i32, %y: i32) { return }");
-    let (ir, mut random) = (last_function(&mut module), fastrand::Rng::with_seed(1));
-    let (block, arguments) = (ir.root().region(ir, 0).block(ir), [value(ir, "x"), value(ir, "y")]);
+    let ir = last_function(&mut module);
+    let mut random = fastrand::Rng::with_seed(1);
+    let block = ir.root().region(ir, 0).block(ir);
+    let arguments = [value(ir, "x"), value(ir, "y")];
     let mut model: Vec<_> = block.ops(ir).collect();
     for _ in 0..5000 {
         // Many ops in one gap use up the room between order numbers.
         let place = if random.bool() { 1.min(model.len() - 1) } else { random.usize(..model.len()) };
-        let (next, argument) = (model[place], arguments[random.usize(..2)]);
+        let next = model[place];
+        let argument = arguments[random.usize(..2)];
         match random.u8(..6) {
             0 if place > 0 => model.remove(place - 1).erase(ir),
             1 if place > 1 => {
@@ -122,9 +130,11 @@ fn dominance_agrees_with_a_search_for_paths() {
             .map(|(at, [a, b])| format!("^b{at}: %v{at} = ub.poison : i1 cf.cond_br %v{at}, ^b{a}, ^b{b}\n"))
             .collect();
         let mut module = parse(&format!("func.func @f() {{ {blocks} }}"));
-        let (ir, mut dominance) = (last_function(&mut module), Dominance::default());
+        let ir = last_function(&mut module);
+        let mut dominance = Dominance::default();
         for above in 0..9 {
-            let (mut avoids, mut pending) = ([false; 9], vec![0]);
+            let mut avoids = [false; 9];
+            let mut pending = vec![0];
             while let Some(block) = pending.pop() {
                 if block != above && !std::mem::replace(&mut avoids[block], true) {
                     pending.extend(edges[block]);
@@ -152,7 +162,9 @@ fn dominance_agrees_with_a_search_for_paths() {
 fn a_listener_hears_of_each_edit() {
     let mut module = parse(NEST);
     let ir = last_function(&mut module);
-    let (inner, x, mut heard) = (op(ir, "inner"), value(ir, "x"), Vec::new());
+    let inner = op(ir, "inner");
+    let x = value(ir, "x");
+    let mut heard = Vec::new();
     let user = inner.next(ir).unwrap();
     ir.listening(|ir| {
         inner.replace_with(ir, &[x]);
@@ -165,7 +177,10 @@ fn a_listener_hears_of_each_edit() {
 fn a_listener_also_hears_what_one_inside_it_does() {
     let mut module = parse(NEST);
     let ir = last_function(&mut module);
-    let (sum, product, x, mut heard) = (op(ir, "a"), op(ir, "inner"), value(ir, "x"), [Vec::new(), Vec::new()]);
+    let sum = op(ir, "a");
+    let product = op(ir, "inner");
+    let x = value(ir, "x");
+    let mut heard = [Vec::new(), Vec::new()];
     ir.listening(|ir| {
         product.replace_with(ir, &[x]);
         ir.listening(|ir| {
@@ -182,10 +197,12 @@ fn a_listener_also_hears_what_one_inside_it_does() {
 fn compacting_keeps_all_but_the_handles() {
     let mut module = parse(NEST);
     let ir = last_function(&mut module);
-    let (x, id) = (value(ir, "x"), ir.id());
+    let x = value(ir, "x");
+    let id = ir.id();
     op(ir, "a").replace_with(ir, &[x]);
     let describe = |ir: &Ir| (ir.root().to_text(ir, &Default::default()), names(ir, value(ir, "x").users(ir)));
-    let (before, copy) = (describe(ir), ir.duplicate());
+    let before = describe(ir);
+    let copy = ir.duplicate();
     ir.compact();
     assert_eq!((describe(ir), describe(&copy)), (before.clone(), before));
     assert_eq!((ir.op_capacity(), ir.op_count(), ir.id()), (6, 6, id));
@@ -195,9 +212,11 @@ fn compacting_keeps_all_but_the_handles() {
 #[test]
 fn a_table_of_handles_holds_what_a_map_does() {
     let mut module = parse("func.func @f() { return }");
-    let (ir, mut random) = (last_function(&mut module), fastrand::Rng::with_seed(3));
+    let ir = last_function(&mut module);
+    let mut random = fastrand::Rng::with_seed(3);
     let regions: Vec<_> = (0..20_000).map(|_| ir.create_region()).collect();
-    let (mut table, mut map) = (hir_core::HandleTable::default(), hir_core::HandleMap::default());
+    let mut table = hir_core::HandleTable::default();
+    let mut map = hir_core::HandleMap::default();
     for number in 0..500 {
         let region = regions[random.usize(..40 * number as usize + 1)];
         table.set(region, number);

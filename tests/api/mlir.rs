@@ -36,7 +36,8 @@ fn each_op_is_printed_as_mlir_opt_prints_it() {
     ];
     for (text, way) in crate::text::samples().iter().flat_map(|text| ways.map(|way| (text, way))) {
         let arguments = ["--allow-unregistered-dialect", way];
-        let (ours, theirs) = (succeed(&arguments, text), mlir_opt(&arguments, text).unwrap());
+        let ours = succeed(&arguments, text);
+        let theirs = mlir_opt(&arguments, text).unwrap();
         assert_eq!(ours.lines().zip(theirs.lines()).find(|(ours, theirs)| ours != theirs), None, "{way}");
         assert_eq!(ours, theirs);
     }

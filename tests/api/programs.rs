@@ -14,7 +14,8 @@ fn header<'a>(text: &'a str, key: &str) -> Option<&'a str> {
 
 /// What `@main` returns after `pipeline`, and how often each op ran outside it.
 fn run(text: &str, pipeline: &str) -> (String, BTreeMap<String, u64>) {
-    let (mut module, main): (Module, _) = (parse(text), Name::new("main"));
+    let mut module: Module = parse(text);
+    let main = Name::new("main");
     Pipeline::parse(&CONTEXT, pipeline).unwrap().run(&mut module).unwrap();
     let mut machine = Machine::new(&module, Limits::default());
     let result = machine.call(main, []).map_or_else(|halt| halt.to_string(), |results| results[0].to_string());
@@ -51,7 +52,8 @@ fn each_opportunity_is_taken() {
 #[test]
 fn cleaning_twice_changes_nothing() {
     const CLEANING: [&str; 3] = ["--allow-unregistered-dialect", "--canonicalize", "--cse"];
-    let (mut random, built_in) = (fastrand::Rng::with_seed(5), hir_testing::context(&[]));
+    let mut random = fastrand::Rng::with_seed(5);
+    let built_in = hir_testing::context(&[]);
     let choices = std::iter::repeat_with(|| std::iter::repeat_with(|| random.u8(..)).take(400).collect::<Vec<_>>());
     let generated = choices.take(300).map(|choices| hir_testing::random_program(&built_in, &choices));
     for text in files("programs", "mlir").into_iter().map(|(_, text)| text).chain(generated) {

@@ -106,7 +106,8 @@ fn each_small_format_rounds_to_the_right_neighbour() {
         let round = |value, rounding| Float::from_f64(FloatType::F64, value).convert_rounding(ty, rounding).to_f64();
         let values = values_of(ty);
         for pair in values.windows(2) {
-            let (low, high) = (pair[0], pair[1]);
+            let low = pair[0];
+            let high = pair[1];
             let (inner, outer) = if low < 0.0 { (high, low) } else { (low, high) };
             let middle = f64::midpoint(low, high);
             for between in [low.next_up(), middle, high.next_down()] {

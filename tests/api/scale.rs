@@ -22,7 +22,8 @@ func.func @f{number}(%n: index, %m: memref<?xindex>) {{\n  affine.for %i = 0 to 
 
 #[track_caller]
 fn assert_same_on_threads(flags: &[&str], odd: &str) {
-    let (arguments, text) = ([&["--allow-unregistered-dialect"], flags].concat(), large(odd));
+    let arguments = [&["--allow-unregistered-dialect"], flags].concat();
+    let text = large(odd);
     let on = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| hir_testing::run(&CONTEXT, &arguments, &text))

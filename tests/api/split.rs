@@ -59,7 +59,8 @@ fn counted_loops() -> Vec<(String, bool)> {
 
 /// Tested at the top, at the bottom, and as `toy.until`. The counter's final value is part of the result.
 fn conditional_loops(predicate: &str, stride: i64) -> Vec<String> {
-    let (types, advance) = ("{ty}, i64", "%next = arith.addi %i, %stride : {ty}");
+    let types = "{ty}, i64";
+    let advance = "%next = arith.addi %i, %stride : {ty}";
     let test = |value| format!("%goes_on = arith.cmpi {predicate}, {value}, %bound : {{ty}}");
     let header = format!("scf.while (%i = %start, %hash = %prime) : ({types}) -> ({types})");
     let after = "do { ^bb0(%i: {ty}, %hash: i64):";
@@ -114,7 +115,8 @@ fn assert_same(before: &Module, after: &Module, width: u32, choices: [&[i64]; 4]
 
 #[track_caller]
 fn check_cut(text: &str, width: u32, choices: [&[i64]; 4]) {
-    let (before, mut after) = (parse(text), parse(text));
+    let before = parse(text);
+    let mut after = parse(text);
     let ir = last_function(&mut after);
     let target = Splittable::new(ir, ir.root().walk(ir).find_map(|op| op.interface(ir)).unwrap(), 0).unwrap();
     assert_eq!(target.split(ir, &[value(ir, "point").into()]).unwrap().len(), 2);
@@ -193,7 +195,8 @@ fn loops_over_indices_are_cut_right_near_zero_and_at_the_limits() {
 
 #[track_caller]
 fn check_pass(pipeline: &str, text: &str, choices: [&[i64]; 4]) {
-    let (before, mut after) = (parse(text), parse(text));
+    let before = parse(text);
+    let mut after = parse(text);
     Pipeline::parse(&CONTEXT, pipeline).unwrap().run(&mut after).unwrap();
     assert_same(&before, &after, 4, choices);
 }
@@ -231,7 +234,8 @@ fn the_points_of_every_comparison_are_right_for_every_i4() {
 fn each_part_comes_with_a_map_from_the_original() {
     let mut module = parse(&program("index", &counted_loops()[0].0, COUNTER));
     let ir = last_function(&mut module);
-    let (looping, term) = (op(ir, "last").interface::<Loop>(ir).unwrap(), op(ir, "term"));
+    let looping = op(ir, "last").interface::<Loop>(ir).unwrap();
+    let term = op(ir, "term");
     let range = [Term::index(2).into(), value(ir, "point").into()];
     let parts = Splittable::new(ir, looping, 0).unwrap().split_ranges(ir, &[range]).unwrap();
     assert_eq!(parts.len(), 3);
@@ -271,7 +275,8 @@ fn a_caller_who_knows_that_the_first_part_runs_saves_its_guard() {
 #[test]
 fn each_refusal_says_why() {
     let check = |pipeline, body: &str, refusal| assert_has(&remarks(&CONTEXT, pipeline, &in_function(body)), refusal);
-    let (points, store) = ("loop-split{points=3}", "affine.store %x, %out[0] : memref<8xi32>");
+    let points = "loop-split{points=3}";
+    let store = "affine.store %x, %out[0] : memref<8xi32>";
     let counting = |predicate, before, after| {
         format!(
             "%one = arith.constant 1 : i32  %r = scf.while (%i = %x) : (i32) -> i32 {{ {before}

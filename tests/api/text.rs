@@ -103,7 +103,8 @@ fn damage(text: &str, random: &mut fastrand::Rng) -> String {
         .as_bytes()
         .chunk_by(|&a, &b| is_word(a.into()) && is_word(b.into()) || a == b' ' && b == b' ' || b > 127)
         .collect();
-    let (place, other) = (random.usize(..pieces.len()), pieces[random.usize(..pieces.len())]);
+    let place = random.usize(..pieces.len());
+    let other = pieces[random.usize(..pieces.len())];
     let alike =
         random.choice(pieces.iter().filter(|piece| piece[0] == pieces[place][0]).copied().collect::<Vec<_>>()).unwrap();
     match random.u8(..5) {
@@ -164,7 +165,8 @@ fn a_line_that_repeats_reads_as_if_it_did_not() {
     for text in texts.clone().into_iter().chain(damaged(texts).take(600)) {
         let commented: String =
             text.lines().enumerate().map(|(number, line)| format!("{line} // {number}\n")).collect();
-        let (plain, expected) = (outcome(&text), outcome(&commented));
+        let plain = outcome(&text);
+        let expected = outcome(&commented);
         // An error at the end of a line or of the file moves with the comment.
         assert_eq!((plain.0, plain.1.is_some()), (expected.0, expected.1.is_some()), "{text}");
     }

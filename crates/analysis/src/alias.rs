@@ -181,9 +181,11 @@ impl<'a> Aliases<'a> {
 
     /// Whether two places may be in the same memory, without looking at indices. One of them is taken to be written.
     pub fn may_share_memory(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
-        let (a, b) = (self.origin(ir, first), self.origin(ir, second));
+        let a = self.origin(ir, first);
+        let b = self.origin(ir, second);
         let promised = a.and_then(|a| a.distinct).zip(b.and_then(|b| b.distinct));
-        let (a, b) = (a.map(|a| a.object), b.map(|b| b.object));
+        let a = a.map(|a| a.object);
+        let b = b.map(|b| b.object);
         !promised.is_some_and(|(a, b)| a.0 == b.0 && a.1 != b.1)
             && self.may_be_same(ir, a, b)
             && !self.is_read_only(ir, a)
@@ -224,7 +226,8 @@ impl<'a> Aliases<'a> {
 
     /// The outermost memref that an element's indices can be carried to, and each index there as a modular sum.
     pub fn address(&mut self, ir: &Ir, access: &Access<'_>) -> (Value, SmallVec<[Option<Linear>; 2]>) {
-        let (mut memref, mut indices) = (access.memref, self.subscripts(ir, access));
+        let mut memref = access.memref;
+        let mut indices = self.subscripts(ir, access);
         for _ in 0..VIEW_LIMIT {
             match as_view(ir, memref) {
                 Some((source, ViewKind::Same | ViewKind::Distinct)) if source.ty(ir).rank() == Some(indices.len()) => {
@@ -247,7 +250,8 @@ impl<'a> Aliases<'a> {
 
     fn have_different_indices(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
         let (Place::Cell(first), Place::Cell(second)) = (first, second) else { return false };
-        let ((a, first), (b, second)) = (self.address(ir, &first.access(ir)), self.address(ir, &second.access(ir)));
+        let (a, first) = self.address(ir, &first.access(ir));
+        let (b, second) = self.address(ir, &second.access(ir));
         let is_one_global = || {
             a.ty(ir) == b.ty(ir)
                 && [a, b].iter().all(|&memref| as_view(ir, memref).is_none())
@@ -263,13 +267,15 @@ impl<'a> Aliases<'a> {
 
     /// Whether two accesses are sure to reach the same element, as the same type.
     pub fn must_alias(&mut self, ir: &Ir, first: MemoryAccess, second: MemoryAccess) -> bool {
-        let (first, second) = (first.access(ir), second.access(ir));
+        let first = first.access(ir);
+        let second = second.access(ir);
         if first.is_same_place(&second) {
             return true;
         }
         let objects = [first.memref, second.memref].map(|memref| self.object(ir, Place::Whole(memref)));
         objects[0] == objects[1] && {
-            let ((a, first), (b, second)) = (self.address(ir, &first), self.address(ir, &second));
+            let (a, first) = self.address(ir, &first);
+            let (b, second) = self.address(ir, &second);
             (a == b || as_view(ir, a).is_none() && as_view(ir, b).is_none() && a.ty(ir) == b.ty(ir))
                 && first == second
                 && first.iter().all(Option::is_some)

@@ -82,7 +82,8 @@ pub(crate) struct CallGraph<'a> {
 
 impl Analysis for CallEffects {
     fn compute(module: &Ir) -> Self {
-        let (mut this, arenas) = (Self::default(), module.arenas());
+        let mut this = Self::default();
+        let arenas = module.arenas();
         arenas.iter().for_each(|ir| this.add_table(ir));
         let mut sites = CallSites::default();
         let mut unresolved = Vec::new();
@@ -152,7 +153,8 @@ impl CallEffects {
         self.summaries.extend(pending.iter().map(|ir| (ir.id(), Summary { may_not_end: true, ..Summary::default() })));
         let mut is_pending: HandleSet<_> = pending.iter().map(|ir| ir.id()).collect();
         while let Some(ir) = pending.pop() {
-            let (id, summary) = (ir.id(), self.summarize(ir));
+            let id = ir.id();
+            let summary = self.summarize(ir);
             is_pending.remove(&id);
             if summary.as_ref() != self.summaries.get(&id) {
                 match summary {
@@ -167,7 +169,8 @@ impl CallEffects {
     }
 
     fn summarize(&self, ir: &Ir) -> Option<Summary> {
-        let (body, mut aliases) = (ir.root().region(ir, 0), Aliases::new(Some(self)));
+        let body = ir.root().region(ir, 0);
+        let mut aliases = Aliases::new(Some(self));
         let has_branches = body.only_block(ir).is_none();
         let function = ir.root().interface::<Function>(ir).filter(|_| !is_marked_convergent(ir, ir.root()))?;
         let untouched = |(position, argument): (usize, Value)| ModRef {
@@ -202,7 +205,8 @@ impl CallEffects {
 
 /// The functions that are called, each before those that it calls except along a cycle.
 fn callers_first<'a>(called: &[&'a Ir], sites: &CallSites<'a>) -> Vec<&'a Ir> {
-    let (mut order, mut seen) = (Vec::with_capacity(called.len()), HandleSet::default());
+    let mut order = Vec::with_capacity(called.len());
+    let mut seen = HandleSet::default();
     let mut pending: Vec<_> = called.iter().rev().map(|&ir| (ir, false)).collect();
     while let Some((ir, is_finished)) = pending.pop() {
         if is_finished {

@@ -42,7 +42,8 @@ pub struct Induction {
 /// every sum on the way assumes.
 fn trace(ir: &Ir, shape: &LoopShape, mut value: Value) -> Option<(usize, i64, Assumptions)> {
     let mut assumed = Assumptions { no_signed_wrap: true, no_unsigned_wrap: true, ..Assumptions::default() };
-    let (width, mut offset) = (value.ty(ir).integer_width().filter(|width| (2..=64).contains(width))?, 0i64);
+    let width = value.ty(ir).integer_width().filter(|width| (2..=64).contains(width))?;
+    let mut offset = 0i64;
     for _ in 0..SEARCH_LIMIT {
         if let ValueOrigin::Argument(block, _) = value.origin(ir) {
             let stage = shape.stages.iter().position(|stage| block.region(ir) == Some(stage.region))?;
@@ -88,8 +89,8 @@ impl Induction {
                     needed.extend([(right, wanted, false), (left, wanted, false)]);
                 }
                 Some(Expression::Compare(predicate, left, right)) => {
-                    let (test, predicate) =
-                        (condition.defining_op(ir)?, if wanted { predicate } else { predicate.negated() });
+                    let test = condition.defining_op(ir)?;
+                    let predicate = if wanted { predicate } else { predicate.negated() };
                     let sides = [(left, right, predicate), (right, left, predicate.swapped())];
                     let found = sides.into_iter().find_map(|(tested, bound, runs_while)| {
                         Self::from_test(ir, looping, &shape, test, (tested, runs_while, bound))
@@ -125,8 +126,10 @@ impl Induction {
         };
         let is_fixed = || bound.constant(ir).is_some() || looping.is_defined_outside_of_loop(ir, bound);
         let bound = Use { op: test, position: test.operands(ir).position(|operand| operand == bound)? };
-        let (variable, start) = (shape.stages[0].state(ir).get(position)?, looping.init_values(ir).get(position)?);
-        let (tests_successor, shape) = (offset == step, shape.clone());
+        let variable = shape.stages[0].state(ir).get(position)?;
+        let start = looping.init_values(ir).get(position)?;
+        let tests_successor = offset == step;
+        let shape = shape.clone();
         let found = Self {
             position,
             variable,
@@ -167,8 +170,10 @@ impl Induction {
 
     /// The values that the counter may start with, and those that may pass the test.
     pub(crate) fn started_and_passed(&self, ir: &Ir, ranges: &mut RangesAt) -> (Interval, Interval) {
-        let (counter, sign) = (self.dimension(ir), self.runs_while.sign());
-        let (start, bound) = (ranges.of(ir, self.start).get(sign), ranges.of(ir, self.bound.get(ir)).get(sign));
+        let counter = self.dimension(ir);
+        let sign = self.runs_while.sign();
+        let start = ranges.of(ir, self.start).get(sign);
+        let bound = ranges.of(ir, self.bound.get(ir)).get(sign);
         let gap = i128::from(!counter.is_inclusive());
         (
             start,
@@ -187,14 +192,13 @@ impl Induction {
 
     /// The same at one width of `index`.
     pub fn may_wrap_at(&self, ir: &Ir, ranges: &mut RangesAt) -> bool {
-        let (all, step) = (ranges.all_values(self.variable.ty(ir), self.runs_while.sign()), i128::from(self.step));
+        let all = ranges.all_values(self.variable.ty(ir), self.runs_while.sign());
+        let step = i128::from(self.step);
         let (start, passed) = self.started_and_passed(ir, ranges);
         let stepped_from = if self.tests_successor { passed.union(start) } else { passed };
         let may_miss = self.runs_while == Predicate::Ne && {
-            let (bound, first) = (
-                ranges.of(ir, self.bound.get(ir)).get(Sign::Signed),
-                start.shifted(if self.tests_successor { step } else { 0 }),
-            );
+            let bound = ranges.of(ir, self.bound.get(ir)).get(Sign::Signed);
+            let first = start.shifted(if self.tests_successor { step } else { 0 });
             if step > 0 { first.high > bound.low } else { first.low < bound.high }
         };
         may_miss || !all.contains(if step > 0 { stepped_from.high + step } else { stepped_from.low + step })

@@ -313,7 +313,8 @@ impl RangesAt {
 
     /// Whether a counter's start is sure to pass its test, by how its ends depend on the same values.
     pub(crate) fn proves_entry(&mut self, ir: &Ir, counter: &Dimension) -> bool {
-        let (starts, bounds) = (self.sums_of(ir, &counter.start), self.sums_of(ir, &counter.bound));
+        let starts = self.sums_of(ir, &counter.start);
+        let bounds = self.sums_of(ir, &counter.bound);
         let mut pairs = starts.iter().flat_map(|start| {
             bounds.iter().map(move |bound| if counter.is_ascending() { (start, bound) } else { (bound, start) })
         });

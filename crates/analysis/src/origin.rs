@@ -33,7 +33,8 @@ pub(crate) fn as_view(ir: &Ir, value: Value) -> Option<(Value, ViewKind)> {
 
 impl Origin {
     pub(crate) fn of(ir: &Ir, mut memref: Value) -> Self {
-        let (mut distinct, mut is_contained) = (None, true);
+        let mut distinct = None;
+        let mut is_contained = true;
         for _ in 0..VIEW_LIMIT {
             let Some((source, kind)) = as_view(ir, memref) else { break };
             match kind {

@@ -94,7 +94,9 @@ pub fn is_pinned(ir: &Ir, op: Op) -> bool {
 
 /// The ops of `block` that `value` is computed from, each once and after those that it uses. The walk stops at phis.
 pub fn definitions_in_block(ir: &Ir, value: Value, block: Block) -> Vec<Op> {
-    let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![value]);
+    let mut found = Vec::new();
+    let mut seen = HashSet::new();
+    let mut pending = vec![value];
     while let Some(value) = pending.pop() {
         if let Some(op) = value
             .defining_op(ir)

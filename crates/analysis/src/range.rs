@@ -125,7 +125,8 @@ impl RangesAt {
     fn of_binary(&mut self, ir: &Ir, op: IntOp, operands: [Value; 2], assumed: Assumptions, ty: Type) -> Option<Range> {
         let [left, right] = operands.map(|operand| self.of(ir, operand));
         let reading = |sign: Sign| {
-            let (a, b) = (left.get(sign), right.get(sign));
+            let a = left.get(sign);
+            let b = right.get(sign);
             let exact = match op {
                 IntOp::Add => a.combine(b, i128::checked_add),
                 IntOp::Sub => a.combine(b, i128::checked_sub),
@@ -191,7 +192,8 @@ impl RangesAt {
 
     /// The values that a counter takes, read by its sign. It is empty if the loop never runs.
     pub fn of_counter(&mut self, ir: &Ir, counter: &Dimension) -> Interval {
-        let ([start, bound], gap) = (self.of_ends(ir, counter), i128::from(!counter.is_inclusive()));
+        let [start, bound] = self.of_ends(ir, counter);
+        let gap = i128::from(!counter.is_inclusive());
         if counter.is_ascending() {
             Interval::new(start.low, bound.high.saturating_sub(gap))
         } else {
@@ -220,7 +222,8 @@ impl RangesAt {
 
     /// Whether `left predicate right` is always true or always false, if it is.
     pub fn decide(&mut self, ir: &Ir, predicate: Predicate, left: Term, right: Term) -> Option<bool> {
-        let (a, b) = (self.of(ir, left).get(predicate.sign()), self.of(ir, right).get(predicate.sign()));
+        let a = self.of(ir, left).get(predicate.sign());
+        let b = self.of(ir, right).get(predicate.sign());
         self.width(left.ty(ir)).filter(|&width| width <= 64)?;
         let orders = [
             (a.low < b.high).then_some(std::cmp::Ordering::Less),

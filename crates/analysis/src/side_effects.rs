@@ -80,7 +80,8 @@ impl Aliases<'_> {
 
     /// What `op` does, apart from the ops inside it.
     pub fn side_effects(&mut self, ir: &Ir, op: Op) -> SideEffects {
-        let (mut side_effects, reference) = (SideEffects::default(), |kind, place| MemoryReference { op, kind, place });
+        let mut side_effects = SideEffects::default();
+        let reference = |kind, place| MemoryReference { op, kind, place };
         if op.has::<NoMemoryEffect>(ir) && !op.has_regions(ir) {
             return side_effects;
         } else if let Some(access) = op.interface::<MemoryAccess>(ir) {

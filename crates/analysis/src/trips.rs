@@ -11,7 +11,8 @@ const LOOKOUT: usize = 8;
 impl RangesAt {
     /// Whether a counter's first value always passes its test or never does, if that is known.
     pub fn enters(&mut self, ir: &Ir, counter: &Dimension) -> Option<bool> {
-        let ([start, bound], is_inclusive) = (self.of_ends(ir, counter), counter.is_inclusive());
+        let [start, bound] = self.of_ends(ir, counter);
+        let is_inclusive = counter.is_inclusive();
         let (near, far) = if counter.is_ascending() { (start, bound) } else { (bound, start) };
         match counter.ty.integer_width() {
             None => None,
@@ -24,7 +25,8 @@ impl RangesAt {
 
     /// The most iterations that a loop may run, if there is a known limit.
     pub fn most_trips(&mut self, ir: &Ir, looping: Loop) -> Option<u64> {
-        let (mut dimensions, mut extra) = (looping.dimensions(ir), u64::from(looping.shape(ir).is_tested_at_bottom));
+        let mut dimensions = looping.dimensions(ir);
+        let mut extra = u64::from(looping.shape(ir).is_tested_at_bottom);
         if dimensions.is_empty() {
             dimensions
                 .push(Induction::of(ir, looping).filter(|induction| !induction.may_wrap_at(ir, self))?.dimension(ir));

@@ -34,8 +34,10 @@ fn resident_bytes() -> Option<usize> {
 /// The time of each step for `ops` ops, and the bytes that building them took.
 fn edit(mut module: Module, ops: usize) -> Outcome<([Duration; 5], Option<usize>)> {
     let ir = module.children_mut().next().ok_or("there is no function")?;
-    let (body, before) = (ir.root().region(ir, 0), resident_bytes());
-    let (end, [x, y]) = (body.terminator(ir), [0, 1].map(|position| body.arguments(ir).at(position)));
+    let body = ir.root().region(ir, 0);
+    let before = resident_bytes();
+    let end = body.terminator(ir);
+    let [x, y] = [0, 1].map(|position| body.arguments(ir).at(position));
     let build = time(|| {
         let builder = &mut Builder::before(ir, end);
         (0..ops).fold(x, |sum, _| AddI::build(builder, sum, x).output(builder))
@@ -43,7 +45,8 @@ fn edit(mut module: Module, ops: usize) -> Outcome<([Duration; 5], Option<usize>
     let bytes = resident_bytes().zip(before).map(|(after, before)| after.saturating_sub(before));
     let walk = time(|| ir.root().walk(ir).filter(|op| op.is::<AddI>(ir)).count());
     let replace = time(|| x.replace_uses(ir, y));
-    let (built, mut mapping): (Vec<_>, _) = (body.block(ir).body(ir).collect(), Mapping::new());
+    let built: Vec<_> = body.block(ir).body(ir).collect();
+    let mut mapping = Mapping::new();
     let clone = time(|| built.iter().for_each(|&op| _ = Builder::before(ir, end).clone_op(op, &mut mapping)));
     let erase = time(|| built.iter().rev().for_each(|op| op.erase(ir)));
     Ok(([build, walk, replace, clone, erase], bytes))

@@ -70,7 +70,8 @@ impl<'a> Bench<'a> {
     /// The fastest run, unless the tool is missing, refuses the job or runs out of patience.
     fn measure(&self, tool: &Path, flag: &str, input: &Path) -> Option<Cost> {
         let run = |_| {
-            let (start, mut command) = (Instant::now(), Command::new("time"));
+            let start = Instant::now();
+            let mut command = Command::new("time");
             command
                 .args(["-f%M", "timeout", PATIENCE])
                 .arg(tool)
@@ -122,7 +123,9 @@ impl Ratios {
 }
 
 pub(crate) fn report(arguments: &Arguments) -> Outcome {
-    let (bench, sizes, mut ratios) = (Bench::new(arguments)?, [SMALL_OPS, arguments.ops], Ratios::default());
+    let bench = Bench::new(arguments)?;
+    let sizes = [SMALL_OPS, arguments.ops];
+    let mut ratios = Ratios::default();
     println!(
         "hir-opt, then mlir-opt's time and memory as multiples of that, where it has the flag and ends in {PATIENCE} s"
     );
@@ -140,7 +143,8 @@ pub(crate) fn report(arguments: &Arguments) -> Outcome {
 }
 
 pub(crate) fn report_growth(arguments: &Arguments) -> Outcome {
-    let (bench, mut ratios) = (Bench::new(arguments)?, Ratios::default());
+    let bench = Bench::new(arguments)?;
+    let mut ratios = Ratios::default();
     println!("hir-opt on {} ops, then its time and memory on ten times as many as multiples of that", arguments.ops);
     for input in bench.inputs([arguments.ops, 10 * arguments.ops]) {
         let (shape, paths) = input?;

@@ -30,7 +30,8 @@ const MAIN: &str = "func.func @main() {
 
 /// Millions of ops a second.
 fn rate(module: &Module) -> Outcome<f64> {
-    let (mut machine, start) = (Machine::new(module, Limits::default()), Instant::now());
+    let mut machine = Machine::new(module, Limits::default());
+    let start = Instant::now();
     machine.call(Name::new("main"), [])?;
     Ok(machine.counts(|_| true).values().sum::<u64>() as f64 / start.elapsed().as_secs_f64() / 1e6)
 }
@@ -52,9 +53,11 @@ pub(crate) fn report(programs: &[PathBuf]) -> Outcome {
             crate::commands::geometric_mean(&rates)
         );
     }
-    let (before, mut after) = (Module::parse(&context, PRODUCT)?, Module::parse(&context, PRODUCT)?);
+    let before = Module::parse(&context, PRODUCT)?;
+    let mut after = Module::parse(&context, PRODUCT)?;
     Pipeline::parse(&context, "optimize-loops")?.run(&mut after)?;
-    let (start, comparison) = (Instant::now(), hir_interpreter::compare(&before, &after, 500));
+    let start = Instant::now();
+    let comparison = hir_interpreter::compare(&before, &after, 500);
     let inputs: usize = comparison.checked.iter().map(|function| function.1).sum();
     println!("comparing it with its optimized self: {:.2?} for {inputs} inputs", start.elapsed());
     Ok(())

@@ -83,7 +83,8 @@ impl Writer {
     /// A few ops, some of them invariant, that add something to `sum`.
     fn work(&mut self, sum: usize) -> usize {
         let index = self.random.choice(&self.counters).map_or("n".into(), usize::to_string);
-        let (number, op) = (self.random.i8(..), ["addi", "muli", "xori", "subi"][self.random.usize(..4)]);
+        let number = self.random.i8(..);
+        let op = ["addi", "muli", "xori", "subi"][self.random.usize(..4)];
         let constant = self.define(format_args!("arith.constant {number} : i64"));
         let term = match self.random.u8(..8) {
             0 => self.define(format_args!("arith.divsi %{constant}, %x : i64")),
@@ -121,7 +122,8 @@ impl Writer {
     fn carried(&mut self, init: usize) -> usize {
         let count = self.wanted / 2;
         let list = |item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>().join(", ");
-        let (types, inits) = (list(&|_| "i64".into()), list(&|at| format!("%s{at} = %{init}")));
+        let types = list(&|_| "i64".into());
+        let inits = list(&|at| format!("%s{at} = %{init}"));
         self.line(format_args!(
             "%last:{count} = scf.for %i = %zero to %n step %one iter_args({inits}) -> ({types}) {{"
         ));

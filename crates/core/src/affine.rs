@@ -129,7 +129,8 @@ impl AffineExpr {
     pub fn fold<T>(self, leaf: &mut impl FnMut(ExprKind) -> T, binary: &mut impl FnMut(AffineOp, T, T) -> T) -> T {
         match self.kind() {
             ExprKind::Binary(op, left, right) => recurse(|| {
-                let (left, right) = (left.fold(leaf, binary), right.fold(leaf, binary));
+                let left = left.fold(leaf, binary);
+                let right = right.fold(leaf, binary);
                 binary(op, left, right)
             }),
             kind => leaf(kind),

@@ -174,25 +174,30 @@ impl<'a> Arithmetic<'a> {
 
     /// `left op right`, wrapping.
     pub fn binary(&mut self, op: IntOp, left: impl Into<Term>, right: impl Into<Term>) -> Term {
-        let (left, right) = (left.into(), right.into());
+        let left = left.into();
+        let right = right.into();
         identities::binary(self, op, left, right, Assumptions::default()).unwrap_or_else(|| {
-            let (left, right) = (self.value(left), self.value(right));
+            let left = self.value(left);
+            let right = self.value(right);
             (self.ops().binary)(&mut self.builder, op, left, right).into()
         })
     }
 
     /// `left predicate right`.
     pub fn compare(&mut self, predicate: Predicate, left: impl Into<Term>, right: impl Into<Term>) -> Term {
-        let (left, right) = (left.into(), right.into());
+        let left = left.into();
+        let right = right.into();
         identities::compare(self, predicate, left, right).unwrap_or_else(|| {
-            let (left, right) = (self.value(left), self.value(right));
+            let left = self.value(left);
+            let right = self.value(right);
             (self.ops().compare)(&mut self.builder, predicate, left, right).into()
         })
     }
 
     /// `condition ? first : second`.
     pub fn select(&mut self, condition: Term, first: impl Into<Term>, second: impl Into<Term>) -> Term {
-        let (first, second) = (first.into(), second.into());
+        let first = first.into();
+        let second = second.into();
         identities::select(self, condition, first, second).unwrap_or_else(|| {
             let [condition, first, second] = [condition, first, second].map(|term| self.value(term));
             (self.ops().select)(&mut self.builder, condition, first, second).into()
@@ -232,8 +237,8 @@ impl<'a> Arithmetic<'a> {
         if op != IntOp::Rem(Sign::Signed) {
             return result;
         }
-        let (is_negative, raised) =
-            (self.compare(Predicate::Slt, result, Term::index(0)), self.binary(IntOp::Add, result, right));
+        let is_negative = self.compare(Predicate::Slt, result, Term::index(0));
+        let raised = self.binary(IntOp::Add, result, right);
         self.select(is_negative, raised, result)
     }
 

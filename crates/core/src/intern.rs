@@ -41,7 +41,8 @@ impl<T, H: BuildHasher + Default> Interner<T, H> {
     /// The id of the entry that `is_same` accepts, which `own` makes if there is none. Ids fit 30 bits.
     pub(crate) fn intern(&self, key: impl Hash, is_same: impl Fn(&T) -> bool, own: impl FnOnce() -> T) -> u32 {
         let full = H::default().hash_one(key);
-        let (hash, shard) = (full as u32, &self.shards[(full >> 32) as usize % SHARDS]);
+        let hash = full as u32;
+        let shard = &self.shards[(full >> 32) as usize % SHARDS];
         let recent = &self.recent[hash as usize % RECENT];
         if let Some(id) = recent.load(Ordering::Acquire).checked_sub(1).filter(|&id| is_same(self.get(id))) {
             return id;

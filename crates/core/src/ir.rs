@@ -285,7 +285,8 @@ impl Ir {
 
     /// This arena and all those inside it, each before its children.
     pub fn arenas(&self) -> Vec<&Ir> {
-        let (mut all, mut pending) = (Vec::new(), vec![self]);
+        let mut all = Vec::new();
+        let mut pending = vec![self];
         while let Some(ir) = pending.pop() {
             all.push(ir);
             pending.extend(ir.nested.iter().rev().filter_map(Option::as_deref));

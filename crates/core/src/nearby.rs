@@ -47,7 +47,8 @@ impl Hasher for HandleHasher {
     #[inline]
     fn finish(&self) -> u64 {
         let product = u128::from(self.0 >> 3) * 0x9e37_79b9_7f4a_7c15;
-        let (run, row) = (product as u64 ^ ((product >> 64) as u64).rotate_left(32), self.0 & 7);
+        let run = product as u64 ^ ((product >> 64) as u64).rotate_left(32);
+        let row = self.0 & 7;
         (run >> 60 << 60) | row << 57 | (run >> 32) << 3 | row
     }
 }

@@ -117,7 +117,8 @@ impl Schema {
 
     #[inline]
     pub(crate) fn slot(&self, slot: u8) -> &'static ValueDefinition {
-        let (operands, results) = (self.parts.operands.fields, self.parts.results.fields);
+        let operands = self.parts.operands.fields;
+        let results = self.parts.results.fields;
         operands.get(usize::from(slot)).unwrap_or_else(|| &results[usize::from(slot) - operands.len()])
     }
 

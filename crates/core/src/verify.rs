@@ -73,11 +73,13 @@ struct Verifier<'a, 'v> {
 impl<'a> Verifier<'a, '_> {
     #[inline(never)]
     fn op(&mut self, op: Op) -> Result<()> {
-        let (ir, schema) = (self.ir, op.schema(self.ir));
+        let ir = self.ir;
+        let schema = op.schema(self.ir);
         if let Some(child) = op.nested(ir) {
             return self.stand_in(op, child);
         }
-        let (hooks, user) = (op.interface::<Verifiable>(ir), op.interface::<SymbolUser>(ir));
+        let hooks = op.interface::<Verifiable>(ir);
+        let user = op.interface::<SymbolUser>(ir);
         let has_rules = schema.flags.contains(Flags::TRAIT_RULES);
         self.passed.verify(ir, op, !has_rules && hooks.is_none() && user.is_none())?;
         for definition in schema.traits.iter().filter(|_| has_rules) {
@@ -120,7 +122,8 @@ impl<'a> Verifier<'a, '_> {
     }
 
     fn contents(&mut self, op: Op, hooks: Option<Verifiable>) -> Result<()> {
-        let (ir, first_referrer) = (self.ir, self.deferred.referrers.len());
+        let ir = self.ir;
+        let first_referrer = self.deferred.referrers.len();
         op.regions(ir).try_for_each(|region| self.region(op, region))?;
         if let Some(branch) = op.interface::<RegionBranch>(ir) {
             verify_region_branch(ir, branch)?;
@@ -180,7 +183,8 @@ impl<'a> Verifier<'a, '_> {
     }
 
     fn runs_on_threads(&mut self, parent: Op, entry: Block, starts: &[Op]) -> Result<()> {
-        let (ir, scope) = (self.ir, &*self.scope);
+        let ir = self.ir;
+        let scope = &*self.scope;
         let warnings = self.warnings;
         let check = |(scope, passed): &mut (Scope, fields::Passed), run: usize| {
             let mut verifier = Verifier { ir, scope, passed, may_fork: false, warnings, deferred: Deferred::default() };

@@ -162,7 +162,8 @@ impl<'f, 'm> Frame<'f, 'm> {
     pub fn run(&mut self, region: Region, arguments: impl IntoIterator<Item = Datum>) -> Outcome<Data> {
         let Some(entry) = region.entry(self.function.ir) else { return Ok(Data::new()) };
         self.set_all(entry.arguments(self.function.ir), arguments)?;
-        let (ir, stack) = (self.function.ir, self.machine.stack.len());
+        let ir = self.function.ir;
+        let stack = self.machine.stack.len();
         let results = recurse(|| self.run_from(entry))?;
         if self.machine.stack.len() > stack
             && region.parent(ir).is_some_and(|op| op.has::<AutomaticAllocationScope>(ir))
@@ -179,7 +180,8 @@ impl<'f, 'm> Frame<'f, 'm> {
     }
 
     fn run_from(&mut self, mut block: Block) -> Outcome<Data> {
-        let (function, ir) = (self.function, self.function.ir);
+        let function = self.function;
+        let ir = self.function.ir;
         'blocks: loop {
             let code = function.blocks[block.index()].get_or_init(|| Code::new(ir, block, self.machine.index_bits()));
             code.entries.set(code.entries.get() + 1);

@@ -13,7 +13,8 @@ struct Arguments {
 
 impl Arguments {
     fn parse(tokens: TokenStream) -> Result<Self> {
-        let (mut handle, mut implied) = (None, Vec::new());
+        let mut handle = None;
+        let mut implied = Vec::new();
         let parser = syn::meta::parser(|meta| {
             if meta.path.is_ident("implies") {
                 return meta.parse_nested_meta(|inner| {
@@ -39,12 +40,14 @@ struct Method {
 
 fn method(interface: &Ident, function: &TraitItemFn) -> Result<Method> {
     let signature = &function.sig;
-    let (name, output) = (&signature.ident, &signature.output);
+    let name = &signature.ident;
+    let output = &signature.output;
     if let Some(generic) = signature.generics.type_params().next() {
         return Err(Error::new_spanned(generic, "an interface method cannot be generic; take `&dyn` instead"));
     }
     let lifetimes: Vec<_> = signature.generics.lifetimes().collect();
-    let (mut names, mut types) = (Vec::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut types = Vec::new();
     for (position, input) in signature.inputs.iter().enumerate() {
         if let FnArg::Typed(typed) = input {
             names.push(match &*typed.pat {
@@ -80,7 +83,8 @@ fn method(interface: &Ident, function: &TraitItemFn) -> Result<Method> {
 pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let Arguments { handle, implied } = Arguments::parse(arguments)?;
     let mut item: ItemTrait = syn::parse2(item)?;
-    let (name, visibility) = (item.ident.clone(), item.vis.clone());
+    let name = item.ident.clone();
+    let visibility = item.vis.clone();
     let table = format_ident!("{handle}Methods");
     let functions = item.items.iter().filter_map(|member| if let TraitItem::Fn(f) = member { Some(f) } else { None });
     let methods = functions.map(|function| method(&name, function)).collect::<Result<Vec<_>>>()?;

@@ -205,7 +205,8 @@ fn normalize(command: &Command, argument: OsString) -> Option<OsString> {
 fn passes_in_order(context: &Context, matches: &ArgMatches) -> Vec<(PassInfo, String)> {
     let mut found = Vec::new();
     for info in passes(context) {
-        let (indices, options) = (matches.indices_of(info.name), matches.get_many::<String>(info.name));
+        let indices = matches.indices_of(info.name);
+        let options = matches.get_many::<String>(info.name);
         found.extend(
             indices
                 .into_iter()

@@ -153,7 +153,8 @@ fn run_with(context: &Context, arguments: &Arguments, streams: &mut Streams<'_>,
         // This fails only if a custom driver has set up the pool already, and that is then its choice.
         _ = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global();
     }
-    let (pipeline, timer) = (pipeline(context, arguments)?, Timer::start());
+    let pipeline = pipeline(context, arguments)?;
+    let timer = Timer::start();
     let source = read_source(&arguments.input, streams.input)?;
     let other = arguments.compare_with.as_ref().map(|path| read_source(path, streams.input)).transpose()?;
     let console = Console {
@@ -165,7 +166,8 @@ fn run_with(context: &Context, arguments: &Arguments, streams: &mut Streams<'_>,
     let mut output = Output::open(&arguments.output, streams.output).map_err(cannot_write)?;
     let mut job = Job { context, arguments, source, pipeline, console: &console, timer, tally: Tally::default() };
 
-    let (chunks, mut status) = (chunks(job.source.bytes(), arguments.split_input_file.as_deref()), 0);
+    let chunks = chunks(job.source.bytes(), arguments.split_input_file.as_deref());
+    let mut status = 0;
     for (position, range) in chunks.iter().enumerate() {
         if position > 0 {
             writeln!(output.writer(), "{}", crate::arguments::SPLIT_MARKER).map_err(cannot_write)?;

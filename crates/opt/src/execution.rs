@@ -20,8 +20,8 @@ pub(crate) fn run(module: &Module, name: &str, arguments: &Arguments) -> Result<
         return Err(Diagnostic::error(Location::UNKNOWN, format_args!("there is no function '@{name}'"))
             .suggest(&name.text(), known));
     };
-    let (types, refuse) =
-        (function.signature(module).inputs, |message| Diagnostic::error(function.location(module), message));
+    let types = function.signature(module).inputs;
+    let refuse = |message| Diagnostic::error(function.location(module), message);
     if types.len() != arguments.arg.len() {
         return Err(refuse(format!(
             "'@{name}' takes {}, but --arg gives {}",

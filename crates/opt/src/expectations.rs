@@ -39,9 +39,10 @@ struct Expectation {
 impl Expectation {
     fn read(directive: &str, written: Location, line: usize) -> Option<Result<Self, Diagnostic>> {
         let parts = Grammar::parse(Rule::directive, directive).ok()?.flatten();
-        let (severity, text) = (String::new(), String::new());
-        let (mut this, mut is_regex) =
-            (Self { written, line, place: Place::Offset(0), severity, text, pattern: None, is_met: false }, false);
+        let severity = String::new();
+        let text = String::new();
+        let mut this = Self { written, line, place: Place::Offset(0), severity, text, pattern: None, is_met: false };
+        let mut is_regex = false;
         for part in parts {
             match part.as_rule() {
                 Rule::severity => this.severity = part.as_str().into(),

@@ -131,7 +131,8 @@ impl Graph<'_, '_> {
             self.arenas += 1;
             return self.op(child, self.arenas, child.root());
         }
-        let (node, label) = (format!("op{arena}_{}", op.index()), self.label(ir, op));
+        let node = format!("op{arena}_{}", op.index());
+        let label = self.label(ir, op);
         for operand in op.operands(ir).filter(|_| self.options.print_data_flow_edges) {
             _ = writeln!(self.edges, "{} -> {node};", node_of(ir, arena, operand));
         }

@@ -57,7 +57,8 @@ impl Job<'_> {
     }
 
     pub(crate) fn transform(&mut self, range: Range<usize>) -> hir_core::Result<Module> {
-        let (arguments, console) = (self.arguments, self.console);
+        let arguments = self.arguments;
+        let console = self.console;
         let mut module = self.parse(&self.source, Some(range))?;
         module.warnings().iter().for_each(|warning| console.report(warning.clone(), Some(&self.source)));
         self.timer.lap("Parser");
@@ -75,8 +76,9 @@ impl Job<'_> {
         }
         let original = arguments.mlir_pass_pipeline_crash_reproducer.as_ref().map(|path| (path, module.clone()));
 
-        let (mut dumper, mut differ, mut reporter) =
-            (Dumper::new(arguments, console), Differ::new(console), Reporter::new(arguments, console));
+        let mut dumper = Dumper::new(arguments, console);
+        let mut differ = Differ::new(console);
+        let mut reporter = Reporter::new(arguments, console);
         let mut semantics = SemanticsCheck::new(arguments.trials);
         let mut instrumentations: Vec<&mut dyn Instrumentation> = vec![&mut reporter, &mut dumper];
         if arguments.mlir_timing {

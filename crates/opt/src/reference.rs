@@ -65,7 +65,8 @@ fn pass_page(context: &Context) -> String {
             [code(&option.name()), if default.is_empty() { default } else { code(&default) }, prose(option.help)]
         };
         let rows: Vec<_> = info.options.iter().zip((info.create)().option_values()).map(row).collect();
-        let (flag, options) = (code(&format!("--{}", info.name)), table(["Option", "Default", "Meaning"], &rows));
+        let flag = code(&format!("--{}", info.name));
+        let options = table(["Option", "Default", "Meaning"], &rows);
         _ = write!(text, "\n## {flag}\n\n{}\n{options}", prose(info.documentation));
     }
     text

@@ -61,7 +61,9 @@ fn fingerprint(ir: &Ir) -> SmallVec<[(ArenaId, u64); 1]> {
 impl PassManager<'_> {
     /// Runs `pipeline` on a module that verifies.
     pub fn run(&mut self, pipeline: &Pipeline, module: &mut Module) -> Result<()> {
-        let (mut snapshot, mut memory, mut is_verified) = (Snapshot::default(), Memory::default(), true);
+        let mut snapshot = Snapshot::default();
+        let mut memory = Memory::default();
+        let mut is_verified = true;
         module.settle_index_width(IndexWidth::UNKNOWN);
         let mut passes = pipeline.steps().chunk_by(|step, _| step.is_continued).peekable();
         while let Some(parts) = passes.next() {
@@ -69,7 +71,8 @@ impl PassManager<'_> {
             parts.iter().for_each(|part| part.pass.prepare(module, &mut snapshot));
             let runs_apart = self.instrumentations.iter().any(|watcher| watcher.watches_parts())
                 || parts.iter().any(|part| part.pass.scope() != Scope::EachArena);
-            let (is_last_pass, mut has_changed) = (passes.peek().is_none(), false);
+            let is_last_pass = passes.peek().is_none();
+            let mut has_changed = false;
             for steps in parts.chunks(if runs_apart { 1 } else { parts.len() }) {
                 let step = &steps[steps.len() - 1];
                 let run =
@@ -142,7 +145,8 @@ impl Run<'_> {
     }
 
     fn on(&self, ir: &mut Ir, memory: &mut Memory) -> Result<Report> {
-        let (location, before) = (ir.root().location(ir), fingerprint(ir));
+        let location = ir.root().location(ir);
+        let before = fingerprint(ir);
         let mut context = PassContext {
             snapshot: self.snapshot,
             memory: std::mem::take(memory),

@@ -83,7 +83,8 @@ pub trait RegisterPass {
 
 impl RegisterPass for Registry {
     fn add_pass<P: Pass>(&mut self) {
-        let (Passes(all), info) = (self.service_mut(), P::info());
+        let Passes(all) = self.service_mut();
+        let info = P::info();
         match all.binary_search_by_key(&info.name, |known| known.name) {
             Ok(same) => all[same] = info,
             Err(position) => all.insert(position, info),

@@ -136,7 +136,8 @@ impl Pipeline {
         items: &mut dyn Iterator<Item = Pair<'_, Rule>>,
     ) -> Result<()> {
         for item in items {
-            let (rule, mut inside) = (item.as_rule(), item.into_inner());
+            let rule = item.as_rule();
+            let mut inside = item.into_inner();
             let Some(name) = inside.next() else { continue };
             if rule == Rule::nested {
                 anchors.push(anchor(context, &name)?);

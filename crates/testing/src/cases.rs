@@ -17,7 +17,8 @@ pub fn run_cases(context: &Context, folder: impl AsRef<Path>) -> ExitCode {
     let folder =
         fs::canonicalize(&folder).unwrap_or_else(|error| panic!("cannot open {}: {error}", folder.as_ref().display()));
     let trial = |path: PathBuf| {
-        let (name, context) = (path.strip_prefix(&folder).unwrap_or(&path).with_extension(""), context.clone());
+        let name = path.strip_prefix(&folder).unwrap_or(&path).with_extension("");
+        let context = context.clone();
         Trial::test(name.to_string_lossy().replace(['/', '\\'], "::"), move || run_case(&context, &path))
     };
     libtest_mimic::run(&Arguments::from_args(), files(&folder).into_iter().map(trial).collect()).exit_code()
@@ -39,7 +40,8 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn run_case(context: &Context, path: &Path) -> Result<(), Failed> {
-    let (bytes, mut printed) = (fs::read(path)?, String::new());
+    let bytes = fs::read(path)?;
+    let mut printed = String::new();
     let text = String::from_utf8_lossy(&bytes);
     let commands: Vec<_> = text.lines().filter_map(|line| Some(line.split_once("// RUN:")?.1.trim())).collect();
     if commands.is_empty() {
@@ -70,7 +72,8 @@ fn run_case(context: &Context, path: &Path) -> Result<(), Failed> {
         ]
         .concat();
     }
-    let (name, folder) = (path.file_stem().unwrap_or_default().to_string_lossy(), path.parent().unwrap_or(path));
+    let name = path.file_stem().unwrap_or_default().to_string_lossy();
+    let folder = path.parent().unwrap_or(path);
     insta::with_settings!({ snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true }, {
         insta::assert_snapshot!(name.as_ref(), printed);
     });

@@ -85,7 +85,8 @@ fn render(module: &Module, error: &hir_core::Diagnostic) -> String {
 /// Mistakes that would otherwise show only as a transformation that declines or goes wrong.
 fn check_declarations(module: &mut Module) -> Result<(), String> {
     let (ir, looping) = first_loop(module)?;
-    let (shape, name) = (looping.shape(ir), looping.name(ir));
+    let shape = looping.shape(ir);
+    let name = looping.name(ir);
     let counters = looping.induction_variables(ir).len();
     if looping.has::<NoMemoryEffect>(ir) || !looping.has::<RecursiveEffects>(ir) {
         Err(format!("'{name}' does what the ops inside it do: give it the trait `RecursiveEffects`, and not `Pure`"))
@@ -161,7 +162,8 @@ impl Instrumentation for Reports {
 
 fn try_transform(module: &Module, text: &str, statistic: &str) -> Result<Result<(), String>, String> {
     let pipeline = Pipeline::parse(module.context(), text).map_err(|error| error.to_string())?;
-    let (mut semantics, mut reports) = (SemanticsCheck::new(TRIALS), Reports::default());
+    let mut semantics = SemanticsCheck::new(TRIALS);
+    let mut reports = Reports::default();
     let mut manager = PassManager {
         wants_remarks: true,
         instrumentations: vec![&mut semantics, &mut reports],

@@ -25,7 +25,8 @@ pub struct Run {
 
 /// Runs the driver in this process, with just these arguments and with `input` as standard input.
 pub fn run(context: &Context, arguments: &[&str], input: impl AsRef<[u8]>) -> Run {
-    let (mut output, mut errors) = (Vec::new(), Vec::new());
+    let mut output = Vec::new();
+    let mut errors = Vec::new();
     let status = hir_opt::run(
         context,
         arguments,

@@ -72,7 +72,8 @@ pub(crate) fn enclose(
     condition: Value,
     otherwise: impl FnOnce(&mut Builder<'_>) -> Vec<Value>,
 ) -> Op {
-    let (results, mut otherwise) = (op.results(ir).to_vec(), Some(otherwise));
+    let results = op.results(ir).to_vec();
+    let mut otherwise = Some(otherwise);
     let types: Vec<_> = op.results(ir).types(ir).collect();
     let guard =
         branch(&mut Builder::before(ir, op), condition, &types, |builder, holds| match otherwise.take_if(|_| !holds) {
@@ -161,7 +162,8 @@ pub(crate) fn entry_test(build: &mut Arithmetic<'_>, looping: Loop) -> Term {
 
 /// Puts a loop behind the test of whether every stage of it will run. What is then put beside the loop is behind that test too.
 pub(crate) fn guard_loop(ir: &mut Ir, looping: Loop) {
-    let (shape, mut skipped) = (looping.shape(ir), looping.init_values(ir).to_vec());
+    let shape = looping.shape(ir);
+    let mut skipped = looping.init_values(ir).to_vec();
     let mut build = Arithmetic::before(ir, *looping);
     let runs = match shape.exit(&build).zip(shape.exit_condition(&build)) {
         Some(((stage, exit), condition)) => {

@@ -44,14 +44,18 @@ impl LicmConfig {
     /// Works on the loops at or inside `top`.
     pub(crate) fn move_code(&self, ir: &mut Ir, top: Op, aliases: &mut Aliases<'_>, context: &mut PassContext<'_>) {
         let loops = loops_innermost_first(ir, top);
-        let (mut depths, mut footprints) = (Depths::default(), HashMap::new());
+        let mut depths = Depths::default();
+        let mut footprints = HashMap::new();
         if self.enable_hoist && self.enable_speculative_hoist && !loops.is_empty() {
             pure::hoist_all(ir, top, self, context);
         }
         for looping in loops {
-            let (shape, depth) = (looping.shape(ir), depths.of(ir, looping.header_region(ir)));
-            let (footprint, queries) = (Footprint::of(ir, *looping, aliases, &footprints), self.clobber_query_cap);
-            let (depths, inner) = (&mut depths, &footprints);
+            let shape = looping.shape(ir);
+            let depth = depths.of(ir, looping.header_region(ir));
+            let footprint = Footprint::of(ir, *looping, aliases, &footprints);
+            let queries = self.clobber_query_cap;
+            let depths = &mut depths;
+            let inner = &footprints;
             let mut motion = Motion {
                 config: self,
                 context,

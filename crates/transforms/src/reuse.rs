@@ -78,7 +78,9 @@ struct Body {
 
 impl Body {
     fn of(ir: &Ir, looping: Loop, counter: Value, aliases: &mut Aliases<'_>) -> Option<Self> {
-        let (mut this, mut effects, mut is_reached) = (Self::default(), 0, true);
+        let mut this = Self::default();
+        let mut effects = 0;
+        let mut is_reached = true;
         let is_steady = |value: Value| value == counter || looping.is_defined_outside_of_loop(ir, value);
         for (order, op) in looping.header_region(ir).ops(ir).enumerate() {
             for inner in op.walk(ir).filter(|inner| !inner.has::<NoMemoryEffect>(ir)) {
@@ -162,8 +164,10 @@ fn address(ir: &Ir, load: Op, body: Block, counter: Value) -> Option<Vec<Op>> {
 
 impl Plan {
     fn new(ir: &Ir, looping: Loop, aliases: &mut Aliases<'_>, decline: &mut dyn FnMut(Op, Op)) -> Option<Self> {
-        let (shape, counter) = (looping.shape(ir), looping.dimensions(ir).pop()?);
-        let (variable, step) = (counter.variable?, counter.step.constant_i64(ir)?);
+        let shape = looping.shape(ir);
+        let counter = looping.dimensions(ir).pop()?;
+        let variable = counter.variable?;
+        let step = counter.step.constant_i64(ir)?;
         let is_plain = looping.can_change_carried(ir)
             && shape.stages.len() == 1
             && !shape.is_tested_at_bottom
@@ -171,10 +175,12 @@ impl Plan {
         if !is_plain {
             return None;
         }
-        let (body, block) = (Body::of(ir, looping, variable, aliases)?, shape.stages[0].region.block(ir));
+        let body = Body::of(ir, looping, variable, aliases)?;
+        let block = shape.stages[0].region.block(ir);
         let stride = if counter.is_subtracted { step.checked_neg()? } else { step };
         let reuse = |load: &Step| {
-            let (source, address) = (body.source(load, variable, stride)?, address(ir, *load.access, block, variable)?);
+            let source = body.source(load, variable, stride)?;
+            let address = address(ir, *load.access, block, variable)?;
             let obstacle = body.obstacle(ir, source, load, aliases).inspect(|&write| decline(*load.access, write));
             obstacle.is_none().then_some(Reuse { load: load.access, source: source.access, address })
         };
@@ -204,7 +210,8 @@ impl Plan {
     }
 
     fn apply(self, ir: &mut Ir, context: &mut PassContext<'_>) {
-        let (looping, count) = (self.looping, self.reuses.len());
+        let looping = self.looping;
+        let count = self.reuses.len();
         if self.needs_guard {
             guard::guard_loop(ir, looping);
         }
@@ -221,8 +228,8 @@ impl Plan {
         let inits: Vec<_> = self.reuses.iter().map(load_first).collect();
         looping.add_carried(ir, &inits);
         let next = |Reuse { source, .. }: &Reuse| source.access(ir).stored.unwrap_or_else(|| source.result(ir, 0));
-        let (passed, state): (Vec<_>, _) =
-            (self.reuses.iter().map(next).collect(), looping.region_iter_args(ir).to_vec());
+        let passed: Vec<_> = self.reuses.iter().map(next).collect();
+        let state = looping.region_iter_args(ir).to_vec();
         looping.shape(ir).stages[0].pass_last(ir, &passed);
         for (Reuse { load, .. }, &carried) in self.reuses.iter().zip(&state[state.len() - count..]) {
             context.did("loads reused", || load.remark(ir, "took this from the iteration before"));

@@ -54,13 +54,16 @@ impl Selection {
 
     /// Adds results, which `given` provides for each region, and returns them.
     pub(crate) fn add_results(self, ir: &mut Ir, mut given: impl FnMut(&mut Ir, Region) -> Vec<Value>) -> Vec<Value> {
-        let (op, mut types) = (*self.0, Vec::new());
+        let op = *self.0;
+        let mut types = Vec::new();
         for region in op.regions(ir).to_vec() {
             if let Some(terminator) = op.schema(ir).terminator().filter(|_| region.is_empty(ir)) {
-                let (block, location) = (region.add_block(ir), op.location(ir));
+                let block = region.add_block(ir);
+                let location = op.location(ir);
                 Builder::at_end(ir, block).create(&OpState::new(terminator, location));
             }
-            let (values, terminator) = (given(ir, region), region.terminator(ir));
+            let values = given(ir, region);
+            let terminator = region.terminator(ir);
             let end = terminator.operands(ir).len();
             terminator.splice_operands(ir, end..end, &values);
             types = values.iter().map(|value| value.ty(ir)).collect();

@@ -240,14 +240,15 @@ impl Splittable {
 
     /// Splits a loop that tests at its top against an exclusive bound, at a value that its counter takes or ends with.
     fn split_on_step(&self, ir: &mut Ir, point: Term) {
-        let (first, rest) = (self.looping, self.copy(ir).looping);
+        let first = self.looping;
+        let rest = self.copy(ir).looping;
         chain(ir, [first, rest]);
         rest.set_init_values(ir, &first.loop_results(ir).to_vec());
         let mut build = Arithmetic::before(ir, *first);
         let (start, bound) = build.range(&self.counter);
         // If the loop is empty, the point may be anywhere.
-        let (stop, resume) =
-            (build.binary(self.counter.earlier(), bound, point), build.binary(self.counter.later(), start, point));
+        let stop = build.binary(self.counter.earlier(), bound, point);
+        let resume = build.binary(self.counter.later(), start, point);
         first.set_range(&mut build, self.dimension, start, stop);
         rest.set_range(&mut build, self.dimension, resume, bound);
     }
@@ -264,21 +265,25 @@ impl Splittable {
     }
 
     fn cut(&self, ir: &mut Ir, rest: Loop, point: &Bound) {
-        let (first, shape) = (self.looping, self.looping.shape(ir));
+        let first = self.looping;
+        let shape = self.looping.shape(ir);
         rest.set_init_values(ir, &first.loop_results(ir).to_vec());
         if !shape.is_tested_at_bottom {
             return first.cut(&mut Builder::before(ir, *first), *rest, self.dimension, point);
         }
         // New bounds cannot make such a part empty, so each goes behind a guard. The rest runs once if the first does not.
-        let (counter, mut build) = (first.dimensions(ir).swap_remove(self.dimension), Arithmetic::before(ir, *first));
-        let (start, at) = (build.range(&counter).0, build.bound(point, counter.earlier()));
+        let counter = first.dimensions(ir).swap_remove(self.dimension);
+        let mut build = Arithmetic::before(ir, *first);
+        let start = build.range(&counter).0;
+        let at = build.bound(point, counter.earlier());
         let starts_before = if self.is_first_part_entered {
             Term::boolean(true)
         } else {
             build.compare(counter.runs_while.strict(), start, at)
         };
         first.cut(build.builder(), *rest, self.dimension, &at.into());
-        let (goes_on, is_skipped) = (guard::entry_test(&mut build, rest), build.not(starts_before));
+        let goes_on = guard::entry_test(&mut build, rest);
+        let is_skipped = build.not(starts_before);
         let runs = [starts_before, build.binary(hir_core::number::IntOp::Or, is_skipped, goes_on)]
             .map(|runs| build.value(runs));
         for (part, runs) in [first, rest]
@@ -294,7 +299,8 @@ impl Splittable {
 
     /// The values that the counter may take at one width of `index`.
     fn values(&self, ir: &Ir, ranges: &mut RangesAt) -> Interval {
-        let (declared, start) = (ranges.of_counter(ir, &self.counter), ranges.of_ends(ir, &self.counter)[0]);
+        let declared = ranges.of_counter(ir, &self.counter);
+        let start = ranges.of_ends(ir, &self.counter)[0];
         match &self.recognised {
             Some((induction, _)) if induction.may_wrap_at(ir, ranges) => {
                 ranges.all_values(self.counter.ty, self.counter.sign())
@@ -334,7 +340,8 @@ impl Splittable {
                 && !needed.iter().any(|value| value.is_defined_inside(ir, *outer))
         };
         let place = self.looping.ancestors(ir).take_while(can_leave).last().unwrap_or(*self.looping);
-        let (untouched, points) = (place.previous(ir), points(&mut Arithmetic::before(ir, place)));
+        let untouched = place.previous(ir);
+        let points = points(&mut Arithmetic::before(ir, place));
         self.check(ir, &points).map(|()| points).inspect_err(|_| {
             while let Some(built) = place.previous(ir).filter(|&op| Some(op) != untouched) {
                 built.erase(ir);

@@ -159,7 +159,8 @@ fn plan(
 
 /// Returns how the original maps to the copy for a false condition.
 fn apply(ir: &mut Ir, conditional: Conditional, looping: Loop) -> Mapping {
-    let (mut build, mut mapping) = (Arithmetic::before(ir, *looping), Mapping::new());
+    let mut build = Arithmetic::before(ir, *looping);
+    let mut mapping = Mapping::new();
     let condition = conditional.evaluate(&mut build);
     guard::enclose(ir, *looping, condition, |builder| {
         builder.clone_op(*looping, &mut mapping).results(builder).to_vec()

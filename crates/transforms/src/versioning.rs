@@ -79,7 +79,8 @@ impl Pass for LoopVersioning {
 
 /// The loops inside `op` that lie in no other such loop, last first.
 fn outermost_loops(ir: &Ir, op: Op) -> Vec<Loop> {
-    let (mut found, mut walk) = (Vec::new(), op.walk(ir));
+    let mut found = Vec::new();
+    let mut walk = op.walk(ir);
     walk.next();
     while let Some(inner) = walk.next() {
         if let Some(looping) = inner.interface::<Loop>(ir) {
@@ -165,8 +166,8 @@ fn are_apart(build: &mut Arithmetic<'_>, address: AddressOps, pairs: &[[Value; 2
     pairs.iter().fold(Term::boolean(true), |all, pair| {
         let [first, second] =
             pair.map(|memref| *extents.entry(memref).or_insert_with(|| (address.extent)(build, memref)));
-        let (is_before, is_after) =
-            (build.compare(Predicate::Ule, first[1], second[0]), build.compare(Predicate::Ule, second[1], first[0]));
+        let is_before = build.compare(Predicate::Ule, first[1], second[0]);
+        let is_after = build.compare(Predicate::Ule, second[1], first[0]);
         let is_apart = build.binary(IntOp::Or, is_before, is_after);
         build.binary(IntOp::And, all, is_apart)
     })

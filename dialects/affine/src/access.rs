@@ -95,7 +95,8 @@ macro_rules! accesses {
 
         impl Verify for $name {
             fn verify(self, ir: &Ir) -> Result<()> {
-                let (moved, element) = (self.value(ir).ty(ir), self.memref(ir).ty(ir).element());
+                let moved = self.value(ir).ty(ir);
+                let element = self.memref(ir).ty(ir).element();
                 ensure!(ir, self, moved == element || moved.element() == element, "cannot move a {moved} in a memref of {element}");
                 Place::verify(Rules::Lenient, ir, *self, self.memref(ir), self.map(ir), self.indices(ir))
             }

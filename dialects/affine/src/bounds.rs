@@ -112,7 +112,8 @@ impl AffineRange {
                 anchor = as_affine(builder, &start.into());
             }
         }
-        let (ir, point): (&Ir, _) = (builder, as_affine(builder, &point));
+        let ir: &Ir = builder;
+        let point = as_affine(builder, &point);
         let extend = |end: &AffineValue, pick: fn(i64, i64) -> i64, is_aligned: bool| {
             let mut map = MapBuilder::default();
             map.add(end);
@@ -131,7 +132,8 @@ impl AffineRange {
             }
             map.finish()
         };
-        let (bound, start) = (extend(&self.bound, i64::min, false), extend(&self.start, i64::max, self.step > 1));
+        let bound = extend(&self.bound, i64::min, false);
+        let start = extend(&self.start, i64::max, self.step > 1);
         [Self { bound, ..self.clone() }, Self { start, ..self }]
     }
 }

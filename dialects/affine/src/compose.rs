@@ -29,10 +29,12 @@ fn measure(map: AffineMap<'_>) -> (usize, bool) {
 
 /// The same map over simpler operands, if there are any.
 fn compose(ir: &Ir, user: Op, value: &AffineValue) -> Option<AffineValue> {
-    let ((size, is_polynomial), mut built) = (measure(value.map), MapBuilder::default());
+    let (size, is_polynomial) = measure(value.map);
+    let mut built = MapBuilder::default();
     let is_ordered = user.parent_region(ir).is_some_and(|region| !region.is_graph(ir));
     let mut input = |position: usize| {
-        let (operand, is_symbol) = (value.operands[position], position >= value.map.dimensions as usize);
+        let operand = value.operands[position];
+        let is_symbol = position >= value.map.dimensions as usize;
         let is_symbol_too = |inner: Value| Role::Symbol.admits(ir, inner, user) == Some(true);
         let can_take = |apply: &Apply| {
             let role = if is_symbol { Role::Symbol } else { Role::Dimension };

@@ -25,7 +25,8 @@ pub(crate) type Indexed<'a> = (Value, AffineMap<'static>, Values<'a>);
 pub(crate) fn divide<'a>(ir: &'a Ir, op: Op, maps: &[&str]) -> Option<(Vec<Indexed<'a>>, Values<'a>)> {
     let mut rest = op.operands(ir);
     let place = |name: &&str| {
-        let (memref, map) = (rest.next()?, op.attribute(ir, name)?.to::<AffineMap>()?);
+        let memref = rest.next()?;
+        let map = op.attribute(ir, name)?.to::<AffineMap>()?;
         let operands =
             (map.inputs() <= rest.len() && RankedMemRef::allows(memref.ty(ir))).then(|| rest.slice(..map.inputs()))?;
         rest = rest.slice(map.inputs()..);

@@ -13,7 +13,8 @@ pub(crate) fn register(registry: &mut Registry) {
 
 impl Execute for For {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        let (body, mut state) = (self.body(ir), frame.values(self.inits(ir)));
+        let body = self.body(ir);
+        let mut state = frame.values(self.inits(ir));
         frame.for_each_point(&self.dimensions(ir), |frame, point| {
             frame.run(body, [Datum::index(point[0])].into_iter().chain(state.drain(..))).map(|next| state = next)
         })?;
@@ -42,7 +43,9 @@ impl Execute for Parallel {
 
 impl Execute for If {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        let (set, operands, mut holds) = (self.condition(ir), self.inputs(ir).to_vec(), true);
+        let set = self.condition(ir);
+        let operands = self.inputs(ir).to_vec();
+        let mut holds = true;
         for constraint in set.constraints {
             let value = frame.affine(set.domain(), constraint.expr(), &operands)?;
             holds &= if matches!(constraint, Constraint::Zero(_)) { value == 0 } else { value >= 0 };

@@ -83,7 +83,8 @@ impl LoopLikeOpInterface for For {
 
 /// Reads a number, a symbol, or a map with its operands after `keyword` if it has several results.
 fn parse_bound(parser: &mut Parser<'_>, state: &mut OpState, keyword: &str) -> Result<Attr> {
-    let (location, has_keyword) = (parser.location(), parser.eat(keyword));
+    let location = parser.location();
+    let has_keyword = parser.eat(keyword);
     let (map, operands) = if parser.is_at_value() {
         (
             AffineMap { dimensions: 0, symbols: 1, results: &[AffineExpr::symbol(0)] }.to_attr(),

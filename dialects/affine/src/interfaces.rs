@@ -29,7 +29,9 @@ macro_rules! accesses {
             }
 
             fn build_load(self, builder: &mut Builder<'_>) -> Value {
-                let (memref, map, indices) = (self.memref(builder), self.map(builder), self.indices(builder).to_vec());
+                let memref = self.memref(builder);
+                let map = self.map(builder);
+                let indices = self.indices(builder).to_vec();
                 let load = Load::build(builder, memref, map, &indices);
                 let alignment = self.attribute(builder, ALIGNMENT);
                 load.set_attribute(builder, ALIGNMENT, alignment);
@@ -37,7 +39,9 @@ macro_rules! accesses {
             }
 
             fn build_store(self, builder: &mut Builder<'_>, value: Value) {
-                let (memref, map, indices) = (self.memref(builder), self.map(builder), self.indices(builder).to_vec());
+                let memref = self.memref(builder);
+                let map = self.map(builder);
+                let indices = self.indices(builder).to_vec();
                 let alignment = self.attribute(builder, ALIGNMENT);
                 Store::build(builder, value, memref, map, &indices).set_attribute(builder, ALIGNMENT, alignment);
             }

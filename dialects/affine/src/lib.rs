@@ -56,7 +56,8 @@ pub struct Yield {
 impl Verify for Yield {
     fn verify(self, ir: &Ir) -> Result<()> {
         let Some(parent) = self.parent(ir) else { return Ok(()) };
-        let (given, wanted) = (self.values(ir).types(ir), parent.results(ir).types(ir));
+        let given = self.values(ir).types(ir);
+        let wanted = parent.results(ir).types(ir);
         if given.clone().eq(wanted.clone()) {
             return Ok(());
         }

@@ -33,7 +33,10 @@ fn lower(build: &mut Arithmetic<'_>, op: Op) -> Result<Vec<Value>> {
         let result = build.affine_reduce(map, &operands, combine);
         return Ok(vec![build.value(result)]);
     } else if let Some(access) = op.interface::<MemoryAccess>(build).map(|op| op.access(build)) {
-        let (memref, stored, map, inputs) = (access.memref, access.stored, access.map, access.operands.to_vec());
+        let memref = access.memref;
+        let stored = access.stored;
+        let map = access.map;
+        let inputs = access.operands.to_vec();
         let indices = map.map_or_else(Vec::new, |map| expand(build, map, &inputs));
         let lowered = match stored {
             Some(value) => *hir_memref::Store::build(build.builder(), value, memref, &indices),
@@ -42,15 +45,16 @@ fn lower(build: &mut Arithmetic<'_>, op: Op) -> Result<Vec<Value>> {
         keep_hints(build, op, lowered);
         lowered
     } else if let Some(looping) = op.cast::<For>(build) {
-        let ([start, bound, step], inits) =
-            (range(build, &looping.dimensions(build)[0]), looping.inits(build).to_vec());
+        let [start, bound, step] = range(build, &looping.dimensions(build)[0]);
+        let inits = looping.inits(build).to_vec();
         let lowered = hir_scf::For::build(build.builder(), start, bound, step, &inits);
         move_body(looping.body(build), lowered.body(build), build, |builder, values| {
             _ = hir_scf::Yield::build(builder, values)
         });
         *lowered
     } else if let Some(conditional) = op.interface::<Conditional>(build) {
-        let (holds, types) = (conditional.evaluate(build), op.results(build).types(build).collect::<Vec<_>>());
+        let holds = conditional.evaluate(build);
+        let types = op.results(build).types(build).collect::<Vec<_>>();
         let lowered = hir_scf::If::build(build.builder(), holds, &types);
         for (from, to) in
             op.regions(build).zip(lowered.regions(build)).filter(|(from, _)| !from.is_empty(build)).collect::<Vec<_>>()
@@ -61,17 +65,16 @@ fn lower(build: &mut Arithmetic<'_>, op: Op) -> Result<Vec<Value>> {
     } else if let Some(parallel) = op.cast::<Parallel>(build) {
         lower_parallel(build, parallel)?
     } else if let Some(prefetch) = op.cast::<Prefetch>(build) {
-        let (indices, hint) = (
-            expand(build, prefetch.map(build), &operands[1..]),
-            (prefetch.is_write(build), prefetch.locality(build), prefetch.is_data(build)),
-        );
+        let indices = expand(build, prefetch.map(build), &operands[1..]);
+        let hint = (prefetch.is_write(build), prefetch.locality(build), prefetch.is_data(build));
         *hir_memref::Prefetch::build(build.builder(), operands[0], &indices, hint.0, hint.1, hint.2)
     } else if op.is::<DmaStart>(build) || op.is::<DmaWait>(build) {
         lower_dma(build, op)
     } else if op.is::<DelinearizeIndex>(build) {
         return Ok(delinearize(build, op, operands[0]));
     } else if let Some(op) = op.cast::<LinearizeIndex>(build) {
-        let (digits, sizes) = (op.digits(build).to_vec(), LinearizeIndex::BASIS.terms(build, *op));
+        let digits = op.digits(build).to_vec();
+        let sizes = LinearizeIndex::BASIS.terms(build, *op);
         let sizes = std::iter::repeat_n(Term::index(1), digits.len() - sizes.len()).chain(sizes);
         let linear = digits.into_iter().zip(sizes).fold(Term::index(0), |linear, (digit, size)| {
             let scaled = build.binary(IntOp::Mul, linear, size);
@@ -110,7 +113,8 @@ fn range(build: &mut Arithmetic<'_>, counter: &Dimension) -> [Value; 3] {
 
 /// Moves the ops of one region into another, and lets `end` build the terminator from what was yielded.
 fn move_body(from: Region, to: Region, ir: &mut Ir, end: impl FnOnce(&mut Builder<'_>, &[Value])) {
-    let (block, terminator) = (to.entry(ir).unwrap_or_else(|| to.add_block(ir)), from.terminator(ir));
+    let block = to.entry(ir).unwrap_or_else(|| to.add_block(ir));
+    let terminator = from.terminator(ir);
     let arguments = block.arguments(ir).slice(..from.arguments(ir).len()).to_vec();
     from.block(ir).inline_at(ir, Position::End(block), &arguments);
     let yielded = terminator.operands(ir).to_vec();
@@ -134,9 +138,10 @@ fn lower_parallel(build: &mut Arithmetic<'_>, op: Parallel) -> Result<Op> {
     move_body(op.body(build), lowered.body(build), build, |builder, values| {
         let reduce = hir_scf::Reduce::build(builder, values, values.len());
         for (position, &(kind, ty)) in reductions.iter().enumerate() {
-            let (block, location) = (reduce.region(builder, position).add_block(builder), builder.location());
-            let (pair, inside) =
-                (block.insert_arguments(builder, 0, &[ty; 2], location), &mut builder.at(Position::End(block)));
+            let block = reduce.region(builder, position).add_block(builder);
+            let location = builder.location();
+            let pair = block.insert_arguments(builder, 0, &[ty; 2], location);
+            let inside = &mut builder.at(Position::End(block));
             let combined = hir_arith::reduction_op(inside, kind, pair[0], pair[1]);
             hir_scf::ReduceReturn::build(inside, combined);
         }
@@ -147,8 +152,8 @@ fn lower_parallel(build: &mut Arithmetic<'_>, op: Parallel) -> Result<Op> {
 fn lower_dma(build: &mut Arithmetic<'_>, op: Op) -> Op {
     let maps = if op.is::<DmaStart>(build) { DmaStart::MAPS } else { DmaWait::MAPS };
     let (places, counts) = crate::dma::divide(build, op, maps).expect("the op verifies");
-    let (places, counts): (Vec<_>, _) =
-        (places.into_iter().map(|(memref, map, inputs)| (memref, map, inputs.to_vec())).collect(), counts.to_vec());
+    let places: Vec<_> = places.into_iter().map(|(memref, map, inputs)| (memref, map, inputs.to_vec())).collect();
+    let counts = counts.to_vec();
     match &places
         .into_iter()
         .map(|(memref, map, inputs)| [vec![memref], expand(build, map, &inputs)].concat())
@@ -163,7 +168,9 @@ fn lower_dma(build: &mut Arithmetic<'_>, op: Op) -> Op {
 }
 
 fn delinearize(build: &mut Arithmetic<'_>, op: Op, linear: Value) -> Vec<Value> {
-    let (sizes, mut rest, mut digits) = (DelinearizeIndex::BASIS.terms(build, op), Term::Value(linear), Vec::new());
+    let sizes = DelinearizeIndex::BASIS.terms(build, op);
+    let mut rest = Term::Value(linear);
+    let mut digits = Vec::new();
     for size in sizes.into_iter().rev().take(op.results(build).len().saturating_sub(1)) {
         let outer = build.binary(IntOp::FloorDiv, rest, size);
         let whole = build.binary(IntOp::Mul, outer, size);

@@ -6,7 +6,8 @@ use hir_core::prelude::*;
 
 /// Reads `#map(%d0)[%s0]`, or the same for a set.
 pub(crate) fn parse_applied(parser: &mut Parser<'_>) -> Result<(Attr, Vec<Value>)> {
-    let (location, attr) = (parser.location(), parser.attribute()?);
+    let location = parser.location();
+    let attr = parser.attribute()?;
     let (dimensions, symbols) = match attr.kind() {
         AttrKind::AffineMap(map) => (map.dimensions, map.symbols),
         AttrKind::AffineSet(set) => (set.dimensions, set.symbols),

@@ -62,7 +62,8 @@ fn group_sizes(groups: Attr, rank: usize, map: AffineMap<'_>) -> Option<Vec<usiz
 
 /// One map for all of `ends`, and their groups.
 fn join<'a>(ends: impl Iterator<Item = &'a AffineValue>) -> (AffineValue, Attr) {
-    let (mut map, mut bytes) = (MapBuilder::default(), Vec::new());
+    let mut map = MapBuilder::default();
+    let mut bytes = Vec::new();
     for end in ends {
         map.add(end);
         bytes.extend((end.map.results.len() as u32).to_le_bytes());
@@ -142,7 +143,8 @@ impl LoopLikeOpInterface for Parallel {
         // It takes no inits, so what the first part reduced is combined with the rest's afterwards.
         let after = &mut Builder::after(builder, rest);
         for (position, kind) in self.reduction_kinds(after).enumerate() {
-            let (first, second) = (self.result(after, position), rest.result(after, position));
+            let first = self.result(after, position);
+            let second = rest.result(after, position);
             let combined = hir_arith::reduction_op(after, kind, first, second);
             second.replace_uses_if(after, combined, |ir, operand| combined.defining_op(ir) != Some(operand.op));
         }
@@ -164,7 +166,8 @@ impl Syntax for Parallel {
             state.add_operands(joined.operands);
         }
         let step = |parser: &mut Parser<'_>| {
-            let (location, step) = (parser.location(), parser.affine_value(None)?.map.as_constant());
+            let location = parser.location();
+            let step = parser.affine_value(None)?.map.as_constant();
             step.map(i64::to_attr).ok_or_else(|| Diagnostic::error(location, "a step must be a constant"))
         };
         let steps =
@@ -204,7 +207,8 @@ impl Syntax for Parallel {
 
 impl Verify for Parallel {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let (steps, counters) = (self.strides(ir), self.body(ir).arguments(ir));
+        let steps = self.strides(ir);
+        let counters = self.body(ir).arguments(ir);
         let is_even = counters.len() == steps.len()
             && ENDS.into_iter().all(|end| {
                 group_sizes(end.groups.required(ir, *self), steps.len(), end.map.required(ir, *self)).is_some()

@@ -85,7 +85,8 @@ impl Role {
 
     /// What must have which role for `value` to have this one, or `None` if it cannot.
     fn conditions<'a>(self, rules: Rules, ir: &'a Ir, value: Value, user: Op) -> Option<(Values<'a>, Self)> {
-        let (nothing, holder) = (Some((Values::EMPTY, self)), value.block(ir)?.parent(ir)?);
+        let nothing = Some((Values::EMPTY, self));
+        let holder = value.block(ir)?.parent(ir)?;
         let is_counter = || match holder.cast::<For>(ir) {
             Some(looping) => rules == Rules::Lenient || looping.body(ir).arguments(ir).get(0) == Some(value),
             None => holder.is::<Parallel>(ir),
@@ -157,12 +158,14 @@ fn size_behind(rules: Rules, ir: &Ir, dim: Dim) -> Option<Values<'_>> {
             return None;
         }
     }
-    let (op, shape) = (source.defining_op(ir)?, source.ty(ir).shape()?);
+    let op = source.defining_op(ir)?;
+    let shape = source.ty(ir).shape()?;
     let sizes = (op.cast::<Alloc>(ir).map(|alloc| alloc.sizes(ir)))
         .or_else(|| op.cast::<View>(ir).map(|view| view.sizes(ir)))
         .or_else(|| op.cast::<SubView>(ir).map(|view| view.sizes(ir)))?;
     let dynamic = |sizes: &[i64]| sizes.iter().filter(|&&size| size == hir_core::types::DYNAMIC).count();
-    let (start, end) = (dynamic(shape.get(..index)?), dynamic(shape.get(..=index)?));
+    let start = dynamic(shape.get(..index)?);
+    let end = dynamic(shape.get(..=index)?);
     (end <= sizes.len()).then(|| sizes.slice(start..end))
 }
 

@@ -24,7 +24,8 @@ const CROSSES_INDEX: Rule =
     (|from, to| (from == Type::INDEX) != (to == Type::INDEX), "index from an integer, or the reverse");
 
 fn verify_cast(ir: &Ir, op: Op, (is_allowed, wanted): Rule) -> Result<()> {
-    let (from, to) = (op.operand(ir, 0).ty(ir), op.result(ir, 0).ty(ir));
+    let from = op.operand(ir, 0).ty(ir);
+    let to = op.result(ir, 0).ty(ir);
     ensure!(ir, op, from.has_shape_of(to), "cannot change the shape, from {from} to {to}");
     let encoding = |ty: Type| if let TypeKind::Tensor { encoding, .. } = ty.kind() { encoding } else { None };
     ensure!(ir, op, encoding(from) == encoding(to), "cannot change the encoding, from {from} to {to}");

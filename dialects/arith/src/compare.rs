@@ -108,7 +108,8 @@ impl Syntax for Select {
 
 impl Verify for Select {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let (condition, ty) = (self.condition(ir).ty(ir), self.output(ir).ty(ir));
+        let condition = self.condition(ir).ty(ir);
+        let ty = self.output(ir).ty(ir);
         ensure!(
             ir,
             self,

@@ -71,12 +71,15 @@ fn parse_target(parser: &mut Parser<'_>, state: &mut OpState) -> Result<SmallVec
 
 impl Syntax for Switch {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-        let (flag, ty) = (parser.value_name()?, parser.colon_type()?);
+        let flag = parser.value_name()?;
+        let ty = parser.colon_type()?;
         state.add_operands([parser.resolve(flag, ty)?]);
         [",", "[", "default"].into_iter().try_for_each(|token| parser.expect(token))?;
         let default_values = parse_target(parser, state)?;
         state.add_operands(default_values);
-        let (mut cases, mut values, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut cases = Vec::new();
+        let mut values = Vec::new();
+        let mut sizes = Vec::new();
         while parser.eat(",") {
             cases.push(parse_case(parser, ty.width().unwrap_or(64))?);
             let passed = parse_target(parser, state)?;
@@ -124,7 +127,9 @@ impl Syntax for Switch {
 
 impl Verify for Switch {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let (sizes, count, ty) = (self.case_operand_segments(ir).0, self.targets(ir).len(), self.flag(ir).ty(ir));
+        let sizes = self.case_operand_segments(ir).0;
+        let count = self.targets(ir).len();
+        let ty = self.flag(ir).ty(ir);
         let is_divided =
             sizes.iter().all(|&size| size >= 0) && sizes.iter().sum::<i64>() == self.target_values(ir).len() as i64;
         ensure!(
@@ -162,7 +167,8 @@ fn sum_before(sizes: &'static [i64], case: usize) -> usize {
 impl BranchOpInterface for Switch {
     fn successor_operands(self, ir: &Ir, position: usize) -> Range<usize> {
         let Some(case) = position.checked_sub(1) else { return Self::DEFAULT_VALUES.range(ir, *self) };
-        let (all, sizes) = (Self::TARGET_VALUES.range(ir, *self), self.case_operand_segments(ir).0);
+        let all = Self::TARGET_VALUES.range(ir, *self);
+        let sizes = self.case_operand_segments(ir).0;
         let start = all.start + sum_before(sizes, case);
         start..start + sizes[case] as usize
     }

@@ -92,7 +92,8 @@ pub struct CallIndirect {
 
 impl Syntax for CallIndirect {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-        let (callee, arguments) = (parser.value_name()?, parser.list(Brackets::Round, Parser::value_name)?);
+        let callee = parser.value_name()?;
+        let arguments = parser.list(Brackets::Round, Parser::value_name)?;
         parser.attributes(state)?;
         parser.expect(":")?;
         let signature = parser.function_type()?;
@@ -110,7 +111,9 @@ impl Syntax for CallIndirect {
 
 impl Verify for CallIndirect {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let (ty, arguments, outputs) = (self.callee(ir).ty(ir), self.arguments(ir), self.outputs(ir));
+        let ty = self.callee(ir).ty(ir);
+        let arguments = self.arguments(ir);
+        let outputs = self.outputs(ir);
         ensure!(
             ir,
             self,
@@ -142,7 +145,8 @@ impl hir_core::rewrite::Canonicalize for CallIndirect {
         let Some(callee) = self.callee(ir).defined_by::<Constant>(ir).map(|constant| constant.value(ir)) else {
             return false;
         };
-        let (arguments, types) = (self.arguments(ir).to_vec(), self.outputs(ir).types(ir).collect::<Vec<_>>());
+        let arguments = self.arguments(ir).to_vec();
+        let types = self.outputs(ir).types(ir).collect::<Vec<_>>();
         let direct = CallOp::build(&mut Builder::before(ir, *self), callee, &arguments, &types);
         direct.set_arg_attrs(ir, self.arg_attrs(ir));
         direct.set_res_attrs(ir, self.res_attrs(ir));

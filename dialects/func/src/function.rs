@@ -80,7 +80,9 @@ impl Syntax for Func {
             state.set(Self::SYM_VISIBILITY, Name::new(visibility));
         }
         state.set(Self::SYM_NAME, parser.symbol_name()?);
-        let (mut inputs, mut results, mut arguments) = (Side::default(), Side::default(), Vec::new());
+        let mut inputs = Side::default();
+        let mut results = Side::default();
+        let mut arguments = Vec::new();
         parser.list(Brackets::Round, |parser| {
             if !inputs.types.is_empty() && parser.is_at_value() == arguments.is_empty() {
                 return Err(parser.error("either every argument of a function has a name, or none has"));
@@ -112,7 +114,8 @@ impl Syntax for Func {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        let (signature, body) = (self.signature(ir), self.body(ir));
+        let signature = self.signature(ir);
+        let body = self.body(ir);
         if let Some(visibility) = self.sym_visibility(ir) {
             printer.text(" ").text(&visibility.text());
         }
@@ -148,7 +151,8 @@ impl Syntax for Func {
 
 impl Verify for Func {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let (signature, body) = (self.signature(ir), self.body(ir));
+        let signature = self.signature(ir);
+        let body = self.body(ir);
         ensure!(
             ir,
             self,
@@ -174,7 +178,8 @@ impl Verify for Func {
         if body.is_empty(ir) {
             ensure!(ir, self, self.visibility(ir) != Visibility::Public, "has no body, so it must be private");
         } else {
-            let (declared, taken) = (signature.inputs.iter().copied(), body.arguments(ir).types(ir));
+            let declared = signature.inputs.iter().copied();
+            let taken = body.arguments(ir).types(ir);
             ensure!(
                 ir,
                 self,
@@ -202,11 +207,13 @@ pub struct Return {
 impl Verify for Return {
     fn verify(self, ir: &Ir) -> Result<()> {
         let Some(function) = self.parent(ir).and_then(|parent| parent.cast::<Func>(ir)) else { return Ok(()) };
-        let (given, declared) = (self.values(ir).types(ir), function.signature(ir).results.iter().copied());
+        let given = self.values(ir).types(ir);
+        let declared = function.signature(ir).results.iter().copied();
         if given.clone().eq(declared.clone()) {
             return Ok(());
         }
-        let (name, declared) = (function.sym_name(ir).0, type_list(declared));
+        let name = function.sym_name(ir).0;
+        let declared = type_list(declared);
         let error = self.error(ir, format_args!("gives {}, but '@{name}' returns {declared}", type_list(given)));
         Err(error.label(function.location(ir), format_args!("declared to return {declared} here")))
     }

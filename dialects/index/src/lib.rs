@@ -147,7 +147,8 @@ macro_rules! casts {
 
         impl Verify for $name {
             fn verify(self, ir: &Ir) -> Result<()> {
-                let (from, to) = (self.input(ir).ty(ir), self.output(ir).ty(ir));
+                let from = self.input(ir).ty(ir);
+                let to = self.output(ir).ty(ir);
                 ensure!(ir, self, from.is_integer() != to.is_integer(), "casts to or from index, and not {from} to {to}");
                 Ok(())
             }

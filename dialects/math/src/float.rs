@@ -30,7 +30,8 @@ macro_rules! functions {
     (@define $(#[$docs:meta])* $name:ident $text:literal $precision:ident |$x:ident, $y:ident| $meaning:expr) => {
         float_op!($(#[$docs])* $name $text $precision, "$lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($output)",
             lhs { #[same_type(lhs)] rhs: Operand, }, |operands| {
-                let ($x, $y) = (double(&operands[0])?, double(&operands[1])?);
+                let $x = double(&operands[0])?;
+                let $y = double(&operands[1])?;
                 Float::from_f64(operands[0].float().ty(), $meaning)
             });
     };
@@ -135,7 +136,10 @@ float_op! {
     Fma "math.fma" APPROXIMATE, "$a `,` $b `,` $c (`fastmath` `` $fastmath^)? attr-dict `:` type($output)",
     a { #[same_type(a)] b: Operand, #[same_type(a)] c: Operand, },
     |operands| {
-        let (ty, a, b, c) = (operands[0].float().ty(), double(&operands[0])?, double(&operands[1])?, double(&operands[2])?);
+        let ty = operands[0].float().ty();
+        let a = double(&operands[0])?;
+        let b = double(&operands[1])?;
+        let c = double(&operands[2])?;
         Float::from_f64(ty, if ty == FloatType::F32 { (a as f32).mul_add(b as f32, c as f32).into() } else { a.mul_add(b, c) })
     }
 }

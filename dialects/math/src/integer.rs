@@ -17,7 +17,8 @@ macro_rules! functions {
 
             impl NumericOpInterface for $name {
                 fn compute(self, _: &Ir, operands: &[Number], _: usize) -> Result<Number, Fault> {
-                    let ($x, $width) = (operands[0].int(), operands[0].int().width());
+                    let $x = operands[0].int();
+                    let $width = operands[0].int().width();
                     Ok(Int::from_big($width, &BigInt::from($meaning)).into())
                 }
             }
@@ -57,7 +58,9 @@ pub struct IPowI {
 
 impl NumericOpInterface for IPowI {
     fn compute(self, _: &Ir, operands: &[Number], _: usize) -> Result<Number, Fault> {
-        let (base, exponent, width) = (operands[0].int(), operands[1].int(), operands[0].int().width());
+        let base = operands[0].int();
+        let exponent = operands[1].int();
+        let width = operands[0].int().width();
         match base.to_i64().filter(|base| base.unsigned_abs() <= 1) {
             Some(0) if exponent.is_negative() => return Err(Fault::DivisionByZero),
             None if exponent.is_negative() => return Ok(Int::new(width, 0).into()),

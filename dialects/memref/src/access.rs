@@ -63,7 +63,8 @@ pub struct CopyOp {
 
 impl Verify for CopyOp {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let (source, target) = (memref_type(ir, self.source(ir)), memref_type(ir, self.target(ir)));
+        let source = memref_type(ir, self.source(ir));
+        let target = memref_type(ir, self.target(ir));
         let fits = source.element == target.element && shapes_may_agree(source, target);
         ensure!(
             ir,

@@ -29,7 +29,8 @@ allocations! {
 }
 
 fn verify_allocation(ir: &Ir, op: Op, sizes: usize, symbols: usize) -> Result<()> {
-    let (memref, ty) = (op.result(ir, 0), op.result(ir, 0).ty(ir));
+    let memref = op.result(ir, 0);
+    let ty = op.result(ir, 0).ty(ir);
     let wanted_sizes = dynamic_count(shape(ir, memref));
     ensure!(ir, op, sizes == wanted_sizes, "needs {} for {ty}, but has {sizes}", counted(wanted_sizes, "size"));
     let wanted_symbols = match memref_type(ir, memref).layout.map(Attr::kind) {

@@ -31,7 +31,8 @@ pub struct AtomicRmw {
 
 impl Verify for AtomicRmw {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let (kind, ty) = (self.kind(ir), self.value(ir).ty(ir));
+        let kind = self.kind(ir);
+        let ty = self.value(ir).ty(ir);
         ensure!(ir, self, kind.accepts(ty), "cannot '{}' values of type {ty}", kind.keyword());
         verify_indices(ir, *self, self.memref(ir), self.indices(ir).len())
     }

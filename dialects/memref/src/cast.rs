@@ -43,7 +43,8 @@ impl Cast {
 
 impl Verify for Cast {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let (from, to) = (self.source(ir).ty(ir), self.output(ir).ty(ir));
+        let from = self.source(ir).ty(ir);
+        let to = self.output(ir).ty(ir);
         verify_same_memory(ir, *self)?;
         ensure!(ir, self, Self::agree_but_for(from, to, |size| size == 1), "cannot cast {from} to {to}");
         Ok(())
@@ -71,7 +72,8 @@ pub struct MemorySpaceCast {
 
 impl Verify for MemorySpaceCast {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let (from, to) = (memref_type(ir, self.source(ir)), memref_type(ir, self.output(ir)));
+        let from = memref_type(ir, self.source(ir));
+        let to = memref_type(ir, self.output(ir));
         let is_same = hir_core::types::MemRefType { space: to.space, ..from } == to;
         ensure!(
             ir,

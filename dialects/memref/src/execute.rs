@@ -30,7 +30,8 @@ meanings! {
     Alloca |op, ir, frame| allocate(ir, *op, frame, Lifetime::Stack);
     Dealloc |op, ir, frame| frame.memref(op.memref(ir)).cloned().and_then(|memref| frame.machine().free(&memref));
     Realloc |op, ir, frame| {
-        let (old, sizes) = (frame.memref(op.source(ir))?.clone(), frame.indices(op.size(ir))?);
+        let old = frame.memref(op.source(ir))?.clone();
+        let sizes = frame.indices(op.size(ir))?;
         let new = frame.machine().allocate(op.memref(ir).ty(ir), &sizes, Lifetime::Heap)?;
         copy(frame, &old, &new).and_then(|()| frame.machine().free(&old))?;
         frame.set(op.memref(ir), new)
@@ -38,7 +39,8 @@ meanings! {
     AllocaScope |op, ir, frame| frame.run_for_results(*op, op.body(ir));
     GetGlobal |op, ir, frame| frame.global(op.global(ir).0).and_then(|memref| frame.set(op.memref(ir), memref));
     CopyOp |op, ir, frame| {
-        let (source, target) = (frame.memref(op.source(ir))?.clone(), frame.memref(op.target(ir))?.clone());
+        let source = frame.memref(op.source(ir))?.clone();
+        let target = frame.memref(op.target(ir))?.clone();
         if !target.has_layout(&source.sizes, None) {
             return Err(Halt::undefined("the two shapes differ"));
         }
@@ -91,7 +93,9 @@ meanings! {
     };
     SubView |op, ir, frame| view(ir, *op, frame, |frame, memref| {
         let [offsets, sizes, strides] = SubView::WINDOW.map(|list| frame.indices(list.terms(ir, *op)));
-        let (offsets, mut sizes, strides) = (offsets?, sizes?, strides?);
+        let offsets = offsets?;
+        let mut sizes = sizes?;
+        let strides = strides?;
         let is_inside = |at: usize| sizes[at] == 0 || [0, sizes[at] - 1].iter().all(|&index| {
             memref.has_index(at, offsets[at].saturating_add(index.saturating_mul(strides[at])))
         });
@@ -144,7 +148,8 @@ meanings! {
 }
 
 fn allocate(ir: &Ir, op: Op, frame: &mut Frame<'_, '_>, lifetime: Lifetime) -> Outcome {
-    let (result, dynamic) = (op.result(ir, 0), frame.indices(op.operands(ir))?);
+    let result = op.result(ir, 0);
+    let dynamic = frame.indices(op.operands(ir))?;
     let memref = frame.machine().allocate(result.ty(ir), &dynamic, lifetime)?;
     frame.set(result, memref)
 }

@@ -13,7 +13,8 @@ pub(crate) fn register(registry: &mut Registry) {
 
 impl Fold for Dim {
     fn fold(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<Folded> {
-        let (index, sizes) = (usize::try_from(constants[1]?.as_int()?.to_i64()?).ok()?, shape(ir, self.source(ir)));
+        let index = usize::try_from(constants[1]?.as_int()?.to_i64()?).ok()?;
+        let sizes = shape(ir, self.source(ir));
         if *sizes.get(index)? != DYNAMIC {
             return Some(Term::index(sizes[index]).into());
         }

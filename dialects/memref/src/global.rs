@@ -97,7 +97,8 @@ pub struct GetGlobal {
 
 impl VerifySymbolUses for GetGlobal {
     fn verify_symbol_uses(self, ir: &Ir, scope: SymbolScope<'_>) -> Result<()> {
-        let (name, used_as) = (self.global(ir).0, self.memref(ir).ty(ir));
+        let name = self.global(ir).0;
+        let used_as = self.memref(ir).ty(ir);
         let found = scope.require(ir, *self, name)?;
         let message = match found.cast::<Global>(scope.ir).map(|global| global.ty(scope.ir)) {
             Some(ty) if ty == used_as => return Ok(()),

@@ -31,7 +31,8 @@ macro_rules! accesses {
             }
 
             fn build_load(self, builder: &mut Builder<'_>) -> Value {
-                let (memref, indices) = (self.memref(builder), self.indices(builder).to_vec());
+                let memref = self.memref(builder);
+                let indices = self.indices(builder).to_vec();
                 let load = Load::build(builder, memref, &indices);
                 let alignment = $name::alignment(self, builder);
                 load.set_alignment(builder, alignment);
@@ -39,7 +40,8 @@ macro_rules! accesses {
             }
 
             fn build_store(self, builder: &mut Builder<'_>, value: Value) {
-                let (memref, indices) = (self.memref(builder), self.indices(builder).to_vec());
+                let memref = self.memref(builder);
+                let indices = self.indices(builder).to_vec();
                 let alignment = $name::alignment(self, builder);
                 Store::build(builder, value, memref, &indices).set_alignment(builder, alignment);
             }
@@ -142,10 +144,12 @@ fn is_measurable(ty: Type, index_width: IndexWidth) -> bool {
 }
 
 fn extent(build: &mut Arithmetic<'_>, memref: Value) -> [Term; 2] {
-    let (ty, sizes) = (memref_type(build, memref), shape(build, memref));
+    let ty = memref_type(build, memref);
+    let sizes = shape(build, memref);
     let fewest_bits = ty.element.width_given(build.index_width().least()).unwrap_or(8);
     let bytes = Term::index(fewest_bits.div_ceil(8).next_power_of_two().into());
-    let (mut low, mut high) = (Term::index(0), Term::index(1));
+    let mut low = Term::index(0);
+    let mut high = Term::index(1);
     if ty.has_identity_layout() {
         for (dimension, &size) in (0..).zip(sizes) {
             let size = if size == DYNAMIC {

@@ -90,8 +90,10 @@ fn shapes_may_agree(first: MemRefType<'_>, second: MemRefType<'_>) -> bool {
 
 /// Checks that an op's result has the elements and the memory space of its first operand.
 fn verify_same_memory(ir: &Ir, op: Op) -> Result<()> {
-    let (from, to) = (op.operand(ir, 0), op.result(ir, 0));
-    let (source, result) = (memref_type(ir, from), memref_type(ir, to));
+    let from = op.operand(ir, 0);
+    let to = op.result(ir, 0);
+    let source = memref_type(ir, from);
+    let result = memref_type(ir, to);
     ensure!(
         ir,
         op,

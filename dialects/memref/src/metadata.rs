@@ -72,7 +72,8 @@ pub struct ExtractStridedMetadata {
 
 impl Syntax for ExtractStridedMetadata {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-        let (source, ty) = (parser.value_name()?, parser.colon_type()?);
+        let source = parser.value_name()?;
+        let ty = parser.colon_type()?;
         state.add_operands([parser.resolve(source, ty)?]);
         parser.expect("->")?;
         state.result_types.extend(parser.separated(Parser::ty)?);

@@ -13,7 +13,8 @@ use crate::{StridedMemRef, memref_type, shape, verify_same_memory};
 pub(crate) fn groups(reassociation: &[Attr]) -> Option<Vec<Range<usize>>> {
     let mut next = 0;
     let group = |group: &Attr| {
-        let (members, start) = (group.to::<&[Attr]>().filter(|members| !members.is_empty())?, next);
+        let members = group.to::<&[Attr]>().filter(|members| !members.is_empty())?;
+        let start = next;
         next += members.len();
         members.iter().zip(start..).all(|(member, at)| member.to::<i64>() == Some(at as i64)).then_some(start..next)
     };
@@ -55,7 +56,8 @@ fn verify_groups(
 
 /// Checks an op's result type against its source's, with the strides that `restride` gives.
 fn verify_layout(ir: &Ir, op: Op, restride: impl FnOnce(&[i64]) -> Option<Vec<i64>>) -> Result<()> {
-    let (source, result) = (memref_type(ir, op.operand(ir, 0)), memref_type(ir, op.result(ir, 0)));
+    let source = memref_type(ir, op.operand(ir, 0));
+    let result = memref_type(ir, op.result(ir, 0));
     let layout = match source.strides() {
         _ if source.has_identity_layout() => None,
         Some(Strides { offset, strides }) => {

@@ -40,7 +40,8 @@ impl Syntax for DmaStart {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        let (all, [source, target, tag, stride]) = (self.inputs(ir), self.positions(ir).unwrap_or_default());
+        let all = self.inputs(ir);
+        let [source, target, tag, stride] = self.positions(ir).unwrap_or_default();
         let place = |printer: &mut Printer<'_>, at, end| {
             _ = printer.value(all.at(at)).text("[").values(all.slice(at + 1..end)).text("]")
         };
@@ -148,7 +149,8 @@ pub struct Prefetch {
 
 impl Syntax for Prefetch {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-        let (memref, indices) = (parser.value_name()?, parser.indices(Brackets::Square)?);
+        let memref = parser.value_name()?;
+        let indices = parser.indices(Brackets::Square)?;
         PrefetchHint::parse(parser, state)?;
         parser.misplaced_attributes(state)?;
         let ty = parser.colon_type()?;

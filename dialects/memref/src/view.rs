@@ -59,8 +59,8 @@ fn verify_window(ir: &Ir, op: Op, window: [MixedList; 3], lengths: [usize; 3]) -
 impl SubView {
     /// The layout of the box, before any dimension is dropped.
     fn full_layout(self, ir: &Ir) -> Option<Strides> {
-        let (base, [offsets, _, strides]) =
-            (memref_type(ir, self.source(ir)).strides()?, Self::WINDOW.map(|list| list.constants(ir, *self)));
+        let base = memref_type(ir, self.source(ir)).strides()?;
+        let [offsets, _, strides] = Self::WINDOW.map(|list| list.constants(ir, *self));
         let scaled = |numbers: &[i64]| {
             numbers.iter().zip(&base.strides).map(|(&a, &b)| Strides::product(a, b)).collect::<Vec<_>>()
         };
@@ -69,7 +69,9 @@ impl SubView {
 
     /// The source's dimension that each of the result's stands for, if the result has the type that it should.
     pub fn kept_dimensions(self, ir: &Ir) -> Option<Vec<usize>> {
-        let (full, actual, mut kept) = (self.full_layout(ir)?, memref_type(ir, self.output(ir)).strides()?, Vec::new());
+        let full = self.full_layout(ir)?;
+        let actual = memref_type(ir, self.output(ir)).strides()?;
+        let mut kept = Vec::new();
         let mut wanted = shape(ir, self.output(ir)).iter().zip(&actual.strides).peekable();
         for (dimension, given) in self.static_sizes(ir).0.iter().zip(&full.strides).enumerate() {
             match wanted.next_if_eq(&given) {
@@ -105,7 +107,9 @@ impl Verify for SubView {
             .enumerate()
             .filter(|&(dimension, &extent)| extent != DYNAMIC && offsets[dimension] != DYNAMIC)
         {
-            let (offset, size, stride) = (offsets[dimension], sizes[dimension], strides[dimension]);
+            let offset = offsets[dimension];
+            let size = sizes[dimension];
+            let stride = strides[dimension];
             let last = (size != DYNAMIC && stride != DYNAMIC)
                 .then(|| i128::from(offset) + i128::from(size - 1) * i128::from(stride));
             ensure!(
@@ -121,7 +125,8 @@ impl Verify for SubView {
 
 impl Verify for ReinterpretCast {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let (output, rank) = (self.output(ir), shape(ir, self.output(ir)).len());
+        let output = self.output(ir);
+        let rank = shape(ir, self.output(ir)).len();
         let given = verify_window(ir, *self, Self::WINDOW, [1, rank, rank])?;
         let Some(layout) = memref_type(ir, output).strides() else { return Ok(()) };
         for ((given, declared), what) in given
@@ -190,7 +195,8 @@ pub struct Transpose {
 
 impl Verify for Transpose {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let (sizes, result) = (shape(ir, self.source(ir)), memref_type(ir, self.output(ir)));
+        let sizes = shape(ir, self.source(ir));
+        let result = memref_type(ir, self.output(ir));
         let Some(order) = self.permutation(ir).order().filter(|order| order.len() == sizes.len()) else {
             return Err(self.error(ir, format_args!("needs a permutation of {} dimensions", sizes.len())));
         };
@@ -229,7 +235,8 @@ pub struct View {
 
 impl Verify for View {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let (source, result) = (memref_type(ir, self.source(ir)), memref_type(ir, self.output(ir)));
+        let source = memref_type(ir, self.source(ir));
+        let result = memref_type(ir, self.output(ir));
         ensure!(
             ir,
             self,

@@ -123,7 +123,8 @@ impl Syntax for IndexSwitch {
 
 impl Verify for IndexSwitch {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let (cases, mut seen) = (self.cases(ir).0, HashSet::new());
+        let cases = self.cases(ir).0;
+        let mut seen = HashSet::new();
         ensure!(
             ir,
             self,

@@ -14,7 +14,9 @@ impl Execute for For {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
         let [mut counter, bound, step] =
             [frame.int(self.start(ir))?, frame.int(self.bound(ir))?, frame.int(self.step(ir))?].map(Int::clone);
-        let (is_unsigned, body, mut state) = (self.unsigned(ir), self.body(ir), frame.values(self.inits(ir)));
+        let is_unsigned = self.unsigned(ir);
+        let body = self.body(ir);
+        let mut state = frame.values(self.inits(ir));
         let less = if is_unsigned { Predicate::Ult } else { Predicate::Slt };
         if !less.holds(&Int::new(step.width(), 0), &step) {
             return Err(Halt::undefined(format_args!("the step is {step}, which is not positive")));
@@ -63,7 +65,8 @@ impl Execute for ExecuteRegion {
 
 impl Execute for Parallel {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        let (body, mut totals) = (self.body(ir), frame.values(self.inits(ir)));
+        let body = self.body(ir);
+        let mut totals = frame.values(self.inits(ir));
         frame.for_each_point_in_any_order(&self.dimensions(ir), |frame, point| {
             let given = frame.run(body, point.iter().copied().map(Datum::index))?;
             for ((total, value), reduction) in totals.iter_mut().zip(given).zip(body.terminator(ir).regions(ir)) {

@@ -32,7 +32,8 @@ pub struct For {
 impl LoopLikeOpInterface for For {
     fn shape(self, ir: &Ir) -> LoopShape {
         let runs_while = if self.unsigned(ir) { Predicate::Ult } else { Predicate::Slt };
-        let (variable, step) = (self.counter(ir), Step::Add(Self::STEP));
+        let variable = self.counter(ir);
+        let step = Step::Add(Self::STEP);
         LoopShape::counted(
             self.body(ir),
             Counter { variable, start: Self::START, bound: Self::BOUND, step, runs_while },

@@ -94,12 +94,15 @@ impl Syntax for Forall {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        let (arguments, rank, [starts, bounds, steps]) = (self.body(ir).arguments(ir), self.rank(ir), Self::RANGES);
+        let arguments = self.body(ir).arguments(ir);
+        let rank = self.rank(ir);
+        let [starts, bounds, steps] = Self::RANGES;
         let is_all =
             |list: MixedList, value| list.terms(ir, *self).iter().all(|term| term.constant_i64(ir) == Some(value));
         let is_normal = is_all(starts, 0) && is_all(steps, 1);
         printer.text(" (").values(arguments.slice(..rank)).text(")");
-        let (short, long) = ([(" in ", bounds)], [(" = ", starts), (" to ", bounds), (" step ", steps)]);
+        let short = [(" in ", bounds)];
+        let long = [(" = ", starts), (" to ", bounds), (" step ", steps)];
         for &(token, list) in if is_normal { &short[..] } else { &long } {
             printer.text(token).dynamic_list(Brackets::Round, list.constants(ir, *self), list.values(ir, *self));
         }
@@ -132,7 +135,8 @@ impl Canonicalize for Forall {
 
 impl Verify for Forall {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let (rank, body) = (self.rank(ir), self.body(ir));
+        let rank = self.rank(ir);
+        let body = self.body(ir);
         Self::RANGES
             .into_iter()
             .zip(["starts", "bounds", "steps"])

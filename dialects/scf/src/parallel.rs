@@ -36,7 +36,8 @@ impl LoopLikeOpInterface for Parallel {
 
     fn set_range(self, arithmetic: &mut Arithmetic<'_>, dimension: usize, start: Term, bound: Term) {
         for (field, term) in [(Self::STARTS, start), (Self::BOUNDS, bound)] {
-            let (position, value) = (field.range(arithmetic, *self).start + dimension, arithmetic.value(term));
+            let position = field.range(arithmetic, *self).start + dimension;
+            let value = arithmetic.value(term);
             self.set_operand(arithmetic, position, value);
         }
     }
@@ -83,7 +84,8 @@ impl Verify for Parallel {
             "needs positive steps"
         );
         let reduce = self.body(ir).terminator(ir);
-        let (reduced, results) = (reduce.operands(ir), self.finals(ir));
+        let reduced = reduce.operands(ir);
+        let results = self.finals(ir);
         ensure!(
             ir,
             self,

@@ -40,11 +40,13 @@ impl While {
         after: impl FnOnce(&mut Builder<'_>, &[Value]) -> Vec<Value>,
     ) -> Self {
         let op = Self::build(builder, inits, result_types);
-        let (block, arguments) = (op.before(builder).block(builder), op.before_arguments(builder).to_vec());
+        let block = op.before(builder).block(builder);
+        let arguments = op.before_arguments(builder).to_vec();
         let inside = &mut builder.at(Position::End(block));
         let (condition, forwarded) = before(inside, &arguments);
         Condition::build(inside, condition, &forwarded);
-        let (block, arguments) = (op.after(inside).block(inside), op.after_arguments(inside).to_vec());
+        let block = op.after(inside).block(inside);
+        let arguments = op.after_arguments(inside).to_vec();
         inside.set_position(Position::End(block));
         let next = after(inside, &arguments);
         Yield::build(inside, &next);

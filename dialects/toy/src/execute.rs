@@ -7,7 +7,8 @@ use crate::{Countdown, Repeat, Until};
 
 impl Execute for Countdown {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        let (mut counter, to) = (frame.int(self.from(ir))?.clone(), frame.int(self.to(ir))?.clone());
+        let mut counter = frame.int(self.from(ir))?.clone();
+        let to = frame.int(self.to(ir))?.clone();
         let mut state = frame.values(self.inits(ir));
         while Predicate::Sgt.holds(&counter, &to) {
             state = frame.run(self.body(ir), [counter.clone().into()].into_iter().chain(state))?;

@@ -30,7 +30,9 @@ pub struct Countdown {
 
 impl LoopLikeOpInterface for Countdown {
     fn shape(self, ir: &Ir) -> LoopShape {
-        let (variable, step, runs_while) = (self.counter(ir), Step::Constant(-1), Predicate::Sgt);
+        let variable = self.counter(ir);
+        let step = Step::Constant(-1);
+        let runs_while = Predicate::Sgt;
         LoopShape::counted(self.body(ir), Counter { variable, start: Self::FROM, bound: Self::TO, step, runs_while })
             .carrying(Self::INITS, Self::STATE, Next::VALUES, Self::FINALS)
     }

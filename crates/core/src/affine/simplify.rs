@@ -45,7 +45,8 @@ fn sum(left: AffineExpr, right: AffineExpr) -> Option<AffineExpr> {
         _ => {}
     }
     let scaled = |expr: AffineExpr| expr.with_constant(Mul).unwrap_or((expr, 1));
-    let ((first, first_scale), (second, second_scale)) = (scaled(left), scaled(right));
+    let (first, first_scale) = scaled(left);
+    let (second, second_scale) = scaled(right);
     if first == second {
         return Some(first * first_scale.checked_add(second_scale)?);
     }

@@ -120,7 +120,8 @@ macro_rules! define_parameters {
                 static DEFINITION: $crate::attr::Definition = $crate::attr::Definition {
                     name: $text,
                     parse: |parser| {
-                        let (_start, values) = (parser.location(), $crate::attr::parse_parameters(parser, PARAMETERS)?);
+                        let _start = parser.location();
+                        let values = $crate::attr::parse_parameters(parser, PARAMETERS)?;
                         $(
                             let rule: fn($name) -> bool = $rule;
                             if !$name::from_parameters(&values).is_some_and(rule) {
@@ -152,7 +153,8 @@ pub fn parse_parameters(parser: &mut Parser<'_>, parameters: &[PropertyDefinitio
     let mut values = Vec::new();
     for PropertyDefinition { name, description, allows, parse, .. } in parameters {
         parser.expect(if values.is_empty() { "<" } else { "," })?;
-        let (location, value) = (parser.location(), parse(parser)?);
+        let location = parser.location();
+        let value = parse(parser)?;
         if !allows(value) {
             return Err(Diagnostic::error(location, format_args!("'{name}' must be {description}, not {value}")));
         }

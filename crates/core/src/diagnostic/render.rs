@@ -83,7 +83,8 @@ impl SourceCode for Excerpt {
         _: usize,
         _: usize,
     ) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
-        let (name, whole) = (self.file.clone(), (0, self.text.len()).into());
+        let name = self.file.clone();
+        let whole = (0, self.text.len()).into();
         Ok(Box::new(MietteSpanContents::new_named(
             name,
             self.text.as_bytes(),
@@ -142,7 +143,8 @@ impl Diagnostic {
         } else {
             source.map_or_else(String::new, |source| format!("{}: ", source.name()))
         };
-        let (severity, message) = (self.severity(), abridged(self.message()));
+        let severity = self.severity();
+        let message = abridged(self.message());
         let colour = if severity == Severity::Error {
             31
         } else if severity == Severity::Warning {

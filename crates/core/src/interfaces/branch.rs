@@ -39,7 +39,8 @@ impl Branch {
 
 pub(crate) fn verify_branch(ir: &Ir, branch: Branch) -> Result<()> {
     for (position, successor) in branch.successors(ir).enumerate() {
-        let (given, taken) = (branch.passed(ir, position).types(ir), successor.arguments(ir).types(ir));
+        let given = branch.passed(ir, position).types(ir);
+        let taken = successor.arguments(ir).types(ir);
         if !given.clone().eq(taken.clone()) {
             let message =
                 format!("passes {} to successor #{position}, which takes {}", type_list(given), type_list(taken));

@@ -17,7 +17,8 @@ const CARRIES: &str = "only a loop whose shape says where it carries values can 
 
 #[track_caller]
 pub(super) fn add(ir: &mut Ir, op: Op, shape: &LoopShape, inits: &[Value]) {
-    let (types, location) = (inits.iter().map(|init| init.ty(ir)).collect::<Vec<_>>(), op.location(ir));
+    let types = inits.iter().map(|init| init.ty(ir)).collect::<Vec<_>>();
+    let location = op.location(ir);
     extend(ir, op, shape.inits.expect(CARRIES), inits);
     for stage in &shape.stages {
         let end = stage.arguments.expect(CARRIES).range(ir, stage.region).end;
@@ -30,7 +31,8 @@ pub(super) fn add(ir: &mut Ir, op: Op, shape: &LoopShape, inits: &[Value]) {
 #[track_caller]
 pub(super) fn retain(ir: &mut Ir, op: Op, shape: &LoopShape, stage: usize, is_kept: &dyn Fn(usize) -> bool) {
     let feeder = stage.checked_sub(1).unwrap_or(shape.stages.len() - 1);
-    let (receiver, source) = (shape.stages[stage], shape.stages[feeder]);
+    let receiver = shape.stages[stage];
+    let source = shape.stages[feeder];
     filter(ir, source.region.terminator(ir), source.passed.expect(CARRIES), is_kept);
     if stage == 0 {
         filter(ir, op, shape.inits.expect(CARRIES), is_kept);

@@ -74,7 +74,10 @@ impl Dimension {
         bound: impl Into<Bound>,
         step: impl Into<Term>,
     ) -> Self {
-        let (variable, start, bound, step) = (variable.into(), start.into(), bound.into(), step.into());
+        let variable = variable.into();
+        let start = start.into();
+        let bound = bound.into();
+        let step = step.into();
         Self { variable, ty, start, bound, step, is_subtracted: false, runs_while: Predicate::Slt }
     }
 

@@ -77,7 +77,8 @@ impl Op {
 
     /// What the op does, with the ops inside it. `None` means that it may do anything.
     pub fn effects(self, ir: &Ir) -> Option<Effects> {
-        let (mut all, mut walk) = (Effects::new(), self.walk(ir));
+        let mut all = Effects::new();
+        let mut walk = self.walk(ir);
         while let Some(op) = walk.next() {
             all.extend(op.own_effects(ir)?);
             if !op.has_flag(ir, Flags::RECURSIVE_EFFECTS) {

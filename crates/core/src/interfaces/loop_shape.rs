@@ -259,10 +259,8 @@ impl LoopShape {
 
     /// What is wrong with the shape itself, whatever the op holds.
     fn mistake(&self, ir: &Ir, op: Op) -> Option<String> {
-        let (mut own, counter) = (
-            [self.inits, None, None, None],
-            if let Control::Counted(counter) = self.control { Some(counter) } else { None },
-        );
+        let mut own = [self.inits, None, None, None];
+        let counter = if let Control::Counted(counter) = self.control { Some(counter) } else { None };
         match self.control {
             Control::Counted(Counter { start, bound, step, .. }) => {
                 let step = if let Step::Add(field) | Step::Subtract(field) = step { Some(field) } else { None };
@@ -291,8 +289,8 @@ impl LoopShape {
             return Err(error.help("correct `shape` in its `LoopLikeOpInterface`"));
         }
         for stage in &self.stages {
-            let (position, last) =
-                (stage.region.position(ir), stage.region.only_block(ir).and_then(|block| block.last_op(ir)));
+            let position = stage.region.position(ir);
+            let last = stage.region.only_block(ir).and_then(|block| block.last_op(ir));
             ensure!(ir, op, last.is_some(), "needs region #{position} to be one block with a terminator");
             if let Some(wanted) = stage
                 .passed

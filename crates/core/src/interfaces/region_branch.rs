@@ -135,7 +135,8 @@ pub trait RegionBranchOpInterface {
 
 /// The regions that control may reach from `first`, those included.
 fn reachable(first: &[BranchPoint], successors: &dyn Fn(BranchPoint) -> BranchPoints) -> hashbrown::HashSet<Region> {
-    let (mut seen, mut pending) = (hashbrown::HashSet::new(), first.to_vec());
+    let mut seen = hashbrown::HashSet::new();
+    let mut pending = first.to_vec();
     while let Some(point) = pending.pop() {
         if matches!(point, BranchPoint::Region(region) if seen.insert(region)) {
             pending.extend(successors(point));

@@ -46,7 +46,8 @@ impl Value {
     /// arithmetic, because it uses this value or an index computed from it.
     pub fn has_restricted_use(self, ir: &Ir) -> bool {
         let matters = |value: &Value| value.ty(ir) == Type::INDEX || value.ty(ir).is_shaped();
-        let (mut pending, mut seen): (Vec<_>, _) = (Some(self).filter(matters).into_iter().collect(), HashSet::new());
+        let mut pending: Vec<_> = Some(self).filter(matters).into_iter().collect();
+        let mut seen = HashSet::new();
         while let Some(value) = pending.pop() {
             for operand in value.uses(ir) {
                 if seen.len() > SEARCH_LIMIT

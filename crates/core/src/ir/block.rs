@@ -12,7 +12,8 @@ use crate::traits::Flags;
 impl Ir {
     /// A block that is in no region yet.
     pub fn create_block(&mut self) -> Block {
-        let (arguments, argument_locations) = (SmallVec::new(), SmallVec::new());
+        let arguments = SmallVec::new();
+        let argument_locations = SmallVec::new();
         self.blocks.push(BlockData { links: Links::DETACHED, ops: Ends::EMPTY, arguments, argument_locations });
         self.successors.add_target();
         self.handle(self.blocks.len() as u32 - 1)
@@ -129,8 +130,8 @@ impl Block {
     #[track_caller]
     pub fn retain_arguments(self, ir: &mut Ir, is_kept: impl Fn(usize) -> bool) {
         let data = self.data_mut(ir);
-        let (arguments, locations) =
-            (std::mem::take(&mut data.arguments), std::mem::take(&mut data.argument_locations));
+        let arguments = std::mem::take(&mut data.arguments);
+        let locations = std::mem::take(&mut data.argument_locations);
         for (position, (value, location)) in arguments.into_iter().zip(locations).enumerate() {
             if is_kept(position) {
                 self.data_mut(ir).arguments.push(value);

@@ -127,13 +127,15 @@ impl Cloner<'_> {
             }
             for position in 0..block.arguments(self.source()).len() {
                 let argument = block.arguments(self.source()).at(position);
-                let (ty, location) = (argument.ty(self.source()), argument.location(self.source()));
+                let ty = argument.ty(self.source());
+                let location = argument.location(self.source());
                 let copied = copy.add_argument(self.target, ty, location);
                 self.map_value(argument, copied);
             }
         }
         for block in blocks {
-            let (end, mut next) = (Position::End(self.mapping.block(block)), block.first_op(self.source()));
+            let end = Position::End(self.mapping.block(block));
+            let mut next = block.first_op(self.source());
             while let Some(op) = next {
                 next = op.next(self.source());
                 self.op(op).move_to(self.target, end);

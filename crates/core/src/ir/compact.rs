@@ -11,7 +11,8 @@ pub(super) struct Renumbering(Vec<u32>);
 impl Renumbering {
     /// Drops the rows that `is_kept` rejects.
     pub(super) fn retain<T>(table: &mut Vec<T>, is_kept: impl Fn(&T) -> bool) -> Self {
-        let (mut rows, mut kept) = (Vec::with_capacity(table.len() + 1), 0);
+        let mut rows = Vec::with_capacity(table.len() + 1);
+        let mut kept = 0;
         table.retain(|row| {
             rows.push(kept);
             kept += u32::from(is_kept(row));
@@ -60,9 +61,12 @@ impl Ir {
         let blocks = Renumbering::retain(&mut self.blocks, |block| block.links.parent != ERASED);
         let regions = Renumbering::retain(&mut self.regions, |region| region.parent != ERASED);
         let values = Renumbering::retain(&mut self.values, |value| value.owner != ERASED);
-        let (operands, successors) = (self.operands.compact(&ops, &values), self.successors.compact(&ops, &blocks));
+        let operands = self.operands.compact(&ops, &values);
+        let successors = self.successors.compact(&ops, &blocks);
 
-        let (mut results, mut properties, mut edges) = (Vec::with_capacity(self.values.len()), Vec::new(), Vec::new());
+        let mut results = Vec::with_capacity(self.values.len());
+        let mut properties = Vec::new();
+        let mut edges = Vec::new();
         for op in &mut self.ops {
             blocks.update([&mut op.links.parent]);
             ops.update([&mut op.links.previous, &mut op.links.next]);

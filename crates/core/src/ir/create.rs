@@ -51,7 +51,8 @@ impl OpState {
 
     /// An op of the same kind as `op`, with its location, properties and attributes.
     pub fn like(ir: &Ir, op: Op) -> Self {
-        let (properties, attributes) = (SmallVec::from_slice(op.stored_properties(ir)), op.attribute_dictionary(ir));
+        let properties = SmallVec::from_slice(op.stored_properties(ir));
+        let attributes = op.attribute_dictionary(ir);
         Self { properties, attributes, ..Self::new(op.schema(ir), op.location(ir)) }
     }
 
@@ -135,7 +136,8 @@ impl Ir {
     #[inline]
     #[track_caller]
     pub(crate) fn create_op(&mut self, state: &OpState) -> Op {
-        let (index, schema) = (self.ops.len() as u32, state.schema);
+        let index = self.ops.len() as u32;
+        let schema = state.schema;
         for operand in &state.operands {
             operand.data(self);
         }

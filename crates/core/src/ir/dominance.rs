@@ -48,7 +48,8 @@ impl DominatorTree {
             path: Vec::new(),
         };
         // The nodes waiting at each semidominator, as linked lists.
-        let (mut first_waiting, mut next_waiting) = (vec![UNSEEN; count], vec![UNSEEN; count]);
+        let mut first_waiting = vec![UNSEEN; count];
+        let mut next_waiting = vec![UNSEEN; count];
         for node in (1..count).rev() {
             let parent = self.nodes[node].dominator;
             for &from in predecessors.of(node) {

@@ -19,7 +19,8 @@ impl Ir {
     fn assign_order(&mut self, op: u32) {
         let links = self.ops[op as usize].links;
         let base = self.ops.get(links.previous as usize).map_or(0, |previous| previous.order);
-        let (mut end, mut gaps) = (links.next, 2);
+        let mut end = links.next;
+        let mut gaps = 2;
         let stride = loop {
             match self.ops.get(end as usize) {
                 Some(limit) if limit.order - base >= gaps * gaps => {
@@ -29,7 +30,8 @@ impl Ir {
                 None => break ORDER_STRIDE,
             }
         };
-        let (mut current, mut order) = (op, base);
+        let mut current = op;
+        let mut order = base;
         while current != end {
             order += stride;
             self.ops[current as usize].order = order;

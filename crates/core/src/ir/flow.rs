@@ -14,7 +14,8 @@ pub(super) struct Adjacency {
 impl Adjacency {
     /// Sorts `edges` by where they come from, and otherwise keeps their order.
     fn new(count: usize, edges: &[(u32, u32)]) -> Self {
-        let (mut starts, mut nodes) = (vec![0; count + 1], vec![0; edges.len()]);
+        let mut starts = vec![0; count + 1];
+        let mut nodes = vec![0; edges.len()];
         edges.iter().for_each(|&(from, _)| starts[from as usize] += 1);
         (0..count).for_each(|node| starts[node + 1] += starts[node]);
         for &(from, to) in edges.iter().rev() {
@@ -50,9 +51,10 @@ impl Search {
             edges.extend(targets.filter_map(|to| Some((from, places.get(to)?))));
         }
 
-        let (successors, mut numbers) = (Adjacency::new(blocks.len(), &edges), vec![None; blocks.len()]);
-        let (mut reached, mut pending) =
-            (Vec::with_capacity(blocks.len()), Vec::from_iter(blocks.first().map(|_| (0, 0))));
+        let successors = Adjacency::new(blocks.len(), &edges);
+        let mut numbers = vec![None; blocks.len()];
+        let mut reached = Vec::with_capacity(blocks.len());
+        let mut pending = Vec::from_iter(blocks.first().map(|_| (0, 0)));
         while let Some((place, parent)) = pending.pop() {
             if numbers[place].is_none() {
                 let number = *numbers[place].insert(reached.len() as u32);

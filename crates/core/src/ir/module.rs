@@ -106,8 +106,8 @@ impl Module {
 
     /// Its text, which is in the generic form if it does not verify. [`text::print`] writes to a file as it goes.
     pub fn to_text(&self, options: &PrintOptions) -> String {
-        let (options, mut bytes) =
-            (PrintOptions { generic: options.generic || self.verify().is_err(), ..options.clone() }, Vec::new());
+        let options = PrintOptions { generic: options.generic || self.verify().is_err(), ..options.clone() };
+        let mut bytes = Vec::new();
         text::print(self, &options, &mut bytes).expect("a vector takes every write");
         String::from_utf8_lossy(&bytes).into_owned()
     }

@@ -183,7 +183,8 @@ impl Op {
     #[track_caller]
     pub fn nested_mut(self, ir: &mut Ir) -> Option<&mut Ir> {
         let data = self.data(ir);
-        let (is_stand_in, index) = (data.properties == NONE, data.edges as usize);
+        let is_stand_in = data.properties == NONE;
+        let index = data.edges as usize;
         if is_stand_in { ir.nested[index].as_deref_mut() } else { None }
     }
 
@@ -245,7 +246,8 @@ impl Op {
     pub(crate) fn set_property(self, ir: &mut Ir, index: usize, value: Option<Attr>) {
         let (op, ir) = self.resolve_mut(ir);
         let data = op.data(ir);
-        let (slot, value) = (data.properties as usize + index, data.schema.properties[index].stored(value));
+        let slot = data.properties as usize + index;
+        let value = data.schema.properties[index].stored(value);
         ir.properties[slot] = value;
         ir.note(Change::Modified(op));
     }
@@ -360,7 +362,8 @@ impl Op {
     #[inline]
     #[track_caller]
     pub fn is_before(self, ir: &Ir, other: Op) -> bool {
-        let (this, other) = (self.data(ir), other.data(ir));
+        let this = self.data(ir);
+        let other = other.data(ir);
         assert!(this.links.parent == other.links.parent, "only ops of one block have an order");
         this.order < other.order
     }

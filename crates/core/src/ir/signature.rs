@@ -10,7 +10,8 @@ pub(crate) struct Signature([u64; 4]);
 impl Signature {
     #[inline(always)]
     pub(crate) fn of(ir: &Ir, op: Op) -> Option<Self> {
-        let (operands, results) = (op.operands(ir), op.results(ir));
+        let operands = op.operands(ir);
+        let results = op.results(ir);
         (op.is_leaf(ir) && operands.len() <= 4 && results.len() <= 1).then_some(())?;
         let types = operands.types(ir).fold(0u128, |types, ty| types << 32 | u128::from(ty.id()));
         let result = results.get(0).map_or(0, |result| result.ty(ir).id());

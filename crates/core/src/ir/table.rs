@@ -27,7 +27,8 @@ impl<K: Handle> HandleTable<K> {
     /// The number of `key`, if it has one.
     #[inline]
     pub fn get(&self, key: K) -> Option<u32> {
-        let (row, page) = (key.index(), |page: u32| self.pages.get(page as usize));
+        let row = key.index();
+        let page = |page: u32| self.pages.get(page as usize);
         let middle = page(*self.top.get(row / PAGE / PAGE)?)?;
         Some(page(middle[row / PAGE % PAGE])?[row % PAGE]).filter(|&number| number != ABSENT)
     }

@@ -46,7 +46,8 @@ impl Iterator for Preorder<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<Op> {
-        let (ir, last) = (self.ir, self.last?);
+        let ir = self.ir;
+        let last = self.last?;
         let step = std::mem::replace(&mut self.step, Step::Enter);
         self.last = match last.next(ir) {
             next @ Some(_) if last != self.top && last.is_leaf(ir) => next,
@@ -136,12 +137,14 @@ impl Op {
             return self.walk_postorder(ir).filter(|op| op.has_regions(ir)).collect();
         }
         let place = |op: Op| {
-            let (block, region) = (op.block(ir)?, op.parent_region(ir)?);
+            let block = op.block(ir)?;
+            let region = op.parent_region(ir)?;
             Some((region.parent(ir)?.index, region.position(ir) as u32, block.index, op.order(ir), op))
         };
         let mut placed: Vec<_> = ir.all_holders().filter_map(place).collect();
         placed.sort();
-        let (mut found, mut pending) = (Vec::with_capacity(placed.len() + 1), vec![self]);
+        let mut found = Vec::with_capacity(placed.len() + 1);
+        let mut pending = vec![self];
         while let Some(op) = pending.pop() {
             let children = &placed[placed.partition_point(|child| child.0 < op.index)..];
             pending.extend(children.iter().take_while(|child| child.0 == op.index).map(|child| child.4));

@@ -164,7 +164,9 @@ impl IntOp {
 
     #[inline]
     fn exactly<N: Exact>(self, left: &Int, right: &Int, sign: Sign, is_exact: bool) -> Result<N, Fault> {
-        let (width, a, b) = (left.width(), N::read(left, sign), N::read(right, sign));
+        let width = left.width();
+        let a = N::read(left, sign);
+        let b = N::read(right, sign);
         if self.division_sign().is_some() {
             if right.is_zero() {
                 return Err(Fault::DivisionByZero);

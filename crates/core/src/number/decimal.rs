@@ -26,8 +26,10 @@ impl Float {
     }
 
     fn by_library(self) -> Option<Decimal> {
-        let (mut short, mut long) = (Decimal::new(), Decimal::new());
-        let (double, quad) = (Double::from_bits(self.to_f64().to_bits().into()), self.to_quad());
+        let mut short = Decimal::new();
+        let mut long = Decimal::new();
+        let double = Double::from_bits(self.to_f64().to_bits().into());
+        let quad = self.to_quad();
         let value: &dyn std::fmt::Display = if self.ty().width() <= 64 { &double } else { &quad };
         self.is_finite().then_some(())?;
         write!(short, "{value:#0$.1$}", 0, SHORT_DIGITS as usize).ok()?;
@@ -51,7 +53,8 @@ impl Float {
         // Both factors are exact, so this rounds as reading does.
         let is_exact = short.power.abs() <= if self.ty() == FloatType::F32 { 10 } else { 22 };
         let places = is_exact.then_some(short.power.unsigned_abs())?;
-        let (number, scale) = (short.number as f64, ROUGH_FIVES[places as usize] * f64::from(1 << places));
+        let number = short.number as f64;
+        let scale = ROUGH_FIVES[places as usize] * f64::from(1 << places);
         let read = if short.power < 0 { number / scale } else { number * scale };
 
         let mut text = Text { bytes: [b'-'; 32], length: value.is_sign_negative().into() };
@@ -65,7 +68,8 @@ impl Float {
 
 macro_rules! powers_of_five {
     ($ty:ty, $count:literal) => {{
-        let (mut powers, mut exponent) = ([1 as $ty; $count], 1);
+        let mut powers = [1 as $ty; $count];
+        let mut exponent = 1;
         while exponent < $count {
             powers[exponent] = 5 as $ty * powers[exponent - 1];
             exponent += 1;
@@ -93,7 +97,8 @@ impl Scaled {
             return (value == 0.0).then_some(Self { number: 0, power: 0 });
         }
         // The value is `whole / 2^places`, and so its exact digits are those of `whole * 5^places`.
-        let (significand, shift) = (value.to_bits() & ((1 << 52) - 1) | 1 << 52, 1075 - (value.to_bits() >> 52) as u32);
+        let significand = value.to_bits() & ((1 << 52) - 1) | 1 << 52;
+        let shift = 1075 - (value.to_bits() >> 52) as u32;
         let places = shift.saturating_sub(significand.trailing_zeros());
         let whole = significand >> (shift - places);
         let rough = (whole as f64 * ROUGH_FIVES.get(places as usize)?).to_bits();
@@ -109,7 +114,8 @@ impl Scaled {
         };
         let rounded_off = (kept.ilog10() + 1).saturating_sub(digits);
         let unit = (FIVES[rounded_off as usize] as u64) << rounded_off;
-        let (mut number, mut power) = ((kept + unit / 2) / unit, (cut + rounded_off) as i32 - places as i32);
+        let mut number = (kept + unit / 2) / unit;
+        let mut power = (cut + rounded_off) as i32 - places as i32;
         while number % 10 == 0 {
             (number, power) = (number / 10, power + 1);
         }
@@ -132,7 +138,8 @@ impl Text {
     /// `1.250000e+02`.
     fn scientific(&mut self, Scaled { number, power }: Scaled) {
         let length = number.checked_ilog10().unwrap_or(0);
-        let (exponent, padded) = (power + length as i32, number as u32 * 10u32.pow(SHORT_DIGITS - 1 - length));
+        let exponent = power + length as i32;
+        let padded = number as u32 * 10u32.pow(SHORT_DIGITS - 1 - length);
         let digit = |number: u32, unit: u32| b'0' + (number / unit % 10) as u8;
         self.put(&[digit(padded, 100_000), b'.']);
         self.put(&[10_000, 1000, 100, 10, 1].map(|unit| digit(padded, unit)));

@@ -104,7 +104,9 @@ pub fn affected_by(ir: &mut Ir, edit: impl FnOnce(&mut Ir)) -> Vec<Op> {
 /// whatever that affects. `patterns` says whether it changed anything. The result says whether anything did.
 #[doc(alias = "applyPatternsGreedily")]
 pub fn apply_greedily(ir: &mut Ir, ops: Vec<Op>, patterns: &mut dyn FnMut(&mut Ir, Op) -> bool) -> bool {
-    let (mut worklist, mut constants, revision) = (Worklist::new(ir), Constants::new(), ir.revision());
+    let mut worklist = Worklist::new(ir);
+    let mut constants = Constants::new();
+    let revision = ir.revision();
     let mut put_off = VecDeque::new();
     worklist.queue.reserve(ops.len());
     for op in ops {

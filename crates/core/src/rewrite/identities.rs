@@ -39,7 +39,8 @@ pub(crate) fn binary(ir: &Ir, op: IntOp, left: Term, right: Term, assumed: Assum
 
 fn with_constant(ir: &Ir, op: IntOp, other: Term, term: Term, constant: &Int) -> Option<Term> {
     use IntOp::*;
-    let (value, width) = (constant.to_i64(), constant.width());
+    let value = constant.to_i64();
+    let width = constant.width();
     let ty = other.ty(ir);
     let is_limit = |limit: fn(u32, Sign) -> Int, sign| {
         ir.agreed(ty, |bits| Some(constant.on_target(ty, bits) == limit(ty.width_given(bits)?, sign))) == Some(true)

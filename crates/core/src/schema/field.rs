@@ -235,7 +235,8 @@ impl MixedList {
 
     /// Checks that it has `length` members, which an error calls `what`.
     pub fn verify(self, ir: &Ir, op: Op, length: usize, what: &str) -> Result<()> {
-        let (constants, values) = (self.constants(ir, op), self.values(ir, op).len());
+        let constants = self.constants(ir, op);
+        let values = self.values(ir, op).len();
         ensure!(ir, op, constants.len() == length, "needs {length} {what}, but has {}", constants.len());
         let dynamic = constants.iter().filter(|&&number| number == DYNAMIC).count();
         ensure!(ir, op, dynamic == values, "has {dynamic} dynamic {what}, but {values} operands for them");

@@ -46,7 +46,8 @@ pub(super) const NO_NUMBER: u32 = u32::MAX;
 
 /// The bytes that may be in a word, and then those that may be in the name of a value.
 static ALPHABETS: [[bool; 256]; 2] = {
-    let (mut tables, mut byte) = ([[false; 256]; 2], 0u8);
+    let mut tables = [[false; 256]; 2];
+    let mut byte = 0u8;
     while byte < 128 {
         tables[0][byte as usize] = matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | b'.');
         tables[1][byte as usize] = tables[0][byte as usize] || byte == b'-';
@@ -99,7 +100,8 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
 /// How many digits `text` starts with, and their [number](Token::number).
 #[inline(always)]
 fn leading_number(text: &[u8]) -> (usize, u32) {
-    let (mut number, mut length) = (u32::from(text[0] - b'0'), 1);
+    let mut number = u32::from(text[0] - b'0');
+    let mut length = 1;
     while let Some(digit @ ..10) = text.get(length).map(|byte| byte.wrapping_sub(b'0')) {
         (number, length) = (number.wrapping_mul(10).wrapping_add(digit.into()), length + 1);
     }
@@ -146,7 +148,8 @@ pub(super) fn string_length(rest: &[u8]) -> Option<usize> {
 
 /// The content of a string without its quotes, or the position of an escape that means nothing.
 pub(super) fn unescape(mut rest: &[u8]) -> Result<Vec<u8>, usize> {
-    let (length, mut bytes) = (rest.len(), Vec::with_capacity(rest.len()));
+    let length = rest.len();
+    let mut bytes = Vec::with_capacity(rest.len());
     while let Some(slash) = memchr::memchr(b'\\', rest) {
         bytes.extend_from_slice(&rest[..slash]);
         let digit = |byte: u8| char::from(byte).to_digit(16).ok_or(length - rest.len() + slash);

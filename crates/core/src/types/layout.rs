@@ -34,7 +34,8 @@ impl Strides {
 
     /// The row-major layout of `shape`. As in MLIR, strides outside an empty dimension are dynamic.
     pub fn contiguous(shape: &[i64]) -> Self {
-        let (mut strides, mut running) = (vec![0; shape.len()], 1);
+        let mut strides = vec![0; shape.len()];
+        let mut running = 1;
         for (stride, &size) in strides.iter_mut().zip(shape).rev() {
             *stride = running;
             running = if size > 0 { Self::product(running, size) } else { DYNAMIC };

@@ -84,7 +84,8 @@ fn verify_lists(ir: &Ir, op: Op, fields: &ValueDefinitions, actual: usize, noun:
 #[inline]
 fn verify_properties(ir: &Ir, op: Op, schema: &Schema) -> Result<()> {
     for (definition, value) in schema.properties.iter().zip(op.stored_properties(ir)) {
-        let (name, description) = (definition.name, definition.description);
+        let name = definition.name;
+        let description = definition.description;
         match *value {
             Some(value) => {
                 ensure!(ir, op, (definition.allows)(value), "needs '{name}' to be {description}, not {value}")
@@ -101,7 +102,8 @@ fn verify_properties(ir: &Ir, op: Op, schema: &Schema) -> Result<()> {
 }
 
 fn verify_segments(ir: &Ir, op: Op, sizes: &[i64]) -> Result<()> {
-    let (fields, actual) = (op.schema(ir).operands.fields, op.operands(ir).len());
+    let fields = op.schema(ir).operands.fields;
+    let actual = op.operands(ir).len();
     ensure!(ir, op, sizes.len() == fields.len(), "needs {} in 'operandSegmentSizes'", counted(fields.len(), "size"));
     for (field, &size) in fields.iter().zip(sizes) {
         let fits = if field.arity == Arity::One { size == 1 } else { size >= 0 };
@@ -129,7 +131,8 @@ fn verify_slot(ir: &Ir, op: Op, fields: &Fields<'_>, slot: u8, field: &ValueDefi
         TypeRule::Derived(source, derive) => derive(fields.get(source).at(0).ty(ir)),
         TypeRule::OfProperty(index) => op.property(ir, index.into()).and_then(|value| value.ty()),
         TypeRule::SameEach(source) => {
-            let (name, models) = (op.schema(ir).slot(source).name, fields.get(source).types(ir));
+            let name = op.schema(ir).slot(source).name;
+            let models = fields.get(source).types(ir);
             let is_alike = values.types(ir).eq(models.clone());
             ensure!(
                 ir,

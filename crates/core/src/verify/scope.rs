@@ -39,7 +39,8 @@ impl Scope {
     }
 
     pub(super) fn enter(&mut self, ir: &Ir, parent: Op, region: Region) {
-        let (entry, place) = (region.block(ir), self.open.len() as u32);
+        let entry = region.block(ir);
+        let place = self.open.len() as u32;
         let tree = entry.next(ir).map(|_| Arc::new(DominatorTree::new(ir, region)));
         self.places[region.index()] = place;
         self.open.push(Open { region, entry, block: entry, tree, outer_isolation: self.isolation });

@@ -23,7 +23,8 @@ pub(super) fn constant(ident: &Ident) -> Ident {
 }
 
 fn docs(field: &Field, noun: &str) -> TokenStream {
-    let (written, fallback) = (&field.docs, format!("The `{}` {noun}.", field.name));
+    let written = &field.docs;
+    let fallback = format!("The `{}` {noun}.", field.name);
     if written.is_empty() { quote!(#[doc = #fallback]) } else { quote!(#(#written)*) }
 }
 
@@ -32,8 +33,11 @@ fn position_docs(ident: &Ident) -> String {
 }
 
 fn value(op: &Definition, field: &Field, position: TokenStream, noun: &str) -> TokenStream {
-    let (ident, name, index) = (&field.ident, constant(&field.ident), op.index(field));
-    let (docs, position_docs) = (docs(field, noun), position_docs(ident));
+    let ident = &field.ident;
+    let name = constant(&field.ident);
+    let index = op.index(field);
+    let docs = docs(field, noun);
+    let position_docs = position_docs(ident);
     let is_at_index = op.of_kind(field.kind).take(index.into()).all(|earlier| earlier.arity == Arity::One);
     let direct = format_ident!("{noun}");
     let (ty, body) = match field.arity {
@@ -54,9 +58,14 @@ fn value(op: &Definition, field: &Field, position: TokenStream, noun: &str) -> T
 }
 
 fn property(op: &Definition, field: &Field) -> TokenStream {
-    let (ident, name, index, value) = (&field.ident, constant(&field.ident), op.index(field), &field.parameter);
-    let (docs, position_docs) = (docs(field, "property"), position_docs(ident));
-    let (setter, setter_docs) = (format_ident!("set_{}", ident.unraw()), format!("Sets [`Self::{}`].", ident.unraw()));
+    let ident = &field.ident;
+    let name = constant(&field.ident);
+    let index = op.index(field);
+    let value = &field.parameter;
+    let docs = docs(field, "property");
+    let position_docs = position_docs(ident);
+    let setter = format_ident!("set_{}", ident.unraw());
+    let setter_docs = format!("Sets [`Self::{}`].", ident.unraw());
     let get = quote!(Self::#name.get(ir, self.0));
     let (ty, read, stored) = match field.arity {
         Arity::One => (quote!(#value), quote!(Self::#name.required(ir, self.0)), quote!(Some(value))),
@@ -80,7 +89,9 @@ fn property(op: &Definition, field: &Field) -> TokenStream {
 
 /// A region or a successor, or the list of them that ends the op's.
 fn member(op: &Definition, field: &Field, ty: TokenStream, noun: Ident) -> TokenStream {
-    let (ident, index, docs) = (&field.ident, usize::from(op.index(field)), docs(field, &noun.to_string()));
+    let ident = &field.ident;
+    let index = usize::from(op.index(field));
+    let docs = docs(field, &noun.to_string());
     let all = format_ident!("{noun}s");
     let (ty, body) = match field.arity {
         Arity::Variadic => (quote!(::hir_core::Handles<'_, ::hir_core::#ty>), quote!(self.0.#all(ir).slice(#index..))),
@@ -96,14 +107,17 @@ fn member(op: &Definition, field: &Field, ty: TokenStream, noun: Ident) -> Token
 
 fn region(op: &Definition, field: &Field) -> TokenStream {
     let mut tokens = member(op, field, quote!(Region), format_ident!("region"));
-    let (region, arguments) = (&field.ident, field.arguments.as_deref().unwrap_or_default());
+    let region = &field.ident;
+    let arguments = field.arguments.as_deref().unwrap_or_default();
     let list_at = arguments.iter().position(Argument::is_list);
     for (index, argument) in arguments.iter().enumerate() {
-        let (ident, after) = (&argument.ident, arguments.len() - 1 - index);
+        let ident = &argument.ident;
+        let after = arguments.len() - 1 - index;
         let docs = format!("The `{}` of [`Self::{}`].", ident.unraw(), region.unraw());
         let all = quote!(self.#region(ir).arguments(ir));
         tokens.extend(if argument.is_list() {
-            let (name, position_docs) = (constant(ident), position_docs(ident));
+            let name = constant(ident);
+            let position_docs = position_docs(ident);
             quote! {
                 #[doc = #position_docs]
                 pub const #name: ::hir_core::ArgumentField = ::hir_core::ArgumentField::between(#index, #after);

@@ -7,7 +7,9 @@ use super::accessors::constant;
 use super::definition::{Arity, Definition, Field, Kind, Rule};
 
 pub(super) fn emit(op: &Definition) -> TokenStream {
-    let (mut parameters, mut inputs, mut results) = (Vec::new(), Vec::new(), Vec::new());
+    let mut parameters = Vec::new();
+    let mut inputs = Vec::new();
+    let mut results = Vec::new();
     let mut extra_regions = quote!(0);
     for field in &op.fields {
         let ident = &field.ident;
@@ -21,7 +23,8 @@ pub(super) fn emit(op: &Definition) -> TokenStream {
                 inputs.push(quote!(__state.successors.extend(#items);));
             }
             Kind::Property if field.arity == Arity::One && field.default.is_none() => {
-                let (ty, position) = (&field.parameter, constant(ident));
+                let ty = &field.parameter;
+                let position = constant(ident);
                 parameters.push(quote!(#ident: #ty));
                 inputs.push(quote!(__state.set(Self::#position, #ident);));
             }

@@ -80,8 +80,11 @@ pub(super) struct Field {
 
 impl Definition {
     pub(super) fn parse(arguments: TokenStream, item: ItemStruct) -> Result<Self> {
-        let (mut name, mut format, mut default_dialect) = (None::<LitStr>, None, None);
-        let (mut traits, mut interfaces) = (Vec::new(), Vec::new());
+        let mut name = None::<LitStr>;
+        let mut format = None;
+        let mut default_dialect = None;
+        let mut traits = Vec::new();
+        let mut interfaces = Vec::new();
         let parser = syn::meta::parser(|meta| {
             match meta.path.require_ident()?.to_string().as_str() {
                 "name" => name = Some(meta.value()?.parse()?),
@@ -99,7 +102,9 @@ impl Definition {
             return Err(Error::new_spanned(name, "an op's name starts with its dialect, as in \"toy.repeat\""));
         }
         let fields = item.fields.iter().map(Field::parse).collect::<Result<_>>()?;
-        let (ident, visibility, attributes) = (item.ident, item.vis, item.attrs);
+        let ident = item.ident;
+        let visibility = item.vis;
+        let attributes = item.attrs;
         let op = Self { ident, visibility, attributes, name, format, default_dialect, traits, interfaces, fields };
         if let Some(extra) = op.values().nth(MAX_VALUE_FIELDS) {
             let message = format!("an op has at most {MAX_VALUE_FIELDS} operand and result fields");
@@ -207,8 +212,12 @@ impl Field {
             Error::new_spanned(&field.ty, message)
         })?;
         let name = ident.unraw().to_string();
-        let (docs, effects) = (Vec::new(), Vec::new());
-        let (rule, default, implied, arguments) = (None, None, None, None);
+        let docs = Vec::new();
+        let effects = Vec::new();
+        let rule = None;
+        let default = None;
+        let implied = None;
+        let arguments = None;
         let mut parsed = Self { ident, docs, kind, arity, parameter, name, rule, effects, default, implied, arguments };
         field.attrs.iter().try_for_each(|attribute| parsed.apply(attribute))?;
         Ok(parsed)

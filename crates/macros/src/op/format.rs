@@ -266,7 +266,8 @@ impl<'a> Compiler<'a> {
         Ok(match (name, parameters.as_slice()) {
             ("type", [field]) => self.typed_slot(field).map(|slot| quote!(Types(#slot)))?,
             ("functional-type", [inputs, outputs]) => {
-                let (inputs, outputs) = (self.typed_slot(inputs)?, self.typed_slot(outputs)?);
+                let inputs = self.typed_slot(inputs)?;
+                let outputs = self.typed_slot(outputs)?;
                 quote!(FunctionalType { inputs: #inputs, outputs: #outputs })
             }
             ("carried", [state, inits]) => {
@@ -278,8 +279,8 @@ impl<'a> Compiler<'a> {
                 }
                 self.mark_used(state)?;
                 self.typed_slot(inits)?;
-                let (region, inits) =
-                    (self.bound_region(region)?, self.used_index(inits, Kind::Operand, "an operand")?);
+                let region = self.bound_region(region)?;
+                let inits = self.used_index(inits, Kind::Operand, "an operand")?;
                 quote!(Carried { region: #region, field: #index, inits: #inits })
             }
             ("dynamic_list", [values, constants, bracket @ ..]) if matches!(bracket, [] | ["("]) => {
@@ -298,7 +299,9 @@ impl<'a> Compiler<'a> {
     }
 
     fn group(&mut self, pair: Pair<Rule>) -> Result<TokenStream> {
-        let (mut elements, mut anchor, mut previous) = (Vec::new(), None, None::<Pair<Rule>>);
+        let mut elements = Vec::new();
+        let mut anchor = None;
+        let mut previous = None::<Pair<Rule>>;
         for part in pair.into_inner() {
             if part.as_rule() == Rule::anchor {
                 let name = previous.take().and_then(|p| p.into_inner().flatten().find(|p| p.as_rule() == Rule::name));

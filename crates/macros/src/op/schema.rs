@@ -11,7 +11,8 @@ pub(super) fn emit(op: &Definition, format: Option<TokenStream>) -> Result<Token
     let Definition { name, traits, .. } = op;
     let docs = op.attributes.iter().filter(|attribute| attribute.path().is_ident("doc"));
     let docs = docs.filter_map(|attribute| Some(&attribute.meta.require_name_value().ok()?.value));
-    let (operands, results) = (value_fields(op, Kind::Operand)?, value_fields(op, Kind::Result)?);
+    let operands = value_fields(op, Kind::Operand)?;
+    let results = value_fields(op, Kind::Result)?;
     let names = op.property_names();
     let properties = names.iter().map(|name| match op.of_kind(Kind::Property).find(|field| field.name == *name) {
         Some(field) => property(field),
@@ -21,7 +22,8 @@ pub(super) fn emit(op: &Definition, format: Option<TokenStream>) -> Result<Token
     let segments = optional(segments.flatten().map(|index| index as u8));
     let regions = op.of_kind(Kind::Region).map(|field| region(op, field)).collect::<Result<Vec<_>>>()?;
     let successors = op.of_kind(Kind::Successor).map(arity);
-    let (format, default_dialect) = (optional(format), optional(op.default_dialect.as_ref()));
+    let format = optional(format);
+    let default_dialect = optional(op.default_dialect.as_ref());
     Ok(quote! {
         __schema::Schema::new(__schema::Parts {
             name: #name,
@@ -78,9 +80,13 @@ fn value_slot(op: &Definition, ident: &Ident, wants_list: bool) -> Result<u8> {
 }
 
 fn value_fields(op: &Definition, kind: Kind) -> Result<TokenStream> {
-    let (mut singles, mut lists, mut fields) = (0u8, 0u8, Vec::new());
+    let mut singles = 0u8;
+    let mut lists = 0u8;
+    let mut fields = Vec::new();
     for field in op.of_kind(kind) {
-        let (name, arity, constraint) = (&field.name, arity(field), field.constraint());
+        let name = &field.name;
+        let arity = arity(field);
+        let constraint = field.constraint();
         let rule = field.rule.as_ref().map(|rule| type_rule(op, rule)).transpose()?;
         let rule = rule.unwrap_or_else(|| quote!(__schema::TypeRule::Free));
         let effects = field.effects.iter().map(|effect| match effect.to_string().as_str() {
@@ -106,7 +112,8 @@ fn value_fields(op: &Definition, kind: Kind) -> Result<TokenStream> {
 }
 
 fn property(field: &Field) -> TokenStream {
-    let (name, ty) = (&field.name, &field.parameter);
+    let name = &field.name;
+    let ty = &field.parameter;
     let remembered = |value: &Expr| {
         quote! {|| {
             static VALUE: ::std::sync::OnceLock<::hir_core::Attr> = ::std::sync::OnceLock::new();
@@ -140,6 +147,7 @@ fn region(op: &Definition, field: &Field) -> Result<TokenStream> {
     };
     let arguments = field.arguments.as_ref().map(|list| list.iter().map(argument).collect::<Result<Vec<_>>>());
     let arguments = optional(arguments.transpose()?.map(|list| quote!(&[#(#list),*])));
-    let (name, arity) = (&field.name, arity(field));
+    let name = &field.name;
+    let arity = arity(field);
     Ok(quote!(__schema::RegionDefinition { name: #name, arity: #arity, arguments: #arguments }))
 }

@@ -35,7 +35,9 @@ impl Instrumentation for Differ<'_> {
     }
 
     fn after(&mut self, step: &Step, module: &Module, _: &Report) -> Result<()> {
-        let (before, after, pass) = (self.previous.take().unwrap_or_default(), text(module), step.pass.name());
+        let before = self.previous.take().unwrap_or_default();
+        let after = text(module);
+        let pass = step.pass.name();
         let difference = match before == after {
             true => format!("=== {pass} changed nothing\n"),
             false => format!(

@@ -40,7 +40,8 @@ impl<'a> Dumper<'a> {
     }
 
     fn dump(&mut self, moment: &str, step: &Step, module: &Module) {
-        let (pass, earlier) = (step.pass.name(), std::mem::take(&mut self.earlier));
+        let pass = step.pass.name();
+        let earlier = std::mem::take(&mut self.earlier);
         for (position, (ir, text)) in self.texts(step, module).into_iter().enumerate() {
             if earlier.get(position) == Some(&text) {
                 continue;

@@ -22,7 +22,8 @@ pub(super) fn add_trace(module: &mut Module) -> Result<(), String> {
         let inits = [3, 5].map(|number| before.value(Term::integer(Type::I64, number)));
         looping.add_carried(ir, &inits);
     }
-    let (header, location) = (looping.header_region(ir).block(ir), looping.location(ir));
+    let header = looping.header_region(ir).block(ir);
+    let location = looping.location(ir);
     let calls = [
         (TRACE, Position::start(ir, header), header.arguments(ir).to_vec()),
         (RESULTS, Position::after(ir, *looping), looping.loop_results(ir).to_vec()),
@@ -43,13 +44,15 @@ pub(super) fn add_trace(module: &mut Module) -> Result<(), String> {
 /// Gives each transformation something to do: an invariant load and division, a sum in memory, an invariant branch, and a
 /// condition on the counter.
 pub(super) fn add_work(module: &mut Module) -> Result<(), String> {
-    let (body, cell) = (module.body(), Type::memref(&[], Type::I64));
+    let body = module.body();
+    let cell = Type::memref(&[], Type::I64);
     for name in CELLS {
         Global::build(&mut Builder::at_end(module, body), SymbolName(name.into()), cell)
             .set_initial_value(module, Some(Unit.to_attr()));
     }
     let (ir, looping) = first_loop(module)?;
-    let (shape, induction) = (looping.shape(ir), Induction::of(ir, looping));
+    let shape = looping.shape(ir);
+    let induction = Induction::of(ir, looping);
     // The stage after the test is the body, where there is one.
     let stage = shape.stages[(shape.exit(ir).map_or(0, |(test, _)| test + 1)) % shape.stages.len()];
     let recognised = induction
@@ -70,16 +73,12 @@ pub(super) fn add_work(module: &mut Module) -> Result<(), String> {
     let first = stage.region.block(ir).first_op(ir).unwrap_or(*looping);
     let mut build = Arithmetic::before(ir, first);
     let [divisor, old] = [input, sum].map(|memref| Load::build(build.builder(), memref, &[]).output(&build));
-    let (quotient, scaled) = (
-        build.binary(IntOp::Div(Sign::Signed), Term::integer(Type::I64, 1000), divisor),
-        build.binary(IntOp::Mul, old, seven),
-    );
+    let quotient = build.binary(IntOp::Div(Sign::Signed), Term::integer(Type::I64, 1000), divisor);
+    let scaled = build.binary(IntOp::Mul, old, seven);
     let mut total = build.binary(IntOp::Add, scaled, quotient);
     if let Some(counter) = counter {
-        let (wide, is_early) = (
-            build.cast(counter, Type::I64, Sign::Signed),
-            build.compare(Predicate::less(sign), counter, Term::integer(counter.ty(&build), 3)),
-        );
+        let wide = build.cast(counter, Type::I64, Sign::Signed);
+        let is_early = build.compare(Predicate::less(sign), counter, Term::integer(counter.ty(&build), 3));
         let term = build.select(is_early, wide, quotient);
         total = build.binary(IntOp::Xor, total, term);
     }

@@ -6,7 +6,8 @@ use hir_scf::While;
 
 /// Replaces a loop with what its shape says that it does, and returns that in words. A parallel loop is left as it is.
 pub(super) fn replace(ir: &mut Ir, looping: Loop) -> Option<String> {
-    let (shape, inits) = (looping.shape(ir), looping.init_values(ir).to_vec());
+    let shape = looping.shape(ir);
+    let inits = looping.init_values(ir).to_vec();
     let (claim, results) = match (shape.exit(ir), &looping.dimensions(ir)[..]) {
         (Some((stage, exit)), _) => {
             let when = matches!(exit, Exit::When(_));
@@ -17,7 +18,8 @@ pub(super) fn replace(ir: &mut Ir, looping: Loop) -> Option<String> {
         }
         (_, [counter]) if !shape.is_parallel => {
             let step = counter.step.constant_int(ir).map_or("its step".into(), Int::to_string);
-            let (moves, test) = (if counter.is_subtracted { "minus" } else { "plus" }, counter.runs_while.keyword());
+            let moves = if counter.is_subtracted { "minus" } else { "plus" };
+            let test = counter.runs_while.keyword();
             (
                 format!("the counter goes {moves} {step} while 'counter {test} bound'"),
                 counted(ir, looping, &shape, counter, &inits),
@@ -38,12 +40,12 @@ pub(super) fn replace(ir: &mut Ir, looping: Loop) -> Option<String> {
 fn conditional(ir: &mut Ir, looping: Loop, shape: &LoopShape, inits: &[Value]) -> Vec<Value> {
     let (stage, exit) = shape.exit(ir).expect("the loop is conditional");
     let condition = exit.condition().values(ir, shape.stages[stage].region.terminator(ir)).at(0);
-    let ((until_test, after_test), types) =
-        (shape.stages.split_at(stage + 1), looping.loop_results(ir).types(ir).collect::<Vec<_>>());
+    let (until_test, after_test) = shape.stages.split_at(stage + 1);
+    let types = looping.loop_results(ir).types(ir).collect::<Vec<_>>();
     let test = |builder: &mut Builder<'_>, state: &[Value]| {
         let mut mapping = Mapping::new();
-        let (forwarded, mut build) =
-            (builder.replay(until_test, state.to_vec(), &mut mapping), Arithmetic::new(builder));
+        let forwarded = builder.replay(until_test, state.to_vec(), &mut mapping);
+        let mut build = Arithmetic::new(builder);
         let goes_on = build.binary(IntOp::Xor, mapping.value(condition), Term::boolean(matches!(exit, Exit::When(_))));
         (build.value(goes_on), forwarded)
     };
@@ -62,13 +64,11 @@ fn counted(ir: &mut Ir, looping: Loop, shape: &LoopShape, counter: &Dimension, i
     let types: Vec<_> = inits.iter().map(|init| init.ty(&build)).collect();
     let body = |builder: &mut Builder<'_>, state: &[Value]| {
         let mut mapping: Mapping = counter.variable.map(|variable| (variable, state[1])).into_iter().collect();
-        let (passed, mut build) =
-            (builder.replay(&shape.stages, state[2..].to_vec(), &mut mapping), Arithmetic::new(builder));
+        let passed = builder.replay(&shape.stages, state[2..].to_vec(), &mut mapping);
+        let mut build = Arithmetic::new(builder);
         let next = build.binary(if counter.is_subtracted { IntOp::Sub } else { IntOp::Add }, state[1], counter.step);
-        let (has_moved_on, passes) = (
-            build.compare(counter.runs_while.strict(), state[1], next),
-            build.compare(counter.runs_while, next, bound),
-        );
+        let has_moved_on = build.compare(counter.runs_while.strict(), state[1], next);
+        let passes = build.compare(counter.runs_while, next, bound);
         let goes_on = build.binary(IntOp::And, has_moved_on, passes);
         [goes_on, next].map(|term| build.value(term)).into_iter().chain(passed).collect()
     };

@@ -4,13 +4,13 @@ use super::{Generator, Scope};
 
 impl Generator<'_> {
     pub(super) fn any_loop(&mut self, scope: &mut Scope) {
-        let (result, ty) = (self.fresh(), self.pick(&["index", "i8", "i64"]));
-        let (start, bound, inits) = (
-            self.of_type(scope, ty),
-            self.of_type(scope, ty),
-            [self.operand(&scope.numbers), self.operand(&scope.numbers)],
-        );
-        let (counter, state) = (self.fresh(), [self.fresh(), self.fresh()]);
+        let result = self.fresh();
+        let ty = self.pick(&["index", "i8", "i64"]);
+        let start = self.of_type(scope, ty);
+        let bound = self.of_type(scope, ty);
+        let inits = [self.operand(&scope.numbers), self.operand(&scope.numbers)];
+        let counter = self.fresh();
+        let state = [self.fresh(), self.fresh()];
         let header = format!("{result}:2 =");
         let carried = format!("iter_args({} = {}, {} = {}) -> (i64, i64)", state[0], inits[0], state[1], inits[1]);
         let mut inner = scope.inner();
@@ -18,8 +18,8 @@ impl Generator<'_> {
             0..4 => {
                 let step =
                     if self.below(4) == 3 { self.of_type(scope, ty) } else { self.constant(&[1, 1, 2, 3, 7, 50], ty) };
-                let (unsigned, suffix) =
-                    (self.pick(&["", "", "unsigned"]), if ty == "index" { String::new() } else { format!(": {ty}") });
+                let unsigned = self.pick(&["", "", "unsigned"]);
+                let suffix = if ty == "index" { String::new() } else { format!(": {ty}") };
                 self.line(format_args!(
                     "{header} scf.for {unsigned} {counter} = {start} to {bound} step {step} {carried} {suffix} {{"
                 ));
@@ -27,7 +27,9 @@ impl Generator<'_> {
                 "scf.yield"
             }
             4 | 5 => {
-                let (from, to, step) = (self.affine_bound(scope), self.affine_bound(scope), self.pick(&[1, 1, 2, 3]));
+                let from = self.affine_bound(scope);
+                let to = self.affine_bound(scope);
+                let step = self.pick(&[1, 1, 2, 3]);
                 self.line(format_args!("{header} affine.for {counter} = {from} to {to} step {step} {carried} {{"));
                 inner.dimensions.push(counter.clone());
                 self.count_with(&mut inner, &counter, "index");
@@ -55,7 +57,8 @@ impl Generator<'_> {
     }
 
     fn affine_bound(&mut self, scope: &Scope) -> String {
-        let (dimension, constant) = (self.operand(&scope.dimensions), self.pick(&[0, 1, 6, 11]));
+        let dimension = self.operand(&scope.dimensions);
+        let constant = self.pick(&[0, 1, 6, 11]);
         self.pick(&[
             constant.to_string(),
             format!("affine_map<(d0) -> (d0)>({dimension})"),
@@ -83,7 +86,8 @@ impl Generator<'_> {
             _ => {}
         }
         self.statements(&mut scope, 5);
-        let (total, other) = (self.digest(&scope, first), self.operand(&scope.numbers));
+        let total = self.digest(&scope, first);
+        let other = self.operand(&scope.numbers);
         let square = self.define(format_args!("arith.muli {other}, {other} : i64"));
         format!("{total}, {}", self.pick(&[state[1].clone(), other, square, "%y".into()]))
     }
@@ -96,10 +100,13 @@ impl Generator<'_> {
         [start, bound]: [String; 2],
         inits: [String; 2],
     ) {
-        let (result, types, is_down) = (self.fresh(), format!("{ty}, i64, i64"), self.below(2) == 1);
+        let result = self.fresh();
+        let types = format!("{ty}, i64, i64");
+        let is_down = self.below(2) == 1;
         let predicate =
             self.pick(if is_down { &["sgt", "sge", "ugt", "uge", "ne"] } else { &["slt", "sle", "ult", "ule", "ne"] });
-        let (stride, form) = (self.constant(&[1, 1, 2, 3], ty), self.below(if self.has_toy { 4 } else { 3 }));
+        let stride = self.constant(&[1, 1, 2, 3], ty);
+        let form = self.below(if self.has_toy { 4 } else { 3 });
         let [before, after] = [(); 2].map(|()| [self.fresh(), self.fresh(), self.fresh()]);
         let assignments =
             format!("({} = {start}, {} = {}, {} = {})", before[0], before[1], inits[0], before[2], inits[1]);
@@ -150,13 +157,12 @@ impl Generator<'_> {
     }
 
     fn parallel_loop(&mut self, scope: &mut Scope) {
-        let (start, bound, step, init) = (
-            self.of_type(scope, "index"),
-            self.of_type(scope, "index"),
-            self.constant(&[1, 2], "index"),
-            self.operand(&scope.numbers),
-        );
-        let (counter, mut inner) = (self.fresh(), Scope { depth: 3, ..scope.inner() });
+        let start = self.of_type(scope, "index");
+        let bound = self.of_type(scope, "index");
+        let step = self.constant(&[1, 2], "index");
+        let init = self.operand(&scope.numbers);
+        let counter = self.fresh();
+        let mut inner = Scope { depth: 3, ..scope.inner() };
         scope.numbers.push(self.define(format_args!(
             "scf.parallel ({counter}) = ({start}) to ({bound}) step ({step}) init ({init}) -> i64 {{"
         )));
@@ -171,18 +177,25 @@ impl Generator<'_> {
 
     /// A parallel loop of two counters, whose iterations really are independent.
     fn grid(&mut self, scope: &mut Scope) {
-        let (form, row, column) = (self.below(3), self.fresh(), self.fresh());
-        let (start, bound, init) =
-            (self.of_type(scope, "index"), self.of_type(scope, "index"), self.operand(&scope.numbers));
-        let (low, high, step) =
-            (self.constant(&[0, 1], "index"), self.constant(&[4, 3, 1, 0], "index"), self.constant(&[1, 2], "index"));
-        let (counters, first, mut inner) = (format!("({row}, {column})"), scope.numbers.len() - 1, scope.clone());
+        let form = self.below(3);
+        let row = self.fresh();
+        let column = self.fresh();
+        let start = self.of_type(scope, "index");
+        let bound = self.of_type(scope, "index");
+        let init = self.operand(&scope.numbers);
+        let low = self.constant(&[0, 1], "index");
+        let high = self.constant(&[4, 3, 1, 0], "index");
+        let step = self.constant(&[1, 2], "index");
+        let counters = format!("({row}, {column})");
+        let first = scope.numbers.len() - 1;
+        let mut inner = scope.clone();
         match form {
             0 => scope.numbers.push(self.define(format_args!(
                 "scf.parallel {counters} = ({low}, {start}) to ({high}, {bound}) step ({step}, {step}) init ({init}) -> i64 {{"
             ))),
             1 => {
-                let (end, stride) = (self.operand(&scope.dimensions), self.pick(&[1, 2]));
+                let end = self.operand(&scope.dimensions);
+                let stride = self.pick(&[1, 2]);
                 scope.numbers.push(self.define(format_args!(
                     "affine.parallel {counters} = (0, 1) to (3, min({end}, 9)) step (1, {stride}) reduce (\"addi\") -> i64 {{"
                 )));
@@ -209,7 +222,8 @@ impl Generator<'_> {
 
     /// Ends an `scf.parallel` with a sum.
     fn reduce(&mut self, given: &str) {
-        let (left, right) = (self.fresh(), self.fresh());
+        let left = self.fresh();
+        let right = self.fresh();
         self.line(format_args!("scf.reduce({given} : i64) {{\n^bb0({left}: i64, {right}: i64):"));
         let sum = self.define(format_args!("arith.addi {left}, {right} : i64"));
         self.line(format_args!("scf.reduce.return {sum} : i64\n}}\n}}"));

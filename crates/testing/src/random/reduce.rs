@@ -34,7 +34,8 @@ pub(super) fn reduce(context: &Context, program: String, fails: &dyn Fn(&str) ->
         is_kept
     };
     loop {
-        let (symbols, ir) = (module.body().ops(&module).collect::<Vec<_>>(), generated(&mut module));
+        let symbols = module.body().ops(&module).collect::<Vec<_>>();
+        let ir = generated(&mut module);
         let ops: Vec<_> = ir.root().walk(ir).skip(1).filter(|op| !op.has::<Terminator>(ir)).collect();
         let mut has_shrunk = false;
         for &op in ops.iter().rev() {

@@ -29,8 +29,8 @@ impl Generator<'_> {
 
     /// A number that depends on all those of the scope from position `first` on.
     pub(super) fn digest(&mut self, scope: &Scope, first: usize) -> String {
-        let (factor, recent) =
-            (self.constant(&[31], "i64"), scope.numbers[first.min(scope.numbers.len() - 1)..].to_vec());
+        let factor = self.constant(&[31], "i64");
+        let recent = scope.numbers[first.min(scope.numbers.len() - 1)..].to_vec();
         let mix = |total, next| {
             let scaled = self.define(format_args!("arith.muli {total}, {factor} : i64"));
             self.define(format_args!("arith.addi {scaled}, {next} : i64"))
@@ -55,10 +55,8 @@ impl Generator<'_> {
 
     pub(super) fn arithmetic(&mut self, scope: &mut Scope) {
         let op = self.pick(&["addi", "muli", "subi", "xori", "andi", "ori", "minsi", "maxui", "shrui", "nsw", "div"]);
-        let (left, right) = (
-            self.operand(&scope.numbers),
-            if self.below(3) == 2 { self.of_type(scope, "i64") } else { self.operand(&scope.numbers) },
-        );
+        let left = self.operand(&scope.numbers);
+        let right = if self.below(3) == 2 { self.of_type(scope, "i64") } else { self.operand(&scope.numbers) };
         match op {
             "div" => self.division(scope),
             "nsw" => scope.numbers.push(self.define(format_args!("arith.addi {left}, {right} overflow<nsw> : i64"))),
@@ -67,12 +65,11 @@ impl Generator<'_> {
     }
 
     fn division(&mut self, scope: &mut Scope) {
-        let (op, left, right) = (
-            self.pick(&["divsi", "remui", "floordivsi", "ceildivui"]),
-            self.operand(&scope.numbers),
-            self.pick(&scope.numbers[..2]),
-        );
-        let (bound, limit) = (self.pick(&["", "", "maxsi", "ori", "minsi"]), self.constant(&[1, 0, -2, -1], "i64"));
+        let op = self.pick(&["divsi", "remui", "floordivsi", "ceildivui"]);
+        let left = self.operand(&scope.numbers);
+        let right = self.pick(&scope.numbers[..2]);
+        let bound = self.pick(&["", "", "maxsi", "ori", "minsi"]);
+        let limit = self.constant(&[1, 0, -2, -1], "i64");
         let right =
             if bound.is_empty() { right } else { self.define(format_args!("arith.{bound} {right}, {limit} : i64")) };
         scope.numbers.push(self.define(format_args!("arith.{op} {left}, {right} : i64")));
@@ -110,12 +107,14 @@ impl Generator<'_> {
             }
             4 | 5 => return self.operand(&scope.conditions),
             6 => {
-                let (left, right) = (self.operand(&scope.numbers), self.operand(&scope.numbers));
+                let left = self.operand(&scope.numbers);
+                let right = self.operand(&scope.numbers);
                 self.define(format_args!("arith.cmpi {predicate}, {left}, {right} : i64"))
             }
             _ => {
-                let (op, left, right) =
-                    (self.pick(&["andi", "ori", "xori"]), self.condition(scope), self.operand(&scope.conditions));
+                let op = self.pick(&["andi", "ori", "xori"]);
+                let left = self.condition(scope);
+                let right = self.operand(&scope.conditions);
                 self.define(format_args!("arith.{op} {left}, {right} : i1"))
             }
         };
@@ -133,11 +132,13 @@ impl Generator<'_> {
 
     pub(super) fn choice(&mut self, scope: &mut Scope) {
         let chosen = if self.below(2) == 0 {
-            let (condition, first, second) =
-                (self.condition(scope), self.operand(&scope.numbers), self.operand(&scope.numbers));
+            let condition = self.condition(scope);
+            let first = self.operand(&scope.numbers);
+            let second = self.operand(&scope.numbers);
             self.define(format_args!("arith.select {condition}, {first}, {second} : i64"))
         } else {
-            let (op, (value, ty)) = (self.pick(&["minsi", "maxsi", "minui", "maxui"]), self.moving(scope));
+            let op = self.pick(&["minsi", "maxsi", "minui", "maxui"]);
+            let (value, ty) = self.moving(scope);
             let limit = self.of_type(scope, ty);
             let clamped = self.define(format_args!("arith.{op} {value}, {limit} : {ty}"));
             self.widened(&clamped, ty)
@@ -176,7 +177,8 @@ impl Generator<'_> {
 
     /// `memref[index] : type`.
     fn place(&mut self, scope: &Scope) -> String {
-        let (memref, kind) = (self.operand(&scope.memrefs), self.below(8));
+        let memref = self.operand(&scope.memrefs);
+        let kind = self.below(8);
         let index = match kind {
             0..3 => self.constant(&[2, 3, 0], "index"),
             3 | 4 => self.operand(&scope.indices),
@@ -205,12 +207,14 @@ impl Generator<'_> {
     }
 
     fn store(&mut self, scope: &Scope) {
-        let (place, value) = (self.place(scope), self.operand(&scope.numbers));
+        let place = self.place(scope);
+        let value = self.operand(&scope.numbers);
         self.line(format_args!("memref.store {value}, {place}"));
     }
 
     pub(super) fn update(&mut self, scope: &mut Scope) {
-        let (place, term) = (self.place(scope), self.operand(&scope.numbers));
+        let place = self.place(scope);
+        let term = self.operand(&scope.numbers);
         let old = self.define(format_args!("memref.load {place}"));
         let new = self.define(format_args!("arith.subi {term}, {old} : i64"));
         self.line(format_args!("memref.store {new}, {place}"));
@@ -220,7 +224,8 @@ impl Generator<'_> {
     fn stencil(&mut self, scope: &mut Scope) {
         let index = scope.indices[scope.indices.len() - 1].clone();
         for _ in 0..2 + self.below(4) {
-            let (memref, shift) = (self.pick(&["%a", "%a", "%b"]), self.constant(&[0, 1, 2, 3], "index"));
+            let memref = self.pick(&["%a", "%a", "%b"]);
+            let shift = self.constant(&[0, 1, 2, 3], "index");
             let place =
                 format!("{memref}[{}] : {MEMREF}", self.define(format_args!("arith.addi {index}, {shift} : index")));
             if self.below(3) == 2 {
@@ -234,8 +239,8 @@ impl Generator<'_> {
 
     /// A small loop over memory that uses nothing from the loops around it, and may read what it writes.
     fn sweep(&mut self, scope: &mut Scope) {
-        let ([source, target], [counter, sum]) =
-            ([(); 2].map(|()| self.pick(&["%a", "%b"])), [self.fresh(), self.fresh()]);
+        let [source, target] = [(); 2].map(|()| self.pick(&["%a", "%b"]));
+        let [counter, sum] = [self.fresh(), self.fresh()];
         let [read, written] = [(); 2].map(|()| self.pick(&[0, 1, 8]));
         let total = self.define(format_args!("affine.for {counter} = 0 to 3 iter_args({sum} = %x) -> (i64) {{"));
         let element = self.define(format_args!("affine.load {source}[{counter} + {read}] : {MEMREF}"));
@@ -248,8 +253,9 @@ impl Generator<'_> {
     }
 
     fn call(&mut self, scope: &mut Scope) {
-        let (memref, first, second) =
-            (self.operand(&scope.memrefs), self.operand(&scope.numbers), self.operand(&scope.numbers));
+        let memref = self.operand(&scope.memrefs);
+        let first = self.operand(&scope.numbers);
+        let second = self.operand(&scope.numbers);
         match self.below(5) {
             4 => scope.numbers.push(self.define(format_args!("func.call @square({first}) : (i64) -> i64"))),
             0 => scope.numbers.push(self.define(format_args!("func.call @peek({memref}) : ({MEMREF}) -> i64"))),
@@ -262,8 +268,9 @@ impl Generator<'_> {
     }
 
     fn rarity(&mut self, scope: &mut Scope) {
-        let (condition, first, second) =
-            (self.condition(scope), self.operand(&scope.memrefs), self.operand(&scope.memrefs));
+        let condition = self.condition(scope);
+        let first = self.operand(&scope.memrefs);
+        let second = self.operand(&scope.memrefs);
         match self.below(7) {
             4 => {
                 let index = self.operand(&scope.indices);
@@ -271,7 +278,8 @@ impl Generator<'_> {
                 self.regions(scope, &opening, &["}\ncase 2 {", "}\ndefault {", "}"], "scf");
             }
             5 => {
-                let (early, passed) = (self.operand(&scope.numbers), self.fresh());
+                let early = self.operand(&scope.numbers);
+                let passed = self.fresh();
                 let opening = format!(
                     "scf.execute_region -> i64 {{\ncf.cond_br {condition}, ^early({early} : i64), ^late\n\
                      ^early({passed}: i64):\nscf.yield {passed} : i64\n^late:"
@@ -287,8 +295,8 @@ impl Generator<'_> {
                 scope.memrefs.push(self.define(format_args!("arith.select {condition}, {first}, {second} : {MEMREF}")))
             }
             2 => {
-                let (table, index) =
-                    (self.define(format_args!("memref.get_global @table : {MEMREF}")), self.operand(&scope.indices));
+                let table = self.define(format_args!("memref.get_global @table : {MEMREF}"));
+                let index = self.operand(&scope.indices);
                 scope.numbers.push(self.define(format_args!("memref.load {table}[{index}] : {MEMREF}")));
             }
             _ => {
@@ -304,8 +312,9 @@ impl Generator<'_> {
 
     fn affine(&mut self, scope: &mut Scope) {
         let symbol = self.operand(&scope.symbols);
-        let (first, second, memref) =
-            (self.operand(&scope.dimensions), self.operand(&scope.dimensions), self.operand(&scope.memrefs));
+        let first = self.operand(&scope.dimensions);
+        let second = self.operand(&scope.dimensions);
+        let memref = self.operand(&scope.memrefs);
         let constraint = self.pick(&[
             "d0 - d1 >= 0",
             "d0 - 2 == 0",

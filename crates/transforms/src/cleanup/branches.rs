@@ -26,7 +26,8 @@ pub(super) fn simplify(ir: &mut Ir, branch: Branch) -> bool {
     else {
         return false;
     };
-    let (target, values) = (branch.successor(ir, position), branch.passed(ir, position).to_vec());
+    let target = branch.successor(ir, position);
+    let values = branch.passed(ir, position).to_vec();
     (ops.jump)(&mut Builder::before(ir, *branch), target, &values);
     if let Some(jump) = branch.previous(ir) {
         jump.inherit_attributes(ir, *branch);
@@ -137,7 +138,8 @@ fn merge_successor(ir: &mut Ir, block: Block) -> bool {
     else {
         return false;
     };
-    let (next, values) = (jump.successor(ir, 0), jump.operands(ir).to_vec());
+    let next = jump.successor(ir, 0);
+    let values = jump.operands(ir).to_vec();
     jump.erase(ir);
     next.inline_at(ir, Position::End(block), &values);
     true

@@ -133,7 +133,8 @@ impl Walk<'_> {
         if let Some(block) = region.only_block(ir) {
             self.block(ir, block);
         } else {
-            let (tree, mut open) = (DominatorTree::new(ir, region), Vec::<(Block, usize)>::new());
+            let tree = DominatorTree::new(ir, region);
+            let mut open = Vec::<(Block, usize)>::new();
             for block in tree.preorder() {
                 while let Some((_, length)) = open.pop_if(|(above, _)| !tree.dominates(*above, block)) {
                     self.forget(length);
@@ -211,9 +212,11 @@ impl Walk<'_> {
     }
 
     fn access(&mut self, ir: &mut Ir, op: MemoryAccess) {
-        let (access, mut hasher) = (op.access(ir), self.hasher.build_hasher());
+        let access = op.access(ir);
+        let mut hasher = self.hasher.build_hasher();
         access.operands.clone().chain([access.memref]).for_each(|value| value.hash(&mut hasher));
-        let (hash, is_store) = (hasher.finish() as u32, access.stored.is_some());
+        let hash = hasher.finish() as u32;
+        let is_store = access.stored.is_some();
         let is_same_place = |known: &Known| {
             known.hash == hash
                 && known.op.interface::<MemoryAccess>(ir).is_some_and(|other| other.access(ir).is_same_place(&access))

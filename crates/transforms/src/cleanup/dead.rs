@@ -57,7 +57,9 @@ impl Suspects {
 }
 
 pub(super) fn remove_dead(ir: &mut Ir, suspects: &Suspects, drops_block_arguments: bool) {
-    let (mut liveness, mut limbo, root) = (Liveness::new(ir, drops_block_arguments), None, ir.root());
+    let mut liveness = Liveness::new(ir, drops_block_arguments);
+    let mut limbo = None;
+    let root = ir.root();
     let body = root.regions(ir).next().filter(|body| root.regions(ir).len() == 1 && !body.is_graph(ir));
     let last = body.and_then(|body| body.only_block(ir)?.terminator(ir));
     let mut next = Some(last.unwrap_or(root));

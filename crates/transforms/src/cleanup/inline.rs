@@ -61,7 +61,8 @@ fn callees_first<'m>(ir: &Ir) -> (Functions<'m>, Vec<(Name, ArenaId)>) {
     let all: Vec<_> = symbols.filter_map(defined).collect();
     let mut functions: Functions<'_> =
         all.iter().map(|&(name, _)| (name, Entry { calls: 0, is_waiting: false, body: None })).collect();
-    let (mut unseen, mut order): (HandleMap<_, _>, _) = (all.iter().copied().collect(), Vec::new());
+    let mut unseen: HandleMap<_, _> = all.iter().copied().collect();
+    let mut order = Vec::new();
     let mut pending: Vec<_> = all.iter().rev().map(|&(name, _)| (name, None)).collect();
     while let Some((name, finished)) = pending.pop() {
         order.extend(finished.map(|id| (name, id)));
@@ -96,7 +97,8 @@ impl Pass for Inline {
         let pipeline = Pipeline::parse(ir.context(), &self.default_pipeline)
             .map_err(|error| ir.root().error(ir, format_args!("cannot be inlined: {}", error.diagnostic)))?;
         let room = ALLOWANCE + GROWTH_FACTOR * ir.arenas().into_iter().map(Ir::op_count).sum::<usize>();
-        let ((functions, order), is_parallel) = (callees_first(ir), ir.is_worth_threads());
+        let (functions, order) = callees_first(ir);
+        let is_parallel = ir.is_worth_threads();
         let defined: HandleSet<_> = functions.keys().copied().collect();
         let mut arenas: HandleMap<_, _> = ir.children_mut().map(|child| (child.id(), child)).collect();
         let order = order.into_iter().filter_map(|(name, id)| Some((name, arenas.remove(&id)?))).collect();
@@ -119,8 +121,10 @@ struct Inliner<'a, 'c, 'm> {
 impl<'m> Inliner<'_, '_, 'm> {
     fn run(&mut self, mut order: Vec<(Name, &'m mut Ir)>, is_parallel: bool) -> Result<()> {
         // A first round that has nothing to inline depends on no other function.
-        let (pipeline, snapshot, functions, rounds) =
-            (&self.pipeline, self.context.snapshot(), &self.functions, self.pass.max_iterations);
+        let pipeline = &self.pipeline;
+        let snapshot = self.context.snapshot();
+        let functions = &self.functions;
+        let rounds = self.pass.max_iterations;
         let start_alone = |(name, ir): &mut (Name, &mut Ir)| {
             let is_alone = rounds > 0 && calls_to_inline(functions, ir, *name).is_empty();
             is_alone.then(|| run_pipeline(pipeline, ir, snapshot))
@@ -205,7 +209,8 @@ impl<'m> Inliner<'_, '_, 'm> {
 
 /// The calls in the function `name` whose turn it is.
 fn calls_to_inline(functions: &Functions<'_>, ir: &Ir, name: Name) -> Calls {
-    let (is_final, mut calls) = (!functions[&name].is_waiting, direct_calls(ir));
+    let is_final = !functions[&name].is_waiting;
+    let mut calls = direct_calls(ir);
     calls.retain(|(_, callee)| functions.get(callee).is_some_and(|callee| is_final || !callee.is_waiting));
     calls
 }

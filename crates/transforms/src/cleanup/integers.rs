@@ -81,7 +81,8 @@ fn simpler(build: &mut Arithmetic<'_>, result: Value, expression: Expression) ->
 }
 
 pub(super) fn simplify(ir: &mut Ir, op: Computation) -> bool {
-    let (result, expression) = (op.result(ir, 0), op.expression(ir));
+    let result = op.result(ir, 0);
+    let expression = op.expression(ir);
     // In a graph region, an operand may be defined after its use, and rewriting could go round in circles.
     let is_ordered = || op.parent_region(ir).is_some_and(|region| !region.is_graph(ir));
     let has_computed_operand = op.operands(ir).any(|operand| operand.defining_op(ir).is_some());

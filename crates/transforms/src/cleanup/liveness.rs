@@ -225,7 +225,8 @@ impl Liveness {
             }
         }
         for edges in branch.edges(ir).chunk_by(|first, second| first.source == second.source) {
-            let (operands, passed) = (edges[0].source.operands(ir), edges[0].operands.clone());
+            let operands = edges[0].source.operands(ir);
+            let passed = edges[0].operands.clone();
             self.ops[edges[0].source.index()] = Verdict::Settled;
             operands.slice(..passed.start).chain(operands.slice(passed.end..)).for_each(|value| self.mark(ir, value));
             for (edge, other) in edges.iter().zip(edges.iter().cycle().skip(1)) {

@@ -31,7 +31,9 @@ fn replace(ir: &mut Ir, value: Value, replacement: Value) -> bool {
 pub(crate) fn forward_unchanged_state(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
     let has_state = || shape.stages.iter().any(|stage| !stage.state(ir).is_empty());
     let Some(inits) = shape.inits.filter(|_| has_state() && looping.can_change_carried(ir)) else { return false };
-    let (stages, exit, mut has_changed) = (&shape.stages, shape.exit(ir).map(|(stage, _)| stage), false);
+    let stages = &shape.stages;
+    let exit = shape.exit(ir).map(|(stage, _)| stage);
+    let mut has_changed = false;
     // Follows a value back through the stages that only hand it on.
     let source = |ir: &Ir, value: Value| {
         stages.windows(2).rev().fold(value, |value, pair| {
@@ -41,7 +43,8 @@ pub(crate) fn forward_unchanged_state(ir: &mut Ir, looping: Loop, shape: &LoopSh
         })
     };
     for position in 0..stages[0].state(ir).len() {
-        let (argument, init) = (stages[0].state(ir).at(position), inits.values(ir, *looping).at(position));
+        let argument = stages[0].state(ir).at(position);
+        let init = inits.values(ir, *looping).at(position);
         let next = source(ir, stages[stages.len() - 1].next_state(ir).at(position));
         if next == argument
             || next == init
@@ -66,8 +69,11 @@ pub(crate) fn forward_unchanged_state(ir: &mut Ir, looping: Loop, shape: &LoopSh
 /// Past the exit test, a value that is passed twice is one value, and the condition itself is known.
 fn merge_duplicates(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
     let Some((stage, exit)) = shape.exit(ir) else { return false };
-    let (tester, next, mut has_changed) = (shape.stages[stage], shape.stages.get(stage + 1), false);
-    let (condition, mut first_positions) = (shape.exit_condition(ir), HashMap::new());
+    let tester = shape.stages[stage];
+    let next = shape.stages.get(stage + 1);
+    let mut has_changed = false;
+    let condition = shape.exit_condition(ir);
+    let mut first_positions = HashMap::new();
     for (position, value) in tester.next_state(ir).to_vec().into_iter().enumerate() {
         let first = *first_positions.entry(value).or_insert(position);
         let receivers = |ir: &Ir, at| [Some(looping.loop_results(ir).at(at)), next.map(|next| next.state(ir).at(at))];
@@ -96,7 +102,8 @@ fn inline_if_left_at_once(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool
     }
     let mut state = looping.init_values(ir).to_vec();
     for stage in &shape.stages[..=last] {
-        let (terminator, passed) = (stage.region.terminator(ir), stage.passed);
+        let terminator = stage.region.terminator(ir);
+        let passed = stage.passed;
         stage.region.block(ir).inline_at(ir, Position::Before(*looping), &state);
         state = passed.map_or_else(Vec::new, |passed| passed.values(ir, terminator).to_vec());
         terminator.erase(ir);

@@ -70,7 +70,8 @@ impl Solver<'_> {
 
     fn follow(&mut self, branch: RegionBranch, given: Values<'_>, targets: &[BranchPoint]) {
         for &target in targets {
-            let (ir, inputs) = (self.ir, branch.successor_inputs(self.ir, target));
+            let ir = self.ir;
+            let inputs = branch.successor_inputs(self.ir, target);
             let all = if let BranchPoint::Region(region) = target { region.arguments(ir) } else { branch.results(ir) };
             let first = inputs.get(0).map_or(0, |first| first.position(ir));
             self.vary(all.slice(..first).chain(all.slice(first + inputs.len()..)));
@@ -84,7 +85,8 @@ impl Solver<'_> {
     }
 
     fn leave(&mut self, terminator: Op, branch: RegionBranch) {
-        let (ir, region) = (self.ir, terminator.parent_region(self.ir));
+        let ir = self.ir;
+        let region = terminator.parent_region(self.ir);
         let Some((passed, region)) = branch.exit_operands(ir, terminator).zip(region) else {
             return if !terminator.is_registered(ir) {
                 self.give_up(*branch)
@@ -162,11 +164,9 @@ impl Solver<'_> {
 
 impl Pass for Sccp {
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        let (values, is_live, is_pending) = (
-            vec![Lattice::Unseen; ir.value_capacity()],
-            vec![false; ir.block_capacity()],
-            vec![false; ir.op_capacity()],
-        );
+        let values = vec![Lattice::Unseen; ir.value_capacity()];
+        let is_live = vec![false; ir.block_capacity()];
+        let is_pending = vec![false; ir.op_capacity()];
         let mut solver = Solver { ir, values, is_live, pending: Default::default(), is_pending };
         solver.give_up(ir.root());
         while let Some(op) = solver.pending.pop_front() {
@@ -191,7 +191,9 @@ impl Pass for Sccp {
             .filter_map(known)
             .collect();
         for (value, attr) in found {
-            let (definer, ty, location) = (value.defining_op(ir), value.ty(ir), value.location(ir));
+            let definer = value.defining_op(ir);
+            let ty = value.ty(ir);
+            let location = value.location(ir);
             let Some(position) =
                 definer.map(Position::Before).or(value.block(ir).map(|block| Position::start(ir, block)))
             else {

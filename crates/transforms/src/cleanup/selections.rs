@@ -75,7 +75,8 @@ fn forward_results(ir: &mut Ir, op: Op, condition: Option<Value>) -> bool {
 }
 
 fn swap_if_negated(ir: &mut Ir, op: Op, condition: Value) -> bool {
-    let (first, second) = (op.region(ir, 0), op.region(ir, 1));
+    let first = op.region(ir, 0);
+    let second = op.region(ir, 1);
     let (Some(opposite), Some(other), Some(conditional)) =
         (negated(ir, condition), second.entry(ir), op.interface::<Conditional>(ir))
     else {
@@ -115,7 +116,8 @@ fn merge_into_previous(ir: &mut Ir, Selection(second): Selection, condition: Val
         return false;
     }
     let results = first.add_results(ir, |ir, region| {
-        let (from, end) = (second.region(ir, region.position(ir)), region.terminator(ir));
+        let from = second.region(ir, region.position(ir));
+        let end = region.terminator(ir);
         let Some(block) = from.entry(ir) else { return Vec::new() };
         let uses: Vec<_> = from
             .walk(ir)

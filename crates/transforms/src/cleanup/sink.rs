@@ -39,7 +39,8 @@ pub(crate) fn sink_into_branches(
     context: &mut PassContext<'_>,
 ) {
     let is_top_level = block.parent(ir).is_some_and(|op| op.has::<AffineScope>(ir) || !op.is_registered(ir));
-    let (mut previous, mut branches) = (block.last_op(ir), Vec::new());
+    let mut previous = block.last_op(ir);
+    let mut branches = Vec::new();
     while let Some(op) = previous {
         previous = op.previous(ir);
         if op.has_regions(ir) {

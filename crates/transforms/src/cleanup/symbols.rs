@@ -25,8 +25,9 @@ impl Pass for SymbolDce {
 /// Erases the unreachable private symbols that `may_erase` picks, here and in the tables inside. `outside` holds
 /// the names that outer tables mention.
 pub(super) fn erase_unreachable(ir: &mut Ir, may_erase: &dyn Fn(Name) -> bool, outside: &HandleSet<Name>) -> u64 {
-    let (mut private, mut pending, mut mentioned) =
-        (HandleMap::<Name, Op>::default(), Vec::new(), HandleSet::default());
+    let mut private = HandleMap::<Name, Op>::default();
+    let mut pending = Vec::new();
+    let mut mentioned = HandleSet::default();
     for op in ir.root().regions(ir).flat_map(|region| region.ops(ir)).filter(|_| ir.root().has::<SymbolTable>(ir)) {
         let is_candidate = |name: &Name| {
             op.has::<Symbol>(ir)

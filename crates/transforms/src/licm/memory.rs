@@ -41,7 +41,8 @@ fn key(ir: &Ir, reference: &MemoryReference) -> (EffectKind, Option<Value>, Opti
 impl Footprint {
     /// What `top` and the ops inside it do. `known` has the footprints of inner loops.
     pub(super) fn of(ir: &Ir, top: Op, aliases: &mut Aliases<'_>, known: &HashMap<Op, Footprint>) -> Self {
-        let (mut this, mut walk) = (Self::default(), top.walk(ir));
+        let mut this = Self::default();
+        let mut walk = top.walk(ir);
         while let Some(op) = walk.next() {
             let has_regions = op.has_regions(ir);
             if !has_regions && op.has::<NoMemoryEffect>(ir) {

@@ -10,10 +10,13 @@ use crate::loops_innermost_first;
 
 /// Whether some op could leave a loop of `nest`, but only if overlap is assumed away.
 pub(crate) fn would_rely_on_assumptions(ir: &Ir, nest: Loop, aliases: &mut Aliases<'_>) -> bool {
-    let (mut depths, mut footprints) = (Depths::default(), HashMap::new());
+    let mut depths = Depths::default();
+    let mut footprints = HashMap::new();
     loops_innermost_first(ir, *nest).into_iter().any(|looping| {
-        let (footprint, shape) = (Footprint::of(ir, *looping, aliases, &footprints), looping.shape(ir));
-        let (depth, mut queries) = (depths.of(ir, shape.stages[0].region), LicmConfig::default().clobber_query_cap);
+        let footprint = Footprint::of(ir, *looping, aliases, &footprints);
+        let shape = looping.shape(ir);
+        let depth = depths.of(ir, shape.stages[0].region);
+        let mut queries = LicmConfig::default().clobber_query_cap;
         let mut fed = |op: Op| depths.is_fed_from_outside(ir, op, depth);
         let steady_loops: Vec<_> = footprint.inner_loops.iter().copied().filter(|&inner| fed(inner)).collect();
         let mut is_steady = |reference: &MemoryReference| {

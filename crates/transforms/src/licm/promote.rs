@@ -246,7 +246,8 @@ impl Motion<'_, '_, '_> {
             self.ensure_entry(ir, path.stage);
         }
 
-        let (ty, mut before) = (cell_type(ir, first_store), Arithmetic::before(ir, *self.looping));
+        let ty = cell_type(ir, first_store);
+        let mut before = Arithmetic::before(ir, *self.looping);
         let condition = path.as_ref().and_then(|path| path.condition(&mut before));
         let flags = needs_flag.then(|| [false, true].map(|bit| before.value(Term::boolean(bit))));
         let mut first =

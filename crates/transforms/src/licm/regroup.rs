@@ -47,8 +47,8 @@ impl Motion<'_, '_, '_> {
             return;
         };
         let Some((family, ..)) = as_associative(ir, result) else { return };
-        let (mut pending, mut ops): (SmallVec<[_; 8]>, SmallVec<[Op; 8]>) =
-            (hir_core::smallvec![(result, false)], SmallVec::new());
+        let mut pending: SmallVec<[_; 8]> = hir_core::smallvec![(result, false)];
+        let mut ops: SmallVec<[Op; 8]> = SmallVec::new();
         let mut leaves = [SmallVec::<[(Term, bool); 4]>::new(), SmallVec::new()];
         while let Some((value, is_negated)) = pending.pop() {
             match (ops.is_empty() || ops.len() < MOST_OPS && is_private(value))

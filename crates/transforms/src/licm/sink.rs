@@ -41,14 +41,17 @@ impl Motion<'_, '_, '_> {
     }
 
     fn outlets(&self, ir: &Ir) -> Vec<Outlet> {
-        let (stages, leaving) = (&self.shape.stages, self.shape.leaving_stage(ir));
-        let (received, passed) = (stages[(leaving + 1) % stages.len()].state(ir), stages[leaving].next_state(ir));
+        let stages = &self.shape.stages;
+        let leaving = self.shape.leaving_stage(ir);
+        let received = stages[(leaving + 1) % stages.len()].state(ir);
+        let passed = stages[leaving].next_state(ir);
         let unread = self.looping.loop_results(ir).enumerate().filter(|&(position, result)| {
             guard::has_placeholder(result.ty(ir)) && result.is_used(ir) && !received.at(position).is_used(ir)
         });
         let outlet = |(position, result): (usize, Value)| {
             // The test of a while loop only hands on what the last stage computed.
-            let (value, first) = (passed.at(position), stages[0].state(ir));
+            let value = passed.at(position);
+            let first = stages[0].state(ir);
             let through = value.position(ir).checked_sub(first.get(0).map_or(0, |first| first.position(ir)));
             match through.filter(|&at| {
                 leaving + 1 < stages.len()
@@ -65,8 +68,10 @@ impl Motion<'_, '_, '_> {
 
     /// The ops of a stage that nothing but `outlets` needs, last first.
     fn only_for(&mut self, ir: &Ir, stage: usize, outlets: &[&Outlet]) -> Vec<Op> {
-        let (passed, block) = (self.shape.stages[stage].next_state(ir), self.shape.stages[stage].region.block(ir));
-        let (mut spare_uses, mut ops) = (HashMap::<Value, usize>::new(), Vec::new());
+        let passed = self.shape.stages[stage].next_state(ir);
+        let block = self.shape.stages[stage].region.block(ir);
+        let mut spare_uses = HashMap::<Value, usize>::new();
+        let mut ops = Vec::new();
         outlets.iter().for_each(|outlet| *spare_uses.entry(passed.at(outlet.position)).or_default() += 1);
         for op in std::iter::successors(block.last_op(ir).filter(|_| !outlets.is_empty()), |op| op.previous(ir)).skip(1)
         {
@@ -90,9 +95,11 @@ impl Motion<'_, '_, '_> {
 
     fn sink_past_exit(&mut self, ir: &mut Ir, stage: usize, outlets: &[&Outlet], ops: &[Op]) {
         self.ensure_entry(ir, stage);
-        let (producer, is_sunk) = (self.shape.stages[stage], ops.iter().copied().collect::<hashbrown::HashSet<_>>());
+        let producer = self.shape.stages[stage];
+        let is_sunk = ops.iter().copied().collect::<hashbrown::HashSet<_>>();
         let is_made_there = |ir: &Ir, value: Value| value.defining_op(ir).is_some_and(|op| is_sunk.contains(&op));
-        let (mut needed, mut positions) = (Vec::new(), HashMap::new());
+        let mut needed = Vec::new();
+        let mut positions = HashMap::new();
         for value in ops.iter().flat_map(|op| op.operands(ir)) {
             if !is_made_there(ir, value)
                 && !self.is_invariant(ir, value)
@@ -105,11 +112,10 @@ impl Motion<'_, '_, '_> {
         let types: Vec<_> = needed.iter().map(|value| value.ty(&before)).collect();
         let inits: Vec<_> = types.into_iter().map(|ty| guard::placeholder(&mut before, ty)).collect();
         self.looping.add_carried(ir, &inits);
-        let (terminator, results) = (producer.region.terminator(ir), self.looping.loop_results(ir));
-        let (last, passed) = (
-            results.slice(results.len() - needed.len()..).to_vec(),
-            producer.passed.map_or(0..0, |field| field.range(ir, terminator)),
-        );
+        let terminator = producer.region.terminator(ir);
+        let results = self.looping.loop_results(ir);
+        let last = results.slice(results.len() - needed.len()..).to_vec();
+        let passed = producer.passed.map_or(0..0, |field| field.range(ir, terminator));
         producer.pass_last(ir, &needed);
         for outlet in outlets {
             let value = terminator.operand(ir, passed.start + outlet.position);

@@ -80,7 +80,8 @@ impl Form {
 /// Replaces a part that runs at most once with that iteration. One that tests at its bottom is behind its guard already.
 pub(super) fn straighten(ir: &mut Ir, looping: Loop, form: Form) {
     let shape = looping.shape(ir);
-    let (mut state, until_test) = (looping.init_values(ir).to_vec(), &shape.stages[..=shape.leaving_stage(ir)]);
+    let mut state = looping.init_values(ir).to_vec();
+    let until_test = &shape.stages[..=shape.leaving_stage(ir)];
     if form == Form::TestAtTop {
         let Ok(()) = guard::check(ir, looping, &shape) else { return };
         guard::guard_loop(ir, looping);
@@ -115,13 +116,16 @@ fn step_back(build: &mut Arithmetic<'_>, counter: &Dimension, point: Term, start
 }
 
 pub(super) fn cut(ir: &mut Ir, [first, rest]: [Loop; 2], form: Form, point: Term, is_entered: bool) {
-    let (shape, induction) = (first.shape(ir), Induction::of(ir, first).expect("cutting keeps the counter"));
+    let shape = first.shape(ir);
+    let induction = Induction::of(ir, first).expect("cutting keeps the counter");
     let (counter, (stage, exit)) = (induction.dimension(ir), shape.exit(ir).expect("it has a counter"));
     let terminator = shape.stages[stage].region.terminator(ir);
     let condition = Use { op: terminator, position: exit.condition().range(ir, terminator).start };
-    let (original, tested) = (condition.get(ir), induction.bound.op.operand(ir, 1 - induction.bound.position));
-    let (is_before, inits, results) =
-        (counter.runs_while.strict(), rest.init_values(ir).to_vec(), rest.results(ir).len());
+    let original = condition.get(ir);
+    let tested = induction.bound.op.operand(ir, 1 - induction.bound.position);
+    let is_before = counter.runs_while.strict();
+    let inits = rest.init_values(ir).to_vec();
+    let results = rest.results(ir).len();
     let polarized =
         |build: &mut Arithmetic<'_>, term: Term| if matches!(exit, Exit::When(_)) { build.not(term) } else { term };
 
@@ -134,8 +138,8 @@ pub(super) fn cut(ir: &mut Ir, [first, rest]: [Loop; 2], form: Form, point: Term
     let lags = is_merged && form == Form::TestAtBottom && !induction.tests_successor;
     let limit = if lags { step_back(&mut before, &counter, point, start) } else { point };
     let limit = if is_merged { before.binary(counter.earlier(), past_bound, limit) } else { limit };
-    let (limit, filler) =
-        (before.value(limit), if is_merged { induction.start } else { before.value(Term::boolean(false)) });
+    let limit = before.value(limit);
+    let filler = if is_merged { induction.start } else { before.value(Term::boolean(false)) };
     let mut inside = Arithmetic::before(ir, terminator);
     let next = match form {
         _ if is_merged => tested.into(),
@@ -144,8 +148,8 @@ pub(super) fn cut(ir: &mut Ir, [first, rest]: [Loop; 2], form: Form, point: Term
         Form::TestAtBottom => inside.binary(IntOp::Add, tested, Term::integer(counter.ty, induction.step)),
     };
     let stays = inside.compare(is_before, next, limit);
-    let (stays, both) =
-        (polarized(&mut inside, stays), if matches!(exit, Exit::When(_)) { IntOp::Or } else { IntOp::And });
+    let stays = polarized(&mut inside, stays);
+    let both = if matches!(exit, Exit::When(_)) { IntOp::Or } else { IntOp::And };
     let stronger = if is_merged { stays } else { inside.binary(both, original, stays) };
     let stronger = inside.value(stronger);
     condition.set(ir, stronger);
@@ -155,13 +159,15 @@ pub(super) fn cut(ir: &mut Ir, [first, rest]: [Loop; 2], form: Form, point: Term
         return rest.set_init_values(ir, &state);
     }
     let witness = export(ir, first, &shape, &[if is_merged { tested } else { original }], &[filler])[0];
-    let (left_with, mut seam) = (first.loop_results(ir).slice(..results).to_vec(), Arithmetic::before(ir, *rest));
+    let left_with = first.loop_results(ir).slice(..results).to_vec();
+    let mut seam = Arithmetic::before(ir, *rest);
     let goes_on = if is_merged {
         seam.compare(induction.runs_while, witness, bound)
     } else {
         polarized(&mut seam, witness.into())
     };
-    let (goes_on, later_stages) = (seam.value(goes_on), rest.shape(&seam).stages[stage + 1..].to_vec());
+    let goes_on = seam.value(goes_on);
+    let later_stages = rest.shape(&seam).stages[stage + 1..].to_vec();
     let state = seam.builder().replay(&later_stages, left_with.clone(), &mut Mapping::new());
     let mut handed = [&[goes_on][..], &state, &left_with].concat();
     if !is_entered {
@@ -185,7 +191,8 @@ fn skip_unless_before(
     if runs.constant_i64(&build) == Some(-1) {
         return handed;
     }
-    let (runs, types): (_, Vec<_>) = (build.value(runs), handed.iter().map(|value| value.ty(&build)).collect());
+    let runs = build.value(runs);
+    let types: Vec<_> = handed.iter().map(|value| value.ty(&build)).collect();
     let ops: Vec<_> = std::iter::successors(Some(first), |op| op.next(ir)).take_while(|&op| op != rest).collect();
     let guard = guard::branch(&mut Builder::before(ir, rest), runs, &types, |builder, holds| {
         if holds {

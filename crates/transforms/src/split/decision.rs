@@ -76,7 +76,8 @@ impl Decision {
 
     /// Rewrites it for where its comparison is known.
     pub(super) fn settle(self, ir: &mut Ir, holds: bool) {
-        let (op, operands) = (self.op(), self.op().operands(ir).to_vec());
+        let op = self.op();
+        let operands = self.op().operands(ir).to_vec();
         if let (Self::Constraint(_, position), Some((conditional, set))) = (self, self.set(ir)) {
             let mut constraints = set.constraints.to_vec();
             constraints[position] = Constraint::Zero(i64::from(!holds).into());
@@ -85,7 +86,8 @@ impl Decision {
             let narrowed = hir_core::AttrValue::to_attr(AffineSet { constraints: &constraints, ..set });
             return conditional.set_test(ir, Test::Set(narrowed.to().expect("it was just made from a set")), &operands);
         }
-        let (expression, mut build) = (op.result(ir, 0).expression(ir), Arithmetic::before(ir, op));
+        let expression = op.result(ir, 0).expression(ir);
+        let mut build = Arithmetic::before(ir, op);
         let known = match expression {
             Some(Expression::Binary(_, first, second, _)) => if holds { first } else { second }.into(),
             Some(Expression::Affine(map, _)) => build.affine(map, map.results[usize::from(!holds)], &operands),

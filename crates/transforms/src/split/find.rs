@@ -57,7 +57,9 @@ impl Splittable {
 
     /// What may be removed where the counter's range is known.
     pub(super) fn decisions(&self, ir: &Ir) -> Vec<Decision> {
-        let (mut pending, mut seen, mut decisions) = (self.counter_values(ir), HashSet::new(), Vec::new());
+        let mut pending = self.counter_values(ir);
+        let mut seen = HashSet::new();
+        let mut decisions = Vec::new();
         while let Some(value) = pending.pop().filter(|_| seen.len() < SEARCH_LIMIT) {
             for user in value
                 .users(ir)
@@ -129,7 +131,8 @@ impl Splittable {
                     let is_invariant = rest.terms.iter().chain(&limit.terms).all(|&(value, _)| {
                         self.looping.is_defined_outside_of_loop(ir, value) && Arithmetic::supports(value.ty(ir))
                     });
-                    let (moving, limit) = (moving.clone(), limit.clone());
+                    let moving = moving.clone();
+                    let limit = limit.clone();
                     (factor.abs() == 1 && is_invariant).then_some(Threshold {
                         decision,
                         ty,

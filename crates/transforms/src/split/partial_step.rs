@@ -67,7 +67,8 @@ fn peel_partial_step(ir: &mut Ir, target: &Splittable, budget: &mut Budget) -> R
     let price = budget.price(ir, *looping, 1)?;
     let tiles = full_tiles(ir, looping, counter);
     let points = target.build_points(ir, &[], |build| {
-        let ((start, bound), stride) = (build.range(counter), build.stride(counter));
+        let (start, bound) = build.range(counter);
+        let stride = build.stride(counter);
         let span = build.distance(counter, start, bound);
         let excess = build.binary(IntOp::Rem(Unsigned), span, stride);
         vec![build.binary(if counter.is_ascending() { IntOp::Sub } else { IntOp::Add }, bound, excess).into()]
@@ -93,8 +94,8 @@ fn full_tiles(ir: &Ir, looping: Loop, counter: &Dimension) -> Vec<hir_core::Op> 
     let Some((variable, bound)) = counter.variable.zip(counter.bound.as_term()).filter(|_| is_safe) else {
         return Vec::new();
     };
-    let (step, left) =
-        (Some(ranges.modular(ir, counter.step)), ranges.modular(ir, bound).plus(-1, &Linear::value(variable)));
+    let step = Some(ranges.modular(ir, counter.step));
+    let left = ranges.modular(ir, bound).plus(-1, &Linear::value(variable));
     let is_tile = |op: &hir_core::Op| {
         // In another type, the same sums wrap elsewhere.
         let result = op.results(ir).next().filter(|result| result.ty(ir) == counter.ty);

@@ -24,7 +24,8 @@ hir_pass::define! {
 
 /// How many steps the counter takes to its last value, if the loop runs.
 pub(super) fn last_iteration(build: &mut Arithmetic<'_>, counter: &Dimension) -> Term {
-    let ((start, bound), stride) = (build.range(counter), build.stride(counter));
+    let (start, bound) = build.range(counter);
+    let stride = build.stride(counter);
     let span = build.distance(counter, start, bound);
     let span = build.binary(IntOp::Sub, span, Term::integer(counter.ty, (!counter.is_inclusive()).into()));
     build.binary(IntOp::Div(Unsigned), span, stride)
@@ -32,14 +33,16 @@ pub(super) fn last_iteration(build: &mut Arithmetic<'_>, counter: &Dimension) ->
 
 /// The value of the counter after `steps` steps.
 pub(super) fn value_after(build: &mut Arithmetic<'_>, counter: &Dimension, steps: Term) -> Term {
-    let (start, stride) = (build.bound(&counter.start, counter.later()), build.stride(counter));
+    let start = build.bound(&counter.start, counter.later());
+    let stride = build.stride(counter);
     let distance = build.binary(IntOp::Mul, steps, stride);
     build.binary(counter.forward(), start, distance)
 }
 
 /// Turns a loop that runs at most once into a conditional, where it can.
 fn straighten(ir: &mut Ir, looping: Loop) {
-    let (shape, dimensions) = (looping.shape(ir), looping.dimensions(ir));
+    let shape = looping.shape(ir);
+    let dimensions = looping.dimensions(ir);
     let [counter] = &dimensions[..] else { return };
     if erase_if_empty(ir, looping) || shape.is_parallel || counter.start.as_term().is_none() {
         return;
@@ -61,16 +64,18 @@ impl LoopPeel {
         {
             return Err(Refusal::TooShort);
         }
-        let (counter, price) = (&target.counter, budget.price(ir, *looping, self.front.saturating_add(self.back))?);
+        let counter = &target.counter;
+        let price = budget.price(ir, *looping, self.front.saturating_add(self.back))?;
         let points = target.build_points(ir, &[], |build| {
-            let (mut point, stride, mut points) =
-                (build.bound(&counter.start, counter.later()), build.stride(counter), Vec::<Bound>::new());
+            let mut point = build.bound(&counter.start, counter.later());
+            let stride = build.stride(counter);
+            let mut points = Vec::<Bound>::new();
             for _ in 0..self.front {
                 point = step_on(build, counter, point, stride);
                 points.push(point.into());
             }
-            let (last, one) =
-                (if self.back > 0 { last_iteration(build, counter) } else { point }, Term::integer(counter.ty, 1));
+            let last = if self.back > 0 { last_iteration(build, counter) } else { point };
+            let one = Term::integer(counter.ty, 1);
             let earlier = |build: &mut Arithmetic<'_>, steps: Term| {
                 let positive = build.binary(IntOp::Max(Unsigned), steps, one);
                 build.binary(IntOp::Sub, positive, one)
@@ -85,7 +90,8 @@ impl LoopPeel {
         budget.pay(price);
         let steady =
             target.recognised.as_ref().filter(|(induction, _)| !induction.may_wrap(ir, &mut Ranges::default()));
-        let (form, parts) = (steady.map(|&(_, form)| form), target.split(ir, &points)?);
+        let form = steady.map(|&(_, form)| form);
+        let parts = target.split(ir, &points)?;
         // The last value of an inclusive range may be one that no point can pass, and so a peeled part still runs at most once.
         for (position, part) in parts.iter().enumerate().filter(|&(position, _)| position != self.front) {
             match form.filter(|&form| form == Form::TestAtTop || position < self.front) {

@@ -66,8 +66,8 @@ fn iterations(
     count: u64,
     state: Vec<Value>,
 ) -> Vec<Value> {
-    let (stages, is_restricted) =
-        (looping.shape(build).stages, counter.variable.is_some_and(|variable| variable.has_restricted_use(build)));
+    let stages = looping.shape(build).stages;
+    let is_restricted = counter.variable.is_some_and(|variable| variable.has_restricted_use(build));
     (0..count).fold(state, |state, steps| {
         let used = counter.variable.filter(|variable| variable.is_used(build));
         let mut mapping: Mapping = used
@@ -93,10 +93,8 @@ impl LoopUnroll {
                 .zip(counter.start.as_term())
                 .ok_or(Refusal::ByLoop("its trip count is not known"))?;
             budget.spend(ir, *looping, trips.saturating_sub(1) as usize)?;
-            let (inits, start) = (
-                looping.init_values(ir).to_vec(),
-                start.constant_int(ir).map_or(start, |start| Term::from_int(counter.ty, start)),
-            );
+            let inits = looping.init_values(ir).to_vec();
+            let start = start.constant_int(ir).map_or(start, |start| Term::from_int(counter.ty, start));
             let results = iterations(&mut Arithmetic::before(ir, *looping), looping, counter, start, trips, inits);
             looping.replace_with(ir, &results);
             return Ok(());
@@ -125,7 +123,8 @@ impl LoopUnroll {
         })?;
         budget.pay(price);
         let parts = target.split(ir, &points)?;
-        let (rest, skipped) = (parts[parts.len() - 1].looping, parts[1].looping);
+        let rest = parts[parts.len() - 1].looping;
+        let skipped = parts[1].looping;
         match scaled {
             Some(step) => looping.set_step(&mut Arithmetic::before(ir, *looping), step),
             None => skipped.replace_with(ir, &skipped.init_values(ir).to_vec()),
@@ -137,20 +136,21 @@ impl LoopUnroll {
 
     /// Where the counter is after one step for each whole group of iterations, and after all those groups.
     fn points(&self, build: &mut Arithmetic<'_>, counter: &Dimension) -> [Term; 2] {
-        let ((start, bound), last) = (build.range(counter), last_iteration(build, counter));
+        let (start, bound) = build.range(counter);
+        let last = last_iteration(build, counter);
         let [zero, one, factor] = [0, 1, self.factor.into()].map(|number| Term::integer(counter.ty, number));
-        let (groups, place) =
-            (build.binary(IntOp::Div(Unsigned), last, factor), build.binary(IntOp::Rem(Unsigned), last, factor));
+        let groups = build.binary(IntOp::Div(Unsigned), last, factor);
+        let place = build.binary(IntOp::Rem(Unsigned), last, factor);
         // The last group counts if it is full, and the step after it does not wrap.
-        let (final_value, stride) = (value_after(build, counter, last), build.stride(counter));
-        let (beyond, last_place) =
-            (build.binary(counter.forward(), final_value, stride), build.binary(IntOp::Sub, factor, one));
-        let (is_full, can_pass) = (
-            build.compare(Predicate::Eq, place, last_place),
-            build.compare(counter.runs_while.strict(), final_value, beyond),
-        );
+        let final_value = value_after(build, counter, last);
+        let stride = build.stride(counter);
+        let beyond = build.binary(counter.forward(), final_value, stride);
+        let last_place = build.binary(IntOp::Sub, factor, one);
+        let is_full = build.compare(Predicate::Eq, place, last_place);
+        let can_pass = build.compare(counter.runs_while.strict(), final_value, beyond);
         let counts = build.binary(IntOp::And, is_full, can_pass);
-        let (extra, runs) = (build.select(counts, one, zero), build.compare(counter.runs_while, start, bound));
+        let extra = build.select(counts, one, zero);
+        let runs = build.compare(counter.runs_while, start, bound);
         let groups = build.binary(IntOp::Add, groups, extra);
         let groups = build.select(runs, groups, zero);
         [groups, build.binary(IntOp::Mul, groups, factor)].map(|steps| value_after(build, counter, steps))
@@ -159,9 +159,10 @@ impl LoopUnroll {
     /// Replaces the body of `main` with several of `model`'s.
     fn widen_body(&self, ir: &mut Ir, main: Loop, model: Loop, counter: &Dimension, is_renumbered: bool) {
         let stage = main.shape(ir).stages[0];
-        let (old, terminator): (Vec<_>, _) = (stage.region.block(ir).body(ir).collect(), stage.region.terminator(ir));
-        let (state, own) =
-            (stage.state(ir).to_vec(), Dimension { variable: model.dimensions(ir)[0].variable, ..counter.clone() });
+        let old: Vec<_> = stage.region.block(ir).body(ir).collect();
+        let terminator = stage.region.terminator(ir);
+        let state = stage.state(ir).to_vec();
+        let own = Dimension { variable: model.dimensions(ir)[0].variable, ..counter.clone() };
         let start = Arithmetic::before(ir, *main).bound(&counter.start, counter.later());
         let mut build = Arithmetic::before(ir, terminator);
         let mut base = counter.variable.map_or(start, Term::Value);

@@ -62,10 +62,12 @@ struct Way {
 }
 
 fn lift(ir: &mut Ir, region: Region, graph: &Graph) {
-    let (old, entry): (Vec<_>, _) = (region.blocks(ir).collect(), region.block(ir));
+    let old: Vec<_> = region.blocks(ir).collect();
+    let entry = region.block(ir);
     let body = region.add_block(ir);
     let arguments = entry.arguments(ir).to_vec().into_iter().map(|argument| {
-        let (ty, location) = (argument.ty(ir), argument.location(ir));
+        let ty = argument.ty(ir);
+        let location = argument.location(ir);
         let copy = body.add_argument(ir, ty, location);
         copy.inherit_name(ir, argument);
         copy
@@ -108,7 +110,8 @@ fn ways_from(build: &mut Arithmetic<'_>, terminator: Op) -> Vec<Way> {
     } else if let Some((switch, flag)) = terminator.cast::<Switch>(build).map(|op| (op, op.flag(build))) {
         for case in switch.cases(build) {
             let matches = build.compare(Predicate::Eq, flag, Term::from_int(flag.ty(build), &case));
-            let (is_taken, differs) = (build.binary(IntOp::And, flags[0], matches), build.not(matches));
+            let is_taken = build.binary(IntOp::And, flags[0], matches);
+            let differs = build.not(matches);
             flags[0] = build.binary(IntOp::And, flags[0], differs);
             flags.push(is_taken);
         }
@@ -179,7 +182,8 @@ impl Graph {
             value.inherit_name(builder, argument);
             argument.replace_uses(builder, value);
         }
-        let (position, mut ops) = (builder.position(), block.ops(builder).collect::<Vec<_>>());
+        let position = builder.position();
+        let mut ops = block.ops(builder).collect::<Vec<_>>();
         let terminator = ops.pop().expect("the region verifies");
         for op in ops {
             op.move_to(builder, position);
@@ -232,8 +236,9 @@ impl Graph {
             }
         }
         let [before, after] = [looping.before(builder), looping.after(builder)].map(|region| region.block(builder));
-        let (state, location, inside) =
-            (before.arguments(builder).to_vec(), builder.location(), &mut builder.at(Position::End(before)));
+        let state = before.arguments(builder).to_vec();
+        let location = builder.location();
+        let inside = &mut builder.at(Position::End(before));
         let mut ways = self.write_block(inside, header, &state);
         let is_within = |way: &Way| way.target.is_some_and(|target| self.contains(header, target));
         if !self.is_left_only_by_header(header) || ways.iter().filter(|way| is_within(way)).count() != 1 {
@@ -244,7 +249,8 @@ impl Graph {
         let forwarded = [stay.values.clone(), spread(inside, &ways, &ways)].concat();
         Condition::build(inside, goes_on, &forwarded);
         let types: Vec<_> = forwarded.iter().map(|value| value.ty(inside)).collect();
-        let (received, count) = (after.insert_arguments(inside, 0, &types, location), stay.values.len());
+        let received = after.insert_arguments(inside, 0, &types, location);
+        let count = stay.values.len();
         inside.set_position(Position::End(after));
         let again = self
             .follow(inside, vec![Way { values: received[..count].to_vec(), ..stay }], Some(header))
@@ -276,16 +282,16 @@ fn hand_out_values(ir: &mut Ir, region: Region) {
 
 /// Makes `value` a result of `holder`, and for a loop also an argument of `after`.
 fn export(ir: &mut Ir, holder: Op, home: Region, value: Value) -> (Value, Option<Value>) {
-    let (ty, location, mut in_after) = (value.ty(ir), value.location(ir), None);
+    let ty = value.ty(ir);
+    let location = value.location(ir);
+    let mut in_after = None;
     for region in holder.regions(ir).to_vec() {
         let terminator = region.terminator(ir);
         if holder.is::<While>(ir) && region != home {
             in_after = Some(region.block(ir).add_argument(ir, ty, location));
         } else {
-            let (given, end) = (
-                if region == home { value } else { poison(&mut Builder::before(ir, terminator), ty) },
-                terminator.operands(ir).len(),
-            );
+            let given = if region == home { value } else { poison(&mut Builder::before(ir, terminator), ty) };
+            let end = terminator.operands(ir).len();
             terminator.splice_operands(ir, end..end, &[given]);
         }
     }

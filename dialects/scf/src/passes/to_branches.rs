@@ -72,9 +72,12 @@ impl Pass for ConvertScfToCf {
 
 /// Replaces a parallel loop with a sequential one for each counter.
 fn to_nest(ir: &mut Ir, looping: Loop) {
-    let (body, dimensions) = (looping.header_region(ir), looping.dimensions(ir));
+    let body = looping.header_region(ir);
+    let dimensions = looping.dimensions(ir);
     let mut state = looping.init_values(ir).to_vec();
-    let (end, mut position, mut nest) = (body.terminator(ir), Position::Before(*looping), Vec::new());
+    let end = body.terminator(ir);
+    let mut position = Position::Before(*looping);
+    let mut nest = Vec::new();
     // Every range is computed before the outermost loop is built.
     let range_of = |counter: Dimension| {
         let mut build = Arithmetic::before(ir, *looping);
@@ -91,7 +94,8 @@ fn to_nest(ir: &mut Ir, looping: Loop) {
     }
     body.block(ir).inline_at(ir, position, &nest.iter().map(|inner| inner.counter(ir)).collect::<Vec<_>>());
     for (at, total) in state.iter_mut().enumerate() {
-        let (reduction, given) = (end.region(ir, at), end.operand(ir, at));
+        let reduction = end.region(ir, at);
+        let given = end.operand(ir, at);
         let last = reduction.terminator(ir);
         reduction.block(ir).inline_at(ir, position, &[*total, given]);
         *total = last.operand(ir, 0);
@@ -108,14 +112,17 @@ fn to_nest(ir: &mut Ir, looping: Loop) {
 
 fn to_blocks(ir: &mut Ir, op: Op) {
     let (Some(before), Some(region)) = (op.block(ir), op.parent_region(ir)) else { return };
-    let (after, operands, location) = (before.split_before(ir, op), op.operands(ir).to_vec(), op.location(ir));
+    let after = before.split_before(ir, op);
+    let operands = op.operands(ir).to_vec();
+    let location = op.location(ir);
     let results = after.insert_arguments(ir, 0, &op.results(ir).types(ir).collect::<Vec<_>>(), location);
     let entries: Vec<_> = op.regions(ir).map(|region| region.entry(ir).unwrap_or(after)).collect();
     let next = if op.is::<While>(ir) { entries[0] } else { after };
     for terminator in
         op.regions(ir).flat_map(|region| region.blocks(ir)).filter_map(|block| block.last_op(ir)).collect::<Vec<_>>()
     {
-        let (values, builder) = (terminator.operands(ir).to_vec(), &mut Builder::before(ir, terminator));
+        let values = terminator.operands(ir).to_vec();
+        let builder = &mut Builder::before(ir, terminator);
         match () {
             () if terminator.is::<Condition>(builder) => {
                 _ = CondBr::build(builder, values[0], entries[1], &values[1..], after, &values[1..])
@@ -140,8 +147,8 @@ fn to_blocks(ir: &mut Ir, op: Op) {
     } else if let Some(cases) = op.cast::<IndexSwitch>(builder).map(|switch| switch.cases(builder).0) {
         let mut build = Arithmetic::new(builder);
         let flag = build.cast(operands[0], Type::I64, Sign::Signed);
-        let (flag, sizes) =
-            (build.value(flag), I32Array(&vec![0; cases.len()]).to_attr().to().expect("it was just made"));
+        let flag = build.value(flag);
+        let sizes = I32Array(&vec![0; cases.len()]).to_attr().to().expect("it was just made");
         let switch = Switch::build(builder, flag, entries[0], &[], &entries[1..], &[], sizes);
         switch.set_case_values(
             builder,

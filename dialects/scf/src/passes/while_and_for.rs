@@ -33,17 +33,21 @@ impl Pass for ScfForToWhile {
 
 /// The counter becomes the first carried value.
 pub(super) fn to_while(ir: &mut Ir, looping: For) -> While {
-    let (bound, step, runs_while) = (looping.bound(ir), looping.step(ir), looping.dimensions(ir)[0].runs_while);
+    let bound = looping.bound(ir);
+    let step = looping.step(ir);
+    let runs_while = looping.dimensions(ir)[0].runs_while;
     let inits: Vec<_> = [looping.start(ir)].into_iter().chain(looping.inits(ir)).collect();
-    let (types, body, end): (Vec<_>, _, _) =
-        (inits.iter().map(|init| init.ty(ir)).collect(), looping.body(ir).block(ir), looping.body(ir).terminator(ir));
+    let types: Vec<_> = inits.iter().map(|init| init.ty(ir)).collect();
+    let body = looping.body(ir).block(ir);
+    let end = looping.body(ir).terminator(ir);
     let test = |builder: &mut Builder<'_>, state: &[Value]| {
         let mut build = Arithmetic::new(builder);
         let goes_on = build.compare(runs_while, state[0], bound);
         (build.value(goes_on), state.to_vec())
     };
     let converted = While::build_with(&mut Builder::before(ir, *looping), &inits, &types, test, |builder, state| {
-        let (position, mut build) = (builder.position(), Arithmetic::new(builder));
+        let position = builder.position();
+        let mut build = Arithmetic::new(builder);
         let next = build.binary(IntOp::Add, state[0], step);
         let next = build.value(next);
         body.inline_at(&mut build, position, state);
@@ -113,15 +117,17 @@ fn forward(builder: &mut Builder<'_>, looping: While, state: &[Value]) -> Vec<Va
 
 /// The counter stays among the carried values too, for its final value.
 fn to_for(ir: &mut Ir, looping: While, induction: &Induction) {
-    let (counter, inits, mut build) =
-        (induction.dimension(ir), looping.inits(ir).to_vec(), Arithmetic::before(ir, *looping));
+    let counter = induction.dimension(ir);
+    let inits = looping.inits(ir).to_vec();
+    let mut build = Arithmetic::before(ir, *looping);
     let bound = build.range(&counter).1;
     let bound = build.binary(IntOp::Add, bound, Term::integer(counter.ty, counter.is_inclusive().into()));
     let [bound, step] = [bound, counter.step].map(|term| build.value(term));
     let converted = For::build(build.builder(), induction.start, bound, step, &inits);
     converted.set_unsigned(ir, counter.sign() == Sign::Unsigned);
     converted.inherit_attributes(ir, *looping);
-    let (body, mut state) = (converted.body(ir).block(ir), converted.state(ir).to_vec());
+    let body = converted.body(ir).block(ir);
+    let mut state = converted.state(ir).to_vec();
     state[induction.position] = converted.counter(ir);
     let forwarded = forward(&mut Builder::at_end(ir, body), looping, &state);
     looping.after(ir).block(ir).inline_at(ir, Position::End(body), &forwarded);

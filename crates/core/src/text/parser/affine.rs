@@ -87,7 +87,8 @@ impl<'s> Parser<'s> {
     fn declare(&mut self, inputs: &mut Inputs<'s>, brackets: Brackets, make: fn(u32) -> AffineExpr) -> Result<u32> {
         let mut count = 0;
         self.list(brackets, |parser| {
-            let (location, name) = (parser.location(), parser.take(Kind::Word, "an identifier")?);
+            let location = parser.location();
+            let name = parser.take(Kind::Word, "an identifier")?;
             count += 1;
             match inputs.known.insert((name, 0), make(count - 1)) {
                 Some(_) => Err(Diagnostic::error(location, format_args!("redefinition of '{}'", lossy(name)))),
@@ -150,7 +151,8 @@ impl<'s> Parser<'s> {
 
     fn rest_of_product(&mut self, mut left: AffineExpr, inputs: &mut Inputs<'s>) -> Result<AffineExpr> {
         loop {
-            let (location, spelling) = (self.location(), self.text());
+            let location = self.location();
+            let spelling = self.text();
             let op = match spelling {
                 b"*" => AffineOp::Mul,
                 b"mod" => AffineOp::Mod,

@@ -80,7 +80,8 @@ impl Parser<'_> {
         let Self { source, context, options, ir: ref model, ref aliases, depth, .. } = *self;
         let name = &source[self.op_start..self.previous_end];
         let read_some = |starts: &[usize]| {
-            let (first, end) = (starts[0], starts[starts.len() - 1]);
+            let first = starts[0];
+            let end = starts[starts.len() - 1];
             let fresh = Parser::new(&source[..end], first, context, options, model.sibling());
             let mut parser = Parser { aliases: aliases.clone(), depth, ahead: None, ..fresh };
             let mut read = Vec::with_capacity(starts.len());
@@ -111,7 +112,8 @@ impl<'s> Parser<'s> {
             && self.distinct.is_empty()
             && self.warnings.is_empty()
             && self.blocks.is_empty();
-        let (expanded, late_aliases) = (self.aliases.expanded - expanded, std::mem::take(&mut self.late_aliases));
+        let expanded = self.aliases.expanded - expanded;
+        let late_aliases = std::mem::take(&mut self.late_aliases);
         is_alone.then_some(ReadOp { op, start, end: self.previous_end, expanded, late_aliases })
     }
 }

@@ -91,7 +91,8 @@ impl Parser<'_> {
     pub fn dictionary_entries(&mut self) -> Result<Vec<(Name, Attr)>> {
         let mut seen = HashSet::new();
         self.list(Brackets::Curly, |parser| {
-            let (location, key) = (parser.location(), parser.key()?);
+            let location = parser.location();
+            let key = parser.key()?;
             if key.bytes().first().is_none_or(|&first| first == 0) {
                 return Err(Diagnostic::error(
                     location,
@@ -120,7 +121,8 @@ impl Parser<'_> {
                 .filter(|&number| number != DYNAMIC)
                 .ok_or_else(|| Diagnostic::error(location, "this number is too small for a layout")),
         };
-        let (strides, mut offset) = (self.list(Brackets::Square, number)?, 0);
+        let strides = self.list(Brackets::Square, number)?;
+        let mut offset = 0;
         if self.eat(",") {
             self.expect("offset")?;
             self.expect(":")?;

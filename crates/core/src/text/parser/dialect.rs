@@ -78,7 +78,9 @@ enum Extended {
 
 impl<'s> Parser<'s> {
     pub(super) fn alias_definition(&mut self) -> Result<()> {
-        let (location, is_type, name) = (self.location(), self.token.kind == Kind::TypeName, self.bump());
+        let location = self.location();
+        let is_type = self.token.kind == Kind::TypeName;
+        let name = self.bump();
         if name.contains(&b'.') {
             return Err(Diagnostic::error(location, "the name of an alias cannot have a '.', which marks a dialect"));
         } else if let Some(earlier) = self.aliases.defined.get(name) {
@@ -86,7 +88,8 @@ impl<'s> Parser<'s> {
             return Err(error.label(earlier.location, "first defined here"));
         }
         self.expect("=")?;
-        let (start, expanded) = (self.token.start, self.aliases.expanded);
+        let start = self.token.start;
+        let expanded = self.aliases.expanded;
         self.deepest = 0;
         let value = if is_type { self.ty()?.to_attr() } else { self.attribute()? };
         let size = self.previous_end - start + self.aliases.expanded - expanded;
@@ -124,7 +127,9 @@ impl<'s> Parser<'s> {
 
     /// Reads `#alias`, `#dialect.name<...>` or `#dialect<name ...>`, or the same with `!`.
     fn extended(&mut self, definitions: &[&'static Definition], noun: &str) -> Result<Extended> {
-        let (location, end, token) = (self.location(), self.token.end, self.bump());
+        let location = self.location();
+        let end = self.token.end;
+        let token = self.bump();
         let has_body = self.source.get(end) == Some(&b'<');
         let (dialect, mnemonic) = match token.iter().position(|&byte| byte == b'.') {
             Some(dot) => (&token[1..dot], Some(&token[dot + 1..])),
@@ -172,9 +177,12 @@ impl<'s> Parser<'s> {
 
     /// Reads from the `<` at `start` to its match.
     fn opaque_body(&mut self, start: usize, expands_aliases: bool) -> Result<Vec<u8>> {
-        let (mut body, mut closers, mut at) = (Vec::new(), Vec::new(), start);
+        let mut body = Vec::new();
+        let mut closers = Vec::new();
+        let mut at = start;
         while at == start || !closers.is_empty() {
-            let (rest, here) = (&self.source[at..], Location::at(at));
+            let rest = &self.source[at..];
+            let here = Location::at(at);
             let unbalanced = || {
                 Diagnostic::error(Location::at(start), "these brackets are not balanced").label(here, "noticed here")
             };

@@ -42,7 +42,8 @@ impl Parser<'_> {
         inside: impl FnOnce(&mut Self, Type) -> Result<Attr>,
     ) -> Result<Attr> {
         self.expect("<")?;
-        let (start, mut end) = (self.token.start, self.token.start);
+        let start = self.token.start;
+        let mut end = self.token.start;
         while let Some(found) = memchr::memchr3(b'>', b'"', b'/', &self.source[end..]) {
             let rest = &self.source[end + found + 1..];
             end += found + 1;
@@ -53,7 +54,8 @@ impl Parser<'_> {
             };
         }
         self.jump(end);
-        let (location, ty) = (self.location(), known.map_or_else(|| self.colon_type(), Ok)?);
+        let location = self.location();
+        let ty = known.map_or_else(|| self.colon_type(), Ok)?;
         if ty.element_count().is_none() {
             return Err(Diagnostic::error(
                 location,
@@ -76,7 +78,8 @@ impl Parser<'_> {
 
     pub(super) fn dense_resource(&mut self, known: Option<Type>) -> Result<Attr> {
         let key = self.enclosed(Brackets::Angle, Self::key)?;
-        let (location, ty) = (self.location(), known.map_or_else(|| self.colon_type(), Ok)?);
+        let location = self.location();
+        let ty = known.map_or_else(|| self.colon_type(), Ok)?;
         match ty.is_shaped() {
             true => Ok(Attr::new(AttrKind::DenseResource { ty, key })),
             false => Err(Diagnostic::error(location, format_args!("a resource needs a shaped type, unlike {ty}"))),
@@ -85,8 +88,10 @@ impl Parser<'_> {
 
     pub(super) fn sparse(&mut self, known: Option<Type>) -> Result<Attr> {
         self.with_later_type(known, |parser, ty| {
-            let (location, shape) = (parser.location(), ty.shape().unwrap_or_default());
-            let (is_empty, rank) = (parser.is_at(">"), shape.len() as i64);
+            let location = parser.location();
+            let shape = ty.shape().unwrap_or_default();
+            let is_empty = parser.is_at(">");
+            let rank = shape.len() as i64;
             let indices = parser.elements_of(Type::I64)?;
             if !is_empty {
                 parser.expect(",")?;
@@ -171,7 +176,8 @@ impl Parser<'_> {
 
     /// What follows `array<`.
     pub(super) fn dense_array(&mut self) -> Result<Attr> {
-        let (location, element) = (self.location(), self.ty()?);
+        let location = self.location();
+        let element = self.ty()?;
         let width = element.width().filter(|&width| element != Type::INDEX && (width == 1 || width % 8 == 0));
         let Some(width) = width.filter(|&width| width as usize <= MAX_NUMBER_DIGITS) else {
             return Err(Diagnostic::error(
@@ -185,7 +191,8 @@ impl Parser<'_> {
                 if width == 1 && parser.token.kind != Kind::Word {
                     return Err(parser.expected("'true' or 'false'"));
                 }
-                let (bits, mut bytes) = (parser.number(element)?.to_bits(), Vec::new());
+                let bits = parser.number(element)?.to_bits();
+                let mut bytes = Vec::new();
                 match bits.to_i64().filter(|_| width <= 64) {
                     Some(word) => words.push(word),
                     None => bits.write_bytes(&mut bytes),
@@ -200,7 +207,8 @@ impl Parser<'_> {
 
 impl Elements {
     fn into_attr(mut self, ty: Type) -> Result<Attr> {
-        let (count, size) = (ty.element_count().unwrap_or_default(), DenseElements::element_size(ty) as u64);
+        let count = ty.element_count().unwrap_or_default();
+        let size = DenseElements::element_size(ty) as u64;
         let fail = |message: &str| Err(Diagnostic::error(self.location, message));
         if self.is_hex && self.element.width() == Some(1) {
             // Bits are packed, and a byte that is all one bit is a splat.

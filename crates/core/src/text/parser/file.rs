@@ -15,7 +15,8 @@ pub fn parse(context: &Context, source: &Arc<Source>, options: &ParseOptions) ->
     let Module { mut ir, mut resources, .. } = Module::new(context);
     ir.source = Some(source.clone());
     ir.names = options.keep_names.then(Box::default);
-    let (root, file) = (ir.root(), Name::new(source.name()));
+    let root = ir.root();
+    let file = Name::new(source.name());
     let whole_file = Attr::new(AttrKind::Location(LocationKind::File { file, start: (0, 0), end: (0, 0) }));
     root.set_location(&mut ir, Location::UNKNOWN.with_attr(whole_file));
     let body = root.region(&ir, 0).block(&ir);
@@ -58,8 +59,8 @@ impl Parser<'_> {
     }
 
     fn resource_group(&mut self, is_external: bool) -> Result<ResourceGroup> {
-        let (location, owner) =
-            (self.location(), Name::new(self.take(Kind::Word, "the name of a group of resources")?));
+        let location = self.location();
+        let owner = Name::new(self.take(Kind::Word, "the name of a group of resources")?);
         let is_builtin = !is_external && owner == "builtin";
         let is_registered = self.context.has_dialect(owner.bytes());
         if !is_external && !is_registered {

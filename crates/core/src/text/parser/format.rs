@@ -68,7 +68,8 @@ struct Reading<'a> {
 impl Parser<'_> {
     #[inline]
     pub(super) fn formatted(&mut self, format: &'static Format, state: &mut OpState) -> Result<()> {
-        let (operands, types) = (self.stacks.operands.len(), self.stacks.types.len());
+        let operands = self.stacks.operands.len();
+        let types = self.stacks.types.len();
         let mut reading = Reading { format, state, operands: Runs::default(), types: Runs::default(), edges: None };
         reading.elements(self, format.elements)?;
         reading.finish(self)?;
@@ -234,8 +235,8 @@ impl Reading<'_> {
 
     #[inline(never)]
     fn derived(&self, parser: &Parser<'_>, source: u8, derive: fn(Type) -> Option<Type>) -> Result<Type> {
-        let (field, ty) =
-            (self.state.schema.slot(source), self.type_by(parser, self.format.types[usize::from(source)], source, 0)?);
+        let field = self.state.schema.slot(source);
+        let ty = self.type_by(parser, self.format.types[usize::from(source)], source, 0)?;
         derive(ty).ok_or_else(|| {
             self.error(format_args!("needs '{}' to be {}, but it is {ty}", field.name, field.constraint.description))
         })

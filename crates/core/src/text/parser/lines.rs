@@ -74,10 +74,11 @@ impl Parser<'_> {
     /// Takes the outline and the names of the rest of the line, unless that is long or near the end of the text.
     #[inline(always)]
     fn outline(&mut self) -> Option<Line> {
-        let (source, has_result) = (self.source, self.is_at_value());
+        let source = self.source;
+        let has_result = self.is_at_value();
         let word_at = |at: usize| Some(u64::from_le_bytes(*source.get(at..)?.first_chunk()?));
-        let (Lines { outline, names, .. }, start) =
-            (&mut self.lines, if has_result { self.token.end } else { self.token.start });
+        let Lines { outline, names, .. } = &mut self.lines;
+        let start = if has_result { self.token.end } else { self.token.start };
         outline.clear();
         names.clear();
         if has_result {
@@ -133,7 +134,8 @@ impl Parser<'_> {
     #[inline(never)]
     fn unfamiliar_op(&mut self, block: Block, line: Option<Line>) -> Result<()> {
         let traces = |parser: &Self| (parser.aliases.expanded, parser.warnings.len(), parser.late_aliases.len());
-        let (before, op) = (traces(self), self.tokenwise_op(block)?);
+        let before = traces(self);
+        let op = self.tokenwise_op(block)?;
         let is_whole_line = |line: &Line| self.token.start == line.follower.start && op.is_leaf(&self.ir);
         if let Some(model) =
             line.filter(|line| is_whole_line(line) && traces(self) == before).and_then(|line| self.model(op, line))
@@ -147,8 +149,11 @@ impl Parser<'_> {
     }
 
     fn model(&self, op: Op, line: Line) -> Option<Model> {
-        let (ir, schema, location) = (&self.ir, op.schema(&self.ir), op.location(&self.ir));
-        let (offset, operands) = (location.offset().filter(|_| location.attr().is_none())?, op.operands(ir));
+        let ir = &self.ir;
+        let schema = op.schema(&self.ir);
+        let location = op.location(&self.ir);
+        let offset = location.offset().filter(|_| location.attr().is_none())?;
+        let operands = op.operands(ir);
         // A name without its dialect means another op in another region, and hand-written syntax may do anything.
         let text = &self.source[offset..];
         let is_plain = text.starts_with(b"\"") || schema.format.is_some() && text.starts_with(schema.name.as_bytes());
@@ -162,7 +167,8 @@ impl Parser<'_> {
         let mut state = OpState::like(ir, op);
         state.operands.extend(operands.clone());
         state.result_types.extend(op.results(ir).types(ir));
-        let (lead, trail) = (offset - line.start, line.end.checked_sub(self.previous_end)?);
+        let lead = offset - line.start;
+        let trail = line.end.checked_sub(self.previous_end)?;
         Some(Model { state, operand_types: operands.types(ir).collect(), lead, trail })
     }
 }

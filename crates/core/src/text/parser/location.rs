@@ -106,7 +106,8 @@ impl Parser<'_> {
     /// As in MLIR, parts that add nothing are dropped, and so is a fusion of just one.
     fn fused(&mut self) -> Result<Attr> {
         let metadata = if self.is_at("<") { Some(self.enclosed(Brackets::Angle, Self::attribute)?) } else { None };
-        let (mut parts, mut seen) = (Vec::new(), HashSet::new());
+        let mut parts = Vec::new();
+        let mut seen = HashSet::new();
         for part in self.list(Brackets::Square, Self::location_attribute)? {
             let flattened = match part.kind() {
                 AttrKind::Location(LocationKind::Unknown) => &[],

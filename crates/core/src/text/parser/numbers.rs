@@ -26,7 +26,8 @@ impl<'s> Parser<'s> {
 
     #[inline]
     pub(super) fn literal(&mut self) -> Result<Literal<'s>> {
-        let (location, is_negative) = (self.location(), self.eat("-"));
+        let location = self.location();
+        let is_negative = self.eat("-");
         let is_float = self.token.kind == Kind::Float;
         if self.text().len() > MAX_NUMBER_DIGITS {
             self.check_long_number()?;

@@ -34,7 +34,8 @@ impl Parser<'_> {
     /// Reads an op token by token, and adds it to `block`.
     pub(super) fn tokenwise_op(&mut self, block: Block) -> Result<Op> {
         let start = self.location();
-        let (mut first, mut others) = (None, Vec::new());
+        let mut first = None;
+        let mut others = Vec::new();
         if self.is_at_value() {
             first = Some(self.result_group()?);
             while self.eat(",") {
@@ -43,7 +44,8 @@ impl Parser<'_> {
             self.expect("=")?;
         }
         let outer_start = std::mem::replace(&mut self.op_start, self.token.start);
-        let (location, is_generic) = (self.location(), self.is_at_string());
+        let location = self.location();
+        let is_generic = self.is_at_string();
         let (schema, foreign_name) = self.op_name()?;
         let mut state = OpState::new(schema, location);
         if let Some(name) = foreign_name {
@@ -68,8 +70,8 @@ impl Parser<'_> {
 
     #[inline(never)]
     fn define_results(&mut self, op: Op, groups: &[(ValueName, usize)], start: Location) -> Result<()> {
-        let (named, count) =
-            (groups.iter().fold(0, |sum, group| group.1.saturating_add(sum)), op.results(&self.ir).len());
+        let named = groups.iter().fold(0, |sum, group| group.1.saturating_add(sum));
+        let count = op.results(&self.ir).len();
         if named != count {
             let message = format!("'{}' has {}, but {named} are named", op.name(&self.ir), counted(count, "result"));
             return Err(Diagnostic::error(start, message));
@@ -129,7 +131,8 @@ impl Parser<'_> {
 
     #[cold]
     fn unknown_op(&self, name: &[u8], location: Location) -> Diagnostic {
-        let (name, known) = (lossy(name), self.context.ops().into_iter().map(|schema| schema.name));
+        let name = lossy(name);
+        let known = self.context.ops().into_iter().map(|schema| schema.name);
         let error = match name.split_once('.') {
             Some((dialect, _)) if !self.context.has_dialect(dialect.as_bytes()) => {
                 let message =
@@ -300,7 +303,8 @@ impl Parser<'_> {
     }
 
     fn attribute_dictionary(&mut self, state: &mut OpState) -> Result<()> {
-        let (location, entries) = (self.location(), self.dictionary_entries()?);
+        let location = self.location();
+        let entries = self.dictionary_entries()?;
         let is_given = |name: Name| {
             state.schema.property_index(name.bytes()).is_some_and(|index| state.properties[index].is_some())
         };

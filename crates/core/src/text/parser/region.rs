@@ -80,7 +80,8 @@ impl<'s> Parser<'s> {
 
     pub(super) fn bare_region(&mut self, arguments: &[Argument]) -> Result<Region> {
         self.expect("{")?;
-        let (region, outer_blocks) = (self.ir.create_region(), std::mem::take(&mut self.blocks));
+        let region = self.ir.create_region();
+        let outer_blocks = std::mem::take(&mut self.blocks);
         self.nested(|parser| parser.scoped(|parser| parser.blocks_of(region, arguments)))?;
         self.check_blocks_are_defined()?;
         self.blocks = outer_blocks;
@@ -116,9 +117,11 @@ impl<'s> Parser<'s> {
 
     /// `^name(%a: i32):`.
     fn label(&mut self, region: Region) -> Result<Block> {
-        let (offset, name) = (self.token.start, self.text());
+        let offset = self.token.start;
+        let name = self.text();
         let known = self.named_block()?;
-        let (block, was_defined) = (known.block, std::mem::replace(&mut known.is_defined, true));
+        let block = known.block;
+        let was_defined = std::mem::replace(&mut known.is_defined, true);
         let earlier = Location::at(std::mem::replace(&mut known.offset, offset));
         if was_defined {
             let error =

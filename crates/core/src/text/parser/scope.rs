@@ -83,7 +83,8 @@ impl<'s> Scope<'s> {
 
     #[inline(always)]
     fn key(&self, source: &'s [u8], name: ValueName) -> Key<'s> {
-        let (row, length) = (name.number.wrapping_sub(self.base), name.end - name.start - 1);
+        let row = name.number.wrapping_sub(self.base);
+        let length = name.end - name.start - 1;
         if row < self.most_rows {
             return Key::Row(row as usize);
         } else if length > 8 {

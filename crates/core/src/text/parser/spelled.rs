@@ -52,7 +52,8 @@ impl<'s> Parser<'s> {
             self.jump(start + spelling.len());
             return Ok(known);
         }
-        let (expanded, value) = (self.aliases.expanded, read(self)?);
+        let expanded = self.aliases.expanded;
+        let value = read(self)?;
         let table = table(&mut self.spelled);
         if self.previous_end == start + spelling.len()
             && self.aliases.expanded == expanded

@@ -70,7 +70,8 @@ impl Parser<'_> {
 
     /// Reads `(inputs) -> results`, or an alias of that.
     pub fn function_type(&mut self) -> Result<Signature<'static>> {
-        let (location, ty) = (self.location(), self.ty()?);
+        let location = self.location();
+        let ty = self.ty()?;
         ty.as_function()
             .ok_or_else(|| Diagnostic::error(location, format_args!("expected a function type, but found {ty}")))
     }
@@ -92,7 +93,8 @@ impl Parser<'_> {
     }
 
     fn compound_type(&mut self) -> Result<Type> {
-        let (location, keyword) = (self.location(), self.text());
+        let location = self.location();
+        let keyword = self.text();
         if self.token.kind == Kind::TypeName {
             return self.dialect_type();
         } else if self.is_at("(") {
@@ -124,7 +126,8 @@ impl Parser<'_> {
     }
 
     fn element(&mut self, container: &str, is_allowed: fn(Type) -> bool) -> Result<Type> {
-        let (location, ty) = (self.location(), self.ty()?);
+        let location = self.location();
+        let ty = self.ty()?;
         if is_allowed(ty) {
             Ok(ty)
         } else {
@@ -162,7 +165,8 @@ impl Parser<'_> {
     }
 
     fn vector(&mut self, location: Location) -> Result<Type> {
-        let (mut shape, mut scalable) = (Vec::new(), Vec::new());
+        let mut shape = Vec::new();
+        let mut scalable = Vec::new();
         while self.token.kind == Kind::Integer || self.is_at("[") {
             scalable.push(self.is_at("["));
             shape.push(if self.is_at("[") { self.enclosed(Brackets::Square, Self::size)? } else { self.size()? });
@@ -176,7 +180,8 @@ impl Parser<'_> {
     }
 
     fn tensor(&mut self) -> Result<Type> {
-        let (shape, element) = (self.shape()?, self.element("tensor", is_tensor_element)?);
+        let shape = self.shape()?;
+        let element = self.element("tensor", is_tensor_element)?;
         let encoding = if shape.is_some() && self.eat(",") { Some(self.attribute()?) } else { None };
         Ok(Type::new(TypeKind::Tensor { shape: shape.as_deref(), element, encoding }))
     }

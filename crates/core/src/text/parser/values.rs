@@ -153,7 +153,8 @@ impl<'s> Parser<'s> {
     fn resolve_undefined(&mut self, name: ValueName, ty: Type) -> Result<Value> {
         match self.values.scope.get(self.source, name) {
             Some(group) if name.member >= group.size => {
-                let (text, size) = (lossy(self.spelling(name)), counted(group.size as usize, "value"));
+                let text = lossy(self.spelling(name));
+                let size = counted(group.size as usize, "value");
                 return Err(Diagnostic::error(name.location(), format_args!("'{text}' stands for only {size}")));
             }
             Some(group) if group.first.is_live(&self.ir) => {
@@ -206,7 +207,8 @@ impl<'s> Parser<'s> {
                 return Err(self.crosses_arenas(early.name, early.user_start).label(name.location(), "defined here"));
             }
             let value: Value = self.ir.handle(first.index() as u32 + member);
-            let (wanted, actual) = (early.placeholder.ty(&self.ir), value.ty(&self.ir));
+            let wanted = early.placeholder.ty(&self.ir);
+            let actual = value.ty(&self.ir);
             if wanted != actual {
                 return Err(self.wrong_type(early.name, wanted, actual, name.location(), "defined"));
             }
@@ -242,7 +244,8 @@ impl<'s> Parser<'s> {
     #[cold]
     fn undefined(&self, name: ValueName) -> Diagnostic {
         const SEARCHED_BYTES: usize = 20_000;
-        let (text, before) = (lossy(self.spelling(name)), &self.source[..name.start as usize]);
+        let text = lossy(self.spelling(name));
+        let before = &self.source[..name.start as usize];
         let before = &before[before.len().saturating_sub(SEARCHED_BYTES)..];
 
         let error = Diagnostic::error(name.location(), format_args!("'{text}' is not defined here"));

@@ -118,7 +118,8 @@ impl Collector {
 
     /// The position of `item`, and whether it is new.
     fn meet(&mut self, item: Item) -> (usize, bool) {
-        let (Names { positions, seen, .. }, is_deferred) = (&mut self.names, self.is_deferring);
+        let Names { positions, seen, .. } = &mut self.names;
+        let is_deferred = self.is_deferring;
         let position = *positions.entry(item).or_insert(seen.len() as u32) as usize;
         let is_new = position == seen.len();
         if is_new {
@@ -132,7 +133,8 @@ impl Collector {
 
     /// Notes that `position` is needed before the module, and so is all that it is made of.
     fn require_early(&mut self, position: usize) {
-        let (mut pending, part) = (vec![position], |link: u32| self.parts.get((link as usize).checked_sub(1)?));
+        let mut pending = vec![position];
+        let part = |link: u32| self.parts.get((link as usize).checked_sub(1)?);
         while let Some(seen) = pending.pop().map(|next| &mut self.names.seen[next]) {
             if std::mem::replace(&mut seen.is_deferred, false) {
                 let parts = std::iter::successors(part(seen.first_part), |&&(_, next)| part(next));
@@ -172,7 +174,8 @@ impl Aliases {
 
     pub(super) fn named(self) -> Self {
         let Self::Collecting(collector) = self else { return self };
-        let (Names { positions, mut seen, mut order }, mut counts) = (collector.names, [0; Stem::TEXTS.len()]);
+        let Names { positions, mut seen, mut order } = collector.names;
+        let mut counts = [0; Stem::TEXTS.len()];
         order.extend((0..).zip(&seen).filter(|(_, seen)| seen.stem.is_some()).map(|(position, _)| position));
         order.sort_by_key(|&position| (seen[position as usize].depth, seen[position as usize].stem));
         for &position in &order {
@@ -200,7 +203,8 @@ impl Printer<'_> {
                 true
             }
             Aliases::Collecting(collector) => {
-                let (parent, (position, is_new)) = (collector.parent, collector.meet(item));
+                let parent = collector.parent;
+                let (position, is_new) = collector.meet(item);
                 if is_new && !matches!(item, Item::Place(_)) {
                     collector.parent = Some(position);
                     self.spelled_out(item);

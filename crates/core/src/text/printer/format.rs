@@ -14,8 +14,10 @@ fn members<T: Handle>(all: Handles<'_, T>, field: u8, arity: Arity) -> Handles<'
 
 fn arguments(ir: &Ir, op: Op, region: u8, field: u8) -> Values<'_> {
     let fields = op.schema(ir).regions[usize::from(region)].arguments.unwrap_or_default();
-    let (region, before) = (op.region(ir, region.into()), usize::from(field));
-    let (all, after) = (region.arguments(ir), fields.len() - 1 - before);
+    let region = op.region(ir, region.into());
+    let before = usize::from(field);
+    let all = region.arguments(ir);
+    let after = fields.len() - 1 - before;
     match fields.iter().position(|argument| matches!(argument.rule, TypeRule::SameEach(_))) {
         Some(list) if list == before => ArgumentField::between(before, after).values(ir, region),
         Some(list) if list < before => all.slice(all.len() - 1 - after..all.len() - after),

@@ -38,7 +38,8 @@ impl<'a> Namer<'a> {
     }
 
     fn region(&mut self, region: Region) {
-        let (ir, mut defined) = (self.ir, Vec::new());
+        let ir = self.ir;
+        let mut defined = Vec::new();
         self.blocks(region);
         for block in region.blocks(ir) {
             block.arguments(ir).for_each(|argument| self.name(argument, None));
@@ -109,7 +110,9 @@ impl<'a> Namer<'a> {
     }
 
     fn blocks(&mut self, region: Region) {
-        let (ir, mut used, mut number) = (self.ir, HandleSet::default(), 0);
+        let ir = self.ir;
+        let mut used = HandleSet::default();
+        let mut number = 0;
         let written = |block| Some(ir.names.as_ref()?.blocks.get(&block)?.bytes());
         let reserved: HandleSet<_> = region.blocks(ir).filter_map(written).collect();
         for (position, block) in (0..).zip(region.blocks(ir)) {

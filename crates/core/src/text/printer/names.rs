@@ -125,7 +125,8 @@ impl Names {
 
     /// Makes each result without a name share the one before it.
     pub(super) fn group_results(&mut self, ir: &Ir, op: Op) {
-        let (results, mut head) = (op.results(ir), 0);
+        let results = op.results(ir);
+        let mut head = 0;
         for (position, result) in results.clone().enumerate().skip(1) {
             if self.values[result.index()] == Label::UNKNOWN {
                 self.values[result.index()] = self.values[results.at(head).index()];
@@ -226,7 +227,8 @@ impl Namer {
             return recurse(|| op.regions(ir).rev().for_each(|region| self.region(ir, region, names)));
         };
         names.inner[op.slot(ir)] = if child.slots().is_empty() && self.taken.is_empty() {
-            let (start, used) = (self.counters, self.used.get(op.slot(ir)).copied().unwrap_or_default());
+            let start = self.counters;
+            let used = self.used.get(op.slot(ir)).copied().unwrap_or_default();
             self.counters =
                 Counters { value: start.value + used.value, argument: start.argument + used.argument, ..start };
             Inner::Pending(start)
@@ -236,7 +238,9 @@ impl Namer {
     }
 
     fn region(&mut self, ir: &Ir, region: Region, names: &mut Names) {
-        let (counters, scope, mut holders) = (self.counters, self.scope.len(), SmallVec::<[Op; 4]>::new());
+        let counters = self.counters;
+        let scope = self.scope.len();
+        let mut holders = SmallVec::<[Op; 4]>::new();
         for (number, block) in (0..).zip(region.blocks(ir)) {
             (names.blocks[block.index()], names.block_order[block.index()]) =
                 (names.number("bb", &mut { number }), number);

@@ -49,7 +49,8 @@ impl<'a> Printer<'a> {
     }
 
     fn inner_arena(&mut self, stand_in: Op, child: &'a Ir) -> &mut Self {
-        let (ir, is_silent) = (self.arena(), self.aliases.is_collecting());
+        let ir = self.arena();
+        let is_silent = self.aliases.is_collecting();
         let names = if is_silent { self.names.clone() } else { self.names.inside(ir, stand_in, child, self.options) };
         let outer = (self.arena.replace(child), std::mem::replace(&mut self.names, names));
         self.operation(child.root());
@@ -91,7 +92,8 @@ impl<'a> Printer<'a> {
         if results.len() == 1 {
             return self.value_stem(results.at(0));
         }
-        let (names, results) = (self.names.clone(), results.to_vec());
+        let names = self.names.clone();
+        let results = results.to_vec();
         let groups = results.chunk_by(|_, &next| names.member(next).is_some_and(|member| member > 0));
         self.list(groups, |printer, group| match group.len() {
             1 => printer.value_stem(group[0]),
@@ -178,7 +180,8 @@ impl<'a> Printer<'a> {
 
     fn remaining_entries(&mut self, op: Op, opening: &str, is_shown: &dyn Fn(usize, &str) -> bool) -> &mut Self {
         let ir = self.arena();
-        let (schema, mut entries) = (op.schema(ir), SmallVec::new());
+        let schema = op.schema(ir);
+        let mut entries = SmallVec::new();
         for (index, (property, &value)) in schema.properties.iter().zip(op.stored_properties(ir)).enumerate() {
             if let Some(value) = value
                 && !is_shown(index, property.name)
@@ -299,7 +302,8 @@ impl<'a> Printer<'a> {
 
     fn lines_in_runs(&mut self, lines: &[Line]) {
         // A short list of large ops is cut up too, as if it weighed at least 64 runs.
-        let (ir, least) = (self.arena(), (64 * super::parallel::RUN_WEIGHT).div_ceil(lines.len().max(1)));
+        let ir = self.arena();
+        let least = (64 * super::parallel::RUN_WEIGHT).div_ceil(lines.len().max(1));
         let weight = |line: &Line| if let Line::Op(op) = *line { op.weight(ir) } else { 0 }.max(least);
         recurse(|| self.in_runs(lines, weight, |printer, &line| printer.line(line)));
     }

@@ -27,7 +27,8 @@ impl Printer<'_> {
         }
 
         let Self { options, arena, home, indent, default_dialect, .. } = *self;
-        let (aliases, names) = (self.aliases.share(), self.names.clone());
+        let aliases = self.aliases.share();
+        let names = self.names.clone();
         let print_run = |(run, out): (&&[T], &mut Vec<u8>)| {
             let mut printer = Printer {
                 arena,

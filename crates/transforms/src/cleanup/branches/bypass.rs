@@ -34,9 +34,11 @@ fn only_jump(ir: &Ir, block: Block) -> Option<Branch> {
 
 /// Makes `branch` go past the successors at `positions` that only jump, and erases any that this leaves unused.
 fn skip_jumps(ir: &mut Ir, branch: Branch, positions: Range<usize>) {
-    let (mut lists, mut skipped) = (Vec::new(), Vec::new());
+    let mut lists = Vec::new();
+    let mut skipped = Vec::new();
     for position in positions {
-        let (block, given) = (branch.successor(ir, position), branch.passed(ir, position));
+        let block = branch.successor(ir, position);
+        let given = branch.passed(ir, position);
         let Some(jump) = only_jump(ir, block) else { continue };
         let through = |value: Value| if value.block(ir) == Some(block) { given.at(value.position(ir)) } else { value };
         lists.push((position, jump.operands(ir).map(through).collect()));

@@ -106,7 +106,8 @@ impl<'m> Body<'m> {
     }
 
     pub(super) fn check(&self, ir: &Ir, call: Call) -> Result<(), Refusal> {
-        let (body, is_top_level) = (self.ir.root().region(self.ir, 0), call.parent(ir) == Some(ir.root()));
+        let body = self.ir.root().region(self.ir, 0);
+        let is_top_level = call.parent(ir) == Some(ir.root());
         let is_straight = body.only_block(self.ir).is_some() && body.terminator(self.ir).has::<ReturnLike>(self.ir);
         let is_last = is_top_level && call.next(ir).is_some_and(|next| next.has::<ReturnLike>(ir));
         let refusals = [
@@ -131,11 +132,12 @@ impl<'m> Body<'m> {
     pub(super) fn replace(&self, ir: &mut Ir, call: Call, mapping: &mut Mapping) {
         let body = self.ir.root().region(self.ir, 0);
         let (Some(block), Some(region)) = (call.block(ir), call.parent_region(ir)) else { return };
-        let (arguments, after) = (call.call_arguments(ir).to_vec(), block.next(ir));
+        let arguments = call.call_arguments(ir).to_vec();
+        let after = block.next(ir);
         ir.clone_blocks(Some(self.ir), body, region, after, mapping);
         note_call_site(ir, call, body.walk(self.ir).map(|op| mapping.op(op)));
-        let (entry, exits) =
-            (mapping.block(body.block(self.ir)), body.blocks(self.ir).filter_map(|block| block.last_op(self.ir)));
+        let entry = mapping.block(body.block(self.ir));
+        let exits = body.blocks(self.ir).filter_map(|block| block.last_op(self.ir));
         let returns: Vec<_> =
             exits.filter(|last| last.has::<ReturnLike>(self.ir)).map(|last| mapping.op(last)).collect();
         if let (Some(_), &[only]) = (body.only_block(self.ir), &returns[..]) {
@@ -144,8 +146,8 @@ impl<'m> Body<'m> {
             only.erase(ir);
             return call.replace_with(ir, &results);
         }
-        let (jump, rest) =
-            (ir.context().service::<BranchOps>().expect("the plan checks this").jump, block.split_before(ir, *call));
+        let jump = ir.context().service::<BranchOps>().expect("the plan checks this").jump;
+        let rest = block.split_before(ir, *call);
         rest.move_into(ir, region, after);
         let results = rest.insert_arguments(ir, 0, &call.results(ir).types(ir).collect::<Vec<_>>(), call.location(ir));
         call.replace_with(ir, &results);

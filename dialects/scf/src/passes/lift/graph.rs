@@ -67,7 +67,9 @@ impl Graph {
             })
         };
         blocks.iter().flat_map(|&from| forward(from)).for_each(|to| *graph.forward_edges.entry(to).or_default() += 1);
-        let (mut waiting, mut ready, mut ordered) = (graph.forward_edges.clone(), vec![blocks[0]], 0);
+        let mut waiting = graph.forward_edges.clone();
+        let mut ready = vec![blocks[0]];
+        let mut ordered = 0;
         while let Some(block) = ready.pop() {
             ordered += 1;
             ready.extend(
