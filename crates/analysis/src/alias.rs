@@ -203,7 +203,10 @@ impl<'a> Aliases<'a> {
     fn assume_apart(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
         let Some(Assumed { place: op, pairs, measured }) = &mut self.assumed else { return false };
         let mut measure = |place: Place| {
-            let memref = place.memref(ir).filter(|_| !matches!(place, Place::Buffer(_)))?;
+            let memref = place.memref(ir)?;
+            if matches!(place, Place::Buffer(_)) {
+                return None;
+            }
             *measured.entry(memref).or_insert_with(|| measurable(ir, memref, *op, self.calls))
         };
         let pair = measure(first).zip(measure(second)).filter(|(a, b)| a != b);
@@ -294,7 +297,10 @@ impl<'a> Aliases<'a> {
                 _ => false,
             };
         let ty = access.memref.ty(ir);
-        let Some(sizes) = ty.shape().filter(|_| lives_on) else { return false };
+        let Some(sizes) = ty.shape() else { return false };
+        if !lives_on {
+            return false;
+        }
         // A greater alignment than the element's is a promise about the accesses that run.
         let natural_alignment = ty.element().width_given(ir.index_width().least()).map_or(1, |width| width / 8);
         if op.alignment(ir).is_some_and(|alignment| alignment > natural_alignment.max(1).into()) {

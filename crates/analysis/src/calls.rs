@@ -172,7 +172,10 @@ impl CallEffects {
         let body = ir.root().region(ir, 0);
         let mut aliases = Aliases::new(Some(self));
         let has_branches = body.only_block(ir).is_none();
-        let function = ir.root().interface::<Function>(ir).filter(|_| !is_marked_convergent(ir, ir.root()))?;
+        let function = ir.root().interface::<Function>(ir)?;
+        if is_marked_convergent(ir, ir.root()) {
+            return None;
+        }
         let untouched = |(position, argument): (usize, Value)| ModRef {
             escapes: !argument.ty(ir).is_number() && aliases.escapes(ir, argument),
             must_be_defined: function.argument_promises(ir, position, Promise::NoUndef),
@@ -211,7 +214,9 @@ fn callers_first<'a>(called: &[&'a Ir], sites: &CallSites<'a>) -> Vec<&'a Ir> {
     while let Some((ir, is_finished)) = pending.pop() {
         if is_finished {
             order.push(ir);
-        } else if let Some(sites) = sites.get(&ir.id()).filter(|_| seen.insert(ir.id())) {
+        } else if let Some(sites) = sites.get(&ir.id())
+            && seen.insert(ir.id())
+        {
             pending.push((ir, true));
             pending.extend(sites.iter().map(|site| (site.0, false)));
         }

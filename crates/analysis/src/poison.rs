@@ -77,7 +77,10 @@ fn has_run(ir: &Ir, op: Op, place: Op) -> bool {
 }
 
 fn is_defined_argument(ir: &Ir, value: Value, block: Block, calls: Option<&CallEffects>) -> bool {
-    let Some(holder) = block.parent(ir).filter(|_| block.is_entry(ir)) else { return false };
+    let Some(holder) = block.parent(ir) else { return false };
+    if !block.is_entry(ir) {
+        return false;
+    }
     if let Some(function) = holder.interface::<Function>(ir) {
         let position = value.position(ir);
         return function.argument_promises(ir, position, Promise::NoUndef)

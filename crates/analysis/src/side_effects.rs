@@ -51,7 +51,10 @@ impl Aliases<'_> {
         if let Some(call) = op.interface::<Call>(ir) {
             // What a call promises of its own arguments and results need not hold where it did not run.
             let makes_promises = ["arg_attrs", "res_attrs"].iter().any(|name| op.attribute(ir, name).is_some());
-            let summary = self.calls?.of_call(ir, call).filter(|_| !makes_promises)?;
+            let summary = self.calls?.of_call(ir, call)?;
+            if makes_promises {
+                return None;
+            }
             let is_safe = |(argument, mod_ref): (Value, &ModRef)| {
                 !mod_ref.must_be_defined || !self.may_be_poison_before(ir, argument, place)
             };

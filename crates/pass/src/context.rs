@@ -128,7 +128,9 @@ impl<'a> PassContext<'a> {
     pub fn state<T: Any + Send>(&mut self, first: impl FnOnce() -> T) -> &mut T {
         let state = &mut self.memory.state;
         let position = state.iter().position(|known| known.is::<T>()).unwrap_or(state.len());
-        state.extend((position == state.len()).then(|| Box::new(first()) as _));
+        if position == state.len() {
+            state.push(Box::new(first()));
+        }
         state[position].downcast_mut().expect("it was found by its type")
     }
 

@@ -84,7 +84,9 @@ impl Pipeline {
             return self.steps.push(Step { anchors: anchors.to_vec(), pass: pass.into(), is_continued: false });
         }
         for (position, part) in parts.into_iter().enumerate() {
-            if let Some(previous) = self.steps.last_mut().filter(|_| position > 0) {
+            if let Some(previous) = self.steps.last_mut()
+                && position > 0
+            {
                 previous.is_continued = true;
             }
             self.push(anchors, part);

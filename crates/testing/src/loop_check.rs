@@ -132,7 +132,9 @@ fn check_shape(module: &Module) -> Result<(), String> {
     let Some((mut actual, described, claim)) = traced_pair(module)? else { return Ok(()) };
     let name = first_loop(&mut actual).map(|(ir, looping)| looping.name(ir))?;
     let comparison = compare(&actual, &described, TRIALS);
-    if let Some(Skipped { reason, .. }) = comparison.skipped.first().filter(|_| comparison.difference.is_none()) {
+    if let Some(Skipped { reason, .. }) = comparison.skipped.first()
+        && comparison.difference.is_none()
+    {
         return Err(format!(
             "'{name}' could not be run, so its shape cannot be checked: {reason}\nDoes it implement `Execute`?"
         ));

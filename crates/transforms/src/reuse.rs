@@ -85,7 +85,10 @@ impl Body {
         for (order, op) in looping.header_region(ir).ops(ir).enumerate() {
             for inner in op.walk(ir).filter(|inner| !inner.has::<NoMemoryEffect>(ir)) {
                 effects += 1;
-                let side_effects = Some(aliases.side_effects(ir, inner)).filter(|_| effects <= MOST_EFFECTS)?;
+                if effects > MOST_EFFECTS {
+                    return None;
+                }
+                let side_effects = aliases.side_effects(ir, inner);
                 is_reached &= !side_effects.is_observable();
                 this.writes.extend(
                     side_effects

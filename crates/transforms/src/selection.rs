@@ -17,7 +17,10 @@ pub(crate) fn always_runs_once(ir: &Ir, op: RegionBranch) -> bool {
 
 impl Selection {
     pub(crate) fn of(ir: &Ir, op: Op) -> Option<Self> {
-        let branch = op.interface::<RegionBranch>(ir).filter(|_| op.interface::<Loop>(ir).is_none())?;
+        let branch = op.interface::<RegionBranch>(ir)?;
+        if op.interface::<Loop>(ir).is_some() {
+            return None;
+        }
         let is_plain = |region: Region| match region.only_block(ir).and_then(|block| block.last_op(ir)) {
             Some(last) => {
                 region.arguments(ir).is_empty()
@@ -57,7 +60,9 @@ impl Selection {
         let op = *self.0;
         let mut types = Vec::new();
         for region in op.regions(ir).to_vec() {
-            if let Some(terminator) = op.schema(ir).terminator().filter(|_| region.is_empty(ir)) {
+            if let Some(terminator) = op.schema(ir).terminator()
+                && region.is_empty(ir)
+            {
                 let block = region.add_block(ir);
                 let location = op.location(ir);
                 Builder::at_end(ir, block).create(&OpState::new(terminator, location));

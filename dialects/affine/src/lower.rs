@@ -132,7 +132,9 @@ fn lower_parallel(build: &mut Arithmetic<'_>, op: Parallel) -> Result<Op> {
     };
     let mut ranges: Vec<_> = op.dimensions(build).iter().map(|counter| range(build, counter)).collect();
     // 'scf.parallel' needs a counter.
-    ranges.extend(ranges.is_empty().then(|| [0, 1, 1].map(|number| build.value(Term::index(number)))));
+    if ranges.is_empty() {
+        ranges.push([0, 1, 1].map(|number| build.value(Term::index(number))));
+    }
     let [starts, bounds, steps] = [0, 1, 2].map(|part| ranges.iter().map(|range| range[part]).collect::<Vec<_>>());
     let lowered = hir_scf::Parallel::build(build.builder(), &starts, &bounds, &steps, &inits);
     move_body(op.body(build), lowered.body(build), build, |builder, values| {

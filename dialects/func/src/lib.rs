@@ -12,7 +12,8 @@ pub fn register(registry: &mut Registry) {
     register_ops!(registry, Func, Return, CallOp, CallIndirect, Constant);
     hir_core::attach!(registry, hir_core::rewrite::Canonicalize: CallIndirect);
     registry.add_constant_maker("func", |builder, value, ty| {
-        let name = value.to().filter(|_| ty.as_function().is_some())?;
+        let name = value.to()?;
+        ty.as_function()?;
         Some(Constant::build(builder, name, ty).output(builder))
     });
 }

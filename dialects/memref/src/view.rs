@@ -88,7 +88,9 @@ impl Verify for SubView {
     fn verify(self, ir: &Ir) -> Result<()> {
         let extents = shape(ir, self.source(ir));
         let [offsets, sizes, strides] = verify_window(ir, *self, Self::WINDOW, [extents.len(); 3])?;
-        if let Some(layout) = self.full_layout(ir).filter(|_| self.kept_dimensions(ir).is_none()) {
+        if let Some(layout) = self.full_layout(ir)
+            && self.kept_dimensions(ir).is_none()
+        {
             let expected = Type::from(MemRefType {
                 shape: Some(sizes),
                 layout: Some(layout.to_attr()),

@@ -102,7 +102,10 @@ fn quotient(op: AffineOp, left: AffineExpr, divisor: i64) -> Option<AffineExpr> 
     {
         return Some(rest * (scale / divisor));
     }
-    let (first, second) = left.as_binary(Add).filter(|_| op == FloorDiv)?;
+    let (first, second) = left.as_binary(Add)?;
+    if op != FloorDiv {
+        return None;
+    }
     (is_multiple(first, divisor) || is_multiple(second, divisor))
         .then(|| first.combine(op, divisor) + second.combine(op, divisor))
 }

@@ -73,7 +73,10 @@ impl Op {
         if !self.has_flag(ir, Flags::TERMINATOR) {
             return is_silent;
         }
-        let Some(parent) = self.parent(ir).filter(|_| self.successors(ir).is_empty()) else { return false };
+        let Some(parent) = self.parent(ir) else { return false };
+        if !self.successors(ir).is_empty() {
+            return false;
+        }
         if parent.schema(ir).terminator() == Some(self.schema(ir)) {
             return false;
         }

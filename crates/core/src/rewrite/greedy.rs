@@ -59,7 +59,9 @@ impl Worklist {
             }
             Change::Inserted(op) | Change::Modified(op) if op.is_live(ir) => {
                 self.push(op);
-                if let Some(parent) = op.parent(ir).filter(|_| op.has_flag(ir, Flags::TERMINATOR)) {
+                if let Some(parent) = op.parent(ir)
+                    && op.has_flag(ir, Flags::TERMINATOR)
+                {
                     self.push(parent);
                 }
                 // An op with many results would be gone over again for each of its operands.
@@ -75,7 +77,9 @@ impl Worklist {
             // A buffer may have lost its last reader.
             Change::Released(value) if value.is_live(ir) => {
                 let definer = value.defining_op(ir);
-                if let Some(op) = definer.filter(|_| value.users(ir).nth(1).is_none() || value.ty(ir).is_shaped()) {
+                if let Some(op) = definer
+                    && (value.users(ir).nth(1).is_none() || value.ty(ir).is_shaped())
+                {
                     self.push(op);
                 } else if definer.is_none() && !value.is_used(ir) {
                     // The op that ends a block stands for it.

@@ -134,7 +134,9 @@ impl Definition {
     /// The names of all properties, in the order in which they are stored and printed.
     pub(super) fn property_names(&self) -> Vec<&str> {
         let mut names: Vec<_> = self.of_kind(Kind::Property).map(|field| field.name.as_str()).collect();
-        names.extend(self.is_segmented().then_some("operandSegmentSizes"));
+        if self.is_segmented() {
+            names.push("operandSegmentSizes");
+        }
         names.sort_unstable();
         names
     }

@@ -120,7 +120,9 @@ impl Walk<'_> {
         let outer = branch.is_none().then(|| (std::mem::take(&mut self.known), std::mem::take(&mut self.scope)));
         let may_repeat = branch.is_none_or(|branch| branch.has_loop(ir));
         for region in op.regions(ir).to_vec() {
-            self.writes.extend((may_repeat && self.writers[op.index()]).then_some(None));
+            if may_repeat && self.writers[op.index()] {
+                self.writes.push(None);
+            }
             self.region(ir, region);
         }
         if let Some(outer) = outer {
@@ -140,7 +142,9 @@ impl Walk<'_> {
                     self.forget(length);
                 }
                 open.push((block, self.scope.len()));
-                self.writes.extend((!block.is_entry(ir)).then_some(None));
+                if !block.is_entry(ir) {
+                    self.writes.push(None);
+                }
                 self.block(ir, block);
             }
         }
@@ -222,7 +226,9 @@ impl Walk<'_> {
                 && known.op.interface::<MemoryAccess>(ir).is_some_and(|other| other.access(ir).is_same_place(&access))
         };
         let earlier = self.known.find_entry(spread(hash), is_same_place).ok();
-        if let Some(Known { op: source, time, .. }) = earlier.as_ref().map(|entry| *entry.get()).filter(|_| !is_store) {
+        if let Some(Known { op: source, time, .. }) = earlier.as_ref().map(|entry| *entry.get())
+            && !is_store
+        {
             let since = &self.writes[time as usize..];
             if since.len() <= MOST_WRITES
                 && since
@@ -238,7 +244,9 @@ impl Walk<'_> {
         if let Some(entry) = earlier {
             entry.remove();
         }
-        self.writes.extend(is_store.then_some(Some(Place::Cell(op))));
+        if is_store {
+            self.writes.push(Some(Place::Cell(op)));
+        }
         self.remember(*op, hash);
     }
 }

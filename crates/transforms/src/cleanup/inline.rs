@@ -54,7 +54,10 @@ fn direct_calls(ir: &Ir) -> Calls {
 /// The functions that have a body, and an order in which each comes after those that it calls except along a cycle.
 fn callees_first<'m>(ir: &Ir) -> (Functions<'m>, Vec<(Name, ArenaId)>) {
     let defined = |op: Op| {
-        let arena = op.nested(ir).filter(|_| op.interface::<Function>(ir).is_some_and(|op| !op.is_external(ir)))?;
+        let arena = op.nested(ir)?;
+        if op.interface::<Function>(ir)?.is_external(ir) {
+            return None;
+        }
         Some((op.symbol_name(ir)?, arena))
     };
     let symbols = ir.root().regions(ir).flat_map(|region| region.ops(ir)).filter(|_| ir.root().has::<SymbolTable>(ir));

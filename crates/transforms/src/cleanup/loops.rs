@@ -30,7 +30,10 @@ fn replace(ir: &mut Ir, value: Value, replacement: Value) -> bool {
 /// Makes the users of a carried value that never changes use its init, and those of an invariant that is only handed on use it directly.
 pub(crate) fn forward_unchanged_state(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
     let has_state = || shape.stages.iter().any(|stage| !stage.state(ir).is_empty());
-    let Some(inits) = shape.inits.filter(|_| has_state() && looping.can_change_carried(ir)) else { return false };
+    let Some(inits) = shape.inits else { return false };
+    if !has_state() || !looping.can_change_carried(ir) {
+        return false;
+    }
     let stages = &shape.stages;
     let exit = shape.exit(ir).map(|(stage, _)| stage);
     let mut has_changed = false;

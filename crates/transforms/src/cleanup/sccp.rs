@@ -127,7 +127,9 @@ impl Solver<'_> {
                 self.pass(branch.passed(ir, position), block.arguments(ir));
                 self.enter(block);
             }
-        } else if let Some(branch) = op.interface::<RegionBranch>(ir).filter(|_| op.early_exit(ir).is_none()) {
+        } else if let Some(branch) = op.interface::<RegionBranch>(ir)
+            && op.early_exit(ir).is_none()
+        {
             self.follow(
                 branch,
                 op.operands(ir).slice(branch.entry_operands(ir)),

@@ -54,9 +54,10 @@ fn forward_results(ir: &mut Ir, op: Op, condition: Option<Value>) -> bool {
         let outside = |region: Region| {
             Some(region.entry(ir)?.last_op(ir)?.operand(ir, position)).filter(|value| value.region(ir) != Some(region))
         };
-        let Some(given) =
-            op.regions(ir).map(outside).collect::<Option<SmallVec<[Value; 2]>>>().filter(|_| result.is_used(ir))
-        else {
+        if !result.is_used(ir) {
+            continue;
+        }
+        let Some(given) = op.regions(ir).map(outside).collect::<Option<SmallVec<[Value; 2]>>>() else {
             continue;
         };
         let replacement = match (condition, &given[..]) {

@@ -41,7 +41,11 @@ pub(super) fn erase_unreachable(ir: &mut Ir, may_erase: &dyn Fn(Name) -> bool, o
         }
     }
     let mut mention = |name: Name, pending: &mut Vec<Op>| {
-        pending.extend(mentioned.insert(name).then(|| private.remove(&name)).flatten())
+        if mentioned.insert(name)
+            && let Some(symbol) = private.remove(&name)
+        {
+            pending.push(symbol);
+        }
     };
     ir.root().for_each_symbol_reference(ir, &mut |path| path.iter().for_each(|&name| mention(name, &mut pending)));
     while let Some(op) = pending.pop() {

@@ -68,7 +68,8 @@ impl Motion<'_, '_, '_> {
                         self.apply_hoist(ir, op, hoist);
                         continue;
                     }
-                    Err(refusal) => self.not_hoisted.extend(self.context.wants_remarks().then_some((op, refusal))),
+                    Err(refusal) if self.context.wants_remarks() => self.not_hoisted.push((op, refusal)),
+                    Err(_) => {}
                 }
             }
             if op.has_regions(ir) {
@@ -178,9 +179,12 @@ impl Motion<'_, '_, '_> {
         reference: &MemoryReference,
         own: &Footprint,
     ) -> Result<(), Refusal> {
-        let Some(memref) = reference.place.memref(ir).filter(|_| op.has_regions(ir) && !reference.is_write()) else {
+        let Some(memref) = reference.place.memref(ir) else {
             return Ok(());
         };
+        if !op.has_regions(ir) || reference.is_write() {
+            return Ok(());
+        }
         let place = match reference.place {
             _ if memref.is_defined_inside(ir, op) => Place::Buffer(memref),
             Place::Cell(cell) if cell.operands(ir).any(|index| index.is_defined_inside(ir, op)) => Place::Whole(memref),

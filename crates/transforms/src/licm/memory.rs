@@ -9,7 +9,7 @@ use hir_core::interfaces::EffectKind;
 use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
 use hir_core::{Ir, Name, Op, Value};
 
-const MOST_TOUCHES: usize = 512;
+const MOST_REFERENCES: usize = 512;
 const MOST_MEMREFS: usize = 64;
 /// With more touches than this, it is quicker to ask about their memrefs first.
 const FEW_TOUCHES: usize = 12;
@@ -58,7 +58,9 @@ impl Footprint {
             this.is_unknown |= side_effects.is_unknown;
             for &reference in &side_effects.references {
                 this.count += 1;
-                this.precise.extend((this.count <= MOST_TOUCHES).then_some(reference));
+                if this.count <= MOST_REFERENCES {
+                    this.precise.push(reference);
+                }
                 this.add_coarse(ir, reference);
             }
             if !op.has::<RecursiveEffects>(ir) {
@@ -104,7 +106,7 @@ impl Footprint {
     }
 
     fn is_precise(&self) -> bool {
-        self.count <= MOST_TOUCHES
+        self.count <= MOST_REFERENCES
     }
 
     /// Every touch, or nothing if there are too many to list.

@@ -82,7 +82,9 @@ impl Decision {
             let mut constraints = set.constraints.to_vec();
             constraints[position] = Constraint::Zero(i64::from(!holds).into());
             constraints.retain(|&constraint| constraint != Constraint::Zero(0.into()));
-            constraints.extend(constraints.is_empty().then(|| Constraint::Zero(0.into())));
+            if constraints.is_empty() {
+                constraints.push(Constraint::Zero(0.into()));
+            }
             let narrowed = hir_core::AttrValue::to_attr(AffineSet { constraints: &constraints, ..set });
             return conditional.set_test(ir, Test::Set(narrowed.to().expect("it was just made from a set")), &operands);
         }

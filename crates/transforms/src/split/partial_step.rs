@@ -91,9 +91,12 @@ fn full_tiles(ir: &Ir, looping: Loop, counter: &Dimension) -> Vec<hir_core::Op> 
     let is_safe = counter.runs_while == Predicate::Slt
         && counter.ty.width() <= Some(64)
         && ranges.always(ir, |ranges| ranges.of_ends(ir, counter)[0].low >= 0);
-    let Some((variable, bound)) = counter.variable.zip(counter.bound.as_term()).filter(|_| is_safe) else {
+    let Some((variable, bound)) = counter.variable.zip(counter.bound.as_term()) else {
         return Vec::new();
     };
+    if !is_safe {
+        return Vec::new();
+    }
     let step = Some(ranges.modular(ir, counter.step));
     let left = ranges.modular(ir, bound).plus(-1, &Linear::value(variable));
     let is_tile = |op: &hir_core::Op| {

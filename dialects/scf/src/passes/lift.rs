@@ -135,7 +135,9 @@ fn spread(builder: &mut Builder<'_>, all: &[Way], own: &[Way]) -> Vec<Value> {
     for way in all {
         let found = own.iter().find(|other| other.target == way.target);
         let flag = found.filter(|_| own.len() > 1).map_or(Term::boolean(found.is_some()), |found| found.flag);
-        given.extend((all.len() > 1).then(|| Arithmetic::new(builder).value(flag)));
+        if all.len() > 1 {
+            given.push(Arithmetic::new(builder).value(flag));
+        }
         match found {
             Some(found) => given.extend(&found.values),
             None => given.extend(way.values.iter().map(|value| poison(builder, value.ty(builder)))),

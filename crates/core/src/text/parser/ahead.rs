@@ -40,7 +40,10 @@ struct ReadOp {
 impl Parser<'_> {
     /// The op whose name has just been read, if a thread has read the rest.
     pub(super) fn take_read_ahead(&mut self, schema: &'static Schema) -> Option<Standalone> {
-        let all = self.ahead.as_ref().filter(|_| !schema.has::<crate::traits::SymbolTable>())?;
+        let all = self.ahead.as_ref()?;
+        if schema.has::<crate::traits::SymbolTable>() {
+            return None;
+        }
         if all.iter().all(|ahead| ahead.schema != schema) {
             let ahead = Ahead {
                 schema,

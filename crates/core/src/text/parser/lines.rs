@@ -87,7 +87,10 @@ impl Parser<'_> {
         }
         let mut at = start;
         loop {
-            let word = word_at(at).filter(|_| outline.len() < MOST_WORDS && names.len() <= MOST_NAMES)?;
+            let word = word_at(at)?;
+            if outline.len() >= MOST_WORDS || names.len() > MOST_NAMES {
+                return None;
+            }
             let plain = plain_bytes(word);
             outline.push(first_bytes(word, (plain + 1).min(8)));
             at += plain;
@@ -152,7 +155,10 @@ impl Parser<'_> {
         let ir = &self.ir;
         let schema = op.schema(&self.ir);
         let location = op.location(&self.ir);
-        let offset = location.offset().filter(|_| location.attr().is_none())?;
+        let offset = location.offset()?;
+        if location.attr().is_some() {
+            return None;
+        }
         let operands = op.operands(ir);
         // A name without its dialect means another op in another region, and hand-written syntax may do anything.
         let text = &self.source[offset..];

@@ -69,7 +69,9 @@ impl<'a> Namer<'a> {
     fn results(&mut self, op: Op) {
         let ir = self.ir;
         let Some(first) = op.results(ir).next().filter(|&first| !self.is_named(first)) else { return };
-        if let Some(named) = op.interface::<NamedResults>(ir).filter(|_| first.source_name(ir).is_none()) {
+        if let Some(named) = op.interface::<NamedResults>(ir)
+            && first.source_name(ir).is_none()
+        {
             named.name_results(ir, &mut |result, wanted| self.name(result, Some(sanitized(wanted))));
         }
         op.results(ir)

@@ -271,7 +271,9 @@ impl Namer {
     #[inline]
     fn results(&mut self, ir: &Ir, op: Op, names: &mut Names) {
         let Some(first) = op.results(ir).next() else { return };
-        if let Some(named) = op.interface::<NamedResults>(ir).filter(|_| !self.is_generic) {
+        if let Some(named) = op.interface::<NamedResults>(ir)
+            && !self.is_generic
+        {
             named.name_results(ir, &mut |result, wanted| {
                 names.values[result.index()] = names.spell(self.distinct(sanitized(wanted)))
             });
