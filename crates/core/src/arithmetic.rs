@@ -80,6 +80,11 @@ impl Term {
         self.constant_int(ir)?.to_i64()
     }
 
+    /// Whether this term is the constant `true`.
+    pub fn is_true(self, ir: &Ir) -> bool {
+        self.constant_int(ir).is_some_and(|constant| constant.width() == 1 && !constant.is_zero())
+    }
+
     /// A value for it, if some dialect can make one.
     pub fn materialize(self, builder: &mut Builder<'_>) -> Option<Value> {
         match self {

@@ -286,11 +286,8 @@ impl Splittable {
         let is_skipped = build.not(starts_before);
         let runs = [starts_before, build.binary(hir_core::number::IntOp::Or, is_skipped, goes_on)]
             .map(|runs| build.value(runs));
-        for (part, runs) in [first, rest]
-            .into_iter()
-            .zip(runs)
-            .filter(|(_, runs)| runs.constant_i64(ir) != Some(-1))
-            .collect::<Vec<_>>()
+        for (part, runs) in
+            [first, rest].into_iter().zip(runs).filter(|&(_, runs)| !Term::from(runs).is_true(ir)).collect::<Vec<_>>()
         {
             let inits = part.init_values(ir).to_vec();
             guard::enclose(ir, *part, runs, |_| inits);

@@ -116,7 +116,7 @@ impl Scaled {
         let unit = (FIVES[rounded_off as usize] as u64) << rounded_off;
         let mut number = (kept + unit / 2) / unit;
         let mut power = (cut + rounded_off) as i32 - places as i32;
-        while number % 10 == 0 {
+        while number.is_multiple_of(10) {
             (number, power) = (number / 10, power + 1);
         }
         Some(Self { number, power })

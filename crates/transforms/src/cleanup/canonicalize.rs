@@ -3,7 +3,7 @@
 use hir_core::interfaces::{Assertion, Branch, Computation, EffectKind, Loop};
 use hir_core::rewrite::{Canonicalizable, affected_by, apply_greedily};
 use hir_core::traits::{Commutative, ConstantLike, NoMemoryEffect};
-use hir_core::{Ir, Op, Result};
+use hir_core::{Ir, Op, Result, Term};
 use hir_pass::{OptionValue, Pass, PassContext};
 
 use super::dead::{self, Suspects};
@@ -157,8 +157,7 @@ fn move_constant_right(ir: &mut Ir, op: Op) -> bool {
 }
 
 fn erase_true_assertion(ir: &mut Ir, op: Op) -> bool {
-    let holds =
-        op.interface::<Assertion>(ir).is_some_and(|assertion| assertion.asserted(ir).constant_i64(ir) == Some(-1));
+    let holds = op.interface::<Assertion>(ir).is_some_and(|assertion| Term::from(assertion.asserted(ir)).is_true(ir));
     if holds {
         op.erase(ir);
     }

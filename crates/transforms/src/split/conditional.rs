@@ -188,7 +188,7 @@ fn skip_unless_before(
 ) -> Vec<Value> {
     let mut build = Arithmetic::before(ir, first);
     let runs = build.compare(is_before, start, point);
-    if runs.constant_i64(&build) == Some(-1) {
+    if runs.is_true(&build) {
         return handed;
     }
     let runs = build.value(runs);
