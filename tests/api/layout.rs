@@ -28,6 +28,9 @@ fn they_name_no_op() {
 }
 
 #[test]
-fn analyses_need_no_pass_manager() {
-    assert!(!std::fs::read_to_string("../crates/analysis/Cargo.toml").unwrap().contains("hir-pass"));
+fn the_analyses_and_the_interpreter_need_no_pass_manager() {
+    for folder in ["analysis", "interpreter"] {
+        let manifest = std::fs::read_to_string(format!("../crates/{folder}/Cargo.toml")).unwrap();
+        assert!(!manifest.contains("hir-pass"), "{folder}");
+    }
 }

@@ -44,7 +44,7 @@ pub struct Comparison {
     /// The first difference, if one was found.
     pub difference: Option<Difference>,
     /// The functions of the second module that ran on an input that counted, called directly or not.
-    pub(crate) exercised: HandleSet<ArenaId>,
+    pub exercised: HandleSet<ArenaId>,
 }
 
 /// A function that was not checked.
@@ -95,8 +95,10 @@ impl Difference {
 }
 
 /// How hard a comparison tries.
-#[derive(Clone, Copy)]
-pub(crate) struct Effort {
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Effort {
+    /// About how many inputs each function is run on.
     pub trials: usize,
     /// Whether inputs that run long are tried again with more fuel.
     pub is_patient: bool,
@@ -105,7 +107,8 @@ pub(crate) struct Effort {
 }
 
 impl Effort {
-    pub(crate) fn new(trials: usize) -> Self {
+    /// The effort of [`compare`].
+    pub fn new(trials: usize) -> Self {
         Self { trials, is_patient: true, runs_unknown_ops: false }
     }
 }
@@ -118,7 +121,8 @@ pub fn compare(before: &Module, after: &Module, trials: usize) -> Comparison {
     compare_with_effort(before, after, Effort::new(trials))
 }
 
-pub(crate) fn compare_with_effort(before: &Module, after: &Module, effort: Effort) -> Comparison {
+/// Does what [`compare`] does, with more or less effort.
+pub fn compare_with_effort(before: &Module, after: &Module, effort: Effort) -> Comparison {
     let mut comparison = Comparison::default();
     let nothing = Module::new(after.context());
     for [first, second] in symbols::paired_tables(before, after, &nothing) {

@@ -17,13 +17,11 @@ mod halt;
 mod machine;
 mod memory;
 mod program;
-mod semantics;
 
 pub use buffer::Lifetime;
-pub use compare::{Comparison, Difference, Skipped, compare};
+pub use compare::{Comparison, Difference, Effort, Skipped, compare, compare_with_effort};
 pub use datum::{Data, Datum};
 pub use frame::{Executable, Execute, Frame};
 pub use halt::{Halt, HaltKind, Outcome};
 pub use machine::{GlobalContents, InitialContents, Limits, Machine};
 pub use memory::MemRef;
-pub use semantics::SemanticsCheck;

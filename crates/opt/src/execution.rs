@@ -3,8 +3,9 @@
 use hir_core::diagnostic::counted;
 use hir_core::interfaces::Function;
 use hir_core::{Diagnostic, IndexWidth, Location, Module, Name, Result, Severity, Symbols, Type};
-use hir_interpreter::{Datum, Limits, Machine, SemanticsCheck, Skipped, compare};
+use hir_interpreter::{Datum, Limits, Machine, Skipped, compare};
 
+use crate::SemanticsCheck;
 use crate::arguments::Arguments;
 use crate::driver::Console;
 

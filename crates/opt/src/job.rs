@@ -6,9 +6,9 @@ use std::sync::Arc;
 use hir_core::diagnostic::Style;
 use hir_core::text::{ParseOptions, PrintOptions};
 use hir_core::{Context, Diagnostic, Location, Module, Severity, Source};
-use hir_interpreter::SemanticsCheck;
 use hir_pass::{Instrumentation, PassManager, Pipeline};
 
+use crate::SemanticsCheck;
 use crate::arguments::Arguments;
 use crate::driver::Console;
 use crate::execution::Tally;

@@ -17,6 +17,7 @@ mod listings;
 mod output;
 mod reference;
 mod reproducer;
+mod semantics;
 mod watchers;
 
 use std::ffi::OsString;
@@ -25,6 +26,8 @@ use std::process::ExitCode;
 
 use hir_core::diagnostic::Style;
 use hir_core::{Context, Registry};
+
+pub use semantics::SemanticsCheck;
 
 /// Registers every built-in dialect and pass.
 pub fn register(registry: &mut Registry) {

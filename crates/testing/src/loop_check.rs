@@ -8,7 +8,8 @@ use std::fmt;
 use hir_core::interfaces::{Control, Loop};
 use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
 use hir_core::{Arithmetic, Context, Ir, Module, Term};
-use hir_interpreter::{HaltKind, SemanticsCheck, Skipped, compare};
+use hir_interpreter::{HaltKind, Skipped, compare};
+use hir_opt::SemanticsCheck;
 use hir_pass::{Instrumentation, PassManager, Pipeline, Report, Step, Verdict};
 
 const TRIALS: usize = 400;

@@ -3,8 +3,8 @@
 use hir_core::diagnostic::Style;
 use hir_core::text::ParseOptions;
 use hir_core::{Context, Diagnostic, Location, Module, Result, Source};
-use hir_interpreter::SemanticsCheck;
 use hir_memref::AllocaScope;
+use hir_opt::SemanticsCheck;
 use hir_pass::{Instrumentation, PassManager, Pipeline, Report, Step};
 
 const TRIALS: usize = 24;

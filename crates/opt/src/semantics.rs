@@ -2,10 +2,8 @@
 
 use hir_core::interfaces::Function;
 use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Module, Result};
+use hir_interpreter::{Comparison, Effort, Skipped, compare_with_effort};
 use hir_pass::{Instrumentation, Report, Step};
-
-use crate::compare::{Effort, compare_with_effort};
-use crate::{Comparison, Skipped};
 
 /// Stops a pipeline at the first pass that changes what a function does, and names that pass.
 pub struct SemanticsCheck {
@@ -48,16 +46,18 @@ impl SemanticsCheck {
 
     /// Gives up on an input that runs long, instead of trying again with more fuel.
     #[must_use]
-    pub fn hurried(self) -> Self {
-        Self { effort: Effort { is_patient: false, ..self.effort }, ..self }
+    pub fn hurried(mut self) -> Self {
+        self.effort.is_patient = false;
+        self
     }
 
     /// Runs each op of an unknown dialect as a call of an external function, and its regions at the next such op.
     ///
     /// That suits passes which know nothing about those ops. One that rewrites them would be found wrong.
     #[must_use]
-    pub fn running_unknown_ops(self) -> Self {
-        Self { effort: Effort { runs_unknown_ops: true, ..self.effort }, ..self }
+    pub fn running_unknown_ops(mut self) -> Self {
+        self.effort.runs_unknown_ops = true;
+        self
     }
 
     /// How many functions have run in a comparison, called directly or not.
@@ -78,11 +78,9 @@ impl SemanticsCheck {
     /// If no pass has changed anything, compares `module` with itself, to learn which functions can be checked.
     pub fn finish(&mut self, module: &Module) {
         if !self.has_compared {
-            self.note(&compare_with_effort(
-                module,
-                module,
-                Effort { trials: self.effort.trials.min(50), ..self.effort },
-            ));
+            let mut effort = self.effort;
+            effort.trials = effort.trials.min(50);
+            self.note(&compare_with_effort(module, module, effort));
         }
     }
 
