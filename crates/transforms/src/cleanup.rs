@@ -14,7 +14,7 @@ mod sink;
 mod symbols;
 
 pub(crate) use canonicalize::simplify;
-pub use canonicalize::{Canonicalize, RegionSimplify};
+pub use canonicalize::{Canonicalizer, RegionSimplify};
 pub use cse::Cse;
 use hir_core::attr::LocationKind;
 use hir_core::{Attr, AttrKind, Ir, Registry, Result, Value, Values};
@@ -27,7 +27,7 @@ pub(crate) use sink::sink_into_branches;
 pub use symbols::SymbolDce;
 
 pub(crate) fn register(registry: &mut Registry) {
-    registry.add_pass::<Canonicalize>();
+    registry.add_pass::<Canonicalizer>();
     registry.add_pass::<Cse>();
     registry.add_pass::<Sccp>();
     registry.add_pass::<Inline>();

@@ -16,7 +16,7 @@ mod unswitch;
 mod versioning;
 
 pub use budget::Budget;
-pub use cleanup::{Canonicalize, ControlFlowSink, Cse, Inline, RegionSimplify, Sccp, StripDebugInfo, SymbolDce};
+pub use cleanup::{Canonicalizer, ControlFlowSink, Cse, Inline, RegionSimplify, Sccp, StripDebugInfo, SymbolDce};
 use hir_core::interfaces::Loop;
 use hir_core::{Diagnostic, Ir, Location, Op, Registry, Severity, Value};
 use hir_pass::RegisterPass;

@@ -3,7 +3,7 @@
 use hir_core::{Ir, Result};
 use hir_pass::{Pass, PassContext, Pipeline};
 
-use crate::{Canonicalize, Cse, LicmConfig, LoopLoadReuse, LoopSplit, LoopUnswitch, LoopVersioning};
+use crate::{Canonicalizer, Cse, LicmConfig, LoopLoadReuse, LoopSplit, LoopUnswitch, LoopVersioning};
 
 hir_pass::define! {
     /// Runs the loop passes and the cleanups, in the right order.
@@ -17,7 +17,7 @@ hir_pass::define! {
 impl Pass for OptimizeLoops {
     fn parts(&self) -> Vec<Box<dyn Pass>> {
         vec![
-            Box::new(Canonicalize::default()),
+            Box::new(Canonicalizer::default()),
             Box::new(LicmConfig { hoist_stores: false, ..LicmConfig::default() }),
             Box::new(Cse::default()),
             Box::new(LoopUnswitch::default()),
@@ -26,7 +26,7 @@ impl Pass for OptimizeLoops {
             Box::new(LoopLoadReuse::default()),
             Box::new(LoopVersioning::default()),
             Box::new(Cse::default()),
-            Box::new(Canonicalize::default()),
+            Box::new(Canonicalizer::default()),
         ]
     }
 

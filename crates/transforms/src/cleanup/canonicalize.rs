@@ -13,7 +13,7 @@ use crate::uses_later_values;
 
 hir_pass::define! {
     /// Folds constants, simplifies ops, loops, conditionals and branches, and removes dead code.
-    pub struct Canonicalize = "canonicalize" {
+    pub struct Canonicalizer = "canonicalize" {
         /// The most rounds of rewriting, or -1 for no limit.
         max_iterations: i64 = 10,
         /// With 'disabled', blocks and their arguments are left as they are.
@@ -25,7 +25,7 @@ hir_pass::define! {
     }
 }
 
-/// Whether [`Canonicalize`] simplifies blocks.
+/// Whether [`Canonicalizer`] simplifies blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RegionSimplify {
     /// It does not.
@@ -51,9 +51,9 @@ impl OptionValue for RegionSimplify {
 
 /// The revision at which an arena was left with nothing to rewrite, and the pass that left it so.
 #[derive(Default)]
-struct Settled(Option<(u64, Canonicalize)>);
+struct Settled(Option<(u64, Canonicalizer)>);
 
-impl Pass for Canonicalize {
+impl Pass for Canonicalizer {
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         self.remove_dead(ir, &Suspects::Everywhere);
         if !self.settle(ir, ir.root().walk(ir).collect(), context) && self.test_convergence {
@@ -63,7 +63,7 @@ impl Pass for Canonicalize {
     }
 }
 
-impl Canonicalize {
+impl Canonicalizer {
     /// The pass that left `ir` with nothing to rewrite, unless it has been edited since.
     pub(super) fn that_settled(ir: &Ir, context: &mut PassContext<'_>) -> Option<Self> {
         let settled = context.state(Settled::default).0.as_ref();

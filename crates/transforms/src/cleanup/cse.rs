@@ -14,7 +14,7 @@ use hir_core::traits::{Commutative, NoMemoryEffect, Terminator};
 use hir_core::{Block, DominatorTree, Handle, Ir, Op, Region, Result};
 use hir_pass::{Pass, PassContext, Snapshot};
 
-use super::Canonicalize;
+use super::Canonicalizer;
 
 /// How many writes a load is compared with.
 const MOST_WRITES: usize = 16;
@@ -34,7 +34,7 @@ impl Pass for Cse {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        let Some(canonicalize) = Canonicalize::that_settled(ir, context) else {
+        let Some(canonicalize) = Canonicalizer::that_settled(ir, context) else {
             eliminate(ir, context);
             return Ok(());
         };
