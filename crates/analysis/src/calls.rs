@@ -17,6 +17,7 @@ const MOST_GLOBALS: usize = 64;
 
 /// The mod/ref information of a function for one argument or global.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ModRef {
     /// The function may read the memory.
     pub reads: bool,
@@ -32,6 +33,7 @@ pub struct ModRef {
 
 /// All that a call of a function may do.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Summary {
     /// To each argument.
     pub arguments: Vec<ModRef>,

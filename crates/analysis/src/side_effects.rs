@@ -27,6 +27,7 @@ impl MemoryReference {
 
 /// The side effects of an op, without those of the ops in its regions.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct SideEffects {
     /// The memory references that the op may make.
     pub references: SmallVec<[MemoryReference; 2]>,

@@ -36,6 +36,7 @@ use crate::Halt;
 
 /// What came of [`compare`].
 #[derive(Debug, Default)]
+#[non_exhaustive]
 pub struct Comparison {
     /// The functions that were run, each with the number of inputs that counted.
     pub checked: Vec<(Name, usize)>,
@@ -66,6 +67,7 @@ impl std::fmt::Display for Skipped {
 
 /// A symbol that differs between two modules.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Difference {
     /// The function, or the other symbol.
     pub function: Name,

@@ -23,6 +23,7 @@ pub(crate) enum Precaution {
 
 /// Why a value may not be used before a loop.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Undefined {
     /// It is not known to be defined, and the source may never look at it.
     #[error(

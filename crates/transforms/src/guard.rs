@@ -15,6 +15,7 @@ const LONGEST_TEST: usize = 32;
 
 /// Why a loop cannot be put behind its entry test.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum NoGuard {
     /// `arith` or `scf` is missing.
     #[error("no dialect provides the ops for a test before the loop")]

@@ -37,6 +37,7 @@ pub use crate::guard::NoGuard;
 
 /// Why a loop is not split. Each reason is shown to users as a remark, and has a test.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Refusal {
     /// It declares none, and none was recognised.
     #[error("it has no counter")]

@@ -44,6 +44,7 @@ pub trait FunctionOpInterface {
 
 /// What an attribute on an argument or a result promises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Promise {
     /// `llvm.noalias`: while the function runs, what is written through this memref is reached through no other.
     NoAlias,
