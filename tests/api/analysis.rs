@@ -1,7 +1,8 @@
 //! The public analyses.
 
 use hir_analysis::{
-    Aliases, CallEffects, Induction, Interval, Phi, Place, Ranges, definitions_in_block, is_pinned, may_be_poison,
+    Aliases, CallEffects, Induction, Interval, Phi, Place, Ranges, definitions_in_block, is_pinned,
+    may_be_poison,
 };
 use hir_core::number::{Predicate, Sign};
 use hir_pass::Analysis;
@@ -24,24 +25,48 @@ fn phis_are_alike_across_branches_and_regions() {
          }",
     );
     let ir = last_function(&mut module);
-    assert!(["x", "i", "next"].iter().all(|name| Phi::of(ir, value(ir, name)).is_none()));
+    assert!(
+        ["x", "i", "next"]
+            .iter()
+            .all(|name| Phi::of(ir, value(ir, name)).is_none())
+    );
     let phis = ["state", "round", "left"].map(|name| Phi::of(ir, value(ir, name)).unwrap());
-    let facts = phis
-        .each_ref()
-        .map(|phi| (phi.incoming.len(), phi.constant(ir).is_some(), phi.is_loop_phi(ir), phi.may_not_end(ir)));
-    assert_eq!(facts, [(2, true, true, false), (2, false, true, true), (1, true, false, false)]);
+    let facts = phis.each_ref().map(|phi| {
+        (
+            phi.incoming.len(),
+            phi.constant(ir).is_some(),
+            phi.is_loop_phi(ir),
+            phi.may_not_end(ir),
+        )
+    });
+    assert_eq!(
+        facts,
+        [
+            (2, true, true, false),
+            (2, false, true, true),
+            (1, true, false, false)
+        ]
+    );
     let block = op(ir, "next").block(ir).unwrap();
-    assert_eq!(definitions_in_block(ir, value(ir, "next"), block), [op(ir, "double"), op(ir, "next")]);
-    assert_eq!(["double", "next"].map(|name| is_pinned(ir, op(ir, name))), [false, true]);
+    assert_eq!(
+        definitions_in_block(ir, value(ir, "next"), block),
+        [op(ir, "double"), op(ir, "next")]
+    );
+    assert_eq!(
+        ["double", "next"].map(|name| is_pinned(ir, op(ir, name))),
+        [false, true]
+    );
     phis[2].incoming[0].set(ir, value(ir, "x"));
     assert_eq!(phis[2].constant(ir), None);
 }
 
 #[test]
 fn a_while_loops_counter_is_recognised() {
-    for (predicate, step, may_wrap, may_not_end) in
-        [("sgt", 1, false, false), ("sge", 1, true, true), ("sgt", 3, true, true)]
-    {
+    for (predicate, step, may_wrap, may_not_end) in [
+        ("sgt", 1, false, false),
+        ("sge", 1, true, true),
+        ("sgt", 3, true, true),
+    ] {
         let mut module = parse(&format!(
             "func.func @f(%start: i8, %bound: i8) {{
                %step = arith.constant {step} : i8
@@ -55,9 +80,18 @@ fn a_while_loops_counter_is_recognised() {
         let ir = last_function(&mut module);
         let ranges = &mut Ranges::default();
         let counter = Induction::of(ir, op(ir, "last").interface(ir).unwrap()).unwrap();
-        assert_eq!((counter.start, counter.step, counter.tests_successor), (value(ir, "start"), -step, false));
+        assert_eq!(
+            (counter.start, counter.step, counter.tests_successor),
+            (value(ir, "start"), -step, false)
+        );
         assert_eq!(counter.runs_while.strict(), Predicate::Sgt);
-        assert_eq!((counter.may_wrap(ir, ranges), ranges.may_not_end(ir, op(ir, "last"))), (may_wrap, may_not_end));
+        assert_eq!(
+            (
+                counter.may_wrap(ir, ranges),
+                ranges.may_not_end(ir, op(ir, "last"))
+            ),
+            (may_wrap, may_not_end)
+        );
     }
 }
 
@@ -75,9 +109,18 @@ fn ranges_and_poison_follow_definitions() {
     );
     let ir = last_function(&mut module);
     let ranges = &mut Ranges::default();
-    assert_eq!(ranges.of(ir, value(ir, "sum")).get(Sign::Signed), Interval::new(6, 508));
-    assert_eq!(ranges.most_trips(ir, op(ir, "last").interface(ir).unwrap()), Some(126));
-    assert_eq!(["sum", "last"].map(|name| may_be_poison(ir, value(ir, name))), [true, false]);
+    assert_eq!(
+        ranges.of(ir, value(ir, "sum")).get(Sign::Signed),
+        Interval::new(6, 508)
+    );
+    assert_eq!(
+        ranges.most_trips(ir, op(ir, "last").interface(ir).unwrap()),
+        Some(126)
+    );
+    assert_eq!(
+        ["sum", "last"].map(|name| may_be_poison(ir, value(ir, name))),
+        [true, false]
+    );
 }
 
 #[test]
@@ -104,7 +147,11 @@ fn memrefs_overlap_unless_shown_otherwise() {
     ];
     for (first, second, may_alias) in pairs {
         let [a, b] = [first, second].map(|name| Place::Whole(value(ir, name)));
-        assert_eq!(aliases.may_alias(ir, a, b), may_alias, "{first} and {second}");
+        assert_eq!(
+            aliases.may_alias(ir, a, b),
+            may_alias,
+            "{first} and {second}"
+        );
     }
 }
 
@@ -125,10 +172,20 @@ fn the_effects_of_calls_are_followed_through_recursion() {
     );
     let effects = CallEffects::compute(&module);
     let ir = last_function(&mut module);
-    let [known, unknown] = ["known", "unknown"].map(|name| effects.of_call(ir, op(ir, name).interface(ir).unwrap()));
-    let mod_ref: Vec<_> = known.unwrap().arguments.iter().map(|mod_ref| (mod_ref.reads, mod_ref.writes)).collect();
+    let [known, unknown] =
+        ["known", "unknown"].map(|name| effects.of_call(ir, op(ir, name).interface(ir).unwrap()));
+    let mod_ref: Vec<_> = known
+        .unwrap()
+        .arguments
+        .iter()
+        .map(|mod_ref| (mod_ref.reads, mod_ref.writes))
+        .collect();
     assert_eq!(
         (mod_ref, known.unwrap().may_not_end, unknown),
-        (vec![(true, false), (true, false), (false, false)], true, None)
+        (
+            vec![(true, false), (true, false), (false, false)],
+            true,
+            None
+        )
     );
 }

@@ -7,7 +7,11 @@ use hir_testing::{check_loop, try_check_loop};
 
 use crate::{CONTEXT, assert_has, last_function, op, parse};
 
-#[op(name = "lang.next", traits(Pure, Terminator), format = "attr-dict ($values^ `:` type($values))?")]
+#[op(
+    name = "lang.next",
+    traits(Pure, Terminator),
+    format = "attr-dict ($values^ `:` type($values))?"
+)]
 struct Next {
     values: Variadic<Operand>,
 }
@@ -90,7 +94,11 @@ struct For {
     step: Region,
 }
 
-#[op(name = "lang.check", traits(Pure, Terminator), format = "`(` $holds `)` attr-dict ($values^ `:` type($values))?")]
+#[op(
+    name = "lang.check",
+    traits(Pure, Terminator),
+    format = "`(` $holds `)` attr-dict ($values^ `:` type($values))?"
+)]
 struct Check {
     holds: Operand<I1>,
     values: Variadic<Operand>,
@@ -126,7 +134,11 @@ hir_core::define_attribute! {
 }
 
 /// Rounds `a | b`, as in [`Fixed`].
-#[op(name = "lang.round", traits(Pure), format = "$input `|` $mode attr-dict `:` type($input)")]
+#[op(
+    name = "lang.round",
+    traits(Pure),
+    format = "$input `|` $mode attr-dict `:` type($input)"
+)]
 struct Round {
     input: Operand<Fixed>,
     mode: Property<Rounding>,
@@ -193,11 +205,15 @@ fn a_loop_of_three_regions_gets_them_too() {
 #[test]
 fn the_check_needs_no_help_to_find_a_wrong_order_or_an_endless_loop() {
     let problem = |name| {
-        let example =
-            format!("func.func @f(%a: i8, %b: i8, %c: i8) {{ lang.{name} %i = %a thru %b by %c : i8 {{}} return }}");
+        let example = format!(
+            "func.func @f(%a: i8, %b: i8, %c: i8) {{ lang.{name} %i = %a thru %b by %c : i8 {{}} return }}"
+        );
         try_check_loop(&context(), &example).unwrap_err()
     };
-    assert_has(&problem("wrong_order"), "'@results' was 5, 3, and now is 3, 5");
+    assert_has(
+        &problem("wrong_order"),
+        "'@results' was 5, 3, and now is 3, 5",
+    );
     assert_has(&problem("endless"), "never ends with a step of 0");
 }
 
@@ -219,7 +235,9 @@ fn the_built_in_loops_pass_the_check() {
         "toy.repeat %a : i8 {}",
     ];
     let report = |looping| {
-        let text = format!("func.func @f(%a: i8, %b: i8, %c: i8, %m: index, %n: index) {{ {looping} return }}");
+        let text = format!(
+            "func.func @f(%a: i8, %b: i8, %c: i8, %m: index, %n: index) {{ {looping} return }}"
+        );
         format!("{looping}\n{}\n", check_loop(&CONTEXT, &text))
     };
     insta::assert_snapshot!(loops.map(report).concat());
@@ -227,13 +245,25 @@ fn the_built_in_loops_pass_the_check() {
 
 #[test]
 fn a_wrong_shape_fails_the_check() {
-    let names = ["wrong_predicate", "wrong_step", "wrong_order", "wrong_way", "wrong_field"];
-    insta::assert_snapshot!(names.map(|name| try_check_loop(&context(), &inclusive(name)).unwrap_err()).join("\n"));
+    let names = [
+        "wrong_predicate",
+        "wrong_step",
+        "wrong_order",
+        "wrong_way",
+        "wrong_field",
+    ];
+    insta::assert_snapshot!(
+        names
+            .map(|name| try_check_loop(&context(), &inclusive(name)).unwrap_err())
+            .join("\n")
+    );
 }
 
 #[test]
 fn types_and_attributes_are_read_printed_and_checked() {
-    let text = |ty: &str| format!("func.func @f(%x: {ty}) {{ lang.round %x | #lang.rounding<true> : {ty} return }}");
+    let text = |ty: &str| {
+        format!("func.func @f(%x: {ty}) {{ lang.round %x | #lang.rounding<true> : {ty} return }}")
+    };
     assert_has(
         &hir_testing::output(&context(), "", &text("!lang.fixed<i8,4>")),
         "%x | #lang.rounding<true> : !lang.fixed<i8, 4>",
@@ -244,14 +274,19 @@ fn types_and_attributes_are_read_printed_and_checked() {
         ("!lang.fixed<4, 4>", "'storage' must be a type"),
     ];
     for (ty, complaint) in mistakes {
-        assert_has(&hir_testing::diagnostics(&context(), "", &text(ty)), complaint);
+        assert_has(
+            &hir_testing::diagnostics(&context(), "", &text(ty)),
+            complaint,
+        );
     }
 }
 
 #[test]
 fn a_users_dialect_has_a_reference() {
     let page = hir_testing::run(&context(), &["--print-reference=lang"], "").output;
-    insta::assert_snapshot!(page[page.find("## `lang.round`").unwrap()..page.find("## `lang.wrong").unwrap()]);
+    insta::assert_snapshot!(
+        page[page.find("## `lang.round`").unwrap()..page.find("## `lang.wrong").unwrap()]
+    );
 }
 
 #[test]
@@ -262,7 +297,8 @@ fn building_an_op_that_is_not_registered_says_so() {
     Next::build(&mut Builder::at_end(&mut module, body), &[]);
 }
 
-const TWO_OPS: &str = "func.func @f() { %one = arith.constant 1 : i8  %two = arith.addi %one, %one : i8  return }";
+const TWO_OPS: &str =
+    "func.func @f() { %one = arith.constant 1 : i8  %two = arith.addi %one, %one : i8  return }";
 
 #[test]
 #[should_panic = "this op, a 'arith.addi', was erased: ask `is_live`"]

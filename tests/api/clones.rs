@@ -2,7 +2,8 @@
 
 use crate::{last_function, op, parse, value};
 
-const TEXT: &str = "func.func @f(%x: i32) {\n  %sum = arith.addi %x, %x : i32\n  cf.br ^end\n^end:\n  return\n}";
+const TEXT: &str =
+    "func.func @f(%x: i32) {\n  %sum = arith.addi %x, %x : i32\n  cf.br ^end\n^end:\n  return\n}";
 
 #[test]
 #[should_panic(expected = "belongs to another function or module")]

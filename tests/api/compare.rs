@@ -11,7 +11,11 @@ use crate::{CONTEXT, assert_has};
 pub(crate) fn compare(before: &str, after: &str) -> Run {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, after).unwrap();
-    hir_testing::run(&CONTEXT, &["--compare-with", file.path().to_str().unwrap()], before)
+    hir_testing::run(
+        &CONTEXT,
+        &["--compare-with", file.path().to_str().unwrap()],
+        before,
+    )
 }
 
 fn function(body: &str) -> String {
@@ -29,19 +33,46 @@ fn each_kind_of_difference_is_found() {
     let store = "memref.store %x, %a[] : memref<i32>";
     let load = "%r = memref.load %b[] : memref<i32>";
     let log = |first, second| {
-        format!("func.call @log({first}) : (i32) -> ()  func.call @log({second}) : (i32) -> ()  {PLAIN}")
+        format!(
+            "func.call @log({first}) : (i32) -> ()  func.call @log({second}) : (i32) -> ()  {PLAIN}"
+        )
     };
-    let at_edge = |number| format!("%k = arith.constant {number} : i32  %r = arith.minsi %x, %k : i32");
+    let at_edge =
+        |number| format!("%k = arith.constant {number} : i32  %r = arith.minsi %x, %k : i32");
     let hang = format!(
         "%t = arith.cmpi eq, %x, %y : i32  scf.while : () -> () {{ scf.condition(%t) }} do {{ scf.yield }} {PLAIN}"
     );
     let pairs = [
-        (at_edge(77_777), at_edge(77_778), "the result was 77777, and now is 77778"),
-        (PLAIN.into(), format!("{store} {PLAIN}"), "argument #2, afterwards,"),
-        (format!("{store} {load}"), format!("{load} {store}"), "at the same address as #2"),
-        (log("%x", "%y"), log("%y", "%x"), "external call #0 to '@log'"),
-        (PLAIN.into(), format!("{DIVISION} {PLAIN}"), "it was defined and ended, and now: undefined behaviour"),
-        (PLAIN.into(), hang, "it was defined and ended, and now: the program has not ended"),
+        (
+            at_edge(77_777),
+            at_edge(77_778),
+            "the result was 77777, and now is 77778",
+        ),
+        (
+            PLAIN.into(),
+            format!("{store} {PLAIN}"),
+            "argument #2, afterwards,",
+        ),
+        (
+            format!("{store} {load}"),
+            format!("{load} {store}"),
+            "at the same address as #2",
+        ),
+        (
+            log("%x", "%y"),
+            log("%y", "%x"),
+            "external call #0 to '@log'",
+        ),
+        (
+            PLAIN.into(),
+            format!("{DIVISION} {PLAIN}"),
+            "it was defined and ended, and now: undefined behaviour",
+        ),
+        (
+            PLAIN.into(),
+            hang,
+            "it was defined and ended, and now: the program has not ended",
+        ),
     ];
     for (before, after, difference) in pairs {
         let run = compare(&function(&before), &function(&after));
@@ -53,25 +84,43 @@ fn each_kind_of_difference_is_found() {
 #[test]
 fn inputs_on_which_the_first_is_undefined_are_skipped() {
     let run = compare(&function(&format!("{DIVISION} {PLAIN}")), &function(PLAIN));
-    assert_eq!((run.status, run.output.starts_with("@f: no difference")), (0, true));
+    assert_eq!(
+        (run.status, run.output.starts_with("@f: no difference")),
+        (0, true)
+    );
 }
 
 #[test]
 fn checking_nothing_is_not_success() {
     let text = "func.func @f(%v: tensor<2xi8>) { return }";
     let run = compare(text, text);
-    assert_has(&run.errors, "'@f' was not checked: there is no way to make up a tensor<2xi8>");
+    assert_has(
+        &run.errors,
+        "'@f' was not checked: there is no way to make up a tensor<2xi8>",
+    );
     assert_eq!(run.status, 3);
 }
 
 #[test]
 fn modules_are_paired_by_name() {
     let module = |name, value| {
-        format!("module @{name} {{ func.func @g() -> i8 {{ %c = arith.constant {value} : i8  return %c : i8 }} }}")
+        format!(
+            "module @{name} {{ func.func @g() -> i8 {{ %c = arith.constant {value} : i8  return %c : i8 }} }}"
+        )
     };
     let both = format!("module {{ {} {} }}", module("a", 1), module("b", 2));
-    assert_eq!(compare(&both, &format!("module {{ {} {} }}", module("b", 2), module("a", 1))).status, 0);
-    assert_has(&compare(&both, &format!("module {{ {} }}", module("a", 1))).errors, "'@g' differs: it is gone");
+    assert_eq!(
+        compare(
+            &both,
+            &format!("module {{ {} {} }}", module("b", 2), module("a", 1))
+        )
+        .status,
+        0
+    );
+    assert_has(
+        &compare(&both, &format!("module {{ {} }}", module("a", 1))).errors,
+        "'@g' differs: it is gone",
+    );
 }
 
 hir_pass::define! {
@@ -87,10 +136,13 @@ impl Pass for Reckless {
             .filter(|op| op.has::<NoMemoryEffect>(ir) && !op.results(ir).is_empty())
             .collect::<Vec<_>>()
         {
-            let around = op.parent(ir).and_then(|parent| parent.interface::<Loop>(ir));
-            if let Some(looping) =
-                around.filter(|looping| op.operands(ir).all(|value| looping.is_defined_outside_of_loop(ir, value)))
-            {
+            let around = op
+                .parent(ir)
+                .and_then(|parent| parent.interface::<Loop>(ir));
+            if let Some(looping) = around.filter(|looping| {
+                op.operands(ir)
+                    .all(|value| looping.is_defined_outside_of_loop(ir, value))
+            }) {
                 looping.move_out_of_loop(ir, op);
             }
         }
@@ -111,12 +163,19 @@ fn the_pass_at_fault_is_named() {
   }
   return %last : i32
 }";
-    insta::assert_snapshot!(hir_testing::diagnostics(&with_wrong_pass(), "cse,reckless,canonicalize", text));
+    insta::assert_snapshot!(hir_testing::diagnostics(
+        &with_wrong_pass(),
+        "cse,reckless,canonicalize",
+        text
+    ));
 }
 
 #[test]
 fn random_programs_find_a_wrong_pass_and_shrink() {
     let failure = find_failure(&with_wrong_pass(), &["cse", "reckless"], 3, 500, 1).unwrap();
     assert_has(&failure.problem, "the pass 'reckless' is wrong");
-    assert!(failure.pipeline == "reckless" && failure.program.lines().count() < 20, "{failure}");
+    assert!(
+        failure.pipeline == "reckless" && failure.program.lines().count() < 20,
+        "{failure}"
+    );
 }

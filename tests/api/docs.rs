@@ -10,7 +10,10 @@ fn assert_is(path: &Path, expected: &str) {
         std::fs::write(path, expected).unwrap();
     }
     let text = std::fs::read_to_string(path).unwrap_or_default();
-    let difference = text.lines().zip(expected.lines()).find(|(is, should_be)| is != should_be);
+    let difference = text
+        .lines()
+        .zip(expected.lines())
+        .find(|(is, should_be)| is != should_be);
     assert!(
         text.lines().eq(expected.lines()),
         "{} is out of date at {difference:?}: run with HIR_BLESS=1",
@@ -25,25 +28,44 @@ fn transcript(block: &str, input: &str) -> String {
     let run = |command: &str| {
         let words = shlex::split(command).unwrap();
         let file = words.iter().find(|word| word.ends_with(".mlir"));
-        let input = file.map_or(input.into(), |file| std::fs::read_to_string(Path::new("..").join(file)).unwrap());
-        let flags: Vec<_> = words.iter().filter(|word| Some(*word) != file).map(String::as_str).collect();
+        let input = file.map_or(input.into(), |file| {
+            std::fs::read_to_string(Path::new("..").join(file)).unwrap()
+        });
+        let flags: Vec<_> = words
+            .iter()
+            .filter(|word| Some(*word) != file)
+            .map(String::as_str)
+            .collect();
         let run = hir_testing::run(&CONTEXT, &flags, input);
-        let shown = if words.iter().any(|word| word.contains("-diff") || word.contains("-remarks")) {
+        let shown = if words
+            .iter()
+            .any(|word| word.contains("-diff") || word.contains("-remarks"))
+        {
             run.errors
         } else {
             run.errors + &run.output
         };
-        format!("$ hir-opt {command}\n{}\n", shown.replace("<stdin>", file.map_or("<stdin>", |file| file)).trim_end())
+        format!(
+            "$ hir-opt {command}\n{}\n",
+            shown
+                .replace("<stdin>", file.map_or("<stdin>", |file| file))
+                .trim_end()
+        )
     };
-    block.lines().filter_map(|line| line.strip_prefix("$ hir-opt ")).map(run).collect()
+    block
+        .lines()
+        .filter_map(|line| line.strip_prefix("$ hir-opt "))
+        .map(run)
+        .collect()
 }
 
 #[test]
 fn each_example_shows_what_is_printed() {
     let mut shown = 0;
-    for (path, text) in
-        files("../docs", "md").into_iter().chain([("../README.md".into(), include_str!("../../README.md").into())])
-    {
+    for (path, text) in files("../docs", "md").into_iter().chain([(
+        "../README.md".into(),
+        include_str!("../../README.md").into(),
+    )]) {
         let mut input = "";
         let piece = |piece| match str::split_once(piece, '\n') {
             Some(("console", block)) => {
@@ -56,22 +78,42 @@ fn each_example_shows_what_is_printed() {
             }
             _ => piece.into(),
         };
-        assert_is(&path, &text.split("\n```").map(piece).collect::<Vec<_>>().join("\n```"));
+        assert_is(
+            &path,
+            &text
+                .split("\n```")
+                .map(piece)
+                .collect::<Vec<_>>()
+                .join("\n```"),
+        );
     }
     assert!(shown >= 10);
 }
 
 #[test]
 fn the_references_are_those_of_the_definitions() {
-    assert_is(Path::new("../docs/passes.md"), &succeed(&["--print-reference=passes"], ""));
+    assert_is(
+        Path::new("../docs/passes.md"),
+        &succeed(&["--print-reference=passes"], ""),
+    );
     for dialect in hir_testing::context(&[]).dialects() {
-        assert_is(Path::new(&format!("../docs/dialects/{dialect}.md")), &succeed(&["--print-reference", dialect], ""));
+        assert_is(
+            Path::new(&format!("../docs/dialects/{dialect}.md")),
+            &succeed(&["--print-reference", dialect], ""),
+        );
     }
 }
 
 #[test]
 fn the_readme_shows_the_toy_loop_as_it_is() {
-    let example = include_str!("../../README.md").split("```rust\n").nth(1).unwrap().split("```").next().unwrap();
-    let shown = &example[example.find("/// Runs").unwrap()..example.find("// What it means").unwrap()];
+    let example = include_str!("../../README.md")
+        .split("```rust\n")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
+    let shown =
+        &example[example.find("/// Runs").unwrap()..example.find("// What it means").unwrap()];
     crate::assert_has(include_str!("../../dialects/toy/src/lib.rs"), shown);
 }

@@ -24,7 +24,11 @@ struct Alloca {
     pointer: OpResult,
 }
 
-#[op(name = "own.offset", traits(Pure), format = "$base attr-dict `:` type($base)")]
+#[op(
+    name = "own.offset",
+    traits(Pure),
+    format = "$base attr-dict `:` type($base)"
+)]
 struct Offset {
     base: Operand,
     #[same_type(base)]
@@ -45,7 +49,12 @@ struct Load {
 
 impl MemoryAccessOpInterface for Load {
     fn access(self, ir: &Ir) -> Access<'_> {
-        Access { memref: self.pointer(ir), map: None, operands: self.indices(ir), stored: None }
+        Access {
+            memref: self.pointer(ir),
+            map: None,
+            operands: self.indices(ir),
+            stored: None,
+        }
     }
 
     fn build_load(self, _: &mut Builder<'_>) -> Value {
@@ -57,13 +66,20 @@ impl MemoryAccessOpInterface for Load {
     }
 }
 
-#[op(name = "own.next", traits(Pure, Terminator), format = "attr-dict ($values^ `:` type($values))?")]
+#[op(
+    name = "own.next",
+    traits(Pure, Terminator),
+    format = "attr-dict ($values^ `:` type($values))?"
+)]
 struct Next {
     values: Variadic<Operand>,
 }
 
 /// Ends the innermost loop, whose results are its operands.
-#[op(name = "own.break", format = "attr-dict `(` $values `:` type($values) `)`")]
+#[op(
+    name = "own.break",
+    format = "attr-dict `(` $values `:` type($values) `)`"
+)]
 struct Break {
     values: Variadic<Operand>,
 }
@@ -124,7 +140,13 @@ impl LoopLikeOpInterface for Eight {
     }
 
     fn dimensions(self, _: &Ir) -> Dimensions {
-        Dimensions::from_buf([Dimension::ascending(None, Type::INDEX, Term::index(0), Term::index(8), Term::index(1))])
+        Dimensions::from_buf([Dimension::ascending(
+            None,
+            Type::INDEX,
+            Term::index(0),
+            Term::index(8),
+            Term::index(1),
+        )])
     }
 }
 
@@ -154,7 +176,12 @@ impl LoopLikeOpInterface for For {
             step: Step::Constant(1),
             runs_while: Predicate::Slt,
         };
-        LoopShape::counted(self.body(ir), counter).carrying(Self::INITS, Self::STATE, Next::VALUES, Self::FINALS)
+        LoopShape::counted(self.body(ir), counter).carrying(
+            Self::INITS,
+            Self::STATE,
+            Next::VALUES,
+            Self::FINALS,
+        )
     }
 }
 
@@ -184,21 +211,32 @@ impl ConditionalOpInterface for When {
 
 fn context() -> Context {
     hir_testing::context(&[|registry| {
-        register_ops!(registry, Alloca, Offset, Load, Next, Break, Return, Foreach, Take, Eight, For, When);
+        register_ops!(
+            registry, Alloca, Offset, Load, Next, Break, Return, Foreach, Take, Eight, For, When
+        );
         registry.add_type(Pointer::DEFINITION);
         registry.add_type(Number::DEFINITION);
         registry.add_type(Boolean::DEFINITION);
     }])
 }
 
-const CUTS: [&str; 5] =
-    ["loop-peel{front=1}", "loop-peel{back=1}", "loop-split{points=3}", "loop-unroll{factor=2}", "loop-unroll{full}"];
+const CUTS: [&str; 5] = [
+    "loop-peel{front=1}",
+    "loop-peel{back=1}",
+    "loop-split{points=3}",
+    "loop-unroll{factor=2}",
+    "loop-unroll{full}",
+];
 const USE: &str = "func.func private @use(i64)";
 
 /// The program after `pipeline`, which must verify after each pass.
 #[track_caller]
 fn after(pipeline: &str, text: &str) -> String {
-    let run = hir_testing::run(&context(), &[&format!("--pass-pipeline=builtin.module({pipeline})")], text);
+    let run = hir_testing::run(
+        &context(),
+        &[&format!("--pass-pipeline=builtin.module({pipeline})")],
+        text,
+    );
     assert_eq!(run.status, 0, "{pipeline}: {}", run.errors);
     run.output
 }
@@ -238,7 +276,10 @@ fn a_load_at_an_unknown_index_does_not_run_when_its_loop_does_not() {
       return %sum : i64
     }";
     let output = after("loop-invariant-code-motion", text);
-    assert!(output.find("scf.if").unwrap() < output.find("own.load").unwrap(), "{output}");
+    assert!(
+        output.find("scf.if").unwrap() < output.find("own.load").unwrap(),
+        "{output}"
+    );
 }
 
 #[test]
@@ -250,7 +291,10 @@ fn a_loop_that_describes_no_counter_may_be_empty() {
       }
       return
     }";
-    assert_unchanged(&["loop-invariant-code-motion", "optimize-loops"], &format!("{USE} {text}"));
+    assert_unchanged(
+        &["loop-invariant-code-motion", "optimize-loops"],
+        &format!("{USE} {text}"),
+    );
 }
 
 #[test]
@@ -286,7 +330,15 @@ fn a_break_may_give_a_loop_its_results() {
       }
       return %result : i64
     }";
-    assert_unchanged(&["canonicalize", "sccp", "loop-invariant-code-motion", "optimize-loops"], text);
+    assert_unchanged(
+        &[
+            "canonicalize",
+            "sccp",
+            "loop-invariant-code-motion",
+            "optimize-loops",
+        ],
+        text,
+    );
     assert_unchanged(&CUTS, text);
 }
 

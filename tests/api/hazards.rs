@@ -2,12 +2,25 @@
 
 use crate::{assert_has, succeed};
 
-const MARKS: [&str; 3] = ["convergent", "llvm.noduplicate", r#"passthrough = ["convergent"]"#];
+const MARKS: [&str; 3] = [
+    "convergent",
+    "llvm.noduplicate",
+    r#"passthrough = ["convergent"]"#,
+];
 
 #[track_caller]
 fn assert_declined(pass: &str, text: &str, reason: &str) {
-    let run = hir_testing::run(&crate::CONTEXT, &["--allow-unregistered-dialect", "--remarks", pass], text);
-    assert_eq!(run.output, succeed(&["--allow-unregistered-dialect"], text), "{pass}: {}", run.errors);
+    let run = hir_testing::run(
+        &crate::CONTEXT,
+        &["--allow-unregistered-dialect", "--remarks", pass],
+        text,
+    );
+    assert_eq!(
+        run.output,
+        succeed(&["--allow-unregistered-dialect"], text),
+        "{pass}: {}",
+        run.errors
+    );
     assert_has(&run.errors, reason);
 }
 
@@ -25,9 +38,20 @@ fn loop_with(barrier: &str, bound: &str) -> String {
 #[test]
 fn an_unknown_op_is_copied_only_where_all_threads_agree() {
     let barrier = r#""gpu.barrier"() : () -> ()"#;
-    assert_declined("--loop-unswitch", &loop_with(barrier, "8"), "may be a barrier");
-    assert_declined("--loop-split=points=4", &loop_with(barrier, "%n"), "may be a barrier");
-    let uniform = succeed(&["--allow-unregistered-dialect", "--loop-split=points=4"], loop_with(barrier, "8"));
+    assert_declined(
+        "--loop-unswitch",
+        &loop_with(barrier, "8"),
+        "may be a barrier",
+    );
+    assert_declined(
+        "--loop-split=points=4",
+        &loop_with(barrier, "%n"),
+        "may be a barrier",
+    );
+    let uniform = succeed(
+        &["--allow-unregistered-dialect", "--loop-split=points=4"],
+        loop_with(barrier, "8"),
+    );
     assert_eq!(uniform.matches("gpu.barrier").count(), 2);
 }
 
@@ -47,7 +71,8 @@ fn a_call_of_a_marked_function_is_never_copied() {
 
 #[test]
 fn a_call_of_a_marked_function_does_not_sink_under_a_condition() {
-    let text = "func.func private @vote(%x: index) -> index attributes {convergent} { return %x : index }
+    let text =
+        "func.func private @vote(%x: index) -> index attributes {convergent} { return %x : index }
     func.func @f(%c: i1, %out: memref<index>) {
       affine.for %i = 0 to 8 {
         %votes = func.call @vote(%i) : (index) -> index
@@ -56,7 +81,10 @@ fn a_call_of_a_marked_function_does_not_sink_under_a_condition() {
       return
     }";
     let output = succeed(&["--loop-invariant-code-motion"], text);
-    assert!(output.find("call @vote").unwrap() < output.find("scf.if").unwrap(), "{output}");
+    assert!(
+        output.find("call @vote").unwrap() < output.find("scf.if").unwrap(),
+        "{output}"
+    );
 }
 
 #[test]
@@ -70,7 +98,10 @@ fn a_call_that_promises_a_defined_argument_is_not_speculated() {
       return
     }";
     let output = succeed(&["--loop-invariant-code-motion"], text);
-    assert!(output.find("scf.if").unwrap() < output.find("call @same").unwrap(), "{output}");
+    assert!(
+        output.find("scf.if").unwrap() < output.find("call @same").unwrap(),
+        "{output}"
+    );
 }
 
 #[test]
@@ -125,5 +156,8 @@ fn a_fold_does_not_put_an_ops_result_into_its_own_region() {
       }
       return
     }";
-    assert_has(&succeed(&["--canonicalize=region-simplify=disabled"], text), "arith.select");
+    assert_has(
+        &succeed(&["--canonicalize=region-simplify=disabled"], text),
+        "arith.select",
+    );
 }

@@ -17,7 +17,12 @@ struct Check {
 
 impl Verify for Check {
     fn verify(self, ir: &Ir) -> Result<()> {
-        ensure!(ir, self, self.limit(ir) >= 0, "needs a limit that is not negative");
+        ensure!(
+            ir,
+            self,
+            self.limit(ir) >= 0,
+            "needs a limit that is not negative"
+        );
         Ok(())
     }
 
@@ -28,7 +33,11 @@ impl Verify for Check {
 }
 
 /// Zero, of any type.
-#[op(name = "field.zero", traits(Pure), format = "attr-dict `:` type($output)")]
+#[op(
+    name = "field.zero",
+    traits(Pure),
+    format = "attr-dict `:` type($output)"
+)]
 struct Zero {
     output: OpResult,
 }
@@ -49,13 +58,18 @@ fn context() -> Context {
 #[test]
 fn a_verifier_that_is_not_listed_still_runs() {
     let error = Module::parse(&context(), "field.check -1").unwrap_err();
-    assert_has(&error.to_string(), "'field.check' needs a limit that is not negative");
+    assert_has(
+        &error.to_string(),
+        "'field.check' needs a limit that is not negative",
+    );
 }
 
 #[test]
 fn a_strict_rule_gives_a_warning() {
     let module = Module::parse(&context(), "field.check 0\nfield.check 1").unwrap();
-    let [warning] = module.warnings() else { panic!("{:?}", module.warnings()) };
+    let [warning] = module.warnings() else {
+        panic!("{:?}", module.warnings())
+    };
     assert_eq!(warning.severity(), hir_core::Severity::Warning);
     assert_eq!(warning.message(), "'field.check' needs a positive limit");
 }

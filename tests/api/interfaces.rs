@@ -31,8 +31,12 @@ fn a_shape_gives_all_the_parts_of_a_loop() {
     let mut module = parse(TEXT);
     let ir = last_function(&mut module);
     let looping: Loop = op(ir, "for").interface(ir).unwrap();
-    let carried =
-        [looping.init_values(ir), looping.region_iter_args(ir), looping.yielded_values(ir), looping.loop_results(ir)];
+    let carried = [
+        looping.init_values(ir),
+        looping.region_iter_args(ir),
+        looping.yielded_values(ir),
+        looping.loop_results(ir),
+    ];
     assert_eq!(
         carried.map(|values| values.to_vec()),
         ["x", "state", "loaded", "for"].map(|name| vec![value(ir, name)])
@@ -49,8 +53,16 @@ fn a_shape_gives_all_the_parts_of_a_loop() {
     );
 
     assert!(!looping.promote_if_single_iteration(ir));
-    assert!(op(ir, "once").interface::<Loop>(ir).unwrap().promote_if_single_iteration(ir));
-    assert_has(&module.to_string(), "\n    %sum = arith.addi %c2, %n : index");
+    assert!(
+        op(ir, "once")
+            .interface::<Loop>(ir)
+            .unwrap()
+            .promote_if_single_iteration(ir)
+    );
+    assert_has(
+        &module.to_string(),
+        "\n    %sum = arith.addi %c2, %n : index",
+    );
 }
 
 #[test]
@@ -60,7 +72,13 @@ fn a_while_loop_carries_more_and_fewer_values() {
     let looping = op(ir, "while").interface::<Loop>(ir).unwrap();
     let typed = op(ir, "while").cast::<hir_scf::While>(ir).unwrap();
     looping.add_carried(ir, &[value(ir, "n")]);
-    assert_eq!((typed.condition_op(ir).forwarded(ir).len(), typed.yield_op(ir).values(ir).len()), (2, 2));
+    assert_eq!(
+        (
+            typed.condition_op(ir).forwarded(ir).len(),
+            typed.yield_op(ir).values(ir).len()
+        ),
+        (2, 2)
+    );
     looping.retain_carried(ir, 1, &|position| position == 1);
     assert_has(&module.to_string(), ": (i32, index) -> index {");
 }
@@ -71,10 +89,20 @@ fn region_ops_say_where_control_goes_and_how_often() {
     let ir = last_function(&mut module);
     let [counted, conditional, choice] =
         ["for", "while", "if"].map(|name| op(ir, name).interface::<RegionBranch>(ir).unwrap());
-    let [before, after] = [0, 1].map(|position| BranchPoint::Region(conditional.region(ir, position)));
-    assert_eq!(conditional.successor_regions(ir, BranchPoint::Parent)[..], [before]);
-    assert_eq!(conditional.successor_regions(ir, before)[..], [after, BranchPoint::Parent]);
-    assert_eq!([counted, conditional, choice].map(|op| op.has_loop(ir)), [true, true, false]);
+    let [before, after] =
+        [0, 1].map(|position| BranchPoint::Region(conditional.region(ir, position)));
+    assert_eq!(
+        conditional.successor_regions(ir, BranchPoint::Parent)[..],
+        [before]
+    );
+    assert_eq!(
+        conditional.successor_regions(ir, before)[..],
+        [after, BranchPoint::Parent]
+    );
+    assert_eq!(
+        [counted, conditional, choice].map(|op| op.has_loop(ir)),
+        [true, true, false]
+    );
     assert!(
         counted.is_repetitive_region(ir, counted.region(ir, 0))
             && !choice.is_repetitive_region(ir, choice.region(ir, 0))
@@ -83,8 +111,14 @@ fn region_ops_say_where_control_goes_and_how_often() {
 
     let bounds = |lower, upper| InvocationBounds { lower, upper };
     let index = |number| Some(Attr::integer(Type::INDEX, number));
-    assert_eq!(counted.invocation_bounds(ir, &[index(2), index(9), index(3), None]), [bounds(3, Some(3))]);
-    assert_eq!(conditional.invocation_bounds(ir, &[None]), [bounds(1, None), bounds(0, None)]);
+    assert_eq!(
+        counted.invocation_bounds(ir, &[index(2), index(9), index(3), None]),
+        [bounds(3, Some(3))]
+    );
+    assert_eq!(
+        conditional.invocation_bounds(ir, &[None]),
+        [bounds(1, None), bounds(0, None)]
+    );
     assert_eq!(
         choice.invocation_bounds(ir, &[Some(Attr::integer(Type::I1, 0))]),
         [bounds(0, Some(0)), bounds(1, Some(1))]
@@ -95,8 +129,15 @@ fn region_ops_say_where_control_goes_and_how_often() {
 fn effects_include_those_inside() {
     let mut module = parse(TEXT);
     let ir = last_function(&mut module);
-    let effects: Vec<_> =
-        op(ir, "for").effects(ir).unwrap().iter().map(|effect| (effect.kind, effect.target)).collect();
+    let effects: Vec<_> = op(ir, "for")
+        .effects(ir)
+        .unwrap()
+        .iter()
+        .map(|effect| (effect.kind, effect.target))
+        .collect();
     assert_eq!(effects, [(EffectKind::Read, Some(value(ir, "m")))]);
-    assert_eq!(["for", "while", "if"].map(|name| op(ir, name).may_not_end(ir)), [false, true, false]);
+    assert_eq!(
+        ["for", "while", "if"].map(|name| op(ir, name).may_not_end(ir)),
+        [false, true, false]
+    );
 }

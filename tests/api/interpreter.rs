@@ -9,10 +9,22 @@ fn results_and_counts_are_printed() {
       %doubled = toy.repeat %n iter_args(%y = %x) -> (f32) : i8 { %z = arith.addf %y, %y : f32  toy.next %z : f32 }
       return %n, %doubled, %true : i8, f32, i1
     }";
-    assert_eq!(succeed(&["--run=f", "--arg=-3", "--arg=0.1"], text), "-3\n0.1\ntrue\n");
-    assert_has(&succeed(&["--run=f", "--arg=3", "--arg=1.5", "--count-ops"], text), "12.0\ntrue\n3 arith.addf\n");
-    assert_has(&fail(&["--run=f", "--arg=3"], text), "takes 2 arguments, but --arg gives 1");
-    assert_has(&fail(&["--run=f", "--arg=300", "--arg=1"], text), "'300' is not a value of type i8");
+    assert_eq!(
+        succeed(&["--run=f", "--arg=-3", "--arg=0.1"], text),
+        "-3\n0.1\ntrue\n"
+    );
+    assert_has(
+        &succeed(&["--run=f", "--arg=3", "--arg=1.5", "--count-ops"], text),
+        "12.0\ntrue\n3 arith.addf\n",
+    );
+    assert_has(
+        &fail(&["--run=f", "--arg=3"], text),
+        "takes 2 arguments, but --arg gives 1",
+    );
+    assert_has(
+        &fail(&["--run=f", "--arg=300", "--arg=1"], text),
+        "'300' is not a value of type i8",
+    );
 }
 
 #[test]
@@ -20,16 +32,43 @@ fn whatever_is_undefined_is_reported_at_its_op() {
     let faults = [
         ("%q = arith.remui %one, %zero : index", "zero"),
         ("%p = ub.poison : i1  scf.if %p {}", "poison"),
-        ("%p = arith.muli %most, %most overflow<nsw> : index  memref.store %one, %m[%p] : memref<1xindex>", "poison"),
-        ("%v = memref.load %m[%one] : memref<1xindex>", "the index 1 is out of bounds"),
-        ("memref.dealloc %m : memref<1xindex>  %v = memref.load %m[%zero] : memref<1xindex>", "has been freed"),
-        ("memref.dealloc %m : memref<1xindex>  memref.dealloc %m : memref<1xindex>", "freed already"),
-        ("%g = memref.get_global @g : memref<index>  memref.store %one, %g[] : memref<index>", "is constant"),
+        (
+            "%p = arith.muli %most, %most overflow<nsw> : index  memref.store %one, %m[%p] : memref<1xindex>",
+            "poison",
+        ),
+        (
+            "%v = memref.load %m[%one] : memref<1xindex>",
+            "the index 1 is out of bounds",
+        ),
+        (
+            "memref.dealloc %m : memref<1xindex>  %v = memref.load %m[%zero] : memref<1xindex>",
+            "has been freed",
+        ),
+        (
+            "memref.dealloc %m : memref<1xindex>  memref.dealloc %m : memref<1xindex>",
+            "freed already",
+        ),
+        (
+            "%g = memref.get_global @g : memref<index>  memref.store %one, %g[] : memref<index>",
+            "is constant",
+        ),
         ("scf.for %i = %zero to %one step %zero {}", "the step is 0"),
-        ("scf.for %i = %one to %most step %most {}", "the counter overflows"),
-        ("scf.for %i = %zero to %most step %one {}", "has not ended after 100000 ops"),
-        ("%huge = memref.alloc(%most) : memref<?xi8>", "needs more than 1024 MiB"),
-        ("%v = arith.constant dense<1> : tensor<2xi8>", "cannot run this"),
+        (
+            "scf.for %i = %one to %most step %most {}",
+            "the counter overflows",
+        ),
+        (
+            "scf.for %i = %zero to %most step %one {}",
+            "has not ended after 100000 ops",
+        ),
+        (
+            "%huge = memref.alloc(%most) : memref<?xi8>",
+            "needs more than 1024 MiB",
+        ),
+        (
+            "%v = arith.constant dense<1> : tensor<2xi8>",
+            "cannot run this",
+        ),
     ];
     for (line, complaint) in faults {
         let text = format!(
@@ -44,7 +83,16 @@ fn whatever_is_undefined_is_reported_at_its_op() {
                return
              }}"
         );
-        let errors = fail(&["--run=main", "--arg=0", "--arg=1", "--arg=9223372036854775807", "--fuel=100000"], text);
+        let errors = fail(
+            &[
+                "--run=main",
+                "--arg=0",
+                "--arg=1",
+                "--arg=9223372036854775807",
+                "--fuel=100000",
+            ],
+            text,
+        );
         assert!(
             errors.starts_with("<stdin>:2:") && errors.lines().next().unwrap().contains(complaint),
             "{line}: {errors}"
@@ -55,7 +103,13 @@ fn whatever_is_undefined_is_reported_at_its_op() {
 
 #[test]
 fn endless_recursion_is_stopped() {
-    assert_has(&fail(&["--run=f"], "func.func @f() { call @f() : () -> ()  return }"), "calls are nested more than");
+    assert_has(
+        &fail(
+            &["--run=f"],
+            "func.func @f() { call @f() : () -> ()  return }",
+        ),
+        "calls are nested more than",
+    );
 }
 
 #[test]

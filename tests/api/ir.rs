@@ -17,7 +17,10 @@ const NEST: &str = "func.func @f(%c: i1, %x: i32) -> i32 {
 }";
 
 fn names(ir: &Ir, ops: impl IntoIterator<Item = Op>) -> String {
-    ops.into_iter().map(|op| op.name(ir).rsplit('.').next().unwrap().to_string()).collect::<Vec<_>>().join(" ")
+    ops.into_iter()
+        .map(|op| op.name(ir).rsplit('.').next().unwrap().to_string())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]
@@ -25,8 +28,11 @@ fn a_function_is_built_from_nothing() {
     let mut module = Module::new(&CONTEXT);
     let body = module.body();
     let ty = Type::function(&[Type::I32], &[Type::I32]);
-    let function =
-        hir_func::Func::build(&mut Builder::at_end(&mut module, body), hir_core::attr::SymbolName("twice".into()), ty);
+    let function = hir_func::Func::build(
+        &mut Builder::at_end(&mut module, body),
+        hir_core::attr::SymbolName("twice".into()),
+        ty,
+    );
     let ir = function.nested_mut(&mut module).unwrap();
     let block = ir.root().region(ir, 0).add_block(ir);
     let x = block.add_argument(ir, Type::I32, hir_core::Location::UNKNOWN);
@@ -43,16 +49,29 @@ fn a_function_is_built_from_nothing() {
 fn walks_go_in_both_orders_and_can_skip_stop_and_erase() {
     let mut module = parse(NEST);
     let ir = last_function(&mut module);
-    assert_eq!(names(ir, ir.root().walk(ir)), "func addi if muli yield yield return");
-    assert_eq!(names(ir, ir.root().walk_postorder(ir)), "addi muli yield yield if return func");
+    assert_eq!(
+        names(ir, ir.root().walk(ir)),
+        "func addi if muli yield yield return"
+    );
+    assert_eq!(
+        names(ir, ir.root().walk_postorder(ir)),
+        "addi muli yield yield if return func"
+    );
     assert_eq!(names(ir, op(ir, "a").walk(ir)), "addi");
 
-    for (verdict, expected) in [(Visit::Skip, "func addi if return"), (Visit::Stop, "func addi if")] {
+    for (verdict, expected) in [
+        (Visit::Skip, "func addi if return"),
+        (Visit::Stop, "func addi if"),
+    ] {
         let choice = op(ir, "b");
         let mut seen = Vec::new();
         ir.root().walk_mut(ir, |_, op| {
             seen.push(op);
-            if op == choice { verdict } else { Visit::Continue }
+            if op == choice {
+                verdict
+            } else {
+                Visit::Continue
+            }
         });
         assert_eq!(names(ir, seen), expected);
     }
@@ -63,7 +82,10 @@ fn walks_go_in_both_orders_and_can_skip_stop_and_erase() {
         }
         Visit::Continue
     });
-    assert_eq!((names(ir, ir.root().walk(ir)), x.uses(ir).count()), ("func if yield yield return".into(), 2));
+    assert_eq!(
+        (names(ir, ir.root().walk(ir)), x.uses(ir).count()),
+        ("func if yield yield return".into(), 2)
+    );
 }
 
 #[test]
@@ -72,11 +94,17 @@ fn an_op_is_cloned_into_another_function() {
     let mut target = parse("func.func @g(%d: i1, %y: i32) { return }");
     let from = last_function(&mut source);
     let to = last_function(&mut target);
-    let mut mapping = Mapping::from_iter([(value(from, "c"), value(to, "d")), (value(from, "a"), value(to, "y"))]);
+    let mut mapping = Mapping::from_iter([
+        (value(from, "c"), value(to, "d")),
+        (value(from, "a"), value(to, "y")),
+    ]);
     let end = to.root().region(to, 0).terminator(to);
     Builder::before(to, end).clone_from(from, op(from, "b"), &mut mapping);
     assert_eq!(mapping.value(value(from, "inner")), value(to, "inner"));
-    assert_has(&target.to_string(), "%b = scf.if %d -> (i32) {\n      %inner = arith.muli %y, %y");
+    assert_has(
+        &target.to_string(),
+        "%b = scf.if %d -> (i32) {\n      %inner = arith.muli %y, %y",
+    );
 }
 
 #[test]
@@ -86,7 +114,10 @@ fn a_block_is_split_and_merged_again() {
     let ir = last_function(&mut module);
     let head = ir.root().region(ir, 0).block(ir);
     let tail = head.split_before(ir, op(ir, "b"));
-    assert_eq!([head, tail].map(|block| names(ir, block.ops(ir))), ["addi", "if return"]);
+    assert_eq!(
+        [head, tail].map(|block| names(ir, block.ops(ir))),
+        ["addi", "if return"]
+    );
     tail.inline_at(ir, Position::End(head), &[]);
     assert_eq!(module.to_string(), before);
 }
@@ -101,7 +132,11 @@ fn order_and_uses_stay_right_through_random_edits() {
     let mut model: Vec<_> = block.ops(ir).collect();
     for _ in 0..5000 {
         // Many ops in one gap use up the room between order numbers.
-        let place = if random.bool() { 1.min(model.len() - 1) } else { random.usize(..model.len()) };
+        let place = if random.bool() {
+            1.min(model.len() - 1)
+        } else {
+            random.usize(..model.len())
+        };
         let next = model[place];
         let argument = arguments[random.usize(..2)];
         match random.u8(..6) {
@@ -111,23 +146,43 @@ fn order_and_uses_stay_right_through_random_edits() {
                 model[place - 1].move_to(ir, Position::Before(next));
             }
             2 if place > 0 => model[place - 1].set_operand(ir, 0, argument),
-            _ => model.insert(place, *AddI::build(&mut Builder::before(ir, next), argument, argument)),
+            _ => model.insert(
+                place,
+                *AddI::build(&mut Builder::before(ir, next), argument, argument),
+            ),
         }
     }
-    assert!(block.ops(ir).eq(model.iter().copied()) && model.windows(2).all(|pair| pair[0].is_before(ir, pair[1])));
-    assert!(arguments.iter().all(|&argument| argument.uses(ir).all(|operand| operand.get(ir) == argument)));
-    assert_eq!(arguments.iter().map(|argument| argument.uses(ir).count()).sum::<usize>(), 2 * (model.len() - 1));
+    assert!(
+        block.ops(ir).eq(model.iter().copied())
+            && model.windows(2).all(|pair| pair[0].is_before(ir, pair[1]))
+    );
+    assert!(
+        arguments
+            .iter()
+            .all(|&argument| argument.uses(ir).all(|operand| operand.get(ir) == argument))
+    );
+    assert_eq!(
+        arguments
+            .iter()
+            .map(|argument| argument.uses(ir).count())
+            .sum::<usize>(),
+        2 * (model.len() - 1)
+    );
 }
 
 #[test]
 fn dominance_agrees_with_a_search_for_paths() {
     let mut random = fastrand::Rng::with_seed(2);
     for _ in 0..100 {
-        let edges: Vec<_> = (0..9).map(|_| [random.usize(1..9), random.usize(1..9)]).collect();
+        let edges: Vec<_> = (0..9)
+            .map(|_| [random.usize(1..9), random.usize(1..9)])
+            .collect();
         let blocks: String = edges
             .iter()
             .enumerate()
-            .map(|(at, [a, b])| format!("^b{at}: %v{at} = ub.poison : i1 cf.cond_br %v{at}, ^b{a}, ^b{b}\n"))
+            .map(|(at, [a, b])| {
+                format!("^b{at}: %v{at} = ub.poison : i1 cf.cond_br %v{at}, ^b{a}, ^b{b}\n")
+            })
             .collect();
         let mut module = parse(&format!("func.func @f() {{ {blocks} }}"));
         let ir = last_function(&mut module);
@@ -144,14 +199,18 @@ fn dominance_agrees_with_a_search_for_paths() {
                 let body = ir.root().region(ir, 0);
                 let mut reached = body.reachable_blocks(ir);
                 reached.sort();
-                let mut expected: Vec<_> =
-                    body.blocks(ir).filter(|&block| dominance.tree(ir, body).is_reachable(block)).collect();
+                let mut expected: Vec<_> = body
+                    .blocks(ir)
+                    .filter(|&block| dominance.tree(ir, body).is_reachable(block))
+                    .collect();
                 expected.sort();
                 assert_eq!(reached, expected);
             }
             let first = |block: usize| op(ir, &format!("v{block}"));
             assert!(
-                (0..9).all(|below| dominance.dominates(ir, first(above), first(below)) != avoids[below]),
+                (0..9)
+                    .all(|below| dominance.dominates(ir, first(above), first(below))
+                        != avoids[below]),
                 "{edges:?}"
             );
         }
@@ -170,7 +229,10 @@ fn a_listener_hears_of_each_edit() {
         inner.replace_with(ir, &[x]);
         ir.drain_changes(|_, change| heard.push(change));
     });
-    assert!(heard.contains(&hir_core::Change::Modified(user)) && heard.contains(&hir_core::Change::Erased(inner)));
+    assert!(
+        heard.contains(&hir_core::Change::Modified(user))
+            && heard.contains(&hir_core::Change::Erased(inner))
+    );
 }
 
 #[test]
@@ -189,7 +251,8 @@ fn a_listener_also_hears_what_one_inside_it_does() {
         });
         ir.drain_changes(|_, change| heard[0].push(change));
     });
-    let erased = |changes: Vec<_>| [product, sum].map(|op| changes.contains(&hir_core::Change::Erased(op)));
+    let erased =
+        |changes: Vec<_>| [product, sum].map(|op| changes.contains(&hir_core::Change::Erased(op)));
     assert_eq!(heard.map(erased), [[true, true], [false, true]]);
 }
 
@@ -200,7 +263,12 @@ fn compacting_keeps_all_but_the_handles() {
     let x = value(ir, "x");
     let id = ir.id();
     op(ir, "a").replace_with(ir, &[x]);
-    let describe = |ir: &Ir| (ir.root().to_text(ir, &Default::default()), names(ir, value(ir, "x").users(ir)));
+    let describe = |ir: &Ir| {
+        (
+            ir.root().to_text(ir, &Default::default()),
+            names(ir, value(ir, "x").users(ir)),
+        )
+    };
     let before = describe(ir);
     let copy = ir.duplicate();
     ir.compact();
@@ -222,17 +290,31 @@ fn a_table_of_handles_holds_what_a_map_does() {
         table.set(region, number);
         map.insert(region, number);
     }
-    assert!(regions.iter().all(|region| table.get(*region) == map.get(region).copied()));
+    assert!(
+        regions
+            .iter()
+            .all(|region| table.get(*region) == map.get(region).copied())
+    );
 }
 
 #[test]
 fn a_large_function_lists_its_holders_as_a_walk_does() {
     let nest = "scf.if %c { scf.if %c {} scf.if %c { scf.if %c {} } } else { scf.if %c {} }\n";
-    let mut module = parse(&format!("func.func @f(%c: i1) {{ {} return }}", nest.repeat(1000)));
+    let mut module = parse(&format!(
+        "func.func @f(%c: i1) {{ {} return }}",
+        nest.repeat(1000)
+    ));
     let ir = last_function(&mut module);
     let body = ir.root().region(ir, 0).block(ir);
-    body.first_op(ir).unwrap().move_to(ir, Position::Before(body.last_op(ir).unwrap()));
-    assert!(ir.root().walk_postorder(ir).filter(|op| op.has_regions(ir)).eq(ir.root().holders_postorder(ir)));
+    body.first_op(ir)
+        .unwrap()
+        .move_to(ir, Position::Before(body.last_op(ir).unwrap()));
+    assert!(
+        ir.root()
+            .walk_postorder(ir)
+            .filter(|op| op.has_regions(ir))
+            .eq(ir.root().holders_postorder(ir))
+    );
 }
 
 #[test]

@@ -5,15 +5,39 @@ use serde_json::Value;
 #[test]
 fn the_frameworks_crates_know_no_dialect() {
     let arguments = ["metadata", "--no-deps", "--format-version=1", "--offline"];
-    let output = std::process::Command::new(env!("CARGO")).args(arguments).output().unwrap();
+    let output = std::process::Command::new(env!("CARGO"))
+        .args(arguments)
+        .output()
+        .unwrap();
     let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
-    for name in ["hir-core", "hir-pass", "hir-analysis", "hir-transforms", "hir-interpreter"] {
-        let package = metadata["packages"].as_array().unwrap().iter().find(|package| package["name"] == name).unwrap();
-        let paths: Vec<_> =
-            package["dependencies"].as_array().unwrap().iter().filter_map(|used| used["path"].as_str()).collect();
-        let is_framework =
-            |path: &&str| ["macros", "core", "pass", "analysis"].iter().any(|known| path.ends_with(known));
-        assert!(!paths.is_empty() && paths.iter().all(is_framework), "{name} depends on {paths:?}");
+    for name in [
+        "hir-core",
+        "hir-pass",
+        "hir-analysis",
+        "hir-transforms",
+        "hir-interpreter",
+    ] {
+        let package = metadata["packages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|package| package["name"] == name)
+            .unwrap();
+        let paths: Vec<_> = package["dependencies"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter_map(|used| used["path"].as_str())
+            .collect();
+        let is_framework = |path: &&str| {
+            ["macros", "core", "pass", "analysis"]
+                .iter()
+                .any(|known| path.ends_with(known))
+        };
+        assert!(
+            !paths.is_empty() && paths.iter().all(is_framework),
+            "{name} depends on {paths:?}"
+        );
     }
 }
 
@@ -21,7 +45,10 @@ fn the_frameworks_crates_know_no_dialect() {
 fn they_name_no_op() {
     for folder in ["analysis", "transforms", "interpreter"] {
         for (path, text) in crate::files(format!("../crates/{folder}/src"), "rs") {
-            let named = crate::CONTEXT.ops().into_iter().find(|schema| text.contains(&format!("\"{}\"", schema.name)));
+            let named = crate::CONTEXT
+                .ops()
+                .into_iter()
+                .find(|schema| text.contains(&format!("\"{}\"", schema.name)));
             assert_eq!(named, None, "{}", path.display());
         }
     }

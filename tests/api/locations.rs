@@ -8,13 +8,19 @@ use serde_json::{Value, json};
 use crate::{CONTEXT, assert_has, fail, succeed};
 
 fn wrong_op_at(location: &str) -> String {
-    format!("func.func @f(%a: i32) {{\n%0 = \"arith.addi\"(%a, %a) : (i32, i32) -> i64 loc({location})\nreturn }}")
+    format!(
+        "func.func @f(%a: i32) {{\n%0 = \"arith.addi\"(%a, %a) : (i32, i32) -> i64 loc({location})\nreturn }}"
+    )
 }
 
 fn notes(text: &str) -> Vec<String> {
     let errors = fail(&[], text);
     assert!(errors.starts_with("<stdin>:2:6: error:"), "{errors}");
-    errors.lines().filter(|line| line.contains("note:")).map(String::from).collect()
+    errors
+        .lines()
+        .filter(|line| line.contains("note:"))
+        .map(String::from)
+        .collect()
 }
 
 #[test]
@@ -24,25 +30,49 @@ fn an_error_names_each_kind_of_location() {
         (r#""<stdin>":2:6"#, &[]),
         (r#""a.c":6:19 to 7:1"#, &["a.c:6:19: note: comes from here"]),
         (r#""sum""#, &["note: comes from 'sum'"]),
-        (r#""sum"("a.c":6:19)"#, &["a.c:6:19: note: comes from 'sum'"]),
+        (
+            r#""sum"("a.c":6:19)"#,
+            &["a.c:6:19: note: comes from 'sum'"],
+        ),
         (
             r#"fused<"cse">["a.c":1:2, "b.c":3:4]"#,
-            &["a.c:1:2: note: comes from here", "b.c:3:4: note: comes from here"],
+            &[
+                "a.c:1:2: note: comes from here",
+                "b.c:3:4: note: comes from here",
+            ],
         ),
-        (r#"callsite("a.c":1:2 at "b.c":3:4)"#, &["a.c:1:2: note: comes from here", "b.c:3:4: note: called from here"]),
+        (
+            r#"callsite("a.c":1:2 at "b.c":3:4)"#,
+            &[
+                "a.c:1:2: note: comes from here",
+                "b.c:3:4: note: called from here",
+            ],
+        ),
     ];
     for (location, expected) in cases {
         assert_eq!(notes(&wrong_op_at(location)), expected);
-        assert_eq!(notes(&format!("{}\n#late = loc({location})", wrong_op_at("#late"))), expected);
+        assert_eq!(
+            notes(&format!(
+                "{}\n#late = loc({location})",
+                wrong_op_at("#late")
+            )),
+            expected
+        );
     }
     let many: Vec<_> = (1..100).map(|line| format!("\"a.c\":{line}:1")).collect();
-    assert_eq!(notes(&wrong_op_at(&format!("fused[{}]", many.join(", ")))).len(), 16);
+    assert_eq!(
+        notes(&wrong_op_at(&format!("fused[{}]", many.join(", ")))).len(),
+        16
+    );
 }
 
 #[test]
 fn a_label_names_its_own_location() {
     let text = r#"func.func @f(%a: i8 loc("a.c":1:7)) { "arith.negf"(%a) : (i8) -> i8 loc("a.c":2:3) return }"#;
-    assert_has(&fail(&[], text), "a.c:2:3: note: comes from here\na.c:1:7: note: defined as i8 here");
+    assert_has(
+        &fail(&[], text),
+        "a.c:2:3: note: comes from here\na.c:1:7: note: defined as i8 here",
+    );
 }
 
 #[test]
@@ -53,15 +83,24 @@ fn an_expectation_goes_by_the_place_in_the_ir() {
 
 #[test]
 fn the_location_from_a_builder_heads_the_error() {
-    let place = LocationKind::File { file: "count.lang".into(), start: (6, 19), end: (6, 19) };
+    let place = LocationKind::File {
+        file: "count.lang".into(),
+        start: (6, 19),
+        end: (6, 19),
+    };
     let location = Location::UNKNOWN.with_attr(Attr::new(AttrKind::Location(place)));
     let mut module = Module::new(&CONTEXT);
     let end = Position::End(module.body());
     let builder = &mut Builder::new(&mut module, end, location);
-    let number = builder.constant(Attr::integer(Type::I32, 1), Type::I32, None).unwrap();
+    let number = builder
+        .constant(Attr::integer(Type::I32, 1), Type::I32, None)
+        .unwrap();
     hir_arith::ExtSI::build(builder, number, Type::I1);
     let error = module.verify().unwrap_err().render(None, Style::Plain);
-    assert!(error.starts_with("count.lang:6:19: error: 'arith.extsi'") && error.lines().count() == 1, "{error}");
+    assert!(
+        error.starts_with("count.lang:6:19: error: 'arith.extsi'") && error.lines().count() == 1,
+        "{error}"
+    );
 }
 
 #[test]
@@ -74,7 +113,10 @@ fn a_remark_names_its_origins() {
         { "file": "a.c", "line": 1, "column": 2, "name": "f", "caller": false },
         { "file": "b.c", "line": 3, "column": 4, "name": null, "caller": true },
     ]);
-    assert_eq!((&remark["file"], &remark["origins"]), (&json!("<stdin>"), &origins));
+    assert_eq!(
+        (&remark["file"], &remark["origins"]),
+        (&json!("<stdin>"), &origins)
+    );
 }
 
 #[test]
@@ -85,5 +127,8 @@ fn aliases_that_are_defined_late_count_against_the_limit() {
     }
     let uses = |count| "module {} loc(#l16)\n".repeat(count) + &aliases;
     succeed(&[], uses(2));
-    assert_has(&fail(&[], uses(100)), "aliases stand for more than this file's limit");
+    assert_has(
+        &fail(&[], uses(100)),
+        "aliases stand for more than this file's limit",
+    );
 }

@@ -36,9 +36,13 @@ static CONTEXT: LazyLock<Context> = LazyLock::new(|| hir_testing::context(&[hir_
 
 /// A module that verifies, with the names of its values.
 fn parse(text: &str) -> Module {
-    let options = hir_core::text::ParseOptions { keep_names: true, ..Default::default() };
+    let options = hir_core::text::ParseOptions {
+        keep_names: true,
+        ..Default::default()
+    };
     let source = hir_core::Source::from_text("<test>", text);
-    let module = hir_core::text::parse(&CONTEXT, &source, &options).and_then(|module| module.verify().map(|()| module));
+    let module = hir_core::text::parse(&CONTEXT, &source, &options)
+        .and_then(|module| module.verify().map(|()| module));
     module.map_err(|error| error.with_source(source)).unwrap()
 }
 
@@ -48,9 +52,18 @@ fn last_function(module: &mut Module) -> &mut Ir {
 
 /// The first value that is called `%name`.
 fn value(ir: &Ir, name: &str) -> Value {
-    let arguments = |op: Op| op.regions(ir).flat_map(|region| region.blocks(ir)).flat_map(|block| block.arguments(ir));
-    let mut values = ir.root().walk(ir).flat_map(|op| op.results(ir).chain(arguments(op)));
-    values.find(|value| value.source_name(ir).is_some_and(|own| own == name)).expect(name)
+    let arguments = |op: Op| {
+        op.regions(ir)
+            .flat_map(|region| region.blocks(ir))
+            .flat_map(|block| block.arguments(ir))
+    };
+    let mut values = ir
+        .root()
+        .walk(ir)
+        .flat_map(|op| op.results(ir).chain(arguments(op)));
+    values
+        .find(|value| value.source_name(ir).is_some_and(|own| own == name))
+        .expect(name)
 }
 
 /// The op that gives `%name`.
@@ -60,11 +73,16 @@ fn op(ir: &Ir, name: &str) -> Op {
 
 /// The files with this extension at or below a folder, in order, each with its text.
 fn files(folder: impl AsRef<Path>, extension: &str) -> Vec<(PathBuf, String)> {
-    let mut paths: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<_> = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     paths.sort();
     let read = |path: PathBuf| match path.extension() {
         _ if path.is_dir() => files(path, extension),
-        Some(own) if own == extension => vec![(path.clone(), std::fs::read_to_string(path).unwrap())],
+        Some(own) if own == extension => {
+            vec![(path.clone(), std::fs::read_to_string(path).unwrap())]
+        }
         _ => Vec::new(),
     };
     paths.into_iter().flat_map(read).collect()

@@ -33,7 +33,10 @@ fn a_symbolic_link_is_written_through_even_if_it_dangles() {
     }
     let circle = folder.path().join("circle");
     symlink("circle", &circle).unwrap();
-    assert_has(&fail(&["-o", circle.to_str().unwrap()], ""), "cannot write this file");
+    assert_has(
+        &fail(&["-o", circle.to_str().unwrap()], ""),
+        "cannot write this file",
+    );
 }
 
 #[test]
@@ -55,7 +58,11 @@ fn hard_links_stay_one_file() {
 fn the_owner_and_the_permissions_stay() {
     let folder = tempfile::tempdir().unwrap();
     let [path, fresh] = ["file", "fresh"].map(|name| folder.path().join(name));
-    let identity = |path: &Path| fs::metadata(path).map(|file| (file.uid(), file.gid(), file.mode())).unwrap();
+    let identity = |path: &Path| {
+        fs::metadata(path)
+            .map(|file| (file.uid(), file.gid(), file.mode()))
+            .unwrap()
+    };
     fs::write(&path, "old").unwrap();
     write_to(&fresh);
     assert_eq!(identity(&fresh), identity(&path));
@@ -73,11 +80,18 @@ fn an_open_descriptor_is_written_where_it_stands() {
     use std::os::fd::AsRawFd;
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("log");
-    let mut log = File::options().create(true).append(true).open(&path).unwrap();
+    let mut log = File::options()
+        .create(true)
+        .append(true)
+        .open(&path)
+        .unwrap();
     log.write_all(b"before\n").unwrap();
     write_to(Path::new(&format!("/dev/fd/{}", log.as_raw_fd())));
     log.write_all(b"after\n").unwrap();
-    assert_eq!(fs::read_to_string(&path).unwrap(), format!("before\n{PRINTED}after\n"));
+    assert_eq!(
+        fs::read_to_string(&path).unwrap(),
+        format!("before\n{PRINTED}after\n")
+    );
 }
 
 hir_pass::define! {
@@ -96,7 +110,15 @@ fn a_run_that_is_under_way_has_no_file_to_leave_behind() {
     let context = hir_testing::context(&[|registry| registry.add_pass::<ExpectEmpty>()]);
     let folder = tempfile::tempdir().unwrap();
     let name = folder.path().display();
-    let run = hir_testing::run(&context, &[&format!("--expect-empty=folder={name}"), "-o", &format!("{name}/out")], "");
+    let run = hir_testing::run(
+        &context,
+        &[
+            &format!("--expect-empty=folder={name}"),
+            "-o",
+            &format!("{name}/out"),
+        ],
+        "",
+    );
     assert_eq!(run.status, 0, "{}", run.errors);
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }
@@ -108,6 +130,13 @@ fn a_reproducer_is_written_through_a_link_too() {
     fs::write(&one, "old").unwrap();
     fs::hard_link(&one, &two).unwrap();
     let failing = "--canonicalize=max-iterations=0 test-convergence";
-    fail(&[failing, "--mlir-pass-pipeline-crash-reproducer", one.to_str().unwrap()], "module {}");
+    fail(
+        &[
+            failing,
+            "--mlir-pass-pipeline-crash-reproducer",
+            one.to_str().unwrap(),
+        ],
+        "module {}",
+    );
     assert_has(&fs::read_to_string(&two).unwrap(), "mlir_reproducer");
 }

@@ -41,7 +41,9 @@ const TWO_ROLES: &[&str] = &[
 ];
 
 fn around(line: &str) -> String {
-    format!("func.func @f(%n: index, %k: index, %w: i64, %wide: i128, %m: memref<4xf32>) {{\n{line}\nreturn\n}}")
+    format!(
+        "func.func @f(%n: index, %k: index, %w: i64, %wide: i128, %m: memref<4xf32>) {{\n{line}\nreturn\n}}"
+    )
 }
 
 #[test]
@@ -50,7 +52,10 @@ fn awkward_ops_read_back_the_same() {
         let printed = succeed(&[], around(line));
         assert_has(&printed, expected);
         let again = hir_testing::run(&CONTEXT, &[GENERIC], &printed);
-        assert_eq!((again.output, &*again.errors), (succeed(&[GENERIC], around(line)), ""));
+        assert_eq!(
+            (again.output, &*again.errors),
+            (succeed(&[GENERIC], around(line)), "")
+        );
     }
 }
 
@@ -75,7 +80,12 @@ fn mlir_opt_reads_them_back_too() {
 #[test]
 fn an_integer_of_any_width_reads_back() {
     // The first two widths lie on either side of the longest decimal.
-    for (width, is_hex) in [(217_701, false), (217_702, true), (300_000, true), (16_777_215, true)] {
+    for (width, is_hex) in [
+        (217_701, false),
+        (217_702, true),
+        (300_000, true),
+        (16_777_215, true),
+    ] {
         for (operation, left, right) in [("shrui", -1, 1), ("shli", -3, width - 3)] {
             let text = format!(
                 "func.func @f() -> i{width} {{
@@ -85,7 +95,10 @@ fn an_integer_of_any_width_reads_back() {
                    return %c : i{width} }}"
             );
             let folded = succeed(&["--canonicalize"], text);
-            assert!(folded.contains("0x") == is_hex && !folded.contains(operation), "{width}, {operation}");
+            assert!(
+                folded.contains("0x") == is_hex && !folded.contains(operation),
+                "{width}, {operation}"
+            );
             assert!(succeed(&[], &folded) == folded, "{width}, {operation}");
         }
     }
@@ -93,7 +106,8 @@ fn an_integer_of_any_width_reads_back() {
 
 /// The finite values of a small format, in order.
 fn values_of(ty: FloatType) -> Vec<f64> {
-    let all = (0..1 << ty.width()).map(|bits| Float::from_bits(ty, &Int::new(ty.width(), bits)).to_f64());
+    let all =
+        (0..1 << ty.width()).map(|bits| Float::from_bits(ty, &Int::new(ty.width(), bits)).to_f64());
     let mut values: Vec<_> = all.filter(|value| value.is_finite()).collect();
     values.sort_by(f64::total_cmp);
     values.dedup();
@@ -103,7 +117,11 @@ fn values_of(ty: FloatType) -> Vec<f64> {
 #[test]
 fn each_small_format_rounds_to_the_right_neighbour() {
     for &ty in FloatType::ALL.iter().filter(|ty| ty.width() <= 8) {
-        let round = |value, rounding| Float::from_f64(FloatType::F64, value).convert_rounding(ty, rounding).to_f64();
+        let round = |value, rounding| {
+            Float::from_f64(FloatType::F64, value)
+                .convert_rounding(ty, rounding)
+                .to_f64()
+        };
         let values = values_of(ty);
         for pair in values.windows(2) {
             let low = pair[0];
@@ -121,7 +139,14 @@ fn each_small_format_rounds_to_the_right_neighbour() {
         for beyond in [greatest.next_up(), f64::MAX] {
             assert_eq!(round(beyond, Rounding::TowardZero), greatest, "{ty:?}");
             let overflowed = round(beyond, Rounding::Upward);
-            assert!(if ty.width() < 8 { overflowed == greatest } else { !overflowed.is_finite() }, "{ty:?}");
+            assert!(
+                if ty.width() < 8 {
+                    overflowed == greatest
+                } else {
+                    !overflowed.is_finite()
+                },
+                "{ty:?}"
+            );
         }
     }
 }
@@ -129,14 +154,27 @@ fn each_small_format_rounds_to_the_right_neighbour() {
 #[test]
 fn a_wide_float_is_rounded_once() {
     let quad = |text| Float::from_decimal(FloatType::F128, text).unwrap();
-    assert_eq!(quad("2.50000000000000000000001").convert(FloatType::F4E2M1FN).to_f64(), 3.0);
-    let below_two = quad("1.99999999999999999999999").convert_rounding(FloatType::F80, Rounding::Downward);
-    assert_eq!(below_two.to_bits(), Int::from_i128(80, 0x3FFF_FFFF_FFFF_FFFF_FFFF));
+    assert_eq!(
+        quad("2.50000000000000000000001")
+            .convert(FloatType::F4E2M1FN)
+            .to_f64(),
+        3.0
+    );
+    let below_two =
+        quad("1.99999999999999999999999").convert_rounding(FloatType::F80, Rounding::Downward);
+    assert_eq!(
+        below_two.to_bits(),
+        Int::from_i128(80, 0x3FFF_FFFF_FFFF_FFFF_FFFF)
+    );
 }
 
 #[test]
 fn a_conversion_without_an_agreed_result_is_not_folded() {
-    for (value, ty) in [("0x7FC00000", "f4E2M1FN"), ("0x7F800000", "f6E2M3FN"), ("-2.0", "f8E8M0FNU")] {
+    for (value, ty) in [
+        ("0x7FC00000", "f4E2M1FN"),
+        ("0x7F800000", "f6E2M3FN"),
+        ("-2.0", "f8E8M0FNU"),
+    ] {
         let text = format!(
             "func.func @f() -> {ty} {{ %a = arith.constant {value} : f32 %b = arith.truncf %a : f32 to {ty} return %b : {ty} }}"
         );
@@ -152,7 +190,10 @@ fn nested_loops(depth: usize, inside: &str) -> String {
     }
     text += &format!("^head{depth}: {inside} cf.br ^tail{depth}\n");
     for level in (0..depth).rev() {
-        text += &format!("^tail{}: cf.cond_br %c, ^head{level}, ^tail{level}\n", level + 1);
+        text += &format!(
+            "^tail{}: cf.cond_br %c, ^head{level}, ^tail{level}\n",
+            level + 1
+        );
     }
     text + "^tail0: return }"
 }
@@ -160,9 +201,24 @@ fn nested_loops(depth: usize, inside: &str) -> String {
 #[test]
 fn lifted_loops_stay_within_the_limit_on_nesting() {
     let deep_contents = "scf.if %c {".repeat(2000) + &"}".repeat(2000);
-    for (depth, inside, is_lifted) in [(100, "", true), (2100, "", false), (100, &*deep_contents, false)] {
-        let run = hir_testing::run(&CONTEXT, &["--lift-cf-to-scf", "--remarks"], nested_loops(depth, inside));
-        assert_has(&run.errors, if is_lifted { "lifted these branches" } else { "would nest too deep" });
+    for (depth, inside, is_lifted) in [
+        (100, "", true),
+        (2100, "", false),
+        (100, &*deep_contents, false),
+    ] {
+        let run = hir_testing::run(
+            &CONTEXT,
+            &["--lift-cf-to-scf", "--remarks"],
+            nested_loops(depth, inside),
+        );
+        assert_has(
+            &run.errors,
+            if is_lifted {
+                "lifted these branches"
+            } else {
+                "would nest too deep"
+            },
+        );
         succeed(&[], run.output);
     }
 }

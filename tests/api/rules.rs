@@ -7,10 +7,15 @@ const ARGUMENTS: &str = "%c: i1, %b: i8, %w: i32, %i: index, %f: f32, %vc: vecto
 
 /// Each line of `rules.txt`, and the whole input that it stands for.
 pub(crate) fn broken_inputs() -> impl Iterator<Item = (&'static str, String)> {
-    let lines = include_str!("rules.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let lines = include_str!("rules.txt")
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'));
     lines.map(|line| match line.strip_prefix("top: ") {
         Some(whole) => (line, format!("{whole}\n")),
-        None => (line, format!("func.func @rule({ARGUMENTS}) {{\n{line}\nreturn\n}}\n")),
+        None => (
+            line,
+            format!("func.func @rule({ARGUMENTS}) {{\n{line}\nreturn\n}}\n"),
+        ),
     })
 }
 
@@ -19,8 +24,17 @@ fn each_broken_rule_is_a_located_error() {
     let verdict = |(line, input): (&str, String)| {
         let run = hir_testing::run(&CONTEXT, &[], input);
         assert_eq!((run.status, &*run.output), (1, ""), "{line}");
-        let headline = run.errors.lines().next().and_then(|first| first.strip_prefix("<stdin>:")).expect(line);
-        let help = run.errors.lines().filter(|line| line.contains("help:")).map(|help| format!("  {}\n", help.trim()));
+        let headline = run
+            .errors
+            .lines()
+            .next()
+            .and_then(|first| first.strip_prefix("<stdin>:"))
+            .expect(line);
+        let help = run
+            .errors
+            .lines()
+            .filter(|line| line.contains("help:"))
+            .map(|help| format!("  {}\n", help.trim()));
         format!("{line}\n  {headline}\n{}", help.collect::<String>())
     };
     insta::assert_snapshot!("rules", broken_inputs().map(verdict).collect::<String>());
@@ -39,7 +53,13 @@ fn an_error_shows_both_places_and_both_types() {
 
 #[test]
 fn the_excerpt_of_a_long_line_is_cut() {
-    let errors =
-        hir_testing::diagnostics(&CONTEXT, "", &format!("#a = [{}?{}]", "1, ".repeat(100_000), ", 1".repeat(100_000)));
-    assert!(errors.starts_with("<stdin>:1:300007: error: expected an attribute") && errors.len() < 1000, "{errors}");
+    let errors = hir_testing::diagnostics(
+        &CONTEXT,
+        "",
+        &format!("#a = [{}?{}]", "1, ".repeat(100_000), ", 1".repeat(100_000)),
+    );
+    assert!(
+        errors.starts_with("<stdin>:1:300007: error: expected an attribute") && errors.len() < 1000,
+        "{errors}"
+    );
 }

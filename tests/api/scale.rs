@@ -17,7 +17,11 @@ func.func @f{number}(%n: index, %m: memref<?xindex>) {{\n  affine.for %i = 0 to 
         )
     };
     let half = |numbers: std::ops::Range<usize>| numbers.map(pair).collect::<String>();
-    format!("#map = affine_map<(d) -> (d + 1)>\n{}{odd}\n{}#place = loc(\"there\":1:2)", half(0..450), half(450..900))
+    format!(
+        "#map = affine_map<(d) -> (d + 1)>\n{}{odd}\n{}#place = loc(\"there\":1:2)",
+        half(0..450),
+        half(450..900)
+    )
 }
 
 #[track_caller]
@@ -25,7 +29,10 @@ fn assert_same_on_threads(flags: &[&str], odd: &str) {
     let arguments = [&["--allow-unregistered-dialect"], flags].concat();
     let text = large(odd);
     let on = |threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap();
         pool.install(|| hir_testing::run(&CONTEXT, &arguments, &text))
     };
     assert!(on(1) == on(4), "{flags:?} {odd}");
@@ -44,16 +51,26 @@ fn the_outcome_is_the_same_on_any_number_of_threads() {
         "memref.global @short : memref<2xi8> = dense<[1]>",
         "\"demo.op\"() {text = #demo<\nfunc.func private @hidden()\n>} : () -> ()",
     ];
-    oddities.iter().for_each(|odd| assert_same_on_threads(&["--loop-invariant-code-motion", "--remarks=json"], odd));
-    for flag in ["--mlir-print-op-generic", "--mlir-print-debuginfo", "--keep-names", "--inline"] {
+    oddities.iter().for_each(|odd| {
+        assert_same_on_threads(&["--loop-invariant-code-motion", "--remarks=json"], odd)
+    });
+    for flag in [
+        "--mlir-print-op-generic",
+        "--mlir-print-debuginfo",
+        "--keep-names",
+        "--inline",
+    ] {
         assert_same_on_threads(&[flag], "");
     }
 }
 
 #[test]
 fn a_huge_op_among_many_is_printed_in_its_place() {
-    let ops =
-        |numbers: std::ops::Range<usize>| numbers.map(|at| format!("cf.assert %c, \"{at}\"\n")).collect::<String>();
+    let ops = |numbers: std::ops::Range<usize>| {
+        numbers
+            .map(|at| format!("cf.assert %c, \"{at}\"\n"))
+            .collect::<String>()
+    };
     let text = format!(
         "func.func @f(%c: i1) {{ {} scf.if %c {{ {} }} {} return }}",
         ops(0..3000),
@@ -61,20 +78,36 @@ fn a_huge_op_among_many_is_printed_in_its_place() {
         ops(9000..12_000)
     );
     let printed = succeed(&[], text);
-    assert!(printed.split('"').filter_map(|piece| piece.parse::<usize>().ok()).eq(0..12_000));
+    assert!(
+        printed
+            .split('"')
+            .filter_map(|piece| piece.parse::<usize>().ok())
+            .eq(0..12_000)
+    );
 }
 
 #[test]
 fn maps_get_their_aliases_in_the_order_of_the_text() {
     let printed = succeed(&[], large(""));
-    let factors: Vec<_> = printed.lines().filter_map(|line| line.split_once("(d0 * ")).map(|parts| parts.1).collect();
+    let factors: Vec<_> = printed
+        .lines()
+        .filter_map(|line| line.split_once("(d0 * "))
+        .map(|parts| parts.1)
+        .collect();
     assert_eq!(factors, ["2)>", "3)>", "4)>", "5)>", "6)>"]);
 }
 
 #[test]
 fn the_generic_form_uses_no_number_twice() {
     let printed = succeed(&["--mlir-print-op-generic"], large(""));
-    let defined = printed.lines().filter_map(|line| line.trim().strip_prefix('%')?.split_once(" = ")?.0.parse().ok());
+    let defined = printed.lines().filter_map(|line| {
+        line.trim()
+            .strip_prefix('%')?
+            .split_once(" = ")?
+            .0
+            .parse()
+            .ok()
+    });
     let mut numbers: Vec<usize> = defined.collect();
     numbers.sort_unstable();
     assert!(numbers.into_iter().eq(0..3 * 900));
@@ -86,7 +119,10 @@ fn threads_report_the_first_fault_of_a_large_function() {
         20_000 | 25_000 | 39_000 => format!("%{number} = arith.trunci %x : i32 to i64\n"),
         _ => format!("%{number} = arith.extsi %x : i32 to i64\n"),
     };
-    let text = format!("func.func @f(%x: i32) {{\n{}return }}", (2..40_000).map(line).collect::<String>());
+    let text = format!(
+        "func.func @f(%x: i32) {{\n{}return }}",
+        (2..40_000).map(line).collect::<String>()
+    );
     assert_has(&fail(&[], text), "<stdin>:20000:10: error");
 }
 
@@ -98,8 +134,16 @@ fn compacting_between_passes_changes_no_output() {
     for (path, text) in files("programs", "mlir") {
         let [kept, compacted] = [false, true].map(|compacts| {
             let mut module = parse(&text);
-            PassManager { compacts, ..PassManager::default() }.run(&pipeline, &mut module).unwrap();
-            (module.to_string(), module.children().map(|ir| ir.op_capacity()).sum::<usize>())
+            PassManager {
+                compacts,
+                ..PassManager::default()
+            }
+            .run(&pipeline, &mut module)
+            .unwrap();
+            (
+                module.to_string(),
+                module.children().map(|ir| ir.op_capacity()).sum::<usize>(),
+            )
         });
         assert_eq!(kept.0, compacted.0, "{}", path.display());
         saved_rows += kept.1 - compacted.1;
@@ -110,22 +154,35 @@ fn compacting_between_passes_changes_no_output() {
 /// Each block is bare only once the one after it has been bypassed.
 #[test]
 fn a_chain_of_blocks_takes_no_more_rounds_than_one() {
-    let block =
-        |at: usize| format!("^b{at}: %t{at} = arith.cmpi slt, %x, %y : i32\ncf.cond_br %t{at}, ^b{}, ^b100\n", at + 1);
+    let block = |at: usize| {
+        format!(
+            "^b{at}: %t{at} = arith.cmpi slt, %x, %y : i32\ncf.cond_br %t{at}, ^b{}, ^b100\n",
+            at + 1
+        )
+    };
     let text = format!(
         "func.func @f(%x: i32, %y: i32) {{ cf.br ^b0 {} ^b100: return }}",
         (0..100).map(block).collect::<String>()
     );
-    assert_has(&succeed(&["--canonicalize=max-iterations=3 test-convergence"], text), "i32) {\n    return\n  }");
+    assert_has(
+        &succeed(&["--canonicalize=max-iterations=3 test-convergence"], text),
+        "i32) {\n    return\n  }",
+    );
 }
 
 #[test]
 fn a_wide_switch_goes_past_its_cases_with_their_values() {
-    let cases: String = (0..100).map(|at| format!(", {at}: ^c{at}(%x : i32)")).collect();
+    let cases: String = (0..100)
+        .map(|at| format!(", {at}: ^c{at}(%x : i32)"))
+        .collect();
     let block = |at: usize| match at % 3 {
-        0 => format!("^c{at}(%a{at}: i32): %r{at} = arith.muli %a{at}, %x : i32  return %r{at} : i32\n"),
+        0 => format!(
+            "^c{at}(%a{at}: i32): %r{at} = arith.muli %a{at}, %x : i32  return %r{at} : i32\n"
+        ),
         _ => {
-            format!("^c{at}(%a{at}: i32): %k{at} = arith.constant {at} : i32  cf.br ^end(%a{at}, %k{at} : i32, i32)\n")
+            format!(
+                "^c{at}(%a{at}: i32): %k{at} = arith.constant {at} : i32  cf.br ^end(%a{at}, %k{at} : i32, i32)\n"
+            )
         }
     };
     let text = format!(
@@ -134,7 +191,9 @@ fn a_wide_switch_goes_past_its_cases_with_their_values() {
         (0..100).map(block).collect::<String>()
     );
     let printed = hir_testing::output(&CONTEXT, "canonicalize", &text);
-    (0..100).filter(|at| at % 3 > 0).for_each(|at| assert_has(&printed, &format!(" {at}: ^end(%k{at} : i32)")));
+    (0..100)
+        .filter(|at| at % 3 > 0)
+        .for_each(|at| assert_has(&printed, &format!(" {at}: ^end(%k{at} : i32)")));
 }
 
 #[test]
@@ -156,8 +215,13 @@ fn lifting_nests_no_deeper_than_can_be_read() {
     assert_eq!(succeed(&["--run=main"], lifted).trim(), "2077");
 
     let cases: String = (0..1100).map(|at| format!(", {at}: ^end")).collect();
-    let wide = format!("func.func @f(%x: i32) {{ cf.switch %x : i32, [default: ^end {cases}] ^end: return }}");
-    assert_has(&hir_testing::run(&CONTEXT, &["--lift-cf-to-scf", "--remarks"], wide).errors, "too many cases");
+    let wide = format!(
+        "func.func @f(%x: i32) {{ cf.switch %x : i32, [default: ^end {cases}] ^end: return }}"
+    );
+    assert_has(
+        &hir_testing::run(&CONTEXT, &["--lift-cf-to-scf", "--remarks"], wide).errors,
+        "too many cases",
+    );
 }
 
 #[test]
@@ -166,7 +230,10 @@ fn a_conditional_is_looked_at_again_once_its_constants_have_left() {
       %r = scf.if %c -> i8 { %a = arith.constant 1 : i8  scf.yield %a : i8 } else { %b = arith.constant 2 : i8  scf.yield %b : i8 }
       return %r : i8
     }";
-    assert_has(&succeed(&["--canonicalize"], text), "arith.select %arg0, %c1_i8, %c2_i8");
+    assert_has(
+        &succeed(&["--canonicalize"], text),
+        "arith.select %arg0, %c1_i8, %c2_i8",
+    );
 }
 
 /// The conditionals merge only once the dead cycle between them has gone. Then the first loop's sum is unused.
@@ -200,7 +267,10 @@ fn what_dies_in_a_late_round_is_found_among_much_else() {
           return
         }}"
     );
-    assert_has(&succeed(&["--canonicalize=max-iterations=1"], &text), "muli");
+    assert_has(
+        &succeed(&["--canonicalize=max-iterations=1"], &text),
+        "muli",
+    );
     let once = succeed(&["--canonicalize"], text);
     assert!(!once.contains("muli"), "{once}");
     assert_eq!(succeed(&["--canonicalize"], &once), once);
@@ -210,9 +280,18 @@ fn what_dies_in_a_late_round_is_found_among_much_else() {
 fn a_chain_of_wide_maps_is_not_expanded_whole() {
     const WIDTH: usize = 40;
     let dimensions: Vec<_> = (0..WIDTH).map(|position| format!("d{position}")).collect();
-    let map = format!("affine_map<({}) -> ({})>", dimensions.join(", "), dimensions.join(" + "));
-    let link =
-        |at: usize| format!("%v{} = affine.apply {map}({})\n", at + 1, vec![format!("%v{at}"); WIDTH].join(", "));
+    let map = format!(
+        "affine_map<({}) -> ({})>",
+        dimensions.join(", "),
+        dimensions.join(" + ")
+    );
+    let link = |at: usize| {
+        format!(
+            "%v{} = affine.apply {map}({})\n",
+            at + 1,
+            vec![format!("%v{at}"); WIDTH].join(", ")
+        )
+    };
     let text = format!(
         "func.func @f(%v0: index, %m: memref<?xindex>) {{
            {}
@@ -221,5 +300,8 @@ fn a_chain_of_wide_maps_is_not_expanded_whole() {
          }}",
         (0..7).map(link).collect::<String>()
     );
-    assert_has(&succeed(&["--loop-invariant-code-motion"], text), "memref.store");
+    assert_has(
+        &succeed(&["--loop-invariant-code-motion"], text),
+        "memref.store",
+    );
 }

@@ -85,23 +85,40 @@ fn conditional_loops(predicate: &str, stride: i64) -> Vec<String> {
                  %final = arith.extui %last#0 : {{ty}} to i64  %result = arith.addi %last#1, %final : i64"
         )
     };
-    [at_top, at_bottom("%next"), at_bottom("%i"), until].map(whole).into()
+    [at_top, at_bottom("%next"), at_bottom("%i"), until]
+        .map(whole)
+        .into()
 }
 
 /// Holds `after` to `before` on every choice of arguments for which that is defined and ends.
 #[track_caller]
 fn assert_same(before: &Module, after: &Module, width: u32, choices: [&[i64]; 4]) {
     let run = |module, fuel, arguments: [i64; 4]| {
-        let mut machine = Machine::new(module, Limits { fuel, ..Limits::default() });
-        let results = machine.call(Name::new("f"), arguments.map(|number| Datum::from(Int::new(width, number))));
-        results.map(|results| results[0].to_string()).map_err(|halt| halt.to_string())
+        let mut machine = Machine::new(
+            module,
+            Limits {
+                fuel,
+                ..Limits::default()
+            },
+        );
+        let results = machine.call(
+            Name::new("f"),
+            arguments.map(|number| Datum::from(Int::new(width, number))),
+        );
+        results
+            .map(|results| results[0].to_string())
+            .map_err(|halt| halt.to_string())
     };
     let mut compared = 0;
-    for (&start, &bound, &step) in
-        choices[0].iter().flat_map(|a| choices[1].iter().flat_map(move |b| choices[2].iter().map(move |c| (a, b, c))))
-    {
+    for (&start, &bound, &step) in choices[0].iter().flat_map(|a| {
+        choices[1]
+            .iter()
+            .flat_map(move |b| choices[2].iter().map(move |c| (a, b, c)))
+    }) {
         for arguments in choices[3].iter().map(|&point| [start, bound, step, point]) {
-            let Ok(expected) = run(before, 500, arguments) else { break };
+            let Ok(expected) = run(before, 500, arguments) else {
+                break;
+            };
             assert_eq!(
                 run(after, 5000, arguments),
                 Ok(expected),
@@ -118,8 +135,19 @@ fn check_cut(text: &str, width: u32, choices: [&[i64]; 4]) {
     let before = parse(text);
     let mut after = parse(text);
     let ir = last_function(&mut after);
-    let target = Splittable::new(ir, ir.root().walk(ir).find_map(|op| op.interface(ir)).unwrap(), 0).unwrap();
-    assert_eq!(target.split(ir, &[value(ir, "point").into()]).unwrap().len(), 2);
+    let target = Splittable::new(
+        ir,
+        ir.root().walk(ir).find_map(|op| op.interface(ir)).unwrap(),
+        0,
+    )
+    .unwrap();
+    assert_eq!(
+        target
+            .split(ir, &[value(ir, "point").into()])
+            .unwrap()
+            .len(),
+        2
+    );
     after.verify().unwrap();
     assert_same(&before, &after, width, choices);
 }
@@ -129,13 +157,18 @@ const I4: &[i64] = &[-8, -7, -6, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7];
 #[test]
 fn counted_loops_are_cut_right_for_every_i4() {
     for (looping, has_step) in counted_loops() {
-        check_cut(&program("i4", &looping, COUNTER), 4, [I4, I4, if has_step { I4 } else { &[1] }, I4]);
+        check_cut(
+            &program("i4", &looping, COUNTER),
+            4,
+            [I4, I4, if has_step { I4 } else { &[1] }, I4],
+        );
     }
 }
 
 fn check_conditional_loops(predicates: [&str; 2], strides: std::ops::RangeInclusive<i64>) {
-    for (predicate, stride) in
-        predicates.into_iter().flat_map(|predicate| strides.clone().map(move |stride| (predicate, stride)))
+    for (predicate, stride) in predicates
+        .into_iter()
+        .flat_map(|predicate| strides.clone().map(move |stride| (predicate, stride)))
     {
         for looping in conditional_loops(predicate, stride) {
             check_cut(&program("i4", &looping, COUNTER), 4, [I4, I4, &[1], I4]);
@@ -177,7 +210,11 @@ fn loops_over_indices_are_cut_right_near_zero_and_at_the_limits() {
                     %hash = memref.load %cell[] : memref<i64> {visit} memref.store %new, %cell[] : memref<i64> }
                   %result = memref.load %cell[] : memref<i64>";
     for looping in [&parallel, forall] {
-        check_cut(&program("index", looping, COUNTER), 64, [indices, indices, steps, indices]);
+        check_cut(
+            &program("index", looping, COUNTER),
+            64,
+            [indices, indices, steps, indices],
+        );
     }
     for step in steps {
         let sequential = format!(
@@ -188,7 +225,11 @@ fn loops_over_indices_are_cut_right_near_zero_and_at_the_limits() {
              {constant_hash} affine.yield %new : i64 }} {RESULT}"
         );
         for looping in [sequential, parallel] {
-            check_cut(&program("index", &looping, COUNTER), 64, [indices, indices, &[1], indices]);
+            check_cut(
+                &program("index", &looping, COUNTER),
+                64,
+                [indices, indices, &[1], indices],
+            );
         }
     }
 }
@@ -197,34 +238,55 @@ fn loops_over_indices_are_cut_right_near_zero_and_at_the_limits() {
 fn check_pass(pipeline: &str, text: &str, choices: [&[i64]; 4]) {
     let before = parse(text);
     let mut after = parse(text);
-    Pipeline::parse(&CONTEXT, pipeline).unwrap().run(&mut after).unwrap();
+    Pipeline::parse(&CONTEXT, pipeline)
+        .unwrap()
+        .run(&mut after)
+        .unwrap();
     assert_same(&before, &after, 4, choices);
 }
 
 #[test]
 fn peeling_and_unrolling_are_right_for_every_i4() {
-    for pipeline in ["loop-peel{front=2 back=2}", "loop-unroll{factor=3}", "scf-for-loop-peeling"] {
+    for pipeline in [
+        "loop-peel{front=2 back=2}",
+        "loop-unroll{factor=3}",
+        "scf-for-loop-peeling",
+    ] {
         for (looping, has_step) in counted_loops() {
-            check_pass(pipeline, &program("i4", &looping, COUNTER), [I4, I4, if has_step { I4 } else { &[1] }, &[0]]);
+            check_pass(
+                pipeline,
+                &program("i4", &looping, COUNTER),
+                [I4, I4, if has_step { I4 } else { &[1] }, &[0]],
+            );
         }
     }
 }
 
 #[test]
 fn the_points_of_every_comparison_are_right_for_every_i4() {
-    let sides = ["arith.addi %i, %zero", "arith.addi %i, %step", "arith.subi %step, %i"];
+    let sides = [
+        "arith.addi %i, %zero",
+        "arith.addi %i, %step",
+        "arith.subi %step, %i",
+    ];
     let loops = [
         counted_loops().swap_remove(1).0,
         counted_loops().swap_remove(2).0,
         conditional_loops("slt", 1).swap_remove(0),
     ];
     for predicate in ["slt", "sle", "ugt", "uge", "eq"] {
-        for (side, looping) in sides.iter().flat_map(|side| loops.iter().map(move |looping| (side, looping))) {
+        for (side, looping) in sides
+            .iter()
+            .flat_map(|side| loops.iter().map(move |looping| (side, looping)))
+        {
             let term = format!(
                 "%zero = arith.constant 0 : i4  %side = {side} : i4  %holds = arith.cmpi {predicate}, %side, %point : i4  %term = arith.select %holds, %i, %start : i4"
             );
             let text = program("i4", looping, &term);
-            assert_has(&remarks(&CONTEXT, "loop-split", &text), "split the loop into");
+            assert_has(
+                &remarks(&CONTEXT, "loop-split", &text),
+                "split the loop into",
+            );
             check_pass("loop-split", &text, [I4, I4, &[1, 3, -8], I4]);
         }
     }
@@ -237,22 +299,44 @@ fn each_part_comes_with_a_map_from_the_original() {
     let looping = op(ir, "last").interface::<Loop>(ir).unwrap();
     let term = op(ir, "term");
     let range = [Term::index(2).into(), value(ir, "point").into()];
-    let parts = Splittable::new(ir, looping, 0).unwrap().split_ranges(ir, &[range]).unwrap();
+    let parts = Splittable::new(ir, looping, 0)
+        .unwrap()
+        .split_ranges(ir, &[range])
+        .unwrap();
     assert_eq!(parts.len(), 3);
-    assert!(parts.iter().all(|part| part.mapping.op(term).parent(ir) == Some(*part.looping)));
-    assert!(parts.windows(2).all(|pair| pair[1].looping.init_values(ir).eq(pair[0].looping.loop_results(ir))));
-    assert_eq!(op(ir, "result").operand(ir, 0), parts[2].looping.result(ir, 0));
+    assert!(
+        parts
+            .iter()
+            .all(|part| part.mapping.op(term).parent(ir) == Some(*part.looping))
+    );
+    assert!(parts.windows(2).all(|pair| {
+        pair[1]
+            .looping
+            .init_values(ir)
+            .eq(pair[0].looping.loop_results(ir))
+    }));
+    assert_eq!(
+        op(ir, "result").operand(ir, 0),
+        parts[2].looping.result(ir, 0)
+    );
 }
 
 #[test]
 fn each_level_of_a_nest_is_cut_until_the_budget_ends() {
     let count_loops = |depth: usize| {
-        let opening: String = (0..depth).map(|level| format!("scf.for %i{level} = %a to %b step %b {{")).collect();
+        let opening: String = (0..depth)
+            .map(|level| format!("scf.for %i{level} = %a to %b step %b {{"))
+            .collect();
         let text = format!(
             "func.func private @g() func.func @f(%a: index, %b: index) {{ {opening} func.call @g() : () -> () {} return }}",
             "}".repeat(depth)
         );
-        succeed(&["--loop-invariant-code-motion", "--loop-split=points=4,8"], text).matches("scf.for").count()
+        succeed(
+            &["--loop-invariant-code-motion", "--loop-split=points=4,8"],
+            text,
+        )
+        .matches("scf.for")
+        .count()
     };
     assert_eq!([1, 2, 3].map(count_loops), [3, 3 + 9, 3 + 9 + 27]);
     assert!((64..300).contains(&count_loops(64)));
@@ -261,20 +345,32 @@ fn each_level_of_a_nest_is_cut_until_the_budget_ends() {
 #[test]
 fn a_caller_who_knows_that_the_first_part_runs_saves_its_guard() {
     let text = program("i4", &conditional_loops("slt", 1)[1], COUNTER);
-    let [guarded, promised] = [|target| target, Splittable::with_first_part_entered].map(|prepare| {
-        let mut module = parse(&text);
-        let ir = last_function(&mut module);
-        let target = prepare(Splittable::new(ir, op(ir, "last").interface(ir).unwrap(), 0).unwrap());
-        target.split(ir, &[value(ir, "point").into()]).unwrap();
-        module
-    });
-    assert_eq!([&guarded, &promised].map(|module| module.to_string().matches("scf.if").count()), [2, 1]);
-    assert_same(&parse(&text), &promised, 4, [&[-8, -1, 0], I4, &[1], &[1, 2, 7]]);
+    let [guarded, promised] =
+        [|target| target, Splittable::with_first_part_entered].map(|prepare| {
+            let mut module = parse(&text);
+            let ir = last_function(&mut module);
+            let target =
+                prepare(Splittable::new(ir, op(ir, "last").interface(ir).unwrap(), 0).unwrap());
+            target.split(ir, &[value(ir, "point").into()]).unwrap();
+            module
+        });
+    assert_eq!(
+        [&guarded, &promised].map(|module| module.to_string().matches("scf.if").count()),
+        [2, 1]
+    );
+    assert_same(
+        &parse(&text),
+        &promised,
+        4,
+        [&[-8, -1, 0], I4, &[1], &[1, 2, 7]],
+    );
 }
 
 #[test]
 fn each_refusal_says_why() {
-    let check = |pipeline, body: &str, refusal| assert_has(&remarks(&CONTEXT, pipeline, &in_function(body)), refusal);
+    let check = |pipeline, body: &str, refusal| {
+        assert_has(&remarks(&CONTEXT, pipeline, &in_function(body)), refusal)
+    };
     let points = "loop-split{points=3}";
     let store = "affine.store %x, %out[0] : memref<8xi32>";
     let counting = |predicate, before, after| {
@@ -284,8 +380,16 @@ fn each_refusal_says_why() {
                  ^bb0(%i: i32): {after}  %j = arith.addi %i, %one : i32  scf.yield %j : i32 }}"
         )
     };
-    check(points, "scf.while : () -> () { scf.condition(%c) } do { scf.yield }", "it has no counter");
-    check(points, &counting("slt", store, store), "one of them would be repeated at the seam");
+    check(
+        points,
+        "scf.while : () -> () { scf.condition(%c) } do { scf.yield }",
+        "it has no counter",
+    );
+    check(
+        points,
+        &counting("slt", store, store),
+        "one of them would be repeated at the seam",
+    );
     let narrowed = format!(
         "scf.for %i = %x to %y step %y : i32 {{ %b = arith.trunci %i : i32 to i8  %z = arith.constant 0 : i8
              %t = arith.cmpi slt, %b, %z : i8  scf.if %t {{ {store} }} }}"
@@ -297,22 +401,50 @@ fn each_refusal_says_why() {
              %t = arith.cmpi slt, %b, %y : i32  scf.if %t {{ {store} }} }}"
     );
     check("loop-split", &wide, "its counter has more than 64 bits");
-    check(points, "affine.for %i = max affine_map<()[s] -> (0, s)>()[%n] to 9 step 2 {}", "its start is a maximum");
-    check("loop-unroll{full}", "affine.for %i = 0 to %n {}", "its trip count is not known");
-    check("loop-unroll{full}", "affine.for %i = 0 to 100000 {}", "the function has grown as much as it may");
-    check("loop-unroll", "affine.for %i = 0 to 3 {}", "it runs too few times");
+    check(
+        points,
+        "affine.for %i = max affine_map<()[s] -> (0, s)>()[%n] to 9 step 2 {}",
+        "its start is a maximum",
+    );
+    check(
+        "loop-unroll{full}",
+        "affine.for %i = 0 to %n {}",
+        "its trip count is not known",
+    );
+    check(
+        "loop-unroll{full}",
+        "affine.for %i = 0 to 100000 {}",
+        "the function has grown as much as it may",
+    );
+    check(
+        "loop-unroll",
+        "affine.for %i = 0 to 3 {}",
+        "it runs too few times",
+    );
     let poison = format!(
         "%k = arith.shli %n, %n : index  affine.for %i = 0 to %n {{ func.call @external() : () -> ()
              %t = arith.cmpi slt, %i, %k : index  scf.if %t {{ {store} }} }}"
     );
-    check("loop-split", &poison, "may be poison where the loop would not have used it");
+    check(
+        "loop-split",
+        &poison,
+        "may be poison where the loop would not have used it",
+    );
     let exported = "%one = arith.constant 1 : i32  %r:2 = scf.while (%i = %x) : (i32) -> (i32, memref<8xi32>) {
                     affine.store %x, %out[0] : memref<8xi32>  %t = arith.cmpi slt, %i, %y : i32
                     scf.condition(%t) %i, %out : i32, memref<8xi32> } do {
                     ^bb0(%i: i32, %m: memref<8xi32>): %j = arith.addi %i, %one : i32  scf.yield %j : i32 }";
-    check(points, exported, "its results cannot be handed from one part to the next");
+    check(
+        points,
+        exported,
+        "its results cannot be handed from one part to the next",
+    );
     let symbol = "affine.for %o = 0 to %n {
         %s = affine.for %i = 0 to 8 iter_args(%a = %n) -> index { affine.yield %a : index }
         affine.store %x, %out[symbol(%s)] : memref<8xi32> }";
-    check(points, symbol, "it is part of an op whose result is an affine symbol");
+    check(
+        points,
+        symbol,
+        "it is part of an op whose result is an affine symbol",
+    );
 }

@@ -12,25 +12,43 @@ mod grammar {
 }
 
 const ANY_DIALECT: &str = "--allow-unregistered-dialect";
-const GENERIC: [&str; 3] = [ANY_DIALECT, "--mlir-print-op-generic", "--mlir-print-debuginfo"];
+const GENERIC: [&str; 3] = [
+    ANY_DIALECT,
+    "--mlir-print-op-generic",
+    "--mlir-print-debuginfo",
+];
 
 pub(crate) fn samples() -> Vec<String> {
-    files("cases/syntax", "mlir").into_iter().map(|(_, text)| text).collect()
+    files("cases/syntax", "mlir")
+        .into_iter()
+        .map(|(_, text)| text)
+        .collect()
 }
 
 #[test]
 fn the_samples_have_every_op() {
-    let generic: String = samples().iter().map(|text| succeed(&GENERIC, text)).collect();
+    let generic: String = samples()
+        .iter()
+        .map(|text| succeed(&GENERIC, text))
+        .collect();
     let ops = hir_testing::context(&[]).ops();
-    assert_eq!(ops.iter().find(|schema| !generic.contains(&format!("\"{}\"(", schema.name))), None);
+    assert_eq!(
+        ops.iter()
+            .find(|schema| !generic.contains(&format!("\"{}\"(", schema.name))),
+        None
+    );
 }
 
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
     for text in samples() {
         let windows = text.replace('\n', "\r\n");
-        let utf16 =
-            |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{windows}").encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+        let utf16 = |bytes: fn(u16) -> [u8; 2]| {
+            format!("\u{feff}{windows}")
+                .encode_utf16()
+                .flat_map(bytes)
+                .collect::<Vec<_>>()
+        };
         let saved = [
             format!("\u{feff}{windows}").into_bytes(),
             text.replace("  ", "\t").into_bytes(),
@@ -39,9 +57,14 @@ fn a_file_reads_the_same_however_it_was_saved() {
             utf16(u16::to_be_bytes),
         ];
         let expected = succeed(&[ANY_DIALECT], &text);
-        saved.into_iter().for_each(|bytes| assert_eq!(succeed(&[ANY_DIALECT], bytes), expected));
+        saved
+            .into_iter()
+            .for_each(|bytes| assert_eq!(succeed(&[ANY_DIALECT], bytes), expected));
     }
-    assert_has(&succeed(&[], b"module attributes {a.b = \"\xe9\"} {}"), r#""\E9""#);
+    assert_has(
+        &succeed(&[], b"module attributes {a.b = \"\xe9\"} {}"),
+        r#""\E9""#,
+    );
     assert_has(&fail(&[], b"ML\xefR\x0d"), "this is MLIR bytecode");
 }
 
@@ -49,7 +72,12 @@ fn a_file_reads_the_same_however_it_was_saved() {
 fn kept_names_are_stable() {
     for (path, text) in files("programs/opportunities", "mlir") {
         let once = succeed(&["--keep-names", "--optimize-loops"], text);
-        assert_eq!(succeed(&["--keep-names"], &once), once, "{}", path.display());
+        assert_eq!(
+            succeed(&["--keep-names"], &once),
+            once,
+            "{}",
+            path.display()
+        );
     }
 }
 
@@ -61,8 +89,7 @@ fn nest(depth: usize) -> String {
             "scf.if %c {\n".into()
         }
     };
-    let body =
-        "%v = memref.load %m[] : memref<index>  %q = arith.divui %v, %n : index  memref.store %q, %m[] : memref<index>";
+    let body = "%v = memref.load %m[] : memref<index>  %q = arith.divui %v, %n : index  memref.store %q, %m[] : memref<index>";
     let levels: String = (0..depth).map(level).collect();
     format!(
         "func.func @f(%c: i1, %n: index, %k: index, %m: memref<index>) {{\n{levels}{body}{} return }}",
@@ -72,18 +99,33 @@ fn nest(depth: usize) -> String {
 
 #[test]
 fn no_pass_overflows_a_small_stack_on_a_deep_nest() {
-    let each_pass =
-        || hir_pass::passes(&CONTEXT).iter().for_each(|info| _ = succeed(&[&format!("--{}", info.name)], nest(1000)));
-    std::thread::Builder::new().stack_size(512 << 10).spawn(each_pass).unwrap().join().unwrap();
+    let each_pass = || {
+        hir_pass::passes(&CONTEXT)
+            .iter()
+            .for_each(|info| _ = succeed(&[&format!("--{}", info.name)], nest(1000)))
+    };
+    std::thread::Builder::new()
+        .stack_size(512 << 10)
+        .spawn(each_pass)
+        .unwrap()
+        .join()
+        .unwrap();
 }
 
 #[test]
 fn input_past_a_limit_is_refused() {
     let nested = |open: &str, inside: &str, close: &str| {
-        format!("{}{inside}{}", open.repeat(MAX_NESTING + 1), close.repeat(MAX_NESTING + 1))
+        format!(
+            "{}{inside}{}",
+            open.repeat(MAX_NESTING + 1),
+            close.repeat(MAX_NESTING + 1)
+        )
     };
-    let attributes =
-        [nested("[", "1", "]"), nested("tuple<", "i1", ">"), format!("affine_map<(d) -> ({})>", nested("(", "d", ")"))];
+    let attributes = [
+        nested("[", "1", "]"),
+        nested("tuple<", "i1", ">"),
+        format!("affine_map<(d) -> ({})>", nested("(", "d", ")")),
+    ];
     for text in attributes
         .map(|attribute| format!("#a = {attribute}"))
         .into_iter()
@@ -91,9 +133,17 @@ fn input_past_a_limit_is_refused() {
     {
         assert_has(&fail(&[], text), "nested deeper than the limit");
     }
-    let doubling: String = (0..64).map(|level| format!("#a{} = [#a{level}, #a{level}]\n", level + 1)).collect();
-    assert_has(&fail(&[], format!("#a0 = 1\n{doubling}")), "aliases stand for more than");
-    assert_has(&fail(&[], format!("#a = {} : i1000000", "9".repeat(70_000))), "longer than the limit");
+    let doubling: String = (0..64)
+        .map(|level| format!("#a{} = [#a{level}, #a{level}]\n", level + 1))
+        .collect();
+    assert_has(
+        &fail(&[], format!("#a0 = 1\n{doubling}")),
+        "aliases stand for more than",
+    );
+    assert_has(
+        &fail(&[], format!("#a = {} : i1000000", "9".repeat(70_000))),
+        "longer than the limit",
+    );
 }
 
 /// `text` with a word or a mark dropped, doubled or replaced by another of its own.
@@ -101,12 +151,21 @@ fn damage(text: &str, random: &mut fastrand::Rng) -> String {
     let is_word = |c: char| c.is_alphanumeric() || "%_.^@#!".contains(c);
     let mut pieces: Vec<_> = text
         .as_bytes()
-        .chunk_by(|&a, &b| is_word(a.into()) && is_word(b.into()) || a == b' ' && b == b' ' || b > 127)
+        .chunk_by(|&a, &b| {
+            is_word(a.into()) && is_word(b.into()) || a == b' ' && b == b' ' || b > 127
+        })
         .collect();
     let place = random.usize(..pieces.len());
     let other = pieces[random.usize(..pieces.len())];
-    let alike =
-        random.choice(pieces.iter().filter(|piece| piece[0] == pieces[place][0]).copied().collect::<Vec<_>>()).unwrap();
+    let alike = random
+        .choice(
+            pieces
+                .iter()
+                .filter(|piece| piece[0] == pieces[place][0])
+                .copied()
+                .collect::<Vec<_>>(),
+        )
+        .unwrap();
     match random.u8(..5) {
         0 => _ = pieces.remove(place),
         1 => pieces.insert(place, other),
@@ -124,13 +183,22 @@ fn damaged(samples: Vec<String>) -> impl Iterator<Item = String> {
 #[test]
 fn damaged_text_is_refused_or_prints_to_a_fixed_point() {
     let mut accepted = 0;
-    for text in damaged(samples().into_iter().flat_map(|text| [succeed(&GENERIC, &text), text]).collect()) {
+    for text in damaged(
+        samples()
+            .into_iter()
+            .flat_map(|text| [succeed(&GENERIC, &text), text])
+            .collect(),
+    ) {
         let run = hir_testing::run(&CONTEXT, &[ANY_DIALECT], &text);
         if run.status == 0 {
             assert_eq!(succeed(&[ANY_DIALECT], &run.output), run.output, "{text}");
             accepted += 1;
         } else {
-            assert!(run.status == 1 && run.errors.starts_with("<stdin>:"), "{}", run.errors);
+            assert!(
+                run.status == 1 && run.errors.starts_with("<stdin>:"),
+                "{}",
+                run.errors
+            );
         }
     }
     assert!((100..1400).contains(&accepted));
@@ -152,7 +220,9 @@ fn a_line_that_repeats_reads_as_if_it_did_not() {
   memref.store %g@, %m[%n] : memref<?xi32>
   "some.use"(%p@#1) : (i64) -> ()
   "some.use"(%w) : (i64) -> ()"#;
-    let body: String = (0..4).map(|round| lines.replace('@', &round.to_string())).collect();
+    let body: String = (0..4)
+        .map(|round| lines.replace('@', &round.to_string()))
+        .collect();
     let text = format!(
         "func.func @f(%x: i32, %y: i32, %w: i64, %t: i1, %n: index, %m: memref<?xi32>) {{{body}\n  return\n}}\n"
     );
@@ -163,31 +233,69 @@ fn a_line_that_repeats_reads_as_if_it_did_not() {
     let generic = succeed(&GENERIC[..2], &text);
     let texts = vec![text.replace('\n', "\r\n"), generic, text];
     for text in texts.clone().into_iter().chain(damaged(texts).take(600)) {
-        let commented: String =
-            text.lines().enumerate().map(|(number, line)| format!("{line} // {number}\n")).collect();
+        let commented: String = text
+            .lines()
+            .enumerate()
+            .map(|(number, line)| format!("{line} // {number}\n"))
+            .collect();
         let plain = outcome(&text);
         let expected = outcome(&commented);
         // An error at the end of a line or of the file moves with the comment.
-        assert_eq!((plain.0, plain.1.is_some()), (expected.0, expected.1.is_some()), "{text}");
+        assert_eq!(
+            (plain.0, plain.1.is_some()),
+            (expected.0, expected.1.is_some()),
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn a_value_is_found_whatever_its_name() {
-    let names = ["7", "07", "0", "900000", "3", "123456789", "12345678901", "a", "eight_ch", "nine_char", "-", "$.-_1"];
+    let names = [
+        "7",
+        "07",
+        "0",
+        "900000",
+        "3",
+        "123456789",
+        "12345678901",
+        "a",
+        "eight_ch",
+        "nine_char",
+        "-",
+        "$.-_1",
+    ];
     let define = |(at, name): (usize, &&str)| format!("%{name} = arith.constant {at} : i8\n");
     let function = |skipped: usize| {
         let definitions: String = names.iter().enumerate().skip(skipped).map(define).collect();
-        let uses: String =
-            names[skipped..].iter().map(|name| format!("\"some.use\"(%{name}) : (i8) -> ()\n")).collect();
+        let uses: String = names[skipped..]
+            .iter()
+            .map(|name| format!("\"some.use\"(%{name}) : (i8) -> ()\n"))
+            .collect();
         format!("func.func @f{skipped}() {{\n{definitions}{uses}return }}")
     };
-    let printed = succeed(&[ANY_DIALECT], (0..names.len()).map(function).collect::<String>());
-    let used = printed.lines().filter_map(|line| line.split_once("(%c")?.1.split_once('_')?.0.parse::<usize>().ok());
-    assert!(used.eq((0..names.len()).flat_map(|skipped| skipped..names.len())), "{printed}");
+    let printed = succeed(
+        &[ANY_DIALECT],
+        (0..names.len()).map(function).collect::<String>(),
+    );
+    let used = printed.lines().filter_map(|line| {
+        line.split_once("(%c")?
+            .1
+            .split_once('_')?
+            .0
+            .parse::<usize>()
+            .ok()
+    });
+    assert!(
+        used.eq((0..names.len()).flat_map(|skipped| skipped..names.len())),
+        "{printed}"
+    );
     for name in names {
         assert_has(
-            &fail(&[], format!("%5000 = ub.poison : i8 %{name} = ub.poison : i8 %{name} = ub.poison : i8")),
+            &fail(
+                &[],
+                format!("%5000 = ub.poison : i8 %{name} = ub.poison : i8 %{name} = ub.poison : i8"),
+            ),
             "redefinition",
         );
     }
@@ -195,25 +303,41 @@ fn a_value_is_found_whatever_its_name() {
 
 #[test]
 fn a_place_has_one_alias_whether_or_not_it_is_written_out() {
-    let text =
-        "%a = ub.poison : i8\n%b = ub.poison : i8 loc(\"<stdin>\":1:6)\n%c = ub.poison : i8 loc(\"<stdin>\":1:26)";
+    let text = "%a = ub.poison : i8\n%b = ub.poison : i8 loc(\"<stdin>\":1:6)\n%c = ub.poison : i8 loc(\"<stdin>\":1:26)";
     let printed = succeed(&["--mlir-print-debuginfo"], text);
-    assert_has(&printed, "i8 loc(#loc1)\n  %1 = ub.poison : i8 loc(#loc1)\n  %2 = ub.poison : i8 loc(#loc2)");
-    assert_has(&printed, "#loc1 = loc(\"<stdin>\":1:6)\n#loc2 = loc(\"<stdin>\":1:26)");
+    assert_has(
+        &printed,
+        "i8 loc(#loc1)\n  %1 = ub.poison : i8 loc(#loc1)\n  %2 = ub.poison : i8 loc(#loc2)",
+    );
+    assert_has(
+        &printed,
+        "#loc1 = loc(\"<stdin>\":1:6)\n#loc2 = loc(\"<stdin>\":1:26)",
+    );
 }
 
 #[test]
 fn the_parser_is_held_to_the_grammar() {
-    let matches =
-        |text: &str| grammar::Generic::parse(grammar::Rule::file, text).map(drop).map_err(|error| error.to_string());
-    let generic: Vec<_> = samples().iter().map(|text| succeed(&GENERIC, text)).collect();
+    let matches = |text: &str| {
+        grammar::Generic::parse(grammar::Rule::file, text)
+            .map(drop)
+            .map_err(|error| error.to_string())
+    };
+    let generic: Vec<_> = samples()
+        .iter()
+        .map(|text| succeed(&GENERIC, text))
+        .collect();
     generic.iter().for_each(|text| matches(text).unwrap());
     // The grammar says nothing of names and types, so it accepts more. What it refuses, the parser must refuse too.
     let mut refused = 0;
-    for (text, complaint) in
-        damaged(generic).take(600).filter_map(|text| matches(&text).err().map(|complaint| (text, complaint)))
+    for (text, complaint) in damaged(generic)
+        .take(600)
+        .filter_map(|text| matches(&text).err().map(|complaint| (text, complaint)))
     {
-        assert_eq!(hir_testing::run(&CONTEXT, &[ANY_DIALECT], &text).status, 1, "{complaint}");
+        assert_eq!(
+            hir_testing::run(&CONTEXT, &[ANY_DIALECT], &text).status,
+            1,
+            "{complaint}"
+        );
         refused += 1;
     }
     assert!(refused > 100);

@@ -7,28 +7,88 @@ const ANY_DIALECT: &str = "--allow-unregistered-dialect";
 
 /// Each with a part of its warning.
 const REFUSED_BY_MLIR: &[(&str, &str)] = &[
-    ("func.call @g(%n) {arg_attrs = [1]} : (index) -> ()", "array of dictionaries"),
-    ("func.call_indirect %fn() {res_attrs = [1]} : () -> ()", "array of dictionaries"),
-    ("memref.cast %row : memref<1x4xf32> to memref<1x4xf32, strided<[8, 1]>>", "cannot change a stride"),
-    ("%s = index.rems %n, %n affine.for %j = 0 to %s {}", "as a symbol"),
-    ("%s = index.divu %n, %two affine.parallel (%j) = (0) to (symbol(%s)) {}", "as a symbol"),
+    (
+        "func.call @g(%n) {arg_attrs = [1]} : (index) -> ()",
+        "array of dictionaries",
+    ),
+    (
+        "func.call_indirect %fn() {res_attrs = [1]} : () -> ()",
+        "array of dictionaries",
+    ),
+    (
+        "memref.cast %row : memref<1x4xf32> to memref<1x4xf32, strided<[8, 1]>>",
+        "cannot change a stride",
+    ),
+    (
+        "%s = index.rems %n, %n affine.for %j = 0 to %s {}",
+        "as a symbol",
+    ),
+    (
+        "%s = index.divu %n, %two affine.parallel (%j) = (0) to (symbol(%s)) {}",
+        "as a symbol",
+    ),
     ("affine.load %m[%carried] : memref<4xf32>", "as a dimension"),
-    ("affine.if affine_set<(d) : (d >= 0)>(%carried) {}", "as a dimension"),
-    ("affine.dma_wait %m[%carried], %n : memref<4xf32>", "as a dimension"),
-    ("affine.parallel (%j) = (0) to (4) reduce (\"minnumf\") -> f32 { affine.yield %x : f32 }", "cannot reduce"),
-    ("affine.vector_load %vectors[0] : memref<4xvector<4xf32>>, vector<4xf32>", "memref of scalars"),
-    ("arith.constant sparse<[[0]], [1]> : vector<[2]xi8>", "scalable vector"),
-    ("scf.index_switch %n case 1 {} default {}", "must end with its 'scf.yield'"),
+    (
+        "affine.if affine_set<(d) : (d >= 0)>(%carried) {}",
+        "as a dimension",
+    ),
+    (
+        "affine.dma_wait %m[%carried], %n : memref<4xf32>",
+        "as a dimension",
+    ),
+    (
+        "affine.parallel (%j) = (0) to (4) reduce (\"minnumf\") -> f32 { affine.yield %x : f32 }",
+        "cannot reduce",
+    ),
+    (
+        "affine.vector_load %vectors[0] : memref<4xvector<4xf32>>, vector<4xf32>",
+        "memref of scalars",
+    ),
+    (
+        "arith.constant sparse<[[0]], [1]> : vector<[2]xi8>",
+        "scalable vector",
+    ),
+    (
+        "scf.index_switch %n case 1 {} default {}",
+        "must end with its 'scf.yield'",
+    ),
     ("scf.index_switch %n \"default\" {}", "takes no quotes"),
-    ("memref.prefetch %m[%n], read, locality<3>, data {t.a} : memref<4xf32>", "only in generic form"),
-    ("memref.dma_start %m[%n], %m[%n], %n, %m[%n] {t.a} : memref<4xf32>, memref<4xf32>, memref<4xf32>", "generic form"),
-    ("affine.dma_wait %m[0], %n {t.a} : memref<4xf32>", "only in generic form"),
-    ("affine.load %m[%n floordiv symbol(%n)] : memref<4xf32>", "not affine"),
-    ("affine.load %m[%n - 9223372036854775808] : memref<4xf32>", "too large for an index"),
-    ("affine.load %m[%n - %i * 9223372036854775808] : memref<4xf32>", "too large for an index"),
-    ("affine.load %m[%n * -9223372036854775808] : memref<4xf32>", "too large for an index"),
-    ("scf.execute_region { cf.switch %w : i64, [default: ^a, 18446744073709551615: ^a] ^a: scf.yield }", "64 bits"),
-    ("scf.execute_region { cf.cond_br %c weights([4294967296, 1]), ^a, ^a ^a: scf.yield }", "does not fit i32"),
+    (
+        "memref.prefetch %m[%n], read, locality<3>, data {t.a} : memref<4xf32>",
+        "only in generic form",
+    ),
+    (
+        "memref.dma_start %m[%n], %m[%n], %n, %m[%n] {t.a} : memref<4xf32>, memref<4xf32>, memref<4xf32>",
+        "generic form",
+    ),
+    (
+        "affine.dma_wait %m[0], %n {t.a} : memref<4xf32>",
+        "only in generic form",
+    ),
+    (
+        "affine.load %m[%n floordiv symbol(%n)] : memref<4xf32>",
+        "not affine",
+    ),
+    (
+        "affine.load %m[%n - 9223372036854775808] : memref<4xf32>",
+        "too large for an index",
+    ),
+    (
+        "affine.load %m[%n - %i * 9223372036854775808] : memref<4xf32>",
+        "too large for an index",
+    ),
+    (
+        "affine.load %m[%n * -9223372036854775808] : memref<4xf32>",
+        "too large for an index",
+    ),
+    (
+        "scf.execute_region { cf.switch %w : i64, [default: ^a, 18446744073709551615: ^a] ^a: scf.yield }",
+        "64 bits",
+    ),
+    (
+        "scf.execute_region { cf.cond_br %c weights([4294967296, 1]), ^a, ^a ^a: scf.yield }",
+        "does not fit i32",
+    ),
 ];
 
 const ACCEPTED_BY_MLIR: &[&str] = &[
@@ -65,7 +125,12 @@ func.func @f(%n: index, %c: i1, %w: i64, %x: f32, %fn: () -> (), %m: memref<4xf3
 fn what_only_mlir_opt_refuses_opens_with_one_located_warning() {
     for (line, expected) in REFUSED_BY_MLIR {
         let run = hir_testing::run(&CONTEXT, &["--cse"], around(line));
-        assert_eq!((run.status, run.errors.matches("warning:").count()), (0, 1), "{line}: {}", run.errors);
+        assert_eq!(
+            (run.status, run.errors.matches("warning:").count()),
+            (0, 1),
+            "{line}: {}",
+            run.errors
+        );
         assert!(run.errors.starts_with("<stdin>:5:"), "{}", run.errors);
         assert_has(&run.errors, expected);
     }
@@ -93,9 +158,14 @@ fn mlir_opt_agrees_on_both_lists() {
 
 #[test]
 fn warnings_come_in_the_order_of_the_text_on_any_number_of_threads() {
-    let lines = "affine.load %m[%carried] : memref<4xf32>\n".to_string() + &"arith.negf %x : f32\n".repeat(999);
+    let lines = "affine.load %m[%carried] : memref<4xf32>\n".to_string()
+        + &"arith.negf %x : f32\n".repeat(999);
     let module = hir_core::Module::parse(&CONTEXT, &around(&lines.repeat(30))).unwrap();
-    let offsets: Vec<_> = module.warnings().iter().map(|warning| warning.location().offset()).collect();
+    let offsets: Vec<_> = module
+        .warnings()
+        .iter()
+        .map(|warning| warning.location().offset())
+        .collect();
     assert!(offsets.len() == 30 && offsets.is_sorted(), "{offsets:?}");
 }
 
@@ -104,6 +174,12 @@ fn a_pipeline_that_mlir_opt_wrote_is_read() {
     let pipeline = "--pass-pipeline=builtin.module(canonicalize{  max-iterations=10 max-num-rewrites=-1 top-down=true},\
         convert-scf-to-cf{allow-pattern-rollback=true}, inline{default-pipeline=canonicalize{top-down=false} \
         inlining-threshold=4294967295 max-iterations=4 })";
-    assert_has(&succeed(&[pipeline], "func.func @f(%c: i1) { scf.if %c {} return }"), "@f(%arg0: i1) {\n    return");
-    assert_has(&fail(&["--canonicalize=max-num-rewrites=3"], ""), "only mlir-opt's default is supported");
+    assert_has(
+        &succeed(&[pipeline], "func.func @f(%c: i1) { scf.if %c {} return }"),
+        "@f(%arg0: i1) {\n    return",
+    );
+    assert_has(
+        &fail(&["--canonicalize=max-num-rewrites=3"], ""),
+        "only mlir-opt's default is supported",
+    );
 }

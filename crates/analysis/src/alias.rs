@@ -72,14 +72,18 @@ fn measurable(ir: &Ir, mut memref: Value, place: Op, calls: Option<&CallEffects>
         {
             return Some(memref);
         }
-        memref = as_view(ir, memref).filter(|(_, kind)| !matches!(kind, ViewKind::Buffer))?.0;
+        memref = as_view(ir, memref)
+            .filter(|(_, kind)| !matches!(kind, ViewKind::Buffer))?
+            .0;
     }
     None
 }
 
 /// Whether different indices are sure to name different elements.
 fn is_injective(ty: Type) -> bool {
-    let Some(memref) = ty.as_memref() else { return false };
+    let Some(memref) = ty.as_memref() else {
+        return false;
+    };
     let spans = || {
         let mut dimensions: SmallVec<[(i64, i64); 4]> = memref
             .strides()?
@@ -89,9 +93,13 @@ fn is_injective(ty: Type) -> bool {
             .filter(|&(_, size)| size != 1)
             .collect();
         dimensions.sort_unstable();
-        let is_nested = dimensions
-            .windows(2)
-            .all(|pair| pair[0].1 >= 0 && pair[0].0.checked_mul(pair[0].1).is_some_and(|span| span <= pair[1].0));
+        let is_nested = dimensions.windows(2).all(|pair| {
+            pair[0].1 >= 0
+                && pair[0]
+                    .0
+                    .checked_mul(pair[0].1)
+                    .is_some_and(|span| span <= pair[1].0)
+        });
         Some(is_nested && dimensions.first().is_none_or(|innermost| innermost.0 > 0))
     };
     memref.layout.is_none() || spans().unwrap_or(false)
@@ -100,7 +108,13 @@ fn is_injective(ty: Type) -> bool {
 impl<'a> Aliases<'a> {
     /// Without `calls`, every call may do anything.
     pub fn new(calls: Option<&'a CallEffects>) -> Self {
-        Self { ranges: Ranges::default(), calls, origins: HashMap::new(), exposures: HashMap::new(), assumed: None }
+        Self {
+            ranges: Ranges::default(),
+            calls,
+            origins: HashMap::new(),
+            exposures: HashMap::new(),
+            assumed: None,
+        }
     }
 
     /// What it knows about calls.
@@ -110,7 +124,11 @@ impl<'a> Aliases<'a> {
 
     /// From now on, assumes that two memrefs do not overlap if that can be tested just before `op`.
     pub fn assume_tested_before(&mut self, op: Op) {
-        self.assumed = Some(Assumed { place: op, pairs: Vec::new(), measured: HashMap::new() });
+        self.assumed = Some(Assumed {
+            place: op,
+            pairs: Vec::new(),
+            measured: HashMap::new(),
+        });
     }
 
     /// The pairs that have been assumed not to overlap, oldest first.
@@ -127,10 +145,23 @@ impl<'a> Aliases<'a> {
 
     fn origin(&mut self, ir: &Ir, place: Place) -> Option<Origin> {
         let origin = match (place, place.memref(ir)) {
-            (Place::Global(name), _) => Origin { object: Object::Global(name), distinct: None },
-            (_, memref) => *self.origins.entry(memref?).or_insert_with_key(|&memref| Origin::of(ir, memref)),
+            (Place::Global(name), _) => Origin {
+                object: Object::Global(name),
+                distinct: None,
+            },
+            (_, memref) => *self
+                .origins
+                .entry(memref?)
+                .or_insert_with_key(|&memref| Origin::of(ir, memref)),
         };
-        Some(if matches!(place, Place::Buffer(_)) { Origin { distinct: None, ..origin } } else { origin })
+        Some(if matches!(place, Place::Buffer(_)) {
+            Origin {
+                distinct: None,
+                ..origin
+            }
+        } else {
+            origin
+        })
     }
 
     /// What `place` lies in, unless it may be anywhere.
@@ -148,32 +179,45 @@ impl<'a> Aliases<'a> {
     }
 
     fn exposure(&mut self, ir: &Ir, allocation: Value) -> Exposure {
-        *self.exposures.entry(allocation).or_insert_with(|| escape::exposure(ir, allocation, self.calls))
+        *self
+            .exposures
+            .entry(allocation)
+            .or_insert_with(|| escape::exposure(ir, allocation, self.calls))
     }
 
     /// Whether two objects may be one, given that one of them is written.
-    pub(crate) fn may_be_same(&mut self, ir: &Ir, first: Option<Object>, second: Option<Object>) -> bool {
+    pub(crate) fn may_be_same(
+        &mut self,
+        ir: &Ir,
+        first: Option<Object>,
+        second: Option<Object>,
+    ) -> bool {
         use Object::*;
         let is_exclusive = |position| {
             let function = ir.root().interface::<Function>(ir);
-            function.is_some_and(|function| function.argument_promises(ir, position, Promise::NoAlias))
+            function
+                .is_some_and(|function| function.argument_promises(ir, position, Promise::NoAlias))
         };
         match (first, second) {
             _ if first == second => true,
             (Some(Allocation(buffer)), None) | (None, Some(Allocation(buffer))) => {
                 self.exposure(ir, buffer) != Exposure::Private
             }
-            (Some(Allocation(buffer)), Some(Unknown(_))) | (Some(Unknown(_)), Some(Allocation(buffer))) => {
-                self.escapes(ir, buffer)
-            }
+            (Some(Allocation(buffer)), Some(Unknown(_)))
+            | (Some(Unknown(_)), Some(Allocation(buffer))) => self.escapes(ir, buffer),
             (None | Some(Unknown(_)), _) | (_, None | Some(Unknown(_))) => true,
             (Some(Argument(a)), Some(Argument(b))) => {
                 !is_exclusive(a)
                     && !is_exclusive(b)
-                    && !self.calls.is_some_and(|calls| calls.are_always_distinct(ir, a, Some(b)))
+                    && !self
+                        .calls
+                        .is_some_and(|calls| calls.are_always_distinct(ir, a, Some(b)))
             }
             (Some(Argument(a)), Some(Global(_))) | (Some(Global(_)), Some(Argument(a))) => {
-                !is_exclusive(a) && !self.calls.is_some_and(|calls| calls.are_always_distinct(ir, a, None))
+                !is_exclusive(a)
+                    && !self
+                        .calls
+                        .is_some_and(|calls| calls.are_always_distinct(ir, a, None))
             }
             _ => false,
         }
@@ -201,13 +245,22 @@ impl<'a> Aliases<'a> {
     }
 
     fn assume_apart(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
-        let Some(Assumed { place: op, pairs, measured }) = &mut self.assumed else { return false };
+        let Some(Assumed {
+            place: op,
+            pairs,
+            measured,
+        }) = &mut self.assumed
+        else {
+            return false;
+        };
         let mut measure = |place: Place| {
             let memref = place.memref(ir)?;
             if matches!(place, Place::Buffer(_)) {
                 return None;
             }
-            *measured.entry(memref).or_insert_with(|| measurable(ir, memref, *op, self.calls))
+            *measured
+                .entry(memref)
+                .or_insert_with(|| measurable(ir, memref, *op, self.calls))
         };
         let pair = measure(first).zip(measure(second)).filter(|(a, b)| a != b);
         pairs.extend(pair.map(|(a, b)| [a.min(b), a.max(b)]));
@@ -220,29 +273,45 @@ impl<'a> Aliases<'a> {
                 .results
                 .iter()
                 .map(|&result| {
-                    Linear::of_affine(map, result, |input| self.ranges.modular(ir, access.operands.at(input)))
+                    Linear::of_affine(map, result, |input| {
+                        self.ranges.modular(ir, access.operands.at(input))
+                    })
                 })
                 .collect(),
-            None => access.operands.clone().map(|index| Some(self.ranges.modular(ir, index))).collect(),
+            None => access
+                .operands
+                .clone()
+                .map(|index| Some(self.ranges.modular(ir, index)))
+                .collect(),
         }
     }
 
     /// The outermost memref that an element's indices can be carried to, and each index there as a modular sum.
-    pub fn address(&mut self, ir: &Ir, access: &Access<'_>) -> (Value, SmallVec<[Option<Linear>; 2]>) {
+    pub fn address(
+        &mut self,
+        ir: &Ir,
+        access: &Access<'_>,
+    ) -> (Value, SmallVec<[Option<Linear>; 2]>) {
         let mut memref = access.memref;
         let mut indices = self.subscripts(ir, access);
         for _ in 0..VIEW_LIMIT {
             match as_view(ir, memref) {
-                Some((source, ViewKind::Same | ViewKind::Distinct)) if source.ty(ir).rank() == Some(indices.len()) => {
+                Some((source, ViewKind::Same | ViewKind::Distinct))
+                    if source.ty(ir).rank() == Some(indices.len()) =>
+                {
                     memref = source
                 }
                 Some((source, ViewKind::Window(window))) => {
-                    let mut index = |(offset, step): (hir_core::Term, Option<(usize, hir_core::Term)>)| match step {
-                        Some((position, stride)) => {
-                            self.ranges.modular(ir, offset).plus(stride.constant_i64(ir)?, indices[position].as_ref()?)
-                        }
-                        None => Some(self.ranges.modular(ir, offset)),
-                    };
+                    let mut index =
+                        |(offset, step): (hir_core::Term, Option<(usize, hir_core::Term)>)| {
+                            match step {
+                                Some((position, stride)) => self
+                                    .ranges
+                                    .modular(ir, offset)
+                                    .plus(stride.constant_i64(ir)?, indices[position].as_ref()?),
+                                None => Some(self.ranges.modular(ir, offset)),
+                            }
+                        };
                     (memref, indices) = (source, window.into_iter().map(&mut index).collect());
                 }
                 _ => break,
@@ -252,7 +321,9 @@ impl<'a> Aliases<'a> {
     }
 
     fn have_different_indices(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
-        let (Place::Cell(first), Place::Cell(second)) = (first, second) else { return false };
+        let (Place::Cell(first), Place::Cell(second)) = (first, second) else {
+            return false;
+        };
         let (a, first) = self.address(ir, &first.access(ir));
         let (b, second) = self.address(ir, &second.access(ir));
         let is_one_global = || {
@@ -262,10 +333,15 @@ impl<'a> Aliases<'a> {
                 && Object::of(ir, a) == Object::of(ir, b)
         };
         let differs = |pair: (&Option<Linear>, &Option<Linear>)| {
-            let (Some(first), Some(second)) = pair else { return false };
-            self.ranges.always(ir, |ranges| ranges.proves_different(ir, first, second))
+            let (Some(first), Some(second)) = pair else {
+                return false;
+            };
+            self.ranges
+                .always(ir, |ranges| ranges.proves_different(ir, first, second))
         };
-        (a == b || is_one_global()) && is_injective(a.ty(ir)) && first.iter().zip(&second).any(differs)
+        (a == b || is_one_global())
+            && is_injective(a.ty(ir))
+            && first.iter().zip(&second).any(differs)
     }
 
     /// Whether two accesses are sure to reach the same element, as the same type.
@@ -275,7 +351,8 @@ impl<'a> Aliases<'a> {
         if first.is_same_place(&second) {
             return true;
         }
-        let objects = [first.memref, second.memref].map(|memref| self.object(ir, Place::Whole(memref)));
+        let objects =
+            [first.memref, second.memref].map(|memref| self.object(ir, Place::Whole(memref)));
         objects[0] == objects[1] && {
             let (a, first) = self.address(ir, &first);
             let (b, second) = self.address(ir, &second);
@@ -291,35 +368,49 @@ impl<'a> Aliases<'a> {
         let lives_on = as_view(ir, access.memref).is_none()
             && match self.object(ir, Place::Whole(access.memref)) {
                 Some(Object::Global(_)) => true,
-                Some(Object::Allocation(buffer)) => {
-                    buffer.defining_op(ir).is_some_and(|op| op.has::<StackAllocation>(ir))
-                }
+                Some(Object::Allocation(buffer)) => buffer
+                    .defining_op(ir)
+                    .is_some_and(|op| op.has::<StackAllocation>(ir)),
                 _ => false,
             };
         let ty = access.memref.ty(ir);
-        let Some(sizes) = ty.shape() else { return false };
+        let Some(sizes) = ty.shape() else {
+            return false;
+        };
         if !lives_on {
             return false;
         }
         // A greater alignment than the element's is a promise about the accesses that run.
-        let natural_alignment = ty.element().width_given(ir.index_width().least()).map_or(1, |width| width / 8);
-        if op.alignment(ir).is_some_and(|alignment| alignment > natural_alignment.max(1).into()) {
+        let natural_alignment = ty
+            .element()
+            .width_given(ir.index_width().least())
+            .map_or(1, |width| width / 8);
+        if op
+            .alignment(ir)
+            .is_some_and(|alignment| alignment > natural_alignment.max(1).into())
+        {
             return false;
         }
         let subscripts = self.subscripts(ir, &access);
         let operands = access.operands.to_vec();
         let is_in_bounds = |ranges: &mut RangesAt| {
             let never_overflows = |map: AffineMap<'_>| {
-                map.results.iter().all(|&result| ranges.never_overflows(ir, map, result, &operands))
+                map.results
+                    .iter()
+                    .all(|&result| ranges.never_overflows(ir, map, result, &operands))
             };
             access.map.is_none_or(never_overflows)
                 && subscripts.iter().zip(sizes).all(|(index, &size)| {
                     let valid = Interval::new(0, i128::from(size) - 1);
-                    index.as_ref().is_some_and(|index| valid.covers(ranges.of_sum(ir, index)))
+                    index
+                        .as_ref()
+                        .is_some_and(|index| valid.covers(ranges.of_sum(ir, index)))
                 })
         };
         subscripts.len() == sizes.len()
             && self.ranges.always(ir, is_in_bounds)
-            && !operands.iter().any(|&index| self.may_be_poison_before(ir, index, place))
+            && !operands
+                .iter()
+                .any(|&index| self.may_be_poison_before(ir, index, place))
     }
 }

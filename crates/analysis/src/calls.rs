@@ -97,8 +97,17 @@ impl Analysis for CallEffects {
                 }
             }
         }
-        let called: Vec<_> = arenas.iter().copied().filter(|ir| sites.contains_key(&ir.id())).collect();
-        let graph = CallGraph { called: callers_first(&called, &sites), arenas, sites, unresolved };
+        let called: Vec<_> = arenas
+            .iter()
+            .copied()
+            .filter(|ir| sites.contains_key(&ir.id()))
+            .collect();
+        let graph = CallGraph {
+            called: callers_first(&called, &sites),
+            arenas,
+            sites,
+            unresolved,
+        };
         this.summarize_all(&graph);
         this.compare_callers(&graph);
         this.convergence = Convergence::new(&graph);
@@ -113,15 +122,19 @@ impl CallEffects {
         }
         let mut table = Table::default();
         for op in ir.root().regions(ir).flat_map(|region| region.ops(ir)) {
-            let Some(name) = op.symbol_name(ir) else { continue };
+            let Some(name) = op.symbol_name(ir) else {
+                continue;
+            };
             match op.nested(ir) {
                 Some(body) if op.interface::<Function>(ir).is_some() => {
                     table.functions.insert(name, body.id());
                     self.scopes.insert(body.id(), self.tables.len());
                 }
-                _ => table
-                    .read_only
-                    .extend(op.interface::<GlobalBuffer>(ir).filter(|global| global.is_read_only(ir)).map(|_| name)),
+                _ => table.read_only.extend(
+                    op.interface::<GlobalBuffer>(ir)
+                        .filter(|global| global.is_read_only(ir))
+                        .map(|_| name),
+                ),
             }
         }
         self.scopes.insert(ir.id(), self.tables.len());
@@ -134,25 +147,46 @@ impl CallEffects {
 
     /// An op that is not registered may be a table of its own, so a call inside one is not resolved.
     pub(crate) fn callee(&self, ir: &Ir, call: Call) -> Option<ArenaId> {
-        let Callee::Symbol(name) = call.target(ir) else { return None };
-        self.table(ir)?.functions.get(&name).copied().filter(|_| call.ancestors(ir).all(|op| op.is_registered(ir)))
+        let Callee::Symbol(name) = call.target(ir) else {
+            return None;
+        };
+        self.table(ir)?
+            .functions
+            .get(&name)
+            .copied()
+            .filter(|_| call.ancestors(ir).all(|op| op.is_registered(ir)))
     }
 
     /// What `call` may do, unless that is anything.
     pub fn of_call(&self, ir: &Ir, call: Call) -> Option<&Summary> {
-        self.summaries.get(&self.callee(ir, call)?).filter(|_| !is_marked_convergent(ir, *call))
+        self.summaries
+            .get(&self.callee(ir, call)?)
+            .filter(|_| !is_marked_convergent(ir, *call))
     }
 
     /// Whether the global that `name` stands for in `ir` may never be written.
     pub fn is_read_only(&self, ir: &Ir, name: Name) -> bool {
-        self.table(ir).is_some_and(|table| table.read_only.contains(&name))
+        self.table(ir)
+            .is_some_and(|table| table.read_only.contains(&name))
     }
 
     fn summarize_all(&mut self, CallGraph { called, sites, .. }: &CallGraph<'_>) {
-        let has_body = |ir: &&Ir| ir.root().interface::<Function>(ir).is_some_and(|function| !function.is_external(ir));
+        let has_body = |ir: &&Ir| {
+            ir.root()
+                .interface::<Function>(ir)
+                .is_some_and(|function| !function.is_external(ir))
+        };
         let mut pending = called.clone();
         pending.retain(has_body);
-        self.summaries.extend(pending.iter().map(|ir| (ir.id(), Summary { may_not_end: true, ..Summary::default() })));
+        self.summaries.extend(pending.iter().map(|ir| {
+            (
+                ir.id(),
+                Summary {
+                    may_not_end: true,
+                    ..Summary::default()
+                },
+            )
+        }));
         let mut is_pending: HandleSet<_> = pending.iter().map(|ir| ir.id()).collect();
         while let Some(ir) = pending.pop() {
             let id = ir.id();
@@ -163,8 +197,10 @@ impl CallEffects {
                     Some(summary) => self.summaries.insert(id, summary),
                     None => self.summaries.remove(&id),
                 };
-                let callers =
-                    sites[&id].iter().map(|site| site.0).filter(|caller| self.summaries.contains_key(&caller.id()));
+                let callers = sites[&id]
+                    .iter()
+                    .map(|site| site.0)
+                    .filter(|caller| self.summaries.contains_key(&caller.id()));
                 pending.extend(callers.filter(|caller| is_pending.insert(caller.id())));
             }
         }
@@ -184,7 +220,8 @@ impl CallEffects {
             ..ModRef::default()
         };
         let mut results = 0..function.signature(ir).results.len();
-        let must_return_defined = results.any(|position| function.result_promises(ir, position, Promise::NoUndef));
+        let must_return_defined =
+            results.any(|position| function.result_promises(ir, position, Promise::NoUndef));
         let mut summary = Summary {
             arguments: body.arguments(ir).enumerate().map(untouched).collect(),
             may_not_end: has_branches,
@@ -192,7 +229,8 @@ impl CallEffects {
             ..Summary::default()
         };
         for op in body.walk(ir) {
-            let side_effects = Some(aliases.side_effects(ir, op)).filter(|side_effects| !side_effects.is_unknown)?;
+            let side_effects = Some(aliases.side_effects(ir, op))
+                .filter(|side_effects| !side_effects.is_unknown)?;
             summary.may_abort |= side_effects.may_abort;
             summary.may_not_end |= side_effects.may_not_end;
             summary.speculation_cost = match summary.speculation_cost {
@@ -201,7 +239,10 @@ impl CallEffects {
                 }
                 _ => None,
             };
-            side_effects.references.iter().try_for_each(|reference| summary.add(ir, reference, &mut aliases))?;
+            side_effects
+                .references
+                .iter()
+                .try_for_each(|reference| summary.add(ir, reference, &mut aliases))?;
         }
         summary.globals.sort_by_key(|(name, _)| name.bytes());
         Some(summary)
@@ -228,18 +269,32 @@ fn callers_first<'a>(called: &[&'a Ir], sites: &CallSites<'a>) -> Vec<&'a Ir> {
 
 fn leaves_its_source(ir: &Ir, memref: Value) -> bool {
     let views = std::iter::successors(as_view(ir, memref), |(source, _)| as_view(ir, *source));
-    views.take(VIEW_LIMIT).any(|(_, kind)| matches!(kind, ViewKind::Buffer))
+    views
+        .take(VIEW_LIMIT)
+        .any(|(_, kind)| matches!(kind, ViewKind::Buffer))
 }
 
 impl Summary {
     /// Notes a touch, or gives `None` if callers cannot be told where it is.
-    fn add(&mut self, ir: &Ir, reference: &MemoryReference, aliases: &mut Aliases<'_>) -> Option<()> {
+    fn add(
+        &mut self,
+        ir: &Ir,
+        reference: &MemoryReference,
+        aliases: &mut Aliases<'_>,
+    ) -> Option<()> {
         // Memory that holds memrefs lets them be reached in ways that nothing here follows.
-        if reference.place.memref(ir).is_some_and(|memref| memref.ty(ir).element().as_memref().is_some()) {
+        if reference
+            .place
+            .memref(ir)
+            .is_some_and(|memref| memref.ty(ir).element().as_memref().is_some())
+        {
             return None;
         }
         if reference.kind == EffectKind::Allocate {
-            self.allocates |= reference.place.memref(ir).is_none_or(|buffer| aliases.escapes(ir, buffer));
+            self.allocates |= reference
+                .place
+                .memref(ir)
+                .is_none_or(|buffer| aliases.escapes(ir, buffer));
             return Some(());
         }
         let mod_ref = match aliases.object(ir, reference.place)? {
@@ -256,7 +311,10 @@ impl Summary {
         mod_ref.writes |= reference.is_write();
         mod_ref.reads |= !reference.is_write();
         mod_ref.reaches_whole_buffer |= matches!(reference.place, Place::Buffer(_))
-            || reference.place.memref(ir).is_some_and(|memref| leaves_its_source(ir, memref));
+            || reference
+                .place
+                .memref(ir)
+                .is_some_and(|memref| leaves_its_source(ir, memref));
         Some(())
     }
 }

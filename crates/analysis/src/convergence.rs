@@ -24,28 +24,51 @@ pub fn is_marked_convergent(ir: &Ir, op: Op) -> bool {
     op.attributes(ir).iter().any(|&(name, value)| {
         let name = name.text();
         let name = name.strip_prefix("llvm.").unwrap_or(&name);
-        let lists_mark = |item: &Attr| item.to::<Name>().is_some_and(|item| MARKS.iter().any(|mark| item == *mark));
+        let lists_mark = |item: &Attr| {
+            item.to::<Name>()
+                .is_some_and(|item| MARKS.iter().any(|mark| item == *mark))
+        };
         match name {
-            "passthrough" => value.to::<&[Attr]>().is_some_and(|items| items.iter().any(lists_mark)),
-            _ => MARKS.contains(&name) && (value.to::<Unit>().is_some() || value.to() == Some(true)),
+            "passthrough" => value
+                .to::<&[Attr]>()
+                .is_some_and(|items| items.iter().any(lists_mark)),
+            _ => {
+                MARKS.contains(&name) && (value.to::<Unit>().is_some() || value.to() == Some(true))
+            }
         }
     })
 }
 
 impl Convergence {
     pub(crate) fn new(graph: &CallGraph<'_>) -> Self {
-        let holds_one = |ir: &Ir| ir.may_hold_convergent() && ir.all_ops().any(|op| op.is_convergent(ir));
-        let mut pending: Vec<_> =
-            graph.arenas.iter().copied().filter(|ir| is_marked_convergent(ir, ir.root()) || holds_one(ir)).collect();
+        let holds_one =
+            |ir: &Ir| ir.may_hold_convergent() && ir.all_ops().any(|op| op.is_convergent(ir));
+        let mut pending: Vec<_> = graph
+            .arenas
+            .iter()
+            .copied()
+            .filter(|ir| is_marked_convergent(ir, ir.root()) || holds_one(ir))
+            .collect();
         let calls = graph.sites.values().flatten().chain(&graph.unresolved);
-        pending.extend(calls.filter(|(ir, call)| is_marked_convergent(ir, **call)).map(|(ir, _)| ir));
+        pending.extend(
+            calls
+                .filter(|(ir, call)| is_marked_convergent(ir, **call))
+                .map(|(ir, _)| ir),
+        );
         if !pending.is_empty() {
             pending.extend(graph.unresolved.iter().map(|(ir, _)| ir));
         }
         let mut functions = HandleSet::default();
         while let Some(ir) = pending.pop() {
             if functions.insert(ir.id()) {
-                pending.extend(graph.sites.get(&ir.id()).into_iter().flatten().map(|(caller, _)| caller));
+                pending.extend(
+                    graph
+                        .sites
+                        .get(&ir.id())
+                        .into_iter()
+                        .flatten()
+                        .map(|(caller, _)| caller),
+                );
             }
         }
         Self { functions }
@@ -56,7 +79,11 @@ impl Convergence {
 ///
 /// Without `calls`, what a call runs is not looked at.
 pub fn find_convergent(ir: &Ir, top: Op, calls: Option<&CallEffects>) -> Option<Op> {
-    let own = if ir.may_hold_convergent() { top.walk(ir).find(|op| op.is_convergent(ir)) } else { None };
+    let own = if ir.may_hold_convergent() {
+        top.walk(ir).find(|op| op.is_convergent(ir))
+    } else {
+        None
+    };
     own.or_else(|| find_convergent_call(ir, top, calls?).map(|call| *call))
 }
 
@@ -67,7 +94,12 @@ pub fn find_convergent_call(ir: &Ir, top: Op, calls: &CallEffects) -> Option<Cal
         return None;
     }
     let is_convergent = |call: &Call| {
-        is_marked_convergent(ir, **call) || calls.callee(ir, *call).is_none_or(|id| functions.contains(&id))
+        is_marked_convergent(ir, **call)
+            || calls
+                .callee(ir, *call)
+                .is_none_or(|id| functions.contains(&id))
     };
-    top.walk(ir).filter_map(|op| op.interface(ir)).find(is_convergent)
+    top.walk(ir)
+        .filter_map(|op| op.interface(ir))
+        .find(is_convergent)
 }

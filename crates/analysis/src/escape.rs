@@ -24,32 +24,50 @@ fn keeps_nothing(ir: &Ir, user: Op, memref: Value, calls: Option<&CallEffects>) 
     if let Some(access) = user.interface::<MemoryAccess>(ir) {
         return access.access(ir).stored != Some(memref);
     } else if let Some(call) = user.interface::<Call>(ir) {
-        let Some(summary) = calls.and_then(|calls| calls.of_call(ir, call)) else { return false };
+        let Some(summary) = calls.and_then(|calls| calls.of_call(ir, call)) else {
+            return false;
+        };
         return call
             .call_arguments(ir)
             .zip(&summary.arguments)
             .all(|(argument, mod_ref)| argument != memref || !mod_ref.escapes);
-    } else if user.has::<Terminator>(ir) || user.has::<ExposesAddress>(ir) || user.has::<RecursiveEffects>(ir) {
+    } else if user.has::<Terminator>(ir)
+        || user.has::<ExposesAddress>(ir)
+        || user.has::<RecursiveEffects>(ir)
+    {
         return false;
     }
     // An op that takes it without saying what it does to it may hide it in a result, or in other memory.
     let effects = user.own_effects(ir).unwrap_or_default();
-    let explained = effects.iter().filter(|effect| effect.target == Some(memref)).count();
-    let is_explained = user.operands(ir).filter(|&operand| operand == memref).count() <= explained;
-    user.has::<ReadsOnlyShape>(ir) || is_explained && user.results(ir).types(ir).all(|ty| ty.is_number())
+    let explained = effects
+        .iter()
+        .filter(|effect| effect.target == Some(memref))
+        .count();
+    let is_explained = user
+        .operands(ir)
+        .filter(|&operand| operand == memref)
+        .count()
+        <= explained;
+    user.has::<ReadsOnlyShape>(ir)
+        || is_explained && user.results(ir).types(ir).all(|ty| ty.is_number())
 }
 
 /// What the ops between the definition of `buffer` and `user` expose it to.
 fn exposure_by_regions(ir: &Ir, buffer: Value, user: Op) -> Exposure {
     let home = buffer.region(ir);
     let mut exposure = Exposure::Private;
-    for holder in
-        user.enclosing_regions(ir).take_while(|&region| Some(region) != home).filter_map(|region| region.parent(ir))
+    for holder in user
+        .enclosing_regions(ir)
+        .take_while(|&region| Some(region) != home)
+        .filter_map(|region| region.parent(ir))
     {
         // An op that is not understood may keep its region, and run it later or elsewhere.
         if !holder.has::<RecursiveEffects>(ir) {
             return Exposure::Escaped;
-        } else if holder.interface::<Loop>(ir).is_some_and(|looping| looping.shape(ir).is_parallel) {
+        } else if holder
+            .interface::<Loop>(ir)
+            .is_some_and(|looping| looping.shape(ir).is_parallel)
+        {
             exposure = Exposure::SharedByThreads;
         }
     }
@@ -65,7 +83,10 @@ pub(crate) fn exposure(ir: &Ir, buffer: Value, calls: Option<&CallEffects>) -> E
     while let Some(memref) = pending.pop() {
         for user in memref.users(ir) {
             if user.interface::<ViewLike>(ir).is_some() {
-                pending.extend(user.results(ir).filter(|&result| !result.ty(ir).is_number() && views.insert(result)));
+                pending.extend(
+                    user.results(ir)
+                        .filter(|&result| !result.ty(ir).is_number() && views.insert(result)),
+                );
             } else if !keeps_nothing(ir, user, memref, calls) {
                 return Exposure::Escaped;
             }

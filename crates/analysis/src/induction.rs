@@ -41,20 +41,34 @@ pub struct Induction {
 /// The carried value that `value` is a constant away from in the same iteration: its position, that constant, and what
 /// every sum on the way assumes.
 fn trace(ir: &Ir, shape: &LoopShape, mut value: Value) -> Option<(usize, i64, Assumptions)> {
-    let mut assumed = Assumptions { no_signed_wrap: true, no_unsigned_wrap: true, ..Assumptions::default() };
-    let width = value.ty(ir).integer_width().filter(|width| (2..=64).contains(width))?;
+    let mut assumed = Assumptions {
+        no_signed_wrap: true,
+        no_unsigned_wrap: true,
+        ..Assumptions::default()
+    };
+    let width = value
+        .ty(ir)
+        .integer_width()
+        .filter(|width| (2..=64).contains(width))?;
     let mut offset = 0i64;
     for _ in 0..SEARCH_LIMIT {
         if let ValueOrigin::Argument(block, _) = value.origin(ir) {
-            let stage = shape.stages.iter().position(|stage| block.region(ir) == Some(stage.region))?;
-            let position = value.position(ir).checked_sub(shape.stages[stage].state(ir).get(0)?.position(ir))?;
+            let stage = shape
+                .stages
+                .iter()
+                .position(|stage| block.region(ir) == Some(stage.region))?;
+            let position = value
+                .position(ir)
+                .checked_sub(shape.stages[stage].state(ir).get(0)?.position(ir))?;
             match stage.checked_sub(1) {
                 Some(previous) => value = shape.stages[previous].next_state(ir).get(position)?,
                 None => return Some((position, Int::new(width, offset).to_i64()?, assumed)),
             }
             continue;
         }
-        let Expression::Binary(op, left, right, own) = value.expression(ir)? else { return None };
+        let Expression::Binary(op, left, right, own) = value.expression(ir)? else {
+            return None;
+        };
         assumed.no_signed_wrap &= own.no_signed_wrap;
         assumed.no_unsigned_wrap &= own.no_unsigned_wrap;
         (value, offset) = match (op, left.constant_i64(ir), right.constant_i64(ir)) {
@@ -82,21 +96,33 @@ impl Induction {
         for _ in 0..SEARCH_LIMIT {
             let (condition, wanted, is_only_test) = needed.pop()?;
             match condition.expression(ir) {
-                Some(Expression::Binary(IntOp::Xor, inner, mask, _)) if mask.constant_i64(ir) == Some(-1) => {
+                Some(Expression::Binary(IntOp::Xor, inner, mask, _))
+                    if mask.constant_i64(ir) == Some(-1) =>
+                {
                     needed.push((inner, !wanted, is_only_test))
                 }
-                Some(Expression::Binary(op, left, right, _)) if op == if wanted { IntOp::And } else { IntOp::Or } => {
+                Some(Expression::Binary(op, left, right, _))
+                    if op == if wanted { IntOp::And } else { IntOp::Or } =>
+                {
                     needed.extend([(right, wanted, false), (left, wanted, false)]);
                 }
                 Some(Expression::Compare(predicate, left, right)) => {
                     let test = condition.defining_op(ir)?;
-                    let predicate = if wanted { predicate } else { predicate.negated() };
+                    let predicate = if wanted {
+                        predicate
+                    } else {
+                        predicate.negated()
+                    };
                     let sides = [(left, right, predicate), (right, left, predicate.swapped())];
                     let found = sides.into_iter().find_map(|(tested, bound, runs_while)| {
                         Self::from_test(ir, looping, &shape, test, (tested, runs_while, bound))
                     });
                     if let Some(found) = found {
-                        return Some(Self { is_only_test, exit_stage, ..found });
+                        return Some(Self {
+                            is_only_test,
+                            exit_stage,
+                            ..found
+                        });
                     }
                 }
                 _ => {}
@@ -113,8 +139,12 @@ impl Induction {
         (tested, runs_while, bound): (Value, Predicate, Value),
     ) -> Option<Self> {
         let (position, offset, _) = trace(ir, shape, tested)?;
-        let (_, step, assumed) = trace(ir, shape, shape.stages.last()?.next_state(ir).get(position)?)
-            .filter(|&(next, step, _)| next == position && step != 0)?;
+        let (_, step, assumed) = trace(
+            ir,
+            shape,
+            shape.stages.last()?.next_state(ir).get(position)?,
+        )
+        .filter(|&(next, step, _)| next == position && step != 0)?;
         let ty = tested.ty(ir);
         if !Arithmetic::supports(ty) || ty == Type::INDEX && !ir.index_width().holds(step) {
             return None;
@@ -124,8 +154,12 @@ impl Induction {
             Predicate::Eq => false,
             _ => (runs_while.strict() == Predicate::less(runs_while.sign())) == (step > 0),
         };
-        let is_fixed = || bound.constant(ir).is_some() || looping.is_defined_outside_of_loop(ir, bound);
-        let bound = Use { op: test, position: test.operands(ir).position(|operand| operand == bound)? };
+        let is_fixed =
+            || bound.constant(ir).is_some() || looping.is_defined_outside_of_loop(ir, bound);
+        let bound = Use {
+            op: test,
+            position: test.operands(ir).position(|operand| operand == bound)?,
+        };
         let variable = shape.stages[0].state(ir).get(position)?;
         let start = looping.init_values(ir).get(position)?;
         let tests_successor = offset == step;
@@ -148,7 +182,9 @@ impl Induction {
 
     /// What `value` is more than the counter, in the same iteration, if that is a constant.
     pub fn offset_of(&self, ir: &Ir, value: Value) -> Option<i64> {
-        trace(ir, &self.shape, value).filter(|&(position, ..)| position == self.position).map(|(_, offset, _)| offset)
+        trace(ir, &self.shape, value)
+            .filter(|&(position, ..)| position == self.position)
+            .map(|(_, offset, _)| offset)
     }
 
     /// The counter as if it were declared, where `ne` counts as a signed order. It is right only if the counter [cannot wrap](Self::may_wrap).
@@ -160,16 +196,28 @@ impl Induction {
             order => order,
         };
         let bound = self.bound.get(ir);
-        let bound = bound.constant(ir).map_or(Term::Value(bound), Term::Constant);
+        let bound = bound
+            .constant(ir)
+            .map_or(Term::Value(bound), Term::Constant);
         Dimension {
             is_subtracted: self.step < 0,
             runs_while,
-            ..Dimension::ascending(self.variable, ty, self.start, bound, Term::integer(ty, self.step.wrapping_abs()))
+            ..Dimension::ascending(
+                self.variable,
+                ty,
+                self.start,
+                bound,
+                Term::integer(ty, self.step.wrapping_abs()),
+            )
         }
     }
 
     /// The values that the counter may start with, and those that may pass the test.
-    pub(crate) fn started_and_passed(&self, ir: &Ir, ranges: &mut RangesAt) -> (Interval, Interval) {
+    pub(crate) fn started_and_passed(
+        &self,
+        ir: &Ir,
+        ranges: &mut RangesAt,
+    ) -> (Interval, Interval) {
         let counter = self.dimension(ir);
         let sign = self.runs_while.sign();
         let start = ranges.of(ir, self.start).get(sign);
@@ -195,13 +243,26 @@ impl Induction {
         let all = ranges.all_values(self.variable.ty(ir), self.runs_while.sign());
         let step = i128::from(self.step);
         let (start, passed) = self.started_and_passed(ir, ranges);
-        let stepped_from = if self.tests_successor { passed.union(start) } else { passed };
+        let stepped_from = if self.tests_successor {
+            passed.union(start)
+        } else {
+            passed
+        };
         let may_miss = self.runs_while == Predicate::Ne && {
             let bound = ranges.of(ir, self.bound.get(ir)).get(Sign::Signed);
             let first = start.shifted(if self.tests_successor { step } else { 0 });
-            if step > 0 { first.high > bound.low } else { first.low < bound.high }
+            if step > 0 {
+                first.high > bound.low
+            } else {
+                first.low < bound.high
+            }
         };
-        may_miss || !all.contains(if step > 0 { stepped_from.high + step } else { stepped_from.low + step })
+        may_miss
+            || !all.contains(if step > 0 {
+                stepped_from.high + step
+            } else {
+                stepped_from.low + step
+            })
     }
 
     /// Whether the counter is sure to fail its test some time. With a step of one it meets every value, even if it wraps.
@@ -209,15 +270,25 @@ impl Induction {
         let is_strict = self.runs_while == self.runs_while.strict();
         let cannot_step_over_the_end = |ranges: &mut RangesAt| {
             let (_, passed) = self.started_and_passed(ir, ranges);
-            let last = if self.step > 0 { passed.high } else { passed.low };
-            ranges.all_values(self.variable.ty(ir), self.runs_while.sign()).contains(last + i128::from(self.step))
+            let last = if self.step > 0 {
+                passed.high
+            } else {
+                passed.low
+            };
+            ranges
+                .all_values(self.variable.ty(ir), self.runs_while.sign())
+                .contains(last + i128::from(self.step))
         };
-        self.is_promised || self.step.unsigned_abs() == 1 && is_strict || ranges.always(ir, cannot_step_over_the_end)
+        self.is_promised
+            || self.step.unsigned_abs() == 1 && is_strict
+            || ranges.always(ir, cannot_step_over_the_end)
     }
 
     /// Whether `value`, which equals the counter, is only ever seen after it has passed the test.
     pub(crate) fn has_passed(&self, ir: &Ir, value: Value) -> bool {
         !self.tests_successor
-            && self.shape.stages[self.exit_stage + 1..].iter().any(|stage| value.region(ir) == Some(stage.region))
+            && self.shape.stages[self.exit_stage + 1..]
+                .iter()
+                .any(|stage| value.region(ir) == Some(stage.region))
     }
 }

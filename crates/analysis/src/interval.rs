@@ -13,7 +13,10 @@ pub struct Interval {
 }
 
 impl Interval {
-    const ALL: Self = Self { low: i128::MIN, high: i128::MAX };
+    const ALL: Self = Self {
+        low: i128::MIN,
+        high: i128::MAX,
+    };
     /// All from `low` to `high`.
     pub fn new(low: i128, high: i128) -> Self {
         Self { low, high }
@@ -64,9 +67,14 @@ impl Interval {
     }
 
     /// The results of an operation that is monotonic in each operand. Nothing is known if it overflows.
-    pub(crate) fn combine<T: Into<Option<i128>>>(self, other: Self, op: impl Fn(i128, i128) -> T) -> Self {
+    pub(crate) fn combine<T: Into<Option<i128>>>(
+        self,
+        other: Self,
+        op: impl Fn(i128, i128) -> T,
+    ) -> Self {
         let corner = |a, b| op(a, b).into().map_or(Self::ALL, Self::point);
-        let [low, high] = [self.low, self.high].map(|end| corner(end, other.low).union(corner(end, other.high)));
+        let [low, high] =
+            [self.low, self.high].map(|end| corner(end, other.low).union(corner(end, other.high)));
         low.union(high)
     }
 }

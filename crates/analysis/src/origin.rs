@@ -28,7 +28,12 @@ pub(crate) struct Origin {
 
 /// The source of a value that is a view, and how the two relate.
 pub(crate) fn as_view(ir: &Ir, value: Value) -> Option<(Value, ViewKind)> {
-    Some(value.defining_op(ir)?.interface::<ViewLike>(ir)?.view(ir, value.position(ir)))
+    Some(
+        value
+            .defining_op(ir)?
+            .interface::<ViewLike>(ir)?
+            .view(ir, value.position(ir)),
+    )
 }
 
 impl Origin {
@@ -36,7 +41,9 @@ impl Origin {
         let mut distinct = None;
         let mut is_contained = true;
         for _ in 0..VIEW_LIMIT {
-            let Some((source, kind)) = as_view(ir, memref) else { break };
+            let Some((source, kind)) = as_view(ir, memref) else {
+                break;
+            };
             match kind {
                 ViewKind::Distinct if is_contained => {
                     distinct = distinct.or(memref.defining_op(ir).zip(Some(memref.position(ir))))
@@ -53,16 +60,22 @@ impl Origin {
                     && ir.root().interface::<Function>(ir).is_some();
                 is_of_function.then_some(Object::Argument(position))
             }
-            ValueOrigin::Result(op, _) => {
-                op.interface::<GlobalAddress>(ir).map(|global| Object::Global(global.global_name(ir))).or_else(|| {
+            ValueOrigin::Result(op, _) => op
+                .interface::<GlobalAddress>(ir)
+                .map(|global| Object::Global(global.global_name(ir)))
+                .or_else(|| {
                     let mut effects = op.own_effects(ir)?.into_iter();
                     effects
-                        .any(|effect| effect.kind == EffectKind::Allocate && effect.target == Some(memref))
+                        .any(|effect| {
+                            effect.kind == EffectKind::Allocate && effect.target == Some(memref)
+                        })
                         .then_some(Object::Allocation(memref))
-                })
-            }
+                }),
         };
-        Self { object: object.unwrap_or(Object::Unknown(memref)), distinct }
+        Self {
+            object: object.unwrap_or(Object::Unknown(memref)),
+            distinct,
+        }
     }
 }
 

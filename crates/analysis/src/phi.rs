@@ -28,32 +28,54 @@ impl Phi {
             ValueOrigin::Argument(block, position) if !block.is_entry(ir) => {
                 let passed = |branch: Use| {
                     Some(Use {
-                        position: branch.op.interface::<Branch>(ir)?.successor_operands(ir, branch.position).start
+                        position: branch
+                            .op
+                            .interface::<Branch>(ir)?
+                            .successor_operands(ir, branch.position)
+                            .start
                             + position,
                         ..branch
                     })
                 };
                 block.branches(ir).map(passed).collect::<Option<_>>()?
             }
-            ValueOrigin::Argument(block, _) => {
-                Self::across_regions(ir, value, block.parent(ir)?, BranchPoint::Region(block.region(ir)?))?
-            }
+            ValueOrigin::Argument(block, _) => Self::across_regions(
+                ir,
+                value,
+                block.parent(ir)?,
+                BranchPoint::Region(block.region(ir)?),
+            )?,
             ValueOrigin::Result(op, _) => Self::across_regions(ir, value, op, BranchPoint::Parent)?,
         };
         Some(Self { value, incoming })
     }
 
-    fn across_regions(ir: &Ir, value: Value, op: Op, target: BranchPoint) -> Option<SmallVec<[Incoming; 2]>> {
+    fn across_regions(
+        ir: &Ir,
+        value: Value,
+        op: Op,
+        target: BranchPoint,
+    ) -> Option<SmallVec<[Incoming; 2]>> {
         let branch = op.interface::<RegionBranch>(ir)?;
         if op.early_exit(ir).is_some() {
             return None;
         }
         let inputs = branch.successor_inputs(ir, target);
-        let position =
-            value.position(ir).checked_sub(inputs.get(0)?.position(ir)).filter(|&position| position < inputs.len())?;
-        let mut exits = op.regions(ir).flat_map(|region| region.blocks(ir)).filter_map(|block| block.last_op(ir));
+        let position = value
+            .position(ir)
+            .checked_sub(inputs.get(0)?.position(ir))
+            .filter(|&position| position < inputs.len())?;
+        let mut exits = op
+            .regions(ir)
+            .flat_map(|region| region.blocks(ir))
+            .filter_map(|block| block.last_op(ir));
         let incoming = || {
-            branch.edges(ir).iter().filter(|edge| edge.target == target).map(|edge| edge.operand(position)).collect()
+            branch
+                .edges(ir)
+                .iter()
+                .filter(|edge| edge.target == target)
+                .map(|edge| edge.operand(position))
+                .collect()
         };
         exits.all(|last| last.is_registered(ir)).then(incoming)
     }
@@ -65,24 +87,41 @@ impl Phi {
 
     /// The constant that it always is, if all its inputs other than itself agree.
     pub fn constant(&self, ir: &Ir) -> Option<Attr> {
-        let mut constants = self.values(ir).filter(|&input| input != self.value).map(|input| input.constant(ir));
-        constants.next()?.filter(|&first| constants.all(|other| other == Some(first)))
+        let mut constants = self
+            .values(ir)
+            .filter(|&input| input != self.value)
+            .map(|input| input.constant(ir));
+        constants
+            .next()?
+            .filter(|&first| constants.all(|other| other == Some(first)))
     }
 
     /// Whether it gets a value from an earlier iteration of some loop, structured or made of branches.
     pub fn is_loop_phi(&self, ir: &Ir) -> bool {
-        let ValueOrigin::Argument(block, _) = self.value.origin(ir) else { return false };
-        let (Some(region), Some(holder)) = (block.region(ir), block.parent(ir)) else { return false };
+        let ValueOrigin::Argument(block, _) = self.value.origin(ir) else {
+            return false;
+        };
+        let (Some(region), Some(holder)) = (block.region(ir), block.parent(ir)) else {
+            return false;
+        };
         if block.is_entry(ir) {
-            return holder.interface::<RegionBranch>(ir).is_some_and(|branch| branch.is_repetitive_region(ir, region));
+            return holder
+                .interface::<RegionBranch>(ir)
+                .is_some_and(|branch| branch.is_repetitive_region(ir, region));
         }
         let mut dominance = Dominance::default();
-        block.predecessors(ir).any(|from| dominance.tree(ir, region).dominates(block, from))
+        block
+            .predecessors(ir)
+            .any(|from| dominance.tree(ir, region).dominates(block, from))
     }
 
     /// Whether it belongs to a loop that is not proven to end. Such a phi must stay even if nothing uses it.
     pub fn may_not_end(&self, ir: &Ir) -> bool {
-        let structured = self.value.block(ir).filter(|block| block.is_entry(ir)).and_then(|block| block.parent(ir));
+        let structured = self
+            .value
+            .block(ir)
+            .filter(|block| block.is_entry(ir))
+            .and_then(|block| block.parent(ir));
         self.is_loop_phi(ir) && structured.is_none_or(|op| Ranges::default().may_not_end(ir, op))
     }
 }
@@ -98,10 +137,9 @@ pub fn definitions_in_block(ir: &Ir, value: Value, block: Block) -> Vec<Op> {
     let mut seen = HashSet::new();
     let mut pending = vec![value];
     while let Some(value) = pending.pop() {
-        if let Some(op) = value
-            .defining_op(ir)
-            .filter(|&op| op.block(ir) == Some(block) && Phi::of(ir, value).is_none() && seen.insert(op))
-        {
+        if let Some(op) = value.defining_op(ir).filter(|&op| {
+            op.block(ir) == Some(block) && Phi::of(ir, value).is_none() && seen.insert(op)
+        }) {
             found.push(op);
             pending.extend(op.operands(ir));
         }

@@ -11,8 +11,8 @@
 use hir_core::affine::{AffineExpr, AffineMap};
 use hir_core::attr::Number;
 use hir_core::interfaces::{
-    Assertion, Bound, Branch, Computation, Conditional, EffectKind, Expression, Function, GlobalAddress, Loop,
-    MemoryAccess, Numeric, Promise, Test, ViewLike,
+    Assertion, Bound, Branch, Computation, Conditional, EffectKind, Expression, Function,
+    GlobalAddress, Loop, MemoryAccess, Numeric, Promise, Test, ViewLike,
 };
 use hir_core::number::{Assumptions, IntOp};
 use hir_core::traits::{ExposesAddress, ReadsOnlyShape};
@@ -38,7 +38,12 @@ impl Aliases<'_> {
     }
 }
 
-pub(crate) fn search(ir: &Ir, value: Value, calls: Option<&CallEffects>, place: Option<Op>) -> bool {
+pub(crate) fn search(
+    ir: &Ir,
+    value: Value,
+    calls: Option<&CallEffects>,
+    place: Option<Op>,
+) -> bool {
     // Behind a phi, a value may be from an earlier iteration, of which what has been demanded since says nothing.
     let mut pending: SmallVec<[_; 8]> = hir_core::smallvec![(value, place)];
     let mut seen = SmallVec::<[_; 8]>::new();
@@ -50,8 +55,13 @@ pub(crate) fn search(ir: &Ir, value: Value, calls: Option<&CallEffects>, place: 
             return true;
         }
         seen.push((value, place));
-        let is_demanded =
-            || place.is_some_and(|place| demanders(ir, value).into_iter().any(|op| has_run(ir, op, place)));
+        let is_demanded = || {
+            place.is_some_and(|place| {
+                demanders(ir, value)
+                    .into_iter()
+                    .any(|op| has_run(ir, op, place))
+            })
+        };
         if let Some(phi) = Phi::of(ir, value) {
             if !is_demanded() {
                 pending.extend(phi.values(ir).map(|source| (source, None)));
@@ -67,8 +77,12 @@ pub(crate) fn search(ir: &Ir, value: Value, calls: Option<&CallEffects>, place: 
 
 /// Whether `op` has started by the time that control gets to `place`, or is that op.
 fn has_run(ir: &Ir, op: Op, place: Op) -> bool {
-    let Some(region) = op.parent_region(ir) else { return false };
-    let Some(beside) = place.ancestor_in(ir, region) else { return false };
+    let Some(region) = op.parent_region(ir) else {
+        return false;
+    };
+    let Some(beside) = place.ancestor_in(ir, region) else {
+        return false;
+    };
     let is_earlier = || match op.block(ir) == beside.block(ir) {
         true => op.is_before(ir, beside),
         false => op.block(ir).is_some_and(|block| block.is_entry(ir)),
@@ -77,7 +91,9 @@ fn has_run(ir: &Ir, op: Op, place: Op) -> bool {
 }
 
 fn is_defined_argument(ir: &Ir, value: Value, block: Block, calls: Option<&CallEffects>) -> bool {
-    let Some(holder) = block.parent(ir) else { return false };
+    let Some(holder) = block.parent(ir) else {
+        return false;
+    };
     if !block.is_entry(ir) {
         return false;
     }
@@ -86,21 +102,32 @@ fn is_defined_argument(ir: &Ir, value: Value, block: Block, calls: Option<&CallE
         return function.argument_promises(ir, position, Promise::NoUndef)
             || calls.is_some_and(|calls| calls.is_passed_defined(ir, position, value.ty(ir)));
     }
-    holder.interface::<Loop>(ir).is_some_and(|looping| looping.induction_variables(ir).contains(&value))
+    holder
+        .interface::<Loop>(ir)
+        .is_some_and(|looping| looping.induction_variables(ir).contains(&value))
 }
 
 fn may_make_poison(ir: &Ir, op: Op, expression: Expression) -> bool {
     match expression {
         Expression::Binary(IntOp::ShiftLeft | IntOp::ShiftRight(_), _, distance, assumed) => {
-            let width = distance.ty(ir).width_given(ir.index_width().least()).unwrap_or_default();
-            let is_short = distance.constant_i64(ir).is_some_and(|distance| (0..width.into()).contains(&distance));
+            let width = distance
+                .ty(ir)
+                .width_given(ir.index_width().least())
+                .unwrap_or_default();
+            let is_short = distance
+                .constant_i64(ir)
+                .is_some_and(|distance| (0..width.into()).contains(&distance));
             assumed != Assumptions::default() || !is_short
         }
-        Expression::Binary(.., assumed) | Expression::Cast(.., assumed) => assumed != Assumptions::default(),
+        Expression::Binary(.., assumed) | Expression::Cast(.., assumed) => {
+            assumed != Assumptions::default()
+        }
         Expression::Affine(map, _) => {
             let operands = op.operands(ir).to_vec();
             !Ranges::default().always(ir, |ranges| {
-                map.results.iter().all(|&result| ranges.never_overflows(ir, map, result, &operands))
+                map.results
+                    .iter()
+                    .all(|&result| ranges.never_overflows(ir, map, result, &operands))
             })
         }
         Expression::Compare(..) | Expression::Select(..) => false,
@@ -108,7 +135,12 @@ fn may_make_poison(ir: &Ir, op: Op, expression: Expression) -> bool {
 }
 
 /// Adds the values that `value` is poison only if one of them is. False means that it may be poison anyway.
-fn add_sources(ir: &Ir, value: Value, calls: Option<&CallEffects>, sources: &mut SmallVec<[Value; 4]>) -> bool {
+fn add_sources(
+    ir: &Ir,
+    value: Value,
+    calls: Option<&CallEffects>,
+    sources: &mut SmallVec<[Value; 4]>,
+) -> bool {
     let op = match value.origin(ir) {
         ValueOrigin::Result(op, _) => op,
         ValueOrigin::Argument(block, _) => return is_defined_argument(ir, value, block, calls),
@@ -118,7 +150,9 @@ fn add_sources(ir: &Ir, value: Value, calls: Option<&CallEffects>, sources: &mut
     }
     let is_allocation = || {
         let effects = op.own_effects(ir).unwrap_or_default();
-        effects.iter().any(|effect| effect.kind == EffectKind::Allocate && effect.target == Some(value))
+        effects
+            .iter()
+            .any(|effect| effect.kind == EffectKind::Allocate && effect.target == Some(value))
     };
     let only_passes_poison_on = if let Some(computation) = op.interface::<Computation>(ir) {
         !may_make_poison(ir, op, computation.expression(ir))
@@ -126,8 +160,13 @@ fn add_sources(ir: &Ir, value: Value, calls: Option<&CallEffects>, sources: &mut
         !view.may_give_poison(ir)
     } else if op.interface::<Numeric>(ir).is_some() {
         // A float op makes poison only under a flag, or on its way to an integer.
-        let is_plain = op.stored_properties(ir).iter().flatten().all(|property| property.as_int().is_some());
-        let compares = op.operands(ir).len() == 2 && op.operands(ir).types(ir).all(|ty| ty.is_float());
+        let is_plain = op
+            .stored_properties(ir)
+            .iter()
+            .flatten()
+            .all(|property| property.as_int().is_some());
+        let compares =
+            op.operands(ir).len() == 2 && op.operands(ir).types(ir).all(|ty| ty.is_float());
         is_plain && (value.ty(ir).is_float() || compares)
     } else if op.interface::<GlobalAddress>(ir).is_some() || is_allocation() {
         return true;
@@ -141,8 +180,16 @@ fn add_sources(ir: &Ir, value: Value, calls: Option<&CallEffects>, sources: &mut
 }
 
 /// Whether some of `results` depends on the input that `value` is.
-fn takes(map: AffineMap<'_>, mut results: impl Iterator<Item = AffineExpr>, operands: &[Value], value: Value) -> bool {
-    let mut is_it = |leaf| map.input_position(leaf).is_some_and(|position| operands[position] == value);
+fn takes(
+    map: AffineMap<'_>,
+    mut results: impl Iterator<Item = AffineExpr>,
+    operands: &[Value],
+    value: Value,
+) -> bool {
+    let mut is_it = |leaf| {
+        map.input_position(leaf)
+            .is_some_and(|position| operands[position] == value)
+    };
     results.any(|result| result.fold(&mut is_it, &mut |_, left, right| left || right))
 }
 
@@ -156,13 +203,19 @@ fn is_demanding(ir: &Ir, operand: Use) -> bool {
     let value = operand.get(ir);
     if let Some(access) = op.interface::<MemoryAccess>(ir).map(|op| op.access(ir)) {
         let indices = access.operands.to_vec();
-        access.memref == value || access.map.map_or(indices.contains(&value), |map| map_takes(map, &indices, value))
+        access.memref == value
+            || access.map.map_or(indices.contains(&value), |map| {
+                map_takes(map, &indices, value)
+            })
     } else if let Some(conditional) = op.interface::<Conditional>(ir) {
         match conditional.test(ir) {
             Test::Value(condition) => condition == value,
-            Test::Set(set) => {
-                takes(set.domain(), set.constraints.iter().map(|side| side.expr()), &op.operands(ir).to_vec(), value)
-            }
+            Test::Set(set) => takes(
+                set.domain(),
+                set.constraints.iter().map(|side| side.expr()),
+                &op.operands(ir).to_vec(),
+                value,
+            ),
         }
     } else if let Some(looping) = op.interface::<Loop>(ir) {
         let is_end = |end: &Bound| match end {
@@ -170,21 +223,35 @@ fn is_demanding(ir: &Ir, operand: Use) -> bool {
             Bound::Affine(affine) => map_takes(affine.map, &affine.operands, value),
         };
         // The later counters of a loop are looked at only if the first has a value.
-        looping.dimensions(ir).first().is_some_and(|counter| is_end(&counter.start) || is_end(&counter.bound))
+        looping
+            .dimensions(ir)
+            .first()
+            .is_some_and(|counter| is_end(&counter.start) || is_end(&counter.bound))
     } else if let Some(computation) = op.interface::<Computation>(ir) {
         matches!(computation.expression(ir), Expression::Binary(op, _, divisor, _) if divisor == value && op.division_sign().is_some())
     } else if let Some(branch) = op.interface::<Branch>(ir) {
         // Asking a switch for each of its successors would take long.
         op.successors(ir).len() == 2
-            && (0..2).all(|way| !branch.successor_operands(ir, way).contains(&operand.position))
+            && (0..2).all(|way| {
+                !branch
+                    .successor_operands(ir, way)
+                    .contains(&operand.position)
+            })
     } else if let Some(assertion) = op.interface::<Assertion>(ir) {
         assertion.asserted(ir) == value
     } else {
-        let looping = op.parent(ir).filter(|_| op.next(ir).is_none()).and_then(|parent| parent.interface::<Loop>(ir));
-        looping.map(|looping| looping.shape(ir)).is_some_and(|shape| {
-            let is_test = shape.exit(ir).is_some_and(|(_, exit)| exit.condition().schema() == op.schema(ir));
-            is_test && shape.exit_condition(ir) == Some(value)
-        })
+        let looping = op
+            .parent(ir)
+            .filter(|_| op.next(ir).is_none())
+            .and_then(|parent| parent.interface::<Loop>(ir));
+        looping
+            .map(|looping| looping.shape(ir))
+            .is_some_and(|shape| {
+                let is_test = shape
+                    .exit(ir)
+                    .is_some_and(|(_, exit)| exit.condition().schema() == op.schema(ir));
+                is_test && shape.exit_condition(ir) == Some(value)
+            })
     }
 }
 
@@ -198,7 +265,9 @@ fn infected(ir: &Ir, operand: Use) -> Option<Value> {
         Some(_) => true,
         None => op.interface::<Numeric>(ir).is_some() || op.has::<ReadsOnlyShape>(ir),
     };
-    op.results(ir).get(0).filter(|result| spreads && result.ty(ir).is_number())
+    op.results(ir)
+        .get(0)
+        .filter(|result| spreads && result.ty(ir).is_number())
 }
 
 /// Some of the ops that it is undefined to get to while `value` is poison.

@@ -37,11 +37,11 @@ impl Range {
     }
 
     fn meet(self, other: Self) -> Self {
-        Self(
-            [0, 1].map(|at| {
-                Some(self.0[at].within(other.0[at])).filter(|both| both.low <= both.high).unwrap_or(self.0[at])
-            }),
-        )
+        Self([0, 1].map(|at| {
+            Some(self.0[at].within(other.0[at]))
+                .filter(|both| both.low <= both.high)
+                .unwrap_or(self.0[at])
+        }))
     }
 
     pub(crate) fn union(self, other: Self) -> Self {
@@ -64,7 +64,11 @@ pub struct RangesAt {
 
 impl RangesAt {
     pub(crate) fn new(index_bits: u32) -> Self {
-        Self { index_bits, known: HashMap::new(), depth: 0 }
+        Self {
+            index_bits,
+            known: HashMap::new(),
+            depth: 0,
+        }
     }
 
     /// How many bits an `index` has.
@@ -104,7 +108,9 @@ impl RangesAt {
 
     fn compute(&mut self, ir: &Ir, value: Value, ty: Type) -> Option<Range> {
         let interval = match value.origin(ir) {
-            ValueOrigin::Argument(block, _) => self.of_argument(ir, value, block.parent(ir)?.interface(ir)?)?,
+            ValueOrigin::Argument(block, _) => {
+                self.of_argument(ir, value, block.parent(ir)?.interface(ir)?)?
+            }
             ValueOrigin::Result(op, _) => match value.expression(ir)? {
                 Expression::Binary(op, left, right, assumed) => {
                     return self.of_binary(ir, op, [left, right], assumed, ty);
@@ -113,16 +119,26 @@ impl RangesAt {
                 Expression::Select(_, first, second) => {
                     return Some(self.of(ir, first).union(self.of(ir, second)));
                 }
-                Expression::Affine(map, combine) => self.of_map(ir, map, &op.operands(ir).to_vec(), combine),
-                Expression::Compare(predicate, left, right) => {
-                    Interval::point(self.decide(ir, predicate, left.into(), right.into())?.into())
+                Expression::Affine(map, combine) => {
+                    self.of_map(ir, map, &op.operands(ir).to_vec(), combine)
                 }
+                Expression::Compare(predicate, left, right) => Interval::point(
+                    self.decide(ir, predicate, left.into(), right.into())?
+                        .into(),
+                ),
             },
         };
         Some(Range::wrapping(self.width(ty), interval))
     }
 
-    fn of_binary(&mut self, ir: &Ir, op: IntOp, operands: [Value; 2], assumed: Assumptions, ty: Type) -> Option<Range> {
+    fn of_binary(
+        &mut self,
+        ir: &Ir,
+        op: IntOp,
+        operands: [Value; 2],
+        assumed: Assumptions,
+        ty: Type,
+    ) -> Option<Range> {
         let [left, right] = operands.map(|operand| self.of(ir, operand));
         let reading = |sign: Sign| {
             let a = left.get(sign);
@@ -134,16 +150,28 @@ impl RangesAt {
                 IntOp::Min(own) if own == sign => a.combine(b, i128::min),
                 IntOp::Max(own) if own == sign => a.combine(b, i128::max),
                 IntOp::And if sign == Sign::Unsigned => Interval::new(0, a.high.min(b.high)),
-                IntOp::Or if sign == Sign::Unsigned => Interval::new(a.low.max(b.low), self.all_values(ty, sign).high),
+                IntOp::Or if sign == Sign::Unsigned => {
+                    Interval::new(a.low.max(b.low), self.all_values(ty, sign).high)
+                }
                 IntOp::Div(own) if own == sign && b.low > 0 => a.combine(b, |a, b| a / b),
                 IntOp::Rem(own) if own == sign && b.low > 0 => {
                     Interval::new(a.low.max(1 - b.high).min(0), a.high.min(b.high - 1).max(0))
                 }
-                IntOp::ShiftRight(own) if own == sign && b.low >= 0 && b.high < 64 => a.combine(b, |a, b| a >> b),
+                IntOp::ShiftRight(own) if own == sign && b.low >= 0 && b.high < 64 => {
+                    a.combine(b, |a, b| a >> b)
+                }
                 _ => return None,
             };
-            let is_promised = if sign == Sign::Signed { assumed.no_signed_wrap } else { assumed.no_unsigned_wrap };
-            let exact = if is_promised { exact.within(self.all_values(ty, sign)) } else { exact };
+            let is_promised = if sign == Sign::Signed {
+                assumed.no_signed_wrap
+            } else {
+                assumed.no_unsigned_wrap
+            };
+            let exact = if is_promised {
+                exact.within(self.all_values(ty, sign))
+            } else {
+                exact
+            };
             Some(Range::wrapping(self.width(ty), exact))
         };
         SIGNS.into_iter().filter_map(reading).reduce(Range::meet)
@@ -159,7 +187,9 @@ impl RangesAt {
     ) -> Interval {
         let all = self.all_values(Type::INDEX, Sign::Signed);
         let mut leaf = |leaf| match (leaf, map.input_position(leaf)) {
-            (ExprKind::Constant(value), _) if all.contains(value.into()) => Interval::point(value.into()),
+            (ExprKind::Constant(value), _) if all.contains(value.into()) => {
+                Interval::point(value.into())
+            }
             (_, input) => input.map_or(all, |input| self.of(ir, operands[input]).get(Sign::Signed)),
         };
         result.fold(&mut leaf, &mut |op, a: Interval, b: Interval| {
@@ -175,16 +205,34 @@ impl RangesAt {
         })
     }
 
-    fn of_map(&mut self, ir: &Ir, map: AffineMap<'_>, operands: &[Value], combine: IntOp) -> Interval {
-        let pick = if matches!(combine, IntOp::Min(_)) { i128::min } else { i128::max };
+    fn of_map(
+        &mut self,
+        ir: &Ir,
+        map: AffineMap<'_>,
+        operands: &[Value],
+        combine: IntOp,
+    ) -> Interval {
+        let pick = if matches!(combine, IntOp::Min(_)) {
+            i128::min
+        } else {
+            i128::max
+        };
         let all = self.all_values(Type::INDEX, Sign::Signed);
-        let each = map.results.iter().map(|&result| self.of_affine(ir, map, result, operands));
-        each.reduce(|all, next| all.combine(next, pick)).unwrap_or(all)
+        let each = map
+            .results
+            .iter()
+            .map(|&result| self.of_affine(ir, map, result, operands));
+        each.reduce(|all, next| all.combine(next, pick))
+            .unwrap_or(all)
     }
 
     /// The values of a counter's start and of its bound.
     pub fn of_ends(&mut self, ir: &Ir, counter: &Dimension) -> [Interval; 2] {
-        [(&counter.start, counter.later()), (&counter.bound, counter.earlier())].map(|(end, combine)| match end {
+        [
+            (&counter.start, counter.later()),
+            (&counter.bound, counter.earlier()),
+        ]
+        .map(|(end, combine)| match end {
             Bound::Term(term) => self.of(ir, *term).get(counter.sign()),
             Bound::Affine(affine) => self.of_map(ir, affine.map, &affine.operands, combine),
         })
@@ -202,7 +250,11 @@ impl RangesAt {
     }
 
     fn of_argument(&mut self, ir: &Ir, value: Value, looping: Loop) -> Option<Interval> {
-        if let Some(counter) = looping.dimensions(ir).iter().find(|counter| counter.variable == Some(value)) {
+        if let Some(counter) = looping
+            .dimensions(ir)
+            .iter()
+            .find(|counter| counter.variable == Some(value))
+        {
             let values = self.of_counter(ir, counter);
             return Some(if looping.shape(ir).is_tested_at_bottom {
                 values.union(self.of_ends(ir, counter)[0])
@@ -210,8 +262,9 @@ impl RangesAt {
                 values
             });
         }
-        let induction = Induction::of(ir, looping)
-            .filter(|induction| induction.offset_of(ir, value) == Some(0) && !induction.may_wrap_at(ir, self))?;
+        let induction = Induction::of(ir, looping).filter(|induction| {
+            induction.offset_of(ir, value) == Some(0) && !induction.may_wrap_at(ir, self)
+        })?;
         let (start, passed) = induction.started_and_passed(ir, self);
         Some(match induction.tests_successor {
             _ if induction.has_passed(ir, value) => passed,
@@ -221,7 +274,13 @@ impl RangesAt {
     }
 
     /// Whether `left predicate right` is always true or always false, if it is.
-    pub fn decide(&mut self, ir: &Ir, predicate: Predicate, left: Term, right: Term) -> Option<bool> {
+    pub fn decide(
+        &mut self,
+        ir: &Ir,
+        predicate: Predicate,
+        left: Term,
+        right: Term,
+    ) -> Option<bool> {
         let a = self.of(ir, left).get(predicate.sign());
         let b = self.of(ir, right).get(predicate.sign());
         self.width(left.ty(ir)).filter(|&width| width <= 64)?;
@@ -230,7 +289,12 @@ impl RangesAt {
             (a.low <= b.high && b.low <= a.high).then_some(std::cmp::Ordering::Equal),
             (a.high > b.low).then_some(std::cmp::Ordering::Greater),
         ];
-        let mut verdicts = orders.into_iter().flatten().map(|order| predicate.accepts(order));
-        verdicts.next().filter(|&first| verdicts.all(|other| other == first))
+        let mut verdicts = orders
+            .into_iter()
+            .flatten()
+            .map(|order| predicate.accepts(order));
+        verdicts
+            .next()
+            .filter(|&first| verdicts.all(|other| other == first))
     }
 }

@@ -20,7 +20,8 @@ impl Ranges {
     /// The ranges at each possible width, the greatest first.
     pub fn at_each_width(&mut self, ir: &Ir) -> &mut [RangesAt] {
         if self.widths.is_empty() {
-            self.widths.extend(ir.index_width().candidates().map(RangesAt::new));
+            self.widths
+                .extend(ir.index_width().candidates().map(RangesAt::new));
         }
         &mut self.widths
     }
@@ -31,21 +32,36 @@ impl Ranges {
     }
 
     /// What `ask` gives, if that is the same at every width.
-    pub fn agreed<T: PartialEq>(&mut self, ir: &Ir, ask: impl FnMut(&mut RangesAt) -> Option<T>) -> Option<T> {
+    pub fn agreed<T: PartialEq>(
+        &mut self,
+        ir: &Ir,
+        ask: impl FnMut(&mut RangesAt) -> Option<T>,
+    ) -> Option<T> {
         let mut answers = self.at_each_width(ir).iter_mut().map(ask);
         let first = answers.next()??;
-        answers.all(|other| other.as_ref() == Some(&first)).then_some(first)
+        answers
+            .all(|other| other.as_ref() == Some(&first))
+            .then_some(first)
     }
 
     /// The range of a value or a constant. Types wider than 64 bits get the widest one.
     pub fn of(&mut self, ir: &Ir, term: impl Into<Term>) -> Range {
         let term = term.into();
-        let each = self.at_each_width(ir).iter_mut().map(|ranges| ranges.of(ir, term));
+        let each = self
+            .at_each_width(ir)
+            .iter_mut()
+            .map(|ranges| ranges.of(ir, term));
         each.reduce(Range::union).expect("an index has some width")
     }
 
     /// Whether `left predicate right` is always true or always false, if it is.
-    pub fn decide(&mut self, ir: &Ir, predicate: Predicate, left: Term, right: Term) -> Option<bool> {
+    pub fn decide(
+        &mut self,
+        ir: &Ir,
+        predicate: Predicate,
+        left: Term,
+        right: Term,
+    ) -> Option<bool> {
         self.agreed(ir, |ranges| ranges.decide(ir, predicate, left, right))
     }
 
@@ -61,7 +77,11 @@ impl Ranges {
 
     /// The most iterations that a loop may run, if there is a known limit.
     pub fn most_trips(&mut self, ir: &Ir, looping: Loop) -> Option<u64> {
-        self.at_each_width(ir).iter_mut().try_fold(0, |most, ranges| Some(ranges.most_trips(ir, looping)?.max(most)))
+        self.at_each_width(ir)
+            .iter_mut()
+            .try_fold(0, |most, ranges| {
+                Some(ranges.most_trips(ir, looping)?.max(most))
+            })
     }
 
     /// Whether `op` itself may run for ever. This sees the counters of while loops, which [`Op::may_not_end`] does not.
@@ -69,7 +89,9 @@ impl Ranges {
         if !op.may_not_end(ir) {
             return false;
         }
-        let induction = op.interface(ir).and_then(|looping| Induction::of(ir, looping));
+        let induction = op
+            .interface(ir)
+            .and_then(|looping| Induction::of(ir, looping));
         !induction.is_some_and(|induction| induction.ends(ir, self))
     }
 }

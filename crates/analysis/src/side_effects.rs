@@ -51,7 +51,9 @@ impl Aliases<'_> {
     pub fn speculation_cost(&mut self, ir: &Ir, op: Op, place: Op) -> Option<u32> {
         if let Some(call) = op.interface::<Call>(ir) {
             // What a call promises of its own arguments and results need not hold where it did not run.
-            let makes_promises = ["arg_attrs", "res_attrs"].iter().any(|name| op.attribute(ir, name).is_some());
+            let makes_promises = ["arg_attrs", "res_attrs"]
+                .iter()
+                .any(|name| op.attribute(ir, name).is_some());
             let summary = self.calls?.of_call(ir, call)?;
             if makes_promises {
                 return None;
@@ -59,13 +61,21 @@ impl Aliases<'_> {
             let is_safe = |(argument, mod_ref): (Value, &ModRef)| {
                 !mod_ref.must_be_defined || !self.may_be_poison_before(ir, argument, place)
             };
-            return summary.speculation_cost.filter(|_| call.call_arguments(ir).zip(&summary.arguments).all(is_safe));
+            return summary
+                .speculation_cost
+                .filter(|_| call.call_arguments(ir).zip(&summary.arguments).all(is_safe));
         }
-        let is_harmless = match (op.interface::<MemoryAccess>(ir), op.interface::<Computation>(ir)) {
+        let is_harmless = match (
+            op.interface::<MemoryAccess>(ir),
+            op.interface::<Computation>(ir),
+        ) {
             _ if op.is_speculatable(ir) => true,
-            (Some(access), _) => access.access(ir).stored.is_none() && self.is_always_readable(ir, access, place),
+            (Some(access), _) => {
+                access.access(ir).stored.is_none() && self.is_always_readable(ir, access, place)
+            }
             (_, Some(computation)) => {
-                op.has::<NoMemoryEffect>(ir) && self.is_safe_division(ir, computation.expression(ir), place)
+                op.has::<NoMemoryEffect>(ir)
+                    && self.is_safe_division(ir, computation.expression(ir), place)
             }
             _ => false,
         };
@@ -73,8 +83,12 @@ impl Aliases<'_> {
     }
 
     fn is_safe_division(&mut self, ir: &Ir, expression: Expression, place: Op) -> bool {
-        let Expression::Binary(op, _, divisor, _) = expression else { return false };
-        let Some(sign) = op.division_sign() else { return false };
+        let Expression::Binary(op, _, divisor, _) = expression else {
+            return false;
+        };
+        let Some(sign) = op.division_sign() else {
+            return false;
+        };
         let is_safe = |ranges: &mut RangesAt| {
             let values = ranges.of(ir, divisor).get(sign);
             values.low > 0 || sign == Sign::Signed && values.high < -1
@@ -89,17 +103,37 @@ impl Aliases<'_> {
         if op.has::<NoMemoryEffect>(ir) && !op.has_regions(ir) {
             return side_effects;
         } else if let Some(access) = op.interface::<MemoryAccess>(ir) {
-            let kind = if access.access(ir).stored.is_some() { EffectKind::Write } else { EffectKind::Read };
-            side_effects.references.push(reference(kind, Place::Cell(access)));
-        } else if let Some((call, summary)) =
-            op.interface::<Call>(ir).and_then(|call| Some((call, self.calls?.of_call(ir, call)?)))
+            let kind = if access.access(ir).stored.is_some() {
+                EffectKind::Write
+            } else {
+                EffectKind::Read
+            };
+            side_effects
+                .references
+                .push(reference(kind, Place::Cell(access)));
+        } else if let Some((call, summary)) = op
+            .interface::<Call>(ir)
+            .and_then(|call| Some((call, self.calls?.of_call(ir, call)?)))
         {
-            let arguments = call.call_arguments(ir).zip(&summary.arguments).map(|(memref, &mod_ref)| {
-                (if mod_ref.reaches_whole_buffer { Place::Buffer(memref) } else { Place::Whole(memref) }, mod_ref)
-            });
-            for (place, ModRef { reads, writes, .. }) in
-                arguments.chain(summary.globals.iter().map(|&(name, mod_ref)| (Place::Global(name), mod_ref)))
-            {
+            let arguments =
+                call.call_arguments(ir)
+                    .zip(&summary.arguments)
+                    .map(|(memref, &mod_ref)| {
+                        (
+                            if mod_ref.reaches_whole_buffer {
+                                Place::Buffer(memref)
+                            } else {
+                                Place::Whole(memref)
+                            },
+                            mod_ref,
+                        )
+                    });
+            for (place, ModRef { reads, writes, .. }) in arguments.chain(
+                summary
+                    .globals
+                    .iter()
+                    .map(|&(name, mod_ref)| (Place::Global(name), mod_ref)),
+            ) {
                 side_effects.references.extend(
                     reads
                         .then(|| reference(EffectKind::Read, place))
@@ -114,21 +148,25 @@ impl Aliases<'_> {
                     .map(|result| reference(EffectKind::Allocate, Place::Whole(result))),
             );
             if summary.allocates {
-                side_effects.references.push(reference(EffectKind::Allocate, Place::Anywhere));
+                side_effects
+                    .references
+                    .push(reference(EffectKind::Allocate, Place::Anywhere));
             }
-            (side_effects.may_abort, side_effects.may_not_end) = (summary.may_abort, summary.may_not_end);
+            (side_effects.may_abort, side_effects.may_not_end) =
+                (summary.may_abort, summary.may_not_end);
         } else if let Some(effects) = op.own_effects(ir)
             && !(op.has_regions(ir) && op.has_stray_terminator(ir))
         {
             for effect in effects {
                 match (effect.kind, effect.target) {
                     (EffectKind::Abort, _) => side_effects.may_abort = true,
-                    (EffectKind::Free, Some(memref)) => {
-                        side_effects.references.push(reference(effect.kind, Place::Buffer(memref)))
-                    }
-                    (kind, target) => {
-                        side_effects.references.push(reference(kind, target.map_or(Place::Anywhere, Place::Whole)))
-                    }
+                    (EffectKind::Free, Some(memref)) => side_effects
+                        .references
+                        .push(reference(effect.kind, Place::Buffer(memref))),
+                    (kind, target) => side_effects.references.push(reference(
+                        kind,
+                        target.map_or(Place::Anywhere, Place::Whole),
+                    )),
                 }
             }
             side_effects.may_not_end = op.has_regions(ir) && self.ranges.may_not_end(ir, op);
@@ -139,11 +177,16 @@ impl Aliases<'_> {
                 .flat_map(|inner| inner.operands(ir))
                 .filter(|value| !value.ty(ir).is_number() && op.has_regions(ir));
             for place in hidden.map(Place::Buffer).chain([Place::Anywhere]) {
-                side_effects
-                    .references
-                    .extend([reference(EffectKind::Read, place), reference(EffectKind::Write, place)]);
+                side_effects.references.extend([
+                    reference(EffectKind::Read, place),
+                    reference(EffectKind::Write, place),
+                ]);
             }
-            (side_effects.may_abort, side_effects.may_not_end, side_effects.is_unknown) = (true, true, true);
+            (
+                side_effects.may_abort,
+                side_effects.may_not_end,
+                side_effects.is_unknown,
+            ) = (true, true, true);
         }
         side_effects
     }

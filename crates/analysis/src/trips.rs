@@ -13,12 +13,20 @@ impl RangesAt {
     pub fn enters(&mut self, ir: &Ir, counter: &Dimension) -> Option<bool> {
         let [start, bound] = self.of_ends(ir, counter);
         let is_inclusive = counter.is_inclusive();
-        let (near, far) = if counter.is_ascending() { (start, bound) } else { (bound, start) };
+        let (near, far) = if counter.is_ascending() {
+            (start, bound)
+        } else {
+            (bound, start)
+        };
         match counter.ty.integer_width() {
             None => None,
             Some(65..) => counter.trip_count(ir).map(|count| count > 0),
             _ if near.high < far.low + i128::from(is_inclusive) => Some(true),
-            _ if near.low >= far.high + i128::from(is_inclusive) || counter.trip_count(ir) == Some(0) => Some(false),
+            _ if near.low >= far.high + i128::from(is_inclusive)
+                || counter.trip_count(ir) == Some(0) =>
+            {
+                Some(false)
+            }
             _ => self.proves_entry(ir, counter).then_some(true),
         }
     }
@@ -28,8 +36,11 @@ impl RangesAt {
         let mut dimensions = looping.dimensions(ir);
         let mut extra = u64::from(looping.shape(ir).is_tested_at_bottom);
         if dimensions.is_empty() {
-            dimensions
-                .push(Induction::of(ir, looping).filter(|induction| !induction.may_wrap_at(ir, self))?.dimension(ir));
+            dimensions.push(
+                Induction::of(ir, looping)
+                    .filter(|induction| !induction.may_wrap_at(ir, self))?
+                    .dimension(ir),
+            );
             extra = 1;
         }
         let most = |counter: &Dimension| {
@@ -40,15 +51,25 @@ impl RangesAt {
             let span = values.high.checked_sub(values.low)?;
             let stride = match counter.step.constant_i64(ir) {
                 Some(step)
-                    if step > 0 && ir.index_width().holds(step) && counter.is_ascending() != counter.is_subtracted =>
+                    if step > 0
+                        && ir.index_width().holds(step)
+                        && counter.is_ascending() != counter.is_subtracted =>
                 {
                     step
                 }
                 _ => 1,
             };
-            if span < 0 { Some(0) } else { u64::try_from(span / i128::from(stride) + 1).ok() }
+            if span < 0 {
+                Some(0)
+            } else {
+                u64::try_from(span / i128::from(stride) + 1).ok()
+            }
         };
-        dimensions.iter().map(most).try_fold(1u64, |product, count| product.checked_mul(count?))?.checked_add(extra)
+        dimensions
+            .iter()
+            .map(most)
+            .try_fold(1u64, |product, count| product.checked_mul(count?))?
+            .checked_add(extra)
     }
 }
 
@@ -64,7 +85,10 @@ impl Ranges {
         let is_guarded = |counter: &Dimension| {
             let is = |value: Value, end: &Bound| {
                 end.as_term().is_some_and(|end| {
-                    end == value.into() || end.constant_int(ir).is_some_and(|end| value.constant_int(ir) == Some(end))
+                    end == value.into()
+                        || end
+                            .constant_int(ir)
+                            .is_some_and(|end| value.constant_int(ir) == Some(end))
                 })
             };
             let is_entry_test = |predicate, left: Value, right| {
@@ -75,18 +99,25 @@ impl Ranges {
         };
         let is_in_twin = |counter: &Dimension| {
             let is_twin = |other: &Dimension| {
-                (other.runs_while, &other.start, &other.bound) == (counter.runs_while, &counter.start, &counter.bound)
+                (other.runs_while, &other.start, &other.bound)
+                    == (counter.runs_while, &counter.start, &counter.bound)
             };
             looping.enclosing_regions(ir).take(LOOKOUT).any(|region| {
-                region.parent(ir).and_then(|op| op.interface::<Loop>(ir)).is_some_and(|outer| {
-                    let shape = outer.shape(ir);
-                    let is_body = !shape.is_tested_at_bottom && shape.stages.iter().any(|stage| stage.region == region);
-                    is_body && outer.dimensions(ir).iter().any(is_twin)
-                })
+                region
+                    .parent(ir)
+                    .and_then(|op| op.interface::<Loop>(ir))
+                    .is_some_and(|outer| {
+                        let shape = outer.shape(ir);
+                        let is_body = !shape.is_tested_at_bottom
+                            && shape.stages.iter().any(|stage| stage.region == region);
+                        is_body && outer.dimensions(ir).iter().any(is_twin)
+                    })
             })
         };
         let dimensions = looping.dimensions(ir);
-        let enters = |counter| is_guarded(counter) || is_in_twin(counter) || self.enters(ir, counter) == Some(true);
+        let enters = |counter| {
+            is_guarded(counter) || is_in_twin(counter) || self.enters(ir, counter) == Some(true)
+        };
         shape.is_tested_at_bottom || !dimensions.is_empty() && dimensions.iter().all(enters)
     }
 }

@@ -27,7 +27,9 @@ fn time<T>(step: impl FnOnce() -> T) -> Duration {
 /// The bytes that this process has in memory, where Linux says so.
 fn resident_bytes() -> Option<usize> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmRSS:"))?;
     Some(line.trim_end_matches("kB").trim().parse::<usize>().ok()? << 10)
 }
 
@@ -42,29 +44,50 @@ fn edit(mut module: Module, ops: usize) -> Outcome<([Duration; 5], Option<usize>
         let builder = &mut Builder::before(ir, end);
         (0..ops).fold(x, |sum, _| AddI::build(builder, sum, x).output(builder))
     });
-    let bytes = resident_bytes().zip(before).map(|(after, before)| after.saturating_sub(before));
+    let bytes = resident_bytes()
+        .zip(before)
+        .map(|(after, before)| after.saturating_sub(before));
     let walk = time(|| ir.root().walk(ir).filter(|op| op.is::<AddI>(ir)).count());
     let replace = time(|| x.replace_uses(ir, y));
     let built: Vec<_> = body.block(ir).body(ir).collect();
     let mut mapping = Mapping::new();
-    let clone = time(|| built.iter().for_each(|&op| _ = Builder::before(ir, end).clone_op(op, &mut mapping)));
+    let clone = time(|| {
+        built
+            .iter()
+            .for_each(|&op| _ = Builder::before(ir, end).clone_op(op, &mut mapping))
+    });
     let erase = time(|| built.iter().rev().for_each(|op| op.erase(ir)));
     Ok(([build, walk, replace, clone, erase], bytes))
 }
 
 pub(crate) fn report(ops: usize) -> Outcome {
-    println!("a context with every dialect: {:.2?}", time(|| hir_opt::context(&[])));
+    println!(
+        "a context with every dialect: {:.2?}",
+        time(|| hir_opt::context(&[]))
+    );
     let context = hir_opt::context(&[]);
     for (ops, runs) in [(ops, 5), (100, 1000)] {
-        let runs: Vec<_> = (0..runs).map(|_| edit(Module::parse(&context, FUNCTION)?, ops)).collect::<Outcome<_>>()?;
+        let runs: Vec<_> = (0..runs)
+            .map(|_| edit(Module::parse(&context, FUNCTION)?, ops))
+            .collect::<Outcome<_>>()?;
         print!("{ops} ops, ns each:");
-        for (position, step) in ["build", "walk", "replace uses", "clone", "erase"].into_iter().enumerate() {
-            let fastest = runs.iter().map(|run| run.0[position]).min().unwrap_or_default();
+        for (position, step) in ["build", "walk", "replace uses", "clone", "erase"]
+            .into_iter()
+            .enumerate()
+        {
+            let fastest = runs
+                .iter()
+                .map(|run| run.0[position])
+                .min()
+                .unwrap_or_default();
             print!("  {step} {:.1}", fastest.as_secs_f64() * 1e9 / ops as f64);
         }
         println!(
             "{}",
-            runs[0].1.filter(|_| ops >= 10_000).map_or(String::new(), |bytes| format!("; {} bytes", bytes / ops))
+            runs[0]
+                .1
+                .filter(|_| ops >= 10_000)
+                .map_or(String::new(), |bytes| format!("; {} bytes", bytes / ops))
         );
     }
     println!(

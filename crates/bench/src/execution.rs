@@ -9,7 +9,8 @@ use hir_pass::Pipeline;
 
 use crate::Outcome;
 
-const PRODUCT: &str = "func.func @product(%n: index, %a: memref<?x?xf64>, %b: memref<?x?xf64>, %c: memref<?x?xf64>) {
+const PRODUCT: &str =
+    "func.func @product(%n: index, %a: memref<?x?xf64>, %b: memref<?x?xf64>, %c: memref<?x?xf64>) {
   affine.for %i = 0 to %n { affine.for %j = 0 to %n { affine.for %k = 0 to %n {
     %left = affine.load %a[%i, %k] : memref<?x?xf64>
     %right = affine.load %b[%k, %j] : memref<?x?xf64>
@@ -59,6 +60,9 @@ pub(crate) fn report(programs: &[PathBuf]) -> Outcome {
     let start = Instant::now();
     let comparison = hir_interpreter::compare(&before, &after, 500);
     let inputs: usize = comparison.checked.iter().map(|function| function.1).sum();
-    println!("comparing it with its optimized self: {:.2?} for {inputs} inputs", start.elapsed());
+    println!(
+        "comparing it with its optimized self: {:.2?} for {inputs} inputs",
+        start.elapsed()
+    );
     Ok(())
 }

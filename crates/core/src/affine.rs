@@ -61,8 +61,12 @@ impl AffineOp {
             Self::Add => left.checked_add(right),
             Self::Mul => left.checked_mul(right),
             Self::Mod => (right > 0).then(|| left.rem_euclid(right)),
-            Self::FloorDiv => left.checked_div(right).map(|_| num_integer::div_floor(left, right)),
-            Self::CeilDiv => left.checked_div(right).map(|_| num_integer::div_ceil(left, right)),
+            Self::FloorDiv => left
+                .checked_div(right)
+                .map(|_| num_integer::div_floor(left, right)),
+            Self::CeilDiv => left
+                .checked_div(right)
+                .map(|_| num_integer::div_ceil(left, right)),
         }
     }
 }
@@ -109,7 +113,11 @@ impl AffineExpr {
 
     /// Its value, if it is a constant.
     pub fn as_constant(self) -> Option<i64> {
-        if let ExprKind::Constant(value) = self.kind() { Some(value) } else { None }
+        if let ExprKind::Constant(value) = self.kind() {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     /// The operands, if its root is `op`.
@@ -122,11 +130,16 @@ impl AffineExpr {
 
     /// The operands, if its root is `op` and the right one is a constant.
     pub fn with_constant(self, op: AffineOp) -> Option<(Self, i64)> {
-        self.as_binary(op).and_then(|(left, right)| Some((left, right.as_constant()?)))
+        self.as_binary(op)
+            .and_then(|(left, right)| Some((left, right.as_constant()?)))
     }
 
     /// Computes something from the leaves up. `leaf` never gets a binary expression.
-    pub fn fold<T>(self, leaf: &mut impl FnMut(ExprKind) -> T, binary: &mut impl FnMut(AffineOp, T, T) -> T) -> T {
+    pub fn fold<T>(
+        self,
+        leaf: &mut impl FnMut(ExprKind) -> T,
+        binary: &mut impl FnMut(AffineOp, T, T) -> T,
+    ) -> T {
         match self.kind() {
             ExprKind::Binary(op, left, right) => recurse(|| {
                 let left = left.fold(leaf, binary);
@@ -148,7 +161,9 @@ impl AffineExpr {
     pub fn for_each_checked_part(self, visit: &mut dyn FnMut(Self)) {
         let mut pending = vec![(self, false)];
         while let Some((part, is_term)) = pending.pop() {
-            let ExprKind::Binary(op, left, right) = part.kind() else { continue };
+            let ExprKind::Binary(op, left, right) = part.kind() else {
+                continue;
+            };
             let is_sum = op == AffineOp::Add;
             if !(is_sum && is_term) {
                 visit(part);
@@ -160,7 +175,12 @@ impl AffineExpr {
 
 impl Entry {
     fn new(kind: ExprKind) -> Self {
-        let leaf = |is_symbolic, divisor| Self { kind, is_symbolic, divisor, depth: 0 };
+        let leaf = |is_symbolic, divisor| Self {
+            kind,
+            is_symbolic,
+            divisor,
+            depth: 0,
+        };
         let (op, left, right) = match kind {
             ExprKind::Dimension(_) => return leaf(false, 1),
             ExprKind::Symbol(_) => return leaf(true, 1),

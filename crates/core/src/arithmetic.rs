@@ -46,10 +46,9 @@ impl Term {
         ir.agreed(ty, |bits| {
             let width = ty.width_given(bits)?;
             let stored_width = ty.integer_width()?;
-            Some(
-                [Int::min, Int::max]
-                    .map(|limit| Self::from_int(ty, &limit(width, sign).resize(stored_width, Sign::Signed))),
-            )
+            Some([Int::min, Int::max].map(|limit| {
+                Self::from_int(ty, &limit(width, sign).resize(stored_width, Sign::Signed))
+            }))
         })
     }
 
@@ -63,7 +62,11 @@ impl Term {
 
     /// The value, unless it is a bare constant.
     pub fn as_value(self) -> Option<Value> {
-        if let Self::Value(value) = self { Some(value) } else { None }
+        if let Self::Value(value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     /// The integer that it is known to be.
@@ -82,7 +85,8 @@ impl Term {
 
     /// Whether this term is the constant `true`.
     pub fn is_true(self, ir: &Ir) -> bool {
-        self.constant_int(ir).is_some_and(|constant| constant.width() == 1 && !constant.is_zero())
+        self.constant_int(ir)
+            .is_some_and(|constant| constant.width() == 1 && !constant.is_zero())
     }
 
     /// A value for it, if some dialect can make one.
@@ -140,12 +144,18 @@ pub struct Arithmetic<'a> {
 impl<'a> Arithmetic<'a> {
     /// Builds where `builder` does. Whatever needs an op panics unless arithmetic [is available](Self::is_available).
     pub fn new(builder: &'a mut Builder<'_>) -> Self {
-        Self { builder: builder.at(builder.position()), constants: SmallVec::new() }
+        Self {
+            builder: builder.at(builder.position()),
+            constants: SmallVec::new(),
+        }
     }
 
     /// Builds just before `op`.
     pub fn before(ir: &'a mut Ir, op: Op) -> Self {
-        Self { builder: Builder::before(ir, op), constants: SmallVec::new() }
+        Self {
+            builder: Builder::before(ir, op),
+            constants: SmallVec::new(),
+        }
     }
 
     /// Whether some dialect provides [`IntegerOps`].
@@ -160,20 +170,27 @@ impl<'a> Arithmetic<'a> {
 
     #[track_caller]
     fn ops(&self) -> IntegerOps {
-        *self.builder.context().service().expect("no dialect provides integer arithmetic; register `arith`")
+        *self
+            .builder
+            .context()
+            .service()
+            .expect("no dialect provides integer arithmetic; register `arith`")
     }
 
     /// A value for `term`.
     pub fn value(&mut self, term: Term) -> Value {
         match term {
             Term::Value(value) => value,
-            Term::Constant(attr) => {
-                self.constants.iter().find(|known| known.0 == attr).map(|known| known.1).unwrap_or_else(|| {
+            Term::Constant(attr) => self
+                .constants
+                .iter()
+                .find(|known| known.0 == attr)
+                .map(|known| known.1)
+                .unwrap_or_else(|| {
                     let value = (self.ops().constant)(&mut self.builder, attr);
                     self.constants.push((attr, value));
                     value
-                })
-            }
+                }),
         }
     }
 
@@ -189,7 +206,12 @@ impl<'a> Arithmetic<'a> {
     }
 
     /// `left predicate right`.
-    pub fn compare(&mut self, predicate: Predicate, left: impl Into<Term>, right: impl Into<Term>) -> Term {
+    pub fn compare(
+        &mut self,
+        predicate: Predicate,
+        left: impl Into<Term>,
+        right: impl Into<Term>,
+    ) -> Term {
         let left = left.into();
         let right = right.into();
         identities::compare(self, predicate, left, right).unwrap_or_else(|| {
@@ -200,11 +222,17 @@ impl<'a> Arithmetic<'a> {
     }
 
     /// `condition ? first : second`.
-    pub fn select(&mut self, condition: Term, first: impl Into<Term>, second: impl Into<Term>) -> Term {
+    pub fn select(
+        &mut self,
+        condition: Term,
+        first: impl Into<Term>,
+        second: impl Into<Term>,
+    ) -> Term {
         let first = first.into();
         let second = second.into();
         identities::select(self, condition, first, second).unwrap_or_else(|| {
-            let [condition, first, second] = [condition, first, second].map(|term| self.value(term));
+            let [condition, first, second] =
+                [condition, first, second].map(|term| self.value(term));
             (self.ops().select)(&mut self.builder, condition, first, second).into()
         })
     }
@@ -227,7 +255,9 @@ impl<'a> Arithmetic<'a> {
     pub fn affine(&mut self, map: AffineMap<'_>, result: AffineExpr, operands: &[Value]) -> Term {
         let ExprKind::Binary(op, left, right) = result.kind() else {
             let constant = || Term::index(result.as_constant().unwrap_or_default());
-            return map.input_position(result.kind()).map_or_else(constant, |input| operands[input].into());
+            return map
+                .input_position(result.kind())
+                .map_or_else(constant, |input| operands[input].into());
         };
         let (op, right) = match (op, right.with_constant(AffineOp::Mul)) {
             (AffineOp::Add, Some((subtracted, -1))) => (IntOp::Sub, subtracted),
@@ -237,7 +267,8 @@ impl<'a> Arithmetic<'a> {
             (AffineOp::CeilDiv, _) => (IntOp::CeilDiv(Sign::Signed), right),
             (AffineOp::Mod, _) => (IntOp::Rem(Sign::Signed), right),
         };
-        let [left, right] = crate::limits::recurse(|| [left, right].map(|side| self.affine(map, side, operands)));
+        let [left, right] =
+            crate::limits::recurse(|| [left, right].map(|side| self.affine(map, side, operands)));
         let result = self.binary(op, left, right);
         if op != IntOp::Rem(Sign::Signed) {
             return result;
@@ -249,9 +280,21 @@ impl<'a> Arithmetic<'a> {
 
     /// All the results of `map`, reduced by `combine`. The map has at least one.
     #[track_caller]
-    pub fn affine_reduce(&mut self, map: AffineMap<'_>, operands: &[Value], combine: IntOp) -> Term {
-        let results: Vec<_> = map.results.iter().map(|&result| self.affine(map, result, operands)).collect();
-        results.into_iter().reduce(|all, next| self.binary(combine, all, next)).expect("this map has no result")
+    pub fn affine_reduce(
+        &mut self,
+        map: AffineMap<'_>,
+        operands: &[Value],
+        combine: IntOp,
+    ) -> Term {
+        let results: Vec<_> = map
+            .results
+            .iter()
+            .map(|&result| self.affine(map, result, operands))
+            .collect();
+        results
+            .into_iter()
+            .reduce(|all, next| self.binary(combine, all, next))
+            .expect("this map has no result")
     }
 
     /// One end of a counter's range, where `combine` picks among the results of a map.

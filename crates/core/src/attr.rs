@@ -15,7 +15,9 @@ pub use dialect::{Definition, Opaque, Parametric};
 pub use elements::{DenseElements, Number};
 #[doc(hidden)]
 pub use keywords::{parse_flags, print_flags};
-pub use value::{AttrValue, I32Array, I64Array, IndexValue, SymbolName, SymbolRef, TypedAttr, Unit};
+pub use value::{
+    AttrValue, I32Array, I64Array, IndexValue, SymbolName, SymbolRef, TypedAttr, Unit,
+};
 
 use crate::affine::{AffineMap, AffineSet};
 use crate::intern::{Interner, leak};
@@ -34,7 +36,10 @@ const ALIASED: u32 = 1 << 30;
 
 /// What an attribute is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "the fields are named in each variant's example")]
+#[expect(
+    missing_docs,
+    reason = "the fields are named in each variant's example"
+)]
 pub enum AttrKind<'a> {
     /// `unit`.
     Unit,
@@ -67,7 +72,11 @@ pub enum AttrKind<'a> {
     /// `dense_resource<key> : ty`.
     DenseResource { ty: Type, key: Name },
     /// `sparse<indices, values> : ty`.
-    Sparse { ty: Type, indices: Attr, values: Attr },
+    Sparse {
+        ty: Type,
+        indices: Attr,
+        values: Attr,
+    },
     /// `distinct[0]<referenced>`. Make one with [`Attr::distinct`].
     Distinct { identity: u64, referenced: Attr },
     /// `loc(...)`.
@@ -80,18 +89,28 @@ pub enum AttrKind<'a> {
 
 /// What a location attribute says. Each [`Attr`] in it is a location too, except the metadata.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "the fields are named in each variant's example")]
+#[expect(
+    missing_docs,
+    reason = "the fields are named in each variant's example"
+)]
 pub enum LocationKind<'a> {
     /// `unknown`.
     Unknown,
     /// `"file":line:column to line:column`. A point ends where it starts.
-    File { file: Name, start: (u32, u32), end: (u32, u32) },
+    File {
+        file: Name,
+        start: (u32, u32),
+        end: (u32, u32),
+    },
     /// `"name"(child)`.
     Named { name: Name, child: Attr },
     /// `callsite(callee at caller)`.
     CallSite { callee: Attr, caller: Attr },
     /// `fused<metadata>[parts]`.
-    Fused { parts: &'a [Attr], metadata: Option<Attr> },
+    Fused {
+        parts: &'a [Attr],
+        metadata: Option<Attr>,
+    },
 }
 
 impl Attr {
@@ -117,14 +136,19 @@ impl Attr {
     /// An integer or an index of type `ty`, wrapped to its width.
     #[track_caller]
     pub fn integer(ty: Type, value: i64) -> Self {
-        let width = ty.integer_width().expect("an integer attribute needs an integer or index type");
+        let width = ty
+            .integer_width()
+            .expect("an integer attribute needs an integer or index type");
         Self::new(AttrKind::Integer(ty, &Int::new(width, value)))
     }
 
     /// The float of type `ty` that is nearest to `value`.
     #[track_caller]
     pub fn float(ty: Type, value: f64) -> Self {
-        Self::new(AttrKind::Float(Float::from_f64(ty.as_float().expect("a float attribute needs a float type"), value)))
+        Self::new(AttrKind::Float(Float::from_f64(
+            ty.as_float().expect("a float attribute needs a float type"),
+            value,
+        )))
     }
 
     /// `"text"`.
@@ -148,7 +172,10 @@ impl Attr {
     /// An attribute that equals no other.
     pub fn distinct(referenced: Attr) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self::new(AttrKind::Distinct { identity: NEXT.fetch_add(1, Ordering::Relaxed), referenced })
+        Self::new(AttrKind::Distinct {
+            identity: NEXT.fetch_add(1, Ordering::Relaxed),
+            referenced,
+        })
     }
 
     /// What it is made of.
@@ -172,18 +199,29 @@ impl Attr {
     /// The value of an integer attribute of any type.
     #[inline]
     pub fn as_int(self) -> Option<&'static Int> {
-        if let AttrKind::Integer(_, value) = self.kind() { Some(value) } else { None }
+        if let AttrKind::Integer(_, value) = self.kind() {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     /// The entries of a dictionary.
     pub fn as_dictionary(self) -> Option<&'static [(Name, Attr)]> {
-        if let AttrKind::Dictionary(entries) = self.kind() { Some(entries) } else { None }
+        if let AttrKind::Dictionary(entries) = self.kind() {
+            Some(entries)
+        } else {
+            None
+        }
     }
 
     /// What a dictionary holds under `key`.
     pub fn get(self, key: &str) -> Option<Attr> {
         let entries = self.as_dictionary()?;
-        entries.binary_search_by_key(&key.as_bytes(), |(name, _)| name.bytes()).ok().map(|found| entries[found].1)
+        entries
+            .binary_search_by_key(&key.as_bytes(), |(name, _)| name.bytes())
+            .ok()
+            .map(|found| entries[found].1)
     }
 
     /// Whether it belongs to a dialect that is not registered, and so may have any property.
@@ -209,13 +247,19 @@ impl Attr {
 
     /// Whether its text can have the type that it carries. A number of a dialect's own type, for one, has no text.
     pub fn suits_its_type(self) -> bool {
-        let is_numeric = |element: Type| element.is_number() || matches!(element.kind(), TypeKind::Complex(_));
+        let is_numeric =
+            |element: Type| element.is_number() || matches!(element.kind(), TypeKind::Complex(_));
         match self.kind() {
             AttrKind::Integer(ty, value) => {
-                matches!(ty.kind(), TypeKind::Integer { .. } | TypeKind::Index) && ty.width() == Some(value.width())
+                matches!(ty.kind(), TypeKind::Integer { .. } | TypeKind::Index)
+                    && ty.width() == Some(value.width())
             }
-            AttrKind::Dense(DenseElements { ty, .. }) => ty.element_count().is_some() && is_numeric(ty.element()),
-            AttrKind::DenseStrings { ty, .. } => ty.element_count().is_some() && !is_numeric(ty.element()),
+            AttrKind::Dense(DenseElements { ty, .. }) => {
+                ty.element_count().is_some() && is_numeric(ty.element())
+            }
+            AttrKind::DenseStrings { ty, .. } => {
+                ty.element_count().is_some() && !is_numeric(ty.element())
+            }
             AttrKind::Sparse { ty, .. } => ty.element_count().is_some(),
             AttrKind::DenseResource { ty, .. } => ty.is_shaped(),
             _ => true,
@@ -236,24 +280,67 @@ impl AttrKind<'_> {
             A::Array(items) => A::Array(leak(items)),
             A::Dictionary(entries) => A::Dictionary(leak(entries)),
             A::SymbolRef(path) => A::SymbolRef(leak(path)),
-            A::AffineMap(AffineMap { dimensions, symbols, results }) => {
-                A::AffineMap(AffineMap { dimensions, symbols, results: leak(results) })
-            }
-            A::AffineSet(AffineSet { dimensions, symbols, constraints }) => {
-                A::AffineSet(AffineSet { dimensions, symbols, constraints: leak(constraints) })
-            }
-            A::Strided { offset, strides } => A::Strided { offset, strides: leak(strides) },
-            A::DenseArray { element, words } => A::DenseArray { element, words: leak(words) },
-            A::Dense(DenseElements { ty, bytes }) => A::Dense(DenseElements { ty, bytes: leak(bytes) }),
-            A::DenseStrings { ty, strings } => A::DenseStrings { ty, strings: leak(strings) },
+            A::AffineMap(AffineMap {
+                dimensions,
+                symbols,
+                results,
+            }) => A::AffineMap(AffineMap {
+                dimensions,
+                symbols,
+                results: leak(results),
+            }),
+            A::AffineSet(AffineSet {
+                dimensions,
+                symbols,
+                constraints,
+            }) => A::AffineSet(AffineSet {
+                dimensions,
+                symbols,
+                constraints: leak(constraints),
+            }),
+            A::Strided { offset, strides } => A::Strided {
+                offset,
+                strides: leak(strides),
+            },
+            A::DenseArray { element, words } => A::DenseArray {
+                element,
+                words: leak(words),
+            },
+            A::Dense(DenseElements { ty, bytes }) => A::Dense(DenseElements {
+                ty,
+                bytes: leak(bytes),
+            }),
+            A::DenseStrings { ty, strings } => A::DenseStrings {
+                ty,
+                strings: leak(strings),
+            },
             A::DenseResource { ty, key } => A::DenseResource { ty, key },
-            A::Sparse { ty, indices, values } => A::Sparse { ty, indices, values },
-            A::Distinct { identity, referenced } => A::Distinct { identity, referenced },
+            A::Sparse {
+                ty,
+                indices,
+                values,
+            } => A::Sparse {
+                ty,
+                indices,
+                values,
+            },
+            A::Distinct {
+                identity,
+                referenced,
+            } => A::Distinct {
+                identity,
+                referenced,
+            },
             A::Location(L::Unknown) => A::Location(L::Unknown),
             A::Location(L::File { file, start, end }) => A::Location(L::File { file, start, end }),
             A::Location(L::Named { name, child }) => A::Location(L::Named { name, child }),
-            A::Location(L::CallSite { callee, caller }) => A::Location(L::CallSite { callee, caller }),
-            A::Location(L::Fused { parts, metadata }) => A::Location(L::Fused { parts: leak(parts), metadata }),
+            A::Location(L::CallSite { callee, caller }) => {
+                A::Location(L::CallSite { callee, caller })
+            }
+            A::Location(L::Fused { parts, metadata }) => A::Location(L::Fused {
+                parts: leak(parts),
+                metadata,
+            }),
             A::Dialect(parametric) => A::Dialect(parametric.leak()),
             A::Opaque(opaque, ty) => A::Opaque(opaque, ty),
         }

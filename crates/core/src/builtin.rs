@@ -4,7 +4,8 @@ use crate::attr::SymbolName;
 use crate::interfaces::Verify;
 use crate::rewrite::{Fold, Folded};
 use crate::traits::{
-    AffineScope, GraphRegions, IsolatedFromAbove, NoTerminator, Pure, SingleBlock, Symbol, SymbolTable,
+    AffineScope, GraphRegions, IsolatedFromAbove, NoTerminator, Pure, SingleBlock, Symbol,
+    SymbolTable,
 };
 use crate::{Attr, Ir, Name, Registry, Result, ensure, op, register_ops};
 
@@ -15,7 +16,15 @@ pub(crate) fn register(registry: &mut Registry) {
 /// Holds functions, globals and other modules.
 #[op(
     name = "builtin.module",
-    traits(IsolatedFromAbove, SymbolTable, Symbol, AffineScope, SingleBlock, NoTerminator, GraphRegions),
+    traits(
+        IsolatedFromAbove,
+        SymbolTable,
+        Symbol,
+        AffineScope,
+        SingleBlock,
+        NoTerminator,
+        GraphRegions
+    ),
     implements(Verify),
     default_dialect = "builtin",
     format = "($sym_name^)? attr-dict-with-keyword $body"
@@ -31,7 +40,12 @@ impl Verify for ModuleOp {
     fn verify(self, ir: &Ir) -> Result<()> {
         for (name, _) in self.attributes(ir) {
             let is_prefixed = name.bytes().contains(&b'.');
-            ensure!(ir, self, is_prefixed, "takes only attributes whose names start with a dialect, unlike '{name}'");
+            ensure!(
+                ir,
+                self,
+                is_prefixed,
+                "takes only attributes whose names start with a dialect, unlike '{name}'"
+            );
         }
         Ok(())
     }
@@ -51,17 +65,29 @@ pub struct UnrealizedConversionCast {
 
 impl Verify for UnrealizedConversionCast {
     fn verify(self, ir: &Ir) -> Result<()> {
-        ensure!(ir, self, !self.outputs(ir).is_empty(), "needs at least one result");
+        ensure!(
+            ir,
+            self,
+            !self.outputs(ir).is_empty(),
+            "needs at least one result"
+        );
         Ok(())
     }
 }
 
 impl Fold for UnrealizedConversionCast {
     fn fold(self, ir: &Ir, _: &[Option<Attr>]) -> Option<Folded> {
-        let undone = self.inputs(ir).get(0).and_then(|input| input.defined_by::<Self>(ir));
-        let undone = undone.filter(|first| first.outputs(ir).eq(self.inputs(ir))).map(|first| first.inputs(ir));
+        let undone = self
+            .inputs(ir)
+            .get(0)
+            .and_then(|input| input.defined_by::<Self>(ir));
+        let undone = undone
+            .filter(|first| first.outputs(ir).eq(self.inputs(ir)))
+            .map(|first| first.inputs(ir));
         let mut sources = std::iter::once(self.inputs(ir)).chain(undone);
-        sources.find(|source| source.types(ir).eq(self.outputs(ir).types(ir))).map(Folded::from_iter)
+        sources
+            .find(|source| source.types(ir).eq(self.outputs(ir).types(ir)))
+            .map(Folded::from_iter)
     }
 }
 

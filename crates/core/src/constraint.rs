@@ -45,7 +45,11 @@ macro_rules! type_constraints {
 /// The element of a vector or a tensor, or else `ty` itself.
 #[inline]
 pub fn lane(ty: Type) -> Type {
-    if ty.is_number() || ty.as_memref().is_some() { ty } else { ty.element() }
+    if ty.is_number() || ty.as_memref().is_some() {
+        ty
+    } else {
+        ty.element()
+    }
 }
 
 /// `i1` in the shape of `ty`: what comparing two values of that type gives. It suits `#[type_from]`.

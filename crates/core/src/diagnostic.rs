@@ -44,7 +44,13 @@ impl Diagnostic {
     /// A message at `location`.
     #[cold]
     pub fn new(severity: Severity, location: Location, message: impl Display) -> Self {
-        Self(Box::new(Content { severity, location, message: message.to_string(), labels: Vec::new(), help: None }))
+        Self(Box::new(Content {
+            severity,
+            location,
+            message: message.to_string(),
+            labels: Vec::new(),
+            help: None,
+        }))
     }
 
     /// An error at `location`.
@@ -112,7 +118,10 @@ impl Diagnostic {
 
     /// An error that shows the lines it is about.
     pub fn with_source(self, source: Arc<Source>) -> Error {
-        Error { diagnostic: self, source }
+        Error {
+            diagnostic: self,
+            source,
+        }
     }
 }
 
@@ -120,12 +129,16 @@ impl Diagnostic {
 fn nearest<T: AsRef<str>>(written: &str, known: impl IntoIterator<Item = T>) -> Option<T> {
     const LONGEST_WORD: usize = 100;
     let tolerance = (written.len() / 3).max(1);
-    let is_comparable =
-        |word: &T| written.len() <= LONGEST_WORD && word.as_ref().len().abs_diff(written.len()) <= tolerance;
-    let scored =
-        known.into_iter().filter(is_comparable).map(|word| (strsim::osa_distance(written, word.as_ref()), word));
+    let is_comparable = |word: &T| {
+        written.len() <= LONGEST_WORD && word.as_ref().len().abs_diff(written.len()) <= tolerance
+    };
+    let scored = known
+        .into_iter()
+        .filter(is_comparable)
+        .map(|word| (strsim::osa_distance(written, word.as_ref()), word));
     let near = scored.filter(|(distance, _)| (1..=tolerance).contains(distance));
-    near.min_by(|(a, first), (b, second)| (a, first.as_ref()).cmp(&(b, second.as_ref()))).map(|(_, word)| word)
+    near.min_by(|(a, first), (b, second)| (a, first.as_ref()).cmp(&(b, second.as_ref())))
+        .map(|(_, word)| word)
 }
 
 /// Writes "1 operand" or "2 operands".

@@ -44,8 +44,13 @@ impl IndexWidth {
     /// The width inside the arena `ir`, where `self` is the width around it.
     #[must_use]
     pub fn inside(self, ir: &Ir) -> Self {
-        let specification = ir.root().attribute_dictionary(ir).and_then(|all| all.get("dlti.dl_spec"));
-        let Some(AttrKind::Opaque(opaque, _)) = specification.map(|attr| attr.kind()) else { return self };
+        let specification = ir
+            .root()
+            .attribute_dictionary(ir)
+            .and_then(|all| all.get("dlti.dl_spec"));
+        let Some(AttrKind::Opaque(opaque, _)) = specification.map(|attr| attr.kind()) else {
+            return self;
+        };
         declared_bits(&opaque.body.text()).map_or(self, |bits| Self(Some(bits)))
     }
 }
@@ -55,7 +60,9 @@ fn declared_bits(specification: &str) -> Option<u32> {
     let compact: String = specification.split_whitespace().collect();
     let keys = ["dl_spec<index=", ",index=", "dl_entry<index,"];
     let (_, rest) = keys.into_iter().find_map(|key| compact.split_once(key))?;
-    let digits = rest.split(|character: char| !character.is_ascii_digit()).next()?;
+    let digits = rest
+        .split(|character: char| !character.is_ascii_digit())
+        .next()?;
     digits.parse().ok().filter(|bits| (2..=64).contains(bits))
 }
 
@@ -66,7 +73,8 @@ impl Ir {
     pub fn agreed<T: PartialEq>(&self, ty: Type, compute: impl Fn(u32) -> Option<T>) -> Option<T> {
         let width = self.index_width();
         let result = compute(width.greatest())?;
-        (ty != Type::INDEX || width.is_known() || compute(width.least())? == result).then_some(result)
+        (ty != Type::INDEX || width.is_known() || compute(width.least())? == result)
+            .then_some(result)
     }
 }
 
@@ -75,7 +83,11 @@ impl Int {
     #[inline]
     #[must_use]
     pub fn on_target(&self, ty: Type, index_bits: u32) -> Self {
-        if ty == Type::INDEX { self.resize(index_bits, Sign::Signed) } else { self.clone() }
+        if ty == Type::INDEX {
+            self.resize(index_bits, Sign::Signed)
+        } else {
+            self.clone()
+        }
     }
 }
 
@@ -83,7 +95,11 @@ impl Type {
     /// The bits of a number of this type, where an `index` has `index_bits`.
     #[inline]
     pub fn width_given(self, index_bits: u32) -> Option<u32> {
-        if self == Self::INDEX { Some(index_bits) } else { self.width() }
+        if self == Self::INDEX {
+            Some(index_bits)
+        } else {
+            self.width()
+        }
     }
 }
 

@@ -25,17 +25,19 @@ pub use call::{Call, CallOpInterface, Callee, Function, FunctionOpInterface, Pro
 pub use conditional::{Assertion, AssertionOpInterface, Conditional, ConditionalOpInterface, Test};
 pub use dimension::{AffineValue, Bound, Dimension, Dimensions};
 pub use effects::{
-    ConditionallySpeculatable, Effect, EffectKind, Effects, MemoryEffectOpInterface, MemoryEffects, Speculatable,
+    ConditionallySpeculatable, Effect, EffectKind, Effects, MemoryEffectOpInterface, MemoryEffects,
+    Speculatable,
 };
 pub use expression::{Computation, Expression, ExpressionOpInterface, Numeric, NumericOpInterface};
 pub use hooks::{
-    CustomSyntax, NameResults, NamedResults, ResultNamer, SymbolUser, Syntax, Verifiable, Verify, VerifySymbolUses,
+    CustomSyntax, NameResults, NamedResults, ResultNamer, SymbolUser, Syntax, Verifiable, Verify,
+    VerifySymbolUses,
 };
 pub use loop_like::{Loop, LoopLikeOpInterface};
 pub use loop_shape::{Control, Counter, Exit, LoopShape, Stage, Step};
 pub use memory::{
-    Access, AddressOps, GlobalAddress, GlobalAddressOpInterface, GlobalBuffer, GlobalOpInterface, MemoryAccess,
-    MemoryAccessOpInterface, ViewKind, ViewLike, ViewLikeOpInterface,
+    Access, AddressOps, GlobalAddress, GlobalAddressOpInterface, GlobalBuffer, GlobalOpInterface,
+    MemoryAccess, MemoryAccessOpInterface, ViewKind, ViewLike, ViewLikeOpInterface,
 };
 pub(crate) use region_branch::verify_region_branch;
 pub use region_branch::{

@@ -39,22 +39,36 @@ impl<T, H: BuildHasher + Default> Interner<T, H> {
     }
 
     /// The id of the entry that `is_same` accepts, which `own` makes if there is none. Ids fit 30 bits.
-    pub(crate) fn intern(&self, key: impl Hash, is_same: impl Fn(&T) -> bool, own: impl FnOnce() -> T) -> u32 {
+    pub(crate) fn intern(
+        &self,
+        key: impl Hash,
+        is_same: impl Fn(&T) -> bool,
+        own: impl FnOnce() -> T,
+    ) -> u32 {
         let full = H::default().hash_one(key);
         let hash = full as u32;
         let shard = &self.shards[(full >> 32) as usize % SHARDS];
         let recent = &self.recent[hash as usize % RECENT];
-        if let Some(id) = recent.load(Ordering::Acquire).checked_sub(1).filter(|&id| is_same(self.get(id))) {
+        if let Some(id) = recent
+            .load(Ordering::Acquire)
+            .checked_sub(1)
+            .filter(|&id| is_same(self.get(id)))
+        {
             return id;
         }
         let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let mut table = shard.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&(_, id)) = table.find(spread(hash), |&(other, id)| other == hash && is_same(self.get(id))) {
+        if let Some(&(_, id)) = table.find(spread(hash), |&(other, id)| {
+            other == hash && is_same(self.get(id))
+        }) {
             recent.store(id + 1, Ordering::Release);
             return id;
         }
         let id = self.entries.push(own());
-        assert!(id < 1 << 30, "more than 2^30 distinct types, attributes or names");
+        assert!(
+            id < 1 << 30,
+            "more than 2^30 distinct types, attributes or names"
+        );
         table.insert_unique(spread(hash), (hash, id as u32), |&(hash, _)| spread(hash));
         id as u32
     }

@@ -298,46 +298,68 @@ impl Ir {
     #[inline]
     pub fn all_ops(&self) -> impl DoubleEndedIterator<Item = Op> {
         let rows = self.ops.iter().enumerate();
-        rows.filter(|(_, op)| op.links.parent != ERASED).map(|(index, _)| self.handle(index as u32))
+        rows.filter(|(_, op)| op.links.parent != ERASED)
+            .map(|(index, _)| self.handle(index as u32))
     }
 
     /// Every region that an op here holds, in the order in which they were made.
     #[inline]
     pub fn all_regions(&self) -> impl DoubleEndedIterator<Item = Region> {
         let rows = self.regions.iter().enumerate();
-        rows.filter(|(_, region)| region.parent < ERASED).map(|(index, _)| self.handle(index as u32))
+        rows.filter(|(_, region)| region.parent < ERASED)
+            .map(|(index, _)| self.handle(index as u32))
     }
 
     /// Every op that holds a region of this arena, once, in the order in which their first regions were made.
     #[inline]
     pub fn all_holders(&self) -> impl Iterator<Item = Op> {
-        self.all_regions().filter(|region| region.position(self) == 0).filter_map(|region| region.parent(self))
+        self.all_regions()
+            .filter(|region| region.position(self) == 0)
+            .filter_map(|region| region.parent(self))
     }
 
     /// Whether some op here may implement an interface. This is much faster than a walk, and may count erased ops.
     pub fn may_hold<I: crate::Interface>(&self) -> bool {
-        self.ops.iter().any(|op| self.context.implements::<I>(op.schema))
+        self.ops
+            .iter()
+            .any(|op| self.context.implements::<I>(op.schema))
     }
 
     /// Replaces the location of every op and argument, here and in the arenas inside.
     pub fn map_locations(&mut self, map: &dyn Fn(Location) -> Location) {
-        let arguments = self.blocks.iter_mut().flat_map(|block| &mut block.argument_locations);
-        self.ops.iter_mut().map(|op| &mut op.location).chain(arguments).for_each(|location| *location = map(*location));
+        let arguments = self
+            .blocks
+            .iter_mut()
+            .flat_map(|block| &mut block.argument_locations);
+        self.ops
+            .iter_mut()
+            .map(|op| &mut op.location)
+            .chain(arguments)
+            .for_each(|location| *location = map(*location));
         self.revision += 1;
-        self.children_mut().for_each(|child| recurse(|| child.map_locations(map)));
+        self.children_mut()
+            .for_each(|child| recurse(|| child.map_locations(map)));
     }
 
     /// Drops the names that were kept from the text, here and in the arenas inside.
     pub fn forget_names(&mut self) {
         self.names = None;
-        self.children_mut().for_each(|child| recurse(|| child.forget_names()));
+        self.children_mut()
+            .for_each(|child| recurse(|| child.forget_names()));
     }
 
     /// Whether some type or attribute here may print as an alias. Erased ones may count too.
     pub(crate) fn may_print_alias(&self) -> bool {
         self.values.iter().any(|value| value.ty.may_print_alias())
-            || self.properties.iter().flatten().any(|property| property.may_print_alias())
-            || self.ops.iter().any(|op| op.attributes.is_some_and(Attr::may_print_alias))
+            || self
+                .properties
+                .iter()
+                .flatten()
+                .any(|property| property.may_print_alias())
+            || self
+                .ops
+                .iter()
+                .any(|op| op.attributes.is_some_and(Attr::may_print_alias))
     }
 }
 

@@ -47,8 +47,9 @@ pub use hir_macros::interface;
 pub use hir_macros::op;
 pub use index_width::IndexWidth;
 pub use ir::{
-    ArenaId, Block, Builder, Change, Dominance, DominatorTree, Handle, HandleTable, Handles, Ir, Location, Mapping,
-    Module, Op, OpState, Position, Preorder, Region, Resource, Use, Value, ValueOrigin, Values, Visit,
+    ArenaId, Block, Builder, Change, Dominance, DominatorTree, Handle, HandleTable, Handles, Ir,
+    Location, Mapping, Module, Op, OpState, Position, Preorder, Region, Resource, Use, Value,
+    ValueOrigin, Values, Visit,
 };
 pub use name::Name;
 pub use nearby::{HandleHasher, HandleMap, HandleSet};
@@ -68,8 +69,8 @@ pub mod prelude {
     pub use crate::text::{Parser, Printer};
     pub use crate::traits::*;
     pub use crate::{
-        ArgumentField, Attr, AttrKind, AttrValue, Block, Brackets, Builder, Diagnostic, Ir, Name, Op, OpKind, OpState,
-        Position, Region, Registry, Result, SmallVec, Term, Type, TypeKind, Value, Values, ensure, op, register_ops,
-        smallvec,
+        ArgumentField, Attr, AttrKind, AttrValue, Block, Brackets, Builder, Diagnostic, Ir, Name,
+        Op, OpKind, OpState, Position, Region, Registry, Result, SmallVec, Term, Type, TypeKind,
+        Value, Values, ensure, op, register_ops, smallvec,
     };
 }

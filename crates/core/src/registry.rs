@@ -77,9 +77,14 @@ impl Registry {
     #[track_caller]
     fn add_schema(&mut self, schema: &'static Schema) {
         let previous = self.ops.insert(schema.name.as_bytes(), schema);
-        assert!(previous.is_none_or(|previous| previous == schema), "two ops are named '{}'", schema.name);
+        assert!(
+            previous.is_none_or(|previous| previous == schema),
+            "two ops are named '{}'",
+            schema.name
+        );
         self.dialects.insert(schema.dialect());
-        self.is_registered.resize(self.is_registered.len().max(schema.id() + 1), false);
+        self.is_registered
+            .resize(self.is_registered.len().max(schema.id() + 1), false);
         self.is_registered[schema.id()] = true;
     }
 
@@ -91,18 +96,24 @@ impl Registry {
     /// Makes a family of types known.
     pub fn add_type(&mut self, definition: &'static Definition) {
         self.dialects.extend(definition.name.split('.').next());
-        self.types.extend(Some(definition).filter(|definition| !self.types.contains(definition)));
+        self.types
+            .extend(Some(definition).filter(|definition| !self.types.contains(definition)));
     }
 
     /// Makes a family of attributes known.
     pub fn add_attribute(&mut self, definition: &'static Definition) {
         self.dialects.extend(definition.name.split('.').next());
-        self.attributes.extend(Some(definition).filter(|definition| !self.attributes.contains(definition)));
+        self.attributes
+            .extend(Some(definition).filter(|definition| !self.attributes.contains(definition)));
     }
 
     /// Says how `dialect` turns folded values into ops.
     pub fn add_constant_maker(&mut self, dialect: &'static str, maker: ConstantMaker) {
-        if self.constant_makers.iter().all(|(known, _)| *known != dialect) {
+        if self
+            .constant_makers
+            .iter()
+            .all(|(known, _)| *known != dialect)
+        {
             self.constant_makers.push((dialect, maker));
         }
     }
@@ -115,8 +126,13 @@ impl Registry {
 
     /// A service that several dialects add to, made on first use.
     pub fn service_mut<S: Any + Send + Sync + Default>(&mut self) -> &mut S {
-        let service = self.services.entry(TypeId::of::<S>()).or_insert_with(|| Box::new(S::default()));
-        service.downcast_mut().expect("services are filed by their type")
+        let service = self
+            .services
+            .entry(TypeId::of::<S>())
+            .or_insert_with(|| Box::new(S::default()));
+        service
+            .downcast_mut()
+            .expect("services are filed by their type")
     }
 
     /// What a dialect has provided as an `S`.
@@ -129,8 +145,14 @@ impl Registry {
         self.attach_erased(I::id(), schema.id(), methods);
     }
 
-    fn attach_erased(&mut self, interface: usize, schema: usize, methods: &'static (dyn Any + Send + Sync)) {
-        self.interfaces.resize_with(self.interfaces.len().max(interface + 1), Vec::new);
+    fn attach_erased(
+        &mut self,
+        interface: usize,
+        schema: usize,
+        methods: &'static (dyn Any + Send + Sync),
+    ) {
+        self.interfaces
+            .resize_with(self.interfaces.len().max(interface + 1), Vec::new);
         let table = &mut self.interfaces[interface];
         table.resize(table.len().max(schema + 1), None);
         table[schema] = Some(methods);
@@ -179,8 +201,14 @@ impl Registry {
         &self.attributes
     }
 
-    pub(crate) fn constant_makers(&self, preferred: Option<&str>) -> impl Iterator<Item = ConstantMaker> {
-        let first = self.constant_makers.iter().filter(move |(dialect, _)| Some(*dialect) == preferred);
+    pub(crate) fn constant_makers(
+        &self,
+        preferred: Option<&str>,
+    ) -> impl Iterator<Item = ConstantMaker> {
+        let first = self
+            .constant_makers
+            .iter()
+            .filter(move |(dialect, _)| Some(*dialect) == preferred);
         first.chain(&self.constant_makers).map(|&(_, maker)| maker)
     }
 }

@@ -57,15 +57,26 @@ impl Schema {
         let mut flags = parts.operands.flags().with(parts.results.flags());
         let mut index = 0;
         while index < parts.traits.len() {
-            let TraitDefinition { flags: own, verify, verify_placement, .. } = parts.traits[index];
-            flags = flags.with(own).with(if verify.is_some() || verify_placement.is_some() {
-                Flags::TRAIT_RULES
-            } else {
-                Flags::NONE
-            });
+            let TraitDefinition {
+                flags: own,
+                verify,
+                verify_placement,
+                ..
+            } = parts.traits[index];
+            flags = flags
+                .with(own)
+                .with(if verify.is_some() || verify_placement.is_some() {
+                    Flags::TRAIT_RULES
+                } else {
+                    Flags::NONE
+                });
             index += 1;
         }
-        Self { parts, id: DenseId::new(), flags }
+        Self {
+            parts,
+            id: DenseId::new(),
+            flags,
+        }
     }
 
     #[inline]
@@ -76,50 +87,70 @@ impl Schema {
 
     /// The part of its name before the first dot.
     pub fn dialect(&self) -> &'static str {
-        self.name.split_once('.').map_or(self.name, |(dialect, _)| dialect)
+        self.name
+            .split_once('.')
+            .map_or(self.name, |(dialect, _)| dialect)
     }
 
     /// Whether it has the trait `T`, or traits that together say as much.
     #[inline]
     pub fn has<T: OpTrait>(&self) -> bool {
         match T::FLAGS {
-            Flags::NONE => self.traits.iter().any(|known| (known.id)() == std::any::TypeId::of::<T>()),
+            Flags::NONE => self
+                .traits
+                .iter()
+                .any(|known| (known.id)() == std::any::TypeId::of::<T>()),
             flags => self.flags.contains(flags),
         }
     }
 
     /// About how many integer additions such an op is worth, apart from its regions.
     pub fn cost(&self) -> u32 {
-        let is_free = self.flags.contains(Flags::CONSTANT) || self.flags.contains(Flags::TERMINATOR);
-        self.traits.iter().find_map(|known| known.cost).unwrap_or((!is_free).into())
+        let is_free =
+            self.flags.contains(Flags::CONSTANT) || self.flags.contains(Flags::TERMINATOR);
+        self.traits
+            .iter()
+            .find_map(|known| known.cost)
+            .unwrap_or((!is_free).into())
     }
 
     /// The terminator that its regions [end with](crate::traits::EndsWith).
     pub fn terminator(&self) -> Option<&'static Schema> {
-        self.traits.iter().find_map(|known| known.terminator).map(|schema| schema())
+        self.traits
+            .iter()
+            .find_map(|known| known.terminator)
+            .map(|schema| schema())
     }
 
     /// Whether such an op is the root of an arena.
     #[inline]
     pub fn owns_arena(&self) -> bool {
-        self.flags.contains(Flags::ISOLATED) && self.operands.fields.is_empty() && self.results.fields.is_empty()
+        self.flags.contains(Flags::ISOLATED)
+            && self.operands.fields.is_empty()
+            && self.results.fields.is_empty()
     }
 
     pub(crate) fn property_index(&self, name: &[u8]) -> Option<usize> {
-        self.properties.iter().position(|property| property.name.as_bytes() == name)
+        self.properties
+            .iter()
+            .position(|property| property.name.as_bytes() == name)
     }
 
     /// The field that the region at `position` belongs to.
     pub(crate) fn region(&self, position: usize) -> Option<&'static RegionDefinition> {
         let regions = self.parts.regions;
-        regions.get(position).or(regions.last().filter(|last| last.arity == Arity::Variadic))
+        regions
+            .get(position)
+            .or(regions.last().filter(|last| last.arity == Arity::Variadic))
     }
 
     #[inline]
     pub(crate) fn slot(&self, slot: u8) -> &'static ValueDefinition {
         let operands = self.parts.operands.fields;
         let results = self.parts.results.fields;
-        operands.get(usize::from(slot)).unwrap_or_else(|| &results[usize::from(slot) - operands.len()])
+        operands
+            .get(usize::from(slot))
+            .unwrap_or_else(|| &results[usize::from(slot) - operands.len()])
     }
 
     #[inline]
@@ -135,14 +166,28 @@ impl Schema {
 
     #[inline(always)]
     pub(crate) fn fields_of<'a>(&'static self, ir: &'a Ir, op: Op) -> Fields<'a> {
-        let sizes = if self.segments.is_some() { self.segment_sizes(ir, op) } else { None };
-        Fields { schema: self, operands: op.operands(ir), results: op.results(ir), sizes }
+        let sizes = if self.segments.is_some() {
+            self.segment_sizes(ir, op)
+        } else {
+            None
+        };
+        Fields {
+            schema: self,
+            operands: op.operands(ir),
+            results: op.results(ir),
+            sizes,
+        }
     }
 
     #[inline(always)]
     fn operand_range(&self, ir: &Ir, op: Op, field: u8) -> Range<usize> {
-        let sizes = if self.segments.is_some() { self.segment_sizes(ir, op) } else { None };
-        self.operands.range(field.into(), op.operands(ir).len(), sizes)
+        let sizes = if self.segments.is_some() {
+            self.segment_sizes(ir, op)
+        } else {
+            None
+        };
+        self.operands
+            .range(field.into(), op.operands(ir).len(), sizes)
     }
 
     #[inline(never)]
@@ -163,10 +208,17 @@ pub(crate) struct Fields<'a> {
 impl<'a> Fields<'a> {
     #[inline(always)]
     pub(crate) fn get(&self, slot: u8) -> Values<'a> {
-        let Parts { operands, results, .. } = &self.schema.parts;
+        let Parts {
+            operands, results, ..
+        } = &self.schema.parts;
         match usize::from(slot).checked_sub(operands.fields.len()) {
-            None => self.operands.slice(operands.range(slot.into(), self.operands.len(), self.sizes)),
-            Some(field) => self.results.slice(results.range(field, self.results.len(), None)),
+            None => {
+                self.operands
+                    .slice(operands.range(slot.into(), self.operands.len(), self.sizes))
+            }
+            Some(field) => self
+                .results
+                .slice(results.range(field, self.results.len(), None)),
         }
     }
 }
@@ -271,7 +323,9 @@ impl ValueDefinitions {
     fn range(&self, field: usize, total: usize, sizes: Option<&[i64]>) -> Range<usize> {
         match self.lists {
             0 => field..field + 1,
-            1 if field + 1 == self.fields.len() && self.fields[field].lists_before == 0 => field..total.max(field),
+            1 if field + 1 == self.fields.len() && self.fields[field].lists_before == 0 => {
+                field..total.max(field)
+            }
             _ => self.range_among_lists(field, total, sizes),
         }
     }
@@ -283,7 +337,11 @@ impl ValueDefinitions {
         }
         let field = &self.fields[field];
         let spare = total.saturating_sub(self.singles.into());
-        let each = if self.lists > 1 { spare / usize::from(self.lists) } else { spare };
+        let each = if self.lists > 1 {
+            spare / usize::from(self.lists)
+        } else {
+            spare
+        };
         let start = usize::from(field.singles_before) + usize::from(field.lists_before) * each;
         start..start + if field.arity == Arity::One { 1 } else { each }
     }
@@ -401,7 +459,9 @@ impl PropertyDefinition {
     /// A default is stored as nothing, so that equal ops have equal rows.
     #[inline]
     pub(crate) fn stored(&self, value: Option<Attr>) -> Option<Attr> {
-        value.filter(|&value| !matches!(self.presence, Presence::Defaulted(default) if default() == value))
+        value.filter(
+            |&value| !matches!(self.presence, Presence::Defaulted(default) if default() == value),
+        )
     }
 }
 
@@ -424,10 +484,16 @@ pub struct ArgumentDefinition {
 }
 
 impl ArgumentDefinition {
-    pub(crate) fn types<'a>(&self, ir: &'a Ir, op: Op) -> impl Iterator<Item = Type> + Clone + use<'a> {
+    pub(crate) fn types<'a>(
+        &self,
+        ir: &'a Ir,
+        op: Op,
+    ) -> impl Iterator<Item = Type> + Clone + use<'a> {
         let (fixed, values) = match self.rule {
             TypeRule::Fixed(ty) => (Some(ty), Handles::EMPTY),
-            TypeRule::Same(slot) | TypeRule::SameEach(slot) => (None, op.schema(ir).slot_values(ir, op, slot)),
+            TypeRule::Same(slot) | TypeRule::SameEach(slot) => {
+                (None, op.schema(ir).slot_values(ir, op, slot))
+            }
             _ => (None, Handles::EMPTY),
         };
         fixed.into_iter().chain(values.types(ir))
@@ -462,6 +528,8 @@ impl TraitDefinition {
     /// The trait's name, without paths.
     pub fn name(&self) -> String {
         let pieces = (self.name)().split_inclusive(['<', '>', '(', ')', ' ']);
-        pieces.filter_map(|piece| piece.rsplit("::").next()).collect()
+        pieces
+            .filter_map(|piece| piece.rsplit("::").next())
+            .collect()
     }
 }

@@ -2,7 +2,9 @@
 
 use crate::attr::Opaque;
 use crate::traits::{Flags, SymbolTable};
-use crate::{Attr, AttrKind, Diagnostic, HandleMap, Ir, Name, Op, Result, Type, TypeKind, ensure, limits};
+use crate::{
+    Attr, AttrKind, Diagnostic, HandleMap, Ir, Name, Op, Result, Type, TypeKind, ensure, limits,
+};
 
 /// Who may refer to a symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +26,10 @@ impl Op {
     /// The name that it defines.
     #[inline]
     pub fn symbol_name(self, ir: &Ir) -> Option<Name> {
-        if self.has_flag(ir, Flags::SYMBOL) || !self.is_registered(ir) || self.attribute_dictionary(ir).is_some() {
+        if self.has_flag(ir, Flags::SYMBOL)
+            || !self.is_registered(ir)
+            || self.attribute_dictionary(ir).is_some()
+        {
             self.attribute(ir, "sym_name")?.to()
         } else {
             None
@@ -33,7 +38,11 @@ impl Op {
 
     /// Who may refer to the name that it defines.
     pub fn visibility(self, ir: &Ir) -> Visibility {
-        match self.attribute(ir, "sym_visibility").and_then(Attr::to::<Name>).map(Name::bytes) {
+        match self
+            .attribute(ir, "sym_visibility")
+            .and_then(Attr::to::<Name>)
+            .map(Name::bytes)
+        {
             Some(b"private") => Visibility::Private,
             Some(b"nested") => Visibility::Nested,
             _ => Visibility::Public,
@@ -47,7 +56,9 @@ impl Op {
             if inner.nested(ir).is_some() {
                 limits::recurse(|| inner.for_each_symbol_used(ir, visit));
             } else {
-                inner.for_each_symbol_reference(ir, &mut |path| path.iter().for_each(|&name| visit(name)));
+                inner.for_each_symbol_reference(ir, &mut |path| {
+                    path.iter().for_each(|&name| visit(name))
+                });
             }
         }
     }
@@ -55,10 +66,16 @@ impl Op {
     /// Calls `visit` with the path of each symbol that its properties, its attributes or the types that it defines refer to.
     pub fn for_each_symbol_reference(self, ir: &Ir, visit: &mut dyn FnMut(&'static [Name])) {
         let own = self.stored_properties(ir).iter().flatten().copied();
-        own.chain(self.attribute_dictionary(ir)).for_each(|attr| search_attribute(attr, visit));
-        self.results(ir).types(ir).for_each(|ty| search_type(ty, visit));
+        own.chain(self.attribute_dictionary(ir))
+            .for_each(|attr| search_attribute(attr, visit));
+        self.results(ir)
+            .types(ir)
+            .for_each(|ty| search_type(ty, visit));
         for block in self.regions(ir).flat_map(|region| region.blocks(ir)) {
-            block.arguments(ir).types(ir).for_each(|ty| search_type(ty, visit));
+            block
+                .arguments(ir)
+                .types(ir)
+                .for_each(|ty| search_type(ty, visit));
         }
     }
 }
@@ -68,13 +85,19 @@ fn search_text(opaque: Opaque, visit: &mut dyn FnMut(&'static [Name])) {
     crate::text::symbols_in(opaque.body.bytes()).for_each(|found| search_attribute(found, visit));
 }
 
-fn search_attributes(attributes: impl IntoIterator<Item = Attr>, visit: &mut dyn FnMut(&'static [Name])) {
+fn search_attributes(
+    attributes: impl IntoIterator<Item = Attr>,
+    visit: &mut dyn FnMut(&'static [Name]),
+) {
     for attr in attributes {
         limits::recurse(|| search_attribute(attr, visit));
     }
 }
 
-fn search_types<'a>(types: impl IntoIterator<Item = &'a Type>, visit: &mut dyn FnMut(&'static [Name])) {
+fn search_types<'a>(
+    types: impl IntoIterator<Item = &'a Type>,
+    visit: &mut dyn FnMut(&'static [Name]),
+) {
     for &ty in types.into_iter().filter(|ty| !ty.is_number()) {
         limits::recurse(|| search_type(ty, visit));
     }
@@ -85,7 +108,9 @@ fn search_attribute(attr: Attr, visit: &mut dyn FnMut(&'static [Name])) {
         AttrKind::Integer(..) | AttrKind::Float(_) | AttrKind::AffineMap(_) => {}
         AttrKind::SymbolRef(path) => visit(path),
         AttrKind::Array(items) => search_attributes(items.iter().copied(), visit),
-        AttrKind::Dictionary(entries) => search_attributes(entries.iter().map(|&(_, value)| value), visit),
+        AttrKind::Dictionary(entries) => {
+            search_attributes(entries.iter().map(|&(_, value)| value), visit)
+        }
         AttrKind::Dialect(member) => search_attributes(member.parameters.iter().copied(), visit),
         AttrKind::Distinct { referenced, .. } => search_attributes([referenced], visit),
         AttrKind::Type(ty) => search_types([&ty], visit),
@@ -104,9 +129,13 @@ fn search_type(ty: Type, visit: &mut dyn FnMut(&'static [Name])) {
     }
     match ty.kind() {
         TypeKind::Tuple(members) => search_types(members, visit),
-        TypeKind::Function(signature) => search_types(signature.inputs.iter().chain(signature.results), visit),
+        TypeKind::Function(signature) => {
+            search_types(signature.inputs.iter().chain(signature.results), visit)
+        }
         TypeKind::Vector { element, .. } => search_types([&element], visit),
-        TypeKind::Tensor { element, encoding, .. } => {
+        TypeKind::Tensor {
+            element, encoding, ..
+        } => {
             search_types([&element], visit);
             search_attributes(encoding, visit);
         }
@@ -131,9 +160,14 @@ impl Symbols {
     pub fn new(ir: &Ir, table: Op) -> Result<Self> {
         let mut by_name = HandleMap::default();
         for op in table.regions(ir).flat_map(|region| region.ops(ir)) {
-            let Some(name) = op.symbol_name(ir) else { continue };
+            let Some(name) = op.symbol_name(ir) else {
+                continue;
+            };
             if let Some(first) = by_name.insert(name, op) {
-                let error = Diagnostic::error(op.location(ir), format_args!("redefinition of symbol '@{name}'"));
+                let error = Diagnostic::error(
+                    op.location(ir),
+                    format_args!("redefinition of symbol '@{name}'"),
+                );
                 return Err(error.label(first.location(ir), "first defined here"));
             }
         }
@@ -151,7 +185,9 @@ impl Symbols {
         for &name in &path[1..] {
             (found, ir) = found.resolve(ir);
             let inside = found.regions(ir).flat_map(|region| region.ops(ir));
-            found = inside.filter(|_| found.has::<SymbolTable>(ir)).find(|op| op.symbol_name(ir) == Some(name))?;
+            found = inside
+                .filter(|_| found.has::<SymbolTable>(ir))
+                .find(|op| op.symbol_name(ir) == Some(name))?;
         }
         Some((ir, found))
     }
@@ -171,23 +207,37 @@ impl SymbolScope<'_> {
     pub fn require(self, ir: &Ir, user: Op, name: Name) -> Result<Op> {
         self.symbols.get(name).ok_or_else(|| {
             let known = self.symbols.by_name.keys().map(|known| format!("@{known}"));
-            user.error(ir, format_args!("refers to '@{name}', which is not defined"))
-                .suggest(&format!("@{name}"), known)
+            user.error(
+                ir,
+                format_args!("refers to '@{name}', which is not defined"),
+            )
+            .suggest(&format!("@{name}"), known)
         })
     }
 }
 
 pub(crate) fn verify_visibility(ir: &Ir, op: Op) -> Result<()> {
-    if let Some(visibility) = op.symbol_name(ir).and_then(|_| op.attribute(ir, "sym_visibility")) {
-        let is_known =
-            visibility.to::<Name>().is_some_and(|name| Visibility::KEYWORDS.iter().any(|known| name == *known));
-        ensure!(ir, op, is_known, "must be \"public\", \"private\" or \"nested\", not {visibility}");
+    if let Some(visibility) = op
+        .symbol_name(ir)
+        .and_then(|_| op.attribute(ir, "sym_visibility"))
+    {
+        let is_known = visibility
+            .to::<Name>()
+            .is_some_and(|name| Visibility::KEYWORDS.iter().any(|known| name == *known));
+        ensure!(
+            ir,
+            op,
+            is_known,
+            "must be \"public\", \"private\" or \"nested\", not {visibility}"
+        );
     }
     Ok(())
 }
 
 pub(crate) fn verify_placement(ir: &Ir, op: Op) -> Result<()> {
-    let is_in_table = op.parent(ir).is_none_or(|parent| parent.has::<SymbolTable>(ir) || !parent.is_registered(ir));
+    let is_in_table = op
+        .parent(ir)
+        .is_none_or(|parent| parent.has::<SymbolTable>(ir) || !parent.is_registered(ir));
     ensure!(
         ir,
         op,

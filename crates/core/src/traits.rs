@@ -133,18 +133,23 @@ marker_traits! {
 
 fn verify_is_last(ir: &Ir, op: Op) -> Result<()> {
     match op.next(ir) {
-        Some(next) => {
-            Err(op.error(ir, "must be the last op in its block").label(next.location(ir), "this comes after it"))
-        }
+        Some(next) => Err(op
+            .error(ir, "must be the last op in its block")
+            .label(next.location(ir), "this comes after it")),
         None => Ok(()),
     }
 }
 
 fn verify_single_blocks(ir: &Ir, op: Op) -> Result<()> {
     for (position, region) in op.regions(ir).enumerate() {
-        let Some(entry) = region.entry(ir) else { continue };
+        let Some(entry) = region.entry(ir) else {
+            continue;
+        };
         if entry.next(ir).is_some() {
-            return Err(op.error(ir, format_args!("may have only one block in region #{position}")));
+            return Err(op.error(
+                ir,
+                format_args!("may have only one block in region #{position}"),
+            ));
         }
         if entry.first_op(ir).is_none() && !op.has::<NoTerminator>(ir) {
             return Err(op.error(ir, format_args!("has an empty block in region #{position}")));
@@ -168,17 +173,29 @@ impl<T: OpKind> OpTrait for EndsWith<T> {
     const TERMINATOR: Option<fn() -> &'static Schema> = Some(|| T::SCHEMA);
     const VERIFY: Option<fn(&Ir, Op) -> Result<()>> = Some(|ir, op| {
         verify_single_blocks(ir, op)?;
-        op.regions(ir).try_for_each(|region| verify_terminator::<T>(ir, op, region))
+        op.regions(ir)
+            .try_for_each(|region| verify_terminator::<T>(ir, op, region))
     });
 }
 
 /// Checks that the first block of `region`, if it has one, ends with a `T`.
 pub fn verify_terminator<T: OpKind>(ir: &Ir, op: Op, region: crate::Region) -> Result<()> {
-    let Some(last) = region.entry(ir).and_then(|entry| entry.last_op(ir)).filter(|last| !last.is::<T>(ir)) else {
+    let Some(last) = region
+        .entry(ir)
+        .and_then(|entry| entry.last_op(ir))
+        .filter(|last| !last.is::<T>(ir))
+    else {
         return Ok(());
     };
-    let message = format!("needs region #{} to end with '{}'", region.position(ir), T::SCHEMA.name);
-    Err(op.error(ir, message).label(last.location(ir), format!("it ends with '{}'", last.name(ir))))
+    let message = format!(
+        "needs region #{} to end with '{}'",
+        region.position(ir),
+        T::SCHEMA.name
+    );
+    Err(op.error(ir, message).label(
+        last.location(ir),
+        format!("it ends with '{}'", last.name(ir)),
+    ))
 }
 
 /// It stands directly inside a `T`, or inside one of a tuple of them.
@@ -206,10 +223,19 @@ tuples_of_kinds!((A B) (A B C) (A B C D) (A B C D E) (A B C D E F));
 
 impl<T: OpKinds> OpTrait for HasParent<T> {
     const VERIFY_PLACEMENT: Option<fn(&Ir, Op) -> Result<()>> = Some(|ir, op| {
-        if op.parent(ir).is_some_and(|parent| T::SCHEMAS.contains(&parent.schema(ir))) {
+        if op
+            .parent(ir)
+            .is_some_and(|parent| T::SCHEMAS.contains(&parent.schema(ir)))
+        {
             return Ok(());
         }
-        let names: Vec<_> = T::SCHEMAS.iter().map(|schema| format!("'{}'", schema.name)).collect();
-        Err(op.error(ir, format_args!("must stand directly inside {}", names.join(" or "))))
+        let names: Vec<_> = T::SCHEMAS
+            .iter()
+            .map(|schema| format!("'{}'", schema.name))
+            .collect();
+        Err(op.error(
+            ir,
+            format_args!("must stand directly inside {}", names.join(" or ")),
+        ))
     });
 }

@@ -36,7 +36,10 @@ const NONE: u32 = 6;
 
 /// What a type is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "the fields are named in each variant's example")]
+#[expect(
+    missing_docs,
+    reason = "the fields are named in each variant's example"
+)]
 pub enum TypeKind<'a> {
     /// `i32`, `si8` or `ui1`.
     Integer { width: u32, sign: Option<Sign> },
@@ -53,9 +56,17 @@ pub enum TypeKind<'a> {
     /// `(inputs) -> results`.
     Function(Signature<'a>),
     /// `vector<4x[8]xf32>`, with a flag for each dimension.
-    Vector { shape: &'a [i64], scalable: &'a [bool], element: Type },
+    Vector {
+        shape: &'a [i64],
+        scalable: &'a [bool],
+        element: Type,
+    },
     /// `tensor<4x?xf32, encoding>`, or `tensor<*xf32>` with no shape.
-    Tensor { shape: Option<&'a [i64]>, element: Type, encoding: Option<Attr> },
+    Tensor {
+        shape: Option<&'a [i64]>,
+        element: Type,
+        encoding: Option<Attr>,
+    },
     /// `memref<4x?xf32, layout, space>`.
     MemRef(MemRefType<'a>),
     /// A type of a registered dialect.
@@ -117,7 +128,10 @@ impl Type {
     }
 
     const fn scalar(tag: u32, payload: u32) -> Self {
-        assert!(payload <= MAX_INTEGER_WIDTH, "an integer type has fewer than 2^24 bits");
+        assert!(
+            payload <= MAX_INTEGER_WIDTH,
+            "an integer type has fewer than 2^24 bits"
+        );
         Self::from_raw(tag << 24 | payload)
     }
 
@@ -138,26 +152,45 @@ impl Type {
 
     /// A ranked memref with the identity layout, in the default memory space.
     pub fn memref(shape: &[i64], element: Type) -> Self {
-        Self::new(TypeKind::MemRef(MemRefType { shape: Some(shape), element, layout: None, space: None }))
+        Self::new(TypeKind::MemRef(MemRefType {
+            shape: Some(shape),
+            element,
+            layout: None,
+            space: None,
+        }))
     }
 
     /// A ranked tensor.
     pub fn tensor(shape: &[i64], element: Type) -> Self {
-        Self::new(TypeKind::Tensor { shape: Some(shape), element, encoding: None })
+        Self::new(TypeKind::Tensor {
+            shape: Some(shape),
+            element,
+            encoding: None,
+        })
     }
 
     /// The one type that is made of `kind`.
     pub fn new(mut kind: TypeKind<'_>) -> Self {
         match &mut kind {
             TypeKind::Integer { width, sign: None } => return Self::scalar(SIGNLESS, *width),
-            TypeKind::Integer { width, sign: Some(Sign::Signed) } => return Self::scalar(SIGNED, *width),
-            TypeKind::Integer { width, sign: Some(Sign::Unsigned) } => return Self::scalar(UNSIGNED, *width),
+            TypeKind::Integer {
+                width,
+                sign: Some(Sign::Signed),
+            } => return Self::scalar(SIGNED, *width),
+            TypeKind::Integer {
+                width,
+                sign: Some(Sign::Unsigned),
+            } => return Self::scalar(UNSIGNED, *width),
             TypeKind::Index => return Self::INDEX,
             TypeKind::Float(format) => return Self::float(*format),
             TypeKind::None => return Self::NONE,
             TypeKind::MemRef(memref) => {
-                memref.layout.take_if(|layout| matches!(layout.kind(), AttrKind::AffineMap(map) if map.is_identity()));
-                memref.space.take_if(|space| space.as_int().is_some_and(|number| number.is_zero()));
+                memref.layout.take_if(
+                    |layout| matches!(layout.kind(), AttrKind::AffineMap(map) if map.is_identity()),
+                );
+                memref
+                    .space
+                    .take_if(|space| space.as_int().is_some_and(|number| number.is_zero()));
             }
             _ => {}
         }
@@ -185,9 +218,18 @@ impl Type {
     #[inline]
     pub fn kind(self) -> TypeKind<'static> {
         match self.tag() {
-            SIGNLESS => TypeKind::Integer { width: self.payload(), sign: None },
-            SIGNED => TypeKind::Integer { width: self.payload(), sign: Some(Sign::Signed) },
-            UNSIGNED => TypeKind::Integer { width: self.payload(), sign: Some(Sign::Unsigned) },
+            SIGNLESS => TypeKind::Integer {
+                width: self.payload(),
+                sign: None,
+            },
+            SIGNED => TypeKind::Integer {
+                width: self.payload(),
+                sign: Some(Sign::Signed),
+            },
+            UNSIGNED => TypeKind::Integer {
+                width: self.payload(),
+                sign: Some(Sign::Unsigned),
+            },
             INDEX => TypeKind::Index,
             FLOAT => TypeKind::Float(FloatType::ALL[self.payload() as usize]),
             NONE => TypeKind::None,
@@ -228,30 +270,41 @@ impl Type {
     /// The width of an integer, an index or a float.
     #[inline]
     pub fn width(self) -> Option<u32> {
-        self.integer_width().or_else(|| self.as_float().map(FloatType::width))
+        self.integer_width()
+            .or_else(|| self.as_float().map(FloatType::width))
     }
 
     /// How much memory a number takes: its bytes, rounded up to a power of two.
     #[inline]
     pub fn size_in_bytes(self) -> Option<u64> {
-        self.width().map(|width| u64::from(width.div_ceil(8)).next_power_of_two())
+        self.width()
+            .map(|width| u64::from(width.div_ceil(8)).next_power_of_two())
     }
 
     /// The format of a float type.
     #[inline]
     pub fn as_float(self) -> Option<FloatType> {
-        self.is_float().then(|| FloatType::ALL[self.payload() as usize])
+        self.is_float()
+            .then(|| FloatType::ALL[self.payload() as usize])
     }
 
     /// The parts of a memref type, ranked or not.
     #[inline]
     pub fn as_memref(self) -> Option<MemRefType<'static>> {
-        if let TypeKind::MemRef(memref) = self.kind() { Some(memref) } else { None }
+        if let TypeKind::MemRef(memref) = self.kind() {
+            Some(memref)
+        } else {
+            None
+        }
     }
 
     /// The parts of a function type.
     pub fn as_function(self) -> Option<Signature<'static>> {
-        if let TypeKind::Function(signature) = self.kind() { Some(signature) } else { None }
+        if let TypeKind::Function(signature) = self.kind() {
+            Some(signature)
+        } else {
+            None
+        }
     }
 
     /// Whether it belongs to a dialect that is not registered, and so may have any property.
@@ -293,35 +346,58 @@ impl Type {
 
     /// The number of elements, if the shape is static. It saturates.
     pub fn element_count(self) -> Option<u64> {
-        self.shape()?.iter().try_fold(1u64, |count, &size| Some(count.saturating_mul(u64::try_from(size).ok()?)))
+        self.shape()?.iter().try_fold(1u64, |count, &size| {
+            Some(count.saturating_mul(u64::try_from(size).ok()?))
+        })
     }
 
     /// Whether both are scalars, or are the same kind of container with the same shape.
     pub fn has_shape_of(self, other: Type) -> bool {
         match (self.kind(), other.kind()) {
             (TypeKind::Vector { .. }, _) => self.with_element(other.element()) == other,
-            (TypeKind::Tensor { .. }, TypeKind::Tensor { .. }) | (TypeKind::MemRef(_), TypeKind::MemRef(_)) => {
-                self.shape() == other.shape()
-            }
+            (TypeKind::Tensor { .. }, TypeKind::Tensor { .. })
+            | (TypeKind::MemRef(_), TypeKind::MemRef(_)) => self.shape() == other.shape(),
             _ => !self.is_shaped() && !other.is_shaped(),
         }
     }
 
     /// The same, where a size or a rank of a tensor that is not known matches any.
     pub fn may_have_shape_of(self, other: Type) -> bool {
-        let are_tensors = [self, other].iter().all(|ty| matches!(ty.kind(), TypeKind::Tensor { .. }));
+        let are_tensors = [self, other]
+            .iter()
+            .all(|ty| matches!(ty.kind(), TypeKind::Tensor { .. }));
         let may_match = |(own, other): (&[i64], &[i64])| {
-            own.len() == other.len() && own.iter().zip(other).all(|(&a, &b)| a == b || a == DYNAMIC || b == DYNAMIC)
+            own.len() == other.len()
+                && own
+                    .iter()
+                    .zip(other)
+                    .all(|(&a, &b)| a == b || a == DYNAMIC || b == DYNAMIC)
         };
-        if are_tensors { self.shape().zip(other.shape()).is_none_or(may_match) } else { self.has_shape_of(other) }
+        if are_tensors {
+            self.shape().zip(other.shape()).is_none_or(may_match)
+        } else {
+            self.has_shape_of(other)
+        }
     }
 
     /// The same container around another element, or just that element for a type that is no container.
     #[inline]
     pub fn with_element(self, element: Type) -> Type {
         match self.kind() {
-            TypeKind::Vector { shape, scalable, .. } => Self::new(TypeKind::Vector { shape, scalable, element }),
-            TypeKind::Tensor { shape, encoding, .. } => Self::new(TypeKind::Tensor { shape, element, encoding }),
+            TypeKind::Vector {
+                shape, scalable, ..
+            } => Self::new(TypeKind::Vector {
+                shape,
+                scalable,
+                element,
+            }),
+            TypeKind::Tensor {
+                shape, encoding, ..
+            } => Self::new(TypeKind::Tensor {
+                shape,
+                element,
+                encoding,
+            }),
             TypeKind::MemRef(memref) => MemRefType { element, ..memref }.into(),
             _ => element,
         }
@@ -341,17 +417,44 @@ impl TypeKind<'_> {
     fn leak(self) -> TypeKind<'static> {
         use TypeKind::*;
         match self {
-            Integer { .. } | Index | Float(_) | None => unreachable!("scalar types are not interned"),
+            Integer { .. } | Index | Float(_) | None => {
+                unreachable!("scalar types are not interned")
+            }
             Complex(element) => Complex(element),
             Tuple(members) => Tuple(leak(members)),
-            Function(Signature { inputs, results }) => {
-                Function(Signature { inputs: leak(inputs), results: leak(results) })
-            }
-            Vector { shape, scalable, element } => Vector { shape: leak(shape), scalable: leak(scalable), element },
-            Tensor { shape, element, encoding } => Tensor { shape: shape.map(leak), element, encoding },
-            MemRef(MemRefType { shape, element, layout, space }) => {
-                MemRef(MemRefType { shape: shape.map(leak), element, layout, space })
-            }
+            Function(Signature { inputs, results }) => Function(Signature {
+                inputs: leak(inputs),
+                results: leak(results),
+            }),
+            Vector {
+                shape,
+                scalable,
+                element,
+            } => Vector {
+                shape: leak(shape),
+                scalable: leak(scalable),
+                element,
+            },
+            Tensor {
+                shape,
+                element,
+                encoding,
+            } => Tensor {
+                shape: shape.map(leak),
+                element,
+                encoding,
+            },
+            MemRef(MemRefType {
+                shape,
+                element,
+                layout,
+                space,
+            }) => MemRef(MemRefType {
+                shape: shape.map(leak),
+                element,
+                layout,
+                space,
+            }),
             Dialect(parametric) => Dialect(parametric.leak()),
             Opaque(opaque) => Opaque(opaque),
         }
@@ -364,9 +467,13 @@ impl TypeKind<'_> {
             Self::Tuple(members) => members.len() > Self::LONGEST_INLINE_TUPLE || any(members),
             Self::Function(Signature { inputs, results }) => any(inputs) || any(results),
             Self::Complex(element) | Self::Vector { element, .. } => element.may_print_alias(),
-            Self::Tensor { element, encoding, .. } => element.may_print_alias() || optional(encoding),
+            Self::Tensor {
+                element, encoding, ..
+            } => element.may_print_alias() || optional(encoding),
             Self::MemRef(memref) => {
-                memref.element.may_print_alias() || optional(memref.layout) || optional(memref.space)
+                memref.element.may_print_alias()
+                    || optional(memref.layout)
+                    || optional(memref.space)
             }
             Self::Dialect(parametric) => parametric.may_print_alias(),
             _ => false,

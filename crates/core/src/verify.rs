@@ -12,7 +12,9 @@ mod scope;
 use rayon::prelude::*;
 use scope::Scope;
 
-use crate::interfaces::{Branch, RegionBranch, SymbolUser, Verifiable, verify_branch, verify_region_branch};
+use crate::interfaces::{
+    Branch, RegionBranch, SymbolUser, Verifiable, verify_branch, verify_region_branch,
+};
 use crate::limits::recurse;
 use crate::symbol::SymbolScope;
 use crate::traits::Flags;
@@ -24,13 +26,25 @@ const RUN_WEIGHT: usize = 2048;
 impl Ir {
     /// Checks this arena and those inside it. References to symbols outside it are not checked.
     pub fn verify(&self) -> Result<()> {
-        verify_arena(self, &mut fields::Passed::default(), true, Warnings::Skipped).map(drop)
+        verify_arena(
+            self,
+            &mut fields::Passed::default(),
+            true,
+            Warnings::Skipped,
+        )
+        .map(drop)
     }
 
     /// The same, with a warning for each op that [`verify_strictly`](crate::interfaces::Verify::verify_strictly)
     /// objects to. For the built-in dialects, those are what mlir-opt refuses.
     pub fn verify_with_warnings(&self) -> Result<Vec<Diagnostic>> {
-        verify_arena(self, &mut fields::Passed::default(), true, Warnings::Gathered).map(|found| found.warnings)
+        verify_arena(
+            self,
+            &mut fields::Passed::default(),
+            true,
+            Warnings::Gathered,
+        )
+        .map(|found| found.warnings)
     }
 }
 
@@ -47,9 +61,20 @@ fn verify_arena<'a>(
     warnings: Warnings,
 ) -> Result<Deferred<'a>> {
     let scope = &mut Scope::new(ir);
-    let mut verifier = Verifier { ir, scope, passed, may_fork, warnings, deferred: Deferred::default() };
+    let mut verifier = Verifier {
+        ir,
+        scope,
+        passed,
+        may_fork,
+        warnings,
+        deferred: Deferred::default(),
+    };
     verifier.op(ir.root())?;
-    verifier.deferred.undominated.take().map_or(Ok(verifier.deferred), Err)
+    verifier
+        .deferred
+        .undominated
+        .take()
+        .map_or(Ok(verifier.deferred), Err)
 }
 
 /// What is checked or reported later than it is met.
@@ -81,10 +106,14 @@ impl<'a> Verifier<'a, '_> {
         let hooks = op.interface::<Verifiable>(ir);
         let user = op.interface::<SymbolUser>(ir);
         let has_rules = schema.flags.contains(Flags::TRAIT_RULES);
-        self.passed.verify(ir, op, !has_rules && hooks.is_none() && user.is_none())?;
+        self.passed
+            .verify(ir, op, !has_rules && hooks.is_none() && user.is_none())?;
         for definition in schema.traits.iter().filter(|_| has_rules) {
             definition.verify.map_or(Ok(()), |check| check(ir, op))?;
-            definition.verify_placement.filter(|_| op != ir.root()).map_or(Ok(()), |check| check(ir, op))?;
+            definition
+                .verify_placement
+                .filter(|_| op != ir.root())
+                .map_or(Ok(()), |check| check(ir, op))?;
         }
         hooks.map_or(Ok(()), |hooks| hooks.verify(ir))?;
         self.deferred.referrers.extend(user.map(|user| (ir, user)));
@@ -99,13 +128,19 @@ impl<'a> Verifier<'a, '_> {
             && let Some(hooks) = hooks
             && let Err(objection) = hooks.verify_strictly(ir)
         {
-            self.deferred.warnings.insert(earlier_warnings, objection.into_warning());
+            self.deferred
+                .warnings
+                .insert(earlier_warnings, objection.into_warning());
         }
         Ok(())
     }
 
     fn stand_in(&mut self, op: Op, child: &'a Ir) -> Result<()> {
-        let mut checks = op.schema(self.ir).traits.iter().filter_map(|definition| definition.verify_placement);
+        let mut checks = op
+            .schema(self.ir)
+            .traits
+            .iter()
+            .filter_map(|definition| definition.verify_placement);
         checks.try_for_each(|check| check(self.ir, op))?;
         let inside = recurse(|| verify_arena(child, self.passed, self.may_fork, self.warnings))?;
         self.deferred.append(inside);
@@ -114,25 +149,42 @@ impl<'a> Verifier<'a, '_> {
 
     fn successors(&self, op: Op) -> Result<()> {
         let ir = self.ir;
-        ensure!(ir, op, op.next(ir).is_none(), "branches, so it must be the last op in its block");
+        ensure!(
+            ir,
+            op,
+            op.next(ir).is_none(),
+            "branches, so it must be the last op in its block"
+        );
         for successor in op.successors(ir) {
-            ensure!(ir, op, successor.region(ir) == op.parent_region(ir), "branches to a block of another region");
+            ensure!(
+                ir,
+                op,
+                successor.region(ir) == op.parent_region(ir),
+                "branches to a block of another region"
+            );
         }
-        op.interface::<Branch>(ir).map_or(Ok(()), |branch| verify_branch(ir, branch))
+        op.interface::<Branch>(ir)
+            .map_or(Ok(()), |branch| verify_branch(ir, branch))
     }
 
     fn contents(&mut self, op: Op, hooks: Option<Verifiable>) -> Result<()> {
         let ir = self.ir;
         let first_referrer = self.deferred.referrers.len();
-        op.regions(ir).try_for_each(|region| self.region(op, region))?;
+        op.regions(ir)
+            .try_for_each(|region| self.region(op, region))?;
         if let Some(branch) = op.interface::<RegionBranch>(ir) {
             verify_region_branch(ir, branch)?;
         }
         hooks.map_or(Ok(()), |hooks| hooks.verify_regions(ir))?;
         let referrers = &mut self.deferred.referrers;
         if op.has_flag(ir, Flags::SYMBOL_TABLE) {
-            let scope = SymbolScope { ir, symbols: &Symbols::new(ir, op)? };
-            referrers.drain(first_referrer..).try_for_each(|(ir, user)| user.verify_symbol_uses(ir, scope))?;
+            let scope = SymbolScope {
+                ir,
+                symbols: &Symbols::new(ir, op)?,
+            };
+            referrers
+                .drain(first_referrer..)
+                .try_for_each(|(ir, user)| user.verify_symbol_uses(ir, scope))?;
         } else if !op.is_registered(ir) {
             // It may be a table itself, with rules of its own.
             referrers.truncate(first_referrer);
@@ -142,7 +194,9 @@ impl<'a> Verifier<'a, '_> {
 
     fn region(&mut self, parent: Op, region: Region) -> Result<()> {
         let ir = self.ir;
-        let Some(entry) = region.entry(ir) else { return Ok(()) };
+        let Some(entry) = region.entry(ir) else {
+            return Ok(());
+        };
         if let Some(branch) = entry.branches(ir).next() {
             let error = parent.error(ir, "has a branch to the entry block of its region");
             return Err(error.label(branch.op.location(ir), "the branch"));
@@ -158,7 +212,13 @@ impl<'a> Verifier<'a, '_> {
     }
 
     /// Checks the ops from `first` of `block` up to `end`, or else to the end of the region.
-    fn run(&mut self, parent: Op, mut block: Block, mut first: Option<Op>, end: Option<Op>) -> Result<()> {
+    fn run(
+        &mut self,
+        parent: Op,
+        mut block: Block,
+        mut first: Option<Op>,
+        end: Option<Op>,
+    ) -> Result<()> {
         let ir = self.ir;
         loop {
             self.scope.move_to(block);
@@ -177,7 +237,9 @@ impl<'a> Verifier<'a, '_> {
                 }
             }
             verify_ending(ir, parent, block)?;
-            let Some(next) = block.next(ir) else { return Ok(()) };
+            let Some(next) = block.next(ir) else {
+                return Ok(());
+            };
             (block, first) = (next, next.first_op(ir));
         }
     }
@@ -187,22 +249,43 @@ impl<'a> Verifier<'a, '_> {
         let scope = &*self.scope;
         let warnings = self.warnings;
         let check = |(scope, passed): &mut (Scope, fields::Passed), run: usize| {
-            let mut verifier = Verifier { ir, scope, passed, may_fork: false, warnings, deferred: Deferred::default() };
-            let first = if run == 0 { entry.first_op(ir) } else { Some(starts[run]) };
+            let mut verifier = Verifier {
+                ir,
+                scope,
+                passed,
+                may_fork: false,
+                warnings,
+                deferred: Deferred::default(),
+            };
+            let first = if run == 0 {
+                entry.first_op(ir)
+            } else {
+                Some(starts[run])
+            };
             let block = first.and_then(|first| first.block(ir)).unwrap_or(entry);
-            recurse(|| verifier.run(parent, block, first, starts.get(run + 1).copied())).map(|()| verifier.deferred)
+            recurse(|| verifier.run(parent, block, first, starts.get(run + 1).copied()))
+                .map(|()| verifier.deferred)
         };
         // A failure leaves a scope in no state to go on, but then what comes after it is not looked at.
-        let runs =
-            (0..starts.len()).into_par_iter().with_min_len(starts.len().div_ceil(4 * rayon::current_num_threads()));
+        let runs = (0..starts.len())
+            .into_par_iter()
+            .with_min_len(starts.len().div_ceil(4 * rayon::current_num_threads()));
         let outcomes = runs.try_fold(
-            || ((scope.clone(), fields::Passed::default()), Deferred::default()),
+            || {
+                (
+                    (scope.clone(), fields::Passed::default()),
+                    Deferred::default(),
+                )
+            },
             |(mut tools, mut all), run| -> Result<_> {
                 all.append(check(&mut tools, run)?);
                 Ok((tools, all))
             },
         );
-        for outcome in outcomes.map(|outcome| outcome.map(|(_, found)| found)).collect::<Vec<_>>() {
+        for outcome in outcomes
+            .map(|outcome| outcome.map(|(_, found)| found))
+            .collect::<Vec<_>>()
+        {
             self.deferred.append(outcome?);
         }
         Ok(())
@@ -210,14 +293,23 @@ impl<'a> Verifier<'a, '_> {
 
     #[cold]
     fn report_unavailable(&mut self, op: Op, value: Value) -> Result<()> {
-        let error = |message: &str| op.error(self.ir, message).label(value.location(self.ir), "defined here");
+        let error = |message: &str| {
+            op.error(self.ir, message)
+                .label(value.location(self.ir), "defined here")
+        };
         let is_in_sight = self.scope.is_in_sight(self.ir, value);
         if is_in_sight == Some(false) {
-            return Err(error("uses a value from outside a region that is isolated from above"));
+            return Err(error(
+                "uses a value from outside a region that is isolated from above",
+            ));
         }
         // Anything goes in a block that never runs, except a value that no printed name could reach.
-        if (self.scope.is_reachable() || is_in_sight.is_none()) && self.deferred.undominated.is_none() {
-            self.deferred.undominated = Some(error("uses a value whose definition does not dominate this use"));
+        if (self.scope.is_reachable() || is_in_sight.is_none())
+            && self.deferred.undominated.is_none()
+        {
+            self.deferred.undominated = Some(error(
+                "uses a value whose definition does not dominate this use",
+            ));
         }
         Ok(())
     }
@@ -235,8 +327,15 @@ fn verify_ending(ir: &Ir, parent: Op, block: Block) -> Result<()> {
     let is_alone = || block.is_entry(ir) && block.next(ir).is_none();
     match block.last_op(ir) {
         Some(last) if last.has_flag(ir, Flags::TERMINATOR) || !last.is_registered(ir) => Ok(()),
-        _ if is_alone() && (parent.has_flag(ir, Flags::NO_TERMINATOR) || !parent.is_registered(ir)) => Ok(()),
+        _ if is_alone()
+            && (parent.has_flag(ir, Flags::NO_TERMINATOR) || !parent.is_registered(ir)) =>
+        {
+            Ok(())
+        }
         Some(last) => Err(last.error(ir, "is the last op in its block, but is not a terminator")),
-        None => Err(parent.error(ir, "has an empty block; a block needs at least a terminator")),
+        None => Err(parent.error(
+            ir,
+            "has an empty block; a block needs at least a terminator",
+        )),
     }
 }

@@ -57,7 +57,10 @@ pub(crate) enum Wanted {
     /// At least this size in this dimension.
     AtLeast { dimension: usize, size: i64 },
     /// These sizes and strides, where they are not dynamic.
-    Exactly { sizes: Vec<i64>, strides: Option<Strides> },
+    Exactly {
+        sizes: Vec<i64>,
+        strides: Option<Strides>,
+    },
     /// A larger buffer.
     Room,
 }
@@ -84,7 +87,12 @@ pub(crate) fn number_size(width: u32) -> usize {
 }
 
 impl Buffer {
-    pub(crate) fn new(contents: Contents, lifetime: Lifetime, address: u64, index_bits: u32) -> Self {
+    pub(crate) fn new(
+        contents: Contents,
+        lifetime: Lifetime,
+        address: u64,
+        index_bits: u32,
+    ) -> Self {
         Self {
             contents: RefCell::new(contents),
             lifetime: Cell::new(lifetime),
@@ -112,8 +120,16 @@ pub(crate) fn element_size(ty: Type, index_bits: u32) -> Option<usize> {
 impl Contents {
     /// Memory that has not been written: poison, or else `filling` in every byte.
     pub(crate) fn unwritten(length: usize, filling: Option<u8>) -> Self {
-        let state = if filling.is_some() { ByteState::Defined } else { ByteState::Poison };
-        Self { bytes: vec![filling.unwrap_or(0); length], states: vec![state; length], references: BTreeMap::new() }
+        let state = if filling.is_some() {
+            ByteState::Defined
+        } else {
+            ByteState::Poison
+        };
+        Self {
+            bytes: vec![filling.unwrap_or(0); length],
+            states: vec![state; length],
+            references: BTreeMap::new(),
+        }
     }
 
     /// Reads the element that starts at byte `start`, which lies within the buffer.
@@ -123,12 +139,21 @@ impl Contents {
             return self.read_number(ty, width, start);
         }
         let Some(lanes) = lane_count(ty) else {
-            let is_whole = self.states[start..start + REFERENCE_SIZE] == [ByteState::Reference; REFERENCE_SIZE];
-            return Ok(self.references.get(&start).filter(|_| is_whole).cloned().unwrap_or(Datum::Poison));
+            let is_whole = self.states[start..start + REFERENCE_SIZE]
+                == [ByteState::Reference; REFERENCE_SIZE];
+            return Ok(self
+                .references
+                .get(&start)
+                .filter(|_| is_whole)
+                .cloned()
+                .unwrap_or(Datum::Poison));
         };
         let width = ty.element().width_given(index_bits).unwrap_or_default();
-        let read_lane = |lane| self.read_number(ty.element(), width, start + lane * number_size(width));
-        Ok(Datum::Vector((0..lanes).map(read_lane).collect::<Outcome<_>>()?))
+        let read_lane =
+            |lane| self.read_number(ty.element(), width, start + lane * number_size(width));
+        Ok(Datum::Vector(
+            (0..lanes).map(read_lane).collect::<Outcome<_>>()?,
+        ))
     }
 
     #[inline]
@@ -137,7 +162,9 @@ impl Contents {
         let states = &self.states[span.clone()];
         if states.iter().fold(0, |all, &state| all | state as u8) != ByteState::Defined as u8 {
             if states.contains(&ByteState::Reference) {
-                return Err(Halt::unsupported("the bytes of a stored memref are read as a number"));
+                return Err(Halt::unsupported(
+                    "the bytes of a stored memref are read as a number",
+                ));
             }
             return Ok(Datum::Poison);
         }

@@ -60,8 +60,18 @@ pub(crate) enum Subscript {
 
 impl Code {
     pub(crate) fn new(ir: &Ir, block: Block, index_bits: u32) -> Self {
-        let instructions = block.ops(ir).map(|op| Instruction { op, action: decode(ir, op, index_bits) }).collect();
-        Self { instructions, entries: Cell::new(0), last_run: Cell::new(0) }
+        let instructions = block
+            .ops(ir)
+            .map(|op| Instruction {
+                op,
+                action: decode(ir, op, index_bits),
+            })
+            .collect();
+        Self {
+            instructions,
+            entries: Cell::new(0),
+            last_run: Cell::new(0),
+        }
     }
 }
 
@@ -75,17 +85,31 @@ fn subscript(map: AffineMap<'static>, result: AffineExpr, operands: &[Value]) ->
 
 /// Whether a [`Datum`] can hold values of this type.
 pub(crate) fn is_supported(ty: Type) -> bool {
-    ty.is_number() || ty.as_memref().is_some() || ty.as_function().is_some() || lane_count(ty).is_some()
+    ty.is_number()
+        || ty.as_memref().is_some()
+        || ty.as_function().is_some()
+        || lane_count(ty).is_some()
 }
 
 fn decode_access(ir: &Ir, op: MemoryAccess) -> Action {
     let access = op.access(ir);
     let operands = access.operands.to_vec();
     let subscripts = match access.map {
-        Some(map) => map.results.iter().map(|&result| subscript(map, result, &operands)).collect(),
-        None => operands.iter().map(|&index| Subscript::Shifted(index, 0)).collect(),
+        Some(map) => map
+            .results
+            .iter()
+            .map(|&result| subscript(map, result, &operands))
+            .collect(),
+        None => operands
+            .iter()
+            .map(|&index| Subscript::Shifted(index, 0))
+            .collect(),
     };
-    let place = Place { memref: access.memref, subscripts, alignment: op.alignment(ir) };
+    let place = Place {
+        memref: access.memref,
+        subscripts,
+        alignment: op.alignment(ir),
+    };
     match access.stored {
         Some(value) => Action::Store(value, place),
         None => Action::Load(op.result(ir, 0), place),
@@ -109,15 +133,24 @@ fn decode_constant(ir: &Ir, op: Op, index_bits: u32) -> Option<Action> {
     }
     let result = op.result(ir, 0);
     let datum = Datum::of_constant(result.constant(ir)?)?;
-    Some(Action::Constant(result, datum.fitted(result.ty(ir), index_bits)))
+    Some(Action::Constant(
+        result,
+        datum.fitted(result.ty(ir), index_bits),
+    ))
 }
 
 fn decode(ir: &Ir, op: Op, index_bits: u32) -> Action {
     if let Some(ty) = op.results(ir).types(ir).find(|&ty| !is_supported(ty)) {
         Action::Unsupported(format!("values of type {ty}"))
     } else if let Some(custom) = op.interface(ir) {
-        if op.has::<Synchronizes>(ir) { Action::Synchronizing(custom) } else { Action::Custom(custom) }
-    } else if let Some(action) = decode_constant(ir, op, index_bits).or_else(|| decode_arithmetic(ir, op)) {
+        if op.has::<Synchronizes>(ir) {
+            Action::Synchronizing(custom)
+        } else {
+            Action::Custom(custom)
+        }
+    } else if let Some(action) =
+        decode_constant(ir, op, index_bits).or_else(|| decode_arithmetic(ir, op))
+    {
         action
     } else if let Some(access) = op.interface(ir) {
         decode_access(ir, access)

@@ -61,7 +61,11 @@ pub struct Skipped {
 
 impl std::fmt::Display for Skipped {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "'@{}' was not checked: {}", self.function, self.reason)
+        write!(
+            formatter,
+            "'@{}' was not checked: {}",
+            self.function, self.reason
+        )
     }
 }
 
@@ -83,12 +87,21 @@ pub struct Difference {
 
 impl Difference {
     fn of_symbol(name: Name, location: Location, what: &str) -> Self {
-        Self { function: name, location, what: what.into(), input: Vec::new(), halt: None }
+        Self {
+            function: name,
+            location,
+            what: what.into(),
+            input: Vec::new(),
+            halt: None,
+        }
     }
 
     /// An error at the first version.
     pub fn to_diagnostic(&self) -> Diagnostic {
-        let error = Diagnostic::error(self.location, format_args!("'@{}' differs: {}", self.function, self.what));
+        let error = Diagnostic::error(
+            self.location,
+            format_args!("'@{}' differs: {}", self.function, self.what),
+        );
         if self.input.is_empty() {
             return error;
         }
@@ -111,7 +124,11 @@ pub struct Effort {
 impl Effort {
     /// The effort of [`compare`].
     pub fn new(trials: usize) -> Self {
-        Self { trials, is_patient: true, runs_unknown_ops: false }
+        Self {
+            trials,
+            is_patient: true,
+            runs_unknown_ops: false,
+        }
     }
 }
 
@@ -139,7 +156,12 @@ pub fn compare_with_effort(before: &Module, after: &Module, effort: Effort) -> C
     comparison
 }
 
-fn compare_functions<'m>(before: &Table<'m>, after: &Table<'m>, effort: Effort, comparison: &mut Comparison) {
+fn compare_functions<'m>(
+    before: &Table<'m>,
+    after: &Table<'m>,
+    effort: Effort,
+    comparison: &mut Comparison,
+) {
     for (name, function) in before.entry_points(after) {
         let location = function.location(before.scope);
         let finding = match Subject::new(before, after, name, function) {
@@ -151,9 +173,19 @@ fn compare_functions<'m>(before: &Table<'m>, after: &Table<'m>, effort: Effort, 
                 comparison.checked.push((name, inputs));
                 comparison.exercised.extend(exercised);
             }
-            Finding::Unrunnable(reason) => comparison.skipped.push(Skipped { function: name, location, reason }),
+            Finding::Unrunnable(reason) => comparison.skipped.push(Skipped {
+                function: name,
+                location,
+                reason,
+            }),
             Finding::Different { what, input, halt } => {
-                comparison.difference = Some(Difference { function: name, location, what, input, halt });
+                comparison.difference = Some(Difference {
+                    function: name,
+                    location,
+                    what,
+                    input,
+                    halt,
+                });
                 return;
             }
         }

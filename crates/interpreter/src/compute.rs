@@ -35,7 +35,9 @@ fn divide_poison(sign: Sign, divisor: Option<&Int>) -> Outcome<Datum> {
     match divisor {
         None => Err(Halt::undefined("the divisor is poison")),
         Some(divisor) if divisor.is_zero() => Err(Fault::DivisionByZero.into()),
-        Some(divisor) if sign == Sign::Signed && divisor.to_i64() == Some(-1) => Err(Fault::DivisionOverflow.into()),
+        Some(divisor) if sign == Sign::Signed && divisor.to_i64() == Some(-1) => {
+            Err(Fault::DivisionOverflow.into())
+        }
         Some(_) => Ok(Datum::Poison),
     }
 }
@@ -43,7 +45,8 @@ fn divide_poison(sign: Sign, divisor: Option<&Int>) -> Outcome<Datum> {
 fn cast(original: &Int, width: u32, sign: Sign, assumed: Assumptions) -> Datum {
     let cast = original.resize(width, sign);
     let loses = |sign| cast.resize(original.width(), sign) != *original;
-    let is_lossy = assumed.no_signed_wrap && loses(Sign::Signed) || assumed.no_unsigned_wrap && loses(Sign::Unsigned);
+    let is_lossy = assumed.no_signed_wrap && loses(Sign::Signed)
+        || assumed.no_unsigned_wrap && loses(Sign::Unsigned);
     if is_lossy { Datum::Poison } else { cast.into() }
 }
 
@@ -60,13 +63,15 @@ impl Frame<'_, '_> {
         let ir = self.function.ir;
         let int = |value| int_or_poison(read(value));
         Ok(match *expression {
-            Expression::Binary(operation, left, right, assumed) => match (int(left)?, int(right)?) {
-                (Some(left), Some(right)) => settle(operation.apply(left, right, assumed))?,
-                (_, divisor) => match operation.division_sign() {
-                    Some(sign) => divide_poison(sign, divisor)?,
-                    None => Datum::Poison,
-                },
-            },
+            Expression::Binary(operation, left, right, assumed) => {
+                match (int(left)?, int(right)?) {
+                    (Some(left), Some(right)) => settle(operation.apply(left, right, assumed))?,
+                    (_, divisor) => match operation.division_sign() {
+                        Some(sign) => divide_poison(sign, divisor)?,
+                        None => Datum::Poison,
+                    },
+                }
+            }
             Expression::Compare(predicate, left, right) => match (int(left)?, int(right)?) {
                 (Some(left), Some(right)) => Int::from_bool(predicate.holds(left, right)).into(),
                 _ => Datum::Poison,
@@ -76,8 +81,14 @@ impl Frame<'_, '_> {
                 None => Datum::Poison,
             },
             Expression::Cast(value, sign, assumed) => {
-                let width = result.ty(ir).element().width_given(self.machine.index_bits()).unwrap_or_default();
-                int(value)?.map_or(Datum::Poison, |original| cast(original, width, sign, assumed))
+                let width = result
+                    .ty(ir)
+                    .element()
+                    .width_given(self.machine.index_bits())
+                    .unwrap_or_default();
+                int(value)?.map_or(Datum::Poison, |original| {
+                    cast(original, width, sign, assumed)
+                })
             }
             Expression::Affine(map, combine) => {
                 let operands: SmallVec<[_; 4]> = op.operands(ir).collect();
@@ -116,7 +127,9 @@ impl Frame<'_, '_> {
                 let read = |value| self.get(value).lane(lane);
                 match action {
                     Action::Expression(_, expression) => self.compute(op, result, expression, read),
-                    Action::Numeric(numeric, operands) => self.compute_numeric(*numeric, operands, position, read),
+                    Action::Numeric(numeric, operands) => {
+                        self.compute_numeric(*numeric, operands, position, read)
+                    }
                     _ => unreachable!("only arithmetic is decoded lane by lane"),
                 }
             };
@@ -134,7 +147,12 @@ impl Frame<'_, '_> {
     /// One result of a map, or nothing for poison.
     ///
     /// A product that overflows is poison. So is a sum, but only by its total, since sums are regrouped as they are read.
-    fn evaluate(&self, map: AffineMap<'_>, result: AffineExpr, operands: &[Value]) -> Outcome<Option<i64>> {
+    fn evaluate(
+        &self,
+        map: AffineMap<'_>,
+        result: AffineExpr,
+        operands: &[Value],
+    ) -> Outcome<Option<i64>> {
         let fit = |number: Option<i128>| self.as_index(number?);
         let mut leaf = |leaf| match leaf {
             ExprKind::Constant(value) => Ok(Some(value.into())),
@@ -150,7 +168,9 @@ impl Frame<'_, '_> {
             match (op, fit(right)) {
                 (AffineOp::Add, _) => Ok(left.zip(right).map(|(left, right)| left + right)),
                 (AffineOp::Mul, _) | (_, Some(1..)) => Ok(fit(checked()).map(i128::from)),
-                (_, Some(divisor)) => Err(Halt::undefined(format_args!("an affine map divides by {divisor}"))),
+                (_, Some(divisor)) => Err(Halt::undefined(format_args!(
+                    "an affine map divides by {divisor}"
+                ))),
                 (_, None) => Err(Halt::undefined("an affine map divides by poison")),
             }
         };
@@ -158,24 +178,43 @@ impl Frame<'_, '_> {
     }
 
     /// The least or the greatest result of a map, or nothing for poison.
-    fn extreme_result(&self, map: AffineMap<'_>, operands: &[Value], combine: IntOp) -> Outcome<Option<i64>> {
+    fn extreme_result(
+        &self,
+        map: AffineMap<'_>,
+        operands: &[Value],
+        combine: IntOp,
+    ) -> Outcome<Option<i64>> {
         let is_least = matches!(combine, IntOp::Min(_));
         let mut extreme = Some(if is_least { i64::MAX } else { i64::MIN });
         for &result in map.results {
             let value = self.evaluate(map, result, operands)?;
-            extreme = extreme.zip(value).map(|(old, new)| if is_least { old.min(new) } else { old.max(new) });
+            extreme = extreme
+                .zip(value)
+                .map(|(old, new)| if is_least { old.min(new) } else { old.max(new) });
         }
         Ok(extreme)
     }
 
     /// One result of a map, as an index or a condition. Poison is undefined here, and a map that overflows gives poison.
-    pub fn affine(&self, map: AffineMap<'_>, result: AffineExpr, operands: &[Value]) -> Outcome<i64> {
-        self.evaluate(map, result, operands)?.ok_or_else(map_gives_poison)
+    pub fn affine(
+        &self,
+        map: AffineMap<'_>,
+        result: AffineExpr,
+        operands: &[Value],
+    ) -> Outcome<i64> {
+        self.evaluate(map, result, operands)?
+            .ok_or_else(map_gives_poison)
     }
 
     /// The least or the greatest result of a map, as a bound. Poison is undefined here.
-    pub fn affine_reduce(&self, map: AffineMap<'_>, operands: &[Value], combine: IntOp) -> Outcome<i64> {
-        self.extreme_result(map, operands, combine)?.ok_or_else(map_gives_poison)
+    pub fn affine_reduce(
+        &self,
+        map: AffineMap<'_>,
+        operands: &[Value],
+        combine: IntOp,
+    ) -> Outcome<i64> {
+        self.extreme_result(map, operands, combine)?
+            .ok_or_else(map_gives_poison)
     }
 }
 

@@ -31,9 +31,15 @@ const MOST_LANES: u64 = 1 << 16;
 
 /// How many lanes a vector of this type has, unless it is no vector, is scalable or is too large to run.
 pub(crate) fn lane_count(ty: Type) -> Option<usize> {
-    let TypeKind::Vector { scalable, element, .. } = ty.kind() else { return None };
+    let TypeKind::Vector {
+        scalable, element, ..
+    } = ty.kind()
+    else {
+        return None;
+    };
     let count = ty.element_count()?;
-    (element.is_number() && !scalable.contains(&true) && count <= MOST_LANES).then_some(count as usize)
+    (element.is_number() && !scalable.contains(&true) && count <= MOST_LANES)
+        .then_some(count as usize)
 }
 
 /// What several values hold.
@@ -69,10 +75,16 @@ impl Datum {
         if let Some(format) = ty.as_float() {
             return Float::from_decimal(format, text).map(Self::from);
         }
-        let value: BigInt =
-            ["false", "true"].iter().position(|word| *word == text).map(BigInt::from).or_else(|| text.parse().ok())?;
+        let value: BigInt = ["false", "true"]
+            .iter()
+            .position(|word| *word == text)
+            .map(BigInt::from)
+            .or_else(|| text.parse().ok())?;
         let int = Int::from_big(ty.integer_width()?, &value);
-        [Sign::Signed, Sign::Unsigned].into_iter().any(|sign| int.to_big(sign) == value).then(|| int.into())
+        [Sign::Signed, Sign::Unsigned]
+            .into_iter()
+            .any(|sign| int.to_big(sign) == value)
+            .then(|| int.into())
     }
 
     /// Whether it is poison, or is a vector with a lane that is.
@@ -86,16 +98,25 @@ impl Datum {
 
     /// One lane of a vector. Anything else stands for itself in every lane.
     pub fn lane(&self, lane: usize) -> &Self {
-        if let Self::Vector(lanes) = self { &lanes[lane] } else { self }
+        if let Self::Vector(lanes) = self {
+            &lanes[lane]
+        } else {
+            self
+        }
     }
 
     /// The same as a value of type `ty`, with each `index` in it cut to `index_bits`.
     pub fn fitted(self, ty: Type, index_bits: u32) -> Self {
         match self {
-            Self::Number(Number::Int(value)) if ty == Type::INDEX => value.resize(index_bits, Sign::Signed).into(),
-            Self::Vector(lanes) if ty.element() == Type::INDEX => {
-                Self::Vector(lanes.iter().map(|lane| lane.clone().fitted(Type::INDEX, index_bits)).collect())
+            Self::Number(Number::Int(value)) if ty == Type::INDEX => {
+                value.resize(index_bits, Sign::Signed).into()
             }
+            Self::Vector(lanes) if ty.element() == Type::INDEX => Self::Vector(
+                lanes
+                    .iter()
+                    .map(|lane| lane.clone().fitted(Type::INDEX, index_bits))
+                    .collect(),
+            ),
             other => other,
         }
     }
@@ -106,7 +127,9 @@ impl Datum {
             AttrKind::SymbolRef(&[name]) => Some(Self::Function(name)),
             AttrKind::Dense(dense) => {
                 let lanes = 0..lane_count(dense.ty())?;
-                Some(Self::Vector(lanes.map(|lane| dense.number(lane).into()).collect()))
+                Some(Self::Vector(
+                    lanes.map(|lane| dense.number(lane).into()).collect(),
+                ))
             }
             _ => Number::from_attr(attr).map(Self::Number),
         }

@@ -54,8 +54,17 @@ pub(crate) fn misused(datum: &Datum) -> Halt {
 }
 
 impl<'f, 'm> Frame<'f, 'm> {
-    pub(crate) fn new(machine: &'f mut Machine<'m>, function: &'f FunctionCode<'m>, slots: Vec<Datum>) -> Self {
-        Self { machine, function, slots, deferred: Vec::new() }
+    pub(crate) fn new(
+        machine: &'f mut Machine<'m>,
+        function: &'f FunctionCode<'m>,
+        slots: Vec<Datum>,
+    ) -> Self {
+        Self {
+            machine,
+            function,
+            slots,
+            deferred: Vec::new(),
+        }
     }
 
     /// The machine, which holds the memory.
@@ -105,11 +114,15 @@ impl<'f, 'm> Frame<'f, 'm> {
             Term::Value(value) => Some(self.int(value)?),
             Term::Constant(attr) => attr.as_int(),
         };
-        int.and_then(Int::to_i64).ok_or_else(|| Halt::unsupported("this integer does not fit 64 bits"))
+        int.and_then(Int::to_i64)
+            .ok_or_else(|| Halt::unsupported("this integer does not fit 64 bits"))
     }
 
     /// The same for each of a list.
-    pub fn indices(&self, terms: impl IntoIterator<Item: Into<Term>>) -> Outcome<SmallVec<[i64; 4]>> {
+    pub fn indices(
+        &self,
+        terms: impl IntoIterator<Item: Into<Term>>,
+    ) -> Outcome<SmallVec<[i64; 4]>> {
         terms.into_iter().map(|term| self.index(term)).collect()
     }
 
@@ -141,32 +154,53 @@ impl<'f, 'm> Frame<'f, 'm> {
 
     /// Whether some operand of `op` is poison.
     pub fn has_poison_operand(&self, op: Op) -> bool {
-        op.operands(self.function.ir).any(|operand| matches!(self.get(operand), Datum::Poison))
+        op.operands(self.function.ir)
+            .any(|operand| matches!(self.get(operand), Datum::Poison))
     }
 
     /// Makes every result of `op` poison.
     pub fn poison_results(&mut self, op: Op) -> Outcome {
-        self.set_all(op.results(self.function.ir), std::iter::repeat(Datum::Poison))
+        self.set_all(
+            op.results(self.function.ir),
+            std::iter::repeat(Datum::Poison),
+        )
     }
 
     /// Gives each of `values` its content.
     #[inline]
-    pub fn set_all(&mut self, values: Values<'_>, data: impl IntoIterator<Item = Datum>) -> Outcome {
+    pub fn set_all(
+        &mut self,
+        values: Values<'_>,
+        data: impl IntoIterator<Item = Datum>,
+    ) -> Outcome {
         let mut data = data.into_iter();
-        let too_few =
-            || Halt::unsupported("its `Execute` gives too few values for a region's arguments or its results");
-        values.into_iter().try_for_each(|value| self.set(value, data.next().ok_or_else(too_few)?))
+        let too_few = || {
+            Halt::unsupported(
+                "its `Execute` gives too few values for a region's arguments or its results",
+            )
+        };
+        values
+            .into_iter()
+            .try_for_each(|value| self.set(value, data.next().ok_or_else(too_few)?))
     }
 
     /// Runs a region of this function, and returns the operands of the terminator that leaves it.
-    pub fn run(&mut self, region: Region, arguments: impl IntoIterator<Item = Datum>) -> Outcome<Data> {
-        let Some(entry) = region.entry(self.function.ir) else { return Ok(Data::new()) };
+    pub fn run(
+        &mut self,
+        region: Region,
+        arguments: impl IntoIterator<Item = Datum>,
+    ) -> Outcome<Data> {
+        let Some(entry) = region.entry(self.function.ir) else {
+            return Ok(Data::new());
+        };
         self.set_all(entry.arguments(self.function.ir), arguments)?;
         let ir = self.function.ir;
         let stack = self.machine.stack.len();
         let results = recurse(|| self.run_from(entry))?;
         if self.machine.stack.len() > stack
-            && region.parent(ir).is_some_and(|op| op.has::<AutomaticAllocationScope>(ir))
+            && region
+                .parent(ir)
+                .is_some_and(|op| op.has::<AutomaticAllocationScope>(ir))
         {
             self.machine.release_stack(stack);
         }
@@ -183,7 +217,8 @@ impl<'f, 'm> Frame<'f, 'm> {
         let function = self.function;
         let ir = self.function.ir;
         'blocks: loop {
-            let code = function.blocks[block.index()].get_or_init(|| Code::new(ir, block, self.machine.index_bits()));
+            let code = function.blocks[block.index()]
+                .get_or_init(|| Code::new(ir, block, self.machine.index_bits()));
             code.entries.set(code.entries.get() + 1);
             if code.last_run.replace(self.machine.run) != self.machine.run {
                 self.machine.log.blocks.push((ir.id(), block));
@@ -193,10 +228,14 @@ impl<'f, 'm> Frame<'f, 'm> {
                 match &instruction.action {
                     Action::Exit => return Ok(self.values(instruction.op.operands(ir))),
                     Action::Branch(branch) => {
-                        block = self.branch(*branch).map_err(|halt| halt.at(ir, instruction.op))?;
+                        block = self
+                            .branch(*branch)
+                            .map_err(|halt| halt.at(ir, instruction.op))?;
                         continue 'blocks;
                     }
-                    action => self.act(instruction.op, action).map_err(|halt| halt.at(ir, instruction.op))?,
+                    action => self
+                        .act(instruction.op, action)
+                        .map_err(|halt| halt.at(ir, instruction.op))?,
                 }
             }
             return Ok(Data::new());
@@ -214,7 +253,8 @@ impl<'f, 'm> Frame<'f, 'm> {
             }
             Action::Numeric(numeric, operands) => {
                 for (position, result) in op.results(ir).enumerate() {
-                    let datum = self.compute_numeric(*numeric, operands, position, |value| self.get(value))?;
+                    let datum = self
+                        .compute_numeric(*numeric, operands, position, |value| self.get(value))?;
                     self.set(result, datum)?;
                 }
                 Ok(())
@@ -271,7 +311,11 @@ impl<'f, 'm> Frame<'f, 'm> {
         }
         let position = taken.ok_or_else(|| Halt::undefined("this branches on poison"))?;
         let target = branch.successor(ir, position);
-        self.set_all(target.arguments(ir), self.values(branch.passed(ir, position))).map(|()| target)
+        self.set_all(
+            target.arguments(ir),
+            self.values(branch.passed(ir, position)),
+        )
+        .map(|()| target)
     }
 
     fn call(&mut self, call: Call) -> Outcome {
@@ -284,7 +328,8 @@ impl<'f, 'm> Frame<'f, 'm> {
             },
         };
         let arguments = self.values(call.call_arguments(ir));
-        let is_made_up = matches!(call.target(ir), Callee::Value(_)) && self.machine.program.symbol(name).is_none();
+        let is_made_up = matches!(call.target(ir), Callee::Value(_))
+            && self.machine.program.symbol(name).is_none();
         let results = if is_made_up {
             let types: Vec<_> = call.results(ir).types(ir).collect();
             self.machine.call_outside(name, &arguments, &types, None)

@@ -28,7 +28,11 @@ struct Axis {
 type Point = SmallVec<[i64; 2]>;
 
 fn greatest_common_divisor(first: u64, second: u64) -> u64 {
-    if second == 0 { first } else { greatest_common_divisor(second, first % second) }
+    if second == 0 {
+        first
+    } else {
+        greatest_common_divisor(second, first % second)
+    }
 }
 
 impl Order {
@@ -46,8 +50,9 @@ impl Order {
         while count > 0 && greatest_common_divisor(stride, count) != 1 {
             stride += 1;
         }
-        (0..count)
-            .map(move |turn| ((u128::from(first) + u128::from(turn) * u128::from(stride)) % u128::from(count)) as u64)
+        (0..count).map(move |turn| {
+            ((u128::from(first) + u128::from(turn) * u128::from(stride)) % u128::from(count)) as u64
+        })
     }
 }
 
@@ -68,9 +73,15 @@ impl Frame<'_, '_> {
         let bound = self.bound(&counter.bound, counter.earlier())?;
         let step = self.index(counter.step)?;
         if step <= 0 {
-            return Err(Halt::undefined(format_args!("the step is {step}, which is not positive")));
+            return Err(Halt::undefined(format_args!(
+                "the step is {step}, which is not positive"
+            )));
         }
-        let count = if start < bound { bound.abs_diff(start).div_ceil(step as u64) } else { 0 };
+        let count = if start < bound {
+            bound.abs_diff(start).div_ceil(step as u64)
+        } else {
+            0
+        };
         Ok(Axis { start, step, count })
     }
 
@@ -80,8 +91,13 @@ impl Frame<'_, '_> {
         dimensions: &[Dimension],
         mut visit: impl FnMut(&mut Self, &[i64]) -> Outcome,
     ) -> Outcome {
-        let axes = dimensions.iter().map(|counter| self.axis(counter)).collect::<Outcome<SmallVec<[_; 2]>>>()?;
-        let count = axes.iter().fold(1u64, |count, axis| count.saturating_mul(axis.count));
+        let axes = dimensions
+            .iter()
+            .map(|counter| self.axis(counter))
+            .collect::<Outcome<SmallVec<[_; 2]>>>()?;
+        let count = axes
+            .iter()
+            .fold(1u64, |count, axis| count.saturating_mul(axis.count));
         (0..count).try_for_each(|number| self.visit_point(&axes, number, &mut visit))
     }
 
@@ -91,8 +107,13 @@ impl Frame<'_, '_> {
         dimensions: &[Dimension],
         mut visit: impl FnMut(&mut Self, &[i64]) -> Outcome,
     ) -> Outcome {
-        let axes = dimensions.iter().map(|counter| self.axis(counter)).collect::<Outcome<SmallVec<[_; 2]>>>()?;
-        let count = axes.iter().fold(1u64, |count, axis| count.saturating_mul(axis.count));
+        let axes = dimensions
+            .iter()
+            .map(|counter| self.axis(counter))
+            .collect::<Outcome<SmallVec<[_; 2]>>>()?;
+        let count = axes
+            .iter()
+            .fold(1u64, |count, axis| count.saturating_mul(axis.count));
         self.machine.log.has_run_in_parallel |= count > 1;
         let mut numbers = self.machine.schedule.order.numbers(count);
         numbers.try_for_each(|number| self.visit_point(&axes, number, &mut visit))
@@ -109,7 +130,11 @@ impl Frame<'_, '_> {
         let mut point: Point = axes.iter().map(|axis| axis.start).collect();
         let mut rest = number;
         for (position, (counter, axis)) in point.iter_mut().zip(axes).enumerate().rev() {
-            let steps = if position == 0 { rest } else { rest % axis.count };
+            let steps = if position == 0 {
+                rest
+            } else {
+                rest % axis.count
+            };
             *counter = counter.wrapping_add(axis.step.wrapping_mul(steps as i64));
             if position > 0 {
                 rest /= axis.count;
@@ -117,7 +142,8 @@ impl Frame<'_, '_> {
         }
         visit(self, &point)?;
         for (&counter, axis) in point.iter().zip(axes) {
-            self.as_index(i128::from(counter) + i128::from(axis.step)).ok_or_else(|| overflows_after(counter))?;
+            self.as_index(i128::from(counter) + i128::from(axis.step))
+                .ok_or_else(|| overflows_after(counter))?;
         }
         Ok(())
     }

@@ -40,7 +40,12 @@ impl Halt {
     /// A stop. The interpreter adds where it happened.
     #[cold]
     pub fn new(kind: HaltKind, message: impl Display) -> Self {
-        Self(Box::new(Details { kind, message: message.to_string(), location: None, calls: Vec::new() }))
+        Self(Box::new(Details {
+            kind,
+            message: message.to_string(),
+            location: None,
+            calls: Vec::new(),
+        }))
     }
 
     /// Undefined behaviour.
@@ -77,15 +82,25 @@ impl Halt {
     /// An error at the op, with a label on each call.
     pub fn to_diagnostic(&self) -> Diagnostic {
         let error = Diagnostic::error(self.0.location.unwrap_or(Location::UNKNOWN), self);
-        self.0.calls.iter().fold(error, |error, (location, callee)| {
-            error.label(*location, format_args!("in '@{callee}', called from here"))
-        })
+        self.0
+            .calls
+            .iter()
+            .fold(error, |error, (location, callee)| {
+                error.label(*location, format_args!("in '@{callee}', called from here"))
+            })
     }
 }
 
 impl From<Fault> for Halt {
     fn from(fault: Fault) -> Self {
-        Self::new(if fault == Fault::Unsupported { HaltKind::Unsupported } else { HaltKind::Undefined }, fault)
+        Self::new(
+            if fault == Fault::Unsupported {
+                HaltKind::Unsupported
+            } else {
+                HaltKind::Undefined
+            },
+            fault,
+        )
     }
 }
 

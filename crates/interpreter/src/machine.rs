@@ -42,7 +42,11 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { fuel: 1_000_000_000, memory: 1 << 30, calls: 20_000 }
+        Self {
+            fuel: 1_000_000_000,
+            memory: 1 << 30,
+            calls: 20_000,
+        }
     }
 }
 
@@ -92,13 +96,20 @@ pub struct Machine<'m> {
 impl<'m> Machine<'m> {
     /// A machine for a module that verifies. An `index` has 64 bits, unless the module says otherwise.
     pub fn new(module: &'m Module, limits: Limits) -> Self {
-        Self::with_index_bits(module, limits, IndexWidth::UNKNOWN.inside(module).greatest())
+        Self::with_index_bits(
+            module,
+            limits,
+            IndexWidth::UNKNOWN.inside(module).greatest(),
+        )
     }
 
     /// The same, where an `index` has `index_bits`, which are at most 64.
     pub fn with_index_bits(module: &'m Module, limits: Limits, index_bits: u32) -> Self {
         let symbols = Symbols::new(module, module.root()).unwrap_or_default();
-        Self::running(Rc::new(Program::new(module, module, Rc::new(symbols), index_bits)), limits)
+        Self::running(
+            Rc::new(Program::new(module, module, Rc::new(symbols), index_bits)),
+            limits,
+        )
     }
 
     pub(crate) fn running(program: Rc<Program<'m>>, limits: Limits) -> Self {
@@ -139,10 +150,17 @@ impl<'m> Machine<'m> {
     /// How often each kind of op has run, in functions that `is_counted` picks.
     pub fn counts(&self, is_counted: impl Fn(Name) -> bool) -> BTreeMap<Cow<'static, str>, u64> {
         let mut counts = BTreeMap::new();
-        for (_, function) in self.program.functions.borrow().iter().filter(|(name, _)| is_counted(**name)) {
+        for (_, function) in self
+            .program
+            .functions
+            .borrow()
+            .iter()
+            .filter(|(name, _)| is_counted(**name))
+        {
             for code in function.blocks.iter().filter_map(OnceCell::get) {
                 for instruction in &code.instructions {
-                    *counts.entry(instruction.op.name(function.ir)).or_default() += code.entries.get();
+                    *counts.entry(instruction.op.name(function.ir)).or_default() +=
+                        code.entries.get();
                 }
             }
         }
@@ -171,31 +189,49 @@ impl<'m> Machine<'m> {
     fn reserve(&mut self, bytes: u64) -> Outcome {
         if bytes > self.limits.memory.saturating_sub(self.allocated) {
             let most = self.limits.memory >> 20;
-            return Err(Halt::new(HaltKind::Exhausted, format_args!("the program needs more than {most} MiB")));
+            return Err(Halt::new(
+                HaltKind::Exhausted,
+                format_args!("the program needs more than {most} MiB"),
+            ));
         }
         self.allocated += bytes;
         self.spend(bytes / 256)
     }
 
     /// Calls a function. The arguments must have its types.
-    pub fn call(&mut self, name: Name, arguments: impl IntoIterator<Item = Datum>) -> Outcome<Data> {
+    pub fn call(
+        &mut self,
+        name: Name,
+        arguments: impl IntoIterator<Item = Datum>,
+    ) -> Outcome<Data> {
         let scope = self.program.scope;
         let Some(function) = self.program.function(name) else {
-            return Err(Halt::unsupported(format_args!("there is no function '@{name}'")));
+            return Err(Halt::unsupported(format_args!(
+                "there is no function '@{name}'"
+            )));
         };
         let arguments: Data = arguments.into_iter().collect();
         let is_broken = |position: usize| {
-            arguments[position].has_poison() && function.argument_promises(scope, position, Promise::NoUndef)
+            arguments[position].has_poison()
+                && function.argument_promises(scope, position, Promise::NoUndef)
         };
         if let Some(position) = (0..arguments.len()).find(|&position| is_broken(position)) {
-            return Err(Halt::undefined(format_args!("argument #{position} is poison, and has 'llvm.noundef'")));
+            return Err(Halt::undefined(format_args!(
+                "argument #{position} is poison, and has 'llvm.noundef'"
+            )));
         }
         if function.is_external(scope) {
-            return self.call_outside(name, &arguments, function.signature(scope).results, Some(function));
+            return self.call_outside(
+                name,
+                &arguments,
+                function.signature(scope).results,
+                Some(function),
+            );
         }
         let results = self.run_body(name, function, arguments)?;
         let is_broken = |position: usize| {
-            results[position].has_poison() && function.result_promises(scope, position, Promise::NoUndef)
+            results[position].has_poison()
+                && function.result_promises(scope, position, Promise::NoUndef)
         };
         if (0..results.len()).any(is_broken) {
             let message = format_args!("'@{name}' returns poison where it has 'llvm.noundef'");
@@ -212,7 +248,10 @@ impl<'m> Machine<'m> {
         result_types: &[Type],
         declaration: Option<Function>,
     ) -> Outcome<Data> {
-        let mut world = self.world.take().ok_or_else(|| Halt::unsupported(format_args!("'@{name}' has no body")))?;
+        let mut world = self
+            .world
+            .take()
+            .ok_or_else(|| Halt::unsupported(format_args!("'@{name}' has no body")))?;
         let results = world.call(self, name, arguments, result_types, declaration);
         self.world = Some(world);
         results
@@ -228,8 +267,8 @@ impl<'m> Machine<'m> {
         let frame_bytes = (ir.value_capacity() * size_of::<Datum>()) as u64;
         self.reserve(frame_bytes)?;
         self.depth += 1;
-        let results =
-            Frame::new(self, &code, vec![Datum::Poison; ir.value_capacity()]).run(op.region(ir, 0), arguments);
+        let results = Frame::new(self, &code, vec![Datum::Poison; ir.value_capacity()])
+            .run(op.region(ir, 0), arguments);
         self.depth -= 1;
         self.allocated -= frame_bytes;
         results.map_err(|halt| halt.at(ir, op))
@@ -238,7 +277,11 @@ impl<'m> Machine<'m> {
     pub(crate) fn global(&mut self, name: Name) -> Outcome<Rc<MemRef>> {
         if !self.globals.contains_key(&name) {
             let scope = self.program.scope;
-            let Some(global) = self.program.symbol(name).and_then(|op| op.interface::<GlobalContents>(scope)) else {
+            let Some(global) = self
+                .program
+                .symbol(name)
+                .and_then(|op| op.interface::<GlobalContents>(scope))
+            else {
                 return Err(Halt::unsupported(format_args!("'@{name}' has no contents")));
             };
             let memref = global.initial_contents(scope, self)?;
@@ -256,9 +299,19 @@ impl<'m> Machine<'m> {
         let size = element_size(declared.element, self.index_bits()).ok_or_else(unsupported)?;
 
         let mut dynamic = dynamic.iter().copied();
-        let mut settle =
-            |number: i64, default: i64| if number == DYNAMIC { dynamic.next().unwrap_or(default) } else { number };
-        let sizes: SmallVec<[i64; 4]> = ty.shape().unwrap_or_default().iter().map(|&size| settle(size, 0)).collect();
+        let mut settle = |number: i64, default: i64| {
+            if number == DYNAMIC {
+                dynamic.next().unwrap_or(default)
+            } else {
+                number
+            }
+        };
+        let sizes: SmallVec<[i64; 4]> = ty
+            .shape()
+            .unwrap_or_default()
+            .iter()
+            .map(|&size| settle(size, 0))
+            .collect();
         if sizes.iter().any(|&size| size < 0) {
             return Err(Halt::undefined("a size is negative"));
         }
@@ -266,7 +319,11 @@ impl<'m> Machine<'m> {
         let contiguous = MemRef::contiguous_strides(&sizes);
         let strides = match declared.layout {
             None => contiguous,
-            Some(_) => strides.iter().zip(contiguous).map(|(&stride, default)| settle(stride, default)).collect(),
+            Some(_) => strides
+                .iter()
+                .zip(contiguous)
+                .map(|(&stride, default)| settle(stride, default))
+                .collect(),
         };
 
         let elements = reach(offset, &sizes, &strides).end;
@@ -285,7 +342,15 @@ impl<'m> Machine<'m> {
         if lifetime == Lifetime::Stack {
             self.stack.push(Rc::clone(&buffer));
         }
-        Ok(MemRef { buffer, shift: 0, element: declared.element, offset, sizes, strides, is_reachable: true })
+        Ok(MemRef {
+            buffer,
+            shift: 0,
+            element: declared.element,
+            offset,
+            sizes,
+            strides,
+            is_reachable: true,
+        })
     }
 
     /// Makes a buffer for the checker, whose address does not depend on what the program has allocated.
@@ -294,7 +359,10 @@ impl<'m> Machine<'m> {
         let address = (1 << 20) + self.given_space;
         self.given_space += (bytes + 1).next_multiple_of(PAGE_SIZE);
         let contents = Contents::unwritten(bytes as usize, Some(0));
-        Ok(Rc::new(Buffer { is_given: true, ..Buffer::new(contents, lifetime, address, self.index_bits()) }))
+        Ok(Rc::new(Buffer {
+            is_given: true,
+            ..Buffer::new(contents, lifetime, address, self.index_bits())
+        }))
     }
 
     /// Frees a buffer on the heap.
@@ -326,7 +394,11 @@ pub(crate) fn reach(offset: i64, sizes: &[i64], strides: &[i64]) -> std::ops::Ra
     }
     let mut positions = i128::from(offset)..i128::from(offset) + 1;
     // Contiguous strides wrap for a buffer this large.
-    if sizes.iter().try_fold(1i64, |count, &size| count.checked_mul(size)).is_none() {
+    if sizes
+        .iter()
+        .try_fold(1i64, |count, &size| count.checked_mul(size))
+        .is_none()
+    {
         return 0..i128::MAX;
     }
     for (&size, &stride) in sizes.iter().zip(strides) {

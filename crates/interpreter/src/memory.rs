@@ -35,7 +35,11 @@ impl MemRef {
     /// The row-major strides of `sizes`.
     pub fn contiguous_strides(sizes: &[i64]) -> SmallVec<[i64; 4]> {
         (1..=sizes.len())
-            .map(|inner| sizes[inner..].iter().fold(1i64, |product, &size| product.wrapping_mul(size)))
+            .map(|inner| {
+                sizes[inner..]
+                    .iter()
+                    .fold(1i64, |product, &size| product.wrapping_mul(size))
+            })
             .collect()
     }
 
@@ -59,7 +63,9 @@ impl MemRef {
 
     /// How many elements it has.
     pub fn element_count(&self) -> u64 {
-        self.sizes.iter().fold(1u64, |count, &size| count.saturating_mul(size.max(0) as u64))
+        self.sizes.iter().fold(1u64, |count, &size| {
+            count.saturating_mul(size.max(0) as u64)
+        })
     }
 
     /// Whether its first element lies at a multiple of `alignment` bytes.
@@ -79,24 +85,35 @@ impl MemRef {
         }
         let size = self.element_size()?;
         let other_size = other.element_size()?;
-        let starts: std::collections::BTreeSet<_> = self.positions().map(|at| self.byte_at(at, size)).collect();
+        let starts: std::collections::BTreeSet<_> =
+            self.positions().map(|at| self.byte_at(at, size)).collect();
         Ok(other.positions().any(|position| {
             let start = other.byte_at(position, other_size);
-            let touching = start.saturating_sub(size as i64 - 1)..start.saturating_add(other_size as i64);
+            let touching =
+                start.saturating_sub(size as i64 - 1)..start.saturating_add(other_size as i64);
             starts.range(touching).next().is_some()
         }))
     }
 
     #[cold]
     fn note_misfit(&self, wanted: Wanted) {
-        self.buffer.misfit.borrow_mut().get_or_insert_with(|| Misfit { sizes: self.sizes.clone(), wanted });
+        self.buffer
+            .misfit
+            .borrow_mut()
+            .get_or_insert_with(|| Misfit {
+                sizes: self.sizes.clone(),
+                wanted,
+            });
     }
 
     /// Whether it has an element at `index` of one dimension.
     #[inline]
     pub fn has_index(&self, dimension: usize, index: i64) -> bool {
         if index >= self.sizes[dimension] {
-            self.note_misfit(Wanted::AtLeast { dimension, size: index.saturating_add(1) });
+            self.note_misfit(Wanted::AtLeast {
+                dimension,
+                size: index.saturating_add(1),
+            });
         }
         (0..self.sizes[dimension]).contains(&index)
     }
@@ -104,15 +121,21 @@ impl MemRef {
     /// Whether it has these sizes and strides, where they are not dynamic.
     pub fn has_layout(&self, sizes: &[i64], strides: Option<Strides>) -> bool {
         let agrees = |declared: i64, actual: i64| declared == DYNAMIC || declared == actual;
-        let has_sizes = sizes.len() == self.sizes.len() && sizes.iter().zip(&self.sizes).all(|(&a, &b)| agrees(a, b));
+        let has_sizes = sizes.len() == self.sizes.len()
+            && sizes.iter().zip(&self.sizes).all(|(&a, &b)| agrees(a, b));
         // The stride of a dimension with one element is never used, and an empty view uses none.
         let has_strides = |declared: &Strides| {
-            let is_right = |at: usize| self.sizes[at] == 1 || agrees(declared.strides[at], self.strides[at]);
-            self.sizes.contains(&0) || agrees(declared.offset, self.offset) && (0..sizes.len()).all(is_right)
+            let is_right =
+                |at: usize| self.sizes[at] == 1 || agrees(declared.strides[at], self.strides[at]);
+            self.sizes.contains(&0)
+                || agrees(declared.offset, self.offset) && (0..sizes.len()).all(is_right)
         };
         let fits = has_sizes && strides.as_ref().is_none_or(has_strides);
         if !fits {
-            self.note_misfit(Wanted::Exactly { sizes: sizes.into(), strides });
+            self.note_misfit(Wanted::Exactly {
+                sizes: sizes.into(),
+                strides,
+            });
         }
         fits
     }
@@ -138,9 +161,17 @@ impl MemRef {
         let count = i64::try_from(self.element_count()).unwrap_or(i64::MAX);
         (0..count).map(|flat| {
             let step = |(rest, position): (i64, i64), (size, stride): (&i64, &i64)| {
-                (rest / size, position.wrapping_add((rest % size).wrapping_mul(*stride)))
+                (
+                    rest / size,
+                    position.wrapping_add((rest % size).wrapping_mul(*stride)),
+                )
             };
-            self.sizes.iter().zip(&self.strides).rev().fold((flat, self.offset), step).1
+            self.sizes
+                .iter()
+                .zip(&self.strides)
+                .rev()
+                .fold((flat, self.offset), step)
+                .1
         })
     }
 
@@ -172,10 +203,16 @@ impl MemRef {
         }
         let size = self.element_size()?;
         let alignment = alignment.unwrap_or(size as u64);
-        if self.byte_at(position, size).cast_unsigned().is_multiple_of(alignment) {
+        if self
+            .byte_at(position, size)
+            .cast_unsigned()
+            .is_multiple_of(alignment)
+        {
             Ok(())
         } else {
-            Err(Halt::undefined(format_args!("the address is not a multiple of {alignment}")))
+            Err(Halt::undefined(format_args!(
+                "the address is not a multiple of {alignment}"
+            )))
         }
     }
 
@@ -213,11 +250,20 @@ impl MemRef {
 
 impl fmt::Display for MemRef {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let element = |position| self.load(position).map_or("?".into(), |datum| datum.to_string());
-        let mut elements: Vec<String> = self.positions().take(SHOWN_ELEMENTS).map(element).collect();
+        let element = |position| {
+            self.load(position)
+                .map_or("?".into(), |datum| datum.to_string())
+        };
+        let mut elements: Vec<String> =
+            self.positions().take(SHOWN_ELEMENTS).map(element).collect();
         if self.element_count() > SHOWN_ELEMENTS as u64 {
             elements.push("...".into());
         }
-        write!(formatter, "{} [{}]", Type::memref(&self.sizes, self.element), elements.join(", "))
+        write!(
+            formatter,
+            "{} [{}]",
+            Type::memref(&self.sizes, self.element),
+            elements.join(", ")
+        )
     }
 }

@@ -26,8 +26,20 @@ pub(crate) struct Program<'m> {
 }
 
 impl<'m> Program<'m> {
-    pub(crate) fn new(module: &'m Module, scope: &'m Ir, symbols: Rc<Symbols>, index_bits: u32) -> Self {
-        Self { module, scope, symbols, index_bits, functions: RefCell::default(), runs: Cell::new(0) }
+    pub(crate) fn new(
+        module: &'m Module,
+        scope: &'m Ir,
+        symbols: Rc<Symbols>,
+        index_bits: u32,
+    ) -> Self {
+        Self {
+            module,
+            scope,
+            symbols,
+            index_bits,
+            functions: RefCell::default(),
+            runs: Cell::new(0),
+        }
     }
 
     /// A number that tells a new run from all earlier ones, and is not 0.
@@ -48,7 +60,9 @@ impl<'m> Program<'m> {
     pub(crate) fn code(&self, name: Name, ir: &'m Ir) -> Rc<FunctionCode<'m>> {
         let mut functions = self.functions.borrow_mut();
         let code = functions.entry(name).or_insert_with(|| {
-            let blocks = std::iter::repeat_with(OnceCell::new).take(ir.block_capacity()).collect();
+            let blocks = std::iter::repeat_with(OnceCell::new)
+                .take(ir.block_capacity())
+                .collect();
             Rc::new(FunctionCode { ir, blocks })
         });
         Rc::clone(code)

@@ -26,7 +26,9 @@ impl Arguments {
             Ok(())
         });
         parser.parse2(tokens.clone())?;
-        let handle = handle.ok_or_else(|| Error::new_spanned(tokens, "name the handle type: `#[interface(Name)]`"))?;
+        let handle = handle.ok_or_else(|| {
+            Error::new_spanned(tokens, "name the handle type: `#[interface(Name)]`")
+        })?;
         Ok(Self { handle, implied })
     }
 }
@@ -43,7 +45,10 @@ fn method(interface: &Ident, function: &TraitItemFn) -> Result<Method> {
     let name = &signature.ident;
     let output = &signature.output;
     if let Some(generic) = signature.generics.type_params().next() {
-        return Err(Error::new_spanned(generic, "an interface method cannot be generic; take `&dyn` instead"));
+        return Err(Error::new_spanned(
+            generic,
+            "an interface method cannot be generic; take `&dyn` instead",
+        ));
     }
     let lifetimes: Vec<_> = signature.generics.lifetimes().collect();
     let mut names = Vec::new();
@@ -51,7 +56,9 @@ fn method(interface: &Ident, function: &TraitItemFn) -> Result<Method> {
     for (position, input) in signature.inputs.iter().enumerate() {
         if let FnArg::Typed(typed) = input {
             names.push(match &*typed.pat {
-                Pat::Ident(pattern) => format_ident!("{}", pattern.ident.to_string().trim_start_matches('_')),
+                Pat::Ident(pattern) => {
+                    format_ident!("{}", pattern.ident.to_string().trim_start_matches('_'))
+                }
                 _ => format_ident!("argument{position}"),
             });
             types.push(&typed.ty);
@@ -64,7 +71,10 @@ fn method(interface: &Ident, function: &TraitItemFn) -> Result<Method> {
             forwarder: None,
         });
     }
-    let docs = function.attrs.iter().filter(|attribute| attribute.path().is_ident("doc"));
+    let docs = function
+        .attrs
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("doc"));
     Ok(Method {
         field: quote!(#name: for<#(#lifetimes),*> fn(::hir_core::Op, #(#types),*) #output),
         entry: quote! {
@@ -86,8 +96,16 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
     let name = item.ident.clone();
     let visibility = item.vis.clone();
     let table = format_ident!("{handle}Methods");
-    let functions = item.items.iter().filter_map(|member| if let TraitItem::Fn(f) = member { Some(f) } else { None });
-    let methods = functions.map(|function| method(&name, function)).collect::<Result<Vec<_>>>()?;
+    let functions = item.items.iter().filter_map(|member| {
+        if let TraitItem::Fn(f) = member {
+            Some(f)
+        } else {
+            None
+        }
+    });
+    let methods = functions
+        .map(|function| method(&name, function))
+        .collect::<Result<Vec<_>>>()?;
     let fields = methods.iter().map(|method| &method.field);
     let entries = methods.iter().map(|method| &method.entry);
     let forwarders = methods.iter().map(|method| &method.forwarder);
@@ -101,7 +119,8 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
             #(<Self as #implied>::attach(registry);)*
         }
     });
-    let summary = format!("An op that implements [`{name}`]. Get one with `op.interface::<{handle}>(ir)`.");
+    let summary =
+        format!("An op that implements [`{name}`]. Get one with `op.interface::<{handle}>(ir)`.");
     Ok(quote! {
         #item
 

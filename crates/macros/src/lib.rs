@@ -11,11 +11,15 @@ use proc_macro::TokenStream;
 /// Defines an op from a struct that lists its operands, results, properties, regions and successors.
 #[proc_macro_attribute]
 pub fn op(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    op::expand(arguments.into(), item.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+    op::expand(arguments.into(), item.into())
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }
 
 /// Makes a trait on typed ops available on any op, through the handle type that it names.
 #[proc_macro_attribute]
 pub fn interface(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    interface::expand(arguments.into(), item.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+    interface::expand(arguments.into(), item.into())
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }

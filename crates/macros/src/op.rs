@@ -13,9 +13,20 @@ use quote::quote;
 
 pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let op = Definition::parse(arguments, syn::parse2(item)?)?;
-    let Definition { ident, visibility, attributes, interfaces, .. } = &op;
+    let Definition {
+        ident,
+        visibility,
+        attributes,
+        interfaces,
+        ..
+    } = &op;
     // A mistake in the format leaves the rest of the op defined, so that it is the only error.
-    let (format, mistake) = match op.format.as_ref().map(|text| format::compile(&op, text)).transpose() {
+    let (format, mistake) = match op
+        .format
+        .as_ref()
+        .map(|text| format::compile(&op, text))
+        .transpose()
+    {
         Ok(format) => (format, None),
         Err(error) => (None, Some(error.into_compile_error())),
     };

@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory, FromArgMatches, Parser, ValueEnum};
+use clap::{
+    Arg, ArgAction, ArgMatches, Command, CommandFactory, FromArgMatches, Parser, ValueEnum,
+};
 use hir_core::Context;
 use hir_core::text::PrintOptions;
 use hir_pass::{PassInfo, passes};
@@ -12,7 +14,12 @@ pub(crate) const SPLIT_MARKER: &str = "// -----";
 
 /// Reads MLIR text, runs passes on it, and prints it.
 #[derive(Parser)]
-#[command(name = "hir-opt", version, args_override_self = true, disable_help_flag = true)]
+#[command(
+    name = "hir-opt",
+    version,
+    args_override_self = true,
+    disable_help_flag = true
+)]
 #[command(override_usage = "hir-opt [FILE] [--PASS[=OPTIONS]]... [FLAGS]")]
 #[command(
     after_help = "Start with --optimize-loops. --list-passes shows all passes, and --PASS --help the options of one."
@@ -22,7 +29,12 @@ pub(crate) struct Arguments {
     #[arg(value_name = "FILE", default_value = "-", hide_default_value = true)]
     pub input: PathBuf,
     /// The file to write. It is replaced only on success
-    #[arg(short, value_name = "FILE", default_value = "-", hide_default_value = true)]
+    #[arg(
+        short,
+        value_name = "FILE",
+        default_value = "-",
+        hide_default_value = true
+    )]
     pub output: PathBuf,
     /// Run 'builtin.module(func.func(a,b{x=1}),c)'
     #[arg(short, long, value_name = "TEXT")]
@@ -76,10 +88,20 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text", hide_possible_values = true, help_heading = "Watching passes")]
     pub remarks: Option<RemarkFormat>,
     /// Print the IR before these passes
-    #[arg(long, value_name = "PASS", value_delimiter = ',', help_heading = "Watching passes")]
+    #[arg(
+        long,
+        value_name = "PASS",
+        value_delimiter = ',',
+        help_heading = "Watching passes"
+    )]
     pub mlir_print_ir_before: Vec<String>,
     /// Print the IR after these passes
-    #[arg(long, value_name = "PASS", value_delimiter = ',', help_heading = "Watching passes")]
+    #[arg(
+        long,
+        value_name = "PASS",
+        value_delimiter = ',',
+        help_heading = "Watching passes"
+    )]
     pub mlir_print_ir_after: Vec<String>,
     /// Print the IR before every pass
     #[arg(long, help_heading = "Watching passes")]
@@ -113,7 +135,13 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "NAME", help_heading = "Running")]
     pub run: Option<String>,
     /// Give it a number as its next argument
-    #[arg(long, value_name = "NUMBER", requires = "run", allow_hyphen_values = true, help_heading = "Running")]
+    #[arg(
+        long,
+        value_name = "NUMBER",
+        requires = "run",
+        allow_hyphen_values = true,
+        help_heading = "Running"
+    )]
     pub arg: Vec<String>,
     /// Also print how often each kind of op ran
     #[arg(long, requires = "run", help_heading = "Running")]
@@ -126,19 +154,38 @@ pub(crate) struct Arguments {
     pub index_bitwidth: Option<u32>,
 
     /// Check that this file's functions do what the input's do
-    #[arg(long, value_name = "FILE", conflicts_with = "run", help_heading = "Checking passes")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        conflicts_with = "run",
+        help_heading = "Checking passes"
+    )]
     pub compare_with: Option<PathBuf>,
     /// Make that check around every pass
     #[arg(long, help_heading = "Checking passes")]
     pub verify_semantics: bool,
     /// The same, but fail if a changed function cannot be checked
-    #[arg(long, overrides_with = "verify_semantics", help_heading = "Checking passes")]
+    #[arg(
+        long,
+        overrides_with = "verify_semantics",
+        help_heading = "Checking passes"
+    )]
     pub verify_changes: bool,
     /// Let --verify-changes pass over these functions
-    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Checking passes")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        value_delimiter = ',',
+        help_heading = "Checking passes"
+    )]
     pub allow_unchecked: Vec<String>,
     /// How many inputs those try on each function
-    #[arg(long, value_name = "N", default_value = "500", help_heading = "Checking passes")]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value = "500",
+        help_heading = "Checking passes"
+    )]
     pub trials: usize,
     /// Verify after each pass, unless false
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value = "true", default_missing_value = "true", hide_default_value = true, hide_possible_values = true, action = ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new(), help_heading = "Checking passes")]
@@ -173,21 +220,28 @@ pub(crate) enum RemarkFormat {
 
 pub(crate) fn command(context: &Context) -> Command {
     let flag = |info: &PassInfo| {
-        let flag = Arg::new(info.name).long(info.name).hide(true).action(ArgAction::Append);
-        flag.num_args(0..=1).require_equals(true).default_missing_value("")
+        let flag = Arg::new(info.name)
+            .long(info.name)
+            .hide(true)
+            .action(ArgAction::Append);
+        flag.num_args(0..=1)
+            .require_equals(true)
+            .default_missing_value("")
     };
     Arguments::command().args(passes(context).iter().map(flag))
 }
 
 /// Gives a long flag its second dash, and turns `--switch=true` into `--switch` and `--switch=false` into nothing.
 fn normalize(command: &Command, argument: OsString) -> Option<OsString> {
-    let Some(flag) = argument.to_str().and_then(|text| text.strip_prefix('-')) else { return Some(argument) };
+    let Some(flag) = argument.to_str().and_then(|text| text.strip_prefix('-')) else {
+        return Some(argument);
+    };
     let flag = flag.strip_prefix('-').unwrap_or(flag);
     let (name, value) = flag.split_once('=').unwrap_or((flag, ""));
     let is_switch = || {
-        command
-            .get_arguments()
-            .any(|known| known.get_long() == Some(name) && matches!(known.get_action(), ArgAction::SetTrue))
+        command.get_arguments().any(|known| {
+            known.get_long() == Some(name) && matches!(known.get_action(), ArgAction::SetTrue)
+        })
     };
     match value {
         _ if name.len() < 2
@@ -216,15 +270,24 @@ fn passes_in_order(context: &Context, matches: &ArgMatches) -> Vec<(PassInfo, St
         );
     }
     found.sort_by_key(|pass| pass.0);
-    found.into_iter().map(|(_, info, options)| (info, options)).collect()
+    found
+        .into_iter()
+        .map(|(_, info, options)| (info, options))
+        .collect()
 }
 
 impl Arguments {
     pub(crate) fn read(context: &Context, arguments: Vec<OsString>) -> Result<Self, clap::Error> {
         let command = command(context).no_binary_name(true);
-        let arguments: Vec<_> = arguments.into_iter().filter_map(|argument| normalize(&command, argument)).collect();
+        let arguments: Vec<_> = arguments
+            .into_iter()
+            .filter_map(|argument| normalize(&command, argument))
+            .collect();
         let matches = command.try_get_matches_from(arguments)?;
-        Ok(Self { passes: passes_in_order(context, &matches), ..Self::from_arg_matches(&matches)? })
+        Ok(Self {
+            passes: passes_in_order(context, &matches),
+            ..Self::from_arg_matches(&matches)?
+        })
     }
 
     pub(crate) fn print_options(&self) -> PrintOptions {

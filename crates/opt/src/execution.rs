@@ -15,11 +15,20 @@ const NOT_CHECKED: u8 = 3;
 /// Runs a function, and returns each of its results on a line.
 pub(crate) fn run(module: &Module, name: &str, arguments: &Arguments) -> Result<String> {
     let name = Name::new(name.trim_start_matches('@'));
-    let Some(function) = Symbols::new(module, module.root())?.get(name).and_then(|op| op.interface::<Function>(module))
+    let Some(function) = Symbols::new(module, module.root())?
+        .get(name)
+        .and_then(|op| op.interface::<Function>(module))
     else {
-        let known = module.body().ops(module).filter_map(|op| op.symbol_name(module)).map(Name::text);
-        return Err(Diagnostic::error(Location::UNKNOWN, format_args!("there is no function '@{name}'"))
-            .suggest(&name.text(), known));
+        let known = module
+            .body()
+            .ops(module)
+            .filter_map(|op| op.symbol_name(module))
+            .map(Name::text);
+        return Err(Diagnostic::error(
+            Location::UNKNOWN,
+            format_args!("there is no function '@{name}'"),
+        )
+        .suggest(&name.text(), known));
     };
     let types = function.signature(module).inputs;
     let refuse = |message| Diagnostic::error(function.location(module), message);
@@ -30,26 +39,56 @@ pub(crate) fn run(module: &Module, name: &str, arguments: &Arguments) -> Result<
             arguments.arg.len()
         )));
     }
-    let index_bits = arguments.index_bitwidth.unwrap_or(IndexWidth::UNKNOWN.inside(module).greatest());
+    let index_bits = arguments
+        .index_bitwidth
+        .unwrap_or(IndexWidth::UNKNOWN.inside(module).greatest());
     let parse = |(&ty, text): (_, &String)| {
-        let sized = if ty == Type::INDEX { Type::integer(index_bits) } else { ty };
-        Datum::parse(sized, text).ok_or_else(|| refuse(format!("'{text}' is not a value of type {ty}")))
+        let sized = if ty == Type::INDEX {
+            Type::integer(index_bits)
+        } else {
+            ty
+        };
+        Datum::parse(sized, text)
+            .ok_or_else(|| refuse(format!("'{text}' is not a value of type {ty}")))
     };
-    let inputs = types.iter().zip(&arguments.arg).map(parse).collect::<Result<Vec<_>>>()?;
-    let limits = Limits { fuel: arguments.fuel.unwrap_or(Limits::default().fuel), ..Limits::default() };
+    let inputs = types
+        .iter()
+        .zip(&arguments.arg)
+        .map(parse)
+        .collect::<Result<Vec<_>>>()?;
+    let limits = Limits {
+        fuel: arguments.fuel.unwrap_or(Limits::default().fuel),
+        ..Limits::default()
+    };
     let mut machine = Machine::with_index_bits(module, limits, index_bits);
-    let results = machine.call(name, inputs).map_err(|halt| halt.to_diagnostic())?;
-    let counts = if arguments.count_ops { machine.counts(|_| true) } else { Default::default() };
-    let width = counts.values().max().map_or(0, |most| most.to_string().len());
+    let results = machine
+        .call(name, inputs)
+        .map_err(|halt| halt.to_diagnostic())?;
+    let counts = if arguments.count_ops {
+        machine.counts(|_| true)
+    } else {
+        Default::default()
+    };
+    let width = counts
+        .values()
+        .max()
+        .map_or(0, |most| most.to_string().len());
     Ok(results
         .iter()
         .map(|result| format!("{result}\n"))
-        .chain(counts.iter().map(|(op, count)| format!("{count:width$} {op}\n")))
+        .chain(
+            counts
+                .iter()
+                .map(|(op, count)| format!("{count:width$} {op}\n")),
+        )
         .collect())
 }
 
 fn report_skipped(skipped: &Skipped, severity: Severity, module: &Module, console: &Console<'_>) {
-    console.report(Diagnostic::new(severity, skipped.location, skipped), module.source());
+    console.report(
+        Diagnostic::new(severity, skipped.location, skipped),
+        module.source(),
+    );
 }
 
 /// What has been checked around the passes, in all the parts of a file.
@@ -69,9 +108,17 @@ impl Tally {
         console: &Console<'_>,
     ) {
         if arguments.verify_changes {
-            let is_allowed =
-                |name: Name| arguments.allow_unchecked.iter().any(|given| name == given.trim_start_matches('@'));
-            for skipped in check.unchecked_changes().iter().filter(|skipped| !is_allowed(skipped.function)) {
+            let is_allowed = |name: Name| {
+                arguments
+                    .allow_unchecked
+                    .iter()
+                    .any(|given| name == given.trim_start_matches('@'))
+            };
+            for skipped in check
+                .unchecked_changes()
+                .iter()
+                .filter(|skipped| !is_allowed(skipped.function))
+            {
                 report_skipped(skipped, Severity::Error, module, console);
                 self.has_unchecked_change = true;
             }
@@ -118,7 +165,10 @@ pub(crate) fn compare_with(
         return Err(1);
     } else if comparison.checked.is_empty() {
         console.report(
-            Diagnostic::error(Location::UNKNOWN, "no function could be run, so nothing was compared"),
+            Diagnostic::error(
+                Location::UNKNOWN,
+                "no function could be run, so nothing was compared",
+            ),
             before.source(),
         );
         return Err(NOT_CHECKED);

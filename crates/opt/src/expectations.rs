@@ -41,13 +41,23 @@ impl Expectation {
         let parts = Grammar::parse(Rule::directive, directive).ok()?.flatten();
         let severity = String::new();
         let text = String::new();
-        let mut this = Self { written, line, place: Place::Offset(0), severity, text, pattern: None, is_met: false };
+        let mut this = Self {
+            written,
+            line,
+            place: Place::Offset(0),
+            severity,
+            text,
+            pattern: None,
+            is_met: false,
+        };
         let mut is_regex = false;
         for part in parts {
             match part.as_rule() {
                 Rule::severity => this.severity = part.as_str().into(),
                 Rule::regex => is_regex = true,
-                Rule::offset => this.place = Place::Offset(part.as_str().parse().unwrap_or(isize::MAX)),
+                Rule::offset => {
+                    this.place = Place::Offset(part.as_str().parse().unwrap_or(isize::MAX))
+                }
                 Rule::above => this.place = Place::Above,
                 Rule::below => this.place = Place::Below,
                 Rule::unknown => this.place = Place::Unknown,
@@ -55,14 +65,18 @@ impl Expectation {
                 _ => {}
             }
         }
-        let pattern =
-            is_regex.then(|| pattern(&this.text).map_err(|problem| Diagnostic::error(written, problem))).transpose();
+        let pattern = is_regex
+            .then(|| pattern(&this.text).map_err(|problem| Diagnostic::error(written, problem)))
+            .transpose();
         Some(pattern.map(|pattern| Self { pattern, ..this }))
     }
 
     fn accepts(&self, severity: Severity, message: &str) -> bool {
         self.severity == severity.to_string()
-            && self.pattern.as_ref().map_or_else(|| message.contains(&self.text), |pattern| pattern.is_match(message))
+            && self.pattern.as_ref().map_or_else(
+                || message.contains(&self.text),
+                |pattern| pattern.is_match(message),
+            )
     }
 }
 
@@ -84,8 +98,8 @@ fn expectations(
     problems: &mut Vec<Diagnostic>,
 ) -> HashMap<usize, Vec<Expectation>> {
     let mut all: Vec<Expectation> = Vec::new();
-    for offset in
-        memchr::memmem::find_iter(&source.bytes()[range.clone()], "expected-").map(|found| range.start + found)
+    for offset in memchr::memmem::find_iter(&source.bytes()[range.clone()], "expected-")
+        .map(|found| range.start + found)
     {
         let (line, column) = source.line_and_column(offset);
         if all.last().is_none_or(|last| last.line != line) {
@@ -98,8 +112,11 @@ fn expectations(
     }
     // `above` and `below` skip the lines that have directives themselves.
     let runs = all.chunk_by(|first, second| first.line + 1 == second.line);
-    let ends: Vec<_> =
-        runs.flat_map(|run| std::iter::repeat_n((run[0].line - 1, run[run.len() - 1].line + 1), run.len())).collect();
+    let ends: Vec<_> = runs
+        .flat_map(|run| {
+            std::iter::repeat_n((run[0].line - 1, run[run.len() - 1].line + 1), run.len())
+        })
+        .collect();
     let mut by_line: HashMap<_, Vec<_>> = HashMap::new();
     for (expectation, (above, below)) in all.into_iter().zip(ends) {
         let line = match expectation.place {
@@ -123,24 +140,55 @@ pub(crate) fn check(
     let mut problems = Vec::new();
     let mut by_line = expectations(source, range, &mut problems);
     let mut meet = |severity, location: Location, message: &str| {
-        let line = location.offset().map_or(0, |offset| source.line_and_column(offset).0);
-        let matching =
-            by_line.get_mut(&line).into_iter().flatten().filter(|expectation| expectation.accepts(severity, message));
-        matching.min_by_key(|expectation| expectation.is_met).map(|expectation| expectation.is_met = true).is_some()
+        let line = location
+            .offset()
+            .map_or(0, |offset| source.line_and_column(offset).0);
+        let matching = by_line
+            .get_mut(&line)
+            .into_iter()
+            .flatten()
+            .filter(|expectation| expectation.accepts(severity, message));
+        matching
+            .min_by_key(|expectation| expectation.is_met)
+            .map(|expectation| expectation.is_met = true)
+            .is_some()
     };
     for diagnostic in diagnostics {
-        diagnostic.labels().iter().for_each(|(location, text)| _ = meet(Severity::Note, *location, text));
-        if !meet(diagnostic.severity(), diagnostic.location(), diagnostic.message()) && strictness == Strictness::All {
+        diagnostic
+            .labels()
+            .iter()
+            .for_each(|(location, text)| _ = meet(Severity::Note, *location, text));
+        if !meet(
+            diagnostic.severity(),
+            diagnostic.location(),
+            diagnostic.message(),
+        ) && strictness == Strictness::All
+        {
             problems.push(Diagnostic::error(
                 diagnostic.location(),
                 format_args!("unexpected {}: {diagnostic}", diagnostic.severity()),
             ));
         }
     }
-    let mut unmet: Vec<_> = by_line.into_values().flatten().filter(|expectation| !expectation.is_met).collect();
+    let mut unmet: Vec<_> = by_line
+        .into_values()
+        .flatten()
+        .filter(|expectation| !expectation.is_met)
+        .collect();
     unmet.sort_by_key(|expectation| expectation.line);
-    let missing = |Expectation { written, severity, text, .. }| {
-        Diagnostic::error(written, format_args!("expected {severity} \"{text}\" was not produced"))
+    let missing = |Expectation {
+                       written,
+                       severity,
+                       text,
+                       ..
+                   }| {
+        Diagnostic::error(
+            written,
+            format_args!("expected {severity} \"{text}\" was not produced"),
+        )
     };
-    problems.into_iter().chain(unmet.into_iter().map(missing)).collect()
+    problems
+        .into_iter()
+        .chain(unmet.into_iter().map(missing))
+        .collect()
 }

@@ -39,13 +39,27 @@ impl Pass for PrintOpStats {
         }
         let rows: Vec<_> = counts
             .iter()
-            .map(|(name, count)| (name.split_at(name.find('.').map_or(0, |dot| dot + 1)), count))
+            .map(|(name, count)| {
+                (
+                    name.split_at(name.find('.').map_or(0, |dot| dot + 1)),
+                    count,
+                )
+            })
             .collect();
-        let left = rows.iter().map(|((dialect, _), _)| dialect.len() + 2).max().unwrap_or_default();
-        let right = rows.iter().map(|((_, op), _)| op.len()).max().unwrap_or_default();
+        let left = rows
+            .iter()
+            .map(|((dialect, _), _)| dialect.len() + 2)
+            .max()
+            .unwrap_or_default();
+        let right = rows
+            .iter()
+            .map(|((_, op), _)| op.len())
+            .max()
+            .unwrap_or_default();
         context.print("Operations encountered:\n-----------------------\n");
-        rows.iter()
-            .for_each(|((dialect, op), count)| context.print(&format!("{dialect:>left$}{op:right$} , {count}\n")));
+        rows.iter().for_each(|((dialect, op), count)| {
+            context.print(&format!("{dialect:>left$}{op:right$} , {count}\n"))
+        });
         Ok(())
     }
 }
@@ -73,7 +87,12 @@ impl Pass for ViewOpGraph {
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         context.print("digraph G {\nnode [shape = box];\n");
-        let mut graph = Graph { options: self, context, edges: String::new(), arenas: 0 };
+        let mut graph = Graph {
+            options: self,
+            context,
+            edges: String::new(),
+            arenas: 0,
+        };
         graph.op(ir, 0, ir.root());
         graph.context.print(&graph.edges);
         context.print("}\n");
@@ -91,7 +110,10 @@ struct Graph<'a, 'c> {
 
 /// Text inside a quoted label. Graphviz reads backslashes and HTML entities there.
 fn escaped(text: &str) -> String {
-    text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace(char::is_control, " ")
+    text.replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace('&', "&amp;")
+        .replace(char::is_control, " ")
 }
 
 fn node_of(ir: &Ir, arena: usize, value: Value) -> String {
@@ -116,14 +138,30 @@ impl Graph<'_, '_> {
             lines.extend(op.results(ir).types(ir).map(|ty| short(ty.to_string())));
         }
         if self.options.print_attrs {
-            let properties =
-                op.schema(ir).properties.iter().zip(op.stored_properties(ir)).filter(|_| op.is_registered(ir));
+            let properties = op
+                .schema(ir)
+                .properties
+                .iter()
+                .zip(op.stored_properties(ir))
+                .filter(|_| op.is_registered(ir));
             lines.extend(properties.filter_map(|(property, value)| {
-                Some(format!("{}: {}", property.name, short(value.as_ref()?.to_string())))
+                Some(format!(
+                    "{}: {}",
+                    property.name,
+                    short(value.as_ref()?.to_string())
+                ))
             }));
-            lines.extend(op.attributes(ir).iter().map(|(name, value)| format!("{name}: {}", short(value.to_string()))));
+            lines.extend(
+                op.attributes(ir)
+                    .iter()
+                    .map(|(name, value)| format!("{name}: {}", short(value.to_string()))),
+            );
         }
-        lines.iter().map(|line| escaped(line)).collect::<Vec<_>>().join("\\n")
+        lines
+            .iter()
+            .map(|line| escaped(line))
+            .collect::<Vec<_>>()
+            .join("\\n")
     }
 
     fn op(&mut self, ir: &Ir, arena: usize, op: Op) {
@@ -133,22 +171,42 @@ impl Graph<'_, '_> {
         }
         let node = format!("op{arena}_{}", op.index());
         let label = self.label(ir, op);
-        for operand in op.operands(ir).filter(|_| self.options.print_data_flow_edges) {
+        for operand in op
+            .operands(ir)
+            .filter(|_| self.options.print_data_flow_edges)
+        {
             _ = writeln!(self.edges, "{} -> {node};", node_of(ir, arena, operand));
         }
-        let following = op.next(ir).into_iter().chain(op.successors(ir).filter_map(|block| block.first_op(ir)));
-        for next in following.filter(|next| self.options.print_control_flow_edges && next.nested(ir).is_none()) {
-            _ = writeln!(self.edges, "{node} -> op{arena}_{} [style = dashed];", next.index());
+        let following = op
+            .next(ir)
+            .into_iter()
+            .chain(op.successors(ir).filter_map(|block| block.first_op(ir)));
+        for next in following
+            .filter(|next| self.options.print_control_flow_edges && next.nested(ir).is_none())
+        {
+            _ = writeln!(
+                self.edges,
+                "{node} -> op{arena}_{} [style = dashed];",
+                next.index()
+            );
         }
         if !op.has_regions(ir) {
             self.line(format!("{node} [label = \"{label}\"];"));
             return;
         }
-        self.line(format!("subgraph cluster_{node} {{\n{node} [label = \"{label}\", style = bold];"));
+        self.line(format!(
+            "subgraph cluster_{node} {{\n{node} [label = \"{label}\", style = bold];"
+        ));
         for block in op.regions(ir).flat_map(|region| region.blocks(ir)) {
-            self.line(format!("subgraph cluster_block{arena}_{} {{", block.index()));
+            self.line(format!(
+                "subgraph cluster_block{arena}_{} {{",
+                block.index()
+            ));
             for (position, argument) in block.arguments(ir).enumerate() {
-                self.line(format!("{} [label = \"arg{position}\", shape = ellipse];", node_of(ir, arena, argument)));
+                self.line(format!(
+                    "{} [label = \"arg{position}\", shape = ellipse];",
+                    node_of(ir, arena, argument)
+                ));
             }
             recurse(|| block.ops(ir).for_each(|inner| self.op(ir, arena, inner)));
             self.context.print("}\n");

@@ -27,7 +27,12 @@ pub(crate) struct Job<'a> {
 
 impl Job<'_> {
     fn parse(&self, source: &Arc<Source>, range: Option<Range<usize>>) -> hir_core::Result<Module> {
-        let Arguments { allow_unregistered_dialect, keep_names, print_diff, .. } = *self.arguments;
+        let Arguments {
+            allow_unregistered_dialect,
+            keep_names,
+            print_diff,
+            ..
+        } = *self.arguments;
         let options = ParseOptions {
             allow_unregistered: allow_unregistered_dialect,
             keep_names: keep_names || print_diff,
@@ -43,13 +48,19 @@ impl Job<'_> {
     }
 
     /// What is to be printed in place of the module, if anything.
-    pub(crate) fn report(&self, module: &Module, other: Option<&Arc<Source>>) -> Result<Option<String>, u8> {
+    pub(crate) fn report(
+        &self,
+        module: &Module,
+        other: Option<&Arc<Source>>,
+    ) -> Result<Option<String>, u8> {
         match (&self.arguments.run, other) {
-            (Some(name), _) => {
-                execution::run(module, name, self.arguments).map(Some).map_err(|error| self.fail(error, &self.source))
-            }
+            (Some(name), _) => execution::run(module, name, self.arguments)
+                .map(Some)
+                .map_err(|error| self.fail(error, &self.source)),
             (_, Some(other)) => {
-                let after = self.parse(other, None).map_err(|error| self.fail(error, other))?;
+                let after = self
+                    .parse(other, None)
+                    .map_err(|error| self.fail(error, other))?;
                 execution::compare_with(module, &after, self.arguments, self.console).map(Some)
             }
             _ => Ok(None),
@@ -60,13 +71,21 @@ impl Job<'_> {
         let arguments = self.arguments;
         let console = self.console;
         let mut module = self.parse(&self.source, Some(range))?;
-        module.warnings().iter().for_each(|warning| console.report(warning.clone(), Some(&self.source)));
+        module
+            .warnings()
+            .iter()
+            .for_each(|warning| console.report(warning.clone(), Some(&self.source)));
         self.timer.lap("Parser");
         if arguments.verify_roundtrip {
-            [false, true].into_iter().try_for_each(|generic| self.check_round_trip(&module, generic))?;
+            [false, true]
+                .into_iter()
+                .try_for_each(|generic| self.check_round_trip(&module, generic))?;
         }
-        let pipeline =
-            if arguments.run_reproducer { reproducer::pipeline(&mut module)? } else { self.pipeline.clone() };
+        let pipeline = if arguments.run_reproducer {
+            reproducer::pipeline(&mut module)?
+        } else {
+            self.pipeline.clone()
+        };
         if arguments.dump_pass_pipeline {
             console.say(&format!(
                 "Pass Manager with {} passes:\n{}\n\n",
@@ -74,7 +93,10 @@ impl Job<'_> {
                 pipeline.display(self.context)
             ));
         }
-        let original = arguments.mlir_pass_pipeline_crash_reproducer.as_ref().map(|path| (path, module.clone()));
+        let original = arguments
+            .mlir_pass_pipeline_crash_reproducer
+            .as_ref()
+            .map(|path| (path, module.clone()));
 
         let mut dumper = Dumper::new(arguments, console);
         let mut differ = Differ::new(console);
@@ -112,11 +134,19 @@ impl Job<'_> {
     fn check_round_trip(&self, module: &Module, generic: bool) -> hir_core::Result<()> {
         // Custom syntax has no place for the locations of some arguments.
         let canonical = |module: &Module| {
-            module.to_text(&PrintOptions { generic: true, debug_info: generic, ..PrintOptions::default() })
+            module.to_text(&PrintOptions {
+                generic: true,
+                debug_info: generic,
+                ..PrintOptions::default()
+            })
         };
         let printed = Source::from_text(
             "<printed>",
-            &module.to_text(&PrintOptions { generic, debug_info: true, ..PrintOptions::default() }),
+            &module.to_text(&PrintOptions {
+                generic,
+                debug_info: true,
+                ..PrintOptions::default()
+            }),
         );
         let form = if generic { "generic" } else { "custom" };
         let problem = match self.parse(&printed, None) {

@@ -63,14 +63,38 @@ pub struct Streams<'a> {
 
 /// Runs the driver as a command, with the built-in dialects and passes and with `extras`.
 pub fn main(extras: &[fn(&mut Registry)]) -> ExitCode {
-    let is_coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    let style = if is_coloured { Style::Colour } else { Style::Plain };
-    let mut streams =
-        Streams { input: &mut io::stdin(), output: &mut io::stdout().lock(), errors: &mut io::stderr(), style };
-    driver::run(&context(extras), std::env::args_os().skip(1).collect(), &mut streams, driver::Host::Process).into()
+    let is_coloured = io::stderr().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let style = if is_coloured {
+        Style::Colour
+    } else {
+        Style::Plain
+    };
+    let mut streams = Streams {
+        input: &mut io::stdin(),
+        output: &mut io::stdout().lock(),
+        errors: &mut io::stderr(),
+        style,
+    };
+    driver::run(
+        &context(extras),
+        std::env::args_os().skip(1).collect(),
+        &mut streams,
+        driver::Host::Process,
+    )
+    .into()
 }
 
 /// Runs the driver within this process, on the arguments after the program's name, and returns its exit status.
-pub fn run(context: &Context, arguments: impl IntoIterator<Item: Into<OsString>>, streams: &mut Streams<'_>) -> u8 {
-    driver::run(context, arguments.into_iter().map(Into::into).collect(), streams, driver::Host::Library)
+pub fn run(
+    context: &Context,
+    arguments: impl IntoIterator<Item: Into<OsString>>,
+    streams: &mut Streams<'_>,
+) -> u8 {
+    driver::run(
+        context,
+        arguments.into_iter().map(Into::into).collect(),
+        streams,
+        driver::Host::Library,
+    )
 }

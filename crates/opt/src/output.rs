@@ -37,18 +37,26 @@ pub(crate) fn write_file(path: &Path, text: &str) -> io::Result<()> {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 impl<'a> Output<'a> {
     pub(crate) fn open(path: &Path, standard: &'a mut dyn Write) -> io::Result<Self> {
-        if path == Path::new("-") { Ok(Self::Standard(standard)) } else { Self::file(path) }
+        if path == Path::new("-") {
+            Ok(Self::Standard(standard))
+        } else {
+            Self::file(path)
+        }
     }
 
     fn file(path: &Path) -> io::Result<Self> {
         let mut target = path.to_path_buf();
         for _ in 0..MOST_LINKS {
-            let Ok(next) = fs::read_link(&target) else { break };
+            let Ok(next) = fs::read_link(&target) else {
+                break;
+            };
             #[cfg(target_os = "linux")]
             if let Some(descriptor) = linux::open_descriptor(&target) {
                 return descriptor.map(Self::Direct);
@@ -57,7 +65,9 @@ impl<'a> Output<'a> {
         }
         let old = match File::options().write(true).open(&target) {
             // Where there is no /proc, opening a descriptor by its name shares its position.
-            Ok(file) if !file.metadata()?.is_file() || target.starts_with("/dev/fd") => return Ok(Self::Direct(file)),
+            Ok(file) if !file.metadata()?.is_file() || target.starts_with("/dev/fd") => {
+                return Ok(Self::Direct(file));
+            }
             Ok(file) => Some(file),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) => return Err(error),
@@ -80,14 +90,17 @@ impl<'a> Output<'a> {
 
     pub(crate) fn commit(mut self) -> io::Result<()> {
         self.writer().flush()?;
-        let Self::Staged(Staged { text, target, old }) = self else { return Ok(()) };
+        let Self::Staged(Staged { text, target, old }) = self else {
+            return Ok(());
+        };
         #[cfg(target_os = "linux")]
         if linux::replace(&target, old.as_ref(), &text) {
             return Ok(());
         }
         match old {
             Some(old) => overwrite(&old, &text),
-            None => overwrite(&File::create(&target)?, &text).inspect_err(|_| _ = fs::remove_file(&target)),
+            None => overwrite(&File::create(&target)?, &text)
+                .inspect_err(|_| _ = fs::remove_file(&target)),
         }
     }
 }

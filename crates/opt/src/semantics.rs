@@ -20,12 +20,19 @@ pub struct SemanticsCheck {
 
 /// The functions of a module that have a body, at any depth.
 fn functions(module: &Module) -> impl Iterator<Item = &Ir> {
-    let has_body = |ir: &&Ir| ir.root().interface::<Function>(ir).is_some_and(|function| !function.is_external(ir));
+    let has_body = |ir: &&Ir| {
+        ir.root()
+            .interface::<Function>(ir)
+            .is_some_and(|function| !function.is_external(ir))
+    };
     module.arenas().into_iter().filter(has_body)
 }
 
 fn add_once(list: &mut Vec<Skipped>, new: Skipped) {
-    if !list.iter().any(|known| known.function == new.function && known.location == new.location) {
+    if !list
+        .iter()
+        .any(|known| known.function == new.function && known.location == new.location)
+    {
         list.push(new);
     }
 }
@@ -95,14 +102,27 @@ impl SemanticsCheck {
     fn note_unchecked_changes(&mut self, module: &Module, comparison: &Comparison) {
         for ir in functions(module) {
             let has_changed = self.revisions.get(&ir.id()) != Some(&ir.revision());
-            let Some(function) = ir.root().symbol_name(ir) else { continue };
+            let Some(function) = ir.root().symbol_name(ir) else {
+                continue;
+            };
             if !has_changed || comparison.exercised.contains(&ir.id()) {
                 continue;
             }
             let location = ir.root().location(ir);
-            let own = comparison.skipped.iter().find(|known| known.function == function && known.location == location);
-            let reason = own.map_or("no function that could be run has reached it", |skipped| &skipped.reason).into();
-            let skipped = Skipped { function, location, reason };
+            let own = comparison
+                .skipped
+                .iter()
+                .find(|known| known.function == function && known.location == location);
+            let reason = own
+                .map_or("no function that could be run has reached it", |skipped| {
+                    &skipped.reason
+                })
+                .into();
+            let skipped = Skipped {
+                function,
+                location,
+                reason,
+            };
             add_once(&mut self.skipped, skipped.clone());
             add_once(&mut self.unchecked_changes, skipped);
         }
@@ -113,12 +133,16 @@ impl Instrumentation for SemanticsCheck {
     fn before(&mut self, _: &Step, module: &Module) {
         if self.before.is_none() {
             self.before = Some(module.clone());
-            self.revisions = functions(module).map(|ir| (ir.id(), ir.revision())).collect();
+            self.revisions = functions(module)
+                .map(|ir| (ir.id(), ir.revision()))
+                .collect();
         }
     }
 
     fn after(&mut self, step: &Step, module: &Module, report: &Report) -> Result<()> {
-        let Some(before) = self.before.take_if(|_| report.has_changed) else { return Ok(()) };
+        let Some(before) = self.before.take_if(|_| report.has_changed) else {
+            return Ok(());
+        };
         module.verify()?;
         let comparison = compare_with_effort(&before, module, self.effort);
         let Some(difference) = &comparison.difference else {
@@ -127,9 +151,14 @@ impl Instrumentation for SemanticsCheck {
             return Ok(());
         };
         let pass = step.pass.name();
-        let error = difference.to_diagnostic().map_message(|message| format!("the pass '{pass}' is wrong: {message}"));
+        let error = difference
+            .to_diagnostic()
+            .map_message(|message| format!("the pass '{pass}' is wrong: {message}"));
         Err(match &difference.halt {
-            Some(halt) => error.label(halt.to_diagnostic().location(), "it now stops at what came from here"),
+            Some(halt) => error.label(
+                halt.to_diagnostic().location(),
+                "it now stops at what came from here",
+            ),
             None => error,
         })
     }

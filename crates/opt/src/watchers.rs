@@ -13,5 +13,8 @@ pub(crate) use timing::Timer;
 /// The heading of a table, as mlir-opt draws it.
 fn banner(title: &str) -> String {
     let rule = format!("==={}===", "-".repeat(73));
-    format!("{rule}\n{}\n{rule}\n", format!("{:^79}", format!("... {title} ...")).trim_end())
+    format!(
+        "{rule}\n{}\n{rule}\n",
+        format!("{:^79}", format!("... {title} ...")).trim_end()
+    )
 }

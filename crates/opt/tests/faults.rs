@@ -26,29 +26,46 @@ impl Check {
     fn failure(&self) -> Option<String> {
         let folder = tempfile::tempdir().unwrap();
         let output = Command::new("bash")
-            .args(["-o", "pipefail", "-c", &format!("{SCORE}\n{}", self.command)])
+            .args([
+                "-o",
+                "pipefail",
+                "-c",
+                &format!("{SCORE}\n{}", self.command),
+            ])
             .env("H", env!("CARGO_BIN_EXE_hir-opt"))
             .env("F", &self.file)
             .current_dir(&folder)
             .output()
             .unwrap();
         let errors = String::from_utf8_lossy(&output.stderr);
-        (!output.status.success()).then(|| format!("{}: {}\n{errors}", self.file.display(), self.command))
+        (!output.status.success())
+            .then(|| format!("{}: {}\n{errors}", self.file.display(), self.command))
     }
 }
 
 fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
-    std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())
+    std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
 }
 
 fn checks() -> Vec<Check> {
     let topics = entries(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/faults"));
     let mut checks = Vec::new();
-    for file in topics.flat_map(entries).filter(|file| file.extension().is_some_and(|extension| extension == "mlir")) {
+    for file in topics.flat_map(entries).filter(|file| {
+        file.extension()
+            .is_some_and(|extension| extension == "mlir")
+    }) {
         let text = std::fs::read_to_string(&file).unwrap();
-        let commands: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("// check: ")).collect();
+        let commands: Vec<_> = text
+            .lines()
+            .filter_map(|line| line.strip_prefix("// check: "))
+            .collect();
         assert!(!commands.is_empty(), "{} has no check", file.display());
-        checks.extend(commands.into_iter().map(|command| Check { file: file.clone(), command: command.into() }));
+        checks.extend(commands.into_iter().map(|command| Check {
+            file: file.clone(),
+            command: command.into(),
+        }));
     }
     checks
 }

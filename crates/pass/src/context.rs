@@ -17,8 +17,13 @@ pub struct Snapshot {
 impl Snapshot {
     /// The analysis of `ir`, which is computed unless it is here already.
     pub fn require<A: Analysis>(&mut self, ir: &Ir) -> Arc<A> {
-        let analysis = self.analyses.entry(TypeId::of::<A>()).or_insert_with(|| Arc::new(A::compute(ir)));
-        Arc::clone(analysis).downcast().expect("analyses are filed by their type")
+        let analysis = self
+            .analyses
+            .entry(TypeId::of::<A>())
+            .or_insert_with(|| Arc::new(A::compute(ir)));
+        Arc::clone(analysis)
+            .downcast()
+            .expect("analyses are filed by their type")
     }
 
     /// The analysis, if it was required.
@@ -44,10 +49,16 @@ impl Memory {
 
     /// Lines `children` up with the arenas that are now inside `ir`.
     pub(crate) fn follow_children(&mut self, ir: &Ir) {
-        if !ir.children().map(Ir::id).eq(self.children.iter().map(|child| child.0)) {
+        if !ir
+            .children()
+            .map(Ir::id)
+            .eq(self.children.iter().map(|child| child.0))
+        {
             let mut known: HandleMap<_, _> = self.children.drain(..).collect();
-            self.children
-                .extend(ir.children().map(|child| (child.id(), known.remove(&child.id()).unwrap_or_default())));
+            self.children.extend(
+                ir.children()
+                    .map(|child| (child.id(), known.remove(&child.id()).unwrap_or_default())),
+            );
         }
     }
 }
@@ -89,8 +100,11 @@ impl Report {
     pub(crate) fn merge(&mut self, other: Self) {
         self.has_changed |= other.has_changed;
         self.remarks.extend(other.remarks);
-        self.output =
-            if self.output.is_empty() { other.output } else { std::mem::take(&mut self.output) + &other.output };
+        self.output = if self.output.is_empty() {
+            other.output
+        } else {
+            std::mem::take(&mut self.output) + &other.output
+        };
         for (name, count) in other.statistics {
             *self.statistics.entry(name).or_default() += count;
         }
@@ -108,7 +122,12 @@ pub struct PassContext<'a> {
 impl<'a> PassContext<'a> {
     /// A context for calling a transformation outside any pipeline. It keeps remarks.
     pub fn standalone(snapshot: &'a Snapshot) -> Self {
-        Self { snapshot, memory: Memory::default(), wants_remarks: true, report: Report::default() }
+        Self {
+            snapshot,
+            memory: Memory::default(),
+            wants_remarks: true,
+            report: Report::default(),
+        }
     }
 
     /// What [`Pass::prepare`](crate::Pass::prepare) gathered about the whole module.
@@ -127,11 +146,16 @@ impl<'a> PassContext<'a> {
     /// Something that passes share about this arena for the rest of the pipeline, made by `first` when first asked for.
     pub fn state<T: Any + Send>(&mut self, first: impl FnOnce() -> T) -> &mut T {
         let state = &mut self.memory.state;
-        let position = state.iter().position(|known| known.is::<T>()).unwrap_or(state.len());
+        let position = state
+            .iter()
+            .position(|known| known.is::<T>())
+            .unwrap_or(state.len());
         if position == state.len() {
             state.push(Box::new(first()));
         }
-        state[position].downcast_mut().expect("it was found by its type")
+        state[position]
+            .downcast_mut()
+            .expect("it was found by its type")
     }
 
     /// Whether anyone will read remarks. A pass may skip work that only serves those.
@@ -154,7 +178,10 @@ impl<'a> PassContext<'a> {
 
     /// A context for work that may be thrown away. What it reports counts only once it is [adopted](Self::adopt).
     pub fn tentative(&self) -> Self {
-        Self { wants_remarks: self.wants_remarks, ..Self::standalone(self.snapshot) }
+        Self {
+            wants_remarks: self.wants_remarks,
+            ..Self::standalone(self.snapshot)
+        }
     }
 
     /// Takes over what a [tentative](Self::tentative) context has been told.
@@ -171,7 +198,10 @@ impl<'a> PassContext<'a> {
     #[inline]
     fn remark(&mut self, verdict: Verdict, remark: impl FnOnce() -> Diagnostic) {
         if self.wants_remarks {
-            self.report.remarks.push(Remark { verdict, diagnostic: remark() });
+            self.report.remarks.push(Remark {
+                verdict,
+                diagnostic: remark(),
+            });
         }
     }
 

@@ -48,14 +48,23 @@ pub struct PassManager<'a> {
 
 impl Default for PassManager<'_> {
     fn default() -> Self {
-        Self { verifies_each: true, wants_remarks: false, compacts: false, instrumentations: Vec::new() }
+        Self {
+            verifies_each: true,
+            wants_remarks: false,
+            compacts: false,
+            instrumentations: Vec::new(),
+        }
     }
 }
 
 /// Changes whenever `ir` does, or any arena inside it.
 fn fingerprint(ir: &Ir) -> SmallVec<[(ArenaId, u64); 1]> {
     let of = |ir: &Ir| (ir.id(), ir.revision());
-    if ir.children().next().is_none() { smallvec![of(ir)] } else { ir.arenas().into_iter().map(of).collect() }
+    if ir.children().next().is_none() {
+        smallvec![of(ir)]
+    } else {
+        ir.arenas().into_iter().map(of).collect()
+    }
 }
 
 impl PassManager<'_> {
@@ -65,26 +74,44 @@ impl PassManager<'_> {
         let mut memory = Memory::default();
         let mut is_verified = true;
         module.settle_index_width(IndexWidth::UNKNOWN);
-        let mut passes = pipeline.steps().chunk_by(|step, _| step.is_continued).peekable();
+        let mut passes = pipeline
+            .steps()
+            .chunk_by(|step, _| step.is_continued)
+            .peekable();
         while let Some(parts) = passes.next() {
             // The parts of a pass share one snapshot, so that it makes no difference whether they run apart.
-            parts.iter().for_each(|part| part.pass.prepare(module, &mut snapshot));
-            let runs_apart = self.instrumentations.iter().any(|watcher| watcher.watches_parts())
-                || parts.iter().any(|part| part.pass.scope() != Scope::EachArena);
+            parts
+                .iter()
+                .for_each(|part| part.pass.prepare(module, &mut snapshot));
+            let runs_apart = self
+                .instrumentations
+                .iter()
+                .any(|watcher| watcher.watches_parts())
+                || parts
+                    .iter()
+                    .any(|part| part.pass.scope() != Scope::EachArena);
             let is_last_pass = passes.peek().is_none();
             let mut has_changed = false;
             for steps in parts.chunks(if runs_apart { 1 } else { parts.len() }) {
                 let step = &steps[steps.len() - 1];
-                let run =
-                    Run { steps, snapshot: &snapshot, wants_remarks: self.wants_remarks, compacts: self.compacts };
+                let run = Run {
+                    steps,
+                    snapshot: &snapshot,
+                    wants_remarks: self.wants_remarks,
+                    compacts: self.compacts,
+                };
                 let verifies = !step.is_continued && (self.verifies_each || is_last_pass);
                 has_changed |= self.watched(step, module, |module| {
                     let start = Instant::now();
                     let report = run.below(module, &mut memory, &steps[0].anchors)?;
-                    let report = Report { duration: start.elapsed(), ..report };
+                    let report = Report {
+                        duration: start.elapsed(),
+                        ..report
+                    };
                     is_verified &= !report.has_changed;
                     if verifies && !std::mem::replace(&mut is_verified, true) {
-                        let help = format_args!("the IR was found like this after '{}'", step.pass.name());
+                        let help =
+                            format_args!("the IR was found like this after '{}'", step.pass.name());
                         module.verify().map_err(|error| error.help(help))?;
                     }
                     Ok(report)
@@ -104,11 +131,17 @@ impl PassManager<'_> {
         module: &mut Module,
         work: impl FnOnce(&mut Module) -> Result<Report>,
     ) -> Result<bool> {
-        self.instrumentations.iter_mut().for_each(|watcher| watcher.before(step, module));
+        self.instrumentations
+            .iter_mut()
+            .for_each(|watcher| watcher.before(step, module));
         let report = work(module).inspect_err(|_| {
-            self.instrumentations.iter_mut().for_each(|watcher| watcher.after_failure(step, module))
+            self.instrumentations
+                .iter_mut()
+                .for_each(|watcher| watcher.after_failure(step, module))
         })?;
-        self.instrumentations.iter_mut().try_for_each(|watcher| watcher.after(step, module, &report))?;
+        self.instrumentations
+            .iter_mut()
+            .try_for_each(|watcher| watcher.after(step, module, &report))?;
         Ok(report.has_changed)
     }
 }
@@ -130,14 +163,22 @@ impl Run<'_> {
         };
         memory.follow_children(ir);
         let is_parallel = ir.is_worth_threads();
-        let children = ir.children_mut().zip(&mut memory.children).filter(|(child, _)| anchor.matches(child));
-        let visit = |(child, (_, memory)): (_, &mut (_, _))| recurse(|| self.below(child, memory, rest));
+        let children = ir
+            .children_mut()
+            .zip(&mut memory.children)
+            .filter(|(child, _)| anchor.matches(child));
+        let visit =
+            |(child, (_, memory)): (_, &mut (_, _))| recurse(|| self.below(child, memory, rest));
         // Every arena has its turn even after an error, and the first error counts.
         let merge = |first: Result<Report>, second: Result<Report>| {
             first.and_then(|mut first| second.map(|second| first.merge(second)).map(|()| first))
         };
         if is_parallel {
-            let inner = children.collect::<Vec<_>>().into_par_iter().map(visit).reduce(|| Ok(Report::default()), merge);
+            let inner = children
+                .collect::<Vec<_>>()
+                .into_par_iter()
+                .map(visit)
+                .reduce(|| Ok(Report::default()), merge);
             merge(Ok(report), inner)
         } else {
             children.map(visit).fold(Ok(report), merge)
@@ -155,14 +196,19 @@ impl Run<'_> {
         };
         for Step { pass, .. } in self.steps {
             let revision = ir.revision();
-            catch_unwind(AssertUnwindSafe(|| pass.run(ir, &mut context))).unwrap_or_else(|panic| {
-                let message = panic
-                    .downcast_ref::<String>()
-                    .map(String::as_str)
-                    .or(panic.downcast_ref().copied())
-                    .unwrap_or("no message");
-                Err(Diagnostic::error(location, format_args!("the pass '{}' panicked here: {message}", pass.name())))
-            })?;
+            catch_unwind(AssertUnwindSafe(|| pass.run(ir, &mut context))).unwrap_or_else(
+                |panic| {
+                    let message = panic
+                        .downcast_ref::<String>()
+                        .map(String::as_str)
+                        .or(panic.downcast_ref().copied())
+                        .unwrap_or("no message");
+                    Err(Diagnostic::error(
+                        location,
+                        format_args!("the pass '{}' panicked here: {message}", pass.name()),
+                    ))
+                },
+            )?;
             if self.compacts && ir.revision() != revision {
                 compact_if_worthwhile(ir, &mut context.memory);
             }
@@ -173,7 +219,10 @@ impl Run<'_> {
         }
         ir.trim();
         *memory = context.memory;
-        Ok(Report { has_changed, ..context.report })
+        Ok(Report {
+            has_changed,
+            ..context.report
+        })
     }
 }
 

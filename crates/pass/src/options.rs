@@ -26,15 +26,37 @@ pub(crate) struct ForeignOption {
 
 impl ForeignOption {
     const ALL: &[Self] = &[
-        Self { pass: "canonicalize", name: "max-num-rewrites", harmless: &["-1"] },
-        Self { pass: "canonicalize", name: "disable-patterns", harmless: &[""] },
-        Self { pass: "canonicalize", name: "enable-patterns", harmless: &[""] },
-        Self { pass: "convert-scf-to-cf", name: "allow-pattern-rollback", harmless: &["true", "false", "1", "0", ""] },
-        Self { pass: "inline", name: "op-pipelines", harmless: &[""] },
+        Self {
+            pass: "canonicalize",
+            name: "max-num-rewrites",
+            harmless: &["-1"],
+        },
+        Self {
+            pass: "canonicalize",
+            name: "disable-patterns",
+            harmless: &[""],
+        },
+        Self {
+            pass: "canonicalize",
+            name: "enable-patterns",
+            harmless: &[""],
+        },
+        Self {
+            pass: "convert-scf-to-cf",
+            name: "allow-pattern-rollback",
+            harmless: &["true", "false", "1", "0", ""],
+        },
+        Self {
+            pass: "inline",
+            name: "op-pipelines",
+            harmless: &[""],
+        },
     ];
 
     pub(crate) fn find(pass: &str, name: &str) -> Option<&'static Self> {
-        Self::ALL.iter().find(|option| option.pass == pass && option.name == name)
+        Self::ALL
+            .iter()
+            .find(|option| option.pass == pass && option.name == name)
     }
 }
 
@@ -91,7 +113,9 @@ impl<T: OptionValue + Default> OptionValue for Option<T> {
         if text == "none" {
             Ok(())
         } else {
-            self.insert(T::default()).set(text).map_err(|expected| expected + ", or none")
+            self.insert(T::default())
+                .set(text)
+                .map_err(|expected| expected + ", or none")
         }
     }
 
@@ -104,9 +128,15 @@ impl<T: OptionValue + Default> OptionValue for Vec<T> {
     fn set(&mut self, text: &str) -> Result<(), String> {
         let item = |text: &str| {
             let mut item = T::default();
-            item.set(text.trim()).map(|()| item).map_err(|expected| expected + ", or several with commas between them")
+            item.set(text.trim())
+                .map(|()| item)
+                .map_err(|expected| expected + ", or several with commas between them")
         };
-        text.split(',').filter(|_| !text.is_empty()).map(item).collect::<Result<_, _>>().map(|items| *self = items)
+        text.split(',')
+            .filter(|_| !text.is_empty())
+            .map(item)
+            .collect::<Result<_, _>>()
+            .map(|items| *self = items)
     }
 
     fn text(&self) -> String {

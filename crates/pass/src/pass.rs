@@ -68,7 +68,12 @@ pub struct PassInfo {
 impl PassInfo {
     /// The first paragraph of its documentation, on one line.
     pub fn summary(&self) -> String {
-        self.documentation.lines().map(str::trim).take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+        self.documentation
+            .lines()
+            .map(str::trim)
+            .take_while(|line| !line.is_empty())
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 

@@ -14,18 +14,33 @@ use crate::snapshot::{NOT_CHECKED, headlines, run_checked};
 /// A file has lines such as `// RUN: hir-opt %s --canonicalize`, or `// RUN: not hir-opt %s` for one that must fail. Each is run with
 /// the checks of [`output`](crate::output), and what they print is snapshotted beside the file. Remarks are shown one to a line.
 pub fn run_cases(context: &Context, folder: impl AsRef<Path>) -> ExitCode {
-    let folder =
-        fs::canonicalize(&folder).unwrap_or_else(|error| panic!("cannot open {}: {error}", folder.as_ref().display()));
+    let folder = fs::canonicalize(&folder)
+        .unwrap_or_else(|error| panic!("cannot open {}: {error}", folder.as_ref().display()));
     let trial = |path: PathBuf| {
-        let name = path.strip_prefix(&folder).unwrap_or(&path).with_extension("");
+        let name = path
+            .strip_prefix(&folder)
+            .unwrap_or(&path)
+            .with_extension("");
         let context = context.clone();
-        Trial::test(name.to_string_lossy().replace(['/', '\\'], "::"), move || run_case(&context, &path))
+        Trial::test(
+            name.to_string_lossy().replace(['/', '\\'], "::"),
+            move || run_case(&context, &path),
+        )
     };
-    libtest_mimic::run(&Arguments::from_args(), files(&folder).into_iter().map(trial).collect()).exit_code()
+    libtest_mimic::run(
+        &Arguments::from_args(),
+        files(&folder).into_iter().map(trial).collect(),
+    )
+    .exit_code()
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     paths.sort();
     paths
         .into_iter()
@@ -33,7 +48,11 @@ fn files(folder: &Path) -> Vec<PathBuf> {
             if path.is_dir() {
                 files(&path)
             } else {
-                Vec::from_iter(path.extension().is_some_and(|kind| kind == "mlir").then_some(path))
+                Vec::from_iter(
+                    path.extension()
+                        .is_some_and(|kind| kind == "mlir")
+                        .then_some(path),
+                )
             }
         })
         .collect()
@@ -43,7 +62,10 @@ fn run_case(context: &Context, path: &Path) -> Result<(), Failed> {
     let bytes = fs::read(path)?;
     let mut printed = String::new();
     let text = String::from_utf8_lossy(&bytes);
-    let commands: Vec<_> = text.lines().filter_map(|line| Some(line.split_once("// RUN:")?.1.trim())).collect();
+    let commands: Vec<_> = text
+        .lines()
+        .filter_map(|line| Some(line.split_once("// RUN:")?.1.trim()))
+        .collect();
     if commands.is_empty() {
         return Err("this file has no '// RUN:' line".into());
     }
@@ -60,7 +82,11 @@ fn run_case(context: &Context, path: &Path) -> Result<(), Failed> {
         if (run.status != 0) != must_fail || run.status == NOT_CHECKED {
             return Err(format!("'{command}' exited with {}:\n{}", run.status, run.errors).into());
         }
-        let heading = if commands.len() > 1 { format!("// {command}\n") } else { String::new() };
+        let heading = if commands.len() > 1 {
+            format!("// {command}\n")
+        } else {
+            String::new()
+        };
         printed += &[
             heading,
             if command.contains("-remarks") && !must_fail && !command.contains("json") {

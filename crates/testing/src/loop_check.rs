@@ -16,10 +16,22 @@ const TRIALS: usize = 400;
 
 /// Each transformation, the pipeline that does it, and the statistic that shows that it did.
 const TRANSFORMS: [(&str, &str, &str); 8] = [
-    ("hoisting", "loop-invariant-code-motion{hoist-stores=false enable-speculative-hoist=false}", "ops hoisted"),
+    (
+        "hoisting",
+        "loop-invariant-code-motion{hoist-stores=false enable-speculative-hoist=false}",
+        "ops hoisted",
+    ),
     ("promotion", "loop-invariant-code-motion", "cells promoted"),
-    ("unswitching", "loop-invariant-code-motion,loop-unswitch", "conditions unswitched"),
-    ("splitting at points", "loop-split{points=-128,-3,0,1,2,5,127,200}", "loops split"),
+    (
+        "unswitching",
+        "loop-invariant-code-motion,loop-unswitch",
+        "conditions unswitched",
+    ),
+    (
+        "splitting at points",
+        "loop-split{points=-128,-3,0,1,2,5,127,200}",
+        "loops split",
+    ),
     ("splitting on a condition", "loop-split", "loops split"),
     ("peeling", "loop-peel{front=2 back=2}", "loops peeled"),
     ("unrolling", "loop-unroll{factor=3}", "loops unrolled"),
@@ -35,10 +47,12 @@ pub struct LoopReport {
 
 impl fmt::Display for LoopReport {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.transforms.iter().try_for_each(|(name, outcome)| match outcome {
-            Ok(()) => writeln!(formatter, "{name}: applies"),
-            Err(reason) => writeln!(formatter, "{name}: declines ({reason})"),
-        })
+        self.transforms
+            .iter()
+            .try_for_each(|(name, outcome)| match outcome {
+                Ok(()) => writeln!(formatter, "{name}: applies"),
+                Err(reason) => writeln!(formatter, "{name}: declines ({reason})"),
+            })
     }
 }
 
@@ -66,17 +80,24 @@ pub fn try_check_loop(context: &Context, example: &str) -> Result<LoopReport, St
     check_zero_step(&module)?;
     let mut working = module.clone();
     probes::add_work(&mut working)?;
-    let transforms = TRANSFORMS
-        .into_iter()
-        .map(|(name, pipeline, statistic)| Ok((name, try_transform(&working, pipeline, statistic)?)));
-    Ok(LoopReport { transforms: transforms.collect::<Result<_, String>>()? })
+    let transforms = TRANSFORMS.into_iter().map(|(name, pipeline, statistic)| {
+        Ok((name, try_transform(&working, pipeline, statistic)?))
+    });
+    Ok(LoopReport {
+        transforms: transforms.collect::<Result<_, String>>()?,
+    })
 }
 
 /// The first loop of a module, and its arena.
 fn first_loop(module: &mut Module) -> Result<(&mut Ir, Loop), String> {
     let find = |ir: &Ir| ir.root().walk(ir).find_map(|op| op.interface::<Loop>(ir));
-    let found = module.children_mut().find_map(|ir| find(ir).map(|looping| (ir, looping)));
-    found.ok_or_else(|| "no function here holds an op that lists `LoopLikeOpInterface` under `implements(...)`".into())
+    let found = module
+        .children_mut()
+        .find_map(|ir| find(ir).map(|looping| (ir, looping)));
+    found.ok_or_else(|| {
+        "no function here holds an op that lists `LoopLikeOpInterface` under `implements(...)`"
+            .into()
+    })
 }
 
 fn render(module: &Module, error: &hir_core::Diagnostic) -> String {
@@ -90,9 +111,13 @@ fn check_declarations(module: &mut Module) -> Result<(), String> {
     let name = looping.name(ir);
     let counters = looping.induction_variables(ir).len();
     if looping.has::<NoMemoryEffect>(ir) || !looping.has::<RecursiveEffects>(ir) {
-        Err(format!("'{name}' does what the ops inside it do: give it the trait `RecursiveEffects`, and not `Pure`"))
+        Err(format!(
+            "'{name}' does what the ops inside it do: give it the trait `RecursiveEffects`, and not `Pure`"
+        ))
     } else if shape.finals.is_none() && looping.header_region(ir).arguments(ir).len() > counters {
-        Err(format!("the shape of '{name}' does not say where its carried values are: add `.carrying(...)`"))
+        Err(format!(
+            "the shape of '{name}' does not say where its carried values are: add `.carrying(...)`"
+        ))
     } else {
         Ok(())
     }
@@ -111,15 +136,21 @@ fn traced_pair(module: &Module) -> Result<Option<(Module, Module, String)>, Stri
 fn check_zero_step(module: &Module) -> Result<(), String> {
     let mut module = module.clone();
     let (ir, looping) = first_loop(&mut module)?;
-    let (name, Control::Counted(_), true) =
-        (looping.name(ir), looping.shape(ir).control, looping.has_adjustable_step(ir))
-    else {
+    let (name, Control::Counted(_), true) = (
+        looping.name(ir),
+        looping.shape(ir).control,
+        looping.has_adjustable_step(ir),
+    ) else {
         return Ok(());
     };
     let zero = Term::integer(looping.dimensions(ir)[0].ty, 0);
     looping.set_step(&mut Arithmetic::before(ir, *looping), zero);
-    let Some((actual, described, _)) = traced_pair(&module)? else { return Ok(()) };
-    let halt = compare(&described, &actual, TRIALS).difference.and_then(|difference| difference.halt);
+    let Some((actual, described, _)) = traced_pair(&module)? else {
+        return Ok(());
+    };
+    let halt = compare(&described, &actual, TRIALS)
+        .difference
+        .and_then(|difference| difference.halt);
     match halt.is_some_and(|halt| halt.kind() == HaltKind::Exhausted) {
         true => Err(format!(
             "'{name}' never ends with a step of 0, but a counted loop is taken to end: \
@@ -130,7 +161,9 @@ fn check_zero_step(module: &Module) -> Result<(), String> {
 }
 
 fn check_shape(module: &Module) -> Result<(), String> {
-    let Some((mut actual, described, claim)) = traced_pair(module)? else { return Ok(()) };
+    let Some((mut actual, described, claim)) = traced_pair(module)? else {
+        return Ok(());
+    };
     let name = first_loop(&mut actual).map(|(ir, looping)| looping.name(ir))?;
     let comparison = compare(&actual, &described, TRIALS);
     if let Some(Skipped { reason, .. }) = comparison.skipped.first()
@@ -163,7 +196,11 @@ impl Instrumentation for Reports {
     }
 }
 
-fn try_transform(module: &Module, text: &str, statistic: &str) -> Result<Result<(), String>, String> {
+fn try_transform(
+    module: &Module,
+    text: &str,
+    statistic: &str,
+) -> Result<Result<(), String>, String> {
     let pipeline = Pipeline::parse(module.context(), text).map_err(|error| error.to_string())?;
     let mut semantics = SemanticsCheck::new(TRIALS);
     let mut reports = Reports::default();
@@ -174,17 +211,37 @@ fn try_transform(module: &Module, text: &str, statistic: &str) -> Result<Result<
     };
     manager
         .run(&pipeline, &mut module.clone())
-        .map_err(|error| format!("{}\nThe loop, with work put into it, was:\n{module}", render(module, &error)))?;
+        .map_err(|error| {
+            format!(
+                "{}\nThe loop, with work put into it, was:\n{module}",
+                render(module, &error)
+            )
+        })?;
     if let Some(skipped) = semantics.unchecked_changes().first() {
         return Err(format!("after '{text}', {skipped}"));
     }
-    if reports.0.iter().any(|report| report.statistics.get(statistic).is_some_and(|&count| count > 0)) {
+    if reports.0.iter().any(|report| {
+        report
+            .statistics
+            .get(statistic)
+            .is_some_and(|&count| count > 0)
+    }) {
         return Ok(Ok(()));
     }
-    let declined =
-        reports.0.iter().rev().flat_map(|report| &report.remarks).find(|remark| remark.verdict == Verdict::Declined);
+    let declined = reports
+        .0
+        .iter()
+        .rev()
+        .flat_map(|report| &report.remarks)
+        .find(|remark| remark.verdict == Verdict::Declined);
     let reason = declined.map(|remark| {
-        remark.diagnostic.message().split_once(": ").map_or(remark.diagnostic.message(), |(_, reason)| reason)
+        remark
+            .diagnostic
+            .message()
+            .split_once(": ")
+            .map_or(remark.diagnostic.message(), |(_, reason)| reason)
     });
-    Ok(Err(reason.unwrap_or("it has no counter that its body can see").into()))
+    Ok(Err(reason
+        .unwrap_or("it has no counter that its body can see")
+        .into()))
 }

@@ -93,7 +93,11 @@ struct Scope {
 impl Scope {
     /// The scope of a region of the op that comes next.
     fn inner(&self) -> Self {
-        Self { depth: self.depth + 1, is_top_level: false, ..self.clone() }
+        Self {
+            depth: self.depth + 1,
+            is_top_level: false,
+            ..self.clone()
+        }
     }
 }
 
@@ -109,7 +113,9 @@ struct Generator<'a> {
 impl Generator<'_> {
     /// A number below `count`. Once the bytes run out, it is always 0.
     fn below(&mut self, count: usize) -> usize {
-        self.choices.next().map_or(0, |&byte| usize::from(byte) * count / 256)
+        self.choices
+            .next()
+            .map_or(0, |&byte| usize::from(byte) * count / 256)
     }
 
     fn pick<T: Clone>(&mut self, options: &[T]) -> T {
@@ -118,7 +124,11 @@ impl Generator<'_> {
 
     /// Often a recent value, and often an early one, which is then invariant.
     fn operand(&mut self, values: &[String]) -> String {
-        let recent = if self.below(2) == 0 { values.len().saturating_sub(3) } else { 0 };
+        let recent = if self.below(2) == 0 {
+            values.len().saturating_sub(3)
+        } else {
+            0
+        };
         self.pick(&values[recent..])
     }
 
@@ -159,13 +169,30 @@ pub fn random_program(context: &Context, choices: &[u8]) -> String {
     if generator.has_unknown_ops && generator.below(2) == 1 {
         generator.graph_function();
     }
-    let exclusive = generator.pick(&["", "", " {llvm.noalias}", " {llvm.noalias}", " {llvm.noalias = false}"]);
+    let exclusive = generator.pick(&[
+        "",
+        "",
+        " {llvm.noalias}",
+        " {llvm.noalias}",
+        " {llvm.noalias = false}",
+    ]);
     // Most transformations need values that are known not to be poison.
     let trust = generator.below(4);
     let mut scalars = Vec::new();
-    for argument in ["%x: i64", "%y: i64", "%p: i8", "%q: i8", "%n: index", "%k: index", "%c: i1"] {
+    for argument in [
+        "%x: i64",
+        "%y: i64",
+        "%p: i8",
+        "%q: i8",
+        "%n: index",
+        "%k: index",
+        "%c: i1",
+    ] {
         let is_defined = trust < 2 || trust == 2 && generator.below(2) == 0;
-        scalars.push(format!("{argument}{}", if is_defined { " {llvm.noundef}" } else { "" }));
+        scalars.push(format!(
+            "{argument}{}",
+            if is_defined { " {llvm.noundef}" } else { "" }
+        ));
     }
     generator.line(format_args!(
         "func.func @main(%a: memref<16xi64>{exclusive}, %b: memref<16xi64>, %grid: {}, {}) -> i64 {{",
@@ -173,7 +200,12 @@ pub fn random_program(context: &Context, choices: &[u8]) -> String {
         scalars.join(", ")
     ));
     generator.line("%yes = arith.constant true");
-    let names = |names: &[&str]| names.iter().map(|name| format!("%{name}")).collect::<Vec<_>>();
+    let names = |names: &[&str]| {
+        names
+            .iter()
+            .map(|name| format!("%{name}"))
+            .collect::<Vec<_>>()
+    };
     let mut scope = Scope {
         numbers: names(&["x", "y"]),
         bytes: names(&["p", "q"]),
@@ -208,12 +240,22 @@ pub struct Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "'{}' goes wrong:\n{}\nThe program is:\n{}", self.pipeline, self.problem, self.program)
+        write!(
+            formatter,
+            "'{}' goes wrong:\n{}\nThe program is:\n{}",
+            self.pipeline, self.problem, self.program
+        )
     }
 }
 
 /// Runs up to `length` of `pipelines`, in a random order, on each of `cases` programs, and compares the program around every pass.
-pub fn find_failure(context: &Context, pipelines: &[&str], length: usize, cases: u32, seed: u64) -> Option<Failure> {
+pub fn find_failure(
+    context: &Context,
+    pipelines: &[&str],
+    length: usize,
+    cases: u32,
+    seed: u64,
+) -> Option<Failure> {
     use proptest::{collection::vec, num::u8::ANY, sample::select};
     let config = Config {
         cases,
@@ -222,18 +264,39 @@ pub fn find_failure(context: &Context, pipelines: &[&str], length: usize, cases:
         max_shrink_iters: 500,
         ..Config::default()
     };
-    let strategy =
-        (vec(select(pipelines.iter().map(|text| text.to_string()).collect::<Vec<_>>()), 1..=length), vec(ANY, 20..400));
+    let strategy = (
+        vec(
+            select(
+                pipelines
+                    .iter()
+                    .map(|text| text.to_string())
+                    .collect::<Vec<_>>(),
+            ),
+            1..=length,
+        ),
+        vec(ANY, 20..400),
+    );
     let check = |(passes, choices): (Vec<String>, Vec<u8>)| {
-        try_pipeline(context, &passes.join(","), &random_program(context, &choices)).map_err(TestCaseError::fail)
+        try_pipeline(
+            context,
+            &passes.join(","),
+            &random_program(context, &choices),
+        )
+        .map_err(TestCaseError::fail)
     };
-    let TestError::Fail(_, (passes, choices)) = TestRunner::new(config).run(&strategy, check).err()? else {
+    let TestError::Fail(_, (passes, choices)) =
+        TestRunner::new(config).run(&strategy, check).err()?
+    else {
         return None;
     };
     let pipeline = passes.join(",");
     let fails = |program: &str| try_pipeline(context, &pipeline, program).is_err();
     let program = reduce::reduce(context, random_program(context, &choices), &fails);
-    Some(Failure { problem: try_pipeline(context, &pipeline, &program).err()?, pipeline, program })
+    Some(Failure {
+        problem: try_pipeline(context, &pipeline, &program).err()?,
+        pipeline,
+        program,
+    })
 }
 
 /// Runs every registered pass, alone and in random pipelines with the others and with `extras`, on `cases` programs.
@@ -244,7 +307,11 @@ pub fn find_failure(context: &Context, pipelines: &[&str], length: usize, cases:
 /// back, or can no longer be lowered to branches.
 #[track_caller]
 pub fn check_random(context: &Context, extras: &[&str], cases: u32, seed: u64) {
-    let all: Vec<_> = hir_pass::passes(context).iter().map(|info| info.name).chain(extras.iter().copied()).collect();
+    let all: Vec<_> = hir_pass::passes(context)
+        .iter()
+        .map(|info| info.name)
+        .chain(extras.iter().copied())
+        .collect();
     if let Some(failure) = find_failure(context, &all, 4, cases, seed) {
         panic!("{failure}");
     }

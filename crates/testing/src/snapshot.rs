@@ -5,7 +5,12 @@ use hir_core::diagnostic::Style;
 use hir_opt::Streams;
 
 /// Names are kept, so that a snapshot changes only where the program does.
-const CHECKS: [&str; 4] = ["--keep-names", "--verify-roundtrip", "--verify-changes", "--trials=100"];
+const CHECKS: [&str; 4] = [
+    "--keep-names",
+    "--verify-roundtrip",
+    "--verify-changes",
+    "--trials=100",
+];
 
 /// Starts a comment that lists the functions which a test expects the checker not to run.
 const UNCHECKED: &str = "// UNCHECKED:";
@@ -30,27 +35,50 @@ pub fn run(context: &Context, arguments: &[&str], input: impl AsRef<[u8]>) -> Ru
     let status = hir_opt::run(
         context,
         arguments,
-        &mut Streams { input: &mut input.as_ref(), output: &mut output, errors: &mut errors, style: Style::Plain },
+        &mut Streams {
+            input: &mut input.as_ref(),
+            output: &mut output,
+            errors: &mut errors,
+            style: Style::Plain,
+        },
     );
-    Run { status, output: String::from_utf8_lossy(&output).into(), errors: String::from_utf8_lossy(&errors).into() }
+    Run {
+        status,
+        output: String::from_utf8_lossy(&output).into(),
+        errors: String::from_utf8_lossy(&errors).into(),
+    }
 }
 
 /// Runs the driver with every check turned on. If it could not check a function, its errors say what to do about that.
 pub(crate) fn run_checked(context: &Context, flags: &[&str], input: &[u8]) -> Run {
     let text = String::from_utf8_lossy(input);
-    let lists = text.lines().filter_map(|line| Some(line.split_once(UNCHECKED)?.1));
-    let names = lists.flat_map(|list| list.split([' ', '\t', ',']).filter(|word| word.starts_with('@')));
+    let lists = text
+        .lines()
+        .filter_map(|line| Some(line.split_once(UNCHECKED)?.1));
+    let names = lists.flat_map(|list| {
+        list.split([' ', '\t', ','])
+            .filter(|word| word.starts_with('@'))
+    });
     let allowed = names.flat_map(|name| ["--allow-unchecked", name]);
-    let arguments: Vec<_> = CHECKS.into_iter().chain(allowed).chain(flags.iter().copied()).collect();
+    let arguments: Vec<_> = CHECKS
+        .into_iter()
+        .chain(allowed)
+        .chain(flags.iter().copied())
+        .collect();
     let mut run = run(context, &arguments, input);
     if run.status == NOT_CHECKED {
-        run.errors += &format!("If that is expected, name the function in a comment: {UNCHECKED} @name\n");
+        run.errors +=
+            &format!("If that is expected, name the function in a comment: {UNCHECKED} @name\n");
     }
     run
 }
 
 fn run_pipeline(context: &Context, pipeline: &str, text: &str, flags: &[&str]) -> Run {
-    run_checked(context, &[&["--pass-pipeline", pipeline], flags].concat(), text.as_bytes())
+    run_checked(
+        context,
+        &[&["--pass-pipeline", pipeline], flags].concat(),
+        text.as_bytes(),
+    )
 }
 
 #[track_caller]
@@ -87,12 +115,24 @@ pub fn remarks(context: &Context, pipeline: &str, text: &str) -> String {
 #[track_caller]
 pub fn diagnostics(context: &Context, pipeline: &str, text: &str) -> String {
     let run = run_pipeline(context, pipeline, text, &[]);
-    assert!(run.status != NOT_CHECKED, "there was no error, but:\n{}", run.errors);
-    assert!(run.status != 0, "there was no error, and the output was:\n{}", run.output);
+    assert!(
+        run.status != NOT_CHECKED,
+        "there was no error, but:\n{}",
+        run.errors
+    );
+    assert!(
+        run.status != 0,
+        "there was no error, and the output was:\n{}",
+        run.output
+    );
     run.errors
 }
 
 /// Diagnostics without their excerpts.
 pub(crate) fn headlines(errors: &str) -> String {
-    errors.lines().filter_map(|line| line.strip_prefix("<stdin>:")).flat_map(|line| [line, "\n"]).collect()
+    errors
+        .lines()
+        .filter_map(|line| line.strip_prefix("<stdin>:"))
+        .flat_map(|line| [line, "\n"])
+        .collect()
 }

@@ -26,7 +26,9 @@ impl Budget {
     /// What `copies` of `op` would cost, if that is left. It takes no longer than the budget is large.
     pub fn price(self, ir: &Ir, op: Op, copies: usize) -> Result<usize, OverBudget> {
         let size = op.walk(ir).take(self.0 / copies.max(1) + 1).count();
-        size.checked_mul(copies).filter(|&price| price <= self.0).ok_or(OverBudget)
+        size.checked_mul(copies)
+            .filter(|&price| price <= self.0)
+            .ok_or(OverBudget)
     }
 
     /// Takes a price that it has given.

@@ -38,7 +38,11 @@ pub(crate) fn register(registry: &mut Registry) {
 
 /// Those of `values` that `kept` picks.
 fn chosen(values: Values<'_>, kept: &[bool]) -> Vec<Value> {
-    values.zip(kept).filter(|(_, kept)| **kept).map(|(value, _)| value).collect()
+    values
+        .zip(kept)
+        .filter(|(_, kept)| **kept)
+        .map(|(value, _)| value)
+        .collect()
 }
 
 hir_pass::define! {

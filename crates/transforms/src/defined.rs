@@ -37,29 +37,46 @@ pub enum Undefined {
 
 /// Whether `region` runs whenever the op that holds it does.
 fn is_sure_to_run(ir: &Ir, region: Region, aliases: &mut Aliases<'_>) -> bool {
-    let Some(holder) = region.parent(ir) else { return false };
+    let Some(holder) = region.parent(ir) else {
+        return false;
+    };
     match holder.interface::<Loop>(ir) {
         Some(looping) => {
             let shape = looping.shape(ir);
             let is_stage = shape.stages.iter().any(|stage| stage.region == region);
-            shape.is_sure_to_run(ir, region) || is_stage && aliases.ranges.is_known_to_run(ir, looping)
+            shape.is_sure_to_run(ir, region)
+                || is_stage && aliases.ranges.is_known_to_run(ir, looping)
         }
-        None => holder.interface::<RegionBranch>(ir).is_some_and(|branch| always_runs_once(ir, branch)),
+        None => holder
+            .interface::<RegionBranch>(ir)
+            .is_some_and(|branch| always_runs_once(ir, branch)),
     }
 }
 
 /// What it takes for the source to be sure to get to `op`, which is in `looping`, before anything that can be observed.
-pub(crate) fn to_reach(ir: &Ir, looping: Loop, op: Op, aliases: &mut Aliases<'_>) -> Result<Precaution, Undefined> {
+pub(crate) fn to_reach(
+    ir: &Ir,
+    looping: Loop,
+    op: Op,
+    aliases: &mut Aliases<'_>,
+) -> Result<Precaution, Undefined> {
     let shape = looping.shape(ir);
-    let stage = shape.stages.iter().find(|stage| op.ancestor_in(ir, stage.region).is_some());
+    let stage = shape
+        .stages
+        .iter()
+        .find(|stage| op.ancestor_in(ir, stage.region).is_some());
     let stage = stage.ok_or(Undefined::MayBePoison)?.region;
-    let mut inner_regions = op.enclosing_regions(ir).take_while(|&region| region != stage);
+    let mut inner_regions = op
+        .enclosing_regions(ir)
+        .take_while(|&region| region != stage);
     if !inner_regions.all(|region| is_sure_to_run(ir, region, aliases)) {
         return Err(Undefined::MayBePoison);
     }
     for (count, earlier) in shape.ops_before(ir, op).enumerate() {
         // A loop around `op` gets to it before it can fail to end.
-        if count == LONGEST_PREFIX || aliases.side_effects(ir, earlier).is_observable() && !earlier.contains(ir, op) {
+        if count == LONGEST_PREFIX
+            || aliases.side_effects(ir, earlier).is_observable() && !earlier.contains(ir, op)
+        {
             return Err(Undefined::MayBePoison);
         }
     }
@@ -88,7 +105,9 @@ pub(crate) fn to_use_early(
             Some(_) => candidates.push(user),
             None => candidates.extend(user.results(ir).flat_map(|result| demanders(ir, result))),
         }
-        let outcomes = candidates.into_iter().map(|op| to_reach(ir, looping, op, aliases));
+        let outcomes = candidates
+            .into_iter()
+            .map(|op| to_reach(ir, looping, op, aliases));
         let best = outcomes.min_by_key(|outcome| (outcome.is_err(), outcome.ok()));
         precaution = precaution.max(best.unwrap_or(Err(Undefined::MayBePoison))?);
     }

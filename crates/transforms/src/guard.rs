@@ -8,7 +8,9 @@
 
 use hir_core::interfaces::{Bound, Control, Exit, Loop, LoopShape, Stage};
 use hir_core::number::IntOp;
-use hir_core::{Arithmetic, Attr, Builder, ConditionalOps, Ir, Mapping, Op, Position, Term, Type, Value};
+use hir_core::{
+    Arithmetic, Attr, Builder, ConditionalOps, Ir, Mapping, Op, Position, Term, Type, Value,
+};
 
 /// The most ops that are copied for an entry test.
 const LONGEST_TEST: usize = 32;
@@ -32,7 +34,11 @@ pub enum NoGuard {
 }
 
 pub(crate) fn require_dialects(ir: &Ir) -> Result<ConditionalOps, NoGuard> {
-    ir.context().service().copied().filter(|_| Arithmetic::is_available(ir)).ok_or(NoGuard::NoDialect)
+    ir.context()
+        .service()
+        .copied()
+        .filter(|_| Arithmetic::is_available(ir))
+        .ok_or(NoGuard::NoDialect)
 }
 
 /// Whether there is a constant to give for a value of this type that will never be looked at.
@@ -41,7 +47,11 @@ pub(crate) fn has_placeholder(ty: Type) -> bool {
 }
 
 pub(crate) fn placeholder(build: &mut Arithmetic<'_>, ty: Type) -> Value {
-    build.value(Term::Constant(if ty.is_float() { Attr::float(ty, 0.0) } else { Attr::integer(ty, 0) }))
+    build.value(Term::Constant(if ty.is_float() {
+        Attr::float(ty, 0.0)
+    } else {
+        Attr::integer(ty, 0)
+    }))
 }
 
 /// Makes `if condition { then } else { otherwise }`, where each side builds its ops and returns the results.
@@ -54,7 +64,9 @@ pub(crate) fn branch(
     let ops = require_dialects(builder).expect("a plan checks this");
     let op = (ops.open)(builder, condition, types);
     for (region, holds) in op.regions(builder).to_vec().into_iter().zip([true, false]) {
-        let block = region.entry(builder).unwrap_or_else(|| region.add_block(builder));
+        let block = region
+            .entry(builder)
+            .unwrap_or_else(|| region.add_block(builder));
         let inside = &mut builder.at(Position::End(block));
         let values = side(inside, holds);
         if holds || !values.is_empty() || block.first_op(inside).is_some() {
@@ -76,15 +88,21 @@ pub(crate) fn enclose(
     let results = op.results(ir).to_vec();
     let mut otherwise = Some(otherwise);
     let types: Vec<_> = op.results(ir).types(ir).collect();
-    let guard =
-        branch(&mut Builder::before(ir, op), condition, &types, |builder, holds| match otherwise.take_if(|_| !holds) {
+    let guard = branch(
+        &mut Builder::before(ir, op),
+        condition,
+        &types,
+        |builder, holds| match otherwise.take_if(|_| !holds) {
             Some(otherwise) => otherwise(builder),
             None => results.clone(),
-        });
+        },
+    );
     let end = guard.region(ir, 0).terminator(ir);
     for (position, result) in results.into_iter().enumerate() {
         guard.result(ir, position).inherit_name(ir, result);
-        result.replace_uses_if(ir, guard.result(ir, position), |_, operand| operand.op != end);
+        result.replace_uses_if(ir, guard.result(ir, position), |_, operand| {
+            operand.op != end
+        });
     }
     op.move_to(ir, Position::Before(end));
     guard
@@ -95,18 +113,27 @@ pub(crate) fn enclose_with_placeholders(ir: &mut Ir, op: Op, condition: Value) -
     let types: Vec<_> = op.results(ir).types(ir).collect();
     enclose(ir, op, condition, |builder| {
         let mut build = Arithmetic::new(builder);
-        types.into_iter().map(|ty| placeholder(&mut build, ty)).collect()
+        types
+            .into_iter()
+            .map(|ty| placeholder(&mut build, ty))
+            .collect()
     })
 }
 
 /// Whether running `stages` once more changes nothing, and they are short.
 pub(crate) fn can_repeat(ir: &Ir, stages: &[Stage]) -> bool {
     let only_reads = |op: Op| {
-        op.own_effects(ir)
-            .is_some_and(|effects| effects.iter().all(|effect| effect.kind == hir_core::interfaces::EffectKind::Read))
+        op.own_effects(ir).is_some_and(|effects| {
+            effects
+                .iter()
+                .all(|effect| effect.kind == hir_core::interfaces::EffectKind::Read)
+        })
     };
     let mut ops = stages.iter().flat_map(|stage| stage.region.walk(ir));
-    ops.by_ref().take(LONGEST_TEST).all(|op| only_reads(op) && !op.may_not_end(ir)) && ops.next().is_none()
+    ops.by_ref()
+        .take(LONGEST_TEST)
+        .all(|op| only_reads(op) && !op.may_not_end(ir))
+        && ops.next().is_none()
 }
 
 /// Whether all of a loop's results are what it carries.
@@ -116,7 +143,11 @@ pub(crate) fn has_no_other_results(ir: &Ir, looping: Loop) -> bool {
 
 /// Whether a loop's results are its inits if it never runs.
 fn gives_only_its_state(ir: &Ir, looping: Loop) -> bool {
-    has_no_other_results(ir, looping) && looping.loop_results(ir).types(ir).eq(looping.init_values(ir).types(ir))
+    has_no_other_results(ir, looping)
+        && looping
+            .loop_results(ir)
+            .types(ir)
+            .eq(looping.init_values(ir).types(ir))
 }
 
 /// Erases a counted loop whose counter is known to fail its first test, and says whether it could.
@@ -132,9 +163,13 @@ pub(crate) fn erase_unentered(ir: &mut Ir, looping: Loop) -> bool {
 pub(crate) fn has_builtin_control(ir: &Ir, looping: Loop, shape: &LoopShape) -> bool {
     let dimensions = looping.dimensions(ir);
     match shape.control {
-        Control::Conditional(_) => shape.exit_condition(ir).is_some_and(|condition| condition.ty(ir) == Type::I1),
+        Control::Conditional(_) => shape
+            .exit_condition(ir)
+            .is_some_and(|condition| condition.ty(ir) == Type::I1),
         Control::Counted(_) | Control::Repeated(_) if dimensions.is_empty() => false,
-        _ => dimensions.iter().all(|counter| Arithmetic::supports(counter.ty)),
+        _ => dimensions
+            .iter()
+            .all(|counter| Arithmetic::supports(counter.ty)),
     }
 }
 
@@ -154,11 +189,14 @@ pub(crate) fn check(ir: &Ir, looping: Loop, shape: &LoopShape) -> Result<(), NoG
 
 /// Whether the first values of a counted loop's counters pass their tests.
 pub(crate) fn entry_test(build: &mut Arithmetic<'_>, looping: Loop) -> Term {
-    looping.dimensions(build).iter().fold(Term::boolean(true), |all, counter| {
-        let (start, bound): (Term, Term) = build.range(counter);
-        let enters = build.compare(counter.runs_while, start, bound);
-        build.binary(IntOp::And, all, enters)
-    })
+    looping
+        .dimensions(build)
+        .iter()
+        .fold(Term::boolean(true), |all, counter| {
+            let (start, bound): (Term, Term) = build.range(counter);
+            let enters = build.compare(counter.runs_while, start, bound);
+            build.binary(IntOp::And, all, enters)
+        })
 }
 
 /// Puts a loop behind the test of whether every stage of it will run. What is then put beside the loop is behind that test too.
@@ -169,9 +207,15 @@ pub(crate) fn guard_loop(ir: &mut Ir, looping: Loop) {
     let runs = match shape.exit(&build).zip(shape.exit_condition(&build)) {
         Some(((stage, exit), condition)) => {
             let mut mapping = Mapping::new();
-            skipped = build.builder().replay(&shape.stages[..=stage], skipped, &mut mapping);
+            skipped = build
+                .builder()
+                .replay(&shape.stages[..=stage], skipped, &mut mapping);
             let condition = mapping.value(condition);
-            if matches!(exit, Exit::When(_)) { build.not(condition) } else { condition.into() }
+            if matches!(exit, Exit::When(_)) {
+                build.not(condition)
+            } else {
+                condition.into()
+            }
         }
         None => entry_test(&mut build, looping),
     };

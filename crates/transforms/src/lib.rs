@@ -16,7 +16,9 @@ mod unswitch;
 mod versioning;
 
 pub use budget::Budget;
-pub use cleanup::{Canonicalizer, ControlFlowSink, Cse, Inline, RegionSimplify, Sccp, StripDebugInfo, SymbolDce};
+pub use cleanup::{
+    Canonicalizer, ControlFlowSink, Cse, Inline, RegionSimplify, Sccp, StripDebugInfo, SymbolDce,
+};
 use hir_core::interfaces::Loop;
 use hir_core::{Diagnostic, Ir, Location, Op, Registry, Severity, Value};
 use hir_pass::RegisterPass;
@@ -48,21 +50,30 @@ fn remark_at(location: Location) -> impl Fn(String) -> Diagnostic {
 
 /// The loops at or inside `op`, each after those inside it.
 fn loops_innermost_first(ir: &Ir, op: Op) -> Vec<Loop> {
-    let loops = op.holders_postorder(ir).into_iter().filter_map(|op| op.interface::<Loop>(ir));
-    loops.filter(|looping| !uses_later_values(ir, **looping)).collect()
+    let loops = op
+        .holders_postorder(ir)
+        .into_iter()
+        .filter_map(|op| op.interface::<Loop>(ir));
+    loops
+        .filter(|looping| !uses_later_values(ir, **looping))
+        .collect()
 }
 
 /// Whether `op` may use values that are defined after it, as it may in a graph region and in a block that never runs.
 fn may_be_unordered(ir: &Ir, op: Op) -> bool {
     op.block(ir).is_none_or(|block| !block.is_entry(ir))
-        || op.parent_region(ir).is_none_or(|region| region.is_graph(ir))
+        || op
+            .parent_region(ir)
+            .is_none_or(|region| region.is_graph(ir))
 }
 
 /// Whether an operand of `op`, or of an op inside it, is defined by it or after it. What is moved into a region, or is built
 /// there from such an operand, would then come before its definition.
 fn uses_later_values(ir: &Ir, op: Op) -> bool {
     let is_later = |value: Value| {
-        value.defining_op(ir).is_some_and(|definer| definer.block(ir) == op.block(ir) && !definer.is_before(ir, op))
+        value
+            .defining_op(ir)
+            .is_some_and(|definer| definer.block(ir) == op.block(ir) && !definer.is_before(ir, op))
     };
     may_be_unordered(ir, op) && op.walk(ir).any(|inner| inner.operands(ir).any(is_later))
 }
@@ -71,6 +82,10 @@ fn uses_later_values(ir: &Ir, op: Op) -> bool {
 fn innermost_loops(ir: &Ir, op: Op) -> Vec<Loop> {
     let loops = loops_innermost_first(ir, op);
     // In that order, a loop that holds any comes directly after one of them.
-    let holds_previous = |position: usize| position > 0 && loops[position].contains(ir, *loops[position - 1]);
-    (0..loops.len()).filter(|&position| !holds_previous(position)).map(|position| loops[position]).collect()
+    let holds_previous =
+        |position: usize| position > 0 && loops[position].contains(ir, *loops[position - 1]);
+    (0..loops.len())
+        .filter(|&position| !holds_previous(position))
+        .map(|position| loops[position])
+        .collect()
 }

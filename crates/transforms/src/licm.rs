@@ -35,14 +35,25 @@ impl Pass for LicmConfig {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        self.move_code(ir, ir.root(), &mut Aliases::new(context.snapshot().get()), context);
+        self.move_code(
+            ir,
+            ir.root(),
+            &mut Aliases::new(context.snapshot().get()),
+            context,
+        );
         Ok(())
     }
 }
 
 impl LicmConfig {
     /// Works on the loops at or inside `top`.
-    pub(crate) fn move_code(&self, ir: &mut Ir, top: Op, aliases: &mut Aliases<'_>, context: &mut PassContext<'_>) {
+    pub(crate) fn move_code(
+        &self,
+        ir: &mut Ir,
+        top: Op,
+        aliases: &mut Aliases<'_>,
+        context: &mut PassContext<'_>,
+    ) {
         let loops = loops_innermost_first(ir, top);
         let mut depths = Depths::default();
         let mut footprints = HashMap::new();
@@ -81,23 +92,41 @@ impl LicmConfig {
             } else {
                 Footprint::of(ir, *looping, aliases, &footprints)
             };
-            footprint.inner_loops.iter().for_each(|inner| _ = footprints.remove(inner));
+            footprint
+                .inner_loops
+                .iter()
+                .for_each(|inner| _ = footprints.remove(inner));
             footprints.insert(*looping, footprint);
         }
     }
 
     fn may_move(&self, ir: &Ir, op: Op) -> bool {
-        self.hoist_calls || op.walk(ir).all(|inner| inner.interface::<Call>(ir).is_none())
+        self.hoist_calls
+            || op
+                .walk(ir)
+                .all(|inner| inner.interface::<Call>(ir).is_none())
     }
 
     fn refuse(&self, ir: &Ir, looping: Loop, depth: u32) -> Option<Refusal> {
-        let trips =
-            || looping.dimensions(ir).iter().map(|counter| counter.trip_count(ir)).reduce(|a, b| a?.checked_mul(b?))?;
+        let trips = || {
+            looping
+                .dimensions(ir)
+                .iter()
+                .map(|counter| counter.trip_count(ir))
+                .reduce(|a, b| a?.checked_mul(b?))?
+        };
         if let Some(holder) = looping.enclosing_symbol(ir) {
             return Some(Refusal::InSymbol(holder));
         }
-        let too_deep = self.max_loop_depth.filter(|&most| depth > most).map(Refusal::TooDeep);
-        too_deep.or_else(|| trips().filter(|&trips| trips < self.min_trip_count).map(Refusal::TooFewTrips))
+        let too_deep = self
+            .max_loop_depth
+            .filter(|&most| depth > most)
+            .map(Refusal::TooDeep);
+        too_deep.or_else(|| {
+            trips()
+                .filter(|&trips| trips < self.min_trip_count)
+                .map(Refusal::TooFewTrips)
+        })
     }
 }
 
@@ -133,7 +162,10 @@ impl Motion<'_, '_, '_> {
         if self.config.hoist_stores && self.config.enable_sink {
             self.promote(ir);
         }
-        for (op, refusal) in std::mem::take(&mut self.not_hoisted).into_iter().filter(|(op, _)| op.is_live(ir)) {
+        for (op, refusal) in std::mem::take(&mut self.not_hoisted)
+            .into_iter()
+            .filter(|(op, _)| op.is_live(ir))
+        {
             self.declined(ir, op, "not hoisted", &refusal);
         }
         if self.config.enable_sink {
@@ -148,12 +180,19 @@ impl Motion<'_, '_, '_> {
 
     /// Whether `stage` is known to run if what is put before the loop does.
     fn is_entered(&mut self, ir: &Ir, stage: usize) -> bool {
-        self.shape.is_sure_to_run(ir, self.shape.stages[stage].region)
-            || *self.entry.get_or_insert_with(|| self.aliases.ranges.is_known_to_run(ir, self.looping))
+        self.shape
+            .is_sure_to_run(ir, self.shape.stages[stage].region)
+            || *self
+                .entry
+                .get_or_insert_with(|| self.aliases.ranges.is_known_to_run(ir, self.looping))
     }
 
     fn check_entry(&mut self, ir: &Ir, stage: usize) -> Result<(), Refusal> {
-        if self.is_entered(ir, stage) { Ok(()) } else { Ok(guard::check(ir, self.looping, &self.shape)?) }
+        if self.is_entered(ir, stage) {
+            Ok(())
+        } else {
+            Ok(guard::check(ir, self.looping, &self.shape)?)
+        }
     }
 
     /// Puts the loop behind its one guard, unless `stage` is known to run already.
@@ -166,14 +205,19 @@ impl Motion<'_, '_, '_> {
     }
 
     /// Makes a plan, and takes back the assumptions that it made if it fails.
-    fn attempt<T>(&mut self, plan: impl FnOnce(&mut Self) -> Result<T, Refusal>) -> Result<T, Refusal> {
+    fn attempt<T>(
+        &mut self,
+        plan: impl FnOnce(&mut Self) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
         let assumed = self.aliases.assumptions().len();
         plan(self).inspect_err(|_| self.aliases.retract_to(assumed))
     }
 
     fn did(&mut self, ir: &Ir, op: Op, statistic: &'static str, what: &str) {
         let looping = self.looping;
-        self.context.did(statistic, || op.remark(ir, what).label(looping.location(ir), "this loop"));
+        self.context.did(statistic, || {
+            op.remark(ir, what).label(looping.location(ir), "this loop")
+        });
     }
 
     fn declined(&mut self, ir: &Ir, op: Op, what: &str, refusal: &Refusal) {

@@ -3,7 +3,9 @@
 use hir_core::{Ir, Result};
 use hir_pass::{Pass, PassContext, Pipeline};
 
-use crate::{Canonicalizer, Cse, LicmConfig, LoopLoadReuse, LoopSplit, LoopUnswitch, LoopVersioning};
+use crate::{
+    Canonicalizer, Cse, LicmConfig, LoopLoadReuse, LoopSplit, LoopUnswitch, LoopVersioning,
+};
 
 hir_pass::define! {
     /// Runs the loop passes and the cleanups, in the right order.
@@ -18,7 +20,10 @@ impl Pass for OptimizeLoops {
     fn parts(&self) -> Vec<Box<dyn Pass>> {
         vec![
             Box::new(Canonicalizer::default()),
-            Box::new(LicmConfig { hoist_stores: false, ..LicmConfig::default() }),
+            Box::new(LicmConfig {
+                hoist_stores: false,
+                ..LicmConfig::default()
+            }),
             Box::new(Cse::default()),
             Box::new(LoopUnswitch::default()),
             Box::new(LoopSplit::default()),
@@ -31,6 +36,10 @@ impl Pass for OptimizeLoops {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        Pipeline::new().then(self.clone()).steps().iter().try_for_each(|step| step.pass.run(ir, context))
+        Pipeline::new()
+            .then(self.clone())
+            .steps()
+            .iter()
+            .try_for_each(|step| step.pass.run(ir, context))
     }
 }

@@ -31,16 +31,31 @@ impl Pass for LoopLoadReuse {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        reuse_loads(ir, ir.root(), &mut Aliases::new(context.snapshot().get()), context);
+        reuse_loads(
+            ir,
+            ir.root(),
+            &mut Aliases::new(context.snapshot().get()),
+            context,
+        );
         Ok(())
     }
 }
 
 /// Works on the innermost loops at or inside `top`.
-pub(crate) fn reuse_loads(ir: &mut Ir, top: Op, aliases: &mut Aliases<'_>, context: &mut PassContext<'_>) {
+pub(crate) fn reuse_loads(
+    ir: &mut Ir,
+    top: Op,
+    aliases: &mut Aliases<'_>,
+    context: &mut PassContext<'_>,
+) {
     for looping in innermost_loops(ir, top) {
         let mut decline = |load: Op, write: Op| {
-            let remark = || load.remark(ir, "loaded again in each iteration: another op may write to this element");
+            let remark = || {
+                load.remark(
+                    ir,
+                    "loaded again in each iteration: another op may write to this element",
+                )
+            };
             context.declined(|| remark().label(write.location(ir), "this is in the way"));
         };
         if let Some(plan) = Plan::new(ir, looping, aliases, &mut decline) {
@@ -53,7 +68,8 @@ pub(crate) fn reuse_loads(ir: &mut Ir, top: Op, aliases: &mut Aliases<'_>, conte
 pub(crate) fn would_rely_on_assumptions(ir: &Ir, nest: Loop, aliases: &mut Aliases<'_>) -> bool {
     innermost_loops(ir, *nest).into_iter().any(|looping| {
         aliases.retract_to(0);
-        Plan::new(ir, looping, aliases, &mut |_, _| {}).is_some() && !aliases.assumptions().is_empty()
+        Plan::new(ir, looping, aliases, &mut |_, _| {}).is_some()
+            && !aliases.assumptions().is_empty()
     })
 }
 
@@ -81,7 +97,8 @@ impl Body {
         let mut this = Self::default();
         let mut effects = 0;
         let mut is_reached = true;
-        let is_steady = |value: Value| value == counter || looping.is_defined_outside_of_loop(ir, value);
+        let is_steady =
+            |value: Value| value == counter || looping.is_defined_outside_of_loop(ir, value);
         for (order, op) in looping.header_region(ir).ops(ir).enumerate() {
             for inner in op.walk(ir).filter(|inner| !inner.has::<NoMemoryEffect>(ir)) {
                 effects += 1;
@@ -98,36 +115,61 @@ impl Body {
                         .map(|reference| (order, inner, reference.place)),
                 );
             }
-            let Some(access) = op.interface::<MemoryAccess>(ir) else { continue };
+            let Some(access) = op.interface::<MemoryAccess>(ir) else {
+                continue;
+            };
             let (memref, indices) = aliases.address(ir, &access.access(ir));
             let is_steady_sum = |index: &Linear| index.terms.iter().all(|term| is_steady(term.0));
-            let indices = indices.into_iter().map(|index| index.filter(is_steady_sum)).collect::<Option<_>>();
+            let indices = indices
+                .into_iter()
+                .map(|index| index.filter(is_steady_sum))
+                .collect::<Option<_>>();
             let is_replaceable = is_reached && access.access(ir).stored.is_none();
-            this.steps.extend(indices.filter(|_| is_steady(memref)).map(|indices| Step {
-                access,
-                order,
-                memref,
-                indices,
-                is_replaceable,
-            }));
+            this.steps
+                .extend(indices.filter(|_| is_steady(memref)).map(|indices| Step {
+                    access,
+                    order,
+                    memref,
+                    indices,
+                    is_replaceable,
+                }));
         }
         Some(this)
     }
 
     /// The last access to the element that `load` will reach once `counter` has moved by `stride`.
     fn source(&self, load: &Step, counter: Value, stride: i64) -> Option<&Step> {
-        let factor = |index: &Linear| index.terms.iter().find(|term| term.0 == counter).map_or(0, |term| term.1);
+        let factor = |index: &Linear| {
+            index
+                .terms
+                .iter()
+                .find(|term| term.0 == counter)
+                .map_or(0, |term| term.1)
+        };
         let is_next = |(index, other): (&Linear, &Linear)| {
             index.terms == other.terms
-                && index.constant.wrapping_add(factor(index).wrapping_mul(stride)) == other.constant
+                && index
+                    .constant
+                    .wrapping_add(factor(index).wrapping_mul(stride))
+                    == other.constant
         };
-        let is_source =
-            |other: &&Step| other.memref == load.memref && load.indices.iter().zip(&other.indices).all(is_next);
-        self.steps.iter().rfind(is_source).filter(|_| load.indices.iter().any(|index| factor(index) != 0))
+        let is_source = |other: &&Step| {
+            other.memref == load.memref && load.indices.iter().zip(&other.indices).all(is_next)
+        };
+        self.steps
+            .iter()
+            .rfind(is_source)
+            .filter(|_| load.indices.iter().any(|index| factor(index) != 0))
     }
 
     /// A write that may change the element after `source` in one iteration, or before `load` in the next.
-    fn obstacle(&self, ir: &Ir, source: &Step, load: &Step, aliases: &mut Aliases<'_>) -> Option<Op> {
+    fn obstacle(
+        &self,
+        ir: &Ir,
+        source: &Step,
+        load: &Step,
+        aliases: &mut Aliases<'_>,
+    ) -> Option<Op> {
         let assumed = aliases.assumptions().len();
         let found = self.writes.iter().find(|&&(order, _, place)| {
             order > source.order && aliases.may_alias(ir, place, Place::Cell(source.access))
@@ -155,18 +197,31 @@ struct Plan {
 
 /// The ops of `body` that compute the operands of `load`, if the counter is all that they need from an iteration.
 fn address(ir: &Ir, load: Op, body: Block, counter: Value) -> Option<Vec<Op>> {
-    let ops: Vec<_> = load.operands(ir).flat_map(|operand| definitions_in_block(ir, operand, body)).collect();
+    let ops: Vec<_> = load
+        .operands(ir)
+        .flat_map(|operand| definitions_in_block(ir, operand, body))
+        .collect();
     let is_known = |value: Value| {
         value == counter
             || value.block(ir) != Some(body)
-            || value.defining_op(ir).is_some_and(|op| op.is_speculatable(ir))
+            || value
+                .defining_op(ir)
+                .is_some_and(|op| op.is_speculatable(ir))
     };
-    let is_computable = ops.iter().chain([&load]).all(|op| op.operands(ir).all(is_known));
+    let is_computable = ops
+        .iter()
+        .chain([&load])
+        .all(|op| op.operands(ir).all(is_known));
     is_computable.then_some(ops)
 }
 
 impl Plan {
-    fn new(ir: &Ir, looping: Loop, aliases: &mut Aliases<'_>, decline: &mut dyn FnMut(Op, Op)) -> Option<Self> {
+    fn new(
+        ir: &Ir,
+        looping: Loop,
+        aliases: &mut Aliases<'_>,
+        decline: &mut dyn FnMut(Op, Op),
+    ) -> Option<Self> {
         let shape = looping.shape(ir);
         let counter = looping.dimensions(ir).pop()?;
         let variable = counter.variable?;
@@ -180,30 +235,60 @@ impl Plan {
         }
         let body = Body::of(ir, looping, variable, aliases)?;
         let block = shape.stages[0].region.block(ir);
-        let stride = if counter.is_subtracted { step.checked_neg()? } else { step };
+        let stride = if counter.is_subtracted {
+            step.checked_neg()?
+        } else {
+            step
+        };
         let reuse = |load: &Step| {
             let source = body.source(load, variable, stride)?;
             let address = address(ir, *load.access, block, variable)?;
-            let obstacle = body.obstacle(ir, source, load, aliases).inspect(|&write| decline(*load.access, write));
-            obstacle.is_none().then_some(Reuse { load: load.access, source: source.access, address })
+            let obstacle = body
+                .obstacle(ir, source, load, aliases)
+                .inspect(|&write| decline(*load.access, write));
+            obstacle.is_none().then_some(Reuse {
+                load: load.access,
+                source: source.access,
+                address,
+            })
         };
-        let reuses: Vec<_> = body.steps.iter().filter(|step| step.is_replaceable).filter_map(reuse).collect();
+        let reuses: Vec<_> = body
+            .steps
+            .iter()
+            .filter(|step| step.is_replaceable)
+            .filter_map(reuse)
+            .collect();
         let has_usable_start = || match &counter.start {
-            Bound::Affine(start) => start.map.results.len() == 1 && ir.context().service::<AffineOps>().is_some(),
+            Bound::Affine(start) => {
+                start.map.results.len() == 1 && ir.context().service::<AffineOps>().is_some()
+            }
             Bound::Term(_) => true,
         };
-        let is_worthwhile =
-            !reuses.is_empty() && aliases.ranges.most_trips(ir, looping).is_none_or(|trips| trips >= FEWEST_TRIPS);
+        let is_worthwhile = !reuses.is_empty()
+            && aliases
+                .ranges
+                .most_trips(ir, looping)
+                .is_none_or(|trips| trips >= FEWEST_TRIPS);
         if !is_worthwhile || !has_usable_start() || guard::check(ir, looping, &shape).is_err() {
             return None;
         }
         let needs_guard = !aliases.ranges.is_known_to_run(ir, looping);
-        Some(Self { looping, counter, variable, reuses, needs_guard })
+        Some(Self {
+            looping,
+            counter,
+            variable,
+            reuses,
+            needs_guard,
+        })
     }
 
     /// The counter's first value, in a form that its users accept.
     fn start(&self, build: &mut Arithmetic<'_>) -> Value {
-        match (&self.counter.start, self.counter.start.as_term(), build.context().service::<AffineOps>().copied()) {
+        match (
+            &self.counter.start,
+            self.counter.start.as_term(),
+            build.context().service::<AffineOps>().copied(),
+        ) {
             (Bound::Affine(start), None, Some(affine)) => (affine.apply)(build.builder(), start),
             (start, ..) => {
                 let start = build.bound(start, self.counter.later());
@@ -226,16 +311,27 @@ impl Plan {
                     build.builder().clone_op(op, &mut first);
                 }
             }
-            build.builder().clone_op(*reuse.load, &mut first).result(&build, 0)
+            build
+                .builder()
+                .clone_op(*reuse.load, &mut first)
+                .result(&build, 0)
         };
         let inits: Vec<_> = self.reuses.iter().map(load_first).collect();
         looping.add_carried(ir, &inits);
-        let next = |Reuse { source, .. }: &Reuse| source.access(ir).stored.unwrap_or_else(|| source.result(ir, 0));
+        let next = |Reuse { source, .. }: &Reuse| {
+            source
+                .access(ir)
+                .stored
+                .unwrap_or_else(|| source.result(ir, 0))
+        };
         let passed: Vec<_> = self.reuses.iter().map(next).collect();
         let state = looping.region_iter_args(ir).to_vec();
         looping.shape(ir).stages[0].pass_last(ir, &passed);
-        for (Reuse { load, .. }, &carried) in self.reuses.iter().zip(&state[state.len() - count..]) {
-            context.did("loads reused", || load.remark(ir, "took this from the iteration before"));
+        for (Reuse { load, .. }, &carried) in self.reuses.iter().zip(&state[state.len() - count..])
+        {
+            context.did("loads reused", || {
+                load.remark(ir, "took this from the iteration before")
+            });
             load.replace_with(ir, &[carried]);
         }
     }

@@ -12,7 +12,8 @@ pub(crate) struct Selection(pub RegionBranch);
 pub(crate) fn always_runs_once(ir: &Ir, op: RegionBranch) -> bool {
     Selection::of(ir, *op).is_some()
         && op.regions(ir).len() == 1
-        && op.successor_regions(ir, BranchPoint::Parent)[..] == [BranchPoint::Region(op.region(ir, 0))]
+        && op.successor_regions(ir, BranchPoint::Parent)[..]
+            == [BranchPoint::Region(op.region(ir, 0))]
 }
 
 impl Selection {
@@ -21,17 +22,22 @@ impl Selection {
         if op.interface::<Loop>(ir).is_some() {
             return None;
         }
-        let is_plain = |region: Region| match region.only_block(ir).and_then(|block| block.last_op(ir)) {
-            Some(last) => {
-                region.arguments(ir).is_empty()
-                    && branch.exit_operands(ir, last) == Some(0..last.operands(ir).len())
-                    && branch.successor_regions(ir, BranchPoint::Region(region))[..] == [BranchPoint::Parent]
-            }
-            None => region.is_empty(ir) && op.schema(ir).terminator().is_some(),
-        };
-        let has_free_results = matches!(op.schema(ir).results.fields, [only] if only.arity == Arity::Variadic);
+        let is_plain =
+            |region: Region| match region.only_block(ir).and_then(|block| block.last_op(ir)) {
+                Some(last) => {
+                    region.arguments(ir).is_empty()
+                        && branch.exit_operands(ir, last) == Some(0..last.operands(ir).len())
+                        && branch.successor_regions(ir, BranchPoint::Region(region))[..]
+                            == [BranchPoint::Parent]
+                }
+                None => region.is_empty(ir) && op.schema(ir).terminator().is_some(),
+            };
+        let has_free_results =
+            matches!(op.schema(ir).results.fields, [only] if only.arity == Arity::Variadic);
         let may_skip = || {
-            branch.successor_regions(ir, BranchPoint::Parent).contains(&BranchPoint::Parent)
+            branch
+                .successor_regions(ir, BranchPoint::Parent)
+                .contains(&BranchPoint::Parent)
                 && !op.regions(ir).any(|region| region.is_empty(ir))
         };
         let takes_nothing = branch.entry_operands(ir).is_empty();
@@ -56,7 +62,11 @@ impl Selection {
     }
 
     /// Adds results, which `given` provides for each region, and returns them.
-    pub(crate) fn add_results(self, ir: &mut Ir, mut given: impl FnMut(&mut Ir, Region) -> Vec<Value>) -> Vec<Value> {
+    pub(crate) fn add_results(
+        self,
+        ir: &mut Ir,
+        mut given: impl FnMut(&mut Ir, Region) -> Vec<Value>,
+    ) -> Vec<Value> {
         let op = *self.0;
         let mut types = Vec::new();
         for region in op.regions(ir).to_vec() {

@@ -21,7 +21,8 @@ mod specialize;
 mod unroll;
 
 use hir_analysis::{
-    Aliases, CallEffects, Induction, Interval, Ranges, RangesAt, find_convergent, find_convergent_call,
+    Aliases, CallEffects, Induction, Interval, Ranges, RangesAt, find_convergent,
+    find_convergent_call,
 };
 use hir_core::interfaces::{Bound, Control, Dimension, Loop, RegionBranch, Restricted};
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Value};
@@ -46,7 +47,9 @@ pub enum Refusal {
     #[error("{0}")]
     ByLoop(&'static str),
     /// Neither side of its exit test can be run once more.
-    #[error("it has effects on both sides of its test, and one of them would be repeated at the seam")]
+    #[error(
+        "it has effects on both sides of its test, and one of them would be repeated at the seam"
+    )]
     EffectsAtSeam,
     /// It has results that are not what it carries.
     #[error("its results cannot be handed from one part to the next")]
@@ -130,7 +133,12 @@ impl Splittable {
     }
 
     /// The same, given what is known about the functions of the module.
-    pub fn with_calls(ir: &Ir, looping: Loop, dimension: usize, calls: Option<&CallEffects>) -> Result<Self, Refusal> {
+    pub fn with_calls(
+        ir: &Ir,
+        looping: Loop,
+        dimension: usize,
+        calls: Option<&CallEffects>,
+    ) -> Result<Self, Refusal> {
         let shape = looping.shape(ir);
         if !Arithmetic::is_available(ir) {
             return Err(NoGuard::NoDialect.into());
@@ -153,25 +161,41 @@ impl Splittable {
             }
             Some(counter) => (counter.clone(), None),
             None => {
-                let induction = Induction::of(ir, looping).filter(|_| dimension == 0).ok_or(Refusal::NoCounter)?;
+                let induction = Induction::of(ir, looping)
+                    .filter(|_| dimension == 0)
+                    .ok_or(Refusal::NoCounter)?;
                 let form = conditional::Form::of(ir, looping, &induction)?;
                 form.check_seam(ir, looping, &induction, &mut Aliases::new(calls))?;
                 (induction.dimension(ir), Some((induction, form)))
             }
         };
         let is_convergent = find_convergent(ir, *looping, None).is_some();
-        Ok(Self { looping, counter, dimension, recognised, is_first_part_entered: false, is_convergent })
+        Ok(Self {
+            looping,
+            counter,
+            dimension,
+            recognised,
+            is_first_part_entered: false,
+            is_convergent,
+        })
     }
 
     /// Promises that the counter starts before the first point, so that a loop that tests at its bottom needs no guard for that.
     #[must_use]
     pub fn with_first_part_entered(self) -> Self {
-        Self { is_first_part_entered: true, ..self }
+        Self {
+            is_first_part_entered: true,
+            ..self
+        }
     }
 
     /// Why it cannot be split at these points, if it cannot.
     pub fn check(&self, ir: &Ir, points: &[Bound]) -> Result<(), Refusal> {
-        let is_constant = |point: &Bound| point.as_term().is_some_and(|point| point.constant_int(ir).is_some());
+        let is_constant = |point: &Bound| {
+            point
+                .as_term()
+                .is_some_and(|point| point.constant_int(ir).is_some())
+        };
         let is_uniform = || {
             self.recognised.is_none()
                 && is_constant(&self.counter.start)
@@ -195,10 +219,16 @@ impl Splittable {
     /// what the loop did.
     pub fn split(&self, ir: &mut Ir, points: &[Bound]) -> Result<Vec<Part>, Refusal> {
         self.check(ir, points)?;
-        if points.first().is_some_and(|point| !self.takes_another_range(ir, point)) {
+        if points
+            .first()
+            .is_some_and(|point| !self.takes_another_range(ir, point))
+        {
             return Err(Refusal::FixedRange);
         }
-        let mut parts = vec![Part { looping: self.looping, mapping: Mapping::new() }];
+        let mut parts = vec![Part {
+            looping: self.looping,
+            mapping: Mapping::new(),
+        }];
         if let Some((_, form)) = self.recognised {
             // Only a part that has not been cut is sure to show its counter, so each is cut just once.
             parts.extend(points.iter().map(|_| self.copy(ir)));
@@ -206,7 +236,13 @@ impl Splittable {
                 let pair = [pair[0].looping, pair[1].looping];
                 chain(ir, pair);
                 let point = Arithmetic::before(ir, *pair[0]).bound(point, self.counter.earlier());
-                conditional::cut(ir, pair, form, point, self.is_first_part_entered && position == 0);
+                conditional::cut(
+                    ir,
+                    pair,
+                    form,
+                    point,
+                    self.is_first_part_entered && position == 0,
+                );
             }
         } else {
             // From the last point back, so that a loop that only counts repeats keeps its numbering.
@@ -227,14 +263,19 @@ impl Splittable {
         }
         let following = self.looping.next(ir);
         let copies = [self.copy(ir).looping, self.copy(ir).looping];
-        copies[1].cut(&mut Builder::before(ir, *copies[1]), *copies[0], self.dimension, point);
+        copies[1].cut(
+            &mut Builder::before(ir, *copies[1]),
+            *copies[0],
+            self.dimension,
+            point,
+        );
         let is_unchanged = |copy: &Loop| {
             let counter = &copy.dimensions(ir)[self.dimension];
             counter.start == self.counter.start && counter.bound == self.counter.bound
         };
         let has_effect = !copies.iter().all(is_unchanged);
-        let trial =
-            std::iter::successors(self.looping.next(ir), |op| op.next(ir)).take_while(|&op| Some(op) != following);
+        let trial = std::iter::successors(self.looping.next(ir), |op| op.next(ir))
+            .take_while(|&op| Some(op) != following);
         ir.erase_all(&trial.collect::<Vec<_>>());
         has_effect
     }
@@ -257,7 +298,10 @@ impl Splittable {
     fn copy(&self, ir: &mut Ir) -> Part {
         let mut mapping = Mapping::new();
         let copy = Builder::after(ir, *self.looping).clone_op(*self.looping, &mut mapping);
-        Part { looping: copy.interface(ir).expect("a copy of a loop is a loop"), mapping }
+        Part {
+            looping: copy.interface(ir).expect("a copy of a loop is a loop"),
+            mapping,
+        }
     }
 
     /// Splits out ranges of the counter, each from its first point up to its second. The odd parts are those ranges.
@@ -270,7 +314,12 @@ impl Splittable {
         let shape = self.looping.shape(ir);
         rest.set_init_values(ir, &first.loop_results(ir).to_vec());
         if !shape.is_tested_at_bottom {
-            return first.cut(&mut Builder::before(ir, *first), *rest, self.dimension, point);
+            return first.cut(
+                &mut Builder::before(ir, *first),
+                *rest,
+                self.dimension,
+                point,
+            );
         }
         // New bounds cannot make such a part empty, so each goes behind a guard. The rest runs once if the first does not.
         let counter = first.dimensions(ir).swap_remove(self.dimension);
@@ -285,10 +334,16 @@ impl Splittable {
         first.cut(build.builder(), *rest, self.dimension, &at.into());
         let goes_on = guard::entry_test(&mut build, rest);
         let is_skipped = build.not(starts_before);
-        let runs = [starts_before, build.binary(hir_core::number::IntOp::Or, is_skipped, goes_on)]
-            .map(|runs| build.value(runs));
-        for (part, runs) in
-            [first, rest].into_iter().zip(runs).filter(|&(_, runs)| !Term::from(runs).is_true(ir)).collect::<Vec<_>>()
+        let runs = [
+            starts_before,
+            build.binary(hir_core::number::IntOp::Or, is_skipped, goes_on),
+        ]
+        .map(|runs| build.value(runs));
+        for (part, runs) in [first, rest]
+            .into_iter()
+            .zip(runs)
+            .filter(|&(_, runs)| !Term::from(runs).is_true(ir))
+            .collect::<Vec<_>>()
         {
             let inits = part.init_values(ir).to_vec();
             guard::enclose(ir, *part, runs, |_| inits);
@@ -330,14 +385,23 @@ impl Splittable {
             .chain(self.counter.step.as_value())
             .chain(inputs.iter().copied())
             .collect();
-        let may_divide = ends.iter().any(|end| matches!(end, Bound::Affine(affine) if affine.map.may_be_undefined()));
+        let may_divide = ends
+            .iter()
+            .any(|end| matches!(end, Bound::Affine(affine) if affine.map.may_be_undefined()));
         let is_restricted = self.is_restricted(ir) && !may_divide;
         let can_leave = |outer: &Op| {
             is_restricted
                 && outer.interface::<RegionBranch>(ir).is_some()
-                && !needed.iter().any(|value| value.is_defined_inside(ir, *outer))
+                && !needed
+                    .iter()
+                    .any(|value| value.is_defined_inside(ir, *outer))
         };
-        let place = self.looping.ancestors(ir).take_while(can_leave).last().unwrap_or(*self.looping);
+        let place = self
+            .looping
+            .ancestors(ir)
+            .take_while(can_leave)
+            .last()
+            .unwrap_or(*self.looping);
         let untouched = place.previous(ir);
         let points = points(&mut Arithmetic::before(ir, place));
         self.check(ir, &points).map(|()| points).inspect_err(|_| {
@@ -350,7 +414,10 @@ impl Splittable {
 
 /// Erases a counted loop that is known never to run.
 fn erase_if_empty(ir: &mut Ir, looping: Loop) -> bool {
-    let never_runs = looping.dimensions(ir).iter().any(|counter| Ranges::default().enters(ir, counter) == Some(false));
+    let never_runs = looping
+        .dimensions(ir)
+        .iter()
+        .any(|counter| Ranges::default().enters(ir, counter) == Some(false));
     never_runs && guard::erase_unentered(ir, looping)
 }
 
@@ -359,7 +426,9 @@ fn chain(ir: &mut Ir, [first, rest]: [Loop; 2]) {
     rest.move_to(ir, Position::after(ir, *first));
     rest.set_init_values(ir, &first.init_values(ir).to_vec());
     for position in 0..first.results(ir).len() {
-        first.result(ir, position).replace_uses(ir, rest.result(ir, position));
+        first
+            .result(ir, position)
+            .replace_uses(ir, rest.result(ir, position));
     }
 }
 

@@ -29,7 +29,9 @@ enum Refusal {
     Undefined(#[from] Undefined),
     #[error("the loop runs at most once")]
     TooShort,
-    #[error("the loop holds an op that may be a barrier, which may not be copied under a new condition")]
+    #[error(
+        "the loop holds an op that may be a barrier, which may not be copied under a new condition"
+    )]
     Convergent(Op),
     #[error("its condition is no 'i1'")]
     ForeignCondition,
@@ -54,11 +56,26 @@ impl Pass for LoopUnswitch {
             .collect();
         pending.reverse();
         while let Some(op) = pending.pop() {
-            let loops = if op.is_live(ir) { invariant_loops(ir, op) } else { Vec::new() };
-            let Some(conditional) = loops.first().and_then(|_| op.interface(ir)) else { continue };
+            let loops = if op.is_live(ir) {
+                invariant_loops(ir, op)
+            } else {
+                Vec::new()
+            };
+            let Some(conditional) = loops.first().and_then(|_| op.interface(ir)) else {
+                continue;
+            };
             let mut aliases = Aliases::new(context.snapshot().get());
-            match plan(ir, conditional, &loops, Budget::of(context, ir), &mut aliases) {
-                Ok(Plan { looping, precaution }) => {
+            match plan(
+                ir,
+                conditional,
+                &loops,
+                Budget::of(context, ir),
+                &mut aliases,
+            ) {
+                Ok(Plan {
+                    looping,
+                    precaution,
+                }) => {
                     context.did("conditions unswitched", || {
                         op.remark(ir, "moved this test out of the loop")
                             .label(looping.location(ir), "copied for each outcome")
@@ -75,9 +92,12 @@ impl Pass for LoopUnswitch {
                     pending.extend(copies.into_iter().rev());
                 }
                 Err(refusal) => context.declined(|| {
-                    let remark = op.remark(ir, format_args!("this test stays in its loop: {refusal}"));
+                    let remark =
+                        op.remark(ir, format_args!("this test stays in its loop: {refusal}"));
                     match refusal {
-                        Refusal::Convergent(obstacle) => remark.label(obstacle.location(ir), "this is in the way"),
+                        Refusal::Convergent(obstacle) => {
+                            remark.label(obstacle.location(ir), "this is in the way")
+                        }
                         _ => remark,
                     }
                 }),
@@ -91,7 +111,9 @@ impl Pass for LoopUnswitch {
 fn invariant_loops(ir: &Ir, op: Op) -> Vec<Loop> {
     let is_crossable = |outer: &Op| {
         outer.interface::<RegionBranch>(ir).is_some()
-            && !op.operands(ir).any(|value| value.is_defined_inside(ir, *outer))
+            && !op
+                .operands(ir)
+                .any(|value| value.is_defined_inside(ir, *outer))
     };
     op.ancestors(ir)
         .take_while(is_crossable)
@@ -114,11 +136,23 @@ fn precaution(
     aliases: &mut Aliases<'_>,
 ) -> Result<Precaution, Undefined> {
     let may_divide = |set: AffineSet<'_>| {
-        set.constraints.iter().any(|side| AffineMap { results: &[side.expr()], ..set.domain() }.may_be_undefined())
+        set.constraints.iter().any(|side| {
+            AffineMap {
+                results: &[side.expr()],
+                ..set.domain()
+            }
+            .may_be_undefined()
+        })
     };
     match conditional.test(ir) {
         Test::Set(set) if may_divide(set) => defined::to_reach(ir, looping, *conditional, aliases),
-        _ => defined::to_use_early(ir, looping, &conditional.operands(ir).to_vec(), *conditional, aliases),
+        _ => defined::to_use_early(
+            ir,
+            looping,
+            &conditional.operands(ir).to_vec(),
+            *conditional,
+            aliases,
+        ),
     }
 }
 
@@ -135,20 +169,30 @@ fn plan(
     } else if conditional.enclosing_symbol(ir).is_some() {
         return Err(Refusal::InSymbol);
     }
-    let affordable = loops.iter().map_while(|&looping| Some((looping, budget.price(ir, *looping, 1).ok()?)));
+    let affordable = loops
+        .iter()
+        .map_while(|&looping| Some((looping, budget.price(ir, *looping, 1).ok()?)));
     let affordable: Vec<_> = affordable.collect();
     // The outermost loop gains most. If none will do, the reason for the innermost is given.
     let mut refusal = Refusal::OverBudget(OverBudget);
     for &(looping, price) in affordable.iter().rev() {
         if let Some(obstacle) = find_convergent(ir, *looping, aliases.calls()) {
             refusal = Refusal::Convergent(obstacle);
-        } else if *looping == *loops[0] && aliases.ranges.most_trips(ir, looping).is_some_and(|trips| trips < 2) {
+        } else if *looping == *loops[0]
+            && aliases
+                .ranges
+                .most_trips(ir, looping)
+                .is_some_and(|trips| trips < 2)
+        {
             refusal = Refusal::TooShort;
         } else {
             match precaution(ir, conditional, looping, aliases) {
                 Ok(precaution) => {
                     budget.pay(price);
-                    return Ok(Plan { looping, precaution });
+                    return Ok(Plan {
+                        looping,
+                        precaution,
+                    });
                 }
                 Err(undefined) => refusal = undefined.into(),
             }
@@ -163,9 +207,15 @@ fn apply(ir: &mut Ir, conditional: Conditional, looping: Loop) -> Mapping {
     let mut mapping = Mapping::new();
     let condition = conditional.evaluate(&mut build);
     guard::enclose(ir, *looping, condition, |builder| {
-        builder.clone_op(*looping, &mut mapping).results(builder).to_vec()
+        builder
+            .clone_op(*looping, &mut mapping)
+            .results(builder)
+            .to_vec()
     });
-    for (arm, op) in [*conditional, mapping.op(*conditional)].into_iter().enumerate() {
+    for (arm, op) in [*conditional, mapping.op(*conditional)]
+        .into_iter()
+        .enumerate()
+    {
         if let Some(selection) = Selection::of(ir, op) {
             selection.replace_with(ir, op.region(ir, arm));
         }

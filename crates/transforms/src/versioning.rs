@@ -95,9 +95,18 @@ fn outermost_loops(ir: &Ir, op: Op) -> Vec<Loop> {
 }
 
 impl LoopVersioning {
-    fn version(&self, ir: &mut Ir, nest: Loop, context: &mut PassContext<'_>) -> Result<(), Refusal> {
-        let address =
-            guard::require_dialects(ir).and(ir.context().service::<AddressOps>().copied().ok_or(NoGuard::NoDialect))?;
+    fn version(
+        &self,
+        ir: &mut Ir,
+        nest: Loop,
+        context: &mut PassContext<'_>,
+    ) -> Result<(), Refusal> {
+        let address = guard::require_dialects(ir).and(
+            ir.context()
+                .service::<AddressOps>()
+                .copied()
+                .ok_or(NoGuard::NoDialect),
+        )?;
         if find_convergent(ir, *nest, context.snapshot().get()).is_some() {
             return Err(Refusal::Convergent);
         }
@@ -105,7 +114,10 @@ impl LoopVersioning {
         Budget::of(context, ir).spend(ir, *nest, 1)?;
         let undecided = Arithmetic::before(ir, *nest).value(Term::boolean(true));
         let choice = guard::enclose(ir, *nest, undecided, |builder: &mut Builder<'_>| {
-            builder.clone_op(*nest, &mut Mapping::new()).results(builder).to_vec()
+            builder
+                .clone_op(*nest, &mut Mapping::new())
+                .results(builder)
+                .to_vec()
         });
         let mut aliases = Aliases::new(context.snapshot().get());
         aliases.assume_tested_before(choice);
@@ -115,8 +127,12 @@ impl LoopVersioning {
         let mut pairs = aliases.assumptions().to_vec();
         pairs.sort_unstable();
         pairs.dedup();
-        let [fast, slow] = [0, 1].map(|arm| estimated_ops(ir, choice.region(ir, arm), &mut aliases.ranges));
-        if pairs.is_empty() || pairs.len() > self.max_pairs || slow - fast < TEST_OPS * pairs.len() as f64 {
+        let [fast, slow] =
+            [0, 1].map(|arm| estimated_ops(ir, choice.region(ir, arm), &mut aliases.ranges));
+        if pairs.is_empty()
+            || pairs.len() > self.max_pairs
+            || slow - fast < TEST_OPS * pairs.len() as f64
+        {
             if let Some(choice) = Selection::of(ir, choice) {
                 choice.replace_with(ir, choice.0.region(ir, 1));
             }
@@ -152,10 +168,15 @@ impl LoopVersioning {
 /// About how many ops one run of `region` takes, if it goes into every branch.
 fn estimated_ops(ir: &Ir, region: Region, ranges: &mut Ranges) -> f64 {
     let estimate = |op: Op| {
-        let trips = op
-            .interface(ir)
-            .map_or(1, |looping| ranges.most_trips(ir, looping).map_or(USUAL_TRIPS, |trips| trips.min(USUAL_TRIPS)));
-        let inside: f64 = op.regions(ir).map(|inner| recurse(|| estimated_ops(ir, inner, ranges))).sum();
+        let trips = op.interface(ir).map_or(1, |looping| {
+            ranges
+                .most_trips(ir, looping)
+                .map_or(USUAL_TRIPS, |trips| trips.min(USUAL_TRIPS))
+        });
+        let inside: f64 = op
+            .regions(ir)
+            .map(|inner| recurse(|| estimated_ops(ir, inner, ranges)))
+            .sum();
         f64::from(op.schema(ir).cost().min(1)) + trips as f64 * inside
     };
     region.ops(ir).map(estimate).sum()
@@ -164,8 +185,11 @@ fn estimated_ops(ir: &Ir, region: Region, ranges: &mut Ranges) -> f64 {
 fn are_apart(build: &mut Arithmetic<'_>, address: AddressOps, pairs: &[[Value; 2]]) -> Term {
     let mut extents = HashMap::new();
     pairs.iter().fold(Term::boolean(true), |all, pair| {
-        let [first, second] =
-            pair.map(|memref| *extents.entry(memref).or_insert_with(|| (address.extent)(build, memref)));
+        let [first, second] = pair.map(|memref| {
+            *extents
+                .entry(memref)
+                .or_insert_with(|| (address.extent)(build, memref))
+        });
         let is_before = build.compare(Predicate::Ule, first[1], second[0]);
         let is_after = build.compare(Predicate::Ule, second[1], first[0]);
         let is_apart = build.binary(IntOp::Or, is_before, is_after);

@@ -19,22 +19,47 @@ pub(crate) struct Place {
 
 impl Place {
     pub(crate) fn parse(parser: &mut Parser<'_>) -> Result<Self> {
-        Ok(Self { memref: parser.value_name()?, indices: parser.affine_value(Some(Brackets::Square))? })
+        Ok(Self {
+            memref: parser.value_name()?,
+            indices: parser.affine_value(Some(Brackets::Square))?,
+        })
     }
 
     /// Adds the memref and the operands of the map to `state`, and the map as `name`.
-    pub(crate) fn add_to(self, parser: &mut Parser<'_>, state: &mut OpState, ty: Type, name: &str) -> Result<()> {
+    pub(crate) fn add_to(
+        self,
+        parser: &mut Parser<'_>,
+        state: &mut OpState,
+        ty: Type,
+        name: &str,
+    ) -> Result<()> {
         state.add_operands([parser.resolve(self.memref, ty)?]);
         state.add_operands(self.indices.operands);
         state.add_attributes([(name.into(), self.indices.map.to_attr())]);
         Ok(())
     }
 
-    pub(crate) fn print(printer: &mut Printer<'_>, memref: Value, map: AffineMap<'_>, operands: Values<'_>) {
-        printer.value(memref).text("[").affine_value(map, operands).text("]");
+    pub(crate) fn print(
+        printer: &mut Printer<'_>,
+        memref: Value,
+        map: AffineMap<'_>,
+        operands: Values<'_>,
+    ) {
+        printer
+            .value(memref)
+            .text("[")
+            .affine_value(map, operands)
+            .text("]");
     }
 
-    fn verify(rules: Rules, ir: &Ir, op: Op, memref: Value, map: AffineMap<'_>, operands: Values<'_>) -> Result<()> {
+    fn verify(
+        rules: Rules,
+        ir: &Ir,
+        op: Op,
+        memref: Value,
+        map: AffineMap<'_>,
+        operands: Values<'_>,
+    ) -> Result<()> {
         ensure!(
             ir,
             op,
@@ -50,12 +75,20 @@ impl Place {
 /// access has the second type.
 fn parse_access(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     let is_store = state.schema.results.fields.is_empty();
-    let value = if is_store { Some((parser.value_name()?, parser.expect(",")?).0) } else { None };
+    let value = if is_store {
+        Some((parser.value_name()?, parser.expect(",")?).0)
+    } else {
+        None
+    };
     let place = Place::parse(parser)?;
     parser.attributes(state)?;
     let ty = parser.colon_type()?;
     let is_vector = [VectorLoad::SCHEMA, VectorStore::SCHEMA].contains(&state.schema);
-    let moved = if is_vector { parser.expect(",").and_then(|()| parser.ty())? } else { ty.element() };
+    let moved = if is_vector {
+        parser.expect(",").and_then(|()| parser.ty())?
+    } else {
+        ty.element()
+    };
     match value {
         Some(value) => state.add_operands([parser.resolve(value, moved)?]),
         None => state.result_types.push(moved),
@@ -148,8 +181,18 @@ impl Syntax for Prefetch {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        Place::print(printer.text(" "), self.memref(ir), self.map(ir), self.indices(ir));
-        PrefetchHint::print(printer, self.is_write(ir), self.locality(ir), self.is_data(ir));
+        Place::print(
+            printer.text(" "),
+            self.memref(ir),
+            self.map(ir),
+            self.indices(ir),
+        );
+        PrefetchHint::print(
+            printer,
+            self.is_write(ir),
+            self.locality(ir),
+            self.is_data(ir),
+        );
         printer
             .attributes(*self, &[&PrefetchHint::NAMES[..], &["map"]].concat())
             .text(" : ")
@@ -160,10 +203,24 @@ impl Syntax for Prefetch {
 impl Verify for Prefetch {
     fn verify(self, ir: &Ir) -> Result<()> {
         PrefetchHint::verify(ir, *self, self.locality(ir))?;
-        Place::verify(Rules::Lenient, ir, *self, self.memref(ir), self.map(ir), self.indices(ir))
+        Place::verify(
+            Rules::Lenient,
+            ir,
+            *self,
+            self.memref(ir),
+            self.map(ir),
+            self.indices(ir),
+        )
     }
 
     fn verify_strictly(self, ir: &Ir) -> Result<()> {
-        Place::verify(Rules::Strict, ir, *self, self.memref(ir), self.map(ir), self.indices(ir))
+        Place::verify(
+            Rules::Strict,
+            ir,
+            *self,
+            self.memref(ir),
+            self.map(ir),
+            self.indices(ir),
+        )
     }
 }

@@ -62,7 +62,12 @@ applications! {
 }
 
 fn verify_apply(rules: Rules, ir: &Ir, apply: Apply) -> Result<()> {
-    ensure!(ir, apply, apply.map(ir).results.len() == 1, "needs a map with just one result");
+    ensure!(
+        ir,
+        apply,
+        apply.map(ir).results.len() == 1,
+        "needs a map with just one result"
+    );
     for symbol in apply.inputs(ir).slice(apply.map(ir).dimensions as usize..) {
         if Role::Symbol.admits_by(rules, ir, symbol, *apply) == Some(false)
             && Role::Dimension.admits_by(Rules::Strict, ir, symbol, *apply) == Some(true)

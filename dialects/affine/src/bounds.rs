@@ -20,17 +20,28 @@ fn as_affine(ir: &Ir, point: &Bound) -> AffineValue {
         Bound::Affine(affine) => return affine.clone(),
         Bound::Term(term) => match term.constant_i64(ir) {
             Some(constant) => (constant.into(), SmallVec::new()),
-            None => (AffineExpr::dimension(0), term.as_value().into_iter().collect()),
+            None => (
+                AffineExpr::dimension(0),
+                term.as_value().into_iter().collect(),
+            ),
         },
     };
     AffineValue {
-        map: AffineMap { dimensions: operands.len() as u32, symbols: 0, results: &[result] }.interned(),
+        map: AffineMap {
+            dimensions: operands.len() as u32,
+            symbols: 0,
+            results: &[result],
+        }
+        .interned(),
         operands,
     }
 }
 
 fn are_all(ir: &Ir, user: Op, role: Role, value: &AffineValue) -> bool {
-    value.operands.iter().all(|&operand| role.admits(ir, operand, user) == Some(true))
+    value
+        .operands
+        .iter()
+        .all(|&operand| role.admits(ir, operand, user) == Some(true))
 }
 
 impl AffineRange {
@@ -49,7 +60,8 @@ impl AffineRange {
         let point = as_affine(ir, point);
         let all_are = |role: Role, value: &AffineValue| are_all(ir, op, role, value);
         if self.step == 1 {
-            (!all_are(Role::Dimension, &point)).then_some("the point is not an affine dimension or symbol")
+            (!all_are(Role::Dimension, &point))
+                .then_some("the point is not an affine dimension or symbol")
         } else if self.start.map.results.len() > 1 {
             Some("its start is a maximum, which its step cannot be aligned to")
         } else if !all_are(Role::Symbol, &point) {
@@ -68,8 +80,16 @@ impl AffineRange {
 
     /// Whether `point` is a constant from which the next value of the counter cannot overflow.
     fn can_align(&self, ir: &Ir, point: &AffineValue) -> bool {
-        let past = |point: i64| point.checked_add(self.step).filter(|_| ir.index_width().holds(point));
-        point.map.as_constant().and_then(past).is_some_and(|past| ir.index_width().holds(past))
+        let past = |point: i64| {
+            point
+                .checked_add(self.step)
+                .filter(|_| ir.index_width().holds(point))
+        };
+        point
+            .map
+            .as_constant()
+            .and_then(past)
+            .is_some_and(|past| ir.index_width().holds(past))
     }
 
     /// A point that cuts the range as `point` does, and from which the next value of the counter does not overflow.
@@ -97,7 +117,9 @@ impl AffineRange {
         let pad = build.binary(IntOp::Rem(Sign::Unsigned), shortfall, step);
         let next = build.binary(IntOp::Add, stop, pad);
         // The result of a select would be no symbol, since its condition is no index.
-        build.binary(IntOp::Max(Sign::Signed), previous, next).into()
+        build
+            .binary(IntOp::Max(Sign::Signed), previous, next)
+            .into()
     }
 
     /// The ranges before and from `point`.
@@ -122,10 +144,14 @@ impl AffineRange {
             if is_aligned {
                 // Taking remainders first keeps every sum small.
                 let remainder = |expr: AffineExpr| expr.combine(AffineOp::Mod, self.step);
-                let start = map.translate_as(&anchor, |position, _| position >= anchor.map.dimensions)[0];
+                let start =
+                    map.translate_as(&anchor, |position, _| position >= anchor.map.dimensions)[0];
                 added = added + remainder(remainder(start) - remainder(added));
             }
-            match map.results.iter_mut().find_map(|result| Some((result.as_constant()?, added.as_constant()?, result)))
+            match map
+                .results
+                .iter_mut()
+                .find_map(|result| Some((result.as_constant()?, added.as_constant()?, result)))
             {
                 Some((old, new, result)) => *result = pick(old, new).into(),
                 None => map.results.push(added),
@@ -134,6 +160,12 @@ impl AffineRange {
         };
         let bound = extend(&self.bound, i64::min, false);
         let start = extend(&self.start, i64::max, self.step > 1);
-        [Self { bound, ..self.clone() }, Self { start, ..self }]
+        [
+            Self {
+                bound,
+                ..self.clone()
+            },
+            Self { start, ..self },
+        ]
     }
 }

@@ -19,7 +19,10 @@ pub(crate) fn register(registry: &mut Registry) {
 /// How many operators a map has, and whether all are sums and products. Only those take other maps in.
 fn measure(map: AffineMap<'_>) -> (usize, bool) {
     let mut binary = |op, left: (usize, bool), right: (usize, bool)| {
-        (left.0 + right.0 + 1, left.1 && right.1 && matches!(op, AffineOp::Add | AffineOp::Mul))
+        (
+            left.0 + right.0 + 1,
+            left.1 && right.1 && matches!(op, AffineOp::Add | AffineOp::Mul),
+        )
     };
     map.results
         .iter()
@@ -31,26 +34,48 @@ fn measure(map: AffineMap<'_>) -> (usize, bool) {
 fn compose(ir: &Ir, user: Op, value: &AffineValue) -> Option<AffineValue> {
     let (size, is_polynomial) = measure(value.map);
     let mut built = MapBuilder::default();
-    let is_ordered = user.parent_region(ir).is_some_and(|region| !region.is_graph(ir));
+    let is_ordered = user
+        .parent_region(ir)
+        .is_some_and(|region| !region.is_graph(ir));
     let mut input = |position: usize| {
         let operand = value.operands[position];
         let is_symbol = position >= value.map.dimensions as usize;
         let is_symbol_too = |inner: Value| Role::Symbol.admits(ir, inner, user) == Some(true);
         let can_take = |apply: &Apply| {
-            let role = if is_symbol { Role::Symbol } else { Role::Dimension };
-            let is_small = (size + 1) * (measure(apply.map(ir)).0 + 1) + apply.inputs(ir).len() <= 4 * LARGEST_MAP;
-            let roles = (0..)
-                .zip(apply.inputs(ir))
-                .map(|(at, inner)| (if at < apply.map(ir).dimensions { role } else { Role::Symbol }, inner));
+            let role = if is_symbol {
+                Role::Symbol
+            } else {
+                Role::Dimension
+            };
+            let is_small = (size + 1) * (measure(apply.map(ir)).0 + 1) + apply.inputs(ir).len()
+                <= 4 * LARGEST_MAP;
+            let roles = (0..).zip(apply.inputs(ir)).map(|(at, inner)| {
+                (
+                    if at < apply.map(ir).dimensions {
+                        role
+                    } else {
+                        Role::Symbol
+                    },
+                    inner,
+                )
+            });
             is_ordered
                 && is_polynomial
                 && is_small
-                && roles.into_iter().all(|(role, inner)| role.admits(ir, inner, user) == Some(true))
+                && roles
+                    .into_iter()
+                    .all(|(role, inner)| role.admits(ir, inner, user) == Some(true))
         };
-        match (operand.constant_i64(ir), operand.defined_by::<Apply>(ir).filter(can_take)) {
+        match (
+            operand.constant_i64(ir),
+            operand.defined_by::<Apply>(ir).filter(can_take),
+        ) {
             (Some(constant), _) => constant.into(),
             (_, Some(apply)) => {
-                let inner = AffineValue { map: apply.map(ir), operands: apply.inputs(ir).collect() };
+                let inner = AffineValue {
+                    map: apply.map(ir),
+                    operands: apply.inputs(ir).collect(),
+                };
                 built.translate_as(&inner, |_, value| is_symbol_too(value))[0]
             }
             _ => built.input(operand, is_symbol || is_symbol_too(operand)),
@@ -59,7 +84,13 @@ fn compose(ir: &Ir, user: Op, value: &AffineValue) -> Option<AffineValue> {
     let mut is_used = vec![false; value.operands.len()];
     value.map.results.iter().for_each(|result| {
         result.fold(
-            &mut |leaf| value.map.input_position(leaf).into_iter().for_each(|at| is_used[at] = true),
+            &mut |leaf| {
+                value
+                    .map
+                    .input_position(leaf)
+                    .into_iter()
+                    .for_each(|at| is_used[at] = true)
+            },
             &mut |_, (), ()| (),
         )
     });
@@ -68,9 +99,18 @@ fn compose(ir: &Ir, user: Op, value: &AffineValue) -> Option<AffineValue> {
         .enumerate()
         .map(|(position, is_used)| if is_used { input(position) } else { 0.into() })
         .collect();
-    let replace =
-        |leaf| value.map.input_position(leaf).map_or_else(|| AffineExpr::new(leaf), |position| inputs[position]);
-    built.results = value.map.results.iter().map(|result| result.substitute(replace)).collect();
+    let replace = |leaf| {
+        value
+            .map
+            .input_position(leaf)
+            .map_or_else(|| AffineExpr::new(leaf), |position| inputs[position])
+    };
+    built.results = value
+        .map
+        .results
+        .iter()
+        .map(|result| result.substitute(replace))
+        .collect();
     let results = built.results.clone();
     let composed = built.finish();
     if composed.operands == value.operands && composed.map.dimensions == value.map.dimensions {
@@ -118,7 +158,11 @@ impl Canonicalize for For {
             .then(|| {
                 self.set_affine_range(
                     ir,
-                    AffineRange { start: new_start.unwrap_or(start), bound: new_bound.unwrap_or(bound), step },
+                    AffineRange {
+                        start: new_start.unwrap_or(start),
+                        bound: new_bound.unwrap_or(bound),
+                        step,
+                    },
                 )
             })
             .is_some()
@@ -128,20 +172,43 @@ impl Canonicalize for For {
 impl Canonicalize for If {
     fn canonicalize(self, ir: &mut Ir) -> bool {
         let set = self.condition(ir);
-        let sides: Vec<_> = set.constraints.iter().map(|constraint| constraint.expr()).collect();
+        let sides: Vec<_> = set
+            .constraints
+            .iter()
+            .map(|constraint| constraint.expr())
+            .collect();
         let value = AffineValue {
-            map: AffineMap { results: &sides, ..set.domain() }.interned(),
+            map: AffineMap {
+                results: &sides,
+                ..set.domain()
+            }
+            .interned(),
             operands: self.inputs(ir).collect(),
         };
-        let Some(AffineValue { map, operands }) = compose(ir, *self, &value) else { return false };
-        let rebuilt = |(old, &side): (&Constraint, &AffineExpr)| {
-            if matches!(old, Constraint::Zero(_)) { Constraint::Zero(side) } else { Constraint::NonNegative(side) }
+        let Some(AffineValue { map, operands }) = compose(ir, *self, &value) else {
+            return false;
         };
-        let constraints: Vec<_> = set.constraints.iter().zip(map.results).map(rebuilt).collect();
+        let rebuilt = |(old, &side): (&Constraint, &AffineExpr)| {
+            if matches!(old, Constraint::Zero(_)) {
+                Constraint::Zero(side)
+            } else {
+                Constraint::NonNegative(side)
+            }
+        };
+        let constraints: Vec<_> = set
+            .constraints
+            .iter()
+            .zip(map.results)
+            .map(rebuilt)
+            .collect();
         Self::CONDITION.set(
             ir,
             *self,
-            Some(AffineSet { dimensions: map.dimensions, symbols: map.symbols, constraints: &constraints }),
+            Some(AffineSet {
+                dimensions: map.dimensions,
+                symbols: map.symbols,
+                constraints: &constraints,
+            }),
         );
         Self::INPUTS.set(ir, *self, &operands);
         true

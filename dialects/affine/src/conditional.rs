@@ -29,14 +29,27 @@ impl Syntax for If {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        print_applied(printer.text(" "), self.condition(ir).to_attr(), self.condition(ir).dimensions, self.inputs(ir));
-        printer.optional_result_types(self.outputs(ir)).then_and_else(*self).attributes(*self, &["condition"]);
+        print_applied(
+            printer.text(" "),
+            self.condition(ir).to_attr(),
+            self.condition(ir).dimensions,
+            self.inputs(ir),
+        );
+        printer
+            .optional_result_types(self.outputs(ir))
+            .then_and_else(*self)
+            .attributes(*self, &["condition"]);
     }
 }
 
 impl Verify for If {
     fn verify(self, ir: &Ir) -> Result<()> {
-        ensure!(ir, self, self.else_region(ir).arguments(ir).is_empty(), "takes no arguments in its regions");
+        ensure!(
+            ir,
+            self,
+            self.else_region(ir).arguments(ir).is_empty(),
+            "takes no arguments in its regions"
+        );
         self.verify_inputs(Rules::Lenient, ir)
     }
 
@@ -47,7 +60,14 @@ impl Verify for If {
 
 impl If {
     fn verify_inputs(self, rules: Rules, ir: &Ir) -> Result<()> {
-        verify_operands(rules, ir, *self, self.inputs(ir), self.condition(ir).dimensions, self.condition(ir).inputs())
+        verify_operands(
+            rules,
+            ir,
+            *self,
+            self.inputs(ir),
+            self.condition(ir).dimensions,
+            self.condition(ir).inputs(),
+        )
     }
 }
 
@@ -57,7 +77,10 @@ impl RegionBranchOpInterface for If {
     }
 
     fn entry_successors(self, ir: &Ir, constants: &[Option<Attr>]) -> BranchPoints {
-        match self.condition(ir).contains(|input| constants[input]?.as_int()?.to_i64()) {
+        match self
+            .condition(ir)
+            .contains(|input| constants[input]?.as_int()?.to_i64())
+        {
             Some(holds) => smallvec![BranchPoint::entering(ir, self.region(ir, (!holds).into()))],
             None => self.successor_regions(ir, BranchPoint::Parent),
         }

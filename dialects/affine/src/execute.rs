@@ -4,7 +4,9 @@ use hir_core::affine::{AffineMap, Constraint};
 use hir_core::prelude::*;
 use hir_interpreter::{Datum, Execute, Frame, Halt, MemRef, Outcome};
 
-use crate::{DelinearizeIndex, For, If, LinearizeIndex, Parallel, Prefetch, VectorLoad, VectorStore};
+use crate::{
+    DelinearizeIndex, For, If, LinearizeIndex, Parallel, Prefetch, VectorLoad, VectorStore,
+};
 
 pub(crate) fn register(registry: &mut Registry) {
     hir_core::attach!(registry, Execute: For, Parallel, If, Prefetch, DelinearizeIndex, LinearizeIndex);
@@ -16,7 +18,12 @@ impl Execute for For {
         let body = self.body(ir);
         let mut state = frame.values(self.inits(ir));
         frame.for_each_point(&self.dimensions(ir), |frame, point| {
-            frame.run(body, [Datum::index(point[0])].into_iter().chain(state.drain(..))).map(|next| state = next)
+            frame
+                .run(
+                    body,
+                    [Datum::index(point[0])].into_iter().chain(state.drain(..)),
+                )
+                .map(|next| state = next)
         })?;
         frame.set_all(self.finals(ir), state)
     }
@@ -25,14 +32,22 @@ impl Execute for For {
 impl Execute for Parallel {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
         let index_bits = frame.machine().index_bits();
-        let identities = self.reduction_kinds(ir).zip(self.finals(ir).types(ir)).map(|(kind, ty)| {
-            let ty = if ty == Type::INDEX { Type::integer(index_bits) } else { ty };
-            kind.identity(ty).map_or(Datum::Poison, Datum::Number)
-        });
+        let identities =
+            self.reduction_kinds(ir)
+                .zip(self.finals(ir).types(ir))
+                .map(|(kind, ty)| {
+                    let ty = if ty == Type::INDEX {
+                        Type::integer(index_bits)
+                    } else {
+                        ty
+                    };
+                    kind.identity(ty).map_or(Datum::Poison, Datum::Number)
+                });
         let mut totals: Vec<_> = identities.collect();
         frame.for_each_point_in_any_order(&self.dimensions(ir), |frame, point| {
             let given = frame.run(self.body(ir), point.iter().copied().map(Datum::index))?;
-            for ((total, value), kind) in totals.iter_mut().zip(given).zip(self.reduction_kinds(ir)) {
+            for ((total, value), kind) in totals.iter_mut().zip(given).zip(self.reduction_kinds(ir))
+            {
                 *total = hir_memref::reduce(kind, total, &value);
             }
             Ok(())
@@ -48,7 +63,11 @@ impl Execute for If {
         let mut holds = true;
         for constraint in set.constraints {
             let value = frame.affine(set.domain(), constraint.expr(), &operands)?;
-            holds &= if matches!(constraint, Constraint::Zero(_)) { value == 0 } else { value >= 0 };
+            holds &= if matches!(constraint, Constraint::Zero(_)) {
+                value == 0
+            } else {
+                value >= 0
+            };
         }
         frame.run_for_results(*self, self.region(ir, (!holds).into()))
     }
@@ -69,14 +88,27 @@ fn lane_positions(
     ty: Type,
 ) -> Outcome<Vec<i64>> {
     let lanes = ty.shape().unwrap_or_default();
-    let Some(outer) = memref.sizes.len().checked_sub(lanes.len()).filter(|_| memref.element == ty.element()) else {
-        return Err(Halt::unsupported(format_args!("a {ty} that does not fit the shape of its memref")));
+    let Some(outer) = memref
+        .sizes
+        .len()
+        .checked_sub(lanes.len())
+        .filter(|_| memref.element == ty.element())
+    else {
+        return Err(Halt::unsupported(format_args!(
+            "a {ty} that does not fit the shape of its memref"
+        )));
     };
-    let first = map.results.iter().map(|&result| frame.affine(map, result, operands)).collect::<Outcome<Vec<_>>>()?;
+    let first = map
+        .results
+        .iter()
+        .map(|&result| frame.affine(map, result, operands))
+        .collect::<Outcome<Vec<_>>>()?;
     let strides = MemRef::contiguous_strides(lanes);
     let position = |lane: i64| {
         memref.locate(|dimension| {
-            let step = dimension.checked_sub(outer).map_or(0, |inner| lane / strides[inner] % lanes[inner]);
+            let step = dimension
+                .checked_sub(outer)
+                .map_or(0, |inner| lane / strides[inner] % lanes[inner]);
             Ok(first[dimension].saturating_add(step))
         })
     };
@@ -86,8 +118,17 @@ fn lane_positions(
 impl Execute for VectorLoad {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
         let memref = frame.memref(self.memref(ir))?;
-        let positions = lane_positions(frame, memref, self.map(ir), &self.indices(ir).to_vec(), self.value(ir).ty(ir))?;
-        let lanes = positions.into_iter().map(|position| memref.load(position)).collect::<Outcome<_>>()?;
+        let positions = lane_positions(
+            frame,
+            memref,
+            self.map(ir),
+            &self.indices(ir).to_vec(),
+            self.value(ir).ty(ir),
+        )?;
+        let lanes = positions
+            .into_iter()
+            .map(|position| memref.load(position))
+            .collect::<Outcome<_>>()?;
         frame.set(self.value(ir), Datum::Vector(lanes))
     }
 }
@@ -95,9 +136,18 @@ impl Execute for VectorLoad {
 impl Execute for VectorStore {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
         let memref = frame.memref(self.memref(ir))?;
-        let positions = lane_positions(frame, memref, self.map(ir), &self.indices(ir).to_vec(), self.value(ir).ty(ir))?;
+        let positions = lane_positions(
+            frame,
+            memref,
+            self.map(ir),
+            &self.indices(ir).to_vec(),
+            self.value(ir).ty(ir),
+        )?;
         let vector = frame.get(self.value(ir));
-        positions.into_iter().enumerate().try_for_each(|(lane, position)| memref.store(position, vector.lane(lane)))
+        positions
+            .into_iter()
+            .enumerate()
+            .try_for_each(|(lane, position)| memref.store(position, vector.lane(lane)))
     }
 }
 
@@ -114,7 +164,9 @@ impl Execute for DelinearizeIndex {
             frame.set(digit, Datum::index(rest.rem_euclid(size)))?;
             rest = rest.div_euclid(size);
         }
-        self.digits(ir).get(0).map_or(Ok(()), |outermost| frame.set(outermost, Datum::index(rest)))
+        self.digits(ir)
+            .get(0)
+            .map_or(Ok(()), |outermost| frame.set(outermost, Datum::index(rest)))
     }
 }
 
@@ -126,9 +178,12 @@ impl Execute for LinearizeIndex {
         let digits = frame.indices(self.digits(ir))?;
         let sizes = frame.indices(Self::BASIS.terms(ir, *self))?;
         let sizes = std::iter::repeat_n(1, digits.len() - sizes.len()).chain(sizes);
-        let linear = digits.iter().zip(sizes).try_fold(0i64, |linear, (&digit, size)| {
-            frame.as_index(i128::from(linear) * i128::from(size) + i128::from(digit))
-        });
+        let linear = digits
+            .iter()
+            .zip(sizes)
+            .try_fold(0i64, |linear, (&digit, size)| {
+                frame.as_index(i128::from(linear) * i128::from(size) + i128::from(digit))
+            });
         frame.set(self.linear(ir), linear.map_or(Datum::Poison, Datum::index))
     }
 }

@@ -32,12 +32,26 @@ pub struct For {
 
 impl For {
     pub(crate) fn range(self, ir: &Ir) -> AffineRange {
-        let start = AffineValue { map: self.start_map(ir), operands: self.start_operands(ir).collect() };
-        let bound = AffineValue { map: self.bound_map(ir), operands: self.bound_operands(ir).collect() };
-        AffineRange { start, bound, step: self.step(ir).0 }
+        let start = AffineValue {
+            map: self.start_map(ir),
+            operands: self.start_operands(ir).collect(),
+        };
+        let bound = AffineValue {
+            map: self.bound_map(ir),
+            operands: self.bound_operands(ir).collect(),
+        };
+        AffineRange {
+            start,
+            bound,
+            step: self.step(ir).0,
+        }
     }
 
-    pub(crate) fn set_affine_range(self, ir: &mut Ir, AffineRange { start, bound, step }: AffineRange) {
+    pub(crate) fn set_affine_range(
+        self,
+        ir: &mut Ir,
+        AffineRange { start, bound, step }: AffineRange,
+    ) {
         self.set_start_map(ir, start.map);
         self.set_bound_map(ir, bound.map);
         self.set_step(ir, IndexValue(step));
@@ -75,7 +89,10 @@ impl LoopLikeOpInterface for For {
     }
 
     fn cut(self, builder: &mut Builder<'_>, rest: Op, _: usize, point: &Bound) {
-        for (part, range) in [*self, rest].into_iter().zip(self.range(builder).cut(builder, *self, point)) {
+        for (part, range) in [*self, rest]
+            .into_iter()
+            .zip(self.range(builder).cut(builder, *self, point))
+        {
             Self::from_op_unchecked(part).set_affine_range(builder, range);
         }
     }
@@ -87,15 +104,32 @@ fn parse_bound(parser: &mut Parser<'_>, state: &mut OpState, keyword: &str) -> R
     let has_keyword = parser.eat(keyword);
     let (map, operands) = if parser.is_at_value() {
         (
-            AffineMap { dimensions: 0, symbols: 1, results: &[AffineExpr::symbol(0)] }.to_attr(),
+            AffineMap {
+                dimensions: 0,
+                symbols: 1,
+                results: &[AffineExpr::symbol(0)],
+            }
+            .to_attr(),
             vec![parser.value(Type::INDEX)?],
         )
     } else if parser.is_at_number() {
-        (AffineMap { dimensions: 0, symbols: 0, results: &[parser.integer()?.into()] }.to_attr(), Vec::new())
+        (
+            AffineMap {
+                dimensions: 0,
+                symbols: 0,
+                results: &[parser.integer()?.into()],
+            }
+            .to_attr(),
+            Vec::new(),
+        )
     } else {
         parse_applied(parser)?
     };
-    if !has_keyword && map.to::<AffineMap>().is_some_and(|map| map.results.len() > 1) {
+    if !has_keyword
+        && map
+            .to::<AffineMap>()
+            .is_some_and(|map| map.results.len() > 1)
+    {
         return Err(Diagnostic::error(
             location,
             format_args!("a bound with several results needs '{keyword}' before it"),
@@ -121,12 +155,22 @@ fn print_bound(printer: &mut Printer<'_>, map: AffineMap<'_>, operands: Values<'
 impl Syntax for For {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
         let counter = parser.argument(Type::INDEX)?;
-        for (token, keyword, field) in [("=", "max", Self::START_MAP), ("to", "min", Self::BOUND_MAP)] {
+        for (token, keyword, field) in [
+            ("=", "max", Self::START_MAP),
+            ("to", "min", Self::BOUND_MAP),
+        ] {
             parser.expect(token)?;
             let map = parse_bound(parser, state, keyword)?;
             state.set(field, map);
         }
-        state.set(Self::STEP, IndexValue(if parser.eat("step") { parser.integer()? } else { 1 }));
+        state.set(
+            Self::STEP,
+            IndexValue(if parser.eat("step") {
+                parser.integer()?
+            } else {
+                1
+            }),
+        );
         let mut carried = parser.carried("iter_args")?;
         carried.add_to(state);
         carried.arguments.insert(0, counter);
@@ -135,9 +179,22 @@ impl Syntax for For {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        printer.text(" ").value(self.counter(ir)).argument_location(self.counter(ir));
-        print_bound(printer.text(" = "), self.start_map(ir), self.start_operands(ir), "max ");
-        print_bound(printer.text(" to "), self.bound_map(ir), self.bound_operands(ir), "min ");
+        printer
+            .text(" ")
+            .value(self.counter(ir))
+            .argument_location(self.counter(ir));
+        print_bound(
+            printer.text(" = "),
+            self.start_map(ir),
+            self.start_operands(ir),
+            "max ",
+        );
+        print_bound(
+            printer.text(" to "),
+            self.bound_map(ir),
+            self.bound_operands(ir),
+            "min ",
+        );
         if self.step(ir).0 != 1 {
             printer.text(" step ").integer(self.step(ir).0);
         }
@@ -162,10 +219,16 @@ impl Verify for For {
 
 impl For {
     fn verify_bounds(self, rules: Rules, ir: &Ir) -> Result<()> {
-        for (map, operands) in
-            [(self.start_map(ir), self.start_operands(ir)), (self.bound_map(ir), self.bound_operands(ir))]
-        {
-            ensure!(ir, self, !map.results.is_empty(), "needs a result in each of its maps");
+        for (map, operands) in [
+            (self.start_map(ir), self.start_operands(ir)),
+            (self.bound_map(ir), self.bound_operands(ir)),
+        ] {
+            ensure!(
+                ir,
+                self,
+                !map.results.is_empty(),
+                "needs a result in each of its maps"
+            );
             verify_operands(rules, ir, *self, operands, map.dimensions, map.inputs())?;
         }
         Ok(())

@@ -2,7 +2,9 @@
 
 use hir_core::prelude::*;
 
-use crate::{Apply, DmaStart, DmaWait, For, If, Load, Parallel, Prefetch, Store, VectorLoad, VectorStore};
+use crate::{
+    Apply, DmaStart, DmaWait, For, If, Load, Parallel, Prefetch, Store, VectorLoad, VectorStore,
+};
 
 /// The attribute that becomes the property of `memref.load` and `memref.store` when an access is lowered.
 const ALIGNMENT: &str = "alignment";
@@ -74,7 +76,17 @@ macro_rules! restricted_indices {
     ($($name:ident),*) => { $(impl RestrictedOperands for $name {})* };
 }
 
-restricted_indices!(Parallel, If, Apply, Load, VectorLoad, VectorStore, Prefetch, DmaStart, DmaWait);
+restricted_indices!(
+    Parallel,
+    If,
+    Apply,
+    Load,
+    VectorLoad,
+    VectorStore,
+    Prefetch,
+    DmaStart,
+    DmaWait
+);
 
 impl RestrictedOperands for Store {
     fn is_restricted(self, ir: &Ir, position: usize) -> bool {

@@ -36,8 +36,28 @@ pub fn register(registry: &mut Registry) {
     }
     hir_pass::RegisterPass::add_pass::<LowerAffine>(registry);
     compose::register(registry);
-    register_ops!(registry, For, Parallel, If, Yield, Apply, Min, Max, DelinearizeIndex, LinearizeIndex);
-    register_ops!(registry, Load, Store, VectorLoad, VectorStore, Prefetch, DmaStart, DmaWait);
+    register_ops!(
+        registry,
+        For,
+        Parallel,
+        If,
+        Yield,
+        Apply,
+        Min,
+        Max,
+        DelinearizeIndex,
+        LinearizeIndex
+    );
+    register_ops!(
+        registry,
+        Load,
+        Store,
+        VectorLoad,
+        VectorStore,
+        Prefetch,
+        DmaStart,
+        DmaWait
+    );
     interfaces::register(registry);
     execute::register(registry);
 }
@@ -55,7 +75,9 @@ pub struct Yield {
 
 impl Verify for Yield {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let Some(parent) = self.parent(ir) else { return Ok(()) };
+        let Some(parent) = self.parent(ir) else {
+            return Ok(());
+        };
         let given = self.values(ir).types(ir);
         let wanted = parent.results(ir).types(ir);
         if given.clone().eq(wanted.clone()) {
@@ -63,7 +85,12 @@ impl Verify for Yield {
         }
         let error = self.error(
             ir,
-            format_args!("gives {}, but '{}' has the results {}", type_list(given), parent.name(ir), type_list(wanted)),
+            format_args!(
+                "gives {}, but '{}' has the results {}",
+                type_list(given),
+                parent.name(ir),
+                type_list(wanted)
+            ),
         );
         Err(error.label(parent.location(ir), "declared here"))
     }

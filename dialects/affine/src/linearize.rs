@@ -40,7 +40,10 @@ impl Verify for DelinearizeIndex {
         ensure!(
             ir,
             self,
-            self.static_basis(ir).0.iter().all(|&size| size > 0 || size == DYNAMIC),
+            self.static_basis(ir)
+                .0
+                .iter()
+                .all(|&size| size > 0 || size == DYNAMIC),
             "needs positive sizes"
         );
         verify_basis(ir, *self, Self::BASIS, self.digits(ir).len())
@@ -49,7 +52,8 @@ impl Verify for DelinearizeIndex {
 
 impl ConditionallySpeculatable for DelinearizeIndex {
     fn is_always_defined(self, ir: &Ir) -> bool {
-        self.dynamic_basis(ir).all(|size| size.constant_i64(ir) > Some(0))
+        self.dynamic_basis(ir)
+            .all(|size| size.constant_i64(ir) > Some(0))
     }
 }
 
@@ -65,7 +69,11 @@ impl AttrValue for Disjoint {
     }
 
     fn to_attr(self) -> Attr {
-        if self.0 { Unit.to_attr() } else { false.to_attr() }
+        if self.0 {
+            Unit.to_attr()
+        } else {
+            false.to_attr()
+        }
     }
 
     fn parse(parser: &mut Parser<'_>) -> Result<Attr> {

@@ -11,11 +11,20 @@ pub(crate) fn parse_applied(parser: &mut Parser<'_>) -> Result<(Attr, Vec<Value>
     let (dimensions, symbols) = match attr.kind() {
         AttrKind::AffineMap(map) => (map.dimensions, map.symbols),
         AttrKind::AffineSet(set) => (set.dimensions, set.symbols),
-        _ => return Err(Diagnostic::error(location, format_args!("expected an affine map or set, but found {attr}"))),
+        _ => {
+            return Err(Diagnostic::error(
+                location,
+                format_args!("expected an affine map or set, but found {attr}"),
+            ));
+        }
     };
     let given = [
         parser.indices(Brackets::Round)?,
-        if parser.is_at("[") { parser.indices(Brackets::Square)? } else { Vec::new() },
+        if parser.is_at("[") {
+            parser.indices(Brackets::Square)?
+        } else {
+            Vec::new()
+        },
     ];
     if given.each_ref().map(Vec::len) != [dimensions as usize, symbols as usize] {
         let [given_dimensions, given_symbols] = given.map(|values| values.len());
@@ -27,9 +36,18 @@ pub(crate) fn parse_applied(parser: &mut Parser<'_>) -> Result<(Attr, Vec<Value>
     Ok((attr, given.concat()))
 }
 
-pub(crate) fn print_applied(printer: &mut Printer<'_>, attr: Attr, dimensions: u32, operands: Values<'_>) {
+pub(crate) fn print_applied(
+    printer: &mut Printer<'_>,
+    attr: Attr,
+    dimensions: u32,
+    operands: Values<'_>,
+) {
     let symbols = operands.slice(dimensions as usize..);
-    printer.attribute(attr).text("(").values(operands.slice(..dimensions as usize)).text(")");
+    printer
+        .attribute(attr)
+        .text("(")
+        .values(operands.slice(..dimensions as usize))
+        .text(")");
     if !symbols.is_empty() {
         printer.text("[").values(symbols).text("]");
     }
@@ -63,12 +81,18 @@ impl MapBuilder {
         AffineValue { map, operands }: &AffineValue,
         is_symbol: impl Fn(u32, Value) -> bool,
     ) -> Vec<AffineExpr> {
-        let inputs: Vec<_> =
-            (0..).zip(operands).map(|(position, &operand)| self.input(operand, is_symbol(position, operand))).collect();
+        let inputs: Vec<_> = (0..)
+            .zip(operands)
+            .map(|(position, &operand)| self.input(operand, is_symbol(position, operand)))
+            .collect();
         let replace = |leaf: ExprKind| {
-            map.input_position(leaf).map_or_else(|| AffineExpr::new(leaf), |position| inputs[position])
+            map.input_position(leaf)
+                .map_or_else(|| AffineExpr::new(leaf), |position| inputs[position])
         };
-        map.results.iter().map(|result| result.substitute(replace)).collect()
+        map.results
+            .iter()
+            .map(|result| result.substitute(replace))
+            .collect()
     }
 
     pub(crate) fn add(&mut self, value: &AffineValue) {
@@ -79,7 +103,12 @@ impl MapBuilder {
     pub(crate) fn finish(self) -> AffineValue {
         let [dimensions, symbols] = self.inputs.each_ref().map(|inputs| inputs.len() as u32);
         AffineValue {
-            map: AffineMap { dimensions, symbols, results: &self.results }.interned(),
+            map: AffineMap {
+                dimensions,
+                symbols,
+                results: &self.results,
+            }
+            .interned(),
             operands: self.inputs.concat().into(),
         }
     }

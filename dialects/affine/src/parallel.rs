@@ -48,15 +48,32 @@ struct End {
 }
 
 const ENDS: [End; 2] = [
-    End { map: Parallel::START_MAP, groups: Parallel::START_GROUPS, token: "=", keyword: "max" },
-    End { map: Parallel::BOUND_MAP, groups: Parallel::BOUND_GROUPS, token: "to", keyword: "min" },
+    End {
+        map: Parallel::START_MAP,
+        groups: Parallel::START_GROUPS,
+        token: "=",
+        keyword: "max",
+    },
+    End {
+        map: Parallel::BOUND_MAP,
+        groups: Parallel::BOUND_GROUPS,
+        token: "to",
+        keyword: "min",
+    },
 ];
 
 /// The sizes of `rank` groups that divide the results of `map`, if that is what `groups` holds.
 fn group_sizes(groups: Attr, rank: usize, map: AffineMap<'_>) -> Option<Vec<usize>> {
-    let AttrKind::Dense(dense) = groups.kind() else { return None };
-    let is_list = dense.ty().element() == Type::I32 && dense.ty().element_count() == Some(rank as u64);
-    let sizes: Vec<_> = is_list.then(|| (0..rank).map(|at| dense.number(at).int().low_bits() as usize).collect())?;
+    let AttrKind::Dense(dense) = groups.kind() else {
+        return None;
+    };
+    let is_list =
+        dense.ty().element() == Type::I32 && dense.ty().element_count() == Some(rank as u64);
+    let sizes: Vec<_> = is_list.then(|| {
+        (0..rank)
+            .map(|at| dense.number(at).int().low_bits() as usize)
+            .collect()
+    })?;
     (!sizes.contains(&0) && sizes.iter().sum::<usize>() == map.results.len()).then_some(sizes)
 }
 
@@ -69,31 +86,55 @@ fn join<'a>(ends: impl Iterator<Item = &'a AffineValue>) -> (AffineValue, Attr) 
         bytes.extend((end.map.results.len() as u32).to_le_bytes());
     }
     let ty = Type::tensor(&[bytes.len() as i64 / 4], Type::I32);
-    (map.finish(), Attr::new(AttrKind::Dense(DenseElements::new(ty, &bytes))))
+    (
+        map.finish(),
+        Attr::new(AttrKind::Dense(DenseElements::new(ty, &bytes))),
+    )
 }
 
 impl Parallel {
     /// The operands of the map of starts, and those of the map of bounds.
     fn operands_of_maps(self, ir: &Ir) -> [Values<'_>; 2] {
         let middle = self.start_map(ir).inputs().min(self.inputs(ir).len());
-        [self.inputs(ir).slice(..middle), self.inputs(ir).slice(middle..)]
+        [
+            self.inputs(ir).slice(..middle),
+            self.inputs(ir).slice(middle..),
+        ]
     }
 
     /// For each counter, the part of one end's map that it takes.
     fn parts(self, ir: &Ir, end: End) -> impl Iterator<Item = AffineMap<'static>> + use<> {
         let mut map = end.map.required(ir, *self);
-        let sizes = group_sizes(end.groups.required(ir, *self), self.strides(ir).len(), map).unwrap_or_default();
-        sizes.into_iter().filter_map(move |size| Some(AffineMap { results: map.results.split_off(..size)?, ..map }))
+        let sizes = group_sizes(end.groups.required(ir, *self), self.strides(ir).len(), map)
+            .unwrap_or_default();
+        sizes.into_iter().filter_map(move |size| {
+            Some(AffineMap {
+                results: map.results.split_off(..size)?,
+                ..map
+            })
+        })
     }
 
     pub(crate) fn ranges(self, ir: &Ir) -> Vec<AffineRange> {
-        let [starts, bounds] = self.operands_of_maps(ir).map(Iterator::collect::<SmallVec<_>>);
+        let [starts, bounds] = self
+            .operands_of_maps(ir)
+            .map(Iterator::collect::<SmallVec<_>>);
         let range = |((start, bound), step): (_, &Attr)| AffineRange {
-            start: AffineValue { map: start, operands: starts.clone() },
-            bound: AffineValue { map: bound, operands: bounds.clone() },
+            start: AffineValue {
+                map: start,
+                operands: starts.clone(),
+            },
+            bound: AffineValue {
+                map: bound,
+                operands: bounds.clone(),
+            },
             step: step.to().unwrap_or(1),
         };
-        self.parts(ir, ENDS[0]).zip(self.parts(ir, ENDS[1])).zip(self.strides(ir)).map(range).collect()
+        self.parts(ir, ENDS[0])
+            .zip(self.parts(ir, ENDS[1]))
+            .zip(self.strides(ir))
+            .map(range)
+            .collect()
     }
 
     /// How each result is reduced.
@@ -119,7 +160,11 @@ impl LoopLikeOpInterface for Parallel {
         let is_combinable = |(kind, ty): (ReductionKind, Type)| {
             kind.on_floats().is_some() || kind.on_integers().is_some() && ty.is_signless_integer()
         };
-        match self.reduction_kinds(ir).zip(self.finals(ir).types(ir)).all(is_combinable) {
+        match self
+            .reduction_kinds(ir)
+            .zip(self.finals(ir).types(ir))
+            .all(is_combinable)
+        {
             true => self.ranges(ir)[dimension].refuse_cut(ir, *self, point),
             false => Some("the results of its parts could not be combined"),
         }
@@ -127,13 +172,16 @@ impl LoopLikeOpInterface for Parallel {
 
     fn cut(self, builder: &mut Builder<'_>, rest: Op, dimension: usize, point: &Bound) {
         let mut ranges = self.ranges(builder);
-        for (part, range) in [*self, rest].into_iter().zip(ranges[dimension].clone().cut(builder, *self, point)) {
+        for (part, range) in [*self, rest]
+            .into_iter()
+            .zip(ranges[dimension].clone().cut(builder, *self, point))
+        {
             ranges[dimension] = range;
             let mut operands = Vec::new();
-            for (end, (joined, groups)) in ENDS
-                .into_iter()
-                .zip([join(ranges.iter().map(|range| &range.start)), join(ranges.iter().map(|range| &range.bound))])
-            {
+            for (end, (joined, groups)) in ENDS.into_iter().zip([
+                join(ranges.iter().map(|range| &range.start)),
+                join(ranges.iter().map(|range| &range.bound)),
+            ]) {
                 end.map.set(builder, part, Some(joined.map));
                 end.groups.set(builder, part, Some(groups));
                 operands.extend(joined.operands);
@@ -146,7 +194,9 @@ impl LoopLikeOpInterface for Parallel {
             let first = self.result(after, position);
             let second = rest.result(after, position);
             let combined = hir_arith::reduction_op(after, kind, first, second);
-            second.replace_uses_if(after, combined, |ir, operand| combined.defining_op(ir) != Some(operand.op));
+            second.replace_uses_if(after, combined, |ir, operand| {
+                combined.defining_op(ir) != Some(operand.op)
+            });
         }
     }
 }
@@ -168,12 +218,20 @@ impl Syntax for Parallel {
         let step = |parser: &mut Parser<'_>| {
             let location = parser.location();
             let step = parser.affine_value(None)?.map.as_constant();
-            step.map(i64::to_attr).ok_or_else(|| Diagnostic::error(location, "a step must be a constant"))
+            step.map(i64::to_attr)
+                .ok_or_else(|| Diagnostic::error(location, "a step must be a constant"))
         };
-        let steps =
-            if parser.eat("step") { parser.list(Brackets::Round, step)? } else { vec![1i64.to_attr(); counters.len()] };
+        let steps = if parser.eat("step") {
+            parser.list(Brackets::Round, step)?
+        } else {
+            vec![1i64.to_attr(); counters.len()]
+        };
         state.set(Self::STRIDES, &steps[..]);
-        let kinds = if parser.eat("reduce") { parser.list(Brackets::Round, ReductionKind::parse)? } else { Vec::new() };
+        let kinds = if parser.eat("reduce") {
+            parser.list(Brackets::Round, ReductionKind::parse)?
+        } else {
+            Vec::new()
+        };
         state.set(Self::REDUCTIONS, &kinds[..]);
         state.result_types.extend(parser.optional_result_types()?);
         parser.region(state, &counters)?;
@@ -181,27 +239,53 @@ impl Syntax for Parallel {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        printer.text(" (").values(self.body(ir).arguments(ir)).text(")");
+        printer
+            .text(" (")
+            .values(self.body(ir).arguments(ir))
+            .text(")");
         for (end, operands) in ENDS.into_iter().zip(self.operands_of_maps(ir)) {
-            printer.text(" ").text(end.token).text(" (").list(self.parts(ir, end), |printer, part| {
-                match part.results {
+            printer.text(" ").text(end.token).text(" (").list(
+                self.parts(ir, end),
+                |printer, part| match part.results {
                     [_] => printer.affine_value(part, operands.clone()),
-                    _ => printer.text(end.keyword).text("(").affine_value(part, operands.clone()).text(")"),
-                }
-            });
+                    _ => printer
+                        .text(end.keyword)
+                        .text("(")
+                        .affine_value(part, operands.clone())
+                        .text(")"),
+                },
+            );
             printer.text(")");
         }
         if self.strides(ir).iter().any(|step| step.to() != Some(1i64)) {
-            printer.text(" step (").list(self.strides(ir).iter().copied(), Printer::attribute_without_type).text(")");
+            printer
+                .text(" step (")
+                .list(
+                    self.strides(ir).iter().copied(),
+                    Printer::attribute_without_type,
+                )
+                .text(")");
         }
         if !self.finals(ir).is_empty() {
             printer
                 .text(" reduce (")
-                .list(self.reduction_kinds(ir), |printer, kind| printer.string(kind.keyword().as_bytes()));
-            printer.text(") -> (").types(self.finals(ir).types(ir)).text(")");
+                .list(self.reduction_kinds(ir), |printer, kind| {
+                    printer.string(kind.keyword().as_bytes())
+                });
+            printer
+                .text(") -> (")
+                .types(self.finals(ir).types(ir))
+                .text(")");
         }
-        let shown: Vec<_> = Self::SCHEMA.properties.iter().map(|property| property.name).collect();
-        printer.text(" ").body(self.body(ir)).attributes(*self, &shown);
+        let shown: Vec<_> = Self::SCHEMA
+            .properties
+            .iter()
+            .map(|property| property.name)
+            .collect();
+        printer
+            .text(" ")
+            .body(self.body(ir))
+            .attributes(*self, &shown);
     }
 }
 
@@ -211,7 +295,12 @@ impl Verify for Parallel {
         let counters = self.body(ir).arguments(ir);
         let is_even = counters.len() == steps.len()
             && ENDS.into_iter().all(|end| {
-                group_sizes(end.groups.required(ir, *self), steps.len(), end.map.required(ir, *self)).is_some()
+                group_sizes(
+                    end.groups.required(ir, *self),
+                    steps.len(),
+                    end.map.required(ir, *self),
+                )
+                .is_some()
             });
         ensure!(
             ir,
@@ -222,24 +311,47 @@ impl Verify for Parallel {
         ensure!(
             ir,
             self,
-            steps.iter().all(|step| step.to::<i64>().is_some_and(|step| step > 0)),
+            steps
+                .iter()
+                .all(|step| step.to::<i64>().is_some_and(|step| step > 0)),
             "needs positive steps"
         );
-        ensure!(ir, self, self.reductions(ir).len() == self.finals(ir).len(), "needs a reduction for each result");
+        ensure!(
+            ir,
+            self,
+            self.reductions(ir).len() == self.finals(ir).len(),
+            "needs a reduction for each result"
+        );
         for (kind, ty) in self.reductions(ir).iter().zip(self.finals(ir).types(ir)) {
             let fits = |kind: ReductionKind| match (kind.on_integers(), ty.kind()) {
-                (Some(IntOp::Min(wanted) | IntOp::Max(wanted)), TypeKind::Integer { sign, .. }) => sign == Some(wanted),
+                (Some(IntOp::Min(wanted) | IntOp::Max(wanted)), TypeKind::Integer { sign, .. }) => {
+                    sign == Some(wanted)
+                }
                 _ => kind.accepts(ty),
             };
-            ensure!(ir, self, kind.to().is_some_and(fits), "has a reduction that does not suit {ty}");
+            ensure!(
+                ir,
+                self,
+                kind.to().is_some_and(fits),
+                "has a reduction that does not suit {ty}"
+            );
         }
         self.verify_bounds(Rules::Lenient, ir)
     }
 
     fn verify_strictly(self, ir: &Ir) -> Result<()> {
         for kind in self.reduction_kinds(ir) {
-            let is_known = !matches!(kind, ReductionKind::MaxNumF | ReductionKind::MinNumF | ReductionKind::XOrI);
-            ensure!(ir, self, is_known, "cannot reduce with '{}' in MLIR", kind.keyword());
+            let is_known = !matches!(
+                kind,
+                ReductionKind::MaxNumF | ReductionKind::MinNumF | ReductionKind::XOrI
+            );
+            ensure!(
+                ir,
+                self,
+                is_known,
+                "cannot reduce with '{}' in MLIR",
+                kind.keyword()
+            );
         }
         self.verify_bounds(Rules::Strict, ir)
     }
@@ -247,9 +359,11 @@ impl Verify for Parallel {
 
 impl Parallel {
     fn verify_bounds(self, rules: Rules, ir: &Ir) -> Result<()> {
-        ENDS.into_iter().zip(self.operands_of_maps(ir)).try_for_each(|(end, operands)| {
-            let map = end.map.required(ir, *self);
-            verify_operands(rules, ir, *self, operands, map.dimensions, map.inputs())
-        })
+        ENDS.into_iter()
+            .zip(self.operands_of_maps(ir))
+            .try_for_each(|(end, operands)| {
+                let map = end.map.required(ir, *self);
+                verify_operands(rules, ir, *self, operands, map.dimensions, map.inputs())
+            })
     }
 }

@@ -13,8 +13,12 @@ use crate::{Apply, DelinearizeIndex, For, If, LinearizeIndex, Parallel};
 const SEARCH_LIMIT: usize = 512;
 
 /// Ops that may be undefined, and that MLIR counts as pure all the same.
-const PURE_FOR_MLIR: [&str; 4] =
-    ["affine.delinearize_index", "math.ipowi", "memref.assume_alignment", "memref.distinct_objects"];
+const PURE_FOR_MLIR: [&str; 4] = [
+    "affine.delinearize_index",
+    "math.ipowi",
+    "memref.assume_alignment",
+    "memref.distinct_objects",
+];
 
 /// What an operand is to an affine map.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,7 +51,10 @@ fn may_be_scope(rules: Rules, ir: &Ir, op: Op) -> bool {
 }
 
 fn is_top_level(rules: Rules, ir: &Ir, value: Value) -> bool {
-    value.block(ir).and_then(|block| block.parent(ir)).is_none_or(|op| may_be_scope(rules, ir, op))
+    value
+        .block(ir)
+        .and_then(|block| block.parent(ir))
+        .is_none_or(|op| may_be_scope(rules, ir, op))
 }
 
 impl Role {
@@ -55,14 +62,19 @@ impl Role {
     /// depends on an unknown op.
     pub fn admits(self, ir: &Ir, value: Value, user: Op) -> Option<bool> {
         match self.admits_by(Rules::Certain, ir, value, user) {
-            Some(false) => self.admits_by(Rules::Strict, ir, value, user).filter(|is_admitted| !is_admitted),
+            Some(false) => self
+                .admits_by(Rules::Strict, ir, value, user)
+                .filter(|is_admitted| !is_admitted),
             verdict => verdict,
         }
     }
 
     pub(crate) fn admits_by(self, rules: Rules, ir: &Ir, value: Value, user: Op) -> Option<bool> {
         // Nearly every operand is a counter or is defined at the top, and needs no search.
-        if self.conditions(rules, ir, value, user).is_some_and(|(values, _)| values.is_empty()) {
+        if self
+            .conditions(rules, ir, value, user)
+            .is_some_and(|(values, _)| values.is_empty())
+        {
             return Some(true);
         }
         let mut pending: SmallVec<[_; 4]> = smallvec![(value, self)];
@@ -70,29 +82,44 @@ impl Role {
         let mut verdict = Some(true);
         while let Some((value, role)) = pending.pop() {
             match role.conditions(rules, ir, value, user) {
-                None if value.ty(ir) == Type::INDEX && value.defining_op(ir).is_some_and(|op| is_unknown(ir, op)) => {
+                None if value.ty(ir) == Type::INDEX
+                    && value.defining_op(ir).is_some_and(|op| is_unknown(ir, op)) =>
+                {
                     verdict = None;
                 }
                 None => return Some(false),
                 Some(_) if seen.len() > SEARCH_LIMIT => return None,
-                Some((values, role)) => {
-                    pending.extend(values.map(|value| (value, role)).filter(|&next| seen.insert(next)))
-                }
+                Some((values, role)) => pending.extend(
+                    values
+                        .map(|value| (value, role))
+                        .filter(|&next| seen.insert(next)),
+                ),
             }
         }
         verdict
     }
 
     /// What must have which role for `value` to have this one, or `None` if it cannot.
-    fn conditions<'a>(self, rules: Rules, ir: &'a Ir, value: Value, user: Op) -> Option<(Values<'a>, Self)> {
+    fn conditions<'a>(
+        self,
+        rules: Rules,
+        ir: &'a Ir,
+        value: Value,
+        user: Op,
+    ) -> Option<(Values<'a>, Self)> {
         let nothing = Some((Values::EMPTY, self));
         let holder = value.block(ir)?.parent(ir)?;
         let is_counter = || match holder.cast::<For>(ir) {
-            Some(looping) => rules == Rules::Lenient || looping.body(ir).arguments(ir).get(0) == Some(value),
+            Some(looping) => {
+                rules == Rules::Lenient || looping.body(ir).arguments(ir).get(0) == Some(value)
+            }
             None => holder.is::<Parallel>(ir),
         };
-        let is_outside_scope =
-            || user.ancestors(ir).take_while(|&op| op != holder).any(|op| may_be_scope(rules, ir, op));
+        let is_outside_scope = || {
+            user.ancestors(ir)
+                .take_while(|&op| op != holder)
+                .any(|op| may_be_scope(rules, ir, op))
+        };
         match value.defining_op(ir) {
             _ if value.ty(ir) != Type::INDEX => None,
             _ if is_top_level(rules, ir, value) => nothing,
@@ -101,11 +128,15 @@ impl Role {
             None => None,
             Some(op)
                 if self == Self::Dimension
-                    && (op.is::<Apply>(ir) || op.is::<DelinearizeIndex>(ir) || op.is::<LinearizeIndex>(ir)) =>
+                    && (op.is::<Apply>(ir)
+                        || op.is::<DelinearizeIndex>(ir)
+                        || op.is::<LinearizeIndex>(ir)) =>
             {
                 Some((op.operands(ir), self))
             }
-            Some(op) if op.is::<Dim>(ir) => size_behind(rules, ir, op.cast(ir)?).map(|size| (size, Self::Symbol)),
+            Some(op) if op.is::<Dim>(ir) => {
+                size_behind(rules, ir, op.cast(ir)?).map(|size| (size, Self::Symbol))
+            }
             Some(op) => is_pure_throughout(rules, ir, op).then(|| (op.operands(ir), Self::Symbol)),
         }
     }
@@ -126,20 +157,33 @@ fn is_pure_throughout(rules: Rules, ir: &Ir, op: Op) -> bool {
 
 fn is_as_pure_as_its_regions(ir: &Ir, op: Op) -> bool {
     if let Some(looping) = op.cast::<hir_scf::For>(ir) {
-        return looping.operands(ir).get(2).and_then(|step| step.constant_i64(ir)) == Some(1);
+        return looping
+            .operands(ir)
+            .get(2)
+            .and_then(|step| step.constant_i64(ir))
+            == Some(1);
     }
-    op.is::<If>(ir) || op.is::<For>(ir) || op.is::<Parallel>(ir) || op.is::<hir_scf::If>(ir) || is_unknown(ir, op)
+    op.is::<If>(ir)
+        || op.is::<For>(ir)
+        || op.is::<Parallel>(ir)
+        || op.is::<hir_scf::If>(ir)
+        || is_unknown(ir, op)
 }
 
 /// MLIR counts the remainders and floor divisions of `arith` as pure, and so accepts their results as symbols.
 fn is_pure_for_mlir(rules: Rules, ir: &Ir, op: Op) -> bool {
-    match op.results(ir).get(0).and_then(|result| result.expression(ir)) {
-        Some(Expression::Binary(IntOp::Div(_) | IntOp::CeilDiv(_) | IntOp::Rem(_) | IntOp::FloorDiv, ..))
-            if rules != Rules::Lenient && op.schema(ir).dialect() == "index" =>
-        {
-            false
+    match op
+        .results(ir)
+        .get(0)
+        .and_then(|result| result.expression(ir))
+    {
+        Some(Expression::Binary(
+            IntOp::Div(_) | IntOp::CeilDiv(_) | IntOp::Rem(_) | IntOp::FloorDiv,
+            ..,
+        )) if rules != Rules::Lenient && op.schema(ir).dialect() == "index" => false,
+        Some(Expression::Binary(IntOp::Rem(_) | IntOp::FloorDiv, ..) | Expression::Affine(..)) => {
+            true
         }
-        Some(Expression::Binary(IntOp::Rem(_) | IntOp::FloorDiv, ..) | Expression::Affine(..)) => true,
         _ => op.is_speculatable(ir) || PURE_FOR_MLIR.contains(&op.schema(ir).name),
     }
 }
@@ -152,7 +196,9 @@ fn size_behind(rules: Rules, ir: &Ir, dim: Dim) -> Option<Values<'_>> {
     }
     let index = dim.known_index(ir)?;
     for _ in 0..SEARCH_LIMIT {
-        let Some(cast) = source.defined_by::<Cast>(ir) else { break };
+        let Some(cast) = source.defined_by::<Cast>(ir) else {
+            break;
+        };
         source = cast.source(ir);
         if rules != Rules::Lenient && source.ty(ir).rank().is_none() {
             return None;
@@ -163,7 +209,12 @@ fn size_behind(rules: Rules, ir: &Ir, dim: Dim) -> Option<Values<'_>> {
     let sizes = (op.cast::<Alloc>(ir).map(|alloc| alloc.sizes(ir)))
         .or_else(|| op.cast::<View>(ir).map(|view| view.sizes(ir)))
         .or_else(|| op.cast::<SubView>(ir).map(|view| view.sizes(ir)))?;
-    let dynamic = |sizes: &[i64]| sizes.iter().filter(|&&size| size == hir_core::types::DYNAMIC).count();
+    let dynamic = |sizes: &[i64]| {
+        sizes
+            .iter()
+            .filter(|&&size| size == hir_core::types::DYNAMIC)
+            .count()
+    };
     let start = dynamic(shape.get(..index)?);
     let end = dynamic(shape.get(..=index)?);
     (end <= sizes.len()).then(|| sizes.slice(start..end))
@@ -181,9 +232,11 @@ pub(crate) fn verify_operands(
     verify_operand_count(ir, op, operands.len(), inputs)?;
     for (position, operand) in (0..).zip(operands) {
         let (role, noun, rule) = match position < dimensions {
-            true => {
-                (Role::Dimension, "dimension", "a symbol, an affine loop's counter, or an affine function of those")
-            }
+            true => (
+                Role::Dimension,
+                "dimension",
+                "a symbol, an affine loop's counter, or an affine function of those",
+            ),
             false => (
                 Role::Symbol,
                 "symbol",

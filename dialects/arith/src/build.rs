@@ -5,13 +5,20 @@ use hir_core::attr::TypedAttr;
 use hir_core::number::FloatOp;
 use hir_core::prelude::*;
 
-use crate::{CmpI, Constant, ExtSI, ExtUI, IndexCast, IndexCastUI, MulSIExtended, MulUIExtended, Select, TruncI};
+use crate::{
+    CmpI, Constant, ExtSI, ExtUI, IndexCast, IndexCastUI, MulSIExtended, MulUIExtended, Select,
+    TruncI,
+};
 
 pub(crate) const INTEGER_OPS: IntegerOps = IntegerOps {
     constant: |builder, value| Constant::build(builder, TypedAttr(value)).output(builder),
     binary: integer_op,
-    compare: |builder, predicate, lhs, rhs| CmpI::build(builder, predicate, lhs, rhs).output(builder),
-    select: |builder, condition, first, second| Select::build(builder, condition, first, second).output(builder),
+    compare: |builder, predicate, lhs, rhs| {
+        CmpI::build(builder, predicate, lhs, rhs).output(builder)
+    },
+    select: |builder, condition, first, second| {
+        Select::build(builder, condition, first, second).output(builder)
+    },
     cast,
 };
 
@@ -29,7 +36,12 @@ pub fn float_op(builder: &mut Builder<'_>, op: FloatOp, lhs: Value, rhs: Value) 
 }
 
 /// Makes what combines two values in a reduction.
-pub fn reduction_op(builder: &mut Builder<'_>, kind: crate::ReductionKind, old: Value, new: Value) -> Value {
+pub fn reduction_op(
+    builder: &mut Builder<'_>,
+    kind: crate::ReductionKind,
+    old: Value,
+    new: Value,
+) -> Value {
     match (kind.on_integers(), kind.on_floats()) {
         (Some(op), _) => integer_op(builder, op, old, new),
         (_, Some(op)) => float_op(builder, op, old, new),

@@ -19,20 +19,51 @@ type Rule = (fn(Type, Type) -> bool, &'static str);
 const ANY: Rule = (|_, _| true, "");
 const WIDENS: Rule = (|from, to| from.width() < to.width(), "a wider type");
 const NARROWS: Rule = (|from, to| from.width() > to.width(), "a narrower type");
-const KEEPS_WIDTH: Rule = (|from, to| from.width() == to.width(), "a type of the same width");
-const CROSSES_INDEX: Rule =
-    (|from, to| (from == Type::INDEX) != (to == Type::INDEX), "index from an integer, or the reverse");
+const KEEPS_WIDTH: Rule = (
+    |from, to| from.width() == to.width(),
+    "a type of the same width",
+);
+const CROSSES_INDEX: Rule = (
+    |from, to| (from == Type::INDEX) != (to == Type::INDEX),
+    "index from an integer, or the reverse",
+);
 
 fn verify_cast(ir: &Ir, op: Op, (is_allowed, wanted): Rule) -> Result<()> {
     let from = op.operand(ir, 0).ty(ir);
     let to = op.result(ir, 0).ty(ir);
-    ensure!(ir, op, from.has_shape_of(to), "cannot change the shape, from {from} to {to}");
-    let encoding = |ty: Type| if let TypeKind::Tensor { encoding, .. } = ty.kind() { encoding } else { None };
-    ensure!(ir, op, encoding(from) == encoding(to), "cannot change the encoding, from {from} to {to}");
+    ensure!(
+        ir,
+        op,
+        from.has_shape_of(to),
+        "cannot change the shape, from {from} to {to}"
+    );
+    let encoding = |ty: Type| {
+        if let TypeKind::Tensor { encoding, .. } = ty.kind() {
+            encoding
+        } else {
+            None
+        }
+    };
+    ensure!(
+        ir,
+        op,
+        encoding(from) == encoding(to),
+        "cannot change the encoding, from {from} to {to}"
+    );
     for scale in op.operands(ir).types(ir).skip(1) {
-        ensure!(ir, op, !scale.is_shaped() || scale.has_shape_of(to), "needs one scale, or one for each element");
+        ensure!(
+            ir,
+            op,
+            !scale.is_shaped() || scale.has_shape_of(to),
+            "needs one scale, or one for each element"
+        );
     }
-    ensure!(ir, op, is_allowed(from.element(), to.element()), "cannot cast {from} to {to}: it must give {wanted}");
+    ensure!(
+        ir,
+        op,
+        is_allowed(from.element(), to.element()),
+        "cannot cast {from} to {to}: it must give {wanted}"
+    );
     Ok(())
 }
 

@@ -47,7 +47,9 @@ impl FloatPredicate {
             None => self as u8 >= Ueq as u8,
             Some(Ordering::Equal) => matches!(self, Oeq | Oge | Ole | Ord | Ueq | Uge | Ule | True),
             Some(Ordering::Less) => matches!(self, Olt | Ole | One | Ord | Ult | Ule | Une | True),
-            Some(Ordering::Greater) => matches!(self, Ogt | Oge | One | Ord | Ugt | Uge | Une | True),
+            Some(Ordering::Greater) => {
+                matches!(self, Ogt | Oge | One | Ord | Ugt | Uge | Une | True)
+            }
         }
     }
 }
@@ -72,13 +74,19 @@ pub struct CmpF {
 
 impl NumericOpInterface for CmpF {
     fn compute(self, ir: &Ir, operands: &[Number], _: usize) -> Result<Number, Fault> {
-        let holds = self.predicate(ir).accepts(operands[0].float().compare(operands[1].float()));
+        let holds = self
+            .predicate(ir)
+            .accepts(operands[0].float().compare(operands[1].float()));
         self.fastmath(ir).check(operands, Int::from_bool(holds))
     }
 }
 
 /// Gives one of two values. A condition that is a vector or a tensor chooses for each element.
-#[op(name = "arith.select", traits(Pure), implements(Syntax, Verify, ExpressionOpInterface))]
+#[op(
+    name = "arith.select",
+    traits(Pure),
+    implements(Syntax, Verify, ExpressionOpInterface)
+)]
 pub struct Select {
     condition: Operand<BoolLike>,
     if_true: Operand,
@@ -93,7 +101,11 @@ impl Syntax for Select {
         let names = parser.value_names()?;
         parser.attributes(state)?;
         let first = parser.colon_type()?;
-        let (condition, ty) = if parser.eat(",") { (first, parser.ty()?) } else { (Type::I1, first) };
+        let (condition, ty) = if parser.eat(",") {
+            (first, parser.ty()?)
+        } else {
+            (Type::I1, first)
+        };
         state.add_operands(parser.resolve_each(&names, &[condition, ty, ty])?);
         state.result_types.push(ty);
         Ok(())
@@ -101,7 +113,11 @@ impl Syntax for Select {
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
         let shaped_condition = Some(self.condition(ir).ty(ir)).filter(|&ty| ty != Type::I1);
-        printer.text(" ").values(self.operands(ir)).attributes(*self, &[]).text(" : ");
+        printer
+            .text(" ")
+            .values(self.operands(ir))
+            .attributes(*self, &[])
+            .text(" : ");
         printer.types(shaped_condition.into_iter().chain([self.output(ir).ty(ir)]));
     }
 }

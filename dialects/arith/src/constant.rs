@@ -5,7 +5,12 @@ use hir_core::limits::MAX_DECIMAL_BITS;
 use hir_core::prelude::*;
 
 /// Gives a number, or a vector or a tensor of them.
-#[op(name = "arith.constant", traits(ConstantLike), implements(Verify, NameResults), format = "attr-dict $value")]
+#[op(
+    name = "arith.constant",
+    traits(ConstantLike),
+    implements(Verify, NameResults),
+    format = "attr-dict $value"
+)]
 pub struct Constant {
     value: Property<TypedAttr>,
     #[same_type(value)]
@@ -15,7 +20,9 @@ pub struct Constant {
 const NEEDS_SPLAT: &str = "needs all elements of a scalable vector to be the same";
 
 fn is_uneven_and_scalable(value: Attr) -> bool {
-    let Some(TypeKind::Vector { scalable, .. }) = value.ty().map(Type::kind) else { return false };
+    let Some(TypeKind::Vector { scalable, .. }) = value.ty().map(Type::kind) else {
+        return false;
+    };
     scalable.contains(&true) && !matches!(value.kind(), AttrKind::Dense(dense) if dense.is_splat())
 }
 
@@ -38,13 +45,19 @@ impl Verify for Constant {
 
     fn verify_strictly(self, ir: &Ir) -> Result<()> {
         let value = self.value(ir).0;
-        ensure!(ir, self, value.is_opaque() || !is_uneven_and_scalable(value), "{NEEDS_SPLAT}");
+        ensure!(
+            ir,
+            self,
+            value.is_opaque() || !is_uneven_and_scalable(value),
+            "{NEEDS_SPLAT}"
+        );
         Ok(())
     }
 }
 
 fn is_printed_in_hex(number: &Int) -> bool {
-    u64::from(number.width()) > MAX_DECIMAL_BITS && number.to_big(Sign::Signed).bits() > MAX_DECIMAL_BITS
+    u64::from(number.width()) > MAX_DECIMAL_BITS
+        && number.to_big(Sign::Signed).bits() > MAX_DECIMAL_BITS
 }
 
 impl NameResults for Constant {
@@ -61,7 +74,9 @@ impl NameResults for Constant {
 }
 
 pub(crate) fn make(builder: &mut Builder<'_>, value: Attr, ty: Type) -> Option<Value> {
-    let fits =
-        value.ty() == Some(ty) && !value.is_opaque() && objection(value).is_none() && !is_uneven_and_scalable(value);
+    let fits = value.ty() == Some(ty)
+        && !value.is_opaque()
+        && objection(value).is_none()
+        && !is_uneven_and_scalable(value);
     fits.then(|| Constant::build(builder, TypedAttr(value)).output(builder))
 }

@@ -18,9 +18,11 @@ impl FastMath {
     pub fn check(self, operands: &[Number], result: impl Into<Number>) -> Result<Number, Fault> {
         let result = result.into();
         let is_ruled_out = |number: &Number| match number {
-            Number::Float(value) if !value.is_finite() => {
-                self.contains(if value.is_nan() { Self::NNAN } else { Self::NINF })
-            }
+            Number::Float(value) if !value.is_finite() => self.contains(if value.is_nan() {
+                Self::NNAN
+            } else {
+                Self::NINF
+            }),
             _ => false,
         };
         if self != Self::default() && operands.iter().chain([&result]).any(is_ruled_out) {
@@ -87,7 +89,12 @@ impl ReductionKind {
 
     /// Whether it can combine values of type `ty`.
     pub fn accepts(self, ty: Type) -> bool {
-        self == Self::Assign || if self.on_floats().is_some() { ty.is_float() } else { ty.is_integer() }
+        self == Self::Assign
+            || if self.on_floats().is_some() {
+                ty.is_float()
+            } else {
+                ty.is_integer()
+            }
     }
 
     /// Combines what there was with what comes.

@@ -81,6 +81,7 @@ pub struct NegF {
 
 impl NumericOpInterface for NegF {
     fn compute(self, ir: &Ir, operands: &[Number], _: usize) -> Result<Number, Fault> {
-        self.fastmath(ir).check(operands, operands[0].float().negated())
+        self.fastmath(ir)
+            .check(operands, operands[0].float().negated())
     }
 }

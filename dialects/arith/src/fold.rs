@@ -25,6 +25,8 @@ right_identities!(AddF -0.0, SubF 0.0, MulF 1.0, DivF 1.0);
 
 impl Fold for NegF {
     fn fold(self, ir: &Ir, _: &[Option<Attr>]) -> Option<Folded> {
-        self.input(ir).defined_by::<Self>(ir).map(|inner| inner.input(ir).into())
+        self.input(ir)
+            .defined_by::<Self>(ir)
+            .map(|inner| inner.input(ir).into())
     }
 }

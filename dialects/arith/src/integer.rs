@@ -117,7 +117,12 @@ pub struct AddUIExtended {
 impl NumericOpInterface for AddUIExtended {
     fn compute(self, _: &Ir, operands: &[Number], position: usize) -> Result<Number, Fault> {
         let sum = operands[0].int().wrapping(IntOp::Add, operands[1].int());
-        Ok(if position == 0 { sum } else { Int::from_bool(Predicate::Ult.holds(&sum, operands[0].int())) }.into())
+        Ok(if position == 0 {
+            sum
+        } else {
+            Int::from_bool(Predicate::Ult.holds(&sum, operands[0].int()))
+        }
+        .into())
     }
 }
 

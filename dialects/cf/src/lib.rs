@@ -12,7 +12,9 @@ pub use switch::Switch;
 /// Adds the dialect to a context.
 pub fn register(registry: &mut Registry) {
     register_ops!(registry, Assert, Br, CondBr, Switch);
-    registry.provide(BranchOps { jump: |builder, target, values| _ = Br::build(builder, target, values) });
+    registry.provide(BranchOps {
+        jump: |builder, target, values| _ = Br::build(builder, target, values),
+    });
 }
 
 /// Stops the program with a message unless a condition holds.
@@ -28,7 +30,10 @@ pub struct Assert {
 
 impl MemoryEffectOpInterface for Assert {
     fn memory_effects(self, _: &Ir) -> Effects {
-        smallvec![Effect { kind: EffectKind::Abort, target: None }]
+        smallvec![Effect {
+            kind: EffectKind::Abort,
+            target: None
+        }]
     }
 }
 
@@ -40,7 +45,11 @@ impl AssertionOpInterface for Assert {
 
 impl Execute for Assert {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        if frame.get(self.condition(ir)).is_true()? { Ok(()) } else { Err(Halt::new(HaltKind::Aborted, self.msg(ir))) }
+        if frame.get(self.condition(ir)).is_true()? {
+            Ok(())
+        } else {
+            Err(Halt::new(HaltKind::Aborted, self.msg(ir)))
+        }
     }
 }
 

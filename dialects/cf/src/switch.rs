@@ -7,7 +7,11 @@ use hir_core::attr::{DenseElements, I32Array};
 use hir_core::prelude::*;
 
 /// Goes to the block of the first case that equals an integer, or else to the default.
-#[op(name = "cf.switch", traits(NoMemoryEffect, Terminator), implements(Syntax, Verify, BranchOpInterface))]
+#[op(
+    name = "cf.switch",
+    traits(NoMemoryEffect, Terminator),
+    implements(Syntax, Verify, BranchOpInterface)
+)]
 pub struct Switch {
     flag: Operand<AnyInteger>,
     default: Successor,
@@ -24,18 +28,30 @@ pub struct Switch {
 impl Switch {
     /// The integer of each case.
     pub fn cases(self, ir: &Ir) -> impl Iterator<Item = Int> + use<> {
-        let dense = self
-            .case_values(ir)
-            .and_then(|values| if let AttrKind::Dense(dense) = values.kind() { Some(dense) } else { None });
-        (0..self.targets(ir).len()).filter_map(move |position| Some(dense?.number(position).to_bits()))
+        let dense = self.case_values(ir).and_then(|values| {
+            if let AttrKind::Dense(dense) = values.kind() {
+                Some(dense)
+            } else {
+                None
+            }
+        });
+        (0..self.targets(ir).len())
+            .filter_map(move |position| Some(dense?.number(position).to_bits()))
     }
 
     /// Stores the integer of each case, for a flag of type `ty`.
     pub fn case_attribute(ty: Type, cases: &[Int]) -> Option<Attr> {
         let mut bytes = Vec::new();
         cases.iter().for_each(|case| case.write_bytes(&mut bytes));
-        let vector = || Type::new(TypeKind::Vector { shape: &[cases.len() as i64], scalable: &[false], element: ty });
-        (!cases.is_empty()).then(|| Attr::new(AttrKind::Dense(DenseElements::new(vector(), &bytes))))
+        let vector = || {
+            Type::new(TypeKind::Vector {
+                shape: &[cases.len() as i64],
+                scalable: &[false],
+                element: ty,
+            })
+        };
+        (!cases.is_empty())
+            .then(|| Attr::new(AttrKind::Dense(DenseElements::new(vector(), &bytes))))
     }
 }
 
@@ -48,7 +64,10 @@ fn parse_case(parser: &mut Parser<'_>, width: u32) -> Result<Int> {
     let is_negative = parser.is_at("-");
     let case = parser.number(Type::integer(width.max(64)))?.to_bits();
     let Some(small) = case.to_i64().filter(|&small| (small < 0) == is_negative) else {
-        parser.warn(Diagnostic::error(location, "a case must fit 64 bits with its sign, except in generic form"));
+        parser.warn(Diagnostic::error(
+            location,
+            "a case must fit 64 bits with its sign, except in generic form",
+        ));
         return Ok(Int::from_big(width, &case.to_big(Sign::Signed)));
     };
     Ok(Int::new(width, small))
@@ -74,7 +93,9 @@ impl Syntax for Switch {
         let flag = parser.value_name()?;
         let ty = parser.colon_type()?;
         state.add_operands([parser.resolve(flag, ty)?]);
-        [",", "[", "default"].into_iter().try_for_each(|token| parser.expect(token))?;
+        [",", "[", "default"]
+            .into_iter()
+            .try_for_each(|token| parser.expect(token))?;
         let default_values = parse_target(parser, state)?;
         state.add_operands(default_values);
         let mut cases = Vec::new();
@@ -99,16 +120,42 @@ impl Syntax for Switch {
         let target = |printer: &mut Printer<'_>, block, passed: Values<'_>| {
             printer.text(": ").successor(block);
             if !passed.is_empty() {
-                printer.text("(").values(passed.clone()).text(" : ").types(passed.types(ir)).text(")");
+                printer
+                    .text("(")
+                    .values(passed.clone())
+                    .text(" : ")
+                    .types(passed.types(ir))
+                    .text(")");
             }
         };
-        printer.text(" ").value(self.flag(ir)).text(" : ").ty(self.flag(ir).ty(ir)).text(", [");
-        target(printer.newline().text("  default"), self.default(ir), self.default_values(ir));
+        printer
+            .text(" ")
+            .value(self.flag(ir))
+            .text(" : ")
+            .ty(self.flag(ir).ty(ir))
+            .text(", [");
+        target(
+            printer.newline().text("  default"),
+            self.default(ir),
+            self.default_values(ir),
+        );
         let mut rest = self.target_values(ir);
-        for ((case, block), &size) in self.cases(ir).zip(self.targets(ir)).zip(self.case_operand_segments(ir).0) {
-            let number = case.to_big(if case.width() >= 64 { Sign::Signed } else { Sign::Unsigned });
+        for ((case, block), &size) in self
+            .cases(ir)
+            .zip(self.targets(ir))
+            .zip(self.case_operand_segments(ir).0)
+        {
+            let number = case.to_big(if case.width() >= 64 {
+                Sign::Signed
+            } else {
+                Sign::Unsigned
+            });
             target(
-                printer.text(",").newline().text("  ").text(&number.to_string()),
+                printer
+                    .text(",")
+                    .newline()
+                    .text("  ")
+                    .text(&number.to_string()),
                 block,
                 rest.slice(..size as usize),
             );
@@ -117,11 +164,14 @@ impl Syntax for Switch {
         if !self.targets(ir).is_empty() {
             printer.newline();
         }
-        printer.text("]").attributes(*self, &["case_values", "case_operand_segments"]);
+        printer
+            .text("]")
+            .attributes(*self, &["case_values", "case_operand_segments"]);
     }
 
     fn fits_syntax(self, ir: &Ir) -> bool {
-        self.flag(ir).ty(ir).width() <= Some(64) || self.cases(ir).all(|case| case.to_i64().is_some())
+        self.flag(ir).ty(ir).width() <= Some(64)
+            || self.cases(ir).all(|case| case.to_i64().is_some())
     }
 }
 
@@ -130,8 +180,8 @@ impl Verify for Switch {
         let sizes = self.case_operand_segments(ir).0;
         let count = self.targets(ir).len();
         let ty = self.flag(ir).ty(ir);
-        let is_divided =
-            sizes.iter().all(|&size| size >= 0) && sizes.iter().sum::<i64>() == self.target_values(ir).len() as i64;
+        let is_divided = sizes.iter().all(|&size| size >= 0)
+            && sizes.iter().sum::<i64>() == self.target_values(ir).len() as i64;
         ensure!(
             ir,
             self,
@@ -158,7 +208,10 @@ fn sum_before(sizes: &'static [i64], case: usize) -> usize {
     SUMS.with_borrow_mut(|(known, sums)| {
         if !std::ptr::eq(*known, sizes) {
             *known = sizes;
-            *sums = sizes.iter().scan(0, |sum, size| Some(std::mem::replace(sum, *sum + size))).collect();
+            *sums = sizes
+                .iter()
+                .scan(0, |sum, size| Some(std::mem::replace(sum, *sum + size)))
+                .collect();
         }
         sums[case] as usize
     })
@@ -166,7 +219,9 @@ fn sum_before(sizes: &'static [i64], case: usize) -> usize {
 
 impl BranchOpInterface for Switch {
     fn successor_operands(self, ir: &Ir, position: usize) -> Range<usize> {
-        let Some(case) = position.checked_sub(1) else { return Self::DEFAULT_VALUES.range(ir, *self) };
+        let Some(case) = position.checked_sub(1) else {
+            return Self::DEFAULT_VALUES.range(ir, *self);
+        };
         let all = Self::TARGET_VALUES.range(ir, *self);
         let sizes = self.case_operand_segments(ir).0;
         let start = all.start + sum_before(sizes, case);
@@ -178,9 +233,15 @@ impl BranchOpInterface for Switch {
     }
 
     fn set_each_successor_operands(self, ir: &mut Ir, lists: &[(usize, Vec<Value>)]) {
-        let passed = |position| self.operands(ir).slice(self.successor_operands(ir, position)).to_vec();
+        let passed = |position| {
+            self.operands(ir)
+                .slice(self.successor_operands(ir, position))
+                .to_vec()
+        };
         let mut all: Vec<_> = (0..self.successors(ir).len()).map(passed).collect();
-        lists.iter().for_each(|(position, values)| all[*position].clone_from(values));
+        lists
+            .iter()
+            .for_each(|(position, values)| all[*position].clone_from(values));
         let sizes: Vec<_> = all[1..].iter().map(|values| values.len() as i64).collect();
         Self::DEFAULT_VALUES.set(ir, *self, &all[0]);
         Self::TARGET_VALUES.set(ir, *self, &all[1..].concat());
@@ -192,6 +253,10 @@ impl BranchOpInterface for Switch {
             return Some(0);
         }
         let flag = constants[0]?.as_int()?;
-        Some(self.cases(ir).position(|case| case == *flag).map_or(0, |case| case + 1))
+        Some(
+            self.cases(ir)
+                .position(|case| case == *flag)
+                .map_or(0, |case| case + 1),
+        )
     }
 }

@@ -16,26 +16,44 @@ fn verify_reference(
     used_as: impl Fn() -> Type,
 ) -> Result<()> {
     let found = scope.require(ir, user, name)?;
-    let message = match found.cast::<Func>(scope.ir).map(|function| function.function_type(scope.ir)) {
+    let message = match found
+        .cast::<Func>(scope.ir)
+        .map(|function| function.function_type(scope.ir))
+    {
         Some(ty) if is_used_as(ty) => return Ok(()),
         Some(ty) => format!("uses '@{name}' as {}, but its type is {ty}", used_as()),
         None => format!("refers to '@{name}', which is not a 'func.func'"),
     };
-    Err(user.error(ir, message).label(found.location(scope.ir), "defined here"))
+    Err(user
+        .error(ir, message)
+        .label(found.location(scope.ir), "defined here"))
 }
 
 fn fits(ir: &Ir, ty: Type, arguments: Values<'_>, results: Values<'_>) -> bool {
     let are = |values: Values<'_>, types: &[Type]| values.types(ir).eq(types.iter().copied());
-    ty.as_function().is_some_and(|signature| are(arguments, signature.inputs) && are(results, signature.results))
+    ty.as_function().is_some_and(|signature| {
+        are(arguments, signature.inputs) && are(results, signature.results)
+    })
 }
 
 fn type_of_call(ir: &Ir, arguments: Values<'_>, results: Values<'_>) -> Type {
-    Type::function(&arguments.types(ir).collect::<Vec<_>>(), &results.types(ir).collect::<Vec<_>>())
+    Type::function(
+        &arguments.types(ir).collect::<Vec<_>>(),
+        &results.types(ir).collect::<Vec<_>>(),
+    )
 }
 
 fn verify_dictionaries(ir: &Ir, call: Op, name: &str, all: Option<&[Attr]>) -> Result<()> {
-    let are_dictionaries = all.unwrap_or_default().iter().all(|entries| entries.as_dictionary().is_some());
-    ensure!(ir, call, are_dictionaries, "needs '{name}' to be an array of dictionaries");
+    let are_dictionaries = all
+        .unwrap_or_default()
+        .iter()
+        .all(|entries| entries.as_dictionary().is_some());
+    ensure!(
+        ir,
+        call,
+        are_dictionaries,
+        "needs '{name}' to be an array of dictionaries"
+    );
     Ok(())
 }
 
@@ -81,7 +99,10 @@ impl CallOpInterface for CallOp {
 }
 
 /// Calls the function that a value holds.
-#[op(name = "func.call_indirect", implements(Syntax, Verify, CallOpInterface))]
+#[op(
+    name = "func.call_indirect",
+    implements(Syntax, Verify, CallOpInterface)
+)]
 pub struct CallIndirect {
     callee: Operand<AnyFunction>,
     arguments: Variadic<Operand>,
@@ -97,15 +118,25 @@ impl Syntax for CallIndirect {
         parser.attributes(state)?;
         parser.expect(":")?;
         let signature = parser.function_type()?;
-        state.add_operands([parser.resolve(callee, Type::function(signature.inputs, signature.results))?]);
+        state.add_operands([
+            parser.resolve(callee, Type::function(signature.inputs, signature.results))?
+        ]);
         state.add_operands(parser.resolve_each(&arguments, signature.inputs)?);
         state.result_types.extend_from_slice(signature.results);
         Ok(())
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        printer.text(" ").value(self.callee(ir)).text("(").values(self.arguments(ir)).text(")");
-        printer.attributes(*self, &[]).text(" : ").ty(self.callee(ir).ty(ir));
+        printer
+            .text(" ")
+            .value(self.callee(ir))
+            .text("(")
+            .values(self.arguments(ir))
+            .text(")");
+        printer
+            .attributes(*self, &[])
+            .text(" : ")
+            .ty(self.callee(ir).ty(ir));
     }
 }
 
@@ -142,7 +173,11 @@ impl CallOpInterface for CallIndirect {
 
 impl hir_core::rewrite::Canonicalize for CallIndirect {
     fn canonicalize(self, ir: &mut Ir) -> bool {
-        let Some(callee) = self.callee(ir).defined_by::<Constant>(ir).map(|constant| constant.value(ir)) else {
+        let Some(callee) = self
+            .callee(ir)
+            .defined_by::<Constant>(ir)
+            .map(|constant| constant.value(ir))
+        else {
             return false;
         };
         let arguments = self.arguments(ir).to_vec();
@@ -171,7 +206,14 @@ pub struct Constant {
 impl VerifySymbolUses for Constant {
     fn verify_symbol_uses(self, ir: &Ir, scope: SymbolScope<'_>) -> Result<()> {
         let used_as = self.output(ir).ty(ir);
-        verify_reference(ir, *self, scope, self.value(ir).0, |ty| ty == used_as, || used_as)
+        verify_reference(
+            ir,
+            *self,
+            scope,
+            self.value(ir).0,
+            |ty| ty == used_as,
+            || used_as,
+        )
     }
 }
 

@@ -29,7 +29,10 @@ pub struct Func {
 
 impl FunctionOpInterface for Func {
     fn signature(self, ir: &Ir) -> Signature<'static> {
-        self.function_type(ir).as_function().unwrap_or(Signature { inputs: &[], results: &[] })
+        self.function_type(ir).as_function().unwrap_or(Signature {
+            inputs: &[],
+            results: &[],
+        })
     }
 
     fn argument_attributes(self, ir: &Ir, position: usize) -> Option<Attr> {
@@ -51,19 +54,36 @@ struct Side {
 impl Side {
     fn parse_one(&mut self, parser: &mut Parser<'_>) -> Result<()> {
         self.types.push(parser.ty()?);
-        self.attributes.push(if parser.is_at("{") { parser.dictionary_entries()? } else { Vec::new() });
+        self.attributes.push(if parser.is_at("{") {
+            parser.dictionary_entries()?
+        } else {
+            Vec::new()
+        });
         Ok(())
     }
 
     fn store(self, state: &mut OpState, field: hir_core::PropertyField<&'static [Attr]>) {
         if self.attributes.iter().any(|entries| !entries.is_empty()) {
-            state.set(field, Attr::array(&self.attributes.into_iter().map(Attr::dictionary).collect::<Vec<_>>()));
+            state.set(
+                field,
+                Attr::array(
+                    &self
+                        .attributes
+                        .into_iter()
+                        .map(Attr::dictionary)
+                        .collect::<Vec<_>>(),
+                ),
+            );
         }
     }
 }
 
 fn attributes_at(all: Option<&[Attr]>, position: usize) -> Option<Attr> {
-    all?.get(position).copied().filter(|entries| entries.as_dictionary().is_some_and(|entries| !entries.is_empty()))
+    all?.get(position).copied().filter(|entries| {
+        entries
+            .as_dictionary()
+            .is_some_and(|entries| !entries.is_empty())
+    })
 }
 
 fn print_attributes<'p, 'a>(
@@ -71,12 +91,19 @@ fn print_attributes<'p, 'a>(
     all: Option<&[Attr]>,
     position: usize,
 ) -> &'p mut Printer<'a> {
-    attributes_at(all, position).into_iter().fold(printer, |printer, entries| printer.text(" ").attribute(entries))
+    attributes_at(all, position)
+        .into_iter()
+        .fold(printer, |printer, entries| {
+            printer.text(" ").attribute(entries)
+        })
 }
 
 impl Syntax for Func {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-        if let Some(visibility) = Visibility::KEYWORDS.into_iter().find(|keyword| parser.eat(keyword)) {
+        if let Some(visibility) = Visibility::KEYWORDS
+            .into_iter()
+            .find(|keyword| parser.eat(keyword))
+        {
             state.set(Self::SYM_VISIBILITY, Name::new(visibility));
         }
         state.set(Self::SYM_NAME, parser.symbol_name()?);
@@ -85,21 +112,36 @@ impl Syntax for Func {
         let mut arguments = Vec::new();
         parser.list(Brackets::Round, |parser| {
             if !inputs.types.is_empty() && parser.is_at_value() == arguments.is_empty() {
-                return Err(parser.error("either every argument of a function has a name, or none has"));
+                return Err(
+                    parser.error("either every argument of a function has a name, or none has")
+                );
             }
-            let name =
-                if parser.is_at_value() { Some((parser.plain_value_name()?, parser.expect(":")?).0) } else { None };
+            let name = if parser.is_at_value() {
+                Some((parser.plain_value_name()?, parser.expect(":")?).0)
+            } else {
+                None
+            };
             inputs.parse_one(parser)?;
-            let location = parser.trailing_location(name.map_or(state.location, |name| name.location()))?;
-            arguments.extend(name.zip(inputs.types.last()).map(|(name, &ty)| Argument { name, ty, location }));
+            let location =
+                parser.trailing_location(name.map_or(state.location, |name| name.location()))?;
+            arguments.extend(name.zip(inputs.types.last()).map(|(name, &ty)| Argument {
+                name,
+                ty,
+                location,
+            }));
             Ok(())
         })?;
         match parser.eat("->") {
-            true if parser.is_at("(") => drop(parser.list(Brackets::Round, |parser| results.parse_one(parser))?),
+            true if parser.is_at("(") => {
+                drop(parser.list(Brackets::Round, |parser| results.parse_one(parser))?)
+            }
             true => results.types.push(parser.ty()?),
             false => {}
         }
-        state.set(Self::FUNCTION_TYPE, Type::function(&inputs.types, &results.types));
+        state.set(
+            Self::FUNCTION_TYPE,
+            Type::function(&inputs.types, &results.types),
+        );
         inputs.store(state, Self::ARG_ATTRS);
         results.store(state, Self::RES_ATTRS);
         parser.attributes_with_keyword(state)?;
@@ -107,8 +149,10 @@ impl Syntax for Func {
         if !parser.is_at("{") {
             parser.absent_region(state);
         } else if parser.region(state, &arguments)?.is_empty(parser.ir()) {
-            return Err(Diagnostic::error(location, "the body of a function cannot be empty")
-                .help("leave the braces out to declare it"));
+            return Err(
+                Diagnostic::error(location, "the body of a function cannot be empty")
+                    .help("leave the braces out to declare it"),
+            );
         }
         Ok(())
     }
@@ -120,18 +164,24 @@ impl Syntax for Func {
             printer.text(" ").text(&visibility.text());
         }
         printer.text(" ").symbol_name(self.sym_name(ir).0).text("(");
-        printer.list(signature.inputs.iter().enumerate(), |printer, (position, &ty)| {
-            match body.arguments(ir).get(position) {
-                Some(argument) => {
-                    print_attributes(printer.value(argument).text(": ").ty(ty), self.arg_attrs(ir), position)
-                        .argument_location(argument)
-                }
+        printer.list(
+            signature.inputs.iter().enumerate(),
+            |printer, (position, &ty)| match body.arguments(ir).get(position) {
+                Some(argument) => print_attributes(
+                    printer.value(argument).text(": ").ty(ty),
+                    self.arg_attrs(ir),
+                    position,
+                )
+                .argument_location(argument),
                 None => print_attributes(printer.ty(ty), self.arg_attrs(ir), position),
-            }
-        });
+            },
+        );
         match signature.results {
             [] => printer.text(")"),
-            [only] if only.as_function().is_none() && attributes_at(self.res_attrs(ir), 0).is_none() => {
+            [only]
+                if only.as_function().is_none()
+                    && attributes_at(self.res_attrs(ir), 0).is_none() =>
+            {
                 printer.text(") -> ").ty(*only)
             }
             results => printer
@@ -141,8 +191,16 @@ impl Syntax for Func {
                 })
                 .text(")"),
         };
-        printer
-            .attributes_with_keyword(*self, &["sym_name", "function_type", "sym_visibility", "arg_attrs", "res_attrs"]);
+        printer.attributes_with_keyword(
+            *self,
+            &[
+                "sym_name",
+                "function_type",
+                "sym_visibility",
+                "arg_attrs",
+                "res_attrs",
+            ],
+        );
         if !body.is_empty(ir) {
             printer.text(" ").body(body);
         }
@@ -160,13 +218,24 @@ impl Verify for Func {
             "needs a function type, not {}",
             self.function_type(ir)
         );
-        for (all, types, side) in
-            [(self.arg_attrs(ir), signature.inputs, "argument"), (self.res_attrs(ir), signature.results, "result")]
-        {
+        for (all, types, side) in [
+            (self.arg_attrs(ir), signature.inputs, "argument"),
+            (self.res_attrs(ir), signature.results, "result"),
+        ] {
             let Some(all) = all else { continue };
-            let is_complete = all.len() == types.len() && all.iter().all(|entries| entries.as_dictionary().is_some());
-            ensure!(ir, self, is_complete, "needs one dictionary of attributes for each {side}");
-            for (name, _) in all.iter().filter_map(|entries| entries.as_dictionary()).flatten() {
+            let is_complete = all.len() == types.len()
+                && all.iter().all(|entries| entries.as_dictionary().is_some());
+            ensure!(
+                ir,
+                self,
+                is_complete,
+                "needs one dictionary of attributes for each {side}"
+            );
+            for (name, _) in all
+                .iter()
+                .filter_map(|entries| entries.as_dictionary())
+                .flatten()
+            {
                 ensure!(
                     ir,
                     self,
@@ -176,7 +245,12 @@ impl Verify for Func {
             }
         }
         if body.is_empty(ir) {
-            ensure!(ir, self, self.visibility(ir) != Visibility::Public, "has no body, so it must be private");
+            ensure!(
+                ir,
+                self,
+                self.visibility(ir) != Visibility::Public,
+                "has no body, so it must be private"
+            );
         } else {
             let declared = signature.inputs.iter().copied();
             let taken = body.arguments(ir).types(ir);
@@ -206,7 +280,9 @@ pub struct Return {
 
 impl Verify for Return {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let Some(function) = self.parent(ir).and_then(|parent| parent.cast::<Func>(ir)) else { return Ok(()) };
+        let Some(function) = self.parent(ir).and_then(|parent| parent.cast::<Func>(ir)) else {
+            return Ok(());
+        };
         let given = self.values(ir).types(ir);
         let declared = function.signature(ir).results.iter().copied();
         if given.clone().eq(declared.clone()) {
@@ -214,7 +290,16 @@ impl Verify for Return {
         }
         let name = function.sym_name(ir).0;
         let declared = type_list(declared);
-        let error = self.error(ir, format_args!("gives {}, but '@{name}' returns {declared}", type_list(given)));
-        Err(error.label(function.location(ir), format_args!("declared to return {declared} here")))
+        let error = self.error(
+            ir,
+            format_args!(
+                "gives {}, but '@{name}' returns {declared}",
+                type_list(given)
+            ),
+        );
+        Err(error.label(
+            function.location(ir),
+            format_args!("declared to return {declared} here"),
+        ))
     }
 }

@@ -188,7 +188,12 @@ impl NameResults for Constant {
 }
 
 /// Gives true or false.
-#[op(name = "index.bool.constant", traits(ConstantLike), implements(NameResults), format = "attr-dict $value")]
+#[op(
+    name = "index.bool.constant",
+    traits(ConstantLike),
+    implements(NameResults),
+    format = "attr-dict $value"
+)]
 pub struct BoolConstant {
     value: Property<bool>,
     output: OpResult<I1>,
@@ -209,7 +214,12 @@ fn make_constant(builder: &mut Builder<'_>, value: Attr, ty: Type) -> Option<Val
 }
 
 /// Gives the number of bits in an index.
-#[op(name = "index.sizeof", traits(Pure), implements(Execute), format = "attr-dict")]
+#[op(
+    name = "index.sizeof",
+    traits(Pure),
+    implements(Execute),
+    format = "attr-dict"
+)]
 pub struct SizeOf {
     output: OpResult<Index>,
 }

@@ -9,7 +9,10 @@ use hir_core::number::{Fault, Float, FloatOp, FloatType};
 use hir_core::prelude::*;
 
 fn double(number: &Number) -> Result<f64, Fault> {
-    Some(number.float()).filter(|value| value.ty().width() <= 64).map(Float::to_f64).ok_or(Fault::Unsupported)
+    Some(number.float())
+        .filter(|value| value.ty().width() <= 64)
+        .map(Float::to_f64)
+        .ok_or(Fault::Unsupported)
 }
 
 const EXACT: bool = true;
@@ -169,7 +172,12 @@ pub struct FPowI {
 
 impl Verify for FPowI {
     fn verify(self, ir: &Ir) -> Result<()> {
-        ensure!(ir, self, self.lhs(ir).ty(ir).may_have_shape_of(self.rhs(ir).ty(ir)), "needs operands of one shape");
+        ensure!(
+            ir,
+            self,
+            self.lhs(ir).ty(ir).may_have_shape_of(self.rhs(ir).ty(ir)),
+            "needs operands of one shape"
+        );
         Ok(())
     }
 }
@@ -177,8 +185,13 @@ impl Verify for FPowI {
 impl NumericOpInterface for FPowI {
     fn compute(self, ir: &Ir, operands: &[Number], _: usize) -> Result<Number, Fault> {
         let exponent = Float::from_int(FloatType::F64, operands[1].int(), Sign::Signed).to_f64();
-        self.fastmath(ir)
-            .check(operands, Float::from_f64(operands[0].float().ty(), double(&operands[0])?.powf(exponent)))
+        self.fastmath(ir).check(
+            operands,
+            Float::from_f64(
+                operands[0].float().ty(),
+                double(&operands[0])?.powf(exponent),
+            ),
+        )
     }
 
     fn is_reproducible(self) -> bool {
@@ -213,7 +226,8 @@ impl NameResults for SinCos {
 impl NumericOpInterface for SinCos {
     fn compute(self, ir: &Ir, operands: &[Number], position: usize) -> Result<Number, Fault> {
         let result = [f64::sin, f64::cos][position](double(&operands[0])?);
-        self.fastmath(ir).check(operands, Float::from_f64(operands[0].float().ty(), result))
+        self.fastmath(ir)
+            .check(operands, Float::from_f64(operands[0].float().ty(), result))
     }
 
     fn is_reproducible(self) -> bool {
@@ -242,7 +256,11 @@ macro_rules! tests {
 }
 
 fn is_normal(value: Float) -> bool {
-    let magnitude = if value.is_sign_negative() { value.negated() } else { value };
+    let magnitude = if value.is_sign_negative() {
+        value.negated()
+    } else {
+        value
+    };
     let exponent = magnitude.to_bits().to_big(Sign::Unsigned)
         >> (value.ty().precision() - u32::from(value.ty() != FloatType::F80));
     value.is_finite() && (exponent.bits() > 0 || value.ty().precision() == 1)

@@ -67,7 +67,10 @@ impl NumericOpInterface for IPowI {
             _ if width > 1024 => return Err(Fault::Unsupported),
             _ => {}
         }
-        let power = base.to_big(Sign::Unsigned).modpow(&exponent.to_big(Sign::Unsigned), &(BigInt::from(1) << width));
+        let power = base.to_big(Sign::Unsigned).modpow(
+            &exponent.to_big(Sign::Unsigned),
+            &(BigInt::from(1) << width),
+        );
         Ok(Int::from_big(width, &power).into())
     }
 }

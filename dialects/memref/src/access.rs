@@ -5,7 +5,11 @@ use hir_core::prelude::*;
 use crate::{memref_type, shapes_may_agree, verify_alignment, verify_indices};
 
 /// Reads an element.
-#[op(name = "memref.load", implements(Verify), format = "$memref `[` $indices `]` attr-dict `:` type($memref)")]
+#[op(
+    name = "memref.load",
+    implements(Verify),
+    format = "$memref `[` $indices `]` attr-dict `:` type($memref)"
+)]
 pub struct Load {
     #[reads]
     memref: Operand<RankedMemRef>,

@@ -32,11 +32,19 @@ fn verify_allocation(ir: &Ir, op: Op, sizes: usize, symbols: usize) -> Result<()
     let memref = op.result(ir, 0);
     let ty = op.result(ir, 0).ty(ir);
     let wanted_sizes = dynamic_count(shape(ir, memref));
-    ensure!(ir, op, sizes == wanted_sizes, "needs {} for {ty}, but has {sizes}", counted(wanted_sizes, "size"));
+    ensure!(
+        ir,
+        op,
+        sizes == wanted_sizes,
+        "needs {} for {ty}, but has {sizes}",
+        counted(wanted_sizes, "size")
+    );
     let wanted_symbols = match memref_type(ir, memref).layout.map(Attr::kind) {
         None => 0,
         Some(AttrKind::AffineMap(map)) => map.symbols as usize,
-        Some(AttrKind::Strided { offset, strides }) => dynamic_count(&[offset]) + dynamic_count(strides),
+        Some(AttrKind::Strided { offset, strides }) => {
+            dynamic_count(&[offset]) + dynamic_count(strides)
+        }
         Some(_) => symbols,
     };
     ensure!(
@@ -58,8 +66,15 @@ impl Verify for Alloc {
 
 impl Verify for Alloca {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let is_scoped = self.ancestors(ir).any(|op| op.has::<AutomaticAllocationScope>(ir) || !op.is_registered(ir));
-        ensure!(ir, self, is_scoped, "must be inside a function or another allocation scope");
+        let is_scoped = self
+            .ancestors(ir)
+            .any(|op| op.has::<AutomaticAllocationScope>(ir) || !op.is_registered(ir));
+        ensure!(
+            ir,
+            self,
+            is_scoped,
+            "must be inside a function or another allocation scope"
+        );
         verify_alignment(ir, *self, self.alignment(ir))?;
         verify_allocation(ir, *self, self.sizes(ir).len(), self.symbols(ir).len())
     }
@@ -85,8 +100,15 @@ pub struct Realloc {
 impl Verify for Realloc {
     fn verify(self, ir: &Ir) -> Result<()> {
         for value in [self.source(ir), self.memref(ir)] {
-            let is_plain = shape(ir, value).len() == 1 && memref_type(ir, value).has_identity_layout();
-            ensure!(ir, self, is_plain, "needs one dimension and no layout, unlike {}", value.ty(ir));
+            let is_plain =
+                shape(ir, value).len() == 1 && memref_type(ir, value).has_identity_layout();
+            ensure!(
+                ir,
+                self,
+                is_plain,
+                "needs one dimension and no layout, unlike {}",
+                value.ty(ir)
+            );
         }
         verify_alignment(ir, *self, self.alignment(ir))?;
         verify_same_memory(ir, *self)?;
@@ -95,7 +117,10 @@ impl Verify for Realloc {
 }
 
 /// Frees a buffer that `memref.alloc` made.
-#[op(name = "memref.dealloc", format = "$memref attr-dict `:` type($memref)")]
+#[op(
+    name = "memref.dealloc",
+    format = "$memref attr-dict `:` type($memref)"
+)]
 pub struct Dealloc {
     #[frees]
     memref: Operand<AnyMemRef>,
@@ -123,7 +148,10 @@ impl Syntax for AllocaScope {
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
         printer.text(" ");
         if !self.outputs(ir).is_empty() {
-            printer.text(" -> (").types(self.outputs(ir).types(ir)).text(")");
+            printer
+                .text(" -> (")
+                .types(self.outputs(ir).types(ir))
+                .text(")");
         }
         printer.text(" ").body(self.body(ir)).attributes(*self, &[]);
     }

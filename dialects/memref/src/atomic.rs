@@ -33,7 +33,13 @@ impl Verify for AtomicRmw {
     fn verify(self, ir: &Ir) -> Result<()> {
         let kind = self.kind(ir);
         let ty = self.value(ir).ty(ir);
-        ensure!(ir, self, kind.accepts(ty), "cannot '{}' values of type {ty}", kind.keyword());
+        ensure!(
+            ir,
+            self,
+            kind.accepts(ty),
+            "cannot '{}' values of type {ty}",
+            kind.keyword()
+        );
         verify_indices(ir, *self, self.memref(ir), self.indices(ir).len())
     }
 }
@@ -63,12 +69,15 @@ impl Verify for GenericAtomicRmw {
     }
 
     fn verify_regions(self, ir: &Ir) -> Result<()> {
-        let has_effects =
-            |op: &Op| op.is_registered(ir) && op.own_effects(ir).is_none_or(|effects| !effects.is_empty());
+        let has_effects = |op: &Op| {
+            op.is_registered(ir) && op.own_effects(ir).is_none_or(|effects| !effects.is_empty())
+        };
         self.body(ir)
             .walk(ir)
             .find(has_effects)
-            .map_or(Ok(()), |op| Err(op.error(ir, "has effects, so it cannot be part of an atomic update")))
+            .map_or(Ok(()), |op| {
+                Err(op.error(ir, "has effects, so it cannot be part of an atomic update"))
+            })
     }
 }
 
@@ -86,8 +95,15 @@ pub struct AtomicYield {
 impl Verify for AtomicYield {
     fn verify(self, ir: &Ir) -> Result<()> {
         let given = self.value(ir).ty(ir);
-        let wanted = self.parent(ir).map_or(given, |update| update.result(ir, 0).ty(ir));
-        ensure!(ir, self, given == wanted, "gives {given}, but the element is {wanted}");
+        let wanted = self
+            .parent(ir)
+            .map_or(given, |update| update.result(ir, 0).ty(ir));
+        ensure!(
+            ir,
+            self,
+            given == wanted,
+            "gives {given}, but the element is {wanted}"
+        );
         Ok(())
     }
 }

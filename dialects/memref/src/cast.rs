@@ -24,20 +24,30 @@ impl Cast {
 
     /// The same, where the stride of a dimension may change if `is_free` holds of its size.
     fn agree_but_for(from: Type, to: Type, is_free: fn(i64) -> bool) -> bool {
-        let Some((from, to)) = from.as_memref().zip(to.as_memref()) else { return false };
+        let Some((from, to)) = from.as_memref().zip(to.as_memref()) else {
+            return false;
+        };
         let layouts_may_agree = match (from.shape, to.shape) {
             (None, None) => false,
             (Some(first), Some(second)) if from.layout != to.layout => {
                 from.strides().zip(to.strides()).is_some_and(|(a, b)| {
-                    let mut dimensions = a.strides.iter().zip(&b.strides).zip(first.iter().zip(second));
+                    let mut dimensions = a
+                        .strides
+                        .iter()
+                        .zip(&b.strides)
+                        .zip(first.iter().zip(second));
                     may_agree(a.offset, b.offset)
-                        && dimensions
-                            .all(|((&a, &b), (&first, &second))| may_agree(a, b) || is_free(first) || is_free(second))
+                        && dimensions.all(|((&a, &b), (&first, &second))| {
+                            may_agree(a, b) || is_free(first) || is_free(second)
+                        })
                 })
             }
             _ => true,
         };
-        from.element == to.element && from.space == to.space && shapes_may_agree(from, to) && layouts_may_agree
+        from.element == to.element
+            && from.space == to.space
+            && shapes_may_agree(from, to)
+            && layouts_may_agree
     }
 }
 
@@ -46,14 +56,24 @@ impl Verify for Cast {
         let from = self.source(ir).ty(ir);
         let to = self.output(ir).ty(ir);
         verify_same_memory(ir, *self)?;
-        ensure!(ir, self, Self::agree_but_for(from, to, |size| size == 1), "cannot cast {from} to {to}");
+        ensure!(
+            ir,
+            self,
+            Self::agree_but_for(from, to, |size| size == 1),
+            "cannot cast {from} to {to}"
+        );
         Ok(())
     }
 
     fn verify_strictly(self, ir: &Ir) -> Result<()> {
         let from = self.source(ir).ty(ir);
         let to = self.output(ir).ty(ir);
-        ensure!(ir, self, Self::is_possible(from, to), "cannot change a stride, even of one element: {from} to {to}");
+        ensure!(
+            ir,
+            self,
+            Self::is_possible(from, to),
+            "cannot change a stride, even of one element: {from} to {to}"
+        );
         Ok(())
     }
 }
@@ -74,7 +94,10 @@ impl Verify for MemorySpaceCast {
     fn verify(self, ir: &Ir) -> Result<()> {
         let from = memref_type(ir, self.source(ir));
         let to = memref_type(ir, self.output(ir));
-        let is_same = hir_core::types::MemRefType { space: to.space, ..from } == to;
+        let is_same = hir_core::types::MemRefType {
+            space: to.space,
+            ..from
+        } == to;
         ensure!(
             ir,
             self,
@@ -122,7 +145,12 @@ pub struct DistinctObjects {
 
 impl Verify for DistinctObjects {
     fn verify(self, ir: &Ir) -> Result<()> {
-        ensure!(ir, self, !self.sources(ir).is_empty(), "needs at least one operand");
+        ensure!(
+            ir,
+            self,
+            !self.sources(ir).is_empty(),
+            "needs at least one operand"
+        );
         Ok(())
     }
 }

@@ -4,7 +4,9 @@ use hir_arith::ReductionKind;
 use hir_core::attr::DenseElements;
 use hir_core::prelude::*;
 use hir_core::types::DYNAMIC;
-use hir_interpreter::{Data, Datum, Execute, Frame, Halt, InitialContents, Lifetime, Machine, MemRef, Outcome};
+use hir_interpreter::{
+    Data, Datum, Execute, Frame, Halt, InitialContents, Lifetime, Machine, MemRef, Outcome,
+};
 
 use crate::reshape::{expanded_strides, groups};
 use crate::*;
@@ -150,7 +152,9 @@ meanings! {
 fn allocate(ir: &Ir, op: Op, frame: &mut Frame<'_, '_>, lifetime: Lifetime) -> Outcome {
     let result = op.result(ir, 0);
     let dynamic = frame.indices(op.operands(ir))?;
-    let memref = frame.machine().allocate(result.ty(ir), &dynamic, lifetime)?;
+    let memref = frame
+        .machine()
+        .allocate(result.ty(ir), &dynamic, lifetime)?;
     frame.set(result, memref)
 }
 
@@ -158,7 +162,12 @@ fn copy(frame: &mut Frame<'_, '_>, source: &MemRef, target: &MemRef) -> Outcome 
     source
         .positions()
         .zip(target.positions())
-        .try_for_each(|(from, to)| frame.machine().spend(1).and_then(|()| target.store(to, &source.load(from)?)))
+        .try_for_each(|(from, to)| {
+            frame
+                .machine()
+                .spend(1)
+                .and_then(|()| target.store(to, &source.load(from)?))
+        })
 }
 
 /// What a reduction makes of two values, either of which may be poison.
@@ -186,7 +195,12 @@ fn update(
 }
 
 /// Gives the op the results that `read` finds in the memref of its first operand.
-fn inspect(ir: &Ir, op: Op, frame: &mut Frame<'_, '_>, read: impl FnOnce(&MemRef) -> Outcome<Data>) -> Outcome {
+fn inspect(
+    ir: &Ir,
+    op: Op,
+    frame: &mut Frame<'_, '_>,
+    read: impl FnOnce(&MemRef) -> Outcome<Data>,
+) -> Outcome {
     if frame.has_poison_operand(op) {
         return frame.poison_results(op);
     }
@@ -195,9 +209,18 @@ fn inspect(ir: &Ir, op: Op, frame: &mut Frame<'_, '_>, read: impl FnOnce(&MemRef
 }
 
 /// Gives the op's result the memref of its first operand, or poison if that is not what the op says.
-fn keep_if(ir: &Ir, op: Op, frame: &mut Frame<'_, '_>, is_as_said: impl FnOnce(&MemRef) -> bool) -> Outcome {
+fn keep_if(
+    ir: &Ir,
+    op: Op,
+    frame: &mut Frame<'_, '_>,
+    is_as_said: impl FnOnce(&MemRef) -> bool,
+) -> Outcome {
     inspect(ir, op, frame, |memref| {
-        Ok(smallvec![if is_as_said(memref) { memref.clone().into() } else { Datum::Poison }])
+        Ok(smallvec![if is_as_said(memref) {
+            memref.clone().into()
+        } else {
+            Datum::Poison
+        }])
     })
 }
 
@@ -216,9 +239,20 @@ fn view(
     change(frame, &mut memref)?;
     let declared = result.ty(ir).shape();
     let is_as_declared = declared.is_none_or(|sizes| {
-        sizes.len() == memref.sizes.len() && sizes.iter().zip(&memref.sizes).all(|(&a, &b)| may_agree(a, b))
+        sizes.len() == memref.sizes.len()
+            && sizes
+                .iter()
+                .zip(&memref.sizes)
+                .all(|(&a, &b)| may_agree(a, b))
     });
-    frame.set(result, if is_as_declared { memref.into() } else { Datum::Poison })
+    frame.set(
+        result,
+        if is_as_declared {
+            memref.into()
+        } else {
+            Datum::Poison
+        },
+    )
 }
 
 impl InitialContents for Global {
@@ -241,11 +275,16 @@ impl InitialContents for Global {
                     .element_count()
                     .zip(ty.element().width())
                     .map(|(count, width)| count * u64::from(width.div_ceil(8)));
-                let bytes = machine.module().resource(key).filter(|bytes| Some(bytes.len() as u64) == size);
+                let bytes = machine
+                    .module()
+                    .resource(key)
+                    .filter(|bytes| Some(bytes.len() as u64) == size);
                 Some(DenseElements::new(
                     ty,
                     bytes.ok_or_else(|| {
-                        Halt::unsupported(format_args!("the resource '{key}' is missing, or has the wrong size"))
+                        Halt::unsupported(format_args!(
+                            "the resource '{key}' is missing, or has the wrong size"
+                        ))
                     })?,
                 ))
             }
@@ -253,7 +292,10 @@ impl InitialContents for Global {
         };
         elements.into_iter().try_for_each(|dense| {
             memref.positions().enumerate().try_for_each(|(index, at)| {
-                memref.store(at, &Datum::from(dense.number(index)).fitted(memref.element, machine.index_bits()))
+                memref.store(
+                    at,
+                    &Datum::from(dense.number(index)).fitted(memref.element, machine.index_bits()),
+                )
             })
         })?;
         if self.constant(ir) {

@@ -39,13 +39,20 @@ impl Syntax for Global {
         state.set(Self::SYM_NAME, parser.symbol_name()?);
         let ty = parser.colon_type()?;
         let tensor = tensor_like(ty).ok_or_else(|| {
-            Diagnostic::error(state.location, format_args!("a global is a memref with a static shape, unlike {ty}"))
+            Diagnostic::error(
+                state.location,
+                format_args!("a global is a memref with a static shape, unlike {ty}"),
+            )
         })?;
         state.set(Self::TY, ty);
         if parser.eat("=") {
             state.set(
                 Self::INITIAL_VALUE,
-                if parser.eat("uninitialized") { Unit.to_attr() } else { parser.attribute_of_type(tensor)? },
+                if parser.eat("uninitialized") {
+                    Unit.to_attr()
+                } else {
+                    parser.attribute_of_type(tensor)?
+                },
             );
         }
         parser.attributes(state)
@@ -65,18 +72,41 @@ impl Syntax for Global {
             Some(value) => printer.text(" = ").attribute_without_type(value),
             None => printer,
         }
-        .attributes(*self, &["sym_name", "sym_visibility", "type", "initial_value", "constant"]);
+        .attributes(
+            *self,
+            &[
+                "sym_name",
+                "sym_visibility",
+                "type",
+                "initial_value",
+                "constant",
+            ],
+        );
     }
 }
 
 impl Verify for Global {
     fn verify(self, ir: &Ir) -> Result<()> {
         let ty = self.ty(ir);
-        ensure!(ir, self, tensor_like(ty).is_some(), "needs a memref with a static shape, unlike {ty}");
-        if let Some(value) = self.initial_value(ir).filter(|value| value.to::<Unit>().is_none()) {
+        ensure!(
+            ir,
+            self,
+            tensor_like(ty).is_some(),
+            "needs a memref with a static shape, unlike {ty}"
+        );
+        if let Some(value) = self
+            .initial_value(ir)
+            .filter(|value| value.to::<Unit>().is_none())
+        {
             let fits = |given: Type| given.shape() == ty.shape() && given.element() == ty.element();
-            let is_elements = !matches!(value.kind(), AttrKind::String(..)) && value.ty().is_some_and(fits);
-            ensure!(ir, self, is_elements, "needs its initial value to be the elements of a {ty}");
+            let is_elements =
+                !matches!(value.kind(), AttrKind::String(..)) && value.ty().is_some_and(fits);
+            ensure!(
+                ir,
+                self,
+                is_elements,
+                "needs its initial value to be the elements of a {ty}"
+            );
         }
         verify_alignment(ir, *self, self.alignment(ir))
     }
@@ -100,11 +130,16 @@ impl VerifySymbolUses for GetGlobal {
         let name = self.global(ir).0;
         let used_as = self.memref(ir).ty(ir);
         let found = scope.require(ir, *self, name)?;
-        let message = match found.cast::<Global>(scope.ir).map(|global| global.ty(scope.ir)) {
+        let message = match found
+            .cast::<Global>(scope.ir)
+            .map(|global| global.ty(scope.ir))
+        {
             Some(ty) if ty == used_as => return Ok(()),
             Some(ty) => format!("uses '@{name}' as {used_as}, but its type is {ty}"),
             None => format!("refers to '@{name}', which is not a 'memref.global'"),
         };
-        Err(self.error(ir, message).label(found.location(scope.ir), "defined here"))
+        Err(self
+            .error(ir, message)
+            .label(found.location(scope.ir), "defined here"))
     }
 }

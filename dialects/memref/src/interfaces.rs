@@ -5,9 +5,9 @@ use hir_core::types::DYNAMIC;
 use hir_core::{Arithmetic, IndexWidth, attach};
 
 use crate::{
-    AssumeAlignment, Cast, CollapseShape, Dim, DistinctObjects, ExpandShape, ExtractAlignedPointerAsIndex,
-    ExtractStridedMetadata, GetGlobal, Global, Load, MemorySpaceCast, ReinterpretCast, Reshape, Store, SubView,
-    Transpose, View, memref_type, shape,
+    AssumeAlignment, Cast, CollapseShape, Dim, DistinctObjects, ExpandShape,
+    ExtractAlignedPointerAsIndex, ExtractStridedMetadata, GetGlobal, Global, Load, MemorySpaceCast,
+    ReinterpretCast, Reshape, Store, SubView, Transpose, View, memref_type, shape,
 };
 
 pub(crate) fn register(registry: &mut Registry) {
@@ -16,7 +16,10 @@ pub(crate) fn register(registry: &mut Registry) {
     attach!(registry, ViewLikeOpInterface: CollapseShape, ExpandShape, Reshape, View, ReinterpretCast, ExtractStridedMetadata);
     attach!(registry, GlobalAddressOpInterface: GetGlobal);
     attach!(registry, GlobalOpInterface: Global);
-    registry.provide(AddressOps { is_measurable, extent });
+    registry.provide(AddressOps {
+        is_measurable,
+        extent,
+    });
 }
 
 macro_rules! accesses {
@@ -67,7 +70,9 @@ macro_rules! views {
 
 /// Whether a view claims something of its source that may be false: a size, a stride or an alignment.
 fn makes_a_claim(ir: &Ir, op: Op) -> bool {
-    let Some(cast) = op.cast::<Cast>(ir) else { return op.is::<AssumeAlignment>(ir) || op.is::<Reshape>(ir) };
+    let Some(cast) = op.cast::<Cast>(ir) else {
+        return op.is::<AssumeAlignment>(ir) || op.is::<Reshape>(ir);
+    };
     let numbers = |value| {
         let memref = memref_type(ir, value);
         let layout = memref.strides()?;
@@ -77,11 +82,17 @@ fn makes_a_claim(ir: &Ir, op: Op) -> bool {
     if to.shape.is_none() {
         return false;
     }
-    let only_forgets =
-        |(from, to): (Vec<i64>, Vec<i64>)| from.iter().zip(to).all(|(&from, to)| to == from || to == DYNAMIC);
+    let only_forgets = |(from, to): (Vec<i64>, Vec<i64>)| {
+        from.iter()
+            .zip(to)
+            .all(|(&from, to)| to == from || to == DYNAMIC)
+    };
     // Dynamic strides that no layout states are those of a contiguous buffer, which is a claim too.
     let keeps_layout = to.layout.is_some() || from.layout.is_none();
-    !(keeps_layout && numbers(cast.source(ir)).zip(numbers(cast.output(ir))).is_some_and(only_forgets))
+    !(keeps_layout
+        && numbers(cast.source(ir))
+            .zip(numbers(cast.output(ir)))
+            .is_some_and(only_forgets))
 }
 
 views! {
@@ -95,11 +106,23 @@ impl ViewLikeOpInterface for SubView {
     fn view(self, ir: &Ir, _: usize) -> (Value, ViewKind) {
         let [offsets, _, strides] = Self::WINDOW.map(|list| list.terms(ir, *self));
         let window = |kept: Vec<usize>| {
-            let step =
-                |dimension| kept.iter().position(|&kept| kept == dimension).map(|index| (index, strides[dimension]));
-            ViewKind::Window(offsets.iter().enumerate().map(|(dimension, &offset)| (offset, step(dimension))).collect())
+            let step = |dimension| {
+                kept.iter()
+                    .position(|&kept| kept == dimension)
+                    .map(|index| (index, strides[dimension]))
+            };
+            ViewKind::Window(
+                offsets
+                    .iter()
+                    .enumerate()
+                    .map(|(dimension, &offset)| (offset, step(dimension)))
+                    .collect(),
+            )
         };
-        (self.source(ir), self.kept_dimensions(ir).map_or(ViewKind::Within, window))
+        (
+            self.source(ir),
+            self.kept_dimensions(ir).map_or(ViewKind::Within, window),
+        )
     }
 
     fn may_give_poison(self, _: &Ir) -> bool {
@@ -111,9 +134,18 @@ impl ViewLikeOpInterface for Transpose {
     fn view(self, ir: &Ir, _: usize) -> (Value, ViewKind) {
         let order = self.permutation(ir).order().unwrap_or_default();
         let step = |dimension| {
-            (Term::index(0), order.iter().position(|&from| from == dimension).map(|index| (index, Term::index(1))))
+            (
+                Term::index(0),
+                order
+                    .iter()
+                    .position(|&from| from == dimension)
+                    .map(|index| (index, Term::index(1))),
+            )
         };
-        (self.source(ir), ViewKind::Window((0..order.len()).map(step).collect()))
+        (
+            self.source(ir),
+            ViewKind::Window((0..order.len()).map(step).collect()),
+        )
     }
 
     fn may_give_poison(self, _: &Ir) -> bool {
@@ -137,7 +169,8 @@ impl GlobalOpInterface for Global {
 fn is_measurable(ty: Type, index_width: IndexWidth) -> bool {
     ty.as_memref().is_some_and(|memref| {
         // The extent of indices of unknown width can be overestimated only from a known start.
-        let has_known_start = memref.element != Type::INDEX || index_width.is_known() || memref.has_identity_layout();
+        let has_known_start =
+            memref.element != Type::INDEX || index_width.is_known() || memref.has_identity_layout();
         let is_plain = memref.element.width().is_some_and(|width| width <= 64);
         memref.space.is_none() && memref.strides().is_some() && is_plain && has_known_start
     })
@@ -146,7 +179,10 @@ fn is_measurable(ty: Type, index_width: IndexWidth) -> bool {
 fn extent(build: &mut Arithmetic<'_>, memref: Value) -> [Term; 2] {
     let ty = memref_type(build, memref);
     let sizes = shape(build, memref);
-    let fewest_bits = ty.element.width_given(build.index_width().least()).unwrap_or(8);
+    let fewest_bits = ty
+        .element
+        .width_given(build.index_width().least())
+        .unwrap_or(8);
     let bytes = Term::index(fewest_bits.div_ceil(8).next_power_of_two().into());
     let mut low = Term::index(0);
     let mut high = Term::index(1);
@@ -154,7 +190,9 @@ fn extent(build: &mut Arithmetic<'_>, memref: Value) -> [Term; 2] {
         for (dimension, &size) in (0..).zip(sizes) {
             let size = if size == DYNAMIC {
                 let dimension = build.value(Term::index(dimension));
-                Dim::build(build.builder(), memref, dimension).size(build).into()
+                Dim::build(build.builder(), memref, dimension)
+                    .size(build)
+                    .into()
             } else {
                 Term::index(size)
             };
@@ -163,11 +201,21 @@ fn extent(build: &mut Arithmetic<'_>, memref: Value) -> [Term; 2] {
     } else {
         let indices = vec![Type::INDEX; sizes.len()];
         let parts = ExtractStridedMetadata::build(build.builder(), memref, &indices, &indices);
-        (low, high) = (parts.offset(build).into(), build.binary(IntOp::Add, parts.offset(build), high));
-        for (size, stride) in parts.sizes(build).zip(parts.strides(build)).collect::<Vec<_>>() {
+        (low, high) = (
+            parts.offset(build).into(),
+            build.binary(IntOp::Add, parts.offset(build), high),
+        );
+        for (size, stride) in parts
+            .sizes(build)
+            .zip(parts.strides(build))
+            .collect::<Vec<_>>()
+        {
             let last = build.binary(IntOp::Sub, size, Term::index(1));
             let reach = build.binary(IntOp::Mul, last, stride);
-            for (end, side) in [(&mut low, IntOp::Min(Sign::Signed)), (&mut high, IntOp::Max(Sign::Signed))] {
+            for (end, side) in [
+                (&mut low, IntOp::Min(Sign::Signed)),
+                (&mut high, IntOp::Max(Sign::Signed)),
+            ] {
                 let outwards = build.binary(side, reach, Term::index(0));
                 *end = build.binary(IntOp::Add, *end, outwards);
             }

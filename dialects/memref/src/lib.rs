@@ -30,11 +30,53 @@ pub use view::{Permutation, ReinterpretCast, SubView, Transpose, View};
 
 /// Adds the dialect to a context.
 pub fn register(registry: &mut Registry) {
-    register_ops!(registry, Load, Store, CopyOp, Alloc, Alloca, Realloc, Dealloc, AllocaScope, AllocaScopeReturn);
-    register_ops!(registry, AtomicRmw, GenericAtomicRmw, AtomicYield, Global, GetGlobal, DmaStart, DmaWait, Prefetch);
-    register_ops!(registry, Cast, MemorySpaceCast, AssumeAlignment, DistinctObjects);
-    register_ops!(registry, Dim, Rank, ExtractStridedMetadata, ExtractAlignedPointerAsIndex);
-    register_ops!(registry, CollapseShape, ExpandShape, Reshape, ReinterpretCast, SubView, Transpose, View);
+    register_ops!(
+        registry,
+        Load,
+        Store,
+        CopyOp,
+        Alloc,
+        Alloca,
+        Realloc,
+        Dealloc,
+        AllocaScope,
+        AllocaScopeReturn
+    );
+    register_ops!(
+        registry,
+        AtomicRmw,
+        GenericAtomicRmw,
+        AtomicYield,
+        Global,
+        GetGlobal,
+        DmaStart,
+        DmaWait,
+        Prefetch
+    );
+    register_ops!(
+        registry,
+        Cast,
+        MemorySpaceCast,
+        AssumeAlignment,
+        DistinctObjects
+    );
+    register_ops!(
+        registry,
+        Dim,
+        Rank,
+        ExtractStridedMetadata,
+        ExtractAlignedPointerAsIndex
+    );
+    register_ops!(
+        registry,
+        CollapseShape,
+        ExpandShape,
+        Reshape,
+        ReinterpretCast,
+        SubView,
+        Transpose,
+        View
+    );
     interfaces::register(registry);
     execute::register(registry);
     fold::register(registry);
@@ -64,7 +106,10 @@ result_names! {
 
 /// The type of a value that its op's schema requires to be a memref.
 fn memref_type(ir: &Ir, value: Value) -> MemRefType<'static> {
-    value.ty(ir).as_memref().expect("this value is declared to be a memref")
+    value
+        .ty(ir)
+        .as_memref()
+        .expect("this value is declared to be a memref")
 }
 
 /// The shape of a value, which is empty if it has no rank.

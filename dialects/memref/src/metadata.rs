@@ -26,7 +26,9 @@ pub struct Dim {
 impl Dim {
     /// The dimension that it asks about, if that is known and exists.
     pub fn known_index(self, ir: &Ir) -> Option<usize> {
-        usize::try_from(self.index(ir).constant_i64(ir)?).ok().filter(|&index| index < shape(ir, self.source(ir)).len())
+        usize::try_from(self.index(ir).constant_i64(ir)?)
+            .ok()
+            .filter(|&index| index < shape(ir, self.source(ir)).len())
     }
 }
 
@@ -37,7 +39,11 @@ impl ConditionallySpeculatable for Dim {
 }
 
 /// Gives the number of dimensions.
-#[op(name = "memref.rank", traits(Pure, ReadsOnlyShape), format = "$source attr-dict `:` type($source)")]
+#[op(
+    name = "memref.rank",
+    traits(Pure, ReadsOnlyShape),
+    format = "$source attr-dict `:` type($source)"
+)]
 pub struct Rank {
     source: Operand<AnyMemRef>,
     rank: OpResult<Index>,
@@ -56,11 +62,22 @@ pub struct ExtractAlignedPointerAsIndex {
 }
 
 fn buffer_of(ty: Type) -> Option<Type> {
-    Some(MemRefType { shape: Some(&[]), layout: None, ..ty.as_memref()? }.into())
+    Some(
+        MemRefType {
+            shape: Some(&[]),
+            layout: None,
+            ..ty.as_memref()?
+        }
+        .into(),
+    )
 }
 
 /// Takes a memref apart into its buffer, its offset, its sizes and its strides.
-#[op(name = "memref.extract_strided_metadata", traits(Pure), implements(Syntax, Verify, NameResults))]
+#[op(
+    name = "memref.extract_strided_metadata",
+    traits(Pure),
+    implements(Syntax, Verify, NameResults)
+)]
 pub struct ExtractStridedMetadata {
     source: Operand<StridedMemRef>,
     #[type_from(source, buffer_of)]
@@ -81,22 +98,39 @@ impl Syntax for ExtractStridedMetadata {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        printer.text(" ").value(self.source(ir)).text(" : ").ty(memref_type(ir, self.source(ir)).into());
-        printer.text(" -> ").types(self.results(ir).types(ir)).attributes(*self, &[]);
+        printer
+            .text(" ")
+            .value(self.source(ir))
+            .text(" : ")
+            .ty(memref_type(ir, self.source(ir)).into());
+        printer
+            .text(" -> ")
+            .types(self.results(ir).types(ir))
+            .attributes(*self, &[]);
     }
 }
 
 impl Verify for ExtractStridedMetadata {
     fn verify(self, ir: &Ir) -> Result<()> {
         let rank = shape(ir, self.source(ir)).len();
-        ensure!(ir, self, self.sizes(ir).len() == rank, "gives a size and a stride for each of {rank} dimensions");
+        ensure!(
+            ir,
+            self,
+            self.sizes(ir).len() == rank,
+            "gives a size and a stride for each of {rank} dimensions"
+        );
         Ok(())
     }
 }
 
 impl NameResults for ExtractStridedMetadata {
     fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>) {
-        let heads = [Some(self.base_buffer(ir)), Some(self.offset(ir)), self.sizes(ir).next(), self.strides(ir).next()];
+        let heads = [
+            Some(self.base_buffer(ir)),
+            Some(self.offset(ir)),
+            self.sizes(ir).next(),
+            self.strides(ir).next(),
+        ];
         heads
             .into_iter()
             .flatten()

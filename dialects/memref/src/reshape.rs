@@ -13,10 +13,16 @@ use crate::{StridedMemRef, memref_type, shape, verify_same_memory};
 pub(crate) fn groups(reassociation: &[Attr]) -> Option<Vec<Range<usize>>> {
     let mut next = 0;
     let group = |group: &Attr| {
-        let members = group.to::<&[Attr]>().filter(|members| !members.is_empty())?;
+        let members = group
+            .to::<&[Attr]>()
+            .filter(|members| !members.is_empty())?;
         let start = next;
         next += members.len();
-        members.iter().zip(start..).all(|(member, at)| member.to::<i64>() == Some(at as i64)).then_some(start..next)
+        members
+            .iter()
+            .zip(start..)
+            .all(|(member, at)| member.to::<i64>() == Some(at as i64))
+            .then_some(start..next)
     };
     reassociation.iter().map(group).collect()
 }
@@ -29,12 +35,22 @@ fn verify_groups(
     expanded: &[i64],
 ) -> Result<Vec<Range<usize>>> {
     let covers = |groups: &Vec<Range<usize>>| {
-        groups.last().map_or(expanded.iter().all(|&size| size == 1), |last| last.end == expanded.len())
+        groups
+            .last()
+            .map_or(expanded.iter().all(|&size| size == 1), |last| {
+                last.end == expanded.len()
+            })
     };
-    let Some(groups) = groups(reassociation).filter(|groups| groups.len() == collapsed.len() && covers(groups)) else {
+    let Some(groups) =
+        groups(reassociation).filter(|groups| groups.len() == collapsed.len() && covers(groups))
+    else {
         return Err(op.error(
             ir,
-            format_args!("needs to divide {} dimensions, in order, into {} groups", expanded.len(), collapsed.len()),
+            format_args!(
+                "needs to divide {} dimensions, in order, into {} groups",
+                expanded.len(),
+                collapsed.len()
+            ),
         ));
     };
     for (position, (group, &size)) in groups.iter().zip(collapsed).enumerate() {
@@ -42,7 +58,9 @@ fn verify_groups(
         let product = if sizes.contains(&DYNAMIC) {
             DYNAMIC
         } else {
-            sizes.iter().fold(1i64, |product, &size| product.wrapping_mul(size))
+            sizes
+                .iter()
+                .fold(1i64, |product, &size| product.wrapping_mul(size))
         };
         ensure!(
             ir,
@@ -61,14 +79,26 @@ fn verify_layout(ir: &Ir, op: Op, restride: impl FnOnce(&[i64]) -> Option<Vec<i6
     let layout = match source.strides() {
         _ if source.has_identity_layout() => None,
         Some(Strides { offset, strides }) => {
-            let strides =
-                restride(&strides).ok_or_else(|| op.error(ir, "cannot collapse dimensions that are not contiguous"))?;
+            let strides = restride(&strides).ok_or_else(|| {
+                op.error(ir, "cannot collapse dimensions that are not contiguous")
+            })?;
             Some(Strides { offset, strides }.to_attr())
         }
         None => result.layout,
     };
-    let expected = MemRefType { shape: result.shape, layout, ..source };
-    ensure!(ir, op, expected == result, "gives {}, not {}", Type::from(expected), Type::from(result));
+    let expected = MemRefType {
+        shape: result.shape,
+        layout,
+        ..source
+    };
+    ensure!(
+        ir,
+        op,
+        expected == result,
+        "gives {}, not {}",
+        Type::from(expected),
+        Type::from(result)
+    );
     Ok(())
 }
 
@@ -89,7 +119,11 @@ pub struct CollapseShape {
 /// The stride of merged dimensions, unless it is certain that they are not contiguous.
 fn collapsed_stride(sizes: &[i64], strides: &[i64]) -> Option<i64> {
     let innermost = sizes.iter().rposition(|&size| size != 1).unwrap_or(0);
-    let stride = if sizes[innermost] == DYNAMIC && innermost > 0 { DYNAMIC } else { strides[innermost] };
+    let stride = if sizes[innermost] == DYNAMIC && innermost > 0 {
+        DYNAMIC
+    } else {
+        strides[innermost]
+    };
     let mut span = stride;
     let is_contiguous = (1..sizes.len()).rev().all(|inner| {
         span = Strides::product(span, sizes[inner]);
@@ -101,9 +135,18 @@ fn collapsed_stride(sizes: &[i64], strides: &[i64]) -> Option<i64> {
 impl Verify for CollapseShape {
     fn verify(self, ir: &Ir) -> Result<()> {
         let sizes = shape(ir, self.source(ir));
-        let groups = verify_groups(ir, *self, self.reassociation(ir), shape(ir, self.output(ir)), sizes)?;
+        let groups = verify_groups(
+            ir,
+            *self,
+            self.reassociation(ir),
+            shape(ir, self.output(ir)),
+            sizes,
+        )?;
         verify_layout(ir, *self, |strides| {
-            groups.into_iter().map(|group| collapsed_stride(&sizes[group.clone()], &strides[group])).collect()
+            groups
+                .into_iter()
+                .map(|group| collapsed_stride(&sizes[group.clone()], &strides[group]))
+                .collect()
         })
     }
 }
@@ -131,7 +174,11 @@ impl ExpandShape {
 }
 
 /// The strides of dimensions of these sizes, when each group of them replaces a dimension with one of `strides`.
-pub(crate) fn expanded_strides(groups: &[Range<usize>], sizes: &[i64], strides: &[i64]) -> Vec<i64> {
+pub(crate) fn expanded_strides(
+    groups: &[Range<usize>],
+    sizes: &[i64],
+    strides: &[i64],
+) -> Vec<i64> {
     let mut expanded = vec![1; sizes.len()];
     for (group, &stride) in groups.iter().zip(strides) {
         group.clone().rev().fold(stride, |stride, dimension| {
@@ -145,12 +192,28 @@ pub(crate) fn expanded_strides(groups: &[Range<usize>], sizes: &[i64], strides: 
 impl Verify for ExpandShape {
     fn verify(self, ir: &Ir) -> Result<()> {
         let sizes = shape(ir, self.output(ir));
-        let groups = verify_groups(ir, *self, self.reassociation(ir), shape(ir, self.source(ir)), sizes)?;
-        verify_layout(ir, *self, |strides| Some(expanded_strides(&groups, sizes, strides)))?;
+        let groups = verify_groups(
+            ir,
+            *self,
+            self.reassociation(ir),
+            shape(ir, self.source(ir)),
+            sizes,
+        )?;
+        verify_layout(ir, *self, |strides| {
+            Some(expanded_strides(&groups, sizes, strides))
+        })?;
         Self::SIZES.verify(ir, *self, sizes.len(), "output sizes")?;
-        let agrees =
-            sizes.iter().zip(self.static_output_shape(ir).0).all(|(&size, &given)| size == DYNAMIC || size == given);
-        ensure!(ir, self, agrees, "needs its output shape to agree with {}", self.output(ir).ty(ir));
+        let agrees = sizes
+            .iter()
+            .zip(self.static_output_shape(ir).0)
+            .all(|(&size, &given)| size == DYNAMIC || size == given);
+        ensure!(
+            ir,
+            self,
+            agrees,
+            "needs its output shape to agree with {}",
+            self.output(ir).ty(ir)
+        );
         Ok(())
     }
 }
@@ -166,7 +229,10 @@ pub struct Reshape {
 
 impl Syntax for Reshape {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-        let names = [parser.value_name()?, parser.enclosed(Brackets::Round, Parser::value_name)?];
+        let names = [
+            parser.value_name()?,
+            parser.enclosed(Brackets::Round, Parser::value_name)?,
+        ];
         parser.attributes(state)?;
         parser.expect(":")?;
         let signature = parser.function_type()?;
@@ -176,8 +242,16 @@ impl Syntax for Reshape {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        printer.text(" ").value(self.source(ir)).text("(").value(self.sizes(ir)).text(")").attributes(*self, &[]);
-        printer.text(" : ").function_type(self.operands(ir).types(ir), self.results(ir).types(ir));
+        printer
+            .text(" ")
+            .value(self.source(ir))
+            .text("(")
+            .value(self.sizes(ir))
+            .text(")")
+            .attributes(*self, &[]);
+        printer
+            .text(" : ")
+            .function_type(self.operands(ir).types(ir), self.results(ir).types(ir));
     }
 }
 
@@ -185,8 +259,14 @@ impl Verify for Reshape {
     fn verify(self, ir: &Ir) -> Result<()> {
         let [source, sizes, result] =
             [self.source(ir), self.sizes(ir), self.output(ir)].map(|value| memref_type(ir, value));
-        let Some(&[length]) = sizes.shape.filter(|_| SignlessInteger::allows(sizes.element)) else {
-            return Err(self.error(ir, "needs its shape to be a memref of integers with one dimension"));
+        let Some(&[length]) = sizes
+            .shape
+            .filter(|_| SignlessInteger::allows(sizes.element))
+        else {
+            return Err(self.error(
+                ir,
+                "needs its shape to be a memref of integers with one dimension",
+            ));
         };
         if source.element != result.element {
             return verify_same_memory(ir, *self);
@@ -200,7 +280,9 @@ impl Verify for Reshape {
         ensure!(
             ir,
             self,
-            result.shape.is_none_or(|shape| shape.len() as i64 == length),
+            result
+                .shape
+                .is_none_or(|shape| shape.len() as i64 == length),
             "needs one size for each dimension of its result"
         );
         Ok(())

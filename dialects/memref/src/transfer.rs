@@ -5,7 +5,11 @@ use hir_core::prelude::*;
 use crate::verify_indices;
 
 /// Starts a copy: `%source[...], %target[...], %count, %tag[...]`, and optionally a stride and a count for each stride.
-#[op(name = "memref.dma_start", traits(FallsThrough), implements(Syntax, Verify))]
+#[op(
+    name = "memref.dma_start",
+    traits(FallsThrough),
+    implements(Syntax, Verify)
+)]
 pub struct DmaStart {
     inputs: Variadic<Operand>,
 }
@@ -13,7 +17,8 @@ pub struct DmaStart {
 impl DmaStart {
     /// Where the source, the target and the tag are among the operands, and where the stride would be.
     pub fn positions(self, ir: &Ir) -> Option<[usize; 4]> {
-        let after = |at: usize| Some(at + 1 + self.inputs(ir).get(at)?.ty(ir).as_memref()?.shape?.len());
+        let after =
+            |at: usize| Some(at + 1 + self.inputs(ir).get(at)?.ty(ir).as_memref()?.shape?.len());
         let target = after(0)?;
         let tag = after(target)? + 1;
         Some([0, target, tag, after(tag)?])
@@ -22,14 +27,21 @@ impl DmaStart {
 
 impl Syntax for DmaStart {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-        let place = |parser: &mut Parser<'_>| Ok((parser.value_name()?, parser.indices(Brackets::Square)?));
-        let mut places = [place(parser)?, parser.expect(",").and_then(|()| place(parser))?].to_vec();
+        let place =
+            |parser: &mut Parser<'_>| Ok((parser.value_name()?, parser.indices(Brackets::Square)?));
+        let mut places = [
+            place(parser)?,
+            parser.expect(",").and_then(|()| place(parser))?,
+        ]
+        .to_vec();
         parser.expect(",")?;
         places[1].1.push(parser.value(Type::INDEX)?);
         parser.expect(",")?;
         places.push(place(parser)?);
         if parser.eat(",") && parser.is_at_value() {
-            places[2].1.extend(parser.separated(|parser| parser.value(Type::INDEX))?);
+            places[2]
+                .1
+                .extend(parser.separated(|parser| parser.value(Type::INDEX))?);
         }
         parser.misplaced_attributes(state)?;
         for ((memref, rest), token) in places.into_iter().zip([":", ",", ","]) {
@@ -43,13 +55,25 @@ impl Syntax for DmaStart {
         let all = self.inputs(ir);
         let [source, target, tag, stride] = self.positions(ir).unwrap_or_default();
         let place = |printer: &mut Printer<'_>, at, end| {
-            _ = printer.value(all.at(at)).text("[").values(all.slice(at + 1..end)).text("]")
+            _ = printer
+                .value(all.at(at))
+                .text("[")
+                .values(all.slice(at + 1..end))
+                .text("]")
         };
         place(printer.text(" "), source, target);
         place(printer.text(", "), target, tag - 1);
-        place(printer.text(", ").value(all.at(tag - 1)).text(", "), tag, stride);
-        all.slice(stride..).fold(&mut *printer, |printer, value| printer.text(", ").value(value));
-        printer.text(" : ").types([source, target, tag].map(|at| all.at(at).ty(ir)));
+        place(
+            printer.text(", ").value(all.at(tag - 1)).text(", "),
+            tag,
+            stride,
+        );
+        all.slice(stride..).fold(&mut *printer, |printer, value| {
+            printer.text(", ").value(value)
+        });
+        printer
+            .text(" : ")
+            .types([source, target, tag].map(|at| all.at(at).ty(ir)));
     }
 
     fn fits_syntax(self, ir: &Ir) -> bool {
@@ -62,7 +86,10 @@ impl Verify for DmaStart {
         let all = self.inputs(ir);
         let is_whole = self.positions(ir).is_some_and(|[memrefs @ .., stride]| {
             [stride, stride + 2].contains(&all.len())
-                && all.types(ir).enumerate().all(|(at, ty)| ty == Type::INDEX || memrefs.contains(&at))
+                && all
+                    .types(ir)
+                    .enumerate()
+                    .all(|(at, ty)| ty == Type::INDEX || memrefs.contains(&at))
         });
         ensure!(
             ir,
@@ -104,7 +131,9 @@ impl PrefetchHint {
     pub fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
         parser.expect(",")?;
         let is_write = parser.one_of(&["read", "write"])? == 1;
-        [",", "locality"].into_iter().try_for_each(|token| parser.expect(token))?;
+        [",", "locality"]
+            .into_iter()
+            .try_for_each(|token| parser.expect(token))?;
         let locality = parser.enclosed(Brackets::Angle, i32::parse)?;
         parser.expect(",")?;
         let is_data = parser.one_of(&["instr", "data"])? == 1;
@@ -127,7 +156,12 @@ impl PrefetchHint {
 
     /// Checks the locality.
     pub fn verify(ir: &Ir, op: Op, locality: i32) -> Result<()> {
-        ensure!(ir, op, (0..=3).contains(&locality), "needs a locality from 0 to 3");
+        ensure!(
+            ir,
+            op,
+            (0..=3).contains(&locality),
+            "needs a locality from 0 to 3"
+        );
         Ok(())
     }
 }
@@ -159,8 +193,18 @@ impl Syntax for Prefetch {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        printer.text(" ").value(self.memref(ir)).text("[").values(self.indices(ir)).text("]");
-        PrefetchHint::print(printer, self.is_write(ir), self.locality(ir), self.is_data(ir));
+        printer
+            .text(" ")
+            .value(self.memref(ir))
+            .text("[")
+            .values(self.indices(ir))
+            .text("]");
+        PrefetchHint::print(
+            printer,
+            self.is_write(ir),
+            self.locality(ir),
+            self.is_data(ir),
+        );
         printer.text(" : ").ty(self.memref(ir).ty(ir));
     }
 

@@ -46,11 +46,28 @@ windows! {
         attr-dict `:` type($source) `to` type($output)";
 }
 
-fn verify_window(ir: &Ir, op: Op, window: [MixedList; 3], lengths: [usize; 3]) -> Result<[&'static [i64]; 3]> {
-    for ((list, length), what) in window.into_iter().zip(lengths).zip(["offsets", "sizes", "strides"]) {
+fn verify_window(
+    ir: &Ir,
+    op: Op,
+    window: [MixedList; 3],
+    lengths: [usize; 3],
+) -> Result<[&'static [i64]; 3]> {
+    for ((list, length), what) in window
+        .into_iter()
+        .zip(lengths)
+        .zip(["offsets", "sizes", "strides"])
+    {
         list.verify(ir, op, length, what)?;
-        let is_natural = list.constants(ir, op).iter().all(|&number| number >= 0 || number == DYNAMIC);
-        ensure!(ir, op, is_natural || what == "strides", "cannot have negative {what}");
+        let is_natural = list
+            .constants(ir, op)
+            .iter()
+            .all(|&number| number >= 0 || number == DYNAMIC);
+        ensure!(
+            ir,
+            op,
+            is_natural || what == "strides",
+            "cannot have negative {what}"
+        );
     }
     verify_same_memory(ir, op)?;
     Ok(window.map(|list| list.constants(ir, op)))
@@ -62,9 +79,16 @@ impl SubView {
         let base = memref_type(ir, self.source(ir)).strides()?;
         let [offsets, _, strides] = Self::WINDOW.map(|list| list.constants(ir, *self));
         let scaled = |numbers: &[i64]| {
-            numbers.iter().zip(&base.strides).map(|(&a, &b)| Strides::product(a, b)).collect::<Vec<_>>()
+            numbers
+                .iter()
+                .zip(&base.strides)
+                .map(|(&a, &b)| Strides::product(a, b))
+                .collect::<Vec<_>>()
         };
-        Some(Strides { offset: scaled(offsets).into_iter().fold(base.offset, Strides::sum), strides: scaled(strides) })
+        Some(Strides {
+            offset: scaled(offsets).into_iter().fold(base.offset, Strides::sum),
+            strides: scaled(strides),
+        })
     }
 
     /// The source's dimension that each of the result's stands for, if the result has the type that it should.
@@ -72,8 +96,17 @@ impl SubView {
         let full = self.full_layout(ir)?;
         let actual = memref_type(ir, self.output(ir)).strides()?;
         let mut kept = Vec::new();
-        let mut wanted = shape(ir, self.output(ir)).iter().zip(&actual.strides).peekable();
-        for (dimension, given) in self.static_sizes(ir).0.iter().zip(&full.strides).enumerate() {
+        let mut wanted = shape(ir, self.output(ir))
+            .iter()
+            .zip(&actual.strides)
+            .peekable();
+        for (dimension, given) in self
+            .static_sizes(ir)
+            .0
+            .iter()
+            .zip(&full.strides)
+            .enumerate()
+        {
             match wanted.next_if_eq(&given) {
                 Some(_) => kept.push(dimension),
                 None if *given.0 == 1 => {}
@@ -130,14 +163,25 @@ impl Verify for ReinterpretCast {
         let output = self.output(ir);
         let rank = shape(ir, self.output(ir)).len();
         let given = verify_window(ir, *self, Self::WINDOW, [1, rank, rank])?;
-        let Some(layout) = memref_type(ir, output).strides() else { return Ok(()) };
+        let Some(layout) = memref_type(ir, output).strides() else {
+            return Ok(());
+        };
         for ((given, declared), what) in given
             .into_iter()
             .zip([&[layout.offset][..], shape(ir, output), &layout.strides])
             .zip(["offset", "sizes", "strides"])
         {
-            let agrees = given.iter().zip(declared).all(|(given, declared)| *declared == DYNAMIC || given == declared);
-            ensure!(ir, self, agrees, "needs its {what} to agree with {}", output.ty(ir));
+            let agrees = given
+                .iter()
+                .zip(declared)
+                .all(|(given, declared)| *declared == DYNAMIC || given == declared);
+            ensure!(
+                ir,
+                self,
+                agrees,
+                "needs its {what} to agree with {}",
+                output.ty(ir)
+            );
         }
         Ok(())
     }
@@ -151,12 +195,22 @@ impl Permutation {
     /// The dimension that each result is, if it names each just once.
     pub fn order(self) -> Option<Vec<usize>> {
         let position = |result: &hir_core::affine::AffineExpr| {
-            if let ExprKind::Dimension(at) = result.kind() { Some(at as usize) } else { None }
+            if let ExprKind::Dimension(at) = result.kind() {
+                Some(at as usize)
+            } else {
+                None
+            }
         };
-        let order = self.0.results.iter().map(position).collect::<Option<Vec<_>>>()?;
+        let order = self
+            .0
+            .results
+            .iter()
+            .map(position)
+            .collect::<Option<Vec<_>>>()?;
         let mut sorted = order.clone();
         sorted.sort_unstable();
-        (self.0.symbols == 0 && sorted.into_iter().eq(0..self.0.dimensions as usize)).then_some(order)
+        (self.0.symbols == 0 && sorted.into_iter().eq(0..self.0.dimensions as usize))
+            .then_some(order)
     }
 }
 
@@ -199,16 +253,35 @@ impl Verify for Transpose {
     fn verify(self, ir: &Ir) -> Result<()> {
         let sizes = shape(ir, self.source(ir));
         let result = memref_type(ir, self.output(ir));
-        let Some(order) = self.permutation(ir).order().filter(|order| order.len() == sizes.len()) else {
-            return Err(self.error(ir, format_args!("needs a permutation of {} dimensions", sizes.len())));
+        let Some(order) = self
+            .permutation(ir)
+            .order()
+            .filter(|order| order.len() == sizes.len())
+        else {
+            return Err(self.error(
+                ir,
+                format_args!("needs a permutation of {} dimensions", sizes.len()),
+            ));
         };
         verify_same_memory(ir, *self)?;
-        let permuted = |numbers: &[i64]| order.iter().map(|&dimension| numbers[dimension]).collect::<Vec<_>>();
-        let layout =
-            memref_type(ir, self.source(ir)).strides().map(|base| Strides { strides: permuted(&base.strides), ..base });
+        let permuted = |numbers: &[i64]| {
+            order
+                .iter()
+                .map(|&dimension| numbers[dimension])
+                .collect::<Vec<_>>()
+        };
+        let layout = memref_type(ir, self.source(ir))
+            .strides()
+            .map(|base| Strides {
+                strides: permuted(&base.strides),
+                ..base
+            });
         let sizes = permuted(sizes);
-        let expected =
-            Type::from(MemRefType { shape: Some(&sizes), layout: layout.as_ref().map(Strides::to_attr), ..result });
+        let expected = Type::from(MemRefType {
+            shape: Some(&sizes),
+            layout: layout.as_ref().map(Strides::to_attr),
+            ..result
+        });
         ensure!(
             ir,
             self,
@@ -251,7 +324,12 @@ impl Verify for View {
             source.has_identity_layout() && result.has_identity_layout(),
             "takes and gives memrefs with no layout"
         );
-        ensure!(ir, self, source.space == result.space, "cannot change the memory space");
+        ensure!(
+            ir,
+            self,
+            source.space == result.space,
+            "cannot change the memory space"
+        );
         ensure!(
             ir,
             self,

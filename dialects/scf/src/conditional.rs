@@ -29,7 +29,10 @@ impl Syntax for If {
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
         printer.text(" ").value(self.condition(ir));
         if !self.outputs(ir).is_empty() {
-            printer.text(" -> (").types(self.outputs(ir).types(ir)).text(")");
+            printer
+                .text(" -> (")
+                .types(self.outputs(ir).types(ir))
+                .text(")");
         }
         printer.then_and_else(*self).attributes(*self, &[]);
     }
@@ -37,7 +40,12 @@ impl Syntax for If {
 
 impl Verify for If {
     fn verify(self, ir: &Ir) -> Result<()> {
-        ensure!(ir, self, self.else_region(ir).arguments(ir).is_empty(), "takes no arguments in its regions");
+        ensure!(
+            ir,
+            self,
+            self.else_region(ir).arguments(ir).is_empty(),
+            "takes no arguments in its regions"
+        );
         ensure!(
             ir,
             self,
@@ -99,7 +107,10 @@ impl Syntax for IndexSwitch {
             let ir = parser.ir();
             let last = region.entry(ir).and_then(|block| block.last_op(ir));
             if last.is_some_and(|last| last.location(ir) == state.location) {
-                parser.warn(Diagnostic::error(start, "a case must end with its 'scf.yield'"));
+                parser.warn(Diagnostic::error(
+                    start,
+                    "a case must end with its 'scf.yield'",
+                ));
             }
         }
         parser.region(state, &[])?;
@@ -109,13 +120,21 @@ impl Syntax for IndexSwitch {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        printer.text(" ").value(self.selector(ir)).attributes(*self, &["cases"]);
+        printer
+            .text(" ")
+            .value(self.selector(ir))
+            .attributes(*self, &["cases"]);
         if !self.outputs(ir).is_empty() {
             printer.text(" -> ").types(self.outputs(ir).types(ir));
         }
         printer.text(" ");
         for (&case, region) in self.cases(ir).0.iter().zip(self.case_regions(ir)) {
-            printer.newline().text("case ").integer(case).text(" ").region_with_terminator(region);
+            printer
+                .newline()
+                .text("case ")
+                .integer(case)
+                .text(" ")
+                .region_with_terminator(region);
         }
         printer.newline().text("default ").region(self.default(ir));
     }
@@ -135,7 +154,9 @@ impl Verify for IndexSwitch {
         cases
             .iter()
             .find(|&case| !seen.insert(case))
-            .map_or(Ok(()), |case| Err(self.error(ir, format_args!("has the case {case} twice"))))
+            .map_or(Ok(()), |case| {
+                Err(self.error(ir, format_args!("has the case {case} twice")))
+            })
     }
 }
 
@@ -156,7 +177,14 @@ impl RegionBranchOpInterface for IndexSwitch {
 impl IndexSwitch {
     /// The region that runs when the operand is `selector`.
     pub fn region_for(self, ir: &Ir, selector: i64) -> Region {
-        self.region(ir, self.cases(ir).0.iter().position(|&case| case == selector).map_or(0, |case| case + 1))
+        self.region(
+            ir,
+            self.cases(ir)
+                .0
+                .iter()
+                .position(|&case| case == selector)
+                .map_or(0, |case| case + 1),
+        )
     }
 }
 
@@ -184,8 +212,16 @@ impl Syntax for ExecuteRegion {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        printer.optional_result_types(self.outputs(ir)).text(if self.no_inline(ir) { " no_inline " } else { " " });
-        printer.body(self.body(ir)).attributes(*self, &["no_inline"]);
+        printer
+            .optional_result_types(self.outputs(ir))
+            .text(if self.no_inline(ir) {
+                " no_inline "
+            } else {
+                " "
+            });
+        printer
+            .body(self.body(ir))
+            .attributes(*self, &["no_inline"]);
     }
 }
 
@@ -195,6 +231,8 @@ impl RegionBranchOpInterface for ExecuteRegion {
     }
 
     fn exit_operands(self, ir: &Ir, terminator: Op) -> Option<Range<usize>> {
-        terminator.is::<Yield>(ir).then(|| Yield::VALUES.range(ir, terminator))
+        terminator
+            .is::<Yield>(ir)
+            .then(|| Yield::VALUES.range(ir, terminator))
     }
 }

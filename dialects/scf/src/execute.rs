@@ -12,21 +12,35 @@ pub(crate) fn register(registry: &mut Registry) {
 
 impl Execute for For {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        let [mut counter, bound, step] =
-            [frame.int(self.start(ir))?, frame.int(self.bound(ir))?, frame.int(self.step(ir))?].map(Int::clone);
+        let [mut counter, bound, step] = [
+            frame.int(self.start(ir))?,
+            frame.int(self.bound(ir))?,
+            frame.int(self.step(ir))?,
+        ]
+        .map(Int::clone);
         let is_unsigned = self.unsigned(ir);
         let body = self.body(ir);
         let mut state = frame.values(self.inits(ir));
-        let less = if is_unsigned { Predicate::Ult } else { Predicate::Slt };
+        let less = if is_unsigned {
+            Predicate::Ult
+        } else {
+            Predicate::Slt
+        };
         if !less.holds(&Int::new(step.width(), 0), &step) {
-            return Err(Halt::undefined(format_args!("the step is {step}, which is not positive")));
+            return Err(Halt::undefined(format_args!(
+                "the step is {step}, which is not positive"
+            )));
         }
-        let exact = Assumptions { no_signed_wrap: !is_unsigned, no_unsigned_wrap: is_unsigned, exact: false };
+        let exact = Assumptions {
+            no_signed_wrap: !is_unsigned,
+            no_unsigned_wrap: is_unsigned,
+            exact: false,
+        };
         while less.holds(&counter, &bound) {
             state = frame.run(body, [counter.clone().into()].into_iter().chain(state))?;
-            counter = IntOp::Add
-                .apply(&counter, &step, exact)
-                .map_err(|_| Halt::undefined(format_args!("the counter overflows after {counter}")))?;
+            counter = IntOp::Add.apply(&counter, &step, exact).map_err(|_| {
+                Halt::undefined(format_args!("the counter overflows after {counter}"))
+            })?;
         }
         frame.set_all(self.finals(ir), state)
     }
@@ -47,7 +61,10 @@ impl Execute for While {
 
 impl Execute for If {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        frame.run_for_results(*self, self.region(ir, (!frame.get(self.condition(ir)).is_true()?).into()))
+        frame.run_for_results(
+            *self,
+            self.region(ir, (!frame.get(self.condition(ir)).is_true()?).into()),
+        )
     }
 }
 
@@ -69,8 +86,14 @@ impl Execute for Parallel {
         let mut totals = frame.values(self.inits(ir));
         frame.for_each_point_in_any_order(&self.dimensions(ir), |frame, point| {
             let given = frame.run(body, point.iter().copied().map(Datum::index))?;
-            for ((total, value), reduction) in totals.iter_mut().zip(given).zip(body.terminator(ir).regions(ir)) {
-                *total = frame.run(reduction, [std::mem::take(total), value])?.remove(0);
+            for ((total, value), reduction) in totals
+                .iter_mut()
+                .zip(given)
+                .zip(body.terminator(ir).regions(ir))
+            {
+                *total = frame
+                    .run(reduction, [std::mem::take(total), value])?
+                    .remove(0);
             }
             Ok(())
         })?;
@@ -81,7 +104,9 @@ impl Execute for Parallel {
 impl Execute for Forall {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
         frame.for_each_point_in_any_order(&self.dimensions(ir), |frame, point| {
-            frame.run(self.body(ir), point.iter().copied().map(Datum::index)).map(drop)
+            frame
+                .run(self.body(ir), point.iter().copied().map(Datum::index))
+                .map(drop)
         })
     }
 }

@@ -31,12 +31,22 @@ pub struct For {
 
 impl LoopLikeOpInterface for For {
     fn shape(self, ir: &Ir) -> LoopShape {
-        let runs_while = if self.unsigned(ir) { Predicate::Ult } else { Predicate::Slt };
+        let runs_while = if self.unsigned(ir) {
+            Predicate::Ult
+        } else {
+            Predicate::Slt
+        };
         let variable = self.counter(ir);
         let step = Step::Add(Self::STEP);
         LoopShape::counted(
             self.body(ir),
-            Counter { variable, start: Self::START, bound: Self::BOUND, step, runs_while },
+            Counter {
+                variable,
+                start: Self::START,
+                bound: Self::BOUND,
+                step,
+                runs_while,
+            },
         )
         .carrying(Self::INITS, Self::STATE, Yield::VALUES, Self::FINALS)
     }
@@ -51,7 +61,11 @@ impl Syntax for For {
         let mut after = |token| parser.expect(token).and_then(|()| parser.value_name());
         let range = [after("=")?, after("to")?, after("step")?];
         let mut carried = parser.carried("iter_args")?;
-        let ty = if parser.eat(":") { parser.ty()? } else { Type::INDEX };
+        let ty = if parser.eat(":") {
+            parser.ty()?
+        } else {
+            Type::INDEX
+        };
         state.add_operands(parser.resolve_each(&range, &[ty; 3])?);
         carried.add_to(state);
         carried.arguments.insert(0, Argument::new(counter, ty));
@@ -60,7 +74,9 @@ impl Syntax for For {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        printer.text(if self.unsigned(ir) { " unsigned " } else { " " }).value(self.counter(ir));
+        printer
+            .text(if self.unsigned(ir) { " unsigned " } else { " " })
+            .value(self.counter(ir));
         printer
             .text(" = ")
             .value(self.start(ir))
@@ -72,6 +88,9 @@ impl Syntax for For {
         if self.counter(ir).ty(ir) != Type::INDEX {
             printer.text("  : ").ty(self.counter(ir).ty(ir));
         }
-        printer.text(" ").body(self.body(ir)).attributes(*self, &["unsignedCmp"]);
+        printer
+            .text(" ")
+            .body(self.body(ir))
+            .attributes(*self, &["unsignedCmp"]);
     }
 }

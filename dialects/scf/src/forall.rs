@@ -53,15 +53,27 @@ impl LoopLikeOpInterface for Forall {
         let [starts, bounds, steps] = Self::RANGES.map(|list| list.terms(ir, *self));
         let counters = self.body(ir).arguments(ir).take(self.rank(ir)).enumerate();
         counters
-            .map(|(at, counter)| Dimension::ascending(counter, Type::INDEX, starts[at], bounds[at], steps[at]))
+            .map(|(at, counter)| {
+                Dimension::ascending(counter, Type::INDEX, starts[at], bounds[at], steps[at])
+            })
             .collect()
     }
 
-    fn set_range(self, arithmetic: &mut Arithmetic<'_>, dimension: usize, start: Term, bound: Term) {
+    fn set_range(
+        self,
+        arithmetic: &mut Arithmetic<'_>,
+        dimension: usize,
+        start: Term,
+        bound: Term,
+    ) {
         for (list, term) in Self::RANGES.into_iter().zip([start, bound]) {
             let mut terms = list.terms(arithmetic, *self);
             let is_marker = term.constant_i64(arithmetic) == Some(DYNAMIC);
-            terms[dimension] = if is_marker { arithmetic.value(term).into() } else { term };
+            terms[dimension] = if is_marker {
+                arithmetic.value(term).into()
+            } else {
+                term
+            };
             list.set(arithmetic, *self, &terms);
         }
     }
@@ -83,7 +95,9 @@ impl Syntax for Forall {
         ]) {
             let terms = match default.filter(|_| is_normal) {
                 Some(default) => vec![Term::index(default); counters.len()],
-                None => parser.expect(token).and_then(|()| parser.list(Brackets::Round, Parser::index_term))?,
+                None => parser
+                    .expect(token)
+                    .and_then(|()| parser.list(Brackets::Round, Parser::index_term))?,
             };
             list.add_to(state, &terms);
         }
@@ -97,22 +111,40 @@ impl Syntax for Forall {
         let arguments = self.body(ir).arguments(ir);
         let rank = self.rank(ir);
         let [starts, bounds, steps] = Self::RANGES;
-        let is_all =
-            |list: MixedList, value| list.terms(ir, *self).iter().all(|term| term.constant_i64(ir) == Some(value));
+        let is_all = |list: MixedList, value| {
+            list.terms(ir, *self)
+                .iter()
+                .all(|term| term.constant_i64(ir) == Some(value))
+        };
         let is_normal = is_all(starts, 0) && is_all(steps, 1);
         printer.text(" (").values(arguments.slice(..rank)).text(")");
         let short = [(" in ", bounds)];
         let long = [(" = ", starts), (" to ", bounds), (" step ", steps)];
         for &(token, list) in if is_normal { &short[..] } else { &long } {
-            printer.text(token).dynamic_list(Brackets::Round, list.constants(ir, *self), list.values(ir, *self));
+            printer.text(token).dynamic_list(
+                Brackets::Round,
+                list.constants(ir, *self),
+                list.values(ir, *self),
+            );
         }
         if !self.shared(ir).is_empty() {
-            printer.text(" shared_outs").assignments(arguments.slice(rank..), self.shared(ir));
-            printer.text(" -> (").types(self.finals(ir).types(ir)).text(")");
+            printer
+                .text(" shared_outs")
+                .assignments(arguments.slice(rank..), self.shared(ir));
+            printer
+                .text(" -> (")
+                .types(self.finals(ir).types(ir))
+                .text(")");
         }
-        let print = if self.shared(ir).is_empty() { Printer::body } else { Printer::body_with_terminator };
-        print(printer.text(" "), self.body(ir))
-            .attributes(*self, &["staticLowerBound", "staticUpperBound", "staticStep"]);
+        let print = if self.shared(ir).is_empty() {
+            Printer::body
+        } else {
+            Printer::body_with_terminator
+        };
+        print(printer.text(" "), self.body(ir)).attributes(
+            *self,
+            &["staticLowerBound", "staticUpperBound", "staticStep"],
+        );
     }
 }
 
@@ -122,8 +154,11 @@ impl Canonicalize for Forall {
         let revision = ir.revision();
         for list in Self::RANGES {
             let terms = list.terms(ir, *self);
-            let number =
-                |&term: &Term| term.constant_i64(ir).filter(|&number| number != DYNAMIC).map_or(term, Term::index);
+            let number = |&term: &Term| {
+                term.constant_i64(ir)
+                    .filter(|&number| number != DYNAMIC)
+                    .map_or(term, Term::index)
+            };
             let folded: Vec<_> = terms.iter().map(number).collect();
             if folded[..] != terms[..] {
                 list.set(ir, *self, &folded);
@@ -153,7 +188,9 @@ impl Verify for Forall {
         ensure!(
             ir,
             self,
-            mapping.iter().all(|to| matches!(to.kind(), AttrKind::Opaque(..) | AttrKind::Dialect(_))),
+            mapping
+                .iter()
+                .all(|to| matches!(to.kind(), AttrKind::Opaque(..) | AttrKind::Dialect(_))),
             "must be mapped by attributes of a dialect"
         );
         // One more may be a mask.
@@ -181,7 +218,11 @@ pub struct InParallel {
 
 impl Verify for InParallel {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let Some(stray) = self.body(ir).ops(ir).find(|op| op.is_registered(ir)) else { return Ok(()) };
-        Err(self.error(ir, "holds only ops that fill a shared tensor").label(stray.location(ir), "this does not"))
+        let Some(stray) = self.body(ir).ops(ir).find(|op| op.is_registered(ir)) else {
+            return Ok(());
+        };
+        Err(self
+            .error(ir, "holds only ops that fill a shared tensor")
+            .label(stray.location(ir), "this does not"))
     }
 }

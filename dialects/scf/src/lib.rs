@@ -24,7 +24,16 @@ pub fn register(registry: &mut Registry) {
     hir_cf::register(registry);
     hir_ub::register(registry);
     passes::register(registry);
-    register_ops!(registry, For, While, Condition, If, IndexSwitch, ExecuteRegion, Yield);
+    register_ops!(
+        registry,
+        For,
+        While,
+        Condition,
+        If,
+        IndexSwitch,
+        ExecuteRegion,
+        Yield
+    );
     register_ops!(registry, Parallel, Reduce, ReduceReturn, Forall, InParallel);
     execute::register(registry);
     registry.provide(ConditionalOps {

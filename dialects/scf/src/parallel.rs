@@ -30,11 +30,19 @@ impl LoopLikeOpInterface for Parallel {
         let ranges = self.starts(ir).zip(self.bounds(ir)).zip(self.strides(ir));
         self.counters(ir)
             .zip(ranges)
-            .map(|(counter, ((start, bound), step))| Dimension::ascending(counter, Type::INDEX, start, bound, step))
+            .map(|(counter, ((start, bound), step))| {
+                Dimension::ascending(counter, Type::INDEX, start, bound, step)
+            })
             .collect()
     }
 
-    fn set_range(self, arithmetic: &mut Arithmetic<'_>, dimension: usize, start: Term, bound: Term) {
+    fn set_range(
+        self,
+        arithmetic: &mut Arithmetic<'_>,
+        dimension: usize,
+        start: Term,
+        bound: Term,
+    ) {
         for (field, term) in [(Self::STARTS, start), (Self::BOUNDS, bound)] {
             let position = field.range(arithmetic, *self).start + dimension;
             let value = arithmetic.value(term);
@@ -50,7 +58,11 @@ impl Syntax for Parallel {
             parser.expect(token)?;
             state.add_operands(parser.indices(Brackets::Round)?);
         }
-        let inits = if parser.eat("init") { parser.list(Brackets::Round, Parser::value_name)? } else { Vec::new() };
+        let inits = if parser.eat("init") {
+            parser.list(Brackets::Round, Parser::value_name)?
+        } else {
+            Vec::new()
+        };
         state.result_types.extend(parser.optional_result_types()?);
         let inits = parser.resolve_each(&inits, &state.result_types)?;
         state.add_operands(inits);
@@ -59,8 +71,17 @@ impl Syntax for Parallel {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        printer.text(" (").values(self.counters(ir)).text(") = (").values(self.starts(ir));
-        printer.text(") to (").values(self.bounds(ir)).text(") step (").values(self.strides(ir)).text(")");
+        printer
+            .text(" (")
+            .values(self.counters(ir))
+            .text(") = (")
+            .values(self.starts(ir));
+        printer
+            .text(") to (")
+            .values(self.bounds(ir))
+            .text(") step (")
+            .values(self.strides(ir))
+            .text(")");
         if !self.inits(ir).is_empty() {
             printer.text(" init (").values(self.inits(ir)).text(")");
         }
@@ -76,11 +97,17 @@ impl Verify for Parallel {
     fn verify(self, ir: &Ir) -> Result<()> {
         let rank = self.starts(ir).len();
         let is_even = rank > 0 && self.bounds(ir).len() == rank && self.strides(ir).len() == rank;
-        ensure!(ir, self, is_even, "needs a start, a bound and a step for each of one or more counters");
         ensure!(
             ir,
             self,
-            self.strides(ir).all(|step| step.constant_i64(ir).is_none_or(|step| step > 0)),
+            is_even,
+            "needs a start, a bound and a step for each of one or more counters"
+        );
+        ensure!(
+            ir,
+            self,
+            self.strides(ir)
+                .all(|step| step.constant_i64(ir).is_none_or(|step| step > 0)),
             "needs positive steps"
         );
         let reduce = self.body(ir).terminator(ir);
@@ -94,7 +121,12 @@ impl Verify for Parallel {
             counted(results.len(), "result")
         );
         for (given, wanted) in reduced.types(ir).zip(results.types(ir)) {
-            ensure!(ir, reduce, given == wanted, "reduces {given}, but the loop's result is {wanted}");
+            ensure!(
+                ir,
+                reduce,
+                given == wanted,
+                "reduces {given}, but the loop's result is {wanted}"
+            );
         }
         Ok(())
     }
@@ -114,7 +146,12 @@ pub struct Reduce {
 
 impl Verify for Reduce {
     fn verify(self, ir: &Ir) -> Result<()> {
-        ensure!(ir, self, self.values(ir).len() == self.reductions(ir).len(), "needs one region for each operand");
+        ensure!(
+            ir,
+            self,
+            self.values(ir).len() == self.reductions(ir).len(),
+            "needs one region for each operand"
+        );
         for (ty, region) in self.values(ir).types(ir).zip(self.reductions(ir)) {
             ensure!(
                 ir,
@@ -143,8 +180,16 @@ pub struct ReduceReturn {
 impl Verify for ReduceReturn {
     fn verify(self, ir: &Ir) -> Result<()> {
         let given = self.value(ir).ty(ir);
-        let wanted = self.block(ir).and_then(|block| block.arguments(ir).types(ir).next()).unwrap_or(given);
-        ensure!(ir, self, given == wanted, "gives {given}, but the reduction is of {wanted}");
+        let wanted = self
+            .block(ir)
+            .and_then(|block| block.arguments(ir).types(ir).next())
+            .unwrap_or(given);
+        ensure!(
+            ir,
+            self,
+            given == wanted,
+            "gives {given}, but the reduction is of {wanted}"
+        );
         Ok(())
     }
 }

@@ -18,6 +18,11 @@ pub(crate) fn register(registry: &mut Registry) {
 }
 
 fn require_arithmetic(ir: &Ir, op: Op) -> Result<()> {
-    ensure!(ir, op, Arithmetic::is_available(ir), "cannot be converted unless 'arith' is registered");
+    ensure!(
+        ir,
+        op,
+        Arithmetic::is_available(ir),
+        "cannot be converted unless 'arith' is registered"
+    );
     Ok(())
 }

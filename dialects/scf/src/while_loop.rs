@@ -9,7 +9,11 @@ use crate::Yield;
 ///
 /// What `scf.condition` forwards goes to `after`, or becomes the results. To change what the loop carries, use
 /// [`add_carried`](LoopLikeOpInterface::add_carried) and [`retain_carried`](LoopLikeOpInterface::retain_carried).
-#[op(name = "scf.while", traits(RecursiveEffects, SingleBlock), implements(Syntax, Verify, LoopLikeOpInterface))]
+#[op(
+    name = "scf.while",
+    traits(RecursiveEffects, SingleBlock),
+    implements(Syntax, Verify, LoopLikeOpInterface)
+)]
 pub struct While {
     inits: Variadic<Operand>,
     finals: Variadic<OpResult>,
@@ -56,20 +60,31 @@ impl While {
     /// The terminator of `before`.
     #[track_caller]
     pub fn condition_op(self, ir: &Ir) -> Condition {
-        self.before(ir).terminator(ir).cast(ir).expect("`before` does not end with 'scf.condition' yet")
+        self.before(ir)
+            .terminator(ir)
+            .cast(ir)
+            .expect("`before` does not end with 'scf.condition' yet")
     }
 
     /// The terminator of `after`.
     #[track_caller]
     pub fn yield_op(self, ir: &Ir) -> Yield {
-        self.after(ir).terminator(ir).cast(ir).expect("`after` does not end with 'scf.yield' yet")
+        self.after(ir)
+            .terminator(ir)
+            .cast(ir)
+            .expect("`after` does not end with 'scf.yield' yet")
     }
 }
 
 impl LoopLikeOpInterface for While {
     fn shape(self, ir: &Ir) -> LoopShape {
         LoopShape::conditional(self.before(ir), Exit::Unless(Condition::CONDITION))
-            .carrying(Self::INITS, Self::BEFORE_ARGUMENTS, Condition::FORWARDED, Self::FINALS)
+            .carrying(
+                Self::INITS,
+                Self::BEFORE_ARGUMENTS,
+                Condition::FORWARDED,
+                Self::FINALS,
+            )
             .then(self.after(ir), Self::AFTER_ARGUMENTS, Yield::VALUES)
             .with_independent_stages()
     }
@@ -84,13 +99,20 @@ impl Verify for While {
 
 impl Syntax for While {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-        let (names, inits) = if parser.is_at("(") { parser.assignments()? } else { Default::default() };
+        let (names, inits) = if parser.is_at("(") {
+            parser.assignments()?
+        } else {
+            Default::default()
+        };
         parser.expect(":")?;
         let signature = parser.function_type()?;
         state.add_operands(parser.resolve_each(&inits, signature.inputs)?);
         state.result_types.extend_from_slice(signature.results);
-        let arguments: Vec<_> =
-            names.into_iter().zip(signature.inputs).map(|(name, &ty)| Argument::new(name, ty)).collect();
+        let arguments: Vec<_> = names
+            .into_iter()
+            .zip(signature.inputs)
+            .map(|(name, &ty)| Argument::new(name, ty))
+            .collect();
         parser.region(state, &arguments)?;
         parser.expect("do")?;
         parser.region(state, &[])?;
@@ -99,9 +121,18 @@ impl Syntax for While {
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
         if !self.inits(ir).is_empty() {
-            printer.text(" ").assignments(self.before_arguments(ir), self.inits(ir));
+            printer
+                .text(" ")
+                .assignments(self.before_arguments(ir), self.inits(ir));
         }
-        printer.text(" : ").function_type(self.inits(ir).types(ir), self.finals(ir).types(ir));
-        printer.text(" ").body(self.before(ir)).text(" do ").region(self.after(ir)).attributes_with_keyword(*self, &[]);
+        printer
+            .text(" : ")
+            .function_type(self.inits(ir).types(ir), self.finals(ir).types(ir));
+        printer
+            .text(" ")
+            .body(self.before(ir))
+            .text(" do ")
+            .region(self.after(ir))
+            .attributes_with_keyword(*self, &[]);
     }
 }

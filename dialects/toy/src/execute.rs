@@ -11,7 +11,10 @@ impl Execute for Countdown {
         let to = frame.int(self.to(ir))?.clone();
         let mut state = frame.values(self.inits(ir));
         while Predicate::Sgt.holds(&counter, &to) {
-            state = frame.run(self.body(ir), [counter.clone().into()].into_iter().chain(state))?;
+            state = frame.run(
+                self.body(ir),
+                [counter.clone().into()].into_iter().chain(state),
+            )?;
             counter = counter.wrapping(IntOp::Sub, &Int::new(counter.width(), 1));
         }
         frame.set_all(self.finals(ir), state)

@@ -33,8 +33,17 @@ impl LoopLikeOpInterface for Countdown {
         let variable = self.counter(ir);
         let step = Step::Constant(-1);
         let runs_while = Predicate::Sgt;
-        LoopShape::counted(self.body(ir), Counter { variable, start: Self::FROM, bound: Self::TO, step, runs_while })
-            .carrying(Self::INITS, Self::STATE, Next::VALUES, Self::FINALS)
+        LoopShape::counted(
+            self.body(ir),
+            Counter {
+                variable,
+                start: Self::FROM,
+                bound: Self::TO,
+                step,
+                runs_while,
+            },
+        )
+        .carrying(Self::INITS, Self::STATE, Next::VALUES, Self::FINALS)
     }
 }
 
@@ -56,7 +65,12 @@ pub struct Repeat {
 
 impl LoopLikeOpInterface for Repeat {
     fn shape(self, ir: &Ir) -> LoopShape {
-        LoopShape::repeated(self.body(ir), Self::COUNT).carrying(Self::INITS, Self::STATE, Next::VALUES, Self::FINALS)
+        LoopShape::repeated(self.body(ir), Self::COUNT).carrying(
+            Self::INITS,
+            Self::STATE,
+            Next::VALUES,
+            Self::FINALS,
+        )
     }
 }
 

@@ -53,7 +53,12 @@ pub struct Poison {
 }
 
 /// Ends a block that it is undefined to reach.
-#[op(name = "ub.unreachable", traits(Terminator, NoMemoryEffect), implements(Execute), format = "attr-dict")]
+#[op(
+    name = "ub.unreachable",
+    traits(Terminator, NoMemoryEffect),
+    implements(Execute),
+    format = "attr-dict"
+)]
 pub struct Unreachable {}
 
 impl Execute for Poison {

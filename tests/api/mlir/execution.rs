@@ -29,7 +29,13 @@ fn both_results(text: &str, cases: usize) -> Vec<(usize, i64, i64)> {
     let module = Module::parse(&crate::CONTEXT, text).unwrap();
     let mut machine = Machine::new(&module, Limits::default());
     let interpret = |case: usize| {
-        Some((case, machine.call(Name::new(format!("case{case}")), []).ok()?[0].to_string().parse().ok()?))
+        Some((
+            case,
+            machine.call(Name::new(format!("case{case}")), []).ok()?[0]
+                .to_string()
+                .parse()
+                .ok()?,
+        ))
     };
     let ours: Vec<(usize, i64)> = (0..cases).filter_map(interpret).collect();
     let mut main = String::new();
@@ -46,23 +52,38 @@ fn both_results(text: &str, cases: usize) -> Vec<(usize, i64, i64)> {
     // As mlir-opt lowers them, the rounding divisions of `index` trap on the greatest index and -1, and it folds
     // `ceildivs` of the least and 2 to a positive quotient. Those of `arith` stand in for them.
     let whole = ["ceildivs", "floordivs"].iter().fold(whole, |whole, op| {
-        whole.replace(&format!("index.{op} %v0, %v1"), &format!("arith.{op}i %v0, %v1 : index"))
+        whole.replace(
+            &format!("index.{op} %v0, %v1"),
+            &format!("arith.{op}i %v0, %v1 : index"),
+        )
     });
     // It cannot lower these two, but it can fold them.
     let is_folded = text.contains("math.isinf") || text.contains("math.isnormal");
     let lowering = [if is_folded { &["--inline"][..] } else { &[] }, &LOWERING].concat();
     let arguments = ["-e", "entry", "--entry-point-result=void", library];
-    let printed = mlir_opt(&lowering, &whole).and_then(|lowered| pipe("mlir-runner-22", &arguments, &lowered));
-    let printed = printed.unwrap_or_else(|error| panic!("{}\n{error}", text.lines().next().unwrap()));
+    let printed = mlir_opt(&lowering, &whole)
+        .and_then(|lowered| pipe("mlir-runner-22", &arguments, &lowered));
+    let printed =
+        printed.unwrap_or_else(|error| panic!("{}\n{error}", text.lines().next().unwrap()));
     assert_eq!(printed.lines().count(), ours.len());
-    ours.into_iter().zip(printed.lines()).map(|((case, ours), theirs)| (case, ours, theirs.parse().unwrap())).collect()
+    ours.into_iter()
+        .zip(printed.lines())
+        .map(|((case, ours), theirs)| (case, ours, theirs.parse().unwrap()))
+        .collect()
 }
 
 fn edges(ty: &str) -> Vec<String> {
-    let integers =
-        |least: i64| [0, 1, 2, 7, 63, -1, -7, least, least + 1, !least].map(|number| number.to_string()).into();
+    let integers = |least: i64| {
+        [0, 1, 2, 7, 63, -1, -7, least, least + 1, !least]
+            .map(|number| number.to_string())
+            .into()
+    };
     let floats = |infinity: &str, nan: &str| {
-        ["0.0", "-0.0", "1.0", "0.3", "-2.5", "3.5", "100.0", "1.0e30", infinity, nan].map(Into::into).into()
+        [
+            "0.0", "-0.0", "1.0", "0.3", "-2.5", "3.5", "100.0", "1.0e30", infinity, nan,
+        ]
+        .map(Into::into)
+        .into()
     };
     match ty {
         "i1" => vec!["0".into(), "1".into()],
@@ -94,9 +115,15 @@ fn check_op(line: &str, operands: &[&str], result: &str) {
         _ => format!("%bits = arith.extui %r : {result} to i64"),
     };
     // The op is in a function of its own, so that mlir-opt does not fold it.
-    let parameters: Vec<_> = operands.iter().enumerate().map(|(position, ty)| format!("%v{position}: {ty}")).collect();
-    let mut text =
-        format!("func.func private @op({}) -> i64 {{ {line} {as_bits} return %bits : i64 }}\n", parameters.join(", "));
+    let parameters: Vec<_> = operands
+        .iter()
+        .enumerate()
+        .map(|(position, ty)| format!("%v{position}: {ty}"))
+        .collect();
+    let mut text = format!(
+        "func.func private @op({}) -> i64 {{ {line} {as_bits} return %bits : i64 }}\n",
+        parameters.join(", ")
+    );
     let names = ["%v0", "%v1", "%v2"][..operands.len()].join(", ");
     for (case, choice) in choices.iter().enumerate() {
         let constants: String = (0..)
@@ -125,17 +152,27 @@ fn check_op(line: &str, operands: &[&str], result: &str) {
 }
 
 fn check_family(dialect: &str, ops: &str, arity: usize, ty: &str, result: &str) {
-    let suffix = if dialect == "index" { String::new() } else { format!(": {ty}") };
+    let suffix = if dialect == "index" {
+        String::new()
+    } else {
+        format!(": {ty}")
+    };
     for op in ops.split_whitespace() {
         check_op(
-            &format!("%r = {dialect}.{} {} {suffix}", op.replace('_', " "), ["%v0", "%v1", "%v2"][..arity].join(", ")),
+            &format!(
+                "%r = {dialect}.{} {} {suffix}",
+                op.replace('_', " "),
+                ["%v0", "%v1", "%v2"][..arity].join(", ")
+            ),
             &vec![ty; arity],
             result,
         );
     }
 }
 
-const PREDICATES: [&str; 10] = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
+const PREDICATES: [&str; 10] = [
+    "eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge",
+];
 
 #[test]
 #[ignore = "needs mlir-runner-22"]
@@ -155,7 +192,11 @@ fn integer_ops_agree_at_their_edges() {
     );
     for predicate in PREDICATES {
         check_family("arith", &format!("cmpi_{predicate},"), 2, "i8", "i1");
-        check_op(&format!("%r = index.cmp {predicate}(%v0, %v1)"), &["index"; 2], "i1");
+        check_op(
+            &format!("%r = index.cmp {predicate}(%v0, %v1)"),
+            &["index"; 2],
+            "i1",
+        );
     }
     for (names, op, result) in [
         ("%r, %s", "addui_extended", "i8"),
@@ -165,12 +206,19 @@ fn integer_ops_agree_at_their_edges() {
         ("%s, %r", "mului_extended", "i8"),
     ] {
         check_op(
-            &format!("{names} = arith.{op} %v0, %v1 : i8{}", if op.starts_with("add") { ", i1" } else { "" }),
+            &format!(
+                "{names} = arith.{op} %v0, %v1 : i8{}",
+                if op.starts_with("add") { ", i1" } else { "" }
+            ),
             &["i8"; 2],
             result,
         );
     }
-    check_op("%r = arith.select %v0, %v1, %v2 : i8", &["i1", "i8", "i8"], "i8");
+    check_op(
+        "%r = arith.select %v0, %v1, %v2 : i8",
+        &["i1", "i8", "i8"],
+        "i8",
+    );
     check_op("%r = index.sizeof", &[], "index");
 }
 
@@ -178,7 +226,13 @@ fn integer_ops_agree_at_their_edges() {
 #[ignore = "needs mlir-runner-22"]
 fn float_ops_agree_at_their_edges() {
     for ty in ["f32", "f64"] {
-        check_family("arith", "addf subf mulf divf remf minimumf maximumf minnumf maxnumf", 2, ty, ty);
+        check_family(
+            "arith",
+            "addf subf mulf divf remf minimumf maximumf minnumf maxnumf",
+            2,
+            ty,
+            ty,
+        );
         check_family("arith", "negf", 1, ty, ty);
         let functions = "absf acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor log log10 log1p log2 \
                          round roundeven rsqrt sin sinh sqrt tan tanh trunc";
@@ -202,8 +256,16 @@ fn casts_agree_at_their_edges() {
     let casts = [
         ("arith.extsi arith.extui", "i8", "i64"),
         ("arith.trunci", "i64", "i8"),
-        ("arith.index_cast arith.index_castui index.casts index.castu", "i8", "index"),
-        ("arith.index_cast arith.index_castui index.casts index.castu", "index", "i8"),
+        (
+            "arith.index_cast arith.index_castui index.casts index.castu",
+            "i8",
+            "index",
+        ),
+        (
+            "arith.index_cast arith.index_castui index.casts index.castu",
+            "index",
+            "i8",
+        ),
         ("arith.sitofp arith.uitofp", "i64", "f32"),
         ("arith.fptosi arith.fptoui", "f32", "i8"),
         ("arith.extf", "f32", "f64"),
@@ -211,7 +273,8 @@ fn casts_agree_at_their_edges() {
         ("arith.bitcast", "i64", "f64"),
     ];
     for (ops, from, to) in casts {
-        ops.split(' ').for_each(|op| check_op(&format!("%r = {op} %v0 : {from} to {to}"), &[from], to));
+        ops.split(' ')
+            .for_each(|op| check_op(&format!("%r = {op} %v0 : {from} to {to}"), &[from], to));
     }
 }
 
@@ -220,7 +283,14 @@ fn caller(random: &mut fastrand::Rng) -> String {
     const GRID: &str = "memref<?x?xi64, strided<[?, 1]>>";
     let types = ["i64", "i64", "i8", "i8", "index", "index", "i1"];
     let constant = |(at, ty): (usize, &&str)| {
-        format!("%v{at} = arith.constant {} : {ty}\n", if *ty == "i1" { random.i8(0..2) } else { random.i8(0..7) })
+        format!(
+            "%v{at} = arith.constant {} : {ty}\n",
+            if *ty == "i1" {
+                random.i8(0..2)
+            } else {
+                random.i8(0..7)
+            }
+        )
     };
     let constants: String = types.iter().enumerate().map(constant).collect();
     format!(
@@ -254,11 +324,15 @@ fn random_programs_agree() {
     for _ in 0..2000 {
         let choices: Vec<_> = std::iter::repeat_with(|| random.u8(..)).take(300).collect();
         let program = super::random::program(&context, &choices)
-            .replace("@external(i64) -> i64", "@external(%x: i64) -> i64 { return %x : i64 }")
+            .replace(
+                "@external(i64) -> i64",
+                "@external(%x: i64) -> i64 { return %x : i64 }",
+            )
             .replace("@notify(i64)\n", "@notify(%x: i64) { return }\n");
         let text = program + &caller(&mut random);
         let run = hir_testing::run(&context, &["--run=case0", "--fuel=100000"], &text);
-        if run.output.trim().parse::<i64>().is_ok() && !text.contains("unrealized_conversion_cast") {
+        if run.output.trim().parse::<i64>().is_ok() && !text.contains("unrealized_conversion_cast")
+        {
             let (_, ours, theirs) = both_results(&text, 1)[0];
             assert_eq!(ours, theirs, "{text}");
             compared += 1;

@@ -6,7 +6,12 @@ use super::pipe;
 use crate::random::{LOOP_PIPELINES, cases, seed};
 
 const UNREGISTERED: &str = "--allow-unregistered-dialect";
-const LOWERING: [&str; 4] = [UNREGISTERED, "--split-input-file", "--lower-affine", "--convert-scf-to-cf"];
+const LOWERING: [&str; 4] = [
+    UNREGISTERED,
+    "--split-input-file",
+    "--lower-affine",
+    "--convert-scf-to-cf",
+];
 
 /// A random program, without the denied promises that only hir reads.
 pub(super) fn program(context: &Context, choices: &[u8]) -> String {
@@ -15,7 +20,11 @@ pub(super) fn program(context: &Context, choices: &[u8]) -> String {
 
 /// mlir-opt does not always end when it lowers an op that uses its own result.
 fn mlir_opt(seconds: &str, arguments: &[&str], input: &str) -> Result<String, String> {
-    pipe("timeout", &[&[seconds, "mlir-opt-22"], arguments].concat(), input)
+    pipe(
+        "timeout",
+        &[&[seconds, "mlir-opt-22"], arguments].concat(),
+        input,
+    )
 }
 
 #[test]
@@ -39,15 +48,25 @@ fn mlir_opt_reads_and_lowers_what_each_pass_prints() {
 
     let passes = hir_pass::passes(&context);
     for pipeline in passes.iter().map(|info| info.name).chain(LOOP_PIPELINES) {
-        let arguments = [UNREGISTERED, &format!("--pass-pipeline=builtin.module({pipeline})")];
-        for (programs, their_arguments) in [(&lowerable, &LOWERING[..]), (&readable, &LOWERING[..2])] {
+        let arguments = [
+            UNREGISTERED,
+            &format!("--pass-pipeline=builtin.module({pipeline})"),
+        ];
+        for (programs, their_arguments) in
+            [(&lowerable, &LOWERING[..]), (&readable, &LOWERING[..2])]
+        {
             // A lowering may say that it cannot lower something, and then prints nothing.
-            let outputs = programs.iter().map(|program| hir_testing::run(&context, &arguments, program).output);
+            let outputs = programs
+                .iter()
+                .map(|program| hir_testing::run(&context, &arguments, program).output);
             let outputs: Vec<_> = outputs.collect();
             let batch = outputs.join("\n// -----\n");
             if let Err(errors) = mlir_opt("60", their_arguments, &batch) {
                 let is_refused = |output: &&String| mlir_opt("5", their_arguments, output).is_err();
-                panic!("after {pipeline}:\n{errors}\n{}", outputs.iter().find(is_refused).unwrap_or(&batch));
+                panic!(
+                    "after {pipeline}:\n{errors}\n{}",
+                    outputs.iter().find(is_refused).unwrap_or(&batch)
+                );
             }
         }
     }

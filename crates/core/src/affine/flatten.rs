@@ -22,18 +22,30 @@ fn as_written(op: AffineOp, left: AffineExpr, right: AffineExpr) -> AffineExpr {
 impl Sum {
     fn of(term: AffineExpr) -> Self {
         match term.as_constant() {
-            Some(constant) => Self { constant, ..Self::default() },
-            None => Self { constant: 0, factors: [(term.0, 1)].into() },
+            Some(constant) => Self {
+                constant,
+                ..Self::default()
+            },
+            None => Self {
+                constant: 0,
+                factors: [(term.0, 1)].into(),
+            },
         }
     }
 
     fn as_constant(&self) -> Option<i64> {
-        if self.factors.is_empty() { Some(self.constant) } else { None }
+        if self.factors.is_empty() {
+            Some(self.constant)
+        } else {
+            None
+        }
     }
 
     /// `self + other * scale`, unless that overflows.
     fn plus(mut self, other: &Self, scale: i64) -> Option<Self> {
-        self.constant = self.constant.checked_add(other.constant.checked_mul(scale)?)?;
+        self.constant = self
+            .constant
+            .checked_add(other.constant.checked_mul(scale)?)?;
         for (&term, factor) in &other.factors {
             let known = self.factors.remove(&term).unwrap_or(0);
             let total = known.checked_add(factor.checked_mul(scale)?)?;
@@ -45,13 +57,21 @@ impl Sum {
     }
 
     fn floor_div(mut self, divisor: i64) -> Self {
-        let common = self.factors.values().fold(divisor, |common, &factor| num_integer::gcd(common, factor % common));
+        let common = self.factors.values().fold(divisor, |common, &factor| {
+            num_integer::gcd(common, factor % common)
+        });
         self.constant = self.constant.div_euclid(common);
-        self.factors.values_mut().for_each(|factor| *factor /= common);
+        self.factors
+            .values_mut()
+            .for_each(|factor| *factor /= common);
         if common == divisor {
             return self;
         }
-        Self::of(as_written(AffineOp::FloorDiv, self.to_expr(), (divisor / common).into()))
+        Self::of(as_written(
+            AffineOp::FloorDiv,
+            self.to_expr(),
+            (divisor / common).into(),
+        ))
     }
 
     fn combine(op: AffineOp, left: Self, right: Self) -> Option<Self> {
@@ -74,7 +94,11 @@ impl Sum {
     fn to_expr(&self) -> AffineExpr {
         let mut sum = AffineExpr::from(self.constant);
         for (&term, &factor) in &self.factors {
-            sum = as_written(AffineOp::Add, sum, as_written(AffineOp::Mul, AffineExpr(term), factor.into()));
+            sum = as_written(
+                AffineOp::Add,
+                sum,
+                as_written(AffineOp::Mul, AffineExpr(term), factor.into()),
+            );
         }
         sum
     }
@@ -85,9 +109,14 @@ impl AffineExpr {
     /// not for printing.
     pub(crate) fn without_quotients(self) -> Option<Self> {
         let mut leaf = |kind| Some(Sum::of(Self::new(kind)));
-        let flat = self.fold(&mut leaf, &mut |op, left, right| Sum::combine(op, left?, right?))?.to_expr();
-        let divides = flat
-            .fold(&mut |_| false, &mut |op, left, right| left || right || !matches!(op, AffineOp::Add | AffineOp::Mul));
+        let flat = self
+            .fold(&mut leaf, &mut |op, left, right| {
+                Sum::combine(op, left?, right?)
+            })?
+            .to_expr();
+        let divides = flat.fold(&mut |_| false, &mut |op, left, right| {
+            left || right || !matches!(op, AffineOp::Add | AffineOp::Mul)
+        });
         if divides { None } else { Some(flat) }
     }
 }

@@ -42,13 +42,19 @@ impl AffineMap<'_> {
 
     /// The same map, borrowing nothing.
     pub fn interned(self) -> AffineMap<'static> {
-        self.to_attr().to().expect("the attribute of a map is a map")
+        self.to_attr()
+            .to()
+            .expect("the attribute of a map is a map")
     }
 
     /// Whether it gives back its dimensions, in order.
     pub fn is_identity(&self) -> bool {
         self.results.len() == self.dimensions as usize
-            && self.results.iter().zip(0..).all(|(result, position)| result.kind() == ExprKind::Dimension(position))
+            && self
+                .results
+                .iter()
+                .zip(0..)
+                .all(|(result, position)| result.kind() == ExprKind::Dimension(position))
     }
 
     /// The position among its inputs of a dimension or a symbol.
@@ -61,29 +67,50 @@ impl AffineMap<'_> {
     }
 
     /// The value of one of its results, if the inputs that it uses are known and nothing overflows.
-    pub fn evaluate(&self, result: AffineExpr, input: impl Fn(usize) -> Option<i64>) -> Option<i64> {
-        let mut leaf =
-            |leaf| if let ExprKind::Constant(value) = leaf { Some(value) } else { input(self.input_position(leaf)?) };
+    pub fn evaluate(
+        &self,
+        result: AffineExpr,
+        input: impl Fn(usize) -> Option<i64>,
+    ) -> Option<i64> {
+        let mut leaf = |leaf| {
+            if let ExprKind::Constant(value) = leaf {
+                Some(value)
+            } else {
+                input(self.input_position(leaf)?)
+            }
+        };
         result.fold(&mut leaf, &mut |op, left, right| op.apply(left?, right?))
     }
 
     /// Its only result, if that is a constant.
     pub fn as_constant(&self) -> Option<i64> {
-        if let [result] = self.results { result.as_constant() } else { None }
+        if let [result] = self.results {
+            result.as_constant()
+        } else {
+            None
+        }
     }
 }
 
 impl AffineSet<'_> {
     /// A map with the same inputs and no results, which can evaluate the constraints.
     pub fn domain(&self) -> AffineMap<'static> {
-        AffineMap { dimensions: self.dimensions, symbols: self.symbols, results: &[] }
+        AffineMap {
+            dimensions: self.dimensions,
+            symbols: self.symbols,
+            results: &[],
+        }
     }
 
     /// Whether a point lies in the set, if enough of its inputs are known to tell.
     pub fn contains(&self, input: impl Fn(usize) -> Option<i64>) -> Option<bool> {
         let holds = |constraint: &Constraint| {
             let value = self.domain().evaluate(constraint.expr(), &input)?;
-            Some(if matches!(constraint, Constraint::Zero(_)) { value == 0 } else { value >= 0 })
+            Some(if matches!(constraint, Constraint::Zero(_)) {
+                value == 0
+            } else {
+                value >= 0
+            })
         };
         let verdicts = self.constraints.iter().map(holds);
         if verdicts.clone().any(|verdict| verdict == Some(false)) {

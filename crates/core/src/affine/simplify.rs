@@ -17,7 +17,11 @@ pub(super) fn binary(op: AffineOp, left: AffineExpr, right: AffineExpr) -> Affin
     };
     simpler.unwrap_or_else(|| {
         let is_swapped = matches!(op, Add | Mul) && is_out_of_order(left, right);
-        let (left, right) = if is_swapped { (right, left) } else { (left, right) };
+        let (left, right) = if is_swapped {
+            (right, left)
+        } else {
+            (left, right)
+        };
         AffineExpr::new(ExprKind::Binary(op, left, right))
     })
 }
@@ -25,7 +29,8 @@ pub(super) fn binary(op: AffineOp, left: AffineExpr, right: AffineExpr) -> Affin
 /// Dimensions go first and symbols go by position.
 fn is_out_of_order(left: AffineExpr, right: AffineExpr) -> bool {
     match (left.kind(), right.kind()) {
-        (ExprKind::Dimension(a), ExprKind::Dimension(b)) | (ExprKind::Symbol(a), ExprKind::Symbol(b)) => a > b,
+        (ExprKind::Dimension(a), ExprKind::Dimension(b))
+        | (ExprKind::Symbol(a), ExprKind::Symbol(b)) => a > b,
         (ExprKind::Symbol(_), ExprKind::Dimension(_)) => true,
         _ => false,
     }
@@ -71,10 +76,12 @@ fn as_remainder(left: AffineExpr, right: AffineExpr) -> Option<AffineExpr> {
     if scale.as_constant() == Some(-1)
         && let Some((quotient, divisor)) = negated.as_binary(Mul)
     {
-        return (quotient.as_binary(FloorDiv)? == (left, divisor)).then(|| left.combine(Mod, divisor));
+        return (quotient.as_binary(FloorDiv)? == (left, divisor))
+            .then(|| left.combine(Mod, divisor));
     }
     let (dividend, divisor) = negated.with_constant(FloorDiv)?;
-    (dividend == left && divisor > 0 && scale.as_constant() == Some(-divisor)).then(|| left.combine(Mod, divisor))
+    (dividend == left && divisor > 0 && scale.as_constant() == Some(-divisor))
+        .then(|| left.combine(Mod, divisor))
 }
 
 fn product(left: AffineExpr, right: AffineExpr) -> Option<AffineExpr> {
@@ -115,7 +122,11 @@ fn remainder(left: AffineExpr, modulus: i64) -> Option<AffineExpr> {
         _ if is_multiple(left, modulus) => return Some(0.into()),
         ExprKind::Binary(Add, first, second) if is_multiple(first, modulus) => second,
         ExprKind::Binary(Add, first, second) if is_multiple(second, modulus) => first,
-        _ => left.with_constant(Mod).filter(|&(_, inner)| inner >= 1 && inner % modulus == 0)?.0,
+        _ => {
+            left.with_constant(Mod)
+                .filter(|&(_, inner)| inner >= 1 && inner % modulus == 0)?
+                .0
+        }
     };
     Some(rest.combine(Mod, modulus))
 }

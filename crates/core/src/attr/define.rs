@@ -149,22 +149,43 @@ macro_rules! define_parameters {
 }
 
 /// Reads `<first, second>`, or nothing for a family without parameters.
-pub fn parse_parameters(parser: &mut Parser<'_>, parameters: &[PropertyDefinition]) -> Result<Vec<Attr>> {
+pub fn parse_parameters(
+    parser: &mut Parser<'_>,
+    parameters: &[PropertyDefinition],
+) -> Result<Vec<Attr>> {
     let mut values = Vec::new();
-    for PropertyDefinition { name, description, allows, parse, .. } in parameters {
+    for PropertyDefinition {
+        name,
+        description,
+        allows,
+        parse,
+        ..
+    } in parameters
+    {
         parser.expect(if values.is_empty() { "<" } else { "," })?;
         let location = parser.location();
         let value = parse(parser)?;
         if !allows(value) {
-            return Err(Diagnostic::error(location, format_args!("'{name}' must be {description}, not {value}")));
+            return Err(Diagnostic::error(
+                location,
+                format_args!("'{name}' must be {description}, not {value}"),
+            ));
         }
         values.push(value);
     }
-    if values.is_empty() { Ok(values) } else { parser.expect(">").map(|()| values) }
+    if values.is_empty() {
+        Ok(values)
+    } else {
+        parser.expect(">").map(|()| values)
+    }
 }
 
 /// Prints what [`parse_parameters`] reads.
-pub fn print_parameters(printer: &mut Printer<'_>, parameters: &[PropertyDefinition], values: &[Attr]) {
+pub fn print_parameters(
+    printer: &mut Printer<'_>,
+    parameters: &[PropertyDefinition],
+    values: &[Attr],
+) {
     for (position, (parameter, &value)) in parameters.iter().zip(values).enumerate() {
         (parameter.print)(value, printer.text(if position == 0 { "<" } else { ", " }));
     }

@@ -24,12 +24,18 @@ pub struct Definition {
 impl Definition {
     /// The attribute with these parameters.
     pub fn attribute(&'static self, parameters: &[Attr]) -> Attr {
-        Attr::new(AttrKind::Dialect(Parametric { definition: self, parameters }))
+        Attr::new(AttrKind::Dialect(Parametric {
+            definition: self,
+            parameters,
+        }))
     }
 
     /// The type with these parameters.
     pub fn ty(&'static self, parameters: &[Attr]) -> Type {
-        Type::new(TypeKind::Dialect(Parametric { definition: self, parameters }))
+        Type::new(TypeKind::Dialect(Parametric {
+            definition: self,
+            parameters,
+        }))
     }
 
     /// The parameters of `attr`, if it is of this family.
@@ -74,11 +80,16 @@ pub struct Parametric<'a> {
 
 impl Parametric<'_> {
     pub(crate) fn leak(self) -> Parametric<'static> {
-        Parametric { definition: self.definition, parameters: leak(self.parameters) }
+        Parametric {
+            definition: self.definition,
+            parameters: leak(self.parameters),
+        }
     }
 
     pub(crate) fn may_print_alias(self) -> bool {
-        self.parameters.iter().any(|parameter| parameter.may_print_alias())
+        self.parameters
+            .iter()
+            .any(|parameter| parameter.may_print_alias())
     }
 }
 

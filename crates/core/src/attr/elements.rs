@@ -35,14 +35,22 @@ impl Number {
     #[inline]
     #[track_caller]
     pub fn int(&self) -> &Int {
-        if let Self::Int(value) = self { value } else { panic!("this number is a float") }
+        if let Self::Int(value) = self {
+            value
+        } else {
+            panic!("this number is a float")
+        }
     }
 
     /// The float that it is.
     #[inline]
     #[track_caller]
     pub fn float(&self) -> Float {
-        if let Self::Float(value) = self { *value } else { panic!("this number is an integer") }
+        if let Self::Float(value) = self {
+            *value
+        } else {
+            panic!("this number is an integer")
+        }
     }
 
     /// Its bits.
@@ -89,8 +97,12 @@ impl<'a> DenseElements<'a> {
     /// and a complex element is two numbers.
     pub fn new(ty: Type, bytes: &'a [u8]) -> Self {
         let first = &bytes[..Self::element_size(ty).min(bytes.len())];
-        let is_splat = !first.is_empty() && bytes.chunks(first.len()).all(|element| element == first);
-        Self { ty, bytes: if is_splat { first } else { bytes } }
+        let is_splat =
+            !first.is_empty() && bytes.chunks(first.len()).all(|element| element == first);
+        Self {
+            ty,
+            bytes: if is_splat { first } else { bytes },
+        }
     }
 
     /// The type of each number in `ty`, and how many make one element.
@@ -121,7 +133,9 @@ impl<'a> DenseElements<'a> {
         let ty = Self::parts(self.ty).0;
         let width = ty.width().unwrap_or_default();
         let size = width.div_ceil(8) as usize;
-        let start = (index * size).checked_rem(self.bytes.len()).unwrap_or_default();
+        let start = (index * size)
+            .checked_rem(self.bytes.len())
+            .unwrap_or_default();
         Number::from_bits(ty, Int::from_bytes(width, &self.bytes[start..start + size]))
     }
 }

@@ -136,20 +136,34 @@ macro_rules! keyword_flags {
 
 /// Reads `<a, b>`.
 pub fn parse_flags(parser: &mut Parser<'_>, flags: &[(&str, u32)]) -> Result<u32> {
-    let keywords: Vec<_> = flags.iter().map(|(keyword, _)| *keyword).chain(["none"]).collect();
+    let keywords: Vec<_> = flags
+        .iter()
+        .map(|(keyword, _)| *keyword)
+        .chain(["none"])
+        .collect();
     parser.expect("<")?;
     let chosen = parser.separated(|parser| parser.quotable_one_of(&keywords))?;
     parser.expect(">")?;
-    Ok(chosen.into_iter().filter_map(|position| flags.get(position)).fold(0, |all, (_, bits)| all | bits))
+    Ok(chosen
+        .into_iter()
+        .filter_map(|position| flags.get(position))
+        .fold(0, |all, (_, bits)| all | bits))
 }
 
 /// Prints `<a, b>`.
-pub fn print_flags(printer: &mut Printer<'_>, mut bits: u32, flags: &[(&str, u32)], separator: &str) {
+pub fn print_flags(
+    printer: &mut Printer<'_>,
+    mut bits: u32,
+    flags: &[(&str, u32)],
+    separator: &str,
+) {
     printer.text(if bits == 0 { "<none" } else { "<" });
     for (keyword, flag) in flags {
         if bits & flag == *flag {
             bits &= !flag;
-            printer.text(keyword).text(if bits == 0 { "" } else { separator });
+            printer
+                .text(keyword)
+                .text(if bits == 0 { "" } else { separator });
         }
     }
     printer.text(">");

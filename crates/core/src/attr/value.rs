@@ -115,12 +115,20 @@ macro_rules! bare_array {
     ($ty:expr) => {
         fn parse(parser: &mut Parser<'_>) -> Result<Attr> {
             let words = parser.list(Brackets::Square, |parser| parse_word(parser, $ty))?;
-            Ok(Attr::new(AttrKind::DenseArray { element: $ty, words: &words }))
+            Ok(Attr::new(AttrKind::DenseArray {
+                element: $ty,
+                words: &words,
+            }))
         }
 
         fn print(attr: Attr, printer: &mut Printer<'_>) {
-            let AttrKind::DenseArray { words, .. } = attr.kind() else { return };
-            printer.text("[").list(words, |printer, word| printer.integer(*word)).text("]");
+            let AttrKind::DenseArray { words, .. } = attr.kind() else {
+                return;
+            };
+            printer
+                .text("[")
+                .list(words, |printer, word| printer.integer(*word))
+                .text("]");
         }
     };
 }

@@ -45,7 +45,14 @@ impl Location {
         let mut seen = HashSet::new();
         let mut pending: Vec<(Attr, Origin)> = Vec::new();
         if let Some(attr) = self.attr() {
-            pending.push((attr, Origin { position: None, name: None, is_caller: false }));
+            pending.push((
+                attr,
+                Origin {
+                    position: None,
+                    name: None,
+                    is_caller: false,
+                },
+            ));
         }
         while origins.len() < MOST_ORIGINS
             && let Some((attr, around)) = pending.pop()
@@ -54,17 +61,37 @@ impl Location {
                 continue;
             }
             match attr.kind() {
-                AttrKind::Location(LocationKind::File { file, start: (line, column), .. }) => {
+                AttrKind::Location(LocationKind::File {
+                    file,
+                    start: (line, column),
+                    ..
+                }) => {
                     let position = FilePosition { file, line, column };
                     if !source.is_some_and(|source| self.is_at(position, source)) {
-                        origins.push(Origin { position: Some(position), ..around });
+                        origins.push(Origin {
+                            position: Some(position),
+                            ..around
+                        });
                     }
                 }
                 AttrKind::Location(LocationKind::Named { name, child }) => {
-                    pending.push((child, Origin { name: Some(name), ..around }));
+                    pending.push((
+                        child,
+                        Origin {
+                            name: Some(name),
+                            ..around
+                        },
+                    ));
                 }
                 AttrKind::Location(LocationKind::CallSite { callee, caller }) => {
-                    pending.push((caller, Origin { position: None, name: None, is_caller: true }));
+                    pending.push((
+                        caller,
+                        Origin {
+                            position: None,
+                            name: None,
+                            is_caller: true,
+                        },
+                    ));
                     pending.push((callee, around));
                 }
                 AttrKind::Location(LocationKind::Fused { parts, .. }) => {
@@ -82,6 +109,7 @@ impl Location {
         if position.file != source.name() {
             return false;
         }
-        position.line == 0 || source.offset_of(position.line as usize, position.column as usize) == self.offset()
+        position.line == 0
+            || source.offset_of(position.line as usize, position.column as usize) == self.offset()
     }
 }

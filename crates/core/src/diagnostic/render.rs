@@ -6,8 +6,8 @@
 use std::fmt::Write;
 
 use miette::{
-    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan,
-    SpanContents,
+    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents,
+    SourceCode, SourceSpan, SpanContents,
 };
 
 use super::{Diagnostic, Origin, Severity};
@@ -46,16 +46,22 @@ fn printable(bytes: &[u8]) -> String {
 }
 
 fn abridged(text: &str) -> String {
-    let end = text.char_indices().nth(LONGEST_MESSAGE).map_or(text.len(), |(end, _)| end);
-    let lines: Vec<_> = text[..end].lines().map(|line| printable(line.as_bytes())).collect();
+    let end = text
+        .char_indices()
+        .nth(LONGEST_MESSAGE)
+        .map_or(text.len(), |(end, _)| end);
+    let lines: Vec<_> = text[..end]
+        .lines()
+        .map(|line| printable(line.as_bytes()))
+        .collect();
     lines.join("\n") + if end < text.len() { "..." } else { "" }
 }
 
 impl Excerpt {
     fn new(source: &Source, line: usize, column: usize) -> Self {
         let bytes = source.line(line);
-        let shown =
-            (column - 1).min(bytes.len()).saturating_sub(CONTEXT_BYTES)..bytes.len().min(column + CONTEXT_BYTES);
+        let shown = (column - 1).min(bytes.len()).saturating_sub(CONTEXT_BYTES)
+            ..bytes.len().min(column + CONTEXT_BYTES);
         let ellipsis = |is_cut| if is_cut { "..." } else { "" };
         let text = format!(
             "{}{}{} ",
@@ -63,16 +69,32 @@ impl Excerpt {
             printable(&bytes[shown.clone()]),
             ellipsis(shown.end < bytes.len())
         );
-        Self { file: source.name().into(), line, column, shown, text, labels: Vec::new(), help: None }
+        Self {
+            file: source.name().into(),
+            line,
+            column,
+            shown,
+            text,
+            labels: Vec::new(),
+            help: None,
+        }
     }
 
     /// Underlines the word that starts at `column`.
     fn add_label(&mut self, source: &Source, column: usize, text: Option<String>) {
         let before = &source.line(self.line)[self.shown.start..(column - 1).min(self.shown.end)];
-        let start = self.text.floor_char_boundary(printable(before).len() + if self.shown.start > 0 { 3 } else { 0 });
+        let start = self.text.floor_char_boundary(
+            printable(before).len() + if self.shown.start > 0 { 3 } else { 0 },
+        );
         let rest = &self.text[start..];
-        let word = rest.find(|c: char| !c.is_alphanumeric() && !"%^@#!_.$\"".contains(c)).unwrap_or(rest.len());
-        self.labels.push(LabeledSpan::new(text, start, rest.ceil_char_boundary(word.max(1))));
+        let word = rest
+            .find(|c: char| !c.is_alphanumeric() && !"%^@#!_.$\"".contains(c))
+            .unwrap_or(rest.len());
+        self.labels.push(LabeledSpan::new(
+            text,
+            start,
+            rest.ceil_char_boundary(word.max(1)),
+        ));
     }
 }
 
@@ -112,7 +134,9 @@ impl miette::Diagnostic for Excerpt {
 
 /// Writes `FILE:LINE:COL: note: ...` for an origin of the diagnostic's own place, or else of one with a `label`.
 fn write_origin(text: &mut String, origin: Origin, label: Option<&str>) {
-    let mut note = origin.position.map_or_else(String::new, |position| format!("{position}: "));
+    let mut note = origin
+        .position
+        .map_or_else(String::new, |position| format!("{position}: "));
     note += "note: ";
     note += match (origin.is_caller, label) {
         (true, _) => "called from",
@@ -138,7 +162,9 @@ impl Diagnostic {
             format!("{}:{}:{}: ", first.file, first.line, first.column)
         } else if let Some(position) = origins.iter().find_map(|origin| origin.position) {
             // An op that a builder made has no place in the IR's text, so the front end's takes the headline.
-            origins.retain(|origin| origin.position != Some(position) || origin.name.is_some() || origin.is_caller);
+            origins.retain(|origin| {
+                origin.position != Some(position) || origin.name.is_some() || origin.is_caller
+            });
             format!("{}: ", abridged(&position.to_string()))
         } else {
             source.map_or_else(String::new, |source| format!("{}: ", source.name()))
@@ -154,15 +180,23 @@ impl Diagnostic {
         };
         text = match style {
             Style::Plain => format!("{text}{severity}: {message}\n"),
-            Style::Colour => format!("\x1b[1m{text}\x1b[{colour}m{severity}:\x1b[39m {message}\x1b[0m\n"),
+            Style::Colour => {
+                format!("\x1b[1m{text}\x1b[{colour}m{severity}:\x1b[39m {message}\x1b[0m\n")
+            }
         };
         match (excerpts.last_mut(), self.0.help.as_deref().map(abridged)) {
             (Some(last), help) => last.help = help,
             (None, Some(help)) => _ = writeln!(text, "  help: {help}"),
             (None, None) => {}
         }
-        let theme = if style == Style::Colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-        let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).with_links(false);
+        let theme = if style == Style::Colour {
+            GraphicalTheme::unicode()
+        } else {
+            GraphicalTheme::unicode_nocolor()
+        };
+        let handler = GraphicalReportHandler::new_themed(theme)
+            .with_wrap_lines(false)
+            .with_links(false);
         for excerpt in excerpts {
             let mut drawn = String::new();
             // miette starts with a line for the message, which has been written above in the form that editors read.
@@ -187,15 +221,25 @@ impl Diagnostic {
     }
 
     fn excerpts(&self, source: &Source) -> Vec<Excerpt> {
-        let labels = self.labels().iter().map(|(location, text)| (*location, Some(abridged(text))));
-        let is_labelled = self.labels().iter().any(|(location, _)| location.offset() == self.location().offset());
+        let labels = self
+            .labels()
+            .iter()
+            .map(|(location, text)| (*location, Some(abridged(text))));
+        let is_labelled = self
+            .labels()
+            .iter()
+            .any(|(location, _)| location.offset() == self.location().offset());
         let mut excerpts: Vec<Excerpt> = Vec::new();
         for (location, text) in std::iter::once((self.location(), None)).chain(labels) {
-            let Some(offset) = Location::offset(location).filter(|&offset| offset <= source.bytes().len()) else {
+            let Some(offset) =
+                Location::offset(location).filter(|&offset| offset <= source.bytes().len())
+            else {
                 continue;
             };
             let (line, column) = source.line_and_column(offset);
-            let known = excerpts.iter().position(|known| known.line == line && known.shown.contains(&(column - 1)));
+            let known = excerpts
+                .iter()
+                .position(|known| known.line == line && known.shown.contains(&(column - 1)));
             let index = known.unwrap_or_else(|| {
                 excerpts.push(Excerpt::new(source, line, column));
                 excerpts.len() - 1

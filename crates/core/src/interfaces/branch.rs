@@ -16,7 +16,9 @@ pub trait BranchOpInterface {
 
     /// The same for several positions. An op with many successors overrides this, to move its operands just once.
     fn set_each_successor_operands(self, ir: &mut Ir, lists: &[(usize, Vec<Value>)]) {
-        lists.iter().for_each(|(position, values)| self.set_successor_operands(ir, *position, values));
+        lists
+            .iter()
+            .for_each(|(position, values)| self.set_successor_operands(ir, *position, values));
     }
 
     /// The position of the successor that is taken, given the operands that are known to be constant.
@@ -33,7 +35,8 @@ pub struct BranchOps {
 impl Branch {
     /// What goes to the successor at `position`.
     pub fn passed(self, ir: &Ir, position: usize) -> Values<'_> {
-        self.operands(ir).slice(self.successor_operands(ir, position))
+        self.operands(ir)
+            .slice(self.successor_operands(ir, position))
     }
 }
 
@@ -42,8 +45,11 @@ pub(crate) fn verify_branch(ir: &Ir, branch: Branch) -> Result<()> {
         let given = branch.passed(ir, position).types(ir);
         let taken = successor.arguments(ir).types(ir);
         if !given.clone().eq(taken.clone()) {
-            let message =
-                format!("passes {} to successor #{position}, which takes {}", type_list(given), type_list(taken));
+            let message = format!(
+                "passes {} to successor #{position}, which takes {}",
+                type_list(given),
+                type_list(taken)
+            );
             let error = branch.error(ir, message);
             return Err(match successor.arguments(ir).next() {
                 Some(argument) => error.label(argument.location(ir), "its arguments"),

@@ -38,15 +38,22 @@ impl Conditional {
             Test::Value(condition) => return condition,
             Test::Set(set) => (set, self.operands(build).to_vec()),
         };
-        let all = set.constraints.iter().fold(Term::boolean(true), |all, constraint| {
-            let value = build.affine(set.domain(), constraint.expr(), &operands);
-            let holds = build.compare(
-                if matches!(constraint, Constraint::Zero(_)) { Predicate::Eq } else { Predicate::Sge },
-                value,
-                Term::index(0),
-            );
-            build.binary(IntOp::And, all, holds)
-        });
+        let all = set
+            .constraints
+            .iter()
+            .fold(Term::boolean(true), |all, constraint| {
+                let value = build.affine(set.domain(), constraint.expr(), &operands);
+                let holds = build.compare(
+                    if matches!(constraint, Constraint::Zero(_)) {
+                        Predicate::Eq
+                    } else {
+                        Predicate::Sge
+                    },
+                    value,
+                    Term::index(0),
+                );
+                build.binary(IntOp::And, all, holds)
+            });
         build.value(all)
     }
 }

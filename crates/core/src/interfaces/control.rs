@@ -27,7 +27,9 @@ impl Schema {
 
     /// Whether it ends a block with neither a branch nor a plain return.
     fn is_odd_terminator(&self) -> bool {
-        self.flags.contains(Flags::TERMINATOR) && !self.flags.contains(Flags::RETURN_LIKE) && self.successors.is_empty()
+        self.flags.contains(Flags::TERMINATOR)
+            && !self.flags.contains(Flags::RETURN_LIKE)
+            && self.successors.is_empty()
     }
 
     /// Whether an arena must note that it holds such an op. One that holds none is never searched for exits or barriers.
@@ -41,13 +43,20 @@ impl Ir {
     /// Whether ops of this kind say nothing about themselves, through traits, fields or interfaces.
     fn is_silent(&self, schema: &Schema) -> bool {
         let context = self.context();
-        schema.declares_nothing() && !context.implements::<Call>(schema) && !context.implements::<MemoryEffects>(schema)
+        schema.declares_nothing()
+            && !context.implements::<Call>(schema)
+            && !context.implements::<MemoryEffects>(schema)
     }
 
     /// Whether some op here [may leave its region](Op::may_leave_region). This takes no walk, and may count erased ops.
     fn may_hold_exit(&self) -> bool {
         let context = self.context();
-        let kinds = || self.unusual_kinds.iter().copied().filter(|&schema| context.has_schema(schema));
+        let kinds = || {
+            self.unusual_kinds
+                .iter()
+                .copied()
+                .filter(|&schema| context.has_schema(schema))
+        };
         let may_hold_stray = |schema: &Schema| {
             schema.takes_any_terminator()
                 && context.implements::<RegionBranch>(schema)
@@ -59,7 +68,9 @@ impl Ir {
 
     /// Whether some op here may be [convergent](Op::is_convergent). This takes no walk, and may count erased ops.
     pub fn may_hold_convergent(&self) -> bool {
-        self.unusual_kinds.iter().any(|schema| self.is_silent(schema))
+        self.unusual_kinds
+            .iter()
+            .any(|schema| self.is_silent(schema))
     }
 }
 
@@ -73,7 +84,9 @@ impl Op {
         if !self.has_flag(ir, Flags::TERMINATOR) {
             return is_silent;
         }
-        let Some(parent) = self.parent(ir) else { return false };
+        let Some(parent) = self.parent(ir) else {
+            return false;
+        };
         if !self.successors(ir).is_empty() {
             return false;
         }
@@ -96,14 +109,18 @@ impl Op {
         if !ir.may_hold_exit() || self.interface::<Conditional>(ir).is_some() {
             return None;
         }
-        self.walk(ir).skip(1).find(|inner| inner.may_leave_region(ir))
+        self.walk(ir)
+            .skip(1)
+            .find(|inner| inner.may_leave_region(ir))
     }
 
     /// Whether one of its own blocks ends with an op that [may leave its region](Self::may_leave_region).
     pub fn has_stray_terminator(self, ir: &Ir) -> bool {
         let blocks = self.regions(ir).flat_map(|region| region.blocks(ir));
         self.schema(ir).takes_any_terminator()
-            && blocks.filter_map(|block| block.terminator(ir)).any(|terminator| terminator.may_leave_region(ir))
+            && blocks
+                .filter_map(|block| block.terminator(ir))
+                .any(|terminator| terminator.may_leave_region(ir))
     }
 
     /// Whether all threads may have to meet at the same copy of it, as at a GPU barrier. This does not look into what a call runs.
@@ -119,8 +136,11 @@ impl Region {
     /// A plain scope that must stay one block, as `memref.alloca_scope` must, takes none.
     pub fn takes_control_flow(self, ir: &Ir) -> bool {
         self.parent(ir).is_none_or(|holder| {
-            let is_choice = holder.interface::<RegionBranch>(ir).is_some() && holder.regions(ir).len() > 1;
-            !holder.has_flag(ir, Flags::SINGLE_BLOCK) || is_choice || holder.interface::<Loop>(ir).is_some()
+            let is_choice =
+                holder.interface::<RegionBranch>(ir).is_some() && holder.regions(ir).len() > 1;
+            !holder.has_flag(ir, Flags::SINGLE_BLOCK)
+                || is_choice
+                || holder.interface::<Loop>(ir).is_some()
         })
     }
 }

@@ -19,20 +19,36 @@ use crate::number::{Int, IntOp};
 use crate::{Arithmetic, Op, Term};
 
 /// The start and the bound of each part.
-pub(super) fn ranges(build: &mut Arithmetic<'_>, counter: &Dimension, point: Term) -> [(Term, Term); 2] {
+pub(super) fn ranges(
+    build: &mut Arithmetic<'_>,
+    counter: &Dimension,
+    point: Term,
+) -> [(Term, Term); 2] {
     let (start, bound) = build.range(counter);
     // A range that holds nothing even when its bound is inclusive.
-    let [least, greatest] = Term::extremes(build, counter.ty, counter.sign()).unwrap_or([0, 1].map(Term::index));
-    let nothing = if counter.is_ascending() { (greatest, least) } else { (least, greatest) };
+    let [least, greatest] =
+        Term::extremes(build, counter.ty, counter.sign()).unwrap_or([0, 1].map(Term::index));
+    let nothing = if counter.is_ascending() {
+        (greatest, least)
+    } else {
+        (least, greatest)
+    };
     let mut parts = [(start, bound); 2];
 
     let one = Term::integer(counter.ty, 1);
-    let backward = if counter.is_ascending() { IntOp::Sub } else { IntOp::Add };
+    let backward = if counter.is_ascending() {
+        IntOp::Sub
+    } else {
+        IntOp::Add
+    };
     if counter.is_inclusive() {
         let before = build.binary(backward, point, one);
         let limit = build.binary(counter.earlier(), bound, before);
         let is_empty = build.compare(counter.runs_while.strict(), point, before);
-        parts[0] = (build.select(is_empty, nothing.0, start), build.select(is_empty, nothing.1, limit));
+        parts[0] = (
+            build.select(is_empty, nothing.0, start),
+            build.select(is_empty, nothing.1, limit),
+        );
     } else {
         parts[0].1 = build.binary(counter.earlier(), bound, point);
     }
@@ -40,7 +56,10 @@ pub(super) fn ranges(build: &mut Arithmetic<'_>, counter: &Dimension, point: Ter
     let stop = build.binary(counter.later(), start, point);
     let stride = build.stride(counter);
     parts[1].0 = stop;
-    if stride.constant_int(build).is_none_or(|stride| stride.low_bits() != 1 || stride.to_i64().is_none()) {
+    if stride
+        .constant_int(build)
+        .is_none_or(|stride| stride.low_bits() != 1 || stride.to_i64().is_none())
+    {
         let travelled = build.distance(counter, start, stop);
         let excess = build.binary(IntOp::Rem(Unsigned), travelled, stride);
         let shortfall = build.binary(IntOp::Sub, stride, excess);
@@ -48,7 +67,10 @@ pub(super) fn ranges(build: &mut Arithmetic<'_>, counter: &Dimension, point: Ter
         let next = build.binary(counter.forward(), stop, pad);
         let wraps = build.compare(counter.runs_while.strict(), next, stop);
         if counter.is_inclusive() {
-            parts[1] = (build.select(wraps, nothing.0, next), build.select(wraps, nothing.1, bound));
+            parts[1] = (
+                build.select(wraps, nothing.0, next),
+                build.select(wraps, nothing.1, bound),
+            );
         } else {
             parts[1].0 = build.select(wraps, bound, next);
         }
@@ -56,7 +78,13 @@ pub(super) fn ranges(build: &mut Arithmetic<'_>, counter: &Dimension, point: Ter
     parts
 }
 
-pub(super) fn set_range(build: &mut Arithmetic<'_>, op: Op, control: Control, start: Term, bound: Term) {
+pub(super) fn set_range(
+    build: &mut Arithmetic<'_>,
+    op: Op,
+    control: Control,
+    start: Term,
+    bound: Term,
+) {
     match control {
         Control::Counted(counter) => {
             for (field, term) in [(counter.start, start), (counter.bound, bound)] {
@@ -66,8 +94,11 @@ pub(super) fn set_range(build: &mut Arithmetic<'_>, op: Op, control: Control, st
         }
         Control::Repeated(field) => {
             let is_from_zero = start.constant_int(build).is_some_and(Int::is_zero);
-            let end =
-                if is_from_zero { bound } else { build.binary(IntOp::Max(crate::number::Sign::Signed), bound, start) };
+            let end = if is_from_zero {
+                bound
+            } else {
+                build.binary(IntOp::Max(crate::number::Sign::Signed), bound, start)
+            };
             let count = build.binary(IntOp::Sub, end, start);
             let count = build.value(count);
             field.set(build, op, &[count]);
@@ -79,7 +110,10 @@ pub(super) fn set_range(build: &mut Arithmetic<'_>, op: Op, control: Control, st
 impl Arithmetic<'_> {
     /// The start and the bound of a counter.
     pub fn range(&mut self, counter: &Dimension) -> (Term, Term) {
-        (self.bound(&counter.start, counter.later()), self.bound(&counter.bound, counter.earlier()))
+        (
+            self.bound(&counter.start, counter.later()),
+            self.bound(&counter.bound, counter.earlier()),
+        )
     }
 
     /// How far a counter moves each time, as an unsigned number that is safe to divide by.
@@ -93,6 +127,10 @@ impl Arithmetic<'_> {
 
     /// How far a counter travels from `from` to `to`, as an unsigned number.
     pub fn distance(&mut self, counter: &Dimension, from: Term, to: Term) -> Term {
-        if counter.is_ascending() { self.binary(IntOp::Sub, to, from) } else { self.binary(IntOp::Sub, from, to) }
+        if counter.is_ascending() {
+            self.binary(IntOp::Sub, to, from)
+        } else {
+            self.binary(IntOp::Sub, from, to)
+        }
     }
 }

@@ -36,10 +36,16 @@ impl Bound {
     /// The one value or constant that it is, if it is that simple.
     pub fn as_term(&self) -> Option<Term> {
         let Self::Affine(AffineValue { map, operands }) = self else {
-            return if let Self::Term(term) = self { Some(*term) } else { None };
+            return if let Self::Term(term) = self {
+                Some(*term)
+            } else {
+                None
+            };
         };
         let [only] = map.results else { return None };
-        map.input_position(only.kind()).map(|input| operands[input].into()).or(only.as_constant().map(Term::index))
+        map.input_position(only.kind())
+            .map(|input| operands[input].into())
+            .or(only.as_constant().map(Term::index))
     }
 }
 
@@ -78,7 +84,15 @@ impl Dimension {
         let start = start.into();
         let bound = bound.into();
         let step = step.into();
-        Self { variable, ty, start, bound, step, is_subtracted: false, runs_while: Predicate::Slt }
+        Self {
+            variable,
+            ty,
+            start,
+            bound,
+            step,
+            is_subtracted: false,
+            runs_while: Predicate::Slt,
+        }
     }
 
     /// How it is compared.
@@ -98,17 +112,29 @@ impl Dimension {
 
     /// The operation that picks whichever of two values the counter meets first.
     pub fn earlier(&self) -> IntOp {
-        if self.is_ascending() { IntOp::Min(self.sign()) } else { IntOp::Max(self.sign()) }
+        if self.is_ascending() {
+            IntOp::Min(self.sign())
+        } else {
+            IntOp::Max(self.sign())
+        }
     }
 
     /// The operation that picks whichever of two values the counter meets last.
     pub fn later(&self) -> IntOp {
-        if self.is_ascending() { IntOp::Max(self.sign()) } else { IntOp::Min(self.sign()) }
+        if self.is_ascending() {
+            IntOp::Max(self.sign())
+        } else {
+            IntOp::Min(self.sign())
+        }
     }
 
     /// The operation that moves a value the way the counter goes.
     pub fn forward(&self) -> IntOp {
-        if self.is_ascending() { IntOp::Add } else { IntOp::Sub }
+        if self.is_ascending() {
+            IntOp::Add
+        } else {
+            IntOp::Sub
+        }
     }
 
     /// The number of iterations, if constants decide it and it is the same at every width of `index`.
@@ -116,7 +142,11 @@ impl Dimension {
         self.trip_count_given(ir, &|value| value.constant(ir))
     }
 
-    pub(super) fn trip_count_given(&self, ir: &Ir, known: &dyn Fn(Value) -> Option<Attr>) -> Option<u64> {
+    pub(super) fn trip_count_given(
+        &self,
+        ir: &Ir,
+        known: &dyn Fn(Value) -> Option<Attr>,
+    ) -> Option<u64> {
         let constant = |term: Term| match term {
             Term::Constant(attr) => attr.as_int(),
             Term::Value(value) => known(value)?.as_int(),
@@ -130,7 +160,11 @@ impl Dimension {
         let bound = constant(bound)?;
         ir.agreed(self.ty, |bits| {
             let step = constant(self.step).map(|step| step.on_target(self.ty, bits));
-            self.count_between(&start.on_target(self.ty, bits), &bound.on_target(self.ty, bits), step)
+            self.count_between(
+                &start.on_target(self.ty, bits),
+                &bound.on_target(self.ty, bits),
+                step,
+            )
         })
     }
 
@@ -139,11 +173,16 @@ impl Dimension {
             return Some(0);
         }
         let is_negated = self.is_ascending() == self.is_subtracted;
-        let stride = if is_negated { -step?.to_big(Sign::Signed) } else { step?.to_big(self.sign()) };
+        let stride = if is_negated {
+            -step?.to_big(Sign::Signed)
+        } else {
+            step?.to_big(self.sign())
+        };
         if !stride.is_positive() {
             return None;
         }
-        let distance = (bound.to_big(self.sign()) - start.to_big(self.sign())).abs() + u8::from(self.is_inclusive());
+        let distance = (bound.to_big(self.sign()) - start.to_big(self.sign())).abs()
+            + u8::from(self.is_inclusive());
         Integer::div_ceil(&distance, &stride).to_u64()
     }
 }

@@ -56,13 +56,18 @@ impl Op {
             let mut effects = Effects::new();
             for slot in schema.slots() {
                 for &kind in schema.slot(slot).effects {
-                    schema
-                        .slot_values(ir, self, slot)
-                        .for_each(|value| effects.push(Effect { kind, target: Some(value) }));
+                    schema.slot_values(ir, self, slot).for_each(|value| {
+                        effects.push(Effect {
+                            kind,
+                            target: Some(value),
+                        })
+                    });
                 }
             }
             if schema.flags.contains(Flags::SYNCHRONIZES) {
-                effects.extend([EffectKind::Read, EffectKind::Write].map(|kind| Effect { kind, target: None }));
+                effects.extend(
+                    [EffectKind::Read, EffectKind::Write].map(|kind| Effect { kind, target: None }),
+                );
             }
             return Some(effects);
         }
@@ -71,8 +76,15 @@ impl Op {
         } else if schema.flags.contains(Flags::SYNCHRONIZES) {
             return None;
         }
-        let declared = self.interface::<MemoryEffects>(ir).map(|op| op.memory_effects(ir));
-        declared.or_else(|| schema.flags.contains(Flags::RECURSIVE_EFFECTS).then(Effects::new))
+        let declared = self
+            .interface::<MemoryEffects>(ir)
+            .map(|op| op.memory_effects(ir));
+        declared.or_else(|| {
+            schema
+                .flags
+                .contains(Flags::RECURSIVE_EFFECTS)
+                .then(Effects::new)
+        })
     }
 
     /// What the op does, with the ops inside it. `None` means that it may do anything.
@@ -94,7 +106,9 @@ impl Op {
         !self.has_flag(ir, Flags::NEVER_UNDEFINED)
             && match self.interface::<Speculatable>(ir) {
                 Some(op) => !op.is_always_defined(ir),
-                None => self.interface::<Computation>(ir).is_none_or(|op| op.expression(ir).may_be_undefined(ir)),
+                None => self
+                    .interface::<Computation>(ir)
+                    .is_none_or(|op| op.expression(ir).may_be_undefined(ir)),
             }
     }
 
@@ -104,9 +118,13 @@ impl Op {
             Some(looping) => !looping.is_sure_to_end(ir),
             None => {
                 self.own_effects(ir).is_none()
-                    || self.regions(ir).any(|region| region.blocks(ir).nth(1).is_some())
+                    || self
+                        .regions(ir)
+                        .any(|region| region.blocks(ir).nth(1).is_some())
                     || self.has_stray_terminator(ir)
-                    || self.interface::<super::RegionBranch>(ir).is_some_and(|branch| branch.has_loop(ir))
+                    || self
+                        .interface::<super::RegionBranch>(ir)
+                        .is_some_and(|branch| branch.has_loop(ir))
             }
         }
     }

@@ -44,13 +44,29 @@ pub trait NumericOpInterface {
 impl Expression {
     /// Its value as a `ty`, where an `index` has `index_bits` and `operand` gives the integers that it takes. There is none
     /// if an operand is not known, if the result is poison or undefined, or if it is a map.
-    pub fn evaluate(self, ir: &Ir, ty: Type, index_bits: u32, operand: impl Fn(Value) -> Option<Int>) -> Option<Int> {
+    pub fn evaluate(
+        self,
+        ir: &Ir,
+        ty: Type,
+        index_bits: u32,
+        operand: impl Fn(Value) -> Option<Int>,
+    ) -> Option<Int> {
         let read = |value: Value| Some(operand(value)?.on_target(value.ty(ir), index_bits));
         match self {
-            Self::Binary(op, left, right, assumed) => op.apply(&read(left)?, &read(right)?, assumed).ok(),
-            Self::Compare(predicate, left, right) => Some(Int::from_bool(predicate.holds(&read(left)?, &read(right)?))),
-            Self::Select(condition, first, second) => read(if read(condition)?.is_zero() { second } else { first }),
-            Self::Cast(value, sign, _) => Some(read(value)?.resize(ty.width_given(index_bits)?, sign)),
+            Self::Binary(op, left, right, assumed) => {
+                op.apply(&read(left)?, &read(right)?, assumed).ok()
+            }
+            Self::Compare(predicate, left, right) => {
+                Some(Int::from_bool(predicate.holds(&read(left)?, &read(right)?)))
+            }
+            Self::Select(condition, first, second) => read(if read(condition)?.is_zero() {
+                second
+            } else {
+                first
+            }),
+            Self::Cast(value, sign, _) => {
+                Some(read(value)?.resize(ty.width_given(index_bits)?, sign))
+            }
             Self::Affine(..) => None,
         }
     }
@@ -59,7 +75,9 @@ impl Expression {
     pub fn may_be_undefined(self, ir: &Ir) -> bool {
         match self {
             Self::Binary(op, _, divisor, _) => op.division_sign().is_some_and(|sign| {
-                let Some(constant) = divisor.constant_int(ir) else { return true };
+                let Some(constant) = divisor.constant_int(ir) else {
+                    return true;
+                };
                 let narrowest = constant.on_target(divisor.ty(ir), ir.index_width().least());
                 narrowest.is_zero() || sign == Sign::Signed && narrowest.to_i64() == Some(-1)
             }),
@@ -73,11 +91,22 @@ impl AffineMap<'_> {
     /// Whether it divides by anything but a constant that is positive at every width of `index`.
     pub fn may_be_undefined(&self) -> bool {
         // Each subexpression gives whether it is safe, and whether it is a positive constant.
-        let leaf = |kind| (true, matches!(kind, crate::affine::ExprKind::Constant(1..=0x7fff_ffff)));
-        let binary = |op, (left, _), (right, is_positive)| {
-            (left && right && (is_positive || matches!(op, AffineOp::Add | AffineOp::Mul)), false)
+        let leaf = |kind| {
+            (
+                true,
+                matches!(kind, crate::affine::ExprKind::Constant(1..=0x7fff_ffff)),
+            )
         };
-        !self.results.iter().all(|result| result.fold(&mut { leaf }, &mut { binary }).0)
+        let binary = |op, (left, _), (right, is_positive)| {
+            (
+                left && right && (is_positive || matches!(op, AffineOp::Add | AffineOp::Mul)),
+                false,
+            )
+        };
+        !self
+            .results
+            .iter()
+            .all(|result| result.fold(&mut { leaf }, &mut { binary }).0)
     }
 }
 
@@ -85,6 +114,10 @@ impl Value {
     /// What it is, if an op that says so computes it.
     #[inline]
     pub fn expression(self, ir: &Ir) -> Option<Expression> {
-        Some(self.defining_op(ir)?.interface::<Computation>(ir)?.expression(ir))
+        Some(
+            self.defining_op(ir)?
+                .interface::<Computation>(ir)?
+                .expression(ir),
+        )
     }
 }

@@ -1,6 +1,8 @@
 //! The interface through which every loop transformation works.
 
-use super::{Bound, Control, Counter, Dimensions, LoopShape, RegionBranchOpInterface, Step, carried, cut};
+use super::{
+    Bound, Control, Counter, Dimensions, LoopShape, RegionBranchOpInterface, Step, carried, cut,
+};
 use crate::{Arithmetic, Builder, Ir, Op, Position, Region, Term, Use, Value, Values, interface};
 
 /// An op that runs its regions over and over.
@@ -48,7 +50,11 @@ pub trait LoopLikeOpInterface {
 
     /// The regions that an iteration runs, in order.
     fn loop_regions(self, ir: &Ir) -> Vec<Region> {
-        self.shape(ir).stages.iter().map(|stage| stage.region).collect()
+        self.shape(ir)
+            .stages
+            .iter()
+            .map(|stage| stage.region)
+            .collect()
     }
 
     /// The region with which an iteration starts.
@@ -58,12 +64,16 @@ pub trait LoopLikeOpInterface {
 
     /// The first values of what it carries.
     fn init_values(self, ir: &Ir) -> Values<'_> {
-        self.shape(ir).inits.map_or(Values::EMPTY, |inits| inits.values(ir, *self))
+        self.shape(ir)
+            .inits
+            .map_or(Values::EMPTY, |inits| inits.values(ir, *self))
     }
 
     /// The same, to edit.
     fn init_operands(self, ir: &Ir) -> Vec<Use> {
-        self.shape(ir).inits.map_or_else(Vec::new, |inits| inits.uses(ir, *self).collect())
+        self.shape(ir)
+            .inits
+            .map_or_else(Vec::new, |inits| inits.uses(ir, *self).collect())
     }
 
     /// Makes it start with other values.
@@ -80,18 +90,29 @@ pub trait LoopLikeOpInterface {
 
     /// What it carries, as an iteration hands it to the next.
     fn yielded_values(self, ir: &Ir) -> Values<'_> {
-        self.shape(ir).stages.last().map_or(Values::EMPTY, |stage| stage.next_state(ir))
+        self.shape(ir)
+            .stages
+            .last()
+            .map_or(Values::EMPTY, |stage| stage.next_state(ir))
     }
 
     /// The same, to edit.
     fn yielded_operands(self, ir: &Ir) -> Vec<Use> {
-        let last = self.shape(ir).stages.pop().and_then(|stage| Some((stage.passed?, stage.region.terminator(ir))));
-        last.map_or_else(Vec::new, |(passed, terminator)| passed.uses(ir, terminator).collect())
+        let last = self
+            .shape(ir)
+            .stages
+            .pop()
+            .and_then(|stage| Some((stage.passed?, stage.region.terminator(ir))));
+        last.map_or_else(Vec::new, |(passed, terminator)| {
+            passed.uses(ir, terminator).collect()
+        })
     }
 
     /// The last values of what it carries.
     fn loop_results(self, ir: &Ir) -> Values<'_> {
-        self.shape(ir).finals.map_or(Values::EMPTY, |finals| finals.values(ir, *self))
+        self.shape(ir)
+            .finals
+            .map_or(Values::EMPTY, |finals| finals.values(ir, *self))
     }
 
     /// The counters that it declares. A conditional loop declares none, and one of a dialect's own type does not count.
@@ -101,22 +122,34 @@ pub trait LoopLikeOpInterface {
 
     /// The argument that holds each counter.
     fn induction_variables(self, ir: &Ir) -> Vec<Value> {
-        self.dimensions(ir).iter().filter_map(|dimension| dimension.variable).collect()
+        self.dimensions(ir)
+            .iter()
+            .filter_map(|dimension| dimension.variable)
+            .collect()
     }
 
     /// The first value of each counter. In a descending loop it is the greatest.
     fn lower_bounds(self, ir: &Ir) -> Vec<Bound> {
-        self.dimensions(ir).into_iter().map(|dimension| dimension.start).collect()
+        self.dimensions(ir)
+            .into_iter()
+            .map(|dimension| dimension.start)
+            .collect()
     }
 
     /// What each counter is compared with.
     fn upper_bounds(self, ir: &Ir) -> Vec<Bound> {
-        self.dimensions(ir).into_iter().map(|dimension| dimension.bound).collect()
+        self.dimensions(ir)
+            .into_iter()
+            .map(|dimension| dimension.bound)
+            .collect()
     }
 
     /// The step of each counter.
     fn steps(self, ir: &Ir) -> Vec<Term> {
-        self.dimensions(ir).iter().map(|dimension| dimension.step).collect()
+        self.dimensions(ir)
+            .iter()
+            .map(|dimension| dimension.step)
+            .collect()
     }
 
     /// Whether it ends if each iteration does. A loop that has counters does.
@@ -142,7 +175,9 @@ pub trait LoopLikeOpInterface {
     fn promote_if_single_iteration(self, ir: &mut Ir) -> bool {
         let dimensions = self.dimensions(ir);
         !dimensions.is_empty()
-            && dimensions.iter().all(|dimension| dimension.trip_count(ir) == Some(1))
+            && dimensions
+                .iter()
+                .all(|dimension| dimension.trip_count(ir) == Some(1))
             && self.replace_with_first_iteration(ir)
     }
 
@@ -153,13 +188,21 @@ pub trait LoopLikeOpInterface {
 
     /// Whether [`set_step`](Self::set_step) can be used.
     fn has_adjustable_step(self, ir: &Ir) -> bool {
-        matches!(self.shape(ir).control, Control::Counted(Counter { step: Step::Add(_) | Step::Subtract(_), .. }))
+        matches!(
+            self.shape(ir).control,
+            Control::Counted(Counter {
+                step: Step::Add(_) | Step::Subtract(_),
+                ..
+            })
+        )
     }
 
     /// Gives its only counter another constant step. `arithmetic` builds before the loop.
     fn set_step(self, arithmetic: &mut Arithmetic<'_>, step: Term) {
-        if let Control::Counted(Counter { step: Step::Add(field) | Step::Subtract(field), .. }) =
-            self.shape(arithmetic).control
+        if let Control::Counted(Counter {
+            step: Step::Add(field) | Step::Subtract(field),
+            ..
+        }) = self.shape(arithmetic).control
         {
             let step = arithmetic.value(step);
             field.set(arithmetic, *self, &[step]);
@@ -183,7 +226,13 @@ pub trait LoopLikeOpInterface {
     ///
     /// A loop that [describes its own counters](Control::Described) overrides this, or else [`cut`](Self::cut).
     /// Without either, its range stays as it is and it is not split.
-    fn set_range(self, arithmetic: &mut Arithmetic<'_>, _dimension: usize, start: Term, bound: Term) {
+    fn set_range(
+        self,
+        arithmetic: &mut Arithmetic<'_>,
+        _dimension: usize,
+        start: Term,
+        bound: Term,
+    ) {
         let control = self.shape(arithmetic).control;
         cut::set_range(arithmetic, *self, control, start, bound);
     }
@@ -199,7 +248,11 @@ pub trait LoopLikeOpInterface {
         let counter = self.dimensions(builder).swap_remove(dimension);
         let mut arithmetic = Arithmetic::new(builder);
         let point = arithmetic.bound(point, counter.earlier());
-        for (part, (start, bound)) in [*self, rest].into_iter().zip(cut::ranges(&mut arithmetic, &counter, point)) {
+        for (part, (start, bound)) in
+            [*self, rest]
+                .into_iter()
+                .zip(cut::ranges(&mut arithmetic, &counter, point))
+        {
             Self::from_op_unchecked(part).set_range(&mut arithmetic, dimension, start, bound);
         }
     }
@@ -215,7 +268,10 @@ impl Loop {
     /// Whether its regions take arguments that are neither counters nor carried values, such as a container's element.
     pub fn has_unexplained_arguments(self, ir: &Ir) -> bool {
         let stages = self.shape(ir).stages;
-        let others: usize = stages.iter().map(|stage| stage.region.arguments(ir).len() - stage.state(ir).len()).sum();
+        let others: usize = stages
+            .iter()
+            .map(|stage| stage.region.arguments(ir).len() - stage.state(ir).len())
+            .sum();
         others != self.induction_variables(ir).len()
     }
 }

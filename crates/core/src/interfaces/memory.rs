@@ -19,7 +19,9 @@ pub struct Access<'a> {
 impl Access<'_> {
     /// Whether both name their element in the same way.
     pub fn is_same_place(&self, other: &Access<'_>) -> bool {
-        self.memref == other.memref && self.map == other.map && self.operands.clone().eq(other.operands.clone())
+        self.memref == other.memref
+            && self.map == other.map
+            && self.operands.clone().eq(other.operands.clone())
     }
 }
 

@@ -32,11 +32,17 @@ impl Op {
     ///
     /// MLIR then holds the op to staying what it is, so neither it nor what it holds may be restructured.
     pub fn enclosing_symbol(self, ir: &Ir) -> Option<Op> {
-        let mut holders = std::iter::once(self).chain(self.ancestors(ir)).filter(|op| op.has_regions(ir));
+        let mut holders = std::iter::once(self)
+            .chain(self.ancestors(ir))
+            .filter(|op| op.has_regions(ir));
         holders.find(|op| {
             op.results(ir).types(ir).any(|ty| ty == Type::INDEX)
-                && op.parent(ir).is_some_and(|parent| !parent.has::<AffineScope>(ir))
-                && op.results(ir).any(|result| result.ty(ir) == Type::INDEX && result.has_restricted_use(ir))
+                && op
+                    .parent(ir)
+                    .is_some_and(|parent| !parent.has::<AffineScope>(ir))
+                && op
+                    .results(ir)
+                    .any(|result| result.ty(ir) == Type::INDEX && result.has_restricted_use(ir))
         })
     }
 }
@@ -51,14 +57,23 @@ impl Value {
         while let Some(value) = pending.pop() {
             for operand in value.uses(ir) {
                 if seen.len() > SEARCH_LIMIT
-                    || operand.op.interface::<Restricted>(ir).is_some_and(|op| op.is_restricted(ir, operand.position))
+                    || operand
+                        .op
+                        .interface::<Restricted>(ir)
+                        .is_some_and(|op| op.is_restricted(ir, operand.position))
                 {
                     return true;
                 }
                 if operand.op.has_flag(ir, Flags::NO_MEMORY_EFFECT)
                     || operand.op.results(ir).types(ir).any(Type::is_shaped)
                 {
-                    pending.extend(operand.op.results(ir).filter(matters).filter(|&result| seen.insert(result)));
+                    pending.extend(
+                        operand
+                            .op
+                            .results(ir)
+                            .filter(matters)
+                            .filter(|&result| seen.insert(result)),
+                    );
                 }
             }
         }

@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use super::list::{Ends, Links};
 use super::{
-    ARGUMENT, Block, BlockData, ERASED, Handles, Ir, Location, NONE, Op, Position, Region, Use, Value, Values,
+    ARGUMENT, Block, BlockData, ERASED, Handles, Ir, Location, NONE, Op, Position, Region, Use,
+    Value, Values,
 };
 use crate::Type;
 use crate::traits::Flags;
@@ -14,7 +15,12 @@ impl Ir {
     pub fn create_block(&mut self) -> Block {
         let arguments = SmallVec::new();
         let argument_locations = SmallVec::new();
-        self.blocks.push(BlockData { links: Links::DETACHED, ops: Ends::EMPTY, arguments, argument_locations });
+        self.blocks.push(BlockData {
+            links: Links::DETACHED,
+            ops: Ends::EMPTY,
+            arguments,
+            argument_locations,
+        });
         self.successors.add_target();
         self.handle(self.blocks.len() as u32 - 1)
     }
@@ -70,7 +76,8 @@ impl Block {
     /// Its last op, if that is known to be a terminator.
     #[inline]
     pub fn terminator(self, ir: &Ir) -> Option<Op> {
-        self.last_op(ir).filter(|op| op.has_flag(ir, Flags::TERMINATOR))
+        self.last_op(ir)
+            .filter(|op| op.has_flag(ir, Flags::TERMINATOR))
     }
 
     /// Its ops, in order.
@@ -88,15 +95,21 @@ impl Block {
     /// The blocks that its last op may branch to.
     #[inline]
     pub fn successors(self, ir: &Ir) -> Handles<'_, Block> {
-        self.last_op(ir).map_or(Handles::EMPTY, |op| op.successors(ir))
+        self.last_op(ir)
+            .map_or(Handles::EMPTY, |op| op.successors(ir))
     }
 
     /// The branches to it: each is an op and a position among that op's successors.
     pub fn branches(self, ir: &Ir) -> impl Iterator<Item = Use> + Clone {
         self.data(ir);
         ir.successors.uses(self.index).map(|(slot, owner)| {
-            let start = ir.edges[ir.ops[owner as usize].edges as usize].successors.start;
-            Use { op: ir.handle(owner), position: (slot - start) as usize }
+            let start = ir.edges[ir.ops[owner as usize].edges as usize]
+                .successors
+                .start;
+            Use {
+                op: ir.handle(owner),
+                position: (slot - start) as usize,
+            }
         })
     }
 
@@ -117,8 +130,17 @@ impl Block {
     }
 
     /// Adds arguments, the first of them at `position`.
-    pub fn insert_arguments(self, ir: &mut Ir, position: usize, types: &[Type], location: Location) -> Vec<Value> {
-        let added = types.iter().map(|&ty| self.add_argument(ir, ty, location)).collect();
+    pub fn insert_arguments(
+        self,
+        ir: &mut Ir,
+        position: usize,
+        types: &[Type],
+        location: Location,
+    ) -> Vec<Value> {
+        let added = types
+            .iter()
+            .map(|&ty| self.add_argument(ir, ty, location))
+            .collect();
         let data = self.data_mut(ir);
         data.arguments[position..].rotate_right(types.len());
         data.argument_locations[position..].rotate_right(types.len());
@@ -145,7 +167,12 @@ impl Block {
     }
 
     fn renumber_arguments(self, ir: &mut Ir, from: usize) {
-        for (position, &value) in ir.blocks[self.index as usize].arguments.iter().enumerate().skip(from) {
+        for (position, &value) in ir.blocks[self.index as usize]
+            .arguments
+            .iter()
+            .enumerate()
+            .skip(from)
+        {
             ir.values[value as usize].position = ARGUMENT | position as u32;
         }
     }
@@ -153,16 +180,26 @@ impl Block {
     /// Moves it into `region`, before `next` or else to the end.
     #[track_caller]
     pub fn move_into(self, ir: &mut Ir, region: Region, next: Option<Block>) {
-        assert!(next.is_none_or(|next| next != self && next.region(ir) == Some(region)), "`next` must be in `region`");
+        assert!(
+            next.is_none_or(|next| next != self && next.region(ir) == Some(region)),
+            "`next` must be in `region`"
+        );
         self.detach(ir);
         region.data(ir);
         let next = next.map_or(NONE, |block| block.index);
-        ir.regions[region.index as usize].blocks.insert(&mut ir.blocks, region.index, self.index, next);
+        ir.regions[region.index as usize].blocks.insert(
+            &mut ir.blocks,
+            region.index,
+            self.index,
+            next,
+        );
     }
 
     fn detach(self, ir: &mut Ir) {
         if let Some(region) = self.region(ir) {
-            ir.regions[region.index as usize].blocks.remove(&mut ir.blocks, self.index);
+            ir.regions[region.index as usize]
+                .blocks
+                .remove(&mut ir.blocks, self.index);
         }
         ir.revision += 1;
     }
@@ -170,7 +207,10 @@ impl Block {
     /// Moves `first` and the ops after it to a new block, which follows this one.
     #[track_caller]
     pub fn split_before(self, ir: &mut Ir, first: Op) -> Block {
-        assert!(first.block(ir) == Some(self), "a block is split before one of its own ops");
+        assert!(
+            first.block(ir) == Some(self),
+            "a block is split before one of its own ops"
+        );
         let tail = ir.create_block();
         if let Some(region) = self.region(ir) {
             tail.move_into(ir, region, self.next(ir));
@@ -188,7 +228,10 @@ impl Block {
     /// To merge it into its predecessor, erase the branch there and give that block's end.
     #[track_caller]
     pub fn inline_at(self, ir: &mut Ir, position: Position, arguments: &[Value]) {
-        assert!(arguments.len() == self.arguments(ir).len(), "each argument of an inlined block needs a value");
+        assert!(
+            arguments.len() == self.arguments(ir).len(),
+            "each argument of an inlined block needs a value"
+        );
         for (place, &value) in arguments.iter().enumerate() {
             self.arguments(ir).at(place).replace_uses(ir, value);
         }
@@ -207,7 +250,10 @@ impl Block {
     /// Erases a block that has lost its ops.
     #[track_caller]
     pub(super) fn bury(self, ir: &mut Ir) {
-        assert!(self.branches(ir).next().is_none(), "a block was erased while an op still branches to it");
+        assert!(
+            self.branches(ir).next().is_none(),
+            "a block was erased while an op still branches to it"
+        );
         self.retain_arguments(ir, |_| false);
         self.detach(ir);
         self.data_mut(ir).links.parent = ERASED;

@@ -22,7 +22,8 @@ impl Position {
     /// Just after `op`.
     #[track_caller]
     pub fn after(ir: &Ir, op: Op) -> Self {
-        op.next(ir).map_or(Self::End(Self::Before(op).block(ir)), Self::Before)
+        op.next(ir)
+            .map_or(Self::End(Self::Before(op).block(ir)), Self::Before)
     }
 
     /// Before all the ops of `block`.
@@ -35,7 +36,9 @@ impl Position {
     #[track_caller]
     pub fn block(self, ir: &Ir) -> Block {
         match self {
-            Self::Before(op) => op.block(ir).expect("nothing can go beside the root of an arena"),
+            Self::Before(op) => op
+                .block(ir)
+                .expect("nothing can go beside the root of an arena"),
             Self::End(block) => block,
         }
     }
@@ -52,7 +55,11 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     /// Builds at `position`, and gives new ops `location`.
     pub fn new(ir: &'a mut Ir, position: Position, location: Location) -> Self {
-        Self { ir, position, location }
+        Self {
+            ir,
+            position,
+            location,
+        }
     }
 
     /// Builds just before `op`, with its location.
@@ -68,12 +75,17 @@ impl<'a> Builder<'a> {
 
     /// Builds at the end of `block`, with the location of the op around it.
     pub fn at_end(ir: &'a mut Ir, block: Block) -> Self {
-        let location = block.parent(ir).map_or(Location::UNKNOWN, |op| op.location(ir));
+        let location = block
+            .parent(ir)
+            .map_or(Location::UNKNOWN, |op| op.location(ir));
         Self::new(ir, Position::End(block), location)
     }
 
     fn located_like(self, op: Op) -> Self {
-        Self { location: op.location(self.ir), ..self }
+        Self {
+            location: op.location(self.ir),
+            ..self
+        }
     }
 
     /// A builder for another position, with the same location.
@@ -112,7 +124,11 @@ impl<'a> Builder<'a> {
             "'{}' is not registered: list it in `register_ops!`, and give that `register` function to the context",
             state.schema.name
         );
-        let op = if state.schema.owns_arena() { self.create_arena(state) } else { self.ir.create_op(state) };
+        let op = if state.schema.owns_arena() {
+            self.create_arena(state)
+        } else {
+            self.ir.create_op(state)
+        };
         op.move_to(self.ir, self.position);
         op
     }
@@ -124,8 +140,15 @@ impl<'a> Builder<'a> {
             "fill a function or a module in its own arena"
         );
         let mut child = self.ir.sibling();
-        let regions = state.regions.iter().map(|_| child.create_region()).collect();
-        child.create_root(&OpState { regions, ..state.clone() });
+        let regions = state
+            .regions
+            .iter()
+            .map(|_| child.create_region())
+            .collect();
+        child.create_root(&OpState {
+            regions,
+            ..state.clone()
+        });
         self.ir.adopt(Box::new(child))
     }
 
@@ -138,16 +161,31 @@ impl<'a> Builder<'a> {
         if schema.regions.is_empty() {
             return self.create(&state);
         }
-        let declared = schema.regions.iter().filter(|region| region.arity == Arity::One).count();
-        state.regions.extend((0..declared + variadic).map(|_| self.ir.create_region()));
+        let declared = schema
+            .regions
+            .iter()
+            .filter(|region| region.arity == Arity::One)
+            .count();
+        state
+            .regions
+            .extend((0..declared + variadic).map(|_| self.ir.create_region()));
         let op = self.create(&state);
         let (inner, ir) = match op.nested_mut(self.ir).is_some() {
-            true => op.nested_mut(self.ir).map(|ir| (ir.root(), ir)).expect("it was just seen"),
+            true => op
+                .nested_mut(self.ir)
+                .map(|ir| (ir.root(), ir))
+                .expect("it was just seen"),
             false => (op, &mut *self.ir),
         };
         for position in 0..declared + variadic {
-            let Some(arguments) = schema.region(position).and_then(|region| region.arguments) else { continue };
-            let types: SmallVec<[Type; 4]> = arguments.iter().flat_map(|argument| argument.types(ir, inner)).collect();
+            let Some(arguments) = schema.region(position).and_then(|region| region.arguments)
+            else {
+                continue;
+            };
+            let types: SmallVec<[Type; 4]> = arguments
+                .iter()
+                .flat_map(|argument| argument.types(ir, inner))
+                .collect();
             let block = inner.region(ir, position).add_block(ir);
             block.insert_arguments(ir, 0, &types, state.location);
         }
@@ -161,7 +199,9 @@ impl<'a> Builder<'a> {
         }
         let context = self.context().clone();
         let preferred = like.map(|op| op.schema(self).dialect());
-        context.constant_makers(preferred).find_map(|make| make(self, value, ty))
+        context
+            .constant_makers(preferred)
+            .find_map(|make| make(self, value, ty))
     }
 }
 

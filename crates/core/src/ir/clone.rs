@@ -2,7 +2,9 @@
 //!
 //! Everything is made first and operands are wired afterwards, since a use may come before its definition.
 
-use super::{Block, Builder, Handle, Ir, Op, OpState, Position, Region, SourceNames, Value, fresh_stamp};
+use super::{
+    Block, Builder, Handle, Ir, Op, OpState, Position, Region, SourceNames, Value, fresh_stamp,
+};
 use crate::HandleMap;
 use crate::limits::recurse;
 
@@ -55,7 +57,10 @@ impl Extend<(Value, Value)> for Mapping {
 
 impl FromIterator<(Value, Value)> for Mapping {
     fn from_iter<T: IntoIterator<Item = (Value, Value)>>(pairs: T) -> Self {
-        Self { values: pairs.into_iter().collect(), ..Self::default() }
+        Self {
+            values: pairs.into_iter().collect(),
+            ..Self::default()
+        }
     }
 }
 
@@ -84,7 +89,9 @@ impl Cloner<'_> {
     /// Copies `op`, and leaves the copy in no block.
     fn op(&mut self, op: Op) -> Op {
         let source = self.source();
-        let copy = match op.nested(source).or((op == source.root() && op.schema(source).owns_arena()).then_some(source))
+        let copy = match op
+            .nested(source)
+            .or((op == source.root() && op.schema(source).owns_arena()).then_some(source))
         {
             Some(arena) => {
                 let arena = Box::new(arena.duplicate());
@@ -100,7 +107,9 @@ impl Cloner<'_> {
         let source = self.source();
         let mut state = OpState::like(source, op);
         state.result_types.extend(op.results(source).types(source));
-        state.successors.extend(op.successors(source).map(|block| self.mapping.block(block)));
+        state
+            .successors
+            .extend(op.successors(source).map(|block| self.mapping.block(block)));
         for position in 0..op.regions(source).len() {
             let region = self.target.create_region();
             recurse(|| self.blocks(op.region(self.source(), position), region, None));
@@ -108,7 +117,10 @@ impl Cloner<'_> {
         }
         let copy = self.target.create_op(&state);
         for position in 0..state.result_types.len() {
-            self.map_value(op.result(self.source(), position), copy.result(self.target, position));
+            self.map_value(
+                op.result(self.source(), position),
+                copy.result(self.target, position),
+            );
         }
         self.unwired.push((op, copy));
         copy
@@ -120,7 +132,11 @@ impl Cloner<'_> {
             let copy = self.target.create_block();
             copy.move_into(self.target, into, next);
             self.mapping.blocks.insert(block, copy);
-            if let Some(&name) = self.source().names.as_ref().and_then(|names| names.blocks.get(&block))
+            if let Some(&name) = self
+                .source()
+                .names
+                .as_ref()
+                .and_then(|names| names.blocks.get(&block))
                 && let Some(names) = &mut self.target.names
             {
                 names.blocks.insert(copy, name);
@@ -147,11 +163,20 @@ impl Cloner<'_> {
     fn wire(mut self) {
         let mut operands = Vec::new();
         for (op, copy) in std::mem::take(&mut self.unwired) {
-            for value in op.operands(self.source()).map(|value| self.mapping.value(value)) {
-                assert!(value.is_live(self.target), "map every value that a copy in another function would use");
+            for value in op
+                .operands(self.source())
+                .map(|value| self.mapping.value(value))
+            {
+                assert!(
+                    value.is_live(self.target),
+                    "map every value that a copy in another function would use"
+                );
                 operands.push(value.index);
             }
-            copy.data_mut(self.target).operands = self.target.operands.allocate(copy.index, operands.drain(..));
+            copy.data_mut(self.target).operands = self
+                .target
+                .operands
+                .allocate(copy.index, operands.drain(..));
         }
     }
 }
@@ -172,7 +197,12 @@ impl Builder<'_> {
     #[track_caller]
     fn copy(&mut self, foreign: Option<&Ir>, op: Op, mapping: &mut Mapping) -> Op {
         let position = self.position();
-        let mut cloner = Cloner { target: self, foreign, mapping, unwired: Vec::new() };
+        let mut cloner = Cloner {
+            target: self,
+            foreign,
+            mapping,
+            unwired: Vec::new(),
+        };
         let copy = cloner.op(op);
         cloner.wire();
         copy.move_to(self, position);
@@ -192,7 +222,12 @@ impl Ir {
         next: Option<Block>,
         mapping: &mut Mapping,
     ) {
-        let mut cloner = Cloner { target: self, foreign: source, mapping, unwired: Vec::new() };
+        let mut cloner = Cloner {
+            target: self,
+            foreign: source,
+            mapping,
+            unwired: Vec::new(),
+        };
         cloner.blocks(from, into, next);
         cloner.wire();
     }
@@ -226,7 +261,10 @@ impl Clone for Ir {
             operands: self.operands.clone(),
             successors: self.successors.clone(),
             nested: recurse(|| self.nested.clone()),
-            names: self.names.as_ref().map(|names| Box::new(names.restamped(stamp))),
+            names: self
+                .names
+                .as_ref()
+                .map(|names| Box::new(names.restamped(stamp))),
             index_width: self.index_width,
             unusual_kinds: self.unusual_kinds.clone(),
             revision: self.revision,
@@ -240,8 +278,16 @@ impl Clone for Ir {
 impl SourceNames {
     fn restamped(&self, stamp: u32) -> Self {
         Self {
-            values: self.values.iter().map(|(value, &name)| (Value::from_parts(value.index, stamp), name)).collect(),
-            blocks: self.blocks.iter().map(|(block, &name)| (Block::from_parts(block.index, stamp), name)).collect(),
+            values: self
+                .values
+                .iter()
+                .map(|(value, &name)| (Value::from_parts(value.index, stamp), name))
+                .collect(),
+            blocks: self
+                .blocks
+                .iter()
+                .map(|(block, &name)| (Block::from_parts(block.index, stamp), name))
+                .collect(),
             retired: self.retired.clone(),
         }
     }

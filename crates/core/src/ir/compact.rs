@@ -31,7 +31,8 @@ impl Renumbering {
     /// Follows each row to its new place. `NONE` stays as it is.
     #[inline]
     pub(super) fn update<'a>(&self, rows: impl IntoIterator<Item = &'a mut u32>) {
-        rows.into_iter().for_each(|row| *row = self.0.get(*row as usize).copied().unwrap_or(NONE));
+        rows.into_iter()
+            .for_each(|row| *row = self.0.get(*row as usize).copied().unwrap_or(NONE));
     }
 
     fn handle<T: Handle>(&self, old: T, stamp: u32) -> Option<T> {
@@ -56,7 +57,10 @@ impl Ir {
     /// afterwards, but it keeps its [`id`](Self::id).
     #[track_caller]
     pub fn compact(&mut self) {
-        assert!(self.journal.is_none(), "an arena cannot be compacted while its changes are being listened to");
+        assert!(
+            self.journal.is_none(),
+            "an arena cannot be compacted while its changes are being listened to"
+        );
         let ops = Renumbering::retain(&mut self.ops, |op| op.links.parent != ERASED);
         let blocks = Renumbering::retain(&mut self.blocks, |block| block.links.parent != ERASED);
         let regions = Renumbering::retain(&mut self.regions, |region| region.parent != ERASED);
@@ -73,7 +77,10 @@ impl Ir {
             operands.update([&mut op.operands.start]);
             op.results.start = keep(&self.results, op.results, &mut results);
             if op.properties != NONE {
-                let own = Run { start: op.properties, len: op.schema.properties.len() as u32 };
+                let own = Run {
+                    start: op.properties,
+                    len: op.schema.properties.len() as u32,
+                };
                 op.properties = keep(&self.properties, own, &mut properties);
                 if let Some(own) = self.edges.get_mut(op.edges as usize) {
                     op.edges = edges.len() as u32;
@@ -99,19 +106,34 @@ impl Ir {
             blocks.update([&mut region.blocks.first, &mut region.blocks.last]);
         }
         for value in &mut self.values {
-            if value.position & ARGUMENT == 0 { &ops } else { &blocks }.update([&mut value.owner]);
+            if value.position & ARGUMENT == 0 {
+                &ops
+            } else {
+                &blocks
+            }
+            .update([&mut value.owner]);
         }
         ops.update([&mut self.root]);
 
         let stamp = fresh_stamp();
         if let Some(names) = &mut self.names {
             names.retired.extend(
-                names.values.iter().filter(|(old, _)| values.handle(**old, stamp).is_none()).map(|named| *named.1),
+                names
+                    .values
+                    .iter()
+                    .filter(|(old, _)| values.handle(**old, stamp).is_none())
+                    .map(|named| *named.1),
             );
-            names.values =
-                names.values.drain().filter_map(|(old, name)| Some((values.handle(old, stamp)?, name))).collect();
-            names.blocks =
-                names.blocks.drain().filter_map(|(old, name)| Some((blocks.handle(old, stamp)?, name))).collect();
+            names.values = names
+                .values
+                .drain()
+                .filter_map(|(old, name)| Some((values.handle(old, stamp)?, name)))
+                .collect();
+            names.blocks = names
+                .blocks
+                .drain()
+                .filter_map(|(old, name)| Some((blocks.handle(old, stamp)?, name)))
+                .collect();
         }
         (self.stamp, self.erased_ops) = (stamp, 0);
         self.trim();
@@ -129,6 +151,7 @@ impl Ir {
     fn become_distinct(&mut self) {
         self.compact();
         self.id = ArenaId(self.stamp);
-        self.children_mut().for_each(|child| recurse(|| child.become_distinct()));
+        self.children_mut()
+            .for_each(|child| recurse(|| child.become_distinct()));
     }
 }

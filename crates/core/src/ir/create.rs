@@ -53,7 +53,11 @@ impl OpState {
     pub fn like(ir: &Ir, op: Op) -> Self {
         let properties = SmallVec::from_slice(op.stored_properties(ir));
         let attributes = op.attribute_dictionary(ir);
-        Self { properties, attributes, ..Self::new(op.schema(ir), op.location(ir)) }
+        Self {
+            properties,
+            attributes,
+            ..Self::new(op.schema(ir), op.location(ir))
+        }
     }
 
     /// Gives the values of the next operand field. Call it once for each field, in order.
@@ -83,7 +87,11 @@ impl OpState {
 
     /// Adds attributes. Those that the schema declares become properties.
     pub fn add_attributes(&mut self, entries: impl IntoIterator<Item = (Name, Attr)>) {
-        let mut others = self.attributes.and_then(Attr::as_dictionary).unwrap_or_default().to_vec();
+        let mut others = self
+            .attributes
+            .and_then(Attr::as_dictionary)
+            .unwrap_or_default()
+            .to_vec();
         for (name, value) in entries {
             match self.schema.property_index(name.bytes()) {
                 Some(index) => self.properties[index] = Some(value),
@@ -94,7 +102,9 @@ impl OpState {
     }
 
     fn field(&self, slot: u8) -> &[Value] {
-        let start = slot.checked_sub(1).map_or(0, |previous| self.field_ends[usize::from(previous)]);
+        let start = slot
+            .checked_sub(1)
+            .map_or(0, |previous| self.field_ends[usize::from(previous)]);
         &self.operands[start as usize..self.field_ends[usize::from(slot)] as usize]
     }
 
@@ -110,16 +120,19 @@ impl OpState {
             TypeRule::OfProperty(index) => self.properties[usize::from(index)].and_then(Attr::ty),
             TypeRule::Free | TypeRule::Fixed(_) => definition.constraint.fixed,
             TypeRule::SameEach(slot) => {
-                let types: SmallVec<[Type; 4]> = self.field(slot).iter().map(|value| value.ty(ir)).collect();
+                let types: SmallVec<[Type; 4]> =
+                    self.field(slot).iter().map(|value| value.ty(ir)).collect();
                 return self.result_types.extend(types);
             }
         };
-        self.result_types.push(ty.expect("the operands of this op have the wrong types to give its result one"));
+        self.result_types
+            .push(ty.expect("the operands of this op have the wrong types to give its result one"));
     }
 
     fn segment_sizes(&self) -> Attr {
-        let sizes: SmallVec<[i64; 8]> =
-            (0..self.field_ends.len()).map(|slot| self.field(slot as u8).len() as i64).collect();
+        let sizes: SmallVec<[i64; 8]> = (0..self.field_ends.len())
+            .map(|slot| self.field(slot as u8).len() as i64)
+            .collect();
         I32Array(&sizes).to_attr()
     }
 }
@@ -127,7 +140,11 @@ impl OpState {
 impl Ir {
     #[inline]
     pub(super) fn create_value(&mut self, ty: Type, owner: u32, position: u32) -> Value {
-        self.values.push(ValueData { ty, owner, position });
+        self.values.push(ValueData {
+            ty,
+            owner,
+            position,
+        });
         self.operands.add_target();
         self.handle(self.values.len() as u32 - 1)
     }
@@ -141,8 +158,13 @@ impl Ir {
         for operand in &state.operands {
             operand.data(self);
         }
-        let operands = self.operands.allocate(index, state.operands.iter().map(|value| value.index));
-        let results = Run { start: self.results.len() as u32, len: state.result_types.len() as u32 };
+        let operands = self
+            .operands
+            .allocate(index, state.operands.iter().map(|value| value.index));
+        let results = Run {
+            start: self.results.len() as u32,
+            len: state.result_types.len() as u32,
+        };
         for (position, &ty) in state.result_types.iter().enumerate() {
             let value = self.create_value(ty, index, position as u32);
             self.results.push(value.index);
@@ -160,7 +182,11 @@ impl Ir {
             self.unusual_kinds.push(schema);
         }
         let has_edges = !state.regions.is_empty() || !state.successors.is_empty();
-        let edges = if has_edges { self.create_edges(index, state) } else { NONE };
+        let edges = if has_edges {
+            self.create_edges(index, state)
+        } else {
+            NONE
+        };
         self.ops.push(OpData {
             schema,
             order: 0,
@@ -179,14 +205,22 @@ impl Ir {
     fn create_edges(&mut self, op: u32, state: &OpState) -> u32 {
         for (position, region) in state.regions.iter().enumerate() {
             let data = region.data_mut(self);
-            assert!(data.parent == NONE, "a new op needs regions that no other op holds");
+            assert!(
+                data.parent == NONE,
+                "a new op needs regions that no other op holds"
+            );
             (data.parent, data.position) = (op, position as u32);
         }
         for successor in &state.successors {
             successor.data(self);
         }
-        let successors = self.successors.allocate(op, state.successors.iter().map(|block| block.index));
-        self.edges.push(Edges { regions: state.regions.iter().map(|region| region.index).collect(), successors });
+        let successors = self
+            .successors
+            .allocate(op, state.successors.iter().map(|block| block.index));
+        self.edges.push(Edges {
+            regions: state.regions.iter().map(|region| region.index).collect(),
+            successors,
+        });
         self.edges.len() as u32 - 1
     }
 

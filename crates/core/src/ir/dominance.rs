@@ -28,7 +28,12 @@ impl DominatorTree {
     /// Computes the tree of `region`.
     pub fn new(ir: &Ir, region: Region) -> Self {
         let search = Search::new(ir, region);
-        let node = |&(block, parent)| Node { block, dominator: parent as usize, first: 0, size: 1 };
+        let node = |&(block, parent)| Node {
+            block,
+            dominator: parent as usize,
+            first: 0,
+            size: 1,
+        };
         let mut tree = Self {
             numbers: search.reached.iter().map(|reached| reached.0).collect(),
             nodes: search.reached.iter().map(node).collect(),
@@ -61,7 +66,11 @@ impl DominatorTree {
             let mut waiting = std::mem::replace(&mut first_waiting[parent], UNSEEN);
             while waiting != UNSEEN {
                 let best = forest.lowest(waiting);
-                self.nodes[waiting].dominator = if forest.semi[best] < forest.semi[waiting] { best } else { parent };
+                self.nodes[waiting].dominator = if forest.semi[best] < forest.semi[waiting] {
+                    best
+                } else {
+                    parent
+                };
                 waiting = next_waiting[waiting];
             }
         }
@@ -74,12 +83,16 @@ impl DominatorTree {
 
     fn number_subtrees(&mut self) {
         for node in (1..self.nodes.len()).rev() {
-            let Node { dominator, size, .. } = self.nodes[node];
+            let Node {
+                dominator, size, ..
+            } = self.nodes[node];
             self.nodes[dominator].size += size;
         }
         let mut used = vec![1; self.nodes.len()];
         for node in 1..self.nodes.len() {
-            let Node { dominator, size, .. } = self.nodes[node];
+            let Node {
+                dominator, size, ..
+            } = self.nodes[node];
             self.nodes[node].first = self.nodes[dominator].first + used[dominator];
             used[dominator] += size;
         }
@@ -96,8 +109,11 @@ impl DominatorTree {
 
     /// Whether every path from the entry to `below` passes `above`. A block dominates itself.
     pub fn dominates(&self, above: Block, below: Block) -> bool {
-        let Some(below) = self.node(below) else { return true };
-        self.node(above).is_some_and(|above| (above.first..above.first + above.size).contains(&below.first))
+        let Some(below) = self.node(below) else {
+            return true;
+        };
+        self.node(above)
+            .is_some_and(|above| (above.first..above.first + above.size).contains(&below.first))
     }
 
     /// The nearest other block that dominates `block`.
@@ -108,7 +124,9 @@ impl DominatorTree {
     /// The blocks that can be reached, each directly before all those that it dominates.
     pub fn preorder(&self) -> Vec<Block> {
         let mut blocks: Vec<_> = self.nodes.iter().map(|node| node.block).collect();
-        self.nodes.iter().for_each(|node| blocks[node.first] = node.block);
+        self.nodes
+            .iter()
+            .for_each(|node| blocks[node.first] = node.block);
         blocks
     }
 }
@@ -149,8 +167,12 @@ pub struct Dominance {
 impl Dominance {
     /// Whether `value` is defined on every path to `user`, so that `user` may use it.
     pub fn is_available(&mut self, ir: &Ir, value: Value, user: Op) -> bool {
-        let (Some(home), Some(region)) = (value.block(ir), value.region(ir)) else { return false };
-        let Some(holder) = user.ancestor_in(ir, region) else { return false };
+        let (Some(home), Some(region)) = (value.block(ir), value.region(ir)) else {
+            return false;
+        };
+        let Some(holder) = user.ancestor_in(ir, region) else {
+            return false;
+        };
         match (holder.block(ir), value.origin(ir)) {
             (Some(block), _) if block != home => self.tree(ir, region).dominates(home, block),
             (_, ValueOrigin::Result(op, _)) => op.is_before(ir, holder) || region.is_graph(ir),
@@ -160,8 +182,12 @@ impl Dominance {
 
     /// Whether `above` has been reached whenever `below` is. An op dominates itself and its contents.
     pub fn dominates(&mut self, ir: &Ir, above: Op, below: Op) -> bool {
-        let (Some(home), Some(region)) = (above.block(ir), above.parent_region(ir)) else { return true };
-        let Some(holder) = below.ancestor_in(ir, region) else { return false };
+        let (Some(home), Some(region)) = (above.block(ir), above.parent_region(ir)) else {
+            return true;
+        };
+        let Some(holder) = below.ancestor_in(ir, region) else {
+            return false;
+        };
         match holder.block(ir) {
             Some(block) if block != home => self.tree(ir, region).dominates(home, block),
             _ => above == holder || above.is_before(ir, holder),
@@ -170,6 +196,8 @@ impl Dominance {
 
     /// The tree of one region.
     pub fn tree(&mut self, ir: &Ir, region: Region) -> &DominatorTree {
-        self.trees.entry(region).or_insert_with(|| DominatorTree::new(ir, region))
+        self.trees
+            .entry(region)
+            .or_insert_with(|| DominatorTree::new(ir, region))
     }
 }

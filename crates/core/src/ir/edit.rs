@@ -18,7 +18,10 @@ impl Ir {
     #[inline]
     fn assign_order(&mut self, op: u32) {
         let links = self.ops[op as usize].links;
-        let base = self.ops.get(links.previous as usize).map_or(0, |previous| previous.order);
+        let base = self
+            .ops
+            .get(links.previous as usize)
+            .map_or(0, |previous| previous.order);
         let mut end = links.next;
         let mut gaps = 2;
         let stride = loop {
@@ -42,10 +45,15 @@ impl Ir {
     #[track_caller]
     pub(crate) fn erase_value(&mut self, value: u32) {
         if let Some((_, user)) = self.operands.uses(value).next() {
-            let definer = self.handle::<Value>(value).defining_op(self).and_then(|op| self.ops.get(op.index as usize));
+            let definer = self
+                .handle::<Value>(value)
+                .defining_op(self)
+                .and_then(|op| self.ops.get(op.index as usize));
             let what = definer.map_or("an argument".into(), |op| format!("a '{}'", op.schema.name));
             let user = self.ops[user as usize].schema.name;
-            panic!("{what} was erased while a '{user}' still uses it: use `replace_with`, or erase the users first");
+            panic!(
+                "{what} was erased while a '{user}' still uses it: use `replace_with`, or erase the users first"
+            );
         }
         self.values[value as usize].owner = ERASED;
     }
@@ -53,7 +61,11 @@ impl Ir {
     /// Erases blocks that may use and branch to one another, with all that they hold.
     #[track_caller]
     pub fn erase_blocks(&mut self, blocks: &[Block]) {
-        let ops: Vec<_> = blocks.iter().flat_map(|block| block.ops(self)).flat_map(|op| op.walk(self)).collect();
+        let ops: Vec<_> = blocks
+            .iter()
+            .flat_map(|block| block.ops(self))
+            .flat_map(|op| op.walk(self))
+            .collect();
         self.erase_ops(&ops);
         for block in blocks {
             block.bury(self);
@@ -64,7 +76,13 @@ impl Ir {
     #[track_caller]
     pub fn erase_all(&mut self, ops: &[Op]) {
         let mut all = Vec::with_capacity(ops.len());
-        ops.iter().for_each(|&op| if op.is_leaf(self) { all.push(op) } else { all.extend(op.walk(self)) });
+        ops.iter().for_each(|&op| {
+            if op.is_leaf(self) {
+                all.push(op)
+            } else {
+                all.extend(op.walk(self))
+            }
+        });
         self.erase_ops(&all);
     }
 
@@ -96,7 +114,9 @@ impl Op {
         };
         block.data(ir);
         self.detach(ir);
-        ir.blocks[block.index as usize].ops.insert(&mut ir.ops, block.index, self.index, next);
+        ir.blocks[block.index as usize]
+            .ops
+            .insert(&mut ir.ops, block.index, self.index, next);
         ir.assign_order(self.index);
         ir.note(Change::Inserted(self));
     }
@@ -108,15 +128,24 @@ impl Op {
             if let Some(next) = self.next(ir) {
                 ir.note(Change::Uncovered(next));
             }
-            ir.blocks[block.index as usize].ops.remove(&mut ir.ops, self.index);
+            ir.blocks[block.index as usize]
+                .ops
+                .remove(&mut ir.ops, self.index);
         }
     }
 
     /// Erases it with all that it holds. Nothing outside may still use its values.
     #[track_caller]
     pub fn erase(self, ir: &mut Ir) {
-        assert!(self.index != ir.root, "a function or a module is erased from the arena around it");
-        if self.is_leaf(ir) { ir.erase_ops(&[self]) } else { ir.erase_all(&[self]) }
+        assert!(
+            self.index != ir.root,
+            "a function or a module is erased from the arena around it"
+        );
+        if self.is_leaf(ir) {
+            ir.erase_ops(&[self])
+        } else {
+            ir.erase_all(&[self])
+        }
     }
 
     #[track_caller]
@@ -131,7 +160,12 @@ impl Op {
         for slot in self.data(ir).results.range() {
             ir.erase_value(ir.results[slot]);
         }
-        if let &super::OpData { properties: NONE, edges, .. } = self.data(ir) {
+        if let &super::OpData {
+            properties: NONE,
+            edges,
+            ..
+        } = self.data(ir)
+        {
             ir.nested[edges as usize] = None;
         }
         self.detach(ir);
@@ -144,7 +178,10 @@ impl Op {
     #[track_caller]
     #[doc(alias = "replaceOp")]
     pub fn replace_with(self, ir: &mut Ir, values: &[Value]) {
-        assert!(values.len() == self.results(ir).len(), "each result of a replaced op needs a value");
+        assert!(
+            values.len() == self.results(ir).len(),
+            "each result of a replaced op needs a value"
+        );
         for (position, &value) in values.iter().enumerate() {
             let result = self.result(ir, position);
             value.inherit_name(ir, result);
@@ -165,7 +202,8 @@ impl Op {
     pub fn set_operand(self, ir: &mut Ir, position: usize, value: Value) {
         value.data(ir);
         ir.note(Change::Released(self.operand(ir, position)));
-        ir.operands.set(self.data(ir).operands.start + position as u32, value.index);
+        ir.operands
+            .set(self.data(ir).operands.start + position as u32, value.index);
         ir.note(Change::Modified(self));
     }
 
@@ -177,10 +215,15 @@ impl Op {
             value.data(ir);
         }
         let old = self.operands(ir);
-        let all = old.slice(..range.start).chain(values.iter().copied()).chain(old.slice(range.end..));
+        let all = old
+            .slice(..range.start)
+            .chain(values.iter().copied())
+            .chain(old.slice(range.end..));
         let all: SmallVec<[u32; 8]> = all.map(|value| value.index).collect();
         self.release_operands(ir, range);
-        self.data_mut(ir).operands = ir.operands.replace(self.data(ir).operands, self.index, &all);
+        self.data_mut(ir).operands = ir
+            .operands
+            .replace(self.data(ir).operands, self.index, &all);
         ir.note(Change::Modified(self));
     }
 
@@ -195,7 +238,10 @@ impl Op {
 
     /// Adds results, the first of them at `position`.
     pub fn insert_results(self, ir: &mut Ir, position: usize, types: &[Type]) -> Vec<Value> {
-        let added: Vec<_> = types.iter().map(|&ty| ir.create_value(ty, self.index, 0)).collect();
+        let added: Vec<_> = types
+            .iter()
+            .map(|&ty| ir.create_value(ty, self.index, 0))
+            .collect();
         let mut all = self.results(ir).to_vec();
         all.splice(position..position, added.iter().copied());
         self.set_results(ir, &all);
@@ -207,13 +253,20 @@ impl Op {
     pub fn retain_results(self, ir: &mut Ir, is_kept: impl Fn(usize) -> bool) {
         let mut kept = Vec::new();
         for (position, result) in self.results(ir).to_vec().into_iter().enumerate() {
-            if is_kept(position) { kept.push(result) } else { ir.erase_value(result.index) }
+            if is_kept(position) {
+                kept.push(result)
+            } else {
+                ir.erase_value(result.index)
+            }
         }
         self.set_results(ir, &kept);
     }
 
     fn set_results(self, ir: &mut Ir, values: &[Value]) {
-        let mut run = Run { len: values.len() as u32, ..self.data(ir).results };
+        let mut run = Run {
+            len: values.len() as u32,
+            ..self.data(ir).results
+        };
         if values.len() > self.results(ir).len() {
             run.start = ir.results.len() as u32;
             ir.results.resize(run.range().end, NONE);

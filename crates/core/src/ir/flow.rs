@@ -16,7 +16,9 @@ impl Adjacency {
     fn new(count: usize, edges: &[(u32, u32)]) -> Self {
         let mut starts = vec![0; count + 1];
         let mut nodes = vec![0; edges.len()];
-        edges.iter().for_each(|&(from, _)| starts[from as usize] += 1);
+        edges
+            .iter()
+            .for_each(|&(from, _)| starts[from as usize] += 1);
         (0..count).for_each(|node| starts[node + 1] += starts[node]);
         for &(from, to) in edges.iter().rev() {
             starts[from as usize] -= 1;
@@ -59,22 +61,40 @@ impl Search {
             if numbers[place].is_none() {
                 let number = *numbers[place].insert(reached.len() as u32);
                 reached.push((blocks[place], parent));
-                pending.extend(successors.of(place).iter().rev().map(|&next| (next as usize, number)));
+                pending.extend(
+                    successors
+                        .of(place)
+                        .iter()
+                        .rev()
+                        .map(|&next| (next as usize, number)),
+                );
             }
         }
-        Self { reached, numbers, edges }
+        Self {
+            reached,
+            numbers,
+            edges,
+        }
     }
 
     /// The blocks that branch to each, among those that are reached and by their numbers.
     pub(super) fn predecessors(&self) -> Adjacency {
-        let backwards = |&(from, to): &(u32, u32)| self.numbers[to as usize].zip(self.numbers[from as usize]);
-        Adjacency::new(self.reached.len(), &self.edges.iter().filter_map(backwards).collect::<Vec<_>>())
+        let backwards =
+            |&(from, to): &(u32, u32)| self.numbers[to as usize].zip(self.numbers[from as usize]);
+        Adjacency::new(
+            self.reached.len(),
+            &self.edges.iter().filter_map(backwards).collect::<Vec<_>>(),
+        )
     }
 }
 
 impl Region {
     /// Its blocks to which some path leads from the entry, depth first. So each comes after all that dominate it.
     pub fn reachable_blocks(self, ir: &Ir) -> Vec<Block> {
-        Search::new(ir, self).reached.into_iter().map(|(block, _)| block).collect()
+        Search::new(ir, self)
+            .reached
+            .into_iter()
+            .map(|(block, _)| block)
+            .collect()
     }
 }

@@ -100,7 +100,11 @@ impl Ir {
 
     #[inline]
     pub(super) fn handles<'a, T>(&self, indices: &'a [u32]) -> Handles<'a, T> {
-        Handles { indices, stamp: self.stamp, kind: PhantomData }
+        Handles {
+            indices,
+            stamp: self.stamp,
+            kind: PhantomData,
+        }
     }
 
     #[cold]
@@ -132,7 +136,11 @@ pub type Values<'a> = Handles<'a, Value>;
 
 impl<T: Handle> Handles<'_, T> {
     /// The list of nothing.
-    pub const EMPTY: Self = Self { indices: &[], stamp: 0, kind: PhantomData };
+    pub const EMPTY: Self = Self {
+        indices: &[],
+        stamp: 0,
+        kind: PhantomData,
+    };
 
     /// The one at `position`.
     #[inline]
@@ -144,7 +152,9 @@ impl<T: Handle> Handles<'_, T> {
     /// The one at `position`, if there are that many.
     #[inline]
     pub fn get(&self, position: usize) -> Option<T> {
-        self.indices.get(position).map(|&index| T::from_parts(index, self.stamp))
+        self.indices
+            .get(position)
+            .map(|&index| T::from_parts(index, self.stamp))
     }
 
     /// A part of the list.
@@ -161,7 +171,10 @@ impl<T: Handle> Handles<'_, T> {
             Bound::Excluded(&end) => end,
             Bound::Unbounded => self.indices.len(),
         };
-        Self { indices: &self.indices[start..end], ..*self }
+        Self {
+            indices: &self.indices[start..end],
+            ..*self
+        }
     }
 
     /// Whether there are none.
@@ -196,7 +209,9 @@ impl<T: Handle> Iterator for Handles<'_, T> {
 
     #[inline]
     fn next(&mut self) -> Option<T> {
-        self.indices.split_off_first().map(|&index| T::from_parts(index, self.stamp))
+        self.indices
+            .split_off_first()
+            .map(|&index| T::from_parts(index, self.stamp))
     }
 
     #[inline]
@@ -208,7 +223,9 @@ impl<T: Handle> Iterator for Handles<'_, T> {
 impl<T: Handle> DoubleEndedIterator for Handles<'_, T> {
     #[inline]
     fn next_back(&mut self) -> Option<T> {
-        self.indices.split_off_last().map(|&index| T::from_parts(index, self.stamp))
+        self.indices
+            .split_off_last()
+            .map(|&index| T::from_parts(index, self.stamp))
     }
 }
 

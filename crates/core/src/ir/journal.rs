@@ -44,7 +44,10 @@ impl Ir {
     /// Runs `edit` with every change being recorded, whoever makes it, for [`Self::drain_changes`]. Listeners may nest,
     /// and each then hears everything.
     pub fn listening<T>(&mut self, edit: impl FnOnce(&mut Self) -> T) -> T {
-        self.journal = Some(Box::new(Journal { unheard: Vec::new(), outer: self.journal.take() }));
+        self.journal = Some(Box::new(Journal {
+            unheard: Vec::new(),
+            outer: self.journal.take(),
+        }));
         let result = edit(self);
         if let Some(mut journal) = self.journal.take() {
             journal.hand_on();
@@ -56,7 +59,10 @@ impl Ir {
     /// Hands `listener` the changes since the last call, oldest first. It works within [`Self::listening`].
     pub fn drain_changes(&mut self, mut listener: impl FnMut(&Self, Change)) {
         if let Some(mut journal) = self.journal.take() {
-            journal.unheard.iter().for_each(|&change| listener(self, change));
+            journal
+                .unheard
+                .iter()
+                .for_each(|&change| listener(self, change));
             journal.hand_on();
             self.journal = Some(journal);
         }

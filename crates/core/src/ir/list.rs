@@ -32,18 +32,29 @@ impl Node for BlockData {
 }
 
 impl Links {
-    pub(super) const DETACHED: Self = Self { parent: NONE, previous: NONE, next: NONE };
+    pub(super) const DETACHED: Self = Self {
+        parent: NONE,
+        previous: NONE,
+        next: NONE,
+    };
 }
 
 impl Ends {
-    pub(super) const EMPTY: Self = Self { first: NONE, last: NONE };
+    pub(super) const EMPTY: Self = Self {
+        first: NONE,
+        last: NONE,
+    };
 
     fn after<'a>(&'a mut self, nodes: &'a mut [impl Node], node: u32) -> &'a mut u32 {
-        nodes.get_mut(node as usize).map_or(&mut self.first, |node| &mut node.links().next)
+        nodes
+            .get_mut(node as usize)
+            .map_or(&mut self.first, |node| &mut node.links().next)
     }
 
     fn before<'a>(&'a mut self, nodes: &'a mut [impl Node], node: u32) -> &'a mut u32 {
-        nodes.get_mut(node as usize).map_or(&mut self.last, |node| &mut node.links().previous)
+        nodes
+            .get_mut(node as usize)
+            .map_or(&mut self.last, |node| &mut node.links().previous)
     }
 
     /// Puts `node` before `next`, or last if that is `NONE`.
@@ -51,12 +62,17 @@ impl Ends {
     pub(super) fn insert(&mut self, nodes: &mut [impl Node], parent: u32, node: u32, next: u32) {
         let previous = std::mem::replace(self.before(nodes, next), node);
         *self.after(nodes, previous) = node;
-        *nodes[node as usize].links() = Links { parent, previous, next };
+        *nodes[node as usize].links() = Links {
+            parent,
+            previous,
+            next,
+        };
     }
 
     #[inline]
     pub(super) fn remove(&mut self, nodes: &mut [impl Node], node: u32) {
-        let Links { previous, next, .. } = std::mem::replace(nodes[node as usize].links(), Links::DETACHED);
+        let Links { previous, next, .. } =
+            std::mem::replace(nodes[node as usize].links(), Links::DETACHED);
         *self.after(nodes, previous) = next;
         *self.before(nodes, next) = previous;
     }

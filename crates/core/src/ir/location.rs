@@ -16,22 +16,34 @@ pub struct Location {
 
 impl Location {
     /// Nowhere.
-    pub const UNKNOWN: Self = Self { offset: u32::MAX, attr: 0 };
+    pub const UNKNOWN: Self = Self {
+        offset: u32::MAX,
+        attr: 0,
+    };
 
     /// A byte of the source.
     #[inline]
     pub fn at(offset: usize) -> Self {
-        Self { offset: offset as u32, attr: 0 }
+        Self {
+            offset: offset as u32,
+            attr: 0,
+        }
     }
 
     /// The same place, with a location attribute.
     pub fn with_attr(self, attr: Attr) -> Self {
-        Self { attr: attr.id(), ..self }
+        Self {
+            attr: attr.id(),
+            ..self
+        }
     }
 
     /// The same place, with the attribute of the alias that is named at `offset` but is not defined yet.
     pub(crate) fn with_late_alias(self, offset: u32) -> Self {
-        Self { attr: offset + 1, ..self }
+        Self {
+            attr: offset + 1,
+            ..self
+        }
     }
 
     pub(crate) fn late_alias(self) -> Option<u32> {
@@ -51,6 +63,10 @@ impl Location {
 
 impl fmt::Debug for Location {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Location").field("offset", &self.offset).field("attr", &self.attr()).finish()
+        formatter
+            .debug_struct("Location")
+            .field("offset", &self.offset)
+            .field("attr", &self.attr())
+            .finish()
     }
 }

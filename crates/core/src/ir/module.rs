@@ -52,13 +52,18 @@ impl Module {
         state.regions.push(ir.create_region());
         state.regions[0].add_block(&mut ir);
         ir.create_root(&state);
-        Self { ir, resources: Vec::new(), warnings: Vec::new() }
+        Self {
+            ir,
+            resources: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     /// Reads and verifies IR text. [`Self::read`] takes options, and a file's name and bytes.
     pub fn parse(context: &Context, text: &str) -> std::result::Result<Self, crate::Error> {
         let source = Source::from_text("<string>", text);
-        Self::read(context, &source, &ParseOptions::default()).map_err(|error| error.with_source(source))
+        Self::read(context, &source, &ParseOptions::default())
+            .map_err(|error| error.with_source(source))
     }
 
     /// Reads and verifies a source, and keeps the [warnings](Self::warnings) of both steps.
@@ -86,27 +91,43 @@ impl Module {
 
     /// The data of a `dense_resource<key>`, if the file holds it.
     pub fn resource(&self, key: Name) -> Option<&[u8]> {
-        let builtin = self.resources.iter().filter(|group| !group.is_external && group.owner == "builtin");
-        builtin.flat_map(|group| &group.entries).find_map(|entry| match entry {
-            (name, Resource::Blob(bytes)) if *name == key => bytes.get(4..),
-            _ => None,
-        })
+        let builtin = self
+            .resources
+            .iter()
+            .filter(|group| !group.is_external && group.owner == "builtin");
+        builtin
+            .flat_map(|group| &group.entries)
+            .find_map(|entry| match entry {
+                (name, Resource::Blob(bytes)) if *name == key => bytes.get(4..),
+                _ => None,
+            })
     }
 
     /// Sets what `external_resources` holds under `owner`, and returns what it held.
-    pub fn replace_external_resources(&mut self, owner: &str, entries: Vec<(Name, Resource)>) -> Vec<(Name, Resource)> {
+    pub fn replace_external_resources(
+        &mut self,
+        owner: &str,
+        entries: Vec<(Name, Resource)>,
+    ) -> Vec<(Name, Resource)> {
         let old = self
             .resources
             .extract_if(.., |group| group.is_external && group.owner == owner)
             .flat_map(|group| group.entries)
             .collect();
-        self.resources.push(ResourceGroup { is_external: true, owner: owner.into(), entries });
+        self.resources.push(ResourceGroup {
+            is_external: true,
+            owner: owner.into(),
+            entries,
+        });
         old
     }
 
     /// Its text, which is in the generic form if it does not verify. [`text::print`] writes to a file as it goes.
     pub fn to_text(&self, options: &PrintOptions) -> String {
-        let options = PrintOptions { generic: options.generic || self.verify().is_err(), ..options.clone() };
+        let options = PrintOptions {
+            generic: options.generic || self.verify().is_err(),
+            ..options.clone()
+        };
         let mut bytes = Vec::new();
         text::print(self, &options, &mut bytes).expect("a vector takes every write");
         String::from_utf8_lossy(&bytes).into_owned()

@@ -20,7 +20,8 @@ impl Op {
     /// `dialect.op`.
     #[track_caller]
     pub fn name(self, ir: &Ir) -> Cow<'static, str> {
-        self.cast::<Unregistered>(ir).map_or(self.schema(ir).name.into(), |op| op.op_name(ir).text())
+        self.cast::<Unregistered>(ir)
+            .map_or(self.schema(ir).name.into(), |op| op.op_name(ir).text())
     }
 
     /// Whether its dialect is registered. Nothing is known about an op whose dialect is not.
@@ -48,7 +49,9 @@ impl Op {
     #[inline]
     #[track_caller]
     pub fn interface<I: Interface>(self, ir: &Ir) -> Option<I> {
-        ir.context.methods::<I>(self.schema(ir)).map(|methods| I::bind(self, methods))
+        ir.context
+            .methods::<I>(self.schema(ir))
+            .map(|methods| I::bind(self, methods))
     }
 
     /// Whether it has the trait `T`, or traits that together say as much.
@@ -126,7 +129,9 @@ impl Op {
     #[track_caller]
     pub(super) fn edges(self, ir: &Ir) -> Option<&Edges> {
         let data = self.data(ir);
-        ir.edges.get(data.edges as usize).filter(|_| data.properties != NONE)
+        ir.edges
+            .get(data.edges as usize)
+            .filter(|_| data.properties != NONE)
     }
 
     /// The regions that it holds. Those of a function or a module are in [its own arena](Self::nested).
@@ -153,16 +158,18 @@ impl Op {
     #[inline]
     #[track_caller]
     pub fn region(self, ir: &Ir, position: usize) -> Region {
-        self.regions(ir)
-            .get(position)
-            .expect("there is no such region here; those of a function are in its arena, `Op::nested`")
+        self.regions(ir).get(position).expect(
+            "there is no such region here; those of a function are in its arena, `Op::nested`",
+        )
     }
 
     /// The blocks that it may branch to.
     #[inline]
     #[track_caller]
     pub fn successors(self, ir: &Ir) -> Handles<'_, Block> {
-        ir.handles(self.edges(ir).map_or(&[], |edges| &ir.successors.targets[edges.successors.range()]))
+        ir.handles(self.edges(ir).map_or(&[], |edges| {
+            &ir.successors.targets[edges.successors.range()]
+        }))
     }
 
     /// The successor at `position`.
@@ -176,7 +183,11 @@ impl Op {
     #[track_caller]
     pub fn nested(self, ir: &Ir) -> Option<&Ir> {
         let data = self.data(ir);
-        if data.properties == NONE { ir.nested[data.edges as usize].as_deref() } else { None }
+        if data.properties == NONE {
+            ir.nested[data.edges as usize].as_deref()
+        } else {
+            None
+        }
     }
 
     /// The arena of a function or a module that lies inside `ir`.
@@ -185,7 +196,11 @@ impl Op {
         let data = self.data(ir);
         let is_stand_in = data.properties == NONE;
         let index = data.edges as usize;
-        if is_stand_in { ir.nested[index].as_deref_mut() } else { None }
+        if is_stand_in {
+            ir.nested[index].as_deref_mut()
+        } else {
+            None
+        }
     }
 
     /// Where among [`Ir::slots`] the arena of a stand-in is.
@@ -197,7 +212,8 @@ impl Op {
     #[inline]
     #[track_caller]
     pub fn resolve(self, ir: &Ir) -> (Op, &Ir) {
-        self.nested(ir).map_or((self, ir), |inner| (inner.root(), inner))
+        self.nested(ir)
+            .map_or((self, ir), |inner| (inner.root(), inner))
     }
 
     #[track_caller]
@@ -221,7 +237,9 @@ impl Op {
     #[track_caller]
     fn own_data(self, ir: &Ir) -> (&OpData, &Ir) {
         match self.data(ir) {
-            OpData { properties: NONE, .. } => self.root_data(ir),
+            OpData {
+                properties: NONE, ..
+            } => self.root_data(ir),
             data => (data, ir),
         }
     }
@@ -236,7 +254,10 @@ impl Op {
     #[track_caller]
     pub(crate) fn property(self, ir: &Ir, index: usize) -> Option<Attr> {
         let (data, ir) = self.own_data(ir);
-        match (&data.schema.properties[index].presence, ir.properties[data.properties as usize + index]) {
+        match (
+            &data.schema.properties[index].presence,
+            ir.properties[data.properties as usize + index],
+        ) {
             (Presence::Defaulted(value), None) => Some(value()),
             (_, stored) => stored,
         }
@@ -261,14 +282,21 @@ impl Op {
     /// The attributes that its schema does not declare, sorted by name.
     #[inline]
     pub fn attributes(self, ir: &Ir) -> &'static [(Name, Attr)] {
-        self.attribute_dictionary(ir).and_then(Attr::as_dictionary).unwrap_or_default()
+        self.attribute_dictionary(ir)
+            .and_then(Attr::as_dictionary)
+            .unwrap_or_default()
     }
 
     /// The property or attribute called `name`.
     pub fn attribute(self, ir: &Ir, name: &str) -> Option<Attr> {
         let declared = match self.cast::<Unregistered>(ir) {
-            Some(op) => op.op_properties(ir).and_then(|properties| properties.get(name)),
-            None => self.schema(ir).property_index(name.as_bytes()).and_then(|index| self.property(ir, index)),
+            Some(op) => op
+                .op_properties(ir)
+                .and_then(|properties| properties.get(name)),
+            None => self
+                .schema(ir)
+                .property_index(name.as_bytes())
+                .and_then(|index| self.property(ir, index)),
         };
         declared.or_else(|| self.attribute_dictionary(ir)?.get(name))
     }
@@ -278,8 +306,14 @@ impl Op {
         if let Some(index) = self.schema(ir).property_index(name.as_bytes()) {
             return self.set_property(ir, index, value);
         }
-        let others = self.attributes(ir).iter().copied().filter(|(key, _)| *key != name);
-        let entries: Vec<_> = others.chain(value.map(|value| (name.into(), value))).collect();
+        let others = self
+            .attributes(ir)
+            .iter()
+            .copied()
+            .filter(|(key, _)| *key != name);
+        let entries: Vec<_> = others
+            .chain(value.map(|value| (name.into(), value)))
+            .collect();
         self.set_attribute_dictionary(ir, (!entries.is_empty()).then(|| Attr::dictionary(entries)));
     }
 
@@ -325,7 +359,9 @@ impl Op {
 
     /// The regions around it, from the nearest to that of the root.
     pub fn enclosing_regions(self, ir: &Ir) -> impl Iterator<Item = Region> {
-        std::iter::successors(self.parent_region(ir), |region| region.parent(ir)?.parent_region(ir))
+        std::iter::successors(self.parent_region(ir), |region| {
+            region.parent(ir)?.parent_region(ir)
+        })
     }
 
     /// Whether `other` is this op or lies inside it.
@@ -335,7 +371,9 @@ impl Op {
 
     /// This op or the one around it that lies directly in `region`.
     pub fn ancestor_in(self, ir: &Ir, region: Region) -> Option<Op> {
-        std::iter::once(self).chain(self.ancestors(ir)).find(|op| op.parent_region(ir) == Some(region))
+        std::iter::once(self)
+            .chain(self.ancestors(ir))
+            .find(|op| op.parent_region(ir) == Some(region))
     }
 
     /// The op after it in its block.
@@ -364,7 +402,10 @@ impl Op {
     pub fn is_before(self, ir: &Ir, other: Op) -> bool {
         let this = self.data(ir);
         let other = other.data(ir);
-        assert!(this.links.parent == other.links.parent, "only ops of one block have an order");
+        assert!(
+            this.links.parent == other.links.parent,
+            "only ops of one block have an order"
+        );
         this.order < other.order
     }
 }

@@ -7,7 +7,11 @@ use crate::traits::Flags;
 impl Ir {
     /// A region that no op holds yet. It goes into an [`OpState`](super::OpState).
     pub fn create_region(&mut self) -> Region {
-        self.regions.push(RegionData { parent: NONE, position: 0, blocks: Ends::EMPTY });
+        self.regions.push(RegionData {
+            parent: NONE,
+            position: 0,
+            blocks: Ends::EMPTY,
+        });
         self.handle(self.regions.len() as u32 - 1)
     }
 }
@@ -50,7 +54,9 @@ impl Region {
     #[inline]
     #[track_caller]
     pub fn terminator(self, ir: &Ir) -> Op {
-        self.block(ir).last_op(ir).expect("this region has no terminator yet")
+        self.block(ir)
+            .last_op(ir)
+            .expect("this region has no terminator yet")
     }
 
     /// Whether it has no block.
@@ -74,13 +80,17 @@ impl Region {
     #[inline]
     #[track_caller]
     pub fn arguments(self, ir: &Ir) -> Values<'_> {
-        self.entry(ir).map_or(Handles::EMPTY, |entry| entry.arguments(ir))
+        self.entry(ir)
+            .map_or(Handles::EMPTY, |entry| entry.arguments(ir))
     }
 
     /// Whether its ops may be in any order, and use one another in cycles. An unknown op's may.
     #[inline]
     pub fn is_graph(self, ir: &Ir) -> bool {
-        self.only_block(ir).is_some() && self.parent(ir).is_some_and(|op| op.has_flag(ir, Flags::GRAPH_REGIONS))
+        self.only_block(ir).is_some()
+            && self
+                .parent(ir)
+                .is_some_and(|op| op.has_flag(ir, Flags::GRAPH_REGIONS))
     }
 
     /// Adds an empty block after the others.

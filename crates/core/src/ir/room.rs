@@ -10,7 +10,11 @@ impl Ir {
     /// Makes room for `count` ops of the usual kind, if that can be had. It costs nothing until it is filled, whereas a
     /// table that grows may have to be copied.
     pub(crate) fn reserve_ops(&mut self, count: usize) {
-        _ = (self.ops.try_reserve(count), self.values.try_reserve(count), self.operands.links.try_reserve(2 * count));
+        _ = (
+            self.ops.try_reserve(count),
+            self.values.try_reserve(count),
+            self.operands.links.try_reserve(2 * count),
+        );
     }
 
     /// Gives back the room that growing left over.
@@ -25,7 +29,14 @@ impl Ir {
             ($($($table:ident).+),*) => { $(shed(&mut self.$($table).+, heir.as_mut().map(|heir| &mut heir.$($table).+));)* };
         }
         shed!(ops, edges, blocks, regions, values, results, properties);
-        shed!(operands.targets, operands.links, operands.heads, successors.targets, successors.links, successors.heads);
+        shed!(
+            operands.targets,
+            operands.links,
+            operands.heads,
+            successors.targets,
+            successors.links,
+            successors.heads
+        );
     }
 }
 

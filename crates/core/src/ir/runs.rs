@@ -11,7 +11,8 @@ const PARALLEL_OPS: usize = 4096;
 impl Ir {
     /// Whether the arenas inside this one are worth sharing among threads.
     pub fn is_worth_threads(&self) -> bool {
-        self.children().nth(1).is_some() && self.children().map(Ir::op_capacity).sum::<usize>() >= PARALLEL_OPS
+        self.children().nth(1).is_some()
+            && self.children().map(Ir::op_capacity).sum::<usize>() >= PARALLEL_OPS
     }
 }
 
@@ -20,8 +21,12 @@ impl Op {
     pub(crate) fn is_heavy(self, ir: &Ir) -> bool {
         // Ops that were made together lie together, so a look at both ends of a region rules out most.
         let is_far_flung = |region: Region| {
-            let ends = region.entry(ir).and_then(|entry| entry.first_op(ir).zip(entry.last_op(ir)));
-            ends.is_some_and(|(first, last)| first.index.abs_diff(last.index) as usize > PARALLEL_OPS)
+            let ends = region
+                .entry(ir)
+                .and_then(|entry| entry.first_op(ir).zip(entry.last_op(ir)));
+            ends.is_some_and(|(first, last)| {
+                first.index.abs_diff(last.index) as usize > PARALLEL_OPS
+            })
         };
         match self.nested(ir) {
             Some(arena) => arena.op_count() > 4 * PARALLEL_OPS,

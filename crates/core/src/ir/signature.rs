@@ -13,14 +13,24 @@ impl Signature {
         let operands = op.operands(ir);
         let results = op.results(ir);
         (op.is_leaf(ir) && operands.len() <= 4 && results.len() <= 1).then_some(())?;
-        let types = operands.types(ir).fold(0u128, |types, ty| types << 32 | u128::from(ty.id()));
+        let types = operands
+            .types(ir)
+            .fold(0u128, |types, ty| types << 32 | u128::from(ty.id()));
         let result = results.get(0).map_or(0, |result| result.ty(ir).id());
         let property = match op.stored_properties(ir) {
             [] => 0,
-            [first, others @ ..] => others.iter().all(Option::is_none).then(|| first.map_or(0, Attr::id))?,
+            [first, others @ ..] => others
+                .iter()
+                .all(Option::is_none)
+                .then(|| first.map_or(0, Attr::id))?,
         };
         let kind = std::ptr::from_ref(op.schema(ir)).addr() as u64;
-        Some(Self([kind, types as u64, (types >> 64) as u64, u64::from(result) << 32 | u64::from(property)]))
+        Some(Self([
+            kind,
+            types as u64,
+            (types >> 64) as u64,
+            u64::from(result) << 32 | u64::from(property),
+        ]))
     }
 
     #[inline(always)]

@@ -19,7 +19,11 @@ pub struct HandleTable<K> {
 
 impl<K> Default for HandleTable<K> {
     fn default() -> Self {
-        Self { top: Vec::new(), pages: Vec::new(), key: PhantomData }
+        Self {
+            top: Vec::new(),
+            pages: Vec::new(),
+            key: PhantomData,
+        }
     }
 }
 
@@ -36,7 +40,8 @@ impl<K: Handle> HandleTable<K> {
     /// Gives `key` a number.
     pub fn set(&mut self, key: K, number: u32) {
         let row = key.index();
-        self.top.resize(self.top.len().max(row / PAGE / PAGE + 1), ABSENT);
+        self.top
+            .resize(self.top.len().max(row / PAGE / PAGE + 1), ABSENT);
         let middle = self.page_or_new(self.top[row / PAGE / PAGE]);
         self.top[row / PAGE / PAGE] = middle as u32;
         let leaf = self.page_or_new(self.pages[middle][row / PAGE % PAGE]);
@@ -57,7 +62,9 @@ impl<K: Handle> FromIterator<K> for HandleTable<K> {
     /// Numbers the keys from 0.
     fn from_iter<I: IntoIterator<Item = K>>(keys: I) -> Self {
         let mut table = Self::default();
-        keys.into_iter().zip(0..).for_each(|(key, number)| table.set(key, number));
+        keys.into_iter()
+            .zip(0..)
+            .for_each(|(key, number)| table.set(key, number));
         table
     }
 }

@@ -32,24 +32,47 @@ impl UseLists {
         for target in targets {
             let slot = self.targets.len() as u32;
             self.targets.push(target);
-            self.links.push(Link { owner, previous: NONE, next: NONE });
+            self.links.push(Link {
+                owner,
+                previous: NONE,
+                next: NONE,
+            });
             self.link(slot, target);
         }
-        Run { start, len: self.targets.len() as u32 - start }
+        Run {
+            start,
+            len: self.targets.len() as u32 - start,
+        }
     }
 
     /// Points `run` at `targets`, and moves it to the end of the pool if it has to grow.
     pub(super) fn replace(&mut self, run: Run, owner: u32, targets: &[u32]) -> Run {
         let fits = targets.len() <= run.len as usize;
         for (position, slot) in run.range().enumerate() {
-            self.set(slot as u32, targets.get(position).copied().filter(|_| fits).unwrap_or(NONE));
+            self.set(
+                slot as u32,
+                targets
+                    .get(position)
+                    .copied()
+                    .filter(|_| fits)
+                    .unwrap_or(NONE),
+            );
         }
-        if fits { Run { len: targets.len() as u32, ..run } } else { self.allocate(owner, targets.iter().copied()) }
+        if fits {
+            Run {
+                len: targets.len() as u32,
+                ..run
+            }
+        } else {
+            self.allocate(owner, targets.iter().copied())
+        }
     }
 
     #[inline]
     fn link(&mut self, slot: u32, target: u32) {
-        let Some(head) = self.heads.get_mut(target as usize) else { return };
+        let Some(head) = self.heads.get_mut(target as usize) else {
+            return;
+        };
         let next = std::mem::replace(head, slot);
         let link = &mut self.links[slot as usize];
         (link.previous, link.next) = (NONE, next);

@@ -71,7 +71,11 @@ impl Value {
     #[inline]
     #[track_caller]
     pub fn defining_op(self, ir: &Ir) -> Option<Op> {
-        if let ValueOrigin::Result(op, _) = self.origin(ir) { Some(op) } else { None }
+        if let ValueOrigin::Result(op, _) = self.origin(ir) {
+            Some(op)
+        } else {
+            None
+        }
     }
 
     /// The op whose result it is, if that is a `T`.
@@ -98,7 +102,9 @@ impl Value {
 
     /// Whether it is defined in one of `op`'s regions, at any depth.
     pub fn is_defined_inside(self, ir: &Ir, op: Op) -> bool {
-        self.block(ir).and_then(|block| block.parent(ir)).is_some_and(|holder| op.contains(ir, holder))
+        self.block(ir)
+            .and_then(|block| block.parent(ir))
+            .is_some_and(|holder| op.contains(ir, holder))
     }
 
     /// Where it came from.
@@ -113,7 +119,9 @@ impl Value {
     pub fn set_location(self, ir: &mut Ir, location: Location) {
         match self.origin(ir) {
             ValueOrigin::Result(op, _) => op.set_location(ir, location),
-            ValueOrigin::Argument(block, position) => block.data_mut(ir).argument_locations[position] = location,
+            ValueOrigin::Argument(block, position) => {
+                block.data_mut(ir).argument_locations[position] = location
+            }
         }
         ir.revision += 1;
     }
@@ -135,7 +143,9 @@ impl Value {
     /// The attribute that it always equals, if a constant op defines it.
     #[inline]
     pub fn constant(self, ir: &Ir) -> Option<Attr> {
-        let op = self.defining_op(ir).filter(|op| op.has_flag(ir, Flags::CONSTANT))?;
+        let op = self
+            .defining_op(ir)
+            .filter(|op| op.has_flag(ir, Flags::CONSTANT))?;
         op.property(ir, 0)
     }
 
@@ -143,7 +153,11 @@ impl Value {
     #[inline(always)]
     pub(crate) fn block_and_order(self, ir: &Ir) -> (usize, u64) {
         let value = self.data(ir);
-        match ir.ops.get(value.owner as usize).filter(|_| value.position & ARGUMENT == 0) {
+        match ir
+            .ops
+            .get(value.owner as usize)
+            .filter(|_| value.position & ARGUMENT == 0)
+        {
             Some(definer) => (definer.links.parent as usize, definer.order),
             None => (value.owner as usize, 0),
         }
@@ -176,7 +190,9 @@ impl Value {
     #[inline]
     pub fn users(self, ir: &Ir) -> impl Iterator<Item = Op> + Clone {
         self.data(ir);
-        ir.operands.uses(self.index).map(|(_, owner)| ir.handle(owner))
+        ir.operands
+            .uses(self.index)
+            .map(|(_, owner)| ir.handle(owner))
     }
 
     /// Whether anything uses it.
@@ -208,8 +224,16 @@ impl Value {
 
     /// Makes the uses that `is_chosen` picks use `replacement` instead.
     #[doc(alias = "replaceUsesWithIf")]
-    pub fn replace_uses_if(self, ir: &mut Ir, replacement: Value, mut is_chosen: impl FnMut(&Ir, Use) -> bool) {
-        let chosen: Vec<_> = self.uses(ir).filter(|&operand| is_chosen(ir, operand)).collect();
+    pub fn replace_uses_if(
+        self,
+        ir: &mut Ir,
+        replacement: Value,
+        mut is_chosen: impl FnMut(&Ir, Use) -> bool,
+    ) {
+        let chosen: Vec<_> = self
+            .uses(ir)
+            .filter(|&operand| is_chosen(ir, operand))
+            .collect();
         for operand in chosen {
             operand.set(ir, replacement);
         }

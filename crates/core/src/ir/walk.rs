@@ -75,7 +75,12 @@ impl Op {
 
     #[inline]
     fn first_inside(self, ir: &Ir) -> Option<Op> {
-        if self.is_leaf(ir) { None } else { self.regions(ir).find_map(|region| first_from(ir, region.entry(ir))) }
+        if self.is_leaf(ir) {
+            None
+        } else {
+            self.regions(ir)
+                .find_map(|region| first_from(ir, region.entry(ir)))
+        }
     }
 
     /// The next op with the same parent, in whichever block or region.
@@ -116,30 +121,48 @@ impl Op {
         if self == top {
             None
         } else {
-            self.next_sibling(ir).map(|op| op.innermost_first(ir)).or_else(|| self.parent(ir))
+            self.next_sibling(ir)
+                .map(|op| op.innermost_first(ir))
+                .or_else(|| self.parent(ir))
         }
     }
 
     /// This op and all inside it, each before its contents.
     #[inline]
     pub fn walk(self, ir: &Ir) -> Preorder<'_> {
-        Preorder { ir, top: self, last: Some(self), step: Step::Start }
+        Preorder {
+            ir,
+            top: self,
+            last: Some(self),
+            step: Step::Start,
+        }
     }
 
     /// This op and all inside it, each after its contents.
     pub fn walk_postorder(self, ir: &Ir) -> impl Iterator<Item = Op> + Clone {
-        std::iter::successors(Some(self.innermost_first(ir)), move |op| op.next_in_postorder(ir, self))
+        std::iter::successors(Some(self.innermost_first(ir)), move |op| {
+            op.next_in_postorder(ir, self)
+        })
     }
 
     /// The ops with regions among this one and those inside it, each after its contents.
     pub fn holders_postorder(self, ir: &Ir) -> Vec<Op> {
         if self != ir.root() || ir.op_capacity() < LONG_WALK {
-            return self.walk_postorder(ir).filter(|op| op.has_regions(ir)).collect();
+            return self
+                .walk_postorder(ir)
+                .filter(|op| op.has_regions(ir))
+                .collect();
         }
         let place = |op: Op| {
             let block = op.block(ir)?;
             let region = op.parent_region(ir)?;
-            Some((region.parent(ir)?.index, region.position(ir) as u32, block.index, op.order(ir), op))
+            Some((
+                region.parent(ir)?.index,
+                region.position(ir) as u32,
+                block.index,
+                op.order(ir),
+                op,
+            ))
         };
         let mut placed: Vec<_> = ir.all_holders().filter_map(place).collect();
         placed.sort();
@@ -147,7 +170,12 @@ impl Op {
         let mut pending = vec![self];
         while let Some(op) = pending.pop() {
             let children = &placed[placed.partition_point(|child| child.0 < op.index)..];
-            pending.extend(children.iter().take_while(|child| child.0 == op.index).map(|child| child.4));
+            pending.extend(
+                children
+                    .iter()
+                    .take_while(|child| child.0 == op.index)
+                    .map(|child| child.4),
+            );
             found.push(op);
         }
         found.reverse();
@@ -171,7 +199,11 @@ impl Op {
 
     /// Visits each op after its contents. `visit` may edit, move or erase the op that it is given, and
     /// any that it has been given before. Returns [`Visit::Stop`] if it was stopped.
-    pub fn walk_postorder_mut(self, ir: &mut Ir, mut visit: impl FnMut(&mut Ir, Op) -> Visit) -> Visit {
+    pub fn walk_postorder_mut(
+        self,
+        ir: &mut Ir,
+        mut visit: impl FnMut(&mut Ir, Op) -> Visit,
+    ) -> Visit {
         let mut next = Some(self.innermost_first(ir));
         while let Some(op) = next {
             next = op.next_in_postorder(ir, self);

@@ -144,26 +144,44 @@ impl IntOp {
     /// Whether the operands may be swapped.
     pub fn is_commutative(self) -> bool {
         use IntOp::*;
-        matches!(self, Add | Mul | MulHigh(_) | And | Or | Xor | Min(_) | Max(_))
+        matches!(
+            self,
+            Add | Mul | MulHigh(_) | And | Or | Xor | Min(_) | Max(_)
+        )
     }
 
     #[inline]
-    fn apply_in<N: Exact>(self, left: &Int, right: &Int, assumed: Assumptions) -> Result<Int, Fault> {
+    fn apply_in<N: Exact>(
+        self,
+        left: &Int,
+        right: &Int,
+        assumed: Assumptions,
+    ) -> Result<Int, Fault> {
         let exactly = |sign| self.exactly::<N>(left, right, sign, assumed.exact);
         let result = exactly(match self {
-            Self::MulHigh(sign) | Self::ShiftRight(sign) | Self::Min(sign) | Self::Max(sign) => sign,
+            Self::MulHigh(sign) | Self::ShiftRight(sign) | Self::Min(sign) | Self::Max(sign) => {
+                sign
+            }
             _ => self.division_sign().unwrap_or(Sign::Signed),
         })?;
         let result = result.wrap(left.width());
         let wraps = |sign| exactly(sign).is_ok_and(|exact| exact != N::read(&result, sign));
-        if assumed.no_signed_wrap && wraps(Sign::Signed) || assumed.no_unsigned_wrap && wraps(Sign::Unsigned) {
+        if assumed.no_signed_wrap && wraps(Sign::Signed)
+            || assumed.no_unsigned_wrap && wraps(Sign::Unsigned)
+        {
             return Err(Fault::Poison);
         }
         Ok(result)
     }
 
     #[inline]
-    fn exactly<N: Exact>(self, left: &Int, right: &Int, sign: Sign, is_exact: bool) -> Result<N, Fault> {
+    fn exactly<N: Exact>(
+        self,
+        left: &Int,
+        right: &Int,
+        sign: Sign,
+        is_exact: bool,
+    ) -> Result<N, Fault> {
         let width = left.width();
         let a = N::read(left, sign);
         let b = N::read(right, sign);
@@ -171,11 +189,17 @@ impl IntOp {
             if right.is_zero() {
                 return Err(Fault::DivisionByZero);
             }
-            if sign == Sign::Signed && right.to_i64() == Some(-1) && *left == Int::min(width, sign) {
+            if sign == Sign::Signed && right.to_i64() == Some(-1) && *left == Int::min(width, sign)
+            {
                 return Err(Fault::DivisionOverflow);
             }
         }
-        let distance = || N::read(right, Sign::Unsigned).to_u32().filter(|&bits| bits < width).ok_or(Fault::Poison);
+        let distance = || {
+            N::read(right, Sign::Unsigned)
+                .to_u32()
+                .filter(|&bits| bits < width)
+                .ok_or(Fault::Poison)
+        };
         Ok(match self {
             Self::Add => a + b,
             Self::Sub => a - b,
@@ -212,7 +236,11 @@ keyword_enum! {
 impl Predicate {
     /// `left < right`.
     pub fn less(sign: Sign) -> Self {
-        if sign == Sign::Signed { Self::Slt } else { Self::Ult }
+        if sign == Sign::Signed {
+            Self::Slt
+        } else {
+            Self::Ult
+        }
     }
 
     /// Whether it is true of `left` and `right`.
@@ -237,7 +265,11 @@ impl Predicate {
     /// How it reads its operands. Equality counts as signed.
     #[inline]
     pub fn sign(self) -> Sign {
-        if matches!(self, Self::Ult | Self::Ule | Self::Ugt | Self::Uge) { Sign::Unsigned } else { Sign::Signed }
+        if matches!(self, Self::Ult | Self::Ule | Self::Ugt | Self::Uge) {
+            Sign::Unsigned
+        } else {
+            Sign::Signed
+        }
     }
 
     /// The predicate that is true where this is false.

@@ -30,7 +30,11 @@ impl Float {
         let mut long = Decimal::new();
         let double = Double::from_bits(self.to_f64().to_bits().into());
         let quad = self.to_quad();
-        let value: &dyn std::fmt::Display = if self.ty().width() <= 64 { &double } else { &quad };
+        let value: &dyn std::fmt::Display = if self.ty().width() <= 64 {
+            &double
+        } else {
+            &quad
+        };
         self.is_finite().then_some(())?;
         write!(short, "{value:#0$.1$}", 0, SHORT_DIGITS as usize).ok()?;
         let is_short = Self::from_decimal(self.ty(), str::from_utf8(&short).ok()?) == Some(self);
@@ -38,7 +42,11 @@ impl Float {
             return Some(short);
         }
         write!(long, "{value:.0$}", self.all_digits() as usize).ok()?;
-        if long.contains(&b'.') && self.is_read_from(&long) { Some(long) } else { None }
+        if long.contains(&b'.') && self.is_read_from(&long) {
+            Some(long)
+        } else {
+            None
+        }
     }
 
     /// Whether `text` reads as this float. A literal is read as a double first, which most f80 and f128 are not.
@@ -55,9 +63,16 @@ impl Float {
         let places = is_exact.then_some(short.power.unsigned_abs())?;
         let number = short.number as f64;
         let scale = ROUGH_FIVES[places as usize] * f64::from(1 << places);
-        let read = if short.power < 0 { number / scale } else { number * scale };
+        let read = if short.power < 0 {
+            number / scale
+        } else {
+            number * scale
+        };
 
-        let mut text = Text { bytes: [b'-'; 32], length: value.is_sign_negative().into() };
+        let mut text = Text {
+            bytes: [b'-'; 32],
+            length: value.is_sign_negative().into(),
+        };
         match Self::from_f64(self.ty(), read.copysign(value)) == self {
             true => text.scientific(short),
             false => text.plain(Scaled::of(value.abs(), self.all_digits())?)?,
@@ -94,7 +109,10 @@ impl Scaled {
     #[inline(always)]
     fn of(value: f64, digits: u32) -> Option<Self> {
         if !(1e-30..9e15).contains(&value) {
-            return (value == 0.0).then_some(Self { number: 0, power: 0 });
+            return (value == 0.0).then_some(Self {
+                number: 0,
+                power: 0,
+            });
         }
         // The value is `whole / 2^places`, and so its exact digits are those of `whole * 5^places`.
         let significand = value.to_bits() & ((1 << 52) - 1) | 1 << 52;
@@ -107,9 +125,13 @@ impl Scaled {
 
         let cut = bits.saturating_sub((digits * 196).div_ceil(59)) * 59 / 196;
         let kept = match places.checked_sub(cut) {
-            Some(fives) => {
-                u64::try_from(FIVES.get(fives as usize)?.checked_mul(whole.into())?.checked_shr(cut)?).ok()?
-            }
+            Some(fives) => u64::try_from(
+                FIVES
+                    .get(fives as usize)?
+                    .checked_mul(whole.into())?
+                    .checked_shr(cut)?,
+            )
+            .ok()?,
             None => (whole >> cut) / FIVES[(cut - places) as usize] as u64,
         };
         let rounded_off = (kept.ilog10() + 1).saturating_sub(digits);
@@ -154,7 +176,11 @@ impl Text {
         let whole = Some(figures.len() as i32 + power).filter(|&whole| power < 0 && whole > -3)?;
         let (before, after) = figures.split_at(whole.max(0) as usize);
         self.put(before);
-        self.put(if whole > 0 { b"." } else { &b"0.00"[..(2 - whole) as usize] });
+        self.put(if whole > 0 {
+            b"."
+        } else {
+            &b"0.00"[..(2 - whole) as usize]
+        });
         self.put(after);
         Some(())
     }
@@ -174,7 +200,12 @@ mod tests {
             } else {
                 mantissa / 2f64.powi(step as i32 % 101)
             };
-            for ty in [FloatType::F32, FloatType::F64, FloatType::F16, FloatType::BF16] {
+            for ty in [
+                FloatType::F32,
+                FloatType::F64,
+                FloatType::F16,
+                FloatType::BF16,
+            ] {
                 let float = Float::from_f64(ty, value);
                 if let Some(text) = float.by_shortcut() {
                     assert_eq!(Some(text), float.by_library(), "{value}");

@@ -82,7 +82,10 @@ pub struct Float {
 impl Float {
     #[inline]
     pub(super) fn new(ty: FloatType, bits: u128) -> Self {
-        Self { ty, bits: [bits as u64, (bits >> 64) as u64] }
+        Self {
+            ty,
+            bits: [bits as u64, (bits >> 64) as u64],
+        }
     }
 
     /// The float with these bits.
@@ -90,7 +93,10 @@ impl Float {
     pub fn from_bits(ty: FloatType, bits: &Int) -> Self {
         match ty.width() {
             ..=64 => Self::new(ty, bits.low_bits().into()),
-            width => Self::new(ty, bits.to_i128(Sign::Signed).unwrap_or_default() as u128 & u128::MAX >> (128 - width)),
+            width => Self::new(
+                ty,
+                bits.to_i128(Sign::Signed).unwrap_or_default() as u128 & u128::MAX >> (128 - width),
+            ),
         }
     }
 
@@ -177,14 +183,20 @@ impl Float {
     /// has neither a sign nor a zero.
     pub fn is_convertible_to(self, ty: FloatType) -> bool {
         match ty {
-            FloatType::F8E8M0FNU => self.is_nan() || !self.is_sign_negative() && !self.to_quad().is_zero(),
+            FloatType::F8E8M0FNU => {
+                self.is_nan() || !self.is_sign_negative() && !self.to_quad().is_zero()
+            }
             _ => ty.width() >= 8 || self.is_finite(),
         }
     }
 
     /// Whether it is neither infinite nor NaN.
     pub fn is_finite(self) -> bool {
-        if self.ty.width() <= 64 { self.to_f64().is_finite() } else { self.to_quad().is_finite() }
+        if self.ty.width() <= 64 {
+            self.to_f64().is_finite()
+        } else {
+            self.to_quad().is_finite()
+        }
     }
 }
 
@@ -202,16 +214,26 @@ struct Tiny(FloatType);
 
 impl Tiny {
     fn sign_bit(self) -> u32 {
-        if self.0 == FloatType::F8E8M0FNU { 1 << 8 } else { 1 << (self.0.width() - 1) }
+        if self.0 == FloatType::F8E8M0FNU {
+            1 << 8
+        } else {
+            1 << (self.0.width() - 1)
+        }
     }
 
     /// Whether the pattern of negative zero stands for NaN.
     fn has_unsigned_zero(self) -> bool {
-        matches!(self.0, FloatType::F8E5M2FNUZ | FloatType::F8E4M3FNUZ | FloatType::F8E4M3B11FNUZ)
+        matches!(
+            self.0,
+            FloatType::F8E5M2FNUZ | FloatType::F8E4M3FNUZ | FloatType::F8E4M3B11FNUZ
+        )
     }
 
     fn has_infinity(self) -> bool {
-        matches!(self.0, FloatType::F8E5M2 | FloatType::F8E4M3 | FloatType::F8E3M4)
+        matches!(
+            self.0,
+            FloatType::F8E5M2 | FloatType::F8E4M3 | FloatType::F8E3M4
+        )
     }
 
     /// The first pattern past the finite positive values.
@@ -228,7 +250,10 @@ impl Tiny {
         let fraction_bits = self.0.precision() - 1;
         let bias = match self.0 {
             FloatType::F8E4M3B11FNUZ => 11,
-            _ => (self.sign_bit() >> fraction_bits >> 1) as i32 - i32::from(!self.has_unsigned_zero()),
+            _ => {
+                (self.sign_bit() >> fraction_bits >> 1) as i32
+                    - i32::from(!self.has_unsigned_zero())
+            }
         };
         let exponent = (bits >> fraction_bits) as i32;
         let fraction = f64::from(bits % (1 << fraction_bits)) / f64::from(1 << fraction_bits);
@@ -246,19 +271,29 @@ impl Tiny {
             _ if positive == self.end() && self.has_infinity() => f64::INFINITY,
             _ => f64::NAN,
         };
-        if bits == positive { magnitude } else { -magnitude }
+        if bits == positive {
+            magnitude
+        } else {
+            -magnitude
+        }
     }
 
     fn encode(self, value: f64, rounding: Rounding) -> u32 {
         let size = value.abs();
-        let outward = if value.is_sign_negative() { Rounding::Downward } else { Rounding::Upward };
+        let outward = if value.is_sign_negative() {
+            Rounding::Downward
+        } else {
+            Rounding::Upward
+        };
         // The first pattern of which this holds is the result.
         let is_far_enough = |&bits: &u32| {
             let own = self.magnitude(bits);
             let next = self.magnitude(bits + 1);
             let middle = f64::midpoint(own, next);
             match rounding {
-                Rounding::NearestEven => size < middle || size == middle && bits % 2 == 0 && self.0.precision() > 1,
+                Rounding::NearestEven => {
+                    size < middle || size == middle && bits % 2 == 0 && self.0.precision() > 1
+                }
                 Rounding::NearestAway => size < middle,
                 _ if rounding == outward => size <= own,
                 _ => size < next || size.is_finite() && bits + 1 == self.end(),
@@ -267,10 +302,18 @@ impl Tiny {
         let positive = match (0..self.end()).find(is_far_enough) {
             Some(0) if self.has_unsigned_zero() => return 0,
             Some(bits) => bits,
-            None if value.is_nan() && self.has_infinity() => self.end() | 1 << (self.0.precision() - 2),
+            None if value.is_nan() && self.has_infinity() => {
+                self.end() | 1 << (self.0.precision() - 2)
+            }
             None if self.0.width() < 8 => self.end() - 1,
             None => self.end(),
         };
-        (positive | if value.is_sign_negative() { self.sign_bit() } else { 0 }) % 256
+        (positive
+            | if value.is_sign_negative() {
+                self.sign_bit()
+            } else {
+                0
+            })
+            % 256
     }
 }

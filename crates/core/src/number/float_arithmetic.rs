@@ -46,7 +46,9 @@ impl FloatOp {
     pub fn apply(self, left: Float, right: Float) -> Float {
         let ty = left.ty();
         match (self, ty) {
-            (Self::Minimum | Self::Maximum | Self::MinNum | Self::MaxNum, _) => self.pick(left, right),
+            (Self::Minimum | Self::Maximum | Self::MinNum | Self::MaxNum, _) => {
+                self.pick(left, right)
+            }
             (_, FloatType::F80) => self.in_software::<X87DoubleExtended>(left, right),
             (_, FloatType::F128) => self.in_software::<Quad>(left, right),
             // Which NaN comes out would otherwise depend on the machine, and on the order of the operands.
@@ -60,7 +62,8 @@ impl FloatOp {
     }
 
     fn in_software<F: rustc_apfloat::Float>(self, left: Float, right: Float) -> Float {
-        let result: StatusAnd<F> = self.compute(F::from_bits(left.raw()), F::from_bits(right.raw()));
+        let result: StatusAnd<F> =
+            self.compute(F::from_bits(left.raw()), F::from_bits(right.raw()));
         Float::new(left.ty(), result.value.to_bits())
     }
 
@@ -82,7 +85,9 @@ impl FloatOp {
         let is_left = match left.compare(right) {
             None => left.is_nan() == matches!(self, Self::Minimum | Self::Maximum),
             Some(order) => {
-                order.then(right.is_sign_negative().cmp(&left.is_sign_negative())).is_lt()
+                order
+                    .then(right.is_sign_negative().cmp(&left.is_sign_negative()))
+                    .is_lt()
                     == matches!(self, Self::Minimum | Self::MinNum)
             }
         };
@@ -136,12 +141,16 @@ impl Float {
             _ => {
                 // A set lowest bit stands for whatever is cut off, so that rounding again gives the same as rounding once.
                 let big = value.to_big(sign);
-                let cut = big.bits().saturating_sub(if ty == FloatType::F128 { 126 } else { 113 });
+                let cut = big
+                    .bits()
+                    .saturating_sub(if ty == FloatType::F128 { 126 } else { 113 });
                 let kept = (big.abs() >> cut).to_i128().unwrap_or_default()
                     | i128::from(big.trailing_zeros().is_some_and(|zeros| zeros < cut));
                 Self::from_quad(
                     ty,
-                    Quad::from_i128(if big.is_negative() { -kept } else { kept }).value.scalbn(cut as i32),
+                    Quad::from_i128(if big.is_negative() { -kept } else { kept })
+                        .value
+                        .scalbn(cut as i32),
                 )
             }
         }
@@ -169,6 +178,7 @@ impl Int {
     #[inline]
     #[track_caller]
     pub fn wrapping(&self, op: IntOp, other: &Self) -> Self {
-        op.apply(self, other, Default::default()).expect("this operation is not defined on these integers")
+        op.apply(self, other, Default::default())
+            .expect("this operation is not defined on these integers")
     }
 }

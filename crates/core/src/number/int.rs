@@ -32,7 +32,10 @@ impl Int {
             1..64 => value << (64 - width) >> (64 - width),
             _ => value,
         };
-        Self { width, signed: Small(value) }
+        Self {
+            width,
+            signed: Small(value),
+        }
     }
 
     /// The low `width` bits of `value`.
@@ -48,13 +51,20 @@ impl Int {
                 value -= modulus;
             }
         }
-        Self { width, signed: value.to_i64().map_or_else(|| Big(Box::new(value)), Small) }
+        Self {
+            width,
+            signed: value.to_i64().map_or_else(|| Big(Box::new(value)), Small),
+        }
     }
 
     /// The low `width` bits of `value`.
     #[inline]
     pub fn from_i128(width: u32, value: i128) -> Self {
-        if width <= 64 { Self::new(width, value as i64) } else { Self::from_big(width, &value.into()) }
+        if width <= 64 {
+            Self::new(width, value as i64)
+        } else {
+            Self::from_big(width, &value.into())
+        }
     }
 
     /// One bit.
@@ -68,7 +78,13 @@ impl Int {
         if bytes.len() > 8 {
             return Self::from_big(width, &BigInt::from_signed_bytes_le(bytes));
         }
-        Self::new(width, bytes.iter().rev().fold(0, |value, &byte| value << 8 | i64::from(byte)))
+        Self::new(
+            width,
+            bytes
+                .iter()
+                .rev()
+                .fold(0, |value, &byte| value << 8 | i64::from(byte)),
+        )
     }
 
     /// Appends the bits as little-endian bytes, the last padded with zeros.
@@ -77,7 +93,14 @@ impl Int {
         if count <= 8 {
             return out.extend_from_slice(&self.low_bits().to_le_bytes()[..count]);
         }
-        out.extend(self.to_big(Sign::Unsigned).to_bytes_le().1.into_iter().chain(std::iter::repeat(0)).take(count));
+        out.extend(
+            self.to_big(Sign::Unsigned)
+                .to_bytes_le()
+                .1
+                .into_iter()
+                .chain(std::iter::repeat(0))
+                .take(count),
+        );
     }
 
     /// The least value of `width` bits.
@@ -118,7 +141,11 @@ impl Int {
     /// The signed value, if it fits.
     #[inline]
     pub fn to_i64(&self) -> Option<i64> {
-        if let Small(value) = self.signed { Some(value) } else { None }
+        if let Small(value) = self.signed {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     /// The low 64 bits, with zeros above the width.
@@ -127,7 +154,9 @@ impl Int {
         match &self.signed {
             Small(value) if self.width < 64 => *value as u64 & ((1 << self.width) - 1),
             Small(value) => *value as u64,
-            Big(value) => (&**value & BigInt::from(u64::MAX)).to_u64().unwrap_or_default(),
+            Big(value) => (&**value & BigInt::from(u64::MAX))
+                .to_u64()
+                .unwrap_or_default(),
         }
     }
 
@@ -147,7 +176,11 @@ impl Int {
             Small(value) => BigInt::from(*value),
             Big(value) => (**value).clone(),
         };
-        if sign == Sign::Unsigned && self.is_negative() { signed + (BigInt::one() << self.width) } else { signed }
+        if sign == Sign::Unsigned && self.is_negative() {
+            signed + (BigInt::one() << self.width)
+        } else {
+            signed
+        }
     }
 
     /// Truncates, or extends by `sign`.
@@ -166,7 +199,11 @@ impl Int {
             (Small(left), Small(right)) => left.cmp(right),
             _ => self.to_big(Sign::Signed).cmp(&other.to_big(Sign::Signed)),
         };
-        if sign == Sign::Unsigned && self.is_negative() != other.is_negative() { signed.reverse() } else { signed }
+        if sign == Sign::Unsigned && self.is_negative() != other.is_negative() {
+            signed.reverse()
+        } else {
+            signed
+        }
     }
 }
 

@@ -37,8 +37,17 @@ pub trait Fold {
 impl Op {
     /// What its results equal, given the constant that each operand is known or assumed to be.
     pub fn fold_with(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<Folded> {
-        let computed = || fold_expression(ir, self, self.interface::<Computation>(ir)?.expression(ir), constants);
-        let folded = computed().map(Folded::from).or_else(|| self.interface::<Foldable>(ir)?.fold(ir, constants));
+        let computed = || {
+            fold_expression(
+                ir,
+                self,
+                self.interface::<Computation>(ir)?.expression(ir),
+                constants,
+            )
+        };
+        let folded = computed()
+            .map(Folded::from)
+            .or_else(|| self.interface::<Foldable>(ir)?.fold(ir, constants));
         folded.or_else(|| fold_numbers(ir, self.interface(ir)?, constants))
     }
 }
@@ -49,30 +58,59 @@ fn fold_numbers(ir: &Ir, op: Numeric, constants: &[Option<Attr>]) -> Option<Fold
     if ir.index_width().least() != 64 && op.operands(ir).types(ir).any(|ty| ty == Type::INDEX) {
         return None;
     }
-    let operands = constants.iter().map(|&known| Number::from_attr(known?)).collect::<Option<SmallVec<[_; 3]>>>()?;
+    let operands = constants
+        .iter()
+        .map(|&known| Number::from_attr(known?))
+        .collect::<Option<SmallVec<[_; 3]>>>()?;
     let result = |(position, ty)| {
         // Which NaN an operation gives depends on the machine.
-        let is_settled = |number: &Number| !matches!(number, Number::Float(value) if value.to_f64().is_nan());
-        Some(op.compute(ir, &operands, position).ok().filter(is_settled)?.to_attr(ty))
+        let is_settled =
+            |number: &Number| !matches!(number, Number::Float(value) if value.to_f64().is_nan());
+        Some(
+            op.compute(ir, &operands, position)
+                .ok()
+                .filter(is_settled)?
+                .to_attr(ty),
+        )
     };
-    op.is_reproducible().then(|| op.results(ir).types(ir).enumerate().map(result).collect())?
+    op.is_reproducible()
+        .then(|| op.results(ir).types(ir).enumerate().map(result).collect())?
 }
 
 /// Arithmetic on nothing but constants is done at the greatest width of `index`, as in MLIR, unless the op objects.
 fn fold_own_constants(ir: &Ir, op: Op, expression: Expression) -> Option<Term> {
     let ty = op.result(ir, 0).ty(ir);
     let takes_index = op.operands(ir).types(ir).any(|ty| ty == Type::INDEX);
-    if !takes_index || op.has_flag(ir, Flags::ANY_INDEX_WIDTH) || matches!(expression, Expression::Select(..)) {
+    if !takes_index
+        || op.has_flag(ir, Flags::ANY_INDEX_WIDTH)
+        || matches!(expression, Expression::Select(..))
+    {
         return None;
     }
-    let result = expression.evaluate(ir, ty, ir.index_width().greatest(), |value| value.constant_int(ir).cloned())?;
-    Some(Term::from_int(ty, &result.resize(ty.integer_width()?, Sign::Signed)))
+    let result = expression.evaluate(ir, ty, ir.index_width().greatest(), |value| {
+        value.constant_int(ir).cloned()
+    })?;
+    Some(Term::from_int(
+        ty,
+        &result.resize(ty.integer_width()?, Sign::Signed),
+    ))
 }
 
-fn fold_expression(ir: &Ir, op: Op, expression: Expression, constants: &[Option<Attr>]) -> Option<Term> {
+fn fold_expression(
+    ir: &Ir,
+    op: Op,
+    expression: Expression,
+    constants: &[Option<Attr>],
+) -> Option<Term> {
     let term = |value: Value| {
-        let known = op.operands(ir).zip(constants).find(|&(operand, _)| operand == value).and_then(|(_, known)| *known);
-        known.filter(|known| known.as_int().is_some()).map_or(Term::Value(value), Term::Constant)
+        let known = op
+            .operands(ir)
+            .zip(constants)
+            .find(|&(operand, _)| operand == value)
+            .and_then(|(_, known)| *known);
+        known
+            .filter(|known| known.as_int().is_some())
+            .map_or(Term::Value(value), Term::Constant)
     };
     let ty = op.result(ir, 0).ty(ir);
     if let Some(folded) = fold_own_constants(ir, op, expression) {
@@ -83,9 +121,13 @@ fn fold_expression(ir: &Ir, op: Op, expression: Expression, constants: &[Option<
             identities::select(ir, term(condition), first.into(), second.into())
         }
         _ if !ty.is_number() => None,
-        Expression::Binary(op, left, right, assumed) => identities::binary(ir, op, term(left), term(right), assumed),
+        Expression::Binary(op, left, right, assumed) => {
+            identities::binary(ir, op, term(left), term(right), assumed)
+        }
         Expression::Compare(..) if ty != Type::I1 => None,
-        Expression::Compare(predicate, left, right) => identities::compare(ir, predicate, term(left), term(right)),
+        Expression::Compare(predicate, left, right) => {
+            identities::compare(ir, predicate, term(left), term(right))
+        }
         Expression::Cast(value, sign, _) => identities::cast(ir, term(value), ty, sign),
         Expression::Affine(map, combine) => {
             if let [only] = map.results
@@ -94,7 +136,13 @@ fn fold_expression(ir: &Ir, op: Op, expression: Expression, constants: &[Option<
                 return Some(op.operand(ir, input).into());
             }
             let input = |position: usize| constants[position]?.as_int()?.to_i64();
-            let pick = |a: i64, b| if matches!(combine, crate::number::IntOp::Min(_)) { a.min(b) } else { a.max(b) };
+            let pick = |a: i64, b| {
+                if matches!(combine, crate::number::IntOp::Min(_)) {
+                    a.min(b)
+                } else {
+                    a.max(b)
+                }
+            };
             map.results
                 .iter()
                 .map(|&result| map.evaluate(result, input))

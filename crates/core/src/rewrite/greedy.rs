@@ -33,7 +33,10 @@ struct Worklist {
 
 impl Worklist {
     fn new(ir: &mut Ir) -> Self {
-        Self { queue: VecDeque::new(), is_queued: std::mem::take(&mut ir.spare_flags) }
+        Self {
+            queue: VecDeque::new(),
+            is_queued: std::mem::take(&mut ir.spare_flags),
+        }
     }
 
     #[inline]
@@ -49,13 +52,16 @@ impl Worklist {
     fn hear(&mut self, ir: &Ir, change: Change) {
         match change {
             // When a constant moves, its users gain nothing, but a region that gives it may be left with no work.
-            Change::Inserted(op) | Change::Modified(op) if op.is_live(ir) && op.has_flag(ir, Flags::CONSTANT) => {
+            Change::Inserted(op) | Change::Modified(op)
+                if op.is_live(ir) && op.has_flag(ir, Flags::CONSTANT) =>
+            {
                 self.push(op);
                 let ends = op
                     .results(ir)
                     .flat_map(|result| result.users(ir))
                     .filter(|user| user.has_flag(ir, Flags::TERMINATOR));
-                ends.filter_map(|end| end.parent(ir)).for_each(|holder| self.push(holder));
+                ends.filter_map(|end| end.parent(ir))
+                    .for_each(|holder| self.push(holder));
             }
             Change::Inserted(op) | Change::Modified(op) if op.is_live(ir) => {
                 self.push(op);
@@ -65,15 +71,24 @@ impl Worklist {
                     self.push(parent);
                 }
                 // An op with many results would be gone over again for each of its operands.
-                op.results(ir).take(4).flat_map(|result| result.users(ir)).for_each(|user| self.push(user));
+                op.results(ir)
+                    .take(4)
+                    .flat_map(|result| result.users(ir))
+                    .for_each(|user| self.push(user));
             }
-            Change::Uncovered(op) if op.is_live(ir) => match op.parent(ir).filter(|_| op.next(ir).is_none()) {
-                Some(parent) if op.previous(ir).is_none() => {
-                    self.push(if op.successors(ir).is_empty() { parent } else { op })
+            Change::Uncovered(op) if op.is_live(ir) => {
+                match op.parent(ir).filter(|_| op.next(ir).is_none()) {
+                    Some(parent) if op.previous(ir).is_none() => {
+                        self.push(if op.successors(ir).is_empty() {
+                            parent
+                        } else {
+                            op
+                        })
+                    }
+                    _ if op.has_regions(ir) => self.push(op),
+                    _ => {}
                 }
-                _ if op.has_regions(ir) => self.push(op),
-                _ => {}
-            },
+            }
             // A buffer may have lost its last reader.
             Change::Released(value) if value.is_live(ir) => {
                 let definer = value.defining_op(ir);
@@ -107,7 +122,11 @@ pub fn affected_by(ir: &mut Ir, edit: impl FnOnce(&mut Ir)) -> Vec<Op> {
 /// Folds `ops`, erases the unused ones, gathers constants at the top, and offers the rest to `patterns`; and so on with
 /// whatever that affects. `patterns` says whether it changed anything. The result says whether anything did.
 #[doc(alias = "applyPatternsGreedily")]
-pub fn apply_greedily(ir: &mut Ir, ops: Vec<Op>, patterns: &mut dyn FnMut(&mut Ir, Op) -> bool) -> bool {
+pub fn apply_greedily(
+    ir: &mut Ir,
+    ops: Vec<Op>,
+    patterns: &mut dyn FnMut(&mut Ir, Op) -> bool,
+) -> bool {
     let mut worklist = Worklist::new(ir);
     let mut constants = Constants::new();
     let revision = ir.revision();
@@ -119,7 +138,8 @@ pub fn apply_greedily(ir: &mut Ir, ops: Vec<Op>, patterns: &mut dyn FnMut(&mut I
     let mut fuel = REWRITES_PER_OP * ir.op_capacity();
     ir.listening(|ir| {
         while let Some(op) = worklist.queue.pop_front().or_else(|| put_off.pop_front()) {
-            if !worklist.queue.is_empty() && op.is_live(ir) && op.operands(ir).len() > MANY_OPERANDS {
+            if !worklist.queue.is_empty() && op.is_live(ir) && op.operands(ir).len() > MANY_OPERANDS
+            {
                 put_off.push_back(op);
                 continue;
             }
@@ -127,7 +147,10 @@ pub fn apply_greedily(ir: &mut Ir, ops: Vec<Op>, patterns: &mut dyn FnMut(&mut I
             if fuel > 0
                 && op.is_live(ir)
                 && op != ir.root()
-                && (erase_if_unused(ir, op) || pool(ir, op, &mut constants) || fold(ir, op) || patterns(ir, op))
+                && (erase_if_unused(ir, op)
+                    || pool(ir, op, &mut constants)
+                    || fold(ir, op)
+                    || patterns(ir, op))
             {
                 fuel -= 1;
                 ir.drain_changes(|ir, change| worklist.hear(ir, change));
@@ -143,14 +166,18 @@ impl Op {
     #[inline]
     pub fn is_dispensable(self, ir: &Ir) -> bool {
         let schema = self.schema(ir);
-        let is_harmless = |kind: &EffectKind| matches!(kind, EffectKind::Read | EffectKind::Allocate);
+        let is_harmless =
+            |kind: &EffectKind| matches!(kind, EffectKind::Read | EffectKind::Allocate);
         match schema.flags {
             flags if flags.intersects(Flags::TERMINATOR.with(Flags::SYNCHRONIZES)) => false,
             flags if flags.contains(Flags::NO_MEMORY_EFFECT) => true,
-            flags if flags.contains(Flags::FIELD_EFFECTS) => {
-                schema.slots().flat_map(|slot| schema.slot(slot).effects).all(is_harmless)
-            }
-            _ => self.own_effects(ir).is_some_and(|effects| effects.iter().all(|effect| is_harmless(&effect.kind))),
+            flags if flags.contains(Flags::FIELD_EFFECTS) => schema
+                .slots()
+                .flat_map(|slot| schema.slot(slot).effects)
+                .all(is_harmless),
+            _ => self
+                .own_effects(ir)
+                .is_some_and(|effects| effects.iter().all(|effect| is_harmless(&effect.kind))),
         }
     }
 }
@@ -173,10 +200,25 @@ fn pool(ir: &mut Ir, op: Op, constants: &mut Constants) -> bool {
         return false;
     }
     let is_barrier = |op: Op| op.has_flag(ir, Flags::ISOLATED) || !op.is_registered(ir);
-    let top = std::iter::once(op).chain(op.ancestors(ir)).find(|op| op.parent(ir).is_some_and(is_barrier));
-    let Some(home) = top.and_then(|top| top.parent_region(ir)?.entry(ir)) else { return false };
-    let key = |ir: &Ir, op: Op| (home, op.schema(ir), op.result(ir, 0).constant(ir), op.result(ir, 0).ty(ir));
-    match constants.get(&key(ir, op)).copied().filter(|known| known.is_live(ir)) {
+    let top = std::iter::once(op)
+        .chain(op.ancestors(ir))
+        .find(|op| op.parent(ir).is_some_and(is_barrier));
+    let Some(home) = top.and_then(|top| top.parent_region(ir)?.entry(ir)) else {
+        return false;
+    };
+    let key = |ir: &Ir, op: Op| {
+        (
+            home,
+            op.schema(ir),
+            op.result(ir, 0).constant(ir),
+            op.result(ir, 0).ty(ir),
+        )
+    };
+    match constants
+        .get(&key(ir, op))
+        .copied()
+        .filter(|known| known.is_live(ir))
+    {
         Some(known) if known == op => false,
         Some(known) => {
             op.replace_with(ir, &[known.result(ir, 0)]);
@@ -185,7 +227,8 @@ fn pool(ir: &mut Ir, op: Op, constants: &mut Constants) -> bool {
         None => {
             constants.insert(key(ir, op), op);
             let is_pooled = |previous: Op| {
-                previous.has_flag(ir, Flags::CONSTANT) && constants.get(&key(ir, previous)) == Some(&previous)
+                previous.has_flag(ir, Flags::CONSTANT)
+                    && constants.get(&key(ir, previous)) == Some(&previous)
             };
             let is_at_top = op.block(ir) == Some(home) && op.previous(ir).is_none_or(is_pooled);
             if !is_at_top {
@@ -202,15 +245,22 @@ impl Value {
     /// In a graph region, and in a block that is never reached, an op may use its own results and later ones. An op that
     /// is nested in a region there may not.
     pub fn comes_too_late_for(self, ir: &Ir, op: Op) -> bool {
-        let Some(definer) = self.defining_op(ir) else { return false };
-        let Some(region) = definer.parent_region(ir) else { return false };
+        let Some(definer) = self.defining_op(ir) else {
+            return false;
+        };
+        let Some(region) = definer.parent_region(ir) else {
+            return false;
+        };
         if definer.block(ir) == region.entry(ir) && !region.is_graph(ir) {
             return false;
         }
         let users = op.results(ir).flat_map(|result| result.users(ir));
         let nested_users = users.filter(|user| user.parent_region(ir) != Some(region));
         let mut holders = nested_users.filter_map(|user| user.ancestor_in(ir, region));
-        definer == op || holders.any(|holder| holder.block(ir) == definer.block(ir) && !definer.is_before(ir, holder))
+        definer == op
+            || holders.any(|holder| {
+                holder.block(ir) == definer.block(ir) && !definer.is_before(ir, holder)
+            })
     }
 }
 
@@ -218,22 +268,34 @@ impl Value {
 fn fold(ir: &mut Ir, op: Op) -> bool {
     if op.results(ir).is_empty()
         || op.has_flag(ir, Flags::CONSTANT)
-        || !op.has_flag(ir, Flags::NO_MEMORY_EFFECT) && op.interface::<super::Foldable>(ir).is_none()
+        || !op.has_flag(ir, Flags::NO_MEMORY_EFFECT)
+            && op.interface::<super::Foldable>(ir).is_none()
     {
         return false;
     }
     let mut constants = SmallVec::<[_; 4]>::new();
-    op.operands(ir).for_each(|operand| constants.push(operand.constant(ir)));
-    let Some(folded) = op.fold_with(ir, &constants) else { return false };
-    if folded.0.iter().filter_map(|term| term.as_value()).any(|value| value.comes_too_late_for(ir, op)) {
+    op.operands(ir)
+        .for_each(|operand| constants.push(operand.constant(ir)));
+    let Some(folded) = op.fold_with(ir, &constants) else {
+        return false;
+    };
+    if folded
+        .0
+        .iter()
+        .filter_map(|term| term.as_value())
+        .any(|value| value.comes_too_late_for(ir, op))
+    {
         return false;
     }
     let mut builder = Builder::before(ir, op);
     let materialize = |(position, term): (usize, Term)| match term {
         Term::Value(value) => Some(value),
-        Term::Constant(attr) => builder.constant(attr, op.result(&builder, position).ty(&builder), Some(op)),
+        Term::Constant(attr) => {
+            builder.constant(attr, op.result(&builder, position).ty(&builder), Some(op))
+        }
     };
-    let values: Option<SmallVec<[_; 2]>> = folded.0.into_iter().enumerate().map(materialize).collect();
+    let values: Option<SmallVec<[_; 2]>> =
+        folded.0.into_iter().enumerate().map(materialize).collect();
     let Some(values) = values else { return false };
     op.replace_with(ir, &values);
     true

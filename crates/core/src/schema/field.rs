@@ -14,7 +14,10 @@ fn require_kind(ir: &Ir, op: Op, schema: &Schema) {
     #[cold]
     #[track_caller]
     fn refuse(actual: &Schema, schema: &Schema) -> ! {
-        panic!("a field of '{}' was asked of a '{}'", schema.name, actual.name)
+        panic!(
+            "a field of '{}' was asked of a '{}'",
+            schema.name, actual.name
+        )
     }
     if op.schema(ir) != schema {
         refuse(op.schema(ir), schema);
@@ -64,7 +67,9 @@ impl OperandField {
     #[track_caller]
     pub fn set(self, ir: &mut Ir, op: Op, values: &[Value]) {
         op.splice_operands(ir, self.range(ir, op), values);
-        if let (Some(property), Some(sizes)) = (self.schema.segments, self.schema.segment_sizes(ir, op)) {
+        if let (Some(property), Some(sizes)) =
+            (self.schema.segments, self.schema.segment_sizes(ir, op))
+        {
             let mut sizes = sizes.to_vec();
             sizes[usize::from(self.index)] = values.len() as i64;
             op.set_property(ir, property.into(), Some(I32Array(&sizes).to_attr()));
@@ -90,7 +95,9 @@ impl ResultField {
     #[track_caller]
     pub fn range(self, ir: &Ir, op: Op) -> Range<usize> {
         require_kind(ir, op, self.schema);
-        self.schema.results.range(self.index.into(), op.results(ir).len(), None)
+        self.schema
+            .results
+            .range(self.index.into(), op.results(ir).len(), None)
     }
 
     /// What the field holds.
@@ -150,7 +157,10 @@ impl<T> Copy for PropertyField<T> {}
 impl<T> PropertyField<T> {
     #[doc(hidden)]
     pub const fn new(index: u8) -> Self {
-        Self { index, value: PhantomData }
+        Self {
+            index,
+            value: PhantomData,
+        }
     }
 
     #[inline]
@@ -171,7 +181,8 @@ impl<T: AttrValue> PropertyField<T> {
     #[inline]
     #[track_caller]
     pub fn required(self, ir: &Ir, op: Op) -> T {
-        self.get(ir, op).expect("this op lacks a required property, and would not verify")
+        self.get(ir, op)
+            .expect("this op lacks a required property, and would not verify")
     }
 
     /// Sets or removes it.
@@ -207,15 +218,30 @@ impl MixedList {
     /// Its members.
     pub fn terms(self, ir: &Ir, op: Op) -> Vec<Term> {
         let mut values = self.values(ir, op);
-        let term = |&number| if number == DYNAMIC { values.next().map(Term::Value) } else { Some(Term::index(number)) };
+        let term = |&number| {
+            if number == DYNAMIC {
+                values.next().map(Term::Value)
+            } else {
+                Some(Term::index(number))
+            }
+        };
         self.constants(ir, op).iter().filter_map(term).collect()
     }
 
     fn divide(terms: &[Term]) -> (Vec<Value>, Vec<i64>) {
-        let constant = |term: &Term| if let Term::Constant(attr) = term { attr.as_int()?.to_i64() } else { None };
+        let constant = |term: &Term| {
+            if let Term::Constant(attr) = term {
+                attr.as_int()?.to_i64()
+            } else {
+                None
+            }
+        };
         (
             terms.iter().filter_map(|term| term.as_value()).collect(),
-            terms.iter().map(|term| constant(term).unwrap_or(DYNAMIC)).collect(),
+            terms
+                .iter()
+                .map(|term| constant(term).unwrap_or(DYNAMIC))
+                .collect(),
         )
     }
 
@@ -237,9 +263,23 @@ impl MixedList {
     pub fn verify(self, ir: &Ir, op: Op, length: usize, what: &str) -> Result<()> {
         let constants = self.constants(ir, op);
         let values = self.values(ir, op).len();
-        ensure!(ir, op, constants.len() == length, "needs {length} {what}, but has {}", constants.len());
-        let dynamic = constants.iter().filter(|&&number| number == DYNAMIC).count();
-        ensure!(ir, op, dynamic == values, "has {dynamic} dynamic {what}, but {values} operands for them");
+        ensure!(
+            ir,
+            op,
+            constants.len() == length,
+            "needs {length} {what}, but has {}",
+            constants.len()
+        );
+        let dynamic = constants
+            .iter()
+            .filter(|&&number| number == DYNAMIC)
+            .count();
+        ensure!(
+            ir,
+            op,
+            dynamic == values,
+            "has {dynamic} dynamic {what}, but {values} operands for them"
+        );
         Ok(())
     }
 }

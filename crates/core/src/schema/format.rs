@@ -16,14 +16,20 @@ pub struct Format {
 }
 
 /// One step of a format. Numbers are positions among the fields of their kind, or slots where they stand for types.
-#[expect(missing_docs, reason = "each variant shows the syntax that names its fields")]
+#[expect(
+    missing_docs,
+    reason = "each variant shows the syntax that names its fields"
+)]
 pub enum Element {
     /// Prints a space.
     Space,
     /// Starts a new line.
     Newline,
     /// `` `token` ``, which is printed with the space before it.
-    Literal { token: &'static str, printed: &'static str },
+    Literal {
+        token: &'static str,
+        printed: &'static str,
+    },
     /// `$operands`.
     Operands(u8),
     /// `$property`.
@@ -31,7 +37,10 @@ pub enum Element {
     /// `$successors`.
     Successors(u8),
     /// `$regions`.
-    Regions { field: u8, has_bound_arguments: bool },
+    Regions {
+        field: u8,
+        has_bound_arguments: bool,
+    },
     /// `$argument`, of a region.
     Arguments { region: u8, field: u8 },
     /// `type($slot)`.
@@ -43,9 +52,16 @@ pub enum Element {
     /// `carried($field, $inits)`: `iter_args(%a = %b) -> (i32)`, or nothing.
     Carried { region: u8, field: u8, inits: u8 },
     /// `dynamic_list($values, $constants)`: `[%a, 4]`.
-    DynamicList { values: u8, constants: u8, brackets: Brackets },
+    DynamicList {
+        values: u8,
+        constants: u8,
+        brackets: Brackets,
+    },
     /// `(elements anchor^)?`.
-    Optional { anchor: Anchor, elements: &'static [Element] },
+    Optional {
+        anchor: Anchor,
+        elements: &'static [Element],
+    },
 }
 
 /// What decides whether an optional group is printed.

@@ -49,7 +49,8 @@ static ALPHABETS: [[bool; 256]; 2] = {
     let mut tables = [[false; 256]; 2];
     let mut byte = 0u8;
     while byte < 128 {
-        tables[0][byte as usize] = matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | b'.');
+        tables[0][byte as usize] =
+            matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | b'.');
         tables[1][byte as usize] = tables[0][byte as usize] || byte == b'-';
         byte += 1;
     }
@@ -58,7 +59,9 @@ static ALPHABETS: [[bool; 256]; 2] = {
 
 #[inline(always)]
 fn span(text: &[u8], alphabet: &[bool; 256]) -> usize {
-    text.iter().position(|&byte| !alphabet[usize::from(byte)]).unwrap_or(text.len())
+    text.iter()
+        .position(|&byte| !alphabet[usize::from(byte)])
+        .unwrap_or(text.len())
 }
 
 /// The first token of `text` from `start` on.
@@ -77,13 +80,18 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
                 let (length, number) = leading_number(&rest[1..]);
                 (Kind::ValueName, 1 + length, number)
             }
-            [b'%', first, ..] if ALPHABETS[1][usize::from(first)] => {
-                (Kind::ValueName, 2 + span(&rest[2..], &ALPHABETS[1]), NO_NUMBER)
+            [b'%', first, ..] if ALPHABETS[1][usize::from(first)] => (
+                Kind::ValueName,
+                2 + span(&rest[2..], &ALPHABETS[1]),
+                NO_NUMBER,
+            ),
+            [
+                b',' | b':' | b'=' | b'(' | b')' | b'<' | b'>' | b'[' | b']' | b'}',
+                ..,
+            ] => (Kind::Punctuation, 1, NO_NUMBER),
+            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
+                (Kind::Word, span(rest, &ALPHABETS[0]), NO_NUMBER)
             }
-            [b',' | b':' | b'=' | b'(' | b')' | b'<' | b'>' | b'[' | b']' | b'}', ..] => {
-                (Kind::Punctuation, 1, NO_NUMBER)
-            }
-            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => (Kind::Word, span(rest, &ALPHABETS[0]), NO_NUMBER),
             _ => match rare_token(rest) {
                 (Some(kind), length) => (kind, length, NO_NUMBER),
                 (None, blanks) => {
@@ -93,7 +101,13 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
             },
         };
         let start = text.len() - rest.len();
-        return Token { kind, only: if length == 1 { rest[0] } else { 0 }, number, start, end: start + length };
+        return Token {
+            kind,
+            only: if length == 1 { rest[0] } else { 0 },
+            number,
+            start,
+            end: start + length,
+        };
     }
 }
 
@@ -103,9 +117,19 @@ fn leading_number(text: &[u8]) -> (usize, u32) {
     let mut number = u32::from(text[0] - b'0');
     let mut length = 1;
     while let Some(digit @ ..10) = text.get(length).map(|byte| byte.wrapping_sub(b'0')) {
-        (number, length) = (number.wrapping_mul(10).wrapping_add(digit.into()), length + 1);
+        (number, length) = (
+            number.wrapping_mul(10).wrapping_add(digit.into()),
+            length + 1,
+        );
     }
-    (length, if length < 10 && (text[0] != b'0' || length == 1) { number } else { NO_NUMBER })
+    (
+        length,
+        if length < 10 && (text[0] != b'0' || length == 1) {
+            number
+        } else {
+            NO_NUMBER
+        },
+    )
 }
 
 /// The kind and the length of what `text` starts with. A comment or an unusual blank has no kind.
@@ -113,24 +137,38 @@ fn leading_number(text: &[u8]) -> (usize, u32) {
 fn rare_token(text: &[u8]) -> (Option<Kind>, usize) {
     match text {
         [b'\t' | b'\r' | 0, ..] => (None, 1),
-        [b'/', b'/', ..] => (None, memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len())),
+        [b'/', b'/', ..] => (
+            None,
+            memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len()),
+        ),
         _ => {
             let mut lexer = Kind::lexer(text);
-            (Some(lexer.next().map_or(Kind::End, |kind| kind.unwrap_or(Kind::Invalid))), lexer.span().end)
+            (
+                Some(
+                    lexer
+                        .next()
+                        .map_or(Kind::End, |kind| kind.unwrap_or(Kind::Invalid)),
+                ),
+                lexer.span().end,
+            )
         }
     }
 }
 
 /// The text of each token of one kind.
 pub(super) fn tokens_of(kind: Kind, text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let all = std::iter::successors(Some(next_token(text, 0)), |token| Some(next_token(text, token.end)));
+    let all = std::iter::successors(Some(next_token(text, 0)), |token| {
+        Some(next_token(text, token.end))
+    });
     all.take_while(|token| token.kind != Kind::End)
         .filter(move |token| token.kind == kind)
         .map(|token| &text[token.start..token.end])
 }
 
 fn finish_string(lexer: &mut Lexer<'_, Kind>) -> bool {
-    string_length(lexer.remainder()).map(|length| lexer.bump(length)).is_some()
+    string_length(lexer.remainder())
+        .map(|length| lexer.bump(length))
+        .is_some()
 }
 
 /// The length of a string whose opening quote has been read, with the closing one. It must end on its line.
@@ -152,7 +190,11 @@ pub(super) fn unescape(mut rest: &[u8]) -> Result<Vec<u8>, usize> {
     let mut bytes = Vec::with_capacity(rest.len());
     while let Some(slash) = memchr::memchr(b'\\', rest) {
         bytes.extend_from_slice(&rest[..slash]);
-        let digit = |byte: u8| char::from(byte).to_digit(16).ok_or(length - rest.len() + slash);
+        let digit = |byte: u8| {
+            char::from(byte)
+                .to_digit(16)
+                .ok_or(length - rest.len() + slash)
+        };
         let (byte, width) = match rest[slash + 1..] {
             [byte @ (b'"' | b'\\'), ..] => (byte, 2),
             [b'n', ..] => (b'\n', 2),
@@ -169,5 +211,6 @@ pub(super) fn unescape(mut rest: &[u8]) -> Result<Vec<u8>, usize> {
 
 /// Whether `text` is one [`Kind::Word`].
 pub(super) fn is_word(text: &[u8]) -> bool {
-    matches!(text, [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..]) && span(text, &ALPHABETS[0]) == text.len()
+    matches!(text, [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..])
+        && span(text, &ALPHABETS[0]) == text.len()
 }

@@ -79,7 +79,13 @@ pub struct Parser<'s> {
 }
 
 impl<'s> Parser<'s> {
-    fn new(source: &'s [u8], start: usize, context: &'s Context, options: &'s ParseOptions, ir: Ir) -> Self {
+    fn new(
+        source: &'s [u8],
+        start: usize,
+        context: &'s Context,
+        options: &'s ParseOptions,
+        ir: Ir,
+    ) -> Self {
         Self {
             source,
             token: next_token(source, start),
@@ -141,7 +147,11 @@ impl<'s> Parser<'s> {
 
     #[inline]
     fn take(&mut self, kind: Kind, what: &str) -> Result<&'s [u8]> {
-        if self.token.kind == kind { Ok(self.bump()) } else { Err(self.expected(what)) }
+        if self.token.kind == kind {
+            Ok(self.bump())
+        } else {
+            Err(self.expected(what))
+        }
     }
 
     /// Runs one level of nesting.
@@ -158,7 +168,9 @@ impl<'s> Parser<'s> {
     fn reach_depth(&mut self, below: usize) -> Result<()> {
         self.deepest = self.deepest.max(self.depth + below);
         if self.depth + below > MAX_NESTING {
-            return Err(self.error(format_args!("this is nested deeper than the limit of {MAX_NESTING} levels")));
+            return Err(self.error(format_args!(
+                "this is nested deeper than the limit of {MAX_NESTING} levels"
+            )));
         }
         Ok(())
     }
@@ -192,14 +204,18 @@ impl<'s> Parser<'s> {
                 return self.error("this string is not closed on its line");
             }
             (Kind::Invalid, _) => {
-                let rest = &self.source[self.token.start..self.source.len().min(self.token.start + 4)];
+                let rest =
+                    &self.source[self.token.start..self.source.len().min(self.token.start + 4)];
                 format!("{:?}", lossy(rest).chars().next().unwrap_or_default())
             }
             (_, text) => format!("'{}'", lossy(&text[..text.len().min(60)])),
         };
         let message = format!("expected {what}, but found {found}");
-        if self.previous_end > 0 && self.source[self.previous_end..self.token.start].contains(&b'\n') {
-            return Diagnostic::error(Location::at(self.previous_end), message).label(self.location(), "found here");
+        if self.previous_end > 0
+            && self.source[self.previous_end..self.token.start].contains(&b'\n')
+        {
+            return Diagnostic::error(Location::at(self.previous_end), message)
+                .label(self.location(), "found here");
         }
         self.error(message)
     }
@@ -226,14 +242,24 @@ impl<'s> Parser<'s> {
     /// Reads `token`.
     #[inline(always)]
     pub fn expect(&mut self, token: &str) -> Result<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected_one_of(&[token])) }
+        if self.eat(token) {
+            Ok(())
+        } else {
+            Err(self.expected_one_of(&[token]))
+        }
     }
 
     #[inline]
     fn position_among(&self, keywords: &[&str]) -> Option<usize> {
         let text = self.text();
-        let bare = if self.token.kind == Kind::String { &text[1..text.len() - 1] } else { text };
-        keywords.iter().position(|keyword| keyword.as_bytes() == bare)
+        let bare = if self.token.kind == Kind::String {
+            &text[1..text.len() - 1]
+        } else {
+            text
+        };
+        keywords
+            .iter()
+            .position(|keyword| keyword.as_bytes() == bare)
     }
 
     /// Whether one of `keywords` comes next, bare or in quotes.
@@ -243,7 +269,9 @@ impl<'s> Parser<'s> {
 
     /// Reads one of `keywords`, bare or in quotes, and returns its position.
     pub fn quotable_one_of(&mut self, keywords: &[&str]) -> Result<usize> {
-        self.position_among(keywords).inspect(|_| self.advance()).ok_or_else(|| self.expected_one_of(keywords))
+        self.position_among(keywords)
+            .inspect(|_| self.advance())
+            .ok_or_else(|| self.expected_one_of(keywords))
     }
 
     /// Reads one of `keywords`, and returns its position.
@@ -258,10 +286,14 @@ impl<'s> Parser<'s> {
     #[inline(never)]
     fn expected_one_of(&self, tokens: &[&str]) -> Diagnostic {
         let quoted: Vec<_> = tokens.iter().map(|token| format!("'{token}'")).collect();
-        let error =
-            self.expected(format_args!("{}{}", if tokens.len() > 1 { "one of " } else { "" }, quoted.join(", ")));
-        let words =
-            tokens.iter().filter(|token| self.token.kind == Kind::Word && super::lexer::is_word(token.as_bytes()));
+        let error = self.expected(format_args!(
+            "{}{}",
+            if tokens.len() > 1 { "one of " } else { "" },
+            quoted.join(", ")
+        ));
+        let words = tokens.iter().filter(|token| {
+            self.token.kind == Kind::Word && super::lexer::is_word(token.as_bytes())
+        });
         error.suggest(&lossy(self.text()), words)
     }
 
@@ -277,16 +309,32 @@ impl<'s> Parser<'s> {
 
     /// Reads any number of items in brackets, with commas between them.
     #[inline]
-    pub fn list<T>(&mut self, brackets: Brackets, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub fn list<T>(
+        &mut self,
+        brackets: Brackets,
+        item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let (open, close) = brackets.tokens();
         self.expect(open)?;
-        let items = if self.is_at(close) { Vec::new() } else { self.separated(item)? };
-        if self.eat(close) { Ok(items) } else { Err(self.expected(format_args!("',' or '{close}'"))) }
+        let items = if self.is_at(close) {
+            Vec::new()
+        } else {
+            self.separated(item)?
+        };
+        if self.eat(close) {
+            Ok(items)
+        } else {
+            Err(self.expected(format_args!("',' or '{close}'")))
+        }
     }
 
     /// Reads one thing in brackets.
     #[inline]
-    pub fn enclosed<T>(&mut self, brackets: Brackets, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn enclosed<T>(
+        &mut self,
+        brackets: Brackets,
+        inside: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let (open, close) = brackets.tokens();
         self.expect(open)?;
         let result = inside(self)?;
@@ -308,7 +356,11 @@ impl<'s> Parser<'s> {
     }
 
     fn string_bytes(&mut self) -> Result<Cow<'s, [u8]>> {
-        if self.token.kind == Kind::String { self.quoted(0) } else { Err(self.expected("a string")) }
+        if self.token.kind == Kind::String {
+            self.quoted(0)
+        } else {
+            Err(self.expected("a string"))
+        }
     }
 
     /// Reads `"text"`.
@@ -318,7 +370,11 @@ impl<'s> Parser<'s> {
 
     /// Reads a bare word or a string.
     pub fn key(&mut self) -> Result<Name> {
-        if self.token.kind == Kind::String { self.string() } else { self.take(Kind::Word, "a name").map(Name::new) }
+        if self.token.kind == Kind::String {
+            self.string()
+        } else {
+            self.take(Kind::Word, "a name").map(Name::new)
+        }
     }
 
     /// Whether `@name` comes next.
@@ -335,7 +391,9 @@ impl<'s> Parser<'s> {
     pub fn symbol_name(&mut self) -> Result<Name> {
         match self.text() {
             [b'@', b'"', ..] if self.is_at_symbol() => self.quoted(1).map(Name::new),
-            _ => self.take(Kind::Symbol, "a symbol such as @name").map(|text| Name::new(&text[1..])),
+            _ => self
+                .take(Kind::Symbol, "a symbol such as @name")
+                .map(|text| Name::new(&text[1..])),
         }
     }
 }

@@ -41,8 +41,12 @@ pub struct PrintOptions {
     pub elide_elements_above: Option<u64>,
 }
 
-static DEFAULT_OPTIONS: PrintOptions =
-    PrintOptions { generic: false, debug_info: false, local_scope: false, elide_elements_above: None };
+static DEFAULT_OPTIONS: PrintOptions = PrintOptions {
+    generic: false,
+    debug_info: false,
+    local_scope: false,
+    elide_elements_above: None,
+};
 
 /// Text is handed to the sink in pieces of about this size.
 const FLUSH_BYTES: usize = 1 << 16;
@@ -105,7 +109,10 @@ impl<'a> Printer<'a> {
 
     fn flush(&mut self) {
         if let Some(sink) = &mut self.sink {
-            self.failure = self.failure.take().or_else(|| sink.write_all(&self.out).err());
+            self.failure = self
+                .failure
+                .take()
+                .or_else(|| sink.write_all(&self.out).err());
             self.out.clear();
         } else if self.aliases.is_collecting() {
             self.out.clear();
@@ -145,7 +152,9 @@ impl<'a> Printer<'a> {
             return self;
         }
         let start = self.out.len();
-        if self.spelled_out(item).out.len() - start <= LONGEST_SPELLING && self.spelled.len() < MOST_SPELLINGS {
+        if self.spelled_out(item).out.len() - start <= LONGEST_SPELLING
+            && self.spelled.len() < MOST_SPELLINGS
+        {
             self.spelled.insert(item, self.out[start..].into());
         }
         self
@@ -202,13 +211,18 @@ impl<'a> Printer<'a> {
     fn hex(&mut self, bytes: &[u8]) -> &mut Self {
         let start = self.out.len();
         self.out.resize(start + 2 * bytes.len(), 0);
-        faster_hex::hex_encode_upper(bytes, &mut self.out[start..]).expect("there is room for two digits a byte");
+        faster_hex::hex_encode_upper(bytes, &mut self.out[start..])
+            .expect("there is room for two digits a byte");
         self
     }
 
     /// Prints a name bare if it is a word, and else as a string.
     pub fn key(&mut self, name: Name) -> &mut Self {
-        if is_word(name.bytes()) { self.bytes(name.bytes()) } else { self.string(name.bytes()) }
+        if is_word(name.bytes()) {
+            self.bytes(name.bytes())
+        } else {
+            self.string(name.bytes())
+        }
     }
 
     /// Prints `@name`.
@@ -216,7 +230,9 @@ impl<'a> Printer<'a> {
         self.text("@").key(name)
     }
 
-    fn spell(print: impl for<'p> FnOnce(&'p mut Printer<'static>) -> &'p mut Printer<'static>) -> String {
+    fn spell(
+        print: impl for<'p> FnOnce(&'p mut Printer<'static>) -> &'p mut Printer<'static>,
+    ) -> String {
         String::from_utf8_lossy(&print(&mut Printer::new(&DEFAULT_OPTIONS)).out).into_owned()
     }
 }

@@ -29,7 +29,11 @@ impl Strides {
 
     /// A sum that is dynamic when a term is.
     pub fn sum(left: i64, right: i64) -> i64 {
-        if left == DYNAMIC || right == DYNAMIC { DYNAMIC } else { left.checked_add(right).unwrap_or(DYNAMIC) }
+        if left == DYNAMIC || right == DYNAMIC {
+            DYNAMIC
+        } else {
+            left.checked_add(right).unwrap_or(DYNAMIC)
+        }
     }
 
     /// The row-major layout of `shape`. As in MLIR, strides outside an empty dimension are dynamic.
@@ -38,14 +42,21 @@ impl Strides {
         let mut running = 1;
         for (stride, &size) in strides.iter_mut().zip(shape).rev() {
             *stride = running;
-            running = if size > 0 { Self::product(running, size) } else { DYNAMIC };
+            running = if size > 0 {
+                Self::product(running, size)
+            } else {
+                DYNAMIC
+            };
         }
         Self { offset: 0, strides }
     }
 
     /// `strided<[...], offset: ...>`.
     pub fn to_attr(&self) -> Attr {
-        Attr::new(AttrKind::Strided { offset: self.offset, strides: &self.strides })
+        Attr::new(AttrKind::Strided {
+            offset: self.offset,
+            strides: &self.strides,
+        })
     }
 
     /// Adds `expr * factor`, if that is linear in the dimensions.
@@ -57,14 +68,23 @@ impl Strides {
                 *stride = Self::sum(*stride, factor);
             }
             ExprKind::Binary(AffineOp::Add, left, right) => {
-                recurse(|| self.accumulate(left, factor).and(self.accumulate(right, factor)))?;
+                recurse(|| {
+                    self.accumulate(left, factor)
+                        .and(self.accumulate(right, factor))
+                })?;
             }
             // MLIR does not look into a multiple of symbols, though it may hold a quotient.
-            ExprKind::Binary(AffineOp::Mul, _, right) if expr.is_symbolic() && right.as_constant().is_some() => {
+            ExprKind::Binary(AffineOp::Mul, _, right)
+                if expr.is_symbolic() && right.as_constant().is_some() =>
+            {
                 self.offset = Self::sum(self.offset, Self::product(factor, DYNAMIC));
             }
             ExprKind::Binary(AffineOp::Mul, left, right) => {
-                let (scaled, scale) = if right.is_symbolic() { (left, right) } else { (right, left) };
+                let (scaled, scale) = if right.is_symbolic() {
+                    (left, right)
+                } else {
+                    (right, left)
+                };
                 recurse(|| self.accumulate(scaled, Self::product(factor, value(scale))))?;
             }
             ExprKind::Binary(..) => return None,
@@ -77,7 +97,15 @@ impl Strides {
 impl MemRefType<'_> {
     /// Whether its layout maps each index to itself. For one dimension, `strided<[1]>` does too.
     pub fn has_identity_layout(&self) -> bool {
-        self.layout.is_none_or(|layout| matches!(layout.kind(), AttrKind::Strided { offset: 0, strides: [1] }))
+        self.layout.is_none_or(|layout| {
+            matches!(
+                layout.kind(),
+                AttrKind::Strided {
+                    offset: 0,
+                    strides: [1]
+                }
+            )
+        })
     }
 
     /// The layout as strides, if the memref is ranked and its layout is linear.
@@ -85,10 +113,16 @@ impl MemRefType<'_> {
         let shape = self.shape?;
         match self.layout.map(Attr::kind) {
             None => Some(Strides::contiguous(shape)),
-            Some(AttrKind::Strided { offset, strides }) => Some(Strides { offset, strides: strides.to_vec() }),
+            Some(AttrKind::Strided { offset, strides }) => Some(Strides {
+                offset,
+                strides: strides.to_vec(),
+            }),
             Some(AttrKind::AffineMap(map)) if map.results.len() == 1 => {
                 let of_linear = |expr: AffineExpr| {
-                    let mut layout = Strides { offset: 0, strides: vec![0; shape.len()] };
+                    let mut layout = Strides {
+                        offset: 0,
+                        strides: vec![0; shape.len()],
+                    };
                     layout.accumulate(expr, 1).map(|()| layout)
                 };
                 of_linear(map.results[0]).or_else(|| of_linear(map.results[0].without_quotients()?))

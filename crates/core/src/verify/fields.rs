@@ -34,8 +34,20 @@ impl Passed {
 fn verify(ir: &Ir, op: Op, schema: &'static Schema) -> Result<()> {
     let is_leaf = op.is_leaf(ir) && schema.regions.is_empty() && schema.successors.is_empty();
     if !is_leaf {
-        verify_count(ir, op, schema.regions.iter().map(|region| region.arity), op.regions(ir).len(), "region")?;
-        verify_count(ir, op, schema.successors.iter().copied(), op.successors(ir).len(), "successor")?;
+        verify_count(
+            ir,
+            op,
+            schema.regions.iter().map(|region| region.arity),
+            op.regions(ir).len(),
+            "region",
+        )?;
+        verify_count(
+            ir,
+            op,
+            schema.successors.iter().copied(),
+            op.successors(ir).len(),
+            "successor",
+        )?;
     }
     let fields = schema.fields_of(ir, op);
     verify_value_count(ir, op, &schema.results, fields.results.len(), "result")?;
@@ -51,10 +63,20 @@ fn verify(ir: &Ir, op: Op, schema: &'static Schema) -> Result<()> {
     for slot in schema.slots() {
         verify_slot(ir, op, &fields, slot, schema.slot(slot))?;
     }
-    if is_leaf { Ok(()) } else { verify_region_arguments(ir, op, schema) }
+    if is_leaf {
+        Ok(())
+    } else {
+        verify_region_arguments(ir, op, schema)
+    }
 }
 
-fn verify_count(ir: &Ir, op: Op, fields: impl Iterator<Item = Arity> + Clone, actual: usize, noun: &str) -> Result<()> {
+fn verify_count(
+    ir: &Ir,
+    op: Op,
+    fields: impl Iterator<Item = Arity> + Clone,
+    actual: usize,
+    noun: &str,
+) -> Result<()> {
     let singles = fields.clone().filter(|&arity| arity == Arity::One).count();
     let has_list = fields.count() > singles;
     let least = if has_list { "at least " } else { "" };
@@ -69,15 +91,43 @@ fn verify_count(ir: &Ir, op: Op, fields: impl Iterator<Item = Arity> + Clone, ac
 }
 
 #[inline(always)]
-fn verify_value_count(ir: &Ir, op: Op, fields: &ValueDefinitions, actual: usize, noun: &str) -> Result<()> {
-    let is_right = actual == fields.singles.into() || fields.lists == 1 && actual > fields.singles.into();
-    if is_right { Ok(()) } else { verify_lists(ir, op, fields, actual, noun) }
+fn verify_value_count(
+    ir: &Ir,
+    op: Op,
+    fields: &ValueDefinitions,
+    actual: usize,
+    noun: &str,
+) -> Result<()> {
+    let is_right =
+        actual == fields.singles.into() || fields.lists == 1 && actual > fields.singles.into();
+    if is_right {
+        Ok(())
+    } else {
+        verify_lists(ir, op, fields, actual, noun)
+    }
 }
 
-fn verify_lists(ir: &Ir, op: Op, fields: &ValueDefinitions, actual: usize, noun: &str) -> Result<()> {
-    verify_count(ir, op, fields.fields.iter().map(|field| field.arity), actual, noun)?;
+fn verify_lists(
+    ir: &Ir,
+    op: Op,
+    fields: &ValueDefinitions,
+    actual: usize,
+    noun: &str,
+) -> Result<()> {
+    verify_count(
+        ir,
+        op,
+        fields.fields.iter().map(|field| field.arity),
+        actual,
+        noun,
+    )?;
     let is_even = (actual - usize::from(fields.singles)).is_multiple_of(fields.lists.into());
-    ensure!(ir, op, is_even, "needs its lists of {noun}s to be equally long");
+    ensure!(
+        ir,
+        op,
+        is_even,
+        "needs its lists of {noun}s to be equally long"
+    );
     Ok(())
 }
 
@@ -88,7 +138,12 @@ fn verify_properties(ir: &Ir, op: Op, schema: &Schema) -> Result<()> {
         let description = definition.description;
         match *value {
             Some(value) => {
-                ensure!(ir, op, (definition.allows)(value), "needs '{name}' to be {description}, not {value}")
+                ensure!(
+                    ir,
+                    op,
+                    (definition.allows)(value),
+                    "needs '{name}' to be {description}, not {value}"
+                )
             }
             None => ensure!(
                 ir,
@@ -104,10 +159,26 @@ fn verify_properties(ir: &Ir, op: Op, schema: &Schema) -> Result<()> {
 fn verify_segments(ir: &Ir, op: Op, sizes: &[i64]) -> Result<()> {
     let fields = op.schema(ir).operands.fields;
     let actual = op.operands(ir).len();
-    ensure!(ir, op, sizes.len() == fields.len(), "needs {} in 'operandSegmentSizes'", counted(fields.len(), "size"));
+    ensure!(
+        ir,
+        op,
+        sizes.len() == fields.len(),
+        "needs {} in 'operandSegmentSizes'",
+        counted(fields.len(), "size")
+    );
     for (field, &size) in fields.iter().zip(sizes) {
-        let fits = if field.arity == Arity::One { size == 1 } else { size >= 0 };
-        ensure!(ir, op, fits, "cannot have {size} operands for '{}'", field.name);
+        let fits = if field.arity == Arity::One {
+            size == 1
+        } else {
+            size >= 0
+        };
+        ensure!(
+            ir,
+            op,
+            fits,
+            "cannot have {size} operands for '{}'",
+            field.name
+        );
     }
     let total = sizes.iter().sum::<i64>();
     ensure!(
@@ -121,9 +192,21 @@ fn verify_segments(ir: &Ir, op: Op, sizes: &[i64]) -> Result<()> {
 }
 
 #[inline(always)]
-fn verify_slot(ir: &Ir, op: Op, fields: &Fields<'_>, slot: u8, field: &ValueDefinition) -> Result<()> {
+fn verify_slot(
+    ir: &Ir,
+    op: Op,
+    fields: &Fields<'_>,
+    slot: u8,
+    field: &ValueDefinition,
+) -> Result<()> {
     let values = fields.get(slot);
-    ensure!(ir, op, field.arity != Arity::Optional || values.len() < 2, "takes at most one value for '{}'", field.name);
+    ensure!(
+        ir,
+        op,
+        field.arity != Arity::Optional || values.len() < 2,
+        "takes at most one value for '{}'",
+        field.name
+    );
 
     let expected = match field.rule {
         TypeRule::Free | TypeRule::Fixed(_) => None,
@@ -149,7 +232,13 @@ fn verify_slot(ir: &Ir, op: Op, fields: &Fields<'_>, slot: u8, field: &ValueDefi
     for value in values {
         let ty = value.ty(ir);
         if field.constraint.allows.is_some_and(|allows| !allows(ty)) {
-            return Err(wrong_type(ir, op, field.name, value, &field.constraint.description));
+            return Err(wrong_type(
+                ir,
+                op,
+                field.name,
+                value,
+                &field.constraint.description,
+            ));
         }
         if let Some(expected) = expected.filter(|&expected| expected != ty) {
             return Err(wrong_type(ir, op, field.name, value, &expected));
@@ -159,20 +248,43 @@ fn verify_slot(ir: &Ir, op: Op, fields: &Fields<'_>, slot: u8, field: &ValueDefi
 }
 
 #[cold]
-fn wrong_type(ir: &Ir, op: Op, field: &str, value: Value, expected: &dyn std::fmt::Display) -> Diagnostic {
-    let error = op.error(ir, format_args!("needs '{field}' to be {expected}, but it is {}", value.ty(ir)));
+fn wrong_type(
+    ir: &Ir,
+    op: Op,
+    field: &str,
+    value: Value,
+    expected: &dyn std::fmt::Display,
+) -> Diagnostic {
+    let error = op.error(
+        ir,
+        format_args!(
+            "needs '{field}' to be {expected}, but it is {}",
+            value.ty(ir)
+        ),
+    );
     match value.defining_op(ir) {
         Some(definer) if definer == op => error,
-        _ => error.label(value.location(ir), format_args!("defined as {} here", value.ty(ir))),
+        _ => error.label(
+            value.location(ir),
+            format_args!("defined as {} here", value.ty(ir)),
+        ),
     }
 }
 
 fn verify_region_arguments(ir: &Ir, op: Op, schema: &Schema) -> Result<()> {
     for (position, region) in op.regions(ir).enumerate() {
-        let Some((name, Some(arguments))) = schema.region(position).map(|field| (field.name, field.arguments)) else {
+        let Some((name, Some(arguments))) = schema
+            .region(position)
+            .map(|field| (field.name, field.arguments))
+        else {
             continue;
         };
-        ensure!(ir, op, !region.is_empty(ir), "needs a block in its region '{name}'");
+        ensure!(
+            ir,
+            op,
+            !region.is_empty(ir),
+            "needs a block in its region '{name}'"
+        );
         let expected = arguments.iter().flat_map(|argument| argument.types(ir, op));
         let actual = region.arguments(ir).types(ir);
         let is_alike = actual.clone().eq(expected.clone());

@@ -41,17 +41,35 @@ impl Scope {
     pub(super) fn enter(&mut self, ir: &Ir, parent: Op, region: Region) {
         let entry = region.block(ir);
         let place = self.open.len() as u32;
-        let tree = entry.next(ir).map(|_| Arc::new(DominatorTree::new(ir, region)));
+        let tree = entry
+            .next(ir)
+            .map(|_| Arc::new(DominatorTree::new(ir, region)));
         self.places[region.index()] = place;
-        self.open.push(Open { region, entry, block: entry, tree, outer_isolation: self.isolation });
+        self.open.push(Open {
+            region,
+            entry,
+            block: entry,
+            tree,
+            outer_isolation: self.isolation,
+        });
         if parent.has_flag(ir, Flags::ISOLATED) {
             self.isolation = place;
         }
     }
 
     pub(super) fn leave(&mut self) {
-        if let Some(Open { entry, block, outer_isolation, .. }) = self.open.pop() {
-            (self.limits[entry.index()], self.limits[block.index()], self.isolation) = (0, 0, outer_isolation);
+        if let Some(Open {
+            entry,
+            block,
+            outer_isolation,
+            ..
+        }) = self.open.pop()
+        {
+            (
+                self.limits[entry.index()],
+                self.limits[block.index()],
+                self.isolation,
+            ) = (0, 0, outer_isolation);
         }
     }
 
@@ -83,11 +101,16 @@ impl Scope {
 
     #[inline(never)]
     fn holds_otherwise(&self, ir: &Ir, value: Value) -> bool {
-        let Some((home, place)) = value.block(ir).zip(self.place_of(ir, value)) else { return false };
+        let Some((home, place)) = value.block(ir).zip(self.place_of(ir, value)) else {
+            return false;
+        };
         let open = &self.open[place as usize];
-        let dominates = |tree: &Arc<DominatorTree>| home != open.block && tree.dominates(home, open.block);
+        let dominates =
+            |tree: &Arc<DominatorTree>| home != open.block && tree.dominates(home, open.block);
         place >= self.isolation
-            && (self.has_passed(ir, value) || open.tree.as_ref().is_some_and(dominates) || open.region.is_graph(ir))
+            && (self.has_passed(ir, value)
+                || open.tree.as_ref().is_some_and(dominates)
+                || open.region.is_graph(ir))
     }
 
     fn place_of(&self, ir: &Ir, value: Value) -> Option<u32> {
@@ -98,11 +121,16 @@ impl Scope {
 
     /// If a region around the current op defines `value`, whether no isolated op lies between the two.
     pub(super) fn is_in_sight(&self, ir: &Ir, value: Value) -> Option<bool> {
-        self.place_of(ir, value).map(|place| place >= self.isolation)
+        self.place_of(ir, value)
+            .map(|place| place >= self.isolation)
     }
 
     /// Whether some path leads to the current block from the entry of its region.
     pub(super) fn is_reachable(&self) -> bool {
-        self.open.last().is_none_or(|open| open.tree.as_ref().is_none_or(|tree| tree.is_reachable(open.block)))
+        self.open.last().is_none_or(|open| {
+            open.tree
+                .as_ref()
+                .is_none_or(|tree| tree.is_reachable(open.block))
+        })
     }
 }

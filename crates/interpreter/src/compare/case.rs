@@ -72,14 +72,20 @@ pub(super) struct Overlap {
 }
 
 impl Elements {
-    pub(super) const ZERO: Self = Self { flavor: Flavor::Zero, seed: 0 };
+    pub(super) const ZERO: Self = Self {
+        flavor: Flavor::Zero,
+        seed: 0,
+    };
 }
 
 impl Memory {
     /// Gives each dimension that `ty` leaves open the size that `new_size` makes of its position and its old size.
     pub(super) fn resize(&mut self, ty: Type, mut new_size: impl FnMut(usize, i64) -> i64) {
         for (dimension, size) in self.sizes.iter_mut().enumerate() {
-            if ty.shape().is_none_or(|declared| declared[dimension] == DYNAMIC) {
+            if ty
+                .shape()
+                .is_none_or(|declared| declared[dimension] == DYNAMIC)
+            {
                 *size = new_size(dimension, *size);
             }
         }
@@ -91,15 +97,27 @@ impl Memory {
             resized.resize(ty, |_, size| new_size(size));
             resized
         };
-        let flavored = |flavor| Self { elements: self.elements.map(|old| Elements { flavor, ..old }), ..self.clone() };
+        let flavored = |flavor| Self {
+            elements: self.elements.map(|old| Elements { flavor, ..old }),
+            ..self.clone()
+        };
         let mut candidates = vec![
-            Self { overlap: None, ..self.clone() },
-            Self { spacing: Spacing::Contiguous, ..self.clone() },
+            Self {
+                overlap: None,
+                ..self.clone()
+            },
+            Self {
+                spacing: Spacing::Contiguous,
+                ..self.clone()
+            },
             flavored(Flavor::Zero),
             resized(|size| size / 2),
             resized(|size| (size - 1).max(0)),
         ];
-        if self.elements.is_some_and(|elements| elements.flavor != Flavor::Zero) {
+        if self
+            .elements
+            .is_some_and(|elements| elements.flavor != Flavor::Zero)
+        {
             candidates.push(flavored(Flavor::Small));
         }
         candidates.retain(|candidate| candidate != self);
@@ -114,16 +132,23 @@ impl Input {
             Self::Number(Number::Int(value)) => {
                 let small = value.to_i64().unwrap_or(i64::MAX);
                 let candidates = [0, 1, 2, small / 2, small - small.signum()].into_iter();
-                let nearer_zero = candidates.filter(|candidate| candidate.unsigned_abs() < small.unsigned_abs());
-                nearer_zero.map(|candidate| Self::Number(Int::new(value.width(), candidate).into())).collect()
+                let nearer_zero =
+                    candidates.filter(|candidate| candidate.unsigned_abs() < small.unsigned_abs());
+                nearer_zero
+                    .map(|candidate| Self::Number(Int::new(value.width(), candidate).into()))
+                    .collect()
             }
             Self::Number(Number::Float(value)) if value.to_f64() != 0.0 => {
                 vec![Self::Number(Float::from_f64(value.ty(), 0.0).into())]
             }
-            Self::Poison => {
-                ty.width().map(|width| Self::Number(Number::from_bits(ty, Int::new(width, 0)))).into_iter().collect()
+            Self::Poison => ty
+                .width()
+                .map(|width| Self::Number(Number::from_bits(ty, Int::new(width, 0))))
+                .into_iter()
+                .collect(),
+            Self::Vector(elements) if *elements != Elements::ZERO => {
+                vec![Self::Vector(Elements::ZERO)]
             }
-            Self::Vector(elements) if *elements != Elements::ZERO => vec![Self::Vector(Elements::ZERO)],
             Self::Memory(memory) => memory.simpler(ty).into_iter().map(Self::Memory).collect(),
             Self::Number(_) | Self::Vector(_) | Self::Function => Vec::new(),
         }

@@ -36,9 +36,19 @@ pub(super) fn can_make_up(ty: Type) -> bool {
 impl Spacing {
     /// The layout of a memref of type `ty` with these sizes.
     fn strides(&self, ty: Type, sizes: &[i64]) -> Strides {
-        let declared = ty.as_memref().filter(|memref| memref.layout.is_some()).and_then(|memref| memref.strides());
-        let Some(Strides { mut offset, mut strides }) = declared else {
-            return Strides { offset: 0, strides: MemRef::contiguous_strides(sizes).to_vec() };
+        let declared = ty
+            .as_memref()
+            .filter(|memref| memref.layout.is_some())
+            .and_then(|memref| memref.strides());
+        let Some(Strides {
+            mut offset,
+            mut strides,
+        }) = declared
+        else {
+            return Strides {
+                offset: 0,
+                strides: MemRef::contiguous_strides(sizes).to_vec(),
+            };
         };
         let mut dimensions: Vec<_> = (0..sizes.len()).rev().collect();
         if *self == Self::Transposed {
@@ -52,11 +62,17 @@ impl Spacing {
                     Self::Padded { gap, .. } => span.saturating_add(*gap),
                     Self::Uniform(stride) => *stride,
                     Self::Reversed => -span,
-                    Self::Asked(asked) if asked.strides[dimension] != DYNAMIC => asked.strides[dimension],
+                    Self::Asked(asked) if asked.strides[dimension] != DYNAMIC => {
+                        asked.strides[dimension]
+                    }
                     Self::Contiguous | Self::Transposed | Self::Asked(_) => span,
                 };
             }
-            span = span.max(strides[dimension].saturating_abs().saturating_mul(sizes[dimension]));
+            span = span.max(
+                strides[dimension]
+                    .saturating_abs()
+                    .saturating_mul(sizes[dimension]),
+            );
         }
         if offset == DYNAMIC {
             offset = match self {
@@ -85,16 +101,27 @@ struct Placement<'a> {
 impl<'a> Placement<'a> {
     fn new(ty: Type, memory: &'a Memory, slot: usize, index_bits: u32) -> Outcome<Self> {
         let element = ty.element();
-        let element_size =
-            element_size(element, index_bits).ok_or_else(|| Halt::unsupported(format_args!("a {ty}")))?;
+        let element_size = element_size(element, index_bits)
+            .ok_or_else(|| Halt::unsupported(format_args!("a {ty}")))?;
         let layout = memory.spacing.strides(ty, &memory.sizes);
-        Ok(Self { memory, element, element_size, layout, leader: slot, pointer: 0 })
+        Ok(Self {
+            memory,
+            element,
+            element_size,
+            layout,
+            leader: slot,
+            pointer: 0,
+        })
     }
 
     /// The bytes from its pointer to its last element, counted from the leader's pointer.
     fn bytes(&self) -> Range<i128> {
         let positions = reach(self.layout.offset, &self.memory.sizes, &self.layout.strides);
-        let byte = |position: i128| position.saturating_mul(self.element_size as i128).saturating_add(self.pointer);
+        let byte = |position: i128| {
+            position
+                .saturating_mul(self.element_size as i128)
+                .saturating_add(self.pointer)
+        };
         byte(positions.start.min(0))..byte(positions.end.max(0))
     }
 
@@ -127,7 +154,9 @@ fn place<'a>(slots: &[Slot], case: &'a Case) -> Outcome<Vec<Option<Placement<'a>
             let size = own.element_size as i128;
             own.pointer = (other.pointer.div_euclid(size) + i128::from(overlap.distance)) * size;
             // Nothing reaches past the ends of a global.
-            let room = placements[other.leader].as_ref().map_or(0..0, Placement::bytes);
+            let room = placements[other.leader]
+                .as_ref()
+                .map_or(0..0, Placement::bytes);
             let is_inside = room.start <= own.bytes().start && own.bytes().end <= room.end;
             if is_inside || matches!(slots[other.leader].role, Role::Argument(_)) {
                 own.leader = other.leader;
@@ -147,11 +176,16 @@ impl Machine<'_> {
         let mut data = vec![Datum::Poison; slots.len()];
         for (position, (slot, input)) in slots.iter().zip(&case.inputs).enumerate() {
             match input {
-                Input::Number(number) => data[position] = Datum::from(number.clone()).fitted(slot.ty, case.index_bits),
-                Input::Vector(Elements { flavor, seed }) => {
-                    data[position] = flavor.datum(slot.ty, case.index_bits, &mut Rng::with_seed(*seed));
+                Input::Number(number) => {
+                    data[position] = Datum::from(number.clone()).fitted(slot.ty, case.index_bits)
                 }
-                Input::Function => data[position] = Datum::Function(Name::new(format!("argument {}", slot.role))),
+                Input::Vector(Elements { flavor, seed }) => {
+                    data[position] =
+                        flavor.datum(slot.ty, case.index_bits, &mut Rng::with_seed(*seed));
+                }
+                Input::Function => {
+                    data[position] = Datum::Function(Name::new(format!("argument {}", slot.role)))
+                }
                 Input::Memory(_) => self.build_group(position, slots, &placements, &mut data)?,
                 Input::Poison => {}
             }
@@ -167,22 +201,52 @@ impl Machine<'_> {
         placements: &[Option<Placement<'_>>],
         data: &mut [Datum],
     ) -> Outcome {
-        let placed = placements.iter().enumerate().filter_map(|(slot, placed)| Some((slot, placed.as_ref()?)));
-        let members: Vec<_> = placed.filter(|(_, placed)| placed.leader == leader).collect();
-        let Some(start) = members.iter().map(|(_, placed)| placed.bytes().start).min() else { return Ok(()) };
-        let end = members.iter().map(|(_, placed)| placed.bytes().end).max().unwrap_or_default();
+        let placed = placements
+            .iter()
+            .enumerate()
+            .filter_map(|(slot, placed)| Some((slot, placed.as_ref()?)));
+        let members: Vec<_> = placed
+            .filter(|(_, placed)| placed.leader == leader)
+            .collect();
+        let Some(start) = members.iter().map(|(_, placed)| placed.bytes().start).min() else {
+            return Ok(());
+        };
+        let end = members
+            .iter()
+            .map(|(_, placed)| placed.bytes().end)
+            .max()
+            .unwrap_or_default();
         let origin = -start.div_euclid(GROUP_ALIGNMENT) * GROUP_ALIGNMENT;
-        let lifetime = if matches!(slots[leader].role, Role::Global(_)) { Lifetime::Static } else { Lifetime::Heap };
-        let buffer = self.give(u64::try_from(origin.saturating_add(end)).unwrap_or(u64::MAX), lifetime)?;
+        let lifetime = if matches!(slots[leader].role, Role::Global(_)) {
+            Lifetime::Static
+        } else {
+            Lifetime::Heap
+        };
+        let buffer = self.give(
+            u64::try_from(origin.saturating_add(end)).unwrap_or(u64::MAX),
+            lifetime,
+        )?;
         for (slot, placed) in members.into_iter().rev() {
             let memref = Rc::new(placed.view(&buffer, origin));
-            buffer.float_formats.borrow_mut().extend(placed.element.element().as_float());
+            buffer
+                .float_formats
+                .borrow_mut()
+                .extend(placed.element.element().as_float());
             if let Some(elements) = placed.memory.elements {
                 let bytes = placed.bytes();
-                self.fill(&memref, (origin + bytes.start) as usize..(origin + bytes.end) as usize, elements)?;
+                self.fill(
+                    &memref,
+                    (origin + bytes.start) as usize..(origin + bytes.end) as usize,
+                    elements,
+                )?;
             }
             if let Role::Global(name) = slots[slot].role {
-                self.install_global(name, slots[slot].ty, &memref, placed.memory.elements.is_none())?;
+                self.install_global(
+                    name,
+                    slots[slot].ty,
+                    &memref,
+                    placed.memory.elements.is_none(),
+                )?;
             }
             data[slot] = Datum::MemRef(memref);
         }
@@ -190,10 +254,21 @@ impl Machine<'_> {
     }
 
     /// Makes `memref` the memory of a global, unless this version has dropped that or has given it another type.
-    fn install_global(&mut self, name: Name, ty: Type, memref: &Rc<MemRef>, is_initial: bool) -> Outcome {
+    fn install_global(
+        &mut self,
+        name: Name,
+        ty: Type,
+        memref: &Rc<MemRef>,
+        is_initial: bool,
+    ) -> Outcome {
         let scope = self.program.scope;
-        let global = self.program.symbol(name).and_then(|op| op.interface::<GlobalContents>(scope));
-        let Some(global) = global.filter(|global| global.memory_type(scope) == ty) else { return Ok(()) };
+        let global = self
+            .program
+            .symbol(name)
+            .and_then(|op| op.interface::<GlobalContents>(scope));
+        let Some(global) = global.filter(|global| global.memory_type(scope) == ty) else {
+            return Ok(());
+        };
         if is_initial {
             let initial = global.initial_contents(scope, self)?;
             for position in memref.positions() {
@@ -206,15 +281,28 @@ impl Machine<'_> {
     }
 
     /// Fills some bytes of the buffer of `memref` with elements of its type.
-    fn fill(&mut self, memref: &MemRef, bytes: Range<usize>, Elements { flavor, seed }: Elements) -> Outcome {
+    fn fill(
+        &mut self,
+        memref: &MemRef,
+        bytes: Range<usize>,
+        Elements { flavor, seed }: Elements,
+    ) -> Outcome {
         let size = memref.element_size()?;
         let mut random = Rng::with_seed(seed);
         let is_nested = memref.element.as_memref().is_some();
-        let pattern = if is_nested { bytes.len() } else { bytes.len().min(PATTERN_LENGTH * size) };
+        let pattern = if is_nested {
+            bytes.len()
+        } else {
+            bytes.len().min(PATTERN_LENGTH * size)
+        };
         self.spend((pattern / size + bytes.len() / 64) as u64)?;
         for start in (bytes.start..bytes.start + pattern).step_by(size) {
             let element = self.make_up(memref.element, flavor, &mut random)?;
-            memref.buffer.contents.borrow_mut().write(start..start + size, &element);
+            memref
+                .buffer
+                .contents
+                .borrow_mut()
+                .write(start..start + size, &element);
         }
         let contents = &mut *memref.buffer.contents.borrow_mut();
         for start in (bytes.start + pattern..bytes.end).step_by(pattern.max(1)) {
@@ -230,13 +318,21 @@ impl Machine<'_> {
         if ty.is_number() {
             return Ok(flavor.datum(ty, self.index_bits(), random));
         } else if !can_make_up(ty) {
-            return Err(Halt::unsupported(format_args!("there is no way to make up a {ty}")));
+            return Err(Halt::unsupported(format_args!(
+                "there is no way to make up a {ty}"
+            )));
         } else if ty.as_function().is_some() {
-            return Ok(Datum::Function(Name::new(format!("made up {}", random.u8(..)))));
+            return Ok(Datum::Function(Name::new(format!(
+                "made up {}",
+                random.u8(..)
+            ))));
         } else if ty.as_memref().is_none() {
             return Ok(flavor.datum(ty, self.index_bits(), random));
         }
-        let elements = Elements { flavor, seed: random.u64(..) };
+        let elements = Elements {
+            flavor,
+            seed: random.u64(..),
+        };
         let mut memory = Memory {
             sizes: ty.shape().unwrap_or(&[DYNAMIC]).to_vec(),
             has_exact_sizes: false,

@@ -8,7 +8,18 @@ use hir_core::{SmallVec, Type};
 use crate::Datum;
 use crate::datum::lane_count;
 
-const SPECIAL_FLOATS: [f64; 10] = [0.0, -0.0, 1.0, -1.0, 0.1, 1e30, -1e-30, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+const SPECIAL_FLOATS: [f64; 10] = [
+    0.0,
+    -0.0,
+    1.0,
+    -1.0,
+    0.1,
+    1e30,
+    -1e-30,
+    f64::INFINITY,
+    f64::NEG_INFINITY,
+    f64::NAN,
+];
 
 /// Which kind of numbers to make up. A program that uses its data as indices, or that takes roots, gets through only on some.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +51,11 @@ impl Flavor {
     /// A number or a vector of type `ty`.
     pub(super) fn datum(self, ty: Type, index_bits: u32, random: &mut Rng) -> Datum {
         if let Some(lanes) = lane_count(ty) {
-            return Datum::Vector((0..lanes).map(|_| self.datum(ty.element(), index_bits, random)).collect());
+            return Datum::Vector(
+                (0..lanes)
+                    .map(|_| self.datum(ty.element(), index_bits, random))
+                    .collect(),
+            );
         } else if self == Self::Poisoned && random.u8(..4) == 0 {
             return Datum::Poison;
         }
@@ -50,7 +65,9 @@ impl Flavor {
     pub(super) fn number(self, ty: Type, index_bits: u32, random: &mut Rng) -> Number {
         match ty.as_float() {
             Some(format) => self.float(format, random).into(),
-            None => self.integer(ty.width_given(index_bits).unwrap_or_default(), random).into(),
+            None => self
+                .integer(ty.width_given(index_bits).unwrap_or_default(), random)
+                .into(),
         }
     }
 
@@ -72,14 +89,20 @@ impl Flavor {
     fn float(self, format: FloatType, random: &mut Rng) -> Float {
         let value = match (self, random.u8(..4)) {
             (Self::Zero, _) => 0.0,
-            (Self::Small | Self::Poisoned, quarters) => f64::from(random.i8(-1..8)) + f64::from(quarters) / 4.0,
+            (Self::Small | Self::Poisoned, quarters) => {
+                f64::from(random.i8(-1..8)) + f64::from(quarters) / 4.0
+            }
             (Self::Positive, _) => 0.1 + 2.0 * random.f64(),
             (Self::Mixed, _) => (random.f64() - 0.5) * f64::from(1 << random.u8(..10)),
             (Self::Extreme, 0 | 1) => SPECIAL_FLOATS[random.usize(..SPECIAL_FLOATS.len())],
             (Self::Extreme, _) => {
                 let any = Float::from_bits(format, &random_bits(format.width(), random));
                 // Which NaN an op gives is not specified, so only the usual one is made up.
-                return if any.is_nan() { Float::from_f64(format, f64::NAN) } else { any };
+                return if any.is_nan() {
+                    Float::from_f64(format, f64::NAN)
+                } else {
+                    any
+                };
             }
         };
         Float::from_f64(format, value)

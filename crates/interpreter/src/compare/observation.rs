@@ -87,13 +87,21 @@ pub(super) struct Observer {
 
 impl Observer {
     pub(super) fn new(describes: bool, takes_ownership: bool) -> Self {
-        Self { describes, takes_ownership, ..Self::default() }
+        Self {
+            describes,
+            takes_ownership,
+            ..Self::default()
+        }
     }
 
     pub(super) fn observe(&mut self, subject: String, data: &[Datum]) -> Observation {
         let words = data.iter().filter(|_| self.describes).map(Datum::to_string);
         let text = words.collect::<Vec<_>>().join(", ");
-        Observation { subject, text, values: data.iter().map(|datum| self.see(datum)).collect() }
+        Observation {
+            subject,
+            text,
+            values: data.iter().map(|datum| self.see(datum)).collect(),
+        }
     }
 
     fn see(&mut self, datum: &Datum) -> Seen {
@@ -102,9 +110,9 @@ impl Observer {
             Datum::Number(number) => Seen::Number(number.clone()),
             Datum::Vector(lanes) => Seen::Vector(lanes.iter().map(|lane| self.see(lane)).collect()),
             Datum::Function(name) => Seen::Function(*name),
-            Datum::MemRef(memref) => {
-                self.see_memory(memref).map_or(Seen::Anything, |seen| Seen::Memory(Box::new(seen)))
-            }
+            Datum::MemRef(memref) => self
+                .see_memory(memref)
+                .map_or(Seen::Anything, |seen| Seen::Memory(Box::new(seen))),
         }
     }
 
@@ -116,7 +124,11 @@ impl Observer {
         if !memref.is_reachable || is_freed && !buffer.is_given {
             return None;
         } else if memref.element_count() == 0 {
-            return Some(SeenMemory { sizes, place: Place::Empty, cells: Cells::default() });
+            return Some(SeenMemory {
+                sizes,
+                place: Place::Empty,
+                cells: Cells::default(),
+            });
         }
         let is_open = self.open.contains(&buffer.address);
         self.open.push(buffer.address);
@@ -127,20 +139,33 @@ impl Observer {
         };
         self.open.pop();
         let mut cells = cells?;
-        cells.float_formats.extend(Type::as_float(memref.element.element()));
+        cells
+            .float_formats
+            .extend(Type::as_float(memref.element.element()));
         self.work += cells.bytes.len() as u64;
         let place = if buffer.is_given {
             let stride = |(&size, &stride): (&i64, &i64)| if size == 1 { 0 } else { stride };
             let strides = sizes.iter().zip(&memref.strides).map(stride).collect();
-            Place::Given { address: (buffer.address as i64).wrapping_add(first_byte), strides, is_freed }
+            Place::Given {
+                address: (buffer.address as i64).wrapping_add(first_byte),
+                strides,
+                is_freed,
+            }
         } else {
             self.own_place(buffer, first_byte)
         };
-        Some(SeenMemory { sizes, place, cells })
+        Some(SeenMemory {
+            sizes,
+            place,
+            cells,
+        })
     }
 
     fn own_place(&mut self, buffer: &Rc<Buffer>, first_byte: i64) -> Place {
-        let known = self.own_buffers.iter().position(|(seen, _)| Rc::ptr_eq(seen, buffer));
+        let known = self
+            .own_buffers
+            .iter()
+            .position(|(seen, _)| Rc::ptr_eq(seen, buffer));
         let number = known.unwrap_or_else(|| {
             self.own_buffers.push((Rc::clone(buffer), first_byte));
             self.own_buffers.len() - 1
@@ -154,9 +179,14 @@ impl Observer {
 
     fn whole_buffer(&mut self, buffer: &Buffer) -> Cells {
         let contents = buffer.contents.borrow();
-        let stored = contents.references.iter().filter(|&(&start, _)| contents.states[start] == ByteState::Reference);
+        let stored = contents
+            .references
+            .iter()
+            .filter(|&(&start, _)| contents.states[start] == ByteState::Reference);
         Cells {
-            references: stored.map(|(&start, datum)| (start, self.see(datum))).collect(),
+            references: stored
+                .map(|(&start, datum)| (start, self.see(datum)))
+                .collect(),
             bytes: contents.bytes.clone(),
             states: contents.states.clone(),
             float_formats: buffer.float_formats.borrow().clone(),
@@ -173,7 +203,10 @@ impl Observer {
         for position in memref.positions() {
             let span = memref.span(position, contents.bytes.len()).ok()?;
             if contents.states[span.start] == ByteState::Reference {
-                cells.references.push((cells.bytes.len(), self.see(contents.references.get(&span.start)?)));
+                cells.references.push((
+                    cells.bytes.len(),
+                    self.see(contents.references.get(&span.start)?),
+                ));
             }
             cells.bytes.extend_from_slice(&contents.bytes[span.clone()]);
             cells.states.extend_from_slice(&contents.states[span]);
@@ -185,7 +218,11 @@ impl Observer {
 impl Observation {
     /// An observation of nothing but its subject.
     pub(super) fn event(subject: String) -> Self {
-        Self { subject, text: String::new(), values: Vec::new() }
+        Self {
+            subject,
+            text: String::new(),
+            values: Vec::new(),
+        }
     }
 
     /// Whether some part of it is poison.
@@ -195,7 +232,11 @@ impl Observation {
 
     /// Why `new` may not stand in for this, if it may not.
     pub(super) fn mismatch(&self, new: &Self) -> Option<Mismatch> {
-        if self.subject == new.subject { first_mismatch(&self.values, &new.values) } else { Some(Mismatch::Value) }
+        if self.subject == new.subject {
+            first_mismatch(&self.values, &new.values)
+        } else {
+            Some(Mismatch::Value)
+        }
     }
 }
 
@@ -208,7 +249,8 @@ fn first_mismatch(old: &[Seen], new: &[Seen]) -> Option<Mismatch> {
 
 /// Which NaN an op gives is not specified.
 fn is_same_number(old: &Number, new: &Number) -> bool {
-    old == new || matches!((old, new), (Number::Float(old), Number::Float(new)) if old.is_nan() && new.is_nan())
+    old == new
+        || matches!((old, new), (Number::Float(old), Number::Float(new)) if old.is_nan() && new.is_nan())
 }
 
 impl Seen {
@@ -244,24 +286,40 @@ impl Cells {
     fn is_in_nan(&self, position: usize, format: FloatType) -> bool {
         let start = position - position % number_size(format.width());
         let span = start..start + format.width().div_ceil(8) as usize;
-        let is_defined = self.states.get(span.clone()).is_some_and(|states| !states.contains(&ByteState::Poison));
-        is_defined && Float::from_bits(format, &Int::from_bytes(format.width(), &self.bytes[span])).is_nan()
+        let is_defined = self
+            .states
+            .get(span.clone())
+            .is_some_and(|states| !states.contains(&ByteState::Poison));
+        is_defined
+            && Float::from_bits(format, &Int::from_bytes(format.width(), &self.bytes[span]))
+                .is_nan()
     }
 
     fn allows(&self, new: &Self, position: usize) -> bool {
-        let is_same = self.states[position] == new.states[position] && self.bytes[position] == new.bytes[position];
-        let are_nans = |&format: &FloatType| self.is_in_nan(position, format) && new.is_in_nan(position, format);
-        is_same || self.states[position] == ByteState::Poison || self.float_formats.iter().any(are_nans)
+        let is_same = self.states[position] == new.states[position]
+            && self.bytes[position] == new.bytes[position];
+        let are_nans = |&format: &FloatType| {
+            self.is_in_nan(position, format) && new.is_in_nan(position, format)
+        };
+        is_same
+            || self.states[position] == ByteState::Poison
+            || self.float_formats.iter().any(are_nans)
     }
 
     fn mismatch(&self, new: &Self) -> Option<Mismatch> {
         let is_equal = self.bytes == new.bytes && self.states == new.states;
-        let is_allowed = || self.bytes.len() == new.bytes.len() && (0..self.bytes.len()).all(|at| self.allows(new, at));
+        let is_allowed = || {
+            self.bytes.len() == new.bytes.len()
+                && (0..self.bytes.len()).all(|at| self.allows(new, at))
+        };
         if !is_equal && !is_allowed() {
             return Some(Mismatch::Value);
         }
         self.references.iter().find_map(|(start, old)| {
-            match new.references.binary_search_by_key(start, |(start, _)| *start) {
+            match new
+                .references
+                .binary_search_by_key(start, |(start, _)| *start)
+            {
                 Ok(found) => old.mismatch(&new.references[found].1),
                 Err(_) => Some(Mismatch::Value),
             }

@@ -30,9 +30,16 @@ const TRIALS_WITHOUT_SLOTS: usize = 6;
 const SHRINKING_STEPS: usize = 400;
 
 pub(super) enum Finding {
-    Same { inputs: usize, exercised: HandleSet<ArenaId> },
+    Same {
+        inputs: usize,
+        exercised: HandleSet<ArenaId>,
+    },
     Unrunnable(String),
-    Different { what: String, input: Vec<String>, halt: Option<Halt> },
+    Different {
+        what: String,
+        input: Vec<String>,
+        halt: Option<Halt>,
+    },
 }
 
 /// An input that shows a difference, with the fuel that it needs.
@@ -84,10 +91,14 @@ pub(super) fn search(subject: &Subject<'_, '_>, effort: Effort) -> Finding {
     };
     match search.all_rounds() {
         ControlFlow::Break(counterexample) => search.report(counterexample),
-        ControlFlow::Continue(()) if search.counted == 0 => {
-            Finding::Unrunnable(format!("no input could be used; on the last, {}", search.obstacle))
-        }
-        ControlFlow::Continue(()) => Finding::Same { inputs: search.counted, exercised: search.exercised },
+        ControlFlow::Continue(()) if search.counted == 0 => Finding::Unrunnable(format!(
+            "no input could be used; on the last, {}",
+            search.obstacle
+        )),
+        ControlFlow::Continue(()) => Finding::Same {
+            inputs: search.counted,
+            exercised: search.exercised,
+        },
     }
 }
 
@@ -102,7 +113,10 @@ impl Search<'_, '_> {
             let has_unreached_blocks = self.covered.len() < self.subject.block_count;
             let is_worth_it = |slow: &Slow| match position {
                 0 => has_unreached_blocks,
-                1 => slow.blocks.iter().any(|block| !self.covered.contains(block)),
+                1 => slow
+                    .blocks
+                    .iter()
+                    .any(|block| !self.covered.contains(block)),
                 _ => self.counted == 0,
             };
             let mut slow = std::mem::take(&mut self.slow);
@@ -125,7 +139,9 @@ impl Search<'_, '_> {
         } else {
             self.effort.trials
         };
-        let budget = self.spent.saturating_add(FUEL_PER_TRIAL.saturating_mul(self.effort.trials as u64));
+        let budget = self
+            .spent
+            .saturating_add(FUEL_PER_TRIAL.saturating_mul(self.effort.trials as u64));
         self.slow_in_a_row = 0;
         // A later round follows an input that counted, so it starts with the other width.
         let first = usize::from(fuel > QUICK_FUEL);
@@ -136,7 +152,10 @@ impl Search<'_, '_> {
             let is_varied = self.random.u8(..8) < if fuel > QUICK_FUEL { 7 } else { 3 };
             let recent = self.promising.len().saturating_sub(8)..self.promising.len();
             let case = match self.random.choice(recent) {
-                Some(model) if is_varied => self.subject.vary(&self.promising[model], index_bits, &mut self.random),
+                Some(model) if is_varied => {
+                    self.subject
+                        .vary(&self.promising[model], index_bits, &mut self.random)
+                }
                 _ => self.subject.generate(index_bits, &mut self.random),
             };
             self.attempt(case, fuel)?;
@@ -150,14 +169,19 @@ impl Search<'_, '_> {
     /// Tries one input, and repairs it for as long as its memrefs do not fit.
     fn attempt(&mut self, mut case: Case, fuel: u64) -> ControlFlow<Counterexample> {
         let is_first = self.counted == 0 || fuel > QUICK_FUEL;
-        for repairs in 0..=if is_first { MOST_FIRST_REPAIRS } else { MOST_REPAIRS } {
+        for repairs in 0..=if is_first {
+            MOST_FIRST_REPAIRS
+        } else {
+            MOST_REPAIRS
+        } {
             let judgement = self.trial.judge(&case, fuel);
             self.spent += judgement.cost;
             let (halt, misfits) = match judgement.verdict {
                 Verdict::Different(_) => return ControlFlow::Break(Counterexample { case, fuel }),
                 Verdict::Stopped(halt, misfits) => (halt, misfits),
                 Verdict::Unstable => {
-                    self.obstacle = "it depends on addresses, or on the order of a parallel loop".into();
+                    self.obstacle =
+                        "it depends on addresses, or on the order of a parallel loop".into();
                     break;
                 }
                 Verdict::Same(functions) => {
@@ -169,7 +193,10 @@ impl Search<'_, '_> {
             self.obstacle = halt.to_string();
             if halt.kind() == HaltKind::Exhausted {
                 self.slow_in_a_row += 1;
-                self.slow.push(Slow { case, blocks: judgement.blocks });
+                self.slow.push(Slow {
+                    case,
+                    blocks: judgement.blocks,
+                });
                 break;
             }
             let mut is_repaired = false;
@@ -197,12 +224,18 @@ impl Search<'_, '_> {
     }
 
     fn fault(&self, case: &Case, fuel: u64) -> Option<Fault> {
-        if let Verdict::Different(fault) = self.trial.judge(case, fuel).verdict { Some(fault) } else { None }
+        if let Verdict::Different(fault) = self.trial.judge(case, fuel).verdict {
+            Some(fault)
+        } else {
+            None
+        }
     }
 
     /// Simplifies one input at a time, for as long as the difference stays.
     fn shrink(&mut self, Counterexample { mut case, fuel }: Counterexample) -> Case {
-        let budget = self.spent.saturating_add(FUEL_PER_TRIAL * SHRINKING_STEPS as u64);
+        let budget = self
+            .spent
+            .saturating_add(FUEL_PER_TRIAL * SHRINKING_STEPS as u64);
         let mut steps = 0;
         let mut position = 0;
         while position < case.inputs.len() && steps < SHRINKING_STEPS && self.spent < budget {
@@ -218,8 +251,15 @@ impl Search<'_, '_> {
             position = if smaller.is_some() { 0 } else { position + 1 };
             case = smaller.unwrap_or(case);
         }
-        let widest = Case { index_bits: self.subject.index_bits[0], ..case.clone() };
-        if self.fault(&widest, fuel).is_some() { widest } else { case }
+        let widest = Case {
+            index_bits: self.subject.index_bits[0],
+            ..case.clone()
+        };
+        if self.fault(&widest, fuel).is_some() {
+            widest
+        } else {
+            case
+        }
     }
 
     fn report(&mut self, counterexample: Counterexample) -> Finding {
@@ -227,7 +267,14 @@ impl Search<'_, '_> {
         let first_fault = self.fault(&counterexample.case, fuel);
         let case = self.shrink(counterexample);
         self.trial.describes = true;
-        let fault = self.fault(&case, fuel).or(first_fault).expect("the same input gives the same verdict");
-        Finding::Different { what: fault.what, input: self.trial.describe(&case), halt: fault.halt }
+        let fault = self
+            .fault(&case, fuel)
+            .or(first_fault)
+            .expect("the same input gives the same verdict");
+        Finding::Different {
+            what: fault.what,
+            input: self.trial.describe(&case),
+            halt: fault.halt,
+        }
     }
 }

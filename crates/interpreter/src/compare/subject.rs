@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use hir_core::affine::{AffineExpr, ExprKind};
-use hir_core::interfaces::{Computation, Function, GlobalAddress, GlobalBuffer, MemoryAccess, Promise};
+use hir_core::interfaces::{
+    Computation, Function, GlobalAddress, GlobalBuffer, MemoryAccess, Promise,
+};
 use hir_core::number::{Int, Sign};
 use hir_core::traits::AnyIndexWidth;
 use hir_core::types::DYNAMIC;
@@ -61,12 +63,21 @@ impl<'a, 'm> Subject<'a, 'm> {
     ) -> Result<Self, Type> {
         let scope = before.scope;
         let reachable = before.reachable_from(name);
-        let bodies: Vec<_> = reachable.iter().filter_map(|&name| before.symbols.get(name)?.nested(scope)).collect();
+        let bodies: Vec<_> = reachable
+            .iter()
+            .filter_map(|&name| before.symbols.get(name)?.nested(scope))
+            .collect();
 
-        let mut globals: Vec<_> = reachable.into_iter().chain(after.reachable_from(name)).collect();
+        let mut globals: Vec<_> = reachable
+            .into_iter()
+            .chain(after.reachable_from(name))
+            .collect();
         globals.sort_unstable_by_key(|name| name.bytes());
         globals.dedup();
-        let mut slots: Vec<_> = globals.into_iter().filter_map(|name| global_slot(before, name)).collect();
+        let mut slots: Vec<_> = globals
+            .into_iter()
+            .filter_map(|name| global_slot(before, name))
+            .collect();
         for (position, &ty) in function.signature(scope).inputs.iter().enumerate() {
             if !can_make_up(ty) {
                 return Err(ty);
@@ -86,9 +97,24 @@ impl<'a, 'm> Subject<'a, 'm> {
         }
         let width = before.index_width;
         let is_portable = !bodies.iter().any(|body| needs_greatest_width(body, width));
-        let index_bits = if is_portable { width.candidates().collect() } else { vec![width.greatest()] };
-        let block_count = bodies.iter().flat_map(|ir| ir.all_regions().map(|region| region.blocks(ir).count())).sum();
-        Ok(Self { before, after, name, slots, constants: constants.into_iter().collect(), index_bits, block_count })
+        let index_bits = if is_portable {
+            width.candidates().collect()
+        } else {
+            vec![width.greatest()]
+        };
+        let block_count = bodies
+            .iter()
+            .flat_map(|ir| ir.all_regions().map(|region| region.blocks(ir).count()))
+            .sum();
+        Ok(Self {
+            before,
+            after,
+            name,
+            slots,
+            constants: constants.into_iter().collect(),
+            index_bits,
+            block_count,
+        })
     }
 }
 
@@ -98,7 +124,9 @@ fn global_slot(table: &Table<'_>, name: Name) -> Option<Slot> {
     let op = table.symbols.get(name)?;
     let ty = op.interface::<GlobalContents>(scope)?.memory_type(scope);
     let is_public = op.visibility(scope) != Visibility::Private;
-    let is_constant = op.interface::<GlobalBuffer>(scope).is_some_and(|global| global.is_read_only(scope));
+    let is_constant = op
+        .interface::<GlobalBuffer>(scope)
+        .is_some_and(|global| global.is_read_only(scope));
     let may_change = !is_constant && (is_public || is_written(scope, name));
     (may_change && can_make_up(ty)).then_some(Slot {
         role: Role::Global(name),
@@ -111,8 +139,13 @@ fn global_slot(table: &Table<'_>, name: Name) -> Option<Slot> {
 /// Whether some op does more with a global than load from it.
 fn is_written(scope: &Ir, name: Name) -> bool {
     scope.children().any(|ir| {
-        let is_load = |op: Op| op.interface::<MemoryAccess>(ir).is_some_and(|op| op.access(ir).stored.is_none());
-        let addresses = ir.all_ops().filter_map(|op| op.interface::<GlobalAddress>(ir));
+        let is_load = |op: Op| {
+            op.interface::<MemoryAccess>(ir)
+                .is_some_and(|op| op.access(ir).stored.is_none())
+        };
+        let addresses = ir
+            .all_ops()
+            .filter_map(|op| op.interface::<GlobalAddress>(ir));
         let mut own = addresses.filter(|address| address.global_name(ir) == name);
         own.any(|address| !address.result(ir, 0).users(ir).all(is_load))
     })
@@ -131,15 +164,25 @@ fn collect_constants(ir: &Ir, constants: &mut BTreeSet<i64>) {
         for property in op.stored_properties(ir).iter().flatten() {
             match property.kind() {
                 AttrKind::Integer(_, value) => constants.extend(value.to_i64()),
-                AttrKind::AffineMap(map) => map.results.iter().for_each(|&result| from_expression(result, constants)),
+                AttrKind::AffineMap(map) => map
+                    .results
+                    .iter()
+                    .for_each(|&result| from_expression(result, constants)),
                 AttrKind::AffineSet(set) => {
-                    set.constraints.iter().for_each(|side| from_expression(side.expr(), constants));
+                    set.constraints
+                        .iter()
+                        .for_each(|side| from_expression(side.expr(), constants));
                 }
                 _ => {}
             }
         }
         let types = op.operands(ir).types(ir).chain(op.results(ir).types(ir));
-        constants.extend(types.filter_map(Type::shape).flatten().filter(|&&size| size != DYNAMIC));
+        constants.extend(
+            types
+                .filter_map(Type::shape)
+                .flatten()
+                .filter(|&&size| size != DYNAMIC),
+        );
     }
 }
 
@@ -150,11 +193,21 @@ fn needs_greatest_width(ir: &Ir, width: IndexWidth) -> bool {
         let result = op.result(ir, 0);
         let ty = result.ty(ir);
         let value_at = |bits| match op.interface::<Computation>(ir) {
-            Some(op) => op.expression(ir).evaluate(ir, ty, bits, |operand| known.get(&operand).cloned()),
-            None => Some(result.constant(ir).and_then(Attr::as_int)?.resize(ty.width_given(bits)?, Sign::Signed)),
+            Some(op) => op
+                .expression(ir)
+                .evaluate(ir, ty, bits, |operand| known.get(&operand).cloned()),
+            None => Some(
+                result
+                    .constant(ir)
+                    .and_then(Attr::as_int)?
+                    .resize(ty.width_given(bits)?, Sign::Signed),
+            ),
         };
-        let Some(wide) = value_at(width.greatest()) else { continue };
-        let narrow = value_at(width.least()).map(|narrow| narrow.resize(wide.width(), Sign::Signed));
+        let Some(wide) = value_at(width.greatest()) else {
+            continue;
+        };
+        let narrow =
+            value_at(width.least()).map(|narrow| narrow.resize(wide.width(), Sign::Signed));
         if narrow.is_some_and(|narrow| narrow != wide) && !op.has::<AnyIndexWidth>(ir) {
             return true;
         }

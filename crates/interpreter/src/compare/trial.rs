@@ -73,17 +73,28 @@ pub(super) struct Trial<'a, 'm> {
 impl Run {
     /// Whether it returned or stopped itself, so that what it did counts.
     fn has_ended(&self) -> bool {
-        self.halt.as_ref().is_none_or(|halt| halt.kind() == HaltKind::Aborted)
+        self.halt
+            .as_ref()
+            .is_none_or(|halt| halt.kind() == HaltKind::Aborted)
     }
 
     /// The first thing that it did which `new` does not refine.
     fn fault_of(&self, new: &Self) -> Option<Fault> {
         // A private global that the new version has dropped is not compared.
-        let dropped = self.globals.iter().filter(|name| !new.globals.contains(name));
-        let dropped: Vec<_> = dropped.map(|&name| afterwards(Role::Global(name))).collect();
-        let old = self.observations.iter().filter(|old| !dropped.contains(&old.subject));
+        let dropped = self
+            .globals
+            .iter()
+            .filter(|name| !new.globals.contains(name));
+        let dropped: Vec<_> = dropped
+            .map(|&name| afterwards(Role::Global(name)))
+            .collect();
+        let old = self
+            .observations
+            .iter()
+            .filter(|old| !dropped.contains(&old.subject));
         let mut pairs = old.zip(&new.observations);
-        let (old, seen, mismatch) = pairs.find_map(|(old, seen)| Some((old, seen, old.mismatch(seen)?)))?;
+        let (old, seen, mismatch) =
+            pairs.find_map(|(old, seen)| Some((old, seen, old.mismatch(seen)?)))?;
         let subject = &old.subject;
         let in_words = |seen: &Observation| match &seen.text[..] {
             "" => seen.subject.clone(),
@@ -92,15 +103,25 @@ impl Run {
         let what = match &new.halt {
             Some(halt) if !new.has_ended() => format!("it was defined and ended, and now: {halt}"),
             _ if *subject != seen.subject => {
-                format!("there was {}, and now there is {}", in_words(old), in_words(seen))
+                format!(
+                    "there was {}, and now there is {}",
+                    in_words(old),
+                    in_words(seen)
+                )
             }
             _ if mismatch == Mismatch::Aliasing => {
                 format!("{subject} is in other memory than it was, or is freed otherwise")
             }
-            _ if old.text == seen.text => format!("{subject} differs in memory that is not shown: {}", old.text),
+            _ if old.text == seen.text => format!(
+                "{subject} differs in memory that is not shown: {}",
+                old.text
+            ),
             _ => format!("{subject} was {}, and now is {}", old.text, seen.text),
         };
-        Some(Fault { what, halt: new.halt.clone() })
+        Some(Fault {
+            what,
+            halt: new.halt.clone(),
+        })
     }
 
     fn agrees_with(&self, other: &Self) -> bool {
@@ -117,16 +138,30 @@ fn afterwards(role: Role) -> String {
 
 impl<'a, 'm> Trial<'a, 'm> {
     pub(super) fn new(subject: &'a Subject<'a, 'm>, runs_unknown_ops: bool) -> Self {
-        Self { subject, runs_unknown_ops, describes: false, has_race: Cell::new(false) }
+        Self {
+            subject,
+            runs_unknown_ops,
+            describes: false,
+            has_race: Cell::new(false),
+        }
     }
 
     fn machine(table: &Table<'m>, case: &Case) -> Machine<'m> {
-        let limits = Limits { fuel: u64::MAX, memory: MOST_MEMORY, ..Limits::default() };
+        let limits = Limits {
+            fuel: u64::MAX,
+            memory: MOST_MEMORY,
+            ..Limits::default()
+        };
         Machine::running(table.program(case.index_bits), limits)
     }
 
     /// Calls the function on the data of its slots, and observes what it leaves.
-    fn call(&self, machine: &mut Machine<'m>, case: &Case, data: &[Datum]) -> Outcome<Vec<Observation>> {
+    fn call(
+        &self,
+        machine: &mut Machine<'m>,
+        case: &Case,
+        data: &[Datum],
+    ) -> Outcome<Vec<Observation>> {
         let slots = || self.subject.slots.iter().zip(data);
         let mut shared = Vec::new();
         let mut arguments = Data::new();
@@ -140,13 +175,19 @@ impl<'a, 'm> Trial<'a, 'm> {
                 arguments.push(datum.clone());
             }
         }
-        machine.world = Some(Box::new(World::new(case.world_seed, shared, self.describes, self.runs_unknown_ops)));
+        machine.world = Some(Box::new(World::new(
+            case.world_seed,
+            shared,
+            self.describes,
+            self.runs_unknown_ops,
+        )));
         let results = machine.call(self.subject.name, arguments)?;
 
         let mut observer = Observer::new(self.describes, true);
         let mut seen = vec![observer.observe("the result".into(), &results)];
         for (slot, datum) in slots() {
-            let is_dropped = matches!(slot.role, Role::Global(name) if !machine.globals.contains_key(&name));
+            let is_dropped =
+                matches!(slot.role, Role::Global(name) if !machine.globals.contains_key(&name));
             if matches!(datum, Datum::MemRef(_)) && !is_dropped {
                 seen.push(observer.observe(afterwards(slot.role), std::slice::from_ref(datum)));
             }
@@ -161,29 +202,64 @@ impl<'a, 'm> Trial<'a, 'm> {
         let globals = machine.globals.keys().copied().collect();
         let setup = machine.spent();
         machine.refuel(fuel);
-        let outcome = data.as_ref().map_err(Halt::clone).and_then(|data| self.call(&mut machine, case, data));
+        let outcome = data
+            .as_ref()
+            .map_err(Halt::clone)
+            .and_then(|data| self.call(&mut machine, case, data));
 
-        let mut observations = machine.world.take().map_or_else(Vec::new, |world| world.into_trace());
+        let mut observations = machine
+            .world
+            .take()
+            .map_or_else(Vec::new, |world| world.into_trace());
         let halt = outcome.as_ref().err().cloned();
-        observations.extend(outcome.unwrap_or_else(|halt| vec![Observation::event(format!("the end ({halt})"))]));
+        observations.extend(
+            outcome.unwrap_or_else(|halt| vec![Observation::event(format!("the end ({halt})"))]),
+        );
         let misfit = |(slot, datum): (usize, &Datum)| match datum {
             Datum::MemRef(memref) => Some((slot, memref.buffer.misfit.borrow().clone()?)),
             _ => None,
         };
-        let misfits = data.iter().flatten().enumerate().filter_map(misfit).collect();
+        let misfits = data
+            .iter()
+            .flatten()
+            .enumerate()
+            .filter_map(misfit)
+            .collect();
         let cost = machine.spent();
-        Run { observations, halt, spent: cost - setup, cost, log: machine.log, misfits, globals }
+        Run {
+            observations,
+            halt,
+            spent: cost - setup,
+            cost,
+            log: machine.log,
+            misfits,
+            globals,
+        }
     }
 
     /// Whether the first version does the same as in `before` with other addresses and in other orders.
     fn is_stable(&self, case: &Case, before: &Run, schedule: Schedule) -> bool {
-        let agrees =
-            |schedule| before.agrees_with(&self.run(self.subject.before, case, schedule, 2 * before.spent + 100));
-        if before.log.has_allocated && !agrees(Schedule { allocates_downwards: true, ..schedule }) {
+        let agrees = |schedule| {
+            before.agrees_with(&self.run(
+                self.subject.before,
+                case,
+                schedule,
+                2 * before.spent + 100,
+            ))
+        };
+        if before.log.has_allocated
+            && !agrees(Schedule {
+                allocates_downwards: true,
+                ..schedule
+            })
+        {
             return false;
         }
-        let mut orders = [Order::Backward].into_iter().chain((0..ORDERS_FOR_PROOF).map(Order::Scattered));
-        let has_race = before.log.has_run_in_parallel && !orders.all(|order| agrees(Schedule { order, ..schedule }));
+        let mut orders = [Order::Backward]
+            .into_iter()
+            .chain((0..ORDERS_FOR_PROOF).map(Order::Scattered));
+        let has_race = before.log.has_run_in_parallel
+            && !orders.all(|order| agrees(Schedule { order, ..schedule }));
         self.has_race.set(self.has_race.get() || has_race);
         !has_race
     }
@@ -192,32 +268,55 @@ impl<'a, 'm> Trial<'a, 'm> {
     fn check_after(&self, case: &Case, before: &Run, schedule: Schedule) -> Verdict {
         let run_after = |order| {
             let fuel = before.spent.saturating_mul(50).saturating_add(200_000);
-            self.run(self.subject.after, case, Schedule { order, ..schedule }, fuel)
+            self.run(
+                self.subject.after,
+                case,
+                Schedule { order, ..schedule },
+                fuel,
+            )
         };
         let after = run_after(Order::Forward);
         if let Some(fault) = before.fault_of(&after) {
-            return if self.is_stable(case, before, schedule) { Verdict::Different(fault) } else { Verdict::Unstable };
+            return if self.is_stable(case, before, schedule) {
+                Verdict::Different(fault)
+            } else {
+                Verdict::Unstable
+            };
         }
         if after.log.has_run_in_parallel && !self.has_race.get() {
             let orders = [Order::Backward, Order::Scattered(case.world_seed)];
-            if let Some(fault) = orders.into_iter().find_map(|order| before.fault_of(&run_after(order)))
+            if let Some(fault) = orders
+                .into_iter()
+                .find_map(|order| before.fault_of(&run_after(order)))
                 && self.is_stable(case, before, schedule)
             {
                 let what = format!("when a parallel loop runs in another order, {}", fault.what);
                 return Verdict::Different(Fault { what, ..fault });
             }
         }
-        let mut functions: Vec<_> = after.log.blocks.iter().map(|&(function, _)| function).collect();
+        let mut functions: Vec<_> = after
+            .log
+            .blocks
+            .iter()
+            .map(|&(function, _)| function)
+            .collect();
         functions.dedup();
         Verdict::Same(functions)
     }
 
     /// The verdict with real bytes in unwritten memory, if the first version gives the same whichever they are.
     fn check_fillings(&self, case: &Case, fuel: u64) -> Option<Verdict> {
-        let schedules = FILLINGS.map(|byte| Schedule { filling: Some(byte), ..Schedule::default() });
+        let schedules = FILLINGS.map(|byte| Schedule {
+            filling: Some(byte),
+            ..Schedule::default()
+        });
         let run_before = |schedule| self.run(self.subject.before, case, schedule, fuel);
         let before = run_before(schedules[0]);
-        if !before.has_ended() || !schedules[1..].iter().all(|&schedule| before.agrees_with(&run_before(schedule))) {
+        if !before.has_ended()
+            || !schedules[1..]
+                .iter()
+                .all(|&schedule| before.agrees_with(&run_before(schedule)))
+        {
             return None;
         }
         let mut verdict = None;
@@ -233,30 +332,47 @@ impl<'a, 'm> Trial<'a, 'm> {
     pub(super) fn judge(&self, case: &Case, fuel: u64) -> Judgement {
         let before = self.run(self.subject.before, case, Schedule::default(), fuel);
         let mut verdict = match &before.halt {
-            Some(halt) if !before.has_ended() => Verdict::Stopped(halt.clone(), before.misfits.clone()),
+            Some(halt) if !before.has_ended() => {
+                Verdict::Stopped(halt.clone(), before.misfits.clone())
+            }
             _ => self.check_after(case, &before, Schedule::default()),
         };
         let may_be_due_to_poison = match &verdict {
-            Verdict::Stopped(halt, misfits) => halt.kind() == HaltKind::Undefined && misfits.is_empty(),
+            Verdict::Stopped(halt, misfits) => {
+                halt.kind() == HaltKind::Undefined && misfits.is_empty()
+            }
             Verdict::Same(_) => before.observations.iter().any(Observation::is_vague),
             Verdict::Unstable | Verdict::Different(_) => false,
         };
         if before.log.has_allocated && may_be_due_to_poison {
             verdict = self.check_fillings(case, fuel).unwrap_or(verdict);
         }
-        Judgement { verdict, blocks: before.log.blocks, cost: before.cost }
+        Judgement {
+            verdict,
+            blocks: before.log.blocks,
+            cost: before.cost,
+        }
     }
 
     /// An input in words, as a line for each slot.
     pub(super) fn describe(&self, case: &Case) -> Vec<String> {
         let slots = &self.subject.slots;
-        let data = Self::machine(self.subject.before, case).build_case(slots, case).unwrap_or_default();
+        let data = Self::machine(self.subject.before, case)
+            .build_case(slots, case)
+            .unwrap_or_default();
         let mut lines = Vec::new();
         for ((slot, input), datum) in slots.iter().zip(&case.inputs).zip(&data) {
             let mut line = format!("{} = {datum}", slot.role);
             if let (Input::Memory(memory), Datum::MemRef(memref)) = (input, datum) {
-                if slot.ty.as_memref().is_some_and(|declared| declared.layout.is_some()) {
-                    line += &format!(", with offset {} and strides {:?}", memref.offset, memref.strides);
+                if slot
+                    .ty
+                    .as_memref()
+                    .is_some_and(|declared| declared.layout.is_some())
+                {
+                    line += &format!(
+                        ", with offset {} and strides {:?}",
+                        memref.offset, memref.strides
+                    );
                 }
                 if let Some(overlap) = memory.overlap
                     && matches!(&data[overlap.slot], Datum::MemRef(other) if Rc::ptr_eq(&other.buffer, &memref.buffer))
@@ -264,7 +380,9 @@ impl<'a, 'm> Trial<'a, 'm> {
                     let other = slots[overlap.slot].role;
                     line += &match overlap.distance {
                         0 => format!(", at the same address as {other}"),
-                        distance @ 1.. => format!(", {distance} elements after the start of {other}"),
+                        distance @ 1.. => {
+                            format!(", {distance} elements after the start of {other}")
+                        }
                         distance => format!(", {} elements before the start of {other}", -distance),
                     };
                 }

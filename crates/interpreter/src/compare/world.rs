@@ -46,7 +46,12 @@ fn overwrite(memref: &MemRef, seed: u64) {
 }
 
 impl World {
-    pub(super) fn new(seed: u64, shared: Vec<Rc<MemRef>>, describes: bool, runs_unknown_ops: bool) -> Self {
+    pub(super) fn new(
+        seed: u64,
+        shared: Vec<Rc<MemRef>>,
+        describes: bool,
+        runs_unknown_ops: bool,
+    ) -> Self {
         Self {
             runs_unknown_ops,
             seed,
@@ -88,27 +93,40 @@ impl World {
         result_types: &[Type],
         declaration: Option<Function>,
     ) -> Outcome<Data> {
-        let arguments: Data = arguments.iter().map(|argument| behind_handle(machine, argument)).collect();
+        let arguments: Data = arguments
+            .iter()
+            .map(|argument| behind_handle(machine, argument))
+            .collect();
         let number = self.trace.len() / 2;
         let subject = format!("external call #{number} to '@{name}'");
         let reachable: Vec<_> = self.reachable().cloned().map(Datum::MemRef).collect();
         let mut observer = Observer::new(self.describes, false);
-        self.trace.push(observer.observe(subject.clone(), &arguments));
-        self.trace.push(observer.observe(format!("the memory at {subject}"), &reachable));
+        self.trace
+            .push(observer.observe(subject.clone(), &arguments));
+        self.trace
+            .push(observer.observe(format!("the memory at {subject}"), &reachable));
         machine.spend(observer.work / 16 + 8 * reachable.len() as u64)?;
 
-        let given =
-            arguments.iter().filter_map(|datum| if let Datum::MemRef(memref) = datum { Some(memref) } else { None });
+        let given = arguments.iter().filter_map(|datum| {
+            if let Datum::MemRef(memref) = datum {
+                Some(memref)
+            } else {
+                None
+            }
+        });
         let kept = REMEMBERED.max(given.clone().count());
         self.remembered.extend(given.cloned());
-        self.remembered.drain(..self.remembered.len().saturating_sub(kept));
+        self.remembered
+            .drain(..self.remembered.len().saturating_sub(kept));
         let mut random = Rng::with_seed(self.seed.wrapping_add(number as u64));
         self.change_memory(random.u64(..));
 
         let scope = machine.program.scope;
         let mut results = Data::new();
         for (position, &ty) in result_types.iter().enumerate() {
-            let promises = |promise| declaration.is_some_and(|callee| callee.result_promises(scope, position, promise));
+            let promises = |promise| {
+                declaration.is_some_and(|callee| callee.result_promises(scope, position, promise))
+            };
             let flavor = match (self.seed >> 8) % 8 {
                 0 if !promises(Promise::NoUndef) => Flavor::Poisoned,
                 1 => Flavor::Extreme,
@@ -116,7 +134,10 @@ impl World {
                 _ => Flavor::Small,
             };
             let may_alias = random.u8(..4) == 0 && !promises(Promise::NoAlias);
-            let result = match self.reachable().find(|memref| may_alias && has_type(memref, ty)) {
+            let result = match self
+                .reachable()
+                .find(|memref| may_alias && has_type(memref, ty))
+            {
                 Some(old) => Datum::MemRef(Rc::clone(old)),
                 None => machine.make_up(ty, flavor, &mut random)?,
             };
@@ -134,7 +155,10 @@ impl World {
 /// The memref that an integer stands for, if it came from converting one, or else the datum itself.
 fn behind_handle(machine: &Machine<'_>, datum: &Datum) -> Datum {
     let memref = match datum {
-        Datum::Number(number) => number.to_bits().to_i64().and_then(|address| machine.handles.get(&address)),
+        Datum::Number(number) => number
+            .to_bits()
+            .to_i64()
+            .and_then(|address| machine.handles.get(&address)),
         _ => None,
     };
     memref.map_or_else(|| datum.clone(), |memref| Datum::MemRef(Rc::clone(memref)))
@@ -142,10 +166,17 @@ fn behind_handle(machine: &Machine<'_>, datum: &Datum) -> Datum {
 
 /// Whether `memref` is contiguous, and could be a value of the type `ty`, which has no layout.
 fn has_type(memref: &MemRef, ty: Type) -> bool {
-    let Some(declared) = ty.as_memref().filter(|declared| declared.layout.is_none()) else { return false };
-    let agree = |sizes: &[i64]| {
-        sizes.len() == memref.sizes.len() && sizes.iter().zip(&memref.sizes).all(|(&a, &b)| a == DYNAMIC || a == b)
+    let Some(declared) = ty.as_memref().filter(|declared| declared.layout.is_none()) else {
+        return false;
     };
-    let is_contiguous = memref.offset == 0 && memref.strides == MemRef::contiguous_strides(&memref.sizes);
+    let agree = |sizes: &[i64]| {
+        sizes.len() == memref.sizes.len()
+            && sizes
+                .iter()
+                .zip(&memref.sizes)
+                .all(|(&a, &b)| a == DYNAMIC || a == b)
+    };
+    let is_contiguous =
+        memref.offset == 0 && memref.strides == MemRef::contiguous_strides(&memref.sizes);
     declared.element == memref.element && declared.shape.is_none_or(agree) && is_contiguous
 }

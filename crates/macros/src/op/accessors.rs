@@ -25,7 +25,11 @@ pub(super) fn constant(ident: &Ident) -> Ident {
 fn docs(field: &Field, noun: &str) -> TokenStream {
     let written = &field.docs;
     let fallback = format!("The `{}` {noun}.", field.name);
-    if written.is_empty() { quote!(#[doc = #fallback]) } else { quote!(#(#written)*) }
+    if written.is_empty() {
+        quote!(#[doc = #fallback])
+    } else {
+        quote!(#(#written)*)
+    }
 }
 
 fn position_docs(ident: &Ident) -> String {
@@ -38,13 +42,28 @@ fn value(op: &Definition, field: &Field, position: TokenStream, noun: &str) -> T
     let index = op.index(field);
     let docs = docs(field, noun);
     let position_docs = position_docs(ident);
-    let is_at_index = op.of_kind(field.kind).take(index.into()).all(|earlier| earlier.arity == Arity::One);
+    let is_at_index = op
+        .of_kind(field.kind)
+        .take(index.into())
+        .all(|earlier| earlier.arity == Arity::One);
     let direct = format_ident!("{noun}");
     let (ty, body) = match field.arity {
-        Arity::One if is_at_index => (quote!(::hir_core::Value), quote!(self.0.#direct(ir, #index as usize))),
-        Arity::One => (quote!(::hir_core::Value), quote!(Self::#name.values(ir, self.0).at(0))),
-        Arity::Variadic => (quote!(::hir_core::Values<'_>), quote!(Self::#name.values(ir, self.0))),
-        _ => (quote!(Option<::hir_core::Value>), quote!(Self::#name.values(ir, self.0).next())),
+        Arity::One if is_at_index => (
+            quote!(::hir_core::Value),
+            quote!(self.0.#direct(ir, #index as usize)),
+        ),
+        Arity::One => (
+            quote!(::hir_core::Value),
+            quote!(Self::#name.values(ir, self.0).at(0)),
+        ),
+        Arity::Variadic => (
+            quote!(::hir_core::Values<'_>),
+            quote!(Self::#name.values(ir, self.0)),
+        ),
+        _ => (
+            quote!(Option<::hir_core::Value>),
+            quote!(Self::#name.values(ir, self.0).next()),
+        ),
     };
     quote! {
         #[doc = #position_docs]
@@ -68,8 +87,16 @@ fn property(op: &Definition, field: &Field) -> TokenStream {
     let setter_docs = format!("Sets [`Self::{}`].", ident.unraw());
     let get = quote!(Self::#name.get(ir, self.0));
     let (ty, read, stored) = match field.arity {
-        Arity::One => (quote!(#value), quote!(Self::#name.required(ir, self.0)), quote!(Some(value))),
-        Arity::Flag => (quote!(bool), quote!(#get.is_some()), quote!(value.then_some(::hir_core::attr::Unit))),
+        Arity::One => (
+            quote!(#value),
+            quote!(Self::#name.required(ir, self.0)),
+            quote!(Some(value)),
+        ),
+        Arity::Flag => (
+            quote!(bool),
+            quote!(#get.is_some()),
+            quote!(value.then_some(::hir_core::attr::Unit)),
+        ),
         _ => (quote!(Option<#value>), get, quote!(value)),
     };
     quote! {
@@ -94,7 +121,10 @@ fn member(op: &Definition, field: &Field, ty: TokenStream, noun: Ident) -> Token
     let docs = docs(field, &noun.to_string());
     let all = format_ident!("{noun}s");
     let (ty, body) = match field.arity {
-        Arity::Variadic => (quote!(::hir_core::Handles<'_, ::hir_core::#ty>), quote!(self.0.#all(ir).slice(#index..))),
+        Arity::Variadic => (
+            quote!(::hir_core::Handles<'_, ::hir_core::#ty>),
+            quote!(self.0.#all(ir).slice(#index..)),
+        ),
         _ => (quote!(::hir_core::#ty), quote!(self.0.#noun(ir, #index))),
     };
     quote! {

@@ -73,10 +73,15 @@ fn parameter(field: &Field, item: TokenStream, parameters: &mut Vec<TokenStream>
 }
 
 fn is_inferred(op: &Definition, result: &Field) -> bool {
-    let is_input = |ident| op.typed(ident).is_ok_and(|source| source.kind != Kind::Result);
+    let is_input = |ident| {
+        op.typed(ident)
+            .is_ok_and(|source| source.kind != Kind::Result)
+    };
     match &result.rule {
         Some(Rule::SameEach(source)) => is_input(source),
-        Some(Rule::Same(source) | Rule::Derived(source, _)) => result.arity == Arity::One && is_input(source),
+        Some(Rule::Same(source) | Rule::Derived(source, _)) => {
+            result.arity == Arity::One && is_input(source)
+        }
         None => result.arity == Arity::One && result.has_fixed_type(),
     }
 }

@@ -5,8 +5,8 @@ use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::{
-    Attribute, Error, Expr, GenericArgument, Ident, ItemStruct, LitStr, Meta, MetaNameValue, Path, PathArguments,
-    Result, Token, Type, Visibility, parenthesized, parse_quote,
+    Attribute, Error, Expr, GenericArgument, Ident, ItemStruct, LitStr, Meta, MetaNameValue, Path,
+    PathArguments, Result, Token, Type, Visibility, parenthesized, parse_quote,
 };
 
 /// The parser keeps a fixed table with a row for each operand and result field.
@@ -85,27 +85,49 @@ impl Definition {
         let mut default_dialect = None;
         let mut traits = Vec::new();
         let mut interfaces = Vec::new();
-        let parser = syn::meta::parser(|meta| {
-            match meta.path.require_ident()?.to_string().as_str() {
-                "name" => name = Some(meta.value()?.parse()?),
-                "format" => format = Some(meta.value()?.parse()?),
-                "default_dialect" => default_dialect = Some(meta.value()?.parse()?),
-                "traits" => traits.extend(list::<Type>(meta.input)?),
-                "implements" => interfaces.extend(list::<Path>(meta.input)?),
-                _ => return Err(meta.error("expected `name`, `traits`, `implements`, `format` or `default_dialect`")),
-            }
-            Ok(())
-        });
+        let parser =
+            syn::meta::parser(|meta| {
+                match meta.path.require_ident()?.to_string().as_str() {
+                    "name" => name = Some(meta.value()?.parse()?),
+                    "format" => format = Some(meta.value()?.parse()?),
+                    "default_dialect" => default_dialect = Some(meta.value()?.parse()?),
+                    "traits" => traits.extend(list::<Type>(meta.input)?),
+                    "implements" => interfaces.extend(list::<Path>(meta.input)?),
+                    _ => return Err(meta.error(
+                        "expected `name`, `traits`, `implements`, `format` or `default_dialect`",
+                    )),
+                }
+                Ok(())
+            });
         parser.parse2(arguments)?;
-        let name = name.ok_or_else(|| Error::new_spanned(&item.ident, "an op needs `name = \"dialect.op\"`"))?;
+        let name = name.ok_or_else(|| {
+            Error::new_spanned(&item.ident, "an op needs `name = \"dialect.op\"`")
+        })?;
         if !name.value().contains('.') {
-            return Err(Error::new_spanned(name, "an op's name starts with its dialect, as in \"toy.repeat\""));
+            return Err(Error::new_spanned(
+                name,
+                "an op's name starts with its dialect, as in \"toy.repeat\"",
+            ));
         }
-        let fields = item.fields.iter().map(Field::parse).collect::<Result<_>>()?;
+        let fields = item
+            .fields
+            .iter()
+            .map(Field::parse)
+            .collect::<Result<_>>()?;
         let ident = item.ident;
         let visibility = item.vis;
         let attributes = item.attrs;
-        let op = Self { ident, visibility, attributes, name, format, default_dialect, traits, interfaces, fields };
+        let op = Self {
+            ident,
+            visibility,
+            attributes,
+            name,
+            format,
+            default_dialect,
+            traits,
+            interfaces,
+            fields,
+        };
         if let Some(extra) = op.values().nth(MAX_VALUE_FIELDS) {
             let message = format!("an op has at most {MAX_VALUE_FIELDS} operand and result fields");
             return Err(Error::new_spanned(&extra.ident, message));
@@ -119,21 +141,30 @@ impl Definition {
 
     /// Operand fields, then result fields. A field's place here is its *slot*.
     pub(super) fn values(&self) -> impl Iterator<Item = &Field> {
-        self.of_kind(Kind::Operand).chain(self.of_kind(Kind::Result))
+        self.of_kind(Kind::Operand)
+            .chain(self.of_kind(Kind::Result))
     }
 
     pub(super) fn slot(&self, field: &Field) -> u8 {
-        self.values().position(|other| other.ident == field.ident).expect("an operand or a result") as u8
+        self.values()
+            .position(|other| other.ident == field.ident)
+            .expect("an operand or a result") as u8
     }
 
     /// Whether the op needs `operandSegmentSizes` to tell its operand fields apart.
     pub(super) fn is_segmented(&self) -> bool {
-        self.of_kind(Kind::Operand).filter(|field| field.arity != Arity::One).count() > 1
+        self.of_kind(Kind::Operand)
+            .filter(|field| field.arity != Arity::One)
+            .count()
+            > 1
     }
 
     /// The names of all properties, in the order in which they are stored and printed.
     pub(super) fn property_names(&self) -> Vec<&str> {
-        let mut names: Vec<_> = self.of_kind(Kind::Property).map(|field| field.name.as_str()).collect();
+        let mut names: Vec<_> = self
+            .of_kind(Kind::Property)
+            .map(|field| field.name.as_str())
+            .collect();
         if self.is_segmented() {
             names.push("operandSegmentSizes");
         }
@@ -144,8 +175,13 @@ impl Definition {
     /// The place of `field` among the fields of its kind.
     pub(super) fn index(&self, field: &Field) -> u8 {
         let position = match field.kind {
-            Kind::Property => self.property_names().iter().position(|name| *name == field.name),
-            kind => self.of_kind(kind).position(|other| other.ident == field.ident),
+            Kind::Property => self
+                .property_names()
+                .iter()
+                .position(|name| *name == field.name),
+            kind => self
+                .of_kind(kind)
+                .position(|other| other.ident == field.ident),
         };
         position.expect("a field of this op") as u8
     }
@@ -157,8 +193,14 @@ impl Definition {
     /// The operand, result or property that a type rule points at.
     pub(super) fn typed(&self, ident: &Ident) -> Result<&Field> {
         let field = self.find(&ident.unraw().to_string());
-        let field = field.filter(|field| matches!(field.kind, Kind::Operand | Kind::Result | Kind::Property));
-        field.ok_or_else(|| Error::new_spanned(ident, "this op has no operand, result or property of that name"))
+        let field = field
+            .filter(|field| matches!(field.kind, Kind::Operand | Kind::Result | Kind::Property));
+        field.ok_or_else(|| {
+            Error::new_spanned(
+                ident,
+                "this op has no operand, result or property of that name",
+            )
+        })
     }
 }
 
@@ -178,7 +220,13 @@ fn split(ty: &Type) -> Option<(String, Option<&Type>)> {
                 PathArguments::AngleBracketed(list) => list.args.first(),
                 _ => None,
             };
-            let parameter = parameter.and_then(|p| if let GenericArgument::Type(ty) = p { Some(ty) } else { None });
+            let parameter = parameter.and_then(|p| {
+                if let GenericArgument::Type(ty) = p {
+                    Some(ty)
+                } else {
+                    None
+                }
+            });
             Some((last.ident.to_string(), parameter))
         }
         _ => None,
@@ -193,7 +241,11 @@ fn classify(ty: &Type) -> Option<(Kind, Arity, Option<Type>)> {
     };
     let kind = match (name.as_str(), arity) {
         ("Flag", Arity::One) => {
-            return Some((Kind::Property, Arity::Flag, Some(parse_quote!(::hir_core::attr::Unit))));
+            return Some((
+                Kind::Property,
+                Arity::Flag,
+                Some(parse_quote!(::hir_core::attr::Unit)),
+            ));
         }
         ("Operand", _) => Kind::Operand,
         ("OpResult", _) => Kind::Result,
@@ -207,7 +259,10 @@ fn classify(ty: &Type) -> Option<(Kind, Arity, Option<Type>)> {
 
 impl Field {
     fn parse(field: &syn::Field) -> Result<Self> {
-        let ident = field.ident.clone().ok_or_else(|| Error::new_spanned(field, "an op's fields have names"))?;
+        let ident = field
+            .ident
+            .clone()
+            .ok_or_else(|| Error::new_spanned(field, "an op's fields have names"))?;
         let (kind, arity, parameter) = classify(&field.ty).ok_or_else(|| {
             let message = "expected `Operand`, `OpResult`, `Property<T>`, `Flag`, `Region` or `Successor`, \
                            alone or in `Variadic<...>` or `Option<...>`";
@@ -220,8 +275,23 @@ impl Field {
         let default = None;
         let implied = None;
         let arguments = None;
-        let mut parsed = Self { ident, docs, kind, arity, parameter, name, rule, effects, default, implied, arguments };
-        field.attrs.iter().try_for_each(|attribute| parsed.apply(attribute))?;
+        let mut parsed = Self {
+            ident,
+            docs,
+            kind,
+            arity,
+            parameter,
+            name,
+            rule,
+            effects,
+            default,
+            implied,
+            arguments,
+        };
+        field
+            .attrs
+            .iter()
+            .try_for_each(|attribute| parsed.apply(attribute))?;
         Ok(parsed)
     }
 
@@ -234,24 +304,43 @@ impl Field {
             "same_types" if is_value => self.rule = Some(Rule::SameEach(attribute.parse_args()?)),
             "type_from" if is_value => {
                 self.rule = Some(attribute.parse_args_with(|input: syn::parse::ParseStream| {
-                    let (source, _, function) = (input.parse()?, input.parse::<Token![,]>()?, input.parse()?);
+                    let (source, _, function) =
+                        (input.parse()?, input.parse::<Token![,]>()?, input.parse()?);
                     Ok(Rule::Derived(source, function))
                 })?);
             }
-            "reads" | "writes" | "frees" | "allocates" if is_value => self.effects.push(key.clone()),
-            "named" if self.kind == Kind::Property => self.name = attribute.parse_args::<LitStr>()?.value(),
+            "reads" | "writes" | "frees" | "allocates" if is_value => {
+                self.effects.push(key.clone())
+            }
+            "named" if self.kind == Kind::Property => {
+                self.name = attribute.parse_args::<LitStr>()?.value()
+            }
             "default" if self.kind == Kind::Property && self.arity == Arity::One => {
                 self.default = Some(match attribute.meta {
                     Meta::Path(_) => parse_quote!(::core::default::Default::default()),
                     _ => attribute.parse_args()?,
                 });
             }
-            "implied" if self.kind == Kind::Property => self.implied = Some(attribute.parse_args()?),
+            "implied" if self.kind == Kind::Property => {
+                self.implied = Some(attribute.parse_args()?)
+            }
             "arguments" if self.kind == Kind::Region => {
-                let list = attribute.parse_args_with(Punctuated::<MetaNameValue, Token![,]>::parse_terminated)?;
-                let arguments = list.into_iter().map(Argument::parse).collect::<Result<Vec<_>>>()?;
-                if arguments.iter().filter(|argument| argument.is_list()).count() > 1 {
-                    return Err(Error::new_spanned(attribute, "a region has at most one `types_of` list"));
+                let list = attribute
+                    .parse_args_with(Punctuated::<MetaNameValue, Token![,]>::parse_terminated)?;
+                let arguments = list
+                    .into_iter()
+                    .map(Argument::parse)
+                    .collect::<Result<Vec<_>>>()?;
+                if arguments
+                    .iter()
+                    .filter(|argument| argument.is_list())
+                    .count()
+                    > 1
+                {
+                    return Err(Error::new_spanned(
+                        attribute,
+                        "a region has at most one `types_of` list",
+                    ));
                 }
                 self.arguments = Some(arguments);
             }
@@ -271,25 +360,42 @@ impl Field {
     }
 
     pub(super) fn constraint(&self) -> Type {
-        self.parameter.clone().unwrap_or_else(|| parse_quote!(::hir_core::constraint::AnyType))
+        self.parameter
+            .clone()
+            .unwrap_or_else(|| parse_quote!(::hir_core::constraint::AnyType))
     }
 
     /// Whether the constraint allows one type only. It is told by name, since a macro sees no constants.
     pub(super) fn has_fixed_type(&self) -> bool {
-        let name = self.parameter.as_ref().and_then(split).map(|(name, _)| name);
-        matches!(name.as_deref(), Some("Index" | "I1" | "I8" | "I16" | "I32" | "I64" | "F32" | "F64"))
+        let name = self
+            .parameter
+            .as_ref()
+            .and_then(split)
+            .map(|(name, _)| name);
+        matches!(
+            name.as_deref(),
+            Some("Index" | "I1" | "I8" | "I16" | "I32" | "I64" | "F32" | "F64")
+        )
     }
 }
 
 impl Argument {
     fn parse(pair: MetaNameValue) -> Result<Self> {
         let ident = pair.path.require_ident()?.clone();
-        let call = if let Expr::Call(call) = &pair.value { Some((&*call.func, call.args.first())) } else { None };
+        let call = if let Expr::Call(call) = &pair.value {
+            Some((&*call.func, call.args.first()))
+        } else {
+            None
+        };
         let ty = match call {
-            Some((Expr::Path(function), Some(Expr::Path(field)))) if function.path.is_ident("type_of") => {
+            Some((Expr::Path(function), Some(Expr::Path(field))))
+                if function.path.is_ident("type_of") =>
+            {
                 ArgumentType::Of(field.path.require_ident()?.clone())
             }
-            Some((Expr::Path(function), Some(Expr::Path(field)))) if function.path.is_ident("types_of") => {
+            Some((Expr::Path(function), Some(Expr::Path(field))))
+                if function.path.is_ident("types_of") =>
+            {
                 ArgumentType::EachOf(field.path.require_ident()?.clone())
             }
             _ => ArgumentType::Fixed(pair.value),

@@ -23,8 +23,15 @@ mod grammar {
 type Result<T> = std::result::Result<T, String>;
 
 pub(super) fn compile(op: &Definition, text: &LitStr) -> syn::Result<TokenStream> {
-    let mut compiler = Compiler { op, spacing: Spacing::AfterWord, used: Vec::new(), typed: Vec::new() };
-    compiler.format(&text.value()).map_err(|message| Error::new(text.span(), message))
+    let mut compiler = Compiler {
+        op,
+        spacing: Spacing::AfterWord,
+        used: Vec::new(),
+        typed: Vec::new(),
+    };
+    compiler
+        .format(&text.value())
+        .map_err(|message| Error::new(text.span(), message))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +44,11 @@ enum Spacing {
 
 enum Variable<'a> {
     Field(&'a Field),
-    Argument { region: &'a Field, index: u8, argument: &'a Argument },
+    Argument {
+        region: &'a Field,
+        index: u8,
+        argument: &'a Argument,
+    },
 }
 
 struct Compiler<'a> {
@@ -73,7 +84,10 @@ impl<'a> Compiler<'a> {
             })
         });
         let types = types.collect::<Result<Vec<_>>>()?;
-        let shown = self.op.of_kind(Kind::Property).filter(|field| self.has_used(field));
+        let shown = self
+            .op
+            .of_kind(Kind::Property)
+            .filter(|field| self.has_used(field));
         let shown = shown.fold(0u64, |mask, field| mask | 1 << self.op.index(field));
         Ok(quote! {
             __schema::Format { text: #text, elements: &[#(#elements),*], types: &[#(#types),*], shown_properties: #shown }
@@ -93,12 +107,17 @@ impl<'a> Compiler<'a> {
                 Kind::Result | Kind::Property => continue,
             };
             if !self.has_used(field) {
-                return Err(format!("this format forgets the {noun} `{0}`: add `${0}`", field.ident.unraw()));
+                return Err(format!(
+                    "this format forgets the {noun} `{0}`: add `${0}`",
+                    field.ident.unraw()
+                ));
             }
         }
         match self.used.iter().any(|name| name == "attr-dict") {
             true => Ok(()),
-            false => Err("this format needs `attr-dict`, or attributes would be lost in print".into()),
+            false => {
+                Err("this format needs `attr-dict`, or attributes would be lost in print".into())
+            }
         }
     }
 
@@ -125,7 +144,9 @@ impl<'a> Compiler<'a> {
 
     fn literal(&mut self, text: &str, out: &mut Vec<TokenStream>) -> Result<()> {
         let is_word = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-            && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.$".contains(c));
+            && text
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "_.$".contains(c));
         match text {
             "" => self.spacing = Spacing::Glued,
             " " => {
@@ -133,10 +154,21 @@ impl<'a> Compiler<'a> {
                 self.spacing = Spacing::Glued;
             }
             "\n" | "\\n" => out.push(quote!(__schema::Element::Newline)),
-            _ if is_word || text == "->" || text.len() == 1 && "()[]{}<>,:=?+-*|".contains(text) => {
-                let hugging = if self.spacing == Spacing::AfterWord { "<>(){}[]," } else { ">)}]," };
+            _ if is_word
+                || text == "->"
+                || text.len() == 1 && "()[]{}<>,:=?+-*|".contains(text) =>
+            {
+                let hugging = if self.spacing == Spacing::AfterWord {
+                    "<>(){}[],"
+                } else {
+                    ">)}],"
+                };
                 let is_spaced = self.spacing != Spacing::Glued && !hugging.contains(text);
-                let printed = if is_spaced { format!(" {text}") } else { text.into() };
+                let printed = if is_spaced {
+                    format!(" {text}")
+                } else {
+                    text.into()
+                };
                 out.push(quote!(__schema::Element::Literal { token: #text, printed: #printed }));
                 self.spacing = match text {
                     "<" | "(" | "{" | "[" => Spacing::Glued,
@@ -144,7 +176,11 @@ impl<'a> Compiler<'a> {
                     _ => Spacing::AfterPunctuation,
                 };
             }
-            _ => return Err(format!("`{text}` is not one token: a literal is a keyword or a punctuation mark")),
+            _ => {
+                return Err(format!(
+                    "`{text}` is not one token: a literal is a keyword or a punctuation mark"
+                ));
+            }
         }
         Ok(())
     }
@@ -166,13 +202,30 @@ impl<'a> Compiler<'a> {
     fn look_up(&self, name: &str) -> Result<Variable<'a>> {
         let arguments = self.op.fields.iter().flat_map(|region| {
             let each = region.arguments.iter().flatten().zip(0..);
-            each.map(move |(argument, index)| (&argument.ident, Variable::Argument { region, index, argument }))
+            each.map(move |(argument, index)| {
+                (
+                    &argument.ident,
+                    Variable::Argument {
+                        region,
+                        index,
+                        argument,
+                    },
+                )
+            })
         });
-        let fields = self.op.fields.iter().map(|field| (&field.ident, Variable::Field(field)));
-        let all = fields.chain(arguments).map(|(ident, variable)| (ident.unraw().to_string(), variable));
+        let fields = self
+            .op
+            .fields
+            .iter()
+            .map(|field| (&field.ident, Variable::Field(field)));
+        let all = fields
+            .chain(arguments)
+            .map(|(ident, variable)| (ident.unraw().to_string(), variable));
         match all.min_by_key(|(known, _)| strsim::damerau_levenshtein(known, name)) {
             Some((known, variable)) if known == name => Ok(variable),
-            Some((known, _)) => Err(format!("this op has no field `{name}`; did you mean `${known}`?")),
+            Some((known, _)) => Err(format!(
+                "this op has no field `{name}`; did you mean `${known}`?"
+            )),
             None => Err(format!("this op has no field `{name}`")),
         }
     }
@@ -199,13 +252,20 @@ impl<'a> Compiler<'a> {
                 let is_bound = self.check_bound_arguments(field)?;
                 quote!(Regions { field: #index, has_bound_arguments: #is_bound })
             }
-            Kind::Result => return Err(format!("`{name}` is a result: only its type is written, as `type(${name})`")),
+            Kind::Result => {
+                return Err(format!(
+                    "`{name}` is a result: only its type is written, as `type(${name})`"
+                ));
+            }
         }))
     }
 
     fn bound_region(&self, region: &Field) -> Result<u8> {
         match self.has_used(region) {
-            true => Err(format!("the arguments of `{}` must be named before it", region.name)),
+            true => Err(format!(
+                "the arguments of `{}` must be named before it",
+                region.name
+            )),
             false => Ok(self.op.index(region)),
         }
     }
@@ -213,7 +273,8 @@ impl<'a> Compiler<'a> {
     /// Whether the format names the arguments of `region`. It then names all, and their types are known by now.
     fn check_bound_arguments(&self, region: &Field) -> Result<bool> {
         let arguments = region.arguments.as_deref().unwrap_or_default();
-        let is_bound = |argument: &Argument| self.used.iter().any(|name| argument.ident.unraw() == name);
+        let is_bound =
+            |argument: &Argument| self.used.iter().any(|name| argument.ident.unraw() == name);
         if !arguments.iter().any(is_bound) {
             return Ok(false);
         }
@@ -221,10 +282,16 @@ impl<'a> Compiler<'a> {
         for argument in arguments {
             let name = argument.ident.unraw();
             if !is_bound(argument) {
-                return Err(format!("this format names some arguments of `{}`, but not `{name}`", region.name));
+                return Err(format!(
+                    "this format names some arguments of `{}`, but not `{name}`",
+                    region.name
+                ));
             }
             if let ArgumentType::Of(source) | ArgumentType::EachOf(source) = &argument.ty
-                && self.op.typed(source).is_ok_and(|field| known[usize::from(self.op.slot(field))].is_none())
+                && self
+                    .op
+                    .typed(source)
+                    .is_ok_and(|field| known[usize::from(self.op.slot(field))].is_none())
             {
                 return Err(format!(
                     "`type(${source})` must come before `${}`, to give `{name}` its type",
@@ -243,7 +310,11 @@ impl<'a> Compiler<'a> {
     }
 
     fn typed_slot(&mut self, name: &str) -> Result<u8> {
-        let slot = self.op.slot(self.field(name, &[Kind::Operand, Kind::Result], "an operand or a result")?);
+        let slot = self.op.slot(self.field(
+            name,
+            &[Kind::Operand, Kind::Result],
+            "an operand or a result",
+        )?);
         self.typed.push(slot);
         Ok(slot)
     }
@@ -257,7 +328,9 @@ impl<'a> Compiler<'a> {
     fn directive(&mut self, pair: Pair<Rule>, out: &mut Vec<TokenStream>) -> Result<TokenStream> {
         let mut parts = pair.into_inner();
         let name = parts.next().map_or("", |name| name.as_str());
-        let parameters: Vec<_> = parts.map(|parameter| parameter.into_inner().as_str()).collect();
+        let parameters: Vec<_> = parts
+            .map(|parameter| parameter.into_inner().as_str())
+            .collect();
         if name == "carried" {
             self.spacing = Spacing::AfterWord;
         } else {
@@ -271,10 +344,16 @@ impl<'a> Compiler<'a> {
                 quote!(FunctionalType { inputs: #inputs, outputs: #outputs })
             }
             ("carried", [state, inits]) => {
-                let Variable::Argument { region, index, argument } = self.look_up(state)? else {
+                let Variable::Argument {
+                    region,
+                    index,
+                    argument,
+                } = self.look_up(state)?
+                else {
                     return Err(format!("`{state}` is not a region's argument"));
                 };
-                if !matches!(&argument.ty, ArgumentType::EachOf(source) if source.unraw() == inits) {
+                if !matches!(&argument.ty, ArgumentType::EachOf(source) if source.unraw() == inits)
+                {
                     return Err(format!("`{state}` must be declared as `types_of({inits})`"));
                 }
                 self.mark_used(state)?;
@@ -283,10 +362,16 @@ impl<'a> Compiler<'a> {
                 let inits = self.used_index(inits, Kind::Operand, "an operand")?;
                 quote!(Carried { region: #region, field: #index, inits: #inits })
             }
-            ("dynamic_list", [values, constants, bracket @ ..]) if matches!(bracket, [] | ["("]) => {
+            ("dynamic_list", [values, constants, bracket @ ..])
+                if matches!(bracket, [] | ["("]) =>
+            {
                 let values = self.used_index(values, Kind::Operand, "an operand")?;
                 let constants = self.used_index(constants, Kind::Property, "a property")?;
-                let brackets = if bracket.is_empty() { quote!(Square) } else { quote!(Round) };
+                let brackets = if bracket.is_empty() {
+                    quote!(Square)
+                } else {
+                    quote!(Round)
+                };
                 quote!(DynamicList { values: #values, constants: #constants, brackets: ::hir_core::Brackets::#brackets })
             }
             _ => {
@@ -304,14 +389,23 @@ impl<'a> Compiler<'a> {
         let mut previous = None::<Pair<Rule>>;
         for part in pair.into_inner() {
             if part.as_rule() == Rule::anchor {
-                let name = previous.take().and_then(|p| p.into_inner().flatten().find(|p| p.as_rule() == Rule::name));
-                anchor = Some(self.anchor(name.ok_or("`^` follows a field or its `type(...)`")?.as_str())?);
+                let name = previous
+                    .take()
+                    .and_then(|p| p.into_inner().flatten().find(|p| p.as_rule() == Rule::name));
+                anchor = Some(
+                    self.anchor(
+                        name.ok_or("`^` follows a field or its `type(...)`")?
+                            .as_str(),
+                    )?,
+                );
             } else {
                 previous = Some(part.clone());
                 self.element(part, &mut elements)?;
             }
         }
-        let anchor = anchor.ok_or("an optional group needs `^` after the field that decides whether it is printed")?;
+        let anchor = anchor.ok_or(
+            "an optional group needs `^` after the field that decides whether it is printed",
+        )?;
         Ok(quote!(Optional { anchor: __schema::Anchor::#anchor, elements: &[#(#elements),*] }))
     }
 
@@ -321,9 +415,9 @@ impl<'a> Compiler<'a> {
         let index = self.op.index(field);
         match field.kind {
             Kind::Region => Ok(quote!(Region(#index))),
-            _ if field.arity == Arity::One && field.default.is_none() => {
-                Err(format!("`{name}` is always there, so it cannot decide an optional group"))
-            }
+            _ if field.arity == Arity::One && field.default.is_none() => Err(format!(
+                "`{name}` is always there, so it cannot decide an optional group"
+            )),
             Kind::Property if field.arity == Arity::Flag => Ok(quote!(Flag(#index))),
             Kind::Property => Ok(quote!(Property(#index))),
             _ => {

@@ -9,18 +9,28 @@ use super::definition::{Argument, ArgumentType, Arity, Definition, Field, Kind, 
 
 pub(super) fn emit(op: &Definition, format: Option<TokenStream>) -> Result<TokenStream> {
     let Definition { name, traits, .. } = op;
-    let docs = op.attributes.iter().filter(|attribute| attribute.path().is_ident("doc"));
+    let docs = op
+        .attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("doc"));
     let docs = docs.filter_map(|attribute| Some(&attribute.meta.require_name_value().ok()?.value));
     let operands = value_fields(op, Kind::Operand)?;
     let results = value_fields(op, Kind::Result)?;
     let names = op.property_names();
-    let properties = names.iter().map(|name| match op.of_kind(Kind::Property).find(|field| field.name == *name) {
-        Some(field) => property(field),
-        None => quote!(__schema::PropertyDefinition::segment_sizes()),
+    let properties = names.iter().map(|name| {
+        match op.of_kind(Kind::Property).find(|field| field.name == *name) {
+            Some(field) => property(field),
+            None => quote!(__schema::PropertyDefinition::segment_sizes()),
+        }
     });
-    let segments = op.is_segmented().then(|| names.iter().position(|name| *name == "operandSegmentSizes"));
+    let segments = op
+        .is_segmented()
+        .then(|| names.iter().position(|name| *name == "operandSegmentSizes"));
     let segments = optional(segments.flatten().map(|index| index as u8));
-    let regions = op.of_kind(Kind::Region).map(|field| region(op, field)).collect::<Result<Vec<_>>>()?;
+    let regions = op
+        .of_kind(Kind::Region)
+        .map(|field| region(op, field))
+        .collect::<Result<Vec<_>>>()?;
     let successors = op.of_kind(Kind::Successor).map(arity);
     let format = optional(format);
     let default_dialect = optional(op.default_dialect.as_ref());
@@ -73,8 +83,14 @@ fn value_slot(op: &Definition, ident: &Ident, wants_list: bool) -> Result<u8> {
     let source = op.typed(ident)?;
     match (source.kind, source.arity == Arity::One, wants_list) {
         (Kind::Property, ..) => Err(Error::new_spanned(ident, "expected an operand or a result")),
-        (_, true, true) => Err(Error::new_spanned(ident, "this is one value: use `same_type` or `type_of`")),
-        (_, false, false) => Err(Error::new_spanned(ident, "this is a list: use `same_types` or `types_of`")),
+        (_, true, true) => Err(Error::new_spanned(
+            ident,
+            "this is one value: use `same_type` or `type_of`",
+        )),
+        (_, false, false) => Err(Error::new_spanned(
+            ident,
+            "this is a list: use `same_types` or `types_of`",
+        )),
         _ => Ok(op.slot(source)),
     }
 }
@@ -87,14 +103,21 @@ fn value_fields(op: &Definition, kind: Kind) -> Result<TokenStream> {
         let name = &field.name;
         let arity = arity(field);
         let constraint = field.constraint();
-        let rule = field.rule.as_ref().map(|rule| type_rule(op, rule)).transpose()?;
+        let rule = field
+            .rule
+            .as_ref()
+            .map(|rule| type_rule(op, rule))
+            .transpose()?;
         let rule = rule.unwrap_or_else(|| quote!(__schema::TypeRule::Free));
-        let effects = field.effects.iter().map(|effect| match effect.to_string().as_str() {
-            "reads" => quote!(Read),
-            "writes" => quote!(Write),
-            "frees" => quote!(Free),
-            _ => quote!(Allocate),
-        });
+        let effects = field
+            .effects
+            .iter()
+            .map(|effect| match effect.to_string().as_str() {
+                "reads" => quote!(Read),
+                "writes" => quote!(Write),
+                "frees" => quote!(Free),
+                _ => quote!(Allocate),
+            });
         fields.push(quote! {
             __schema::ValueDefinition {
                 name: #name,
@@ -106,9 +129,15 @@ fn value_fields(op: &Definition, kind: Kind) -> Result<TokenStream> {
                 lists_before: #lists,
             }
         });
-        *if field.arity == Arity::One { &mut singles } else { &mut lists } += 1;
+        *if field.arity == Arity::One {
+            &mut singles
+        } else {
+            &mut lists
+        } += 1;
     }
-    Ok(quote!(__schema::ValueDefinitions { fields: &[#(#fields),*], singles: #singles, lists: #lists }))
+    Ok(
+        quote!(__schema::ValueDefinitions { fields: &[#(#fields),*], singles: #singles, lists: #lists }),
+    )
 }
 
 fn property(field: &Field) -> TokenStream {
@@ -139,13 +168,20 @@ fn region(op: &Definition, field: &Field) -> Result<TokenStream> {
     let argument = |argument: &Argument| {
         let name = argument.ident.unraw().to_string();
         let rule = match &argument.ty {
-            ArgumentType::Of(source) => value_slot(op, source, false).map(|slot| quote!(Same(#slot)))?,
-            ArgumentType::EachOf(source) => value_slot(op, source, true).map(|slot| quote!(SameEach(#slot)))?,
+            ArgumentType::Of(source) => {
+                value_slot(op, source, false).map(|slot| quote!(Same(#slot)))?
+            }
+            ArgumentType::EachOf(source) => {
+                value_slot(op, source, true).map(|slot| quote!(SameEach(#slot)))?
+            }
             ArgumentType::Fixed(ty) => quote!(Fixed(#ty)),
         };
         Ok(quote!(__schema::ArgumentDefinition { name: #name, rule: __schema::TypeRule::#rule }))
     };
-    let arguments = field.arguments.as_ref().map(|list| list.iter().map(argument).collect::<Result<Vec<_>>>());
+    let arguments = field
+        .arguments
+        .as_ref()
+        .map(|list| list.iter().map(argument).collect::<Result<Vec<_>>>());
     let arguments = optional(arguments.transpose()?.map(|list| quote!(&[#(#list),*])));
     let name = &field.name;
     let arity = arity(field);

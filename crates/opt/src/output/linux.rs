@@ -20,9 +20,21 @@ pub(super) fn linkable_file(folder: &Path) -> io::Result<File> {
 /// Puts the nameless file `text` at `target` in one step, unless something of `old` would be lost. Says whether it did.
 pub(super) fn replace(target: &Path, old: Option<&File>, text: &File) -> bool {
     let source = format!("/proc/self/fd/{}", text.as_raw_fd());
-    let link = |name: &Path| Ok(rustix::fs::linkat(CWD, &source, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
-    let Some(old) = old else { return link(target).is_ok() };
-    let Ok(old) = old.metadata() else { return false };
+    let link = |name: &Path| {
+        Ok(rustix::fs::linkat(
+            CWD,
+            &source,
+            CWD,
+            name,
+            AtFlags::SYMLINK_FOLLOW,
+        )?)
+    };
+    let Some(old) = old else {
+        return link(target).is_ok();
+    };
+    let Ok(old) = old.metadata() else {
+        return false;
+    };
     let is_alike = old.nlink() == 1
         && fchown(text, Some(old.uid()), Some(old.gid())).is_ok()
         && text.set_permissions(old.permissions()).is_ok();
@@ -30,7 +42,9 @@ pub(super) fn replace(target: &Path, old: Option<&File>, text: &File) -> bool {
         return false;
     }
     // A link cannot replace a file, so the text has another name from one system call to the next.
-    let named = tempfile::Builder::new().prefix(".hir-opt-").make_in(folder_of(target), link);
+    let named = tempfile::Builder::new()
+        .prefix(".hir-opt-")
+        .make_in(folder_of(target), link);
     named.is_ok_and(|named| named.persist(target).is_ok())
 }
 
@@ -55,6 +69,10 @@ fn duplicate(number: RawFd) -> io::Result<OwnedFd> {
     match number {
         1 => io::stdout().as_fd().try_clone_to_owned(),
         2 => io::stderr().as_fd().try_clone_to_owned(),
-        _ => Ok(pidfd_getfd(pidfd_open(getpid(), PidfdFlags::empty())?, number, PidfdGetfdFlags::empty())?),
+        _ => Ok(pidfd_getfd(
+            pidfd_open(getpid(), PidfdFlags::empty())?,
+            number,
+            PidfdGetfdFlags::empty(),
+        )?),
     }
 }

@@ -20,13 +20,19 @@ pub(crate) struct Differ<'a> {
 
 impl<'a> Differ<'a> {
     pub(crate) fn new(console: &'a Console<'a>) -> Self {
-        Self { console, previous: None }
+        Self {
+            console,
+            previous: None,
+        }
     }
 }
 
 /// Aliases would be renumbered whenever a map comes or goes.
 fn text(module: &Module) -> String {
-    module.to_text(&PrintOptions { local_scope: true, ..PrintOptions::default() })
+    module.to_text(&PrintOptions {
+        local_scope: true,
+        ..PrintOptions::default()
+    })
 }
 
 impl Instrumentation for Differ<'_> {
@@ -42,7 +48,10 @@ impl Instrumentation for Differ<'_> {
             true => format!("=== {pass} changed nothing\n"),
             false => format!(
                 "=== {pass}\n{}",
-                TextDiff::configure().timeout(PATIENCE).diff_lines(&before, &after).unified_diff()
+                TextDiff::configure()
+                    .timeout(PATIENCE)
+                    .diff_lines(&before, &after)
+                    .unified_diff()
             ),
         };
         let coloured = |line: &str| match (self.console.style, line.as_bytes().first()) {
@@ -51,7 +60,8 @@ impl Instrumentation for Differ<'_> {
             (Style::Colour, Some(b'=' | b'@')) => format!("\x1b[1m{line}\x1b[0m\n"),
             _ => format!("{line}\n"),
         };
-        self.console.say(&difference.lines().map(coloured).collect::<String>());
+        self.console
+            .say(&difference.lines().map(coloured).collect::<String>());
         self.previous = Some(after);
         Ok(())
     }

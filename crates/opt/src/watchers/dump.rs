@@ -21,21 +21,43 @@ pub(crate) struct Dumper<'a> {
 
 /// `func_func_main`, with nothing that a path could be confused by.
 fn folder_name(ir: &Ir) -> String {
-    let symbol = ir.root().symbol_name(ir).map_or("no-symbol-name".into(), |name| name.text());
+    let symbol = ir
+        .root()
+        .symbol_name(ir)
+        .map_or("no-symbol-name".into(), |name| name.text());
     let name = format!("{}_{symbol}", ir.root().name(ir));
-    name.chars().map(|c| if c.is_alphanumeric() || c == '-' { c } else { '_' }).take(60).collect()
+    name.chars()
+        .map(|c| {
+            if c.is_alphanumeric() || c == '-' {
+                c
+            } else {
+                '_'
+            }
+        })
+        .take(60)
+        .collect()
 }
 
 impl<'a> Dumper<'a> {
     pub(crate) fn new(arguments: &'a Arguments, console: &'a Console<'a>) -> Self {
-        Self { arguments, console, count: 0, earlier: Vec::new(), failure: None }
+        Self {
+            arguments,
+            console,
+            count: 0,
+            earlier: Vec::new(),
+            failure: None,
+        }
     }
 
     fn texts<'m>(&self, step: &Step, module: &'m Module) -> Vec<(&'m Ir, String)> {
         let options = self.arguments.print_options();
         match step.anchors.is_empty() || self.arguments.mlir_print_ir_module_scope {
             true => vec![(module, module.to_text(&options))],
-            false => step.targets(module).into_iter().map(|ir| (ir, ir.root().to_text(ir, &options) + "\n")).collect(),
+            false => step
+                .targets(module)
+                .into_iter()
+                .map(|ir| (ir, ir.root().to_text(ir, &options) + "\n"))
+                .collect(),
         }
     }
 
@@ -51,17 +73,24 @@ impl<'a> Dumper<'a> {
                 self.console.say(&text);
                 continue;
             };
-            let folder = root.join(folder_name(module)).join(if ir.root() == module.root() {
-                String::new()
-            } else {
-                folder_name(ir)
-            });
+            let folder = root
+                .join(folder_name(module))
+                .join(if ir.root() == module.root() {
+                    String::new()
+                } else {
+                    folder_name(ir)
+                });
             let file = folder.join(format!(
                 "{}_{pass}{}.mlir",
                 self.count - 1,
-                if moment.starts_with("Before") { "_before" } else { "" }
+                if moment.starts_with("Before") {
+                    "_before"
+                } else {
+                    ""
+                }
             ));
-            if let Err(error) = fs::create_dir_all(&folder).and_then(|()| write_file(&file, &text)) {
+            if let Err(error) = fs::create_dir_all(&folder).and_then(|()| write_file(&file, &text))
+            {
                 self.failure = Some(Diagnostic::error(
                     Location::UNKNOWN,
                     format_args!("cannot write '{}': {error}", file.display()),
@@ -71,8 +100,12 @@ impl<'a> Dumper<'a> {
     }
 
     fn is_wanted_after(&self, step: &Step) -> bool {
-        let Arguments { mlir_print_ir_after: named, mlir_print_ir_after_all, mlir_print_ir_after_change, .. } =
-            self.arguments;
+        let Arguments {
+            mlir_print_ir_after: named,
+            mlir_print_ir_after_all,
+            mlir_print_ir_after_change,
+            ..
+        } = self.arguments;
         *mlir_print_ir_after_all
             || named.iter().any(|name| name == step.pass.name())
             || *mlir_print_ir_after_change && named.is_empty()
@@ -84,7 +117,12 @@ fn title(step: &Step) -> String {
     step.pass
         .name()
         .split('-')
-        .flat_map(|word| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)))
+        .flat_map(|word| {
+            word.chars()
+                .take(1)
+                .flat_map(char::to_uppercase)
+                .chain(word.chars().skip(1))
+        })
         .collect()
 }
 
@@ -102,12 +140,20 @@ impl Instrumentation for Dumper<'_> {
     fn before(&mut self, step: &Step, module: &Module) {
         self.count += 1;
         if self.arguments.mlir_print_ir_before_all
-            || self.arguments.mlir_print_ir_before.iter().any(|name| name == step.pass.name())
+            || self
+                .arguments
+                .mlir_print_ir_before
+                .iter()
+                .any(|name| name == step.pass.name())
         {
             self.dump(&format!("Before {}", title(step)), step, module);
         }
         if self.arguments.mlir_print_ir_after_change && self.is_wanted_after(step) {
-            self.earlier = self.texts(step, module).into_iter().map(|(_, text)| text).collect();
+            self.earlier = self
+                .texts(step, module)
+                .into_iter()
+                .map(|(_, text)| text)
+                .collect();
         }
     }
 

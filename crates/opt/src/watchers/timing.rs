@@ -12,7 +12,10 @@ pub(crate) struct Timer {
 
 impl Timer {
     pub(crate) fn start() -> Self {
-        Self { last: Instant::now(), laps: Vec::new() }
+        Self {
+            last: Instant::now(),
+            laps: Vec::new(),
+        }
     }
 
     /// Files the time since the last lap under `name`.
@@ -31,9 +34,19 @@ impl Timer {
     pub(crate) fn table(&self) -> String {
         let total: Duration = self.laps.iter().map(|(_, duration)| *duration).sum();
         let row = |(name, duration): (&str, Duration)| {
-            format!("  {:8.4} ({:5.1}%)  {name}\n", duration.as_secs_f64(), 100.0 * duration.div_duration_f64(total))
+            format!(
+                "  {:8.4} ({:5.1}%)  {name}\n",
+                duration.as_secs_f64(),
+                100.0 * duration.div_duration_f64(total)
+            )
         };
-        let rows: String = self.laps.iter().copied().chain([("Total", total)]).map(row).collect();
+        let rows: String = self
+            .laps
+            .iter()
+            .copied()
+            .chain([("Total", total)])
+            .map(row)
+            .collect();
         let heading = super::banner("Execution time report");
         format!(
             "{heading}  Total Execution Time: {:.4} seconds\n\n  ----Wall Time----  ----Name----\n{rows}",

@@ -13,8 +13,12 @@ const LOWERING: &str = "lower-affine,convert-scf-to-cf";
 /// Reads a program, which may have ops of unknown dialects.
 pub(super) fn parse(context: &Context, text: &str) -> std::result::Result<Module, String> {
     let source = Source::from_text("<random>", text);
-    let options = ParseOptions { allow_unregistered: true, ..ParseOptions::default() };
-    let module = Module::read(context, &source, &options).map_err(|error| error.render(Some(&source), Style::Plain))?;
+    let options = ParseOptions {
+        allow_unregistered: true,
+        ..ParseOptions::default()
+    };
+    let module = Module::read(context, &source, &options)
+        .map_err(|error| error.render(Some(&source), Style::Plain))?;
     match module.warnings().first() {
         Some(warning) => Err(warning.render(Some(&source), Style::Plain)),
         None => Ok(module),
@@ -22,7 +26,8 @@ pub(super) fn parse(context: &Context, text: &str) -> std::result::Result<Module
 }
 
 fn lower(mut module: Module) -> std::result::Result<(), String> {
-    let pipeline = Pipeline::parse(module.context(), LOWERING).map_err(|error| error.to_string())?;
+    let pipeline =
+        Pipeline::parse(module.context(), LOWERING).map_err(|error| error.to_string())?;
     match PassManager::default().run(&pipeline, &mut module) {
         // The loops of another dialect are lowered first, by a pass of their own.
         Err(error) if !error.message().contains("inside 'toy.") => Err(error.message().into()),
@@ -42,9 +47,14 @@ impl Instrumentation for OutputCheck {
         }
         let pass = step.pass.name();
         let fail = |what: &str, why: String| {
-            Diagnostic::error(Location::UNKNOWN, format_args!("what the pass '{pass}' prints {what}")).help(why)
+            Diagnostic::error(
+                Location::UNKNOWN,
+                format_args!("what the pass '{pass}' prints {what}"),
+            )
+            .help(why)
         };
-        let again = parse(module.context(), &module.to_string()).map_err(|why| fail("does not read back", why))?;
+        let again = parse(module.context(), &module.to_string())
+            .map_err(|why| fail("does not read back", why))?;
         if self.can_be_lowered {
             lower(again).map_err(|why| fail("can no longer be lowered", why))?;
         }
@@ -55,20 +65,36 @@ impl Instrumentation for OutputCheck {
 /// Whether a structured op stands directly in one that must stay a single block, and that is no loop of `toy`.
 fn has_obstacle(program: &Module) -> bool {
     program.children().any(|ir| {
-        let mut holders = ir.all_holders().filter(|op| ["scf", "affine"].contains(&op.schema(ir).dialect()));
-        holders.any(|op| op.parent(ir).is_some_and(|parent| !parent.is_registered(ir) || parent.is::<AllocaScope>(ir)))
+        let mut holders = ir
+            .all_holders()
+            .filter(|op| ["scf", "affine"].contains(&op.schema(ir).dialect()));
+        holders.any(|op| {
+            op.parent(ir)
+                .is_some_and(|parent| !parent.is_registered(ir) || parent.is::<AllocaScope>(ir))
+        })
     })
 }
 
-pub(super) fn try_pipeline(context: &Context, pipeline: &str, program: &str) -> std::result::Result<(), String> {
+pub(super) fn try_pipeline(
+    context: &Context,
+    pipeline: &str,
+    program: &str,
+) -> std::result::Result<(), String> {
     let mut module = parse(context, program)?;
     let steps = Pipeline::parse(context, pipeline).map_err(|error| error.to_string())?;
     let mut semantics = SemanticsCheck::new(TRIALS).hurried().running_unknown_ops();
-    let mut output = OutputCheck { can_be_lowered: !has_obstacle(&module) };
-    let mut manager = PassManager { instrumentations: vec![&mut semantics, &mut output], ..PassManager::default() };
+    let mut output = OutputCheck {
+        can_be_lowered: !has_obstacle(&module),
+    };
+    let mut manager = PassManager {
+        instrumentations: vec![&mut semantics, &mut output],
+        ..PassManager::default()
+    };
     match manager.run(&steps, &mut module) {
         // A lowering may say that it cannot lower something.
-        Err(error) if !error.message().contains("cannot become") => Err(error.render(module.source(), Style::Plain)),
+        Err(error) if !error.message().contains("cannot become") => {
+            Err(error.render(module.source(), Style::Plain))
+        }
         _ => Ok(()),
     }
 }

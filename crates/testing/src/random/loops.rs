@@ -12,14 +12,24 @@ impl Generator<'_> {
         let counter = self.fresh();
         let state = [self.fresh(), self.fresh()];
         let header = format!("{result}:2 =");
-        let carried = format!("iter_args({} = {}, {} = {}) -> (i64, i64)", state[0], inits[0], state[1], inits[1]);
+        let carried = format!(
+            "iter_args({} = {}, {} = {}) -> (i64, i64)",
+            state[0], inits[0], state[1], inits[1]
+        );
         let mut inner = scope.inner();
         let terminator = match self.below(if self.has_toy { 12 } else { 9 }) {
             0..4 => {
-                let step =
-                    if self.below(4) == 3 { self.of_type(scope, ty) } else { self.constant(&[1, 1, 2, 3, 7, 50], ty) };
+                let step = if self.below(4) == 3 {
+                    self.of_type(scope, ty)
+                } else {
+                    self.constant(&[1, 1, 2, 3, 7, 50], ty)
+                };
                 let unsigned = self.pick(&["", "", "unsigned"]);
-                let suffix = if ty == "index" { String::new() } else { format!(": {ty}") };
+                let suffix = if ty == "index" {
+                    String::new()
+                } else {
+                    format!(": {ty}")
+                };
                 self.line(format_args!(
                     "{header} scf.for {unsigned} {counter} = {start} to {bound} step {step} {carried} {suffix} {{"
                 ));
@@ -30,7 +40,9 @@ impl Generator<'_> {
                 let from = self.affine_bound(scope);
                 let to = self.affine_bound(scope);
                 let step = self.pick(&[1, 1, 2, 3]);
-                self.line(format_args!("{header} affine.for {counter} = {from} to {to} step {step} {carried} {{"));
+                self.line(format_args!(
+                    "{header} affine.for {counter} = {from} to {to} step {step} {carried} {{"
+                ));
                 inner.dimensions.push(counter.clone());
                 self.count_with(&mut inner, &counter, "index");
                 "affine.yield"
@@ -46,14 +58,18 @@ impl Generator<'_> {
                 "toy.next"
             }
             _ => {
-                self.line(format_args!("{header} toy.repeat {bound} {carried} : {ty} {{"));
+                self.line(format_args!(
+                    "{header} toy.repeat {bound} {carried} : {ty} {{"
+                ));
                 "toy.next"
             }
         };
         let passed = self.body(inner, &state);
         let hint = self.pick(&["", "", "", "{llvm.hint = 2}"]);
         self.line(format_args!("{terminator} {passed} : i64, i64\n}} {hint}"));
-        scope.numbers.extend([format!("{result}#0"), format!("{result}#1")]);
+        scope
+            .numbers
+            .extend([format!("{result}#0"), format!("{result}#1")]);
     }
 
     fn affine_bound(&mut self, scope: &Scope) -> String {
@@ -82,14 +98,19 @@ impl Generator<'_> {
         scope.numbers.push(state[0].clone());
         match self.below(4) {
             0 => scope.numbers.push(state[1].clone()),
-            1 => scope.conditions.push(self.define(format_args!("arith.cmpi slt, {}, %y : i64", state[1]))),
+            1 => scope
+                .conditions
+                .push(self.define(format_args!("arith.cmpi slt, {}, %y : i64", state[1]))),
             _ => {}
         }
         self.statements(&mut scope, 5);
         let total = self.digest(&scope, first);
         let other = self.operand(&scope.numbers);
         let square = self.define(format_args!("arith.muli {other}, {other} : i64"));
-        format!("{total}, {}", self.pick(&[state[1].clone(), other, square, "%y".into()]))
+        format!(
+            "{total}, {}",
+            self.pick(&[state[1].clone(), other, square, "%y".into()])
+        )
     }
 
     /// A loop that counts by hand, and may well wrap.
@@ -103,13 +124,18 @@ impl Generator<'_> {
         let result = self.fresh();
         let types = format!("{ty}, i64, i64");
         let is_down = self.below(2) == 1;
-        let predicate =
-            self.pick(if is_down { &["sgt", "sge", "ugt", "uge", "ne"] } else { &["slt", "sle", "ult", "ule", "ne"] });
+        let predicate = self.pick(if is_down {
+            &["sgt", "sge", "ugt", "uge", "ne"]
+        } else {
+            &["slt", "sle", "ult", "ule", "ne"]
+        });
         let stride = self.constant(&[1, 1, 2, 3], ty);
         let form = self.below(if self.has_toy { 4 } else { 3 });
         let [before, after] = [(); 2].map(|()| [self.fresh(), self.fresh(), self.fresh()]);
-        let assignments =
-            format!("({} = {start}, {} = {}, {} = {})", before[0], before[1], inits[0], before[2], inits[1]);
+        let assignments = format!(
+            "({} = {start}, {} = {}, {} = {})",
+            before[0], before[1], inits[0], before[2], inits[1]
+        );
         let flags = self.pick(&["", "", "", "overflow<nsw>", "overflow<nuw>"]);
         let iterate = |this: &mut Self, [counter, state @ ..]: &[String; 3]| {
             let mut inner = scope.inner();
@@ -128,10 +154,15 @@ impl Generator<'_> {
             format!("scf.while {assignments} : ({types}) -> ({types})")
         };
         self.line(format_args!("{result}:3 = {opening} {{"));
-        let (passed, next) =
-            if form < 2 { (before[1..].join(", "), before[0].clone()) } else { iterate(self, &before) };
+        let (passed, next) = if form < 2 {
+            (before[1..].join(", "), before[0].clone())
+        } else {
+            iterate(self, &before)
+        };
         let tested = self.pick(&[&next, &next, &before[0]]).clone();
-        let mut goes_on = self.define(format_args!("arith.cmpi {predicate}, {tested}, {bound} : {ty}"));
+        let mut goes_on = self.define(format_args!(
+            "arith.cmpi {predicate}, {tested}, {bound} : {ty}"
+        ));
         if self.below(5) == 4 {
             let also = self.define(format_args!("arith.cmpi ne, {}, %y : i64", before[1]));
             goes_on = self.define(format_args!("arith.andi {goes_on}, {also} : i1"));
@@ -139,21 +170,34 @@ impl Generator<'_> {
         if form == 3 {
             let always = self.define("arith.constant true");
             let is_done = self.define(format_args!("arith.xori {goes_on}, {always} : i1"));
-            self.line(format_args!("toy.done({is_done}) {next}, {passed} : {types}\n}}"));
+            self.line(format_args!(
+                "toy.done({is_done}) {next}, {passed} : {types}\n}}"
+            ));
         } else {
             if form == 1 && self.below(2) == 1 {
-                self.statements(&mut Scope { depth: 3, ..scope.inner() }, 2);
+                self.statements(
+                    &mut Scope {
+                        depth: 3,
+                        ..scope.inner()
+                    },
+                    2,
+                );
             }
             self.line(format_args!(
                 "scf.condition({goes_on}) {next}, {passed} : {types}\n}} do {{\n^bb0({}: {ty}, {}: i64, {}: i64):",
                 after[0], after[1], after[2]
             ));
-            let (passed, next) =
-                if form < 2 { iterate(self, &after) } else { (after[1..].join(", "), after[0].clone()) };
+            let (passed, next) = if form < 2 {
+                iterate(self, &after)
+            } else {
+                (after[1..].join(", "), after[0].clone())
+            };
             self.line(format_args!("scf.yield {next}, {passed} : {types}\n}}"));
         }
         let last = self.widened(&format!("{result}#0"), ty);
-        scope.numbers.extend([last, format!("{result}#1"), format!("{result}#2")]);
+        scope
+            .numbers
+            .extend([last, format!("{result}#1"), format!("{result}#2")]);
     }
 
     fn parallel_loop(&mut self, scope: &mut Scope) {
@@ -162,7 +206,10 @@ impl Generator<'_> {
         let step = self.constant(&[1, 2], "index");
         let init = self.operand(&scope.numbers);
         let counter = self.fresh();
-        let mut inner = Scope { depth: 3, ..scope.inner() };
+        let mut inner = Scope {
+            depth: 3,
+            ..scope.inner()
+        };
         scope.numbers.push(self.define(format_args!(
             "scf.parallel ({counter}) = ({start}) to ({bound}) step ({step}) init ({init}) -> i64 {{"
         )));
@@ -215,7 +262,9 @@ impl Generator<'_> {
                 let width = self.constant(&[4], "index");
                 let offset = self.define(format_args!("arith.muli {row}, {width} : index"));
                 let index = self.define(format_args!("arith.addi {offset}, {column} : index"));
-                self.line(format_args!("memref.store {given}, %a[{index}] : memref<16xi64>\n}}"));
+                self.line(format_args!(
+                    "memref.store {given}, %a[{index}] : memref<16xi64>\n}}"
+                ));
             }
         }
     }
@@ -224,7 +273,9 @@ impl Generator<'_> {
     fn reduce(&mut self, given: &str) {
         let left = self.fresh();
         let right = self.fresh();
-        self.line(format_args!("scf.reduce({given} : i64) {{\n^bb0({left}: i64, {right}: i64):"));
+        self.line(format_args!(
+            "scf.reduce({given} : i64) {{\n^bb0({left}: i64, {right}: i64):"
+        ));
         let sum = self.define(format_args!("arith.addi {left}, {right} : i64"));
         self.line(format_args!("scf.reduce.return {sum} : i64\n}}\n}}"));
     }

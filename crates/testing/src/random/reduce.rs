@@ -5,11 +5,23 @@ use hir_core::{Context, Ir, Module, Op};
 
 /// Erases `op`. Its users get one of its operands, or else an argument of the function.
 fn bypass(ir: &mut Ir, op: Op) -> Option<()> {
-    let sources = || op.operands(ir).rev().chain(ir.root().region(ir, 0).arguments(ir));
+    let sources = || {
+        op.operands(ir)
+            .rev()
+            .chain(ir.root().region(ir, 0).arguments(ir))
+    };
     let results = op.results(ir).map(|result| {
-        (result, sources().find(|&source| source.ty(ir) == result.ty(ir) && source.defining_op(ir) != Some(op)))
+        (
+            result,
+            sources().find(|&source| {
+                source.ty(ir) == result.ty(ir) && source.defining_op(ir) != Some(op)
+            }),
+        )
     });
-    for (result, source) in results.filter(|(result, _)| result.is_used(ir)).collect::<Vec<_>>() {
+    for (result, source) in results
+        .filter(|(result, _)| result.is_used(ir))
+        .collect::<Vec<_>>()
+    {
         result.replace_uses(ir, source?);
     }
     op.erase(ir);
@@ -18,11 +30,16 @@ fn bypass(ir: &mut Ir, op: Op) -> Option<()> {
 
 /// The arena of the last function, which is the one that was generated.
 fn generated(module: &mut Module) -> &mut Ir {
-    module.children_mut().last().expect("a random program has a function")
+    module
+        .children_mut()
+        .last()
+        .expect("a random program has a function")
 }
 
 pub(super) fn reduce(context: &Context, program: String, fails: &dyn Fn(&str) -> bool) -> String {
-    let Ok(mut module) = super::checks::parse(context, &program) else { return program };
+    let Ok(mut module) = super::checks::parse(context, &program) else {
+        return program;
+    };
     let attempt = |module: &mut Module, edit: &dyn Fn(&mut Module) -> Option<()>| {
         let mut copy = module.clone();
         let is_kept = edit(&mut copy).is_some()
@@ -36,7 +53,12 @@ pub(super) fn reduce(context: &Context, program: String, fails: &dyn Fn(&str) ->
     loop {
         let symbols = module.body().ops(&module).collect::<Vec<_>>();
         let ir = generated(&mut module);
-        let ops: Vec<_> = ir.root().walk(ir).skip(1).filter(|op| !op.has::<Terminator>(ir)).collect();
+        let ops: Vec<_> = ir
+            .root()
+            .walk(ir)
+            .skip(1)
+            .filter(|op| !op.has::<Terminator>(ir))
+            .collect();
         let mut has_shrunk = false;
         for &op in ops.iter().rev() {
             has_shrunk |= attempt(&mut module, &|copy| {
@@ -51,7 +73,11 @@ pub(super) fn reduce(context: &Context, program: String, fails: &dyn Fn(&str) ->
             });
         }
         if !has_shrunk {
-            return if fails(&module.to_string()) { module.to_string() } else { program };
+            return if fails(&module.to_string()) {
+                module.to_string()
+            } else {
+                program
+            };
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use super::{Generator, Scope};
 
-const PREDICATES: [&str; 10] = ["slt", "sge", "sle", "sgt", "eq", "ne", "ult", "uge", "ule", "ugt"];
+const PREDICATES: [&str; 10] = [
+    "slt", "sge", "sle", "sgt", "eq", "ne", "ult", "uge", "ule", "ugt",
+];
 pub(super) const MEMREF: &str = "memref<16xi64>";
 
 impl Generator<'_> {
@@ -44,9 +46,23 @@ impl Generator<'_> {
             (0, "i8") => self.constant(&[0, 1, 3, 7, -1, 100, 120, 126, 127, -128, -127, -100], ty),
             // A program with a larger index than 32 bits hold is run only at 64.
             (0, "index") if self.below(8) < 7 => self.constant(&[0, 1, 2, 3, 5, 9, -1, -4, 16], ty),
-            (0, _) => {
-                self.constant(&[0, 1, 2, 3, 5, 9, -1, -4, 16, i64::MAX, i64::MIN + 1, -0x61C8_8646_80B5_83EB], ty)
-            }
+            (0, _) => self.constant(
+                &[
+                    0,
+                    1,
+                    2,
+                    3,
+                    5,
+                    9,
+                    -1,
+                    -4,
+                    16,
+                    i64::MAX,
+                    i64::MIN + 1,
+                    -0x61C8_8646_80B5_83EB,
+                ],
+                ty,
+            ),
             (_, "i8") => self.operand(&scope.bytes),
             (_, "index") => self.operand(&scope.indices),
             _ => self.pick(&scope.numbers[..2]),
@@ -54,13 +70,23 @@ impl Generator<'_> {
     }
 
     pub(super) fn arithmetic(&mut self, scope: &mut Scope) {
-        let op = self.pick(&["addi", "muli", "subi", "xori", "andi", "ori", "minsi", "maxui", "shrui", "nsw", "div"]);
+        let op = self.pick(&[
+            "addi", "muli", "subi", "xori", "andi", "ori", "minsi", "maxui", "shrui", "nsw", "div",
+        ]);
         let left = self.operand(&scope.numbers);
-        let right = if self.below(3) == 2 { self.of_type(scope, "i64") } else { self.operand(&scope.numbers) };
+        let right = if self.below(3) == 2 {
+            self.of_type(scope, "i64")
+        } else {
+            self.operand(&scope.numbers)
+        };
         match op {
             "div" => self.division(scope),
-            "nsw" => scope.numbers.push(self.define(format_args!("arith.addi {left}, {right} overflow<nsw> : i64"))),
-            _ => scope.numbers.push(self.define(format_args!("arith.{op} {left}, {right} : i64"))),
+            "nsw" => scope.numbers.push(self.define(format_args!(
+                "arith.addi {left}, {right} overflow<nsw> : i64"
+            ))),
+            _ => scope
+                .numbers
+                .push(self.define(format_args!("arith.{op} {left}, {right} : i64"))),
         }
     }
 
@@ -70,9 +96,14 @@ impl Generator<'_> {
         let right = self.pick(&scope.numbers[..2]);
         let bound = self.pick(&["", "", "maxsi", "ori", "minsi"]);
         let limit = self.constant(&[1, 0, -2, -1], "i64");
-        let right =
-            if bound.is_empty() { right } else { self.define(format_args!("arith.{bound} {right}, {limit} : i64")) };
-        scope.numbers.push(self.define(format_args!("arith.{op} {left}, {right} : i64")));
+        let right = if bound.is_empty() {
+            right
+        } else {
+            self.define(format_args!("arith.{bound} {right}, {limit} : i64"))
+        };
+        scope
+            .numbers
+            .push(self.define(format_args!("arith.{op} {left}, {right} : i64")));
     }
 
     /// A counter as it is, shifted, reversed or cast, with its type.
@@ -85,13 +116,34 @@ impl Generator<'_> {
         for _ in 0..self.below(3) {
             let other = self.of_type(scope, ty);
             (value, ty) = match (self.below(6), ty) {
-                (0, _) => (self.define(format_args!("arith.addi {value}, {other} : {ty}")), ty),
-                (1, _) => (self.define(format_args!("arith.subi {other}, {value} : {ty}")), ty),
-                (2, _) => (self.define(format_args!("arith.subi {value}, {other} : {ty}")), ty),
-                (3, "i8") => (self.define(format_args!("arith.extui {value} : i8 to i64")), "i64"),
-                (3, "index") => (self.define(format_args!("arith.index_cast {value} : index to i8")), "i8"),
-                (_, "index") => (self.define(format_args!("arith.index_cast {value} : index to i64")), "i64"),
-                _ => (self.define(format_args!("arith.index_cast {value} : {ty} to index")), "index"),
+                (0, _) => (
+                    self.define(format_args!("arith.addi {value}, {other} : {ty}")),
+                    ty,
+                ),
+                (1, _) => (
+                    self.define(format_args!("arith.subi {other}, {value} : {ty}")),
+                    ty,
+                ),
+                (2, _) => (
+                    self.define(format_args!("arith.subi {value}, {other} : {ty}")),
+                    ty,
+                ),
+                (3, "i8") => (
+                    self.define(format_args!("arith.extui {value} : i8 to i64")),
+                    "i64",
+                ),
+                (3, "index") => (
+                    self.define(format_args!("arith.index_cast {value} : index to i8")),
+                    "i8",
+                ),
+                (_, "index") => (
+                    self.define(format_args!("arith.index_cast {value} : index to i64")),
+                    "i64",
+                ),
+                _ => (
+                    self.define(format_args!("arith.index_cast {value} : {ty} to index")),
+                    "index",
+                ),
             };
         }
         (value, ty)
@@ -103,13 +155,17 @@ impl Generator<'_> {
             0..4 => {
                 let (value, ty) = self.moving(scope);
                 let limit = self.of_type(scope, ty);
-                self.define(format_args!("arith.cmpi {predicate}, {value}, {limit} : {ty}"))
+                self.define(format_args!(
+                    "arith.cmpi {predicate}, {value}, {limit} : {ty}"
+                ))
             }
             4 | 5 => return self.operand(&scope.conditions),
             6 => {
                 let left = self.operand(&scope.numbers);
                 let right = self.operand(&scope.numbers);
-                self.define(format_args!("arith.cmpi {predicate}, {left}, {right} : i64"))
+                self.define(format_args!(
+                    "arith.cmpi {predicate}, {left}, {right} : i64"
+                ))
             }
             _ => {
                 let op = self.pick(&["andi", "ori", "xori"]);
@@ -135,7 +191,9 @@ impl Generator<'_> {
             let condition = self.condition(scope);
             let first = self.operand(&scope.numbers);
             let second = self.operand(&scope.numbers);
-            self.define(format_args!("arith.select {condition}, {first}, {second} : i64"))
+            self.define(format_args!(
+                "arith.select {condition}, {first}, {second} : i64"
+            ))
         } else {
             let op = self.pick(&["minsi", "maxsi", "minui", "maxui"]);
             let (value, ty) = self.moving(scope);
@@ -148,7 +206,12 @@ impl Generator<'_> {
 
     /// Writes `opening { ... } else { ... }`, with a number as its result.
     fn arms(&mut self, scope: &mut Scope, opening: &str, dialect: &str) {
-        self.regions(scope, &format!("{opening} -> (i64) {{"), &["} else {", "}"], dialect);
+        self.regions(
+            scope,
+            &format!("{opening} -> (i64) {{"),
+            &["} else {", "}"],
+            dialect,
+        );
     }
 
     /// Writes an op that has a number as its result, and a region before each of `closings`.
@@ -183,18 +246,26 @@ impl Generator<'_> {
             0..3 => self.constant(&[2, 3, 0], "index"),
             3 | 4 => self.operand(&scope.indices),
             _ => {
-                let (index, mask) = (self.operand(&scope.indices), self.constant(&[7, 3], "index"));
+                let (index, mask) = (
+                    self.operand(&scope.indices),
+                    self.constant(&[7, 3], "index"),
+                );
                 self.define(format_args!("arith.andi {index}, {mask} : index"))
             }
         };
         match kind {
-            2 => format!("{}[] : memref<i64>", self.define("memref.get_global @cell : memref<i64>")),
+            2 => format!(
+                "{}[] : memref<i64>",
+                self.define("memref.get_global @cell : memref<i64>")
+            ),
             7 => {
                 let (offset, stride) = self.pick(&[(0, 1), (8, 1), (2, 1), (0, 2), (1, 2)]);
                 let ty = format!("memref<8xi64, strided<[{stride}], offset: {offset}>>");
                 format!(
                     "{}[{index}] : {ty}",
-                    self.define(format_args!("memref.subview {memref}[{offset}] [8] [{stride}] : {MEMREF} to {ty}"))
+                    self.define(format_args!(
+                        "memref.subview {memref}[{offset}] [8] [{stride}] : {MEMREF} to {ty}"
+                    ))
                 )
             }
             _ => format!("{memref}[{index}] : {MEMREF}"),
@@ -203,7 +274,9 @@ impl Generator<'_> {
 
     pub(super) fn load(&mut self, scope: &mut Scope) {
         let place = self.place(scope);
-        scope.numbers.push(self.define(format_args!("memref.load {place}")));
+        scope
+            .numbers
+            .push(self.define(format_args!("memref.load {place}")));
     }
 
     fn store(&mut self, scope: &Scope) {
@@ -226,13 +299,17 @@ impl Generator<'_> {
         for _ in 0..2 + self.below(4) {
             let memref = self.pick(&["%a", "%a", "%b"]);
             let shift = self.constant(&[0, 1, 2, 3], "index");
-            let place =
-                format!("{memref}[{}] : {MEMREF}", self.define(format_args!("arith.addi {index}, {shift} : index")));
+            let place = format!(
+                "{memref}[{}] : {MEMREF}",
+                self.define(format_args!("arith.addi {index}, {shift} : index"))
+            );
             if self.below(3) == 2 {
                 let value = self.operand(&scope.numbers);
                 self.line(format_args!("memref.store {value}, {place}"));
             } else {
-                scope.numbers.push(self.define(format_args!("memref.load {place}")));
+                scope
+                    .numbers
+                    .push(self.define(format_args!("memref.load {place}")));
             }
         }
     }
@@ -242,11 +319,17 @@ impl Generator<'_> {
         let [source, target] = [(); 2].map(|()| self.pick(&["%a", "%b"]));
         let [counter, sum] = [self.fresh(), self.fresh()];
         let [read, written] = [(); 2].map(|()| self.pick(&[0, 1, 8]));
-        let total = self.define(format_args!("affine.for {counter} = 0 to 3 iter_args({sum} = %x) -> (i64) {{"));
-        let element = self.define(format_args!("affine.load {source}[{counter} + {read}] : {MEMREF}"));
+        let total = self.define(format_args!(
+            "affine.for {counter} = 0 to 3 iter_args({sum} = %x) -> (i64) {{"
+        ));
+        let element = self.define(format_args!(
+            "affine.load {source}[{counter} + {read}] : {MEMREF}"
+        ));
         let next = self.define(format_args!("arith.addi {sum}, {element} : i64"));
         if self.below(3) > 0 {
-            self.line(format_args!("affine.store {next}, {target}[{counter} + {written}] : {MEMREF}"));
+            self.line(format_args!(
+                "affine.store {next}, {target}[{counter} + {written}] : {MEMREF}"
+            ));
         }
         self.line(format_args!("affine.yield {next} : i64\n}}"));
         scope.numbers.push(total);
@@ -257,13 +340,21 @@ impl Generator<'_> {
         let first = self.operand(&scope.numbers);
         let second = self.operand(&scope.numbers);
         match self.below(5) {
-            4 => scope.numbers.push(self.define(format_args!("func.call @square({first}) : (i64) -> i64"))),
-            0 => scope.numbers.push(self.define(format_args!("func.call @peek({memref}) : ({MEMREF}) -> i64"))),
-            1 => scope
+            4 => scope
                 .numbers
-                .push(self.define(format_args!("func.call @quotient({first}, {second}) : (i64, i64) -> i64"))),
-            2 => self.line(format_args!("func.call @poke({memref}, {first}) : ({MEMREF}, i64) -> ()")),
-            _ => scope.numbers.push(self.define(format_args!("func.call @external({first}) : (i64) -> i64"))),
+                .push(self.define(format_args!("func.call @square({first}) : (i64) -> i64"))),
+            0 => scope.numbers.push(self.define(format_args!(
+                "func.call @peek({memref}) : ({MEMREF}) -> i64"
+            ))),
+            1 => scope.numbers.push(self.define(format_args!(
+                "func.call @quotient({first}, {second}) : (i64, i64) -> i64"
+            ))),
+            2 => self.line(format_args!(
+                "func.call @poke({memref}, {first}) : ({MEMREF}, i64) -> ()"
+            )),
+            _ => scope
+                .numbers
+                .push(self.define(format_args!("func.call @external({first}) : (i64) -> i64"))),
         }
     }
 
@@ -275,7 +366,12 @@ impl Generator<'_> {
             4 => {
                 let index = self.operand(&scope.indices);
                 let opening = format!("scf.index_switch {index} -> i64\ncase 1 {{");
-                self.regions(scope, &opening, &["}\ncase 2 {", "}\ndefault {", "}"], "scf");
+                self.regions(
+                    scope,
+                    &opening,
+                    &["}\ncase 2 {", "}\ndefault {", "}"],
+                    "scf",
+                );
             }
             5 => {
                 let early = self.operand(&scope.numbers);
@@ -291,13 +387,15 @@ impl Generator<'_> {
                 scope.memrefs.push(buffer);
             }
             0 => self.line(format_args!("cf.assert {condition}, \"stopped\"")),
-            1 => {
-                scope.memrefs.push(self.define(format_args!("arith.select {condition}, {first}, {second} : {MEMREF}")))
-            }
+            1 => scope.memrefs.push(self.define(format_args!(
+                "arith.select {condition}, {first}, {second} : {MEMREF}"
+            ))),
             2 => {
                 let table = self.define(format_args!("memref.get_global @table : {MEMREF}"));
                 let index = self.operand(&scope.indices);
-                scope.numbers.push(self.define(format_args!("memref.load {table}[{index}] : {MEMREF}")));
+                scope
+                    .numbers
+                    .push(self.define(format_args!("memref.load {table}[{index}] : {MEMREF}")));
             }
             _ => {
                 let buffer = self.local_copy(scope, "alloc");

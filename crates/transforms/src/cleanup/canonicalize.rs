@@ -45,7 +45,12 @@ impl OptionValue for RegionSimplify {
     }
 
     fn text(&self) -> String {
-        if *self == Self::Disabled { "disabled" } else { "normal" }.into()
+        if *self == Self::Disabled {
+            "disabled"
+        } else {
+            "normal"
+        }
+        .into()
     }
 }
 
@@ -67,7 +72,9 @@ impl Canonicalizer {
     /// The pass that left `ir` with nothing to rewrite, unless it has been edited since.
     pub(super) fn that_settled(ir: &Ir, context: &mut PassContext<'_>) -> Option<Self> {
         let settled = context.state(Settled::default).0.as_ref();
-        settled.filter(|(revision, _)| *revision == ir.revision()).map(|(_, pass)| pass.clone())
+        settled
+            .filter(|(revision, _)| *revision == ir.revision())
+            .map(|(_, pass)| pass.clone())
     }
 
     /// Rewrites what has been `affected` since `ir` was settled.
@@ -84,7 +91,11 @@ impl Canonicalizer {
             let revision = ir.revision();
             let suspects = Suspects::of_edit(ir, ops, |ir, ops| self.rewrite_all(ir, ops));
             let has_changed = ir.revision() != revision;
-            let affected = if has_changed { affected_by(ir, |ir| self.remove_dead(ir, &suspects)) } else { Vec::new() };
+            let affected = if has_changed {
+                affected_by(ir, |ir| self.remove_dead(ir, &suspects))
+            } else {
+                Vec::new()
+            };
             if affected.is_empty() {
                 *context.state(Settled::default) = Settled(Some((ir.revision(), self.clone())));
                 return true;
@@ -99,7 +110,9 @@ impl Canonicalizer {
         // Among blocks that cannot be reached, that could make an op use its own result.
         let mut is_all_reachable = self.region_simplify != RegionSimplify::Disabled;
         apply_greedily(ir, ops, &mut |ir, op| {
-            let Some(first) = op.successors(ir).next() else { return rewrite(ir, op) };
+            let Some(first) = op.successors(ir).next() else {
+                return rewrite(ir, op);
+            };
             let is_fork = op.successors(ir).any(|other| other != first);
             let is_done = rewrite(ir, op);
             is_all_reachable &= !(is_fork && is_done);
@@ -132,16 +145,24 @@ fn rewrite(ir: &mut Ir, op: Op) -> bool {
         match op.interface::<Loop>(ir) {
             _ if uses_later_values(ir, op) || op.enclosing_symbol(ir).is_some() => false,
             Some(looping) => loops::simplify(ir, looping),
-            None => Selection::of(ir, op).is_some_and(|selection| selections::simplify(ir, selection)),
+            None => {
+                Selection::of(ir, op).is_some_and(|selection| selections::simplify(ir, selection))
+            }
         }
     } else if op.has::<NoMemoryEffect>(ir) && op.successors(ir).is_empty() {
-        move_constant_right(ir, op) || op.interface::<Computation>(ir).is_some_and(|op| integers::simplify(ir, op))
+        move_constant_right(ir, op)
+            || op
+                .interface::<Computation>(ir)
+                .is_some_and(|op| integers::simplify(ir, op))
     } else if let Some(branch) = op.interface::<Branch>(ir) {
         branches::simplify(ir, branch)
     } else {
         erase_true_assertion(ir, op) || erase_unread_buffer(ir, op)
     };
-    is_done || op.interface::<Canonicalizable>(ir).is_some_and(|op| op.canonicalize(ir))
+    is_done
+        || op
+            .interface::<Canonicalizable>(ir)
+            .is_some_and(|op| op.canonicalize(ir))
 }
 
 fn move_constant_right(ir: &mut Ir, op: Op) -> bool {
@@ -157,7 +178,9 @@ fn move_constant_right(ir: &mut Ir, op: Op) -> bool {
 }
 
 fn erase_true_assertion(ir: &mut Ir, op: Op) -> bool {
-    let holds = op.interface::<Assertion>(ir).is_some_and(|assertion| Term::from(assertion.asserted(ir)).is_true(ir));
+    let holds = op
+        .interface::<Assertion>(ir)
+        .is_some_and(|assertion| Term::from(assertion.asserted(ir)).is_true(ir));
     if holds {
         op.erase(ir);
     }
@@ -169,17 +192,25 @@ fn erase_unread_buffer(ir: &mut Ir, op: Op) -> bool {
     let only = |op: Op, buffer, kinds: &[EffectKind]| {
         op.own_effects(ir).is_some_and(|effects| {
             !effects.is_empty()
-                && effects.iter().all(|effect| effect.target == Some(buffer) && kinds.contains(&effect.kind))
+                && effects
+                    .iter()
+                    .all(|effect| effect.target == Some(buffer) && kinds.contains(&effect.kind))
         })
     };
     let Some(buffer) = op.results(ir).next().filter(|&buffer| {
-        buffer.ty(ir).is_shaped() && op.results(ir).len() == 1 && only(op, buffer, &[EffectKind::Allocate])
+        buffer.ty(ir).is_shaped()
+            && op.results(ir).len() == 1
+            && only(op, buffer, &[EffectKind::Allocate])
     }) else {
         return false;
     };
     let is_pointless = |user: Op| {
         user.results(ir).is_empty()
-            && user.operands(ir).filter(|&operand| operand == buffer).count() == 1
+            && user
+                .operands(ir)
+                .filter(|&operand| operand == buffer)
+                .count()
+                == 1
             && only(user, buffer, &[EffectKind::Write, EffectKind::Free])
     };
     let is_unread = buffer.users(ir).all(is_pointless);

@@ -69,8 +69,12 @@ fn eliminate(ir: &mut Ir, context: &mut PassContext<'_>) {
 /// For each op, whether something inside it may write.
 fn writers(ir: &Ir) -> Vec<bool> {
     let mut writers = vec![false; ir.op_capacity()];
-    for op in ir.all_ops().filter(|op| !op.has::<NoMemoryEffect>(ir) && !op.is_dispensable(ir)) {
-        op.ancestors(ir).all(|outer| !std::mem::replace(&mut writers[outer.index()], true));
+    for op in ir
+        .all_ops()
+        .filter(|op| !op.has::<NoMemoryEffect>(ir) && !op.is_dispensable(ir))
+    {
+        op.ancestors(ir)
+            .all(|outer| !std::mem::replace(&mut writers[outer.index()], true));
     }
     writers
 }
@@ -108,7 +112,10 @@ fn is_same(ir: &Ir, first: Op, second: Op) -> bool {
     };
     first.schema(ir) == second.schema(ir)
         && has_same_operands()
-        && first.stored_properties(ir).iter().eq(second.stored_properties(ir))
+        && first
+            .stored_properties(ir)
+            .iter()
+            .eq(second.stored_properties(ir))
         && first.attribute_dictionary(ir) == second.attribute_dictionary(ir)
         && first.results(ir).types(ir).eq(second.results(ir).types(ir))
 }
@@ -117,7 +124,12 @@ impl Walk<'_> {
     fn contents(&mut self, ir: &mut Ir, op: Op) {
         // Nothing is known about an op without region branches: it may be isolated, and may run its regions at any time.
         let branch = op.interface::<RegionBranch>(ir);
-        let outer = branch.is_none().then(|| (std::mem::take(&mut self.known), std::mem::take(&mut self.scope)));
+        let outer = branch.is_none().then(|| {
+            (
+                std::mem::take(&mut self.known),
+                std::mem::take(&mut self.scope),
+            )
+        });
         let may_repeat = branch.is_none_or(|branch| branch.has_loop(ir));
         for region in op.regions(ir).to_vec() {
             if may_repeat && self.writers[op.index()] {
@@ -138,7 +150,9 @@ impl Walk<'_> {
             let tree = DominatorTree::new(ir, region);
             let mut open = Vec::<(Block, usize)>::new();
             for block in tree.preorder() {
-                while let Some((_, length)) = open.pop_if(|(above, _)| !tree.dominates(*above, block)) {
+                while let Some((_, length)) =
+                    open.pop_if(|(above, _)| !tree.dominates(*above, block))
+                {
                     self.forget(length);
                 }
                 open.push((block, self.scope.len()));
@@ -153,7 +167,10 @@ impl Walk<'_> {
 
     fn forget(&mut self, length: usize) {
         for gone in self.scope.drain(length..) {
-            _ = self.known.find_entry(spread(gone.hash), |known| known.op == gone.op).map(|entry| entry.remove());
+            _ = self
+                .known
+                .find_entry(spread(gone.hash), |known| known.op == gone.op)
+                .map(|entry| entry.remove());
         }
     }
 
@@ -185,8 +202,13 @@ impl Walk<'_> {
     }
 
     fn remember(&mut self, op: Op, hash: u32) {
-        let known = Known { op, hash, time: self.writes.len() as u32 };
-        self.known.insert_unique(spread(hash), known, |known| spread(known.hash));
+        let known = Known {
+            op,
+            hash,
+            time: self.writes.len() as u32,
+        };
+        self.known
+            .insert_unique(spread(hash), known, |known| spread(known.hash));
         self.scope.push(known);
     }
 
@@ -196,9 +218,9 @@ impl Walk<'_> {
             return;
         }
         // A sum of cubes does not depend on the order of the operands.
-        let operands = op
-            .operands(ir)
-            .fold(0u64, |sum, operand| sum.wrapping_add((operand.index() as u64 + 0x9e37_79b9).wrapping_pow(3)));
+        let operands = op.operands(ir).fold(0u64, |sum, operand| {
+            sum.wrapping_add((operand.index() as u64 + 0x9e37_79b9).wrapping_pow(3))
+        });
         let hash = self.hasher.hash_one((
             op.schema(ir),
             operands,
@@ -206,9 +228,14 @@ impl Walk<'_> {
             op.results(ir).types(ir).next(),
             op.attribute_dictionary(ir),
         )) as u32;
-        match self.known.find(spread(hash), |known| known.hash == hash && is_same(ir, known.op, op)) {
+        match self.known.find(spread(hash), |known| {
+            known.hash == hash && is_same(ir, known.op, op)
+        }) {
             Some(known) => {
-                op.replace_with(ir, &known.op.results(ir).collect::<hir_core::SmallVec<[_; 2]>>());
+                op.replace_with(
+                    ir,
+                    &known.op.results(ir).collect::<hir_core::SmallVec<[_; 2]>>(),
+                );
                 self.replaced += 1;
             }
             None => self.remember(op, hash),
@@ -218,24 +245,35 @@ impl Walk<'_> {
     fn access(&mut self, ir: &mut Ir, op: MemoryAccess) {
         let access = op.access(ir);
         let mut hasher = self.hasher.build_hasher();
-        access.operands.clone().chain([access.memref]).for_each(|value| value.hash(&mut hasher));
+        access
+            .operands
+            .clone()
+            .chain([access.memref])
+            .for_each(|value| value.hash(&mut hasher));
         let hash = hasher.finish() as u32;
         let is_store = access.stored.is_some();
         let is_same_place = |known: &Known| {
             known.hash == hash
-                && known.op.interface::<MemoryAccess>(ir).is_some_and(|other| other.access(ir).is_same_place(&access))
+                && known
+                    .op
+                    .interface::<MemoryAccess>(ir)
+                    .is_some_and(|other| other.access(ir).is_same_place(&access))
         };
         let earlier = self.known.find_entry(spread(hash), is_same_place).ok();
-        if let Some(Known { op: source, time, .. }) = earlier.as_ref().map(|entry| *entry.get())
+        if let Some(Known {
+            op: source, time, ..
+        }) = earlier.as_ref().map(|entry| *entry.get())
             && !is_store
         {
             let since = &self.writes[time as usize..];
             if since.len() <= MOST_WRITES
-                && since
-                    .iter()
-                    .all(|write| write.is_some_and(|place| !self.aliases.may_alias(ir, place, Place::Cell(op))))
+                && since.iter().all(|write| {
+                    write.is_some_and(|place| !self.aliases.may_alias(ir, place, Place::Cell(op)))
+                })
             {
-                let stored = source.interface::<MemoryAccess>(ir).and_then(|source| source.access(ir).stored);
+                let stored = source
+                    .interface::<MemoryAccess>(ir)
+                    .and_then(|source| source.access(ir).stored);
                 op.replace_with(ir, &[stored.unwrap_or_else(|| source.result(ir, 0))]);
                 self.replaced += 1;
                 return;

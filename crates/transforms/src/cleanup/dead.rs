@@ -38,7 +38,9 @@ impl Suspects {
         ir.listening(|ir| {
             edit(ir, ops);
             ir.drain_changes(|ir, change| match change {
-                Change::Inserted(op) | Change::Modified(op) | Change::Uncovered(op) => suspect(ir, op),
+                Change::Inserted(op) | Change::Modified(op) | Change::Uncovered(op) => {
+                    suspect(ir, op)
+                }
                 Change::Released(value) if value.is_live(ir) => {
                     if let Some(holder) = value.block(ir).and_then(|block| block.parent(ir)) {
                         suspect(ir, holder);
@@ -51,8 +53,11 @@ impl Suspects {
     }
 
     fn include(&self, ir: &Ir, nest: Op) -> bool {
-        let Self::Among(flags) = self else { return true };
-        flags.get(nest.index()).is_none_or(|&flag| flag) || nest.results(ir).any(|result| !result.is_used(ir))
+        let Self::Among(flags) = self else {
+            return true;
+        };
+        flags.get(nest.index()).is_none_or(|&flag| flag)
+            || nest.results(ir).any(|result| !result.is_used(ir))
     }
 }
 
@@ -60,15 +65,24 @@ pub(super) fn remove_dead(ir: &mut Ir, suspects: &Suspects, drops_block_argument
     let mut liveness = Liveness::new(ir, drops_block_arguments);
     let mut limbo = None;
     let root = ir.root();
-    let body = root.regions(ir).next().filter(|body| root.regions(ir).len() == 1 && !body.is_graph(ir));
+    let body = root
+        .regions(ir)
+        .next()
+        .filter(|body| root.regions(ir).len() == 1 && !body.is_graph(ir));
     let last = body.and_then(|body| body.only_block(ir)?.terminator(ir));
     let mut next = Some(last.unwrap_or(root));
     while let Some(nest) = next {
         next = nest.previous(ir);
         let is_plainly_live = Some(nest) == last || nest.is_used(ir);
-        if (nest.has_regions(ir) || !is_plainly_live) && (nest == root || suspects.include(ir, nest)) {
+        if (nest.has_regions(ir) || !is_plainly_live)
+            && (nest == root || suspects.include(ir, nest))
+        {
             let findings = liveness.of(ir, nest);
-            Sweep { findings, limbo: &mut limbo }.run(ir, drops_block_arguments);
+            Sweep {
+                findings,
+                limbo: &mut limbo,
+            }
+            .run(ir, drops_block_arguments);
         }
     }
     if let Some(block) = limbo.and_then(|stand_in| stand_in.block(ir)) {
@@ -92,7 +106,11 @@ impl Sweep<'_> {
             if !drops_block_arguments {
                 continue;
             }
-            for block in op.regions(ir).flat_map(|region| region.blocks(ir).skip(1)).collect::<Vec<_>>() {
+            for block in op
+                .regions(ir)
+                .flat_map(|region| region.blocks(ir).skip(1))
+                .collect::<Vec<_>>()
+            {
                 if let Some(kept) = self.release(ir, block.arguments(ir).collect()) {
                     branches::retain_arguments(ir, block, &kept);
                 }
@@ -105,15 +123,19 @@ impl Sweep<'_> {
     fn release(&mut self, ir: &mut Ir, phis: SmallVec<[Value; 8]>) -> Option<SmallVec<[bool; 8]>> {
         let kept: SmallVec<[_; 8]> = phis.iter().map(|&phi| self.findings.is_live(phi)).collect();
         for (phi, _) in phis.into_iter().zip(&kept).filter(|(_, kept)| !**kept) {
-            let stand_in =
-                self.limbo.get_or_insert_with(|| ir.create_block().add_argument(ir, Type::NONE, Location::UNKNOWN));
+            let stand_in = self.limbo.get_or_insert_with(|| {
+                ir.create_block()
+                    .add_argument(ir, Type::NONE, Location::UNKNOWN)
+            });
             phi.replace_uses(ir, *stand_in);
         }
         kept.contains(&false).then_some(kept)
     }
 
     fn carried_values(&mut self, ir: &mut Ir, looping: Loop) {
-        let Some(shape) = Some(looping.shape(ir)).filter(|shape| shape.can_carry()) else { return };
+        let Some(shape) = Some(looping.shape(ir)).filter(|shape| shape.can_carry()) else {
+            return;
+        };
         self.release(ir, looping.loop_results(ir).collect());
         for (position, stage) in shape.stages.iter().enumerate() {
             if let Some(kept) = self.release(ir, stage.state(ir).collect()) {
@@ -123,8 +145,16 @@ impl Sweep<'_> {
     }
 
     fn results(&mut self, ir: &mut Ir, op: Op) {
-        let Some(kept) = Selection::of(ir, op).and_then(|_| self.release(ir, op.results(ir).collect())) else { return };
-        for terminator in op.regions(ir).filter_map(|region| region.entry(ir)?.last_op(ir)).collect::<Vec<_>>() {
+        let Some(kept) =
+            Selection::of(ir, op).and_then(|_| self.release(ir, op.results(ir).collect()))
+        else {
+            return;
+        };
+        for terminator in op
+            .regions(ir)
+            .filter_map(|region| region.entry(ir)?.last_op(ir))
+            .collect::<Vec<_>>()
+        {
             terminator.splice_operands(ir, 0..kept.len(), &chosen(terminator.operands(ir), &kept));
         }
         op.retain_results(ir, |at| kept[at]);

@@ -9,7 +9,9 @@ use body::{Body, Refusal};
 use hir_core::interfaces::{Call, Callee, Function};
 use hir_core::limits::recurse;
 use hir_core::traits::SymbolTable;
-use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Mapping, Name, Op, Result, SmallVec, Visibility};
+use hir_core::{
+    ArenaId, HandleMap, HandleSet, Ir, Mapping, Name, Op, Result, SmallVec, Visibility,
+};
 use hir_pass::{Pass, PassContext, Pipeline, Scope, Snapshot};
 use rayon::prelude::*;
 
@@ -47,7 +49,13 @@ type Calls = SmallVec<[(Call, Name); 2]>;
 fn direct_calls(ir: &Ir) -> Calls {
     let calls = ir.root().walk(ir).filter_map(|op| op.interface::<Call>(ir));
     calls
-        .filter_map(|call| if let Callee::Symbol(name) = call.target(ir) { Some((call, name)) } else { None })
+        .filter_map(|call| {
+            if let Callee::Symbol(name) = call.target(ir) {
+                Some((call, name))
+            } else {
+                None
+            }
+        })
         .collect()
 }
 
@@ -60,32 +68,54 @@ fn callees_first<'m>(ir: &Ir) -> (Functions<'m>, Vec<(Name, ArenaId)>) {
         }
         Some((op.symbol_name(ir)?, arena))
     };
-    let symbols = ir.root().regions(ir).flat_map(|region| region.ops(ir)).filter(|_| ir.root().has::<SymbolTable>(ir));
+    let symbols = ir
+        .root()
+        .regions(ir)
+        .flat_map(|region| region.ops(ir))
+        .filter(|_| ir.root().has::<SymbolTable>(ir));
     let all: Vec<_> = symbols.filter_map(defined).collect();
-    let mut functions: Functions<'_> =
-        all.iter().map(|&(name, _)| (name, Entry { calls: 0, is_waiting: false, body: None })).collect();
+    let mut functions: Functions<'_> = all
+        .iter()
+        .map(|&(name, _)| {
+            (
+                name,
+                Entry {
+                    calls: 0,
+                    is_waiting: false,
+                    body: None,
+                },
+            )
+        })
+        .collect();
     let mut unseen: HandleMap<_, _> = all.iter().copied().collect();
     let mut order = Vec::new();
     let mut pending: Vec<_> = all.iter().rev().map(|&(name, _)| (name, None)).collect();
     while let Some((name, finished)) = pending.pop() {
         order.extend(finished.map(|id| (name, id)));
-        let Some(arena) = unseen.remove(&name) else { continue };
+        let Some(arena) = unseen.remove(&name) else {
+            continue;
+        };
         pending.push((name, Some(arena.id())));
-        functions
-            .entry(name)
-            .and_modify(|entry| entry.is_waiting = arena.root().visibility(arena) == Visibility::Private);
+        functions.entry(name).and_modify(|entry| {
+            entry.is_waiting = arena.root().visibility(arena) == Visibility::Private
+        });
         for (_, callee) in direct_calls(arena) {
             functions.entry(callee).and_modify(|entry| entry.calls += 1);
             pending.push((callee, None));
         }
     }
-    functions.values_mut().for_each(|entry| entry.is_waiting &= entry.calls == 1);
+    functions
+        .values_mut()
+        .for_each(|entry| entry.is_waiting &= entry.calls == 1);
     (functions, order)
 }
 
 fn run_pipeline(pipeline: &Pipeline, ir: &mut Ir, snapshot: &Snapshot) -> Result<()> {
     let context = &mut PassContext::standalone(snapshot);
-    pipeline.steps().iter().try_for_each(|step| step.pass.run(ir, context))
+    pipeline
+        .steps()
+        .iter()
+        .try_for_each(|step| step.pass.run(ir, context))
 }
 
 impl Pass for Inline {
@@ -97,15 +127,29 @@ impl Pass for Inline {
         ir.children_mut()
             .filter(|child| child.root().has::<SymbolTable>(child))
             .try_for_each(|child| recurse(|| self.run(child, context)))?;
-        let pipeline = Pipeline::parse(ir.context(), &self.default_pipeline)
-            .map_err(|error| ir.root().error(ir, format_args!("cannot be inlined: {}", error.diagnostic)))?;
-        let room = ALLOWANCE + GROWTH_FACTOR * ir.arenas().into_iter().map(Ir::op_count).sum::<usize>();
+        let pipeline = Pipeline::parse(ir.context(), &self.default_pipeline).map_err(|error| {
+            ir.root()
+                .error(ir, format_args!("cannot be inlined: {}", error.diagnostic))
+        })?;
+        let room =
+            ALLOWANCE + GROWTH_FACTOR * ir.arenas().into_iter().map(Ir::op_count).sum::<usize>();
         let (functions, order) = callees_first(ir);
         let is_parallel = ir.is_worth_threads();
         let defined: HandleSet<_> = functions.keys().copied().collect();
-        let mut arenas: HandleMap<_, _> = ir.children_mut().map(|child| (child.id(), child)).collect();
-        let order = order.into_iter().filter_map(|(name, id)| Some((name, arenas.remove(&id)?))).collect();
-        Inliner { pass: self, pipeline, context, functions, room }.run(order, is_parallel)?;
+        let mut arenas: HandleMap<_, _> =
+            ir.children_mut().map(|child| (child.id(), child)).collect();
+        let order = order
+            .into_iter()
+            .filter_map(|(name, id)| Some((name, arenas.remove(&id)?)))
+            .collect();
+        Inliner {
+            pass: self,
+            pipeline,
+            context,
+            functions,
+            room,
+        }
+        .run(order, is_parallel)?;
         drop(arenas);
         symbols::erase_unreachable(ir, &|name| defined.contains(&name), &HandleSet::default());
         Ok(())
@@ -156,7 +200,9 @@ impl<'m> Inliner<'_, '_, 'm> {
     }
 
     fn entry(&mut self, name: Name) -> &mut Entry<'m> {
-        self.functions.get_mut(&name).expect("only functions with a body are worked on")
+        self.functions
+            .get_mut(&name)
+            .expect("only functions with a body are worked on")
     }
 
     /// Inlines into the function `name` and runs the pipeline on it, by turns.
@@ -184,29 +230,48 @@ impl<'m> Inliner<'_, '_, 'm> {
     /// Returns the calls that have been waiting for this one.
     fn inline(&mut self, ir: &mut Ir, call: Call, callee: Name) -> Calls {
         let is_small = |body: &&Body<'_>| {
-            let is_within = |percent: u64| body.size as u64 * 100 <= percent.saturating_mul(ir.op_count() as u64);
+            let is_within = |percent: u64| {
+                body.size as u64 * 100 <= percent.saturating_mul(ir.op_count() as u64)
+            };
             body.size <= self.room && self.pass.inlining_threshold.is_none_or(is_within)
         };
-        let Entry { body, is_waiting, .. } = &self.functions[&callee];
+        let Entry {
+            body, is_waiting, ..
+        } = &self.functions[&callee];
         let plan = body.as_ref().ok_or(Refusal::Recursive);
-        let body = match plan
-            .and_then(|body| body.check(ir, call).and(Some(body).filter(is_small).ok_or(Refusal::TooLarge)))
-        {
+        let body = match plan.and_then(|body| {
+            body.check(ir, call)
+                .and(Some(body).filter(is_small).ok_or(Refusal::TooLarge))
+        }) {
             Ok(body) => body,
             Err(refusal) => {
-                self.context.declined(|| call.remark(ir, format_args!("not inlined: {refusal}")));
+                self.context
+                    .declined(|| call.remark(ir, format_args!("not inlined: {refusal}")));
                 return Calls::new();
             }
         };
-        self.context.did("calls inlined", || call.remark(ir, "inlined"));
+        self.context
+            .did("calls inlined", || call.remark(ir, "inlined"));
         self.room -= body.size;
         let mut mapping = Mapping::new();
         body.replace(ir, call, &mut mapping);
-        let held_back = if *is_waiting { direct_calls(body.ir) } else { Calls::new() };
+        let held_back = if *is_waiting {
+            direct_calls(body.ir)
+        } else {
+            Calls::new()
+        };
         self.entry(callee).is_waiting = false;
-        let waits = |(_, callee): &(Call, Name)| self.functions.get(callee).is_some_and(|entry| entry.is_waiting);
+        let waits = |(_, callee): &(Call, Name)| {
+            self.functions
+                .get(callee)
+                .is_some_and(|entry| entry.is_waiting)
+        };
         let copy = |(call, callee): (Call, Name)| Some((mapping.op(*call).interface(ir)?, callee));
-        held_back.into_iter().filter(waits).filter_map(copy).collect()
+        held_back
+            .into_iter()
+            .filter(waits)
+            .filter_map(copy)
+            .collect()
     }
 }
 
@@ -214,6 +279,10 @@ impl<'m> Inliner<'_, '_, 'm> {
 fn calls_to_inline(functions: &Functions<'_>, ir: &Ir, name: Name) -> Calls {
     let is_final = !functions[&name].is_waiting;
     let mut calls = direct_calls(ir);
-    calls.retain(|(_, callee)| functions.get(callee).is_some_and(|callee| is_final || !callee.is_waiting));
+    calls.retain(|(_, callee)| {
+        functions
+            .get(callee)
+            .is_some_and(|callee| is_final || !callee.is_waiting)
+    });
     calls
 }

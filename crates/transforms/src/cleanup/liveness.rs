@@ -68,7 +68,9 @@ impl Findings<'_> {
 /// `op` as a region op whose phis can be dropped one by one, with its shape if it is a loop.
 fn as_editable(ir: &Ir, op: Op) -> Option<(RegionBranch, Option<LoopShape>)> {
     match op.interface::<Loop>(ir) {
-        Some(looping) => looping.can_change_carried(ir).then_some((op.interface(ir)?, Some(looping.shape(ir)))),
+        Some(looping) => looping
+            .can_change_carried(ir)
+            .then_some((op.interface(ir)?, Some(looping.shape(ir)))),
         None => Selection::of(ir, op).map(|selection| (selection.0, None)),
     }
 }
@@ -77,14 +79,21 @@ impl Liveness {
     pub(super) fn new(ir: &Ir, drops_block_arguments: bool) -> Self {
         let mut ops = vec![Verdict::Waiting; ir.op_capacity()];
         ops[ir.root().index()] = Verdict::Live;
-        Self { drops_block_arguments, ops, values: vec![0; ir.value_capacity()], ..Self::default() }
+        Self {
+            drops_block_arguments,
+            ops,
+            values: vec![0; ir.value_capacity()],
+            ..Self::default()
+        }
     }
 
     /// Whatever still uses a result of `nest` is taken to be live, and so is a terminator.
     pub(super) fn of(&mut self, ir: &Ir, nest: Op) -> Findings<'_> {
         self.needs.clear();
         self.dead_ops.clear();
-        nest.results(ir).filter(|result| result.is_used(ir)).for_each(|result| self.mark(ir, result));
+        nest.results(ir)
+            .filter(|result| result.is_used(ir))
+            .for_each(|result| self.mark(ir, result));
         if nest.next(ir).is_none() {
             self.mark_op(nest);
         }
@@ -94,23 +103,45 @@ impl Liveness {
             self.take_turn(ir, op);
         }
 
-        let Self { ops, values, phis, dead_ops, holders, .. } = self;
+        let Self {
+            ops,
+            values,
+            phis,
+            dead_ops,
+            holders,
+            ..
+        } = self;
         let is_dead = |op: Op| ops[op.index()] == Verdict::Dead;
         dead_ops.retain(|&op| is_dead(op) && !op.parent(ir).is_some_and(is_dead));
         holders.clear();
-        holders.extend(phis.drain(..).filter(|(_, phi)| values[phi.index()] != LIVE).map(|(op, _)| op));
+        holders.extend(
+            phis.drain(..)
+                .filter(|(_, phi)| values[phi.index()] != LIVE)
+                .map(|(op, _)| op),
+        );
         holders.dedup();
-        Findings { dead_ops, holders, values }
+        Findings {
+            dead_ops,
+            holders,
+            values,
+        }
     }
 
     #[inline(always)]
     fn take_turn(&mut self, ir: &Ir, op: Op) {
         if op.has_regions(ir) {
-            self.turns
-                .extend(op.regions(ir).flat_map(|region| region.blocks(ir)).filter_map(|block| block.last_op(ir)));
+            self.turns.extend(
+                op.regions(ir)
+                    .flat_map(|region| region.blocks(ir))
+                    .filter_map(|block| block.last_op(ir)),
+            );
         }
         if self.ops[op.index()] == Verdict::Waiting {
-            self.ops[op.index()] = if self.is_needed(ir, op) { Verdict::Live } else { Verdict::Dead };
+            self.ops[op.index()] = if self.is_needed(ir, op) {
+                Verdict::Live
+            } else {
+                Verdict::Dead
+            };
         }
         match self.ops[op.index()] {
             Verdict::Live => self.visit(ir, op),
@@ -140,7 +171,9 @@ impl Liveness {
                 self.due_needs.extend(Some(rest).filter(|&rest| rest != 0));
                 self.mark(ir, needed);
             }
-            let Some(op) = self.late_ops.pop() else { return };
+            let Some(op) = self.late_ops.pop() else {
+                return;
+            };
             if self.ops[op.index()] == Verdict::Live {
                 self.visit(ir, op);
             }
@@ -161,7 +194,10 @@ impl Liveness {
     fn mark(&mut self, ir: &Ir, value: Value) {
         let needs = std::mem::replace(&mut self.values[value.index()], LIVE);
         if needs != LIVE {
-            if let Some(op) = value.defining_op(ir).or_else(|| value.block(ir)?.parent(ir)) {
+            if let Some(op) = value
+                .defining_op(ir)
+                .or_else(|| value.block(ir)?.parent(ir))
+            {
                 self.mark_op(op);
             }
             if needs != 0 {
@@ -205,11 +241,16 @@ impl Liveness {
             // Only a lone block may lack a terminator, and looking at each of many would take long.
             let is_lone = region.only_block(ir).is_some();
             for block in region.blocks(ir) {
-                if let Some(end) = if is_lone { block.terminator(ir) } else { block.last_op(ir) } {
+                if let Some(end) = if is_lone {
+                    block.terminator(ir)
+                } else {
+                    block.last_op(ir)
+                } {
                     self.mark_op(end);
                 }
                 if !block.is_entry(ir) {
-                    self.phis.extend(block.arguments(ir).map(|argument| (op, argument)));
+                    self.phis
+                        .extend(block.arguments(ir).map(|argument| (op, argument)));
                 }
             }
         }
@@ -217,18 +258,27 @@ impl Liveness {
 
     /// A phi needs its inputs, and all the phis that one operand feeds stay or go together.
     fn visit_editable(&mut self, ir: &Ir, branch: RegionBranch, shape: Option<LoopShape>) {
-        for pair in shape.iter().filter(|shape| !shape.has_independent_stages).flat_map(|shape| shape.stages.windows(2))
+        for pair in shape
+            .iter()
+            .filter(|shape| !shape.has_independent_stages)
+            .flat_map(|shape| shape.stages.windows(2))
         {
             for (first, second) in pair[0].state(ir).zip(pair[1].state(ir)) {
                 self.add_need(ir, first, second);
                 self.add_need(ir, second, first);
             }
         }
-        for edges in branch.edges(ir).chunk_by(|first, second| first.source == second.source) {
+        for edges in branch
+            .edges(ir)
+            .chunk_by(|first, second| first.source == second.source)
+        {
             let operands = edges[0].source.operands(ir);
             let passed = edges[0].operands.clone();
             self.ops[edges[0].source.index()] = Verdict::Settled;
-            operands.slice(..passed.start).chain(operands.slice(passed.end..)).for_each(|value| self.mark(ir, value));
+            operands
+                .slice(..passed.start)
+                .chain(operands.slice(passed.end..))
+                .for_each(|value| self.mark(ir, value));
             for (edge, other) in edges.iter().zip(edges.iter().cycle().skip(1)) {
                 for (position, operand) in operands.slice(passed.clone()).enumerate() {
                     let phi = edge.inputs.at(position);
@@ -242,11 +292,15 @@ impl Liveness {
 
     /// An argument of a successor needs what is passed to it, if that can be dropped with it.
     fn visit_branch(&mut self, ir: &Ir, op: Op) {
-        let branch = op.interface::<Branch>(ir).filter(|_| self.drops_block_arguments);
+        let branch = op
+            .interface::<Branch>(ir)
+            .filter(|_| self.drops_block_arguments);
         let mut is_passed: SmallVec<[bool; 16]> = hir_core::smallvec![false; op.operands(ir).len()];
         for (position, successor) in op.successors(ir).enumerate() {
             let Some(passed) = branch.map(|branch| branch.successor_operands(ir, position)) else {
-                successor.arguments(ir).for_each(|argument| self.mark(ir, argument));
+                successor
+                    .arguments(ir)
+                    .for_each(|argument| self.mark(ir, argument));
                 continue;
             };
             is_passed[passed.clone()].fill(true);
@@ -254,7 +308,10 @@ impl Liveness {
                 self.add_need(ir, argument, operand);
             }
         }
-        let own = op.operands(ir).zip(is_passed).filter(|(_, is_passed)| !is_passed);
+        let own = op
+            .operands(ir)
+            .zip(is_passed)
+            .filter(|(_, is_passed)| !is_passed);
         own.for_each(|(operand, _)| self.mark(ir, operand));
     }
 }

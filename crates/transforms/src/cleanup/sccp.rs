@@ -5,7 +5,9 @@
 
 use hir_core::interfaces::{Branch, BranchPoint, Exit, Loop, RegionBranch};
 use hir_core::traits::{ConstantLike, NoMemoryEffect};
-use hir_core::{Attr, Block, Builder, Handle, Ir, Op, Position, Result, SmallVec, Term, Value, Values};
+use hir_core::{
+    Attr, Block, Builder, Handle, Ir, Op, Position, Result, SmallVec, Term, Value, Values,
+};
 use hir_pass::{Pass, PassContext};
 
 hir_pass::define! {
@@ -30,7 +32,9 @@ struct Solver<'a> {
 
 impl Solver<'_> {
     fn push(&mut self, op: Op) {
-        if op.block(self.ir).is_some_and(|block| self.is_live[block.index()])
+        if op
+            .block(self.ir)
+            .is_some_and(|block| self.is_live[block.index()])
             && !std::mem::replace(&mut self.is_pending[op.index()], true)
         {
             self.pending.push_back(op);
@@ -40,7 +44,11 @@ impl Solver<'_> {
     fn join(&mut self, value: Value, new: Lattice) {
         let old = self.values[value.index()];
         if new != Lattice::Unseen && old != new && old != Lattice::Varying {
-            self.values[value.index()] = if old == Lattice::Unseen { new } else { Lattice::Varying };
+            self.values[value.index()] = if old == Lattice::Unseen {
+                new
+            } else {
+                Lattice::Varying
+            };
             value.users(self.ir).for_each(|user| self.push(user));
         }
     }
@@ -50,7 +58,9 @@ impl Solver<'_> {
     }
 
     fn pass(&mut self, given: Values<'_>, taken: Values<'_>) {
-        given.zip(taken).for_each(|(given, taken)| self.join(taken, self.values[given.index()]));
+        given
+            .zip(taken)
+            .for_each(|(given, taken)| self.join(taken, self.values[given.index()]));
     }
 
     fn enter(&mut self, block: Block) {
@@ -62,7 +72,11 @@ impl Solver<'_> {
     /// Lets anything happen inside `op`.
     fn give_up(&mut self, op: Op) {
         self.vary(op.results(self.ir));
-        for block in op.regions(self.ir).filter_map(|region| region.entry(self.ir)).chain(op.successors(self.ir)) {
+        for block in op
+            .regions(self.ir)
+            .filter_map(|region| region.entry(self.ir))
+            .chain(op.successors(self.ir))
+        {
             self.vary(block.arguments(self.ir));
             self.enter(block);
         }
@@ -72,7 +86,11 @@ impl Solver<'_> {
         for &target in targets {
             let ir = self.ir;
             let inputs = branch.successor_inputs(self.ir, target);
-            let all = if let BranchPoint::Region(region) = target { region.arguments(ir) } else { branch.results(ir) };
+            let all = if let BranchPoint::Region(region) = target {
+                region.arguments(ir)
+            } else {
+                branch.results(ir)
+            };
             let first = inputs.get(0).map_or(0, |first| first.position(ir));
             self.vary(all.slice(..first).chain(all.slice(first + inputs.len()..)));
             self.pass(given.clone(), inputs);
@@ -100,8 +118,9 @@ impl Solver<'_> {
         {
             match self.values[exit.condition().values(ir, terminator).at(0).index()] {
                 Lattice::Constant(bit) => targets.retain(|target| {
-                    bit.to::<bool>()
-                        .is_none_or(|bit| (bit == matches!(exit, Exit::When(_))) == (*target == BranchPoint::Parent))
+                    bit.to::<bool>().is_none_or(|bit| {
+                        (bit == matches!(exit, Exit::When(_))) == (*target == BranchPoint::Parent)
+                    })
                 }),
                 Lattice::Unseen => targets.clear(),
                 Lattice::Varying => {}
@@ -114,15 +133,26 @@ impl Solver<'_> {
         let ir = self.ir;
         let states = op.operands(ir).map(|operand| self.values[operand.index()]);
         let is_ready = states.clone().all(|state| state != Lattice::Unseen)
-            || op.parent_region(ir).is_some_and(|region| region.is_graph(ir));
-        let constants: SmallVec<[_; 4]> =
-            states.map(|state| if let Lattice::Constant(attr) = state { Some(attr) } else { None }).collect();
+            || op
+                .parent_region(ir)
+                .is_some_and(|region| region.is_graph(ir));
+        let constants: SmallVec<[_; 4]> = states
+            .map(|state| {
+                if let Lattice::Constant(attr) = state {
+                    Some(attr)
+                } else {
+                    None
+                }
+            })
+            .collect();
         if !is_ready {
             return;
         } else if let Some(branch) = op.interface::<Branch>(ir) {
             let taken = branch.taken_successor(ir, &constants);
-            for (position, block) in
-                op.successors(ir).enumerate().filter(|&(position, _)| taken.is_none_or(|taken| taken == position))
+            for (position, block) in op
+                .successors(ir)
+                .enumerate()
+                .filter(|&(position, _)| taken.is_none_or(|taken| taken == position))
             {
                 self.pass(branch.passed(ir, position), block.arguments(ir));
                 self.enter(block);
@@ -135,9 +165,17 @@ impl Solver<'_> {
                 op.operands(ir).slice(branch.entry_operands(ir)),
                 &branch.entry_successors(ir, &constants),
             );
-        } else if let Some(constant) = op.has::<ConstantLike>(ir).then(|| op.result(ir, 0).constant(ir)).flatten() {
+        } else if let Some(constant) = op
+            .has::<ConstantLike>(ir)
+            .then(|| op.result(ir, 0).constant(ir))
+            .flatten()
+        {
             self.join(op.result(ir, 0), Lattice::Constant(constant));
-        } else if let Some(folded) = op.has::<NoMemoryEffect>(ir).then(|| op.fold_with(ir, &constants)).flatten() {
+        } else if let Some(folded) = op
+            .has::<NoMemoryEffect>(ir)
+            .then(|| op.fold_with(ir, &constants))
+            .flatten()
+        {
             for (result, term) in op.results(ir).zip(folded.0) {
                 // A value that is no operand may change without this op hearing of it.
                 let of_operand = |value: Value| {
@@ -158,7 +196,11 @@ impl Solver<'_> {
         } else {
             self.give_up(op);
         }
-        if let Some(outer) = op.parent(ir).filter(|_| op.next(ir).is_none()).and_then(|parent| parent.interface(ir)) {
+        if let Some(outer) = op
+            .parent(ir)
+            .filter(|_| op.next(ir).is_none())
+            .and_then(|parent| parent.interface(ir))
+        {
             self.leave(op, outer);
         }
     }
@@ -169,7 +211,13 @@ impl Pass for Sccp {
         let values = vec![Lattice::Unseen; ir.value_capacity()];
         let is_live = vec![false; ir.block_capacity()];
         let is_pending = vec![false; ir.op_capacity()];
-        let mut solver = Solver { ir, values, is_live, pending: Default::default(), is_pending };
+        let mut solver = Solver {
+            ir,
+            values,
+            is_live,
+            pending: Default::default(),
+            is_pending,
+        };
         solver.give_up(ir.root());
         while let Some(op) = solver.pending.pop_front() {
             solver.is_pending[op.index()] = false;
@@ -183,7 +231,11 @@ impl Pass for Sccp {
             )
         };
         let known = |value: Value| {
-            if let Lattice::Constant(attr) = solver.values[value.index()] { Some((value, attr)) } else { None }
+            if let Lattice::Constant(attr) = solver.values[value.index()] {
+                Some((value, attr))
+            } else {
+                None
+            }
         };
         let found: Vec<_> = ir
             .root()
@@ -196,15 +248,21 @@ impl Pass for Sccp {
             let definer = value.defining_op(ir);
             let ty = value.ty(ir);
             let location = value.location(ir);
-            let Some(position) =
-                definer.map(Position::Before).or(value.block(ir).map(|block| Position::start(ir, block)))
+            let Some(position) = definer
+                .map(Position::Before)
+                .or(value.block(ir).map(|block| Position::start(ir, block)))
             else {
                 continue;
             };
-            let Some(constant) = Builder::new(ir, position, location).constant(attr, ty, definer) else { continue };
+            let Some(constant) = Builder::new(ir, position, location).constant(attr, ty, definer)
+            else {
+                continue;
+            };
             value.replace_uses(ir, constant);
             context.count("values replaced", 1);
-            if let Some(op) = definer.filter(|op| !op.is_used(ir) && !op.has_regions(ir) && op.is_dispensable(ir)) {
+            if let Some(op) =
+                definer.filter(|op| !op.is_used(ir) && !op.has_regions(ir) && op.is_dispensable(ir))
+            {
                 op.erase(ir);
             }
         }

@@ -24,11 +24,20 @@ impl Pass for SymbolDce {
 
 /// Erases the unreachable private symbols that `may_erase` picks, here and in the tables inside. `outside` holds
 /// the names that outer tables mention.
-pub(super) fn erase_unreachable(ir: &mut Ir, may_erase: &dyn Fn(Name) -> bool, outside: &HandleSet<Name>) -> u64 {
+pub(super) fn erase_unreachable(
+    ir: &mut Ir,
+    may_erase: &dyn Fn(Name) -> bool,
+    outside: &HandleSet<Name>,
+) -> u64 {
     let mut private = HandleMap::<Name, Op>::default();
     let mut pending = Vec::new();
     let mut mentioned = HandleSet::default();
-    for op in ir.root().regions(ir).flat_map(|region| region.ops(ir)).filter(|_| ir.root().has::<SymbolTable>(ir)) {
+    for op in ir
+        .root()
+        .regions(ir)
+        .flat_map(|region| region.ops(ir))
+        .filter(|_| ir.root().has::<SymbolTable>(ir))
+    {
         let is_candidate = |name: &Name| {
             op.has::<Symbol>(ir)
                 && op.visibility(ir) == Visibility::Private
@@ -47,7 +56,9 @@ pub(super) fn erase_unreachable(ir: &mut Ir, may_erase: &dyn Fn(Name) -> bool, o
             pending.push(symbol);
         }
     };
-    ir.root().for_each_symbol_reference(ir, &mut |path| path.iter().for_each(|&name| mention(name, &mut pending)));
+    ir.root().for_each_symbol_reference(ir, &mut |path| {
+        path.iter().for_each(|&name| mention(name, &mut pending))
+    });
     while let Some(op) = pending.pop() {
         op.for_each_symbol_used(ir, &mut |name| mention(name, &mut pending));
     }

@@ -18,8 +18,12 @@ impl Depths {
     }
 
     fn fill(&mut self, ir: &Ir, region: Region) -> u32 {
-        let Some(holder) = region.parent(ir) else { return 0 };
-        let outer = holder.parent_region(ir).map_or(0, |outer| recurse(|| self.of(ir, outer)));
+        let Some(holder) = region.parent(ir) else {
+            return 0;
+        };
+        let outer = holder
+            .parent_region(ir)
+            .map_or(0, |outer| recurse(|| self.of(ir, outer)));
         let depth = outer + u32::from(holder.interface::<Loop>(ir).is_some());
         self.0.set(region, depth);
         depth
@@ -27,13 +31,16 @@ impl Depths {
 
     #[inline]
     pub(super) fn is_outside(&mut self, ir: &Ir, value: Value, depth: u32) -> bool {
-        value.region(ir).is_some_and(|region| self.of(ir, region) < depth)
+        value
+            .region(ir)
+            .is_some_and(|region| self.of(ir, region) < depth)
     }
 
     /// Whether everything that `op` and the ops inside it use is defined inside it, or else outside `depth` loops.
     #[inline]
     pub(super) fn is_fed_from_outside(&mut self, ir: &Ir, op: Op, depth: u32) -> bool {
-        op.operands(ir).all(|value| self.is_outside(ir, value, depth))
+        op.operands(ir)
+            .all(|value| self.is_outside(ir, value, depth))
             && (!op.has_regions(ir) || self.are_contents_fed_from_outside(ir, op, depth))
     }
 
@@ -42,7 +49,10 @@ impl Depths {
         op.walk(ir).all(|inner| {
             inside.extend(inner.regions(ir));
             inner.operands(ir).all(|value| {
-                self.is_outside(ir, value, depth) || value.region(ir).is_some_and(|region| inside.contains(&region))
+                self.is_outside(ir, value, depth)
+                    || value
+                        .region(ir)
+                        .is_some_and(|region| inside.contains(&region))
             })
         })
     }

@@ -40,19 +40,32 @@ pub(super) struct Reached {
 impl Path {
     /// Whether all its conditions lead there, unless it has none. A later one is looked at only if those before it hold.
     pub(super) fn condition(&self, build: &mut Arithmetic<'_>) -> Option<Value> {
-        let all = self.conditions.iter().fold(Term::boolean(true), |all, &(condition, holds)| {
-            let leads_there = if holds { condition.into() } else { build.not(condition) };
-            build.select(all, leads_there, Term::boolean(false))
-        });
+        let all = self
+            .conditions
+            .iter()
+            .fold(Term::boolean(true), |all, &(condition, holds)| {
+                let leads_there = if holds {
+                    condition.into()
+                } else {
+                    build.not(condition)
+                };
+                build.select(all, leads_there, Term::boolean(false))
+            });
         (!self.conditions.is_empty()).then(|| build.value(all))
     }
 }
 
 impl Motion<'_, '_, '_> {
     pub(super) fn hoist(&mut self, ir: &mut Ir) {
-        let mut reach = Ok(Path { stage: 0, conditions: SmallVec::new() });
+        let mut reach = Ok(Path {
+            stage: 0,
+            conditions: SmallVec::new(),
+        });
         for (position, stage) in self.shape.stages.clone().into_iter().enumerate() {
-            reach = reach.map(|path| Path { stage: position, ..path });
+            reach = reach.map(|path| Path {
+                stage: position,
+                ..path
+            });
             self.scan(ir, stage.region.block(ir), &mut reach);
         }
     }
@@ -64,11 +77,19 @@ impl Motion<'_, '_, '_> {
             if self.config.enable_hoist && self.depths.is_fed_from_outside(ir, op, self.depth) {
                 match self.attempt(|this| this.plan_hoist(ir, op, reach)) {
                     Ok(hoist) => {
-                        next = next.and_then(|next| if hoist.free == Some(next) { next.next(ir) } else { Some(next) });
+                        next = next.and_then(|next| {
+                            if hoist.free == Some(next) {
+                                next.next(ir)
+                            } else {
+                                Some(next)
+                            }
+                        });
                         self.apply_hoist(ir, op, hoist);
                         continue;
                     }
-                    Err(refusal) if self.context.wants_remarks() => self.not_hoisted.push((op, refusal)),
+                    Err(refusal) if self.context.wants_remarks() => {
+                        self.not_hoisted.push((op, refusal))
+                    }
                     Err(_) => {}
                 }
             }
@@ -80,7 +101,10 @@ impl Motion<'_, '_, '_> {
                 if let Ok(path) = reach
                     && !self.footprint.references().is_empty()
                 {
-                    self.reached.push(Reached { op, path: path.clone() });
+                    self.reached.push(Reached {
+                        op,
+                        path: path.clone(),
+                    });
                 }
             } else if reach.is_ok() && self.aliases.side_effects(ir, op).is_observable() {
                 *reach = Err(Refusal::AfterObservable(op));
@@ -90,9 +114,14 @@ impl Motion<'_, '_, '_> {
 
     /// An inner loop has had its turn, so only the regions of other ops are searched.
     fn scan_inside(&mut self, ir: &mut Ir, op: Op, reach: &mut Reach) {
-        let is_open = op.interface::<RegionBranch>(ir).is_some() && op.interface::<Loop>(ir).is_none();
-        let is_scope = op.interface(ir).is_some_and(|branch| always_runs_once(ir, branch));
-        let test = op.interface::<Conditional>(ir).and_then(|op| op.condition(ir));
+        let is_open =
+            op.interface::<RegionBranch>(ir).is_some() && op.interface::<Loop>(ir).is_none();
+        let is_scope = op
+            .interface(ir)
+            .is_some_and(|branch| always_runs_once(ir, branch));
+        let test = op
+            .interface::<Conditional>(ir)
+            .and_then(|op| op.condition(ir));
         let test = test.filter(|&test| self.is_invariant(ir, test));
         for region in op.regions(ir).to_vec().into_iter().filter(|_| is_open) {
             let mut inside = match (reach.clone(), test) {
@@ -125,7 +154,10 @@ impl Motion<'_, '_, '_> {
             return Err(Refusal::Disabled("hoist-calls"));
         }
         let free = self.check_allocations(ir, op, &footprint)?;
-        for reference in footprint.covering().ok_or_else(|| Refusal::TooManyAccesses(footprint.count - 1))? {
+        for reference in footprint
+            .covering()
+            .ok_or_else(|| Refusal::TooManyAccesses(footprint.count - 1))?
+        {
             let is_private = matches!(self.aliases.object(ir, reference.place), Some(Object::Allocation(buffer)) if buffer.defining_op(ir).is_some_and(|made| op.contains(ir, made)));
             if !is_private && reference.kind != EffectKind::Allocate {
                 self.check_reference(ir, op, reference)?;
@@ -141,23 +173,39 @@ impl Motion<'_, '_, '_> {
             Some(_) => (is_conditional && scratch::is_small(ir, op)).then(|| op.schema(ir).cost()),
             None => self.aliases.speculation_cost(ir, op, *self.looping),
         };
-        if self.config.enable_speculative_hoist && cost.is_some_and(|cost| cost <= self.config.max_hoist_cost)
+        if self.config.enable_speculative_hoist
+            && cost.is_some_and(|cost| cost <= self.config.max_hoist_cost)
             || op.schema(ir).cost() == 0
         {
-            return Ok(Hoist { path: None, free, touches_memory });
+            return Ok(Hoist {
+                path: None,
+                free,
+                touches_memory,
+            });
         }
         let path = reach.clone()?;
         // What an affine map takes as a symbol would stop being one if it came out of a conditional.
-        let can_be_skipped = |result: Value| guard::has_placeholder(result.ty(ir)) && !result.has_restricted_use(ir);
-        let can_be_conditional = || guard::require_dialects(ir).is_ok() && op.results(ir).all(can_be_skipped);
+        let can_be_skipped =
+            |result: Value| guard::has_placeholder(result.ty(ir)) && !result.has_restricted_use(ir);
+        let can_be_conditional =
+            || guard::require_dialects(ir).is_ok() && op.results(ir).all(can_be_skipped);
         if !path.conditions.is_empty() && !can_be_conditional() {
             return Err(Refusal::NoPlaceholder);
         }
-        self.check_entry(ir, path.stage).map(|()| Hoist { path: Some(path), free, touches_memory })
+        self.check_entry(ir, path.stage).map(|()| Hoist {
+            path: Some(path),
+            free,
+            touches_memory,
+        })
     }
 
     /// A read needs its memory never to be written in the loop. A write needs that no other op touches it.
-    fn check_reference(&mut self, ir: &Ir, op: Op, reference: &MemoryReference) -> Result<(), Refusal> {
+    fn check_reference(
+        &mut self,
+        ir: &Ir,
+        op: Op,
+        reference: &MemoryReference,
+    ) -> Result<(), Refusal> {
         if reference.is_write() && !self.config.hoist_stores {
             return Err(Refusal::Disabled("hoist-stores"));
         } else if reference.kind == EffectKind::Free {
@@ -187,11 +235,25 @@ impl Motion<'_, '_, '_> {
         }
         let place = match reference.place {
             _ if memref.is_defined_inside(ir, op) => Place::Buffer(memref),
-            Place::Cell(cell) if cell.operands(ir).any(|index| index.is_defined_inside(ir, op)) => Place::Whole(memref),
+            Place::Cell(cell)
+                if cell
+                    .operands(ir)
+                    .any(|index| index.is_defined_inside(ir, op)) =>
+            {
+                Place::Whole(memref)
+            }
             _ => return Ok(()),
         };
-        let writer =
-            own.conflict(ir, &MemoryReference { place, ..*reference }, self.aliases, &mut self.queries, &|_, _| false);
+        let writer = own.conflict(
+            ir,
+            &MemoryReference {
+                place,
+                ..*reference
+            },
+            self.aliases,
+            &mut self.queries,
+            &|_, _| false,
+        );
         writer.map_or(Ok(()), |writer| Err(Refusal::MayAlias(writer)))
     }
 
@@ -201,20 +263,35 @@ impl Motion<'_, '_, '_> {
             .covering()
             .is_none_or(|references| references.iter().any(MemoryReference::is_write))
             .then_some(())?;
-        self.shape
-            .ops_before(ir, op)
-            .find(|&other| self.aliases.side_effects(ir, other).references.iter().any(MemoryReference::is_write))
+        self.shape.ops_before(ir, op).find(|&other| {
+            self.aliases
+                .side_effects(ir, other)
+                .references
+                .iter()
+                .any(MemoryReference::is_write)
+        })
     }
 
-    fn apply_hoist(&mut self, ir: &mut Ir, op: Op, Hoist { path, free, touches_memory }: Hoist) {
+    fn apply_hoist(
+        &mut self,
+        ir: &mut Ir,
+        op: Op,
+        Hoist {
+            path,
+            free,
+            touches_memory,
+        }: Hoist,
+    ) {
         self.did(ir, op, "ops hoisted", "hoisted");
         if touches_memory {
-            self.footprint.retain(|reference| !op.contains(ir, reference.op) && Some(reference.op) != free);
+            self.footprint
+                .retain(|reference| !op.contains(ir, reference.op) && Some(reference.op) != free);
         }
         if let Some(path) = &path {
             self.ensure_entry(ir, path.stage);
         }
-        let condition = path.and_then(|path| path.condition(&mut Arithmetic::before(ir, *self.looping)));
+        let condition =
+            path.and_then(|path| path.condition(&mut Arithmetic::before(ir, *self.looping)));
         self.looping.move_out_of_loop(ir, op);
         if let Some(condition) = condition {
             guard::enclose_with_placeholders(ir, op, condition);

@@ -34,13 +34,27 @@ pub(super) struct Footprint {
 
 /// What tells one coarse touch from another.
 fn key(ir: &Ir, reference: &MemoryReference) -> (EffectKind, Option<Value>, Option<Name>, bool) {
-    let global = if let Place::Global(name) = reference.place { Some(name) } else { None };
-    (reference.kind, reference.place.memref(ir), global, matches!(reference.place, Place::Buffer(_)))
+    let global = if let Place::Global(name) = reference.place {
+        Some(name)
+    } else {
+        None
+    };
+    (
+        reference.kind,
+        reference.place.memref(ir),
+        global,
+        matches!(reference.place, Place::Buffer(_)),
+    )
 }
 
 impl Footprint {
     /// What `top` and the ops inside it do. `known` has the footprints of inner loops.
-    pub(super) fn of(ir: &Ir, top: Op, aliases: &mut Aliases<'_>, known: &HashMap<Op, Footprint>) -> Self {
+    pub(super) fn of(
+        ir: &Ir,
+        top: Op,
+        aliases: &mut Aliases<'_>,
+        known: &HashMap<Op, Footprint>,
+    ) -> Self {
         let mut this = Self::default();
         let mut walk = top.walk(ir);
         while let Some(op) = walk.next() {
@@ -53,7 +67,9 @@ impl Footprint {
                 continue;
             }
             let side_effects = aliases.side_effects(ir, op);
-            this.observable = this.observable.or(side_effects.is_observable().then_some(op));
+            this.observable = this
+                .observable
+                .or(side_effects.is_observable().then_some(op));
             this.endless = this.endless.or(side_effects.may_not_end.then_some(op));
             this.is_unknown |= side_effects.is_unknown;
             for &reference in &side_effects.references {
@@ -87,17 +103,30 @@ impl Footprint {
 
     fn merge(&mut self, ir: &Ir, op: Op, inner: &Self) {
         // Promotion may have erased some of its accesses since.
-        let live = inner.precise.iter().filter(|reference| reference.op.is_live(ir));
-        self.count += if inner.is_precise() { live.clone().count() } else { inner.count };
+        let live = inner
+            .precise
+            .iter()
+            .filter(|reference| reference.op.is_live(ir));
+        self.count += if inner.is_precise() {
+            live.clone().count()
+        } else {
+            inner.count
+        };
         if self.is_precise() {
             self.precise.extend(live.clone());
         }
         let is_still_there = |reference: &&MemoryReference| {
             !inner.is_precise()
                 || reference.op.is_live(ir)
-                || live.clone().any(|other| key(ir, other) == key(ir, reference))
+                || live
+                    .clone()
+                    .any(|other| key(ir, other) == key(ir, reference))
         };
-        inner.coarse.iter().filter(is_still_there).for_each(|reference| self.add_coarse(ir, *reference));
+        inner
+            .coarse
+            .iter()
+            .filter(is_still_there)
+            .for_each(|reference| self.add_coarse(ir, *reference));
         self.overflow = self.overflow.or(inner.overflow);
         self.observable = self.observable.or(inner.observable);
         self.endless = self.endless.or(inner.endless);
@@ -111,12 +140,20 @@ impl Footprint {
 
     /// Every touch, or nothing if there are too many to list.
     pub(super) fn references(&self) -> &[MemoryReference] {
-        if self.is_precise() { &self.precise } else { &[] }
+        if self.is_precise() {
+            &self.precise
+        } else {
+            &[]
+        }
     }
 
     /// Touches that cover all that is done, unless there are too many to list.
     pub(super) fn covering(&self) -> Option<&[MemoryReference]> {
-        if self.is_precise() { Some(&self.precise) } else { Some(&self.coarse[..]).filter(|_| self.overflow.is_none()) }
+        if self.is_precise() {
+            Some(&self.precise)
+        } else {
+            Some(&self.coarse[..]).filter(|_| self.overflow.is_none())
+        }
     }
 
     /// Forgets the touches of ops that have left the loop.
@@ -128,11 +165,19 @@ impl Footprint {
     }
 
     /// Whether `op`, which is in the loop, gives the same results anywhere later in its iteration, and may be left out.
-    pub(super) fn can_delay(&self, ir: &Ir, op: Op, aliases: &mut Aliases<'_>, queries: &mut u32) -> bool {
+    pub(super) fn can_delay(
+        &self,
+        ir: &Ir,
+        op: Op,
+        aliases: &mut Aliases<'_>,
+        queries: &mut u32,
+    ) -> bool {
         let side_effects = aliases.side_effects(ir, op);
         let is_steady = |reference: &MemoryReference| {
             reference.kind == EffectKind::Read
-                && self.conflict(ir, reference, aliases, queries, &|_, _| false).is_none()
+                && self
+                    .conflict(ir, reference, aliases, queries, &|_, _| false)
+                    .is_none()
         };
         !side_effects.is_observable() && side_effects.references.iter().all(is_steady)
     }
@@ -146,21 +191,33 @@ impl Footprint {
         queries: &mut u32,
         is_exempt: &dyn Fn(&mut Aliases<'_>, &MemoryReference) -> bool,
     ) -> Option<Op> {
-        let matters =
-            |other: &&MemoryReference| other.kind != EffectKind::Allocate && (reference.is_write() || other.is_write());
+        let matters = |other: &&MemoryReference| {
+            other.kind != EffectKind::Allocate && (reference.is_write() || other.is_write())
+        };
         if self.count > FEW_TOUCHES {
             let assumed = aliases.assumptions().len();
-            let shares_memory = |other: &&MemoryReference| aliases.may_share_memory(ir, reference.place, other.place);
-            let sharer =
-                self.overflow.or_else(|| self.coarse.iter().filter(matters).find(shares_memory).map(|other| other.op));
+            let shares_memory = |other: &&MemoryReference| {
+                aliases.may_share_memory(ir, reference.place, other.place)
+            };
+            let sharer = self.overflow.or_else(|| {
+                self.coarse
+                    .iter()
+                    .filter(matters)
+                    .find(shares_memory)
+                    .map(|other| other.op)
+            });
             if sharer.is_none() || !self.is_precise() {
                 return sharer;
             }
             aliases.retract_to(assumed);
         }
         for other in self.precise.iter().filter(matters) {
-            if aliases.may_share_memory(ir, reference.place, other.place) && !is_exempt(aliases, other) {
-                let Some(left) = queries.checked_sub(1) else { return Some(other.op) };
+            if aliases.may_share_memory(ir, reference.place, other.place)
+                && !is_exempt(aliases, other)
+            {
+                let Some(left) = queries.checked_sub(1) else {
+                    return Some(other.op);
+                };
                 *queries = left;
                 if aliases.may_alias(ir, reference.place, other.place) {
                     return Some(other.op);

@@ -51,14 +51,23 @@ fn is_store(ir: &Ir, op: MemoryAccess) -> bool {
 
 /// The type of what `store` writes.
 fn cell_type(ir: &Ir, store: MemoryAccess) -> Type {
-    store.access(ir).stored.expect("a cell is promoted for a store").ty(ir)
+    store
+        .access(ir)
+        .stored
+        .expect("a cell is promoted for a store")
+        .ty(ir)
 }
 
 /// What an access says beside its address: its alignment, whether it is `nontemporal`, and any attributes.
 fn hints(ir: &Ir, op: MemoryAccess) -> Vec<(Name, Attr)> {
     let schema = op.schema(ir);
     let mut hints = op.attributes(ir).to_vec();
-    for (position, (property, &value)) in schema.properties.iter().zip(op.stored_properties(ir)).enumerate() {
+    for (position, (property, &value)) in schema
+        .properties
+        .iter()
+        .zip(op.stored_properties(ir))
+        .enumerate()
+    {
         if let Some(value) = value
             && value.to::<AffineMap<'_>>().is_none()
             && schema.segments.map(usize::from) != Some(position)
@@ -79,14 +88,37 @@ fn stand_in(ir: &mut Ir, new: Op, original: MemoryAccess) {
 
 impl Motion<'_, '_, '_> {
     pub(super) fn promote(&mut self, ir: &mut Ir) {
-        if self.footprint.count > self.config.promotion_access_cap.min(self.footprint.references().len()) {
-            let most = self.config.promotion_access_cap.min(self.footprint.count - 1);
-            return self.declined(ir, *self.looping, "nothing is promoted here", &Refusal::TooManyAccesses(most));
+        if self.footprint.count
+            > self
+                .config
+                .promotion_access_cap
+                .min(self.footprint.references().len())
+        {
+            let most = self
+                .config
+                .promotion_access_cap
+                .min(self.footprint.count - 1);
+            return self.declined(
+                ir,
+                *self.looping,
+                "nothing is promoted here",
+                &Refusal::TooManyAccesses(most),
+            );
         }
-        let stores = self.footprint.references().iter().filter(|reference| reference.is_write());
+        let stores = self
+            .footprint
+            .references()
+            .iter()
+            .filter(|reference| reference.is_write());
         let mut pending: Vec<_> = stores
             .rev()
-            .filter_map(|reference| if let Place::Cell(store) = reference.place { Some(store) } else { None })
+            .filter_map(|reference| {
+                if let Place::Cell(store) = reference.place {
+                    Some(store)
+                } else {
+                    None
+                }
+            })
             .collect();
         while let Some(store) = pending.pop() {
             if !self.has_invariant_address(ir, store) {
@@ -106,29 +138,49 @@ impl Motion<'_, '_, '_> {
 
     fn has_invariant_address(&mut self, ir: &Ir, op: MemoryAccess) -> bool {
         let access = op.access(ir);
-        access.operands.chain([access.memref]).all(|value| self.is_invariant(ir, value))
+        access
+            .operands
+            .chain([access.memref])
+            .all(|value| self.is_invariant(ir, value))
     }
 
     /// The accesses to the cell that `store` writes, if nothing else in the loop may touch it.
     fn members(&mut self, ir: &Ir, store: MemoryAccess) -> Result<Vec<MemoryAccess>, Refusal> {
-        let reference = MemoryReference { op: *store, kind: EffectKind::Write, place: Place::Cell(store) };
+        let reference = MemoryReference {
+            op: *store,
+            kind: EffectKind::Write,
+            place: Place::Cell(store),
+        };
         let as_member = |aliases: &mut Aliases<'_>, other: &MemoryReference| match other.place {
             Place::Cell(cell) => aliases.must_alias(ir, store, cell).then_some(cell),
             _ => None,
         };
-        let is_member = |aliases: &mut Aliases<'_>, other: &MemoryReference| as_member(aliases, other).is_some();
-        if let Some(other) = self.footprint.conflict(ir, &reference, self.aliases, &mut self.queries, &is_member) {
+        let is_member = |aliases: &mut Aliases<'_>, other: &MemoryReference| {
+            as_member(aliases, other).is_some()
+        };
+        if let Some(other) =
+            self.footprint
+                .conflict(ir, &reference, self.aliases, &mut self.queries, &is_member)
+        {
             return Err(Refusal::MayAlias(other));
         }
-        Ok(self.footprint.references().iter().filter_map(|other| as_member(self.aliases, other)).collect())
+        Ok(self
+            .footprint
+            .references()
+            .iter()
+            .filter_map(|other| as_member(self.aliases, other))
+            .collect())
     }
 
     /// A member that shows the cell to exist: the first iteration reaches it, under conditions that all the others are
     /// under too. A store is better than a load.
     fn anchor(&mut self, ir: &Ir, members: &[MemoryAccess]) -> Option<(MemoryAccess, Path)> {
         let covers_all = |op: Op| {
-            op.parent_region(ir)
-                .is_some_and(|region| members.iter().all(|member| member.ancestor_in(ir, region).is_some()))
+            op.parent_region(ir).is_some_and(|region| {
+                members
+                    .iter()
+                    .all(|member| member.ancestor_in(ir, region).is_some())
+            })
         };
         let mut anchors = Vec::new();
         for reached in &self.reached {
@@ -139,7 +191,9 @@ impl Motion<'_, '_, '_> {
             }
         }
         anchors.sort_by_key(|(member, _)| !is_store(ir, *member));
-        anchors.into_iter().find(|(_, path)| self.check_entry(ir, path.stage).is_ok())
+        anchors
+            .into_iter()
+            .find(|(_, path)| self.check_entry(ir, path.stage).is_ok())
     }
 
     /// A member whose address is valid whenever the cell is accessed. That of one in a branch need not be: it may go
@@ -150,8 +204,9 @@ impl Motion<'_, '_, '_> {
         members: &[MemoryAccess],
         anchor: Option<MemoryAccess>,
     ) -> Result<MemoryAccess, Refusal> {
-        let is_same_place =
-            |first: MemoryAccess, second: MemoryAccess| first.access(ir).is_same_place(&second.access(ir));
+        let is_same_place = |first: MemoryAccess, second: MemoryAccess| {
+            first.access(ir).is_same_place(&second.access(ir))
+        };
         for &member in members {
             let is_valid = anchor.is_some_and(|anchor| is_same_place(member, anchor))
                 || members.iter().all(|&other| is_same_place(member, other))
@@ -172,9 +227,14 @@ impl Motion<'_, '_, '_> {
         }
         guard::require_dialects(ir)?;
         let involved = self.involved(ir, &members)?;
-        let first_load = members.iter().copied().find(|&member| !is_store(ir, member));
+        let first_load = members
+            .iter()
+            .copied()
+            .find(|&member| !is_store(ir, member));
         let has_other_hints = |member: &&MemoryAccess| {
-            let peer = first_load.filter(|_| !is_store(ir, **member)).unwrap_or(store);
+            let peer = first_load
+                .filter(|_| !is_store(ir, **member))
+                .unwrap_or(store);
             member.alignment(ir) != store.alignment(ir) || hints(ir, **member) != hints(ir, peer)
         };
         if let Some(odd) = members.iter().find(has_other_hints) {
@@ -193,19 +253,25 @@ impl Motion<'_, '_, '_> {
         } else if !self.config.enable_hoist {
             return Err(Refusal::Disabled("enable-hoist"));
         } else if path.is_some()
-            || self.config.enable_speculative_hoist && self.aliases.is_always_readable(ir, model, *self.looping)
+            || self.config.enable_speculative_hoist
+                && self.aliases.is_always_readable(ir, model, *self.looping)
         {
             FirstValue::Loaded
         } else {
             FirstValue::InMemory
         };
 
-        let is_conditional = path.as_ref().is_some_and(|path| !path.conditions.is_empty());
+        let is_conditional = path
+            .as_ref()
+            .is_some_and(|path| !path.conditions.is_empty());
         if !has_placeholder && (is_conditional || first_value == FirstValue::InMemory) {
             return Err(Refusal::NoPlaceholder);
         }
         let is_confined_load = |member: &&MemoryAccess| {
-            !is_store(ir, **member) && member.parent_region(ir).is_some_and(|region| !region.takes_control_flow(ir))
+            !is_store(ir, **member)
+                && member
+                    .parent_region(ir)
+                    .is_some_and(|region| !region.takes_control_flow(ir))
         };
         if first_value == FirstValue::InMemory
             && let Some(load) = members.iter().find(is_confined_load)
@@ -213,7 +279,15 @@ impl Motion<'_, '_, '_> {
             return Err(Refusal::NoRoomForTest(**load));
         }
         let needs_flag = sure_store.is_none();
-        Ok(Promotion { model, first_load, first_store: store, involved, path, first_value, needs_flag })
+        Ok(Promotion {
+            model,
+            first_load,
+            first_store: store,
+            involved,
+            path,
+            first_value,
+            needs_flag,
+        })
     }
 
     fn involved(&self, ir: &Ir, members: &[MemoryAccess]) -> Result<HashMap<Op, bool>, Refusal> {
@@ -221,11 +295,16 @@ impl Motion<'_, '_, '_> {
         for member in members {
             let is_store = member.access(ir).stored.is_some();
             involved.insert(**member, is_store);
-            for holder in member.ancestors(ir).take_while(|&op| op != *self.looping).chain([*self.looping]) {
+            for holder in member
+                .ancestors(ir)
+                .take_while(|&op| op != *self.looping)
+                .chain([*self.looping])
+            {
                 let can_carry = || {
-                    holder
-                        .interface::<Loop>(ir)
-                        .map_or_else(|| Selection::of(ir, holder).is_some(), |inner| inner.shape(ir).can_carry())
+                    holder.interface::<Loop>(ir).map_or_else(
+                        || Selection::of(ir, holder).is_some(),
+                        |inner| inner.shape(ir).can_carry(),
+                    )
                 };
                 if is_store && !can_carry() {
                     return Err(Refusal::CannotCarry(holder));
@@ -237,11 +316,26 @@ impl Motion<'_, '_, '_> {
     }
 
     fn apply_promotion(&mut self, ir: &mut Ir, promotion: Promotion) {
-        let Promotion { model, first_load, first_store, ref path, first_value, needs_flag, .. } = promotion;
+        let Promotion {
+            model,
+            first_load,
+            first_store,
+            ref path,
+            first_value,
+            needs_flag,
+            ..
+        } = promotion;
         let needs_load = first_value == FirstValue::Loaded;
-        self.did(ir, *first_store, "cells promoted", "kept this cell in a carried value");
-        self.footprint.retain(|reference| !promotion.involved.contains_key(&reference.op));
-        self.reached.retain(|reached| !promotion.involved.contains_key(&reached.op));
+        self.did(
+            ir,
+            *first_store,
+            "cells promoted",
+            "kept this cell in a carried value",
+        );
+        self.footprint
+            .retain(|reference| !promotion.involved.contains_key(&reference.op));
+        self.reached
+            .retain(|reached| !promotion.involved.contains_key(&reached.op));
         if let Some(path) = path {
             self.ensure_entry(ir, path.stage);
         }
@@ -250,8 +344,11 @@ impl Motion<'_, '_, '_> {
         let mut before = Arithmetic::before(ir, *self.looping);
         let condition = path.as_ref().and_then(|path| path.condition(&mut before));
         let flags = needs_flag.then(|| [false, true].map(|bit| before.value(Term::boolean(bit))));
-        let mut first =
-            if needs_load { model.build_load(before.builder()) } else { guard::placeholder(&mut before, ty) };
+        let mut first = if needs_load {
+            model.build_load(before.builder())
+        } else {
+            guard::placeholder(&mut before, ty)
+        };
         if needs_load && let Some(load) = first.defining_op(ir) {
             if let Some(original) = first_load {
                 stand_in(ir, load, original);
@@ -264,9 +361,19 @@ impl Motion<'_, '_, '_> {
         model.build_store(&mut Builder::after(ir, *self.looping), first);
         let store = self.looping.next(ir).expect("it was just made");
         stand_in(ir, store, first_store);
-        let threader =
-            Threader { involved: &promotion.involved, stored_flag: flags.map(|flags| flags[1]), first_value };
-        let last = threader.op(ir, *self.looping, [first].into_iter().chain(flags.map(|flags| flags[0])).collect());
+        let threader = Threader {
+            involved: &promotion.involved,
+            stored_flag: flags.map(|flags| flags[1]),
+            first_value,
+        };
+        let last = threader.op(
+            ir,
+            *self.looping,
+            [first]
+                .into_iter()
+                .chain(flags.map(|flags| flags[0]))
+                .collect(),
+        );
         first.replace_uses_if(ir, last[0], |_, operand| operand.op == store);
         let flag = last.get(1).copied();
         if let Some(condition) = flag.or(condition) {
@@ -285,8 +392,12 @@ struct Threader<'a> {
 
 impl Threader<'_> {
     fn block(&self, ir: &mut Ir, block: Block, state: Vec<Value>) -> Vec<Value> {
-        let ops: Vec<_> = block.ops(ir).filter(|op| self.involved.contains_key(op)).collect();
-        ops.into_iter().fold(state, |state, op| recurse(|| self.op(ir, op, state)))
+        let ops: Vec<_> = block
+            .ops(ir)
+            .filter(|op| self.involved.contains_key(op))
+            .collect();
+        ops.into_iter()
+            .fold(state, |state, op| recurse(|| self.op(ir, op, state)))
     }
 
     fn access(&self, ir: &mut Ir, op: MemoryAccess, state: Vec<Value>) -> Vec<Value> {
@@ -309,7 +420,11 @@ impl Threader<'_> {
         if let Some(access) = op.interface(ir) {
             return self.access(ir, access, state);
         }
-        match (self.involved[&op], op.interface::<Loop>(ir), Selection::of(ir, op)) {
+        match (
+            self.involved[&op],
+            op.interface::<Loop>(ir),
+            Selection::of(ir, op),
+        ) {
             (true, Some(looping), _) => {
                 looping.add_carried(ir, &state);
                 for stage in looping.shape(ir).stages {
@@ -321,11 +436,14 @@ impl Threader<'_> {
                 let results = looping.loop_results(ir);
                 results.slice(results.len() - state.len()..).to_vec()
             }
-            (true, _, Some(selection)) => {
-                selection.add_results(ir, |ir, region| self.block(ir, region.block(ir), state.clone()))
-            }
+            (true, _, Some(selection)) => selection.add_results(ir, |ir, region| {
+                self.block(ir, region.block(ir), state.clone())
+            }),
             _ => {
-                let blocks: Vec<_> = op.regions(ir).flat_map(|region| region.blocks(ir)).collect();
+                let blocks: Vec<_> = op
+                    .regions(ir)
+                    .flat_map(|region| region.blocks(ir))
+                    .collect();
                 for block in blocks {
                     self.block(ir, block, state.clone());
                 }

@@ -8,9 +8,26 @@ use hir_pass::PassContext;
 use super::LicmConfig;
 
 pub(super) fn hoist_all(ir: &mut Ir, top: Op, config: &LicmConfig, context: &mut PassContext<'_>) {
-    let depth = top.ancestors(ir).filter(|op| op.interface::<Loop>(ir).is_some()).count() as u32;
-    let mut walk = Walk { config, context, levels: HandleTable::default(), loops: Vec::new(), moved: 0 };
-    walk.contents(ir, top, Nesting { level: 0, floor: 0, depth });
+    let depth = top
+        .ancestors(ir)
+        .filter(|op| op.interface::<Loop>(ir).is_some())
+        .count() as u32;
+    let mut walk = Walk {
+        config,
+        context,
+        levels: HandleTable::default(),
+        loops: Vec::new(),
+        moved: 0,
+    };
+    walk.contents(
+        ir,
+        top,
+        Nesting {
+            level: 0,
+            floor: 0,
+            depth,
+        },
+    );
     walk.context.count("ops hoisted", walk.moved);
 }
 
@@ -42,7 +59,11 @@ impl Walk<'_, '_> {
             && looping.is_none_or(|looping| self.config.refuse(ir, looping, depth).is_none());
         self.loops.extend(looping.filter(|_| is_open));
         let level = self.loops.len() as u32;
-        let nesting = Nesting { level, floor: if is_open { outer.floor } else { level }, depth };
+        let nesting = Nesting {
+            level,
+            floor: if is_open { outer.floor } else { level },
+            depth,
+        };
         for position in 0..holder.regions(ir).len() {
             let region = holder.region(ir, position);
             self.levels.set(region, level);
@@ -65,12 +86,20 @@ impl Walk<'_, '_> {
             return recurse(|| self.contents(ir, op, nesting));
         }
         let level_of = |value: hir_core::Value| {
-            value.region(ir).map_or(nesting.level, |region| self.levels.get(region).unwrap_or(0))
+            value
+                .region(ir)
+                .map_or(nesting.level, |region| self.levels.get(region).unwrap_or(0))
         };
         let level = op.operands(ir).map(level_of).fold(nesting.floor, u32::max);
-        if level < nesting.level && op.is_speculatable(ir) && op.schema(ir).cost() <= self.config.max_hoist_cost {
+        if level < nesting.level
+            && op.is_speculatable(ir)
+            && op.schema(ir).cost() <= self.config.max_hoist_cost
+        {
             let looping = self.loops[level as usize];
-            self.context.note_done(|| op.remark(ir, "hoisted").label(looping.location(ir), "this loop"));
+            self.context.note_done(|| {
+                op.remark(ir, "hoisted")
+                    .label(looping.location(ir), "this loop")
+            });
             op.move_to(ir, Position::Before(*looping));
             self.moved += 1;
         }

@@ -24,17 +24,32 @@ impl Motion<'_, '_, '_> {
         if self.looping.can_change_carried(ir) {
             let outlets = self.outlets(ir);
             for stage in 0..self.shape.stages.len() {
-                let outlets: Vec<_> = outlets.iter().filter(|outlet| outlet.stage == stage).collect();
+                let outlets: Vec<_> = outlets
+                    .iter()
+                    .filter(|outlet| outlet.stage == stage)
+                    .collect();
                 let ops = self.only_for(ir, stage, &outlets);
                 let Some(&last) = ops.first() else { continue };
-                match self.check_entry(ir, stage).and(guard::require_dialects(ir).map_err(Into::into)) {
+                match self
+                    .check_entry(ir, stage)
+                    .and(guard::require_dialects(ir).map_err(Into::into))
+                {
                     Ok(_) => self.sink_past_exit(ir, stage, &outlets, &ops),
                     Err(refusal) => self.declined(ir, last, "not sunk", &refusal),
                 }
             }
         }
-        let Self { config, context, aliases, footprint, queries, .. } = self;
-        let mut can_delay = |ir: &Ir, op: Op| config.may_move(ir, op) && footprint.can_delay(ir, op, aliases, queries);
+        let Self {
+            config,
+            context,
+            aliases,
+            footprint,
+            queries,
+            ..
+        } = self;
+        let mut can_delay = |ir: &Ir, op: Op| {
+            config.may_move(ir, op) && footprint.can_delay(ir, op, aliases, queries)
+        };
         for stage in &self.shape.stages {
             cleanup::sink_into_branches(ir, stage.region.block(ir), &mut can_delay, context);
         }
@@ -45,22 +60,38 @@ impl Motion<'_, '_, '_> {
         let leaving = self.shape.leaving_stage(ir);
         let received = stages[(leaving + 1) % stages.len()].state(ir);
         let passed = stages[leaving].next_state(ir);
-        let unread = self.looping.loop_results(ir).enumerate().filter(|&(position, result)| {
-            guard::has_placeholder(result.ty(ir)) && result.is_used(ir) && !received.at(position).is_used(ir)
-        });
+        let unread = self
+            .looping
+            .loop_results(ir)
+            .enumerate()
+            .filter(|&(position, result)| {
+                guard::has_placeholder(result.ty(ir))
+                    && result.is_used(ir)
+                    && !received.at(position).is_used(ir)
+            });
         let outlet = |(position, result): (usize, Value)| {
             // The test of a while loop only hands on what the last stage computed.
             let value = passed.at(position);
             let first = stages[0].state(ir);
-            let through = value.position(ir).checked_sub(first.get(0).map_or(0, |first| first.position(ir)));
+            let through = value
+                .position(ir)
+                .checked_sub(first.get(0).map_or(0, |first| first.position(ir)));
             match through.filter(|&at| {
                 leaving + 1 < stages.len()
                     && leaving == 0
                     && first.get(at) == Some(value)
                     && value.only_use(ir).is_some()
             }) {
-                Some(position) => Outlet { result, stage: stages.len() - 1, position },
-                None => Outlet { result, stage: leaving, position },
+                Some(position) => Outlet {
+                    result,
+                    stage: stages.len() - 1,
+                    position,
+                },
+                None => Outlet {
+                    result,
+                    stage: leaving,
+                    position,
+                },
             }
         };
         unread.map(outlet).collect()
@@ -72,21 +103,35 @@ impl Motion<'_, '_, '_> {
         let block = self.shape.stages[stage].region.block(ir);
         let mut spare_uses = HashMap::<Value, usize>::new();
         let mut ops = Vec::new();
-        outlets.iter().for_each(|outlet| *spare_uses.entry(passed.at(outlet.position)).or_default() += 1);
-        for op in std::iter::successors(block.last_op(ir).filter(|_| !outlets.is_empty()), |op| op.previous(ir)).skip(1)
+        outlets
+            .iter()
+            .for_each(|outlet| *spare_uses.entry(passed.at(outlet.position)).or_default() += 1);
+        for op in std::iter::successors(block.last_op(ir).filter(|_| !outlets.is_empty()), |op| {
+            op.previous(ir)
+        })
+        .skip(1)
         {
             let is_spare = |result: Value| {
-                spare_uses.get(&result).map_or(!result.is_used(ir), |&spare| result.uses(ir).nth(spare).is_none())
+                spare_uses
+                    .get(&result)
+                    .map_or(!result.is_used(ir), |&spare| {
+                        result.uses(ir).nth(spare).is_none()
+                    })
             };
             let is_movable = !op.has::<ConstantLike>(ir) && !op.has_regions(ir) && op.is_used(ir);
             if is_movable
                 && op.results(ir).all(is_spare)
-                && op.operands(ir).all(|value| guard::has_placeholder(value.ty(ir)) || self.is_invariant(ir, value))
+                && op.operands(ir).all(|value| {
+                    guard::has_placeholder(value.ty(ir)) || self.is_invariant(ir, value)
+                })
                 && op.interface::<Restricted>(ir).is_none()
                 && self.config.may_move(ir, op)
-                && self.footprint.can_delay(ir, op, self.aliases, &mut self.queries)
+                && self
+                    .footprint
+                    .can_delay(ir, op, self.aliases, &mut self.queries)
             {
-                op.operands(ir).for_each(|operand| *spare_uses.entry(operand).or_default() += 1);
+                op.operands(ir)
+                    .for_each(|operand| *spare_uses.entry(operand).or_default() += 1);
                 ops.push(op);
             }
         }
@@ -97,7 +142,11 @@ impl Motion<'_, '_, '_> {
         self.ensure_entry(ir, stage);
         let producer = self.shape.stages[stage];
         let is_sunk = ops.iter().copied().collect::<hashbrown::HashSet<_>>();
-        let is_made_there = |ir: &Ir, value: Value| value.defining_op(ir).is_some_and(|op| is_sunk.contains(&op));
+        let is_made_there = |ir: &Ir, value: Value| {
+            value
+                .defining_op(ir)
+                .is_some_and(|op| is_sunk.contains(&op))
+        };
         let mut needed = Vec::new();
         let mut positions = HashMap::new();
         for value in ops.iter().flat_map(|op| op.operands(ir)) {
@@ -110,12 +159,17 @@ impl Motion<'_, '_, '_> {
         }
         let mut before = Arithmetic::before(ir, *self.looping);
         let types: Vec<_> = needed.iter().map(|value| value.ty(&before)).collect();
-        let inits: Vec<_> = types.into_iter().map(|ty| guard::placeholder(&mut before, ty)).collect();
+        let inits: Vec<_> = types
+            .into_iter()
+            .map(|ty| guard::placeholder(&mut before, ty))
+            .collect();
         self.looping.add_carried(ir, &inits);
         let terminator = producer.region.terminator(ir);
         let results = self.looping.loop_results(ir);
         let last = results.slice(results.len() - needed.len()..).to_vec();
-        let passed = producer.passed.map_or(0..0, |field| field.range(ir, terminator));
+        let passed = producer
+            .passed
+            .map_or(0..0, |field| field.range(ir, terminator));
         producer.pass_last(ir, &needed);
         for outlet in outlets {
             let value = terminator.operand(ir, passed.start + outlet.position);

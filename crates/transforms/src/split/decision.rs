@@ -21,7 +21,8 @@ pub(super) enum Decision {
 
 impl Decision {
     pub(super) fn op(self) -> Op {
-        let (Self::Compare(op) | Self::Pick(op) | Self::AffinePick(op) | Self::Constraint(op, _)) = self;
+        let (Self::Compare(op) | Self::Pick(op) | Self::AffinePick(op) | Self::Constraint(op, _)) =
+            self;
         op
     }
 
@@ -36,18 +37,40 @@ impl Decision {
 
     fn set(self, ir: &Ir) -> Option<(Conditional, AffineSet<'static>)> {
         let conditional = self.op().interface::<Conditional>(ir)?;
-        if let Test::Set(set) = conditional.test(ir) { Some((conditional, set)) } else { None }
+        if let Test::Set(set) = conditional.test(ir) {
+            Some((conditional, set))
+        } else {
+            None
+        }
     }
 
     /// The comparison that decides it: its type, its predicate and its two sides.
-    pub(super) fn comparison(self, ir: &Ir, ranges: &mut Ranges) -> Option<(Type, Predicate, [Linear; 2])> {
+    pub(super) fn comparison(
+        self,
+        ir: &Ir,
+        ranges: &mut Ranges,
+    ) -> Option<(Type, Predicate, [Linear; 2])> {
         let op = self.op();
-        let mut affine =
-            |map, result| Linear::of_affine(map, result, |input| ranges.modular(ir, op.operand(ir, input)));
+        let mut affine = |map, result| {
+            Linear::of_affine(map, result, |input| {
+                ranges.modular(ir, op.operand(ir, input))
+            })
+        };
         if let (Self::Constraint(_, position), Some((_, set))) = (self, self.set(ir)) {
             let constraint = set.constraints[position];
-            let predicate = if matches!(constraint, Constraint::Zero(_)) { Predicate::Eq } else { Predicate::Sge };
-            return Some((Type::INDEX, predicate, [affine(set.domain(), constraint.expr())?, Linear::constant(0)]));
+            let predicate = if matches!(constraint, Constraint::Zero(_)) {
+                Predicate::Eq
+            } else {
+                Predicate::Sge
+            };
+            return Some((
+                Type::INDEX,
+                predicate,
+                [
+                    affine(set.domain(), constraint.expr())?,
+                    Linear::constant(0),
+                ],
+            ));
         }
         let picks_first = |pick| match pick {
             IntOp::Min(sign) => Predicate::less(sign),
@@ -85,14 +108,25 @@ impl Decision {
             if constraints.is_empty() {
                 constraints.push(Constraint::Zero(0.into()));
             }
-            let narrowed = hir_core::AttrValue::to_attr(AffineSet { constraints: &constraints, ..set });
-            return conditional.set_test(ir, Test::Set(narrowed.to().expect("it was just made from a set")), &operands);
+            let narrowed = hir_core::AttrValue::to_attr(AffineSet {
+                constraints: &constraints,
+                ..set
+            });
+            return conditional.set_test(
+                ir,
+                Test::Set(narrowed.to().expect("it was just made from a set")),
+                &operands,
+            );
         }
         let expression = op.result(ir, 0).expression(ir);
         let mut build = Arithmetic::before(ir, op);
         let known = match expression {
-            Some(Expression::Binary(_, first, second, _)) => if holds { first } else { second }.into(),
-            Some(Expression::Affine(map, _)) => build.affine(map, map.results[usize::from(!holds)], &operands),
+            Some(Expression::Binary(_, first, second, _)) => {
+                if holds { first } else { second }.into()
+            }
+            Some(Expression::Affine(map, _)) => {
+                build.affine(map, map.results[usize::from(!holds)], &operands)
+            }
             _ => Term::boolean(holds),
         };
         let known = build.value(known);

@@ -51,7 +51,11 @@ impl Threshold {
 
     /// The predicate as it would read if `x` went up as the loop goes on.
     fn rising(&self, counter: &Dimension) -> Predicate {
-        if counter.is_ascending() == self.is_reversed { self.predicate.swapped() } else { self.predicate }
+        if counter.is_ascending() == self.is_reversed {
+            self.predicate.swapped()
+        } else {
+            self.predicate
+        }
     }
 
     /// Whether `x` reads the counter's values as the numbers that the loop compares.
@@ -80,26 +84,48 @@ impl Threshold {
     }
 
     /// Every method that is right at one width, from the cheapest.
-    fn methods(&self, ir: &Ir, counter: &Dimension, values: Interval, ranges: &mut RangesAt) -> SmallVec<[Method; 4]> {
+    fn methods(
+        &self,
+        ir: &Ir,
+        counter: &Dimension,
+        values: Interval,
+        ranges: &mut RangesAt,
+    ) -> SmallVec<[Method; 4]> {
         let mut methods = SmallVec::new();
         let all = ranges.all_values(self.ty, Signed);
         let all_unsigned = ranges.all_values(self.ty, Unsigned);
         let sign = self.predicate.sign();
         let reads_as_signed = ranges.all_values(counter.ty, Signed).covers(values);
         let rest = ranges.of_sum(ir, &self.rest);
-        let moved = if self.is_reversed { Interval::new(-values.high, -values.low) } else { values };
-        let x = Interval::new(rest.low.saturating_add(moved.low), rest.high.saturating_add(moved.high));
-        let is_natural = x.low >= 0 || reads_as_signed && ranges.proves_at_least(ir, &self.moving, 0);
+        let moved = if self.is_reversed {
+            Interval::new(-values.high, -values.low)
+        } else {
+            values
+        };
+        let x = Interval::new(
+            rest.low.saturating_add(moved.low),
+            rest.high.saturating_add(moved.high),
+        );
+        let is_natural =
+            x.low >= 0 || reads_as_signed && ranges.proves_at_least(ir, &self.moving, 0);
         let stays_signed = x.high <= all.high && (x.low >= all.low || is_natural)
             || reads_as_signed && ranges.proves_within(ir, &self.moving, all);
 
         let limit = ranges.of_sum(ir, &self.limit);
         if stays_signed && all.covers(limit) && reads_as_signed {
             let gap = self.limit.clone().plus(-1, &self.moving);
-            let is_below = gap.as_ref().is_some_and(|gap| ranges.proves_at_least(ir, gap, 1));
-            let is_above = gap.and_then(|gap| gap.negated()).is_some_and(|gap| ranges.proves_at_least(ir, &gap, 1));
-            if is_below && (sign == Signed || is_natural) || is_above && (sign == Signed || limit.low >= 0) {
-                methods.push(Method::Decided(self.predicate.accepts(is_above.cmp(&is_below))));
+            let is_below = gap
+                .as_ref()
+                .is_some_and(|gap| ranges.proves_at_least(ir, gap, 1));
+            let is_above = gap
+                .and_then(|gap| gap.negated())
+                .is_some_and(|gap| ranges.proves_at_least(ir, &gap, 1));
+            if is_below && (sign == Signed || is_natural)
+                || is_above && (sign == Signed || limit.low >= 0)
+            {
+                methods.push(Method::Decided(
+                    self.predicate.accepts(is_above.cmp(&is_below)),
+                ));
             }
             if (sign == Signed || is_natural && limit.low >= 0)
                 && let Some(point) = self.exact_point(ir, counter, ranges)
@@ -108,19 +134,28 @@ impl Threshold {
             }
         }
 
-        let is_counter =
-            self.rest == Linear::default() && !self.is_reversed && ranges.width(self.ty) == ranges.width(counter.ty);
+        let is_counter = self.rest == Linear::default()
+            && !self.is_reversed
+            && ranges.width(self.ty) == ranges.width(counter.ty);
         if is_counter && (sign == counter.sign() || self.is_equality()) {
             methods.push(Method::Direct);
         }
         let goes_round_once = values.high - values.low < all_unsigned.high;
         if goes_round_once {
-            let is_monotonic = if sign == Signed { stays_signed } else { is_natural && x.high <= all_unsigned.high };
+            let is_monotonic = if sign == Signed {
+                stays_signed
+            } else {
+                is_natural && x.high <= all_unsigned.high
+            };
             if is_monotonic || self.is_equality() {
                 methods.push(Method::Distance);
             }
             let has_known_limits = Term::extremes(ir, self.ty, sign).is_some();
-            methods.push(if has_known_limits { Method::Circular } else { Method::UnlessItWraps });
+            methods.push(if has_known_limits {
+                Method::Circular
+            } else {
+                Method::UnlessItWraps
+            });
         }
         methods
     }

@@ -27,7 +27,12 @@ impl Pass for ScfForLoopPeeling {
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         let mut loops = loops_innermost_first(ir, ir.root());
-        loops.retain(|looping| matches!(looping.shape(ir).control, hir_core::interfaces::Control::Counted(_)));
+        loops.retain(|looping| {
+            matches!(
+                looping.shape(ir).control,
+                hir_core::interfaces::Control::Counted(_)
+            )
+        });
         // A copy that is made before its inner loops are peeled stays as it is.
         if self.skip_partial && !self.peel_front {
             loops.reverse();
@@ -43,23 +48,29 @@ impl Pass for ScfForLoopPeeling {
             match outcome {
                 Ok(true) => context.did("loops peeled", || remark("peeled".into())),
                 Ok(false) => {}
-                Err(refusal) => context.declined(|| remark(format!("this loop is not peeled: {refusal}"))),
+                Err(refusal) => {
+                    context.declined(|| remark(format!("this loop is not peeled: {refusal}")))
+                }
             }
         }
         Ok(())
     }
 }
 
-fn peel_partial_step(ir: &mut Ir, target: &Splittable, budget: &mut Budget) -> Result<bool, Refusal> {
+fn peel_partial_step(
+    ir: &mut Ir,
+    target: &Splittable,
+    budget: &mut Budget,
+) -> Result<bool, Refusal> {
     let looping = target.looping;
     let counter = &target.counter;
     let known = |end: &Bound| end.as_term()?.constant_int(ir)?.to_i128(counter.sign());
-    let span = known(&counter.start).zip(known(&counter.bound)).and_then(|(start, bound)| bound.checked_sub(start));
-    if counter
-        .step
-        .constant_i64(ir)
-        .is_some_and(|step| step.unsigned_abs() == 1 || span.and_then(|span| span.checked_rem(step.into())) == Some(0))
-        || counter.is_inclusive()
+    let span = known(&counter.start)
+        .zip(known(&counter.bound))
+        .and_then(|(start, bound)| bound.checked_sub(start));
+    if counter.step.constant_i64(ir).is_some_and(|step| {
+        step.unsigned_abs() == 1 || span.and_then(|span| span.checked_rem(step.into())) == Some(0)
+    }) || counter.is_inclusive()
         || counter.trip_count(ir) == Some(0)
     {
         return Ok(false);
@@ -71,10 +82,25 @@ fn peel_partial_step(ir: &mut Ir, target: &Splittable, budget: &mut Budget) -> R
         let stride = build.stride(counter);
         let span = build.distance(counter, start, bound);
         let excess = build.binary(IntOp::Rem(Unsigned), span, stride);
-        vec![build.binary(if counter.is_ascending() { IntOp::Sub } else { IntOp::Add }, bound, excess).into()]
+        vec![
+            build
+                .binary(
+                    if counter.is_ascending() {
+                        IntOp::Sub
+                    } else {
+                        IntOp::Add
+                    },
+                    bound,
+                    excess,
+                )
+                .into(),
+        ]
     })?;
     budget.pay(price);
-    match points[0].as_term().filter(|_| !looping.shape(ir).is_tested_at_bottom) {
+    match points[0]
+        .as_term()
+        .filter(|_| !looping.shape(ir).is_tested_at_bottom)
+    {
         Some(point) => target.split_on_step(ir, point),
         None => _ = target.split(ir, &points)?,
     }
@@ -101,19 +127,28 @@ fn full_tiles(ir: &Ir, looping: Loop, counter: &Dimension) -> Vec<hir_core::Op> 
     let left = ranges.modular(ir, bound).plus(-1, &Linear::value(variable));
     let is_tile = |op: &hir_core::Op| {
         // In another type, the same sums wrap elsewhere.
-        let result = op.results(ir).next().filter(|result| result.ty(ir) == counter.ty);
+        let result = op
+            .results(ir)
+            .next()
+            .filter(|result| result.ty(ir) == counter.ty);
         let sides: Vec<_> = match result.and_then(|result| result.expression(ir)) {
-            Some(Expression::Binary(IntOp::Min(Signed), first, second, _)) => {
-                [first, second].map(|side| Some(ranges.modular(ir, side))).into()
-            }
+            Some(Expression::Binary(IntOp::Min(Signed), first, second, _)) => [first, second]
+                .map(|side| Some(ranges.modular(ir, side)))
+                .into(),
             Some(Expression::Affine(map, IntOp::Min(_))) => map
                 .results
                 .iter()
-                .map(|&result| Linear::of_affine(map, result, |input| ranges.modular(ir, op.operand(ir, input))))
+                .map(|&result| {
+                    Linear::of_affine(map, result, |input| {
+                        ranges.modular(ir, op.operand(ir, input))
+                    })
+                })
                 .collect(),
             _ => return false,
         };
-        left.is_some() && sides.contains(&step) && sides.iter().all(|side| *side == step || *side == left)
+        left.is_some()
+            && sides.contains(&step)
+            && sides.iter().all(|side| *side == step || *side == left)
     };
     looping.walk(ir).filter(is_tile).collect()
 }

@@ -39,34 +39,56 @@ impl Pass for LoopSplit {
 }
 
 impl LoopSplit {
-    fn split_at_points(&self, ir: &mut Ir, looping: Loop, context: &mut PassContext<'_>) -> Result<(), Refusal> {
+    fn split_at_points(
+        &self,
+        ir: &mut Ir,
+        looping: Loop,
+        context: &mut PassContext<'_>,
+    ) -> Result<(), Refusal> {
         let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get())?;
         let counter = &target.counter;
         // A point at or before the first value, or after the last, would only give an empty part.
         let values = target.values_at_each_width(ir, &mut Ranges::default());
-        let values = values.into_iter().reduce(Interval::union).ok_or(Refusal::NoCounter)?;
+        let values = values
+            .into_iter()
+            .reduce(Interval::union)
+            .ok_or(Refusal::NoCounter)?;
         let inner = if counter.is_ascending() {
             Interval::new(values.low.saturating_add(1), values.high)
         } else {
             Interval::new(values.low, values.high.saturating_sub(1))
         };
-        let wrapped = |point: i128| Int::from_big(counter.ty.width().unwrap_or_default(), &point.into());
+        let wrapped =
+            |point: i128| Int::from_big(counter.ty.width().unwrap_or_default(), &point.into());
         let mut points: Vec<_> = self
             .points
             .iter()
             .copied()
-            .filter(|&point| inner.contains(point) && wrapped(point).to_big(counter.sign()) == BigInt::from(point))
+            .filter(|&point| {
+                inner.contains(point)
+                    && wrapped(point).to_big(counter.sign()) == BigInt::from(point)
+            })
             .filter(|&point| counter.ty != Type::INDEX || ir.index_width().holds(point as i64))
             .collect();
-        points.sort_unstable_by(|a, b| if counter.is_ascending() { a.cmp(b) } else { b.cmp(a) });
+        points.sort_unstable_by(|a, b| {
+            if counter.is_ascending() {
+                a.cmp(b)
+            } else {
+                b.cmp(a)
+            }
+        });
         points.dedup();
-        let points: Vec<Bound> =
-            points.into_iter().map(|point| Term::from_int(counter.ty, &wrapped(point)).into()).collect();
+        let points: Vec<Bound> = points
+            .into_iter()
+            .map(|point| Term::from_int(counter.ty, &wrapped(point)).into())
+            .collect();
         if !points.is_empty() {
             target.check(ir, &points)?;
             Budget::of(context, ir).spend(ir, *looping, points.len())?;
             target.split(ir, &points)?;
-            context.did("loops split", || looping.remark(ir, format_args!("split into {} parts", points.len() + 1)));
+            context.did("loops split", || {
+                looping.remark(ir, format_args!("split into {} parts", points.len() + 1))
+            });
         }
         Ok(())
     }

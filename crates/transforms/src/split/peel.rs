@@ -27,7 +27,11 @@ pub(super) fn last_iteration(build: &mut Arithmetic<'_>, counter: &Dimension) ->
     let (start, bound) = build.range(counter);
     let stride = build.stride(counter);
     let span = build.distance(counter, start, bound);
-    let span = build.binary(IntOp::Sub, span, Term::integer(counter.ty, (!counter.is_inclusive()).into()));
+    let span = build.binary(
+        IntOp::Sub,
+        span,
+        Term::integer(counter.ty, (!counter.is_inclusive()).into()),
+    );
     build.binary(IntOp::Div(Unsigned), span, stride)
 }
 
@@ -48,7 +52,9 @@ fn straighten(ir: &mut Ir, looping: Loop) {
         return;
     }
     if !Ranges::default().is_known_to_run(ir, looping) {
-        let Ok(()) = guard::check(ir, looping, &shape) else { return };
+        let Ok(()) = guard::check(ir, looping, &shape) else {
+            return;
+        };
         guard::guard_loop(ir, looping);
     }
     looping.replace_with_first_iteration(ir);
@@ -56,7 +62,12 @@ fn straighten(ir: &mut Ir, looping: Loop) {
 
 impl LoopPeel {
     /// Peels one loop, and returns what is left of it.
-    pub fn peel(&self, ir: &mut Ir, target: &Splittable, budget: &mut Budget) -> Result<Loop, Refusal> {
+    pub fn peel(
+        &self,
+        ir: &mut Ir,
+        target: &Splittable,
+        budget: &mut Budget,
+    ) -> Result<Loop, Refusal> {
         let looping = target.looping;
         if target.counter.trip_count(ir) == Some(0)
             && target.recognised.is_none()
@@ -74,7 +85,11 @@ impl LoopPeel {
                 point = step_on(build, counter, point, stride);
                 points.push(point.into());
             }
-            let last = if self.back > 0 { last_iteration(build, counter) } else { point };
+            let last = if self.back > 0 {
+                last_iteration(build, counter)
+            } else {
+                point
+            };
             let one = Term::integer(counter.ty, 1);
             let earlier = |build: &mut Arithmetic<'_>, steps: Term| {
                 let positive = build.binary(IntOp::Max(Unsigned), steps, one);
@@ -82,18 +97,28 @@ impl LoopPeel {
             };
             let mut steps = last;
             for taken in 0..self.back {
-                steps = if taken > 0 { earlier(build, steps) } else { steps };
+                steps = if taken > 0 {
+                    earlier(build, steps)
+                } else {
+                    steps
+                };
                 points.insert(self.front, value_after(build, counter, steps).into());
             }
             points
         })?;
         budget.pay(price);
-        let steady =
-            target.recognised.as_ref().filter(|(induction, _)| !induction.may_wrap(ir, &mut Ranges::default()));
+        let steady = target
+            .recognised
+            .as_ref()
+            .filter(|(induction, _)| !induction.may_wrap(ir, &mut Ranges::default()));
         let form = steady.map(|&(_, form)| form);
         let parts = target.split(ir, &points)?;
         // The last value of an inclusive range may be one that no point can pass, and so a peeled part still runs at most once.
-        for (position, part) in parts.iter().enumerate().filter(|&(position, _)| position != self.front) {
+        for (position, part) in parts
+            .iter()
+            .enumerate()
+            .filter(|&(position, _)| position != self.front)
+        {
             match form.filter(|&form| form == Form::TestAtTop || position < self.front) {
                 Some(form) => conditional::straighten(ir, part.looping, form),
                 None => straighten(ir, part.looping),
@@ -109,12 +134,17 @@ impl Pass for LoopPeel {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        for looping in loops_innermost_first(ir, ir.root()).into_iter().filter(|_| self.front > 0 || self.back > 0) {
+        for looping in loops_innermost_first(ir, ir.root())
+            .into_iter()
+            .filter(|_| self.front > 0 || self.back > 0)
+        {
             let remark = remark_at(looping.location(ir));
             let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get());
             match target.and_then(|target| self.peel(ir, &target, Budget::of(context, ir))) {
                 Ok(_) => context.did("loops peeled", || remark("peeled".into())),
-                Err(refusal) => context.declined(|| remark(format!("this loop is not peeled: {refusal}"))),
+                Err(refusal) => {
+                    context.declined(|| remark(format!("this loop is not peeled: {refusal}")))
+                }
             }
         }
         Ok(())

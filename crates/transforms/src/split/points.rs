@@ -38,7 +38,12 @@ impl Horizon {
 }
 
 /// `from`, moved by `stride` in the counter's direction, unless that would wrap.
-pub(super) fn step_on(build: &mut Arithmetic<'_>, counter: &Dimension, from: Term, stride: Term) -> Term {
+pub(super) fn step_on(
+    build: &mut Arithmetic<'_>,
+    counter: &Dimension,
+    from: Term,
+    stride: Term,
+) -> Term {
     let next = build.binary(counter.forward(), from, stride);
     build.binary(counter.later(), from, next)
 }
@@ -51,9 +56,14 @@ pub(super) fn successor(build: &mut Arithmetic<'_>, counter: &Dimension, value: 
 /// A type that is as wide as both, however wide an `index` is.
 fn common_type(ir: &Ir, first: Type, second: Type) -> Type {
     let covers = |wide: Type, narrow: Type| {
-        ir.index_width().candidates().all(|bits| wide.width_given(bits) >= narrow.width_given(bits))
+        ir.index_width()
+            .candidates()
+            .all(|bits| wide.width_given(bits) >= narrow.width_given(bits))
     };
-    [first, second].into_iter().find(|&ty| covers(ty, first) && covers(ty, second)).unwrap_or(Type::I64)
+    [first, second]
+        .into_iter()
+        .find(|&ty| covers(ty, first) && covers(ty, second))
+        .unwrap_or(Type::I64)
 }
 
 /// How far the counter travels from `from` until it meets `horizon`.
@@ -81,25 +91,49 @@ pub(super) fn advance(
 fn sum(build: &mut Arithmetic<'_>, linear: &Linear, ty: Type) -> Term {
     let mut terms = linear.terms.clone();
     terms.sort_by_key(|term| term.1 < 0);
-    let total = terms.into_iter().fold(Term::integer(ty, 0), |total, (value, factor)| {
-        let value = build.cast(value, ty, Signed);
-        let scaled = build.binary(IntOp::Mul, value, Term::integer(ty, factor.wrapping_abs()));
-        build.binary(if factor < 0 { IntOp::Sub } else { IntOp::Add }, total, scaled)
-    });
+    let total = terms
+        .into_iter()
+        .fold(Term::integer(ty, 0), |total, (value, factor)| {
+            let value = build.cast(value, ty, Signed);
+            let scaled = build.binary(IntOp::Mul, value, Term::integer(ty, factor.wrapping_abs()));
+            build.binary(
+                if factor < 0 { IntOp::Sub } else { IntOp::Add },
+                total,
+                scaled,
+            )
+        });
     build.binary(IntOp::Add, total, Term::integer(ty, linear.constant))
 }
 
 /// A sum of indices as a map, which a loop with restricted bounds can take as it is, unless a part of that may overflow.
 fn as_map(ir: &Ir, linear: &Linear) -> Option<AffineValue> {
-    if linear.terms.is_empty() || linear.terms.iter().any(|(value, _)| value.ty(ir) != Type::INDEX) {
+    if linear.terms.is_empty()
+        || linear
+            .terms
+            .iter()
+            .any(|(value, _)| value.ty(ir) != Type::INDEX)
+    {
         return None;
     }
-    let result = linear.terms.iter().zip(0..).fold(AffineExpr::from(linear.constant), |total, (term, position)| {
-        total + AffineExpr::dimension(position) * term.1
-    });
-    let map = AffineMap { dimensions: linear.terms.len() as u32, symbols: 0, results: &[result] }.interned();
-    let value = AffineValue { map, operands: linear.terms.iter().map(|term| term.0).collect() };
-    Ranges::default().always(ir, |ranges| ranges.never_overflows(ir, map, result, &value.operands)).then_some(value)
+    let result = linear.terms.iter().zip(0..).fold(
+        AffineExpr::from(linear.constant),
+        |total, (term, position)| total + AffineExpr::dimension(position) * term.1,
+    );
+    let map = AffineMap {
+        dimensions: linear.terms.len() as u32,
+        symbols: 0,
+        results: &[result],
+    }
+    .interned();
+    let value = AffineValue {
+        map,
+        operands: linear.terms.iter().map(|term| term.0).collect(),
+    };
+    Ranges::default()
+        .always(ir, |ranges| {
+            ranges.never_overflows(ir, map, result, &value.operands)
+        })
+        .then_some(value)
 }
 
 fn as_bound(build: &mut Arithmetic<'_>, linear: &Linear, ty: Type) -> Bound {
@@ -146,19 +180,34 @@ impl Threshold {
             (Method::Exact(point), _) => {
                 let direction = if counter.is_ascending() { 1 } else { -1 };
                 let shifted = |is_included: bool| Linear {
-                    constant: point.constant.wrapping_add(direction * i64::from(is_included)),
+                    constant: point
+                        .constant
+                        .wrapping_add(direction * i64::from(is_included)),
                     ..point.clone()
                 };
-                inclusions.map(|is_included| as_bound(build, &shifted(is_included), counter.ty)).collect()
+                inclusions
+                    .map(|is_included| as_bound(build, &shifted(is_included), counter.ty))
+                    .collect()
             }
             (Method::Direct, _) => {
                 let limit = sum(build, &self.limit, counter.ty);
-                let point = |is_included| if is_included { successor(build, counter, limit) } else { limit };
+                let point = |is_included| {
+                    if is_included {
+                        successor(build, counter, limit)
+                    } else {
+                        limit
+                    }
+                };
                 inclusions.map(point).map(Bound::from).collect()
             }
             (_, horizon) => {
-                let horizon = horizon.expect("a method that counts on is given a horizon").build(build, counter);
-                self.points_by_counting(build, counter, method, horizon).into_iter().map(Bound::from).collect()
+                let horizon = horizon
+                    .expect("a method that counts on is given a horizon")
+                    .build(build, counter);
+                self.points_by_counting(build, counter, method, horizon)
+                    .into_iter()
+                    .map(Bound::from)
+                    .collect()
             }
         }
     }
@@ -174,22 +223,38 @@ impl Threshold {
         let lifted = build.cast(start, self.ty, self.extension);
         let rest = sum(build, &self.rest, self.ty);
         let limit = sum(build, &self.limit, self.ty);
-        let first = build.binary(if self.is_reversed { IntOp::Sub } else { IntOp::Add }, rest, lifted);
-        let journey = Journey { first, limit, rises: counter.is_ascending() != self.is_reversed };
+        let first = build.binary(
+            if self.is_reversed {
+                IntOp::Sub
+            } else {
+                IntOp::Add
+            },
+            rest,
+            lifted,
+        );
+        let journey = Journey {
+            first,
+            limit,
+            rises: counter.is_ascending() != self.is_reversed,
+        };
         if self.is_equality() {
             let distance = journey.distance_to(build, limit);
             let at = advance(build, counter, start, distance, horizon);
             return vec![at, successor(build, counter, at)];
         }
         let distances = self.distances(build, counter, method, &journey);
-        let mut points: Vec<_> =
-            distances.into_iter().map(|distance| advance(build, counter, start, distance, horizon)).collect();
+        let mut points: Vec<_> = distances
+            .into_iter()
+            .map(|distance| advance(build, counter, start, distance, horizon))
+            .collect();
         if *method == Method::UnlessItWraps {
             let span = room(build, counter, start, horizon);
             let span = build.cast(span, self.ty, Unsigned);
             let last = build.binary(journey.forward(), first, span);
             let wraps = build.compare(self.comes_before(&journey), last, first);
-            points = [points[0], horizon].map(|point| build.select(wraps, start, point)).into();
+            points = [points[0], horizon]
+                .map(|point| build.select(wraps, start, point))
+                .into();
         }
         points
     }
@@ -224,14 +289,25 @@ impl Threshold {
                     let is_full_turn = build.compare(Predicate::Eq, distance, zero);
                     build.select(is_full_turn, never, distance)
                 });
-                vec![build.select(starts_inside, leave, zero), enter, build.select(starts_inside, never, leave)]
+                vec![
+                    build.select(starts_inside, leave, zero),
+                    enter,
+                    build.select(starts_inside, never, leave),
+                ]
             }
             _ => {
-                let later = if journey.rises { IntOp::Max(sign) } else { IntOp::Min(sign) };
+                let later = if journey.rises {
+                    IntOp::Max(sign)
+                } else {
+                    IntOp::Min(sign)
+                };
                 let flip = build.binary(later, journey.first, past_limit);
                 vec![journey.distance_to(build, flip)]
             }
         };
-        distances.into_iter().map(|distance| build.select(never_flips, never, distance)).collect()
+        distances
+            .into_iter()
+            .map(|distance| build.select(never_flips, never, distance))
+            .collect()
     }
 }

@@ -53,29 +53,48 @@ impl Splittable {
     /// Whether it writes to a fixed place, and only a counter that may wrap keeps that store from leaving it.
     fn has_store_held_back(&self, ir: &Ir) -> bool {
         let is_fixed_store = |op: Op| {
-            op.interface::<MemoryAccess>(ir).map(|op| op.access(ir)).is_some_and(|access| {
-                let mut place = access.operands.chain([access.memref]);
-                access.stored.is_some() && place.all(|value| self.looping.is_defined_outside_of_loop(ir, value))
-            })
+            op.interface::<MemoryAccess>(ir)
+                .map(|op| op.access(ir))
+                .is_some_and(|access| {
+                    let mut place = access.operands.chain([access.memref]);
+                    access.stored.is_some()
+                        && place.all(|value| self.looping.is_defined_outside_of_loop(ir, value))
+                })
         };
-        self.recognised.as_ref().is_some_and(|(induction, _)| !induction.ends(ir, &mut Ranges::default()))
-            && self.looping.walk(ir).take(LONGEST_SEARCH).any(is_fixed_store)
+        self.recognised
+            .as_ref()
+            .is_some_and(|(induction, _)| !induction.ends(ir, &mut Ranges::default()))
+            && self
+                .looping
+                .walk(ir)
+                .take(LONGEST_SEARCH)
+                .any(is_fixed_store)
     }
 
     fn knowing(&self, values: Values) -> Option<Known> {
-        self.recognised.as_ref().map(|&(_, form)| Known { values, form })
+        self.recognised
+            .as_ref()
+            .map(|&(_, form)| Known { values, form })
     }
 
     /// The values of the counter for which the points of `method` are right. Without one, those for which there would be one.
-    fn safe_values(&self, threshold: &Threshold, method: Option<&Method>, ranges: &RangesAt) -> Interval {
+    fn safe_values(
+        &self,
+        threshold: &Threshold,
+        method: Option<&Method>,
+        ranges: &RangesAt,
+    ) -> Interval {
         let counter = &self.counter;
         match method {
-            Some(method) if self.recognised.is_none() && !threshold.may_saturate(counter, method) => {
+            Some(method)
+                if self.recognised.is_none() && !threshold.may_saturate(counter, method) =>
+            {
                 ranges.all_values(counter.ty, counter.sign())
             }
             None if ranges.width(threshold.ty) < ranges.width(counter.ty) => {
                 let narrow = ranges.all_values(threshold.ty, Sign::Signed);
-                self.steppable_values(ranges).within(Interval::new(narrow.low + 1, narrow.high - 1))
+                self.steppable_values(ranges)
+                    .within(Interval::new(narrow.low + 1, narrow.high - 1))
             }
             _ => self.steppable_values(ranges),
         }
@@ -89,7 +108,11 @@ fn at_every_width(
     values: &[Interval],
     holds: impl Fn(Interval, &RangesAt) -> bool,
 ) -> bool {
-    ranges.at_each_width(ir).iter().zip(values).all(|(ranges, &values)| holds(values, ranges))
+    ranges
+        .at_each_width(ir)
+        .iter()
+        .zip(values)
+        .all(|(ranges, &values)| holds(values, ranges))
 }
 
 impl Splitter<'_, '_> {
@@ -99,12 +122,18 @@ impl Splitter<'_, '_> {
         }
         // A conditional loop declares no counter, but one may be recognised.
         for dimension in 0..looping.dimensions(ir).len().max(1) {
-            let target = match Splittable::with_calls(ir, looping, dimension, self.context.snapshot().get()) {
-                Ok(target) => target,
-                Err(_) if rounds < MOST_ROUNDS => return,
-                Err(refusal) => return self.context.declined(|| not_split(ir, looping, refusal)),
+            let target =
+                match Splittable::with_calls(ir, looping, dimension, self.context.snapshot().get())
+                {
+                    Ok(target) => target,
+                    Err(_) if rounds < MOST_ROUNDS => return,
+                    Err(refusal) => {
+                        return self.context.declined(|| not_split(ir, looping, refusal));
+                    }
+                };
+            let Some(Progress { parts, known }) = self.split_once(ir, &target, known) else {
+                continue;
             };
-            let Some(Progress { parts, known }) = self.split_once(ir, &target, known) else { continue };
             for part in parts {
                 if part.is_live(ir) && !erase_if_empty(ir, part) {
                     cleanup::simplify(ir, *part);
@@ -116,13 +145,19 @@ impl Splitter<'_, '_> {
     }
 
     /// Splits the loop for the first reason that there is, if there is one.
-    fn split_once(&mut self, ir: &mut Ir, target: &Splittable, known: Option<&Known>) -> Option<Progress> {
+    fn split_once(
+        &mut self,
+        ir: &mut Ir,
+        target: &Splittable,
+        known: Option<&Known>,
+    ) -> Option<Progress> {
         let looping = target.looping;
         let mut ranges = Ranges::default();
         let decisions = target.decisions(ir);
         if target.counter.ty.width() > Some(64) {
             if !decisions.is_empty() {
-                self.context.declined(|| not_split(ir, looping, Refusal::TooWide));
+                self.context
+                    .declined(|| not_split(ir, looping, Refusal::TooWide));
             }
             return None;
         }
@@ -132,7 +167,10 @@ impl Splitter<'_, '_> {
                 Ok(progress) => return Some(progress),
                 Err(refusal) => self.context.declined(|| {
                     decision
-                        .remark(ir, format_args!("the loop is not split for this: {refusal}"))
+                        .remark(
+                            ir,
+                            format_args!("the loop is not split for this: {refusal}"),
+                        )
                         .label(looping.location(ir), "this loop")
                 }),
             }
@@ -141,7 +179,9 @@ impl Splitter<'_, '_> {
         if shift.is_some() || known.is_none() && target.has_store_held_back(ir) {
             let values = target.known_values(ir, known, &mut ranges);
             let safe = |ranges: &RangesAt| match shift {
-                Some(shift) => ranges.all_values(target.counter.ty, Sign::Signed).shifted(-i128::from(shift)),
+                Some(shift) => ranges
+                    .all_values(target.counter.ty, Sign::Signed)
+                    .shifted(-i128::from(shift)),
                 None => target.steppable_values(ranges),
             };
             if let Ok(progress) = self.fence_off(ir, target, &values, safe) {
@@ -149,7 +189,10 @@ impl Splitter<'_, '_> {
             }
         }
         let rest = self.peel_for_flags(ir, target, &mut ranges)?;
-        Some(Progress { parts: vec![rest], known: None })
+        Some(Progress {
+            parts: vec![rest],
+            known: None,
+        })
     }
 
     /// Splits the loop for a threshold, or else puts up the fence that this takes.
@@ -161,41 +204,70 @@ impl Splitter<'_, '_> {
         known: Option<&Known>,
         ranges: &mut Ranges,
     ) -> Result<Progress, Refusal> {
-        let Splittable { looping, ref counter, .. } = *target;
+        let Splittable {
+            looping,
+            ref counter,
+            ..
+        } = *target;
         let decision = threshold.decision;
         let values = target.known_values(ir, known, ranges);
         if values.iter().any(|values| values.low > values.high) {
             return Err(Refusal::TooShort);
-        } else if !at_every_width(ir, ranges, &values, |values, ranges| threshold.follows(counter, values, ranges)) {
-            let natural = |ranges: &RangesAt| Interval::new(0, ranges.all_values(counter.ty, Sign::Signed).high - 1);
+        } else if !at_every_width(ir, ranges, &values, |values, ranges| {
+            threshold.follows(counter, values, ranges)
+        }) {
+            let natural = |ranges: &RangesAt| {
+                Interval::new(0, ranges.all_values(counter.ty, Sign::Signed).high - 1)
+            };
             return self.fence_off(ir, target, &values, natural);
         }
         let method = threshold.method(ir, counter, &values, ranges);
         if let Some(Method::Decided(holds)) = method {
             self.context.did("conditions decided", || {
-                decision.op().remark(ir, format_args!("this comparison is always {holds} in its loop"))
+                decision.op().remark(
+                    ir,
+                    format_args!("this comparison is always {holds} in its loop"),
+                )
             });
             decision.settle(ir, holds);
-            return Ok(Progress { parts: vec![looping], known: target.knowing(values) });
+            return Ok(Progress {
+                parts: vec![looping],
+                known: target.knowing(values),
+            });
         }
 
-        let inputs: Vec<_> = threshold.rest.terms.iter().chain(&threshold.limit.terms).map(|term| term.0).collect();
+        let inputs: Vec<_> = threshold
+            .rest
+            .terms
+            .iter()
+            .chain(&threshold.limit.terms)
+            .map(|term| term.0)
+            .collect();
         let aliases = &mut Aliases::new(self.context.snapshot().get());
         let precaution = defined::to_use_early(ir, looping, &inputs, decision.op(), aliases)?;
-        if ranges.most_trips(ir, looping).is_some_and(|trips| trips < FEWEST_TRIPS) {
+        if ranges
+            .most_trips(ir, looping)
+            .is_some_and(|trips| trips < FEWEST_TRIPS)
+        {
             return Err(Refusal::TooShort);
         }
         let safe = |ranges: &RangesAt| target.safe_values(threshold, method.as_ref(), ranges);
-        let is_safe = at_every_width(ir, ranges, &values, |values, ranges| target.stays_within(values, safe(ranges)));
+        let is_safe = at_every_width(ir, ranges, &values, |values, ranges| {
+            target.stays_within(values, safe(ranges))
+        });
         let horizon = target.horizon(ir, threshold.ty, &values);
-        let Some(method) = method.as_ref().filter(|method| is_safe && (horizon.is_some() || !method.counts_on()))
+        let Some(method) = method
+            .as_ref()
+            .filter(|method| is_safe && (horizon.is_some() || !method.counts_on()))
         else {
             return self.fence_off(ir, target, &values, safe);
         };
 
         let outcomes = threshold.outcomes(counter, method);
         let price = Budget::of(self.context, ir).price(ir, *looping, outcomes.len() - 1)?;
-        let points = target.build_points(ir, &inputs, |build| threshold.points(build, counter, method, horizon))?;
+        let points = target.build_points(ir, &inputs, |build| {
+            threshold.points(build, counter, method, horizon)
+        })?;
         Budget::of(self.context, ir).pay(price);
         if precaution == Precaution::Guard {
             guard::guard_loop(ir, looping);
@@ -203,7 +275,10 @@ impl Splitter<'_, '_> {
         let parts = target.split(ir, &points)?;
         self.context.did("loops split", || {
             let what = match outcomes.last() {
-                Some(None) => "2 parts in each of which this is known, and a third for when a sum wraps".into(),
+                Some(None) => {
+                    "2 parts in each of which this is known, and a third for when a sum wraps"
+                        .into()
+                }
                 _ => format!("{} parts, in each of which this is known", outcomes.len()),
             };
             decision
@@ -218,7 +293,10 @@ impl Splitter<'_, '_> {
                 specialized.push(part.looping);
             }
         }
-        Ok(Progress { parts: specialized, known: target.knowing(values) })
+        Ok(Progress {
+            parts: specialized,
+            known: target.knowing(values),
+        })
     }
 
     /// Cuts off the far end of the counter's type, where something could wrap, and leaves that part as it is.
@@ -236,16 +314,31 @@ impl Splitter<'_, '_> {
         target.split(ir, &[Term::integer(target.counter.ty, point as i64).into()])?;
         Budget::of(self.context, ir).pay(price / 4);
         self.context.did("loops fenced", || {
-            looping
-                .remark(ir, format_args!("left the iterations from {point} on to a copy, since a value may wrap there"))
+            looping.remark(
+                ir,
+                format_args!(
+                    "left the iterations from {point} on to a copy, since a value may wrap there"
+                ),
+            )
         });
-        Ok(Progress { parts: vec![looping], known: target.knowing(inside) })
+        Ok(Progress {
+            parts: vec![looping],
+            known: target.knowing(inside),
+        })
     }
 
     /// Peels the first iteration if that settles a carried value that decides something, and returns the rest.
-    fn peel_for_flags(&mut self, ir: &mut Ir, target: &Splittable, ranges: &mut Ranges) -> Option<Loop> {
+    fn peel_for_flags(
+        &mut self,
+        ir: &mut Ir,
+        target: &Splittable,
+        ranges: &mut Ranges,
+    ) -> Option<Loop> {
         let looping = target.looping;
-        let state = looping.region_iter_args(ir).zip(looping.yielded_values(ir)).enumerate();
+        let state = looping
+            .region_iter_args(ir)
+            .zip(looping.yielded_values(ir))
+            .enumerate();
         let is_flag = |&(_, (flag, next)): &(usize, (Value, Value))| {
             decides_something(ir, flag, 4)
                 && (next.constant(ir).is_some() || looping.is_defined_outside_of_loop(ir, next))
@@ -253,7 +346,9 @@ impl Splitter<'_, '_> {
         let flags: Vec<_> = state.filter(is_flag).collect();
         if flags.is_empty()
             || target.recognised.is_some()
-            || ranges.most_trips(ir, looping).is_some_and(|trips| trips < 2)
+            || ranges
+                .most_trips(ir, looping)
+                .is_some_and(|trips| trips < 2)
         {
             return None;
         }
@@ -264,16 +359,27 @@ impl Splitter<'_, '_> {
             return None;
         }
         let price = Budget::of(self.context, ir).price(ir, *looping, 1).ok()?;
-        let points = target
-            .build_points(ir, &[], |build| second_value(build, target, &values).into_iter().map(Into::into).collect());
+        let points = target.build_points(ir, &[], |build| {
+            second_value(build, target, &values)
+                .into_iter()
+                .map(Into::into)
+                .collect()
+        });
         let points = points.ok().filter(|points| !points.is_empty())?;
-        let Part { looping: rest, mapping } = target.split(ir, &points).ok()?.pop()?;
+        let Part {
+            looping: rest,
+            mapping,
+        } = target.split(ir, &points).ok()?.pop()?;
         Budget::of(self.context, ir).pay(price);
-        self.context.did("loops split", || looping.remark(ir, "peeled the first iteration, in which a flag differs"));
+        self.context.did("loops split", || {
+            looping.remark(ir, "peeled the first iteration, in which a flag differs")
+        });
         for (position, (flag, next)) in flags {
             flag.replace_uses(ir, looping.init_values(ir).at(position));
-            let later =
-                next.constant(ir).map_or(next.into(), Term::Constant).materialize(&mut Builder::before(ir, *rest));
+            let later = next
+                .constant(ir)
+                .map_or(next.into(), Term::Constant)
+                .materialize(&mut Builder::before(ir, *rest));
             if let Some(later) = later {
                 mapping.value(flag).replace_uses(ir, later);
             }
@@ -284,17 +390,26 @@ impl Splitter<'_, '_> {
 }
 
 /// The value of the counter in the second iteration, or else a value that it never gets to.
-fn second_value(build: &mut Arithmetic<'_>, target: &Splittable, values: &[Interval]) -> Option<Term> {
+fn second_value(
+    build: &mut Arithmetic<'_>,
+    target: &Splittable,
+    values: &[Interval],
+) -> Option<Term> {
     let counter = &target.counter;
     let start = build.bound(&counter.start, counter.later());
     let stride = build.stride(counter);
     if start.constant_int(build).is_some() && stride.constant_int(build).is_some() {
         let second = build.binary(counter.forward(), start, stride);
         let has_moved_on = build.compare(counter.runs_while.strict(), start, second);
-        if has_moved_on.constant_int(build).is_some_and(|bit| !bit.is_zero()) {
+        if has_moved_on
+            .constant_int(build)
+            .is_some_and(|bit| !bit.is_zero())
+        {
             return Some(second);
         }
     }
-    let horizon = target.horizon(build, counter.ty, values)?.build(build, counter);
+    let horizon = target
+        .horizon(build, counter.ty, values)?
+        .build(build, counter);
     Some(advance(build, counter, start, stride, horizon))
 }

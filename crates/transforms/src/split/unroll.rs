@@ -31,13 +31,19 @@ impl Pass for LoopUnroll {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        let loops = if self.full { loops_innermost_first(ir, ir.root()) } else { innermost_loops(ir, ir.root()) };
+        let loops = if self.full {
+            loops_innermost_first(ir, ir.root())
+        } else {
+            innermost_loops(ir, ir.root())
+        };
         for looping in loops.into_iter().filter(|_| self.full || self.factor > 1) {
             let remark = remark_at(looping.location(ir));
             let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get());
             match target.and_then(|target| self.unroll(ir, &target, Budget::of(context, ir))) {
                 Ok(()) => context.did("loops unrolled", || remark("unrolled".into())),
-                Err(refusal) => context.declined(|| remark(format!("this loop is not unrolled: {refusal}"))),
+                Err(refusal) => {
+                    context.declined(|| remark(format!("this loop is not unrolled: {refusal}")))
+                }
             }
         }
         Ok(())
@@ -45,13 +51,37 @@ impl Pass for LoopUnroll {
 }
 
 /// `base`, moved by `steps` steps, in a form that the counter's users accept.
-fn stepped(build: &mut Arithmetic<'_>, counter: &Dimension, base: Term, steps: i64, is_restricted: bool) -> Value {
+fn stepped(
+    build: &mut Arithmetic<'_>,
+    counter: &Dimension,
+    base: Term,
+    steps: i64,
+    is_restricted: bool,
+) -> Value {
     let stride = build.stride(counter);
     let distance = build.binary(IntOp::Mul, stride, Term::integer(counter.ty, steps));
-    let affine = build.context().service::<AffineOps>().copied().filter(|_| is_restricted && steps > 0);
-    if let Some(((ops, base), distance)) = affine.zip(base.as_value()).zip(distance.constant_i64(build)) {
-        let map = AffineMap { dimensions: 1, symbols: 0, results: &[AffineExpr::dimension(0) + distance] }.interned();
-        return (ops.apply)(build.builder(), &AffineValue { map, operands: hir_core::smallvec![base] });
+    let affine = build
+        .context()
+        .service::<AffineOps>()
+        .copied()
+        .filter(|_| is_restricted && steps > 0);
+    if let Some(((ops, base), distance)) = affine
+        .zip(base.as_value())
+        .zip(distance.constant_i64(build))
+    {
+        let map = AffineMap {
+            dimensions: 1,
+            symbols: 0,
+            results: &[AffineExpr::dimension(0) + distance],
+        }
+        .interned();
+        return (ops.apply)(
+            build.builder(),
+            &AffineValue {
+                map,
+                operands: hir_core::smallvec![base],
+            },
+        );
     }
     let moved = build.binary(counter.forward(), base, distance);
     build.value(moved)
@@ -67,11 +97,18 @@ fn iterations(
     state: Vec<Value>,
 ) -> Vec<Value> {
     let stages = looping.shape(build).stages;
-    let is_restricted = counter.variable.is_some_and(|variable| variable.has_restricted_use(build));
+    let is_restricted = counter
+        .variable
+        .is_some_and(|variable| variable.has_restricted_use(build));
     (0..count).fold(state, |state, steps| {
         let used = counter.variable.filter(|variable| variable.is_used(build));
         let mut mapping: Mapping = used
-            .map(|variable| (variable, stepped(build, counter, base, steps as i64, is_restricted)))
+            .map(|variable| {
+                (
+                    variable,
+                    stepped(build, counter, base, steps as i64, is_restricted),
+                )
+            })
             .into_iter()
             .collect();
         build.builder().replay(&stages, state, &mut mapping)
@@ -80,12 +117,23 @@ fn iterations(
 
 impl LoopUnroll {
     /// Unrolls one loop.
-    pub fn unroll(&self, ir: &mut Ir, target: &Splittable, budget: &mut Budget) -> Result<(), Refusal> {
+    pub fn unroll(
+        &self,
+        ir: &mut Ir,
+        target: &Splittable,
+        budget: &mut Budget,
+    ) -> Result<(), Refusal> {
         let looping = target.looping;
         let shape = looping.shape(ir);
         let counter = &target.counter;
-        if target.recognised.is_some() || shape.is_parallel || shape.is_tested_at_bottom || shape.stages.len() > 1 {
-            return Err(Refusal::ByLoop("it is not a sequential counted loop with its test at the top"));
+        if target.recognised.is_some()
+            || shape.is_parallel
+            || shape.is_tested_at_bottom
+            || shape.stages.len() > 1
+        {
+            return Err(Refusal::ByLoop(
+                "it is not a sequential counted loop with its test at the top",
+            ));
         }
         if self.full {
             let (trips, start) = counter
@@ -94,15 +142,32 @@ impl LoopUnroll {
                 .ok_or(Refusal::ByLoop("its trip count is not known"))?;
             budget.spend(ir, *looping, trips.saturating_sub(1) as usize)?;
             let inits = looping.init_values(ir).to_vec();
-            let start = start.constant_int(ir).map_or(start, |start| Term::from_int(counter.ty, start));
-            let results = iterations(&mut Arithmetic::before(ir, *looping), looping, counter, start, trips, inits);
+            let start = start
+                .constant_int(ir)
+                .map_or(start, |start| Term::from_int(counter.ty, start));
+            let results = iterations(
+                &mut Arithmetic::before(ir, *looping),
+                looping,
+                counter,
+                start,
+                trips,
+                inits,
+            );
             looping.replace_with(ir, &results);
             return Ok(());
         }
-        let greatest =
-            Int::max(counter.ty.width_given(ir.index_width().least()).unwrap_or_default(), Signed).to_big(Signed);
+        let greatest = Int::max(
+            counter
+                .ty
+                .width_given(ir.index_width().least())
+                .unwrap_or_default(),
+            Signed,
+        )
+        .to_big(Signed);
         if BigInt::from(self.factor) > greatest
-            || counter.trip_count(ir).is_some_and(|trips| trips < self.factor.into())
+            || counter
+                .trip_count(ir)
+                .is_some_and(|trips| trips < self.factor.into())
         {
             return Err(Refusal::TooShort);
         }
@@ -112,14 +177,27 @@ impl LoopUnroll {
             .map(|step| step.to_big(Signed) * self.factor)
             .filter(|step| step.magnitude() <= greatest.magnitude());
         let scaled = scaled
-            .map(|step| Term::from_int(counter.ty, &Int::from_big(counter.ty.width().unwrap_or_default(), &step)))
+            .map(|step| {
+                Term::from_int(
+                    counter.ty,
+                    &Int::from_big(counter.ty.width().unwrap_or_default(), &step),
+                )
+            })
             .filter(|_| looping.has_adjustable_step(ir));
-        if scaled.is_none() && counter.variable.is_some_and(|variable| variable.has_restricted_use(ir)) {
+        if scaled.is_none()
+            && counter
+                .variable
+                .is_some_and(|variable| variable.has_restricted_use(ir))
+        {
             return Err(Refusal::MayWrap);
         }
         let price = budget.price(ir, *looping, self.factor as usize)?;
         let points = target.build_points(ir, &[], |build| {
-            self.points(build, counter).into_iter().skip(scaled.iter().len()).map(Into::into).collect()
+            self.points(build, counter)
+                .into_iter()
+                .skip(scaled.iter().len())
+                .map(Into::into)
+                .collect()
         })?;
         budget.pay(price);
         let parts = target.split(ir, &points)?;
@@ -138,7 +216,8 @@ impl LoopUnroll {
     fn points(&self, build: &mut Arithmetic<'_>, counter: &Dimension) -> [Term; 2] {
         let (start, bound) = build.range(counter);
         let last = last_iteration(build, counter);
-        let [zero, one, factor] = [0, 1, self.factor.into()].map(|number| Term::integer(counter.ty, number));
+        let [zero, one, factor] =
+            [0, 1, self.factor.into()].map(|number| Term::integer(counter.ty, number));
         let groups = build.binary(IntOp::Div(Unsigned), last, factor);
         let place = build.binary(IntOp::Rem(Unsigned), last, factor);
         // The last group counts if it is full, and the step after it does not wrap.
@@ -153,22 +232,37 @@ impl LoopUnroll {
         let runs = build.compare(counter.runs_while, start, bound);
         let groups = build.binary(IntOp::Add, groups, extra);
         let groups = build.select(runs, groups, zero);
-        [groups, build.binary(IntOp::Mul, groups, factor)].map(|steps| value_after(build, counter, steps))
+        [groups, build.binary(IntOp::Mul, groups, factor)]
+            .map(|steps| value_after(build, counter, steps))
     }
 
     /// Replaces the body of `main` with several of `model`'s.
-    fn widen_body(&self, ir: &mut Ir, main: Loop, model: Loop, counter: &Dimension, is_renumbered: bool) {
+    fn widen_body(
+        &self,
+        ir: &mut Ir,
+        main: Loop,
+        model: Loop,
+        counter: &Dimension,
+        is_renumbered: bool,
+    ) {
         let stage = main.shape(ir).stages[0];
         let old: Vec<_> = stage.region.block(ir).body(ir).collect();
         let terminator = stage.region.terminator(ir);
         let state = stage.state(ir).to_vec();
-        let own = Dimension { variable: model.dimensions(ir)[0].variable, ..counter.clone() };
+        let own = Dimension {
+            variable: model.dimensions(ir)[0].variable,
+            ..counter.clone()
+        };
         let start = Arithmetic::before(ir, *main).bound(&counter.start, counter.later());
         let mut build = Arithmetic::before(ir, terminator);
         let mut base = counter.variable.map_or(start, Term::Value);
         if is_renumbered {
             let travelled = build.binary(IntOp::Sub, base, start);
-            let travelled = build.binary(IntOp::Mul, travelled, Term::integer(counter.ty, self.factor.into()));
+            let travelled = build.binary(
+                IntOp::Mul,
+                travelled,
+                Term::integer(counter.ty, self.factor.into()),
+            );
             base = build.binary(IntOp::Add, start, travelled);
         }
         let passed = iterations(&mut build, model, &own, base, self.factor.into(), state);

@@ -31,18 +31,24 @@ impl Pass for LiftCfToScf {
         for (holder, region) in ir
             .root()
             .walk_postorder(ir)
-            .flat_map(|op| op.regions(ir).filter(has_branches).map(move |region| (op, region)))
+            .flat_map(|op| {
+                op.regions(ir)
+                    .filter(has_branches)
+                    .map(move |region| (op, region))
+            })
             .collect::<Vec<_>>()
         {
             super::require_arithmetic(ir, holder)?;
             match Graph::new(ir, holder, region) {
                 Ok(graph) => {
-                    context.did("regions lifted", || holder.remark(ir, "lifted these branches"));
+                    context.did("regions lifted", || {
+                        holder.remark(ir, "lifted these branches")
+                    });
                     lift(ir, region, &graph);
                 }
-                Err(reason) => {
-                    context.declined(|| holder.remark(ir, format_args!("these branches are not lifted: {reason}")))
-                }
+                Err(reason) => context.declined(|| {
+                    holder.remark(ir, format_args!("these branches are not lifted: {reason}"))
+                }),
             }
         }
         Ok(())
@@ -72,12 +78,22 @@ fn lift(ir: &mut Ir, region: Region, graph: &Graph) {
         copy.inherit_name(ir, argument);
         copy
     });
-    let start = Way { target: Some(entry), flag: Term::boolean(true), values: arguments.collect(), edges: 0 };
+    let start = Way {
+        target: Some(entry),
+        flag: Term::boolean(true),
+        values: arguments.collect(),
+        edges: 0,
+    };
     let builder = &mut Builder::at_end(ir, body);
     let mut state = OpState::like(builder, graph.exit);
-    let returned = graph.follow(builder, vec![start], None).pop().map(|way| way.values);
+    let returned = graph
+        .follow(builder, vec![start], None)
+        .pop()
+        .map(|way| way.values);
     let types: Vec<_> = graph.exit.operands(builder).types(builder).collect();
-    state.add_operands(returned.unwrap_or_else(|| types.into_iter().map(|ty| poison(builder, ty)).collect()));
+    state.add_operands(
+        returned.unwrap_or_else(|| types.into_iter().map(|ty| poison(builder, ty)).collect()),
+    );
     builder.create(&state);
     ir.erase_blocks(&old);
     hand_out_values(ir, region);
@@ -89,25 +105,40 @@ fn poison(builder: &mut Builder<'_>, ty: Type) -> Value {
 
 /// Adds a way, or merges it with another to the same place.
 fn add_way(build: &mut Arithmetic<'_>, ways: &mut Vec<Way>, way: Way) {
-    let Some(same) = ways.iter_mut().find(|other| other.target == way.target) else { return ways.push(way) };
+    let Some(same) = ways.iter_mut().find(|other| other.target == way.target) else {
+        return ways.push(way);
+    };
     for (value, other) in same.values.iter_mut().zip(way.values) {
         let chosen = build.select(way.flag, other, *value);
         *value = build.value(chosen);
     }
-    (same.flag, same.edges) = (build.binary(IntOp::Or, same.flag, way.flag), same.edges + way.edges);
+    (same.flag, same.edges) = (
+        build.binary(IntOp::Or, same.flag, way.flag),
+        same.edges + way.edges,
+    );
 }
 
 /// The ways on from a terminator.
 fn ways_from(build: &mut Arithmetic<'_>, terminator: Op) -> Vec<Way> {
     let Some(branch) = terminator.interface::<Branch>(build) else {
-        let leaves =
-            Way { target: None, flag: Term::boolean(true), values: terminator.operands(build).to_vec(), edges: 1 };
+        let leaves = Way {
+            target: None,
+            flag: Term::boolean(true),
+            values: terminator.operands(build).to_vec(),
+            edges: 1,
+        };
         return Vec::from_iter(terminator.has::<ReturnLike>(build).then_some(leaves));
     };
     let mut flags = vec![Term::boolean(true)];
-    if let Some(condition) = terminator.cast::<CondBr>(build).map(|op| op.condition(build)) {
+    if let Some(condition) = terminator
+        .cast::<CondBr>(build)
+        .map(|op| op.condition(build))
+    {
         flags = vec![condition.into(), build.not(condition)];
-    } else if let Some((switch, flag)) = terminator.cast::<Switch>(build).map(|op| (op, op.flag(build))) {
+    } else if let Some((switch, flag)) = terminator
+        .cast::<Switch>(build)
+        .map(|op| (op, op.flag(build)))
+    {
         for case in switch.cases(build) {
             let matches = build.compare(Predicate::Eq, flag, Term::from_int(flag.ty(build), &case));
             let is_taken = build.binary(IntOp::And, flags[0], matches);
@@ -134,13 +165,19 @@ fn spread(builder: &mut Builder<'_>, all: &[Way], own: &[Way]) -> Vec<Value> {
     let mut given = Vec::new();
     for way in all {
         let found = own.iter().find(|other| other.target == way.target);
-        let flag = found.filter(|_| own.len() > 1).map_or(Term::boolean(found.is_some()), |found| found.flag);
+        let flag = found
+            .filter(|_| own.len() > 1)
+            .map_or(Term::boolean(found.is_some()), |found| found.flag);
         if all.len() > 1 {
             given.push(Arithmetic::new(builder).value(flag));
         }
         match found {
             Some(found) => given.extend(&found.values),
-            None => given.extend(way.values.iter().map(|value| poison(builder, value.ty(builder)))),
+            None => given.extend(
+                way.values
+                    .iter()
+                    .map(|value| poison(builder, value.ty(builder))),
+            ),
         }
     }
     given
@@ -150,7 +187,10 @@ fn spread(builder: &mut Builder<'_>, all: &[Way], own: &[Way]) -> Vec<Value> {
 fn gather(mut all: Vec<Way>, mut results: Values<'_>) -> Vec<Way> {
     let has_flags = all.len() > 1;
     for way in &mut all {
-        way.flag = has_flags.then(|| results.next()).flatten().map_or(Term::boolean(true), Term::Value);
+        way.flag = has_flags
+            .then(|| results.next())
+            .flatten()
+            .map_or(Term::boolean(true), Term::Value);
         way.values = results.by_ref().take(way.values.len()).collect();
     }
     all
@@ -158,9 +198,18 @@ fn gather(mut all: Vec<Way>, mut results: Values<'_>) -> Vec<Way> {
 
 impl Graph {
     /// Writes out every block of the loop `current` that can be written out, and returns the ways that are left.
-    fn follow(&self, builder: &mut Builder<'_>, mut ways: Vec<Way>, current: Option<Block>) -> Vec<Way> {
+    fn follow(
+        &self,
+        builder: &mut Builder<'_>,
+        mut ways: Vec<Way>,
+        current: Option<Block>,
+    ) -> Vec<Way> {
         while let Some((position, block)) = ways.iter().enumerate().find_map(|(position, way)| {
-            Some((position, way.target.filter(|&block| self.is_ready(block, way.edges, current))?))
+            Some((
+                position,
+                way.target
+                    .filter(|&block| self.is_ready(block, way.edges, current))?,
+            ))
         }) {
             let way = ways.remove(position);
             ways = match ways.is_empty() {
@@ -179,7 +228,12 @@ impl Graph {
         }
     }
 
-    fn write_block(&self, builder: &mut Builder<'_>, block: Block, arguments: &[Value]) -> Vec<Way> {
+    fn write_block(
+        &self,
+        builder: &mut Builder<'_>,
+        block: Block,
+        arguments: &[Value],
+    ) -> Vec<Way> {
         for (argument, &value) in block.arguments(builder).to_vec().into_iter().zip(arguments) {
             value.inherit_name(builder, argument);
             argument.replace_uses(builder, value);
@@ -202,12 +256,26 @@ impl Graph {
     ) -> Vec<Way> {
         let condition = Arithmetic::new(builder).value(chosen.flag);
         let choice = If::build(builder, condition, &[]);
-        let blocks = [choice.then_region(builder).block(builder), choice.else_region(builder).add_block(builder)];
-        let mut arms = [self.write_one(&mut builder.at(Position::End(blocks[0])), target, &chosen.values), others];
+        let blocks = [
+            choice.then_region(builder).block(builder),
+            choice.else_region(builder).add_block(builder),
+        ];
+        let mut arms = [
+            self.write_one(
+                &mut builder.at(Position::End(blocks[0])),
+                target,
+                &chosen.values,
+            ),
+            others,
+        ];
         // Past this depth, what could go into the arms comes after them, behind its flags.
         if choice.ancestors(builder).nth(self.deepest_choice).is_none() {
             for (block, ways) in blocks.into_iter().zip(&mut arms) {
-                *ways = self.follow(&mut builder.at(Position::End(block)), std::mem::take(ways), current);
+                *ways = self.follow(
+                    &mut builder.at(Position::End(block)),
+                    std::mem::take(ways),
+                    current,
+                );
             }
         }
         let mut all = arms[0].clone();
@@ -222,7 +290,12 @@ impl Graph {
             let given = spread(inside, &all, own);
             Yield::build(inside, &given);
         }
-        let types: Vec<_> = choice.then_region(builder).terminator(builder).operands(builder).types(builder).collect();
+        let types: Vec<_> = choice
+            .then_region(builder)
+            .terminator(builder)
+            .operands(builder)
+            .types(builder)
+            .collect();
         choice.insert_results(builder, 0, &types);
         gather(all, choice.results(builder))
     }
@@ -233,21 +306,38 @@ impl Graph {
         // A loop's annotation is on a branch that closes it.
         let branches: Vec<_> = header.branches(builder).map(|edge| edge.op).collect();
         for branch in branches {
-            if branch.block(builder).is_some_and(|block| self.contains(header, block)) {
+            if branch
+                .block(builder)
+                .is_some_and(|block| self.contains(header, block))
+            {
                 looping.inherit_attributes(builder, branch);
             }
         }
-        let [before, after] = [looping.before(builder), looping.after(builder)].map(|region| region.block(builder));
+        let [before, after] =
+            [looping.before(builder), looping.after(builder)].map(|region| region.block(builder));
         let state = before.arguments(builder).to_vec();
         let location = builder.location();
         let inside = &mut builder.at(Position::End(before));
         let mut ways = self.write_block(inside, header, &state);
-        let is_within = |way: &Way| way.target.is_some_and(|target| self.contains(header, target));
-        if !self.is_left_only_by_header(header) || ways.iter().filter(|way| is_within(way)).count() != 1 {
+        let is_within = |way: &Way| {
+            way.target
+                .is_some_and(|target| self.contains(header, target))
+        };
+        if !self.is_left_only_by_header(header)
+            || ways.iter().filter(|way| is_within(way)).count() != 1
+        {
             ways = self.follow(inside, ways, Some(header));
         }
-        let stay = ways.remove(ways.iter().position(is_within).expect("a loop has a way round"));
-        let goes_on = Arithmetic::new(inside).value(if ways.is_empty() { Term::boolean(true) } else { stay.flag });
+        let stay = ways.remove(
+            ways.iter()
+                .position(is_within)
+                .expect("a loop has a way round"),
+        );
+        let goes_on = Arithmetic::new(inside).value(if ways.is_empty() {
+            Term::boolean(true)
+        } else {
+            stay.flag
+        });
         let forwarded = [stay.values.clone(), spread(inside, &ways, &ways)].concat();
         Condition::build(inside, goes_on, &forwarded);
         let types: Vec<_> = forwarded.iter().map(|value| value.ty(inside)).collect();
@@ -255,7 +345,14 @@ impl Graph {
         let count = stay.values.len();
         inside.set_position(Position::End(after));
         let again = self
-            .follow(inside, vec![Way { values: received[..count].to_vec(), ..stay }], Some(header))
+            .follow(
+                inside,
+                vec![Way {
+                    values: received[..count].to_vec(),
+                    ..stay
+                }],
+                Some(header),
+            )
             .pop()
             .expect("a loop has a way round");
         Yield::build(inside, &again.values);
@@ -266,17 +363,29 @@ impl Graph {
 
 /// A definition that dominated a use ran last in the path to it, so it can be handed out of each op that now hides it.
 fn hand_out_values(ir: &mut Ir, region: Region) {
-    let uses = region.walk(ir).flat_map(|op| (0..op.operands(ir).len()).map(move |position| Use { op, position }));
-    let is_hidden =
-        |ir: &Ir, value: Value, user: Op| value.region(ir).filter(|&home| user.ancestor_in(ir, home).is_none());
+    let uses = region
+        .walk(ir)
+        .flat_map(|op| (0..op.operands(ir).len()).map(move |position| Use { op, position }));
+    let is_hidden = |ir: &Ir, value: Value, user: Op| {
+        value
+            .region(ir)
+            .filter(|&home| user.ancestor_in(ir, home).is_none())
+    };
     let mut exported = HashMap::new();
-    for operand in uses.filter(|operand| is_hidden(ir, operand.get(ir), operand.op).is_some()).collect::<Vec<_>>() {
+    for operand in uses
+        .filter(|operand| is_hidden(ir, operand.get(ir), operand.op).is_some())
+        .collect::<Vec<_>>()
+    {
         let mut value = operand.get(ir);
         while let Some((home, holder)) =
             is_hidden(ir, value, operand.op).and_then(|home| Some((home, home.parent(ir)?)))
         {
-            let (outside, in_after) = *exported.entry(value).or_insert_with(|| export(ir, holder, home, value));
-            value = in_after.filter(|_| holder.contains(ir, operand.op)).unwrap_or(outside);
+            let (outside, in_after) = *exported
+                .entry(value)
+                .or_insert_with(|| export(ir, holder, home, value));
+            value = in_after
+                .filter(|_| holder.contains(ir, operand.op))
+                .unwrap_or(outside);
         }
         operand.set(ir, value);
     }
@@ -292,10 +401,17 @@ fn export(ir: &mut Ir, holder: Op, home: Region, value: Value) -> (Value, Option
         if holder.is::<While>(ir) && region != home {
             in_after = Some(region.block(ir).add_argument(ir, ty, location));
         } else {
-            let given = if region == home { value } else { poison(&mut Builder::before(ir, terminator), ty) };
+            let given = if region == home {
+                value
+            } else {
+                poison(&mut Builder::before(ir, terminator), ty)
+            };
             let end = terminator.operands(ir).len();
             terminator.splice_operands(ir, end..end, &[given]);
         }
     }
-    (holder.insert_results(ir, holder.results(ir).len(), &[ty])[0], in_after)
+    (
+        holder.insert_results(ir, holder.results(ir).len(), &[ty])[0],
+        in_after,
+    )
 }

@@ -26,7 +26,12 @@ impl<'s> Parser<'s> {
         let (mut inputs, dimensions, symbols) = self.affine_inputs()?;
         self.expect("->")?;
         let results = self.list(Brackets::Round, |parser| parser.affine_sum(&mut inputs))?;
-        Ok(AffineMap { dimensions, symbols, results: &results }.to_attr())
+        Ok(AffineMap {
+            dimensions,
+            symbols,
+            results: &results,
+        }
+        .to_attr())
     }
 
     pub(super) fn affine_set(&mut self) -> Result<Attr> {
@@ -46,7 +51,12 @@ impl<'s> Parser<'s> {
         if constraints.is_empty() {
             constraints.push(Constraint::Zero(0.into()));
         }
-        Ok(AffineSet { dimensions, symbols, constraints: &constraints }.to_attr())
+        Ok(AffineSet {
+            dimensions,
+            symbols,
+            constraints: &constraints,
+        }
+        .to_attr())
     }
 
     /// Reads expressions over values, as in `[%i + 1, symbol(%n)]`. With no brackets it reads one.
@@ -57,41 +67,71 @@ impl<'s> Parser<'s> {
             Err(error) => error,
         };
         self.jump(start);
-        let apart = Inputs { second_roles: Some(HashMap::new()), ..Inputs::default() };
+        let apart = Inputs {
+            second_roles: Some(HashMap::new()),
+            ..Inputs::default()
+        };
         let value = self.affine_value_over(apart, brackets)?;
-        self.warn(error.help("a value keeps the role of its first mention, so write 'symbol(...)' around that too"));
+        self.warn(error.help(
+            "a value keeps the role of its first mention, so write 'symbol(...)' around that too",
+        ));
         Ok(value)
     }
 
-    fn affine_value_over(&mut self, mut inputs: Inputs<'s>, brackets: Option<Brackets>) -> Result<AffineValue> {
+    fn affine_value_over(
+        &mut self,
+        mut inputs: Inputs<'s>,
+        brackets: Option<Brackets>,
+    ) -> Result<AffineValue> {
         inputs.values = Some(Default::default());
         let results = match brackets {
             Some(brackets) => self.list(brackets, |parser| parser.affine_sum(&mut inputs))?,
             None => vec![self.affine_sum(&mut inputs)?],
         };
         let [dimensions, symbols] = inputs.values.unwrap_or_default();
-        let map = AffineMap { dimensions: dimensions.len() as u32, symbols: symbols.len() as u32, results: &results };
-        let operands =
-            dimensions.iter().chain(&symbols).map(|&name| self.resolve(name, Type::INDEX)).collect::<Result<_>>()?;
-        Ok(AffineValue { map: map.interned(), operands })
+        let map = AffineMap {
+            dimensions: dimensions.len() as u32,
+            symbols: symbols.len() as u32,
+            results: &results,
+        };
+        let operands = dimensions
+            .iter()
+            .chain(&symbols)
+            .map(|&name| self.resolve(name, Type::INDEX))
+            .collect::<Result<_>>()?;
+        Ok(AffineValue {
+            map: map.interned(),
+            operands,
+        })
     }
 
     fn affine_inputs(&mut self) -> Result<(Inputs<'s>, u32, u32)> {
         let mut inputs = Inputs::default();
         let dimensions = self.declare(&mut inputs, Brackets::Round, AffineExpr::dimension)?;
-        let symbols =
-            if self.is_at("[") { self.declare(&mut inputs, Brackets::Square, AffineExpr::symbol)? } else { 0 };
+        let symbols = if self.is_at("[") {
+            self.declare(&mut inputs, Brackets::Square, AffineExpr::symbol)?
+        } else {
+            0
+        };
         Ok((inputs, dimensions, symbols))
     }
 
-    fn declare(&mut self, inputs: &mut Inputs<'s>, brackets: Brackets, make: fn(u32) -> AffineExpr) -> Result<u32> {
+    fn declare(
+        &mut self,
+        inputs: &mut Inputs<'s>,
+        brackets: Brackets,
+        make: fn(u32) -> AffineExpr,
+    ) -> Result<u32> {
         let mut count = 0;
         self.list(brackets, |parser| {
             let location = parser.location();
             let name = parser.take(Kind::Word, "an identifier")?;
             count += 1;
             match inputs.known.insert((name, 0), make(count - 1)) {
-                Some(_) => Err(Diagnostic::error(location, format_args!("redefinition of '{}'", lossy(name)))),
+                Some(_) => Err(Diagnostic::error(
+                    location,
+                    format_args!("redefinition of '{}'", lossy(name)),
+                )),
                 None => Ok(()),
             }
         })?;
@@ -130,7 +170,8 @@ impl<'s> Parser<'s> {
         if self.eat_least_magnitude() {
             return Ok(i64::MIN.into());
         }
-        self.nested(|parser| parser.affine_operand(inputs)).map(|operand| -operand)
+        self.nested(|parser| parser.affine_operand(inputs))
+            .map(|operand| -operand)
     }
 
     /// Reads the magnitude of the least constant, if it comes next.
@@ -149,7 +190,11 @@ impl<'s> Parser<'s> {
         self.rest_of_product(first, inputs)
     }
 
-    fn rest_of_product(&mut self, mut left: AffineExpr, inputs: &mut Inputs<'s>) -> Result<AffineExpr> {
+    fn rest_of_product(
+        &mut self,
+        mut left: AffineExpr,
+        inputs: &mut Inputs<'s>,
+    ) -> Result<AffineExpr> {
         loop {
             let location = self.location();
             let spelling = self.text();
@@ -163,7 +208,11 @@ impl<'s> Parser<'s> {
             self.advance();
             let right = self.affine_operand(inputs)?;
             if !right.is_symbolic() && (op != AffineOp::Mul || !left.is_symbolic()) {
-                let side = if op == AffineOp::Mul { "one side" } else { "the right side" };
+                let side = if op == AffineOp::Mul {
+                    "one side"
+                } else {
+                    "the right side"
+                };
                 let message = format!(
                     "this is not affine: {side} of '{}' must be made of constants and symbols",
                     lossy(spelling)
@@ -183,15 +232,25 @@ impl<'s> Parser<'s> {
             Kind::Word if inputs.values.is_some() && self.eat("symbol") => {
                 self.enclosed(Brackets::Round, |parser| parser.affine_input(inputs, 1))
             }
-            Kind::Word => inputs.known.get(&(self.text(), 0)).copied().inspect(|_| self.advance()).ok_or_else(|| {
-                let error =
-                    self.error(format_args!("'{}' is neither a dimension nor a symbol here", lossy(self.text())));
-                error.suggest(&lossy(self.text()), inputs.known.keys().map(|(name, _)| lossy(name)))
-            }),
+            Kind::Word => inputs
+                .known
+                .get(&(self.text(), 0))
+                .copied()
+                .inspect(|_| self.advance())
+                .ok_or_else(|| {
+                    let error = self.error(format_args!(
+                        "'{}' is neither a dimension nor a symbol here",
+                        lossy(self.text())
+                    ));
+                    error.suggest(
+                        &lossy(self.text()),
+                        inputs.known.keys().map(|(name, _)| lossy(name)),
+                    )
+                }),
             _ if self.eat("-") => self.negated_operand(inputs),
-            _ if self.is_at("(") => {
-                self.nested(|parser| parser.enclosed(Brackets::Round, |parser| parser.affine_sum(inputs)))
-            }
+            _ if self.is_at("(") => self.nested(|parser| {
+                parser.enclosed(Brackets::Round, |parser| parser.affine_sum(inputs))
+            }),
             _ => Err(self.expected("an affine expression")),
         }
     }
@@ -202,7 +261,15 @@ impl<'s> Parser<'s> {
         let values = &mut inputs.values.get_or_insert_default()[kind];
         let key = self.value_key(name);
         let known = match &mut inputs.second_roles {
-            Some(apart) if kind == 1 && inputs.known.get(&key).is_some_and(|first| !first.is_symbolic()) => apart,
+            Some(apart)
+                if kind == 1
+                    && inputs
+                        .known
+                        .get(&key)
+                        .is_some_and(|first| !first.is_symbolic()) =>
+            {
+                apart
+            }
             _ => &mut inputs.known,
         };
         Ok(*known.entry(key).or_insert_with(|| {

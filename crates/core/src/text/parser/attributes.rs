@@ -25,8 +25,10 @@ const KEYWORDS: [&str; 12] = [
 impl Parser<'_> {
     /// Whether an attribute comes next. A dictionary does not count, since it may be the op's own.
     pub fn is_at_attribute(&self) -> bool {
-        matches!(self.token.kind, Kind::String | Kind::Symbol | Kind::AttributeName)
-            || self.is_at_number()
+        matches!(
+            self.token.kind,
+            Kind::String | Kind::Symbol | Kind::AttributeName
+        ) || self.is_at_number()
             || self.is_at("[")
             || KEYWORDS.iter().any(|keyword| self.is_at(keyword))
             || self.is_at_type()
@@ -53,10 +55,20 @@ impl Parser<'_> {
         match self.token.kind {
             _ if self.is_at_number() => {
                 let literal = self.literal()?;
-                let ty = self.type_or(ty, if literal.is_float { Type::F64 } else { Type::I64 })?;
+                let ty = self.type_or(
+                    ty,
+                    if literal.is_float {
+                        Type::F64
+                    } else {
+                        Type::I64
+                    },
+                )?;
                 Ok(literal.to_number(ty)?.to_attr(ty))
             }
-            Kind::String => Ok(Attr::new(AttrKind::String(self.string()?, self.type_or(ty, Type::NONE)?))),
+            Kind::String => Ok(Attr::new(AttrKind::String(
+                self.string()?,
+                self.type_or(ty, Type::NONE)?,
+            ))),
             Kind::Symbol => self.symbol_reference(),
             _ => self.nested(|parser| parser.compound_attribute(ty)),
         }
@@ -65,12 +77,18 @@ impl Parser<'_> {
     fn compound_attribute(&mut self, ty: Option<Type>) -> Result<Attr> {
         let keyword = self.text();
         match keyword {
-            [b'#', ..] if self.token.kind == Kind::AttributeName => return self.dialect_attribute(ty),
+            [b'#', ..] if self.token.kind == Kind::AttributeName => {
+                return self.dialect_attribute(ty);
+            }
             b"[" => return Ok(Attr::array(&self.list(Brackets::Square, Self::attribute)?)),
             b"{" => return self.dictionary_entries().map(Attr::dictionary),
             _ if self.is_at_type() => return self.ty().map(Type::to_attr),
             _ if KEYWORDS.iter().any(|keyword| self.eat(keyword)) => {}
-            _ => return Err(self.expected("an attribute").suggest(&lossy(keyword), KEYWORDS)),
+            _ => {
+                return Err(self
+                    .expected("an attribute")
+                    .suggest(&lossy(keyword), KEYWORDS));
+            }
         }
         match keyword {
             b"true" | b"false" => Ok((keyword == b"true").to_attr()),
@@ -99,9 +117,19 @@ impl Parser<'_> {
                     "the name of an attribute cannot be empty or start with a null byte",
                 ));
             } else if !seen.insert(key) {
-                return Err(Diagnostic::error(location, format_args!("'{key}' is in this dictionary twice")));
+                return Err(Diagnostic::error(
+                    location,
+                    format_args!("'{key}' is in this dictionary twice"),
+                ));
             }
-            Ok((key, if parser.eat("=") { parser.attribute()? } else { Unit.to_attr() }))
+            Ok((
+                key,
+                if parser.eat("=") {
+                    parser.attribute()?
+                } else {
+                    Unit.to_attr()
+                },
+            ))
         })
     }
 
@@ -119,7 +147,9 @@ impl Parser<'_> {
             (_, true) => Ok(DYNAMIC),
             (location, false) => Some(parser.integer()?)
                 .filter(|&number| number != DYNAMIC)
-                .ok_or_else(|| Diagnostic::error(location, "this number is too small for a layout")),
+                .ok_or_else(|| {
+                    Diagnostic::error(location, "this number is too small for a layout")
+                }),
         };
         let strides = self.list(Brackets::Square, number)?;
         let mut offset = 0;
@@ -128,23 +158,39 @@ impl Parser<'_> {
             self.expect(":")?;
             offset = number(self)?;
         }
-        Ok(Attr::new(AttrKind::Strided { offset, strides: &strides }))
+        Ok(Attr::new(AttrKind::Strided {
+            offset,
+            strides: &strides,
+        }))
     }
 
     fn distinct(&mut self) -> Result<Attr> {
         let location = self.location();
-        let number =
-            self.enclosed(Brackets::Square, |parser| parser.literal()?.to_number(Type::I64))?.to_bits().low_bits();
-        let referenced =
-            self.enclosed(
-                Brackets::Angle,
-                |parser| if parser.is_at(">") { Ok(Unit.to_attr()) } else { parser.attribute() },
-            )?;
-        let attr = *self.distinct.entry(number).or_insert_with(|| Attr::distinct(referenced));
-        match attr.kind() {
-            AttrKind::Distinct { referenced: earlier, .. } if earlier != referenced => {
-                Err(Diagnostic::error(location, format_args!("distinct[{number}] already refers to {earlier}")))
+        let number = self
+            .enclosed(Brackets::Square, |parser| {
+                parser.literal()?.to_number(Type::I64)
+            })?
+            .to_bits()
+            .low_bits();
+        let referenced = self.enclosed(Brackets::Angle, |parser| {
+            if parser.is_at(">") {
+                Ok(Unit.to_attr())
+            } else {
+                parser.attribute()
             }
+        })?;
+        let attr = *self
+            .distinct
+            .entry(number)
+            .or_insert_with(|| Attr::distinct(referenced));
+        match attr.kind() {
+            AttrKind::Distinct {
+                referenced: earlier,
+                ..
+            } if earlier != referenced => Err(Diagnostic::error(
+                location,
+                format_args!("distinct[{number}] already refers to {earlier}"),
+            )),
             _ => Ok(attr),
         }
     }

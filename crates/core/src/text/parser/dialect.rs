@@ -6,7 +6,9 @@ use super::{Kind, Parser, lossy};
 use crate::attr::{Definition, Opaque, SymbolRef};
 use crate::limits::MAX_ALIAS_EXPANSION;
 use crate::text::lexer::{string_length, tokens_of, unescape};
-use crate::{Attr, AttrKind, AttrValue, Diagnostic, HandleMap, Location, Name, Result, Type, TypeKind};
+use crate::{
+    Attr, AttrKind, AttrValue, Diagnostic, HandleMap, Location, Name, Result, Type, TypeKind,
+};
 
 /// The dialects with types or attributes that mlir-opt 22 reads itself.
 ///
@@ -36,7 +38,11 @@ struct Alias {
 
 impl Aliases<'_> {
     pub(super) fn new(text_length: usize) -> Self {
-        Self { defined: Arc::default(), expanded: 0, limit: MAX_ALIAS_EXPANSION + 64 * text_length }
+        Self {
+            defined: Arc::default(),
+            expanded: 0,
+            limit: MAX_ALIAS_EXPANSION + 64 * text_length,
+        }
     }
 
     /// Adds to what all uses stand for, unless that would pass the limit.
@@ -56,7 +62,9 @@ impl Aliases<'_> {
 
     /// What an alias stands for, if it is defined. This counts as a use at `location`.
     pub(super) fn expand(&mut self, name: &[u8], location: Location) -> Result<Option<Attr>> {
-        let Some(&Alias { value, size, .. }) = self.defined.get(name) else { return Ok(None) };
+        let Some(&Alias { value, size, .. }) = self.defined.get(name) else {
+            return Ok(None);
+        };
         self.charge_use(size, location)?;
         Ok(Some(value))
     }
@@ -66,7 +74,10 @@ impl Aliases<'_> {
             return Ok(());
         }
         let limit = self.limit >> 20;
-        Err(Diagnostic::error(location, format_args!("aliases stand for more than this file's limit of {limit} MiB")))
+        Err(Diagnostic::error(
+            location,
+            format_args!("aliases stand for more than this file's limit of {limit} MiB"),
+        ))
     }
 }
 
@@ -82,25 +93,52 @@ impl<'s> Parser<'s> {
         let is_type = self.token.kind == Kind::TypeName;
         let name = self.bump();
         if name.contains(&b'.') {
-            return Err(Diagnostic::error(location, "the name of an alias cannot have a '.', which marks a dialect"));
+            return Err(Diagnostic::error(
+                location,
+                "the name of an alias cannot have a '.', which marks a dialect",
+            ));
         } else if let Some(earlier) = self.aliases.defined.get(name) {
-            let error = Diagnostic::error(location, format_args!("redefinition of the alias '{}'", lossy(name)));
+            let error = Diagnostic::error(
+                location,
+                format_args!("redefinition of the alias '{}'", lossy(name)),
+            );
             return Err(error.label(earlier.location, "first defined here"));
         }
         self.expect("=")?;
         let start = self.token.start;
         let expanded = self.aliases.expanded;
         self.deepest = 0;
-        let value = if is_type { self.ty()?.to_attr() } else { self.attribute()? };
+        let value = if is_type {
+            self.ty()?.to_attr()
+        } else {
+            self.attribute()?
+        };
         let size = self.previous_end - start + self.aliases.expanded - expanded;
-        Arc::make_mut(&mut self.aliases.defined).insert(name, Alias { value, location, size, depth: self.deepest });
+        Arc::make_mut(&mut self.aliases.defined).insert(
+            name,
+            Alias {
+                value,
+                location,
+                size,
+                depth: self.deepest,
+            },
+        );
         Ok(())
     }
 
     fn use_alias(&mut self, name: &[u8], location: Location) -> Result<Attr> {
-        let Some(&Alias { value, size, depth, .. }) = self.aliases.defined.get(name) else {
-            let error = Diagnostic::error(location, format_args!("the alias '{}' is not defined", lossy(name)));
-            return Err(error.suggest(&lossy(name), self.aliases.defined.keys().map(|known| lossy(known))));
+        let Some(&Alias {
+            value, size, depth, ..
+        }) = self.aliases.defined.get(name)
+        else {
+            let error = Diagnostic::error(
+                location,
+                format_args!("the alias '{}' is not defined", lossy(name)),
+            );
+            return Err(error.suggest(
+                &lossy(name),
+                self.aliases.defined.keys().map(|known| lossy(known)),
+            ));
         };
         self.aliases.charge_use(size, location)?;
         self.reach_depth(depth.saturating_sub(1)).map(|()| value)
@@ -115,14 +153,20 @@ impl<'s> Parser<'s> {
     }
 
     pub(super) fn dialect_attribute(&mut self, known: Option<Type>) -> Result<Attr> {
-        Ok(match self.extended(self.context.attributes(), "attribute")? {
-            Extended::Alias(alias) => alias,
-            Extended::Registered(definition, parameters) => definition.attribute(&parameters),
-            Extended::Opaque(opaque) => {
-                let ty = if self.eat(":") { self.ty()? } else { known.unwrap_or(Type::NONE) };
-                Attr::new(AttrKind::Opaque(opaque, ty))
-            }
-        })
+        Ok(
+            match self.extended(self.context.attributes(), "attribute")? {
+                Extended::Alias(alias) => alias,
+                Extended::Registered(definition, parameters) => definition.attribute(&parameters),
+                Extended::Opaque(opaque) => {
+                    let ty = if self.eat(":") {
+                        self.ty()?
+                    } else {
+                        known.unwrap_or(Type::NONE)
+                    };
+                    Attr::new(AttrKind::Opaque(opaque, ty))
+                }
+            },
+        )
     }
 
     /// Reads `#alias`, `#dialect.name<...>` or `#dialect<name ...>`, or the same with `!`.
@@ -139,7 +183,12 @@ impl<'s> Parser<'s> {
         if !self.context.has_dialect(dialect) {
             self.check_unregistered(location, dialect)?;
             let inside = if has_body {
-                self.opaque_body(end, UPSTREAM_DIALECTS.split(' ').any(|known| known.as_bytes() == dialect))?
+                self.opaque_body(
+                    end,
+                    UPSTREAM_DIALECTS
+                        .split(' ')
+                        .any(|known| known.as_bytes() == dialect),
+                )?
             } else {
                 Vec::new()
             };
@@ -147,14 +196,22 @@ impl<'s> Parser<'s> {
                 Some(mnemonic) => [mnemonic, &inside].concat(),
                 None => inside[1..inside.len() - 1].to_vec(),
             };
-            return Ok(Extended::Opaque(Opaque { dialect: Name::new(dialect), body: Name::new(body) }));
+            return Ok(Extended::Opaque(Opaque {
+                dialect: Name::new(dialect),
+                body: Name::new(body),
+            }));
         }
         let spelled = match mnemonic {
             Some(mnemonic) => mnemonic,
-            None => self.expect("<").and_then(|()| self.take(Kind::Word, "a name"))?,
+            None => self
+                .expect("<")
+                .and_then(|()| self.take(Kind::Word, "a name"))?,
         };
         let name = format!("{}.{}", lossy(dialect), lossy(spelled));
-        let Some(&definition) = definitions.iter().find(|definition| definition.name == name) else {
+        let Some(&definition) = definitions
+            .iter()
+            .find(|definition| definition.name == name)
+        else {
             let error = Diagnostic::error(location, format_args!("unknown {noun} '{name}'"));
             return Err(error.suggest(&name, definitions.iter().map(|definition| definition.name)));
         };
@@ -169,7 +226,10 @@ impl<'s> Parser<'s> {
         if self.options.allow_unregistered {
             return Ok(());
         }
-        let error = Diagnostic::error(location, format_args!("the dialect '{}' is not registered", lossy(dialect)));
+        let error = Diagnostic::error(
+            location,
+            format_args!("the dialect '{}' is not registered", lossy(dialect)),
+        );
         Err(error
             .help("--allow-unregistered-dialect lets it pass through")
             .suggest(&lossy(dialect), self.context.dialects()))
@@ -184,28 +244,39 @@ impl<'s> Parser<'s> {
             let rest = &self.source[at..];
             let here = Location::at(at);
             let unbalanced = || {
-                Diagnostic::error(Location::at(start), "these brackets are not balanced").label(here, "noticed here")
+                Diagnostic::error(Location::at(start), "these brackets are not balanced")
+                    .label(here, "noticed here")
             };
             let length = match rest {
                 [] | [0, ..] => return Err(unbalanced()),
                 [b'-', b'>', ..] => 2,
                 [b'"', string @ ..] => {
-                    1 + string_length(string)
-                        .ok_or_else(|| Diagnostic::error(here, "this string is not closed on its line"))?
+                    1 + string_length(string).ok_or_else(|| {
+                        Diagnostic::error(here, "this string is not closed on its line")
+                    })?
                 }
                 [b'>', b'=', ..] if closers.last() != Some(&b'>') => 2,
                 [open @ (b'<' | b'[' | b'{' | b'('), ..] => {
                     closers.push(if *open == b'(' { b')' } else { open + 2 });
                     1
                 }
-                [close @ (b'>' | b']' | b'}' | b')'), ..] if closers.pop() != Some(*close) => return Err(unbalanced()),
+                [close @ (b'>' | b']' | b'}' | b')'), ..] if closers.pop() != Some(*close) => {
+                    return Err(unbalanced());
+                }
                 [b'#' | b'!', name @ ..] => {
-                    1 + name.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"$._-".contains(byte)).count()
+                    1 + name
+                        .iter()
+                        .take_while(|byte| byte.is_ascii_alphanumeric() || b"$._-".contains(byte))
+                        .count()
                 }
                 _ => 1,
             };
             let piece = &rest[..length];
-            if expands_aliases && length > 1 && rest.get(length) != Some(&b'<') && self.aliases.defines(piece) {
+            if expands_aliases
+                && length > 1
+                && rest.get(length) != Some(&b'<')
+                && self.aliases.defines(piece)
+            {
                 body.extend(self.use_alias(piece, here)?.to_string().bytes());
             } else if piece != b"\r" {
                 body.extend_from_slice(piece);

@@ -11,11 +11,18 @@ use crate::text::lexer::string_length;
 use crate::{Attr, AttrKind, Brackets, Diagnostic, Location, Name, Result, Type, TypeKind};
 
 pub(super) fn decode_hex(text: &[u8], location: Location) -> Result<Vec<u8>> {
-    let digits = text.strip_prefix(b"0x").filter(|digits| digits.len() % 2 == 0);
+    let digits = text
+        .strip_prefix(b"0x")
+        .filter(|digits| digits.len() % 2 == 0);
     let mut bytes = vec![0; digits.map_or(0, |digits| digits.len() / 2)];
-    match digits.is_some_and(|digits| digits.is_empty() || faster_hex::hex_decode(digits, &mut bytes).is_ok()) {
+    match digits.is_some_and(|digits| {
+        digits.is_empty() || faster_hex::hex_decode(digits, &mut bytes).is_ok()
+    }) {
         true => Ok(bytes),
-        false => Err(Diagnostic::error(location, "expected \"0x\" and pairs of hex digits")),
+        false => Err(Diagnostic::error(
+            location,
+            "expected \"0x\" and pairs of hex digits",
+        )),
     }
 }
 
@@ -62,18 +69,24 @@ impl Parser<'_> {
                 format_args!("elements need a type with a static shape, unlike {ty}"),
             ));
         } else if DenseElements::element_size(ty) > MAX_NUMBER_DIGITS / 8 {
-            return Err(Diagnostic::error(location, format_args!("an element has at most {MAX_NUMBER_DIGITS} bits")));
+            return Err(Diagnostic::error(
+                location,
+                format_args!("an element has at most {MAX_NUMBER_DIGITS} bits"),
+            ));
         }
         let after = self.previous_end;
         self.jump(start);
-        let attr = inside(self, ty).map_err(|error| error.label(location, format_args!("the type is {ty}")))?;
+        let attr = inside(self, ty)
+            .map_err(|error| error.label(location, format_args!("the type is {ty}")))?;
         self.expect(">")?;
         self.jump(after);
         Ok(attr)
     }
 
     pub(super) fn dense(&mut self, known: Option<Type>) -> Result<Attr> {
-        self.with_later_type(known, |parser, ty| parser.elements_of(ty.element())?.into_attr(ty))
+        self.with_later_type(known, |parser, ty| {
+            parser.elements_of(ty.element())?.into_attr(ty)
+        })
     }
 
     pub(super) fn dense_resource(&mut self, known: Option<Type>) -> Result<Attr> {
@@ -82,7 +95,10 @@ impl Parser<'_> {
         let ty = known.map_or_else(|| self.colon_type(), Ok)?;
         match ty.is_shaped() {
             true => Ok(Attr::new(AttrKind::DenseResource { ty, key })),
-            false => Err(Diagnostic::error(location, format_args!("a resource needs a shaped type, unlike {ty}"))),
+            false => Err(Diagnostic::error(
+                location,
+                format_args!("a resource needs a shaped type, unlike {ty}"),
+            )),
         }
     }
 
@@ -97,16 +113,37 @@ impl Parser<'_> {
                 parser.expect(",")?;
             }
             let values = parser.elements_of(ty.element())?;
-            let index_shape = indices.shape.clone().unwrap_or_else(|| vec![(!is_empty).into(), rank]);
+            let index_shape = indices
+                .shape
+                .clone()
+                .unwrap_or_else(|| vec![(!is_empty).into(), rank]);
             let value_shape = values.shape.clone().unwrap_or_else(|| vec![index_shape[0]]);
             let is_table = index_shape[1..] == [rank] || index_shape.len() == 1 && rank == 1;
             if indices.is_hex || !is_table || value_shape != index_shape[..1] {
-                return Err(Diagnostic::error(location, "sparse elements are a list of indices, and a value for each"));
+                return Err(Diagnostic::error(
+                    location,
+                    "sparse elements are a list of indices, and a value for each",
+                ));
             }
-            let coordinates = indices.bytes.chunks(8).map(|bytes| Int::from_bytes(64, bytes).low_bits());
-            let count = if shape.is_empty() || is_empty { 0 } else { coordinates.len().max(shape.len()) };
-            if coordinates.cycle().zip(shape.iter().cycle()).take(count).any(|(index, &size)| index >= size as u64) {
-                return Err(Diagnostic::error(location, "an index of these sparse elements lies outside their shape"));
+            let coordinates = indices
+                .bytes
+                .chunks(8)
+                .map(|bytes| Int::from_bytes(64, bytes).low_bits());
+            let count = if shape.is_empty() || is_empty {
+                0
+            } else {
+                coordinates.len().max(shape.len())
+            };
+            if coordinates
+                .cycle()
+                .zip(shape.iter().cycle())
+                .take(count)
+                .any(|(index, &size)| index >= size as u64)
+            {
+                return Err(Diagnostic::error(
+                    location,
+                    "an index of these sparse elements lies outside their shape",
+                ));
             }
             let indices = indices.into_attr(Type::tensor(&index_shape, Type::I64))?;
             Ok(Attr::new(AttrKind::Sparse {
@@ -155,19 +192,28 @@ impl Parser<'_> {
             }
             Ok(())
         })?;
-        Ok([items.len() as i64].into_iter().chain(inner.unwrap_or_default()).collect())
+        Ok([items.len() as i64]
+            .into_iter()
+            .chain(inner.unwrap_or_default())
+            .collect())
     }
 
     #[inline]
     fn one_element(&mut self, elements: &mut Elements) -> Result<()> {
         match elements.element.kind() {
-            _ if elements.element.is_number() => {
-                self.number(elements.element)?.to_bits().write_bytes(&mut elements.bytes)
-            }
+            _ if elements.element.is_number() => self
+                .number(elements.element)?
+                .to_bits()
+                .write_bytes(&mut elements.bytes),
             TypeKind::Complex(part) => self.enclosed(Brackets::Round, |parser| {
-                parser.number(part)?.to_bits().write_bytes(&mut elements.bytes);
+                parser
+                    .number(part)?
+                    .to_bits()
+                    .write_bytes(&mut elements.bytes);
                 parser.expect(",")?;
-                parser.number(part).map(|imaginary| imaginary.to_bits().write_bytes(&mut elements.bytes))
+                parser
+                    .number(part)
+                    .map(|imaginary| imaginary.to_bits().write_bytes(&mut elements.bytes))
             })?,
             _ => elements.strings.push(self.string()?),
         }
@@ -178,11 +224,15 @@ impl Parser<'_> {
     pub(super) fn dense_array(&mut self) -> Result<Attr> {
         let location = self.location();
         let element = self.ty()?;
-        let width = element.width().filter(|&width| element != Type::INDEX && (width == 1 || width % 8 == 0));
+        let width = element
+            .width()
+            .filter(|&width| element != Type::INDEX && (width == 1 || width % 8 == 0));
         let Some(width) = width.filter(|&width| width as usize <= MAX_NUMBER_DIGITS) else {
             return Err(Diagnostic::error(
                 location,
-                format_args!("an array holds i1, or integers or floats of whole bytes, not {element}"),
+                format_args!(
+                    "an array holds i1, or integers or floats of whole bytes, not {element}"
+                ),
             ));
         };
         let mut words = Vec::new();
@@ -197,11 +247,18 @@ impl Parser<'_> {
                     Some(word) => words.push(word),
                     None => bits.write_bytes(&mut bytes),
                 }
-                words.extend(bytes.chunks(8).map(|word| Int::from_bytes(64, word).low_bits() as i64));
+                words.extend(
+                    bytes
+                        .chunks(8)
+                        .map(|word| Int::from_bytes(64, word).low_bits() as i64),
+                );
                 Ok(())
             })?;
         }
-        Ok(Attr::new(AttrKind::DenseArray { element, words: &words }))
+        Ok(Attr::new(AttrKind::DenseArray {
+            element,
+            words: &words,
+        }))
     }
 }
 
@@ -217,25 +274,41 @@ impl Elements {
                 _ if self.bytes.len() as u64 != count.div_ceil(8) => {
                     return fail("this hex string has the wrong length");
                 }
-                _ => (0..count as usize).map(|bit| self.bytes[bit / 8] >> (bit % 8) & 1).collect(),
+                _ => (0..count as usize)
+                    .map(|bit| self.bytes[bit / 8] >> (bit % 8) & 1)
+                    .collect(),
             };
         }
         if self.is_hex && ![size, size.saturating_mul(count)].contains(&(self.bytes.len() as u64)) {
             return fail("this hex string holds neither one element nor all of them");
-        } else if self.shape.as_deref().is_some_and(|shape| Some(shape) != ty.shape()) {
+        } else if self
+            .shape
+            .as_deref()
+            .is_some_and(|shape| Some(shape) != ty.shape())
+        {
             return fail(&format!(
                 "these elements have the shape {:?}, which is not their type's",
                 self.shape.as_deref().unwrap_or_default()
             ));
-        } else if self.bytes.is_empty() && self.strings.is_empty() && count > 0 && self.element.width() != Some(0) {
+        } else if self.bytes.is_empty()
+            && self.strings.is_empty()
+            && count > 0
+            && self.element.width() != Some(0)
+        {
             return fail("there are no elements here, but their type has some");
         }
         if holds_numbers(self.element) {
-            return Ok(Attr::new(AttrKind::Dense(DenseElements::new(ty, &self.bytes))));
+            return Ok(Attr::new(AttrKind::Dense(DenseElements::new(
+                ty,
+                &self.bytes,
+            ))));
         }
         if self.strings.iter().all(|string| *string == self.strings[0]) {
             self.strings.truncate(1);
         }
-        Ok(Attr::new(AttrKind::DenseStrings { ty, strings: &self.strings }))
+        Ok(Attr::new(AttrKind::DenseStrings {
+            ty,
+            strings: &self.strings,
+        }))
     }
 }

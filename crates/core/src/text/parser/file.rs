@@ -6,24 +6,42 @@ use super::{Kind, ParseOptions, Parser};
 use crate::builtin::ModuleOp;
 use crate::ir::{Resource, ResourceGroup};
 use crate::{
-    Attr, AttrKind, Brackets, Context, Diagnostic, Location, Module, Name, Result, Source, attr::LocationKind,
+    Attr, AttrKind, Brackets, Context, Diagnostic, Location, Module, Name, Result, Source,
+    attr::LocationKind,
 };
 
 /// Reads a module, without verifying it. Unless the text is one `builtin.module`, its ops are put in one.
 pub fn parse(context: &Context, source: &Arc<Source>, options: &ParseOptions) -> Result<Module> {
     let range = options.range.clone().unwrap_or(0..source.bytes().len());
-    let Module { mut ir, mut resources, .. } = Module::new(context);
+    let Module {
+        mut ir,
+        mut resources,
+        ..
+    } = Module::new(context);
     ir.source = Some(source.clone());
     ir.names = options.keep_names.then(Box::default);
     let root = ir.root();
     let file = Name::new(source.name());
-    let whole_file = Attr::new(AttrKind::Location(LocationKind::File { file, start: (0, 0), end: (0, 0) }));
+    let whole_file = Attr::new(AttrKind::Location(LocationKind::File {
+        file,
+        start: (0, 0),
+        end: (0, 0),
+    }));
     root.set_location(&mut ir, Location::UNKNOWN.with_attr(whole_file));
     let body = root.region(&ir, 0).block(&ir);
 
-    let mut parser = Parser::new(&source.bytes()[..range.end], range.start, context, options, ir);
+    let mut parser = Parser::new(
+        &source.bytes()[..range.end],
+        range.start,
+        context,
+        options,
+        ir,
+    );
     if parser.source[range.start..].starts_with(b"ML\xefR") {
-        let error = Diagnostic::error(Location::UNKNOWN, "this is MLIR bytecode, and only text can be read");
+        let error = Diagnostic::error(
+            Location::UNKNOWN,
+            "this is MLIR bytecode, and only text can be read",
+        );
         return Err(error.help("`mlir-opt FILE` prints it as text"));
     }
     loop {
@@ -39,9 +57,17 @@ pub fn parse(context: &Context, source: &Arc<Source>, options: &ParseOptions) ->
     parser.replace_placeholders();
     parser.resolve_late_aliases()?;
 
-    let Parser { mut ir, warnings, .. } = parser;
-    let only = body.first_op(&ir).filter(|op| op.next(&ir).is_none() && op.is::<ModuleOp>(&ir));
-    Ok(Module { ir: only.and_then(|module| ir.disown(module)).unwrap_or(ir), resources, warnings })
+    let Parser {
+        mut ir, warnings, ..
+    } = parser;
+    let only = body
+        .first_op(&ir)
+        .filter(|op| op.next(&ir).is_none() && op.is::<ModuleOp>(&ir));
+    Ok(Module {
+        ir: only.and_then(|module| ir.disown(module)).unwrap_or(ir),
+        resources,
+        warnings,
+    })
 }
 
 impl Parser<'_> {
@@ -51,7 +77,9 @@ impl Parser<'_> {
             self.separated(|parser| {
                 let is_external = parser.one_of(&["dialect_resources", "external_resources"])? == 1;
                 parser.expect(":")?;
-                groups.extend(parser.list(Brackets::Curly, |parser| parser.resource_group(is_external))?);
+                groups.extend(
+                    parser.list(Brackets::Curly, |parser| parser.resource_group(is_external))?,
+                );
                 Ok(())
             })?;
         }
@@ -75,7 +103,11 @@ impl Parser<'_> {
             parser.expect(":")?;
             Ok((key, parser.resource(!is_external)?))
         })?;
-        Ok(ResourceGroup { is_external, owner, entries })
+        Ok(ResourceGroup {
+            is_external,
+            owner,
+            entries,
+        })
     }
 
     fn resource(&mut self, must_be_blob: bool) -> Result<Resource> {
@@ -88,9 +120,17 @@ impl Parser<'_> {
             return Ok(Resource::String(text.into()));
         }
         let bytes = super::elements::decode_hex(&text, location)?;
-        match bytes.first_chunk().map(|&alignment| u32::from_le_bytes(alignment)) {
-            Some(alignment) if alignment == 0 || alignment.is_power_of_two() => Ok(Resource::Blob(bytes)),
-            _ => Err(Diagnostic::error(location, "a blob starts with its alignment: a power of two, in 4 bytes")),
+        match bytes
+            .first_chunk()
+            .map(|&alignment| u32::from_le_bytes(alignment))
+        {
+            Some(alignment) if alignment == 0 || alignment.is_power_of_two() => {
+                Ok(Resource::Blob(bytes))
+            }
+            _ => Err(Diagnostic::error(
+                location,
+                "a blob starts with its alignment: a power of two, in 4 bytes",
+            )),
         }
     }
 }

@@ -70,7 +70,13 @@ impl Parser<'_> {
     pub(super) fn formatted(&mut self, format: &'static Format, state: &mut OpState) -> Result<()> {
         let operands = self.stacks.operands.len();
         let types = self.stacks.types.len();
-        let mut reading = Reading { format, state, operands: Runs::default(), types: Runs::default(), edges: None };
+        let mut reading = Reading {
+            format,
+            state,
+            operands: Runs::default(),
+            types: Runs::default(),
+            edges: None,
+        };
         reading.elements(self, format.elements)?;
         reading.finish(self)?;
         self.stacks.operands.truncate(operands);
@@ -102,18 +108,28 @@ impl Reading<'_> {
             match *element {
                 Element::Space | Element::Newline => {}
                 Element::Literal { token, .. } => parser.expect(token)?,
-                Element::Operands(slot) => parser.repeated(schema.slot(slot).arity, Parser::is_at_value, |parser| {
-                    parser.value_name().map(|name| self.operands.push(&mut parser.stacks.operands, slot, name))
-                })?,
-                Element::Types(slot) => parser.repeated(schema.slot(slot).arity, Parser::is_at_type, |parser| {
-                    parser.ty().map(|ty| self.types.push(&mut parser.stacks.types, slot, ty))
-                })?,
+                Element::Operands(slot) => {
+                    parser.repeated(schema.slot(slot).arity, Parser::is_at_value, |parser| {
+                        parser
+                            .value_name()
+                            .map(|name| self.operands.push(&mut parser.stacks.operands, slot, name))
+                    })?
+                }
+                Element::Types(slot) => {
+                    parser.repeated(schema.slot(slot).arity, Parser::is_at_type, |parser| {
+                        parser
+                            .ty()
+                            .map(|ty| self.types.push(&mut parser.stacks.types, slot, ty))
+                    })?
+                }
                 Element::Property(index) => {
                     self.state.properties[usize::from(index)] =
                         Some((schema.properties[usize::from(index)].parse)(parser)?);
                 }
                 Element::Attributes { keyword: false } => parser.attributes(self.state)?,
-                Element::Attributes { keyword: true } => parser.attributes_with_keyword(self.state)?,
+                Element::Attributes { keyword: true } => {
+                    parser.attributes_with_keyword(self.state)?
+                }
                 Element::Optional { anchor, elements } if self.is_next(parser, elements) => {
                     self.elements(parser, elements)?;
                     if let Anchor::Flag(index) = anchor {
@@ -131,11 +147,15 @@ impl Reading<'_> {
     fn rare_element(&mut self, parser: &mut Parser<'_>, element: &Element) -> Result<()> {
         let schema = self.state.schema;
         match *element {
-            Element::Successors(field) => {
-                parser.repeated(schema.successors[usize::from(field)], Parser::is_at_block, |parser| {
-                    parser.successor().map(|block| self.edges().successors.push((field, block)))
-                })?
-            }
+            Element::Successors(field) => parser.repeated(
+                schema.successors[usize::from(field)],
+                Parser::is_at_block,
+                |parser| {
+                    parser
+                        .successor()
+                        .map(|block| self.edges().successors.push((field, block)))
+                },
+            )?,
             Element::Regions { field, .. } => {
                 let arguments = self.bound_arguments(parser, field)?;
                 parser.repeated(
@@ -150,27 +170,55 @@ impl Reading<'_> {
             }
             Element::Arguments { region, field } => {
                 let is_list = matches!(self.argument_rule(region, field), TypeRule::SameEach(_));
-                parser.repeated(if is_list { Arity::Variadic } else { Arity::One }, Parser::is_at_value, |parser| {
-                    parser.plain_value_name().map(|name| self.edges().arguments.push((region, field, name)))
-                })?;
+                parser.repeated(
+                    if is_list { Arity::Variadic } else { Arity::One },
+                    Parser::is_at_value,
+                    |parser| {
+                        parser
+                            .plain_value_name()
+                            .map(|name| self.edges().arguments.push((region, field, name)))
+                    },
+                )?;
             }
             Element::FunctionalType { inputs, outputs } => {
                 let signature = parser.function_type()?;
-                self.types.extend(&mut parser.stacks.types, inputs, signature.inputs.iter().copied());
-                self.types.extend(&mut parser.stacks.types, outputs, signature.results.iter().copied());
+                self.types.extend(
+                    &mut parser.stacks.types,
+                    inputs,
+                    signature.inputs.iter().copied(),
+                );
+                self.types.extend(
+                    &mut parser.stacks.types,
+                    outputs,
+                    signature.results.iter().copied(),
+                );
             }
-            Element::Carried { region, field, inits } if parser.eat("iter_args") => {
+            Element::Carried {
+                region,
+                field,
+                inits,
+            } if parser.eat("iter_args") => {
                 let (names, values) = parser.assignments()?;
-                self.edges().arguments.extend(names.into_iter().map(|name| (region, field, name)));
-                self.operands.extend(&mut parser.stacks.operands, inits, values);
+                self.edges()
+                    .arguments
+                    .extend(names.into_iter().map(|name| (region, field, name)));
+                self.operands
+                    .extend(&mut parser.stacks.operands, inits, values);
                 let types = parser.expect("->").and_then(|()| parser.result_types())?;
                 self.types.extend(&mut parser.stacks.types, inits, types);
             }
-            Element::DynamicList { values, constants, brackets } => {
+            Element::DynamicList {
+                values,
+                constants,
+                brackets,
+            } => {
                 let numbers = parser.list(brackets, |parser| match parser.is_at_value() {
                     true => parser
                         .value_name()
-                        .map(|name| self.operands.push(&mut parser.stacks.operands, values, name))
+                        .map(|name| {
+                            self.operands
+                                .push(&mut parser.stacks.operands, values, name)
+                        })
                         .map(|()| DYNAMIC),
                     false => parser.integer(),
                 })?;
@@ -183,10 +231,15 @@ impl Reading<'_> {
 
     #[inline]
     fn is_next(&self, parser: &Parser<'_>, elements: &[Element]) -> bool {
-        match elements.iter().find(|element| !matches!(element, Element::Space | Element::Newline)) {
+        match elements
+            .iter()
+            .find(|element| !matches!(element, Element::Space | Element::Newline))
+        {
             Some(Element::Literal { token, .. }) => parser.is_at(token),
             Some(Element::Operands(_) | Element::Arguments { .. }) => parser.is_at_value(),
-            Some(Element::Property(index)) => (self.state.schema.properties[usize::from(*index)].is_next)(parser),
+            Some(Element::Property(index)) => {
+                (self.state.schema.properties[usize::from(*index)].is_next)(parser)
+            }
             Some(Element::Successors(_)) => parser.is_at_block(),
             Some(Element::Regions { .. }) => parser.is_at("{"),
             Some(Element::Types(_) | Element::FunctionalType { .. }) => parser.is_at_type(),
@@ -196,7 +249,10 @@ impl Reading<'_> {
     }
 
     fn argument_rule(&self, region: u8, field: u8) -> TypeRule {
-        self.state.schema.regions[usize::from(region)].arguments.unwrap_or_default()[usize::from(field)].rule
+        self.state.schema.regions[usize::from(region)]
+            .arguments
+            .unwrap_or_default()[usize::from(field)]
+        .rule
     }
 
     fn edges(&mut self) -> &mut Edges {
@@ -204,22 +260,43 @@ impl Reading<'_> {
     }
 
     fn bound_arguments(&self, parser: &Parser<'_>, region: u8) -> Result<Vec<Argument>> {
-        let mut names: Vec<_> =
-            self.edges.iter().flat_map(|edges| &edges.arguments).filter(|argument| argument.0 == region).collect();
+        let mut names: Vec<_> = self
+            .edges
+            .iter()
+            .flat_map(|edges| &edges.arguments)
+            .filter(|argument| argument.0 == region)
+            .collect();
         names.sort_by_key(|argument| argument.1);
-        let fields = names.chunk_by(|first, second| first.1 == second.1).flat_map(|names| names.iter().enumerate());
+        let fields = names
+            .chunk_by(|first, second| first.1 == second.1)
+            .flat_map(|names| names.iter().enumerate());
         let argument = |(position, &&(_, field, name))| {
-            Ok(Argument::new(name, self.type_by(parser, self.argument_rule(region, field), 0, position)?))
+            Ok(Argument::new(
+                name,
+                self.type_by(parser, self.argument_rule(region, field), 0, position)?,
+            ))
         };
         fields.map(argument).collect()
     }
 
     /// The type of the value at `position` in `slot`, which follows `rule`.
     #[inline(always)]
-    fn type_by(&self, parser: &Parser<'_>, mut rule: TypeRule, mut slot: u8, mut position: usize) -> Result<Type> {
+    fn type_by(
+        &self,
+        parser: &Parser<'_>,
+        mut rule: TypeRule,
+        mut slot: u8,
+        mut position: usize,
+    ) -> Result<Type> {
         let ty = loop {
             (slot, position) = match rule {
-                TypeRule::Free => break self.types.of(slot).nth(position).map(|at| parser.stacks.types[at]),
+                TypeRule::Free => {
+                    break self
+                        .types
+                        .of(slot)
+                        .nth(position)
+                        .map(|at| parser.stacks.types[at]);
+                }
                 TypeRule::Fixed(ty) => break Some(ty),
                 TypeRule::OfProperty(index) => {
                     break self.state.properties[usize::from(index)].and_then(|value| value.ty());
@@ -234,17 +311,28 @@ impl Reading<'_> {
     }
 
     #[inline(never)]
-    fn derived(&self, parser: &Parser<'_>, source: u8, derive: fn(Type) -> Option<Type>) -> Result<Type> {
+    fn derived(
+        &self,
+        parser: &Parser<'_>,
+        source: u8,
+        derive: fn(Type) -> Option<Type>,
+    ) -> Result<Type> {
         let field = self.state.schema.slot(source);
         let ty = self.type_by(parser, self.format.types[usize::from(source)], source, 0)?;
         derive(ty).ok_or_else(|| {
-            self.error(format_args!("needs '{}' to be {}, but it is {ty}", field.name, field.constraint.description))
+            self.error(format_args!(
+                "needs '{}' to be {}, but it is {ty}",
+                field.name, field.constraint.description
+            ))
         })
     }
 
     #[cold]
     fn error(&self, message: std::fmt::Arguments<'_>) -> Diagnostic {
-        Diagnostic::error(self.state.location, format_args!("'{}' {message}", self.state.schema.name))
+        Diagnostic::error(
+            self.state.location,
+            format_args!("'{}' {message}", self.state.schema.name),
+        )
     }
 
     /// How many types `slot` has, unless it has one for however many values there are.
@@ -254,7 +342,9 @@ impl Reading<'_> {
         loop {
             match self.format.types[usize::from(slot)] {
                 TypeRule::Free => return Some(self.types.of(slot).len()),
-                TypeRule::SameEach(source) => (slot, count) = (source, Some(self.operands.of(source).len())),
+                TypeRule::SameEach(source) => {
+                    (slot, count) = (source, Some(self.operands.of(source).len()))
+                }
                 _ => return count,
             }
         }
@@ -270,8 +360,10 @@ impl Reading<'_> {
                     return Err(parser.wrong_type_count(&parser.stacks.operands[names], types));
                 }
                 for (position, at) in names.enumerate() {
-                    let value =
-                        parser.resolve(parser.stacks.operands[at], self.type_by(parser, rule, slot, position)?)?;
+                    let value = parser.resolve(
+                        parser.stacks.operands[at],
+                        self.type_by(parser, rule, slot, position)?,
+                    )?;
                     self.state.operands.push(value);
                 }
                 self.state.end_operand_field();
@@ -290,15 +382,26 @@ impl Reading<'_> {
 
     #[inline(never)]
     fn finish_edges(&mut self, parser: &mut Parser<'_>) {
-        let Edges { regions, mut successors, .. } = std::mem::take(self.edges());
+        let Edges {
+            regions,
+            mut successors,
+            ..
+        } = std::mem::take(self.edges());
         for (field, definition) in (0..).zip(self.state.schema.regions) {
             let read = self.state.regions.len();
-            self.state.regions.extend(regions.iter().filter(|region| region.0 == field).map(|region| region.1));
+            self.state.regions.extend(
+                regions
+                    .iter()
+                    .filter(|region| region.0 == field)
+                    .map(|region| region.1),
+            );
             if self.state.regions.len() == read && definition.arity == Arity::One {
                 parser.absent_region(self.state);
             }
         }
         successors.sort_by_key(|successor| successor.0);
-        self.state.successors.extend(successors.iter().map(|successor| successor.1));
+        self.state
+            .successors
+            .extend(successors.iter().map(|successor| successor.1));
     }
 }

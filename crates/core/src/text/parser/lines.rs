@@ -65,10 +65,18 @@ fn first_bytes(word: u64, length: usize) -> u64 {
 impl Parser<'_> {
     /// Reads an op, and adds it to `block`.
     pub(super) fn operation(&mut self, block: Block) -> Result<()> {
-        let Some(line) = self.outline() else { return self.unfamiliar_op(block, None) };
-        let Some(op) = self.repeat_model(&line) else { return self.unfamiliar_op(block, Some(line)) };
+        let Some(line) = self.outline() else {
+            return self.unfamiliar_op(block, None);
+        };
+        let Some(op) = self.repeat_model(&line) else {
+            return self.unfamiliar_op(block, Some(line));
+        };
         op.move_to(&mut self.ir, Position::End(block));
-        if line.has_result { self.define(self.lines.names[0], op.result(&self.ir, 0), 1) } else { Ok(()) }
+        if line.has_result {
+            self.define(self.lines.names[0], op.result(&self.ir, 0), 1)
+        } else {
+            Ok(())
+        }
     }
 
     /// Takes the outline and the names of the rest of the line, unless that is long or near the end of the text.
@@ -78,7 +86,11 @@ impl Parser<'_> {
         let has_result = self.is_at_value();
         let word_at = |at: usize| Some(u64::from_le_bytes(*source.get(at..)?.first_chunk()?));
         let Lines { outline, names, .. } = &mut self.lines;
-        let start = if has_result { self.token.end } else { self.token.start };
+        let start = if has_result {
+            self.token.end
+        } else {
+            self.token.start
+        };
         outline.clear();
         names.clear();
         if has_result {
@@ -99,12 +111,16 @@ impl Parser<'_> {
                 Some(b'\n') => break,
                 Some(_) => {}
             }
-            let token = Some(next_token(source, at)).filter(|token| token.kind == Kind::ValueName)?;
+            let token =
+                Some(next_token(source, at)).filter(|token| token.kind == Kind::ValueName)?;
             let mut name = ValueName::new(token);
             at = token.end;
             if source.get(at) == Some(&b'#') {
                 let end = next_token(source, at).end;
-                (name, at) = (name.with_member(lossy(&source[at + 1..end]).parse().ok()?), end);
+                (name, at) = (
+                    name.with_member(lossy(&source[at + 1..end]).parse().ok()?),
+                    end,
+                );
                 outline.push(MEMBER);
             }
             names.push(name);
@@ -116,7 +132,12 @@ impl Parser<'_> {
             }
             outline.push(follower.kind as u64);
         }
-        Some(Line { start, has_result, end: at, follower })
+        Some(Line {
+            start,
+            has_result,
+            end: at,
+            follower,
+        })
     }
 
     /// Makes an op like the one that had this outline, and moves past it.
@@ -124,9 +145,18 @@ impl Parser<'_> {
     fn repeat_model(&mut self, line: &Line) -> Option<Op> {
         let model = self.lines.known.get_mut(&self.lines.outline[..])?;
         let names = &self.lines.names[line.has_result.into()..];
-        for ((operand, &ty), &name) in model.state.operands.iter_mut().zip(&model.operand_types).zip(names) {
-            *operand =
-                self.values.scope.lookup(self.source, &self.ir, name).filter(|value| value.ty(&self.ir) == ty)?;
+        for ((operand, &ty), &name) in model
+            .state
+            .operands
+            .iter_mut()
+            .zip(&model.operand_types)
+            .zip(names)
+        {
+            *operand = self
+                .values
+                .scope
+                .lookup(self.source, &self.ir, name)
+                .filter(|value| value.ty(&self.ir) == ty)?;
         }
         model.state.location = Location::at(line.start + model.lead);
         (self.previous_end, self.token) = (line.end - model.trail, line.follower);
@@ -136,17 +166,27 @@ impl Parser<'_> {
     /// Reads an op token by token, and keeps it as a model if its outline is sure to decide it.
     #[inline(never)]
     fn unfamiliar_op(&mut self, block: Block, line: Option<Line>) -> Result<()> {
-        let traces = |parser: &Self| (parser.aliases.expanded, parser.warnings.len(), parser.late_aliases.len());
+        let traces = |parser: &Self| {
+            (
+                parser.aliases.expanded,
+                parser.warnings.len(),
+                parser.late_aliases.len(),
+            )
+        };
         let before = traces(self);
         let op = self.tokenwise_op(block)?;
-        let is_whole_line = |line: &Line| self.token.start == line.follower.start && op.is_leaf(&self.ir);
-        if let Some(model) =
-            line.filter(|line| is_whole_line(line) && traces(self) == before).and_then(|line| self.model(op, line))
+        let is_whole_line =
+            |line: &Line| self.token.start == line.follower.start && op.is_leaf(&self.ir);
+        if let Some(model) = line
+            .filter(|line| is_whole_line(line) && traces(self) == before)
+            .and_then(|line| self.model(op, line))
         {
             if self.lines.known.len() == MOST_OUTLINES {
                 self.lines.known.clear();
             }
-            self.lines.known.insert(self.lines.outline[..].into(), model);
+            self.lines
+                .known
+                .insert(self.lines.outline[..].into(), model);
         }
         Ok(())
     }
@@ -162,19 +202,28 @@ impl Parser<'_> {
         let operands = op.operands(ir);
         // A name without its dialect means another op in another region, and hand-written syntax may do anything.
         let text = &self.source[offset..];
-        let is_plain = text.starts_with(b"\"") || schema.format.is_some() && text.starts_with(schema.name.as_bytes());
+        let is_plain = text.starts_with(b"\"")
+            || schema.format.is_some() && text.starts_with(schema.name.as_bytes());
         let named = self.lines.names[line.has_result.into()..]
             .iter()
             .map(|&name| self.values.scope.lookup(self.source, ir, name));
         // Only operands that all differ show that they are written in order.
-        let is_first = |(position, value)| !operands.slice(..position).any(|earlier| earlier == value);
-        let is_in_order = || named.eq(operands.clone().map(Some)) && operands.clone().enumerate().all(is_first);
-        (is_plain && op.results(ir).len() == line.has_result.into() && is_in_order()).then_some(())?;
+        let is_first =
+            |(position, value)| !operands.slice(..position).any(|earlier| earlier == value);
+        let is_in_order =
+            || named.eq(operands.clone().map(Some)) && operands.clone().enumerate().all(is_first);
+        (is_plain && op.results(ir).len() == line.has_result.into() && is_in_order())
+            .then_some(())?;
         let mut state = OpState::like(ir, op);
         state.operands.extend(operands.clone());
         state.result_types.extend(op.results(ir).types(ir));
         let lead = offset - line.start;
         let trail = line.end.checked_sub(self.previous_end)?;
-        Some(Model { state, operand_types: operands.types(ir).collect(), lead, trail })
+        Some(Model {
+            state,
+            operand_types: operands.types(ir).collect(),
+            lead,
+            trail,
+        })
     }
 }

@@ -13,7 +13,10 @@ fn location(kind: LocationKind<'_>) -> Attr {
 fn checked(attr: Attr, written: Location) -> Result<Attr> {
     match attr.kind() {
         AttrKind::Location(_) | AttrKind::Opaque(..) => Ok(attr),
-        _ => Err(Diagnostic::error(written, format_args!("expected a location, but found {attr}"))),
+        _ => Err(Diagnostic::error(
+            written,
+            format_args!("expected a location, but found {attr}"),
+        )),
     }
 }
 
@@ -29,7 +32,10 @@ impl Parser<'_> {
     }
 
     fn possibly_late(&mut self, place: Location) -> Result<Location> {
-        if self.token.kind != Kind::AttributeName || self.text().contains(&b'.') || self.aliases.defines(self.text()) {
+        if self.token.kind != Kind::AttributeName
+            || self.text().contains(&b'.')
+            || self.aliases.defines(self.text())
+        {
             return self.location_attribute().map(|attr| place.with_attr(attr));
         }
         let offset = *self.late_aliases.push_mut(self.token.start as u32);
@@ -44,7 +50,10 @@ impl Parser<'_> {
             let name = self.text_at(offset);
             let written = Location::at(offset as usize);
             let Some(attr) = self.aliases.expand(name, written)? else {
-                return Err(Diagnostic::error(written, format_args!("the alias '{}' is never defined", lossy(name))));
+                return Err(Diagnostic::error(
+                    written,
+                    format_args!("the alias '{}' is never defined", lossy(name)),
+                ));
             };
             resolved.push(checked(attr, written)?);
         }
@@ -52,7 +61,9 @@ impl Parser<'_> {
             // They were met in the order of the text.
             let position = |offset| self.late_aliases.partition_point(|&other| other < offset);
             self.ir.map_locations(&|place| {
-                place.late_alias().map_or(place, |offset| place.with_attr(resolved[position(offset)]))
+                place
+                    .late_alias()
+                    .map_or(place, |offset| place.with_attr(resolved[position(offset)]))
             });
         }
         Ok(())
@@ -71,7 +82,10 @@ impl Parser<'_> {
                 1 => parser.enclosed(Brackets::Round, |parser| {
                     let callee = parser.location_attribute()?;
                     parser.expect("at")?;
-                    Ok(location(LocationKind::CallSite { callee, caller: parser.location_attribute()? }))
+                    Ok(location(LocationKind::CallSite {
+                        callee,
+                        caller: parser.location_attribute()?,
+                    }))
                 }),
                 _ => parser.fused(),
             },
@@ -80,7 +94,9 @@ impl Parser<'_> {
 
     fn coordinate(&mut self) -> Result<u32> {
         let written = self.location();
-        self.integer()?.try_into().map_err(|_| Diagnostic::error(written, "a line or a column must fit 32 bits"))
+        self.integer()?
+            .try_into()
+            .map_err(|_| Diagnostic::error(written, "a line or a column must fit 32 bits"))
     }
 
     fn file_or_name(&mut self) -> Result<Attr> {
@@ -91,27 +107,48 @@ impl Parser<'_> {
                 child: self.enclosed(Brackets::Round, Self::location_attribute)?,
             }));
         } else if !self.eat(":") {
-            return Ok(location(LocationKind::Named { name, child: location(LocationKind::Unknown) }));
+            return Ok(location(LocationKind::Named {
+                name,
+                child: location(LocationKind::Unknown),
+            }));
         }
-        let start = (self.coordinate()?, if self.eat(":") { self.coordinate()? } else { 0 });
+        let start = (
+            self.coordinate()?,
+            if self.eat(":") { self.coordinate()? } else { 0 },
+        );
         let mut end = start;
         if self.eat("to") {
-            end.0 = if self.is_at(":") { start.0 } else { self.coordinate()? };
+            end.0 = if self.is_at(":") {
+                start.0
+            } else {
+                self.coordinate()?
+            };
             self.expect(":")?;
             end.1 = self.coordinate()?;
         }
-        Ok(location(LocationKind::File { file: name, start, end }))
+        Ok(location(LocationKind::File {
+            file: name,
+            start,
+            end,
+        }))
     }
 
     /// As in MLIR, parts that add nothing are dropped, and so is a fusion of just one.
     fn fused(&mut self) -> Result<Attr> {
-        let metadata = if self.is_at("<") { Some(self.enclosed(Brackets::Angle, Self::attribute)?) } else { None };
+        let metadata = if self.is_at("<") {
+            Some(self.enclosed(Brackets::Angle, Self::attribute)?)
+        } else {
+            None
+        };
         let mut parts = Vec::new();
         let mut seen = HashSet::new();
         for part in self.list(Brackets::Square, Self::location_attribute)? {
             let flattened = match part.kind() {
                 AttrKind::Location(LocationKind::Unknown) => &[],
-                AttrKind::Location(LocationKind::Fused { parts, metadata: inner }) if inner == metadata => parts,
+                AttrKind::Location(LocationKind::Fused {
+                    parts,
+                    metadata: inner,
+                }) if inner == metadata => parts,
                 _ => std::slice::from_ref(&part),
             };
             parts.extend(flattened.iter().filter(|&&part| seen.insert(part)));
@@ -122,7 +159,10 @@ impl Parser<'_> {
         Ok(if parts.len() == 1 && metadata.is_none() {
             parts[0]
         } else {
-            location(LocationKind::Fused { parts: &parts, metadata })
+            location(LocationKind::Fused {
+                parts: &parts,
+                metadata,
+            })
         })
     }
 }

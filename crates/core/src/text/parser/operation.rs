@@ -9,7 +9,10 @@ use crate::diagnostic::counted;
 use crate::interfaces::CustomSyntax;
 use crate::schema::Schema;
 use crate::traits::Flags;
-use crate::{Attr, Block, Brackets, Diagnostic, Ir, Location, Name, Op, OpKind, OpState, Position, Result, Severity};
+use crate::{
+    Attr, Block, Brackets, Diagnostic, Ir, Location, Name, Op, OpKind, OpState, Position, Result,
+    Severity,
+};
 
 /// An op that has been read, and that needs nothing around it.
 pub(super) enum Standalone {
@@ -25,7 +28,9 @@ impl Standalone {
 
     /// Whether it can go into another arena than the one that was being filled.
     pub(super) fn is_portable(&self) -> bool {
-        let Self::Symbol(state) = self else { return true };
+        let Self::Symbol(state) = self else {
+            return true;
+        };
         state.operands.is_empty() && state.regions.is_empty() && state.successors.is_empty()
     }
 }
@@ -53,7 +58,9 @@ impl Parser<'_> {
         }
         let op = match Standalone::is_for(schema) {
             true => self.standalone_op(state, is_generic)?,
-            false => self.op_body(&mut state, is_generic).map(|()| self.ir.create_op(&state))?,
+            false => self
+                .op_body(&mut state, is_generic)
+                .map(|()| self.ir.create_op(&state))?,
         };
         op.move_to(&mut self.ir, Position::End(block));
         self.op_start = outer_start;
@@ -69,11 +76,22 @@ impl Parser<'_> {
     }
 
     #[inline(never)]
-    fn define_results(&mut self, op: Op, groups: &[(ValueName, usize)], start: Location) -> Result<()> {
-        let named = groups.iter().fold(0, |sum, group| group.1.saturating_add(sum));
+    fn define_results(
+        &mut self,
+        op: Op,
+        groups: &[(ValueName, usize)],
+        start: Location,
+    ) -> Result<()> {
+        let named = groups
+            .iter()
+            .fold(0, |sum, group| group.1.saturating_add(sum));
         let count = op.results(&self.ir).len();
         if named != count {
-            let message = format!("'{}' has {}, but {named} are named", op.name(&self.ir), counted(count, "result"));
+            let message = format!(
+                "'{}' has {}, but {named} are named",
+                op.name(&self.ir),
+                counted(count, "result")
+            );
             return Err(Diagnostic::error(start, message));
         }
         let mut position = 0;
@@ -92,8 +110,15 @@ impl Parser<'_> {
             return Ok((name, 1));
         }
         let location = self.location();
-        let size = usize::try_from(self.integer()?).ok().filter(|&size| size > 0);
-        Ok((name, size.ok_or_else(|| Diagnostic::error(location, "a name stands for at least one result"))?))
+        let size = usize::try_from(self.integer()?)
+            .ok()
+            .filter(|&size| size > 0);
+        Ok((
+            name,
+            size.ok_or_else(|| {
+                Diagnostic::error(location, "a name stands for at least one result")
+            })?,
+        ))
     }
 
     /// Reads the name of an op, and gives its kind, with that name if it is not registered.
@@ -104,25 +129,40 @@ impl Parser<'_> {
             let name = self.string_bytes()?;
             return match self.context.op(&name) {
                 Some(schema) => Ok((schema, None)),
-                None => {
-                    self.check_foreign_name(&name, location).map(|()| (Unregistered::SCHEMA, Some(Name::new(name))))
-                }
+                None => self
+                    .check_foreign_name(&name, location)
+                    .map(|()| (Unregistered::SCHEMA, Some(Name::new(name)))),
             };
         }
         if self.token.kind != Kind::Word {
             return Err(self.expected("an op"));
         }
         let name = self.bump();
-        let qualified =
-            || SmallVec::<[u8; 64]>::from_iter(self.default_dialect.bytes().chain([b'.']).chain(name.iter().copied()));
-        let schema = self.context.op(name).or_else(|| self.context.op(qualified()).filter(|_| !name.contains(&b'.')));
-        schema.map(|schema| (schema, None)).ok_or_else(|| self.unknown_op(name, location))
+        let qualified = || {
+            SmallVec::<[u8; 64]>::from_iter(
+                self.default_dialect
+                    .bytes()
+                    .chain([b'.'])
+                    .chain(name.iter().copied()),
+            )
+        };
+        let schema = self.context.op(name).or_else(|| {
+            self.context
+                .op(qualified())
+                .filter(|_| !name.contains(&b'.'))
+        });
+        schema
+            .map(|schema| (schema, None))
+            .ok_or_else(|| self.unknown_op(name, location))
     }
 
     fn check_foreign_name(&self, name: &[u8], location: Location) -> Result<()> {
         let dialect = name.split(|&byte| byte == b'.').next().unwrap_or_default();
         if name.is_empty() || name.contains(&0) {
-            return Err(Diagnostic::error(location, "the name of an op cannot be empty or hold a null byte"));
+            return Err(Diagnostic::error(
+                location,
+                "the name of an op cannot be empty or hold a null byte",
+            ));
         } else if self.context.has_dialect(dialect) {
             return Err(self.unknown_op(name, location));
         }
@@ -135,8 +175,9 @@ impl Parser<'_> {
         let known = self.context.ops().into_iter().map(|schema| schema.name);
         let error = match name.split_once('.') {
             Some((dialect, _)) if !self.context.has_dialect(dialect.as_bytes()) => {
-                let message =
-                    format!("'{name}' is written in the syntax of the dialect '{dialect}', which is not registered");
+                let message = format!(
+                    "'{name}' is written in the syntax of the dialect '{dialect}', which is not registered"
+                );
                 Diagnostic::error(location, message).help(
                     "`mlir-opt --mlir-print-op-generic` gives a form that can be read with --allow-unregistered-dialect. \
                      For a dialect of your own, give its `register` function to the context",
@@ -144,8 +185,14 @@ impl Parser<'_> {
             }
             _ => Diagnostic::error(location, format_args!("unknown op '{name}'")),
         };
-        let local = known.clone().filter_map(|known| known.strip_prefix(self.default_dialect)?.strip_prefix('.'));
-        match known.clone().find(|known| known.split_once('.').is_some_and(|(_, short)| short == name)) {
+        let local = known
+            .clone()
+            .filter_map(|known| known.strip_prefix(self.default_dialect)?.strip_prefix('.'));
+        match known.clone().find(|known| {
+            known
+                .split_once('.')
+                .is_some_and(|(_, short)| short == name)
+        }) {
             Some(qualified) => error.help(format_args!("did you mean '{qualified}'?")),
             None => error.suggest(&name, known.chain(local)),
         }
@@ -153,17 +200,28 @@ impl Parser<'_> {
 
     #[inline(never)]
     fn standalone_op(&mut self, state: OpState, is_generic: bool) -> Result<Op> {
-        Ok(match self.take_read_ahead(state.schema).map_or_else(|| self.standalone(state, is_generic), Ok)? {
-            Standalone::Arena(child) => self.ir.adopt(child),
-            Standalone::Symbol(state) => self.ir.create_op(&state),
-        })
+        Ok(
+            match self
+                .take_read_ahead(state.schema)
+                .map_or_else(|| self.standalone(state, is_generic), Ok)?
+            {
+                Standalone::Arena(child) => self.ir.adopt(child),
+                Standalone::Symbol(state) => self.ir.create_op(&state),
+            },
+        )
     }
 
     /// Reads what follows the name of a function, a module or a global.
-    pub(super) fn standalone(&mut self, mut state: OpState, is_generic: bool) -> Result<Standalone> {
+    pub(super) fn standalone(
+        &mut self,
+        mut state: OpState,
+        is_generic: bool,
+    ) -> Result<Standalone> {
         match state.schema.owns_arena() {
             true => self.arena(&mut state, is_generic).map(Standalone::Arena),
-            false => self.op_body(&mut state, is_generic).map(|()| Standalone::Symbol(Box::new(state))),
+            false => self
+                .op_body(&mut state, is_generic)
+                .map(|()| Standalone::Symbol(Box::new(state))),
         }
     }
 
@@ -174,8 +232,14 @@ impl Parser<'_> {
         }
         let outer = std::mem::replace(&mut self.ir, sibling);
         self.op_body(state, is_generic)?;
-        if !state.operands.is_empty() || !state.result_types.is_empty() || !state.successors.is_empty() {
-            let message = format!("'{}' has no operands, results or successors", state.schema.name);
+        if !state.operands.is_empty()
+            || !state.result_types.is_empty()
+            || !state.successors.is_empty()
+        {
+            let message = format!(
+                "'{}' has no operands, results or successors",
+                state.schema.name
+            );
             return Err(Diagnostic::error(state.location, message));
         }
         self.replace_placeholders();
@@ -190,8 +254,12 @@ impl Parser<'_> {
         if is_generic {
             self.generic_form(state)?;
         } else {
-            let outer = std::mem::replace(&mut self.default_dialect, state.schema.default_dialect.unwrap_or_default());
-            self.custom_form(state).map_err(|error| self.within_op(error, state))?;
+            let outer = std::mem::replace(
+                &mut self.default_dialect,
+                state.schema.default_dialect.unwrap_or_default(),
+            );
+            self.custom_form(state)
+                .map_err(|error| self.within_op(error, state))?;
             self.default_dialect = outer;
         }
         state.location = self.trailing_location(state.location)?;
@@ -201,10 +269,16 @@ impl Parser<'_> {
     /// Points at the op as well, if an error in its own syntax is on another line.
     #[cold]
     fn within_op(&self, error: Diagnostic, state: &OpState) -> Diagnostic {
-        let between = error.location().offset().and_then(|offset| self.source.get(self.op_start..offset));
+        let between = error
+            .location()
+            .offset()
+            .and_then(|offset| self.source.get(self.op_start..offset));
         let is_innermost = state.location.offset() == Some(self.op_start);
         match is_innermost && between.is_some_and(|text| text.contains(&b'\n')) {
-            true => error.label(state.location, format_args!("while reading this '{}'", state.schema.name)),
+            true => error.label(
+                state.location,
+                format_args!("while reading this '{}'", state.schema.name),
+            ),
             false => error,
         }
     }
@@ -217,7 +291,10 @@ impl Parser<'_> {
         }
         match self.context.methods::<CustomSyntax>(schema) {
             Some(syntax) => (syntax.parse)(self, state),
-            None => Err(Diagnostic::error(state.location, format_args!("'{}' has only the generic form", schema.name))),
+            None => Err(Diagnostic::error(
+                state.location,
+                format_args!("'{}' has only the generic form", schema.name),
+            )),
         }
     }
 
@@ -225,34 +302,57 @@ impl Parser<'_> {
     #[inline(never)]
     fn generic_form(&mut self, state: &mut OpState) -> Result<()> {
         let mut names = SmallVec::<[ValueName; 4]>::new();
-        self.list(Brackets::Round, |parser| parser.value_name().map(|name| names.push(name)))?;
+        self.list(Brackets::Round, |parser| {
+            parser.value_name().map(|name| names.push(name))
+        })?;
         if self.is_at("[") {
-            state.successors.extend(self.enclosed(Brackets::Square, |parser| parser.separated(Self::successor))?);
+            state.successors.extend(
+                self.enclosed(Brackets::Square, |parser| parser.separated(Self::successor))?,
+            );
         }
         if self.is_at("<") {
             let read = |parser: &mut Self| parser.enclosed(Brackets::Angle, Self::attribute);
-            let properties = self.remembered(|spelled| &mut spelled.properties, Ending::BraceAndAngle, read)?;
+            let properties = self.remembered(
+                |spelled| &mut spelled.properties,
+                Ending::BraceAndAngle,
+                read,
+            )?;
             self.set_properties(state, properties)?;
         }
         if self.is_at("(") {
             state
                 .regions
-                .extend(self.enclosed(Brackets::Round, |parser| parser.separated(|parser| parser.bare_region(&[])))?);
+                .extend(self.enclosed(Brackets::Round, |parser| {
+                    parser.separated(|parser| parser.bare_region(&[]))
+                })?);
         }
         if self.is_at("{") {
             let declared = state.properties.clone();
             state.add_attributes(self.dictionary_entries()?);
             // As in MLIR, what `<...>` says wins.
-            state.properties.iter_mut().zip(declared).for_each(|(slot, declared)| *slot = declared.or(*slot));
+            state
+                .properties
+                .iter_mut()
+                .zip(declared)
+                .for_each(|(slot, declared)| *slot = declared.or(*slot));
         }
         self.expect(":")?;
         let signature = self.function_type()?;
         state.result_types.extend_from_slice(signature.results);
         state.operands = self.resolve_each(&names, signature.inputs)?;
         // An op without operands need not say that each of its groups is empty.
-        if names.is_empty() && state.schema.segments.is_some_and(|index| state.properties[usize::from(index)].is_none())
+        if names.is_empty()
+            && state
+                .schema
+                .segments
+                .is_some_and(|index| state.properties[usize::from(index)].is_none())
         {
-            state.schema.operands.fields.iter().for_each(|_| state.end_operand_field());
+            state
+                .schema
+                .operands
+                .fields
+                .iter()
+                .for_each(|_| state.end_operand_field());
         }
         Ok(())
     }
@@ -263,19 +363,30 @@ impl Parser<'_> {
             state.set(Unregistered::OP_PROPERTIES, properties);
             return Ok(());
         }
-        let entries = properties.as_dictionary().filter(|_| !state.schema.properties.is_empty());
+        let entries = properties
+            .as_dictionary()
+            .filter(|_| !state.schema.properties.is_empty());
         for &(key, value) in entries.ok_or_else(|| {
-            Diagnostic::error(state.location, format_args!("'{name}' cannot have the properties {properties}"))
+            Diagnostic::error(
+                state.location,
+                format_args!("'{name}' cannot have the properties {properties}"),
+            )
         })? {
             // Older text spells the sizes of operand segments in snake case.
-            let spelling = if key == "operand_segment_sizes" { b"operandSegmentSizes" } else { key.bytes() };
+            let spelling = if key == "operand_segment_sizes" {
+                b"operandSegmentSizes"
+            } else {
+                key.bytes()
+            };
             match state.schema.property_index(spelling) {
                 Some(index) => state.properties[index] = Some(value),
                 None => {
                     let message = format!("'{name}' has no property '{key}', so it is ignored");
                     let known = state.schema.properties.iter().map(|property| property.name);
-                    self.warnings
-                        .push(Diagnostic::new(Severity::Warning, state.location, message).suggest(&key.text(), known));
+                    self.warnings.push(
+                        Diagnostic::new(Severity::Warning, state.location, message)
+                            .suggest(&key.text(), known),
+                    );
                 }
             }
         }
@@ -285,13 +396,20 @@ impl Parser<'_> {
     /// Reads `{name = value, ...}` into `state`, if it comes next.
     #[inline]
     pub fn attributes(&mut self, state: &mut OpState) -> Result<()> {
-        if self.is_at("{") { self.attribute_dictionary(state) } else { Ok(()) }
+        if self.is_at("{") {
+            self.attribute_dictionary(state)
+        } else {
+            Ok(())
+        }
     }
 
     /// The same with a warning, for a syntax that has no place for attributes but has been printed with them.
     pub fn misplaced_attributes(&mut self, state: &mut OpState) -> Result<()> {
         if self.is_at("{") {
-            self.warn(self.error(format_args!("'{}' takes attributes only in generic form", state.schema.name)));
+            self.warn(self.error(format_args!(
+                "'{}' takes attributes only in generic form",
+                state.schema.name
+            )));
         }
         self.attributes(state)
     }
@@ -299,14 +417,21 @@ impl Parser<'_> {
     /// Reads `attributes {name = value, ...}` into `state`, if it comes next.
     #[inline]
     pub fn attributes_with_keyword(&mut self, state: &mut OpState) -> Result<()> {
-        if self.eat("attributes") { self.attribute_dictionary(state) } else { Ok(()) }
+        if self.eat("attributes") {
+            self.attribute_dictionary(state)
+        } else {
+            Ok(())
+        }
     }
 
     fn attribute_dictionary(&mut self, state: &mut OpState) -> Result<()> {
         let location = self.location();
         let entries = self.dictionary_entries()?;
         let is_given = |name: Name| {
-            state.schema.property_index(name.bytes()).is_some_and(|index| state.properties[index].is_some())
+            state
+                .schema
+                .property_index(name.bytes())
+                .is_some_and(|index| state.properties[index].is_some())
         };
         if let Some((name, _)) = entries.iter().find(|(name, _)| is_given(*name)) {
             return Err(Diagnostic::error(

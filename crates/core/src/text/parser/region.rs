@@ -2,7 +2,10 @@
 
 use super::{Kind, Parser, ValueName, lossy};
 use crate::traits::Flags;
-use crate::{Block, Brackets, Builder, Diagnostic, HandleMap, Location, Name, OpState, Position, Region, Result, Type};
+use crate::{
+    Block, Brackets, Builder, Diagnostic, HandleMap, Location, Name, OpState, Position, Region,
+    Result, Type,
+};
 
 /// An argument of a region that is named before the region starts.
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +21,11 @@ pub struct Argument {
 impl Argument {
     /// An argument that comes from where its name is written.
     pub fn new(name: ValueName, ty: Type) -> Self {
-        Self { name, ty, location: name.location() }
+        Self {
+            name,
+            ty,
+            location: name.location(),
+        }
     }
 }
 
@@ -35,7 +42,9 @@ impl Carried {
     /// Adds the first values as the next operand field, and a result for each.
     pub fn add_to(&self, state: &mut OpState) {
         state.add_operands(self.inits.iter().copied());
-        state.result_types.extend(self.arguments.iter().map(|argument| argument.ty));
+        state
+            .result_types
+            .extend(self.arguments.iter().map(|argument| argument.ty));
     }
 }
 
@@ -64,13 +73,20 @@ impl<'s> Parser<'s> {
         state.regions.push(self.ir.create_region());
     }
 
-    pub(super) fn completed_region(&mut self, state: &OpState, arguments: &[Argument]) -> Result<Region> {
+    pub(super) fn completed_region(
+        &mut self,
+        state: &OpState,
+        arguments: &[Argument],
+    ) -> Result<Region> {
         let region = self.bare_region(arguments)?;
         if state.schema.flags.contains(Flags::SINGLE_BLOCK) && region.is_empty(&self.ir) {
             region.add_block(&mut self.ir);
         }
         if let Some(terminator) = state.schema.terminator()
-            && let Some(last) = region.blocks(&self.ir).last().filter(|last| last.terminator(&self.ir).is_none())
+            && let Some(last) = region
+                .blocks(&self.ir)
+                .last()
+                .filter(|last| last.terminator(&self.ir).is_none())
         {
             let mut builder = Builder::new(&mut self.ir, Position::End(last), state.location);
             builder.create_with_declared_regions(OpState::new(terminator, state.location), 0);
@@ -94,10 +110,14 @@ impl<'s> Parser<'s> {
         let mut block = None;
         if !arguments.is_empty() {
             if self.is_at_block() {
-                return Err(self.error("this block's arguments were named before the region, so it takes no label"));
+                return Err(self.error(
+                    "this block's arguments were named before the region, so it takes no label",
+                ));
             }
             let entry = *block.insert(region.add_block(&mut self.ir));
-            arguments.iter().try_for_each(|&argument| self.add_argument(entry, argument))?;
+            arguments
+                .iter()
+                .try_for_each(|&argument| self.add_argument(entry, argument))?;
         }
         while !self.is_at("}") {
             if self.is_at_block() {
@@ -124,8 +144,10 @@ impl<'s> Parser<'s> {
         let was_defined = std::mem::replace(&mut known.is_defined, true);
         let earlier = Location::at(std::mem::replace(&mut known.offset, offset));
         if was_defined {
-            let error =
-                Diagnostic::error(Location::at(offset), format_args!("redefinition of block '{}'", lossy(name)));
+            let error = Diagnostic::error(
+                Location::at(offset),
+                format_args!("redefinition of block '{}'", lossy(name)),
+            );
             return Err(error.label(earlier, "first defined here"));
         }
         block.move_into(&mut self.ir, region, None);
@@ -165,7 +187,10 @@ impl<'s> Parser<'s> {
         let block = self.named_block()?.block;
         match block.is_live(&self.ir) {
             true => Ok(block),
-            false => Err(Diagnostic::error(location, "a function or a module cannot branch")),
+            false => Err(Diagnostic::error(
+                location,
+                "a function or a module cannot branch",
+            )),
         }
     }
 
@@ -189,7 +214,11 @@ impl<'s> Parser<'s> {
         let types = self.result_types()?;
         let inits = self.resolve_each(&inits, &types)?;
         Ok(Carried {
-            arguments: names.into_iter().zip(types).map(|(name, ty)| Argument::new(name, ty)).collect(),
+            arguments: names
+                .into_iter()
+                .zip(types)
+                .map(|(name, ty)| Argument::new(name, ty))
+                .collect(),
             inits,
         })
     }
@@ -202,7 +231,11 @@ impl<'s> Parser<'s> {
     /// Reads the name of an argument whose type is known, and its location if one is given.
     pub fn argument(&mut self, ty: Type) -> Result<Argument> {
         let name = self.plain_value_name()?;
-        Ok(Argument { name, ty, location: self.trailing_location(name.location())? })
+        Ok(Argument {
+            name,
+            ty,
+            location: self.trailing_location(name.location())?,
+        })
     }
 
     /// Reads `{...} else {...}` as two regions, of which the second has no block if it is left out.
@@ -217,12 +250,19 @@ impl<'s> Parser<'s> {
     }
 
     pub(super) fn check_blocks_are_defined(&self) -> Result<()> {
-        let Some((name, missing)) =
-            self.blocks.iter().filter(|(_, named)| !named.is_defined).min_by_key(|(_, named)| named.offset)
+        let Some((name, missing)) = self
+            .blocks
+            .iter()
+            .filter(|(_, named)| !named.is_defined)
+            .min_by_key(|(_, named)| named.offset)
         else {
             return Ok(());
         };
-        let known = self.blocks.iter().filter(|(_, named)| named.is_defined).map(|(name, _)| lossy(name));
+        let known = self
+            .blocks
+            .iter()
+            .filter(|(_, named)| named.is_defined)
+            .map(|(name, _)| lossy(name));
         let message = format!("there is no block '{}' in this region", lossy(name));
         Err(Diagnostic::error(Location::at(missing.offset), message).suggest(&lossy(name), known))
     }

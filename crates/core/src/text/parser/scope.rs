@@ -23,7 +23,12 @@ pub struct ValueName {
 impl ValueName {
     #[inline(always)]
     pub(super) fn new(token: Token) -> Self {
-        Self { start: token.start as u32, end: token.end as u32, member: 0, number: token.number }
+        Self {
+            start: token.start as u32,
+            end: token.end as u32,
+            member: 0,
+            number: token.number,
+        }
     }
 
     /// Where it is written.
@@ -73,7 +78,10 @@ pub(super) struct Scope<'s> {
 
 impl<'s> Scope<'s> {
     pub(super) fn new(text_length: usize) -> Self {
-        Self { most_rows: (text_length / 16) as u32 + SLACK, ..Self::default() }
+        Self {
+            most_rows: (text_length / 16) as u32 + SLACK,
+            ..Self::default()
+        }
     }
 
     /// How many names are in scope.
@@ -92,7 +100,9 @@ impl<'s> Scope<'s> {
         }
         Key::Short(match source[name.start as usize + 1..].first_chunk() {
             Some(&bytes) => u64::from_be_bytes(bytes) >> (64 - 8 * length),
-            None => name.spelling(source)[1..].iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+            None => name.spelling(source)[1..]
+                .iter()
+                .fold(0, |word, &byte| word << 8 | u64::from(byte)),
         })
     }
 
@@ -109,24 +119,37 @@ impl<'s> Scope<'s> {
     /// The value of `ir` that `name` stands for, if it has been defined.
     #[inline(always)]
     pub(super) fn lookup(&self, source: &'s [u8], ir: &Ir, name: ValueName) -> Option<Value> {
-        let group = self.get(source, name).filter(|group| name.member < group.size && group.first.is_live(ir))?;
+        let group = self
+            .get(source, name)
+            .filter(|group| name.member < group.size && group.first.is_live(ir))?;
         Some(ir.handle(group.first.index() as u32 + name.member))
     }
 
     /// Returns what the name stood for before.
     #[inline]
-    pub(super) fn insert(&mut self, source: &'s [u8], name: ValueName, group: Group) -> Option<Group> {
+    pub(super) fn insert(
+        &mut self,
+        source: &'s [u8],
+        name: ValueName,
+        group: Group,
+    ) -> Option<Group> {
         if name.number != NO_NUMBER && self.first_numbered.is_none() {
-            (self.base, self.first_numbered) = (name.number.saturating_sub(SLACK), Some(self.defined.len()));
+            (self.base, self.first_numbered) =
+                (name.number.saturating_sub(SLACK), Some(self.defined.len()));
         }
         let key = self.key(source, name);
-        self.defined.push(if let Key::Row(row) = key { row as u32 } else { SPELLED | name.start });
+        self.defined.push(if let Key::Row(row) = key {
+            row as u32
+        } else {
+            SPELLED | name.start
+        });
         match key {
             Key::Row(row) => {
                 if row >= self.rows.len() {
                     self.rows.resize(row + 256, Group { size: 0, ..group });
                 }
-                Some(std::mem::replace(&mut self.rows[row], group)).filter(|earlier| earlier.size > 0)
+                Some(std::mem::replace(&mut self.rows[row], group))
+                    .filter(|earlier| earlier.size > 0)
             }
             Key::Short(word) => self.short.insert(word, group),
             Key::Long(spelling) => self.long.insert(spelling, group),
@@ -136,8 +159,12 @@ impl<'s> Scope<'s> {
     /// Forgets all but the first `count` names.
     pub(super) fn truncate(&mut self, source: &'s [u8], count: usize) {
         for &entry in &self.defined[count..] {
-            let spelled = |offset: u32| self.key(source, ValueName::new(next_token(source, offset as usize)));
-            match entry.checked_sub(SPELLED).map_or(Key::Row(entry as usize), spelled) {
+            let spelled =
+                |offset: u32| self.key(source, ValueName::new(next_token(source, offset as usize)));
+            match entry
+                .checked_sub(SPELLED)
+                .map_or(Key::Row(entry as usize), spelled)
+            {
                 Key::Row(row) => self.rows[row].size = 0,
                 Key::Short(word) => _ = self.short.remove(&word),
                 Key::Long(spelling) => _ = self.long.remove(spelling),

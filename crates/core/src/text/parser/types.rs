@@ -30,13 +30,18 @@ fn scalar(word: &[u8]) -> Option<Type> {
         b"f64" => Type::F64,
         b"f32" => Type::F32,
         b"none" => Type::NONE,
-        [b'f' | b'b', ..] | b"tf32" => {
-            Type::float(*FloatType::ALL.iter().find(|format| format.keyword().as_bytes() == word)?)
-        }
+        [b'f' | b'b', ..] | b"tf32" => Type::float(
+            *FloatType::ALL
+                .iter()
+                .find(|format| format.keyword().as_bytes() == word)?,
+        ),
         _ => {
             let (sign, digits) = integer_keyword(word)?;
             Type::new(TypeKind::Integer {
-                width: lossy(digits).parse().ok().filter(|&width| width <= MAX_INTEGER_WIDTH)?,
+                width: lossy(digits)
+                    .parse()
+                    .ok()
+                    .filter(|&width| width <= MAX_INTEGER_WIDTH)?,
                 sign,
             })
         }
@@ -46,7 +51,9 @@ fn scalar(word: &[u8]) -> Option<Type> {
 impl Parser<'_> {
     /// Whether a type comes next.
     pub fn is_at_type(&self) -> bool {
-        let is_keyword = || scalar(self.text()).is_some() || CONTAINERS.iter().any(|keyword| self.is_at(keyword));
+        let is_keyword = || {
+            scalar(self.text()).is_some() || CONTAINERS.iter().any(|keyword| self.is_at(keyword))
+        };
         self.token.kind == Kind::TypeName || self.is_at("(") || is_keyword()
     }
 
@@ -72,24 +79,44 @@ impl Parser<'_> {
     pub fn function_type(&mut self) -> Result<Signature<'static>> {
         let location = self.location();
         let ty = self.ty()?;
-        ty.as_function()
-            .ok_or_else(|| Diagnostic::error(location, format_args!("expected a function type, but found {ty}")))
+        ty.as_function().ok_or_else(|| {
+            Diagnostic::error(
+                location,
+                format_args!("expected a function type, but found {ty}"),
+            )
+        })
     }
 
     /// Reads what follows `->`: one type, or a list in parentheses.
     pub fn result_types(&mut self) -> Result<Vec<Type>> {
-        if self.is_at("(") { self.list(Brackets::Round, Self::ty) } else { Ok(vec![self.ty()?]) }
+        if self.is_at("(") {
+            self.list(Brackets::Round, Self::ty)
+        } else {
+            Ok(vec![self.ty()?])
+        }
     }
 
     /// Reads `-> types`, if it comes next.
     pub fn optional_result_types(&mut self) -> Result<Vec<Type>> {
-        if self.eat("->") { self.result_types() } else { Ok(Vec::new()) }
+        if self.eat("->") {
+            self.result_types()
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     /// Most such types end at their first `>`, and a function type at the end of its line.
     fn remembered_type(&mut self) -> Result<Type> {
-        let ending = if self.is_at("(") { Ending::Line } else { Ending::Angle };
-        self.remembered(|spelled| &mut spelled.types, ending, |parser| parser.nested(Self::compound_type))
+        let ending = if self.is_at("(") {
+            Ending::Line
+        } else {
+            Ending::Angle
+        };
+        self.remembered(
+            |spelled| &mut spelled.types,
+            ending,
+            |parser| parser.nested(Self::compound_type),
+        )
     }
 
     fn compound_type(&mut self) -> Result<Type> {
@@ -102,18 +129,23 @@ impl Parser<'_> {
             self.expect("->")?;
             return Ok(Type::function(&inputs, &self.result_types()?));
         } else if integer_keyword(keyword).is_some() {
-            return Err(self.error(format_args!("an integer type has at most {MAX_INTEGER_WIDTH} bits")));
+            return Err(self.error(format_args!(
+                "an integer type has at most {MAX_INTEGER_WIDTH} bits"
+            )));
         } else if !CONTAINERS.iter().any(|keyword| self.eat(keyword)) {
             let known = CONTAINERS
                 .into_iter()
                 .chain(["index", "none"])
                 .chain(FloatType::ALL.iter().map(|format| format.keyword()));
-            return Err(self
-                .expected("a type")
-                .suggest(&lossy(keyword), known.filter(|_| self.token.kind == Kind::Word)));
+            return Err(self.expected("a type").suggest(
+                &lossy(keyword),
+                known.filter(|_| self.token.kind == Kind::Word),
+            ));
         }
         if keyword == b"tuple" {
-            return Ok(Type::new(TypeKind::Tuple(&self.list(Brackets::Angle, Self::ty)?)));
+            return Ok(Type::new(TypeKind::Tuple(
+                &self.list(Brackets::Angle, Self::ty)?,
+            )));
         }
         self.enclosed(Brackets::Angle, |parser| match keyword {
             b"memref" => parser.memref(location),
@@ -131,14 +163,23 @@ impl Parser<'_> {
         if is_allowed(ty) {
             Ok(ty)
         } else {
-            Err(Diagnostic::error(location, format_args!("a {container} cannot hold {ty}")))
+            Err(Diagnostic::error(
+                location,
+                format_args!("a {container} cannot hold {ty}"),
+            ))
         }
     }
 
     /// Reads the digits of a size. They are no token, since `0x4xf32` starts like a hex number.
     fn size(&mut self) -> Result<i64> {
-        let digits = self.text().iter().take_while(|byte| byte.is_ascii_digit()).count();
-        let size = lossy(&self.text()[..digits]).parse().map_err(|_| self.expected("a size that fits 63 bits"))?;
+        let digits = self
+            .text()
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
+        let size = lossy(&self.text()[..digits])
+            .parse()
+            .map_err(|_| self.expected("a size that fits 63 bits"))?;
         self.jump(self.token.start + digits);
         Ok(size)
     }
@@ -169,27 +210,52 @@ impl Parser<'_> {
         let mut scalable = Vec::new();
         while self.token.kind == Kind::Integer || self.is_at("[") {
             scalable.push(self.is_at("["));
-            shape.push(if self.is_at("[") { self.enclosed(Brackets::Square, Self::size)? } else { self.size()? });
+            shape.push(if self.is_at("[") {
+                self.enclosed(Brackets::Square, Self::size)?
+            } else {
+                self.size()?
+            });
             self.times()?;
         }
         if shape.contains(&0) {
-            return Err(Diagnostic::error(location, "each size of a vector must be positive"));
+            return Err(Diagnostic::error(
+                location,
+                "each size of a vector must be positive",
+            ));
         }
         let element = self.element("vector", |ty| ty.is_number() || is_of_dialect(ty))?;
-        Ok(Type::new(TypeKind::Vector { shape: &shape, scalable: &scalable, element }))
+        Ok(Type::new(TypeKind::Vector {
+            shape: &shape,
+            scalable: &scalable,
+            element,
+        }))
     }
 
     fn tensor(&mut self) -> Result<Type> {
         let shape = self.shape()?;
         let element = self.element("tensor", is_tensor_element)?;
-        let encoding = if shape.is_some() && self.eat(",") { Some(self.attribute()?) } else { None };
-        Ok(Type::new(TypeKind::Tensor { shape: shape.as_deref(), element, encoding }))
+        let encoding = if shape.is_some() && self.eat(",") {
+            Some(self.attribute()?)
+        } else {
+            None
+        };
+        Ok(Type::new(TypeKind::Tensor {
+            shape: shape.as_deref(),
+            element,
+            encoding,
+        }))
     }
 
     fn memref(&mut self, location: Location) -> Result<Type> {
         let shape = self.shape()?;
-        let element = self.element("memref", |ty| is_tensor_element(ty) || ty.as_memref().is_some())?;
-        let extras = if self.eat(",") { self.separated(Self::attribute)? } else { Vec::new() };
+        let element = self.element("memref", |ty| {
+            is_tensor_element(ty) || ty.as_memref().is_some()
+        })?;
+        let extras = if self.eat(",") {
+            self.separated(Self::attribute)?
+        } else {
+            Vec::new()
+        };
         let rank_of = |layout: Attr| match layout.kind() {
             AttrKind::AffineMap(map) => Some(map.dimensions as usize),
             AttrKind::Strided { strides, .. } => Some(strides.len()),
@@ -200,21 +266,36 @@ impl Parser<'_> {
             [] => (None, None),
             [layout] if rank_of(layout).is_some() => (Some(layout), None),
             [space] => (None, Some(space)),
-            [layout, space] if rank_of(layout).is_some() || layout.is_opaque() => (Some(layout), Some(space)),
+            [layout, space] if rank_of(layout).is_some() || layout.is_opaque() => {
+                (Some(layout), Some(space))
+            }
             _ => return fail("a memref has at most a layout and then a memory space"),
         };
         if layout.is_some_and(|layout| {
-            shape.as_ref().is_none_or(|shape| rank_of(layout).is_some_and(|rank| rank != shape.len()))
+            shape
+                .as_ref()
+                .is_none_or(|shape| rank_of(layout).is_some_and(|rank| rank != shape.len()))
         }) {
             return fail("the layout of a memref must have its rank");
         }
         use AttrKind::{Dialect, Dictionary, Integer, Opaque, String};
         if space.is_some_and(|space| {
-            !matches!(space.kind(), Integer(..) | String(..) | Dictionary(_) | Dialect(_) | Opaque(..))
+            !matches!(
+                space.kind(),
+                Integer(..) | String(..) | Dictionary(_) | Dialect(_) | Opaque(..)
+            )
         }) {
-            return fail("a memory space is an integer, a string, a dictionary or an attribute of a dialect");
+            return fail(
+                "a memory space is an integer, a string, a dictionary or an attribute of a dialect",
+            );
         }
-        Ok(MemRefType { shape: shape.as_deref(), element, layout, space }.into())
+        Ok(MemRefType {
+            shape: shape.as_deref(),
+            element,
+            layout,
+            space,
+        }
+        .into())
     }
 }
 
@@ -223,5 +304,7 @@ fn is_of_dialect(ty: Type) -> bool {
 }
 
 fn is_tensor_element(ty: Type) -> bool {
-    ty.is_number() || is_of_dialect(ty) || matches!(ty.kind(), TypeKind::Complex(_) | TypeKind::Vector { .. })
+    ty.is_number()
+        || is_of_dialect(ty)
+        || matches!(ty.kind(), TypeKind::Complex(_) | TypeKind::Vector { .. })
 }

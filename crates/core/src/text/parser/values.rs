@@ -28,7 +28,11 @@ pub(super) struct ValueTable<'s> {
 
 impl<'s> ValueTable<'s> {
     pub(super) fn new(text_length: usize) -> Self {
-        Self { scope: Scope::new(text_length), forward: HashMap::new(), settled: Vec::new() }
+        Self {
+            scope: Scope::new(text_length),
+            forward: HashMap::new(),
+            settled: Vec::new(),
+        }
     }
 
     /// Whether no name is in scope, and none waits for its definition.
@@ -68,19 +72,29 @@ impl<'s> Parser<'s> {
     #[inline(always)]
     pub fn value_name(&mut self) -> Result<ValueName> {
         let name = self.plain_value_name()?;
-        if self.token.kind == Kind::AttributeName { self.member_of(name) } else { Ok(name) }
+        if self.token.kind == Kind::AttributeName {
+            self.member_of(name)
+        } else {
+            Ok(name)
+        }
     }
 
     #[inline(never)]
     fn member_of(&mut self, name: ValueName) -> Result<ValueName> {
-        let member = lossy(&self.text()[1..]).parse().map_err(|_| self.expected("the number of a result"))?;
+        let member = lossy(&self.text()[1..])
+            .parse()
+            .map_err(|_| self.expected("the number of a result"))?;
         self.advance();
         Ok(name.with_member(member))
     }
 
     /// Reads any number of values with commas between them.
     pub fn value_names(&mut self) -> Result<Vec<ValueName>> {
-        if self.is_at_value() { self.separated(Self::value_name) } else { Ok(Vec::new()) }
+        if self.is_at_value() {
+            self.separated(Self::value_name)
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     /// Reads a value whose type is known.
@@ -101,7 +115,10 @@ impl<'s> Parser<'s> {
         }
         let location = self.location();
         match self.integer()? {
-            crate::types::DYNAMIC => Err(Diagnostic::error(location, "this number is too small for a list of indices")),
+            crate::types::DYNAMIC => Err(Diagnostic::error(
+                location,
+                "this number is too small for a list of indices",
+            )),
             number => Ok(Term::index(number)),
         }
     }
@@ -116,7 +133,11 @@ impl<'s> Parser<'s> {
     }
 
     /// The values that `names` stand for, which must have these types, one for one.
-    pub fn resolve_each(&mut self, names: &[ValueName], types: &[Type]) -> Result<SmallVec<[Value; 4]>> {
+    pub fn resolve_each(
+        &mut self,
+        names: &[ValueName],
+        types: &[Type],
+    ) -> Result<SmallVec<[Value; 4]>> {
         if names.len() != types.len() {
             return Err(self.wrong_type_count(names, types.len()));
         }
@@ -129,22 +150,43 @@ impl<'s> Parser<'s> {
 
     #[cold]
     pub(super) fn wrong_type_count(&self, names: &[ValueName], types: usize) -> Diagnostic {
-        let message = format!("there are {} for {}", counted(types, "type"), counted(names.len(), "value"));
-        let error =
-            Diagnostic::error(names.first().map_or(Location::at(self.op_start), |name| name.location()), message);
+        let message = format!(
+            "there are {} for {}",
+            counted(types, "type"),
+            counted(names.len(), "value")
+        );
+        let error = Diagnostic::error(
+            names
+                .first()
+                .map_or(Location::at(self.op_start), |name| name.location()),
+            message,
+        );
         error.label(Location::at(self.previous_end - 1), "the types end here")
     }
 
     #[cold]
-    fn wrong_type(&self, name: ValueName, wanted: Type, actual: Type, other: Location, how: &str) -> Diagnostic {
-        let message = format!("'{}' is used as {wanted}, but its type is {actual}", lossy(self.spelling(name)));
-        Diagnostic::error(name.location(), message).label(other, format_args!("{how} as {actual} here"))
+    fn wrong_type(
+        &self,
+        name: ValueName,
+        wanted: Type,
+        actual: Type,
+        other: Location,
+        how: &str,
+    ) -> Diagnostic {
+        let message = format!(
+            "'{}' is used as {wanted}, but its type is {actual}",
+            lossy(self.spelling(name))
+        );
+        Diagnostic::error(name.location(), message)
+            .label(other, format_args!("{how} as {actual} here"))
     }
 
     #[cold]
     fn crosses_arenas(&self, name: ValueName, user_start: usize) -> Diagnostic {
-        let message =
-            format!("'{}' is defined outside the function or module that uses it", lossy(self.spelling(name)));
+        let message = format!(
+            "'{}' is defined outside the function or module that uses it",
+            lossy(self.spelling(name))
+        );
         Diagnostic::error(Location::at(user_start), message).label(name.location(), "used here")
     }
 
@@ -155,11 +197,20 @@ impl<'s> Parser<'s> {
             Some(group) if name.member >= group.size => {
                 let text = lossy(self.spelling(name));
                 let size = counted(group.size as usize, "value");
-                return Err(Diagnostic::error(name.location(), format_args!("'{text}' stands for only {size}")));
+                return Err(Diagnostic::error(
+                    name.location(),
+                    format_args!("'{text}' stands for only {size}"),
+                ));
             }
             Some(group) if group.first.is_live(&self.ir) => {
                 let value: Value = self.ir.handle(group.first.index() as u32 + name.member);
-                return Err(self.wrong_type(name, ty, value.ty(&self.ir), value.location(&self.ir), "defined"));
+                return Err(self.wrong_type(
+                    name,
+                    ty,
+                    value.ty(&self.ir),
+                    value.location(&self.ir),
+                    "defined",
+                ));
             }
             Some(_) => return Err(self.crosses_arenas(name, self.op_start)),
             None => {}
@@ -167,14 +218,23 @@ impl<'s> Parser<'s> {
         match self.values.forward.get(&self.value_key(name)) {
             Some(known) if !known.placeholder.is_live(&self.ir) => Err(self.undefined(known.name)),
             Some(known) if known.placeholder.ty(&self.ir) == ty => Ok(known.placeholder),
-            Some(known) => {
-                Err(self.wrong_type(name, ty, known.placeholder.ty(&self.ir), known.name.location(), "first used"))
-            }
+            Some(known) => Err(self.wrong_type(
+                name,
+                ty,
+                known.placeholder.ty(&self.ir),
+                known.name.location(),
+                "first used",
+            )),
             None => {
                 let placeholder = self.ir.create_forward_reference(ty);
-                self.values
-                    .forward
-                    .insert(self.value_key(name), ForwardReference { placeholder, name, user_start: self.op_start });
+                self.values.forward.insert(
+                    self.value_key(name),
+                    ForwardReference {
+                        placeholder,
+                        name,
+                        user_start: self.op_start,
+                    },
+                );
                 Ok(placeholder)
             }
         }
@@ -183,34 +243,68 @@ impl<'s> Parser<'s> {
     /// Gives `name` to `first` and the values that were made right after it.
     #[inline]
     pub(super) fn define(&mut self, name: ValueName, first: Value, size: usize) -> Result<()> {
-        if let Some(earlier) = self.values.scope.insert(self.source, name, Group { first, size: size as u32 }) {
+        if let Some(earlier) = self.values.scope.insert(
+            self.source,
+            name,
+            Group {
+                first,
+                size: size as u32,
+            },
+        ) {
             return Err(self.redefined(name, earlier.first));
         }
         if let Some(names) = &mut self.ir.names {
-            names.values.insert(first, Name::new(&name.spelling(self.source)[1..]));
+            names
+                .values
+                .insert(first, Name::new(&name.spelling(self.source)[1..]));
         }
-        if self.values.forward.is_empty() { Ok(()) } else { self.settle_forward_references(name, first, size) }
+        if self.values.forward.is_empty() {
+            Ok(())
+        } else {
+            self.settle_forward_references(name, first, size)
+        }
     }
 
     #[cold]
     fn redefined(&self, name: ValueName, earlier: Value) -> Diagnostic {
-        let error =
-            Diagnostic::error(name.location(), format_args!("redefinition of '{}'", lossy(self.spelling(name))));
-        if earlier.is_live(&self.ir) { error.label(earlier.location(&self.ir), "first defined here") } else { error }
+        let error = Diagnostic::error(
+            name.location(),
+            format_args!("redefinition of '{}'", lossy(self.spelling(name))),
+        );
+        if earlier.is_live(&self.ir) {
+            error.label(earlier.location(&self.ir), "first defined here")
+        } else {
+            error
+        }
     }
 
     #[inline(never)]
-    fn settle_forward_references(&mut self, name: ValueName, first: Value, size: usize) -> Result<()> {
+    fn settle_forward_references(
+        &mut self,
+        name: ValueName,
+        first: Value,
+        size: usize,
+    ) -> Result<()> {
         for member in 0..size as u32 {
-            let Some(early) = self.values.forward.remove(&(self.spelling(name), member)) else { continue };
+            let Some(early) = self.values.forward.remove(&(self.spelling(name), member)) else {
+                continue;
+            };
             if !early.placeholder.is_live(&self.ir) {
-                return Err(self.crosses_arenas(early.name, early.user_start).label(name.location(), "defined here"));
+                return Err(self
+                    .crosses_arenas(early.name, early.user_start)
+                    .label(name.location(), "defined here"));
             }
             let value: Value = self.ir.handle(first.index() as u32 + member);
             let wanted = early.placeholder.ty(&self.ir);
             let actual = value.ty(&self.ir);
             if wanted != actual {
-                return Err(self.wrong_type(early.name, wanted, actual, name.location(), "defined"));
+                return Err(self.wrong_type(
+                    early.name,
+                    wanted,
+                    actual,
+                    name.location(),
+                    "defined",
+                ));
             }
             self.values.settled.push((early.placeholder, value));
         }
@@ -219,8 +313,10 @@ impl<'s> Parser<'s> {
 
     /// Replaces the placeholders of a finished arena. Until now, an op that was still being read might have held one.
     pub(super) fn replace_placeholders(&mut self) {
-        while let Some((placeholder, value)) =
-            self.values.settled.pop_if(|(placeholder, _)| placeholder.is_live(&self.ir))
+        while let Some((placeholder, value)) = self
+            .values
+            .settled
+            .pop_if(|(placeholder, _)| placeholder.is_live(&self.ir))
         {
             placeholder.replace_uses(&mut self.ir, value);
             self.ir.erase_value(placeholder.index() as u32);
@@ -236,7 +332,12 @@ impl<'s> Parser<'s> {
     }
 
     pub(super) fn check_values_are_defined(&self) -> Result<()> {
-        let first = self.values.forward.values().map(|early| early.name).min_by_key(|name| name.start);
+        let first = self
+            .values
+            .forward
+            .values()
+            .map(|early| early.name)
+            .min_by_key(|name| name.start);
         first.map_or(Ok(()), |name| Err(self.undefined(name)))
     }
 
@@ -248,7 +349,10 @@ impl<'s> Parser<'s> {
         let before = &self.source[..name.start as usize];
         let before = &before[before.len().saturating_sub(SEARCHED_BYTES)..];
 
-        let error = Diagnostic::error(name.location(), format_args!("'{text}' is not defined here"));
+        let error = Diagnostic::error(
+            name.location(),
+            format_args!("'{text}' is not defined here"),
+        );
         error.suggest(&text, tokens_of(Kind::ValueName, before).map(lossy))
     }
 }

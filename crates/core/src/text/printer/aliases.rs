@@ -108,7 +108,9 @@ impl Collector {
     /// Whether an op just like `op` has been met, so that it has nothing to add. From now on, one has.
     pub(super) fn has_met_twin(&mut self, ir: &Ir, op: Op) -> bool {
         let signature = Signature::of(ir, op).filter(|_| op.attribute_dictionary(ir).is_none());
-        let Some(signature) = signature else { return false };
+        let Some(signature) = signature else {
+            return false;
+        };
         let is_known = self.ops.get(signature).is_some();
         if !is_known {
             self.ops.insert(signature, ());
@@ -118,13 +120,22 @@ impl Collector {
 
     /// The position of `item`, and whether it is new.
     fn meet(&mut self, item: Item) -> (usize, bool) {
-        let Names { positions, seen, .. } = &mut self.names;
+        let Names {
+            positions, seen, ..
+        } = &mut self.names;
         let is_deferred = self.is_deferring;
         let position = *positions.entry(item).or_insert(seen.len() as u32) as usize;
         let is_new = position == seen.len();
         if is_new {
             let stem = Stem::of(item);
-            seen.push(Seen { item, stem, suffix: 0, depth: stem.is_some().into(), is_deferred, first_part: 0 });
+            seen.push(Seen {
+                item,
+                stem,
+                suffix: 0,
+                depth: stem.is_some().into(),
+                is_deferred,
+                first_part: 0,
+            });
         } else if !is_deferred && seen[position].is_deferred {
             self.require_early(position);
         }
@@ -160,7 +171,11 @@ impl Aliases {
 
     /// Enough to use the aliases on another thread, once they are named.
     pub(super) fn share(&self) -> Self {
-        if let Self::Named(names) = self { Self::Named(names.clone()) } else { Self::Unused }
+        if let Self::Named(names) = self {
+            Self::Named(names.clone())
+        } else {
+            Self::Unused
+        }
     }
 
     pub(super) fn is_collecting(&self) -> bool {
@@ -169,22 +184,47 @@ impl Aliases {
 
     /// How many items have been collected.
     pub(super) fn count(&self) -> usize {
-        if let Self::Collecting(collector) = self { collector.names.seen.len() } else { 0 }
+        if let Self::Collecting(collector) = self {
+            collector.names.seen.len()
+        } else {
+            0
+        }
     }
 
     pub(super) fn named(self) -> Self {
-        let Self::Collecting(collector) = self else { return self };
-        let Names { positions, mut seen, mut order } = collector.names;
+        let Self::Collecting(collector) = self else {
+            return self;
+        };
+        let Names {
+            positions,
+            mut seen,
+            mut order,
+        } = collector.names;
         let mut counts = [0; Stem::TEXTS.len()];
-        order.extend((0..).zip(&seen).filter(|(_, seen)| seen.stem.is_some()).map(|(position, _)| position));
-        order.sort_by_key(|&position| (seen[position as usize].depth, seen[position as usize].stem));
+        order.extend(
+            (0..)
+                .zip(&seen)
+                .filter(|(_, seen)| seen.stem.is_some())
+                .map(|(position, _)| position),
+        );
+        order
+            .sort_by_key(|&position| (seen[position as usize].depth, seen[position as usize].stem));
         for &position in &order {
-            if let Seen { stem: Some(stem), suffix, .. } = &mut seen[position as usize] {
+            if let Seen {
+                stem: Some(stem),
+                suffix,
+                ..
+            } = &mut seen[position as usize]
+            {
                 *suffix = counts[*stem as usize];
                 counts[*stem as usize] += 1;
             }
         }
-        Self::Named(Arc::new(Names { positions, seen, order }))
+        Self::Named(Arc::new(Names {
+            positions,
+            seen,
+            order,
+        }))
     }
 }
 
@@ -197,8 +237,18 @@ impl Printer<'_> {
         match &mut self.aliases {
             Aliases::Unused => false,
             Aliases::Named(names) => {
-                let seen = names.positions.get(&item).map(|&position| &names.seen[position as usize]);
-                let Some(&Seen { stem: Some(stem), suffix, .. }) = seen else { return false };
+                let seen = names
+                    .positions
+                    .get(&item)
+                    .map(|&position| &names.seen[position as usize]);
+                let Some(&Seen {
+                    stem: Some(stem),
+                    suffix,
+                    ..
+                }) = seen
+                else {
+                    return false;
+                };
                 self.alias_name(stem, suffix);
                 true
             }
@@ -220,17 +270,30 @@ impl Printer<'_> {
 
     fn alias_name(&mut self, stem: Stem, suffix: u32) -> &mut Self {
         self.text(Stem::TEXTS[stem as usize]);
-        if suffix == 0 { self } else { self.integer(suffix) }
+        if suffix == 0 {
+            self
+        } else {
+            self.integer(suffix)
+        }
     }
 
     pub(super) fn collector(&mut self) -> Option<&mut Collector> {
-        if let Aliases::Collecting(collector) = &mut self.aliases { Some(collector) } else { None }
+        if let Aliases::Collecting(collector) = &mut self.aliases {
+            Some(collector)
+        } else {
+            None
+        }
     }
 
     /// Runs `print`, whose aliases may be defined after the module.
     pub(super) fn deferring(&mut self, print: impl FnOnce(&mut Self) -> &mut Self) -> &mut Self {
-        self.collector().into_iter().for_each(|collector| collector.is_deferring = true);
-        print(self).collector().into_iter().for_each(|collector| collector.is_deferring = false);
+        self.collector()
+            .into_iter()
+            .for_each(|collector| collector.is_deferring = true);
+        print(self)
+            .collector()
+            .into_iter()
+            .for_each(|collector| collector.is_deferring = false);
         self
     }
 
@@ -243,16 +306,33 @@ impl Printer<'_> {
     }
 
     pub(super) fn alias_definitions(&mut self, deferred: bool) {
-        let Aliases::Named(names) = self.aliases.share() else { return };
+        let Aliases::Named(names) = self.aliases.share() else {
+            return;
+        };
         let seen = |position: &u32| &names.seen[*position as usize];
-        let chosen: Vec<_> =
-            names.order.iter().copied().filter(|position| seen(position).is_deferred == deferred).collect();
+        let chosen: Vec<_> = names
+            .order
+            .iter()
+            .copied()
+            .filter(|position| seen(position).is_deferred == deferred)
+            .collect();
         self.in_runs(
             &chosen,
             |_| 1,
             |printer, position| {
-                if let Seen { item, stem: Some(stem), suffix, .. } = *seen(position) {
-                    printer.alias_name(stem, suffix).text(" = ").spelled_out(item).text("\n").flush_if_full();
+                if let Seen {
+                    item,
+                    stem: Some(stem),
+                    suffix,
+                    ..
+                } = *seen(position)
+                {
+                    printer
+                        .alias_name(stem, suffix)
+                        .text(" = ")
+                        .spelled_out(item)
+                        .text("\n")
+                        .flush_if_full();
                 }
             },
         );

@@ -20,7 +20,9 @@ impl Printer<'_> {
         let is_elided = match attr.kind() {
             AttrKind::Dense(dense) => is_large(attr, dense.is_splat()),
             AttrKind::DenseStrings { strings, .. } => is_large(attr, strings.len() == 1),
-            AttrKind::Sparse { indices, values, .. } => is_large(indices, false) || is_large(values, false),
+            AttrKind::Sparse {
+                indices, values, ..
+            } => is_large(indices, false) || is_large(values, false),
             _ => false,
         };
         match attr.kind() {
@@ -30,12 +32,19 @@ impl Printer<'_> {
                 self.text("dense_resource<").key(key).text(">")
             }
             AttrKind::DenseArray { element, words } => self.dense_array(element, words),
-            AttrKind::Sparse { indices, .. } if indices.ty().and_then(Type::element_count) == Some(0) => {
+            AttrKind::Sparse { indices, .. }
+                if indices.ty().and_then(Type::element_count) == Some(0) =>
+            {
                 self.text("sparse<>")
             }
-            AttrKind::Sparse { indices, values, .. } => {
-                self.text("sparse<").dense(indices, u64::MAX).text(", ").dense(values, MOST_LISTED).text(">")
-            }
+            AttrKind::Sparse {
+                indices, values, ..
+            } => self
+                .text("sparse<")
+                .dense(indices, u64::MAX)
+                .text(", ")
+                .dense(values, MOST_LISTED)
+                .text(">"),
             _ => self.text("dense<").dense(attr, MOST_LISTED).text(">"),
         }
     }
@@ -51,14 +60,25 @@ impl Printer<'_> {
 
     fn dense_array(&mut self, element: Type, words: &[i64]) -> &mut Self {
         let width = element.width().unwrap_or(64);
-        self.text("array<").ty(element).text(if words.is_empty() { "" } else { ": " });
-        self.list(words.chunks(width.div_ceil(64).max(1) as usize), |printer, words| {
-            let bits = match words {
-                &[word] => Int::new(width, word),
-                _ => Int::from_bytes(width, &words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>()),
-            };
-            printer.number(&Number::from_bits(element, bits), element)
-        });
+        self.text("array<")
+            .ty(element)
+            .text(if words.is_empty() { "" } else { ": " });
+        self.list(
+            words.chunks(width.div_ceil(64).max(1) as usize),
+            |printer, words| {
+                let bits = match words {
+                    &[word] => Int::new(width, word),
+                    _ => Int::from_bytes(
+                        width,
+                        &words
+                            .iter()
+                            .flat_map(|word| word.to_le_bytes())
+                            .collect::<Vec<_>>(),
+                    ),
+                };
+                printer.number(&Number::from_bits(element, bits), element)
+            },
+        );
         self.text(">")
     }
 
@@ -66,7 +86,9 @@ impl Printer<'_> {
         let dense = match attr.kind() {
             AttrKind::Dense(dense) => dense,
             AttrKind::DenseStrings { ty, strings } => {
-                return self.shaped(ty, strings.len() == 1, |printer, index| printer.string(strings[index].bytes()));
+                return self.shaped(ty, strings.len() == 1, |printer, index| {
+                    printer.string(strings[index].bytes())
+                });
             }
             _ => return self,
         };
@@ -85,14 +107,20 @@ impl Printer<'_> {
         self.text("\"0x");
         if dense.ty.element().width() == Some(1) {
             let pack = |bits: &[u8]| bits.iter().rev().fold(0, |byte, bit| byte << 1 | bit);
-            self.hex(&dense.bytes.chunks(8).map(pack).collect::<Vec<_>>()).text("\"")
+            self.hex(&dense.bytes.chunks(8).map(pack).collect::<Vec<_>>())
+                .text("\"")
         } else {
             self.hex(dense.bytes).text("\"")
         }
     }
 
     /// Prints each element within the brackets that its shape calls for, or just one for a splat.
-    fn shaped(&mut self, ty: Type, is_splat: bool, element: impl Fn(&mut Self, usize) -> &mut Self) -> &mut Self {
+    fn shaped(
+        &mut self,
+        ty: Type,
+        is_splat: bool,
+        element: impl Fn(&mut Self, usize) -> &mut Self,
+    ) -> &mut Self {
         if is_splat {
             return element(self, 0);
         }
@@ -104,10 +132,17 @@ impl Printer<'_> {
             });
             spans.take_while(|&span| index.is_multiple_of(span)).count()
         };
-        self.list(0..ty.element_count().unwrap_or_default() as usize, |printer, index| {
-            printer.out.extend(std::iter::repeat_n(b'[', rows_ending_before(index)));
-            element(printer, index).out.extend(std::iter::repeat_n(b']', rows_ending_before(index + 1)));
-            printer
-        })
+        self.list(
+            0..ty.element_count().unwrap_or_default() as usize,
+            |printer, index| {
+                printer
+                    .out
+                    .extend(std::iter::repeat_n(b'[', rows_ending_before(index)));
+                element(printer, index)
+                    .out
+                    .extend(std::iter::repeat_n(b']', rows_ending_before(index + 1)));
+                printer
+            },
+        )
     }
 }

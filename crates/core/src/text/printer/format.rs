@@ -9,16 +9,25 @@ use crate::{ArgumentField, Brackets, Handle, Handles, Ir, Op, Values};
 /// The regions or successors in one field. Only the last field can be a list.
 fn members<T: Handle>(all: Handles<'_, T>, field: u8, arity: Arity) -> Handles<'_, T> {
     let field = usize::from(field);
-    if arity == Arity::Variadic { all.slice(field..) } else { all.slice(field..=field) }
+    if arity == Arity::Variadic {
+        all.slice(field..)
+    } else {
+        all.slice(field..=field)
+    }
 }
 
 fn arguments(ir: &Ir, op: Op, region: u8, field: u8) -> Values<'_> {
-    let fields = op.schema(ir).regions[usize::from(region)].arguments.unwrap_or_default();
+    let fields = op.schema(ir).regions[usize::from(region)]
+        .arguments
+        .unwrap_or_default();
     let region = op.region(ir, region.into());
     let before = usize::from(field);
     let all = region.arguments(ir);
     let after = fields.len() - 1 - before;
-    match fields.iter().position(|argument| matches!(argument.rule, TypeRule::SameEach(_))) {
+    match fields
+        .iter()
+        .position(|argument| matches!(argument.rule, TypeRule::SameEach(_)))
+    {
         Some(list) if list == before => ArgumentField::between(before, after).values(ir, region),
         Some(list) if list < before => all.slice(all.len() - 1 - after..all.len() - after),
         _ => all.slice(before..=before),
@@ -29,10 +38,21 @@ impl Printer<'_> {
     #[inline]
     pub(super) fn formatted(&mut self, op: Op, format: &Format) {
         let ir = self.arena();
-        self.elements(op, &op.schema(ir).fields_of(ir, op), format, format.elements);
+        self.elements(
+            op,
+            &op.schema(ir).fields_of(ir, op),
+            format,
+            format.elements,
+        );
     }
 
-    fn elements(&mut self, op: Op, fields: &Fields<'_>, format: &Format, elements: &[Element]) -> &mut Self {
+    fn elements(
+        &mut self,
+        op: Op,
+        fields: &Fields<'_>,
+        format: &Format,
+        elements: &[Element],
+    ) -> &mut Self {
         let ir = self.arena();
         for element in elements {
             match *element {
@@ -48,15 +68,20 @@ impl Printer<'_> {
                 }
                 Element::Optional { anchor, elements } => {
                     let is_there = match anchor {
-                        Anchor::Region(field) => {
-                            op.regions(ir).get(field.into()).is_some_and(|region| !region.is_empty(ir))
-                        }
+                        Anchor::Region(field) => op
+                            .regions(ir)
+                            .get(field.into())
+                            .is_some_and(|region| !region.is_empty(ir)),
                         Anchor::Flag(index) | Anchor::Property(index) => {
                             op.stored_properties(ir)[usize::from(index)].is_some()
                         }
                         Anchor::Values(slot) => !fields.get(slot).is_empty(),
                     };
-                    if is_there { self.elements(op, fields, format, elements) } else { continue }
+                    if is_there {
+                        self.elements(op, fields, format, elements)
+                    } else {
+                        continue;
+                    }
                 }
                 _ => self.rare_element(op, element),
             };
@@ -76,19 +101,46 @@ impl Printer<'_> {
                 }
                 self
             }
-            Element::Successors(field) => {
-                self.list(members(op.successors(ir), field, schema.successors[usize::from(field)]), Self::successor)
-            }
-            Element::Regions { field, has_bound_arguments } => {
-                let print = if has_bound_arguments { Self::body } else { Self::region };
-                self.list(members(op.regions(ir), field, schema.regions[usize::from(field)].arity), print)
+            Element::Successors(field) => self.list(
+                members(
+                    op.successors(ir),
+                    field,
+                    schema.successors[usize::from(field)],
+                ),
+                Self::successor,
+            ),
+            Element::Regions {
+                field,
+                has_bound_arguments,
+            } => {
+                let print = if has_bound_arguments {
+                    Self::body
+                } else {
+                    Self::region
+                };
+                self.list(
+                    members(
+                        op.regions(ir),
+                        field,
+                        schema.regions[usize::from(field)].arity,
+                    ),
+                    print,
+                )
             }
             Element::Arguments { region, field } => self.values(arguments(ir, op, region, field)),
             Element::FunctionalType { inputs, outputs } => {
                 self.function_type(values(inputs).types(ir), values(outputs).types(ir))
             }
-            Element::Carried { region, field, inits } => self.carried(arguments(ir, op, region, field), values(inits)),
-            Element::DynamicList { values: slot, constants, brackets } => {
+            Element::Carried {
+                region,
+                field,
+                inits,
+            } => self.carried(arguments(ir, op, region, field), values(inits)),
+            Element::DynamicList {
+                values: slot,
+                constants,
+                brackets,
+            } => {
                 let numbers = op
                     .property(ir, constants.into())
                     .and_then(|list| list.to::<I64Array>())
@@ -101,11 +153,18 @@ impl Printer<'_> {
     }
 
     /// Prints `[%a, 4]`, taking the next of `values` for each number that is [`DYNAMIC`].
-    pub fn dynamic_list(&mut self, brackets: Brackets, numbers: &[i64], mut values: Values<'_>) -> &mut Self {
+    pub fn dynamic_list(
+        &mut self,
+        brackets: Brackets,
+        numbers: &[i64],
+        mut values: Values<'_>,
+    ) -> &mut Self {
         let (open, close) = brackets.tokens();
-        self.text(open).list(numbers, |printer, &number| match (number == DYNAMIC).then(|| values.next()).flatten() {
-            Some(value) => printer.value(value),
-            None => printer.integer(number),
+        self.text(open).list(numbers, |printer, &number| {
+            match (number == DYNAMIC).then(|| values.next()).flatten() {
+                Some(value) => printer.value(value),
+                None => printer.integer(number),
+            }
         });
         self.text(close)
     }

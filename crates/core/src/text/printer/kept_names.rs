@@ -28,8 +28,16 @@ struct Namer<'a> {
 
 impl<'a> Namer<'a> {
     fn run(ir: &'a Ir, taken: &'a mut HandleSet<Spelling>) -> Names {
-        let mut namer = Self { ir, names: Names::unknown(ir), taken, written: None, suffixes: HashMap::new() };
-        ir.root().regions(ir).for_each(|region| namer.region(region));
+        let mut namer = Self {
+            ir,
+            names: Names::unknown(ir),
+            taken,
+            written: None,
+            suffixes: HashMap::new(),
+        };
+        ir.root()
+            .regions(ir)
+            .for_each(|region| namer.region(region));
         namer.names
     }
 
@@ -42,7 +50,9 @@ impl<'a> Namer<'a> {
         let mut defined = Vec::new();
         self.blocks(region);
         for block in region.blocks(ir) {
-            block.arguments(ir).for_each(|argument| self.name(argument, None));
+            block
+                .arguments(ir)
+                .for_each(|argument| self.name(argument, None));
             defined.extend(block.arguments(ir));
             for op in block.ops(ir) {
                 // A value that is used before it is defined holds its name from here on.
@@ -53,7 +63,10 @@ impl<'a> Namer<'a> {
                     }
                 }
                 recurse(|| match op.nested(ir) {
-                    Some(child) => self.names.inner[op.slot(ir)] = Inner::Known(Namer::run(child, self.taken).into()),
+                    Some(child) => {
+                        self.names.inner[op.slot(ir)] =
+                            Inner::Known(Namer::run(child, self.taken).into())
+                    }
                     None => op.regions(ir).for_each(|inner| self.region(inner)),
                 });
                 self.results(op);
@@ -62,17 +75,22 @@ impl<'a> Namer<'a> {
         }
         let names = &self.names;
         for value in defined {
-            self.taken.remove(names.spelling(&names.values[value.index()]));
+            self.taken
+                .remove(names.spelling(&names.values[value.index()]));
         }
     }
 
     fn results(&mut self, op: Op) {
         let ir = self.ir;
-        let Some(first) = op.results(ir).next().filter(|&first| !self.is_named(first)) else { return };
+        let Some(first) = op.results(ir).next().filter(|&first| !self.is_named(first)) else {
+            return;
+        };
         if let Some(named) = op.interface::<NamedResults>(ir)
             && first.source_name(ir).is_none()
         {
-            named.name_results(ir, &mut |result, wanted| self.name(result, Some(sanitized(wanted))));
+            named.name_results(ir, &mut |result, wanted| {
+                self.name(result, Some(sanitized(wanted)))
+            });
         }
         op.results(ir)
             .filter(|&result| result == first || result.source_name(ir).is_some())
@@ -84,10 +102,17 @@ impl<'a> Namer<'a> {
         if self.is_named(value) {
             return;
         }
-        let written = value.source_name(self.ir).map(|name| Spelling::from_slice(name.bytes()));
+        let written = value
+            .source_name(self.ir)
+            .map(|name| Spelling::from_slice(name.bytes()));
         let spelling = match written.clone().filter(|name| !self.taken.contains(name)) {
             Some(free) => free,
-            None => self.invent(written.filter(|name| !name[0].is_ascii_digit()).or(hint).unwrap_or_default()),
+            None => self.invent(
+                written
+                    .filter(|name| !name[0].is_ascii_digit())
+                    .or(hint)
+                    .unwrap_or_default(),
+            ),
         };
         self.names.values[value.index()] = self.names.spell(&spelling);
         self.taken.insert(spelling);
@@ -95,8 +120,14 @@ impl<'a> Namer<'a> {
 
     /// `stem`, `stem_1` and so on, or for an empty stem a number.
     fn invent(&mut self, stem: Spelling) -> Spelling {
-        let names = self.ir.names.iter().flat_map(|names| names.values.values().chain(&names.retired));
-        let written = self.written.get_or_insert_with(|| names.map(|name| name.bytes()).collect());
+        let names = self
+            .ir
+            .names
+            .iter()
+            .flat_map(|names| names.values.values().chain(&names.retired));
+        let written = self
+            .written
+            .get_or_insert_with(|| names.map(|name| name.bytes()).collect());
         let suffix = self.suffixes.entry(stem.clone()).or_default();
         loop {
             let candidate = match *suffix {
@@ -118,8 +149,10 @@ impl<'a> Namer<'a> {
         let written = |block| Some(ir.names.as_ref()?.blocks.get(&block)?.bytes());
         let reserved: HandleSet<_> = region.blocks(ir).filter_map(written).collect();
         for (position, block) in (0..).zip(region.blocks(ir)) {
-            let spelling =
-                written(block).filter(|&name| used.insert(name)).map(Spelling::from_slice).unwrap_or_else(|| {
+            let spelling = written(block)
+                .filter(|&name| used.insert(name))
+                .map(Spelling::from_slice)
+                .unwrap_or_else(|| {
                     // An entry block's name seldom shows, and so must not shift those that do.
                     number = (number.max(position)..)
                         .find(|number| !reserved.contains(format!("bb{number}").as_bytes()))
@@ -128,7 +161,10 @@ impl<'a> Namer<'a> {
                     Spelling::from_slice(format!("bb{}", number - 1).as_bytes())
                 });
             let names = &mut self.names;
-            (names.blocks[block.index()], names.block_order[block.index()]) = (names.spell(&spelling), position);
+            (
+                names.blocks[block.index()],
+                names.block_order[block.index()],
+            ) = (names.spell(&spelling), position);
         }
     }
 }

@@ -17,28 +17,45 @@ pub(super) struct Home<'a> {
 
 impl<'a> Home<'a> {
     pub(super) fn new(source: &'a Source) -> Self {
-        Self { source, name: source.name().into() }
+        Self {
+            source,
+            name: source.name().into(),
+        }
     }
 
     fn kind_at(self, offset: usize) -> LocationKind<'static> {
         let (line, column) = self.source.line_and_column(offset);
         let point = (line as u32, column as u32);
-        LocationKind::File { file: self.name, start: point, end: point }
+        LocationKind::File {
+            file: self.name,
+            start: point,
+            end: point,
+        }
     }
 
     /// The place that `attr` spells out, since the two must get one alias.
     pub(super) fn place_of(self, attr: Attr) -> Option<Item> {
-        let AttrKind::Location(LocationKind::File { file, start, end }) = attr.kind() else { return None };
+        let AttrKind::Location(LocationKind::File { file, start, end }) = attr.kind() else {
+            return None;
+        };
         (file == self.name && start == end).then_some(())?;
-        self.source.offset_of(start.0 as usize, start.1 as usize).map(|offset| Item::Place(offset as u32))
+        self.source
+            .offset_of(start.0 as usize, start.1 as usize)
+            .map(|offset| Item::Place(offset as u32))
     }
 }
 
 impl Printer<'_> {
     fn item_of(&self, location: Location) -> Item {
         let spelled = |kind| Item::Attr(Attr::new(AttrKind::Location(kind)));
-        let is_home = |source| self.home.is_some_and(|home| std::ptr::eq(home.source, source));
-        match (location.attr(), location.offset().zip(self.arena().source())) {
+        let is_home = |source| {
+            self.home
+                .is_some_and(|home| std::ptr::eq(home.source, source))
+        };
+        match (
+            location.attr(),
+            location.offset().zip(self.arena().source()),
+        ) {
             (Some(attr), _) => Item::Attr(attr),
             (_, Some((offset, source))) if is_home(source) => Item::Place(offset as u32),
             (_, Some((offset, source))) => spelled(Home::new(source).kind_at(offset)),
@@ -67,7 +84,11 @@ impl Printer<'_> {
     /// Prints what is inside `loc(...)`, or its alias.
     fn location(&mut self, location: impl Into<Item>) -> &mut Self {
         let location = location.into();
-        if self.alias(location) { self } else { recurse(|| self.location_content(location)) }
+        if self.alias(location) {
+            self
+        } else {
+            recurse(|| self.location_content(location))
+        }
     }
 
     pub(super) fn location_content(&mut self, location: Item) -> &mut Self {
@@ -82,7 +103,11 @@ impl Printer<'_> {
         match kind {
             LocationKind::Unknown => self.text("unknown"),
             LocationKind::File { file, start, end } => {
-                self.string(file.bytes()).text(":").integer(start.0).text(":").integer(start.1);
+                self.string(file.bytes())
+                    .text(":")
+                    .integer(start.0)
+                    .text(":")
+                    .integer(start.1);
                 match end {
                     _ if end == start => self,
                     (line, column) if line == start.0 => self.text(" to :").integer(column),
@@ -92,11 +117,18 @@ impl Printer<'_> {
             LocationKind::Named { name, child } => {
                 self.string(name.bytes());
                 let is_shown = child.kind() != AttrKind::Location(LocationKind::Unknown);
-                if is_shown { self.text("(").location(child).text(")") } else { self }
+                if is_shown {
+                    self.text("(").location(child).text(")")
+                } else {
+                    self
+                }
             }
-            LocationKind::CallSite { callee, caller } => {
-                self.text("callsite(").location(callee).text(" at ").location(caller).text(")")
-            }
+            LocationKind::CallSite { callee, caller } => self
+                .text("callsite(")
+                .location(callee)
+                .text(" at ")
+                .location(caller)
+                .text(")"),
             LocationKind::Fused { parts, metadata } => {
                 // MLIR meets the parts first as it collects aliases.
                 if self.aliases.is_collecting() {
@@ -106,7 +138,9 @@ impl Printer<'_> {
                 if let Some(metadata) = metadata {
                     self.text("<").attribute(metadata).text(">");
                 }
-                self.text("[").list(parts.iter().copied(), Self::location).text("]")
+                self.text("[")
+                    .list(parts.iter().copied(), Self::location)
+                    .text("]")
             }
         }
     }

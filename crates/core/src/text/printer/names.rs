@@ -69,7 +69,13 @@ impl Names {
     }
 
     /// The names in `child`, which `stand_in` stands for here.
-    pub(super) fn inside(&self, ir: &Ir, stand_in: Op, child: &Ir, options: &PrintOptions) -> Arc<Self> {
+    pub(super) fn inside(
+        &self,
+        ir: &Ir,
+        stand_in: Op,
+        child: &Ir,
+        options: &PrintOptions,
+    ) -> Arc<Self> {
         match &self.inner[stand_in.slot(ir)] {
             Inner::Known(names) => names.clone(),
             &Inner::Pending(counters) => Arc::new(Namer::new(options, counters).arena(child)),
@@ -110,15 +116,22 @@ impl Names {
         }
         let mut packed = 0;
         for _ in 0..digits {
-            (packed, number) = (packed << 8 | u64::from(b'0' + (number % 10) as u8), number / 10);
+            (packed, number) = (
+                packed << 8 | u64::from(b'0' + (number % 10) as u8),
+                number / 10,
+            );
         }
-        let packed = stem.bytes().rfold(packed, |packed, byte| packed << 8 | u64::from(byte));
+        let packed = stem
+            .bytes()
+            .rfold(packed, |packed, byte| packed << 8 | u64::from(byte));
         Label((packed | ((stem.len() + digits) as u64) << 56).to_le_bytes())
     }
 
     pub(super) fn spelling<'a>(&'a self, label: &'a Label) -> &'a [u8] {
         match label.0 {
-            [a, b, c, d, .., Label::LONG] => &self.spellings[u32::from_le_bytes([a, b, c, d]) as usize],
+            [a, b, c, d, .., Label::LONG] => {
+                &self.spellings[u32::from_le_bytes([a, b, c, d]) as usize]
+            }
             _ => &label.0[..label.length().into()],
         }
     }
@@ -159,8 +172,11 @@ impl Counters {
         for op in ir.root().walk(ir) {
             used.value += u32::from(!op.results(ir).is_empty());
             for block in op.regions(ir).flat_map(|region| region.blocks(ir)) {
-                *if block.is_entry(ir) { &mut used.argument } else { &mut used.value } +=
-                    block.arguments(ir).len() as u32;
+                *if block.is_entry(ir) {
+                    &mut used.argument
+                } else {
+                    &mut used.value
+                } += block.arguments(ir).len() as u32;
             }
         }
         used
@@ -182,7 +198,11 @@ pub(super) fn sanitized(wanted: std::fmt::Arguments<'_>) -> Spelling {
     let mut spelling = Spelling::new();
     _ = spelling.write_fmt(wanted);
     for byte in &mut spelling {
-        *byte = if byte.is_ascii_alphanumeric() || b"$.-".contains(byte) { *byte } else { b'_' };
+        *byte = if byte.is_ascii_alphanumeric() || b"$.-".contains(byte) {
+            *byte
+        } else {
+            b'_'
+        };
     }
     if spelling.first().is_none_or(u8::is_ascii_digit) {
         spelling.insert(0, b'_');
@@ -203,13 +223,23 @@ fn next(counter: &mut u32) -> u32 {
 
 impl Namer {
     fn new(options: &PrintOptions, counters: Counters) -> Self {
-        Self { is_generic: options.generic, counters, used: Vec::new(), taken: HashSet::new(), scope: Vec::new() }
+        Self {
+            is_generic: options.generic,
+            counters,
+            used: Vec::new(),
+            taken: HashSet::new(),
+            scope: Vec::new(),
+        }
     }
 
     fn arena(&mut self, ir: &Ir) -> Names {
         let mut names = Names::unknown(ir);
         let count = |child: &Option<Box<Ir>>| {
-            child.as_deref().filter(|child| child.slots().is_empty()).map(Counters::used_by).unwrap_or_default()
+            child
+                .as_deref()
+                .filter(|child| child.slots().is_empty())
+                .map(Counters::used_by)
+                .unwrap_or_default()
         };
         let used = match self.is_generic {
             true if ir.is_worth_threads() => ir.slots().par_iter().map(count).collect(),
@@ -224,13 +254,20 @@ impl Namer {
 
     fn contents(&mut self, ir: &Ir, op: Op, names: &mut Names) {
         let Some(child) = op.nested(ir) else {
-            return recurse(|| op.regions(ir).rev().for_each(|region| self.region(ir, region, names)));
+            return recurse(|| {
+                op.regions(ir)
+                    .rev()
+                    .for_each(|region| self.region(ir, region, names))
+            });
         };
         names.inner[op.slot(ir)] = if child.slots().is_empty() && self.taken.is_empty() {
             let start = self.counters;
             let used = self.used.get(op.slot(ir)).copied().unwrap_or_default();
-            self.counters =
-                Counters { value: start.value + used.value, argument: start.argument + used.argument, ..start };
+            self.counters = Counters {
+                value: start.value + used.value,
+                argument: start.argument + used.argument,
+                ..start
+            };
             Inner::Pending(start)
         } else {
             Inner::Known(Arc::new(recurse(|| self.arena(child))))
@@ -242,8 +279,10 @@ impl Namer {
         let scope = self.scope.len();
         let mut holders = SmallVec::<[Op; 4]>::new();
         for (number, block) in (0..).zip(region.blocks(ir)) {
-            (names.blocks[block.index()], names.block_order[block.index()]) =
-                (names.number("bb", &mut { number }), number);
+            (
+                names.blocks[block.index()],
+                names.block_order[block.index()],
+            ) = (names.number("bb", &mut { number }), number);
             for argument in block.arguments(ir) {
                 names.values[argument.index()] = match number {
                     0 => names.number("arg", &mut self.counters.argument),
@@ -261,16 +300,22 @@ impl Namer {
         if self.is_generic {
             holders.reverse();
         }
-        holders.into_iter().for_each(|op| self.contents(ir, op, names));
+        holders
+            .into_iter()
+            .for_each(|op| self.contents(ir, op, names));
         if !self.is_generic {
             self.counters = counters;
         }
-        self.scope.drain(scope..).for_each(|spelling| _ = self.taken.remove(&spelling));
+        self.scope
+            .drain(scope..)
+            .for_each(|spelling| _ = self.taken.remove(&spelling));
     }
 
     #[inline]
     fn results(&mut self, ir: &Ir, op: Op, names: &mut Names) {
-        let Some(first) = op.results(ir).next() else { return };
+        let Some(first) = op.results(ir).next() else {
+            return;
+        };
         if let Some(named) = op.interface::<NamedResults>(ir)
             && !self.is_generic
         {
@@ -288,7 +333,8 @@ impl Namer {
 
     fn distinct(&mut self, wanted: Spelling) -> &[u8] {
         let is_argument = |name: &[u8]| {
-            name.strip_prefix(b"arg").is_some_and(|rest| !rest.is_empty() && rest.iter().all(u8::is_ascii_digit))
+            name.strip_prefix(b"arg")
+                .is_some_and(|rest| !rest.is_empty() && rest.iter().all(u8::is_ascii_digit))
         };
         let mut spelling = wanted.clone();
         while is_argument(&spelling) || !self.taken.insert(spelling.clone()) {
@@ -321,8 +367,16 @@ impl Printer<'_> {
     #[inline(always)]
     pub(super) fn value_stem(&mut self, value: Value) -> &mut Self {
         let ir = self.arena();
-        let label = self.names.values.get(value.index()).filter(|_| ir.has_stamp_of(value));
-        self.named("%", label.copied().unwrap_or(Label::UNKNOWN), "<<UNKNOWN SSA VALUE>>")
+        let label = self
+            .names
+            .values
+            .get(value.index())
+            .filter(|_| ir.has_stamp_of(value));
+        self.named(
+            "%",
+            label.copied().unwrap_or(Label::UNKNOWN),
+            "<<UNKNOWN SSA VALUE>>",
+        )
     }
 
     /// Prints the name of a value.
@@ -342,6 +396,14 @@ impl Printer<'_> {
 
     /// Prints the name of a block.
     pub fn successor(&mut self, block: Block) -> &mut Self {
-        self.named("^", self.names.blocks.get(block.index()).copied().unwrap_or(Label::UNKNOWN), "^INVALIDBLOCK")
+        self.named(
+            "^",
+            self.names
+                .blocks
+                .get(block.index())
+                .copied()
+                .unwrap_or(Label::UNKNOWN),
+            "^INVALIDBLOCK",
+        )
     }
 }

@@ -28,7 +28,9 @@ enum EntryLabel {
 
 #[inline]
 fn undeclared(ir: &Ir, op: Op) -> impl Iterator<Item = (&'static [u8], Attr)> {
-    op.attributes(ir).iter().map(|&(name, value)| (name.bytes(), value))
+    op.attributes(ir)
+        .iter()
+        .map(|&(name, value)| (name.bytes(), value))
 }
 
 /// Whether `format` would put the attributes of `op` where its empty list of regions starts, to be read as a region.
@@ -36,23 +38,42 @@ fn is_ambiguous(ir: &Ir, op: Op, format: &Format) -> bool {
     if op.has_regions(ir) || op.attribute_dictionary(ir).is_none() {
         return false;
     }
-    let elements = format.elements.iter().filter(|element| !matches!(element, Element::Space));
+    let elements = format
+        .elements
+        .iter()
+        .filter(|element| !matches!(element, Element::Space));
     let mut neighbours = elements.clone().zip(elements.skip(1));
-    neighbours.any(|pair| matches!(pair, (Element::Regions { .. }, Element::Attributes { keyword: false })))
+    neighbours.any(|pair| {
+        matches!(
+            pair,
+            (
+                Element::Regions { .. },
+                Element::Attributes { keyword: false }
+            )
+        )
+    })
 }
 
 impl<'a> Printer<'a> {
     #[inline]
     #[track_caller]
     pub(super) fn arena(&self) -> &'a Ir {
-        self.arena.expect("a type or an attribute cannot print values")
+        self.arena
+            .expect("a type or an attribute cannot print values")
     }
 
     fn inner_arena(&mut self, stand_in: Op, child: &'a Ir) -> &mut Self {
         let ir = self.arena();
         let is_silent = self.aliases.is_collecting();
-        let names = if is_silent { self.names.clone() } else { self.names.inside(ir, stand_in, child, self.options) };
-        let outer = (self.arena.replace(child), std::mem::replace(&mut self.names, names));
+        let names = if is_silent {
+            self.names.clone()
+        } else {
+            self.names.inside(ir, stand_in, child, self.options)
+        };
+        let outer = (
+            self.arena.replace(child),
+            std::mem::replace(&mut self.names, names),
+        );
         self.operation(child.root());
         (self.arena, self.names) = outer;
         self
@@ -61,13 +82,20 @@ impl<'a> Printer<'a> {
     pub(super) fn operation(&mut self, op: Op) -> &mut Self {
         let ir = self.arena();
         if let Some(child) = op.nested(ir) {
-            return if self.skipped.contains(&child.id()) { self } else { self.inner_arena(op, child) };
+            return if self.skipped.contains(&child.id()) {
+                self
+            } else {
+                self.inner_arena(op, child)
+            };
         }
         if self.options.debug_info && self.aliases.is_collecting() {
             // MLIR meets an op's location before its contents as it collects aliases, though it prints it after them.
             self.op_location(op);
         }
-        if self.collector().is_some_and(|collector| collector.has_met_twin(ir, op)) {
+        if self
+            .collector()
+            .is_some_and(|collector| collector.has_met_twin(ir, op))
+        {
             return self;
         }
         if !op.results(ir).is_empty() {
@@ -76,14 +104,22 @@ impl<'a> Printer<'a> {
         let schema = op.schema(ir);
         match &schema.format {
             _ if self.options.generic => self.generic_form(op),
-            Some(format) if !schema.regions.is_empty() && is_ambiguous(ir, op, format) => self.generic_form(op),
+            Some(format) if !schema.regions.is_empty() && is_ambiguous(ir, op, format) => {
+                self.generic_form(op)
+            }
             Some(format) => self.op_name(schema.name).formatted(op, format),
             None => match op.interface::<CustomSyntax>(ir) {
-                Some(syntax) if syntax.fits_syntax(ir) => syntax.print(ir, self.op_name(schema.name)),
+                Some(syntax) if syntax.fits_syntax(ir) => {
+                    syntax.print(ir, self.op_name(schema.name))
+                }
                 _ => self.generic_form(op),
             },
         }
-        if self.options.debug_info && !self.aliases.is_collecting() { self.op_location(op) } else { self }
+        if self.options.debug_info && !self.aliases.is_collecting() {
+            self.op_location(op)
+        } else {
+            self
+        }
     }
 
     /// `%0`, `%0:2` or `%sum, %carry`.
@@ -94,7 +130,8 @@ impl<'a> Printer<'a> {
         }
         let names = self.names.clone();
         let results = results.to_vec();
-        let groups = results.chunk_by(|_, &next| names.member(next).is_some_and(|member| member > 0));
+        let groups =
+            results.chunk_by(|_, &next| names.member(next).is_some_and(|member| member > 0));
         self.list(groups, |printer, group| match group.len() {
             1 => printer.value_stem(group[0]),
             size => printer.value_stem(group[0]).text(":").integer(size),
@@ -104,20 +141,33 @@ impl<'a> Printer<'a> {
     #[inline]
     fn op_name(&mut self, name: &str) -> &mut Self {
         let may_be_short = name.as_bytes().get(self.default_dialect.len()) == Some(&b'.');
-        let short = may_be_short.then(|| name.strip_prefix(self.default_dialect)?.strip_prefix('.'));
-        self.text(short.flatten().filter(|short| !short.contains('.')).unwrap_or(name))
+        let short =
+            may_be_short.then(|| name.strip_prefix(self.default_dialect)?.strip_prefix('.'));
+        self.text(
+            short
+                .flatten()
+                .filter(|short| !short.contains('.'))
+                .unwrap_or(name),
+        )
     }
 
     fn generic_form(&mut self, op: Op) {
         let ir = self.arena();
         let regions = |printer: &mut Self| {
-            printer
-                .list(op.regions(ir), |printer, region| printer.blocks(region, EntryLabel::WithArgumentsOrNoOps, None));
+            printer.list(op.regions(ir), |printer, region| {
+                printer.blocks(region, EntryLabel::WithArgumentsOrNoOps, None)
+            });
         };
         let unregistered = op.cast::<Unregistered>(ir);
-        let properties = op.schema(ir).properties.iter().enumerate().filter(|_| unregistered.is_none());
-        let properties =
-            properties.filter_map(|(index, property)| Some((property.name.as_bytes(), op.property(ir, index)?)));
+        let properties = op
+            .schema(ir)
+            .properties
+            .iter()
+            .enumerate()
+            .filter(|_| unregistered.is_none());
+        let properties = properties.filter_map(|(index, property)| {
+            Some((property.name.as_bytes(), op.property(ir, index)?))
+        });
         if self.aliases.is_collecting() {
             // This is the order in which MLIR meets them.
             regions(self);
@@ -132,7 +182,9 @@ impl<'a> Printer<'a> {
         };
         self.text("(").values(op.operands(ir)).text(")");
         if !op.successors(ir).is_empty() {
-            self.text("[").list(op.successors(ir), Self::successor).text("]");
+            self.text("[")
+                .list(op.successors(ir), Self::successor)
+                .text("]");
         }
         if let Some(properties) = unregistered.and_then(|op| op.op_properties(ir)) {
             self.text(" <").attribute(properties).text(">");
@@ -153,7 +205,8 @@ impl<'a> Printer<'a> {
         if let Some(attributes) = op.attribute_dictionary(ir) {
             self.text(" ").attribute_content(attributes, Suffix::Always);
         }
-        self.text(" : ").function_type(op.operands(ir).types(ir), op.results(ir).types(ir));
+        self.text(" : ")
+            .function_type(op.operands(ir).types(ir), op.results(ir).types(ir));
     }
 
     /// Prints ` {name = value}` for `op`'s attributes and those of its properties that are not in `shown`.
@@ -174,15 +227,30 @@ impl<'a> Printer<'a> {
         is_shown: impl Fn(usize, &str) -> bool,
     ) -> &mut Self {
         let ir = self.arena();
-        let is_bare = op.attribute_dictionary(ir).is_none() && op.stored_properties(ir).iter().all(Option::is_none);
-        if is_bare { self } else { self.remaining_entries(op, opening, &is_shown) }
+        let is_bare = op.attribute_dictionary(ir).is_none()
+            && op.stored_properties(ir).iter().all(Option::is_none);
+        if is_bare {
+            self
+        } else {
+            self.remaining_entries(op, opening, &is_shown)
+        }
     }
 
-    fn remaining_entries(&mut self, op: Op, opening: &str, is_shown: &dyn Fn(usize, &str) -> bool) -> &mut Self {
+    fn remaining_entries(
+        &mut self,
+        op: Op,
+        opening: &str,
+        is_shown: &dyn Fn(usize, &str) -> bool,
+    ) -> &mut Self {
         let ir = self.arena();
         let schema = op.schema(ir);
         let mut entries = SmallVec::new();
-        for (index, (property, &value)) in schema.properties.iter().zip(op.stored_properties(ir)).enumerate() {
+        for (index, (property, &value)) in schema
+            .properties
+            .iter()
+            .zip(op.stored_properties(ir))
+            .enumerate()
+        {
             if let Some(value) = value
                 && !is_shown(index, property.name)
                 && schema.segments != Some(index as u8)
@@ -191,21 +259,35 @@ impl<'a> Printer<'a> {
                 entries.push((property.name.as_bytes(), value));
             }
         }
-        entries.extend(
-            undeclared(ir, op).filter(|(name, _)| !str::from_utf8(name).is_ok_and(|name| is_shown(usize::MAX, name))),
-        );
-        if entries.is_empty() { self } else { self.sorted_entries(entries, opening) }
+        entries.extend(undeclared(ir, op).filter(|(name, _)| {
+            !str::from_utf8(name).is_ok_and(|name| is_shown(usize::MAX, name))
+        }));
+        if entries.is_empty() {
+            self
+        } else {
+            self.sorted_entries(entries, opening)
+        }
     }
 
-    fn sorted_entries(&mut self, mut entries: SmallVec<[(&[u8], Attr); 4]>, opening: &str) -> &mut Self {
+    fn sorted_entries(
+        &mut self,
+        mut entries: SmallVec<[(&[u8], Attr); 4]>,
+        opening: &str,
+    ) -> &mut Self {
         entries.sort_by_key(|entry| entry.0);
-        if entries.is_empty() { self } else { self.text(opening).list(entries, Self::entry).text("}") }
+        if entries.is_empty() {
+            self
+        } else {
+            self.text(opening).list(entries, Self::entry).text("}")
+        }
     }
 
     /// Prints `(%a = %x, %b = %y)`.
     pub fn assignments(&mut self, arguments: Values<'_>, values: Values<'_>) -> &mut Self {
         self.text("(")
-            .list(arguments.zip(values), |printer, (argument, value)| printer.value(argument).text(" = ").value(value))
+            .list(arguments.zip(values), |printer, (argument, value)| {
+                printer.value(argument).text(" = ").value(value)
+            })
             .text(")")
     }
 
@@ -215,13 +297,21 @@ impl<'a> Printer<'a> {
         if inits.is_empty() {
             self
         } else {
-            self.text(" iter_args").assignments(arguments, inits).text(" -> (").types(types).text(")")
+            self.text(" iter_args")
+                .assignments(arguments, inits)
+                .text(" -> (")
+                .types(types)
+                .text(")")
         }
     }
 
     /// Prints a region, with a label for its arguments. A terminator that the parser would add is left out.
     pub fn region(&mut self, region: Region) -> &mut Self {
-        self.blocks(region, EntryLabel::WithArguments, self.implicit_terminator(region))
+        self.blocks(
+            region,
+            EntryLabel::WithArguments,
+            self.implicit_terminator(region),
+        )
     }
 
     /// The same for a region whose arguments have been printed before it.
@@ -243,13 +333,21 @@ impl<'a> Printer<'a> {
     pub fn then_and_else(&mut self, op: Op) -> &mut Self {
         let ir = self.arena();
         self.text(" ").body(op.region(ir, 0));
-        if op.region(ir, 1).is_empty(ir) { self } else { self.text(" else ").body(op.region(ir, 1)) }
+        if op.region(ir, 1).is_empty(ir) {
+            self
+        } else {
+            self.text(" else ").body(op.region(ir, 1))
+        }
     }
 
     /// Prints ` -> types`, or nothing if there are none.
     pub fn optional_result_types(&mut self, results: Values<'_>) -> &mut Self {
         let types = results.types(self.arena());
-        if results.is_empty() { self } else { self.text(" -> ").result_types(types) }
+        if results.is_empty() {
+            self
+        } else {
+            self.text(" -> ").result_types(types)
+        }
     }
 
     fn implicit_terminator(&self, region: Region) -> Option<Op> {
@@ -264,7 +362,10 @@ impl<'a> Printer<'a> {
 
     fn blocks(&mut self, region: Region, label: EntryLabel, hidden: Option<Op>) -> &mut Self {
         let ir = self.arena();
-        let inner = region.parent(ir).and_then(|op| op.schema(ir).default_dialect).unwrap_or_default();
+        let inner = region
+            .parent(ir)
+            .and_then(|op| op.schema(ir).default_dialect)
+            .unwrap_or_default();
         let outer = std::mem::replace(&mut self.default_dialect, inner);
         self.text("{");
         let needs_label = |block: Block| match label {
@@ -280,7 +381,10 @@ impl<'a> Printer<'a> {
                 if needs_label(block) {
                     visit(Line::Label(block));
                 }
-                block.ops(ir).filter(|&op| Some(op) != hidden).for_each(|op| visit(Line::Op(op)));
+                block
+                    .ops(ir)
+                    .filter(|&op| Some(op) != hidden)
+                    .for_each(|op| visit(Line::Op(op)));
             }
         };
         if self.may_fork && region.is_worth_threads(ir) {
@@ -304,7 +408,14 @@ impl<'a> Printer<'a> {
         // A short list of large ops is cut up too, as if it weighed at least 64 runs.
         let ir = self.arena();
         let least = (64 * super::parallel::RUN_WEIGHT).div_ceil(lines.len().max(1));
-        let weight = |line: &Line| if let Line::Op(op) = *line { op.weight(ir) } else { 0 }.max(least);
+        let weight = |line: &Line| {
+            if let Line::Op(op) = *line {
+                op.weight(ir)
+            } else {
+                0
+            }
+            .max(least)
+        };
         recurse(|| self.in_runs(lines, weight, |printer, &line| printer.line(line)));
     }
 
@@ -326,7 +437,11 @@ impl<'a> Printer<'a> {
         if !block.arguments(ir).is_empty() {
             self.text("(")
                 .list(block.arguments(ir), |printer, value| {
-                    printer.value(value).text(": ").ty(value.ty(ir)).argument_location(value)
+                    printer
+                        .value(value)
+                        .text(": ")
+                        .ty(value.ty(ir))
+                        .argument_location(value)
                 })
                 .text(")");
         }

@@ -26,7 +26,14 @@ impl Printer<'_> {
             return items.iter().for_each(|item| print(self, item));
         }
 
-        let Self { options, arena, home, indent, default_dialect, .. } = *self;
+        let Self {
+            options,
+            arena,
+            home,
+            indent,
+            default_dialect,
+            ..
+        } = *self;
         let aliases = self.aliases.share();
         let names = self.names.clone();
         let print_run = |(run, out): (&&[T], &mut Vec<u8>)| {
@@ -44,7 +51,8 @@ impl Printer<'_> {
             *out = printer.out;
         };
         // One batch is written while the next is printed.
-        let [mut written, mut printed] = [(); 2].map(|()| vec![Vec::new(); 3 * rayon::current_num_threads()]);
+        let [mut written, mut printed] =
+            [(); 2].map(|()| vec![Vec::new(); 3 * rayon::current_num_threads()]);
         for batch in runs.chunks(printed.len()).chain([&[][..]]) {
             rayon::in_place_scope(|scope| {
                 scope.spawn(|_| batch.par_iter().zip(&mut printed).for_each(print_run));

@@ -38,9 +38,16 @@ impl Printer<'_> {
     }
 
     /// Prints what follows `->`: one type, or a list in parentheses.
-    pub fn result_types(&mut self, types: impl ExactSizeIterator<Item = Type> + Clone) -> &mut Self {
+    pub fn result_types(
+        &mut self,
+        types: impl ExactSizeIterator<Item = Type> + Clone,
+    ) -> &mut Self {
         let is_bare = types.len() == 1 && types.clone().all(|ty| ty.as_function().is_none());
-        if is_bare { self.types(types) } else { self.text("(").types(types).text(")") }
+        if is_bare {
+            self.types(types)
+        } else {
+            self.text("(").types(types).text(")")
+        }
     }
 
     /// Prints `(inputs) -> results`.
@@ -49,16 +56,25 @@ impl Printer<'_> {
         inputs: impl Iterator<Item = Type>,
         results: impl ExactSizeIterator<Item = Type> + Clone,
     ) -> &mut Self {
-        self.text("(").types(inputs).text(") -> ").result_types(results)
+        self.text("(")
+            .types(inputs)
+            .text(") -> ")
+            .result_types(results)
     }
 
     pub(super) fn size(&mut self, size: i64) -> &mut Self {
-        if size == DYNAMIC { self.text("?") } else { self.integer(size) }
+        if size == DYNAMIC {
+            self.text("?")
+        } else {
+            self.integer(size)
+        }
     }
 
     fn shape(&mut self, shape: Option<&[i64]>) -> &mut Self {
         match shape {
-            Some(sizes) => sizes.iter().fold(self, |printer, &size| printer.size(size).text("x")),
+            Some(sizes) => sizes
+                .iter()
+                .fold(self, |printer, &size| printer.size(size).text("x")),
             None => self.text("*x"),
         }
     }
@@ -66,18 +82,28 @@ impl Printer<'_> {
     pub(super) fn type_content(&mut self, ty: Type) -> &mut Self {
         recurse(|| match ty.kind() {
             TypeKind::Integer { width, sign: None } => self.text("i").integer(width),
-            TypeKind::Integer { width, sign: Some(sign) } => {
-                self.text(if sign == Sign::Signed { "si" } else { "ui" }).integer(width)
-            }
+            TypeKind::Integer {
+                width,
+                sign: Some(sign),
+            } => self
+                .text(if sign == Sign::Signed { "si" } else { "ui" })
+                .integer(width),
             TypeKind::Index => self.text("index"),
             TypeKind::Float(format) => self.text(format.keyword()),
             TypeKind::None => self.text("none"),
             TypeKind::Complex(part) => self.text("complex<").ty(part).text(">"),
-            TypeKind::Tuple(members) => self.text("tuple<").types(members.iter().copied()).text(">"),
-            TypeKind::Function(signature) => {
-                self.function_type(signature.inputs.iter().copied(), signature.results.iter().copied())
+            TypeKind::Tuple(members) => {
+                self.text("tuple<").types(members.iter().copied()).text(">")
             }
-            TypeKind::Vector { shape, scalable, element } => {
+            TypeKind::Function(signature) => self.function_type(
+                signature.inputs.iter().copied(),
+                signature.results.iter().copied(),
+            ),
+            TypeKind::Vector {
+                shape,
+                scalable,
+                element,
+            } => {
                 self.text("vector<");
                 for (&size, &is_scalable) in shape.iter().zip(scalable) {
                     if is_scalable {
@@ -88,17 +114,32 @@ impl Printer<'_> {
                 }
                 self.ty(element).text(">")
             }
-            TypeKind::Tensor { shape, element, encoding } => {
+            TypeKind::Tensor {
+                shape,
+                element,
+                encoding,
+            } => {
                 self.text("tensor<").shape(shape).ty(element);
-                encoding.into_iter().fold(self, |printer, encoding| printer.text(", ").attribute(encoding)).text(">")
+                encoding
+                    .into_iter()
+                    .fold(self, |printer, encoding| {
+                        printer.text(", ").attribute(encoding)
+                    })
+                    .text(">")
             }
             TypeKind::MemRef(memref) => {
                 self.text("memref<").shape(memref.shape).ty(memref.element);
                 let extras = memref.layout.into_iter().chain(memref.space);
-                extras.fold(self, |printer, extra| printer.text(", ").suffixed(extra, Suffix::UnlessDefault)).text(">")
+                extras
+                    .fold(self, |printer, extra| {
+                        printer.text(", ").suffixed(extra, Suffix::UnlessDefault)
+                    })
+                    .text(">")
             }
             TypeKind::Dialect(member) => self.text("!").parametric(member),
-            TypeKind::Opaque(opaque) => self.text("!").dialect_symbol(opaque.dialect.bytes(), opaque.body.bytes()),
+            TypeKind::Opaque(opaque) => self
+                .text("!")
+                .dialect_symbol(opaque.dialect.bytes(), opaque.body.bytes()),
         })
     }
 }

@@ -51,15 +51,25 @@ fn note_call_site(ir: &mut Ir, call: Call, copies: impl Iterator<Item = Op>) {
         location.attr().or_else(|| {
             let (line, column) = ir.source()?.line_and_column(location.offset()?);
             let point = (line as u32, column as u32);
-            Some(Attr::new(AttrKind::Location(LocationKind::File { file: file?, start: point, end: point })))
+            Some(Attr::new(AttrKind::Location(LocationKind::File {
+                file: file?,
+                start: point,
+                end: point,
+            })))
         })
     };
-    let Some(caller) = as_attribute(ir, call.location(ir)) else { return };
+    let Some(caller) = as_attribute(ir, call.location(ir)) else {
+        return;
+    };
     let room = DEEPEST_CALL_SITE.saturating_sub(call_depth(caller));
     for copy in copies {
         let location = copy.location(ir);
-        if let Some(callee) = as_attribute(ir, location).filter(|&callee| call_depth(callee) < room) {
-            let call_site = Attr::new(AttrKind::Location(LocationKind::CallSite { callee, caller }));
+        if let Some(callee) = as_attribute(ir, location).filter(|&callee| call_depth(callee) < room)
+        {
+            let call_site = Attr::new(AttrKind::Location(LocationKind::CallSite {
+                callee,
+                caller,
+            }));
             copy.set_location(ir, location.with_attr(call_site));
         }
     }
@@ -85,15 +95,27 @@ impl<'m> Body<'m> {
             .flat_map(|block| block.arguments(ir))
             .chain(body.ops(ir).flat_map(|op| op.results(ir)))
             .any(|value| value.constant(ir).is_none() && value.has_restricted_use(ir));
-        let depth = ir.all_holders().map(|op| op.ancestors(ir).count()).max().unwrap_or_default();
-        let is_unknown = |op: Op| !op.is_registered(ir) || op.nested(ir).is_some() || op.may_leave_region(ir);
+        let depth = ir
+            .all_holders()
+            .map(|op| op.ancestors(ir).count())
+            .max()
+            .unwrap_or_default();
+        let is_unknown =
+            |op: Op| !op.is_registered(ir) || op.nested(ir).is_some() || op.may_leave_region(ir);
         // A loop frees nothing once it is lowered, whatever its traits say.
-        let frees_stack =
-            |op: Op| op != ir.root() && op.has::<AutomaticAllocationScope>(ir) && op.interface::<Loop>(ir).is_none();
-        let outlives_its_op = |op: Op| op.has::<StackAllocation>(ir) && !op.ancestors(ir).any(frees_stack);
+        let frees_stack = |op: Op| {
+            op != ir.root()
+                && op.has::<AutomaticAllocationScope>(ir)
+                && op.interface::<Loop>(ir).is_none()
+        };
+        let outlives_its_op =
+            |op: Op| op.has::<StackAllocation>(ir) && !op.ancestors(ir).any(frees_stack);
         let has_unknown_op = ir.all_ops().any(is_unknown);
         let has_stack_memory = ir.all_ops().any(outlives_its_op);
-        let has_control_flow = body.ops(ir).flat_map(|op| op.regions(ir)).any(|region| region.takes_control_flow(ir));
+        let has_control_flow = body
+            .ops(ir)
+            .flat_map(|op| op.regions(ir))
+            .any(|region| region.takes_control_flow(ir));
         Self {
             size: ir.op_count(),
             depth,
@@ -108,48 +130,87 @@ impl<'m> Body<'m> {
     pub(super) fn check(&self, ir: &Ir, call: Call) -> Result<(), Refusal> {
         let body = self.ir.root().region(self.ir, 0);
         let is_top_level = call.parent(ir) == Some(ir.root());
-        let is_straight = body.only_block(self.ir).is_some() && body.terminator(self.ir).has::<ReturnLike>(self.ir);
+        let is_straight = body.only_block(self.ir).is_some()
+            && body.terminator(self.ir).has::<ReturnLike>(self.ir);
         let is_last = is_top_level && call.next(ir).is_some_and(|next| next.has::<ReturnLike>(ir));
         let refusals = [
             (
                 Refusal::Marked,
-                call.attribute(ir, "no_inline").or(self.ir.root().attribute(self.ir, "no_inline")).is_some(),
+                call.attribute(ir, "no_inline")
+                    .or(self.ir.root().attribute(self.ir, "no_inline"))
+                    .is_some(),
             ),
-            (Refusal::Convergent, is_marked_convergent(ir, *call) || is_marked_convergent(self.ir, self.ir.root())),
-            (Refusal::UnknownOp, self.has_unknown_op || call.ancestors(ir).any(|op| !op.is_registered(ir))),
-            (Refusal::SeveralBlocks, !(is_straight || is_top_level && ir.context().service::<BranchOps>().is_some())),
+            (
+                Refusal::Convergent,
+                is_marked_convergent(ir, *call) || is_marked_convergent(self.ir, self.ir.root()),
+            ),
+            (
+                Refusal::UnknownOp,
+                self.has_unknown_op || call.ancestors(ir).any(|op| !op.is_registered(ir)),
+            ),
+            (
+                Refusal::SeveralBlocks,
+                !(is_straight || is_top_level && ir.context().service::<BranchOps>().is_some()),
+            ),
             (
                 Refusal::ControlFlow,
-                self.has_control_flow && call.parent_region(ir).is_some_and(|region| !region.takes_control_flow(ir)),
+                self.has_control_flow
+                    && call
+                        .parent_region(ir)
+                        .is_some_and(|region| !region.takes_control_flow(ir)),
             ),
             (Refusal::StackMemory, self.has_stack_memory && !is_last),
-            (Refusal::Restricted, self.has_restricted_value && !is_top_level),
-            (Refusal::TooLarge, self.depth + call.ancestors(ir).count() > MAX_NESTING / 2),
+            (
+                Refusal::Restricted,
+                self.has_restricted_value && !is_top_level,
+            ),
+            (
+                Refusal::TooLarge,
+                self.depth + call.ancestors(ir).count() > MAX_NESTING / 2,
+            ),
         ];
-        refusals.into_iter().find(|(_, applies)| *applies).map_or(Ok(()), |(refusal, _)| Err(refusal))
+        refusals
+            .into_iter()
+            .find(|(_, applies)| *applies)
+            .map_or(Ok(()), |(refusal, _)| Err(refusal))
     }
 
     pub(super) fn replace(&self, ir: &mut Ir, call: Call, mapping: &mut Mapping) {
         let body = self.ir.root().region(self.ir, 0);
-        let (Some(block), Some(region)) = (call.block(ir), call.parent_region(ir)) else { return };
+        let (Some(block), Some(region)) = (call.block(ir), call.parent_region(ir)) else {
+            return;
+        };
         let arguments = call.call_arguments(ir).to_vec();
         let after = block.next(ir);
         ir.clone_blocks(Some(self.ir), body, region, after, mapping);
         note_call_site(ir, call, body.walk(self.ir).map(|op| mapping.op(op)));
         let entry = mapping.block(body.block(self.ir));
-        let exits = body.blocks(self.ir).filter_map(|block| block.last_op(self.ir));
-        let returns: Vec<_> =
-            exits.filter(|last| last.has::<ReturnLike>(self.ir)).map(|last| mapping.op(last)).collect();
+        let exits = body
+            .blocks(self.ir)
+            .filter_map(|block| block.last_op(self.ir));
+        let returns: Vec<_> = exits
+            .filter(|last| last.has::<ReturnLike>(self.ir))
+            .map(|last| mapping.op(last))
+            .collect();
         if let (Some(_), &[only]) = (body.only_block(self.ir), &returns[..]) {
             entry.inline_at(ir, Position::Before(*call), &arguments);
             let results = only.operands(ir).to_vec();
             only.erase(ir);
             return call.replace_with(ir, &results);
         }
-        let jump = ir.context().service::<BranchOps>().expect("the plan checks this").jump;
+        let jump = ir
+            .context()
+            .service::<BranchOps>()
+            .expect("the plan checks this")
+            .jump;
         let rest = block.split_before(ir, *call);
         rest.move_into(ir, region, after);
-        let results = rest.insert_arguments(ir, 0, &call.results(ir).types(ir).collect::<Vec<_>>(), call.location(ir));
+        let results = rest.insert_arguments(
+            ir,
+            0,
+            &call.results(ir).types(ir).collect::<Vec<_>>(),
+            call.location(ir),
+        );
         call.replace_with(ir, &results);
         for last in returns {
             let values = last.operands(ir).to_vec();
