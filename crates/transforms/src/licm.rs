@@ -145,7 +145,7 @@ struct Motion<'a, 'c, 'm> {
     footprint: Footprint,
     /// The precise alias queries that are left.
     queries: u32,
-    /// Whether every stage is known to run if what is put before the loop does, once that has been asked.
+    /// Caches whether the loop is guarded, so that hoisted code runs only when the body does.
     entry: Option<bool>,
     /// The loads and stores that stay, and that the first iteration is sure to reach.
     reached: Vec<hoist::Reached>,

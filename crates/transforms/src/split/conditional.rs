@@ -10,7 +10,7 @@
 
 use hir_analysis::{Aliases, Induction};
 use hir_core::interfaces::{Dimension, Exit, Loop, LoopShape};
-use hir_core::number::{Int, IntOp, Predicate};
+use hir_core::number::{Int, IntOp};
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Use, Value};
 
 use super::Refusal;
@@ -155,6 +155,9 @@ fn step_back(build: &mut Arithmetic<'_>, counter: &Dimension, point: Term, start
     build.select(wraps, start, before)
 }
 
+/// Makes the loop `first` stop at `point`, and makes its copy `rest` go on from there.
+///
+/// `is_entered` promises that the induction variable starts before `point`.
 pub(super) fn cut(
     ir: &mut Ir,
     [first, rest]: [Loop; 2],
@@ -162,169 +165,248 @@ pub(super) fn cut(
     point: Term,
     is_entered: bool,
 ) {
-    let shape = first.shape(ir);
-    let induction = Induction::of(ir, first).expect("cutting keeps the counter");
-    let (counter, (stage, exit)) = (
-        induction.dimension(ir),
-        shape.exit(ir).expect("it has a counter"),
-    );
-    let terminator = shape.stages[stage].region.terminator(ir);
-    let condition = Use {
-        op: terminator,
-        position: exit.condition().range(ir, terminator).start,
-    };
-    let original = condition.get(ir);
-    let tested = induction.bound.op.operand(ir, 1 - induction.bound.position);
-    let is_before = counter.runs_while.strict();
+    let cut = Cut::new(ir, first, rest, form);
     let inits = rest.init_values(ir).to_vec();
-    let results = rest.results(ir).len();
-    let polarized = |build: &mut Arithmetic<'_>, term: Term| {
-        if matches!(exit, Exit::When(_)) {
-            build.not(term)
-        } else {
-            term
-        }
-    };
-
-    // One comparison with the nearer of the bound and the point does for both.
-    let is_merged = induction.is_only_test;
-    let mut before = Arithmetic::before(ir, *first);
-    let (start, bound) = before.range(&counter);
-    let past_bound = if counter.is_inclusive() {
-        super::points::successor(&mut before, &counter, bound)
-    } else {
-        bound
-    };
-    let lags = is_merged && form == Form::TestAtBottom && !induction.tests_successor;
-    let limit = if lags {
-        step_back(&mut before, &counter, point, start)
-    } else {
-        point
-    };
-    let limit = if is_merged {
-        before.binary(counter.earlier(), past_bound, limit)
-    } else {
-        limit
-    };
-    let limit = before.value(limit);
-    let filler = if is_merged {
-        induction.start
-    } else {
-        before.value(Term::boolean(false))
-    };
-    let mut inside = Arithmetic::before(ir, terminator);
-    let next = match form {
-        _ if is_merged => tested.into(),
-        Form::TestAtTop => induction.variable.into(),
-        Form::TestAtBottom if induction.tests_successor => tested.into(),
-        Form::TestAtBottom => inside.binary(
-            IntOp::Add,
-            tested,
-            Term::integer(counter.ty, induction.step),
-        ),
-    };
-    let stays = inside.compare(is_before, next, limit);
-    let stays = polarized(&mut inside, stays);
-    let both = if matches!(exit, Exit::When(_)) {
-        IntOp::Or
-    } else {
-        IntOp::And
-    };
-    let stronger = if is_merged {
-        stays
-    } else {
-        inside.binary(both, original, stays)
-    };
-    let stronger = inside.value(stronger);
-    condition.set(ir, stronger);
+    let mut preheader = Arithmetic::before(ir, *first);
+    let (start, bound) = preheader.range(&cut.counter);
+    let limit = cut.limit(&mut preheader, start, bound, point);
+    let witness = cut.witness(&mut preheader);
+    cut.stop_at(ir, limit);
 
     if form == Form::TestAtTop {
-        let state = export(
-            ir,
-            first,
-            &shape,
-            &shape.stages[0].state(ir).slice(..inits.len()).to_vec(),
-            &inits,
-        );
-        return rest.set_init_values(ir, &state);
+        let state = cut.shape.stages[0].state(ir).slice(..inits.len()).to_vec();
+        let state = export(ir, first, &cut.shape, &state, &inits);
+        rest.set_init_values(ir, &state);
+        return;
     }
-    let witness = export(
-        ir,
-        first,
-        &shape,
-        &[if is_merged { tested } else { original }],
-        &[filler],
-    )[0];
-    let left_with = first.loop_results(ir).slice(..results).to_vec();
-    let mut seam = Arithmetic::before(ir, *rest);
-    let goes_on = if is_merged {
-        seam.compare(induction.runs_while, witness, bound)
-    } else {
-        polarized(&mut seam, witness.into())
-    };
-    let goes_on = seam.value(goes_on);
-    let later_stages = rest.shape(&seam).stages[stage + 1..].to_vec();
-    let state = seam
-        .builder()
-        .replay(&later_stages, left_with.clone(), &mut Mapping::new());
-    let mut handed = [&[goes_on][..], &state, &left_with].concat();
+    let mut seam = cut.build_seam(ir, witness, bound);
     if !is_entered {
-        handed = skip_unless_before(
-            ir,
-            [*first, *rest],
-            (is_before, start, point),
-            handed,
-            &inits,
-        );
+        let is_before = cut.counter.runs_while.strict();
+        let first_runs = Arithmetic::before(ir, *first).compare(is_before, start, point);
+        if !first_runs.is_true(ir) {
+            seam = cut.guard_first_part(ir, first_runs, &seam, &inits);
+        }
     }
-    rest.set_init_values(ir, &handed[1..=inits.len()]);
-    guard::enclose(ir, *rest, handed[0], |_| handed[1 + inits.len()..].to_vec());
+    rest.set_init_values(ir, &seam.state);
+    guard::enclose(ir, *rest, seam.is_unfinished, |_| seam.results);
 }
 
-/// Puts the first part and the seam behind the test that the counter starts before the point. `handed` is whether the
-/// rest runs, its inits, and the results for when it does not; the same comes back as seen from outside.
-fn skip_unless_before(
-    ir: &mut Ir,
-    [first, rest]: [Op; 2],
-    (is_before, start, point): (Predicate, Term, Term),
-    handed: Vec<Value>,
-    inits: &[Value],
-) -> Vec<Value> {
-    let mut build = Arithmetic::before(ir, first);
-    let runs = build.compare(is_before, start, point);
-    if runs.is_true(&build) {
-        return handed;
+/// The two copies of a while loop that is being cut, and the facts about its exit test.
+struct Cut {
+    first: Loop,
+    rest: Loop,
+    form: Form,
+    /// The shape of the first part.
+    shape: LoopShape,
+    induction: Induction,
+    counter: Dimension,
+    exit: Exit,
+    /// The position of the stage that tests the exit condition.
+    exit_stage: usize,
+    /// The operand of that stage's terminator which holds the exit condition.
+    condition: Use,
+}
+
+/// The value from which the seam learns whether the first part stopped at the point, or at the loop's own exit.
+#[derive(Clone, Copy)]
+struct Witness {
+    value: Value,
+    /// A value of the same type that exists before the loop.
+    init: Value,
+}
+
+/// The values that the first part of a loop with its test at the bottom hands to the second.
+struct Seam {
+    /// Whether the original loop would run another iteration.
+    is_unfinished: Value,
+    /// The loop-carried values with which that iteration starts.
+    state: Vec<Value>,
+    /// The results of the original loop, if it is finished.
+    results: Vec<Value>,
+}
+
+impl Seam {
+    fn values(&self) -> Vec<Value> {
+        [&[self.is_unfinished][..], &self.state, &self.results].concat()
     }
-    let runs = build.value(runs);
-    let types: Vec<_> = handed.iter().map(|value| value.ty(&build)).collect();
-    let ops: Vec<_> = std::iter::successors(Some(first), |op| op.next(ir))
-        .take_while(|&op| op != rest)
-        .collect();
-    let guard = guard::branch(
-        &mut Builder::before(ir, rest),
-        runs,
-        &types,
-        |builder, holds| {
-            if holds {
-                let end: Position = builder.position();
-                ops.iter().for_each(|op| op.move_to(builder, end));
-                return handed.clone();
+
+    /// The seam whose [values](Self::values) are `values`, divided as this one's are.
+    fn with_values(&self, values: &[Value]) -> Self {
+        let (state, results) = values[1..].split_at(self.state.len());
+        Self {
+            is_unfinished: values[0],
+            state: state.to_vec(),
+            results: results.to_vec(),
+        }
+    }
+}
+
+impl Cut {
+    fn new(ir: &Ir, first: Loop, rest: Loop, form: Form) -> Self {
+        let shape = first.shape(ir);
+        let induction = Induction::of(ir, first).expect("cutting keeps the induction variable");
+        let counter = induction.dimension(ir);
+        let (exit_stage, exit) = shape.exit(ir).expect("a while loop has an exit");
+        let terminator = shape.stages[exit_stage].region.terminator(ir);
+        let position = exit.condition().range(ir, terminator).start;
+        let condition = Use {
+            op: terminator,
+            position,
+        };
+        Self {
+            first,
+            rest,
+            form,
+            shape,
+            induction,
+            counter,
+            exit,
+            exit_stage,
+            condition,
+        }
+    }
+
+    /// Whether the loop exits only at its bound. One comparison with the nearer of the bound and the point then replaces
+    /// the exit test.
+    fn merges_tests(&self) -> bool {
+        self.induction.is_only_test
+    }
+
+    /// The value that the exit test compares with the bound.
+    fn tested(&self, ir: &Ir) -> Value {
+        let bound = self.induction.bound;
+        bound.op.operand(ir, 1 - bound.position)
+    }
+
+    /// Turns a condition for staying in the loop into the terminator's operand, or the reverse.
+    fn polarize(&self, build: &mut Arithmetic<'_>, condition: Term) -> Term {
+        match self.exit {
+            Exit::When(_) => build.not(condition),
+            Exit::Unless(_) => condition,
+        }
+    }
+
+    /// Builds the value before which the first part stops.
+    fn limit(&self, build: &mut Arithmetic<'_>, start: Term, bound: Term, point: Term) -> Value {
+        let mut past_bound = bound;
+        if self.counter.is_inclusive() {
+            past_bound = super::points::successor(build, &self.counter, bound);
+        }
+        let mut limit = point;
+        if self.merges_tests() {
+            // Such a test sees the iteration that has run, and decides about the next.
+            if self.form == Form::TestAtBottom && !self.induction.tests_successor {
+                limit = step_back(build, &self.counter, point, start);
             }
-            let mut build = Arithmetic::new(builder);
-            let always = build.value(Term::boolean(true));
-            let filler = |&ty| {
-                inits
-                    .iter()
-                    .copied()
-                    .find(|init| init.ty(&build) == ty)
-                    .unwrap_or_else(|| guard::placeholder(&mut build, ty))
+            limit = build.binary(self.counter.earlier(), past_bound, limit);
+        }
+        build.value(limit)
+    }
+
+    fn witness(&self, build: &mut Arithmetic<'_>) -> Witness {
+        if self.merges_tests() {
+            Witness {
+                value: self.tested(build),
+                init: self.induction.start,
+            }
+        } else {
+            Witness {
+                value: self.condition.get(build),
+                init: build.value(Term::boolean(false)),
+            }
+        }
+    }
+
+    /// Makes the first part also exit when its induction variable reaches `limit`.
+    fn stop_at(&self, ir: &mut Ir, limit: Value) {
+        let original = self.condition.get(ir);
+        let tested = self.tested(ir);
+        let mut build = Arithmetic::before(ir, self.condition.op);
+        let compared = match self.form {
+            _ if self.merges_tests() => tested.into(),
+            Form::TestAtTop => self.induction.variable.into(),
+            Form::TestAtBottom if self.induction.tests_successor => tested.into(),
+            Form::TestAtBottom => {
+                let step = Term::integer(self.counter.ty, self.induction.step);
+                build.binary(IntOp::Add, tested, step)
+            }
+        };
+        let stays = build.compare(self.counter.runs_while.strict(), compared, limit);
+        let mut condition = self.polarize(&mut build, stays);
+        if !self.merges_tests() {
+            let both = match self.exit {
+                Exit::When(_) => IntOp::Or,
+                Exit::Unless(_) => IntOp::And,
             };
-            [always]
-                .into_iter()
-                .chain(inits.iter().copied())
-                .chain(types[1 + inits.len()..].iter().map(filler))
-                .collect()
-        },
-    );
-    guard.results(ir).to_vec()
+            condition = build.binary(both, original, condition);
+        }
+        let condition = build.value(condition);
+        self.condition.set(ir, condition);
+    }
+
+    /// Builds the code between the parts: the loop's own test, and the stages that follow that test.
+    fn build_seam(&self, ir: &mut Ir, witness: Witness, bound: Term) -> Seam {
+        let result_count = self.rest.results(ir).len();
+        let witness = export(
+            ir,
+            self.first,
+            &self.shape,
+            &[witness.value],
+            &[witness.init],
+        )[0];
+        let results = self.first.loop_results(ir).slice(..result_count).to_vec();
+        let later_stages = self.rest.shape(ir).stages[self.exit_stage + 1..].to_vec();
+        let mut build = Arithmetic::before(ir, *self.rest);
+        let is_unfinished = if self.merges_tests() {
+            build.compare(self.induction.runs_while, witness, bound)
+        } else {
+            self.polarize(&mut build, witness.into())
+        };
+        let is_unfinished = build.value(is_unfinished);
+        let state = build
+            .builder()
+            .replay(&later_stages, results.clone(), &mut Mapping::new());
+        Seam {
+            is_unfinished,
+            state,
+            results,
+        }
+    }
+
+    /// Puts the first part and `seam` behind the condition `runs`, and returns the seam as seen from outside.
+    /// Where the first part is skipped, the second starts with `inits`.
+    fn guard_first_part(&self, ir: &mut Ir, runs: Term, seam: &Seam, inits: &[Value]) -> Seam {
+        let runs = Arithmetic::before(ir, *self.first).value(runs);
+        let types: Vec<_> = seam.values().iter().map(|value| value.ty(ir)).collect();
+        let following = std::iter::successors(Some(*self.first), |op| op.next(ir));
+        let guarded: Vec<Op> = following.take_while(|&op| op != *self.rest).collect();
+        let mut builder = Builder::before(ir, *self.rest);
+        let guard = guard::branch(&mut builder, runs, &types, |builder, holds| {
+            if !holds {
+                return skipped_seam(&mut Arithmetic::new(builder), seam, inits).values();
+            }
+            let end: Position = builder.position();
+            for op in &guarded {
+                op.move_to(builder, end);
+            }
+            seam.values()
+        });
+        seam.with_values(&guard.results(ir).to_vec())
+    }
+}
+
+/// The seam after a first part that did not run. Its results are never used, so any value of the right type will do.
+fn skipped_seam(build: &mut Arithmetic<'_>, seam: &Seam, inits: &[Value]) -> Seam {
+    let is_unfinished = build.value(Term::boolean(true));
+    let mut results = Vec::new();
+    for result in &seam.results {
+        let ty = result.ty(build);
+        let init = inits.iter().copied().find(|init| init.ty(build) == ty);
+        results.push(init.unwrap_or_else(|| guard::placeholder(build, ty)));
+    }
+    Seam {
+        is_unfinished,
+        state: inits.to_vec(),
+        results,
+    }
 }
