@@ -439,6 +439,9 @@ fn each_refusal_says_why() {
         exported,
         "its results cannot be handed from one part to the next",
     );
+    let far = "%far = index.constant 2147483648
+        affine.for %i = 11 to %n { %least = index.mins %far, %i  memref.store %x, %out[%least] : memref<8xi32> }";
+    check("loop-split", far, "the point does not fit an index");
     let symbol = "affine.for %o = 0 to %n {
         %s = affine.for %i = 0 to 8 iter_args(%a = %n) -> index { affine.yield %a : index }
         affine.store %x, %out[symbol(%s)] : memref<8xi32> }";

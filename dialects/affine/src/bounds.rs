@@ -59,7 +59,18 @@ impl AffineRange {
     pub(crate) fn refuse_cut(&self, ir: &Ir, op: Op, point: &Bound) -> Option<&'static str> {
         let point = as_affine(ir, point);
         let all_are = |role: Role, value: &AffineValue| are_all(ir, op, role, value);
-        if self.step == 1 {
+        let is_too_wide = |value: &AffineValue| {
+            let mut constants = value
+                .map
+                .results
+                .iter()
+                .filter_map(|result| result.as_constant());
+            constants.any(|constant| !ir.index_width().holds(constant))
+        };
+        // A loop with such a constant of its own is defined only where an index is wide enough.
+        if is_too_wide(&point) && !is_too_wide(&self.start) && !is_too_wide(&self.bound) {
+            Some("the point does not fit an index of every possible width")
+        } else if self.step == 1 {
             (!all_are(Role::Dimension, &point))
                 .then_some("the point is not an affine dimension or symbol")
         } else if self.start.map.results.len() > 1 {
