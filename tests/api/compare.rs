@@ -1,6 +1,6 @@
 //! `--compare-with`, and the checks that are built on it, shown to fail.
 
-use hir_core::interfaces::Loop;
+use hir_core::interfaces::{Loop, LoopLike};
 use hir_core::traits::NoMemoryEffect;
 use hir_core::{Context, Ir, Result};
 use hir_pass::{Pass, PassContext, RegisterPass};

@@ -1,6 +1,8 @@
 //! What loops and other region ops say about themselves.
 
-use hir_core::interfaces::{BranchPoint, EffectKind, InvocationBounds, Loop, RegionBranch};
+use hir_core::interfaces::{
+    BranchPoint, EffectKind, InvocationBounds, Loop, LoopLike, RegionBranch,
+};
 use hir_core::{Attr, Term, Type};
 
 use crate::{assert_has, last_function, op, parse, value};
@@ -52,13 +54,9 @@ fn a_shape_gives_all_the_parts_of_a_loop() {
         [true, false, false]
     );
 
-    assert!(!looping.promote_if_single_iteration(ir));
-    assert!(
-        op(ir, "once")
-            .interface::<Loop>(ir)
-            .unwrap()
-            .promote_if_single_iteration(ir)
-    );
+    assert!(!hir_edit::promote_if_single_iteration(ir, looping));
+    let once = op(ir, "once").interface::<Loop>(ir).unwrap();
+    assert!(hir_edit::promote_if_single_iteration(ir, once));
     assert_has(
         &module.to_string(),
         "\n    %sum = arith.addi %c2, %n : index",

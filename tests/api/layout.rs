@@ -14,6 +14,7 @@ fn the_frameworks_crates_know_no_dialect() {
         "hir-core",
         "hir-pass",
         "hir-analysis",
+        "hir-edit",
         "hir-transforms",
         "hir-interpreter",
     ] {
@@ -30,7 +31,7 @@ fn the_frameworks_crates_know_no_dialect() {
             .filter_map(|used| used["path"].as_str())
             .collect();
         let is_framework = |path: &&str| {
-            ["macros", "core", "pass", "analysis"]
+            ["macros", "core", "pass", "analysis", "edit"]
                 .iter()
                 .any(|known| path.ends_with(known))
         };
@@ -43,7 +44,7 @@ fn the_frameworks_crates_know_no_dialect() {
 
 #[test]
 fn they_name_no_op() {
-    for folder in ["analysis", "transforms", "interpreter"] {
+    for folder in ["analysis", "edit", "transforms", "interpreter"] {
         for (path, text) in crate::files(format!("../crates/{folder}/src"), "rs") {
             let named = crate::CONTEXT
                 .ops()

@@ -1,6 +1,6 @@
 //! Splitting as a library call, on every range of a small type, and each reason for which it declines.
 
-use hir_core::interfaces::Loop;
+use hir_core::interfaces::{Loop, LoopLike};
 use hir_core::number::Int;
 use hir_core::{Module, Name, Term};
 use hir_interpreter::{Datum, Limits, Machine};

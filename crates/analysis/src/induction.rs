@@ -3,7 +3,7 @@
 //! It is a carried value that goes up or down by a constant in each iteration, and that the exit test
 //! compares with something defined before the loop.
 
-use hir_core::interfaces::{Dimension, Exit, Expression, Loop, LoopShape};
+use hir_core::interfaces::{Dimension, Exit, Expression, Loop, LoopLike, LoopShape};
 use hir_core::number::{Assumptions, Int, IntOp, Predicate, Sign};
 use hir_core::{Arithmetic, Ir, Op, Term, Type, Use, Value, ValueOrigin};
 

@@ -12,7 +12,7 @@ use hir_core::affine::{AffineExpr, AffineMap};
 use hir_core::attr::Number;
 use hir_core::interfaces::{
     Assertion, Bound, Branch, Computation, Conditional, EffectKind, Expression, Function,
-    GlobalAddress, Loop, MemoryAccess, Numeric, Promise, Test, ViewLike,
+    GlobalAddress, Loop, LoopLike, MemoryAccess, Numeric, Promise, Test, ViewLike,
 };
 use hir_core::number::{Assumptions, IntOp};
 use hir_core::traits::{ExposesAddress, ReadsOnlyShape};

@@ -4,8 +4,6 @@ use std::ops::{Deref, DerefMut};
 
 use smallvec::SmallVec;
 
-use crate::affine::{AffineExpr, AffineMap, AffineOp, ExprKind};
-use crate::interfaces::Bound;
 use crate::number::{Assumptions, Int, IntOp, Predicate, Sign};
 use crate::rewrite::identities;
 use crate::{Attr, AttrKind, Builder, Ir, Op, Type, Value};
@@ -249,60 +247,6 @@ impl<'a> Arithmetic<'a> {
             let value = self.value(term);
             (self.ops().cast)(&mut self.builder, value, ty, sign).into()
         })
-    }
-
-    /// One result of `map`, applied to `operands`.
-    pub fn affine(&mut self, map: AffineMap<'_>, result: AffineExpr, operands: &[Value]) -> Term {
-        let ExprKind::Binary(op, left, right) = result.kind() else {
-            let constant = || Term::index(result.as_constant().unwrap_or_default());
-            return map
-                .input_position(result.kind())
-                .map_or_else(constant, |input| operands[input].into());
-        };
-        let (op, right) = match (op, right.with_constant(AffineOp::Mul)) {
-            (AffineOp::Add, Some((subtracted, -1))) => (IntOp::Sub, subtracted),
-            (AffineOp::Add, _) => (IntOp::Add, right),
-            (AffineOp::Mul, _) => (IntOp::Mul, right),
-            (AffineOp::FloorDiv, _) => (IntOp::FloorDiv, right),
-            (AffineOp::CeilDiv, _) => (IntOp::CeilDiv(Sign::Signed), right),
-            (AffineOp::Mod, _) => (IntOp::Rem(Sign::Signed), right),
-        };
-        let [left, right] =
-            crate::limits::recurse(|| [left, right].map(|side| self.affine(map, side, operands)));
-        let result = self.binary(op, left, right);
-        if op != IntOp::Rem(Sign::Signed) {
-            return result;
-        }
-        let is_negative = self.compare(Predicate::Slt, result, Term::index(0));
-        let raised = self.binary(IntOp::Add, result, right);
-        self.select(is_negative, raised, result)
-    }
-
-    /// All the results of `map`, reduced by `combine`. The map has at least one.
-    #[track_caller]
-    pub fn affine_reduce(
-        &mut self,
-        map: AffineMap<'_>,
-        operands: &[Value],
-        combine: IntOp,
-    ) -> Term {
-        let results: Vec<_> = map
-            .results
-            .iter()
-            .map(|&result| self.affine(map, result, operands))
-            .collect();
-        results
-            .into_iter()
-            .reduce(|all, next| self.binary(combine, all, next))
-            .expect("this map has no result")
-    }
-
-    /// One end of a counter's range, where `combine` picks among the results of a map.
-    pub fn bound(&mut self, bound: &Bound, combine: IntOp) -> Term {
-        match bound {
-            Bound::Term(term) => *term,
-            Bound::Affine(affine) => self.affine_reduce(affine.map, &affine.operands, combine),
-        }
     }
 
     /// The builder underneath, to make other ops at the same place.

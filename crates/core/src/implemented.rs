@@ -33,9 +33,9 @@ macro_rules! attach_implemented {
     ($registry:expr, $op:ty) => {
         $crate::attach_implemented!($registry, $op, rewrite: Canonicalizable Foldable);
         $crate::attach_implemented!($registry, $op, interfaces:
-            Assertion Branch Call Computation Conditional CustomSyntax Function GlobalAddress GlobalBuffer Loop
-            MemoryAccess MemoryEffects NamedResults Numeric RegionBranch Restricted Speculatable SymbolUser Verifiable
-            ViewLike);
+            AdjustableStep Assertion Branch Call Computation Conditional CustomSyntax Cuttable
+            Function GlobalAddress GlobalBuffer Loop MemoryAccess MemoryEffects NamedResults Numeric
+            RegionBranch Restricted Speculatable SymbolUser Verifiable ViewLike);
     };
     ($registry:expr, $op:ty, $module:ident: $($handle:ident)*) => {{
         #[allow(unused_imports)]

@@ -8,13 +8,15 @@ mod call;
 mod carried;
 mod conditional;
 mod control;
-mod cut;
 mod dimension;
 mod effects;
 mod expression;
 mod hooks;
+mod loop_derived;
+mod loop_flow;
 mod loop_like;
 mod loop_shape;
+mod loop_verifier;
 mod memory;
 mod region_branch;
 mod restricted;
@@ -33,7 +35,10 @@ pub use hooks::{
     CustomSyntax, NameResults, NamedResults, ResultNamer, SymbolUser, Syntax, Verifiable, Verify,
     VerifySymbolUses,
 };
-pub use loop_like::{Loop, LoopLikeOpInterface};
+pub use loop_derived::LoopLike;
+pub use loop_like::{
+    AdjustableStep, AdjustableStepOpInterface, CutOpInterface, Cuttable, Loop, LoopLikeOpInterface,
+};
 pub use loop_shape::{Control, Counter, Exit, LoopShape, Stage, Step};
 pub use memory::{
     Access, AddressOps, GlobalAddress, GlobalAddressOpInterface, GlobalBuffer, GlobalOpInterface,

@@ -5,7 +5,7 @@ mod reference;
 
 use std::fmt;
 
-use hir_core::interfaces::{Control, Loop};
+use hir_core::interfaces::{Control, Loop, LoopLike};
 use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
 use hir_core::{Arithmetic, Context, Ir, Module, Term};
 use hir_interpreter::{HaltKind, Skipped, compare};
@@ -139,12 +139,12 @@ fn check_zero_step(module: &Module) -> Result<(), String> {
     let (name, Control::Counted(_), true) = (
         looping.name(ir),
         looping.shape(ir).control,
-        looping.has_adjustable_step(ir),
+        hir_edit::can_set_step(ir, looping),
     ) else {
         return Ok(());
     };
     let zero = Term::integer(looping.dimensions(ir)[0].ty, 0);
-    looping.set_step(&mut Arithmetic::before(ir, *looping), zero);
+    hir_edit::set_step(&mut Arithmetic::before(ir, *looping), looping, zero);
     let Some((actual, described, _)) = traced_pair(&module)? else {
         return Ok(());
     };

@@ -6,11 +6,12 @@
 //!
 //! For a conditional loop, the test is a copy of the stages up to its exit, run on the inits.
 
-use hir_core::interfaces::{Bound, Control, Exit, Loop, LoopShape, Stage};
+use hir_core::interfaces::{Bound, Control, Exit, Loop, LoopLike, LoopShape, Stage};
 use hir_core::number::IntOp;
 use hir_core::{
     Arithmetic, Attr, Builder, ConditionalOps, Ir, Mapping, Op, Position, Term, Type, Value,
 };
+use hir_edit::{CounterArithmetic, CounterRange, copy_stages};
 
 /// The most ops that are copied for an entry test.
 const LONGEST_TEST: usize = 32;
@@ -193,7 +194,7 @@ pub(crate) fn entry_test(build: &mut Arithmetic<'_>, looping: Loop) -> Term {
         .dimensions(build)
         .iter()
         .fold(Term::boolean(true), |all, counter| {
-            let (start, bound): (Term, Term) = build.range(counter);
+            let CounterRange { start, bound } = build.range(counter);
             let enters = build.compare(counter.runs_while, start, bound);
             build.binary(IntOp::And, all, enters)
         })
@@ -207,9 +208,12 @@ pub(crate) fn guard_loop(ir: &mut Ir, looping: Loop) {
     let runs = match shape.exit(&build).zip(shape.exit_condition(&build)) {
         Some(((stage, exit), condition)) => {
             let mut mapping = Mapping::new();
-            skipped = build
-                .builder()
-                .replay(&shape.stages[..=stage], skipped, &mut mapping);
+            skipped = copy_stages(
+                build.builder(),
+                &shape.stages[..=stage],
+                skipped,
+                &mut mapping,
+            );
             let condition = mapping.value(condition);
             if matches!(exit, Exit::When(_)) {
                 build.not(condition)

@@ -20,7 +20,7 @@ pub use config::LicmConfig;
 use depth::Depths;
 use hashbrown::HashMap;
 use hir_analysis::{Aliases, CallEffects};
-use hir_core::interfaces::{Call, Loop, LoopShape};
+use hir_core::interfaces::{Call, Loop, LoopLike, LoopShape};
 use hir_core::{Ir, Op, Result, Value};
 use hir_pass::{Pass, PassContext, Snapshot};
 use memory::Footprint;

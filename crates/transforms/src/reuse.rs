@@ -5,10 +5,11 @@
 //! ```
 
 use hir_analysis::{Aliases, CallEffects, Linear, Place, definitions_in_block};
-use hir_core::interfaces::{AffineOps, Bound, Dimension, Loop, MemoryAccess};
+use hir_core::interfaces::{AffineOps, Bound, Dimension, Loop, LoopLike, MemoryAccess};
 use hir_core::number::Sign;
 use hir_core::traits::NoMemoryEffect;
 use hir_core::{Arithmetic, Block, Ir, Mapping, Op, Result, SmallVec, Value};
+use hir_edit::AffineArithmetic;
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use crate::{guard, innermost_loops};

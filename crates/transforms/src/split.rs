@@ -24,8 +24,9 @@ use hir_analysis::{
     Aliases, CallEffects, Induction, Interval, Ranges, RangesAt, find_convergent,
     find_convergent_call,
 };
-use hir_core::interfaces::{Bound, Control, Dimension, Loop, RegionBranch, Restricted};
+use hir_core::interfaces::{Bound, Cuttable, Dimension, Loop, LoopLike, RegionBranch, Restricted};
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Value};
+use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
 pub use partial_step::ScfForLoopPeeling;
 pub use pass::LoopSplit;
 pub use peel::LoopPeel;
@@ -69,7 +70,7 @@ pub enum Refusal {
     /// Each part would start them again.
     #[error("its body takes arguments that its shape does not explain")]
     UnexplainedArguments,
-    /// It overrides neither `set_range` nor `cut`.
+    /// The loop describes its own counters, and does not implement `CutOpInterface`.
     #[error("it has no way to take another range")]
     FixedRange,
     /// It would stop being an affine symbol.
@@ -205,11 +206,20 @@ impl Splittable {
         if self.is_convergent && !is_uniform() {
             return Err(Refusal::Convergent);
         }
-        let objection = points
-            .iter()
-            .filter(|_| self.recognised.is_none())
-            .find_map(|point| self.looping.refuse_cut(ir, self.dimension, point));
-        objection.map_or(Ok(()), |reason| Err(Refusal::ByLoop(reason)))
+        if self.recognised.is_some() || points.is_empty() {
+            return Ok(());
+        }
+        if !hir_edit::can_cut(ir, self.looping) {
+            return Err(Refusal::FixedRange);
+        }
+        if let Some(cuttable) = self.looping.interface::<Cuttable>(ir) {
+            for point in points {
+                if let Some(reason) = cuttable.refuse_cut(ir, self.dimension, point) {
+                    return Err(Refusal::ByLoop(reason));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Splits it at `points`, which have the counter's type and are defined before the loop, and returns one more part than
@@ -219,12 +229,6 @@ impl Splittable {
     /// what the loop did.
     pub fn split(&self, ir: &mut Ir, points: &[Bound]) -> Result<Vec<Part>, Refusal> {
         self.check(ir, points)?;
-        if points
-            .first()
-            .is_some_and(|point| !self.takes_another_range(ir, point))
-        {
-            return Err(Refusal::FixedRange);
-        }
         let mut parts = vec![Part {
             looping: self.looping,
             mapping: Mapping::new(),
@@ -255,31 +259,6 @@ impl Splittable {
         Ok(parts)
     }
 
-    /// Whether cutting has any effect. A loop that describes its own counters must override a method for that, and only
-    /// trying it on copies tells whether it has.
-    fn takes_another_range(&self, ir: &mut Ir, point: &Bound) -> bool {
-        if !matches!(self.looping.shape(ir).control, Control::Described) {
-            return true;
-        }
-        let following = self.looping.next(ir);
-        let copies = [self.copy(ir).looping, self.copy(ir).looping];
-        copies[1].cut(
-            &mut Builder::before(ir, *copies[1]),
-            *copies[0],
-            self.dimension,
-            point,
-        );
-        let is_unchanged = |copy: &Loop| {
-            let counter = &copy.dimensions(ir)[self.dimension];
-            counter.start == self.counter.start && counter.bound == self.counter.bound
-        };
-        let has_effect = !copies.iter().all(is_unchanged);
-        let trial = std::iter::successors(self.looping.next(ir), |op| op.next(ir))
-            .take_while(|&op| Some(op) != following);
-        ir.erase_all(&trial.collect::<Vec<_>>());
-        has_effect
-    }
-
     /// Splits a loop that tests at its top against an exclusive bound, at a value that its counter takes or ends with.
     fn split_on_step(&self, ir: &mut Ir, point: Term) {
         let first = self.looping;
@@ -287,12 +266,19 @@ impl Splittable {
         chain(ir, [first, rest]);
         rest.set_init_values(ir, &first.loop_results(ir).to_vec());
         let mut build = Arithmetic::before(ir, *first);
-        let (start, bound) = build.range(&self.counter);
+        let CounterRange { start, bound } = build.range(&self.counter);
         // If the loop is empty, the point may be anywhere.
         let stop = build.binary(self.counter.earlier(), bound, point);
         let resume = build.binary(self.counter.later(), start, point);
-        first.set_range(&mut build, self.dimension, start, stop);
-        rest.set_range(&mut build, self.dimension, resume, bound);
+        hir_edit::set_range(&mut build, first, CounterRange { start, bound: stop });
+        hir_edit::set_range(
+            &mut build,
+            rest,
+            CounterRange {
+                start: resume,
+                bound,
+            },
+        );
     }
 
     fn copy(&self, ir: &mut Ir) -> Part {
@@ -314,24 +300,20 @@ impl Splittable {
         let shape = self.looping.shape(ir);
         rest.set_init_values(ir, &first.loop_results(ir).to_vec());
         if !shape.is_tested_at_bottom {
-            return first.cut(
-                &mut Builder::before(ir, *first),
-                *rest,
-                self.dimension,
-                point,
-            );
+            let mut builder = Builder::before(ir, *first);
+            return hir_edit::cut(&mut builder, first, rest, self.dimension, point);
         }
         // New bounds cannot make such a part empty, so each goes behind a guard. The rest runs once if the first does not.
         let counter = first.dimensions(ir).swap_remove(self.dimension);
         let mut build = Arithmetic::before(ir, *first);
-        let start = build.range(&counter).0;
+        let start = build.range(&counter).start;
         let at = build.bound(point, counter.earlier());
         let starts_before = if self.is_first_part_entered {
             Term::boolean(true)
         } else {
             build.compare(counter.runs_while.strict(), start, at)
         };
-        first.cut(build.builder(), *rest, self.dimension, &at.into());
+        hir_edit::cut(build.builder(), first, rest, self.dimension, &at.into());
         let goes_on = guard::entry_test(&mut build, rest);
         let is_skipped = build.not(starts_before);
         let runs = [

@@ -8,6 +8,7 @@ use hir_analysis::{Aliases, CallEffects, find_convergent};
 use hir_core::affine::{AffineMap, AffineSet};
 use hir_core::interfaces::{Conditional, Loop, RegionBranch, Test};
 use hir_core::{Arithmetic, Ir, Mapping, Op, Result};
+use hir_edit::AffineArithmetic;
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use crate::budget::{Budget, OverBudget};
@@ -205,7 +206,7 @@ fn plan(
 fn apply(ir: &mut Ir, conditional: Conditional, looping: Loop) -> Mapping {
     let mut build = Arithmetic::before(ir, *looping);
     let mut mapping = Mapping::new();
-    let condition = conditional.evaluate(&mut build);
+    let condition = build.test_of(conditional);
     guard::enclose(ir, *looping, condition, |builder| {
         builder
             .clone_op(*looping, &mut mapping)

@@ -3,6 +3,7 @@
 use hir_core::Arithmetic;
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp};
 use hir_core::prelude::*;
+use hir_edit::AffineArithmetic;
 
 use crate::operands::MapBuilder;
 use crate::{Apply, Role};

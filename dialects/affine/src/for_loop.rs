@@ -73,28 +73,23 @@ impl LoopLikeOpInterface for For {
     fn dimensions(self, ir: &Ir) -> Dimensions {
         smallvec![self.range(ir).dimension(self.counter(ir))]
     }
+}
+
+impl CutOpInterface for For {
+    fn cut(self, builder: &mut Builder<'_>, rest: Op, _: usize, point: &Bound) {
+        let [before, after] = self.range(builder).cut(builder, *self, point);
+        self.set_affine_range(builder, before);
+        Self::from_op_unchecked(rest).set_affine_range(builder, after);
+    }
 
     fn refuse_cut(self, ir: &Ir, _: usize, point: &Bound) -> Option<&'static str> {
         self.range(ir).refuse_cut(ir, *self, point)
     }
+}
 
-    fn has_adjustable_step(self, _: &Ir) -> bool {
-        true
-    }
-
-    fn set_step(self, arithmetic: &mut hir_core::Arithmetic<'_>, step: Term) {
-        if let Some(step) = step.constant_i64(arithmetic) {
-            For::set_step(self, arithmetic, IndexValue(step));
-        }
-    }
-
-    fn cut(self, builder: &mut Builder<'_>, rest: Op, _: usize, point: &Bound) {
-        for (part, range) in [*self, rest]
-            .into_iter()
-            .zip(self.range(builder).cut(builder, *self, point))
-        {
-            Self::from_op_unchecked(part).set_affine_range(builder, range);
-        }
+impl AdjustableStepOpInterface for For {
+    fn adjust_step(self, ir: &mut Ir, step: i64) {
+        self.set_step(ir, IndexValue(step));
     }
 }
 

@@ -4,6 +4,7 @@ use hir_arith::ReductionKind;
 use hir_core::Arithmetic;
 use hir_core::affine::AffineMap;
 use hir_core::prelude::*;
+use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext};
 
 use crate::{DelinearizeIndex, DmaStart, DmaWait, For, LinearizeIndex, Parallel, Prefetch, Yield};
@@ -63,7 +64,7 @@ fn lower(build: &mut Arithmetic<'_>, op: Op) -> Result<Vec<Value>> {
         );
         *lowered
     } else if let Some(conditional) = op.interface::<Conditional>(build) {
-        let holds = conditional.evaluate(build);
+        let holds = build.test_of(conditional);
         let types = op.results(build).types(build).collect::<Vec<_>>();
         let lowered = hir_scf::If::build(build.builder(), holds, &types);
         for (from, to) in op
@@ -147,7 +148,7 @@ fn expand(build: &mut Arithmetic<'_>, map: AffineMap<'_>, operands: &[Value]) ->
 }
 
 fn range(build: &mut Arithmetic<'_>, counter: &Dimension) -> [Value; 3] {
-    let (start, bound) = build.range(counter);
+    let CounterRange { start, bound } = build.range(counter);
     [start, bound, counter.step].map(|term| build.value(term))
 }
 

@@ -155,7 +155,9 @@ impl LoopLikeOpInterface for Parallel {
             .map(|(range, counter)| range.dimension(counter))
             .collect()
     }
+}
 
+impl CutOpInterface for Parallel {
     fn refuse_cut(self, ir: &Ir, dimension: usize, point: &Bound) -> Option<&'static str> {
         let is_combinable = |(kind, ty): (ReductionKind, Type)| {
             kind.on_floats().is_some() || kind.on_integers().is_some() && ty.is_signless_integer()

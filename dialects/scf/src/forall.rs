@@ -5,6 +5,7 @@ use hir_core::prelude::*;
 use hir_core::rewrite::Canonicalize;
 use hir_core::types::DYNAMIC;
 use hir_core::{Arithmetic, MixedList};
+use hir_edit::CounterRange;
 
 /// Runs its body for each point of a grid, in any order. The runs may fill parts of shared tensors.
 #[op(
@@ -58,29 +59,36 @@ impl LoopLikeOpInterface for Forall {
             })
             .collect()
     }
+}
 
-    fn set_range(
-        self,
-        arithmetic: &mut Arithmetic<'_>,
-        dimension: usize,
-        start: Term,
-        bound: Term,
-    ) {
-        for (list, term) in Self::RANGES.into_iter().zip([start, bound]) {
-            let mut terms = list.terms(arithmetic, *self);
-            let is_marker = term.constant_i64(arithmetic) == Some(DYNAMIC);
-            terms[dimension] = if is_marker {
-                arithmetic.value(term).into()
-            } else {
-                term
-            };
-            list.set(arithmetic, *self, &terms);
-        }
+impl CutOpInterface for Forall {
+    fn cut(self, builder: &mut Builder<'_>, rest: Op, dimension: usize, point: &Bound) {
+        let counter = self.dimensions(builder).swap_remove(dimension);
+        let mut build = Arithmetic::new(builder);
+        let ranges = hir_edit::cut_range(&mut build, &counter, point);
+        self.set_range(&mut build, dimension, ranges.first);
+        Self::from_op_unchecked(rest).set_range(&mut build, dimension, ranges.rest);
     }
 
     fn refuse_cut(self, ir: &Ir, _: usize, _: &Bound) -> Option<&'static str> {
-        (self.mapping(ir).is_some() || !self.shared(ir).is_empty())
-            .then_some("it is mapped to hardware, or shares tensors")
+        if self.mapping(ir).is_some() || !self.shared(ir).is_empty() {
+            return Some("it is mapped to hardware, or shares tensors");
+        }
+        None
+    }
+}
+
+impl Forall {
+    fn set_range(self, build: &mut Arithmetic<'_>, dimension: usize, range: CounterRange) {
+        for (list, mut term) in Self::RANGES.into_iter().zip([range.start, range.bound]) {
+            // As a static entry, this constant would mean "see the operands".
+            if term.constant_i64(build) == Some(DYNAMIC) {
+                term = build.value(term).into();
+            }
+            let mut terms = list.terms(build, *self);
+            terms[dimension] = term;
+            list.set(build, *self, &terms);
+        }
     }
 }
 

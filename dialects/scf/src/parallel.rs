@@ -3,6 +3,7 @@
 use hir_core::Arithmetic;
 use hir_core::diagnostic::counted;
 use hir_core::prelude::*;
+use hir_edit::CounterRange;
 
 /// Runs its body for each point of a grid, in any order, and reduces what the runs give.
 #[op(
@@ -35,18 +36,24 @@ impl LoopLikeOpInterface for Parallel {
             })
             .collect()
     }
+}
 
-    fn set_range(
-        self,
-        arithmetic: &mut Arithmetic<'_>,
-        dimension: usize,
-        start: Term,
-        bound: Term,
-    ) {
-        for (field, term) in [(Self::STARTS, start), (Self::BOUNDS, bound)] {
-            let position = field.range(arithmetic, *self).start + dimension;
-            let value = arithmetic.value(term);
-            self.set_operand(arithmetic, position, value);
+impl CutOpInterface for Parallel {
+    fn cut(self, builder: &mut Builder<'_>, rest: Op, dimension: usize, point: &Bound) {
+        let counter = self.dimensions(builder).swap_remove(dimension);
+        let mut build = Arithmetic::new(builder);
+        let ranges = hir_edit::cut_range(&mut build, &counter, point);
+        self.set_range(&mut build, dimension, ranges.first);
+        Self::from_op_unchecked(rest).set_range(&mut build, dimension, ranges.rest);
+    }
+}
+
+impl Parallel {
+    fn set_range(self, build: &mut Arithmetic<'_>, dimension: usize, range: CounterRange) {
+        for (field, term) in [(Self::STARTS, range.start), (Self::BOUNDS, range.bound)] {
+            let position = field.range(build, *self).start + dimension;
+            let value = build.value(term);
+            self.set_operand(build, position, value);
         }
     }
 }

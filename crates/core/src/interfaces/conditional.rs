@@ -1,8 +1,7 @@
 //! Ops whose course one condition decides.
 
-use crate::affine::{AffineSet, Constraint};
-use crate::number::{IntOp, Predicate};
-use crate::{Arithmetic, Ir, Term, Type, Value, interface};
+use crate::affine::AffineSet;
+use crate::{Ir, Type, Value, interface};
 
 /// What a conditional asks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,31 +29,6 @@ impl Conditional {
             Test::Value(condition) if condition.ty(ir) == Type::I1 => Some(condition),
             _ => None,
         }
-    }
-
-    /// Builds an `i1` that says whether its test holds.
-    pub fn evaluate(self, build: &mut Arithmetic<'_>) -> Value {
-        let (set, operands) = match self.test(build) {
-            Test::Value(condition) => return condition,
-            Test::Set(set) => (set, self.operands(build).to_vec()),
-        };
-        let all = set
-            .constraints
-            .iter()
-            .fold(Term::boolean(true), |all, constraint| {
-                let value = build.affine(set.domain(), constraint.expr(), &operands);
-                let holds = build.compare(
-                    if matches!(constraint, Constraint::Zero(_)) {
-                        Predicate::Eq
-                    } else {
-                        Predicate::Sge
-                    },
-                    value,
-                    Term::index(0),
-                );
-                build.binary(IntOp::And, all, holds)
-            });
-        build.value(all)
     }
 }
 

@@ -137,6 +137,21 @@ impl Dimension {
         }
     }
 
+    /// The operation that moves a value against the way the counter goes.
+    pub fn backward(&self) -> IntOp {
+        if self.is_ascending() {
+            IntOp::Sub
+        } else {
+            IntOp::Add
+        }
+    }
+
+    /// Whether [`step`](Self::step) is negative, as it is if a descending counter adds it or an
+    /// ascending counter subtracts it.
+    pub fn has_negative_step(&self) -> bool {
+        self.is_ascending() == self.is_subtracted
+    }
+
     /// The number of iterations, if constants decide it and it is the same at every width of `index`.
     pub fn trip_count(&self, ir: &Ir) -> Option<u64> {
         self.trip_count_given(ir, &|value| value.constant(ir))
@@ -172,8 +187,7 @@ impl Dimension {
         if !self.runs_while.holds(start, bound) {
             return Some(0);
         }
-        let is_negated = self.is_ascending() == self.is_subtracted;
-        let stride = if is_negated {
+        let stride = if self.has_negative_step() {
             -step?.to_big(Sign::Signed)
         } else {
             step?.to_big(self.sign())

@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Computation, Loop};
+use super::{Computation, Loop, LoopLike};
 use crate::traits::Flags;
 use crate::{Ir, Op, Value, interface};
 

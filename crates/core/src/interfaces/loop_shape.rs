@@ -9,26 +9,26 @@
 //!
 //! Whatever is flowing where the loop is left becomes its results.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use super::{BranchPoint, BranchPoints, Dimension, Dimensions};
+use super::{Dimension, Dimensions};
 use crate::number::Predicate;
 use crate::schema::Schema;
 use crate::{
-    ArgumentField, Arithmetic, Ir, Op, OperandField, Region, Result, ResultField, Term, Value,
-    Values, ensure,
+    ArgumentField, Arithmetic, Ir, Op, OperandField, Region, ResultField, Term, Value, Values,
 };
 
-/// How a loop runs, and where its parts are.
+/// How a loop runs, and where its bounds and loop-carried values are.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct LoopShape {
-    /// Its regions, in the order in which one iteration runs them. Each is one block.
+    /// The loop's regions, in the order in which one iteration runs them. Each is one block.
     pub stages: SmallVec<[Stage; 2]>,
     /// What decides whether there is another iteration.
     pub control: Control,
-    /// The first values of what it carries.
+    /// The operands that hold the initial values of the loop-carried values.
     pub inits: Option<OperandField>,
-    /// The last values of what it carries.
+    /// The results that hold the final values of the loop-carried values.
     pub finals: Option<ResultField>,
     /// Whether iterations may run in any order. Nothing is then carried from one to the next.
     pub is_parallel: bool,
@@ -43,9 +43,9 @@ pub struct LoopShape {
 pub struct Stage {
     /// The region.
     pub region: Region,
-    /// Which of its arguments take the carried values.
+    /// The region's arguments that receive the loop-carried values.
     pub arguments: Option<ArgumentField>,
-    /// Which operands of its terminator pass them on.
+    /// The operands of the region's terminator that pass the loop-carried values on.
     pub passed: Option<OperandField>,
 }
 
@@ -62,20 +62,21 @@ pub enum Control {
     Conditional(Exit),
 }
 
-/// A counter that goes from `start` by `step` for as long as `counter runs_while bound`.
+/// An induction variable that goes from `start` by `step` for as long as `counter runs_while bound`.
 ///
-/// It never wraps: a step past the limit of its type is undefined, or ends the loop.
+/// The counter never wraps: a step past the limit of its type is undefined, or ends the loop.
 #[derive(Clone, Copy, Debug)]
 pub struct Counter {
-    /// The argument that holds it.
+    /// The argument that holds the counter.
     pub variable: Value,
-    /// Its first value.
+    /// The operand that holds the counter's first value.
     pub start: OperandField,
-    /// What it is compared with.
+    /// The operand with which the counter is compared.
     pub bound: OperandField,
-    /// How it moves, which must be towards the bound.
+    /// How the counter moves. It must move towards the bound.
     pub step: Step,
-    /// An order. This gives the direction, the signedness, and whether the bound is inclusive.
+    /// The comparison under which the loop runs: any predicate but `eq` and `ne`. It gives the
+    /// direction, the signedness, and whether the bound is inclusive.
     pub runs_while: Predicate,
 }
 
@@ -93,14 +94,50 @@ pub enum Step {
 /// The `i1` operand of a terminator on which a loop is left.
 #[derive(Clone, Copy, Debug)]
 pub enum Exit {
-    /// It is left when the operand is true.
+    /// The loop is left when the operand is true.
     When(OperandField),
-    /// It is left when the operand is false.
+    /// The loop is left when the operand is false.
     Unless(OperandField),
 }
 
+impl Counter {
+    /// Reads the counter's range from the operands of `op`, unless its type has no arithmetic.
+    fn dimension(self, ir: &Ir, op: Op) -> Option<Dimension> {
+        let operand = |field: OperandField| field.values(ir, op).at(0);
+        let start = operand(self.start);
+        if !Arithmetic::supports(start.ty(ir)) {
+            return None;
+        }
+        let ty = self.variable.ty(ir);
+        let (step, is_subtracted) = match self.step {
+            Step::Constant(amount) => (Term::integer(ty, amount.wrapping_abs()), amount < 0),
+            Step::Add(field) => (operand(field).into(), false),
+            Step::Subtract(field) => (operand(field).into(), true),
+        };
+        Some(Dimension {
+            variable: Some(self.variable),
+            ty,
+            start: start.into(),
+            bound: operand(self.bound).into(),
+            step,
+            is_subtracted,
+            runs_while: self.runs_while,
+        })
+    }
+}
+
+impl Step {
+    /// Returns the operand that holds the step, unless the step is a fixed amount.
+    pub fn operand(self) -> Option<OperandField> {
+        match self {
+            Self::Constant(_) => None,
+            Self::Add(field) | Self::Subtract(field) => Some(field),
+        }
+    }
+}
+
 impl Exit {
-    /// The operand.
+    /// Returns the operand that is tested.
     pub fn condition(self) -> OperandField {
         let (Self::When(field) | Self::Unless(field)) = self;
         field
@@ -108,19 +145,20 @@ impl Exit {
 }
 
 impl Stage {
-    /// The carried values as it receives them.
+    /// Returns the loop-carried values as the stage receives them.
     #[inline]
     pub fn state<'a>(&self, ir: &'a Ir) -> Values<'a> {
         self.arguments
             .map_or(Values::EMPTY, |field| field.values(ir, self.region))
     }
 
+    /// Returns the positions of the loop-carried values among the operands of `terminator`.
     pub(super) fn exit_operands(&self, ir: &Ir, terminator: Op) -> std::ops::Range<usize> {
         self.passed
             .map_or(0..0, |passed| passed.range(ir, terminator))
     }
 
-    /// The carried values as it passes them on.
+    /// Returns the loop-carried values as the stage passes them on.
     #[inline]
     pub fn next_state<'a>(&self, ir: &'a Ir) -> Values<'a> {
         self.passed.map_or(Values::EMPTY, |field| {
@@ -128,7 +166,8 @@ impl Stage {
         })
     }
 
-    /// Makes it pass on `values` as the last of what is carried, such as those that were just added.
+    /// Replaces the last of the values that the stage passes on with `values`. Use this after
+    /// [`add_carried`](super::LoopLike::add_carried).
     pub fn pass_last(&self, ir: &mut Ir, values: &[Value]) {
         let terminator = self.region.terminator(ir);
         let end = self.exit_operands(ir, terminator).end;
@@ -140,16 +179,13 @@ impl LoopShape {
     /// A loop that carries nothing yet, whose first stage is `region`.
     #[inline]
     pub fn new(region: Region, control: Control) -> Self {
-        let stages = SmallVec::from_buf_and_len(
-            [Stage {
-                region,
-                arguments: None,
-                passed: None,
-            }; 2],
-            1,
-        );
+        let first = Stage {
+            region,
+            arguments: None,
+            passed: None,
+        };
         Self {
-            stages,
+            stages: SmallVec::from_buf_and_len([first; 2], 1),
             control,
             inits: None,
             finals: None,
@@ -186,7 +222,8 @@ impl LoopShape {
         passed: OperandField,
         finals: ResultField,
     ) -> Self {
-        (self.stages[0].arguments, self.stages[0].passed) = (Some(state), Some(passed));
+        self.stages[0].arguments = Some(state);
+        self.stages[0].passed = Some(passed);
         Self {
             inits: Some(inits),
             finals: Some(finals),
@@ -234,7 +271,7 @@ impl LoopShape {
         }
     }
 
-    /// The exit of a conditional loop, and the position of the stage that tests it.
+    /// Returns the position of the stage that tests a conditional loop's exit, and that exit.
     pub fn exit(&self, ir: &Ir) -> Option<(usize, Exit)> {
         let Control::Conditional(exit) = self.control else {
             return None;
@@ -244,7 +281,7 @@ impl LoopShape {
         Some((self.stages.iter().position(is_test)?, exit))
     }
 
-    /// The value on which a conditional loop is left.
+    /// Returns the value that decides whether a conditional loop is left.
     pub fn exit_condition(&self, ir: &Ir) -> Option<Value> {
         let (stage, exit) = self.exit(ir)?;
         exit.condition()
@@ -252,14 +289,23 @@ impl LoopShape {
             .get(0)
     }
 
-    /// Whether its regions have no arguments but the carried values.
-    pub fn takes_only_state(&self, ir: &Ir) -> bool {
-        self.stages
-            .iter()
-            .all(|stage| stage.region.arguments(ir).len() == stage.state(ir).len())
+    /// Returns the stage that ends an iteration.
+    pub fn last_stage(&self) -> Stage {
+        self.stages[self.stages.len() - 1]
     }
 
-    /// Whether it says that ops of this kind pass its values on, or test its exit.
+    /// Whether the stages have no arguments but the loop-carried values.
+    pub fn takes_only_state(&self, ir: &Ir) -> bool {
+        self.other_argument_count(ir) == 0
+    }
+
+    /// Counts the arguments of all stages that are not loop-carried values.
+    pub fn other_argument_count(&self, ir: &Ir) -> usize {
+        let others = |stage: &Stage| stage.region.arguments(ir).len() - stage.state(ir).len();
+        self.stages.iter().map(others).sum()
+    }
+
+    /// Whether the shape names ops of this kind as passing values on, or as testing the exit.
     pub(super) fn names_terminator(&self, schema: &Schema) -> bool {
         let is_test = matches!(self.control, Control::Conditional(exit) if exit.condition().schema() == schema);
         is_test
@@ -270,7 +316,7 @@ impl LoopShape {
                 .any(|passed| passed.schema() == schema)
     }
 
-    /// The position of the stage whose passed values become the results, once the loop has run.
+    /// Returns the position of the stage whose passed values become the results, once the loop has run.
     pub fn leaving_stage(&self, ir: &Ir) -> usize {
         self.exit(ir)
             .map_or(self.stages.len() - 1, |(stage, _)| stage)
@@ -286,170 +332,39 @@ impl LoopShape {
                 .any(|stage| stage.region == region)
     }
 
-    /// Whether values can be added to what it carries.
+    /// Whether the shape has a place for more loop-carried values.
     pub fn can_carry(&self) -> bool {
         !self.is_parallel && self.inits.is_some()
     }
 
-    pub(super) fn successors(&self, ir: &Ir, from: BranchPoint) -> BranchPoints {
-        let (next, may_leave) = match from {
-            BranchPoint::Parent => (0, !self.is_sure_to_run(ir, self.stages[0].region)),
-            BranchPoint::Region(region) => {
-                match self.stages.iter().position(|stage| stage.region == region) {
-                    Some(stage) => (
-                        (stage + 1) % self.stages.len(),
-                        stage == self.leaving_stage(ir),
-                    ),
-                    None => return smallvec![BranchPoint::Parent],
-                }
-            }
-        };
-        SmallVec::from_buf_and_len(
-            [
-                BranchPoint::Region(self.stages[next].region),
-                BranchPoint::Parent,
-            ],
-            1 + usize::from(may_leave),
-        )
-    }
-
-    /// What is wrong with the shape itself, whatever the op holds.
-    fn mistake(&self, ir: &Ir, op: Op) -> Option<String> {
-        let mut own = [self.inits, None, None, None];
-        let counter = if let Control::Counted(counter) = self.control {
-            Some(counter)
-        } else {
-            None
-        };
-        match self.control {
-            Control::Counted(Counter {
-                start, bound, step, ..
-            }) => {
-                let step = if let Step::Add(field) | Step::Subtract(field) = step {
-                    Some(field)
-                } else {
-                    None
-                };
-                own = [self.inits, Some(start), Some(bound), step];
-            }
-            Control::Repeated(count) => own[1] = Some(count),
-            Control::Described | Control::Conditional(_) => {}
-        }
-        if let Some(foreign) = own
-            .into_iter()
-            .flatten()
-            .find(|field| field.schema() != op.schema(ir))
-        {
-            return Some(format!(
-                "it takes an operand of '{}' for one of its own",
-                foreign.schema().name
-            ));
-        }
-        let Counter {
-            step, runs_while, ..
-        } = counter?;
-        let is_ascending = runs_while.strict() == Predicate::less(runs_while.sign());
-        match step {
-            _ if matches!(runs_while, Predicate::Eq | Predicate::Ne) => {
-                Some("`runs_while` is not an order".into())
-            }
-            Step::Constant(amount) if amount == 0 || (amount > 0) != is_ascending => Some(format!(
-                "a step of {amount} never ends a loop that runs while '{}'",
-                runs_while.keyword()
-            )),
-            _ => None,
-        }
-    }
-
-    pub(super) fn verify(&self, ir: &Ir, op: Op) -> Result<()> {
-        if let Some(mistake) = self.mistake(ir, op) {
-            let error = op.error(ir, format_args!("has a wrong shape: {mistake}"));
-            return Err(error.help("correct `shape` in its `LoopLikeOpInterface`"));
-        }
-        for stage in &self.stages {
-            let position = stage.region.position(ir);
-            let last = stage
-                .region
-                .only_block(ir)
-                .and_then(|block| block.last_op(ir));
-            ensure!(
-                ir,
-                op,
-                last.is_some(),
-                "needs region #{position} to be one block with a terminator"
-            );
-            if let Some(wanted) = stage
-                .passed
-                .map(OperandField::schema)
-                .filter(|&wanted| last.is_some_and(|last| last.schema(ir) != wanted))
-            {
-                let error = op.error(
-                    ir,
-                    format_args!("needs region #{position} to end with '{}'", wanted.name),
-                );
-                return Err(error.help(
-                    "the loop's shape says that this op passes the carried values on from there",
-                ));
-            }
-        }
-        if let Control::Conditional(exit) = self.control {
-            ensure!(
-                ir,
-                op,
-                self.exit(ir).is_some(),
-                "needs a region that ends with '{}'",
-                exit.condition().schema().name
-            );
-        }
-        Ok(())
-    }
-
+    /// Describes the counter of `op`, which has this shape, if its bounds are operands.
     pub(super) fn dimensions(&self, ir: &Ir, op: Op) -> Dimensions {
-        let operand = |field: OperandField| field.values(ir, op).at(0);
-        match self.control {
-            Control::Counted(Counter { start: field, .. }) | Control::Repeated(field)
-                if !Arithmetic::supports(operand(field).ty(ir)) =>
-            {
-                Dimensions::new()
-            }
-            Control::Counted(Counter {
-                variable,
-                start,
-                bound,
-                step,
-                runs_while,
-            }) => {
-                let ty = variable.ty(ir);
-                let (step, is_subtracted) = match step {
-                    Step::Constant(amount) => {
-                        (Term::integer(ty, amount.wrapping_abs()), amount < 0)
-                    }
-                    Step::Add(field) => (operand(field).into(), false),
-                    Step::Subtract(field) => (operand(field).into(), true),
-                };
-                let ascending =
-                    Dimension::ascending(variable, ty, operand(start), operand(bound), step);
-                Dimensions::from_buf([Dimension {
-                    is_subtracted,
-                    runs_while,
-                    ..ascending
-                }])
-            }
+        let dimension = match self.control {
+            Control::Counted(counter) => counter.dimension(ir, op),
             Control::Repeated(count) => {
-                let ty = operand(count).ty(ir);
-                smallvec![Dimension::ascending(
+                let count = count.values(ir, op).at(0);
+                let ty = count.ty(ir);
+                if !Arithmetic::supports(ty) {
+                    return Dimensions::new();
+                }
+                let start = Term::integer(ty, 0);
+                Some(Dimension::ascending(
                     None,
                     ty,
-                    Term::integer(ty, 0),
-                    operand(count),
-                    Term::integer(ty, 1)
-                )]
+                    start,
+                    count,
+                    Term::integer(ty, 1),
+                ))
             }
-            Control::Described | Control::Conditional(_) => Dimensions::new(),
+            Control::Described | Control::Conditional(_) => None,
+        };
+        match dimension {
+            Some(dimension) => Dimensions::from_buf([dimension]),
+            None => Dimensions::new(),
         }
     }
 
-    /// The ops, nested ones too, that stand before `op` in an iteration, stage by stage.
+    /// Returns the ops that come before `op` in an iteration, nested ones included.
     pub fn ops_before(&self, ir: &Ir, op: Op) -> impl Iterator<Item = Op> {
         self.stages
             .iter()

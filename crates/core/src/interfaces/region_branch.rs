@@ -1,13 +1,17 @@
 //! How control and values flow among an op's regions.
 
+use std::fmt::Display;
 use std::ops::Range;
 
+use hashbrown::HashSet;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Loop, LoopLikeOpInterface, LoopShape};
+use super::Loop;
+use super::loop_flow::LoopFlow;
+use super::loop_verifier::verify_shape;
 use crate::diagnostic::counted;
 use crate::traits::Flags;
-use crate::{Attr, Ir, Op, Region, Result, Type, Use, Values, interface};
+use crate::{Attr, Diagnostic, Ir, Op, Region, Result, Type, Use, Values, interface};
 
 /// Where control can be: in one of the op's regions, or outside them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -97,9 +101,10 @@ pub trait RegionBranchOpInterface {
     /// Which operands of a terminator go on, if it leaves its region. By default, all those of a
     /// [`ReturnLike`](crate::traits::ReturnLike).
     fn exit_operands(self, ir: &Ir, terminator: Op) -> Option<Range<usize>> {
-        terminator
-            .has_flag(ir, Flags::RETURN_LIKE)
-            .then(|| 0..terminator.operands(ir).len())
+        if !terminator.has_flag(ir, Flags::RETURN_LIKE) {
+            return None;
+        }
+        Some(0..terminator.operands(ir).len())
     }
 
     /// The arguments of a region, or the results of the op, that take what is passed. By default, all.
@@ -117,51 +122,35 @@ pub trait RegionBranchOpInterface {
         })
     }
 
-    /// Every way for control to enter, move among and leave the regions.
-    fn edges(self, ir: &Ir) -> Edges<'_> {
-        let mut edges = Edges::new();
-        let mut add = |from, source, operands: Range<usize>| {
-            for target in self.successor_regions(ir, from) {
-                edges.push(Edge {
-                    source,
-                    operands: operands.clone(),
-                    target,
-                    inputs: self.successor_inputs(ir, target),
-                });
-            }
-        };
-        add(BranchPoint::Parent, *self, self.entry_operands(ir));
-        for region in self.regions(ir) {
-            for terminator in region.blocks(ir).filter_map(|block| block.last_op(ir)) {
-                if let Some(operands) = self.exit_operands(ir, terminator) {
-                    add(BranchPoint::Region(region), terminator, operands);
-                }
-            }
-        }
-        edges
-    }
-
     /// Whether a value of type `passed` may go to an input of type `taken`.
     fn are_types_compatible(self, passed: Type, taken: Type) -> bool {
         passed == taken
     }
 }
 
-/// The regions that control may reach from `first`, those included.
+/// Returns the regions that control may reach from `starts`, those included.
 fn reachable(
-    first: &[BranchPoint],
+    starts: &[BranchPoint],
     successors: &dyn Fn(BranchPoint) -> BranchPoints,
-) -> hashbrown::HashSet<Region> {
-    let mut seen = hashbrown::HashSet::new();
-    let mut pending = first.to_vec();
+) -> HashSet<Region> {
+    let mut seen = HashSet::new();
+    let mut pending = starts.to_vec();
     while let Some(point) = pending.pop() {
-        if matches!(point, BranchPoint::Region(region) if seen.insert(region)) {
+        if let BranchPoint::Region(region) = point
+            && seen.insert(region)
+        {
             pending.extend(successors(point));
         }
     }
     seen
 }
 
+/// Whether control may come back to `region` after leaving it.
+fn may_repeat(region: Region, successors: &dyn Fn(BranchPoint) -> BranchPoints) -> bool {
+    reachable(&successors(BranchPoint::Region(region)), successors).contains(&region)
+}
+
+/// Bounds how often each region of `op` runs, from nothing but where control may go.
 fn bounds_from_graph(
     ir: &Ir,
     op: Op,
@@ -169,215 +158,155 @@ fn bounds_from_graph(
     successors: &dyn Fn(BranchPoint) -> BranchPoints,
 ) -> Vec<InvocationBounds> {
     let live = reachable(entries, successors);
-    let bounds = |region| {
-        let repeats =
-            || reachable(&successors(BranchPoint::Region(region)), successors).contains(&region);
-        let upper = if live.contains(&region) {
-            (!repeats()).then_some(1)
-        } else {
+    let bounds_of = |region| {
+        let is_only_entry = entries == [BranchPoint::Region(region)];
+        let upper = if !live.contains(&region) {
             Some(0)
+        } else if may_repeat(region, successors) {
+            None
+        } else {
+            Some(1)
         };
         InvocationBounds {
-            lower: (entries == [BranchPoint::Region(region)]).into(),
+            lower: is_only_entry.into(),
             upper,
         }
     };
-    op.regions(ir).map(bounds).collect()
+    op.regions(ir).map(bounds_of).collect()
+}
+
+/// The facts from which an op's edges are built. A loop answers from one look at its shape, and any
+/// other op through its interface.
+pub(super) trait ControlFlow {
+    fn successors(&self, ir: &Ir, from: BranchPoint) -> BranchPoints;
+    fn entry_operands(&self, ir: &Ir) -> Range<usize>;
+    fn exit_operands(&self, ir: &Ir, region: Region, terminator: Op) -> Option<Range<usize>>;
+    fn inputs<'ir>(&self, ir: &'ir Ir, target: BranchPoint) -> Values<'ir>;
+}
+
+impl ControlFlow for RegionBranch {
+    fn successors(&self, ir: &Ir, from: BranchPoint) -> BranchPoints {
+        self.successor_regions(ir, from)
+    }
+
+    fn entry_operands(&self, ir: &Ir) -> Range<usize> {
+        RegionBranch::entry_operands(*self, ir)
+    }
+
+    fn exit_operands(&self, ir: &Ir, _: Region, terminator: Op) -> Option<Range<usize>> {
+        RegionBranch::exit_operands(*self, ir, terminator)
+    }
+
+    fn inputs<'ir>(&self, ir: &'ir Ir, target: BranchPoint) -> Values<'ir> {
+        self.successor_inputs(ir, target)
+    }
+}
+
+fn build_edges<'ir>(ir: &'ir Ir, op: Op, flow: &impl ControlFlow) -> Edges<'ir> {
+    let mut edges = Edges::new();
+    let mut add_edges_from = |from, source, operands: Range<usize>| {
+        for target in flow.successors(ir, from) {
+            edges.push(Edge {
+                source,
+                operands: operands.clone(),
+                target,
+                inputs: flow.inputs(ir, target),
+            });
+        }
+    };
+    add_edges_from(BranchPoint::Parent, op, flow.entry_operands(ir));
+    for region in op.regions(ir) {
+        for terminator in region.blocks(ir).filter_map(|block| block.last_op(ir)) {
+            if let Some(operands) = flow.exit_operands(ir, region, terminator) {
+                add_edges_from(BranchPoint::Region(region), terminator, operands);
+            }
+        }
+    }
+    edges
 }
 
 impl RegionBranch {
+    /// Returns every way for control to enter, move among and leave the op's regions.
+    pub fn edges(self, ir: &Ir) -> Edges<'_> {
+        match self.interface::<Loop>(ir) {
+            Some(loop_op) => {
+                let shape = loop_op.shape(ir);
+                build_edges(ir, *self, &LoopFlow { op: *self, shape })
+            }
+            None => build_edges(ir, *self, &self),
+        }
+    }
+
     /// Whether `region` may run again after it has run.
     pub fn is_repetitive_region(self, ir: &Ir, region: Region) -> bool {
-        let successors = |from| self.successor_regions(ir, from);
-        reachable(&successors(BranchPoint::Region(region)), &successors).contains(&region)
+        may_repeat(region, &|from| self.successor_regions(ir, from))
     }
 
-    /// Whether any region may run more than once.
+    /// Whether any region of the op may run more than once.
     pub fn has_loop(self, ir: &Ir) -> bool {
-        let leaves_at_once = |region| {
-            self.successor_regions(ir, BranchPoint::Region(region))[..] == [BranchPoint::Parent]
-        };
-        self.interface::<Loop>(ir).is_some()
-            || self
-                .regions(ir)
-                .any(|region| !leaves_at_once(region) && self.is_repetitive_region(ir, region))
-    }
-}
-
-impl LoopShape {
-    fn entry_operands(&self, ir: &Ir, op: Op) -> Range<usize> {
-        self.inits
-            .filter(|_| !self.is_parallel)
-            .map_or(0..0, |inits| inits.range(ir, op))
-    }
-
-    fn edges<'a>(&self, ir: &'a Ir, op: Op) -> Edges<'a> {
-        let mut edges = Edges::new();
-        let mut add = |from, source, operands: Range<usize>| {
-            for target in self.successors(ir, from) {
-                edges.push(Edge {
-                    source,
-                    operands: operands.clone(),
-                    target,
-                    inputs: self.inputs(ir, op, target),
-                });
-            }
-        };
-        add(BranchPoint::Parent, op, self.entry_operands(ir, op));
-        for stage in &self.stages {
-            let terminator = stage.region.terminator(ir);
-            add(
-                BranchPoint::Region(stage.region),
-                terminator,
-                stage.exit_operands(ir, terminator),
-            );
+        if self.interface::<Loop>(ir).is_some() {
+            return true;
         }
-        edges
-    }
-
-    fn inputs<'a>(&self, ir: &'a Ir, op: Op, to: BranchPoint) -> Values<'a> {
-        match to {
-            _ if self.is_parallel => Values::EMPTY,
-            BranchPoint::Parent => self
-                .finals
-                .map_or(Values::EMPTY, |finals| finals.values(ir, op)),
-            BranchPoint::Region(region) => self
-                .stages
-                .iter()
-                .find(|stage| stage.region == region)
-                .map_or(Values::EMPTY, |stage| stage.state(ir)),
-        }
+        self.regions(ir).any(|region| {
+            let next = self.successor_regions(ir, BranchPoint::Region(region));
+            next[..] != [BranchPoint::Parent] && self.is_repetitive_region(ir, region)
+        })
     }
 }
 
-impl<T: LoopLikeOpInterface> RegionBranchOpInterface for T {
-    fn successor_regions(self, ir: &Ir, from: BranchPoint) -> BranchPoints {
-        self.shape(ir).successors(ir, from)
-    }
-
-    fn entry_successors(self, ir: &Ir, constants: &[Option<Attr>]) -> BranchPoints {
-        match trip_count(ir, *self, &self.dimensions(ir), constants)
-            .filter(|_| !self.shape(ir).is_tested_at_bottom)
-        {
-            Some(0) => smallvec![BranchPoint::Parent],
-            Some(_) => smallvec![BranchPoint::Region(self.header_region(ir))],
-            None => self.successor_regions(ir, BranchPoint::Parent),
-        }
-    }
-
-    fn entry_operands(self, ir: &Ir) -> Range<usize> {
-        self.shape(ir).entry_operands(ir, *self)
-    }
-
-    fn exit_operands(self, ir: &Ir, terminator: Op) -> Option<Range<usize>> {
-        let shape = self.shape(ir);
-        let stage = shape
-            .stages
-            .iter()
-            .find(|stage| Some(stage.region) == terminator.parent_region(ir))?;
-        Some(stage.exit_operands(ir, terminator))
-    }
-
-    fn successor_inputs(self, ir: &Ir, to: BranchPoint) -> Values<'_> {
-        self.shape(ir).inputs(ir, *self, to)
-    }
-
-    fn edges(self, ir: &Ir) -> Edges<'_> {
-        self.shape(ir).edges(ir, *self)
-    }
-
-    fn invocation_bounds(self, ir: &Ir, constants: &[Option<Attr>]) -> Vec<InvocationBounds> {
-        let shape = self.shape(ir);
-        let exact = trip_count(ir, *self, &self.dimensions(ir), constants)
-            .map(|count| count.max(shape.is_tested_at_bottom.into()));
-        let bounds = |region| match exact
-            .filter(|_| shape.stages.iter().any(|stage| stage.region == region))
-        {
-            Some(count) => InvocationBounds {
-                lower: count,
-                upper: Some(count),
-            },
-            None => InvocationBounds {
-                lower: shape.is_sure_to_run(ir, region).into(),
-                upper: None,
-            },
-        };
-        self.regions(ir).map(bounds).collect()
-    }
-}
-
-fn trip_count(
-    ir: &Ir,
-    op: Op,
-    dimensions: &[super::Dimension],
-    constants: &[Option<Attr>],
-) -> Option<u64> {
-    let known = |value| {
-        constants
-            .get(op.operands(ir).position(|operand| operand == value)?)
-            .copied()
-            .flatten()
-    };
-    dimensions
-        .iter()
-        .map(|dimension| dimension.trip_count_given(ir, &known))
-        .reduce(|a, b| a?.checked_mul(b?))?
-}
-
+/// Checks that each edge passes the number and the types of values that its target takes.
 pub(crate) fn verify_region_branch(ir: &Ir, branch: RegionBranch) -> Result<()> {
-    let edges = match branch
-        .interface::<Loop>(ir)
-        .map(|looping| looping.shape(ir))
-    {
-        Some(shape) => shape
-            .verify(ir, *branch)
-            .map(|()| shape.edges(ir, *branch))?,
+    let edges = match branch.interface::<Loop>(ir) {
+        Some(loop_op) => {
+            let shape = loop_op.shape(ir);
+            verify_shape(ir, *branch, &shape)?;
+            build_edges(ir, *branch, &LoopFlow { op: *branch, shape })
+        }
         None => branch.edges(ir),
     };
-    for Edge {
-        source,
-        operands,
-        target,
-        inputs,
-    } in edges
-    {
-        let passed = source.operands(ir).slice(operands);
-        let describe = |given: &dyn std::fmt::Display, taken: &dyn std::fmt::Display| {
-            let receiver = match target {
-                BranchPoint::Parent => "its results are".into(),
-                BranchPoint::Region(_) if branch.regions(ir).len() == 1 && branch.has_loop(ir) => {
-                    "it carries".into()
-                }
-                BranchPoint::Region(region) => format!("region #{} takes", region.position(ir)),
-            };
-            match source == *branch {
-                true => branch.error(
-                    ir,
-                    format_args!("starts with {given}, but {receiver} {taken}"),
-                ),
-                false => branch
-                    .error(
-                        ir,
-                        format_args!(
-                            "gets {given} from '{}', but {receiver} {taken}",
-                            source.name(ir)
-                        ),
-                    )
-                    .label(source.location(ir), format_args!("gives {given}")),
-            }
-        };
-        if passed.len() != inputs.len() {
-            return Err(describe(
-                &counted(passed.len(), "value"),
-                &counted(inputs.len(), "value"),
-            ));
+    for edge in &edges {
+        let passed = edge.source.operands(ir).slice(edge.operands.clone());
+        if passed.len() != edge.inputs.len() {
+            let given = counted(passed.len(), "value");
+            let taken = counted(edge.inputs.len(), "value");
+            return Err(mismatch(ir, branch, edge, &given, &taken));
         }
-        for (given, input) in passed.types(ir).zip(inputs) {
-            if !branch.are_types_compatible(given, input.ty(ir)) {
-                return Err(describe(&given, &input.ty(ir))
-                    .label(input.location(ir), format_args!("{} here", input.ty(ir))));
+        for (given, input) in passed.types(ir).zip(edge.inputs.clone()) {
+            let taken = input.ty(ir);
+            if !branch.are_types_compatible(given, taken) {
+                let error = mismatch(ir, branch, edge, &given, &taken);
+                return Err(error.label(input.location(ir), format_args!("{taken} here")));
             }
         }
     }
     Ok(())
+}
+
+/// Reports that `edge` passes `given` to a target that wants `taken`.
+fn mismatch(
+    ir: &Ir,
+    branch: RegionBranch,
+    edge: &Edge<'_>,
+    given: &dyn Display,
+    taken: &dyn Display,
+) -> Diagnostic {
+    let receiver = match edge.target {
+        BranchPoint::Parent => "its results are".into(),
+        BranchPoint::Region(_) if branch.regions(ir).len() == 1 && branch.has_loop(ir) => {
+            "it carries".into()
+        }
+        BranchPoint::Region(region) => format!("region #{} takes", region.position(ir)),
+    };
+    if edge.source == *branch {
+        return branch.error(
+            ir,
+            format_args!("starts with {given}, but {receiver} {taken}"),
+        );
+    }
+    let sender = edge.source.name(ir);
+    let error = branch.error(
+        ir,
+        format_args!("gets {given} from '{sender}', but {receiver} {taken}"),
+    );
+    error.label(edge.source.location(ir), format_args!("gives {given}"))
 }

@@ -2,6 +2,7 @@
 
 use hir_core::prelude::*;
 use hir_core::{Arithmetic, Mapping};
+use hir_edit::{CounterArithmetic, CounterRange, copy_stages};
 use hir_scf::While;
 
 /// Replaces a loop with what its shape says that it does, and returns that in words. A parallel loop is left as it is.
@@ -54,7 +55,7 @@ fn conditional(ir: &mut Ir, looping: Loop, shape: &LoopShape, inits: &[Value]) -
     let types = looping.loop_results(ir).types(ir).collect::<Vec<_>>();
     let test = |builder: &mut Builder<'_>, state: &[Value]| {
         let mut mapping = Mapping::new();
-        let forwarded = builder.replay(until_test, state.to_vec(), &mut mapping);
+        let forwarded = copy_stages(builder, until_test, state.to_vec(), &mut mapping);
         let mut build = Arithmetic::new(builder);
         let goes_on = build.binary(
             IntOp::Xor,
@@ -64,7 +65,7 @@ fn conditional(ir: &mut Ir, looping: Loop, shape: &LoopShape, inits: &[Value]) -
         (build.value(goes_on), forwarded)
     };
     let rest = |builder: &mut Builder<'_>, state: &[Value]| {
-        builder.replay(after_test, state.to_vec(), &mut Mapping::new())
+        copy_stages(builder, after_test, state.to_vec(), &mut Mapping::new())
     };
     While::build_with(
         &mut Builder::before(ir, *looping),
@@ -86,7 +87,7 @@ fn counted(
     inits: &[Value],
 ) -> Vec<Value> {
     let mut build = Arithmetic::before(ir, *looping);
-    let (start, bound) = build.range(counter);
+    let CounterRange { start, bound } = build.range(counter);
     let enters = if shape.is_tested_at_bottom {
         Term::boolean(true)
     } else {
@@ -100,7 +101,7 @@ fn counted(
             .map(|variable| (variable, state[1]))
             .into_iter()
             .collect();
-        let passed = builder.replay(&shape.stages, state[2..].to_vec(), &mut mapping);
+        let passed = copy_stages(builder, &shape.stages, state[2..].to_vec(), &mut mapping);
         let mut build = Arithmetic::new(builder);
         let next = build.binary(
             if counter.is_subtracted {

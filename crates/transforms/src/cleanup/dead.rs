@@ -3,7 +3,7 @@
 //! No value in a body of one block leads back to an earlier op. So each op there is a *nest* that is dealt with by
 //! itself, last first, while it is in the cache, and only if it has changed. Any other body is one nest.
 
-use hir_core::interfaces::Loop;
+use hir_core::interfaces::{Loop, LoopLike};
 use hir_core::{Change, Handle, Ir, Location, Op, SmallVec, Type, Value};
 
 use super::liveness::{Findings, Liveness};

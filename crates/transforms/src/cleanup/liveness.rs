@@ -7,7 +7,7 @@
 //! Nothing is followed ahead of its turn: what a phi needs is noted when the op that feeds it is visited.
 
 use hir_analysis::Ranges;
-use hir_core::interfaces::{Branch, Loop, LoopShape, RegionBranch};
+use hir_core::interfaces::{Branch, Loop, LoopLike, LoopShape, RegionBranch};
 use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
 use hir_core::{Block, Handle, Ir, Op, SmallVec, Value};
 

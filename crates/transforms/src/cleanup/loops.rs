@@ -1,7 +1,7 @@
 //! Simplifies any loop through its shape. Carried values that this leaves unused are dropped as dead code.
 
 use hashbrown::HashMap;
-use hir_core::interfaces::{Exit, Loop, LoopShape};
+use hir_core::interfaces::{Exit, Loop, LoopLike, LoopShape};
 use hir_core::{Arithmetic, Ir, Position, Term, Type, Value};
 
 use crate::guard;
@@ -18,7 +18,7 @@ pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
     } else if looping.early_exit(ir).is_some() {
         return false;
     }
-    fewest_trips == Some(1) && looping.promote_if_single_iteration(ir)
+    fewest_trips == Some(1) && hir_edit::promote_if_single_iteration(ir, looping)
         || inline_if_left_at_once(ir, looping, &shape)
         || forward_unchanged_state(ir, looping, &shape) | merge_duplicates(ir, looping, &shape)
 }

@@ -8,7 +8,7 @@
 //! observable before it. If it stood under conditions that are invariant too, it takes them along.
 
 use hir_analysis::{MemoryReference, Object, Place, Ranges};
-use hir_core::interfaces::{Conditional, EffectKind, Loop, MemoryAccess, RegionBranch};
+use hir_core::interfaces::{Conditional, EffectKind, Loop, LoopLike, MemoryAccess, RegionBranch};
 use hir_core::limits::recurse;
 use hir_core::traits::{NoMemoryEffect, Terminator};
 use hir_core::{Arithmetic, Block, Ir, Op, SmallVec, Term, Value};

@@ -11,7 +11,7 @@
 use hashbrown::HashMap;
 use hir_analysis::{Aliases, MemoryReference, Place};
 use hir_core::affine::AffineMap;
-use hir_core::interfaces::{EffectKind, Loop, MemoryAccess};
+use hir_core::interfaces::{EffectKind, Loop, LoopLike, MemoryAccess};
 use hir_core::limits::recurse;
 use hir_core::{Arithmetic, Attr, Block, Builder, Ir, Name, Op, Term, Type, Value};
 

@@ -5,7 +5,7 @@
 //! ```
 
 use hashbrown::HashMap;
-use hir_core::interfaces::Restricted;
+use hir_core::interfaces::{LoopLike, Restricted};
 use hir_core::traits::ConstantLike;
 use hir_core::{Arithmetic, Ir, Op, Position, Value};
 

@@ -9,9 +9,10 @@
 //! ```
 
 use hir_analysis::{Aliases, Induction};
-use hir_core::interfaces::{Dimension, Exit, Loop, LoopShape};
+use hir_core::interfaces::{Dimension, Exit, Loop, LoopLike, LoopShape};
 use hir_core::number::{Int, IntOp};
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Use, Value};
+use hir_edit::{CounterArithmetic, CounterRange, copy_stages};
 
 use super::Refusal;
 use crate::{defined, guard};
@@ -102,9 +103,19 @@ pub(super) fn straighten(ir: &mut Ir, looping: Loop, form: Form) {
             return;
         };
         guard::guard_loop(ir, looping);
-        state = Builder::before(ir, *looping).replay(&shape.stages, state, &mut Mapping::new());
+        state = copy_stages(
+            &mut Builder::before(ir, *looping),
+            &shape.stages,
+            state,
+            &mut Mapping::new(),
+        );
     }
-    let results = Builder::before(ir, *looping).replay(until_test, state, &mut Mapping::new());
+    let results = copy_stages(
+        &mut Builder::before(ir, *looping),
+        until_test,
+        state,
+        &mut Mapping::new(),
+    );
     looping.replace_with(ir, &results);
 }
 
@@ -168,7 +179,7 @@ pub(super) fn cut(
     let cut = Cut::new(ir, first, rest, form);
     let inits = rest.init_values(ir).to_vec();
     let mut preheader = Arithmetic::before(ir, *first);
-    let (start, bound) = preheader.range(&cut.counter);
+    let CounterRange { start, bound } = preheader.range(&cut.counter);
     let limit = cut.limit(&mut preheader, start, bound, point);
     let witness = cut.witness(&mut preheader);
     cut.stop_at(ir, limit);
@@ -363,9 +374,12 @@ impl Cut {
             self.polarize(&mut build, witness.into())
         };
         let is_unfinished = build.value(is_unfinished);
-        let state = build
-            .builder()
-            .replay(&later_stages, results.clone(), &mut Mapping::new());
+        let state = copy_stages(
+            build.builder(),
+            &later_stages,
+            results.clone(),
+            &mut Mapping::new(),
+        );
         Seam {
             is_unfinished,
             state,

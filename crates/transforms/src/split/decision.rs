@@ -5,6 +5,7 @@ use hir_core::affine::{AffineSet, Constraint};
 use hir_core::interfaces::{Conditional, Expression, Test};
 use hir_core::number::{IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Mapping, Op, Term, Type};
+use hir_edit::AffineArithmetic;
 
 /// A choice in a loop body that index-set splitting removes, by making the outcome of a comparison known in each part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 use hir_analysis::{Linear, Ranges};
-use hir_core::interfaces::{Assertion, Computation, Conditional, Expression, Test};
+use hir_core::interfaces::{Assertion, Computation, Conditional, Expression, LoopLike, Test};
 use hir_core::number::{IntOp, Predicate, Sign};
 use hir_core::{Arithmetic, Ir, Op, Type, Value};
 

@@ -5,6 +5,7 @@ use hir_core::interfaces::{Bound, Dimension, Expression, Loop};
 use hir_core::number::Sign::{Signed, Unsigned};
 use hir_core::number::{IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Result};
+use hir_edit::{CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::{LoopPeel, Refusal, Splittable};
@@ -78,23 +79,11 @@ fn peel_partial_step(
     let price = budget.price(ir, *looping, 1)?;
     let tiles = full_tiles(ir, looping, counter);
     let points = target.build_points(ir, &[], |build| {
-        let (start, bound) = build.range(counter);
+        let CounterRange { start, bound } = build.range(counter);
         let stride = build.stride(counter);
         let span = build.distance(counter, start, bound);
         let excess = build.binary(IntOp::Rem(Unsigned), span, stride);
-        vec![
-            build
-                .binary(
-                    if counter.is_ascending() {
-                        IntOp::Sub
-                    } else {
-                        IntOp::Add
-                    },
-                    bound,
-                    excess,
-                )
-                .into(),
-        ]
+        vec![build.binary(counter.backward(), bound, excess).into()]
     })?;
     budget.pay(price);
     match points[0]

@@ -5,6 +5,7 @@ use hir_core::interfaces::{Bound, Dimension, Loop};
 use hir_core::number::IntOp;
 use hir_core::number::Sign::Unsigned;
 use hir_core::{Arithmetic, Ir, Result, Term};
+use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::conditional::{self, Form};
@@ -24,7 +25,7 @@ hir_pass::define! {
 
 /// How many steps the counter takes to its last value, if the loop runs.
 pub(super) fn last_iteration(build: &mut Arithmetic<'_>, counter: &Dimension) -> Term {
-    let (start, bound) = build.range(counter);
+    let CounterRange { start, bound } = build.range(counter);
     let stride = build.stride(counter);
     let span = build.distance(counter, start, bound);
     let span = build.binary(
@@ -57,7 +58,7 @@ fn straighten(ir: &mut Ir, looping: Loop) {
         };
         guard::guard_loop(ir, looping);
     }
-    looping.replace_with_first_iteration(ir);
+    hir_edit::inline_first_iteration(ir, looping);
 }
 
 impl LoopPeel {

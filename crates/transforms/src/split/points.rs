@@ -9,6 +9,7 @@ use hir_core::interfaces::{AffineValue, Bound, Dimension};
 use hir_core::number::Sign::{Signed, Unsigned};
 use hir_core::number::{IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Term, Type};
+use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
 
 use super::find::Threshold;
 use super::method::Method;
@@ -29,7 +30,7 @@ impl Horizon {
             Self::Constant(term) => term,
             Self::Bound { is_reached: false } => build.bound(&counter.bound, counter.earlier()),
             Self::Bound { is_reached: true } => {
-                let (start, bound) = build.range(counter);
+                let CounterRange { start, bound } = build.range(counter);
                 let last = build.binary(counter.later(), start, bound);
                 successor(build, counter, last)
             }

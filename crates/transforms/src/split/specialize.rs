@@ -1,9 +1,10 @@
 //! Splits a loop for each thing that its counter decides, and removes that from the parts.
 
 use hir_analysis::{Aliases, Interval, Ranges, RangesAt};
-use hir_core::interfaces::{Loop, MemoryAccess};
+use hir_core::interfaces::{Loop, LoopLike, MemoryAccess};
 use hir_core::number::Sign;
 use hir_core::{Arithmetic, Builder, Ir, Op, Result, Term, Value};
+use hir_edit::{AffineArithmetic, CounterArithmetic};
 use hir_pass::PassContext;
 
 use super::conditional::Form;

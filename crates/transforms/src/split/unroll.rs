@@ -5,10 +5,11 @@
 
 use hir_analysis::CallEffects;
 use hir_core::affine::{AffineExpr, AffineMap};
-use hir_core::interfaces::{AffineOps, AffineValue, Dimension, Loop};
+use hir_core::interfaces::{AffineOps, AffineValue, Dimension, Loop, LoopLike};
 use hir_core::number::Sign::{Signed, Unsigned};
 use hir_core::number::{BigInt, Int, IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Mapping, Result, Term, Value};
+use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange, copy_stages};
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::peel::{last_iteration, value_after};
@@ -111,7 +112,7 @@ fn iterations(
             })
             .into_iter()
             .collect();
-        build.builder().replay(&stages, state, &mut mapping)
+        copy_stages(build.builder(), &stages, state, &mut mapping)
     })
 }
 
@@ -183,7 +184,7 @@ impl LoopUnroll {
                     &Int::from_big(counter.ty.width().unwrap_or_default(), &step),
                 )
             })
-            .filter(|_| looping.has_adjustable_step(ir));
+            .filter(|_| hir_edit::can_set_step(ir, looping));
         if scaled.is_none()
             && counter
                 .variable
@@ -204,7 +205,7 @@ impl LoopUnroll {
         let rest = parts[parts.len() - 1].looping;
         let skipped = parts[1].looping;
         match scaled {
-            Some(step) => looping.set_step(&mut Arithmetic::before(ir, *looping), step),
+            Some(step) => hir_edit::set_step(&mut Arithmetic::before(ir, *looping), looping, step),
             None => skipped.replace_with(ir, &skipped.init_values(ir).to_vec()),
         }
         self.widen_body(ir, looping, rest, counter, scaled.is_none());
@@ -214,7 +215,7 @@ impl LoopUnroll {
 
     /// Where the counter is after one step for each whole group of iterations, and after all those groups.
     fn points(&self, build: &mut Arithmetic<'_>, counter: &Dimension) -> [Term; 2] {
-        let (start, bound) = build.range(counter);
+        let CounterRange { start, bound } = build.range(counter);
         let last = last_iteration(build, counter);
         let [zero, one, factor] =
             [0, 1, self.factor.into()].map(|number| Term::integer(counter.ty, number));

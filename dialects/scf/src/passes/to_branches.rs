@@ -7,6 +7,7 @@ use hir_core::Arithmetic;
 use hir_core::attr::I32Array;
 use hir_core::interfaces::Dimension;
 use hir_core::prelude::*;
+use hir_edit::{CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext};
 
 use super::require_arithmetic;
@@ -104,7 +105,7 @@ fn to_nest(ir: &mut Ir, looping: Loop) {
     // Every range is computed before the outermost loop is built.
     let range_of = |counter: Dimension| {
         let mut build = Arithmetic::before(ir, *looping);
-        let (start, bound) = build.range(&counter);
+        let CounterRange { start, bound } = build.range(&counter);
         [start, bound, counter.step].map(|term| build.value(term))
     };
     for [start, bound, step] in dimensions.into_iter().map(range_of).collect::<Vec<_>>() {

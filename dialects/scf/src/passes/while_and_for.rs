@@ -3,6 +3,7 @@
 use hir_analysis::{Induction, Ranges};
 use hir_core::prelude::*;
 use hir_core::{Arithmetic, Mapping};
+use hir_edit::CounterArithmetic;
 use hir_pass::{Pass, PassContext};
 
 use super::require_arithmetic;
@@ -169,7 +170,7 @@ fn to_for(ir: &mut Ir, looping: While, induction: &Induction) {
     let counter = induction.dimension(ir);
     let inits = looping.inits(ir).to_vec();
     let mut build = Arithmetic::before(ir, *looping);
-    let bound = build.range(&counter).1;
+    let bound = build.range(&counter).bound;
     let bound = build.binary(
         IntOp::Add,
         bound,

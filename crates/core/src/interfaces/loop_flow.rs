@@ -1,0 +1,145 @@
+//! Derives [`RegionBranchOpInterface`] from a loop's shape.
+
+use std::ops::Range;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::region_branch::ControlFlow;
+use super::{
+    BranchPoint, BranchPoints, InvocationBounds, LoopLikeOpInterface, LoopShape,
+    RegionBranchOpInterface, Stage,
+};
+use crate::{Attr, Ir, Op, Region, Value, Values};
+
+/// A loop with its shape, which is then computed only once for all the loop's edges.
+pub(super) struct LoopFlow {
+    pub op: Op,
+    pub shape: LoopShape,
+}
+
+impl LoopFlow {
+    fn of(ir: &Ir, loop_op: impl LoopLikeOpInterface) -> Self {
+        Self {
+            op: *loop_op,
+            shape: loop_op.shape(ir),
+        }
+    }
+
+    fn stage(&self, region: Region) -> Option<&Stage> {
+        self.shape
+            .stages
+            .iter()
+            .find(|stage| stage.region == region)
+    }
+}
+
+impl ControlFlow for LoopFlow {
+    fn successors(&self, ir: &Ir, from: BranchPoint) -> BranchPoints {
+        let stages = &self.shape.stages;
+        let (next, may_leave) = match from {
+            BranchPoint::Parent => (0, !self.shape.is_sure_to_run(ir, stages[0].region)),
+            BranchPoint::Region(region) => {
+                let Some(position) = stages.iter().position(|stage| stage.region == region) else {
+                    return smallvec![BranchPoint::Parent];
+                };
+                (
+                    (position + 1) % stages.len(),
+                    position == self.shape.leaving_stage(ir),
+                )
+            }
+        };
+        let both = [
+            BranchPoint::Region(stages[next].region),
+            BranchPoint::Parent,
+        ];
+        SmallVec::from_buf_and_len(both, if may_leave { 2 } else { 1 })
+    }
+
+    fn entry_operands(&self, ir: &Ir) -> Range<usize> {
+        match self.shape.inits {
+            Some(inits) if !self.shape.is_parallel => inits.range(ir, self.op),
+            _ => 0..0,
+        }
+    }
+
+    fn exit_operands(&self, ir: &Ir, region: Region, terminator: Op) -> Option<Range<usize>> {
+        Some(self.stage(region)?.exit_operands(ir, terminator))
+    }
+
+    fn inputs<'ir>(&self, ir: &'ir Ir, target: BranchPoint) -> Values<'ir> {
+        if self.shape.is_parallel {
+            return Values::EMPTY;
+        }
+        let inputs = match target {
+            BranchPoint::Parent => self.shape.finals.map(|finals| finals.values(ir, self.op)),
+            BranchPoint::Region(region) => self.stage(region).map(|stage| stage.state(ir)),
+        };
+        inputs.unwrap_or(Values::EMPTY)
+    }
+}
+
+impl<T: LoopLikeOpInterface> RegionBranchOpInterface for T {
+    fn successor_regions(self, ir: &Ir, from: BranchPoint) -> BranchPoints {
+        LoopFlow::of(ir, self).successors(ir, from)
+    }
+
+    fn entry_successors(self, ir: &Ir, constants: &[Option<Attr>]) -> BranchPoints {
+        let flow = LoopFlow::of(ir, self);
+        match trip_count(ir, self, constants) {
+            _ if flow.shape.is_tested_at_bottom => flow.successors(ir, BranchPoint::Parent),
+            None => flow.successors(ir, BranchPoint::Parent),
+            Some(0) => smallvec![BranchPoint::Parent],
+            Some(_) => smallvec![BranchPoint::Region(flow.shape.stages[0].region)],
+        }
+    }
+
+    fn entry_operands(self, ir: &Ir) -> Range<usize> {
+        LoopFlow::of(ir, self).entry_operands(ir)
+    }
+
+    fn exit_operands(self, ir: &Ir, terminator: Op) -> Option<Range<usize>> {
+        LoopFlow::of(ir, self).exit_operands(ir, terminator.parent_region(ir)?, terminator)
+    }
+
+    fn successor_inputs(self, ir: &Ir, to: BranchPoint) -> Values<'_> {
+        LoopFlow::of(ir, self).inputs(ir, to)
+    }
+
+    fn invocation_bounds(self, ir: &Ir, constants: &[Option<Attr>]) -> Vec<InvocationBounds> {
+        let flow = LoopFlow::of(ir, self);
+        let fewest_trips = u64::from(flow.shape.is_tested_at_bottom);
+        let trips = trip_count(ir, self, constants).map(|trips| trips.max(fewest_trips));
+        let bounds_of = |region| match trips {
+            Some(trips) if flow.stage(region).is_some() => InvocationBounds {
+                lower: trips,
+                upper: Some(trips),
+            },
+            _ => InvocationBounds {
+                lower: flow.shape.is_sure_to_run(ir, region).into(),
+                upper: None,
+            },
+        };
+        self.regions(ir).map(bounds_of).collect()
+    }
+}
+
+/// Returns the product of the trip counts of all counters, given the operands that are constant.
+fn trip_count(
+    ir: &Ir,
+    loop_op: impl LoopLikeOpInterface,
+    constants: &[Option<Attr>],
+) -> Option<u64> {
+    let constant_of = |value: Value| {
+        let position = loop_op.operands(ir).position(|operand| operand == value)?;
+        *constants.get(position)?
+    };
+    let counters = loop_op.dimensions(ir);
+    if counters.is_empty() {
+        return None;
+    }
+    let mut product: u64 = 1;
+    for counter in &counters {
+        product = product.checked_mul(counter.trip_count_given(ir, &constant_of)?)?;
+    }
+    Some(product)
+}

@@ -1,0 +1,23 @@
+//! The loop edits that transformations and dialects share. They work through interfaces, and know no
+//! dialect.
+//!
+//! Nothing here decides whether an edit is safe or worthwhile. Each function states what its caller
+//! must have checked.
+//!
+//! | To | Use |
+//! |---|---|
+//! | compute an affine map, a bound or a test with integer ops | [`AffineArithmetic`] |
+//! | compute with the range of an induction variable | [`CounterArithmetic`] |
+//! | divide a loop's range between two loops | [`cut`], [`cut_range`] |
+//! | change a loop's range or step | [`set_range`], [`set_step`] |
+//! | copy or inline an iteration | [`copy_stages`], [`inline_first_iteration`] |
+
+mod affine;
+mod counter;
+mod cut;
+mod iteration;
+
+pub use affine::AffineArithmetic;
+pub use counter::{CounterArithmetic, CounterRange, can_set_step, set_range, set_step};
+pub use cut::{CutRanges, can_cut, cut, cut_range};
+pub use iteration::{copy_stages, inline_first_iteration, promote_if_single_iteration};
