@@ -1,158 +1,112 @@
-//! Running programs: `--run`, `--compare-with`, and what `--verify-semantics` has to say.
+//! Runs programs, for `--run` and `--compare-with`.
 
 use hir_core::diagnostic::counted;
 use hir_core::interfaces::Function;
 use hir_core::{Diagnostic, IndexWidth, Location, Module, Name, Result, Severity, Symbols, Type};
 use hir_interpreter::{Datum, Limits, Machine, Skipped, compare};
 
-use crate::SemanticsCheck;
 use crate::arguments::Arguments;
-use crate::driver::Console;
+use crate::console::Console;
+use crate::status::Status;
 
-/// The exit status of a check that could not run what it had to.
-const NOT_CHECKED: u8 = 3;
-
-/// Runs a function, and returns each of its results on a line.
+/// Runs a function, and returns a text with each of its results on a line.
 pub(crate) fn run(module: &Module, name: &str, arguments: &Arguments) -> Result<String> {
     let name = Name::new(name.trim_start_matches('@'));
-    let Some(function) = Symbols::new(module, module.root())?
-        .get(name)
-        .and_then(|op| op.interface::<Function>(module))
-    else {
-        let known = module
-            .body()
-            .ops(module)
-            .filter_map(|op| op.symbol_name(module))
-            .map(Name::text);
-        return Err(Diagnostic::error(
-            Location::UNKNOWN,
-            format_args!("there is no function '@{name}'"),
-        )
-        .suggest(&name.text(), known));
-    };
+    let function = find_function(module, name)?;
+    let widest = IndexWidth::UNKNOWN.inside(module).greatest();
+    let index_bits = arguments.index_bitwidth.unwrap_or(widest);
+    let inputs = parse_inputs(module, function, name, &arguments.arg, index_bits)?;
+
+    let mut limits = Limits::default();
+    if let Some(fuel) = arguments.fuel {
+        limits.fuel = fuel;
+    }
+    let mut machine = Machine::with_index_bits(module, limits, index_bits);
+    let results = machine
+        .call(name, inputs)
+        .map_err(|halt| halt.to_diagnostic())?;
+
+    let mut text: String = results.iter().map(|result| format!("{result}\n")).collect();
+    if arguments.count_ops {
+        let counts = machine.counts(|_| true);
+        let width = counts
+            .values()
+            .max()
+            .map_or(0, |most| most.to_string().len());
+        for (op, count) in &counts {
+            text += &format!("{count:width$} {op}\n");
+        }
+    }
+    Ok(text)
+}
+
+fn find_function(module: &Module, name: Name) -> Result<Function> {
+    let symbol = Symbols::new(module, module.root())?.get(name);
+    if let Some(function) = symbol.and_then(|op| op.interface(module)) {
+        return Ok(function);
+    }
+    let known = module
+        .body()
+        .ops(module)
+        .filter_map(|op| op.symbol_name(module));
+    let error = Diagnostic::error(
+        Location::UNKNOWN,
+        format_args!("there is no function '@{name}'"),
+    );
+    Err(error.suggest(&name.text(), known.map(Name::text)))
+}
+
+/// Reads the texts of `--arg` as values of the function's argument types.
+fn parse_inputs(
+    module: &Module,
+    function: Function,
+    name: Name,
+    texts: &[String],
+    index_bits: u32,
+) -> Result<Vec<Datum>> {
+    let error = |message| Diagnostic::error(function.location(module), message);
     let types = function.signature(module).inputs;
-    let refuse = |message| Diagnostic::error(function.location(module), message);
-    if types.len() != arguments.arg.len() {
-        return Err(refuse(format!(
-            "'@{name}' takes {}, but --arg gives {}",
-            counted(types.len(), "argument"),
-            arguments.arg.len()
+    if types.len() != texts.len() {
+        let wanted = counted(types.len(), "argument");
+        return Err(error(format!(
+            "'@{name}' takes {wanted}, but --arg gives {}",
+            texts.len()
         )));
     }
-    let index_bits = arguments
-        .index_bitwidth
-        .unwrap_or(IndexWidth::UNKNOWN.inside(module).greatest());
-    let parse = |(&ty, text): (_, &String)| {
+    let mut inputs = Vec::new();
+    for (&ty, text) in types.iter().zip(texts) {
         let sized = if ty == Type::INDEX {
             Type::integer(index_bits)
         } else {
             ty
         };
-        Datum::parse(sized, text)
-            .ok_or_else(|| refuse(format!("'{text}' is not a value of type {ty}")))
-    };
-    let inputs = types
-        .iter()
-        .zip(&arguments.arg)
-        .map(parse)
-        .collect::<Result<Vec<_>>>()?;
-    let limits = Limits {
-        fuel: arguments.fuel.unwrap_or(Limits::default().fuel),
-        ..Limits::default()
-    };
-    let mut machine = Machine::with_index_bits(module, limits, index_bits);
-    let results = machine
-        .call(name, inputs)
-        .map_err(|halt| halt.to_diagnostic())?;
-    let counts = if arguments.count_ops {
-        machine.counts(|_| true)
-    } else {
-        Default::default()
-    };
-    let width = counts
-        .values()
-        .max()
-        .map_or(0, |most| most.to_string().len());
-    Ok(results
-        .iter()
-        .map(|result| format!("{result}\n"))
-        .chain(
-            counts
-                .iter()
-                .map(|(op, count)| format!("{count:width$} {op}\n")),
-        )
-        .collect())
-}
-
-fn report_skipped(skipped: &Skipped, severity: Severity, module: &Module, console: &Console<'_>) {
-    console.report(
-        Diagnostic::new(severity, skipped.location, skipped),
-        module.source(),
-    );
-}
-
-/// What has been checked around the passes, in all the parts of a file.
-#[derive(Default)]
-pub(crate) struct Tally {
-    checked: usize,
-    has_unchecked_change: bool,
-}
-
-impl Tally {
-    /// Adds what `check` found in one module, and reports the functions that it could not run.
-    pub(crate) fn add(
-        &mut self,
-        check: &mut SemanticsCheck,
-        module: &Module,
-        arguments: &Arguments,
-        console: &Console<'_>,
-    ) {
-        if arguments.verify_changes {
-            let is_allowed = |name: Name| {
-                arguments
-                    .allow_unchecked
-                    .iter()
-                    .any(|given| name == given.trim_start_matches('@'))
-            };
-            for skipped in check
-                .unchecked_changes()
-                .iter()
-                .filter(|skipped| !is_allowed(skipped.function))
-            {
-                report_skipped(skipped, Severity::Error, module, console);
-                self.has_unchecked_change = true;
-            }
-        } else if arguments.verify_semantics {
-            check.finish(module);
-            for skipped in check.skipped() {
-                report_skipped(skipped, Severity::Warning, module, console);
-            }
+        match Datum::parse(sized, text) {
+            Some(input) => inputs.push(input),
+            None => return Err(error(format!("'{text}' is not a value of type {ty}"))),
         }
-        self.checked += check.checked_count();
     }
-
-    /// Says how many functions were checked, if that was asked for, and returns the exit status.
-    pub(crate) fn conclude(&self, arguments: &Arguments, console: &Console<'_>) -> u8 {
-        if self.has_unchecked_change {
-            return NOT_CHECKED;
-        } else if !arguments.verify_semantics {
-            return 0;
-        } else if self.checked == 0 {
-            console.say("error: checked 0 functions, since none could be run\n");
-            return NOT_CHECKED;
-        }
-        console.say(&format!("checked {}\n", counted(self.checked, "function")));
-        0
-    }
+    Ok(inputs)
 }
 
-/// Compares two modules, and returns what to print or else the exit status.
+/// Reports that a function of `module` could not be run, and why.
+pub(crate) fn report_skipped(
+    skipped: &Skipped,
+    severity: Severity,
+    module: &Module,
+    console: &Console<'_>,
+) {
+    let diagnostic = Diagnostic::new(severity, skipped.location, skipped);
+    console.report(diagnostic, module.source());
+}
+
+/// Compares two modules. Returns the text to print if they agree. Otherwise it reports why not,
+/// and returns the exit status.
 pub(crate) fn compare_with(
     before: &Module,
     after: &Module,
     arguments: &Arguments,
     console: &Console<'_>,
-) -> std::result::Result<String, u8> {
+) -> Result<String, Status> {
     let comparison = compare(before, after, arguments.trials);
     for skipped in &comparison.skipped {
         report_skipped(skipped, Severity::Warning, before, console);
@@ -162,20 +116,19 @@ pub(crate) fn compare_with(
         if let Some(halt) = difference.halt {
             console.report(halt.to_diagnostic(), after.source());
         }
-        return Err(1);
-    } else if comparison.checked.is_empty() {
+        return Err(Status::Failure);
+    }
+    if comparison.checked.is_empty() {
+        let message = "no function could be run, so nothing was compared";
         console.report(
-            Diagnostic::error(
-                Location::UNKNOWN,
-                "no function could be run, so nothing was compared",
-            ),
+            Diagnostic::error(Location::UNKNOWN, message),
             before.source(),
         );
-        return Err(NOT_CHECKED);
+        return Err(Status::NotChecked);
     }
-    Ok(comparison
-        .checked
-        .iter()
-        .map(|(name, inputs)| format!("@{name}: no difference on {}\n", counted(*inputs, "input")))
-        .collect())
+    let mut text = String::new();
+    for (name, inputs) in &comparison.checked {
+        text += &format!("@{name}: no difference on {}\n", counted(*inputs, "input"));
+    }
+    Ok(text)
 }

@@ -1,111 +1,179 @@
-//! What is done to one module: it is read and transformed, and perhaps run or compared.
+//! What is done to each chunk of the input: it is read, transformed, and then printed, run or
+//! compared.
 
+use std::io::{self, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
-use hir_core::diagnostic::Style;
-use hir_core::text::{ParseOptions, PrintOptions};
-use hir_core::{Context, Diagnostic, Location, Module, Severity, Source};
+use hir_core::text::{self, ParseOptions};
+use hir_core::{Context, Module, Source};
 use hir_pass::{Instrumentation, PassManager, Pipeline};
 
-use crate::SemanticsCheck;
 use crate::arguments::Arguments;
-use crate::driver::Console;
-use crate::execution::Tally;
+use crate::console::Console;
+use crate::semantics::SemanticsCheck;
+use crate::status::Status;
+use crate::tally::Tally;
 use crate::watchers::{Differ, Dumper, Reporter, Timer};
-use crate::{execution, reproducer};
+use crate::{execution, expectations, reproducer, round_trip};
 
-pub(crate) struct Job<'a> {
-    pub context: &'a Context,
-    pub arguments: &'a Arguments,
+/// What the command line gives a job to work on.
+pub(crate) struct Inputs {
     pub source: Arc<Source>,
+    /// The file of `--compare-with`.
+    pub compared: Option<Arc<Source>>,
     pub pipeline: Pipeline,
-    pub console: &'a Console<'a>,
-    pub timer: Timer,
-    pub tally: Tally,
 }
 
-impl Job<'_> {
-    fn parse(&self, source: &Arc<Source>, range: Option<Range<usize>>) -> hir_core::Result<Module> {
-        let Arguments {
-            allow_unregistered_dialect,
-            keep_names,
-            print_diff,
-            ..
-        } = *self.arguments;
-        let options = ParseOptions {
-            allow_unregistered: allow_unregistered_dialect,
-            keep_names: keep_names || print_diff,
-            range,
-        };
-        Module::read(self.context, source, &options)
+/// The work on one input file, with what is gathered over all its chunks.
+pub(crate) struct Job<'a> {
+    context: &'a Context,
+    arguments: &'a Arguments,
+    inputs: Inputs,
+    console: &'a Console<'a>,
+    timer: Timer,
+    tally: Tally,
+    /// The worst status of any chunk so far.
+    status: Status,
+    /// The latest module. A process that is about to end saves time by not freeing it.
+    last_module: Option<Module>,
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn new(
+        context: &'a Context,
+        arguments: &'a Arguments,
+        inputs: Inputs,
+        console: &'a Console<'a>,
+        timer: Timer,
+    ) -> Self {
+        Self {
+            context,
+            arguments,
+            inputs,
+            console,
+            timer,
+            tally: Tally::default(),
+            status: Status::Success,
+            last_module: None,
+        }
     }
 
-    /// Reports an error, and returns the exit status.
-    pub(crate) fn fail(&self, error: Diagnostic, source: &Source) -> u8 {
-        self.console.report(error, Some(source));
-        1
-    }
-
-    /// What is to be printed in place of the module, if anything.
-    pub(crate) fn report(
-        &self,
-        module: &Module,
-        other: Option<&Arc<Source>>,
-    ) -> Result<Option<String>, u8> {
-        match (&self.arguments.run, other) {
-            (Some(name), _) => execution::run(module, name, self.arguments)
-                .map(Some)
-                .map_err(|error| self.fail(error, &self.source)),
-            (_, Some(other)) => {
-                let after = self
-                    .parse(other, None)
-                    .map_err(|error| self.fail(error, other))?;
-                execution::compare_with(module, &after, self.arguments, self.console).map(Some)
+    /// Processes one range of the source, and writes the result to `output`. An error in the chunk
+    /// is reported and remembered, so the only error that is returned is a failed write.
+    pub(crate) fn process(
+        &mut self,
+        chunk: Range<usize>,
+        output: &mut dyn Write,
+    ) -> io::Result<()> {
+        self.last_module = None;
+        let mut status = match self.read_and_transform(chunk.clone()) {
+            Ok(module) => {
+                let status = self.write_result(&module, output)?;
+                self.last_module = Some(module);
+                status
             }
-            _ => Ok(None),
+            Err(error) => self.console.fail(error, &self.inputs.source),
+        };
+        self.timer.lap("Output");
+        if let Some(strictness) = self.arguments.verify_diagnostics {
+            let source = &self.inputs.source;
+            let problems = expectations::check(source, chunk, self.console.take_held(), strictness);
+            status = Status::Success;
+            for problem in problems {
+                self.console
+                    .say(&problem.render(Some(source), self.console.style));
+                status = Status::Failure;
+            }
+        }
+        self.status = self.status.max(status);
+        Ok(())
+    }
+
+    /// Reports on the file as a whole, and returns the exit status.
+    pub(crate) fn conclude(&mut self) -> Status {
+        if self.arguments.mlir_timing {
+            self.console.say(&self.timer.table());
+        }
+        match self.status {
+            Status::Success => self.tally.conclude(self.arguments, self.console),
+            failure => failure,
         }
     }
 
-    pub(crate) fn transform(&mut self, range: Range<usize>) -> hir_core::Result<Module> {
-        let arguments = self.arguments;
-        let console = self.console;
-        let mut module = self.parse(&self.source, Some(range))?;
-        module
-            .warnings()
-            .iter()
-            .for_each(|warning| console.report(warning.clone(), Some(&self.source)));
-        self.timer.lap("Parser");
-        if arguments.verify_roundtrip {
-            [false, true]
-                .into_iter()
-                .try_for_each(|generic| self.check_round_trip(&module, generic))?;
+    fn parse_options(&self) -> ParseOptions {
+        ParseOptions {
+            allow_unregistered: self.arguments.allow_unregistered_dialect,
+            keep_names: self.arguments.keep_names || self.arguments.print_diff,
+            ..ParseOptions::default()
         }
-        let pipeline = if arguments.run_reproducer {
+    }
+
+    fn read_and_transform(&mut self, chunk: Range<usize>) -> hir_core::Result<Module> {
+        let options = ParseOptions {
+            range: Some(chunk),
+            ..self.parse_options()
+        };
+        let mut module = Module::read(self.context, &self.inputs.source, &options)?;
+        for warning in module.warnings() {
+            self.console
+                .report(warning.clone(), Some(&self.inputs.source));
+        }
+        self.timer.lap("Parser");
+        if self.arguments.verify_roundtrip {
+            round_trip::check(&module, &self.parse_options())?;
+        }
+
+        let pipeline = if self.arguments.run_reproducer {
             reproducer::pipeline(&mut module)?
         } else {
-            self.pipeline.clone()
+            self.inputs.pipeline.clone()
         };
-        if arguments.dump_pass_pipeline {
-            console.say(&format!(
-                "Pass Manager with {} passes:\n{}\n\n",
-                pipeline.steps().len(),
-                pipeline.display(self.context)
-            ));
+        if self.arguments.dump_pass_pipeline {
+            let count = pipeline.steps().len();
+            let passes = pipeline.display(self.context);
+            self.console
+                .say(&format!("Pass Manager with {count} passes:\n{passes}\n\n"));
         }
-        let original = arguments
-            .mlir_pass_pipeline_crash_reproducer
-            .as_ref()
-            .map(|path| (path, module.clone()));
+        self.run_or_save_reproducer(&pipeline, &mut module)?;
+        if self.arguments.print_diff && !self.arguments.keep_names {
+            module.forget_names();
+        }
+        Ok(module)
+    }
 
-        let mut dumper = Dumper::new(arguments, console);
-        let mut differ = Differ::new(console);
-        let mut reporter = Reporter::new(arguments, console);
-        let mut semantics = SemanticsCheck::new(arguments.trials);
-        let mut instrumentations: Vec<&mut dyn Instrumentation> = vec![&mut reporter, &mut dumper];
-        if arguments.mlir_timing {
-            instrumentations.insert(0, &mut self.timer);
+    fn run_or_save_reproducer(
+        &mut self,
+        pipeline: &Pipeline,
+        module: &mut Module,
+    ) -> hir_core::Result<()> {
+        let arguments = self.arguments;
+        let Some(path) = &arguments.mlir_pass_pipeline_crash_reproducer else {
+            return self.run_pipeline(pipeline, module);
+        };
+        let original = module.clone();
+        let outcome = self.run_pipeline(pipeline, module);
+        if outcome.is_err() {
+            let note = reproducer::save(path, original, pipeline, arguments);
+            self.console.report(note, None);
         }
+        outcome
+    }
+
+    /// Runs the passes, with the watchers that the arguments ask for.
+    fn run_pipeline(&mut self, pipeline: &Pipeline, module: &mut Module) -> hir_core::Result<()> {
+        let arguments = self.arguments;
+        let mut reporter = Reporter::new(arguments, self.console);
+        let mut dumper = Dumper::new(arguments, self.console);
+        let mut differ = Differ::new(self.console);
+        let mut semantics = SemanticsCheck::new(arguments.trials);
+
+        let mut instrumentations: Vec<&mut dyn Instrumentation> = Vec::new();
+        if arguments.mlir_timing {
+            instrumentations.push(&mut self.timer);
+        }
+        instrumentations.push(&mut reporter);
+        instrumentations.push(&mut dumper);
         if arguments.print_diff {
             instrumentations.push(&mut differ);
         }
@@ -118,54 +186,35 @@ impl Job<'_> {
             compacts: true,
             instrumentations,
         };
-        manager.run(&pipeline, &mut module).inspect_err(|_| {
-            if let Some((path, original)) = original {
-                console.report(reproducer::save(path, original, &pipeline, arguments), None);
-            }
-        })?;
+        manager.run(pipeline, module)?;
+
         reporter.show_statistics();
-        self.tally.add(&mut semantics, &module, arguments, console);
-        if arguments.print_diff && !arguments.keep_names {
-            module.forget_names();
-        }
-        Ok(module)
+        self.tally
+            .add(&mut semantics, module, arguments, self.console);
+        Ok(())
     }
 
-    fn check_round_trip(&self, module: &Module, generic: bool) -> hir_core::Result<()> {
-        // Custom syntax has no place for the locations of some arguments.
-        let canonical = |module: &Module| {
-            module.to_text(&PrintOptions {
-                generic: true,
-                debug_info: generic,
-                ..PrintOptions::default()
-            })
-        };
-        let printed = Source::from_text(
-            "<printed>",
-            &module.to_text(&PrintOptions {
-                generic,
-                debug_info: true,
-                ..PrintOptions::default()
-            }),
-        );
-        let form = if generic { "generic" } else { "custom" };
-        let problem = match self.parse(&printed, None) {
-            Ok(again) if canonical(&again) == canonical(module) => return Ok(()),
-            Ok(again) => {
-                let difference = canonical(module)
-                    .lines()
-                    .zip(canonical(&again).lines())
-                    .find(|(was, is)| was != is)
-                    .map(|(was, is)| format!("{was}\nbecame\n{is}"));
-                difference.unwrap_or_default()
+    /// Writes the results of `--run`, the report of `--compare-with`, or else the module.
+    fn write_result(&self, module: &Module, output: &mut dyn Write) -> io::Result<Status> {
+        let report = if let Some(function) = &self.arguments.run {
+            execution::run(module, function, self.arguments)
+                .map_err(|error| self.console.fail(error, &self.inputs.source))
+        } else if let Some(compared) = &self.inputs.compared {
+            match Module::read(self.context, compared, &self.parse_options()) {
+                Ok(other) => execution::compare_with(module, &other, self.arguments, self.console),
+                Err(error) => Err(self.console.fail(error, compared)),
             }
-            Err(error) => error.render(Some(&printed), Style::Plain),
+        } else {
+            text::print(module, &self.arguments.print_options(), output)?;
+            if !self.arguments.mlir_print_local_scope {
+                writeln!(output)?;
+            }
+            return Ok(Status::Success);
         };
-        Err(Diagnostic::new(
-            Severity::Error,
-            Location::UNKNOWN,
-            format_args!("the {form} form does not read back as the same module"),
-        )
-        .help(problem))
+        match report {
+            Ok(text) => output.write_all(text.as_bytes())?,
+            Err(status) => return Ok(status),
+        }
+        Ok(Status::Success)
     }
 }

@@ -8,25 +8,31 @@
 //! ```
 
 mod arguments;
+mod console;
 mod driver;
 mod execution;
 mod expectations;
+mod input;
 mod inspect;
 mod job;
 mod listings;
 mod output;
 mod reference;
 mod reproducer;
+mod round_trip;
 mod semantics;
+mod status;
+mod tally;
 mod watchers;
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use hir_core::diagnostic::Style;
 use hir_core::{Context, Registry};
 
+pub use driver::Streams;
 pub use semantics::SemanticsCheck;
 
 /// Registers every built-in dialect and pass.
@@ -49,18 +55,6 @@ pub fn context(extras: &[fn(&mut Registry)]) -> Context {
     Context::new(&[&[register as fn(&mut Registry)], extras].concat())
 }
 
-/// Where a run of the driver reads and writes.
-pub struct Streams<'a> {
-    /// Standard input.
-    pub input: &'a mut dyn Read,
-    /// Standard output.
-    pub output: &'a mut dyn Write,
-    /// Standard error.
-    pub errors: &'a mut dyn Write,
-    /// How diagnostics are drawn.
-    pub style: Style,
-}
-
 /// Runs the driver as a command, with the built-in dialects and passes and with `extras`.
 pub fn main(extras: &[fn(&mut Registry)]) -> ExitCode {
     let is_coloured = io::stderr().is_terminal()
@@ -76,13 +70,14 @@ pub fn main(extras: &[fn(&mut Registry)]) -> ExitCode {
         errors: &mut io::stderr(),
         style,
     };
-    driver::run(
+    let arguments = std::env::args_os().skip(1).collect();
+    let status = driver::run(
         &context(extras),
-        std::env::args_os().skip(1).collect(),
+        arguments,
         &mut streams,
         driver::Host::Process,
-    )
-    .into()
+    );
+    ExitCode::from(status as u8)
 }
 
 /// Runs the driver within this process, on the arguments after the program's name, and returns its exit status.
@@ -91,10 +86,6 @@ pub fn run(
     arguments: impl IntoIterator<Item: Into<OsString>>,
     streams: &mut Streams<'_>,
 ) -> u8 {
-    driver::run(
-        context,
-        arguments.into_iter().map(Into::into).collect(),
-        streams,
-        driver::Host::Library,
-    )
+    let arguments = arguments.into_iter().map(Into::into).collect();
+    driver::run(context, arguments, streams, driver::Host::Library) as u8
 }

@@ -8,7 +8,7 @@ use hir_core::{Module, Result};
 use hir_pass::{Instrumentation, Report, Step};
 use similar::TextDiff;
 
-use crate::driver::Console;
+use crate::console::Console;
 
 /// After this long, the difference is still right but may not be the shortest.
 const PATIENCE: Duration = Duration::from_secs(5);

@@ -6,7 +6,7 @@ use hir_core::{Diagnostic, Ir, Location, Module, Result};
 use hir_pass::{Instrumentation, Report, Step};
 
 use crate::arguments::Arguments;
-use crate::driver::Console;
+use crate::console::Console;
 use crate::output::write_file;
 
 pub(crate) struct Dumper<'a> {

@@ -8,7 +8,7 @@ use hir_pass::{Instrumentation, Remark, Report, Step, Verdict};
 use serde_json::{Value, json};
 
 use crate::arguments::{Arguments, RemarkFormat};
-use crate::driver::Console;
+use crate::console::Console;
 
 pub(crate) struct Reporter<'a> {
     arguments: &'a Arguments,
