@@ -1,10 +1,9 @@
 //! Symbols: ops that others refer to by name.
 
-use crate::attr::Opaque;
-use crate::traits::{Flags, SymbolTable};
-use crate::{
-    Attr, AttrKind, Diagnostic, HandleMap, Ir, Name, Op, Result, Type, TypeKind, ensure, limits,
-};
+mod references;
+
+use crate::schema::Flags;
+use crate::{Attr, Diagnostic, HandleMap, Ir, Name, Op, Result};
 
 /// Who may refer to a symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,105 +47,6 @@ impl Op {
             _ => Visibility::Public,
         }
     }
-
-    /// Calls `visit` with each name in each reference from it or from the ops inside it, in any arena.
-    pub fn for_each_symbol_used(self, ir: &Ir, visit: &mut dyn FnMut(Name)) {
-        let (top, ir) = self.resolve(ir);
-        for inner in top.walk(ir) {
-            if inner.nested(ir).is_some() {
-                limits::recurse(|| inner.for_each_symbol_used(ir, visit));
-            } else {
-                inner.for_each_symbol_reference(ir, &mut |path| {
-                    path.iter().for_each(|&name| visit(name))
-                });
-            }
-        }
-    }
-
-    /// Calls `visit` with the path of each symbol that its properties, its attributes or the types that it defines refer to.
-    pub fn for_each_symbol_reference(self, ir: &Ir, visit: &mut dyn FnMut(&'static [Name])) {
-        let own = self.stored_properties(ir).iter().flatten().copied();
-        own.chain(self.attribute_dictionary(ir))
-            .for_each(|attr| search_attribute(attr, visit));
-        self.results(ir)
-            .types(ir)
-            .for_each(|ty| search_type(ty, visit));
-        for block in self.regions(ir).flat_map(|region| region.blocks(ir)) {
-            block
-                .arguments(ir)
-                .types(ir)
-                .for_each(|ty| search_type(ty, visit));
-        }
-    }
-}
-
-/// Nothing tells where the text of another dialect refers to a symbol, so whatever looks like a reference counts.
-fn search_text(opaque: Opaque, visit: &mut dyn FnMut(&'static [Name])) {
-    crate::text::symbols_in(opaque.body.bytes()).for_each(|found| search_attribute(found, visit));
-}
-
-fn search_attributes(
-    attributes: impl IntoIterator<Item = Attr>,
-    visit: &mut dyn FnMut(&'static [Name]),
-) {
-    for attr in attributes {
-        limits::recurse(|| search_attribute(attr, visit));
-    }
-}
-
-fn search_types<'a>(
-    types: impl IntoIterator<Item = &'a Type>,
-    visit: &mut dyn FnMut(&'static [Name]),
-) {
-    for &ty in types.into_iter().filter(|ty| !ty.is_number()) {
-        limits::recurse(|| search_type(ty, visit));
-    }
-}
-
-fn search_attribute(attr: Attr, visit: &mut dyn FnMut(&'static [Name])) {
-    match attr.kind() {
-        AttrKind::Integer(..) | AttrKind::Float(_) | AttrKind::AffineMap(_) => {}
-        AttrKind::SymbolRef(path) => visit(path),
-        AttrKind::Array(items) => search_attributes(items.iter().copied(), visit),
-        AttrKind::Dictionary(entries) => {
-            search_attributes(entries.iter().map(|&(_, value)| value), visit)
-        }
-        AttrKind::Dialect(member) => search_attributes(member.parameters.iter().copied(), visit),
-        AttrKind::Distinct { referenced, .. } => search_attributes([referenced], visit),
-        AttrKind::Type(ty) => search_types([&ty], visit),
-        AttrKind::Opaque(opaque, ty) => {
-            search_text(opaque, visit);
-            search_types([&ty], visit);
-        }
-        _ => search_types(&attr.ty(), visit),
-    }
-}
-
-#[inline]
-fn search_type(ty: Type, visit: &mut dyn FnMut(&'static [Name])) {
-    if ty.is_number() {
-        return;
-    }
-    match ty.kind() {
-        TypeKind::Tuple(members) => search_types(members, visit),
-        TypeKind::Function(signature) => {
-            search_types(signature.inputs.iter().chain(signature.results), visit)
-        }
-        TypeKind::Vector { element, .. } => search_types([&element], visit),
-        TypeKind::Tensor {
-            element, encoding, ..
-        } => {
-            search_types([&element], visit);
-            search_attributes(encoding, visit);
-        }
-        TypeKind::MemRef(memref) => {
-            search_types([&memref.element], visit);
-            search_attributes(memref.layout.into_iter().chain(memref.space), visit);
-        }
-        TypeKind::Dialect(member) => search_attributes(member.parameters.iter().copied(), visit),
-        TypeKind::Opaque(opaque) => search_text(opaque, visit),
-        _ => {}
-    }
 }
 
 /// The symbols of one table, by name. It is a snapshot, and does not follow later edits.
@@ -184,10 +84,11 @@ impl Symbols {
         let mut found = self.get(*path.first()?)?;
         for &name in &path[1..] {
             (found, ir) = found.resolve(ir);
-            let inside = found.regions(ir).flat_map(|region| region.ops(ir));
-            found = inside
-                .filter(|_| found.has::<SymbolTable>(ir))
-                .find(|op| op.symbol_name(ir) == Some(name))?;
+            if !found.has_flag(ir, Flags::SYMBOL_TABLE) {
+                return None;
+            }
+            let mut inside = found.regions(ir).flat_map(|region| region.ops(ir));
+            found = inside.find(|op| op.symbol_name(ir) == Some(name))?;
         }
         Some((ir, found))
     }
@@ -214,35 +115,4 @@ impl SymbolScope<'_> {
             .suggest(&format!("@{name}"), known)
         })
     }
-}
-
-pub(crate) fn verify_visibility(ir: &Ir, op: Op) -> Result<()> {
-    if let Some(visibility) = op
-        .symbol_name(ir)
-        .and_then(|_| op.attribute(ir, "sym_visibility"))
-    {
-        let is_known = visibility
-            .to::<Name>()
-            .is_some_and(|name| Visibility::KEYWORDS.iter().any(|known| name == *known));
-        ensure!(
-            ir,
-            op,
-            is_known,
-            "must be \"public\", \"private\" or \"nested\", not {visibility}"
-        );
-    }
-    Ok(())
-}
-
-pub(crate) fn verify_placement(ir: &Ir, op: Op) -> Result<()> {
-    let is_in_table = op
-        .parent(ir)
-        .is_none_or(|parent| parent.has::<SymbolTable>(ir) || !parent.is_registered(ir));
-    ensure!(
-        ir,
-        op,
-        is_in_table || op.symbol_name(ir).is_none(),
-        "defines a symbol, so it must stand directly in a module"
-    );
-    Ok(())
 }

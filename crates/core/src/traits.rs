@@ -5,70 +5,10 @@
 
 use std::marker::PhantomData;
 
+pub(crate) use crate::schema::Flags;
+pub use crate::schema::OpTrait;
 use crate::schema::Schema;
-use crate::{Ir, Op, OpKind, Result, symbol};
-
-/// A fact about every op of a kind, and the rule that the verifier holds those ops to.
-pub trait OpTrait: 'static {
-    #[doc(hidden)]
-    const FLAGS: Flags = Flags::NONE;
-    #[doc(hidden)]
-    const TERMINATOR: Option<fn() -> &'static Schema> = None;
-    #[doc(hidden)]
-    const COST: Option<u32> = None;
-    /// Checks the op, once its operands, results and properties are known to fit its schema.
-    const VERIFY: Option<fn(&Ir, Op) -> Result<()>> = None;
-    /// Checks where the op stands. For a function or a module, it is given the stand-in.
-    const VERIFY_PLACEMENT: Option<fn(&Ir, Op) -> Result<()>> = None;
-}
-
-/// The built-in traits as bits, since passes ask about them for every op.
-#[doc(hidden)]
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Flags(u32);
-
-impl Flags {
-    pub(crate) const NONE: Self = Self(0);
-    pub(crate) const TERMINATOR: Self = Self(1);
-    pub(crate) const NO_TERMINATOR: Self = Self(1 << 1);
-    pub(crate) const SINGLE_BLOCK: Self = Self(1 << 2);
-    pub(crate) const ISOLATED: Self = Self(1 << 3);
-    pub(crate) const GRAPH_REGIONS: Self = Self(1 << 4);
-    pub(crate) const SYMBOL_TABLE: Self = Self(1 << 5);
-    pub(crate) const SYMBOL: Self = Self(1 << 6);
-    pub(crate) const NO_MEMORY_EFFECT: Self = Self(1 << 7);
-    pub(crate) const FIELD_EFFECTS: Self = Self(1 << 8);
-    pub(crate) const RECURSIVE_EFFECTS: Self = Self(1 << 9);
-    pub(crate) const NEVER_UNDEFINED: Self = Self(1 << 10);
-    pub(crate) const CONSTANT: Self = Self(1 << 11);
-    const COMMUTATIVE: Self = Self(1 << 12);
-    const AFFINE_SCOPE: Self = Self(1 << 13);
-    const ALLOCATION_SCOPE: Self = Self(1 << 14);
-    pub(crate) const RETURN_LIKE: Self = Self(1 << 15);
-    const STACK_ALLOCATION: Self = Self(1 << 16);
-    /// Some trait has a rule to verify.
-    pub(crate) const TRAIT_RULES: Self = Self(1 << 17);
-    const EXPOSES_ADDRESS: Self = Self(1 << 18);
-    pub(crate) const FALLS_THROUGH: Self = Self(1 << 19);
-    pub(crate) const SYNCHRONIZES: Self = Self(1 << 20);
-    const READS_ONLY_SHAPE: Self = Self(1 << 21);
-    pub(crate) const ANY_INDEX_WIDTH: Self = Self(1 << 22);
-    pub(crate) const PURE: Self = Self::NO_MEMORY_EFFECT.with(Self::NEVER_UNDEFINED);
-
-    pub(crate) const fn with(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-
-    #[inline]
-    pub(crate) fn intersects(self, other: Self) -> bool {
-        self.0 & other.0 != 0
-    }
-
-    #[inline]
-    pub(crate) fn contains(self, other: Self) -> bool {
-        self.0 & other.0 == other.0
-    }
-}
+use crate::{Ir, Name, Op, OpKind, Result, Visibility, ensure};
 
 macro_rules! marker_traits {
     ($($(#[$docs:meta])* $name:ident = $flags:expr $(, $hook:ident: $check:expr)*;)*) => {$(
@@ -110,7 +50,7 @@ marker_traits! {
     /// The symbols directly inside it have distinct names, and references resolve against them.
     SymbolTable = Flags::SYMBOL_TABLE;
     /// Its `sym_name` defines a symbol, and its `sym_visibility` says who may use that.
-    Symbol = Flags::SYMBOL, VERIFY: symbol::verify_visibility, VERIFY_PLACEMENT: symbol::verify_placement;
+    Symbol = Flags::SYMBOL, VERIFY: verify_visibility, VERIFY_PLACEMENT: verify_symbol_placement;
     /// The values defined directly inside it may be symbols of affine maps.
     AffineScope = Flags::AFFINE_SCOPE;
     /// What it allocates lives until control leaves the [`AutomaticAllocationScope`] around it.
@@ -138,6 +78,37 @@ fn verify_is_last(ir: &Ir, op: Op) -> Result<()> {
             .label(next.location(ir), "this comes after it")),
         None => Ok(()),
     }
+}
+
+fn verify_visibility(ir: &Ir, op: Op) -> Result<()> {
+    if let Some(visibility) = op
+        .symbol_name(ir)
+        .and_then(|_| op.attribute(ir, "sym_visibility"))
+    {
+        let is_known = visibility
+            .to::<Name>()
+            .is_some_and(|name| Visibility::KEYWORDS.iter().any(|known| name == *known));
+        ensure!(
+            ir,
+            op,
+            is_known,
+            "must be \"public\", \"private\" or \"nested\", not {visibility}"
+        );
+    }
+    Ok(())
+}
+
+fn verify_symbol_placement(ir: &Ir, op: Op) -> Result<()> {
+    let is_in_table = op
+        .parent(ir)
+        .is_none_or(|parent| parent.has::<SymbolTable>(ir) || !parent.is_registered(ir));
+    ensure!(
+        ir,
+        op,
+        is_in_table || op.symbol_name(ir).is_none(),
+        "defines a symbol, so it must stand directly in a module"
+    );
+    Ok(())
 }
 
 fn verify_single_blocks(ir: &Ir, op: Op) -> Result<()> {

@@ -1,0 +1,105 @@
+//! Finds the references to symbols in an op's attributes and types.
+
+use crate::attr::Opaque;
+use crate::{Attr, AttrKind, Ir, Name, Op, Type, TypeKind, limits};
+
+impl Op {
+    /// Calls `visit` with each name in each reference from it or from the ops inside it, in any arena.
+    pub fn for_each_symbol_used(self, ir: &Ir, visit: &mut dyn FnMut(Name)) {
+        let (top, ir) = self.resolve(ir);
+        for inner in top.walk(ir) {
+            if inner.nested(ir).is_some() {
+                limits::recurse(|| inner.for_each_symbol_used(ir, visit));
+            } else {
+                inner.for_each_symbol_reference(ir, &mut |path| {
+                    path.iter().for_each(|&name| visit(name))
+                });
+            }
+        }
+    }
+
+    /// Calls `visit` with the path of each symbol that its properties, its attributes or the types that it defines refer to.
+    pub fn for_each_symbol_reference(self, ir: &Ir, visit: &mut dyn FnMut(&'static [Name])) {
+        let own = self.stored_properties(ir).iter().flatten().copied();
+        own.chain(self.attribute_dictionary(ir))
+            .for_each(|attr| search_attribute(attr, visit));
+        self.results(ir)
+            .types(ir)
+            .for_each(|ty| search_type(ty, visit));
+        for block in self.regions(ir).flat_map(|region| region.blocks(ir)) {
+            block
+                .arguments(ir)
+                .types(ir)
+                .for_each(|ty| search_type(ty, visit));
+        }
+    }
+}
+
+/// Nothing tells where the text of another dialect refers to a symbol, so whatever looks like a reference counts.
+fn search_text(opaque: Opaque, visit: &mut dyn FnMut(&'static [Name])) {
+    crate::text::symbols_in(opaque.body.bytes()).for_each(|found| search_attribute(found, visit));
+}
+
+fn search_attributes(
+    attributes: impl IntoIterator<Item = Attr>,
+    visit: &mut dyn FnMut(&'static [Name]),
+) {
+    for attr in attributes {
+        limits::recurse(|| search_attribute(attr, visit));
+    }
+}
+
+fn search_types<'a>(
+    types: impl IntoIterator<Item = &'a Type>,
+    visit: &mut dyn FnMut(&'static [Name]),
+) {
+    for &ty in types.into_iter().filter(|ty| !ty.is_number()) {
+        limits::recurse(|| search_type(ty, visit));
+    }
+}
+
+fn search_attribute(attr: Attr, visit: &mut dyn FnMut(&'static [Name])) {
+    match attr.kind() {
+        AttrKind::Integer(..) | AttrKind::Float(_) | AttrKind::AffineMap(_) => {}
+        AttrKind::SymbolRef(path) => visit(path),
+        AttrKind::Array(items) => search_attributes(items.iter().copied(), visit),
+        AttrKind::Dictionary(entries) => {
+            search_attributes(entries.iter().map(|&(_, value)| value), visit)
+        }
+        AttrKind::Dialect(member) => search_attributes(member.parameters.iter().copied(), visit),
+        AttrKind::Distinct { referenced, .. } => search_attributes([referenced], visit),
+        AttrKind::Type(ty) => search_types([&ty], visit),
+        AttrKind::Opaque(opaque, ty) => {
+            search_text(opaque, visit);
+            search_types([&ty], visit);
+        }
+        _ => search_types(&attr.ty(), visit),
+    }
+}
+
+#[inline]
+fn search_type(ty: Type, visit: &mut dyn FnMut(&'static [Name])) {
+    if ty.is_number() {
+        return;
+    }
+    match ty.kind() {
+        TypeKind::Tuple(members) => search_types(members, visit),
+        TypeKind::Function(signature) => {
+            search_types(signature.inputs.iter().chain(signature.results), visit)
+        }
+        TypeKind::Vector { element, .. } => search_types([&element], visit),
+        TypeKind::Tensor {
+            element, encoding, ..
+        } => {
+            search_types([&element], visit);
+            search_attributes(encoding, visit);
+        }
+        TypeKind::MemRef(memref) => {
+            search_types([&memref.element], visit);
+            search_attributes(memref.layout.into_iter().chain(memref.space), visit);
+        }
+        TypeKind::Dialect(member) => search_attributes(member.parameters.iter().copied(), visit),
+        TypeKind::Opaque(opaque) => search_text(opaque, visit),
+        _ => {}
+    }
+}
