@@ -26,16 +26,17 @@ func.func @f{number}(%n: index, %m: memref<?xindex>) {{\n  affine.for %i = 0 to 
 
 #[track_caller]
 fn assert_same_on_threads(flags: &[&str], odd: &str) {
-    let arguments = [&["--allow-unregistered-dialect"], flags].concat();
     let text = large(odd);
-    let on = |threads| {
+    let on = |threads, switch: &[&str]| {
+        let arguments = [&["--allow-unregistered-dialect"], switch, flags].concat();
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
             .build()
             .unwrap();
         pool.install(|| hir_testing::run(&CONTEXT, &arguments, &text))
     };
-    assert!(on(1) == on(4), "{flags:?} {odd}");
+    let plain = on(1, &["--mlir-disable-threading"]);
+    assert!(plain == on(4, &[]), "{flags:?} {odd}");
 }
 
 #[test]
@@ -48,6 +49,7 @@ fn the_outcome_is_the_same_on_any_number_of_threads() {
         "module {\nfunc.func private @f1() loc(#late)\n}\n#late = loc(unknown)",
         "func.func private @lost(i8 loc(#nowhere))\nmemref.global @gone : memref<i8> loc(#never)",
         "#soon = 1\nfunc.func private @a() loc(#soon)\nfunc.func private @b(",
+        "func.func @warned() {\n%0 = \"arith.constant\"() <{value = 1, extra}> : () -> i64\nreturn\n}",
         "memref.global @short : memref<2xi8> = dense<[1]>",
         "\"demo.op\"() {text = #demo<\nfunc.func private @hidden()\n>} : () -> ()",
     ];

@@ -204,9 +204,8 @@ fn damaged_text_is_refused_or_prints_to_a_fixed_point() {
     assert!((100..1400).contains(&accepted));
 }
 
-/// The parser remembers lines that repeat. A comment of its own on each line keeps it from that.
 #[test]
-fn a_line_that_repeats_reads_as_if_it_did_not() {
+fn a_comment_at_the_end_of_each_line_changes_nothing() {
     let lines = r#"
   %a@ = arith.subi %x, %y : i32
   %b@ = arith.subi %y, %y : i32

@@ -33,6 +33,7 @@ pub mod schema;
 mod source;
 mod symbol;
 pub mod text;
+mod threads;
 pub mod traits;
 pub mod types;
 mod verify;

@@ -9,7 +9,8 @@
 mod fields;
 mod scope;
 
-use rayon::prelude::*;
+use std::ops::Range;
+
 use scope::Scope;
 
 use crate::interfaces::{
@@ -18,7 +19,7 @@ use crate::interfaces::{
 use crate::limits::recurse;
 use crate::symbol::SymbolScope;
 use crate::traits::Flags;
-use crate::{Block, Diagnostic, Ir, Op, Region, Result, Symbols, Value, ensure};
+use crate::{Block, Diagnostic, Ir, Op, Region, Result, Symbols, Value, ensure, threads};
 
 /// About how many ops one thread checks at a time.
 const RUN_WEIGHT: usize = 2048;
@@ -244,48 +245,31 @@ impl<'a> Verifier<'a, '_> {
         }
     }
 
+    /// Checks a region of `parent` on threads. Each of `starts` begins a run of its ops.
     fn runs_on_threads(&mut self, parent: Op, entry: Block, starts: &[Op]) -> Result<()> {
         let ir = self.ir;
         let scope = &*self.scope;
         let warnings = self.warnings;
-        let check = |(scope, passed): &mut (Scope, fields::Passed), run: usize| {
+        let check_share = |runs: Range<usize>| -> Result<Deferred<'a>> {
             let mut verifier = Verifier {
                 ir,
-                scope,
-                passed,
+                scope: &mut scope.clone(),
+                passed: &mut fields::Passed::default(),
                 may_fork: false,
                 warnings,
                 deferred: Deferred::default(),
             };
-            let first = if run == 0 {
-                entry.first_op(ir)
-            } else {
-                Some(starts[run])
+            // The entry block may be empty, and must be checked all the same.
+            let first = match runs.start {
+                0 => entry.first_op(ir),
+                run => Some(starts[run]),
             };
             let block = first.and_then(|first| first.block(ir)).unwrap_or(entry);
-            recurse(|| verifier.run(parent, block, first, starts.get(run + 1).copied()))
-                .map(|()| verifier.deferred)
+            let end = starts.get(runs.end).copied();
+            recurse(|| verifier.run(parent, block, first, end))?;
+            Ok(verifier.deferred)
         };
-        // A failure leaves a scope in no state to go on, but then what comes after it is not looked at.
-        let runs = (0..starts.len())
-            .into_par_iter()
-            .with_min_len(starts.len().div_ceil(4 * rayon::current_num_threads()));
-        let outcomes = runs.try_fold(
-            || {
-                (
-                    (scope.clone(), fields::Passed::default()),
-                    Deferred::default(),
-                )
-            },
-            |(mut tools, mut all), run| -> Result<_> {
-                all.append(check(&mut tools, run)?);
-                Ok((tools, all))
-            },
-        );
-        for outcome in outcomes
-            .map(|outcome| outcome.map(|(_, found)| found))
-            .collect::<Vec<_>>()
-        {
+        for outcome in threads::map_shares(starts.len(), check_share) {
             self.deferred.append(outcome?);
         }
         Ok(())

@@ -105,7 +105,8 @@ impl<'a> Job<'a> {
         ParseOptions {
             allow_unregistered: self.arguments.allow_unregistered_dialect,
             keep_names: self.arguments.keep_names || self.arguments.print_diff,
-            ..ParseOptions::default()
+            in_order: self.arguments.mlir_disable_threading,
+            range: None,
         }
     }
 

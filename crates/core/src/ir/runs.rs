@@ -1,7 +1,8 @@
 //! Cutting a large region into runs of ops, for threads to read.
 
 use super::{Ir, Op, Region};
-use crate::traits::Flags;
+use crate::schema::Flags;
+use crate::threads;
 
 /// How many ops one with regions is taken to hold. A global, with its initial value, counts as much.
 const HOLDER_WEIGHT: usize = 16;
@@ -53,7 +54,7 @@ impl Region {
         });
         (ir.op_capacity() >= PARALLEL_OPS || ir.root().has_flag(ir, Flags::SYMBOL_TABLE))
             && totals.any(|total| total >= PARALLEL_OPS / 2)
-            && rayon::current_num_threads() > 1
+            && threads::are_available()
     }
 
     /// The first op of each run of about `weight` ops.

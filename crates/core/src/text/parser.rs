@@ -7,13 +7,12 @@ mod dialect;
 mod elements;
 mod file;
 mod format;
-mod lines;
 mod location;
 mod numbers;
 mod operation;
 mod region;
 mod scope;
-mod spelled;
+mod traces;
 mod types;
 mod values;
 
@@ -23,15 +22,13 @@ use std::ops::Range;
 
 pub(crate) use dialect::symbols_in;
 pub use file::parse;
-use hashbrown::HashMap;
-
 pub use region::{Argument, Carried};
 pub use scope::ValueName;
 
 use super::Brackets;
 use super::lexer::{Kind, Token, next_token, unescape};
 use crate::limits::{MAX_NESTING, recurse};
-use crate::{Attr, Context, Diagnostic, Ir, Location, Name, Result};
+use crate::{Context, Diagnostic, Ir, Location, Name, Result};
 
 /// Few files take less text for an op.
 const BYTES_PER_OP: usize = 32;
@@ -45,6 +42,9 @@ pub struct ParseOptions {
     pub keep_names: bool,
     /// Read only these bytes of the source.
     pub range: Option<Range<usize>>,
+    /// Read everything in order on the calling thread. The result is the same, and a large file
+    /// takes longer.
+    pub in_order: bool,
 }
 
 /// Reads IR text. Keywords and punctuation are given as strings: `parser.expect("->")?`.
@@ -67,14 +67,9 @@ pub struct Parser<'s> {
     values: values::ValueTable<'s>,
     blocks: region::BlockTable<'s>,
     aliases: dialect::Aliases<'s>,
-    spelled: spelled::Spelled<'s>,
-    lines: lines::Lines,
-    distinct: HashMap<u64, Attr>,
-    /// Where ops and arguments name aliases for their locations that only the end of the file defines.
-    late_aliases: Vec<u32>,
-    warnings: Vec<Diagnostic>,
-    /// A parser that is itself reading ahead has none.
-    ahead: Option<Vec<ahead::Ahead>>,
+    traces: traces::Traces,
+    /// The ops that threads have read ahead. This is `None` in a parser that must read in order.
+    batches: Option<Vec<ahead::Batch>>,
     stacks: format::Stacks,
 }
 
@@ -101,12 +96,12 @@ impl<'s> Parser<'s> {
             values: values::ValueTable::new(source.len() - start),
             blocks: Default::default(),
             aliases: dialect::Aliases::new(source.len() - start),
-            spelled: Default::default(),
-            lines: Default::default(),
-            distinct: HashMap::new(),
-            late_aliases: Vec::new(),
-            warnings: Vec::new(),
-            ahead: Some(Vec::new()),
+            traces: Default::default(),
+            batches: if options.in_order {
+                None
+            } else {
+                Some(Vec::new())
+            },
             stacks: Default::default(),
         }
     }
@@ -190,7 +185,7 @@ impl<'s> Parser<'s> {
     /// Accepts text that is wrong, with `objection` as a warning.
     #[cold]
     pub fn warn(&mut self, objection: Diagnostic) {
-        self.warnings.push(objection.into_warning());
+        self.traces.warnings.push(objection.into_warning());
     }
 
     /// An error saying that `what` should have come next.

@@ -1,9 +1,10 @@
-//! The printer. Its output is the same as `mlir-opt`'s, byte for byte.
+//! The printer. It prints what `mlir-opt` does, but for the differences that the manual lists.
 //!
 //! A file with affine maps or locations is printed twice: first in silence, to learn which of them
 //! appear and in what order, and then with an alias for each.
 
 mod affine;
+mod alias_uses;
 mod aliases;
 mod attributes;
 mod elements;
@@ -13,9 +14,11 @@ mod format;
 mod kept_names;
 mod locations;
 mod names;
+mod numbering;
 mod operation;
 mod parallel;
 mod types;
+mod values;
 
 use std::fmt;
 use std::io::{self, Write};

@@ -1,159 +1,152 @@
-//! Reading functions and globals on threads.
+//! Reads functions and globals ahead, on threads. This is the parser's only shortcut.
 //!
-//! At the first of each kind in a large file, each later line that starts just as that one does is guessed to start
-//! another, and is read by a parser of its own. The main parser takes such an op if it gets to that very place
-//! with no value in scope. Whatever fails, or leaves a trace outside itself, is simply read again in its turn. So
-//! the outcome is that of reading in order.
+//! At the first op of each kind in a large file, the parser guesses that every later line which
+//! starts in the same way starts another op of that kind. Parsers on other threads read those ops.
+//! The main parser takes such an op only if it arrives at that very place, in the state that the
+//! other parser assumed. An op that fails, or leaves a [trace](super::traces) that cannot be handed
+//! over, is read again in its turn. So the outcome is the same as that of reading in order.
 
 use std::collections::VecDeque;
-
-use rayon::prelude::*;
+use std::ops::Range;
 
 use super::Parser;
 use super::operation::Standalone;
+use super::traces::Detached;
 use crate::schema::Schema;
-use crate::{Location, OpState};
+use crate::traits::SymbolTable;
+use crate::{Location, OpState, threads};
 
 /// Less text than this is not worth a thread.
 const PARALLEL_BYTES: usize = 1 << 18;
 
 /// The ops of one kind that have been read ahead.
-pub(super) struct Ahead {
+pub(super) struct Batch {
     schema: &'static Schema,
-    /// How deep they were taken to stand.
+    /// The depth of nesting at which the ops were taken to stand.
     depth: usize,
-    /// How many aliases were defined then.
-    aliases: usize,
-    /// In order, without those that the main parser has passed.
+    /// How many aliases were defined when the ops were read.
+    alias_count: usize,
+    /// The ops that the main parser has not passed yet, in the order of the text.
     ops: VecDeque<ReadOp>,
 }
 
 struct ReadOp {
     op: Standalone,
-    start: usize,
-    end: usize,
-    /// The bytes that its aliases stand for.
-    expanded: usize,
-    late_aliases: Vec<u32>,
+    /// The op's text.
+    span: Range<usize>,
+    traces: Detached,
 }
 
-impl Parser<'_> {
-    /// The op whose name has just been read, if a thread has read the rest.
+impl<'s> Parser<'s> {
+    /// Returns the op whose name has just been read, and moves past it, if a thread has read it.
     pub(super) fn take_read_ahead(&mut self, schema: &'static Schema) -> Option<Standalone> {
-        let all = self.ahead.as_ref()?;
-        if schema.has::<crate::traits::SymbolTable>() {
+        if schema.has::<SymbolTable>() {
             return None;
         }
-        if all.iter().all(|ahead| ahead.schema != schema) {
-            let ahead = Ahead {
-                schema,
-                depth: self.depth,
-                aliases: self.aliases.count(),
-                ops: self.read_ahead(schema).unwrap_or_default(),
-            };
-            self.ahead.as_mut()?.push(ahead);
+        let position = self.batch_position(schema)?;
+        let batch = &mut self.batches.as_mut()?[position];
+        while batch.ops.front()?.span.start < self.op_start {
+            batch.ops.pop_front();
         }
-        let &mut Ahead {
-            depth,
-            aliases,
-            ref mut ops,
-            ..
-        } = self
-            .ahead
-            .as_mut()?
-            .iter_mut()
-            .find(|ahead| ahead.schema == schema)?;
-        while ops
-            .pop_front_if(|passed| passed.start < self.op_start)
-            .is_some()
-        {}
-        let read = ops.pop_front_if(|next| next.start == self.op_start)?;
-        let is_late = |&offset: &u32| !self.aliases.defines(self.text_at(offset));
-        let are_still_late =
-            aliases == self.aliases.count() || read.late_aliases.iter().all(is_late);
-        (self.values.is_empty()
-            && self.depth == depth
-            && are_still_late
-            && self.aliases.charge(read.expanded))
-        .then(|| {
-            self.jump(read.end);
-            self.late_aliases.extend(read.late_aliases);
-            read.op
-        })
+        let read = batch
+            .ops
+            .pop_front_if(|next| next.span.start == self.op_start)?;
+
+        let is_at_same_depth = batch.depth == self.depth;
+        let has_same_aliases = batch.alias_count == self.aliases.count();
+        let is_undefined = |&offset: &u32| !self.aliases.defines(self.text_at(offset));
+        let is_as_assumed = is_at_same_depth
+            && self.values.is_empty()
+            && (has_same_aliases || read.traces.late_aliases.iter().all(is_undefined))
+            && self
+                .aliases
+                .has_room(&self.traces, read.traces.expanded_bytes);
+        if !is_as_assumed {
+            return None;
+        }
+        self.jump(read.span.end);
+        self.traces.attach(read.traces);
+        Some(read.op)
     }
 
-    fn read_ahead(&self, schema: &'static Schema) -> Option<VecDeque<ReadOp>> {
-        let before = Some(&self.source[..self.op_start])
-            .filter(|before| self.source.len() - before.len() >= PARALLEL_BYTES)?;
+    /// Returns the position of the batch for `schema`, and reads that batch if there is none yet.
+    fn batch_position(&mut self, schema: &'static Schema) -> Option<usize> {
+        let batches = self.batches.as_ref()?;
+        if let Some(position) = batches.iter().position(|batch| batch.schema == schema) {
+            return Some(position);
+        }
+        let position = batches.len();
+        let batch = Batch {
+            schema,
+            depth: self.depth,
+            alias_count: self.aliases.count(),
+            ops: self.read_ahead(schema),
+        };
+        self.batches.as_mut()?.push(batch);
+        Some(position)
+    }
+
+    /// Guesses the text of each op that starts as the current one does, with the same indent.
+    fn guess_spans(&self) -> Vec<Range<usize>> {
+        let before = self.source[..self.op_start].iter().rev();
         let indent = before
-            .iter()
-            .rev()
-            .take_while(|&&byte| byte == b' ' || byte == b'\t')
+            .take_while(|byte| matches!(byte, b' ' | b'\t'))
             .count();
         let opening = [
             b"\n",
             &self.source[self.op_start - indent..self.previous_end],
         ]
         .concat();
-        let later = memchr::memmem::find_iter(&self.source[self.op_start..], &opening)
-            .map(|line| self.op_start + line + 1 + indent);
-        let starts: Vec<_> = [self.op_start]
-            .into_iter()
-            .chain(later)
-            .chain([self.source.len()])
-            .collect();
-        if starts.len() < 3 || rayon::current_num_threads() < 2 {
-            return None;
+
+        let mut spans = Vec::new();
+        let mut start = self.op_start;
+        for line_end in memchr::memmem::find_iter(&self.source[self.op_start..], &opening) {
+            let next = self.op_start + line_end + 1 + indent;
+            spans.push(start..next);
+            start = next;
+        }
+        spans.push(start..self.source.len());
+        spans
+    }
+
+    fn read_ahead(&self, schema: &'static Schema) -> VecDeque<ReadOp> {
+        if self.source.len() - self.op_start < PARALLEL_BYTES || !threads::are_available() {
+            return VecDeque::new();
+        }
+        let spans = self.guess_spans();
+        if spans.len() < 2 {
+            return VecDeque::new();
         }
 
         let Self {
             source,
             context,
             options,
-            ir: ref model,
+            ref ir,
             ref aliases,
             depth,
             ..
         } = *self;
+        let expanded_bytes = self.traces.expanded_bytes;
         let name = &source[self.op_start..self.previous_end];
-        let read_some = |starts: &[usize]| {
-            let first = starts[0];
-            let end = starts[starts.len() - 1];
-            let fresh = Parser::new(&source[..end], first, context, options, model.sibling());
-            let mut parser = Parser {
-                aliases: aliases.clone(),
-                depth,
-                ahead: None,
-                ..fresh
-            };
-            let mut read = Vec::with_capacity(starts.len());
-            // After a failure a parser is in no state to go on, and the rest is most likely of the same kind.
-            read.extend(
-                starts
-                    .windows(2)
-                    .map_while(|span| parser.lone_op(&source[..span[1]], span[0], name, schema)),
-            );
-            read
+        let read_share = |share: Range<usize>| {
+            let spans = &spans[share];
+            let text = &source[..spans[spans.len() - 1].end];
+            let mut parser = Parser::new(text, spans[0].start, context, options, ir.sibling());
+            parser.aliases = aliases.clone();
+            parser.traces.expanded_bytes = expanded_bytes;
+            parser.depth = depth;
+            parser.batches = None;
+            // After a failure a parser is in no state to go on, and the rest is likely to fail too.
+            let read =
+                |span: &Range<usize>| parser.lone_op(&source[..span.end], span.start, name, schema);
+            spans.iter().map_while(read).collect::<Vec<_>>()
         };
-        let length = starts.len().div_ceil(8 * rayon::current_num_threads());
-        let shares: Vec<_> = (0..starts.len())
-            .step_by(length)
-            .map(|first| &starts[first..starts.len().min(first + length + 1)])
-            .collect();
-        Some(
-            shares
-                .into_par_iter()
-                .map(read_some)
-                .collect::<Vec<_>>()
-                .into_iter()
-                .flatten()
-                .collect(),
-        )
+        let shares = threads::map_shares(spans.len(), read_share);
+        shares.into_iter().flatten().collect()
     }
-}
 
-impl<'s> Parser<'s> {
-    /// Reads the op that starts at `start`, and is followed by nothing but `source` has.
+    /// Reads the op that starts at `start` in `source`, unless it depends on what is around it.
     fn lone_op(
         &mut self,
         source: &'s [u8],
@@ -161,27 +154,23 @@ impl<'s> Parser<'s> {
         name: &[u8],
         schema: &'static Schema,
     ) -> Option<ReadOp> {
-        let expanded = self.aliases.expanded;
-        (self.source, self.op_start) = (source, start);
+        let expanded_before = self.traces.expanded_bytes;
+        self.source = source;
+        self.op_start = start;
         self.jump(start);
         let is_generic = self.is_at_string();
-        (self.bump() == name).then_some(())?;
-        let op = self
-            .standalone(OpState::new(schema, Location::at(start)), is_generic)
-            .ok()?;
-        let is_alone = op.is_portable()
-            && self.values.is_empty()
-            && self.distinct.is_empty()
-            && self.warnings.is_empty()
-            && self.blocks.is_empty();
-        let expanded = self.aliases.expanded - expanded;
-        let late_aliases = std::mem::take(&mut self.late_aliases);
-        is_alone.then_some(ReadOp {
+        if self.bump() != name {
+            return None;
+        }
+        let state = OpState::new(schema, Location::at(start));
+        let op = self.standalone(state, is_generic).ok()?;
+        if !op.is_portable() || !self.values.is_empty() || !self.blocks.is_empty() {
+            return None;
+        }
+        Some(ReadOp {
             op,
-            start,
-            end: self.previous_end,
-            expanded,
-            late_aliases,
+            span: start..self.previous_end,
+            traces: self.traces.detach(expanded_before)?,
         })
     }
 }

@@ -180,6 +180,7 @@ impl Parser<'_> {
             }
         })?;
         let attr = *self
+            .traces
             .distinct
             .entry(number)
             .or_insert_with(|| Attr::distinct(referenced));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::traces::Traces;
 use super::{Kind, Parser, lossy};
 use crate::attr::{Definition, Opaque, SymbolRef};
 use crate::limits::MAX_ALIAS_EXPANSION;
@@ -23,8 +24,7 @@ const UPSTREAM_DIALECTS: &str = "acc amdgpu amx arm_sme async bufferization comp
 pub(super) struct Aliases<'s> {
     /// By name, with its `#` or `!`. A type is kept as a type attribute.
     defined: Arc<HandleMap<&'s [u8], Alias>>,
-    /// The bytes that all uses so far stand for.
-    pub expanded: usize,
+    /// The most bytes that all uses together may stand for.
     limit: usize,
 }
 
@@ -40,16 +40,13 @@ impl Aliases<'_> {
     pub(super) fn new(text_length: usize) -> Self {
         Self {
             defined: Arc::default(),
-            expanded: 0,
             limit: MAX_ALIAS_EXPANSION + 64 * text_length,
         }
     }
 
-    /// Adds to what all uses stand for, unless that would pass the limit.
-    pub(super) fn charge(&mut self, bytes: usize) -> bool {
-        let fits = self.expanded + bytes <= self.limit;
-        self.expanded += if fits { bytes } else { 0 };
-        fits
+    /// Whether uses of aliases may stand for `bytes` more than they do in `traces`.
+    pub(super) fn has_room(&self, traces: &Traces, bytes: usize) -> bool {
+        traces.expanded_bytes + bytes <= self.limit
     }
 
     pub(super) fn count(&self) -> usize {
@@ -61,16 +58,22 @@ impl Aliases<'_> {
     }
 
     /// What an alias stands for, if it is defined. This counts as a use at `location`.
-    pub(super) fn expand(&mut self, name: &[u8], location: Location) -> Result<Option<Attr>> {
+    pub(super) fn expand(
+        &self,
+        traces: &mut Traces,
+        name: &[u8],
+        location: Location,
+    ) -> Result<Option<Attr>> {
         let Some(&Alias { value, size, .. }) = self.defined.get(name) else {
             return Ok(None);
         };
-        self.charge_use(size, location)?;
+        self.charge_use(traces, size, location)?;
         Ok(Some(value))
     }
 
-    fn charge_use(&mut self, bytes: usize, location: Location) -> Result<()> {
-        if self.charge(bytes) {
+    fn charge_use(&self, traces: &mut Traces, bytes: usize, location: Location) -> Result<()> {
+        if self.has_room(traces, bytes) {
+            traces.expanded_bytes += bytes;
             return Ok(());
         }
         let limit = self.limit >> 20;
@@ -106,14 +109,14 @@ impl<'s> Parser<'s> {
         }
         self.expect("=")?;
         let start = self.token.start;
-        let expanded = self.aliases.expanded;
+        let expanded = self.traces.expanded_bytes;
         self.deepest = 0;
         let value = if is_type {
             self.ty()?.to_attr()
         } else {
             self.attribute()?
         };
-        let size = self.previous_end - start + self.aliases.expanded - expanded;
+        let size = self.previous_end - start + self.traces.expanded_bytes - expanded;
         Arc::make_mut(&mut self.aliases.defined).insert(
             name,
             Alias {
@@ -140,7 +143,7 @@ impl<'s> Parser<'s> {
                 self.aliases.defined.keys().map(|known| lossy(known)),
             ));
         };
-        self.aliases.charge_use(size, location)?;
+        self.aliases.charge_use(&mut self.traces, size, location)?;
         self.reach_depth(depth.saturating_sub(1)).map(|()| value)
     }
 

@@ -57,16 +57,14 @@ pub fn parse(context: &Context, source: &Arc<Source>, options: &ParseOptions) ->
     parser.replace_placeholders();
     parser.resolve_late_aliases()?;
 
-    let Parser {
-        mut ir, warnings, ..
-    } = parser;
+    let Parser { mut ir, traces, .. } = parser;
     let only = body
         .first_op(&ir)
         .filter(|op| op.next(&ir).is_none() && op.is::<ModuleOp>(&ir));
     Ok(Module {
         ir: only.and_then(|module| ir.disown(module)).unwrap_or(ir),
         resources,
-        warnings,
+        warnings: traces.warnings,
     })
 }
 

@@ -38,18 +38,18 @@ impl Parser<'_> {
         {
             return self.location_attribute().map(|attr| place.with_attr(attr));
         }
-        let offset = *self.late_aliases.push_mut(self.token.start as u32);
+        let offset = *self.traces.late_aliases.push_mut(self.token.start as u32);
         self.advance();
         Ok(place.with_late_alias(offset))
     }
 
     pub(super) fn resolve_late_aliases(&mut self) -> Result<()> {
-        let mut resolved = Vec::with_capacity(self.late_aliases.len());
-        for position in 0..self.late_aliases.len() {
-            let offset = self.late_aliases[position];
+        let mut resolved = Vec::with_capacity(self.traces.late_aliases.len());
+        for position in 0..self.traces.late_aliases.len() {
+            let offset = self.traces.late_aliases[position];
             let name = self.text_at(offset);
             let written = Location::at(offset as usize);
-            let Some(attr) = self.aliases.expand(name, written)? else {
+            let Some(attr) = self.aliases.expand(&mut self.traces, name, written)? else {
                 return Err(Diagnostic::error(
                     written,
                     format_args!("the alias '{}' is never defined", lossy(name)),
@@ -59,7 +59,11 @@ impl Parser<'_> {
         }
         if !resolved.is_empty() {
             // They were met in the order of the text.
-            let position = |offset| self.late_aliases.partition_point(|&other| other < offset);
+            let position = |offset| {
+                self.traces
+                    .late_aliases
+                    .partition_point(|&other| other < offset)
+            };
             self.ir.map_locations(&|place| {
                 place
                     .late_alias()

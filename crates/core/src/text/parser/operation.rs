@@ -2,7 +2,6 @@
 
 use smallvec::SmallVec;
 
-use super::spelled::Ending;
 use super::{BYTES_PER_OP, Kind, Parser, ValueName, lossy};
 use crate::builtin::Unregistered;
 use crate::diagnostic::counted;
@@ -36,8 +35,8 @@ impl Standalone {
 }
 
 impl Parser<'_> {
-    /// Reads an op token by token, and adds it to `block`.
-    pub(super) fn tokenwise_op(&mut self, block: Block) -> Result<Op> {
+    /// Reads an op, and adds it to `block`.
+    pub(super) fn operation(&mut self, block: Block) -> Result<()> {
         let start = self.location();
         let mut first = None;
         let mut others = Vec::new();
@@ -71,8 +70,7 @@ impl Parser<'_> {
             }
             Some(first) => self.define_results(op, &[&[first], &others[..]].concat(), start),
             None => Ok(()),
-        }?;
-        Ok(op)
+        }
     }
 
     #[inline(never)]
@@ -311,12 +309,7 @@ impl Parser<'_> {
             );
         }
         if self.is_at("<") {
-            let read = |parser: &mut Self| parser.enclosed(Brackets::Angle, Self::attribute);
-            let properties = self.remembered(
-                |spelled| &mut spelled.properties,
-                Ending::BraceAndAngle,
-                read,
-            )?;
+            let properties = self.enclosed(Brackets::Angle, Self::attribute)?;
             self.set_properties(state, properties)?;
         }
         if self.is_at("(") {
@@ -383,7 +376,7 @@ impl Parser<'_> {
                 None => {
                     let message = format!("'{name}' has no property '{key}', so it is ignored");
                     let known = state.schema.properties.iter().map(|property| property.name);
-                    self.warnings.push(
+                    self.traces.warnings.push(
                         Diagnostic::new(Severity::Warning, state.location, message)
                             .suggest(&key.text(), known),
                     );

@@ -1,6 +1,5 @@
 //! Types.
 
-use super::spelled::Ending;
 use super::{Kind, Parser, lossy};
 use crate::limits::MAX_INTEGER_WIDTH;
 use crate::number::{FloatType, Sign};
@@ -65,7 +64,7 @@ impl Parser<'_> {
                 self.advance();
                 Ok(ty)
             }
-            None => self.remembered_type(),
+            None => self.nested(Self::compound_type),
         }
     }
 
@@ -103,20 +102,6 @@ impl Parser<'_> {
         } else {
             Ok(Vec::new())
         }
-    }
-
-    /// Most such types end at their first `>`, and a function type at the end of its line.
-    fn remembered_type(&mut self) -> Result<Type> {
-        let ending = if self.is_at("(") {
-            Ending::Line
-        } else {
-            Ending::Angle
-        };
-        self.remembered(
-            |spelled| &mut spelled.types,
-            ending,
-            |parser| parser.nested(Self::compound_type),
-        )
     }
 
     fn compound_type(&mut self) -> Result<Type> {

@@ -6,7 +6,6 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::Printer;
 use crate::ir::{Recent, Signature};
 use crate::{Attr, AttrKind, HandleMap, Ir, Op, Type, TypeKind};
 
@@ -37,7 +36,7 @@ impl Hash for Item {
 
 /// How the name of an alias starts, in the order in which they are defined.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Stem {
+pub(super) enum Stem {
     Tuple,
     Distinct,
     Location,
@@ -46,7 +45,7 @@ enum Stem {
 }
 
 impl Stem {
-    const TEXTS: [&str; 5] = ["!tuple", "#distinct", "#loc", "#map", "#set"];
+    pub(super) const TEXTS: [&str; 5] = ["!tuple", "#distinct", "#loc", "#map", "#set"];
 
     fn of(item: Item) -> Option<Self> {
         match item {
@@ -69,38 +68,38 @@ impl Stem {
 pub(super) enum Aliases {
     Unused,
     Collecting(Box<Collector>),
-    Named(Arc<Names>),
+    Named(Arc<AliasTable>),
 }
 
 /// An item that has an alias or may contain one. With locations there is one for each op, so it holds no text.
-struct Seen {
-    item: Item,
-    stem: Option<Stem>,
+pub(super) struct Seen {
+    pub item: Item,
+    pub stem: Option<Stem>,
     /// How many aliases with the same stem come before it, once that is known.
-    suffix: u32,
+    pub suffix: u32,
     depth: u32,
-    is_deferred: bool,
+    pub is_deferred: bool,
     /// Where the list of its parts starts.
     first_part: u32,
 }
 
 #[derive(Default)]
-pub(super) struct Names {
-    positions: HandleMap<Item, u32>,
-    seen: Vec<Seen>,
+pub(super) struct AliasTable {
+    pub positions: HandleMap<Item, u32>,
+    pub seen: Vec<Seen>,
     /// The positions of those with a stem, in the order of their definitions.
-    order: Vec<u32>,
+    pub order: Vec<u32>,
 }
 
 #[derive(Default)]
 pub(super) struct Collector {
-    names: Names,
+    table: AliasTable,
     /// Lists that are linked by position from 1: the position of a part, and where the list goes on.
     parts: Vec<(u32, u32)>,
     /// The item whose parts are being printed.
-    parent: Option<usize>,
+    pub parent: Option<usize>,
     /// Whether what is being printed is the location of an op.
-    is_deferring: bool,
+    pub is_deferring: bool,
     ops: Recent<()>,
 }
 
@@ -119,10 +118,10 @@ impl Collector {
     }
 
     /// The position of `item`, and whether it is new.
-    fn meet(&mut self, item: Item) -> (usize, bool) {
-        let Names {
+    pub(super) fn meet(&mut self, item: Item) -> (usize, bool) {
+        let AliasTable {
             positions, seen, ..
-        } = &mut self.names;
+        } = &mut self.table;
         let is_deferred = self.is_deferring;
         let position = *positions.entry(item).or_insert(seen.len() as u32) as usize;
         let is_new = position == seen.len();
@@ -146,7 +145,7 @@ impl Collector {
     fn require_early(&mut self, position: usize) {
         let mut pending = vec![position];
         let part = |link: u32| self.parts.get((link as usize).checked_sub(1)?);
-        while let Some(seen) = pending.pop().map(|next| &mut self.names.seen[next]) {
+        while let Some(seen) = pending.pop().map(|next| &mut self.table.seen[next]) {
             if std::mem::replace(&mut seen.is_deferred, false) {
                 let parts = std::iter::successors(part(seen.first_part), |&&(_, next)| part(next));
                 pending.extend(parts.map(|&(position, _)| position as usize));
@@ -154,9 +153,9 @@ impl Collector {
         }
     }
 
-    fn add_to_parent(&mut self, position: usize) {
-        let depth = self.names.seen[position].depth;
-        if let Some(parent) = self.parent.map(|parent| &mut self.names.seen[parent]) {
+    pub(super) fn add_to_parent(&mut self, position: usize) {
+        let depth = self.table.seen[position].depth;
+        if let Some(parent) = self.parent.map(|parent| &mut self.table.seen[parent]) {
             self.parts.push((position as u32, parent.first_part));
             parent.first_part = self.parts.len() as u32;
             parent.depth = parent.depth.max(if depth > 0 { depth + 1 } else { 0 });
@@ -171,8 +170,8 @@ impl Aliases {
 
     /// Enough to use the aliases on another thread, once they are named.
     pub(super) fn share(&self) -> Self {
-        if let Self::Named(names) = self {
-            Self::Named(names.clone())
+        if let Self::Named(table) = self {
+            Self::Named(table.clone())
         } else {
             Self::Unused
         }
@@ -185,7 +184,7 @@ impl Aliases {
     /// How many items have been collected.
     pub(super) fn count(&self) -> usize {
         if let Self::Collecting(collector) = self {
-            collector.names.seen.len()
+            collector.table.seen.len()
         } else {
             0
         }
@@ -195,11 +194,11 @@ impl Aliases {
         let Self::Collecting(collector) = self else {
             return self;
         };
-        let Names {
+        let AliasTable {
             positions,
             mut seen,
             mut order,
-        } = collector.names;
+        } = collector.table;
         let mut counts = [0; Stem::TEXTS.len()];
         order.extend(
             (0..)
@@ -220,121 +219,10 @@ impl Aliases {
                 counts[*stem as usize] += 1;
             }
         }
-        Self::Named(Arc::new(Names {
+        Self::Named(Arc::new(AliasTable {
             positions,
             seen,
             order,
         }))
-    }
-}
-
-impl Printer<'_> {
-    /// Deals with an item that has an alias or may contain one, and says whether nothing more needs printing.
-    pub(super) fn alias(&mut self, mut item: Item) -> bool {
-        if let (Item::Attr(attr), Some(home)) = (item, self.home) {
-            item = home.place_of(attr).unwrap_or(item);
-        }
-        match &mut self.aliases {
-            Aliases::Unused => false,
-            Aliases::Named(names) => {
-                let seen = names
-                    .positions
-                    .get(&item)
-                    .map(|&position| &names.seen[position as usize]);
-                let Some(&Seen {
-                    stem: Some(stem),
-                    suffix,
-                    ..
-                }) = seen
-                else {
-                    return false;
-                };
-                self.alias_name(stem, suffix);
-                true
-            }
-            Aliases::Collecting(collector) => {
-                let parent = collector.parent;
-                let (position, is_new) = collector.meet(item);
-                if is_new && !matches!(item, Item::Place(_)) {
-                    collector.parent = Some(position);
-                    self.spelled_out(item);
-                }
-                if let Some(collector) = self.collector() {
-                    collector.parent = parent;
-                    collector.add_to_parent(position);
-                }
-                true
-            }
-        }
-    }
-
-    fn alias_name(&mut self, stem: Stem, suffix: u32) -> &mut Self {
-        self.text(Stem::TEXTS[stem as usize]);
-        if suffix == 0 {
-            self
-        } else {
-            self.integer(suffix)
-        }
-    }
-
-    pub(super) fn collector(&mut self) -> Option<&mut Collector> {
-        if let Aliases::Collecting(collector) = &mut self.aliases {
-            Some(collector)
-        } else {
-            None
-        }
-    }
-
-    /// Runs `print`, whose aliases may be defined after the module.
-    pub(super) fn deferring(&mut self, print: impl FnOnce(&mut Self) -> &mut Self) -> &mut Self {
-        self.collector()
-            .into_iter()
-            .for_each(|collector| collector.is_deferring = true);
-        print(self)
-            .collector()
-            .into_iter()
-            .for_each(|collector| collector.is_deferring = false);
-        self
-    }
-
-    pub(super) fn spelled_out(&mut self, item: Item) -> &mut Self {
-        match item {
-            Item::Type(ty) => self.type_content(ty),
-            Item::Attr(attr) => self.attribute_content(attr, super::attributes::Suffix::Always),
-            Item::Place(_) => self.text("loc(").location_content(item).text(")"),
-        }
-    }
-
-    pub(super) fn alias_definitions(&mut self, deferred: bool) {
-        let Aliases::Named(names) = self.aliases.share() else {
-            return;
-        };
-        let seen = |position: &u32| &names.seen[*position as usize];
-        let chosen: Vec<_> = names
-            .order
-            .iter()
-            .copied()
-            .filter(|position| seen(position).is_deferred == deferred)
-            .collect();
-        self.in_runs(
-            &chosen,
-            |_| 1,
-            |printer, position| {
-                if let Seen {
-                    item,
-                    stem: Some(stem),
-                    suffix,
-                    ..
-                } = *seen(position)
-                {
-                    printer
-                        .alias_name(stem, suffix)
-                        .text(" = ")
-                        .spelled_out(item)
-                        .text("\n")
-                        .flush_if_full();
-                }
-            },
-        );
     }
 }

@@ -1,16 +1,16 @@
 //! A whole file, or one op of it.
 
 use std::io::{self, Write};
+use std::ops::Range;
+use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
-use rayon::prelude::*;
 
 use super::aliases::Aliases;
 use super::locations::Home;
-use super::names::Names;
-use super::{PrintOptions, Printer};
+use super::{PrintOptions, Printer, kept_names, numbering};
 use crate::ir::{Resource, ResourceGroup};
-use crate::{ArenaId, HandleSet, Ir, Module, Name, Op};
+use crate::{ArenaId, HandleSet, Ir, Module, Name, Op, threads};
 
 /// Prints `module` as it goes, without holding all the text. Unless the form is generic, the module must verify.
 pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> io::Result<()> {
@@ -53,7 +53,7 @@ pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> i
 fn may_print_alias(module: &Ir) -> bool {
     let arenas = module.arenas();
     if module.is_worth_threads() {
-        arenas.into_par_iter().any(Ir::may_print_alias)
+        threads::map(&arenas, |arena| arena.may_print_alias()).contains(&true)
     } else {
         arenas.into_iter().any(Ir::may_print_alias)
     }
@@ -66,10 +66,10 @@ fn repetitive_functions(module: &Ir, options: &PrintOptions) -> HandleSet<ArenaI
         .regions(module)
         .flat_map(|region| region.ops(module));
     let functions: Vec<_> = stand_ins.filter_map(|op| op.nested(module)).collect();
-    let search = |share: &[&Ir]| {
+    let search = |share: Range<usize>| {
         let mut printer = Printer::silent(options);
         let mut found = Vec::new();
-        for &ir in share {
+        for &ir in &functions[share] {
             let before = printer.aliases.count();
             if printer.within(ir, ir.root()).aliases.count() == before {
                 found.push(ir.id());
@@ -77,18 +77,8 @@ fn repetitive_functions(module: &Ir, options: &PrintOptions) -> HandleSet<ArenaI
         }
         found
     };
-    let shares = functions.par_chunks(
-        functions
-            .len()
-            .div_ceil(4 * rayon::current_num_threads())
-            .max(1),
-    );
-    shares
-        .map(search)
-        .collect::<Vec<_>>()
-        .into_iter()
-        .flatten()
-        .collect()
+    let shares = threads::map_shares(functions.len(), search);
+    shares.into_iter().flatten().collect()
 }
 
 impl Op {
@@ -114,7 +104,11 @@ impl<'a> Printer<'a> {
     fn within(&mut self, ir: &'a Ir, op: Op) -> &mut Self {
         self.arena = Some(ir);
         if !self.aliases.is_collecting() {
-            self.names = Names::of(ir, self.options);
+            self.names = Arc::new(if ir.names.is_some() {
+                kept_names::assign(ir)
+            } else {
+                numbering::assign(ir, self.options)
+            });
         }
         self.operation(op)
     }

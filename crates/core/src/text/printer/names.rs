@@ -1,29 +1,20 @@
-//! The names under which values and blocks are printed.
+//! The table of the names under which one arena's values and blocks are printed.
 //!
-//! As in MLIR, a region's values are all numbered before those of the regions inside it, and each of
-//! those starts from where the outer region ended. In the generic form no number is used twice, and
-//! the last region goes first.
-//!
-//! A function is named only when it is printed: on the same thread, while it is in the cache, and not kept.
+//! [`numbering`](super::numbering) or [`kept_names`](super::kept_names) fills it.
 
 use std::io::Write;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use hashbrown::HashSet;
-use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::{PrintOptions, Printer, kept_names};
-use crate::interfaces::NamedResults;
-use crate::limits::recurse;
-use crate::{Block, Handle, Ir, Op, Region, Value};
+use crate::{Handle, Ir, Op, Value};
 
 pub(super) type Spelling = SmallVec<[u8; 24]>;
 
 /// A name without its sigil. Nearly all are short enough to be held here, ready to be copied out.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Label([u8; 8]);
+pub(super) struct Label(pub [u8; 8]);
 
 impl Label {
     /// The value lies outside what is being printed.
@@ -32,7 +23,7 @@ impl Label {
     const LONG: u8 = u8::MAX;
 
     #[inline]
-    fn length(self) -> u8 {
+    pub(super) fn length(self) -> u8 {
         self.0[7]
     }
 }
@@ -60,28 +51,6 @@ pub(super) enum Inner {
 }
 
 impl Names {
-    pub(super) fn of(ir: &Ir, options: &PrintOptions) -> Arc<Self> {
-        Arc::new(if ir.names.is_some() {
-            kept_names::assign(ir)
-        } else {
-            Namer::new(options, Counters::default()).arena(ir)
-        })
-    }
-
-    /// The names in `child`, which `stand_in` stands for here.
-    pub(super) fn inside(
-        &self,
-        ir: &Ir,
-        stand_in: Op,
-        child: &Ir,
-        options: &PrintOptions,
-    ) -> Arc<Self> {
-        match &self.inner[stand_in.slot(ir)] {
-            Inner::Known(names) => names.clone(),
-            &Inner::Pending(counters) => Arc::new(Namer::new(options, counters).arena(child)),
-        }
-    }
-
     pub(super) fn unknown(ir: &Ir) -> Self {
         Self {
             values: vec![Label::UNKNOWN; ir.value_capacity()],
@@ -108,7 +77,7 @@ impl Names {
 
     /// The label for `stem` and the next number of `counter`.
     #[inline(always)]
-    fn number(&mut self, stem: &str, counter: &mut u32) -> Label {
+    pub(super) fn number(&mut self, stem: &str, counter: &mut u32) -> Label {
         let mut number = next(counter);
         let digits = number.checked_ilog10().unwrap_or(0) as usize + 1;
         if stem.len() + digits >= size_of::<Label>() {
@@ -160,37 +129,9 @@ impl Names {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Counters {
-    value: u32,
-    argument: u32,
-    conflict: u32,
-}
-
-impl Counters {
-    /// How many numbers a function takes in the generic form.
-    fn used_by(ir: &Ir) -> Self {
-        let mut used = Self::default();
-        for op in ir.root().walk(ir) {
-            used.value += u32::from(!op.results(ir).is_empty());
-            for block in op.regions(ir).flat_map(|region| region.blocks(ir)) {
-                *if block.is_entry(ir) {
-                    &mut used.argument
-                } else {
-                    &mut used.value
-                } += block.arguments(ir).len() as u32;
-            }
-        }
-        used
-    }
-}
-
-struct Namer {
-    is_generic: bool,
-    counters: Counters,
-    /// In the generic form, how many numbers each function of the current arena takes, by slot.
-    used: Vec<Counters>,
-    taken: HashSet<Spelling>,
-    /// The members of `taken`, in the order in which they were added.
-    scope: Vec<Spelling>,
+    pub value: u32,
+    pub argument: u32,
+    pub conflict: u32,
 }
 
 /// A name that an op asks for, with what cannot be in a name replaced.
@@ -217,193 +158,6 @@ pub(super) fn with_suffix(stem: &[u8], suffix: u32) -> Spelling {
     spelling
 }
 
-fn next(counter: &mut u32) -> u32 {
+pub(super) fn next(counter: &mut u32) -> u32 {
     std::mem::replace(counter, *counter + 1)
-}
-
-impl Namer {
-    fn new(options: &PrintOptions, counters: Counters) -> Self {
-        Self {
-            is_generic: options.generic,
-            counters,
-            used: Vec::new(),
-            taken: HashSet::new(),
-            scope: Vec::new(),
-        }
-    }
-
-    fn arena(&mut self, ir: &Ir) -> Names {
-        let mut names = Names::unknown(ir);
-        let count = |child: &Option<Box<Ir>>| {
-            child
-                .as_deref()
-                .filter(|child| child.slots().is_empty())
-                .map(Counters::used_by)
-                .unwrap_or_default()
-        };
-        let used = match self.is_generic {
-            true if ir.is_worth_threads() => ir.slots().par_iter().map(count).collect(),
-            true => ir.slots().iter().map(count).collect(),
-            false => Vec::new(),
-        };
-        let outer = std::mem::replace(&mut self.used, used);
-        self.contents(ir, ir.root(), &mut names);
-        self.used = outer;
-        names
-    }
-
-    fn contents(&mut self, ir: &Ir, op: Op, names: &mut Names) {
-        let Some(child) = op.nested(ir) else {
-            return recurse(|| {
-                op.regions(ir)
-                    .rev()
-                    .for_each(|region| self.region(ir, region, names))
-            });
-        };
-        names.inner[op.slot(ir)] = if child.slots().is_empty() && self.taken.is_empty() {
-            let start = self.counters;
-            let used = self.used.get(op.slot(ir)).copied().unwrap_or_default();
-            self.counters = Counters {
-                value: start.value + used.value,
-                argument: start.argument + used.argument,
-                ..start
-            };
-            Inner::Pending(start)
-        } else {
-            Inner::Known(Arc::new(recurse(|| self.arena(child))))
-        };
-    }
-
-    fn region(&mut self, ir: &Ir, region: Region, names: &mut Names) {
-        let counters = self.counters;
-        let scope = self.scope.len();
-        let mut holders = SmallVec::<[Op; 4]>::new();
-        for (number, block) in (0..).zip(region.blocks(ir)) {
-            (
-                names.blocks[block.index()],
-                names.block_order[block.index()],
-            ) = (names.number("bb", &mut { number }), number);
-            for argument in block.arguments(ir) {
-                names.values[argument.index()] = match number {
-                    0 => names.number("arg", &mut self.counters.argument),
-                    _ => names.number("", &mut self.counters.value),
-                };
-            }
-            for op in block.ops(ir) {
-                self.results(ir, op, names);
-                if !op.is_leaf(ir) && (op.has_regions(ir) || op.nested(ir).is_some()) {
-                    holders.push(op);
-                }
-            }
-        }
-        // In the custom form any order gives the same names, and that of the text reads memory fastest.
-        if self.is_generic {
-            holders.reverse();
-        }
-        holders
-            .into_iter()
-            .for_each(|op| self.contents(ir, op, names));
-        if !self.is_generic {
-            self.counters = counters;
-        }
-        self.scope
-            .drain(scope..)
-            .for_each(|spelling| _ = self.taken.remove(&spelling));
-    }
-
-    #[inline]
-    fn results(&mut self, ir: &Ir, op: Op, names: &mut Names) {
-        let Some(first) = op.results(ir).next() else {
-            return;
-        };
-        if let Some(named) = op.interface::<NamedResults>(ir)
-            && !self.is_generic
-        {
-            named.name_results(ir, &mut |result, wanted| {
-                names.values[result.index()] = names.spell(self.distinct(sanitized(wanted)))
-            });
-        }
-        if names.values[first.index()] == Label::UNKNOWN {
-            names.values[first.index()] = names.number("", &mut self.counters.value);
-        }
-        if op.results(ir).len() > 1 {
-            names.group_results(ir, op);
-        }
-    }
-
-    fn distinct(&mut self, wanted: Spelling) -> &[u8] {
-        let is_argument = |name: &[u8]| {
-            name.strip_prefix(b"arg")
-                .is_some_and(|rest| !rest.is_empty() && rest.iter().all(u8::is_ascii_digit))
-        };
-        let mut spelling = wanted.clone();
-        while is_argument(&spelling) || !self.taken.insert(spelling.clone()) {
-            spelling = with_suffix(&wanted, next(&mut self.counters.conflict));
-        }
-        self.scope.push_mut(spelling)
-    }
-}
-
-impl Printer<'_> {
-    #[inline(always)]
-    fn named(&mut self, sigil: &str, label: Label, unknown: &str) -> &mut Self {
-        match label.length() {
-            length @ 1..8 => self.text(sigil).prefix(&label.0, length.into()),
-            _ => self.named_at_length(sigil, label, unknown),
-        }
-    }
-
-    #[inline(never)]
-    fn named_at_length(&mut self, sigil: &str, label: Label, unknown: &str) -> &mut Self {
-        if label == Label::UNKNOWN {
-            return self.text(unknown);
-        }
-        self.text(sigil);
-        self.out.extend_from_slice(self.names.spelling(&label));
-        self
-    }
-
-    /// Prints the name of a value without its `#1`.
-    #[inline(always)]
-    pub(super) fn value_stem(&mut self, value: Value) -> &mut Self {
-        let ir = self.arena();
-        let label = self
-            .names
-            .values
-            .get(value.index())
-            .filter(|_| ir.has_stamp_of(value));
-        self.named(
-            "%",
-            label.copied().unwrap_or(Label::UNKNOWN),
-            "<<UNKNOWN SSA VALUE>>",
-        )
-    }
-
-    /// Prints the name of a value.
-    #[inline]
-    pub fn value(&mut self, value: Value) -> &mut Self {
-        match self.value_stem(value).names.member(value) {
-            Some(member) => self.text("#").integer(member),
-            None => self,
-        }
-    }
-
-    /// Prints the names of values, with commas between them.
-    #[inline]
-    pub fn values(&mut self, values: impl IntoIterator<Item = Value>) -> &mut Self {
-        self.list(values, Self::value)
-    }
-
-    /// Prints the name of a block.
-    pub fn successor(&mut self, block: Block) -> &mut Self {
-        self.named(
-            "^",
-            self.names
-                .blocks
-                .get(block.index())
-                .copied()
-                .unwrap_or(Label::UNKNOWN),
-            "^INVALIDBLOCK",
-        )
-    }
 }

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::Printer;
 use super::attributes::Suffix;
+use super::{Printer, numbering};
 use crate::builtin::Unregistered;
 use crate::interfaces::CustomSyntax;
 use crate::limits::recurse;
@@ -68,7 +68,7 @@ impl<'a> Printer<'a> {
         let names = if is_silent {
             self.names.clone()
         } else {
-            self.names.inside(ir, stand_in, child, self.options)
+            numbering::assign_inner(&self.names.inner[stand_in.slot(ir)], child, self.options)
         };
         let outer = (
             self.arena.replace(child),
