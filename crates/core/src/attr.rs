@@ -4,6 +4,7 @@ mod define;
 mod dialect;
 mod elements;
 mod keywords;
+mod segments;
 mod value;
 
 use std::num::NonZeroU32;

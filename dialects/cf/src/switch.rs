@@ -1,6 +1,5 @@
 //! `cf.switch`.
 
-use std::cell::RefCell;
 use std::ops::Range;
 
 use hir_core::attr::{DenseElements, I32Array};
@@ -199,33 +198,14 @@ impl Verify for Switch {
     }
 }
 
-/// The sum of the sizes before `case`. Those of the last long list are kept, since each case will be asked about.
-fn sum_before(sizes: &'static [i64], case: usize) -> usize {
-    thread_local!(static SUMS: RefCell<(&'static [i64], Vec<i64>)> = RefCell::default());
-    if case < 64 {
-        return sizes[..case].iter().sum::<i64>() as usize;
-    }
-    SUMS.with_borrow_mut(|(known, sums)| {
-        if !std::ptr::eq(*known, sizes) {
-            *known = sizes;
-            *sums = sizes
-                .iter()
-                .scan(0, |sum, size| Some(std::mem::replace(sum, *sum + size)))
-                .collect();
-        }
-        sums[case] as usize
-    })
-}
-
 impl BranchOpInterface for Switch {
     fn successor_operands(self, ir: &Ir, position: usize) -> Range<usize> {
         let Some(case) = position.checked_sub(1) else {
             return Self::DEFAULT_VALUES.range(ir, *self);
         };
-        let all = Self::TARGET_VALUES.range(ir, *self);
-        let sizes = self.case_operand_segments(ir).0;
-        let start = all.start + sum_before(sizes, case);
-        start..start + sizes[case] as usize
+        let first = Self::TARGET_VALUES.range(ir, *self).start;
+        let segment = self.case_operand_segments(ir).segment(case);
+        first + segment.start..first + segment.end
     }
 
     fn set_successor_operands(self, ir: &mut Ir, position: usize, values: &[Value]) {
