@@ -10,7 +10,7 @@ use hir_core::{Analysis, ArenaId, HandleMap, HandleSet, Ir, Name, SmallVec, Valu
 use crate::callers::Passed;
 use crate::convergence::{Convergence, is_marked_convergent};
 use crate::origin::{VIEW_LIMIT, as_view};
-use crate::{Aliases, MemoryReference, Object, Place};
+use crate::{Aliases, MemoryReference, Object, Place, postorder};
 
 /// A function that touches more globals than this counts as unknown.
 const MOST_GLOBALS: usize = 64;
@@ -251,20 +251,10 @@ impl CallEffects {
 
 /// The functions that are called, each before those that it calls except along a cycle.
 fn callers_first<'a>(called: &[&'a Ir], sites: &CallSites<'a>) -> Vec<&'a Ir> {
-    let mut order = Vec::with_capacity(called.len());
-    let mut seen = HandleSet::default();
-    let mut pending: Vec<_> = called.iter().rev().map(|&ir| (ir, false)).collect();
-    while let Some((ir, is_finished)) = pending.pop() {
-        if is_finished {
-            order.push(ir);
-        } else if let Some(sites) = sites.get(&ir.id())
-            && seen.insert(ir.id())
-        {
-            pending.push((ir, true));
-            pending.extend(sites.iter().map(|site| (site.0, false)));
-        }
-    }
-    order
+    let arenas: HandleMap<_, _> = called.iter().map(|&ir| (ir.id(), ir)).collect();
+    let callers = |callee| Some(sites.get(&callee)?.iter().map(|(caller, _)| caller.id()));
+    let order = postorder(called.iter().map(|ir| ir.id()), callers);
+    order.iter().map(|id| arenas[id]).collect()
 }
 
 fn leaves_its_source(ir: &Ir, memref: Value) -> bool {

@@ -8,6 +8,8 @@
 //! | Can this be poison? | [`may_be_poison`] |
 //! | What does this op touch, and may two places overlap? | [`Aliases`] |
 //! | What does this call do? | [`CallEffects`] |
+//! | Which blocks form a loop? | [`NaturalLoops`] |
+//! | What does an analysis of my own find at its fixed point? | [`dataflow`] |
 //! | May this loop be copied under a new condition? | [`find_convergent`] |
 //!
 //! Every answer is safe: where a search is cut short, it is the one that allows the least.
@@ -16,13 +18,16 @@ mod alias;
 mod callers;
 mod calls;
 mod convergence;
+pub mod dataflow;
 mod escape;
 mod induction;
 mod interval;
 mod linear;
+mod natural_loops;
 mod origin;
 mod phi;
 mod poison;
+mod postorder;
 mod range;
 mod ranges;
 mod side_effects;
@@ -34,9 +39,11 @@ pub use convergence::{find_convergent, find_convergent_call, is_marked_convergen
 pub use induction::Induction;
 pub use interval::Interval;
 pub use linear::Linear;
+pub use natural_loops::NaturalLoops;
 pub use origin::Object;
 pub use phi::{Incoming, Phi, definitions_in_block, is_pinned};
 pub use poison::{demanders, may_be_poison};
+pub use postorder::postorder;
 pub use range::{Range, RangesAt};
 pub use ranges::Ranges;
 pub use side_effects::{MemoryReference, SideEffects};

@@ -6,6 +6,7 @@
 mod body;
 
 use body::{Body, Refusal};
+use hir_analysis::postorder;
 use hir_core::interfaces::{Call, Callee, Function};
 use hir_core::limits::recurse;
 use hir_core::traits::SymbolTable;
@@ -74,39 +75,31 @@ fn callees_first<'m>(ir: &Ir) -> (Functions<'m>, Vec<(Name, ArenaId)>) {
         .flat_map(|region| region.ops(ir))
         .filter(|_| ir.root().has::<SymbolTable>(ir));
     let all: Vec<_> = symbols.filter_map(defined).collect();
-    let mut functions: Functions<'_> = all
-        .iter()
-        .map(|&(name, _)| {
-            (
-                name,
-                Entry {
-                    calls: 0,
-                    is_waiting: false,
-                    body: None,
-                },
-            )
-        })
-        .collect();
-    let mut unseen: HandleMap<_, _> = all.iter().copied().collect();
-    let mut order = Vec::new();
-    let mut pending: Vec<_> = all.iter().rev().map(|&(name, _)| (name, None)).collect();
-    while let Some((name, finished)) = pending.pop() {
-        order.extend(finished.map(|id| (name, id)));
-        let Some(arena) = unseen.remove(&name) else {
-            continue;
-        };
-        pending.push((name, Some(arena.id())));
-        functions.entry(name).and_modify(|entry| {
-            entry.is_waiting = arena.root().visibility(arena) == Visibility::Private
-        });
-        for (_, callee) in direct_calls(arena) {
-            functions.entry(callee).and_modify(|entry| entry.calls += 1);
-            pending.push((callee, None));
+    let arenas: HandleMap<_, _> = all.iter().copied().collect();
+    let mut call_counts: HandleMap<Name, usize> = HandleMap::default();
+    let callees = |name| {
+        let calls = direct_calls(arenas.get(&name)?);
+        for &(_, callee) in &calls {
+            *call_counts.entry(callee).or_default() += 1;
         }
+        Some(calls.into_iter().map(|(_, callee)| callee))
+    };
+    let names = postorder(all.iter().map(|&(name, _)| name), callees);
+
+    let mut functions = Functions::default();
+    let mut order = Vec::with_capacity(names.len());
+    for name in names {
+        let arena = arenas[&name];
+        let calls = call_counts.get(&name).copied().unwrap_or(0);
+        let is_private = arena.root().visibility(arena) == Visibility::Private;
+        let entry = Entry {
+            calls,
+            is_waiting: is_private && calls == 1,
+            body: None,
+        };
+        functions.insert(name, entry);
+        order.push((name, arena.id()));
     }
-    functions
-        .values_mut()
-        .for_each(|entry| entry.is_waiting &= entry.calls == 1);
     (functions, order)
 }
 

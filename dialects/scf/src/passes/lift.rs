@@ -17,9 +17,6 @@ use hir_pass::{Pass, PassContext};
 
 use crate::{Condition, If, While, Yield};
 
-/// How deep conditionals are nested, so that what is printed can be read again.
-const DEEPEST: usize = hir_core::limits::MAX_NESTING / 2;
-
 hir_pass::define! {
     /// Replaces branches with `scf.while` and `scf.if`, so that the loop passes can see their loops.
     pub struct LiftCfToScf = "lift-cf-to-scf" {}
@@ -222,7 +219,7 @@ impl Graph {
 
     /// Writes a block, or the whole loop that it heads.
     fn write_one(&self, builder: &mut Builder<'_>, block: Block, arguments: &[Value]) -> Vec<Way> {
-        match self.is_header(block) {
+        match self.loops.is_header(block) {
             true => recurse(|| self.write_loop(builder, block, arguments)),
             false => self.write_block(builder, block, arguments),
         }
@@ -308,7 +305,7 @@ impl Graph {
         for branch in branches {
             if branch
                 .block(builder)
-                .is_some_and(|block| self.contains(header, block))
+                .is_some_and(|block| self.loops.contains(header, block))
             {
                 looping.inherit_attributes(builder, branch);
             }
@@ -321,7 +318,7 @@ impl Graph {
         let mut ways = self.write_block(inside, header, &state);
         let is_within = |way: &Way| {
             way.target
-                .is_some_and(|target| self.contains(header, target))
+                .is_some_and(|target| self.loops.contains(header, target))
         };
         if !self.is_left_only_by_header(header)
             || ways.iter().filter(|way| is_within(way)).count() != 1

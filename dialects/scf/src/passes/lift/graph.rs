@@ -1,192 +1,120 @@
-//! The loops among a region's blocks.
+//! Decides whether a region's blocks can be lifted, and holds what lifting needs to know of them.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
+use hir_analysis::NaturalLoops;
 use hir_cf::{Br, CondBr, Switch};
 use hir_core::DominatorTree;
 use hir_core::limits::MAX_NESTING;
 use hir_core::prelude::*;
 
-/// How deep regions may come to nest. The rest of the limit is left to the modules around them and the types in them.
+/// How deep conditionals are nested, so that what is printed can be read again.
+const DEEPEST: usize = hir_core::limits::MAX_NESTING / 2;
+
+/// How deep regions may come to nest. The rest of the parser's limit is left to the modules around
+/// them and the types in them.
 const DEEPEST_REGION: usize = MAX_NESTING - MAX_NESTING / 8;
 
-/// How deep regions nest inside `region`.
-fn content_depth(ir: &Ir, region: Region) -> usize {
-    let mut deepest = 0;
-    let mut pending = vec![(region, 0)];
-    while let Some((region, depth)) = pending.pop() {
-        deepest = deepest.max(depth);
-        pending.extend(
-            region
-                .ops(ir)
-                .flat_map(|op| op.regions(ir))
-                .map(|inner| (inner, depth + 1)),
-        );
-    }
-    deepest
-}
-
+/// The control-flow graph of a region that can be lifted.
 pub(super) struct Graph {
     /// One of the terminators that leave the region, which are all of one kind.
     pub exit: Op,
     /// How many ops may be around a conditional that still has blocks written into its arms.
     pub deepest_choice: usize,
-    /// How many branches go to each block, other than back to a loop's header.
-    forward_edges: HashMap<Block, usize>,
-    /// The header of the innermost loop around each block. For a header, that is the next loop out.
-    around: HashMap<Block, Block>,
-    headers: HashSet<Block>,
-    /// The headers of the loops that some other block leaves.
+    pub loops: NaturalLoops,
+    /// The headers of the loops that some block other than the header leaves.
     left_from_inside: HashSet<Block>,
 }
 
 impl Graph {
+    /// Analyses a region of `holder`, or says why its blocks cannot be lifted.
     pub(super) fn new(ir: &Ir, holder: Op, region: Region) -> Result<Self, &'static str> {
         let tree = DominatorTree::new(ir, region);
         let blocks = tree.preorder();
-        let ends = || blocks.iter().filter_map(|block| block.last_op(ir));
         let exit = region
             .blocks(ir)
             .filter_map(|block| block.last_op(ir))
             .find(|last| last.has::<ReturnLike>(ir))
             .ok_or("control never leaves them")?;
-        let is_known = |last: Op| {
-            let is_switch = last
-                .cast::<Switch>(ir)
-                .is_some_and(|switch| switch.flag(ir).ty(ir).is_signless_integer());
-            is_switch
-                || [
-                    Br::SCHEMA,
-                    CondBr::SCHEMA,
-                    hir_ub::Unreachable::SCHEMA,
-                    exit.schema(ir),
-                ]
-                .contains(&last.schema(ir))
-        };
-        let mut later_values = blocks[1..].iter().flat_map(|block| {
-            block
-                .arguments(ir)
-                .chain(block.ops(ir).flat_map(|op| op.results(ir)))
-        });
-        if !holder.is_registered(ir) || !ends().all(is_known) {
-            return Err("they are in an op, or end with one, whose meaning is not known");
-        } else if ends().any(|last| last.successors(ir).len() > super::DEEPEST) {
-            return Err("a switch among them has too many cases to nest");
-        } else if later_values
-            .any(|value| value.constant(ir).is_none() && value.has_restricted_use(ir))
-        {
-            return Err("an affine symbol would no longer be at the top of its function");
-        }
-        let (forward_edges, around, headers, left_from_inside) = Default::default();
-        let mut graph = Self {
-            exit,
-            deepest_choice: 0,
-            forward_edges,
-            around,
-            headers,
-            left_from_inside,
-        };
-        let forward = |from: Block| {
-            from.successors(ir).filter({
-                let tree = &tree;
-                move |&to| !tree.dominates(to, from)
-            })
-        };
-        blocks
-            .iter()
-            .flat_map(|&from| forward(from))
-            .for_each(|to| *graph.forward_edges.entry(to).or_default() += 1);
-        let mut waiting = graph.forward_edges.clone();
-        let mut ready = vec![blocks[0]];
-        let mut ordered = 0;
-        while let Some(block) = ready.pop() {
-            ordered += 1;
-            ready.extend(forward(block).filter(|to| {
-                waiting
-                    .get_mut(to)
-                    .is_some_and(|count| std::mem::replace(count, *count - 1) == 1)
-            }));
-        }
-        if ordered < blocks.len() {
-            return Err("a loop among them has more than one entry");
-        }
-        blocks
-            .iter()
-            .rev()
-            .for_each(|&header| graph.find_loop(ir, &tree, header));
+        check_ops(ir, holder, &blocks, exit)?;
+        let loops =
+            NaturalLoops::new(ir, &tree).ok_or("a loop among them has more than one entry")?;
+
         // Each loop may bring a conditional with it, and so may the innermost block.
-        let below = 2 * graph.loop_depth(&blocks) + 1 + content_depth(ir, region);
-        let deepest_choice = DEEPEST_REGION
-            .checked_sub(below)
-            .filter(|&depth| depth > holder.ancestors(ir).count());
-        graph.deepest_choice = deepest_choice
-            .ok_or("their loops would nest too deep to be read back")?
-            .min(super::DEEPEST);
-        for (&from, to) in blocks
-            .iter()
-            .flat_map(|from| from.successors(ir).map(move |to| (from, to)))
-        {
-            let left: Vec<_> = graph
-                .loops_of(from)
-                .take_while(|&header| !graph.contains(header, to))
-                .filter(|&header| header != from)
-                .collect();
-            graph.left_from_inside.extend(left);
+        let needed_depth = 2 * loops.depth() + 1 + content_depth(ir, region);
+        let spare_depth = DEEPEST_REGION.saturating_sub(needed_depth);
+        if spare_depth <= holder.ancestors(ir).count() {
+            return Err("their loops would nest too deep to be read back");
         }
-        Ok(graph)
-    }
-
-    /// Claims the blocks that lead back to `header`. Inner loops have claimed theirs already.
-    fn find_loop(&mut self, ir: &Ir, tree: &DominatorTree, header: Block) {
-        let inside = |block: Block| {
-            block
-                .predecessors(ir)
-                .filter(|&from| tree.is_reachable(from) && tree.dominates(header, from))
-        };
-        let mut pending: Vec<_> = inside(header).collect();
-        self.headers.extend(pending.first().map(|_| header));
-        while let Some(block) = pending.pop() {
-            let outermost =
-                std::iter::successors(Some(block), |block| self.around.get(block).copied())
-                    .last()
-                    .unwrap_or(block);
-            if outermost != header {
-                self.around.insert(outermost, header);
-                pending.extend(inside(outermost));
-            }
-        }
-    }
-
-    /// How deep loops nest. `blocks` has each header before the blocks of its loop.
-    fn loop_depth(&self, blocks: &[Block]) -> usize {
-        let mut depths = HashMap::new();
-        for &header in blocks.iter().filter(|&&block| self.is_header(block)) {
-            let outer = self.around.get(&header).map_or(0, |outer| depths[outer]);
-            depths.insert(header, outer + 1);
-        }
-        depths.into_values().max().unwrap_or(0)
-    }
-
-    /// The headers of the loops that `block` is in, innermost first.
-    fn loops_of(&self, block: Block) -> impl Iterator<Item = Block> {
-        std::iter::successors(Some(block), |block| self.around.get(block).copied())
-            .filter(|&block| self.is_header(block))
-    }
-
-    pub(super) fn is_header(&self, block: Block) -> bool {
-        self.headers.contains(&block)
-    }
-
-    pub(super) fn contains(&self, header: Block, block: Block) -> bool {
-        self.loops_of(block).any(|around| around == header)
+        Ok(Self {
+            exit,
+            deepest_choice: spare_depth.min(DEEPEST),
+            left_from_inside: loops_left_from_inside(ir, &blocks, &loops),
+            loops,
+        })
     }
 
     pub(super) fn is_left_only_by_header(&self, header: Block) -> bool {
         !self.left_from_inside.contains(&header)
     }
 
-    /// Whether `block` lies directly in the loop `current`, and `edges` are all the forward branches to it.
+    /// Whether `block` lies directly in the loop of the header `current`, and `edges` counts all
+    /// the forward branches to it.
     pub(super) fn is_ready(&self, block: Block, edges: usize, current: Option<Block>) -> bool {
-        self.around.get(&block).copied() == current
-            && self.forward_edges.get(&block).copied().unwrap_or(0) == edges
+        self.loops.enclosing_header(block) == current
+            && self.loops.forward_edge_count(block) == edges
     }
+}
+
+/// Checks that every terminator is understood, and that every op may move into a region.
+fn check_ops(ir: &Ir, holder: Op, blocks: &[Block], exit: Op) -> Result<(), &'static str> {
+    let terminators = || blocks.iter().filter_map(|block| block.last_op(ir));
+    let known = [
+        Br::SCHEMA,
+        CondBr::SCHEMA,
+        hir_ub::Unreachable::SCHEMA,
+        exit.schema(ir),
+    ];
+    let is_understood = |terminator: Op| match terminator.cast::<Switch>(ir) {
+        Some(switch) => switch.flag(ir).ty(ir).is_signless_integer(),
+        None => known.contains(&terminator.schema(ir)),
+    };
+    if !holder.is_registered(ir) || !terminators().all(is_understood) {
+        return Err("they are in an op, or end with one, whose meaning is not known");
+    }
+    if terminators().any(|terminator| terminator.successors(ir).len() > DEEPEST) {
+        return Err("a switch among them has too many cases to nest");
+    }
+    for block in &blocks[1..] {
+        let results = block.ops(ir).flat_map(|op| op.results(ir));
+        let mut values = block.arguments(ir).chain(results);
+        if values.any(|value| value.constant(ir).is_none() && value.has_restricted_use(ir)) {
+            return Err("an affine symbol would no longer be at the top of its function");
+        }
+    }
+    Ok(())
+}
+
+/// Returns how deep regions nest inside `region`.
+fn content_depth(ir: &Ir, region: Region) -> usize {
+    let mut deepest = 0;
+    let mut pending = vec![(region, 0)];
+    while let Some((region, depth)) = pending.pop() {
+        deepest = deepest.max(depth);
+        let inner = region.ops(ir).flat_map(|op| op.regions(ir));
+        pending.extend(inner.map(|inner| (inner, depth + 1)));
+    }
+    deepest
+}
+
+fn loops_left_from_inside(ir: &Ir, blocks: &[Block], loops: &NaturalLoops) -> HashSet<Block> {
+    let mut headers = HashSet::new();
+    for &block in blocks {
+        for target in block.successors(ir) {
+            let left = loops
+                .headers_around(block)
+                .take_while(|&header| !loops.contains(header, target));
+            headers.extend(left.filter(|&header| header != block));
+        }
+    }
+    headers
 }

@@ -1,0 +1,228 @@
+//! Sparse conditional forward analysis, across branches and regions alike.
+//!
+//! A block is unreachable until a reachable branch may go there, and a value has the bottom fact
+//! until a reachable op gives it another. So a value that goes round a loop unchanged, or that only
+//! an unreachable branch changes, keeps the fact that it started with.
+
+use hir_core::interfaces::{Branch, BranchPoint, BranchPoints, Exit, Loop, RegionBranch};
+use hir_core::{Attr, Block, Handle, Ir, Op, SmallVec, Value, Values};
+
+use super::{Direction, Lattice, Solver};
+
+/// An analysis in which facts flow from the operands of each op to its results.
+///
+/// The analysis speaks only of plain ops. [`ForwardFacts::compute`] carries its facts through
+/// branches, conditionals and loops.
+pub trait ForwardAnalysis {
+    /// What is known about one value.
+    type Fact: Lattice;
+
+    /// Returns the fact that holds for `value` whatever computes it. Function arguments and
+    /// induction variables get this.
+    fn unknown(&mut self, ir: &Ir, value: Value) -> Self::Fact;
+
+    /// Returns a fact for each result of `op`, given those of its operands, or `None` if the
+    /// analysis does not understand the op. Greater operands must not give lesser results.
+    fn transfer(
+        &mut self,
+        ir: &Ir,
+        op: Op,
+        operands: &[Self::Fact],
+    ) -> Option<SmallVec<[Self::Fact; 2]>>;
+
+    /// Returns the constant that a value with this fact is, if there is one. A branch on a constant
+    /// is followed one way only.
+    fn as_constant(&self, _fact: &Self::Fact) -> Option<Attr> {
+        None
+    }
+}
+
+/// The result of a [`ForwardAnalysis`] on one arena.
+pub struct ForwardFacts<Fact> {
+    solver: Solver<Fact>,
+    /// Whether control may reach each block.
+    is_reachable: Vec<bool>,
+}
+
+impl<Fact: Lattice> ForwardFacts<Fact> {
+    /// Runs `analysis` on all of `ir`, to a fixed point.
+    pub fn compute(ir: &Ir, analysis: &mut impl ForwardAnalysis<Fact = Fact>) -> Self {
+        let mut propagation = Propagation {
+            ir,
+            analysis,
+            solver: Solver::new(ir, Direction::Forward),
+            is_reachable: vec![false; ir.block_capacity()],
+        };
+        propagation.give_up(ir.root());
+        while let Some(op) = propagation.solver.next_op() {
+            propagation.visit(op);
+        }
+        Self {
+            solver: propagation.solver,
+            is_reachable: propagation.is_reachable,
+        }
+    }
+
+    /// Returns the fact of `value`. It is the bottom fact if no run computes the value.
+    pub fn of(&self, value: Value) -> &Fact {
+        self.solver.fact(value)
+    }
+
+    /// Whether control may reach `block`.
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.is_reachable[block.index()]
+    }
+}
+
+struct Propagation<'a, A: ForwardAnalysis> {
+    ir: &'a Ir,
+    analysis: &'a mut A,
+    solver: Solver<A::Fact>,
+    is_reachable: Vec<bool>,
+}
+
+impl<A: ForwardAnalysis> Propagation<'_, A> {
+    fn visit(&mut self, op: Op) {
+        let ir = self.ir;
+        let fact_of = |operand| self.solver.fact(operand).clone();
+        let operands: SmallVec<[_; 4]> = op.operands(ir).map(fact_of).collect();
+        // In a graph region, ops may use one another in a cycle, and would wait for ever.
+        let is_in_graph = || {
+            op.parent_region(ir)
+                .is_some_and(|region| region.is_graph(ir))
+        };
+        if operands.contains(&A::Fact::bottom()) && !is_in_graph() {
+            return;
+        }
+
+        if let Some(branch) = op.interface::<Branch>(ir) {
+            self.follow_branch(branch, &self.constants(&operands));
+        } else if let Some(branch) = op.interface::<RegionBranch>(ir)
+            && op.early_exit(ir).is_none()
+        {
+            let passed = op.operands(ir).slice(branch.entry_operands(ir));
+            let targets = branch.entry_successors(ir, &self.constants(&operands));
+            self.follow_edges(branch, passed, &targets);
+        } else if let Some(facts) = self.analysis.transfer(ir, op, &operands) {
+            for (result, fact) in op.results(ir).zip(&facts) {
+                self.solver.raise(ir, result, fact);
+            }
+        } else {
+            self.give_up(op);
+        }
+
+        if op.next(ir).is_none()
+            && let Some(parent) = op.parent(ir).and_then(|parent| parent.interface(ir))
+        {
+            self.leave_region(op, parent);
+        }
+    }
+
+    fn constants(&self, facts: &[A::Fact]) -> SmallVec<[Option<Attr>; 4]> {
+        facts
+            .iter()
+            .map(|fact| self.analysis.as_constant(fact))
+            .collect()
+    }
+
+    fn follow_branch(&mut self, branch: Branch, constants: &[Option<Attr>]) {
+        let ir = self.ir;
+        let taken = branch.taken_successor(ir, constants);
+        for (position, block) in branch.successors(ir).enumerate() {
+            if taken.is_none_or(|taken| taken == position) {
+                self.pass(branch.passed(ir, position), block.arguments(ir));
+                self.reach(block);
+            }
+        }
+    }
+
+    /// Passes values to each of `targets`, which are regions of `branch` or its results.
+    fn follow_edges(&mut self, branch: RegionBranch, passed: Values<'_>, targets: &[BranchPoint]) {
+        let ir = self.ir;
+        for &target in targets {
+            let inputs = branch.successor_inputs(ir, target);
+            let defined = match target {
+                BranchPoint::Region(region) => region.arguments(ir),
+                BranchPoint::Parent => branch.results(ir),
+            };
+            // The op itself computes the values that no edge passes, such as an induction variable.
+            let first_input = inputs.get(0).map_or(0, |first| first.position(ir));
+            self.set_unknown(defined.slice(..first_input));
+            self.set_unknown(defined.slice(first_input + inputs.len()..));
+            self.pass(passed.clone(), inputs);
+            if let BranchPoint::Region(region) = target
+                && let Some(entry) = region.entry(ir)
+            {
+                self.reach(entry);
+            }
+        }
+    }
+
+    /// Follows control from `terminator`, which ends a block in a region of `parent`.
+    fn leave_region(&mut self, terminator: Op, parent: RegionBranch) {
+        let ir = self.ir;
+        let passed = parent.exit_operands(ir, terminator);
+        if let (Some(passed), Some(region)) = (passed, terminator.parent_region(ir)) {
+            let mut targets = parent.successor_regions(ir, BranchPoint::Region(region));
+            self.prune_by_exit_test(terminator, parent, &mut targets);
+            self.follow_edges(parent, terminator.operands(ir).slice(passed), &targets);
+        } else if !terminator.is_registered(ir) {
+            self.give_up(*parent);
+        }
+    }
+
+    /// If `terminator` tests the exit of a loop, drops the targets that its condition rules out.
+    fn prune_by_exit_test(&self, terminator: Op, parent: RegionBranch, targets: &mut BranchPoints) {
+        let ir = self.ir;
+        let looping = parent.interface::<Loop>(ir);
+        let Some((_, exit)) = looping.and_then(|looping| looping.shape(ir).exit(ir)) else {
+            return;
+        };
+        if exit.condition().schema() != terminator.schema(ir) {
+            return;
+        }
+        let fact = self
+            .solver
+            .fact(exit.condition().values(ir, terminator).at(0));
+        if *fact == A::Fact::bottom() {
+            targets.clear();
+        } else if let Some(holds) = self.analysis.as_constant(fact).and_then(Attr::to::<bool>) {
+            let leaves = holds == matches!(exit, Exit::When(_));
+            targets.retain(|target| leaves == (*target == BranchPoint::Parent));
+        }
+    }
+
+    /// Assumes that `op` may give any results, and may run any of its regions and successors.
+    fn give_up(&mut self, op: Op) {
+        let ir = self.ir;
+        self.set_unknown(op.results(ir));
+        let entries = op.regions(ir).filter_map(|region| region.entry(ir));
+        for block in entries.chain(op.successors(ir)) {
+            self.set_unknown(block.arguments(ir));
+            self.reach(block);
+        }
+    }
+
+    fn set_unknown(&mut self, values: Values<'_>) {
+        for value in values {
+            let fact = self.analysis.unknown(self.ir, value);
+            self.solver.raise(self.ir, value, &fact);
+        }
+    }
+
+    fn pass(&mut self, sources: Values<'_>, receivers: Values<'_>) {
+        for (source, receiver) in sources.zip(receivers) {
+            let fact = self.solver.fact(source).clone();
+            self.solver.raise(self.ir, receiver, &fact);
+        }
+    }
+
+    fn reach(&mut self, block: Block) {
+        if !self.is_reachable[block.index()] {
+            self.is_reachable[block.index()] = true;
+            for op in block.ops(self.ir) {
+                self.solver.schedule(op);
+            }
+        }
+    }
+}
