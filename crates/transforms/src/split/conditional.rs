@@ -14,7 +14,7 @@ use hir_core::number::{Int, IntOp};
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Use, Value};
 use hir_edit::{CounterArithmetic, CounterRange, copy_stages};
 
-use super::Refusal;
+use super::refusal::Refusal;
 use crate::{defined, guard};
 
 /// More ops than this are taken for work, and not only a test.

@@ -11,7 +11,8 @@ use hir_core::traits::AffineScope;
 use hir_core::{Ir, SmallVec, Term, Type, Value};
 
 use super::points::Horizon;
-use super::{Refusal, Splittable};
+use super::refusal::Refusal;
+use super::splittable::Splittable;
 use crate::guard;
 
 /// What an `index` of any width holds, with room to add a step to a fence.

@@ -3,30 +3,16 @@
 use hashbrown::HashSet;
 use hir_analysis::{Linear, Ranges};
 use hir_core::interfaces::{Assertion, Computation, Conditional, Expression, LoopLike, Test};
-use hir_core::number::{IntOp, Predicate, Sign};
+use hir_core::number::{IntOp, Sign};
 use hir_core::{Arithmetic, Ir, Op, Type, Value};
 
-use super::Splittable;
 use super::conditional::Form;
 use super::decision::Decision;
+use super::splittable::Splittable;
+use super::threshold::Threshold;
 
 /// How many values that are computed from the counter are looked at.
 const SEARCH_LIMIT: usize = 64;
-
-/// `counter + rest` or `rest - counter`, compared with something invariant, in wrapping arithmetic of type `ty`.
-#[derive(Clone, Debug)]
-pub(super) struct Threshold {
-    pub decision: Decision,
-    pub ty: Type,
-    /// The side that has the counter, as it was found.
-    pub moving: Linear,
-    /// How the counter is extended, if `ty` is wider.
-    pub extension: Sign,
-    pub is_reversed: bool,
-    pub rest: Linear,
-    pub predicate: Predicate,
-    pub limit: Linear,
-}
 
 /// Whether knowing an `i1` removes a branch, a select or an assertion.
 pub(super) fn decides_something(ir: &Ir, condition: Value, depth: u32) -> bool {

@@ -21,7 +21,7 @@ use hir_core::number::Predicate;
 use hir_core::number::Sign::{Signed, Unsigned};
 use hir_core::{Ir, SmallVec, Term};
 
-use super::find::Threshold;
+use super::threshold::Threshold;
 
 /// The rows of the table above, from the cheapest.
 #[derive(Clone, PartialEq)]

@@ -8,7 +8,9 @@ use hir_core::{Arithmetic, Ir, Result};
 use hir_edit::{CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext, Snapshot};
 
-use super::{LoopPeel, Refusal, Splittable};
+use super::peel::LoopPeel;
+use super::refusal::Refusal;
+use super::splittable::Splittable;
 use crate::{Budget, loops_innermost_first, remark_at};
 
 hir_pass::define! {

@@ -6,8 +6,9 @@ use hir_core::number::{BigInt, Int};
 use hir_core::{Ir, Result, Term, Type};
 use hir_pass::{Pass, PassContext, Snapshot};
 
+use super::refusal::{Refusal, not_split};
 use super::specialize::specialize;
-use super::{Refusal, Splittable, not_split};
+use super::splittable::Splittable;
 use crate::{Budget, loops_innermost_first};
 
 hir_pass::define! {

@@ -10,7 +10,8 @@ use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::conditional::{self, Form};
 use super::points::step_on;
-use super::{Refusal, Splittable, erase_if_empty};
+use super::refusal::Refusal;
+use super::splittable::{Splittable, erase_if_empty};
 use crate::{Budget, guard, loops_innermost_first, remark_at};
 
 hir_pass::define! {

@@ -11,8 +11,8 @@ use hir_core::number::{IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Term, Type};
 use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
 
-use super::find::Threshold;
 use super::method::Method;
+use super::threshold::Threshold;
 
 /// Where counting on stops.
 #[derive(Clone, Copy)]

@@ -9,10 +9,12 @@ use hir_pass::PassContext;
 
 use super::conditional::Form;
 use super::fence::{Fence, Values};
-use super::find::{Threshold, decides_something};
+use super::find::decides_something;
 use super::method::Method;
 use super::points::advance;
-use super::{Part, Refusal, Splittable, erase_if_empty, not_split};
+use super::refusal::{Refusal, not_split};
+use super::splittable::{Part, Splittable, erase_if_empty};
+use super::threshold::Threshold;
 use crate::defined::{self, Precaution};
 use crate::{Budget, cleanup, guard};
 

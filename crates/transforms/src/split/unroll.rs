@@ -13,7 +13,8 @@ use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange, copy_stages};
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::peel::{last_iteration, value_after};
-use super::{Refusal, Splittable, erase_if_empty};
+use super::refusal::Refusal;
+use super::splittable::{Splittable, erase_if_empty};
 use crate::{Budget, innermost_loops, loops_innermost_first, remark_at};
 
 hir_pass::define! {
