@@ -8,6 +8,7 @@ mod config;
 mod depth;
 mod hoist;
 mod memory;
+mod nest;
 mod probe;
 mod promote;
 mod pure;
@@ -17,13 +18,12 @@ mod scratch;
 mod sink;
 
 pub use config::LicmConfig;
-use depth::Depths;
-use hashbrown::HashMap;
 use hir_analysis::{Aliases, CallEffects};
-use hir_core::interfaces::{Call, Loop, LoopLike, LoopShape};
+use hir_core::interfaces::{Call, Loop, LoopShape};
 use hir_core::{Ir, Op, Result, Value};
 use hir_pass::{Pass, PassContext, Snapshot};
 use memory::Footprint;
+use nest::Nest;
 pub(crate) use probe::would_rely_on_assumptions;
 use refusal::Refusal;
 
@@ -55,29 +55,23 @@ impl LicmConfig {
         context: &mut PassContext<'_>,
     ) {
         let loops = loops_innermost_first(ir, top);
-        let mut depths = Depths::default();
-        let mut footprints = HashMap::new();
+        let mut nest = Nest::default();
         if self.enable_hoist && self.enable_speculative_hoist && !loops.is_empty() {
             pure::hoist_all(ir, top, self, context);
         }
         for looping in loops {
-            let shape = looping.shape(ir);
-            let depth = depths.of(ir, looping.header_region(ir));
-            let footprint = Footprint::of(ir, *looping, aliases, &footprints);
-            let queries = self.clobber_query_cap;
-            let depths = &mut depths;
-            let inner = &footprints;
+            let depth = nest.depth_of(ir, looping);
+            let footprint = nest.footprint_of(ir, *looping, aliases);
             let mut motion = Motion {
                 config: self,
                 context,
                 aliases,
-                depths,
-                inner,
+                nest: &mut nest,
                 looping,
-                shape,
+                shape: looping.shape(ir),
                 depth,
                 footprint,
-                queries,
+                queries: self.clobber_query_cap,
                 entry: None,
                 reached: Vec::new(),
                 not_hoisted: Vec::new(),
@@ -90,13 +84,9 @@ impl LicmConfig {
             let footprint = if ir.revision() == revision {
                 motion.footprint
             } else {
-                Footprint::of(ir, *looping, aliases, &footprints)
+                nest.footprint_of(ir, *looping, aliases)
             };
-            footprint
-                .inner_loops
-                .iter()
-                .for_each(|inner| _ = footprints.remove(inner));
-            footprints.insert(*looping, footprint);
+            nest.finish(looping, footprint);
         }
     }
 
@@ -135,9 +125,7 @@ struct Motion<'a, 'c, 'm> {
     config: &'a LicmConfig,
     context: &'a mut PassContext<'c>,
     aliases: &'a mut Aliases<'m>,
-    depths: &'a mut Depths,
-    /// The footprints of the loops directly inside this one.
-    inner: &'a HashMap<Op, Footprint>,
+    nest: &'a mut Nest,
     looping: Loop,
     shape: LoopShape,
     /// How many loops are around its body.
@@ -175,7 +163,7 @@ impl Motion<'_, '_, '_> {
 
     #[inline]
     fn is_invariant(&mut self, ir: &Ir, value: Value) -> bool {
-        self.depths.is_outside(ir, value, self.depth)
+        self.nest.depths.is_outside(ir, value, self.depth)
     }
 
     /// Whether `stage` is known to run if what is put before the loop does.

@@ -4,7 +4,7 @@
 //! around the loop's body. Guards change no depth, so the table stays right as they are added.
 
 use hashbrown::HashSet;
-use hir_core::interfaces::Loop;
+use hir_core::interfaces::{Loop, MemoryAccess};
 use hir_core::limits::recurse;
 use hir_core::{HandleTable, Ir, Op, Region, Value};
 
@@ -55,5 +55,12 @@ impl Depths {
                         .is_some_and(|region| inside.contains(&region))
             })
         })
+    }
+
+    /// Whether the memref and the indices of `op` are defined outside the loop at `depth`.
+    pub(super) fn has_address_outside(&mut self, ir: &Ir, op: MemoryAccess, depth: u32) -> bool {
+        let access = op.access(ir);
+        let mut address = access.operands.chain([access.memref]);
+        address.all(|value| self.is_outside(ir, value, depth))
     }
 }

@@ -74,7 +74,8 @@ impl Motion<'_, '_, '_> {
         let mut next = block.first_op(ir);
         while let Some(op) = next.filter(|op| !op.has::<Terminator>(ir)) {
             next = op.next(ir);
-            if self.config.enable_hoist && self.depths.is_fed_from_outside(ir, op, self.depth) {
+            if self.config.enable_hoist && self.nest.depths.is_fed_from_outside(ir, op, self.depth)
+            {
                 match self.attempt(|this| this.plan_hoist(ir, op, reach)) {
                     Ok(hoist) => {
                         next = next.and_then(|next| {
@@ -140,14 +141,14 @@ impl Motion<'_, '_, '_> {
         }
         if reach.is_ok()
             && self.footprint.observable.is_some()
-            && let Some(observable) = Footprint::of(ir, op, self.aliases, self.inner).observable
+            && let Some(observable) = self.nest.footprint_of(ir, op, self.aliases).observable
         {
             *reach = Err(Refusal::AfterObservable(observable));
         }
     }
 
     fn plan_hoist(&mut self, ir: &Ir, op: Op, reach: &Reach) -> Result<Hoist, Refusal> {
-        let footprint = Footprint::of(ir, op, self.aliases, self.inner);
+        let footprint = self.nest.footprint_of(ir, op, self.aliases);
         if footprint.is_unknown {
             return Err(Refusal::Unknown);
         } else if !self.config.may_move(ir, op) {

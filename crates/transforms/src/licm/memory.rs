@@ -182,6 +182,25 @@ impl Footprint {
         !side_effects.is_observable() && side_effects.references.iter().all(is_steady)
     }
 
+    /// Returns an op that conflicts with `reference`, other than accesses to the very same cell.
+    /// If there is none, the cell can be promoted.
+    pub(super) fn conflict_outside_cell(
+        &self,
+        ir: &Ir,
+        reference: &MemoryReference,
+        aliases: &mut Aliases<'_>,
+        queries: &mut u32,
+    ) -> Option<Op> {
+        let is_same_cell = |aliases: &mut Aliases<'_>, other: &MemoryReference| match (
+            reference.place,
+            other.place,
+        ) {
+            (Place::Cell(own), Place::Cell(other)) => aliases.must_alias(ir, own, other),
+            _ => false,
+        };
+        self.conflict(ir, reference, aliases, queries, &is_same_cell)
+    }
+
     /// An op whose order against `reference` may matter, apart from those whose touches `is_exempt` picks.
     pub(super) fn conflict(
         &self,

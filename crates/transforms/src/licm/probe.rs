@@ -1,71 +1,70 @@
-//! Whether a test of overlap could let anything leave a nest. This costs much less than trying it on a copy.
+//! Guesses whether a test of overlap could let anything leave a nest. This costs much less than
+//! trying code motion on a copy.
+//!
+//! The probe has no rules of its own. It picks the accesses whose address is invariant, and asks the
+//! question that hoisting and promotion would: whether another access conflicts with them.
 
-use hashbrown::HashMap;
 use hir_analysis::{Aliases, MemoryReference, Place};
 use hir_core::interfaces::Loop;
 use hir_core::{Ir, Op};
 
-use super::{Depths, Footprint, LicmConfig};
+use super::config::LicmConfig;
+use super::depth::Depths;
+use super::memory::Footprint;
+use super::nest::Nest;
 use crate::loops_innermost_first;
 
-/// Whether some op could leave a loop of `nest`, but only if overlap is assumed away.
-pub(crate) fn would_rely_on_assumptions(ir: &Ir, nest: Loop, aliases: &mut Aliases<'_>) -> bool {
-    let mut depths = Depths::default();
-    let mut footprints = HashMap::new();
-    loops_innermost_first(ir, *nest).into_iter().any(|looping| {
-        let footprint = Footprint::of(ir, *looping, aliases, &footprints);
-        let shape = looping.shape(ir);
-        let depth = depths.of(ir, shape.stages[0].region);
+/// Whether some access could leave a loop at or inside `top`, but only if overlap is assumed away.
+pub(crate) fn would_rely_on_assumptions(ir: &Ir, top: Loop, aliases: &mut Aliases<'_>) -> bool {
+    let mut nest = Nest::default();
+    for looping in loops_innermost_first(ir, *top) {
+        let footprint = nest.footprint_of(ir, *looping, aliases);
+        let depth = nest.depth_of(ir, looping);
+        let can_promote = looping.shape(ir).can_carry();
         let mut queries = LicmConfig::default().clobber_query_cap;
-        let mut fed = |op: Op| depths.is_fed_from_outside(ir, op, depth);
-        let steady_loops: Vec<_> = footprint
-            .inner_loops
-            .iter()
-            .copied()
-            .filter(|&inner| fed(inner))
-            .collect();
-        let mut is_steady = |reference: &MemoryReference| {
-            let is_near = || {
-                reference
-                    .op
-                    .ancestors(ir)
-                    .take(2)
-                    .any(|outer| outer == *looping)
+        for reference in candidates(ir, looping, depth, &footprint, &mut nest.depths) {
+            aliases.retract_to(0);
+            let conflict = if can_promote {
+                footprint.conflict_outside_cell(ir, reference, aliases, &mut queries)
+            } else {
+                footprint.conflict(ir, reference, aliases, &mut queries, &|_, _| false)
             };
-            let mut is_outside = |value| depths.is_outside(ir, value, depth);
-            let has_fixed_place = match reference.place {
-                Place::Cell(cell) => {
-                    let access = cell.access(ir);
-                    is_outside(access.memref) && access.operands.into_iter().all(is_outside)
-                }
-                _ => reference.op.operands(ir).all(is_outside),
-            };
-            has_fixed_place && is_near()
-                || steady_loops
-                    .iter()
-                    .any(|inner| inner.contains(ir, reference.op))
+            if conflict.is_none() && !aliases.assumptions().is_empty() {
+                return true;
+            }
+        }
+        nest.finish(looping, footprint);
+    }
+    false
+}
+
+/// Returns the references that could leave `looping` if nothing conflicted with them: those near
+/// the top of its body whose address is invariant, and those in inner loops that are invariant.
+fn candidates<'a>(
+    ir: &Ir,
+    looping: Loop,
+    depth: u32,
+    footprint: &'a Footprint,
+    depths: &mut Depths,
+) -> Vec<&'a MemoryReference> {
+    let mut invariant_loops = footprint.inner_loops.clone();
+    invariant_loops.retain(|&inner| depths.is_fed_from_outside(ir, inner, depth));
+    let is_near_top = |op: Op| op.ancestors(ir).take(2).any(|outer| outer == *looping);
+
+    let mut candidates = Vec::new();
+    for reference in footprint.references() {
+        let op = reference.op;
+        let has_invariant_address = match reference.place {
+            Place::Cell(access) => depths.has_address_outside(ir, access, depth),
+            _ => op
+                .operands(ir)
+                .all(|operand| depths.is_outside(ir, operand, depth)),
         };
-        let found = footprint
-            .references()
-            .iter()
-            .filter(|reference| is_steady(reference))
-            .any(|reference| {
-                let is_same = |aliases: &mut Aliases<'_>, other: &MemoryReference| match (
-                    reference.place,
-                    other.place,
-                ) {
-                    (Place::Cell(own), Place::Cell(other)) => {
-                        shape.can_carry() && aliases.must_alias(ir, own, other)
-                    }
-                    _ => false,
-                };
-                aliases.retract_to(0);
-                footprint
-                    .conflict(ir, reference, aliases, &mut queries, &is_same)
-                    .is_none()
-                    && !aliases.assumptions().is_empty()
-            });
-        footprints.insert(*looping, footprint);
-        found
-    })
+        if has_invariant_address && is_near_top(op)
+            || invariant_loops.iter().any(|inner| inner.contains(ir, op))
+        {
+            candidates.push(reference);
+        }
+    }
+    candidates
 }

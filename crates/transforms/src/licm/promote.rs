@@ -9,7 +9,7 @@
 //! either: the loads read memory until that flag is set.
 
 use hashbrown::HashMap;
-use hir_analysis::{Aliases, MemoryReference, Place};
+use hir_analysis::{MemoryReference, Place};
 use hir_core::affine::AffineMap;
 use hir_core::interfaces::{EffectKind, Loop, LoopLike, MemoryAccess};
 use hir_core::limits::recurse;
@@ -121,7 +121,7 @@ impl Motion<'_, '_, '_> {
             })
             .collect();
         while let Some(store) = pending.pop() {
-            if !self.has_invariant_address(ir, store) {
+            if !self.nest.depths.has_address_outside(ir, store, self.depth) {
                 continue;
             }
             let access = store.access(ir);
@@ -136,14 +136,6 @@ impl Motion<'_, '_, '_> {
         }
     }
 
-    fn has_invariant_address(&mut self, ir: &Ir, op: MemoryAccess) -> bool {
-        let access = op.access(ir);
-        access
-            .operands
-            .chain([access.memref])
-            .all(|value| self.is_invariant(ir, value))
-    }
-
     /// The accesses to the cell that `store` writes, if nothing else in the loop may touch it.
     fn members(&mut self, ir: &Ir, store: MemoryAccess) -> Result<Vec<MemoryAccess>, Refusal> {
         let reference = MemoryReference {
@@ -151,25 +143,21 @@ impl Motion<'_, '_, '_> {
             kind: EffectKind::Write,
             place: Place::Cell(store),
         };
-        let as_member = |aliases: &mut Aliases<'_>, other: &MemoryReference| match other.place {
-            Place::Cell(cell) => aliases.must_alias(ir, store, cell).then_some(cell),
-            _ => None,
-        };
-        let is_member = |aliases: &mut Aliases<'_>, other: &MemoryReference| {
-            as_member(aliases, other).is_some()
-        };
-        if let Some(other) =
+        let conflict =
             self.footprint
-                .conflict(ir, &reference, self.aliases, &mut self.queries, &is_member)
-        {
+                .conflict_outside_cell(ir, &reference, self.aliases, &mut self.queries);
+        if let Some(other) = conflict {
             return Err(Refusal::MayAlias(other));
         }
-        Ok(self
-            .footprint
-            .references()
-            .iter()
-            .filter_map(|other| as_member(self.aliases, other))
-            .collect())
+        let mut members = Vec::new();
+        for other in self.footprint.references() {
+            if let Place::Cell(access) = other.place
+                && self.aliases.must_alias(ir, store, access)
+            {
+                members.push(access);
+            }
+        }
+        Ok(members)
     }
 
     /// A member that shows the cell to exist: the first iteration reaches it, under conditions that all the others are
@@ -211,7 +199,7 @@ impl Motion<'_, '_, '_> {
             let is_valid = anchor.is_some_and(|anchor| is_same_place(member, anchor))
                 || members.iter().all(|&other| is_same_place(member, other))
                 || self.aliases.is_always_readable(ir, member, *self.looping);
-            if is_valid && self.has_invariant_address(ir, member) {
+            if is_valid && self.nest.depths.has_address_outside(ir, member, self.depth) {
                 return Ok(member);
             }
         }

@@ -1,0 +1,36 @@
+//! What code motion learns about the loops of a nest, as it goes from the innermost outwards.
+
+use hashbrown::HashMap;
+use hir_analysis::Aliases;
+use hir_core::interfaces::{Loop, LoopLike};
+use hir_core::{Ir, Op};
+
+use super::depth::Depths;
+use super::memory::Footprint;
+
+#[derive(Default)]
+pub(super) struct Nest {
+    pub depths: Depths,
+    /// The footprints of the finished loops whose parent loop is not finished yet.
+    pub footprints: HashMap<Op, Footprint>,
+}
+
+impl Nest {
+    /// Returns how many loops are around the body of `looping`, itself included.
+    pub(super) fn depth_of(&mut self, ir: &Ir, looping: Loop) -> u32 {
+        self.depths.of(ir, looping.header_region(ir))
+    }
+
+    /// Returns what `op` does to memory, without walking the finished loops in it again.
+    pub(super) fn footprint_of(&self, ir: &Ir, op: Op, aliases: &mut Aliases<'_>) -> Footprint {
+        Footprint::of(ir, op, aliases, &self.footprints)
+    }
+
+    /// Records the footprint of a finished loop, which covers those of the loops inside it.
+    pub(super) fn finish(&mut self, looping: Loop, footprint: Footprint) {
+        for inner in &footprint.inner_loops {
+            self.footprints.remove(inner);
+        }
+        self.footprints.insert(*looping, footprint);
+    }
+}
