@@ -1,4 +1,4 @@
-//! Blocks.
+//! Reading and editing blocks and their arguments.
 
 use smallvec::SmallVec;
 
@@ -11,15 +11,13 @@ use crate::Type;
 use crate::traits::Flags;
 
 impl Ir {
-    /// A block that is in no region yet.
+    /// Creates an empty block that is in no region yet.
     pub fn create_block(&mut self) -> Block {
-        let arguments = SmallVec::new();
-        let argument_locations = SmallVec::new();
         self.blocks.push(BlockData {
             links: Links::DETACHED,
             ops: Ends::EMPTY,
-            arguments,
-            argument_locations,
+            arguments: SmallVec::new(),
+            argument_locations: SmallVec::new(),
         });
         self.successors.add_target();
         self.handle(self.blocks.len() as u32 - 1)
@@ -27,93 +25,93 @@ impl Ir {
 }
 
 impl Block {
-    /// The region that holds it.
+    /// Returns the region that holds this block.
     #[inline]
     #[track_caller]
     pub fn region(self, ir: &Ir) -> Option<Region> {
         ir.optional(self.data(ir).links.parent)
     }
 
-    /// The op that holds it.
+    /// Returns the op that holds this block.
     #[inline]
     pub fn parent(self, ir: &Ir) -> Option<Op> {
         self.region(ir)?.parent(ir)
     }
 
-    /// The block after it in its region.
+    /// Returns the next block in the same region.
     #[inline]
     pub fn next(self, ir: &Ir) -> Option<Block> {
         ir.optional(self.data(ir).links.next)
     }
 
-    /// Whether it is the first of its region.
+    /// Whether this block is the first of its region.
     #[inline]
     pub fn is_entry(self, ir: &Ir) -> bool {
         self.data(ir).links.previous == NONE
     }
 
-    /// Its arguments.
+    /// Returns the block's arguments.
     #[inline]
     #[track_caller]
     pub fn arguments(self, ir: &Ir) -> Values<'_> {
         ir.handles(&self.data(ir).arguments)
     }
 
-    /// Its first op.
+    /// Returns the block's first op.
     #[inline]
     #[track_caller]
     pub fn first_op(self, ir: &Ir) -> Option<Op> {
         ir.optional(self.data(ir).ops.first)
     }
 
-    /// Its last op.
+    /// Returns the block's last op.
     #[inline]
     #[track_caller]
     pub fn last_op(self, ir: &Ir) -> Option<Op> {
         ir.optional(self.data(ir).ops.last)
     }
 
-    /// Its last op, if that is known to be a terminator.
+    /// Returns the block's last op, if that op is known to be a terminator.
     #[inline]
     pub fn terminator(self, ir: &Ir) -> Option<Op> {
         self.last_op(ir)
             .filter(|op| op.has_flag(ir, Flags::TERMINATOR))
     }
 
-    /// Its ops, in order.
+    /// Iterates over the block's ops, in order.
     #[inline]
     pub fn ops(self, ir: &Ir) -> impl Iterator<Item = Op> + Clone {
         std::iter::successors(self.first_op(ir), |op| op.next(ir))
     }
 
-    /// Its ops, without the terminator.
+    /// Iterates over the block's ops, without the terminator.
     pub fn body(self, ir: &Ir) -> impl Iterator<Item = Op> + Clone {
         let terminator = self.terminator(ir);
         self.ops(ir).filter(move |&op| Some(op) != terminator)
     }
 
-    /// The blocks that its last op may branch to.
+    /// Returns the blocks that this block's last op may branch to.
     #[inline]
     pub fn successors(self, ir: &Ir) -> Handles<'_, Block> {
         self.last_op(ir)
             .map_or(Handles::EMPTY, |op| op.successors(ir))
     }
 
-    /// The branches to it: each is an op and a position among that op's successors.
+    /// Iterates over the branches to this block. Each is an op and a position among that op's
+    /// successors.
     pub fn branches(self, ir: &Ir) -> impl Iterator<Item = Use> + Clone {
-        self.data(ir);
+        self.assert_live(ir);
         ir.successors.uses(self.index).map(|(slot, owner)| {
-            let start = ir.edges[ir.ops[owner as usize].edges as usize]
-                .successors
-                .start;
+            let edges = ir.ops[owner as usize].edges;
+            let first_slot = ir.edges[edges as usize].successors.start;
             Use {
                 op: ir.handle(owner),
-                position: (slot - start) as usize,
+                position: (slot - first_slot) as usize,
             }
         })
     }
 
-    /// The block of each branch to it.
+    /// Iterates over the blocks that branch to this one. A block appears once for each such branch.
     pub fn predecessors(self, ir: &Ir) -> impl Iterator<Item = Block> {
         self.branches(ir).filter_map(|branch| branch.op.block(ir))
     }
@@ -121,7 +119,8 @@ impl Block {
     /// Adds an argument after the others.
     #[inline]
     pub fn add_argument(self, ir: &mut Ir, ty: Type, location: Location) -> Value {
-        let value = ir.create_value(ty, self.index, ARGUMENT | self.arguments(ir).len() as u32);
+        let position = self.arguments(ir).len() as u32;
+        let value = ir.create_value(ty, self.index, ARGUMENT | position);
         let data = self.data_mut(ir);
         data.arguments.push(value.index);
         data.argument_locations.push(location);
@@ -129,7 +128,7 @@ impl Block {
         value
     }
 
-    /// Adds arguments, the first of them at `position`.
+    /// Inserts arguments, the first of them at `position`, and returns them.
     pub fn insert_arguments(
         self,
         ir: &mut Ir,
@@ -148,7 +147,11 @@ impl Block {
         added
     }
 
-    /// Erases the arguments whose positions `is_kept` rejects. They must be unused.
+    /// Erases the arguments whose positions `is_kept` rejects.
+    ///
+    /// # Panics
+    ///
+    /// Panics if an erased argument is still used.
     #[track_caller]
     pub fn retain_arguments(self, ir: &mut Ir, is_kept: impl Fn(usize) -> bool) {
         let data = self.data_mut(ir);
@@ -166,18 +169,19 @@ impl Block {
         ir.revision += 1;
     }
 
+    /// Updates the position that each argument records, starting at position `from`.
     fn renumber_arguments(self, ir: &mut Ir, from: usize) {
-        for (position, &value) in ir.blocks[self.index as usize]
-            .arguments
-            .iter()
-            .enumerate()
-            .skip(from)
-        {
+        let arguments = &ir.blocks[self.index as usize].arguments;
+        for (position, &value) in arguments.iter().enumerate().skip(from) {
             ir.values[value as usize].position = ARGUMENT | position as u32;
         }
     }
 
-    /// Moves it into `region`, before `next` or else to the end.
+    /// Moves this block into `region`, before `next` or else to the end.
+    ///
+    /// # Panics
+    ///
+    /// Panics if `next` is this block or is not in `region`.
     #[track_caller]
     pub fn move_into(self, ir: &mut Ir, region: Region, next: Option<Block>) {
         assert!(
@@ -185,26 +189,27 @@ impl Block {
             "`next` must be in `region`"
         );
         self.detach(ir);
-        region.data(ir);
+        region.assert_live(ir);
+
         let next = next.map_or(NONE, |block| block.index);
-        ir.regions[region.index as usize].blocks.insert(
-            &mut ir.blocks,
-            region.index,
-            self.index,
-            next,
-        );
+        let list = &mut ir.regions[region.index as usize].blocks;
+        list.insert(&mut ir.blocks, region.index, self.index, next);
     }
 
     fn detach(self, ir: &mut Ir) {
         if let Some(region) = self.region(ir) {
-            ir.regions[region.index as usize]
-                .blocks
-                .remove(&mut ir.blocks, self.index);
+            let list = &mut ir.regions[region.index as usize].blocks;
+            list.remove(&mut ir.blocks, self.index);
         }
         ir.revision += 1;
     }
 
-    /// Moves `first` and the ops after it to a new block, which follows this one.
+    /// Moves `first` and the ops after it to a new block, which follows this one, and returns the
+    /// new block.
+    ///
+    /// # Panics
+    ///
+    /// Panics if `first` is not in this block.
     #[track_caller]
     pub fn split_before(self, ir: &mut Ir, first: Op) -> Block {
         assert!(
@@ -223,17 +228,23 @@ impl Block {
         tail
     }
 
-    /// Moves its ops to `position`, with `arguments` in place of its own, and erases it.
+    /// Moves this block's ops to `position`, replaces its arguments with `arguments`, and erases
+    /// the block.
     ///
-    /// To merge it into its predecessor, erase the branch there and give that block's end.
+    /// To merge a block into its predecessor, erase the predecessor's branch and inline at the
+    /// predecessor's end.
+    ///
+    /// # Panics
+    ///
+    /// Panics if the number of `arguments` is wrong, or if an op still branches to this block.
     #[track_caller]
     pub fn inline_at(self, ir: &mut Ir, position: Position, arguments: &[Value]) {
         assert!(
             arguments.len() == self.arguments(ir).len(),
             "each argument of an inlined block needs a value"
         );
-        for (place, &value) in arguments.iter().enumerate() {
-            self.arguments(ir).at(place).replace_uses(ir, value);
+        for (index, &value) in arguments.iter().enumerate() {
+            self.arguments(ir).at(index).replace_uses(ir, value);
         }
         while let Some(op) = self.first_op(ir) {
             op.move_to(ir, position);
@@ -241,15 +252,19 @@ impl Block {
         self.erase(ir);
     }
 
-    /// Erases it with all that it holds. Nothing outside may still use its values or branch to it.
+    /// Erases this block and everything in it.
+    ///
+    /// # Panics
+    ///
+    /// Panics if an op outside the block still uses one of its values or branches to it.
     #[track_caller]
     pub fn erase(self, ir: &mut Ir) {
         ir.erase_blocks(&[self]);
     }
 
-    /// Erases a block that has lost its ops.
+    /// Erases a block whose ops have already been erased.
     #[track_caller]
-    pub(super) fn bury(self, ir: &mut Ir) {
+    pub(super) fn erase_emptied(self, ir: &mut Ir) {
         assert!(
             self.branches(ir).next().is_none(),
             "a block was erased while an op still branches to it"

@@ -1,4 +1,4 @@
-//! A place in a block, and the cursor that makes ops there.
+//! Insertion points, and the builder that creates ops at one.
 
 use std::ops::{Deref, DerefMut};
 
@@ -9,7 +9,8 @@ use crate::builtin::Unregistered;
 use crate::schema::Arity;
 use crate::{Attr, OpKind, Type};
 
-/// A gap between ops. Ops that are put there one after another keep their order.
+/// An insertion point: a gap between ops. Ops that are inserted at one position keep the order of
+/// their insertion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Position {
     /// Just before an op.
@@ -19,19 +20,29 @@ pub enum Position {
 }
 
 impl Position {
-    /// Just after `op`.
+    /// Returns the position just after `op`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if `op` is the root of its arena.
     #[track_caller]
     pub fn after(ir: &Ir, op: Op) -> Self {
-        op.next(ir)
-            .map_or(Self::End(Self::Before(op).block(ir)), Self::Before)
+        match op.next(ir) {
+            Some(next) => Self::Before(next),
+            None => Self::End(Self::Before(op).block(ir)),
+        }
     }
 
-    /// Before all the ops of `block`.
+    /// Returns the position before all the ops of `block`.
     pub fn start(ir: &Ir, block: Block) -> Self {
         block.first_op(ir).map_or(Self::End(block), Self::Before)
     }
 
-    /// The block that it is in.
+    /// Returns the block that contains this position.
+    ///
+    /// # Panics
+    ///
+    /// Panics if the position is before the root of an arena.
     #[inline]
     #[track_caller]
     pub fn block(self, ir: &Ir) -> Block {
@@ -44,7 +55,8 @@ impl Position {
     }
 }
 
-/// Makes ops at a position. It dereferences to its [`Ir`], so it can be passed wherever that is wanted.
+/// Creates ops at a position. A builder dereferences to its [`Ir`], so it can be passed wherever an
+/// `Ir` is expected.
 #[doc(alias = "OpBuilder")]
 pub struct Builder<'a> {
     ir: &'a mut Ir,
@@ -62,18 +74,20 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Builds just before `op`, with its location.
+    /// Builds just before `op`, and gives new ops the location of `op`.
     pub fn before(ir: &'a mut Ir, op: Op) -> Self {
-        Self::new(ir, Position::Before(op), Location::UNKNOWN).located_like(op)
+        let location = op.location(ir);
+        Self::new(ir, Position::Before(op), location)
     }
 
-    /// Builds just after `op`, with its location.
+    /// Builds just after `op`, and gives new ops the location of `op`.
     pub fn after(ir: &'a mut Ir, op: Op) -> Self {
         let position = Position::after(ir, op);
-        Self::new(ir, position, Location::UNKNOWN).located_like(op)
+        let location = op.location(ir);
+        Self::new(ir, position, location)
     }
 
-    /// Builds at the end of `block`, with the location of the op around it.
+    /// Builds at the end of `block`, and gives new ops the location of the block's parent op.
     pub fn at_end(ir: &'a mut Ir, block: Block) -> Self {
         let location = block
             .parent(ir)
@@ -81,29 +95,22 @@ impl<'a> Builder<'a> {
         Self::new(ir, Position::End(block), location)
     }
 
-    fn located_like(self, op: Op) -> Self {
-        Self {
-            location: op.location(self.ir),
-            ..self
-        }
-    }
-
-    /// A builder for another position, with the same location.
+    /// Returns a builder for another position, with the same location.
     pub fn at(&mut self, position: Position) -> Builder<'_> {
         Builder::new(self.ir, position, self.location)
     }
 
-    /// Where the next op goes.
+    /// Returns the position at which the next op is inserted.
     pub fn position(&self) -> Position {
         self.position
     }
 
-    /// Moves on to another position.
+    /// Makes the builder insert at `position` from now on.
     pub fn set_position(&mut self, position: Position) {
         self.position = position;
     }
 
-    /// The location that new ops get.
+    /// Returns the location that new ops get.
     #[inline]
     pub fn location(&self) -> Location {
         self.location
@@ -114,11 +121,16 @@ impl<'a> Builder<'a> {
         self.location = location;
     }
 
-    /// Makes the op that `state` describes. A function or a module takes its regions empty, and gets an arena.
+    /// Creates the op that `state` describes. A function or a module gets an arena of its own.
+    ///
+    /// # Panics
+    ///
+    /// Panics if the op is not registered, if another op already holds one of the regions, or if a
+    /// function or a module is given a region that is not empty.
     #[inline]
     #[track_caller]
     pub fn create(&mut self, state: &OpState) -> Op {
-        // Its interfaces would be missing, and every pass would silently leave it alone.
+        // An op that is not registered would lack its interfaces, so passes would silently skip it.
         assert!(
             self.context().has_schema(state.schema) || state.schema == Unregistered::SCHEMA,
             "'{}' is not registered: list it in `register_ops!`, and give that `register` function to the context",
@@ -133,6 +145,7 @@ impl<'a> Builder<'a> {
         op
     }
 
+    /// Creates a function or a module as the root of a new arena, and returns its stand-in.
     #[track_caller]
     fn create_arena(&mut self, state: &OpState) -> Op {
         assert!(
@@ -152,7 +165,7 @@ impl<'a> Builder<'a> {
         self.ir.adopt(Box::new(child))
     }
 
-    /// Makes an op with the regions that its schema declares, and `variadic` more.
+    /// Creates an op with the single regions that its schema declares, and `variadic` more.
     #[doc(hidden)]
     #[inline]
     #[track_caller]
@@ -161,38 +174,37 @@ impl<'a> Builder<'a> {
         if schema.regions.is_empty() {
             return self.create(&state);
         }
+
         let declared = schema
             .regions
             .iter()
             .filter(|region| region.arity == Arity::One)
             .count();
-        state
-            .regions
-            .extend((0..declared + variadic).map(|_| self.ir.create_region()));
+        let region_count = declared + variadic;
+        for _ in 0..region_count {
+            state.regions.push(self.ir.create_region());
+        }
         let op = self.create(&state);
-        let (inner, ir) = match op.nested_mut(self.ir).is_some() {
-            true => op
-                .nested_mut(self.ir)
-                .map(|ir| (ir.root(), ir))
-                .expect("it was just seen"),
-            false => (op, &mut *self.ir),
-        };
-        for position in 0..declared + variadic {
+
+        // Each region that declares its arguments gets an entry block with them.
+        let (holder, ir) = op.resolve_mut(self.ir);
+        for position in 0..region_count {
             let Some(arguments) = schema.region(position).and_then(|region| region.arguments)
             else {
                 continue;
             };
             let types: SmallVec<[Type; 4]> = arguments
                 .iter()
-                .flat_map(|argument| argument.types(ir, inner))
+                .flat_map(|argument| argument.types(ir, holder))
                 .collect();
-            let block = inner.region(ir, position).add_block(ir);
+            let block = holder.region(ir, position).add_block(ir);
             block.insert_arguments(ir, 0, &types, state.location);
         }
         op
     }
 
-    /// Makes an op that gives `value` as a `ty`, if a dialect has one. `like` names an op whose dialect is asked first.
+    /// Materializes `value` as a constant of type `ty`, or returns `None` if no dialect can. The
+    /// dialect of the op `like` is asked first.
     pub fn constant(&mut self, value: Attr, ty: Type, like: Option<Op>) -> Option<Value> {
         if !value.suits_its_type() {
             return None;

@@ -1,6 +1,7 @@
 //! Copying ops, within an arena or from one into another, and copying a whole arena.
 //!
-//! Everything is made first and operands are wired afterwards, since a use may come before its definition.
+//! All copies are created first and their operands are wired afterwards, since a use may come
+//! before its definition.
 
 use super::{
     Block, Builder, Handle, Ir, Op, OpState, Position, Region, SourceNames, Value, fresh_stamp,
@@ -8,7 +9,8 @@ use super::{
 use crate::HandleMap;
 use crate::limits::recurse;
 
-/// What stands for what in a copy. Cloning reads it, and adds everything that it copies.
+/// Maps original values, blocks and ops to their copies. Cloning reads the mapping, and adds
+/// everything that it copies.
 #[derive(Clone, Debug, Default)]
 #[doc(alias = "IRMapping")]
 pub struct Mapping {
@@ -18,7 +20,7 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    /// A mapping of nothing.
+    /// Creates an empty mapping.
     pub fn new() -> Self {
         Self::default()
     }
@@ -28,22 +30,22 @@ impl Mapping {
         self.values.insert(original, copy);
     }
 
-    /// What stands for `original`, which is `original` itself unless it was mapped.
+    /// Returns the copy of a value, or `original` itself if it is not mapped.
     pub fn value(&self, original: Value) -> Value {
         self.values.get(&original).copied().unwrap_or(original)
     }
 
-    /// Whether something stands for `original`.
+    /// Whether `original` is mapped.
     pub fn contains(&self, original: Value) -> bool {
         self.values.contains_key(&original)
     }
 
-    /// What stands for a block.
+    /// Returns the copy of a block, or `original` itself if it is not mapped.
     pub fn block(&self, original: Block) -> Block {
         self.blocks.get(&original).copied().unwrap_or(original)
     }
 
-    /// What stands for an op.
+    /// Returns the copy of an op, or `original` itself if it is not mapped.
     pub fn op(&self, original: Op) -> Op {
         self.ops.get(&original).copied().unwrap_or(original)
     }
@@ -64,19 +66,33 @@ impl FromIterator<(Value, Value)> for Mapping {
     }
 }
 
+/// The state of one copy of an op or of a region's blocks.
 struct Cloner<'a> {
+    /// The arena that receives the copies.
     target: &'a mut Ir,
-    /// The arena of the originals, unless it is `target`.
+    /// The arena of the originals, or `None` if they are in `target`.
     foreign: Option<&'a Ir>,
     mapping: &'a mut Mapping,
+    /// Each original op with its copy, which has no operands yet.
     unwired: Vec<(Op, Op)>,
 }
 
-impl Cloner<'_> {
+impl<'a> Cloner<'a> {
+    fn new(target: &'a mut Ir, foreign: Option<&'a Ir>, mapping: &'a mut Mapping) -> Self {
+        Self {
+            target,
+            foreign,
+            mapping,
+            unwired: Vec::new(),
+        }
+    }
+
+    /// Returns the arena of the originals.
     fn source(&self) -> &Ir {
         self.foreign.unwrap_or(self.target)
     }
 
+    /// Records `copy` in the mapping, and gives it the source name of `original`.
     fn map_value(&mut self, original: Value, copy: Value) {
         self.mapping.insert(original, copy);
         if let Some(name) = original.source_name(self.source())
@@ -86,109 +102,123 @@ impl Cloner<'_> {
         }
     }
 
-    /// Copies `op`, and leaves the copy in no block.
-    fn op(&mut self, op: Op) -> Op {
-        let source = self.source();
-        let copy = match op
-            .nested(source)
-            .or((op == source.root() && op.schema(source).owns_arena()).then_some(source))
+    /// Records `copy` in the mapping, and gives it the source name of `original`.
+    fn map_block(&mut self, original: Block, copy: Block) {
+        self.mapping.blocks.insert(original, copy);
+        if let Some(source_names) = &self.source().names
+            && let Some(&name) = source_names.blocks.get(&original)
+            && let Some(names) = &mut self.target.names
         {
+            names.blocks.insert(copy, name);
+        }
+    }
+
+    /// Copies `op`, and leaves the copy in no block.
+    fn copy_op(&mut self, op: Op) -> Op {
+        let source = self.source();
+        let own_arena = if op == source.root() && op.schema(source).owns_arena() {
+            Some(source)
+        } else {
+            op.nested(source)
+        };
+        let copy = match own_arena {
             Some(arena) => {
                 let arena = Box::new(arena.duplicate());
                 self.target.adopt(arena)
             }
-            None => self.plain_op(op),
+            None => self.copy_plain_op(op),
         };
         self.mapping.ops.insert(op, copy);
         copy
     }
 
-    fn plain_op(&mut self, op: Op) -> Op {
+    /// Copies an op that has no arena of its own. The copy gets its operands later.
+    fn copy_plain_op(&mut self, op: Op) -> Op {
         let source = self.source();
         let mut state = OpState::like(source, op);
         state.result_types.extend(op.results(source).types(source));
-        state
-            .successors
-            .extend(op.successors(source).map(|block| self.mapping.block(block)));
+        let successors = op.successors(source).map(|block| self.mapping.block(block));
+        state.successors.extend(successors);
         for position in 0..op.regions(source).len() {
-            let region = self.target.create_region();
-            recurse(|| self.blocks(op.region(self.source(), position), region, None));
-            state.regions.push(region);
+            let from = op.region(self.source(), position);
+            let into = self.target.create_region();
+            recurse(|| self.copy_blocks(from, into, None));
+            state.regions.push(into);
         }
+
         let copy = self.target.create_op(&state);
         for position in 0..state.result_types.len() {
-            self.map_value(
-                op.result(self.source(), position),
-                copy.result(self.target, position),
-            );
+            let result = op.result(self.source(), position);
+            self.map_value(result, copy.result(self.target, position));
         }
         self.unwired.push((op, copy));
         copy
     }
 
-    fn blocks(&mut self, from: Region, into: Region, next: Option<Block>) {
+    fn copy_blocks(&mut self, from: Region, into: Region, next: Option<Block>) {
+        // All blocks are created before any op, since a branch may go to a later block.
         let blocks: smallvec::SmallVec<[Block; 2]> = from.blocks(self.source()).collect();
         for &block in &blocks {
             let copy = self.target.create_block();
             copy.move_into(self.target, into, next);
-            self.mapping.blocks.insert(block, copy);
-            if let Some(&name) = self
-                .source()
-                .names
-                .as_ref()
-                .and_then(|names| names.blocks.get(&block))
-                && let Some(names) = &mut self.target.names
-            {
-                names.blocks.insert(copy, name);
-            }
-            for position in 0..block.arguments(self.source()).len() {
-                let argument = block.arguments(self.source()).at(position);
-                let ty = argument.ty(self.source());
-                let location = argument.location(self.source());
-                let copied = copy.add_argument(self.target, ty, location);
-                self.map_value(argument, copied);
-            }
+            self.map_block(block, copy);
+            self.copy_arguments(block, copy);
         }
+
         for block in blocks {
             let end = Position::End(self.mapping.block(block));
-            let mut next = block.first_op(self.source());
-            while let Some(op) = next {
-                next = op.next(self.source());
-                self.op(op).move_to(self.target, end);
+            let mut next_op = block.first_op(self.source());
+            while let Some(op) = next_op {
+                next_op = op.next(self.source());
+                self.copy_op(op).move_to(self.target, end);
             }
         }
     }
 
+    fn copy_arguments(&mut self, from: Block, into: Block) {
+        for position in 0..from.arguments(self.source()).len() {
+            let argument = from.arguments(self.source()).at(position);
+            let ty = argument.ty(self.source());
+            let location = argument.location(self.source());
+            let copy = into.add_argument(self.target, ty, location);
+            self.map_value(argument, copy);
+        }
+    }
+
+    /// Gives each copied op its operands, now that every value is mapped.
     #[track_caller]
-    fn wire(mut self) {
+    fn wire_operands(mut self) {
         let mut operands = Vec::new();
         for (op, copy) in std::mem::take(&mut self.unwired) {
-            for value in op
-                .operands(self.source())
-                .map(|value| self.mapping.value(value))
-            {
+            for original in op.operands(self.source()) {
+                let value = self.mapping.value(original);
                 assert!(
                     value.is_live(self.target),
                     "map every value that a copy in another function would use"
                 );
                 operands.push(value.index);
             }
-            copy.data_mut(self.target).operands = self
+            let run = self
                 .target
                 .operands
                 .allocate(copy.index, operands.drain(..));
+            copy.data_mut(self.target).operands = run;
         }
     }
 }
 
 impl Builder<'_> {
-    /// Copies `op` with all that it holds.
+    /// Copies `op` and everything in it, and returns the copy.
     #[track_caller]
     pub fn clone_op(&mut self, op: Op, mapping: &mut Mapping) -> Op {
         self.copy(None, op, mapping)
     }
 
-    /// Copies an op of another arena. `mapping` must cover the values that it uses from outside itself.
+    /// Copies an op of another arena, and returns the copy.
+    ///
+    /// # Panics
+    ///
+    /// Panics if `mapping` lacks a value that `op` uses from outside itself.
     #[track_caller]
     pub fn clone_from(&mut self, source: &Ir, op: Op, mapping: &mut Mapping) -> Op {
         self.copy(Some(source), op, mapping)
@@ -197,22 +227,21 @@ impl Builder<'_> {
     #[track_caller]
     fn copy(&mut self, foreign: Option<&Ir>, op: Op, mapping: &mut Mapping) -> Op {
         let position = self.position();
-        let mut cloner = Cloner {
-            target: self,
-            foreign,
-            mapping,
-            unwired: Vec::new(),
-        };
-        let copy = cloner.op(op);
-        cloner.wire();
+        let mut cloner = Cloner::new(self, foreign, mapping);
+        let copy = cloner.copy_op(op);
+        cloner.wire_operands();
         copy.move_to(self, position);
         copy
     }
 }
 
 impl Ir {
-    /// Copies the blocks of `from` into `into`, before `next` or else to the end. `from` is a region of
-    /// `source`, or of this arena if that is `None`.
+    /// Copies the blocks of `from` into `into`, before `next` or else to the end. `from` is a
+    /// region of `source`, or of this arena if `source` is `None`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if a copy would use a value of another arena that `mapping` lacks.
     #[track_caller]
     pub fn clone_blocks(
         &mut self,
@@ -222,17 +251,13 @@ impl Ir {
         next: Option<Block>,
         mapping: &mut Mapping,
     ) {
-        let mut cloner = Cloner {
-            target: self,
-            foreign: source,
-            mapping,
-            unwired: Vec::new(),
-        };
-        cloner.blocks(from, into, next);
-        cloner.wire();
+        let mut cloner = Cloner::new(self, source, mapping);
+        cloner.copy_blocks(from, into, next);
+        cloner.wire_operands();
     }
 
-    /// The handle in this arena for `original`, a handle in the arena that this one is a clone of.
+    /// Returns this arena's handle for `original`, a handle of the arena from which this one was
+    /// cloned.
     ///
     /// `original` must be older than the clone, and neither arena may have been compacted since.
     pub fn counterpart<T: Handle>(&self, original: T) -> T {
@@ -240,7 +265,8 @@ impl Ir {
     }
 }
 
-/// The clone has the same rows under a new stamp: once either arena is edited, a row means something else in each.
+/// The clone has the same rows under a new stamp, because the rows of the two arenas diverge as
+/// soon as either is edited.
 impl Clone for Ir {
     fn clone(&self) -> Self {
         let stamp = fresh_stamp();
@@ -268,7 +294,7 @@ impl Clone for Ir {
             index_width: self.index_width,
             unusual_kinds: self.unusual_kinds.clone(),
             revision: self.revision,
-            // Whoever listens, listens to the original.
+            // Listeners stay with the original.
             journal: None,
             spare_flags: Vec::new(),
         }
@@ -276,6 +302,7 @@ impl Clone for Ir {
 }
 
 impl SourceNames {
+    /// Returns the same names, keyed by the handles of a clone that has `stamp`.
     fn restamped(&self, stamp: u32) -> Self {
         Self {
             values: self

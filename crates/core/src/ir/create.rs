@@ -1,4 +1,4 @@
-//! Making an op from its parts.
+//! Creating an op from its parts.
 
 use smallvec::{SmallVec, smallvec};
 
@@ -8,28 +8,31 @@ use crate::attr::I32Array;
 use crate::schema::{Schema, TypeRule};
 use crate::{Attr, AttrValue, Name, PropertyField, Type};
 
-/// The parts of an op that is yet to be made. An op's own `build` is the usual way to fill one.
+/// The parts of an op that is yet to be created. Usually the op's own `build` function fills them
+/// in.
 #[derive(Clone, Debug)]
 pub struct OpState {
-    /// What kind of op it will be.
+    /// The kind of op.
     pub schema: &'static Schema,
-    /// Where it comes from.
+    /// The op's source location.
     pub location: Location,
     /// The type of each result.
     pub result_types: SmallVec<[Type; 4]>,
     /// Regions from [`Ir::create_region`].
     pub regions: SmallVec<[Region; 2]>,
-    /// The blocks that it may branch to.
+    /// The blocks that the op may branch to.
     pub successors: SmallVec<[Block; 2]>,
     pub(crate) operands: SmallVec<[Value; 4]>,
-    /// Where each operand field ends.
+    /// The index in `operands` at which each operand field ends.
     pub(super) field_ends: SmallVec<[u32; 4]>,
+    /// One entry for each property of the schema.
     pub(crate) properties: SmallVec<[Option<Attr>; 4]>,
+    /// The dictionary of the attributes that the schema does not declare.
     pub(crate) attributes: Option<Attr>,
 }
 
 impl OpState {
-    /// An op with nothing in it.
+    /// Starts an op that has no operands, results, regions or properties yet.
     #[inline]
     pub fn new(schema: &'static Schema, location: Location) -> Self {
         let properties = match schema.properties.len() {
@@ -49,7 +52,7 @@ impl OpState {
         }
     }
 
-    /// An op of the same kind as `op`, with its location, properties and attributes.
+    /// Starts an op of the same kind as `op`, with the location, properties and attributes of `op`.
     pub fn like(ir: &Ir, op: Op) -> Self {
         let properties = SmallVec::from_slice(op.stored_properties(ir));
         let attributes = op.attribute_dictionary(ir);
@@ -60,7 +63,7 @@ impl OpState {
         }
     }
 
-    /// Gives the values of the next operand field. Call it once for each field, in order.
+    /// Adds the values of the next operand field. Call this once for each field, in order.
     #[inline]
     pub fn add_operands(&mut self, values: impl IntoIterator<Item = Value>) {
         for value in values {
@@ -74,7 +77,7 @@ impl OpState {
         self.field_ends.push(self.operands.len() as u32);
     }
 
-    /// The property, if it has been set to a value of the right kind.
+    /// Returns a property, if it has been set to a value of the right kind.
     pub fn get<T: AttrValue>(&self, field: PropertyField<T>) -> Option<T> {
         self.properties[field.index()].and_then(T::from_attr)
     }
@@ -87,7 +90,7 @@ impl OpState {
 
     /// Adds attributes. Those that the schema declares become properties.
     pub fn add_attributes(&mut self, entries: impl IntoIterator<Item = (Name, Attr)>) {
-        let mut others = self
+        let mut undeclared = self
             .attributes
             .and_then(Attr::as_dictionary)
             .unwrap_or_default()
@@ -95,20 +98,29 @@ impl OpState {
         for (name, value) in entries {
             match self.schema.property_index(name.bytes()) {
                 Some(index) => self.properties[index] = Some(value),
-                None => others.push((name, value)),
+                None => undeclared.push((name, value)),
             }
         }
-        self.attributes = (!others.is_empty()).then(|| Attr::dictionary(others));
+        self.attributes = if undeclared.is_empty() {
+            None
+        } else {
+            Some(Attr::dictionary(undeclared))
+        };
     }
 
+    /// Returns the values of the operand field number `slot`.
     fn field(&self, slot: u8) -> &[Value] {
-        let start = slot
-            .checked_sub(1)
-            .map_or(0, |previous| self.field_ends[usize::from(previous)]);
-        &self.operands[start as usize..self.field_ends[usize::from(slot)] as usize]
+        let slot = usize::from(slot);
+        let start = if slot == 0 {
+            0
+        } else {
+            self.field_ends[slot - 1]
+        };
+        let end = self.field_ends[slot];
+        &self.operands[start as usize..end as usize]
     }
 
-    /// Adds the types of a result field that follow from the operands and properties.
+    /// Adds the types of a result field, as inferred from the operands and properties.
     #[doc(hidden)]
     #[inline]
     #[track_caller]
@@ -122,13 +134,15 @@ impl OpState {
             TypeRule::SameEach(slot) => {
                 let types: SmallVec<[Type; 4]> =
                     self.field(slot).iter().map(|value| value.ty(ir)).collect();
-                return self.result_types.extend(types);
+                self.result_types.extend(types);
+                return;
             }
         };
-        self.result_types
-            .push(ty.expect("the operands of this op have the wrong types to give its result one"));
+        let ty = ty.expect("the operands of this op have the wrong types to give its result one");
+        self.result_types.push(ty);
     }
 
+    /// Returns the `operandSegmentSizes` attribute: the length of each operand field.
     fn segment_sizes(&self) -> Attr {
         let sizes: SmallVec<[i64; 8]> = (0..self.field_ends.len())
             .map(|slot| self.field(slot as u8).len() as i64)
@@ -149,35 +163,20 @@ impl Ir {
         self.handle(self.values.len() as u32 - 1)
     }
 
-    /// Makes an op that is in no block yet.
+    /// Creates an op that is in no block yet.
     #[inline]
     #[track_caller]
     pub(crate) fn create_op(&mut self, state: &OpState) -> Op {
         let index = self.ops.len() as u32;
         let schema = state.schema;
         for operand in &state.operands {
-            operand.data(self);
+            operand.assert_live(self);
         }
-        let operands = self
-            .operands
-            .allocate(index, state.operands.iter().map(|value| value.index));
-        let results = Run {
-            start: self.results.len() as u32,
-            len: state.result_types.len() as u32,
-        };
-        for (position, &ty) in state.result_types.iter().enumerate() {
-            let value = self.create_value(ty, index, position as u32);
-            self.results.push(value.index);
-        }
-        let properties = self.properties.len();
-        for (kind, &value) in schema.properties.iter().zip(&state.properties) {
-            self.properties.push(kind.stored(value));
-        }
-        if let Some(segments) = schema.segments
-            && state.field_ends.len() == schema.operands.fields.len()
-        {
-            self.properties[properties + usize::from(segments)] = Some(state.segment_sizes());
-        }
+
+        let operand_values = state.operands.iter().map(|value| value.index);
+        let operands = self.operands.allocate(index, operand_values);
+        let results = self.create_results(index, &state.result_types);
+        let properties = self.create_properties(state);
         if schema.may_be_unusual() && !self.unusual_kinds.contains(&schema) {
             self.unusual_kinds.push(schema);
         }
@@ -187,13 +186,14 @@ impl Ir {
         } else {
             NONE
         };
+
         self.ops.push(OpData {
             schema,
             order: 0,
             links: Links::DETACHED,
             operands,
             results,
-            properties: properties as u32,
+            properties,
             edges,
             attributes: state.attributes,
             location: state.location,
@@ -201,6 +201,38 @@ impl Ir {
         self.handle(index)
     }
 
+    /// Creates the results of a new op, and returns their run in the pool of results.
+    #[inline(always)]
+    fn create_results(&mut self, op: u32, types: &[Type]) -> Run {
+        let run = Run {
+            start: self.results.len() as u32,
+            len: types.len() as u32,
+        };
+        for (position, &ty) in types.iter().enumerate() {
+            let value = self.create_value(ty, op, position as u32);
+            self.results.push(value.index);
+        }
+        run
+    }
+
+    /// Stores the properties of a new op, and returns where they start in the pool of properties.
+    #[inline(always)]
+    fn create_properties(&mut self, state: &OpState) -> u32 {
+        let schema = state.schema;
+        let start = self.properties.len();
+        for (definition, &value) in schema.properties.iter().zip(&state.properties) {
+            self.properties.push(definition.stored(value));
+        }
+        if let Some(segments) = schema.segments
+            && state.field_ends.len() == schema.operands.fields.len()
+        {
+            self.properties[start + usize::from(segments)] = Some(state.segment_sizes());
+        }
+        start as u32
+    }
+
+    /// Attaches the regions and successors of a new op, and returns their row in the table of
+    /// edges.
     #[track_caller]
     fn create_edges(&mut self, op: u32, state: &OpState) -> u32 {
         for (position, region) in state.regions.iter().enumerate() {
@@ -209,14 +241,15 @@ impl Ir {
                 data.parent == NONE,
                 "a new op needs regions that no other op holds"
             );
-            (data.parent, data.position) = (op, position as u32);
+            data.parent = op;
+            data.position = position as u32;
         }
         for successor in &state.successors {
-            successor.data(self);
+            successor.assert_live(self);
         }
-        let successors = self
-            .successors
-            .allocate(op, state.successors.iter().map(|block| block.index));
+
+        let targets = state.successors.iter().map(|block| block.index);
+        let successors = self.successors.allocate(op, targets);
         self.edges.push(Edges {
             regions: state.regions.iter().map(|region| region.index).collect(),
             successors,
@@ -229,7 +262,7 @@ impl Ir {
         self.root()
     }
 
-    /// Takes in an arena, and makes the op that stands in for its root.
+    /// Nests `child` in this arena, and returns a new stand-in for its root.
     pub(crate) fn adopt(&mut self, child: Box<Ir>) -> Op {
         self.ops.push(OpData {
             schema: child.root().schema(&child),
@@ -246,7 +279,8 @@ impl Ir {
         self.handle(self.ops.len() as u32 - 1)
     }
 
-    /// Takes back the arena that `stand_in` stands for, and erases that op.
+    /// Erases `stand_in` and returns its arena. Returns `None`, and erases nothing, if the op is
+    /// not a stand-in.
     pub(crate) fn disown(&mut self, stand_in: Op) -> Option<Ir> {
         stand_in.nested(self)?;
         let index = stand_in.data(self).edges as usize;
@@ -255,7 +289,7 @@ impl Ir {
         child.map(|child| *child)
     }
 
-    /// A value that stands for one whose definition is yet to be read.
+    /// Creates a placeholder for a value whose definition the parser has not read yet.
     pub(crate) fn create_forward_reference(&mut self, ty: Type) -> Value {
         self.create_value(ty, NONE, 0)
     }

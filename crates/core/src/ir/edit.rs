@@ -7,14 +7,14 @@ use smallvec::SmallVec;
 use super::{Block, Change, ERASED, Ir, NONE, Op, Position, Run, Value};
 use crate::Type;
 
-/// The room left between the order numbers of ops that are added at the end of a block.
+/// The gap between the order numbers of ops that are appended to a block.
 const ORDER_STRIDE: u64 = 1 << 32;
 
 impl Ir {
-    /// Gives `op` an order number between its neighbours'.
+    /// Gives `op` an order number between those of its neighbours.
     ///
-    /// With no room, it spreads out the shortest run of following ops whose span exceeds the square of
-    /// its length, which takes amortised logarithmic time (Dietz and Sleator).
+    /// If there is no gap, this renumbers the shortest run of following ops whose span is at least
+    /// the square of its length. That takes amortised logarithmic time (Dietz and Sleator).
     #[inline]
     fn assign_order(&mut self, op: u32) {
         let links = self.ops[op as usize].links;
@@ -22,17 +22,22 @@ impl Ir {
             .ops
             .get(links.previous as usize)
             .map_or(0, |previous| previous.order);
+
+        // Find `end`, the first op that keeps its number.
         let mut end = links.next;
         let mut gaps = 2;
         let stride = loop {
-            match self.ops.get(end as usize) {
-                Some(limit) if limit.order - base >= gaps * gaps => {
-                    break ((limit.order - base) / gaps).min(ORDER_STRIDE);
-                }
-                Some(limit) => (end, gaps) = (limit.links.next, gaps + 1),
-                None => break ORDER_STRIDE,
+            let Some(limit) = self.ops.get(end as usize) else {
+                break ORDER_STRIDE;
+            };
+            let span = limit.order - base;
+            if span >= gaps * gaps {
+                break (span / gaps).min(ORDER_STRIDE);
             }
+            end = limit.links.next;
+            gaps += 1;
         };
+
         let mut current = op;
         let mut order = base;
         while current != end {
@@ -42,6 +47,7 @@ impl Ir {
         }
     }
 
+    /// Marks a value as erased, and panics if it is still used.
     #[track_caller]
     pub(crate) fn erase_value(&mut self, value: u32) {
         if let Some((_, user)) = self.operands.uses(value).next() {
@@ -49,16 +55,23 @@ impl Ir {
                 .handle::<Value>(value)
                 .defining_op(self)
                 .and_then(|op| self.ops.get(op.index as usize));
-            let what = definer.map_or("an argument".into(), |op| format!("a '{}'", op.schema.name));
+            let subject =
+                definer.map_or("an argument".into(), |op| format!("a '{}'", op.schema.name));
             let user = self.ops[user as usize].schema.name;
             panic!(
-                "{what} was erased while a '{user}' still uses it: use `replace_with`, or erase the users first"
+                "{subject} was erased while a '{user}' still uses it: use `replace_with`, or erase the users first"
             );
         }
         self.values[value as usize].owner = ERASED;
     }
 
-    /// Erases blocks that may use and branch to one another, with all that they hold.
+    /// Erases `blocks` and everything in them. They may use one another's values and branch to one
+    /// another.
+    ///
+    /// # Panics
+    ///
+    /// Panics if an op outside the blocks still uses one of their values or branches to one of
+    /// them.
     #[track_caller]
     pub fn erase_blocks(&mut self, blocks: &[Block]) {
         let ops: Vec<_> = blocks
@@ -68,42 +81,48 @@ impl Ir {
             .collect();
         self.erase_ops(&ops);
         for block in blocks {
-            block.bury(self);
+            block.erase_emptied(self);
         }
     }
 
-    /// Erases ops that may use one another, with all that they hold. None may lie inside another.
+    /// Erases `ops` and everything in them. They may use one another, but none may lie inside
+    /// another.
+    ///
+    /// # Panics
+    ///
+    /// Panics if an op that is not erased still uses one of their values.
     #[track_caller]
     pub fn erase_all(&mut self, ops: &[Op]) {
         let mut all = Vec::with_capacity(ops.len());
-        ops.iter().for_each(|&op| {
+        for &op in ops {
             if op.is_leaf(self) {
-                all.push(op)
+                all.push(op);
             } else {
-                all.extend(op.walk(self))
+                all.extend(op.walk(self));
             }
-        });
+        }
         self.erase_ops(&all);
     }
 
-    /// Erases ops that are listed with all those inside them, parents first.
+    /// Erases `ops`, which must list every op nested in them, each parent before its children.
     #[track_caller]
     fn erase_ops(&mut self, ops: &[Op]) {
+        // All uses are dropped first, since the ops may use one another.
         for op in ops {
-            op.release_operands(self, 0..op.operands(self).len());
+            op.note_released_operands(self, 0..op.operands(self).len());
             self.operands.replace(op.data(self).operands, op.index, &[]);
             if let Some(successors) = op.edges(self).map(|edges| edges.successors) {
                 self.successors.replace(successors, op.index, &[]);
             }
         }
         for op in ops.iter().rev() {
-            op.bury(self);
+            op.erase_emptied(self);
         }
     }
 }
 
 impl Op {
-    /// Moves it, with all that it holds.
+    /// Moves this op, with everything in it, to `position`.
     #[inline]
     #[track_caller]
     pub fn move_to(self, ir: &mut Ir, position: Position) {
@@ -112,11 +131,11 @@ impl Op {
             Position::Before(next) => (position.block(ir), next.index),
             Position::End(block) => (block, NONE),
         };
-        block.data(ir);
+        block.assert_live(ir);
         self.detach(ir);
-        ir.blocks[block.index as usize]
-            .ops
-            .insert(&mut ir.ops, block.index, self.index, next);
+
+        let list = &mut ir.blocks[block.index as usize].ops;
+        list.insert(&mut ir.ops, block.index, self.index, next);
         ir.assign_order(self.index);
         ir.note(Change::Inserted(self));
     }
@@ -124,17 +143,22 @@ impl Op {
     #[inline]
     #[track_caller]
     fn detach(self, ir: &mut Ir) {
-        if let Some(block) = self.block(ir) {
-            if let Some(next) = self.next(ir) {
-                ir.note(Change::Uncovered(next));
-            }
-            ir.blocks[block.index as usize]
-                .ops
-                .remove(&mut ir.ops, self.index);
+        let Some(block) = self.block(ir) else {
+            return;
+        };
+        if let Some(next) = self.next(ir) {
+            ir.note(Change::Uncovered(next));
         }
+        let list = &mut ir.blocks[block.index as usize].ops;
+        list.remove(&mut ir.ops, self.index);
     }
 
-    /// Erases it with all that it holds. Nothing outside may still use its values.
+    /// Erases this op and everything in it.
+    ///
+    /// # Panics
+    ///
+    /// Panics if the op is the root of its arena, or if an op outside it still uses one of its
+    /// values.
     #[track_caller]
     pub fn erase(self, ir: &mut Ir) {
         assert!(
@@ -148,33 +172,36 @@ impl Op {
         }
     }
 
+    /// Erases an op whose uses have been dropped and whose nested ops have been erased.
     #[track_caller]
-    fn bury(self, ir: &mut Ir) {
+    fn erase_emptied(self, ir: &mut Ir) {
         for position in 0..self.regions(ir).len() {
             let region = self.regions(ir).at(position);
             while let Some(block) = region.entry(ir) {
-                block.bury(ir);
+                block.erase_emptied(ir);
             }
             region.data_mut(ir).parent = ERASED;
         }
         for slot in self.data(ir).results.range() {
             ir.erase_value(ir.results[slot]);
         }
-        if let &super::OpData {
-            properties: NONE,
-            edges,
-            ..
-        } = self.data(ir)
-        {
-            ir.nested[edges as usize] = None;
+        let data = self.data(ir);
+        if data.is_stand_in() {
+            let slot = data.edges as usize;
+            ir.nested[slot] = None;
         }
+
         self.detach(ir);
         self.data_mut(ir).links.parent = ERASED;
         ir.erased_ops += 1;
         ir.note(Change::Erased(self));
     }
 
-    /// Makes the users of its results use `values`, and erases it.
+    /// Replaces all uses of this op's results with `values`, and erases the op.
+    ///
+    /// # Panics
+    ///
+    /// Panics unless there is one value for each result.
     #[track_caller]
     #[doc(alias = "replaceOp")]
     pub fn replace_with(self, ir: &mut Ir, values: &[Value]) {
@@ -190,53 +217,73 @@ impl Op {
         self.erase(ir);
     }
 
-    fn release_operands(self, ir: &mut Ir, range: Range<usize>) {
-        if ir.journal.is_some() {
-            range.for_each(|position| ir.note(Change::Released(self.operand(ir, position))));
+    /// Tells any listener that the operands in `range` are about to lose a use.
+    fn note_released_operands(self, ir: &mut Ir, range: Range<usize>) {
+        if ir.journal.is_none() {
+            return;
+        }
+        for position in range {
+            ir.note(Change::Released(self.operand(ir, position)));
         }
     }
 
-    /// Makes it use `value` at `position`.
+    /// Replaces the operand at `position` with `value`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if there is no operand at `position`.
     #[inline]
     #[track_caller]
     pub fn set_operand(self, ir: &mut Ir, position: usize, value: Value) {
-        value.data(ir);
+        value.assert_live(ir);
         ir.note(Change::Released(self.operand(ir, position)));
-        ir.operands
-            .set(self.data(ir).operands.start + position as u32, value.index);
+        let slot = self.data(ir).operands.start + position as u32;
+        ir.operands.set(slot, value.index);
         ir.note(Change::Modified(self));
     }
 
-    /// Replaces a range of its operands. [`OperandField::set`](crate::OperandField::set) also keeps
-    /// `operandSegmentSizes` right.
+    /// Replaces the operands in `range` with `values`. Unlike
+    /// [`OperandField::set`](crate::OperandField::set), this does not update `operandSegmentSizes`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if `range` reaches past the last operand.
     #[track_caller]
     pub fn splice_operands(self, ir: &mut Ir, range: Range<usize>, values: &[Value]) {
         for value in values {
-            value.data(ir);
+            value.assert_live(ir);
         }
         let old = self.operands(ir);
-        let all = old
+        let new: SmallVec<[u32; 8]> = old
             .slice(..range.start)
             .chain(values.iter().copied())
-            .chain(old.slice(range.end..));
-        let all: SmallVec<[u32; 8]> = all.map(|value| value.index).collect();
-        self.release_operands(ir, range);
-        self.data_mut(ir).operands = ir
-            .operands
-            .replace(self.data(ir).operands, self.index, &all);
+            .chain(old.slice(range.end..))
+            .map(|value| value.index)
+            .collect();
+
+        self.note_released_operands(ir, range);
+        let old_run = self.data(ir).operands;
+        self.data_mut(ir).operands = ir.operands.replace(old_run, self.index, &new);
         ir.note(Change::Modified(self));
     }
 
-    /// Makes it branch to `block` at `position`.
+    /// Replaces the successor at `position` with `block`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if there is no successor at `position`.
     #[track_caller]
     pub fn set_successor(self, ir: &mut Ir, position: usize, block: Block) {
-        let _ = (block.data(ir), self.successor(ir, position));
+        block.assert_live(ir);
+        // This checks `position`, which could otherwise reach another op's slots.
+        self.successor(ir, position);
+
         let start = ir.edges[self.data(ir).edges as usize].successors.start;
         ir.successors.set(start + position as u32, block.index);
         ir.note(Change::Modified(self));
     }
 
-    /// Adds results, the first of them at `position`.
+    /// Inserts results, the first of them at `position`, and returns them.
     pub fn insert_results(self, ir: &mut Ir, position: usize, types: &[Type]) -> Vec<Value> {
         let added: Vec<_> = types
             .iter()
@@ -248,7 +295,11 @@ impl Op {
         added
     }
 
-    /// Erases the results whose positions `is_kept` rejects. They must be unused.
+    /// Erases the results whose positions `is_kept` rejects.
+    ///
+    /// # Panics
+    ///
+    /// Panics if an erased result is still used.
     #[track_caller]
     pub fn retain_results(self, ir: &mut Ir, is_kept: impl Fn(usize) -> bool) {
         let mut kept = Vec::new();
@@ -262,6 +313,7 @@ impl Op {
         self.set_results(ir, &kept);
     }
 
+    /// Makes `values` the op's results. A run that has to grow moves to the end of the pool.
     fn set_results(self, ir: &mut Ir, values: &[Value]) {
         let mut run = Run {
             len: values.len() as u32,

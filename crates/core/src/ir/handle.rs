@@ -9,18 +9,22 @@ use crate::Type;
 
 /// An [`Op`], a [`Block`], a [`Region`] or a [`Value`].
 pub trait Handle: Copy {
-    /// Its row in its arena: a small number that suits dense tables, and is not reused until that is compacted.
+    /// Returns the handle's row in its arena. Rows are small numbers that suit dense tables, and
+    /// are not reused until the arena is compacted.
     fn index(self) -> usize;
 
     #[doc(hidden)]
     fn from_parts(index: u32, stamp: u32) -> Self;
 }
 
+/// Defines each handle type from its name, its noun in messages, its table in the arena, the type
+/// of the table's rows, and the field of a row that is set to `ERASED`.
 macro_rules! handles {
     ($($(#[$docs:meta])* $name:ident $noun:literal, $table:ident: $data:ty, $($parent:ident).+;)*) => {$(
         $(#[$docs])*
         ///
-        /// Its methods take the [`Ir`] that holds it, and panic if given another or if it was erased.
+        /// The methods of this handle take the [`Ir`] that it belongs to. They panic if they are
+        /// given another arena, or if the handle is stale because its target was erased.
         #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub struct $name {
             pub(super) index: u32,
@@ -40,10 +44,18 @@ macro_rules! handles {
         }
 
         impl $name {
-            /// Whether it belongs to `ir` and has not been erased.
+            /// Whether this handle belongs to `ir` and has not been erased.
             #[inline]
             pub fn is_live(self, ir: &Ir) -> bool {
-                self.stamp == ir.stamp && ir.$table.get(self.index()).is_some_and(|data| data.$($parent).+ != ERASED)
+                self.stamp == ir.stamp
+                    && ir.$table.get(self.index()).is_some_and(|data| data.$($parent).+ != ERASED)
+            }
+
+            /// Panics unless this handle belongs to `ir` and has not been erased.
+            #[inline(always)]
+            #[track_caller]
+            pub(super) fn assert_live(self, ir: &Ir) {
+                self.data(ir);
             }
 
             #[inline(always)]
@@ -58,7 +70,7 @@ macro_rules! handles {
             #[inline]
             #[track_caller]
             pub(super) fn data_mut(self, ir: &mut Ir) -> &mut $data {
-                self.data(ir);
+                self.assert_live(ir);
                 &mut ir.$table[self.index()]
             }
         }
@@ -88,11 +100,13 @@ impl Ir {
         T::from_parts(index, self.stamp)
     }
 
+    /// Whether `value` belongs to this arena, even if it has been erased.
     #[inline]
     pub(crate) fn has_stamp_of(&self, value: Value) -> bool {
         value.stamp == self.stamp
     }
 
+    /// Returns the handle for `index`, or `None` if the index is `NONE`.
     #[inline]
     pub(super) fn optional<T: Handle>(&self, index: u32) -> Option<T> {
         (index != NONE).then(|| self.handle(index))
@@ -107,6 +121,7 @@ impl Ir {
         }
     }
 
+    /// Panics with an explanation of why a handle is not valid in this arena.
     #[cold]
     #[inline(never)]
     #[track_caller]
@@ -117,10 +132,12 @@ impl Ir {
             "this {noun} belongs to another function or module than the `Ir` it was used with, or that was compacted since: \
              reach its arena with `Op::nested`, find it in a clone with `Ir::counterpart`, or copy it with `Builder::clone_from`"
         );
-        match self.ops.get(index as usize).filter(|_| noun == "op") {
-            Some(op) => panic!("this op, a '{}', was erased: {REMEDY}", op.schema.name),
-            None => panic!("this {noun} was erased: {REMEDY}"),
+        if noun == "op"
+            && let Some(op) = self.ops.get(index as usize)
+        {
+            panic!("this op, a '{}', was erased: {REMEDY}", op.schema.name);
         }
+        panic!("this {noun} was erased: {REMEDY}")
     }
 }
 
@@ -135,21 +152,25 @@ pub struct Handles<'a, T> {
 pub type Values<'a> = Handles<'a, Value>;
 
 impl<T: Handle> Handles<'_, T> {
-    /// The list of nothing.
+    /// The empty list.
     pub const EMPTY: Self = Self {
         indices: &[],
         stamp: 0,
         kind: PhantomData,
     };
 
-    /// The one at `position`.
+    /// Returns the handle at `position`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if `position` is out of bounds.
     #[inline]
     #[track_caller]
     pub fn at(&self, position: usize) -> T {
         T::from_parts(self.indices[position], self.stamp)
     }
 
-    /// The one at `position`, if there are that many.
+    /// Returns the handle at `position`, or `None` if `position` is out of bounds.
     #[inline]
     pub fn get(&self, position: usize) -> Option<T> {
         self.indices
@@ -157,7 +178,11 @@ impl<T: Handle> Handles<'_, T> {
             .map(|&index| T::from_parts(index, self.stamp))
     }
 
-    /// A part of the list.
+    /// Returns the part of the list in `range`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if `range` is out of bounds.
     #[inline]
     #[track_caller]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Self {
@@ -177,20 +202,20 @@ impl<T: Handle> Handles<'_, T> {
         }
     }
 
-    /// Whether there are none.
+    /// Whether the list is empty.
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.indices.is_empty()
     }
 
-    /// A copy that does not borrow the arena.
+    /// Returns a copy of the list that does not borrow the arena.
     pub fn to_vec(&self) -> Vec<T> {
         self.clone().collect()
     }
 }
 
 impl<'a> Values<'a> {
-    /// The type of each.
+    /// Iterates over the types of the values.
     #[inline]
     pub fn types(&self, ir: &'a Ir) -> impl ExactSizeIterator<Item = Type> + Clone + use<'a> {
         self.clone().map(|value| value.ty(ir))

@@ -2,10 +2,11 @@
 
 use super::{Ir, Op, Value};
 
-/// One edit, as [`Ir::drain_changes`] reports it. Its handle may have been erased since.
+/// One edit, as [`Ir::drain_changes`] reports it. The op or value may have been erased since the
+/// edit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
-    /// An op was made or moved.
+    /// An op was created or moved.
     Inserted(Op),
     /// An op got other operands, results, successors, properties or attributes.
     Modified(Op),
@@ -17,14 +18,17 @@ pub enum Change {
     Released(Value),
 }
 
+/// The changes that are recorded for one listener.
 pub(super) struct Journal {
+    /// The changes that the listener has not drained yet, oldest first.
     unheard: Vec<Change>,
-    /// That of a listener who started earlier, and has yet to hear what this one has heard.
+    /// The journal of the enclosing listener, which gets each change after this listener.
     outer: Option<Box<Journal>>,
 }
 
 impl Journal {
-    fn hand_on(&mut self) {
+    /// Empties this journal into that of the enclosing listener, if there is one.
+    fn flush_to_outer(&mut self) {
         match &mut self.outer {
             Some(outer) => outer.unheard.append(&mut self.unheard),
             None => self.unheard.clear(),
@@ -33,6 +37,7 @@ impl Journal {
 }
 
 impl Ir {
+    /// Counts an edit in the revision, and records it for any listener.
     #[inline]
     pub(super) fn note(&mut self, change: Change) {
         self.revision += 1;
@@ -41,8 +46,8 @@ impl Ir {
         }
     }
 
-    /// Runs `edit` with every change being recorded, whoever makes it, for [`Self::drain_changes`]. Listeners may nest,
-    /// and each then hears everything.
+    /// Runs `edit`, and records every change to the arena meanwhile for [`Self::drain_changes`].
+    /// Listeners may nest, and each then receives every change.
     pub fn listening<T>(&mut self, edit: impl FnOnce(&mut Self) -> T) -> T {
         self.journal = Some(Box::new(Journal {
             unheard: Vec::new(),
@@ -50,21 +55,22 @@ impl Ir {
         }));
         let result = edit(self);
         if let Some(mut journal) = self.journal.take() {
-            journal.hand_on();
+            journal.flush_to_outer();
             self.journal = journal.outer;
         }
         result
     }
 
-    /// Hands `listener` the changes since the last call, oldest first. It works within [`Self::listening`].
+    /// Calls `listener` with each change since the last call, oldest first. This does nothing
+    /// outside [`Self::listening`].
     pub fn drain_changes(&mut self, mut listener: impl FnMut(&Self, Change)) {
-        if let Some(mut journal) = self.journal.take() {
-            journal
-                .unheard
-                .iter()
-                .for_each(|&change| listener(self, change));
-            journal.hand_on();
-            self.journal = Some(journal);
+        let Some(mut journal) = self.journal.take() else {
+            return;
+        };
+        for &change in &journal.unheard {
+            listener(self, change);
         }
+        journal.flush_to_outer();
+        self.journal = Some(journal);
     }
 }

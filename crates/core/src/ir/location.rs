@@ -1,36 +1,42 @@
-//! Where something came from.
+//! Source locations of ops and block arguments.
 
 use std::fmt;
 
 use crate::Attr;
 
-/// A place in the text that was read, and the `loc(...)` written there, if any.
+const NO_OFFSET: u32 = u32::MAX;
+const NO_ATTR: u32 = 0;
+
+/// A byte offset in the source text, and the `loc(...)` attribute written there, if any.
 ///
-/// Diagnostics point at the place. `--mlir-print-debuginfo` prints the attribute, or else the place.
+/// Diagnostics point at the offset. `--mlir-print-debuginfo` prints the attribute, or else the
+/// position in the source.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Location {
+    /// The byte offset in the source, or `NO_OFFSET`.
     offset: u32,
-    /// The id of its attribute, or 0. While a file is being read, it may be a [late alias](Self::with_late_alias).
+    /// The id of the location attribute, or `NO_ATTR`. While a file is being parsed, this may
+    /// instead encode a [late alias](Self::with_late_alias).
     attr: u32,
 }
 
 impl Location {
-    /// Nowhere.
+    /// The location that has neither an offset nor an attribute.
     pub const UNKNOWN: Self = Self {
-        offset: u32::MAX,
-        attr: 0,
+        offset: NO_OFFSET,
+        attr: NO_ATTR,
     };
 
-    /// A byte of the source.
+    /// Returns the location of the byte at `offset` in the source.
     #[inline]
     pub fn at(offset: usize) -> Self {
         Self {
             offset: offset as u32,
-            attr: 0,
+            attr: NO_ATTR,
         }
     }
 
-    /// The same place, with a location attribute.
+    /// Returns this location with a location attribute.
     pub fn with_attr(self, attr: Attr) -> Self {
         Self {
             attr: attr.id(),
@@ -38,7 +44,8 @@ impl Location {
         }
     }
 
-    /// The same place, with the attribute of the alias that is named at `offset` but is not defined yet.
+    /// Returns this location with a placeholder attribute, for an alias that is used at `offset`
+    /// before its definition.
     pub(crate) fn with_late_alias(self, offset: u32) -> Self {
         Self {
             attr: offset + 1,
@@ -46,16 +53,20 @@ impl Location {
         }
     }
 
+    /// Returns the offset that was given to [`Self::with_late_alias`], if any.
     pub(crate) fn late_alias(self) -> Option<u32> {
-        self.attr.checked_sub(1).filter(|_| self.attr().is_none())
+        if self.attr == NO_ATTR || self.attr().is_some() {
+            return None;
+        }
+        Some(self.attr - 1)
     }
 
-    /// The byte of the source, if it came from text.
+    /// Returns the byte offset in the source, if the location came from text.
     pub fn offset(self) -> Option<usize> {
-        (self.offset != u32::MAX).then_some(self.offset as usize)
+        (self.offset != NO_OFFSET).then_some(self.offset as usize)
     }
 
-    /// The location attribute, if one was given.
+    /// Returns the location attribute, if one was given.
     pub fn attr(self) -> Option<Attr> {
         Attr::from_id(self.attr)
     }

@@ -9,35 +9,45 @@ use crate::schema::{Presence, Schema};
 use crate::traits::{Flags, OpTrait};
 use crate::{Attr, Diagnostic, Interface, Name, OpKind};
 
+impl OpData {
+    /// Whether the op stands in for the root of a nested arena.
+    #[inline(always)]
+    pub(super) fn is_stand_in(&self) -> bool {
+        self.properties == NONE
+    }
+}
+
 impl Op {
-    /// What kind of op it is. All unregistered ops share one schema.
+    /// Returns the schema of this kind of op. All unregistered ops share one schema.
     #[inline]
     #[track_caller]
     pub fn schema(self, ir: &Ir) -> &'static Schema {
         self.data(ir).schema
     }
 
-    /// `dialect.op`.
+    /// Returns the op's full name, `dialect.op`.
     #[track_caller]
     pub fn name(self, ir: &Ir) -> Cow<'static, str> {
-        self.cast::<Unregistered>(ir)
-            .map_or(self.schema(ir).name.into(), |op| op.op_name(ir).text())
+        match self.cast::<Unregistered>(ir) {
+            Some(op) => op.op_name(ir).text(),
+            None => self.schema(ir).name.into(),
+        }
     }
 
-    /// Whether its dialect is registered. Nothing is known about an op whose dialect is not.
+    /// Whether the op's dialect is registered. Nothing is known about an unregistered op.
     #[inline]
     pub fn is_registered(self, ir: &Ir) -> bool {
         !self.is::<Unregistered>(ir)
     }
 
-    /// Whether it is a `T`.
+    /// Whether this op is a `T`.
     #[inline]
     #[track_caller]
     pub fn is<T: OpKind>(self, ir: &Ir) -> bool {
         self.schema(ir) == T::SCHEMA
     }
 
-    /// This op as a `T`, if it is one.
+    /// Returns this op as a `T`, if it is one.
     #[inline]
     #[track_caller]
     #[doc(alias = "dyn_cast")]
@@ -45,7 +55,7 @@ impl Op {
         self.is::<T>(ir).then(|| T::from_op_unchecked(self))
     }
 
-    /// This op seen through an interface, if it implements that.
+    /// Returns this op as the interface `I`, if the op implements it.
     #[inline]
     #[track_caller]
     pub fn interface<I: Interface>(self, ir: &Ir) -> Option<I> {
@@ -54,7 +64,7 @@ impl Op {
             .map(|methods| I::bind(self, methods))
     }
 
-    /// Whether it has the trait `T`, or traits that together say as much.
+    /// Whether the op has the trait `T`, or traits that together imply `T`.
     #[inline]
     #[track_caller]
     pub fn has<T: OpTrait>(self, ir: &Ir) -> bool {
@@ -66,95 +76,113 @@ impl Op {
         self.schema(ir).flags.contains(flag)
     }
 
-    /// Where it came from.
+    /// Returns the op's source location.
     #[inline]
     pub fn location(self, ir: &Ir) -> Location {
-        self.own_data(ir).0.location
+        let (data, _) = self.resolved_data(ir);
+        data.location
     }
 
-    /// Changes where it is said to come from.
+    /// Sets the op's source location.
     pub fn set_location(self, ir: &mut Ir, location: Location) {
         let (op, ir) = self.resolve_mut(ir);
         op.data_mut(ir).location = location;
         ir.revision += 1;
     }
 
-    /// An error at this op, which reads `'dialect.op' message`.
+    /// Creates an error at this op, which reads `'dialect.op' message`.
     #[cold]
     pub fn error(self, ir: &Ir, message: impl Display) -> Diagnostic {
         Diagnostic::error(self.location(ir), format!("'{}' {message}", self.name(ir)))
     }
 
-    /// A remark at this op.
+    /// Creates a remark at this op.
     #[cold]
     pub fn remark(self, ir: &Ir, message: impl Display) -> Diagnostic {
         Diagnostic::new(crate::Severity::Remark, self.location(ir), message)
     }
 
-    /// The values that it uses.
+    /// Returns the values that the op uses.
     #[inline]
     #[track_caller]
     pub fn operands(self, ir: &Ir) -> Values<'_> {
         ir.handles(&ir.operands.targets[self.data(ir).operands.range()])
     }
 
-    /// The operand at `position`.
+    /// Returns the operand at `position`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if there is no operand at `position`.
     #[inline]
     #[track_caller]
     pub fn operand(self, ir: &Ir, position: usize) -> Value {
         self.operands(ir).at(position)
     }
 
-    /// The values that it defines.
+    /// Returns the values that the op defines.
     #[inline]
     #[track_caller]
     pub fn results(self, ir: &Ir) -> Values<'_> {
         ir.handles(&ir.results[self.data(ir).results.range()])
     }
 
-    /// The result at `position`.
+    /// Returns the result at `position`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if there is no result at `position`.
     #[inline]
     #[track_caller]
     pub fn result(self, ir: &Ir, position: usize) -> Value {
         self.results(ir).at(position)
     }
 
-    /// Whether any of its results is used.
+    /// Whether any of the op's results is used.
     #[inline]
     pub fn is_used(self, ir: &Ir) -> bool {
         self.results(ir).any(|result| result.is_used(ir))
     }
 
+    /// Returns the op's regions and successors, or `None` for a leaf or a stand-in.
     #[inline]
     #[track_caller]
     pub(super) fn edges(self, ir: &Ir) -> Option<&Edges> {
         let data = self.data(ir);
-        ir.edges
-            .get(data.edges as usize)
-            .filter(|_| data.properties != NONE)
+        let edges = ir.edges.get(data.edges as usize)?;
+        if data.is_stand_in() {
+            None
+        } else {
+            Some(edges)
+        }
     }
 
-    /// The regions that it holds. Those of a function or a module are in [its own arena](Self::nested).
+    /// Returns the op's regions. The regions of a function or a module are in [its own
+    /// arena](Self::nested) instead.
     #[inline]
     #[track_caller]
     pub fn regions(self, ir: &Ir) -> Handles<'_, Region> {
         ir.handles(self.edges(ir).map_or(&[], |edges| &edges.regions))
     }
 
-    /// Whether it holds any region here. This is faster than asking for them.
+    /// Whether the op has a region in this arena. This is faster than [`Self::regions`].
     #[inline]
     #[track_caller]
     pub fn has_regions(self, ir: &Ir) -> bool {
         !self.is_leaf(ir) && !self.regions(ir).is_empty()
     }
 
-    /// Whether it has no region, no successor and no arena, as nearly all ops do.
+    /// Whether the op has no region, no successor and no arena, which is true of nearly all ops.
     #[inline]
     pub(crate) fn is_leaf(self, ir: &Ir) -> bool {
         self.data(ir).edges == NONE
     }
 
-    /// The region at `position`.
+    /// Returns the region at `position`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if the op has no region at `position` in this arena.
     #[inline]
     #[track_caller]
     pub fn region(self, ir: &Ir, position: usize) -> Region {
@@ -163,52 +191,57 @@ impl Op {
         )
     }
 
-    /// The blocks that it may branch to.
+    /// Returns the blocks that the op may branch to.
     #[inline]
     #[track_caller]
     pub fn successors(self, ir: &Ir) -> Handles<'_, Block> {
-        ir.handles(self.edges(ir).map_or(&[], |edges| {
-            &ir.successors.targets[edges.successors.range()]
-        }))
+        match self.edges(ir) {
+            Some(edges) => ir.handles(&ir.successors.targets[edges.successors.range()]),
+            None => ir.handles(&[]),
+        }
     }
 
-    /// The successor at `position`.
+    /// Returns the successor at `position`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if there is no successor at `position`.
     #[track_caller]
     pub fn successor(self, ir: &Ir, position: usize) -> Block {
         self.successors(ir).at(position)
     }
 
-    /// The arena of a function or a module that lies inside `ir`.
+    /// Returns the arena of the function or module that this op stands in for, or `None` if the op
+    /// is not a stand-in.
     #[inline]
     #[track_caller]
     pub fn nested(self, ir: &Ir) -> Option<&Ir> {
         let data = self.data(ir);
-        if data.properties == NONE {
+        if data.is_stand_in() {
             ir.nested[data.edges as usize].as_deref()
         } else {
             None
         }
     }
 
-    /// The arena of a function or a module that lies inside `ir`.
+    /// Returns the arena that [`Self::nested`] returns, for editing.
     #[track_caller]
     pub fn nested_mut(self, ir: &mut Ir) -> Option<&mut Ir> {
         let data = self.data(ir);
-        let is_stand_in = data.properties == NONE;
-        let index = data.edges as usize;
-        if is_stand_in {
-            ir.nested[index].as_deref_mut()
-        } else {
-            None
+        if !data.is_stand_in() {
+            return None;
         }
+        let slot = data.edges as usize;
+        ir.nested[slot].as_deref_mut()
     }
 
-    /// Where among [`Ir::slots`] the arena of a stand-in is.
+    /// Returns the index in [`Ir::slots`] of this stand-in's arena.
     pub(crate) fn slot(self, ir: &Ir) -> usize {
         self.data(ir).edges as usize
     }
 
-    /// The root and the arena that this op stands in for, or else just itself and `ir`.
+    /// For a stand-in, returns the root that it stands in for and that root's arena. For any other
+    /// op, returns the op itself and `ir`.
     #[inline]
     #[track_caller]
     pub fn resolve(self, ir: &Ir) -> (Op, &Ir) {
@@ -216,31 +249,33 @@ impl Op {
             .map_or((self, ir), |inner| (inner.root(), inner))
     }
 
+    /// Resolves a stand-in as [`Self::resolve`] does, for editing.
     #[track_caller]
-    fn resolve_mut(self, ir: &mut Ir) -> (Op, &mut Ir) {
-        match self.nested(ir).map(Ir::root) {
-            Some(root) => (root, self.nested_mut(ir).expect("it was just seen")),
-            None => (self, ir),
-        }
+    pub(super) fn resolve_mut(self, ir: &mut Ir) -> (Op, &mut Ir) {
+        let Some(root) = self.nested(ir).map(Ir::root) else {
+            return (self, ir);
+        };
+        (root, self.nested_mut(ir).expect("the op is a stand-in"))
     }
 
-    /// Its properties in the order of its schema, with `None` for one that is absent or has its default.
+    /// Returns the op's properties in the order of its schema. A property that is absent or has its
+    /// default value is `None`.
     #[inline]
     #[track_caller]
     pub fn stored_properties(self, ir: &Ir) -> &[Option<Attr>] {
-        let (data, ir) = self.own_data(ir);
+        let (data, ir) = self.resolved_data(ir);
         &ir.properties[data.properties as usize..][..data.schema.properties.len()]
     }
 
-    /// Its row, or for a stand-in that of the root.
+    /// Returns the op's row and its arena. For a stand-in, they are those of the nested root.
     #[inline]
     #[track_caller]
-    fn own_data(self, ir: &Ir) -> (&OpData, &Ir) {
-        match self.data(ir) {
-            OpData {
-                properties: NONE, ..
-            } => self.root_data(ir),
-            data => (data, ir),
+    fn resolved_data(self, ir: &Ir) -> (&OpData, &Ir) {
+        let data = self.data(ir);
+        if data.is_stand_in() {
+            self.root_data(ir)
+        } else {
+            (data, ir)
         }
     }
 
@@ -250,16 +285,16 @@ impl Op {
         (root.data(ir), ir)
     }
 
+    /// Returns the property at `index` in the schema, or its default value if it has one.
     #[inline(always)]
     #[track_caller]
     pub(crate) fn property(self, ir: &Ir, index: usize) -> Option<Attr> {
-        let (data, ir) = self.own_data(ir);
-        match (
-            &data.schema.properties[index].presence,
-            ir.properties[data.properties as usize + index],
-        ) {
-            (Presence::Defaulted(value), None) => Some(value()),
-            (_, stored) => stored,
+        let (data, ir) = self.resolved_data(ir);
+        let presence = &data.schema.properties[index].presence;
+        let stored = ir.properties[data.properties as usize + index];
+        match (presence, stored) {
+            (Presence::Defaulted(default), None) => Some(default()),
+            _ => stored,
         }
     }
 
@@ -273,13 +308,15 @@ impl Op {
         ir.note(Change::Modified(op));
     }
 
-    /// The dictionary of attributes that its schema does not declare, unless there are none.
+    /// Returns the dictionary of the attributes that the schema does not declare, or `None` if
+    /// there are none.
     #[inline]
     pub fn attribute_dictionary(self, ir: &Ir) -> Option<Attr> {
-        self.own_data(ir).0.attributes
+        let (data, _) = self.resolved_data(ir);
+        data.attributes
     }
 
-    /// The attributes that its schema does not declare, sorted by name.
+    /// Returns the attributes that the schema does not declare, sorted by name.
     #[inline]
     pub fn attributes(self, ir: &Ir) -> &'static [(Name, Attr)] {
         self.attribute_dictionary(ir)
@@ -287,7 +324,7 @@ impl Op {
             .unwrap_or_default()
     }
 
-    /// The property or attribute called `name`.
+    /// Returns the property or attribute called `name`.
     pub fn attribute(self, ir: &Ir, name: &str) -> Option<Attr> {
         let declared = match self.cast::<Unregistered>(ir) {
             Some(op) => op
@@ -301,30 +338,39 @@ impl Op {
         declared.or_else(|| self.attribute_dictionary(ir)?.get(name))
     }
 
-    /// Sets the property or attribute called `name`, or removes it.
+    /// Sets the property or attribute called `name`, or removes it if `value` is `None`.
     pub fn set_attribute(self, ir: &mut Ir, name: &str, value: Option<Attr>) {
         if let Some(index) = self.schema(ir).property_index(name.as_bytes()) {
-            return self.set_property(ir, index, value);
+            self.set_property(ir, index, value);
+            return;
         }
-        let others = self
+
+        let mut entries: Vec<_> = self
             .attributes(ir)
             .iter()
             .copied()
-            .filter(|(key, _)| *key != name);
-        let entries: Vec<_> = others
-            .chain(value.map(|value| (name.into(), value)))
+            .filter(|(key, _)| *key != name)
             .collect();
-        self.set_attribute_dictionary(ir, (!entries.is_empty()).then(|| Attr::dictionary(entries)));
+        if let Some(value) = value {
+            entries.push((name.into(), value));
+        }
+        let dictionary = if entries.is_empty() {
+            None
+        } else {
+            Some(Attr::dictionary(entries))
+        };
+        self.set_attribute_dictionary(ir, dictionary);
     }
 
-    /// Replaces all the attributes that its schema does not declare.
+    /// Replaces all the attributes that the schema does not declare.
     pub fn set_attribute_dictionary(self, ir: &mut Ir, dictionary: Option<Attr>) {
         let (op, ir) = self.resolve_mut(ir);
         op.data_mut(ir).attributes = dictionary;
         ir.note(Change::Modified(op));
     }
 
-    /// Gives it the attributes of `original`, for which it stands in, apart from any that it would take for properties.
+    /// Copies the attributes of `original`, an op that this one replaces. An attribute that has the
+    /// name of one of this op's properties is skipped.
     pub fn inherit_attributes(self, ir: &mut Ir, original: Op) {
         for &(name, value) in original.attributes(ir) {
             if self.schema(ir).property_index(name.bytes()).is_none() {
@@ -333,31 +379,31 @@ impl Op {
         }
     }
 
-    /// The block that holds it. A root has none.
+    /// Returns the block that holds this op. A root has none.
     #[inline]
     #[track_caller]
     pub fn block(self, ir: &Ir) -> Option<Block> {
         ir.optional(self.data(ir).links.parent)
     }
 
-    /// The region that holds it.
+    /// Returns the region that holds this op.
     #[inline]
     pub fn parent_region(self, ir: &Ir) -> Option<Region> {
         self.block(ir)?.region(ir)
     }
 
-    /// The op that holds it, within this arena.
+    /// Returns the op that holds this op, within this arena.
     #[inline]
     pub fn parent(self, ir: &Ir) -> Option<Op> {
         self.parent_region(ir)?.parent(ir)
     }
 
-    /// The ops around it, from the nearest to the root.
+    /// Iterates over the ops that enclose this op, from its parent to the root.
     pub fn ancestors(self, ir: &Ir) -> impl Iterator<Item = Op> {
         std::iter::successors(self.parent(ir), |op| op.parent(ir))
     }
 
-    /// The regions around it, from the nearest to that of the root.
+    /// Iterates over the regions that enclose this op, innermost first.
     pub fn enclosing_regions(self, ir: &Ir) -> impl Iterator<Item = Region> {
         std::iter::successors(self.parent_region(ir), |region| {
             region.parent(ir)?.parent_region(ir)
@@ -366,37 +412,44 @@ impl Op {
 
     /// Whether `other` is this op or lies inside it.
     pub fn contains(self, ir: &Ir, other: Op) -> bool {
-        self == other || !self.is_leaf(ir) && other.ancestors(ir).any(|ancestor| ancestor == self)
+        if self == other {
+            return true;
+        }
+        !self.is_leaf(ir) && other.ancestors(ir).any(|ancestor| ancestor == self)
     }
 
-    /// This op or the one around it that lies directly in `region`.
+    /// Returns the op that lies directly in `region` and is this op or one of its ancestors.
     pub fn ancestor_in(self, ir: &Ir, region: Region) -> Option<Op> {
         std::iter::once(self)
             .chain(self.ancestors(ir))
             .find(|op| op.parent_region(ir) == Some(region))
     }
 
-    /// The op after it in its block.
+    /// Returns the next op in the same block.
     #[inline]
     #[track_caller]
     pub fn next(self, ir: &Ir) -> Option<Op> {
         ir.optional(self.data(ir).links.next)
     }
 
-    /// The op before it in its block.
+    /// Returns the previous op in the same block.
     #[inline]
     #[track_caller]
     pub fn previous(self, ir: &Ir) -> Option<Op> {
         ir.optional(self.data(ir).links.previous)
     }
 
-    /// A positive number that grows along its block.
+    /// Returns the op's order number, which is positive and increases along a block.
     #[inline(always)]
     pub(crate) fn order(self, ir: &Ir) -> u64 {
         self.data(ir).order
     }
 
-    /// Whether it comes before `other`, which is in the same block. It takes constant time.
+    /// Whether this op comes before `other` in their block. This takes constant time.
+    ///
+    /// # Panics
+    ///
+    /// Panics if the ops are in different blocks.
     #[inline]
     #[track_caller]
     pub fn is_before(self, ir: &Ir, other: Op) -> bool {

@@ -1,32 +1,36 @@
-//! The spare room in an arena's tables. Growing doubles a table, which across many functions would nearly double the
-//! memory.
+//! Reserving and releasing the spare capacity of an arena's tables.
+//!
+//! A table doubles when it grows. Across many functions, the spare capacity would nearly double the
+//! memory in use.
 
 use super::Ir;
 
-/// A table of more rows than this is not copied to save its room.
+/// A table with more rows than this is shrunk in place instead of being copied.
 const MOST_COPIED_ROWS: usize = 1 << 12;
 
 impl Ir {
-    /// Makes room for `count` ops of the usual kind, if that can be had. It costs nothing until it is filled, whereas a
-    /// table that grows may have to be copied.
+    /// Reserves capacity for `count` typical ops, if the memory is available. Unused capacity costs
+    /// nothing, whereas a table that grows may have to be copied.
     pub(crate) fn reserve_ops(&mut self, count: usize) {
-        _ = (
-            self.ops.try_reserve(count),
-            self.values.try_reserve(count),
-            self.operands.links.try_reserve(2 * count),
-        );
+        _ = self.ops.try_reserve(count);
+        _ = self.values.try_reserve(count);
+        _ = self.operands.links.try_reserve(2 * count);
     }
 
-    /// Gives back the room that growing left over.
+    /// Frees the spare capacity of the arena's tables.
     pub fn trim(&mut self) {
         self.spare_flags = Vec::new();
         self.shed_room(None);
     }
 
-    /// Trims it, and gives the room to `heir`, which is empty. Filling that one need not grow it again.
+    /// Trims the arena's tables, and passes their old buffers to `heir`, an empty arena that can
+    /// then be filled without growing.
     pub(crate) fn shed_room(&mut self, mut heir: Option<&mut Self>) {
         macro_rules! shed {
-            ($($($table:ident).+),*) => { $(shed(&mut self.$($table).+, heir.as_mut().map(|heir| &mut heir.$($table).+));)* };
+            ($($($table:ident).+),*) => {$(
+                let heir_table = heir.as_mut().map(|heir| &mut heir.$($table).+);
+                shed_table(&mut self.$($table).+, heir_table);
+            )*};
         }
         shed!(ops, edges, blocks, regions, values, results, properties);
         shed!(
@@ -40,7 +44,9 @@ impl Ir {
     }
 }
 
-fn shed<T>(table: &mut Vec<T>, heir: Option<&mut Vec<T>>) {
+/// Trims `table`. A small table moves to a buffer of its exact size, and `heir` gets the old
+/// buffer.
+fn shed_table<T>(table: &mut Vec<T>, heir: Option<&mut Vec<T>>) {
     if table.len() > MOST_COPIED_ROWS {
         table.shrink_to_fit();
     } else if table.len() < table.capacity() || heir.is_some() {

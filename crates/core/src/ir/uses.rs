@@ -1,4 +1,7 @@
-//! Operands and successors, each linked into the list of uses of what it points at.
+//! Use lists, for operands and for successors.
+//!
+//! A *slot* is one operand or successor. Its *owner* is the op that has it, and its *target* is the
+//! value or block that it refers to. The slots of each target form a doubly linked list.
 
 use super::compact::Renumbering;
 use super::{NONE, Run};
@@ -6,13 +9,15 @@ use super::{NONE, Run};
 /// A pool of slots. An op's slots are consecutive, so its operands read as one slice of `targets`.
 #[derive(Clone, Default)]
 pub(super) struct UseLists {
-    /// What each slot points at, or `NONE` once released.
+    /// The target of each slot, or `NONE` once the slot is released.
     pub targets: Vec<u32>,
+    /// The owner and the neighbours of each slot.
     pub links: Vec<Link>,
-    /// The first slot that points at each target.
+    /// The first slot in the use list of each target.
     pub heads: Vec<u32>,
 }
 
+/// A slot's owner, and the slot's neighbours in the use list of its target.
 #[derive(Clone, Copy)]
 pub(super) struct Link {
     owner: u32,
@@ -21,11 +26,13 @@ pub(super) struct Link {
 }
 
 impl UseLists {
+    /// Adds an empty use list for a new value or block.
     #[inline]
     pub(super) fn add_target(&mut self) {
         self.heads.push(NONE);
     }
 
+    /// Appends a slot of `owner` for each of `targets`, and returns the run of new slots.
     #[inline]
     pub(super) fn allocate(&mut self, owner: u32, targets: impl Iterator<Item = u32>) -> Run {
         let start = self.targets.len() as u32;
@@ -45,29 +52,27 @@ impl UseLists {
         }
     }
 
-    /// Points `run` at `targets`, and moves it to the end of the pool if it has to grow.
+    /// Points the slots of `run` at `targets`, and returns the new run. A run that has to grow
+    /// moves to the end of the pool.
     pub(super) fn replace(&mut self, run: Run, owner: u32, targets: &[u32]) -> Run {
-        let fits = targets.len() <= run.len as usize;
-        for (position, slot) in run.range().enumerate() {
-            self.set(
-                slot as u32,
-                targets
-                    .get(position)
-                    .copied()
-                    .filter(|_| fits)
-                    .unwrap_or(NONE),
-            );
-        }
-        if fits {
-            Run {
-                len: targets.len() as u32,
-                ..run
+        if targets.len() > run.len as usize {
+            for slot in run.range() {
+                self.set(slot as u32, NONE);
             }
-        } else {
-            self.allocate(owner, targets.iter().copied())
+            return self.allocate(owner, targets.iter().copied());
+        }
+
+        for (position, slot) in run.range().enumerate() {
+            let target = targets.get(position).copied().unwrap_or(NONE);
+            self.set(slot as u32, target);
+        }
+        Run {
+            len: targets.len() as u32,
+            ..run
         }
     }
 
+    /// Puts `slot` at the head of the use list of `target`, unless `target` is `NONE`.
     #[inline]
     fn link(&mut self, slot: u32, target: u32) {
         let Some(head) = self.heads.get_mut(target as usize) else {
@@ -75,39 +80,49 @@ impl UseLists {
         };
         let next = std::mem::replace(head, slot);
         let link = &mut self.links[slot as usize];
-        (link.previous, link.next) = (NONE, next);
+        link.previous = NONE;
+        link.next = next;
         if let Some(following) = self.links.get_mut(next as usize) {
             following.previous = slot;
         }
     }
 
+    /// Takes `slot` out of the use list of `target`.
+    #[inline]
+    fn unlink(&mut self, slot: u32, target: u32) {
+        let Link { previous, next, .. } = self.links[slot as usize];
+        match self.links.get_mut(previous as usize) {
+            Some(link) => link.next = next,
+            None => self.heads[target as usize] = next,
+        }
+        if let Some(link) = self.links.get_mut(next as usize) {
+            link.previous = previous;
+        }
+    }
+
+    /// Points `slot` at `target`, or releases the slot if `target` is `NONE`.
     #[inline]
     pub(super) fn set(&mut self, slot: u32, target: u32) {
         let old = std::mem::replace(&mut self.targets[slot as usize], target);
         if old != NONE {
-            let Link { previous, next, .. } = self.links[slot as usize];
-            match self.links.get_mut(previous as usize) {
-                Some(link) => link.next = next,
-                None => self.heads[old as usize] = next,
-            }
-            if let Some(link) = self.links.get_mut(next as usize) {
-                link.previous = previous;
-            }
+            self.unlink(slot, old);
         }
         self.link(slot, target);
     }
 
-    /// The slots that point at `target`, each with its owner.
+    /// Iterates over the uses of `target`, as pairs of a slot and its owner.
     #[inline]
     pub(super) fn uses(&self, target: u32) -> impl Iterator<Item = (u32, u32)> + Clone {
         let mut next = self.heads[target as usize];
         std::iter::from_fn(move || {
-            let link = self.links.get(next as usize)?;
-            Some((std::mem::replace(&mut next, link.next), link.owner))
+            let slot = next;
+            let link = self.links.get(slot as usize)?;
+            next = link.next;
+            Some((slot, link.owner))
         })
     }
 
-    /// Drops the slots that have been released, and says where the others went.
+    /// Drops the released slots, and returns the renumbering of the others.
     pub(super) fn compact(&mut self, owners: &Renumbering, targets: &Renumbering) -> Renumbering {
         let slots = Renumbering::retain(&mut self.targets, |&target| target != NONE);
         slots.retain_beside(&mut self.links);

@@ -5,7 +5,7 @@ use crate::number::Int;
 use crate::traits::Flags;
 use crate::{Attr, Name, OpKind, Type};
 
-/// What defines a value, and the value's position there.
+/// The op or block that defines a value, with the value's position among its results or arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ValueOrigin {
     /// A result of an op.
@@ -18,56 +18,57 @@ pub enum ValueOrigin {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[doc(alias = "OpOperand")]
 pub struct Use {
-    /// The user.
+    /// The op that uses the value.
     pub op: Op,
-    /// Which of its operands.
+    /// The position among that op's operands.
     pub position: usize,
 }
 
 impl Use {
-    /// The value that is used.
+    /// Returns the value that is used.
     pub fn get(self, ir: &Ir) -> Value {
         self.op.operand(ir, self.position)
     }
 
-    /// Uses another value.
+    /// Replaces this operand with `value`.
     pub fn set(self, ir: &mut Ir, value: Value) {
         self.op.set_operand(ir, self.position, value);
     }
 }
 
 impl Value {
-    /// Its type.
+    /// Returns the value's type.
     #[inline]
     #[track_caller]
     pub fn ty(self, ir: &Ir) -> Type {
         self.data(ir).ty
     }
 
-    /// Changes its type.
+    /// Sets the value's type.
     pub fn set_type(self, ir: &mut Ir, ty: Type) {
         self.data_mut(ir).ty = ty;
         ir.revision += 1;
     }
 
-    /// What defines it.
+    /// Returns the op or block that defines this value.
     #[inline]
     #[track_caller]
     pub fn origin(self, ir: &Ir) -> ValueOrigin {
         let data = self.data(ir);
-        match data.position & ARGUMENT {
-            0 => ValueOrigin::Result(ir.handle(data.owner), data.position as usize),
-            _ => ValueOrigin::Argument(ir.handle(data.owner), (data.position - ARGUMENT) as usize),
+        if data.position & ARGUMENT == 0 {
+            ValueOrigin::Result(ir.handle(data.owner), data.position as usize)
+        } else {
+            ValueOrigin::Argument(ir.handle(data.owner), (data.position - ARGUMENT) as usize)
         }
     }
 
-    /// Its place among its op's results or its block's arguments.
+    /// Returns the value's position among its op's results or its block's arguments.
     #[inline]
     pub fn position(self, ir: &Ir) -> usize {
-        (self.data(ir).position % ARGUMENT) as usize
+        (self.data(ir).position & !ARGUMENT) as usize
     }
 
-    /// The op whose result it is.
+    /// Returns the op that has this value as a result, or `None` for a block argument.
     #[inline]
     #[track_caller]
     pub fn defining_op(self, ir: &Ir) -> Option<Op> {
@@ -78,13 +79,13 @@ impl Value {
         }
     }
 
-    /// The op whose result it is, if that is a `T`.
+    /// Returns the defining op, if it is a `T`.
     #[inline]
     pub fn defined_by<T: OpKind>(self, ir: &Ir) -> Option<T> {
         self.defining_op(ir)?.cast(ir)
     }
 
-    /// The block in which it is defined.
+    /// Returns the block in which this value is defined.
     #[inline]
     #[track_caller]
     pub fn block(self, ir: &Ir) -> Option<Block> {
@@ -94,20 +95,20 @@ impl Value {
         }
     }
 
-    /// The region in which it is defined.
+    /// Returns the region in which this value is defined.
     #[inline]
     pub fn region(self, ir: &Ir) -> Option<Region> {
         self.block(ir)?.region(ir)
     }
 
-    /// Whether it is defined in one of `op`'s regions, at any depth.
+    /// Whether this value is defined in one of `op`'s regions, at any depth.
     pub fn is_defined_inside(self, ir: &Ir, op: Op) -> bool {
         self.block(ir)
             .and_then(|block| block.parent(ir))
             .is_some_and(|holder| op.contains(ir, holder))
     }
 
-    /// Where it came from.
+    /// Returns the value's source location.
     pub fn location(self, ir: &Ir) -> Location {
         match self.origin(ir) {
             ValueOrigin::Result(op, _) => op.location(ir),
@@ -115,7 +116,7 @@ impl Value {
         }
     }
 
-    /// Changes where it is said to come from. For a result, that is the location of its op.
+    /// Sets the value's source location. For a result, this sets the location of its op.
     pub fn set_location(self, ir: &mut Ir, location: Location) {
         match self.origin(ir) {
             ValueOrigin::Result(op, _) => op.set_location(ir, location),
@@ -126,12 +127,12 @@ impl Value {
         ir.revision += 1;
     }
 
-    /// The name that it had in the text, if names were kept.
+    /// Returns the name that the value had in the source text, if names were kept.
     pub fn source_name(self, ir: &Ir) -> Option<Name> {
         ir.names.as_ref()?.values.get(&self).copied()
     }
 
-    /// Gives it the name of `other`, if names are kept and it has none.
+    /// Gives this value the source name of `other`, if names are kept and this value has none.
     pub fn inherit_name(self, ir: &mut Ir, other: Value) {
         if let Some(name) = other.source_name(ir)
             && let Some(names) = &mut ir.names
@@ -140,78 +141,84 @@ impl Value {
         }
     }
 
-    /// The attribute that it always equals, if a constant op defines it.
+    /// Returns the value as an attribute, if a constant op defines it.
     #[inline]
     pub fn constant(self, ir: &Ir) -> Option<Attr> {
-        let op = self
-            .defining_op(ir)
-            .filter(|op| op.has_flag(ir, Flags::CONSTANT))?;
+        let op = self.defining_op(ir)?;
+        if !op.has_flag(ir, Flags::CONSTANT) {
+            return None;
+        }
         op.property(ir, 0)
     }
 
-    /// The row of its block, if it has one, and the order number of its op. That of an argument is 0.
+    /// Returns the row of the value's block, and the order number of the defining op. The row is
+    /// out of range if there is no block, and the order number of a block argument is 0.
     #[inline(always)]
     pub(crate) fn block_and_order(self, ir: &Ir) -> (usize, u64) {
         let value = self.data(ir);
-        match ir
-            .ops
-            .get(value.owner as usize)
-            .filter(|_| value.position & ARGUMENT == 0)
+        if let Some(definer) = ir.ops.get(value.owner as usize)
+            && value.position & ARGUMENT == 0
         {
-            Some(definer) => (definer.links.parent as usize, definer.order),
-            None => (value.owner as usize, 0),
+            (definer.links.parent as usize, definer.order)
+        } else {
+            (value.owner as usize, 0)
         }
     }
 
-    /// The integer that it always equals, if a constant op defines it.
+    /// Returns the value as an integer, if a constant op defines it.
     #[inline]
     pub fn constant_int(self, ir: &Ir) -> Option<&'static Int> {
         self.constant(ir)?.as_int()
     }
 
-    /// The same as a signed number, if that fits.
+    /// Returns the value as a signed number, if it is an integer constant that fits an `i64`.
     #[inline]
     pub fn constant_i64(self, ir: &Ir) -> Option<i64> {
         self.constant_int(ir)?.to_i64()
     }
 
-    /// Its uses, in no particular order.
+    /// Iterates over the value's uses, in no particular order.
     #[inline]
     #[track_caller]
     pub fn uses(self, ir: &Ir) -> impl Iterator<Item = Use> + Clone {
-        self.data(ir);
+        self.assert_live(ir);
         ir.operands.uses(self.index).map(|(slot, owner)| Use {
             op: ir.handle(owner),
             position: (slot - ir.ops[owner as usize].operands.start) as usize,
         })
     }
 
-    /// The op of each use.
+    /// Iterates over the ops that use this value. An op appears once for each use.
     #[inline]
     pub fn users(self, ir: &Ir) -> impl Iterator<Item = Op> + Clone {
-        self.data(ir);
+        self.assert_live(ir);
         ir.operands
             .uses(self.index)
             .map(|(_, owner)| ir.handle(owner))
     }
 
-    /// Whether anything uses it.
+    /// Whether any op uses this value.
     #[inline]
     pub fn is_used(self, ir: &Ir) -> bool {
         self.users(ir).next().is_some()
     }
 
-    /// Its use, if it has exactly one.
+    /// Returns the value's use, if it has exactly one.
     pub fn only_use(self, ir: &Ir) -> Option<Use> {
         let mut uses = self.uses(ir);
-        uses.next().filter(|_| uses.next().is_none())
+        let first = uses.next()?;
+        if uses.next().is_some() {
+            return None;
+        }
+        Some(first)
     }
 
-    /// Makes every user use `replacement` instead.
+    /// Replaces every use of this value with `replacement`.
     #[track_caller]
     #[doc(alias = "replaceAllUsesWith")]
     pub fn replace_uses(self, ir: &mut Ir, replacement: Value) {
-        let _ = (self.data(ir), replacement.data(ir));
+        self.assert_live(ir);
+        replacement.assert_live(ir);
         if self == replacement {
             return;
         }
@@ -222,7 +229,7 @@ impl Value {
         ir.note(Change::Released(self));
     }
 
-    /// Makes the uses that `is_chosen` picks use `replacement` instead.
+    /// Replaces the uses of this value that `is_chosen` accepts with `replacement`.
     #[doc(alias = "replaceUsesWithIf")]
     pub fn replace_uses_if(
         self,

@@ -4,38 +4,45 @@
 
 use super::{Block, Ir, Op, Region};
 
-/// With this many ops, sorting the table of regions is faster than following links through memory that is not cached.
+/// In an arena with at least this many ops, sorting the table of regions is faster than following
+/// links through uncached memory.
 const LONG_WALK: usize = 1 << 13;
 
-/// How a walk goes on after an op.
+/// How a walk continues after it has visited an op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Visit {
-    /// To the next op.
+    /// Go on to the next op.
     Continue,
-    /// Past the ops inside this one.
+    /// Skip the ops nested in this one.
     Skip,
-    /// No further.
+    /// End the walk.
     Stop,
 }
 
-/// An op and all the ops inside it, each before its contents.
+/// An iterator over an op and all the ops nested in it, each before its contents.
 #[derive(Clone)]
 pub struct Preorder<'a> {
     ir: &'a Ir,
+    /// The op at which the walk starts, and which it never leaves.
     top: Op,
+    /// The op that was returned last. It is `top` before the walk, and `None` after it.
     last: Option<Op>,
     step: Step,
 }
 
+/// How a [`Preorder`] gets from its `last` op to the next.
 #[derive(Clone, Copy)]
 enum Step {
+    /// Nothing has been returned yet, so the next op is `last` itself.
     Start,
+    /// Descend into the op's regions.
     Enter,
+    /// Skip the op's regions.
     Pass,
 }
 
 impl Preorder<'_> {
-    /// Leaves out the ops inside the one that was returned last.
+    /// Skips the ops nested in the op that was returned last.
     pub fn skip_contents(&mut self) {
         self.step = Step::Pass;
     }
@@ -50,6 +57,7 @@ impl Iterator for Preorder<'_> {
         let last = self.last?;
         let step = std::mem::replace(&mut self.step, Step::Enter);
         self.last = match last.next(ir) {
+            // The fast path: most ops are leaves that have a next op in their block.
             next @ Some(_) if last != self.top && last.is_leaf(ir) => next,
             _ => last.after_step(ir, step, self.top),
         };
@@ -58,13 +66,14 @@ impl Iterator for Preorder<'_> {
 }
 
 impl Region {
-    /// All the ops inside it, each before its contents.
+    /// Iterates over all the ops nested in this region, each before its contents.
     pub fn walk(self, ir: &Ir) -> impl Iterator<Item = Op> + Clone {
         self.ops(ir).flat_map(|op| op.walk(ir))
     }
 }
 
 impl Op {
+    /// Returns the op that `step` leads to from this one, in a preorder walk of `top`.
     fn after_step(self, ir: &Ir, step: Step, top: Op) -> Option<Op> {
         match step {
             Step::Start => Some(self),
@@ -73,23 +82,23 @@ impl Op {
         }
     }
 
+    /// Returns the first op in any of this op's regions.
     #[inline]
     fn first_inside(self, ir: &Ir) -> Option<Op> {
         if self.is_leaf(ir) {
-            None
-        } else {
-            self.regions(ir)
-                .find_map(|region| first_from(ir, region.entry(ir)))
+            return None;
         }
+        self.regions(ir)
+            .find_map(|region| first_from(ir, region.entry(ir)))
     }
 
-    /// The next op with the same parent, in whichever block or region.
+    /// Returns the next op with the same parent, which may be in a later block or region.
     #[inline]
     fn next_sibling(self, ir: &Ir) -> Option<Op> {
         self.next(ir).or_else(|| first_after(ir, self.block(ir)?))
     }
 
-    /// The first op after this one's contents, within `top`.
+    /// Returns the first op after this op and its contents, within `top`.
     #[inline]
     fn following(mut self, ir: &Ir, top: Op) -> Option<Op> {
         while self != top {
@@ -101,6 +110,7 @@ impl Op {
         None
     }
 
+    /// Returns the op at which a postorder walk of this op starts.
     #[inline]
     fn innermost_first(mut self, ir: &Ir) -> Op {
         while let Some(inner) = self.first_inside(ir) {
@@ -117,17 +127,18 @@ impl Op {
         }
     }
 
+    /// The slow path of [`Self::next_in_postorder`], which may enter or leave a region.
     fn next_across_regions(self, ir: &Ir, top: Op) -> Option<Op> {
         if self == top {
-            None
-        } else {
-            self.next_sibling(ir)
-                .map(|op| op.innermost_first(ir))
-                .or_else(|| self.parent(ir))
+            return None;
+        }
+        match self.next_sibling(ir) {
+            Some(sibling) => Some(sibling.innermost_first(ir)),
+            None => self.parent(ir),
         }
     }
 
-    /// This op and all inside it, each before its contents.
+    /// Iterates over this op and all the ops nested in it, each before its contents.
     #[inline]
     pub fn walk(self, ir: &Ir) -> Preorder<'_> {
         Preorder {
@@ -138,52 +149,28 @@ impl Op {
         }
     }
 
-    /// This op and all inside it, each after its contents.
+    /// Iterates over this op and all the ops nested in it, each after its contents.
     pub fn walk_postorder(self, ir: &Ir) -> impl Iterator<Item = Op> + Clone {
         std::iter::successors(Some(self.innermost_first(ir)), move |op| {
             op.next_in_postorder(ir, self)
         })
     }
 
-    /// The ops with regions among this one and those inside it, each after its contents.
+    /// Returns the ops that have regions, among this op and those nested in it. Each comes after
+    /// its contents.
     pub fn holders_postorder(self, ir: &Ir) -> Vec<Op> {
-        if self != ir.root() || ir.op_capacity() < LONG_WALK {
-            return self
-                .walk_postorder(ir)
-                .filter(|op| op.has_regions(ir))
-                .collect();
+        if self == ir.root() && ir.op_capacity() >= LONG_WALK {
+            return all_holders_postorder(ir);
         }
-        let place = |op: Op| {
-            let block = op.block(ir)?;
-            let region = op.parent_region(ir)?;
-            Some((
-                region.parent(ir)?.index,
-                region.position(ir) as u32,
-                block.index,
-                op.order(ir),
-                op,
-            ))
-        };
-        let mut placed: Vec<_> = ir.all_holders().filter_map(place).collect();
-        placed.sort();
-        let mut found = Vec::with_capacity(placed.len() + 1);
-        let mut pending = vec![self];
-        while let Some(op) = pending.pop() {
-            let children = &placed[placed.partition_point(|child| child.0 < op.index)..];
-            pending.extend(
-                children
-                    .iter()
-                    .take_while(|child| child.0 == op.index)
-                    .map(|child| child.4),
-            );
-            found.push(op);
-        }
-        found.reverse();
-        found
+        self.walk_postorder(ir)
+            .filter(|op| op.has_regions(ir))
+            .collect()
     }
 
-    /// Visits each op before its contents. `visit` may edit, move or erase the op that it is given, and
-    /// what is inside it; if it moves the op, it must skip it. Returns [`Visit::Stop`] if it was stopped.
+    /// Visits each op before its contents, and returns [`Visit::Stop`] if `visit` stopped the walk.
+    ///
+    /// `visit` may edit, move or erase the op that it is given, and the ops nested in that op. If
+    /// it moves the op, it must return [`Visit::Skip`].
     pub fn walk_mut(self, ir: &mut Ir, mut visit: impl FnMut(&mut Ir, Op) -> Visit) -> Visit {
         let mut next = Some(self);
         while let Some(op) = next {
@@ -197,8 +184,10 @@ impl Op {
         Visit::Continue
     }
 
-    /// Visits each op after its contents. `visit` may edit, move or erase the op that it is given, and
-    /// any that it has been given before. Returns [`Visit::Stop`] if it was stopped.
+    /// Visits each op after its contents, and returns [`Visit::Stop`] if `visit` stopped the walk.
+    ///
+    /// `visit` may edit, move or erase the op that it is given, and any op that it was given
+    /// before.
     pub fn walk_postorder_mut(
         self,
         ir: &mut Ir,
@@ -215,23 +204,77 @@ impl Op {
     }
 }
 
-/// The first op of the blocks and regions that follow `block` in its parent.
-fn first_after(ir: &Ir, block: Block) -> Option<Op> {
-    first_from(ir, block.next(ir)).or_else(|| {
-        let region = block.region(ir)?;
-        region
-            .parent(ir)?
-            .regions(ir)
-            .slice(region.position(ir) + 1..)
-            .find_map(|region| first_from(ir, region.entry(ir)))
-    })
+/// An op and its place in its parent. The derived order groups ops by their parent.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Child {
+    /// The row of the parent op.
+    parent: u32,
+    /// The position of the op's region in the parent.
+    region: u32,
+    /// The row of the op's block.
+    block: u32,
+    /// The op's order number in that block.
+    order: u64,
+    op: Op,
 }
 
-/// The first op of a block, or of those after it.
-#[inline]
-fn first_from(ir: &Ir, mut block: Option<Block>) -> Option<Op> {
-    while block?.first_op(ir).is_none() {
-        block = block?.next(ir);
+impl Child {
+    fn of(ir: &Ir, op: Op) -> Option<Self> {
+        let block = op.block(ir)?;
+        let region = block.region(ir)?;
+        Some(Self {
+            parent: region.parent(ir)?.index,
+            region: region.position(ir) as u32,
+            block: block.index,
+            order: op.order(ir),
+            op,
+        })
     }
-    block?.first_op(ir)
+}
+
+/// Computes [`Op::holders_postorder`] for the root from the table of regions, without a walk.
+fn all_holders_postorder(ir: &Ir) -> Vec<Op> {
+    let mut holders: Vec<_> = ir
+        .all_holders()
+        .filter_map(|op| Child::of(ir, op))
+        .collect();
+    holders.sort();
+
+    // A preorder that takes the last child first is the reverse of the postorder.
+    let mut found = Vec::with_capacity(holders.len() + 1);
+    let mut pending = vec![ir.root()];
+    while let Some(op) = pending.pop() {
+        let first_child = holders.partition_point(|child| child.parent < op.index);
+        let children = holders[first_child..]
+            .iter()
+            .take_while(|child| child.parent == op.index);
+        pending.extend(children.map(|child| child.op));
+        found.push(op);
+    }
+    found.reverse();
+    found
+}
+
+/// Returns the first op in the blocks and regions that follow `block` in its parent op.
+fn first_after(ir: &Ir, block: Block) -> Option<Op> {
+    if let Some(op) = first_from(ir, block.next(ir)) {
+        return Some(op);
+    }
+    let region = block.region(ir)?;
+    let siblings = region.parent(ir)?.regions(ir);
+    siblings
+        .slice(region.position(ir) + 1..)
+        .find_map(|later| first_from(ir, later.entry(ir)))
+}
+
+/// Returns the first op in `start` or in the blocks after it.
+#[inline]
+fn first_from(ir: &Ir, start: Option<Block>) -> Option<Op> {
+    let mut block = start?;
+    loop {
+        if let Some(op) = block.first_op(ir) {
+            return Some(op);
+        }
+        block = block.next(ir)?;
+    }
 }
