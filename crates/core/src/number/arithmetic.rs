@@ -1,7 +1,7 @@
-//! What each integer operation computes, at every width.
+//! The semantics of each integer operation, at every width.
 //!
-//! An operation is done exactly and then wrapped. The exact step is written once, and runs on `i128`
-//! up to 64 bits and on big integers beyond.
+//! An operation is computed exactly and then wrapped. The exact step is written once, and runs on
+//! `i128` for widths up to 64 bits and on big integers beyond.
 
 use std::cmp::Ordering;
 use std::ops::{BitAnd, BitOr, BitXor, Shl, Shr};
@@ -46,12 +46,12 @@ pub enum IntOp {
     Max(Sign),
 }
 
-/// What an op's flags promise. A result that breaks a promise is poison.
+/// The promises that an op's flags make. A result that breaks a promise is poison.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Assumptions {
-    /// `nsw`.
+    /// The result does not overflow as a signed number: `nsw`.
     pub no_signed_wrap: bool,
-    /// `nuw`.
+    /// The result does not overflow as an unsigned number: `nuw`.
     pub no_unsigned_wrap: bool,
     /// A division or a right shift loses no bit.
     pub exact: bool,
@@ -59,6 +59,7 @@ pub struct Assumptions {
 
 /// Why an operation has no ordinary result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Fault {
     /// The result is poison, which is no error yet.
     #[error("the result is poison")]
@@ -74,6 +75,7 @@ pub enum Fault {
     Unsupported,
 }
 
+/// A number type that is wide enough to hold a result before it is wrapped.
 trait Exact:
     Integer
     + Clone
@@ -100,7 +102,8 @@ impl Exact for i128 {
         Int::new(width, *self as i64)
     }
 
-    /// Only a product of unsigned values can wrap. It keeps all its bits, and still fits no 64.
+    /// Only a product of two unsigned operands can overflow `i128`. Such a product still has all
+    /// its bits, and still differs from every 64-bit value, so the wrap checks stay right.
     #[inline]
     fn times(self, other: Self) -> Self {
         self.wrapping_mul(other)
@@ -122,7 +125,12 @@ impl Exact for BigInt {
 }
 
 impl IntOp {
-    /// Computes `left op right`, which wraps unless `assumed` says that it does not.
+    /// Computes `left op right` with wrapping arithmetic.
+    ///
+    /// # Errors
+    ///
+    /// Returns [`Fault::Poison`] if the result breaks a promise in `assumed` or a shift amount is
+    /// too large, and another fault if a division is undefined.
     #[inline]
     pub fn apply(self, left: &Int, right: &Int, assumed: Assumptions) -> Result<Int, Fault> {
         match left.width() {
@@ -131,7 +139,8 @@ impl IntOp {
         }
     }
 
-    /// How a division reads its operands, or `None` for an operation that cannot be undefined.
+    /// Returns how a division or a remainder reads its operands. Returns `None` for the other
+    /// operations, which never have undefined behaviour.
     #[inline]
     pub fn division_sign(self) -> Option<Sign> {
         match self {
@@ -150,6 +159,18 @@ impl IntOp {
         )
     }
 
+    /// Returns how the operation reads its operands. Where that does not matter, they are signed.
+    #[inline]
+    fn operand_sign(self) -> Sign {
+        match self {
+            Self::MulHigh(sign) | Self::ShiftRight(sign) | Self::Min(sign) | Self::Max(sign) => {
+                sign
+            }
+            _ => self.division_sign().unwrap_or(Sign::Signed),
+        }
+    }
+
+    /// Implements [`Self::apply`] with `N` for the exact step.
     #[inline]
     fn apply_in<N: Exact>(
         self,
@@ -157,34 +178,28 @@ impl IntOp {
         right: &Int,
         assumed: Assumptions,
     ) -> Result<Int, Fault> {
-        let exactly = |sign| self.exactly::<N>(left, right, sign, assumed.exact);
-        let result = exactly(match self {
-            Self::MulHigh(sign) | Self::ShiftRight(sign) | Self::Min(sign) | Self::Max(sign) => {
-                sign
-            }
-            _ => self.division_sign().unwrap_or(Sign::Signed),
-        })?;
-        let result = result.wrap(left.width());
+        let exactly = |sign| self.exactly::<N>(left, right, sign, assumed);
+        let result = exactly(self.operand_sign())?.wrap(left.width());
+
         let wraps = |sign| exactly(sign).is_ok_and(|exact| exact != N::read(&result, sign));
-        if assumed.no_signed_wrap && wraps(Sign::Signed)
-            || assumed.no_unsigned_wrap && wraps(Sign::Unsigned)
+        if (assumed.no_signed_wrap && wraps(Sign::Signed))
+            || (assumed.no_unsigned_wrap && wraps(Sign::Unsigned))
         {
             return Err(Fault::Poison);
         }
         Ok(result)
     }
 
+    /// Computes the result without wrapping it, with the operands read according to `sign`.
     #[inline]
     fn exactly<N: Exact>(
         self,
         left: &Int,
         right: &Int,
         sign: Sign,
-        is_exact: bool,
+        assumed: Assumptions,
     ) -> Result<N, Fault> {
         let width = left.width();
-        let a = N::read(left, sign);
-        let b = N::read(right, sign);
         if self.division_sign().is_some() {
             if right.is_zero() {
                 return Err(Fault::DivisionByZero);
@@ -194,33 +209,55 @@ impl IntOp {
                 return Err(Fault::DivisionOverflow);
             }
         }
-        let distance = || {
+
+        let shift_amount = || {
             N::read(right, Sign::Unsigned)
                 .to_u32()
                 .filter(|&bits| bits < width)
                 .ok_or(Fault::Poison)
         };
+        let lhs = N::read(left, sign);
+        let rhs = N::read(right, sign);
         Ok(match self {
-            Self::Add => a + b,
-            Self::Sub => a - b,
-            Self::Mul => a.times(b),
-            Self::MulHigh(_) => a.times(b) >> width,
-            Self::Div(_) if is_exact && !a.is_multiple_of(&b) => return Err(Fault::Poison),
-            Self::Div(_) => a / b,
-            Self::CeilDiv(_) => Integer::div_ceil(&a, &b),
-            Self::FloorDiv => Integer::div_floor(&a, &b),
-            Self::Rem(_) => a % b,
-            Self::And => a & b,
-            Self::Or => a | b,
-            Self::Xor => a ^ b,
-            Self::ShiftLeft => a << distance()?,
-            Self::ShiftRight(_) if is_exact && !a.is_multiple_of(&(N::one() << distance()?)) => {
+            Self::Add => lhs + rhs,
+            Self::Sub => lhs - rhs,
+            Self::Mul => lhs.times(rhs),
+            Self::MulHigh(_) => lhs.times(rhs) >> width,
+            Self::Div(_) if assumed.exact && !lhs.is_multiple_of(&rhs) => {
                 return Err(Fault::Poison);
             }
-            Self::ShiftRight(_) => a >> distance()?,
-            Self::Min(_) => a.min(b),
-            Self::Max(_) => a.max(b),
+            Self::Div(_) => lhs / rhs,
+            Self::CeilDiv(_) => Integer::div_ceil(&lhs, &rhs),
+            Self::FloorDiv => Integer::div_floor(&lhs, &rhs),
+            Self::Rem(_) => lhs % rhs,
+            Self::And => lhs & rhs,
+            Self::Or => lhs | rhs,
+            Self::Xor => lhs ^ rhs,
+            Self::ShiftLeft => lhs << shift_amount()?,
+            Self::ShiftRight(_) => {
+                let amount = shift_amount()?;
+                if assumed.exact && !lhs.is_multiple_of(&(N::one() << amount)) {
+                    return Err(Fault::Poison);
+                }
+                lhs >> amount
+            }
+            Self::Min(_) => lhs.min(rhs),
+            Self::Max(_) => lhs.max(rhs),
         })
+    }
+}
+
+impl Int {
+    /// Computes `self op other` with wrapping arithmetic and no assumptions.
+    ///
+    /// # Panics
+    ///
+    /// Panics if a division is undefined or a shift amount is too large.
+    #[inline]
+    #[track_caller]
+    pub fn wrapping(&self, op: IntOp, other: &Self) -> Self {
+        op.apply(self, other, Assumptions::default())
+            .expect("this operation is not defined on these integers")
     }
 }
 
@@ -234,7 +271,7 @@ keyword_enum! {
 }
 
 impl Predicate {
-    /// `left < right`.
+    /// Returns the predicate for `left < right`.
     pub fn less(sign: Sign) -> Self {
         if sign == Sign::Signed {
             Self::Slt
@@ -243,13 +280,13 @@ impl Predicate {
         }
     }
 
-    /// Whether it is true of `left` and `right`.
+    /// Whether the predicate is true of `left` and `right`.
     #[inline]
     pub fn holds(self, left: &Int, right: &Int) -> bool {
         self.accepts(left.compare(right, self.sign()))
     }
 
-    /// Whether it is true of operands in that order.
+    /// Whether the predicate is true of operands that compare as `order`.
     #[inline]
     pub fn accepts(self, order: Ordering) -> bool {
         match self {
@@ -262,7 +299,7 @@ impl Predicate {
         }
     }
 
-    /// How it reads its operands. Equality counts as signed.
+    /// Returns how the predicate reads its operands. Equality counts as signed.
     #[inline]
     pub fn sign(self) -> Sign {
         if matches!(self, Self::Ult | Self::Ule | Self::Ugt | Self::Uge) {
@@ -272,21 +309,45 @@ impl Predicate {
         }
     }
 
-    /// The predicate that is true where this is false.
+    /// Returns the predicate that is true exactly where this one is false.
     pub fn negated(self) -> Self {
-        use Predicate::*;
-        [Ne, Eq, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult][self as usize]
+        match self {
+            Self::Eq => Self::Ne,
+            Self::Ne => Self::Eq,
+            Self::Slt => Self::Sge,
+            Self::Sle => Self::Sgt,
+            Self::Sgt => Self::Sle,
+            Self::Sge => Self::Slt,
+            Self::Ult => Self::Uge,
+            Self::Ule => Self::Ugt,
+            Self::Ugt => Self::Ule,
+            Self::Uge => Self::Ult,
+        }
     }
 
-    /// The predicate that says the same with the operands swapped.
+    /// Returns the equivalent predicate for swapped operands.
     pub fn swapped(self) -> Self {
-        use Predicate::*;
-        [Eq, Ne, Sgt, Sge, Slt, Sle, Ugt, Uge, Ult, Ule][self as usize]
+        match self {
+            Self::Eq | Self::Ne => self,
+            Self::Slt => Self::Sgt,
+            Self::Sle => Self::Sge,
+            Self::Sgt => Self::Slt,
+            Self::Sge => Self::Sle,
+            Self::Ult => Self::Ugt,
+            Self::Ule => Self::Uge,
+            Self::Ugt => Self::Ult,
+            Self::Uge => Self::Ule,
+        }
     }
 
-    /// The same order, false for equal operands.
+    /// Turns `<=` into `<` and `>=` into `>`. Other predicates are returned unchanged.
     pub fn strict(self) -> Self {
-        use Predicate::*;
-        [Eq, Ne, Slt, Slt, Sgt, Sgt, Ult, Ult, Ugt, Ugt][self as usize]
+        match self {
+            Self::Sle => Self::Slt,
+            Self::Sge => Self::Sgt,
+            Self::Ule => Self::Ult,
+            Self::Uge => Self::Ugt,
+            _ => self,
+        }
     }
 }

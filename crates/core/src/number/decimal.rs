@@ -1,7 +1,8 @@
-//! A float's decimal text, as LLVM writes it. That cuts digits off before it rounds, so Rust's text differs.
+//! Formats a float in decimal as LLVM does. LLVM truncates digits before it rounds, so Rust's
+//! formatting gives different text.
 //!
-//! `rustc_apfloat` does this for every float. For those of the usual sizes a shortcut in 128 bits is ten times as
-//! fast, and a test holds it to the library.
+//! `rustc_apfloat` does this for every float. For floats of the usual sizes, a shortcut in 128-bit
+//! arithmetic is ten times as fast. A test checks the shortcut against the library.
 
 use std::io::Write;
 
@@ -13,21 +14,39 @@ use super::{Float, FloatType};
 
 type Decimal = SmallVec<[u8; 32]>;
 
+/// The number of significant digits in the short form, `1.250000e+02`.
 const SHORT_DIGITS: u32 = 6;
 
+/// LLVM approximates log2(10) as 196 / 59.
+const LOG2_10_NUMERATOR: u32 = 196;
+const LOG2_10_DENOMINATOR: u32 = 59;
+
+/// The number of fraction bits in an `f64`.
+const FRACTION_BITS: u32 = 52;
+/// The exponent bias of an `f64`.
+const EXPONENT_BIAS: u32 = 1023;
+
+/// The greatest powers of ten that an `f32` and an `f64` hold exactly.
+const MAX_EXACT_POWER_F32: u32 = 10;
+const MAX_EXACT_POWER_F64: u32 = 22;
+
 impl Float {
-    /// Its text in the first of two forms that reads back exactly: six digits, or all of them around a point.
+    /// Returns the float's text in the first of two forms that reads back exactly: scientific
+    /// notation with six digits, or all the digits around a point. Returns `None` if neither does.
     pub(crate) fn to_decimal(self) -> Option<Decimal> {
         self.by_shortcut().or_else(|| self.by_library())
     }
 
+    /// Returns how many significant digits LLVM writes to identify a float of this format.
     fn all_digits(self) -> u32 {
-        2 + self.ty().precision() * 59 / 196
+        2 + self.ty().precision() * LOG2_10_DENOMINATOR / LOG2_10_NUMERATOR
     }
 
+    /// Implements [`Self::to_decimal`] with `rustc_apfloat`.
     fn by_library(self) -> Option<Decimal> {
-        let mut short = Decimal::new();
-        let mut long = Decimal::new();
+        if !self.is_finite() {
+            return None;
+        }
         let double = Double::from_bits(self.to_f64().to_bits().into());
         let quad = self.to_quad();
         let value: &dyn std::fmt::Display = if self.ty().width() <= 64 {
@@ -35,12 +54,15 @@ impl Float {
         } else {
             &quad
         };
-        self.is_finite().then_some(())?;
+
+        let mut short = Decimal::new();
         write!(short, "{value:#0$.1$}", 0, SHORT_DIGITS as usize).ok()?;
-        let is_short = Self::from_decimal(self.ty(), str::from_utf8(&short).ok()?) == Some(self);
-        if is_short && self.is_read_from(&short) {
+        let nearest = Self::from_decimal(self.ty(), str::from_utf8(&short).ok()?);
+        if nearest == Some(self) && self.is_read_from(&short) {
             return Some(short);
         }
+
+        let mut long = Decimal::new();
         write!(long, "{value:.0$}", self.all_digits() as usize).ok()?;
         if long.contains(&b'.') && self.is_read_from(&long) {
             Some(long)
@@ -49,33 +71,29 @@ impl Float {
         }
     }
 
-    /// Whether `text` reads as this float. A literal is read as a double first, which most f80 and f128 are not.
+    /// Whether the parser reads `text` as this float. The parser reads a literal as an `f64` first,
+    /// which cannot hold most `f80` and `f128` values.
     fn is_read_from(self, text: &[u8]) -> bool {
         let read = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
         read.is_some_and(|double| Self::from_f64(self.ty(), double) == self)
     }
 
+    /// Implements [`Self::to_decimal`] for floats of the usual sizes, and returns `None` for
+    /// others.
     fn by_shortcut(self) -> Option<Decimal> {
-        let value = (self.ty().width() <= 64).then(|| self.to_f64())?;
+        if self.ty().width() > 64 {
+            return None;
+        }
+        let value = self.to_f64();
         let short = Scaled::of(value.abs(), SHORT_DIGITS)?;
-        // Both factors are exact, so this rounds as reading does.
-        let is_exact = short.power.abs() <= if self.ty() == FloatType::F32 { 10 } else { 22 };
-        let places = is_exact.then_some(short.power.unsigned_abs())?;
-        let number = short.number as f64;
-        let scale = ROUGH_FIVES[places as usize] * f64::from(1 << places);
-        let read = if short.power < 0 {
-            number / scale
-        } else {
-            number * scale
-        };
+        let read_back = short.read_as(self.ty())?.copysign(value);
 
-        let mut text = Text {
-            bytes: [b'-'; 32],
-            length: value.is_sign_negative().into(),
-        };
-        match Self::from_f64(self.ty(), read.copysign(value)) == self {
-            true => text.scientific(short),
-            false => text.plain(Scaled::of(value.abs(), self.all_digits())?)?,
+        let mut text = Text::with_sign_of(value);
+        if Self::from_f64(self.ty(), read_back) == self {
+            text.scientific(short);
+        } else {
+            let long = Scaled::of(value.abs(), self.all_digits())?;
+            text.plain(long)?;
         }
         Some(Decimal::from_buf_and_len(text.bytes, text.length))
     }
@@ -93,11 +111,12 @@ macro_rules! powers_of_five {
     }};
 }
 
+/// The powers of five that fit a `u128`.
 static FIVES: [u128; 56] = powers_of_five!(u128, 56);
-/// These are exact up to the 22nd.
+/// The powers of five as floats, which are exact up to 5^22.
 static ROUGH_FIVES: [f64; 128] = powers_of_five!(f64, 128);
 
-/// `number` times ten to the `power`.
+/// A decimal number: `number * 10^power`.
 #[derive(Clone, Copy)]
 struct Scaled {
     number: u64,
@@ -105,63 +124,121 @@ struct Scaled {
 }
 
 impl Scaled {
-    /// `value` in at most `digits` digits, unless it is huge or tiny.
+    /// Rounds `value` to at most `digits` significant digits as LLVM does. Returns `None` if the
+    /// shortcut cannot, as for a huge or a tiny value.
     #[inline(always)]
     fn of(value: f64, digits: u32) -> Option<Self> {
-        if !(1e-30..9e15).contains(&value) {
-            return (value == 0.0).then_some(Self {
+        if value == 0.0 {
+            return Some(Self {
                 number: 0,
                 power: 0,
             });
         }
-        // The value is `whole / 2^places`, and so its exact digits are those of `whole * 5^places`.
-        let significand = value.to_bits() & ((1 << 52) - 1) | 1 << 52;
-        let shift = 1075 - (value.to_bits() >> 52) as u32;
+        if !(1e-30..9e15).contains(&value) {
+            return None;
+        }
+
+        // The value is `whole / 2^places`, so its exact digits are those of `whole * 5^places`.
+        let implicit_one = 1 << FRACTION_BITS;
+        let significand = (value.to_bits() & (implicit_one - 1)) | implicit_one;
+        let shift = EXPONENT_BIAS + FRACTION_BITS - (value.to_bits() >> FRACTION_BITS) as u32;
         let places = shift.saturating_sub(significand.trailing_zeros());
         let whole = significand >> (shift - places);
-        let rough = (whole as f64 * ROUGH_FIVES.get(places as usize)?).to_bits();
-        let is_near_power_of_two = (rough + 256) >> 52 != (rough - 256) >> 52;
-        let bits = (places == 0 || !is_near_power_of_two).then_some((rough >> 52) as u32 - 1022)?;
 
-        let cut = bits.saturating_sub((digits * 196).div_ceil(59)) * 59 / 196;
+        // LLVM first truncates `cut` digits, a number that it estimates from the length in bits.
+        let bits = product_bit_length(whole, places)?;
+        let needed_bits = (digits * LOG2_10_NUMERATOR).div_ceil(LOG2_10_DENOMINATOR);
+        let cut = bits.saturating_sub(needed_bits) * LOG2_10_DENOMINATOR / LOG2_10_NUMERATOR;
         let kept = match places.checked_sub(cut) {
-            Some(fives) => u64::try_from(
-                FIVES
-                    .get(fives as usize)?
-                    .checked_mul(whole.into())?
-                    .checked_shr(cut)?,
-            )
-            .ok()?,
+            Some(fives) => {
+                let product = FIVES.get(fives as usize)?.checked_mul(whole.into())?;
+                u64::try_from(product.checked_shr(cut)?).ok()?
+            }
             None => (whole >> cut) / FIVES[(cut - places) as usize] as u64,
         };
+
+        // It then rounds half up to `digits` digits, and drops trailing zeros.
         let rounded_off = (kept.ilog10() + 1).saturating_sub(digits);
         let unit = (FIVES[rounded_off as usize] as u64) << rounded_off;
         let mut number = (kept + unit / 2) / unit;
         let mut power = (cut + rounded_off) as i32 - places as i32;
         while number.is_multiple_of(10) {
-            (number, power) = (number / 10, power + 1);
+            number /= 10;
+            power += 1;
         }
         Some(Self { number, power })
     }
+
+    /// Returns the `f64` that this number reads as, for a float of type `ty`.
+    ///
+    /// One division or multiplication rounds as parsing does, provided that both operands are
+    /// exact. Returns `None` if the power of ten is not.
+    #[inline(always)]
+    fn read_as(self, ty: FloatType) -> Option<f64> {
+        let max_exact_power = if ty == FloatType::F32 {
+            MAX_EXACT_POWER_F32
+        } else {
+            MAX_EXACT_POWER_F64
+        };
+        let places = self.power.unsigned_abs();
+        if places > max_exact_power {
+            return None;
+        }
+
+        let number = self.number as f64;
+        let scale = ROUGH_FIVES[places as usize] * f64::from(1 << places);
+        Some(if self.power < 0 {
+            number / scale
+        } else {
+            number * scale
+        })
+    }
 }
 
+/// Returns the length in bits of `whole * 5^places`, from the exponent of an approximate product.
+/// Returns `None` if the product is so near a power of two that the exponent may be wrong.
+#[inline(always)]
+fn product_bit_length(whole: u64, places: u32) -> Option<u32> {
+    /// A bound on the error of the approximation, in units of the last place.
+    const MAX_ERROR: u64 = 256;
+
+    let exponent = |bits: u64| (bits >> FRACTION_BITS) as u32;
+    let rough = (whole as f64 * ROUGH_FIVES.get(places as usize)?).to_bits();
+    let is_near_power_of_two = exponent(rough + MAX_ERROR) != exponent(rough - MAX_ERROR);
+    if places != 0 && is_near_power_of_two {
+        return None;
+    }
+    Some(exponent(rough) + 1 - EXPONENT_BIAS)
+}
+
+/// A buffer for the text of one float.
 struct Text {
     bytes: [u8; 32],
     length: usize,
 }
 
 impl Text {
+    /// Starts a text, with a minus sign if `value` is negative.
+    #[inline(always)]
+    fn with_sign_of(value: f64) -> Self {
+        Self {
+            bytes: [b'-'; 32],
+            length: value.is_sign_negative().into(),
+        }
+    }
+
     #[inline(always)]
     fn put(&mut self, bytes: &[u8]) {
         self.bytes[self.length..][..bytes.len()].copy_from_slice(bytes);
         self.length += bytes.len();
     }
 
-    /// `1.250000e+02`.
+    /// Writes a number of at most six digits in the form `1.250000e+02`.
     fn scientific(&mut self, Scaled { number, power }: Scaled) {
-        let length = number.checked_ilog10().unwrap_or(0);
-        let exponent = power + length as i32;
-        let padded = number as u32 * 10u32.pow(SHORT_DIGITS - 1 - length);
+        let fraction_digits = number.checked_ilog10().unwrap_or(0);
+        let exponent = power + fraction_digits as i32;
+        let padded = number as u32 * 10u32.pow(SHORT_DIGITS - 1 - fraction_digits);
+
         let digit = |number: u32, unit: u32| b'0' + (number / unit % 10) as u8;
         self.put(&[digit(padded, 100_000), b'.']);
         self.put(&[10_000, 1000, 100, 10, 1].map(|unit| digit(padded, unit)));
@@ -169,19 +246,27 @@ impl Text {
         self.put(&[10, 1].map(|unit| digit(exponent.unsigned_abs(), unit)));
     }
 
-    /// `125.00000000000001` or `0.00125`, unless it is whole or needs more zeros.
+    /// Writes a number in the form `125.00000000000001` or `0.00125`. Returns `None` if the number
+    /// is an integer or needs more than two zeros after the point.
     fn plain(&mut self, Scaled { number, power }: Scaled) -> Option<()> {
         let mut buffer = itoa::Buffer::new();
-        let figures = buffer.format(number).as_bytes();
-        let whole = Some(figures.len() as i32 + power).filter(|&whole| power < 0 && whole > -3)?;
-        let (before, after) = figures.split_at(whole.max(0) as usize);
-        self.put(before);
-        self.put(if whole > 0 {
-            b"."
+        let digits = buffer.format(number).as_bytes();
+        let whole_digits = digits.len() as i32 + power;
+        if power >= 0 || whole_digits < -2 {
+            return None;
+        }
+
+        if whole_digits > 0 {
+            let (whole, fraction) = digits.split_at(whole_digits as usize);
+            self.put(whole);
+            self.put(b".");
+            self.put(fraction);
         } else {
-            &b"0.00"[..(2 - whole) as usize]
-        });
-        self.put(after);
+            let leading_zeros = whole_digits.unsigned_abs() as usize;
+            self.put(b"0.");
+            self.put(&b"00"[..leading_zeros]);
+            self.put(digits);
+        }
         Some(())
     }
 }

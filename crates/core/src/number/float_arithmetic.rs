@@ -1,7 +1,7 @@
-//! What each float operation computes, in every format.
+//! The semantics of each float operation, in every format.
 //!
-//! A format with at most 24 bits of precision is computed in `f64` and rounded again, which for these
-//! operations gives the same as rounding once.
+//! A format with at most 24 bits of precision is computed in `f64` and then rounded again. For
+//! these operations, that double rounding gives the same result as rounding once.
 
 use std::cmp::Ordering;
 use std::ops::{Add, Div, Mul, Rem, Sub};
@@ -11,8 +11,15 @@ use num_traits::{FromPrimitive, Signed, ToPrimitive};
 use rustc_apfloat::ieee::{Quad, X87DoubleExtended};
 use rustc_apfloat::{Float as _, StatusAnd};
 
-use super::{Fault, Float, FloatType, Int, IntOp, Sign};
+use super::{Fault, Float, FloatType, Int, Sign};
 use crate::{Type, keyword_enum};
+
+/// How many bits of a wide integer are kept for rounding to `f128`: more than its precision, but
+/// few enough for an `i128`.
+const BITS_KEPT_FOR_F128: u64 = 126;
+
+/// A float with a greater exponent is scaled down before it is converted through `i128`.
+const MAX_CONVERTED_EXPONENT: i32 = 120;
 
 /// An operation on two floats of one format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,14 +33,16 @@ pub enum FloatOp {
     Rem,
     /// Gives NaN if either operand is NaN.
     Minimum,
+    /// Gives NaN if either operand is NaN.
     Maximum,
     /// Gives the other operand if one is NaN.
     MinNum,
+    /// Gives the other operand if one is NaN.
     MaxNum,
 }
 
 keyword_enum! {
-    /// Which way a result goes when it lies between two floats.
+    /// The direction in which a result that lies between two floats is rounded.
     pub enum Rounding: Type::I32 {
         NearestEven = "to_nearest_even", Downward = "downward", Upward = "upward",
         TowardZero = "toward_zero", NearestAway = "to_nearest_away",
@@ -51,13 +60,12 @@ impl FloatOp {
             }
             (_, FloatType::F80) => self.in_software::<X87DoubleExtended>(left, right),
             (_, FloatType::F128) => self.in_software::<Quad>(left, right),
-            // Which NaN comes out would otherwise depend on the machine, and on the order of the operands.
-            _ => Float::from_f64(
-                ty,
-                Some::<f64>(self.compute(left.to_f64(), right.to_f64()))
-                    .filter(|value| !value.is_nan())
-                    .unwrap_or(f64::NAN),
-            ),
+            _ => {
+                let result: f64 = self.compute(left.to_f64(), right.to_f64());
+                // The bits of a NaN would otherwise depend on the machine and the operand order.
+                let canonical = if result.is_nan() { f64::NAN } else { result };
+                Float::from_f64(ty, canonical)
+            }
         }
     }
 
@@ -67,28 +75,31 @@ impl FloatOp {
         Float::new(left.ty(), result.value.to_bits())
     }
 
+    /// Computes one of the five arithmetic operations, on hardware or software floats.
     #[inline]
-    fn compute<F, R>(self, a: F, b: F) -> R
+    fn compute<F, R>(self, left: F, right: F) -> R
     where
         F: Add<Output = R> + Sub<Output = R> + Mul<Output = R> + Div<Output = R> + Rem<Output = R>,
     {
         match self {
-            Self::Add => a + b,
-            Self::Sub => a - b,
-            Self::Mul => a * b,
-            Self::Div => a / b,
-            _ => a % b,
+            Self::Add => left + right,
+            Self::Sub => left - right,
+            Self::Mul => left * right,
+            Self::Div => left / right,
+            _ => left % right,
         }
     }
 
+    /// Computes one of the minimum and maximum operations.
     fn pick(self, left: Float, right: Float) -> Float {
+        let propagates_nan = matches!(self, Self::Minimum | Self::Maximum);
+        let wants_least = matches!(self, Self::Minimum | Self::MinNum);
         let is_left = match left.compare(right) {
-            None => left.is_nan() == matches!(self, Self::Minimum | Self::Maximum),
+            None => left.is_nan() == propagates_nan,
             Some(order) => {
-                order
-                    .then(right.is_sign_negative().cmp(&left.is_sign_negative()))
-                    .is_lt()
-                    == matches!(self, Self::Minimum | Self::MinNum)
+                // Negative zero counts as less than positive zero.
+                let by_sign = right.is_sign_negative().cmp(&left.is_sign_negative());
+                order.then(by_sign).is_lt() == wants_least
             }
         };
         if is_left { left } else { right }
@@ -96,7 +107,7 @@ impl FloatOp {
 }
 
 impl Float {
-    /// Orders two floats, unless one is NaN.
+    /// Compares two floats, or returns `None` if either is NaN.
     #[inline]
     pub fn compare(self, other: Self) -> Option<Ordering> {
         match self.ty().width().max(other.ty().width()) {
@@ -105,32 +116,32 @@ impl Float {
         }
     }
 
-    /// Whether it is not a number.
+    /// Whether the float is NaN.
     #[inline]
     pub fn is_nan(self) -> bool {
         self.compare(self).is_none()
     }
 
-    /// Whether its sign is minus.
+    /// Whether the float has a negative sign, as `-0.0` does.
     pub fn is_sign_negative(self) -> bool {
         self.to_f64().is_sign_negative()
     }
 
-    /// The same with the other sign, in a format that has that value.
+    /// Returns the float with the opposite sign, if the format has that value.
     #[inline]
     pub fn negated(self) -> Self {
         match self.ty().width() {
             ..=8 => Self::from_f64(self.ty(), -self.to_f64()),
-            width => Self::new(self.ty(), self.raw() ^ 1 << (width - 1)),
+            width => Self::new(self.ty(), self.raw() ^ (1 << (width - 1))),
         }
     }
 
-    /// The float of another format that `rounding` picks.
+    /// Converts to the format `ty`, rounding in the direction `rounding`.
     pub fn convert_rounding(self, ty: FloatType, rounding: Rounding) -> Self {
         Self::from_quad_rounding(ty, self.to_quad(), rounding)
     }
 
-    /// The float nearest to an integer.
+    /// Returns the float nearest to an integer.
     #[inline]
     pub fn from_int(ty: FloatType, value: &Int, sign: Sign) -> Self {
         match (value.to_i128(sign), ty) {
@@ -138,47 +149,56 @@ impl Float {
                 Self::from_f64(ty, small as i64 as f64)
             }
             (Some(small), FloatType::F32) => Self::from_f64(ty, (small as f32).into()),
-            _ => {
-                // A set lowest bit stands for whatever is cut off, so that rounding again gives the same as rounding once.
-                let big = value.to_big(sign);
-                let cut = big
-                    .bits()
-                    .saturating_sub(if ty == FloatType::F128 { 126 } else { 113 });
-                let kept = (big.abs() >> cut).to_i128().unwrap_or_default()
-                    | i128::from(big.trailing_zeros().is_some_and(|zeros| zeros < cut));
-                Self::from_quad(
-                    ty,
-                    Quad::from_i128(if big.is_negative() { -kept } else { kept })
-                        .value
-                        .scalbn(cut as i32),
-                )
-            }
+            _ => Self::from_big_int(ty, &value.to_big(sign)),
         }
     }
 
-    /// The integer of `width` bits that it is with its fraction cut off. It is poison if that does not fit.
-    pub fn to_int(self, width: u32, sign: Sign) -> Result<Int, Fault> {
-        let whole = match self.ty().width() {
-            ..=64 => BigInt::from_f64(self.to_f64().trunc()),
-            _ => self.is_finite().then(|| {
-                let scale = self.to_quad().ilogb().max(120) - 120;
-                BigInt::from(self.to_quad().scalbn(-scale).to_i128(128).value) << scale
-            }),
+    /// Returns the float nearest to an integer of any size.
+    fn from_big_int(ty: FloatType, value: &BigInt) -> Self {
+        let kept_bits = if ty == FloatType::F128 {
+            BITS_KEPT_FOR_F128
+        } else {
+            FloatType::F128.precision().into()
         };
-        whole
-            .map(|whole| (Int::from_big(width, &whole), whole))
-            .filter(|(int, whole)| int.to_big(sign) == *whole)
-            .map(|(int, _)| int)
-            .ok_or(Fault::Poison)
-    }
-}
+        let cut = value.bits().saturating_sub(kept_bits);
 
-impl Int {
-    /// `self op other`, for an operation that cannot fail without flags.
-    #[inline]
-    #[track_caller]
-    pub fn wrapping(&self, op: IntOp, other: &Self) -> Self {
-        op.apply(self, other, Default::default())
-            .expect("this operation is not defined on these integers")
+        // A sticky lowest bit stands for the bits that are cut off, so that rounding again gives
+        // the same result as rounding once.
+        let is_inexact = value.trailing_zeros().is_some_and(|zeros| zeros < cut);
+        let magnitude = (value.abs() >> cut).to_i128().unwrap_or_default() | i128::from(is_inexact);
+        let kept = if value.is_negative() {
+            -magnitude
+        } else {
+            magnitude
+        };
+        Self::from_quad(ty, Quad::from_i128(kept).value.scalbn(cut as i32))
+    }
+
+    /// Converts to an integer of `width` bits, rounding towards zero.
+    ///
+    /// # Errors
+    ///
+    /// Returns [`Fault::Poison`] if the float is not finite or the integer does not fit.
+    pub fn to_int(self, width: u32, sign: Sign) -> Result<Int, Fault> {
+        let whole = self.truncated().ok_or(Fault::Poison)?;
+        let int = Int::from_big(width, &whole);
+        if int.to_big(sign) != whole {
+            return Err(Fault::Poison);
+        }
+        Ok(int)
+    }
+
+    /// Returns the integer part of the float, or `None` if the float is not finite.
+    fn truncated(self) -> Option<BigInt> {
+        if self.ty().width() <= 64 {
+            return BigInt::from_f64(self.to_f64().trunc());
+        }
+        if !self.is_finite() {
+            return None;
+        }
+        let quad = self.to_quad();
+        let scale = quad.ilogb().max(MAX_CONVERTED_EXPONENT) - MAX_CONVERTED_EXPONENT;
+        let scaled_down = quad.scalbn(-scale).to_i128(128).value;
+        Some(BigInt::from(scaled_down) << scale)
     }
 }

@@ -7,14 +7,16 @@ use num_traits::{One, Signed, ToPrimitive};
 
 use super::Sign;
 
-/// An integer of a fixed width. Like a signless type it has no sign: each operation says how to read it.
+/// An integer of a fixed width. Like a signless integer type, it has no sign of its own: each
+/// operation says how to read its bits.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Int {
     width: u32,
     signed: Signed64OrMore,
 }
 
-/// The value read as signed, which keeps small negative numbers small at any width.
+/// An integer's value when read as signed, so that small negative numbers stay small at any width.
+/// `Big` is used only for values that do not fit an `i64`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Signed64OrMore {
     Small(i64),
@@ -24,12 +26,13 @@ enum Signed64OrMore {
 use Signed64OrMore::{Big, Small};
 
 impl Int {
-    /// The low `width` bits of `value`, extended by its sign.
+    /// Creates an integer from the low `width` bits of `value`, sign-extended if `width` exceeds
+    /// 64.
     #[inline]
     pub fn new(width: u32, value: i64) -> Self {
         let value = match width {
             0 => 0,
-            1..64 => value << (64 - width) >> (64 - width),
+            1..64 => (value << (64 - width)) >> (64 - width),
             _ => value,
         };
         Self {
@@ -38,7 +41,7 @@ impl Int {
         }
     }
 
-    /// The low `width` bits of `value`.
+    /// Creates an integer from the low `width` bits of `value`.
     pub fn from_big(width: u32, value: &BigInt) -> Self {
         if let Some(small) = value.to_i64() {
             return Self::new(width, small);
@@ -51,13 +54,15 @@ impl Int {
                 value -= modulus;
             }
         }
-        Self {
-            width,
-            signed: value.to_i64().map_or_else(|| Big(Box::new(value)), Small),
-        }
+
+        let signed = match value.to_i64() {
+            Some(small) => Small(small),
+            None => Big(Box::new(value)),
+        };
+        Self { width, signed }
     }
 
-    /// The low `width` bits of `value`.
+    /// Creates an integer from the low `width` bits of `value`.
     #[inline]
     pub fn from_i128(width: u32, value: i128) -> Self {
         if width <= 64 {
@@ -67,7 +72,7 @@ impl Int {
         }
     }
 
-    /// One bit.
+    /// Creates an integer of one bit.
     #[inline]
     pub fn from_bool(value: bool) -> Self {
         Self::new(1, value.into())
@@ -78,32 +83,26 @@ impl Int {
         if bytes.len() > 8 {
             return Self::from_big(width, &BigInt::from_signed_bytes_le(bytes));
         }
-        Self::new(
-            width,
-            bytes
-                .iter()
-                .rev()
-                .fold(0, |value, &byte| value << 8 | i64::from(byte)),
-        )
+        let value = bytes
+            .iter()
+            .rev()
+            .fold(0, |value, &byte| value << 8 | i64::from(byte));
+        Self::new(width, value)
     }
 
     /// Appends the bits as little-endian bytes, the last padded with zeros.
     pub fn write_bytes(&self, out: &mut Vec<u8>) {
         let count = self.width.div_ceil(8) as usize;
         if count <= 8 {
-            return out.extend_from_slice(&self.low_bits().to_le_bytes()[..count]);
+            out.extend_from_slice(&self.low_bits().to_le_bytes()[..count]);
+            return;
         }
-        out.extend(
-            self.to_big(Sign::Unsigned)
-                .to_bytes_le()
-                .1
-                .into_iter()
-                .chain(std::iter::repeat(0))
-                .take(count),
-        );
+        let (_, bytes) = self.to_big(Sign::Unsigned).to_bytes_le();
+        let padded = bytes.into_iter().chain(std::iter::repeat(0));
+        out.extend(padded.take(count));
     }
 
-    /// The least value of `width` bits.
+    /// Returns the least value of `width` bits.
     pub fn min(width: u32, sign: Sign) -> Self {
         match sign {
             Sign::Signed if (1..=64).contains(&width) => Self::new(width, 1 << (width - 1)),
@@ -112,12 +111,12 @@ impl Int {
         }
     }
 
-    /// The greatest value of `width` bits.
+    /// Returns the greatest value of `width` bits.
     pub fn max(width: u32, sign: Sign) -> Self {
         Self::min(width, sign).wrapping(super::IntOp::Sub, &Self::new(width, 1))
     }
 
-    /// The number of bits.
+    /// Returns the number of bits.
     #[inline]
     pub fn width(&self) -> u32 {
         self.width
@@ -138,7 +137,7 @@ impl Int {
         }
     }
 
-    /// The signed value, if it fits.
+    /// Returns the signed value, if it fits.
     #[inline]
     pub fn to_i64(&self) -> Option<i64> {
         if let Small(value) = self.signed {
@@ -148,7 +147,7 @@ impl Int {
         }
     }
 
-    /// The low 64 bits, with zeros above the width.
+    /// Returns the low 64 bits, with zeros above the width.
     #[inline]
     pub fn low_bits(&self) -> u64 {
         match &self.signed {
@@ -160,7 +159,7 @@ impl Int {
         }
     }
 
-    /// The value, if it fits. It always does up to 127 bits.
+    /// Returns the value according to `sign`, if it fits. It always fits for widths up to 127 bits.
     #[inline]
     pub fn to_i128(&self, sign: Sign) -> Option<i128> {
         match (&self.signed, sign) {
@@ -170,7 +169,7 @@ impl Int {
         }
     }
 
-    /// The value.
+    /// Returns the value according to `sign`.
     pub fn to_big(&self, sign: Sign) -> BigInt {
         let signed = match &self.signed {
             Small(value) => BigInt::from(*value),
@@ -183,7 +182,7 @@ impl Int {
         }
     }
 
-    /// Truncates, or extends by `sign`.
+    /// Truncates to `width` bits, or extends to them according to `sign`.
     #[inline]
     pub fn resize(&self, width: u32, sign: Sign) -> Self {
         match self.to_i128(sign) {
@@ -192,7 +191,7 @@ impl Int {
         }
     }
 
-    /// Orders two integers of one width.
+    /// Compares two integers of the same width, read according to `sign`.
     #[inline]
     pub fn compare(&self, other: &Self, sign: Sign) -> Ordering {
         let signed = match (&self.signed, &other.signed) {
