@@ -13,12 +13,14 @@ use crate::limits::recurse;
 
 static EXPRESSIONS: Interner<Entry> = Interner::new();
 
-/// An expression with the facts that simplifying asks for, so that asking never walks it.
+/// An interned expression, with cached facts so that simplification never has to walk it.
 struct Entry {
     kind: ExprKind,
+    /// Whether the expression uses no dimension.
     is_symbolic: bool,
-    /// The largest number known to divide it.
+    /// The largest number that is known to divide the expression.
     divisor: u64,
+    /// The height of the expression's tree. A leaf has depth 0.
     depth: u32,
 }
 
@@ -55,39 +57,37 @@ pub enum AffineOp {
 }
 
 impl AffineOp {
-    /// The exact result, or `None` on overflow, a zero divisor or a modulus below one.
+    /// Returns the exact result, or `None` on overflow, a zero divisor or a modulus below one.
     pub fn apply(self, left: i64, right: i64) -> Option<i64> {
         match self {
             Self::Add => left.checked_add(right),
             Self::Mul => left.checked_mul(right),
-            Self::Mod => (right > 0).then(|| left.rem_euclid(right)),
-            Self::FloorDiv => left
-                .checked_div(right)
-                .map(|_| num_integer::div_floor(left, right)),
-            Self::CeilDiv => left
-                .checked_div(right)
-                .map(|_| num_integer::div_ceil(left, right)),
+            Self::Mod if right < 1 => None,
+            Self::Mod => Some(left.rem_euclid(right)),
+            Self::FloorDiv | Self::CeilDiv if left.checked_div(right).is_none() => None,
+            Self::FloorDiv => Some(num_integer::div_floor(left, right)),
+            Self::CeilDiv => Some(num_integer::div_ceil(left, right)),
         }
     }
 }
 
 impl AffineExpr {
-    /// The expression exactly as given, not simplified.
+    /// Interns the expression exactly as given, without simplifying it.
     pub fn new(kind: ExprKind) -> Self {
         Self(EXPRESSIONS.intern(kind, |known| known.kind == kind, || Entry::new(kind)))
     }
 
-    /// `d<position>`.
+    /// Returns the dimension `d<position>`.
     pub fn dimension(position: u32) -> Self {
         Self::new(ExprKind::Dimension(position))
     }
 
-    /// `s<position>`.
+    /// Returns the symbol `s<position>`.
     pub fn symbol(position: u32) -> Self {
         Self::new(ExprKind::Symbol(position))
     }
 
-    /// `self op right`, simplified.
+    /// Returns `self op right`, simplified.
     pub fn combine(self, op: AffineOp, right: impl Into<Self>) -> Self {
         let right = right.into();
         recurse(|| simplify::binary(op, self, right))
@@ -97,12 +97,12 @@ impl AffineExpr {
         EXPRESSIONS.get(self.0)
     }
 
-    /// Its root.
+    /// Returns the root of the expression.
     pub fn kind(self) -> ExprKind {
         self.entry().kind
     }
 
-    /// Whether it uses no dimension.
+    /// Whether the expression uses no dimension.
     pub fn is_symbolic(self) -> bool {
         self.entry().is_symbolic
     }
@@ -111,7 +111,7 @@ impl AffineExpr {
         self.entry().depth as usize
     }
 
-    /// Its value, if it is a constant.
+    /// Returns the expression's value, if it is a constant.
     pub fn as_constant(self) -> Option<i64> {
         if let ExprKind::Constant(value) = self.kind() {
             Some(value)
@@ -120,7 +120,7 @@ impl AffineExpr {
         }
     }
 
-    /// The operands, if its root is `op`.
+    /// Returns the operands, if the root of the expression is `op`.
     pub fn as_binary(self, op: AffineOp) -> Option<(Self, Self)> {
         match self.kind() {
             ExprKind::Binary(root, left, right) if root == op => Some((left, right)),
@@ -128,13 +128,15 @@ impl AffineExpr {
         }
     }
 
-    /// The operands, if its root is `op` and the right one is a constant.
+    /// Returns the operands, if the root of the expression is `op` and the right operand is a
+    /// constant.
     pub fn with_constant(self, op: AffineOp) -> Option<(Self, i64)> {
-        self.as_binary(op)
-            .and_then(|(left, right)| Some((left, right.as_constant()?)))
+        let (left, right) = self.as_binary(op)?;
+        Some((left, right.as_constant()?))
     }
 
-    /// Computes something from the leaves up. `leaf` never gets a binary expression.
+    /// Folds the expression bottom-up. `leaf` is called for each dimension, symbol and constant,
+    /// and `binary` for each operator.
     pub fn fold<T>(
         self,
         leaf: &mut impl FnMut(ExprKind) -> T,
@@ -150,55 +152,67 @@ impl AffineExpr {
         }
     }
 
-    /// Replaces each dimension, symbol and constant, and simplifies.
+    /// Replaces each dimension, symbol and constant with the result of `leaf`, and simplifies.
     pub fn substitute(self, mut leaf: impl FnMut(ExprKind) -> Self) -> Self {
         self.fold(&mut leaf, &mut |op, left, right| left.combine(op, right))
     }
-}
 
-impl AffineExpr {
-    /// Calls `visit` with each part that gives poison if it overflows: every product, and every sum as a whole.
+    /// Calls `visit` with each subexpression that gives poison if it overflows. That is every
+    /// binary subexpression, except that a sum of several terms counts only as a whole.
     pub fn for_each_checked_part(self, visit: &mut dyn FnMut(Self)) {
         let mut pending = vec![(self, false)];
-        while let Some((part, is_term)) = pending.pop() {
+        while let Some((part, is_inside_sum)) = pending.pop() {
             let ExprKind::Binary(op, left, right) = part.kind() else {
                 continue;
             };
             let is_sum = op == AffineOp::Add;
-            if !(is_sum && is_term) {
+            let is_partial_sum = is_sum && is_inside_sum;
+            if !is_partial_sum {
                 visit(part);
             }
-            pending.extend([(left, is_sum), (right, is_sum)]);
+            pending.push((left, is_sum));
+            pending.push((right, is_sum));
         }
     }
 }
 
 impl Entry {
     fn new(kind: ExprKind) -> Self {
-        let leaf = |is_symbolic, divisor| Self {
-            kind,
-            is_symbolic,
-            divisor,
-            depth: 0,
-        };
-        let (op, left, right) = match kind {
-            ExprKind::Dimension(_) => return leaf(false, 1),
-            ExprKind::Symbol(_) => return leaf(true, 1),
-            ExprKind::Constant(value) => return leaf(true, value.unsigned_abs()),
-            ExprKind::Binary(op, left, right) => (op, left.entry(), right.entry()),
-        };
-        let divides = matches!(right.kind, ExprKind::Constant(by) if by != 0 && left.divisor % right.divisor == 0);
-        let divisor = match op {
-            AffineOp::Add | AffineOp::Mod => num_integer::gcd(left.divisor, right.divisor),
-            AffineOp::Mul => left.divisor.checked_mul(right.divisor).unwrap_or(1),
-            _ if divides => left.divisor / right.divisor,
-            _ => 1,
+        let divisor = match kind {
+            ExprKind::Dimension(_) | ExprKind::Symbol(_) => 1,
+            ExprKind::Constant(value) => value.unsigned_abs(),
+            ExprKind::Binary(op, left, right) => {
+                let left = left.entry();
+                let right = right.entry();
+                return Self {
+                    kind,
+                    is_symbolic: left.is_symbolic && right.is_symbolic,
+                    divisor: Self::known_divisor(op, left, right),
+                    depth: left.depth.max(right.depth) + 1,
+                };
+            }
         };
         Self {
             kind,
-            is_symbolic: left.is_symbolic && right.is_symbolic,
+            is_symbolic: !matches!(kind, ExprKind::Dimension(_)),
             divisor,
-            depth: left.depth.max(right.depth) + 1,
+            depth: 0,
+        }
+    }
+
+    /// Returns the largest number that is known to divide `left op right`.
+    fn known_divisor(op: AffineOp, left: &Self, right: &Self) -> u64 {
+        match op {
+            AffineOp::Add | AffineOp::Mod => num_integer::gcd(left.divisor, right.divisor),
+            AffineOp::Mul => left.divisor.checked_mul(right.divisor).unwrap_or(1),
+            AffineOp::FloorDiv | AffineOp::CeilDiv => {
+                let is_by_constant = matches!(right.kind, ExprKind::Constant(value) if value != 0);
+                if is_by_constant && left.divisor.is_multiple_of(right.divisor) {
+                    left.divisor / right.divisor
+                } else {
+                    1
+                }
+            }
         }
     }
 }

@@ -1,6 +1,8 @@
-//! An expression as a sum of multiples of terms, in which quotients and remainders that cancel are gone.
+//! Flattens an expression to a linear combination of terms, so that quotients and remainders
+//! cancel.
 //!
-//! With `q` for `d0 floordiv 2`, the sum `q * 2 + d0 mod 2` is `2 * q + (d0 - 2 * q)`, which is `d0`.
+//! With `q` for `d0 floordiv 2`, the sum `q * 2 + d0 mod 2` is `2 * q + (d0 - 2 * q)`, which is
+//! `d0`.
 
 use std::collections::BTreeMap;
 
@@ -10,11 +12,13 @@ use super::{AffineExpr, AffineOp, ExprKind};
 #[derive(Clone, Default)]
 struct Sum {
     constant: i64,
-    /// By the id of each term. Equal sums then give the same expression, in an order that must never be printed.
+    /// The factor of each term, keyed by the term's interned id. Equal sums then give the same
+    /// expression. The order of ids is arbitrary, so it must never be printed.
     factors: BTreeMap<u32, i64>,
 }
 
-/// Simplifying would make the result depend on the order of a sum's terms.
+/// Builds `left op right` without simplifying, which would make the result depend on the order of a
+/// sum's terms.
 fn as_written(op: AffineOp, left: AffineExpr, right: AffineExpr) -> AffineExpr {
     AffineExpr::new(ExprKind::Binary(op, left, right))
 }
@@ -41,7 +45,7 @@ impl Sum {
         }
     }
 
-    /// `self + other * scale`, unless that overflows.
+    /// Returns `self + other * scale`, or `None` on overflow.
     fn plus(mut self, other: &Self, scale: i64) -> Option<Self> {
         self.constant = self
             .constant
@@ -56,24 +60,26 @@ impl Sum {
         Some(self)
     }
 
+    /// Divides by a positive `divisor`. After the common factor is cancelled, any remaining
+    /// quotient becomes a single term.
     fn floor_div(mut self, divisor: i64) -> Self {
         let common = self.factors.values().fold(divisor, |common, &factor| {
             num_integer::gcd(common, factor % common)
         });
         self.constant = self.constant.div_euclid(common);
-        self.factors
-            .values_mut()
-            .for_each(|factor| *factor /= common);
+        for factor in self.factors.values_mut() {
+            *factor /= common;
+        }
         if common == divisor {
             return self;
         }
-        Self::of(as_written(
-            AffineOp::FloorDiv,
-            self.to_expr(),
-            (divisor / common).into(),
-        ))
+
+        let dividend = self.to_expr();
+        let remaining_divisor = AffineExpr::from(divisor / common);
+        Self::of(as_written(AffineOp::FloorDiv, dividend, remaining_divisor))
     }
 
+    /// Returns `left op right`, or `None` on overflow.
     fn combine(op: AffineOp, left: Self, right: Self) -> Option<Self> {
         match (op, right.as_constant()) {
             (AffineOp::Add, _) => left.plus(&right, 1),
@@ -94,29 +100,32 @@ impl Sum {
     fn to_expr(&self) -> AffineExpr {
         let mut sum = AffineExpr::from(self.constant);
         for (&term, &factor) in &self.factors {
-            sum = as_written(
-                AffineOp::Add,
-                sum,
-                as_written(AffineOp::Mul, AffineExpr(term), factor.into()),
-            );
+            let product = as_written(AffineOp::Mul, AffineExpr(term), factor.into());
+            sum = as_written(AffineOp::Add, sum, product);
         }
         sum
     }
 }
 
 impl AffineExpr {
-    /// An equal expression of sums and products, if all of its quotients and remainders cancel. It is for analysis,
-    /// not for printing.
+    /// Returns an equal expression of only sums and products, if all quotients and remainders
+    /// cancel. The result is for analysis, and must not be printed.
     pub(crate) fn without_quotients(self) -> Option<Self> {
         let mut leaf = |kind| Some(Sum::of(Self::new(kind)));
-        let flat = self
-            .fold(&mut leaf, &mut |op, left, right| {
-                Sum::combine(op, left?, right?)
-            })?
-            .to_expr();
-        let divides = flat.fold(&mut |_| false, &mut |op, left, right| {
+        let mut binary =
+            |op, left: Option<Sum>, right: Option<Sum>| Sum::combine(op, left?, right?);
+        let flat = self.fold(&mut leaf, &mut binary)?.to_expr();
+        if flat.has_division() {
+            None
+        } else {
+            Some(flat)
+        }
+    }
+
+    /// Whether the expression contains a quotient or a remainder.
+    fn has_division(self) -> bool {
+        self.fold(&mut |_| false, &mut |op, left, right| {
             left || right || !matches!(op, AffineOp::Add | AffineOp::Mul)
-        });
-        if divides { None } else { Some(flat) }
+        })
     }
 }

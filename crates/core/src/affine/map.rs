@@ -3,25 +3,25 @@
 use super::{AffineExpr, ExprKind};
 use crate::AttrValue;
 
-/// `(d0, d1)[s0] -> (d0 + s0, d1)`.
+/// A function from dimensions and symbols to a list of results: `(d0, d1)[s0] -> (d0 + s0, d1)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AffineMap<'a> {
-    /// How many dimensions it takes.
+    /// The number of dimensions.
     pub dimensions: u32,
-    /// How many symbols it takes, after the dimensions.
+    /// The number of symbols, which follow the dimensions among the inputs.
     pub symbols: u32,
-    /// What it gives.
+    /// The expression for each result.
     pub results: &'a [AffineExpr],
 }
 
-/// `(d0)[s0] : (d0 - s0 >= 0)`.
+/// The integer points that satisfy some constraints: `(d0)[s0] : (d0 - s0 >= 0)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AffineSet<'a> {
-    /// How many dimensions it takes.
+    /// The number of dimensions.
     pub dimensions: u32,
-    /// How many symbols it takes, after the dimensions.
+    /// The number of symbols, which follow the dimensions among the inputs.
     pub symbols: u32,
-    /// What is true of every point in the set.
+    /// The conditions that every point in the set satisfies.
     pub constraints: &'a [Constraint],
 }
 
@@ -35,19 +35,23 @@ pub enum Constraint {
 }
 
 impl AffineMap<'_> {
-    /// The number of dimensions and symbols.
+    /// Returns the total number of dimensions and symbols.
     pub fn inputs(&self) -> usize {
         self.dimensions as usize + self.symbols as usize
     }
 
-    /// The same map, borrowing nothing.
+    /// Returns an equal map that borrows only from the interner.
+    ///
+    /// # Panics
+    ///
+    /// Panics only if interning is broken, so that the attribute of a map is not a map.
     pub fn interned(self) -> AffineMap<'static> {
         self.to_attr()
             .to()
             .expect("the attribute of a map is a map")
     }
 
-    /// Whether it gives back its dimensions, in order.
+    /// Whether the map's results are exactly its dimensions, in order.
     pub fn is_identity(&self) -> bool {
         self.results.len() == self.dimensions as usize
             && self
@@ -57,7 +61,7 @@ impl AffineMap<'_> {
                 .all(|(result, position)| result.kind() == ExprKind::Dimension(position))
     }
 
-    /// The position among its inputs of a dimension or a symbol.
+    /// Returns the position of a dimension or a symbol among the map's inputs.
     pub fn input_position(&self, leaf: ExprKind) -> Option<usize> {
         match leaf {
             ExprKind::Dimension(position) => Some(position as usize),
@@ -66,23 +70,21 @@ impl AffineMap<'_> {
         }
     }
 
-    /// The value of one of its results, if the inputs that it uses are known and nothing overflows.
+    /// Evaluates `result`, where `input` gives the value of the input at each position. Returns
+    /// `None` if a needed input is unknown or an operation has no exact result.
     pub fn evaluate(
         &self,
         result: AffineExpr,
         input: impl Fn(usize) -> Option<i64>,
     ) -> Option<i64> {
-        let mut leaf = |leaf| {
-            if let ExprKind::Constant(value) = leaf {
-                Some(value)
-            } else {
-                input(self.input_position(leaf)?)
-            }
+        let mut leaf = |kind| match kind {
+            ExprKind::Constant(value) => Some(value),
+            _ => input(self.input_position(kind)?),
         };
         result.fold(&mut leaf, &mut |op, left, right| op.apply(left?, right?))
     }
 
-    /// Its only result, if that is a constant.
+    /// Returns the map's value, if it has a single result and that is a constant.
     pub fn as_constant(&self) -> Option<i64> {
         if let [result] = self.results {
             result.as_constant()
@@ -93,7 +95,7 @@ impl AffineMap<'_> {
 }
 
 impl AffineSet<'_> {
-    /// A map with the same inputs and no results, which can evaluate the constraints.
+    /// Returns a map with the same inputs and no results, which can evaluate the constraints.
     pub fn domain(&self) -> AffineMap<'static> {
         AffineMap {
             dimensions: self.dimensions,
@@ -102,31 +104,33 @@ impl AffineSet<'_> {
         }
     }
 
-    /// Whether a point lies in the set, if enough of its inputs are known to tell.
+    /// Whether a point lies in the set, or `None` if too few of its inputs are known to tell.
     pub fn contains(&self, input: impl Fn(usize) -> Option<i64>) -> Option<bool> {
-        let holds = |constraint: &Constraint| {
-            let value = self.domain().evaluate(constraint.expr(), &input)?;
-            Some(if matches!(constraint, Constraint::Zero(_)) {
-                value == 0
-            } else {
-                value >= 0
-            })
-        };
-        let verdicts = self.constraints.iter().map(holds);
-        if verdicts.clone().any(|verdict| verdict == Some(false)) {
-            Some(false)
-        } else {
-            verdicts.reduce(Option::and).unwrap_or(Some(true))
+        let mut is_undecided = false;
+        for constraint in self.constraints {
+            let Some(value) = self.domain().evaluate(constraint.expr(), &input) else {
+                is_undecided = true;
+                continue;
+            };
+            let holds = match constraint {
+                Constraint::Zero(_) => value == 0,
+                Constraint::NonNegative(_) => value >= 0,
+            };
+            if !holds {
+                return Some(false);
+            }
         }
+        if is_undecided { None } else { Some(true) }
     }
-    /// The number of dimensions and symbols.
+
+    /// Returns the total number of dimensions and symbols.
     pub fn inputs(&self) -> usize {
         self.dimensions as usize + self.symbols as usize
     }
 }
 
 impl Constraint {
-    /// What is compared with zero.
+    /// Returns the expression that is compared with zero.
     pub fn expr(self) -> AffineExpr {
         let (Self::Zero(expr) | Self::NonNegative(expr)) = self;
         expr

@@ -1,11 +1,13 @@
 //! The local simplifications that MLIR makes as it builds an expression.
 //!
-//! They show in printed text, so there must be neither more nor fewer of them here.
+//! They show in printed text, so this module must make exactly the same ones. Each private rule
+//! returns `None` if it finds nothing to simplify.
 
 use super::AffineOp::{Add, CeilDiv, FloorDiv, Mod, Mul};
 use super::{AffineExpr, AffineOp, ExprKind};
 use crate::limits::recurse;
 
+/// Builds `left op right`, simplified.
 pub(super) fn binary(op: AffineOp, left: AffineExpr, right: AffineExpr) -> AffineExpr {
     let simpler = match (left.as_constant(), right.as_constant(), op) {
         (Some(left), Some(right), _) => op.apply(left, right).map(AffineExpr::from),
@@ -15,22 +17,23 @@ pub(super) fn binary(op: AffineOp, left: AffineExpr, right: AffineExpr) -> Affin
         (_, Some(divisor), FloorDiv | CeilDiv) if divisor != 0 => quotient(op, left, divisor),
         _ => None,
     };
-    simpler.unwrap_or_else(|| {
-        let is_swapped = matches!(op, Add | Mul) && is_out_of_order(left, right);
-        let (left, right) = if is_swapped {
-            (right, left)
-        } else {
-            (left, right)
-        };
+    if let Some(simpler) = simpler {
+        return simpler;
+    }
+
+    if matches!(op, Add | Mul) && is_out_of_order(left, right) {
+        AffineExpr::new(ExprKind::Binary(op, right, left))
+    } else {
         AffineExpr::new(ExprKind::Binary(op, left, right))
-    })
+    }
 }
 
-/// Dimensions go first and symbols go by position.
+/// Whether two commutative operands must be swapped. Dimensions come before symbols, and each kind
+/// is sorted by position.
 fn is_out_of_order(left: AffineExpr, right: AffineExpr) -> bool {
     match (left.kind(), right.kind()) {
-        (ExprKind::Dimension(a), ExprKind::Dimension(b))
-        | (ExprKind::Symbol(a), ExprKind::Symbol(b)) => a > b,
+        (ExprKind::Dimension(first), ExprKind::Dimension(second))
+        | (ExprKind::Symbol(first), ExprKind::Symbol(second)) => first > second,
         (ExprKind::Symbol(_), ExprKind::Dimension(_)) => true,
         _ => false,
     }
@@ -41,28 +44,34 @@ fn is_multiple(expr: AffineExpr, of: i64) -> bool {
 }
 
 fn sum(left: AffineExpr, right: AffineExpr) -> Option<AffineExpr> {
-    if left.as_constant().is_some() || left.is_symbolic() && !right.is_symbolic() {
+    // Constants and symbolic terms go to the right.
+    if left.as_constant().is_some() || (left.is_symbolic() && !right.is_symbolic()) {
         return Some(right + left);
     }
+
     match (left.with_constant(Add), right.as_constant()) {
         (_, Some(0)) => return Some(left),
         (Some((rest, first)), Some(second)) => return Some(rest + first.checked_add(second)?),
         _ => {}
     }
+
+    // `e * c1 + e * c2` is `e * (c1 + c2)`.
     let scaled = |expr: AffineExpr| expr.with_constant(Mul).unwrap_or((expr, 1));
     let (first, first_scale) = scaled(left);
     let (second, second_scale) = scaled(right);
     if first == second {
         return Some(first * first_scale.checked_add(second_scale)?);
     }
+
+    // A constant term stays last.
     if let Some((rest, constant)) = left.with_constant(Add) {
         return Some(rest + right + constant);
     }
     as_remainder(left, right).or_else(|| with_last_addend(left, right))
 }
 
-/// Turns `(a + b) + right` into `a + (b + right)` if the inner sum simplifies. MLIR tries this only where `right` is a
-/// multiple of a quotient.
+/// Turns `(a + b) + right` into `a + (b + right)` if the inner sum simplifies. MLIR tries this only
+/// where `right` is a multiple of a quotient.
 fn with_last_addend(left: AffineExpr, right: AffineExpr) -> Option<AffineExpr> {
     let (scaled, _) = right.as_binary(Mul)?;
     scaled.as_binary(FloorDiv)?;
@@ -70,18 +79,26 @@ fn with_last_addend(left: AffineExpr, right: AffineExpr) -> Option<AffineExpr> {
     Some(first + recurse(|| sum(last, right))?)
 }
 
-/// Recognises `e - (e floordiv q) * q`.
+/// Turns `e - (e floordiv q) * q` into `e mod q`.
 fn as_remainder(left: AffineExpr, right: AffineExpr) -> Option<AffineExpr> {
-    let (negated, scale) = right.as_binary(Mul)?;
+    let (scaled, scale) = right.as_binary(Mul)?;
+
+    // `right` may be `((e floordiv q) * q) * -1`, for any `q`.
     if scale.as_constant() == Some(-1)
-        && let Some((quotient, divisor)) = negated.as_binary(Mul)
+        && let Some((quotient, divisor)) = scaled.as_binary(Mul)
     {
-        return (quotient.as_binary(FloorDiv)? == (left, divisor))
-            .then(|| left.combine(Mod, divisor));
+        if quotient.as_binary(FloorDiv)? != (left, divisor) {
+            return None;
+        }
+        return Some(left.combine(Mod, divisor));
     }
-    let (dividend, divisor) = negated.with_constant(FloorDiv)?;
-    (dividend == left && divisor > 0 && scale.as_constant() == Some(-divisor))
-        .then(|| left.combine(Mod, divisor))
+
+    // Or it may be `(e floordiv q) * -q`, for a positive constant `q`.
+    let (dividend, divisor) = scaled.with_constant(FloorDiv)?;
+    if dividend == left && divisor > 0 && scale.as_constant() == Some(-divisor) {
+        return Some(left.combine(Mod, divisor));
+    }
+    None
 }
 
 fn product(left: AffineExpr, right: AffineExpr) -> Option<AffineExpr> {
@@ -109,23 +126,28 @@ fn quotient(op: AffineOp, left: AffineExpr, divisor: i64) -> Option<AffineExpr> 
     {
         return Some(rest * (scale / divisor));
     }
-    let (first, second) = left.as_binary(Add)?;
-    if op != FloorDiv {
-        return None;
+    if op == FloorDiv
+        && let Some((first, second)) = left.as_binary(Add)
+        && (is_multiple(first, divisor) || is_multiple(second, divisor))
+    {
+        return Some(first.combine(op, divisor) + second.combine(op, divisor));
     }
-    (is_multiple(first, divisor) || is_multiple(second, divisor))
-        .then(|| first.combine(op, divisor) + second.combine(op, divisor))
+    None
 }
 
 fn remainder(left: AffineExpr, modulus: i64) -> Option<AffineExpr> {
+    if is_multiple(left, modulus) {
+        return Some(0.into());
+    }
     let rest = match left.kind() {
-        _ if is_multiple(left, modulus) => return Some(0.into()),
         ExprKind::Binary(Add, first, second) if is_multiple(first, modulus) => second,
         ExprKind::Binary(Add, first, second) if is_multiple(second, modulus) => first,
         _ => {
-            left.with_constant(Mod)
-                .filter(|&(_, inner)| inner >= 1 && inner % modulus == 0)?
-                .0
+            let (dividend, inner_modulus) = left.with_constant(Mod)?;
+            if inner_modulus < 1 || inner_modulus % modulus != 0 {
+                return None;
+            }
+            dividend
         }
     };
     Some(rest.combine(Mod, modulus))

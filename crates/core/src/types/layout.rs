@@ -1,4 +1,4 @@
-//! Where the elements of a memref lie.
+//! Memref layouts, as an offset and strides.
 
 use super::MemRefType;
 use crate::affine::{AffineExpr, AffineOp, ExprKind};
@@ -11,14 +11,15 @@ pub const DYNAMIC: i64 = i64::MIN;
 /// A layout in which element `i, j` lies at `offset + i * strides[0] + j * strides[1]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Strides {
-    /// The place of the first element, or [`DYNAMIC`].
+    /// The position of the first element, or [`DYNAMIC`].
     pub offset: i64,
     /// The distance between neighbours in each dimension, or [`DYNAMIC`].
     pub strides: Vec<i64>,
 }
 
 impl Strides {
-    /// A product that is dynamic when a factor is, unless the other is zero.
+    /// Multiplies two numbers that may be [`DYNAMIC`]. The product is 0 if either factor is 0, and
+    /// otherwise dynamic if a factor is dynamic or the product overflows.
     pub fn product(left: i64, right: i64) -> i64 {
         match (left, right) {
             (0, _) | (_, 0) => 0,
@@ -27,7 +28,8 @@ impl Strides {
         }
     }
 
-    /// A sum that is dynamic when a term is.
+    /// Adds two numbers that may be [`DYNAMIC`]. The sum is dynamic if a term is dynamic or the sum
+    /// overflows.
     pub fn sum(left: i64, right: i64) -> i64 {
         if left == DYNAMIC || right == DYNAMIC {
             DYNAMIC
@@ -36,7 +38,8 @@ impl Strides {
         }
     }
 
-    /// The row-major layout of `shape`. As in MLIR, strides outside an empty dimension are dynamic.
+    /// Returns the row-major layout of `shape`. As in MLIR, the strides of the dimensions before an
+    /// empty dimension are dynamic.
     pub fn contiguous(shape: &[i64]) -> Self {
         let mut strides = vec![0; shape.len()];
         let mut running = 1;
@@ -51,7 +54,7 @@ impl Strides {
         Self { offset: 0, strides }
     }
 
-    /// `strided<[...], offset: ...>`.
+    /// Returns the layout as the attribute `strided<[...], offset: ...>`.
     pub fn to_attr(&self) -> Attr {
         Attr::new(AttrKind::Strided {
             offset: self.offset,
@@ -59,7 +62,18 @@ impl Strides {
         })
     }
 
-    /// Adds `expr * factor`, if that is linear in the dimensions.
+    /// Returns the layout that `expr` describes for `rank` dimensions, if `expr` is linear in them.
+    fn of_linear(expr: AffineExpr, rank: usize) -> Option<Self> {
+        let mut layout = Self {
+            offset: 0,
+            strides: vec![0; rank],
+        };
+        layout.accumulate(expr, 1)?;
+        Some(layout)
+    }
+
+    /// Adds `expr * factor` to the layout. Returns `None` if `expr` is not linear in the
+    /// dimensions.
     fn accumulate(&mut self, expr: AffineExpr, factor: i64) -> Option<()> {
         let value = |expr: AffineExpr| expr.as_constant().unwrap_or(DYNAMIC);
         match expr.kind() {
@@ -69,11 +83,12 @@ impl Strides {
             }
             ExprKind::Binary(AffineOp::Add, left, right) => {
                 recurse(|| {
-                    self.accumulate(left, factor)
-                        .and(self.accumulate(right, factor))
+                    self.accumulate(left, factor)?;
+                    self.accumulate(right, factor)
                 })?;
             }
-            // MLIR does not look into a multiple of symbols, though it may hold a quotient.
+            // MLIR does not look into a multiple of a symbolic expression, even if that
+            // expression contains a quotient.
             ExprKind::Binary(AffineOp::Mul, _, right)
                 if expr.is_symbolic() && right.as_constant().is_some() =>
             {
@@ -85,7 +100,8 @@ impl Strides {
                 } else {
                     (right, left)
                 };
-                recurse(|| self.accumulate(scaled, Self::product(factor, value(scale))))?;
+                let factor = Self::product(factor, value(scale));
+                recurse(|| self.accumulate(scaled, factor))?;
             }
             ExprKind::Binary(..) => return None,
             _ => self.offset = Self::sum(self.offset, Self::product(factor, value(expr))),
@@ -95,7 +111,8 @@ impl Strides {
 }
 
 impl MemRefType<'_> {
-    /// Whether its layout maps each index to itself. For one dimension, `strided<[1]>` does too.
+    /// Whether the memref's layout maps each index to itself. For one dimension, `strided<[1]>`
+    /// does so too.
     pub fn has_identity_layout(&self) -> bool {
         self.layout.is_none_or(|layout| {
             matches!(
@@ -108,7 +125,7 @@ impl MemRefType<'_> {
         })
     }
 
-    /// The layout as strides, if the memref is ranked and its layout is linear.
+    /// Returns the layout as strides, if the memref is ranked and its layout is linear.
     pub fn strides(&self) -> Option<Strides> {
         let shape = self.shape?;
         match self.layout.map(Attr::kind) {
@@ -118,14 +135,9 @@ impl MemRefType<'_> {
                 strides: strides.to_vec(),
             }),
             Some(AttrKind::AffineMap(map)) if map.results.len() == 1 => {
-                let of_linear = |expr: AffineExpr| {
-                    let mut layout = Strides {
-                        offset: 0,
-                        strides: vec![0; shape.len()],
-                    };
-                    layout.accumulate(expr, 1).map(|()| layout)
-                };
-                of_linear(map.results[0]).or_else(|| of_linear(map.results[0].without_quotients()?))
+                let expr = map.results[0];
+                Strides::of_linear(expr, shape.len())
+                    .or_else(|| Strides::of_linear(expr.without_quotients()?, shape.len()))
             }
             Some(_) => None,
         }
