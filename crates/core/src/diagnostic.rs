@@ -21,9 +21,9 @@ pub enum Severity {
     Error,
     /// The input is accepted, but may not mean what its author meant.
     Warning,
-    /// What a pass did or declined.
+    /// A report of what a pass did or declined to do.
     Remark,
-    /// More about another diagnostic.
+    /// More detail about another diagnostic.
     Note,
 }
 
@@ -36,12 +36,14 @@ struct Content {
     severity: Severity,
     location: Location,
     message: String,
+    /// Other places that explain the message, each with its own text.
     labels: Vec<(Location, String)>,
+    /// Advice on what to do about the problem.
     help: Option<String>,
 }
 
 impl Diagnostic {
-    /// A message at `location`.
+    /// Creates a diagnostic at `location`.
     #[cold]
     pub fn new(severity: Severity, location: Location, message: impl Display) -> Self {
         Self(Box::new(Content {
@@ -53,70 +55,71 @@ impl Diagnostic {
         }))
     }
 
-    /// An error at `location`.
+    /// Creates an error at `location`.
     #[cold]
     pub fn error(location: Location, message: impl Display) -> Self {
         Self::new(Severity::Error, location, message)
     }
 
-    /// Points at another place too.
+    /// Adds a label that points at another place.
     #[must_use]
     pub fn label(mut self, location: Location, text: impl Display) -> Self {
         self.0.labels.push((location, text.to_string()));
         self
     }
 
-    /// Says what to do about it.
+    /// Sets the advice on what to do about the problem.
     #[must_use]
     pub fn help(mut self, text: impl Display) -> Self {
         self.0.help = Some(text.to_string());
         self
     }
 
-    /// Asks "did you mean" about the one of `known` that is nearest to `written`, if any is near.
+    /// Sets the help to "did you mean ...?" with the word in `known` that is nearest to `written`,
+    /// if any word is near.
     #[must_use]
     pub fn suggest<T: AsRef<str>>(self, written: &str, known: impl IntoIterator<Item = T>) -> Self {
         match nearest(written, known) {
-            Some(meant) => self.help(format_args!("did you mean '{}'?", meant.as_ref())),
+            Some(word) => self.help(format_args!("did you mean '{}'?", word.as_ref())),
             None => self,
         }
     }
 
-    /// The same, as a warning.
+    /// Changes the severity to a warning.
     #[must_use]
     pub fn into_warning(mut self) -> Self {
         self.0.severity = Severity::Warning;
         self
     }
 
-    /// Rewords it.
+    /// Replaces the message with the result of `reword`.
     #[must_use]
     pub fn map_message(mut self, reword: impl FnOnce(&str) -> String) -> Self {
         self.0.message = reword(&self.0.message);
         self
     }
 
-    /// How much it matters.
+    /// Returns the severity.
     pub fn severity(&self) -> Severity {
         self.0.severity
     }
 
-    /// Where it is.
+    /// Returns the primary location.
     pub fn location(&self) -> Location {
         self.0.location
     }
 
-    /// What it says.
+    /// Returns the message, without its location or labels.
     pub fn message(&self) -> &str {
         &self.0.message
     }
 
-    /// The other places, each with what is said of it.
+    /// Returns the other places that the diagnostic points at, each with its text.
     pub fn labels(&self) -> &[(Location, String)] {
         &self.0.labels
     }
 
-    /// An error that shows the lines it is about.
+    /// Attaches the source, which gives an error that prints the lines it refers to.
     pub fn with_source(self, source: Arc<Source>) -> Error {
         Error {
             diagnostic: self,
@@ -125,28 +128,38 @@ impl Diagnostic {
     }
 }
 
-/// The one of `known` that `written` is most likely a misspelling of. Ties go by spelling, not by order.
+/// Returns the word in `known` of which `written` is most likely a misspelling. Ties are broken
+/// alphabetically, so the order of `known` does not matter.
 fn nearest<T: AsRef<str>>(written: &str, known: impl IntoIterator<Item = T>) -> Option<T> {
     const LONGEST_WORD: usize = 100;
     let tolerance = (written.len() / 3).max(1);
     let is_comparable = |word: &T| {
         written.len() <= LONGEST_WORD && word.as_ref().len().abs_diff(written.len()) <= tolerance
     };
-    let scored = known
-        .into_iter()
-        .filter(is_comparable)
-        .map(|word| (strsim::osa_distance(written, word.as_ref()), word));
-    let near = scored.filter(|(distance, _)| (1..=tolerance).contains(distance));
-    near.min_by(|(a, first), (b, second)| (a, first.as_ref()).cmp(&(b, second.as_ref())))
-        .map(|(_, word)| word)
+
+    let mut best: Option<(usize, T)> = None;
+    for word in known.into_iter().filter(is_comparable) {
+        let distance = strsim::osa_distance(written, word.as_ref());
+        if !(1..=tolerance).contains(&distance) {
+            continue;
+        }
+        let is_better = best.as_ref().is_none_or(|(best_distance, best_word)| {
+            (distance, word.as_ref()) < (*best_distance, best_word.as_ref())
+        });
+        if is_better {
+            best = Some((distance, word));
+        }
+    }
+    best.map(|(_, word)| word)
 }
 
-/// Writes "1 operand" or "2 operands".
+/// Returns a count with its noun, such as "1 operand" or "2 operands".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Returns an error at an op unless a condition holds: `ensure!(ir, op, condition, "needs {what}")`.
+/// Returns an error at an op unless a condition holds: `ensure!(ir, op, condition, "needs
+/// {what}")`.
 #[macro_export]
 macro_rules! ensure {
     ($ir:expr, $op:expr, $condition:expr, $($message:tt)+) => {
@@ -158,7 +171,12 @@ macro_rules! ensure {
 
 impl Display for Severity {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(["error", "warning", "remark", "note"][*self as usize])
+        formatter.write_str(match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Remark => "remark",
+            Self::Note => "note",
+        })
     }
 }
 
@@ -170,10 +188,11 @@ impl Display for Diagnostic {
 
 impl std::error::Error for Diagnostic {}
 
-/// A [`Diagnostic`] with its source. It prints with the lines that it is about, also from `unwrap`.
+/// A [`Diagnostic`] with its source. Both `Display` and `Debug` print the source lines that it
+/// refers to, so `unwrap` shows them too.
 #[derive(Clone)]
 pub struct Error {
-    /// What is wrong.
+    /// The description of the problem.
     pub diagnostic: Diagnostic,
     source: Arc<Source>,
 }

@@ -7,21 +7,29 @@ use hashbrown::HashSet;
 use crate::attr::LocationKind;
 use crate::{Attr, AttrKind, Location, Name, Source};
 
-/// How many origins are given for one location. Inlining and fusing can pile up thousands.
+/// The most origins that are reported for one location. Inlining and fusing can pile up thousands.
 const MOST_ORIGINS: usize = 16;
 
 /// One place that a `loc(...)` names. It has a position, a name, or both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Origin {
-    /// Where it is.
+    /// The position in the front end's source.
     pub position: Option<FilePosition>,
-    /// What the innermost `"name"(...)` around it calls it.
+    /// The name from the innermost `"name"(...)` around the place.
     pub name: Option<Name>,
-    /// Whether it is a call that the op was inlined into, and not the op's own place.
+    /// Whether this is a call site that the op was inlined into, and not the op's own place.
     pub is_caller: bool,
 }
 
-/// `"file":line:column`.
+impl Origin {
+    const EMPTY: Self = Self {
+        position: None,
+        name: None,
+        is_caller: false,
+    };
+}
+
+/// A position in a front end's source: `"file":line:column`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FilePosition {
     /// The name of the file, which need not exist.
@@ -39,72 +47,55 @@ impl fmt::Display for FilePosition {
 }
 
 impl Location {
-    /// The places that its attribute names, each callee before its caller. The place in `source` itself is left out.
+    /// Returns the places that the location attribute names, each callee before its caller. The
+    /// location's own place in `source` is left out.
     pub fn origins(self, source: Option<&Source>) -> Vec<Origin> {
+        let Some(root) = self.attr() else {
+            return Vec::new();
+        };
         let mut origins = Vec::new();
         let mut seen = HashSet::new();
-        let mut pending: Vec<(Attr, Origin)> = Vec::new();
-        if let Some(attr) = self.attr() {
-            pending.push((
-                attr,
-                Origin {
-                    position: None,
-                    name: None,
-                    is_caller: false,
-                },
-            ));
-        }
+        // Each location attribute still to visit, with what the attributes around it contribute.
+        let mut pending: Vec<(Attr, Origin)> = vec![(root, Origin::EMPTY)];
         while origins.len() < MOST_ORIGINS
-            && let Some((attr, around)) = pending.pop()
+            && let Some((attr, mut origin)) = pending.pop()
         {
-            if !seen.insert((attr, around.name)) {
+            if !seen.insert((attr, origin.name)) {
                 continue;
             }
             match attr.kind() {
-                AttrKind::Location(LocationKind::File {
-                    file,
-                    start: (line, column),
-                    ..
-                }) => {
+                AttrKind::Location(LocationKind::File { file, start, .. }) => {
+                    let (line, column) = start;
                     let position = FilePosition { file, line, column };
                     if !source.is_some_and(|source| self.is_at(position, source)) {
-                        origins.push(Origin {
-                            position: Some(position),
-                            ..around
-                        });
+                        origin.position = Some(position);
+                        origins.push(origin);
                     }
                 }
                 AttrKind::Location(LocationKind::Named { name, child }) => {
-                    pending.push((
-                        child,
-                        Origin {
-                            name: Some(name),
-                            ..around
-                        },
-                    ));
+                    origin.name = Some(name);
+                    pending.push((child, origin));
                 }
                 AttrKind::Location(LocationKind::CallSite { callee, caller }) => {
-                    pending.push((
-                        caller,
-                        Origin {
-                            position: None,
-                            name: None,
-                            is_caller: true,
-                        },
-                    ));
-                    pending.push((callee, around));
+                    let call_site = Origin {
+                        is_caller: true,
+                        ..Origin::EMPTY
+                    };
+                    pending.push((caller, call_site));
+                    pending.push((callee, origin));
                 }
                 AttrKind::Location(LocationKind::Fused { parts, .. }) => {
-                    pending.extend(parts.iter().rev().map(|&part| (part, around)));
+                    pending.extend(parts.iter().rev().map(|&part| (part, origin)));
                 }
-                _ if around.name.is_some() => origins.push(around),
+                _ if origin.name.is_some() => origins.push(origin),
                 _ => {}
             }
         }
         origins
     }
 
-    /// Whether `position` is where this lies in `source`. Line 0 stands for the whole file.
+    /// Whether `position` is this location's own place in `source`. Line 0 stands for the whole
+    /// file.
     fn is_at(self, position: FilePosition, source: &Source) -> bool {
         if position.file != source.name() {
             return false;

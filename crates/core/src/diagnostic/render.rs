@@ -1,6 +1,6 @@
 //! Draws a diagnostic with miette.
 //!
-//! miette is shown an excerpt for each line and never the file, which may be huge, have lines of
+//! miette gets an excerpt for each line and never the whole file, which may be huge, have lines of
 //! megabytes, and hold bytes that are not text.
 
 use std::fmt::Write;
@@ -11,12 +11,24 @@ use miette::{
 };
 
 use super::{Diagnostic, Origin, Severity};
-use crate::{Location, Source};
+use crate::Source;
 
-/// The bytes of a line that are shown on each side of the place.
+/// How many bytes of a line are shown on each side of a location.
 const CONTEXT_BYTES: usize = 100;
-/// The characters of a message that are shown. A type in one can be as long as the input.
+/// How many characters of a message are shown. A type in a message can be as long as the input.
 const LONGEST_MESSAGE: usize = 1000;
+/// The mark for text that was cut off.
+const ELLIPSIS: &str = "...";
+/// The characters other than letters and digits that an underlined word may contain.
+const WORD_PUNCTUATION: &str = "%^@#!_.$\"";
+
+// ANSI escape codes.
+const BOLD: &str = "\x1b[1m";
+const RED: &str = "\x1b[31m";
+const MAGENTA: &str = "\x1b[35m";
+const CYAN: &str = "\x1b[36m";
+const DEFAULT_COLOUR: &str = "\x1b[39m";
+const RESET: &str = "\x1b[0m";
 
 /// Whether a diagnostic is drawn for a terminal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,12 +39,13 @@ pub enum Style {
     Colour,
 }
 
-/// One line of the source, cut to a readable length, with what is said about it.
+/// One line of the source, cut to a readable length, with its labels.
 #[derive(Debug, thiserror::Error)]
 #[error("")]
 struct Excerpt {
     file: String,
     line: usize,
+    /// The column of the first location that was placed on this excerpt.
     column: usize,
     /// The range of the line's bytes that `text` shows.
     shown: std::ops::Range<usize>,
@@ -41,10 +54,12 @@ struct Excerpt {
     help: Option<String>,
 }
 
+/// Decodes `bytes`, and replaces invalid UTF-8 and control characters other than tabs.
 fn printable(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).replace(|c: char| c.is_control() && c != '\t', "\u{fffd}")
 }
 
+/// Cuts a message to [`LONGEST_MESSAGE`] characters, and makes each line printable.
 fn abridged(text: &str) -> String {
     let end = text
         .char_indices()
@@ -54,26 +69,27 @@ fn abridged(text: &str) -> String {
         .lines()
         .map(|line| printable(line.as_bytes()))
         .collect();
-    lines.join("\n") + if end < text.len() { "..." } else { "" }
+    let mut shown = lines.join("\n");
+    if end < text.len() {
+        shown += ELLIPSIS;
+    }
+    shown
 }
 
 impl Excerpt {
     fn new(source: &Source, line: usize, column: usize) -> Self {
         let bytes = source.line(line);
-        let shown = (column - 1).min(bytes.len()).saturating_sub(CONTEXT_BYTES)
-            ..bytes.len().min(column + CONTEXT_BYTES);
-        let ellipsis = |is_cut| if is_cut { "..." } else { "" };
-        let text = format!(
-            "{}{}{} ",
-            ellipsis(shown.start > 0),
-            printable(&bytes[shown.clone()]),
-            ellipsis(shown.end < bytes.len())
-        );
+        let start = (column - 1).min(bytes.len()).saturating_sub(CONTEXT_BYTES);
+        let end = bytes.len().min(column + CONTEXT_BYTES);
+        let prefix = if start > 0 { ELLIPSIS } else { "" };
+        let suffix = if end < bytes.len() { ELLIPSIS } else { "" };
+        // The final space gives a label at the end of the line something to underline.
+        let text = format!("{prefix}{}{suffix} ", printable(&bytes[start..end]));
         Self {
             file: source.name().into(),
             line,
             column,
-            shown,
+            shown: start..end,
             text,
             labels: Vec::new(),
             help: None,
@@ -83,18 +99,18 @@ impl Excerpt {
     /// Underlines the word that starts at `column`.
     fn add_label(&mut self, source: &Source, column: usize, text: Option<String>) {
         let before = &source.line(self.line)[self.shown.start..(column - 1).min(self.shown.end)];
-        let start = self.text.floor_char_boundary(
-            printable(before).len() + if self.shown.start > 0 { 3 } else { 0 },
-        );
+        let mut start = printable(before).len();
+        if self.shown.start > 0 {
+            start += ELLIPSIS.len();
+        }
+        let start = self.text.floor_char_boundary(start);
+
         let rest = &self.text[start..];
-        let word = rest
-            .find(|c: char| !c.is_alphanumeric() && !"%^@#!_.$\"".contains(c))
+        let word_end = rest
+            .find(|c: char| !c.is_alphanumeric() && !WORD_PUNCTUATION.contains(c))
             .unwrap_or(rest.len());
-        self.labels.push(LabeledSpan::new(
-            text,
-            start,
-            rest.ceil_char_boundary(word.max(1)),
-        ));
+        let length = rest.ceil_char_boundary(word_end.max(1));
+        self.labels.push(LabeledSpan::new(text, start, length));
     }
 }
 
@@ -132,81 +148,74 @@ impl miette::Diagnostic for Excerpt {
     }
 }
 
-/// Writes `FILE:LINE:COL: note: ...` for an origin of the diagnostic's own place, or else of one with a `label`.
+/// Writes `FILE:LINE:COL: note: ...` for an origin. `label` is the text of the label that the
+/// origin belongs to, or `None` for the diagnostic's own location.
 fn write_origin(text: &mut String, origin: Origin, label: Option<&str>) {
-    let mut note = origin
-        .position
-        .map_or_else(String::new, |position| format!("{position}: "));
-    note += "note: ";
-    note += match (origin.is_caller, label) {
-        (true, _) => "called from",
-        (false, Some(label)) => label,
-        (false, None) => "comes from",
+    let description = if let Some(label) = label
+        && !origin.is_caller
+    {
+        match origin.name {
+            Some(name) => format!("{label}, in '{name}'"),
+            None => label.to_owned(),
+        }
+    } else {
+        let verb = if origin.is_caller {
+            "called from"
+        } else {
+            "comes from"
+        };
+        match origin.name {
+            Some(name) => format!("{verb} '{name}'"),
+            None => format!("{verb} here"),
+        }
     };
-    match origin.name {
-        Some(name) if label.is_some() && !origin.is_caller => _ = write!(note, ", in '{name}'"),
-        Some(name) => _ = write!(note, " '{name}'"),
-        None if label.is_some() && !origin.is_caller => {}
-        None => note += " here",
-    }
+    let note = match origin.position {
+        Some(position) => format!("{position}: note: {description}"),
+        None => format!("note: {description}"),
+    };
     _ = writeln!(text, "{}", abridged(&note));
 }
 
+/// Draws each excerpt in a box.
+fn write_excerpts(text: &mut String, excerpts: &[Excerpt], style: Style) {
+    let theme = match style {
+        Style::Plain => GraphicalTheme::unicode_nocolor(),
+        Style::Colour => GraphicalTheme::unicode(),
+    };
+    let handler = GraphicalReportHandler::new_themed(theme)
+        .with_wrap_lines(false)
+        .with_links(false);
+
+    for excerpt in excerpts {
+        let mut drawn = String::new();
+        if handler.render_report(&mut drawn, excerpt).is_err() {
+            continue;
+        }
+        // miette starts with a line for the message, but the headline has already given the
+        // message in the form that editors read.
+        for line in drawn.lines().skip_while(|line| !line.contains('╭')) {
+            _ = writeln!(text, "{}", line.trim_end());
+        }
+    }
+}
+
 impl Diagnostic {
-    /// `FILE:LINE:COL: error: message`, below it the lines that it is about, and then a note for each place that a
-    /// `loc(...)` names.
+    /// Renders the headline `FILE:LINE:COL: error: message`, then the source lines that the
+    /// diagnostic refers to, and then a note for each place that a `loc(...)` names.
     pub fn render(&self, source: Option<&Source>, style: Style) -> String {
         let mut excerpts = source.map_or_else(Vec::new, |source| self.excerpts(source));
         let mut origins = self.location().origins(source);
-        let mut text = if let Some(first) = self.location().offset().and(excerpts.first()) {
-            format!("{}:{}:{}: ", first.file, first.line, first.column)
-        } else if let Some(position) = origins.iter().find_map(|origin| origin.position) {
-            // An op that a builder made has no place in the IR's text, so the front end's takes the headline.
-            origins.retain(|origin| {
-                origin.position != Some(position) || origin.name.is_some() || origin.is_caller
-            });
-            format!("{}: ", abridged(&position.to_string()))
-        } else {
-            source.map_or_else(String::new, |source| format!("{}: ", source.name()))
-        };
-        let severity = self.severity();
-        let message = abridged(self.message());
-        let colour = if severity == Severity::Error {
-            31
-        } else if severity == Severity::Warning {
-            35
-        } else {
-            36
-        };
-        text = match style {
-            Style::Plain => format!("{text}{severity}: {message}\n"),
-            Style::Colour => {
-                format!("\x1b[1m{text}\x1b[{colour}m{severity}:\x1b[39m {message}\x1b[0m\n")
-            }
-        };
-        match (excerpts.last_mut(), self.0.help.as_deref().map(abridged)) {
-            (Some(last), help) => last.help = help,
-            (None, Some(help)) => _ = writeln!(text, "  help: {help}"),
-            (None, None) => {}
-        }
-        let theme = if style == Style::Colour {
-            GraphicalTheme::unicode()
-        } else {
-            GraphicalTheme::unicode_nocolor()
-        };
-        let handler = GraphicalReportHandler::new_themed(theme)
-            .with_wrap_lines(false)
-            .with_links(false);
-        for excerpt in excerpts {
-            let mut drawn = String::new();
-            // miette starts with a line for the message, which has been written above in the form that editors read.
-            if handler.render_report(&mut drawn, &excerpt).is_ok() {
-                drawn
-                    .lines()
-                    .skip_while(|line| !line.contains('╭'))
-                    .for_each(|line| _ = writeln!(text, "{}", line.trim_end()));
+        let place = self.headline_place(source, &excerpts, &mut origins);
+        let mut text = self.headline(&place, style);
+
+        if let Some(help) = self.0.help.as_deref().map(abridged) {
+            match excerpts.last_mut() {
+                Some(last) => last.help = Some(help),
+                None => _ = writeln!(text, "  help: {help}"),
             }
         }
+        write_excerpts(&mut text, &excerpts, style);
+
         for origin in origins {
             write_origin(&mut text, origin, None);
         }
@@ -220,31 +229,76 @@ impl Diagnostic {
         text
     }
 
+    /// Returns the start of the headline, such as `FILE:LINE:COL: `, and removes from `origins` the
+    /// notes that would only repeat it.
+    fn headline_place(
+        &self,
+        source: Option<&Source>,
+        excerpts: &[Excerpt],
+        origins: &mut Vec<Origin>,
+    ) -> String {
+        if self.location().offset().is_some()
+            && let Some(first) = excerpts.first()
+        {
+            return format!("{}:{}:{}: ", first.file, first.line, first.column);
+        }
+
+        // An op from a builder has no place in the IR's text, so the front end's place is used.
+        if let Some(position) = origins.iter().find_map(|origin| origin.position) {
+            origins.retain(|origin| {
+                origin.position != Some(position) || origin.name.is_some() || origin.is_caller
+            });
+            return format!("{}: ", abridged(&position.to_string()));
+        }
+        source.map_or_else(String::new, |source| format!("{}: ", source.name()))
+    }
+
+    fn headline(&self, place: &str, style: Style) -> String {
+        let severity = self.severity();
+        let message = abridged(self.message());
+        if style == Style::Plain {
+            return format!("{place}{severity}: {message}\n");
+        }
+
+        let colour = match severity {
+            Severity::Error => RED,
+            Severity::Warning => MAGENTA,
+            Severity::Remark | Severity::Note => CYAN,
+        };
+        format!("{BOLD}{place}{colour}{severity}:{DEFAULT_COLOUR} {message}{RESET}\n")
+    }
+
+    /// Returns the excerpts for the primary location and the labels. Nearby places on one line
+    /// share an excerpt.
     fn excerpts(&self, source: &Source) -> Vec<Excerpt> {
         let labels = self
             .labels()
             .iter()
             .map(|(location, text)| (*location, Some(abridged(text))));
-        let is_labelled = self
+        let is_primary_labelled = self
             .labels()
             .iter()
             .any(|(location, _)| location.offset() == self.location().offset());
+
         let mut excerpts: Vec<Excerpt> = Vec::new();
         for (location, text) in std::iter::once((self.location(), None)).chain(labels) {
-            let Some(offset) =
-                Location::offset(location).filter(|&offset| offset <= source.bytes().len())
-            else {
+            let Some(offset) = location.offset() else {
                 continue;
             };
+            if offset > source.bytes().len() {
+                continue;
+            }
+
             let (line, column) = source.line_and_column(offset);
-            let known = excerpts
+            let existing = excerpts
                 .iter()
-                .position(|known| known.line == line && known.shown.contains(&(column - 1)));
-            let index = known.unwrap_or_else(|| {
+                .position(|excerpt| excerpt.line == line && excerpt.shown.contains(&(column - 1)));
+            let index = existing.unwrap_or(excerpts.len());
+            if existing.is_none() {
                 excerpts.push(Excerpt::new(source, line, column));
-                excerpts.len() - 1
-            });
-            if text.is_some() || !is_labelled {
+            }
+            // The primary location needs no bare underline if a label underlines the same place.
+            if text.is_some() || !is_primary_labelled {
                 excerpts[index].add_label(source, column, text);
             }
         }
