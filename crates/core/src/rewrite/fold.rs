@@ -1,15 +1,16 @@
-//! Finding what an op's results equal, without making any op.
+//! Folding: finding the values or constants that an op's results equal, without creating any op.
 
 use smallvec::{SmallVec, smallvec};
 
 use super::identities;
+use crate::affine::AffineMap;
 use crate::attr::Number;
 use crate::interfaces::{Computation, Expression, Numeric};
-use crate::number::Sign;
+use crate::number::{IntOp, Sign};
 use crate::traits::Flags;
 use crate::{Attr, Ir, Op, Term, Type, Value, interface};
 
-/// What each result of an op equals.
+/// The outcome of a fold: one value or constant for each result of the op.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Folded(pub SmallVec<[Term; 1]>);
 
@@ -25,36 +26,41 @@ impl<T: Into<Term>> FromIterator<T> for Folded {
     }
 }
 
-/// An op whose results can sometimes be told without running it.
+/// An op whose results can sometimes be determined without running it.
 ///
-/// An op that implements [`ExpressionOpInterface`](crate::interfaces::ExpressionOpInterface) folds without this.
+/// An op that implements [`ExpressionOpInterface`](crate::interfaces::ExpressionOpInterface) folds
+/// without this interface.
 #[interface(Foldable)]
 pub trait Fold {
-    /// What the results equal, given the constant that each operand is known or assumed to be.
+    /// Returns the terms that the results equal, or `None` if the op does not fold. `constants` has
+    /// the constant that each operand is known or assumed to be.
     fn fold(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<Folded>;
 }
 
 impl Op {
-    /// What its results equal, given the constant that each operand is known or assumed to be.
+    /// Returns the terms that this op's results equal, or `None` if the op does not fold.
+    /// `constants` has the constant that each operand is known or assumed to be.
     pub fn fold_with(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<Folded> {
-        let computed = || {
-            fold_expression(
-                ir,
-                self,
-                self.interface::<Computation>(ir)?.expression(ir),
-                constants,
-            )
-        };
-        let folded = computed()
-            .map(Folded::from)
-            .or_else(|| self.interface::<Foldable>(ir)?.fold(ir, constants));
-        folded.or_else(|| fold_numbers(ir, self.interface(ir)?, constants))
+        if let Some(computation) = self.interface::<Computation>(ir)
+            && let Some(term) = fold_expression(ir, self, computation.expression(ir), constants)
+        {
+            return Some(term.into());
+        }
+        if let Some(foldable) = self.interface::<Foldable>(ir)
+            && let Some(folded) = foldable.fold(ir, constants)
+        {
+            return Some(folded);
+        }
+        fold_numbers(ir, self.interface::<Numeric>(ir)?, constants)
     }
 }
 
+/// Folds a numeric op whose operands are all constants, by computing its results.
 fn fold_numbers(ir: &Ir, op: Numeric, constants: &[Option<Attr>]) -> Option<Folded> {
-    constants.iter().all(Option::is_some).then_some(())?;
-    // It computes on the constants as they are written, and an index is written with 64 bits.
+    if constants.iter().any(Option::is_none) {
+        return None;
+    }
+    // The op computes on the constants as they are stored, and an index is stored with 64 bits.
     if ir.index_width().least() != 64 && op.operands(ir).types(ir).any(|ty| ty == Type::INDEX) {
         return None;
     }
@@ -62,23 +68,28 @@ fn fold_numbers(ir: &Ir, op: Numeric, constants: &[Option<Attr>]) -> Option<Fold
         .iter()
         .map(|&known| Number::from_attr(known?))
         .collect::<Option<SmallVec<[_; 3]>>>()?;
-    let result = |(position, ty)| {
+    if !op.is_reproducible() {
+        return None;
+    }
+
+    let compute_result = |(position, ty)| {
+        let number = op.compute(ir, &operands, position).ok()?;
         // Which NaN an operation gives depends on the machine.
-        let is_settled =
-            |number: &Number| !matches!(number, Number::Float(value) if value.to_f64().is_nan());
-        Some(
-            op.compute(ir, &operands, position)
-                .ok()
-                .filter(is_settled)?
-                .to_attr(ty),
-        )
+        if matches!(&number, Number::Float(value) if value.to_f64().is_nan()) {
+            return None;
+        }
+        Some(number.to_attr(ty))
     };
-    op.is_reproducible()
-        .then(|| op.results(ir).types(ir).enumerate().map(result).collect())?
+    op.results(ir)
+        .types(ir)
+        .enumerate()
+        .map(compute_result)
+        .collect()
 }
 
-/// Arithmetic on nothing but constants is done at the greatest width of `index`, as in MLIR, unless the op objects.
-fn fold_own_constants(ir: &Ir, op: Op, expression: Expression) -> Option<Term> {
+/// Folds an expression on `index` operands that constant ops define. As in MLIR, the arithmetic
+/// uses the greatest width of `index`, unless the op must be right at any width.
+fn fold_index_constants(ir: &Ir, op: Op, expression: Expression) -> Option<Term> {
     let ty = op.result(ir, 0).ty(ir);
     let takes_index = op.operands(ir).types(ir).any(|ty| ty == Type::INDEX);
     if !takes_index
@@ -87,67 +98,76 @@ fn fold_own_constants(ir: &Ir, op: Op, expression: Expression) -> Option<Term> {
     {
         return None;
     }
-    let result = expression.evaluate(ir, ty, ir.index_width().greatest(), |value| {
-        value.constant_int(ir).cloned()
-    })?;
-    Some(Term::from_int(
-        ty,
-        &result.resize(ty.integer_width()?, Sign::Signed),
-    ))
+
+    let index_bits = ir.index_width().greatest();
+    let result =
+        expression.evaluate(ir, ty, index_bits, |value| value.constant_int(ir).cloned())?;
+    let stored = result.resize(ty.integer_width()?, Sign::Signed);
+    Some(Term::from_int(ty, &stored))
 }
 
+/// Returns the integer that `constants` gives for `value`, an operand of `op`, or else `value`.
+fn operand_term(ir: &Ir, op: Op, constants: &[Option<Attr>], value: Value) -> Term {
+    let mut operands = op.operands(ir).zip(constants);
+    match operands.find(|&(operand, _)| operand == value) {
+        Some((_, &Some(constant))) if constant.as_int().is_some() => Term::Constant(constant),
+        _ => Term::Value(value),
+    }
+}
+
+/// Folds an op that computes `expression`, by evaluation or by an algebraic identity.
 fn fold_expression(
     ir: &Ir,
     op: Op,
     expression: Expression,
     constants: &[Option<Attr>],
 ) -> Option<Term> {
-    let term = |value: Value| {
-        let known = op
-            .operands(ir)
-            .zip(constants)
-            .find(|&(operand, _)| operand == value)
-            .and_then(|(_, known)| *known);
-        known
-            .filter(|known| known.as_int().is_some())
-            .map_or(Term::Value(value), Term::Constant)
-    };
-    let ty = op.result(ir, 0).ty(ir);
-    if let Some(folded) = fold_own_constants(ir, op, expression) {
+    if let Some(folded) = fold_index_constants(ir, op, expression) {
         return Some(folded);
     }
+
+    let ty = op.result(ir, 0).ty(ir);
+    let term = |value| operand_term(ir, op, constants, value);
     match expression {
         Expression::Select(condition, first, second) => {
             identities::select(ir, term(condition), first.into(), second.into())
         }
         _ if !ty.is_number() => None,
-        Expression::Binary(op, left, right, assumed) => {
-            identities::binary(ir, op, term(left), term(right), assumed)
+        Expression::Binary(operation, left, right, assumed) => {
+            identities::binary(ir, operation, term(left), term(right), assumed)
         }
         Expression::Compare(..) if ty != Type::I1 => None,
         Expression::Compare(predicate, left, right) => {
             identities::compare(ir, predicate, term(left), term(right))
         }
         Expression::Cast(value, sign, _) => identities::cast(ir, term(value), ty, sign),
-        Expression::Affine(map, combine) => {
-            if let [only] = map.results
-                && let Some(input) = map.input_position(only.kind())
-            {
-                return Some(op.operand(ir, input).into());
-            }
-            let input = |position: usize| constants[position]?.as_int()?.to_i64();
-            let pick = |a: i64, b| {
-                if matches!(combine, crate::number::IntOp::Min(_)) {
-                    a.min(b)
-                } else {
-                    a.max(b)
-                }
-            };
-            map.results
-                .iter()
-                .map(|&result| map.evaluate(result, input))
-                .reduce(|a, b| Some(pick(a?, b?)))?
-                .map(Term::index)
-        }
+        Expression::Affine(map, combine) => fold_affine(ir, op, map, combine, constants),
     }
+}
+
+/// Folds the minimum or the maximum, as `combine` says, of the results of an affine map.
+fn fold_affine(
+    ir: &Ir,
+    op: Op,
+    map: AffineMap<'_>,
+    combine: IntOp,
+    constants: &[Option<Attr>],
+) -> Option<Term> {
+    if let [only] = map.results
+        && let Some(input) = map.input_position(only.kind())
+    {
+        return Some(op.operand(ir, input).into());
+    }
+
+    let input = |position: usize| constants[position]?.as_int()?.to_i64();
+    let (&first, others) = map.results.split_first()?;
+    let mut extreme = map.evaluate(first, input)?;
+    for &result in others {
+        let value = map.evaluate(result, input)?;
+        extreme = match combine {
+            IntOp::Min(_) => extreme.min(value),
+            _ => extreme.max(value),
+        };
+    }
+    Some(Term::index(extreme))
 }

@@ -1,18 +1,19 @@
-//! When an integer expression equals a constant or one of its own parts.
+//! Algebraic identities by which an integer expression equals a constant or one of its own parts.
 //!
-//! Each identity holds for wrapping arithmetic at every width. It may turn poison or undefined behaviour
-//! into a value, and never the other way round. One that depends on a constant `index` is used only where every possible
-//! width agrees.
+//! Each identity holds for wrapping arithmetic at every width. An identity may turn poison or
+//! undefined behaviour into a value, but never the other way round. An identity that depends on a
+//! constant `index` is used only if it holds at every possible width of `index`.
 
 use crate::interfaces::Expression;
 use crate::number::{Assumptions, Int, IntOp, Predicate, Sign};
-use crate::{Ir, Term, Type};
+use crate::{Ir, Term, Type, Value};
 
 fn expression(ir: &Ir, term: Term) -> Option<Expression> {
     term.as_value()?.expression(ir)
 }
 
-/// A constant of type `ty` that is what `compute` gives at each width of `index`, once it is cut to that width.
+/// Returns a constant of type `ty` that, truncated to each possible width of `index`, equals the
+/// result of `compute` for that width.
 fn constant_at_every_width(
     ir: &Ir,
     ty: Type,
@@ -20,11 +21,13 @@ fn constant_at_every_width(
 ) -> Option<Term> {
     let constant = compute(ir.index_width().greatest())?.resize(ty.integer_width()?, Sign::Signed);
     let mut other_widths = ir.index_width().candidates().skip(1);
-    other_widths
-        .all(|bits| compute(bits) == Some(constant.on_target(ty, bits)))
-        .then(|| Term::from_int(ty, &constant))
+    if other_widths.any(|bits| compute(bits) != Some(constant.on_target(ty, bits))) {
+        return None;
+    }
+    Some(Term::from_int(ty, &constant))
 }
 
+/// Simplifies `left op right`.
 pub(crate) fn binary(
     ir: &Ir,
     op: IntOp,
@@ -33,82 +36,89 @@ pub(crate) fn binary(
     assumed: Assumptions,
 ) -> Option<Term> {
     let ty = left.ty(ir);
-    let zero = || Term::integer(ty, 0);
     match (left.constant_int(ir), right.constant_int(ir)) {
-        (Some(a), Some(b)) if ty != Type::INDEX => op
-            .apply(a, b, assumed)
-            .ok()
-            .map(|result| Term::from_int(ty, &result)),
-        (Some(a), Some(b)) => constant_at_every_width(ir, ty, |bits| {
-            op.apply(&a.on_target(ty, bits), &b.on_target(ty, bits), assumed)
-                .ok()
+        (Some(lhs), Some(rhs)) if ty != Type::INDEX => {
+            let result = op.apply(lhs, rhs, assumed).ok()?;
+            Some(Term::from_int(ty, &result))
+        }
+        (Some(lhs), Some(rhs)) => constant_at_every_width(ir, ty, |bits| {
+            let lhs = lhs.on_target(ty, bits);
+            let rhs = rhs.on_target(ty, bits);
+            op.apply(&lhs, &rhs, assumed).ok()
         }),
-        (_, Some(constant)) => {
-            with_constant(ir, op, left, right, constant).or_else(|| undone(ir, op, left, right))
-        }
+        (_, Some(constant)) => with_constant(ir, op, left, right, constant)
+            .or_else(|| with_nested_left(ir, op, left, right)),
         (Some(constant), _) if op.is_commutative() => with_constant(ir, op, right, left, constant),
-        _ if left == right && matches!(op, IntOp::Sub | IntOp::Xor) => Some(zero()),
-        _ if left == right
-            && matches!(op, IntOp::And | IntOp::Or | IntOp::Min(_) | IntOp::Max(_)) =>
-        {
-            Some(left)
-        }
-        _ => undone(ir, op, left, right)
-            .or_else(|| undone(ir, op, right, left).filter(|_| op.is_commutative())),
+        _ => with_variables(ir, op, left, right),
     }
 }
 
-fn with_constant(ir: &Ir, op: IntOp, other: Term, term: Term, constant: &Int) -> Option<Term> {
+/// Simplifies `left op right` without using the value of a constant operand.
+fn with_variables(ir: &Ir, op: IntOp, left: Term, right: Term) -> Option<Term> {
+    if left == right {
+        match op {
+            IntOp::Sub | IntOp::Xor => return Some(Term::integer(left.ty(ir), 0)),
+            IntOp::And | IntOp::Or | IntOp::Min(_) | IntOp::Max(_) => return Some(left),
+            _ => {}
+        }
+    }
+    let simpler = with_nested_left(ir, op, left, right);
+    if simpler.is_none() && op.is_commutative() {
+        return with_nested_left(ir, op, right, left);
+    }
+    simpler
+}
+
+/// Simplifies `left op right`, where `right` equals `constant` and that is a neutral or an
+/// absorbing element of `op`.
+fn with_constant(ir: &Ir, op: IntOp, left: Term, right: Term, constant: &Int) -> Option<Term> {
     use IntOp::*;
     let value = constant.to_i64();
-    let width = constant.width();
-    let ty = other.ty(ir);
+    let ty = left.ty(ir);
     let is_limit = |limit: fn(u32, Sign) -> Int, sign| {
-        ir.agreed(ty, |bits| {
+        let verdict = ir.agreed(ty, |bits| {
             Some(constant.on_target(ty, bits) == limit(ty.width_given(bits)?, sign))
-        }) == Some(true)
+        });
+        verdict == Some(true)
     };
-    // In `i1`, the one bit is 1 when unsigned and -1 when signed.
-    let is_one = value == Some(1)
-        || width == 1 && value == Some(-1) && op.division_sign() != Some(Sign::Signed);
+    // In `i1`, a set bit is 1 when unsigned and -1 when signed.
+    let is_set_bit = constant.width() == 1 && value == Some(-1);
+    let is_one = value == Some(1) || (is_set_bit && op.division_sign() != Some(Sign::Signed));
+
     match op {
-        Add | Sub | Or | Xor | ShiftLeft | ShiftRight(_) if value == Some(0) => Some(other),
-        Mul | MulHigh(_) | And if value == Some(0) => Some(term),
-        Mul | Div(_) | CeilDiv(_) | FloorDiv if is_one => Some(other),
+        Add | Sub | Or | Xor | ShiftLeft | ShiftRight(_) if value == Some(0) => Some(left),
+        Mul | MulHigh(_) | And if value == Some(0) => Some(right),
+        Mul | Div(_) | CeilDiv(_) | FloorDiv if is_one => Some(left),
         Rem(_) if is_one => Some(Term::integer(ty, 0)),
-        And if value == Some(-1) => Some(other),
-        Or if value == Some(-1) => Some(term),
-        Min(sign) | Max(sign) if is_limit(Int::min, sign) => {
-            Some(if op == Min(sign) { term } else { other })
-        }
-        Min(sign) | Max(sign) if is_limit(Int::max, sign) => {
-            Some(if op == Max(sign) { term } else { other })
-        }
+        And if value == Some(-1) => Some(left),
+        Or if value == Some(-1) => Some(right),
+        Min(sign) if is_limit(Int::min, sign) => Some(right),
+        Max(sign) if is_limit(Int::min, sign) => Some(left),
+        Min(sign) if is_limit(Int::max, sign) => Some(left),
+        Max(sign) if is_limit(Int::max, sign) => Some(right),
         _ => None,
     }
 }
 
-/// `(a op' b) op right`, where the two cancel or the second adds nothing.
-fn undone(ir: &Ir, op: IntOp, left: Term, right: Term) -> Option<Term> {
+/// Simplifies `(first inner second) op right` by cancellation, idempotence or absorption.
+fn with_nested_left(ir: &Ir, op: IntOp, left: Term, right: Term) -> Option<Term> {
     use IntOp::*;
-    let Expression::Binary(inner, a, b, _) = expression(ir, left)? else {
+    let Expression::Binary(inner, first, second, _) = expression(ir, left)? else {
         return None;
     };
-    let is_right = |value: crate::Value| {
-        Term::Value(value) == right
-            || value
-                .constant(ir)
-                .is_some_and(|known| Term::Constant(known) == right)
+    let is_right = |value: Value| match right {
+        Term::Value(right) => value == right,
+        Term::Constant(right) => value.constant(ir) == Some(right),
     };
+    let repeats_right = || is_right(first) || is_right(second);
+
     match (op, inner) {
-        (Sub, Add) | (Add, Sub) | (Xor, Xor) if is_right(b) => Some(a.into()),
-        (Sub, Add) | (Xor, Xor) if is_right(a) => Some(b.into()),
-        (And | Or | Min(_) | Max(_), _) if op == inner && (is_right(a) || is_right(b)) => {
-            Some(left)
-        }
-        (And, Or) | (Or, And) if is_right(a) || is_right(b) => Some(right),
-        (Min(one), Max(other)) | (Max(one), Min(other))
-            if one == other && (is_right(a) || is_right(b)) =>
+        (Sub, Add) | (Add, Sub) | (Xor, Xor) if is_right(second) => Some(first.into()),
+        (Sub, Add) | (Xor, Xor) if is_right(first) => Some(second.into()),
+        (And | Or | Min(_) | Max(_), _) if op == inner && repeats_right() => Some(left),
+        (And, Or) | (Or, And) if repeats_right() => Some(right),
+        (Min(sign), Max(inner_sign)) | (Max(sign), Min(inner_sign))
+            if sign == inner_sign && repeats_right() =>
         {
             Some(right)
         }
@@ -116,72 +126,97 @@ fn undone(ir: &Ir, op: IntOp, left: Term, right: Term) -> Option<Term> {
     }
 }
 
+/// Simplifies `left predicate right`.
 pub(crate) fn compare(ir: &Ir, predicate: Predicate, left: Term, right: Term) -> Option<Term> {
+    if left == right {
+        return Some(Term::boolean(predicate.accepts(std::cmp::Ordering::Equal)));
+    }
+
     let ty = left.ty(ir);
     match (left.constant_int(ir), right.constant_int(ir)) {
-        _ if left == right => Some(Term::boolean(predicate.accepts(std::cmp::Ordering::Equal))),
-        (Some(a), Some(b)) => ir.agreed(ty, |bits| {
-            Some(Term::boolean(
-                predicate.holds(&a.on_target(ty, bits), &b.on_target(ty, bits)),
-            ))
+        (Some(lhs), Some(rhs)) => ir.agreed(ty, |bits| {
+            let holds = predicate.holds(&lhs.on_target(ty, bits), &rhs.on_target(ty, bits));
+            Some(Term::boolean(holds))
         }),
         (Some(_), None) => compare(ir, predicate.swapped(), right, left),
         (None, Some(constant)) if matches!(predicate, Predicate::Eq | Predicate::Ne) => {
-            (constant.width() == 1 && constant.is_zero() == (predicate == Predicate::Ne))
-                .then_some(left)
+            // For an `i1`, both `x == true` and `x != false` are `x`.
+            let tests_for_true = constant.is_zero() == (predicate == Predicate::Ne);
+            (constant.width() == 1 && tests_for_true).then_some(left)
         }
         (None, Some(constant)) => ir.agreed(ty, |bits| {
-            let constant = constant.on_target(ty, bits);
-            let [at_least, at_greatest] = [Int::min, Int::max].map(|limit| {
-                predicate.holds(&limit(constant.width(), predicate.sign()), &constant)
-            });
-            (at_least == at_greatest).then(|| Term::boolean(at_least))
+            outcome_for_any_left(predicate, &constant.on_target(ty, bits)).map(Term::boolean)
         }),
         (None, None) => None,
     }
 }
 
+/// Returns the outcome of the ordering `x predicate right`, if it is the same for every `x`.
+fn outcome_for_any_left(predicate: Predicate, right: &Int) -> Option<bool> {
+    let least = Int::min(right.width(), predicate.sign());
+    let greatest = Int::max(right.width(), predicate.sign());
+    let outcome = predicate.holds(&least, right);
+    (predicate.holds(&greatest, right) == outcome).then_some(outcome)
+}
+
+/// Simplifies `condition ? first : second`.
 pub(crate) fn select(ir: &Ir, condition: Term, first: Term, second: Term) -> Option<Term> {
     if let Some(known) = condition.constant_int(ir) {
         return Some(if known.is_zero() { second } else { first });
     }
-    let is_bit = |term: Term, bit| term.constant_int(ir) == Some(&Int::from_bool(bit));
-    let is_of_arms = |a: crate::Value, b: crate::Value| {
-        [(first, second), (second, first)].contains(&(a.into(), b.into()))
+    if first == second {
+        return Some(first);
+    }
+
+    let is_true = |term: Term| term.constant_int(ir) == Some(&Int::from_bool(true));
+    let is_false = |term: Term| term.constant_int(ir) == Some(&Int::from_bool(false));
+    if is_true(first) && is_false(second) {
+        return Some(condition);
+    }
+    // `c ? false : c` is false, and `c ? c : true` is true.
+    if second == condition && is_false(first) {
+        return Some(first);
+    }
+    if first == condition && is_true(second) {
+        return Some(second);
+    }
+
+    // `x == y ? x : y` is `y`, and `x != y ? x : y` is `x`.
+    let Expression::Compare(predicate, left, right) = expression(ir, condition)? else {
+        return None;
     };
-    match expression(ir, condition) {
-        _ if first == second => Some(first),
-        _ if is_bit(first, true) && is_bit(second, false) => Some(condition),
-        // Each arm is chosen only when the condition is known.
-        _ if second == condition && is_bit(first, false) => Some(first),
-        _ if first == condition && is_bit(second, true) => Some(second),
-        Some(Expression::Compare(Predicate::Eq, a, b)) if is_of_arms(a, b) => Some(second),
-        Some(Expression::Compare(Predicate::Ne, a, b)) if is_of_arms(a, b) => Some(first),
+    let compared = (Term::Value(left), Term::Value(right));
+    let compares_arms = compared == (first, second) || compared == (second, first);
+    match predicate {
+        Predicate::Eq if compares_arms => Some(second),
+        Predicate::Ne if compares_arms => Some(first),
         _ => None,
     }
 }
 
+/// Simplifies the truncation or extension of `term` to `ty`.
 pub(crate) fn cast(ir: &Ir, term: Term, ty: Type, sign: Sign) -> Option<Term> {
     let from = term.ty(ir);
-    let is_narrowing = || {
-        ir.index_width()
-            .candidates()
-            .all(|bits| from.width_given(bits) >= ty.width_given(bits))
-    };
-    match (term.constant_int(ir), expression(ir, term)) {
-        _ if from.integer_width().is_none() || ty.integer_width().is_none() => None,
-        _ if from == ty => Some(term),
-        (Some(constant), _) => constant_at_every_width(ir, ty, |bits| {
-            Some(
-                constant
-                    .on_target(from, bits)
-                    .resize(ty.width_given(bits)?, sign),
-            )
-        }),
-        // Widening and then narrowing again loses nothing. The other order does.
-        (_, Some(Expression::Cast(original, ..))) if original.ty(ir) == ty && is_narrowing() => {
-            Some(original.into())
-        }
-        _ => None,
+    if from.integer_width().is_none() || ty.integer_width().is_none() {
+        return None;
     }
+    if from == ty {
+        return Some(term);
+    }
+    if let Some(constant) = term.constant_int(ir) {
+        return constant_at_every_width(ir, ty, |bits| {
+            let width = ty.width_given(bits)?;
+            Some(constant.on_target(from, bits).resize(width, sign))
+        });
+    }
+
+    // Widening and then narrowing again loses nothing, whereas the other order loses bits.
+    let Expression::Cast(original, ..) = expression(ir, term)? else {
+        return None;
+    };
+    let narrows = |bits| from.width_given(bits) >= ty.width_given(bits);
+    if original.ty(ir) == ty && ir.index_width().candidates().all(narrows) {
+        return Some(original.into());
+    }
+    None
 }

@@ -1,0 +1,157 @@
+//! The queue of ops that the greedy driver has yet to visit, and the rules for which ops an edit
+//! puts back on it.
+
+use std::collections::VecDeque;
+
+use crate::traits::Flags;
+use crate::{Change, Handle, Ir, Op, Value};
+
+/// An op with more operands than this waits until the queue is empty. Otherwise each link of a
+/// chain of rewrites might cause another visit to it.
+const MANY_OPERANDS: usize = 256;
+
+/// When an op changes, only the users of this many results are queued. Otherwise all the users of
+/// an op with many results would be gone over again for each of its operands.
+const MAX_FOLLOWED_RESULTS: usize = 4;
+
+/// How far past the newest op the table of flags grows at a time.
+const FLAG_GROWTH: usize = 256;
+
+/// A first-in, first-out queue that holds each op at most once.
+pub(super) struct Worklist {
+    queue: VecDeque<Op>,
+    /// Ops with many operands, which wait until `queue` is empty.
+    deferred: VecDeque<Op>,
+    /// For each op of the arena, whether it is in `queue` or `deferred`.
+    is_queued: Vec<bool>,
+}
+
+impl Worklist {
+    /// Creates an empty worklist that takes over the arena's spare flags.
+    pub(super) fn new(ir: &mut Ir) -> Self {
+        Self {
+            queue: VecDeque::new(),
+            deferred: VecDeque::new(),
+            is_queued: std::mem::take(&mut ir.spare_flags),
+        }
+    }
+
+    /// Gives the flags back to the arena. The worklist must be empty, so that they are all false.
+    pub(super) fn return_flags(self, ir: &mut Ir) {
+        ir.spare_flags = self.is_queued;
+    }
+
+    /// Returns the queued ops of a worklist from which nothing has been popped.
+    pub(super) fn into_ops(self) -> Vec<Op> {
+        self.queue.into()
+    }
+
+    #[inline]
+    fn push(&mut self, op: Op) {
+        if op.index() >= self.is_queued.len() {
+            self.is_queued.resize(op.index() + FLAG_GROWTH, false);
+        }
+        let was_queued = std::mem::replace(&mut self.is_queued[op.index()], true);
+        if !was_queued {
+            self.queue.push_back(op);
+        }
+    }
+
+    pub(super) fn push_all(&mut self, ops: Vec<Op>) {
+        self.queue.reserve(ops.len());
+        for op in ops {
+            self.push(op);
+        }
+    }
+
+    /// Removes and returns the next op to visit, which may have been erased since it was queued.
+    #[inline]
+    pub(super) fn pop(&mut self, ir: &Ir) -> Option<Op> {
+        loop {
+            let op = self
+                .queue
+                .pop_front()
+                .or_else(|| self.deferred.pop_front())?;
+            if !self.queue.is_empty() && op.is_live(ir) && op.operands(ir).len() > MANY_OPERANDS {
+                self.deferred.push_back(op);
+                continue;
+            }
+            self.is_queued[op.index()] = false;
+            return Some(op);
+        }
+    }
+
+    /// Drains the arena's journal, and queues the ops for which a change may enable a rewrite.
+    pub(super) fn push_affected(&mut self, ir: &mut Ir) {
+        ir.drain_changes(|ir, change| match change {
+            Change::Inserted(op) | Change::Modified(op) if op.is_live(ir) => {
+                if op.has_flag(ir, Flags::CONSTANT) {
+                    self.on_constant_changed(ir, op);
+                } else {
+                    self.on_op_changed(ir, op);
+                }
+            }
+            Change::Uncovered(op) if op.is_live(ir) => self.on_previous_op_removed(ir, op),
+            Change::Released(value) if value.is_live(ir) => self.on_use_removed(ir, value),
+            _ => {}
+        });
+    }
+
+    /// The users of a constant gain nothing when it moves. But a region that yields the constant
+    /// may be left with no work, so the op that holds such a region is queued.
+    fn on_constant_changed(&mut self, ir: &Ir, constant: Op) {
+        self.push(constant);
+        for user in constant.results(ir).flat_map(|result| result.users(ir)) {
+            self.push_parent_of_terminator(ir, user);
+        }
+    }
+
+    fn on_op_changed(&mut self, ir: &Ir, op: Op) {
+        self.push(op);
+        self.push_parent_of_terminator(ir, op);
+        for result in op.results(ir).take(MAX_FOLLOWED_RESULTS) {
+            for user in result.users(ir) {
+                self.push(user);
+            }
+        }
+    }
+
+    /// Queues the parent of `op`, if `op` is a terminator.
+    #[inline]
+    fn push_parent_of_terminator(&mut self, ir: &Ir, op: Op) {
+        if op.has_flag(ir, Flags::TERMINATOR)
+            && let Some(parent) = op.parent(ir)
+        {
+            self.push(parent);
+        }
+    }
+
+    /// If `op` is now alone in its block, a branch may be bypassed or the parent may have no work
+    /// left. Otherwise, an op with regions may combine with its new neighbour.
+    fn on_previous_op_removed(&mut self, ir: &Ir, op: Op) {
+        let is_alone = op.next(ir).is_none() && op.previous(ir).is_none();
+        if is_alone && let Some(parent) = op.parent(ir) {
+            let is_branch = !op.successors(ir).is_empty();
+            self.push(if is_branch { op } else { parent });
+        } else if op.has_regions(ir) {
+            self.push(op);
+        }
+    }
+
+    fn on_use_removed(&mut self, ir: &Ir, value: Value) {
+        if let Some(definer) = value.defining_op(ir) {
+            let has_at_most_one_use = value.users(ir).nth(1).is_none();
+            // A buffer with several uses may still have lost its last reader.
+            if has_at_most_one_use || value.ty(ir).is_shaped() {
+                self.push(definer);
+            }
+        } else if !value.is_used(ir)
+            && let Some(block) = value.block(ir)
+            && !block.is_entry(ir)
+            && let Some(last) = block.last_op(ir)
+        {
+            // A block cannot be queued, so its last op stands for it.
+            self.push(last);
+        }
+    }
+}
