@@ -1,4 +1,4 @@
-//! Holds an op to the fields that its schema declares.
+//! Checks an op against the fields that its schema declares.
 
 use crate::diagnostic::counted;
 use crate::ir::{Recent, Signature};
@@ -6,49 +6,44 @@ use crate::schema::{Arity, Fields, Presence, Schema, TypeRule, ValueDefinition, 
 use crate::text::type_list;
 use crate::{Diagnostic, Ir, Op, Result, Value, ensure};
 
-/// Some signatures that have passed, each with whether its op has no other rules. Fields are checked by nothing else.
+/// A cache of the signatures whose fields have passed, each with whether its op has no other rules
+/// to check. The check of fields depends on nothing but the signature.
 #[derive(Default)]
 pub(super) struct Passed(Recent<bool>);
 
 impl Passed {
-    /// Whether `op` is just like one that has passed, and has nothing else to check.
+    /// Whether an op with the same signature has passed, and `op` has nothing else to check.
     #[inline(always)]
     pub(super) fn holds_all_of(&self, ir: &Ir, op: Op) -> bool {
         Signature::of(ir, op).is_some_and(|signature| self.0.get(signature) == Some(&true))
     }
 
+    /// Checks the fields of `op`, unless an op with the same signature has passed.
     #[inline]
     pub(super) fn verify(&mut self, ir: &Ir, op: Op, has_no_other_rules: bool) -> Result<()> {
         let signature = Signature::of(ir, op);
-        if signature.is_none_or(|signature| self.0.get(signature).is_none()) {
-            verify(ir, op, op.schema(ir))?;
-            if let Some(signature) = signature {
-                self.0.insert(signature, has_no_other_rules);
-            }
+        if signature.is_some_and(|signature| self.0.get(signature).is_some()) {
+            return Ok(());
+        }
+
+        verify_fields(ir, op, op.schema(ir))?;
+        if let Some(signature) = signature {
+            self.0.insert(signature, has_no_other_rules);
         }
         Ok(())
     }
 }
 
 #[inline(never)]
-fn verify(ir: &Ir, op: Op, schema: &'static Schema) -> Result<()> {
+fn verify_fields(ir: &Ir, op: Op, schema: &'static Schema) -> Result<()> {
     let is_leaf = op.is_leaf(ir) && schema.regions.is_empty() && schema.successors.is_empty();
     if !is_leaf {
-        verify_count(
-            ir,
-            op,
-            schema.regions.iter().map(|region| region.arity),
-            op.regions(ir).len(),
-            "region",
-        )?;
-        verify_count(
-            ir,
-            op,
-            schema.successors.iter().copied(),
-            op.successors(ir).len(),
-            "successor",
-        )?;
+        let regions = schema.regions.iter().map(|region| region.arity);
+        verify_count(ir, op, regions, op.regions(ir).len(), "region")?;
+        let successors = schema.successors.iter().copied();
+        verify_count(ir, op, successors, op.successors(ir).len(), "successor")?;
     }
+
     let fields = schema.fields_of(ir, op);
     verify_value_count(ir, op, &schema.results, fields.results.len(), "result")?;
     if schema.segments.is_none() {
@@ -60,16 +55,18 @@ fn verify(ir: &Ir, op: Op, schema: &'static Schema) -> Result<()> {
     if let Some(sizes) = fields.sizes {
         verify_segments(ir, op, sizes)?;
     }
+
+    // The counts are right, so the values of each field can now be read.
     for slot in schema.slots() {
         verify_slot(ir, op, &fields, slot, schema.slot(slot))?;
     }
-    if is_leaf {
-        Ok(())
-    } else {
-        verify_region_arguments(ir, op, schema)
+    if !is_leaf {
+        verify_region_arguments(ir, op, schema)?;
     }
+    Ok(())
 }
 
+/// Checks that `actual` items can fill fields of the given arities.
 fn verify_count(
     ir: &Ir,
     op: Op,
@@ -79,17 +76,18 @@ fn verify_count(
 ) -> Result<()> {
     let singles = fields.clone().filter(|&arity| arity == Arity::One).count();
     let has_list = fields.count() > singles;
-    let least = if has_list { "at least " } else { "" };
+    let qualifier = if has_list { "at least " } else { "" };
     ensure!(
         ir,
         op,
-        actual == singles || has_list && actual > singles,
-        "needs {least}{}, but has {actual}",
+        actual == singles || (has_list && actual > singles),
+        "needs {qualifier}{}, but has {actual}",
         counted(singles, noun)
     );
     Ok(())
 }
 
+/// Checks the number of operands or results, with a fast path for at most one list.
 #[inline(always)]
 fn verify_value_count(
     ir: &Ir,
@@ -98,15 +96,14 @@ fn verify_value_count(
     actual: usize,
     noun: &str,
 ) -> Result<()> {
-    let is_right =
-        actual == fields.singles.into() || fields.lists == 1 && actual > fields.singles.into();
-    if is_right {
-        Ok(())
-    } else {
-        verify_lists(ir, op, fields, actual, noun)
+    let singles = usize::from(fields.singles);
+    if actual == singles || (fields.lists == 1 && actual > singles) {
+        return Ok(());
     }
+    verify_lists(ir, op, fields, actual, noun)
 }
 
+/// Checks that the values beyond the single fields divide evenly among the list fields.
 fn verify_lists(
     ir: &Ir,
     op: Op,
@@ -114,18 +111,14 @@ fn verify_lists(
     actual: usize,
     noun: &str,
 ) -> Result<()> {
-    verify_count(
-        ir,
-        op,
-        fields.fields.iter().map(|field| field.arity),
-        actual,
-        noun,
-    )?;
-    let is_even = (actual - usize::from(fields.singles)).is_multiple_of(fields.lists.into());
+    let arities = fields.fields.iter().map(|field| field.arity);
+    verify_count(ir, op, arities, actual, noun)?;
+
+    let in_lists = actual - usize::from(fields.singles);
     ensure!(
         ir,
         op,
-        is_even,
+        in_lists.is_multiple_of(fields.lists.into()),
         "needs its lists of {noun}s to be equally long"
     );
     Ok(())
@@ -156,6 +149,7 @@ fn verify_properties(ir: &Ir, op: Op, schema: &Schema) -> Result<()> {
     Ok(())
 }
 
+/// Checks `operandSegmentSizes` against the operand fields and the number of operands.
 fn verify_segments(ir: &Ir, op: Op, sizes: &[i64]) -> Result<()> {
     let fields = op.schema(ir).operands.fields;
     let actual = op.operands(ir).len();
@@ -191,6 +185,7 @@ fn verify_segments(ir: &Ir, op: Op, sizes: &[i64]) -> Result<()> {
     Ok(())
 }
 
+/// Checks the number and the types of the values in one operand or result field.
 #[inline(always)]
 fn verify_slot(
     ir: &Ir,
@@ -214,33 +209,30 @@ fn verify_slot(
         TypeRule::Derived(source, derive) => derive(fields.get(source).at(0).ty(ir)),
         TypeRule::OfProperty(index) => op.property(ir, index.into()).and_then(|value| value.ty()),
         TypeRule::SameEach(source) => {
-            let name = op.schema(ir).slot(source).name;
-            let models = fields.get(source).types(ir);
-            let is_alike = values.types(ir).eq(models.clone());
+            let source_name = op.schema(ir).slot(source).name;
+            let source_types = fields.get(source).types(ir);
             ensure!(
                 ir,
                 op,
-                is_alike,
-                "has {} for '{}', but {} for '{name}'",
+                values.types(ir).eq(source_types.clone()),
+                "has {} for '{}', but {} for '{source_name}'",
                 type_list(values.types(ir)),
                 field.name,
-                type_list(models)
+                type_list(source_types)
             );
             None
         }
     };
+
     for value in values {
         let ty = value.ty(ir);
         if field.constraint.allows.is_some_and(|allows| !allows(ty)) {
-            return Err(wrong_type(
-                ir,
-                op,
-                field.name,
-                value,
-                &field.constraint.description,
-            ));
+            let description = &field.constraint.description;
+            return Err(wrong_type(ir, op, field.name, value, description));
         }
-        if let Some(expected) = expected.filter(|&expected| expected != ty) {
+        if let Some(expected) = expected
+            && expected != ty
+        {
             return Err(wrong_type(ir, op, field.name, value, &expected));
         }
     }
@@ -255,30 +247,27 @@ fn wrong_type(
     value: Value,
     expected: &dyn std::fmt::Display,
 ) -> Diagnostic {
+    let ty = value.ty(ir);
     let error = op.error(
         ir,
-        format_args!(
-            "needs '{field}' to be {expected}, but it is {}",
-            value.ty(ir)
-        ),
+        format_args!("needs '{field}' to be {expected}, but it is {ty}"),
     );
-    match value.defining_op(ir) {
-        Some(definer) if definer == op => error,
-        _ => error.label(
-            value.location(ir),
-            format_args!("defined as {} here", value.ty(ir)),
-        ),
+    if value.defining_op(ir) == Some(op) {
+        return error;
     }
+    error.label(value.location(ir), format_args!("defined as {ty} here"))
 }
 
+/// Checks the entry block of each region whose field declares arguments.
 fn verify_region_arguments(ir: &Ir, op: Op, schema: &Schema) -> Result<()> {
     for (position, region) in op.regions(ir).enumerate() {
-        let Some((name, Some(arguments))) = schema
-            .region(position)
-            .map(|field| (field.name, field.arguments))
-        else {
+        let Some(field) = schema.region(position) else {
             continue;
         };
+        let Some(arguments) = field.arguments else {
+            continue;
+        };
+        let name = field.name;
         ensure!(
             ir,
             op,
@@ -287,11 +276,10 @@ fn verify_region_arguments(ir: &Ir, op: Op, schema: &Schema) -> Result<()> {
         );
         let expected = arguments.iter().flat_map(|argument| argument.types(ir, op));
         let actual = region.arguments(ir).types(ir);
-        let is_alike = actual.clone().eq(expected.clone());
         ensure!(
             ir,
             op,
-            is_alike,
+            actual.clone().eq(expected.clone()),
             "needs its region '{name}' to take {}, but it takes {}",
             type_list(expected),
             type_list(actual)

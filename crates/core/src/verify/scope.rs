@@ -1,4 +1,8 @@
-//! Which values may be used at the point that the verifier's walk has reached.
+//! Tracks which values may be used at the point that the verifier's walk has reached.
+//!
+//! Most uses are of a value that the walk has already passed, in the current block or an entry
+//! block of an enclosing region. One comparison with `limits` accepts those. Other uses need a
+//! dominator tree.
 
 use std::sync::Arc;
 
@@ -7,81 +11,84 @@ use crate::{Block, DominatorTree, Handle, Ir, Op, Region, Value};
 
 #[derive(Clone)]
 pub(super) struct Scope {
-    /// For each block, the order number before which its values are known to be defined. It is 0 for most.
+    /// For each block, the order number below which its values are known to dominate the current
+    /// op. The limit is 0 for most blocks.
     limits: Vec<u64>,
-    /// For each region, its place in `open`, or a stale number.
-    places: Vec<u32>,
+    /// For each region, its depth: its index in `open`. The number is stale unless the region is
+    /// open.
+    depths: Vec<u32>,
     /// The regions that have been entered and not left, outermost first.
-    open: Vec<Open>,
-    /// The place of the innermost one that is isolated from above.
-    isolation: u32,
+    open: Vec<OpenRegion>,
+    /// The depth of the innermost open region that is isolated from above.
+    isolated_depth: u32,
 }
 
+/// A region that the walk is inside.
 #[derive(Clone)]
-struct Open {
+struct OpenRegion {
     region: Region,
     entry: Block,
     /// The block that is being checked.
     block: Block,
-    /// Only a region of several blocks has one.
+    /// The dominator tree, if the region has several blocks.
     tree: Option<Arc<DominatorTree>>,
-    outer_isolation: u32,
+    /// The `isolated_depth` to restore when the walk leaves this region.
+    outer_isolated_depth: u32,
 }
 
 impl Scope {
     pub(super) fn new(ir: &Ir) -> Self {
         Self {
             limits: vec![0; ir.block_capacity()],
-            places: vec![0; ir.region_capacity()],
+            depths: vec![0; ir.region_capacity()],
             open: Vec::new(),
-            isolation: 0,
+            isolated_depth: 0,
         }
     }
 
+    /// Enters `region`, a region of `parent` that has at least one block.
     pub(super) fn enter(&mut self, ir: &Ir, parent: Op, region: Region) {
         let entry = region.block(ir);
-        let place = self.open.len() as u32;
-        let tree = entry
-            .next(ir)
-            .map(|_| Arc::new(DominatorTree::new(ir, region)));
-        self.places[region.index()] = place;
-        self.open.push(Open {
+        let depth = self.open.len() as u32;
+        let tree = if entry.next(ir).is_some() {
+            Some(Arc::new(DominatorTree::new(ir, region)))
+        } else {
+            None
+        };
+
+        self.depths[region.index()] = depth;
+        self.open.push(OpenRegion {
             region,
             entry,
             block: entry,
             tree,
-            outer_isolation: self.isolation,
+            outer_isolated_depth: self.isolated_depth,
         });
         if parent.has_flag(ir, Flags::ISOLATED) {
-            self.isolation = place;
+            self.isolated_depth = depth;
         }
     }
 
+    /// Leaves the innermost open region.
     pub(super) fn leave(&mut self) {
-        if let Some(Open {
-            entry,
-            block,
-            outer_isolation,
-            ..
-        }) = self.open.pop()
-        {
-            (
-                self.limits[entry.index()],
-                self.limits[block.index()],
-                self.isolation,
-            ) = (0, 0, outer_isolation);
+        if let Some(open) = self.open.pop() {
+            self.limits[open.entry.index()] = 0;
+            self.limits[open.block.index()] = 0;
+            self.isolated_depth = open.outer_isolated_depth;
         }
     }
 
-    /// Goes on to a block of the innermost region. The entry block dominates all the others.
+    /// Moves on to a block of the innermost region.
     pub(super) fn move_to(&mut self, block: Block) {
         if let Some(open) = self.open.last_mut() {
-            self.limits[std::mem::replace(&mut open.block, block).index()] = 0;
+            self.limits[open.block.index()] = 0;
+            open.block = block;
+            // The entry block dominates all the others.
             self.limits[open.entry.index()] = u64::MAX;
         }
     }
 
-    /// Goes on to an op of the current block.
+    /// Moves on to `op`, which is in the current `block`.
     #[inline(always)]
     pub(super) fn reach(&mut self, ir: &Ir, block: Block, op: Op) {
         self.limits[block.index()] = op.order(ir);
@@ -90,47 +97,63 @@ impl Scope {
     /// Whether the current op may use `value`.
     #[inline(always)]
     pub(super) fn holds(&self, ir: &Ir, value: Value) -> bool {
-        self.isolation == 0 && self.has_passed(ir, value) || self.holds_otherwise(ir, value)
+        (self.isolated_depth == 0 && self.has_passed(ir, value)) || self.holds_slow(ir, value)
     }
 
+    /// Whether `limits` shows that the definition of `value` dominates the current op.
     #[inline(always)]
     fn has_passed(&self, ir: &Ir, value: Value) -> bool {
         let (block, order) = value.block_and_order(ir);
         self.limits.get(block).is_some_and(|&limit| order < limit)
     }
 
+    /// The slow path of [`Self::holds`], which considers isolation, dominator trees and graph
+    /// regions.
     #[inline(never)]
-    fn holds_otherwise(&self, ir: &Ir, value: Value) -> bool {
-        let Some((home, place)) = value.block(ir).zip(self.place_of(ir, value)) else {
+    fn holds_slow(&self, ir: &Ir, value: Value) -> bool {
+        let (Some(defining_block), Some(depth)) = (value.block(ir), self.depth_of(ir, value))
+        else {
             return false;
         };
-        let open = &self.open[place as usize];
-        let dominates =
-            |tree: &Arc<DominatorTree>| home != open.block && tree.dominates(home, open.block);
-        place >= self.isolation
-            && (self.has_passed(ir, value)
-                || open.tree.as_ref().is_some_and(dominates)
-                || open.region.is_graph(ir))
+        if depth < self.isolated_depth {
+            return false;
+        }
+        if self.has_passed(ir, value) {
+            return true;
+        }
+
+        let open = &self.open[depth as usize];
+        if let Some(tree) = &open.tree
+            && defining_block != open.block
+            && tree.dominates(defining_block, open.block)
+        {
+            return true;
+        }
+        open.region.is_graph(ir)
     }
 
-    fn place_of(&self, ir: &Ir, value: Value) -> Option<u32> {
+    /// Returns the depth of the region that defines `value`, if that region is open.
+    fn depth_of(&self, ir: &Ir, value: Value) -> Option<u32> {
         let region = value.region(ir)?;
-        let place = self.places[region.index()];
-        (self.open.get(place as usize)?.region == region).then_some(place)
+        let depth = self.depths[region.index()];
+        let open = self.open.get(depth as usize)?;
+        (open.region == region).then_some(depth)
     }
 
-    /// If a region around the current op defines `value`, whether no isolated op lies between the two.
+    /// Whether no isolated op lies between the current op and the region that defines `value`.
+    /// Returns `None` if that region does not enclose the current op.
     pub(super) fn is_in_sight(&self, ir: &Ir, value: Value) -> Option<bool> {
-        self.place_of(ir, value)
-            .map(|place| place >= self.isolation)
+        let depth = self.depth_of(ir, value)?;
+        Some(depth >= self.isolated_depth)
     }
 
-    /// Whether some path leads to the current block from the entry of its region.
+    /// Whether the current block is reachable from the entry of its region.
     pub(super) fn is_reachable(&self) -> bool {
-        self.open.last().is_none_or(|open| {
-            open.tree
-                .as_ref()
-                .is_none_or(|tree| tree.is_reachable(open.block))
-        })
+        if let Some(open) = self.open.last()
+            && let Some(tree) = &open.tree
+        {
+            return tree.is_reachable(open.block);
+        }
+        true
     }
 }
