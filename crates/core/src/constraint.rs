@@ -2,13 +2,15 @@
 
 use crate::{Type, TypeKind};
 
-/// A set of types, named in `Operand<...>` and `OpResult<...>`. Define one with [`type_constraints!`](crate::type_constraints).
+/// A set of types, named in `Operand<...>` and `OpResult<...>`. Define one with
+/// [`type_constraints!`](crate::type_constraints).
 pub trait TypeConstraint {
-    /// Finishes the sentence "it must be ...".
+    /// A description of the set for error messages. It finishes the sentence "it must be ...".
     const DESCRIPTION: &'static str;
-    /// The only type in the set, if it has just one.
+    /// The only type in the set, if the set has just one.
     const FIXED: Option<Type> = None;
 
+    /// Whether the set contains every type, so that the verifier can skip the check.
     #[doc(hidden)]
     const ALLOWS_ANY: bool = false;
 
@@ -42,7 +44,7 @@ macro_rules! type_constraints {
     )*};
 }
 
-/// The element of a vector or a tensor, or else `ty` itself.
+/// Returns the element type of a vector or a tensor, or else `ty` itself.
 #[inline]
 pub fn lane(ty: Type) -> Type {
     if ty.is_number() || ty.as_memref().is_some() {
@@ -52,13 +54,14 @@ pub fn lane(ty: Type) -> Type {
     }
 }
 
-/// `i1` in the shape of `ty`: what comparing two values of that type gives. It suits `#[type_from]`.
+/// Returns `i1` in the shape of `ty`, which is the type of a comparison of two `ty` values. For use
+/// in `#[type_from]`.
 #[inline]
 pub fn bool_like(ty: Type) -> Option<Type> {
     Some(ty.with_element(Type::I1))
 }
 
-/// What a memref holds. It suits `#[type_from]`.
+/// Returns the element type of a memref. For use in `#[type_from]`.
 #[inline]
 pub fn memref_element(ty: Type) -> Option<Type> {
     Some(ty.as_memref()?.element)
@@ -88,7 +91,8 @@ type_constraints! {
     pub F64(Type::F64) = "f64", |ty| ty == Type::F64;
     pub AnyInteger = "an integer", |ty| ty.is_integer();
     pub AnyFloat = "a float", |ty| ty.is_float();
-    pub SignlessInteger = "a signless integer or an index", |ty| ty.is_signless_integer() || ty == Type::INDEX;
+    pub SignlessInteger = "a signless integer or an index",
+        |ty| ty.is_signless_integer() || ty == Type::INDEX;
     pub BoolLike = "i1, or a vector or tensor of it", |ty| lane(ty) == Type::I1;
     pub IntegerLike = "a signless integer or an index, or a vector or tensor of them",
         |ty| SignlessInteger::allows(lane(ty));
@@ -96,8 +100,10 @@ type_constraints! {
         |ty| lane(ty).is_signless_integer();
     pub FloatLike = "a float, or a vector or tensor of them", |ty| lane(ty).is_float();
     pub AnyVector = "a vector", |ty| matches!(ty.kind(), TypeKind::Vector { .. });
-    pub RankedTensor = "a ranked tensor", |ty| matches!(ty.kind(), TypeKind::Tensor { shape: Some(_), .. });
+    pub RankedTensor = "a ranked tensor",
+        |ty| matches!(ty.kind(), TypeKind::Tensor { shape: Some(_), .. });
     pub AnyMemRef = "a memref", |ty| ty.as_memref().is_some();
-    pub RankedMemRef = "a ranked memref", |ty| ty.as_memref().is_some_and(|memref| memref.shape.is_some());
+    pub RankedMemRef = "a ranked memref",
+        |ty| ty.as_memref().is_some_and(|memref| memref.shape.is_some());
     pub AnyFunction = "a function type", |ty| ty.as_function().is_some();
 }

@@ -1,13 +1,14 @@
-//! How many bits an `index` has.
+//! The number of bits in an `index`.
 //!
-//! The target decides that, and a module seldom names its target. So whatever a pass concludes or builds must hold for
-//! each width that is possible.
+//! The target decides the width, and a module seldom names its target. So whatever a pass concludes
+//! or builds must hold for each possible width.
 
 use crate::limits::recurse;
 use crate::number::{Int, Sign};
 use crate::{AttrKind, Ir, Type};
 
-/// The number of bits in an `index`, as far as it is known: 32 or 64, unless the module's `dlti.dl_spec` says.
+/// The number of bits in an `index`, as far as it is known. The width is either 32 or 64, unless
+/// the module's `dlti.dl_spec` declares it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct IndexWidth(Option<u32>);
 
@@ -15,12 +16,12 @@ impl IndexWidth {
     /// Either 32 or 64 bits.
     pub const UNKNOWN: Self = Self(None);
 
-    /// The fewest bits that an `index` may have.
+    /// Returns the fewest bits that an `index` may have.
     pub fn least(self) -> u32 {
         self.0.unwrap_or(32)
     }
 
-    /// The most bits that an `index` may have.
+    /// Returns the most bits that an `index` may have.
     pub fn greatest(self) -> u32 {
         self.0.unwrap_or(64)
     }
@@ -30,7 +31,7 @@ impl IndexWidth {
         self.0.is_some()
     }
 
-    /// Each number of bits that is possible, the greatest first.
+    /// Iterates over the possible numbers of bits, the greatest first.
     pub fn candidates(self) -> impl Iterator<Item = u32> + Clone {
         let count = if self.is_known() { 1 } else { 2 };
         [self.greatest(), self.least()].into_iter().take(count)
@@ -41,7 +42,7 @@ impl IndexWidth {
         matches!(number >> (self.least() - 1), 0 | -1)
     }
 
-    /// The width inside the arena `ir`, where `self` is the width around it.
+    /// Returns the width inside the arena `ir`, where `self` is the width around that arena.
     #[must_use]
     pub fn inside(self, ir: &Ir) -> Self {
         let specification = ir
@@ -55,7 +56,8 @@ impl IndexWidth {
     }
 }
 
-/// Finds `index = 32` or `dl_entry<index, 32>` in the text of a data layout.
+/// Returns the width that the text of a data layout declares, as `index = 32` or `dl_entry<index,
+/// 32>`.
 fn declared_bits(specification: &str) -> Option<u32> {
     let compact: String = specification.split_whitespace().collect();
     let keys = ["dl_spec<index=", ",index=", "dl_entry<index,"];
@@ -67,19 +69,23 @@ fn declared_bits(specification: &str) -> Option<u32> {
 }
 
 impl Ir {
-    /// What `compute` gives, if that is the same for each number of bits that an `index` may have. Where `ty`, the type
-    /// that it depends on, is no `index`, it is asked just once.
+    /// Calls `compute` with each possible width of `index`, and returns the result if all the calls
+    /// agree. `ty` is the type that the result depends on: unless it is `index`, `compute` is
+    /// called only once.
     #[inline]
     pub fn agreed<T: PartialEq>(&self, ty: Type, compute: impl Fn(u32) -> Option<T>) -> Option<T> {
         let width = self.index_width();
         let result = compute(width.greatest())?;
-        (ty != Type::INDEX || width.is_known() || compute(width.least())? == result)
-            .then_some(result)
+        let may_differ = ty == Type::INDEX && !width.is_known();
+        if may_differ && compute(width.least())? != result {
+            return None;
+        }
+        Some(result)
     }
 }
 
 impl Int {
-    /// This constant of type `ty` as the target holds it, where an `index` has `index_bits`.
+    /// Returns this constant of type `ty` as a target holds it whose `index` has `index_bits` bits.
     #[inline]
     #[must_use]
     pub fn on_target(&self, ty: Type, index_bits: u32) -> Self {
@@ -92,7 +98,7 @@ impl Int {
 }
 
 impl Type {
-    /// The bits of a number of this type, where an `index` has `index_bits`.
+    /// Returns the width of this number type on a target whose `index` has `index_bits` bits.
     #[inline]
     pub fn width_given(self, index_bits: u32) -> Option<u32> {
         if self == Self::INDEX {
@@ -104,13 +110,15 @@ impl Type {
 }
 
 impl Ir {
-    /// How wide an `index` is here. It counts as unknown until [`Self::settle_index_width`] has run on the module.
+    /// Returns the width of `index` in this arena. The width counts as unknown until
+    /// [`Self::settle_index_width`] has run on the module.
     #[inline]
     pub fn index_width(&self) -> IndexWidth {
         self.index_width
     }
 
-    /// Tells this arena and those inside it what the data layouts around them say. The pass manager calls this.
+    /// Sets the index width of this arena and those inside it from the enclosing data layouts.
+    /// `outside` is the width around this arena. The pass manager calls this.
     pub fn settle_index_width(&mut self, outside: IndexWidth) {
         let width = outside.inside(self);
         self.index_width = width;
