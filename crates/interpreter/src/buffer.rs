@@ -15,45 +15,50 @@ use crate::{Datum, Halt, Outcome};
 /// The bytes that a memref takes when it is itself an element.
 const REFERENCE_SIZE: usize = 8;
 
-/// How long a buffer lives, and what may be done to it.
+/// How long a buffer lives, and whether it may be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lifetime {
-    /// Until it is freed.
+    /// The buffer lives until it is freed.
     Heap,
-    /// Until control leaves the allocation scope around it.
+    /// The buffer lives until control leaves the enclosing allocation scope.
     Stack,
-    /// As long as the program.
+    /// The buffer lives as long as the program.
     Static,
-    /// As long as the program, and it is never written.
+    /// The buffer lives as long as the program, and is never written.
     Constant,
-    /// It has been freed.
+    /// The buffer has been freed.
     Ended,
 }
 
+/// One allocation, which any number of memrefs may view.
 #[derive(Debug)]
 pub(crate) struct Buffer {
     pub contents: RefCell<Contents>,
     pub lifetime: Cell<Lifetime>,
     pub address: u64,
     pub index_bits: u32,
-    /// Whether the checker made it. Both versions of a program then have it at this address, with this layout.
+    /// Whether the checker made the buffer. Both versions of a program then have it at this
+    /// address, with this layout.
     pub is_given: bool,
-    /// The floats that the checker's memrefs see in it, whose NaNs count as equal through any view.
+    /// The float formats of the checker's memrefs into the buffer. NaNs of these formats count as
+    /// equal through any view.
     pub float_formats: RefCell<Vec<FloatType>>,
-    /// The first view of it that was too small or had the wrong shape.
+    /// The first view of the buffer that was too small or had the wrong shape.
     pub misfit: RefCell<Option<Misfit>>,
 }
 
-/// What a program wanted of a memref and did not get. The checker makes its next input fit.
+/// A memref that did not meet a requirement of the program. The checker repairs its next input to
+/// fit.
 #[derive(Clone, Debug)]
 pub(crate) struct Misfit {
     /// The sizes that the memref had.
     pub sizes: SmallVec<[i64; 4]>,
-    pub wanted: Wanted,
+    pub required: Requirement,
 }
 
+/// What a program needs of a memref.
 #[derive(Clone, Debug)]
-pub(crate) enum Wanted {
+pub(crate) enum Requirement {
     /// At least this size in this dimension.
     AtLeast { dimension: usize, size: i64 },
     /// These sizes and strides, where they are not dynamic.
@@ -70,17 +75,20 @@ pub(crate) enum Wanted {
 pub(crate) enum ByteState {
     Defined,
     Poison,
+    /// The byte is part of a stored memref.
     Reference,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Contents {
     pub bytes: Vec<u8>,
+    /// The state of each of `bytes`.
     pub states: Vec<ByteState>,
     /// The memrefs that are stored here, by their first byte.
     pub references: BTreeMap<usize, Datum>,
 }
 
+/// Returns the bytes that a number of `width` bits takes in memory, with padding.
 #[inline]
 pub(crate) fn number_size(width: u32) -> usize {
     (width.div_ceil(8) as usize).next_power_of_two()
@@ -105,7 +113,8 @@ impl Buffer {
     }
 }
 
-/// The bytes from one element of this type to the next, unless memory cannot hold it.
+/// Returns the distance in bytes between elements of type `ty`, or `None` if memory cannot hold
+/// that type.
 #[inline]
 pub(crate) fn element_size(ty: Type, index_bits: u32) -> Option<usize> {
     if let Some(width) = ty.width_given(index_bits) {
@@ -118,7 +127,7 @@ pub(crate) fn element_size(ty: Type, index_bits: u32) -> Option<usize> {
 }
 
 impl Contents {
-    /// Memory that has not been written: poison, or else `filling` in every byte.
+    /// Creates unwritten memory, which holds `filling` in every byte, or poison without one.
     pub(crate) fn unwritten(length: usize, filling: Option<u8>) -> Self {
         let state = if filling.is_some() {
             ByteState::Defined
@@ -139,14 +148,7 @@ impl Contents {
             return self.read_number(ty, width, start);
         }
         let Some(lanes) = lane_count(ty) else {
-            let is_whole = self.states[start..start + REFERENCE_SIZE]
-                == [ByteState::Reference; REFERENCE_SIZE];
-            return Ok(self
-                .references
-                .get(&start)
-                .filter(|_| is_whole)
-                .cloned()
-                .unwrap_or(Datum::Poison));
+            return Ok(self.read_reference(start));
         };
         let width = ty.element().width_given(index_bits).unwrap_or_default();
         let read_lane =
@@ -156,11 +158,26 @@ impl Contents {
         ))
     }
 
+    /// Reads a stored memref, which is poison if any of its bytes has been overwritten.
+    #[inline]
+    fn read_reference(&self, start: usize) -> Datum {
+        let states = &self.states[start..start + REFERENCE_SIZE];
+        if states != [ByteState::Reference; REFERENCE_SIZE] {
+            return Datum::Poison;
+        }
+        self.references
+            .get(&start)
+            .cloned()
+            .unwrap_or(Datum::Poison)
+    }
+
     #[inline]
     fn read_number(&self, ty: Type, width: u32, start: usize) -> Outcome<Datum> {
         let span = start..start + width.div_ceil(8) as usize;
         let states = &self.states[span.clone()];
-        if states.iter().fold(0, |all, &state| all | state as u8) != ByteState::Defined as u8 {
+        // `Defined` is zero, so one branch-free pass finds whether any byte is in another state.
+        let state_bits = states.iter().fold(0, |bits, &state| bits | state as u8);
+        if state_bits != ByteState::Defined as u8 {
             if states.contains(&ByteState::Reference) {
                 return Err(Halt::unsupported(
                     "the bytes of a stored memref are read as a number",
@@ -168,6 +185,7 @@ impl Contents {
             }
             return Ok(Datum::Poison);
         }
+
         let bits = match <[u8; 8]>::try_from(&self.bytes[span.clone()]) {
             Ok(word) => Int::new(width, i64::from_le_bytes(word)),
             Err(_) => Int::from_bytes(width, &self.bytes[span]),
@@ -203,10 +221,13 @@ impl Contents {
         let length = bits.width().div_ceil(8) as usize;
         let span = start..start + length;
         if length == 8 {
+            // A constant length makes the common case fast.
             self.bytes[start..start + 8].copy_from_slice(&bits.low_bits().to_le_bytes());
             self.states[start..start + 8].fill(ByteState::Defined);
             return;
-        } else if length < 8 {
+        }
+
+        if length < 8 {
             self.bytes[span.clone()].copy_from_slice(&bits.low_bits().to_le_bytes()[..length]);
         } else {
             let mut encoded = Vec::new();

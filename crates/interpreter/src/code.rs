@@ -1,4 +1,4 @@
-//! A block decoded once, so that running an op again asks no interface.
+//! Decodes each block once, so that running an op again needs no interface lookup.
 
 use std::cell::Cell;
 
@@ -11,11 +11,12 @@ use hir_core::{Block, Ir, Op, SmallVec, Type, Value};
 use crate::datum::lane_count;
 use crate::{Datum, Executable};
 
+/// A decoded block.
 pub(crate) struct Code {
     pub instructions: Vec<Instruction>,
     /// How often the block has been entered.
     pub entries: Cell<u64>,
-    /// The last run that entered it.
+    /// The number of the last run that entered the block.
     pub last_run: Cell<u64>,
 }
 
@@ -24,15 +25,23 @@ pub(crate) struct Instruction {
     pub action: Action,
 }
 
+/// How to run one op.
 pub(crate) enum Action {
+    /// The result, and its value.
     Constant(Value, Datum),
+    /// The result, and the expression that computes it.
     Expression(Value, Expression),
+    /// A numeric op, and its operands.
     Numeric(Numeric, SmallVec<[Value; 2]>),
-    /// An expression or a numeric op on vectors, with the action for one lane and the number of lanes.
+    /// An expression or a numeric op on vectors, with the action for one lane and the number of
+    /// lanes.
     EachLane(Box<Action>, usize),
+    /// The result, and the element to read.
     Load(Value, Place),
+    /// The stored value, and the element to write.
     Store(Value, Place),
     Call(Call),
+    /// An op that implements [`Execute`](crate::Execute).
     Custom(Executable),
     /// An op at which other threads' writes become visible.
     Synchronizing(Executable),
@@ -43,9 +52,11 @@ pub(crate) enum Action {
     Exit,
     /// An op of a dialect that is not registered.
     Unknown,
+    /// An op that cannot be run, with the reason.
     Unsupported(String),
 }
 
+/// The element of a memref that a load or a store accesses.
 pub(crate) struct Place {
     pub memref: Value,
     pub subscripts: Vec<Subscript>,
@@ -53,8 +64,9 @@ pub(crate) struct Place {
 }
 
 pub(crate) enum Subscript {
-    /// A value plus a constant, which nearly every index is.
+    /// A value plus a constant. Nearly every index has this form.
     Shifted(Value, i64),
+    /// One result of a map, with the map's operands.
     Affine(AffineMap<'static>, AffineExpr, Vec<Value>),
 }
 
@@ -75,7 +87,7 @@ impl Code {
     }
 }
 
-fn subscript(map: AffineMap<'static>, result: AffineExpr, operands: &[Value]) -> Subscript {
+fn decode_subscript(map: AffineMap<'static>, result: AffineExpr, operands: &[Value]) -> Subscript {
     let (base, shift) = result.with_constant(AffineOp::Add).unwrap_or((result, 0));
     match map.input_position(base.kind()) {
         Some(input) => Subscript::Shifted(operands[input], shift),
@@ -98,7 +110,7 @@ fn decode_access(ir: &Ir, op: MemoryAccess) -> Action {
         Some(map) => map
             .results
             .iter()
-            .map(|&result| subscript(map, result, &operands))
+            .map(|&result| decode_subscript(map, result, &operands))
             .collect(),
         None => operands
             .iter()
@@ -132,13 +144,11 @@ fn decode_constant(ir: &Ir, op: Op, index_bits: u32) -> Option<Action> {
         return None;
     }
     let result = op.result(ir, 0);
-    let datum = Datum::of_constant(result.constant(ir)?)?;
-    Some(Action::Constant(
-        result,
-        datum.fitted(result.ty(ir), index_bits),
-    ))
+    let datum = Datum::of_constant(result.constant(ir)?)?.fitted(result.ty(ir), index_bits);
+    Some(Action::Constant(result, datum))
 }
 
+/// Chooses how to run `op`. An op's own `Execute` takes precedence over its other interfaces.
 fn decode(ir: &Ir, op: Op, index_bits: u32) -> Action {
     if let Some(ty) = op.results(ir).types(ir).find(|&ty| !is_supported(ty)) {
         Action::Unsupported(format!("values of type {ty}"))
@@ -148,10 +158,10 @@ fn decode(ir: &Ir, op: Op, index_bits: u32) -> Action {
         } else {
             Action::Custom(custom)
         }
-    } else if let Some(action) =
-        decode_constant(ir, op, index_bits).or_else(|| decode_arithmetic(ir, op))
-    {
-        action
+    } else if let Some(constant) = decode_constant(ir, op, index_bits) {
+        constant
+    } else if let Some(arithmetic) = decode_arithmetic(ir, op) {
+        arithmetic
     } else if let Some(access) = op.interface(ir) {
         decode_access(ir, access)
     } else if let Some(call) = op.interface(ir) {
@@ -165,10 +175,10 @@ fn decode(ir: &Ir, op: Op, index_bits: u32) -> Action {
     } else if !op.is_registered(ir) && op.successors(ir).is_empty() {
         Action::Unknown
     } else {
-        Action::Unsupported(has_no_meaning(ir, op))
+        Action::Unsupported(no_meaning_message(ir, op))
     }
 }
 
-pub(crate) fn has_no_meaning(ir: &Ir, op: Op) -> String {
+pub(crate) fn no_meaning_message(ir: &Ir, op: Op) -> String {
     format!("'{}' has no meaning attached", op.name(ir))
 }

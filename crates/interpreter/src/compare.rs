@@ -1,18 +1,20 @@
-//! Whether one module may stand in for another.
+//! The checker, which tests whether one module refines another.
 //!
-//! Both versions of a function are run on the same generated inputs. Where the first is defined and ends, the second must
-//! *refine* it: give the same results, leave the same memory and make the same external calls, except that any value may
-//! take the place of poison.
+//! Both versions of a function are run on the same generated inputs. Where the first is defined and
+//! ends, the second must *refine* it: give the same results, leave the same memory and make the
+//! same external calls, except that any value may take the place of poison. An input *counts* if
+//! the first version is defined and ends on it.
 //!
 //! | File | Its job |
 //! |---|---|
 //! | `symbols` | pairs the modules, and compares their public symbols |
 //! | `subject` | finds what a function takes as input, and the numbers that matter to it |
-//! | `case`, `generate`, `numbers` | describe an input, and make them up |
+//! | `case`, `generate`, `numbers` | describe and generate inputs |
 //! | `layout` | builds an input in a machine's memory |
 //! | `world` | stands in for external functions and other threads |
-//! | `observation` | records what a run lets others see |
-//! | `trial` | runs both versions on one input |
+//! | `observation` | records the observable behaviour of a run |
+//! | `run` | runs one version on one input |
+//! | `trial` | compares the runs of both versions on one input |
 //! | `search` | chooses the inputs, and shrinks one that shows a difference |
 
 mod case;
@@ -20,6 +22,7 @@ mod generate;
 mod layout;
 mod numbers;
 mod observation;
+mod run;
 mod search;
 mod subject;
 mod symbols;
@@ -29,33 +32,35 @@ mod world;
 use hir_core::{ArenaId, Diagnostic, HandleSet, Location, Module, Name};
 use search::Finding;
 use subject::Subject;
-use symbols::Table;
+use symbols::{Table, TablePair};
 pub(crate) use world::World;
 
 use crate::Halt;
 
-/// What came of [`compare`].
+/// The result of [`compare`].
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// The functions that were run, each with the number of inputs that counted.
+    /// The functions that were run, each with the number of inputs that counted: those on which the
+    /// first version was defined and ended.
     pub checked: Vec<(Name, usize)>,
     /// The functions that could not be run.
     pub skipped: Vec<Skipped>,
     /// The first difference, if one was found.
     pub difference: Option<Difference>,
-    /// The functions of the second module that ran on an input that counted, called directly or not.
+    /// The functions of the second module that ran on an input that counted, called directly or
+    /// not.
     pub exercised: HandleSet<ArenaId>,
 }
 
 /// A function that was not checked.
 #[derive(Clone, Debug)]
 pub struct Skipped {
-    /// Its name.
+    /// The name of the function.
     pub function: Name,
-    /// Where it is.
+    /// The location of the function's first version.
     pub location: Location,
-    /// Why not.
+    /// Why the function could not be run.
     pub reason: String,
 }
 
@@ -73,13 +78,13 @@ impl std::fmt::Display for Skipped {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Difference {
-    /// The function, or the other symbol.
+    /// The name of the symbol, which is usually a function.
     pub function: Name,
-    /// Where the first version is.
+    /// The location of the symbol's first version.
     pub location: Location,
-    /// What differs.
+    /// A description of the difference.
     pub what: String,
-    /// The input that shows it, as a line for each argument and global.
+    /// The input that shows the difference, as a line for each argument and global.
     pub input: Vec<String>,
     /// Why the second version stopped, if it did.
     pub halt: Option<Halt>,
@@ -96,7 +101,7 @@ impl Difference {
         }
     }
 
-    /// An error at the first version.
+    /// Returns an error at the symbol's first version, which shows the input.
     pub fn to_diagnostic(&self) -> Diagnostic {
         let error = Diagnostic::error(
             self.location,
@@ -122,7 +127,7 @@ pub struct Effort {
 }
 
 impl Effort {
-    /// The effort of [`compare`].
+    /// Returns the effort that [`compare`] makes for `trials` inputs.
     pub fn new(trials: usize) -> Self {
         Self {
             trials,
@@ -132,22 +137,23 @@ impl Effort {
     }
 }
 
-/// Compares the public symbols of two modules, and runs both versions of each function on about `trials` inputs, which are
-/// the same every time.
+/// Compares the public symbols of two modules, and runs both versions of each function on about
+/// `trials` inputs, which are the same every time.
 ///
-/// A private function that something calls is checked through its callers, since a pass may rely on what they pass.
+/// A private function that something calls is checked through its callers, since a pass may rely on
+/// what they pass.
 pub fn compare(before: &Module, after: &Module, trials: usize) -> Comparison {
     compare_with_effort(before, after, Effort::new(trials))
 }
 
-/// Does what [`compare`] does, with more or less effort.
+/// Compares two modules as [`compare`] does, with the given effort.
 pub fn compare_with_effort(before: &Module, after: &Module, effort: Effort) -> Comparison {
     let mut comparison = Comparison::default();
-    let nothing = Module::new(after.context());
-    for [first, second] in symbols::paired_tables(before, after, &nothing) {
-        comparison.difference = symbols::public_difference(&first, &second);
+    let empty = Module::new(after.context());
+    for TablePair { before, after } in symbols::paired_tables(before, after, &empty) {
+        comparison.difference = symbols::public_difference(&before, &after);
         if comparison.difference.is_none() {
-            compare_functions(&first, &second, effort, &mut comparison);
+            compare_functions(&before, &after, effort, &mut comparison);
         }
         if comparison.difference.is_some() {
             break;
@@ -156,6 +162,7 @@ pub fn compare_with_effort(before: &Module, after: &Module, effort: Effort) -> C
     comparison
 }
 
+/// Compares the entry points of two tables, and stops at the first difference.
 fn compare_functions<'m>(
     before: &Table<'m>,
     after: &Table<'m>,

@@ -10,7 +10,7 @@ use crate::code::Action;
 use crate::frame::misused;
 use crate::{Datum, Frame, Halt, Outcome};
 
-/// The integer that a datum holds, or nothing for poison.
+/// Returns the integer that `datum` holds, or `None` for poison.
 #[inline]
 fn int_or_poison(datum: &Datum) -> Outcome<Option<&Int>> {
     match datum {
@@ -20,8 +20,9 @@ fn int_or_poison(datum: &Datum) -> Outcome<Option<&Int>> {
     }
 }
 
+/// Converts the result of an operation to a datum. Every fault but poison halts the run.
 #[inline]
-fn settle(result: Result<impl Into<Datum>, Fault>) -> Outcome<Datum> {
+fn datum_or_poison(result: Result<impl Into<Datum>, Fault>) -> Outcome<Datum> {
     match result {
         Ok(value) => Ok(value.into()),
         Err(Fault::Poison) => Ok(Datum::Poison),
@@ -29,7 +30,8 @@ fn settle(result: Result<impl Into<Datum>, Fault>) -> Outcome<Datum> {
     }
 }
 
-/// A division of poison, which must be defined whatever number that stands for.
+/// Divides where an operand is poison. The division is undefined unless it is defined for every
+/// number that the poison could stand for.
 #[cold]
 fn divide_poison(sign: Sign, divisor: Option<&Int>) -> Outcome<Datum> {
     match divisor {
@@ -42,16 +44,21 @@ fn divide_poison(sign: Sign, divisor: Option<&Int>) -> Outcome<Datum> {
     }
 }
 
+/// Resizes an integer. The result is poison if the cast loses bits that `assumed` promises to keep.
 fn cast(original: &Int, width: u32, sign: Sign, assumed: Assumptions) -> Datum {
-    let cast = original.resize(width, sign);
-    let loses = |sign| cast.resize(original.width(), sign) != *original;
-    let is_lossy = assumed.no_signed_wrap && loses(Sign::Signed)
-        || assumed.no_unsigned_wrap && loses(Sign::Unsigned);
-    if is_lossy { Datum::Poison } else { cast.into() }
+    let resized = original.resize(width, sign);
+    let loses_bits = |sign| resized.resize(original.width(), sign) != *original;
+    let breaks_promise = (assumed.no_signed_wrap && loses_bits(Sign::Signed))
+        || (assumed.no_unsigned_wrap && loses_bits(Sign::Unsigned));
+    if breaks_promise {
+        Datum::Poison
+    } else {
+        resized.into()
+    }
 }
 
 impl Frame<'_, '_> {
-    /// The value of an expression, where `read` gives its operands.
+    /// Returns the value of `expression`, whose operands `read` looks up.
     #[inline]
     pub(crate) fn compute<'d>(
         &self,
@@ -65,7 +72,9 @@ impl Frame<'_, '_> {
         Ok(match *expression {
             Expression::Binary(operation, left, right, assumed) => {
                 match (int(left)?, int(right)?) {
-                    (Some(left), Some(right)) => settle(operation.apply(left, right, assumed))?,
+                    (Some(left), Some(right)) => {
+                        datum_or_poison(operation.apply(left, right, assumed))?
+                    }
                     (_, divisor) => match operation.division_sign() {
                         Some(sign) => divide_poison(sign, divisor)?,
                         None => Datum::Poison,
@@ -76,8 +85,15 @@ impl Frame<'_, '_> {
                 (Some(left), Some(right)) => Int::from_bool(predicate.holds(left, right)).into(),
                 _ => Datum::Poison,
             },
-            Expression::Select(condition, first, second) => match int(condition)? {
-                Some(condition) => read(if condition.is_zero() { second } else { first }).clone(),
+            Expression::Select(condition, if_true, if_false) => match int(condition)? {
+                Some(condition) => {
+                    let chosen = if condition.is_zero() {
+                        if_false
+                    } else {
+                        if_true
+                    };
+                    read(chosen).clone()
+                }
                 None => Datum::Poison,
             },
             Expression::Cast(value, sign, assumed) => {
@@ -86,9 +102,10 @@ impl Frame<'_, '_> {
                     .element()
                     .width_given(self.machine.index_bits())
                     .unwrap_or_default();
-                int(value)?.map_or(Datum::Poison, |original| {
-                    cast(original, width, sign, assumed)
-                })
+                match int(value)? {
+                    Some(original) => cast(original, width, sign, assumed),
+                    None => Datum::Poison,
+                }
             }
             Expression::Affine(map, combine) => {
                 let operands: SmallVec<[_; 4]> = op.operands(ir).collect();
@@ -100,7 +117,7 @@ impl Frame<'_, '_> {
         })
     }
 
-    /// The result at `position` of a numeric op, where `read` gives its operands.
+    /// Returns the result at `position` of a numeric op, whose operands `read` looks up.
     #[inline]
     pub(crate) fn compute_numeric<'d>(
         &self,
@@ -117,10 +134,11 @@ impl Frame<'_, '_> {
                 other => return Err(misused(other)),
             }
         }
-        settle(numeric.compute(self.function.ir, &numbers, position))
+        datum_or_poison(numeric.compute(self.function.ir, &numbers, position))
     }
 
-    pub(crate) fn each_lane(&mut self, op: Op, action: &Action, lanes: usize) -> Outcome {
+    /// Runs an op on vectors, by applying the scalar `action` to each lane.
+    pub(crate) fn compute_lanes(&mut self, op: Op, action: &Action, lanes: usize) -> Outcome {
         self.machine.spend(lanes as u64)?;
         for (position, result) in op.results(self.function.ir).enumerate() {
             let compute_lane = |lane: usize| {
@@ -139,45 +157,62 @@ impl Frame<'_, '_> {
         Ok(())
     }
 
-    /// `number`, unless an `index` cannot hold it.
+    /// Returns `number` if an `index` can hold it.
     pub fn as_index(&self, number: i128) -> Option<i64> {
-        matches!(number >> (self.machine.index_bits() - 1), 0 | -1).then_some(number as i64)
+        let sign_bits = number >> (self.machine.index_bits() - 1);
+        if matches!(sign_bits, 0 | -1) {
+            Some(number as i64)
+        } else {
+            None
+        }
     }
 
-    /// One result of a map, or nothing for poison.
+    /// Evaluates one result of `map`. Returns `None` for poison.
     ///
-    /// A product that overflows is poison. So is a sum, but only by its total, since sums are regrouped as they are read.
+    /// A product that overflows is poison. A sum is poison only if its total overflows, because
+    /// sums are reassociated as they are parsed.
     fn evaluate(
         &self,
         map: AffineMap<'_>,
         result: AffineExpr,
         operands: &[Value],
     ) -> Outcome<Option<i64>> {
-        let fit = |number: Option<i128>| self.as_index(number?);
         let mut leaf = |leaf| match leaf {
             ExprKind::Constant(value) => Ok(Some(value.into())),
             input => {
                 let operand = operands[map.input_position(input).unwrap_or_default()];
-                Ok(int_or_poison(self.get(operand))?.and_then(|int| int.to_i128(Sign::Signed)))
+                let int = int_or_poison(self.get(operand))?;
+                Ok(int.and_then(|int| int.to_i128(Sign::Signed)))
             }
         };
         let mut binary = |op, left: Outcome<Option<i128>>, right: Outcome<Option<i128>>| {
-            let left = left?;
-            let right = right?;
-            let checked = || AffineOp::apply(op, fit(left)?, fit(right)?).map(i128::from);
-            match (op, fit(right)) {
-                (AffineOp::Add, _) => Ok(left.zip(right).map(|(left, right)| left + right)),
-                (AffineOp::Mul, _) | (_, Some(1..)) => Ok(fit(checked()).map(i128::from)),
-                (_, Some(divisor)) => Err(Halt::undefined(format_args!(
-                    "an affine map divides by {divisor}"
-                ))),
-                (_, None) => Err(Halt::undefined("an affine map divides by poison")),
-            }
+            self.apply_affine_op(op, left?, right?)
         };
-        Ok(fit(result.fold(&mut leaf, &mut binary)?))
+        let total = result.fold(&mut leaf, &mut binary)?;
+        Ok(total.and_then(|total| self.as_index(total)))
     }
 
-    /// The least or the greatest result of a map, or nothing for poison.
+    /// Applies one operator of an affine expression. `None` stands for poison.
+    #[inline]
+    fn apply_affine_op(
+        &self,
+        op: AffineOp,
+        left: Option<i128>,
+        right: Option<i128>,
+    ) -> Outcome<Option<i128>> {
+        let narrow = |number: Option<i128>| self.as_index(number?);
+        let checked = || AffineOp::apply(op, narrow(left)?, narrow(right)?).map(i128::from);
+        match (op, narrow(right)) {
+            (AffineOp::Add, _) => Ok(left.zip(right).map(|(left, right)| left + right)),
+            (AffineOp::Mul, _) | (_, Some(1..)) => Ok(narrow(checked()).map(i128::from)),
+            (_, Some(divisor)) => Err(Halt::undefined(format_args!(
+                "an affine map divides by {divisor}"
+            ))),
+            (_, None) => Err(Halt::undefined("an affine map divides by poison")),
+        }
+    }
+
+    /// Returns the least or the greatest result of `map`, as `combine` says, or `None` for poison.
     fn extreme_result(
         &self,
         map: AffineMap<'_>,
@@ -188,14 +223,21 @@ impl Frame<'_, '_> {
         let mut extreme = Some(if is_least { i64::MAX } else { i64::MIN });
         for &result in map.results {
             let value = self.evaluate(map, result, operands)?;
-            extreme = extreme
-                .zip(value)
-                .map(|(old, new)| if is_least { old.min(new) } else { old.max(new) });
+            extreme = match (extreme, value) {
+                (Some(old), Some(new)) if is_least => Some(old.min(new)),
+                (Some(old), Some(new)) => Some(old.max(new)),
+                _ => None,
+            };
         }
         Ok(extreme)
     }
 
-    /// One result of a map, as an index or a condition. Poison is undefined here, and a map that overflows gives poison.
+    /// Evaluates one result of `map`, for use as an index or a condition.
+    ///
+    /// # Errors
+    ///
+    /// Halts if an operand is poison, or if the map overflows or has a divisor that is not
+    /// positive.
     pub fn affine(
         &self,
         map: AffineMap<'_>,
@@ -206,7 +248,11 @@ impl Frame<'_, '_> {
             .ok_or_else(map_gives_poison)
     }
 
-    /// The least or the greatest result of a map, as a bound. Poison is undefined here.
+    /// Returns the least or the greatest result of `map`, as `combine` says, for use as a bound.
+    ///
+    /// # Errors
+    ///
+    /// Halts if [`affine`](Self::affine) would halt for any of the results.
     pub fn affine_reduce(
         &self,
         map: AffineMap<'_>,

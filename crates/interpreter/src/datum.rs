@@ -1,4 +1,4 @@
-//! What a value holds while a program runs.
+//! The contents of values while a program runs.
 
 use std::fmt;
 use std::rc::Rc;
@@ -7,9 +7,10 @@ use hir_core::attr::Number;
 use hir_core::number::{BigInt, Float, Int, Sign};
 use hir_core::{Attr, AttrKind, Name, SmallVec, Type, TypeKind};
 
-use crate::MemRef;
+use crate::frame::misused;
+use crate::{Halt, MemRef, Outcome};
 
-/// What a value holds.
+/// The content of a value at run time.
 #[derive(Clone, Debug, Default)]
 pub enum Datum {
     /// An integer, an index or a float.
@@ -20,8 +21,9 @@ pub enum Datum {
     MemRef(Rc<MemRef>),
     /// A function, by its name.
     Function(Name),
-    /// The result of an op that broke a promise, or what memory holds before it is written. It spreads, and is undefined
-    /// as a condition, a bound, a step, an index or a divisor.
+    /// The result of an op that broke a promise, or the content of unwritten memory. Poison
+    /// propagates through arithmetic. Using it as a condition, a bound, a step, an index or a
+    /// divisor is undefined.
     #[default]
     Poison,
 }
@@ -29,7 +31,8 @@ pub enum Datum {
 /// The most lanes that a vector may have.
 const MOST_LANES: u64 = 1 << 16;
 
-/// How many lanes a vector of this type has, unless it is no vector, is scalable or is too large to run.
+/// Returns the number of lanes of a vector type, or `None` if `ty` is not a vector of numbers, is
+/// scalable or is too large to run.
 pub(crate) fn lane_count(ty: Type) -> Option<usize> {
     let TypeKind::Vector {
         scalable, element, ..
@@ -38,56 +41,64 @@ pub(crate) fn lane_count(ty: Type) -> Option<usize> {
         return None;
     };
     let count = ty.element_count()?;
-    (element.is_number() && !scalable.contains(&true) && count <= MOST_LANES)
-        .then_some(count as usize)
+    if !element.is_number() || scalable.contains(&true) || count > MOST_LANES {
+        return None;
+    }
+    Some(count as usize)
 }
 
-/// What several values hold.
+/// The contents of several values.
 pub type Data = SmallVec<[Datum; 2]>;
 
 impl Datum {
-    /// An `index`. A [frame](crate::Frame::set) cuts it to the width of the run.
+    /// Creates an `index`. [`Frame::set`](crate::Frame::set) truncates it to the width of the run.
     #[inline]
     pub fn index(value: i64) -> Self {
         Int::new(64, value).into()
     }
 
-    /// Whether a condition holds. Poison is undefined.
+    /// Whether this condition holds.
+    ///
+    /// # Errors
+    ///
+    /// Halts if the datum is poison or is not an integer.
     #[inline]
-    pub fn is_true(&self) -> crate::Outcome<bool> {
+    pub fn is_true(&self) -> Outcome<bool> {
         if let Self::Number(Number::Int(bit)) = self {
             Ok(!bit.is_zero())
         } else {
-            Err(crate::Halt::undefined("the condition is poison"))
+            Err(Halt::undefined("the condition is poison"))
         }
     }
 
-    /// The integer that it holds, as a size or an index. Poison is undefined.
-    pub fn to_index(&self) -> crate::Outcome<i64> {
+    /// Returns this integer as a size or an index. An integer that does not fit gives `i64::MAX`.
+    ///
+    /// # Errors
+    ///
+    /// Halts if the datum is poison or is not an integer.
+    pub fn to_index(&self) -> Outcome<i64> {
         match self {
             Self::Number(Number::Int(value)) => Ok(value.to_i64().unwrap_or(i64::MAX)),
-            other => Err(crate::frame::misused(other)),
+            other => Err(misused(other)),
         }
     }
 
-    /// The number of type `ty` that `text` spells. An integer must fit as signed or as unsigned.
+    /// Parses `text` as a number of type `ty`. An integer must fit as signed or as unsigned.
     pub fn parse(ty: Type, text: &str) -> Option<Self> {
         if let Some(format) = ty.as_float() {
             return Float::from_decimal(format, text).map(Self::from);
         }
-        let value: BigInt = ["false", "true"]
-            .iter()
-            .position(|word| *word == text)
-            .map(BigInt::from)
-            .or_else(|| text.parse().ok())?;
+        let value: BigInt = match text {
+            "false" => BigInt::from(0),
+            "true" => BigInt::from(1),
+            _ => text.parse().ok()?,
+        };
         let int = Int::from_big(ty.integer_width()?, &value);
-        [Sign::Signed, Sign::Unsigned]
-            .into_iter()
-            .any(|sign| int.to_big(sign) == value)
-            .then(|| int.into())
+        let fits = int.to_big(Sign::Signed) == value || int.to_big(Sign::Unsigned) == value;
+        if fits { Some(int.into()) } else { None }
     }
 
-    /// Whether it is poison, or is a vector with a lane that is.
+    /// Whether the datum is poison, or is a vector with a poison lane.
     pub fn has_poison(&self) -> bool {
         match self {
             Self::Poison => true,
@@ -96,7 +107,11 @@ impl Datum {
         }
     }
 
-    /// One lane of a vector. Anything else stands for itself in every lane.
+    /// Returns one lane of a vector. Any other datum stands for itself in every lane.
+    ///
+    /// # Panics
+    ///
+    /// If the datum is a vector without that lane.
     pub fn lane(&self, lane: usize) -> &Self {
         if let Self::Vector(lanes) = self {
             &lanes[lane]
@@ -105,7 +120,7 @@ impl Datum {
         }
     }
 
-    /// The same as a value of type `ty`, with each `index` in it cut to `index_bits`.
+    /// Returns this datum of type `ty`, with each `index` in it resized to `index_bits`.
     pub fn fitted(self, ty: Type, index_bits: u32) -> Self {
         match self {
             Self::Number(Number::Int(value)) if ty == Type::INDEX => {
@@ -121,7 +136,7 @@ impl Datum {
         }
     }
 
-    /// What a constant op gives, unless it is a tensor.
+    /// Returns the datum for the attribute of a constant op, or `None` for a tensor.
     pub(crate) fn of_constant(attr: Attr) -> Option<Self> {
         match attr.kind() {
             AttrKind::SymbolRef(&[name]) => Some(Self::Function(name)),

@@ -14,7 +14,7 @@ use crate::foreign::Deferred;
 use crate::program::FunctionCode;
 use crate::{Data, Datum, Halt, Machine, MemRef, Outcome};
 
-/// What an op means, where no other interface says so.
+/// The semantics of an op that no other interface describes.
 ///
 /// ```
 /// # use hir_core::prelude::*;
@@ -32,7 +32,11 @@ use crate::{Data, Datum, Halt, Machine, MemRef, Outcome};
 /// ```
 #[interface(Executable)]
 pub trait Execute {
-    /// Reads its operands from `frame`, does what the op does, and sets its results.
+    /// Runs the op: reads its operands from `frame`, and sets its results there.
+    ///
+    /// # Errors
+    ///
+    /// Halts if the op is undefined on its operands, stops the program, or cannot be run.
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome;
 }
 
@@ -40,11 +44,13 @@ pub trait Execute {
 pub struct Frame<'f, 'm> {
     pub(crate) machine: &'f mut Machine<'m>,
     pub(crate) function: &'f FunctionCode<'m>,
+    /// The datum of each value, by its index.
     pub(crate) slots: Vec<Datum>,
     /// The regions of unknown ops that have yet to run.
     pub(crate) deferred: Vec<Deferred>,
 }
 
+/// Returns the halt for an operand that is poison, or is not of the kind that its op needs.
 #[cold]
 pub(crate) fn misused(datum: &Datum) -> Halt {
     match datum {
@@ -67,29 +73,37 @@ impl<'f, 'm> Frame<'f, 'm> {
         }
     }
 
-    /// The machine, which holds the memory.
+    /// Returns the machine, which holds the memory.
     pub fn machine(&mut self) -> &mut Machine<'m> {
         self.machine
     }
 
-    /// The memory of a global of the module around this function.
+    /// Returns the memory of a global of the module around this function.
+    ///
+    /// # Errors
+    ///
+    /// Halts if there is no such global, or if its memory cannot be created.
     pub fn global(&mut self, name: Name) -> Outcome<Datum> {
         self.machine.global(name).map(Datum::MemRef)
     }
 
-    /// What a value holds, which may be poison.
+    /// Returns the datum that `value` holds, which may be poison.
     #[inline]
     pub fn get(&self, value: Value) -> &Datum {
         &self.slots[value.index()]
     }
 
-    /// What each of `values` holds.
+    /// Returns the datum that each of `values` holds.
     #[inline]
     pub fn values(&self, values: Values<'_>) -> Data {
         values.map(|value| self.get(value).clone()).collect()
     }
 
-    /// The number that a value holds. Poison is undefined here, as in the methods that follow.
+    /// Returns the number that `value` holds.
+    ///
+    /// # Errors
+    ///
+    /// Halts if the value is poison or is not a number.
     #[inline]
     pub fn number(&self, value: Value) -> Outcome<&Number> {
         match self.get(value) {
@@ -98,7 +112,11 @@ impl<'f, 'm> Frame<'f, 'm> {
         }
     }
 
-    /// The integer that a value holds.
+    /// Returns the integer that `value` holds.
+    ///
+    /// # Errors
+    ///
+    /// Halts if the value is poison or is not an integer.
     #[inline]
     pub fn int(&self, value: Value) -> Outcome<&Int> {
         match self.get(value) {
@@ -107,7 +125,11 @@ impl<'f, 'm> Frame<'f, 'm> {
         }
     }
 
-    /// The same as a signed number, for a value or a constant.
+    /// Returns the signed integer that a value or a constant holds.
+    ///
+    /// # Errors
+    ///
+    /// Halts if the term is poison, or is not an integer that fits 64 bits.
     #[inline]
     pub fn index(&self, term: impl Into<Term>) -> Outcome<i64> {
         let int = match term.into() {
@@ -118,7 +140,11 @@ impl<'f, 'm> Frame<'f, 'm> {
             .ok_or_else(|| Halt::unsupported("this integer does not fit 64 bits"))
     }
 
-    /// The same for each of a list.
+    /// Returns the signed integer that each of `terms` holds.
+    ///
+    /// # Errors
+    ///
+    /// Halts if [`index`](Self::index) halts for any of the terms.
     pub fn indices(
         &self,
         terms: impl IntoIterator<Item: Into<Term>>,
@@ -126,7 +152,11 @@ impl<'f, 'm> Frame<'f, 'm> {
         terms.into_iter().map(|term| self.index(term)).collect()
     }
 
-    /// The memref that a value holds.
+    /// Returns the memref that `value` holds.
+    ///
+    /// # Errors
+    ///
+    /// Halts if the value is poison or is not a memref.
     #[inline]
     pub fn memref(&self, value: Value) -> Outcome<&Rc<MemRef>> {
         match self.get(value) {
@@ -135,7 +165,11 @@ impl<'f, 'm> Frame<'f, 'm> {
         }
     }
 
-    /// Gives a value its content. It cannot fail, and returns an outcome only so that it can end `execute`.
+    /// Sets `value` to `datum`, and truncates an `index` to the width of the run.
+    ///
+    /// # Errors
+    ///
+    /// Never fails. It returns an [`Outcome`] only so that it can end [`Execute::execute`].
     #[inline]
     pub fn set(&mut self, value: Value, datum: impl Into<Datum>) -> Outcome {
         let datum = match self.machine.index_bits() {
@@ -145,7 +179,7 @@ impl<'f, 'm> Frame<'f, 'm> {
         self.put(value, datum)
     }
 
-    /// The same, for a datum that has the right width already.
+    /// Sets `value` to a datum that has the right width already.
     #[inline]
     pub(crate) fn put(&mut self, value: Value, datum: Datum) -> Outcome {
         self.slots[value.index()] = datum;
@@ -159,6 +193,10 @@ impl<'f, 'm> Frame<'f, 'm> {
     }
 
     /// Makes every result of `op` poison.
+    ///
+    /// # Errors
+    ///
+    /// Never fails. It returns an [`Outcome`] only so that it can end [`Execute::execute`].
     pub fn poison_results(&mut self, op: Op) -> Outcome {
         self.set_all(
             op.results(self.function.ir),
@@ -166,7 +204,11 @@ impl<'f, 'm> Frame<'f, 'm> {
         )
     }
 
-    /// Gives each of `values` its content.
+    /// Sets each of `values` to the next of `data`.
+    ///
+    /// # Errors
+    ///
+    /// Halts if there are fewer data than values.
     #[inline]
     pub fn set_all(
         &mut self,
@@ -179,43 +221,55 @@ impl<'f, 'm> Frame<'f, 'm> {
                 "its `Execute` gives too few values for a region's arguments or its results",
             )
         };
-        values
-            .into_iter()
-            .try_for_each(|value| self.set(value, data.next().ok_or_else(too_few)?))
+        for value in values {
+            let datum = data.next().ok_or_else(too_few)?;
+            self.set(value, datum)?;
+        }
+        Ok(())
     }
 
     /// Runs a region of this function, and returns the operands of the terminator that leaves it.
+    ///
+    /// # Errors
+    ///
+    /// Halts if there are too few arguments, or if an op in the region halts.
     pub fn run(
         &mut self,
         region: Region,
         arguments: impl IntoIterator<Item = Datum>,
     ) -> Outcome<Data> {
-        let Some(entry) = region.entry(self.function.ir) else {
+        let ir = self.function.ir;
+        let Some(entry) = region.entry(ir) else {
             return Ok(Data::new());
         };
-        self.set_all(entry.arguments(self.function.ir), arguments)?;
-        let ir = self.function.ir;
-        let stack = self.machine.stack.len();
+        self.set_all(entry.arguments(ir), arguments)?;
+
+        let stack_height = self.machine.stack.len();
         let results = recurse(|| self.run_from(entry))?;
-        if self.machine.stack.len() > stack
-            && region
-                .parent(ir)
-                .is_some_and(|op| op.has::<AutomaticAllocationScope>(ir))
+        if self.machine.stack.len() > stack_height
+            && let Some(parent) = region.parent(ir)
+            && parent.has::<AutomaticAllocationScope>(ir)
         {
-            self.machine.release_stack(stack);
+            self.machine.release_stack(stack_height);
         }
         Ok(results)
     }
 
-    /// Runs a region that takes no arguments, and gives `op` what it ends with as its results.
+    /// Runs a region that takes no arguments, and sets the results of `op` to the values that the
+    /// region yields.
+    ///
+    /// # Errors
+    ///
+    /// Halts if an op in the region halts, or if the region yields too few values.
     pub fn run_for_results(&mut self, op: Op, region: Region) -> Outcome {
         let results = self.run(region, [])?;
         self.set_all(op.results(self.function.ir), results)
     }
 
+    /// Runs `block` and its successors until a terminator leaves the region.
     fn run_from(&mut self, mut block: Block) -> Outcome<Data> {
         let function = self.function;
-        let ir = self.function.ir;
+        let ir = function.ir;
         'blocks: loop {
             let code = function.blocks[block.index()]
                 .get_or_init(|| Code::new(ir, block, self.machine.index_bits()));
@@ -224,26 +278,25 @@ impl<'f, 'm> Frame<'f, 'm> {
                 self.machine.log.blocks.push((ir.id(), block));
             }
             self.machine.spend(code.instructions.len() as u64 + 1)?;
+
             for instruction in &code.instructions {
+                let at_op = |halt: Halt| halt.at(ir, instruction.op);
                 match &instruction.action {
                     Action::Exit => return Ok(self.values(instruction.op.operands(ir))),
                     Action::Branch(branch) => {
-                        block = self
-                            .branch(*branch)
-                            .map_err(|halt| halt.at(ir, instruction.op))?;
+                        block = self.branch(*branch).map_err(at_op)?;
                         continue 'blocks;
                     }
-                    action => self
-                        .act(instruction.op, action)
-                        .map_err(|halt| halt.at(ir, instruction.op))?,
+                    action => self.perform(instruction.op, action).map_err(at_op)?,
                 }
             }
             return Ok(Data::new());
         }
     }
 
+    /// Runs an op that is not a terminator.
     #[inline]
-    fn act(&mut self, op: Op, action: &Action) -> Outcome {
+    fn perform(&mut self, op: Op, action: &Action) -> Outcome {
         let ir = self.function.ir;
         match action {
             Action::Constant(result, datum) => self.put(*result, datum.clone()),
@@ -259,7 +312,7 @@ impl<'f, 'm> Frame<'f, 'm> {
                 }
                 Ok(())
             }
-            Action::EachLane(action, lanes) => self.each_lane(op, action, *lanes),
+            Action::EachLane(action, lanes) => self.compute_lanes(op, action, *lanes),
             Action::Load(result, place) => {
                 let (memref, position) = self.locate(place)?;
                 self.put(*result, memref.load(position)?)
@@ -278,11 +331,13 @@ impl<'f, 'm> Frame<'f, 'm> {
             }
             Action::Conversion => self.convert(op),
             Action::Unknown => self.run_unknown(op),
-            Action::Unsupported(why) => Err(Halt::unsupported(why)),
+            Action::Unsupported(reason) => Err(Halt::unsupported(reason)),
             Action::Exit | Action::Branch(_) => Ok(()),
         }
     }
 
+    /// Returns the memref of `place` and the position of its element, which is checked for bounds
+    /// and alignment.
     #[inline]
     fn locate(&self, place: &Place) -> Outcome<(&MemRef, i64)> {
         let memref = self.memref(place.memref)?;
@@ -294,28 +349,31 @@ impl<'f, 'm> Frame<'f, 'm> {
         Ok((memref, position))
     }
 
+    /// Passes a branch's operands to the successor that it takes, and returns that successor.
     fn branch(&mut self, branch: Branch) -> Outcome<Block> {
         let ir = self.function.ir;
-        let known = |value: Value| match self.get(value) {
+        let as_constant = |value: Value| match self.get(value) {
             Datum::Number(number @ Number::Int(_)) => Some(number.to_attr(value.ty(ir))),
             _ => None,
         };
-        // Interning every value that passes by would be slow, and what decides a branch nearly always comes first.
+
+        // Interning every operand would be slow, so they are revealed one at a time until the
+        // branch is decided. The deciding operand nearly always comes first.
         let mut constants: SmallVec<[_; 8]> = branch.operands(ir).map(|_| None).collect();
         let mut taken = branch.taken_successor(ir, &constants);
         for (position, operand) in branch.operands(ir).enumerate() {
-            if taken.is_none() {
-                constants[position] = known(operand);
-                taken = branch.taken_successor(ir, &constants);
+            if taken.is_some() {
+                break;
             }
+            constants[position] = as_constant(operand);
+            taken = branch.taken_successor(ir, &constants);
         }
+
         let position = taken.ok_or_else(|| Halt::undefined("this branches on poison"))?;
         let target = branch.successor(ir, position);
-        self.set_all(
-            target.arguments(ir),
-            self.values(branch.passed(ir, position)),
-        )
-        .map(|()| target)
+        let passed = self.values(branch.passed(ir, position));
+        self.set_all(target.arguments(ir), passed)?;
+        Ok(target)
     }
 
     fn call(&mut self, call: Call) -> Outcome {
@@ -328,9 +386,11 @@ impl<'f, 'm> Frame<'f, 'm> {
             },
         };
         let arguments = self.values(call.call_arguments(ir));
-        let is_made_up = matches!(call.target(ir), Callee::Value(_))
+
+        // A function value that the checker made up names no symbol.
+        let is_outside_module = matches!(call.target(ir), Callee::Value(_))
             && self.machine.program.symbol(name).is_none();
-        let results = if is_made_up {
+        let results = if is_outside_module {
             let types: Vec<_> = call.results(ir).types(ir).collect();
             self.machine.call_outside(name, &arguments, &types, None)
         } else {

@@ -8,23 +8,23 @@ use hir_core::{Diagnostic, Ir, Location, Name, Op};
 /// How many calls of the stack are shown.
 const SHOWN_CALLS: usize = 8;
 
-/// The result of running something.
+/// The result of a step of a run, which may halt.
 pub type Outcome<T = ()> = Result<T, Halt>;
 
-/// What kind of stop it was.
+/// The reason for a [`Halt`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HaltKind {
     /// The program did something undefined.
     Undefined,
     /// The program stopped itself, as a failed assertion does.
     Aborted,
-    /// It ran out of fuel, memory or stack.
+    /// The program ran out of fuel, memory or stack.
     Exhausted,
-    /// It is fine for all that is known, but the interpreter cannot run it.
+    /// The program may well be valid, but the interpreter cannot run it.
     Unsupported,
 }
 
-/// A stop, with the op at which it happened and the calls that led there.
+/// The early end of a run, with the op at which it happened and the calls that led there.
 #[derive(Clone, Debug)]
 pub struct Halt(Box<Details>);
 
@@ -33,11 +33,18 @@ struct Details {
     kind: HaltKind,
     message: String,
     location: Option<Location>,
-    calls: Vec<(Location, Name)>,
+    /// The calls that were under way, innermost first.
+    calls: Vec<CallSite>,
+}
+
+#[derive(Clone, Debug)]
+struct CallSite {
+    location: Location,
+    callee: Name,
 }
 
 impl Halt {
-    /// A stop. The interpreter adds where it happened.
+    /// Creates a halt without a location. The interpreter adds the op and the calls.
     #[cold]
     pub fn new(kind: HaltKind, message: impl Display) -> Self {
         Self(Box::new(Details {
@@ -48,59 +55,57 @@ impl Halt {
         }))
     }
 
-    /// Undefined behaviour.
+    /// Creates a halt for undefined behaviour.
     #[cold]
     pub fn undefined(message: impl Display) -> Self {
         Self::new(HaltKind::Undefined, message)
     }
 
-    /// Something that the interpreter cannot run.
+    /// Creates a halt for something that the interpreter cannot run.
     #[cold]
     pub fn unsupported(message: impl Display) -> Self {
         Self::new(HaltKind::Unsupported, message)
     }
 
-    /// What kind of stop it was.
+    /// Returns the reason for the halt.
     pub fn kind(&self) -> HaltKind {
         self.0.kind
     }
 
+    /// Locates the halt at `op`, unless a more deeply nested op has been recorded.
     #[cold]
     pub(crate) fn at(mut self, ir: &Ir, op: Op) -> Self {
         self.0.location.get_or_insert(op.location(ir));
         self
     }
 
+    /// Records a call that led to the halt. A halt without a location arose at the call itself, so
+    /// it records none.
     #[cold]
     pub(crate) fn called_from(mut self, location: Location, callee: Name) -> Self {
         if self.0.location.is_some() && self.0.calls.len() < SHOWN_CALLS {
-            self.0.calls.push((location, callee));
+            self.0.calls.push(CallSite { location, callee });
         }
         self
     }
 
-    /// An error at the op, with a label on each call.
+    /// Returns an error at the op that halted, with a label on each call that led there.
     pub fn to_diagnostic(&self) -> Diagnostic {
-        let error = Diagnostic::error(self.0.location.unwrap_or(Location::UNKNOWN), self);
-        self.0
-            .calls
-            .iter()
-            .fold(error, |error, (location, callee)| {
-                error.label(*location, format_args!("in '@{callee}', called from here"))
-            })
+        let mut error = Diagnostic::error(self.0.location.unwrap_or(Location::UNKNOWN), self);
+        for CallSite { location, callee } in &self.0.calls {
+            error = error.label(*location, format_args!("in '@{callee}', called from here"));
+        }
+        error
     }
 }
 
 impl From<Fault> for Halt {
     fn from(fault: Fault) -> Self {
-        Self::new(
-            if fault == Fault::Unsupported {
-                HaltKind::Unsupported
-            } else {
-                HaltKind::Undefined
-            },
-            fault,
-        )
+        if fault == Fault::Unsupported {
+            Self::unsupported(fault)
+        } else {
+            Self::undefined(fault)
+        }
     }
 }
 

@@ -1,10 +1,13 @@
 //! Runs programs strictly, and compares two versions of one.
 //!
-//! The interpreter knows no dialect. Constants, expressions, loads, stores, branches and calls run through
-//! the interfaces that transforms read; any other op says what it means by implementing [`Execute`].
+//! The interpreter knows no dialect. Constants, expressions, loads, stores, branches and calls run
+//! through the interfaces that transforms read; any other op defines its semantics by implementing
+//! [`Execute`].
 //!
-//! Whatever is undefined stops the run with a [`Halt`] that says where, and how the program got there.
+//! Undefined behaviour stops the run with a [`Halt`], which holds the op's location and the call
+//! stack.
 
+mod allocation;
 mod buffer;
 mod code;
 mod compare;

@@ -1,5 +1,6 @@
 //! The views through which programs reach buffers.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
@@ -7,32 +8,34 @@ use std::rc::Rc;
 use hir_core::types::{DYNAMIC, Strides};
 use hir_core::{SmallVec, Type};
 
-use crate::buffer::{Buffer, Contents, Misfit, Wanted, element_size};
+use crate::buffer::{Buffer, Contents, Misfit, Requirement, element_size};
 use crate::{Datum, Halt, Lifetime, Outcome};
 
 /// How many elements of a memref are shown.
 const SHOWN_ELEMENTS: usize = 32;
 
 /// A strided view of a buffer.
+///
+/// The *position* of an element is its distance, in elements, from the view's pointer.
 #[derive(Clone, Debug)]
 pub struct MemRef {
     pub(crate) buffer: Rc<Buffer>,
-    /// How many bytes into the buffer its pointer is.
+    /// The distance in bytes from the start of the buffer to the view's pointer.
     pub shift: i64,
-    /// What it holds.
+    /// The type of the elements.
     pub element: Type,
-    /// How many elements after its pointer the first one is.
+    /// The position of the first element.
     pub offset: i64,
     /// The size of each dimension.
     pub sizes: SmallVec<[i64; 4]>,
     /// The distance in elements between neighbours in each dimension.
     pub strides: SmallVec<[i64; 4]>,
-    /// Whether its elements may be reached. Those of a view that sticks out of its source may not.
+    /// Whether the elements may be accessed. Those of a view that extends past its source may not.
     pub is_reachable: bool,
 }
 
 impl MemRef {
-    /// The row-major strides of `sizes`.
+    /// Returns the row-major strides for `sizes`.
     pub fn contiguous_strides(sizes: &[i64]) -> SmallVec<[i64; 4]> {
         (1..=sizes.len())
             .map(|inner| {
@@ -43,74 +46,82 @@ impl MemRef {
             .collect()
     }
 
-    /// The address that its pointer holds.
+    /// Returns the address that the view's pointer holds.
     pub fn pointer(&self) -> i64 {
         (self.buffer.address as i64).wrapping_add(self.shift)
     }
 
-    /// The bytes from one element to the next.
+    /// Returns the distance in bytes from one position to the next.
     #[inline]
     pub(crate) fn element_size(&self) -> Outcome<usize> {
         element_size(self.element, self.buffer.index_bits)
             .ok_or_else(|| Halt::unsupported(format_args!("memory that holds {}", self.element)))
     }
 
-    /// How many bytes into the buffer the element at `position` is, where each takes `size`.
+    /// Returns the offset in the buffer of the element at `position`, where each element takes
+    /// `size` bytes.
     #[inline]
     pub(crate) fn byte_at(&self, position: i64, size: usize) -> i64 {
         self.shift.wrapping_add(position.wrapping_mul(size as i64))
     }
 
-    /// How many elements it has.
+    /// Returns the number of elements, which saturates.
     pub fn element_count(&self) -> u64 {
         self.sizes.iter().fold(1u64, |count, &size| {
             count.saturating_mul(size.max(0) as u64)
         })
     }
 
-    /// Whether its first element lies at a multiple of `alignment` bytes.
+    /// Whether the first element lies at a multiple of `alignment` bytes.
     pub fn is_aligned_to(&self, alignment: u64) -> bool {
         self.check_alignment(self.offset, Some(alignment)).is_ok()
     }
 
-    /// Whether both view one buffer.
+    /// Whether `self` and `other` are views of one buffer.
     pub fn shares_buffer_with(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.buffer, &other.buffer)
     }
 
-    /// Whether some byte is part of an element of both.
+    /// Whether some byte belongs to an element of both views.
+    ///
+    /// # Errors
+    ///
+    /// Halts if the views share a buffer, and memory cannot hold the element type of either.
     pub fn overlaps(&self, other: &Self) -> Outcome<bool> {
         if !self.shares_buffer_with(other) {
             return Ok(false);
         }
         let size = self.element_size()?;
         let other_size = other.element_size()?;
-        let starts: std::collections::BTreeSet<_> =
-            self.positions().map(|at| self.byte_at(at, size)).collect();
+        let starts: BTreeSet<_> = self
+            .positions()
+            .map(|position| self.byte_at(position, size))
+            .collect();
         Ok(other.positions().any(|position| {
             let start = other.byte_at(position, other_size);
-            let touching =
+            let overlapping_starts =
                 start.saturating_sub(size as i64 - 1)..start.saturating_add(other_size as i64);
-            starts.range(touching).next().is_some()
+            starts.range(overlapping_starts).next().is_some()
         }))
     }
 
+    /// Records on the buffer that this view failed a requirement, unless an earlier one has.
     #[cold]
-    fn note_misfit(&self, wanted: Wanted) {
+    fn note_misfit(&self, required: Requirement) {
         self.buffer
             .misfit
             .borrow_mut()
             .get_or_insert_with(|| Misfit {
                 sizes: self.sizes.clone(),
-                wanted,
+                required,
             });
     }
 
-    /// Whether it has an element at `index` of one dimension.
+    /// Whether `index` is in bounds in `dimension`.
     #[inline]
     pub fn has_index(&self, dimension: usize, index: i64) -> bool {
         if index >= self.sizes[dimension] {
-            self.note_misfit(Wanted::AtLeast {
+            self.note_misfit(Requirement::AtLeast {
                 dimension,
                 size: index.saturating_add(1),
             });
@@ -118,21 +129,27 @@ impl MemRef {
         (0..self.sizes[dimension]).contains(&index)
     }
 
-    /// Whether it has these sizes and strides, where they are not dynamic.
+    /// Whether the view has these sizes and strides. Dynamic ones match anything.
     pub fn has_layout(&self, sizes: &[i64], strides: Option<Strides>) -> bool {
         let agrees = |declared: i64, actual: i64| declared == DYNAMIC || declared == actual;
         let has_sizes = sizes.len() == self.sizes.len()
-            && sizes.iter().zip(&self.sizes).all(|(&a, &b)| agrees(a, b));
+            && sizes
+                .iter()
+                .zip(&self.sizes)
+                .all(|(&declared, &actual)| agrees(declared, actual));
         // The stride of a dimension with one element is never used, and an empty view uses none.
         let has_strides = |declared: &Strides| {
-            let is_right =
-                |at: usize| self.sizes[at] == 1 || agrees(declared.strides[at], self.strides[at]);
+            let has_stride = |dimension: usize| {
+                self.sizes[dimension] == 1
+                    || agrees(declared.strides[dimension], self.strides[dimension])
+            };
             self.sizes.contains(&0)
-                || agrees(declared.offset, self.offset) && (0..sizes.len()).all(is_right)
+                || (agrees(declared.offset, self.offset) && (0..sizes.len()).all(has_stride))
         };
+
         let fits = has_sizes && strides.as_ref().is_none_or(has_strides);
         if !fits {
-            self.note_misfit(Wanted::Exactly {
+            self.note_misfit(Requirement::Exactly {
                 sizes: sizes.into(),
                 strides,
             });
@@ -140,7 +157,11 @@ impl MemRef {
         fits
     }
 
-    /// The position of an element, given a function from each dimension to its index.
+    /// Returns the position of an element. `index` gives the element's index in each dimension.
+    ///
+    /// # Errors
+    ///
+    /// Halts if `index` halts, or gives an index that is out of bounds.
     #[inline]
     pub fn locate(&self, mut index: impl FnMut(usize) -> Outcome<i64>) -> Outcome<i64> {
         let mut position = self.offset;
@@ -156,26 +177,26 @@ impl MemRef {
         Ok(position)
     }
 
-    /// The position of every element, in row-major order.
+    /// Yields the position of every element, in row-major order.
     pub fn positions(&self) -> impl Iterator<Item = i64> {
         let count = i64::try_from(self.element_count()).unwrap_or(i64::MAX);
-        (0..count).map(|flat| {
-            let step = |(rest, position): (i64, i64), (size, stride): (&i64, &i64)| {
-                (
-                    rest / size,
-                    position.wrapping_add((rest % size).wrapping_mul(*stride)),
-                )
-            };
-            self.sizes
-                .iter()
-                .zip(&self.strides)
-                .rev()
-                .fold((flat, self.offset), step)
-                .1
-        })
+        (0..count).map(|number| self.nth_position(number))
     }
 
-    /// The bytes of an element within a buffer of `length`.
+    /// Returns the position of the element at `number` in row-major order.
+    #[inline]
+    fn nth_position(&self, number: i64) -> i64 {
+        let mut rest = number;
+        let mut position = self.offset;
+        for (&size, &stride) in self.sizes.iter().zip(&self.strides).rev() {
+            position = position.wrapping_add((rest % size).wrapping_mul(stride));
+            rest /= size;
+        }
+        position
+    }
+
+    /// Returns the bytes of the element at `position`, and halts unless they lie within a buffer of
+    /// `length` bytes.
     #[inline]
     pub(crate) fn span(&self, position: i64, length: usize) -> Outcome<Range<usize>> {
         let size = self.element_size()?;
@@ -191,11 +212,12 @@ impl MemRef {
         if self.buffer.lifetime.get() == Lifetime::Ended {
             return Halt::undefined("this memory has been freed");
         }
-        self.note_misfit(Wanted::Room);
+        self.note_misfit(Requirement::Room);
         Halt::undefined("this view reaches outside the memory that it was made from")
     }
 
-    /// Stops unless the element at `position` lies at a multiple of `alignment`, which by default is its own size.
+    /// Halts unless the element at `position` lies at a multiple of `alignment`, which by default
+    /// is the element's size.
     #[inline]
     pub(crate) fn check_alignment(&self, position: i64, alignment: Option<u64>) -> Outcome {
         if alignment.is_none() && self.shift == 0 {
@@ -203,11 +225,8 @@ impl MemRef {
         }
         let size = self.element_size()?;
         let alignment = alignment.unwrap_or(size as u64);
-        if self
-            .byte_at(position, size)
-            .cast_unsigned()
-            .is_multiple_of(alignment)
-        {
+        let byte = self.byte_at(position, size).cast_unsigned();
+        if byte.is_multiple_of(alignment) {
             Ok(())
         } else {
             Err(Halt::undefined(format_args!(
@@ -216,7 +235,12 @@ impl MemRef {
         }
     }
 
-    /// Reads the element at a position.
+    /// Reads the element at `position`.
+    ///
+    /// # Errors
+    ///
+    /// Halts if the element lies outside the buffer, if the buffer has been freed, or if a stored
+    /// memref is read as a number.
     #[inline]
     pub fn load(&self, position: i64) -> Outcome<Datum> {
         let contents = self.buffer.contents.borrow();
@@ -224,7 +248,12 @@ impl MemRef {
         contents.read(self.element, span.start, self.buffer.index_bits)
     }
 
-    /// Writes the element at a position.
+    /// Writes the element at `position`.
+    ///
+    /// # Errors
+    ///
+    /// Halts if the element lies outside the buffer, or if the buffer is constant or has been
+    /// freed.
     #[inline]
     pub fn store(&self, position: i64, value: &Datum) -> Outcome {
         if self.buffer.lifetime.get() == Lifetime::Constant {

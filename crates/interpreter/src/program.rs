@@ -1,4 +1,5 @@
-//! The functions of one module, each decoded when it first runs. Many runs can share them.
+//! The functions of one module, each decoded when it first runs. Many runs can share the decoded
+//! code.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
@@ -7,21 +8,24 @@ use hashbrown::HashMap;
 use hir_core::interfaces::Function;
 use hir_core::{Ir, Module, Name, Op, Symbols};
 
+use crate::GlobalContents;
 use crate::code::Code;
 
 pub(crate) struct FunctionCode<'m> {
     pub ir: &'m Ir,
+    /// The code of each block, by its index. A block is decoded when it is first entered.
     pub blocks: Vec<OnceCell<Code>>,
 }
 
 /// A table of symbols, ready to run at one width of `index`.
 pub(crate) struct Program<'m> {
     pub module: &'m Module,
-    /// The arena of the module whose functions run, which may lie inside the outermost.
+    /// The arena of the module whose functions run, which may be nested inside `module`.
     pub scope: &'m Ir,
     pub symbols: Rc<Symbols>,
     pub index_bits: u32,
     pub functions: RefCell<HashMap<Name, Rc<FunctionCode<'m>>>>,
+    /// How many runs have started.
     runs: Cell<u64>,
 }
 
@@ -42,7 +46,7 @@ impl<'m> Program<'m> {
         }
     }
 
-    /// A number that tells a new run from all earlier ones, and is not 0.
+    /// Returns a number for a new run, which is not 0 and differs from that of every earlier run.
     pub(crate) fn start_run(&self) -> u64 {
         self.runs.set(self.runs.get() + 1);
         self.runs.get()
@@ -56,7 +60,11 @@ impl<'m> Program<'m> {
         self.symbol(name)?.interface(self.scope)
     }
 
-    /// The code of the function `name`, whose arena is `ir`.
+    pub(crate) fn global(&self, name: Name) -> Option<GlobalContents> {
+        self.symbol(name)?.interface(self.scope)
+    }
+
+    /// Returns the code of the function `name`, whose arena is `ir`.
     pub(crate) fn code(&self, name: Name, ir: &'m Ir) -> Rc<FunctionCode<'m>> {
         let mut functions = self.functions.borrow_mut();
         let code = functions.entry(name).or_insert_with(|| {

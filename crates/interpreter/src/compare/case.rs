@@ -7,15 +7,17 @@ use hir_core::types::{DYNAMIC, Strides};
 
 use super::numbers::Flavor;
 
+/// One input to a function, from which the data of each run is built.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Case {
     pub index_bits: u32,
-    /// One for each slot.
+    /// The input for each slot of the subject.
     pub inputs: Vec<Input>,
-    /// What decides what external functions and other threads do.
+    /// The seed that decides what external functions and other threads do.
     pub world_seed: u64,
 }
 
+/// The input for one argument or global.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Input {
     Number(Number),
@@ -26,48 +28,50 @@ pub(super) enum Input {
     Memory(Memory),
 }
 
-/// What decides some numbers.
+/// The recipe for the elements of a vector or a memref.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Elements {
     pub flavor: Flavor,
     pub seed: u64,
 }
 
+/// The recipe for a memref.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Memory {
     pub sizes: Vec<i64>,
-    /// Whether the program has asked for just these sizes.
+    /// Whether the program requires exactly these sizes.
     pub has_exact_sizes: bool,
     pub spacing: Spacing,
-    /// Without these, a global holds its initial value.
+    /// The elements, or `None` for a global that holds its initial value.
     pub elements: Option<Elements>,
     pub overlap: Option<Overlap>,
 }
 
-/// How the strides and the offset are chosen, where the type leaves them open.
+/// How the dynamic strides and offset of a memref are chosen.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Spacing {
     Contiguous,
-    /// With `gap` unused elements after each step of each dimension.
+    /// Leaves `gap` unused elements after each step of each dimension.
     Padded {
         gap: i64,
         offset: i64,
     },
-    /// With the first dimension changing fastest.
+    /// Makes the first dimension change fastest.
     Transposed,
-    /// With this one stride, so that the memref overlaps itself.
+    /// Uses this stride in every dimension, so that the memref overlaps itself.
     Uniform(i64),
-    /// With negative strides.
+    /// Uses negative strides.
     Reversed,
-    /// As the program has asked, and else contiguous.
+    /// Uses the strides that the program requires, and contiguous ones where those are dynamic.
     Asked(Strides),
 }
 
 /// Where a memref lies in the buffer of an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Overlap {
+    /// The slot of the earlier memref.
     pub slot: usize,
-    /// How many elements after the other's pointer its own is. It may be negative.
+    /// The elements from the earlier memref's pointer to this one's. It may be negative.
     pub distance: i64,
 }
 
@@ -79,18 +83,17 @@ impl Elements {
 }
 
 impl Memory {
-    /// Gives each dimension that `ty` leaves open the size that `new_size` makes of its position and its old size.
+    /// Sets each dimension that is dynamic in `ty` to `new_size(dimension, old_size)`.
     pub(super) fn resize(&mut self, ty: Type, mut new_size: impl FnMut(usize, i64) -> i64) {
         for (dimension, size) in self.sizes.iter_mut().enumerate() {
-            if ty
-                .shape()
-                .is_none_or(|declared| declared[dimension] == DYNAMIC)
-            {
+            let is_dynamic = ty.shape().is_none_or(|shape| shape[dimension] == DYNAMIC);
+            if is_dynamic {
                 *size = new_size(dimension, *size);
             }
         }
     }
 
+    /// Returns the memrefs of type `ty` that are one step simpler than this one.
     fn simpler(&self, ty: Type) -> Vec<Self> {
         let resized = |new_size: fn(i64) -> i64| {
             let mut resized = self.clone();
@@ -126,26 +129,24 @@ impl Memory {
 }
 
 impl Input {
-    /// Inputs of type `ty` that are a step simpler than this one.
+    /// Returns the inputs of type `ty` that are one step simpler than this one.
     pub(super) fn simpler(&self, ty: Type) -> Vec<Self> {
         match self {
             Self::Number(Number::Int(value)) => {
-                let small = value.to_i64().unwrap_or(i64::MAX);
-                let candidates = [0, 1, 2, small / 2, small - small.signum()].into_iter();
-                let nearer_zero =
-                    candidates.filter(|candidate| candidate.unsigned_abs() < small.unsigned_abs());
-                nearer_zero
+                let current = value.to_i64().unwrap_or(i64::MAX);
+                [0, 1, 2, current / 2, current - current.signum()]
+                    .into_iter()
+                    .filter(|candidate| candidate.unsigned_abs() < current.unsigned_abs())
                     .map(|candidate| Self::Number(Int::new(value.width(), candidate).into()))
                     .collect()
             }
             Self::Number(Number::Float(value)) if value.to_f64() != 0.0 => {
                 vec![Self::Number(Float::from_f64(value.ty(), 0.0).into())]
             }
-            Self::Poison => ty
-                .width()
-                .map(|width| Self::Number(Number::from_bits(ty, Int::new(width, 0))))
-                .into_iter()
-                .collect(),
+            Self::Poison => match ty.width() {
+                Some(width) => vec![Self::Number(Number::from_bits(ty, Int::new(width, 0)))],
+                None => Vec::new(),
+            },
             Self::Vector(elements) if *elements != Elements::ZERO => {
                 vec![Self::Vector(Elements::ZERO)]
             }
@@ -156,7 +157,7 @@ impl Input {
 }
 
 impl Case {
-    /// Each integer among its inputs that fits 64 bits.
+    /// Yields each integer input that fits 64 bits.
     pub(super) fn integers(&self) -> impl Iterator<Item = i64> {
         self.inputs.iter().filter_map(|input| match input {
             Input::Number(Number::Int(value)) => value.to_i64(),

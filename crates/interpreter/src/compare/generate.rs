@@ -1,8 +1,9 @@
-//! Making up inputs. They go for the edges: empty loops and memrefs, the limits of each type, the program's own constants
-//! and their neighbours, equal arguments, odd strides, overlap and poison.
+//! Generates inputs, with a bias towards edge cases: empty loops and memrefs, the limits of each
+//! type, the program's own constants and their neighbours, equal arguments, unusual strides,
+//! overlap and poison.
 //!
-//! Most programs are undefined unless their memrefs are large enough. So an input that fails for that reason is repaired,
-//! and inputs that have worked are varied.
+//! Most programs are undefined unless their memrefs are large enough. So an input that fails for
+//! that reason is repaired, and inputs that have worked are varied.
 
 use fastrand::Rng;
 use hir_core::Type;
@@ -13,21 +14,30 @@ use hir_core::types::DYNAMIC;
 use super::case::{Case, Elements, Input, Memory, Overlap, Spacing};
 use super::numbers::{Flavor, nudged};
 use super::subject::{Role, Slot, Subject};
-use crate::buffer::{Misfit, Wanted};
+use crate::buffer::{Misfit, Requirement};
 
-/// The most elements that a memref gets by chance, and the most that it gets because the program asks for them.
+/// The most elements that a memref gets by chance.
 const MOST_ELEMENTS: i64 = 1 << 16;
+/// The most elements that a memref gets because the program requires them.
 const MOST_ASKED_ELEMENTS: i64 = 1 << 23;
+/// The largest scale of a profile, give or take one.
+const LARGEST_SCALE: i64 = 1100;
+/// How often the dynamic sizes of a memref are halved to bring it under [`MOST_ELEMENTS`].
+const MOST_HALVINGS: usize = 8;
+/// The size of a dimension that a repair adds to an unranked memref, unless the program requires
+/// another.
+const ADDED_DIMENSION_SIZE: i64 = 4;
 
-/// What the inputs of one case have in common, so that they often fit one another.
-struct Mood {
+/// The choices that all the inputs of one case share, so that they often fit one another.
+struct Profile {
     index_bits: u32,
-    /// About how large the memrefs are, and the integers that may count their elements.
-    room: i64,
-    /// Whether each size is chosen by itself, from zero up to `room`.
+    /// The rough size of the memrefs, and of the integers that may count their elements.
+    scale: i64,
+    /// Whether each size is chosen by itself, from zero up to `scale`.
     has_uneven_sizes: bool,
-    /// Out of 4, how many numbers are at an edge. Most programs are undefined or too slow when all are.
-    wildness: u8,
+    /// How many numbers out of four are edge cases. Most programs are undefined or too slow when
+    /// all are.
+    edge_quarters: u8,
     flavor: Flavor,
     has_poison: bool,
     /// Whether the globals hold their initial values.
@@ -41,42 +51,46 @@ fn element_count(sizes: &[i64]) -> i64 {
 }
 
 impl Subject<'_, '_> {
-    fn mood(&self, index_bits: u32, random: &mut Rng) -> Mood {
-        let room = match random.u8(..8) {
-            0 => {
-                self.constants[random.usize(..self.constants.len())].clamp(1, 1100)
-                    + random.i64(0..2)
-            }
-            choice => [3, 5, 9, 9, 20, 70, 1100][usize::from(choice - 1)],
+    /// Returns one of the integers that the program mentions.
+    fn pick_constant(&self, random: &mut Rng) -> i64 {
+        self.constants[random.usize(..self.constants.len())]
+    }
+
+    fn profile(&self, index_bits: u32, random: &mut Rng) -> Profile {
+        let scale = match random.u8(..8) {
+            0 => self.pick_constant(random).clamp(1, LARGEST_SCALE) + random.i64(0..2),
+            choice => [3, 5, 9, 9, 20, 70, LARGEST_SCALE][usize::from(choice - 1)],
         };
-        Mood {
+        Profile {
             index_bits,
-            room,
+            scale,
             has_uneven_sizes: random.u8(..3) == 0,
-            wildness: [0, 0, 1, 1, 2, 3][random.usize(..6)],
+            edge_quarters: [0, 0, 1, 1, 2, 3][random.usize(..6)],
             flavor: Flavor::pick(random),
             has_poison: random.u8(..6) == 0,
             is_first_call: random.u8(..4) == 0,
         }
     }
 
+    /// Returns a new random case.
     pub(super) fn generate(&self, index_bits: u32, random: &mut Rng) -> Case {
-        let mood = self.mood(index_bits, random);
+        let profile = self.profile(index_bits, random);
         let mut case = Case {
             index_bits,
             inputs: Vec::new(),
             world_seed: random.u64(..),
         };
         for position in 0..self.slots.len() {
-            let input = self.input(position, &case.inputs, &mood, random);
+            let input = self.input(position, &case.inputs, &profile, random);
             case.inputs.push(input);
         }
         case
     }
 
-    /// `case` with the elements of its memrefs, and one of its inputs, made up again.
+    /// Returns a copy of `case` with new elements in its memrefs, and with one of its inputs
+    /// changed.
     pub(super) fn vary(&self, case: &Case, index_bits: u32, random: &mut Rng) -> Case {
-        let mood = self.mood(index_bits, random);
+        let profile = self.profile(index_bits, random);
         let mut case = Case {
             index_bits,
             inputs: case.inputs.clone(),
@@ -84,13 +98,14 @@ impl Subject<'_, '_> {
         };
         for (slot, input) in self.slots.iter().zip(&mut case.inputs) {
             if let Input::Memory(memory) = input {
-                memory.elements = elements(slot, &mood, random);
+                memory.elements = elements(slot, &profile, random);
             }
         }
+
         let Some(position) = random.choice(0..self.slots.len()) else {
             return case;
         };
-        let fresh = self.input(position, &case.inputs[..position], &mood, random);
+        let fresh = self.input(position, &case.inputs[..position], &profile, random);
         match (&mut case.inputs[position], fresh) {
             (Input::Memory(memory), Input::Memory(fresh)) => {
                 let changed = random.usize(..=memory.sizes.len());
@@ -114,44 +129,54 @@ impl Subject<'_, '_> {
         case
     }
 
-    fn input(&self, position: usize, earlier: &[Input], mood: &Mood, random: &mut Rng) -> Input {
+    /// Generates the input for the slot at `position`. `earlier` holds the inputs of the slots
+    /// before it.
+    fn input(
+        &self,
+        position: usize,
+        earlier: &[Input],
+        profile: &Profile,
+        random: &mut Rng,
+    ) -> Input {
         let slot = &self.slots[position];
-        let is_wild = random.u8(..4) < mood.wildness;
-        if slot.may_be_poison && mood.has_poison && random.u8(..3) == 0 {
+        let is_edge = random.u8(..4) < profile.edge_quarters;
+        if slot.may_be_poison && profile.has_poison && random.u8(..3) == 0 {
             Input::Poison
         } else if slot.ty.as_memref().is_some() {
-            Input::Memory(self.memory(position, mood, random))
+            Input::Memory(self.memory(position, profile, random))
         } else if slot.ty.as_function().is_some() {
             Input::Function
         } else if slot.ty.is_shaped() {
-            let flavor = if mood.flavor == Flavor::Poisoned && !slot.may_be_poison {
+            let flavor = if profile.flavor == Flavor::Poisoned && !slot.may_be_poison {
                 Flavor::Small
             } else {
-                mood.flavor
+                profile.flavor
             };
             Input::Vector(Elements {
                 flavor,
                 seed: random.u64(..),
             })
         } else if slot.ty.is_float() {
-            let flavor = if is_wild {
+            let flavor = if is_edge {
                 Flavor::Extreme
             } else {
-                mood.flavor
+                profile.flavor
             };
-            Input::Number(flavor.number(slot.ty, mood.index_bits, random))
+            Input::Number(flavor.number(slot.ty, profile.index_bits, random))
         } else {
-            let width = slot.ty.width_given(mood.index_bits).unwrap_or_default();
-            let value = if is_wild {
-                self.edge(width, earlier, random)
+            let width = slot.ty.width_given(profile.index_bits).unwrap_or_default();
+            let value = if is_edge {
+                self.edge_integer(width, earlier, random)
             } else {
-                tame_integer(width, mood.room, random)
+                ordinary_integer(width, profile.scale, random)
             };
             Input::Number(value.into())
         }
     }
 
-    fn edge(&self, width: u32, earlier: &[Input], random: &mut Rng) -> Int {
+    /// Returns an integer that is often near an earlier input, a limit of its type or a constant of
+    /// the program.
+    fn edge_integer(&self, width: u32, earlier: &[Input], random: &mut Rng) -> Int {
         let base = match (random.u8(..8), random.choice(earlier)) {
             (0..3, Some(Input::Number(Number::Int(other)))) => other.resize(width, Sign::Signed),
             (0..2, Some(Input::Memory(other))) => {
@@ -160,31 +185,32 @@ impl Subject<'_, '_> {
             (3, _) => Int::min(width, Sign::Signed),
             (4, _) => Int::max(width, Sign::Signed),
             (5, _) => Int::new(width, random.i64(..) >> random.u32(..64)),
-            _ => Int::new(width, self.constants[random.usize(..self.constants.len())]),
+            _ => Int::new(width, self.pick_constant(random)),
         };
         nudged(&base, random)
     }
 
-    fn memory(&self, position: usize, mood: &Mood, random: &mut Rng) -> Memory {
+    fn memory(&self, position: usize, profile: &Profile, random: &mut Rng) -> Memory {
         let slot = &self.slots[position];
+        let sizes = match slot.ty.shape() {
+            Some(shape) => shape.to_vec(),
+            None => vec![DYNAMIC; random.usize(..3)],
+        };
         let mut memory = Memory {
-            sizes: slot
-                .ty
-                .shape()
-                .map_or_else(|| vec![DYNAMIC; random.usize(..3)], <[i64]>::to_vec),
+            sizes,
             has_exact_sizes: false,
             spacing: spacing(random),
-            elements: elements(slot, mood, random),
+            elements: elements(slot, profile, random),
             overlap: self.overlap(position, random),
         };
         memory.resize(slot.ty, |_, _| {
-            if mood.has_uneven_sizes {
-                random.i64(0..=mood.room)
+            if profile.has_uneven_sizes {
+                random.i64(0..=profile.scale)
             } else {
-                mood.room
+                profile.scale
             }
         });
-        for _ in 0..8 {
+        for _ in 0..MOST_HALVINGS {
             if element_count(&memory.sizes) > MOST_ELEMENTS {
                 memory.resize(slot.ty, |_, size| (size + 1) / 2);
             }
@@ -192,6 +218,7 @@ impl Subject<'_, '_> {
         memory
     }
 
+    /// Sometimes picks an earlier memref for the slot at `position` to overlap.
     fn overlap(&self, position: usize, random: &mut Rng) -> Option<Overlap> {
         let own = &self.slots[position];
         if !own.may_overlap || matches!(own.role, Role::Global(_)) || random.u8(..4) != 0 {
@@ -218,64 +245,55 @@ impl Subject<'_, '_> {
         })
     }
 
-    /// Changes the memref in `slot` to what the program wanted of it, and says whether that could be done.
+    /// Changes the memref in `slot` to meet the requirement that it failed. Returns whether the
+    /// memref changed, and is still small enough to run.
     pub(super) fn repair(&self, case: &mut Case, slot: usize, misfit: &Misfit) -> bool {
-        // A size that the program mentions is likely to be the one that it needs.
-        let likely = self
-            .constants
-            .iter()
-            .copied()
-            .chain(case.integers())
-            .flat_map(|size| [size, size.saturating_add(1)]);
-        let likely: Vec<_> = likely.collect();
-        let at_least = |least: i64| {
-            let roomy = least.saturating_mul(4).saturating_add(4);
-            likely
-                .iter()
-                .copied()
-                .filter(|&size| size >= least)
-                .fold(roomy, i64::min)
-        };
+        // A size that the program or the input mentions is likely to be the one that is needed.
+        let mentioned = self.constants.iter().copied().chain(case.integers());
+        let likely_sizes: Vec<_> = mentioned
+            .flat_map(|size| [size, size.saturating_add(1)])
+            .collect();
         let ty = self.slots[slot].ty;
         let Input::Memory(memory) = &mut case.inputs[slot] else {
             return false;
         };
-        let old = memory.clone();
-        let is_whole = memory.sizes[..] == misfit.sizes[..];
-        match &misfit.wanted {
-            Wanted::AtLeast { dimension, size } if is_whole => {
+
+        let original = memory.clone();
+        let is_whole_memref = memory.sizes[..] == misfit.sizes[..];
+        match &misfit.required {
+            Requirement::AtLeast { dimension, size } if is_whole_memref => {
                 memory.resize(ty, |other, old| {
                     if other == *dimension {
-                        at_least(*size)
+                        size_at_least(*size, &likely_sizes)
                     } else {
                         old
                     }
                 });
             }
-            Wanted::Exactly { sizes, strides } if is_whole => {
-                memory.sizes.resize(ty.rank().unwrap_or(sizes.len()), 4);
-                memory.resize(ty, |at, old| {
-                    sizes
-                        .get(at)
-                        .copied()
-                        .filter(|&size| size != DYNAMIC)
-                        .unwrap_or(old)
+            Requirement::Exactly { sizes, strides } if is_whole_memref => {
+                memory
+                    .sizes
+                    .resize(ty.rank().unwrap_or(sizes.len()), ADDED_DIMENSION_SIZE);
+                memory.resize(ty, |dimension, old| match sizes.get(dimension) {
+                    Some(&size) if size != DYNAMIC => size,
+                    _ => old,
                 });
                 memory.has_exact_sizes = !sizes.contains(&DYNAMIC);
                 if let Some(strides) = strides
-                    .as_ref()
-                    .filter(|strides| strides.strides.len() == memory.sizes.len())
+                    && strides.strides.len() == memory.sizes.len()
                 {
                     memory.spacing = Spacing::Asked(strides.clone());
                 }
             }
-            // The program has failed in a view of it, so it is not known which dimension is short.
-            _ => memory.resize(ty, |_, old| at_least(old + 1)),
+            // The program failed in a view of the memref, so it is not known which dimension is
+            // short.
+            _ => memory.resize(ty, |_, old| size_at_least(old + 1, &likely_sizes)),
         }
-        *memory != old && element_count(&memory.sizes) <= MOST_ASKED_ELEMENTS
+        *memory != original && element_count(&memory.sizes) <= MOST_ASKED_ELEMENTS
     }
 
-    /// Makes every open size as large as the largest, for a program that has needed many repairs.
+    /// Makes every dynamic size as large as the largest, for a program that has needed many
+    /// repairs.
     pub(super) fn level_sizes(&self, case: &mut Case) {
         let mut largest = 0;
         for (slot, input) in self.slots.iter().zip(&mut case.inputs) {
@@ -299,25 +317,37 @@ impl Subject<'_, '_> {
     }
 }
 
-fn tame_integer(width: u32, room: i64, random: &mut Rng) -> Int {
+/// Returns the smallest of `likely_sizes` that is at least `least`, but no more than about four
+/// times `least`.
+fn size_at_least(least: i64, likely_sizes: &[i64]) -> i64 {
+    let generous = least.saturating_mul(4).saturating_add(4);
+    likely_sizes
+        .iter()
+        .copied()
+        .filter(|&size| size >= least)
+        .fold(generous, i64::min)
+}
+
+fn ordinary_integer(width: u32, scale: i64, random: &mut Rng) -> Int {
     let value = match random.u8(..8) {
         0 => random.i64(-40..40),
-        1 => room,
-        2 | 3 => random.i64(0..=room),
+        1 => scale,
+        2 | 3 => random.i64(0..=scale),
         _ => random.i64(0..8),
     };
     Int::new(width, value)
 }
 
-fn elements(slot: &Slot, mood: &Mood, random: &mut Rng) -> Option<Elements> {
-    if matches!(slot.role, Role::Global(_)) && mood.is_first_call {
+/// Chooses the elements of a memref. Returns `None` for a global that keeps its initial value.
+fn elements(slot: &Slot, profile: &Profile, random: &mut Rng) -> Option<Elements> {
+    if matches!(slot.role, Role::Global(_)) && profile.is_first_call {
         return None;
     }
     let holds_indices = slot.ty.element() == Type::INDEX && random.bool();
     let flavor = match random.u8(..6) {
         _ if holds_indices => Flavor::Positive,
         0 => Flavor::pick(random),
-        _ => mood.flavor,
+        _ => profile.flavor,
     };
     Some(Elements {
         flavor,

@@ -1,4 +1,7 @@
 //! Builds an input in a machine's memory.
+//!
+//! Memrefs that overlap form a *group*, which shares one buffer. The first slot of a group is its
+//! *leader*.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -10,17 +13,20 @@ use hir_core::{Name, SmallVec, Type};
 use super::case::{Case, Elements, Input, Memory, Spacing};
 use super::numbers::Flavor;
 use super::subject::{Role, Slot};
+use crate::allocation::reached_positions;
 use crate::buffer::{Buffer, element_size};
 use crate::code::is_supported;
-use crate::machine::reach;
-use crate::{Datum, GlobalContents, Halt, Lifetime, Machine, MemRef, Outcome};
+use crate::{Datum, Halt, Lifetime, Machine, MemRef, Outcome};
 
-/// A longer run of elements repeats its start. This is prime, so that no usual stride meets the same value again.
+/// The elements of a memref repeat after this many. It is prime, so that no usual stride meets the
+/// same value again.
 const PATTERN_LENGTH: usize = 1021;
-/// The size that an open dimension gets in a memref that is not itself an argument.
+/// The size of a dynamic dimension in a memref that is not itself an argument.
 const SPARE_SIZE: i64 = 8;
 /// Moving a group of memrefs by a multiple of this keeps each aligned.
 const GROUP_ALIGNMENT: i128 = 256;
+/// Filling this many bytes takes one unit of fuel, beside the fuel for each generated element.
+const BYTES_PER_FUEL: usize = 64;
 
 /// Whether the checker can make up a value of this type.
 pub(super) fn can_make_up(ty: Type) -> bool {
@@ -34,7 +40,7 @@ pub(super) fn can_make_up(ty: Type) -> bool {
 }
 
 impl Spacing {
-    /// The layout of a memref of type `ty` with these sizes.
+    /// Returns the layout of a memref of type `ty` with these sizes.
     fn strides(&self, ty: Type, sizes: &[i64]) -> Strides {
         let declared = ty
             .as_memref()
@@ -50,6 +56,7 @@ impl Spacing {
                 strides: MemRef::contiguous_strides(sizes).to_vec(),
             };
         };
+
         let mut dimensions: Vec<_> = (0..sizes.len()).rev().collect();
         if *self == Self::Transposed {
             dimensions.reverse();
@@ -68,12 +75,12 @@ impl Spacing {
                     Self::Contiguous | Self::Transposed | Self::Asked(_) => span,
                 };
             }
-            span = span.max(
-                strides[dimension]
-                    .saturating_abs()
-                    .saturating_mul(sizes[dimension]),
-            );
+            let extent = strides[dimension]
+                .saturating_abs()
+                .saturating_mul(sizes[dimension]);
+            span = span.max(extent);
         }
+
         if offset == DYNAMIC {
             offset = match self {
                 Self::Padded { offset, .. } => *offset,
@@ -92,9 +99,9 @@ struct Placement<'a> {
     element: Type,
     element_size: usize,
     layout: Strides,
-    /// The slot of the first memref in its buffer.
+    /// The slot of the first memref in the same buffer.
     leader: usize,
-    /// The bytes from the leader's pointer to its own.
+    /// The distance in bytes from the leader's pointer to this memref's.
     pointer: i128,
 }
 
@@ -114,9 +121,11 @@ impl<'a> Placement<'a> {
         })
     }
 
-    /// The bytes from its pointer to its last element, counted from the leader's pointer.
+    /// Returns the bytes that the memref's pointer and elements span, counted from the leader's
+    /// pointer.
     fn bytes(&self) -> Range<i128> {
-        let positions = reach(self.layout.offset, &self.memory.sizes, &self.layout.strides);
+        let positions =
+            reached_positions(self.layout.offset, &self.memory.sizes, &self.layout.strides);
         let byte = |position: i128| {
             position
                 .saturating_mul(self.element_size as i128)
@@ -125,7 +134,8 @@ impl<'a> Placement<'a> {
         byte(positions.start.min(0))..byte(positions.end.max(0))
     }
 
-    /// Its view of `buffer`, in which the leader's pointer is `origin` bytes from the start.
+    /// Returns the memref as a view of `buffer`, in which the leader's pointer is `origin` bytes
+    /// from the start.
     fn view(&self, buffer: &Rc<Buffer>, origin: i128) -> MemRef {
         MemRef {
             buffer: Rc::clone(buffer),
@@ -139,7 +149,7 @@ impl<'a> Placement<'a> {
     }
 }
 
-/// Places each memref, in the buffer of the one that it overlaps if it can be.
+/// Places the memref of each slot, where possible in the buffer of the memref that it overlaps.
 fn place<'a>(slots: &[Slot], case: &'a Case) -> Outcome<Vec<Option<Placement<'a>>>> {
     let mut placements: Vec<Option<Placement<'_>>> = Vec::new();
     for (slot, input) in slots.iter().zip(&case.inputs) {
@@ -147,30 +157,33 @@ fn place<'a>(slots: &[Slot], case: &'a Case) -> Outcome<Vec<Option<Placement<'a>
             placements.push(None);
             continue;
         };
-        let mut own = Placement::new(slot.ty, memory, placements.len(), case.index_bits)?;
+
+        let mut placement = Placement::new(slot.ty, memory, placements.len(), case.index_bits)?;
         if let Some(overlap) = memory.overlap
             && let Some(other) = &placements[overlap.slot]
         {
-            let size = own.element_size as i128;
-            own.pointer = (other.pointer.div_euclid(size) + i128::from(overlap.distance)) * size;
+            let size = placement.element_size as i128;
+            placement.pointer =
+                (other.pointer.div_euclid(size) + i128::from(overlap.distance)) * size;
             // Nothing reaches past the ends of a global.
             let room = placements[other.leader]
                 .as_ref()
                 .map_or(0..0, Placement::bytes);
-            let is_inside = room.start <= own.bytes().start && own.bytes().end <= room.end;
+            let is_inside =
+                room.start <= placement.bytes().start && placement.bytes().end <= room.end;
             if is_inside || matches!(slots[other.leader].role, Role::Argument(_)) {
-                own.leader = other.leader;
+                placement.leader = other.leader;
             } else {
-                own.pointer = 0;
+                placement.pointer = 0;
             }
         }
-        placements.push(Some(own));
+        placements.push(Some(placement));
     }
     Ok(placements)
 }
 
 impl Machine<'_> {
-    /// Builds the data for each slot, and makes it the memory of those that are globals.
+    /// Builds the datum for each slot, and installs those of globals as their memory.
     pub(super) fn build_case(&mut self, slots: &[Slot], case: &Case) -> Outcome<Vec<Datum>> {
         let placements = place(slots, case)?;
         let mut data = vec![Datum::Poison; slots.len()];
@@ -184,7 +197,8 @@ impl Machine<'_> {
                         flavor.datum(slot.ty, case.index_bits, &mut Rng::with_seed(*seed));
                 }
                 Input::Function => {
-                    data[position] = Datum::Function(Name::new(format!("argument {}", slot.role)))
+                    let name = Name::new(format!("argument {}", slot.role));
+                    data[position] = Datum::Function(name);
                 }
                 Input::Memory(_) => self.build_group(position, slots, &placements, &mut data)?,
                 Input::Poison => {}
@@ -193,7 +207,8 @@ impl Machine<'_> {
         Ok(data)
     }
 
-    /// Builds the buffer that the slot `leader` leads, if it leads one, and all the memrefs in it.
+    /// Builds the buffer and all the memrefs of the group that `leader` leads. Does nothing if that
+    /// slot leads no group.
     fn build_group(
         &mut self,
         leader: usize,
@@ -201,11 +216,10 @@ impl Machine<'_> {
         placements: &[Option<Placement<'_>>],
         data: &mut [Datum],
     ) -> Outcome {
-        let placed = placements
+        let members: Vec<_> = placements
             .iter()
             .enumerate()
-            .filter_map(|(slot, placed)| Some((slot, placed.as_ref()?)));
-        let members: Vec<_> = placed
+            .filter_map(|(slot, placed)| Some((slot, placed.as_ref()?)))
             .filter(|(_, placed)| placed.leader == leader)
             .collect();
         let Some(start) = members.iter().map(|(_, placed)| placed.bytes().start).min() else {
@@ -216,65 +230,57 @@ impl Machine<'_> {
             .map(|(_, placed)| placed.bytes().end)
             .max()
             .unwrap_or_default();
+
         let origin = -start.div_euclid(GROUP_ALIGNMENT) * GROUP_ALIGNMENT;
         let lifetime = if matches!(slots[leader].role, Role::Global(_)) {
             Lifetime::Static
         } else {
             Lifetime::Heap
         };
-        let buffer = self.give(
-            u64::try_from(origin.saturating_add(end)).unwrap_or(u64::MAX),
-            lifetime,
-        )?;
+        let length = u64::try_from(origin.saturating_add(end)).unwrap_or(u64::MAX);
+        let buffer = self.allocate_given(length, lifetime)?;
+
+        // Earlier slots are filled last, so their elements prevail where memrefs overlap.
         for (slot, placed) in members.into_iter().rev() {
             let memref = Rc::new(placed.view(&buffer, origin));
-            buffer
-                .float_formats
-                .borrow_mut()
-                .extend(placed.element.element().as_float());
+            if let Some(format) = placed.element.element().as_float() {
+                buffer.float_formats.borrow_mut().push(format);
+            }
             if let Some(elements) = placed.memory.elements {
                 let bytes = placed.bytes();
-                self.fill(
-                    &memref,
-                    (origin + bytes.start) as usize..(origin + bytes.end) as usize,
-                    elements,
-                )?;
+                let in_buffer = (origin + bytes.start) as usize..(origin + bytes.end) as usize;
+                self.fill(&memref, in_buffer, elements)?;
             }
             if let Role::Global(name) = slots[slot].role {
-                self.install_global(
-                    name,
-                    slots[slot].ty,
-                    &memref,
-                    placed.memory.elements.is_none(),
-                )?;
+                self.install_global(name, slots[slot].ty, &memref, placed.memory)?;
             }
             data[slot] = Datum::MemRef(memref);
         }
         Ok(())
     }
 
-    /// Makes `memref` the memory of a global, unless this version has dropped that or has given it another type.
+    /// Makes `memref` the memory of a global, unless this version has dropped the global or has
+    /// changed its type. If `memory` has no elements, the global's initial value is copied in.
     fn install_global(
         &mut self,
         name: Name,
         ty: Type,
         memref: &Rc<MemRef>,
-        is_initial: bool,
+        memory: &Memory,
     ) -> Outcome {
         let scope = self.program.scope;
-        let global = self
-            .program
-            .symbol(name)
-            .and_then(|op| op.interface::<GlobalContents>(scope));
-        let Some(global) = global.filter(|global| global.memory_type(scope) == ty) else {
+        let Some(global) = self.program.global(name) else {
             return Ok(());
         };
-        if is_initial {
+        if global.memory_type(scope) != ty {
+            return Ok(());
+        }
+        if memory.elements.is_none() {
             let initial = global.initial_contents(scope, self)?;
             for position in memref.positions() {
                 memref.store(position, &initial.load(position)?)?;
             }
-            self.end(&initial.buffer);
+            self.end_lifetime(&initial.buffer);
         }
         self.globals.insert(name, Rc::clone(memref));
         Ok(())
@@ -290,13 +296,14 @@ impl Machine<'_> {
         let size = memref.element_size()?;
         let mut random = Rng::with_seed(seed);
         let is_nested = memref.element.as_memref().is_some();
-        let pattern = if is_nested {
+        let pattern_bytes = if is_nested {
             bytes.len()
         } else {
             bytes.len().min(PATTERN_LENGTH * size)
         };
-        self.spend((pattern / size + bytes.len() / 64) as u64)?;
-        for start in (bytes.start..bytes.start + pattern).step_by(size) {
+        self.spend((pattern_bytes / size + bytes.len() / BYTES_PER_FUEL) as u64)?;
+
+        for start in (bytes.start..bytes.start + pattern_bytes).step_by(size) {
             let element = self.make_up(memref.element, flavor, &mut random)?;
             memref
                 .buffer
@@ -304,31 +311,38 @@ impl Machine<'_> {
                 .borrow_mut()
                 .write(start..start + size, &element);
         }
+
+        // Repeat the pattern over the remaining bytes.
         let contents = &mut *memref.buffer.contents.borrow_mut();
-        for start in (bytes.start + pattern..bytes.end).step_by(pattern.max(1)) {
-            let source = bytes.start..bytes.start + pattern.min(bytes.end - start);
+        for start in (bytes.start + pattern_bytes..bytes.end).step_by(pattern_bytes.max(1)) {
+            let source = bytes.start..bytes.start + pattern_bytes.min(bytes.end - start);
             contents.bytes.copy_within(source.clone(), start);
             contents.states.copy_within(source, start);
         }
         Ok(())
     }
 
-    /// Any value of type `ty`. A memref gets a buffer of its own.
+    /// Returns a random value of type `ty`. A memref gets a buffer of its own.
     pub(super) fn make_up(&mut self, ty: Type, flavor: Flavor, random: &mut Rng) -> Outcome<Datum> {
         if ty.is_number() {
             return Ok(flavor.datum(ty, self.index_bits(), random));
-        } else if !can_make_up(ty) {
+        }
+        if !can_make_up(ty) {
             return Err(Halt::unsupported(format_args!(
                 "there is no way to make up a {ty}"
             )));
-        } else if ty.as_function().is_some() {
-            return Ok(Datum::Function(Name::new(format!(
-                "made up {}",
-                random.u8(..)
-            ))));
-        } else if ty.as_memref().is_none() {
-            return Ok(flavor.datum(ty, self.index_bits(), random));
         }
+        if ty.as_function().is_some() {
+            let name = Name::new(format!("made up {}", random.u8(..)));
+            Ok(Datum::Function(name))
+        } else if ty.as_memref().is_some() {
+            self.make_up_memref(ty, flavor, random)
+        } else {
+            Ok(flavor.datum(ty, self.index_bits(), random))
+        }
+    }
+
+    fn make_up_memref(&mut self, ty: Type, flavor: Flavor, random: &mut Rng) -> Outcome<Datum> {
         let elements = Elements {
             flavor,
             seed: random.u64(..),
@@ -341,10 +355,12 @@ impl Machine<'_> {
             overlap: None,
         };
         memory.resize(ty, |_, _| SPARE_SIZE);
+
         let placed = Placement::new(ty, &memory, 0, self.index_bits())?;
         let bytes = placed.bytes();
         let length = u64::try_from(bytes.end.saturating_sub(bytes.start)).unwrap_or(u64::MAX);
-        let memref = placed.view(&self.give(length, Lifetime::Heap)?, -bytes.start);
+        let buffer = self.allocate_given(length, Lifetime::Heap)?;
+        let memref = placed.view(&buffer, -bytes.start);
         self.fill(&memref, 0..length as usize, elements)?;
         Ok(memref.into())
     }

@@ -1,4 +1,4 @@
-//! Making up numbers.
+//! Generates random numbers of several distributions.
 
 use fastrand::Rng;
 use hir_core::attr::Number;
@@ -21,19 +21,21 @@ const SPECIAL_FLOATS: [f64; 10] = [
     f64::NAN,
 ];
 
-/// Which kind of numbers to make up. A program that uses its data as indices, or that takes roots, gets through only on some.
+/// A distribution of numbers. A program that uses its data as indices, or that takes roots, is
+/// defined only on some of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Flavor {
     Zero,
     /// Mostly from 0 to 7, so that they can serve as indices and divisors.
     Small,
-    /// Small integers, and positive floats in which every bit is used, so that each order of a sum rounds differently.
+    /// Small integers, and positive floats in which every bit is used, so that each order of a sum
+    /// rounds differently.
     Positive,
     /// Integers in the thousands, and floats of both signs and of different magnitudes.
     Mixed,
     /// The whole range of the type, with its limits, NaN and the infinities.
     Extreme,
-    /// Small ones, with poison among them.
+    /// Small numbers, with poison among them.
     Poisoned,
 }
 
@@ -48,7 +50,7 @@ impl Flavor {
         }
     }
 
-    /// A number or a vector of type `ty`.
+    /// Returns a random number or vector of type `ty`.
     pub(super) fn datum(self, ty: Type, index_bits: u32, random: &mut Rng) -> Datum {
         if let Some(lanes) = lane_count(ty) {
             return Datum::Vector(
@@ -56,7 +58,8 @@ impl Flavor {
                     .map(|_| self.datum(ty.element(), index_bits, random))
                     .collect(),
             );
-        } else if self == Self::Poisoned && random.u8(..4) == 0 {
+        }
+        if self == Self::Poisoned && random.u8(..4) == 0 {
             return Datum::Poison;
         }
         self.number(ty, index_bits, random).into()
@@ -65,9 +68,10 @@ impl Flavor {
     pub(super) fn number(self, ty: Type, index_bits: u32, random: &mut Rng) -> Number {
         match ty.as_float() {
             Some(format) => self.float(format, random).into(),
-            None => self
-                .integer(ty.width_given(index_bits).unwrap_or_default(), random)
-                .into(),
+            None => {
+                let width = ty.width_given(index_bits).unwrap_or_default();
+                self.integer(width, random).into()
+            }
         }
     }
 
@@ -95,17 +99,20 @@ impl Flavor {
             (Self::Positive, _) => 0.1 + 2.0 * random.f64(),
             (Self::Mixed, _) => (random.f64() - 0.5) * f64::from(1 << random.u8(..10)),
             (Self::Extreme, 0 | 1) => SPECIAL_FLOATS[random.usize(..SPECIAL_FLOATS.len())],
-            (Self::Extreme, _) => {
-                let any = Float::from_bits(format, &random_bits(format.width(), random));
-                // Which NaN an op gives is not specified, so only the usual one is made up.
-                return if any.is_nan() {
-                    Float::from_f64(format, f64::NAN)
-                } else {
-                    any
-                };
-            }
+            (Self::Extreme, _) => return random_float(format, random),
         };
         Float::from_f64(format, value)
+    }
+}
+
+/// Returns a float with random bits. Which NaN an op gives is not specified, so the only NaN that
+/// is generated is the usual one.
+fn random_float(format: FloatType, random: &mut Rng) -> Float {
+    let float = Float::from_bits(format, &random_bits(format.width(), random));
+    if float.is_nan() {
+        Float::from_f64(format, f64::NAN)
+    } else {
+        float
     }
 }
 
@@ -114,7 +121,7 @@ fn random_bits(width: u32, random: &mut Rng) -> Int {
     Int::from_bytes(width, &bytes)
 }
 
-/// `base`, or a near neighbour of it.
+/// Returns `base`, or a near neighbour of it.
 pub(super) fn nudged(base: &Int, random: &mut Rng) -> Int {
     let nudge = match random.u8(..4) {
         0 | 1 => 0,

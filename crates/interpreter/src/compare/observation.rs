@@ -1,37 +1,41 @@
-//! What a run lets others see, and whether one such sight may stand in for another.
+//! The observable behaviour of a run, and whether one observation refines another.
 //!
-//! The checker's own buffers are at the same addresses in every run, so they are compared whole, and a view of one by
-//! where it points. The program may lay its own buffers out as it likes, so those are compared by their elements, and by
-//! which views share one.
+//! The checker's own buffers are at the same addresses in every run, so they are compared whole,
+//! and views of them are compared by address. The program may lay its own buffers out as it likes,
+//! so those are compared by their elements, and by which views share one.
 
 use std::rc::Rc;
 
 use hir_core::attr::Number;
 use hir_core::number::{Float, FloatType, Int};
-use hir_core::{Name, SmallVec, Type};
+use hir_core::{Name, SmallVec};
 
 use crate::buffer::{Buffer, ByteState, number_size};
 use crate::{Datum, Lifetime, MemRef};
 
-/// One thing that a run lets others see.
+/// A view is not recorded if its elements outnumber the bytes of its buffer by more than this.
+const MOST_REPEATED_ELEMENTS: u64 = 1 << 16;
+
+/// One observable event or state of a run.
 pub(super) struct Observation {
-    /// What it is, such as "the result".
+    /// What was observed, such as "the result".
     pub subject: String,
-    /// Its values in words, if the run was asked for that.
+    /// The values in words, which is empty unless the observer has [`Detail::Described`].
     pub text: String,
-    values: Vec<Seen>,
+    values: Vec<Observed>,
 }
 
-enum Seen {
+/// A copy of a datum, taken when it was observed.
+enum Observed {
     /// Poison, or memory that has been freed. Anything may take its place.
     Anything,
     Number(Number),
-    Vector(Vec<Seen>),
+    Vector(Vec<Observed>),
     Function(Name),
-    Memory(Box<SeenMemory>),
+    Memory(Box<ObservedMemory>),
 }
 
-struct SeenMemory {
+struct ObservedMemory {
     sizes: SmallVec<[i64; 4]>,
     place: Place,
     cells: Cells,
@@ -41,13 +45,15 @@ struct SeenMemory {
 #[derive(PartialEq)]
 enum Place {
     Empty,
-    /// The address of its first element in one of the checker's buffers, and the strides that matter.
+    /// The address of the first element in one of the checker's buffers, and the strides. That of a
+    /// dimension with one element is never used, so it is 0 here.
     Given {
         address: i64,
         strides: SmallVec<[i64; 4]>,
         is_freed: bool,
     },
-    /// The number of one of the program's buffers, in the order of first sight, and the bytes from the view first seen.
+    /// The number of one of the program's buffers, in the order of first observation, and the
+    /// distance in bytes from the first view of it that was observed.
     Own {
         buffer: usize,
         distance: i64,
@@ -55,11 +61,14 @@ enum Place {
     },
 }
 
+/// A copy of the contents of memory.
 #[derive(Default)]
 struct Cells {
     bytes: Vec<u8>,
     states: Vec<ByteState>,
-    references: Vec<(usize, Seen)>,
+    /// The stored memrefs, each with its first byte, in ascending order.
+    references: Vec<(usize, Observed)>,
+    /// The formats whose NaNs count as equal.
     float_formats: Vec<FloatType>,
 }
 
@@ -70,79 +79,101 @@ pub(super) enum Mismatch {
     Aliasing,
 }
 
+/// Whether observations are put into words.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Detail {
+    /// Observations have no text.
+    Silent,
+    /// Observations have text for a report, which is slow.
+    Described,
+}
+
+/// Whether the observer must free the heap buffers that it sees.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Ownership {
+    /// It need not, as an external function need not free its arguments.
+    Borrowed,
+    /// It must, as a caller must free the results.
+    Taken,
+}
+
+/// One of the program's buffers that has been observed.
+struct OwnBuffer {
+    buffer: Rc<Buffer>,
+    /// The offset in the buffer of the first view that was observed.
+    first_byte: i64,
+}
+
 /// Makes observations, and remembers which of the program's buffers they have shown.
-#[derive(Default)]
 pub(super) struct Observer {
-    /// Whether to put each observation into words, which is slow.
-    pub describes: bool,
-    /// Whether the one who sees a buffer on the heap is the one to free it.
-    pub takes_ownership: bool,
-    /// Each of the program's buffers that has been seen, with the first byte of its first view.
-    own_buffers: Vec<(Rc<Buffer>, i64)>,
-    /// The checker's buffers whose contents are being recorded, which may hold views of themselves.
-    open: Vec<u64>,
-    /// How many bytes have been recorded.
-    pub work: u64,
+    detail: Detail,
+    ownership: Ownership,
+    own_buffers: Vec<OwnBuffer>,
+    /// The addresses of the buffers that are being recorded, which may hold views of themselves.
+    in_progress: Vec<u64>,
+    pub recorded_bytes: u64,
 }
 
 impl Observer {
-    pub(super) fn new(describes: bool, takes_ownership: bool) -> Self {
+    pub(super) fn new(detail: Detail, ownership: Ownership) -> Self {
         Self {
-            describes,
-            takes_ownership,
-            ..Self::default()
+            detail,
+            ownership,
+            own_buffers: Vec::new(),
+            in_progress: Vec::new(),
+            recorded_bytes: 0,
         }
     }
 
     pub(super) fn observe(&mut self, subject: String, data: &[Datum]) -> Observation {
-        let words = data.iter().filter(|_| self.describes).map(Datum::to_string);
-        let text = words.collect::<Vec<_>>().join(", ");
+        let text = match self.detail {
+            Detail::Silent => String::new(),
+            Detail::Described => {
+                let words: Vec<_> = data.iter().map(Datum::to_string).collect();
+                words.join(", ")
+            }
+        };
         Observation {
             subject,
             text,
-            values: data.iter().map(|datum| self.see(datum)).collect(),
+            values: data.iter().map(|datum| self.record(datum)).collect(),
         }
     }
 
-    fn see(&mut self, datum: &Datum) -> Seen {
+    fn record(&mut self, datum: &Datum) -> Observed {
         match datum {
-            Datum::Poison => Seen::Anything,
-            Datum::Number(number) => Seen::Number(number.clone()),
-            Datum::Vector(lanes) => Seen::Vector(lanes.iter().map(|lane| self.see(lane)).collect()),
-            Datum::Function(name) => Seen::Function(*name),
-            Datum::MemRef(memref) => self
-                .see_memory(memref)
-                .map_or(Seen::Anything, |seen| Seen::Memory(Box::new(seen))),
+            Datum::Poison => Observed::Anything,
+            Datum::Number(number) => Observed::Number(number.clone()),
+            Datum::Vector(lanes) => {
+                Observed::Vector(lanes.iter().map(|lane| self.record(lane)).collect())
+            }
+            Datum::Function(name) => Observed::Function(*name),
+            Datum::MemRef(memref) => match self.record_memory(memref) {
+                Some(memory) => Observed::Memory(Box::new(memory)),
+                None => Observed::Anything,
+            },
         }
     }
 
-    fn see_memory(&mut self, memref: &MemRef) -> Option<SeenMemory> {
+    /// Returns a copy of a view, or `None` if its contents cannot be observed.
+    fn record_memory(&mut self, memref: &MemRef) -> Option<ObservedMemory> {
         let buffer = &memref.buffer;
         let sizes = memref.sizes.clone();
         let first_byte = memref.byte_at(memref.offset, memref.element_size().ok()?);
         let is_freed = buffer.lifetime.get() == Lifetime::Ended;
-        if !memref.is_reachable || is_freed && !buffer.is_given {
+        if !memref.is_reachable || (is_freed && !buffer.is_given) {
             return None;
-        } else if memref.element_count() == 0 {
-            return Some(SeenMemory {
+        }
+        if memref.element_count() == 0 {
+            return Some(ObservedMemory {
                 sizes,
                 place: Place::Empty,
                 cells: Cells::default(),
             });
         }
-        let is_open = self.open.contains(&buffer.address);
-        self.open.push(buffer.address);
-        let cells = match (is_open, buffer.is_given) {
-            (true, _) => Some(Cells::default()),
-            (false, true) => Some(self.whole_buffer(buffer)),
-            (false, false) => self.elements_of(memref),
-        };
-        self.open.pop();
-        let mut cells = cells?;
-        cells
-            .float_formats
-            .extend(Type::as_float(memref.element.element()));
-        self.work += cells.bytes.len() as u64;
+
+        let cells = self.record_cells(memref)?;
+        self.recorded_bytes += cells.bytes.len() as u64;
         let place = if buffer.is_given {
             let stride = |(&size, &stride): (&i64, &i64)| if size == 1 { 0 } else { stride };
             let strides = sizes.iter().zip(&memref.strides).map(stride).collect();
@@ -154,26 +185,50 @@ impl Observer {
         } else {
             self.own_place(buffer, first_byte)
         };
-        Some(SeenMemory {
+        Some(ObservedMemory {
             sizes,
             place,
             cells,
         })
     }
 
+    fn record_cells(&mut self, memref: &MemRef) -> Option<Cells> {
+        let buffer = &memref.buffer;
+        let is_in_progress = self.in_progress.contains(&buffer.address);
+        self.in_progress.push(buffer.address);
+        let cells = if is_in_progress {
+            Some(Cells::default())
+        } else if buffer.is_given {
+            Some(self.whole_buffer(buffer))
+        } else {
+            self.elements_of(memref)
+        };
+        self.in_progress.pop();
+
+        let mut cells = cells?;
+        if let Some(format) = memref.element.element().as_float() {
+            cells.float_formats.push(format);
+        }
+        Some(cells)
+    }
+
     fn own_place(&mut self, buffer: &Rc<Buffer>, first_byte: i64) -> Place {
         let known = self
             .own_buffers
             .iter()
-            .position(|(seen, _)| Rc::ptr_eq(seen, buffer));
+            .position(|own| Rc::ptr_eq(&own.buffer, buffer));
         let number = known.unwrap_or_else(|| {
-            self.own_buffers.push((Rc::clone(buffer), first_byte));
+            self.own_buffers.push(OwnBuffer {
+                buffer: Rc::clone(buffer),
+                first_byte,
+            });
             self.own_buffers.len() - 1
         });
         Place::Own {
             buffer: number,
-            distance: first_byte.wrapping_sub(self.own_buffers[number].1),
-            must_be_freed: self.takes_ownership && buffer.lifetime.get() == Lifetime::Heap,
+            distance: first_byte.wrapping_sub(self.own_buffers[number].first_byte),
+            must_be_freed: self.ownership == Ownership::Taken
+                && buffer.lifetime.get() == Lifetime::Heap,
         }
     }
 
@@ -185,7 +240,7 @@ impl Observer {
             .filter(|&(&start, _)| contents.states[start] == ByteState::Reference);
         Cells {
             references: stored
-                .map(|(&start, datum)| (start, self.see(datum)))
+                .map(|(&start, datum)| (start, self.record(datum)))
                 .collect(),
             bytes: contents.bytes.clone(),
             states: contents.states.clone(),
@@ -193,20 +248,19 @@ impl Observer {
         }
     }
 
-    /// The elements of a view in row-major order, unless it reaches outside its buffer or repeats them very often.
+    /// Returns the elements of a view in row-major order, unless the view reaches outside its
+    /// buffer or repeats its elements very often.
     fn elements_of(&mut self, memref: &MemRef) -> Option<Cells> {
         let contents = memref.buffer.contents.borrow();
-        if memref.element_count() > contents.bytes.len() as u64 + (1 << 16) {
+        if memref.element_count() > contents.bytes.len() as u64 + MOST_REPEATED_ELEMENTS {
             return None;
         }
         let mut cells = Cells::default();
         for position in memref.positions() {
             let span = memref.span(position, contents.bytes.len()).ok()?;
             if contents.states[span.start] == ByteState::Reference {
-                cells.references.push((
-                    cells.bytes.len(),
-                    self.see(contents.references.get(&span.start)?),
-                ));
+                let stored = self.record(contents.references.get(&span.start)?);
+                cells.references.push((cells.bytes.len(), stored));
             }
             cells.bytes.extend_from_slice(&contents.bytes[span.clone()]);
             cells.states.extend_from_slice(&contents.states[span]);
@@ -216,7 +270,7 @@ impl Observer {
 }
 
 impl Observation {
-    /// An observation of nothing but its subject.
+    /// Creates an observation that has a subject and no values.
     pub(super) fn event(subject: String) -> Self {
         Self {
             subject,
@@ -225,12 +279,12 @@ impl Observation {
         }
     }
 
-    /// Whether some part of it is poison.
-    pub(super) fn is_vague(&self) -> bool {
-        self.values.iter().any(Seen::is_vague)
+    /// Whether some part of the observation is poison.
+    pub(super) fn has_poison(&self) -> bool {
+        self.values.iter().any(Observed::has_poison)
     }
 
-    /// Why `new` may not stand in for this, if it may not.
+    /// Returns how `new` fails to refine this observation, if it does.
     pub(super) fn mismatch(&self, new: &Self) -> Option<Mismatch> {
         if self.subject == new.subject {
             first_mismatch(&self.values, &new.values)
@@ -240,24 +294,24 @@ impl Observation {
     }
 }
 
-fn first_mismatch(old: &[Seen], new: &[Seen]) -> Option<Mismatch> {
+fn first_mismatch(old: &[Observed], new: &[Observed]) -> Option<Mismatch> {
     if old.len() != new.len() {
         return Some(Mismatch::Value);
     }
     old.iter().zip(new).find_map(|(old, new)| old.mismatch(new))
 }
 
-/// Which NaN an op gives is not specified.
+/// Whether two numbers are equal. All NaNs are, because it is not specified which one an op gives.
 fn is_same_number(old: &Number, new: &Number) -> bool {
-    old == new
-        || matches!((old, new), (Number::Float(old), Number::Float(new)) if old.is_nan() && new.is_nan())
+    let is_nan = |number: &Number| matches!(number, Number::Float(float) if float.is_nan());
+    old == new || (is_nan(old) && is_nan(new))
 }
 
-impl Seen {
-    fn is_vague(&self) -> bool {
+impl Observed {
+    fn has_poison(&self) -> bool {
         match self {
             Self::Anything => true,
-            Self::Vector(lanes) => lanes.iter().any(Self::is_vague),
+            Self::Vector(lanes) => lanes.iter().any(Self::has_poison),
             Self::Memory(memory) => memory.cells.states.contains(&ByteState::Poison),
             Self::Number(_) | Self::Function(_) => false,
         }
@@ -295,6 +349,7 @@ impl Cells {
                 .is_nan()
     }
 
+    /// Whether the byte at `position` of `new` refines the one here.
     fn allows(&self, new: &Self, position: usize) -> bool {
         let is_same = self.states[position] == new.states[position]
             && self.bytes[position] == new.bytes[position];
@@ -310,7 +365,7 @@ impl Cells {
         let is_equal = self.bytes == new.bytes && self.states == new.states;
         let is_allowed = || {
             self.bytes.len() == new.bytes.len()
-                && (0..self.bytes.len()).all(|at| self.allows(new, at))
+                && (0..self.bytes.len()).all(|position| self.allows(new, position))
         };
         if !is_equal && !is_allowed() {
             return Some(Mismatch::Value);
@@ -320,7 +375,10 @@ impl Cells {
                 .references
                 .binary_search_by_key(start, |(start, _)| *start)
             {
-                Ok(found) => old.mismatch(&new.references[found].1),
+                Ok(found) => {
+                    let (_, stored) = &new.references[found];
+                    old.mismatch(stored)
+                }
                 Err(_) => Some(Mismatch::Value),
             }
         })

@@ -19,7 +19,7 @@ use crate::GlobalContents;
 pub(super) struct Slot {
     pub role: Role,
     pub ty: Type,
-    /// Whether its memory may overlap that of another slot.
+    /// Whether the slot's memory may overlap that of another slot.
     pub may_overlap: bool,
     pub may_be_poison: bool,
 }
@@ -39,22 +39,23 @@ impl std::fmt::Display for Role {
     }
 }
 
+/// A function under comparison.
 pub(super) struct Subject<'a, 'm> {
     pub before: &'a Table<'m>,
     pub after: &'a Table<'m>,
     pub name: Name,
     /// The globals, and then the arguments.
     pub slots: Vec<Slot>,
-    /// The integers and static sizes that it and its callees mention, in order.
+    /// The integers and static sizes that the function and its callees mention, in ascending order.
     pub constants: Vec<i64>,
     /// The widths of `index` to try.
     pub index_bits: Vec<u32>,
-    /// How many blocks it and its callees have.
+    /// How many blocks the function and its callees have.
     pub block_count: usize,
 }
 
 impl<'a, 'm> Subject<'a, 'm> {
-    /// Fails with an argument's type if there is no way to make one up.
+    /// Analyses the function `name`. Fails with the type of an argument that cannot be generated.
     pub(super) fn new(
         before: &'a Table<'m>,
         after: &'a Table<'m>,
@@ -68,16 +69,7 @@ impl<'a, 'm> Subject<'a, 'm> {
             .filter_map(|&name| before.symbols.get(name)?.nested(scope))
             .collect();
 
-        let mut globals: Vec<_> = reachable
-            .into_iter()
-            .chain(after.reachable_from(name))
-            .collect();
-        globals.sort_unstable_by_key(|name| name.bytes());
-        globals.dedup();
-        let mut slots: Vec<_> = globals
-            .into_iter()
-            .filter_map(|name| global_slot(before, name))
-            .collect();
+        let mut slots = global_slots(before, reachable, after.reachable_from(name));
         for (position, &ty) in function.signature(scope).inputs.iter().enumerate() {
             if !can_make_up(ty) {
                 return Err(ty);
@@ -118,7 +110,25 @@ impl<'a, 'm> Subject<'a, 'm> {
     }
 }
 
-/// The slot of a global whose contents may differ from call to call.
+/// Returns a slot for each changeable global that either version reaches, in the order of their
+/// names.
+fn global_slots(
+    table: &Table<'_>,
+    reached_before: Vec<Name>,
+    reached_after: Vec<Name>,
+) -> Vec<Slot> {
+    let mut names = reached_before;
+    names.extend(reached_after);
+    names.sort_unstable_by_key(|name| name.bytes());
+    names.dedup();
+    names
+        .into_iter()
+        .filter_map(|name| global_slot(table, name))
+        .collect()
+}
+
+/// Returns the slot of the symbol `name`, if it is a global whose contents may differ from call to
+/// call.
 fn global_slot(table: &Table<'_>, name: Name) -> Option<Slot> {
     let scope = table.scope;
     let op = table.symbols.get(name)?;
@@ -128,7 +138,10 @@ fn global_slot(table: &Table<'_>, name: Name) -> Option<Slot> {
         .interface::<GlobalBuffer>(scope)
         .is_some_and(|global| global.is_read_only(scope));
     let may_change = !is_constant && (is_public || is_written(scope, name));
-    (may_change && can_make_up(ty)).then_some(Slot {
+    if !may_change || !can_make_up(ty) {
+        return None;
+    }
+    Some(Slot {
         role: Role::Global(name),
         ty,
         may_overlap: is_public,
@@ -146,47 +159,56 @@ fn is_written(scope: &Ir, name: Name) -> bool {
         let addresses = ir
             .all_ops()
             .filter_map(|op| op.interface::<GlobalAddress>(ir));
-        let mut own = addresses.filter(|address| address.global_name(ir) == name);
-        own.any(|address| !address.result(ir, 0).users(ir).all(is_load))
+        addresses
+            .filter(|address| address.global_name(ir) == name)
+            .any(|address| !address.result(ir, 0).users(ir).all(is_load))
     })
 }
 
-fn collect_constants(ir: &Ir, constants: &mut BTreeSet<i64>) {
-    fn from_expression(expression: AffineExpr, constants: &mut BTreeSet<i64>) {
-        let mut leaf = |leaf| {
-            if let ExprKind::Constant(value) = leaf {
+fn collect_affine_constants(expression: AffineExpr, constants: &mut BTreeSet<i64>) {
+    let mut leaf = |leaf| {
+        if let ExprKind::Constant(value) = leaf {
+            constants.insert(value);
+        }
+    };
+    expression.fold(&mut leaf, &mut |_, (), ()| ());
+}
+
+fn collect_property_constants(property: Attr, constants: &mut BTreeSet<i64>) {
+    match property.kind() {
+        AttrKind::Integer(_, value) => {
+            if let Some(value) = value.to_i64() {
                 constants.insert(value);
             }
-        };
-        expression.fold(&mut leaf, &mut |_, (), ()| ());
-    }
-    for op in ir.all_ops() {
-        for property in op.stored_properties(ir).iter().flatten() {
-            match property.kind() {
-                AttrKind::Integer(_, value) => constants.extend(value.to_i64()),
-                AttrKind::AffineMap(map) => map
-                    .results
-                    .iter()
-                    .for_each(|&result| from_expression(result, constants)),
-                AttrKind::AffineSet(set) => {
-                    set.constraints
-                        .iter()
-                        .for_each(|side| from_expression(side.expr(), constants));
-                }
-                _ => {}
+        }
+        AttrKind::AffineMap(map) => {
+            for &result in map.results {
+                collect_affine_constants(result, constants);
             }
         }
-        let types = op.operands(ir).types(ir).chain(op.results(ir).types(ir));
-        constants.extend(
-            types
-                .filter_map(Type::shape)
-                .flatten()
-                .filter(|&&size| size != DYNAMIC),
-        );
+        AttrKind::AffineSet(set) => {
+            for constraint in set.constraints {
+                collect_affine_constants(constraint.expr(), constants);
+            }
+        }
+        _ => {}
     }
 }
 
-/// Whether its own constants mean what they should only at the greatest width, at which they are folded.
+/// Adds the integers in the properties of a function's ops, and the static sizes in their types.
+fn collect_constants(ir: &Ir, constants: &mut BTreeSet<i64>) {
+    for op in ir.all_ops() {
+        for &property in op.stored_properties(ir).iter().flatten() {
+            collect_property_constants(property, constants);
+        }
+        let types = op.operands(ir).types(ir).chain(op.results(ir).types(ir));
+        let sizes = types.filter_map(Type::shape).flatten();
+        constants.extend(sizes.filter(|&&size| size != DYNAMIC));
+    }
+}
+
+/// Whether a constant expression in the function has another value at the least width of `index`
+/// than at the greatest, which is the width at which it is folded.
 fn needs_greatest_width(ir: &Ir, width: IndexWidth) -> bool {
     let mut known = HandleMap::<Value, Int>::default();
     for op in ir.root().walk(ir).filter(|op| op.results(ir).len() == 1) {
@@ -196,12 +218,10 @@ fn needs_greatest_width(ir: &Ir, width: IndexWidth) -> bool {
             Some(op) => op
                 .expression(ir)
                 .evaluate(ir, ty, bits, |operand| known.get(&operand).cloned()),
-            None => Some(
-                result
-                    .constant(ir)
-                    .and_then(Attr::as_int)?
-                    .resize(ty.width_given(bits)?, Sign::Signed),
-            ),
+            None => {
+                let constant = result.constant(ir).and_then(Attr::as_int)?;
+                Some(constant.resize(ty.width_given(bits)?, Sign::Signed))
+            }
         };
         let Some(wide) = value_at(width.greatest()) else {
             continue;

@@ -1,25 +1,33 @@
-//! The tables of symbols in two modules, and what each shows to the outside.
+//! Pairs the symbol tables of two modules, and compares their public symbols.
 
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 
 use hir_core::interfaces::Function;
 use hir_core::traits::SymbolTable;
+use hir_core::types::Signature;
 use hir_core::{HandleMap, HandleSet, IndexWidth, Ir, Module, Name, Op, Symbols, Visibility};
 
 use super::Difference;
 use crate::GlobalContents;
 use crate::program::Program;
 
-/// One version of one table of symbols.
+/// One version of one symbol table.
 pub(super) struct Table<'m> {
     pub scope: &'m Ir,
     pub symbols: Rc<Symbols>,
     pub index_width: IndexWidth,
-    /// The names that each symbol refers to. Those of the ops that define no symbol are under `None`.
+    /// The names that each symbol refers to. Those of the ops that define no symbol are under
+    /// `None`.
     references: HandleMap<Option<Name>, Vec<Name>>,
-    /// One for each width that `index` may have.
+    /// A program for each width that `index` may have.
     programs: Vec<Rc<Program<'m>>>,
+}
+
+/// Both versions of one symbol table.
+pub(super) struct TablePair<'m> {
+    pub before: Table<'m>,
+    pub after: Table<'m>,
 }
 
 impl<'m> Table<'m> {
@@ -49,7 +57,7 @@ impl<'m> Table<'m> {
         Rc::clone(program.expect("a case has one of the widths of its table"))
     }
 
-    /// The symbols that it defines, in order.
+    /// Yields the symbols that the table defines, in order.
     fn definitions(&self) -> impl Iterator<Item = (Name, Op)> {
         let ops = self.scope.root().region(self.scope, 0).ops(self.scope);
         ops.filter_map(|op| Some((op.symbol_name(self.scope)?, op)))
@@ -59,125 +67,141 @@ impl<'m> Table<'m> {
         op.visibility(self.scope) == Visibility::Private
     }
 
-    /// `start`, and every symbol that it leads to.
+    /// Returns `start`, and every symbol that it refers to, directly or not.
     pub(super) fn reachable_from(&self, start: Name) -> Vec<Name> {
         let mut seen = HandleSet::from_iter([start]);
         let mut found = vec![start];
         let mut next = 0;
         while let Some(&name) = found.get(next) {
             let referenced = self.references.get(&Some(name)).into_iter().flatten();
-            found.extend(referenced.filter(|&&other| seen.insert(other)));
+            for &other in referenced {
+                if seen.insert(other) {
+                    found.push(other);
+                }
+            }
             next += 1;
         }
         found
     }
 
-    /// The functions to run: those that are public, and the private ones that nothing else refers to and `other` still has.
+    fn signature(&self, op: Op) -> Option<Signature<'static>> {
+        let function = op.interface::<Function>(self.scope)?;
+        Some(function.signature(self.scope))
+    }
+
+    fn is_global(&self, op: Op) -> bool {
+        op.interface::<GlobalContents>(self.scope).is_some()
+    }
+
+    /// Yields the names that are referred to from outside their own definitions.
+    fn referenced_names(&self) -> impl Iterator<Item = Name> {
+        self.references.iter().flat_map(|(&user, names)| {
+            names
+                .iter()
+                .copied()
+                .filter(move |&name| Some(name) != user)
+        })
+    }
+
+    /// Returns the functions to run: the public ones, and the private ones that nothing else refers
+    /// to. Each has a body here, and the same signature in `other`.
     pub(super) fn entry_points(&self, other: &Self) -> Vec<(Name, Function)> {
-        let used_by_others = |table: &Self| -> HandleSet<Name> {
-            let mut used = HandleSet::default();
-            for (&user, names) in &table.references {
-                used.extend(names.iter().filter(|&&name| Some(name) != user));
+        let referenced: HandleSet<Name> = self
+            .referenced_names()
+            .chain(other.referenced_names())
+            .collect();
+        let mut entry_points = Vec::new();
+        for (name, op) in self.definitions() {
+            let is_called = self.is_private(op) && referenced.contains(&name);
+            if !is_called
+                && let Some(function) = op.interface::<Function>(self.scope)
+                && !function.is_external(self.scope)
+                && let Some(counterpart) = other.symbols.get(name)
+                && self.signature(op) == other.signature(counterpart)
+            {
+                entry_points.push((name, function));
             }
-            used
-        };
-        let used = [self, other].map(used_by_others);
-        let as_entry_point = |(name, op): (Name, Op)| {
-            let function = op.interface::<Function>(self.scope)?;
-            let counterpart = other
-                .symbols
-                .get(name)?
-                .interface::<Function>(other.scope)?;
-            let is_called = self.is_private(op) && used.iter().any(|used| used.contains(&name));
-            let is_runnable = !function.is_external(self.scope)
-                && function.signature(self.scope) == counterpart.signature(other.scope);
-            (is_runnable && !is_called).then_some((name, function))
-        };
-        self.definitions().filter_map(as_entry_point).collect()
+        }
+        entry_points
     }
 }
 
-/// Each table of symbols in `before`, and the one with the same names on the way to it in `after`, or else `nothing`.
+/// Pairs each symbol table in `before` with the one at the same path of names in `after`, or with
+/// `empty` if there is none. A private table that `after` has dropped is left out.
 pub(super) fn paired_tables<'m>(
     before: &'m Module,
     after: &'m Module,
-    nothing: &'m Ir,
-) -> Vec<[Table<'m>; 2]> {
-    let tables = |ir: &'m Ir| {
+    empty: &'m Ir,
+) -> Vec<TablePair<'m>> {
+    let nested_tables = |ir: &'m Ir| {
         ir.children()
             .filter(|child| child.root().has::<SymbolTable>(child))
     };
     let mut pairs = Vec::new();
     let mut pending = VecDeque::from([(&**before, &**after, IndexWidth::UNKNOWN)]);
-    while let Some((first, second, outer_width)) = pending.pop_front() {
-        let index_width = outer_width.inside(first);
-        // Those without a name go in order.
-        let mut namesakes = HashMap::<_, VecDeque<_>>::new();
-        for table in tables(second) {
-            namesakes
+    while let Some((old_scope, new_scope, outer_width)) = pending.pop_front() {
+        let index_width = outer_width.inside(old_scope);
+        // Tables without a name are paired in order.
+        let mut tables_by_name = HashMap::<_, VecDeque<_>>::new();
+        for table in nested_tables(new_scope) {
+            tables_by_name
                 .entry(table.root().symbol_name(table))
                 .or_default()
                 .push_back(table);
         }
-        for table in tables(first) {
-            let other = namesakes
+        for table in nested_tables(old_scope) {
+            let other = tables_by_name
                 .get_mut(&table.root().symbol_name(table))
                 .and_then(VecDeque::pop_front);
             let is_dropped =
                 other.is_none() && table.root().visibility(table) == Visibility::Private;
             if !is_dropped {
-                pending.push_back((table, other.unwrap_or(nothing), index_width));
+                pending.push_back((table, other.unwrap_or(empty), index_width));
             }
         }
-        pairs.push([
-            Table::new(before, first, index_width),
-            Table::new(after, second, index_width),
-        ]);
+        pairs.push(TablePair {
+            before: Table::new(before, old_scope, index_width),
+            after: Table::new(after, new_scope, index_width),
+        });
     }
     pairs
 }
 
-/// How a public symbol differs, apart from what it does when it runs.
+/// Describes how the declarations of a public symbol differ, if they do.
 fn symbol_difference(
     before: &Table<'_>,
     old: Op,
     after: &Table<'_>,
     new: Op,
 ) -> Option<&'static str> {
-    let signature = |table: &Table<'_>, op: Op| {
-        Some(
-            op.interface::<Function>(table.scope)?
-                .signature(table.scope),
-        )
-    };
-    let is_global =
-        |table: &Table<'_>, op: Op| op.interface::<GlobalContents>(table.scope).is_some();
     if after.is_private(new) {
-        Some("it is no longer public")
-    } else if signature(before, old) != signature(after, new)
-        || is_global(before, old) != is_global(after, new)
-    {
-        Some("it has another type")
-    } else if is_global(before, old) {
-        let differs = |name| old.attribute(before.scope, name) != new.attribute(after.scope, name);
-        let mut properties = old
-            .schema(before.scope)
-            .properties
-            .iter()
-            .map(|property| property.name);
-        let has_changed = properties.any(|name| name != "sym_visibility" && differs(name));
-        has_changed.then_some("it has another type, initial value or property")
-    } else {
-        None
+        return Some("it is no longer public");
     }
+    if before.signature(old) != after.signature(new)
+        || before.is_global(old) != after.is_global(new)
+    {
+        return Some("it has another type");
+    }
+    if before.is_global(old) {
+        let differs = |name| old.attribute(before.scope, name) != new.attribute(after.scope, name);
+        for property in old.schema(before.scope).properties {
+            if property.name != "sym_visibility" && differs(property.name) {
+                return Some("it has another type, initial value or property");
+            }
+        }
+    }
+    None
 }
 
-/// A public symbol that only one of the tables has, or that they declare differently.
+/// Finds a public symbol that only one of the tables has, or that they declare differently.
 pub(super) fn public_difference(before: &Table<'_>, after: &Table<'_>) -> Option<Difference> {
-    // A module shows nothing but what it holds, which is compared in its turn.
-    let is_shown =
+    // A nested module exports only its symbols, which are compared with its own table.
+    let is_exported =
         |table: &Table<'_>, op: Op| !table.is_private(op) && !op.has::<SymbolTable>(table.scope);
-    for (name, old) in before.definitions().filter(|&(_, op)| is_shown(before, op)) {
+    for (name, old) in before
+        .definitions()
+        .filter(|&(_, op)| is_exported(before, op))
+    {
         let what = match after.symbols.get(name) {
             Some(new) => symbol_difference(before, old, after, new),
             None => Some("it is gone"),
@@ -190,7 +214,8 @@ pub(super) fn public_difference(before: &Table<'_>, after: &Table<'_>) -> Option
             ));
         }
     }
-    let was_shown = |name: Name| {
+
+    let was_exported = |name: Name| {
         before
             .symbols
             .get(name)
@@ -198,7 +223,7 @@ pub(super) fn public_difference(before: &Table<'_>, after: &Table<'_>) -> Option
     };
     let (name, _) = after
         .definitions()
-        .find(|&(name, op)| is_shown(after, op) && !was_shown(name))?;
+        .find(|&(name, op)| is_exported(after, op) && !was_exported(name))?;
     let location = before.scope.root().location(before.scope);
     Some(Difference::of_symbol(
         name,

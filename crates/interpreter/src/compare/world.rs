@@ -1,7 +1,8 @@
-//! What lies outside the module: external functions, and other threads.
+//! Simulates the code outside the module: external functions, and other threads.
 //!
-//! An external function sees all that it can reach, and then changes it. What it does depends only on how many calls came
-//! before, so it is the same for both versions of a program for as long as they agree.
+//! An external function observes all the memory that it can reach, and then changes that memory.
+//! Its behaviour depends only on how many calls came before, so it is the same for both versions of
+//! a program for as long as they agree.
 
 use std::rc::Rc;
 
@@ -10,28 +11,39 @@ use hir_core::interfaces::{Function, Promise};
 use hir_core::types::DYNAMIC;
 use hir_core::{Name, Type};
 
+use super::Effort;
 use super::numbers::Flavor;
-use super::observation::{Observation, Observer};
+use super::observation::{Detail, Observation, Observer, Ownership};
 use crate::{Data, Datum, Machine, MemRef, Outcome};
 
-/// How many of the memrefs that it has been given an external function goes on using.
-const REMEMBERED: usize = 6;
-/// How many elements of each memref it changes.
+/// How many of the memrefs that have escaped to external functions they go on using.
+const REMEMBERED_MEMREFS: usize = 6;
+/// How many elements of each memref an external function changes.
 const CHANGED_ELEMENTS: usize = 24;
+/// An external call adds two observations to the trace: its arguments, and the reachable memory.
+const OBSERVATIONS_PER_CALL: usize = 2;
+/// Observing this many bytes takes one unit of fuel.
+const BYTES_PER_FUEL: u64 = 16;
+/// The fuel that an external call takes for each memref that it can reach.
+const FUEL_PER_MEMREF: u64 = 8;
 
+/// The state of the external functions and other threads during one run.
 pub(crate) struct World {
     pub(crate) runs_unknown_ops: bool,
     seed: u64,
-    describes: bool,
-    /// The memory that others can reach without being given it.
+    detail: Detail,
+    /// The memory that outside code can reach without being passed it.
     shared: Vec<Rc<MemRef>>,
-    /// The last memrefs that external functions have been given.
+    /// The memrefs that have most recently escaped to external functions.
     remembered: Vec<Rc<MemRef>>,
+    /// The observations that the external calls have made, in order.
     trace: Vec<Observation>,
+    /// How many synchronizing ops have run.
     synchronizations: u64,
 }
 
-/// Writes new numbers into the start of a memref, unless it is constant, freed or holds other memrefs.
+/// Writes new numbers into the start of a memref, unless it is constant, freed or holds other
+/// memrefs.
 fn overwrite(memref: &MemRef, seed: u64) {
     if memref.element.as_memref().is_some() {
         return;
@@ -46,16 +58,11 @@ fn overwrite(memref: &MemRef, seed: u64) {
 }
 
 impl World {
-    pub(super) fn new(
-        seed: u64,
-        shared: Vec<Rc<MemRef>>,
-        describes: bool,
-        runs_unknown_ops: bool,
-    ) -> Self {
+    pub(super) fn new(seed: u64, shared: Vec<Rc<MemRef>>, detail: Detail, effort: Effort) -> Self {
         Self {
-            runs_unknown_ops,
+            runs_unknown_ops: effort.runs_unknown_ops,
             seed,
-            describes,
+            detail,
             shared,
             remembered: Vec::new(),
             trace: Vec::new(),
@@ -77,14 +84,16 @@ impl World {
         }
     }
 
-    /// Lets the writes of other threads become visible. Most inputs have no other thread, so that atomics still count.
+    /// Lets the writes of other threads become visible. Most inputs have no other thread, so that
+    /// atomics still count.
     pub(crate) fn synchronize(&mut self) {
         self.synchronizations += 1;
         if self.seed.is_multiple_of(4) {
-            self.change_memory(self.seed ^ self.synchronizations << 32);
+            self.change_memory(self.seed ^ (self.synchronizations << 32));
         }
     }
 
+    /// Simulates a call of an external function, and returns its results.
     pub(crate) fn call(
         &mut self,
         machine: &mut Machine<'_>,
@@ -95,30 +104,14 @@ impl World {
     ) -> Outcome<Data> {
         let arguments: Data = arguments
             .iter()
-            .map(|argument| behind_handle(machine, argument))
+            .map(|argument| resolve_handle(machine, argument))
             .collect();
-        let number = self.trace.len() / 2;
-        let subject = format!("external call #{number} to '@{name}'");
-        let reachable: Vec<_> = self.reachable().cloned().map(Datum::MemRef).collect();
-        let mut observer = Observer::new(self.describes, false);
-        self.trace
-            .push(observer.observe(subject.clone(), &arguments));
-        self.trace
-            .push(observer.observe(format!("the memory at {subject}"), &reachable));
-        machine.spend(observer.work / 16 + 8 * reachable.len() as u64)?;
+        let call_number = self.trace.len() / OBSERVATIONS_PER_CALL;
+        let subject = format!("external call #{call_number} to '@{name}'");
+        self.observe_call(machine, &subject, &arguments)?;
+        self.remember(&arguments);
 
-        let given = arguments.iter().filter_map(|datum| {
-            if let Datum::MemRef(memref) = datum {
-                Some(memref)
-            } else {
-                None
-            }
-        });
-        let kept = REMEMBERED.max(given.clone().count());
-        self.remembered.extend(given.cloned());
-        self.remembered
-            .drain(..self.remembered.len().saturating_sub(kept));
-        let mut random = Rng::with_seed(self.seed.wrapping_add(number as u64));
+        let mut random = Rng::with_seed(self.seed.wrapping_add(call_number as u64));
         self.change_memory(random.u64(..));
 
         let scope = machine.program.scope;
@@ -127,56 +120,99 @@ impl World {
             let promises = |promise| {
                 declaration.is_some_and(|callee| callee.result_promises(scope, position, promise))
             };
-            let flavor = match (self.seed >> 8) % 8 {
-                0 if !promises(Promise::NoUndef) => Flavor::Poisoned,
-                1 => Flavor::Extreme,
-                2 => Flavor::Mixed,
-                _ => Flavor::Small,
-            };
-            let may_alias = random.u8(..4) == 0 && !promises(Promise::NoAlias);
-            let result = match self
-                .reachable()
-                .find(|memref| may_alias && has_type(memref, ty))
-            {
-                Some(old) => Datum::MemRef(Rc::clone(old)),
-                None => machine.make_up(ty, flavor, &mut random)?,
-            };
-            if let Datum::MemRef(memref) = &result
-                && !promises(Promise::NoAlias)
-            {
-                self.remembered.push(Rc::clone(memref));
-            }
-            results.push(result);
+            results.push(self.make_up_result(machine, ty, promises, &mut random)?);
         }
         Ok(results)
     }
+
+    /// Adds the arguments of a call, and the memory that the callee can reach, to the trace.
+    fn observe_call(
+        &mut self,
+        machine: &mut Machine<'_>,
+        subject: &str,
+        arguments: &[Datum],
+    ) -> Outcome {
+        let reachable: Vec<_> = self.reachable().cloned().map(Datum::MemRef).collect();
+        let mut observer = Observer::new(self.detail, Ownership::Borrowed);
+        let of_arguments = observer.observe(subject.into(), arguments);
+        let of_memory = observer.observe(format!("the memory at {subject}"), &reachable);
+        self.trace.extend([of_arguments, of_memory]);
+        machine.spend(
+            observer.recorded_bytes / BYTES_PER_FUEL + FUEL_PER_MEMREF * reachable.len() as u64,
+        )
+    }
+
+    /// Lets the memrefs among `arguments` escape, and forgets the oldest of the earlier ones.
+    fn remember(&mut self, arguments: &[Datum]) {
+        let old_count = self.remembered.len();
+        for argument in arguments {
+            if let Datum::MemRef(memref) = argument {
+                self.remembered.push(Rc::clone(memref));
+            }
+        }
+        let kept = REMEMBERED_MEMREFS.max(self.remembered.len() - old_count);
+        let forgotten = self.remembered.len().saturating_sub(kept);
+        self.remembered.drain(..forgotten);
+    }
+
+    /// Generates a result of type `ty` that keeps the promises for which `promises` holds.
+    fn make_up_result(
+        &mut self,
+        machine: &mut Machine<'_>,
+        ty: Type,
+        promises: impl Fn(Promise) -> bool,
+        random: &mut Rng,
+    ) -> Outcome<Datum> {
+        let flavor = match (self.seed >> 8) % 8 {
+            0 if !promises(Promise::NoUndef) => Flavor::Poisoned,
+            1 => Flavor::Extreme,
+            2 => Flavor::Mixed,
+            _ => Flavor::Small,
+        };
+        let may_alias = random.u8(..4) == 0 && !promises(Promise::NoAlias);
+        let result =
+            if may_alias && let Some(old) = self.reachable().find(|memref| has_type(memref, ty)) {
+                Datum::MemRef(Rc::clone(old))
+            } else {
+                machine.make_up(ty, flavor, random)?
+            };
+        if let Datum::MemRef(memref) = &result
+            && !promises(Promise::NoAlias)
+        {
+            self.remembered.push(Rc::clone(memref));
+        }
+        Ok(result)
+    }
 }
 
-/// The memref that an integer stands for, if it came from converting one, or else the datum itself.
-fn behind_handle(machine: &Machine<'_>, datum: &Datum) -> Datum {
-    let memref = match datum {
-        Datum::Number(number) => number
-            .to_bits()
-            .to_i64()
-            .and_then(|address| machine.handles.get(&address)),
-        _ => None,
-    };
-    memref.map_or_else(|| datum.clone(), |memref| Datum::MemRef(Rc::clone(memref)))
+/// Returns the memref that `datum` was cast from, if it is such an integer, or else `datum` itself.
+fn resolve_handle(machine: &Machine<'_>, datum: &Datum) -> Datum {
+    if let Datum::Number(number) = datum
+        && let Some(address) = number.to_bits().to_i64()
+        && let Some(memref) = machine.handles.get(&address)
+    {
+        return Datum::MemRef(Rc::clone(memref));
+    }
+    datum.clone()
 }
 
 /// Whether `memref` is contiguous, and could be a value of the type `ty`, which has no layout.
 fn has_type(memref: &MemRef, ty: Type) -> bool {
-    let Some(declared) = ty.as_memref().filter(|declared| declared.layout.is_none()) else {
+    let Some(declared) = ty.as_memref() else {
         return false;
     };
-    let agree = |sizes: &[i64]| {
+    if declared.layout.is_some() {
+        return false;
+    }
+
+    let has_sizes = |sizes: &[i64]| {
         sizes.len() == memref.sizes.len()
             && sizes
                 .iter()
                 .zip(&memref.sizes)
-                .all(|(&a, &b)| a == DYNAMIC || a == b)
+                .all(|(&declared, &actual)| declared == DYNAMIC || declared == actual)
     };
     let is_contiguous =
         memref.offset == 0 && memref.strides == MemRef::contiguous_strides(&memref.sizes);
-    declared.element == memref.element && declared.shape.is_none_or(agree) && is_contiguous
+    declared.element == memref.element && declared.shape.is_none_or(has_sizes) && is_contiguous
 }
