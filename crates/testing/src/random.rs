@@ -1,18 +1,49 @@
-//! Random programs. A program is a function of a string of bytes, in which a lower byte is a simpler choice, so
-//! shrinking the bytes shrinks the program. What is left then loses one op at a time.
+//! Random programs. A program is a function of a string of bytes, in which a lower byte is a
+//! simpler choice, so shrinking the bytes shrinks the program. The shrunk program is then reduced
+//! one op at a time.
+//!
+//! The order in which the generator draws its choices decides which program a seed stands for.
 
 mod checks;
 mod hazards;
 mod loops;
+mod memory;
+mod parallel;
 mod reduce;
 mod statements;
 
 use std::fmt::{self, Write};
+use std::ops::Range;
 
 use checks::try_pipeline;
 use hir_core::Context;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
 
+/// The longest pipeline that [`check_random`] tries.
+const MOST_PASSES: usize = 4;
+/// How many bytes a program is generated from.
+const CHOICE_COUNT: Range<usize> = 20..400;
+/// The depth of regions from which no more loops are nested.
+const MOST_LOOP_DEPTH: usize = 3;
+/// The depth of regions from which the branches of a conditional hold no further statements.
+const MOST_BRANCH_DEPTH: usize = 4;
+
+/// The type of the memrefs in a [`Scope`].
+const MEMREF: &str = "memref<16xi64>";
+/// The type of `%grid`, whose sizes and strides are known only at run time.
+const GRID: &str = "memref<?x?xi64, strided<[?, 1]>>";
+/// The arguments of `@main` that are not memrefs.
+const SCALAR_ARGUMENTS: [&str; 7] = [
+    "%x: i64",
+    "%y: i64",
+    "%p: i8",
+    "%q: i8",
+    "%n: index",
+    "%k: index",
+    "%c: i1",
+];
+
+/// The globals and functions that every program starts with.
 const PRELUDE: &str = r#"memref.global @cell : memref<i64> = dense<5>
 memref.global "private" constant @table : memref<16xi64> = dense<[3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 0]>
 func.func private @external(i64) -> i64
@@ -71,27 +102,28 @@ func.func private @distrust(%v: i64 {llvm.noundef}) -> i64 {
 /// The values that a statement may use.
 #[derive(Clone, Default)]
 struct Scope {
-    /// Of type `i64`.
+    /// The values of type `i64`. The first two are arguments of the function.
     numbers: Vec<String>,
-    /// Of type `i8`.
+    /// The values of type `i8`.
     bytes: Vec<String>,
     indices: Vec<String>,
-    /// Those indices that are affine dimensions.
+    /// The indices that are affine dimensions.
     dimensions: Vec<String>,
-    /// Those that are affine symbols too.
+    /// The dimensions that are also affine symbols.
     symbols: Vec<String>,
     conditions: Vec<String>,
-    /// Of type `memref<16xi64>`.
+    /// The values of type [`MEMREF`].
     memrefs: Vec<String>,
-    /// The counters of the loops around, each with its type.
+    /// The induction variables of the enclosing loops, outermost first, each with its type.
     counters: Vec<(String, &'static str)>,
+    /// How deeply the region is nested, which limits further nesting.
     depth: usize,
-    /// Whether this is directly in the function, where every index is an affine symbol.
+    /// Whether the region is the function's body, where every index is an affine symbol.
     is_top_level: bool,
 }
 
 impl Scope {
-    /// The scope of a region of the op that comes next.
+    /// Returns the scope for a region of the next op.
     fn inner(&self) -> Self {
         Self {
             depth: self.depth + 1,
@@ -99,19 +131,48 @@ impl Scope {
             ..self.clone()
         }
     }
+
+    /// Returns the scope of a nested region in which no statement is a loop.
+    fn inner_without_loops(&self) -> Self {
+        Self {
+            depth: MOST_LOOP_DEPTH,
+            ..self.inner()
+        }
+    }
+
+    /// Returns the scope at the start of `@main`.
+    fn of_main() -> Self {
+        let values = |names: &[&str]| names.iter().map(|name| format!("%{name}")).collect();
+        Self {
+            numbers: values(&["x", "y"]),
+            bytes: values(&["p", "q"]),
+            indices: values(&["n", "k"]),
+            dimensions: values(&["n", "k"]),
+            symbols: values(&["n", "k"]),
+            conditions: values(&["c"]),
+            memrefs: values(&["a", "b"]),
+            counters: Vec::new(),
+            depth: 0,
+            is_top_level: true,
+        }
+    }
 }
 
+/// Writes the text of a program.
 struct Generator<'a> {
+    /// The bytes that have yet to be drawn.
     choices: std::slice::Iter<'a, u8>,
     text: String,
-    names: usize,
+    name_count: usize,
+    /// Whether the program may have loops of the `toy` dialect.
     has_toy: bool,
-    /// Whether it has ops of unknown dialects, which keep most transformations out of the loops around them.
+    /// Whether the program may have ops of unknown dialects, which keep most transformations out of
+    /// the loops around them.
     has_unknown_ops: bool,
 }
 
 impl Generator<'_> {
-    /// A number below `count`. Once the bytes run out, it is always 0.
+    /// Draws a number below `count`. Once the bytes run out, that is always 0.
     fn below(&mut self, count: usize) -> usize {
         self.choices
             .next()
@@ -122,7 +183,8 @@ impl Generator<'_> {
         options[self.below(options.len())].clone()
     }
 
-    /// Often a recent value, and often an early one, which is then invariant.
+    /// Draws one of `values`. It is often a recent value, and often an early one, which is then
+    /// loop-invariant.
     fn operand(&mut self, values: &[String]) -> String {
         let recent = if self.below(2) == 0 {
             values.len().saturating_sub(3)
@@ -132,36 +194,88 @@ impl Generator<'_> {
         self.pick(&values[recent..])
     }
 
-    fn fresh(&mut self) -> String {
-        self.names += 1;
-        format!("%v{}", self.names)
+    fn fresh_name(&mut self) -> String {
+        self.name_count += 1;
+        format!("%v{}", self.name_count)
     }
 
     fn line(&mut self, line: impl fmt::Display) {
         _ = writeln!(self.text, "{line}");
     }
 
+    /// Writes an op with one result, and returns the name of that result.
     fn define(&mut self, op: impl fmt::Display) -> String {
-        let name = self.fresh();
+        let name = self.fresh_name();
         self.line(format_args!("{name} = {op}"));
         name
     }
 
+    /// Writes a constant that is drawn from `options`, and returns its name.
     fn constant(&mut self, options: &[i64], ty: &str) -> String {
         let value = self.pick(options);
         self.define(format_args!("arith.constant {value} : {ty}"))
     }
+
+    /// Writes an op with an `i64` result, and adds that result to `scope`.
+    fn define_number(&mut self, scope: &mut Scope, op: impl fmt::Display) {
+        let number = self.define(op);
+        scope.numbers.push(number);
+    }
+
+    /// Writes the first line of `@main`, with random promises on its arguments.
+    fn main_signature(&mut self) {
+        let noalias = self.pick(&[
+            "",
+            "",
+            " {llvm.noalias}",
+            " {llvm.noalias}",
+            " {llvm.noalias = false}",
+        ]);
+
+        // Most transformations need values that are known not to be poison.
+        let noundef_choice = self.below(4);
+        let mut scalars = Vec::new();
+        for argument in SCALAR_ARGUMENTS {
+            let is_noundef = match noundef_choice {
+                0 | 1 => true,
+                2 => self.below(2) == 0,
+                _ => false,
+            };
+            let noundef = if is_noundef { " {llvm.noundef}" } else { "" };
+            scalars.push(format!("{argument}{noundef}"));
+        }
+
+        let scalars = scalars.join(", ");
+        self.line(format_args!(
+            "func.func @main(%a: {MEMREF}{noalias}, %b: {MEMREF}, %grid: {GRID}, {scalars}) -> i64 {{"
+        ));
+    }
+
+    fn main_function(&mut self) {
+        self.main_signature();
+        self.line("%yes = arith.constant true");
+        let mut scope = Scope::of_main();
+        let argument_count = scope.numbers.len();
+        for _ in 0..1 + self.below(2) {
+            self.statements(&mut scope, 3);
+            self.any_loop(&mut scope);
+        }
+        let digest = self.digest(&scope, argument_count);
+        self.line(format_args!("return {digest} : i64\n}}"));
+    }
 }
 
-/// The program that `choices` stand for: a function `@main` with nests of every kind of loop, counters near the limits of
-/// their types, conditions on them, poison, memory, views, calls, atomics and odd control flow.
+/// Returns the program that `choices` stand for: a function `@main` with nests of every kind of
+/// loop, induction variables near the limits of their types, conditions on them, poison, memory,
+/// views, calls, atomics and unusual control flow.
 ///
-/// It has `toy` loops if `context` has those. Some programs have ops of unknown dialects, in generic form.
+/// The program has `toy` loops if `context` has those. Some programs have ops of unknown dialects,
+/// in generic form.
 pub fn random_program(context: &Context, choices: &[u8]) -> String {
     let mut generator = Generator {
         choices: choices.iter(),
         text: PRELUDE.into(),
-        names: 0,
+        name_count: 0,
         has_toy: context.op("toy.countdown").is_some(),
         has_unknown_ops: false,
     };
@@ -169,72 +283,19 @@ pub fn random_program(context: &Context, choices: &[u8]) -> String {
     if generator.has_unknown_ops && generator.below(2) == 1 {
         generator.graph_function();
     }
-    let exclusive = generator.pick(&[
-        "",
-        "",
-        " {llvm.noalias}",
-        " {llvm.noalias}",
-        " {llvm.noalias = false}",
-    ]);
-    // Most transformations need values that are known not to be poison.
-    let trust = generator.below(4);
-    let mut scalars = Vec::new();
-    for argument in [
-        "%x: i64",
-        "%y: i64",
-        "%p: i8",
-        "%q: i8",
-        "%n: index",
-        "%k: index",
-        "%c: i1",
-    ] {
-        let is_defined = trust < 2 || trust == 2 && generator.below(2) == 0;
-        scalars.push(format!(
-            "{argument}{}",
-            if is_defined { " {llvm.noundef}" } else { "" }
-        ));
-    }
-    generator.line(format_args!(
-        "func.func @main(%a: memref<16xi64>{exclusive}, %b: memref<16xi64>, %grid: {}, {}) -> i64 {{",
-        hazards::GRID,
-        scalars.join(", ")
-    ));
-    generator.line("%yes = arith.constant true");
-    let names = |names: &[&str]| {
-        names
-            .iter()
-            .map(|name| format!("%{name}"))
-            .collect::<Vec<_>>()
-    };
-    let mut scope = Scope {
-        numbers: names(&["x", "y"]),
-        bytes: names(&["p", "q"]),
-        indices: names(&["n", "k"]),
-        dimensions: names(&["n", "k"]),
-        symbols: names(&["n", "k"]),
-        conditions: names(&["c"]),
-        memrefs: names(&["a", "b"]),
-        counters: Vec::new(),
-        depth: 0,
-        is_top_level: true,
-    };
-    for _ in 0..1 + generator.below(2) {
-        generator.statements(&mut scope, 3);
-        generator.any_loop(&mut scope);
-    }
-    let digest = generator.digest(&scope, 2);
-    generator.line(format_args!("return {digest} : i64\n}}"));
+    generator.main_function();
     generator.text
 }
 
 /// A program on which a pipeline goes wrong.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Failure {
-    /// The pipeline.
+    /// The pipeline that fails.
     pub pipeline: String,
-    /// The program, made as small as it can be.
+    /// The program, reduced as far as possible.
     pub program: String,
-    /// What goes wrong.
+    /// A description of the failure.
     pub problem: String,
 }
 
@@ -248,7 +309,12 @@ impl fmt::Display for Failure {
     }
 }
 
-/// Runs up to `length` of `pipelines`, in a random order, on each of `cases` programs, and compares the program around every pass.
+/// Runs up to `length` of `pipelines`, in a random order, on each of `cases` programs, and compares
+/// the program before and after every pass. Returns the first failure.
+///
+/// # Panics
+///
+/// If `pipelines` is empty, or `length` is 0.
 pub fn find_failure(
     context: &Context,
     pipelines: &[&str],
@@ -264,31 +330,17 @@ pub fn find_failure(
         max_shrink_iters: 500,
         ..Config::default()
     };
-    let strategy = (
-        vec(
-            select(
-                pipelines
-                    .iter()
-                    .map(|text| text.to_string())
-                    .collect::<Vec<_>>(),
-            ),
-            1..=length,
-        ),
-        vec(ANY, 20..400),
-    );
+    let options: Vec<_> = pipelines.iter().map(|text| text.to_string()).collect();
+    let strategy = (vec(select(options), 1..=length), vec(ANY, CHOICE_COUNT));
     let check = |(passes, choices): (Vec<String>, Vec<u8>)| {
-        try_pipeline(
-            context,
-            &passes.join(","),
-            &random_program(context, &choices),
-        )
-        .map_err(TestCaseError::fail)
+        let program = random_program(context, &choices);
+        try_pipeline(context, &passes.join(","), &program).map_err(TestCaseError::fail)
     };
-    let TestError::Fail(_, (passes, choices)) =
-        TestRunner::new(config).run(&strategy, check).err()?
-    else {
+    let outcome = TestRunner::new(config).run(&strategy, check);
+    let Err(TestError::Fail(_, (passes, choices))) = outcome else {
         return None;
     };
+
     let pipeline = passes.join(",");
     let fails = |program: &str| try_pipeline(context, &pipeline, program).is_err();
     let program = reduce::reduce(context, random_program(context, &choices), &fails);
@@ -299,12 +351,13 @@ pub fn find_failure(
     })
 }
 
-/// Runs every registered pass, alone and in random pipelines with the others and with `extras`, on `cases` programs.
+/// Runs every registered pass, alone and in random pipelines with the others and with `extras`, on
+/// `cases` programs.
 ///
 /// # Panics
 ///
-/// With a small program, if a pass fails, changes what the program does, or leaves IR that does not verify, does not read
-/// back, or can no longer be lowered to branches.
+/// With a small program, if a pass fails, changes what the program does, or leaves IR that does not
+/// verify, does not read back, or can no longer be lowered to branches.
 #[track_caller]
 pub fn check_random(context: &Context, extras: &[&str], cases: u32, seed: u64) {
     let all: Vec<_> = hir_pass::passes(context)
@@ -312,7 +365,7 @@ pub fn check_random(context: &Context, extras: &[&str], cases: u32, seed: u64) {
         .map(|info| info.name)
         .chain(extras.iter().copied())
         .collect();
-    if let Some(failure) = find_failure(context, &all, 4, cases, seed) {
+    if let Some(failure) = find_failure(context, &all, MOST_PASSES, cases, seed) {
         panic!("{failure}");
     }
 }

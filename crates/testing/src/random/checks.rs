@@ -1,17 +1,19 @@
-//! What each pass is held to on a random program.
+//! The checks that each pass must pass on a random program.
 
 use hir_core::diagnostic::Style;
 use hir_core::text::ParseOptions;
-use hir_core::{Context, Diagnostic, Location, Module, Result, Source};
+use hir_core::{Context, Diagnostic, Location, Module, Source};
 use hir_memref::AllocaScope;
 use hir_opt::SemanticsCheck;
 use hir_pass::{Instrumentation, PassManager, Pipeline, Report, Step};
 
+/// About how many inputs the program is run on around each pass.
 const TRIALS: usize = 24;
+/// The pipeline that lowers structured control flow to branches.
 const LOWERING: &str = "lower-affine,convert-scf-to-cf";
 
-/// Reads a program, which may have ops of unknown dialects.
-pub(super) fn parse(context: &Context, text: &str) -> std::result::Result<Module, String> {
+/// Reads a program, which may have ops of unknown dialects. A warning counts as an error.
+pub(super) fn parse(context: &Context, text: &str) -> Result<Module, String> {
     let source = Source::from_text("<random>", text);
     let options = ParseOptions {
         allow_unregistered: true,
@@ -25,7 +27,7 @@ pub(super) fn parse(context: &Context, text: &str) -> std::result::Result<Module
     }
 }
 
-fn lower(mut module: Module) -> std::result::Result<(), String> {
+fn lower(mut module: Module) -> Result<(), String> {
     let pipeline =
         Pipeline::parse(module.context(), LOWERING).map_err(|error| error.to_string())?;
     match PassManager::default().run(&pipeline, &mut module) {
@@ -35,16 +37,18 @@ fn lower(mut module: Module) -> std::result::Result<(), String> {
     }
 }
 
-/// Holds what each pass prints to being readable, and to being lowered to branches if the program could be.
+/// Checks that the output of each pass reads back, and can be lowered to branches if the original
+/// program could be.
 struct OutputCheck {
     can_be_lowered: bool,
 }
 
 impl Instrumentation for OutputCheck {
-    fn after(&mut self, step: &Step, module: &Module, report: &Report) -> Result<()> {
+    fn after(&mut self, step: &Step, module: &Module, report: &Report) -> hir_core::Result<()> {
         if !report.has_changed {
             return Ok(());
         }
+
         let pass = step.pass.name();
         let fail = |what: &str, why: String| {
             Diagnostic::error(
@@ -53,17 +57,18 @@ impl Instrumentation for OutputCheck {
             )
             .help(why)
         };
-        let again = parse(module.context(), &module.to_string())
+        let reparsed = parse(module.context(), &module.to_string())
             .map_err(|why| fail("does not read back", why))?;
         if self.can_be_lowered {
-            lower(again).map_err(|why| fail("can no longer be lowered", why))?;
+            lower(reparsed).map_err(|why| fail("can no longer be lowered", why))?;
         }
         Ok(())
     }
 }
 
-/// Whether a structured op stands directly in one that must stay a single block, and that is no loop of `toy`.
-fn has_obstacle(program: &Module) -> bool {
+/// Whether a structured op stands directly in an op that must stay a single block. The loops of
+/// `toy` are left to [`lower`].
+fn blocks_lowering(program: &Module) -> bool {
     program.children().any(|ir| {
         let mut holders = ir
             .all_holders()
@@ -75,16 +80,13 @@ fn has_obstacle(program: &Module) -> bool {
     })
 }
 
-pub(super) fn try_pipeline(
-    context: &Context,
-    pipeline: &str,
-    program: &str,
-) -> std::result::Result<(), String> {
+/// Runs `pipeline` on `program` with every check, and describes the first that fails.
+pub(super) fn try_pipeline(context: &Context, pipeline: &str, program: &str) -> Result<(), String> {
     let mut module = parse(context, program)?;
     let steps = Pipeline::parse(context, pipeline).map_err(|error| error.to_string())?;
     let mut semantics = SemanticsCheck::new(TRIALS).hurried().running_unknown_ops();
     let mut output = OutputCheck {
-        can_be_lowered: !has_obstacle(&module),
+        can_be_lowered: !blocks_lowering(&module),
     };
     let mut manager = PassManager {
         instrumentations: vec![&mut semantics, &mut output],

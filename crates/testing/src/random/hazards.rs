@@ -1,11 +1,7 @@
-//! Statements that each hide something from a careless pass: a cast that is valid only in its branch, an odd alignment, a
-//! buffer that escapes, another thread, code that never runs.
+//! Statements that each hide something from a careless pass: a cast that is valid only in its
+//! branch, an unusual alignment, a buffer that escapes, another thread, code that never runs.
 
-use super::statements::MEMREF;
-use super::{Generator, Scope};
-
-/// The type of `%grid`, whose sizes and strides are known only at run time.
-pub(super) const GRID: &str = "memref<?x?xi64, strided<[?, 1]>>";
+use super::{GRID, Generator, MEMREF, MOST_LOOP_DEPTH, Scope};
 
 impl Generator<'_> {
     pub(super) fn hazard(&mut self, scope: &mut Scope) {
@@ -26,17 +22,21 @@ impl Generator<'_> {
         }
     }
 
-    /// A fast path behind a test of the shape, and a slow one, which store to the same element.
+    /// Writes a fast path behind a test of the shape, and a slow path. Both store to the same
+    /// element.
     fn cast_in_branch(&mut self, scope: &mut Scope) {
-        let [zero, one, width] =
-            [&[0][..], &[1], &[3]].map(|options| self.constant(options, "index"));
+        let zero = self.constant(&[0], "index");
+        let one = self.constant(&[1], "index");
+        let width = self.constant(&[3], "index");
         let old = self.define(format_args!("memref.load %grid[{one}, {zero}] : {GRID}"));
         let term = self.operand(&scope.numbers);
         let new = self.define(format_args!("arith.addi {old}, {term} : i64"));
+
         let size = self.define(format_args!("memref.dim %grid, {one} : {GRID}"));
         let fits = self.define(format_args!("arith.cmpi eq, {size}, {width} : index"));
-        let also = self.condition(scope);
-        let is_fast = self.define(format_args!("arith.andi {fits}, {also} : i1"));
+        let condition = self.condition(scope);
+        let is_fast = self.define(format_args!("arith.andi {fits}, {condition} : i1"));
+
         self.line(format_args!("scf.if {is_fast} {{"));
         let narrow = "memref<?x3xi64, strided<[?, 1]>>";
         let cast = self.define(format_args!("memref.cast %grid : {GRID} to {narrow}"));
@@ -59,9 +59,11 @@ impl Generator<'_> {
         self.line("}");
     }
 
-    /// Accesses to different indices of a memref that may overlap itself.
+    /// Writes accesses to different indices of a memref that may overlap itself.
     fn grid_update(&mut self, scope: &mut Scope) {
-        let [row, other_row, column] = [(); 3].map(|()| self.constant(&[0, 1], "index"));
+        let row = self.constant(&[0, 1], "index");
+        let other_row = self.constant(&[0, 1], "index");
+        let column = self.constant(&[0, 1], "index");
         let varying = self.operand(&scope.indices);
         let other_column = self.pick(&[column.clone(), varying]);
         let old = self.define(format_args!("memref.load %grid[{row}, {column}] : {GRID}"));
@@ -79,14 +81,16 @@ impl Generator<'_> {
         let cell = self.define(format_args!(
             "memref.view {bytes}[{offset}][] : memref<32xi8> to memref<i64>"
         ));
-        let [loaded, stored] = [(); 2].map(|()| self.pick(&alignments));
+        let load_alignment = self.pick(&alignments);
+        let store_alignment = self.pick(&alignments);
+
         let old = self.define(format_args!(
-            "memref.load {cell}[] {{alignment = {loaded}}} : memref<i64>"
+            "memref.load {cell}[] {{alignment = {load_alignment}}} : memref<i64>"
         ));
         let term = self.operand(&scope.numbers);
         let new = self.define(format_args!("arith.addi {old}, {term} : i64"));
         self.line(format_args!(
-            "memref.store {new}, {cell}[] {{alignment = {stored}}} : memref<i64>"
+            "memref.store {new}, {cell}[] {{alignment = {store_alignment}}} : memref<i64>"
         ));
         scope.numbers.push(old);
     }
@@ -95,10 +99,11 @@ impl Generator<'_> {
         let number = self.operand(&scope.numbers);
         let result = match self.below(5) {
             0 => {
-                // Each call gives another address than the one that the cell has kept from the call before.
+                // Each call gives a new address, so it never equals the one that the previous call
+                // left in the cell.
                 let address = self.define("func.call @fresh_address() : () -> index");
-                let address = self.widened(&address, "index");
-                let cell = self.define("memref.get_global @cell : memref<i64>");
+                let address = self.widen(&address, "index");
+                let cell = self.global_cell();
                 let last = self.define(format_args!("memref.load {cell}[] : memref<i64>"));
                 let repeats = self.define(format_args!("arith.cmpi eq, {address}, {last} : i64"));
                 self.line(format_args!(
@@ -111,7 +116,8 @@ impl Generator<'_> {
                 let copy = self.define(format_args!(
                     "func.call @fresh_copy({source}) : ({MEMREF}) -> {MEMREF}"
                 ));
-                return scope.memrefs.push(copy);
+                scope.memrefs.push(copy);
+                return;
             }
             2 => self.define(format_args!("func.call @on_stack({number}) : (i64) -> i64")),
             3 => self.define(format_args!("func.call @distrust({number}) : (i64) -> i64")),
@@ -127,52 +133,50 @@ impl Generator<'_> {
         scope.numbers.push(result);
     }
 
-    /// A new buffer with the elements of an old one.
-    pub(super) fn local_copy(&mut self, scope: &Scope, allocation: &str) -> String {
-        let source = self.operand(&scope.memrefs);
-        let buffer = self.define(format_args!("memref.{allocation}() : {MEMREF}"));
-        self.line(format_args!(
-            "memref.copy {source}, {buffer} : {MEMREF} to {MEMREF}"
-        ));
-        buffer
-    }
-
-    /// Stores to a buffer, lets `hidden` do something, and loads from it again.
+    /// Writes a store to `buffer`, the statements of `between`, and a load of the stored element.
+    /// `between` gets the element's index.
     fn store_around(
         &mut self,
         scope: &mut Scope,
         buffer: &str,
-        hidden: impl FnOnce(&mut Self, &str),
+        between: impl FnOnce(&mut Self, &str),
     ) {
         let index = self.constant(&[2], "index");
         let stored = self.operand(&scope.numbers);
         self.line(format_args!(
             "memref.store {stored}, {buffer}[{index}] : {MEMREF}"
         ));
-        hidden(self, &index);
-        scope
-            .numbers
-            .push(self.define(format_args!("memref.load {buffer}[{index}] : {MEMREF}")));
+        between(self, &index);
+        self.define_number(
+            scope,
+            format_args!("memref.load {buffer}[{index}] : {MEMREF}"),
+        );
     }
 
+    /// Writes a buffer that escapes as an integer, and is then changed through that integer.
     fn escape(&mut self, scope: &mut Scope) {
         let buffer = self.local_copy(scope, "alloc");
         let handle = self.define(format_args!(
             "builtin.unrealized_conversion_cast {buffer} : {MEMREF} to i64"
         ));
-        let twin = self.define(format_args!(
+        let alias = self.define(format_args!(
             "builtin.unrealized_conversion_cast {handle} : i64 to {MEMREF}"
         ));
-        self.store_around(scope, &buffer, |this, index| match this.below(2) {
-            0 => this.line(format_args!("memref.store %y, {twin}[{index}] : {MEMREF}")),
-            _ => this.line(format_args!("func.call @notify({handle}) : (i64) -> ()")),
+        self.store_around(scope, &buffer, |this, index| {
+            if this.below(2) == 0 {
+                this.line(format_args!("memref.store %y, {alias}[{index}] : {MEMREF}"));
+            } else {
+                this.line(format_args!("func.call @notify({handle}) : (i64) -> ()"));
+            }
         });
-        scope.memrefs.extend([buffer, twin]);
+        scope.memrefs.extend([buffer, alias]);
     }
 
+    /// Writes an atomic op between a store and a load, where another thread's writes may become
+    /// visible.
     fn atomic(&mut self, scope: &mut Scope) {
         let buffer = self.operand(&scope.memrefs);
-        let cell = self.define("memref.get_global @cell : memref<i64>");
+        let cell = self.global_cell();
         let mut old = String::new();
         self.store_around(scope, &buffer, |this, _| {
             old = this.define(format_args!(
@@ -182,34 +186,41 @@ impl Generator<'_> {
         scope.numbers.push(old);
     }
 
-    /// Ops that use their own results and one another's in a cycle, as they may where nothing runs or nothing is ordered.
+    /// Writes ops that use their own results and one another's, as they may in an unreachable block
+    /// or a graph region. Returns one of the results.
     fn cycles(&mut self, scope: &Scope) -> String {
-        let names: Vec<_> = (0..2 + self.below(3)).map(|_| self.fresh()).collect();
+        let names: Vec<_> = (0..2 + self.below(3)).map(|_| self.fresh_name()).collect();
         let values = [&names[..], &scope.numbers[..1]].concat();
         for (position, name) in names.iter().enumerate() {
             // A region is ordered, so it sees only what comes before its op.
             let earlier = [&names[..position], &scope.numbers[..1]].concat();
-            let [first, second] = [(); 2].map(|()| self.pick(&values));
-            let [seen, also_seen] = [(); 2].map(|()| self.pick(&earlier));
-            let [counter, state, inner] = [(); 3].map(|()| self.fresh());
+            let first = self.pick(&values);
+            let second = self.pick(&values);
+            let dominating = self.pick(&earlier);
+            let other_dominating = self.pick(&earlier);
+            let counter = self.fresh_name();
+            let state = self.fresh_name();
+            let inner = self.fresh_name();
+
             let op = match self.below(5) {
-                0 => format!(
-                    "arith.{} {first}, {second} : i64",
-                    self.pick(&["addi", "subi", "xori", "maxsi"])
-                ),
+                0 => {
+                    let op = self.pick(&["addi", "subi", "xori", "maxsi"]);
+                    format!("arith.{op} {first}, {second} : i64")
+                }
                 1 => {
                     let condition = self.pick(&["%c", "%yes"]);
                     format!(
-                        "scf.if {condition} -> i64 {{\nscf.yield {seen} : i64\n}} else {{\nscf.yield {also_seen} : i64\n}}"
+                        "scf.if {condition} -> i64 {{\nscf.yield {dominating} : i64\n}} \
+                         else {{\nscf.yield {other_dominating} : i64\n}}"
                     )
                 }
                 2 => format!("arith.select %yes, {first}, {second} : i64"),
                 _ => {
                     let bound = self.pick(&["0", "1", "8", "%n"]);
-                    let passed = self.pick(&[&state, &inner, &seen]);
+                    let passed = self.pick(&[&state, &inner, &dominating]);
                     format!(
                         "affine.for {counter} = 0 to {bound} iter_args({state} = {first}) -> (i64) {{\n\
-                         {inner} = arith.divsi {seen}, %y : i64\naffine.yield {passed} : i64\n}}"
+                         {inner} = arith.divsi {dominating}, %y : i64\naffine.yield {passed} : i64\n}}"
                     )
                 }
             };
@@ -220,13 +231,14 @@ impl Generator<'_> {
 
     fn unreachable_block(&mut self, scope: &mut Scope) {
         let live = self.operand(&scope.numbers);
-        let passed = self.fresh();
+        let passed = self.fresh_name();
         let result = self.define(format_args!(
             "scf.execute_region -> i64 {{\ncf.br ^end({live} : i64)\n^never:"
         ));
         let mut dead = scope.inner();
         let last = if self.below(2) == 0 {
-            self.statements(&mut dead, if scope.depth < 3 { 3 } else { 0 });
+            let most = if scope.depth < MOST_LOOP_DEPTH { 3 } else { 0 };
+            self.statements(&mut dead, most);
             self.operand(&dead.numbers)
         } else {
             self.cycles(&dead)
@@ -238,7 +250,8 @@ impl Generator<'_> {
         scope.numbers.push(result);
     }
 
-    /// A function that is never run, with a graph region.
+    /// Writes a function with a graph region. An argument of an unknown type keeps it from being
+    /// run.
     pub(super) fn graph_function(&mut self) {
         self.line("func.func @graph(%never: !other.thing, %x: i64, %y: i64, %n: index, %c: i1) {");
         self.line("%yes = arith.constant true\n\"other.graph\"() ({");
@@ -252,31 +265,17 @@ impl Generator<'_> {
         ));
     }
 
-    /// The result of a conditional is a symbol at the top of the function, and anywhere if the conditional is pure.
+    /// Uses the result of a conditional as an affine symbol. That is valid at the top level of the
+    /// function, and anywhere if the conditional is pure.
     fn symbol_from_conditional(&mut self, scope: &mut Scope) {
-        let [first, second] = [(); 2].map(|()| self.operand(&scope.symbols));
+        let first = self.operand(&scope.symbols);
+        let second = self.operand(&scope.symbols);
         if !scope.is_top_level {
-            let inner = self.operand(&scope.dimensions);
-            let (opening, closing) = if self.below(2) == 0 {
-                (
-                    format!("affine.if affine_set<()[s0] : (s0 - 2 >= 0)>()[{first}] -> index"),
-                    format!("}} else {{\naffine.yield {second} : index\n}}"),
-                )
-            } else {
-                let [counter, state] = [(); 2].map(|()| self.fresh());
-                let bound = self.pick(&["1", "5", &first]);
-                (
-                    format!(
-                        "affine.for {counter} = 0 to {bound} iter_args({state} = {second}) -> (index)"
-                    ),
-                    "}".into(),
-                )
-            };
-            let symbol = self.define(format_args!(
-                "{opening} {{\naffine.yield {inner} : index\n{closing}"
-            ));
-            return self.use_symbol(scope, &symbol);
+            let symbol = self.pure_symbol(scope, &first, &second);
+            self.use_symbol(scope, &symbol);
+            return;
         }
+
         let condition = self.condition(scope);
         let symbol = self.define(format_args!("scf.if {condition} -> index {{"));
         let loaded = self.define(format_args!("affine.load %b[1] : {MEMREF}"));
@@ -287,23 +286,39 @@ impl Generator<'_> {
         self.line(format_args!("scf.if {condition} {{"));
         self.use_symbol(scope, &symbol);
         self.line("}");
-        for list in [
-            &mut scope.symbols,
-            &mut scope.dimensions,
-            &mut scope.indices,
-        ] {
-            list.push(symbol.clone());
-        }
+        scope.symbols.push(symbol.clone());
+        scope.dimensions.push(symbol.clone());
+        scope.indices.push(symbol);
     }
 
+    /// Writes a pure `affine.if` or `affine.for` on two symbols, and returns its result. Its body
+    /// yields a dimension.
+    fn pure_symbol(&mut self, scope: &Scope, first: &str, second: &str) -> String {
+        let dimension = self.operand(&scope.dimensions);
+        let body = format!("{{\naffine.yield {dimension} : index\n}}");
+        if self.below(2) == 0 {
+            let test = format!("affine_set<()[s0] : (s0 - 2 >= 0)>()[{first}]");
+            return self.define(format_args!(
+                "affine.if {test} -> index {body} else {{\naffine.yield {second} : index\n}}"
+            ));
+        }
+        let counter = self.fresh_name();
+        let state = self.fresh_name();
+        let bound = self.pick(&["1", "5", first]);
+        self.define(format_args!(
+            "affine.for {counter} = 0 to {bound} iter_args({state} = {second}) -> (index) {body}"
+        ))
+    }
+
+    /// Writes a loop with `symbol` as its bound.
     fn use_symbol(&mut self, scope: &Scope, symbol: &str) {
-        let counter = self.fresh();
+        let counter = self.fresh_name();
         self.line(format_args!("affine.for {counter} = 0 to {symbol} {{"));
         self.update(&mut scope.inner());
         self.line("}");
     }
 
-    /// A scope that must stay one block.
+    /// Writes a `memref.alloca_scope`, whose region must stay one block.
     fn allocation_scope(&mut self, scope: &mut Scope) {
         let mut inner = scope.inner();
         let result = self.define("memref.alloca_scope -> (i64) {");
@@ -316,36 +331,38 @@ impl Generator<'_> {
             _ => {}
         }
         self.update(&mut inner);
-        let given = self.operand(&inner.numbers);
-        self.line(format_args!("memref.alloca_scope.return {given} : i64\n}}"));
+        let yielded = self.operand(&inner.numbers);
+        self.line(format_args!(
+            "memref.alloca_scope.return {yielded} : i64\n}}"
+        ));
         scope.numbers.push(result);
     }
 
-    /// Arithmetic whose result depends on the width of `index`.
+    /// Returns an index in `scope`, or a new constant that may need more than 32 bits.
+    fn index_operand(&mut self, scope: &Scope) -> String {
+        if self.below(3) == 0 {
+            return self.operand(&scope.indices);
+        }
+        let value: i64 = self.pick(&[-1, 3, 28, -7, 1 << 16, 1 << 31, 1 << 32]);
+        self.define(format_args!("index.constant {value}"))
+    }
+
+    /// Writes arithmetic whose result depends on the width of `index`.
     fn index_arithmetic(&mut self, scope: &mut Scope) {
-        let operand = |this: &mut Self| match this.below(3) {
-            0 => this.operand(&scope.indices),
-            _ => {
-                let value: i64 = this.pick(&[-1, 3, 28, -7, 1 << 16, 1 << 31, 1 << 32]);
-                this.define(format_args!("index.constant {value}"))
-            }
-        };
-        let [left, right] = [operand(self), operand(self)];
+        let left = self.index_operand(scope);
+        let right = self.index_operand(scope);
         let op = self.pick(&["shru", "divu", "mul", "mins", "maxu", "rems", "add", "shl"]);
         let result = self.define(format_args!("index.{op} {left}, {right}"));
         if self.below(3) == 0 {
             let predicate = self.pick(&["slt", "eq", "ugt"]);
-            scope
-                .conditions
-                .push(self.define(format_args!("index.cmp {predicate}({result}, {left})")));
+            let condition = self.define(format_args!("index.cmp {predicate}({result}, {left})"));
+            scope.conditions.push(condition);
         }
         let cast = self.pick(&["castu", "casts"]);
-        scope
-            .numbers
-            .push(self.define(format_args!("index.{cast} {result} : index to i64")));
+        self.define_number(scope, format_args!("index.{cast} {result} : index to i64"));
     }
 
-    /// A value that is often poison, for later statements to use as they like.
+    /// Writes a value that is often poison, for later statements to use.
     fn poison(&mut self, scope: &mut Scope) {
         let flags = self.pick(&["overflow<nsw>", "overflow<nuw>", "overflow<nsw, nuw>"]);
         let op = self.pick(&["addi", "subi", "muli", "shli"]);
@@ -353,21 +370,21 @@ impl Generator<'_> {
             0 => scope.conditions.push(self.define("ub.poison : i1")),
             1 => {
                 let source = self.operand(&scope.numbers);
-                scope
-                    .bytes
-                    .push(self.define(format_args!("arith.trunci {source} {flags} : i64 to i8")));
+                let result = self.define(format_args!("arith.trunci {source} {flags} : i64 to i8"));
+                scope.bytes.push(result);
             }
             2 => {
-                let [left, right] = [(); 2].map(|()| self.operand(&scope.bytes));
-                scope
-                    .bytes
-                    .push(self.define(format_args!("arith.{op} {left}, {right} {flags} : i8")));
+                let left = self.operand(&scope.bytes);
+                let right = self.operand(&scope.bytes);
+                let result = self.define(format_args!("arith.{op} {left}, {right} {flags} : i8"));
+                scope.bytes.push(result);
             }
             3 => {
-                let [left, right] = [(); 2].map(|()| self.pick(&scope.indices[..2]));
-                scope
-                    .indices
-                    .push(self.define(format_args!("arith.{op} {left}, {right} {flags} : index")));
+                let left = self.pick(&scope.indices[..2]);
+                let right = self.pick(&scope.indices[..2]);
+                let result =
+                    self.define(format_args!("arith.{op} {left}, {right} {flags} : index"));
+                scope.indices.push(result);
             }
             _ => {
                 let dimension = self.operand(&scope.dimensions);
@@ -390,12 +407,14 @@ impl Generator<'_> {
 
     fn unknown_op(&mut self, scope: &mut Scope) {
         let operand = self.operand(&scope.numbers);
-        scope
-            .numbers
-            .push(self.define(format_args!("\"other.op\"({operand}) : (i64) -> i64")));
+        self.define_number(
+            scope,
+            format_args!("\"other.op\"({operand}) : (i64) -> i64"),
+        );
     }
 
-    /// A region that runs later than its op, and writes to a buffer that is handed to no one.
+    /// Writes a region that runs later than its op, and stores to a buffer that is never passed as
+    /// an operand.
     fn unknown_region(&mut self, scope: &mut Scope) {
         let buffer = self.local_copy(scope, "alloc");
         let mut inner = scope.inner();

@@ -1,60 +1,131 @@
-//! The loops of a random program. Each carries a running total, and a second number that it may or may not change.
+//! The sequential loops of a random program. Each carries a running total, and a second number that
+//! it may or may not change.
+
+use std::fmt;
 
 use super::{Generator, Scope};
 
+/// The operands that every sequential loop takes.
+struct Operands {
+    /// The type of the induction variable.
+    ty: &'static str,
+    start: String,
+    bound: String,
+    inits: Carried,
+}
+
+/// The names of the two loop-carried numbers, at one point in a loop.
+#[derive(Clone)]
+struct Carried {
+    total: String,
+    other: String,
+}
+
+/// The values that a conditional loop passes from region to region.
+#[derive(Clone)]
+struct State {
+    counter: String,
+    carried: Carried,
+}
+
+/// How a conditional loop updates its induction variable.
+struct Increment {
+    /// The `arith` op: `addi` or `subi`.
+    op: &'static str,
+    stride: String,
+    /// The overflow flags, which may be empty.
+    flags: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum ConditionalForm {
+    /// An `scf.while` with its body after the test.
+    While,
+    /// A `While` that may also have statements in the region of its test.
+    WhileWithStatements,
+    /// An `scf.while` with its body before the test.
+    DoWhile,
+    /// A `toy.until`, which has its body before the test.
+    Until,
+}
+
+impl fmt::Display for Carried {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}, {}", self.total, self.other)
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}, {}", self.counter, self.carried)
+    }
+}
+
+impl Carried {
+    /// Returns the text that initializes these values with `inits`.
+    fn assigned(&self, inits: &Self) -> String {
+        format!(
+            "{} = {}, {} = {}",
+            self.total, inits.total, self.other, inits.other
+        )
+    }
+}
+
+impl State {
+    /// Returns these values as the arguments of a block, where the induction variable has type
+    /// `ty`.
+    fn as_arguments(&self, ty: &str) -> String {
+        let Carried { total, other } = &self.carried;
+        format!("{}: {ty}, {total}: i64, {other}: i64", self.counter)
+    }
+}
+
 impl Generator<'_> {
+    /// Writes a loop of any kind, and adds its results to `scope`.
     pub(super) fn any_loop(&mut self, scope: &mut Scope) {
-        let result = self.fresh();
-        let ty = self.pick(&["index", "i8", "i64"]);
-        let start = self.of_type(scope, ty);
-        let bound = self.of_type(scope, ty);
-        let inits = [self.operand(&scope.numbers), self.operand(&scope.numbers)];
-        let counter = self.fresh();
-        let state = [self.fresh(), self.fresh()];
+        let result = self.fresh_name();
+        let operands = self.loop_operands(scope);
+        let Operands {
+            ty,
+            start,
+            bound,
+            inits,
+        } = &operands;
+        let counter = self.fresh_name();
+        let state = self.fresh_carried();
         let header = format!("{result}:2 =");
-        let carried = format!(
-            "iter_args({} = {}, {} = {}) -> (i64, i64)",
-            state[0], inits[0], state[1], inits[1]
-        );
+        let carried = format!("iter_args({}) -> (i64, i64)", state.assigned(inits));
+
         let mut inner = scope.inner();
         let terminator = match self.below(if self.has_toy { 12 } else { 9 }) {
             0..4 => {
-                let step = if self.below(4) == 3 {
-                    self.of_type(scope, ty)
-                } else {
-                    self.constant(&[1, 1, 2, 3, 7, 50], ty)
-                };
-                let unsigned = self.pick(&["", "", "unsigned"]);
-                let suffix = if ty == "index" {
+                let range = self.scf_range(scope, &counter, &operands);
+                let suffix = if *ty == "index" {
                     String::new()
                 } else {
                     format!(": {ty}")
                 };
                 self.line(format_args!(
-                    "{header} scf.for {unsigned} {counter} = {start} to {bound} step {step} {carried} {suffix} {{"
+                    "{header} scf.for {range} {carried} {suffix} {{"
                 ));
-                self.count_with(&mut inner, &counter, ty);
+                self.add_counter(&mut inner, &counter, ty);
                 "scf.yield"
             }
             4 | 5 => {
-                let from = self.affine_bound(scope);
-                let to = self.affine_bound(scope);
-                let step = self.pick(&[1, 1, 2, 3]);
-                self.line(format_args!(
-                    "{header} affine.for {counter} = {from} to {to} step {step} {carried} {{"
-                ));
+                let range = self.affine_range(scope, &counter);
+                self.line(format_args!("{header} affine.for {range} {carried} {{"));
                 inner.dimensions.push(counter.clone());
-                self.count_with(&mut inner, &counter, "index");
+                self.add_counter(&mut inner, &counter, "index");
                 "affine.yield"
             }
-            6 | 7 | 11 => return self.conditional_loop(scope, ty, [start, bound], inits),
+            6 | 7 | 11 => return self.conditional_loop(scope, &operands),
             8 if self.below(2) == 0 => return self.parallel_loop(scope),
             8 => return self.grid(scope),
             9 => {
                 self.line(format_args!(
                     "{header} toy.countdown {counter} = {start} downto {bound} {carried} : {ty} {{"
                 ));
-                self.count_with(&mut inner, &counter, ty);
+                self.add_counter(&mut inner, &counter, ty);
                 "toy.next"
             }
             _ => {
@@ -64,12 +135,63 @@ impl Generator<'_> {
                 "toy.next"
             }
         };
+
         let passed = self.body(inner, &state);
         let hint = self.pick(&["", "", "", "{llvm.hint = 2}"]);
         self.line(format_args!("{terminator} {passed} : i64, i64\n}} {hint}"));
         scope
             .numbers
             .extend([format!("{result}#0"), format!("{result}#1")]);
+    }
+
+    fn loop_operands(&mut self, scope: &Scope) -> Operands {
+        let ty = self.pick(&["index", "i8", "i64"]);
+        let start = self.operand_or_constant(scope, ty);
+        let bound = self.operand_or_constant(scope, ty);
+        let total = self.operand(&scope.numbers);
+        let other = self.operand(&scope.numbers);
+        Operands {
+            ty,
+            start,
+            bound,
+            inits: Carried { total, other },
+        }
+    }
+
+    fn fresh_carried(&mut self) -> Carried {
+        Carried {
+            total: self.fresh_name(),
+            other: self.fresh_name(),
+        }
+    }
+
+    fn fresh_state(&mut self) -> State {
+        State {
+            counter: self.fresh_name(),
+            carried: self.fresh_carried(),
+        }
+    }
+
+    /// Returns the induction variable, bounds and step of an `scf.for` as text.
+    fn scf_range(&mut self, scope: &Scope, counter: &str, operands: &Operands) -> String {
+        let Operands {
+            ty, start, bound, ..
+        } = operands;
+        let step = if self.below(4) == 3 {
+            self.operand_or_constant(scope, ty)
+        } else {
+            self.constant(&[1, 1, 2, 3, 7, 50], ty)
+        };
+        let unsigned = self.pick(&["", "", "unsigned"]);
+        format!("{unsigned} {counter} = {start} to {bound} step {step}")
+    }
+
+    /// Returns the induction variable, bounds and step of an `affine.for` as text.
+    fn affine_range(&mut self, scope: &Scope, counter: &str) -> String {
+        let start = self.affine_bound(scope);
+        let bound = self.affine_bound(scope);
+        let step = self.pick(&[1, 1, 2, 3]);
+        format!("{counter} = {start} to {bound} step {step}")
     }
 
     fn affine_bound(&mut self, scope: &Scope) -> String {
@@ -82,201 +204,153 @@ impl Generator<'_> {
         ])
     }
 
-    fn count_with(&mut self, scope: &mut Scope, counter: &str, ty: &'static str) {
+    /// Makes an induction variable available in `scope`, both as it is and as an `i64`.
+    pub(super) fn add_counter(&mut self, scope: &mut Scope, counter: &str, ty: &'static str) {
         scope.counters.push((counter.into(), ty));
         match ty {
             "index" => scope.indices.push(counter.into()),
             "i8" => scope.bytes.push(counter.into()),
             _ => {}
         }
-        scope.numbers.push(self.widened(counter, ty));
+        scope.numbers.push(self.widen(counter, ty));
     }
 
-    /// Writes a body, and returns the two numbers that it passes on.
-    fn body(&mut self, mut scope: Scope, state: &[String; 2]) -> String {
+    /// Writes the body of a loop, and returns the numbers that it passes to the next iteration.
+    fn body(&mut self, mut scope: Scope, state: &Carried) -> Carried {
         let first = scope.numbers.len() - 1;
-        scope.numbers.push(state[0].clone());
+        scope.numbers.push(state.total.clone());
         match self.below(4) {
-            0 => scope.numbers.push(state[1].clone()),
-            1 => scope
-                .conditions
-                .push(self.define(format_args!("arith.cmpi slt, {}, %y : i64", state[1]))),
+            0 => scope.numbers.push(state.other.clone()),
+            1 => {
+                let is_less =
+                    self.define(format_args!("arith.cmpi slt, {}, %y : i64", state.other));
+                scope.conditions.push(is_less);
+            }
             _ => {}
         }
         self.statements(&mut scope, 5);
+
         let total = self.digest(&scope, first);
-        let other = self.operand(&scope.numbers);
-        let square = self.define(format_args!("arith.muli {other}, {other} : i64"));
-        format!(
-            "{total}, {}",
-            self.pick(&[state[1].clone(), other, square, "%y".into()])
-        )
+        let number = self.operand(&scope.numbers);
+        let square = self.define(format_args!("arith.muli {number}, {number} : i64"));
+        let other = self.pick(&[state.other.clone(), number, square, "%y".into()]);
+        Carried { total, other }
     }
 
-    /// A loop that counts by hand, and may well wrap.
-    fn conditional_loop(
-        &mut self,
-        scope: &mut Scope,
-        ty: &'static str,
-        [start, bound]: [String; 2],
-        inits: [String; 2],
-    ) {
-        let result = self.fresh();
-        let types = format!("{ty}, i64, i64");
-        let is_down = self.below(2) == 1;
-        let predicate = self.pick(if is_down {
-            &["sgt", "sge", "ugt", "uge", "ne"]
+    /// Writes a loop that updates its induction variable by hand, and may well wrap.
+    fn conditional_loop(&mut self, scope: &mut Scope, operands: &Operands) {
+        let Operands {
+            ty, start, inits, ..
+        } = operands;
+        let result = self.fresh_name();
+        let (op, predicates) = if self.below(2) == 1 {
+            ("subi", ["sgt", "sge", "ugt", "uge", "ne"])
         } else {
-            &["slt", "sle", "ult", "ule", "ne"]
-        });
-        let stride = self.constant(&[1, 1, 2, 3], ty);
-        let form = self.below(if self.has_toy { 4 } else { 3 });
-        let [before, after] = [(); 2].map(|()| [self.fresh(), self.fresh(), self.fresh()]);
-        let assignments = format!(
-            "({} = {start}, {} = {}, {} = {})",
-            before[0], before[1], inits[0], before[2], inits[1]
-        );
-        let flags = self.pick(&["", "", "", "overflow<nsw>", "overflow<nuw>"]);
-        let iterate = |this: &mut Self, [counter, state @ ..]: &[String; 3]| {
-            let mut inner = scope.inner();
-            this.count_with(&mut inner, counter, ty);
-            (
-                this.body(inner, state),
-                this.define(format_args!(
-                    "arith.{} {counter}, {stride} {flags} : {ty}",
-                    if is_down { "subi" } else { "addi" }
-                )),
-            )
+            ("addi", ["slt", "sle", "ult", "ule", "ne"])
         };
-        let opening = if form == 3 {
-            format!("toy.until iter_args{assignments} -> ({types})")
-        } else {
-            format!("scf.while {assignments} : ({types}) -> ({types})")
+        let predicate = self.pick(&predicates);
+        let stride = self.constant(&[1, 1, 2, 3], ty);
+        let form = self.conditional_form();
+        let before = self.fresh_state();
+        let after = self.fresh_state();
+        let flags = self.pick(&["", "", "", "overflow<nsw>", "overflow<nuw>"]);
+        let increment = Increment { op, stride, flags };
+
+        let types = format!("{ty}, i64, i64");
+        let assignments = format!(
+            "({} = {start}, {})",
+            before.counter,
+            before.carried.assigned(inits)
+        );
+        let opening = match form {
+            ConditionalForm::Until => format!("toy.until iter_args{assignments} -> ({types})"),
+            _ => format!("scf.while {assignments} : ({types}) -> ({types})"),
         };
         self.line(format_args!("{result}:3 = {opening} {{"));
-        let (passed, next) = if form < 2 {
-            (before[1..].join(", "), before[0].clone())
+
+        let tests_first = matches!(
+            form,
+            ConditionalForm::While | ConditionalForm::WhileWithStatements
+        );
+        let at_test = if tests_first {
+            before.clone()
         } else {
-            iterate(self, &before)
+            self.iteration(scope, &before, ty, &increment)
         };
-        let tested = self.pick(&[&next, &next, &before[0]]).clone();
-        let mut goes_on = self.define(format_args!(
-            "arith.cmpi {predicate}, {tested}, {bound} : {ty}"
-        ));
-        if self.below(5) == 4 {
-            let also = self.define(format_args!("arith.cmpi ne, {}, %y : i64", before[1]));
-            goes_on = self.define(format_args!("arith.andi {goes_on}, {also} : i1"));
-        }
-        if form == 3 {
+        let goes_on = self.loop_test(predicate, operands, &before, &at_test);
+
+        if form == ConditionalForm::Until {
             let always = self.define("arith.constant true");
             let is_done = self.define(format_args!("arith.xori {goes_on}, {always} : i1"));
-            self.line(format_args!(
-                "toy.done({is_done}) {next}, {passed} : {types}\n}}"
-            ));
+            self.line(format_args!("toy.done({is_done}) {at_test} : {types}\n}}"));
         } else {
-            if form == 1 && self.below(2) == 1 {
-                self.statements(
-                    &mut Scope {
-                        depth: 3,
-                        ..scope.inner()
-                    },
-                    2,
-                );
+            if form == ConditionalForm::WhileWithStatements && self.below(2) == 1 {
+                self.statements(&mut scope.inner_without_loops(), 2);
             }
-            self.line(format_args!(
-                "scf.condition({goes_on}) {next}, {passed} : {types}\n}} do {{\n^bb0({}: {ty}, {}: i64, {}: i64):",
-                after[0], after[1], after[2]
-            ));
-            let (passed, next) = if form < 2 {
-                iterate(self, &after)
+            self.line(format_args!("scf.condition({goes_on}) {at_test} : {types}"));
+            self.line(format_args!("}} do {{\n^bb0({}):", after.as_arguments(ty)));
+            let yielded = if tests_first {
+                self.iteration(scope, &after, ty, &increment)
             } else {
-                (after[1..].join(", "), after[0].clone())
+                after
             };
-            self.line(format_args!("scf.yield {next}, {passed} : {types}\n}}"));
+            self.line(format_args!("scf.yield {yielded} : {types}\n}}"));
         }
-        let last = self.widened(&format!("{result}#0"), ty);
+
+        let last = self.widen(&format!("{result}#0"), ty);
         scope
             .numbers
             .extend([last, format!("{result}#1"), format!("{result}#2")]);
     }
 
-    fn parallel_loop(&mut self, scope: &mut Scope) {
-        let start = self.of_type(scope, "index");
-        let bound = self.of_type(scope, "index");
-        let step = self.constant(&[1, 2], "index");
-        let init = self.operand(&scope.numbers);
-        let counter = self.fresh();
-        let mut inner = Scope {
-            depth: 3,
-            ..scope.inner()
-        };
-        scope.numbers.push(self.define(format_args!(
-            "scf.parallel ({counter}) = ({start}) to ({bound}) step ({step}) init ({init}) -> i64 {{"
-        )));
-        self.count_with(&mut inner, &counter, "index");
-        // It writes nothing, so that it has no race.
-        for _ in 0..self.below(4) {
-            self.pick(&[Self::arithmetic, Self::load, Self::choice, Self::load])(self, &mut inner);
-        }
-        let given = self.digest(&inner, scope.numbers.len() - 1);
-        self.reduce(&given);
-    }
-
-    /// A parallel loop of two counters, whose iterations really are independent.
-    fn grid(&mut self, scope: &mut Scope) {
-        let form = self.below(3);
-        let row = self.fresh();
-        let column = self.fresh();
-        let start = self.of_type(scope, "index");
-        let bound = self.of_type(scope, "index");
-        let init = self.operand(&scope.numbers);
-        let low = self.constant(&[0, 1], "index");
-        let high = self.constant(&[4, 3, 1, 0], "index");
-        let step = self.constant(&[1, 2], "index");
-        let counters = format!("({row}, {column})");
-        let first = scope.numbers.len() - 1;
-        let mut inner = scope.clone();
-        match form {
-            0 => scope.numbers.push(self.define(format_args!(
-                "scf.parallel {counters} = ({low}, {start}) to ({high}, {bound}) step ({step}, {step}) init ({init}) -> i64 {{"
-            ))),
-            1 => {
-                let end = self.operand(&scope.dimensions);
-                let stride = self.pick(&[1, 2]);
-                scope.numbers.push(self.define(format_args!(
-                    "affine.parallel {counters} = (0, 1) to (3, min({end}, 9)) step (1, {stride}) reduce (\"addi\") -> i64 {{"
-                )));
-            }
-            _ => self.line(format_args!("scf.forall {counters} = ({low}, 0) to ({high}, {high}) step ({step}, 1) {{")),
-        }
-        for counter in [&row, &column] {
-            self.count_with(&mut inner, counter, "index");
-            self.choice(&mut inner);
-            self.arithmetic(&mut inner);
-        }
-        let given = self.digest(&inner, first);
-        match form {
-            0 => self.reduce(&given),
-            1 => self.line(format_args!("affine.yield {given} : i64\n}}")),
-            _ => {
-                let width = self.constant(&[4], "index");
-                let offset = self.define(format_args!("arith.muli {row}, {width} : index"));
-                let index = self.define(format_args!("arith.addi {offset}, {column} : index"));
-                self.line(format_args!(
-                    "memref.store {given}, %a[{index}] : memref<16xi64>\n}}"
-                ));
-            }
+    fn conditional_form(&mut self) -> ConditionalForm {
+        match self.below(if self.has_toy { 4 } else { 3 }) {
+            0 => ConditionalForm::While,
+            1 => ConditionalForm::WhileWithStatements,
+            2 => ConditionalForm::DoWhile,
+            _ => ConditionalForm::Until,
         }
     }
 
-    /// Ends an `scf.parallel` with a sum.
-    fn reduce(&mut self, given: &str) {
-        let left = self.fresh();
-        let right = self.fresh();
-        self.line(format_args!(
-            "scf.reduce({given} : i64) {{\n^bb0({left}: i64, {right}: i64):"
+    /// Writes the body and the increment of a conditional loop, and returns the next state.
+    fn iteration(
+        &mut self,
+        scope: &Scope,
+        state: &State,
+        ty: &'static str,
+        increment: &Increment,
+    ) -> State {
+        let mut inner = scope.inner();
+        self.add_counter(&mut inner, &state.counter, ty);
+        let carried = self.body(inner, &state.carried);
+
+        let Increment { op, stride, flags } = increment;
+        let current = &state.counter;
+        let counter = self.define(format_args!(
+            "arith.{op} {current}, {stride} {flags} : {ty}"
         ));
-        let sum = self.define(format_args!("arith.addi {left}, {right} : i64"));
-        self.line(format_args!("scf.reduce.return {sum} : i64\n}}\n}}"));
+        State { counter, carried }
+    }
+
+    /// Writes the test of a conditional loop, and returns the condition under which the loop goes
+    /// on. The test sometimes reads the induction variable from before its increment.
+    fn loop_test(
+        &mut self,
+        predicate: &str,
+        operands: &Operands,
+        at_start: &State,
+        at_test: &State,
+    ) -> String {
+        let Operands { ty, bound, .. } = operands;
+        let tested = self.pick(&[&at_test.counter, &at_test.counter, &at_start.counter]);
+        let mut goes_on = self.define(format_args!(
+            "arith.cmpi {predicate}, {tested}, {bound} : {ty}"
+        ));
+        if self.below(5) == 4 {
+            let total = &at_start.carried.total;
+            let differs = self.define(format_args!("arith.cmpi ne, {total}, %y : i64"));
+            goes_on = self.define(format_args!("arith.andi {goes_on}, {differs} : i1"));
+        }
+        goes_on
     }
 }

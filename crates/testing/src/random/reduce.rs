@@ -1,83 +1,107 @@
-//! Takes ops out of a program for as long as it still fails.
+//! Removes ops from a program for as long as the program still fails.
 
 use hir_core::traits::Terminator;
 use hir_core::{Context, Ir, Module, Op};
 
-/// Erases `op`. Its users get one of its operands, or else an argument of the function.
-fn bypass(ir: &mut Ir, op: Op) -> Option<()> {
-    let sources = || {
-        op.operands(ir)
-            .rev()
-            .chain(ir.root().region(ir, 0).arguments(ir))
-    };
-    let results = op.results(ir).map(|result| {
-        (
-            result,
-            sources().find(|&source| {
-                source.ty(ir) == result.ty(ir) && source.defining_op(ir) != Some(op)
-            }),
-        )
-    });
-    for (result, source) in results
-        .filter(|(result, _)| result.is_used(ir))
-        .collect::<Vec<_>>()
-    {
-        result.replace_uses(ir, source?);
+use super::checks::parse;
+
+/// Erases `op`, and gives its users one of its operands, or else an argument of the function.
+///
+/// Returns `false`, and changes nothing, if a used result has no such replacement of its type.
+fn bypass(ir: &mut Ir, op: Op) -> bool {
+    let mut replacements = Vec::new();
+    for result in op.results(ir).filter(|result| result.is_used(ir)) {
+        let arguments = ir.root().region(ir, 0).arguments(ir);
+        let mut candidates = op.operands(ir).rev().chain(arguments);
+        let Some(replacement) = candidates.find(|&candidate| {
+            candidate.ty(ir) == result.ty(ir) && candidate.defining_op(ir) != Some(op)
+        }) else {
+            return false;
+        };
+        replacements.push((result, replacement));
+    }
+
+    for (result, replacement) in replacements {
+        result.replace_uses(ir, replacement);
     }
     op.erase(ir);
-    Some(())
+    true
 }
 
-/// The arena of the last function, which is the one that was generated.
-fn generated(module: &mut Module) -> &mut Ir {
+/// Returns the arena of the last function, which is the one that was generated.
+fn main_function(module: &mut Module) -> &mut Ir {
     module
         .children_mut()
         .last()
         .expect("a random program has a function")
 }
 
-pub(super) fn reduce(context: &Context, program: String, fails: &dyn Fn(&str) -> bool) -> String {
-    let Ok(mut module) = super::checks::parse(context, &program) else {
-        return program;
-    };
-    let attempt = |module: &mut Module, edit: &dyn Fn(&mut Module) -> Option<()>| {
-        let mut copy = module.clone();
-        let is_kept = edit(&mut copy).is_some()
-            && super::checks::parse(context, &copy.to_string()).is_ok()
-            && fails(&copy.to_string());
-        if is_kept {
-            *module = copy;
+struct Reducer<'a> {
+    context: &'a Context,
+    /// The smallest failing program so far.
+    module: Module,
+    /// Whether the text of a program still shows the failure.
+    fails: &'a dyn Fn(&str) -> bool,
+}
+
+impl Reducer<'_> {
+    /// Applies `edit` to a copy, and keeps the copy if it is valid and fails. Returns whether it
+    /// was kept.
+    fn try_edit(&mut self, edit: impl FnOnce(&mut Module) -> bool) -> bool {
+        let mut copy = self.module.clone();
+        if !edit(&mut copy) {
+            return false;
         }
-        is_kept
-    };
-    loop {
-        let symbols = module.body().ops(&module).collect::<Vec<_>>();
-        let ir = generated(&mut module);
+        let text = copy.to_string();
+        if parse(self.context, &text).is_err() || !(self.fails)(&text) {
+            return false;
+        }
+        self.module = copy;
+        true
+    }
+
+    /// Tries to remove each op of the main function, and then each other symbol. Returns whether
+    /// any was removed.
+    fn sweep(&mut self) -> bool {
+        let mut other_symbols: Vec<_> = self.module.body().ops(&self.module).collect();
+        other_symbols.pop();
+        let ir = main_function(&mut self.module);
         let ops: Vec<_> = ir
             .root()
             .walk(ir)
             .skip(1)
             .filter(|op| !op.has::<Terminator>(ir))
             .collect();
+
         let mut has_shrunk = false;
         for &op in ops.iter().rev() {
-            has_shrunk |= attempt(&mut module, &|copy| {
-                let ir = generated(copy);
+            has_shrunk |= self.try_edit(|copy| {
+                let ir = main_function(copy);
                 bypass(ir, ir.counterpart(op))
             });
         }
-        for &symbol in &symbols[..symbols.len() - 1] {
-            has_shrunk |= attempt(&mut module, &|copy| {
+        for symbol in other_symbols {
+            has_shrunk |= self.try_edit(|copy| {
                 let symbol = copy.counterpart(symbol);
                 bypass(copy, symbol)
             });
         }
-        if !has_shrunk {
-            return if fails(&module.to_string()) {
-                module.to_string()
-            } else {
-                program
-            };
-        }
+        has_shrunk
     }
+}
+
+/// Returns a smaller program for which `fails` holds, or else `program` itself.
+pub(super) fn reduce(context: &Context, program: String, fails: &dyn Fn(&str) -> bool) -> String {
+    let Ok(module) = parse(context, &program) else {
+        return program;
+    };
+    let mut reducer = Reducer {
+        context,
+        module,
+        fails,
+    };
+    while reducer.sweep() {}
+
+    let reduced = reducer.module.to_string();
+    if fails(&reduced) { reduced } else { program }
 }
