@@ -1,11 +1,11 @@
-//! What the tests of a dialect or a pass call.
+//! Support for testing dialects and passes.
 //!
 //! | To | Call |
 //! |---|---|
 //! | snapshot what a pipeline does | [`output`], [`diff`], [`remarks`] or [`diagnostics`], inside [`assert_snapshot!`] |
 //! | make each `.mlir` file of a folder a test | [`run_cases`] |
 //! | check a loop op | [`check_loop`] |
-//! | try passes on programs that nobody wrote | [`check_random`] |
+//! | try passes on random programs | [`check_random`] |
 //!
 //! ```
 //! let context = hir_testing::context(&[]);

@@ -1,10 +1,11 @@
-//! Running the driver on a string, with every check turned on.
+//! Runs the driver on a string, with every check turned on.
 
 use hir_core::Context;
 use hir_core::diagnostic::Style;
 use hir_opt::Streams;
 
-/// Names are kept, so that a snapshot changes only where the program does.
+/// The flags of every checked run. Names are kept, so that a snapshot changes only where the
+/// program does.
 const CHECKS: [&str; 4] = [
     "--keep-names",
     "--verify-roundtrip",
@@ -17,14 +18,15 @@ const UNCHECKED: &str = "// UNCHECKED:";
 /// The driver's exit status when it could not check a changed function.
 pub(crate) const NOT_CHECKED: u8 = 3;
 
-/// What a run of the driver gave.
+/// The result of a run of the driver.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Run {
-    /// Its exit status.
+    /// The exit status.
     pub status: u8,
-    /// What it wrote to standard output.
+    /// The text written to standard output.
     pub output: String,
-    /// What it wrote to standard error.
+    /// The text written to standard error.
     pub errors: String,
 }
 
@@ -32,16 +34,13 @@ pub struct Run {
 pub fn run(context: &Context, arguments: &[&str], input: impl AsRef<[u8]>) -> Run {
     let mut output = Vec::new();
     let mut errors = Vec::new();
-    let status = hir_opt::run(
-        context,
-        arguments,
-        &mut Streams {
-            input: &mut input.as_ref(),
-            output: &mut output,
-            errors: &mut errors,
-            style: Style::Plain,
-        },
-    );
+    let mut streams = Streams {
+        input: &mut input.as_ref(),
+        output: &mut output,
+        errors: &mut errors,
+        style: Style::Plain,
+    };
+    let status = hir_opt::run(context, arguments, &mut streams);
     Run {
         status,
         output: String::from_utf8_lossy(&output).into(),
@@ -49,22 +48,20 @@ pub fn run(context: &Context, arguments: &[&str], input: impl AsRef<[u8]>) -> Ru
     }
 }
 
-/// Runs the driver with every check turned on. If it could not check a function, its errors say what to do about that.
+/// Runs the driver with every check turned on. If a function could not be checked, the errors end
+/// with a hint.
 pub(crate) fn run_checked(context: &Context, flags: &[&str], input: &[u8]) -> Run {
     let text = String::from_utf8_lossy(input);
-    let lists = text
-        .lines()
-        .filter_map(|line| Some(line.split_once(UNCHECKED)?.1));
-    let names = lists.flat_map(|list| {
-        list.split([' ', '\t', ','])
-            .filter(|word| word.starts_with('@'))
-    });
-    let allowed = names.flat_map(|name| ["--allow-unchecked", name]);
-    let arguments: Vec<_> = CHECKS
-        .into_iter()
-        .chain(allowed)
-        .chain(flags.iter().copied())
-        .collect();
+    let mut arguments = CHECKS.to_vec();
+    for (_, list) in text.lines().filter_map(|line| line.split_once(UNCHECKED)) {
+        for word in list.split([' ', '\t', ',']) {
+            if word.starts_with('@') {
+                arguments.extend(["--allow-unchecked", word]);
+            }
+        }
+    }
+    arguments.extend(flags);
+
     let mut run = run(context, &arguments, input);
     if run.status == NOT_CHECKED {
         run.errors +=
@@ -74,44 +71,56 @@ pub(crate) fn run_checked(context: &Context, flags: &[&str], input: &[u8]) -> Ru
 }
 
 fn run_pipeline(context: &Context, pipeline: &str, text: &str, flags: &[&str]) -> Run {
-    run_checked(
-        context,
-        &[&["--pass-pipeline", pipeline], flags].concat(),
-        text.as_bytes(),
-    )
+    let arguments = [&["--pass-pipeline", pipeline], flags].concat();
+    run_checked(context, &arguments, text.as_bytes())
 }
 
 #[track_caller]
-fn succeed(context: &Context, pipeline: &str, text: &str, flags: &[&str]) -> Run {
+fn run_successfully(context: &Context, pipeline: &str, text: &str, flags: &[&str]) -> Run {
     let run = run_pipeline(context, pipeline, text, flags);
     assert!(run.status == 0, "'{pipeline}' failed:\n{}", run.errors);
     run
 }
 
-/// What `pipeline` makes of `text`.
+/// Runs `pipeline` on `text`, and returns the printed result.
 ///
-/// It panics unless both verify, both read back as they are printed, and each pass leaves every function doing what it did.
-/// It also panics if a function that changes cannot be run, unless `text` expects that with `// UNCHECKED: @name`.
+/// # Panics
+///
+/// Unless the input and the result both verify and read back as they are printed, and each pass
+/// preserves the behaviour of every function. Also if a changed function cannot be run, unless
+/// `text` expects that with `// UNCHECKED: @name`.
 #[track_caller]
 pub fn output(context: &Context, pipeline: &str, text: &str) -> String {
-    let printed = succeed(context, pipeline, text, &[]).output;
-    succeed(context, "", &printed, &[]);
+    let printed = run_successfully(context, pipeline, text, &[]).output;
+    run_successfully(context, "", &printed, &[]);
     printed
 }
 
-/// What each pass of `pipeline` changes in `text`, with the checks of [`output`].
+/// Returns the changes that each pass of `pipeline` makes to `text`.
+///
+/// # Panics
+///
+/// If a check of [`output`] fails.
 #[track_caller]
 pub fn diff(context: &Context, pipeline: &str, text: &str) -> String {
-    succeed(context, pipeline, text, &["--print-diff"]).errors
+    run_successfully(context, pipeline, text, &["--print-diff"]).errors
 }
 
-/// The remarks of `pipeline` on `text`, one to a line, with the checks of [`output`].
+/// Returns the remarks of `pipeline` on `text`, one to a line.
+///
+/// # Panics
+///
+/// If a check of [`output`] fails.
 #[track_caller]
 pub fn remarks(context: &Context, pipeline: &str, text: &str) -> String {
-    headlines(&succeed(context, pipeline, text, &["--remarks"]).errors)
+    headlines(&run_successfully(context, pipeline, text, &["--remarks"]).errors)
 }
 
-/// The error that reading `text` or running `pipeline` on it gives. It panics if there is none.
+/// Returns the error from reading `text`, or from running `pipeline` on it.
+///
+/// # Panics
+///
+/// If there is no error.
 #[track_caller]
 pub fn diagnostics(context: &Context, pipeline: &str, text: &str) -> String {
     let run = run_pipeline(context, pipeline, text, &[]);
@@ -128,7 +137,7 @@ pub fn diagnostics(context: &Context, pipeline: &str, text: &str) -> String {
     run.errors
 }
 
-/// Diagnostics without their excerpts.
+/// Returns the first line of each diagnostic, without its excerpt.
 pub(crate) fn headlines(errors: &str) -> String {
     errors
         .lines()

@@ -1,21 +1,29 @@
-//! The `scf.while` that a shape describes.
+//! Builds the `scf.while` that a loop's shape describes, as a reference to compare the op with.
 
 use hir_core::prelude::*;
 use hir_core::{Arithmetic, Mapping};
 use hir_edit::{CounterArithmetic, CounterRange, copy_stages};
 use hir_scf::While;
 
-/// Replaces a loop with what its shape says that it does, and returns that in words. A parallel loop is left as it is.
-pub(super) fn replace(ir: &mut Ir, looping: Loop) -> Option<String> {
-    let shape = looping.shape(ir);
-    let inits = looping.init_values(ir).to_vec();
-    let (claim, results) = match (shape.exit(ir), &looping.dimensions(ir)[..]) {
+// The state of the reference for a counted loop: whether another iteration runs, the induction
+// variable, and then the loop's own carried values.
+const GOES_ON: usize = 0;
+const COUNTER: usize = 1;
+const FIRST_CARRIED: usize = 2;
+
+/// Replaces a loop with the `scf.while` that its shape describes, and returns that shape in words.
+///
+/// Returns `None` for a loop that is parallel or has several induction variables, and for one with
+/// a used result that its shape does not describe.
+pub(super) fn replace(ir: &mut Ir, loop_op: Loop) -> Option<String> {
+    let shape = loop_op.shape(ir);
+    let inits = loop_op.init_values(ir).to_vec();
+    let (claim, results) = match (shape.exit(ir), &loop_op.dimensions(ir)[..]) {
         (Some((stage, exit)), _) => {
             let when = matches!(exit, Exit::When(_));
-            (
-                format!("the loop is left after region #{stage} when the condition is {when}"),
-                conditional(ir, looping, &shape, &inits),
-            )
+            let claim =
+                format!("the loop is left after region #{stage} when the condition is {when}");
+            (claim, build_conditional(ir, loop_op, &shape, &inits))
         }
         (_, [counter]) if !shape.is_parallel => {
             let step = counter
@@ -28,107 +36,91 @@ pub(super) fn replace(ir: &mut Ir, looping: Loop) -> Option<String> {
                 "plus"
             };
             let test = counter.runs_while.keyword();
-            (
-                format!("the counter goes {moves} {step} while 'counter {test} bound'"),
-                counted(ir, looping, &shape, counter, &inits),
-            )
+            let claim = format!("the counter goes {moves} {step} while 'counter {test} bound'");
+            (claim, build_counted(ir, loop_op, &shape, counter, &inits))
         }
         _ => return None,
     };
-    looping
-        .loop_results(ir)
-        .to_vec()
-        .into_iter()
-        .zip(results)
-        .for_each(|(result, value)| result.replace_uses(ir, value));
-    (!looping.is_used(ir)).then(|| looping.erase(ir))?;
+
+    let old_results = loop_op.loop_results(ir).to_vec();
+    for (old, new) in old_results.into_iter().zip(results) {
+        old.replace_uses(ir, new);
+    }
+    if loop_op.is_used(ir) {
+        return None;
+    }
+    loop_op.erase(ir);
     Some(claim + ", and that carried values keep their order from the operands to the results")
 }
 
-fn conditional(ir: &mut Ir, looping: Loop, shape: &LoopShape, inits: &[Value]) -> Vec<Value> {
+/// Builds the reference for a loop that exits on a condition, and returns its results.
+fn build_conditional(ir: &mut Ir, loop_op: Loop, shape: &LoopShape, inits: &[Value]) -> Vec<Value> {
     let (stage, exit) = shape.exit(ir).expect("the loop is conditional");
     let condition = exit
         .condition()
         .values(ir, shape.stages[stage].region.terminator(ir))
         .at(0);
     let (until_test, after_test) = shape.stages.split_at(stage + 1);
-    let types = looping.loop_results(ir).types(ir).collect::<Vec<_>>();
+    let types = loop_op.loop_results(ir).types(ir).collect::<Vec<_>>();
+
     let test = |builder: &mut Builder<'_>, state: &[Value]| {
         let mut mapping = Mapping::new();
         let forwarded = copy_stages(builder, until_test, state.to_vec(), &mut mapping);
         let mut build = Arithmetic::new(builder);
-        let goes_on = build.binary(
-            IntOp::Xor,
-            mapping.value(condition),
-            Term::boolean(matches!(exit, Exit::When(_))),
-        );
+        let exits_if_true = Term::boolean(matches!(exit, Exit::When(_)));
+        let goes_on = build.binary(IntOp::Xor, mapping.value(condition), exits_if_true);
         (build.value(goes_on), forwarded)
     };
     let rest = |builder: &mut Builder<'_>, state: &[Value]| {
         copy_stages(builder, after_test, state.to_vec(), &mut Mapping::new())
     };
-    While::build_with(
-        &mut Builder::before(ir, *looping),
-        inits,
-        &types,
-        test,
-        rest,
-    )
-    .finals(ir)
-    .to_vec()
+    let mut builder = Builder::before(ir, *loop_op);
+    let reference = While::build_with(&mut builder, inits, &types, test, rest);
+    reference.finals(ir).to_vec()
 }
 
-/// Carries whether there is another iteration, then the counter, then the loop's own values.
-fn counted(
+/// Builds the reference for a counted loop, and returns the finals of the loop's carried values.
+fn build_counted(
     ir: &mut Ir,
-    looping: Loop,
+    loop_op: Loop,
     shape: &LoopShape,
     counter: &Dimension,
     inits: &[Value],
 ) -> Vec<Value> {
-    let mut build = Arithmetic::before(ir, *looping);
+    let mut build = Arithmetic::before(ir, *loop_op);
     let CounterRange { start, bound } = build.range(counter);
     let enters = if shape.is_tested_at_bottom {
         Term::boolean(true)
     } else {
         build.compare(counter.runs_while, start, bound)
     };
-    let inits = [&[enters, start].map(|term| build.value(term)), inits].concat();
+    let control = [build.value(enters), build.value(start)];
+    let inits = [&control, inits].concat();
     let types: Vec<_> = inits.iter().map(|init| init.ty(&build)).collect();
+
+    let test = |_: &mut Builder<'_>, state: &[Value]| (state[GOES_ON], state.to_vec());
     let body = |builder: &mut Builder<'_>, state: &[Value]| {
+        let current = state[COUNTER];
         let mut mapping: Mapping = counter
             .variable
-            .map(|variable| (variable, state[1]))
-            .into_iter()
+            .iter()
+            .map(|&variable| (variable, current))
             .collect();
-        let passed = copy_stages(builder, &shape.stages, state[2..].to_vec(), &mut mapping);
+        let carried = copy_stages(builder, &shape.stages, state[FIRST_CARRIED..].to_vec(), &mut mapping);
+
         let mut build = Arithmetic::new(builder);
-        let next = build.binary(
-            if counter.is_subtracted {
-                IntOp::Sub
-            } else {
-                IntOp::Add
-            },
-            state[1],
-            counter.step,
-        );
-        let has_moved_on = build.compare(counter.runs_while.strict(), state[1], next);
-        let passes = build.compare(counter.runs_while, next, bound);
-        let goes_on = build.binary(IntOp::And, has_moved_on, passes);
-        [goes_on, next]
-            .map(|term| build.value(term))
-            .into_iter()
-            .chain(passed)
-            .collect()
+        let advance = if counter.is_subtracted {
+            IntOp::Sub
+        } else {
+            IntOp::Add
+        };
+        let next = build.binary(advance, current, counter.step);
+        let has_advanced = build.compare(counter.runs_while.strict(), current, next);
+        let is_in_range = build.compare(counter.runs_while, next, bound);
+        let goes_on = build.binary(IntOp::And, has_advanced, is_in_range);
+        let control = [build.value(goes_on), build.value(next)];
+        control.into_iter().chain(carried).collect()
     };
-    While::build_with(
-        build.builder(),
-        &inits,
-        &types,
-        |_, state| (state[0], state.to_vec()),
-        body,
-    )
-    .finals(ir)
-    .slice(2..)
-    .to_vec()
+    let reference = While::build_with(build.builder(), &inits, &types, test, body);
+    reference.finals(ir).slice(FIRST_CARRIED..).to_vec()
 }
