@@ -1,20 +1,21 @@
-//! Whole runs of `hir-opt` and `mlir-opt-22`. Memory is the peak that GNU `time` reports.
+//! Times whole runs of `hir-opt` and `mlir-opt-22`. Memory is the peak that GNU `time` reports.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
-use crate::workloads::SHAPES;
+use crate::workloads::{self, SHAPES, Shape};
 use crate::{Arguments, Outcome};
 
 /// After this many seconds, a run is left out.
-const PATIENCE: &str = "20";
-const PRINTING: [&str; 4] = [
+const TIMEOUT_SECONDS: &str = "20";
+const PRINTING_FLAGS: [&str; 4] = [
     "--verify-each",
     "--mlir-print-op-generic",
     "--mlir-print-debuginfo",
     "--keep-names",
 ];
+/// About how many ops a small input has.
 const SMALL_OPS: usize = 100;
 
 #[derive(Clone, Copy)]
@@ -25,13 +26,16 @@ struct Cost {
 
 struct Bench<'a> {
     arguments: &'a Arguments,
+    /// The release build of `hir-opt`.
     driver: PathBuf,
     folder: tempfile::TempDir,
+    /// The flags to time, each in a run of its own.
     flags: Vec<String>,
 }
 
 pub(crate) fn geometric_mean(ratios: &[f64]) -> f64 {
-    (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
+    let log_sum: f64 = ratios.iter().map(|ratio| ratio.ln()).sum();
+    (log_sum / ratios.len() as f64).exp()
 }
 
 impl<'a> Bench<'a> {
@@ -41,7 +45,7 @@ impl<'a> Bench<'a> {
             .status()?
             .success();
         let has_timer = Command::new("time")
-            .args(["-f%M", "timeout", PATIENCE, "true"])
+            .args(["-f%M", "timeout", TIMEOUT_SECONDS, "true"])
             .output()
             .is_ok_and(|run| run.status.success());
         if !is_built || !has_timer {
@@ -50,15 +54,11 @@ impl<'a> Bench<'a> {
                     .into(),
             );
         }
-        let passes = hir_pass::passes(&hir_opt::context(&[]))
-            .iter()
-            .map(|info| format!("--{}", info.name))
-            .collect::<Vec<_>>();
-        let mut flags: Vec<_> = PRINTING
-            .map(String::from)
-            .into_iter()
-            .chain(passes)
-            .collect();
+
+        let mut flags = PRINTING_FLAGS.map(String::from).to_vec();
+        for info in hir_pass::passes(&hir_opt::context(&[])).iter() {
+            flags.push(format!("--{}", info.name));
+        }
         flags.retain(|flag| {
             arguments.jobs.is_empty() || arguments.jobs.iter().any(|job| flag.contains(job))
         });
@@ -70,122 +70,130 @@ impl<'a> Bench<'a> {
         })
     }
 
-    /// Each shape that was asked for, and a file of it for each of `sizes`.
-    fn inputs(
-        &self,
-        sizes: [usize; 2],
-    ) -> impl Iterator<Item = Outcome<(&'static str, [PathBuf; 2])>> {
-        let Arguments { shapes, seed, .. } = self.arguments;
+    /// Yields the shapes of input that were asked for.
+    fn shapes(&self) -> impl Iterator<Item = &'static Shape> {
+        let names = &self.arguments.shapes;
         SHAPES
             .iter()
-            .filter(|shape| shapes.is_empty() || shapes.iter().any(|name| name == shape.0))
-            .map(move |&(name, generate)| {
-                let paths = sizes.map(|ops| self.folder.path().join(format!("{ops}.mlir")));
-                sizes.iter().zip(&paths).try_for_each(|(&ops, path)| {
-                    std::fs::write(path, crate::workloads::text(generate, ops, *seed))
-                })?;
-                Ok((name, paths))
-            })
+            .filter(|shape| names.is_empty() || names.iter().any(|name| name == shape.name))
     }
 
-    /// The fastest run, unless the tool is missing, refuses the job or runs out of patience.
-    fn measure(&self, tool: &Path, flag: &str, input: &Path) -> Option<Cost> {
-        let run = |_| {
-            let start = Instant::now();
-            let mut command = Command::new("time");
-            command
-                .args(["-f%M", "timeout", PATIENCE])
-                .arg(tool)
-                .arg(flag)
-                .arg(input)
-                .arg("-o")
-                .arg(self.folder.path().join("output"));
-            let run = command.output().ok().filter(|run| run.status.success())?;
-            let kibibytes: f64 = String::from_utf8_lossy(
-                run.stderr
-                    .trim_ascii_end()
-                    .rsplit(|&byte| byte == b'\n')
-                    .next()?,
-            )
-            .parse()
+    /// Writes an input of about `ops` ops to a file, and returns its path.
+    fn write_input(&self, shape: &Shape, ops: usize) -> Outcome<PathBuf> {
+        let path = self.folder.path().join(format!("{ops}.mlir"));
+        std::fs::write(&path, workloads::text(shape, ops, self.arguments.seed))?;
+        Ok(path)
+    }
+
+    /// Returns the cost of one run, or `None` if the tool is missing, fails or times out.
+    fn measure_once(&self, tool: &Path, flag: &str, input: &Path) -> Option<Cost> {
+        let start = Instant::now();
+        let run = Command::new("time")
+            .args(["-f%M", "timeout", TIMEOUT_SECONDS])
+            .arg(tool)
+            .arg(flag)
+            .arg(input)
+            .arg("-o")
+            .arg(self.folder.path().join("output"))
+            .output()
             .ok()?;
-            Some(Cost {
-                seconds: start.elapsed().as_secs_f64(),
-                mebibytes: kibibytes / 1024.0,
-            })
-        };
-        (0..self.arguments.runs)
-            .map(run)
-            .collect::<Option<Vec<_>>>()?
+        if !run.status.success() {
+            return None;
+        }
+
+        // GNU `time` prints the peak memory on the last line.
+        let errors = run.stderr.trim_ascii_end();
+        let last_line = errors.rsplit(|&byte| byte == b'\n').next()?;
+        let kibibytes: f64 = String::from_utf8_lossy(last_line).parse().ok()?;
+        Some(Cost {
+            seconds: start.elapsed().as_secs_f64(),
+            mebibytes: kibibytes / 1024.0,
+        })
+    }
+
+    /// Returns the cost of the fastest run, or `None` if any run has none.
+    fn measure(&self, tool: &Path, flag: &str, input: &Path) -> Option<Cost> {
+        let mut costs = Vec::new();
+        for _ in 0..self.arguments.runs {
+            costs.push(self.measure_once(tool, flag, input)?);
+        }
+        costs
             .into_iter()
-            .min_by(|a, b| a.seconds.total_cmp(&b.seconds))
+            .min_by(|left, right| left.seconds.total_cmp(&right.seconds))
     }
 }
 
-/// Ratios of time and of memory.
+/// The ratios in the rows that have been printed.
 #[derive(Default)]
-struct Ratios([Vec<f64>; 2]);
+struct Ratios {
+    time: Vec<f64>,
+    memory: Vec<f64>,
+}
 
 impl Ratios {
-    fn row(&mut self, title: &str, own: Option<Cost>, other: Option<Cost>) {
-        let Some(own) = own else {
-            return println!("{title} refused, or ran past {PATIENCE} s");
+    /// Prints the cost `base`, and then `other` as multiples of that cost.
+    fn print_row(&mut self, title: &str, base: Option<Cost>, other: Option<Cost>) {
+        let Some(base) = base else {
+            println!("{title} refused, or ran past {TIMEOUT_SECONDS} s");
+            return;
         };
         print!(
             "{title} {:8.1} ms {:5.0} MiB",
-            own.seconds * 1e3,
-            own.mebibytes
+            base.seconds * 1e3,
+            base.mebibytes
         );
-        for (all, ratio) in self.0.iter_mut().zip(
-            other
-                .iter()
-                .flat_map(|other| [other.seconds / own.seconds, other.mebibytes / own.mebibytes]),
-        ) {
-            all.push(ratio);
-            print!(" {ratio:6.1}x");
-        }
-        println!("{}", if other.is_none() { "      -" } else { "" });
+        let Some(other) = other else {
+            println!("      -");
+            return;
+        };
+
+        let time = other.seconds / base.seconds;
+        let memory = other.mebibytes / base.mebibytes;
+        println!(" {time:6.1}x {memory:6.1}x");
+        self.time.push(time);
+        self.memory.push(memory);
     }
 
     fn summarize(&self) {
-        for (name, ratios) in ["time", "memory"]
-            .into_iter()
-            .zip(&self.0)
-            .filter(|(_, ratios)| !ratios.is_empty())
-        {
-            let [least, most] = [f64::min, f64::max]
-                .map(|pick| ratios.iter().copied().reduce(pick).unwrap_or_default());
-            println!(
-                "{name}: mean {:.1}, from {least:.1} to {most:.1}",
-                geometric_mean(ratios)
-            );
-        }
+        print_summary("time", &self.time);
+        print_summary("memory", &self.memory);
     }
 }
 
+fn print_summary(name: &str, ratios: &[f64]) {
+    if ratios.is_empty() {
+        return;
+    }
+    let mean = geometric_mean(ratios);
+    let least = ratios.iter().copied().reduce(f64::min).unwrap_or_default();
+    let most = ratios.iter().copied().reduce(f64::max).unwrap_or_default();
+    println!("{name}: mean {mean:.1}, from {least:.1} to {most:.1}");
+}
+
+/// Compares `hir-opt` with `mlir-opt-22`, on a small and a large input of each shape.
 pub(crate) fn report(arguments: &Arguments) -> Outcome {
     let bench = Bench::new(arguments)?;
-    let sizes = [SMALL_OPS, arguments.ops];
     let mut ratios = Ratios::default();
     println!(
-        "hir-opt, then mlir-opt's time and memory as multiples of that, where it has the flag and ends in {PATIENCE} s"
+        "hir-opt, then mlir-opt's time and memory as multiples of that, where it has the flag and \
+         ends in {TIMEOUT_SECONDS} s"
     );
-    for input in bench.inputs(sizes) {
-        let (shape, paths) = input?;
-        for (flag, (ops, path)) in bench
-            .flags
-            .iter()
-            .flat_map(|flag| sizes.iter().zip(&paths).map(move |input| (flag, input)))
-        {
-            let [ours, theirs] = [&bench.driver, Path::new("mlir-opt-22")]
-                .map(|tool| bench.measure(tool, flag, path));
-            ratios.row(&format!("{shape:9} {ops:7} {flag:28}"), ours, theirs);
+    for shape in bench.shapes() {
+        let small = bench.write_input(shape, SMALL_OPS)?;
+        let large = bench.write_input(shape, arguments.ops)?;
+        for flag in &bench.flags {
+            for (ops, path) in [(SMALL_OPS, &small), (arguments.ops, &large)] {
+                let ours = bench.measure(&bench.driver, flag, path);
+                let theirs = bench.measure(Path::new("mlir-opt-22"), flag, path);
+                ratios.print_row(&format!("{:9} {ops:7} {flag:28}", shape.name), ours, theirs);
+            }
         }
     }
     ratios.summarize();
     Ok(())
 }
 
+/// Compares `hir-opt` with itself on an input of ten times the size.
 pub(crate) fn report_growth(arguments: &Arguments) -> Outcome {
     let bench = Bench::new(arguments)?;
     let mut ratios = Ratios::default();
@@ -193,13 +201,13 @@ pub(crate) fn report_growth(arguments: &Arguments) -> Outcome {
         "hir-opt on {} ops, then its time and memory on ten times as many as multiples of that",
         arguments.ops
     );
-    for input in bench.inputs([arguments.ops, 10 * arguments.ops]) {
-        let (shape, paths) = input?;
+    for shape in bench.shapes() {
+        let small_input = bench.write_input(shape, arguments.ops)?;
+        let large_input = bench.write_input(shape, 10 * arguments.ops)?;
         for flag in &bench.flags {
-            let [small, large] = paths
-                .each_ref()
-                .map(|path| bench.measure(&bench.driver, flag, path));
-            ratios.row(&format!("{shape:9} {flag:28}"), small, large);
+            let small = bench.measure(&bench.driver, flag, &small_input);
+            let large = bench.measure(&bench.driver, flag, &large_input);
+            ratios.print_row(&format!("{:9} {flag:28}", shape.name), small, large);
         }
     }
     ratios.summarize();

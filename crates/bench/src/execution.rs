@@ -1,13 +1,17 @@
-//! How fast programs are run and compared.
+//! Times running and comparing programs.
 
 use std::path::PathBuf;
 use std::time::Instant;
 
-use hir_core::{Module, Name};
+use hir_core::{Context, Module, Name};
 use hir_interpreter::{Limits, Machine};
 use hir_pass::Pipeline;
 
 use crate::Outcome;
+use crate::commands::geometric_mean;
+
+/// About how many inputs the timed comparison runs.
+const TRIALS: usize = 500;
 
 const PRODUCT: &str =
     "func.func @product(%n: index, %a: memref<?x?xf64>, %b: memref<?x?xf64>, %c: memref<?x?xf64>) {
@@ -29,40 +33,52 @@ const MAIN: &str = "func.func @main() {
   return
 }";
 
-/// Millions of ops a second.
-fn rate(module: &Module) -> Outcome<f64> {
-    let mut machine = Machine::new(module, Limits::default());
+/// Runs the `@main` of a program, and returns its speed in millions of ops a second.
+fn rate(context: &Context, text: &str) -> Outcome<f64> {
+    let module = Module::parse(context, text)?;
+    let mut machine = Machine::new(&module, Limits::default());
     let start = Instant::now();
     machine.call(Name::new("main"), [])?;
-    Ok(machine.counts(|_| true).values().sum::<u64>() as f64 / start.elapsed().as_secs_f64() / 1e6)
+    let ops: u64 = machine.counts(|_| true).values().sum();
+    Ok(ops as f64 / start.elapsed().as_secs_f64() / 1e6)
 }
 
-pub(crate) fn report(programs: &[PathBuf]) -> Outcome {
-    let context = hir_opt::context(&[]);
-    println!(
-        "interpreting a matrix product: {:.0} million ops a second",
-        rate(&Module::parse(&context, &format!("{PRODUCT}{MAIN}"))?)?
-    );
-    let rates = programs
-        .iter()
-        .map(|path| rate(&Module::parse(&context, &std::fs::read_to_string(path)?)?))
-        .collect::<Outcome<Vec<_>>>()?;
+fn report_interpretation(context: &Context, programs: &[PathBuf]) -> Outcome {
+    let product_rate = rate(context, &format!("{PRODUCT}{MAIN}"))?;
+    println!("interpreting a matrix product: {product_rate:.0} million ops a second");
+
+    let mut rates = Vec::new();
+    for path in programs {
+        let text = std::fs::read_to_string(path)?;
+        rates.push(rate(context, &text)?);
+    }
     if let Some(worst) = rates.iter().copied().reduce(f64::min) {
+        let mean = geometric_mean(&rates);
         println!(
-            "interpreting {} programs: mean {:.0}, worst {worst:.0}",
-            rates.len(),
-            crate::commands::geometric_mean(&rates)
+            "interpreting {} programs: mean {mean:.0}, worst {worst:.0}",
+            rates.len()
         );
     }
-    let before = Module::parse(&context, PRODUCT)?;
-    let mut after = Module::parse(&context, PRODUCT)?;
-    Pipeline::parse(&context, "optimize-loops")?.run(&mut after)?;
+    Ok(())
+}
+
+fn report_comparison(context: &Context) -> Outcome {
+    let before = Module::parse(context, PRODUCT)?;
+    let mut after = Module::parse(context, PRODUCT)?;
+    Pipeline::parse(context, "optimize-loops")?.run(&mut after)?;
+
     let start = Instant::now();
-    let comparison = hir_interpreter::compare(&before, &after, 500);
-    let inputs: usize = comparison.checked.iter().map(|function| function.1).sum();
+    let comparison = hir_interpreter::compare(&before, &after, TRIALS);
+    let inputs: usize = comparison.checked.iter().map(|(_, inputs)| inputs).sum();
     println!(
         "comparing it with its optimized self: {:.2?} for {inputs} inputs",
         start.elapsed()
     );
     Ok(())
+}
+
+pub(crate) fn report(programs: &[PathBuf]) -> Outcome {
+    let context = hir_opt::context(&[]);
+    report_interpretation(&context, programs)?;
+    report_comparison(&context)
 }
