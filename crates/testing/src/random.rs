@@ -315,6 +315,10 @@ impl fmt::Display for Failure {
 /// # Panics
 ///
 /// If `pipelines` is empty, or `length` is 0.
+///
+/// # Panics
+///
+/// If the property test cannot be run at all.
 pub fn find_failure(
     context: &Context,
     pipelines: &[&str],
@@ -337,15 +341,19 @@ pub fn find_failure(
         try_pipeline(context, &passes.join(","), &program).map_err(TestCaseError::fail)
     };
     let outcome = TestRunner::new(config).run(&strategy, check);
-    let Err(TestError::Fail(_, (passes, choices))) = outcome else {
-        return None;
+    let (first_problem, (passes, choices)) = match outcome {
+        Ok(()) => return None,
+        Err(TestError::Fail(problem, case)) => (problem, case),
+        Err(TestError::Abort(reason)) => panic!("the random programs could not be run: {reason}"),
     };
 
     let pipeline = passes.join(",");
     let fails = |program: &str| try_pipeline(context, &pipeline, program).is_err();
     let program = reduce::reduce(context, random_program(context, &choices), &fails);
+    // A panic, or a failure that does not recur, is still a failure.
+    let problem = try_pipeline(context, &pipeline, &program).err();
     Some(Failure {
-        problem: try_pipeline(context, &pipeline, &program).err()?,
+        problem: problem.unwrap_or_else(|| first_problem.to_string()),
         pipeline,
         program,
     })

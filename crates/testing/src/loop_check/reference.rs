@@ -106,7 +106,12 @@ fn build_counted(
             .iter()
             .map(|&variable| (variable, current))
             .collect();
-        let carried = copy_stages(builder, &shape.stages, state[FIRST_CARRIED..].to_vec(), &mut mapping);
+        let carried = copy_stages(
+            builder,
+            &shape.stages,
+            state[FIRST_CARRIED..].to_vec(),
+            &mut mapping,
+        );
 
         let mut build = Arithmetic::new(builder);
         let advance = if counter.is_subtracted {
