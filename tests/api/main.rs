@@ -4,6 +4,7 @@ mod analysis;
 mod authoring;
 mod clones;
 mod compare;
+mod constants;
 mod docs;
 mod driver;
 mod foreign;

@@ -1,8 +1,10 @@
 //! Attributes: the constant data of ops and types.
 
+mod blob;
 mod define;
 mod dialect;
 mod elements;
+mod holdings;
 mod keywords;
 mod segments;
 mod value;
@@ -13,7 +15,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 #[doc(hidden)]
 pub use define::{parse_parameters, print_parameters};
 pub use dialect::{Definition, Opaque, Parametric};
-pub use elements::{DenseElements, Number};
+pub use elements::{DenseElements, DenseNumbers, Number};
+pub(crate) use holdings::Holdings;
 #[doc(hidden)]
 pub use keywords::{parse_flags, print_flags};
 pub use value::{
@@ -28,12 +31,22 @@ use crate::{Name, Type, TypeKind};
 static ATTRIBUTES: Interner<AttrKind<'static>> = Interner::new();
 
 /// An attribute: four bytes that compare by identity and are valid in every context and thread.
+///
+/// Attributes are never freed, with one exception. The numbers of a `dense<...>` constant of 1 KiB
+/// or more are freed with the last module that has held them, if they came from the parser or from
+/// [`Ir::dense_attribute`](crate::Ir::dense_attribute). [`Attr::keep`] prevents that.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[doc(alias = "Attribute")]
 pub struct Attr(NonZeroU32);
 
+/// Set in every id, which tells it from an offset into an input.
 const PRESENT: u32 = 1 << 31;
+/// Set if printing the attribute needs the file's tables.
 const ALIASED: u32 = 1 << 30;
+/// Set if the attribute is or holds a [large constant](blob) that may be freed.
+const HOLDS_BLOB: u32 = 1 << 29;
+/// The bits of an id that index the interner.
+const INDEX: u32 = HOLDS_BLOB - 1;
 
 /// What an attribute is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -127,11 +140,32 @@ impl Attr {
         NonZeroU32::new(id).filter(|_| id & PRESENT != 0).map(Self)
     }
 
-    /// The one attribute that is made of `kind`.
+    /// Returns the one attribute that is made of `kind`.
     pub fn new(kind: AttrKind<'_>) -> Self {
-        let id = ATTRIBUTES.intern(kind, |known| *known == kind, || kind.leak());
-        let raw = PRESENT | if kind.may_print_alias() { ALIASED } else { 0 } | id;
-        Self(NonZeroU32::new(raw).expect("the top bit is set"))
+        let AttrKind::Dense(elements) = kind else {
+            return Self::intern(kind);
+        };
+        let mut holdings = Holdings::default();
+        let attr = holdings.intern(elements);
+        holdings.keep_for_good();
+        attr
+    }
+
+    /// Like [`Self::new`], once the bytes of a large constant have been moved to a blob.
+    fn intern(kind: AttrKind<'_>) -> Self {
+        let mut id = PRESENT | ATTRIBUTES.intern(kind, |known| *known == kind, || kind.leak());
+        if kind.may_print_alias() {
+            id |= ALIASED;
+        }
+        if kind.holds_blob() {
+            id |= HOLDS_BLOB;
+        }
+        Self(NonZeroU32::new(id).expect("the top bit is set"))
+    }
+
+    #[inline]
+    fn holds_blob(self) -> bool {
+        self.0.get() & HOLDS_BLOB != 0
     }
 
     /// An integer or an index of type `ty`, wrapped to its width.
@@ -182,7 +216,7 @@ impl Attr {
     /// What it is made of.
     #[inline]
     pub fn kind(self) -> AttrKind<'static> {
-        *ATTRIBUTES.get(self.0.get() % ALIASED)
+        *ATTRIBUTES.get(self.0.get() & INDEX)
     }
 
     /// Whether printing it needs the file's tables: of aliases, distinct attributes or resources.
@@ -307,10 +341,7 @@ impl AttrKind<'_> {
                 element,
                 words: leak(words),
             },
-            A::Dense(DenseElements { ty, bytes }) => A::Dense(DenseElements {
-                ty,
-                bytes: leak(bytes),
-            }),
+            A::Dense(elements) => A::Dense(elements.leak()),
             A::DenseStrings { ty, strings } => A::DenseStrings {
                 ty,
                 strings: leak(strings),
@@ -338,13 +369,52 @@ impl AttrKind<'_> {
             A::Location(L::CallSite { callee, caller }) => {
                 A::Location(L::CallSite { callee, caller })
             }
-            A::Location(L::Fused { parts, metadata }) => A::Location(L::Fused {
-                parts: leak(parts),
-                metadata,
-            }),
+            A::Location(L::Fused { parts, metadata }) => {
+                // Arenas do not search their locations for large constants.
+                if let Some(metadata) = metadata {
+                    metadata.keep();
+                }
+                A::Location(L::Fused {
+                    parts: leak(parts),
+                    metadata,
+                })
+            }
             A::Dialect(parametric) => A::Dialect(parametric.leak()),
             A::Opaque(opaque, ty) => A::Opaque(opaque, ty),
         }
+    }
+
+    /// Calls `visit` with each attribute directly inside this one, but not inside a location.
+    fn for_each_part(self, mut visit: impl FnMut(Attr)) {
+        match self {
+            Self::Array(parts)
+            | Self::Dialect(Parametric {
+                parameters: parts, ..
+            }) => {
+                for &part in parts {
+                    visit(part);
+                }
+            }
+            Self::Dictionary(entries) => {
+                for &(_, value) in entries {
+                    visit(value);
+                }
+            }
+            Self::Sparse {
+                indices, values, ..
+            } => {
+                visit(indices);
+                visit(values);
+            }
+            Self::Distinct { referenced, .. } => visit(referenced),
+            _ => {}
+        }
+    }
+
+    fn holds_blob(self) -> bool {
+        let mut holds_blob = matches!(self, Self::Dense(elements) if elements.is_shared());
+        self.for_each_part(|part| holds_blob |= part.holds_blob());
+        holds_blob
     }
 
     fn may_print_alias(self) -> bool {

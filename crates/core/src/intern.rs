@@ -38,7 +38,7 @@ impl<T, H: BuildHasher + Default> Interner<T, H> {
         &self.entries[id as usize]
     }
 
-    /// The id of the entry that `is_same` accepts, which `own` makes if there is none. Ids fit 30 bits.
+    /// The id of the entry that `is_same` accepts, which `own` makes if there is none. Ids fit 29 bits.
     pub(crate) fn intern(
         &self,
         key: impl Hash,
@@ -66,8 +66,8 @@ impl<T, H: BuildHasher + Default> Interner<T, H> {
         }
         let id = self.entries.push(own());
         assert!(
-            id < 1 << 30,
-            "more than 2^30 distinct types, attributes or names"
+            id < 1 << 29,
+            "more than 2^29 distinct types, attributes or names"
         );
         table.insert_unique(spread(hash), (hash, id as u32), |&(hash, _)| spread(hash));
         id as u32

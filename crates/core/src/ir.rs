@@ -51,6 +51,7 @@ use uses::UseLists;
 pub use value::{Use, ValueOrigin};
 pub use walk::{Preorder, Visit};
 
+use crate::attr::Holdings;
 use crate::limits::recurse;
 use crate::schema::Schema;
 use crate::{Attr, Context, HandleMap, IndexWidth, Name, Source, Type};
@@ -99,6 +100,8 @@ pub struct Ir {
     pub(crate) index_width: IndexWidth,
     /// The kinds of op that have been made here and that [may do something unusual](Schema::may_be_unusual).
     pub(crate) unusual_kinds: SmallVec<[&'static Schema; 2]>,
+    /// The large constants that ops here have, or have had.
+    pub(crate) holdings: Option<Box<Holdings>>,
     revision: u64,
     journal: Option<Box<journal::Journal>>,
     /// A flag for each op, all false between uses. Keeping it lets a small rewrite in a large arena take little time.
@@ -201,6 +204,7 @@ impl Ir {
             names: None,
             index_width: IndexWidth::UNKNOWN,
             unusual_kinds: SmallVec::new(),
+            holdings: None,
             revision: 0,
             journal: None,
             spare_flags: Vec::new(),

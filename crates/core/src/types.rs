@@ -415,6 +415,7 @@ impl TypeKind<'_> {
     pub(crate) const LONGEST_INLINE_TUPLE: usize = 16;
 
     fn leak(self) -> TypeKind<'static> {
+        self.keep_attributes();
         use TypeKind::*;
         match self {
             Integer { .. } | Index | Float(_) | None => {
@@ -457,6 +458,28 @@ impl TypeKind<'_> {
             }),
             Dialect(parametric) => Dialect(parametric.leak()),
             Opaque(opaque) => Opaque(opaque),
+        }
+    }
+
+    /// Keeps the large constants in the type's attributes, since a type is never freed.
+    fn keep_attributes(self) {
+        let keep = |attr: Option<Attr>| {
+            if let Some(attr) = attr {
+                attr.keep();
+            }
+        };
+        match self {
+            Self::Tensor { encoding, .. } => keep(encoding),
+            Self::MemRef(memref) => {
+                keep(memref.layout);
+                keep(memref.space);
+            }
+            Self::Dialect(parametric) => {
+                for parameter in parametric.parameters {
+                    parameter.keep();
+                }
+            }
+            _ => {}
         }
     }
 

@@ -142,8 +142,9 @@ impl Datum {
             AttrKind::SymbolRef(&[name]) => Some(Self::Function(name)),
             AttrKind::Dense(dense) => {
                 let lanes = 0..lane_count(dense.ty())?;
+                let numbers = dense.numbers();
                 Some(Self::Vector(
-                    lanes.map(|lane| dense.number(lane).into()).collect(),
+                    lanes.map(|lane| numbers.get(lane).into()).collect(),
                 ))
             }
             _ => Number::from_attr(attr).map(Self::Number),

@@ -29,13 +29,13 @@ impl Switch {
     pub fn cases(self, ir: &Ir) -> impl Iterator<Item = Int> + use<> {
         let dense = self.case_values(ir).and_then(|values| {
             if let AttrKind::Dense(dense) = values.kind() {
-                Some(dense)
+                Some(dense.numbers())
             } else {
                 None
             }
         });
         (0..self.targets(ir).len())
-            .filter_map(move |position| Some(dense?.number(position).to_bits()))
+            .filter_map(move |position| Some(dense.as_ref()?.get(position).to_bits()))
     }
 
     /// Stores the integer of each case, for a flag of type `ty`.

@@ -1,5 +1,7 @@
 //! The numbers of a `dense<...>` attribute.
 
+use super::blob::{Blob, BlobKey, SMALLEST_BLOB};
+use crate::intern::leak;
 use crate::number::{Float, Int};
 use crate::{Attr, AttrKind, Type, TypeKind};
 
@@ -85,11 +87,19 @@ impl From<Float> for Number {
     }
 }
 
-/// Numbers in the shape of a vector, a tensor or a memref. A splat stores one element, however many it has.
+/// Numbers in the shape of a vector, a tensor or a memref. A splat stores one element, however many
+/// its type has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct DenseElements<'a> {
     pub(crate) ty: Type,
-    pub(crate) bytes: &'a [u8],
+    storage: Storage<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Storage<'a> {
+    Borrowed(&'a [u8]),
+    /// The bytes of a large constant that is no splat, once it is interned.
+    Shared(BlobKey),
 }
 
 impl<'a> DenseElements<'a> {
@@ -101,11 +111,11 @@ impl<'a> DenseElements<'a> {
             !first.is_empty() && bytes.chunks(first.len()).all(|element| element == first);
         Self {
             ty,
-            bytes: if is_splat { first } else { bytes },
+            storage: Storage::Borrowed(if is_splat { first } else { bytes }),
         }
     }
 
-    /// The type of each number in `ty`, and how many make one element.
+    /// Returns the type of each number in `ty`, and how many numbers make one element.
     pub(crate) fn parts(ty: Type) -> (Type, usize) {
         match ty.element().kind() {
             TypeKind::Complex(part) => (part, 2),
@@ -113,29 +123,110 @@ impl<'a> DenseElements<'a> {
         }
     }
 
+    /// Returns the number of bytes in one element of `ty`.
     pub(crate) fn element_size(ty: Type) -> usize {
         let (part, count) = Self::parts(ty);
         part.width().unwrap_or_default().div_ceil(8) as usize * count
     }
 
-    /// The shaped type.
+    /// Returns the shaped type.
     pub fn ty(&self) -> Type {
         self.ty
     }
 
-    /// Whether all elements are the same one.
+    /// Whether all elements are the same.
     pub fn is_splat(&self) -> bool {
-        self.bytes.len() == Self::element_size(self.ty)
+        matches!(self.storage, Storage::Borrowed(bytes) if bytes.len() == Self::element_size(self.ty))
     }
 
-    /// Number `index` in row-major order, where a complex element counts twice.
+    /// Returns one number. To read many, ask for the [`numbers`](Self::numbers) once.
+    ///
+    /// # Panics
+    ///
+    /// If these are the elements of a large constant that has been [freed](Attr::keep).
+    #[track_caller]
     pub fn number(&self, index: usize) -> Number {
-        let ty = Self::parts(self.ty).0;
-        let width = ty.width().unwrap_or_default();
+        self.numbers().get(index)
+    }
+
+    /// Gives access to the numbers.
+    ///
+    /// # Panics
+    ///
+    /// If these are the elements of a large constant that has been [freed](Attr::keep).
+    #[track_caller]
+    pub fn numbers(&self) -> DenseNumbers<'a> {
+        let bytes = match self.storage {
+            Storage::Borrowed(bytes) => Bytes::Borrowed(bytes),
+            Storage::Shared(key) => Bytes::Shared(key.share()),
+        };
+        let (ty, _) = Self::parts(self.ty);
+        DenseNumbers { ty, bytes }
+    }
+
+    pub(super) fn is_shared(&self) -> bool {
+        matches!(self.storage, Storage::Shared(_))
+    }
+
+    #[track_caller]
+    pub(super) fn blob(&self) -> Option<Blob> {
+        match self.storage {
+            Storage::Borrowed(_) => None,
+            Storage::Shared(key) => Some(key.share()),
+        }
+    }
+
+    /// Moves the bytes to a blob if they are many, and returns the first share of that blob.
+    pub(super) fn into_shared(self) -> (Self, Option<Blob>) {
+        match self.storage {
+            Storage::Borrowed(bytes) if bytes.len() >= SMALLEST_BLOB && !self.is_splat() => {
+                let (key, blob) = BlobKey::intern(bytes);
+                let storage = Storage::Shared(key);
+                (Self { storage, ..self }, Some(blob))
+            }
+            _ => (self, None),
+        }
+    }
+
+    pub(super) fn leak(self) -> DenseElements<'static> {
+        let storage = match self.storage {
+            Storage::Borrowed(bytes) => Storage::Borrowed(leak(bytes)),
+            Storage::Shared(key) => Storage::Shared(key),
+        };
+        DenseElements {
+            ty: self.ty,
+            storage,
+        }
+    }
+}
+
+/// The numbers of some [`DenseElements`]. They are not freed while this lives.
+pub struct DenseNumbers<'a> {
+    /// The type of one number.
+    ty: Type,
+    bytes: Bytes<'a>,
+}
+
+enum Bytes<'a> {
+    Borrowed(&'a [u8]),
+    Shared(Blob),
+}
+
+impl DenseNumbers<'_> {
+    /// Returns the number at `index` in row-major order, where a complex element counts twice.
+    pub fn get(&self, index: usize) -> Number {
+        let bytes = self.bytes();
+        let width = self.ty.width().unwrap_or_default();
         let size = width.div_ceil(8) as usize;
-        let start = (index * size)
-            .checked_rem(self.bytes.len())
-            .unwrap_or_default();
-        Number::from_bits(ty, Int::from_bytes(width, &self.bytes[start..start + size]))
+        // Wrapping round makes every index of a splat read its one element.
+        let start = (index * size).checked_rem(bytes.len()).unwrap_or_default();
+        Number::from_bits(self.ty, Int::from_bytes(width, &bytes[start..start + size]))
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        match &self.bytes {
+            Bytes::Borrowed(bytes) => bytes,
+            Bytes::Shared(blob) => blob,
+        }
     }
 }

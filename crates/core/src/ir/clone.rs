@@ -293,6 +293,7 @@ impl Clone for Ir {
                 .map(|names| Box::new(names.restamped(stamp))),
             index_width: self.index_width,
             unusual_kinds: self.unusual_kinds.clone(),
+            holdings: self.holdings.clone(),
             revision: self.revision,
             // Listeners stay with the original.
             journal: None,

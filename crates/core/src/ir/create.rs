@@ -177,6 +177,7 @@ impl Ir {
         let operands = self.operands.allocate(index, operand_values);
         let results = self.create_results(index, &state.result_types);
         let properties = self.create_properties(state);
+        self.hold(state.attributes);
         if schema.may_be_unusual() && !self.unusual_kinds.contains(&schema) {
             self.unusual_kinds.push(schema);
         }
@@ -221,6 +222,7 @@ impl Ir {
         let schema = state.schema;
         let start = self.properties.len();
         for (definition, &value) in schema.properties.iter().zip(&state.properties) {
+            self.hold(value);
             self.properties.push(definition.stored(value));
         }
         if let Some(segments) = schema.segments

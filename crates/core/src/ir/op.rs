@@ -304,6 +304,7 @@ impl Op {
         let data = op.data(ir);
         let slot = data.properties as usize + index;
         let value = data.schema.properties[index].stored(value);
+        ir.hold(value);
         ir.properties[slot] = value;
         ir.note(Change::Modified(op));
     }
@@ -365,6 +366,7 @@ impl Op {
     /// Replaces all the attributes that the schema does not declare.
     pub fn set_attribute_dictionary(self, ir: &mut Ir, dictionary: Option<Attr>) {
         let (op, ir) = self.resolve_mut(ir);
+        ir.hold(dictionary);
         op.data_mut(ir).attributes = dictionary;
         ir.note(Change::Modified(op));
     }

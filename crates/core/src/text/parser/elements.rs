@@ -4,7 +4,7 @@
 //! converted as it is read.
 
 use super::{Kind, Parser};
-use crate::attr::DenseElements;
+use crate::attr::{DenseElements, Holdings};
 use crate::limits::MAX_NUMBER_DIGITS;
 use crate::number::Int;
 use crate::text::lexer::string_length;
@@ -85,7 +85,9 @@ impl Parser<'_> {
 
     pub(super) fn dense(&mut self, known: Option<Type>) -> Result<Attr> {
         self.with_later_type(known, |parser, ty| {
-            parser.elements_of(ty.element())?.into_attr(ty)
+            parser
+                .elements_of(ty.element())?
+                .into_attr(ty, &mut parser.traces.constants)
         })
     }
 
@@ -145,11 +147,12 @@ impl Parser<'_> {
                     "an index of these sparse elements lies outside their shape",
                 ));
             }
-            let indices = indices.into_attr(Type::tensor(&index_shape, Type::I64))?;
+            let constants = &mut parser.traces.constants;
+            let indices = indices.into_attr(Type::tensor(&index_shape, Type::I64), constants)?;
             Ok(Attr::new(AttrKind::Sparse {
                 ty,
                 indices,
-                values: values.into_attr(Type::tensor(&value_shape, ty.element()))?,
+                values: values.into_attr(Type::tensor(&value_shape, ty.element()), constants)?,
             }))
         })
     }
@@ -263,7 +266,7 @@ impl Parser<'_> {
 }
 
 impl Elements {
-    fn into_attr(mut self, ty: Type) -> Result<Attr> {
+    fn into_attr(mut self, ty: Type, constants: &mut Holdings) -> Result<Attr> {
         let count = ty.element_count().unwrap_or_default();
         let size = DenseElements::element_size(ty) as u64;
         let fail = |message: &str| Err(Diagnostic::error(self.location, message));
@@ -298,10 +301,7 @@ impl Elements {
             return fail("there are no elements here, but their type has some");
         }
         if holds_numbers(self.element) {
-            return Ok(Attr::new(AttrKind::Dense(DenseElements::new(
-                ty,
-                &self.bytes,
-            ))));
+            return Ok(constants.intern(DenseElements::new(ty, &self.bytes)));
         }
         if self.strings.iter().all(|string| *string == self.strings[0]) {
             self.strings.truncate(1);

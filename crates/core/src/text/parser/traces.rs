@@ -6,6 +6,7 @@
 
 use hashbrown::HashMap;
 
+use crate::attr::Holdings;
 use crate::{Attr, Diagnostic};
 
 #[derive(Default)]
@@ -15,6 +16,8 @@ pub(super) struct Traces {
     pub distinct: HashMap<u64, Attr>,
     /// The offsets at which a location names an alias that only the end of the file defines.
     pub late_aliases: Vec<u32>,
+    /// The large constants that have been read, which must live until an arena holds them.
+    pub constants: Holdings,
     /// The number of bytes that all uses of aliases so far stand for.
     pub expanded_bytes: usize,
 }
@@ -22,6 +25,7 @@ pub(super) struct Traces {
 /// The traces of one op, which another parser can take over.
 pub(super) struct Detached {
     pub late_aliases: Vec<u32>,
+    constants: Holdings,
     pub expanded_bytes: usize,
 }
 
@@ -33,6 +37,7 @@ impl Traces {
             warnings,
             distinct,
             late_aliases,
+            constants,
             expanded_bytes,
         } = self;
         if !warnings.is_empty() || !distinct.is_empty() {
@@ -40,6 +45,7 @@ impl Traces {
         }
         Some(Detached {
             late_aliases: std::mem::take(late_aliases),
+            constants: std::mem::take(constants),
             expanded_bytes: *expanded_bytes - expanded_before,
         })
     }
@@ -48,8 +54,10 @@ impl Traces {
     pub(super) fn attach(&mut self, detached: Detached) {
         let Detached {
             late_aliases,
+            constants,
             expanded_bytes,
         } = detached;
+        self.constants.append(constants);
         self.late_aliases.extend(late_aliases);
         self.expanded_bytes += expanded_bytes;
     }

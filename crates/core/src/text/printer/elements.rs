@@ -92,25 +92,26 @@ impl Printer<'_> {
             }
             _ => return self,
         };
+        let numbers = dense.numbers();
         let (part, parts) = DenseElements::parts(dense.ty);
         if dense.is_splat() || dense.ty.element_count() <= Some(most_listed) {
             return self.shaped(dense.ty, dense.is_splat(), |printer, index| match parts {
-                1 => printer.number(&dense.number(index), part),
+                1 => printer.number(&numbers.get(index), part),
                 _ => printer
                     .text("(")
-                    .number(&dense.number(2 * index), part)
+                    .number(&numbers.get(2 * index), part)
                     .text(",")
-                    .number(&dense.number(2 * index + 1), part)
+                    .number(&numbers.get(2 * index + 1), part)
                     .text(")"),
             });
         }
         self.text("\"0x");
         if dense.ty.element().width() == Some(1) {
             let pack = |bits: &[u8]| bits.iter().rev().fold(0, |byte, bit| byte << 1 | bit);
-            self.hex(&dense.bytes.chunks(8).map(pack).collect::<Vec<_>>())
+            self.hex(&numbers.bytes().chunks(8).map(pack).collect::<Vec<_>>())
                 .text("\"")
         } else {
-            self.hex(dense.bytes).text("\"")
+            self.hex(numbers.bytes()).text("\"")
         }
     }
 
