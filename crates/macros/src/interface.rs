@@ -1,11 +1,14 @@
-//! `#[interface(Handle)]`: a table of function pointers for a trait, and a handle that calls through it.
+//! `#[interface(Handle)]`: emits a table of function pointers for a trait, and a handle that calls
+//! through the table.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::parse::Parser;
 use syn::{Error, FnArg, Ident, ItemTrait, Pat, Path, Result, TraitItem, TraitItemFn, parse_quote};
 
+/// The arguments of `#[interface(...)]`.
 struct Arguments {
+    /// The name of the handle type.
     handle: Ident,
     /// Interfaces that have a blanket implementation for this one, and are attached with it.
     implied: Vec<Path>,
@@ -33,14 +36,25 @@ impl Arguments {
     }
 }
 
-/// The three places where one method appears.
+/// The code that is generated for one method of the trait.
 struct Method {
+    /// The declaration of the method's field in the table.
     field: TokenStream,
+    /// The initializer of that field, for the op `Self`.
     entry: TokenStream,
+    /// The handle's method, which calls through the table. A function without `self` has none.
     forwarder: Option<TokenStream>,
 }
 
-fn method(interface: &Ident, function: &TraitItemFn) -> Result<Method> {
+/// Returns the name of a parameter, without leading underscores. A pattern gets a made-up name.
+fn parameter_name(pattern: &Pat, position: usize) -> Ident {
+    match pattern {
+        Pat::Ident(named) => format_ident!("{}", named.ident.to_string().trim_start_matches('_')),
+        _ => format_ident!("argument{position}"),
+    }
+}
+
+fn emit_method(interface: &Ident, function: &TraitItemFn) -> Result<Method> {
     let signature = &function.sig;
     let name = &signature.ident;
     let output = &signature.output;
@@ -50,20 +64,17 @@ fn method(interface: &Ident, function: &TraitItemFn) -> Result<Method> {
             "an interface method cannot be generic; take `&dyn` instead",
         ));
     }
+
     let lifetimes: Vec<_> = signature.generics.lifetimes().collect();
     let mut names = Vec::new();
     let mut types = Vec::new();
     for (position, input) in signature.inputs.iter().enumerate() {
         if let FnArg::Typed(typed) = input {
-            names.push(match &*typed.pat {
-                Pat::Ident(pattern) => {
-                    format_ident!("{}", pattern.ident.to_string().trim_start_matches('_'))
-                }
-                _ => format_ident!("argument{position}"),
-            });
+            names.push(parameter_name(&typed.pat, position));
             types.push(&typed.ty);
         }
     }
+
     if signature.receiver().is_none() {
         return Ok(Method {
             field: quote!(pub(crate) #name: for<#(#lifetimes),*> fn(#(#types),*) #output),
@@ -78,7 +89,9 @@ fn method(interface: &Ident, function: &TraitItemFn) -> Result<Method> {
     Ok(Method {
         field: quote!(#name: for<#(#lifetimes),*> fn(::hir_core::Op, #(#types),*) #output),
         entry: quote! {
-            #name: |this, #(#names),*| <Self as #interface>::#name(Self::from_op_unchecked(this), #(#names),*)
+            #name: |this, #(#names),*| {
+                <Self as #interface>::#name(Self::from_op_unchecked(this), #(#names),*)
+            }
         },
         forwarder: Some(quote! {
             #(#docs)*
@@ -96,16 +109,13 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
     let name = item.ident.clone();
     let visibility = item.vis.clone();
     let table = format_ident!("{handle}Methods");
-    let functions = item.items.iter().filter_map(|member| {
-        if let TraitItem::Fn(f) = member {
-            Some(f)
-        } else {
-            None
+
+    let mut methods = Vec::new();
+    for member in &item.items {
+        if let TraitItem::Fn(function) = member {
+            methods.push(emit_method(&name, function)?);
         }
-    });
-    let methods = functions
-        .map(|function| method(&name, function))
-        .collect::<Result<Vec<_>>>()?;
+    }
     let fields = methods.iter().map(|method| &method.field);
     let entries = methods.iter().map(|method| &method.entry);
     let forwarders = methods.iter().map(|method| &method.forwarder);
@@ -113,14 +123,18 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
     item.supertraits.push(parse_quote!(::hir_core::OpKind));
     item.colon_token.get_or_insert_default();
     item.items.push(parse_quote! {
-        /// Makes this implementation known to `registry`. Listing the interface under `implements(...)` calls this.
+        /// Adds this implementation to `registry`. An op that lists the interface under
+        /// `implements(...)` calls this function when it is registered.
         fn attach(registry: &mut ::hir_core::Registry) {
             registry.attach::<#handle>(Self::SCHEMA, const { &#table { #(#entries),* } });
             #(<Self as #implied>::attach(registry);)*
         }
     });
-    let summary =
-        format!("An op that implements [`{name}`]. Get one with `op.interface::<{handle}>(ir)`.");
+
+    let summary = format!(
+        "Refers to an op that implements [`{name}`]. Call `op.interface::<{handle}>(ir)` to get one."
+    );
+    let trait_impls = emit_trait_impls(&name, &handle, &table);
     Ok(quote! {
         #item
 
@@ -136,6 +150,13 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
 
         impl #handle { #(#forwarders)* }
 
+        #trait_impls
+    })
+}
+
+/// Emits the trait implementations of the handle type.
+fn emit_trait_impls(interface: &Ident, handle: &Ident, table: &Ident) -> TokenStream {
+    quote! {
         impl ::hir_core::Interface for #handle {
             type Methods = #table;
 
@@ -151,8 +172,8 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
             }
         }
 
-        impl<T: #name> ::hir_core::implemented::ImplementedBy<T> for #handle {
-            const ATTACH: fn(&mut ::hir_core::Registry) = <T as #name>::attach;
+        impl<T: #interface> ::hir_core::implemented::ImplementedBy<T> for #handle {
+            const ATTACH: fn(&mut ::hir_core::Registry) = <T as #interface>::attach;
         }
 
         impl ::core::ops::Deref for #handle {
@@ -169,5 +190,5 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
                 self.op.fmt(formatter)
             }
         }
-    })
+    }
 }

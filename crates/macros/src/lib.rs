@@ -1,14 +1,15 @@
 //! The macros behind `hir_core::op` and `hir_core::interface`, where they are documented.
 //!
-//! They generate data and thin accessors. What reads that data (the verifier, the parser and the
-//! printer) is written once, in `hir-core`, so that a dialect compiles in seconds.
+//! They generate data and thin accessors. The verifier, the parser and the printer that read the
+//! data are written once, in `hir-core`, so that a dialect compiles in seconds.
 
 mod interface;
 mod op;
 
 use proc_macro::TokenStream;
 
-/// Defines an op from a struct that lists its operands, results, properties, regions and successors.
+/// Defines an op from a struct that lists its operands, results, properties, regions and
+/// successors.
 #[proc_macro_attribute]
 pub fn op(arguments: TokenStream, item: TokenStream) -> TokenStream {
     op::expand(arguments.into(), item.into())
@@ -16,7 +17,7 @@ pub fn op(arguments: TokenStream, item: TokenStream) -> TokenStream {
         .into()
 }
 
-/// Makes a trait on typed ops available on any op, through the handle type that it names.
+/// Makes a trait on typed ops available on any op, through the handle type named in the argument.
 #[proc_macro_attribute]
 pub fn interface(arguments: TokenStream, item: TokenStream) -> TokenStream {
     interface::expand(arguments.into(), item.into())

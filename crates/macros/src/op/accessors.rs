@@ -5,52 +5,66 @@ use quote::{format_ident, quote};
 use syn::Ident;
 use syn::ext::IdentExt;
 
-use super::definition::{Argument, Arity, Definition, Field, Kind};
+use super::definition::Definition;
+use super::field::{Argument, Arity, Field, Kind};
 
 pub(super) fn emit(op: &Definition) -> TokenStream {
-    let each = op.fields.iter().map(|field| match field.kind {
-        Kind::Operand => value(op, field, quote!(OperandField), "operand"),
-        Kind::Result => value(op, field, quote!(ResultField), "result"),
-        Kind::Property => property(op, field),
-        Kind::Region => region(op, field),
-        Kind::Successor => member(op, field, quote!(Block), format_ident!("successor")),
+    let accessors = op.fields.iter().map(|field| match field.kind {
+        Kind::Operand => emit_value(op, field, quote!(OperandField), "operand"),
+        Kind::Result => emit_value(op, field, quote!(ResultField), "result"),
+        Kind::Property => emit_property(op, field),
+        Kind::Region => emit_region(op, field),
+        Kind::Successor => emit_handle(op, field, quote!(Block), "successor"),
     });
-    each.collect()
+    accessors.collect()
 }
 
-pub(super) fn constant(ident: &Ident) -> Ident {
+/// Returns the name of the constant that holds the position of the field `ident`.
+pub(super) fn position_constant(ident: &Ident) -> Ident {
     Ident::new(&ident.unraw().to_string().to_uppercase(), ident.span())
 }
 
-fn docs(field: &Field, noun: &str) -> TokenStream {
+/// Returns the field's own doc comment, or a generated one if it has none.
+fn getter_docs(field: &Field, noun: &str) -> TokenStream {
     let written = &field.docs;
-    let fallback = format!("The `{}` {noun}.", field.name);
-    if written.is_empty() {
-        quote!(#[doc = #fallback])
-    } else {
-        quote!(#(#written)*)
+    if !written.is_empty() {
+        return quote!(#(#written)*);
     }
+    let name = &field.name;
+    let generated = match field.arity {
+        Arity::One => format!("Returns the `{name}` {noun}."),
+        Arity::Optional => format!("Returns the `{name}` {noun}, if the op has one."),
+        Arity::Variadic => format!("Returns the `{name}` {noun}s."),
+        Arity::Flag => format!("Returns whether the `{name}` flag is set."),
+    };
+    quote!(#[doc = #generated])
 }
 
 fn position_docs(ident: &Ident) -> String {
-    format!("The position of [`Self::{}`].", ident.unraw())
+    format!(
+        "Names the position of [`Self::{}`] in the op.",
+        ident.unraw()
+    )
 }
 
-fn value(op: &Definition, field: &Field, position: TokenStream, noun: &str) -> TokenStream {
+/// Emits the accessor of an operand or a result. `noun` is also the name of the method of `Op`
+/// that reads one by its index.
+fn emit_value(op: &Definition, field: &Field, position: TokenStream, noun: &str) -> TokenStream {
     let ident = &field.ident;
-    let name = constant(&field.ident);
+    let name = position_constant(ident);
     let index = op.index(field);
-    let docs = docs(field, noun);
+    let docs = getter_docs(field, noun);
     let position_docs = position_docs(ident);
-    let is_at_index = op
+
+    let has_fixed_position = op
         .of_kind(field.kind)
         .take(index.into())
         .all(|earlier| earlier.arity == Arity::One);
-    let direct = format_ident!("{noun}");
+    let by_index = format_ident!("{noun}");
     let (ty, body) = match field.arity {
-        Arity::One if is_at_index => (
+        Arity::One if has_fixed_position => (
             quote!(::hir_core::Value),
-            quote!(self.0.#direct(ir, #index as usize)),
+            quote!(self.0.#by_index(ir, #index as usize)),
         ),
         Arity::One => (
             quote!(::hir_core::Value),
@@ -76,15 +90,19 @@ fn value(op: &Definition, field: &Field, position: TokenStream, noun: &str) -> T
     }
 }
 
-fn property(op: &Definition, field: &Field) -> TokenStream {
+fn emit_property(op: &Definition, field: &Field) -> TokenStream {
     let ident = &field.ident;
-    let name = constant(&field.ident);
+    let name = position_constant(ident);
     let index = op.index(field);
     let value = &field.parameter;
-    let docs = docs(field, "property");
+    let docs = getter_docs(field, "property");
     let position_docs = position_docs(ident);
     let setter = format_ident!("set_{}", ident.unraw());
-    let setter_docs = format!("Sets [`Self::{}`].", ident.unraw());
+    let setter_docs = format!(
+        "Sets the property that [`Self::{}`] returns.",
+        ident.unraw()
+    );
+
     let get = quote!(Self::#name.get(ir, self.0));
     let (ty, read, stored) = match field.arity {
         Arity::One => (
@@ -110,22 +128,28 @@ fn property(op: &Definition, field: &Field) -> TokenStream {
 
         #[doc = #setter_docs]
         #[track_caller]
-        pub fn #setter(self, ir: &mut ::hir_core::Ir, value: #ty) { Self::#name.set(ir, self.0, #stored) }
+        pub fn #setter(self, ir: &mut ::hir_core::Ir, value: #ty) {
+            Self::#name.set(ir, self.0, #stored)
+        }
     }
 }
 
-/// A region or a successor, or the list of them that ends the op's.
-fn member(op: &Definition, field: &Field, ty: TokenStream, noun: Ident) -> TokenStream {
+/// Emits the accessor of a region or a successor. A variadic one takes all that remain in the op.
+fn emit_handle(op: &Definition, field: &Field, handle: TokenStream, noun: &str) -> TokenStream {
     let ident = &field.ident;
     let index = usize::from(op.index(field));
-    let docs = docs(field, &noun.to_string());
+    let docs = getter_docs(field, noun);
+    let by_index = format_ident!("{noun}");
     let all = format_ident!("{noun}s");
     let (ty, body) = match field.arity {
         Arity::Variadic => (
-            quote!(::hir_core::Handles<'_, ::hir_core::#ty>),
+            quote!(::hir_core::Handles<'_, ::hir_core::#handle>),
             quote!(self.0.#all(ir).slice(#index..)),
         ),
-        _ => (quote!(::hir_core::#ty), quote!(self.0.#noun(ir, #index))),
+        _ => (
+            quote!(::hir_core::#handle),
+            quote!(self.0.#by_index(ir, #index)),
+        ),
     };
     quote! {
         #docs
@@ -135,38 +159,54 @@ fn member(op: &Definition, field: &Field, ty: TokenStream, noun: Ident) -> Token
     }
 }
 
-fn region(op: &Definition, field: &Field) -> TokenStream {
-    let mut tokens = member(op, field, quote!(Region), format_ident!("region"));
-    let region = &field.ident;
+/// Emits the accessors of a region and of its declared arguments.
+fn emit_region(op: &Definition, field: &Field) -> TokenStream {
+    let mut tokens = emit_handle(op, field, quote!(Region), "region");
     let arguments = field.arguments.as_deref().unwrap_or_default();
-    let list_at = arguments.iter().position(Argument::is_list);
-    for (index, argument) in arguments.iter().enumerate() {
-        let ident = &argument.ident;
-        let after = arguments.len() - 1 - index;
-        let docs = format!("The `{}` of [`Self::{}`].", ident.unraw(), region.unraw());
-        let all = quote!(self.#region(ir).arguments(ir));
-        tokens.extend(if argument.is_list() {
-            let name = constant(ident);
-            let position_docs = position_docs(ident);
-            quote! {
-                #[doc = #position_docs]
-                pub const #name: ::hir_core::ArgumentField = ::hir_core::ArgumentField::between(#index, #after);
-
-                #[doc = #docs]
-                #[track_caller]
-                pub fn #ident(self, ir: &::hir_core::Ir) -> ::hir_core::Values<'_> {
-                    Self::#name.values(ir, self.#region(ir))
-                }
-            }
-        } else {
-            let is_from_end = list_at.is_some_and(|list| list < index);
-            let position = if is_from_end { quote!(#all.len() - 1 - #after) } else { quote!(#index) };
-            quote! {
-                #[doc = #docs]
-                #[track_caller]
-                pub fn #ident(self, ir: &::hir_core::Ir) -> ::hir_core::Value { #all.at(#position) }
-            }
-        });
+    for index in 0..arguments.len() {
+        tokens.extend(emit_argument(&field.ident, arguments, index));
     }
     tokens
+}
+
+/// Emits the accessor of `arguments[index]`.
+fn emit_argument(region: &Ident, arguments: &[Argument], index: usize) -> TokenStream {
+    let ident = &arguments[index].ident;
+    let after = arguments.len() - 1 - index;
+    let docs = |noun: &str| {
+        let name = ident.unraw();
+        let region = region.unraw();
+        format!("Returns the `{name}` {noun} of the region [`Self::{region}`].")
+    };
+
+    if arguments[index].is_list() {
+        let name = position_constant(ident);
+        let position_docs = position_docs(ident);
+        let docs = docs("arguments");
+        return quote! {
+            #[doc = #position_docs]
+            pub const #name: ::hir_core::ArgumentField =
+                ::hir_core::ArgumentField::between(#index, #after);
+
+            #[doc = #docs]
+            #[track_caller]
+            pub fn #ident(self, ir: &::hir_core::Ir) -> ::hir_core::Values<'_> {
+                Self::#name.values(ir, self.#region(ir))
+            }
+        };
+    }
+
+    // The length of a list varies, so an argument that follows one is counted from the end.
+    let all = quote!(self.#region(ir).arguments(ir));
+    let position = if arguments[..index].iter().any(Argument::is_list) {
+        quote!(#all.len() - 1 - #after)
+    } else {
+        quote!(#index)
+    };
+    let docs = docs("argument");
+    quote! {
+        #[doc = #docs]
+        #[track_caller]
+        pub fn #ident(self, ir: &::hir_core::Ir) -> ::hir_core::Value { #all.at(#position) }
+    }
 }

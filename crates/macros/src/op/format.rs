@@ -8,10 +8,12 @@ use pest::iterators::Pair;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Error, LitStr};
+use syn::{Error, Ident, LitStr};
 
-use super::definition::{Argument, ArgumentType, Arity, Definition, Field, Kind};
+use super::definition::Definition;
+use super::field::{Argument, ArgumentType, Arity, Field, Kind};
 use super::inference::infer;
+use super::spacing::{Spacing, is_keyword, is_punctuation};
 use grammar::{Grammar, Rule};
 
 mod grammar {
@@ -20,84 +22,118 @@ mod grammar {
     pub(super) struct Grammar;
 }
 
+/// An error is only a message, because it always points at the whole format string.
 type Result<T> = std::result::Result<T, String>;
 
+/// How many characters of the format a syntax error quotes.
+const EXCERPT_LENGTH: usize = 24;
+
+/// Emits the `Format` that `text` describes.
 pub(super) fn compile(op: &Definition, text: &LitStr) -> syn::Result<TokenStream> {
     let mut compiler = Compiler {
         op,
         spacing: Spacing::AfterWord,
         used: Vec::new(),
-        typed: Vec::new(),
+        typed_slots: Vec::new(),
     };
     compiler
-        .format(&text.value())
+        .compile_format(&text.value())
         .map_err(|message| Error::new(text.span(), message))
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Spacing {
-    AfterWord,
-    AfterPunctuation,
-    /// After an opening bracket or an empty literal: nothing gets a space.
-    Glued,
+fn describe_syntax_error(error: pest::error::Error<Rule>) -> String {
+    let (LineColLocation::Pos((_, column)) | LineColLocation::Span((_, column), _)) =
+        error.line_col;
+    let rest: String = error
+        .line()
+        .chars()
+        .skip(column - 1)
+        .take(EXCERPT_LENGTH)
+        .collect();
+    if rest.is_empty() {
+        return "this format ends too early; a group is written `( ... $field^ ... )?`".into();
+    }
+    format!(
+        "this format cannot be read from `{rest}` on; literals go in backticks, and fields after `$`"
+    )
 }
 
+/// The thing that a `$name` refers to.
 enum Variable<'a> {
     Field(&'a Field),
-    Argument {
-        region: &'a Field,
-        index: u8,
-        argument: &'a Argument,
-    },
+    Argument(RegionArgument<'a>),
 }
 
+struct RegionArgument<'a> {
+    region: &'a Field,
+    /// The position among the region's declared arguments.
+    index: u8,
+    argument: &'a Argument,
+}
+
+/// Walks a format from left to right. A method that takes `out` appends elements to it.
 struct Compiler<'a> {
     op: &'a Definition,
     spacing: Spacing,
-    /// The variables and `attr-dict`, as they have appeared.
+    /// The names of the variables that have appeared so far, and `attr-dict` once it has.
     used: Vec<String>,
-    /// The slots whose types have appeared.
-    typed: Vec<u8>,
+    /// The slots whose types have appeared so far.
+    typed_slots: Vec<u8>,
 }
 
 impl<'a> Compiler<'a> {
-    fn format(&mut self, text: &str) -> Result<TokenStream> {
-        let mut parsed = Grammar::parse(Rule::format, text).map_err(|error| {
-            let (LineColLocation::Pos((_, column)) | LineColLocation::Span((_, column), _)) = error.line_col;
-            let rest: String = error.line().chars().skip(column - 1).take(24).collect();
-            match &*rest {
-                "" => "this format ends too early; a group is written `( ... $field^ ... )?`".into(),
-                _ => format!(
-                    "this format cannot be read from `{rest}` on; literals go in backticks, and fields after `$`"
-                ),
-            }
-        })?;
+    fn compile_format(&mut self, text: &str) -> Result<TokenStream> {
+        let mut parsed = Grammar::parse(Rule::format, text).map_err(describe_syntax_error)?;
         let mut elements = Vec::new();
         for pair in parsed.next().into_iter().flat_map(Pair::into_inner) {
             self.element(pair, &mut elements)?;
         }
+
         self.check_complete()?;
-        let types = self.op.values().zip(infer(self.op, &self.typed)).map(|(field, rule)| {
-            rule.ok_or_else(|| {
-                let name = field.ident.unraw();
-                format!("the type of `{name}` is unknown: add `type(${name})`, or give the field `#[same_type(...)]`")
-            })
-        });
-        let types = types.collect::<Result<Vec<_>>>()?;
-        let shown = self
-            .op
-            .of_kind(Kind::Property)
-            .filter(|field| self.has_used(field));
-        let shown = shown.fold(0u64, |mask, field| mask | 1 << self.op.index(field));
+        let types = self.type_rules()?;
+        let shown_properties = self.shown_properties();
         Ok(quote! {
-            __schema::Format { text: #text, elements: &[#(#elements),*], types: &[#(#types),*], shown_properties: #shown }
+            __schema::Format {
+                text: #text,
+                elements: &[#(#elements),*],
+                types: &[#(#types),*],
+                shown_properties: #shown_properties,
+            }
         })
     }
 
-    fn has_used(&self, field: &Field) -> bool {
-        self.used.iter().any(|name| field.ident.unraw() == name)
+    /// Returns, for each slot, the rule by which the parser finds its type.
+    fn type_rules(&self) -> Result<Vec<TokenStream>> {
+        let mut rules = Vec::new();
+        for (field, rule) in self.op.values().zip(infer(self.op, &self.typed_slots)) {
+            let Some(rule) = rule else {
+                let name = field.ident.unraw();
+                return Err(format!(
+                    "the type of `{name}` is unknown: add `type(${name})`, or give the field \
+                     `#[same_type(...)]`"
+                ));
+            };
+            rules.push(rule);
+        }
+        Ok(rules)
     }
 
+    /// Returns a mask of the properties that the format names, which `attr-dict` leaves out.
+    fn shown_properties(&self) -> u64 {
+        let mut mask = 0;
+        for field in self.op.of_kind(Kind::Property) {
+            if self.is_used(&field.ident) {
+                mask |= 1 << self.op.index(field);
+            }
+        }
+        mask
+    }
+
+    fn is_used(&self, ident: &Ident) -> bool {
+        self.used.iter().any(|name| ident.unraw() == name)
+    }
+
+    /// Checks that the format has every operand, region and successor, and `attr-dict`.
     fn check_complete(&self) -> Result<()> {
         for field in &self.op.fields {
             let noun = match field.kind {
@@ -106,19 +142,19 @@ impl<'a> Compiler<'a> {
                 Kind::Successor => "successor",
                 Kind::Result | Kind::Property => continue,
             };
-            if !self.has_used(field) {
+            if !self.is_used(&field.ident) {
+                let name = field.ident.unraw();
                 return Err(format!(
-                    "this format forgets the {noun} `{0}`: add `${0}`",
-                    field.ident.unraw()
+                    "this format forgets the {noun} `{name}`: add `${name}`"
                 ));
             }
         }
-        match self.used.iter().any(|name| name == "attr-dict") {
-            true => Ok(()),
-            false => {
-                Err("this format needs `attr-dict`, or attributes would be lost in print".into())
-            }
+        if !self.used.iter().any(|name| name == "attr-dict") {
+            return Err(
+                "this format needs `attr-dict`, or attributes would be lost in print".into(),
+            );
         }
+        Ok(())
     }
 
     fn element(&mut self, pair: Pair<Rule>, out: &mut Vec<TokenStream>) -> Result<()> {
@@ -143,10 +179,6 @@ impl<'a> Compiler<'a> {
     }
 
     fn literal(&mut self, text: &str, out: &mut Vec<TokenStream>) -> Result<()> {
-        let is_word = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-            && text
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "_.$".contains(c));
         match text {
             "" => self.spacing = Spacing::Glued,
             " " => {
@@ -154,27 +186,14 @@ impl<'a> Compiler<'a> {
                 self.spacing = Spacing::Glued;
             }
             "\n" | "\\n" => out.push(quote!(__schema::Element::Newline)),
-            _ if is_word
-                || text == "->"
-                || text.len() == 1 && "()[]{}<>,:=?+-*|".contains(text) =>
-            {
-                let hugging = if self.spacing == Spacing::AfterWord {
-                    "<>(){}[],"
-                } else {
-                    ">)}],"
-                };
-                let is_spaced = self.spacing != Spacing::Glued && !hugging.contains(text);
-                let printed = if is_spaced {
+            _ if is_keyword(text) || is_punctuation(text) => {
+                let printed = if self.spacing.has_space_before(text) {
                     format!(" {text}")
                 } else {
                     text.into()
                 };
                 out.push(quote!(__schema::Element::Literal { token: #text, printed: #printed }));
-                self.spacing = match text {
-                    "<" | "(" | "{" | "[" => Spacing::Glued,
-                    _ if is_word => Spacing::AfterWord,
-                    _ => Spacing::AfterPunctuation,
-                };
+                self.spacing = Spacing::after(text);
             }
             _ => {
                 return Err(format!(
@@ -185,10 +204,12 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    fn space(&mut self, out: &mut Vec<TokenStream>) {
-        if std::mem::replace(&mut self.spacing, Spacing::AfterWord) != Spacing::Glued {
+    /// Adds the space before a variable or a directive, unless it is glued to the last element.
+    fn leading_space(&mut self, out: &mut Vec<TokenStream>) {
+        if self.spacing != Spacing::Glued {
             out.push(quote!(__schema::Element::Space));
         }
+        self.spacing = Spacing::AfterWord;
     }
 
     fn mark_used(&mut self, name: &str) -> Result<()> {
@@ -199,29 +220,31 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
+    /// Returns the op's fields and then the arguments of its regions, with their names.
+    fn variables(&self) -> Vec<(String, Variable<'a>)> {
+        let mut variables = Vec::new();
+        for field in &self.op.fields {
+            variables.push((field.ident.unraw().to_string(), Variable::Field(field)));
+        }
+        for region in &self.op.fields {
+            for (argument, index) in region.arguments.iter().flatten().zip(0..) {
+                let variable = Variable::Argument(RegionArgument {
+                    region,
+                    index,
+                    argument,
+                });
+                variables.push((argument.ident.unraw().to_string(), variable));
+            }
+        }
+        variables
+    }
+
     fn look_up(&self, name: &str) -> Result<Variable<'a>> {
-        let arguments = self.op.fields.iter().flat_map(|region| {
-            let each = region.arguments.iter().flatten().zip(0..);
-            each.map(move |(argument, index)| {
-                (
-                    &argument.ident,
-                    Variable::Argument {
-                        region,
-                        index,
-                        argument,
-                    },
-                )
-            })
-        });
-        let fields = self
-            .op
-            .fields
-            .iter()
-            .map(|field| (&field.ident, Variable::Field(field)));
-        let all = fields
-            .chain(arguments)
-            .map(|(ident, variable)| (ident.unraw().to_string(), variable));
-        match all.min_by_key(|(known, _)| strsim::damerau_levenshtein(known, name)) {
+        let closest = self
+            .variables()
+            .into_iter()
+            .min_by_key(|(known, _)| strsim::damerau_levenshtein(known, name));
+        match closest {
             Some((known, variable)) if known == name => Ok(variable),
             Some((known, _)) => Err(format!(
                 "this op has no field `{name}`; did you mean `${known}`?"
@@ -230,21 +253,23 @@ impl<'a> Compiler<'a> {
         }
     }
 
+    /// Returns the element for `$name`. A flag has none, because it only anchors a group.
     fn variable(&mut self, name: &str, out: &mut Vec<TokenStream>) -> Result<Option<TokenStream>> {
         let variable = self.look_up(name)?;
         self.mark_used(name)?;
         let field = match variable {
             Variable::Field(field) if field.arity == Arity::Flag => return Ok(None),
             Variable::Field(field) => field,
-            Variable::Argument { region, index, .. } => {
-                self.space(out);
-                let region = self.bound_region(region)?;
+            Variable::Argument(RegionArgument { region, index, .. }) => {
+                self.leading_space(out);
+                let region = self.index_of_later_region(region)?;
                 return Ok(Some(quote!(Arguments { region: #region, field: #index })));
             }
         };
-        self.space(out);
+
+        self.leading_space(out);
         let index = self.op.index(field);
-        Ok(Some(match field.kind {
+        let element = match field.kind {
             Kind::Operand => quote!(Operands(#index)),
             Kind::Property => quote!(Property(#index)),
             Kind::Successor => quote!(Successors(#index)),
@@ -257,51 +282,54 @@ impl<'a> Compiler<'a> {
                     "`{name}` is a result: only its type is written, as `type(${name})`"
                 ));
             }
-        }))
+        };
+        Ok(Some(element))
     }
 
-    fn bound_region(&self, region: &Field) -> Result<u8> {
-        match self.has_used(region) {
-            true => Err(format!(
-                "the arguments of `{}` must be named before it",
-                region.name
-            )),
-            false => Ok(self.op.index(region)),
+    /// Returns the index of a region whose argument is being named. The region must not have
+    /// appeared yet.
+    fn index_of_later_region(&self, region: &Field) -> Result<u8> {
+        if self.is_used(&region.ident) {
+            let name = &region.name;
+            return Err(format!("the arguments of `{name}` must be named before it"));
         }
+        Ok(self.op.index(region))
     }
 
-    /// Whether the format names the arguments of `region`. It then names all, and their types are known by now.
+    /// Returns whether the format names the arguments of `region`. A format that names one must
+    /// name them all, and must give their types before the region.
     fn check_bound_arguments(&self, region: &Field) -> Result<bool> {
         let arguments = region.arguments.as_deref().unwrap_or_default();
-        let is_bound =
-            |argument: &Argument| self.used.iter().any(|name| argument.ident.unraw() == name);
-        if !arguments.iter().any(is_bound) {
+        if !arguments
+            .iter()
+            .any(|argument| self.is_used(&argument.ident))
+        {
             return Ok(false);
         }
-        let known = infer(self.op, &self.typed);
+
+        let known = infer(self.op, &self.typed_slots);
+        let region = &region.name;
         for argument in arguments {
             let name = argument.ident.unraw();
-            if !is_bound(argument) {
+            if !self.is_used(&argument.ident) {
                 return Err(format!(
-                    "this format names some arguments of `{}`, but not `{name}`",
-                    region.name
+                    "this format names some arguments of `{region}`, but not `{name}`"
                 ));
             }
             if let ArgumentType::Of(source) | ArgumentType::EachOf(source) = &argument.ty
-                && self
-                    .op
-                    .typed(source)
-                    .is_ok_and(|field| known[usize::from(self.op.slot(field))].is_none())
+                && let Ok(field) = self.op.type_source(source)
+                && known[usize::from(self.op.slot(field))].is_none()
             {
                 return Err(format!(
-                    "`type(${source})` must come before `${}`, to give `{name}` its type",
-                    region.name
+                    "`type(${source})` must come before `${region}`, to give `{name}` its type"
                 ));
             }
         }
         Ok(true)
     }
 
+    /// Returns the field `name`, which must be of one of `kinds`. `noun` describes those kinds in
+    /// the error.
     fn field(&self, name: &str, kinds: &[Kind], noun: &str) -> Result<&'a Field> {
         match self.look_up(name)? {
             Variable::Field(field) if kinds.contains(&field.kind) => Ok(field),
@@ -309,17 +337,17 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn typed_slot(&mut self, name: &str) -> Result<u8> {
-        let slot = self.op.slot(self.field(
-            name,
-            &[Kind::Operand, Kind::Result],
-            "an operand or a result",
-        )?);
-        self.typed.push(slot);
+    /// Records that the type of the field `name` is written, and returns the field's slot.
+    fn use_type(&mut self, name: &str) -> Result<u8> {
+        let kinds = [Kind::Operand, Kind::Result];
+        let field = self.field(name, &kinds, "an operand or a result")?;
+        let slot = self.op.slot(field);
+        self.typed_slots.push(slot);
         Ok(slot)
     }
 
-    fn used_index(&mut self, name: &str, kind: Kind, noun: &str) -> Result<u8> {
+    /// Records that the field `name` is written, and returns its index.
+    fn use_field(&mut self, name: &str, kind: Kind, noun: &str) -> Result<u8> {
         let field = self.field(name, &[kind], noun)?;
         self.mark_used(name)?;
         Ok(self.op.index(field))
@@ -331,91 +359,105 @@ impl<'a> Compiler<'a> {
         let parameters: Vec<_> = parts
             .map(|parameter| parameter.into_inner().as_str())
             .collect();
+
+        // `carried` may print nothing, so it prints its own space.
         if name == "carried" {
             self.spacing = Spacing::AfterWord;
         } else {
-            self.space(out);
+            self.leading_space(out);
         }
-        Ok(match (name, parameters.as_slice()) {
-            ("type", [field]) => self.typed_slot(field).map(|slot| quote!(Types(#slot)))?,
+
+        match (name, parameters.as_slice()) {
+            ("type", [field]) => {
+                let slot = self.use_type(field)?;
+                Ok(quote!(Types(#slot)))
+            }
             ("functional-type", [inputs, outputs]) => {
-                let inputs = self.typed_slot(inputs)?;
-                let outputs = self.typed_slot(outputs)?;
-                quote!(FunctionalType { inputs: #inputs, outputs: #outputs })
+                let inputs = self.use_type(inputs)?;
+                let outputs = self.use_type(outputs)?;
+                Ok(quote!(FunctionalType { inputs: #inputs, outputs: #outputs }))
             }
-            ("carried", [state, inits]) => {
-                let Variable::Argument {
-                    region,
-                    index,
-                    argument,
-                } = self.look_up(state)?
-                else {
-                    return Err(format!("`{state}` is not a region's argument"));
-                };
-                if !matches!(&argument.ty, ArgumentType::EachOf(source) if source.unraw() == inits)
-                {
-                    return Err(format!("`{state}` must be declared as `types_of({inits})`"));
-                }
-                self.mark_used(state)?;
-                self.typed_slot(inits)?;
-                let region = self.bound_region(region)?;
-                let inits = self.used_index(inits, Kind::Operand, "an operand")?;
-                quote!(Carried { region: #region, field: #index, inits: #inits })
+            ("carried", [state, inits]) => self.carried(state, inits),
+            ("dynamic_list", [values, constants]) => {
+                self.dynamic_list(values, constants, quote!(Square))
             }
-            ("dynamic_list", [values, constants, bracket @ ..])
-                if matches!(bracket, [] | ["("]) =>
-            {
-                let values = self.used_index(values, Kind::Operand, "an operand")?;
-                let constants = self.used_index(constants, Kind::Property, "a property")?;
-                let brackets = if bracket.is_empty() {
-                    quote!(Square)
-                } else {
-                    quote!(Round)
-                };
-                quote!(DynamicList { values: #values, constants: #constants, brackets: ::hir_core::Brackets::#brackets })
+            ("dynamic_list", [values, constants, "("]) => {
+                self.dynamic_list(values, constants, quote!(Round))
             }
-            _ => {
-                return Err(format!(
-                    "`{name}` with these parameters is no directive; there are `type($a)`, `functional-type($a, $b)`, \
-                     `carried($state, $inits)` and `dynamic_list($values, $constants)`"
-                ));
+            _ => Err(format!(
+                "`{name}` with these parameters is no directive; there are `type($a)`, \
+                 `functional-type($a, $b)`, `carried($state, $inits)` and \
+                 `dynamic_list($values, $constants)`"
+            )),
+        }
+    }
+
+    /// Compiles `carried($state, $inits)`.
+    fn carried(&mut self, state: &str, inits: &str) -> Result<TokenStream> {
+        let Variable::Argument(state_list) = self.look_up(state)? else {
+            return Err(format!("`{state}` is not a region's argument"));
+        };
+        if !matches!(&state_list.argument.ty, ArgumentType::EachOf(source) if source.unraw() == inits)
+        {
+            return Err(format!("`{state}` must be declared as `types_of({inits})`"));
+        }
+
+        self.mark_used(state)?;
+        self.use_type(inits)?;
+        let region = self.index_of_later_region(state_list.region)?;
+        let index = state_list.index;
+        let inits = self.use_field(inits, Kind::Operand, "an operand")?;
+        Ok(quote!(Carried { region: #region, field: #index, inits: #inits }))
+    }
+
+    /// Compiles `dynamic_list($values, $constants)`.
+    fn dynamic_list(
+        &mut self,
+        values: &str,
+        constants: &str,
+        brackets: TokenStream,
+    ) -> Result<TokenStream> {
+        let values = self.use_field(values, Kind::Operand, "an operand")?;
+        let constants = self.use_field(constants, Kind::Property, "a property")?;
+        Ok(quote! {
+            DynamicList {
+                values: #values,
+                constants: #constants,
+                brackets: ::hir_core::Brackets::#brackets,
             }
         })
     }
 
+    /// Compiles an optional group: `( ... $field^ ... )?`.
     fn group(&mut self, pair: Pair<Rule>) -> Result<TokenStream> {
         let mut elements = Vec::new();
         let mut anchor = None;
-        let mut previous = None::<Pair<Rule>>;
+        let mut previous = None;
         for part in pair.into_inner() {
             if part.as_rule() == Rule::anchor {
-                let name = previous
-                    .take()
-                    .and_then(|p| p.into_inner().flatten().find(|p| p.as_rule() == Rule::name));
-                anchor = Some(
-                    self.anchor(
-                        name.ok_or("`^` follows a field or its `type(...)`")?
-                            .as_str(),
-                    )?,
-                );
+                let name = previous.take().and_then(first_variable);
+                let name = name.ok_or("`^` follows a field or its `type(...)`")?;
+                anchor = Some(self.anchor(name)?);
             } else {
                 previous = Some(part.clone());
                 self.element(part, &mut elements)?;
             }
         }
+
         let anchor = anchor.ok_or(
             "an optional group needs `^` after the field that decides whether it is printed",
         )?;
         Ok(quote!(Optional { anchor: __schema::Anchor::#anchor, elements: &[#(#elements),*] }))
     }
 
+    /// Emits the `Anchor` for the field `name`, whose presence decides whether a group is printed.
     fn anchor(&self, name: &str) -> Result<TokenStream> {
         let kinds = [Kind::Operand, Kind::Result, Kind::Property, Kind::Region];
         let field = self.field(name, &kinds, "an operand, a result, a property or a region")?;
         let index = self.op.index(field);
         match field.kind {
             Kind::Region => Ok(quote!(Region(#index))),
-            _ if field.arity == Arity::One && field.default.is_none() => Err(format!(
+            _ if field.is_required() => Err(format!(
                 "`{name}` is always there, so it cannot decide an optional group"
             )),
             Kind::Property if field.arity == Arity::Flag => Ok(quote!(Flag(#index))),
@@ -426,4 +468,11 @@ impl<'a> Compiler<'a> {
             }
         }
     }
+}
+
+/// Returns the name of the first variable inside `element`.
+fn first_variable(element: Pair<'_, Rule>) -> Option<&str> {
+    let mut descendants = element.into_inner().flatten();
+    let name = descendants.find(|pair| pair.as_rule() == Rule::name)?;
+    Some(name.as_str())
 }

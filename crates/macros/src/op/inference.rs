@@ -3,29 +3,32 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::definition::{Arity, Definition, Field, Kind, Rule};
+use super::definition::Definition;
+use super::field::{Arity, Field, Kind, Rule};
 use super::schema::type_rule;
 
-/// One `TypeRule` for each slot whose type follows from the slots in `written`. `Free` stands for written.
+/// Returns, for each slot, the `TypeRule` by which the parser finds its type, or `None` if there
+/// is none. The slots in `written` have their types in the text, and get the rule `Free`.
 pub(super) fn infer(op: &Definition, written: &[u8]) -> Vec<Option<TokenStream>> {
-    let fields: Vec<_> = op.values().collect();
-    let mut known: Vec<_> = (0..fields.len() as u8)
-        .map(|slot| {
-            written
-                .contains(&slot)
-                .then(|| quote!(__schema::TypeRule::Free))
-        })
-        .collect();
-    while let Some((slot, rule)) = (0..fields.len())
-        .filter(|&slot| known[slot].is_none())
-        .find_map(|slot| Some((slot, from_known(op, fields[slot], &known)?)))
-    {
+    let mut known = vec![None; op.values().count()];
+    for &slot in written {
+        known[usize::from(slot)] = Some(quote!(__schema::TypeRule::Free));
+    }
+    while let Some((slot, rule)) = next_inferable(op, &known) {
         known[slot] = Some(rule);
     }
     known
 }
 
-fn from_known(
+/// Returns the first slot whose type is unknown but follows from the known ones, and its rule.
+fn next_inferable(op: &Definition, known: &[Option<TokenStream>]) -> Option<(usize, TokenStream)> {
+    op.values()
+        .enumerate()
+        .filter(|&(slot, _)| known[slot].is_none())
+        .find_map(|(slot, field)| Some((slot, infer_field(op, field, known)?)))
+}
+
+fn infer_field(
     op: &Definition,
     field: &Field,
     known: &[Option<TokenStream>],
@@ -33,31 +36,38 @@ fn from_known(
     let is_known = |other: &Field| {
         other.kind == Kind::Property || known[usize::from(op.slot(other))].is_some()
     };
-    // Operands are counted as they are read. A list of results needs another list to count it.
-    let is_counted = field.kind == Kind::Operand || field.arity == Arity::One;
-    if field.has_fixed_type() && is_counted {
+
+    // Operands are counted as they are read. A list of results takes its length from another list.
+    let has_known_length = field.kind == Kind::Operand || field.arity == Arity::One;
+    if field.has_fixed_type() && has_known_length {
         let constraint = field.constraint();
         return Some(quote!(__schema::TypeRule::fixed_by::<#constraint>()));
     }
-    if let Some(rule @ (Rule::Same(source) | Rule::SameEach(source) | Rule::Derived(source, _))) =
-        &field.rule
-        && op.typed(source).is_ok_and(is_known)
-        && (is_counted || matches!(rule, Rule::SameEach(_)))
+    if let Some(rule) = &field.rule
+        && op.type_source(rule.source()).is_ok_and(is_known)
+        && (has_known_length || matches!(rule, Rule::SameEach(_)))
     {
         return type_rule(op, rule).ok();
     }
+
     op.values()
         .filter(|other| is_known(other))
-        .find_map(|other| {
-            let slot = op.slot(other);
-            match &other.rule {
-                Some(Rule::Same(source)) if *source == field.ident && other.arity == Arity::One => {
-                    Some(quote!(__schema::TypeRule::Same(#slot)))
-                }
-                Some(Rule::SameEach(source)) if *source == field.ident => {
-                    Some(quote!(__schema::TypeRule::SameEach(#slot)))
-                }
-                _ => None,
-            }
-        })
+        .find_map(|other| reversed_rule(op, other, field))
+}
+
+/// If `dependent` is declared to have the type of `source`, returns the rule that gives `source`
+/// the type of `dependent`.
+fn reversed_rule(op: &Definition, dependent: &Field, source: &Field) -> Option<TokenStream> {
+    let rule = dependent.rule.as_ref()?;
+    if *rule.source() != source.ident {
+        return None;
+    }
+    let slot = op.slot(dependent);
+    match rule {
+        Rule::Same(_) if dependent.arity == Arity::One => {
+            Some(quote!(__schema::TypeRule::Same(#slot)))
+        }
+        Rule::SameEach(_) => Some(quote!(__schema::TypeRule::SameEach(#slot))),
+        _ => None,
+    }
 }

@@ -5,17 +5,19 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{Error, Expr, Ident, Result};
 
-use super::definition::{Argument, ArgumentType, Arity, Definition, Field, Kind, Rule};
+use super::definition::{Definition, SEGMENT_SIZES};
+use super::field::{Argument, ArgumentType, Arity, Field, Kind, Rule};
 
 pub(super) fn emit(op: &Definition, format: Option<TokenStream>) -> Result<TokenStream> {
     let Definition { name, traits, .. } = op;
     let docs = op
         .attributes
         .iter()
-        .filter(|attribute| attribute.path().is_ident("doc"));
-    let docs = docs.filter_map(|attribute| Some(&attribute.meta.require_name_value().ok()?.value));
+        .filter(|attribute| attribute.path().is_ident("doc"))
+        .filter_map(|attribute| Some(&attribute.meta.require_name_value().ok()?.value));
     let operands = value_fields(op, Kind::Operand)?;
     let results = value_fields(op, Kind::Result)?;
+
     let names = op.property_names();
     let properties = names.iter().map(|name| {
         match op.of_kind(Kind::Property).find(|field| field.name == *name) {
@@ -23,10 +25,11 @@ pub(super) fn emit(op: &Definition, format: Option<TokenStream>) -> Result<Token
             None => quote!(__schema::PropertyDefinition::segment_sizes()),
         }
     });
-    let segments = op
-        .is_segmented()
-        .then(|| names.iter().position(|name| *name == "operandSegmentSizes"));
-    let segments = optional(segments.flatten().map(|index| index as u8));
+    let segments = match names.iter().position(|name| *name == SEGMENT_SIZES) {
+        Some(index) if op.is_segmented() => optional(Some(index as u8)),
+        _ => quote!(None),
+    };
+
     let regions = op
         .of_kind(Kind::Region)
         .map(|field| region(op, field))
@@ -34,6 +37,7 @@ pub(super) fn emit(op: &Definition, format: Option<TokenStream>) -> Result<Token
     let successors = op.of_kind(Kind::Successor).map(arity);
     let format = optional(format);
     let default_dialect = optional(op.default_dialect.as_ref());
+
     Ok(quote! {
         __schema::Schema::new(__schema::Parts {
             name: #name,
@@ -51,6 +55,7 @@ pub(super) fn emit(op: &Definition, format: Option<TokenStream>) -> Result<Token
     })
 }
 
+/// Emits an `Option` expression. `quote!` alone would emit nothing for `None`.
 fn optional(value: Option<impl ToTokens>) -> TokenStream {
     value.map_or_else(|| quote!(None), |value| quote!(Some(#value)))
 }
@@ -63,38 +68,60 @@ fn arity(field: &Field) -> TokenStream {
     }
 }
 
-/// Emits the `TypeRule` that says the same as `rule`.
+/// Emits the `TypeRule` that corresponds to `rule`.
 pub(super) fn type_rule(op: &Definition, rule: &Rule) -> Result<TokenStream> {
-    let (Rule::Same(ident) | Rule::SameEach(ident) | Rule::Derived(ident, _)) = rule;
-    let source = op.typed(ident)?;
-    if source.kind == Kind::Property && matches!(rule, Rule::Same(_)) {
-        let index = op.index(source);
-        return Ok(quote!(__schema::TypeRule::OfProperty(#index)));
-    }
-    let slot = value_slot(op, ident, matches!(rule, Rule::SameEach(_)))?;
     Ok(match rule {
-        Rule::Same(_) => quote!(__schema::TypeRule::Same(#slot)),
-        Rule::SameEach(_) => quote!(__schema::TypeRule::SameEach(#slot)),
-        Rule::Derived(_, function) => quote!(__schema::TypeRule::Derived(#slot, #function)),
+        Rule::Same(ident) => {
+            let source = op.type_source(ident)?;
+            if source.kind == Kind::Property {
+                let index = op.index(source);
+                quote!(__schema::TypeRule::OfProperty(#index))
+            } else {
+                let slot = single_slot(op, ident)?;
+                quote!(__schema::TypeRule::Same(#slot))
+            }
+        }
+        Rule::SameEach(ident) => {
+            let slot = list_slot(op, ident)?;
+            quote!(__schema::TypeRule::SameEach(#slot))
+        }
+        Rule::Derived(ident, function) => {
+            let slot = single_slot(op, ident)?;
+            quote!(__schema::TypeRule::Derived(#slot, #function))
+        }
     })
 }
 
-fn value_slot(op: &Definition, ident: &Ident, wants_list: bool) -> Result<u8> {
-    let source = op.typed(ident)?;
-    match (source.kind, source.arity == Arity::One, wants_list) {
-        (Kind::Property, ..) => Err(Error::new_spanned(ident, "expected an operand or a result")),
-        (_, true, true) => Err(Error::new_spanned(
-            ident,
-            "this is one value: use `same_type` or `type_of`",
-        )),
-        (_, false, false) => Err(Error::new_spanned(
-            ident,
-            "this is a list: use `same_types` or `types_of`",
-        )),
-        _ => Ok(op.slot(source)),
+/// Returns the slot of the field `ident`, which must hold exactly one value.
+fn single_slot(op: &Definition, ident: &Ident) -> Result<u8> {
+    let field = value_field(op, ident)?;
+    if field.arity != Arity::One {
+        let message = "this is a list: use `same_types` or `types_of`";
+        return Err(Error::new_spanned(ident, message));
     }
+    Ok(op.slot(field))
 }
 
+/// Returns the slot of the field `ident`, which must be variadic or optional.
+fn list_slot(op: &Definition, ident: &Ident) -> Result<u8> {
+    let field = value_field(op, ident)?;
+    if field.arity == Arity::One {
+        let message = "this is one value: use `same_type` or `type_of`";
+        return Err(Error::new_spanned(ident, message));
+    }
+    Ok(op.slot(field))
+}
+
+/// Returns the field `ident`, which must be an operand or a result.
+fn value_field<'a>(op: &'a Definition, ident: &Ident) -> Result<&'a Field> {
+    let field = op.type_source(ident)?;
+    if !field.is_value() {
+        return Err(Error::new_spanned(ident, "expected an operand or a result"));
+    }
+    Ok(field)
+}
+
+/// Emits the definitions of all operand fields, or of all result fields.
 fn value_fields(op: &Definition, kind: Kind) -> Result<TokenStream> {
     let mut singles = 0u8;
     let mut lists = 0u8;
@@ -103,21 +130,11 @@ fn value_fields(op: &Definition, kind: Kind) -> Result<TokenStream> {
         let name = &field.name;
         let arity = arity(field);
         let constraint = field.constraint();
-        let rule = field
-            .rule
-            .as_ref()
-            .map(|rule| type_rule(op, rule))
-            .transpose()?;
-        let rule = rule.unwrap_or_else(|| quote!(__schema::TypeRule::Free));
-        let effects = field
-            .effects
-            .iter()
-            .map(|effect| match effect.to_string().as_str() {
-                "reads" => quote!(Read),
-                "writes" => quote!(Write),
-                "frees" => quote!(Free),
-                _ => quote!(Allocate),
-            });
+        let rule = match &field.rule {
+            Some(rule) => type_rule(op, rule)?,
+            None => quote!(__schema::TypeRule::Free),
+        };
+        let effects = field.effects.iter().map(effect_kind);
         fields.push(quote! {
             __schema::ValueDefinition {
                 name: #name,
@@ -129,61 +146,82 @@ fn value_fields(op: &Definition, kind: Kind) -> Result<TokenStream> {
                 lists_before: #lists,
             }
         });
-        *if field.arity == Arity::One {
-            &mut singles
+
+        if field.arity == Arity::One {
+            singles += 1;
         } else {
-            &mut lists
-        } += 1;
+            lists += 1;
+        }
     }
-    Ok(
-        quote!(__schema::ValueDefinitions { fields: &[#(#fields),*], singles: #singles, lists: #lists }),
-    )
+    Ok(quote! {
+        __schema::ValueDefinitions { fields: &[#(#fields),*], singles: #singles, lists: #lists }
+    })
+}
+
+/// Emits the variant of `EffectKind` that an attribute such as `#[reads]` stands for.
+fn effect_kind(attribute: &Ident) -> TokenStream {
+    match attribute.to_string().as_str() {
+        "reads" => quote!(Read),
+        "writes" => quote!(Write),
+        "frees" => quote!(Free),
+        _ => quote!(Allocate),
+    }
 }
 
 fn property(field: &Field) -> TokenStream {
     let name = &field.name;
     let ty = &field.parameter;
-    let remembered = |value: &Expr| {
-        quote! {|| {
-            static VALUE: ::std::sync::OnceLock<::hir_core::Attr> = ::std::sync::OnceLock::new();
-            *VALUE.get_or_init(|| <#ty as ::hir_core::AttrValue>::to_attr(#value))
-        }}
-    };
-    let presence = match (&field.default, &field.implied, field.arity) {
-        (Some(value), ..) => {
-            let value = remembered(value);
-            quote!(Defaulted(#value))
-        }
-        (_, Some(value), _) => {
-            let value = remembered(value);
-            quote!(Implied(#value))
-        }
-        (.., Arity::One) => quote!(Required),
-        _ => quote!(Optional),
+    let presence = if let Some(value) = &field.default {
+        let getter = cached_attribute(field, value);
+        quote!(Defaulted(#getter))
+    } else if let Some(value) = &field.implied {
+        let getter = cached_attribute(field, value);
+        quote!(Implied(#getter))
+    } else if field.arity == Arity::One {
+        quote!(Required)
+    } else {
+        quote!(Optional)
     };
     quote!(__schema::PropertyDefinition::of::<#ty>(#name, __schema::Presence::#presence))
 }
 
+/// Emits a closure that returns `value` as an attribute, and interns it only on the first call.
+fn cached_attribute(property: &Field, value: &Expr) -> TokenStream {
+    let ty = &property.parameter;
+    quote! {|| {
+        static VALUE: ::std::sync::OnceLock<::hir_core::Attr> = ::std::sync::OnceLock::new();
+        *VALUE.get_or_init(|| <#ty as ::hir_core::AttrValue>::to_attr(#value))
+    }}
+}
+
 fn region(op: &Definition, field: &Field) -> Result<TokenStream> {
-    let argument = |argument: &Argument| {
-        let name = argument.ident.unraw().to_string();
-        let rule = match &argument.ty {
-            ArgumentType::Of(source) => {
-                value_slot(op, source, false).map(|slot| quote!(Same(#slot)))?
-            }
-            ArgumentType::EachOf(source) => {
-                value_slot(op, source, true).map(|slot| quote!(SameEach(#slot)))?
-            }
-            ArgumentType::Fixed(ty) => quote!(Fixed(#ty)),
-        };
-        Ok(quote!(__schema::ArgumentDefinition { name: #name, rule: __schema::TypeRule::#rule }))
-    };
-    let arguments = field
-        .arguments
-        .as_ref()
-        .map(|list| list.iter().map(argument).collect::<Result<Vec<_>>>());
-    let arguments = optional(arguments.transpose()?.map(|list| quote!(&[#(#list),*])));
     let name = &field.name;
     let arity = arity(field);
+    let arguments = match &field.arguments {
+        Some(declared) => {
+            let definitions = declared
+                .iter()
+                .map(|argument| region_argument(op, argument))
+                .collect::<Result<Vec<_>>>()?;
+            quote!(Some(&[#(#definitions),*]))
+        }
+        None => quote!(None),
+    };
     Ok(quote!(__schema::RegionDefinition { name: #name, arity: #arity, arguments: #arguments }))
+}
+
+fn region_argument(op: &Definition, argument: &Argument) -> Result<TokenStream> {
+    let name = argument.ident.unraw().to_string();
+    let rule = match &argument.ty {
+        ArgumentType::Of(source) => {
+            let slot = single_slot(op, source)?;
+            quote!(Same(#slot))
+        }
+        ArgumentType::EachOf(source) => {
+            let slot = list_slot(op, source)?;
+            quote!(SameEach(#slot))
+        }
+        ArgumentType::Fixed(ty) => quote!(Fixed(#ty)),
+    };
+    Ok(quote!(__schema::ArgumentDefinition { name: #name, rule: __schema::TypeRule::#rule }))
 }
