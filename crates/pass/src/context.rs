@@ -1,182 +1,119 @@
-//! What a pass is given beside its arena, and what it reports.
+//! The context in which a pass runs on one arena, and the report that the pass fills in.
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hashbrown::HashMap;
-use hir_core::{Analysis, ArenaId, Diagnostic, HandleMap, Ir};
+use hir_core::{Analysis, Diagnostic, Ir};
 
-/// Analyses by their type.
-#[derive(Default)]
-pub struct Snapshot {
-    analyses: HashMap<TypeId, Arc<dyn Any + Send + Sync>>,
-}
+use crate::cache::{ArenaCache, Snapshot};
 
-impl Snapshot {
-    /// The analysis of `ir`, which is computed unless it is here already.
-    pub fn require<A: Analysis>(&mut self, ir: &Ir) -> Arc<A> {
-        let analysis = self
-            .analyses
-            .entry(TypeId::of::<A>())
-            .or_insert_with(|| Arc::new(A::compute(ir)));
-        Arc::clone(analysis)
-            .downcast()
-            .expect("analyses are filed by their type")
-    }
-
-    /// The analysis, if it was required.
-    pub fn get<A: Analysis>(&self) -> Option<&A> {
-        self.analyses.get(&TypeId::of::<A>())?.downcast_ref()
-    }
-}
-
-/// What the manager keeps for an arena from one pass to the next.
-#[derive(Default)]
-pub(crate) struct Memory {
-    revision: u64,
-    analyses: Snapshot,
-    state: Vec<Box<dyn Any + Send>>,
-    /// That of each arena directly inside, in order.
-    pub(crate) children: Vec<(ArenaId, Memory)>,
-}
-
-impl Memory {
-    pub(crate) fn forget_analyses(&mut self) {
-        self.analyses = Snapshot::default();
-    }
-
-    /// Lines `children` up with the arenas that are now inside `ir`.
-    pub(crate) fn follow_children(&mut self, ir: &Ir) {
-        if !ir
-            .children()
-            .map(Ir::id)
-            .eq(self.children.iter().map(|child| child.0))
-        {
-            let mut known: HandleMap<_, _> = self.children.drain(..).collect();
-            self.children.extend(
-                ir.children()
-                    .map(|child| (child.id(), known.remove(&child.id()).unwrap_or_default())),
-            );
-        }
-    }
-}
-
-/// Whether a pass did something.
+/// Whether a pass applied a transformation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// It did.
+    /// The pass applied the transformation.
     Done,
-    /// It could not, or chose not to.
+    /// The pass could not apply the transformation, or chose not to.
     Declined,
 }
 
-/// What a pass says about one place.
+/// A pass's message about one place in the IR.
 #[derive(Clone, Debug)]
 pub struct Remark {
-    /// Whether it did something there.
+    /// Whether the pass transformed that place.
     pub verdict: Verdict,
-    /// What, or why not.
+    /// A description of the change, or the reason why the pass declined.
     pub diagnostic: Diagnostic,
 }
 
-/// What came of running one pass everywhere.
+/// The outcome of running one pass on all its arenas.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Report {
-    /// Whether it edited anything.
+    /// Whether the pass edited the IR.
     pub has_changed: bool,
-    /// How long it took.
+    /// How long the pass took.
     pub duration: Duration,
-    /// Its remarks, if those were asked for. Their order does not depend on threads.
+    /// The pass's remarks, if remarks were requested. Their order does not depend on threads.
     pub remarks: Vec<Remark>,
-    /// Its counters.
+    /// The pass's counters, by name.
     pub statistics: BTreeMap<&'static str, u64>,
     /// Text for the user, from a pass that prints.
     pub output: String,
 }
 
 impl Report {
+    /// Appends `other` to this report. The duration stays as it is.
     pub(crate) fn merge(&mut self, other: Self) {
         self.has_changed |= other.has_changed;
         self.remarks.extend(other.remarks);
-        self.output = if self.output.is_empty() {
-            other.output
+        if self.output.is_empty() {
+            self.output = other.output;
         } else {
-            std::mem::take(&mut self.output) + &other.output
-        };
+            self.output += &other.output;
+        }
         for (name, count) in other.statistics {
             *self.statistics.entry(name).or_default() += count;
         }
     }
 }
 
-/// A pass's line to the manager while it works on one arena.
+/// Gives a pass its analyses, and collects its report, while the pass works on one arena.
 pub struct PassContext<'a> {
     pub(crate) snapshot: &'a Snapshot,
-    pub(crate) memory: Memory,
+    pub(crate) cache: ArenaCache,
     pub(crate) wants_remarks: bool,
     pub(crate) report: Report,
 }
 
 impl<'a> PassContext<'a> {
-    /// A context for calling a transformation outside any pipeline. It keeps remarks.
+    /// Creates a context for calling a transformation outside any pipeline. It keeps remarks.
     pub fn standalone(snapshot: &'a Snapshot) -> Self {
         Self {
             snapshot,
-            memory: Memory::default(),
+            cache: ArenaCache::default(),
             wants_remarks: true,
             report: Report::default(),
         }
     }
 
-    /// What [`Pass::prepare`](crate::Pass::prepare) gathered about the whole module.
+    /// Returns the whole-module analyses that [`Pass::prepare`](crate::Pass::prepare) gathered.
     pub fn snapshot(&self) -> &'a Snapshot {
         self.snapshot
     }
 
-    /// An analysis of this arena. It is computed again only after an edit, by this pass or another.
+    /// Returns an analysis of this arena. The analysis is cached until any pass edits the arena.
     pub fn analysis<A: Analysis>(&mut self, ir: &Ir) -> Arc<A> {
-        if std::mem::replace(&mut self.memory.revision, ir.revision()) != ir.revision() {
-            self.memory.forget_analyses();
-        }
-        self.memory.analyses.require(ir)
+        self.cache.analysis(ir)
     }
 
-    /// Something that passes share about this arena for the rest of the pipeline, made by `first` when first asked for.
-    pub fn state<T: Any + Send>(&mut self, first: impl FnOnce() -> T) -> &mut T {
-        let state = &mut self.memory.state;
-        let position = state
-            .iter()
-            .position(|known| known.is::<T>())
-            .unwrap_or(state.len());
-        if position == state.len() {
-            state.push(Box::new(first()));
-        }
-        state[position]
-            .downcast_mut()
-            .expect("it was found by its type")
+    /// Returns this arena's value of type `T`, which passes share for the rest of the pipeline.
+    /// The first call creates the value with `initial`.
+    pub fn state<T: Any + Send>(&mut self, initial: impl FnOnce() -> T) -> &mut T {
+        self.cache.state(initial)
     }
 
-    /// Whether anyone will read remarks. A pass may skip work that only serves those.
+    /// Whether remarks were requested. If not, a pass may skip work that serves only remarks.
     pub fn wants_remarks(&self) -> bool {
         self.wants_remarks
     }
 
-    /// Counts something that was done under `statistic`, and says what if anyone will read it.
+    /// Counts one transformation under `statistic`, and records a remark if remarks were requested.
     #[inline]
     pub fn did(&mut self, statistic: &'static str, remark: impl FnOnce() -> Diagnostic) {
         self.count(statistic, 1);
         self.remark(Verdict::Done, remark);
     }
 
-    /// Says what was done, if anyone will read it, for a pass that keeps its own count.
+    /// Records a remark like [`did`](Self::did), for a pass that keeps its own count.
     #[inline]
     pub fn note_done(&mut self, remark: impl FnOnce() -> Diagnostic) {
         self.remark(Verdict::Done, remark);
     }
 
-    /// A context for work that may be thrown away. What it reports counts only once it is [adopted](Self::adopt).
+    /// Creates a context for work that may be discarded. Its report counts only once the context
+    /// is [adopted](Self::adopt).
     pub fn tentative(&self) -> Self {
         Self {
             wants_remarks: self.wants_remarks,
@@ -184,12 +121,12 @@ impl<'a> PassContext<'a> {
         }
     }
 
-    /// Takes over what a [tentative](Self::tentative) context has been told.
+    /// Adds the report of a [tentative](Self::tentative) context to this context's report.
     pub fn adopt(&mut self, other: Self) {
         self.report.merge(other.report);
     }
 
-    /// Says why something was not done, if anyone will read it.
+    /// Records why a transformation was not applied, if remarks were requested.
     #[inline]
     pub fn declined(&mut self, remark: impl FnOnce() -> Diagnostic) {
         self.remark(Verdict::Declined, remark);
@@ -215,7 +152,7 @@ impl<'a> PassContext<'a> {
         self.report.output += text;
     }
 
-    /// What has been reported so far.
+    /// Returns the report so far.
     pub fn report(&self) -> &Report {
         &self.report
     }

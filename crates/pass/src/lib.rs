@@ -28,13 +28,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod cache;
 mod context;
 mod manager;
 mod options;
 mod pass;
 mod pipeline;
 
-pub use context::{PassContext, Remark, Report, Snapshot, Verdict};
+pub use cache::Snapshot;
+pub use context::{PassContext, Remark, Report, Verdict};
 pub use hir_core::Analysis;
 pub use manager::{Instrumentation, PassManager};
 pub use options::{OptionInfo, OptionValue};

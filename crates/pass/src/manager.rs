@@ -1,24 +1,29 @@
 //! Runs pipelines.
 //!
-//! Arenas are disjoint, so threads share nothing that changes. What they report is merged in the order
-//! of the arenas, and so the outcome is the same on any number of threads.
+//! Arenas are disjoint, so threads share nothing that changes. Reports are merged in the order of
+//! the arenas, so the outcome is the same on any number of threads.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use hir_core::limits::recurse;
-use hir_core::{ArenaId, Diagnostic, IndexWidth, Ir, Module, Result, SmallVec, smallvec};
+use hir_core::{ArenaId, Diagnostic, IndexWidth, Ir, Location, Module, Result, SmallVec, smallvec};
 use rayon::prelude::*;
 
-use crate::context::Memory;
-use crate::{Anchor, PassContext, Pipeline, Report, Scope, Snapshot, Step};
+use crate::cache::ArenaCache;
+use crate::{Anchor, Pass, PassContext, Pipeline, Report, Scope, Snapshot, Step};
 
 /// Watches a pipeline run.
 pub trait Instrumentation {
     /// Called before each step.
     fn before(&mut self, _step: &Step, _module: &Module) {}
 
-    /// Called after each step that succeeded. An error stops the pipeline.
+    /// Called after each step that succeeded.
+    ///
+    /// # Errors
+    ///
+    /// An implementation returns an error to stop the pipeline.
     fn after(&mut self, _step: &Step, _module: &Module, _report: &Report) -> Result<()> {
         Ok(())
     }
@@ -26,23 +31,25 @@ pub trait Instrumentation {
     /// Called after a step that failed, panicked or left IR that does not verify.
     fn after_failure(&mut self, _step: &Step, _module: &Module) {}
 
-    /// Whether it must see the module between the [parts](crate::Pass::parts) of a pass. If none must, each function goes
-    /// through all the parts while it is in the cache, and only the last part is announced.
+    /// Whether this instrumentation must see the module between the [parts](crate::Pass::parts) of
+    /// a pass. If no instrumentation must, each function goes through all the parts while it is in
+    /// the processor's cache, and only the last part is announced.
     fn watches_parts(&self) -> bool {
         true
     }
 }
 
-/// How a pipeline is run.
+/// Runs pipelines, with settings for verification, remarks and instrumentation.
 pub struct PassManager<'a> {
-    /// Whether to verify after each pass that changed something. Otherwise only the final result is verified.
+    /// Whether to verify after each pass that changed the IR. Otherwise only the final result is
+    /// verified.
     pub verifies_each: bool,
     /// Whether passes make remarks.
     pub wants_remarks: bool,
-    /// Whether a function with many erased ops is [compacted](Ir::compact) after a pass, or after a part of one. No
-    /// handle into it is then valid afterwards.
+    /// Whether a function with many erased ops is [compacted](Ir::compact) after a pass, or after
+    /// a part of one. Compacting invalidates every handle into the function.
     pub compacts: bool,
-    /// What watches.
+    /// The instrumentations that are called around each step, in order.
     pub instrumentations: Vec<&'a mut dyn Instrumentation>,
 }
 
@@ -57,66 +64,50 @@ impl Default for PassManager<'_> {
     }
 }
 
-/// Changes whenever `ir` does, or any arena inside it.
-fn fingerprint(ir: &Ir) -> SmallVec<[(ArenaId, u64); 1]> {
-    let of = |ir: &Ir| (ir.id(), ir.revision());
-    if ir.children().next().is_none() {
-        smallvec![of(ir)]
-    } else {
-        ir.arenas().into_iter().map(of).collect()
-    }
-}
-
 impl PassManager<'_> {
-    /// Runs `pipeline` on a module that verifies.
+    /// Runs `pipeline` on `module`, which must be valid.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a pass fails, panics or leaves invalid IR, or if an instrumentation fails.
     pub fn run(&mut self, pipeline: &Pipeline, module: &mut Module) -> Result<()> {
         let mut snapshot = Snapshot::default();
-        let mut memory = Memory::default();
+        let mut cache = ArenaCache::default();
         let mut is_verified = true;
         module.settle_index_width(IndexWidth::UNKNOWN);
+
         let mut passes = pipeline
             .steps()
             .chunk_by(|step, _| step.is_continued)
             .peekable();
         while let Some(parts) = passes.next() {
-            // The parts of a pass share one snapshot, so that it makes no difference whether they run apart.
-            parts
-                .iter()
-                .for_each(|part| part.pass.prepare(module, &mut snapshot));
-            let runs_apart = self
-                .instrumentations
-                .iter()
-                .any(|watcher| watcher.watches_parts())
-                || parts
-                    .iter()
-                    .any(|part| part.pass.scope() != Scope::EachArena);
+            // The parts share one snapshot, so the result is the same however they are batched.
+            for part in parts {
+                part.pass.prepare(module, &mut snapshot);
+            }
+
             let is_last_pass = passes.peek().is_none();
             let mut has_changed = false;
-            for steps in parts.chunks(if runs_apart { 1 } else { parts.len() }) {
-                let step = &steps[steps.len() - 1];
-                let run = Run {
+            for steps in parts.chunks(self.batch_size(parts)) {
+                let last_step = &steps[steps.len() - 1];
+                let batch = Batch {
                     steps,
                     snapshot: &snapshot,
                     wants_remarks: self.wants_remarks,
                     compacts: self.compacts,
                 };
-                let verifies = !step.is_continued && (self.verifies_each || is_last_pass);
-                has_changed |= self.watched(step, module, |module| {
-                    let start = Instant::now();
-                    let report = run.below(module, &mut memory, &steps[0].anchors)?;
-                    let report = Report {
-                        duration: start.elapsed(),
-                        ..report
-                    };
+                let verifies = !last_step.is_continued && (self.verifies_each || is_last_pass);
+                has_changed |= self.run_instrumented(last_step, module, |module| {
+                    let report = batch.run_timed(module, &mut cache)?;
                     is_verified &= !report.has_changed;
-                    if verifies && !std::mem::replace(&mut is_verified, true) {
-                        let help =
-                            format_args!("the IR was found like this after '{}'", step.pass.name());
-                        module.verify().map_err(|error| error.help(help))?;
+                    if verifies && !is_verified {
+                        verify_after(last_step, module)?;
+                        is_verified = true;
                     }
                     Ok(report)
                 })?;
             }
+
             if has_changed {
                 snapshot = Snapshot::default();
             }
@@ -124,101 +115,147 @@ impl PassManager<'_> {
         Ok(())
     }
 
-    /// Tells the watchers of a step that `work` does, and says whether that changed anything.
-    fn watched(
+    /// Returns how many of a pass's parts run on one arena before the next arena has its turn.
+    fn batch_size(&self, parts: &[Step]) -> usize {
+        let must_run_apart = self
+            .instrumentations
+            .iter()
+            .any(|watcher| watcher.watches_parts())
+            || parts
+                .iter()
+                .any(|part| part.pass.scope() != Scope::EachArena);
+        if must_run_apart { 1 } else { parts.len() }
+    }
+
+    /// Runs `work` between the instrumentations' hooks for `step`, and returns whether it changed
+    /// the IR.
+    fn run_instrumented(
         &mut self,
         step: &Step,
         module: &mut Module,
         work: impl FnOnce(&mut Module) -> Result<Report>,
     ) -> Result<bool> {
-        self.instrumentations
-            .iter_mut()
-            .for_each(|watcher| watcher.before(step, module));
-        let report = work(module).inspect_err(|_| {
-            self.instrumentations
-                .iter_mut()
-                .for_each(|watcher| watcher.after_failure(step, module))
-        })?;
-        self.instrumentations
-            .iter_mut()
-            .try_for_each(|watcher| watcher.after(step, module, &report))?;
-        Ok(report.has_changed)
+        for watcher in &mut self.instrumentations {
+            watcher.before(step, module);
+        }
+        match work(module) {
+            Ok(report) => {
+                for watcher in &mut self.instrumentations {
+                    watcher.after(step, module, &report)?;
+                }
+                Ok(report.has_changed)
+            }
+            Err(error) => {
+                for watcher in &mut self.instrumentations {
+                    watcher.after_failure(step, module);
+                }
+                Err(error)
+            }
+        }
     }
 }
 
-/// One pass, or some parts of one, on its way over the arenas.
-struct Run<'a> {
+/// Verifies `module`, and names `step` in the error.
+fn verify_after(step: &Step, module: &Module) -> Result<()> {
+    module.verify().map_err(|error| {
+        let pass = step.pass.name();
+        error.help(format_args!("the IR was found like this after '{pass}'"))
+    })
+}
+
+/// One pass, or several parts of one, that run together on each arena.
+struct Batch<'a> {
+    /// At least one step. The first gives the anchors and the scope of the batch.
     steps: &'a [Step],
     snapshot: &'a Snapshot,
     wants_remarks: bool,
     compacts: bool,
 }
 
-impl Run<'_> {
-    fn below(&self, ir: &mut Ir, memory: &mut Memory, anchors: &[Anchor]) -> Result<Report> {
-        let (report, (anchor, rest)) = match (anchors.split_first(), self.steps[0].pass.scope()) {
-            (Some((&anchor, rest)), _) => (Report::default(), (anchor, rest)),
-            (None, Scope::EachArena) => (self.on(ir, memory)?, (Anchor::Any, anchors)),
-            (None, Scope::Anchor | Scope::Module) => return self.on(ir, memory),
-        };
-        memory.follow_children(ir);
+impl Batch<'_> {
+    fn scope(&self) -> Scope {
+        self.steps[0].pass.scope()
+    }
+
+    /// Runs the batch on all its arenas in `module`, and records the duration in the report.
+    fn run_timed(&self, module: &mut Module, cache: &mut ArenaCache) -> Result<Report> {
+        let start = Instant::now();
+        let mut report = self.descend(module, cache, &self.steps[0].anchors)?;
+        report.duration = start.elapsed();
+        Ok(report)
+    }
+
+    /// Follows `anchors` down from `ir`, and runs the batch on the arenas that its scope selects.
+    fn descend(&self, ir: &mut Ir, cache: &mut ArenaCache, anchors: &[Anchor]) -> Result<Report> {
+        if let Some((&anchor, rest)) = anchors.split_first() {
+            return self.visit_children(ir, cache, anchor, rest, Report::default());
+        }
+        let report = self.run_on_arena(ir, cache)?;
+        match self.scope() {
+            Scope::EachArena => self.visit_children(ir, cache, Anchor::Any, &[], report),
+            Scope::Anchor | Scope::Module => Ok(report),
+        }
+    }
+
+    /// Descends into each child of `ir` that `anchor` matches, and appends the children's reports
+    /// to `report`. Every child has its turn, even after an error.
+    fn visit_children(
+        &self,
+        ir: &mut Ir,
+        cache: &mut ArenaCache,
+        anchor: Anchor,
+        rest: &[Anchor],
+        report: Report,
+    ) -> Result<Report> {
+        cache.sync_children(ir);
         let is_parallel = ir.is_worth_threads();
+        let child_caches = cache.children.iter_mut().map(|(_, cache)| cache);
         let children = ir
             .children_mut()
-            .zip(&mut memory.children)
+            .zip(child_caches)
             .filter(|(child, _)| anchor.matches(child));
-        let visit =
-            |(child, (_, memory)): (_, &mut (_, _))| recurse(|| self.below(child, memory, rest));
-        // Every arena has its turn even after an error, and the first error counts.
-        let merge = |first: Result<Report>, second: Result<Report>| {
-            first.and_then(|mut first| second.map(|second| first.merge(second)).map(|()| first))
-        };
+        let visit = |(child, cache)| recurse(|| self.descend(child, cache, rest));
+
         if is_parallel {
             let inner = children
                 .collect::<Vec<_>>()
                 .into_par_iter()
                 .map(visit)
-                .reduce(|| Ok(Report::default()), merge);
-            merge(Ok(report), inner)
+                .reduce(|| Ok(Report::default()), merge_outcomes);
+            merge_outcomes(Ok(report), inner)
         } else {
-            children.map(visit).fold(Ok(report), merge)
+            children.map(visit).fold(Ok(report), merge_outcomes)
         }
     }
 
-    fn on(&self, ir: &mut Ir, memory: &mut Memory) -> Result<Report> {
+    fn run_on_arena(&self, ir: &mut Ir, cache: &mut ArenaCache) -> Result<Report> {
         let location = ir.root().location(ir);
         let before = fingerprint(ir);
         let mut context = PassContext {
             snapshot: self.snapshot,
-            memory: std::mem::take(memory),
+            cache: std::mem::take(cache),
             wants_remarks: self.wants_remarks,
             report: Report::default(),
         };
+
         for Step { pass, .. } in self.steps {
             let revision = ir.revision();
-            catch_unwind(AssertUnwindSafe(|| pass.run(ir, &mut context))).unwrap_or_else(
-                |panic| {
-                    let message = panic
-                        .downcast_ref::<String>()
-                        .map(String::as_str)
-                        .or(panic.downcast_ref().copied())
-                        .unwrap_or("no message");
-                    Err(Diagnostic::error(
-                        location,
-                        format_args!("the pass '{}' panicked here: {message}", pass.name()),
-                    ))
-                },
-            )?;
+            match catch_unwind(AssertUnwindSafe(|| pass.run(ir, &mut context))) {
+                Ok(outcome) => outcome?,
+                Err(payload) => return Err(panic_error(&**pass, location, &*payload)),
+            }
             if self.compacts && ir.revision() != revision {
-                compact_if_worthwhile(ir, &mut context.memory);
+                compact_if_worthwhile(ir, &mut context.cache);
             }
         }
+
         let has_changed = fingerprint(ir) != before;
-        if self.compacts && has_changed && self.steps[0].pass.scope() != Scope::EachArena {
-            compact_inside(ir, &mut context.memory);
+        // A pass with a wider scope may also have edited the arenas inside `ir`.
+        if self.compacts && has_changed && self.scope() != Scope::EachArena {
+            compact_descendants(ir, &mut context.cache);
         }
         ir.trim();
-        *memory = context.memory;
+        *cache = context.cache;
         Ok(Report {
             has_changed,
             ..context.report
@@ -226,18 +263,46 @@ impl Run<'_> {
     }
 }
 
-fn compact_if_worthwhile(ir: &mut Ir, memory: &mut Memory) {
-    if ir.is_worth_compacting() {
-        ir.compact();
-        memory.forget_analyses();
+/// Returns the two reports merged, or the first error.
+fn merge_outcomes(first: Result<Report>, second: Result<Report>) -> Result<Report> {
+    let mut report = first?;
+    report.merge(second?);
+    Ok(report)
+}
+
+/// Turns the payload of a panic in `pass` into a diagnostic.
+fn panic_error(pass: &dyn Pass, location: Location, payload: &(dyn Any + Send)) -> Diagnostic {
+    let message = match payload.downcast_ref::<String>() {
+        Some(formatted) => formatted.as_str(),
+        None => payload.downcast_ref().copied().unwrap_or("no message"),
+    };
+    Diagnostic::error(
+        location,
+        format_args!("the pass '{}' panicked here: {message}", pass.name()),
+    )
+}
+
+/// Returns a value that changes whenever `ir`, or any arena inside it, changes.
+fn fingerprint(ir: &Ir) -> SmallVec<[(ArenaId, u64); 1]> {
+    let version = |ir: &Ir| (ir.id(), ir.revision());
+    if ir.children().next().is_none() {
+        smallvec![version(ir)]
+    } else {
+        ir.arenas().into_iter().map(version).collect()
     }
 }
 
-/// For after a pass that was given the arenas inside `ir` too.
-fn compact_inside(ir: &mut Ir, memory: &mut Memory) {
-    memory.follow_children(ir);
-    for (child, (_, memory)) in ir.children_mut().zip(&mut memory.children) {
-        compact_if_worthwhile(child, memory);
-        recurse(|| compact_inside(child, memory));
+fn compact_if_worthwhile(ir: &mut Ir, cache: &mut ArenaCache) {
+    if ir.is_worth_compacting() {
+        ir.compact();
+        cache.forget_analyses();
+    }
+}
+
+fn compact_descendants(ir: &mut Ir, cache: &mut ArenaCache) {
+    cache.sync_children(ir);
+    for (child, (_, cache)) in ir.children_mut().zip(&mut cache.children) {
+        compact_if_worthwhile(child, cache);
+        recurse(|| compact_descendants(child, cache));
     }
 }

@@ -3,24 +3,25 @@
 /// One option of a pass.
 #[derive(Clone, Copy, Debug)]
 pub struct OptionInfo {
-    /// The name of its field.
+    /// The name of the option's field in the pass's struct.
     pub field: &'static str,
-    /// The doc comment of its field.
+    /// The doc comment of that field.
     pub help: &'static str,
 }
 
 impl OptionInfo {
-    /// Its name in a pipeline.
+    /// Returns the name of the option in a pipeline.
     pub fn name(&self) -> String {
         self.field.replace('_', "-")
     }
 }
 
-/// An option that a pass has in mlir-opt and lacks here. A pipeline that mlir-opt wrote gives every option.
+/// An option that a pass has in mlir-opt and lacks here. Such options must be accepted, because a
+/// pipeline that mlir-opt printed lists every option.
 pub(crate) struct ForeignOption {
     pass: &'static str,
     name: &'static str,
-    /// The values that ask for what the pass does anyway.
+    /// The values that match how the pass behaves anyway. Errors suggest the first.
     pub harmless: &'static [&'static str],
 }
 
@@ -62,10 +63,14 @@ impl ForeignOption {
 
 /// A value that is read from a pipeline's text and written back to it.
 pub trait OptionValue {
-    /// Takes the value that `text` stands for, or says what was expected. An option with no `=` gets an empty text.
+    /// Sets the value from `text`, which is empty for an option written without `=`.
+    ///
+    /// # Errors
+    ///
+    /// Returns a description of the expected text, such as "an integer", if `text` is invalid.
     fn set(&mut self, text: &str) -> Result<(), String>;
 
-    /// Text that [`set`](Self::set) reads as this value.
+    /// Returns text that [`set`](Self::set) reads as this value.
     fn text(&self) -> String;
 }
 
@@ -84,11 +89,13 @@ impl OptionValue for bool {
     }
 }
 
+/// Implements [`OptionValue`] through `FromStr`. Each row is a type and its expected text.
 macro_rules! parsed_options {
     ($($ty:ty, $expected:literal;)*) => {$(
         impl OptionValue for $ty {
             fn set(&mut self, text: &str) -> Result<(), String> {
-                text.parse().map(|value| *self = value).map_err(|_| $expected.into())
+                *self = text.parse().map_err(|_| $expected)?;
+                Ok(())
             }
 
             fn text(&self) -> String {
@@ -109,14 +116,12 @@ parsed_options! {
 
 impl<T: OptionValue + Default> OptionValue for Option<T> {
     fn set(&mut self, text: &str) -> Result<(), String> {
-        *self = None;
         if text == "none" {
-            Ok(())
-        } else {
-            self.insert(T::default())
-                .set(text)
-                .map_err(|expected| expected + ", or none")
+            *self = None;
+            return Ok(());
         }
+        let value = self.insert(T::default());
+        value.set(text).map_err(|expected| expected + ", or none")
     }
 
     fn text(&self) -> String {
@@ -126,17 +131,17 @@ impl<T: OptionValue + Default> OptionValue for Option<T> {
 
 impl<T: OptionValue + Default> OptionValue for Vec<T> {
     fn set(&mut self, text: &str) -> Result<(), String> {
-        let item = |text: &str| {
-            let mut item = T::default();
-            item.set(text.trim())
-                .map(|()| item)
-                .map_err(|expected| expected + ", or several with commas between them")
-        };
-        text.split(',')
-            .filter(|_| !text.is_empty())
-            .map(item)
-            .collect::<Result<_, _>>()
-            .map(|items| *self = items)
+        let mut items = Vec::new();
+        if !text.is_empty() {
+            for item_text in text.split(',') {
+                let mut item = T::default();
+                item.set(item_text.trim())
+                    .map_err(|expected| expected + ", or several with commas between them")?;
+                items.push(item);
+            }
+        }
+        *self = items;
+        Ok(())
     }
 
     fn text(&self) -> String {

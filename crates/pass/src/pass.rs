@@ -1,4 +1,4 @@
-//! What a pass is, and how it becomes known by name.
+//! The `Pass` trait, and the registration of passes by name.
 
 use hir_core::{Ir, Registry, Result};
 
@@ -6,19 +6,25 @@ use crate::{OptionInfo, PassContext, Snapshot};
 
 /// A transformation. [`define!`](crate::define) gives it a name and options.
 pub trait Pass: Definition + Send + Sync + 'static {
-    /// Transforms one arena. An error stops the pipeline.
+    /// Transforms one arena.
+    ///
+    /// # Errors
+    ///
+    /// An implementation returns an error to stop the pipeline.
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()>;
 
-    /// Which arenas it is given.
+    /// Returns which arenas the pass is given.
     fn scope(&self) -> Scope {
         Scope::EachArena
     }
 
-    /// Gathers, from the outermost module and before any arena is changed, what [`run`](Self::run) needs to know
-    /// about other functions. It files that under their [ids](Ir::id), since handles may not last.
+    /// Gathers the facts about other functions that [`run`](Self::run) needs. It is called on the
+    /// outermost module, before any arena is changed. Key the facts by [arena id](Ir::id), because
+    /// handles may not stay valid.
     fn prepare(&self, _module: &Ir, _snapshot: &mut Snapshot) {}
 
-    /// The passes that a pipeline runs in its place, if it is only a name for those.
+    /// Returns the passes that a pipeline runs in place of this one, if this pass is only a name
+    /// for a sequence of others.
     fn parts(&self) -> Vec<Box<dyn Pass>> {
         Vec::new()
     }
@@ -26,47 +32,56 @@ pub trait Pass: Definition + Send + Sync + 'static {
 
 /// Which arenas a pass is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Scope {
-    /// Each function and module at or below its anchor, on as many threads as there are.
+    /// Each function and module at or below the pass's anchor, in parallel.
     EachArena,
-    /// Just its anchor, with all that is inside it.
+    /// Only the pass's anchor, with everything inside it.
     Anchor,
-    /// The same, where the anchor must be a module.
+    /// Like [`Anchor`](Self::Anchor), but the anchor must be a module.
     Module,
 }
 
 /// The name and the options of a pass. [`define!`](crate::define) implements it.
 pub trait Definition {
-    /// What is known without an instance.
+    /// Returns the description of this kind of pass.
     fn info() -> PassInfo
     where
         Self: Sized;
 
-    /// Its name in a pipeline.
+    /// Returns the name of the pass in a pipeline.
     fn name(&self) -> &'static str;
 
-    /// Sets the option at a position of [`PassInfo::options`] from text, or says what is wrong with the text.
+    /// Sets the option at `position` in [`PassInfo::options`] from `text`.
+    ///
+    /// # Errors
+    ///
+    /// Returns a description of the expected text if `text` is not a value of the option.
+    ///
+    /// # Panics
+    ///
+    /// Panics if the pass has no option at `position`.
     fn set_option(&mut self, position: usize, text: &str) -> Result<(), String>;
 
-    /// The text of each option, in order.
+    /// Returns the value of each option as text, in order.
     fn option_values(&self) -> Vec<String>;
 }
 
-/// A kind of pass.
+/// The description of a kind of pass.
 #[derive(Clone, Copy)]
 pub struct PassInfo {
-    /// Its name in a pipeline.
+    /// The name of the pass in a pipeline.
     pub name: &'static str,
-    /// The doc comment of its struct.
+    /// The doc comment of the pass's struct.
     pub documentation: &'static str,
-    /// Its options.
+    /// The pass's options.
     pub options: &'static [OptionInfo],
-    /// Makes one with the default options.
+    /// Creates the pass with the default options.
     pub create: fn() -> Box<dyn Pass>,
 }
 
 impl PassInfo {
-    /// The first paragraph of its documentation, on one line.
+    /// Returns the first paragraph of the documentation, on one line.
     pub fn summary(&self) -> String {
         self.documentation
             .lines()
@@ -77,6 +92,7 @@ impl PassInfo {
     }
 }
 
+/// The service that holds a registry's passes, sorted by name.
 #[derive(Default)]
 struct Passes(Vec<PassInfo>);
 
@@ -91,18 +107,19 @@ impl RegisterPass for Registry {
         let Passes(all) = self.service_mut();
         let info = P::info();
         match all.binary_search_by_key(&info.name, |known| known.name) {
-            Ok(same) => all[same] = info,
+            Ok(existing) => all[existing] = info,
             Err(position) => all.insert(position, info),
         }
     }
 }
 
-/// The registered passes, sorted by name.
+/// Returns the registered passes, sorted by name.
 pub fn passes(registry: &Registry) -> &[PassInfo] {
     registry.service::<Passes>().map_or(&[], |passes| &passes.0)
 }
 
-/// Defines the struct of a [`Pass`]. Each field is an option, named in kebab case, with its default.
+/// Defines the struct of a [`Pass`]. Each field is an option with its default, and is named in
+/// kebab case in a pipeline.
 #[macro_export]
 macro_rules! define {
     ($(#[doc = $docs:literal])* $visibility:vis struct $name:ident = $text:literal {
@@ -124,7 +141,10 @@ macro_rules! define {
                 $crate::PassInfo {
                     name: $text,
                     documentation: concat!($($docs, "\n"),*),
-                    options: &[$($crate::OptionInfo { field: stringify!($field), help: concat!($($help),*) }),*],
+                    options: &[$($crate::OptionInfo {
+                        field: stringify!($field),
+                        help: concat!($($help),*),
+                    }),*],
                     create: || Box::new(Self::default()),
                 }
             }
