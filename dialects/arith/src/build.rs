@@ -1,4 +1,4 @@
-//! Making the op for an operation that is given as data.
+//! Builds the op for an operation that is given as data, such as an [`IntOp`].
 
 use hir_core::IntegerOps;
 use hir_core::attr::TypedAttr;
@@ -10,32 +10,38 @@ use crate::{
     TruncI,
 };
 
+/// The service through which transformations build integer ops.
 pub(crate) const INTEGER_OPS: IntegerOps = IntegerOps {
     constant: |builder, value| Constant::build(builder, TypedAttr(value)).output(builder),
     binary: integer_op,
     compare: |builder, predicate, lhs, rhs| {
         CmpI::build(builder, predicate, lhs, rhs).output(builder)
     },
-    select: |builder, condition, first, second| {
-        Select::build(builder, condition, first, second).output(builder)
+    select: |builder, condition, if_true, if_false| {
+        Select::build(builder, condition, if_true, if_false).output(builder)
     },
     cast,
 };
 
-/// Makes `lhs op rhs`, with no flags.
+/// Builds `lhs op rhs`, with no flags.
 pub fn integer_op(builder: &mut Builder<'_>, op: IntOp, lhs: Value, rhs: Value) -> Value {
-    crate::integer::build_binary(builder, op, lhs, rhs).unwrap_or_else(|| match op {
+    if let Some(result) = crate::integer::build_binary(builder, op, lhs, rhs) {
+        return result;
+    }
+    // Only the high half of a product has no op of its own.
+    match op {
         IntOp::MulHigh(Sign::Signed) => MulSIExtended::build(builder, lhs, rhs).high(builder),
         _ => MulUIExtended::build(builder, lhs, rhs).high(builder),
-    })
+    }
 }
 
-/// Makes `lhs op rhs`, with no flags.
+/// Builds `lhs op rhs`, with no flags.
 pub fn float_op(builder: &mut Builder<'_>, op: FloatOp, lhs: Value, rhs: Value) -> Value {
     crate::float::build_binary(builder, op, lhs, rhs)
 }
 
-/// Makes what combines two values in a reduction.
+/// Builds the op that combines two values in a reduction. An assignment needs no op, and gives
+/// `new`.
 pub fn reduction_op(
     builder: &mut Builder<'_>,
     kind: crate::ReductionKind,
@@ -49,14 +55,16 @@ pub fn reduction_op(
     }
 }
 
+/// Builds the cast of an integer or an index to the type `to`.
 fn cast(builder: &mut Builder<'_>, value: Value, to: Type, sign: Sign) -> Value {
     let from = value.ty(builder);
-    let op = match (sign, from == Type::INDEX || to == Type::INDEX) {
-        (Sign::Signed, true) => *IndexCast::build(builder, value, to),
-        (Sign::Unsigned, true) => *IndexCastUI::build(builder, value, to),
+    let involves_index = from == Type::INDEX || to == Type::INDEX;
+    let op = match sign {
+        Sign::Signed if involves_index => *IndexCast::build(builder, value, to),
+        Sign::Unsigned if involves_index => *IndexCastUI::build(builder, value, to),
         _ if to.width() < from.width() => *TruncI::build(builder, value, to),
-        (Sign::Signed, false) => *ExtSI::build(builder, value, to),
-        (Sign::Unsigned, false) => *ExtUI::build(builder, value, to),
+        Sign::Signed => *ExtSI::build(builder, value, to),
+        Sign::Unsigned => *ExtUI::build(builder, value, to),
     };
     op.result(builder, 0)
 }

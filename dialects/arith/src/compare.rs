@@ -1,4 +1,4 @@
-//! Comparisons, and the choice that one makes.
+//! Comparisons and `arith.select`.
 
 use std::cmp::Ordering;
 
@@ -32,19 +32,23 @@ impl ExpressionOpInterface for CmpI {
 }
 
 keyword_enum! {
-    /// A comparison of two floats. Those that start with `u` are also true if either is NaN.
+    /// A comparison of two floats. The unordered predicates, which start with `u`, are also true
+    /// if either operand is NaN.
     pub enum FloatPredicate: Type::I64 {
-        False = "false", Oeq = "oeq", Ogt = "ogt", Oge = "oge", Olt = "olt", Ole = "ole", One = "one", Ord = "ord",
-        Ueq = "ueq", Ugt = "ugt", Uge = "uge", Ult = "ult", Ule = "ule", Une = "une", Uno = "uno", True = "true",
+        False = "false",
+        Oeq = "oeq", Ogt = "ogt", Oge = "oge", Olt = "olt", Ole = "ole", One = "one", Ord = "ord",
+        Ueq = "ueq", Ugt = "ugt", Uge = "uge", Ult = "ult", Ule = "ule", Une = "une", Uno = "uno",
+        True = "true",
     }
 }
 
 impl FloatPredicate {
-    /// Whether it is true of operands in that order, where `None` means that one is NaN.
+    /// Whether the predicate holds for operands that compare as `order`. `None` means that an
+    /// operand is NaN.
     pub fn accepts(self, order: Option<Ordering>) -> bool {
         use FloatPredicate::*;
         match order {
-            None => self as u8 >= Ueq as u8,
+            None => matches!(self, Ueq | Ugt | Uge | Ult | Ule | Une | Uno | True),
             Some(Ordering::Equal) => matches!(self, Oeq | Oge | Ole | Ord | Ueq | Uge | Ule | True),
             Some(Ordering::Less) => matches!(self, Olt | Ole | One | Ord | Ult | Ule | Une | True),
             Some(Ordering::Greater) => {
@@ -74,9 +78,8 @@ pub struct CmpF {
 
 impl NumericOpInterface for CmpF {
     fn compute(self, ir: &Ir, operands: &[Number], _: usize) -> Result<Number, Fault> {
-        let holds = self
-            .predicate(ir)
-            .accepts(operands[0].float().compare(operands[1].float()));
+        let order = operands[0].float().compare(operands[1].float());
+        let holds = self.predicate(ir).accepts(order);
         self.fastmath(ir).check(operands, Int::from_bool(holds))
     }
 }
@@ -112,13 +115,16 @@ impl Syntax for Select {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        let shaped_condition = Some(self.condition(ir).ty(ir)).filter(|&ty| ty != Type::I1);
         printer
             .text(" ")
             .values(self.operands(ir))
             .attributes(*self, &[])
             .text(" : ");
-        printer.types(shaped_condition.into_iter().chain([self.output(ir).ty(ir)]));
+        let condition = self.condition(ir).ty(ir);
+        if condition != Type::I1 {
+            printer.ty(condition).text(", ");
+        }
+        printer.ty(self.output(ir).ty(ir));
     }
 }
 

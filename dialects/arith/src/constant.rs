@@ -19,28 +19,32 @@ pub struct Constant {
 
 const NEEDS_SPLAT: &str = "needs all elements of a scalable vector to be the same";
 
-fn is_uneven_and_scalable(value: Attr) -> bool {
+/// Whether `value` is a scalable vector that is not known to be a splat.
+fn is_scalable_non_splat(value: Attr) -> bool {
     let Some(TypeKind::Vector { scalable, .. }) = value.ty().map(Type::kind) else {
         return false;
     };
     scalable.contains(&true) && !matches!(value.kind(), AttrKind::Dense(dense) if dense.is_splat())
 }
 
-/// Why `value` cannot be a constant, if it cannot.
-fn objection(value: Attr) -> Option<&'static str> {
+/// Returns the reason why `value` cannot be a constant, if there is one.
+fn invalid_reason(value: Attr) -> Option<&'static str> {
     let ty = value.ty()?;
     match value.kind() {
         _ if ty.is_integer() && !ty.is_signless_integer() => Some("gives only signless integers"),
         _ if !value.suits_its_type() => Some("needs an integer, a float or elements"),
         AttrKind::String(..) => Some("needs an integer, a float or elements"),
-        AttrKind::Dense(_) if is_uneven_and_scalable(value) => Some(NEEDS_SPLAT),
+        AttrKind::Dense(_) if is_scalable_non_splat(value) => Some(NEEDS_SPLAT),
         _ => None,
     }
 }
 
 impl Verify for Constant {
     fn verify(self, ir: &Ir) -> Result<()> {
-        objection(self.value(ir).0).map_or(Ok(()), |objection| Err(self.error(ir, objection)))
+        match invalid_reason(self.value(ir).0) {
+            Some(reason) => Err(self.error(ir, reason)),
+            None => Ok(()),
+        }
     }
 
     fn verify_strictly(self, ir: &Ir) -> Result<()> {
@@ -48,7 +52,7 @@ impl Verify for Constant {
         ensure!(
             ir,
             self,
-            value.is_opaque() || !is_uneven_and_scalable(value),
+            value.is_opaque() || !is_scalable_non_splat(value),
             "{NEEDS_SPLAT}"
         );
         Ok(())
@@ -73,10 +77,14 @@ impl NameResults for Constant {
     }
 }
 
+/// Builds a constant of type `ty`, or returns `None` if `arith.constant` cannot hold `value`.
 pub(crate) fn make(builder: &mut Builder<'_>, value: Attr, ty: Type) -> Option<Value> {
     let fits = value.ty() == Some(ty)
         && !value.is_opaque()
-        && objection(value).is_none()
-        && !is_uneven_and_scalable(value);
-    fits.then(|| Constant::build(builder, TypedAttr(value)).output(builder))
+        && invalid_reason(value).is_none()
+        && !is_scalable_non_splat(value);
+    if !fits {
+        return None;
+    }
+    Some(Constant::build(builder, TypedAttr(value)).output(builder))
 }

@@ -1,11 +1,11 @@
-//! The dialect's properties.
+//! The flags and keywords that the dialect's ops hold as properties.
 
 use hir_core::attr::Number;
-use hir_core::number::{Assumptions, Fault, FloatOp, IntOp, Sign};
+use hir_core::number::{Assumptions, Fault, Float, FloatOp, Int, IntOp, Sign};
 use hir_core::{Type, keyword_enum, keyword_flags};
 
 keyword_flags! {
-    /// What may be assumed of a float op, and how it may be rewritten.
+    /// The assumptions that a float op makes, and the rewrites that it allows.
     pub struct FastMath: "arith.fastmath", separator "," {
         FAST = "fast" 127, REASSOC = "reassoc" 1, NNAN = "nnan" 2, NINF = "ninf" 4,
         NSZ = "nsz" 8, ARCP = "arcp" 16, CONTRACT = "contract" 32, AFN = "afn" 64,
@@ -13,16 +13,23 @@ keyword_flags! {
 }
 
 impl FastMath {
-    /// `result`, or poison if it or an operand is a NaN or an infinity that these flags rule out.
+    /// Checks the operands and the result of a float op against these flags, and returns `result`.
+    ///
+    /// # Errors
+    ///
+    /// Returns [`Fault::Poison`] if any of them is a NaN or an infinity that the flags rule out.
     #[inline]
     pub fn check(self, operands: &[Number], result: impl Into<Number>) -> Result<Number, Fault> {
         let result = result.into();
         let is_ruled_out = |number: &Number| match number {
-            Number::Float(value) if !value.is_finite() => self.contains(if value.is_nan() {
-                Self::NNAN
-            } else {
-                Self::NINF
-            }),
+            Number::Float(value) if !value.is_finite() => {
+                let flag = if value.is_nan() {
+                    Self::NNAN
+                } else {
+                    Self::NINF
+                };
+                self.contains(flag)
+            }
             _ => false,
         };
         if self != Self::default() && operands.iter().chain([&result]).any(is_ruled_out) {
@@ -51,14 +58,15 @@ impl From<Overflow> for Assumptions {
 keyword_enum! {
     /// How an atomic update or a reduction combines two values.
     pub enum ReductionKind: Type::I64 {
-        AddF = "addf", AddI = "addi", AndI = "andi", Assign = "assign", MaximumF = "maximumf", MaxNumF = "maxnumf",
-        MaxS = "maxs", MaxU = "maxu", MinimumF = "minimumf", MinNumF = "minnumf", MinS = "mins", MinU = "minu",
+        AddF = "addf", AddI = "addi", AndI = "andi", Assign = "assign",
+        MaximumF = "maximumf", MaxNumF = "maxnumf", MaxS = "maxs", MaxU = "maxu",
+        MinimumF = "minimumf", MinNumF = "minnumf", MinS = "mins", MinU = "minu",
         MulF = "mulf", MulI = "muli", OrI = "ori", XOrI = "xori",
     }
 }
 
 impl ReductionKind {
-    /// What it does to integers.
+    /// Returns the integer operation of this kind, if it has one.
     pub fn on_integers(self) -> Option<IntOp> {
         Some(match self {
             Self::AddI => IntOp::Add,
@@ -74,7 +82,7 @@ impl ReductionKind {
         })
     }
 
-    /// What it does to floats.
+    /// Returns the float operation of this kind, if it has one.
     pub fn on_floats(self) -> Option<FloatOp> {
         Some(match self {
             Self::AddF => FloatOp::Add,
@@ -87,17 +95,20 @@ impl ReductionKind {
         })
     }
 
-    /// Whether it can combine values of type `ty`.
+    /// Whether this kind can combine values of type `ty`.
     pub fn accepts(self, ty: Type) -> bool {
-        self == Self::Assign
-            || if self.on_floats().is_some() {
-                ty.is_float()
-            } else {
-                ty.is_integer()
-            }
+        match self {
+            Self::Assign => true,
+            _ if self.on_floats().is_some() => ty.is_float(),
+            _ => ty.is_integer(),
+        }
     }
 
-    /// Combines what there was with what comes.
+    /// Combines the accumulated value `old` with `new`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if this kind works on integers and is given a float, or the reverse.
     pub fn combine(self, old: &Number, new: &Number) -> Number {
         match (self.on_integers(), self.on_floats()) {
             (Some(op), _) => old.int().wrapping(op, new.int()).into(),
@@ -106,9 +117,8 @@ impl ReductionKind {
         }
     }
 
-    /// The result of combining no values of type `ty`. An assignment has none.
+    /// Returns the identity element for values of type `ty`. An assignment has none.
     pub fn identity(self, ty: Type) -> Option<Number> {
-        use hir_core::number::{Float, Int};
         if let Some(op) = self.on_floats() {
             let value = match op {
                 FloatOp::Add => 0.0,
@@ -119,6 +129,7 @@ impl ReductionKind {
             };
             return Some(Float::from_f64(ty.as_float()?, value).into());
         }
+
         let width = ty.integer_width()?;
         Some(Number::Int(match self.on_integers()? {
             IntOp::Max(sign) => Int::min(width, sign),

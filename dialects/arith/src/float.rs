@@ -6,6 +6,7 @@ use hir_core::prelude::*;
 
 use crate::FastMath;
 
+/// Defines one op for each row: its struct, its name in IR text, its `FloatOp` and its traits.
 macro_rules! binary_ops {
     ($($(#[$docs:meta])* $name:ident $text:literal $op:ident $traits:tt;)*) => {
         $(
@@ -28,7 +29,8 @@ macro_rules! binary_ops {
 
             impl NumericOpInterface for $name {
                 fn compute(self, ir: &Ir, operands: &[Number], _: usize) -> Result<Number, Fault> {
-                    self.fastmath(ir).check(operands, FloatOp::$op.apply(operands[0].float(), operands[1].float()))
+                    let result = FloatOp::$op.apply(operands[0].float(), operands[1].float());
+                    self.fastmath(ir).check(operands, result)
                 }
             }
         )*
@@ -37,34 +39,42 @@ macro_rules! binary_ops {
             register_ops!(registry, $($name,)* NegF);
         }
 
-        pub(crate) fn build_binary(builder: &mut Builder<'_>, op: FloatOp, lhs: Value, rhs: Value) -> Value {
-            match op { $(FloatOp::$op => $name::build(builder, lhs, rhs).output(builder)),* }
+        /// Builds the op that computes `op`.
+        pub(crate) fn build_binary(
+            builder: &mut Builder<'_>,
+            op: FloatOp,
+            lhs: Value,
+            rhs: Value,
+        ) -> Value {
+            match op {
+                $(FloatOp::$op => $name::build(builder, lhs, rhs).output(builder),)*
+            }
         }
     };
 }
 
 binary_ops! {
-    /// Adds.
+    /// Adds two floats.
     AddF "arith.addf" Add (Pure, Commutative);
-    /// Subtracts.
+    /// Subtracts two floats.
     SubF "arith.subf" Sub (Pure);
-    /// Multiplies.
+    /// Multiplies two floats.
     MulF "arith.mulf" Mul (Pure, Commutative);
-    /// Divides.
+    /// Divides two floats.
     DivF "arith.divf" Div (Pure, Cost<20>);
     /// Gives the remainder, with the sign of the dividend.
     RemF "arith.remf" Rem (Pure, Cost<20>);
-    /// Gives the lesser, or NaN if either is NaN.
+    /// Gives the minimum, or NaN if either operand is NaN.
     MinimumF "arith.minimumf" Minimum (Pure, Commutative);
-    /// Gives the greater, or NaN if either is NaN.
+    /// Gives the maximum, or NaN if either operand is NaN.
     MaximumF "arith.maximumf" Maximum (Pure, Commutative);
-    /// Gives the lesser, or the other if one is NaN.
+    /// Gives the minimum. If one operand is NaN, gives the other.
     MinNumF "arith.minnumf" MinNum (Pure, Commutative);
-    /// Gives the greater, or the other if one is NaN.
+    /// Gives the maximum. If one operand is NaN, gives the other.
     MaxNumF "arith.maxnumf" MaxNum (Pure, Commutative);
 }
 
-/// Changes the sign.
+/// Negates a float.
 #[op(
     name = "arith.negf",
     traits(Pure),

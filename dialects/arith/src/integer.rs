@@ -7,6 +7,8 @@ use hir_core::prelude::*;
 
 use crate::Overflow;
 
+/// Defines one op for each row: its struct, its name in IR text, its `IntOp`, the flags that it
+/// takes (`plain`, `overflow` or `exact`) and its traits.
 macro_rules! binary_ops {
     ($($(#[$docs:meta])* $name:ident $text:literal $op:expr, $flags:ident, $traits:tt;)*) => {
         $(binary_ops!(@$flags $(#[$docs])* $name $text $op, $traits);)*
@@ -15,51 +17,70 @@ macro_rules! binary_ops {
             register_ops!(registry, $($name,)* AddUIExtended, MulSIExtended, MulUIExtended);
         }
 
-        /// Makes the op that computes `op`, unless that takes more than one.
-        pub(crate) fn build_binary(builder: &mut Builder<'_>, op: IntOp, lhs: Value, rhs: Value) -> Option<Value> {
-            $(if op == $op { return Some($name::build(builder, lhs, rhs).output(builder)); })*
+        /// Builds the op that computes `op`, or returns `None` if no op computes only that.
+        pub(crate) fn build_binary(
+            builder: &mut Builder<'_>,
+            op: IntOp,
+            lhs: Value,
+            rhs: Value,
+        ) -> Option<Value> {
+            $(if op == $op {
+                return Some($name::build(builder, lhs, rhs).output(builder));
+            })*
             None
         }
     };
     (@plain $(#[$docs:meta])* $name:ident $text:literal $op:expr, $traits:tt) => {
-        binary_ops!(@define $(#[$docs])* $name $text $op, $traits, "$lhs `,` $rhs attr-dict `:` type($output)",
-            {}, |_, _| Assumptions::default());
+        binary_ops!(@define $(#[$docs])* $name $text $op, $traits,
+            format: "$lhs `,` $rhs attr-dict `:` type($output)",
+            fields: {},
+            assumptions: |_, _| Assumptions::default()
+        );
     };
     (@overflow $(#[$docs:meta])* $name:ident $text:literal $op:expr, $traits:tt) => {
         binary_ops!(@define $(#[$docs])* $name $text $op, $traits,
-            "$lhs `,` $rhs (`overflow` `` $overflow^)? attr-dict `:` type($output)",
-            { #[named("overflowFlags")] #[default] overflow: Property<Overflow>, }, |op: Self, ir| op.overflow(ir).into());
+            format: "$lhs `,` $rhs (`overflow` `` $overflow^)? attr-dict `:` type($output)",
+            fields: { #[named("overflowFlags")] #[default] overflow: Property<Overflow>, },
+            assumptions: |op: Self, ir| op.overflow(ir).into()
+        );
     };
     (@exact $(#[$docs:meta])* $name:ident $text:literal $op:expr, $traits:tt) => {
-        binary_ops!(@define $(#[$docs])* $name $text $op, $traits, "$lhs `,` $rhs (`exact` $exact^)? attr-dict `:` type($output)",
-            { #[named("isExact")] exact: Flag, }, |op: Self, ir| Assumptions { exact: op.exact(ir), ..Assumptions::default() });
+        binary_ops!(@define $(#[$docs])* $name $text $op, $traits,
+            format: "$lhs `,` $rhs (`exact` $exact^)? attr-dict `:` type($output)",
+            fields: { #[named("isExact")] exact: Flag, },
+            assumptions: |op: Self, ir| Assumptions { exact: op.exact(ir), ..Default::default() }
+        );
     };
-    (@define $(#[$docs:meta])* $name:ident $text:literal $op:expr, $traits:tt, $format:literal, {$($flags:tt)*}, $assumed:expr) => {
+    (@define $(#[$docs:meta])* $name:ident $text:literal $op:expr, $traits:tt,
+        format: $format:literal,
+        fields: {$($fields:tt)*},
+        assumptions: $assumptions:expr
+    ) => {
         $(#[$docs])*
         #[op(name = $text, traits $traits, implements(ExpressionOpInterface), format = $format)]
         pub struct $name {
             lhs: Operand<IntegerLike>,
             #[same_type(lhs)]
             rhs: Operand,
-            $($flags)*
+            $($fields)*
             #[same_type(lhs)]
             output: OpResult,
         }
 
         impl ExpressionOpInterface for $name {
             fn expression(self, ir: &Ir) -> Expression {
-                Expression::Binary($op, self.lhs(ir), self.rhs(ir), $assumed(self, ir))
+                Expression::Binary($op, self.lhs(ir), self.rhs(ir), $assumptions(self, ir))
             }
         }
     };
 }
 
 binary_ops! {
-    /// Adds.
+    /// Adds two integers.
     AddI "arith.addi" IntOp::Add, overflow, (Pure, Commutative);
-    /// Subtracts.
+    /// Subtracts two integers.
     SubI "arith.subi" IntOp::Sub, overflow, (Pure);
-    /// Multiplies.
+    /// Multiplies two integers.
     MulI "arith.muli" IntOp::Mul, overflow, (Pure, Commutative);
     /// Divides signed integers, rounding towards zero.
     DivSI "arith.divsi" IntOp::Div(Signed), exact, (NoMemoryEffect, Cost<20>);
@@ -75,11 +96,11 @@ binary_ops! {
     RemSI "arith.remsi" IntOp::Rem(Signed), plain, (NoMemoryEffect, Cost<20>);
     /// Gives the remainder of an unsigned division.
     RemUI "arith.remui" IntOp::Rem(Unsigned), plain, (NoMemoryEffect, Cost<20>);
-    /// Keeps the bits that both have.
+    /// Gives the bitwise and.
     AndI "arith.andi" IntOp::And, plain, (Pure, Commutative);
-    /// Keeps the bits that either has.
+    /// Gives the bitwise or.
     OrI "arith.ori" IntOp::Or, plain, (Pure, Commutative);
-    /// Keeps the bits that just one has.
+    /// Gives the bitwise exclusive or.
     XOrI "arith.xori" IntOp::Xor, plain, (Pure, Commutative);
     /// Shifts left. A shift by the width or more is poison.
     ShLI "arith.shli" IntOp::ShiftLeft, overflow, (Pure);
@@ -117,19 +138,23 @@ pub struct AddUIExtended {
 impl NumericOpInterface for AddUIExtended {
     fn compute(self, _: &Ir, operands: &[Number], position: usize) -> Result<Number, Fault> {
         let sum = operands[0].int().wrapping(IntOp::Add, operands[1].int());
-        Ok(if position == 0 {
-            sum
-        } else {
-            Int::from_bool(Predicate::Ult.holds(&sum, operands[0].int()))
+        if position == 0 {
+            return Ok(sum.into());
         }
-        .into())
+        let has_wrapped = Predicate::Ult.holds(&sum, operands[0].int());
+        Ok(Int::from_bool(has_wrapped).into())
     }
 }
 
 macro_rules! extended_products {
     ($($(#[$docs:meta])* $name:ident $text:literal $sign:ident;)*) => {$(
         $(#[$docs])*
-        #[op(name = $text, traits(Pure, Commutative), implements(NumericOpInterface, NameResults), format = "$lhs `,` $rhs attr-dict `:` type($lhs)")]
+        #[op(
+            name = $text,
+            traits(Pure, Commutative),
+            implements(NumericOpInterface, NameResults),
+            format = "$lhs `,` $rhs attr-dict `:` type($lhs)"
+        )]
         pub struct $name {
             lhs: Operand<IntegerLike>,
             #[same_type(lhs)]
@@ -142,7 +167,8 @@ macro_rules! extended_products {
 
         impl NumericOpInterface for $name {
             fn compute(self, _: &Ir, operands: &[Number], position: usize) -> Result<Number, Fault> {
-                Ok(operands[0].int().wrapping([IntOp::Mul, IntOp::MulHigh($sign)][position], operands[1].int()).into())
+                let half = if position == 0 { IntOp::Mul } else { IntOp::MulHigh($sign) };
+                Ok(operands[0].int().wrapping(half, operands[1].int()).into())
             }
         }
     )*};
@@ -155,11 +181,14 @@ extended_products! {
     MulUIExtended "arith.mului_extended" Unsigned;
 }
 
+/// Names each result of an op after its field.
 macro_rules! named_after_fields {
     ($($name:ident),*) => {$(
         impl NameResults for $name {
             fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>) {
-                self.results(ir).zip(Self::SCHEMA.results.fields).for_each(|(result, field)| name(result, format_args!("{}", field.name)));
+                for (result, field) in self.results(ir).zip(Self::SCHEMA.results.fields) {
+                    name(result, format_args!("{}", field.name));
+                }
             }
         }
     )*};

@@ -1,6 +1,7 @@
 //! The `arith` dialect: integer and float arithmetic, comparisons, casts and constants.
 //!
-//! Registering it also gives code that knows no dialect [a way to build arithmetic](hir_core::Arithmetic).
+//! The dialect also provides the service behind [`hir_core::Arithmetic`], through which
+//! transformations build integer ops without depending on this crate.
 
 mod build;
 mod cast;

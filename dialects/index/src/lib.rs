@@ -1,4 +1,6 @@
-//! The `index` dialect: arithmetic on sizes and indices, which folds only where every width of `index` agrees.
+//! The `index` dialect: arithmetic on sizes and indices.
+//!
+//! An op folds only if its result is the same for every width of `index`.
 
 use hir_core::attr::{Definition, IndexValue};
 use hir_core::number::Assumptions;
@@ -7,11 +9,17 @@ use hir_core::prelude::*;
 use hir_core::type_constraints;
 use hir_interpreter::{Datum, Execute, Frame, Outcome};
 
+/// Defines one op for each row: its struct, its name in IR text, its `IntOp` and its traits.
 macro_rules! binary_ops {
     ($($(#[$docs:meta])* $name:ident $text:literal $op:expr, ($($traits:ty),*);)*) => {
         $(
             $(#[$docs])*
-            #[op(name = $text, traits($($traits,)* AnyIndexWidth), implements(ExpressionOpInterface), format = "$lhs `,` $rhs attr-dict")]
+            #[op(
+                name = $text,
+                traits($($traits,)* AnyIndexWidth),
+                implements(ExpressionOpInterface),
+                format = "$lhs `,` $rhs attr-dict"
+            )]
             pub struct $name {
                 lhs: Operand<Index>,
                 rhs: Operand<Index>,
@@ -35,11 +43,11 @@ macro_rules! binary_ops {
 }
 
 binary_ops! {
-    /// Adds.
+    /// Adds two indices.
     Add "index.add" IntOp::Add, (Pure, Commutative);
-    /// Subtracts.
+    /// Subtracts two indices.
     Sub "index.sub" IntOp::Sub, (Pure);
-    /// Multiplies.
+    /// Multiplies two indices.
     Mul "index.mul" IntOp::Mul, (Pure, Commutative);
     /// Divides as signed, rounding towards zero.
     DivS "index.divs" IntOp::Div(Signed), (NoMemoryEffect, Cost<20>);
@@ -69,14 +77,15 @@ binary_ops! {
     ShrS "index.shrs" IntOp::ShiftRight(Signed), (Pure);
     /// Shifts right, filling with zeros.
     ShrU "index.shru" IntOp::ShiftRight(Unsigned), (Pure);
-    /// Keeps the bits that both have.
+    /// Gives the bitwise and.
     And "index.and" IntOp::And, (Pure, Commutative);
-    /// Keeps the bits that either has.
+    /// Gives the bitwise or.
     Or "index.or" IntOp::Or, (Pure, Commutative);
-    /// Keeps the bits that just one has.
+    /// Gives the bitwise exclusive or.
     XOr "index.xor" IntOp::Xor, (Pure, Commutative);
 }
 
+/// The attribute that holds an [`IndexPredicate`].
 static PREDICATE: Definition = Definition {
     name: "index.cmp_predicate",
     parse: |parser| Ok(vec![Predicate::parse(parser)?]),
@@ -103,11 +112,13 @@ impl AttrValue for IndexPredicate {
     }
 
     fn print(attr: Attr, printer: &mut Printer<'_>) {
-        printer.text(Self::from_attr(attr).map_or("", |predicate| predicate.0.keyword()));
+        if let Some(Self(predicate)) = Self::from_attr(attr) {
+            printer.text(predicate.keyword());
+        }
     }
 }
 
-/// Compares.
+/// Compares two indices.
 #[op(
     name = "index.cmp",
     traits(Pure, AnyIndexWidth),
@@ -149,7 +160,12 @@ macro_rules! casts {
             fn verify(self, ir: &Ir) -> Result<()> {
                 let from = self.input(ir).ty(ir);
                 let to = self.output(ir).ty(ir);
-                ensure!(ir, self, from.is_integer() != to.is_integer(), "casts to or from index, and not {from} to {to}");
+                ensure!(
+                    ir,
+                    self,
+                    from.is_integer() != to.is_integer(),
+                    "casts to or from index, and not {from} to {to}"
+                );
                 Ok(())
             }
         }
@@ -169,7 +185,7 @@ casts! {
     CastU "index.castu" Unsigned;
 }
 
-/// Gives an index.
+/// Gives a constant index.
 #[op(
     name = "index.constant",
     traits(ConstantLike, AnyIndexWidth),
@@ -205,6 +221,7 @@ impl NameResults for BoolConstant {
     }
 }
 
+/// Builds a constant of type `ty`, if that type is `index` or `i1`.
 fn make_constant(builder: &mut Builder<'_>, value: Attr, ty: Type) -> Option<Value> {
     Some(match ty {
         Type::INDEX => Constant::build(builder, value.to()?).output(builder),

@@ -4,11 +4,21 @@ use hir_core::attr::Number;
 use hir_core::number::{BigInt, Fault};
 use hir_core::prelude::*;
 
+/// The widest integer, in bits, for which a power is computed.
+const MAX_POWER_WIDTH: u32 = 1024;
+
+/// Defines one unary op for each row: its struct, its name in IR text, and its result in terms of
+/// the operand and the operand's width.
 macro_rules! functions {
     ($($(#[$docs:meta])* $name:ident $text:literal |$x:ident, $width:ident| $meaning:expr;)*) => {
         $(
             $(#[$docs])*
-            #[op(name = $text, traits(Pure), implements(NumericOpInterface), format = "$input attr-dict `:` type($output)")]
+            #[op(
+                name = $text,
+                traits(Pure),
+                implements(NumericOpInterface),
+                format = "$input attr-dict `:` type($output)"
+            )]
             pub struct $name {
                 input: Operand<IntegerLike>,
                 #[same_type(input)]
@@ -18,7 +28,7 @@ macro_rules! functions {
             impl NumericOpInterface for $name {
                 fn compute(self, _: &Ir, operands: &[Number], _: usize) -> Result<Number, Fault> {
                     let $x = operands[0].int();
-                    let $width = operands[0].int().width();
+                    let $width = $x.width();
                     Ok(Int::from_big($width, &BigInt::from($meaning)).into())
                 }
             }
@@ -31,12 +41,14 @@ macro_rules! functions {
 }
 
 functions! {
-    /// Drops the sign. The least value stays as it is.
+    /// Gives the absolute value. The most negative integer stays as it is.
     AbsI "math.absi" |x, width| x.to_big(Sign::Signed).into_parts().1;
     /// Counts the zeros above the highest set bit.
-    CountLeadingZeros "math.ctlz" |x, width| u64::from(width) - x.to_big(Sign::Unsigned).bits();
+    CountLeadingZeros "math.ctlz"
+        |x, width| u64::from(width) - x.to_big(Sign::Unsigned).bits();
     /// Counts the zeros below the lowest set bit.
-    CountTrailingZeros "math.cttz" |x, width| x.to_big(Sign::Unsigned).trailing_zeros().unwrap_or(width.into());
+    CountTrailingZeros "math.cttz"
+        |x, width| x.to_big(Sign::Unsigned).trailing_zeros().unwrap_or(width.into());
     /// Counts the set bits.
     CountOnes "math.ctpop" |x, width| x.to_big(Sign::Unsigned).magnitude().count_ones();
 }
@@ -60,17 +72,22 @@ impl NumericOpInterface for IPowI {
     fn compute(self, _: &Ir, operands: &[Number], _: usize) -> Result<Number, Fault> {
         let base = operands[0].int();
         let exponent = operands[1].int();
-        let width = operands[0].int().width();
-        match base.to_i64().filter(|base| base.unsigned_abs() <= 1) {
-            Some(0) if exponent.is_negative() => return Err(Fault::DivisionByZero),
-            None if exponent.is_negative() => return Ok(Int::new(width, 0).into()),
-            _ if width > 1024 => return Err(Fault::Unsupported),
-            _ => {}
+        let width = base.width();
+        if exponent.is_negative() {
+            match base.to_i64() {
+                Some(0) => return Err(Fault::DivisionByZero),
+                // Only the parity of the exponent matters, so it can be read as unsigned.
+                Some(1 | -1) => {}
+                _ => return Ok(Int::new(width, 0).into()),
+            }
         }
-        let power = base.to_big(Sign::Unsigned).modpow(
-            &exponent.to_big(Sign::Unsigned),
-            &(BigInt::from(1) << width),
-        );
+        if width > MAX_POWER_WIDTH {
+            return Err(Fault::Unsupported);
+        }
+
+        let modulus = BigInt::from(1) << width;
+        let exponent = exponent.to_big(Sign::Unsigned);
+        let power = base.to_big(Sign::Unsigned).modpow(&exponent, &modulus);
         Ok(Int::from_big(width, &power).into())
     }
 }

@@ -7,9 +7,15 @@ use hir_interpreter::{Datum, Execute, Frame, Halt, Outcome};
 pub fn register(registry: &mut Registry) {
     register_ops!(registry, Poison, Unreachable);
     registry.add_attribute(WholePoison::DEFINITION);
-    registry.add_constant_maker("ub", |builder, value, ty| {
-        (value == PoisonKind::default().0).then(|| Poison::build(builder, ty).output(builder))
-    });
+    registry.add_constant_maker("ub", make_constant);
+}
+
+/// Builds a `ub.poison` of type `ty`, if `value` is `#ub.poison`.
+fn make_constant(builder: &mut Builder<'_>, value: Attr, ty: Type) -> Option<Value> {
+    if value != PoisonKind::default().0 {
+        return None;
+    }
+    Some(Poison::build(builder, ty).output(builder))
 }
 
 hir_core::define_attribute! {
@@ -31,7 +37,8 @@ impl AttrValue for PoisonKind {
     const DESCRIPTION: &'static str = "a kind of poison";
 
     fn from_attr(attr: Attr) -> Option<Self> {
-        (attr.to::<WholePoison>().is_some() || attr.is_opaque()).then_some(Self(attr))
+        let is_poison = attr.to::<WholePoison>().is_some() || attr.is_opaque();
+        is_poison.then_some(Self(attr))
     }
 
     fn to_attr(self) -> Attr {
@@ -39,7 +46,7 @@ impl AttrValue for PoisonKind {
     }
 }
 
-/// Gives a value that makes a program undefined if its behaviour comes to depend on it.
+/// Gives poison. A program whose behaviour depends on poison is undefined.
 #[op(
     name = "ub.poison",
     traits(ConstantLike),
@@ -52,7 +59,7 @@ pub struct Poison {
     output: OpResult,
 }
 
-/// Ends a block that it is undefined to reach.
+/// Ends a block that must never be reached. Reaching it is undefined behaviour.
 #[op(
     name = "ub.unreachable",
     traits(Terminator, NoMemoryEffect),
