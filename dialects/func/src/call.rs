@@ -6,7 +6,8 @@ use hir_core::prelude::*;
 
 use crate::Func;
 
-/// Checks that `name` is a function of type `used_as`.
+/// Checks that `name` is a function whose type satisfies `is_used_as`. `used_as` builds the
+/// expected type, and is called only for the error.
 fn verify_reference(
     ir: &Ir,
     user: Op,
@@ -16,10 +17,8 @@ fn verify_reference(
     used_as: impl Fn() -> Type,
 ) -> Result<()> {
     let found = scope.require(ir, user, name)?;
-    let message = match found
-        .cast::<Func>(scope.ir)
-        .map(|function| function.function_type(scope.ir))
-    {
+    let function = found.cast::<Func>(scope.ir);
+    let message = match function.map(|function| function.function_type(scope.ir)) {
         Some(ty) if is_used_as(ty) => return Ok(()),
         Some(ty) => format!("uses '@{name}' as {}, but its type is {ty}", used_as()),
         None => format!("refers to '@{name}', which is not a 'func.func'"),
@@ -29,29 +28,31 @@ fn verify_reference(
         .label(found.location(scope.ir), "defined here"))
 }
 
-fn fits(ir: &Ir, ty: Type, arguments: Values<'_>, results: Values<'_>) -> bool {
-    let are = |values: Values<'_>, types: &[Type]| values.types(ir).eq(types.iter().copied());
+/// Whether `ty` is a function type that takes `arguments` and gives `results`.
+fn matches_call(ir: &Ir, ty: Type, arguments: Values<'_>, results: Values<'_>) -> bool {
+    let have_types =
+        |values: Values<'_>, types: &[Type]| values.types(ir).eq(types.iter().copied());
     ty.as_function().is_some_and(|signature| {
-        are(arguments, signature.inputs) && are(results, signature.results)
+        have_types(arguments, signature.inputs) && have_types(results, signature.results)
     })
 }
 
+/// Returns the function type that takes `arguments` and gives `results`.
 fn type_of_call(ir: &Ir, arguments: Values<'_>, results: Values<'_>) -> Type {
-    Type::function(
-        &arguments.types(ir).collect::<Vec<_>>(),
-        &results.types(ir).collect::<Vec<_>>(),
-    )
+    let inputs: Vec<_> = arguments.types(ir).collect();
+    let outputs: Vec<_> = results.types(ir).collect();
+    Type::function(&inputs, &outputs)
 }
 
-fn verify_dictionaries(ir: &Ir, call: Op, name: &str, all: Option<&[Attr]>) -> Result<()> {
-    let are_dictionaries = all
-        .unwrap_or_default()
-        .iter()
-        .all(|entries| entries.as_dictionary().is_some());
+/// Checks that the property `name` of `call`, if present, holds only dictionaries.
+fn verify_dictionaries(ir: &Ir, call: Op, name: &str, property: Option<&[Attr]>) -> Result<()> {
+    let elements = property.unwrap_or_default();
     ensure!(
         ir,
         call,
-        are_dictionaries,
+        elements
+            .iter()
+            .all(|element| element.as_dictionary().is_some()),
         "needs '{name}' to be an array of dictionaries"
     );
     Ok(())
@@ -81,10 +82,9 @@ impl Verify for CallOp {
 
 impl VerifySymbolUses for CallOp {
     fn verify_symbol_uses(self, ir: &Ir, scope: SymbolScope<'_>) -> Result<()> {
-        let is_used_as = |ty| fits(ir, ty, self.arguments(ir), self.outputs(ir));
-        verify_reference(ir, *self, scope, self.callee(ir).0, is_used_as, || {
-            type_of_call(ir, self.arguments(ir), self.outputs(ir))
-        })
+        let is_used_as = |ty| matches_call(ir, ty, self.arguments(ir), self.outputs(ir));
+        let used_as = || type_of_call(ir, self.arguments(ir), self.outputs(ir));
+        verify_reference(ir, *self, scope, self.callee(ir).0, is_used_as, used_as)
     }
 }
 
@@ -118,9 +118,8 @@ impl Syntax for CallIndirect {
         parser.attributes(state)?;
         parser.expect(":")?;
         let signature = parser.function_type()?;
-        state.add_operands([
-            parser.resolve(callee, Type::function(signature.inputs, signature.results))?
-        ]);
+        let callee_type = Type::function(signature.inputs, signature.results);
+        state.add_operands([parser.resolve(callee, callee_type)?]);
         state.add_operands(parser.resolve_each(&arguments, signature.inputs)?);
         state.result_types.extend_from_slice(signature.results);
         Ok(())
@@ -148,7 +147,7 @@ impl Verify for CallIndirect {
         ensure!(
             ir,
             self,
-            fits(ir, ty, arguments.clone(), outputs.clone()),
+            matches_call(ir, ty, arguments.clone(), outputs.clone()),
             "calls a {ty} as {}",
             type_of_call(ir, arguments, outputs)
         );
@@ -172,16 +171,15 @@ impl CallOpInterface for CallIndirect {
 }
 
 impl hir_core::rewrite::Canonicalize for CallIndirect {
+    /// Turns a call of a `func.constant` into a direct call.
     fn canonicalize(self, ir: &mut Ir) -> bool {
-        let Some(callee) = self
-            .callee(ir)
-            .defined_by::<Constant>(ir)
-            .map(|constant| constant.value(ir))
-        else {
+        let Some(constant) = self.callee(ir).defined_by::<Constant>(ir) else {
             return false;
         };
+        let callee = constant.value(ir);
         let arguments = self.arguments(ir).to_vec();
         let types = self.outputs(ir).types(ir).collect::<Vec<_>>();
+
         let direct = CallOp::build(&mut Builder::before(ir, *self), callee, &arguments, &types);
         direct.set_arg_attrs(ir, self.arg_attrs(ir));
         direct.set_res_attrs(ir, self.res_attrs(ir));
@@ -221,4 +219,11 @@ impl NameResults for Constant {
     fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>) {
         name(self.output(ir), format_args!("f"));
     }
+}
+
+/// Builds a `func.constant`, if `value` is a symbol reference and `ty` is a function type.
+pub(crate) fn make_constant(builder: &mut Builder<'_>, value: Attr, ty: Type) -> Option<Value> {
+    let name = value.to()?;
+    ty.as_function()?;
+    Some(Constant::build(builder, name, ty).output(builder))
 }

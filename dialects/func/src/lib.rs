@@ -2,6 +2,7 @@
 
 mod call;
 mod function;
+mod syntax;
 
 pub use call::{CallIndirect, CallOp, Constant};
 pub use function::{Func, Return};
@@ -11,9 +12,5 @@ use hir_core::{Registry, register_ops};
 pub fn register(registry: &mut Registry) {
     register_ops!(registry, Func, Return, CallOp, CallIndirect, Constant);
     hir_core::attach!(registry, hir_core::rewrite::Canonicalize: CallIndirect);
-    registry.add_constant_maker("func", |builder, value, ty| {
-        let name = value.to()?;
-        ty.as_function()?;
-        Some(Constant::build(builder, name, ty).output(builder))
-    });
+    registry.add_constant_maker("func", call::make_constant);
 }
