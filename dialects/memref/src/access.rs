@@ -2,7 +2,8 @@
 
 use hir_core::prelude::*;
 
-use crate::{memref_type, shapes_may_agree, verify_alignment, verify_indices};
+use crate::shape::{memref_type, shapes_may_agree};
+use crate::verify::{verify_alignment, verify_indices};
 
 /// Reads an element.
 #[op(

@@ -1,18 +1,24 @@
-//! Making and freeing memory.
+//! Ops that allocate and free buffers.
 
 use hir_core::diagnostic::counted;
 use hir_core::prelude::*;
 
-use crate::{dynamic_count, memref_type, shape, verify_alignment, verify_same_memory};
+use crate::shape::{dynamic_count, memref_type, shape};
+use crate::verify::{verify_alignment, verify_same_memory};
 
 macro_rules! allocations {
     ($($(#[$docs:meta])* $name:ident $text:literal $traits:tt;)*) => {$(
         $(#[$docs])*
-        #[op(name = $text, traits $traits, implements(Verify, NameResults), format = "`(` $sizes `)` (`` `[` $symbols^ `]`)? attr-dict `:` type($memref)")]
+        #[op(
+            name = $text,
+            traits $traits,
+            implements(Verify, NameResults),
+            format = "`(` $sizes `)` (`` `[` $symbols^ `]`)? attr-dict `:` type($memref)"
+        )]
         pub struct $name {
-            /// One for each dynamic dimension.
+            /// The size of each dynamic dimension.
             sizes: Variadic<Operand<Index>>,
-            /// One for each symbol of the layout.
+            /// The value of each symbol of the layout.
             symbols: Variadic<Operand<Index>>,
             alignment: Option<Property<i64>>,
             #[allocates]
@@ -22,15 +28,17 @@ macro_rules! allocations {
 }
 
 allocations! {
-    /// Makes a buffer that lives until it is freed.
+    /// Allocates a buffer that lives until it is freed.
     Alloc "memref.alloc" ();
-    /// Makes a buffer that lives until control leaves the function or the allocation scope around it.
+    /// Allocates a buffer that lives until control leaves the enclosing function or allocation
+    /// scope.
     Alloca "memref.alloca" (StackAllocation);
 }
 
+/// Checks the numbers of size and symbol operands against the type that `op` allocates.
 fn verify_allocation(ir: &Ir, op: Op, sizes: usize, symbols: usize) -> Result<()> {
     let memref = op.result(ir, 0);
-    let ty = op.result(ir, 0).ty(ir);
+    let ty = memref.ty(ir);
     let wanted_sizes = dynamic_count(shape(ir, memref));
     ensure!(
         ir,
@@ -39,12 +47,14 @@ fn verify_allocation(ir: &Ir, op: Op, sizes: usize, symbols: usize) -> Result<()
         "needs {} for {ty}, but has {sizes}",
         counted(wanted_sizes, "size")
     );
+
     let wanted_symbols = match memref_type(ir, memref).layout.map(Attr::kind) {
         None => 0,
         Some(AttrKind::AffineMap(map)) => map.symbols as usize,
         Some(AttrKind::Strided { offset, strides }) => {
             dynamic_count(&[offset]) + dynamic_count(strides)
         }
+        // An unknown layout may take any number of symbols.
         Some(_) => symbols,
     };
     ensure!(
@@ -112,7 +122,8 @@ impl Verify for Realloc {
         }
         verify_alignment(ir, *self, self.alignment(ir))?;
         verify_same_memory(ir, *self)?;
-        verify_allocation(ir, *self, self.size(ir).iter().len(), 0)
+        let sizes = usize::from(self.size(ir).is_some());
+        verify_allocation(ir, *self, sizes, 0)
     }
 }
 
@@ -126,7 +137,7 @@ pub struct Dealloc {
     memref: Operand<AnyMemRef>,
 }
 
-/// Runs its region once, and then frees what `memref.alloca` made there.
+/// Runs its region once, and then frees the buffers that `memref.alloca` allocated there.
 #[op(
     name = "memref.alloca_scope",
     traits(RecursiveEffects, NeverUndefined, AutomaticAllocationScope, EndsWith<AllocaScopeReturn>),

@@ -1,16 +1,16 @@
-//! Updates of one element that nothing can come between.
+//! Atomic read-modify-write updates of one element.
 
 use hir_arith::ReductionKind;
 use hir_core::prelude::*;
 use hir_core::type_constraints;
 
-use crate::verify_indices;
+use crate::verify::verify_indices;
 
 type_constraints! {
     pub Scalar = "a signless integer or a float", |ty| ty.is_signless_integer() || ty.is_float();
 }
 
-/// Combines an element with a value, and gives what the element was.
+/// Atomically combines an element with a value, and gives the element's old value.
 #[op(
     name = "memref.atomic_rmw",
     traits(Synchronizes),
@@ -44,7 +44,8 @@ impl Verify for AtomicRmw {
     }
 }
 
-/// Replaces an element with what its body computes from it, and gives what the element was.
+/// Atomically replaces an element with the value that the body computes from it, and gives the
+/// element's old value.
 #[op(
     name = "memref.generic_atomic_rmw",
     traits(SingleBlock, Synchronizes),
@@ -72,12 +73,10 @@ impl Verify for GenericAtomicRmw {
         let has_effects = |op: &Op| {
             op.is_registered(ir) && op.own_effects(ir).is_none_or(|effects| !effects.is_empty())
         };
-        self.body(ir)
-            .walk(ir)
-            .find(has_effects)
-            .map_or(Ok(()), |op| {
-                Err(op.error(ir, "has effects, so it cannot be part of an atomic update"))
-            })
+        match self.body(ir).walk(ir).find(has_effects) {
+            Some(op) => Err(op.error(ir, "has effects, so it cannot be part of an atomic update")),
+            None => Ok(()),
+        }
     }
 }
 
@@ -95,9 +94,10 @@ pub struct AtomicYield {
 impl Verify for AtomicYield {
     fn verify(self, ir: &Ir) -> Result<()> {
         let given = self.value(ir).ty(ir);
-        let wanted = self
-            .parent(ir)
-            .map_or(given, |update| update.result(ir, 0).ty(ir));
+        let Some(update) = self.parent(ir) else {
+            return Ok(());
+        };
+        let wanted = update.result(ir, 0).ty(ir);
         ensure!(
             ir,
             self,

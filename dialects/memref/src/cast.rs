@@ -1,8 +1,10 @@
-//! The same memref, with other things known about it.
+//! Ops that give back the same memref, with a different type or with a promise about it.
 
 use hir_core::prelude::*;
+use hir_core::types::MemRefType;
 
-use crate::{may_agree, memref_type, shapes_may_agree, verify_alignment, verify_same_memory};
+use crate::shape::{may_agree, memref_type, shapes_may_agree};
+use crate::verify::{verify_alignment, verify_same_memory};
 
 /// Makes sizes, strides or the rank static or dynamic.
 #[op(
@@ -17,38 +19,51 @@ pub struct Cast {
 }
 
 impl Cast {
-    /// Whether a memref of one type may also be of the other.
+    /// Whether a memref of type `from` may also have the type `to` at run time.
     pub fn is_possible(from: Type, to: Type) -> bool {
-        Self::agree_but_for(from, to, |_| false)
+        types_may_agree(from, to, UnitStrides::MustAgree)
     }
+}
 
-    /// The same, where the stride of a dimension may change if `is_free` holds of its size.
-    fn agree_but_for(from: Type, to: Type, is_free: fn(i64) -> bool) -> bool {
-        let Some((from, to)) = from.as_memref().zip(to.as_memref()) else {
-            return false;
-        };
-        let layouts_may_agree = match (from.shape, to.shape) {
-            (None, None) => false,
-            (Some(first), Some(second)) if from.layout != to.layout => {
-                from.strides().zip(to.strides()).is_some_and(|(a, b)| {
-                    let mut dimensions = a
-                        .strides
-                        .iter()
-                        .zip(&b.strides)
-                        .zip(first.iter().zip(second));
-                    may_agree(a.offset, b.offset)
-                        && dimensions.all(|((&a, &b), (&first, &second))| {
-                            may_agree(a, b) || is_free(first) || is_free(second)
-                        })
-                })
-            }
-            _ => true,
-        };
-        from.element == to.element
-            && from.space == to.space
-            && shapes_may_agree(from, to)
-            && layouts_may_agree
+/// How a cast treats the stride of a dimension of size 1, which never affects an address.
+#[derive(Clone, Copy, PartialEq)]
+enum UnitStrides {
+    MustAgree,
+    MayDiffer,
+}
+
+fn types_may_agree(from: Type, to: Type, unit_strides: UnitStrides) -> bool {
+    let (Some(from), Some(to)) = (from.as_memref(), to.as_memref()) else {
+        return false;
+    };
+    from.element == to.element
+        && from.space == to.space
+        && shapes_may_agree(from, to)
+        && layouts_may_agree(from, to, unit_strides)
+}
+
+fn layouts_may_agree(from: MemRefType<'_>, to: MemRefType<'_>, unit_strides: UnitStrides) -> bool {
+    let (Some(from_sizes), Some(to_sizes)) = (from.shape, to.shape) else {
+        // A cast needs at least one ranked side.
+        return from.shape.is_some() || to.shape.is_some();
+    };
+    if from.layout == to.layout {
+        return true;
     }
+    let (Some(from), Some(to)) = (from.strides(), to.strides()) else {
+        return false;
+    };
+
+    let strides = from.strides.iter().zip(&to.strides);
+    let sizes = from_sizes.iter().zip(to_sizes);
+    may_agree(from.offset, to.offset)
+        && strides
+            .zip(sizes)
+            .all(|((&from_stride, &to_stride), (&from_size, &to_size))| {
+                let is_unit = from_size == 1 || to_size == 1;
+                may_agree(from_stride, to_stride)
+                    || (is_unit && unit_strides == UnitStrides::MayDiffer)
+            })
 }
 
 impl Verify for Cast {
@@ -59,7 +74,7 @@ impl Verify for Cast {
         ensure!(
             ir,
             self,
-            Self::agree_but_for(from, to, |size| size == 1),
+            types_may_agree(from, to, UnitStrides::MayDiffer),
             "cannot cast {from} to {to}"
         );
         Ok(())
@@ -94,14 +109,14 @@ impl Verify for MemorySpaceCast {
     fn verify(self, ir: &Ir) -> Result<()> {
         let from = memref_type(ir, self.source(ir));
         let to = memref_type(ir, self.output(ir));
-        let is_same = hir_core::types::MemRefType {
+        let expected = MemRefType {
             space: to.space,
             ..from
-        } == to;
+        };
         ensure!(
             ir,
             self,
-            is_same,
+            expected == to,
             "changes only the memory space, so it cannot cast {} to {}",
             Type::from(from),
             Type::from(to)

@@ -1,13 +1,11 @@
-//! What is known about a memref without running the program, and casts that need not be gone through.
+//! Folds queries about a memref's shape, and removes casts that an op does not need.
 
 use hir_core::prelude::*;
 use hir_core::rewrite::{Canonicalize, Fold, Folded};
 use hir_core::types::DYNAMIC;
 
-use crate::{
-    Alloc, Alloca, Cast, CopyOp, Dealloc, Dim, Load, Rank, Store, SubView, View, dynamic_count,
-    shape,
-};
+use crate::shape::{dynamic_count, shape};
+use crate::{Alloc, Alloca, Cast, CopyOp, Dealloc, Dim, Load, Rank, Store, SubView, View};
 
 pub(crate) fn register(registry: &mut Registry) {
     hir_core::attach!(registry, Fold: Dim, Rank, Cast);
@@ -21,59 +19,58 @@ impl Fold for Dim {
         if *sizes.get(index)? != DYNAMIC {
             return Some(Term::index(sizes[index]).into());
         }
-        let op = self.source(ir).defining_op(ir)?;
-        let dynamic = (op.cast::<Alloc>(ir).map(|op| op.sizes(ir)))
-            .or_else(|| op.cast::<Alloca>(ir).map(|op| op.sizes(ir)))
-            .or_else(|| op.cast::<View>(ir).map(|op| op.sizes(ir)))
-            .or_else(|| op.cast::<SubView>(ir).map(|op| op.sizes(ir)))?;
-        dynamic
-            .get(dynamic_count(&sizes[..index]))
+        let definition = self.source(ir).defining_op(ir)?;
+        let position = dynamic_count(&sizes[..index]);
+        size_operands(ir, definition)?
+            .get(position)
             .map(Folded::from)
+    }
+}
+
+/// Returns the operands that give the dynamic sizes of the result of `op`, if it has such operands.
+fn size_operands(ir: &Ir, op: Op) -> Option<Values<'_>> {
+    if let Some(alloc) = op.cast::<Alloc>(ir) {
+        Some(alloc.sizes(ir))
+    } else if let Some(alloca) = op.cast::<Alloca>(ir) {
+        Some(alloca.sizes(ir))
+    } else if let Some(view) = op.cast::<View>(ir) {
+        Some(view.sizes(ir))
+    } else {
+        op.cast::<SubView>(ir).map(|subview| subview.sizes(ir))
     }
 }
 
 impl Fold for Rank {
     fn fold(self, ir: &Ir, _: &[Option<Attr>]) -> Option<Folded> {
-        self.source(ir)
-            .ty(ir)
-            .rank()
-            .map(|rank| Term::index(rank as i64).into())
+        let rank = self.source(ir).ty(ir).rank()?;
+        Some(Term::index(rank as i64).into())
     }
 }
 
 impl Fold for Cast {
+    /// Folds a cast that changes nothing, or that undoes another cast.
     fn fold(self, ir: &Ir, _: &[Option<Attr>]) -> Option<Folded> {
-        let sources = [
-            Some(self.source(ir)),
-            self.source(ir)
-                .defined_by::<Self>(ir)
-                .map(|inner| inner.source(ir)),
-        ];
-        sources
-            .into_iter()
-            .flatten()
-            .find(|source| source.ty(ir) == self.output(ir).ty(ir))
-            .map(Folded::from)
+        let ty = self.output(ir).ty(ir);
+        let source = self.source(ir);
+        if source.ty(ir) == ty {
+            return Some(source.into());
+        }
+        let original = source.defined_by::<Self>(ir)?.source(ir);
+        if original.ty(ir) == ty {
+            return Some(original.into());
+        }
+        None
     }
 }
 
-/// Makes `op` use a ranked memref in place of a cast of it, except at `spared`, and says whether it did.
+/// Replaces the first operand of `op` that is a cast of a ranked memref with that memref, and
+/// returns whether there was one. The operand at position `spared` is never replaced.
 pub fn see_through_casts(ir: &mut Ir, op: Op, spared: Option<usize>) -> bool {
-    let source = |(position, operand): (usize, Value)| {
-        let source = operand
-            .defined_by::<Cast>(ir)
-            .filter(|_| Some(position) != spared)?
-            .source(ir);
-        // In a graph region, casts can form a cycle.
-        let is_ordered = source.region(ir).is_some_and(|region| !region.is_graph(ir));
-        (is_ordered
-            && source
-                .ty(ir)
-                .rank()
-                .is_some_and(|rank| rank > 0 || operand.ty(ir).rank().is_some()))
-        .then_some((position, source))
-    };
-    let found = op.operands(ir).enumerate().find_map(source);
+    let found = op
+        .operands(ir)
+        .enumerate()
+        .filter(|&(position, _)| Some(position) != spared)
+        .find_map(|(position, operand)| Some((position, source_of_cast(ir, operand)?)));
     let Some((position, source)) = found else {
         return false;
     };
@@ -81,8 +78,23 @@ pub fn see_through_casts(ir: &mut Ir, op: Op, spared: Option<usize>) -> bool {
     true
 }
 
+/// If `value` is a cast of a ranked memref that can be used in its place, returns that memref.
+fn source_of_cast(ir: &Ir, value: Value) -> Option<Value> {
+    let source = value.defined_by::<Cast>(ir)?.source(ir);
+    // In a graph region, casts can form a cycle.
+    if source.region(ir)?.is_graph(ir) {
+        return None;
+    }
+    // `memref.dim` accepts an unranked memref, but not one of rank 0.
+    if source.ty(ir).rank()? == 0 && value.ty(ir).rank().is_none() {
+        return None;
+    }
+    Some(source)
+}
+
+/// Canonicalizes each op with [`see_through_casts`].
 macro_rules! through_casts {
-    ($($name:ident $spared:expr),*) => {$(
+    ($($name:ident spares $spared:expr),*) => {$(
         impl Canonicalize for $name {
             fn canonicalize(self, ir: &mut Ir) -> bool {
                 see_through_casts(ir, *self, $spared)
@@ -91,25 +103,28 @@ macro_rules! through_casts {
     )*};
 }
 
-through_casts!(Load None, Store Some(0), Dealloc None, Dim None);
+// The first operand of a store is the stored value, which must keep its type.
+through_casts!(Load spares None, Store spares Some(0), Dealloc spares None, Dim spares None);
 
 impl Canonicalize for CopyOp {
+    /// Erases a copy of a memref onto itself.
     fn canonicalize(self, ir: &mut Ir) -> bool {
-        let is_onto_itself = self.source(ir) == self.target(ir);
-        if is_onto_itself {
-            self.erase(ir);
+        if self.source(ir) != self.target(ir) {
+            return false;
         }
-        is_onto_itself
+        self.erase(ir);
+        true
     }
 }
 
 impl Canonicalize for Cast {
+    /// Merges two casts in a row, if one cast can do the work of both.
     fn canonicalize(self, ir: &mut Ir) -> bool {
-        let is_direct =
-            |inner: Self| Self::is_possible(inner.source(ir).ty(ir), self.output(ir).ty(ir));
-        self.source(ir)
-            .defined_by::<Self>(ir)
-            .is_some_and(is_direct)
-            && see_through_casts(ir, *self, None)
+        let Some(inner) = self.source(ir).defined_by::<Self>(ir) else {
+            return false;
+        };
+        let from = inner.source(ir).ty(ir);
+        let to = self.output(ir).ty(ir);
+        Self::is_possible(from, to) && see_through_casts(ir, *self, None)
     }
 }

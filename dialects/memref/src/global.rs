@@ -4,7 +4,16 @@ use hir_core::SymbolScope;
 use hir_core::attr::{SymbolName, SymbolRef, Unit};
 use hir_core::prelude::*;
 
-use crate::verify_alignment;
+use crate::verify::verify_alignment;
+
+/// The properties that the syntax of a global shows, and that its attribute dictionary leaves out.
+const SHOWN_PROPERTIES: &[&str] = &[
+    "sym_name",
+    "sym_visibility",
+    "type",
+    "initial_value",
+    "constant",
+];
 
 /// Defines a buffer, or with no initial value declares one that is defined elsewhere.
 #[op(name = "memref.global", traits(Symbol), implements(Syntax, Verify))]
@@ -13,19 +22,22 @@ pub struct Global {
     sym_visibility: Option<Property<Name>>,
     #[named("type")]
     ty: Property<Type>,
-    /// Elements, or a unit for a buffer that starts out holding anything.
+    /// The initial elements, or a unit attribute for an uninitialized buffer.
     initial_value: Option<Property<Attr>>,
-    /// Whether it is undefined to write to it.
+    /// Whether the buffer is read-only, so that a write to it is undefined.
     constant: Flag,
     alignment: Option<Property<i64>>,
 }
 
-fn tensor_like(memref: Type) -> Option<Type> {
-    memref
-        .as_memref()
-        .and(memref.element_count())
-        .and(memref.shape())
-        .map(|shape| Type::tensor(shape, memref.element()))
+/// Returns the type of the initial value of a global of type `ty`, or `None` if `ty` is not a
+/// memref with a static shape.
+fn initializer_type(ty: Type) -> Option<Type> {
+    let shape = ty.as_memref()?.shape?;
+    let is_static = ty.element_count().is_some();
+    if !is_static {
+        return None;
+    }
+    Some(Type::tensor(shape, ty.element()))
 }
 
 impl Syntax for Global {
@@ -37,8 +49,9 @@ impl Syntax for Global {
             state.set(Self::CONSTANT, Unit);
         }
         state.set(Self::SYM_NAME, parser.symbol_name()?);
+
         let ty = parser.colon_type()?;
-        let tensor = tensor_like(ty).ok_or_else(|| {
+        let tensor = initializer_type(ty).ok_or_else(|| {
             Diagnostic::error(
                 state.location,
                 format_args!("a global is a memref with a static shape, unlike {ty}"),
@@ -46,14 +59,12 @@ impl Syntax for Global {
         })?;
         state.set(Self::TY, ty);
         if parser.eat("=") {
-            state.set(
-                Self::INITIAL_VALUE,
-                if parser.eat("uninitialized") {
-                    Unit.to_attr()
-                } else {
-                    parser.attribute_of_type(tensor)?
-                },
-            );
+            let value = if parser.eat("uninitialized") {
+                Unit.to_attr()
+            } else {
+                parser.attribute_of_type(tensor)?
+            };
+            state.set(Self::INITIAL_VALUE, value);
         }
         parser.attributes(state)
     }
@@ -67,21 +78,14 @@ impl Syntax for Global {
             .symbol_name(self.sym_name(ir).0)
             .text(" : ")
             .ty(self.ty(ir));
-        match self.initial_value(ir) {
-            Some(value) if value.to::<Unit>().is_some() => printer.text(" = uninitialized"),
-            Some(value) => printer.text(" = ").attribute_without_type(value),
-            None => printer,
+        if let Some(value) = self.initial_value(ir) {
+            if value.to::<Unit>().is_some() {
+                printer.text(" = uninitialized");
+            } else {
+                printer.text(" = ").attribute_without_type(value);
+            }
         }
-        .attributes(
-            *self,
-            &[
-                "sym_name",
-                "sym_visibility",
-                "type",
-                "initial_value",
-                "constant",
-            ],
-        );
+        printer.attributes(*self, SHOWN_PROPERTIES);
     }
 }
 
@@ -91,12 +95,11 @@ impl Verify for Global {
         ensure!(
             ir,
             self,
-            tensor_like(ty).is_some(),
+            initializer_type(ty).is_some(),
             "needs a memref with a static shape, unlike {ty}"
         );
-        if let Some(value) = self
-            .initial_value(ir)
-            .filter(|value| value.to::<Unit>().is_none())
+        if let Some(value) = self.initial_value(ir)
+            && value.to::<Unit>().is_none()
         {
             let fits = |given: Type| given.shape() == ty.shape() && given.element() == ty.element();
             let is_elements =
@@ -130,10 +133,8 @@ impl VerifySymbolUses for GetGlobal {
         let name = self.global(ir).0;
         let used_as = self.memref(ir).ty(ir);
         let found = scope.require(ir, *self, name)?;
-        let message = match found
-            .cast::<Global>(scope.ir)
-            .map(|global| global.ty(scope.ir))
-        {
+        let global = found.cast::<Global>(scope.ir);
+        let message = match global.map(|global| global.ty(scope.ir)) {
             Some(ty) if ty == used_as => return Ok(()),
             Some(ty) => format!("uses '@{name}' as {used_as}, but its type is {ty}"),
             None => format!("refers to '@{name}', which is not a 'memref.global'"),

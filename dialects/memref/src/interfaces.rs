@@ -1,32 +1,38 @@
-//! What transforms are told about the ops.
+//! The interfaces through which analyses and transformations read the dialect's ops.
 
+use hir_core::attach;
 use hir_core::prelude::*;
-use hir_core::types::DYNAMIC;
-use hir_core::{Arithmetic, IndexWidth, attach};
 
+use crate::shape::{memref_type, satisfies};
 use crate::{
-    AssumeAlignment, Cast, CollapseShape, Dim, DistinctObjects, ExpandShape,
-    ExtractAlignedPointerAsIndex, ExtractStridedMetadata, GetGlobal, Global, Load, MemorySpaceCast,
-    ReinterpretCast, Reshape, Store, SubView, Transpose, View, memref_type, shape,
+    AssumeAlignment, Cast, CollapseShape, DistinctObjects, ExpandShape, ExtractStridedMetadata,
+    GetGlobal, Global, Load, MemorySpaceCast, ReinterpretCast, Reshape, Store, SubView, Transpose,
+    View, extent,
 };
 
 pub(crate) fn register(registry: &mut Registry) {
     attach!(registry, MemoryAccessOpInterface: Load, Store);
-    attach!(registry, ViewLikeOpInterface: Cast, MemorySpaceCast, AssumeAlignment, DistinctObjects, SubView, Transpose);
-    attach!(registry, ViewLikeOpInterface: CollapseShape, ExpandShape, Reshape, View, ReinterpretCast, ExtractStridedMetadata);
+    attach!(registry, ViewLikeOpInterface:
+        Cast, MemorySpaceCast, AssumeAlignment, DistinctObjects, SubView, Transpose,
+        CollapseShape, ExpandShape, Reshape, View, ReinterpretCast, ExtractStridedMetadata
+    );
     attach!(registry, GlobalAddressOpInterface: GetGlobal);
     attach!(registry, GlobalOpInterface: Global);
-    registry.provide(AddressOps {
-        is_measurable,
-        extent,
-    });
+    registry.provide(extent::ADDRESS_OPS);
 }
 
+/// Implements `MemoryAccessOpInterface`. Each op comes with a function that returns the value
+/// that it stores, if any.
 macro_rules! accesses {
-    ($($name:ident $stored:expr),*) => {$(
+    ($($name:ident $stored:expr;)*) => {$(
         impl MemoryAccessOpInterface for $name {
             fn access(self, ir: &Ir) -> Access<'_> {
-                Access { memref: self.memref(ir), map: None, operands: self.indices(ir), stored: $stored(self, ir) }
+                Access {
+                    memref: self.memref(ir),
+                    map: None,
+                    operands: self.indices(ir),
+                    stored: $stored(self, ir),
+                }
             }
 
             fn alignment(self, ir: &Ir) -> Option<u64> {
@@ -52,8 +58,12 @@ macro_rules! accesses {
     )*};
 }
 
-accesses!(Load |_, _| None, Store |store: Store, ir| Some(store.value(ir)));
+accesses! {
+    Load |_, _| None;
+    Store |store: Store, ir| Some(store.value(ir));
+}
 
+/// Implements `ViewLikeOpInterface` for ops whose `ViewKind` is always the same.
 macro_rules! views {
     ($($kind:ident: $($name:ident),*;)*) => {$($(
         impl ViewLikeOpInterface for $name {
@@ -68,33 +78,6 @@ macro_rules! views {
     )*)*};
 }
 
-/// Whether a view claims something of its source that may be false: a size, a stride or an alignment.
-fn makes_a_claim(ir: &Ir, op: Op) -> bool {
-    let Some(cast) = op.cast::<Cast>(ir) else {
-        return op.is::<AssumeAlignment>(ir) || op.is::<Reshape>(ir);
-    };
-    let numbers = |value| {
-        let memref = memref_type(ir, value);
-        let layout = memref.strides()?;
-        Some([memref.shape?, &layout.strides, &[layout.offset]].concat())
-    };
-    let [from, to] = [cast.source(ir), cast.output(ir)].map(|value| memref_type(ir, value));
-    if to.shape.is_none() {
-        return false;
-    }
-    let only_forgets = |(from, to): (Vec<i64>, Vec<i64>)| {
-        from.iter()
-            .zip(to)
-            .all(|(&from, to)| to == from || to == DYNAMIC)
-    };
-    // Dynamic strides that no layout states are those of a contiguous buffer, which is a claim too.
-    let keeps_layout = to.layout.is_some() || from.layout.is_none();
-    !(keeps_layout
-        && numbers(cast.source(ir))
-            .zip(numbers(cast.output(ir)))
-            .is_some_and(only_forgets))
-}
-
 views! {
     Same: Cast, MemorySpaceCast, AssumeAlignment;
     Distinct: DistinctObjects;
@@ -102,27 +85,51 @@ views! {
     Buffer: ReinterpretCast, ExtractStridedMetadata;
 }
 
+/// Whether a view claims a size, a stride or an alignment that its source may not have.
+fn makes_a_claim(ir: &Ir, op: Op) -> bool {
+    match op.cast::<Cast>(ir) {
+        Some(cast) => !only_forgets(ir, cast),
+        None => op.is::<AssumeAlignment>(ir) || op.is::<Reshape>(ir),
+    }
+}
+
+/// Whether the source's type implies everything that the result's type says.
+fn only_forgets(ir: &Ir, cast: Cast) -> bool {
+    let from = memref_type(ir, cast.source(ir));
+    let to = memref_type(ir, cast.output(ir));
+    let Some(to_sizes) = to.shape else {
+        return true;
+    };
+    // A type without a layout claims a contiguous buffer, even if its strides are dynamic.
+    if to.layout.is_none() && from.layout.is_some() {
+        return false;
+    }
+
+    let (Some(from_sizes), Some(from_layout), Some(to_layout)) =
+        (from.shape, from.strides(), to.strides())
+    else {
+        return false;
+    };
+    satisfies(from_sizes, to_sizes)
+        && satisfies(&from_layout.strides, &to_layout.strides)
+        && satisfies(&[from_layout.offset], &[to_layout.offset])
+}
+
 impl ViewLikeOpInterface for SubView {
     fn view(self, ir: &Ir, _: usize) -> (Value, ViewKind) {
-        let [offsets, _, strides] = Self::WINDOW.map(|list| list.terms(ir, *self));
-        let window = |kept: Vec<usize>| {
-            let step = |dimension| {
-                kept.iter()
-                    .position(|&kept| kept == dimension)
-                    .map(|index| (index, strides[dimension]))
-            };
-            ViewKind::Window(
-                offsets
-                    .iter()
-                    .enumerate()
-                    .map(|(dimension, &offset)| (offset, step(dimension)))
-                    .collect(),
-            )
+        let Some(kept) = self.kept_dimensions(ir) else {
+            return (self.source(ir), ViewKind::Within);
         };
-        (
-            self.source(ir),
-            self.kept_dimensions(ir).map_or(ViewKind::Within, window),
-        )
+        let [offsets, _, strides] = Self::WINDOW;
+        let offsets = offsets.terms(ir, *self);
+        let strides = strides.terms(ir, *self);
+
+        let window = offsets.iter().enumerate().map(|(dimension, &offset)| {
+            let index = kept.iter().position(|&kept| kept == dimension);
+            let step = index.map(|index| (index, strides[dimension]));
+            (offset, step)
+        });
+        (self.source(ir), ViewKind::Window(window.collect()))
     }
 
     fn may_give_poison(self, _: &Ir) -> bool {
@@ -133,19 +140,12 @@ impl ViewLikeOpInterface for SubView {
 impl ViewLikeOpInterface for Transpose {
     fn view(self, ir: &Ir, _: usize) -> (Value, ViewKind) {
         let order = self.permutation(ir).order().unwrap_or_default();
-        let step = |dimension| {
-            (
-                Term::index(0),
-                order
-                    .iter()
-                    .position(|&from| from == dimension)
-                    .map(|index| (index, Term::index(1))),
-            )
-        };
-        (
-            self.source(ir),
-            ViewKind::Window((0..order.len()).map(step).collect()),
-        )
+        let window = (0..order.len()).map(|dimension| {
+            let index = order.iter().position(|&from| from == dimension);
+            let step = index.map(|index| (index, Term::index(1)));
+            (Term::index(0), step)
+        });
+        (self.source(ir), ViewKind::Window(window.collect()))
     }
 
     fn may_give_poison(self, _: &Ir) -> bool {
@@ -163,75 +163,4 @@ impl GlobalOpInterface for Global {
     fn is_read_only(self, ir: &Ir) -> bool {
         self.constant(ir)
     }
-}
-
-/// Addresses in other memory spaces cannot be compared, and other elements have sizes that depend on the target.
-fn is_measurable(ty: Type, index_width: IndexWidth) -> bool {
-    ty.as_memref().is_some_and(|memref| {
-        // The extent of indices of unknown width can be overestimated only from a known start.
-        let has_known_start =
-            memref.element != Type::INDEX || index_width.is_known() || memref.has_identity_layout();
-        let is_plain = memref.element.width().is_some_and(|width| width <= 64);
-        memref.space.is_none() && memref.strides().is_some() && is_plain && has_known_start
-    })
-}
-
-fn extent(build: &mut Arithmetic<'_>, memref: Value) -> [Term; 2] {
-    let ty = memref_type(build, memref);
-    let sizes = shape(build, memref);
-    let fewest_bits = ty
-        .element
-        .width_given(build.index_width().least())
-        .unwrap_or(8);
-    let bytes = Term::index(fewest_bits.div_ceil(8).next_power_of_two().into());
-    let mut low = Term::index(0);
-    let mut high = Term::index(1);
-    if ty.has_identity_layout() {
-        for (dimension, &size) in (0..).zip(sizes) {
-            let size = if size == DYNAMIC {
-                let dimension = build.value(Term::index(dimension));
-                Dim::build(build.builder(), memref, dimension)
-                    .size(build)
-                    .into()
-            } else {
-                Term::index(size)
-            };
-            high = build.binary(IntOp::Mul, high, size);
-        }
-    } else {
-        let indices = vec![Type::INDEX; sizes.len()];
-        let parts = ExtractStridedMetadata::build(build.builder(), memref, &indices, &indices);
-        (low, high) = (
-            parts.offset(build).into(),
-            build.binary(IntOp::Add, parts.offset(build), high),
-        );
-        for (size, stride) in parts
-            .sizes(build)
-            .zip(parts.strides(build))
-            .collect::<Vec<_>>()
-        {
-            let last = build.binary(IntOp::Sub, size, Term::index(1));
-            let reach = build.binary(IntOp::Mul, last, stride);
-            for (end, side) in [
-                (&mut low, IntOp::Min(Sign::Signed)),
-                (&mut high, IntOp::Max(Sign::Signed)),
-            ] {
-                let outwards = build.binary(side, reach, Term::index(0));
-                *end = build.binary(IntOp::Add, *end, outwards);
-            }
-        }
-    }
-    let pointer = ExtractAlignedPointerAsIndex::build(build.builder(), memref).address(build);
-    let [start, end] = [low, high].map(|elements| {
-        let offset = build.binary(IntOp::Mul, elements, bytes);
-        build.binary(IntOp::Add, pointer, offset)
-    });
-    if ty.element != Type::INDEX || build.index_width().is_known() {
-        return [start, end];
-    }
-    // Each element may take twice as much. If that passes the end of the address space, the extent stops there.
-    let length = build.binary(IntOp::Sub, end, start);
-    let wide_end = build.binary(IntOp::Add, end, length);
-    let wraps = build.compare(Predicate::Ult, wide_end, end);
-    [start, build.select(wraps, Term::index(-1), wide_end)]
 }

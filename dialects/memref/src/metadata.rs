@@ -1,16 +1,18 @@
-//! Asking a memref about itself.
+//! Ops that read a memref's rank, sizes, strides or address.
 
 use hir_core::prelude::*;
 use hir_core::type_constraints;
 use hir_core::types::MemRefType;
 
-use crate::{StridedMemRef, memref_type, shape};
+use crate::StridedMemRef;
+use crate::shape::{memref_type, shape};
 
 type_constraints! {
-    pub WithDimensions = "a memref that has dimensions", |ty| ty.as_memref().is_some() && ty.rank() != Some(0);
+    pub WithDimensions = "a memref that has dimensions",
+        |ty| ty.as_memref().is_some() && ty.rank() != Some(0);
 }
 
-/// Gives the size of one dimension. Asking for one that does not exist is undefined.
+/// Gives the size of one dimension. It is undefined to ask for a dimension that does not exist.
 #[op(
     name = "memref.dim",
     traits(NoMemoryEffect, ReadsOnlyShape),
@@ -24,11 +26,11 @@ pub struct Dim {
 }
 
 impl Dim {
-    /// The dimension that it asks about, if that is known and exists.
+    /// Returns the dimension that the op asks about, if the index is a constant within the rank.
     pub fn known_index(self, ir: &Ir) -> Option<usize> {
-        usize::try_from(self.index(ir).constant_i64(ir)?)
-            .ok()
-            .filter(|&index| index < shape(ir, self.source(ir)).len())
+        let index = usize::try_from(self.index(ir).constant_i64(ir)?).ok()?;
+        let rank = shape(ir, self.source(ir)).len();
+        (index < rank).then_some(index)
     }
 }
 
@@ -61,15 +63,14 @@ pub struct ExtractAlignedPointerAsIndex {
     address: OpResult<Index>,
 }
 
+/// Returns the type of a memref's base buffer, which has rank 0 and no layout.
 fn buffer_of(ty: Type) -> Option<Type> {
-    Some(
-        MemRefType {
-            shape: Some(&[]),
-            layout: None,
-            ..ty.as_memref()?
-        }
-        .into(),
-    )
+    let buffer = MemRefType {
+        shape: Some(&[]),
+        layout: None,
+        ..ty.as_memref()?
+    };
+    Some(buffer.into())
 }
 
 /// Takes a memref apart into its buffer, its offset, its sizes and its strides.
@@ -125,16 +126,13 @@ impl Verify for ExtractStridedMetadata {
 
 impl NameResults for ExtractStridedMetadata {
     fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>) {
-        let heads = [
-            Some(self.base_buffer(ir)),
-            Some(self.offset(ir)),
-            self.sizes(ir).next(),
-            self.strides(ir).next(),
-        ];
-        heads
-            .into_iter()
-            .flatten()
-            .zip(["base_buffer", "offset", "sizes", "strides"])
-            .for_each(|(head, text)| name(head, format_args!("{text}")));
+        name(self.base_buffer(ir), format_args!("base_buffer"));
+        name(self.offset(ir), format_args!("offset"));
+        if let Some(first) = self.sizes(ir).next() {
+            name(first, format_args!("sizes"));
+        }
+        if let Some(first) = self.strides(ir).next() {
+            name(first, format_args!("strides"));
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The same elements in another shape.
+//! Views of the same elements in another shape.
 
 use std::ops::Range;
 
@@ -7,26 +7,40 @@ use hir_core::attr::I64Array;
 use hir_core::prelude::*;
 use hir_core::types::{DYNAMIC, MemRefType, Strides};
 
-use crate::{StridedMemRef, memref_type, shape, verify_same_memory};
+use crate::StridedMemRef;
+use crate::shape::{may_agree, memref_type, satisfies, shape, wrapping_product};
+use crate::verify::verify_same_memory;
 
-/// The runs of dimensions that `[[0, 1], [2]]` lists, if they follow one another from 0 and none is empty.
+/// Returns the groups of dimensions that a reassociation such as `[[0, 1], [2]]` lists. Returns
+/// `None` if a group is empty, or if the dimensions do not count up from 0.
 pub(crate) fn groups(reassociation: &[Attr]) -> Option<Vec<Range<usize>>> {
-    let mut next = 0;
-    let group = |group: &Attr| {
-        let members = group
-            .to::<&[Attr]>()
-            .filter(|members| !members.is_empty())?;
-        let start = next;
-        next += members.len();
-        members
+    let mut groups = Vec::new();
+    let mut start = 0;
+    for group in reassociation {
+        let members = group.to::<&[Attr]>()?;
+        let is_consecutive = members
             .iter()
             .zip(start..)
-            .all(|(member, at)| member.to::<i64>() == Some(at as i64))
-            .then_some(start..next)
-    };
-    reassociation.iter().map(group).collect()
+            .all(|(member, dimension)| member.to::<i64>() == Some(dimension as i64));
+        if members.is_empty() || !is_consecutive {
+            return None;
+        }
+        let end = start + members.len();
+        groups.push(start..end);
+        start = end;
+    }
+    Some(groups)
 }
 
+/// Whether `groups` account for all of `sizes`. With no groups, every size must be 1.
+fn covers(groups: &[Range<usize>], sizes: &[i64]) -> bool {
+    match groups.last() {
+        Some(last) => last.end == sizes.len(),
+        None => sizes.iter().all(|&size| size == 1),
+    }
+}
+
+/// Checks that `reassociation` merges the shape `expanded` into `collapsed`. Returns its groups.
 fn verify_groups(
     ir: &Ir,
     op: Op,
@@ -34,33 +48,24 @@ fn verify_groups(
     collapsed: &[i64],
     expanded: &[i64],
 ) -> Result<Vec<Range<usize>>> {
-    let covers = |groups: &Vec<Range<usize>>| {
-        groups
-            .last()
-            .map_or(expanded.iter().all(|&size| size == 1), |last| {
-                last.end == expanded.len()
-            })
-    };
-    let Some(groups) =
-        groups(reassociation).filter(|groups| groups.len() == collapsed.len() && covers(groups))
-    else {
-        return Err(op.error(
-            ir,
-            format_args!(
+    let groups = match groups(reassociation) {
+        Some(groups) if groups.len() == collapsed.len() && covers(&groups, expanded) => groups,
+        _ => {
+            let message = format!(
                 "needs to divide {} dimensions, in order, into {} groups",
                 expanded.len(),
                 collapsed.len()
-            ),
-        ));
+            );
+            return Err(op.error(ir, message));
+        }
     };
+
     for (position, (group, &size)) in groups.iter().zip(collapsed).enumerate() {
         let sizes = &expanded[group.clone()];
         let product = if sizes.contains(&DYNAMIC) {
             DYNAMIC
         } else {
-            sizes
-                .iter()
-                .fold(1i64, |product, &size| product.wrapping_mul(size))
+            wrapping_product(sizes)
         };
         ensure!(
             ir,
@@ -72,7 +77,8 @@ fn verify_groups(
     Ok(groups)
 }
 
-/// Checks an op's result type against its source's, with the strides that `restride` gives.
+/// Checks an op's result type against its source's. `restride` maps the source's strides to the
+/// result's, and returns `None` if merged dimensions are not contiguous.
 fn verify_layout(ir: &Ir, op: Op, restride: impl FnOnce(&[i64]) -> Option<Vec<i64>>) -> Result<()> {
     let source = memref_type(ir, op.operand(ir, 0));
     let result = memref_type(ir, op.result(ir, 0));
@@ -102,7 +108,7 @@ fn verify_layout(ir: &Ir, op: Op, restride: impl FnOnce(&[i64]) -> Option<Vec<i6
     Ok(())
 }
 
-/// Merges runs of dimensions.
+/// Merges each group of adjacent dimensions into one.
 #[op(
     name = "memref.collapse_shape",
     traits(Pure),
@@ -111,12 +117,12 @@ fn verify_layout(ir: &Ir, op: Op, restride: impl FnOnce(&[i64]) -> Option<Vec<i6
 )]
 pub struct CollapseShape {
     source: Operand<StridedMemRef>,
-    /// The source's dimensions that make each of the result's.
+    /// For each dimension of the result, the source's dimensions that merge into it.
     reassociation: Property<&'static [Attr]>,
     output: OpResult<StridedMemRef>,
 }
 
-/// The stride of merged dimensions, unless it is certain that they are not contiguous.
+/// Returns the stride of merged dimensions, or `None` if they are certainly not contiguous.
 fn collapsed_stride(sizes: &[i64], strides: &[i64]) -> Option<i64> {
     let innermost = sizes.iter().rposition(|&size| size != 1).unwrap_or(0);
     let stride = if sizes[innermost] == DYNAMIC && innermost > 0 {
@@ -124,12 +130,16 @@ fn collapsed_stride(sizes: &[i64], strides: &[i64]) -> Option<i64> {
     } else {
         strides[innermost]
     };
+
     let mut span = stride;
-    let is_contiguous = (1..sizes.len()).rev().all(|inner| {
+    for inner in (1..sizes.len()).rev() {
+        let outer = inner - 1;
         span = Strides::product(span, sizes[inner]);
-        sizes[inner - 1] == 1 || crate::may_agree(span, strides[inner - 1])
-    });
-    is_contiguous.then_some(stride)
+        if sizes[outer] != 1 && !may_agree(span, strides[outer]) {
+            return None;
+        }
+    }
+    Some(stride)
 }
 
 impl Verify for CollapseShape {
@@ -151,7 +161,7 @@ impl Verify for CollapseShape {
     }
 }
 
-/// Divides dimensions into runs of them.
+/// Splits each dimension into a group of adjacent dimensions.
 #[op(
     name = "memref.expand_shape",
     traits(Pure),
@@ -161,7 +171,7 @@ impl Verify for CollapseShape {
 )]
 pub struct ExpandShape {
     source: Operand<StridedMemRef>,
-    /// The result's dimensions that each of the source's becomes.
+    /// For each dimension of the source, the result's dimensions that it splits into.
     reassociation: Property<&'static [Attr]>,
     output_shape: Variadic<Operand<Index>>,
     static_output_shape: Property<I64Array<'static>>,
@@ -173,18 +183,20 @@ impl ExpandShape {
     pub const SIZES: MixedList = MixedList::new(Self::OUTPUT_SHAPE, Self::STATIC_OUTPUT_SHAPE);
 }
 
-/// The strides of dimensions of these sizes, when each group of them replaces a dimension with one of `strides`.
+/// Returns the strides of the expanded shape `sizes`. `strides` are those of the source, which has
+/// one dimension for each group.
 pub(crate) fn expanded_strides(
     groups: &[Range<usize>],
     sizes: &[i64],
     strides: &[i64],
 ) -> Vec<i64> {
     let mut expanded = vec![1; sizes.len()];
-    for (group, &stride) in groups.iter().zip(strides) {
-        group.clone().rev().fold(stride, |stride, dimension| {
+    for (group, &source_stride) in groups.iter().zip(strides) {
+        let mut stride = source_stride;
+        for dimension in group.clone().rev() {
             expanded[dimension] = stride;
-            Strides::product(stride, sizes[dimension])
-        });
+            stride = Strides::product(stride, sizes[dimension]);
+        }
     }
     expanded
 }
@@ -203,14 +215,11 @@ impl Verify for ExpandShape {
             Some(expanded_strides(&groups, sizes, strides))
         })?;
         Self::SIZES.verify(ir, *self, sizes.len(), "output sizes")?;
-        let agrees = sizes
-            .iter()
-            .zip(self.static_output_shape(ir).0)
-            .all(|(&size, &given)| size == DYNAMIC || size == given);
+
         ensure!(
             ir,
             self,
-            agrees,
+            satisfies(self.static_output_shape(ir).0, sizes),
             "needs its output shape to agree with {}",
             self.output(ir).ty(ir)
         );
@@ -218,7 +227,7 @@ impl Verify for ExpandShape {
     }
 }
 
-/// Gives contiguous elements the shape that another memref holds.
+/// Views contiguous elements in a shape that is read from another memref.
 #[op(name = "memref.reshape", implements(Syntax, Verify, NameResults))]
 pub struct Reshape {
     source: Operand<AnyMemRef>,
@@ -257,17 +266,18 @@ impl Syntax for Reshape {
 
 impl Verify for Reshape {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let [source, sizes, result] =
-            [self.source(ir), self.sizes(ir), self.output(ir)].map(|value| memref_type(ir, value));
-        let Some(&[length]) = sizes
-            .shape
-            .filter(|_| SignlessInteger::allows(sizes.element))
-        else {
-            return Err(self.error(
-                ir,
-                "needs its shape to be a memref of integers with one dimension",
-            ));
+        let source = memref_type(ir, self.source(ir));
+        let sizes = memref_type(ir, self.sizes(ir));
+        let result = memref_type(ir, self.output(ir));
+        let length = match sizes.shape {
+            Some(&[length]) if SignlessInteger::allows(sizes.element) => length,
+            _ => {
+                let message = "needs its shape to be a memref of integers with one dimension";
+                return Err(self.error(ir, message));
+            }
         };
+
+        // The memory space may change, so the shared check only reports a changed element type.
         if source.element != result.element {
             return verify_same_memory(ir, *self);
         }

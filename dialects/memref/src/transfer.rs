@@ -1,10 +1,11 @@
-//! Moving data between levels of memory: DMA and prefetching.
+//! Ops that move data between levels of memory: DMA and prefetching.
 
 use hir_core::prelude::*;
 
-use crate::verify_indices;
+use crate::verify::verify_indices;
 
-/// Starts a copy: `%source[...], %target[...], %count, %tag[...]`, and optionally a stride and a count for each stride.
+/// Starts an asynchronous copy. The operands are `%source[...], %target[...], %count, %tag[...]`,
+/// optionally followed by a stride and the number of elements for each stride.
 #[op(
     name = "memref.dma_start",
     traits(FallsThrough),
@@ -14,66 +15,107 @@ pub struct DmaStart {
     inputs: Variadic<Operand>,
 }
 
+/// Where the parts of a [`DmaStart`] are among its operands. A memref is followed by its indices.
+#[derive(Default)]
+struct DmaPositions {
+    source: usize,
+    target: usize,
+    count: usize,
+    tag: usize,
+    /// The position of the stride, or the number of operands if there is no stride.
+    stride: usize,
+}
+
 impl DmaStart {
-    /// Where the source, the target and the tag are among the operands, and where the stride would be.
-    pub fn positions(self, ir: &Ir) -> Option<[usize; 4]> {
-        let after =
-            |at: usize| Some(at + 1 + self.inputs(ir).get(at)?.ty(ir).as_memref()?.shape?.len());
-        let target = after(0)?;
-        let tag = after(target)? + 1;
-        Some([0, target, tag, after(tag)?])
+    /// Returns the positions of the parts, or `None` if a ranked memref is missing.
+    fn positions(self, ir: &Ir) -> Option<DmaPositions> {
+        let after_indices = |memref: usize| {
+            let ty = self.inputs(ir).get(memref)?.ty(ir);
+            let rank = ty.as_memref()?.shape?.len();
+            Some(memref + 1 + rank)
+        };
+        let source = 0;
+        let target = after_indices(source)?;
+        let count = after_indices(target)?;
+        let tag = count + 1;
+        let stride = after_indices(tag)?;
+        Some(DmaPositions {
+            source,
+            target,
+            count,
+            tag,
+            stride,
+        })
     }
+
+    fn has_valid_operands(self, ir: &Ir) -> bool {
+        let Some(at) = self.positions(ir) else {
+            return false;
+        };
+        let inputs = self.inputs(ir);
+        // A stride comes with its number of elements.
+        let has_valid_length = inputs.len() == at.stride || inputs.len() == at.stride + 2;
+        let memrefs = [at.source, at.target, at.tag];
+        let mut types = inputs.types(ir).enumerate();
+        has_valid_length
+            && types.all(|(position, ty)| ty == Type::INDEX || memrefs.contains(&position))
+    }
+}
+
+/// Prints `%memref[%i, %j]`, where `operands` are the memref and then its indices.
+fn print_subscripted(printer: &mut Printer<'_>, operands: Values<'_>) {
+    printer.value(operands.at(0));
+    printer.text("[").values(operands.slice(1..)).text("]");
 }
 
 impl Syntax for DmaStart {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-        let place =
-            |parser: &mut Parser<'_>| Ok((parser.value_name()?, parser.indices(Brackets::Square)?));
-        let mut places = [
-            place(parser)?,
-            parser.expect(",").and_then(|()| place(parser))?,
-        ]
-        .to_vec();
+        let source = parser.value_name()?;
+        let source_indices = parser.indices(Brackets::Square)?;
         parser.expect(",")?;
-        places[1].1.push(parser.value(Type::INDEX)?);
+        let target = parser.value_name()?;
+        let target_indices = parser.indices(Brackets::Square)?;
         parser.expect(",")?;
-        places.push(place(parser)?);
+        let count = parser.value(Type::INDEX)?;
+        parser.expect(",")?;
+        let tag = parser.value_name()?;
+        let tag_indices = parser.indices(Brackets::Square)?;
+        let mut stride_operands = Vec::new();
         if parser.eat(",") && parser.is_at_value() {
-            places[2]
-                .1
-                .extend(parser.separated(|parser| parser.value(Type::INDEX))?);
+            stride_operands.extend(parser.separated(|parser| parser.value(Type::INDEX))?);
         }
         parser.misplaced_attributes(state)?;
-        for ((memref, rest), token) in places.into_iter().zip([":", ",", ","]) {
-            let ty = parser.expect(token).and_then(|()| parser.ty())?;
-            state.add_operands([parser.resolve(memref, ty)?].into_iter().chain(rest));
-        }
+
+        let mut resolve_after = |separator: &str, memref| {
+            parser.expect(separator)?;
+            let ty = parser.ty()?;
+            parser.resolve(memref, ty)
+        };
+        state.add_operands([resolve_after(":", source)?]);
+        state.add_operands(source_indices);
+        state.add_operands([resolve_after(",", target)?]);
+        state.add_operands(target_indices);
+        state.add_operands([count]);
+        state.add_operands([resolve_after(",", tag)?]);
+        state.add_operands(tag_indices);
+        state.add_operands(stride_operands);
         Ok(())
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        let all = self.inputs(ir);
-        let [source, target, tag, stride] = self.positions(ir).unwrap_or_default();
-        let place = |printer: &mut Printer<'_>, at, end| {
-            _ = printer
-                .value(all.at(at))
-                .text("[")
-                .values(all.slice(at + 1..end))
-                .text("]")
-        };
-        place(printer.text(" "), source, target);
-        place(printer.text(", "), target, tag - 1);
-        place(
-            printer.text(", ").value(all.at(tag - 1)).text(", "),
-            tag,
-            stride,
-        );
-        all.slice(stride..).fold(&mut *printer, |printer, value| {
-            printer.text(", ").value(value)
-        });
-        printer
-            .text(" : ")
-            .types([source, target, tag].map(|at| all.at(at).ty(ir)));
+        let inputs = self.inputs(ir);
+        let at = self.positions(ir).unwrap_or_default();
+        print_subscripted(printer.text(" "), inputs.slice(at.source..at.target));
+        print_subscripted(printer.text(", "), inputs.slice(at.target..at.count));
+        printer.text(", ").value(inputs.at(at.count));
+        print_subscripted(printer.text(", "), inputs.slice(at.tag..at.stride));
+        for value in inputs.slice(at.stride..) {
+            printer.text(", ").value(value);
+        }
+
+        let memrefs = [at.source, at.target, at.tag];
+        let types = memrefs.map(|position| inputs.at(position).ty(ir));
+        printer.text(" : ").types(types);
     }
 
     fn fits_syntax(self, ir: &Ir) -> bool {
@@ -83,19 +125,12 @@ impl Syntax for DmaStart {
 
 impl Verify for DmaStart {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let all = self.inputs(ir);
-        let is_whole = self.positions(ir).is_some_and(|[memrefs @ .., stride]| {
-            [stride, stride + 2].contains(&all.len())
-                && all
-                    .types(ir)
-                    .enumerate()
-                    .all(|(at, ty)| ty == Type::INDEX || memrefs.contains(&at))
-        });
         ensure!(
             ir,
             self,
-            is_whole,
-            "needs a source and a target with their indices, a count, a tag with its indices, and both or neither of a stride and a count for it"
+            self.has_valid_operands(ir),
+            "needs a source and a target with their indices, a count, a tag with its indices, \
+             and both or neither of a stride and a count for it"
         );
         Ok(())
     }
@@ -120,32 +155,33 @@ impl Verify for DmaWait {
     }
 }
 
-/// The properties `isWrite`, `localityHint` and `isDataCache`, written `, read, locality<3>, data`.
+/// The syntax that prefetch ops share for their properties `isWrite`, `localityHint` and
+/// `isDataCache`, as in `, read, locality<3>, data`.
 pub struct PrefetchHint;
 
 impl PrefetchHint {
-    /// Their names.
+    /// The names of the three properties.
     pub const NAMES: [&str; 3] = ["isWrite", "localityHint", "isDataCache"];
 
-    /// Reads them.
+    /// Parses the hint, and adds its properties to `state`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the text is not a hint.
     pub fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
         parser.expect(",")?;
         let is_write = parser.one_of(&["read", "write"])? == 1;
-        [",", "locality"]
-            .into_iter()
-            .try_for_each(|token| parser.expect(token))?;
+        parser.expect(",")?;
+        parser.expect("locality")?;
         let locality = parser.enclosed(Brackets::Angle, i32::parse)?;
         parser.expect(",")?;
         let is_data = parser.one_of(&["instr", "data"])? == 1;
-        state.add_attributes(Self::NAMES.map(Name::new).into_iter().zip([
-            is_write.to_attr(),
-            locality,
-            is_data.to_attr(),
-        ]));
+        let values = [is_write.to_attr(), locality, is_data.to_attr()];
+        state.add_attributes(Self::NAMES.map(Name::new).into_iter().zip(values));
         Ok(())
     }
 
-    /// Prints them.
+    /// Prints the hint.
     pub fn print(printer: &mut Printer<'_>, is_write: bool, locality: i32, is_data: bool) {
         printer
             .text(if is_write { ", write" } else { ", read" })
@@ -154,7 +190,11 @@ impl PrefetchHint {
             .text(if is_data { ">, data" } else { ">, instr" });
     }
 
-    /// Checks the locality.
+    /// Checks the locality of `op`.
+    ///
+    /// # Errors
+    ///
+    /// Fails unless `locality` is from 0 to 3.
     pub fn verify(ir: &Ir, op: Op, locality: i32) -> Result<()> {
         ensure!(
             ir,
@@ -169,7 +209,7 @@ impl PrefetchHint {
 /// Hints that an element will be needed soon.
 #[op(name = "memref.prefetch", implements(Syntax, Verify))]
 pub struct Prefetch {
-    /// It counts as written, so that the hint is neither moved nor deleted.
+    /// The memref counts as written, so that the hint is neither moved nor deleted.
     #[writes]
     memref: Operand<RankedMemRef>,
     indices: Variadic<Operand<Index>>,
@@ -188,7 +228,8 @@ impl Syntax for Prefetch {
         PrefetchHint::parse(parser, state)?;
         parser.misplaced_attributes(state)?;
         let ty = parser.colon_type()?;
-        state.add_operands([parser.resolve(memref, ty)?].into_iter().chain(indices));
+        state.add_operands([parser.resolve(memref, ty)?]);
+        state.add_operands(indices);
         Ok(())
     }
 
