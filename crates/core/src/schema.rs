@@ -9,7 +9,7 @@ mod format;
 mod op_trait;
 
 use std::fmt;
-use std::ops::{Deref, Range};
+use std::ops::Range;
 
 pub use definitions::{
     ArgumentDefinition, Arity, Constraint, Presence, PropertyDefinition, RegionDefinition,
@@ -26,13 +26,6 @@ use crate::{Ir, Op, Values};
 
 /// Everything that is declared about one kind of op. Schemas compare by identity.
 pub struct Schema {
-    parts: Parts,
-    id: DenseId,
-    pub(crate) flags: Flags,
-}
-
-/// The content of a [`Schema`].
-pub struct Parts {
     /// `dialect.op`.
     pub name: &'static str,
     /// The doc comment of its struct.
@@ -55,34 +48,29 @@ pub struct Parts {
     pub format: Option<Format>,
     /// The dialect whose name is left out in its regions.
     pub default_dialect: Option<&'static str>,
+    /// The names of the parameters of the op's `build` function, after the builder.
+    pub build_parameters: &'static [&'static str],
+    #[doc(hidden)]
+    pub id: DenseId,
+    #[doc(hidden)]
+    pub flags: Flags,
 }
 
 impl Schema {
+    /// Computes `flags` from the fields and the traits.
     #[doc(hidden)]
-    pub const fn new(parts: Parts) -> Self {
-        let mut flags = parts.operands.flags().with(parts.results.flags());
+    pub const fn with_flags(mut self) -> Self {
+        self.flags = self.operands.flags().with(self.results.flags());
         let mut index = 0;
-        while index < parts.traits.len() {
-            let TraitDefinition {
-                flags: own,
-                verify,
-                verify_placement,
-                ..
-            } = parts.traits[index];
-            flags = flags
-                .with(own)
-                .with(if verify.is_some() || verify_placement.is_some() {
-                    Flags::TRAIT_RULES
-                } else {
-                    Flags::NONE
-                });
+        while index < self.traits.len() {
+            let definition = &self.traits[index];
+            self.flags = self.flags.with(definition.flags);
+            if definition.verify.is_some() || definition.verify_placement.is_some() {
+                self.flags = self.flags.with(Flags::TRAIT_RULES);
+            }
             index += 1;
         }
-        Self {
-            parts,
-            id: DenseId::new(),
-            flags,
-        }
+        self
     }
 
     #[inline]
@@ -143,7 +131,7 @@ impl Schema {
 
     /// The field that the region at `position` belongs to.
     pub(crate) fn region(&self, position: usize) -> Option<&'static RegionDefinition> {
-        let regions = self.parts.regions;
+        let regions = self.regions;
         regions
             .get(position)
             .or(regions.last().filter(|last| last.arity == Arity::Variadic))
@@ -151,8 +139,8 @@ impl Schema {
 
     #[inline]
     pub(crate) fn slot(&self, slot: u8) -> &'static ValueDefinition {
-        let operands = self.parts.operands.fields;
-        let results = self.parts.results.fields;
+        let operands = self.operands.fields;
+        let results = self.results.fields;
         operands
             .get(usize::from(slot))
             .unwrap_or_else(|| &results[usize::from(slot) - operands.len()])
@@ -213,9 +201,9 @@ pub(crate) struct Fields<'a> {
 impl<'a> Fields<'a> {
     #[inline(always)]
     pub(crate) fn get(&self, slot: u8) -> Values<'a> {
-        let Parts {
+        let Schema {
             operands, results, ..
-        } = &self.schema.parts;
+        } = self.schema;
         match usize::from(slot).checked_sub(operands.fields.len()) {
             None => {
                 self.operands
@@ -225,15 +213,6 @@ impl<'a> Fields<'a> {
                 .results
                 .slice(results.range(field, self.results.len(), None)),
         }
-    }
-}
-
-impl Deref for Schema {
-    type Target = Parts;
-
-    #[inline]
-    fn deref(&self) -> &Parts {
-        &self.parts
     }
 }
 

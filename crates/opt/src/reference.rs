@@ -191,9 +191,10 @@ fn op_section(context: &Context, schema: &Schema) -> String {
         .filter(|known| known.1)
         .map(|known| known.0.to_string());
     format!(
-        "\n## {}\n\n{}\n\nSyntax: {syntax}.\n{}{}",
+        "\n## {}\n\n{}\n\nSyntax: {syntax}.\n\n{}\n{}{}",
         code(schema.name),
         prose(schema.documentation),
+        builder(schema),
         list(
             "Traits and interfaces",
             schema
@@ -204,6 +205,20 @@ fn op_section(context: &Context, schema: &Schema) -> String {
         ),
         table(["Field", "Kind", "Holds"], &fields(schema)),
     )
+}
+
+/// Shows the parameters of `build` in order, and says which regions it gives an entry block.
+fn builder(schema: &Schema) -> String {
+    let parameters = [&["builder"], schema.build_parameters].concat().join(", ");
+    let mut text = format!("Builder: {}.", code(&format!("build({parameters})")));
+    for region in schema.regions {
+        let state = match region.arguments {
+            Some(_) => "gets an entry block, without a terminator",
+            None => "gets no block",
+        };
+        _ = write!(text, " The region {} {state}.", code(region.name));
+    }
+    text
 }
 
 fn kind(arity: Arity, noun: &str) -> String {

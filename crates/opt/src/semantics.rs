@@ -54,7 +54,7 @@ impl SemanticsCheck {
     /// Gives up on an input that runs long, instead of trying again with more fuel.
     #[must_use]
     pub fn hurried(mut self) -> Self {
-        self.effort.is_patient = false;
+        self.effort.retries_long_runs = false;
         self
     }
 

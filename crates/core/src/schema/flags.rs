@@ -6,7 +6,7 @@
 pub struct Flags(u32);
 
 impl Flags {
-    pub(crate) const NONE: Self = Self(0);
+    pub const NONE: Self = Self(0);
     pub(crate) const TERMINATOR: Self = Self(1);
     pub(crate) const NO_TERMINATOR: Self = Self(1 << 1);
     pub(crate) const SINGLE_BLOCK: Self = Self(1 << 2);

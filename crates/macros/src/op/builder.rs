@@ -43,7 +43,7 @@ pub(super) fn emit(op: &Definition) -> TokenStream {
 }
 
 /// Returns the fields for which `build` has a parameter, in the order of the parameters.
-fn parameter_fields(op: &Definition) -> impl Iterator<Item = &Field> {
+pub(super) fn parameter_fields(op: &Definition) -> impl Iterator<Item = &Field> {
     op.fields.iter().filter(|field| match field.kind {
         Kind::Operand | Kind::Successor => true,
         Kind::Property => field.is_required(),

@@ -5,6 +5,7 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{Error, Expr, Ident, Result};
 
+use super::builder::parameter_fields;
 use super::definition::{Definition, SEGMENT_SIZES};
 use super::field::{Argument, ArgumentType, Arity, Field, Kind, Rule};
 
@@ -37,9 +38,10 @@ pub(super) fn emit(op: &Definition, format: Option<TokenStream>) -> Result<Token
     let successors = op.of_kind(Kind::Successor).map(arity);
     let format = optional(format);
     let default_dialect = optional(op.default_dialect.as_ref());
+    let build_parameters = parameter_fields(op).map(|field| field.ident.unraw().to_string());
 
     Ok(quote! {
-        __schema::Schema::new(__schema::Parts {
+        __schema::Schema {
             name: #name,
             documentation: concat!(#(#docs, "\n"),*),
             operands: #operands,
@@ -51,7 +53,11 @@ pub(super) fn emit(op: &Definition, format: Option<TokenStream>) -> Result<Token
             traits: &[#(__schema::TraitDefinition::of::<#traits>()),*],
             format: #format,
             default_dialect: #default_dialect,
-        })
+            build_parameters: &[#(#build_parameters),*],
+            id: __schema::DenseId::new(),
+            flags: __schema::Flags::NONE,
+        }
+        .with_flags()
     })
 }
 
