@@ -32,7 +32,7 @@ impl Ranges {
     }
 
     /// What `ask` gives, if that is the same at every width.
-    pub fn agreed<T: PartialEq>(
+    pub fn at_every_width<T: PartialEq>(
         &mut self,
         ir: &Ir,
         ask: impl FnMut(&mut RangesAt) -> Option<T>,
@@ -62,7 +62,7 @@ impl Ranges {
         left: Term,
         right: Term,
     ) -> Option<bool> {
-        self.agreed(ir, |ranges| ranges.decide(ir, predicate, left, right))
+        self.at_every_width(ir, |ranges| ranges.decide(ir, predicate, left, right))
     }
 
     /// A sum that equals `term` once it is wrapped to that type, which has at most 64 bits.
@@ -72,7 +72,7 @@ impl Ranges {
 
     /// Whether a counter's first value always passes its test or never does, if that is known.
     pub fn enters(&mut self, ir: &Ir, counter: &Dimension) -> Option<bool> {
-        self.agreed(ir, |ranges| ranges.enters(ir, counter))
+        self.at_every_width(ir, |ranges| ranges.enters(ir, counter))
     }
 
     /// The most iterations that a loop may run, if there is a known limit.

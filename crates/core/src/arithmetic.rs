@@ -41,7 +41,7 @@ impl Term {
 
     /// The least and the greatest value of an integer type, unless they depend on the width of `index`.
     pub fn extremes(ir: &Ir, ty: Type, sign: Sign) -> Option<[Self; 2]> {
-        ir.agreed(ty, |bits| {
+        ir.at_every_width(ty, |bits| {
             let width = ty.width_given(bits)?;
             let stored_width = ty.integer_width()?;
             Some([Int::min, Int::max].map(|limit| {

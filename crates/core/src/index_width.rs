@@ -73,7 +73,11 @@ impl Ir {
     /// agree. `ty` is the type that the result depends on: unless it is `index`, `compute` is
     /// called only once.
     #[inline]
-    pub fn agreed<T: PartialEq>(&self, ty: Type, compute: impl Fn(u32) -> Option<T>) -> Option<T> {
+    pub fn at_every_width<T: PartialEq>(
+        &self,
+        ty: Type,
+        compute: impl Fn(u32) -> Option<T>,
+    ) -> Option<T> {
         let width = self.index_width();
         let result = compute(width.greatest())?;
         let may_differ = ty == Type::INDEX && !width.is_known();

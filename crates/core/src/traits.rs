@@ -5,9 +5,8 @@
 
 use std::marker::PhantomData;
 
-pub(crate) use crate::schema::Flags;
 pub use crate::schema::OpTrait;
-use crate::schema::Schema;
+use crate::schema::{Flags, Schema};
 use crate::{Ir, Name, Op, OpKind, Result, Visibility, ensure};
 
 macro_rules! marker_traits {

@@ -17,8 +17,8 @@ use crate::interfaces::{
     Branch, RegionBranch, SymbolUser, Verifiable, verify_branch, verify_region_branch,
 };
 use crate::limits::recurse;
+use crate::schema::Flags;
 use crate::symbol::SymbolScope;
-use crate::traits::Flags;
 use crate::{Block, Diagnostic, Ir, Op, Region, Result, Symbols, Value, ensure, threads};
 
 /// About how many ops one thread checks at a time.
@@ -228,7 +228,7 @@ impl<'a> Verifier<'a, '_> {
                     return Ok(());
                 }
                 self.scope.reach(ir, block, op);
-                if !self.passed.holds_all_of(ir, op) {
+                if !self.passed.has_passed_twin_of(ir, op) {
                     self.op(op)?;
                 }
                 for operand in op.operands(ir) {
@@ -281,14 +281,14 @@ impl<'a> Verifier<'a, '_> {
             op.error(self.ir, message)
                 .label(value.location(self.ir), "defined here")
         };
-        let is_in_sight = self.scope.is_in_sight(self.ir, value);
-        if is_in_sight == Some(false) {
+        let is_visible = self.scope.is_visible(self.ir, value);
+        if is_visible == Some(false) {
             return Err(error(
                 "uses a value from outside a region that is isolated from above",
             ));
         }
         // Anything goes in a block that never runs, except a value that no printed name could reach.
-        if (self.scope.is_reachable() || is_in_sight.is_none())
+        if (self.scope.is_reachable() || is_visible.is_none())
             && self.deferred.undominated.is_none()
         {
             self.deferred.undominated = Some(error(

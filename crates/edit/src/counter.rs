@@ -61,11 +61,11 @@ impl CounterArithmetic for Arithmetic<'_> {
 ///
 /// If the loop's shape is neither counted nor repeated.
 #[track_caller]
-pub fn set_range(build: &mut Arithmetic<'_>, loop_op: Loop, range: CounterRange) {
-    match loop_op.shape(build).control {
+pub fn set_range(build: &mut Arithmetic<'_>, looping: Loop, range: CounterRange) {
+    match looping.shape(build).control {
         Control::Counted(counter) => {
-            set_operand(build, loop_op, counter.start, range.start);
-            set_operand(build, loop_op, counter.bound, range.bound);
+            set_operand(build, looping, counter.start, range.start);
+            set_operand(build, looping, counter.bound, range.bound);
         }
         Control::Repeated(count) => {
             let starts_at_zero = range.start.constant_int(build).is_some_and(Int::is_zero);
@@ -76,7 +76,7 @@ pub fn set_range(build: &mut Arithmetic<'_>, loop_op: Loop, range: CounterRange)
                 build.binary(IntOp::Max(Signed), range.bound, range.start)
             };
             let trips = build.binary(IntOp::Sub, end, range.start);
-            set_operand(build, loop_op, count, trips);
+            set_operand(build, looping, count, trips);
         }
         Control::Described | Control::Conditional(_) => {
             panic!("only a loop whose shape names its bounds can be given a range")
@@ -85,8 +85,8 @@ pub fn set_range(build: &mut Arithmetic<'_>, loop_op: Loop, range: CounterRange)
 }
 
 /// Whether [`set_step`] works for this loop.
-pub fn can_set_step(ir: &Ir, loop_op: Loop) -> bool {
-    step_operand(ir, loop_op).is_some() || loop_op.interface::<AdjustableStep>(ir).is_some()
+pub fn can_set_step(ir: &Ir, looping: Loop) -> bool {
+    step_operand(ir, looping).is_some() || looping.interface::<AdjustableStep>(ir).is_some()
 }
 
 /// Gives the loop's only counter the constant `step`. `build` stands before the loop.
@@ -95,25 +95,25 @@ pub fn can_set_step(ir: &Ir, loop_op: Loop) -> bool {
 ///
 /// Unless [`can_set_step`] holds and `step` is a constant.
 #[track_caller]
-pub fn set_step(build: &mut Arithmetic<'_>, loop_op: Loop, step: Term) {
-    if let Some(field) = step_operand(build, loop_op) {
-        set_operand(build, loop_op, field, step);
+pub fn set_step(build: &mut Arithmetic<'_>, looping: Loop, step: Term) {
+    if let Some(field) = step_operand(build, looping) {
+        set_operand(build, looping, field, step);
         return;
     }
-    let adjustable = loop_op.interface::<AdjustableStep>(build);
+    let adjustable = looping.interface::<AdjustableStep>(build);
     let adjustable = adjustable.expect("this loop has no way to take another step");
     let step = step.constant_i64(build).expect("the step is no constant");
     adjustable.adjust_step(build, step);
 }
 
-fn step_operand(ir: &Ir, loop_op: Loop) -> Option<OperandField> {
-    match loop_op.shape(ir).control {
+fn step_operand(ir: &Ir, looping: Loop) -> Option<OperandField> {
+    match looping.shape(ir).control {
         Control::Counted(counter) => counter.step.operand(),
         _ => None,
     }
 }
 
-fn set_operand(build: &mut Arithmetic<'_>, loop_op: Loop, field: OperandField, term: Term) {
+fn set_operand(build: &mut Arithmetic<'_>, looping: Loop, field: OperandField, term: Term) {
     let value = build.value(term);
-    field.set(build, *loop_op, &[value]);
+    field.set(build, *looping, &[value]);
 }

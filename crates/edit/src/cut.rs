@@ -30,12 +30,12 @@ pub struct CutRanges {
 }
 
 /// Whether the loop has a way to take another range, which [`cut`] needs.
-pub fn can_cut(ir: &Ir, loop_op: Loop) -> bool {
+pub fn can_cut(ir: &Ir, looping: Loop) -> bool {
     let has_bound_operands = matches!(
-        loop_op.shape(ir).control,
+        looping.shape(ir).control,
         Control::Counted(_) | Control::Repeated(_)
     );
-    has_bound_operands || loop_op.interface::<Cuttable>(ir).is_some()
+    has_bound_operands || looping.interface::<Cuttable>(ir).is_some()
 }
 
 /// Makes `first` stop when its counter at `dimension` reaches `point`, and makes `rest`, a copy of

@@ -26,20 +26,20 @@ pub fn copy_stages(
 }
 
 /// Replaces a counted loop whose trip count is known to be 1 with its body. Returns whether it did.
-pub fn promote_if_single_iteration(ir: &mut Ir, loop_op: Loop) -> bool {
-    let counters = loop_op.dimensions(ir);
+pub fn promote_if_single_iteration(ir: &mut Ir, looping: Loop) -> bool {
+    let counters = looping.dimensions(ir);
     let runs_once = counters
         .iter()
         .all(|counter| counter.trip_count(ir) == Some(1));
-    !counters.is_empty() && runs_once && inline_first_iteration(ir, loop_op)
+    !counters.is_empty() && runs_once && inline_first_iteration(ir, looping)
 }
 
 /// Replaces a counted loop with its first iteration, for a caller who knows that there is exactly
 /// one. Returns whether it did: a loop stays if its shape does not explain all that the loop does.
-pub fn inline_first_iteration(ir: &mut Ir, loop_op: Loop) -> bool {
-    let shape = loop_op.shape(ir);
-    let mut state = loop_op.init_values(ir).to_vec();
-    let starts: Vec<_> = loop_op
+pub fn inline_first_iteration(ir: &mut Ir, looping: Loop) -> bool {
+    let shape = looping.shape(ir);
+    let mut state = looping.init_values(ir).to_vec();
+    let starts: Vec<_> = looping
         .dimensions(ir)
         .iter()
         .filter_map(|counter| Some((counter.variable?, counter.start.as_term()?)))
@@ -47,15 +47,15 @@ pub fn inline_first_iteration(ir: &mut Ir, loop_op: Loop) -> bool {
     // A terminator with regions, such as a reduction, does work of its own.
     let has_plain_terminator = |stage: &Stage| !stage.region.terminator(ir).has_regions(ir);
     let is_explained = shape.other_argument_count(ir) == starts.len()
-        && loop_op.results(ir).len() == state.len()
+        && looping.results(ir).len() == state.len()
         && shape.stages.iter().all(has_plain_terminator)
-        && loop_op.early_exit(ir).is_none();
+        && looping.early_exit(ir).is_none();
     if !is_explained {
         return false;
     }
 
     for (variable, start) in starts {
-        let Some(start) = start.materialize(&mut Builder::before(ir, *loop_op)) else {
+        let Some(start) = start.materialize(&mut Builder::before(ir, *looping)) else {
             return false;
         };
         variable.replace_uses(ir, start);
@@ -67,9 +67,9 @@ pub fn inline_first_iteration(ir: &mut Ir, loop_op: Loop) -> bool {
         state = stage.next_state(ir).to_vec();
         let body: Vec<_> = stage.region.block(ir).body(ir).collect();
         for op in body {
-            op.move_to(ir, Position::Before(*loop_op));
+            op.move_to(ir, Position::Before(*looping));
         }
     }
-    loop_op.replace_with(ir, &state);
+    looping.replace_with(ir, &state);
     true
 }

@@ -144,7 +144,8 @@ fn decode_constant(ir: &Ir, op: Op, index_bits: u32) -> Option<Action> {
         return None;
     }
     let result = op.result(ir, 0);
-    let datum = Datum::of_constant(result.constant(ir)?)?.fitted(result.ty(ir), index_bits);
+    let datum =
+        Datum::of_constant(result.constant(ir)?)?.with_index_bits(result.ty(ir), index_bits);
     Some(Action::Constant(result, datum))
 }
 

@@ -121,7 +121,7 @@ pub struct Effort {
     /// About how many inputs each function is run on.
     pub trials: usize,
     /// Whether inputs that run long are tried again with more fuel.
-    pub is_patient: bool,
+    pub retries_long_runs: bool,
     /// Whether ops of unknown dialects run as calls of external functions.
     pub runs_unknown_ops: bool,
 }
@@ -131,7 +131,7 @@ impl Effort {
     pub fn new(trials: usize) -> Self {
         Self {
             trials,
-            is_patient: true,
+            retries_long_runs: true,
             runs_unknown_ops: false,
         }
     }

@@ -121,7 +121,7 @@ impl Datum {
     }
 
     /// Returns this datum of type `ty`, with each `index` in it resized to `index_bits`.
-    pub fn fitted(self, ty: Type, index_bits: u32) -> Self {
+    pub fn with_index_bits(self, ty: Type, index_bits: u32) -> Self {
         match self {
             Self::Number(Number::Int(value)) if ty == Type::INDEX => {
                 value.resize(index_bits, Sign::Signed).into()
@@ -129,7 +129,7 @@ impl Datum {
             Self::Vector(lanes) if ty.element() == Type::INDEX => Self::Vector(
                 lanes
                     .iter()
-                    .map(|lane| lane.clone().fitted(Type::INDEX, index_bits))
+                    .map(|lane| lane.clone().with_index_bits(Type::INDEX, index_bits))
                     .collect(),
             ),
             other => other,

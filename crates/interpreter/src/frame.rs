@@ -174,7 +174,9 @@ impl<'f, 'm> Frame<'f, 'm> {
     pub fn set(&mut self, value: Value, datum: impl Into<Datum>) -> Outcome {
         let datum = match self.machine.index_bits() {
             64 => datum.into(),
-            bits => datum.into().fitted(value.ty(self.function.ir), bits),
+            bits => datum
+                .into()
+                .with_index_bits(value.ty(self.function.ir), bits),
         };
         self.put(value, datum)
     }

@@ -108,7 +108,7 @@ impl<'a> PassContext<'a> {
 
     /// Records a remark like [`did`](Self::did), for a pass that keeps its own count.
     #[inline]
-    pub fn note_done(&mut self, remark: impl FnOnce() -> Diagnostic) {
+    pub fn remark_done(&mut self, remark: impl FnOnce() -> Diagnostic) {
         self.remark(Verdict::Done, remark);
     }
 

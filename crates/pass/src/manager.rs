@@ -78,7 +78,7 @@ impl PassManager<'_> {
 
         let mut passes = pipeline
             .steps()
-            .chunk_by(|step, _| step.is_continued)
+            .chunk_by(|step, _| step.continues_in_next_step)
             .peekable();
         while let Some(parts) = passes.next() {
             // The parts share one snapshot, so the result is the same however they are batched.
@@ -96,7 +96,8 @@ impl PassManager<'_> {
                     wants_remarks: self.wants_remarks,
                     compacts: self.compacts,
                 };
-                let verifies = !last_step.is_continued && (self.verifies_each || is_last_pass);
+                let verifies =
+                    !last_step.continues_in_next_step && (self.verifies_each || is_last_pass);
                 has_changed |= self.run_instrumented(last_step, module, |module| {
                     let report = batch.run_timed(module, &mut cache)?;
                     is_verified &= !report.has_changed;

@@ -33,7 +33,7 @@ pub struct Step {
     /// The pass.
     pub pass: Arc<dyn Pass>,
     /// Whether this step and the next are [parts](Pass::parts) of the same pass.
-    pub is_continued: bool,
+    pub continues_in_next_step: bool,
 }
 
 impl Step {
@@ -77,7 +77,7 @@ impl Pipeline {
             self.steps.push(Step {
                 anchors: anchors.to_vec(),
                 pass: pass.into(),
-                is_continued: false,
+                continues_in_next_step: false,
             });
             return;
         }
@@ -86,7 +86,7 @@ impl Pipeline {
             if position > 0
                 && let Some(previous) = self.steps.last_mut()
             {
-                previous.is_continued = true;
+                previous.continues_in_next_step = true;
             }
             self.push(anchors, part);
         }

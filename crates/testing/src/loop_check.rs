@@ -132,8 +132,8 @@ pub fn try_check_loop(context: &Context, example: &str) -> Result<LoopReport, St
 fn first_loop(module: &mut Module) -> Result<(&mut Ir, Loop), String> {
     for ir in module.children_mut() {
         let found = ir.root().walk(ir).find_map(|op| op.interface::<Loop>(ir));
-        if let Some(loop_op) = found {
-            return Ok((ir, loop_op));
+        if let Some(looping) = found {
+            return Ok((ir, looping));
         }
     }
     Err(
@@ -149,15 +149,15 @@ fn render(module: &Module, error: &hir_core::Diagnostic) -> String {
 /// Finds errors in the op's traits and shape that would otherwise show only as a transformation
 /// that declines or miscompiles.
 fn check_declarations(module: &mut Module) -> Result<(), String> {
-    let (ir, loop_op) = first_loop(module)?;
-    let shape = loop_op.shape(ir);
-    let name = loop_op.name(ir);
-    let counters = loop_op.induction_variables(ir).len();
-    if loop_op.has::<NoMemoryEffect>(ir) || !loop_op.has::<RecursiveEffects>(ir) {
+    let (ir, looping) = first_loop(module)?;
+    let shape = looping.shape(ir);
+    let name = looping.name(ir);
+    let counters = looping.induction_variables(ir).len();
+    if looping.has::<NoMemoryEffect>(ir) || !looping.has::<RecursiveEffects>(ir) {
         Err(format!(
             "'{name}' does what the ops inside it do: give it the trait `RecursiveEffects`, and not `Pure`"
         ))
-    } else if shape.finals.is_none() && loop_op.header_region(ir).arguments(ir).len() > counters {
+    } else if shape.finals.is_none() && looping.header_region(ir).arguments(ir).len() > counters {
         Err(format!(
             "the shape of '{name}' does not say where its carried values are: add `.carrying(...)`"
         ))
@@ -181,8 +181,8 @@ fn traced_pair(module: &Module) -> Result<Option<TracedPair>, String> {
     let mut actual = module.clone();
     probes::add_trace(&mut actual)?;
     let mut described = actual.clone();
-    let (ir, loop_op) = first_loop(&mut described)?;
-    let claim = reference::replace(ir, loop_op);
+    let (ir, looping) = first_loop(&mut described)?;
+    let claim = reference::replace(ir, looping);
     Ok(claim.map(|claim| TracedPair {
         actual,
         described,
@@ -193,15 +193,15 @@ fn traced_pair(module: &Module) -> Result<Option<TracedPair>, String> {
 /// Checks that a step of zero is undefined, since a counted loop is assumed to terminate.
 fn check_zero_step(module: &Module) -> Result<(), String> {
     let mut module = module.clone();
-    let (ir, loop_op) = first_loop(&mut module)?;
-    let name = loop_op.name(ir);
-    let is_counted = matches!(loop_op.shape(ir).control, Control::Counted(_));
-    if !is_counted || !hir_edit::can_set_step(ir, loop_op) {
+    let (ir, looping) = first_loop(&mut module)?;
+    let name = looping.name(ir);
+    let is_counted = matches!(looping.shape(ir).control, Control::Counted(_));
+    if !is_counted || !hir_edit::can_set_step(ir, looping) {
         return Ok(());
     }
 
-    let zero = Term::integer(loop_op.dimensions(ir)[0].ty, 0);
-    hir_edit::set_step(&mut Arithmetic::before(ir, *loop_op), loop_op, zero);
+    let zero = Term::integer(looping.dimensions(ir)[0].ty, 0);
+    hir_edit::set_step(&mut Arithmetic::before(ir, *looping), looping, zero);
     let Some(pair) = traced_pair(&module)? else {
         return Ok(());
     };
@@ -228,7 +228,7 @@ fn check_shape(module: &Module) -> Result<(), String> {
     else {
         return Ok(());
     };
-    let name = first_loop(&mut actual).map(|(ir, loop_op)| loop_op.name(ir))?;
+    let name = first_loop(&mut actual).map(|(ir, looping)| looping.name(ir))?;
 
     let comparison = compare(&actual, &described, TRIALS);
     if let Some(Skipped { reason, .. }) = comparison.skipped.first()

@@ -3,7 +3,7 @@
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp, AffineSet, Constraint};
 use hir_core::prelude::*;
 use hir_core::rewrite::Canonicalize;
-use hir_memref::see_through_casts;
+use hir_memref::bypass_operand_cast;
 
 use crate::bounds::AffineRange;
 use crate::operands::MapBuilder;
@@ -140,7 +140,7 @@ macro_rules! composed_maps {
                     self.set_map(ir, map);
                     Self::$operands.set(ir, *self, &operands);
                 };
-                composed.map(apply).is_some() || see_through_casts(ir, *self, $casts)
+                composed.map(apply).is_some() || bypass_operand_cast(ir, *self, $casts)
             }
         }
     )*};

@@ -65,7 +65,7 @@ impl Fold for Cast {
 
 /// Replaces the first operand of `op` that is a cast of a ranked memref with that memref, and
 /// returns whether there was one. The operand at position `spared` is never replaced.
-pub fn see_through_casts(ir: &mut Ir, op: Op, spared: Option<usize>) -> bool {
+pub fn bypass_operand_cast(ir: &mut Ir, op: Op, spared: Option<usize>) -> bool {
     let found = op
         .operands(ir)
         .enumerate()
@@ -92,12 +92,12 @@ fn source_of_cast(ir: &Ir, value: Value) -> Option<Value> {
     Some(source)
 }
 
-/// Canonicalizes each op with [`see_through_casts`].
+/// Canonicalizes each op with [`bypass_operand_cast`].
 macro_rules! through_casts {
     ($($name:ident spares $spared:expr),*) => {$(
         impl Canonicalize for $name {
             fn canonicalize(self, ir: &mut Ir) -> bool {
-                see_through_casts(ir, *self, $spared)
+                bypass_operand_cast(ir, *self, $spared)
             }
         }
     )*};
@@ -125,6 +125,6 @@ impl Canonicalize for Cast {
         };
         let from = inner.source(ir).ty(ir);
         let to = self.output(ir).ty(ir);
-        Self::is_possible(from, to) && see_through_casts(ir, *self, None)
+        Self::is_possible(from, to) && bypass_operand_cast(ir, *self, None)
     }
 }

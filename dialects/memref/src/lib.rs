@@ -22,7 +22,7 @@ pub use allocation::{Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Rea
 pub use atomic::{AtomicRmw, AtomicYield, GenericAtomicRmw};
 pub use cast::{AssumeAlignment, Cast, DistinctObjects, MemorySpaceCast};
 pub use execute::reduce;
-pub use fold::see_through_casts;
+pub use fold::bypass_operand_cast;
 pub use global::{GetGlobal, Global};
 use hir_core::prelude::*;
 use hir_core::type_constraints;

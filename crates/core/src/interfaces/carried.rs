@@ -23,11 +23,11 @@ fn retain_operands(ir: &mut Ir, op: Op, field: OperandField, is_kept: &dyn Fn(us
 }
 
 #[track_caller]
-pub(super) fn add(ir: &mut Ir, loop_op: Loop, inits: &[Value]) {
-    let shape = loop_op.shape(ir);
+pub(super) fn add(ir: &mut Ir, looping: Loop, inits: &[Value]) {
+    let shape = looping.shape(ir);
     let types: Vec<_> = inits.iter().map(|init| init.ty(ir)).collect();
-    let location = loop_op.location(ir);
-    append_operands(ir, *loop_op, shape.inits.expect(NO_CARRIED_VALUES), inits);
+    let location = looping.location(ir);
+    append_operands(ir, *looping, shape.inits.expect(NO_CARRIED_VALUES), inits);
 
     for stage in &shape.stages {
         let received = stage.arguments.expect(NO_CARRIED_VALUES);
@@ -39,19 +39,19 @@ pub(super) fn add(ir: &mut Ir, loop_op: Loop, inits: &[Value]) {
     }
 
     let finals = shape.finals.expect(NO_CARRIED_VALUES);
-    loop_op.insert_results(ir, finals.range(ir, *loop_op).end, &types);
+    looping.insert_results(ir, finals.range(ir, *looping).end, &types);
 }
 
 #[track_caller]
-pub(super) fn retain(ir: &mut Ir, loop_op: Loop, stage: usize, is_kept: &dyn Fn(usize) -> bool) {
-    let shape = loop_op.shape(ir);
+pub(super) fn retain(ir: &mut Ir, looping: Loop, stage: usize, is_kept: &dyn Fn(usize) -> bool) {
+    let shape = looping.shape(ir);
     let previous = stage.checked_sub(1).unwrap_or(shape.stages.len() - 1);
 
     let sender = shape.stages[previous];
     let passed = sender.passed.expect(NO_CARRIED_VALUES);
     retain_operands(ir, sender.region.terminator(ir), passed, is_kept);
     if stage == 0 {
-        retain_operands(ir, *loop_op, shape.inits.expect(NO_CARRIED_VALUES), is_kept);
+        retain_operands(ir, *looping, shape.inits.expect(NO_CARRIED_VALUES), is_kept);
     }
 
     let receiver = shape.stages[stage];
@@ -62,8 +62,8 @@ pub(super) fn retain(ir: &mut Ir, loop_op: Loop, stage: usize, is_kept: &dyn Fn(
     });
 
     if previous == shape.leaving_stage(ir) {
-        let results = shape.finals.expect(NO_CARRIED_VALUES).range(ir, *loop_op);
-        loop_op.retain_results(ir, |position| {
+        let results = shape.finals.expect(NO_CARRIED_VALUES).range(ir, *looping);
+        looping.retain_results(ir, |position| {
             !results.contains(&position) || is_kept(position - results.start)
         });
     }

@@ -5,8 +5,7 @@
 //! one in that way.
 
 use super::{Call, Conditional, Loop, MemoryEffects, RegionBranch};
-use crate::schema::Schema;
-use crate::traits::Flags;
+use crate::schema::{Flags, Schema};
 use crate::{Ir, Op, Region};
 
 impl Schema {

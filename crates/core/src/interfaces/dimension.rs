@@ -173,7 +173,7 @@ impl Dimension {
         }
         let start = constant(start)?;
         let bound = constant(bound)?;
-        ir.agreed(self.ty, |bits| {
+        ir.at_every_width(self.ty, |bits| {
             let step = constant(self.step).map(|step| step.on_target(self.ty, bits));
             self.count_between(
                 &start.on_target(self.ty, bits),

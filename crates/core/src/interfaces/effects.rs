@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use super::{Computation, Loop, LoopLike};
-use crate::traits::Flags;
+use crate::schema::Flags;
 use crate::{Ir, Op, Value, interface};
 
 /// A way to affect the world.

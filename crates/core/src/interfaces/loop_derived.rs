@@ -29,27 +29,27 @@ pub trait LoopLike: Copy {
 
     /// Returns the initial values of the loop-carried values.
     fn init_values(self, ir: &Ir) -> Values<'_> {
-        let loop_op = self.as_loop(ir);
-        match loop_op.shape(ir).inits {
-            Some(inits) => inits.values(ir, *loop_op),
+        let looping = self.as_loop(ir);
+        match looping.shape(ir).inits {
+            Some(inits) => inits.values(ir, *looping),
             None => Values::EMPTY,
         }
     }
 
     /// Returns the operands that hold the initial values.
     fn init_operands(self, ir: &Ir) -> Vec<Use> {
-        let loop_op = self.as_loop(ir);
-        match loop_op.shape(ir).inits {
-            Some(inits) => inits.uses(ir, *loop_op).collect(),
+        let looping = self.as_loop(ir);
+        match looping.shape(ir).inits {
+            Some(inits) => inits.uses(ir, *looping).collect(),
             None => Vec::new(),
         }
     }
 
     /// Replaces the initial values of the loop-carried values.
     fn set_init_values(self, ir: &mut Ir, values: &[Value]) {
-        let loop_op = self.as_loop(ir);
-        if let Some(inits) = loop_op.shape(ir).inits {
-            inits.set(ir, *loop_op, values);
+        let looping = self.as_loop(ir);
+        if let Some(inits) = looping.shape(ir).inits {
+            inits.set(ir, *looping, values);
         }
     }
 
@@ -74,9 +74,9 @@ pub trait LoopLike: Copy {
 
     /// Returns the results that hold the final values of the loop-carried values.
     fn loop_results(self, ir: &Ir) -> Values<'_> {
-        let loop_op = self.as_loop(ir);
-        match loop_op.shape(ir).finals {
-            Some(finals) => finals.values(ir, *loop_op),
+        let looping = self.as_loop(ir);
+        match looping.shape(ir).finals {
+            Some(finals) => finals.values(ir, *looping),
             None => Values::EMPTY,
         }
     }
@@ -107,10 +107,10 @@ pub trait LoopLike: Copy {
 
     /// Whether the loop terminates if each iteration does. This holds for every loop with a counter.
     fn is_sure_to_end(self, ir: &Ir) -> bool {
-        let loop_op = self.as_loop(ir);
-        match loop_op.shape(ir).control {
+        let looping = self.as_loop(ir);
+        match looping.shape(ir).control {
             Control::Counted(_) | Control::Repeated(_) => true,
-            Control::Described => !loop_op.dimensions(ir).is_empty(),
+            Control::Described => !looping.dimensions(ir).is_empty(),
             Control::Conditional(_) => false,
         }
     }
@@ -129,15 +129,15 @@ pub trait LoopLike: Copy {
 
     /// Moves `op` from inside the loop to just before the loop.
     fn move_out_of_loop(self, ir: &mut Ir, op: Op) {
-        let loop_op = self.as_loop(ir);
-        op.move_to(ir, Position::Before(*loop_op));
+        let looping = self.as_loop(ir);
+        op.move_to(ir, Position::Before(*looping));
     }
 
     /// Whether loop-carried values can be added and dropped. The shape must allow that, and no op
     /// in the loop may [leave it](Op::early_exit) with values of its own.
     fn can_change_carried(self, ir: &Ir) -> bool {
-        let loop_op = self.as_loop(ir);
-        loop_op.shape(ir).can_carry() && loop_op.early_exit(ir).is_none()
+        let looping = self.as_loop(ir);
+        looping.shape(ir).can_carry() && looping.early_exit(ir).is_none()
     }
 
     /// Adds a loop-carried value for each of `inits`, after the others. Each stage passes the new
@@ -148,8 +148,8 @@ pub trait LoopLike: Copy {
     /// If the shape does not [allow it](super::LoopShape::can_carry).
     #[track_caller]
     fn add_carried(self, ir: &mut Ir, inits: &[Value]) {
-        let loop_op = self.as_loop(ir);
-        carried::add(ir, loop_op, inits);
+        let looping = self.as_loop(ir);
+        carried::add(ir, looping, inits);
     }
 
     /// Drops loop-carried values on their way into the stage at position `stage`. `is_kept` gets the
@@ -160,8 +160,8 @@ pub trait LoopLike: Copy {
     /// If the shape does not [allow it](super::LoopShape::can_carry), or a dropped value is used.
     #[track_caller]
     fn retain_carried(self, ir: &mut Ir, stage: usize, is_kept: &dyn Fn(usize) -> bool) {
-        let loop_op = self.as_loop(ir);
-        carried::retain(ir, loop_op, stage, is_kept);
+        let looping = self.as_loop(ir);
+        carried::retain(ir, looping, stage, is_kept);
     }
 }
 

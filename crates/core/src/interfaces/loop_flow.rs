@@ -18,10 +18,10 @@ pub(super) struct LoopFlow {
 }
 
 impl LoopFlow {
-    fn of(ir: &Ir, loop_op: impl LoopLikeOpInterface) -> Self {
+    fn of(ir: &Ir, looping: impl LoopLikeOpInterface) -> Self {
         Self {
-            op: *loop_op,
-            shape: loop_op.shape(ir),
+            op: *looping,
+            shape: looping.shape(ir),
         }
     }
 
@@ -126,14 +126,14 @@ impl<T: LoopLikeOpInterface> RegionBranchOpInterface for T {
 /// Returns the product of the trip counts of all counters, given the operands that are constant.
 fn trip_count(
     ir: &Ir,
-    loop_op: impl LoopLikeOpInterface,
+    looping: impl LoopLikeOpInterface,
     constants: &[Option<Attr>],
 ) -> Option<u64> {
     let constant_of = |value: Value| {
-        let position = loop_op.operands(ir).position(|operand| operand == value)?;
+        let position = looping.operands(ir).position(|operand| operand == value)?;
         *constants.get(position)?
     };
-    let counters = loop_op.dimensions(ir);
+    let counters = looping.dimensions(ir);
     if counters.is_empty() {
         return None;
     }

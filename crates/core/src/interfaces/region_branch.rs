@@ -10,7 +10,7 @@ use super::Loop;
 use super::loop_flow::LoopFlow;
 use super::loop_verifier::verify_shape;
 use crate::diagnostic::counted;
-use crate::traits::Flags;
+use crate::schema::Flags;
 use crate::{Attr, Diagnostic, Ir, Op, Region, Result, Type, Use, Values, interface};
 
 /// Where control can be: in one of the op's regions, or outside them.
@@ -229,8 +229,8 @@ impl RegionBranch {
     /// Returns every way for control to enter, move among and leave the op's regions.
     pub fn edges(self, ir: &Ir) -> Edges<'_> {
         match self.interface::<Loop>(ir) {
-            Some(loop_op) => {
-                let shape = loop_op.shape(ir);
+            Some(looping) => {
+                let shape = looping.shape(ir);
                 build_edges(ir, *self, &LoopFlow { op: *self, shape })
             }
             None => build_edges(ir, *self, &self),
@@ -257,8 +257,8 @@ impl RegionBranch {
 /// Checks that each edge passes the number and the types of values that its target takes.
 pub(crate) fn verify_region_branch(ir: &Ir, branch: RegionBranch) -> Result<()> {
     let edges = match branch.interface::<Loop>(ir) {
-        Some(loop_op) => {
-            let shape = loop_op.shape(ir);
+        Some(looping) => {
+            let shape = looping.shape(ir);
             verify_shape(ir, *branch, &shape)?;
             build_edges(ir, *branch, &LoopFlow { op: *branch, shape })
         }

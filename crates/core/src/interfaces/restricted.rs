@@ -3,7 +3,8 @@
 use hashbrown::HashSet;
 
 use super::AffineValue;
-use crate::traits::{AffineScope, Flags};
+use crate::schema::Flags;
+use crate::traits::AffineScope;
 use crate::{Builder, Ir, Op, Type, Value, interface};
 
 /// How many values are followed before the answer is "it may be".

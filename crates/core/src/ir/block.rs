@@ -8,7 +8,7 @@ use super::{
     Value, Values,
 };
 use crate::Type;
-use crate::traits::Flags;
+use crate::schema::Flags;
 
 impl Ir {
     /// Creates an empty block that is in no region yet.

@@ -283,7 +283,7 @@ impl Ir {
 
     /// Erases `stand_in` and returns its arena. Returns `None`, and erases nothing, if the op is
     /// not a stand-in.
-    pub(crate) fn disown(&mut self, stand_in: Op) -> Option<Ir> {
+    pub(crate) fn take_child(&mut self, stand_in: Op) -> Option<Ir> {
         stand_in.nested(self)?;
         let index = stand_in.data(self).edges as usize;
         let child = self.nested[index].take();

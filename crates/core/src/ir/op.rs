@@ -5,8 +5,8 @@ use std::fmt::Display;
 
 use super::{Block, Change, Edges, Handles, Ir, Location, NONE, Op, OpData, Region, Value, Values};
 use crate::builtin::Unregistered;
-use crate::schema::{Presence, Schema};
-use crate::traits::{Flags, OpTrait};
+use crate::schema::{Flags, Presence, Schema};
+use crate::traits::OpTrait;
 use crate::{Attr, Diagnostic, Interface, Name, OpKind};
 
 impl OpData {

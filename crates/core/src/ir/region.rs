@@ -2,7 +2,7 @@
 
 use super::list::Ends;
 use super::{Block, Handles, Ir, NONE, Op, Region, RegionData, Values};
-use crate::traits::Flags;
+use crate::schema::Flags;
 
 impl Ir {
     /// Creates an empty region that no op holds yet, for use in an [`OpState`](super::OpState).

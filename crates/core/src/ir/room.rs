@@ -20,12 +20,12 @@ impl Ir {
     /// Frees the spare capacity of the arena's tables.
     pub fn trim(&mut self) {
         self.spare_flags = Vec::new();
-        self.shed_room(None);
+        self.trim_into(None);
     }
 
     /// Trims the arena's tables, and passes their old buffers to `heir`, an empty arena that can
     /// then be filled without growing.
-    pub(crate) fn shed_room(&mut self, mut heir: Option<&mut Self>) {
+    pub(crate) fn trim_into(&mut self, mut heir: Option<&mut Self>) {
         macro_rules! shed {
             ($($($table:ident).+),*) => {$(
                 let heir_table = heir.as_mut().map(|heir| &mut heir.$($table).+);

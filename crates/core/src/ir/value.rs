@@ -2,7 +2,7 @@
 
 use super::{ARGUMENT, Block, Change, Ir, Location, Op, Region, Value};
 use crate::number::Int;
-use crate::traits::Flags;
+use crate::schema::Flags;
 use crate::{Attr, Name, OpKind, Type};
 
 /// The op or block that defines a value, with the value's position among its results or arguments.

@@ -2,8 +2,7 @@
 
 use hashbrown::HashMap;
 
-use crate::schema::Schema;
-use crate::traits::Flags;
+use crate::schema::{Flags, Schema};
 use crate::{Attr, Block, Ir, Op, Position, Type};
 
 /// Constant ops with equal keys are interchangeable.

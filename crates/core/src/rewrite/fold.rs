@@ -7,7 +7,7 @@ use crate::affine::AffineMap;
 use crate::attr::Number;
 use crate::interfaces::{Computation, Expression, Numeric};
 use crate::number::{IntOp, Sign};
-use crate::traits::Flags;
+use crate::schema::Flags;
 use crate::{Attr, Ir, Op, Term, Type, Value, interface};
 
 /// The outcome of a fold: one value or constant for each result of the op.

@@ -9,7 +9,7 @@ use super::constant_pool::ConstantPool;
 use super::worklist::Worklist;
 use super::{Foldable, Folded};
 use crate::interfaces::EffectKind;
-use crate::traits::Flags;
+use crate::schema::Flags;
 use crate::{Builder, Ir, Op, Term, Value, interface};
 
 /// The driver stops after this many rewrites for each op, assuming that the patterns undo one

@@ -76,7 +76,7 @@ fn with_constant(ir: &Ir, op: IntOp, left: Term, right: Term, constant: &Int) ->
     let value = constant.to_i64();
     let ty = left.ty(ir);
     let is_limit = |limit: fn(u32, Sign) -> Int, sign| {
-        let verdict = ir.agreed(ty, |bits| {
+        let verdict = ir.at_every_width(ty, |bits| {
             Some(constant.on_target(ty, bits) == limit(ty.width_given(bits)?, sign))
         });
         verdict == Some(true)
@@ -134,7 +134,7 @@ pub(crate) fn compare(ir: &Ir, predicate: Predicate, left: Term, right: Term) ->
 
     let ty = left.ty(ir);
     match (left.constant_int(ir), right.constant_int(ir)) {
-        (Some(lhs), Some(rhs)) => ir.agreed(ty, |bits| {
+        (Some(lhs), Some(rhs)) => ir.at_every_width(ty, |bits| {
             let holds = predicate.holds(&lhs.on_target(ty, bits), &rhs.on_target(ty, bits));
             Some(Term::boolean(holds))
         }),
@@ -144,7 +144,7 @@ pub(crate) fn compare(ir: &Ir, predicate: Predicate, left: Term, right: Term) ->
             let tests_for_true = constant.is_zero() == (predicate == Predicate::Ne);
             (constant.width() == 1 && tests_for_true).then_some(left)
         }
-        (None, Some(constant)) => ir.agreed(ty, |bits| {
+        (None, Some(constant)) => ir.at_every_width(ty, |bits| {
             outcome_for_any_left(predicate, &constant.on_target(ty, bits)).map(Term::boolean)
         }),
         (None, None) => None,

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use crate::traits::Flags;
+use crate::schema::Flags;
 use crate::{Change, Handle, Ir, Op, Value};
 
 /// An op with more operands than this waits until the queue is empty. Otherwise each link of a

@@ -14,7 +14,7 @@ pub(super) struct Passed(Recent<bool>);
 impl Passed {
     /// Whether an op with the same signature has passed, and `op` has nothing else to check.
     #[inline(always)]
-    pub(super) fn holds_all_of(&self, ir: &Ir, op: Op) -> bool {
+    pub(super) fn has_passed_twin_of(&self, ir: &Ir, op: Op) -> bool {
         Signature::of(ir, op).is_some_and(|signature| self.0.get(signature) == Some(&true))
     }
 

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use crate::traits::Flags;
+use crate::schema::Flags;
 use crate::{Block, DominatorTree, Handle, Ir, Op, Region, Value};
 
 #[derive(Clone)]
@@ -142,7 +142,7 @@ impl Scope {
 
     /// Whether no isolated op lies between the current op and the region that defines `value`.
     /// Returns `None` if that region does not enclose the current op.
-    pub(super) fn is_in_sight(&self, ir: &Ir, value: Value) -> Option<bool> {
+    pub(super) fn is_visible(&self, ir: &Ir, value: Value) -> Option<bool> {
         let depth = self.depth_of(ir, value)?;
         Some(depth >= self.isolated_depth)
     }

@@ -190,7 +190,8 @@ impl Machine<'_> {
         for (position, (slot, input)) in slots.iter().zip(&case.inputs).enumerate() {
             match input {
                 Input::Number(number) => {
-                    data[position] = Datum::from(number.clone()).fitted(slot.ty, case.index_bits)
+                    data[position] =
+                        Datum::from(number.clone()).with_index_bits(slot.ty, case.index_bits)
                 }
                 Input::Vector(Elements { flavor, seed }) => {
                     data[position] =

@@ -153,7 +153,7 @@ pub(super) fn search(subject: &Subject<'_, '_>, effort: Effort) -> Finding {
 impl Search<'_, '_> {
     fn all_rounds(&mut self) -> ControlFlow<Counterexample> {
         self.round(QUICK_FUEL)?;
-        if !self.effort.is_patient {
+        if !self.effort.retries_long_runs {
             return ControlFlow::Continue(());
         }
         for round in PATIENT_ROUNDS {

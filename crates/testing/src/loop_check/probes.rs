@@ -22,19 +22,19 @@ const SUM: &str = "probe_sum";
 /// passes the loop's results to [`RESULTS`]. If it can, the loop is made to carry at least two
 /// values, so that their order shows.
 pub(super) fn add_trace(module: &mut Module) -> Result<(), String> {
-    let (ir, loop_op) = first_loop(module)?;
-    if loop_op.shape(ir).can_carry() && loop_op.init_values(ir).len() < 2 {
-        let mut before = Arithmetic::before(ir, *loop_op);
+    let (ir, looping) = first_loop(module)?;
+    if looping.shape(ir).can_carry() && looping.init_values(ir).len() < 2 {
+        let mut before = Arithmetic::before(ir, *looping);
         let inits = [3, 5].map(|number| before.value(Term::integer(Type::I64, number)));
-        loop_op.add_carried(ir, &inits);
+        looping.add_carried(ir, &inits);
     }
 
-    let header = loop_op.header_region(ir).block(ir);
-    let location = loop_op.location(ir);
+    let header = looping.header_region(ir).block(ir);
+    let location = looping.location(ir);
     let in_header = Position::start(ir, header);
-    let after_loop = Position::after(ir, *loop_op);
+    let after_loop = Position::after(ir, *looping);
     let state = header.arguments(ir).to_vec();
-    let results = loop_op.loop_results(ir).to_vec();
+    let results = looping.loop_results(ir).to_vec();
     let trace_type = call_with_numbers(ir, in_header, location, TRACE, state);
     let results_type = call_with_numbers(ir, after_loop, location, RESULTS, results);
 
@@ -88,23 +88,23 @@ struct Body {
     sign: Sign,
 }
 
-fn find_body(ir: &Ir, loop_op: Loop) -> Body {
-    let shape = loop_op.shape(ir);
-    let induction = Induction::of(ir, loop_op);
+fn find_body(ir: &Ir, looping: Loop) -> Body {
+    let shape = looping.shape(ir);
+    let induction = Induction::of(ir, looping);
     // The stage after the test is the body, where there is one.
     let after_test = shape.exit(ir).map_or(0, |(test, _)| test + 1);
     let stage = shape.stages[after_test % shape.stages.len()];
 
-    let declared_counter = loop_op.induction_variables(ir).first().copied();
+    let declared_counter = looping.induction_variables(ir).first().copied();
     let inferred_counter = induction.as_ref().and_then(|induction| {
         stage
             .state(ir)
             .find(|&value| induction.offset_of(ir, value) == Some(0))
     });
-    let declared_sign = loop_op.dimensions(ir).first().map(Dimension::sign);
+    let declared_sign = looping.dimensions(ir).first().map(Dimension::sign);
     let inferred_sign = induction.map(|induction| induction.runs_while.sign());
     Body {
-        first_op: stage.region.block(ir).first_op(ir).unwrap_or(*loop_op),
+        first_op: stage.region.block(ir).first_op(ir).unwrap_or(*looping),
         counter: declared_counter.or(inferred_counter),
         sign: declared_sign.or(inferred_sign).unwrap_or(Sign::Signed),
     }
@@ -125,11 +125,11 @@ pub(super) fn add_work(module: &mut Module) -> Result<(), String> {
     let cell = Type::memref(&[], Type::I64);
     define_global(module, INPUT, cell);
     define_global(module, SUM, cell);
-    let (ir, loop_op) = first_loop(module)?;
-    let body = find_body(ir, loop_op);
+    let (ir, looping) = first_loop(module)?;
+    let body = find_body(ir, looping);
     let constant = |number| Term::integer(Type::I64, number);
 
-    let mut before = Arithmetic::before(ir, *loop_op);
+    let mut before = Arithmetic::before(ir, *looping);
     let input = GetGlobal::build(before.builder(), SymbolRef(INPUT.into()), cell).memref(&before);
     let sum = GetGlobal::build(before.builder(), SymbolRef(SUM.into()), cell).memref(&before);
     let seven = before.value(constant(7));

@@ -15,15 +15,15 @@ const FIRST_CARRIED: usize = 2;
 ///
 /// Returns `None` for a loop that is parallel or has several induction variables, and for one with
 /// a used result that its shape does not describe.
-pub(super) fn replace(ir: &mut Ir, loop_op: Loop) -> Option<String> {
-    let shape = loop_op.shape(ir);
-    let inits = loop_op.init_values(ir).to_vec();
-    let (claim, results) = match (shape.exit(ir), &loop_op.dimensions(ir)[..]) {
+pub(super) fn replace(ir: &mut Ir, looping: Loop) -> Option<String> {
+    let shape = looping.shape(ir);
+    let inits = looping.init_values(ir).to_vec();
+    let (claim, results) = match (shape.exit(ir), &looping.dimensions(ir)[..]) {
         (Some((stage, exit)), _) => {
             let when = matches!(exit, Exit::When(_));
             let claim =
                 format!("the loop is left after region #{stage} when the condition is {when}");
-            (claim, build_conditional(ir, loop_op, &shape, &inits))
+            (claim, build_conditional(ir, looping, &shape, &inits))
         }
         (_, [counter]) if !shape.is_parallel => {
             let step = counter
@@ -37,31 +37,31 @@ pub(super) fn replace(ir: &mut Ir, loop_op: Loop) -> Option<String> {
             };
             let test = counter.runs_while.keyword();
             let claim = format!("the counter goes {moves} {step} while 'counter {test} bound'");
-            (claim, build_counted(ir, loop_op, &shape, counter, &inits))
+            (claim, build_counted(ir, looping, &shape, counter, &inits))
         }
         _ => return None,
     };
 
-    let old_results = loop_op.loop_results(ir).to_vec();
+    let old_results = looping.loop_results(ir).to_vec();
     for (old, new) in old_results.into_iter().zip(results) {
         old.replace_uses(ir, new);
     }
-    if loop_op.is_used(ir) {
+    if looping.is_used(ir) {
         return None;
     }
-    loop_op.erase(ir);
+    looping.erase(ir);
     Some(claim + ", and that carried values keep their order from the operands to the results")
 }
 
 /// Builds the reference for a loop that exits on a condition, and returns its results.
-fn build_conditional(ir: &mut Ir, loop_op: Loop, shape: &LoopShape, inits: &[Value]) -> Vec<Value> {
+fn build_conditional(ir: &mut Ir, looping: Loop, shape: &LoopShape, inits: &[Value]) -> Vec<Value> {
     let (stage, exit) = shape.exit(ir).expect("the loop is conditional");
     let condition = exit
         .condition()
         .values(ir, shape.stages[stage].region.terminator(ir))
         .at(0);
     let (until_test, after_test) = shape.stages.split_at(stage + 1);
-    let types = loop_op.loop_results(ir).types(ir).collect::<Vec<_>>();
+    let types = looping.loop_results(ir).types(ir).collect::<Vec<_>>();
 
     let test = |builder: &mut Builder<'_>, state: &[Value]| {
         let mut mapping = Mapping::new();
@@ -74,7 +74,7 @@ fn build_conditional(ir: &mut Ir, loop_op: Loop, shape: &LoopShape, inits: &[Val
     let rest = |builder: &mut Builder<'_>, state: &[Value]| {
         copy_stages(builder, after_test, state.to_vec(), &mut Mapping::new())
     };
-    let mut builder = Builder::before(ir, *loop_op);
+    let mut builder = Builder::before(ir, *looping);
     let reference = While::build_with(&mut builder, inits, &types, test, rest);
     reference.finals(ir).to_vec()
 }
@@ -82,12 +82,12 @@ fn build_conditional(ir: &mut Ir, loop_op: Loop, shape: &LoopShape, inits: &[Val
 /// Builds the reference for a counted loop, and returns the finals of the loop's carried values.
 fn build_counted(
     ir: &mut Ir,
-    loop_op: Loop,
+    looping: Loop,
     shape: &LoopShape,
     counter: &Dimension,
     inits: &[Value],
 ) -> Vec<Value> {
-    let mut build = Arithmetic::before(ir, *loop_op);
+    let mut build = Arithmetic::before(ir, *looping);
     let CounterRange { start, bound } = build.range(counter);
     let enters = if shape.is_tested_at_bottom {
         Term::boolean(true)

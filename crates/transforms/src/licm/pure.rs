@@ -96,7 +96,7 @@ impl Walk<'_, '_> {
             && op.schema(ir).cost() <= self.config.max_hoist_cost
         {
             let looping = self.loops[level as usize];
-            self.context.note_done(|| {
+            self.context.remark_done(|| {
                 op.remark(ir, "hoisted")
                     .label(looping.location(ir), "this loop")
             });

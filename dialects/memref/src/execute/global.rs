@@ -52,8 +52,9 @@ fn resource_elements<'a>(
 }
 
 fn fill(memref: &MemRef, elements: DenseElements<'_>, index_bits: u32) -> Outcome {
+    let numbers = elements.numbers();
     for (index, position) in memref.positions().enumerate() {
-        let element = Datum::from(elements.number(index)).fitted(memref.element, index_bits);
+        let element = Datum::from(numbers.get(index)).with_index_bits(memref.element, index_bits);
         memref.store(position, &element)?;
     }
     Ok(())

@@ -62,7 +62,7 @@ pub fn parse(context: &Context, source: &Arc<Source>, options: &ParseOptions) ->
         .first_op(&ir)
         .filter(|op| op.next(&ir).is_none() && op.is::<ModuleOp>(&ir));
     Ok(Module {
-        ir: only.and_then(|module| ir.disown(module)).unwrap_or(ir),
+        ir: only.and_then(|module| ir.take_child(module)).unwrap_or(ir),
         resources,
         warnings: traces.warnings,
     })

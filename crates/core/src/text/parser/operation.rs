@@ -6,8 +6,7 @@ use super::{BYTES_PER_OP, Kind, Parser, ValueName, lossy};
 use crate::builtin::Unregistered;
 use crate::diagnostic::counted;
 use crate::interfaces::CustomSyntax;
-use crate::schema::Schema;
-use crate::traits::Flags;
+use crate::schema::{Flags, Schema};
 use crate::{
     Attr, Block, Brackets, Diagnostic, Ir, Location, Name, Op, OpKind, OpState, Position, Result,
     Severity,
@@ -243,7 +242,7 @@ impl Parser<'_> {
         self.replace_placeholders();
         let mut child = Box::new(std::mem::replace(&mut self.ir, outer));
         child.create_root(state);
-        child.shed_room(Some(self.spare.insert(self.ir.sibling())));
+        child.trim_into(Some(self.spare.insert(self.ir.sibling())));
         Ok(child)
     }
 

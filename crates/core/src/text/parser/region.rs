@@ -1,7 +1,7 @@
 //! Regions, blocks and their arguments.
 
 use super::{Kind, Parser, ValueName, lossy};
-use crate::traits::Flags;
+use crate::schema::Flags;
 use crate::{
     Block, Brackets, Builder, Diagnostic, HandleMap, Location, Name, OpState, Position, Region,
     Result, Type,
