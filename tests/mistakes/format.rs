@@ -33,4 +33,10 @@ struct ListForOne {
     output: OpResult,
 }
 
+#[op(name = "demo.has_regions_after_a_list")]
+struct HasRegionsAfterAList {
+    cases: Variadic<Region>,
+    default: Region,
+}
+
 fn main() {}

@@ -103,6 +103,15 @@ impl Definition {
             let message = format!("an op has at most {MAX_VALUE_FIELDS} operand and result fields");
             return Err(Error::new_spanned(&extra.ident, message));
         }
+        for kind in [Kind::Region, Kind::Successor] {
+            let mut rest = op
+                .of_kind(kind)
+                .skip_while(|field| field.arity != Arity::Variadic);
+            if let Some(follower) = rest.nth(1) {
+                let message = "only the last region, and the last successor, may be `Variadic`";
+                return Err(Error::new_spanned(&follower.ident, message));
+            }
+        }
         Ok(op)
     }
 
