@@ -189,3 +189,43 @@ fn the_effects_of_calls_are_followed_through_recursion() {
         )
     );
 }
+
+#[test]
+fn natural_loops_nest_and_a_cycle_with_two_entries_is_none() {
+    let mut module = parse(
+        "func.func @f(%c: i1) {
+           cf.br ^outer
+         ^outer:
+           cf.br ^inner
+         ^inner:
+           cf.cond_br %c, ^inner, ^latch
+         ^latch:
+           cf.cond_br %c, ^outer, ^exit
+         ^exit:
+           return
+         }",
+    );
+    let find_loops = |ir: &hir_core::Ir| {
+        let tree = hir_core::DominatorTree::new(ir, ir.root().region(ir, 0));
+        hir_analysis::NaturalLoops::new(ir, &tree)
+    };
+    let ir = last_function(&mut module);
+    let blocks: Vec<_> = ir.root().region(ir, 0).blocks(ir).collect();
+    let [_, outer, inner, latch, exit] = blocks[..] else {
+        panic!("there are five blocks")
+    };
+    let loops = find_loops(ir).unwrap();
+    assert_eq!(loops.depth(), 2);
+    assert_eq!(
+        loops.headers_around(inner).collect::<Vec<_>>(),
+        [inner, outer]
+    );
+    assert_eq!(loops.enclosing_header(latch), Some(outer));
+    assert!(!loops.contains(inner, latch) && !loops.contains(outer, exit));
+    assert_eq!(loops.forward_edge_count(outer), 1);
+
+    let mut module = parse(
+        "func.func @f(%c: i1) { cf.cond_br %c, ^left, ^right ^left: cf.br ^right ^right: cf.br ^left }",
+    );
+    assert!(find_loops(last_function(&mut module)).is_none());
+}
