@@ -1,4 +1,5 @@
-//! MLIR's text: the parser and the printer, and the parts of them that hand-written [`Syntax`] uses.
+//! MLIR's textual form: the parser, the printer, and the methods that hand-written [`Syntax`]
+//! calls.
 //!
 //! [`Syntax`]: crate::interfaces::Syntax
 
@@ -10,7 +11,7 @@ pub(crate) use parser::symbols_in;
 pub use parser::{Argument, Carried, ParseOptions, Parser, ValueName, parse};
 pub use printer::{PrintOptions, Printer, print, type_list};
 
-/// What encloses a list.
+/// The kind of brackets around a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Brackets {
     /// `(a, b)`.
@@ -24,6 +25,7 @@ pub enum Brackets {
 }
 
 impl Brackets {
+    /// Returns the opening and the closing token.
     #[inline]
     fn tokens(self) -> (&'static str, &'static str) {
         match self {

@@ -1,7 +1,8 @@
-//! Tokens. The lexer works on bytes, so comments and strings may hold any.
+//! Splits text into tokens. The lexer works on bytes, so comments and strings need not be UTF-8.
 //!
-//! Blanks, words, values and lone punctuation are nine tenths of a file, and each takes less time to read
-//! than entering logos does. So [`next_token`] reads those itself, and logos all the rest.
+//! Blanks, words, values and lone punctuation are nine tenths of a file, and each takes less time
+//! to read than entering logos does. So [`next_token`] reads those itself, and leaves the rest to
+//! logos.
 
 use logos::{Lexer, Logos};
 
@@ -34,9 +35,10 @@ pub(super) enum Kind {
 #[derive(Clone, Copy)]
 pub(super) struct Token {
     pub kind: Kind,
-    /// Its byte if it has just one, and else 0.
-    pub only: u8,
-    /// What follows the `%` of a value's name, if that is a short number with no leading zero, and else `NO_NUMBER`.
+    /// The token's byte if the token is one byte long, and otherwise 0.
+    pub only_byte: u8,
+    /// The number after the `%` of a value's name, if it is short and has no leading zero.
+    /// Otherwise [`NO_NUMBER`].
     pub number: u32,
     pub start: usize,
     pub end: usize,
@@ -44,27 +46,44 @@ pub(super) struct Token {
 
 pub(super) const NO_NUMBER: u32 = u32::MAX;
 
-/// The bytes that may be in a word, and then those that may be in the name of a value.
-static ALPHABETS: [[bool; 256]; 2] = {
-    let mut tables = [[false; 256]; 2];
-    let mut byte = 0u8;
-    while byte < 128 {
-        tables[0][byte as usize] =
-            matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | b'.');
-        tables[1][byte as usize] = tables[0][byte as usize] || byte == b'-';
+/// The most decimal digits that always fit a `u32`.
+const MAX_SHORT_DIGITS: usize = 9;
+
+/// A set of bytes, as a lookup table.
+type Alphabet = [bool; 256];
+
+static WORD_BYTES: Alphabet = alphanumerics_and(b"_$.");
+static VALUE_NAME_BYTES: Alphabet = alphanumerics_and(b"_$.-");
+
+const fn alphanumerics_and(mut punctuation: &[u8]) -> Alphabet {
+    let mut alphabet = [false; 256];
+    let mut byte = 0;
+    while byte < alphabet.len() {
+        alphabet[byte] = (byte as u8).is_ascii_alphanumeric();
         byte += 1;
     }
-    tables
-};
+    while let [byte, rest @ ..] = punctuation {
+        alphabet[*byte as usize] = true;
+        punctuation = rest;
+    }
+    alphabet
+}
 
+/// Whether a word may start with `byte`.
 #[inline(always)]
-fn span(text: &[u8], alphabet: &[bool; 256]) -> usize {
+fn starts_word(byte: u8) -> bool {
+    byte.is_ascii_alphabetic() || byte == b'_'
+}
+
+/// Returns how many bytes at the start of `text` are in `alphabet`.
+#[inline(always)]
+fn prefix_length(text: &[u8], alphabet: &Alphabet) -> usize {
     text.iter()
         .position(|&byte| !alphabet[usize::from(byte)])
         .unwrap_or(text.len())
 }
 
-/// The first token of `text` from `start` on.
+/// Returns the first token of `text` at or after the offset `start`.
 #[inline(always)]
 pub(super) fn next_token(text: &[u8], start: usize) -> Token {
     let mut rest = &text[start..];
@@ -80,17 +99,17 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
                 let (length, number) = leading_number(&rest[1..]);
                 (Kind::ValueName, 1 + length, number)
             }
-            [b'%', first, ..] if ALPHABETS[1][usize::from(first)] => (
+            [b'%', first, ..] if VALUE_NAME_BYTES[usize::from(first)] => (
                 Kind::ValueName,
-                2 + span(&rest[2..], &ALPHABETS[1]),
+                2 + prefix_length(&rest[2..], &VALUE_NAME_BYTES),
                 NO_NUMBER,
             ),
             [
                 b',' | b':' | b'=' | b'(' | b')' | b'<' | b'>' | b'[' | b']' | b'}',
                 ..,
             ] => (Kind::Punctuation, 1, NO_NUMBER),
-            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
-                (Kind::Word, span(rest, &ALPHABETS[0]), NO_NUMBER)
+            [first, ..] if starts_word(first) => {
+                (Kind::Word, prefix_length(rest, &WORD_BYTES), NO_NUMBER)
             }
             _ => match rare_token(rest) {
                 (Some(kind), length) => (kind, length, NO_NUMBER),
@@ -103,7 +122,7 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
         let start = text.len() - rest.len();
         return Token {
             kind,
-            only: if length == 1 { rest[0] } else { 0 },
+            only_byte: if length == 1 { rest[0] } else { 0 },
             number,
             start,
             end: start + length,
@@ -111,51 +130,45 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
     }
 }
 
-/// How many digits `text` starts with, and their [number](Token::number).
+/// Returns how many digits `text` starts with, and their [number](Token::number).
 #[inline(always)]
 fn leading_number(text: &[u8]) -> (usize, u32) {
     let mut number = u32::from(text[0] - b'0');
     let mut length = 1;
     while let Some(digit @ ..10) = text.get(length).map(|byte| byte.wrapping_sub(b'0')) {
-        (number, length) = (
-            number.wrapping_mul(10).wrapping_add(digit.into()),
-            length + 1,
-        );
+        number = number.wrapping_mul(10).wrapping_add(digit.into());
+        length += 1;
     }
-    (
-        length,
-        if length < 10 && (text[0] != b'0' || length == 1) {
-            number
-        } else {
-            NO_NUMBER
-        },
-    )
+    if length <= MAX_SHORT_DIGITS && (text[0] != b'0' || length == 1) {
+        (length, number)
+    } else {
+        (length, NO_NUMBER)
+    }
 }
 
-/// The kind and the length of what `text` starts with. A comment or an unusual blank has no kind.
+/// Returns the kind and the length of the token that `text` starts with. A comment or an unusual
+/// blank has no kind.
 #[inline(never)]
 fn rare_token(text: &[u8]) -> (Option<Kind>, usize) {
     match text {
         [b'\t' | b'\r' | 0, ..] => (None, 1),
-        [b'/', b'/', ..] => (
-            None,
-            memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len()),
-        ),
+        [b'/', b'/', ..] => {
+            let line_end = memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len());
+            (None, line_end)
+        }
         _ => {
             let mut lexer = Kind::lexer(text);
-            (
-                Some(
-                    lexer
-                        .next()
-                        .map_or(Kind::End, |kind| kind.unwrap_or(Kind::Invalid)),
-                ),
-                lexer.span().end,
-            )
+            let kind = match lexer.next() {
+                Some(Ok(kind)) => kind,
+                Some(Err(())) => Kind::Invalid,
+                None => Kind::End,
+            };
+            (Some(kind), lexer.span().end)
         }
     }
 }
 
-/// The text of each token of one kind.
+/// Returns the text of each token of one kind.
 pub(super) fn tokens_of(kind: Kind, text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let all = std::iter::successors(Some(next_token(text, 0)), |token| {
         Some(next_token(text, token.end))
@@ -165,13 +178,17 @@ pub(super) fn tokens_of(kind: Kind, text: &[u8]) -> impl Iterator<Item = &[u8]> 
         .map(|token| &text[token.start..token.end])
 }
 
+/// Extends the token to the closing quote, and returns whether there is one.
 fn finish_string(lexer: &mut Lexer<'_, Kind>) -> bool {
-    string_length(lexer.remainder())
-        .map(|length| lexer.bump(length))
-        .is_some()
+    let Some(length) = string_length(lexer.remainder()) else {
+        return false;
+    };
+    lexer.bump(length);
+    true
 }
 
-/// The length of a string whose opening quote has been read, with the closing one. It must end on its line.
+/// Returns the length of the rest of a string whose opening quote has been read, including the
+/// closing quote. Returns `None` if the string does not end on its line.
 pub(super) fn string_length(rest: &[u8]) -> Option<usize> {
     let mut at = 0;
     loop {
@@ -184,23 +201,21 @@ pub(super) fn string_length(rest: &[u8]) -> Option<usize> {
     }
 }
 
-/// The content of a string without its quotes, or the position of an escape that means nothing.
+/// Decodes the escapes in a string without its quotes. The error is the offset of an unknown
+/// escape.
 pub(super) fn unescape(mut rest: &[u8]) -> Result<Vec<u8>, usize> {
     let length = rest.len();
     let mut bytes = Vec::with_capacity(rest.len());
     while let Some(slash) = memchr::memchr(b'\\', rest) {
         bytes.extend_from_slice(&rest[..slash]);
-        let digit = |byte: u8| {
-            char::from(byte)
-                .to_digit(16)
-                .ok_or(length - rest.len() + slash)
-        };
+        let offset = length - rest.len() + slash;
+        let digit = |byte: u8| char::from(byte).to_digit(16).ok_or(offset);
         let (byte, width) = match rest[slash + 1..] {
             [byte @ (b'"' | b'\\'), ..] => (byte, 2),
             [b'n', ..] => (b'\n', 2),
             [b't', ..] => (b'\t', 2),
             [high, low, ..] => ((digit(high)? << 4 | digit(low)?) as u8, 3),
-            _ => return Err(length - rest.len() + slash),
+            _ => return Err(offset),
         };
         bytes.push(byte);
         rest = &rest[slash + width..];
@@ -211,6 +226,6 @@ pub(super) fn unescape(mut rest: &[u8]) -> Result<Vec<u8>, usize> {
 
 /// Whether `text` is one [`Kind::Word`].
 pub(super) fn is_word(text: &[u8]) -> bool {
-    matches!(text, [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..])
-        && span(text, &ALPHABETS[0]) == text.len()
+    text.first().is_some_and(|&first| starts_word(first))
+        && prefix_length(text, &WORD_BYTES) == text.len()
 }

@@ -1,12 +1,14 @@
-//! Recursive descent over tokens, with one token of lookahead. It stops at the first error.
+//! A recursive-descent parser with one token of lookahead. It stops at the first error.
 
 mod affine;
 mod ahead;
+mod aliases;
 mod attributes;
 mod dialect;
 mod elements;
 mod file;
 mod format;
+mod generic;
 mod location;
 mod numbers;
 mod operation;
@@ -26,12 +28,16 @@ pub use region::{Argument, Carried};
 pub use scope::ValueName;
 
 use super::Brackets;
-use super::lexer::{Kind, Token, next_token, unescape};
+use super::lexer::{Kind, Token, is_word, next_token, unescape};
 use crate::limits::{MAX_NESTING, recurse};
 use crate::{Context, Diagnostic, Ir, Location, Name, Result};
 
-/// Few files take less text for an op.
+/// A low estimate of the text that one op takes, for reserving room in an arena.
 const BYTES_PER_OP: usize = 32;
+/// The most bytes of a token that an error message quotes.
+const MAX_QUOTED_BYTES: usize = 60;
+/// The most bytes that one character takes in UTF-8.
+const MAX_CHAR_BYTES: usize = 4;
 
 /// How to read a text.
 #[derive(Clone, Debug, Default)]
@@ -50,23 +56,27 @@ pub struct ParseOptions {
 /// Reads IR text. Keywords and punctuation are given as strings: `parser.expect("->")?`.
 pub struct Parser<'s> {
     source: &'s [u8],
+    /// The next token, which has not been consumed.
     token: Token,
+    /// Where the last consumed token ends.
     previous_end: usize,
     context: &'s Context,
     options: &'s ParseOptions,
     /// The arena that is being filled.
     ir: Ir,
-    /// An empty one, with the room that the last function needed.
+    /// An empty arena, with the room that the last function needed.
     spare: Option<Ir>,
     /// Where the innermost op that is being read starts.
     op_start: usize,
+    /// The dialect whose name may be left out of an op's name here.
     default_dialect: &'static str,
+    /// The current depth of nesting.
     depth: usize,
     /// The greatest depth since the current alias definition began.
     deepest: usize,
     values: values::ValueTable<'s>,
     blocks: region::BlockTable<'s>,
-    aliases: dialect::Aliases<'s>,
+    aliases: aliases::Aliases<'s>,
     traces: traces::Traces,
     /// The ops that threads have read ahead. This is `None` in a parser that must read in order.
     batches: Option<Vec<ahead::Batch>>,
@@ -95,7 +105,7 @@ impl<'s> Parser<'s> {
             deepest: 0,
             values: values::ValueTable::new(source.len() - start),
             blocks: Default::default(),
-            aliases: dialect::Aliases::new(source.len() - start),
+            aliases: aliases::Aliases::new(source.len() - start),
             traces: Default::default(),
             batches: if options.in_order {
                 None
@@ -106,12 +116,12 @@ impl<'s> Parser<'s> {
         }
     }
 
-    /// The arena that is being filled.
+    /// Returns the arena that is being filled.
     pub fn ir(&mut self) -> &mut Ir {
         &mut self.ir
     }
 
-    /// Moves to the next token, and returns the text of the one that it leaves.
+    /// Consumes the next token, and returns its text.
     #[inline]
     fn bump(&mut self) -> &'s [u8] {
         let text = self.text();
@@ -124,22 +134,25 @@ impl<'s> Parser<'s> {
         self.jump(self.token.end);
     }
 
-    /// Goes on from `offset`, as if a token had ended there.
+    /// Continues from `offset`, as if a token had ended there.
     #[inline(never)]
     fn jump(&mut self, offset: usize) {
-        (self.previous_end, self.token) = (offset, next_token(self.source, offset));
+        self.token = next_token(self.source, offset);
+        self.previous_end = offset;
     }
 
+    /// Returns the text of the next token.
     #[inline]
     fn text(&self) -> &'s [u8] {
         &self.source[self.token.start..self.token.end]
     }
 
-    /// The text of an earlier token.
+    /// Returns the text of the earlier token that starts at `offset`.
     fn text_at(&self, offset: u32) -> &'s [u8] {
         &self.source[offset as usize..next_token(self.source, offset as usize).end]
     }
 
+    /// Consumes a token of `kind` and returns its text. `what` describes the token in the error.
     #[inline]
     fn take(&mut self, kind: Kind, what: &str) -> Result<&'s [u8]> {
         if self.token.kind == kind {
@@ -149,7 +162,7 @@ impl<'s> Parser<'s> {
         }
     }
 
-    /// Runs one level of nesting.
+    /// Runs `level` one level of nesting deeper, within the limit on depth.
     #[inline]
     fn nested<T>(&mut self, level: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.reach_depth(1)?;
@@ -159,6 +172,7 @@ impl<'s> Parser<'s> {
         result
     }
 
+    /// Records that the text nests `below` levels under the current depth, and checks the limit.
     #[inline]
     fn reach_depth(&mut self, below: usize) -> Result<()> {
         self.deepest = self.deepest.max(self.depth + below);
@@ -170,27 +184,28 @@ impl<'s> Parser<'s> {
         Ok(())
     }
 
-    /// Where the next token starts.
+    /// Returns where the next token starts.
     #[inline]
     pub fn location(&self) -> Location {
         Location::at(self.token.start)
     }
 
-    /// An error at the next token.
+    /// Returns an error at the next token.
     #[cold]
     pub fn error(&self, message: impl Display) -> Diagnostic {
         Diagnostic::error(self.location(), message)
     }
 
-    /// Accepts text that is wrong, with `objection` as a warning.
+    /// Records `objection` as a warning, for text that is wrong but is accepted.
     #[cold]
     pub fn warn(&mut self, objection: Diagnostic) {
         self.traces.warnings.push(objection.into_warning());
     }
 
-    /// An error saying that `what` should have come next.
+    /// Returns an error which says that `what` should have come next.
     ///
-    /// If the next token is on a later line, it is most likely the line before that was left unfinished.
+    /// If the next token is on a later line, the error points at the end of the previous token,
+    /// since that line was most likely left unfinished.
     #[cold]
     pub fn expected(&self, what: impl Display) -> Diagnostic {
         let found = match (self.token.kind, self.text()) {
@@ -199,16 +214,17 @@ impl<'s> Parser<'s> {
                 return self.error("this string is not closed on its line");
             }
             (Kind::Invalid, _) => {
-                let rest =
-                    &self.source[self.token.start..self.source.len().min(self.token.start + 4)];
-                format!("{:?}", lossy(rest).chars().next().unwrap_or_default())
+                let end = self.source.len().min(self.token.start + MAX_CHAR_BYTES);
+                let rest = lossy(&self.source[self.token.start..end]);
+                format!("{:?}", rest.chars().next().unwrap_or_default())
             }
-            (_, text) => format!("'{}'", lossy(&text[..text.len().min(60)])),
+            (_, text) => format!("'{}'", lossy(&text[..text.len().min(MAX_QUOTED_BYTES)])),
         };
         let message = format!("expected {what}, but found {found}");
-        if self.previous_end > 0
-            && self.source[self.previous_end..self.token.start].contains(&b'\n')
-        {
+
+        let is_on_later_line = self.previous_end > 0
+            && self.source[self.previous_end..self.token.start].contains(&b'\n');
+        if is_on_later_line {
             return Diagnostic::error(Location::at(self.previous_end), message)
                 .label(self.location(), "found here");
         }
@@ -219,12 +235,12 @@ impl<'s> Parser<'s> {
     #[inline(always)]
     pub fn is_at(&self, token: &str) -> bool {
         match token.as_bytes() {
-            [only] => self.token.only == *only,
+            [only] => self.token.only_byte == *only,
             token => self.text() == token,
         }
     }
 
-    /// Reads `token` if it comes next.
+    /// Reads `token` if it comes next, and returns whether it did.
     #[inline(always)]
     pub fn eat(&mut self, token: &str) -> bool {
         let is_there = self.is_at(token);
@@ -235,6 +251,10 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads `token`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if another token comes next.
     #[inline(always)]
     pub fn expect(&mut self, token: &str) -> Result<()> {
         if self.eat(token) {
@@ -244,6 +264,7 @@ impl<'s> Parser<'s> {
         }
     }
 
+    /// Returns the position in `keywords` of the next token, which may be in quotes.
     #[inline]
     fn position_among(&self, keywords: &[&str]) -> Option<usize> {
         let text = self.text();
@@ -263,13 +284,29 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads one of `keywords`, bare or in quotes, and returns its position.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the next token is none of `keywords`.
     pub fn quotable_one_of(&mut self, keywords: &[&str]) -> Result<usize> {
-        self.position_among(keywords)
-            .inspect(|_| self.advance())
-            .ok_or_else(|| self.expected_one_of(keywords))
+        let Some(position) = self.position_among(keywords) else {
+            return Err(self.expected_one_of(keywords));
+        };
+        self.advance();
+        Ok(position)
     }
 
-    /// Reads one of `keywords`, and returns its position.
+    /// Reads `true` or `false`.
+    #[inline]
+    fn true_or_false(&mut self) -> Result<bool> {
+        Ok(self.one_of(&["false", "true"])? == 1)
+    }
+
+    /// Reads one of `keywords`, and returns its position. Quotes around it give a warning.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the next token is none of `keywords`.
     pub fn one_of(&mut self, keywords: &[&str]) -> Result<usize> {
         if self.is_at_string() && self.is_at_one_of(keywords) {
             self.warn(self.error("this keyword takes no quotes"));
@@ -281,18 +318,20 @@ impl<'s> Parser<'s> {
     #[inline(never)]
     fn expected_one_of(&self, tokens: &[&str]) -> Diagnostic {
         let quoted: Vec<_> = tokens.iter().map(|token| format!("'{token}'")).collect();
-        let error = self.expected(format_args!(
-            "{}{}",
-            if tokens.len() > 1 { "one of " } else { "" },
-            quoted.join(", ")
-        ));
-        let words = tokens.iter().filter(|token| {
-            self.token.kind == Kind::Word && super::lexer::is_word(token.as_bytes())
-        });
+        let prefix = if tokens.len() > 1 { "one of " } else { "" };
+        let error = self.expected(format_args!("{prefix}{}", quoted.join(", ")));
+        let is_at_word = self.token.kind == Kind::Word;
+        let words = tokens
+            .iter()
+            .filter(|token| is_at_word && is_word(token.as_bytes()));
         error.suggest(&lossy(self.text()), words)
     }
 
     /// Reads one or more items with commas between them.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `item` does.
     #[inline]
     pub fn separated<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = vec![item(self)?];
@@ -303,6 +342,10 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads any number of items in brackets, with commas between them.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a bracket is missing, or if `item` fails.
     #[inline]
     pub fn list<T>(
         &mut self,
@@ -323,7 +366,11 @@ impl<'s> Parser<'s> {
         }
     }
 
-    /// Reads one thing in brackets.
+    /// Reads one item in brackets.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a bracket is missing, or if `inside` fails.
     #[inline]
     pub fn enclosed<T>(
         &mut self,
@@ -333,10 +380,11 @@ impl<'s> Parser<'s> {
         let (open, close) = brackets.tokens();
         self.expect(open)?;
         let result = inside(self)?;
-        self.expect(close).map(|()| result)
+        self.expect(close)?;
+        Ok(result)
     }
 
-    /// The content of the next token, which is quoted after its first `prefix` bytes.
+    /// Reads the content of the next token, whose opening quote follows `prefix` other bytes.
     fn quoted(&mut self, prefix: usize) -> Result<Cow<'s, [u8]>> {
         let start = self.token.start + prefix + 1;
         let text = self.bump();
@@ -359,11 +407,19 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads `"text"`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no string comes next, or if the string has an unknown escape.
     pub fn string(&mut self) -> Result<Name> {
         self.string_bytes().map(Name::new)
     }
 
     /// Reads a bare word or a string.
+    ///
+    /// # Errors
+    ///
+    /// Fails if neither a word nor a valid string comes next.
     pub fn key(&mut self) -> Result<Name> {
         if self.token.kind == Kind::String {
             self.string()
@@ -383,13 +439,16 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads `@name` or `@"name"`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no symbol comes next, or if its name has an unknown escape.
     pub fn symbol_name(&mut self) -> Result<Name> {
-        match self.text() {
-            [b'@', b'"', ..] if self.is_at_symbol() => self.quoted(1).map(Name::new),
-            _ => self
-                .take(Kind::Symbol, "a symbol such as @name")
-                .map(|text| Name::new(&text[1..])),
+        if self.is_at_symbol() && self.text().starts_with(b"@\"") {
+            return self.quoted(1).map(Name::new);
         }
+        let text = self.take(Kind::Symbol, "a symbol such as @name")?;
+        Ok(Name::new(&text[1..]))
     }
 }
 

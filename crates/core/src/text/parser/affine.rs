@@ -1,29 +1,67 @@
-//! Affine maps and sets, over declared identifiers or over values.
+//! Reads affine maps and sets, over declared identifiers or over values.
 
 use hashbrown::HashMap;
 
+use super::values::NameKey;
 use super::{Kind, Parser, ValueName, lossy};
 use crate::affine::{AffineExpr, AffineMap, AffineOp, AffineSet, Constraint};
 use crate::interfaces::AffineValue;
 use crate::{Attr, AttrValue, Brackets, Diagnostic, Result, Type};
 
-/// The least constant is the only one whose magnitude does not fit. MLIR prints it, and cannot read it.
+/// The magnitude of `i64::MIN`, the only one that does not fit an `i64`. MLIR prints it, but cannot
+/// read it.
 const LEAST_MAGNITUDE: &str = "9223372036854775808";
 
-/// What the identifiers or values in an expression stand for.
+/// The two kinds of input to an affine expression.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Dimension,
+    Symbol,
+}
+
+impl Role {
+    fn expr(self, position: u32) -> AffineExpr {
+        match self {
+            Self::Dimension => AffineExpr::dimension(position),
+            Self::Symbol => AffineExpr::symbol(position),
+        }
+    }
+}
+
+/// The dimensions and symbols that the identifiers or values in an expression stand for.
 #[derive(Default)]
 struct Inputs<'s> {
-    known: HashMap<(&'s [u8], u32), AffineExpr>,
-    /// The values that have become dimensions and symbols, where values are allowed.
-    values: Option<[Vec<ValueName>; 2]>,
-    /// The symbols among those that were dimensions already, if they are kept apart. MLIR does not do that.
-    second_roles: Option<HashMap<(&'s [u8], u32), AffineExpr>>,
+    known: HashMap<NameKey<'s>, AffineExpr>,
+    /// Whether the inputs are values rather than declared identifiers.
+    allows_values: bool,
+    /// The values that have become dimensions, by position.
+    dimension_values: Vec<ValueName>,
+    /// The values that have become symbols, by position.
+    symbol_values: Vec<ValueName>,
+    /// The symbols for values that were dimensions already, if a value may have both roles. MLIR
+    /// does not allow that.
+    second_roles: Option<HashMap<NameKey<'s>, AffineExpr>>,
+}
+
+/// The identifiers that `(d0)[s0]` declares.
+struct Declared<'s> {
+    inputs: Inputs<'s>,
+    dimensions: u32,
+    symbols: u32,
 }
 
 impl<'s> Parser<'s> {
     /// Reads `(d0)[s0] -> (results)`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the map is malformed, or if a result is not affine.
     pub fn affine_map(&mut self) -> Result<Attr> {
-        let (mut inputs, dimensions, symbols) = self.affine_inputs()?;
+        let Declared {
+            mut inputs,
+            dimensions,
+            symbols,
+        } = self.affine_inputs()?;
         self.expect("->")?;
         let results = self.list(Brackets::Round, |parser| parser.affine_sum(&mut inputs))?;
         Ok(AffineMap {
@@ -34,20 +72,16 @@ impl<'s> Parser<'s> {
         .to_attr())
     }
 
+    /// Reads `(d0)[s0] : (constraints)`.
     pub(super) fn affine_set(&mut self) -> Result<Attr> {
-        let (mut inputs, dimensions, symbols) = self.affine_inputs()?;
+        let Declared {
+            mut inputs,
+            dimensions,
+            symbols,
+        } = self.affine_inputs()?;
         self.expect(":")?;
-        let mut constraints = self.list(Brackets::Round, |parser| {
-            let left = parser.affine_sum(&mut inputs)?;
-            let relation = parser.one_of(&[">", "<", "="])?;
-            parser.expect("=")?;
-            let right = parser.affine_sum(&mut inputs)?;
-            Ok(match relation {
-                0 => Constraint::NonNegative(left - right),
-                1 => Constraint::NonNegative(right - left),
-                _ => Constraint::Zero(left - right),
-            })
-        })?;
+        let mut constraints =
+            self.list(Brackets::Round, |parser| parser.constraint(&mut inputs))?;
         if constraints.is_empty() {
             constraints.push(Constraint::Zero(0.into()));
         }
@@ -59,19 +93,40 @@ impl<'s> Parser<'s> {
         .to_attr())
     }
 
-    /// Reads expressions over values, as in `[%i + 1, symbol(%n)]`. With no brackets it reads one.
+    /// Reads two expressions with `>=`, `<=` or `==` between them.
+    fn constraint(&mut self, inputs: &mut Inputs<'s>) -> Result<Constraint> {
+        const RELATIONS: [&str; 3] = [">", "<", "="];
+        let left = self.affine_sum(inputs)?;
+        let relation = RELATIONS[self.one_of(&RELATIONS)?];
+        self.expect("=")?;
+        let right = self.affine_sum(inputs)?;
+        Ok(match relation {
+            ">" => Constraint::NonNegative(left - right),
+            "<" => Constraint::NonNegative(right - left),
+            _ => Constraint::Zero(left - right),
+        })
+    }
+
+    /// Reads expressions over values, as in `[%i + 1, symbol(%n)]`. Without `brackets`, reads a
+    /// single expression.
+    ///
+    /// # Errors
+    ///
+    /// Fails if an expression is malformed or not affine, or if a value is not an `index`.
     pub fn affine_value(&mut self, brackets: Option<Brackets>) -> Result<AffineValue> {
         let start = self.previous_end;
         let error = match self.affine_value_over(Inputs::default(), brackets) {
             Ok(value) => return Ok(value),
             Err(error) => error,
         };
+
+        // Try again, and let a value be both a dimension and a symbol.
         self.jump(start);
-        let apart = Inputs {
+        let with_second_roles = Inputs {
             second_roles: Some(HashMap::new()),
             ..Inputs::default()
         };
-        let value = self.affine_value_over(apart, brackets)?;
+        let value = self.affine_value_over(with_second_roles, brackets)?;
         self.warn(error.help(
             "a value keeps the role of its first mention, so write 'symbol(...)' around that too",
         ));
@@ -83,12 +138,13 @@ impl<'s> Parser<'s> {
         mut inputs: Inputs<'s>,
         brackets: Option<Brackets>,
     ) -> Result<AffineValue> {
-        inputs.values = Some(Default::default());
+        inputs.allows_values = true;
         let results = match brackets {
             Some(brackets) => self.list(brackets, |parser| parser.affine_sum(&mut inputs))?,
             None => vec![self.affine_sum(&mut inputs)?],
         };
-        let [dimensions, symbols] = inputs.values.unwrap_or_default();
+        let dimensions = inputs.dimension_values;
+        let symbols = inputs.symbol_values;
         let map = AffineMap {
             dimensions: dimensions.len() as u32,
             symbols: symbols.len() as u32,
@@ -105,35 +161,34 @@ impl<'s> Parser<'s> {
         })
     }
 
-    fn affine_inputs(&mut self) -> Result<(Inputs<'s>, u32, u32)> {
+    /// Reads `(d0)` or `(d0)[s0]`.
+    fn affine_inputs(&mut self) -> Result<Declared<'s>> {
         let mut inputs = Inputs::default();
-        let dimensions = self.declare(&mut inputs, Brackets::Round, AffineExpr::dimension)?;
+        let dimensions = self.declare(&mut inputs, Brackets::Round, Role::Dimension)?;
         let symbols = if self.is_at("[") {
-            self.declare(&mut inputs, Brackets::Square, AffineExpr::symbol)?
+            self.declare(&mut inputs, Brackets::Square, Role::Symbol)?
         } else {
             0
         };
-        Ok((inputs, dimensions, symbols))
+        Ok(Declared {
+            inputs,
+            dimensions,
+            symbols,
+        })
     }
 
-    fn declare(
-        &mut self,
-        inputs: &mut Inputs<'s>,
-        brackets: Brackets,
-        make: fn(u32) -> AffineExpr,
-    ) -> Result<u32> {
+    /// Reads a list of identifiers that have `role`, and returns how many there are.
+    fn declare(&mut self, inputs: &mut Inputs<'s>, brackets: Brackets, role: Role) -> Result<u32> {
         let mut count = 0;
         self.list(brackets, |parser| {
             let location = parser.location();
             let name = parser.take(Kind::Word, "an identifier")?;
-            count += 1;
-            match inputs.known.insert((name, 0), make(count - 1)) {
-                Some(_) => Err(Diagnostic::error(
-                    location,
-                    format_args!("redefinition of '{}'", lossy(name)),
-                )),
-                None => Ok(()),
+            if inputs.known.insert((name, 0), role.expr(count)).is_some() {
+                let message = format!("redefinition of '{}'", lossy(name));
+                return Err(Diagnostic::error(location, message));
             }
+            count += 1;
+            Ok(())
         })?;
         Ok(count)
     }
@@ -141,27 +196,29 @@ impl<'s> Parser<'s> {
     fn affine_sum(&mut self, inputs: &mut Inputs<'s>) -> Result<AffineExpr> {
         let mut sum = self.affine_product(inputs)?;
         loop {
-            sum = match () {
-                () if self.eat("+") => sum + self.affine_product(inputs)?,
-                () if self.eat("-") => self.difference(sum, inputs)?,
-                () => return Ok(sum),
-            };
+            if self.eat("+") {
+                sum = sum + self.affine_product(inputs)?;
+            } else if self.eat("-") {
+                sum = self.difference(sum, inputs)?;
+            } else {
+                return Ok(sum);
+            }
             self.reach_depth(sum.depth())?;
         }
     }
 
-    /// Reads what is subtracted from `sum`.
+    /// Reads the product after a `-`, and subtracts it from `sum`.
     fn difference(&mut self, sum: AffineExpr, inputs: &mut Inputs<'s>) -> Result<AffineExpr> {
         if self.eat_least_magnitude() {
             return Ok(sum + i64::MIN);
         }
         let first = self.affine_operand(inputs)?;
-        let times = self.previous_end;
+        let before_star = self.previous_end;
         if self.eat("*") {
             if self.eat_least_magnitude() {
                 return Ok(sum + first * i64::MIN);
             }
-            self.jump(times);
+            self.jump(before_star);
         }
         Ok(sum - self.rest_of_product(first, inputs)?)
     }
@@ -174,7 +231,7 @@ impl<'s> Parser<'s> {
             .map(|operand| -operand)
     }
 
-    /// Reads the magnitude of the least constant, if it comes next.
+    /// Reads the magnitude of `i64::MIN` with a warning, and returns whether it came next.
     fn eat_least_magnitude(&mut self) -> bool {
         let location = self.location();
         let is_there = self.eat(LEAST_MAGNITUDE);
@@ -190,6 +247,7 @@ impl<'s> Parser<'s> {
         self.rest_of_product(first, inputs)
     }
 
+    /// Reads any `*`, `mod`, `floordiv` and `ceildiv` operations that follow `left`.
     fn rest_of_product(
         &mut self,
         mut left: AffineExpr,
@@ -228,25 +286,12 @@ impl<'s> Parser<'s> {
         let kind = self.token.kind;
         match kind {
             Kind::Integer => self.integer().map(AffineExpr::from),
-            Kind::ValueName if inputs.values.is_some() => self.affine_input(inputs, 0),
-            Kind::Word if inputs.values.is_some() && self.eat("symbol") => {
-                self.enclosed(Brackets::Round, |parser| parser.affine_input(inputs, 1))
-            }
-            Kind::Word => inputs
-                .known
-                .get(&(self.text(), 0))
-                .copied()
-                .inspect(|_| self.advance())
-                .ok_or_else(|| {
-                    let error = self.error(format_args!(
-                        "'{}' is neither a dimension nor a symbol here",
-                        lossy(self.text())
-                    ));
-                    error.suggest(
-                        &lossy(self.text()),
-                        inputs.known.keys().map(|(name, _)| lossy(name)),
-                    )
+            Kind::ValueName if inputs.allows_values => self.affine_input(inputs, Role::Dimension),
+            Kind::Word if inputs.allows_values && self.eat("symbol") => self
+                .enclosed(Brackets::Round, |parser| {
+                    parser.affine_input(inputs, Role::Symbol)
                 }),
+            Kind::Word => self.affine_identifier(inputs),
             _ if self.eat("-") => self.negated_operand(inputs),
             _ if self.is_at("(") => self.nested(|parser| {
                 parser.enclosed(Brackets::Round, |parser| parser.affine_sum(inputs))
@@ -255,26 +300,42 @@ impl<'s> Parser<'s> {
         }
     }
 
-    /// Reads a value, which becomes a dimension for `kind` 0 and a symbol for 1, unless it is one already.
-    fn affine_input(&mut self, inputs: &mut Inputs<'s>, kind: usize) -> Result<AffineExpr> {
+    /// Reads a declared dimension or symbol.
+    fn affine_identifier(&mut self, inputs: &Inputs<'s>) -> Result<AffineExpr> {
+        if let Some(&expr) = inputs.known.get(&(self.text(), 0)) {
+            self.advance();
+            return Ok(expr);
+        }
+        let name = lossy(self.text());
+        let known = inputs.known.keys().map(|(known, _)| lossy(known));
+        let error = self.error(format_args!(
+            "'{name}' is neither a dimension nor a symbol here"
+        ));
+        Err(error.suggest(&name, known))
+    }
+
+    /// Reads a value, which takes on `role` unless an earlier mention has given it one.
+    fn affine_input(&mut self, inputs: &mut Inputs<'s>, role: Role) -> Result<AffineExpr> {
         let name = self.value_name()?;
-        let values = &mut inputs.values.get_or_insert_default()[kind];
         let key = self.value_key(name);
-        let known = match &mut inputs.second_roles {
-            Some(apart)
-                if kind == 1
-                    && inputs
-                        .known
-                        .get(&key)
-                        .is_some_and(|first| !first.is_symbolic()) =>
-            {
-                apart
-            }
-            _ => &mut inputs.known,
+        let table = if let Some(second_roles) = &mut inputs.second_roles
+            && role == Role::Symbol
+            && let Some(first) = inputs.known.get(&key)
+            && !first.is_symbolic()
+        {
+            second_roles
+        } else {
+            &mut inputs.known
         };
-        Ok(*known.entry(key).or_insert_with(|| {
+        let values = match role {
+            Role::Dimension => &mut inputs.dimension_values,
+            Role::Symbol => &mut inputs.symbol_values,
+        };
+        let expr = table.entry(key).or_insert_with(|| {
+            let position = values.len() as u32;
             values.push(name);
-            [AffineExpr::dimension, AffineExpr::symbol][kind](values.len() as u32 - 1)
-        }))
+            role.expr(position)
+        });
+        Ok(*expr)
     }
 }

@@ -158,12 +158,12 @@ impl<'s> Parser<'s> {
         self.source = source;
         self.op_start = start;
         self.jump(start);
-        let is_generic = self.is_at_string();
+        let form = self.next_form();
         if self.bump() != name {
             return None;
         }
         let state = OpState::new(schema, Location::at(start));
-        let op = self.standalone(state, is_generic).ok()?;
+        let op = self.standalone(state, form).ok()?;
         if !op.is_portable() || !self.values.is_empty() || !self.blocks.is_empty() {
             return None;
         }

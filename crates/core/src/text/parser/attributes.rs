@@ -1,4 +1,4 @@
-//! Attributes.
+//! Reads attributes.
 
 use hashbrown::HashSet;
 
@@ -7,6 +7,7 @@ use crate::attr::Unit;
 use crate::types::DYNAMIC;
 use crate::{Attr, AttrKind, AttrValue, Brackets, Diagnostic, Name, Result, Type};
 
+/// The words that start a builtin attribute.
 const KEYWORDS: [&str; 12] = [
     "true",
     "false",
@@ -35,15 +36,25 @@ impl Parser<'_> {
     }
 
     /// Reads an attribute.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no well-formed attribute comes next.
     pub fn attribute(&mut self) -> Result<Attr> {
         self.typed_attribute(None)
     }
 
     /// Reads an attribute whose type is known, and so is not written.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no well-formed attribute comes next, or if it is a literal that does not fit `ty`.
     pub fn attribute_of_type(&mut self, ty: Type) -> Result<Attr> {
         self.typed_attribute(Some(ty))
     }
 
+    /// Returns the `known` type if there is one. Otherwise reads `: type`, or falls back on
+    /// `default`.
     pub(super) fn type_or(&mut self, known: Option<Type>, default: Type) -> Result<Type> {
         match known {
             None if self.eat(":") => self.ty(),
@@ -55,25 +66,25 @@ impl Parser<'_> {
         match self.token.kind {
             _ if self.is_at_number() => {
                 let literal = self.literal()?;
-                let ty = self.type_or(
-                    ty,
-                    if literal.is_float {
-                        Type::F64
-                    } else {
-                        Type::I64
-                    },
-                )?;
+                let default = if literal.is_float {
+                    Type::F64
+                } else {
+                    Type::I64
+                };
+                let ty = self.type_or(ty, default)?;
                 Ok(literal.to_number(ty)?.to_attr(ty))
             }
-            Kind::String => Ok(Attr::new(AttrKind::String(
-                self.string()?,
-                self.type_or(ty, Type::NONE)?,
-            ))),
+            Kind::String => {
+                let text = self.string()?;
+                let ty = self.type_or(ty, Type::NONE)?;
+                Ok(Attr::new(AttrKind::String(text, ty)))
+            }
             Kind::Symbol => self.symbol_reference(),
             _ => self.nested(|parser| parser.compound_attribute(ty)),
         }
     }
 
+    /// Reads any attribute but a number, a string or a symbol reference.
     fn compound_attribute(&mut self, ty: Option<Type>) -> Result<Attr> {
         let keyword = self.text();
         match keyword {
@@ -83,7 +94,7 @@ impl Parser<'_> {
             b"[" => return Ok(Attr::array(&self.list(Brackets::Square, Self::attribute)?)),
             b"{" => return self.dictionary_entries().map(Attr::dictionary),
             _ if self.is_at_type() => return self.ty().map(Type::to_attr),
-            _ if KEYWORDS.iter().any(|keyword| self.eat(keyword)) => {}
+            _ if KEYWORDS.iter().any(|keyword| self.is_at(keyword)) => self.advance(),
             _ => {
                 return Err(self
                     .expected("an attribute")
@@ -106,6 +117,10 @@ impl Parser<'_> {
     }
 
     /// Reads `{name = value, flag}`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the dictionary is malformed, or if a name is empty or repeated.
     pub fn dictionary_entries(&mut self) -> Result<Vec<(Name, Attr)>> {
         let mut seen = HashSet::new();
         self.list(Brackets::Curly, |parser| {
@@ -116,23 +131,23 @@ impl Parser<'_> {
                     location,
                     "the name of an attribute cannot be empty or start with a null byte",
                 ));
-            } else if !seen.insert(key) {
+            }
+            if !seen.insert(key) {
                 return Err(Diagnostic::error(
                     location,
                     format_args!("'{key}' is in this dictionary twice"),
                 ));
             }
-            Ok((
-                key,
-                if parser.eat("=") {
-                    parser.attribute()?
-                } else {
-                    Unit.to_attr()
-                },
-            ))
+            let value = if parser.eat("=") {
+                parser.attribute()?
+            } else {
+                Unit.to_attr()
+            };
+            Ok((key, value))
         })
     }
 
+    /// Reads `@name` or `@outer::@inner`.
     fn symbol_reference(&mut self) -> Result<Attr> {
         let mut path = vec![self.symbol_name()?];
         while self.source[self.token.start..].starts_with(b"::") {
@@ -142,21 +157,29 @@ impl Parser<'_> {
         Ok(Attr::new(AttrKind::SymbolRef(&path)))
     }
 
+    /// Reads a stride or an offset: an integer, or `?` for a dynamic one.
+    fn layout_number(&mut self) -> Result<i64> {
+        let location = self.location();
+        if self.eat("?") {
+            return Ok(DYNAMIC);
+        }
+        match self.integer()? {
+            DYNAMIC => Err(Diagnostic::error(
+                location,
+                "this number is too small for a layout",
+            )),
+            number => Ok(number),
+        }
+    }
+
+    /// Reads the inside of `strided<[4, 1], offset: ?>`.
     fn strided(&mut self) -> Result<Attr> {
-        let number = |parser: &mut Self| match (parser.location(), parser.eat("?")) {
-            (_, true) => Ok(DYNAMIC),
-            (location, false) => Some(parser.integer()?)
-                .filter(|&number| number != DYNAMIC)
-                .ok_or_else(|| {
-                    Diagnostic::error(location, "this number is too small for a layout")
-                }),
-        };
-        let strides = self.list(Brackets::Square, number)?;
+        let strides = self.list(Brackets::Square, Self::layout_number)?;
         let mut offset = 0;
         if self.eat(",") {
             self.expect("offset")?;
             self.expect(":")?;
-            offset = number(self)?;
+            offset = self.layout_number()?;
         }
         Ok(Attr::new(AttrKind::Strided {
             offset,
@@ -164,6 +187,8 @@ impl Parser<'_> {
         }))
     }
 
+    /// Reads the `[0]<attribute>` after `distinct`. Equal numbers in a file give the same
+    /// attribute.
     fn distinct(&mut self) -> Result<Attr> {
         let location = self.location();
         let number = self

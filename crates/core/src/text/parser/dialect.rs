@@ -1,89 +1,20 @@
-//! What starts with `#` or `!`: aliases, and the types and attributes of dialects.
+//! Reads the types and attributes of dialects, which start with `!` or `#`.
 
-use std::sync::Arc;
-
-use super::traces::Traces;
 use super::{Kind, Parser, lossy};
 use crate::attr::{Definition, Opaque, SymbolRef};
-use crate::limits::MAX_ALIAS_EXPANSION;
 use crate::text::lexer::{string_length, tokens_of, unescape};
-use crate::{
-    Attr, AttrKind, AttrValue, Diagnostic, HandleMap, Location, Name, Result, Type, TypeKind,
-};
+use crate::{Attr, AttrKind, AttrValue, Diagnostic, Location, Name, Result, Type, TypeKind};
 
-/// The dialects with types or attributes that mlir-opt 22 reads itself.
+/// The dialects whose types or attributes mlir-opt 22 reads itself.
 ///
-/// It resolves the aliases inside those, so here they are written out, since their definitions will not be printed.
-/// The text of any other dialect it copies as it is, and so does this parser.
+/// mlir-opt resolves the aliases inside such types and attributes. This parser expands them too,
+/// since their definitions will not be printed. Both tools copy the text of any other dialect as it
+/// is.
 const UPSTREAM_DIALECTS: &str = "acc amdgpu amx arm_sme async bufferization complex dlti emitc gpu irdl linalg llvm \
     ml_program mpi nvgpu nvvm omp pdl ptr quant rocdl shape shard smt sparse_tensor spirv test tosa transform vector \
     wasmssa xegpu xevm";
 
-/// Aliases of aliases can stand for exponentially much text, so each use is charged what it stands for.
-#[derive(Clone)]
-pub(super) struct Aliases<'s> {
-    /// By name, with its `#` or `!`. A type is kept as a type attribute.
-    defined: Arc<HandleMap<&'s [u8], Alias>>,
-    /// The most bytes that all uses together may stand for.
-    limit: usize,
-}
-
-#[derive(Clone, Copy)]
-struct Alias {
-    value: Attr,
-    location: Location,
-    size: usize,
-    depth: usize,
-}
-
-impl Aliases<'_> {
-    pub(super) fn new(text_length: usize) -> Self {
-        Self {
-            defined: Arc::default(),
-            limit: MAX_ALIAS_EXPANSION + 64 * text_length,
-        }
-    }
-
-    /// Whether uses of aliases may stand for `bytes` more than they do in `traces`.
-    pub(super) fn has_room(&self, traces: &Traces, bytes: usize) -> bool {
-        traces.expanded_bytes + bytes <= self.limit
-    }
-
-    pub(super) fn count(&self) -> usize {
-        self.defined.len()
-    }
-
-    pub(super) fn defines(&self, name: &[u8]) -> bool {
-        self.defined.contains_key(name)
-    }
-
-    /// What an alias stands for, if it is defined. This counts as a use at `location`.
-    pub(super) fn expand(
-        &self,
-        traces: &mut Traces,
-        name: &[u8],
-        location: Location,
-    ) -> Result<Option<Attr>> {
-        let Some(&Alias { value, size, .. }) = self.defined.get(name) else {
-            return Ok(None);
-        };
-        self.charge_use(traces, size, location)?;
-        Ok(Some(value))
-    }
-
-    fn charge_use(&self, traces: &mut Traces, bytes: usize, location: Location) -> Result<()> {
-        if self.has_room(traces, bytes) {
-            traces.expanded_bytes += bytes;
-            return Ok(());
-        }
-        let limit = self.limit >> 20;
-        Err(Diagnostic::error(
-            location,
-            format_args!("aliases stand for more than this file's limit of {limit} MiB"),
-        ))
-    }
-}
-
+/// The meaning of text that starts with `#` or `!`.
 enum Extended {
     Alias(Attr),
     Registered(&'static Definition, Vec<Attr>),
@@ -91,62 +22,6 @@ enum Extended {
 }
 
 impl<'s> Parser<'s> {
-    pub(super) fn alias_definition(&mut self) -> Result<()> {
-        let location = self.location();
-        let is_type = self.token.kind == Kind::TypeName;
-        let name = self.bump();
-        if name.contains(&b'.') {
-            return Err(Diagnostic::error(
-                location,
-                "the name of an alias cannot have a '.', which marks a dialect",
-            ));
-        } else if let Some(earlier) = self.aliases.defined.get(name) {
-            let error = Diagnostic::error(
-                location,
-                format_args!("redefinition of the alias '{}'", lossy(name)),
-            );
-            return Err(error.label(earlier.location, "first defined here"));
-        }
-        self.expect("=")?;
-        let start = self.token.start;
-        let expanded = self.traces.expanded_bytes;
-        self.deepest = 0;
-        let value = if is_type {
-            self.ty()?.to_attr()
-        } else {
-            self.attribute()?
-        };
-        let size = self.previous_end - start + self.traces.expanded_bytes - expanded;
-        Arc::make_mut(&mut self.aliases.defined).insert(
-            name,
-            Alias {
-                value,
-                location,
-                size,
-                depth: self.deepest,
-            },
-        );
-        Ok(())
-    }
-
-    fn use_alias(&mut self, name: &[u8], location: Location) -> Result<Attr> {
-        let Some(&Alias {
-            value, size, depth, ..
-        }) = self.aliases.defined.get(name)
-        else {
-            let error = Diagnostic::error(
-                location,
-                format_args!("the alias '{}' is not defined", lossy(name)),
-            );
-            return Err(error.suggest(
-                &lossy(name),
-                self.aliases.defined.keys().map(|known| lossy(known)),
-            ));
-        };
-        self.aliases.charge_use(&mut self.traces, size, location)?;
-        self.reach_depth(depth.saturating_sub(1)).map(|()| value)
-    }
-
     pub(super) fn dialect_type(&mut self) -> Result<Type> {
         Ok(match self.extended(self.context.types(), "type")? {
             Extended::Alias(alias) => alias.to().unwrap_or(Type::NONE),
@@ -155,21 +30,20 @@ impl<'s> Parser<'s> {
         })
     }
 
+    /// Reads an attribute that starts with `#`. `known` is its type, if the syntax implies one.
     pub(super) fn dialect_attribute(&mut self, known: Option<Type>) -> Result<Attr> {
-        Ok(
-            match self.extended(self.context.attributes(), "attribute")? {
-                Extended::Alias(alias) => alias,
-                Extended::Registered(definition, parameters) => definition.attribute(&parameters),
-                Extended::Opaque(opaque) => {
-                    let ty = if self.eat(":") {
-                        self.ty()?
-                    } else {
-                        known.unwrap_or(Type::NONE)
-                    };
-                    Attr::new(AttrKind::Opaque(opaque, ty))
-                }
-            },
-        )
+        match self.extended(self.context.attributes(), "attribute")? {
+            Extended::Alias(alias) => Ok(alias),
+            Extended::Registered(definition, parameters) => Ok(definition.attribute(&parameters)),
+            Extended::Opaque(opaque) => {
+                let ty = if self.eat(":") {
+                    self.ty()?
+                } else {
+                    known.unwrap_or(Type::NONE)
+                };
+                Ok(Attr::new(AttrKind::Opaque(opaque, ty)))
+            }
+        }
     }
 
     /// Reads `#alias`, `#dialect.name<...>` or `#dialect<name ...>`, or the same with `!`.
@@ -185,30 +59,27 @@ impl<'s> Parser<'s> {
         };
         if !self.context.has_dialect(dialect) {
             self.check_unregistered(location, dialect)?;
-            let inside = if has_body {
-                self.opaque_body(
-                    end,
-                    UPSTREAM_DIALECTS
-                        .split(' ')
-                        .any(|known| known.as_bytes() == dialect),
-                )?
+            let bracketed = if has_body {
+                self.opaque_body(end, dialect)?
             } else {
                 Vec::new()
             };
             let body = match mnemonic {
-                Some(mnemonic) => [mnemonic, &inside].concat(),
-                None => inside[1..inside.len() - 1].to_vec(),
+                Some(mnemonic) => [mnemonic, &bracketed].concat(),
+                None => bracketed[1..bracketed.len() - 1].to_vec(),
             };
             return Ok(Extended::Opaque(Opaque {
                 dialect: Name::new(dialect),
                 body: Name::new(body),
             }));
         }
+
         let spelled = match mnemonic {
             Some(mnemonic) => mnemonic,
-            None => self
-                .expect("<")
-                .and_then(|()| self.take(Kind::Word, "a name"))?,
+            None => {
+                self.expect("<")?;
+                self.take(Kind::Word, "a name")?
+            }
         };
         let name = format!("{}.{}", lossy(dialect), lossy(spelled));
         let Some(&definition) = definitions
@@ -225,6 +96,7 @@ impl<'s> Parser<'s> {
         Ok(Extended::Registered(definition, parameters))
     }
 
+    /// Reports the unregistered `dialect`, unless the options allow such dialects.
     pub(super) fn check_unregistered(&self, location: Location, dialect: &[u8]) -> Result<()> {
         if self.options.allow_unregistered {
             return Ok(());
@@ -238,60 +110,79 @@ impl<'s> Parser<'s> {
             .suggest(&lossy(dialect), self.context.dialects()))
     }
 
-    /// Reads from the `<` at `start` to its match.
-    fn opaque_body(&mut self, start: usize, expands_aliases: bool) -> Result<Vec<u8>> {
+    /// Reads from the `<` at `start` to the matching `>`, and returns that text with both brackets.
+    fn opaque_body(&mut self, start: usize, dialect: &[u8]) -> Result<Vec<u8>> {
+        let expands_aliases = UPSTREAM_DIALECTS
+            .split(' ')
+            .any(|upstream| upstream.as_bytes() == dialect);
         let mut body = Vec::new();
         let mut closers = Vec::new();
-        let mut at = start;
-        while at == start || !closers.is_empty() {
-            let rest = &self.source[at..];
-            let here = Location::at(at);
-            let unbalanced = || {
-                Diagnostic::error(Location::at(start), "these brackets are not balanced")
-                    .label(here, "noticed here")
-            };
-            let length = match rest {
-                [] | [0, ..] => return Err(unbalanced()),
-                [b'-', b'>', ..] => 2,
-                [b'"', string @ ..] => {
-                    1 + string_length(string).ok_or_else(|| {
-                        Diagnostic::error(here, "this string is not closed on its line")
-                    })?
-                }
-                [b'>', b'=', ..] if closers.last() != Some(&b'>') => 2,
-                [open @ (b'<' | b'[' | b'{' | b'('), ..] => {
-                    closers.push(if *open == b'(' { b')' } else { open + 2 });
-                    1
-                }
-                [close @ (b'>' | b']' | b'}' | b')'), ..] if closers.pop() != Some(*close) => {
-                    return Err(unbalanced());
-                }
-                [b'#' | b'!', name @ ..] => {
-                    1 + name
-                        .iter()
-                        .take_while(|byte| byte.is_ascii_alphanumeric() || b"$._-".contains(byte))
-                        .count()
-                }
-                _ => 1,
-            };
+        let mut offset = start;
+        while offset == start || !closers.is_empty() {
+            let rest = &self.source[offset..];
+            let here = Location::at(offset);
+            let length = piece_length(rest, &mut closers, Location::at(start), here)?;
             let piece = &rest[..length];
-            if expands_aliases
-                && length > 1
-                && rest.get(length) != Some(&b'<')
-                && self.aliases.defines(piece)
-            {
+            let may_be_alias = length > 1 && rest.get(length) != Some(&b'<');
+            if expands_aliases && may_be_alias && self.aliases.defines(piece) {
                 body.extend(self.use_alias(piece, here)?.to_string().bytes());
             } else if piece != b"\r" {
                 body.extend_from_slice(piece);
             }
-            at += length;
+            offset += length;
         }
-        self.jump(at);
+        self.jump(offset);
         Ok(body)
     }
 }
 
-/// A reference to each `@name` in `text`.
+/// Returns the length of the piece of an opaque body that `rest` starts with, and updates
+/// `closers`, the stack of brackets that are still to be closed. The body opens at `start`, and
+/// `rest` is at `here`.
+#[inline]
+fn piece_length(
+    rest: &[u8],
+    closers: &mut Vec<u8>,
+    start: Location,
+    here: Location,
+) -> Result<usize> {
+    let unbalanced =
+        || Diagnostic::error(start, "these brackets are not balanced").label(here, "noticed here");
+    match rest {
+        [] | [0, ..] => Err(unbalanced()),
+        [b'-', b'>', ..] => Ok(2),
+        [b'"', string @ ..] => match string_length(string) {
+            Some(length) => Ok(1 + length),
+            None => Err(Diagnostic::error(
+                here,
+                "this string is not closed on its line",
+            )),
+        },
+        [b'>', b'=', ..] if closers.last() != Some(&b'>') => Ok(2),
+        [open @ (b'<' | b'[' | b'{' | b'('), ..] => {
+            closers.push(match open {
+                b'<' => b'>',
+                b'[' => b']',
+                b'{' => b'}',
+                _ => b')',
+            });
+            Ok(1)
+        }
+        [close @ (b'>' | b']' | b'}' | b')'), ..] => {
+            if closers.pop() != Some(*close) {
+                return Err(unbalanced());
+            }
+            Ok(1)
+        }
+        [b'#' | b'!', name @ ..] => {
+            let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"$._-".contains(byte);
+            Ok(1 + name.iter().take_while(is_in_name).count())
+        }
+        _ => Ok(1),
+    }
+}
+
+/// Returns a symbol reference for each `@name` in `text`.
 pub(crate) fn symbols_in(text: &'static [u8]) -> impl Iterator<Item = Attr> {
     tokens_of(Kind::Symbol, text).filter_map(|symbol| {
         let name = match symbol {

@@ -1,7 +1,7 @@
-//! Attributes that hold many numbers.
+//! Reads attributes that hold many numbers.
 //!
-//! Their type comes after them. The parser skips ahead to it and comes back, so that each number is
-//! converted as it is read.
+//! The type of such an attribute comes after its elements. The parser skips ahead to the type and
+//! comes back, so that each number is converted as it is read.
 
 use super::{Kind, Parser};
 use crate::attr::{DenseElements, Holdings};
@@ -10,30 +10,59 @@ use crate::number::Int;
 use crate::text::lexer::string_length;
 use crate::{Attr, AttrKind, Brackets, Diagnostic, Location, Name, Result, Type, TypeKind};
 
+/// Decodes `0x` followed by pairs of hex digits. An error points at `location`.
 pub(super) fn decode_hex(text: &[u8], location: Location) -> Result<Vec<u8>> {
-    let digits = text
-        .strip_prefix(b"0x")
-        .filter(|digits| digits.len() % 2 == 0);
-    let mut bytes = vec![0; digits.map_or(0, |digits| digits.len() / 2)];
-    match digits.is_some_and(|digits| {
-        digits.is_empty() || faster_hex::hex_decode(digits, &mut bytes).is_ok()
-    }) {
-        true => Ok(bytes),
-        false => Err(Diagnostic::error(
-            location,
-            "expected \"0x\" and pairs of hex digits",
-        )),
+    if let Some(digits) = text.strip_prefix(b"0x")
+        && digits.len() % 2 == 0
+    {
+        let mut bytes = vec![0; digits.len() / 2];
+        if digits.is_empty() || faster_hex::hex_decode(digits, &mut bytes).is_ok() {
+            return Ok(bytes);
+        }
     }
+    Err(Diagnostic::error(
+        location,
+        "expected \"0x\" and pairs of hex digits",
+    ))
+}
+
+/// Returns the offset after the first `>` from `start` on that is in no string or comment.
+fn end_of_literal(source: &[u8], start: usize) -> usize {
+    let mut end = start;
+    while let Some(distance) = memchr::memchr3(b'>', b'"', b'/', &source[end..]) {
+        let found = source[end + distance];
+        end += distance + 1;
+        let rest = &source[end..];
+        end += match found {
+            b'>' => break,
+            b'"' => string_length(rest).unwrap_or(0),
+            _ => memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
+        };
+    }
+    end
+}
+
+/// Whether a sparse attribute has an index outside `shape`. `indices` holds the coordinates as
+/// 64-bit integers. If it is a splat, its one coordinate is checked against every dimension.
+fn has_index_outside(indices: &[u8], shape: &[i64]) -> bool {
+    let coordinates = indices
+        .chunks(8)
+        .map(|bytes| Int::from_bytes(64, bytes).low_bits());
+    let count = coordinates.len().max(shape.len());
+    let mut pairs = coordinates.cycle().zip(shape.iter().cycle()).take(count);
+    pairs.any(|(coordinate, &size)| coordinate >= size as u64)
 }
 
 /// The elements of one literal, before its type is settled.
 struct Elements {
     location: Location,
     element: Type,
-    /// The shape that its brackets give it. It has none if it is a splat or a hex string.
+    /// The shape that the brackets give. A splat or a hex string has none.
     shape: Option<Vec<i64>>,
     is_hex: bool,
+    /// The elements, if they are numbers.
     bytes: Vec<u8>,
+    /// The elements, if they are not numbers.
     strings: Vec<Name>,
 }
 
@@ -42,7 +71,16 @@ fn holds_numbers(element: Type) -> bool {
 }
 
 impl Parser<'_> {
-    /// Reads `<...> : type`, giving `inside` the type.
+    /// Returns the `known` type if there is one, and otherwise reads `: type`.
+    fn required_type(&mut self, known: Option<Type>) -> Result<Type> {
+        match known {
+            Some(ty) => Ok(ty),
+            None => self.colon_type(),
+        }
+    }
+
+    /// Reads `<...> : type`. The type is read first, and `inside` then reads the text in the
+    /// brackets.
     fn with_later_type(
         &mut self,
         known: Option<Type>,
@@ -50,30 +88,22 @@ impl Parser<'_> {
     ) -> Result<Attr> {
         self.expect("<")?;
         let start = self.token.start;
-        let mut end = self.token.start;
-        while let Some(found) = memchr::memchr3(b'>', b'"', b'/', &self.source[end..]) {
-            let rest = &self.source[end + found + 1..];
-            end += found + 1;
-            end += match self.source[end - 1] {
-                b'>' => break,
-                b'"' => string_length(rest).unwrap_or(0),
-                _ => memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
-            };
-        }
-        self.jump(end);
+        self.jump(end_of_literal(self.source, start));
         let location = self.location();
-        let ty = known.map_or_else(|| self.colon_type(), Ok)?;
+        let ty = self.required_type(known)?;
         if ty.element_count().is_none() {
             return Err(Diagnostic::error(
                 location,
                 format_args!("elements need a type with a static shape, unlike {ty}"),
             ));
-        } else if DenseElements::element_size(ty) > MAX_NUMBER_DIGITS / 8 {
+        }
+        if DenseElements::element_size(ty) > MAX_NUMBER_DIGITS / 8 {
             return Err(Diagnostic::error(
                 location,
                 format_args!("an element has at most {MAX_NUMBER_DIGITS} bits"),
             ));
         }
+
         let after = self.previous_end;
         self.jump(start);
         let attr = inside(self, ty)
@@ -94,69 +124,58 @@ impl Parser<'_> {
     pub(super) fn dense_resource(&mut self, known: Option<Type>) -> Result<Attr> {
         let key = self.enclosed(Brackets::Angle, Self::key)?;
         let location = self.location();
-        let ty = known.map_or_else(|| self.colon_type(), Ok)?;
-        match ty.is_shaped() {
-            true => Ok(Attr::new(AttrKind::DenseResource { ty, key })),
-            false => Err(Diagnostic::error(
+        let ty = self.required_type(known)?;
+        if !ty.is_shaped() {
+            return Err(Diagnostic::error(
                 location,
                 format_args!("a resource needs a shaped type, unlike {ty}"),
-            )),
+            ));
         }
+        Ok(Attr::new(AttrKind::DenseResource { ty, key }))
     }
 
     pub(super) fn sparse(&mut self, known: Option<Type>) -> Result<Attr> {
-        self.with_later_type(known, |parser, ty| {
-            let location = parser.location();
-            let shape = ty.shape().unwrap_or_default();
-            let is_empty = parser.is_at(">");
-            let rank = shape.len() as i64;
-            let indices = parser.elements_of(Type::I64)?;
-            if !is_empty {
-                parser.expect(",")?;
-            }
-            let values = parser.elements_of(ty.element())?;
-            let index_shape = indices
-                .shape
-                .clone()
-                .unwrap_or_else(|| vec![(!is_empty).into(), rank]);
-            let value_shape = values.shape.clone().unwrap_or_else(|| vec![index_shape[0]]);
-            let is_table = index_shape[1..] == [rank] || index_shape.len() == 1 && rank == 1;
-            if indices.is_hex || !is_table || value_shape != index_shape[..1] {
-                return Err(Diagnostic::error(
-                    location,
-                    "sparse elements are a list of indices, and a value for each",
-                ));
-            }
-            let coordinates = indices
-                .bytes
-                .chunks(8)
-                .map(|bytes| Int::from_bytes(64, bytes).low_bits());
-            let count = if shape.is_empty() || is_empty {
-                0
-            } else {
-                coordinates.len().max(shape.len())
-            };
-            if coordinates
-                .cycle()
-                .zip(shape.iter().cycle())
-                .take(count)
-                .any(|(index, &size)| index >= size as u64)
-            {
-                return Err(Diagnostic::error(
-                    location,
-                    "an index of these sparse elements lies outside their shape",
-                ));
-            }
-            let constants = &mut parser.traces.constants;
-            let indices = indices.into_attr(Type::tensor(&index_shape, Type::I64), constants)?;
-            Ok(Attr::new(AttrKind::Sparse {
-                ty,
-                indices,
-                values: values.into_attr(Type::tensor(&value_shape, ty.element()), constants)?,
-            }))
-        })
+        self.with_later_type(known, Self::sparse_elements)
     }
 
+    /// Reads the inside of `sparse<indices, values>`, which may be empty.
+    fn sparse_elements(&mut self, ty: Type) -> Result<Attr> {
+        let location = self.location();
+        let is_empty = self.is_at(">");
+        let indices = self.elements_of(Type::I64)?;
+        if !is_empty {
+            self.expect(",")?;
+        }
+        let values = self.elements_of(ty.element())?;
+
+        let shape = ty.shape().unwrap_or_default();
+        let rank = shape.len() as i64;
+        let index_shape = match &indices.shape {
+            Some(shape) => shape.clone(),
+            None if is_empty => vec![0, rank],
+            None => vec![1, rank],
+        };
+        let value_shape = values.shape.clone().unwrap_or_else(|| vec![index_shape[0]]);
+        let has_row_per_index = index_shape[1..] == [rank] || index_shape.len() == 1 && rank == 1;
+        let fail = |message: &str| Err(Diagnostic::error(location, message));
+        if indices.is_hex || !has_row_per_index || value_shape != index_shape[..1] {
+            return fail("sparse elements are a list of indices, and a value for each");
+        }
+        if !is_empty && !shape.is_empty() && has_index_outside(&indices.bytes, shape) {
+            return fail("an index of these sparse elements lies outside their shape");
+        }
+
+        let constants = &mut self.traces.constants;
+        let indices = indices.into_attr(Type::tensor(&index_shape, Type::I64), constants)?;
+        let values = values.into_attr(Type::tensor(&value_shape, ty.element()), constants)?;
+        Ok(Attr::new(AttrKind::Sparse {
+            ty,
+            indices,
+            values,
+        }))
+    }
+
+    /// Reads a hex string, a nested list, a splat or nothing, with elements of type `element`.
     fn elements_of(&mut self, element: Type) -> Result<Elements> {
         let is_hex = self.is_at_string() && holds_numbers(element);
         let mut elements = Elements {
@@ -179,58 +198,60 @@ impl Parser<'_> {
 
     /// Reads `[...]`, and returns its shape.
     fn element_list(&mut self, elements: &mut Elements) -> Result<Vec<i64>> {
-        let mut inner: Option<Vec<i64>> = None;
+        let mut row_shape: Option<Vec<i64>> = None;
         let items = self.list(Brackets::Square, |parser| {
-            let shape = match parser.is_at("[") {
-                true => parser.nested(|parser| parser.element_list(elements))?,
-                false => parser.one_element(elements).map(|()| Vec::new())?,
+            let shape = if parser.is_at("[") {
+                parser.nested(|parser| parser.element_list(elements))?
+            } else {
+                parser.one_element(elements)?;
+                Vec::new()
             };
-            match &inner {
-                // Most shapes are empty, and `memcmp` takes a slow path at the address of an empty list.
+            match &row_shape {
+                // This avoids `!=`: most shapes are empty, and `memcmp` takes a slow path at the
+                // address of an empty list.
                 Some(first) if !first.iter().eq(&shape) => {
                     return Err(parser.error("the rows of these elements differ in shape"));
                 }
                 Some(_) => {}
-                None => inner = Some(shape),
+                None => row_shape = Some(shape),
             }
             Ok(())
         })?;
         Ok([items.len() as i64]
             .into_iter()
-            .chain(inner.unwrap_or_default())
+            .chain(row_shape.unwrap_or_default())
             .collect())
     }
 
     #[inline]
     fn one_element(&mut self, elements: &mut Elements) -> Result<()> {
+        let bytes = &mut elements.bytes;
         match elements.element.kind() {
-            _ if elements.element.is_number() => self
-                .number(elements.element)?
-                .to_bits()
-                .write_bytes(&mut elements.bytes),
+            _ if elements.element.is_number() => self.append_number(elements.element, bytes),
             TypeKind::Complex(part) => self.enclosed(Brackets::Round, |parser| {
-                parser
-                    .number(part)?
-                    .to_bits()
-                    .write_bytes(&mut elements.bytes);
+                parser.append_number(part, bytes)?;
                 parser.expect(",")?;
-                parser
-                    .number(part)
-                    .map(|imaginary| imaginary.to_bits().write_bytes(&mut elements.bytes))
-            })?,
-            _ => elements.strings.push(self.string()?),
+                parser.append_number(part, bytes)
+            }),
+            _ => {
+                elements.strings.push(self.string()?);
+                Ok(())
+            }
         }
+    }
+
+    /// Reads a number of type `ty`, and appends its bits to `bytes`.
+    #[inline]
+    fn append_number(&mut self, ty: Type, bytes: &mut Vec<u8>) -> Result<()> {
+        self.number(ty)?.to_bits().write_bytes(bytes);
         Ok(())
     }
 
-    /// What follows `array<`.
+    /// Reads the inside of `array<i32: 1, 2>`.
     pub(super) fn dense_array(&mut self) -> Result<Attr> {
         let location = self.location();
         let element = self.ty()?;
-        let width = element
-            .width()
-            .filter(|&width| element != Type::INDEX && (width == 1 || width % 8 == 0));
-        let Some(width) = width.filter(|&width| width as usize <= MAX_NUMBER_DIGITS) else {
+        let Some(width) = array_element_width(element) else {
             return Err(Diagnostic::error(
                 location,
                 format_args!(
@@ -245,16 +266,7 @@ impl Parser<'_> {
                     return Err(parser.expected("'true' or 'false'"));
                 }
                 let bits = parser.number(element)?.to_bits();
-                let mut bytes = Vec::new();
-                match bits.to_i64().filter(|_| width <= 64) {
-                    Some(word) => words.push(word),
-                    None => bits.write_bytes(&mut bytes),
-                }
-                words.extend(
-                    bytes
-                        .chunks(8)
-                        .map(|word| Int::from_bytes(64, word).low_bits() as i64),
-                );
+                append_words(&bits, width, &mut words);
                 Ok(())
             })?;
         }
@@ -265,41 +277,80 @@ impl Parser<'_> {
     }
 }
 
+/// Returns the width of `element`, if a dense array may hold that type.
+fn array_element_width(element: Type) -> Option<u32> {
+    let width = element.width()?;
+    let is_allowed = element != Type::INDEX
+        && (width == 1 || width % 8 == 0)
+        && width as usize <= MAX_NUMBER_DIGITS;
+    is_allowed.then_some(width)
+}
+
+/// Appends `bits` to a dense array: as one word if `width` allows, and otherwise as several.
+fn append_words(bits: &Int, width: u32, words: &mut Vec<i64>) {
+    if width <= 64
+        && let Some(word) = bits.to_i64()
+    {
+        words.push(word);
+        return;
+    }
+    let mut bytes = Vec::new();
+    bits.write_bytes(&mut bytes);
+    for word in bytes.chunks(8) {
+        words.push(Int::from_bytes(64, word).low_bits() as i64);
+    }
+}
+
 impl Elements {
+    fn error(&self, message: impl std::fmt::Display) -> Diagnostic {
+        Diagnostic::error(self.location, message)
+    }
+
+    /// Gives each of the `count` bits that a hex string packs a byte of its own. A lone byte whose
+    /// bits are all equal is a splat.
+    fn unpack_bits(&mut self, count: u64) -> Result<()> {
+        if let [byte @ (0 | 0xff)] = self.bytes[..] {
+            self.bytes = vec![byte & 1];
+            return Ok(());
+        }
+        if self.bytes.len() as u64 != count.div_ceil(8) {
+            return Err(self.error("this hex string has the wrong length"));
+        }
+        self.bytes = (0..count as usize)
+            .map(|bit| self.bytes[bit / 8] >> (bit % 8) & 1)
+            .collect();
+        Ok(())
+    }
+
+    /// Checks that the elements are a splat, or fill the shape of `ty`, which has `count` elements.
+    fn check_shape(&self, ty: Type, count: u64) -> Result<()> {
+        let size = DenseElements::element_size(ty) as u64;
+        let length = self.bytes.len() as u64;
+        if self.is_hex && length != size && length != size.saturating_mul(count) {
+            return Err(self.error("this hex string holds neither one element nor all of them"));
+        }
+        if let Some(shape) = self.shape.as_deref()
+            && Some(shape) != ty.shape()
+        {
+            return Err(self.error(format_args!(
+                "these elements have the shape {shape:?}, which is not their type's"
+            )));
+        }
+        let is_empty = self.bytes.is_empty() && self.strings.is_empty();
+        if is_empty && count > 0 && self.element.width() != Some(0) {
+            return Err(self.error("there are no elements here, but their type has some"));
+        }
+        Ok(())
+    }
+
+    /// Returns the dense attribute of type `ty` with these elements. `constants` keeps it alive.
     fn into_attr(mut self, ty: Type, constants: &mut Holdings) -> Result<Attr> {
         let count = ty.element_count().unwrap_or_default();
-        let size = DenseElements::element_size(ty) as u64;
-        let fail = |message: &str| Err(Diagnostic::error(self.location, message));
         if self.is_hex && self.element.width() == Some(1) {
-            // Bits are packed, and a byte that is all one bit is a splat.
-            self.bytes = match self.bytes[..] {
-                [byte @ (0 | 0xff)] => vec![byte & 1],
-                _ if self.bytes.len() as u64 != count.div_ceil(8) => {
-                    return fail("this hex string has the wrong length");
-                }
-                _ => (0..count as usize)
-                    .map(|bit| self.bytes[bit / 8] >> (bit % 8) & 1)
-                    .collect(),
-            };
+            self.unpack_bits(count)?;
         }
-        if self.is_hex && ![size, size.saturating_mul(count)].contains(&(self.bytes.len() as u64)) {
-            return fail("this hex string holds neither one element nor all of them");
-        } else if self
-            .shape
-            .as_deref()
-            .is_some_and(|shape| Some(shape) != ty.shape())
-        {
-            return fail(&format!(
-                "these elements have the shape {:?}, which is not their type's",
-                self.shape.as_deref().unwrap_or_default()
-            ));
-        } else if self.bytes.is_empty()
-            && self.strings.is_empty()
-            && count > 0
-            && self.element.width() != Some(0)
-        {
-            return fail("there are no elements here, but their type has some");
-        }
+        self.check_shape(ty, count)?;
+
         if holds_numbers(self.element) {
             return Ok(constants.intern(DenseElements::new(ty, &self.bytes)));
         }

@@ -1,4 +1,4 @@
-//! The top level: ops, aliases and metadata.
+//! Reads the top level of a file: ops, aliases and metadata.
 
 use std::sync::Arc;
 
@@ -6,11 +6,23 @@ use super::{Kind, ParseOptions, Parser};
 use crate::builtin::ModuleOp;
 use crate::ir::{Resource, ResourceGroup};
 use crate::{
-    Attr, AttrKind, Brackets, Context, Diagnostic, Location, Module, Name, Result, Source,
+    Attr, AttrKind, Block, Brackets, Context, Diagnostic, Location, Module, Name, Result, Source,
     attr::LocationKind,
 };
 
-/// Reads a module, without verifying it. Unless the text is one `builtin.module`, its ops are put in one.
+/// The bytes that a file of MLIR bytecode starts with.
+const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
+
+/// Reads a module, without verifying it. Unless the text is a single `builtin.module`, its ops are
+/// wrapped in a new module.
+///
+/// # Errors
+///
+/// Returns the first error in the text.
+///
+/// # Panics
+///
+/// Panics if [`ParseOptions::range`] does not lie within the source.
 pub fn parse(context: &Context, source: &Arc<Source>, options: &ParseOptions) -> Result<Module> {
     let range = options.range.clone().unwrap_or(0..source.bytes().len());
     let Module {
@@ -21,70 +33,89 @@ pub fn parse(context: &Context, source: &Arc<Source>, options: &ParseOptions) ->
     ir.source = Some(source.clone());
     ir.names = options.keep_names.then(Box::default);
     let root = ir.root();
-    let file = Name::new(source.name());
-    let whole_file = Attr::new(AttrKind::Location(LocationKind::File {
-        file,
-        start: (0, 0),
-        end: (0, 0),
-    }));
-    root.set_location(&mut ir, Location::UNKNOWN.with_attr(whole_file));
+    root.set_location(&mut ir, whole_file(source));
     let body = root.region(&ir, 0).block(&ir);
 
-    let mut parser = Parser::new(
-        &source.bytes()[..range.end],
-        range.start,
-        context,
-        options,
-        ir,
-    );
-    if parser.source[range.start..].starts_with(b"ML\xefR") {
+    let text = &source.bytes()[..range.end];
+    let mut parser = Parser::new(text, range.start, context, options, ir);
+    if text[range.start..].starts_with(BYTECODE_MAGIC) {
         let error = Diagnostic::error(
             Location::UNKNOWN,
             "this is MLIR bytecode, and only text can be read",
         );
         return Err(error.help("`mlir-opt FILE` prints it as text"));
     }
-    loop {
-        match parser.token.kind {
-            Kind::End => break,
-            Kind::AttributeName | Kind::TypeName => parser.alias_definition()?,
-            _ if parser.is_at("{-#") => parser.metadata(&mut resources)?,
-            _ => parser.operation(body)?,
-        }
-    }
-    parser.check_values_are_defined()?;
-    parser.check_blocks_are_defined()?;
-    parser.replace_placeholders();
-    parser.resolve_late_aliases()?;
+    parser.top_level(body, &mut resources)?;
 
     let Parser { mut ir, traces, .. } = parser;
-    let only = body
+    let lone_module = body
         .first_op(&ir)
         .filter(|op| op.next(&ir).is_none() && op.is::<ModuleOp>(&ir));
     Ok(Module {
-        ir: only.and_then(|module| ir.take_child(module)).unwrap_or(ir),
+        ir: lone_module
+            .and_then(|module| ir.take_child(module))
+            .unwrap_or(ir),
         resources,
         warnings: traces.warnings,
     })
 }
 
+/// Returns the location of a module that the text leaves implicit.
+fn whole_file(source: &Source) -> Location {
+    let kind = LocationKind::File {
+        file: Name::new(source.name()),
+        start: (0, 0),
+        end: (0, 0),
+    };
+    Location::UNKNOWN.with_attr(Attr::new(AttrKind::Location(kind)))
+}
+
+/// The section of the metadata that a resource is in.
+#[derive(Clone, Copy, PartialEq)]
+enum Section {
+    /// `dialect_resources`, which holds only blobs.
+    Dialect,
+    /// `external_resources`.
+    External,
+}
+
 impl Parser<'_> {
+    /// Reads the whole text into `body` and `resources`, and resolves its forward references.
+    fn top_level(&mut self, body: Block, resources: &mut Vec<ResourceGroup>) -> Result<()> {
+        loop {
+            match self.token.kind {
+                Kind::End => break,
+                Kind::AttributeName | Kind::TypeName => self.alias_definition()?,
+                _ if self.is_at("{-#") => self.metadata(resources)?,
+                _ => self.operation(body)?,
+            }
+        }
+        self.check_values_are_defined()?;
+        self.check_blocks_are_defined()?;
+        self.replace_placeholders();
+        self.resolve_late_aliases()
+    }
+
+    /// Reads `{-# ... #-}`.
     fn metadata(&mut self, groups: &mut Vec<ResourceGroup>) -> Result<()> {
         self.expect("{-#")?;
         if !self.is_at("#-}") {
             self.separated(|parser| {
-                let is_external = parser.one_of(&["dialect_resources", "external_resources"])? == 1;
+                let section = match parser.one_of(&["dialect_resources", "external_resources"])? {
+                    0 => Section::Dialect,
+                    _ => Section::External,
+                };
                 parser.expect(":")?;
-                groups.extend(
-                    parser.list(Brackets::Curly, |parser| parser.resource_group(is_external))?,
-                );
+                groups
+                    .extend(parser.list(Brackets::Curly, |parser| parser.resource_group(section))?);
                 Ok(())
             })?;
         }
         self.expect("#-}")
     }
 
-    fn resource_group(&mut self, is_external: bool) -> Result<ResourceGroup> {
+    fn resource_group(&mut self, section: Section) -> Result<ResourceGroup> {
+        let is_external = section == Section::External;
         let location = self.location();
         let owner = Name::new(self.take(Kind::Word, "the name of a group of resources")?);
         let is_builtin = !is_external && owner == "builtin";
@@ -99,7 +130,7 @@ impl Parser<'_> {
             }
             let key = parser.key()?;
             parser.expect(":")?;
-            Ok((key, parser.resource(!is_external)?))
+            Ok((key, parser.resource(section)?))
         })?;
         Ok(ResourceGroup {
             is_external,
@@ -108,20 +139,19 @@ impl Parser<'_> {
         })
     }
 
-    fn resource(&mut self, must_be_blob: bool) -> Result<Resource> {
+    fn resource(&mut self, section: Section) -> Result<Resource> {
+        let must_be_blob = section == Section::Dialect;
         let location = self.location();
         if !must_be_blob && !self.is_at_string() {
-            return Ok(Resource::Bool(self.one_of(&["false", "true"])? == 1));
+            return Ok(Resource::Bool(self.true_or_false()?));
         }
         let text = self.string_bytes()?;
         if !must_be_blob && !text.starts_with(b"0x") {
             return Ok(Resource::String(text.into()));
         }
         let bytes = super::elements::decode_hex(&text, location)?;
-        match bytes
-            .first_chunk()
-            .map(|&alignment| u32::from_le_bytes(alignment))
-        {
+        let alignment = bytes.first_chunk().copied().map(u32::from_le_bytes);
+        match alignment {
             Some(alignment) if alignment == 0 || alignment.is_power_of_two() => {
                 Ok(Resource::Blob(bytes))
             }

@@ -1,6 +1,7 @@
 //! Reads an op by its declarative format.
 //!
-//! Names and types are noted for each field as they come, in any order, and are matched up at the end.
+//! A format may give names and types in any order. They are recorded for each slot (an operand or
+//! result field) as they come, and are matched up at the end.
 
 use std::ops::Range;
 
@@ -8,22 +9,31 @@ use super::{Argument, Parser, ValueName};
 use crate::attr::{I64Array, Unit};
 use crate::schema::{Anchor, Arity, Element, Format, TypeRule};
 use crate::types::DYNAMIC;
-use crate::{AttrValue, Block, Diagnostic, OpState, Region, Result, Type};
+use crate::{AttrValue, Block, Brackets, Diagnostic, OpState, Region, Result, Type};
 
 /// The most operand and result fields that the op macro allows.
 const SLOTS: usize = 12;
 
-/// Items that were read for the slots, each slot's in one run.
+/// A range of a stack.
+#[derive(Clone, Copy, Default)]
+struct Run {
+    start: u32,
+    length: u32,
+}
+
+/// Where the items that were read for each slot lie. The items of one slot are consecutive.
 ///
-/// The items of all the ops that are being read lie on one stack, so that reading an op allocates nothing.
+/// The items of all the ops that are being read lie on one stack, so that reading an op allocates
+/// nothing.
 #[derive(Default)]
-struct Runs([(u32, u32); SLOTS]);
+struct Runs([Run; SLOTS]);
 
 impl Runs {
     #[inline(always)]
     fn push<T>(&mut self, stack: &mut Vec<T>, slot: u8, item: T) {
-        let (start, length) = &mut self.0[usize::from(slot)];
-        (*start, *length) = (stack.len() as u32 - *length, *length + 1);
+        let run = &mut self.0[usize::from(slot)];
+        run.start = stack.len() as u32 - run.length;
+        run.length += 1;
         stack.push(item);
     }
 
@@ -33,39 +43,51 @@ impl Runs {
         }
     }
 
-    /// Where on the stack the items of `slot` are.
+    /// Returns where on the stack the items of `slot` are.
     #[inline(always)]
     fn of(&self, slot: u8) -> Range<usize> {
-        let (start, length) = self.0[usize::from(slot)];
+        let Run { start, length } = self.0[usize::from(slot)];
         start as usize..start as usize + length as usize
     }
 }
 
-/// The stacks of [`Runs`].
+/// The stacks that [`Runs`] index.
 #[derive(Default)]
 pub(super) struct Stacks {
     operands: Vec<ValueName>,
     types: Vec<Type>,
 }
 
-/// What few ops have.
+/// The parts that few ops have. They are boxed, so that other ops do not pay for them.
 #[derive(Default)]
-struct Edges {
-    /// Each with its region and its argument field.
-    arguments: Vec<(u8, u8, ValueName)>,
+struct RareParts {
+    arguments: Vec<ArgumentName>,
+    /// Each region, after the index of its field.
     regions: Vec<(u8, Region)>,
+    /// Each successor, after the index of its field.
     successors: Vec<(u8, Block)>,
 }
 
+/// The name of a region's argument, which is read before the region.
+struct ArgumentName {
+    /// The index of the region field.
+    region: u8,
+    /// The index of the argument field in that region.
+    field: u8,
+    name: ValueName,
+}
+
+/// The state of reading one op.
 struct Reading<'a> {
     format: &'static Format,
     state: &'a mut OpState,
     operands: Runs,
     types: Runs,
-    edges: Option<Box<Edges>>,
+    rare_parts: Option<Box<RareParts>>,
 }
 
 impl Parser<'_> {
+    /// Reads the text after an op's name into `state`, as `format` describes it.
     #[inline]
     pub(super) fn formatted(&mut self, format: &'static Format, state: &mut OpState) -> Result<()> {
         let operands = self.stacks.operands.len();
@@ -75,7 +97,7 @@ impl Parser<'_> {
             state,
             operands: Runs::default(),
             types: Runs::default(),
-            edges: None,
+            rare_parts: None,
         };
         reading.elements(self, format.elements)?;
         reading.finish(self)?;
@@ -110,21 +132,22 @@ impl Reading<'_> {
                 Element::Literal { token, .. } => parser.expect(token)?,
                 Element::Operands(slot) => {
                     parser.repeated(schema.slot(slot).arity, Parser::is_at_value, |parser| {
-                        parser
-                            .value_name()
-                            .map(|name| self.operands.push(&mut parser.stacks.operands, slot, name))
+                        let name = parser.value_name()?;
+                        self.operands.push(&mut parser.stacks.operands, slot, name);
+                        Ok(())
                     })?
                 }
                 Element::Types(slot) => {
                     parser.repeated(schema.slot(slot).arity, Parser::is_at_type, |parser| {
-                        parser
-                            .ty()
-                            .map(|ty| self.types.push(&mut parser.stacks.types, slot, ty))
+                        let ty = parser.ty()?;
+                        self.types.push(&mut parser.stacks.types, slot, ty);
+                        Ok(())
                     })?
                 }
                 Element::Property(index) => {
-                    self.state.properties[usize::from(index)] =
-                        Some((schema.properties[usize::from(index)].parse)(parser)?);
+                    let index = usize::from(index);
+                    let value = (schema.properties[index].parse)(parser)?;
+                    self.state.properties[index] = Some(value);
                 }
                 Element::Attributes { keyword: false } => parser.attributes(self.state)?,
                 Element::Attributes { keyword: true } => {
@@ -143,98 +166,122 @@ impl Reading<'_> {
         Ok(())
     }
 
+    /// Reads an element that few ops have. This is out of line to keep [`Self::elements`] small.
     #[inline(never)]
     fn rare_element(&mut self, parser: &mut Parser<'_>, element: &Element) -> Result<()> {
-        let schema = self.state.schema;
         match *element {
-            Element::Successors(field) => parser.repeated(
-                schema.successors[usize::from(field)],
-                Parser::is_at_block,
-                |parser| {
-                    parser
-                        .successor()
-                        .map(|block| self.edges().successors.push((field, block)))
-                },
-            )?,
-            Element::Regions { field, .. } => {
-                let arguments = self.bound_arguments(parser, field)?;
-                parser.repeated(
-                    schema.regions[usize::from(field)].arity,
-                    |parser| parser.is_at("{"),
-                    |parser| {
-                        parser
-                            .completed_region(self.state, &arguments)
-                            .map(|region| self.edges().regions.push((field, region)))
-                    },
-                )?;
-            }
-            Element::Arguments { region, field } => {
-                let is_list = matches!(self.argument_rule(region, field), TypeRule::SameEach(_));
-                parser.repeated(
-                    if is_list { Arity::Variadic } else { Arity::One },
-                    Parser::is_at_value,
-                    |parser| {
-                        parser
-                            .plain_value_name()
-                            .map(|name| self.edges().arguments.push((region, field, name)))
-                    },
-                )?;
-            }
+            Element::Successors(field) => self.successors(parser, field),
+            Element::Regions { field, .. } => self.regions(parser, field),
+            Element::Arguments { region, field } => self.argument_names(parser, region, field),
             Element::FunctionalType { inputs, outputs } => {
                 let signature = parser.function_type()?;
-                self.types.extend(
-                    &mut parser.stacks.types,
-                    inputs,
-                    signature.inputs.iter().copied(),
-                );
-                self.types.extend(
-                    &mut parser.stacks.types,
-                    outputs,
-                    signature.results.iter().copied(),
-                );
+                let stack = &mut parser.stacks.types;
+                self.types
+                    .extend(stack, inputs, signature.inputs.iter().copied());
+                self.types
+                    .extend(stack, outputs, signature.results.iter().copied());
+                Ok(())
             }
             Element::Carried {
                 region,
                 field,
                 inits,
-            } if parser.eat("iter_args") => {
-                let (names, values) = parser.assignments()?;
-                self.edges()
-                    .arguments
-                    .extend(names.into_iter().map(|name| (region, field, name)));
-                self.operands
-                    .extend(&mut parser.stacks.operands, inits, values);
-                let types = parser.expect("->").and_then(|()| parser.result_types())?;
-                self.types.extend(&mut parser.stacks.types, inits, types);
-            }
+            } => self.carried(parser, region, field, inits),
             Element::DynamicList {
                 values,
                 constants,
                 brackets,
-            } => {
-                let numbers = parser.list(brackets, |parser| match parser.is_at_value() {
-                    true => parser
-                        .value_name()
-                        .map(|name| {
-                            self.operands
-                                .push(&mut parser.stacks.operands, values, name)
-                        })
-                        .map(|()| DYNAMIC),
-                    false => parser.integer(),
-                })?;
-                self.state.properties[usize::from(constants)] = Some(I64Array(&numbers).to_attr());
-            }
-            _ => {}
+            } => self.dynamic_list(parser, values, constants, brackets),
+            _ => Ok(()),
         }
+    }
+
+    fn successors(&mut self, parser: &mut Parser<'_>, field: u8) -> Result<()> {
+        let arity = self.state.schema.successors[usize::from(field)];
+        parser.repeated(arity, Parser::is_at_block, |parser| {
+            let block = parser.successor()?;
+            self.rare_parts().successors.push((field, block));
+            Ok(())
+        })
+    }
+
+    fn regions(&mut self, parser: &mut Parser<'_>, field: u8) -> Result<()> {
+        let arguments = self.bound_arguments(parser, field)?;
+        let arity = self.state.schema.regions[usize::from(field)].arity;
+        let is_at_region = |parser: &Parser<'_>| parser.is_at("{");
+        parser.repeated(arity, is_at_region, |parser| {
+            let region = parser.completed_region(self.state, &arguments)?;
+            self.rare_parts().regions.push((field, region));
+            Ok(())
+        })
+    }
+
+    fn argument_names(&mut self, parser: &mut Parser<'_>, region: u8, field: u8) -> Result<()> {
+        let arity = match self.argument_rule(region, field) {
+            TypeRule::SameEach(_) => Arity::Variadic,
+            _ => Arity::One,
+        };
+        parser.repeated(arity, Parser::is_at_value, |parser| {
+            let name = parser.plain_value_name()?;
+            self.rare_parts().arguments.push(ArgumentName {
+                region,
+                field,
+                name,
+            });
+            Ok(())
+        })
+    }
+
+    /// Reads `iter_args(%a = %x) -> (i32)`, if it comes next. The initial values go to the slot
+    /// `inits`.
+    fn carried(&mut self, parser: &mut Parser<'_>, region: u8, field: u8, inits: u8) -> Result<()> {
+        if !parser.eat("iter_args") {
+            return Ok(());
+        }
+        let (names, values) = parser.assignments()?;
+        let arguments = names.into_iter().map(|name| ArgumentName {
+            region,
+            field,
+            name,
+        });
+        self.rare_parts().arguments.extend(arguments);
+        self.operands
+            .extend(&mut parser.stacks.operands, inits, values);
+
+        parser.expect("->")?;
+        let types = parser.result_types()?;
+        self.types.extend(&mut parser.stacks.types, inits, types);
         Ok(())
     }
 
+    /// Reads `[%a, 4]`. The values go to `slot`, and the numbers go to `property`, with [`DYNAMIC`]
+    /// in place of each value.
+    fn dynamic_list(
+        &mut self,
+        parser: &mut Parser<'_>,
+        slot: u8,
+        property: u8,
+        brackets: Brackets,
+    ) -> Result<()> {
+        let numbers = parser.list(brackets, |parser| {
+            if !parser.is_at_value() {
+                return parser.integer();
+            }
+            let name = parser.value_name()?;
+            self.operands.push(&mut parser.stacks.operands, slot, name);
+            Ok(DYNAMIC)
+        })?;
+        self.state.properties[usize::from(property)] = Some(I64Array(&numbers).to_attr());
+        Ok(())
+    }
+
+    /// Whether the optional group of `elements` comes next, judging by its first element.
     #[inline]
     fn is_next(&self, parser: &Parser<'_>, elements: &[Element]) -> bool {
-        match elements
+        let first = elements
             .iter()
-            .find(|element| !matches!(element, Element::Space | Element::Newline))
-        {
+            .find(|element| !matches!(element, Element::Space | Element::Newline));
+        match first {
             Some(Element::Literal { token, .. }) => parser.is_at(token),
             Some(Element::Operands(_) | Element::Arguments { .. }) => parser.is_at_value(),
             Some(Element::Property(index)) => {
@@ -249,37 +296,38 @@ impl Reading<'_> {
     }
 
     fn argument_rule(&self, region: u8, field: u8) -> TypeRule {
-        self.state.schema.regions[usize::from(region)]
-            .arguments
-            .unwrap_or_default()[usize::from(field)]
-        .rule
+        let region = &self.state.schema.regions[usize::from(region)];
+        region.arguments.unwrap_or_default()[usize::from(field)].rule
     }
 
-    fn edges(&mut self) -> &mut Edges {
-        self.edges.get_or_insert_default()
+    fn rare_parts(&mut self) -> &mut RareParts {
+        self.rare_parts.get_or_insert_default()
     }
 
+    /// Returns the arguments of `region` that have been named so far, in the order of their fields.
     fn bound_arguments(&self, parser: &Parser<'_>, region: u8) -> Result<Vec<Argument>> {
-        let mut names: Vec<_> = self
-            .edges
-            .iter()
-            .flat_map(|edges| &edges.arguments)
-            .filter(|argument| argument.0 == region)
-            .collect();
-        names.sort_by_key(|argument| argument.1);
-        let fields = names
-            .chunk_by(|first, second| first.1 == second.1)
-            .flat_map(|names| names.iter().enumerate());
-        let argument = |(position, &&(_, field, name))| {
-            Ok(Argument::new(
-                name,
-                self.type_by(parser, self.argument_rule(region, field), 0, position)?,
-            ))
+        let Some(parts) = &self.rare_parts else {
+            return Ok(Vec::new());
         };
-        fields.map(argument).collect()
+        let mut names: Vec<_> = parts
+            .arguments
+            .iter()
+            .filter(|argument| argument.region == region)
+            .collect();
+        names.sort_by_key(|argument| argument.field);
+
+        let mut arguments = Vec::with_capacity(names.len());
+        for same_field in names.chunk_by(|first, second| first.field == second.field) {
+            for (position, argument) in same_field.iter().enumerate() {
+                let rule = self.argument_rule(region, argument.field);
+                let ty = self.type_by(parser, rule, 0, position)?;
+                arguments.push(Argument::new(argument.name, ty));
+            }
+        }
+        Ok(arguments)
     }
 
-    /// The type of the value at `position` in `slot`, which follows `rule`.
+    /// Returns the type of the value at `position` in `slot`, which follows `rule`.
     #[inline(always)]
     fn type_by(
         &self,
@@ -289,27 +337,28 @@ impl Reading<'_> {
         mut position: usize,
     ) -> Result<Type> {
         let ty = loop {
-            (slot, position) = match rule {
+            match rule {
                 TypeRule::Free => {
-                    break self
-                        .types
-                        .of(slot)
-                        .nth(position)
-                        .map(|at| parser.stacks.types[at]);
+                    let index = self.types.of(slot).nth(position);
+                    break index.map(|index| parser.stacks.types[index]);
                 }
                 TypeRule::Fixed(ty) => break Some(ty),
                 TypeRule::OfProperty(index) => {
                     break self.state.properties[usize::from(index)].and_then(|value| value.ty());
                 }
                 TypeRule::Derived(source, derive) => return self.derived(parser, source, derive),
-                TypeRule::Same(source) => (source, 0),
-                TypeRule::SameEach(source) => (source, position),
-            };
+                TypeRule::Same(source) => {
+                    slot = source;
+                    position = 0;
+                }
+                TypeRule::SameEach(source) => slot = source,
+            }
             rule = self.format.types[usize::from(slot)];
         };
         ty.ok_or_else(|| self.error(format_args!("is not given a type for each of its values")))
     }
 
+    /// Returns the type that `derive` computes from the type of the slot `source`.
     #[inline(never)]
     fn derived(
         &self,
@@ -335,7 +384,7 @@ impl Reading<'_> {
         )
     }
 
-    /// How many types `slot` has, unless it has one for however many values there are.
+    /// Returns how many types `slot` has, or `None` if one type serves all of its values.
     #[inline(always)]
     fn type_count(&self, mut slot: u8) -> Option<usize> {
         let mut count = None;
@@ -343,27 +392,30 @@ impl Reading<'_> {
             match self.format.types[usize::from(slot)] {
                 TypeRule::Free => return Some(self.types.of(slot).len()),
                 TypeRule::SameEach(source) => {
-                    (slot, count) = (source, Some(self.operands.of(source).len()))
+                    slot = source;
+                    count = Some(self.operands.of(source).len());
                 }
                 _ => return count,
             }
         }
     }
 
+    /// Matches the names with their types, and adds the operands and result types to the op.
     #[inline]
     fn finish(&mut self, parser: &mut Parser<'_>) -> Result<()> {
         let schema = self.state.schema;
         for (slot, &rule) in (0..).zip(self.format.types) {
             if usize::from(slot) < schema.operands.fields.len() {
                 let names = self.operands.of(slot);
-                if let Some(types) = self.type_count(slot).filter(|&types| types != names.len()) {
+                if let Some(types) = self.type_count(slot)
+                    && types != names.len()
+                {
                     return Err(parser.wrong_type_count(&parser.stacks.operands[names], types));
                 }
-                for (position, at) in names.enumerate() {
-                    let value = parser.resolve(
-                        parser.stacks.operands[at],
-                        self.type_by(parser, rule, slot, position)?,
-                    )?;
+                for (position, index) in names.enumerate() {
+                    let name = parser.stacks.operands[index];
+                    let ty = self.type_by(parser, rule, slot, position)?;
+                    let value = parser.resolve(name, ty)?;
                     self.state.operands.push(value);
                 }
                 self.state.end_operand_field();
@@ -374,34 +426,34 @@ impl Reading<'_> {
                 }
             }
         }
-        if self.edges.is_some() || !schema.regions.is_empty() {
-            self.finish_edges(parser);
+        if self.rare_parts.is_some() || !schema.regions.is_empty() {
+            self.finish_regions_and_successors(parser);
         }
         Ok(())
     }
 
+    /// Adds the regions and the successors to the op, in the order of their fields.
     #[inline(never)]
-    fn finish_edges(&mut self, parser: &mut Parser<'_>) {
-        let Edges {
+    fn finish_regions_and_successors(&mut self, parser: &mut Parser<'_>) {
+        let RareParts {
             regions,
             mut successors,
             ..
-        } = std::mem::take(self.edges());
+        } = std::mem::take(self.rare_parts());
         for (field, definition) in (0..).zip(self.state.schema.regions) {
-            let read = self.state.regions.len();
-            self.state.regions.extend(
-                regions
-                    .iter()
-                    .filter(|region| region.0 == field)
-                    .map(|region| region.1),
-            );
-            if self.state.regions.len() == read && definition.arity == Arity::One {
+            let count_before = self.state.regions.len();
+            for &(owner, region) in &regions {
+                if owner == field {
+                    self.state.regions.push(region);
+                }
+            }
+            if self.state.regions.len() == count_before && definition.arity == Arity::One {
                 parser.absent_region(self.state);
             }
         }
-        successors.sort_by_key(|successor| successor.0);
+        successors.sort_by_key(|&(field, _)| field);
         self.state
             .successors
-            .extend(successors.iter().map(|successor| successor.1));
+            .extend(successors.iter().map(|&(_, block)| block));
     }
 }

@@ -1,16 +1,20 @@
-//! `loc(...)`.
+//! Reads `loc(...)`.
+//!
+//! A trailing location may name a *late alias*, which only the end of the file defines. The
+//! location then holds the offset of that name until the whole file has been read.
 
 use hashbrown::HashSet;
 
 use super::{Kind, Parser, lossy};
 use crate::attr::LocationKind;
-use crate::{Attr, AttrKind, Brackets, Diagnostic, Location, Result};
+use crate::{Attr, AttrKind, Brackets, Diagnostic, Location, Name, Result};
 
-fn location(kind: LocationKind<'_>) -> Attr {
+fn location_attr(kind: LocationKind<'_>) -> Attr {
     Attr::new(AttrKind::Location(kind))
 }
 
-fn checked(attr: Attr, written: Location) -> Result<Attr> {
+/// Returns `attr` if it may serve as a location, and otherwise an error at `written`.
+fn require_location(attr: Attr, written: Location) -> Result<Attr> {
     match attr.kind() {
         AttrKind::Location(_) | AttrKind::Opaque(..) => Ok(attr),
         _ => Err(Diagnostic::error(
@@ -21,28 +25,36 @@ fn checked(attr: Attr, written: Location) -> Result<Attr> {
 }
 
 impl Parser<'_> {
-    /// Reads `loc(...)` if it comes next, and adds it to `place`.
+    /// Reads `loc(...)` if it comes next, and returns `place` with that location attached.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the location is malformed.
     #[inline(always)]
     pub fn trailing_location(&mut self, place: Location) -> Result<Location> {
         if self.token.kind == Kind::Word && self.eat("loc") {
-            self.enclosed(Brackets::Round, |parser| parser.possibly_late(place))
+            self.enclosed(Brackets::Round, |parser| {
+                parser.location_or_late_alias(place)
+            })
         } else {
             Ok(place)
         }
     }
 
-    fn possibly_late(&mut self, place: Location) -> Result<Location> {
+    fn location_or_late_alias(&mut self, place: Location) -> Result<Location> {
         if self.token.kind != Kind::AttributeName
             || self.text().contains(&b'.')
             || self.aliases.defines(self.text())
         {
             return self.location_attribute().map(|attr| place.with_attr(attr));
         }
-        let offset = *self.traces.late_aliases.push_mut(self.token.start as u32);
+        let offset = self.token.start as u32;
+        self.traces.late_aliases.push(offset);
         self.advance();
         Ok(place.with_late_alias(offset))
     }
 
+    /// Replaces each use of a late alias with the location that the alias stands for.
     pub(super) fn resolve_late_aliases(&mut self) -> Result<()> {
         let mut resolved = Vec::with_capacity(self.traces.late_aliases.len());
         for position in 0..self.traces.late_aliases.len() {
@@ -55,47 +67,41 @@ impl Parser<'_> {
                     format_args!("the alias '{}' is never defined", lossy(name)),
                 ));
             };
-            resolved.push(checked(attr, written)?);
+            resolved.push(require_location(attr, written)?);
         }
-        if !resolved.is_empty() {
-            // They were met in the order of the text.
-            let position = |offset| {
-                self.traces
-                    .late_aliases
-                    .partition_point(|&other| other < offset)
-            };
-            self.ir.map_locations(&|place| {
-                place
-                    .late_alias()
-                    .map_or(place, |offset| place.with_attr(resolved[position(offset)]))
-            });
+        if resolved.is_empty() {
+            return Ok(());
         }
+
+        // The offsets are sorted, since they were recorded in the order of the text.
+        let offsets = &self.traces.late_aliases;
+        self.ir.map_locations(&|place| match place.late_alias() {
+            Some(offset) => {
+                let position = offsets.partition_point(|&other| other < offset);
+                place.with_attr(resolved[position])
+            }
+            None => place,
+        });
         Ok(())
     }
 
-    /// What is inside `loc(...)`.
+    /// Reads the inside of `loc(...)`.
     pub(super) fn location_attribute(&mut self) -> Result<Attr> {
         self.nested(|parser| match parser.token.kind {
             Kind::AttributeName => {
                 let written = parser.location();
-                checked(parser.attribute()?, written)
+                require_location(parser.attribute()?, written)
             }
             Kind::String => parser.file_or_name(),
             _ => match parser.one_of(&["unknown", "callsite", "fused"])? {
-                0 => Ok(location(LocationKind::Unknown)),
-                1 => parser.enclosed(Brackets::Round, |parser| {
-                    let callee = parser.location_attribute()?;
-                    parser.expect("at")?;
-                    Ok(location(LocationKind::CallSite {
-                        callee,
-                        caller: parser.location_attribute()?,
-                    }))
-                }),
+                0 => Ok(location_attr(LocationKind::Unknown)),
+                1 => parser.enclosed(Brackets::Round, Self::call_site),
                 _ => parser.fused(),
             },
         })
     }
 
+    /// Reads a line or a column.
     fn coordinate(&mut self) -> Result<u32> {
         let written = self.location();
         self.integer()?
@@ -103,41 +109,48 @@ impl Parser<'_> {
             .map_err(|_| Diagnostic::error(written, "a line or a column must fit 32 bits"))
     }
 
+    /// Reads `callee at caller`.
+    fn call_site(&mut self) -> Result<Attr> {
+        let callee = self.location_attribute()?;
+        self.expect("at")?;
+        let caller = self.location_attribute()?;
+        Ok(location_attr(LocationKind::CallSite { callee, caller }))
+    }
+
+    /// Reads a location that starts with a string: `"file":1:2`, `"name"` or `"name"(child)`.
     fn file_or_name(&mut self) -> Result<Attr> {
         let name = self.string()?;
-        if self.is_at("(") {
-            return Ok(location(LocationKind::Named {
-                name,
-                child: self.enclosed(Brackets::Round, Self::location_attribute)?,
-            }));
-        } else if !self.eat(":") {
-            return Ok(location(LocationKind::Named {
-                name,
-                child: location(LocationKind::Unknown),
-            }));
+        if self.eat(":") {
+            return self.file_range(name);
         }
-        let start = (
-            self.coordinate()?,
-            if self.eat(":") { self.coordinate()? } else { 0 },
-        );
+        let child = if self.is_at("(") {
+            self.enclosed(Brackets::Round, Self::location_attribute)?
+        } else {
+            location_attr(LocationKind::Unknown)
+        };
+        Ok(location_attr(LocationKind::Named { name, child }))
+    }
+
+    /// Reads `1`, `1:2`, `1:2 to :4` or `1:2 to 3:4`, a position or a range in `file`.
+    fn file_range(&mut self, file: Name) -> Result<Attr> {
+        let line = self.coordinate()?;
+        let column = if self.eat(":") { self.coordinate()? } else { 0 };
+        let start = (line, column);
         let mut end = start;
         if self.eat("to") {
-            end.0 = if self.is_at(":") {
-                start.0
+            let end_line = if self.is_at(":") {
+                line
             } else {
                 self.coordinate()?
             };
             self.expect(":")?;
-            end.1 = self.coordinate()?;
+            end = (end_line, self.coordinate()?);
         }
-        Ok(location(LocationKind::File {
-            file: name,
-            start,
-            end,
-        }))
+        Ok(location_attr(LocationKind::File { file, start, end }))
     }
 
-    /// As in MLIR, parts that add nothing are dropped, and so is a fusion of just one.
+    /// Reads the rest of a fused location. As in MLIR, unknown and repeated parts are dropped, and
+    /// a single part without metadata stands for itself.
     fn fused(&mut self) -> Result<Attr> {
         let metadata = if self.is_at("<") {
             Some(self.enclosed(Brackets::Angle, Self::attribute)?)
@@ -155,18 +168,21 @@ impl Parser<'_> {
                 }) if inner == metadata => parts,
                 _ => std::slice::from_ref(&part),
             };
-            parts.extend(flattened.iter().filter(|&&part| seen.insert(part)));
+            for &part in flattened {
+                if seen.insert(part) {
+                    parts.push(part);
+                }
+            }
         }
         if parts.is_empty() {
-            parts.push(location(LocationKind::Unknown));
+            parts.push(location_attr(LocationKind::Unknown));
         }
-        Ok(if parts.len() == 1 && metadata.is_none() {
-            parts[0]
-        } else {
-            location(LocationKind::Fused {
-                parts: &parts,
-                metadata,
-            })
-        })
+        if parts.len() == 1 && metadata.is_none() {
+            return Ok(parts[0]);
+        }
+        Ok(location_attr(LocationKind::Fused {
+            parts: &parts,
+            metadata,
+        }))
     }
 }

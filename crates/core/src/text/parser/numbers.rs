@@ -1,11 +1,12 @@
-//! Integer and float literals. Which number one stands for depends on a type that comes after it.
+//! Reads integer and float literals. The number that a literal stands for depends on a type that
+//! comes after it.
 
 use num_bigint::BigInt;
 
 use super::{Kind, Parser, lossy};
 use crate::attr::Number;
 use crate::limits::{MAX_INTEGER_WIDTH, MAX_NUMBER_DIGITS};
-use crate::number::{Float, FloatType, Int, Sign};
+use crate::number::{Float, FloatType, Int, IntOp, Sign};
 use crate::{Diagnostic, Location, Result, Type, TypeKind};
 
 /// A number as it is written.
@@ -14,6 +15,7 @@ pub(super) struct Literal<'s> {
     location: Location,
     is_negative: bool,
     pub is_float: bool,
+    /// The text after the sign, including any `0x`, point or exponent.
     digits: &'s [u8],
 }
 
@@ -45,7 +47,8 @@ impl<'s> Parser<'s> {
         })
     }
 
-    /// Hex digits take linear time to read, so there may be enough of them for the widest integer.
+    /// Checks the length of a long literal. Hex digits take linear time to read, so their limit
+    /// allows for the widest integer.
     #[cold]
     fn check_long_number(&self) -> Result<()> {
         let (length, limit) = match self.text().strip_prefix(b"0x") {
@@ -60,32 +63,27 @@ impl<'s> Parser<'s> {
         Ok(())
     }
 
-    /// Reads an integer that fits 64 bits with its sign.
+    /// Reads an integer that fits an `i64`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no integer comes next, or if it is out of range.
     pub fn integer(&mut self) -> Result<i64> {
         let literal = self.literal()?;
-        let magnitude = literal
-            .small_magnitude()
-            .filter(|_| !literal.is_float)
-            .map(i128::from);
-        let value = magnitude.and_then(|magnitude| {
-            (if literal.is_negative {
-                -magnitude
-            } else {
-                magnitude
-            })
-            .try_into()
-            .ok()
-        });
-        value.ok_or_else(|| literal.error("expected an integer that fits 64 bits"))
+        literal
+            .to_i64()
+            .ok_or_else(|| literal.error("expected an integer that fits 64 bits"))
     }
 
-    /// Reads a number of type `ty`, where `true` and `false` are numbers of one bit.
+    /// Reads a number of type `ty`. A one-bit integer may be written `true` or `false`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no number comes next, or if `ty` cannot hold it.
     #[inline]
     pub fn number(&mut self, ty: Type) -> Result<Number> {
         if self.token.kind == Kind::Word && ty.integer_width() == Some(1) {
-            return Ok(Number::Int(Int::from_bool(
-                self.one_of(&["false", "true"])? == 1,
-            )));
+            return Ok(Number::Int(Int::from_bool(self.true_or_false()?)));
         }
         self.literal()?.to_number(ty)
     }
@@ -104,6 +102,7 @@ impl Literal<'_> {
             .map_or((10, self.digits), |digits| (16, digits))
     }
 
+    /// Returns the magnitude if it fits 64 bits.
     #[inline]
     fn small_magnitude(self) -> Option<u64> {
         let (radix, digits) = self.radix_and_digits();
@@ -114,17 +113,35 @@ impl Literal<'_> {
         })
     }
 
-    /// The magnitude in `width` bits, if it fits them unsigned.
+    /// Returns the magnitude in `width` bits, if it fits them as an unsigned number.
     #[inline]
     fn magnitude(self, width: u32) -> Option<Int> {
         if let Some(small) = self.small_magnitude() {
-            return (small.checked_shr(width).unwrap_or(0) == 0)
-                .then(|| Int::from_i128(width, small.into()));
+            if small.checked_shr(width).unwrap_or(0) != 0 {
+                return None;
+            }
+            return Some(Int::from_i128(width, small.into()));
         }
         let (radix, digits) = self.radix_and_digits();
-        BigInt::parse_bytes(digits, radix)
-            .filter(|big| big.bits() <= width.into())
-            .map(|big| Int::from_big(width, &big))
+        let big = BigInt::parse_bytes(digits, radix)?;
+        if big.bits() > width.into() {
+            return None;
+        }
+        Some(Int::from_big(width, &big))
+    }
+
+    #[inline]
+    fn to_i64(self) -> Option<i64> {
+        if self.is_float {
+            return None;
+        }
+        let magnitude = i128::from(self.small_magnitude()?);
+        let value = if self.is_negative {
+            -magnitude
+        } else {
+            magnitude
+        };
+        value.try_into().ok()
     }
 
     #[inline]
@@ -142,47 +159,53 @@ impl Literal<'_> {
 
     #[inline]
     fn to_int(self, ty: Type, width: u32, sign: Option<Sign>) -> Result<Int> {
-        let value =
-            self.magnitude(width)
-                .and_then(|magnitude| match self.is_negative {
-                    true => {
-                        let negated = crate::number::IntOp::Sub
-                            .apply(&Int::new(width, 0), &magnitude, Default::default())
-                            .ok()?;
-                        (negated.is_negative() && sign != Some(Sign::Unsigned)).then_some(negated)
-                    }
-                    false => (sign != Some(Sign::Signed) || !magnitude.is_negative())
-                        .then_some(magnitude),
-                });
-        value.ok_or_else(|| self.error(format_args!("this integer does not fit {ty}")))
+        self.fitted(width, sign)
+            .ok_or_else(|| self.error(format_args!("this integer does not fit {ty}")))
     }
 
+    /// Returns the integer in `width` bits, if it is in range. A signless type accepts both the
+    /// signed and the unsigned range.
+    #[inline]
+    fn fitted(self, width: u32, sign: Option<Sign>) -> Option<Int> {
+        let magnitude = self.magnitude(width)?;
+        if !self.is_negative {
+            let fits = sign != Some(Sign::Signed) || !magnitude.is_negative();
+            return fits.then_some(magnitude);
+        }
+        let zero = Int::new(width, 0);
+        let negated = IntOp::Sub
+            .apply(&zero, &magnitude, Default::default())
+            .ok()?;
+        let fits = negated.is_negative() && sign != Some(Sign::Unsigned);
+        fits.then_some(negated)
+    }
+
+    /// Converts a literal with a point, or a hex literal that gives the float's bits.
     #[inline]
     fn to_float(self, format: FloatType) -> Result<Float> {
         if self.is_float {
             // MLIR reads every float as a double first, and so rounds twice.
-            let value: f64 = str::from_utf8(self.digits)
+            let magnitude: f64 = str::from_utf8(self.digits)
                 .ok()
                 .and_then(|text| text.parse().ok())
                 .unwrap_or_default();
-
-            return Ok(Float::from_f64(
-                format,
-                if self.is_negative { -value } else { value },
-            ));
+            let value = if self.is_negative {
+                -magnitude
+            } else {
+                magnitude
+            };
+            return Ok(Float::from_f64(format, value));
         }
-        if self.radix_and_digits().0 == 10 {
-            return Err(self
-                .error("a float needs a point")
-                .help(format_args!("write '{}.0'", lossy(self.digits))));
+        if !self.digits.starts_with(b"0x") {
+            let error = self.error("a float needs a point");
+            return Err(error.help(format_args!("write '{}.0'", lossy(self.digits))));
         }
-        let bits = self.magnitude(format.width()).filter(|_| !self.is_negative);
-        bits.map(|bits| Float::from_bits(format, &bits))
-            .ok_or_else(|| {
-                self.error(format_args!(
-                    "these are not the bits of an {}",
-                    format.keyword()
-                ))
-            })
+        match self.magnitude(format.width()) {
+            Some(bits) if !self.is_negative => Ok(Float::from_bits(format, &bits)),
+            _ => {
+                let keyword = format.keyword();
+                Err(self.error(format_args!("these are not the bits of an {keyword}")))
+            }
+        }
     }
 }

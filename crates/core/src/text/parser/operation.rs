@@ -1,4 +1,4 @@
-//! One op, in generic or custom form.
+//! Reads one op: its results, its name, and its custom form or [generic form](super::generic).
 
 use smallvec::SmallVec;
 
@@ -7,24 +7,38 @@ use crate::builtin::Unregistered;
 use crate::diagnostic::counted;
 use crate::interfaces::CustomSyntax;
 use crate::schema::{Flags, Schema};
-use crate::{
-    Attr, Block, Brackets, Diagnostic, Ir, Location, Name, Op, OpKind, OpState, Position, Result,
-    Severity,
-};
+use crate::{Block, Diagnostic, Ir, Location, Name, Op, OpKind, OpState, Position, Result};
+
+/// The syntax that an op is written in.
+#[derive(Clone, Copy)]
+pub(super) enum Form {
+    Custom,
+    Generic,
+}
+
+/// `%name` or `%name:2`: a name for `size` consecutive results.
+#[derive(Clone, Copy)]
+struct ResultGroup {
+    name: ValueName,
+    size: usize,
+}
 
 /// An op that has been read, and that needs nothing around it.
 pub(super) enum Standalone {
+    /// A function or a module, in its own arena.
     Arena(Box<Ir>),
     /// A symbol with no regions, such as a global.
     Symbol(Box<OpState>),
 }
 
 impl Standalone {
+    /// Whether ops of this kind are standalone.
     fn is_for(schema: &Schema) -> bool {
         schema.owns_arena() || schema.flags.contains(Flags::SYMBOL) && schema.regions.is_empty()
     }
 
-    /// Whether it can go into another arena than the one that was being filled.
+    /// Whether the op can go into an arena other than the one that was being filled when it was
+    /// read.
     pub(super) fn is_portable(&self) -> bool {
         let Self::Symbol(state) = self else {
             return true;
@@ -34,9 +48,20 @@ impl Standalone {
 }
 
 impl Parser<'_> {
+    /// Returns the form of the op whose name comes next. A quoted name starts the generic form.
+    #[inline]
+    pub(super) fn next_form(&self) -> Form {
+        if self.is_at_string() {
+            Form::Generic
+        } else {
+            Form::Custom
+        }
+    }
+
     /// Reads an op, and adds it to `block`.
     pub(super) fn operation(&mut self, block: Block) -> Result<()> {
         let start = self.location();
+        // The first group is kept apart, so that most ops allocate no list.
         let mut first = None;
         let mut others = Vec::new();
         if self.is_at_value() {
@@ -46,42 +71,43 @@ impl Parser<'_> {
             }
             self.expect("=")?;
         }
+
         let outer_start = std::mem::replace(&mut self.op_start, self.token.start);
         let location = self.location();
-        let is_generic = self.is_at_string();
+        let form = self.next_form();
         let (schema, foreign_name) = self.op_name()?;
         let mut state = OpState::new(schema, location);
         if let Some(name) = foreign_name {
             state.set(Unregistered::OP_NAME, name);
         }
-        let op = match Standalone::is_for(schema) {
-            true => self.standalone_op(state, is_generic)?,
-            false => self
-                .op_body(&mut state, is_generic)
-                .map(|()| self.ir.create_op(&state))?,
+        let op = if Standalone::is_for(schema) {
+            self.standalone_op(state, form)?
+        } else {
+            self.op_body(&mut state, form)?;
+            self.ir.create_op(&state)
         };
         op.move_to(&mut self.ir, Position::End(block));
         self.op_start = outer_start;
 
         match first {
-            Some((name, 1)) if others.is_empty() && op.results(&self.ir).len() == 1 => {
+            Some(ResultGroup { name, size: 1 })
+                if others.is_empty() && op.results(&self.ir).len() == 1 =>
+            {
                 self.define(name, op.result(&self.ir, 0), 1)
             }
-            Some(first) => self.define_results(op, &[&[first], &others[..]].concat(), start),
+            Some(first) => {
+                let groups = [&[first], &others[..]].concat();
+                self.define_results(op, &groups, start)
+            }
             None => Ok(()),
         }
     }
 
     #[inline(never)]
-    fn define_results(
-        &mut self,
-        op: Op,
-        groups: &[(ValueName, usize)],
-        start: Location,
-    ) -> Result<()> {
+    fn define_results(&mut self, op: Op, groups: &[ResultGroup], start: Location) -> Result<()> {
         let named = groups
             .iter()
-            .fold(0, |sum, group| group.1.saturating_add(sum));
+            .fold(0, |sum, group| group.size.saturating_add(sum));
         let count = op.results(&self.ir).len();
         if named != count {
             let message = format!(
@@ -92,67 +118,69 @@ impl Parser<'_> {
             return Err(Diagnostic::error(start, message));
         }
         let mut position = 0;
-        for &(name, size) in groups {
+        for &ResultGroup { name, size } in groups {
             self.define(name, op.result(&self.ir, position), size)?;
             position += size;
         }
         Ok(())
     }
 
-    /// `%name` or `%name:2`.
+    /// Reads `%name` or `%name:2`.
     #[inline(always)]
-    fn result_group(&mut self) -> Result<(ValueName, usize)> {
+    fn result_group(&mut self) -> Result<ResultGroup> {
         let name = self.plain_value_name()?;
         if !self.eat(":") {
-            return Ok((name, 1));
+            return Ok(ResultGroup { name, size: 1 });
         }
         let location = self.location();
-        let size = usize::try_from(self.integer()?)
-            .ok()
-            .filter(|&size| size > 0);
-        Ok((
-            name,
-            size.ok_or_else(|| {
-                Diagnostic::error(location, "a name stands for at least one result")
-            })?,
-        ))
+        match usize::try_from(self.integer()?) {
+            Ok(size) if size > 0 => Ok(ResultGroup { name, size }),
+            _ => Err(Diagnostic::error(
+                location,
+                "a name stands for at least one result",
+            )),
+        }
     }
 
-    /// Reads the name of an op, and gives its kind, with that name if it is not registered.
+    /// Reads the name of an op and returns its schema. For an unregistered op, also returns the
+    /// name.
     #[inline(always)]
     fn op_name(&mut self) -> Result<(&'static Schema, Option<Name>)> {
         let location = self.location();
         if self.token.kind == Kind::String {
             let name = self.string_bytes()?;
-            return match self.context.op(&name) {
-                Some(schema) => Ok((schema, None)),
-                None => self
-                    .check_foreign_name(&name, location)
-                    .map(|()| (Unregistered::SCHEMA, Some(Name::new(name)))),
-            };
+            if let Some(schema) = self.context.op(&name) {
+                return Ok((schema, None));
+            }
+            self.check_foreign_name(&name, location)?;
+            return Ok((Unregistered::SCHEMA, Some(Name::new(name))));
         }
         if self.token.kind != Kind::Word {
             return Err(self.expected("an op"));
         }
         let name = self.bump();
-        let qualified = || {
-            SmallVec::<[u8; 64]>::from_iter(
-                self.default_dialect
-                    .bytes()
-                    .chain([b'.'])
-                    .chain(name.iter().copied()),
-            )
-        };
-        let schema = self.context.op(name).or_else(|| {
-            self.context
-                .op(qualified())
-                .filter(|_| !name.contains(&b'.'))
-        });
-        schema
-            .map(|schema| (schema, None))
-            .ok_or_else(|| self.unknown_op(name, location))
+        match self
+            .context
+            .op(name)
+            .or_else(|| self.op_in_default_dialect(name))
+        {
+            Some(schema) => Ok((schema, None)),
+            None => Err(self.unknown_op(name, location)),
+        }
     }
 
+    /// Looks up a name that leaves out its dialect, such as `return`.
+    fn op_in_default_dialect(&self, name: &[u8]) -> Option<&'static Schema> {
+        if name.contains(&b'.') {
+            return None;
+        }
+        let mut qualified = SmallVec::<[u8; 64]>::from_slice(self.default_dialect.as_bytes());
+        qualified.push(b'.');
+        qualified.extend_from_slice(name);
+        self.context.op(qualified)
+    }
+
+    /// Checks that `name` may be accepted as the name of an unregistered op.
     fn check_foreign_name(&self, name: &[u8], location: Location) -> Result<()> {
         let dialect = name.split(|&byte| byte == b'.').next().unwrap_or_default();
         if name.is_empty() || name.contains(&0) {
@@ -160,7 +188,8 @@ impl Parser<'_> {
                 location,
                 "the name of an op cannot be empty or hold a null byte",
             ));
-        } else if self.context.has_dialect(dialect) {
+        }
+        if self.context.has_dialect(dialect) {
             return Err(self.unknown_op(name, location));
         }
         self.check_unregistered(location, dialect)
@@ -185,50 +214,48 @@ impl Parser<'_> {
         let local = known
             .clone()
             .filter_map(|known| known.strip_prefix(self.default_dialect)?.strip_prefix('.'));
-        match known.clone().find(|known| {
+        let is_qualified_name = |known: &&str| {
             known
                 .split_once('.')
                 .is_some_and(|(_, short)| short == name)
-        }) {
+        };
+        match known.clone().find(is_qualified_name) {
             Some(qualified) => error.help(format_args!("did you mean '{qualified}'?")),
             None => error.suggest(&name, known.chain(local)),
         }
     }
 
+    /// Creates a function, a module or a global, which is read now unless a thread has read it
+    /// ahead.
     #[inline(never)]
-    fn standalone_op(&mut self, state: OpState, is_generic: bool) -> Result<Op> {
-        Ok(
-            match self
-                .take_read_ahead(state.schema)
-                .map_or_else(|| self.standalone(state, is_generic), Ok)?
-            {
-                Standalone::Arena(child) => self.ir.adopt(child),
-                Standalone::Symbol(state) => self.ir.create_op(&state),
-            },
-        )
-    }
-
-    /// Reads what follows the name of a function, a module or a global.
-    pub(super) fn standalone(
-        &mut self,
-        mut state: OpState,
-        is_generic: bool,
-    ) -> Result<Standalone> {
-        match state.schema.owns_arena() {
-            true => self.arena(&mut state, is_generic).map(Standalone::Arena),
-            false => self
-                .op_body(&mut state, is_generic)
-                .map(|()| Standalone::Symbol(Box::new(state))),
+    fn standalone_op(&mut self, state: OpState, form: Form) -> Result<Op> {
+        let standalone = match self.take_read_ahead(state.schema) {
+            Some(standalone) => standalone,
+            None => self.standalone(state, form)?,
+        };
+        match standalone {
+            Standalone::Arena(child) => Ok(self.ir.adopt(child)),
+            Standalone::Symbol(state) => Ok(self.ir.create_op(&state)),
         }
     }
 
-    fn arena(&mut self, state: &mut OpState, is_generic: bool) -> Result<Box<Ir>> {
+    /// Reads the text after the name of a function, a module or a global.
+    pub(super) fn standalone(&mut self, mut state: OpState, form: Form) -> Result<Standalone> {
+        if state.schema.owns_arena() {
+            return self.arena(&mut state, form).map(Standalone::Arena);
+        }
+        self.op_body(&mut state, form)?;
+        Ok(Standalone::Symbol(Box::new(state)))
+    }
+
+    /// Reads a function or a module into an arena of its own.
+    fn arena(&mut self, state: &mut OpState, form: Form) -> Result<Box<Ir>> {
         let mut sibling = self.spare.take().unwrap_or_else(|| self.ir.sibling());
         if self.depth <= 1 && !state.schema.flags.contains(Flags::SYMBOL_TABLE) {
             sibling.reserve_ops((self.source.len() - self.token.start) / BYTES_PER_OP);
         }
         let outer = std::mem::replace(&mut self.ir, sibling);
-        self.op_body(state, is_generic)?;
+        self.op_body(state, form)?;
         if !state.operands.is_empty()
             || !state.result_types.is_empty()
             || !state.successors.is_empty()
@@ -239,6 +266,7 @@ impl Parser<'_> {
             );
             return Err(Diagnostic::error(state.location, message));
         }
+
         self.replace_placeholders();
         let mut child = Box::new(std::mem::replace(&mut self.ir, outer));
         child.create_root(state);
@@ -246,38 +274,38 @@ impl Parser<'_> {
         Ok(child)
     }
 
+    /// Reads the text after the name of an op, including its location.
     #[inline]
-    fn op_body(&mut self, state: &mut OpState, is_generic: bool) -> Result<()> {
-        if is_generic {
-            self.generic_form(state)?;
-        } else {
-            let outer = std::mem::replace(
-                &mut self.default_dialect,
-                state.schema.default_dialect.unwrap_or_default(),
-            );
-            self.custom_form(state)
-                .map_err(|error| self.within_op(error, state))?;
-            self.default_dialect = outer;
+    fn op_body(&mut self, state: &mut OpState, form: Form) -> Result<()> {
+        match form {
+            Form::Generic => self.generic_form(state)?,
+            Form::Custom => {
+                let inner = state.schema.default_dialect.unwrap_or_default();
+                let outer = std::mem::replace(&mut self.default_dialect, inner);
+                self.custom_form(state)
+                    .map_err(|error| self.within_op(error, state))?;
+                self.default_dialect = outer;
+            }
         }
         state.location = self.trailing_location(state.location)?;
         Ok(())
     }
 
-    /// Points at the op as well, if an error in its own syntax is on another line.
+    /// Adds a label at the op to an error in the op's own syntax, if the two are on different
+    /// lines.
     #[cold]
     fn within_op(&self, error: Diagnostic, state: &OpState) -> Diagnostic {
         let between = error
             .location()
             .offset()
             .and_then(|offset| self.source.get(self.op_start..offset));
+        let is_on_later_line = between.is_some_and(|text| text.contains(&b'\n'));
         let is_innermost = state.location.offset() == Some(self.op_start);
-        match is_innermost && between.is_some_and(|text| text.contains(&b'\n')) {
-            true => error.label(
-                state.location,
-                format_args!("while reading this '{}'", state.schema.name),
-            ),
-            false => error,
+        if !is_innermost || !is_on_later_line {
+            return error;
         }
+        let name = state.schema.name;
+        error.label(state.location, format_args!("while reading this '{name}'"))
     }
 
     #[inline(always)]
@@ -295,97 +323,11 @@ impl Parser<'_> {
         }
     }
 
-    /// `(operands) [successors] <properties> (regions) {attributes} : type`.
-    #[inline(never)]
-    fn generic_form(&mut self, state: &mut OpState) -> Result<()> {
-        let mut names = SmallVec::<[ValueName; 4]>::new();
-        self.list(Brackets::Round, |parser| {
-            parser.value_name().map(|name| names.push(name))
-        })?;
-        if self.is_at("[") {
-            state.successors.extend(
-                self.enclosed(Brackets::Square, |parser| parser.separated(Self::successor))?,
-            );
-        }
-        if self.is_at("<") {
-            let properties = self.enclosed(Brackets::Angle, Self::attribute)?;
-            self.set_properties(state, properties)?;
-        }
-        if self.is_at("(") {
-            state
-                .regions
-                .extend(self.enclosed(Brackets::Round, |parser| {
-                    parser.separated(|parser| parser.bare_region(&[]))
-                })?);
-        }
-        if self.is_at("{") {
-            let declared = state.properties.clone();
-            state.add_attributes(self.dictionary_entries()?);
-            // As in MLIR, what `<...>` says wins.
-            state
-                .properties
-                .iter_mut()
-                .zip(declared)
-                .for_each(|(slot, declared)| *slot = declared.or(*slot));
-        }
-        self.expect(":")?;
-        let signature = self.function_type()?;
-        state.result_types.extend_from_slice(signature.results);
-        state.operands = self.resolve_each(&names, signature.inputs)?;
-        // An op without operands need not say that each of its groups is empty.
-        if names.is_empty()
-            && state
-                .schema
-                .segments
-                .is_some_and(|index| state.properties[usize::from(index)].is_none())
-        {
-            state
-                .schema
-                .operands
-                .fields
-                .iter()
-                .for_each(|_| state.end_operand_field());
-        }
-        Ok(())
-    }
-
-    fn set_properties(&mut self, state: &mut OpState, properties: Attr) -> Result<()> {
-        let name = state.schema.name;
-        if state.schema == Unregistered::SCHEMA {
-            state.set(Unregistered::OP_PROPERTIES, properties);
-            return Ok(());
-        }
-        let entries = properties
-            .as_dictionary()
-            .filter(|_| !state.schema.properties.is_empty());
-        for &(key, value) in entries.ok_or_else(|| {
-            Diagnostic::error(
-                state.location,
-                format_args!("'{name}' cannot have the properties {properties}"),
-            )
-        })? {
-            // Older text spells the sizes of operand segments in snake case.
-            let spelling = if key == "operand_segment_sizes" {
-                b"operandSegmentSizes"
-            } else {
-                key.bytes()
-            };
-            match state.schema.property_index(spelling) {
-                Some(index) => state.properties[index] = Some(value),
-                None => {
-                    let message = format!("'{name}' has no property '{key}', so it is ignored");
-                    let known = state.schema.properties.iter().map(|property| property.name);
-                    self.traces.warnings.push(
-                        Diagnostic::new(Severity::Warning, state.location, message)
-                            .suggest(&key.text(), known),
-                    );
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Reads `{name = value, ...}` into `state`, if it comes next.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the dictionary is malformed, or if it sets a property that `state` already has.
     #[inline]
     pub fn attributes(&mut self, state: &mut OpState) -> Result<()> {
         if self.is_at("{") {
@@ -395,7 +337,12 @@ impl Parser<'_> {
         }
     }
 
-    /// The same with a warning, for a syntax that has no place for attributes but has been printed with them.
+    /// Reads `{name = value, ...}` into `state` with a warning, if it comes next. This is for a
+    /// syntax that has no place for attributes but has been printed with them.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the dictionary is malformed, or if it sets a property that `state` already has.
     pub fn misplaced_attributes(&mut self, state: &mut OpState) -> Result<()> {
         if self.is_at("{") {
             self.warn(self.error(format_args!(
@@ -407,6 +354,10 @@ impl Parser<'_> {
     }
 
     /// Reads `attributes {name = value, ...}` into `state`, if it comes next.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the dictionary is malformed, or if it sets a property that `state` already has.
     #[inline]
     pub fn attributes_with_keyword(&mut self, state: &mut OpState) -> Result<()> {
         if self.eat("attributes") {

@@ -1,4 +1,4 @@
-//! Regions, blocks and their arguments.
+//! Reads regions, blocks and their arguments.
 
 use super::{Kind, Parser, ValueName, lossy};
 use crate::schema::Flags;
@@ -10,16 +10,16 @@ use crate::{
 /// An argument of a region that is named before the region starts.
 #[derive(Clone, Copy, Debug)]
 pub struct Argument {
-    /// Its name.
+    /// The argument's name.
     pub name: ValueName,
-    /// Its type.
+    /// The argument's type.
     pub ty: Type,
-    /// Where it comes from.
+    /// The argument's source location.
     pub location: Location,
 }
 
 impl Argument {
-    /// An argument that comes from where its name is written.
+    /// Returns an argument whose location is where its name is written.
     pub fn new(name: ValueName, ty: Type) -> Self {
         Self {
             name,
@@ -29,17 +29,17 @@ impl Argument {
     }
 }
 
-/// The values that a loop carries, as its syntax gives them.
+/// The loop-carried values of a loop, as its syntax gives them.
 #[derive(Clone, Debug, Default)]
 pub struct Carried {
-    /// What they are called inside the loop.
+    /// The region arguments that hold the values inside the loop.
     pub arguments: Vec<Argument>,
-    /// Their first values.
+    /// The initial values.
     pub inits: smallvec::SmallVec<[crate::Value; 4]>,
 }
 
 impl Carried {
-    /// Adds the first values as the next operand field, and a result for each.
+    /// Adds the initial values to `state` as its next operand field, and a result for each.
     pub fn add_to(&self, state: &mut OpState) {
         state.add_operands(self.inits.iter().copied());
         state
@@ -53,26 +53,32 @@ pub(super) type BlockTable<'s> = HandleMap<&'s [u8], NamedBlock>;
 
 pub(super) struct NamedBlock {
     block: Block,
-    /// Where it was defined, or else where it was first mentioned.
+    /// Where the block is defined, or, until then, where it was first mentioned.
     offset: usize,
     is_defined: bool,
 }
 
 impl<'s> Parser<'s> {
-    /// Reads a region whose entry block takes `arguments`, and adds it to `state`.
+    /// Reads a region whose entry block takes `arguments`, and adds the region to `state`.
     ///
-    /// An op that has one block in each region gets that block, and the terminator that it may leave out.
+    /// If the op has a single block in each region, an empty region gets that block. A terminator
+    /// that the op may leave out is added.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the region is malformed, or if it uses a block that it does not define.
     pub fn region(&mut self, state: &mut OpState, arguments: &[Argument]) -> Result<Region> {
         let region = self.completed_region(state, arguments)?;
         state.regions.push(region);
         Ok(region)
     }
 
-    /// Adds a region with no blocks to `state`, for one that the text leaves out.
+    /// Adds a region with no blocks to `state`, in place of a region that the text leaves out.
     pub fn absent_region(&mut self, state: &mut OpState) {
         state.regions.push(self.ir.create_region());
     }
 
+    /// Reads a region, and adds the block and the terminator that the op's syntax may leave out.
     pub(super) fn completed_region(
         &mut self,
         state: &OpState,
@@ -83,10 +89,8 @@ impl<'s> Parser<'s> {
             region.add_block(&mut self.ir);
         }
         if let Some(terminator) = state.schema.terminator()
-            && let Some(last) = region
-                .blocks(&self.ir)
-                .last()
-                .filter(|last| last.terminator(&self.ir).is_none())
+            && let Some(last) = region.blocks(&self.ir).last()
+            && last.terminator(&self.ir).is_none()
         {
             let mut builder = Builder::new(&mut self.ir, Position::End(last), state.location);
             builder.create_with_declared_regions(OpState::new(terminator, state.location), 0);
@@ -94,6 +98,7 @@ impl<'s> Parser<'s> {
         Ok(region)
     }
 
+    /// Reads a region exactly as it is written.
     pub(super) fn bare_region(&mut self, arguments: &[Argument]) -> Result<Region> {
         self.expect("{")?;
         let region = self.ir.create_region();
@@ -105,7 +110,7 @@ impl<'s> Parser<'s> {
         Ok(region)
     }
 
-    /// Reads up to the closing brace.
+    /// Reads the blocks of `region`, and stops before the closing brace.
     fn blocks_of(&mut self, region: Region, arguments: &[Argument]) -> Result<()> {
         let mut block = None;
         if !arguments.is_empty() {
@@ -114,10 +119,11 @@ impl<'s> Parser<'s> {
                     "this block's arguments were named before the region, so it takes no label",
                 ));
             }
-            let entry = *block.insert(region.add_block(&mut self.ir));
-            arguments
-                .iter()
-                .try_for_each(|&argument| self.add_argument(entry, argument))?;
+            let entry = region.add_block(&mut self.ir);
+            block = Some(entry);
+            for &argument in arguments {
+                self.add_argument(entry, argument)?;
+            }
         }
         while !self.is_at("}") {
             if self.is_at_block() {
@@ -135,7 +141,7 @@ impl<'s> Parser<'s> {
         self.define(argument.name, value, 1)
     }
 
-    /// `^name(%a: i32):`.
+    /// Reads `^name(%a: i32):`, and adds that block to `region`.
     fn label(&mut self, region: Region) -> Result<Block> {
         let offset = self.token.start;
         let name = self.text();
@@ -162,9 +168,11 @@ impl<'s> Parser<'s> {
                 parser.add_argument(block, Argument { name, ty, location })
             })?;
         }
-        self.expect(":").map(|()| block)
+        self.expect(":")?;
+        Ok(block)
     }
 
+    /// Reads `^name`, and returns its entry in the table. The first mention creates the block.
     fn named_block(&mut self) -> Result<&mut NamedBlock> {
         let offset = self.token.start;
         let name = self.take(Kind::BlockName, "a block such as ^name")?;
@@ -182,19 +190,27 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads `^name`, a block of the region around the op.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no block name comes next, or if the op is a function or a module.
     pub fn successor(&mut self) -> Result<Block> {
         let location = self.location();
         let block = self.named_block()?.block;
-        match block.is_live(&self.ir) {
-            true => Ok(block),
-            false => Err(Diagnostic::error(
+        if !block.is_live(&self.ir) {
+            return Err(Diagnostic::error(
                 location,
                 "a function or a module cannot branch",
-            )),
+            ));
         }
+        Ok(block)
     }
 
     /// Reads `(%a = %x, %b = %y)`, and returns the names being defined and the values being used.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the list is malformed.
     pub fn assignments(&mut self) -> Result<(Vec<ValueName>, Vec<ValueName>)> {
         let pairs = self.list(Brackets::Round, |parser| {
             let name = parser.plain_value_name()?;
@@ -205,6 +221,10 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads `keyword(%a = %x) -> (i32)`, if it comes next.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the list is malformed, or if the types do not match the initial values.
     pub fn carried(&mut self, keyword: &str) -> Result<Carried> {
         if !self.eat(keyword) {
             return Ok(Carried::default());
@@ -213,32 +233,39 @@ impl<'s> Parser<'s> {
         self.expect("->")?;
         let types = self.result_types()?;
         let inits = self.resolve_each(&inits, &types)?;
-        Ok(Carried {
-            arguments: names
-                .into_iter()
-                .zip(types)
-                .map(|(name, ty)| Argument::new(name, ty))
-                .collect(),
-            inits,
-        })
+        let arguments = names
+            .into_iter()
+            .zip(types)
+            .map(|(name, ty)| Argument::new(name, ty))
+            .collect();
+        Ok(Carried { arguments, inits })
     }
 
     /// Reads `(%i, %j)`, the names of arguments of type `index`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the list is malformed.
     pub fn index_arguments(&mut self) -> Result<Vec<Argument>> {
         self.list(Brackets::Round, |parser| parser.argument(Type::INDEX))
     }
 
     /// Reads the name of an argument whose type is known, and its location if one is given.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no value name comes next, or if the location is malformed.
     pub fn argument(&mut self, ty: Type) -> Result<Argument> {
         let name = self.plain_value_name()?;
-        Ok(Argument {
-            name,
-            ty,
-            location: self.trailing_location(name.location())?,
-        })
+        let location = self.trailing_location(name.location())?;
+        Ok(Argument { name, ty, location })
     }
 
-    /// Reads `{...} else {...}` as two regions, of which the second has no block if it is left out.
+    /// Reads `{...} else {...}` as two regions. Without `else`, the second has no block.
+    ///
+    /// # Errors
+    ///
+    /// Fails if either region is malformed.
     pub fn then_and_else(&mut self, state: &mut OpState) -> Result<()> {
         self.region(state, &[])?;
         if self.eat("else") {
@@ -249,6 +276,7 @@ impl<'s> Parser<'s> {
         Ok(())
     }
 
+    /// Reports the first block that the current region mentions and does not define.
     pub(super) fn check_blocks_are_defined(&self) -> Result<()> {
         let Some((name, missing)) = self
             .blocks

@@ -1,22 +1,29 @@
-//! The table of the names that are in scope.
+//! The table of the value names that are in scope.
 //!
-//! Most names are numbers that lie close together, and index a table directly. Most others fit a machine word.
+//! Most names are numbers that lie close together, and these index a table directly. Most other
+//! names fit a machine word, and are hashed as one.
 
 use crate::text::lexer::{NO_NUMBER, Token, next_token};
 use crate::{Handle, HandleMap, Ir, Location, Value};
 
-/// How far below the first number of a function its others may start. In the generic form they go on across functions.
+/// How far below a function's first numbered name the rows begin. The base is not simply zero,
+/// because in the generic form the numbers continue across functions.
 const SLACK: u32 = 2048;
-/// Marks the offset of a name among numbers.
+/// Marks an entry of [`Scope::defined`] as an offset in the source rather than a row.
 const SPELLED: u32 = 1 << 31;
+/// How far past the row that is needed the table grows.
+const ROW_GROWTH: usize = 256;
+/// The table has at most one row for this many bytes of text, beside the slack.
+const BYTES_PER_ROW: usize = 16;
 
 /// `%name` or `%name#1`, read but not looked up yet.
 #[derive(Clone, Copy, Debug)]
 pub struct ValueName {
     pub(super) start: u32,
     end: u32,
+    /// The number after the `#`, or 0 if there is none.
     pub(super) member: u32,
-    /// As its token has it.
+    /// The [number](Token::number) of the name's token.
     number: u32,
 }
 
@@ -31,7 +38,7 @@ impl ValueName {
         }
     }
 
-    /// Where it is written.
+    /// Returns where the name is written.
     pub fn location(self) -> Location {
         Location::at(self.start as usize)
     }
@@ -53,7 +60,15 @@ pub(super) struct Group {
     pub size: u32,
 }
 
-/// Where a name is kept.
+impl Group {
+    /// Returns the value at `position`. The group must belong to `ir`.
+    #[inline(always)]
+    pub(super) fn member(self, ir: &Ir, position: u32) -> Value {
+        ir.handle(self.first.index() as u32 + position)
+    }
+}
+
+/// The table that a name is kept in, with the name's key there.
 enum Key<'s> {
     Row(usize),
     Short(u64),
@@ -62,29 +77,33 @@ enum Key<'s> {
 
 #[derive(Default)]
 pub(super) struct Scope<'s> {
-    /// A group of no values is a name that is not defined.
+    /// The numbered names, from `base` on. An empty group marks a name that is not defined.
     rows: Vec<Group>,
     /// The number of the first row.
     base: u32,
-    /// The position of the first name that is a number. Only while there is none can the base move.
+    /// The position in `defined` of the first numbered name. `base` may move only while this is
+    /// `None`.
     first_numbered: Option<usize>,
-    /// It keeps the table smaller than the text.
-    most_rows: u32,
+    /// The limit on rows, which keeps the table smaller than the text.
+    max_rows: u32,
+    /// The names that fit a word, by their packed bytes.
     short: HandleMap<u64, Group>,
+    /// All other names, by their spelling.
     long: HandleMap<&'s [u8], Group>,
-    /// The row or else the offset of each name, in the order of their definitions.
+    /// The row of each name, or its offset marked with [`SPELLED`], in the order of their
+    /// definitions.
     defined: Vec<u32>,
 }
 
 impl<'s> Scope<'s> {
     pub(super) fn new(text_length: usize) -> Self {
         Self {
-            most_rows: (text_length / 16) as u32 + SLACK,
+            max_rows: (text_length / BYTES_PER_ROW) as u32 + SLACK,
             ..Self::default()
         }
     }
 
-    /// How many names are in scope.
+    /// Returns how many names are in scope.
     pub(super) fn len(&self) -> usize {
         self.defined.len()
     }
@@ -92,18 +111,21 @@ impl<'s> Scope<'s> {
     #[inline(always)]
     fn key(&self, source: &'s [u8], name: ValueName) -> Key<'s> {
         let row = name.number.wrapping_sub(self.base);
-        let length = name.end - name.start - 1;
-        if row < self.most_rows {
+        if row < self.max_rows {
             return Key::Row(row as usize);
-        } else if length > 8 {
+        }
+        let length = name.end - name.start - 1;
+        if length > u64::BITS / 8 {
             return Key::Long(name.spelling(source));
         }
-        Key::Short(match source[name.start as usize + 1..].first_chunk() {
-            Some(&bytes) => u64::from_be_bytes(bytes) >> (64 - 8 * length),
+        // Load a whole word and shift out the excess, unless the text ends too soon for that.
+        let packed = match source[name.start as usize + 1..].first_chunk() {
+            Some(&bytes) => u64::from_be_bytes(bytes) >> (u64::BITS - 8 * length),
             None => name.spelling(source)[1..]
                 .iter()
                 .fold(0, |word, &byte| word << 8 | u64::from(byte)),
-        })
+        };
+        Key::Short(packed)
     }
 
     #[inline(always)]
@@ -116,16 +138,17 @@ impl<'s> Scope<'s> {
         .copied()
     }
 
-    /// The value of `ir` that `name` stands for, if it has been defined.
+    /// Returns the value that `name` stands for, if it is defined and belongs to `ir`.
     #[inline(always)]
     pub(super) fn lookup(&self, source: &'s [u8], ir: &Ir, name: ValueName) -> Option<Value> {
-        let group = self
-            .get(source, name)
-            .filter(|group| name.member < group.size && group.first.is_live(ir))?;
-        Some(ir.handle(group.first.index() as u32 + name.member))
+        let group = self.get(source, name)?;
+        if name.member >= group.size || !group.first.is_live(ir) {
+            return None;
+        }
+        Some(group.member(ir, name.member))
     }
 
-    /// Returns what the name stood for before.
+    /// Defines `name`, and returns the group that it stood for before, if any.
     #[inline]
     pub(super) fn insert(
         &mut self,
@@ -134,22 +157,27 @@ impl<'s> Scope<'s> {
         group: Group,
     ) -> Option<Group> {
         if name.number != NO_NUMBER && self.first_numbered.is_none() {
-            (self.base, self.first_numbered) =
-                (name.number.saturating_sub(SLACK), Some(self.defined.len()));
+            self.base = name.number.saturating_sub(SLACK);
+            self.first_numbered = Some(self.defined.len());
         }
         let key = self.key(source, name);
-        self.defined.push(if let Key::Row(row) = key {
-            row as u32
-        } else {
-            SPELLED | name.start
-        });
+        let entry = match key {
+            Key::Row(row) => row as u32,
+            _ => SPELLED | name.start,
+        };
+        self.defined.push(entry);
         match key {
             Key::Row(row) => {
                 if row >= self.rows.len() {
-                    self.rows.resize(row + 256, Group { size: 0, ..group });
+                    self.rows
+                        .resize(row + ROW_GROWTH, Group { size: 0, ..group });
                 }
-                Some(std::mem::replace(&mut self.rows[row], group))
-                    .filter(|earlier| earlier.size > 0)
+                let earlier = std::mem::replace(&mut self.rows[row], group);
+                if earlier.size > 0 {
+                    Some(earlier)
+                } else {
+                    None
+                }
             }
             Key::Short(word) => self.short.insert(word, group),
             Key::Long(spelling) => self.long.insert(spelling, group),
@@ -159,12 +187,14 @@ impl<'s> Scope<'s> {
     /// Forgets all but the first `count` names.
     pub(super) fn truncate(&mut self, source: &'s [u8], count: usize) {
         for &entry in &self.defined[count..] {
-            let spelled =
-                |offset: u32| self.key(source, ValueName::new(next_token(source, offset as usize)));
-            match entry
-                .checked_sub(SPELLED)
-                .map_or(Key::Row(entry as usize), spelled)
-            {
+            let key = match entry.checked_sub(SPELLED) {
+                Some(offset) => {
+                    let name = ValueName::new(next_token(source, offset as usize));
+                    self.key(source, name)
+                }
+                None => Key::Row(entry as usize),
+            };
+            match key {
                 Key::Row(row) => self.rows[row].size = 0,
                 Key::Short(word) => _ = self.short.remove(&word),
                 Key::Long(spelling) => _ = self.long.remove(spelling),

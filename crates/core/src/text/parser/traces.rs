@@ -1,8 +1,8 @@
 //! What reading an op may leave behind in the parser, beside the op itself.
 //!
 //! An op that is [read ahead](super::ahead) on another thread must leave the main parser just as
-//! reading it in order would. So all such state is in [`Traces`], and [`Traces::detach`] names every
-//! field: a new one does not compile until it is handled there.
+//! reading it in order would. So all such state is in [`Traces`], and [`Traces::detach`] names
+//! every field: a new one does not compile until it is handled there.
 
 use hashbrown::HashMap;
 

@@ -1,4 +1,4 @@
-//! Types.
+//! Reads types.
 
 use super::{Kind, Parser, lossy};
 use crate::limits::MAX_INTEGER_WIDTH;
@@ -6,9 +6,10 @@ use crate::number::{FloatType, Sign};
 use crate::types::{DYNAMIC, MemRefType, Signature};
 use crate::{Attr, AttrKind, Brackets, Diagnostic, Location, Result, Type, TypeKind};
 
+/// The keywords of the builtin types that hold other types.
 const CONTAINERS: [&str; 5] = ["memref", "tensor", "vector", "complex", "tuple"];
 
-/// The sign and the digits of `i32`, `si32` or `ui32`.
+/// Splits `i32`, `si32` or `ui32` into its signedness and the digits of its width.
 #[inline]
 fn integer_keyword(word: &[u8]) -> Option<(Option<Sign>, &[u8])> {
     let (sign, digits) = match word {
@@ -17,34 +18,37 @@ fn integer_keyword(word: &[u8]) -> Option<(Option<Sign>, &[u8])> {
         [b'u', b'i', digits @ ..] => (Some(Sign::Unsigned), digits),
         _ => return None,
     };
-    (!digits.is_empty() && digits.iter().all(u8::is_ascii_digit)).then_some((sign, digits))
+    if digits.is_empty() || !digits.iter().all(u8::is_ascii_digit) {
+        return None;
+    }
+    Some((sign, digits))
 }
 
+/// Returns the type that `word` names on its own, if there is one.
 #[inline]
 fn scalar(word: &[u8]) -> Option<Type> {
-    Some(match word {
-        b"index" => Type::INDEX,
-        b"i64" => Type::I64,
-        b"i32" => Type::I32,
-        b"f64" => Type::F64,
-        b"f32" => Type::F32,
-        b"none" => Type::NONE,
-        [b'f' | b'b', ..] | b"tf32" => Type::float(
-            *FloatType::ALL
+    match word {
+        b"index" => Some(Type::INDEX),
+        b"i64" => Some(Type::I64),
+        b"i32" => Some(Type::I32),
+        b"f64" => Some(Type::F64),
+        b"f32" => Some(Type::F32),
+        b"none" => Some(Type::NONE),
+        [b'f' | b'b', ..] | b"tf32" => {
+            let format = FloatType::ALL
                 .iter()
-                .find(|format| format.keyword().as_bytes() == word)?,
-        ),
+                .find(|format| format.keyword().as_bytes() == word)?;
+            Some(Type::float(*format))
+        }
         _ => {
             let (sign, digits) = integer_keyword(word)?;
-            Type::new(TypeKind::Integer {
-                width: lossy(digits)
-                    .parse()
-                    .ok()
-                    .filter(|&width| width <= MAX_INTEGER_WIDTH)?,
-                sign,
-            })
+            let width = lossy(digits).parse().ok()?;
+            if width > MAX_INTEGER_WIDTH {
+                return None;
+            }
+            Some(Type::new(TypeKind::Integer { width, sign }))
         }
-    })
+    }
 }
 
 impl Parser<'_> {
@@ -57,6 +61,10 @@ impl Parser<'_> {
     }
 
     /// Reads a type.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no well-formed type comes next.
     #[inline]
     pub fn ty(&mut self) -> Result<Type> {
         match scalar(self.text()) {
@@ -69,12 +77,20 @@ impl Parser<'_> {
     }
 
     /// Reads `: type`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the colon is missing, or if the type is malformed.
     pub fn colon_type(&mut self) -> Result<Type> {
         self.expect(":")?;
         self.ty()
     }
 
-    /// Reads `(inputs) -> results`, or an alias of that.
+    /// Reads `(inputs) -> results`, or an alias of a function type.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no function type comes next.
     pub fn function_type(&mut self) -> Result<Signature<'static>> {
         let location = self.location();
         let ty = self.ty()?;
@@ -86,7 +102,11 @@ impl Parser<'_> {
         })
     }
 
-    /// Reads what follows `->`: one type, or a list in parentheses.
+    /// Reads the types after a `->`: one type, or a list in parentheses.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the types are missing or malformed.
     pub fn result_types(&mut self) -> Result<Vec<Type>> {
         if self.is_at("(") {
             self.list(Brackets::Round, Self::ty)
@@ -96,6 +116,10 @@ impl Parser<'_> {
     }
 
     /// Reads `-> types`, if it comes next.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the types after the arrow are missing or malformed.
     pub fn optional_result_types(&mut self) -> Result<Vec<Type>> {
         if self.eat("->") {
             self.result_types()
@@ -104,44 +128,57 @@ impl Parser<'_> {
         }
     }
 
+    /// Reads a type that is not a scalar.
     fn compound_type(&mut self) -> Result<Type> {
-        let location = self.location();
-        let keyword = self.text();
         if self.token.kind == Kind::TypeName {
             return self.dialect_type();
-        } else if self.is_at("(") {
+        }
+        if self.is_at("(") {
             let inputs = self.list(Brackets::Round, Self::ty)?;
             self.expect("->")?;
             return Ok(Type::function(&inputs, &self.result_types()?));
-        } else if integer_keyword(keyword).is_some() {
-            return Err(self.error(format_args!(
-                "an integer type has at most {MAX_INTEGER_WIDTH} bits"
-            )));
-        } else if !CONTAINERS.iter().any(|keyword| self.eat(keyword)) {
-            let known = CONTAINERS
-                .into_iter()
-                .chain(["index", "none"])
-                .chain(FloatType::ALL.iter().map(|format| format.keyword()));
-            return Err(self.expected("a type").suggest(
-                &lossy(keyword),
-                known.filter(|_| self.token.kind == Kind::Word),
-            ));
         }
+        if !CONTAINERS.iter().any(|keyword| self.is_at(keyword)) {
+            return Err(self.expected_type());
+        }
+
+        let location = self.location();
+        let keyword = self.bump();
         if keyword == b"tuple" {
-            return Ok(Type::new(TypeKind::Tuple(
-                &self.list(Brackets::Angle, Self::ty)?,
-            )));
+            let members = self.list(Brackets::Angle, Self::ty)?;
+            return Ok(Type::new(TypeKind::Tuple(&members)));
         }
         self.enclosed(Brackets::Angle, |parser| match keyword {
             b"memref" => parser.memref(location),
             b"tensor" => parser.tensor(),
             b"vector" => parser.vector(location),
-            _ => parser
-                .element("complex number", |ty| ty.is_integer() || ty.is_float())
-                .map(|ty| Type::new(TypeKind::Complex(ty))),
+            _ => parser.complex(),
         })
     }
 
+    /// Returns the error for a next token that starts no type.
+    #[cold]
+    fn expected_type(&self) -> Diagnostic {
+        if integer_keyword(self.text()).is_some() {
+            return self.error(format_args!(
+                "an integer type has at most {MAX_INTEGER_WIDTH} bits"
+            ));
+        }
+        let mut known = Vec::new();
+        if self.token.kind == Kind::Word {
+            known.extend(CONTAINERS);
+            known.extend(["index", "none"]);
+            known.extend(FloatType::ALL.iter().map(|format| format.keyword()));
+        }
+        self.expected("a type").suggest(&lossy(self.text()), known)
+    }
+
+    fn complex(&mut self) -> Result<Type> {
+        let part = self.element("complex number", |ty| ty.is_integer() || ty.is_float())?;
+        Ok(Type::new(TypeKind::Complex(part)))
+    }
+
+    /// Reads the element type of a `container`, and checks it with `is_allowed`.
     fn element(&mut self, container: &str, is_allowed: fn(Type) -> bool) -> Result<Type> {
         let location = self.location();
         let ty = self.ty()?;
@@ -155,7 +192,8 @@ impl Parser<'_> {
         }
     }
 
-    /// Reads the digits of a size. They are no token, since `0x4xf32` starts like a hex number.
+    /// Reads the digits of a size. They may be only part of a token, since `0x4xf32` starts like a
+    /// hex number.
     fn size(&mut self) -> Result<i64> {
         let digits = self
             .text()
@@ -169,7 +207,8 @@ impl Parser<'_> {
         Ok(size)
     }
 
-    fn times(&mut self) -> Result<()> {
+    /// Reads the `x` after a size, which the lexer takes for the start of a word.
+    fn size_separator(&mut self) -> Result<()> {
         if !self.text().starts_with(b"x") {
             return Err(self.expected("'x' after a size"));
         }
@@ -177,15 +216,16 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Reads `4x?x`, or `*x` for no shape.
+    /// Reads `4x?x`, or `*x` for an unranked type, which gives `None`.
     fn shape(&mut self) -> Result<Option<Vec<i64>>> {
         if self.eat("*") {
-            return self.times().map(|()| None);
+            self.size_separator()?;
+            return Ok(None);
         }
         let mut shape = Vec::new();
         while self.token.kind == Kind::Integer || self.is_at("?") {
             shape.push(if self.eat("?") { DYNAMIC } else { self.size()? });
-            self.times()?;
+            self.size_separator()?;
         }
         Ok(Some(shape))
     }
@@ -194,13 +234,15 @@ impl Parser<'_> {
         let mut shape = Vec::new();
         let mut scalable = Vec::new();
         while self.token.kind == Kind::Integer || self.is_at("[") {
-            scalable.push(self.is_at("["));
-            shape.push(if self.is_at("[") {
+            let is_scalable = self.is_at("[");
+            let size = if is_scalable {
                 self.enclosed(Brackets::Square, Self::size)?
             } else {
                 self.size()?
-            });
-            self.times()?;
+            };
+            scalable.push(is_scalable);
+            shape.push(size);
+            self.size_separator()?;
         }
         if shape.contains(&0) {
             return Err(Diagnostic::error(
@@ -241,47 +283,56 @@ impl Parser<'_> {
         } else {
             Vec::new()
         };
-        let rank_of = |layout: Attr| match layout.kind() {
-            AttrKind::AffineMap(map) => Some(map.dimensions as usize),
-            AttrKind::Strided { strides, .. } => Some(strides.len()),
-            _ => None,
-        };
+
         let fail = |message: &str| Err(Diagnostic::error(location, message));
         let (layout, space) = match extras[..] {
             [] => (None, None),
-            [layout] if rank_of(layout).is_some() => (Some(layout), None),
+            [layout] if layout_rank(layout).is_some() => (Some(layout), None),
             [space] => (None, Some(space)),
-            [layout, space] if rank_of(layout).is_some() || layout.is_opaque() => {
+            [layout, space] if layout_rank(layout).is_some() || layout.is_opaque() => {
                 (Some(layout), Some(space))
             }
             _ => return fail("a memref has at most a layout and then a memory space"),
         };
-        if layout.is_some_and(|layout| {
-            shape
-                .as_ref()
-                .is_none_or(|shape| rank_of(layout).is_some_and(|rank| rank != shape.len()))
-        }) {
+        let shape = shape.as_deref();
+        if layout.is_some_and(|layout| !layout_fits(layout, shape)) {
             return fail("the layout of a memref must have its rank");
         }
-        use AttrKind::{Dialect, Dictionary, Integer, Opaque, String};
-        if space.is_some_and(|space| {
-            !matches!(
-                space.kind(),
-                Integer(..) | String(..) | Dictionary(_) | Dialect(_) | Opaque(..)
-            )
-        }) {
+        if space.is_some_and(|space| !is_memory_space(space)) {
             return fail(
                 "a memory space is an integer, a string, a dictionary or an attribute of a dialect",
             );
         }
         Ok(MemRefType {
-            shape: shape.as_deref(),
+            shape,
             element,
             layout,
             space,
         }
         .into())
     }
+}
+
+/// Returns the rank of `attr`, if it is one of the builtin layouts.
+fn layout_rank(attr: Attr) -> Option<usize> {
+    match attr.kind() {
+        AttrKind::AffineMap(map) => Some(map.dimensions as usize),
+        AttrKind::Strided { strides, .. } => Some(strides.len()),
+        _ => None,
+    }
+}
+
+/// Whether a memref of `shape` may have `layout`. An opaque layout fits any ranked memref.
+fn layout_fits(layout: Attr, shape: Option<&[i64]>) -> bool {
+    shape.is_some_and(|shape| layout_rank(layout).is_none_or(|rank| rank == shape.len()))
+}
+
+fn is_memory_space(attr: Attr) -> bool {
+    use AttrKind::{Dialect, Dictionary, Integer, Opaque, String};
+    matches!(
+        attr.kind(),
+        Integer(..) | String(..) | Dictionary(_) | Dialect(_) | Opaque(..)
+    )
 }
 
 fn is_of_dialect(ty: Type) -> bool {

@@ -1,10 +1,10 @@
-//! The names of values.
+//! Reads the names of values, and resolves them.
 //!
-//! A name is visible from its definition to the end of its region, also inside functions and modules,
-//! and may be used before it is defined.
+//! A name is visible from its definition to the end of its region, even inside nested functions and
+//! modules. A name may also be used before its definition: such a use gets a placeholder, which is
+//! replaced when the arena is finished.
 
 use hashbrown::HashMap;
-
 use smallvec::SmallVec;
 
 use super::scope::{Group, Scope};
@@ -13,15 +13,21 @@ use crate::diagnostic::counted;
 use crate::text::lexer::tokens_of;
 use crate::{Brackets, Diagnostic, Handle, Location, Name, Result, Term, Type, Value};
 
+/// A name's spelling, and the number after its `#`.
+pub(super) type NameKey<'s> = (&'s [u8], u32);
+
+/// The first use of a value that is not defined yet.
 struct ForwardReference {
+    /// The value that uses refer to until the arena is finished.
     placeholder: Value,
     name: ValueName,
+    /// Where the op with that first use starts.
     user_start: usize,
 }
 
 pub(super) struct ValueTable<'s> {
     pub scope: Scope<'s>,
-    forward: HashMap<(&'s [u8], u32), ForwardReference>,
+    forward: HashMap<NameKey<'s>, ForwardReference>,
     /// Each placeholder whose definition has been read, with that definition.
     settled: Vec<(Value, Value)>,
 }
@@ -47,7 +53,7 @@ impl<'s> Parser<'s> {
         name.spelling(self.source)
     }
 
-    pub(super) fn value_key(&self, name: ValueName) -> (&'s [u8], u32) {
+    pub(super) fn value_key(&self, name: ValueName) -> NameKey<'s> {
         (self.spelling(name), name.member)
     }
 
@@ -57,7 +63,11 @@ impl<'s> Parser<'s> {
         self.token.kind == Kind::ValueName
     }
 
-    /// Reads `%name`, where it is being defined.
+    /// Reads `%name` in the definition of a value.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no value name comes next.
     #[inline(always)]
     pub fn plain_value_name(&mut self) -> Result<ValueName> {
         if !self.is_at_value() {
@@ -68,7 +78,11 @@ impl<'s> Parser<'s> {
         Ok(name)
     }
 
-    /// Reads `%name` or `%name#1`, where it is being used.
+    /// Reads `%name` or `%name#1` in a use of a value.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no value name comes next, or if no number follows the `#`.
     #[inline(always)]
     pub fn value_name(&mut self) -> Result<ValueName> {
         let name = self.plain_value_name()?;
@@ -79,6 +93,7 @@ impl<'s> Parser<'s> {
         }
     }
 
+    /// Reads the `#1` that follows `name`.
     #[inline(never)]
     fn member_of(&mut self, name: ValueName) -> Result<ValueName> {
         let member = lossy(&self.text()[1..])
@@ -89,6 +104,10 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads any number of values with commas between them.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a name is malformed or missing after a comma.
     pub fn value_names(&mut self) -> Result<Vec<ValueName>> {
         if self.is_at_value() {
             self.separated(Self::value_name)
@@ -98,17 +117,29 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads a value whose type is known.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no value name comes next, or as [`Self::resolve`] does.
     pub fn value(&mut self, ty: Type) -> Result<Value> {
         let name = self.value_name()?;
         self.resolve(name, ty)
     }
 
     /// Reads a bracketed list of `index` values.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the list is malformed, or if a name does not resolve to an `index`.
     pub fn indices(&mut self, brackets: Brackets) -> Result<Vec<Value>> {
         self.list(brackets, |parser| parser.value(Type::INDEX))
     }
 
     /// Reads an `index` value or an integer.
+    ///
+    /// # Errors
+    ///
+    /// Fails if neither comes next, or if the integer is out of range.
     pub fn index_term(&mut self) -> Result<Term> {
         if self.is_at_value() {
             return self.value(Type::INDEX).map(Term::Value);
@@ -123,16 +154,26 @@ impl<'s> Parser<'s> {
         }
     }
 
-    /// The value that `name` stands for, which must have the type `ty`.
+    /// Returns the value that `name` stands for, which must have the type `ty`. The definition may
+    /// come later in the text.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the value has another type, belongs to another function or module, or is a result
+    /// that the name does not have.
     #[inline(always)]
     pub fn resolve(&mut self, name: ValueName, ty: Type) -> Result<Value> {
         match self.values.scope.lookup(self.source, &self.ir, name) {
             Some(value) if value.ty(&self.ir) == ty => Ok(value),
-            _ => self.resolve_undefined(name, ty),
+            _ => self.resolve_slowly(name, ty),
         }
     }
 
-    /// The values that `names` stand for, which must have these types, one for one.
+    /// Returns the values that `names` stand for. Each must have the corresponding type in `types`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the two lists differ in length, or as [`Self::resolve`] does.
     pub fn resolve_each(
         &mut self,
         names: &[ValueName],
@@ -155,15 +196,15 @@ impl<'s> Parser<'s> {
             counted(types, "type"),
             counted(names.len(), "value")
         );
-        let error = Diagnostic::error(
-            names
-                .first()
-                .map_or(Location::at(self.op_start), |name| name.location()),
-            message,
-        );
+        let location = names
+            .first()
+            .map_or(Location::at(self.op_start), |name| name.location());
+        let error = Diagnostic::error(location, message);
         error.label(Location::at(self.previous_end - 1), "the types end here")
     }
 
+    /// Returns the error for a use of `name` as `wanted`. `verb` says how the name got the type
+    /// `actual` at `other`.
     #[cold]
     fn wrong_type(
         &self,
@@ -171,14 +212,14 @@ impl<'s> Parser<'s> {
         wanted: Type,
         actual: Type,
         other: Location,
-        how: &str,
+        verb: &str,
     ) -> Diagnostic {
         let message = format!(
             "'{}' is used as {wanted}, but its type is {actual}",
             lossy(self.spelling(name))
         );
         Diagnostic::error(name.location(), message)
-            .label(other, format_args!("{how} as {actual} here"))
+            .label(other, format_args!("{verb} as {actual} here"))
     }
 
     #[cold]
@@ -190,67 +231,61 @@ impl<'s> Parser<'s> {
         Diagnostic::error(Location::at(user_start), message).label(name.location(), "used here")
     }
 
+    /// The slow path of [`Self::resolve`]: explains why a defined name does not fit, or makes a
+    /// forward reference.
     #[cold]
     #[inline(never)]
-    fn resolve_undefined(&mut self, name: ValueName, ty: Type) -> Result<Value> {
-        match self.values.scope.get(self.source, name) {
-            Some(group) if name.member >= group.size => {
-                let text = lossy(self.spelling(name));
-                let size = counted(group.size as usize, "value");
-                return Err(Diagnostic::error(
-                    name.location(),
-                    format_args!("'{text}' stands for only {size}"),
-                ));
-            }
-            Some(group) if group.first.is_live(&self.ir) => {
-                let value: Value = self.ir.handle(group.first.index() as u32 + name.member);
-                return Err(self.wrong_type(
-                    name,
-                    ty,
-                    value.ty(&self.ir),
-                    value.location(&self.ir),
-                    "defined",
-                ));
-            }
-            Some(_) => return Err(self.crosses_arenas(name, self.op_start)),
-            None => {}
+    fn resolve_slowly(&mut self, name: ValueName, ty: Type) -> Result<Value> {
+        let Some(group) = self.values.scope.get(self.source, name) else {
+            return self.forward_reference(name, ty);
+        };
+        if name.member >= group.size {
+            let text = lossy(self.spelling(name));
+            let size = counted(group.size as usize, "value");
+            return Err(Diagnostic::error(
+                name.location(),
+                format_args!("'{text}' stands for only {size}"),
+            ));
         }
-        match self.values.forward.get(&self.value_key(name)) {
-            Some(known) if !known.placeholder.is_live(&self.ir) => Err(self.undefined(known.name)),
-            Some(known) if known.placeholder.ty(&self.ir) == ty => Ok(known.placeholder),
-            Some(known) => Err(self.wrong_type(
-                name,
-                ty,
-                known.placeholder.ty(&self.ir),
-                known.name.location(),
-                "first used",
-            )),
-            None => {
-                let placeholder = self.ir.create_forward_reference(ty);
-                self.values.forward.insert(
-                    self.value_key(name),
-                    ForwardReference {
-                        placeholder,
-                        name,
-                        user_start: self.op_start,
-                    },
-                );
-                Ok(placeholder)
-            }
+        if !group.first.is_live(&self.ir) {
+            return Err(self.crosses_arenas(name, self.op_start));
         }
+        let value = group.member(&self.ir, name.member);
+        let actual = value.ty(&self.ir);
+        Err(self.wrong_type(name, ty, actual, value.location(&self.ir), "defined"))
     }
 
-    /// Gives `name` to `first` and the values that were made right after it.
+    /// Returns the placeholder for a name that is not defined yet. The first use creates it.
+    fn forward_reference(&mut self, name: ValueName, ty: Type) -> Result<Value> {
+        let key = self.value_key(name);
+        let Some(earlier) = self.values.forward.get(&key) else {
+            let placeholder = self.ir.create_forward_reference(ty);
+            let reference = ForwardReference {
+                placeholder,
+                name,
+                user_start: self.op_start,
+            };
+            self.values.forward.insert(key, reference);
+            return Ok(placeholder);
+        };
+        if !earlier.placeholder.is_live(&self.ir) {
+            return Err(self.undefined(earlier.name));
+        }
+        let actual = earlier.placeholder.ty(&self.ir);
+        if actual != ty {
+            return Err(self.wrong_type(name, ty, actual, earlier.name.location(), "first used"));
+        }
+        Ok(earlier.placeholder)
+    }
+
+    /// Gives `name` to the `size` consecutive values that start with `first`.
     #[inline]
     pub(super) fn define(&mut self, name: ValueName, first: Value, size: usize) -> Result<()> {
-        if let Some(earlier) = self.values.scope.insert(
-            self.source,
-            name,
-            Group {
-                first,
-                size: size as u32,
-            },
-        ) {
+        let group = Group {
+            first,
+            size: size as u32,
+        };
+        if let Some(earlier) = self.values.scope.insert(self.source, name, group) {
             return Err(self.redefined(name, earlier.first));
         }
         if let Some(names) = &mut self.ir.names {
@@ -261,7 +296,7 @@ impl<'s> Parser<'s> {
         if self.values.forward.is_empty() {
             Ok(())
         } else {
-            self.settle_forward_references(name, first, size)
+            self.settle_forward_references(name, group)
         }
     }
 
@@ -278,40 +313,37 @@ impl<'s> Parser<'s> {
         }
     }
 
+    /// Pairs the placeholders for `name` with the values in `group`, which it now stands for.
     #[inline(never)]
-    fn settle_forward_references(
-        &mut self,
-        name: ValueName,
-        first: Value,
-        size: usize,
-    ) -> Result<()> {
-        for member in 0..size as u32 {
-            let Some(early) = self.values.forward.remove(&(self.spelling(name), member)) else {
+    fn settle_forward_references(&mut self, name: ValueName, group: Group) -> Result<()> {
+        for member in 0..group.size {
+            let Some(reference) = self.values.forward.remove(&(self.spelling(name), member)) else {
                 continue;
             };
-            if !early.placeholder.is_live(&self.ir) {
+            if !reference.placeholder.is_live(&self.ir) {
                 return Err(self
-                    .crosses_arenas(early.name, early.user_start)
+                    .crosses_arenas(reference.name, reference.user_start)
                     .label(name.location(), "defined here"));
             }
-            let value: Value = self.ir.handle(first.index() as u32 + member);
-            let wanted = early.placeholder.ty(&self.ir);
+            let value = group.member(&self.ir, member);
+            let wanted = reference.placeholder.ty(&self.ir);
             let actual = value.ty(&self.ir);
             if wanted != actual {
                 return Err(self.wrong_type(
-                    early.name,
+                    reference.name,
                     wanted,
                     actual,
                     name.location(),
                     "defined",
                 ));
             }
-            self.values.settled.push((early.placeholder, value));
+            self.values.settled.push((reference.placeholder, value));
         }
         Ok(())
     }
 
-    /// Replaces the placeholders of a finished arena. Until now, an op that was still being read might have held one.
+    /// Replaces the placeholders of a finished arena. This cannot be done sooner, since an op that
+    /// is still being read may hold a placeholder.
     pub(super) fn replace_placeholders(&mut self) {
         while let Some((placeholder, value)) = self
             .values
@@ -331,17 +363,22 @@ impl<'s> Parser<'s> {
         Ok(result)
     }
 
+    /// Reports the first name that was used and never defined.
     pub(super) fn check_values_are_defined(&self) -> Result<()> {
         let first = self
             .values
             .forward
             .values()
-            .map(|early| early.name)
+            .map(|reference| reference.name)
             .min_by_key(|name| name.start);
-        first.map_or(Ok(()), |name| Err(self.undefined(name)))
+        match first {
+            Some(name) => Err(self.undefined(name)),
+            None => Ok(()),
+        }
     }
 
-    /// The names in scope are long gone by now, so suggestions come from the text before the use.
+    /// Returns the error for a name that is never defined. Its scope has ended by now, so
+    /// suggestions come from the text before the use.
     #[cold]
     fn undefined(&self, name: ValueName) -> Diagnostic {
         const SEARCHED_BYTES: usize = 20_000;
