@@ -1,7 +1,8 @@
-//! The printer. It prints what `mlir-opt` does, but for the differences that the manual lists.
+//! The printer. Its output is that of `mlir-opt`, apart from the differences that the manual lists.
 //!
-//! A file with affine maps or locations is printed twice: first in silence, to learn which of them
-//! appear and in what order, and then with an alias for each.
+//! A file with affine maps or locations is printed twice. The first, *silent* round discards its
+//! text, and only learns which of them appear and in what order. The second round prints an alias
+//! for each.
 
 mod affine;
 mod alias_uses;
@@ -11,12 +12,15 @@ mod elements;
 mod file;
 mod float;
 mod format;
+mod generic;
 mod kept_names;
 mod locations;
 mod names;
 mod numbering;
 mod operation;
 mod parallel;
+mod region;
+mod resources;
 mod types;
 mod values;
 
@@ -53,30 +57,42 @@ static DEFAULT_OPTIONS: PrintOptions = PrintOptions {
 
 /// Text is handed to the sink in pieces of about this size.
 const FLUSH_BYTES: usize = 1 << 16;
-/// The longest spelling that is worth remembering.
-const LONGEST_SPELLING: usize = 128;
-const MOST_SPELLINGS: usize = 1024;
+/// The longest spelling that is worth caching.
+const MAX_SPELLING_BYTES: usize = 128;
+/// The most spellings that one printer caches.
+const MAX_SPELLINGS: usize = 1024;
 
 /// Writes IR text. Calls chain: `printer.text(" ").value(lhs).text(" : ").ty(ty)`.
+///
+/// # Panics
+///
+/// The methods that print values, ops or regions panic if they are called to print a lone type or
+/// attribute, which belongs to no arena.
 pub struct Printer<'a> {
+    /// The text that has not been handed to the sink yet.
     out: Vec<u8>,
     sink: Option<&'a mut dyn Write>,
+    /// The first error of the sink. Nothing is written after it.
     failure: Option<io::Error>,
     options: &'a PrintOptions,
     /// The arena that is being printed. A lone type or attribute has none.
     arena: Option<&'a Ir>,
-    /// The names in it. The silent round needs none.
+    /// The names of the values and blocks in `arena`. The silent round needs none.
     names: Arc<names::Names>,
+    /// The module's source, if locations are being printed.
     home: Option<locations::Home<'a>>,
     indent: usize,
+    /// The dialect whose name is left out of an op's name here.
     default_dialect: &'static str,
     aliases: aliases::Aliases,
     /// The functions that the silent round need not look into.
     skipped: HandleSet<ArenaId>,
-    /// The text of some types and attributes, since a file repeats a few of them over and over.
+    /// Caches the text of some types and attributes, since a file repeats a few of them over and
+    /// over.
     spelled: HashMap<aliases::Item, Box<[u8]>>,
     /// Whether large regions may be shared among threads.
     may_fork: bool,
+    /// The `n` of each `distinct[n]` that has been printed.
     distinct_numbers: HashMap<Attr, usize>,
     /// The keys of the resources that have been printed, in order, with repeats.
     resources: Vec<Name>,
@@ -112,10 +128,9 @@ impl<'a> Printer<'a> {
 
     fn flush(&mut self) {
         if let Some(sink) = &mut self.sink {
-            self.failure = self
-                .failure
-                .take()
-                .or_else(|| sink.write_all(&self.out).err());
+            if self.failure.is_none() {
+                self.failure = sink.write_all(&self.out).err();
+            }
             self.out.clear();
         } else if self.aliases.is_collecting() {
             self.out.clear();
@@ -130,7 +145,7 @@ impl<'a> Printer<'a> {
 
     #[inline(always)]
     fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
-        // A copy of a known length needs no call.
+        // A copy of a known length needs no call to `memcpy`.
         match *bytes {
             [only] => self.out.push(only),
             [first, second] => self.out.extend_from_slice(&[first, second]),
@@ -139,7 +154,8 @@ impl<'a> Printer<'a> {
         self
     }
 
-    /// Prints the first `length` of `bytes`, which is faster than taking a slice of them.
+    /// Prints the first `length` of `bytes`. Copying the whole array and truncating is faster than
+    /// copying a slice.
     #[inline(always)]
     fn prefix<const N: usize>(&mut self, bytes: &[u8; N], length: usize) -> &mut Self {
         let end = self.out.len() + length;
@@ -148,16 +164,16 @@ impl<'a> Printer<'a> {
         self
     }
 
-    /// Prints something that has no alias in it, from memory if it can.
+    /// Prints an item that contains no alias, from the cache of spellings if possible.
     fn remembered(&mut self, item: aliases::Item) -> &mut Self {
         if let Some(spelling) = self.spelled.get(&item) {
             self.out.extend_from_slice(spelling);
             return self;
         }
         let start = self.out.len();
-        if self.spelled_out(item).out.len() - start <= LONGEST_SPELLING
-            && self.spelled.len() < MOST_SPELLINGS
-        {
+        self.spelled_out(item);
+        let length = self.out.len() - start;
+        if length <= MAX_SPELLING_BYTES && self.spelled.len() < MAX_SPELLINGS {
             self.spelled.insert(item, self.out[start..].into());
         }
         self
@@ -169,12 +185,12 @@ impl<'a> Printer<'a> {
         self.text(itoa::Buffer::new().format(number))
     }
 
-    /// Starts a new line, indented as the op is.
+    /// Starts a new line at the current op's indentation.
     #[inline]
     pub fn newline(&mut self) -> &mut Self {
-        const SHORT: &[u8; 16] = b"\n               ";
-        if self.indent < SHORT.len() {
-            return self.prefix(SHORT, 1 + self.indent);
+        const SHORT_INDENT: &[u8; 16] = b"\n               ";
+        if self.indent < SHORT_INDENT.len() {
+            return self.prefix(SHORT_INDENT, 1 + self.indent);
         }
         self.out.push(b'\n');
         self.out.resize(self.out.len() + self.indent, b' ');
@@ -219,7 +235,7 @@ impl<'a> Printer<'a> {
         self
     }
 
-    /// Prints a name bare if it is a word, and else as a string.
+    /// Prints a name bare if it is a word, and otherwise as a string.
     pub fn key(&mut self, name: Name) -> &mut Self {
         if is_word(name.bytes()) {
             self.bytes(name.bytes())
@@ -233,6 +249,7 @@ impl<'a> Printer<'a> {
         self.text("@").key(name)
     }
 
+    /// Returns the text that `print` writes with the default options.
     fn spell(
         print: impl for<'p> FnOnce(&'p mut Printer<'static>) -> &'p mut Printer<'static>,
     ) -> String {
@@ -240,7 +257,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-/// `(i32, f32)`, for a message.
+/// Formats types as `(i32, f32)`, for use in a message.
 pub fn type_list(types: impl IntoIterator<Item = Type>) -> String {
     Printer::spell(|printer| printer.text("(").types(types).text(")"))
 }

@@ -1,4 +1,4 @@
-//! Affine expressions, maps and sets.
+//! Prints affine expressions, maps and sets.
 
 use hashbrown::HashSet;
 
@@ -18,21 +18,37 @@ enum Binding {
 struct Applied<'a> {
     map: AffineMap<'a>,
     values: Values<'a>,
-    /// Those that are printed as symbols even where they are dimensions.
+    /// The values that are printed as symbols even where they are dimensions.
     promoted: HashSet<Value>,
 }
 
+/// The values to print an expression over, or `None` to print `d0` and `s0`.
 type Operands<'a> = Option<&'a Applied<'a>>;
 
 impl Applied<'_> {
-    /// Promotes each symbol that `expr` multiplies or divides by. `is_factor` says that all of `expr` is such a factor.
-    fn promote_factors(&mut self, expr: AffineExpr, is_factor: bool) {
+    /// Promotes each symbol that `expr` multiplies or divides by.
+    fn promote_factors(&mut self, expr: AffineExpr) {
+        let ExprKind::Binary(op, left, right) = expr.kind() else {
+            return;
+        };
+        recurse(|| {
+            self.promote_factors(left);
+            if op == AffineOp::Add {
+                self.promote_factors(right);
+            } else {
+                self.promote_symbols(right);
+            }
+        });
+    }
+
+    /// Promotes every symbol in `expr`.
+    fn promote_symbols(&mut self, expr: AffineExpr) {
         match expr.kind() {
-            ExprKind::Binary(op, left, right) => recurse(|| {
-                self.promote_factors(left, is_factor);
-                self.promote_factors(right, is_factor || op != AffineOp::Add);
+            ExprKind::Binary(_, left, right) => recurse(|| {
+                self.promote_symbols(left);
+                self.promote_symbols(right);
             }),
-            ExprKind::Symbol(position) if is_factor => {
+            ExprKind::Symbol(position) => {
                 if let Some(value) = self.values.get((self.map.dimensions + position) as usize) {
                     self.promoted.insert(value);
                 }
@@ -50,17 +66,17 @@ impl Printer<'_> {
 
     /// Prints the results of `map` over its operands, as in `%i + 1, symbol(%n)`.
     pub fn affine_value(&mut self, map: AffineMap<'_>, operands: Values<'_>) -> &mut Self {
-        // A reader gives a value one role, that of its first mention. So one that must be a symbol somewhere is a
-        // symbol throughout.
+        // The parser gives a value one role, that of its first mention. So a value that must be a
+        // symbol anywhere is printed as a symbol throughout.
         let mut applied = Applied {
             map,
             values: operands,
             promoted: HashSet::new(),
         };
         if map.dimensions > 0 && map.symbols > 0 {
-            map.results
-                .iter()
-                .for_each(|&result| applied.promote_factors(result, false));
+            for &result in map.results {
+                applied.promote_factors(result);
+            }
         }
         self.list(map.results, |printer, &result| {
             printer.expr(result, Binding::Loose, Some(&applied))
@@ -79,13 +95,11 @@ impl Printer<'_> {
         self.affine_inputs(set.dimensions, set.symbols)
             .text(" : (")
             .list(set.constraints, |printer, constraint| {
-                printer.affine_expr(constraint.expr()).text(
-                    if matches!(constraint, Constraint::Zero(_)) {
-                        " == 0"
-                    } else {
-                        " >= 0"
-                    },
-                )
+                let relation = match constraint {
+                    Constraint::Zero(_) => " == 0",
+                    Constraint::NonNegative(_) => " >= 0",
+                };
+                printer.affine_expr(constraint.expr()).text(relation)
             });
         self.text(")")
     }
@@ -113,7 +127,7 @@ impl Printer<'_> {
         let is_promoted =
             |value: Value| operands.is_some_and(|applied| applied.promoted.contains(&value));
         match (expr.kind(), operand) {
-            // MLIR reads a sign and a magnitude, and this magnitude does not fit.
+            // MLIR reads a sign and a magnitude, and the magnitude of `i64::MIN` does not fit.
             (ExprKind::Constant(i64::MIN), _) => self.text("(").integer(i64::MIN + 1).text(" - 1)"),
             (ExprKind::Constant(value), _) => self.integer(value),
             (ExprKind::Dimension(_), Some(value)) if !is_promoted(value) => self.value(value),
@@ -130,24 +144,37 @@ impl Printer<'_> {
                 self.expr(left, Binding::Loose, operands)
                     .addend(right, operands)
             }),
-            (ExprKind::Binary(op, left, right), _) => recurse(|| {
-                let spelling = match op {
-                    AffineOp::Mul if right.as_constant() == Some(-1) => {
-                        return self.text("-").expr(left, Binding::Tight, operands);
-                    }
-                    AffineOp::Mod => " mod ",
-                    AffineOp::FloorDiv => " floordiv ",
-                    AffineOp::CeilDiv => " ceildiv ",
-                    _ => " * ",
-                };
-                self.expr(left, Binding::Tight, operands)
-                    .text(spelling)
-                    .expr(right, Binding::Tight, operands)
-            }),
+            (ExprKind::Binary(op, left, right), _) => {
+                recurse(|| self.product(op, left, right, operands))
+            }
         }
     }
 
-    /// The right side of a sum, which shows as a difference if it is negative.
+    /// Prints a multiplication, a division or a remainder. A product with -1 is shown as a
+    /// negation.
+    fn product(
+        &mut self,
+        op: AffineOp,
+        left: AffineExpr,
+        right: AffineExpr,
+        operands: Operands<'_>,
+    ) -> &mut Self {
+        if op == AffineOp::Mul && right.as_constant() == Some(-1) {
+            return self.text("-").expr(left, Binding::Tight, operands);
+        }
+        let spelling = match op {
+            AffineOp::Mod => " mod ",
+            AffineOp::FloorDiv => " floordiv ",
+            AffineOp::CeilDiv => " ceildiv ",
+            _ => " * ",
+        };
+        self.expr(left, Binding::Tight, operands)
+            .text(spelling)
+            .expr(right, Binding::Tight, operands)
+    }
+
+    /// Prints the operator and the right side of a sum. A negative right side is shown as a
+    /// subtraction.
     fn addend(&mut self, right: AffineExpr, operands: Operands<'_>) -> &mut Self {
         match (right.with_constant(AffineOp::Mul), right.as_constant()) {
             (Some((negated, -1)), _) => {

@@ -1,29 +1,37 @@
 //! Prints the uses and the definitions of [aliases](super::aliases).
 
 use super::Printer;
-use super::aliases::{Aliases, Collector, Item, Seen, Stem};
+use super::aliases::{Aliases, Collector, Item, Stem};
+use super::attributes::Suffix;
+
+/// Where in the file an alias is defined.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Placement {
+    BeforeModule,
+    AfterModule,
+}
 
 impl Printer<'_> {
-    /// Deals with an item that has an alias or may contain one, and says whether nothing more needs printing.
+    /// Prints the alias of `item`, or in the silent round collects the item. Returns `false` if the
+    /// caller must still print the item in full.
     pub(super) fn alias(&mut self, mut item: Item) -> bool {
-        if let (Item::Attr(attr), Some(home)) = (item, self.home) {
-            item = home.place_of(attr).unwrap_or(item);
+        if let Item::Attr(attr) = item
+            && let Some(home) = self.home
+            && let Some(place) = home.place_of(attr)
+        {
+            item = place;
         }
         match &mut self.aliases {
             Aliases::Unused => false,
             Aliases::Named(table) => {
-                let seen = table
-                    .positions
-                    .get(&item)
-                    .map(|&position| &table.seen[position as usize]);
-                let Some(&Seen {
-                    stem: Some(stem),
-                    suffix,
-                    ..
-                }) = seen
-                else {
+                let Some(&position) = table.positions.get(&item) else {
                     return false;
                 };
+                let seen = &table.seen[position as usize];
+                let Some(stem) = seen.stem else {
+                    return false;
+                };
+                let suffix = seen.suffix;
                 self.alias_name(stem, suffix);
                 true
             }
@@ -52,6 +60,7 @@ impl Printer<'_> {
         }
     }
 
+    /// Returns the collector, if this is the silent round.
     pub(super) fn collector(&mut self) -> Option<&mut Collector> {
         if let Aliases::Collecting(collector) = &mut self.aliases {
             Some(collector)
@@ -62,54 +71,41 @@ impl Printer<'_> {
 
     /// Runs `print`, whose aliases may be defined after the module.
     pub(super) fn deferring(&mut self, print: impl FnOnce(&mut Self) -> &mut Self) -> &mut Self {
-        self.collector()
-            .into_iter()
-            .for_each(|collector| collector.is_deferring = true);
-        print(self)
-            .collector()
-            .into_iter()
-            .for_each(|collector| collector.is_deferring = false);
+        if let Some(collector) = self.collector() {
+            collector.is_deferring = true;
+        }
+        print(self);
+        if let Some(collector) = self.collector() {
+            collector.is_deferring = false;
+        }
         self
     }
 
+    /// Prints `item` in full, even if it has an alias.
     pub(super) fn spelled_out(&mut self, item: Item) -> &mut Self {
         match item {
             Item::Type(ty) => self.type_content(ty),
-            Item::Attr(attr) => self.attribute_content(attr, super::attributes::Suffix::Always),
+            Item::Attr(attr) => self.attribute_content(attr, Suffix::Always),
             Item::Place(_) => self.text("loc(").location_content(item).text(")"),
         }
     }
 
-    pub(super) fn alias_definitions(&mut self, deferred: bool) {
+    /// Prints the definitions of the aliases that belong at `placement`.
+    pub(super) fn alias_definitions(&mut self, placement: Placement) {
         let Aliases::Named(table) = self.aliases.share() else {
             return;
         };
-        let seen = |position: &u32| &table.seen[*position as usize];
-        let chosen: Vec<_> = table
-            .order
-            .iter()
-            .copied()
-            .filter(|position| seen(position).is_deferred == deferred)
-            .collect();
-        self.in_runs(
-            &chosen,
-            |_| 1,
-            |printer, position| {
-                if let Seen {
-                    item,
-                    stem: Some(stem),
-                    suffix,
-                    ..
-                } = *seen(position)
-                {
-                    printer
-                        .alias_name(stem, suffix)
-                        .text(" = ")
-                        .spelled_out(item)
-                        .text("\n")
-                        .flush_if_full();
-                }
-            },
-        );
+        let is_deferred = placement == Placement::AfterModule;
+        let belongs = |&position: &u32| table.seen[position as usize].is_deferred == is_deferred;
+        let positions: Vec<_> = table.order.iter().copied().filter(belongs).collect();
+
+        let define = |printer: &mut Printer<'_>, &position: &u32| {
+            let seen = &table.seen[position as usize];
+            if let Some(stem) = seen.stem {
+                printer.alias_name(stem, seen.suffix).text(" = ");
+                printer.spelled_out(seen.item).text("\n").flush_if_full();
+            }
+        };
+        self.in_runs(&positions, |_| 1, define);
     }
 }

@@ -1,14 +1,20 @@
-//! Which attributes and types get an alias, and in what order those are defined.
+//! Decides which attributes and types get an alias, and in what order the aliases are defined.
 //!
-//! MLIR orders them by how deeply they nest other aliases, then types first, then by name, and then by
-//! first appearance. The aliases of ops' locations are defined after the module.
+//! MLIR orders aliases by how deeply they nest other aliases, then types before attributes, then by
+//! name, and then by first appearance. The aliases of ops' locations are *deferred*: they are
+//! defined after the module.
 
 use std::hash::{Hash, Hasher};
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use crate::ir::{Recent, Signature};
 use crate::{Attr, AttrKind, HandleMap, Ir, Op, Type, TypeKind};
 
+/// How many consecutive offsets in the source share a hash.
+const BYTES_PER_BUCKET: u32 = 32;
+
+/// Something that may have an alias.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Item {
     Type(Type),
@@ -28,13 +34,14 @@ impl Hash for Item {
         state.write_u32(match *self {
             Self::Type(ty) => ty.id(),
             Self::Attr(attr) => attr.id(),
-            // This makes neighbours of the ops on consecutive lines.
-            Self::Place(offset) => offset / 32,
+            // Dividing keeps the ops of consecutive lines close together in the table.
+            Self::Place(offset) => offset / BYTES_PER_BUCKET,
         });
     }
 }
 
-/// How the name of an alias starts, in the order in which they are defined.
+/// How the name of an alias starts. Aliases of equal depth are defined in the order of these
+/// variants.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Stem {
     Tuple,
@@ -47,17 +54,22 @@ pub(super) enum Stem {
 impl Stem {
     pub(super) const TEXTS: [&str; 5] = ["!tuple", "#distinct", "#loc", "#map", "#set"];
 
+    /// Returns the stem of `item`'s alias, or `None` if the item gets no alias.
     fn of(item: Item) -> Option<Self> {
         match item {
-            Item::Type(ty) => {
-                matches!(ty.kind(), TypeKind::Tuple(members) if members.len() > TypeKind::LONGEST_INLINE_TUPLE)
-                    .then_some(Self::Tuple)
-            }
+            Item::Type(ty) => match ty.kind() {
+                TypeKind::Tuple(members) if members.len() > TypeKind::LONGEST_INLINE_TUPLE => {
+                    Some(Self::Tuple)
+                }
+                _ => None,
+            },
             Item::Attr(attr) => match attr.kind() {
                 AttrKind::AffineMap(_) => Some(Self::Map),
                 AttrKind::AffineSet(_) => Some(Self::Set),
                 AttrKind::Location(_) => Some(Self::Location),
-                AttrKind::Distinct { referenced, .. } if referenced.kind() != AttrKind::Unit => Some(Self::Distinct),
+                AttrKind::Distinct { referenced, .. } if referenced.kind() != AttrKind::Unit => {
+                    Some(Self::Distinct)
+                }
                 _ => None,
             },
             Item::Place(_) => Some(Self::Location),
@@ -65,49 +77,86 @@ impl Stem {
     }
 }
 
+/// How a printer treats aliases.
 pub(super) enum Aliases {
+    /// Everything is printed in full.
     Unused,
+    /// The silent round is finding the items that need an alias.
     Collecting(Box<Collector>),
+    /// The aliases have their names, and are printed in place of their items.
     Named(Arc<AliasTable>),
 }
 
-/// An item that has an alias or may contain one. With locations there is one for each op, so it holds no text.
+/// An item that has an alias or may contain one. It holds no text, since with locations there is
+/// such an item for each op.
 pub(super) struct Seen {
     pub item: Item,
+    /// The stem of the item's alias, or `None` if the item only contains aliases.
     pub stem: Option<Stem>,
-    /// How many aliases with the same stem come before it, once that is known.
+    /// How many aliases with the same stem come before this one. [`Aliases::named`] sets it.
     pub suffix: u32,
+    /// How deeply the item nests aliases. It is 0 if the item neither has nor contains one.
     depth: u32,
+    /// Whether only the locations of ops use the item.
     pub is_deferred: bool,
-    /// Where the list of its parts starts.
-    first_part: u32,
+    /// The head of the list of the items that this one contains.
+    first_part: Option<PartLink>,
+}
+
+/// A node of the linked list of the items that another item contains.
+struct Part {
+    /// The position of the contained item in [`AliasTable::seen`].
+    position: u32,
+    next: Option<PartLink>,
+}
+
+/// A position in [`Collector::parts`]. It counts from 1, so that an optional link takes four bytes.
+#[derive(Clone, Copy)]
+struct PartLink(NonZeroU32);
+
+impl PartLink {
+    /// Returns a link to the last of `parts`.
+    fn to_last(parts: &[Part]) -> Option<Self> {
+        NonZeroU32::new(parts.len() as u32).map(Self)
+    }
+
+    fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
 }
 
 #[derive(Default)]
 pub(super) struct AliasTable {
+    /// The position of each item in `seen`.
     pub positions: HandleMap<Item, u32>,
+    /// The items, in the order of their first appearance.
     pub seen: Vec<Seen>,
-    /// The positions of those with a stem, in the order of their definitions.
+    /// The positions of the items with a stem, in the order of their definitions.
     pub order: Vec<u32>,
 }
 
+/// Gathers the items that the silent round meets.
 #[derive(Default)]
 pub(super) struct Collector {
     table: AliasTable,
-    /// Lists that are linked by position from 1: the position of a part, and where the list goes on.
-    parts: Vec<(u32, u32)>,
-    /// The item whose parts are being printed.
+    /// The nodes of all lists of parts.
+    parts: Vec<Part>,
+    /// The position of the item whose parts are being printed.
     pub parent: Option<usize>,
-    /// Whether what is being printed is the location of an op.
+    /// Whether the location of an op is being printed.
     pub is_deferring: bool,
+    /// The signatures of the ops that were met recently.
     ops: Recent<()>,
 }
 
 impl Collector {
-    /// Whether an op just like `op` has been met, so that it has nothing to add. From now on, one has.
+    /// Records `op`, and returns whether an op with the same signature was met before. Such an op
+    /// has no aliases to add.
     pub(super) fn has_met_twin(&mut self, ir: &Ir, op: Op) -> bool {
-        let signature = Signature::of(ir, op).filter(|_| op.attribute_dictionary(ir).is_none());
-        let Some(signature) = signature else {
+        if op.attribute_dictionary(ir).is_some() {
+            return false;
+        }
+        let Some(signature) = Signature::of(ir, op) else {
             return false;
         };
         let is_known = self.ops.get(signature).is_some();
@@ -117,7 +166,7 @@ impl Collector {
         is_known
     }
 
-    /// The position of `item`, and whether it is new.
+    /// Records a use of `item`. Returns the item's position, and whether it is new.
     pub(super) fn meet(&mut self, item: Item) -> (usize, bool) {
         let AliasTable {
             positions, seen, ..
@@ -133,7 +182,7 @@ impl Collector {
                 suffix: 0,
                 depth: stem.is_some().into(),
                 is_deferred,
-                first_part: 0,
+                first_part: None,
             });
         } else if !is_deferred && seen[position].is_deferred {
             self.require_early(position);
@@ -141,24 +190,38 @@ impl Collector {
         (position, is_new)
     }
 
-    /// Notes that `position` is needed before the module, and so is all that it is made of.
+    /// Marks the item at `position`, and all the items in it, as needed before the module.
     fn require_early(&mut self, position: usize) {
         let mut pending = vec![position];
-        let part = |link: u32| self.parts.get((link as usize).checked_sub(1)?);
-        while let Some(seen) = pending.pop().map(|next| &mut self.table.seen[next]) {
-            if std::mem::replace(&mut seen.is_deferred, false) {
-                let parts = std::iter::successors(part(seen.first_part), |&&(_, next)| part(next));
-                pending.extend(parts.map(|&(position, _)| position as usize));
+        while let Some(position) = pending.pop() {
+            let seen = &mut self.table.seen[position];
+            if !seen.is_deferred {
+                continue;
+            }
+            seen.is_deferred = false;
+            let mut next = seen.first_part;
+            while let Some(link) = next {
+                let part = &self.parts[link.index()];
+                pending.push(part.position as usize);
+                next = part.next;
             }
         }
     }
 
+    /// Records that the current parent, if there is one, contains the item at `position`.
     pub(super) fn add_to_parent(&mut self, position: usize) {
+        let Some(parent) = self.parent else {
+            return;
+        };
         let depth = self.table.seen[position].depth;
-        if let Some(parent) = self.parent.map(|parent| &mut self.table.seen[parent]) {
-            self.parts.push((position as u32, parent.first_part));
-            parent.first_part = self.parts.len() as u32;
-            parent.depth = parent.depth.max(if depth > 0 { depth + 1 } else { 0 });
+        let parent = &mut self.table.seen[parent];
+        self.parts.push(Part {
+            position: position as u32,
+            next: parent.first_part,
+        });
+        parent.first_part = PartLink::to_last(&self.parts);
+        if depth > 0 {
+            parent.depth = parent.depth.max(depth + 1);
         }
     }
 }
@@ -168,7 +231,7 @@ impl Aliases {
         Self::Collecting(Box::default())
     }
 
-    /// Enough to use the aliases on another thread, once they are named.
+    /// Returns a copy for another thread, which can use the aliases only once they are named.
     pub(super) fn share(&self) -> Self {
         if let Self::Named(table) = self {
             Self::Named(table.clone())
@@ -181,7 +244,7 @@ impl Aliases {
         matches!(self, Self::Collecting(_))
     }
 
-    /// How many items have been collected.
+    /// Returns how many items have been collected.
     pub(super) fn count(&self) -> usize {
         if let Self::Collecting(collector) = self {
             collector.table.seen.len()
@@ -190,39 +253,30 @@ impl Aliases {
         }
     }
 
+    /// Ends the collection: orders the aliases, and gives each its suffix.
     pub(super) fn named(self) -> Self {
         let Self::Collecting(collector) = self else {
             return self;
         };
-        let AliasTable {
-            positions,
-            mut seen,
-            mut order,
-        } = collector.table;
-        let mut counts = [0; Stem::TEXTS.len()];
-        order.extend(
-            (0..)
-                .zip(&seen)
-                .filter(|(_, seen)| seen.stem.is_some())
-                .map(|(position, _)| position),
-        );
-        order
-            .sort_by_key(|&position| (seen[position as usize].depth, seen[position as usize].stem));
-        for &position in &order {
-            if let Seen {
-                stem: Some(stem),
-                suffix,
-                ..
-            } = &mut seen[position as usize]
-            {
-                *suffix = counts[*stem as usize];
-                counts[*stem as usize] += 1;
+        let mut table = collector.table;
+        for (position, seen) in (0..).zip(&table.seen) {
+            if seen.stem.is_some() {
+                table.order.push(position);
             }
         }
-        Self::Named(Arc::new(AliasTable {
-            positions,
-            seen,
-            order,
-        }))
+        table.order.sort_by_key(|&position| {
+            let seen = &table.seen[position as usize];
+            (seen.depth, seen.stem)
+        });
+
+        let mut counts = [0; Stem::TEXTS.len()];
+        for &position in &table.order {
+            let seen = &mut table.seen[position as usize];
+            if let Some(stem) = seen.stem {
+                seen.suffix = counts[stem as usize];
+                counts[stem as usize] += 1;
+            }
+        }
+        Self::Named(Arc::new(table))
     }
 }

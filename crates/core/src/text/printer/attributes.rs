@@ -1,4 +1,4 @@
-//! Attributes.
+//! Prints attributes.
 
 use super::Printer;
 use super::aliases::Item;
@@ -6,13 +6,13 @@ use crate::attr::Parametric;
 use crate::limits::{MAX_DECIMAL_BITS, recurse};
 use crate::number::{Int, Sign};
 use crate::text::lexer::is_word;
-use crate::{Attr, AttrKind, Type, TypeKind};
+use crate::{Attr, AttrKind, Name, Type, TypeKind};
 
 /// When an attribute is followed by `: type`.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Suffix {
     Always,
-    /// Not if the parser would assume that type.
+    /// Only if the parser would assume another type.
     UnlessDefault,
     Never,
 }
@@ -23,7 +23,7 @@ impl Printer<'_> {
         self.suffixed(attr, Suffix::Always)
     }
 
-    /// Prints an attribute whose type is known to whoever reads it.
+    /// Prints an attribute without its `: type`, for a syntax that implies the type.
     pub fn attribute_without_type(&mut self, attr: Attr) -> &mut Self {
         self.suffixed(attr, Suffix::Never)
     }
@@ -34,8 +34,10 @@ impl Printer<'_> {
         } else {
             self.aliases.is_collecting()
         };
+        if is_done {
+            return self;
+        }
         match attr.kind() {
-            _ if is_done => self,
             AttrKind::Dialect(_) | AttrKind::DenseArray { .. } if !attr.may_print_alias() => {
                 self.remembered(Item::Attr(attr))
             }
@@ -43,7 +45,7 @@ impl Printer<'_> {
         }
     }
 
-    /// `name = value`, or just the name for a unit.
+    /// Prints `name = value`, or only the name if the value is a unit.
     pub(super) fn entry(&mut self, (name, value): (&[u8], Attr)) -> &mut Self {
         if is_word(name) {
             self.bytes(name)
@@ -57,26 +59,21 @@ impl Printer<'_> {
         }
     }
 
-    /// Prints an integer of type `ty`: unsigned if the type says so, and a single bit as a word.
+    /// Prints an integer of type `ty`. It is signed unless the type is unsigned, and an `i1` is
+    /// `true` or `false`.
     pub(super) fn int(&mut self, value: &Int, ty: Type) -> &mut Self {
-        let sign = if matches!(
-            ty.kind(),
+        if ty == Type::I1 {
+            return self.text(if value.is_zero() { "false" } else { "true" });
+        }
+        let sign = match ty.kind() {
             TypeKind::Integer {
-                sign: Some(Sign::Unsigned),
-                ..
-            }
-        ) {
-            Sign::Unsigned
-        } else {
-            Sign::Signed
+                sign: Some(sign), ..
+            } => sign,
+            _ => Sign::Signed,
         };
-        match value
-            .to_i64()
-            .filter(|&small| small >= 0 || sign == Sign::Signed)
-        {
-            _ if ty == Type::I1 => self.text(if value.is_zero() { "false" } else { "true" }),
-            Some(small) => self.integer(small),
-            None => self.wide_int(value, sign),
+        match value.to_i64() {
+            Some(small) if small >= 0 || sign == Sign::Signed => self.integer(small),
+            _ => self.wide_int(value, sign),
         }
     }
 
@@ -89,6 +86,7 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints `attr` in full, even if it has an alias.
     pub(super) fn attribute_content(&mut self, attr: Attr, suffix: Suffix) -> &mut Self {
         let start = self.out.len();
         match attr.kind() {
@@ -96,12 +94,16 @@ impl Printer<'_> {
             AttrKind::Float(value) => self.float(value),
             kind => recurse(|| self.compound_attribute(attr, kind)),
         };
+        if suffix == Suffix::Never {
+            return self;
+        }
+
         let is_default = |ty| match attr.kind() {
             AttrKind::Integer(..) => ty == Type::I64,
             AttrKind::Float(_) => ty == Type::F64 && !self.out[start..].starts_with(b"0x"),
             _ => false,
         };
-        match attr.ty().filter(|_| suffix != Suffix::Never) {
+        match attr.ty() {
             Some(Type::I1) if attr.as_int().is_some() => self,
             Some(ty)
                 if ty != Type::NONE && !(suffix == Suffix::UnlessDefault && is_default(ty)) =>
@@ -130,37 +132,11 @@ impl Printer<'_> {
                     Self::entry,
                 )
                 .text("}"),
-            AttrKind::SymbolRef(path) => {
-                path.iter()
-                    .enumerate()
-                    .fold(self, |printer, (depth, &name)| {
-                        printer
-                            .text(if depth > 0 { "::" } else { "" })
-                            .symbol_name(name)
-                    })
-            }
+            AttrKind::SymbolRef(path) => self.symbol_reference(path),
             AttrKind::AffineMap(map) => self.text("affine_map<").affine_map(map).text(">"),
             AttrKind::AffineSet(set) => self.text("affine_set<").affine_set(set).text(">"),
-            AttrKind::Strided { offset, strides } => {
-                self.text("strided<[")
-                    .list(strides.iter().copied(), Self::size)
-                    .text("]");
-                if offset == 0 {
-                    self.text(">")
-                } else {
-                    self.text(", offset: ").size(offset).text(">")
-                }
-            }
-            AttrKind::Distinct { referenced, .. } => {
-                let fresh = self.distinct_numbers.len();
-                let number = *self.distinct_numbers.entry(attr).or_insert(fresh);
-                self.text("distinct[").integer(number).text("]<");
-                if referenced.kind() == AttrKind::Unit {
-                    self.text(">")
-                } else {
-                    self.attribute(referenced).text(">")
-                }
-            }
+            AttrKind::Strided { offset, strides } => self.strided(offset, strides),
+            AttrKind::Distinct { referenced, .. } => self.distinct(attr, referenced),
             AttrKind::Location(_) => self.text("loc(").location_content(attr.into()).text(")"),
             AttrKind::Dialect(member) => self.text("#").parametric(member),
             AttrKind::Opaque(opaque, _) => self
@@ -170,20 +146,52 @@ impl Printer<'_> {
         }
     }
 
+    fn symbol_reference(&mut self, path: &[Name]) -> &mut Self {
+        for (depth, &name) in path.iter().enumerate() {
+            if depth > 0 {
+                self.text("::");
+            }
+            self.symbol_name(name);
+        }
+        self
+    }
+
+    fn strided(&mut self, offset: i64, strides: &[i64]) -> &mut Self {
+        self.text("strided<[")
+            .list(strides.iter().copied(), Self::size)
+            .text("]");
+        if offset != 0 {
+            self.text(", offset: ").size(offset);
+        }
+        self.text(">")
+    }
+
+    /// Prints the distinct attribute `attr`, which gets the next number when it is first printed.
+    fn distinct(&mut self, attr: Attr, referenced: Attr) -> &mut Self {
+        let next_number = self.distinct_numbers.len();
+        let number = *self.distinct_numbers.entry(attr).or_insert(next_number);
+        self.text("distinct[").integer(number).text("]<");
+        if referenced.kind() != AttrKind::Unit {
+            self.attribute(referenced);
+        }
+        self.text(">")
+    }
+
+    /// Prints a type or an attribute of a registered dialect, without its sigil.
     pub(super) fn parametric(&mut self, member: Parametric<'_>) -> &mut Self {
         let (dialect, mnemonic) = member.definition.name.split_once('.').unwrap_or_default();
         let start = self.out.len();
-        (member.definition.print)(self.text(mnemonic), member.parameters);
+        self.text(mnemonic);
+        (member.definition.print)(self, member.parameters);
         let body = self.out.split_off(start);
         self.dialect_symbol(dialect.as_bytes(), &body)
     }
 
-    /// `dialect.name<...>` if the body has that shape, and else `dialect<body>`.
+    /// Prints `dialect.name<...>` if `body` has that shape, and otherwise `dialect<body>`.
     pub(super) fn dialect_symbol(&mut self, dialect: &[u8], body: &[u8]) -> &mut Self {
-        let rest = &body[body
-            .iter()
-            .take_while(|byte| byte.is_ascii_alphanumeric() || b"._".contains(byte))
-            .count()..];
+        let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"._".contains(byte);
+        let name_length = body.iter().take_while(is_in_name).count();
+        let rest = &body[name_length..];
         if body.first().is_some_and(u8::is_ascii_alphabetic)
             && matches!(rest, [] | [b'<', .., b'>'])
         {

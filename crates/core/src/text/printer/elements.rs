@@ -1,4 +1,4 @@
-//! Attributes that hold many numbers.
+//! Prints attributes that hold many numbers.
 
 use super::Printer;
 use crate::attr::{DenseElements, Number};
@@ -6,27 +6,40 @@ use crate::number::Int;
 use crate::{Attr, AttrKind, Type};
 
 /// MLIR prints more elements than this as a hex string.
-const MOST_LISTED: u64 = 100;
+const MAX_LISTED: u64 = 100;
+
+/// Returns the integer of `width` bits that `words` hold, least significant word first.
+#[inline]
+fn int_from_words(width: u32, words: &[i64]) -> Int {
+    if let &[word] = words {
+        return Int::new(width, word);
+    }
+    let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    Int::from_bytes(width, &bytes)
+}
 
 impl Printer<'_> {
-    pub(super) fn elements_attribute(&mut self, attr: Attr) -> &mut Self {
-        let is_large = |attr: Attr, is_splat: bool| {
-            !is_splat
-                && self
-                    .options
-                    .elide_elements_above
-                    .is_some_and(|limit| attr.ty().and_then(Type::element_count) > Some(limit))
+    /// Whether the options ask to leave out the content of `attr`. A dense splat is always printed.
+    fn is_elided(&self, attr: Attr) -> bool {
+        let Some(limit) = self.options.elide_elements_above else {
+            return false;
         };
-        let is_elided = match attr.kind() {
-            AttrKind::Dense(dense) => is_large(attr, dense.is_splat()),
-            AttrKind::DenseStrings { strings, .. } => is_large(attr, strings.len() == 1),
+        let is_large = |attr: Attr| attr.ty().and_then(Type::element_count) > Some(limit);
+        match attr.kind() {
+            AttrKind::Dense(dense) => !dense.is_splat() && is_large(attr),
+            AttrKind::DenseStrings { strings, .. } => strings.len() != 1 && is_large(attr),
             AttrKind::Sparse {
                 indices, values, ..
-            } => is_large(indices, false) || is_large(values, false),
+            } => is_large(indices) || is_large(values),
             _ => false,
-        };
+        }
+    }
+
+    pub(super) fn elements_attribute(&mut self, attr: Attr) -> &mut Self {
+        if self.is_elided(attr) {
+            return self.text("dense_resource<__elided__>");
+        }
         match attr.kind() {
-            _ if is_elided => self.text("dense_resource<__elided__>"),
             AttrKind::DenseResource { key, .. } => {
                 self.resources.push(key);
                 self.text("dense_resource<").key(key).text(">")
@@ -43,9 +56,9 @@ impl Printer<'_> {
                 .text("sparse<")
                 .dense(indices, u64::MAX)
                 .text(", ")
-                .dense(values, MOST_LISTED)
+                .dense(values, MAX_LISTED)
                 .text(">"),
-            _ => self.text("dense<").dense(attr, MOST_LISTED).text(">"),
+            _ => self.text("dense<").dense(attr, MAX_LISTED).text(">"),
         }
     }
 
@@ -59,30 +72,22 @@ impl Printer<'_> {
     }
 
     fn dense_array(&mut self, element: Type, words: &[i64]) -> &mut Self {
+        self.text("array<").ty(element);
+        if !words.is_empty() {
+            self.text(": ");
+        }
         let width = element.width().unwrap_or(64);
-        self.text("array<")
-            .ty(element)
-            .text(if words.is_empty() { "" } else { ": " });
-        self.list(
-            words.chunks(width.div_ceil(64).max(1) as usize),
-            |printer, words| {
-                let bits = match words {
-                    &[word] => Int::new(width, word),
-                    _ => Int::from_bytes(
-                        width,
-                        &words
-                            .iter()
-                            .flat_map(|word| word.to_le_bytes())
-                            .collect::<Vec<_>>(),
-                    ),
-                };
-                printer.number(&Number::from_bits(element, bits), element)
-            },
-        );
+        let words_per_element = width.div_ceil(64).max(1) as usize;
+        self.list(words.chunks(words_per_element), |printer, words| {
+            let number = Number::from_bits(element, int_from_words(width, words));
+            printer.number(&number, element)
+        });
         self.text(">")
     }
 
-    fn dense(&mut self, attr: Attr, most_listed: u64) -> &mut Self {
+    /// Prints the inside of `dense<...>`. More than `max_listed` numbers are printed as a hex
+    /// string.
+    fn dense(&mut self, attr: Attr, max_listed: u64) -> &mut Self {
         let dense = match attr.kind() {
             AttrKind::Dense(dense) => dense,
             AttrKind::DenseStrings { ty, strings } => {
@@ -94,7 +99,7 @@ impl Printer<'_> {
         };
         let numbers = dense.numbers();
         let (part, parts) = DenseElements::parts(dense.ty);
-        if dense.is_splat() || dense.ty.element_count() <= Some(most_listed) {
+        if dense.is_splat() || dense.ty.element_count() <= Some(max_listed) {
             return self.shaped(dense.ty, dense.is_splat(), |printer, index| match parts {
                 1 => printer.number(&numbers.get(index), part),
                 _ => printer
@@ -108,8 +113,8 @@ impl Printer<'_> {
         self.text("\"0x");
         if dense.ty.element().width() == Some(1) {
             let pack = |bits: &[u8]| bits.iter().rev().fold(0, |byte, bit| byte << 1 | bit);
-            self.hex(&numbers.bytes().chunks(8).map(pack).collect::<Vec<_>>())
-                .text("\"")
+            let packed: Vec<_> = numbers.bytes().chunks(8).map(pack).collect();
+            self.hex(&packed).text("\"")
         } else {
             self.hex(numbers.bytes()).text("\"")
         }
@@ -127,23 +132,25 @@ impl Printer<'_> {
         }
         let shape = ty.shape().unwrap_or_default();
         let rows_ending_before = |index: usize| {
-            let spans = shape.iter().rev().scan(1, |span, &size| {
-                *span *= size as usize;
-                Some(*span)
+            let row_lengths = shape.iter().rev().scan(1, |length, &size| {
+                *length *= size as usize;
+                Some(*length)
             });
-            spans.take_while(|&span| index.is_multiple_of(span)).count()
+            row_lengths
+                .take_while(|&length| index.is_multiple_of(length))
+                .count()
         };
-        self.list(
-            0..ty.element_count().unwrap_or_default() as usize,
-            |printer, index| {
-                printer
-                    .out
-                    .extend(std::iter::repeat_n(b'[', rows_ending_before(index)));
-                element(printer, index)
-                    .out
-                    .extend(std::iter::repeat_n(b']', rows_ending_before(index + 1)));
-                printer
-            },
-        )
+        let count = ty.element_count().unwrap_or_default() as usize;
+        self.list(0..count, |printer, index| {
+            printer.repeat(b'[', rows_ending_before(index));
+            element(printer, index);
+            printer.repeat(b']', rows_ending_before(index + 1))
+        })
+    }
+
+    #[inline]
+    fn repeat(&mut self, byte: u8, count: usize) -> &mut Self {
+        self.out.extend(std::iter::repeat_n(byte, count));
+        self
     }
 }

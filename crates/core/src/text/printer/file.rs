@@ -1,51 +1,56 @@
-//! A whole file, or one op of it.
+//! Prints a whole file, or one op of it.
 
 use std::io::{self, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
-use hashbrown::{HashMap, HashSet};
-
+use super::alias_uses::Placement;
 use super::aliases::Aliases;
 use super::locations::Home;
 use super::{PrintOptions, Printer, kept_names, numbering};
-use crate::ir::{Resource, ResourceGroup};
-use crate::{ArenaId, HandleSet, Ir, Module, Name, Op, threads};
+use crate::{ArenaId, HandleSet, Ir, Module, Op, threads};
 
-/// Prints `module` as it goes, without holding all the text. Unless the form is generic, the module must verify.
+/// Prints `module` to `sink` in pieces, without holding all the text. Unless the form is generic,
+/// the module must verify.
+///
+/// # Errors
+///
+/// Returns the first error of `sink`.
 pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> io::Result<()> {
-    let home = module
-        .source()
-        .filter(|_| options.debug_info)
-        .map(Home::new);
+    let home = if options.debug_info {
+        module.source().map(Home::new)
+    } else {
+        None
+    };
     let mut printer = Printer {
         sink: Some(sink),
         home,
         ..Printer::new(options)
     };
-    let is_plain = !options.debug_info && !may_print_alias(module);
-    printer.may_fork = is_plain;
-    if !options.local_scope && !is_plain {
-        let mut rehearsal = Printer {
+
+    let has_no_aliases = !options.debug_info && !may_print_alias(module);
+    printer.may_fork = has_no_aliases;
+    if !options.local_scope && !has_no_aliases {
+        let mut silent = Printer {
             home,
             ..Printer::silent(options)
         };
         if !options.debug_info && module.is_worth_threads() {
-            rehearsal.skipped = repetitive_functions(module, options);
+            silent.skipped = repetitive_functions(module, options);
         }
-        rehearsal.within(module, module.root());
-        // These are numbered and listed in the order in which they are printed.
-        printer.may_fork = rehearsal.distinct_numbers.is_empty() && rehearsal.resources.is_empty();
-        printer.aliases = rehearsal.aliases.named();
+        silent.within(module, module.root());
+        // Distinct attributes are numbered, and resources are listed, in the order in which they
+        // are printed. Threads would not keep that order.
+        printer.may_fork = silent.distinct_numbers.is_empty() && silent.resources.is_empty();
+        printer.aliases = silent.aliases.named();
     }
-    printer.alias_definitions(false);
+
+    printer.alias_definitions(Placement::BeforeModule);
     printer.within(module, module.root()).text("\n");
-    printer.alias_definitions(true);
-    printer.metadata(if options.local_scope {
-        &[]
-    } else {
-        &module.resources
-    });
+    printer.alias_definitions(Placement::AfterModule);
+    if !options.local_scope {
+        printer.metadata(&module.resources);
+    }
     printer.flush();
     printer.failure.map_or(Ok(()), Err)
 }
@@ -59,7 +64,8 @@ fn may_print_alias(module: &Ir) -> bool {
     }
 }
 
-/// Some functions that bring nothing with an alias that an earlier one does not. Threads find them.
+/// Finds, on threads, functions whose aliases all appear in an earlier function. Some such
+/// functions may be missed.
 fn repetitive_functions(module: &Ir, options: &PrintOptions) -> HandleSet<ArenaId> {
     let stand_ins = module
         .root()
@@ -71,7 +77,8 @@ fn repetitive_functions(module: &Ir, options: &PrintOptions) -> HandleSet<ArenaI
         let mut found = Vec::new();
         for &ir in &functions[share] {
             let before = printer.aliases.count();
-            if printer.within(ir, ir.root()).aliases.count() == before {
+            printer.within(ir, ir.root());
+            if printer.aliases.count() == before {
                 found.push(ir.id());
             }
         }
@@ -82,18 +89,21 @@ fn repetitive_functions(module: &Ir, options: &PrintOptions) -> HandleSet<ArenaI
 }
 
 impl Op {
-    /// Its text, with no aliases. If its function or module does not verify, that is in the generic form.
+    /// Returns the op's text, with no aliases. The text is in the generic form if the op's function
+    /// or module does not verify.
     pub fn to_text(self, ir: &Ir, options: &PrintOptions) -> String {
         let options = PrintOptions {
             generic: options.generic || ir.verify().is_err(),
             ..options.clone()
         };
-        String::from_utf8_lossy(&Printer::new(&options).within(ir, self).out).into_owned()
+        let mut printer = Printer::new(&options);
+        printer.within(ir, self);
+        String::from_utf8_lossy(&printer.out).into_owned()
     }
 }
 
 impl<'a> Printer<'a> {
-    /// A printer that only collects aliases.
+    /// Returns a printer that only collects aliases.
     fn silent(options: &'a PrintOptions) -> Self {
         Self {
             aliases: Aliases::collecting(),
@@ -101,81 +111,17 @@ impl<'a> Printer<'a> {
         }
     }
 
+    /// Names the values of `ir`, and prints `op`, which belongs to it.
     fn within(&mut self, ir: &'a Ir, op: Op) -> &mut Self {
         self.arena = Some(ir);
         if !self.aliases.is_collecting() {
-            self.names = Arc::new(if ir.names.is_some() {
+            let names = if ir.names.is_some() {
                 kept_names::assign(ir)
             } else {
                 numbering::assign(ir, self.options)
-            });
+            };
+            self.names = Arc::new(names);
         }
         self.operation(op)
-    }
-
-    /// As in MLIR, a builtin resource that nothing refers to is left out.
-    fn metadata(&mut self, groups: &[ResourceGroup]) {
-        let is_builtin = |group: &&ResourceGroup| !group.is_external && group.owner == "builtin";
-        let blobs: HashMap<_, _> = groups
-            .iter()
-            .filter(is_builtin)
-            .flat_map(|group| &group.entries)
-            .map(|entry| (entry.0, entry))
-            .collect();
-        let mut seen = HashSet::new();
-        let used = self
-            .resources
-            .iter()
-            .filter(|&&key| seen.insert(key))
-            .filter_map(|key| blobs.get(key).copied());
-        let others = groups.iter().filter(|group| !is_builtin(group));
-        let mut all: Vec<(bool, Name, Vec<_>)> = vec![(false, "builtin".into(), used.collect())];
-        all.extend(others.map(|group| {
-            (
-                group.is_external,
-                group.owner,
-                group.entries.iter().collect(),
-            )
-        }));
-        all.retain(|group| !group.2.is_empty());
-        all.sort_by_key(|group| group.0);
-        if all.is_empty() {
-            return;
-        }
-        let comma = |position| if position > 0 { "," } else { "" };
-        self.text("\n{-#");
-        for (position, section) in all
-            .chunk_by(|first, second| first.0 == second.0)
-            .enumerate()
-        {
-            self.text(comma(position))
-                .text(if section[0].0 {
-                    "\n  external"
-                } else {
-                    "\n  dialect"
-                })
-                .text("_resources: {");
-            for (position, (_, owner, entries)) in section.iter().enumerate() {
-                self.text(comma(position))
-                    .text("\n    ")
-                    .bytes(owner.bytes())
-                    .text(": {");
-                for (position, (key, value)) in entries.iter().enumerate() {
-                    self.text(comma(position))
-                        .text("\n      ")
-                        .key(*key)
-                        .text(": ");
-                    match value {
-                        Resource::Bool(value) => self.text(if *value { "true" } else { "false" }),
-                        Resource::String(text) => self.string(text),
-                        Resource::Blob(bytes) => self.text("\"0x").hex(bytes).text("\""),
-                    };
-                    self.flush_if_full();
-                }
-                self.text("\n    }");
-            }
-            self.text("\n  }");
-        }
-        self.text("\n#-}\n");
     }
 }

@@ -1,4 +1,4 @@
-//! Floats: in decimal if that reads back exactly, and else as hex bits.
+//! Prints floats: in decimal if that reads back exactly, and otherwise as bits in hex.
 
 use std::io::Write;
 

@@ -6,7 +6,7 @@ use crate::schema::{Anchor, Arity, Element, Fields, Format, TypeRule};
 use crate::types::DYNAMIC;
 use crate::{ArgumentField, Brackets, Handle, Handles, Ir, Op, Values};
 
-/// The regions or successors in one field. Only the last field can be a list.
+/// Returns the regions or successors in one field. Only the last field can be a list.
 fn members<T: Handle>(all: Handles<'_, T>, field: u8, arity: Arity) -> Handles<'_, T> {
     let field = usize::from(field);
     if arity == Arity::Variadic {
@@ -16,6 +16,8 @@ fn members<T: Handle>(all: Handles<'_, T>, field: u8, arity: Arity) -> Handles<'
     }
 }
 
+/// Returns the entry arguments of `region` that belong to the argument field `field`. At most one
+/// such field is a list.
 fn arguments(ir: &Ir, op: Op, region: u8, field: u8) -> Values<'_> {
     let fields = op.schema(ir).regions[usize::from(region)]
         .arguments
@@ -24,13 +26,34 @@ fn arguments(ir: &Ir, op: Op, region: u8, field: u8) -> Values<'_> {
     let before = usize::from(field);
     let all = region.arguments(ir);
     let after = fields.len() - 1 - before;
-    match fields
+    let list_field = fields
         .iter()
-        .position(|argument| matches!(argument.rule, TypeRule::SameEach(_)))
-    {
+        .position(|argument| matches!(argument.rule, TypeRule::SameEach(_)));
+    match list_field {
         Some(list) if list == before => ArgumentField::between(before, after).values(ir, region),
         Some(list) if list < before => all.slice(all.len() - 1 - after..all.len() - after),
         _ => all.slice(before..=before),
+    }
+}
+
+/// Whether `format` prints the property at `index` itself.
+#[inline]
+fn shows_property(format: &Format, index: usize) -> bool {
+    index < u64::BITS as usize && format.shown_properties >> index & 1 == 1
+}
+
+/// Whether `op` has the `anchor` of an optional group, so that the group is printed.
+#[inline]
+fn has_anchor(ir: &Ir, op: Op, fields: &Fields<'_>, anchor: Anchor) -> bool {
+    match anchor {
+        Anchor::Region(field) => op
+            .regions(ir)
+            .get(field.into())
+            .is_some_and(|region| !region.is_empty(ir)),
+        Anchor::Flag(index) | Anchor::Property(index) => {
+            op.stored_properties(ir)[usize::from(index)].is_some()
+        }
+        Anchor::Values(slot) => !fields.get(slot).is_empty(),
     }
 }
 
@@ -38,12 +61,8 @@ impl Printer<'_> {
     #[inline]
     pub(super) fn formatted(&mut self, op: Op, format: &Format) {
         let ir = self.arena();
-        self.elements(
-            op,
-            &op.schema(ir).fields_of(ir, op),
-            format,
-            format.elements,
-        );
+        let fields = op.schema(ir).fields_of(ir, op);
+        self.elements(op, &fields, format, format.elements);
     }
 
     fn elements(
@@ -63,25 +82,14 @@ impl Printer<'_> {
                 Element::Attributes { keyword } => {
                     let opening = if keyword { " attributes {" } else { " {" };
                     self.unshown_attributes(op, opening, |index, _| {
-                        index < 64 && format.shown_properties >> index & 1 == 1
+                        index.is_some_and(|index| shows_property(format, index))
                     })
                 }
                 Element::Optional { anchor, elements } => {
-                    let is_there = match anchor {
-                        Anchor::Region(field) => op
-                            .regions(ir)
-                            .get(field.into())
-                            .is_some_and(|region| !region.is_empty(ir)),
-                        Anchor::Flag(index) | Anchor::Property(index) => {
-                            op.stored_properties(ir)[usize::from(index)].is_some()
-                        }
-                        Anchor::Values(slot) => !fields.get(slot).is_empty(),
-                    };
-                    if is_there {
-                        self.elements(op, fields, format, elements)
-                    } else {
+                    if !has_anchor(ir, op, fields, anchor) {
                         continue;
                     }
+                    self.elements(op, fields, format, elements)
                 }
                 _ => self.rare_element(op, element),
             };
@@ -89,6 +97,7 @@ impl Printer<'_> {
         self
     }
 
+    /// Prints an element that few ops have. This is out of line to keep [`Self::elements`] small.
     #[inline(never)]
     fn rare_element(&mut self, op: Op, element: &Element) -> &mut Self {
         let ir = self.arena();
@@ -101,14 +110,10 @@ impl Printer<'_> {
                 }
                 self
             }
-            Element::Successors(field) => self.list(
-                members(
-                    op.successors(ir),
-                    field,
-                    schema.successors[usize::from(field)],
-                ),
-                Self::successor,
-            ),
+            Element::Successors(field) => {
+                let arity = schema.successors[usize::from(field)];
+                self.list(members(op.successors(ir), field, arity), Self::successor)
+            }
             Element::Regions {
                 field,
                 has_bound_arguments,
@@ -118,14 +123,8 @@ impl Printer<'_> {
                 } else {
                     Self::region
                 };
-                self.list(
-                    members(
-                        op.regions(ir),
-                        field,
-                        schema.regions[usize::from(field)].arity,
-                    ),
-                    print,
-                )
+                let arity = schema.regions[usize::from(field)].arity;
+                self.list(members(op.regions(ir), field, arity), print)
             }
             Element::Arguments { region, field } => self.values(arguments(ir, op, region, field)),
             Element::FunctionalType { inputs, outputs } => {
@@ -161,9 +160,12 @@ impl Printer<'_> {
     ) -> &mut Self {
         let (open, close) = brackets.tokens();
         self.text(open).list(numbers, |printer, &number| {
-            match (number == DYNAMIC).then(|| values.next()).flatten() {
-                Some(value) => printer.value(value),
-                None => printer.integer(number),
+            if number == DYNAMIC
+                && let Some(value) = values.next()
+            {
+                printer.value(value)
+            } else {
+                printer.integer(number)
             }
         });
         self.text(close)

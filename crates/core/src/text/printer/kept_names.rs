@@ -1,8 +1,8 @@
-//! Naming values and blocks as they were named in the source.
+//! Names values and blocks as they were named in the source.
 //!
-//! Names are given out in the order of the text, and are freed where the parser forgets them. So a
-//! value keeps its name unless a pass has brought another of that name into scope, and printing what
-//! was printed changes nothing. A name that has to be made up is one that the function never used.
+//! Names are given out in the order of the text, and are freed where the parser would forget them.
+//! So a value keeps its name unless a pass has brought another value of that name into scope, and
+//! printing the output again changes nothing. An invented name is one that the function never used.
 
 use hashbrown::HashMap;
 
@@ -20,9 +20,9 @@ struct Namer<'a> {
     names: Names,
     /// The names in scope, in this arena and those around it.
     taken: &'a mut HandleSet<Spelling>,
-    /// Every name that this arena's source used, once one has to be made up.
+    /// Every name that this arena's source used. It is computed when the first name is invented.
     written: Option<HandleSet<&'static [u8]>>,
-    /// The last suffix that was tried for each name.
+    /// The next suffix to try for each stem.
     suffixes: HashMap<Spelling, u32>,
 }
 
@@ -35,9 +35,9 @@ impl<'a> Namer<'a> {
             written: None,
             suffixes: HashMap::new(),
         };
-        ir.root()
-            .regions(ir)
-            .for_each(|region| namer.region(region));
+        for region in ir.root().regions(ir) {
+            namer.region(region);
+        }
         namer.names
     }
 
@@ -50,9 +50,9 @@ impl<'a> Namer<'a> {
         let mut defined = Vec::new();
         self.blocks(region);
         for block in region.blocks(ir) {
-            block
-                .arguments(ir)
-                .for_each(|argument| self.name(argument, None));
+            for argument in block.arguments(ir) {
+                self.name(argument, None);
+            }
             defined.extend(block.arguments(ir));
             for op in block.ops(ir) {
                 // A value that is used before it is defined holds its name from here on.
@@ -62,21 +62,29 @@ impl<'a> Namer<'a> {
                         None => self.name(operand, None),
                     }
                 }
-                recurse(|| match op.nested(ir) {
-                    Some(child) => {
-                        self.names.inner[op.slot(ir)] =
-                            Inner::Known(Namer::run(child, self.taken).into())
-                    }
-                    None => op.regions(ir).for_each(|inner| self.region(inner)),
-                });
+                recurse(|| self.contents(op));
                 self.results(op);
                 defined.extend(op.results(ir));
             }
         }
+
         let names = &self.names;
         for value in defined {
             self.taken
                 .remove(names.spelling(&names.values[value.index()]));
+        }
+    }
+
+    /// Names the values in the regions of `op`, or in the arena that `op` stands for.
+    fn contents(&mut self, op: Op) {
+        let ir = self.ir;
+        if let Some(child) = op.nested(ir) {
+            let names = Namer::run(child, self.taken);
+            self.names.inner[op.slot(ir)] = Inner::Known(names.into());
+        } else {
+            for region in op.regions(ir) {
+                self.region(region);
+            }
         }
     }
 
@@ -92,12 +100,15 @@ impl<'a> Namer<'a> {
                 self.name(result, Some(sanitized(wanted)))
             });
         }
-        op.results(ir)
-            .filter(|&result| result == first || result.source_name(ir).is_some())
-            .for_each(|result| self.name(result, None));
+        for result in op.results(ir) {
+            if result == first || result.source_name(ir).is_some() {
+                self.name(result, None);
+            }
+        }
         self.names.group_results(ir, op);
     }
 
+    /// Names `value`, unless it has a name already. `hint` is the name that its op suggests.
     fn name(&mut self, value: Value, hint: Option<Spelling>) {
         if self.is_named(value) {
             return;
@@ -105,20 +116,17 @@ impl<'a> Namer<'a> {
         let written = value
             .source_name(self.ir)
             .map(|name| Spelling::from_slice(name.bytes()));
-        let spelling = match written.clone().filter(|name| !self.taken.contains(name)) {
-            Some(free) => free,
-            None => self.invent(
-                written
-                    .filter(|name| !name[0].is_ascii_digit())
-                    .or(hint)
-                    .unwrap_or_default(),
-            ),
+        let spelling = match written {
+            Some(name) if !self.taken.contains(&name) => name,
+            Some(name) if !name[0].is_ascii_digit() => self.invent(name),
+            _ => self.invent(hint.unwrap_or_default()),
         };
         self.names.values[value.index()] = self.names.spell(&spelling);
         self.taken.insert(spelling);
     }
 
-    /// `stem`, `stem_1` and so on, or for an empty stem a number.
+    /// Returns the first free name among `stem`, `stem_1` and so on. For an empty stem, returns a
+    /// free number.
     fn invent(&mut self, stem: Spelling) -> Spelling {
         let names = self
             .ir
@@ -142,29 +150,30 @@ impl<'a> Namer<'a> {
         }
     }
 
+    /// Names the blocks of `region`. A block whose name is missing or taken gets a free `bbN`.
     fn blocks(&mut self, region: Region) {
         let ir = self.ir;
-        let mut used = HandleSet::default();
-        let mut number = 0;
         let written = |block| Some(ir.names.as_ref()?.blocks.get(&block)?.bytes());
         let reserved: HandleSet<_> = region.blocks(ir).filter_map(written).collect();
+        let mut used = HandleSet::default();
+        let mut next_number: u32 = 0;
         for (position, block) in (0..).zip(region.blocks(ir)) {
-            let spelling = written(block)
-                .filter(|&name| used.insert(name))
-                .map(Spelling::from_slice)
-                .unwrap_or_else(|| {
-                    // An entry block's name seldom shows, and so must not shift those that do.
-                    number = (number.max(position)..)
-                        .find(|number| !reserved.contains(format!("bb{number}").as_bytes()))
-                        .unwrap_or_default()
-                        + 1;
-                    Spelling::from_slice(format!("bb{}", number - 1).as_bytes())
-                });
-            let names = &mut self.names;
-            (
-                names.blocks[block.index()],
-                names.block_order[block.index()],
-            ) = (names.spell(&spelling), position);
+            let label = if let Some(name) = written(block)
+                && used.insert(name)
+            {
+                self.names.spell(name)
+            } else {
+                // Numbers start at the block's position. An entry block's name is seldom printed,
+                // so having one or not must not shift the numbers that are.
+                let mut number = next_number.max(position);
+                while reserved.contains(format!("bb{number}").as_bytes()) {
+                    number += 1;
+                }
+                next_number = number + 1;
+                self.names.number("bb", number)
+            };
+            self.names.blocks[block.index()] = label;
+            self.names.block_order[block.index()] = position;
         }
     }
 }

@@ -1,6 +1,7 @@
-//! Locations.
+//! Prints locations.
 //!
-//! Most ops have no location attribute, only a place in the source. That is printed as one, but never interned.
+//! Most ops have no location attribute, only an offset in the source. Such a *place* is printed as
+//! a file location, but is never interned as an attribute.
 
 use super::Printer;
 use super::aliases::Item;
@@ -8,7 +9,7 @@ use crate::attr::LocationKind;
 use crate::limits::recurse;
 use crate::{Attr, AttrKind, Location, Name, Op, Source, Value};
 
-/// The source whose places are told by their offsets alone.
+/// The source of the module being printed. A place in it is identified by its offset alone.
 #[derive(Clone, Copy)]
 pub(super) struct Home<'a> {
     source: &'a Source,
@@ -23,6 +24,7 @@ impl<'a> Home<'a> {
         }
     }
 
+    /// Returns the file location of `offset`.
     fn kind_at(self, offset: usize) -> LocationKind<'static> {
         let (line, column) = self.source.line_and_column(offset);
         let point = (line as u32, column as u32);
@@ -33,34 +35,36 @@ impl<'a> Home<'a> {
         }
     }
 
-    /// The place that `attr` spells out, since the two must get one alias.
+    /// Returns the place that the location `attr` denotes, if any. The two must share one alias.
     pub(super) fn place_of(self, attr: Attr) -> Option<Item> {
         let AttrKind::Location(LocationKind::File { file, start, end }) = attr.kind() else {
             return None;
         };
-        (file == self.name && start == end).then_some(())?;
-        self.source
-            .offset_of(start.0 as usize, start.1 as usize)
-            .map(|offset| Item::Place(offset as u32))
+        if file != self.name || start != end {
+            return None;
+        }
+        let (line, column) = start;
+        let offset = self.source.offset_of(line as usize, column as usize)?;
+        Some(Item::Place(offset as u32))
     }
 }
 
 impl Printer<'_> {
     fn item_of(&self, location: Location) -> Item {
-        let spelled = |kind| Item::Attr(Attr::new(AttrKind::Location(kind)));
-        let is_home = |source| {
-            self.home
-                .is_some_and(|home| std::ptr::eq(home.source, source))
-        };
-        match (
-            location.attr(),
-            location.offset().zip(self.arena().source()),
-        ) {
-            (Some(attr), _) => Item::Attr(attr),
-            (_, Some((offset, source))) if is_home(source) => Item::Place(offset as u32),
-            (_, Some((offset, source))) => spelled(Home::new(source).kind_at(offset)),
-            (_, None) => spelled(LocationKind::Unknown),
+        if let Some(attr) = location.attr() {
+            return Item::Attr(attr);
         }
+        let kind = match location.offset().zip(self.arena().source()) {
+            Some((offset, source)) if self.is_home(source) => return Item::Place(offset as u32),
+            Some((offset, source)) => Home::new(source).kind_at(offset),
+            None => LocationKind::Unknown,
+        };
+        Item::Attr(Attr::new(AttrKind::Location(kind)))
+    }
+
+    fn is_home(&self, source: &Source) -> bool {
+        self.home
+            .is_some_and(|home| std::ptr::eq(home.source, source))
     }
 
     pub(super) fn op_location(&mut self, op: Op) -> &mut Self {
@@ -68,7 +72,7 @@ impl Printer<'_> {
         self.deferring(|printer| printer.text(" loc(").location(location).text(")"))
     }
 
-    /// Prints where an argument came from, if locations are being printed.
+    /// Prints the location of a block argument, if locations are being printed.
     pub fn argument_location(&mut self, argument: Value) -> &mut Self {
         if !self.options.debug_info {
             return self;
@@ -81,7 +85,7 @@ impl Printer<'_> {
         }
     }
 
-    /// Prints what is inside `loc(...)`, or its alias.
+    /// Prints the inside of `loc(...)`, or its alias.
     fn location(&mut self, location: impl Into<Item>) -> &mut Self {
         let location = location.into();
         if self.alias(location) {
@@ -91,6 +95,7 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints the inside of `loc(...)` in full, even if it has an alias.
     pub(super) fn location_content(&mut self, location: Item) -> &mut Self {
         let kind = match (location, self.home) {
             (Item::Place(offset), Some(home)) => home.kind_at(offset as usize),
@@ -102,26 +107,13 @@ impl Printer<'_> {
         };
         match kind {
             LocationKind::Unknown => self.text("unknown"),
-            LocationKind::File { file, start, end } => {
-                self.string(file.bytes())
-                    .text(":")
-                    .integer(start.0)
-                    .text(":")
-                    .integer(start.1);
-                match end {
-                    _ if end == start => self,
-                    (line, column) if line == start.0 => self.text(" to :").integer(column),
-                    (line, column) => self.text(" to ").integer(line).text(":").integer(column),
-                }
-            }
+            LocationKind::File { file, start, end } => self.file_range(file, start, end),
             LocationKind::Named { name, child } => {
                 self.string(name.bytes());
-                let is_shown = child.kind() != AttrKind::Location(LocationKind::Unknown);
-                if is_shown {
-                    self.text("(").location(child).text(")")
-                } else {
-                    self
+                if child.kind() != AttrKind::Location(LocationKind::Unknown) {
+                    self.text("(").location(child).text(")");
                 }
+                self
             }
             LocationKind::CallSite { callee, caller } => self
                 .text("callsite(")
@@ -130,7 +122,7 @@ impl Printer<'_> {
                 .location(caller)
                 .text(")"),
             LocationKind::Fused { parts, metadata } => {
-                // MLIR meets the parts first as it collects aliases.
+                // MLIR collects the aliases of the parts before those of the metadata.
                 if self.aliases.is_collecting() {
                     self.list(parts.iter().copied(), Self::location);
                 }
@@ -143,5 +135,21 @@ impl Printer<'_> {
                     .text("]")
             }
         }
+    }
+
+    /// Prints `"file":1:2`, followed by ` to :4` or ` to 3:4` for a range.
+    fn file_range(&mut self, file: Name, start: (u32, u32), end: (u32, u32)) -> &mut Self {
+        let (line, column) = start;
+        self.string(file.bytes());
+        self.text(":").integer(line).text(":").integer(column);
+        if end == start {
+            return self;
+        }
+        let (end_line, end_column) = end;
+        self.text(" to ");
+        if end_line != line {
+            self.integer(end_line);
+        }
+        self.text(":").integer(end_column)
     }
 }

@@ -12,19 +12,27 @@ use crate::{Handle, Ir, Op, Value};
 
 pub(super) type Spelling = SmallVec<[u8; 24]>;
 
-/// A name without its sigil. Nearly all are short enough to be held here, ready to be copied out.
+/// A name without its sigil. Nearly all names are short enough to be held inline, ready to be
+/// copied out.
+///
+/// The last byte is the length of an inline name, or [`Self::LONG`].
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Label(pub [u8; 8]);
 
 impl Label {
-    /// The value lies outside what is being printed.
+    /// The label of a value or a block that has no name, because it lies outside the IR being
+    /// printed.
     pub(super) const UNKNOWN: Self = Self([0; 8]);
-    /// In place of the length in the last byte, this says that the first four are an index into `spellings`.
+    /// The length byte of a label whose first four bytes are an index into [`Names::spellings`].
     const LONG: u8 = u8::MAX;
+    /// The index of the length byte.
+    const LENGTH_BYTE: usize = 7;
+    /// The longest name that is held inline.
+    pub(super) const MAX_INLINE: u8 = Self::LENGTH_BYTE as u8;
 
     #[inline]
     pub(super) fn length(self) -> u8 {
-        self.0[7]
+        self.0[Self::LENGTH_BYTE]
     }
 }
 
@@ -32,25 +40,29 @@ impl Label {
 #[derive(Default)]
 pub(super) struct Names {
     pub values: Vec<Label>,
-    /// For each result that shares its name, its place among those that do, from 1. It is empty if none does.
+    /// For each result that shares a name, its position in the group, counted from 1. This is empty
+    /// if no results share a name.
     members: Vec<Option<NonZeroU32>>,
     pub blocks: Vec<Label>,
     /// The position of each block in its region.
     pub block_order: Vec<u32>,
+    /// The names that are too long for a label.
     spellings: Vec<Spelling>,
-    /// Those of the arenas directly inside, by slot.
+    /// The names in the arenas directly inside, by slot.
     pub inner: Vec<Inner>,
 }
 
-/// The names in an arena, as the one around it knows them.
+/// The names in a nested arena, as far as the enclosing arena has worked them out.
 #[derive(Clone)]
 pub(super) enum Inner {
     Known(Arc<Names>),
-    /// They depend on nothing outside but where the numbers start.
+    /// The names are assigned when the arena is printed. They depend only on where the numbers
+    /// start.
     Pending(Counters),
 }
 
 impl Names {
+    /// Returns a table for `ir` in which nothing has a name yet.
     pub(super) fn unknown(ir: &Ir) -> Self {
         Self {
             values: vec![Label::UNKNOWN; ir.value_capacity()],
@@ -62,38 +74,40 @@ impl Names {
         }
     }
 
+    /// Returns the label for `spelling`.
     pub(super) fn spell(&mut self, spelling: &[u8]) -> Label {
         let mut label = Label::UNKNOWN;
-        if spelling.len() < label.0.len() {
+        if spelling.len() <= Label::MAX_INLINE.into() {
             label.0[..spelling.len()].copy_from_slice(spelling);
-            label.0[7] = spelling.len() as u8;
+            label.0[Label::LENGTH_BYTE] = spelling.len() as u8;
         } else {
             label.0[..4].copy_from_slice(&(self.spellings.len() as u32).to_le_bytes());
-            label.0[7] = Label::LONG;
+            label.0[Label::LENGTH_BYTE] = Label::LONG;
             self.spellings.push(spelling.into());
         }
         label
     }
 
-    /// The label for `stem` and the next number of `counter`.
+    /// Returns the label for `stem` followed by `number`.
     #[inline(always)]
-    pub(super) fn number(&mut self, stem: &str, counter: &mut u32) -> Label {
-        let mut number = next(counter);
+    pub(super) fn number(&mut self, stem: &str, mut number: u32) -> Label {
         let digits = number.checked_ilog10().unwrap_or(0) as usize + 1;
-        if stem.len() + digits >= size_of::<Label>() {
+        let length = stem.len() + digits;
+        if length > Label::MAX_INLINE.into() {
             return self.spell(format!("{stem}{number}").as_bytes());
         }
+
+        // Build the label in a register, from its last byte to its first.
         let mut packed = 0;
         for _ in 0..digits {
-            (packed, number) = (
-                packed << 8 | u64::from(b'0' + (number % 10) as u8),
-                number / 10,
-            );
+            packed = packed << 8 | u64::from(b'0' + (number % 10) as u8);
+            number /= 10;
         }
-        let packed = stem
-            .bytes()
-            .rfold(packed, |packed, byte| packed << 8 | u64::from(byte));
-        Label((packed | ((stem.len() + digits) as u64) << 56).to_le_bytes())
+        for byte in stem.bytes().rev() {
+            packed = packed << 8 | u64::from(byte);
+        }
+        packed |= (length as u64) << (8 * Label::LENGTH_BYTE);
+        Label(packed.to_le_bytes())
     }
 
     pub(super) fn spelling<'a>(&'a self, label: &'a Label) -> &'a [u8] {
@@ -105,22 +119,23 @@ impl Names {
         }
     }
 
-    /// Makes each result without a name share the one before it.
+    /// Makes each unnamed result of `op` share the name of the result before it.
     pub(super) fn group_results(&mut self, ir: &Ir, op: Op) {
         let results = op.results(ir);
-        let mut head = 0;
+        let mut group_start = 0;
         for (position, result) in results.clone().enumerate().skip(1) {
             if self.values[result.index()] == Label::UNKNOWN {
-                self.values[result.index()] = self.values[results.at(head).index()];
+                self.values[result.index()] = self.values[results.at(group_start).index()];
                 self.members.resize(self.values.len(), None);
-                self.members[results.at(head).index()] = NonZeroU32::new(1);
-                self.members[result.index()] = NonZeroU32::new((position - head + 1) as u32);
+                self.members[results.at(group_start).index()] = NonZeroU32::new(1);
+                self.members[result.index()] = NonZeroU32::new((position - group_start + 1) as u32);
             } else {
-                head = position;
+                group_start = position;
             }
         }
     }
 
+    /// Returns the `1` of `%name#1`, if `value` shares its name with other results.
     #[inline]
     pub(super) fn member(&self, value: Value) -> Option<u32> {
         Some(self.members.get(value.index())?.as_ref()?.get() - 1)
@@ -129,21 +144,23 @@ impl Names {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Counters {
+    /// The number of the next `%0`.
     pub value: u32,
+    /// The number of the next `%arg0`.
     pub argument: u32,
+    /// The next suffix for a name that is taken, as in `%c1_0`.
     pub conflict: u32,
 }
 
-/// A name that an op asks for, with what cannot be in a name replaced.
+/// Returns the name that an op asks for, made valid: a byte that cannot be in a name becomes `_`,
+/// and a name that is empty or starts with a digit gets a leading `_`.
 pub(super) fn sanitized(wanted: std::fmt::Arguments<'_>) -> Spelling {
     let mut spelling = Spelling::new();
     _ = spelling.write_fmt(wanted);
     for byte in &mut spelling {
-        *byte = if byte.is_ascii_alphanumeric() || b"$.-".contains(byte) {
-            *byte
-        } else {
-            b'_'
-        };
+        if !byte.is_ascii_alphanumeric() && !b"$.-".contains(byte) {
+            *byte = b'_';
+        }
     }
     if spelling.first().is_none_or(u8::is_ascii_digit) {
         spelling.insert(0, b'_');
@@ -158,6 +175,7 @@ pub(super) fn with_suffix(stem: &[u8], suffix: u32) -> Spelling {
     spelling
 }
 
+/// Returns the value of `counter`, and increments it.
 pub(super) fn next(counter: &mut u32) -> u32 {
     std::mem::replace(counter, *counter + 1)
 }

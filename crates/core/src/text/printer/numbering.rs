@@ -1,11 +1,11 @@
 //! Names values and blocks as MLIR does.
 //!
-//! A region's values are all numbered before those of the regions inside it, and each of those
+//! A region's values are all numbered before those of the regions inside it, and each inner region
 //! starts from where the outer region ended. In the generic form no number is used twice, and the
 //! last region goes first.
 //!
-//! A function is named only when it is printed: on the same thread, while it is in the cache. Its
-//! names are not kept afterwards.
+//! A function's values are named only when the function is printed: on the same thread, while it is
+//! in the cache. The names are not kept afterwards.
 
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ pub(super) fn assign(ir: &Ir, options: &PrintOptions) -> Names {
     Namer::new(options, Counters::default()).arena(ir)
 }
 
-/// Returns the names in the arena `child`, from what the arena around it knows of them.
+/// Returns the names in the arena `child`, given what the enclosing arena has worked out of them.
 pub(super) fn assign_inner(inner: &Inner, child: &Ir, options: &PrintOptions) -> Arc<Names> {
     match inner {
         Inner::Known(names) => names.clone(),
@@ -32,17 +32,18 @@ pub(super) fn assign_inner(inner: &Inner, child: &Ir, options: &PrintOptions) ->
 }
 
 impl Counters {
-    /// How many numbers a function takes in the generic form.
+    /// Returns how many numbers the function `ir` takes in the generic form.
     fn used_by(ir: &Ir) -> Self {
         let mut used = Self::default();
         for op in ir.root().walk(ir) {
             used.value += u32::from(!op.results(ir).is_empty());
             for block in op.regions(ir).flat_map(|region| region.blocks(ir)) {
-                *if block.is_entry(ir) {
-                    &mut used.argument
+                let count = block.arguments(ir).len() as u32;
+                if block.is_entry(ir) {
+                    used.argument += count;
                 } else {
-                    &mut used.value
-                } += block.arguments(ir).len() as u32;
+                    used.value += count;
+                }
             }
         }
         used
@@ -54,6 +55,7 @@ struct Namer {
     counters: Counters,
     /// In the generic form, how many numbers each function of the current arena takes, by slot.
     used: Vec<Counters>,
+    /// The names in scope that ops have asked for.
     taken: HashSet<Spelling>,
     /// The members of `taken`, in the order in which they were added.
     scope: Vec<Spelling>,
@@ -79,10 +81,12 @@ impl Namer {
                 .map(Counters::used_by)
                 .unwrap_or_default()
         };
-        let used = match self.is_generic {
-            true if ir.is_worth_threads() => threads::map(ir.slots(), count),
-            true => ir.slots().iter().map(count).collect(),
-            false => Vec::new(),
+        let used = if !self.is_generic {
+            Vec::new()
+        } else if ir.is_worth_threads() {
+            threads::map(ir.slots(), count)
+        } else {
+            ir.slots().iter().map(count).collect()
         };
         let outer = std::mem::replace(&mut self.used, used);
         self.contents(ir, ir.root(), &mut names);
@@ -90,15 +94,17 @@ impl Namer {
         names
     }
 
+    /// Names the values in the regions of `op`, or in the arena that `op` stands for.
     fn contents(&mut self, ir: &Ir, op: Op, names: &mut Names) {
         let Some(child) = op.nested(ir) else {
             return recurse(|| {
-                op.regions(ir)
-                    .rev()
-                    .for_each(|region| self.region(ir, region, names))
+                for region in op.regions(ir).rev() {
+                    self.region(ir, region, names);
+                }
             });
         };
-        names.inner[op.slot(ir)] = if child.slots().is_empty() && self.taken.is_empty() {
+        let can_wait = child.slots().is_empty() && self.taken.is_empty();
+        names.inner[op.slot(ir)] = if can_wait {
             let start = self.counters;
             let used = self.used.get(op.slot(ir)).copied().unwrap_or_default();
             self.counters = Counters {
@@ -113,40 +119,41 @@ impl Namer {
     }
 
     fn region(&mut self, ir: &Ir, region: Region, names: &mut Names) {
-        let counters = self.counters;
-        let scope = self.scope.len();
-        let mut holders = SmallVec::<[Op; 4]>::new();
+        let outer_counters = self.counters;
+        let outer_scope = self.scope.len();
+        let mut ops_with_contents = SmallVec::<[Op; 4]>::new();
         for (number, block) in (0..).zip(region.blocks(ir)) {
-            (
-                names.blocks[block.index()],
-                names.block_order[block.index()],
-            ) = (names.number("bb", &mut { number }), number);
+            names.blocks[block.index()] = names.number("bb", number);
+            names.block_order[block.index()] = number;
             for argument in block.arguments(ir) {
                 names.values[argument.index()] = match number {
-                    0 => names.number("arg", &mut self.counters.argument),
-                    _ => names.number("", &mut self.counters.value),
+                    0 => names.number("arg", next(&mut self.counters.argument)),
+                    _ => names.number("", next(&mut self.counters.value)),
                 };
             }
             for op in block.ops(ir) {
                 self.results(ir, op, names);
                 if !op.is_leaf(ir) && (op.has_regions(ir) || op.nested(ir).is_some()) {
-                    holders.push(op);
+                    ops_with_contents.push(op);
                 }
             }
         }
-        // In the custom form any order gives the same names, and that of the text reads memory fastest.
+
+        // In the custom form any order gives the same names, and the order of the text reads memory
+        // fastest.
         if self.is_generic {
-            holders.reverse();
+            ops_with_contents.reverse();
         }
-        holders
-            .into_iter()
-            .for_each(|op| self.contents(ir, op, names));
+        for op in ops_with_contents {
+            self.contents(ir, op, names);
+        }
+
         if !self.is_generic {
-            self.counters = counters;
+            self.counters = outer_counters;
         }
-        self.scope
-            .drain(scope..)
-            .for_each(|spelling| _ = self.taken.remove(&spelling));
+        for spelling in self.scope.drain(outer_scope..) {
+            self.taken.remove(&spelling);
+        }
     }
 
     #[inline]
@@ -158,18 +165,20 @@ impl Namer {
             && !self.is_generic
         {
             named.name_results(ir, &mut |result, wanted| {
-                names.values[result.index()] = names.spell(self.distinct(sanitized(wanted)))
+                let spelling = self.claim(sanitized(wanted));
+                names.values[result.index()] = names.spell(spelling);
             });
         }
         if names.values[first.index()] == Label::UNKNOWN {
-            names.values[first.index()] = names.number("", &mut self.counters.value);
+            names.values[first.index()] = names.number("", next(&mut self.counters.value));
         }
         if op.results(ir).len() > 1 {
             names.group_results(ir, op);
         }
     }
 
-    fn distinct(&mut self, wanted: Spelling) -> &[u8] {
+    /// Claims `wanted`, with a suffix if that name is taken or looks like an argument's.
+    fn claim(&mut self, wanted: Spelling) -> &[u8] {
         let is_argument = |name: &[u8]| {
             name.strip_prefix(b"arg")
                 .is_some_and(|rest| !rest.is_empty() && rest.iter().all(u8::is_ascii_digit))

@@ -1,4 +1,5 @@
-//! Printing a long list on threads. Each prints a run of it, and the runs are written in order.
+//! Prints a long list on threads. Each thread prints a run of items, and the runs are written in
+//! order.
 
 use rayon::prelude::*;
 
@@ -8,24 +9,47 @@ use crate::limits::recurse;
 /// About how many ops one thread prints at a time. It bounds the text that is held.
 pub(super) const RUN_WEIGHT: usize = 1024;
 
+/// How many runs a batch has for each thread.
+const RUNS_PER_THREAD: usize = 3;
+
+/// Cuts `items` into runs that weigh about [`RUN_WEIGHT`] each.
+fn split_into_runs<T>(items: &[T], weight: impl Fn(&T) -> usize) -> Vec<&[T]> {
+    let mut load = 0;
+    let continues_run = |item: &T, _next: &T| {
+        load += weight(item);
+        let is_full = load >= RUN_WEIGHT;
+        if is_full {
+            load = 0;
+        }
+        !is_full
+    };
+    items.chunk_by(continues_run).collect()
+}
+
 impl Printer<'_> {
-    /// Prints each of `items`, whose `weight` is how many ops it is worth.
+    /// Prints each of `items`, on threads if that is allowed and worthwhile. `weight` says how many
+    /// ops an item is worth.
     pub(super) fn in_runs<T: Sync>(
         &mut self,
         items: &[T],
         weight: impl Fn(&T) -> usize,
         print: impl Fn(&mut Printer<'_>, &T) + Sync,
     ) {
-        let mut load = 0;
-        let is_same_run = |item: &T, _: &T| {
-            load += weight(item);
-            load < RUN_WEIGHT || std::mem::take(&mut load) == 0
-        };
-        let runs: Vec<_> = items.chunk_by(is_same_run).collect();
-        if !self.may_fork || runs.len() < 2 || rayon::current_num_threads() < 2 {
-            return items.iter().for_each(|item| print(self, item));
+        let runs = split_into_runs(items, weight);
+        if self.may_fork && runs.len() > 1 && rayon::current_num_threads() > 1 {
+            self.runs_on_threads(&runs, print);
+        } else {
+            for item in items {
+                print(self, item);
+            }
         }
+    }
 
+    fn runs_on_threads<T: Sync>(
+        &mut self,
+        runs: &[&[T]],
+        print: impl Fn(&mut Printer<'_>, &T) + Sync,
+    ) {
         let Self {
             options,
             arena,
@@ -47,13 +71,20 @@ impl Printer<'_> {
                 ..Printer::new(options)
             };
             std::mem::swap(&mut printer.out, out);
-            recurse(|| run.iter().for_each(|item| print(&mut printer, item)));
+            recurse(|| {
+                for item in *run {
+                    print(&mut printer, item);
+                }
+            });
             *out = printer.out;
         };
-        // One batch is written while the next is printed.
-        let [mut written, mut printed] =
-            [(); 2].map(|()| vec![Vec::new(); 3 * rayon::current_num_threads()]);
-        for batch in runs.chunks(printed.len()).chain([&[][..]]) {
+
+        // One batch is written while the next is printed. An empty batch at the end lets the last
+        // real one be written.
+        let batch_size = RUNS_PER_THREAD * rayon::current_num_threads();
+        let mut written = vec![Vec::new(); batch_size];
+        let mut printed = vec![Vec::new(); batch_size];
+        for batch in runs.chunks(batch_size).chain([&[][..]]) {
             rayon::in_place_scope(|scope| {
                 scope.spawn(|_| batch.par_iter().zip(&mut printed).for_each(print_run));
                 for text in &mut written {

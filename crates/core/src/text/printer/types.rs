@@ -1,4 +1,4 @@
-//! Types.
+//! Prints types.
 
 use super::Printer;
 use super::aliases::Item;
@@ -24,11 +24,13 @@ impl Printer<'_> {
 
     #[inline(never)]
     fn other_type(&mut self, ty: Type) -> &mut Self {
-        match ty.may_print_alias() {
-            true if self.alias(Item::Type(ty)) => self,
-            true => self.type_content(ty),
-            false => self.remembered(Item::Type(ty)),
+        if !ty.may_print_alias() {
+            return self.remembered(Item::Type(ty));
         }
+        if self.alias(Item::Type(ty)) {
+            return self;
+        }
+        self.type_content(ty)
     }
 
     /// Prints types with commas between them.
@@ -37,7 +39,7 @@ impl Printer<'_> {
         self.list(types, Self::ty)
     }
 
-    /// Prints what follows `->`: one type, or a list in parentheses.
+    /// Prints the types after a `->`: one type, or a list in parentheses.
     pub fn result_types(
         &mut self,
         types: impl ExactSizeIterator<Item = Type> + Clone,
@@ -70,24 +72,40 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints `4x?x`, or `*x` for an unranked type.
     fn shape(&mut self, shape: Option<&[i64]>) -> &mut Self {
-        match shape {
-            Some(sizes) => sizes
-                .iter()
-                .fold(self, |printer, &size| printer.size(size).text("x")),
-            None => self.text("*x"),
+        let Some(sizes) = shape else {
+            return self.text("*x");
+        };
+        for &size in sizes {
+            self.size(size).text("x");
         }
+        self
     }
 
+    /// Prints `4x[8]x`, with the scalable sizes in brackets.
+    fn vector_shape(&mut self, sizes: &[i64], scalable: &[bool]) -> &mut Self {
+        for (&size, &is_scalable) in sizes.iter().zip(scalable) {
+            if is_scalable {
+                self.text("[").integer(size).text("]x");
+            } else {
+                self.integer(size).text("x");
+            }
+        }
+        self
+    }
+
+    /// Prints `ty` in full, even if it has an alias.
     pub(super) fn type_content(&mut self, ty: Type) -> &mut Self {
         recurse(|| match ty.kind() {
-            TypeKind::Integer { width, sign: None } => self.text("i").integer(width),
-            TypeKind::Integer {
-                width,
-                sign: Some(sign),
-            } => self
-                .text(if sign == Sign::Signed { "si" } else { "ui" })
-                .integer(width),
+            TypeKind::Integer { width, sign } => {
+                let prefix = match sign {
+                    None => "i",
+                    Some(Sign::Signed) => "si",
+                    Some(Sign::Unsigned) => "ui",
+                };
+                self.text(prefix).integer(width)
+            }
             TypeKind::Index => self.text("index"),
             TypeKind::Float(format) => self.text(format.keyword()),
             TypeKind::None => self.text("none"),
@@ -104,14 +122,7 @@ impl Printer<'_> {
                 scalable,
                 element,
             } => {
-                self.text("vector<");
-                for (&size, &is_scalable) in shape.iter().zip(scalable) {
-                    if is_scalable {
-                        self.text("[").integer(size).text("]x")
-                    } else {
-                        self.integer(size).text("x")
-                    };
-                }
+                self.text("vector<").vector_shape(shape, scalable);
                 self.ty(element).text(">")
             }
             TypeKind::Tensor {
@@ -120,21 +131,17 @@ impl Printer<'_> {
                 encoding,
             } => {
                 self.text("tensor<").shape(shape).ty(element);
-                encoding
-                    .into_iter()
-                    .fold(self, |printer, encoding| {
-                        printer.text(", ").attribute(encoding)
-                    })
-                    .text(">")
+                if let Some(encoding) = encoding {
+                    self.text(", ").attribute(encoding);
+                }
+                self.text(">")
             }
             TypeKind::MemRef(memref) => {
                 self.text("memref<").shape(memref.shape).ty(memref.element);
-                let extras = memref.layout.into_iter().chain(memref.space);
-                extras
-                    .fold(self, |printer, extra| {
-                        printer.text(", ").suffixed(extra, Suffix::UnlessDefault)
-                    })
-                    .text(">")
+                for extra in [memref.layout, memref.space].into_iter().flatten() {
+                    self.text(", ").suffixed(extra, Suffix::UnlessDefault);
+                }
+                self.text(">")
             }
             TypeKind::Dialect(member) => self.text("!").parametric(member),
             TypeKind::Opaque(opaque) => self

@@ -5,16 +5,18 @@ use super::names::Label;
 use crate::{Block, Handle, Value};
 
 impl Printer<'_> {
+    /// Prints `label` after `sigil`, or `unknown` if the label is unknown.
     #[inline(always)]
     fn named(&mut self, sigil: &str, label: Label, unknown: &str) -> &mut Self {
         match label.length() {
-            length @ 1..8 => self.text(sigil).prefix(&label.0, length.into()),
-            _ => self.named_at_length(sigil, label, unknown),
+            length @ 1..=Label::MAX_INLINE => self.text(sigil).prefix(&label.0, length.into()),
+            _ => self.named_slowly(sigil, label, unknown),
         }
     }
 
+    /// The path of [`Self::named`] for a label that is long or unknown.
     #[inline(never)]
-    fn named_at_length(&mut self, sigil: &str, label: Label, unknown: &str) -> &mut Self {
+    fn named_slowly(&mut self, sigil: &str, label: Label, unknown: &str) -> &mut Self {
         if label == Label::UNKNOWN {
             return self.text(unknown);
         }
@@ -27,22 +29,18 @@ impl Printer<'_> {
     #[inline(always)]
     pub(super) fn value_stem(&mut self, value: Value) -> &mut Self {
         let ir = self.arena();
-        let label = self
-            .names
-            .values
-            .get(value.index())
-            .filter(|_| ir.has_stamp_of(value));
-        self.named(
-            "%",
-            label.copied().unwrap_or(Label::UNKNOWN),
-            "<<UNKNOWN SSA VALUE>>",
-        )
+        let label = match self.names.values.get(value.index()) {
+            Some(&label) if ir.has_stamp_of(value) => label,
+            _ => Label::UNKNOWN,
+        };
+        self.named("%", label, "<<UNKNOWN SSA VALUE>>")
     }
 
     /// Prints the name of a value.
     #[inline]
     pub fn value(&mut self, value: Value) -> &mut Self {
-        match self.value_stem(value).names.member(value) {
+        self.value_stem(value);
+        match self.names.member(value) {
             Some(member) => self.text("#").integer(member),
             None => self,
         }
@@ -56,14 +54,7 @@ impl Printer<'_> {
 
     /// Prints the name of a block.
     pub fn successor(&mut self, block: Block) -> &mut Self {
-        self.named(
-            "^",
-            self.names
-                .blocks
-                .get(block.index())
-                .copied()
-                .unwrap_or(Label::UNKNOWN),
-            "^INVALIDBLOCK",
-        )
+        let label = self.names.blocks.get(block.index()).copied();
+        self.named("^", label.unwrap_or(Label::UNKNOWN), "^INVALIDBLOCK")
     }
 }
