@@ -1,16 +1,17 @@
-//! Types.
+//! Types. A scalar type is encoded in its id, and every other type is interned.
 
+mod kind;
 mod layout;
 
 use std::num::NonZeroU32;
 
+pub use kind::{MemRefType, Signature, TypeKind};
 pub use layout::{DYNAMIC, Strides};
 
-use crate::attr::{Opaque, Parametric};
-use crate::intern::{Interner, leak};
+use crate::AttrKind;
+use crate::intern::Interner;
 use crate::limits::MAX_INTEGER_WIDTH;
 use crate::number::{FloatType, Sign};
-use crate::{Attr, AttrKind};
 
 static TYPES: Interner<TypeKind<'static>> = Interner::new();
 
@@ -25,8 +26,16 @@ static TYPES: Interner<TypeKind<'static>> = Interner::new();
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Type(NonZeroU32);
 
+/// Set if the id indexes the interner, as it does for every type but a scalar.
 const INTERNED: u32 = 1 << 31;
+/// Set if printing the type needs the file's tables of aliases.
 const ALIASED: u32 = 1 << 30;
+/// The bits of an interned type's id that index the interner.
+const INTERNER_INDEX: u32 = ALIASED - 1;
+/// The position of a scalar's tag. The bits below it hold the width or the float format.
+const TAG_SHIFT: u32 = 24;
+
+// The tags of scalars. `is_number` and `integer_width` rely on their order.
 const SIGNLESS: u32 = 1;
 const SIGNED: u32 = 2;
 const UNSIGNED: u32 = 3;
@@ -34,71 +43,8 @@ const INDEX: u32 = 4;
 const FLOAT: u32 = 5;
 const NONE: u32 = 6;
 
-/// What a type is made of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(
-    missing_docs,
-    reason = "the fields are named in each variant's example"
-)]
-pub enum TypeKind<'a> {
-    /// `i32`, `si8` or `ui1`.
-    Integer { width: u32, sign: Option<Sign> },
-    /// `index`.
-    Index,
-    /// `f32` and its kin.
-    Float(FloatType),
-    /// `none`.
-    None,
-    /// `complex<element>`.
-    Complex(Type),
-    /// `tuple<a, b>`.
-    Tuple(&'a [Type]),
-    /// `(inputs) -> results`.
-    Function(Signature<'a>),
-    /// `vector<4x[8]xf32>`, with a flag for each dimension.
-    Vector {
-        shape: &'a [i64],
-        scalable: &'a [bool],
-        element: Type,
-    },
-    /// `tensor<4x?xf32, encoding>`, or `tensor<*xf32>` with no shape.
-    Tensor {
-        shape: Option<&'a [i64]>,
-        element: Type,
-        encoding: Option<Attr>,
-    },
-    /// `memref<4x?xf32, layout, space>`.
-    MemRef(MemRefType<'a>),
-    /// A type of a registered dialect.
-    Dialect(Parametric<'a>),
-    /// A type of any other dialect, kept as text.
-    Opaque(Opaque),
-}
-
-/// The inputs and results of a function type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Signature<'a> {
-    /// What it takes.
-    pub inputs: &'a [Type],
-    /// What it gives.
-    pub results: &'a [Type],
-}
-
-/// The parts of a memref type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct MemRefType<'a> {
-    /// The size of each dimension, or [`DYNAMIC`]. An unranked memref has no shape.
-    pub shape: Option<&'a [i64]>,
-    /// What it holds.
-    pub element: Type,
-    /// An affine map or strides. The identity is `None`.
-    pub layout: Option<Attr>,
-    /// The memory space. The default one is `None`.
-    pub space: Option<Attr>,
-}
-
 impl Type {
-    /// A number that no other has, and that is not 0.
+    /// Returns a nonzero number that identifies the type.
     #[inline]
     pub(crate) fn id(self) -> u32 {
         self.0.get()
@@ -132,25 +78,29 @@ impl Type {
             payload <= MAX_INTEGER_WIDTH,
             "an integer type has fewer than 2^24 bits"
         );
-        Self::from_raw(tag << 24 | payload)
+        Self::from_raw(tag << TAG_SHIFT | payload)
     }
 
-    /// The signless integer type of `width` bits.
+    /// Returns the signless integer type of `width` bits.
+    ///
+    /// # Panics
+    ///
+    /// If `width` exceeds [`MAX_INTEGER_WIDTH`].
     pub const fn integer(width: u32) -> Self {
         Self::scalar(SIGNLESS, width)
     }
 
-    /// The type of floats of that format.
+    /// Returns the type of floats of that format.
     pub const fn float(format: FloatType) -> Self {
         Self::scalar(FLOAT, format as u32)
     }
 
-    /// `(inputs) -> results`.
+    /// Returns the function type `(inputs) -> results`.
     pub fn function(inputs: &[Type], results: &[Type]) -> Self {
         Self::new(TypeKind::Function(Signature { inputs, results }))
     }
 
-    /// A ranked memref with the identity layout, in the default memory space.
+    /// Returns a ranked memref with the identity layout, in the default memory space.
     pub fn memref(shape: &[i64], element: Type) -> Self {
         Self::new(TypeKind::MemRef(MemRefType {
             shape: Some(shape),
@@ -160,7 +110,7 @@ impl Type {
         }))
     }
 
-    /// A ranked tensor.
+    /// Returns a ranked tensor.
     pub fn tensor(shape: &[i64], element: Type) -> Self {
         Self::new(TypeKind::Tensor {
             shape: Some(shape),
@@ -169,22 +119,22 @@ impl Type {
         })
     }
 
-    /// The one type that is made of `kind`.
+    /// Returns the one type that is made of `kind`.
     pub fn new(mut kind: TypeKind<'_>) -> Self {
         match &mut kind {
-            TypeKind::Integer { width, sign: None } => return Self::scalar(SIGNLESS, *width),
-            TypeKind::Integer {
-                width,
-                sign: Some(Sign::Signed),
-            } => return Self::scalar(SIGNED, *width),
-            TypeKind::Integer {
-                width,
-                sign: Some(Sign::Unsigned),
-            } => return Self::scalar(UNSIGNED, *width),
+            TypeKind::Integer { width, sign } => {
+                let tag = match sign {
+                    None => SIGNLESS,
+                    Some(Sign::Signed) => SIGNED,
+                    Some(Sign::Unsigned) => UNSIGNED,
+                };
+                return Self::scalar(tag, *width);
+            }
             TypeKind::Index => return Self::INDEX,
             TypeKind::Float(format) => return Self::float(*format),
             TypeKind::None => return Self::NONE,
             TypeKind::MemRef(memref) => {
+                // The default layout and space have one spelling, so that equal types are one type.
                 memref.layout.take_if(
                     |layout| matches!(layout.kind(), AttrKind::AffineMap(map) if map.is_identity()),
                 );
@@ -195,12 +145,13 @@ impl Type {
             _ => {}
         }
         let id = TYPES.intern(kind, |known| *known == kind, || kind.leak());
-        Self::from_raw(INTERNED | if kind.may_print_alias() { ALIASED } else { 0 } | id)
+        let aliased = if kind.may_print_alias() { ALIASED } else { 0 };
+        Self::from_raw(INTERNED | aliased | id)
     }
 
     #[inline]
     fn tag(self) -> u32 {
-        self.0.get() >> 24
+        self.0.get() >> TAG_SHIFT
     }
 
     #[inline]
@@ -208,13 +159,13 @@ impl Type {
         self.0.get() & MAX_INTEGER_WIDTH
     }
 
-    /// Whether printing it needs the file's tables of aliases.
+    /// Whether printing the type needs the file's tables of aliases.
     #[inline]
     pub(crate) fn may_print_alias(self) -> bool {
         self.0.get() & ALIASED != 0
     }
 
-    /// What it is made of.
+    /// Returns the type's contents.
     #[inline]
     pub fn kind(self) -> TypeKind<'static> {
         match self.tag() {
@@ -233,62 +184,69 @@ impl Type {
             INDEX => TypeKind::Index,
             FLOAT => TypeKind::Float(FloatType::ALL[self.payload() as usize]),
             NONE => TypeKind::None,
-            _ => *TYPES.get(self.0.get() % ALIASED),
+            _ => *TYPES.get(self.0.get() & INTERNER_INDEX),
         }
     }
 
-    /// Whether it is an integer type, with or without a sign. `index` is not.
+    /// Whether the type is an integer type, with or without a sign. `index` is not.
     #[inline]
     pub fn is_integer(self) -> bool {
         matches!(self.tag(), SIGNLESS | SIGNED | UNSIGNED)
     }
 
-    /// Whether it is `iN`.
+    /// Whether the type is `iN`.
     #[inline]
     pub fn is_signless_integer(self) -> bool {
         self.tag() == SIGNLESS
     }
 
-    /// Whether it is a float type.
+    /// Whether the type is a float type.
     #[inline]
     pub fn is_float(self) -> bool {
         self.tag() == FLOAT
     }
 
-    /// Whether it is an integer, an index or a float.
+    /// Whether the type is an integer, an index or a float.
     #[inline]
     pub fn is_number(self) -> bool {
         self.tag() <= FLOAT
     }
 
-    /// The width of an integer type, or 64 for `index`.
+    /// Returns the width of an integer type, or 64 for `index`.
     #[inline]
     pub fn integer_width(self) -> Option<u32> {
-        (self.tag() <= INDEX).then(|| self.payload())
+        if self.tag() <= INDEX {
+            Some(self.payload())
+        } else {
+            None
+        }
     }
 
-    /// The width of an integer, an index or a float.
+    /// Returns the width of an integer, an index or a float.
     #[inline]
     pub fn width(self) -> Option<u32> {
         self.integer_width()
             .or_else(|| self.as_float().map(FloatType::width))
     }
 
-    /// How much memory a number takes: its bytes, rounded up to a power of two.
+    /// Returns the size of a number in memory: its bytes, rounded up to a power of two.
     #[inline]
     pub fn size_in_bytes(self) -> Option<u64> {
         self.width()
             .map(|width| u64::from(width.div_ceil(8)).next_power_of_two())
     }
 
-    /// The format of a float type.
+    /// Returns the format of a float type.
     #[inline]
     pub fn as_float(self) -> Option<FloatType> {
-        self.is_float()
-            .then(|| FloatType::ALL[self.payload() as usize])
+        if self.is_float() {
+            Some(FloatType::ALL[self.payload() as usize])
+        } else {
+            None
+        }
     }
 
-    /// The parts of a memref type, ranked or not.
+    /// Returns the parts of a memref type, ranked or not.
     #[inline]
     pub fn as_memref(self) -> Option<MemRefType<'static>> {
         if let TypeKind::MemRef(memref) = self.kind() {
@@ -298,7 +256,7 @@ impl Type {
         }
     }
 
-    /// The parts of a function type.
+    /// Returns the parts of a function type.
     pub fn as_function(self) -> Option<Signature<'static>> {
         if let TypeKind::Function(signature) = self.kind() {
             Some(signature)
@@ -307,18 +265,19 @@ impl Type {
         }
     }
 
-    /// Whether it belongs to a dialect that is not registered, and so may have any property.
+    /// Whether the type belongs to a dialect that is not registered, and so may have any property.
     pub fn is_opaque(self) -> bool {
         matches!(self.kind(), TypeKind::Opaque(_))
     }
 
-    /// Whether it is a vector, a tensor or a memref.
+    /// Whether the type is a vector, a tensor or a memref.
     #[inline]
     pub fn is_shaped(self) -> bool {
         self.element() != self
     }
 
-    /// What a vector, a tensor or a memref holds. Any other type is its own element.
+    /// Returns the element type of a vector, a tensor or a memref. Any other type is its own
+    /// element.
     #[inline]
     pub fn element(self) -> Type {
         match self.kind() {
@@ -328,7 +287,7 @@ impl Type {
         }
     }
 
-    /// The shape of a vector, or of a ranked tensor or memref.
+    /// Returns the shape of a vector, or of a ranked tensor or memref.
     #[inline]
     pub fn shape(self) -> Option<&'static [i64]> {
         match self.kind() {
@@ -338,20 +297,20 @@ impl Type {
         }
     }
 
-    /// The number of dimensions of a ranked type.
+    /// Returns the number of dimensions of a ranked type.
     #[inline]
     pub fn rank(self) -> Option<usize> {
         self.shape().map(<[i64]>::len)
     }
 
-    /// The number of elements, if the shape is static. It saturates.
+    /// Returns the number of elements, if the shape is static. The count saturates at `u64::MAX`.
     pub fn element_count(self) -> Option<u64> {
         self.shape()?.iter().try_fold(1u64, |count, &size| {
             Some(count.saturating_mul(u64::try_from(size).ok()?))
         })
     }
 
-    /// Whether both are scalars, or are the same kind of container with the same shape.
+    /// Whether both types are scalars, or are the same kind of container with the same shape.
     pub fn has_shape_of(self, other: Type) -> bool {
         match (self.kind(), other.kind()) {
             (TypeKind::Vector { .. }, _) => self.with_element(other.element()) == other,
@@ -361,26 +320,22 @@ impl Type {
         }
     }
 
-    /// The same, where a size or a rank of a tensor that is not known matches any.
+    /// Like [`Self::has_shape_of`], but a tensor's unknown size or rank matches any other.
     pub fn may_have_shape_of(self, other: Type) -> bool {
-        let are_tensors = [self, other]
-            .iter()
-            .all(|ty| matches!(ty.kind(), TypeKind::Tensor { .. }));
-        let may_match = |(own, other): (&[i64], &[i64])| {
-            own.len() == other.len()
-                && own
-                    .iter()
-                    .zip(other)
-                    .all(|(&a, &b)| a == b || a == DYNAMIC || b == DYNAMIC)
-        };
-        if are_tensors {
-            self.shape().zip(other.shape()).is_none_or(may_match)
-        } else {
-            self.has_shape_of(other)
+        let is_tensor = |ty: Type| matches!(ty.kind(), TypeKind::Tensor { .. });
+        if !is_tensor(self) || !is_tensor(other) {
+            return self.has_shape_of(other);
         }
+        let (Some(shape), Some(other_shape)) = (self.shape(), other.shape()) else {
+            return true;
+        };
+        let may_match =
+            |(&left, &right): (&i64, &i64)| left == right || left == DYNAMIC || right == DYNAMIC;
+        shape.len() == other_shape.len() && shape.iter().zip(other_shape).all(may_match)
     }
 
-    /// The same container around another element, or just that element for a type that is no container.
+    /// Returns this container type with another element type. For a type that is not a container,
+    /// returns `element`.
     #[inline]
     pub fn with_element(self, element: Type) -> Type {
         match self.kind() {
@@ -407,99 +362,5 @@ impl Type {
 impl From<MemRefType<'_>> for Type {
     fn from(memref: MemRefType<'_>) -> Self {
         Self::new(TypeKind::MemRef(memref))
-    }
-}
-
-impl TypeKind<'_> {
-    /// MLIR prints a tuple with more members than this as an alias.
-    pub(crate) const LONGEST_INLINE_TUPLE: usize = 16;
-
-    fn leak(self) -> TypeKind<'static> {
-        self.keep_attributes();
-        use TypeKind::*;
-        match self {
-            Integer { .. } | Index | Float(_) | None => {
-                unreachable!("scalar types are not interned")
-            }
-            Complex(element) => Complex(element),
-            Tuple(members) => Tuple(leak(members)),
-            Function(Signature { inputs, results }) => Function(Signature {
-                inputs: leak(inputs),
-                results: leak(results),
-            }),
-            Vector {
-                shape,
-                scalable,
-                element,
-            } => Vector {
-                shape: leak(shape),
-                scalable: leak(scalable),
-                element,
-            },
-            Tensor {
-                shape,
-                element,
-                encoding,
-            } => Tensor {
-                shape: shape.map(leak),
-                element,
-                encoding,
-            },
-            MemRef(MemRefType {
-                shape,
-                element,
-                layout,
-                space,
-            }) => MemRef(MemRefType {
-                shape: shape.map(leak),
-                element,
-                layout,
-                space,
-            }),
-            Dialect(parametric) => Dialect(parametric.leak()),
-            Opaque(opaque) => Opaque(opaque),
-        }
-    }
-
-    /// Keeps the large constants in the type's attributes, since a type is never freed.
-    fn keep_attributes(self) {
-        let keep = |attr: Option<Attr>| {
-            if let Some(attr) = attr {
-                attr.keep();
-            }
-        };
-        match self {
-            Self::Tensor { encoding, .. } => keep(encoding),
-            Self::MemRef(memref) => {
-                keep(memref.layout);
-                keep(memref.space);
-            }
-            Self::Dialect(parametric) => {
-                for parameter in parametric.parameters {
-                    parameter.keep();
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn may_print_alias(self) -> bool {
-        let any = |types: &[Type]| types.iter().any(|ty| ty.may_print_alias());
-        let optional = |attr: Option<Attr>| attr.is_some_and(Attr::may_print_alias);
-        match self {
-            Self::Tuple(members) => members.len() > Self::LONGEST_INLINE_TUPLE || any(members),
-            Self::Function(Signature { inputs, results }) => any(inputs) || any(results),
-            Self::Complex(element) | Self::Vector { element, .. } => element.may_print_alias(),
-            Self::Tensor {
-                element, encoding, ..
-            } => element.may_print_alias() || optional(encoding),
-            Self::MemRef(memref) => {
-                memref.element.may_print_alias()
-                    || optional(memref.layout)
-                    || optional(memref.space)
-            }
-            Self::Dialect(parametric) => parametric.may_print_alias(),
-            _ => false,
-        }
     }
 }

@@ -17,7 +17,8 @@ pub(super) const SMALLEST_BLOB: usize = 1024;
 /// A share of a large constant's bytes. They are a `Vec`, so that a weak reference keeps none.
 pub(crate) type Blob = Arc<Vec<u8>>;
 
-/// Names a blob. It is the hash of the bytes, unless another blob had that key.
+/// Identifies a blob. The key is the hash of the bytes, or the next free number if another blob has
+/// that key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct BlobKey(u64);
 

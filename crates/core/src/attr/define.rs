@@ -7,8 +7,9 @@ use crate::{Attr, Diagnostic, Result};
 /// Defines a family of types, written `!dialect.mnemonic<first, second>`. Each parameter is an
 /// [`AttrValue`](crate::AttrValue).
 ///
-/// The struct converts into a [`Type`](crate::Type), and is a constraint for operands and results. An optional
-/// `where` gives a rule that types in text are held to.
+/// The struct converts into a [`Type`](crate::Type), and is a constraint for operands and results.
+/// An optional `where` gives a rule that the parser checks, and the message for a type that breaks
+/// it.
 ///
 /// ```
 /// use hir_core::{Context, Module, Type};
@@ -37,7 +38,7 @@ macro_rules! define_type {
         $crate::define_parameters!($(#[$meta])* $visibility struct $name $text $($rest)*);
 
         impl $name {
-            /// The parameters of `ty`, if it is of this family.
+            /// Returns the parameters of `ty`, if it is of this family.
             pub fn of(ty: $crate::Type) -> Option<Self> {
                 Self::from_parameters(Self::DEFINITION.of_type(ty)?)
             }
@@ -59,8 +60,9 @@ macro_rules! define_type {
     };
 }
 
-/// Defines a family of attributes, written `#dialect.mnemonic<first, second>`, as [`define_type!`](crate::define_type)
-/// does one of types. The struct is an [`AttrValue`](crate::AttrValue), and so can be a `Property`.
+/// Defines a family of attributes, written `#dialect.mnemonic<first, second>`. It takes the same
+/// input as [`define_type!`](crate::define_type). The struct is an [`AttrValue`](crate::AttrValue),
+/// and so can be a `Property`.
 ///
 /// ```
 /// use hir_core::AttrValue;
@@ -98,13 +100,14 @@ macro_rules! define_attribute {
     };
 }
 
-/// What the two macros share: the struct, and its definition.
+/// Generates the part that `define_type!` and `define_attribute!` share: the struct and its
+/// definition.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! define_parameters {
     ($(#[$meta:meta])* $visibility:vis struct $name:ident $text:literal {
         $($(#[$docs:meta])* $field:ident: $ty:ty),* $(,)?
-    } $(where $rule:expr, $complaint:literal)?) => {
+    } $(where $rule:expr, $explanation:literal)?) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq)]
         $visibility struct $name {
@@ -112,7 +115,7 @@ macro_rules! define_parameters {
         }
 
         impl $name {
-            /// What to give to the registry.
+            /// The definition to give to the registry.
             pub const DEFINITION: &'static $crate::attr::Definition = {
                 use $crate::schema::{Presence, PropertyDefinition};
                 const PARAMETERS: &[PropertyDefinition] =
@@ -125,7 +128,7 @@ macro_rules! define_parameters {
                         $(
                             let rule: fn($name) -> bool = $rule;
                             if !$name::from_parameters(&values).is_some_and(rule) {
-                                let message = concat!("this is no '", $text, "': ", $complaint);
+                                let message = concat!("this is no '", $text, "': ", $explanation);
                                 return Err($crate::Diagnostic::error(_start, message));
                             }
                         )?
@@ -149,6 +152,10 @@ macro_rules! define_parameters {
 }
 
 /// Reads `<first, second>`, or nothing for a family without parameters.
+///
+/// # Errors
+///
+/// If the syntax is wrong, or a parameter is of the wrong kind.
 pub fn parse_parameters(
     parser: &mut Parser<'_>,
     parameters: &[PropertyDefinition],
@@ -173,11 +180,10 @@ pub fn parse_parameters(
         }
         values.push(value);
     }
-    if values.is_empty() {
-        Ok(values)
-    } else {
-        parser.expect(">").map(|()| values)
+    if !values.is_empty() {
+        parser.expect(">")?;
     }
+    Ok(values)
 }
 
 /// Prints what [`parse_parameters`] reads.
@@ -187,7 +193,10 @@ pub fn print_parameters(
     values: &[Attr],
 ) {
     for (position, (parameter, &value)) in parameters.iter().zip(values).enumerate() {
-        (parameter.print)(value, printer.text(if position == 0 { "<" } else { ", " }));
+        printer.text(if position == 0 { "<" } else { ", " });
+        (parameter.print)(value, printer);
     }
-    printer.text(if values.is_empty() { "" } else { ">" });
+    if !values.is_empty() {
+        printer.text(">");
+    }
 }

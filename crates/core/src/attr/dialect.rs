@@ -8,12 +8,13 @@ use crate::{Attr, AttrKind, Name, Result, Type, TypeKind};
 
 /// A family of types or of attributes, each member of which is a list of parameters.
 ///
-/// [`define_type!`](crate::define_type) and [`define_attribute!`](crate::define_attribute) make one. For syntax of your
-/// own, keep one in a `static`. Either way, give it to [`Registry::add_type`](crate::Registry::add_type) or
+/// [`define_type!`](crate::define_type) and [`define_attribute!`](crate::define_attribute) make a
+/// definition. For syntax of your own, write a definition in a `static`. Either way, give it to
+/// [`Registry::add_type`](crate::Registry::add_type) or
 /// [`Registry::add_attribute`](crate::Registry::add_attribute).
 #[derive(Debug)]
 pub struct Definition {
-    /// `dialect.mnemonic`.
+    /// The family's name, as `dialect.mnemonic`.
     pub name: &'static str,
     /// Reads what follows the name.
     pub parse: fn(&mut Parser<'_>) -> Result<Vec<Attr>>,
@@ -22,7 +23,7 @@ pub struct Definition {
 }
 
 impl Definition {
-    /// The attribute with these parameters.
+    /// Returns the attribute with these parameters.
     pub fn attribute(&'static self, parameters: &[Attr]) -> Attr {
         Attr::new(AttrKind::Dialect(Parametric {
             definition: self,
@@ -30,7 +31,7 @@ impl Definition {
         }))
     }
 
-    /// The type with these parameters.
+    /// Returns the type with these parameters.
     pub fn ty(&'static self, parameters: &[Attr]) -> Type {
         Type::new(TypeKind::Dialect(Parametric {
             definition: self,
@@ -38,7 +39,7 @@ impl Definition {
         }))
     }
 
-    /// The parameters of `attr`, if it is of this family.
+    /// Returns the parameters of `attr`, if it is of this family.
     pub fn of_attribute(&self, attr: Attr) -> Option<&'static [Attr]> {
         match attr.kind() {
             AttrKind::Dialect(member) if member.definition == self => Some(member.parameters),
@@ -46,7 +47,7 @@ impl Definition {
         }
     }
 
-    /// The parameters of `ty`, if it is of this family.
+    /// Returns the parameters of `ty`, if it is of this family.
     pub fn of_type(&self, ty: Type) -> Option<&'static [Attr]> {
         match ty.kind() {
             TypeKind::Dialect(member) if member.definition == self => Some(member.parameters),
@@ -74,7 +75,7 @@ impl Hash for Definition {
 pub struct Parametric<'a> {
     /// The family.
     pub definition: &'static Definition,
-    /// What tells the members apart.
+    /// The parameters, which tell this member from the others.
     pub parameters: &'a [Attr],
 }
 
@@ -98,6 +99,6 @@ impl Parametric<'_> {
 pub struct Opaque {
     /// The dialect's name.
     pub dialect: Name,
-    /// All the rest of its text.
+    /// The text after the dialect's name.
     pub body: Name,
 }

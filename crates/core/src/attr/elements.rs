@@ -15,7 +15,7 @@ pub enum Number {
 }
 
 impl Number {
-    /// The number of type `ty` with these bits.
+    /// Returns the number of type `ty` with these bits.
     #[inline]
     pub fn from_bits(ty: Type, bits: Int) -> Self {
         match ty.as_float() {
@@ -24,7 +24,7 @@ impl Number {
         }
     }
 
-    /// The value of an integer or float attribute.
+    /// Returns the value of an integer or float attribute.
     pub fn from_attr(attr: Attr) -> Option<Self> {
         match attr.kind() {
             AttrKind::Integer(_, value) => Some(Self::Int(value.clone())),
@@ -33,7 +33,11 @@ impl Number {
         }
     }
 
-    /// The integer that it is.
+    /// Returns the number as an integer.
+    ///
+    /// # Panics
+    ///
+    /// If the number is a float.
     #[inline]
     #[track_caller]
     pub fn int(&self) -> &Int {
@@ -44,7 +48,11 @@ impl Number {
         }
     }
 
-    /// The float that it is.
+    /// Returns the number as a float.
+    ///
+    /// # Panics
+    ///
+    /// If the number is an integer.
     #[inline]
     #[track_caller]
     pub fn float(&self) -> Float {
@@ -55,7 +63,7 @@ impl Number {
         }
     }
 
-    /// Its bits.
+    /// Returns the number's bits.
     #[inline]
     pub fn to_bits(&self) -> Int {
         match self {
@@ -64,7 +72,7 @@ impl Number {
         }
     }
 
-    /// The attribute for this number, whose type is `ty`.
+    /// Returns the attribute for this number, whose type is `ty`.
     pub fn to_attr(&self, ty: Type) -> Attr {
         Attr::new(match self {
             Self::Int(value) => AttrKind::Integer(ty, value),
@@ -103,8 +111,8 @@ enum Storage<'a> {
 }
 
 impl<'a> DenseElements<'a> {
-    /// Takes every element, or a single one for a splat. Each number is little-endian in whole bytes,
-    /// and a complex element is two numbers.
+    /// Takes every element, or a single one for a splat. Each number is little-endian in whole
+    /// bytes, and a complex element is two numbers.
     pub fn new(ty: Type, bytes: &'a [u8]) -> Self {
         let first = &bytes[..Self::element_size(ty).min(bytes.len())];
         let is_splat =

@@ -26,7 +26,7 @@ macro_rules! keyword_enum {
             /// The keyword of every variant, in order.
             pub const KEYWORDS: &[&str] = &[$($keyword),*];
 
-            /// How it is written.
+            /// Returns the variant's keyword.
             pub fn keyword(self) -> &'static str {
                 Self::KEYWORDS[self as usize]
             }
@@ -49,7 +49,8 @@ macro_rules! keyword_enum {
             }
 
             fn parse(parser: &mut $crate::text::Parser<'_>) -> $crate::Result<$crate::Attr> {
-                parser.quotable_one_of(Self::KEYWORDS).map(|position| Self::ALL[position].to_attr())
+                let position = parser.quotable_one_of(Self::KEYWORDS)?;
+                Ok(Self::ALL[position].to_attr())
             }
 
             fn print(attr: $crate::Attr, printer: &mut $crate::text::Printer<'_>) {
@@ -63,7 +64,8 @@ macro_rules! keyword_enum {
     };
 }
 
-/// Defines a set of flags for use as a property, written `#dialect.mnemonic<a, b>`, or `<a, b>` in a format.
+/// Defines a set of flags for use as a property, written `#dialect.mnemonic<a, b>`, or `<a, b>` in
+/// a format.
 ///
 /// The empty set is written `none`. A keyword that stands for several bits goes before those bits.
 /// Register `Name::DEFINITION` with [`Registry::add_attribute`](crate::Registry::add_attribute).
@@ -81,7 +83,10 @@ macro_rules! keyword_flags {
 
             static DEFINITION: $crate::attr::Definition = $crate::attr::Definition {
                 name: $mnemonic,
-                parse: |parser| Ok(vec![$crate::AttrValue::to_attr($crate::attr::parse_flags(parser, FLAGS)? as i32)]),
+                parse: |parser| {
+                    let bits = $crate::attr::parse_flags(parser, FLAGS)?;
+                    Ok(vec![$crate::AttrValue::to_attr(bits as i32)])
+                },
                 print: |printer, parameters| {
                     let bits = parameters[0].to::<i32>().unwrap_or_default();
                     $crate::attr::print_flags(printer, bits as u32, FLAGS, $separator);
@@ -91,7 +96,7 @@ macro_rules! keyword_flags {
             impl $name {
                 $(#[doc = concat!("`", $keyword, "`")] pub const $flag: Self = Self($bits);)*
 
-                /// The attribute that stores it.
+                /// The definition of the attribute that stores the flags.
                 pub const DEFINITION: &'static $crate::attr::Definition = &DEFINITION;
 
                 /// Whether every flag of `other` is set.
@@ -120,21 +125,27 @@ macro_rules! keyword_flags {
                 }
 
                 fn parse(parser: &mut $crate::text::Parser<'_>) -> $crate::Result<$crate::Attr> {
-                    match parser.is_at("<") {
-                        true => Ok(DEFINITION.attribute(&(DEFINITION.parse)(parser)?)),
-                        false => parser.attribute(),
+                    if !parser.is_at("<") {
+                        return parser.attribute();
                     }
+                    let parameters = (DEFINITION.parse)(parser)?;
+                    Ok(DEFINITION.attribute(&parameters))
                 }
 
                 fn print(attr: $crate::Attr, printer: &mut $crate::text::Printer<'_>) {
-                    $crate::attr::print_flags(printer, Self::from_attr(attr).unwrap_or_default().0, FLAGS, $separator);
+                    let Self(bits) = Self::from_attr(attr).unwrap_or_default();
+                    $crate::attr::print_flags(printer, bits, FLAGS, $separator);
                 }
             }
         };
     };
 }
 
-/// Reads `<a, b>`.
+/// Reads `<a, b>`, and returns the union of the named flags' bits.
+///
+/// # Errors
+///
+/// If the syntax is wrong, or a keyword is neither in `flags` nor `none`.
 pub fn parse_flags(parser: &mut Parser<'_>, flags: &[(&str, u32)]) -> Result<u32> {
     let keywords: Vec<_> = flags
         .iter()
@@ -150,7 +161,7 @@ pub fn parse_flags(parser: &mut Parser<'_>, flags: &[(&str, u32)]) -> Result<u32
         .fold(0, |all, (_, bits)| all | bits))
 }
 
-/// Prints `<a, b>`.
+/// Prints the flags that are set in `bits` as `<a, b>`.
 pub fn print_flags(
     printer: &mut Printer<'_>,
     mut bits: u32,
@@ -161,9 +172,10 @@ pub fn print_flags(
     for (keyword, flag) in flags {
         if bits & flag == *flag {
             bits &= !flag;
-            printer
-                .text(keyword)
-                .text(if bits == 0 { "" } else { separator });
+            printer.text(keyword);
+            if bits != 0 {
+                printer.text(separator);
+            }
         }
     }
     printer.text(">");

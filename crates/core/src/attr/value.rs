@@ -6,16 +6,21 @@ use crate::{Attr, AttrKind, Name, Result, Type};
 
 /// A Rust value that is stored as an attribute: the `T` of `Property<T>`.
 pub trait AttrValue: Sized {
-    /// Finishes the sentence "it must be ...".
+    /// Describes the accepted attributes in errors, by finishing the sentence "it must be ...".
     const DESCRIPTION: &'static str;
 
-    /// The value that `attr` stands for, if it is of the right kind.
+    /// Returns the value that `attr` stands for, if it is of the right kind.
     fn from_attr(attr: Attr) -> Option<Self>;
 
-    /// The attribute that stands for this value.
+    /// Returns the attribute that stands for this value.
     fn to_attr(self) -> Attr;
 
-    /// Reads it where an op's format names it, which may be shorter than in a dictionary.
+    /// Reads the property where an op's format names it. That syntax may be shorter than the one in
+    /// a dictionary.
+    ///
+    /// # Errors
+    ///
+    /// If the text is not in that syntax.
     fn parse(parser: &mut Parser<'_>) -> Result<Attr> {
         parser.attribute()
     }
@@ -25,13 +30,14 @@ pub trait AttrValue: Sized {
         printer.attribute(attr);
     }
 
-    /// Whether the next token begins one, for an optional group that starts with the property.
+    /// Whether the next token begins such a property. An optional group that starts with the
+    /// property asks this.
     fn is_next(parser: &Parser<'_>) -> bool {
         parser.is_at_attribute()
     }
 }
 
-/// The attribute that only says "yes".
+/// The unit attribute, whose presence is all that it says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Unit;
 
@@ -59,6 +65,8 @@ pub struct I32Array<'a>(pub &'a [i64]);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct I64Array<'a>(pub &'a [i64]);
 
+/// Implements [`AttrValue`] for each entry. An entry has the Rust type and its description, a match
+/// arm that reads the value, a closure that makes the attribute, and any methods for its syntax.
 macro_rules! attr_values {
     ($($ty:ty, $description:literal, $kind:pat $(if $guard:expr)? => $value:expr, |$this:pat_param| $attr:expr,
        {$($syntax:item)*})*) => {$(
@@ -83,8 +91,8 @@ macro_rules! attr_values {
     )*};
 }
 
-/// The syntax of an integer whose type goes without saying.
-macro_rules! bare_integer {
+/// Defines the syntax of an integer or a string whose type is implied.
+macro_rules! without_type {
     ($ty:expr) => {
         fn parse(parser: &mut Parser<'_>) -> Result<Attr> {
             parser.attribute_of_type($ty)
@@ -110,7 +118,7 @@ fn parse_word(parser: &mut Parser<'_>, ty: Type) -> Result<i64> {
     Ok(word)
 }
 
-/// The syntax of a dense array whose type goes without saying.
+/// Defines the syntax of a dense array whose element type is implied.
 macro_rules! bare_array {
     ($ty:expr) => {
         fn parse(parser: &mut Parser<'_>) -> Result<Attr> {
@@ -134,27 +142,63 @@ macro_rules! bare_array {
 }
 
 attr_values! {
-    Unit, "a unit attribute", AttrKind::Unit => Unit, |_| Attr::new(AttrKind::Unit), {}
-    bool, "true or false", AttrKind::Integer(Type::I1, value) => !value.is_zero(),
-        |value| Attr::integer(Type::I1, value.into()), {}
-    i64, "an i64", AttrKind::Integer(Type::I64, value) => value.to_i64()?,
-        |value| Attr::integer(Type::I64, value), { bare_integer!(Type::I64); }
-    i32, "an i32", AttrKind::Integer(Type::I32, value) => value.to_i64()? as i32,
-        |value| Attr::integer(Type::I32, value.into()), { bare_integer!(Type::I32); }
-    IndexValue, "an index", AttrKind::Integer(Type::INDEX, value) => Self(value.to_i64()?),
-        |Self(value)| Attr::integer(Type::INDEX, value), { bare_integer!(Type::INDEX); }
-    Name, "a string", AttrKind::String(text, _) => text, |text| Attr::string(text), { bare_integer!(Type::NONE); }
-    Type, "a type", AttrKind::Type(ty) => ty, |ty| Attr::new(AttrKind::Type(ty)), {}
-    &'a [Attr], "an array", AttrKind::Array(items) => items, |items| Attr::array(items), {}
-    AffineMap<'a>, "an affine map", AttrKind::AffineMap(map) => map, |map| Attr::new(AttrKind::AffineMap(map)), {}
-    AffineSet<'a>, "an affine set", AttrKind::AffineSet(set) => set, |set| Attr::new(AttrKind::AffineSet(set)), {}
-    I32Array<'a>, "an array<i32>", AttrKind::DenseArray { element: Type::I32, words } => Self(words),
-        |Self(words)| Attr::new(AttrKind::DenseArray { element: Type::I32, words }), { bare_array!(Type::I32); }
-    I64Array<'a>, "an array<i64>", AttrKind::DenseArray { element: Type::I64, words } => Self(words),
-        |Self(words)| Attr::new(AttrKind::DenseArray { element: Type::I64, words }), { bare_array!(Type::I64); }
-    SymbolRef, "a symbol such as @name", AttrKind::SymbolRef(&[name]) => Self(name),
-        |Self(name)| Attr::new(AttrKind::SymbolRef(&[name])), {}
-    SymbolName, "a string", AttrKind::String(name, _) => Self(name), |Self(name)| Attr::string(name), {
+    Unit, "a unit attribute",
+    AttrKind::Unit => Unit,
+    |_| Attr::new(AttrKind::Unit), {}
+
+    bool, "true or false",
+    AttrKind::Integer(Type::I1, value) => !value.is_zero(),
+    |value| Attr::integer(Type::I1, value.into()), {}
+
+    i64, "an i64",
+    AttrKind::Integer(Type::I64, value) => value.to_i64()?,
+    |value| Attr::integer(Type::I64, value), { without_type!(Type::I64); }
+
+    i32, "an i32",
+    AttrKind::Integer(Type::I32, value) => value.to_i64()? as i32,
+    |value| Attr::integer(Type::I32, value.into()), { without_type!(Type::I32); }
+
+    IndexValue, "an index",
+    AttrKind::Integer(Type::INDEX, value) => Self(value.to_i64()?),
+    |Self(value)| Attr::integer(Type::INDEX, value), { without_type!(Type::INDEX); }
+
+    Name, "a string",
+    AttrKind::String(text, _) => text,
+    |text| Attr::string(text), { without_type!(Type::NONE); }
+
+    Type, "a type",
+    AttrKind::Type(ty) => ty,
+    |ty| Attr::new(AttrKind::Type(ty)), {}
+
+    &'a [Attr], "an array",
+    AttrKind::Array(items) => items,
+    |items| Attr::array(items), {}
+
+    AffineMap<'a>, "an affine map",
+    AttrKind::AffineMap(map) => map,
+    |map| Attr::new(AttrKind::AffineMap(map)), {}
+
+    AffineSet<'a>, "an affine set",
+    AttrKind::AffineSet(set) => set,
+    |set| Attr::new(AttrKind::AffineSet(set)), {}
+
+    I32Array<'a>, "an array<i32>",
+    AttrKind::DenseArray { element: Type::I32, words } => Self(words),
+    |Self(words)| Attr::new(AttrKind::DenseArray { element: Type::I32, words }),
+    { bare_array!(Type::I32); }
+
+    I64Array<'a>, "an array<i64>",
+    AttrKind::DenseArray { element: Type::I64, words } => Self(words),
+    |Self(words)| Attr::new(AttrKind::DenseArray { element: Type::I64, words }),
+    { bare_array!(Type::I64); }
+
+    SymbolRef, "a symbol such as @name",
+    AttrKind::SymbolRef(&[name]) => Self(name),
+    |Self(name)| Attr::new(AttrKind::SymbolRef(&[name])), {}
+
+    SymbolName, "a string",
+    AttrKind::String(name, _) => Self(name),
+    |Self(name)| Attr::string(name), {
         fn parse(parser: &mut Parser<'_>) -> Result<Attr> {
             parser.symbol_name().map(Attr::string)
         }
