@@ -1,7 +1,7 @@
-//! What code that knows no dialect may ask of an op.
+//! Op interfaces, through which code that knows no dialect reads and edits ops.
 //!
-//! Each interface is a trait that a typed op implements, and a handle that [`Op::interface`](crate::Op::interface)
-//! gives for any op that does.
+//! Each interface has two parts: a trait that a typed op implements, and a handle that
+//! [`Op::interface`](crate::Op::interface) returns for any op that implements the trait.
 
 mod branch;
 mod call;

@@ -8,38 +8,41 @@ use crate::{Attr, Ir, Result, Value, Values, interface};
 /// A terminator that passes some of its operands to the arguments of its successors.
 #[interface(Branch)]
 pub trait BranchOpInterface {
-    /// Which operands go to the successor at `position`.
+    /// Returns the positions of the operands that go to the successor at `position`.
     fn successor_operands(self, ir: &Ir, position: usize) -> Range<usize>;
 
-    /// Replaces what goes to the successor at `position`.
+    /// Replaces the values that go to the successor at `position`.
     fn set_successor_operands(self, ir: &mut Ir, position: usize, values: &[Value]);
 
-    /// The same for several positions. An op with many successors overrides this, to move its operands just once.
+    /// Replaces the values that go to each of several successors. An op with many successors
+    /// overrides this, to move its operands just once.
     fn set_each_successor_operands(self, ir: &mut Ir, lists: &[(usize, Vec<Value>)]) {
-        lists
-            .iter()
-            .for_each(|(position, values)| self.set_successor_operands(ir, *position, values));
+        for (position, values) in lists {
+            self.set_successor_operands(ir, *position, values);
+        }
     }
 
-    /// The position of the successor that is taken, given the operands that are known to be constant.
+    /// Returns the position of the successor that is taken, given the operands that are known to be
+    /// constant.
     fn taken_successor(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<usize>;
 }
 
-/// How to make a branch. `cf` [provides](crate::Registry::provide) it.
+/// The service that builds branches. `cf` [provides](crate::Registry::provide) it.
 #[derive(Clone, Copy)]
 pub struct BranchOps {
-    /// Makes a terminator that always goes to a block, with these arguments.
+    /// Builds an unconditional branch to a block, with the given arguments.
     pub jump: fn(&mut crate::Builder<'_>, crate::Block, &[Value]),
 }
 
 impl Branch {
-    /// What goes to the successor at `position`.
+    /// Returns the values that go to the successor at `position`.
     pub fn passed(self, ir: &Ir, position: usize) -> Values<'_> {
         self.operands(ir)
             .slice(self.successor_operands(ir, position))
     }
 }
 
+/// Checks that each successor is passed values of the types that it takes.
 pub(crate) fn verify_branch(ir: &Ir, branch: Branch) -> Result<()> {
     for (position, successor) in branch.successors(ir).enumerate() {
         let given = branch.passed(ir, position).types(ir);

@@ -4,56 +4,59 @@ use crate::attr::Unit;
 use crate::types::Signature;
 use crate::{Attr, Ir, Name, Value, Values, interface};
 
-/// What a call calls.
+/// The function that a call runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Callee {
     /// A function of the nearest symbol table.
     Symbol(Name),
-    /// Whichever function a value turns out to be.
+    /// The function that a value holds at run time.
     Value(Value),
 }
 
-/// An op that runs a function, and has its results.
+/// An op that runs a function, and whose results are the function's results.
 #[interface(Call)]
 pub trait CallOpInterface {
-    /// What it calls.
+    /// Returns the callee.
     fn target(self, ir: &Ir) -> Callee;
 
-    /// What it passes.
+    /// Returns the arguments that are passed to the callee.
     fn call_arguments(self, ir: &Ir) -> Values<'_>;
 }
 
-/// A symbol whose first region is the body of a function, or is empty for one defined elsewhere.
+/// A symbol whose first region is the body of a function. The region is empty if the function is
+/// defined elsewhere.
 ///
-/// The body returns the operands of any terminator that is [`ReturnLike`](crate::traits::ReturnLike).
+/// The body returns the operands of any terminator that is
+/// [`ReturnLike`](crate::traits::ReturnLike).
 #[interface(Function)]
 pub trait FunctionOpInterface {
-    /// What it takes and gives.
+    /// Returns the types of the function's arguments and results.
     fn signature(self, ir: &Ir) -> Signature<'static>;
 
-    /// The dictionary of attributes on the argument at `position`.
+    /// Returns the dictionary of attributes on the argument at `position`.
     fn argument_attributes(self, _ir: &Ir, _position: usize) -> Option<Attr> {
         None
     }
 
-    /// The dictionary of attributes on the result at `position`.
+    /// Returns the dictionary of attributes on the result at `position`.
     fn result_attributes(self, _ir: &Ir, _position: usize) -> Option<Attr> {
         None
     }
 }
 
-/// What an attribute on an argument or a result promises.
+/// A promise that an attribute on an argument or a result makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Promise {
-    /// `llvm.noalias`: while the function runs, what is written through this memref is reached through no other.
+    /// `llvm.noalias`: while the function runs, memory that is written through this memref is
+    /// reached through no other memref.
     NoAlias,
     /// `llvm.noundef`: it is undefined for this value to be poison.
     NoUndef,
 }
 
 impl Promise {
-    /// Whether a dictionary of attributes makes it. A value such as `false` does not.
+    /// Whether a dictionary of attributes makes this promise. A value such as `false` does not.
     fn is_among(self, attributes: Option<Attr>) -> bool {
         let name = match self {
             Self::NoAlias => "llvm.noalias",
@@ -65,17 +68,17 @@ impl Promise {
 }
 
 impl Function {
-    /// Whether its argument at `position` comes with `promise`.
+    /// Whether the function's argument at `position` comes with `promise`.
     pub fn argument_promises(self, ir: &Ir, position: usize, promise: Promise) -> bool {
         promise.is_among(self.argument_attributes(ir, position))
     }
 
-    /// Whether its result at `position` comes with `promise`.
+    /// Whether the function's result at `position` comes with `promise`.
     pub fn result_promises(self, ir: &Ir, position: usize, promise: Promise) -> bool {
         promise.is_among(self.result_attributes(ir, position))
     }
 
-    /// Whether it is only declared here.
+    /// Whether the function is only declared here.
     pub fn is_external(self, ir: &Ir) -> bool {
         let (op, ir) = self.resolve(ir);
         op.region(ir, 0).is_empty(ir)

@@ -22,6 +22,7 @@ fn retain_operands(ir: &mut Ir, op: Op, field: OperandField, is_kept: &dyn Fn(us
     field.set(ir, op, &kept);
 }
 
+/// Adds a loop-carried value for each of `inits`, which every stage passes on unchanged.
 #[track_caller]
 pub(super) fn add(ir: &mut Ir, looping: Loop, inits: &[Value]) {
     let shape = looping.shape(ir);
@@ -42,6 +43,8 @@ pub(super) fn add(ir: &mut Ir, looping: Loop, inits: &[Value]) {
     looping.insert_results(ir, finals.range(ir, *looping).end, &types);
 }
 
+/// Drops the loop-carried values that `stage` receives and that `is_kept` rejects, along with the
+/// operands and results that match them.
 #[track_caller]
 pub(super) fn retain(ir: &mut Ir, looping: Loop, stage: usize, is_kept: &dyn Fn(usize) -> bool) {
     let shape = looping.shape(ir);

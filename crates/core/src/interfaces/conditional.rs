@@ -1,9 +1,9 @@
-//! Ops whose course one condition decides.
+//! Ops that are controlled by one condition: conditionals and assertions.
 
 use crate::affine::AffineSet;
 use crate::{Ir, Type, Value, interface};
 
-/// What a conditional asks.
+/// The test that decides which region of a conditional runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Test {
     /// Whether a boolean is true. Transformations look only at an `i1`.
@@ -15,7 +15,7 @@ pub enum Test {
 /// An op that runs its first region if a test holds, and else its second. Either may have no block.
 #[interface(Conditional)]
 pub trait ConditionalOpInterface {
-    /// The test.
+    /// Returns the test.
     fn test(self, ir: &Ir) -> Test;
 
     /// Replaces the test with one of the same kind, and the op's operands with `operands`.
@@ -23,7 +23,7 @@ pub trait ConditionalOpInterface {
 }
 
 impl Conditional {
-    /// The `i1` that it tests, if that is its kind of test.
+    /// Returns the condition, if the test is an `i1` value.
     pub fn condition(self, ir: &Ir) -> Option<Value> {
         match self.test(ir) {
             Test::Value(condition) if condition.ty(ir) == Type::I1 => Some(condition),
@@ -35,6 +35,6 @@ impl Conditional {
 /// An op that does nothing if a condition holds, and else stops the program.
 #[interface(Assertion)]
 pub trait AssertionOpInterface {
-    /// The condition.
+    /// Returns the asserted condition.
     fn asserted(self, ir: &Ir) -> Value;
 }

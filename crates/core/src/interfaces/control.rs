@@ -1,15 +1,16 @@
-//! Control flow that no interface describes: ops that may leave their region, and ops that may not be copied.
+//! Control flow that no interface describes: ops that may leave their region, and ops that may not
+//! be copied.
 //!
-//! An op that says nothing about itself may be a `break`, a `continue` or a `return`, and may pass its operands to any
-//! op around it. An op of a dialect that is not registered comes from MLIR's text, where no op can leave a registered
-//! one in that way.
+//! An *undescribed* op declares nothing about itself. It may be a `break`, a `continue` or a
+//! `return`, and may pass its operands to any op around it. Unregistered ops are exempt: they come
+//! from MLIR's text, where no op can leave a registered op in that way.
 
 use super::{Call, Conditional, Loop, MemoryEffects, RegionBranch};
 use crate::schema::{Flags, Schema};
 use crate::{Ir, Op, Region};
 
 impl Schema {
-    /// Whether neither its traits nor its fields say what an op of this kind does.
+    /// Whether neither the traits nor the fields say what an op of this kind does.
     fn declares_nothing(&self) -> bool {
         let declarations = Flags::NO_MEMORY_EFFECT
             .with(Flags::FIELD_EFFECTS)
@@ -19,35 +20,37 @@ impl Schema {
         !self.flags.intersects(declarations)
     }
 
-    /// Whether its regions may end with any terminator at all.
+    /// Whether the op's regions may end with any terminator at all.
     fn takes_any_terminator(&self) -> bool {
         self.flags.contains(Flags::RECURSIVE_EFFECTS) && self.terminator().is_none()
     }
 
-    /// Whether it ends a block with neither a branch nor a plain return.
-    fn is_odd_terminator(&self) -> bool {
+    /// Whether the op ends a block with neither a branch nor a plain return.
+    fn is_custom_terminator(&self) -> bool {
         self.flags.contains(Flags::TERMINATOR)
             && !self.flags.contains(Flags::RETURN_LIKE)
             && self.successors.is_empty()
     }
 
-    /// Whether an arena must note that it holds such an op. One that holds none is never searched for exits or barriers.
+    /// Whether an arena must record that it holds an op of this kind. An arena without such ops is
+    /// never searched for early exits or barriers.
     #[inline]
     pub(crate) fn may_be_unusual(&self) -> bool {
-        self.declares_nothing() || self.is_odd_terminator() || self.takes_any_terminator()
+        self.declares_nothing() || self.is_custom_terminator() || self.takes_any_terminator()
     }
 }
 
 impl Ir {
     /// Whether ops of this kind say nothing about themselves, through traits, fields or interfaces.
-    fn is_silent(&self, schema: &Schema) -> bool {
+    fn is_undescribed(&self, schema: &Schema) -> bool {
         let context = self.context();
         schema.declares_nothing()
             && !context.implements::<Call>(schema)
             && !context.implements::<MemoryEffects>(schema)
     }
 
-    /// Whether some op here [may leave its region](Op::may_leave_region). This takes no walk, and may count erased ops.
+    /// Whether some op in the arena [may leave its region](Op::may_leave_region). This needs no
+    /// walk, and may count erased ops.
     fn may_hold_exit(&self) -> bool {
         let context = self.context();
         let kinds = || {
@@ -56,32 +59,34 @@ impl Ir {
                 .copied()
                 .filter(|&schema| context.has_schema(schema))
         };
-        let may_hold_stray = |schema: &Schema| {
+        let may_end_in_exit = |schema: &Schema| {
             schema.takes_any_terminator()
                 && context.implements::<RegionBranch>(schema)
                 && !context.implements::<Loop>(schema)
         };
-        kinds().any(|schema| self.is_silent(schema))
-            || kinds().any(may_hold_stray) && kinds().any(Schema::is_odd_terminator)
+        kinds().any(|schema| self.is_undescribed(schema))
+            || (kinds().any(may_end_in_exit) && kinds().any(Schema::is_custom_terminator))
     }
 
-    /// Whether some op here may be [convergent](Op::is_convergent). This takes no walk, and may count erased ops.
+    /// Whether some op in the arena may be [convergent](Op::is_convergent). This needs no walk, and
+    /// may count erased ops.
     pub fn may_hold_convergent(&self) -> bool {
         self.unusual_kinds
             .iter()
-            .any(|schema| self.is_silent(schema))
+            .any(|schema| self.is_undescribed(schema))
     }
 }
 
 impl Op {
-    /// Whether it may pass control to somewhere other than the next op, a successor or what its parent describes.
+    /// Whether the op may pass control to somewhere other than the next op, a successor, or a
+    /// target that its parent describes.
     pub fn may_leave_region(self, ir: &Ir) -> bool {
         if !self.is_registered(ir) {
             return false;
         }
-        let is_silent = ir.is_silent(self.schema(ir));
+        let is_undescribed = ir.is_undescribed(self.schema(ir));
         if !self.has_flag(ir, Flags::TERMINATOR) {
-            return is_silent;
+            return is_undescribed;
         }
         let Some(parent) = self.parent(ir) else {
             return false;
@@ -93,17 +98,18 @@ impl Op {
             return false;
         }
         if let Some(looping) = parent.interface::<Loop>(ir) {
-            return is_silent && !looping.shape(ir).names_terminator(self.schema(ir));
+            return is_undescribed && !looping.shape(ir).names_terminator(self.schema(ir));
         }
         match parent.interface::<RegionBranch>(ir) {
             Some(branch) => branch.exit_operands(ir, self).is_none(),
-            None => is_silent && !self.has_flag(ir, Flags::RETURN_LIKE),
+            None => is_undescribed && !self.has_flag(ir, Flags::RETURN_LIKE),
         }
     }
 
-    /// An op inside it that may end it or start its next iteration, with values that its interfaces do not show.
+    /// Returns a nested op that may end this op or start its next iteration, with values that this
+    /// op's interfaces do not show.
     ///
-    /// A conditional is never the target of such an op, though one may pass through it.
+    /// A conditional is never the target of such an exit, though an exit may pass through it.
     pub fn early_exit(self, ir: &Ir) -> Option<Op> {
         if !ir.may_hold_exit() || self.interface::<Conditional>(ir).is_some() {
             return None;
@@ -113,7 +119,8 @@ impl Op {
             .find(|inner| inner.may_leave_region(ir))
     }
 
-    /// Whether one of its own blocks ends with an op that [may leave its region](Self::may_leave_region).
+    /// Whether one of the op's own blocks ends with an op that [may leave its
+    /// region](Self::may_leave_region).
     pub fn has_stray_terminator(self, ir: &Ir) -> bool {
         let blocks = self.regions(ir).flat_map(|region| region.blocks(ir));
         self.schema(ir).takes_any_terminator()
@@ -122,17 +129,19 @@ impl Op {
                 .any(|terminator| terminator.may_leave_region(ir))
     }
 
-    /// Whether all threads may have to meet at the same copy of it, as at a GPU barrier. This does not look into what a call runs.
+    /// Whether all threads may have to meet at the same copy of the op, as at a GPU barrier. This
+    /// does not look into the callee of a call.
     pub fn is_convergent(self, ir: &Ir) -> bool {
         let is_plain_terminator = self.is_registered(ir) && self.has_flag(ir, Flags::TERMINATOR);
-        ir.is_silent(self.schema(ir)) && !is_plain_terminator
+        ir.is_undescribed(self.schema(ir)) && !is_plain_terminator
     }
 }
 
 impl Region {
-    /// Whether a loop or a conditional may be put directly into it, and still be lowered to branches.
+    /// Whether a loop or a conditional may be put directly into the region, and still be lowered to
+    /// branches.
     ///
-    /// A plain scope that must stay one block, as `memref.alloca_scope` must, takes none.
+    /// This is false for a plain scope that must stay one block, such as `memref.alloca_scope`.
     pub fn takes_control_flow(self, ir: &Ir) -> bool {
         self.parent(ir).is_none_or(|holder| {
             let is_choice =

@@ -1,4 +1,4 @@
-//! A counter as transformations read it, whatever form its loop keeps it in.
+//! A loop's induction variable and its range, in one form for all kinds of loop.
 
 use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive};
@@ -13,7 +13,7 @@ use crate::{Attr, Ir, Term, Type, Value};
 pub struct AffineValue {
     /// The map.
     pub map: AffineMap<'static>,
-    /// Its dimensions, then its symbols.
+    /// The map's dimensions, then its symbols.
     pub operands: SmallVec<[Value; 4]>,
 }
 
@@ -22,7 +22,7 @@ pub struct AffineValue {
 pub enum Bound {
     /// A value or a constant.
     Term(Term),
-    /// The greatest result of a map for a start, and the least for a bound.
+    /// The results of a map. A start is their maximum, and a bound is their minimum.
     Affine(AffineValue),
 }
 
@@ -33,46 +33,45 @@ impl<T: Into<Term>> From<T> for Bound {
 }
 
 impl Bound {
-    /// The one value or constant that it is, if it is that simple.
+    /// Returns the bound as a single value or constant, if it is that simple.
     pub fn as_term(&self) -> Option<Term> {
-        let Self::Affine(AffineValue { map, operands }) = self else {
-            return if let Self::Term(term) = self {
-                Some(*term)
-            } else {
-                None
-            };
+        let AffineValue { map, operands } = match self {
+            Self::Term(term) => return Some(*term),
+            Self::Affine(affine) => affine,
         };
-        let [only] = map.results else { return None };
-        map.input_position(only.kind())
-            .map(|input| operands[input].into())
-            .or(only.as_constant().map(Term::index))
+        let [result] = map.results else { return None };
+        match map.input_position(result.kind()) {
+            Some(position) => Some(operands[position].into()),
+            None => result.as_constant().map(Term::index),
+        }
     }
 }
 
 /// The counters of a loop, outermost first.
 pub type Dimensions = SmallVec<[Dimension; 1]>;
 
-/// One counter of a loop, as it is read. [`Counter`](super::Counter) says what it may and may not do.
+/// One counter (induction variable) of a loop, with its range. It follows the rules of
+/// [`Counter`](super::Counter).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Dimension {
-    /// The argument that holds it. A loop that only repeats has none.
+    /// The argument that holds the counter. A loop that only repeats has none.
     pub variable: Option<Value>,
-    /// Its type.
+    /// The counter's type.
     pub ty: Type,
-    /// Its first value.
+    /// The counter's first value.
     pub start: Bound,
-    /// What it is compared with.
+    /// The limit with which the counter is compared.
     pub bound: Bound,
-    /// What is added to it or subtracted from it.
+    /// The amount that each iteration adds to the counter, or subtracts from it.
     pub step: Term,
     /// Whether the step is subtracted.
     pub is_subtracted: bool,
-    /// How it compares with the bound while the loop runs.
+    /// The comparison between the counter and the bound that holds while the loop runs.
     pub runs_while: Predicate,
 }
 
 impl Dimension {
-    /// The usual counter: signed, going up, and stopping short of its bound.
+    /// Returns the usual counter, which is signed, goes up, and stops short of its bound.
     pub fn ascending(
         variable: impl Into<Option<Value>>,
         ty: Type,
@@ -95,12 +94,12 @@ impl Dimension {
         }
     }
 
-    /// How it is compared.
+    /// Returns the signedness with which the counter is compared.
     pub fn sign(&self) -> Sign {
         self.runs_while.sign()
     }
 
-    /// Whether it goes up.
+    /// Whether the counter goes up.
     pub fn is_ascending(&self) -> bool {
         self.runs_while.strict() == Predicate::less(self.sign())
     }
@@ -110,7 +109,7 @@ impl Dimension {
         self.runs_while != self.runs_while.strict()
     }
 
-    /// The operation that picks whichever of two values the counter meets first.
+    /// Returns the operation that picks whichever of two values the counter meets first.
     pub fn earlier(&self) -> IntOp {
         if self.is_ascending() {
             IntOp::Min(self.sign())
@@ -119,7 +118,7 @@ impl Dimension {
         }
     }
 
-    /// The operation that picks whichever of two values the counter meets last.
+    /// Returns the operation that picks whichever of two values the counter meets last.
     pub fn later(&self) -> IntOp {
         if self.is_ascending() {
             IntOp::Max(self.sign())
@@ -128,7 +127,7 @@ impl Dimension {
         }
     }
 
-    /// The operation that moves a value the way the counter goes.
+    /// Returns the operation that moves a value the way the counter goes.
     pub fn forward(&self) -> IntOp {
         if self.is_ascending() {
             IntOp::Add
@@ -137,7 +136,7 @@ impl Dimension {
         }
     }
 
-    /// The operation that moves a value against the way the counter goes.
+    /// Returns the operation that moves a value against the way the counter goes.
     pub fn backward(&self) -> IntOp {
         if self.is_ascending() {
             IntOp::Sub
@@ -152,11 +151,12 @@ impl Dimension {
         self.is_ascending() == self.is_subtracted
     }
 
-    /// The number of iterations, if constants decide it and it is the same at every width of `index`.
+    /// Returns the trip count, if constants decide it and it is the same at every width of `index`.
     pub fn trip_count(&self, ir: &Ir) -> Option<u64> {
         self.trip_count_given(ir, &|value| value.constant(ir))
     }
 
+    /// Returns the trip count, where `known` gives the values that are constant.
     pub(super) fn trip_count_given(
         &self,
         ir: &Ir,
@@ -183,6 +183,7 @@ impl Dimension {
         })
     }
 
+    /// Returns the trip count for constant ends. A zero-trip loop needs no known step.
     fn count_between(&self, start: &Int, bound: &Int, step: Option<Int>) -> Option<u64> {
         if !self.runs_while.holds(start, bound) {
             return Some(0);

@@ -1,13 +1,13 @@
-//! The three things that can make it matter where an op runs: what it does to memory, whether it may be
-//! undefined, and whether it may not end.
+//! The three facts that limit where an op may run: its memory effects, whether it may be undefined,
+//! and whether it may fail to terminate.
 
 use smallvec::SmallVec;
 
-use super::{Computation, Loop, LoopLike};
+use super::{Computation, Loop, LoopLike, RegionBranch};
 use crate::schema::Flags;
-use crate::{Ir, Op, Value, interface};
+use crate::{Ir, Op, Region, Value, interface};
 
-/// A way to affect the world.
+/// A kind of side effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum EffectKind {
     /// Reads memory.
@@ -22,26 +22,27 @@ pub enum EffectKind {
     Abort,
 }
 
-/// One thing that an op does.
+/// One side effect of an op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Effect {
-    /// What it does.
+    /// The kind of effect.
     pub kind: EffectKind,
-    /// The memref that it does that to. `None` stands for any memory.
+    /// The memref that is affected. `None` stands for any memory.
     pub target: Option<Value>,
 }
 
-/// All that an op does.
+/// All the side effects of an op.
 pub type Effects = SmallVec<[Effect; 2]>;
 
-/// Effects that `#[reads]`, `#[writes]`, `#[allocates]` and `#[frees]` cannot express.
+/// An op with effects that `#[reads]`, `#[writes]`, `#[allocates]` and `#[frees]` cannot express.
 #[interface(MemoryEffects)]
 pub trait MemoryEffectOpInterface {
-    /// Everything that the op itself does. By implementing this, it also promises to end.
+    /// Returns all effects of the op itself. An op that implements this also promises to terminate.
     fn memory_effects(self, ir: &Ir) -> Effects;
 }
 
-/// For an op that is undefined on some inputs, and can sometimes tell that it will not get those.
+/// An op that is undefined on some inputs, and can sometimes prove that it will not get those
+/// inputs.
 #[interface(Speculatable)]
 pub trait ConditionallySpeculatable {
     /// Whether the op is defined whatever its operands turn out to be, poison included.
@@ -49,45 +50,52 @@ pub trait ConditionallySpeculatable {
 }
 
 impl Op {
-    /// What the op does, apart from the ops inside it. `None` means that it may do anything.
+    /// Returns the op's effects, without those of the ops inside it. `None` means that the op may
+    /// do anything.
     pub fn own_effects(self, ir: &Ir) -> Option<Effects> {
+        let flags = self.schema(ir).flags;
+        if flags.contains(Flags::FIELD_EFFECTS) {
+            return Some(self.field_effects(ir));
+        }
+        if flags.contains(Flags::NO_MEMORY_EFFECT) {
+            return Some(Effects::new());
+        }
+        if flags.contains(Flags::SYNCHRONIZES) {
+            return None;
+        }
+        if let Some(op) = self.interface::<MemoryEffects>(ir) {
+            return Some(op.memory_effects(ir));
+        }
+        if flags.contains(Flags::RECURSIVE_EFFECTS) {
+            return Some(Effects::new());
+        }
+        None
+    }
+
+    /// Returns the effects that the op's fields declare, and those of synchronizing if it does.
+    fn field_effects(self, ir: &Ir) -> Effects {
         let schema = self.schema(ir);
-        if schema.flags.contains(Flags::FIELD_EFFECTS) {
-            let mut effects = Effects::new();
-            for slot in schema.slots() {
-                for &kind in schema.slot(slot).effects {
-                    schema.slot_values(ir, self, slot).for_each(|value| {
-                        effects.push(Effect {
-                            kind,
-                            target: Some(value),
-                        })
+        let mut effects = Effects::new();
+        for slot in schema.slots() {
+            for &kind in schema.slot(slot).effects {
+                for value in schema.slot_values(ir, self, slot) {
+                    effects.push(Effect {
+                        kind,
+                        target: Some(value),
                     });
                 }
             }
-            if schema.flags.contains(Flags::SYNCHRONIZES) {
-                effects.extend(
-                    [EffectKind::Read, EffectKind::Write].map(|kind| Effect { kind, target: None }),
-                );
+        }
+        if schema.flags.contains(Flags::SYNCHRONIZES) {
+            for kind in [EffectKind::Read, EffectKind::Write] {
+                effects.push(Effect { kind, target: None });
             }
-            return Some(effects);
         }
-        if schema.flags.contains(Flags::NO_MEMORY_EFFECT) {
-            return Some(Effects::new());
-        } else if schema.flags.contains(Flags::SYNCHRONIZES) {
-            return None;
-        }
-        let declared = self
-            .interface::<MemoryEffects>(ir)
-            .map(|op| op.memory_effects(ir));
-        declared.or_else(|| {
-            schema
-                .flags
-                .contains(Flags::RECURSIVE_EFFECTS)
-                .then(Effects::new)
-        })
+        effects
     }
 
-    /// What the op does, with the ops inside it. `None` means that it may do anything.
+    /// Returns the op's effects, including those of the ops inside it. `None` means that the op may
+    /// do anything.
     pub fn effects(self, ir: &Ir) -> Option<Effects> {
         let mut all = Effects::new();
         let mut walk = self.walk(ir);
@@ -103,33 +111,32 @@ impl Op {
     /// Whether the op itself is undefined on some values of its operands.
     #[inline]
     pub fn may_be_undefined(self, ir: &Ir) -> bool {
-        !self.has_flag(ir, Flags::NEVER_UNDEFINED)
-            && match self.interface::<Speculatable>(ir) {
-                Some(op) => !op.is_always_defined(ir),
-                None => self
-                    .interface::<Computation>(ir)
-                    .is_none_or(|op| op.expression(ir).may_be_undefined(ir)),
-            }
-    }
-
-    /// Whether control may never get past the op, even if it gets past each op inside it.
-    pub fn may_not_end(self, ir: &Ir) -> bool {
-        match self.interface::<Loop>(ir) {
-            Some(looping) => !looping.is_sure_to_end(ir),
-            None => {
-                self.own_effects(ir).is_none()
-                    || self
-                        .regions(ir)
-                        .any(|region| region.blocks(ir).nth(1).is_some())
-                    || self.has_stray_terminator(ir)
-                    || self
-                        .interface::<super::RegionBranch>(ir)
-                        .is_some_and(|branch| branch.has_loop(ir))
-            }
+        if self.has_flag(ir, Flags::NEVER_UNDEFINED) {
+            return false;
         }
+        if let Some(op) = self.interface::<Speculatable>(ir) {
+            return !op.is_always_defined(ir);
+        }
+        self.interface::<Computation>(ir)
+            .is_none_or(|op| op.expression(ir).may_be_undefined(ir))
     }
 
-    /// Whether the op holds no regions, and may be run anywhere that its operands exist, or not at all.
+    /// Whether the op may fail to terminate, even if each op inside it terminates.
+    pub fn may_not_end(self, ir: &Ir) -> bool {
+        if let Some(looping) = self.interface::<Loop>(ir) {
+            return !looping.is_sure_to_end(ir);
+        }
+        let has_several_blocks = |region: Region| region.blocks(ir).nth(1).is_some();
+        self.own_effects(ir).is_none()
+            || self.regions(ir).any(has_several_blocks)
+            || self.has_stray_terminator(ir)
+            || self
+                .interface::<RegionBranch>(ir)
+                .is_some_and(|branch| branch.has_loop(ir))
+    }
+
+    /// Whether the op has no regions, and may be run wherever its operands are available, or not at
+    /// all.
     #[inline]
     pub fn is_speculatable(self, ir: &Ir) -> bool {
         self.has_flag(ir, Flags::NO_MEMORY_EFFECT)

@@ -1,13 +1,14 @@
 //! Ops that compute numbers from numbers.
 //!
-//! Saying what it computes is all that such an op does to be folded, run, bounded and reasoned about.
+//! Such an op only has to say what it computes. Folding, interpreting, range analysis and other
+//! reasoning follow from that.
 
-use crate::affine::{AffineMap, AffineOp};
+use crate::affine::{AffineMap, AffineOp, ExprKind};
 use crate::attr::Number;
 use crate::number::{Assumptions, Fault, Int, IntOp, Predicate, Sign};
 use crate::{Ir, Type, Value, interface};
 
-/// What an op computes. On vectors and tensors, it does so for each element.
+/// The computation that an op performs. On vectors and tensors, it applies to each element.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Expression {
     /// `left op right`.
@@ -25,25 +26,34 @@ pub enum Expression {
 /// An op whose only result is an [`Expression`] of its operands.
 #[interface(Computation)]
 pub trait ExpressionOpInterface {
-    /// What it computes.
+    /// Returns the expression that the op computes.
     fn expression(self, ir: &Ir) -> Expression;
 }
 
-/// An op on numbers that no [`Expression`] describes. It can be folded and run, but not reasoned about.
+/// An op on numbers that no [`Expression`] describes. It can be folded and run, but not reasoned
+/// about.
 #[interface(Numeric)]
 pub trait NumericOpInterface {
-    /// The result at `position`, for operands that are single numbers.
+    /// Computes the result at `position`, for operands that are single numbers.
+    ///
+    /// # Errors
+    ///
+    /// If the result is poison, is undefined, or cannot be computed for this type.
     fn compute(self, ir: &Ir, operands: &[Number], position: usize) -> Result<Number, Fault>;
 
-    /// Whether every implementation gives the same bits, so that folding cannot change what a program does.
+    /// Whether every implementation gives the same bits, so that folding cannot change what a
+    /// program does.
     fn is_reproducible(self) -> bool {
         true
     }
 }
 
 impl Expression {
-    /// Its value as a `ty`, where an `index` has `index_bits` and `operand` gives the integers that it takes. There is none
-    /// if an operand is not known, if the result is poison or undefined, or if it is a map.
+    /// Evaluates the expression to a value of type `ty`, where an `index` has `index_bits` bits and
+    /// `operand` gives the value of each operand.
+    ///
+    /// Returns `None` if an operand is not known, if the result is poison or undefined, or if the
+    /// expression is an affine map.
     pub fn evaluate(
         self,
         ir: &Ir,
@@ -59,11 +69,10 @@ impl Expression {
             Self::Compare(predicate, left, right) => {
                 Some(Int::from_bool(predicate.holds(&read(left)?, &read(right)?)))
             }
-            Self::Select(condition, first, second) => read(if read(condition)?.is_zero() {
-                second
-            } else {
-                first
-            }),
+            Self::Select(condition, first, second) => {
+                let is_true = !read(condition)?.is_zero();
+                read(if is_true { first } else { second })
+            }
             Self::Cast(value, sign, _) => {
                 Some(read(value)?.resize(ty.width_given(index_bits)?, sign))
             }
@@ -71,7 +80,7 @@ impl Expression {
         }
     }
 
-    /// Whether it divides by something that is not known to be safe.
+    /// Whether the expression has a divisor that is not known to be safe.
     pub fn may_be_undefined(self, ir: &Ir) -> bool {
         match self {
             Self::Binary(op, _, divisor, _) => op.division_sign().is_some_and(|sign| {
@@ -79,7 +88,7 @@ impl Expression {
                     return true;
                 };
                 let narrowest = constant.on_target(divisor.ty(ir), ir.index_width().least());
-                narrowest.is_zero() || sign == Sign::Signed && narrowest.to_i64() == Some(-1)
+                narrowest.is_zero() || (sign == Sign::Signed && narrowest.to_i64() == Some(-1))
             }),
             Self::Affine(map, _) => map.may_be_undefined(),
             _ => false,
@@ -87,37 +96,42 @@ impl Expression {
     }
 }
 
+/// The facts about an affine subexpression that decide whether a division is defined.
+#[derive(Clone, Copy)]
+struct DivisionFacts {
+    /// Whether every division inside the subexpression is defined.
+    is_defined: bool,
+    /// Whether the subexpression is a constant that is positive at every width of `index`.
+    is_positive_constant: bool,
+}
+
 impl AffineMap<'_> {
-    /// Whether it divides by anything but a constant that is positive at every width of `index`.
+    /// Whether the map divides by anything but a constant that is positive at every width of
+    /// `index`.
     pub fn may_be_undefined(&self) -> bool {
-        // Each subexpression gives whether it is safe, and whether it is a positive constant.
-        let leaf = |kind| {
-            (
-                true,
-                matches!(kind, crate::affine::ExprKind::Constant(1..=0x7fff_ffff)),
-            )
+        const MAX_PORTABLE_CONSTANT: i64 = i32::MAX as i64;
+        let mut leaf = |kind| DivisionFacts {
+            is_defined: true,
+            is_positive_constant: matches!(kind, ExprKind::Constant(1..=MAX_PORTABLE_CONSTANT)),
         };
-        let binary = |op, (left, _), (right, is_positive)| {
-            (
-                left && right && (is_positive || matches!(op, AffineOp::Add | AffineOp::Mul)),
-                false,
-            )
+        let mut binary = |op, left: DivisionFacts, right: DivisionFacts| {
+            let is_safe = right.is_positive_constant || matches!(op, AffineOp::Add | AffineOp::Mul);
+            DivisionFacts {
+                is_defined: left.is_defined && right.is_defined && is_safe,
+                is_positive_constant: false,
+            }
         };
-        !self
-            .results
+        self.results
             .iter()
-            .all(|result| result.fold(&mut { leaf }, &mut { binary }).0)
+            .any(|result| !result.fold(&mut leaf, &mut binary).is_defined)
     }
 }
 
 impl Value {
-    /// What it is, if an op that says so computes it.
+    /// Returns the expression that defines the value, if its defining op is a [`Computation`].
     #[inline]
     pub fn expression(self, ir: &Ir) -> Option<Expression> {
-        Some(
-            self.defining_op(ir)?
-                .interface::<Computation>(ir)?
-                .expression(ir),
-        )
+        let computation = self.defining_op(ir)?.interface::<Computation>(ir)?;
+        Some(computation.expression(ir))
     }
 }

@@ -9,12 +9,17 @@ use crate::{Ir, OpState, Result, SymbolScope, Value, interface};
 #[interface(CustomSyntax)]
 pub trait Syntax {
     /// Reads what follows the op's name into `state`.
+    ///
+    /// # Errors
+    ///
+    /// If the text is not in the op's syntax.
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()>;
 
     /// Prints what follows the op's name. The op is known to verify.
     fn print(self, ir: &Ir, printer: &mut Printer<'_>);
 
-    /// Whether the syntax can say all that this op holds. If not, the op is printed in generic form.
+    /// Whether the syntax can express everything in this op. If not, the op is printed in generic
+    /// form.
     fn fits_syntax(self, _ir: &Ir) -> bool {
         true
     }
@@ -24,17 +29,30 @@ pub trait Syntax {
 #[interface(Verifiable)]
 pub trait Verify {
     /// Checks the op. Its fields and traits have been checked, and the ops inside it have not.
+    ///
+    /// # Errors
+    ///
+    /// If the op breaks one of its rules.
     fn verify(self, _ir: &Ir) -> Result<()> {
         Ok(())
     }
 
     /// Checks an op that has regions again, after the ops inside it.
+    ///
+    /// # Errors
+    ///
+    /// If the op's contents break one of its rules.
     fn verify_regions(self, _ir: &Ir) -> Result<()> {
         Ok(())
     }
 
-    /// Checks rules that came after text which breaks them was printed. That text must still open, so
-    /// [`Ir::verify_with_warnings`] turns the error into a warning. The op has passed all other checks.
+    /// Checks rules that were added after a release had printed text that breaks them. Such text
+    /// must still open, so [`Ir::verify_with_warnings`] turns the error into a warning. The op has
+    /// passed all other checks.
+    ///
+    /// # Errors
+    ///
+    /// If the op breaks one of those rules.
     fn verify_strictly(self, _ir: &Ir) -> Result<()> {
         Ok(())
     }
@@ -43,11 +61,16 @@ pub trait Verify {
 /// Rules about the symbols that an op refers to.
 #[interface(SymbolUser)]
 pub trait VerifySymbolUses {
-    /// Checks the op against the nearest table, all of whose ops have been checked.
+    /// Checks the op against the nearest symbol table, all of whose ops have been checked.
+    ///
+    /// # Errors
+    ///
+    /// If a symbol is not defined, or does not suit its use.
     fn verify_symbol_uses(self, ir: &Ir, scope: SymbolScope<'_>) -> Result<()>;
 }
 
-/// Takes a result and the name for it. Results that follow without a name share that one, as `%name#1`.
+/// A callback that gives a result its name. Results that follow without a name share that name, as
+/// in `%name#1`.
 pub type ResultNamer<'a> = dyn FnMut(Value, fmt::Arguments<'_>) + 'a;
 
 /// Names for results in printed text, such as `%c0` or `%alloc`.

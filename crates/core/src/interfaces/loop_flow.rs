@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{Attr, Ir, Op, Region, Value, Values};
 
-/// A loop with its shape, which is then computed only once for all the loop's edges.
+/// A loop with its shape, so that the shape is computed only once for all the loop's edges.
 pub(super) struct LoopFlow {
     pub op: Op,
     pub shape: LoopShape,
@@ -42,10 +42,8 @@ impl ControlFlow for LoopFlow {
                 let Some(position) = stages.iter().position(|stage| stage.region == region) else {
                     return smallvec![BranchPoint::Parent];
                 };
-                (
-                    (position + 1) % stages.len(),
-                    position == self.shape.leaving_stage(ir),
-                )
+                let next = (position + 1) % stages.len();
+                (next, position == self.shape.leaving_stage(ir))
             }
         };
         let both = [
@@ -85,8 +83,10 @@ impl<T: LoopLikeOpInterface> RegionBranchOpInterface for T {
 
     fn entry_successors(self, ir: &Ir, constants: &[Option<Attr>]) -> BranchPoints {
         let flow = LoopFlow::of(ir, self);
+        if flow.shape.is_tested_at_bottom {
+            return flow.successors(ir, BranchPoint::Parent);
+        }
         match trip_count(ir, self, constants) {
-            _ if flow.shape.is_tested_at_bottom => flow.successors(ir, BranchPoint::Parent),
             None => flow.successors(ir, BranchPoint::Parent),
             Some(0) => smallvec![BranchPoint::Parent],
             Some(_) => smallvec![BranchPoint::Region(flow.shape.stages[0].region)],

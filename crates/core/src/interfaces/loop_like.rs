@@ -1,4 +1,4 @@
-//! What the author of a loop op says about it.
+//! The interfaces that the author of a loop op implements.
 //!
 //! Most loops write [`shape`](LoopLikeOpInterface::shape) and nothing else. A loop whose bounds are
 //! not single operands also describes its counters, and may say how to change them. Everything
@@ -58,8 +58,8 @@ pub trait LoopLikeOpInterface {
 
     /// Returns the loop's induction variables with their ranges, outermost first.
     ///
-    /// Override this only if the shape's control is [`Described`](super::Control::Described).
-    /// A conditional loop has none, and neither has a loop whose counter is of a dialect's own type.
+    /// Override this only if the shape's control is [`Described`](super::Control::Described). A
+    /// conditional loop has none, and neither has a loop whose counter is of a dialect's own type.
     fn dimensions(self, ir: &Ir) -> Dimensions {
         self.shape(ir).dimensions(ir, *self)
     }

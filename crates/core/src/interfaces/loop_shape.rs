@@ -7,7 +7,7 @@
 //!             ▲───────────────────────┘        a conditional one after the stage that tests
 //! ```
 //!
-//! Whatever is flowing where the loop is left becomes its results.
+//! The values that are flowing at the point where the loop is left become its results.
 
 use smallvec::SmallVec;
 
@@ -24,7 +24,7 @@ use crate::{
 pub struct LoopShape {
     /// The loop's regions, in the order in which one iteration runs them. Each is one block.
     pub stages: SmallVec<[Stage; 2]>,
-    /// What decides whether there is another iteration.
+    /// The rule that decides whether there is another iteration.
     pub control: Control,
     /// The operands that hold the initial values of the loop-carried values.
     pub inits: Option<OperandField>,
@@ -34,7 +34,8 @@ pub struct LoopShape {
     pub is_parallel: bool,
     /// Whether a counted loop runs once before it first tests its counter.
     pub is_tested_at_bottom: bool,
-    /// Whether each stage may take other values than the rest. Otherwise a carried value is dropped from all at once.
+    /// Whether the stages may differ in the values that they take. Otherwise a loop-carried value
+    /// is dropped from all stages at once.
     pub has_independent_stages: bool,
 }
 
@@ -49,20 +50,22 @@ pub struct Stage {
     pub passed: Option<OperandField>,
 }
 
-/// What decides whether a loop runs again.
+/// The rule that decides whether a loop runs again.
 #[derive(Clone, Copy, Debug)]
 pub enum Control {
     /// A counter whose bounds are operands.
     Counted(Counter),
     /// An operand that holds a number of iterations, read as signed.
     Repeated(OperandField),
-    /// Counters that the op describes itself, in [`dimensions`](super::LoopLikeOpInterface::dimensions).
+    /// Counters that the op describes itself, in
+    /// [`dimensions`](super::LoopLikeOpInterface::dimensions).
     Described,
     /// A condition that one of the stages computes.
     Conditional(Exit),
 }
 
-/// An induction variable that goes from `start` by `step` for as long as `counter runs_while bound`.
+/// An induction variable that goes from `start` by `step` for as long as
+/// `counter runs_while bound`.
 ///
 /// The counter never wraps: a step past the limit of its type is undefined, or ends the loop.
 #[derive(Clone, Copy, Debug)]
@@ -176,7 +179,7 @@ impl Stage {
 }
 
 impl LoopShape {
-    /// A loop that carries nothing yet, whose first stage is `region`.
+    /// Returns the shape of a loop whose first stage is `region`, and that carries nothing yet.
     #[inline]
     pub fn new(region: Region, control: Control) -> Self {
         let first = Stage {
@@ -195,24 +198,26 @@ impl LoopShape {
         }
     }
 
-    /// A loop that runs `body` for each value of `counter`.
+    /// Returns the shape of a loop that runs `body` for each value of `counter`.
     #[inline]
     pub fn counted(body: Region, counter: Counter) -> Self {
         Self::new(body, Control::Counted(counter))
     }
 
-    /// A loop that runs `body` `count` times, or never if that is negative. It counts as going from 0.
+    /// Returns the shape of a loop that runs `body` `count` times, or never if `count` is negative.
+    /// Its implicit counter starts at 0.
     pub fn repeated(body: Region, count: OperandField) -> Self {
         Self::new(body, Control::Repeated(count))
     }
 
-    /// A loop that starts with `first`, and is left by the stage whose terminator has the operand of `exit`.
+    /// Returns the shape of a loop that starts with `first`, and is left by the stage whose
+    /// terminator has the operand of `exit`.
     pub fn conditional(first: Region, exit: Exit) -> Self {
         Self::new(first, Control::Conditional(exit))
     }
 
-    /// Says where the carried values are: the op's operands, the first stage's arguments, the operands of
-    /// that stage's terminator, and the op's results.
+    /// Says where the carried values are: the op's operands, the first stage's arguments, the
+    /// operands of that stage's terminator, and the op's results.
     #[inline]
     #[must_use]
     pub fn carrying(
@@ -231,7 +236,7 @@ impl LoopShape {
         }
     }
 
-    /// Adds a stage, which takes what the one before it passes.
+    /// Adds a stage, which receives the values that the previous stage passes on.
     #[must_use]
     pub fn then(mut self, region: Region, state: ArgumentField, passed: OperandField) -> Self {
         self.stages.push(Stage {
@@ -251,7 +256,8 @@ impl LoopShape {
         }
     }
 
-    /// Says that the iterations may run in any order, and where the op takes and gives what it accumulates.
+    /// Says that the iterations may run in any order, and which operands and results hold the
+    /// initial and final values of the reductions.
     #[must_use]
     pub fn parallel(self, inits: Option<OperandField>, finals: ResultField) -> Self {
         Self {
@@ -307,16 +313,19 @@ impl LoopShape {
 
     /// Whether the shape names ops of this kind as passing values on, or as testing the exit.
     pub(super) fn names_terminator(&self, schema: &Schema) -> bool {
-        let is_test = matches!(self.control, Control::Conditional(exit) if exit.condition().schema() == schema);
-        is_test
-            || self
-                .stages
-                .iter()
-                .filter_map(|stage| stage.passed)
-                .any(|passed| passed.schema() == schema)
+        if let Control::Conditional(exit) = self.control
+            && exit.condition().schema() == schema
+        {
+            return true;
+        }
+        self.stages
+            .iter()
+            .filter_map(|stage| stage.passed)
+            .any(|passed| passed.schema() == schema)
     }
 
-    /// Returns the position of the stage whose passed values become the results, once the loop has run.
+    /// Returns the position of the stage whose passed values become the results, once the loop has
+    /// run.
     pub fn leaving_stage(&self, ir: &Ir) -> usize {
         self.exit(ir)
             .map_or(self.stages.len() - 1, |(stage, _)| stage)
@@ -348,13 +357,8 @@ impl LoopShape {
                     return Dimensions::new();
                 }
                 let start = Term::integer(ty, 0);
-                Some(Dimension::ascending(
-                    None,
-                    ty,
-                    start,
-                    count,
-                    Term::integer(ty, 1),
-                ))
+                let step = Term::integer(ty, 1);
+                Some(Dimension::ascending(None, ty, start, count, step))
             }
             Control::Described | Control::Conditional(_) => None,
         };

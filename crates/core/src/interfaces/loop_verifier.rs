@@ -24,7 +24,7 @@ pub(super) fn verify_shape(ir: &Ir, op: Op, shape: &LoopShape) -> Result<()> {
     Ok(())
 }
 
-/// Finds mistakes of the dialect's author, which do not depend on what the op holds.
+/// Finds mistakes by the dialect's author, which do not depend on the contents of the op.
 fn check_shape_itself(ir: &Ir, op: Op, shape: &LoopShape) -> Result<(), String> {
     let check_is_own = |field: Option<OperandField>| match field {
         Some(field) if field.schema() != op.schema(ir) => Err(format!(

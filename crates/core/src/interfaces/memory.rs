@@ -1,4 +1,4 @@
-//! Which memory an op reaches.
+//! Interfaces that say which memory an op reaches.
 
 use crate::affine::AffineMap;
 use crate::{Arithmetic, Builder, Ir, Name, Term, Value, Values, interface};
@@ -8,16 +8,16 @@ use crate::{Arithmetic, Builder, Ir, Name, Term, Value, Values, interface};
 pub struct Access<'a> {
     /// The memref.
     pub memref: Value,
-    /// What turns the operands into indices. Without it, they are the indices.
+    /// The map from the operands to the indices. Without a map, the operands are the indices.
     pub map: Option<AffineMap<'static>>,
     /// The indices, or the operands of the map.
     pub operands: Values<'a>,
-    /// What a store writes. A load has its value as its only result.
+    /// The value that a store writes. A load has `None`, and its only result is the loaded value.
     pub stored: Option<Value>,
 }
 
 impl Access<'_> {
-    /// Whether both name their element in the same way.
+    /// Whether both accesses have the same memref, map and operands.
     pub fn is_same_place(&self, other: &Access<'_>) -> bool {
         self.memref == other.memref
             && self.map == other.map
@@ -28,10 +28,11 @@ impl Access<'_> {
 /// An op that does nothing but read or write one element.
 #[interface(MemoryAccess)]
 pub trait MemoryAccessOpInterface {
-    /// The element, and what is written to it.
+    /// Returns the element that is accessed, with the value that a store writes to it.
     fn access(self, ir: &Ir) -> Access<'_>;
 
-    /// The number of bytes that the address is promised to be a multiple of. By default it is the element's own size.
+    /// Returns the promised alignment of the address in bytes. `None` stands for the element's own
+    /// size.
     fn alignment(self, _ir: &Ir) -> Option<u64> {
         None
     }
@@ -46,25 +47,27 @@ pub trait MemoryAccessOpInterface {
 /// How the elements of a view relate to those of its source.
 #[derive(Clone, Debug)]
 pub enum ViewKind {
-    /// They are the same, under the same indices.
+    /// The view has the source's elements, under the same indices.
     Same,
-    /// The same, and no other result of this op shares any.
+    /// Like [`Self::Same`], and no other result of the op shares any of the elements.
     Distinct,
-    /// For each dimension of the source: where the view starts, and which of its indices steps there by how much.
+    /// The view is a strided window. Each dimension of the source has the offset at which the view
+    /// starts and, if one of the view's dimensions steps along it, that dimension and its stride.
     Window(Vec<(Term, Option<(usize, Term)>)>),
-    /// They are some of the source's.
+    /// The view has some of the source's elements.
     Within,
-    /// They may be anywhere in the source's buffer.
+    /// The view's elements may be anywhere in the source's buffer.
     Buffer,
 }
 
 /// An op whose memref results point into the memory of its operands.
 #[interface(ViewLike)]
 pub trait ViewLikeOpInterface {
-    /// The source of the result at `position`, and how the two relate.
+    /// Returns the source of the result at `position`, and how the two relate.
     fn view(self, ir: &Ir, position: usize) -> (Value, ViewKind);
 
-    /// Whether it may give poison although no operand is poison, as a cast to a shape that its source lacks does.
+    /// Whether the op may give poison although no operand is poison, as a cast does if its source
+    /// lacks the target shape.
     fn may_give_poison(self, _ir: &Ir) -> bool {
         true
     }
@@ -73,22 +76,24 @@ pub trait ViewLikeOpInterface {
 /// An op whose result is the memory of a global.
 #[interface(GlobalAddress)]
 pub trait GlobalAddressOpInterface {
-    /// The global's name.
+    /// Returns the global's name.
     fn global_name(self, ir: &Ir) -> Name;
 }
 
 /// A symbol that stands for memory.
 #[interface(GlobalBuffer)]
 pub trait GlobalOpInterface {
-    /// Whether it is undefined to write to it.
+    /// Whether writing to the global is undefined.
     fn is_read_only(self, ir: &Ir) -> bool;
 }
 
-/// How to ask at run time where a memref lies. `memref` [provides](crate::Registry::provide) it.
+/// The service that finds the addresses of a memref at run time. `memref`
+/// [provides](crate::Registry::provide) it.
 #[derive(Clone, Copy)]
 pub struct AddressOps {
     /// Whether `extent` works for memrefs of this type.
     pub is_measurable: fn(crate::Type, crate::IndexWidth) -> bool,
-    /// The address of the first byte that a memref can reach, and one past the last.
+    /// Builds the address of the first byte that a memref can reach, and the address one past the
+    /// last.
     pub extent: fn(&mut Arithmetic<'_>, Value) -> [Term; 2],
 }

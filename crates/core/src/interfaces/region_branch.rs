@@ -13,7 +13,7 @@ use crate::diagnostic::counted;
 use crate::schema::Flags;
 use crate::{Attr, Diagnostic, Ir, Op, Region, Result, Type, Use, Values, interface};
 
-/// Where control can be: in one of the op's regions, or outside them.
+/// A point of control flow: in one of the op's regions, or outside them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BranchPoint {
     /// Before the op as a source, and after it as a target.
@@ -23,7 +23,8 @@ pub enum BranchPoint {
 }
 
 impl BranchPoint {
-    /// Where control is once `region` has been chosen: in it, or past the op if it has no block.
+    /// Returns the point that control reaches when `region` is chosen: the region, or the parent if
+    /// the region has no block.
     pub fn entering(ir: &Ir, region: Region) -> Self {
         if region.is_empty(ir) {
             Self::Parent
@@ -32,7 +33,7 @@ impl BranchPoint {
         }
     }
 
-    /// The successors of this point in an op that runs one of its regions, once.
+    /// Returns the successors of this point in an op that runs one of its regions, once.
     pub fn one_of(self, ir: &Ir, op: Op) -> BranchPoints {
         match self {
             Self::Parent => op
@@ -50,22 +51,22 @@ pub type BranchPoints = SmallVec<[BranchPoint; 2]>;
 /// How often a region runs each time its op does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct InvocationBounds {
-    /// At least this often.
+    /// The least number of runs.
     pub lower: u64,
-    /// At most this often, if there is a known limit.
+    /// The greatest number of runs, if a limit is known.
     pub upper: Option<u64>,
 }
 
-/// One way for control to move, with the values that move along.
+/// One transfer of control, with the values that it passes.
 #[derive(Clone, Debug)]
 pub struct Edge<'a> {
     /// The op itself, or the terminator of one of its regions.
     pub source: Op,
-    /// Which operands of `source` are passed.
+    /// The positions of the passed values among the operands of `source`.
     pub operands: Range<usize>,
     /// Where control goes.
     pub target: BranchPoint,
-    /// The arguments or results that take them.
+    /// The arguments or results that receive the passed values.
     pub inputs: Values<'a>,
 }
 
@@ -73,7 +74,7 @@ pub struct Edge<'a> {
 pub type Edges<'a> = SmallVec<[Edge<'a>; 4]>;
 
 impl Edge<'_> {
-    /// The operand that feeds the input at `position`.
+    /// Returns the operand that feeds the input at `position`.
     pub fn operand(&self, position: usize) -> Use {
         Use {
             op: self.source,
@@ -82,24 +83,25 @@ impl Edge<'_> {
     }
 }
 
-/// An op whose regions run in a way that can be followed. Every loop has this from its shape.
+/// An op that describes the control flow among its regions. Every loop gets this from its shape.
 #[interface(RegionBranch)]
 pub trait RegionBranchOpInterface {
-    /// Where control may go from `from`.
+    /// Returns the points to which control may go from `from`.
     fn successor_regions(self, ir: &Ir, from: BranchPoint) -> BranchPoints;
 
-    /// Where control may go first, given the operands that are known to be constant.
+    /// Returns the points to which control may go first, given the operands that are known to be
+    /// constant.
     fn entry_successors(self, ir: &Ir, _constants: &[Option<Attr>]) -> BranchPoints {
         self.successor_regions(ir, BranchPoint::Parent)
     }
 
-    /// Which of the op's operands go to its entry successors.
+    /// Returns the positions of the operands that the op passes to its entry successors.
     fn entry_operands(self, _ir: &Ir) -> Range<usize> {
         0..0
     }
 
-    /// Which operands of a terminator go on, if it leaves its region. By default, all those of a
-    /// [`ReturnLike`](crate::traits::ReturnLike).
+    /// Returns the positions of the operands that `terminator` passes on, if it leaves its region.
+    /// By default, a [`ReturnLike`](crate::traits::ReturnLike) op passes all its operands.
     fn exit_operands(self, ir: &Ir, terminator: Op) -> Option<Range<usize>> {
         if !terminator.has_flag(ir, Flags::RETURN_LIKE) {
             return None;
@@ -107,7 +109,8 @@ pub trait RegionBranchOpInterface {
         Some(0..terminator.operands(ir).len())
     }
 
-    /// The arguments of a region, or the results of the op, that take what is passed. By default, all.
+    /// Returns the arguments of a region, or the results of the op, that receive the passed values.
+    /// By default, all of them do.
     fn successor_inputs(self, ir: &Ir, to: BranchPoint) -> Values<'_> {
         match to {
             BranchPoint::Parent => self.results(ir),
@@ -115,7 +118,7 @@ pub trait RegionBranchOpInterface {
         }
     }
 
-    /// How often each region runs, given the operands that are known to be constant.
+    /// Returns how often each region runs, given the operands that are known to be constant.
     fn invocation_bounds(self, ir: &Ir, constants: &[Option<Attr>]) -> Vec<InvocationBounds> {
         bounds_from_graph(ir, *self, &self.entry_successors(ir, constants), &|from| {
             self.successor_regions(ir, from)
@@ -175,8 +178,8 @@ fn bounds_from_graph(
     op.regions(ir).map(bounds_of).collect()
 }
 
-/// The facts from which an op's edges are built. A loop answers from one look at its shape, and any
-/// other op through its interface.
+/// The facts from which an op's edges are built. A loop supplies them from one copy of its shape,
+/// and any other op through its interface.
 pub(super) trait ControlFlow {
     fn successors(&self, ir: &Ir, from: BranchPoint) -> BranchPoints;
     fn entry_operands(&self, ir: &Ir) -> Range<usize>;

@@ -1,80 +1,93 @@
-//! Ops that care where their operands come from.
+//! Ops that restrict how their operands may be defined.
 
 use hashbrown::HashSet;
 
 use super::AffineValue;
 use crate::schema::Flags;
 use crate::traits::AffineScope;
-use crate::{Builder, Ir, Op, Type, Value, interface};
+use crate::{Builder, Ir, Op, Type, Use, Value, interface};
 
-/// How many values are followed before the answer is "it may be".
+/// The most values that a search follows. Past this, a restricted use is assumed.
 const SEARCH_LIMIT: usize = 256;
 
-/// An op that accepts only some definitions for its operands, as affine maps do for dimensions and symbols.
+/// An op that accepts only some definitions for its operands, as affine maps do for dimensions and
+/// symbols.
 ///
-/// Moving a definition outwards, or replacing it with one that dominates it, must always be acceptable.
+/// Moving a definition outwards, or replacing it with one that dominates it, must always be
+/// acceptable.
 #[interface(Restricted)]
 pub trait RestrictedOperands {
-    /// Whether the operand at `position` is such an operand. By default, each index is.
+    /// Whether the operand at `position` is restricted. By default, every `index` operand is.
     fn is_restricted(self, ir: &Ir, position: usize) -> bool {
         self.operand(ir, position).ty(ir) == Type::INDEX
     }
 }
 
-/// How to compute an index in a way that restricted operands accept. `affine` [provides](crate::Registry::provide) it.
+/// The service that computes an index in a way that restricted operands accept. `affine`
+/// [provides](crate::Registry::provide) it.
 #[derive(Clone, Copy)]
 pub struct AffineOps {
-    /// Gives the only result of a map.
+    /// Builds the only result of a map.
     pub apply: fn(&mut Builder<'_>, &AffineValue) -> Value,
 }
 
 impl Op {
-    /// The op at or around this one whose result is an affine symbol only because that op is pure.
+    /// Returns this op or the nearest ancestor whose result is an affine symbol only because that
+    /// op is pure.
     ///
-    /// MLIR then holds the op to staying what it is, so neither it nor what it holds may be restructured.
+    /// MLIR requires such an op to stay as it is, so neither the op nor its contents may be
+    /// restructured.
     pub fn enclosing_symbol(self, ir: &Ir) -> Option<Op> {
-        let mut holders = std::iter::once(self)
+        std::iter::once(self)
             .chain(self.ancestors(ir))
-            .filter(|op| op.has_regions(ir));
-        holders.find(|op| {
-            op.results(ir).types(ir).any(|ty| ty == Type::INDEX)
-                && op
-                    .parent(ir)
-                    .is_some_and(|parent| !parent.has::<AffineScope>(ir))
-                && op
-                    .results(ir)
-                    .any(|result| result.ty(ir) == Type::INDEX && result.has_restricted_use(ir))
-        })
+            .find(|op| op.has_regions(ir) && op.defines_symbol_by_purity(ir))
+    }
+
+    /// Whether the op stands below the top of an affine scope, and has an `index` result with a
+    /// restricted use.
+    fn defines_symbol_by_purity(self, ir: &Ir) -> bool {
+        let is_index = |result: Value| result.ty(ir) == Type::INDEX;
+        self.results(ir).any(is_index)
+            && self
+                .parent(ir)
+                .is_some_and(|parent| !parent.has::<AffineScope>(ir))
+            && self
+                .results(ir)
+                .any(|result| is_index(result) && result.has_restricted_use(ir))
     }
 }
 
 impl Value {
-    /// Whether some op may object if this value's definition moved inwards or were replaced with arbitrary
-    /// arithmetic, because it uses this value or an index computed from it.
+    /// Whether a restricted operand may use this value, or an index computed from it. If so, the
+    /// value's definition may not move inwards or be replaced with arbitrary arithmetic.
     pub fn has_restricted_use(self, ir: &Ir) -> bool {
-        let matters = |value: &Value| value.ty(ir) == Type::INDEX || value.ty(ir).is_shaped();
-        let mut pending: Vec<_> = Some(self).filter(matters).into_iter().collect();
+        let may_yield_index =
+            |value: Value| value.ty(ir) == Type::INDEX || value.ty(ir).is_shaped();
+        if !may_yield_index(self) {
+            return false;
+        }
+
+        let mut pending = vec![self];
         let mut seen = HashSet::new();
         while let Some(value) = pending.pop() {
-            for operand in value.uses(ir) {
-                if seen.len() > SEARCH_LIMIT
-                    || operand
-                        .op
-                        .interface::<Restricted>(ir)
-                        .is_some_and(|op| op.is_restricted(ir, operand.position))
+            for Use { op: user, position } in value.uses(ir) {
+                if seen.len() > SEARCH_LIMIT {
+                    return true;
+                }
+                if let Some(restricted) = user.interface::<Restricted>(ir)
+                    && restricted.is_restricted(ir, position)
                 {
                     return true;
                 }
-                if operand.op.has_flag(ir, Flags::NO_MEMORY_EFFECT)
-                    || operand.op.results(ir).types(ir).any(Type::is_shaped)
-                {
-                    pending.extend(
-                        operand
-                            .op
-                            .results(ir)
-                            .filter(matters)
-                            .filter(|&result| seen.insert(result)),
-                    );
+                let propagates = user.has_flag(ir, Flags::NO_MEMORY_EFFECT)
+                    || user.results(ir).types(ir).any(Type::is_shaped);
+                if !propagates {
+                    continue;
+                }
+                for result in user.results(ir) {
+                    if may_yield_index(result) && seen.insert(result) {
+                        pending.push(result);
+                    }
                 }
             }
         }
