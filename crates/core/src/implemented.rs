@@ -1,17 +1,20 @@
-//! Finds which of this crate's interfaces an op implements, so that one left out of `implements(...)` still counts.
+//! Finds which of this crate's interfaces an op implements, so that an interface that is left out
+//! of `implements(...)` still counts.
 //!
-//! `Probe::<I, T>::attach` names the inherent function if `T` implements `I`, and else the one of [`Absent`]. The
-//! compiler makes that choice only for a concrete `T`, which is why the list is a macro that `#[op]` expands.
+//! `Probe::<I, T>::attach` resolves to the inherent function if `T` implements `I`, and otherwise
+//! to the function of [`Absent`]. The compiler makes that choice only for a concrete `T`, which is
+//! why the list of interfaces is a macro that `#[op]` expands.
 
 use std::marker::PhantomData;
 
 use crate::Registry;
 
-/// Holds for the handle of an interface that the op `T` implements.
+/// Implemented by the handle of each interface that the op `T` implements.
 pub trait ImplementedBy<T> {
     const ATTACH: fn(&mut Registry);
 }
 
+/// Attaches the interface `I` to the op `T`, if `T` implements it.
 pub struct Probe<I, T>(PhantomData<(I, T)>);
 
 impl<I: ImplementedBy<T>, T> Probe<I, T> {
@@ -20,6 +23,7 @@ impl<I: ImplementedBy<T>, T> Probe<I, T> {
     }
 }
 
+/// The fallback for [`Probe::attach`], which attaches nothing.
 pub trait Absent {
     #[inline(always)]
     fn attach(_: &mut Registry) {}

@@ -1,4 +1,4 @@
-//! Which dialects are known, and which interfaces their ops implement.
+//! The registry of dialects, with their ops, types, attributes, interfaces and services.
 
 use std::any::{Any, TypeId};
 use std::collections::BTreeSet;
@@ -13,7 +13,7 @@ use crate::{Attr, Builder, Op, Type, Value, builtin};
 
 /// A typed handle to one kind of op. [`#[op]`](crate::op) implements it.
 pub trait OpKind: Copy + Deref<Target = Op> + 'static {
-    /// What is declared about it.
+    /// The static description of this kind of op.
     const SCHEMA: &'static Schema;
 
     #[doc(hidden)]
@@ -35,16 +35,16 @@ pub trait Interface: Copy {
     fn bind(op: Op, methods: &'static Self::Methods) -> Self;
 }
 
-/// Makes an op that gives a constant of a type, or declines.
+/// Builds a constant op of the given type, or returns `None` if the dialect has no such op.
 pub type ConstantMaker = fn(&mut Builder<'_>, Attr, Type) -> Option<Value>;
 
-/// What a dialect's `register` function fills.
+/// The tables that each dialect's `register` function fills.
 #[derive(Default)]
 #[doc(alias = "DialectRegistry")]
 pub struct Registry {
     dialects: BTreeSet<&'static str>,
     ops: HashMap<&'static [u8], &'static Schema>,
-    /// By the number of each schema.
+    /// Whether each schema is registered, indexed by the schema's id.
     is_registered: Vec<bool>,
     types: Vec<&'static Definition>,
     attributes: Vec<&'static Definition>,
@@ -60,14 +60,19 @@ macro_rules! register_ops {
     ($registry:expr, $($op:ty),* $(,)?) => {{ $($registry.add_op::<$op>();)* }};
 }
 
-/// Attaches an interface to ops that do not list it: `attach!(registry, Execute: Countdown, Repeat)`.
+/// Attaches an interface to ops that do not list it:
+/// `attach!(registry, Execute: Countdown, Repeat)`.
 #[macro_export]
 macro_rules! attach {
     ($registry:expr, $interface:path: $($op:ty),* $(,)?) => {{ $(<$op as $interface>::attach($registry);)* }};
 }
 
 impl Registry {
-    /// Makes an op known, with its dialect and the interfaces that it lists.
+    /// Registers an op, with its dialect and the interfaces that it lists.
+    ///
+    /// # Panics
+    ///
+    /// If another op of the same name is registered.
     #[track_caller]
     pub fn add_op<T: OpKind>(&mut self) {
         self.add_schema(T::SCHEMA);
@@ -83,8 +88,9 @@ impl Registry {
             schema.name
         );
         self.dialects.insert(schema.dialect());
-        self.is_registered
-            .resize(self.is_registered.len().max(schema.id() + 1), false);
+        if self.is_registered.len() <= schema.id() {
+            self.is_registered.resize(schema.id() + 1, false);
+        }
         self.is_registered[schema.id()] = true;
     }
 
@@ -93,21 +99,24 @@ impl Registry {
         self.is_registered.get(schema.id()) == Some(&true)
     }
 
-    /// Makes a family of types known.
+    /// Registers a family of types.
     pub fn add_type(&mut self, definition: &'static Definition) {
-        self.dialects.extend(definition.name.split('.').next());
-        self.types
-            .extend(Some(definition).filter(|definition| !self.types.contains(definition)));
+        self.dialects.insert(dialect_of(definition));
+        if !self.types.contains(&definition) {
+            self.types.push(definition);
+        }
     }
 
-    /// Makes a family of attributes known.
+    /// Registers a family of attributes.
     pub fn add_attribute(&mut self, definition: &'static Definition) {
-        self.dialects.extend(definition.name.split('.').next());
-        self.attributes
-            .extend(Some(definition).filter(|definition| !self.attributes.contains(definition)));
+        self.dialects.insert(dialect_of(definition));
+        if !self.attributes.contains(&definition) {
+            self.attributes.push(definition);
+        }
     }
 
-    /// Says how `dialect` turns folded values into ops.
+    /// Registers the function with which `dialect` turns folded values into ops. Only the first one
+    /// for a dialect is kept.
     pub fn add_constant_maker(&mut self, dialect: &'static str, maker: ConstantMaker) {
         if self
             .constant_makers
@@ -118,13 +127,17 @@ impl Registry {
         }
     }
 
-    /// Offers something that code which knows no dialect can ask for by type, such as a way to build integer
-    /// arithmetic. It replaces any other of its type.
+    /// Registers a service, such as a way to build integer arithmetic, which code that knows no
+    /// dialect looks up by its type. It replaces any other service of that type.
     pub fn provide<S: Any + Send + Sync>(&mut self, service: S) {
         self.services.insert(TypeId::of::<S>(), Box::new(service));
     }
 
-    /// A service that several dialects add to, made on first use.
+    /// Returns a service that several dialects add to, and creates it on first use.
+    ///
+    /// # Panics
+    ///
+    /// Only if the registry's own table is corrupt: a service is always stored under its own type.
     pub fn service_mut<S: Any + Send + Sync + Default>(&mut self) -> &mut S {
         let service = self
             .services
@@ -135,7 +148,7 @@ impl Registry {
             .expect("services are filed by their type")
     }
 
-    /// What a dialect has provided as an `S`.
+    /// Returns the service of type `S`, if a dialect has provided one.
     pub fn service<S: Any>(&self) -> Option<&S> {
         self.services.get(&TypeId::of::<S>())?.downcast_ref()
     }
@@ -151,10 +164,13 @@ impl Registry {
         schema: usize,
         methods: &'static (dyn Any + Send + Sync),
     ) {
-        self.interfaces
-            .resize_with(self.interfaces.len().max(interface + 1), Vec::new);
+        if self.interfaces.len() <= interface {
+            self.interfaces.resize_with(interface + 1, Vec::new);
+        }
         let table = &mut self.interfaces[interface];
-        table.resize(table.len().max(schema + 1), None);
+        if table.len() <= schema {
+            table.resize(schema + 1, None);
+        }
         table[schema] = Some(methods);
     }
 
@@ -169,7 +185,7 @@ impl Registry {
         self.methods::<I>(schema).is_some()
     }
 
-    /// The names of the dialects, sorted.
+    /// Returns the names of the dialects, sorted.
     pub fn dialects(&self) -> impl Iterator<Item = &'static str> {
         self.dialects.iter().copied()
     }
@@ -178,29 +194,30 @@ impl Registry {
         str::from_utf8(name).is_ok_and(|name| self.dialects.contains(name))
     }
 
-    /// The op called `dialect.op`.
+    /// Returns the op called `dialect.op`.
     #[inline]
     pub fn op(&self, name: impl AsRef<[u8]>) -> Option<&'static Schema> {
         self.ops.get(name.as_ref()).copied()
     }
 
-    /// Every op, sorted by name.
+    /// Returns every op, sorted by name.
     pub fn ops(&self) -> Vec<&'static Schema> {
         let mut all: Vec<_> = self.ops.values().copied().collect();
         all.sort_unstable_by_key(|schema| schema.name);
         all
     }
 
-    /// The families of types.
+    /// Returns the families of types.
     pub fn types(&self) -> &[&'static Definition] {
         &self.types
     }
 
-    /// The families of attributes.
+    /// Returns the families of attributes.
     pub fn attributes(&self) -> &[&'static Definition] {
         &self.attributes
     }
 
+    /// Returns the constant maker of the `preferred` dialect, followed by those of all dialects.
     pub(crate) fn constant_makers(
         &self,
         preferred: Option<&str>,
@@ -213,6 +230,12 @@ impl Registry {
     }
 }
 
+/// Returns the part of a definition's name before the first dot.
+fn dialect_of(definition: &Definition) -> &'static str {
+    let name = definition.name;
+    name.split_once('.').map_or(name, |(dialect, _)| dialect)
+}
+
 /// A frozen [`Registry`], which is cheap to clone and to share between threads.
 #[derive(Clone)]
 #[doc(alias = "MLIRContext")]
@@ -223,7 +246,9 @@ impl Context {
     pub fn new(dialects: &[fn(&mut Registry)]) -> Self {
         let mut registry = Registry::default();
         builtin::register(&mut registry);
-        dialects.iter().for_each(|register| register(&mut registry));
+        for register in dialects {
+            register(&mut registry);
+        }
         Self(Arc::new(registry))
     }
 }

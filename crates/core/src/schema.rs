@@ -1,5 +1,7 @@
-//! What [`#[op]`](crate::op) generates for each op: static data that the verifier, the parser, the printer
-//! and the reference docs read. Dialect authors need not write any of it.
+//! The static data that [`#[op]`](crate::op) generates for each op. The verifier, the parser, the
+//! printer and the reference docs read it. Dialect authors need not write any of it.
+//!
+//! A *slot* numbers an operand or result field. The operand fields come first.
 
 mod definitions;
 mod dense_id;
@@ -26,27 +28,27 @@ use crate::{Ir, Op, Values};
 
 /// Everything that is declared about one kind of op. Schemas compare by identity.
 pub struct Schema {
-    /// `dialect.op`.
+    /// The op's name, as `dialect.op`.
     pub name: &'static str,
-    /// The doc comment of its struct.
+    /// The doc comment of the op's struct.
     pub documentation: &'static str,
-    /// Its operand fields. The first *slots* number these.
+    /// The op's operand fields, which take the first slots.
     pub operands: ValueDefinitions,
-    /// Its result fields, which take the slots after the operands.
+    /// The op's result fields, which take the slots after the operands.
     pub results: ValueDefinitions,
-    /// Its properties, sorted by name.
+    /// The op's properties, sorted by name.
     pub properties: &'static [PropertyDefinition],
-    /// Which property is `operandSegmentSizes`, if it has several lists of operands.
+    /// The index of the property `operandSegmentSizes`, if the op has several lists of operands.
     pub segments: Option<u8>,
-    /// Its region fields.
+    /// The op's region fields.
     pub regions: &'static [RegionDefinition],
-    /// Its successor fields.
+    /// The op's successor fields.
     pub successors: &'static [Arity],
-    /// Its traits.
+    /// The op's traits.
     pub traits: &'static [TraitDefinition],
-    /// Its declarative syntax.
+    /// The op's declarative syntax.
     pub format: Option<Format>,
-    /// The dialect whose name is left out in its regions.
+    /// The dialect whose name is left out in the op's regions.
     pub default_dialect: Option<&'static str>,
     /// The names of the parameters of the op's `build` function, after the builder.
     pub build_parameters: &'static [&'static str],
@@ -78,14 +80,14 @@ impl Schema {
         self.id.of_schema()
     }
 
-    /// The part of its name before the first dot.
+    /// Returns the part of the op's name before the first dot.
     pub fn dialect(&self) -> &'static str {
         self.name
             .split_once('.')
             .map_or(self.name, |(dialect, _)| dialect)
     }
 
-    /// Whether it has the trait `T`, or traits that together say as much.
+    /// Whether the op has the trait `T`, or traits that together imply it.
     #[inline]
     pub fn has<T: OpTrait>(&self) -> bool {
         match T::FLAGS {
@@ -97,17 +99,17 @@ impl Schema {
         }
     }
 
-    /// About how many integer additions such an op is worth, apart from its regions.
+    /// Returns the rough cost of running such an op, in integer additions, without its regions.
     pub fn cost(&self) -> u32 {
         let is_free =
             self.flags.contains(Flags::CONSTANT) || self.flags.contains(Flags::TERMINATOR);
         self.traits
             .iter()
             .find_map(|known| known.cost)
-            .unwrap_or((!is_free).into())
+            .unwrap_or(if is_free { 0 } else { 1 })
     }
 
-    /// The terminator that its regions [end with](crate::traits::EndsWith).
+    /// Returns the terminator that the op's regions [end with](crate::traits::EndsWith).
     pub fn terminator(&self) -> Option<&'static Schema> {
         self.traits
             .iter()
@@ -129,7 +131,7 @@ impl Schema {
             .position(|property| property.name.as_bytes() == name)
     }
 
-    /// The field that the region at `position` belongs to.
+    /// Returns the field that the region at `position` belongs to.
     pub(crate) fn region(&self, position: usize) -> Option<&'static RegionDefinition> {
         let regions = self.regions;
         regions
@@ -151,7 +153,7 @@ impl Schema {
         0..(self.operands.fields.len() + self.results.fields.len()) as u8
     }
 
-    /// The values in one operand or result field of `op`.
+    /// Returns the values in one operand or result field of `op`.
     #[inline]
     pub(crate) fn slot_values<'a>(&'static self, ir: &'a Ir, op: Op, slot: u8) -> Values<'a> {
         self.fields_of(ir, op).get(slot)
@@ -159,11 +161,7 @@ impl Schema {
 
     #[inline(always)]
     pub(crate) fn fields_of<'a>(&'static self, ir: &'a Ir, op: Op) -> Fields<'a> {
-        let sizes = if self.segments.is_some() {
-            self.segment_sizes(ir, op)
-        } else {
-            None
-        };
+        let sizes = self.segment_sizes_if_any(ir, op);
         Fields {
             schema: self,
             operands: op.operands(ir),
@@ -174,18 +172,27 @@ impl Schema {
 
     #[inline(always)]
     fn operand_range(&self, ir: &Ir, op: Op, field: u8) -> Range<usize> {
-        let sizes = if self.segments.is_some() {
-            self.segment_sizes(ir, op)
-        } else {
-            None
-        };
+        let sizes = self.segment_sizes_if_any(ir, op);
         self.operands
             .range(field.into(), op.operands(ir).len(), sizes)
     }
 
+    /// Calls [`Self::segment_sizes`] only for the few kinds of op that store sizes.
+    #[inline(always)]
+    fn segment_sizes_if_any(&self, ir: &Ir, op: Op) -> Option<&'static [i64]> {
+        if self.segments.is_some() {
+            self.segment_sizes(ir, op)
+        } else {
+            None
+        }
+    }
+
+    /// Returns the length of each operand field, if `op` stores those lengths.
     #[inline(never)]
     pub(crate) fn segment_sizes(&self, ir: &Ir, op: Op) -> Option<&'static [i64]> {
-        Some(op.property(ir, self.segments?.into())?.to::<I32Array>()?.0)
+        let property = op.property(ir, self.segments?.into())?;
+        let I32Array(sizes) = property.to()?;
+        Some(sizes)
     }
 }
 

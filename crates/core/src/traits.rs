@@ -1,7 +1,7 @@
 //! Facts about a kind of op, listed under `traits(...)`.
 //!
-//! An op that says nothing is assumed to do the worst: to touch any memory, to be undefined on some
-//! inputs, not to end, to leave the region around it, and to be a barrier.
+//! An op that declares nothing is assumed to do the worst: it may touch any memory, be undefined on
+//! some inputs, fail to terminate, leave the region around it, and be a barrier.
 
 use std::marker::PhantomData;
 
@@ -22,67 +22,73 @@ macro_rules! marker_traits {
 }
 
 marker_traits! {
-    /// It touches no memory, is defined on all inputs and ends, so it may run anywhere or not at all.
+    /// The op touches no memory, is defined on all inputs and terminates, so it may run anywhere or
+    /// not at all.
     Pure = Flags::PURE;
-    /// It touches no memory and ends, but may be undefined on some inputs, as a division is.
+    /// The op touches no memory and terminates, but may be undefined on some inputs, as a division
+    /// is.
     NoMemoryEffect = Flags::NO_MEMORY_EFFECT;
-    /// It is defined on all inputs, whatever it does to memory.
+    /// The op is defined on all inputs, whatever it does to memory.
     NeverUndefined = Flags::NEVER_UNDEFINED;
-    /// It does to memory what the ops inside it do, and nothing else.
+    /// The op has the memory effects of the ops inside it, and no others.
     RecursiveEffects = Flags::RECURSIVE_EFFECTS;
-    /// It is pure, has no operands, and gives the value of its one property.
+    /// The op is pure, has no operands, and gives the value of its one property.
     ConstantLike = Flags::CONSTANT.with(Flags::PURE);
-    /// Its operands may be swapped.
+    /// The op's operands may be swapped.
     Commutative = Flags::COMMUTATIVE;
-    /// It ends a block.
+    /// The op ends a block.
     Terminator = Flags::TERMINATOR, VERIFY_PLACEMENT: verify_is_last;
-    /// It is a terminator that leaves its region, and gives all its operands to whatever runs next.
+    /// The op is a terminator that leaves its region, and gives all its operands to whatever runs
+    /// next.
     ReturnLike = Flags::RETURN_LIKE.with(Flags::TERMINATOR), VERIFY_PLACEMENT: verify_is_last;
-    /// Its blocks need no terminator.
+    /// The op's blocks need no terminator.
     NoTerminator = Flags::NO_TERMINATOR;
-    /// Each of its regions has at most one block.
+    /// Each of the op's regions has at most one block.
     SingleBlock = Flags::SINGLE_BLOCK, VERIFY: verify_single_blocks;
-    /// The ops in its regions may be in any order, and use one another in cycles.
+    /// The ops in the op's regions may be in any order, and may use one another in cycles.
     GraphRegions = Flags::GRAPH_REGIONS;
-    /// Its regions use no value from outside. With no operands or results either, it owns an arena.
+    /// The op's regions use no value from outside. With no operands or results either, it owns an
+    /// arena.
     IsolatedFromAbove = Flags::ISOLATED;
-    /// The symbols directly inside it have distinct names, and references resolve against them.
+    /// The symbols directly inside the op have distinct names, and references resolve against them.
     SymbolTable = Flags::SYMBOL_TABLE;
-    /// Its `sym_name` defines a symbol, and its `sym_visibility` says who may use that.
+    /// The op's `sym_name` defines a symbol, and its `sym_visibility` says who may use the symbol.
     Symbol = Flags::SYMBOL, VERIFY: verify_visibility, VERIFY_PLACEMENT: verify_symbol_placement;
-    /// The values defined directly inside it may be symbols of affine maps.
+    /// The values defined directly inside the op may be symbols of affine maps.
     AffineScope = Flags::AFFINE_SCOPE;
-    /// What it allocates lives until control leaves the [`AutomaticAllocationScope`] around it.
+    /// The memory that the op allocates lives until control leaves the [`AutomaticAllocationScope`]
+    /// around it.
     StackAllocation = Flags::STACK_ALLOCATION;
-    /// It turns a memref into a number through which other code may reach that memory.
+    /// The op turns a memref into a number through which other code may reach that memory.
     ExposesAddress = Flags::EXPOSES_ADDRESS;
-    /// It asks a memref for its sizes or its rank, and keeps no way to reach that memory.
+    /// The op reads only the sizes or the rank of a memref, and does not let the memref escape.
     ReadsOnlyShape = Flags::READS_ONLY_SHAPE;
-    /// Whatever it does to memory, it is no `break`, `return` or barrier. An op that declares its effects need not say so.
+    /// Whatever the op does to memory, it is not a `break`, a `return` or a barrier. An op that
+    /// declares its effects does not need this trait.
     FallsThrough = Flags::FALLS_THROUGH;
-    /// What other threads have written may become visible at it, and what this one has written visible to them.
-    /// Beside the effects of its fields, it then counts as reading and writing all memory that threads can share.
+    /// At this op, the writes of other threads may become visible to this thread, and the reverse.
+    /// Besides the effects of its fields, the op counts as reading and writing all memory that
+    /// threads can share.
     Synchronizes = Flags::SYNCHRONIZES;
-    /// It folds only where every possible [width of `index`](crate::IndexWidth) gives the same result. Without this, an
-    /// op whose operands are all constants folds at the greatest width, as those of `arith` do in MLIR.
+    /// The op folds only where every possible [width of `index`](crate::IndexWidth) gives the same
+    /// result. Without this, an op whose operands are all constants folds at the greatest width, as
+    /// those of `arith` do in MLIR.
     AnyIndexWidth = Flags::ANY_INDEX_WIDTH;
-    /// Stack memory allocated inside it is freed when control leaves its region.
+    /// Stack memory that is allocated inside the op is freed when control leaves the op's region.
     AutomaticAllocationScope = Flags::ALLOCATION_SCOPE;
 }
 
 fn verify_is_last(ir: &Ir, op: Op) -> Result<()> {
-    match op.next(ir) {
-        Some(next) => Err(op
-            .error(ir, "must be the last op in its block")
-            .label(next.location(ir), "this comes after it")),
-        None => Ok(()),
-    }
+    let Some(next) = op.next(ir) else {
+        return Ok(());
+    };
+    let error = op.error(ir, "must be the last op in its block");
+    Err(error.label(next.location(ir), "this comes after it"))
 }
 
 fn verify_visibility(ir: &Ir, op: Op) -> Result<()> {
-    if let Some(visibility) = op
-        .symbol_name(ir)
-        .and_then(|_| op.attribute(ir, "sym_visibility"))
+    if op.symbol_name(ir).is_some()
+        && let Some(visibility) = op.attribute(ir, "sym_visibility")
     {
         let is_known = visibility
             .to::<Name>()
@@ -128,14 +134,16 @@ fn verify_single_blocks(ir: &Ir, op: Op) -> Result<()> {
     Ok(())
 }
 
-/// It takes about as long to run as `N` integer additions. An op that does not say costs 1, and a constant 0.
+/// The op takes about as long to run as `N` integer additions. An op that does not say costs 1, and
+/// a constant 0.
 pub struct Cost<const N: u32>;
 
 impl<const N: u32> OpTrait for Cost<N> {
     const COST: Option<u32> = Some(N);
 }
 
-/// Each of its regions is one block that ends with a `T`. Custom syntax may leave out a `T` that gives nothing.
+/// Each of the op's regions is one block that ends with a `T`. Custom syntax may leave out a `T`
+/// that has no operands.
 pub struct EndsWith<T>(PhantomData<T>);
 
 impl<T: OpKind> OpTrait for EndsWith<T> {
@@ -149,14 +157,17 @@ impl<T: OpKind> OpTrait for EndsWith<T> {
 }
 
 /// Checks that the first block of `region`, if it has one, ends with a `T`.
+///
+/// # Errors
+///
+/// If that block ends with another op.
 pub fn verify_terminator<T: OpKind>(ir: &Ir, op: Op, region: crate::Region) -> Result<()> {
-    let Some(last) = region
-        .entry(ir)
-        .and_then(|entry| entry.last_op(ir))
-        .filter(|last| !last.is::<T>(ir))
-    else {
+    let Some(last) = region.entry(ir).and_then(|entry| entry.last_op(ir)) else {
         return Ok(());
     };
+    if last.is::<T>(ir) {
+        return Ok(());
+    }
     let message = format!(
         "needs region #{} to end with '{}'",
         region.position(ir),
@@ -168,12 +179,12 @@ pub fn verify_terminator<T: OpKind>(ir: &Ir, op: Op, region: crate::Region) -> R
     ))
 }
 
-/// It stands directly inside a `T`, or inside one of a tuple of them.
+/// The op stands directly inside a `T`, or inside one of a tuple of them.
 pub struct HasParent<T>(PhantomData<T>);
 
 /// One kind of op, or a tuple of kinds.
 pub trait OpKinds: 'static {
-    /// The schema of each.
+    /// The schema of each kind.
     const SCHEMAS: &'static [&'static Schema];
 }
 

@@ -9,7 +9,7 @@ use crate::interfaces::EffectKind;
 use crate::text::{Parser, Printer};
 use crate::{Attr, AttrValue, Handles, Ir, Op, Result, Type};
 
-/// How many of something a field holds.
+/// How many values, regions or successors a field holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arity {
     /// Exactly one.
@@ -22,11 +22,12 @@ pub enum Arity {
 
 /// All the operand fields of an op, or all its result fields.
 pub struct ValueDefinitions {
-    /// In order.
+    /// The fields, in order.
     pub fields: &'static [ValueDefinition],
-    /// How many hold exactly one value.
+    /// The number of fields that hold exactly one value.
     pub singles: u8,
-    /// How many do not. Without `operandSegmentSizes`, they are all equally long.
+    /// The number of optional and variadic fields. Without `operandSegmentSizes`, they are all
+    /// equally long.
     pub lists: u8,
 }
 
@@ -42,6 +43,8 @@ impl ValueDefinitions {
         Flags::NONE
     }
 
+    /// Returns the positions of `field` among `total` values. `sizes` has the length of each field,
+    /// if the op stores those lengths.
     #[inline(always)]
     pub(super) fn range(&self, field: usize, total: usize, sizes: Option<&[i64]>) -> Range<usize> {
         match self.lists {
@@ -59,41 +62,49 @@ impl ValueDefinitions {
             return start..start + sizes[field] as usize;
         }
         let field = &self.fields[field];
-        let spare = total.saturating_sub(self.singles.into());
-        let each = if self.lists > 1 {
-            spare / usize::from(self.lists)
+        let in_lists = total.saturating_sub(self.singles.into());
+        let list_length = if self.lists > 1 {
+            in_lists / usize::from(self.lists)
         } else {
-            spare
+            in_lists
         };
-        let start = usize::from(field.singles_before) + usize::from(field.lists_before) * each;
-        start..start + if field.arity == Arity::One { 1 } else { each }
+        let start =
+            usize::from(field.singles_before) + usize::from(field.lists_before) * list_length;
+        start
+            ..start
+                + if field.arity == Arity::One {
+                    1
+                } else {
+                    list_length
+                }
     }
 }
 
 /// One operand or result field.
 pub struct ValueDefinition {
-    /// Its name in the struct.
+    /// The field's name in the struct.
     pub name: &'static str,
-    /// How many values it holds.
+    /// How many values the field holds.
     pub arity: Arity,
-    /// The types that they may have.
+    /// The types that the values may have.
     pub constraint: Constraint,
-    /// How their types follow from another field's.
+    /// How the values' types follow from another field.
     pub rule: TypeRule,
-    /// What the op does to the memory that they point at.
+    /// The op's effects on the memory that the values point at.
     pub effects: &'static [EffectKind],
-    /// How many earlier fields hold exactly one value.
+    /// The number of earlier fields that hold exactly one value.
     pub singles_before: u8,
-    /// How many earlier fields do not.
+    /// The number of earlier fields that are optional or variadic.
     pub lists_before: u8,
 }
 
 /// A [`TypeConstraint`] as data.
 pub struct Constraint {
-    /// Finishes the sentence "it must be ...".
+    /// Describes the allowed types in errors, by finishing the sentence "it must be ...".
     pub description: &'static str,
-    /// `None` allows any.
+    /// The test for an allowed type. `None` allows any type.
     pub(crate) allows: Option<fn(Type) -> bool>,
+    /// The only allowed type, if there is just one.
     pub(crate) fixed: Option<Type>,
 }
 
@@ -108,20 +119,21 @@ impl Constraint {
     }
 }
 
-/// Where a type comes from.
+/// How the type of a value or an argument is inferred.
 #[derive(Clone, Copy)]
 pub enum TypeRule {
-    /// It follows from nothing.
+    /// The type is not inferred.
     Free,
-    /// It is always this one.
+    /// The type is always this one.
     Fixed(Type),
-    /// It is the type of the single value in a slot.
+    /// The type is that of the single value in a slot.
     Same(u8),
-    /// They are the types of the values in a slot, one for one.
+    /// The types are those of the values in a slot, one for one.
     SameEach(u8),
-    /// It is computed from the type of the single value in a slot, unless that is of the wrong kind.
+    /// The type is computed from that of the single value in a slot. The function returns `None`
+    /// for a type of the wrong kind.
     Derived(u8, fn(Type) -> Option<Type>),
-    /// It is the type of a property's value.
+    /// The type is that of a property's value.
     OfProperty(u8),
 }
 
@@ -134,11 +146,11 @@ impl TypeRule {
 
 /// One property.
 pub struct PropertyDefinition {
-    /// Its name in IR text.
+    /// The property's name in IR text.
     pub name: &'static str,
-    /// Finishes the sentence "it must be ...".
+    /// Describes the allowed values in errors, by finishing the sentence "it must be ...".
     pub description: &'static str,
-    /// Whether it may be left out.
+    /// Whether the property may be left out.
     pub presence: Presence,
     pub(crate) allows: fn(Attr) -> bool,
     pub(crate) parse: fn(&mut Parser<'_>) -> Result<Attr>,
@@ -149,13 +161,14 @@ pub struct PropertyDefinition {
 /// What it means for a property to be left out.
 #[derive(Clone, Copy)]
 pub enum Presence {
-    /// It is an error.
+    /// Leaving the property out is an error.
     Required,
-    /// The op has none.
+    /// The op simply lacks the property.
     Optional,
-    /// It has this value, which the generic form shows.
+    /// The property has this value, which the generic form shows.
     Defaulted(fn() -> Attr),
-    /// The op has none, which means the same as this value. Custom syntax shows neither.
+    /// The op lacks the property, which means the same as having this value. Custom syntax shows
+    /// neither.
     Implied(fn() -> Attr),
 }
 
@@ -179,34 +192,38 @@ impl PropertyDefinition {
         Self::of::<I32Array>("operandSegmentSizes", Presence::Required)
     }
 
-    /// A default is stored as nothing, so that equal ops have equal rows.
+    /// Returns the form in which `value` is stored. A default is stored as `None`, so that equal
+    /// ops have equal rows.
     #[inline]
     pub(crate) fn stored(&self, value: Option<Attr>) -> Option<Attr> {
-        value.filter(
-            |&value| !matches!(self.presence, Presence::Defaulted(default) if default() == value),
-        )
+        let value = value?;
+        match self.presence {
+            Presence::Defaulted(default) if default() == value => None,
+            _ => Some(value),
+        }
     }
 }
 
 /// One region field.
 pub struct RegionDefinition {
-    /// Its name in the struct.
+    /// The field's name in the struct.
     pub name: &'static str,
-    /// How many regions it holds.
+    /// How many regions the field holds.
     pub arity: Arity,
-    /// The arguments of its entry block. A region that declares them must have that block.
+    /// The arguments of the region's entry block. A region that declares them must have that block.
     pub arguments: Option<&'static [ArgumentDefinition]>,
 }
 
 /// One argument of a region, or one list of them.
 pub struct ArgumentDefinition {
-    /// Its name in `#[arguments(...)]`.
+    /// The argument's name in `#[arguments(...)]`.
     pub name: &'static str,
-    /// Where its type comes from.
+    /// How the argument's type is inferred.
     pub rule: TypeRule,
 }
 
 impl ArgumentDefinition {
+    /// Returns the types that the argument, or the list of arguments, must have in `op`.
     pub(crate) fn types<'a>(
         &self,
         ir: &'a Ir,

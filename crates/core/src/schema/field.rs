@@ -1,4 +1,5 @@
-//! Positions: the upper-case constants of an op, through which code that does not know the op can edit it.
+//! Handles to the fields of an op. They are the op's upper-case constants, through which code that
+//! does not know the op can edit it.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -8,19 +9,20 @@ use crate::attr::{I32Array, I64Array};
 use crate::types::DYNAMIC;
 use crate::{AttrValue, Ir, Op, OpState, Region, Result, Term, Use, Value, Values, ensure};
 
+/// Panics unless `op` is of the kind that `schema` describes.
 #[inline(always)]
 #[track_caller]
 fn require_kind(ir: &Ir, op: Op, schema: &Schema) {
     #[cold]
     #[track_caller]
-    fn refuse(actual: &Schema, schema: &Schema) -> ! {
+    fn wrong_kind(actual: &Schema, schema: &Schema) -> ! {
         panic!(
             "a field of '{}' was asked of a '{}'",
             schema.name, actual.name
         )
     }
     if op.schema(ir) != schema {
-        refuse(op.schema(ir), schema);
+        wrong_kind(op.schema(ir), schema);
     }
 }
 
@@ -37,12 +39,16 @@ impl OperandField {
         Self { schema, index }
     }
 
-    /// The kind of op that has this field.
+    /// Returns the kind of op that has this field.
     pub fn schema(self) -> &'static Schema {
         self.schema
     }
 
-    /// Where the field lies among `op`'s operands.
+    /// Returns the field's positions among the operands of `op`.
+    ///
+    /// # Panics
+    ///
+    /// If `op` is of another kind.
     #[inline]
     #[track_caller]
     pub fn range(self, ir: &Ir, op: Op) -> Range<usize> {
@@ -50,25 +56,25 @@ impl OperandField {
         self.schema.operand_range(ir, op, self.index)
     }
 
-    /// What the field holds.
+    /// Returns the values in the field.
     #[inline]
     #[track_caller]
     pub fn values(self, ir: &Ir, op: Op) -> Values<'_> {
         op.operands(ir).slice(self.range(ir, op))
     }
 
-    /// The field's operands, to edit one by one.
+    /// Returns the field's operands, to edit one by one.
     #[track_caller]
     pub fn uses(self, ir: &Ir, op: Op) -> impl ExactSizeIterator<Item = Use> + use<> {
         self.range(ir, op).map(move |position| Use { op, position })
     }
 
-    /// Replaces what the field holds.
+    /// Replaces the values in the field.
     #[track_caller]
     pub fn set(self, ir: &mut Ir, op: Op, values: &[Value]) {
         op.splice_operands(ir, self.range(ir, op), values);
-        if let (Some(property), Some(sizes)) =
-            (self.schema.segments, self.schema.segment_sizes(ir, op))
+        if let Some(property) = self.schema.segments
+            && let Some(sizes) = self.schema.segment_sizes(ir, op)
         {
             let mut sizes = sizes.to_vec();
             sizes[usize::from(self.index)] = values.len() as i64;
@@ -90,7 +96,11 @@ impl ResultField {
         Self { schema, index }
     }
 
-    /// Where the field lies among `op`'s results.
+    /// Returns the field's positions among the results of `op`.
+    ///
+    /// # Panics
+    ///
+    /// If `op` is of another kind.
     #[inline]
     #[track_caller]
     pub fn range(self, ir: &Ir, op: Op) -> Range<usize> {
@@ -100,7 +110,7 @@ impl ResultField {
             .range(self.index.into(), op.results(ir).len(), None)
     }
 
-    /// What the field holds.
+    /// Returns the values in the field.
     #[inline]
     #[track_caller]
     pub fn values(self, ir: &Ir, op: Op) -> Values<'_> {
@@ -108,7 +118,7 @@ impl ResultField {
     }
 }
 
-/// Names the list among a region's arguments.
+/// Names the variadic part of a region's arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ArgumentField {
     before: usize,
@@ -119,12 +129,12 @@ impl ArgumentField {
     /// All of a region's arguments.
     pub const ALL: Self = Self::between(0, 0);
 
-    /// All but the first `before` and the last `after`.
+    /// Names all arguments but the first `before` and the last `after`.
     pub const fn between(before: usize, after: usize) -> Self {
         Self { before, after }
     }
 
-    /// Where the list lies among `region`'s arguments.
+    /// Returns the list's positions among the arguments of `region`.
     #[inline]
     pub fn range(self, ir: &Ir, region: Region) -> Range<usize> {
         let count = region.arguments(ir).len();
@@ -132,7 +142,7 @@ impl ArgumentField {
         start..count.saturating_sub(self.after).max(start)
     }
 
-    /// What the list holds.
+    /// Returns the arguments in the list.
     #[inline]
     pub fn values(self, ir: &Ir, region: Region) -> Values<'_> {
         region.arguments(ir).slice(self.range(ir, region))
@@ -170,14 +180,18 @@ impl<T> PropertyField<T> {
 }
 
 impl<T: AttrValue> PropertyField<T> {
-    /// Its value in `op`, if it has one.
+    /// Returns the property's value in `op`, if it has one.
     #[inline]
     #[track_caller]
     pub fn get(self, ir: &Ir, op: Op) -> Option<T> {
         op.property(ir, self.index()).and_then(T::from_attr)
     }
 
-    /// Its value in `op`, which an op that verifies has.
+    /// Returns the value of a required property in `op`.
+    ///
+    /// # Panics
+    ///
+    /// If `op` lacks the property, in which case it would not verify.
     #[inline]
     #[track_caller]
     pub fn required(self, ir: &Ir, op: Op) -> T {
@@ -185,14 +199,15 @@ impl<T: AttrValue> PropertyField<T> {
             .expect("this op lacks a required property, and would not verify")
     }
 
-    /// Sets or removes it.
+    /// Sets the property, or removes it if `value` is `None`.
     #[track_caller]
     pub fn set(self, ir: &mut Ir, op: Op, value: Option<impl AttrValue>) {
         op.set_property(ir, self.index(), value.map(AttrValue::to_attr));
     }
 }
 
-/// Names a list such as `[%a, 4]`: constants in a property, where each [`DYNAMIC`] stands for the next operand of a field.
+/// Names a list such as `[%a, 4]`: constants in a property, where each [`DYNAMIC`] stands for the
+/// next operand of a field.
 #[derive(Clone, Copy, Debug)]
 pub struct MixedList {
     values: OperandField,
@@ -200,22 +215,22 @@ pub struct MixedList {
 }
 
 impl MixedList {
-    /// The list that is kept in these two fields.
+    /// Returns the list that is kept in these two fields.
     pub const fn new(values: OperandField, constants: PropertyField<I64Array<'static>>) -> Self {
         Self { values, constants }
     }
 
-    /// Its operands.
+    /// Returns the list's operands.
     pub fn values(self, ir: &Ir, op: Op) -> Values<'_> {
         self.values.values(ir, op)
     }
 
-    /// Its constants, with [`DYNAMIC`] for each operand.
+    /// Returns the list's constants, with [`DYNAMIC`] for each operand.
     pub fn constants(self, ir: &Ir, op: Op) -> &'static [i64] {
         self.constants.required(ir, op).0
     }
 
-    /// Its members.
+    /// Returns the list's members.
     pub fn terms(self, ir: &Ir, op: Op) -> Vec<Term> {
         let mut values = self.values(ir, op);
         let term = |&number| {
@@ -228,38 +243,45 @@ impl MixedList {
         self.constants(ir, op).iter().filter_map(term).collect()
     }
 
-    fn divide(terms: &[Term]) -> (Vec<Value>, Vec<i64>) {
-        let constant = |term: &Term| {
-            if let Term::Constant(attr) = term {
-                attr.as_int()?.to_i64()
-            } else {
-                None
+    /// Separates `terms` into the list's operands and its constants.
+    fn separate(terms: &[Term]) -> (Vec<Value>, Vec<i64>) {
+        let mut values = Vec::new();
+        let mut constants = Vec::with_capacity(terms.len());
+        for &term in terms {
+            match term {
+                Term::Value(value) => {
+                    values.push(value);
+                    constants.push(DYNAMIC);
+                }
+                Term::Constant(attr) => {
+                    let number = attr.as_int().and_then(|number| number.to_i64());
+                    constants.push(number.unwrap_or(DYNAMIC));
+                }
             }
-        };
-        (
-            terms.iter().filter_map(|term| term.as_value()).collect(),
-            terms
-                .iter()
-                .map(|term| constant(term).unwrap_or(DYNAMIC))
-                .collect(),
-        )
+        }
+        (values, constants)
     }
 
-    /// Replaces its members. No constant may equal [`DYNAMIC`].
+    /// Replaces the list's members. No constant may equal [`DYNAMIC`].
     pub fn set(self, ir: &mut Ir, op: Op, terms: &[Term]) {
-        let (values, constants) = Self::divide(terms);
+        let (values, constants) = Self::separate(terms);
         self.values.set(ir, op, &values);
         self.constants.set(ir, op, Some(I64Array(&constants)));
     }
 
-    /// Gives an op that is being made these members, whose values become its next operand field.
+    /// Gives the list the members `terms` in an op that is being built. The values among them
+    /// become the op's next operand field.
     pub fn add_to(self, state: &mut OpState, terms: &[Term]) {
-        let (values, constants) = Self::divide(terms);
+        let (values, constants) = Self::separate(terms);
         state.add_operands(values);
         state.set(self.constants, I64Array(&constants));
     }
 
-    /// Checks that it has `length` members, which an error calls `what`.
+    /// Checks that the list has `length` members. An error calls the members `what`.
+    ///
+    /// # Errors
+    ///
+    /// If the length differs, or the operands do not match the dynamic members in number.
     pub fn verify(self, ir: &Ir, op: Op, length: usize, what: &str) -> Result<()> {
         let constants = self.constants(ir, op);
         let values = self.values(ir, op).len();

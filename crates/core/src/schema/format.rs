@@ -5,17 +5,18 @@ use crate::Brackets;
 
 /// The declarative syntax of an op.
 pub struct Format {
-    /// As its author wrote it.
+    /// The format as its author wrote it.
     pub text: &'static str,
-    /// What the parser and the printer step through.
+    /// The steps that the parser and the printer take.
     pub elements: &'static [Element],
-    /// Where the parser gets the types of each slot. `Free` means that they are written.
+    /// How the parser infers the types of each slot. `Free` means that the types are written.
     pub types: &'static [TypeRule],
     /// A bit for each property that has a place of its own, and so is left out of `attr-dict`.
     pub shown_properties: u64,
 }
 
-/// One step of a format. Numbers are positions among the fields of their kind, or slots where they stand for types.
+/// One step of a format. Each number is a position among the fields of its kind, or a slot where
+/// the step stands for types.
 #[expect(
     missing_docs,
     reason = "each variant shows the syntax that names its fields"
@@ -64,7 +65,7 @@ pub enum Element {
     },
 }
 
-/// What decides whether an optional group is printed.
+/// The condition under which an optional group is printed.
 #[derive(Clone, Copy)]
 pub enum Anchor {
     /// The region has a block.

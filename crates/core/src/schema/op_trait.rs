@@ -1,9 +1,9 @@
-//! What a trait is. The built-in ones are in [`traits`](crate::traits).
+//! How an op trait is defined. The built-in traits are in [`traits`](crate::traits).
 
 use super::{Flags, Schema};
 use crate::{Ir, Op, Result};
 
-/// A fact about every op of a kind, and the rule that the verifier holds those ops to.
+/// A fact about every op of a kind, with the rules that the verifier checks for those ops.
 pub trait OpTrait: 'static {
     #[doc(hidden)]
     const FLAGS: Flags = Flags::NONE;
@@ -13,7 +13,7 @@ pub trait OpTrait: 'static {
     const COST: Option<u32> = None;
     /// Checks the op, once its operands, results and properties are known to fit its schema.
     const VERIFY: Option<fn(&Ir, Op) -> Result<()>> = None;
-    /// Checks where the op stands. For a function or a module, it is given the stand-in.
+    /// Checks where the op stands. For a function or a module, the check is given the stand-in.
     const VERIFY_PLACEMENT: Option<fn(&Ir, Op) -> Result<()>> = None;
 }
 
@@ -42,7 +42,7 @@ impl TraitDefinition {
         }
     }
 
-    /// The trait's name, without paths.
+    /// Returns the trait's name, without paths.
     pub fn name(&self) -> String {
         let pieces = (self.name)().split_inclusive(['<', '>', '(', ')', ' ']);
         pieces
