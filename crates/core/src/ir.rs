@@ -1,11 +1,13 @@
 //! The arena that holds ops, blocks, regions and values.
 //!
-//! Everything is a row in a table, and rows point at one another by 32-bit index. A row is not reused until the arena
-//! is compacted and gets a new stamp, so a handle to something erased stays recognisably stale.
+//! Everything is a row in a table, and rows point at one another by 32-bit index. A row is not
+//! reused until the arena is compacted and gets a new stamp, so a handle to something erased stays
+//! recognisably stale.
 //!
 //! An op that is isolated from above and has no operands or results (a function, a module) is the
-//! *root* of an arena of its own. The enclosing arena holds a *stand-in* for it, which has the root's
-//! name, properties and attributes but no regions: [`Op::nested`] leads from one to the other.
+//! *root* of an arena of its own. The enclosing arena holds a *stand-in* for it, which has the
+//! root's name, properties and attributes but no regions: [`Op::nested`] leads from one to the
+//! other.
 
 mod block;
 mod builder;
@@ -56,12 +58,12 @@ use crate::limits::recurse;
 use crate::schema::Schema;
 use crate::{Attr, Context, HandleMap, IndexWidth, Name, Source, Type};
 
-/// No row.
+/// The index that stands for no row.
 const NONE: u32 = u32::MAX;
-/// The parent of something erased.
+/// The index that an erased row has as its parent.
 const ERASED: u32 = u32::MAX - 1;
 
-/// Tells an arena from all others but its clones, for as long as it lives.
+/// Identifies an arena for as long as it lives. Only its clones have the same id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ArenaId(u32);
 
@@ -72,13 +74,14 @@ fn fresh_stamp() -> u32 {
 
 /// One function or module, without the functions and modules inside it.
 ///
-/// Reading takes `&Ir` and editing takes `&mut Ir`. Most methods are on the handles: `op.operands(ir)`.
+/// Reading takes `&Ir` and editing takes `&mut Ir`. Most methods are on the handles:
+/// `op.operands(ir)`.
 ///
 /// A clone has handles of its own, which [`Ir::counterpart`] gives.
 #[doc(alias = "PatternRewriter", alias = "RewriterBase")]
 pub struct Ir {
     id: ArenaId,
-    /// What its handles carry.
+    /// The stamp that the arena's handles carry.
     stamp: u32,
     root: u32,
     context: Context,
@@ -92,23 +95,28 @@ pub struct Ir {
     results: Vec<u32>,
     /// The properties of each op, as a run as long as its schema says.
     properties: Vec<Option<Attr>>,
+    /// The regions and successors of the ops that have any.
     edges: Vec<Edges>,
     operands: UseLists,
     successors: UseLists,
+    /// The arenas directly inside this one.
     nested: Vec<Option<Box<Ir>>>,
     pub(crate) names: Option<Box<SourceNames>>,
     pub(crate) index_width: IndexWidth,
-    /// The kinds of op that have been made here and that [may do something unusual](Schema::may_be_unusual).
+    /// The kinds of op that have been made here and that [may do something
+    /// unusual](Schema::may_be_unusual).
     pub(crate) unusual_kinds: SmallVec<[&'static Schema; 2]>,
     /// The large constants that ops here have, or have had.
     pub(crate) holdings: Option<Box<Holdings>>,
     revision: u64,
     journal: Option<Box<journal::Journal>>,
-    /// A flag for each op, all false between uses. Keeping it lets a small rewrite in a large arena take little time.
+    /// A flag for each op, all false between uses. Keeping it lets a small rewrite in a large arena
+    /// take little time.
     pub(crate) spare_flags: Vec<bool>,
 }
 
-/// What passes read comes first. A large table starts 16 bytes into a page, and that then lies in one cache line.
+/// The row of an op. The fields that passes read most come first. A large table starts 16 bytes
+/// into a page, so those fields then lie in one cache line.
 #[derive(Clone)]
 #[repr(C)]
 struct OpData {
@@ -116,16 +124,17 @@ struct OpData {
     links: Links,
     operands: Run,
     results: Run,
-    /// Where its properties start. A stand-in has `NONE`, and `edges` then indexes `nested`.
+    /// Where the op's properties start. A stand-in has `NONE`, and its `edges` then indexes
+    /// `nested`.
     properties: u32,
     edges: u32,
     attributes: Option<Attr>,
-    /// Grows along a block, with gaps.
+    /// A number that grows along a block, with gaps, so that two ops are ordered in constant time.
     order: u64,
     location: Location,
 }
 
-/// What few ops have.
+/// The regions and successors of an op. They are kept out of its row, since few ops have any.
 #[derive(Clone, Default)]
 struct Edges {
     regions: SmallVec<[u32; 4]>,
@@ -152,10 +161,11 @@ struct ValueData {
     ty: Type,
     /// An op, a block or `ERASED`.
     owner: u32,
-    /// Its place among its owner's values, with `ARGUMENT` set if that is a block.
+    /// The value's position among its owner's values, with `ARGUMENT` set if the owner is a block.
     position: u32,
 }
 
+/// Set in the position of a value that is a block argument.
 const ARGUMENT: u32 = 1 << 31;
 
 /// Consecutive rows of a pool.
@@ -177,7 +187,8 @@ impl Run {
 pub(crate) struct SourceNames {
     pub values: HandleMap<Value, Name>,
     pub blocks: HandleMap<Block, Name>,
-    /// Those of the values that compacting has dropped. They are still not given to others.
+    /// The names of the values that compaction has dropped. They are still not given to other
+    /// values.
     pub retired: Vec<Name>,
 }
 
@@ -211,83 +222,87 @@ impl Ir {
         }
     }
 
-    /// An empty arena for an op that will go inside this one.
+    /// Returns an empty arena for an op that will go inside this one.
     pub(crate) fn sibling(&self) -> Self {
         let mut ir = Self::empty(self.context.clone(), self.source.clone());
         ir.index_width = self.index_width;
-        ir.names = self.names.as_ref().map(|_| Box::default());
+        if self.names.is_some() {
+            ir.names = Some(Box::default());
+        }
         ir
     }
 
-    /// The op that holds everything else here.
+    /// Returns the op that holds everything else in the arena.
     #[inline]
     pub fn root(&self) -> Op {
         self.handle(self.root)
     }
 
-    /// What to file facts about it under. Unlike its root, this outlasts [compaction](Self::compact).
+    /// Returns the key under which to cache facts about the arena. Unlike the root's handle, it
+    /// outlasts [compaction](Self::compact).
     #[inline]
     pub fn id(&self) -> ArenaId {
         self.id
     }
 
-    /// The registered dialects.
+    /// Returns the registered dialects.
     #[inline]
     pub fn context(&self) -> &Context {
         &self.context
     }
 
-    /// The text that this was read from.
+    /// Returns the text that the arena was read from.
     pub fn source(&self) -> Option<&Source> {
         self.source.as_deref()
     }
 
-    /// A number that grows with every edit to this arena.
+    /// Returns a number that grows with every edit to this arena.
     pub fn revision(&self) -> u64 {
         self.revision
     }
 
-    /// How many ops it has.
+    /// Returns the number of ops in the arena.
     pub fn op_count(&self) -> usize {
         self.ops.len() - self.erased_ops
     }
 
-    /// One more than the largest [`Handle::index`] of an op, for tables indexed by op.
+    /// Returns one more than the largest [`Handle::index`] of an op, for tables indexed by op.
     pub fn op_capacity(&self) -> usize {
         self.ops.len()
     }
 
-    /// One more than the largest [`Handle::index`] of a value.
+    /// Returns one more than the largest [`Handle::index`] of a value.
     pub fn value_capacity(&self) -> usize {
         self.values.len()
     }
 
-    /// One more than the largest [`Handle::index`] of a block.
+    /// Returns one more than the largest [`Handle::index`] of a block.
     pub fn block_capacity(&self) -> usize {
         self.blocks.len()
     }
 
-    /// One more than the largest [`Handle::index`] of a region.
+    /// Returns one more than the largest [`Handle::index`] of a region.
     pub fn region_capacity(&self) -> usize {
         self.regions.len()
     }
 
-    /// The arenas directly inside this one, in the order in which they were made.
+    /// Returns the arenas directly inside this one, in the order in which they were made.
     pub fn children(&self) -> impl Iterator<Item = &Ir> {
         self.nested.iter().filter_map(Option::as_deref)
     }
 
-    /// The arenas directly inside this one. They are disjoint, so each may go to another thread.
+    /// Returns the arenas directly inside this one. They are disjoint, so each may go to another
+    /// thread.
     pub fn children_mut(&mut self) -> impl Iterator<Item = &mut Ir> {
         self.nested.iter_mut().filter_map(Option::as_deref_mut)
     }
 
-    /// The arenas directly inside this one, each at the [slot](Op::slot) of its stand-in.
+    /// Returns the arenas directly inside this one, each at the [slot](Op::slot) of its stand-in.
     pub(crate) fn slots(&self) -> &[Option<Box<Ir>>] {
         &self.nested
     }
 
-    /// This arena and all those inside it, each before its children.
+    /// Returns this arena and all those inside it, each before its children.
     pub fn arenas(&self) -> Vec<&Ir> {
         let mut all = Vec::new();
         let mut pending = vec![self];
@@ -298,7 +313,8 @@ impl Ir {
         all
     }
 
-    /// Every op here that has not been erased, in the order in which they were made. This is much faster than a walk.
+    /// Returns every op in the arena that has not been erased, in the order in which they were
+    /// made. This is much faster than a walk.
     #[inline]
     pub fn all_ops(&self) -> impl DoubleEndedIterator<Item = Op> {
         let rows = self.ops.iter().enumerate();
@@ -306,7 +322,7 @@ impl Ir {
             .map(|(index, _)| self.handle(index as u32))
     }
 
-    /// Every region that an op here holds, in the order in which they were made.
+    /// Returns every region that an op here holds, in the order in which they were made.
     #[inline]
     pub fn all_regions(&self) -> impl DoubleEndedIterator<Item = Region> {
         let rows = self.regions.iter().enumerate();
@@ -314,7 +330,8 @@ impl Ir {
             .map(|(index, _)| self.handle(index as u32))
     }
 
-    /// Every op that holds a region of this arena, once, in the order in which their first regions were made.
+    /// Returns every op that holds a region of this arena, once, in the order in which their first
+    /// regions were made.
     #[inline]
     pub fn all_holders(&self) -> impl Iterator<Item = Op> {
         self.all_regions()
@@ -322,7 +339,8 @@ impl Ir {
             .filter_map(|region| region.parent(self))
     }
 
-    /// Whether some op here may implement an interface. This is much faster than a walk, and may count erased ops.
+    /// Whether some op in the arena may implement the interface `I`. This is much faster than a
+    /// walk, and may count erased ops.
     pub fn may_hold<I: crate::Interface>(&self) -> bool {
         self.ops
             .iter()
@@ -331,25 +349,26 @@ impl Ir {
 
     /// Replaces the location of every op and argument, here and in the arenas inside.
     pub fn map_locations(&mut self, map: &dyn Fn(Location) -> Location) {
-        let arguments = self
-            .blocks
-            .iter_mut()
-            .flat_map(|block| &mut block.argument_locations);
-        self.ops
-            .iter_mut()
-            .map(|op| &mut op.location)
-            .chain(arguments)
-            .for_each(|location| *location = map(*location));
+        for op in &mut self.ops {
+            op.location = map(op.location);
+        }
+        for block in &mut self.blocks {
+            for location in &mut block.argument_locations {
+                *location = map(*location);
+            }
+        }
         self.revision += 1;
-        self.children_mut()
-            .for_each(|child| recurse(|| child.map_locations(map)));
+        for child in self.children_mut() {
+            recurse(|| child.map_locations(map));
+        }
     }
 
     /// Drops the names that were kept from the text, here and in the arenas inside.
     pub fn forget_names(&mut self) {
         self.names = None;
-        self.children_mut()
-            .for_each(|child| recurse(|| child.forget_names()));
+        for child in self.children_mut() {
+            recurse(|| child.forget_names());
+        }
     }
 
     /// Whether some type or attribute here may print as an alias. Erased ones may count too.

@@ -1,10 +1,11 @@
 //! The verifier: one walk, in time linear in the size of the IR.
 //!
-//! It reports one error, and the same one as MLIR where there are several: an op is checked before its
-//! contents and again after them, references to symbols come next, and dominance last. Threads share out a
-//! large region, and what they find is taken in order.
+//! The verifier reports one error. Where there are several, it reports the same one as MLIR: an op
+//! is checked before its contents and again after them, references to symbols come next, and
+//! dominance comes last. Threads share out a large region, and their findings are merged in order.
 //!
-//! Text that a release has printed must always open, so a rule that is added later gives only a warning.
+//! Text that a release has printed must always open, so a rule that is added later gives only a
+//! warning.
 
 mod fields;
 mod scope;
@@ -17,7 +18,7 @@ use crate::interfaces::{
     Branch, RegionBranch, SymbolUser, Verifiable, verify_branch, verify_region_branch,
 };
 use crate::limits::recurse;
-use crate::schema::Flags;
+use crate::schema::{Flags, Schema};
 use crate::symbol::SymbolScope;
 use crate::{Block, Diagnostic, Ir, Op, Region, Result, Symbols, Value, ensure, threads};
 
@@ -26,26 +27,27 @@ const RUN_WEIGHT: usize = 2048;
 
 impl Ir {
     /// Checks this arena and those inside it. References to symbols outside it are not checked.
+    ///
+    /// # Errors
+    ///
+    /// If the IR breaks a rule. Only the first broken rule is reported.
     pub fn verify(&self) -> Result<()> {
-        verify_arena(
-            self,
-            &mut fields::Passed::default(),
-            true,
-            Warnings::Skipped,
-        )
-        .map(drop)
+        let mut passed = fields::Passed::default();
+        verify_arena(self, &mut passed, Forking::Allowed, Warnings::Skipped)?;
+        Ok(())
     }
 
-    /// The same, with a warning for each op that [`verify_strictly`](crate::interfaces::Verify::verify_strictly)
-    /// objects to. For the built-in dialects, those are what mlir-opt refuses.
+    /// Like [`Self::verify`], but also returns a warning for each op that
+    /// [`verify_strictly`](crate::interfaces::Verify::verify_strictly) rejects. For the built-in
+    /// dialects, those are the ops that mlir-opt refuses.
+    ///
+    /// # Errors
+    ///
+    /// If the IR breaks any other rule.
     pub fn verify_with_warnings(&self) -> Result<Vec<Diagnostic>> {
-        verify_arena(
-            self,
-            &mut fields::Passed::default(),
-            true,
-            Warnings::Gathered,
-        )
-        .map(|found| found.warnings)
+        let mut passed = fields::Passed::default();
+        let deferred = verify_arena(self, &mut passed, Forking::Allowed, Warnings::Gathered)?;
+        Ok(deferred.warnings)
     }
 }
 
@@ -55,10 +57,18 @@ enum Warnings {
     Gathered,
 }
 
+/// Whether a large region may be shared among threads. It may not within one thread's share.
+#[derive(Clone, Copy, PartialEq)]
+enum Forking {
+    Allowed,
+    Forbidden,
+}
+
+/// Checks one arena, and returns the work that is left to the arena around it.
 fn verify_arena<'a>(
     ir: &'a Ir,
     passed: &mut fields::Passed,
-    may_fork: bool,
+    forking: Forking,
     warnings: Warnings,
 ) -> Result<Deferred<'a>> {
     let scope = &mut Scope::new(ir);
@@ -66,64 +76,69 @@ fn verify_arena<'a>(
         ir,
         scope,
         passed,
-        may_fork,
+        forking,
         warnings,
         deferred: Deferred::default(),
     };
-    verifier.op(ir.root())?;
-    verifier
-        .deferred
-        .undominated
-        .take()
-        .map_or(Ok(verifier.deferred), Err)
+    verifier.check_op(ir.root())?;
+    match verifier.deferred.undominated {
+        Some(error) => Err(error),
+        None => Ok(verifier.deferred),
+    }
 }
 
-/// What is checked or reported later than it is met.
+/// The checks and findings that have to wait until later in the walk.
 #[derive(Default)]
 struct Deferred<'a> {
     /// Ops whose references wait for the end of the table around them.
     referrers: Vec<(&'a Ir, SymbolUser)>,
+    /// The first dominance error, which is reported only if the arena has no other error.
     undominated: Option<Diagnostic>,
     warnings: Vec<Diagnostic>,
 }
 
 struct Verifier<'a, 'v> {
     ir: &'a Ir,
+    /// Tracks which values are available at the current op.
     scope: &'v mut Scope,
+    /// Caches the signatures of ops whose fields have passed their checks.
     passed: &'v mut fields::Passed,
-    may_fork: bool,
+    forking: Forking,
     warnings: Warnings,
     deferred: Deferred<'a>,
 }
 
 impl<'a> Verifier<'a, '_> {
     #[inline(never)]
-    fn op(&mut self, op: Op) -> Result<()> {
+    fn check_op(&mut self, op: Op) -> Result<()> {
         let ir = self.ir;
         let schema = op.schema(self.ir);
         if let Some(child) = op.nested(ir) {
-            return self.stand_in(op, child);
+            return self.check_stand_in(op, child);
         }
+
         let hooks = op.interface::<Verifiable>(ir);
         let user = op.interface::<SymbolUser>(ir);
         let has_rules = schema.flags.contains(Flags::TRAIT_RULES);
-        self.passed
-            .verify(ir, op, !has_rules && hooks.is_none() && user.is_none())?;
-        for definition in schema.traits.iter().filter(|_| has_rules) {
-            definition.verify.map_or(Ok(()), |check| check(ir, op))?;
-            definition
-                .verify_placement
-                .filter(|_| op != ir.root())
-                .map_or(Ok(()), |check| check(ir, op))?;
+        let has_only_field_rules = !has_rules && hooks.is_none() && user.is_none();
+        self.passed.verify(ir, op, has_only_field_rules)?;
+        if has_rules {
+            verify_traits(ir, op, schema)?;
         }
-        hooks.map_or(Ok(()), |hooks| hooks.verify(ir))?;
-        self.deferred.referrers.extend(user.map(|user| (ir, user)));
+        if let Some(hooks) = hooks {
+            hooks.verify(ir)?;
+        }
+        if let Some(user) = user {
+            self.deferred.referrers.push((ir, user));
+        }
         if !op.successors(ir).is_empty() {
-            self.successors(op)?;
+            self.check_successors(op)?;
         }
+
+        // The op's own warning goes before the warnings about its contents.
         let earlier_warnings = self.deferred.warnings.len();
         if op.has_regions(ir) {
-            recurse(|| self.contents(op, hooks))?;
+            recurse(|| self.check_contents(op, hooks))?;
         }
         if self.warnings == Warnings::Gathered
             && let Some(hooks) = hooks
@@ -136,19 +151,19 @@ impl<'a> Verifier<'a, '_> {
         Ok(())
     }
 
-    fn stand_in(&mut self, op: Op, child: &'a Ir) -> Result<()> {
-        let mut checks = op
-            .schema(self.ir)
-            .traits
-            .iter()
-            .filter_map(|definition| definition.verify_placement);
-        checks.try_for_each(|check| check(self.ir, op))?;
-        let inside = recurse(|| verify_arena(child, self.passed, self.may_fork, self.warnings))?;
+    /// Checks the placement of a stand-in, and then its arena `child`.
+    fn check_stand_in(&mut self, op: Op, child: &'a Ir) -> Result<()> {
+        for definition in op.schema(self.ir).traits {
+            if let Some(check) = definition.verify_placement {
+                check(self.ir, op)?;
+            }
+        }
+        let inside = recurse(|| verify_arena(child, self.passed, self.forking, self.warnings))?;
         self.deferred.append(inside);
         Ok(())
     }
 
-    fn successors(&self, op: Op) -> Result<()> {
+    fn check_successors(&self, op: Op) -> Result<()> {
         let ir = self.ir;
         ensure!(
             ir,
@@ -164,36 +179,43 @@ impl<'a> Verifier<'a, '_> {
                 "branches to a block of another region"
             );
         }
-        op.interface::<Branch>(ir)
-            .map_or(Ok(()), |branch| verify_branch(ir, branch))
+        if let Some(branch) = op.interface::<Branch>(ir) {
+            verify_branch(ir, branch)?;
+        }
+        Ok(())
     }
 
-    fn contents(&mut self, op: Op, hooks: Option<Verifiable>) -> Result<()> {
+    /// Checks the regions of `op`, and then the rules that depend on them.
+    fn check_contents(&mut self, op: Op, hooks: Option<Verifiable>) -> Result<()> {
         let ir = self.ir;
         let first_referrer = self.deferred.referrers.len();
-        op.regions(ir)
-            .try_for_each(|region| self.region(op, region))?;
+        for region in op.regions(ir) {
+            self.check_region(op, region)?;
+        }
         if let Some(branch) = op.interface::<RegionBranch>(ir) {
             verify_region_branch(ir, branch)?;
         }
-        hooks.map_or(Ok(()), |hooks| hooks.verify_regions(ir))?;
+        if let Some(hooks) = hooks {
+            hooks.verify_regions(ir)?;
+        }
+
         let referrers = &mut self.deferred.referrers;
         if op.has_flag(ir, Flags::SYMBOL_TABLE) {
             let scope = SymbolScope {
                 ir,
                 symbols: &Symbols::new(ir, op)?,
             };
-            referrers
-                .drain(first_referrer..)
-                .try_for_each(|(ir, user)| user.verify_symbol_uses(ir, scope))?;
+            for (ir, user) in referrers.drain(first_referrer..) {
+                user.verify_symbol_uses(ir, scope)?;
+            }
         } else if !op.is_registered(ir) {
-            // It may be a table itself, with rules of its own.
+            // An unregistered op may be a symbol table itself, with rules of its own.
             referrers.truncate(first_referrer);
         }
         Ok(())
     }
 
-    fn region(&mut self, parent: Op, region: Region) -> Result<()> {
+    fn check_region(&mut self, parent: Op, region: Region) -> Result<()> {
         let ir = self.ir;
         let Some(entry) = region.entry(ir) else {
             return Ok(());
@@ -203,17 +225,17 @@ impl<'a> Verifier<'a, '_> {
             return Err(error.label(branch.op.location(ir), "the branch"));
         }
         self.scope.enter(ir, parent, region);
-        if self.may_fork && region.is_worth_threads(ir) {
-            self.runs_on_threads(parent, entry, &region.run_starts(ir, RUN_WEIGHT))?;
+        if self.forking == Forking::Allowed && region.is_worth_threads(ir) {
+            self.check_runs_on_threads(parent, entry, &region.run_starts(ir, RUN_WEIGHT))?;
         } else {
-            self.run(parent, entry, entry.first_op(ir), None)?;
+            self.check_run(parent, entry, entry.first_op(ir), None)?;
         }
         self.scope.leave();
         Ok(())
     }
 
     /// Checks the ops from `first` of `block` up to `end`, or else to the end of the region.
-    fn run(
+    fn check_run(
         &mut self,
         parent: Op,
         mut block: Block,
@@ -229,7 +251,7 @@ impl<'a> Verifier<'a, '_> {
                 }
                 self.scope.reach(ir, block, op);
                 if !self.passed.has_passed_twin_of(ir, op) {
-                    self.op(op)?;
+                    self.check_op(op)?;
                 }
                 for operand in op.operands(ir) {
                     if !self.scope.holds(ir, operand) {
@@ -241,12 +263,13 @@ impl<'a> Verifier<'a, '_> {
             let Some(next) = block.next(ir) else {
                 return Ok(());
             };
-            (block, first) = (next, next.first_op(ir));
+            block = next;
+            first = next.first_op(ir);
         }
     }
 
     /// Checks a region of `parent` on threads. Each of `starts` begins a run of its ops.
-    fn runs_on_threads(&mut self, parent: Op, entry: Block, starts: &[Op]) -> Result<()> {
+    fn check_runs_on_threads(&mut self, parent: Op, entry: Block, starts: &[Op]) -> Result<()> {
         let ir = self.ir;
         let scope = &*self.scope;
         let warnings = self.warnings;
@@ -255,7 +278,7 @@ impl<'a> Verifier<'a, '_> {
                 ir,
                 scope: &mut scope.clone(),
                 passed: &mut fields::Passed::default(),
-                may_fork: false,
+                forking: Forking::Forbidden,
                 warnings,
                 deferred: Deferred::default(),
             };
@@ -266,7 +289,7 @@ impl<'a> Verifier<'a, '_> {
             };
             let block = first.and_then(|first| first.block(ir)).unwrap_or(entry);
             let end = starts.get(runs.end).copied();
-            recurse(|| verifier.run(parent, block, first, end))?;
+            recurse(|| verifier.check_run(parent, block, first, end))?;
             Ok(verifier.deferred)
         };
         for outcome in threads::map_shares(starts.len(), check_share) {
@@ -275,6 +298,7 @@ impl<'a> Verifier<'a, '_> {
         Ok(())
     }
 
+    /// Reports a use of a value that is not available at `op`. An error of dominance is deferred.
     #[cold]
     fn report_unavailable(&mut self, op: Op, value: Value) -> Result<()> {
         let error = |message: &str| {
@@ -287,7 +311,7 @@ impl<'a> Verifier<'a, '_> {
                 "uses a value from outside a region that is isolated from above",
             ));
         }
-        // Anything goes in a block that never runs, except a value that no printed name could reach.
+        // An unreachable block may use any value, except one that no printed name could refer to.
         if (self.scope.is_reachable() || is_visible.is_none())
             && self.deferred.undominated.is_none()
         {
@@ -307,19 +331,37 @@ impl Deferred<'_> {
     }
 }
 
-fn verify_ending(ir: &Ir, parent: Op, block: Block) -> Result<()> {
-    let is_alone = || block.is_entry(ir) && block.next(ir).is_none();
-    match block.last_op(ir) {
-        Some(last) if last.has_flag(ir, Flags::TERMINATOR) || !last.is_registered(ir) => Ok(()),
-        _ if is_alone()
-            && (parent.has_flag(ir, Flags::NO_TERMINATOR) || !parent.is_registered(ir)) =>
-        {
-            Ok(())
+/// Checks the rules of the op's traits. A root's placement is checked at its stand-in instead.
+#[inline]
+fn verify_traits(ir: &Ir, op: Op, schema: &Schema) -> Result<()> {
+    for definition in schema.traits {
+        if let Some(check) = definition.verify {
+            check(ir, op)?;
         }
-        Some(last) => Err(last.error(ir, "is the last op in its block, but is not a terminator")),
-        None => Err(parent.error(
+        if let Some(check) = definition.verify_placement
+            && op != ir.root()
+        {
+            check(ir, op)?;
+        }
+    }
+    Ok(())
+}
+
+/// Checks that `block` ends with a terminator, unless it needs none.
+fn verify_ending(ir: &Ir, parent: Op, block: Block) -> Result<()> {
+    let last = block.last_op(ir);
+    if last.is_some_and(|last| last.has_flag(ir, Flags::TERMINATOR) || !last.is_registered(ir)) {
+        return Ok(());
+    }
+    let is_only_block = block.is_entry(ir) && block.next(ir).is_none();
+    if is_only_block && (parent.has_flag(ir, Flags::NO_TERMINATOR) || !parent.is_registered(ir)) {
+        return Ok(());
+    }
+    Err(match last {
+        Some(last) => last.error(ir, "is the last op in its block, but is not a terminator"),
+        None => parent.error(
             ir,
             "has an empty block; a block needs at least a terminator",
-        )),
-    }
+        ),
+    })
 }

@@ -1,25 +1,29 @@
-//! Which blocks and values are sure to have been reached before others.
+//! Dominance among blocks, ops and values.
 
 use hashbrown::HashMap;
 
-use super::flow::{Adjacency, Search};
+use super::flow::{Adjacency, Reached, Search};
 use super::{Block, HandleTable, Ir, Op, Region, Value, ValueOrigin};
 
-const UNSEEN: usize = usize::MAX;
+/// The index that stands for no node.
+const NO_NODE: usize = usize::MAX;
 
 /// The dominator tree of one region, by Lengauer and Tarjan's algorithm.
 #[derive(Clone, Debug, Default)]
 pub struct DominatorTree {
     /// The depth-first number of each block that can be reached.
     numbers: HandleTable<Block>,
+    /// The reachable blocks, indexed by depth-first number.
     nodes: Vec<Node>,
 }
 
 #[derive(Clone, Debug)]
 struct Node {
     block: Block,
+    /// The number of the immediate dominator. The entry block is its own dominator.
     dominator: usize,
-    /// Its subtree holds the preorder numbers `first..first + size`.
+    /// The node's position in a preorder of the dominator tree. Its subtree holds the positions
+    /// `first..first + size`.
     first: usize,
     size: usize,
 }
@@ -28,14 +32,14 @@ impl DominatorTree {
     /// Computes the tree of `region`.
     pub fn new(ir: &Ir, region: Region) -> Self {
         let search = Search::new(ir, region);
-        let node = |&(block, parent)| Node {
+        let node = |&Reached { block, parent }| Node {
             block,
             dominator: parent as usize,
             first: 0,
             size: 1,
         };
         let mut tree = Self {
-            numbers: search.reached.iter().map(|reached| reached.0).collect(),
+            numbers: search.reached.iter().map(|reached| reached.block).collect(),
             nodes: search.reached.iter().map(node).collect(),
         };
         tree.find_dominators(&search.predecessors());
@@ -47,40 +51,50 @@ impl DominatorTree {
     fn find_dominators(&mut self, predecessors: &Adjacency) {
         let count = self.nodes.len();
         let mut forest = Forest {
-            ancestor: vec![UNSEEN; count],
+            ancestor: vec![NO_NODE; count],
             best: (0..count).collect(),
-            semi: (0..count).collect(),
+            semidominator: (0..count).collect(),
             path: Vec::new(),
         };
         // The nodes waiting at each semidominator, as linked lists.
-        let mut first_waiting = vec![UNSEEN; count];
-        let mut next_waiting = vec![UNSEEN; count];
+        let mut first_waiting = vec![NO_NODE; count];
+        let mut next_waiting = vec![NO_NODE; count];
         for node in (1..count).rev() {
             let parent = self.nodes[node].dominator;
             for &from in predecessors.of(node) {
-                let best = forest.lowest(from as usize);
-                forest.semi[node] = forest.semi[node].min(forest.semi[best]);
+                let best = forest.eval(from as usize);
+                forest.semidominator[node] =
+                    forest.semidominator[node].min(forest.semidominator[best]);
             }
-            next_waiting[node] = std::mem::replace(&mut first_waiting[forest.semi[node]], node);
+            next_waiting[node] =
+                std::mem::replace(&mut first_waiting[forest.semidominator[node]], node);
             forest.ancestor[node] = parent;
-            let mut waiting = std::mem::replace(&mut first_waiting[parent], UNSEEN);
-            while waiting != UNSEEN {
-                let best = forest.lowest(waiting);
-                self.nodes[waiting].dominator = if forest.semi[best] < forest.semi[waiting] {
-                    best
-                } else {
-                    parent
-                };
+
+            let mut waiting = std::mem::replace(&mut first_waiting[parent], NO_NODE);
+            while waiting != NO_NODE {
+                let best = forest.eval(waiting);
+                self.nodes[waiting].dominator =
+                    if forest.semidominator[best] < forest.semidominator[waiting] {
+                        best
+                    } else {
+                        parent
+                    };
                 waiting = next_waiting[waiting];
             }
         }
+
+        // A node whose dominator is not its semidominator shares the dominator of the node noted
+        // above.
         for node in 1..count {
-            if self.nodes[node].dominator != forest.semi[node] {
-                self.nodes[node].dominator = self.nodes[self.nodes[node].dominator].dominator;
+            let noted = self.nodes[node].dominator;
+            if noted != forest.semidominator[node] {
+                self.nodes[node].dominator = self.nodes[noted].dominator;
             }
         }
     }
 
+    /// Computes `size` and `first` for each node. A dominator has a lower number than the nodes
+    /// that it dominates.
     fn number_subtrees(&mut self) {
         for node in (1..self.nodes.len()).rev() {
             let Node {
@@ -99,7 +113,12 @@ impl DominatorTree {
     }
 
     fn node(&self, block: Block) -> Option<&Node> {
-        Some(&self.nodes[self.numbers.get(block)? as usize]).filter(|node| node.block == block)
+        let node = &self.nodes[self.numbers.get(block)? as usize];
+        if node.block == block {
+            Some(node)
+        } else {
+            None
+        }
     }
 
     /// Whether some path leads from the entry to `block`.
@@ -116,40 +135,49 @@ impl DominatorTree {
             .is_some_and(|above| (above.first..above.first + above.size).contains(&below.first))
     }
 
-    /// The nearest other block that dominates `block`.
+    /// Returns the nearest other block that dominates `block`.
     pub fn immediate_dominator(&self, block: Block) -> Option<Block> {
-        Some(self.nodes[self.node(block)?.dominator].block).filter(|&dominator| dominator != block)
+        let dominator = self.nodes[self.node(block)?.dominator].block;
+        if dominator == block {
+            None
+        } else {
+            Some(dominator)
+        }
     }
 
-    /// The blocks that can be reached, each directly before all those that it dominates.
+    /// Returns the reachable blocks in a preorder of the dominator tree.
     pub fn preorder(&self) -> Vec<Block> {
         let mut blocks: Vec<_> = self.nodes.iter().map(|node| node.block).collect();
-        self.nodes
-            .iter()
-            .for_each(|node| blocks[node.first] = node.block);
+        for node in &self.nodes {
+            blocks[node.first] = node.block;
+        }
         blocks
     }
 }
 
 /// The part of the depth-first tree that has been processed, with compressed paths.
 struct Forest {
+    /// Each node's ancestor in the forest, or `NO_NODE` for a root.
     ancestor: Vec<usize>,
+    /// For each node, the node with the lowest semidominator on the compressed path above it.
     best: Vec<usize>,
-    semi: Vec<usize>,
+    semidominator: Vec<usize>,
+    /// Scratch space for path compression.
     path: Vec<usize>,
 }
 
 impl Forest {
-    /// The node with the lowest semidominator on the way up from `node`.
-    fn lowest(&mut self, node: usize) -> usize {
+    /// Returns the node with the lowest semidominator on the way up from `node`, and compresses
+    /// that path. This is `EVAL` in Lengauer and Tarjan's paper.
+    fn eval(&mut self, node: usize) -> usize {
         let mut top = node;
-        while self.ancestor[top] != UNSEEN && self.ancestor[self.ancestor[top]] != UNSEEN {
+        while self.ancestor[top] != NO_NODE && self.ancestor[self.ancestor[top]] != NO_NODE {
             self.path.push(top);
             top = self.ancestor[top];
         }
         while let Some(below) = self.path.pop() {
             let above = self.ancestor[below];
-            if self.semi[self.best[above]] < self.semi[self.best[below]] {
+            if self.semidominator[self.best[above]] < self.semidominator[self.best[below]] {
                 self.best[below] = self.best[above];
             }
             self.ancestor[below] = self.ancestor[above];
@@ -158,7 +186,8 @@ impl Forest {
     }
 }
 
-/// Dominance across nested regions. It builds trees as they are needed; drop it when branches change.
+/// Dominance across nested regions. Trees are built on demand and cached, so drop this when
+/// branches change.
 #[derive(Debug, Default)]
 pub struct Dominance {
     trees: HashMap<Region, DominatorTree>,
@@ -167,34 +196,40 @@ pub struct Dominance {
 impl Dominance {
     /// Whether `value` is defined on every path to `user`, so that `user` may use it.
     pub fn is_available(&mut self, ir: &Ir, value: Value, user: Op) -> bool {
-        let (Some(home), Some(region)) = (value.block(ir), value.region(ir)) else {
+        let (Some(defining_block), Some(region)) = (value.block(ir), value.region(ir)) else {
             return false;
         };
         let Some(holder) = user.ancestor_in(ir, region) else {
             return false;
         };
         match (holder.block(ir), value.origin(ir)) {
-            (Some(block), _) if block != home => self.tree(ir, region).dominates(home, block),
+            (Some(block), _) if block != defining_block => {
+                self.tree(ir, region).dominates(defining_block, block)
+            }
             (_, ValueOrigin::Result(op, _)) => op.is_before(ir, holder) || region.is_graph(ir),
             (_, ValueOrigin::Argument(..)) => true,
         }
     }
 
-    /// Whether `above` has been reached whenever `below` is. An op dominates itself and its contents.
+    /// Whether `above` has been reached whenever `below` is. An op dominates itself and its
+    /// contents.
     pub fn dominates(&mut self, ir: &Ir, above: Op, below: Op) -> bool {
-        let (Some(home), Some(region)) = (above.block(ir), above.parent_region(ir)) else {
+        let (Some(defining_block), Some(region)) = (above.block(ir), above.parent_region(ir))
+        else {
             return true;
         };
         let Some(holder) = below.ancestor_in(ir, region) else {
             return false;
         };
         match holder.block(ir) {
-            Some(block) if block != home => self.tree(ir, region).dominates(home, block),
+            Some(block) if block != defining_block => {
+                self.tree(ir, region).dominates(defining_block, block)
+            }
             _ => above == holder || above.is_before(ir, holder),
         }
     }
 
-    /// The tree of one region.
+    /// Returns the dominator tree of `region`.
     pub fn tree(&mut self, ir: &Ir, region: Region) -> &DominatorTree {
         self.trees
             .entry(region)

@@ -39,10 +39,17 @@ impl Adjacency {
     }
 }
 
+/// A block that the search has reached.
+pub(super) struct Reached {
+    pub block: Block,
+    /// The preorder number of the block's parent in the search tree.
+    pub parent: u32,
+}
+
 /// A depth-first search from the entry block, which numbers the reachable blocks in preorder.
 pub(super) struct Search {
-    /// The reachable blocks in preorder, each with the number of its parent in the search tree.
-    pub reached: Vec<(Block, u32)>,
+    /// The reachable blocks in preorder.
+    pub reached: Vec<Reached>,
     /// The preorder number of each block, indexed by the block's position in the region.
     numbers: Vec<Option<u32>>,
     /// Every branch, as the positions in the region of its source and its target.
@@ -68,7 +75,10 @@ impl Search {
             }
             let number = reached.len() as u32;
             numbers[position] = Some(number);
-            reached.push((blocks[position], parent));
+            reached.push(Reached {
+                block: blocks[position],
+                parent,
+            });
             for &next in successors.of(position).iter().rev() {
                 pending.push((next as usize, number));
             }
@@ -116,7 +126,7 @@ impl Region {
         Search::new(ir, self)
             .reached
             .into_iter()
-            .map(|(block, _)| block)
+            .map(|reached| reached.block)
             .collect()
     }
 }

@@ -1,4 +1,4 @@
-//! A whole file.
+//! A module, which stands for a whole file.
 
 use std::fmt;
 use std::ops::{Deref, DerefMut};
@@ -8,6 +8,9 @@ use super::{Block, Ir, Location, OpState};
 use crate::builtin::ModuleOp;
 use crate::text::{ParseOptions, PrintOptions};
 use crate::{Context, Diagnostic, Name, OpKind, Result, Source, text};
+
+/// A resource blob starts with its alignment, which takes this many bytes.
+const BLOB_HEADER_BYTES: usize = 4;
 
 /// The outermost `builtin.module`, with the file's metadata. It dereferences to that op's arena.
 ///
@@ -45,7 +48,7 @@ pub enum Resource {
 }
 
 impl Module {
-    /// An empty module.
+    /// Returns an empty module.
     pub fn new(context: &Context) -> Self {
         let mut ir = Ir::empty(context.clone(), None);
         let mut state = OpState::new(ModuleOp::SCHEMA, Location::UNKNOWN);
@@ -60,6 +63,10 @@ impl Module {
     }
 
     /// Reads and verifies IR text. [`Self::read`] takes options, and a file's name and bytes.
+    ///
+    /// # Errors
+    ///
+    /// If the text does not parse or does not verify.
     pub fn parse(context: &Context, text: &str) -> std::result::Result<Self, crate::Error> {
         let source = Source::from_text("<string>", text);
         Self::read(context, &source, &ParseOptions::default())
@@ -67,6 +74,10 @@ impl Module {
     }
 
     /// Reads and verifies a source, and keeps the [warnings](Self::warnings) of both steps.
+    ///
+    /// # Errors
+    ///
+    /// If the source does not parse or does not verify.
     pub fn read(context: &Context, source: &Arc<Source>, options: &ParseOptions) -> Result<Self> {
         let mut module = text::parse(context, source, options)?;
         let warnings = module.ir.verify_with_warnings()?;
@@ -74,22 +85,26 @@ impl Module {
         Ok(module)
     }
 
-    /// Checks every rule of every op, and gives the first that is broken.
+    /// Checks every rule of every op.
+    ///
+    /// # Errors
+    ///
+    /// If a rule is broken. Only the first broken rule is reported.
     pub fn verify(&self) -> Result<()> {
         self.ir.verify()
     }
 
-    /// The block that holds its functions.
+    /// Returns the block that holds the module's functions.
     pub fn body(&self) -> Block {
         self.ir.root().region(&self.ir, 0).block(&self.ir)
     }
 
-    /// What was noticed as it was read, short of an error.
+    /// Returns the warnings from reading the module.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
     }
 
-    /// The data of a `dense_resource<key>`, if the file holds it.
+    /// Returns the data of a `dense_resource<key>`, if the file holds it.
     pub fn resource(&self, key: Name) -> Option<&[u8]> {
         let builtin = self
             .resources
@@ -98,12 +113,12 @@ impl Module {
         builtin
             .flat_map(|group| &group.entries)
             .find_map(|entry| match entry {
-                (name, Resource::Blob(bytes)) if *name == key => bytes.get(4..),
+                (name, Resource::Blob(bytes)) if *name == key => bytes.get(BLOB_HEADER_BYTES..),
                 _ => None,
             })
     }
 
-    /// Sets what `external_resources` holds under `owner`, and returns what it held.
+    /// Replaces the entries of `external_resources` under `owner`, and returns the old entries.
     pub fn replace_external_resources(
         &mut self,
         owner: &str,
@@ -122,7 +137,12 @@ impl Module {
         old
     }
 
-    /// Its text, which is in the generic form if it does not verify. [`text::print`] writes to a file as it goes.
+    /// Returns the module's text, which is in the generic form if the module does not verify. To
+    /// write to a file piece by piece, use [`text::print`].
+    ///
+    /// # Panics
+    ///
+    /// Only if printing to memory fails, which would be a bug in the printer.
     pub fn to_text(&self, options: &PrintOptions) -> String {
         let options = PrintOptions {
             generic: options.generic || self.verify().is_err(),

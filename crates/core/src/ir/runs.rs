@@ -1,13 +1,20 @@
-//! Cutting a large region into runs of ops, for threads to read.
+//! Cuts a large region into runs of ops, for threads to read.
 
 use super::{Ir, Op, Region};
 use crate::schema::Flags;
 use crate::threads;
 
-/// How many ops one with regions is taken to hold. A global, with its initial value, counts as much.
+/// The number of ops that an op with regions is assumed to hold. A global, with its initial value,
+/// weighs as much.
 const HOLDER_WEIGHT: usize = 16;
 /// Fewer ops than this are not worth a thread.
 const PARALLEL_OPS: usize = 4096;
+/// An arena with more ops than this is shared among threads by itself.
+const HEAVY_ARENA_OPS: usize = 4 * PARALLEL_OPS;
+/// A region is worth sharing among threads once its ops weigh this much.
+const PARALLEL_REGION_WEIGHT: usize = PARALLEL_OPS / 2;
+/// One op adds at most this much to the weight of its region.
+const MAX_COUNTED_WEIGHT: usize = PARALLEL_OPS / 16;
 
 impl Ir {
     /// Whether the arenas inside this one are worth sharing among threads.
@@ -18,10 +25,12 @@ impl Ir {
 }
 
 impl Op {
-    /// Whether it holds so much that it is better shared out by itself than as a part of a run. This may miss some.
+    /// Whether the op is so large that it is better shared among threads by itself than as a part
+    /// of a run. This may miss some large ops.
     pub(crate) fn is_heavy(self, ir: &Ir) -> bool {
-        // Ops that were made together lie together, so a look at both ends of a region rules out most.
-        let is_far_flung = |region: Region| {
+        // Ops that were made together lie together, so a look at both ends of a region rules out
+        // most.
+        let spans_many_rows = |region: Region| {
             let ends = region
                 .entry(ir)
                 .and_then(|entry| entry.first_op(ir).zip(entry.last_op(ir)));
@@ -30,12 +39,14 @@ impl Op {
             })
         };
         match self.nested(ir) {
-            Some(arena) => arena.op_count() > 4 * PARALLEL_OPS,
-            None => self.regions(ir).any(is_far_flung) && self.walk(ir).nth(PARALLEL_OPS).is_some(),
+            Some(arena) => arena.op_count() > HEAVY_ARENA_OPS,
+            None => {
+                self.regions(ir).any(spans_many_rows) && self.walk(ir).nth(PARALLEL_OPS).is_some()
+            }
         }
     }
 
-    /// About how many ops it is, with those inside it.
+    /// Estimates how many ops this op amounts to, including those inside it.
     pub(crate) fn weight(self, ir: &Ir) -> usize {
         if self.is_leaf(ir) && !self.has_flag(ir, Flags::SYMBOL) {
             1
@@ -46,25 +57,33 @@ impl Op {
 }
 
 impl Region {
-    /// Whether it has enough ops to share out. If one of them holds nearly everything, its own regions are shared.
+    /// Whether the region has enough ops to share among threads. If one op holds nearly everything,
+    /// that op's own regions are shared instead.
     pub(crate) fn is_worth_threads(self, ir: &Ir) -> bool {
-        let mut totals = self.ops(ir).scan(0, |total, op| {
-            *total += op.weight(ir).min(PARALLEL_OPS / 16);
-            Some(*total)
-        });
-        (ir.op_capacity() >= PARALLEL_OPS || ir.root().has_flag(ir, Flags::SYMBOL_TABLE))
-            && totals.any(|total| total >= PARALLEL_OPS / 2)
-            && threads::are_available()
+        if ir.op_capacity() < PARALLEL_OPS && !ir.root().has_flag(ir, Flags::SYMBOL_TABLE) {
+            return false;
+        }
+        let mut total = 0;
+        for op in self.ops(ir) {
+            total += op.weight(ir).min(MAX_COUNTED_WEIGHT);
+            if total >= PARALLEL_REGION_WEIGHT {
+                return threads::are_available();
+            }
+        }
+        false
     }
 
-    /// The first op of each run of about `weight` ops.
+    /// Returns the first op of each run of about `weight` ops.
     pub(crate) fn run_starts(self, ir: &Ir, weight: usize) -> Vec<Op> {
-        let mut load = weight;
-        let starts_run = |op: &Op| {
-            let is_full = load >= weight;
-            load = if is_full { 0 } else { load } + op.weight(ir);
-            is_full
-        };
-        self.ops(ir).filter(starts_run).collect()
+        let mut starts = Vec::new();
+        let mut load = 0;
+        for op in self.ops(ir) {
+            if starts.is_empty() || load >= weight {
+                starts.push(op);
+                load = 0;
+            }
+            load += op.weight(ir);
+        }
+        starts
     }
 }
