@@ -1,4 +1,5 @@
-//! The contract between an analysis and the pass manager, which caches it. Neither needs the other's crate.
+//! The contract between an analysis and the pass manager, which caches its results. It lives here
+//! so that neither needs the other's crate.
 
 use std::any::Any;
 

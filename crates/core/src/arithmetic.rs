@@ -1,4 +1,4 @@
-//! Building integer arithmetic and conditionals without knowing their dialect.
+//! Builds integer arithmetic and conditionals without knowing their dialect.
 
 use std::ops::{Deref, DerefMut};
 
@@ -8,7 +8,7 @@ use crate::number::{Assumptions, Int, IntOp, Predicate, Sign};
 use crate::rewrite::identities;
 use crate::{Attr, AttrKind, Builder, Ir, Op, Type, Value};
 
-/// A value, or a constant that no op gives yet.
+/// A value, or a constant for which no op has been built yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[doc(alias = "OpFoldResult")]
 pub enum Term {
@@ -19,38 +19,38 @@ pub enum Term {
 }
 
 impl Term {
-    /// An integer constant.
+    /// Returns an integer constant.
     pub fn integer(ty: Type, value: i64) -> Self {
         Self::Constant(Attr::integer(ty, value))
     }
 
-    /// An `index` constant.
+    /// Returns an `index` constant.
     pub fn index(value: i64) -> Self {
         Self::integer(Type::INDEX, value)
     }
 
-    /// An `i1` constant.
+    /// Returns an `i1` constant.
     pub fn boolean(value: bool) -> Self {
         Self::integer(Type::I1, value.into())
     }
 
-    /// An integer constant of any width.
+    /// Returns an integer constant of any width.
     pub fn from_int(ty: Type, value: &Int) -> Self {
         Self::Constant(Attr::new(AttrKind::Integer(ty, value)))
     }
 
-    /// The least and the greatest value of an integer type, unless they depend on the width of `index`.
+    /// Returns the least and the greatest value of an integer type, unless they depend on the width
+    /// of `index`.
     pub fn extremes(ir: &Ir, ty: Type, sign: Sign) -> Option<[Self; 2]> {
         ir.at_every_width(ty, |bits| {
             let width = ty.width_given(bits)?;
             let stored_width = ty.integer_width()?;
-            Some([Int::min, Int::max].map(|limit| {
-                Self::from_int(ty, &limit(width, sign).resize(stored_width, Sign::Signed))
-            }))
+            let term = |limit: Int| Self::from_int(ty, &limit.resize(stored_width, Sign::Signed));
+            Some([term(Int::min(width, sign)), term(Int::max(width, sign))])
         })
     }
 
-    /// Its type.
+    /// Returns the term's type.
     pub fn ty(self, ir: &Ir) -> Type {
         match self {
             Self::Value(value) => value.ty(ir),
@@ -58,7 +58,7 @@ impl Term {
         }
     }
 
-    /// The value, unless it is a bare constant.
+    /// Returns the value, unless the term is a bare constant.
     pub fn as_value(self) -> Option<Value> {
         if let Self::Value(value) = self {
             Some(value)
@@ -67,7 +67,7 @@ impl Term {
         }
     }
 
-    /// The integer that it is known to be.
+    /// Returns the term's value, if it is known to be a constant integer.
     #[inline]
     pub fn constant_int(self, ir: &Ir) -> Option<&'static Int> {
         match self {
@@ -76,7 +76,7 @@ impl Term {
         }
     }
 
-    /// The same as a signed number, if that fits.
+    /// Returns the term's constant value as a signed number, if it has one that fits.
     pub fn constant_i64(self, ir: &Ir) -> Option<i64> {
         self.constant_int(ir)?.to_i64()
     }
@@ -87,7 +87,7 @@ impl Term {
             .is_some_and(|constant| constant.width() == 1 && !constant.is_zero())
     }
 
-    /// A value for it, if some dialect can make one.
+    /// Returns a value for the term. A constant is built, if some dialect can build it.
     pub fn materialize(self, builder: &mut Builder<'_>) -> Option<Value> {
         match self {
             Self::Value(value) => Some(value),
@@ -108,39 +108,43 @@ impl From<Attr> for Term {
     }
 }
 
-/// How to make integer ops. `arith` [provides](crate::Registry::provide) it.
+/// The service that builds integer ops. `arith` [provides](crate::Registry::provide) it.
 #[derive(Clone, Copy)]
 pub struct IntegerOps {
-    /// Gives a constant.
+    /// Builds a constant.
     pub constant: fn(&mut Builder<'_>, Attr) -> Value,
-    /// Gives `left op right`.
+    /// Builds `left op right`.
     pub binary: fn(&mut Builder<'_>, IntOp, Value, Value) -> Value,
-    /// Gives `left predicate right`.
+    /// Builds `left predicate right`.
     pub compare: fn(&mut Builder<'_>, Predicate, Value, Value) -> Value,
-    /// Gives `condition ? first : second`.
+    /// Builds `condition ? first : second`.
     pub select: fn(&mut Builder<'_>, Value, Value, Value) -> Value,
     /// Truncates or extends to another integer or index type.
     pub cast: fn(&mut Builder<'_>, Value, Type, Sign) -> Value,
 }
 
-/// How to make an op that runs one of two regions. `scf` [provides](crate::Registry::provide) it.
+/// The service that builds conditionals. `scf` [provides](crate::Registry::provide) it.
 #[derive(Clone, Copy)]
 pub struct ConditionalOps {
-    /// Gives an op with results of these types, whose first region runs if the condition holds and whose second
-    /// runs if not. The first has an empty block, and the second has no block yet.
+    /// Builds an op with results of the given types, whose first region runs if the condition holds
+    /// and whose second runs otherwise. The first region has an empty block, and the second has no
+    /// block yet.
     pub open: fn(&mut Builder<'_>, Value, &[Type]) -> Op,
-    /// Ends one of its blocks with the values that become its results.
+    /// Ends a block of such an op with the values that become the op's results.
     pub close: fn(&mut Builder<'_>, &[Value]),
 }
 
-/// Builds integer expressions. It folds as it goes, and makes an op for a constant only when one is needed.
+/// Builds integer expressions. It folds as it goes, and makes an op for a constant only when one is
+/// needed.
 pub struct Arithmetic<'a> {
     builder: Builder<'a>,
+    /// The constants that have been built, so that each is built only once.
     constants: SmallVec<[(Attr, Value); 4]>,
 }
 
 impl<'a> Arithmetic<'a> {
-    /// Builds where `builder` does. Whatever needs an op panics unless arithmetic [is available](Self::is_available).
+    /// Builds at the position of `builder`. Any method that has to build an op panics unless
+    /// arithmetic [is available](Self::is_available).
     pub fn new(builder: &'a mut Builder<'_>) -> Self {
         Self {
             builder: builder.at(builder.position()),
@@ -161,7 +165,8 @@ impl<'a> Arithmetic<'a> {
         ir.context().service::<IntegerOps>().is_some()
     }
 
-    /// Whether it can compute with values of this type: signless integers and `index`.
+    /// Whether arithmetic can be built on values of this type, which holds for signless integers
+    /// and `index`.
     pub fn supports(ty: Type) -> bool {
         ty.is_signless_integer() || ty == Type::INDEX
     }
@@ -175,24 +180,25 @@ impl<'a> Arithmetic<'a> {
             .expect("no dialect provides integer arithmetic; register `arith`")
     }
 
-    /// A value for `term`.
+    /// Returns a value for `term`, and builds a constant op if that is needed.
     pub fn value(&mut self, term: Term) -> Value {
         match term {
             Term::Value(value) => value,
-            Term::Constant(attr) => self
-                .constants
-                .iter()
-                .find(|known| known.0 == attr)
-                .map(|known| known.1)
-                .unwrap_or_else(|| {
-                    let value = (self.ops().constant)(&mut self.builder, attr);
-                    self.constants.push((attr, value));
-                    value
-                }),
+            Term::Constant(attr) => self.constant_value(attr),
         }
     }
 
-    /// `left op right`, wrapping.
+    /// Returns the value of a constant, whose op is built on first use.
+    fn constant_value(&mut self, attr: Attr) -> Value {
+        if let Some(&(_, value)) = self.constants.iter().find(|(known, _)| *known == attr) {
+            return value;
+        }
+        let value = (self.ops().constant)(&mut self.builder, attr);
+        self.constants.push((attr, value));
+        value
+    }
+
+    /// Builds `left op right`, which wraps on overflow.
     pub fn binary(&mut self, op: IntOp, left: impl Into<Term>, right: impl Into<Term>) -> Term {
         let left = left.into();
         let right = right.into();
@@ -203,7 +209,7 @@ impl<'a> Arithmetic<'a> {
         })
     }
 
-    /// `left predicate right`.
+    /// Builds `left predicate right`.
     pub fn compare(
         &mut self,
         predicate: Predicate,
@@ -219,7 +225,7 @@ impl<'a> Arithmetic<'a> {
         })
     }
 
-    /// `condition ? first : second`.
+    /// Builds `condition ? first : second`.
     pub fn select(
         &mut self,
         condition: Term,
@@ -229,18 +235,19 @@ impl<'a> Arithmetic<'a> {
         let first = first.into();
         let second = second.into();
         identities::select(self, condition, first, second).unwrap_or_else(|| {
-            let [condition, first, second] =
-                [condition, first, second].map(|term| self.value(term));
+            let condition = self.value(condition);
+            let first = self.value(first);
+            let second = self.value(second);
             (self.ops().select)(&mut self.builder, condition, first, second).into()
         })
     }
 
-    /// The opposite of an `i1`.
+    /// Builds the negation of an `i1`.
     pub fn not(&mut self, condition: impl Into<Term>) -> Term {
         self.binary(IntOp::Xor, condition, Term::boolean(true))
     }
 
-    /// `term` truncated or extended to `ty`.
+    /// Truncates or extends `term` to `ty`.
     pub fn cast(&mut self, term: impl Into<Term>, ty: Type, sign: Sign) -> Term {
         let term = term.into();
         identities::cast(self, term, ty, sign).unwrap_or_else(|| {
@@ -249,7 +256,7 @@ impl<'a> Arithmetic<'a> {
         })
     }
 
-    /// The builder underneath, to make other ops at the same place.
+    /// Returns the underlying builder, for building other ops at the same position.
     pub fn builder(&mut self) -> &mut Builder<'a> {
         &mut self.builder
     }

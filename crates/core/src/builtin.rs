@@ -77,27 +77,30 @@ impl Verify for UnrealizedConversionCast {
 
 impl Fold for UnrealizedConversionCast {
     fn fold(self, ir: &Ir, _: &[Option<Attr>]) -> Option<Folded> {
-        let undone = self
-            .inputs(ir)
-            .get(0)
-            .and_then(|input| input.defined_by::<Self>(ir));
-        let undone = undone
-            .filter(|first| first.outputs(ir).eq(self.inputs(ir)))
-            .map(|first| first.inputs(ir));
-        let mut sources = std::iter::once(self.inputs(ir)).chain(undone);
-        sources
-            .find(|source| source.types(ir).eq(self.outputs(ir).types(ir)))
-            .map(Folded::from_iter)
+        let inputs = self.inputs(ir);
+        let output_types = self.outputs(ir).types(ir);
+        if inputs.types(ir).eq(output_types.clone()) {
+            return Some(Folded::from_iter(inputs));
+        }
+
+        // A cast that undoes an earlier cast folds to the inputs of the earlier one.
+        let earlier = inputs.get(0)?.defined_by::<Self>(ir)?;
+        let sources = earlier.inputs(ir);
+        if earlier.outputs(ir).eq(inputs) && sources.types(ir).eq(output_types) {
+            return Some(Folded::from_iter(sources));
+        }
+        None
     }
 }
 
 /// Stands for every op whose dialect is not registered.
 #[op(name = "builtin.unregistered", traits(GraphRegions))]
 pub struct Unregistered {
-    /// Its real name. No attribute in text can have this key, or the next, so neither is ever mistaken for one.
+    /// The op's real name. No attribute in text can have this key or the next, so neither property
+    /// is ever mistaken for an attribute.
     #[named("\0name")]
     op_name: Property<Name>,
-    /// What was written in `<...>`.
+    /// The properties that were written in `<...>`.
     #[named("\0properties")]
     op_properties: Option<Property<Attr>>,
     inputs: Variadic<Operand>,

@@ -1,6 +1,6 @@
 //! The process-wide tables behind types, attributes, names and affine expressions.
 //!
-//! An entry is never freed, so an id is read with no lock and no context, and what it points at is
+//! An entry is never freed, so an id is read with no lock and no context, and its entry is
 //! `'static`. Ids depend on the order of insertion, and so must never decide the order of output.
 
 use std::hash::{BuildHasher, Hash};
@@ -11,16 +11,33 @@ use std::sync::{Mutex, PoisonError};
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
+/// The number of separately locked hash tables.
 const SHARDS: usize = 16;
+/// The number of slots in the lock-free cache.
 const RECENT: usize = 1024;
+/// Ids stay below this, which leaves the top three bits of a handle for flags.
+const ID_LIMIT: usize = 1 << 29;
+
+/// A row of a shard. It holds the entry's hash, so that growing the shard reads no entry.
+struct Row {
+    hash: u32,
+    id: u32,
+}
+
+/// Repeats a hash in both halves of a word, since a `HashTable` uses the high and the low bits.
+#[inline]
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
 
 pub(crate) struct Interner<T, H = FixedState> {
     hasher: PhantomData<H>,
     entries: boxcar::Vec<T>,
-    /// By hash, one more than the id of an entry that was asked for again. Threads find these without taking a lock.
+    /// A cache of entries that were asked for more than once, which threads read without a lock. It
+    /// is indexed by hash, and holds an id plus one, or 0 in an empty slot.
     recent: [AtomicU32; RECENT],
-    /// Each row is the hash of an entry and its id, so that growing reads no entry.
-    shards: [Mutex<HashTable<(u32, u32)>>; SHARDS],
+    /// The ids of all entries, by hash.
+    shards: [Mutex<HashTable<Row>>; SHARDS],
 }
 
 impl<T, H: BuildHasher + Default> Interner<T, H> {
@@ -38,42 +55,43 @@ impl<T, H: BuildHasher + Default> Interner<T, H> {
         &self.entries[id as usize]
     }
 
-    /// The id of the entry that `is_same` accepts, which `own` makes if there is none. Ids fit 29 bits.
+    /// Returns the id of the entry that hashes as `key` does and that `is_same` accepts. If there
+    /// is no such entry, `create` makes it. Ids fit 29 bits.
     pub(crate) fn intern(
         &self,
         key: impl Hash,
         is_same: impl Fn(&T) -> bool,
-        own: impl FnOnce() -> T,
+        create: impl FnOnce() -> T,
     ) -> u32 {
-        let full = H::default().hash_one(key);
-        let hash = full as u32;
-        let shard = &self.shards[(full >> 32) as usize % SHARDS];
+        let full_hash = H::default().hash_one(key);
+        let hash = full_hash as u32;
         let recent = &self.recent[hash as usize % RECENT];
-        if let Some(id) = recent
-            .load(Ordering::Acquire)
-            .checked_sub(1)
-            .filter(|&id| is_same(self.get(id)))
+        if let Some(id) = recent.load(Ordering::Acquire).checked_sub(1)
+            && is_same(self.get(id))
         {
             return id;
         }
-        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+
+        let shard = &self.shards[(full_hash >> 32) as usize % SHARDS];
         let mut table = shard.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&(_, id)) = table.find(spread(hash), |&(other, id)| {
-            other == hash && is_same(self.get(id))
-        }) {
+        let is_match = |row: &Row| row.hash == hash && is_same(self.get(row.id));
+        if let Some(&Row { id, .. }) = table.find(widen(hash), is_match) {
             recent.store(id + 1, Ordering::Release);
             return id;
         }
-        let id = self.entries.push(own());
+
+        let id = self.entries.push(create());
         assert!(
-            id < 1 << 29,
+            id < ID_LIMIT,
             "more than 2^29 distinct types, attributes or names"
         );
-        table.insert_unique(spread(hash), (hash, id as u32), |&(hash, _)| spread(hash));
-        id as u32
+        let id = id as u32;
+        table.insert_unique(widen(hash), Row { hash, id }, |row| widen(row.hash));
+        id
     }
 }
 
+/// Copies `items` into memory that is never freed.
 pub(crate) fn leak<T: Copy>(items: &[T]) -> &'static [T] {
     Box::leak(Box::from(items))
 }

@@ -9,7 +9,8 @@ use crate::intern::{Interner, leak};
 
 static NAMES: Interner<&'static [u8], BuildHasherDefault<HandleHasher>> = Interner::new();
 
-/// An interned string of any bytes: a symbol, a dictionary key or the content of a string attribute.
+/// An interned string of any bytes: a symbol, a dictionary key or the content of a string
+/// attribute.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Name(u32);
 
@@ -20,13 +21,13 @@ impl Name {
         Self(NAMES.intern(bytes, |known| *known == bytes, || leak(bytes)))
     }
 
-    /// The exact content.
+    /// Returns the exact content.
     #[inline]
     pub fn bytes(self) -> &'static [u8] {
         NAMES.get(self.0)
     }
 
-    /// The content, with replacement characters where it is not UTF-8.
+    /// Returns the content, with replacement characters where it is not UTF-8.
     pub fn text(self) -> Cow<'static, str> {
         String::from_utf8_lossy(self.bytes())
     }

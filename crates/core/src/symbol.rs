@@ -22,7 +22,7 @@ impl Visibility {
 }
 
 impl Op {
-    /// The name that it defines.
+    /// Returns the name of the symbol that the op defines, if it defines one.
     #[inline]
     pub fn symbol_name(self, ir: &Ir) -> Option<Name> {
         if self.has_flag(ir, Flags::SYMBOL)
@@ -35,7 +35,7 @@ impl Op {
         }
     }
 
-    /// Who may refer to the name that it defines.
+    /// Returns the visibility of the symbol that the op defines.
     pub fn visibility(self, ir: &Ir) -> Visibility {
         match self
             .attribute(ir, "sym_visibility")
@@ -56,7 +56,11 @@ pub struct Symbols {
 }
 
 impl Symbols {
-    /// Collects the symbols directly inside `table`, or reports a name that two of them share.
+    /// Collects the symbols directly inside `table`.
+    ///
+    /// # Errors
+    ///
+    /// If two symbols have the same name.
     pub fn new(ir: &Ir, table: Op) -> Result<Self> {
         let mut by_name = HandleMap::default();
         for op in table.regions(ir).flat_map(|region| region.ops(ir)) {
@@ -74,7 +78,7 @@ impl Symbols {
         Ok(Self { by_name })
     }
 
-    /// The op that defines `name`, in the table's arena.
+    /// Returns the op that defines `name`, in the table's arena.
     pub fn get(&self, name: Name) -> Option<Op> {
         self.by_name.get(&name).copied()
     }
@@ -99,20 +103,21 @@ impl Symbols {
 pub struct SymbolScope<'a> {
     /// The arena of the table, and of the ops that [`Self::require`] gives.
     pub ir: &'a Ir,
-    /// What the table defines.
+    /// The symbols that the table defines.
     pub symbols: &'a Symbols,
 }
 
 impl SymbolScope<'_> {
-    /// The op that defines `name`, or an error at `user` that suggests another name.
+    /// Returns the op that defines `name`.
+    ///
+    /// # Errors
+    ///
+    /// If no op defines it. The error points at `user`, and suggests a similar name.
     pub fn require(self, ir: &Ir, user: Op, name: Name) -> Result<Op> {
         self.symbols.get(name).ok_or_else(|| {
             let known = self.symbols.by_name.keys().map(|known| format!("@{known}"));
-            user.error(
-                ir,
-                format_args!("refers to '@{name}', which is not defined"),
-            )
-            .suggest(&format!("@{name}"), known)
+            let message = format_args!("refers to '@{name}', which is not defined");
+            user.error(ir, message).suggest(&format!("@{name}"), known)
         })
     }
 }

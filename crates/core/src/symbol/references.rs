@@ -4,7 +4,8 @@ use crate::attr::Opaque;
 use crate::{Attr, AttrKind, Ir, Name, Op, Type, TypeKind, limits};
 
 impl Op {
-    /// Calls `visit` with each name in each reference from it or from the ops inside it, in any arena.
+    /// Calls `visit` with each name in each symbol reference from this op or the ops inside it,
+    /// including those in nested arenas.
     pub fn for_each_symbol_used(self, ir: &Ir, visit: &mut dyn FnMut(Name)) {
         let (top, ir) = self.resolve(ir);
         for inner in top.walk(ir) {
@@ -12,32 +13,40 @@ impl Op {
                 limits::recurse(|| inner.for_each_symbol_used(ir, visit));
             } else {
                 inner.for_each_symbol_reference(ir, &mut |path| {
-                    path.iter().for_each(|&name| visit(name))
+                    for &name in path {
+                        visit(name);
+                    }
                 });
             }
         }
     }
 
-    /// Calls `visit` with the path of each symbol that its properties, its attributes or the types that it defines refer to.
+    /// Calls `visit` with the path of each symbol reference in the op's properties and attributes,
+    /// and in the types of its results and block arguments.
     pub fn for_each_symbol_reference(self, ir: &Ir, visit: &mut dyn FnMut(&'static [Name])) {
-        let own = self.stored_properties(ir).iter().flatten().copied();
-        own.chain(self.attribute_dictionary(ir))
-            .for_each(|attr| search_attribute(attr, visit));
-        self.results(ir)
-            .types(ir)
-            .for_each(|ty| search_type(ty, visit));
+        for &property in self.stored_properties(ir).iter().flatten() {
+            search_attribute(property, visit);
+        }
+        if let Some(dictionary) = self.attribute_dictionary(ir) {
+            search_attribute(dictionary, visit);
+        }
+        for ty in self.results(ir).types(ir) {
+            search_type(ty, visit);
+        }
         for block in self.regions(ir).flat_map(|region| region.blocks(ir)) {
-            block
-                .arguments(ir)
-                .types(ir)
-                .for_each(|ty| search_type(ty, visit));
+            for ty in block.arguments(ir).types(ir) {
+                search_type(ty, visit);
+            }
         }
     }
 }
 
-/// Nothing tells where the text of another dialect refers to a symbol, so whatever looks like a reference counts.
+/// Searches the text of an unregistered dialect. Its syntax is unknown, so whatever looks like a
+/// reference counts as one.
 fn search_text(opaque: Opaque, visit: &mut dyn FnMut(&'static [Name])) {
-    crate::text::symbols_in(opaque.body.bytes()).for_each(|found| search_attribute(found, visit));
+    for reference in crate::text::symbols_in(opaque.body.bytes()) {
+        search_attribute(reference, visit);
+    }
 }
 
 fn search_attributes(
