@@ -1,4 +1,5 @@
-//! The command line. As in mlir-opt, a flag may have one dash or two, and a switch may be given `=false`.
+//! The command line. As in mlir-opt, a flag may have one dash or two, and a switch may be given
+//! `=false`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use hir_core::Context;
 use hir_core::text::PrintOptions;
 use hir_pass::{PassInfo, passes};
 
+/// The default marker between the chunks of `--split-input-file`.
 pub(crate) const SPLIT_MARKER: &str = "// -----";
 
 /// Reads MLIR text, runs passes on it, and prints it.
@@ -56,10 +58,25 @@ pub(crate) struct Arguments {
     #[arg(long, help_heading = "Reading")]
     pub allow_unregistered_dialect: bool,
     /// Treat each part between '// -----' lines as a file
-    #[arg(long, value_name = "MARKER", num_args = 0..=1, require_equals = true, default_missing_value = SPLIT_MARKER, help_heading = "Reading")]
+    #[arg(
+        long,
+        value_name = "MARKER",
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = SPLIT_MARKER,
+        help_heading = "Reading"
+    )]
     pub split_input_file: Option<String>,
     /// Succeed if diagnostics match the 'expected-*' comments
-    #[arg(long, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "all", hide_possible_values = true, help_heading = "Reading")]
+    #[arg(
+        long,
+        value_name = "WHICH",
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "all",
+        hide_possible_values = true,
+        help_heading = "Reading"
+    )]
     pub verify_diagnostics: Option<Strictness>,
     /// Check that the printed text reads back the same
     #[arg(long, help_heading = "Reading")]
@@ -85,7 +102,15 @@ pub(crate) struct Arguments {
     #[arg(long, help_heading = "Watching passes")]
     pub print_diff: bool,
     /// Show what passes did and declined, as text or json
-    #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text", hide_possible_values = true, help_heading = "Watching passes")]
+    #[arg(
+        long,
+        value_name = "FORMAT",
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "text",
+        hide_possible_values = true,
+        help_heading = "Watching passes"
+    )]
     pub remarks: Option<RemarkFormat>,
     /// Print the IR before these passes
     #[arg(
@@ -150,7 +175,13 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "OPS", requires = "run", help_heading = "Running")]
     pub fuel: Option<u64>,
     /// How many bits an index has [default: 64]
-    #[arg(long, value_name = "BITS", requires = "run", value_parser = clap::value_parser!(u32).range(2..=64), help_heading = "Running")]
+    #[arg(
+        long,
+        value_name = "BITS",
+        requires = "run",
+        value_parser = clap::value_parser!(u32).range(2..=64),
+        help_heading = "Running"
+    )]
     pub index_bitwidth: Option<u32>,
 
     /// Check that this file's functions do what the input's do
@@ -188,7 +219,19 @@ pub(crate) struct Arguments {
     )]
     pub trials: usize,
     /// Verify after each pass, unless false
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value = "true", default_missing_value = "true", hide_default_value = true, hide_possible_values = true, action = ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new(), help_heading = "Checking passes")]
+    #[arg(
+        long,
+        value_name = "BOOL",
+        num_args = 0..=1,
+        require_equals = true,
+        default_value = "true",
+        default_missing_value = "true",
+        hide_default_value = true,
+        hide_possible_values = true,
+        action = ArgAction::Set,
+        value_parser = clap::builder::BoolishValueParser::new(),
+        help_heading = "Checking passes"
+    )]
     pub verify_each: bool,
     /// Use one thread
     #[arg(long, help_heading = "Checking passes")]
@@ -218,65 +261,68 @@ pub(crate) enum RemarkFormat {
     Json,
 }
 
+/// Returns the command line's definition, with a hidden flag for each registered pass.
 pub(crate) fn command(context: &Context) -> Command {
     let flag = |info: &PassInfo| {
-        let flag = Arg::new(info.name)
+        Arg::new(info.name)
             .long(info.name)
             .hide(true)
-            .action(ArgAction::Append);
-        flag.num_args(0..=1)
+            .action(ArgAction::Append)
+            .num_args(0..=1)
             .require_equals(true)
             .default_missing_value("")
     };
     Arguments::command().args(passes(context).iter().map(flag))
 }
 
-/// Gives a long flag its second dash, and turns `--switch=true` into `--switch` and `--switch=false` into nothing.
+/// Gives a long flag its second dash, and turns `--switch=true` into `--switch` and
+/// `--switch=false` into nothing.
 fn normalize(command: &Command, argument: OsString) -> Option<OsString> {
     let Some(flag) = argument.to_str().and_then(|text| text.strip_prefix('-')) else {
         return Some(argument);
     };
     let flag = flag.strip_prefix('-').unwrap_or(flag);
     let (name, value) = flag.split_once('=').unwrap_or((flag, ""));
+    // Short flags and negative numbers, `-inf` among them, stay as they are.
+    let is_long_flag = name.len() >= 2
+        && name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && flag.parse::<f64>().is_err();
+    if !is_long_flag {
+        return Some(argument);
+    }
+
     let is_switch = || {
         command.get_arguments().any(|known| {
             known.get_long() == Some(name) && matches!(known.get_action(), ArgAction::SetTrue)
         })
     };
     match value {
-        _ if name.len() < 2
-            || flag.parse::<f64>().is_ok()
-            || !name.starts_with(|first: char| first.is_ascii_alphabetic()) =>
-        {
-            Some(argument)
-        }
         "true" | "1" if is_switch() => Some(format!("--{name}").into()),
         "false" | "0" if is_switch() => None,
         _ => Some(format!("--{flag}").into()),
     }
 }
 
+/// Returns the passes that were given as flags, in order, each with the text of its options.
 fn passes_in_order(context: &Context, matches: &ArgMatches) -> Vec<(PassInfo, String)> {
     let mut found = Vec::new();
     for info in passes(context) {
-        let indices = matches.indices_of(info.name);
-        let options = matches.get_many::<String>(info.name);
-        found.extend(
-            indices
-                .into_iter()
-                .flatten()
-                .zip(options.into_iter().flatten())
-                .map(|(index, options)| (index, *info, options.clone())),
-        );
+        let Some(indices) = matches.indices_of(info.name) else {
+            continue;
+        };
+        let Some(options) = matches.get_many::<String>(info.name) else {
+            continue;
+        };
+        for (index, options) in indices.zip(options) {
+            found.push((index, (*info, options.clone())));
+        }
     }
-    found.sort_by_key(|pass| pass.0);
-    found
-        .into_iter()
-        .map(|(_, info, options)| (info, options))
-        .collect()
+    found.sort_by_key(|&(index, _)| index);
+    found.into_iter().map(|(_, pass)| pass).collect()
 }
 
 impl Arguments {
+    /// Parses the arguments after the program's name.
     pub(crate) fn read(context: &Context, arguments: Vec<OsString>) -> Result<Self, clap::Error> {
         let command = command(context).no_binary_name(true);
         let arguments: Vec<_> = arguments

@@ -99,8 +99,8 @@ pub(crate) fn report_skipped(
     console.report(diagnostic, module.source());
 }
 
-/// Compares two modules. Returns the text to print if they agree. Otherwise it reports why not,
-/// and returns the exit status.
+/// Compares two modules, and returns the text to print if they agree. If they differ or cannot be
+/// run, this reports why and returns the exit status.
 pub(crate) fn compare_with(
     before: &Module,
     after: &Module,

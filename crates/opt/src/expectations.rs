@@ -1,4 +1,5 @@
-//! `--verify-diagnostics`: holds diagnostics to comments such as `// expected-error @+1 {{text}}`.
+//! `--verify-diagnostics`: checks diagnostics against comments such as
+//! `// expected-error @+1 {{text}}`.
 //!
 //! A diagnostic's labels count as notes that may be expected, and need not be.
 
@@ -18,6 +19,10 @@ mod grammar {
     pub(super) struct Grammar;
 }
 
+/// Stands for the line of a diagnostic that has no location. Real lines start at 1.
+const NO_LINE: usize = 0;
+
+/// Where a directive expects its diagnostic, relative to its own line.
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
     Offset(isize),
@@ -27,31 +32,36 @@ enum Place {
 }
 
 struct Expectation {
+    /// Where the directive is written.
     written: Location,
+    /// The line of the directive itself.
     line: usize,
     place: Place,
     severity: String,
     text: String,
+    /// The compiled text of a `-re` directive.
     pattern: Option<Regex>,
     is_met: bool,
 }
 
 impl Expectation {
-    fn read(directive: &str, written: Location, line: usize) -> Option<Result<Self, Diagnostic>> {
-        let parts = Grammar::parse(Rule::directive, directive).ok()?.flatten();
-        let severity = String::new();
-        let text = String::new();
+    /// Reads a directive. Returns `None` if the text is no directive, and an error if its regular
+    /// expression is invalid.
+    fn read(directive: &str, written: Location, line: usize) -> Result<Option<Self>, Diagnostic> {
+        let Ok(parts) = Grammar::parse(Rule::directive, directive) else {
+            return Ok(None);
+        };
         let mut this = Self {
             written,
             line,
             place: Place::Offset(0),
-            severity,
-            text,
+            severity: String::new(),
+            text: String::new(),
             pattern: None,
             is_met: false,
         };
         let mut is_regex = false;
-        for part in parts {
+        for part in parts.flatten() {
             match part.as_rule() {
                 Rule::severity => this.severity = part.as_str().into(),
                 Rule::regex => is_regex = true,
@@ -65,22 +75,27 @@ impl Expectation {
                 _ => {}
             }
         }
-        let pattern = is_regex
-            .then(|| pattern(&this.text).map_err(|problem| Diagnostic::error(written, problem)))
-            .transpose();
-        Some(pattern.map(|pattern| Self { pattern, ..this }))
+        if is_regex {
+            let pattern =
+                pattern(&this.text).map_err(|problem| Diagnostic::error(written, problem))?;
+            this.pattern = Some(pattern);
+        }
+        Ok(Some(this))
     }
 
     fn accepts(&self, severity: Severity, message: &str) -> bool {
-        self.severity == severity.to_string()
-            && self.pattern.as_ref().map_or_else(
-                || message.contains(&self.text),
-                |pattern| pattern.is_match(message),
-            )
+        if self.severity != severity.to_string() {
+            return false;
+        }
+        match &self.pattern {
+            Some(pattern) => pattern.is_match(message),
+            None => message.contains(&self.text),
+        }
     }
 }
 
-/// In `expected-*-re`, what is in `{{...}}` is a regular expression and the rest is plain text.
+/// Compiles the text of an `expected-*-re` directive. The parts inside `{{...}}` are regular
+/// expressions, and the rest is plain text.
 fn pattern(text: &str) -> Result<Regex, String> {
     let mut pieces = text.split("{{");
     let mut expression = regex_lite::escape(pieces.next().unwrap_or_default());
@@ -91,46 +106,94 @@ fn pattern(text: &str) -> Result<Regex, String> {
     Regex::new(&expression).map_err(|error| format!("this regular expression is invalid: {error}"))
 }
 
-/// The expectations in `range`, by the line that each is about. Line 0 stands for no location.
-fn expectations(
+/// Reads the directives in `range`, at most one to a line. Invalid ones are added to `problems`.
+fn read_directives(
     source: &Source,
     range: Range<usize>,
     problems: &mut Vec<Diagnostic>,
-) -> HashMap<usize, Vec<Expectation>> {
+) -> Vec<Expectation> {
     let mut all: Vec<Expectation> = Vec::new();
-    for offset in memchr::memmem::find_iter(&source.bytes()[range.clone()], "expected-")
-        .map(|found| range.start + found)
-    {
+    for found in memchr::memmem::find_iter(&source.bytes()[range.clone()], "expected-") {
+        let offset = range.start + found;
         let (line, column) = source.line_and_column(offset);
-        if all.last().is_none_or(|last| last.line != line) {
-            let directive = String::from_utf8_lossy(&source.line(line)[column - 1..]);
-            all.extend(
-                Expectation::read(&directive, Location::at(offset), line)
-                    .and_then(|read| read.map_err(|problem| problems.push(problem)).ok()),
-            );
+        if all.last().is_some_and(|last| last.line == line) {
+            continue;
+        }
+        let directive = String::from_utf8_lossy(&source.line(line)[column - 1..]);
+        match Expectation::read(&directive, Location::at(offset), line) {
+            Ok(Some(expectation)) => all.push(expectation),
+            Ok(None) => {}
+            Err(problem) => problems.push(problem),
         }
     }
-    // `above` and `below` skip the lines that have directives themselves.
-    let runs = all.chunk_by(|first, second| first.line + 1 == second.line);
-    let ends: Vec<_> = runs
-        .flat_map(|run| {
-            std::iter::repeat_n((run[0].line - 1, run[run.len() - 1].line + 1), run.len())
-        })
-        .collect();
-    let mut by_line: HashMap<_, Vec<_>> = HashMap::new();
-    for (expectation, (above, below)) in all.into_iter().zip(ends) {
-        let line = match expectation.place {
-            Place::Offset(offset) => expectation.line.saturating_add_signed(offset),
-            Place::Above => above,
-            Place::Below => below,
-            Place::Unknown => 0,
-        };
-        by_line.entry(line).or_default().push(expectation);
-    }
-    by_line
+    all
 }
 
-/// An error for each diagnostic that was not expected, and for each expected one that did not come.
+/// Returns the line on which each of `all` expects its diagnostic.
+fn target_lines(all: &[Expectation]) -> Vec<usize> {
+    let mut lines = Vec::with_capacity(all.len());
+    // `above` and `below` skip the lines that have directives themselves.
+    for run in all.chunk_by(|first, second| first.line + 1 == second.line) {
+        for expectation in run {
+            lines.push(match expectation.place {
+                Place::Offset(offset) => expectation.line.saturating_add_signed(offset),
+                Place::Above => run[0].line - 1,
+                Place::Below => run[run.len() - 1].line + 1,
+                Place::Unknown => NO_LINE,
+            });
+        }
+    }
+    lines
+}
+
+/// The expectations of one chunk, by the line on which each expects its diagnostic.
+struct Expectations<'a> {
+    source: &'a Source,
+    by_line: HashMap<usize, Vec<Expectation>>,
+}
+
+impl<'a> Expectations<'a> {
+    fn new(source: &'a Source, all: Vec<Expectation>) -> Self {
+        let mut by_line: HashMap<_, Vec<_>> = HashMap::new();
+        for (line, expectation) in target_lines(&all).into_iter().zip(all) {
+            by_line.entry(line).or_default().push(expectation);
+        }
+        Self { source, by_line }
+    }
+
+    /// Marks one expectation that accepts the message as met, preferring one that is not met yet.
+    /// Returns whether there was any.
+    fn meet(&mut self, severity: Severity, location: Location, message: &str) -> bool {
+        let line = location
+            .offset()
+            .map_or(NO_LINE, |offset| self.source.line_and_column(offset).0);
+        let Some(candidates) = self.by_line.get_mut(&line) else {
+            return false;
+        };
+        let matching = candidates
+            .iter_mut()
+            .filter(|expectation| expectation.accepts(severity, message));
+        let Some(expectation) = matching.min_by_key(|expectation| expectation.is_met) else {
+            return false;
+        };
+        expectation.is_met = true;
+        true
+    }
+
+    /// Returns the expectations that nothing has met, in the order in which they are written.
+    fn into_unmet(self) -> Vec<Expectation> {
+        let mut unmet: Vec<_> = self
+            .by_line
+            .into_values()
+            .flatten()
+            .filter(|expectation| !expectation.is_met)
+            .collect();
+        unmet.sort_by_key(|expectation| expectation.line);
+        unmet
+    }
+}
+
+/// Returns an error for each unexpected diagnostic, and for each expected one that did not come.
 pub(crate) fn check(
     source: &Source,
     range: Range<usize>,
@@ -138,57 +201,28 @@ pub(crate) fn check(
     strictness: Strictness,
 ) -> Vec<Diagnostic> {
     let mut problems = Vec::new();
-    let mut by_line = expectations(source, range, &mut problems);
-    let mut meet = |severity, location: Location, message: &str| {
-        let line = location
-            .offset()
-            .map_or(0, |offset| source.line_and_column(offset).0);
-        let matching = by_line
-            .get_mut(&line)
-            .into_iter()
-            .flatten()
-            .filter(|expectation| expectation.accepts(severity, message));
-        matching
-            .min_by_key(|expectation| expectation.is_met)
-            .map(|expectation| expectation.is_met = true)
-            .is_some()
-    };
+    let directives = read_directives(source, range, &mut problems);
+    let mut expectations = Expectations::new(source, directives);
+
     for diagnostic in diagnostics {
-        diagnostic
-            .labels()
-            .iter()
-            .for_each(|(location, text)| _ = meet(Severity::Note, *location, text));
-        if !meet(
-            diagnostic.severity(),
-            diagnostic.location(),
-            diagnostic.message(),
-        ) && strictness == Strictness::All
-        {
-            problems.push(Diagnostic::error(
-                diagnostic.location(),
-                format_args!("unexpected {}: {diagnostic}", diagnostic.severity()),
-            ));
+        for (location, text) in diagnostic.labels() {
+            expectations.meet(Severity::Note, *location, text);
+        }
+        let severity = diagnostic.severity();
+        let location = diagnostic.location();
+        let is_expected = expectations.meet(severity, location, diagnostic.message());
+        if !is_expected && strictness == Strictness::All {
+            let message = format_args!("unexpected {severity}: {diagnostic}");
+            problems.push(Diagnostic::error(location, message));
         }
     }
-    let mut unmet: Vec<_> = by_line
-        .into_values()
-        .flatten()
-        .filter(|expectation| !expectation.is_met)
-        .collect();
-    unmet.sort_by_key(|expectation| expectation.line);
-    let missing = |Expectation {
-                       written,
-                       severity,
-                       text,
-                       ..
-                   }| {
-        Diagnostic::error(
-            written,
-            format_args!("expected {severity} \"{text}\" was not produced"),
-        )
-    };
+
+    for unmet in expectations.into_unmet() {
+        let message = format!(
+            "expected {} \"{}\" was not produced",
+            unmet.severity, unmet.text
+        );
+        problems.push(Diagnostic::error(unmet.written, message));
+    }
     problems
-        .into_iter()
-        .chain(unmet.into_iter().map(missing))
-        .collect()
 }

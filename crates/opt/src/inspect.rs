@@ -1,10 +1,11 @@
 //! Passes that describe the IR, on standard error, and leave it as it is.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use hir_core::limits::recurse;
-use hir_core::{Handle, Ir, Op, Registry, Result, Value, ValueOrigin};
+use hir_core::{Block, Handle, Ir, Op, Registry, Result, Value, ValueOrigin};
 use hir_pass::{Pass, PassContext, RegisterPass, Scope};
 
 pub(crate) fn register(registry: &mut Registry) {
@@ -28,40 +29,44 @@ impl Pass for PrintOpStats {
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         let mut counts = BTreeMap::<_, u64>::new();
         for ir in ir.arenas() {
-            ir.root()
-                .walk(ir)
-                .filter(|op| op.nested(ir).is_none())
-                .for_each(|op| *counts.entry(op.name(ir)).or_default() += 1);
+            for op in ir.root().walk(ir) {
+                // A stand-in is counted as the root of its own arena.
+                if op.nested(ir).is_none() {
+                    *counts.entry(op.name(ir)).or_default() += 1;
+                }
+            }
         }
         if self.json {
             context.print(&format!("{:#}\n", serde_json::json!(counts)));
-            return Ok(());
+        } else {
+            context.print(&count_table(&counts));
         }
-        let rows: Vec<_> = counts
-            .iter()
-            .map(|(name, count)| {
-                (
-                    name.split_at(name.find('.').map_or(0, |dot| dot + 1)),
-                    count,
-                )
-            })
-            .collect();
-        let left = rows
-            .iter()
-            .map(|((dialect, _), _)| dialect.len() + 2)
-            .max()
-            .unwrap_or_default();
-        let right = rows
-            .iter()
-            .map(|((_, op), _)| op.len())
-            .max()
-            .unwrap_or_default();
-        context.print("Operations encountered:\n-----------------------\n");
-        rows.iter().for_each(|((dialect, op), count)| {
-            context.print(&format!("{dialect:>left$}{op:right$} , {count}\n"))
-        });
         Ok(())
     }
+}
+
+/// Lays out the count of each kind of op, with the names aligned at their first dot.
+fn count_table(counts: &BTreeMap<Cow<'_, str>, u64>) -> String {
+    const INDENT: usize = 2;
+    let mut dialect_width = 0;
+    let mut op_width = 0;
+    for name in counts.keys() {
+        let (dialect, op) = split_after_dialect(name);
+        dialect_width = dialect_width.max(INDENT + dialect.len());
+        op_width = op_width.max(op.len());
+    }
+
+    let mut text = String::from("Operations encountered:\n-----------------------\n");
+    for (name, count) in counts {
+        let (dialect, op) = split_after_dialect(name);
+        _ = writeln!(text, "{dialect:>dialect_width$}{op:op_width$} , {count}");
+    }
+    text
+}
+
+/// Splits `arith.addi` into `arith.` and `addi`.
+fn split_after_dialect(name: &str) -> (&str, &str) {
+    name.split_at(name.find('.').map_or(0, |dot| dot + 1))
 }
 
 hir_pass::define! {
@@ -93,7 +98,7 @@ impl Pass for ViewOpGraph {
             edges: String::new(),
             arenas: 0,
         };
-        graph.op(ir, 0, ir.root());
+        graph.draw_op(ir, 0, ir.root());
         graph.context.print(&graph.edges);
         context.print("}\n");
         Ok(())
@@ -103,12 +108,15 @@ impl Pass for ViewOpGraph {
 struct Graph<'a, 'c> {
     options: &'a ViewOpGraph,
     context: &'a mut PassContext<'c>,
-    /// They come last, since an edge would pull a node that is not declared yet into the wrong cluster.
+    /// The edges so far. They are printed last, since an edge would pull a node that is not
+    /// declared yet into the wrong cluster.
     edges: String,
+    /// The number of nested arenas so far. Node names include an arena's number, since indices
+    /// repeat from one arena to the next.
     arenas: usize,
 }
 
-/// Text inside a quoted label. Graphviz reads backslashes and HTML entities there.
+/// Escapes text for a quoted label, where Graphviz reads backslashes and HTML entities.
 fn escaped(text: &str) -> String {
     text.replace('\\', "\\\\")
         .replace('"', "\\\"")
@@ -116,9 +124,14 @@ fn escaped(text: &str) -> String {
         .replace(char::is_control, " ")
 }
 
-fn node_of(ir: &Ir, arena: usize, value: Value) -> String {
+fn op_node(arena: usize, op: Op) -> String {
+    format!("op{arena}_{}", op.index())
+}
+
+/// Returns the node from which the edges of `value` start.
+fn value_node(ir: &Ir, arena: usize, value: Value) -> String {
     match value.origin(ir) {
-        ValueOrigin::Result(op, _) => format!("op{arena}_{}", op.index()),
+        ValueOrigin::Result(op, _) => op_node(arena, op),
         ValueOrigin::Argument(..) => format!("argument{arena}_{}", value.index()),
     }
 }
@@ -128,89 +141,92 @@ impl Graph<'_, '_> {
         self.context.print(&(text + "\n"));
     }
 
-    fn label(&self, ir: &Ir, op: Op) -> String {
-        let short = |text: String| match text.char_indices().nth(self.options.max_label_len) {
+    /// Cuts `text` to the greatest length of a line in a label.
+    fn shorten(&self, text: String) -> String {
+        match text.char_indices().nth(self.options.max_label_len) {
             Some((end, _)) => format!("{}...", &text[..end]),
             None => text,
-        };
-        let mut lines = vec![op.name(ir).into_owned()];
-        if self.options.print_result_types {
-            lines.extend(op.results(ir).types(ir).map(|ty| short(ty.to_string())));
         }
-        if self.options.print_attrs {
-            let properties = op
-                .schema(ir)
-                .properties
-                .iter()
-                .zip(op.stored_properties(ir))
-                .filter(|_| op.is_registered(ir));
-            lines.extend(properties.filter_map(|(property, value)| {
-                Some(format!(
-                    "{}: {}",
-                    property.name,
-                    short(value.as_ref()?.to_string())
-                ))
-            }));
-            lines.extend(
-                op.attributes(ir)
-                    .iter()
-                    .map(|(name, value)| format!("{name}: {}", short(value.to_string()))),
-            );
-        }
-        lines
-            .iter()
-            .map(|line| escaped(line))
-            .collect::<Vec<_>>()
-            .join("\\n")
     }
 
-    fn op(&mut self, ir: &Ir, arena: usize, op: Op) {
+    fn label(&self, ir: &Ir, op: Op) -> String {
+        let mut lines = vec![op.name(ir).into_owned()];
+        if self.options.print_result_types {
+            for ty in op.results(ir).types(ir) {
+                lines.push(self.shorten(ty.to_string()));
+            }
+        }
+        if self.options.print_attrs && op.is_registered(ir) {
+            let properties = op.schema(ir).properties;
+            for (property, value) in properties.iter().zip(op.stored_properties(ir)) {
+                if let Some(value) = value {
+                    let value = self.shorten(value.to_string());
+                    lines.push(format!("{}: {value}", property.name));
+                }
+            }
+        }
+        if self.options.print_attrs {
+            for (name, value) in op.attributes(ir) {
+                lines.push(format!("{name}: {}", self.shorten(value.to_string())));
+            }
+        }
+        let lines: Vec<_> = lines.iter().map(|line| escaped(line)).collect();
+        lines.join("\\n")
+    }
+
+    /// Draws `op` as a node, inside a cluster if it has regions. `arena` is the number of `ir`.
+    fn draw_op(&mut self, ir: &Ir, arena: usize, op: Op) {
         if let Some(child) = op.nested(ir) {
             self.arenas += 1;
-            return self.op(child, self.arenas, child.root());
+            return self.draw_op(child, self.arenas, child.root());
         }
-        let node = format!("op{arena}_{}", op.index());
+        self.add_edges(ir, arena, op);
+
+        let node = op_node(arena, op);
         let label = self.label(ir, op);
-        for operand in op
-            .operands(ir)
-            .filter(|_| self.options.print_data_flow_edges)
-        {
-            _ = writeln!(self.edges, "{} -> {node};", node_of(ir, arena, operand));
-        }
-        let following = op
-            .next(ir)
-            .into_iter()
-            .chain(op.successors(ir).filter_map(|block| block.first_op(ir)));
-        for next in following
-            .filter(|next| self.options.print_control_flow_edges && next.nested(ir).is_none())
-        {
-            _ = writeln!(
-                self.edges,
-                "{node} -> op{arena}_{} [style = dashed];",
-                next.index()
-            );
-        }
         if !op.has_regions(ir) {
             self.line(format!("{node} [label = \"{label}\"];"));
             return;
         }
-        self.line(format!(
-            "subgraph cluster_{node} {{\n{node} [label = \"{label}\", style = bold];"
-        ));
+        self.line(format!("subgraph cluster_{node} {{"));
+        self.line(format!("{node} [label = \"{label}\", style = bold];"));
         for block in op.regions(ir).flat_map(|region| region.blocks(ir)) {
-            self.line(format!(
-                "subgraph cluster_block{arena}_{} {{",
-                block.index()
-            ));
-            for (position, argument) in block.arguments(ir).enumerate() {
-                self.line(format!(
-                    "{} [label = \"arg{position}\", shape = ellipse];",
-                    node_of(ir, arena, argument)
-                ));
-            }
-            recurse(|| block.ops(ir).for_each(|inner| self.op(ir, arena, inner)));
-            self.context.print("}\n");
+            recurse(|| self.draw_block(ir, arena, block));
         }
         self.context.print("}\n");
+    }
+
+    fn draw_block(&mut self, ir: &Ir, arena: usize, block: Block) {
+        let index = block.index();
+        self.line(format!("subgraph cluster_block{arena}_{index} {{"));
+        for (position, argument) in block.arguments(ir).enumerate() {
+            let node = value_node(ir, arena, argument);
+            self.line(format!(
+                "{node} [label = \"arg{position}\", shape = ellipse];"
+            ));
+        }
+        for op in block.ops(ir) {
+            self.draw_op(ir, arena, op);
+        }
+        self.context.print("}\n");
+    }
+
+    /// Adds the data-flow edges into `op`, and the control-flow edges out of it.
+    fn add_edges(&mut self, ir: &Ir, arena: usize, op: Op) {
+        let node = op_node(arena, op);
+        if self.options.print_data_flow_edges {
+            for operand in op.operands(ir) {
+                _ = writeln!(self.edges, "{} -> {node};", value_node(ir, arena, operand));
+            }
+        }
+        if self.options.print_control_flow_edges {
+            let branch_targets = op.successors(ir).filter_map(|block| block.first_op(ir));
+            for next in op.next(ir).into_iter().chain(branch_targets) {
+                if next.nested(ir).is_none() {
+                    let target = op_node(arena, next);
+                    _ = writeln!(self.edges, "{node} -> {target} [style = dashed];");
+                }
+            }
+        }
     }
 }

@@ -50,9 +50,11 @@ pub fn register(registry: &mut Registry) {
     inspect::register(registry);
 }
 
-/// A context with everything that is built in, and with `extras`.
+/// Returns a context with the built-in dialects and passes, and with `extras`.
 pub fn context(extras: &[fn(&mut Registry)]) -> Context {
-    Context::new(&[&[register as fn(&mut Registry)], extras].concat())
+    let mut dialects: Vec<fn(&mut Registry)> = vec![register];
+    dialects.extend(extras);
+    Context::new(&dialects)
 }
 
 /// Runs the driver as a command, with the built-in dialects and passes and with `extras`.
@@ -80,7 +82,8 @@ pub fn main(extras: &[fn(&mut Registry)]) -> ExitCode {
     ExitCode::from(status as u8)
 }
 
-/// Runs the driver within this process, on the arguments after the program's name, and returns its exit status.
+/// Runs the driver within this process, on the arguments after the program's name, and returns its
+/// exit status.
 pub fn run(
     context: &Context,
     arguments: impl IntoIterator<Item: Into<OsString>>,

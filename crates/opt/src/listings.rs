@@ -1,4 +1,4 @@
-//! What the driver says about itself.
+//! The driver's help, and its listings of passes and dialects.
 
 use std::fmt::Write;
 
@@ -7,57 +7,60 @@ use hir_pass::{PassInfo, passes};
 
 use crate::arguments::{Arguments, command};
 
-/// The text that the arguments ask for in place of a run, if they do.
+/// Returns the help or the listing that the arguments ask for in place of a run, if any.
 pub(crate) fn requested(context: &Context, arguments: &Arguments) -> Option<String> {
-    Some(if arguments.help && arguments.passes.is_empty() {
-        command(context).render_help().to_string()
-    } else if arguments.help {
-        arguments
-            .passes
-            .iter()
-            .map(|(info, _)| pass_help(info))
-            .collect::<Vec<_>>()
-            .join("\n")
+    if arguments.help {
+        Some(help(context, arguments))
     } else if arguments.list_passes {
-        let width = passes(context)
-            .iter()
-            .map(|info| info.name.len())
-            .max()
-            .unwrap_or_default();
-        passes(context)
-            .iter()
-            .map(|info| format!("--{:width$}  {}\n", info.name, info.summary()))
-            .collect()
+        Some(pass_list(context))
     } else if arguments.show_dialects {
-        format!(
-            "Available Dialects: {}\n",
-            context.dialects().collect::<Vec<_>>().join(",")
-        )
+        Some(dialect_list(context))
     } else {
-        return None;
-    })
+        None
+    }
+}
+
+/// Returns the help of the passes that were given, or the driver's own if none was.
+fn help(context: &Context, arguments: &Arguments) -> String {
+    if arguments.passes.is_empty() {
+        return command(context).render_help().to_string();
+    }
+    let sections: Vec<_> = arguments
+        .passes
+        .iter()
+        .map(|(info, _)| pass_help(info))
+        .collect();
+    sections.join("\n")
 }
 
 fn pass_help(info: &PassInfo) -> String {
-    let mut text = format!(
-        "--{}{}\n\n",
-        info.name,
-        if info.options.is_empty() {
-            ""
-        } else {
-            "[='OPTION=VALUE ...']"
-        }
-    );
-    info.documentation
-        .lines()
-        .for_each(|line| _ = writeln!(text, "{}", line.strip_prefix(' ').unwrap_or(line)));
-    for (option, default) in info.options.iter().zip((info.create)().option_values()) {
-        _ = writeln!(
-            text,
-            "\n  {}={default}\n     {}",
-            option.name(),
-            option.help
-        );
+    let usage = if info.options.is_empty() {
+        ""
+    } else {
+        "[='OPTION=VALUE ...']"
+    };
+    let mut text = format!("--{}{usage}\n\n", info.name);
+    for line in info.documentation.lines() {
+        _ = writeln!(text, "{}", line.strip_prefix(' ').unwrap_or(line));
+    }
+    let defaults = (info.create)().option_values();
+    for (option, default) in info.options.iter().zip(defaults) {
+        let name = option.name();
+        _ = writeln!(text, "\n  {name}={default}\n     {}", option.help);
     }
     text
+}
+
+fn pass_list(context: &Context) -> String {
+    let passes = passes(context);
+    let width = passes.iter().map(|info| info.name.len()).max().unwrap_or(0);
+    passes
+        .iter()
+        .map(|info| format!("--{:width$}  {}\n", info.name, info.summary()))
+        .collect()
+}
+
+fn dialect_list(context: &Context) -> String {
+    let names: Vec<_> = context.dialects().collect();
+    format!("Available Dialects: {}\n", names.join(","))
 }

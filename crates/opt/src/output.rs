@@ -1,8 +1,8 @@
-//! Where the result goes, and how the driver writes any file.
+//! Writes the driver's result, and every other file that the driver produces.
 //!
-//! A file's text is gathered in a file without a name, so neither a failure nor a signal leaves anything behind. On
-//! success that takes the old file's place in one step. Where that would lose a hard link or the owner, the text is
-//! copied into the old file instead.
+//! The text is gathered in a file without a name, so neither a failure nor a signal leaves anything
+//! behind. On success the nameless file replaces the old file atomically. Where replacing would
+//! lose a hard link or the owner, the text is copied into the old file instead.
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -12,7 +12,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 /// How many symbolic links are followed, as in Linux.
-const MOST_LINKS: usize = 40;
+const MAX_SYMLINKS: usize = 40;
 
 pub(crate) enum Output<'a> {
     Standard(&'a mut dyn Write),
@@ -21,15 +21,16 @@ pub(crate) enum Output<'a> {
     Staged(Staged),
 }
 
+/// Text that waits in a nameless file until it is committed.
 pub(crate) struct Staged {
     text: File,
     /// Where the text goes, past any symbolic links.
     target: PathBuf,
-    /// The file that is there, open for writing.
+    /// The existing file at `target`, open for writing.
     old: Option<File>,
 }
 
-/// Writes a whole file in the way of `-o`.
+/// Writes a whole file, with the same guarantees as `-o`.
 pub(crate) fn write_file(path: &Path, text: &str) -> io::Result<()> {
     let mut output = Output::file(path)?;
     output.writer().write_all(text.as_bytes())?;
@@ -43,6 +44,7 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 impl<'a> Output<'a> {
+    /// Opens `path` for writing, or `standard` if the path is `-`.
     pub(crate) fn open(path: &Path, standard: &'a mut dyn Write) -> io::Result<Self> {
         if path == Path::new("-") {
             Ok(Self::Standard(standard))
@@ -53,7 +55,7 @@ impl<'a> Output<'a> {
 
     fn file(path: &Path) -> io::Result<Self> {
         let mut target = path.to_path_buf();
-        for _ in 0..MOST_LINKS {
+        for _ in 0..MAX_SYMLINKS {
             let Ok(next) = fs::read_link(&target) else {
                 break;
             };
@@ -88,6 +90,7 @@ impl<'a> Output<'a> {
         }
     }
 
+    /// Flushes the output, and moves staged text to its target.
     pub(crate) fn commit(mut self) -> io::Result<()> {
         self.writer().flush()?;
         let Self::Staged(Staged { text, target, old }) = self else {
@@ -97,11 +100,14 @@ impl<'a> Output<'a> {
         if linux::replace(&target, old.as_ref(), &text) {
             return Ok(());
         }
-        match old {
-            Some(old) => overwrite(&old, &text),
-            None => overwrite(&File::create(&target)?, &text)
-                .inspect_err(|_| _ = fs::remove_file(&target)),
+        if let Some(old) = old {
+            return overwrite(&old, &text);
         }
+        let outcome = overwrite(&File::create(&target)?, &text);
+        if outcome.is_err() {
+            _ = fs::remove_file(&target);
+        }
+        outcome
     }
 }
 
@@ -113,13 +119,19 @@ fn nameless_file(folder: &Path) -> io::Result<File> {
     tempfile::tempfile_in(folder)
 }
 
-/// Copies `text` into `file`. What goes past the old end is written first, so a full disk leaves the old text whole.
+/// Copies `text` into `file`. The bytes past the old end are written first, so a full disk leaves
+/// the old text whole.
 fn overwrite(mut file: &File, mut text: &File) -> io::Result<()> {
     let old_length = file.metadata()?.len();
     let new_length = text.metadata()?.len();
+
     text.seek(SeekFrom::Start(old_length))?;
     file.seek(SeekFrom::Start(old_length))?;
-    io::copy(&mut text, &mut file).inspect_err(|_| _ = file.set_len(old_length))?;
+    if let Err(error) = io::copy(&mut text, &mut file) {
+        _ = file.set_len(old_length);
+        return Err(error);
+    }
+
     text.rewind()?;
     file.rewind()?;
     io::copy(&mut text.take(old_length), &mut file)?;

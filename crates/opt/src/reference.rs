@@ -1,17 +1,21 @@
 //! `--print-reference`: Markdown that is made from the definitions of ops and passes.
 
+mod markdown;
+
 use std::fmt::Write;
 
 use hir_core::interfaces::{
     Branch, Call, Computation, Conditional, CustomSyntax, EffectKind, Function, Loop, MemoryAccess,
     RegionBranch, ViewLike,
 };
-use hir_core::schema::{Arity, Presence, Schema, TypeRule, ValueDefinition};
+use hir_core::schema::{
+    Arity, Presence, PropertyDefinition, RegionDefinition, Schema, TypeRule, ValueDefinition,
+};
 use hir_core::{Context, Diagnostic, Location, Result};
-use hir_pass::{OptionInfo, passes};
-use regex_lite::Regex;
+use hir_pass::passes;
+use markdown::{Row, code, list, plain, prose, table};
 
-/// The page of a dialect, or that of the passes.
+/// Returns the page of a dialect, or that of the passes.
 pub(crate) fn page(context: &Context, name: &str) -> Result<String> {
     if name == "passes" {
         Ok(pass_page(context))
@@ -26,98 +30,20 @@ pub(crate) fn page(context: &Context, name: &str) -> Result<String> {
     }
 }
 
-/// A doc comment, without the links that only rustdoc can follow.
-fn prose(documentation: &str) -> String {
-    let link = Regex::new(r"\[(`[^`\]]+`)\](\([\w:]+\))?|\[([\w ]+)\]\(\w+::[\w:]+\)")
-        .expect("the pattern is valid");
-    let lines: Vec<_> = documentation
-        .lines()
-        .map(|line| line.strip_prefix(' ').unwrap_or(line))
-        .collect();
-    link.replace_all(&lines.join("\n"), "$1$3").into_owned()
-}
-
-/// Text that means nothing to Markdown.
-fn plain(text: &str) -> String {
-    text.chars()
-        .flat_map(|c| {
-            "\\`*_[]<>&~"
-                .contains(c)
-                .then_some('\\')
-                .into_iter()
-                .chain([c])
-        })
-        .collect()
-}
-
-/// A span of code, between more backticks than it holds in a row.
-fn code(text: &str) -> String {
-    let fence = "`".repeat(
-        text.split(|c| c != '`')
-            .map(str::len)
-            .max()
-            .unwrap_or_default()
-            + 1,
-    );
-    let padding = if text.contains('`') { " " } else { "" };
-    format!(
-        "{fence}{padding}{}{padding}{fence}",
-        text.split_whitespace().collect::<Vec<_>>().join(" ")
-    )
-}
-
-fn table(heading: [&str; 3], rows: &[[String; 3]]) -> String {
-    let line = |cells: &[String; 3]| {
-        format!(
-            "| {} |\n",
-            cells
-                .each_ref()
-                .map(|cell| cell.replace('|', "\\|"))
-                .join(" | ")
-        )
-    };
-    match rows {
-        [] => String::new(),
-        _ => {
-            format!(
-                "\n{}|---|---|---|\n{}",
-                line(&heading.map(Into::into)),
-                rows.iter().map(line).collect::<String>()
-            )
-        }
-    }
-}
-
-fn list(label: &str, items: impl Iterator<Item = String>) -> String {
-    let items: Vec<_> = items.map(|item| code(&item)).collect();
-    if items.is_empty() {
-        String::new()
-    } else {
-        format!("\n{label}: {}.\n", items.join(", "))
-    }
-}
-
 fn pass_page(context: &Context) -> String {
     let mut text =
         "# Passes\n\nThis page is the output of `hir-opt --print-reference=passes`.\n".to_string();
     for info in passes(context) {
-        let row = |(option, default): (&OptionInfo, String)| {
-            [
-                code(&option.name()),
-                if default.is_empty() {
-                    default
-                } else {
-                    code(&default)
-                },
-                prose(option.help),
-            ]
-        };
-        let rows: Vec<_> = info
-            .options
-            .iter()
-            .zip((info.create)().option_values())
-            .map(row)
-            .collect();
+        let defaults = (info.create)().option_values();
+        let mut rows = Vec::new();
+        for (option, default) in info.options.iter().zip(defaults) {
+            let default = if default.is_empty() {
+                default
+            } else {
+                code(&default)
+            };
+            rows.push([code(&option.name()), default, prose(option.help)]);
+        }
         let flag = code(&format!("--{}", info.name));
         let options = table(["Option", "Default", "Meaning"], &rows);
         _ = write!(
@@ -148,7 +74,10 @@ fn dialect_page(context: &Context, name: &str) -> String {
         .ops()
         .into_iter()
         .filter(|schema| schema.dialect() == name);
-    ops.fold(text, |text, schema| text + &op_section(context, schema))
+    for schema in ops {
+        text += &op_section(context, schema);
+    }
+    text
 }
 
 fn op_section(context: &Context, schema: &Schema) -> String {
@@ -157,6 +86,20 @@ fn op_section(context: &Context, schema: &Schema) -> String {
         None if context.implements::<CustomSyntax>(schema) => "custom".into(),
         None => "generic only".into(),
     };
+    let name = code(schema.name);
+    let description = prose(schema.documentation);
+    let builder = builder(schema);
+    let trait_names = schema.traits.iter().map(|definition| definition.name());
+    let traits = list(
+        "Traits and interfaces",
+        trait_names.chain(interface_names(context, schema)),
+    );
+    let fields = table(["Field", "Kind", "Holds"], &field_rows(schema));
+    format!("\n## {name}\n\n{description}\n\nSyntax: {syntax}.\n\n{builder}\n{traits}{fields}")
+}
+
+/// Returns the names of the op's interfaces, among those that the reference mentions.
+fn interface_names(context: &Context, schema: &Schema) -> impl Iterator<Item = String> {
     let interfaces = [
         ("LoopLikeOpInterface", context.implements::<Loop>(schema)),
         (
@@ -186,25 +129,10 @@ fn op_section(context: &Context, schema: &Schema) -> String {
             context.implements::<ViewLike>(schema),
         ),
     ];
-    let interfaces = interfaces
+    interfaces
         .into_iter()
-        .filter(|known| known.1)
-        .map(|known| known.0.to_string());
-    format!(
-        "\n## {}\n\n{}\n\nSyntax: {syntax}.\n\n{}\n{}{}",
-        code(schema.name),
-        prose(schema.documentation),
-        builder(schema),
-        list(
-            "Traits and interfaces",
-            schema
-                .traits
-                .iter()
-                .map(|known| known.name())
-                .chain(interfaces)
-        ),
-        table(["Field", "Kind", "Holds"], &fields(schema)),
-    )
+        .filter(|&(_, is_implemented)| is_implemented)
+        .map(|(name, _)| name.to_string())
 }
 
 /// Shows the parameters of `build` in order, and says which regions it gives an entry block.
@@ -221,6 +149,7 @@ fn builder(schema: &Schema) -> String {
     text
 }
 
+/// Returns `noun` as it suits a field of that arity, such as "optional operand".
 fn kind(arity: Arity, noun: &str) -> String {
     match arity {
         Arity::One => noun.into(),
@@ -229,76 +158,80 @@ fn kind(arity: Arity, noun: &str) -> String {
     }
 }
 
-fn fields(schema: &Schema) -> Vec<[String; 3]> {
-    let slots = || schema.operands.fields.iter().chain(schema.results.fields);
-    let slot = |slot: u8| code(slots().nth(slot.into()).map_or("", |field| field.name));
-    let value = |field: &ValueDefinition, noun| {
-        let types = match field.rule {
-            TypeRule::Same(source) => format!("the type of {}", slot(source)),
-            TypeRule::SameEach(source) => format!("the types of {}", slot(source)),
-            TypeRule::Derived(source, _) => format!("a type that follows from {}", slot(source)),
-            TypeRule::OfProperty(index) => format!(
-                "the type of {}",
-                code(schema.properties[usize::from(index)].name)
-            ),
-            TypeRule::Free | TypeRule::Fixed(_) => plain(field.constraint.description),
-        };
-        let effects = field.effects.iter().map(|effect| match effect {
+/// Describes the op's operands, properties, regions and results, in that order.
+fn field_rows(schema: &Schema) -> Vec<Row> {
+    let mut rows = Vec::new();
+    for field in schema.operands.fields {
+        rows.push(value_row(schema, field, "operand"));
+    }
+    let segment_sizes = schema.segments.map(usize::from);
+    for (index, property) in schema.properties.iter().enumerate() {
+        if Some(index) != segment_sizes {
+            rows.push(property_row(property));
+        }
+    }
+    for region in schema.regions {
+        rows.push(region_row(region));
+    }
+    for field in schema.results.fields {
+        rows.push(value_row(schema, field, "result"));
+    }
+    rows
+}
+
+fn value_row(schema: &Schema, field: &ValueDefinition, noun: &str) -> Row {
+    let mut holds = describe_types(schema, field);
+    for effect in field.effects {
+        holds += match effect {
             EffectKind::Read => "; read",
             EffectKind::Write => "; written",
             EffectKind::Allocate => "; allocated",
             EffectKind::Free => "; freed",
             EffectKind::Abort => "",
-        });
-        [
-            code(field.name),
-            kind(field.arity, noun),
-            types + &effects.collect::<String>(),
-        ]
-    };
-    let properties = schema
-        .properties
-        .iter()
-        .zip(0..)
-        .filter(|&(_, index)| schema.segments != Some(index));
-    let properties = properties.map(|(property, _)| {
-        let arity = if matches!(property.presence, Presence::Required) {
-            Arity::One
-        } else {
-            Arity::Optional
         };
-        [
-            code(property.name),
-            kind(arity, "property"),
-            plain(property.description),
-        ]
-    });
-    let regions = schema.regions.iter().map(|region| {
-        let arguments: Vec<_> = region
-            .arguments
-            .into_iter()
-            .flatten()
-            .map(|argument| code(argument.name))
-            .collect();
-        [
-            code(region.name),
-            kind(region.arity, "region"),
-            arguments.join(", "),
-        ]
-    });
-    let operands = schema
-        .operands
-        .fields
+    }
+    [code(field.name), kind(field.arity, noun), holds]
+}
+
+/// Says which types an operand or result field may have.
+fn describe_types(schema: &Schema, field: &ValueDefinition) -> String {
+    let slot_name = |slot: u8| {
+        let mut slots = schema.operands.fields.iter().chain(schema.results.fields);
+        code(slots.nth(slot.into()).map_or("", |field| field.name))
+    };
+    match field.rule {
+        TypeRule::Same(source) => format!("the type of {}", slot_name(source)),
+        TypeRule::SameEach(source) => format!("the types of {}", slot_name(source)),
+        TypeRule::Derived(source, _) => format!("a type that follows from {}", slot_name(source)),
+        TypeRule::OfProperty(index) => {
+            let property = &schema.properties[usize::from(index)];
+            format!("the type of {}", code(property.name))
+        }
+        TypeRule::Free | TypeRule::Fixed(_) => plain(field.constraint.description),
+    }
+}
+
+fn property_row(property: &PropertyDefinition) -> Row {
+    let arity = match property.presence {
+        Presence::Required => Arity::One,
+        _ => Arity::Optional,
+    };
+    [
+        code(property.name),
+        kind(arity, "property"),
+        plain(property.description),
+    ]
+}
+
+fn region_row(region: &RegionDefinition) -> Row {
+    let arguments = region.arguments.unwrap_or_default();
+    let names: Vec<_> = arguments
         .iter()
-        .map(|field| value(field, "operand"));
-    let results = schema
-        .results
-        .fields
-        .iter()
-        .map(|field| value(field, "result"));
-    operands
-        .chain(properties)
-        .chain(regions)
-        .chain(results)
-        .collect()
+        .map(|argument| code(argument.name))
+        .collect();
+    [
+        code(region.name),
+        kind(region.arity, "region"),
+        names.join(", "),
+    ]
 }

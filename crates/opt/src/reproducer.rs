@@ -1,4 +1,5 @@
-//! A module that carries the pipeline that failed on it, in the same resource as mlir-opt's do.
+//! Crash reproducers. A reproducer is a module that carries the pipeline that failed on it, in the
+//! same resource as mlir-opt uses.
 
 use std::path::Path;
 
@@ -9,47 +10,38 @@ use hir_pass::Pipeline;
 use crate::arguments::Arguments;
 use crate::output::write_file;
 
+/// The name under which `external_resources` holds the pipeline.
 const OWNER: &str = "mlir_reproducer";
 
-/// Writes the reproducer, and says how that went.
+/// Writes the reproducer. Returns a note on how to run it, or an error if it cannot be written.
 pub(crate) fn save(
     path: &Path,
     mut module: Module,
     pipeline: &Pipeline,
     arguments: &Arguments,
 ) -> Diagnostic {
-    let entries = [
-        (
-            "pipeline".into(),
-            Resource::String(pipeline.display(module.context()).to_string().into()),
-        ),
+    let pipeline = pipeline.display(module.context()).to_string();
+    let entries = vec![
+        ("pipeline".into(), Resource::String(pipeline.into())),
         (
             "disable_threading".into(),
             Resource::Bool(arguments.mlir_disable_threading),
         ),
         ("verify_each".into(), Resource::Bool(arguments.verify_each)),
     ];
-    module.replace_external_resources(OWNER, entries.into());
-    match write_file(
-        path,
-        &module.to_text(&PrintOptions {
-            debug_info: true,
-            ..PrintOptions::default()
-        }),
-    ) {
-        Ok(()) => Diagnostic::new(
-            Severity::Note,
-            Location::UNKNOWN,
-            format_args!(
-                "'hir-opt --run-reproducer {}' fails in the same way",
-                path.display()
-            ),
-        ),
-        Err(error) => Diagnostic::error(
-            Location::UNKNOWN,
-            format_args!("cannot write the reproducer '{}': {error}", path.display()),
-        ),
+    module.replace_external_resources(OWNER, entries);
+    let text = module.to_text(&PrintOptions {
+        debug_info: true,
+        ..PrintOptions::default()
+    });
+
+    let name = path.display();
+    if let Err(error) = write_file(path, &text) {
+        let message = format_args!("cannot write the reproducer '{name}': {error}");
+        return Diagnostic::error(Location::UNKNOWN, message);
     }
+    let message = format_args!("'hir-opt --run-reproducer {name}' fails in the same way");
+    Diagnostic::new(Severity::Note, Location::UNKNOWN, message)
 }
 
 /// Takes the pipeline out of a reproducer.

@@ -1,13 +1,17 @@
-//! Comparing a module before and after every pass.
+//! Compares the behaviour of a module before and after every pass.
 
 use hir_core::interfaces::Function;
 use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Module, Result};
 use hir_interpreter::{Comparison, Effort, Skipped, compare_with_effort};
 use hir_pass::{Instrumentation, Report, Step};
 
+/// The most inputs per function when a module is compared with itself.
+const SELF_COMPARISON_TRIALS: usize = 50;
+
 /// Stops a pipeline at the first pass that changes what a function does, and names that pass.
 pub struct SemanticsCheck {
     effort: Effort,
+    /// A copy of the module, taken before the first pass and again after each change.
     before: Option<Module>,
     /// The revision of each arena of the module, as it was when `before` was copied.
     revisions: HandleMap<ArenaId, u64>,
@@ -18,7 +22,7 @@ pub struct SemanticsCheck {
     skipped: Vec<Skipped>,
 }
 
-/// The functions of a module that have a body, at any depth.
+/// Returns the functions of a module that have a body, at any depth.
 fn functions(module: &Module) -> impl Iterator<Item = &Ir> {
     let has_body = |ir: &&Ir| {
         ir.root()
@@ -28,6 +32,7 @@ fn functions(module: &Module) -> impl Iterator<Item = &Ir> {
     module.arenas().into_iter().filter(has_body)
 }
 
+/// Adds `new` to `list`, unless the list already has an entry for that function.
 fn add_once(list: &mut Vec<Skipped>, new: Skipped) {
     if !list
         .iter()
@@ -58,40 +63,44 @@ impl SemanticsCheck {
         self
     }
 
-    /// Runs each op of an unknown dialect as a call of an external function, and its regions at the next such op.
+    /// Runs each op of an unknown dialect as a call of an external function, and its regions at the
+    /// next such op.
     ///
-    /// That suits passes which know nothing about those ops. One that rewrites them would be found wrong.
+    /// This suits passes that know nothing about those ops. A pass that rewrites them would be
+    /// reported as wrong.
     #[must_use]
     pub fn running_unknown_ops(mut self) -> Self {
         self.effort.runs_unknown_ops = true;
         self
     }
 
-    /// How many functions have run in a comparison, called directly or not.
+    /// Returns how many functions have run in a comparison, called directly or not.
     pub fn checked_count(&self) -> usize {
         self.checked.len()
     }
 
-    /// The functions that some pass changed and that could not be run around it.
+    /// Returns the functions that some pass changed and that could not be run around it.
     pub fn unchecked_changes(&self) -> &[Skipped] {
         &self.unchecked_changes
     }
 
-    /// Those, and every other function that could not be run.
+    /// Returns every function that could not be run, including the [unchecked
+    /// changes](Self::unchecked_changes).
     pub fn skipped(&self) -> &[Skipped] {
         &self.skipped
     }
 
-    /// If no pass has changed anything, compares `module` with itself, to learn which functions can be checked.
+    /// If no pass has changed anything, compares `module` with itself, to learn which functions can
+    /// be checked.
     pub fn finish(&mut self, module: &Module) {
         if !self.has_compared {
             let mut effort = self.effort;
-            effort.trials = effort.trials.min(50);
-            self.note(&compare_with_effort(module, module, effort));
+            effort.trials = effort.trials.min(SELF_COMPARISON_TRIALS);
+            self.record(&compare_with_effort(module, module, effort));
         }
     }
 
-    fn note(&mut self, comparison: &Comparison) {
+    fn record(&mut self, comparison: &Comparison) {
         self.has_compared = true;
         self.checked.extend(&comparison.exercised);
         for skipped in &comparison.skipped {
@@ -99,7 +108,8 @@ impl SemanticsCheck {
         }
     }
 
-    fn note_unchecked_changes(&mut self, module: &Module, comparison: &Comparison) {
+    /// Records each function that the pass changed and that `comparison` did not run.
+    fn record_unchecked_changes(&mut self, module: &Module, comparison: &Comparison) {
         for ir in functions(module) {
             let has_changed = self.revisions.get(&ir.id()) != Some(&ir.revision());
             let Some(function) = ir.root().symbol_name(ir) else {
@@ -109,15 +119,14 @@ impl SemanticsCheck {
                 continue;
             }
             let location = ir.root().location(ir);
-            let own = comparison
+            let already_skipped = comparison
                 .skipped
                 .iter()
                 .find(|known| known.function == function && known.location == location);
-            let reason = own
-                .map_or("no function that could be run has reached it", |skipped| {
-                    &skipped.reason
-                })
-                .into();
+            let reason = match already_skipped {
+                Some(skipped) => skipped.reason.clone(),
+                None => "no function that could be run has reached it".into(),
+            };
             let skipped = Skipped {
                 function,
                 location,
@@ -140,16 +149,20 @@ impl Instrumentation for SemanticsCheck {
     }
 
     fn after(&mut self, step: &Step, module: &Module, report: &Report) -> Result<()> {
-        let Some(before) = self.before.take_if(|_| report.has_changed) else {
+        if !report.has_changed {
+            return Ok(());
+        }
+        let Some(before) = self.before.take() else {
             return Ok(());
         };
         module.verify()?;
         let comparison = compare_with_effort(&before, module, self.effort);
         let Some(difference) = &comparison.difference else {
-            self.note(&comparison);
-            self.note_unchecked_changes(module, &comparison);
+            self.record(&comparison);
+            self.record_unchecked_changes(module, &comparison);
             return Ok(());
         };
+
         let pass = step.pass.name();
         let error = difference
             .to_diagnostic()

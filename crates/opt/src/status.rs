@@ -11,13 +11,13 @@ use hir_core::diagnostic::Style;
 pub(crate) enum Status {
     Success = 0,
     Failure = 1,
-    /// A check could not run what it had to.
+    /// A check could not run the functions that it had to check.
     NotChecked = 3,
 }
 
 /// Why a run ends before it has gone through its input.
 pub(crate) enum Abort {
-    /// Whoever was reading the output has seen enough, which is no failure.
+    /// The reader of the output has closed it, which is not a failure.
     BrokenPipe,
     /// This text goes to standard error, and the run fails.
     Message(String),

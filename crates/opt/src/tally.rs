@@ -1,4 +1,5 @@
-//! What `--verify-semantics` and `--verify-changes` have checked, over all chunks of a file.
+//! Counts the functions that `--verify-semantics` and `--verify-changes` have checked, over all
+//! chunks of a file.
 
 use hir_core::diagnostic::counted;
 use hir_core::{Module, Severity};
@@ -17,7 +18,8 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    /// Adds what `check` found in one module, and reports the functions that it could not run.
+    /// Adds the findings of `check` for one module, and reports the functions that it could not
+    /// run.
     pub(crate) fn add(
         &mut self,
         check: &mut SemanticsCheck,

@@ -1,4 +1,4 @@
-//! What the driver shows about a pipeline as it runs.
+//! Instrumentations that show the progress of a pipeline: dumps, diffs, remarks and timings.
 
 mod diff;
 mod dump;
@@ -10,11 +10,12 @@ pub(crate) use dump::Dumper;
 pub(crate) use report::Reporter;
 pub(crate) use timing::Timer;
 
-/// The heading of a table, as mlir-opt draws it.
+/// Returns the heading of a table, as mlir-opt draws it.
 fn banner(title: &str) -> String {
-    let rule = format!("==={}===", "-".repeat(73));
-    format!(
-        "{rule}\n{}\n{rule}\n",
-        format!("{:^79}", format!("... {title} ...")).trim_end()
-    )
+    const WIDTH: usize = 79;
+    const CORNER: &str = "===";
+    let rule = format!("{CORNER}{}{CORNER}", "-".repeat(WIDTH - 2 * CORNER.len()));
+    let title = format!("... {title} ...");
+    let centred = format!("{title:^WIDTH$}");
+    format!("{rule}\n{}\n{rule}\n", centred.trim_end())
 }

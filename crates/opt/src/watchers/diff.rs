@@ -11,10 +11,17 @@ use similar::TextDiff;
 use crate::console::Console;
 
 /// After this long, the difference is still right but may not be the shortest.
-const PATIENCE: Duration = Duration::from_secs(5);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(5);
 
+const GREEN: &str = "\x1b[32m";
+const RED: &str = "\x1b[31m";
+const BOLD: &str = "\x1b[1m";
+const RESET: &str = "\x1b[0m";
+
+/// Shows a unified diff of the module after each pass.
 pub(crate) struct Differ<'a> {
     console: &'a Console<'a>,
+    /// The module's text before the current pass.
     previous: Option<String>,
 }
 
@@ -27,7 +34,7 @@ impl<'a> Differ<'a> {
     }
 }
 
-/// Aliases would be renumbered whenever a map comes or goes.
+/// Prints `module` without aliases, which would be renumbered whenever a map comes or goes.
 fn text(module: &Module) -> String {
     module.to_text(&PrintOptions {
         local_scope: true,
@@ -35,33 +42,41 @@ fn text(module: &Module) -> String {
     })
 }
 
+/// Ends one line of a diff, and colours it by its first character if `style` allows.
+fn paint(line: &str, style: Style) -> String {
+    let colour = match (style, line.as_bytes().first()) {
+        (Style::Colour, Some(b'+')) => GREEN,
+        (Style::Colour, Some(b'-')) => RED,
+        (Style::Colour, Some(b'=' | b'@')) => BOLD,
+        _ => return format!("{line}\n"),
+    };
+    format!("{colour}{line}{RESET}\n")
+}
+
 impl Instrumentation for Differ<'_> {
     fn before(&mut self, _: &Step, module: &Module) {
-        self.previous.get_or_insert_with(|| text(module));
+        if self.previous.is_none() {
+            self.previous = Some(text(module));
+        }
     }
 
     fn after(&mut self, step: &Step, module: &Module, _: &Report) -> Result<()> {
         let before = self.previous.take().unwrap_or_default();
         let after = text(module);
         let pass = step.pass.name();
-        let difference = match before == after {
-            true => format!("=== {pass} changed nothing\n"),
-            false => format!(
-                "=== {pass}\n{}",
-                TextDiff::configure()
-                    .timeout(PATIENCE)
-                    .diff_lines(&before, &after)
-                    .unified_diff()
-            ),
+        let difference = if before == after {
+            format!("=== {pass} changed nothing\n")
+        } else {
+            let lines = TextDiff::configure()
+                .timeout(DIFF_TIMEOUT)
+                .diff_lines(&before, &after);
+            format!("=== {pass}\n{}", lines.unified_diff())
         };
-        let coloured = |line: &str| match (self.console.style, line.as_bytes().first()) {
-            (Style::Colour, Some(b'+')) => format!("\x1b[32m{line}\x1b[0m\n"),
-            (Style::Colour, Some(b'-')) => format!("\x1b[31m{line}\x1b[0m\n"),
-            (Style::Colour, Some(b'=' | b'@')) => format!("\x1b[1m{line}\x1b[0m\n"),
-            _ => format!("{line}\n"),
-        };
-        self.console
-            .say(&difference.lines().map(coloured).collect::<String>());
+        let shown: String = difference
+            .lines()
+            .map(|line| paint(line, self.console.style))
+            .collect();
+        self.console.say(&shown);
         self.previous = Some(after);
         Ok(())
     }

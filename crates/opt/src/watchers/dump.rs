@@ -1,6 +1,7 @@
-//! `--mlir-print-ir-*`.
+//! Prints the IR around passes, for the `--mlir-print-ir-*` flags.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use hir_core::{Diagnostic, Ir, Location, Module, Result};
 use hir_pass::{Instrumentation, Report, Step};
@@ -16,10 +17,23 @@ pub(crate) struct Dumper<'a> {
     count: usize,
     /// The text of each of the step's targets before it ran, if only changes are to be shown.
     earlier: Vec<String>,
+    /// An error in writing a dump, which fails the pipeline after the step.
     failure: Option<Diagnostic>,
 }
 
-/// `func_func_main`, with nothing that a path could be confused by.
+/// The most characters in the name of a folder.
+const MAX_FOLDER_NAME: usize = 60;
+
+/// When a dump is made, relative to its pass.
+#[derive(Clone, Copy, PartialEq)]
+enum Moment {
+    Before,
+    After,
+    AfterFailure,
+}
+
+/// Returns a name such as `func_func_main` for the root of `ir`, with no character that is special
+/// in a path.
 fn folder_name(ir: &Ir) -> String {
     let symbol = ir
         .root()
@@ -34,7 +48,7 @@ fn folder_name(ir: &Ir) -> String {
                 '_'
             }
         })
-        .take(60)
+        .take(MAX_FOLDER_NAME)
         .collect()
 }
 
@@ -49,81 +63,93 @@ impl<'a> Dumper<'a> {
         }
     }
 
+    /// Returns each arena to dump for `step`, with its text.
     fn texts<'m>(&self, step: &Step, module: &'m Module) -> Vec<(&'m Ir, String)> {
         let options = self.arguments.print_options();
-        match step.anchors.is_empty() || self.arguments.mlir_print_ir_module_scope {
-            true => vec![(module, module.to_text(&options))],
-            false => step
-                .targets(module)
-                .into_iter()
-                .map(|ir| (ir, ir.root().to_text(ir, &options) + "\n"))
-                .collect(),
+        if step.anchors.is_empty() || self.arguments.mlir_print_ir_module_scope {
+            return vec![(module, module.to_text(&options))];
         }
+        step.targets(module)
+            .into_iter()
+            .map(|ir| (ir, ir.root().to_text(ir, &options) + "\n"))
+            .collect()
     }
 
-    fn dump(&mut self, moment: &str, step: &Step, module: &Module) {
+    /// Shows or saves the text of each target of `step`, unless it equals the earlier text.
+    fn dump(&mut self, moment: Moment, step: &Step, module: &Module) {
         let pass = step.pass.name();
+        let heading = heading(moment, pass);
         let earlier = std::mem::take(&mut self.earlier);
         for (position, (ir, text)) in self.texts(step, module).into_iter().enumerate() {
             if earlier.get(position) == Some(&text) {
                 continue;
             }
-            let text = format!("// -----// IR Dump {moment} ({pass}) //----- //\n{text}\n");
-            let Some(root) = &self.arguments.mlir_print_ir_tree_dir else {
-                self.console.say(&text);
-                continue;
-            };
-            let folder = root
-                .join(folder_name(module))
-                .join(if ir.root() == module.root() {
-                    String::new()
-                } else {
-                    folder_name(ir)
-                });
-            let file = folder.join(format!(
-                "{}_{pass}{}.mlir",
-                self.count - 1,
-                if moment.starts_with("Before") {
-                    "_before"
-                } else {
-                    ""
-                }
-            ));
-            if let Err(error) = fs::create_dir_all(&folder).and_then(|()| write_file(&file, &text))
-            {
-                self.failure = Some(Diagnostic::error(
-                    Location::UNKNOWN,
-                    format_args!("cannot write '{}': {error}", file.display()),
-                ));
+            let text = format!("{heading}\n{text}\n");
+            match &self.arguments.mlir_print_ir_tree_dir {
+                Some(root) => self.save(&folder(root, module, ir), moment, pass, &text),
+                None => self.console.say(&text),
             }
         }
     }
 
+    /// Writes one dump to a file in `folder`, and records a failure to do so.
+    fn save(&mut self, folder: &Path, moment: Moment, pass: &str, text: &str) {
+        let suffix = if moment == Moment::Before {
+            "_before"
+        } else {
+            ""
+        };
+        let file = folder.join(format!("{}_{pass}{suffix}.mlir", self.count - 1));
+        if let Err(error) = fs::create_dir_all(folder).and_then(|()| write_file(&file, text)) {
+            let message = format!("cannot write '{}': {error}", file.display());
+            self.failure = Some(Diagnostic::error(Location::UNKNOWN, message));
+        }
+    }
+
+    fn is_wanted_before(&self, step: &Step) -> bool {
+        let named = &self.arguments.mlir_print_ir_before;
+        self.arguments.mlir_print_ir_before_all || named.iter().any(|name| name == step.pass.name())
+    }
+
     fn is_wanted_after(&self, step: &Step) -> bool {
-        let Arguments {
-            mlir_print_ir_after: named,
-            mlir_print_ir_after_all,
-            mlir_print_ir_after_change,
-            ..
-        } = self.arguments;
-        *mlir_print_ir_after_all
+        let named = &self.arguments.mlir_print_ir_after;
+        self.arguments.mlir_print_ir_after_all
             || named.iter().any(|name| name == step.pass.name())
-            || *mlir_print_ir_after_change && named.is_empty()
+            || (self.arguments.mlir_print_ir_after_change && named.is_empty())
     }
 }
 
-/// `LoopSplit` for `loop-split`, since mlir-opt's headings name a pass both ways.
-fn title(step: &Step) -> String {
-    step.pass
-        .name()
-        .split('-')
-        .flat_map(|word| {
-            word.chars()
-                .take(1)
-                .flat_map(char::to_uppercase)
-                .chain(word.chars().skip(1))
-        })
-        .collect()
+/// Returns the folder under `root` for the dumps of `ir`, which is `module` or an arena inside it.
+fn folder(root: &Path, module: &Module, ir: &Ir) -> PathBuf {
+    let mut folder = root.join(folder_name(module));
+    if ir.root() != module.root() {
+        folder.push(folder_name(ir));
+    }
+    folder
+}
+
+/// Returns the first line of a dump. Like mlir-opt's, it names the pass in two ways.
+fn heading(moment: Moment, pass: &str) -> String {
+    let title = camel_case(pass);
+    let when = match moment {
+        Moment::Before => format!("Before {title}"),
+        Moment::After => format!("After {title}"),
+        Moment::AfterFailure => format!("After {title} Failed"),
+    };
+    format!("// -----// IR Dump {when} ({pass}) //----- //")
+}
+
+/// Turns `loop-split` into `LoopSplit`.
+fn camel_case(name: &str) -> String {
+    let mut text = String::new();
+    for word in name.split('-') {
+        let mut letters = word.chars();
+        if let Some(first) = letters.next() {
+            text.extend(first.to_uppercase());
+            text.push_str(letters.as_str());
+        }
+    }
+    text
 }
 
 impl Instrumentation for Dumper<'_> {
@@ -139,14 +165,8 @@ impl Instrumentation for Dumper<'_> {
 
     fn before(&mut self, step: &Step, module: &Module) {
         self.count += 1;
-        if self.arguments.mlir_print_ir_before_all
-            || self
-                .arguments
-                .mlir_print_ir_before
-                .iter()
-                .any(|name| name == step.pass.name())
-        {
-            self.dump(&format!("Before {}", title(step)), step, module);
+        if self.is_wanted_before(step) {
+            self.dump(Moment::Before, step, module);
         }
         if self.arguments.mlir_print_ir_after_change && self.is_wanted_after(step) {
             self.earlier = self
@@ -159,16 +179,19 @@ impl Instrumentation for Dumper<'_> {
 
     fn after(&mut self, step: &Step, module: &Module, _: &Report) -> Result<()> {
         if self.is_wanted_after(step) && !self.arguments.mlir_print_ir_after_failure {
-            self.dump(&format!("After {}", title(step)), step, module);
+            self.dump(Moment::After, step, module);
         }
         self.earlier.clear();
-        self.failure.take().map_or(Ok(()), Err)
+        match self.failure.take() {
+            Some(error) => Err(error),
+            None => Ok(()),
+        }
     }
 
     fn after_failure(&mut self, step: &Step, module: &Module) {
         self.earlier.clear();
         if self.is_wanted_after(step) || self.arguments.mlir_print_ir_after_failure {
-            self.dump(&format!("After {} Failed", title(step)), step, module);
+            self.dump(Moment::AfterFailure, step, module);
         }
     }
 }

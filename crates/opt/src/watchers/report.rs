@@ -1,4 +1,4 @@
-//! What passes have to say: remarks, statistics and printed text.
+//! Shows the remarks, the statistics and the printed text of passes.
 
 use std::fmt::Write;
 
@@ -13,6 +13,7 @@ use crate::console::Console;
 pub(crate) struct Reporter<'a> {
     arguments: &'a Arguments,
     console: &'a Console<'a>,
+    /// The rows of the statistics table so far.
     statistics: String,
 }
 
@@ -25,6 +26,17 @@ impl<'a> Reporter<'a> {
         }
     }
 
+    fn show_remark(&self, pass: &str, remark: &Remark, source: Option<&Source>) {
+        if self.arguments.remarks == Some(RemarkFormat::Json) {
+            let json = remark_to_json(pass, remark, source);
+            self.console.say(&format!("{json}\n"));
+        } else {
+            let diagnostic = remark.diagnostic.clone();
+            let tagged = diagnostic.map_message(|message| format!("{message} [{pass}]"));
+            self.console.report(tagged, source);
+        }
+    }
+
     pub(crate) fn show_statistics(&self) {
         if self.arguments.mlir_pass_statistics {
             self.console
@@ -33,7 +45,7 @@ impl<'a> Reporter<'a> {
     }
 }
 
-fn place(source: Option<&Source>, location: Location, message: &str) -> Value {
+fn message_to_json(source: Option<&Source>, location: Location, message: &str) -> Value {
     let (line, column) = source
         .zip(location.offset())
         .map(|(source, offset)| source.line_and_column(offset))
@@ -43,16 +55,21 @@ fn place(source: Option<&Source>, location: Location, message: &str) -> Value {
         .into_iter()
         .map(origin_to_json)
         .collect();
-    json!({ "file": source.map(Source::name), "line": line, "column": column, "message": message, "origins": origins })
+    json!({
+        "file": source.map(Source::name),
+        "line": line,
+        "column": column,
+        "message": message,
+        "origins": origins,
+    })
 }
 
-fn origin_to_json(
-    Origin {
+fn origin_to_json(origin: Origin) -> Value {
+    let Origin {
         position,
         name,
         is_caller,
-    }: Origin,
-) -> Value {
+    } = origin;
     json!({
         "file": position.map(|position| position.file.to_string()),
         "line": position.map(|position| position.line),
@@ -62,28 +79,22 @@ fn origin_to_json(
     })
 }
 
-fn to_json(
-    pass: &str,
-    Remark {
-        verdict,
-        diagnostic,
-    }: &Remark,
-    source: Option<&Source>,
-) -> Value {
-    let mut remark = place(source, diagnostic.location(), diagnostic.message());
-    remark["pass"] = pass.into();
-    remark["verdict"] = if *verdict == Verdict::Done {
+fn remark_to_json(pass: &str, remark: &Remark, source: Option<&Source>) -> Value {
+    let diagnostic = &remark.diagnostic;
+    let verdict = if remark.verdict == Verdict::Done {
         "done"
     } else {
         "declined"
-    }
-    .into();
-    remark["labels"] = diagnostic
+    };
+    let mut json = message_to_json(source, diagnostic.location(), diagnostic.message());
+    json["pass"] = pass.into();
+    json["verdict"] = verdict.into();
+    json["labels"] = diagnostic
         .labels()
         .iter()
-        .map(|(location, text)| place(source, *location, text))
+        .map(|(location, text)| message_to_json(source, *location, text))
         .collect();
-    remark
+    json
 }
 
 impl Instrumentation for Reporter<'_> {
@@ -95,24 +106,12 @@ impl Instrumentation for Reporter<'_> {
         let pass = step.pass.name();
         self.console.say(&report.output);
         for remark in &report.remarks {
-            match self.arguments.remarks {
-                Some(RemarkFormat::Json) => self
-                    .console
-                    .say(&format!("{}\n", to_json(pass, remark, module.source()))),
-                _ => self.console.report(
-                    remark
-                        .diagnostic
-                        .clone()
-                        .map_message(|message| format!("{message} [{pass}]")),
-                    module.source(),
-                ),
-            }
+            self.show_remark(pass, remark, module.source());
         }
         _ = writeln!(self.statistics, "{pass}");
-        report
-            .statistics
-            .iter()
-            .for_each(|(name, count)| _ = writeln!(self.statistics, "  (S) {count} {name}"));
+        for (name, count) in report.statistics.iter() {
+            _ = writeln!(self.statistics, "  (S) {count} {name}");
+        }
         Ok(())
     }
 }

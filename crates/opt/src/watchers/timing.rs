@@ -1,4 +1,4 @@
-//! `--mlir-timing`.
+//! Measures how long each step takes, for `--mlir-timing`.
 
 use std::time::{Duration, Instant};
 
@@ -6,7 +6,9 @@ use hir_core::{Module, Result};
 use hir_pass::{Instrumentation, Report, Step};
 
 pub(crate) struct Timer {
+    /// When the last lap ended.
     last: Instant,
+    /// The total time under each name, in order of first use.
     laps: Vec<(&'static str, Duration)>,
 }
 
@@ -18,7 +20,7 @@ impl Timer {
         }
     }
 
-    /// Files the time since the last lap under `name`.
+    /// Adds the time since the last lap to the total for `name`.
     pub(crate) fn lap(&mut self, name: &'static str) {
         let elapsed = std::mem::replace(&mut self.last, Instant::now()).elapsed();
         self.add(name, elapsed);
@@ -33,25 +35,18 @@ impl Timer {
 
     pub(crate) fn table(&self) -> String {
         let total: Duration = self.laps.iter().map(|(_, duration)| *duration).sum();
-        let row = |(name, duration): (&str, Duration)| {
-            format!(
-                "  {:8.4} ({:5.1}%)  {name}\n",
-                duration.as_secs_f64(),
-                100.0 * duration.div_duration_f64(total)
-            )
-        };
-        let rows: String = self
-            .laps
-            .iter()
-            .copied()
-            .chain([("Total", total)])
-            .map(row)
-            .collect();
-        let heading = super::banner("Execution time report");
-        format!(
-            "{heading}  Total Execution Time: {:.4} seconds\n\n  ----Wall Time----  ----Name----\n{rows}",
+        let mut text = super::banner("Execution time report");
+        text += &format!(
+            "  Total Execution Time: {:.4} seconds\n\n",
             total.as_secs_f64()
-        )
+        );
+        text += "  ----Wall Time----  ----Name----\n";
+        for (name, duration) in self.laps.iter().copied().chain([("Total", total)]) {
+            let seconds = duration.as_secs_f64();
+            let percent = 100.0 * duration.div_duration_f64(total);
+            text += &format!("  {seconds:8.4} ({percent:5.1}%)  {name}\n");
+        }
+        text
     }
 }
 
