@@ -1,43 +1,64 @@
-//! How much a function may grow.
+//! Limits how much a function may grow.
 
 use hir_core::{Ir, Op};
 use hir_pass::PassContext;
 
-/// The ops that transformations may still add to a function by copying.
-///
-/// All the passes of a pipeline share it: three parts at each of 64 levels must not mean 3^64 loops.
-#[derive(Clone, Copy, Debug)]
-pub struct Budget(usize);
+/// A function may grow by half its ops, and by this many ops more.
+const ALLOWANCE: usize = 512;
 
-/// Why code was not copied.
+/// The number of ops that transformations may still add to a function by copying.
+///
+/// All the passes of a pipeline share one budget, so that growth does not compound: splitting each
+/// of 64 nested loops in three must not make 3^64 loops.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    remaining: usize,
+}
+
+/// The error for a copy that would exceed the [`Budget`].
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("the function has grown as much as it may")]
 pub struct OverBudget;
 
 impl Budget {
-    /// A function may grow by half its ops, and this many more.
-    pub const ALLOWANCE: usize = 512;
-
-    /// The budget of the function that a pass is working on, which starts when it is first asked for.
+    /// Returns the budget of the function that a pass is working on.
+    ///
+    /// The first call sets the budget to half the ops that the function then has, plus a fixed
+    /// allowance.
     pub fn of<'a>(context: &'a mut PassContext<'_>, ir: &Ir) -> &'a mut Self {
-        context.state(|| Self(Self::ALLOWANCE + ir.op_count() / 2))
+        context.state(|| Self {
+            remaining: ALLOWANCE + ir.op_count() / 2,
+        })
     }
 
-    /// What `copies` of `op` would cost, if that is left. It takes no longer than the budget is large.
+    /// Returns the number of ops in `copies` copies of `op`. Counting stops at the budget, so a
+    /// large op takes no longer.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the copies would exceed the budget.
     pub fn price(self, ir: &Ir, op: Op, copies: usize) -> Result<usize, OverBudget> {
-        let size = op.walk(ir).take(self.0 / copies.max(1) + 1).count();
-        size.checked_mul(copies)
-            .filter(|&price| price <= self.0)
-            .ok_or(OverBudget)
+        let affordable_size = self.remaining / copies.max(1);
+        let size = op.walk(ir).take(affordable_size + 1).count();
+        match size.checked_mul(copies) {
+            Some(price) if price <= self.remaining => Ok(price),
+            _ => Err(OverBudget),
+        }
     }
 
-    /// Takes a price that it has given.
+    /// Deducts a price that [`price`](Self::price) returned.
     pub fn pay(&mut self, price: usize) {
-        self.0 = self.0.saturating_sub(price);
+        self.remaining = self.remaining.saturating_sub(price);
     }
 
-    /// Takes the price of `copies` of `op`, if that is left.
+    /// Deducts the price of `copies` copies of `op`.
+    ///
+    /// # Errors
+    ///
+    /// Fails, and deducts nothing, if the copies would exceed the budget.
     pub fn spend(&mut self, ir: &Ir, op: Op, copies: usize) -> Result<(), OverBudget> {
-        self.price(ir, op, copies).map(|price| self.pay(price))
+        let price = self.price(ir, op, copies)?;
+        self.pay(price);
+        Ok(())
     }
 }

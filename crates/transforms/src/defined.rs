@@ -1,7 +1,8 @@
-//! Whether a value may decide something before a loop, where the source used it only inside.
+//! Decides whether a value that the source used only inside a loop may be branched on before it.
 //!
-//! Poison is undefined as a condition or a bound. So the value must be known not to be poison, or else the first iteration
-//! must be sure to demand it before anything can be observed. The loop then goes behind its entry test.
+//! Using poison as a condition or a bound is undefined behaviour. So either the value is known not
+//! to be poison, or the first iteration must be sure to demand it before any observable op. In the
+//! second case a possibly zero-trip loop goes behind its entry test.
 
 use hir_analysis::{Aliases, demanders};
 use hir_core::interfaces::{Conditional, Loop, RegionBranch};
@@ -10,12 +11,13 @@ use hir_core::{Ir, Op, Region, Value};
 use crate::guard::{self, NoGuard};
 use crate::selection::always_runs_once;
 
-/// How many ops of a loop are searched for one that can be observed.
+/// The most ops at the start of a loop that are searched for an observable op.
 const LONGEST_PREFIX: usize = 1024;
 
-/// What it takes to use a value before a loop.
+/// The precaution that makes it safe to use a value before a loop, from weakest to strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Precaution {
+    /// The value is safe to use as it is.
     None,
     /// The loop must go behind its entry test.
     Guard,
@@ -25,12 +27,12 @@ pub(crate) enum Precaution {
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Undefined {
-    /// It is not known to be defined, and the source may never look at it.
+    /// The value may be poison, and the source may never demand it.
     #[error(
         "it depends on a value that may be poison where the loop would not have used it; an argument marked 'llvm.noundef' never is"
     )]
     MayBePoison,
-    /// The loop cannot be guarded.
+    /// The value is safe only behind a guard, and the loop cannot be guarded.
     #[error("it depends on a value that may be poison unless it is marked 'llvm.noundef', and {0}")]
     NoGuard(#[from] NoGuard),
 }
@@ -53,7 +55,8 @@ fn is_sure_to_run(ir: &Ir, region: Region, aliases: &mut Aliases<'_>) -> bool {
     }
 }
 
-/// What it takes for the source to be sure to get to `op`, which is in `looping`, before anything that can be observed.
+/// Returns the precaution under which the first iteration of `looping` is sure to reach `op`, which
+/// is inside the loop, before any observable op.
 pub(crate) fn to_reach(
     ir: &Ir,
     looping: Loop,
@@ -64,22 +67,26 @@ pub(crate) fn to_reach(
     let stage = shape
         .stages
         .iter()
-        .find(|stage| op.ancestor_in(ir, stage.region).is_some());
-    let stage = stage.ok_or(Undefined::MayBePoison)?.region;
+        .map(|stage| stage.region)
+        .find(|&region| op.ancestor_in(ir, region).is_some())
+        .ok_or(Undefined::MayBePoison)?;
+
     let mut inner_regions = op
         .enclosing_regions(ir)
         .take_while(|&region| region != stage);
     if !inner_regions.all(|region| is_sure_to_run(ir, region, aliases)) {
         return Err(Undefined::MayBePoison);
     }
+
     for (count, earlier) in shape.ops_before(ir, op).enumerate() {
-        // A loop around `op` gets to it before it can fail to end.
+        // A loop around `op` may not terminate, but it reaches `op` first.
         if count == LONGEST_PREFIX
-            || aliases.side_effects(ir, earlier).is_observable() && !earlier.contains(ir, op)
+            || (aliases.side_effects(ir, earlier).is_observable() && !earlier.contains(ir, op))
         {
             return Err(Undefined::MayBePoison);
         }
     }
+
     if is_sure_to_run(ir, stage, aliases) {
         return Ok(Precaution::None);
     }
@@ -87,7 +94,10 @@ pub(crate) fn to_reach(
     Ok(Precaution::Guard)
 }
 
-/// What it takes to use `values` before `looping`. The op `user` in it is undefined or gives poison if any of them is poison.
+/// Returns the precaution under which `values` may be used before `looping`.
+///
+/// `user` is an op in the loop that has undefined behaviour, or yields poison, if any of the values
+/// is poison.
 pub(crate) fn to_use_early(
     ir: &Ir,
     looping: Loop,
@@ -97,19 +107,34 @@ pub(crate) fn to_use_early(
 ) -> Result<Precaution, Undefined> {
     let mut precaution = Precaution::None;
     for &value in values {
-        if !aliases.may_be_poison_before(ir, value, *looping) {
-            continue;
+        if aliases.may_be_poison_before(ir, value, *looping) {
+            let needed = to_reach_demander(ir, looping, value, user, aliases)?;
+            precaution = precaution.max(needed);
         }
-        let mut candidates = demanders(ir, value);
-        match user.interface::<Conditional>(ir) {
-            Some(_) => candidates.push(user),
-            None => candidates.extend(user.results(ir).flat_map(|result| demanders(ir, result))),
-        }
-        let outcomes = candidates
-            .into_iter()
-            .map(|op| to_reach(ir, looping, op, aliases));
-        let best = outcomes.min_by_key(|outcome| (outcome.is_err(), outcome.ok()));
-        precaution = precaution.max(best.unwrap_or(Err(Undefined::MayBePoison))?);
     }
     Ok(precaution)
+}
+
+/// Returns the weakest precaution under which the first iteration is sure to demand `value`,
+/// directly or through `user`.
+fn to_reach_demander(
+    ir: &Ir,
+    looping: Loop,
+    value: Value,
+    user: Op,
+    aliases: &mut Aliases<'_>,
+) -> Result<Precaution, Undefined> {
+    let mut candidates = demanders(ir, value);
+    if user.interface::<Conditional>(ir).is_some() {
+        candidates.push(user);
+    } else {
+        candidates.extend(user.results(ir).flat_map(|result| demanders(ir, result)));
+    }
+
+    // Any success sorts before any failure.
+    candidates
+        .into_iter()
+        .map(|op| to_reach(ir, looping, op, aliases))
+        .min_by_key(|outcome| (outcome.is_err(), outcome.ok()))
+        .unwrap_or(Err(Undefined::MayBePoison))
 }

@@ -1,4 +1,4 @@
-//! `--optimize-loops`.
+//! The `--optimize-loops` pass, which is the standard pipeline of loop passes and cleanups.
 
 use hir_core::{Ir, Result};
 use hir_pass::{Pass, PassContext, Pipeline};
@@ -10,9 +10,9 @@ use crate::{
 hir_pass::define! {
     /// Runs the loop passes and the cleanups, in the right order.
     ///
-    /// Code motion goes first, so that conditions and split points are computed outside their loops, and again
-    /// afterwards for what splitting has exposed. Stores move only then, when fewer of them are conditional. Nothing is
-    /// inlined.
+    /// Code motion runs first, so that conditions and split points are computed outside their
+    /// loops. It runs again after splitting, which exposes more invariant code. Stores move only in
+    /// that second run, when fewer of them are conditional. Nothing is inlined.
     pub struct OptimizeLoops = "optimize-loops" {}
 }
 
@@ -36,10 +36,10 @@ impl Pass for OptimizeLoops {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        Pipeline::new()
-            .then(self.clone())
-            .steps()
-            .iter()
-            .try_for_each(|step| step.pass.run(ir, context))
+        let pipeline = Pipeline::new().then(self.clone());
+        for step in pipeline.steps() {
+            step.pass.run(ir, context)?;
+        }
+        Ok(())
     }
 }

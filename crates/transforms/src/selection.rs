@@ -1,14 +1,16 @@
-//! Ops that run one of their regions once, and give what that ends with: `if`, `switch` and plain scopes.
+//! Selections: ops that run one of their regions once, and whose results are the values that the
+//! region yields. Examples are `if`, `switch` and plain scopes.
 
 use hir_core::interfaces::{BranchPoint, Loop, RegionBranch};
 use hir_core::schema::Arity;
 use hir_core::{Builder, Ir, Op, OpState, Position, Region, Value};
 
-/// Such an op, where each region is at most one block and results can be added and dropped.
+/// A selection whose regions have at most one block each, and whose results can be added and
+/// dropped.
 #[derive(Clone, Copy)]
 pub(crate) struct Selection(pub RegionBranch);
 
-/// Whether `op` is a plain scope: it has one block, and runs that just once.
+/// Whether `op` is a plain scope: it has one block, which it runs exactly once.
 pub(crate) fn always_runs_once(ir: &Ir, op: RegionBranch) -> bool {
     Selection::of(ir, *op).is_some()
         && op.regions(ir).len() == 1
@@ -16,40 +18,46 @@ pub(crate) fn always_runs_once(ir: &Ir, op: RegionBranch) -> bool {
             == [BranchPoint::Region(op.region(ir, 0))]
 }
 
+/// Whether `region` is one block without arguments, whose terminator returns all its operands to
+/// `branch`. An empty region also qualifies, if the op says which terminator would fill it.
+fn is_plain_arm(ir: &Ir, branch: RegionBranch, region: Region) -> bool {
+    let Some(last) = region.only_block(ir).and_then(|block| block.last_op(ir)) else {
+        return region.is_empty(ir) && branch.schema(ir).terminator().is_some();
+    };
+    region.arguments(ir).is_empty()
+        && branch.exit_operands(ir, last) == Some(0..last.operands(ir).len())
+        && branch.successor_regions(ir, BranchPoint::Region(region))[..] == [BranchPoint::Parent]
+}
+
+/// Whether `branch` may run none of its regions, and has no empty region to stand for that path.
+fn may_skip_all_arms(ir: &Ir, branch: RegionBranch) -> bool {
+    branch
+        .successor_regions(ir, BranchPoint::Parent)
+        .contains(&BranchPoint::Parent)
+        && !branch.regions(ir).any(|region| region.is_empty(ir))
+}
+
 impl Selection {
+    /// Returns `op` as a selection, if it is one.
     pub(crate) fn of(ir: &Ir, op: Op) -> Option<Self> {
         let branch = op.interface::<RegionBranch>(ir)?;
         if op.interface::<Loop>(ir).is_some() {
             return None;
         }
-        let is_plain =
-            |region: Region| match region.only_block(ir).and_then(|block| block.last_op(ir)) {
-                Some(last) => {
-                    region.arguments(ir).is_empty()
-                        && branch.exit_operands(ir, last) == Some(0..last.operands(ir).len())
-                        && branch.successor_regions(ir, BranchPoint::Region(region))[..]
-                            == [BranchPoint::Parent]
-                }
-                None => region.is_empty(ir) && op.schema(ir).terminator().is_some(),
-            };
-        let has_free_results =
+
+        let has_variadic_results =
             matches!(op.schema(ir).results.fields, [only] if only.arity == Arity::Variadic);
-        let may_skip = || {
-            branch
-                .successor_regions(ir, BranchPoint::Parent)
-                .contains(&BranchPoint::Parent)
-                && !op.regions(ir).any(|region| region.is_empty(ir))
-        };
-        let takes_nothing = branch.entry_operands(ir).is_empty();
-        (has_free_results
-            && op.regions(ir).all(is_plain)
-            && takes_nothing
-            && !may_skip()
-            && op.early_exit(ir).is_none())
-        .then_some(Self(branch))
+        let is_selection = has_variadic_results
+            && op
+                .regions(ir)
+                .all(|region| is_plain_arm(ir, branch, region))
+            && branch.entry_operands(ir).is_empty()
+            && !may_skip_all_arms(ir, branch)
+            && op.early_exit(ir).is_none();
+        is_selection.then_some(Self(branch))
     }
 
-    /// Replaces the op with what one of its regions does.
+    /// Replaces the op with the contents of `region`, which is one of its own.
     pub(crate) fn replace_with(self, ir: &mut Ir, region: Region) {
         let op = *self.0;
         let mut values = Vec::new();
@@ -61,11 +69,11 @@ impl Selection {
         op.replace_with(ir, &values);
     }
 
-    /// Adds results, which `given` provides for each region, and returns them.
+    /// Adds results to the op and returns them. `yielded` supplies their values for each region.
     pub(crate) fn add_results(
         self,
         ir: &mut Ir,
-        mut given: impl FnMut(&mut Ir, Region) -> Vec<Value>,
+        mut yielded: impl FnMut(&mut Ir, Region) -> Vec<Value>,
     ) -> Vec<Value> {
         let op = *self.0;
         let mut types = Vec::new();
@@ -77,7 +85,8 @@ impl Selection {
                 let location = op.location(ir);
                 Builder::at_end(ir, block).create(&OpState::new(terminator, location));
             }
-            let values = given(ir, region);
+
+            let values = yielded(ir, region);
             let terminator = region.terminator(ir);
             let end = terminator.operands(ir).len();
             terminator.splice_operands(ir, end..end, &values);

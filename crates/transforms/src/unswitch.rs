@@ -1,4 +1,4 @@
-//! Tests an invariant condition once.
+//! Loop unswitching: tests an invariant condition once, before its loop.
 //!
 //! ```text
 //! for { if c { a } else { b } }   =>   if c { for { a } } else { for { b } }
@@ -7,23 +7,29 @@
 use hir_analysis::{Aliases, CallEffects, find_convergent};
 use hir_core::affine::{AffineMap, AffineSet};
 use hir_core::interfaces::{Conditional, Loop, RegionBranch, Test};
-use hir_core::{Arithmetic, Ir, Mapping, Op, Result};
+use hir_core::{Arithmetic, Diagnostic, Ir, Mapping, Op, Result};
 use hir_edit::AffineArithmetic;
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use crate::budget::{Budget, OverBudget};
 use crate::defined::{self, Precaution, Undefined};
 use crate::guard::{self, NoGuard};
+use crate::remark::OBSTACLE_LABEL;
 use crate::selection::Selection;
 use crate::{innermost_loops, uses_later_values};
 
+/// Unswitching gains nothing in a loop with a lower trip count than this.
+const FEWEST_TRIPS: u64 = 2;
+
 hir_pass::define! {
-    /// Moves a condition that does not change out of its loop, with a copy of the loop for each outcome.
+    /// Moves an invariant condition out of its loop, with a copy of the loop for each outcome.
     ///
-    /// It looks in innermost loops, where a test costs most, and moves it out of as many loops as it can.
+    /// The pass looks in innermost loops, where a test costs most, and moves each test out of as
+    /// many loops as it can.
     pub struct LoopUnswitch = "loop-unswitch" {}
 }
 
+/// Why a conditional stays in its loop.
 #[derive(Debug, thiserror::Error)]
 enum Refusal {
     #[error(transparent)]
@@ -44,6 +50,17 @@ enum Refusal {
     OverBudget(#[from] OverBudget),
 }
 
+impl Refusal {
+    /// Returns the remark that explains why `conditional` stays in its loop.
+    fn remark(&self, ir: &Ir, conditional: Op) -> Diagnostic {
+        let remark = conditional.remark(ir, format_args!("this test stays in its loop: {self}"));
+        match self {
+            Self::Convergent(obstacle) => remark.label(obstacle.location(ir), OBSTACLE_LABEL),
+            _ => remark,
+        }
+    }
+}
+
 impl Pass for LoopUnswitch {
     fn prepare(&self, module: &Ir, snapshot: &mut Snapshot) {
         snapshot.require::<CallEffects>(module);
@@ -56,141 +73,155 @@ impl Pass for LoopUnswitch {
             .filter(|op| op.interface::<Conditional>(ir).is_some())
             .collect();
         pending.reverse();
+
         while let Some(op) = pending.pop() {
-            let loops = if op.is_live(ir) {
-                invariant_loops(ir, op)
-            } else {
-                Vec::new()
-            };
-            let Some(conditional) = loops.first().and_then(|_| op.interface(ir)) else {
+            if !op.is_live(ir) {
                 continue;
-            };
-            let mut aliases = Aliases::new(context.snapshot().get());
-            match plan(
-                ir,
-                conditional,
-                &loops,
-                Budget::of(context, ir),
-                &mut aliases,
-            ) {
-                Ok(Plan {
-                    looping,
-                    precaution,
-                }) => {
-                    context.did("conditions unswitched", || {
-                        op.remark(ir, "moved this test out of the loop")
-                            .label(looping.location(ir), "copied for each outcome")
-                    });
-                    if precaution == Precaution::Guard {
-                        guard::guard_loop(ir, looping);
-                    }
-                    let mapping = apply(ir, conditional, looping);
-                    let copies: Vec<_> = pending
-                        .iter()
-                        .rev()
-                        .map_while(|&other| Some(mapping.op(other)).filter(|&copy| copy != other))
-                        .collect();
-                    pending.extend(copies.into_iter().rev());
-                }
-                Err(refusal) => context.declined(|| {
-                    let remark =
-                        op.remark(ir, format_args!("this test stays in its loop: {refusal}"));
-                    match refusal {
-                        Refusal::Convergent(obstacle) => {
-                            remark.label(obstacle.location(ir), "this is in the way")
-                        }
-                        _ => remark,
-                    }
-                }),
+            }
+            if let Some(mapping) = unswitch(ir, op, context) {
+                push_copies(&mut pending, &mapping);
             }
         }
         Ok(())
     }
 }
 
-/// The loops around `op` in which its operands do not change, innermost first.
+/// Unswitches the conditional `op` if it can, and returns the mapping from the loop to its copy.
+fn unswitch(ir: &mut Ir, op: Op, context: &mut PassContext<'_>) -> Option<Mapping> {
+    let loops = invariant_loops(ir, op);
+    if loops.is_empty() || Selection::of(ir, op).is_none() {
+        return None;
+    }
+    let conditional = op.interface::<Conditional>(ir)?;
+
+    let mut aliases = Aliases::new(context.snapshot().get());
+    let budget = Budget::of(context, ir);
+    match Plan::new(ir, conditional, &loops, budget, &mut aliases) {
+        Ok(plan) => {
+            context.did("conditions unswitched", || {
+                op.remark(ir, "moved this test out of the loop")
+                    .label(plan.looping.location(ir), "copied for each outcome")
+            });
+            Some(plan.apply(ir))
+        }
+        Err(refusal) => {
+            context.declined(|| refusal.remark(ir, op));
+            None
+        }
+    }
+}
+
+/// Pushes the copies of the pending conditionals that were in the copied loop. The stack is in the
+/// order of the text, so those conditionals are at its top.
+fn push_copies(pending: &mut Vec<Op>, mapping: &Mapping) {
+    let mut copies = Vec::new();
+    for &original in pending.iter().rev() {
+        let copy = mapping.op(original);
+        if copy == original {
+            break;
+        }
+        copies.push(copy);
+    }
+    pending.extend(copies.into_iter().rev());
+}
+
+/// Returns the loops around `op` in which its operands are invariant, innermost first.
 fn invariant_loops(ir: &Ir, op: Op) -> Vec<Loop> {
-    let is_crossable = |outer: &Op| {
+    let can_leave = |outer: &Op| {
         outer.interface::<RegionBranch>(ir).is_some()
             && !op
                 .operands(ir)
                 .any(|value| value.is_defined_inside(ir, *outer))
     };
     op.ancestors(ir)
-        .take_while(is_crossable)
-        .filter_map(|outer| outer.interface(ir))
-        .take_while(|looping: &Loop| !uses_later_values(ir, **looping))
-        .filter(|_| Selection::of(ir, op).is_some())
+        .take_while(can_leave)
+        .filter_map(|outer| outer.interface::<Loop>(ir))
+        .take_while(|looping| !uses_later_values(ir, **looping))
         .collect()
 }
 
-struct Plan {
-    looping: Loop,
-    precaution: Precaution,
+/// Whether evaluating a constraint of `set` may be undefined, as a division by zero is.
+fn may_be_undefined(set: AffineSet<'_>) -> bool {
+    set.constraints.iter().any(|constraint| {
+        let map = AffineMap {
+            results: &[constraint.expr()],
+            ..set.domain()
+        };
+        map.may_be_undefined()
+    })
 }
 
-/// What it takes to evaluate the test of `conditional` before `looping`.
+/// Returns the precaution under which the test of `conditional` may be evaluated before `looping`.
 fn precaution(
     ir: &Ir,
     conditional: Conditional,
     looping: Loop,
     aliases: &mut Aliases<'_>,
 ) -> Result<Precaution, Undefined> {
-    let may_divide = |set: AffineSet<'_>| {
-        set.constraints.iter().any(|side| {
-            AffineMap {
-                results: &[side.expr()],
-                ..set.domain()
-            }
-            .may_be_undefined()
-        })
-    };
-    match conditional.test(ir) {
-        Test::Set(set) if may_divide(set) => defined::to_reach(ir, looping, *conditional, aliases),
-        _ => defined::to_use_early(
-            ir,
-            looping,
-            &conditional.operands(ir).to_vec(),
-            *conditional,
-            aliases,
-        ),
+    if let Test::Set(set) = conditional.test(ir)
+        && may_be_undefined(set)
+    {
+        return defined::to_reach(ir, looping, *conditional, aliases);
     }
+    let operands = conditional.operands(ir).to_vec();
+    defined::to_use_early(ir, looping, &operands, *conditional, aliases)
 }
 
-fn plan(
-    ir: &Ir,
+/// Whether the loop is known to run too few times to gain from unswitching.
+fn is_too_short(ir: &Ir, looping: Loop, aliases: &mut Aliases<'_>) -> bool {
+    let most_trips = aliases.ranges.most_trips(ir, looping);
+    most_trips.is_some_and(|trips| trips < FEWEST_TRIPS)
+}
+
+/// A conditional, and the loop that its test is to leave.
+struct Plan {
     conditional: Conditional,
-    loops: &[Loop],
-    budget: &mut Budget,
-    aliases: &mut Aliases<'_>,
-) -> Result<Plan, Refusal> {
-    guard::require_dialects(ir)?;
-    if matches!(conditional.test(ir), Test::Value(_)) && conditional.condition(ir).is_none() {
-        return Err(Refusal::ForeignCondition);
-    } else if conditional.enclosing_symbol(ir).is_some() {
-        return Err(Refusal::InSymbol);
-    }
-    let affordable = loops
-        .iter()
-        .map_while(|&looping| Some((looping, budget.price(ir, *looping, 1).ok()?)));
-    let affordable: Vec<_> = affordable.collect();
-    // The outermost loop gains most. If none will do, the reason for the innermost is given.
-    let mut refusal = Refusal::OverBudget(OverBudget);
-    for &(looping, price) in affordable.iter().rev() {
-        if let Some(obstacle) = find_convergent(ir, *looping, aliases.calls()) {
-            refusal = Refusal::Convergent(obstacle);
-        } else if *looping == *loops[0]
-            && aliases
-                .ranges
-                .most_trips(ir, looping)
-                .is_some_and(|trips| trips < 2)
-        {
-            refusal = Refusal::TooShort;
-        } else {
+    looping: Loop,
+    precaution: Precaution,
+}
+
+impl Plan {
+    /// Chooses one of `loops`, which are ordered innermost first, and pays for its copy.
+    fn new(
+        ir: &Ir,
+        conditional: Conditional,
+        loops: &[Loop],
+        budget: &mut Budget,
+        aliases: &mut Aliases<'_>,
+    ) -> Result<Self, Refusal> {
+        guard::require_dialects(ir)?;
+        if matches!(conditional.test(ir), Test::Value(_)) && conditional.condition(ir).is_none() {
+            return Err(Refusal::ForeignCondition);
+        }
+        if conditional.enclosing_symbol(ir).is_some() {
+            return Err(Refusal::InSymbol);
+        }
+
+        let mut affordable = Vec::new();
+        for &looping in loops {
+            let Ok(price) = budget.price(ir, *looping, 1) else {
+                break;
+            };
+            affordable.push((looping, price));
+        }
+
+        // The outermost loop gains most. If every loop is refused, the innermost gives the reason.
+        let mut refusal = Refusal::OverBudget(OverBudget);
+        for &(looping, price) in affordable.iter().rev() {
+            if let Some(obstacle) = find_convergent(ir, *looping, aliases.calls()) {
+                refusal = Refusal::Convergent(obstacle);
+                continue;
+            }
+            let is_innermost = *looping == *loops[0];
+            if is_innermost && is_too_short(ir, looping, aliases) {
+                refusal = Refusal::TooShort;
+                continue;
+            }
             match precaution(ir, conditional, looping, aliases) {
                 Ok(precaution) => {
                     budget.pay(price);
-                    return Ok(Plan {
+                    return Ok(Self {
+                        conditional,
                         looping,
                         precaution,
                     });
@@ -198,28 +229,29 @@ fn plan(
                 Err(undefined) => refusal = undefined.into(),
             }
         }
+        Err(refusal)
     }
-    Err(refusal)
+
+    /// Unswitches the loop. Returns the mapping from the original loop, which now runs when the
+    /// condition holds, to the copy that runs when it fails.
+    fn apply(self, ir: &mut Ir) -> Mapping {
+        if self.precaution == Precaution::Guard {
+            guard::guard_loop(ir, self.looping);
+        }
+        let condition = Arithmetic::before(ir, *self.looping).test_of(self.conditional);
+        let mut mapping = Mapping::new();
+        guard::enclose_with_copy(ir, *self.looping, condition, &mut mapping);
+
+        let original = *self.conditional;
+        replace_with_arm(ir, original, 0);
+        replace_with_arm(ir, mapping.op(original), 1);
+        mapping
+    }
 }
 
-/// Returns how the original maps to the copy for a false condition.
-fn apply(ir: &mut Ir, conditional: Conditional, looping: Loop) -> Mapping {
-    let mut build = Arithmetic::before(ir, *looping);
-    let mut mapping = Mapping::new();
-    let condition = build.test_of(conditional);
-    guard::enclose(ir, *looping, condition, |builder| {
-        builder
-            .clone_op(*looping, &mut mapping)
-            .results(builder)
-            .to_vec()
-    });
-    for (arm, op) in [*conditional, mapping.op(*conditional)]
-        .into_iter()
-        .enumerate()
-    {
-        if let Some(selection) = Selection::of(ir, op) {
-            selection.replace_with(ir, op.region(ir, arm));
-        }
+/// Replaces `conditional` with the contents of its region at position `arm`.
+fn replace_with_arm(ir: &mut Ir, conditional: Op, arm: usize) {
+    if let Some(selection) = Selection::of(ir, conditional) {
+        selection.replace_with(ir, conditional.region(ir, arm));
     }
-    mapping
 }

@@ -1,12 +1,13 @@
-//! Tests once whether memrefs overlap, and moves code out of loops for when they do not.
+//! Loop versioning: tests once whether memrefs overlap, and optimizes a copy of the loop nest for
+//! the case in which they do not.
 //!
 //! ```text
 //! nest   =>   if disjoint(a, b) { nest, with code moved } else { nest }
 //! ```
 //!
-//! Code motion and the reuse of loads run on a copy of the nest, and assume away any overlap that a test could
-//! rule out. The test then covers just the pairs that they relied on. If it would cost more than the copy saves,
-//! the copy is dropped.
+//! Code motion and load reuse run on one version of the nest, and assume away any overlap that a
+//! run-time test could rule out. The test then covers just the pairs of memrefs that they relied
+//! on. If the test would cost more than it saves, the optimized version is dropped.
 
 use hashbrown::HashMap;
 use hir_analysis::{Aliases, CallEffects, Ranges, find_convergent};
@@ -14,28 +15,36 @@ use hir_core::diagnostic::counted;
 use hir_core::interfaces::{AddressOps, Loop};
 use hir_core::limits::recurse;
 use hir_core::number::{IntOp, Predicate};
-use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Region, Result, Term, Value};
+use hir_core::{Arithmetic, Ir, Mapping, Op, Region, Result, Term, Value};
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use crate::budget::{Budget, OverBudget};
 use crate::guard::{self, NoGuard};
 use crate::licm::{self, LicmConfig};
+use crate::loop_order::outermost_loops;
 use crate::selection::Selection;
-use crate::{remark_at, reuse, uses_later_values};
+use crate::{remark_at, reuse};
 
-/// How often a loop is taken to run, unless it is known to run less.
-const USUAL_TRIPS: u64 = 64;
-/// About how many ops it takes to test one pair.
-const TEST_OPS: f64 = 12.0;
+/// The trip count that is assumed for a loop, unless the loop is known to be shorter.
+const ASSUMED_TRIPS: u64 = 64;
+/// The approximate number of ops that it takes to test one pair of memrefs.
+const TEST_OPS_PER_PAIR: f64 = 12.0;
+
+/// The region of the new conditional that holds the optimized nest.
+const FAST_ARM: usize = 0;
+/// The region of the new conditional that holds the unchanged nest.
+const SLOW_ARM: usize = 1;
 
 hir_pass::define! {
-    /// Copies a loop nest behind a test that its memrefs do not overlap, where that lets code leave a loop.
+    /// Copies a loop nest behind a test that its memrefs do not overlap, where that lets code leave
+    /// a loop.
     pub struct LoopVersioning = "loop-versioning" {
         /// The most pairs of memrefs that one test may compare.
         max_pairs: usize = 16,
     }
 }
 
+/// Why a nest is not versioned.
 #[derive(Debug, thiserror::Error)]
 enum Refusal {
     #[error("the test would cost more than it saves")]
@@ -56,18 +65,15 @@ impl Pass for LoopVersioning {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        let mut pending = outermost_loops(ir, ir.root());
-        while let Some(nest) = pending.pop() {
+        for nest in outermost_loops(ir, ir.root()) {
+            // A nest that is too large to copy is worth analysing only to explain the refusal.
             if !context.wants_remarks() && Budget::of(context, ir).price(ir, *nest, 1).is_err() {
                 continue;
             }
-            let mut aliases = Aliases::new(context.snapshot().get());
-            aliases.assume_tested_before(*nest);
-            if !licm::would_rely_on_assumptions(ir, nest, &mut aliases)
-                && !reuse::would_rely_on_assumptions(ir, nest, &mut aliases)
-            {
+            if !may_benefit(ir, nest, context) {
                 continue;
             }
+
             let remark = remark_at(nest.location(ir));
             if let Err(refusal) = self.version(ir, nest, context) {
                 context.declined(|| remark(format!("this loop is not versioned: {refusal}")));
@@ -77,74 +83,51 @@ impl Pass for LoopVersioning {
     }
 }
 
-/// The loops inside `op` that lie in no other such loop, last first.
-fn outermost_loops(ir: &Ir, op: Op) -> Vec<Loop> {
-    let mut found = Vec::new();
-    let mut walk = op.walk(ir);
-    walk.next();
-    while let Some(inner) = walk.next() {
-        if let Some(looping) = inner.interface::<Loop>(ir) {
-            walk.skip_contents();
-            if !uses_later_values(ir, inner) {
-                found.push(looping);
-            }
-        }
-    }
-    found.reverse();
-    found
+/// Whether a test of overlap might enable code motion or load reuse in `nest`.
+fn may_benefit(ir: &Ir, nest: Loop, context: &PassContext<'_>) -> bool {
+    let mut aliases = Aliases::new(context.snapshot().get());
+    aliases.assume_tested_before(*nest);
+    licm::would_rely_on_assumptions(ir, nest, &mut aliases)
+        || reuse::would_rely_on_assumptions(ir, nest, &mut aliases)
 }
 
 impl LoopVersioning {
+    /// Copies `nest` and optimizes one version. Keeps both only if that pays for the test.
     fn version(
         &self,
         ir: &mut Ir,
         nest: Loop,
         context: &mut PassContext<'_>,
     ) -> Result<(), Refusal> {
-        let address = guard::require_dialects(ir).and(
-            ir.context()
-                .service::<AddressOps>()
-                .copied()
-                .ok_or(NoGuard::NoDialect),
-        )?;
+        guard::require_dialects(ir)?;
+        let address_ops = *ir
+            .context()
+            .service::<AddressOps>()
+            .ok_or(NoGuard::NoDialect)?;
         if find_convergent(ir, *nest, context.snapshot().get()).is_some() {
             return Err(Refusal::Convergent);
         }
-        // A copy that is dropped still counts, which bounds the time and the memory that go into trying.
+        // A dropped copy still counts, which bounds the time and the memory spent on trials.
         Budget::of(context, ir).spend(ir, *nest, 1)?;
-        let undecided = Arithmetic::before(ir, *nest).value(Term::boolean(true));
-        let choice = guard::enclose(ir, *nest, undecided, |builder: &mut Builder<'_>| {
-            builder
-                .clone_op(*nest, &mut Mapping::new())
-                .results(builder)
-                .to_vec()
-        });
+
+        // A constant stands in for the test until the pairs to compare are known.
+        let dummy_test = Arithmetic::before(ir, *nest).value(Term::boolean(true));
+        let choice = guard::enclose_with_copy(ir, *nest, dummy_test, &mut Mapping::new());
+
         let mut aliases = Aliases::new(context.snapshot().get());
         aliases.assume_tested_before(choice);
         let mut trial = context.tentative();
         LicmConfig::default().move_code(ir, *nest, &mut aliases, &mut trial);
         reuse::reuse_loads(ir, *nest, &mut aliases, &mut trial);
+
         let mut pairs = aliases.assumptions().to_vec();
         pairs.sort_unstable();
         pairs.dedup();
-        let [fast, slow] =
-            [0, 1].map(|arm| estimated_ops(ir, choice.region(ir, arm), &mut aliases.ranges));
-        if pairs.is_empty()
-            || pairs.len() > self.max_pairs
-            || slow - fast < TEST_OPS * pairs.len() as f64
-        {
-            if let Some(choice) = Selection::of(ir, choice) {
-                choice.replace_with(ir, choice.0.region(ir, 1));
-            }
-            if let Some(constant) = undecided.defining_op(ir) {
-                constant.erase(ir);
-            }
-            return Err(if pairs.len() > self.max_pairs {
-                Refusal::TooManyPairs(pairs.len())
-            } else {
-                Refusal::NoGain
-            });
+        if let Err(refusal) = self.check_gain(ir, choice, pairs.len(), &mut aliases.ranges) {
+            keep_only_slow_arm(ir, choice, dummy_test);
+            return Err(refusal);
         }
+
         context.did("nests versioned", || {
             choice.remark(
                 ir,
@@ -155,44 +138,87 @@ impl LoopVersioning {
             )
         });
         context.adopt(trial);
-        let mut build = Arithmetic::before(ir, choice);
-        let are_apart = are_apart(&mut build, address, &pairs);
-        let are_apart = build.value(are_apart);
-        if let Some(constant) = undecided.defining_op(ir) {
-            constant.replace_with(ir, &[are_apart]);
+
+        let test =
+            build_disjointness_test(&mut Arithmetic::before(ir, choice), address_ops, &pairs);
+        if let Some(constant) = dummy_test.defining_op(ir) {
+            constant.replace_with(ir, &[test]);
+        }
+        Ok(())
+    }
+
+    /// Checks that the fast arm of `choice` saves enough to pay for testing `pair_count` pairs.
+    fn check_gain(
+        &self,
+        ir: &Ir,
+        choice: Op,
+        pair_count: usize,
+        ranges: &mut Ranges,
+    ) -> Result<(), Refusal> {
+        if pair_count > self.max_pairs {
+            return Err(Refusal::TooManyPairs(pair_count));
+        }
+
+        let fast_ops = estimated_ops(ir, choice.region(ir, FAST_ARM), ranges);
+        let slow_ops = estimated_ops(ir, choice.region(ir, SLOW_ARM), ranges);
+        let test_ops = TEST_OPS_PER_PAIR * pair_count as f64;
+        if pair_count == 0 || slow_ops - fast_ops < test_ops {
+            return Err(Refusal::NoGain);
         }
         Ok(())
     }
 }
 
-/// About how many ops one run of `region` takes, if it goes into every branch.
+/// Undoes a trial: replaces `choice` with the unchanged nest, and erases its condition.
+fn keep_only_slow_arm(ir: &mut Ir, choice: Op, dummy_test: Value) {
+    if let Some(selection) = Selection::of(ir, choice) {
+        selection.replace_with(ir, choice.region(ir, SLOW_ARM));
+    }
+    if let Some(constant) = dummy_test.defining_op(ir) {
+        constant.erase(ir);
+    }
+}
+
+/// Estimates how many ops one run of `region` executes, if it takes every branch.
 fn estimated_ops(ir: &Ir, region: Region, ranges: &mut Ranges) -> f64 {
     let estimate = |op: Op| {
-        let trips = op.interface(ir).map_or(1, |looping| {
-            ranges
+        let trips = match op.interface::<Loop>(ir) {
+            Some(looping) => ranges
                 .most_trips(ir, looping)
-                .map_or(USUAL_TRIPS, |trips| trips.min(USUAL_TRIPS))
-        });
-        let inside: f64 = op
+                .map_or(ASSUMED_TRIPS, |trips| trips.min(ASSUMED_TRIPS)),
+            None => 1,
+        };
+        let nested_ops: f64 = op
             .regions(ir)
             .map(|inner| recurse(|| estimated_ops(ir, inner, ranges)))
             .sum();
-        f64::from(op.schema(ir).cost().min(1)) + trips as f64 * inside
+        let own_ops = f64::from(op.schema(ir).cost().min(1));
+        own_ops + trips as f64 * nested_ops
     };
     region.ops(ir).map(estimate).sum()
 }
 
-fn are_apart(build: &mut Arithmetic<'_>, address: AddressOps, pairs: &[[Value; 2]]) -> Term {
+/// Builds the condition that the two memrefs of every pair occupy disjoint ranges of addresses.
+fn build_disjointness_test(
+    build: &mut Arithmetic<'_>,
+    address_ops: AddressOps,
+    pairs: &[[Value; 2]],
+) -> Value {
     let mut extents = HashMap::new();
-    pairs.iter().fold(Term::boolean(true), |all, pair| {
-        let [first, second] = pair.map(|memref| {
-            *extents
-                .entry(memref)
-                .or_insert_with(|| (address.extent)(build, memref))
-        });
-        let is_before = build.compare(Predicate::Ule, first[1], second[0]);
-        let is_after = build.compare(Predicate::Ule, second[1], first[0]);
-        let is_apart = build.binary(IntOp::Or, is_before, is_after);
-        build.binary(IntOp::And, all, is_apart)
-    })
+    let mut extent_of = |build: &mut Arithmetic<'_>, memref: Value| {
+        *extents
+            .entry(memref)
+            .or_insert_with(|| (address_ops.extent)(build, memref))
+    };
+
+    let mut all_disjoint = Term::boolean(true);
+    for &[first, second] in pairs {
+        let [first_start, first_end] = extent_of(build, first);
+        let [second_start, second_end] = extent_of(build, second);
+        let is_before = build.compare(Predicate::Ule, first_end, second_start);
+        let is_after = build.compare(Predicate::Ule, second_end, first_start);
+        let is_disjoint = build.binary(IntOp::Or, is_before, is_after);
+        all_disjoint = build.binary(IntOp::And, all_disjoint, is_disjoint);
+    }
+    build.value(all_disjoint)
 }
