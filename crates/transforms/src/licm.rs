@@ -1,14 +1,16 @@
 //! Loop-invariant code motion.
 //!
-//! First each op that is always safe to run moves, once, to its outermost legal place. Then each loop,
-//! innermost first, has the rest hoisted, its cells promoted, and its work sunk. What leaves an inner loop
-//! lands in the body of the next, where it is looked at again: that is how guards compose.
+//! First each op that is always safe to speculate moves, once, to its outermost legal place. Then
+//! each loop, innermost first, has its other invariant ops hoisted, its cells promoted, and its
+//! work sunk. An op that leaves an inner loop lands in the body of the enclosing loop, where it is
+//! considered again together with its guard. That is how guards compose.
 
 mod config;
 mod depth;
 mod hoist;
 mod memory;
 mod nest;
+mod path;
 mod probe;
 mod promote;
 mod pure;
@@ -24,9 +26,11 @@ use hir_core::{Ir, Op, Result, Value};
 use hir_pass::{Pass, PassContext, Snapshot};
 use memory::Footprint;
 use nest::Nest;
+use path::Reached;
 pub(crate) use probe::would_rely_on_assumptions;
 use refusal::Refusal;
 
+use crate::remark::OBSTACLE_LABEL;
 use crate::{cleanup, guard, loops_innermost_first};
 
 impl Pass for LicmConfig {
@@ -35,18 +39,14 @@ impl Pass for LicmConfig {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        self.move_code(
-            ir,
-            ir.root(),
-            &mut Aliases::new(context.snapshot().get()),
-            context,
-        );
+        let mut aliases = Aliases::new(context.snapshot().get());
+        self.move_code(ir, ir.root(), &mut aliases, context);
         Ok(())
     }
 }
 
 impl LicmConfig {
-    /// Works on the loops at or inside `top`.
+    /// Runs code motion on the loops at or inside `top`.
     pub(crate) fn move_code(
         &self,
         ir: &mut Ir,
@@ -55,10 +55,11 @@ impl LicmConfig {
         context: &mut PassContext<'_>,
     ) {
         let loops = loops_innermost_first(ir, top);
-        let mut nest = Nest::default();
         if self.enable_hoist && self.enable_speculative_hoist && !loops.is_empty() {
             pure::hoist_all(ir, top, self, context);
         }
+
+        let mut nest = Nest::default();
         for looping in loops {
             let depth = nest.depth_of(ir, looping);
             let footprint = nest.footprint_of(ir, *looping, aliases);
@@ -71,16 +72,19 @@ impl LicmConfig {
                 shape: looping.shape(ir),
                 depth,
                 footprint,
-                queries: self.clobber_query_cap,
-                entry: None,
+                queries_left: self.clobber_query_cap,
+                is_known_to_run: None,
                 reached: Vec::new(),
                 not_hoisted: Vec::new(),
             };
+
             let revision = ir.revision();
             match self.refuse(ir, looping, depth) {
                 Some(refusal) => motion.declined(ir, *looping, "this loop is left alone", &refusal),
                 None => motion.run(ir),
             }
+
+            // The enclosing loop builds on this footprint, so it must reflect any change.
             let footprint = if ir.revision() == revision {
                 motion.footprint
             } else {
@@ -90,6 +94,7 @@ impl LicmConfig {
         }
     }
 
+    /// Whether the options allow `op` to move, given the calls that it is or contains.
     fn may_move(&self, ir: &Ir, op: Op) -> bool {
         self.hoist_calls
             || op
@@ -97,30 +102,39 @@ impl LicmConfig {
                 .all(|inner| inner.interface::<Call>(ir).is_none())
     }
 
+    /// Returns the reason to leave alone the whole of `looping`, whose body is at `depth`.
     fn refuse(&self, ir: &Ir, looping: Loop, depth: u32) -> Option<Refusal> {
-        let trips = || {
-            looping
-                .dimensions(ir)
-                .iter()
-                .map(|counter| counter.trip_count(ir))
-                .reduce(|a, b| a?.checked_mul(b?))?
-        };
         if let Some(holder) = looping.enclosing_symbol(ir) {
             return Some(Refusal::InSymbol(holder));
         }
-        let too_deep = self
-            .max_loop_depth
-            .filter(|&most| depth > most)
-            .map(Refusal::TooDeep);
-        too_deep.or_else(|| {
-            trips()
-                .filter(|&trips| trips < self.min_trip_count)
-                .map(Refusal::TooFewTrips)
-        })
+        if let Some(max_depth) = self.max_loop_depth
+            && depth > max_depth
+        {
+            return Some(Refusal::TooDeep(max_depth));
+        }
+        if let Some(trips) = constant_trip_count(ir, looping)
+            && trips < self.min_trip_count
+        {
+            return Some(Refusal::TooFewTrips(trips));
+        }
+        None
     }
 }
 
-/// The work on one loop.
+/// Returns the product of the trip counts of a counted loop's counters, if all are constant.
+fn constant_trip_count(ir: &Ir, looping: Loop) -> Option<u64> {
+    let counters = looping.dimensions(ir);
+    if counters.is_empty() {
+        return None;
+    }
+    let mut product: u64 = 1;
+    for counter in &counters {
+        product = product.checked_mul(counter.trip_count(ir)?)?;
+    }
+    Some(product)
+}
+
+/// The state of code motion on one loop. Each submodule adds the methods of its own step.
 struct Motion<'a, 'c, 'm> {
     config: &'a LicmConfig,
     context: &'a mut PassContext<'c>,
@@ -128,16 +142,18 @@ struct Motion<'a, 'c, 'm> {
     nest: &'a mut Nest,
     looping: Loop,
     shape: LoopShape,
-    /// How many loops are around its body.
+    /// The number of loops around the loop's body, the loop itself included.
     depth: u32,
+    /// The side effects of the ops that are still in the loop.
     footprint: Footprint,
-    /// The precise alias queries that are left.
-    queries: u32,
-    /// Caches whether the loop is guarded, so that hoisted code runs only when the body does.
-    entry: Option<bool>,
-    /// The loads and stores that stay, and that the first iteration is sure to reach.
-    reached: Vec<hoist::Reached>,
-    /// The invariant ops that stay. Promotion may yet take them away, so their remarks wait.
+    /// The number of precise alias queries that may still be made for this loop.
+    queries_left: u32,
+    /// Caches whether the loop is known to run, by analysis or because it has been guarded.
+    is_known_to_run: Option<bool>,
+    /// The loads and stores that stay in the loop, and that the first iteration is sure to reach.
+    reached: Vec<Reached>,
+    /// The invariant ops that stay in the loop. Promotion may yet erase them, so their remarks
+    /// wait until it has run.
     not_hoisted: Vec<(Op, Refusal)>,
 }
 
@@ -150,11 +166,10 @@ impl Motion<'_, '_, '_> {
         if self.config.hoist_stores && self.config.enable_sink {
             self.promote(ir);
         }
-        for (op, refusal) in std::mem::take(&mut self.not_hoisted)
-            .into_iter()
-            .filter(|(op, _)| op.is_live(ir))
-        {
-            self.declined(ir, op, "not hoisted", &refusal);
+        for (op, refusal) in std::mem::take(&mut self.not_hoisted) {
+            if op.is_live(ir) {
+                self.declined(ir, op, "not hoisted", &refusal);
+            }
         }
         if self.config.enable_sink {
             self.sink(ir);
@@ -166,54 +181,65 @@ impl Motion<'_, '_, '_> {
         self.nest.depths.is_outside(ir, value, self.depth)
     }
 
-    /// Whether `stage` is known to run if what is put before the loop does.
+    /// Whether `stage` is known to run whenever an op just before the loop runs.
     fn is_entered(&mut self, ir: &Ir, stage: usize) -> bool {
-        self.shape
-            .is_sure_to_run(ir, self.shape.stages[stage].region)
-            || *self
-                .entry
-                .get_or_insert_with(|| self.aliases.ranges.is_known_to_run(ir, self.looping))
-    }
-
-    fn check_entry(&mut self, ir: &Ir, stage: usize) -> Result<(), Refusal> {
-        if self.is_entered(ir, stage) {
-            Ok(())
-        } else {
-            Ok(guard::check(ir, self.looping, &self.shape)?)
+        let region = self.shape.stages[stage].region;
+        if self.shape.is_sure_to_run(ir, region) {
+            return true;
         }
+        *self
+            .is_known_to_run
+            .get_or_insert_with(|| self.aliases.ranges.is_known_to_run(ir, self.looping))
     }
 
-    /// Puts the loop behind its one guard, unless `stage` is known to run already.
+    /// Checks that `stage` is known to run, or that the loop can be guarded so that it is.
+    fn check_entry(&mut self, ir: &Ir, stage: usize) -> Result<(), Refusal> {
+        if !self.is_entered(ir, stage) {
+            guard::check(ir, self.looping, &self.shape)?;
+        }
+        Ok(())
+    }
+
+    /// Guards the loop, unless `stage` is already known to run. A loop gets at most one guard.
     fn ensure_entry(&mut self, ir: &mut Ir, stage: usize) {
         if !self.is_entered(ir, stage) {
             guard::guard_loop(ir, self.looping);
             self.context.count("guards added", 1);
-            self.entry = Some(true);
+            self.is_known_to_run = Some(true);
         }
     }
 
-    /// Makes a plan, and takes back the assumptions that it made if it fails.
+    /// Runs `plan`. If it fails, retracts the no-overlap assumptions that it made.
     fn attempt<T>(
         &mut self,
         plan: impl FnOnce(&mut Self) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        let assumed = self.aliases.assumptions().len();
-        plan(self).inspect_err(|_| self.aliases.retract_to(assumed))
+        let assumption_count = self.aliases.assumptions().len();
+        let outcome = plan(self);
+        if outcome.is_err() {
+            self.aliases.retract_to(assumption_count);
+        }
+        outcome
     }
 
-    fn did(&mut self, ir: &Ir, op: Op, statistic: &'static str, what: &str) {
+    /// Counts a transformation of `op` under `statistic`, and reports it in a remark.
+    fn did(&mut self, ir: &Ir, op: Op, statistic: &'static str, message: &str) {
         let looping = self.looping;
         self.context.did(statistic, || {
-            op.remark(ir, what).label(looping.location(ir), "this loop")
+            op.remark(ir, message)
+                .label(looping.location(ir), "this loop")
         });
     }
 
-    fn declined(&mut self, ir: &Ir, op: Op, what: &str, refusal: &Refusal) {
+    /// Reports in a remark why `op` was not transformed.
+    fn declined(&mut self, ir: &Ir, op: Op, summary: &str, refusal: &Refusal) {
         self.context.declined(|| {
-            let remark = op.remark(ir, format_args!("{what}: {refusal}"));
-            match refusal.obstacle().filter(|obstacle| obstacle.is_live(ir)) {
-                Some(obstacle) => remark.label(obstacle.location(ir), "this is in the way"),
-                None => remark,
+            let remark = op.remark(ir, format_args!("{summary}: {refusal}"));
+            match refusal.obstacle() {
+                Some(obstacle) if obstacle.is_live(ir) => {
+                    remark.label(obstacle.location(ir), OBSTACLE_LABEL)
+                }
+                _ => remark,
             }
         });
     }

@@ -1,4 +1,4 @@
-//! What code motion learns about the loops of a nest, as it goes from the innermost outwards.
+//! The facts that code motion gathers about a loop nest, from the innermost loop outwards.
 
 use hashbrown::HashMap;
 use hir_analysis::Aliases;
@@ -8,11 +8,12 @@ use hir_core::{Ir, Op};
 use super::depth::Depths;
 use super::memory::Footprint;
 
+/// The facts that outlive the work on a single loop.
 #[derive(Default)]
 pub(super) struct Nest {
     pub depths: Depths,
     /// The footprints of the finished loops whose parent loop is not finished yet.
-    pub footprints: HashMap<Op, Footprint>,
+    footprints: HashMap<Op, Footprint>,
 }
 
 impl Nest {
@@ -21,7 +22,7 @@ impl Nest {
         self.depths.of(ir, looping.header_region(ir))
     }
 
-    /// Returns what `op` does to memory, without walking the finished loops in it again.
+    /// Returns the footprint of `op`, without walking the finished loops in it again.
     pub(super) fn footprint_of(&self, ir: &Ir, op: Op, aliases: &mut Aliases<'_>) -> Footprint {
         Footprint::of(ir, op, aliases, &self.footprints)
     }

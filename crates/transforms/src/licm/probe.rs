@@ -1,8 +1,8 @@
 //! Guesses whether a test of overlap could let anything leave a nest. This costs much less than
 //! trying code motion on a copy.
 //!
-//! The probe has no rules of its own. It picks the accesses whose address is invariant, and asks the
-//! question that hoisting and promotion would: whether another access conflicts with them.
+//! The probe has no rules of its own. It picks the accesses whose address is invariant, and asks
+//! the question that hoisting and promotion would: whether another access conflicts with them.
 
 use hir_analysis::{Aliases, MemoryReference, Place};
 use hir_core::interfaces::Loop;
@@ -21,13 +21,13 @@ pub(crate) fn would_rely_on_assumptions(ir: &Ir, top: Loop, aliases: &mut Aliase
         let footprint = nest.footprint_of(ir, *looping, aliases);
         let depth = nest.depth_of(ir, looping);
         let can_promote = looping.shape(ir).can_carry();
-        let mut queries = LicmConfig::default().clobber_query_cap;
+        let mut queries_left = LicmConfig::default().clobber_query_cap;
         for reference in candidates(ir, looping, depth, &footprint, &mut nest.depths) {
             aliases.retract_to(0);
             let conflict = if can_promote {
-                footprint.conflict_outside_cell(ir, reference, aliases, &mut queries)
+                footprint.conflict_outside_cell(ir, reference, aliases, &mut queries_left)
             } else {
-                footprint.conflict(ir, reference, aliases, &mut queries, &|_, _| false)
+                footprint.conflict(ir, reference, aliases, &mut queries_left)
             };
             if conflict.is_none() && !aliases.assumptions().is_empty() {
                 return true;
@@ -49,6 +49,7 @@ fn candidates<'a>(
 ) -> Vec<&'a MemoryReference> {
     let mut invariant_loops = footprint.inner_loops.clone();
     invariant_loops.retain(|&inner| depths.is_fed_from_outside(ir, inner, depth));
+    // An op is near the top if at most one other op lies between it and the loop.
     let is_near_top = |op: Op| op.ancestors(ir).take(2).any(|outer| outer == *looping);
 
     let mut candidates = Vec::new();
@@ -60,7 +61,7 @@ fn candidates<'a>(
                 .operands(ir)
                 .all(|operand| depths.is_outside(ir, operand, depth)),
         };
-        if has_invariant_address && is_near_top(op)
+        if (has_invariant_address && is_near_top(op))
             || invariant_loops.iter().any(|inner| inner.contains(ir, op))
         {
             candidates.push(reference);

@@ -1,12 +1,17 @@
-//! Moves each op that is always safe to run straight to its outermost legal place, in one walk.
+//! Moves each op that is always safe to speculate straight to its outermost legal place, in one
+//! walk.
+//!
+//! The walk keeps a stack of the enclosing loops that ops may leave. A *level* is a height of that
+//! stack. An op moves to the highest level at which one of its operands is defined.
 
 use hir_core::interfaces::{Loop, RegionBranch};
 use hir_core::limits::recurse;
-use hir_core::{HandleTable, Ir, Op, Position, Region};
+use hir_core::{HandleTable, Ir, Op, Position, Region, Value};
 use hir_pass::PassContext;
 
 use super::LicmConfig;
 
+/// Hoists the speculatable ops out of the loops at or inside `top`.
 pub(super) fn hoist_all(ir: &mut Ir, top: Op, config: &LicmConfig, context: &mut PassContext<'_>) {
     let depth = top
         .ancestors(ir)
@@ -17,51 +22,52 @@ pub(super) fn hoist_all(ir: &mut Ir, top: Op, config: &LicmConfig, context: &mut
         context,
         levels: HandleTable::default(),
         loops: Vec::new(),
-        moved: 0,
+        hoisted_count: 0,
     };
-    walk.contents(
-        ir,
-        top,
-        Nesting {
-            level: 0,
-            floor: 0,
-            depth,
-        },
-    );
-    walk.context.count("ops hoisted", walk.moved);
+    let nesting = Nesting {
+        level: 0,
+        floor: 0,
+        depth,
+    };
+    walk.visit_regions(ir, top, nesting);
+    walk.context.count("ops hoisted", walk.hoisted_count);
 }
 
 struct Walk<'a, 'c> {
     config: &'a LicmConfig,
     context: &'a mut PassContext<'c>,
-    /// For each region that has been entered, how many of `loops` are around it.
+    /// The level of each region that the walk has entered.
     levels: HandleTable<Region>,
-    /// The loops around the current op that may be left, outermost first.
+    /// The loops around the current op that it may leave, outermost first.
     loops: Vec<Loop>,
-    moved: u64,
+    hoisted_count: u64,
 }
 
+/// Where a region lies among the loops around it.
 #[derive(Clone, Copy)]
 struct Nesting {
-    /// How many of `loops` are around here.
+    /// The number of loops on the stack.
     level: u32,
-    /// How many of them an op must stay in, because something that it may not leave lies inside those.
+    /// The lowest level that an op can move to without crossing an op that it may not leave.
     floor: u32,
-    /// How many loops of any kind are around here.
+    /// The number of enclosing loops, whether or not they are on the stack.
     depth: u32,
 }
 
 impl Walk<'_, '_> {
-    fn contents(&mut self, ir: &mut Ir, holder: Op, outer: Nesting) {
+    fn visit_regions(&mut self, ir: &mut Ir, holder: Op, outer: Nesting) {
         let looping = holder.interface::<Loop>(ir);
         let depth = outer.depth + u32::from(looping.is_some());
-        let is_open = holder.interface::<RegionBranch>(ir).is_some()
+        let can_leave = holder.interface::<RegionBranch>(ir).is_some()
             && looping.is_none_or(|looping| self.config.refuse(ir, looping, depth).is_none());
-        self.loops.extend(looping.filter(|_| is_open));
+        if can_leave && let Some(looping) = looping {
+            self.loops.push(looping);
+        }
+
         let level = self.loops.len() as u32;
         let nesting = Nesting {
             level,
-            floor: if is_open { outer.floor } else { level },
+            floor: if can_leave { outer.floor } else { level },
             depth,
         };
         for position in 0..holder.regions(ir).len() {
@@ -72,36 +78,38 @@ impl Walk<'_, '_> {
                 let mut next = current.first_op(ir);
                 while let Some(op) = next {
                     next = op.next(ir);
-                    self.op(ir, op, nesting);
+                    self.visit_op(ir, op, nesting);
                 }
                 block = current.next(ir);
             }
         }
+
         self.loops.truncate(outer.level as usize);
     }
 
     #[inline]
-    fn op(&mut self, ir: &mut Ir, op: Op, nesting: Nesting) {
+    fn visit_op(&mut self, ir: &mut Ir, op: Op, nesting: Nesting) {
         if op.has_regions(ir) {
-            return recurse(|| self.contents(ir, op, nesting));
+            return recurse(|| self.visit_regions(ir, op, nesting));
         }
-        let level_of = |value: hir_core::Value| {
+
+        let level_of = |value: Value| {
             value
                 .region(ir)
                 .map_or(nesting.level, |region| self.levels.get(region).unwrap_or(0))
         };
-        let level = op.operands(ir).map(level_of).fold(nesting.floor, u32::max);
-        if level < nesting.level
+        let target_level = op.operands(ir).map(level_of).fold(nesting.floor, u32::max);
+        if target_level < nesting.level
             && op.is_speculatable(ir)
             && op.schema(ir).cost() <= self.config.max_hoist_cost
         {
-            let looping = self.loops[level as usize];
+            let looping = self.loops[target_level as usize];
             self.context.remark_done(|| {
                 op.remark(ir, "hoisted")
                     .label(looping.location(ir), "this loop")
             });
             op.move_to(ir, Position::Before(*looping));
-            self.moved += 1;
+            self.hoisted_count += 1;
         }
     }
 }

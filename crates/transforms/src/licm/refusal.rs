@@ -1,9 +1,10 @@
-//! Why something stays where it is. Each reason is shown to users as a remark, and has a test.
+//! The reasons why code motion declines. Each is shown to users as a remark, and has a test.
 
 use hir_core::Op;
 
 use crate::guard::NoGuard;
 
+/// Why a loop, an op or a cell is left as it is. An `Op` in a variant is the obstacle.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub(super) enum Refusal {
     #[error("it is nested more than {0} loops deep")]
@@ -47,7 +48,7 @@ pub(super) enum Refusal {
 }
 
 impl Refusal {
-    /// The op that is in the way.
+    /// Returns the op that prevents the transformation, if the reason names one.
     pub(super) fn obstacle(&self) -> Option<Op> {
         match *self {
             Self::MayAlias(op)

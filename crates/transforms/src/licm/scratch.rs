@@ -1,82 +1,90 @@
-//! A buffer that each iteration allocates and frees can be one buffer for all of them.
+//! Shares one scratch buffer among all iterations, where each allocates and frees its own.
 //!
 //! ```text
 //! for { b = alloc; use b; free b }   =>   if runs { b = alloc; for { use b }; free b }
 //! ```
 //!
-//! A new buffer holds anything, so it may as well hold what the iteration before left there.
+//! The contents of a new buffer are unspecified, so they may as well be the previous iteration's.
 
+use hir_analysis::MemoryReference;
 use hir_core::interfaces::{Effect, EffectKind};
 use hir_core::traits::StackAllocation;
-use hir_core::{Ir, Op};
+use hir_core::{Ir, Op, Value};
 
 use super::{Footprint, Motion, Refusal};
 
-/// The most elements that are allocated where the program might not have allocated any.
-const MOST_SPARE_ELEMENTS: u64 = 1 << 16;
+/// The most elements in a buffer that is allocated speculatively.
+const MOST_SPECULATED_ELEMENTS: u64 = 1 << 16;
 
-/// Whether `op`, which allocates a scratch buffer, does no harm where that is never used.
+/// Whether `op` allocates a buffer of a static size that is small enough to speculate.
 pub(super) fn is_small(ir: &Ir, op: Op) -> bool {
     op.operands(ir).is_empty()
         && op
             .result(ir, 0)
             .ty(ir)
             .element_count()
-            .is_some_and(|count| count <= MOST_SPARE_ELEMENTS)
+            .is_some_and(|count| count <= MOST_SPECULATED_ELEMENTS)
+}
+
+/// Whether the only effect of `op` is one of `kind` on `buffer`.
+fn has_only_effect(ir: &Ir, op: Op, kind: EffectKind, buffer: Value) -> bool {
+    let expected = [Effect {
+        kind,
+        target: Some(buffer),
+    }];
+    op.own_effects(ir)
+        .is_some_and(|effects| effects[..] == expected)
 }
 
 impl Motion<'_, '_, '_> {
-    /// Whether one run of `op` can allocate for all iterations. If it is a scratch buffer, this gives the op that frees it.
+    /// Checks that one run of `op`, whose footprint is `footprint`, can allocate for all
+    /// iterations. If `op` allocates a scratch buffer, returns the op that frees the buffer.
     pub(super) fn check_allocations(
         &mut self,
         ir: &Ir,
         op: Op,
         footprint: &Footprint,
     ) -> Result<Option<Op>, Refusal> {
-        let allocates = footprint.covering().is_none_or(|references| {
-            references
-                .iter()
-                .any(|reference| reference.kind == EffectKind::Allocate)
-        });
-        if !allocates
-            || op.results(ir).types(ir).all(|ty| ty.is_number())
-                && footprint
-                    .references()
-                    .iter()
-                    .all(|reference| self.keeps_to_itself(ir, reference))
-        {
+        if !footprint.may_allocate() || self.keeps_allocations_private(ir, op, footprint) {
             return Ok(None);
         }
-        let buffer = op.results(ir).next().ok_or(Refusal::NeedsOwnBuffer)?;
-        let only = |op: Op, kind| {
-            op.own_effects(ir).is_some_and(|effects| {
-                effects[..]
-                    == [Effect {
-                        kind,
-                        target: Some(buffer),
-                    }]
-            })
+        match self.scratch_free(ir, op) {
+            Some(free) => Ok(Some(free)),
+            None => Err(Refusal::NeedsOwnBuffer),
+        }
+    }
+
+    /// Whether `op` returns only numbers, and lets no buffer that it allocates escape.
+    fn keeps_allocations_private(&mut self, ir: &Ir, op: Op, footprint: &Footprint) -> bool {
+        let is_private = |allocation: &MemoryReference| {
+            let buffer = allocation.place.memref(ir);
+            buffer.is_some_and(|buffer| !self.aliases.escapes(ir, buffer))
         };
-        let is_scratch = only(op, EffectKind::Allocate)
+        op.results(ir).types(ir).all(|ty| ty.is_number())
+            && footprint
+                .references()
+                .iter()
+                .filter(|reference| reference.kind == EffectKind::Allocate)
+                .all(is_private)
+    }
+
+    /// If `op` allocates a heap buffer that the iterations can share, returns the op in the same
+    /// block that frees the buffer.
+    fn scratch_free(&mut self, ir: &Ir, op: Op) -> Option<Op> {
+        let buffer = op.results(ir).next()?;
+        let is_shareable = has_only_effect(ir, op, EffectKind::Allocate, buffer)
             && !op.has::<StackAllocation>(ir)
             && !self.shape.is_parallel
             && self.looping.early_exit(ir).is_none()
             && !self.aliases.escapes(ir, buffer);
-        let free = buffer.users(ir).find(|&user| {
-            only(user, EffectKind::Free)
+        if !is_shareable {
+            return None;
+        }
+
+        buffer.users(ir).find(|&user| {
+            has_only_effect(ir, user, EffectKind::Free, buffer)
                 && user.block(ir) == op.block(ir)
                 && user.operands(ir).len() == 1
-        });
-        free.filter(|_| is_scratch)
-            .map(Some)
-            .ok_or(Refusal::NeedsOwnBuffer)
-    }
-
-    fn keeps_to_itself(&mut self, ir: &Ir, reference: &hir_analysis::MemoryReference) -> bool {
-        reference.kind != EffectKind::Allocate
-            || reference
-                .place
-                .memref(ir)
-                .is_some_and(|buffer| !self.aliases.escapes(ir, buffer))
+        })
     }
 }

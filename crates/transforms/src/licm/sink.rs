@@ -1,194 +1,245 @@
-//! Moves work to where it is needed: past the loop, if only its results need it, or into the one branch that does.
+//! Sinks an op to where it is needed: past the loop if only the loop's results depend on the op, or
+//! else into the one branch that uses it.
 //!
 //! ```text
-//! r = for (x) { t = ...; yield f(t) }   =>   r = if runs { t = for (_) { t = ...; yield t }; f(t) } else { x }
+//! r = for (x) { t = ...; yield f(t) }
+//!   =>   r = if runs { t = for (_) { t = ...; yield t }; f(t) } else { x }
 //! ```
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use hir_core::interfaces::{LoopLike, Restricted};
 use hir_core::traits::ConstantLike;
 use hir_core::{Arithmetic, Ir, Op, Position, Value};
 
-use super::Motion;
+use super::{Motion, Refusal};
 use crate::{cleanup, guard};
 
-/// A result that the loop never looks at, and the stage whose passed value at `position` becomes it.
-struct Outlet {
+/// A loop-carried value that no iteration reads, so that only its final value matters.
+struct LiveOut {
+    /// The loop result that holds the final value.
     result: Value,
+    /// The position of the stage that computes the value.
     stage: usize,
+    /// The position of the value among those that the stage passes on.
     position: usize,
+}
+
+/// The values that sunk ops need from the last iteration.
+#[derive(Default)]
+struct Inputs {
+    values: Vec<Value>,
+    /// The position of each value in `values`.
+    positions: HashMap<Value, usize>,
+}
+
+/// Whether one of `ops` defines `value`.
+fn is_defined_by(ir: &Ir, value: Value, ops: &HashSet<Op>) -> bool {
+    value.defining_op(ir).is_some_and(|op| ops.contains(&op))
 }
 
 impl Motion<'_, '_, '_> {
     pub(super) fn sink(&mut self, ir: &mut Ir) {
         if self.looping.can_change_carried(ir) {
-            let outlets = self.outlets(ir);
-            for stage in 0..self.shape.stages.len() {
-                let outlets: Vec<_> = outlets
-                    .iter()
-                    .filter(|outlet| outlet.stage == stage)
-                    .collect();
-                let ops = self.only_for(ir, stage, &outlets);
-                let Some(&last) = ops.first() else { continue };
-                match self
-                    .check_entry(ir, stage)
-                    .and(guard::require_dialects(ir).map_err(Into::into))
-                {
-                    Ok(_) => self.sink_past_exit(ir, stage, &outlets, &ops),
-                    Err(refusal) => self.declined(ir, last, "not sunk", &refusal),
-                }
-            }
+            self.sink_past_exit(ir);
         }
-        let Self {
-            config,
-            context,
-            aliases,
-            footprint,
-            queries,
-            ..
-        } = self;
+        self.sink_into_branches(ir);
+    }
+
+    fn sink_into_branches(&mut self, ir: &mut Ir) {
         let mut can_delay = |ir: &Ir, op: Op| {
-            config.may_move(ir, op) && footprint.can_delay(ir, op, aliases, queries)
+            self.config.may_move(ir, op)
+                && self
+                    .footprint
+                    .can_delay(ir, op, self.aliases, &mut self.queries_left)
         };
         for stage in &self.shape.stages {
-            cleanup::sink_into_branches(ir, stage.region.block(ir), &mut can_delay, context);
+            cleanup::sink_into_branches(ir, stage.region.block(ir), &mut can_delay, self.context);
         }
     }
 
-    fn outlets(&self, ir: &Ir) -> Vec<Outlet> {
+    fn sink_past_exit(&mut self, ir: &mut Ir) {
+        let all_live_outs = self.live_outs(ir);
+        for stage in 0..self.shape.stages.len() {
+            let live_outs: Vec<_> = all_live_outs
+                .iter()
+                .filter(|live_out| live_out.stage == stage)
+                .collect();
+            let ops = self.sinkable_ops(ir, stage, &live_outs);
+            let Some(&last) = ops.first() else { continue };
+            match self.check_sink(ir, stage) {
+                Ok(()) => self.apply_sink(ir, stage, &live_outs, &ops),
+                Err(refusal) => self.declined(ir, last, "not sunk", &refusal),
+            }
+        }
+    }
+
+    /// Returns the loop-carried values that are used after the loop but not inside it.
+    fn live_outs(&self, ir: &Ir) -> Vec<LiveOut> {
         let stages = &self.shape.stages;
         let leaving = self.shape.leaving_stage(ir);
-        let received = stages[(leaving + 1) % stages.len()].state(ir);
         let passed = stages[leaving].next_state(ir);
-        let unread = self
-            .looping
-            .loop_results(ir)
-            .enumerate()
-            .filter(|&(position, result)| {
-                guard::has_placeholder(result.ty(ir))
-                    && result.is_used(ir)
-                    && !received.at(position).is_used(ir)
-            });
-        let outlet = |(position, result): (usize, Value)| {
-            // The test of a while loop only hands on what the last stage computed.
-            let value = passed.at(position);
-            let first = stages[0].state(ir);
-            let through = value
-                .position(ir)
-                .checked_sub(first.get(0).map_or(0, |first| first.position(ir)));
-            match through.filter(|&at| {
-                leaving + 1 < stages.len()
-                    && leaving == 0
-                    && first.get(at) == Some(value)
-                    && value.only_use(ir).is_some()
-            }) {
-                Some(position) => Outlet {
+        let received = stages[(leaving + 1) % stages.len()].state(ir);
+        let is_tested_first = leaving == 0 && stages.len() > 1;
+
+        let mut live_outs = Vec::new();
+        for (position, result) in self.looping.loop_results(ir).enumerate() {
+            let is_live_out = guard::has_placeholder(result.ty(ir))
+                && result.is_used(ir)
+                && !received.at(position).is_used(ir);
+            if !is_live_out {
+                continue;
+            }
+
+            // The test of a while loop may only forward a value that the last stage computed.
+            if is_tested_first
+                && let Some(position) = self.forwarded_position(ir, passed.at(position))
+            {
+                let stage = stages.len() - 1;
+                live_outs.push(LiveOut {
                     result,
-                    stage: stages.len() - 1,
+                    stage,
                     position,
-                },
-                None => Outlet {
+                });
+            } else {
+                live_outs.push(LiveOut {
                     result,
                     stage: leaving,
                     position,
-                },
+                });
             }
-        };
-        unread.map(outlet).collect()
+        }
+        live_outs
     }
 
-    /// The ops of a stage that nothing but `outlets` needs, last first.
-    fn only_for(&mut self, ir: &Ir, stage: usize, outlets: &[&Outlet]) -> Vec<Op> {
-        let passed = self.shape.stages[stage].next_state(ir);
-        let block = self.shape.stages[stage].region.block(ir);
-        let mut spare_uses = HashMap::<Value, usize>::new();
+    /// If `value` is a carried value that the first stage receives and uses only once, returns its
+    /// position among those carried values.
+    fn forwarded_position(&self, ir: &Ir, value: Value) -> Option<usize> {
+        let received = self.shape.stages[0].state(ir);
+        let offset = received.get(0)?.position(ir);
+        let position = value.position(ir).checked_sub(offset)?;
+        let is_forwarded = received.get(position) == Some(value) && value.only_use(ir).is_some();
+        is_forwarded.then_some(position)
+    }
+
+    /// Returns the ops of `stage` that can be sunk and that only `live_outs` depend on, last first.
+    fn sinkable_ops(&mut self, ir: &Ir, stage: usize, live_outs: &[&LiveOut]) -> Vec<Op> {
+        if live_outs.is_empty() {
+            return Vec::new();
+        }
+        let stage = self.shape.stages[stage];
+
+        // For each value, the number of its uses that will leave the loop.
+        let mut sunk_uses = HashMap::<Value, usize>::new();
+        let passed = stage.next_state(ir);
+        for live_out in live_outs {
+            *sunk_uses.entry(passed.at(live_out.position)).or_default() += 1;
+        }
+
         let mut ops = Vec::new();
-        outlets
-            .iter()
-            .for_each(|outlet| *spare_uses.entry(passed.at(outlet.position)).or_default() += 1);
-        for op in std::iter::successors(block.last_op(ir).filter(|_| !outlets.is_empty()), |op| {
-            op.previous(ir)
-        })
-        .skip(1)
-        {
-            let is_spare = |result: Value| {
-                spare_uses
-                    .get(&result)
-                    .map_or(!result.is_used(ir), |&spare| {
-                        result.uses(ir).nth(spare).is_none()
-                    })
+        let terminator = stage.region.block(ir).last_op(ir);
+        for op in std::iter::successors(terminator, |op| op.previous(ir)).skip(1) {
+            let has_only_sunk_uses = |result: Value| match sunk_uses.get(&result) {
+                Some(&count) => result.uses(ir).nth(count).is_none(),
+                None => !result.is_used(ir),
             };
-            let is_movable = !op.has::<ConstantLike>(ir) && !op.has_regions(ir) && op.is_used(ir);
-            if is_movable
-                && op.results(ir).all(is_spare)
-                && op.operands(ir).all(|value| {
-                    guard::has_placeholder(value.ty(ir)) || self.is_invariant(ir, value)
-                })
-                && op.interface::<Restricted>(ir).is_none()
-                && self.config.may_move(ir, op)
-                && self
-                    .footprint
-                    .can_delay(ir, op, self.aliases, &mut self.queries)
-            {
-                op.operands(ir)
-                    .for_each(|operand| *spare_uses.entry(operand).or_default() += 1);
+            let is_candidate = !op.has::<ConstantLike>(ir) && !op.has_regions(ir) && op.is_used(ir);
+            if is_candidate && op.results(ir).all(has_only_sunk_uses) && self.can_sink(ir, op) {
+                for operand in op.operands(ir) {
+                    *sunk_uses.entry(operand).or_default() += 1;
+                }
                 ops.push(op);
             }
         }
         ops
     }
 
-    fn sink_past_exit(&mut self, ir: &mut Ir, stage: usize, outlets: &[&Outlet], ops: &[Op]) {
+    /// Whether `op` can run after the loop, on operands that are carried out of the last iteration.
+    fn can_sink(&mut self, ir: &Ir, op: Op) -> bool {
+        let is_available_after_loop =
+            |value: Value| guard::has_placeholder(value.ty(ir)) || self.is_invariant(ir, value);
+        op.operands(ir).all(is_available_after_loop)
+            && op.interface::<Restricted>(ir).is_none()
+            && self.config.may_move(ir, op)
+            && self
+                .footprint
+                .can_delay(ir, op, self.aliases, &mut self.queries_left)
+    }
+
+    /// Checks that the guard and the placeholders for sinking from `stage` can be built.
+    fn check_sink(&mut self, ir: &Ir, stage: usize) -> Result<(), Refusal> {
+        self.check_entry(ir, stage)?;
+        guard::require_dialects(ir)?;
+        Ok(())
+    }
+
+    /// Moves `ops`, which are listed last first, from `stage` to after the loop.
+    fn apply_sink(&mut self, ir: &mut Ir, stage: usize, live_outs: &[&LiveOut], ops: &[Op]) {
         self.ensure_entry(ir, stage);
-        let producer = self.shape.stages[stage];
-        let is_sunk = ops.iter().copied().collect::<hashbrown::HashSet<_>>();
-        let is_made_there = |ir: &Ir, value: Value| {
-            value
-                .defining_op(ir)
-                .is_some_and(|op| is_sunk.contains(&op))
-        };
-        let mut needed = Vec::new();
-        let mut positions = HashMap::new();
-        for value in ops.iter().flat_map(|op| op.operands(ir)) {
-            if !is_made_there(ir, value)
-                && !self.is_invariant(ir, value)
-                && positions.try_insert(value, needed.len()).is_ok()
-            {
-                needed.push(value);
-            }
-        }
-        let mut before = Arithmetic::before(ir, *self.looping);
-        let types: Vec<_> = needed.iter().map(|value| value.ty(&before)).collect();
-        let inits: Vec<_> = types
-            .into_iter()
-            .map(|ty| guard::placeholder(&mut before, ty))
-            .collect();
-        self.looping.add_carried(ir, &inits);
-        let terminator = producer.region.terminator(ir);
-        let results = self.looping.loop_results(ir);
-        let last = results.slice(results.len() - needed.len()..).to_vec();
-        let passed = producer
+        let stage = self.shape.stages[stage];
+        let sunk: HashSet<Op> = ops.iter().copied().collect();
+
+        // The inputs of the sunk ops become new loop-carried values.
+        let inputs = self.inputs_of(ir, ops, &sunk);
+        let finals = self.add_carried_like(ir, &inputs.values);
+        let terminator = stage.region.terminator(ir);
+        let first_passed = stage
             .passed
-            .map_or(0..0, |field| field.range(ir, terminator));
-        producer.pass_last(ir, &needed);
-        for outlet in outlets {
-            let value = terminator.operand(ir, passed.start + outlet.position);
-            if is_made_there(ir, value) {
-                // Nothing reads this slot any more.
+            .map_or(0, |field| field.range(ir, terminator).start);
+        stage.pass_last(ir, &inputs.values);
+
+        // The users of a live-out take the sunk op's result, which leaves the carried value dead.
+        for live_out in live_outs {
+            let operand = first_passed + live_out.position;
+            let value = terminator.operand(ir, operand);
+            if is_defined_by(ir, value, &sunk) {
                 let ty = value.ty(ir);
                 let filler = guard::placeholder(&mut Arithmetic::before(ir, *self.looping), ty);
-                terminator.set_operand(ir, passed.start + outlet.position, filler);
-                outlet.result.replace_uses(ir, value);
+                terminator.set_operand(ir, operand, filler);
+                live_out.result.replace_uses(ir, value);
             }
         }
+
         for &op in ops {
             self.did(ir, op, "ops sunk past their loop", "sunk to after the loop");
             op.move_to(ir, Position::after(ir, *self.looping));
-            for position in 0..op.operands(ir).len() {
-                if let Some(&slot) = positions.get(&op.operand(ir, position)) {
-                    op.set_operand(ir, position, last[slot]);
+            for operand in 0..op.operands(ir).len() {
+                if let Some(&position) = inputs.positions.get(&op.operand(ir, operand)) {
+                    op.set_operand(ir, operand, finals[position]);
                 }
             }
         }
+    }
+
+    /// Returns the operands of `ops` whose definitions stay in the loop. `sunk` is `ops` as a set.
+    fn inputs_of(&mut self, ir: &Ir, ops: &[Op], sunk: &HashSet<Op>) -> Inputs {
+        let mut inputs = Inputs::default();
+        for value in ops.iter().flat_map(|op| op.operands(ir)) {
+            if is_defined_by(ir, value, sunk) || self.is_invariant(ir, value) {
+                continue;
+            }
+            let is_new = inputs
+                .positions
+                .try_insert(value, inputs.values.len())
+                .is_ok();
+            if is_new {
+                inputs.values.push(value);
+            }
+        }
+        inputs
+    }
+
+    /// Adds loop-carried values with the types of `values` and with placeholders as their inits.
+    /// Returns the new results of the loop.
+    fn add_carried_like(&self, ir: &mut Ir, values: &[Value]) -> Vec<Value> {
+        let mut before_loop = Arithmetic::before(ir, *self.looping);
+        let mut inits = Vec::with_capacity(values.len());
+        for value in values {
+            let ty = value.ty(&before_loop);
+            inits.push(guard::placeholder(&mut before_loop, ty));
+        }
+        self.looping.add_carried(ir, &inits);
+
+        let results = self.looping.loop_results(ir);
+        results.slice(results.len() - values.len()..).to_vec()
     }
 }
