@@ -1,12 +1,13 @@
 //! Splitting a loop at values of its counter, and the passes built on that.
 //!
 //! ```text
-//! r = for i in a..b (x) { body }   =>   s = for i in a..p (x) { body };  r = for i in p..b (s) { body }
+//! r = for i in a..b (x) { body }   =>   s = for i in a..p (x) { body }
+//!                                       r = for i in p..b (s) { body }
 //! ```
 //!
-//! A point belongs to the part after it. Parts are clamped, aligned to the step, and safe when empty, so
-//! any points at all give a correct program. Splitting changes no value outside the loop but its results,
-//! and so ranges and aliasing stay true.
+//! A point belongs to the part after it. Parts are clamped, aligned to the step, and safe when
+//! empty, so any points at all give a correct program. Splitting changes no value outside the loop
+//! except the loop's results, so facts about ranges and aliasing stay true.
 //!
 //! [`Splittable`] is the mechanism. `--loop-split` finds its own points, in these steps:
 //!
@@ -14,13 +15,16 @@
 //! |---|---|
 //! | `find` | finds the *decisions* in the body that the counter controls, and their *thresholds* |
 //! | `method` | picks a way to compute where each threshold flips |
-//! | `points` | builds those points before the loop |
+//! | `fence` | first cuts off the far end of the counter's type, if a value may wrap there |
+//! | `points` | builds the points before the loop |
 //! | `specialize` | splits there, and removes the decisions from each part |
+//! | `flags` | failing all that, peels the first iteration if a loop-carried flag differs there |
 
 mod conditional;
 mod decision;
 mod fence;
 mod find;
+mod flags;
 mod method;
 mod partial_step;
 mod pass;

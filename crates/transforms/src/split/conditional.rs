@@ -1,75 +1,95 @@
 //! Cuts a loop that has a condition and a recognised counter.
 //!
-//! The first part gets a stronger condition, and the rest keeps the original one. So the cut is right
-//! wherever it is, also if the counter wraps, and needs no alignment. What differs is the seam:
+//! The first part gets a stronger condition, and the rest keeps the original one. So a cut at any
+//! point is correct, even if the counter wraps, and needs no alignment. The seam between the parts
+//! depends on where the loop has its test:
 //!
 //! ```text
-//! at the top:     s = while (test && i < p) { body };  while (test) { body }, from s
-//! at the bottom:  if start < p { do { body } while (test && next < p) };  if test still held { do { body } while (test) }
+//! at the top:     s = while (test && i < p) { body }
+//!                 while (test) { body }, from s
+//! at the bottom:  if start < p { do { body } while (test && next < p) }
+//!                 if test still held { do { body } while (test) }
 //! ```
 
+use hashbrown::HashMap;
 use hir_analysis::{Aliases, Induction};
-use hir_core::interfaces::{Dimension, Exit, Loop, LoopLike, LoopShape};
+use hir_core::interfaces::{Dimension, Exit, Loop, LoopLike, LoopShape, Stage};
 use hir_core::number::{Int, IntOp};
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Use, Value};
 use hir_edit::{CounterArithmetic, CounterRange, copy_stages};
 
+use super::points::successor;
 use super::refusal::Refusal;
 use crate::{defined, guard};
 
-/// More ops than this are taken for work, and not only a test.
+/// Stages with more ops than this are assumed to do work, and not only to compute the exit test.
 const LONGEST_PLAIN_TEST: usize = 3;
 
-/// Where the work of an iteration is.
+/// Where a while loop has its exit test, relative to the work of an iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
-    /// After the test, which can be run again at the seam.
+    /// The work follows the test, and the test can be repeated at the seam.
     TestAtTop,
-    /// Before the test. What comes after that only hands values on, and can be run anywhere.
+    /// The work precedes the test. The ops after the test can be speculated at the seam.
     TestAtBottom,
 }
 
+/// What is known about the first part of a loop with its test at the bottom.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum FirstPart {
+    /// The counter starts before the point, so the part needs no guard.
+    Entered,
+    MaybeSkipped,
+}
+
+/// Returns the ops of `stages`, without their terminators.
+fn ops_of(ir: &Ir, stages: &[Stage]) -> impl Iterator<Item = Op> {
+    stages
+        .iter()
+        .flat_map(|stage| stage.region.block(ir).body(ir))
+}
+
 impl Form {
+    /// Returns the form in which `looping` is best cut.
     pub(super) fn of(ir: &Ir, looping: Loop, induction: &Induction) -> Result<Self, Refusal> {
         let shape = looping.shape(ir);
-        let (until_test, after_test) = shape.stages.split_at(induction.exit_stage + 1);
-        let rest_of_iteration = after_test
-            .iter()
-            .flat_map(|stage| stage.region.block(ir).body(ir));
-        let only_hands_on = rest_of_iteration.clone().all(|op| op.is_speculatable(ir));
-        // If at most the step comes after the test, any work is before it.
-        let is_all_before = only_hands_on
-            && rest_of_iteration.clone().nth(1).is_none()
-            && until_test
-                .iter()
-                .flat_map(|stage| stage.region.block(ir).body(ir))
-                .nth(LONGEST_PLAIN_TEST)
-                .is_some();
-        let has_fillers = looping.results(ir).types(ir).all(|ty| {
-            guard::has_placeholder(ty) || looping.init_values(ir).types(ir).any(|own| own == ty)
-        });
-        let suits_bottom = induction.tests_successor || is_all_before && has_fillers;
         if !shape.takes_only_state(ir) {
-            Err(Refusal::UnknownResults)
-        } else if until_test.len() == 1
+            return Err(Refusal::UnknownResults);
+        }
+
+        let (until_test, after_test) = shape.stages.split_at(induction.exit_stage + 1);
+        let can_speculate_after_test = ops_of(ir, after_test).all(|op| op.is_speculatable(ir));
+        // If at most the step comes after the test, any work is before the test.
+        let works_before_test = can_speculate_after_test
+            && ops_of(ir, after_test).nth(1).is_none()
+            && ops_of(ir, until_test).nth(LONGEST_PLAIN_TEST).is_some();
+        // A first part that is skipped must still give some value for each result.
+        let has_fillers = looping.results(ir).types(ir).all(|ty| {
+            guard::has_placeholder(ty) || looping.init_values(ir).types(ir).any(|init| init == ty)
+        });
+        let prefers_bottom = induction.tests_successor || works_before_test && has_fillers;
+
+        if until_test.len() == 1
             && !after_test.is_empty()
-            && !suits_bottom
+            && !prefers_bottom
             && guard::can_repeat(ir, until_test)
         {
-            Ok(Self::TestAtTop)
-        } else if !only_hands_on {
-            Err(Refusal::EffectsAtSeam)
-        } else if has_fillers {
-            guard::require_dialects(ir)
-                .map(|_| Self::TestAtBottom)
-                .map_err(Refusal::from)
-        } else {
-            Err(Refusal::UnknownResults)
+            return Ok(Self::TestAtTop);
         }
+        if !can_speculate_after_test {
+            return Err(Refusal::EffectsAtSeam);
+        }
+        if !has_fillers {
+            return Err(Refusal::UnknownResults);
+        }
+        guard::require_dialects(ir)?;
+        Ok(Self::TestAtBottom)
     }
 
-    /// A loop that tests at its bottom is cut by a test on its start and its bound before its first iteration. If that
-    /// iteration can be observed, the source may never get to look at those.
+    /// Checks that a cut does not branch on poison where the original loop would not.
+    ///
+    /// Cutting a loop with its test at the bottom adds a test of its start and its bound before the
+    /// first iteration. If that iteration is observable, the original may never test those values.
     pub(super) fn check_seam(
         self,
         ir: &Ir,
@@ -77,65 +97,59 @@ impl Form {
         induction: &Induction,
         aliases: &mut Aliases<'_>,
     ) -> Result<(), Refusal> {
-        if self == Self::TestAtBottom {
-            let ends = [induction.start, induction.bound.get(ir)];
-            let test = looping.shape(ir).stages[induction.exit_stage]
-                .region
-                .terminator(ir);
-            if ends
-                .iter()
-                .any(|&end| aliases.may_be_poison_before(ir, end, *looping))
-            {
-                defined::to_reach(ir, looping, test, aliases)?;
-            }
+        if self == Self::TestAtTop {
+            return Ok(());
+        }
+        let may_be_poison = aliases.may_be_poison_before(ir, induction.start, *looping)
+            || aliases.may_be_poison_before(ir, induction.bound.get(ir), *looping);
+        if may_be_poison {
+            let exit_stage = looping.shape(ir).stages[induction.exit_stage];
+            defined::to_reach(ir, looping, exit_stage.region.terminator(ir), aliases)?;
         }
         Ok(())
     }
 }
 
-/// Replaces a part that runs at most once with that iteration. One that tests at its bottom is behind its guard already.
+/// Replaces a part that runs at most once with that one iteration, if the part can be guarded.
+///
+/// A part with its test at the bottom must be behind its guard already.
 pub(super) fn straighten(ir: &mut Ir, looping: Loop, form: Form) {
     let shape = looping.shape(ir);
     let mut state = looping.init_values(ir).to_vec();
     let until_test = &shape.stages[..=shape.leaving_stage(ir)];
     if form == Form::TestAtTop {
-        let Ok(()) = guard::check(ir, looping, &shape) else {
+        if guard::check(ir, looping, &shape).is_err() {
             return;
-        };
+        }
         guard::guard_loop(ir, looping);
-        state = copy_stages(
-            &mut Builder::before(ir, *looping),
-            &shape.stages,
-            state,
-            &mut Mapping::new(),
-        );
+        let mut builder = Builder::before(ir, *looping);
+        state = copy_stages(&mut builder, &shape.stages, state, &mut Mapping::new());
     }
-    let results = copy_stages(
-        &mut Builder::before(ir, *looping),
-        until_test,
-        state,
-        &mut Mapping::new(),
-    );
+    let mut builder = Builder::before(ir, *looping);
+    let results = copy_stages(&mut builder, until_test, state, &mut Mapping::new());
     looping.replace_with(ir, &results);
 }
 
-/// Makes `values`, which exist at the exit test, results of the loop.
+/// Returns a result of the loop for each of `values`, which exist at the exit test.
+///
+/// A value that is not a result yet becomes loop-carried, with the matching one of `inits`.
 fn export(
     ir: &mut Ir,
     looping: Loop,
     shape: &LoopShape,
     values: &[Value],
-    fillers: &[Value],
+    inits: &[Value],
 ) -> Vec<Value> {
     let stage = shape.stages[shape.leaving_stage(ir)];
-    let mut positions: hashbrown::HashMap<_, _> = stage.next_state(ir).zip(0..).collect();
-    let (missing, fillers): (Vec<Value>, Vec<Value>) = values
+    let mut positions: HashMap<_, _> = stage.next_state(ir).zip(0..).collect();
+    let (missing, missing_inits): (Vec<Value>, Vec<Value>) = values
         .iter()
-        .zip(fillers)
+        .zip(inits)
         .filter(|(value, _)| !positions.contains_key(*value))
         .unzip();
     positions.extend(missing.iter().copied().zip(stage.next_state(ir).len()..));
-    looping.add_carried(ir, &fillers);
+
+    looping.add_carried(ir, &missing_inits);
     stage.pass_last(ir, &missing);
     values
         .iter()
@@ -143,22 +157,15 @@ fn export(
         .collect()
 }
 
-/// One step before `point`. Where that would wrap, it is a value that the counter does not come before.
+/// Builds the value one step before `point`. Where that would wrap, the result is a value that the
+/// counter does not come before.
 fn step_back(build: &mut Arithmetic<'_>, counter: &Dimension, point: Term, start: Term) -> Term {
     let stride = build.stride(counter);
-    let before = build.binary(
-        if counter.is_ascending() {
-            IntOp::Sub
-        } else {
-            IntOp::Add
-        },
-        point,
-        stride,
-    );
-    if stride
+    let before = build.binary(counter.backward(), point, stride);
+    let is_unit_stride = stride
         .constant_int(build)
-        .is_some_and(|stride| *stride == Int::new(stride.width(), 1))
-    {
+        .is_some_and(|stride| *stride == Int::new(stride.width(), 1));
+    if is_unit_stride {
         // Only the first value of the type wraps.
         return build.binary(counter.earlier(), point, before);
     }
@@ -167,14 +174,13 @@ fn step_back(build: &mut Arithmetic<'_>, counter: &Dimension, point: Term, start
 }
 
 /// Makes the loop `first` stop at `point`, and makes its copy `rest` go on from there.
-///
-/// `is_entered` promises that the induction variable starts before `point`.
 pub(super) fn cut(
     ir: &mut Ir,
-    [first, rest]: [Loop; 2],
+    first: Loop,
+    rest: Loop,
     form: Form,
     point: Term,
-    is_entered: bool,
+    first_part: FirstPart,
 ) {
     let cut = Cut::new(ir, first, rest, form);
     let inits = rest.init_values(ir).to_vec();
@@ -191,7 +197,7 @@ pub(super) fn cut(
         return;
     }
     let mut seam = cut.build_seam(ir, witness, bound);
-    if !is_entered {
+    if first_part == FirstPart::MaybeSkipped {
         let is_before = cut.counter.runs_while.strict();
         let first_runs = Arithmetic::before(ir, *first).compare(is_before, start, point);
         if !first_runs.is_true(ir) {
@@ -218,7 +224,8 @@ struct Cut {
     condition: Use,
 }
 
-/// The value from which the seam learns whether the first part stopped at the point, or at the loop's own exit.
+/// The value from which the seam learns whether the first part stopped at the point, or at the
+/// loop's own exit.
 #[derive(Clone, Copy)]
 struct Witness {
     value: Value,
@@ -237,11 +244,12 @@ struct Seam {
 }
 
 impl Seam {
+    /// Returns all the values in one list, as a conditional gives them.
     fn values(&self) -> Vec<Value> {
         [&[self.is_unfinished][..], &self.state, &self.results].concat()
     }
 
-    /// The seam whose [values](Self::values) are `values`, divided as this one's are.
+    /// Rebuilds a seam from a list of [values](Self::values), divided as in `self`.
     fn with_values(&self, values: &[Value]) -> Self {
         let (state, results) = values[1..].split_at(self.state.len());
         Self {
@@ -277,13 +285,13 @@ impl Cut {
         }
     }
 
-    /// Whether the loop exits only at its bound. One comparison with the nearer of the bound and the point then replaces
-    /// the exit test.
+    /// Whether the loop exits only at its bound. One comparison with the nearer of the bound and
+    /// the point then replaces the exit test.
     fn merges_tests(&self) -> bool {
         self.induction.is_only_test
     }
 
-    /// The value that the exit test compares with the bound.
+    /// Returns the value that the exit test compares with the bound.
     fn tested(&self, ir: &Ir) -> Value {
         let bound = self.induction.bound;
         bound.op.operand(ir, 1 - bound.position)
@@ -301,11 +309,11 @@ impl Cut {
     fn limit(&self, build: &mut Arithmetic<'_>, start: Term, bound: Term, point: Term) -> Value {
         let mut past_bound = bound;
         if self.counter.is_inclusive() {
-            past_bound = super::points::successor(build, &self.counter, bound);
+            past_bound = successor(build, &self.counter, bound);
         }
         let mut limit = point;
         if self.merges_tests() {
-            // Such a test sees the iteration that has run, and decides about the next.
+            // This test sees the counter of the iteration that has run, but decides about the next.
             if self.form == Form::TestAtBottom && !self.induction.tests_successor {
                 limit = step_back(build, &self.counter, point, start);
             }
@@ -314,6 +322,7 @@ impl Cut {
         build.value(limit)
     }
 
+    /// Picks the witness, and builds its init if necessary.
     fn witness(&self, build: &mut Arithmetic<'_>) -> Witness {
         if self.merges_tests() {
             Witness {
@@ -345,17 +354,17 @@ impl Cut {
         let stays = build.compare(self.counter.runs_while.strict(), compared, limit);
         let mut condition = self.polarize(&mut build, stays);
         if !self.merges_tests() {
-            let both = match self.exit {
+            let combine = match self.exit {
                 Exit::When(_) => IntOp::Or,
                 Exit::Unless(_) => IntOp::And,
             };
-            condition = build.binary(both, original, condition);
+            condition = build.binary(combine, original, condition);
         }
         let condition = build.value(condition);
         self.condition.set(ir, condition);
     }
 
-    /// Builds the code between the parts: the loop's own test, and the stages that follow that test.
+    /// Builds the code between the parts: the loop's own test, and the stages after that test.
     fn build_seam(&self, ir: &mut Ir, witness: Witness, bound: Term) -> Seam {
         let result_count = self.rest.results(ir).len();
         let witness = export(
@@ -387,8 +396,8 @@ impl Cut {
         }
     }
 
-    /// Puts the first part and `seam` behind the condition `runs`, and returns the seam as seen from outside.
-    /// Where the first part is skipped, the second starts with `inits`.
+    /// Puts the first part and `seam` behind the condition `runs`, and returns the seam as seen
+    /// from outside. Where the first part is skipped, the second starts with `inits`.
     fn guard_first_part(&self, ir: &mut Ir, runs: Term, seam: &Seam, inits: &[Value]) -> Seam {
         let runs = Arithmetic::before(ir, *self.first).value(runs);
         let types: Vec<_> = seam.values().iter().map(|value| value.ty(ir)).collect();
@@ -409,7 +418,8 @@ impl Cut {
     }
 }
 
-/// The seam after a first part that did not run. Its results are never used, so any value of the right type will do.
+/// Builds the seam after a first part that did not run. Its results are never used, so any value of
+/// the right type will do.
 fn skipped_seam(build: &mut Arithmetic<'_>, seam: &Seam, inits: &[Value]) -> Seam {
     let is_unfinished = build.value(Term::boolean(true));
     let mut results = Vec::new();

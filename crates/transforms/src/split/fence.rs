@@ -1,10 +1,13 @@
-//! Which values a counter may take, and fences that keep it from the far end of its type, where something could wrap.
+//! Which values a counter may take, and fences that keep it from the far end of its type, where
+//! a value could wrap.
 //!
 //! ```text
-//! for i in a..b   =>   for i in a..min(b, fence) { to be specialized };  for i in fence..b { as it was }
+//! for i in a..b   =>   for i in a..min(b, fence) { to be specialized }
+//!                      for i in fence..b { as it was }
 //! ```
 //!
-//! A fence is a constant. For an `index` of unknown width it lies within 32 bits, and so is right for both.
+//! A fence is a constant. For an `index` of unknown width it lies within 32 bits, so that it is
+//! correct at both widths.
 
 use hir_analysis::{Interval, Ranges, RangesAt};
 use hir_core::traits::AffineScope;
@@ -15,7 +18,7 @@ use super::refusal::Refusal;
 use super::splittable::Splittable;
 use crate::guard;
 
-/// What an `index` of any width holds, with room to add a step to a fence.
+/// The values that an `index` of any width can hold, with room to add a step to a fence.
 const PORTABLE: Interval = Interval {
     low: -0x7fff_0000,
     high: 0x7fff_0000,
@@ -30,11 +33,26 @@ pub(super) struct Fence {
     pub inside: Values,
 }
 
+/// Whether `holds` is true of the counter's `values` at every width of `index`.
+pub(super) fn at_every_width(
+    ir: &Ir,
+    ranges: &mut Ranges,
+    values: &[Interval],
+    holds: impl Fn(Interval, &RangesAt) -> bool,
+) -> bool {
+    ranges
+        .at_each_width(ir)
+        .iter()
+        .zip(values)
+        .all(|(ranges, &values)| holds(values, ranges))
+}
+
 fn is_index_of_unknown_width(ir: &Ir, ty: Type) -> bool {
     ty == Type::INDEX && !ir.index_width().is_known()
 }
 
 impl Splittable {
+    /// Returns the values that the counter may take at each width of `index`.
     pub(super) fn values_at_each_width(&self, ir: &Ir, ranges: &mut Ranges) -> Values {
         ranges
             .at_each_width(ir)
@@ -43,18 +61,18 @@ impl Splittable {
             .collect()
     }
 
-    /// The values of the counter's type but the last, and but those from which a step may wrap.
+    /// Returns the values of the counter's type, except the last and any from which a step wraps.
     pub(super) fn steppable_values(&self, ranges: &RangesAt) -> Interval {
         let all = ranges.all_values(self.counter.ty, self.counter.sign());
-        let margin = self
-            .recognised
-            .as_ref()
-            .map_or(1, |(induction, _)| induction.step.unsigned_abs().into());
-        all.within(all.shifted(if self.counter.is_ascending() {
+        let margin = self.recognised.as_ref().map_or(1, |recognised| {
+            recognised.induction.step.unsigned_abs().into()
+        });
+        let shift = if self.counter.is_ascending() {
             -margin
         } else {
             margin
-        }))
+        };
+        all.within(all.shifted(shift))
     }
 
     /// Whether the counter, which takes `values`, never goes past the far end of `safe`.
@@ -66,7 +84,8 @@ impl Splittable {
         }
     }
 
-    /// Whether a point may be computed from the bound. That of a restricted loop must not depend on an outer counter.
+    /// Whether a point may be computed from the bound. The bound of a restricted loop must not
+    /// depend on an outer counter.
     fn has_usable_bound(&self, ir: &Ir) -> bool {
         let is_symbol = |value: Value| {
             let holder = value.block(ir).and_then(|block| block.parent(ir));
@@ -80,32 +99,43 @@ impl Splittable {
                     .all(is_symbol))
     }
 
-    /// A value that the counter never gets to, for a comparison in the type `compared`. It may take a fence to have one.
+    /// Returns a value that the counter never reaches, for a comparison in the type `compared`.
+    /// There may be no such value until the loop is fenced.
     pub(super) fn horizon(&self, ir: &Ir, compared: Type, values: &[Interval]) -> Option<Horizon> {
         let counter = &self.counter;
         let is_ascending = counter.is_ascending();
-        let depends_on_width = [counter.ty, compared]
-            .into_iter()
-            .any(|ty| is_index_of_unknown_width(ir, ty));
+        let depends_on_width =
+            is_index_of_unknown_width(ir, counter.ty) || is_index_of_unknown_width(ir, compared);
         if !depends_on_width {
-            return Some(Horizon::Constant(
-                Term::extremes(ir, counter.ty, counter.sign())?[usize::from(is_ascending)],
-            ));
-        } else if self.has_usable_bound(ir) {
+            let [least, greatest] = Term::extremes(ir, counter.ty, counter.sign())?;
+            let last = if is_ascending { greatest } else { least };
+            return Some(Horizon::Constant(last));
+        }
+
+        if self.has_usable_bound(ir) {
             let is_reached = counter.is_inclusive() || self.looping.shape(ir).is_tested_at_bottom;
             return Some(Horizon::Bound { is_reached });
         }
+
         let all = values.iter().copied().reduce(Interval::union)?;
-        let is_portable = counter.ty != Type::INDEX || self.stays_within(all, PORTABLE);
-        let past = if is_ascending {
-            all.high + 1
-        } else {
-            all.low - 1
-        };
-        is_portable.then(|| Horizon::Constant(Term::integer(counter.ty, past as i64)))
+        if counter.ty == Type::INDEX && !self.stays_within(all, PORTABLE) {
+            return None;
+        }
+        let past = self.first_value_past(all);
+        Some(Horizon::Constant(Term::integer(counter.ty, past as i64)))
     }
 
-    /// A fence that keeps the counter, which takes `values`, within what `safe` gives for each width.
+    /// Returns the first value beyond `values` in the counter's direction.
+    fn first_value_past(&self, values: Interval) -> i128 {
+        if self.counter.is_ascending() {
+            values.high + 1
+        } else {
+            values.low - 1
+        }
+    }
+
+    /// Finds a fence that keeps the counter, which takes `values`, within the interval that `safe`
+    /// gives for each width.
     pub(super) fn fence(
         &self,
         ir: &Ir,
@@ -119,43 +149,42 @@ impl Splittable {
             .iter()
             .map(|ranges| safe(ranges).within(self.steppable_values(ranges)))
             .collect();
-        let portable = is_index_of_unknown_width(ir, counter.ty).then_some(PORTABLE);
-        let common = safe
+        let mut always_safe = safe
             .iter()
             .copied()
-            .chain(portable)
             .reduce(Interval::within)
             .ok_or(Refusal::MayWrap)?;
+        if is_index_of_unknown_width(ir, counter.ty) {
+            always_safe = always_safe.within(PORTABLE);
+        }
+
         let mut inside = Values::new();
         for ((ranges, &values), safe) in widths.iter_mut().zip(values).zip(safe) {
-            let outset = if self.recognised.is_some() {
-                ranges.of_ends(ir, counter)[0]
+            let starts = if self.recognised.is_some() {
+                let [starts, _] = ranges.of_ends(ir, counter);
+                starts
             } else {
                 values
             };
-            let before_fence = match counter.is_ascending() {
-                true => Interval::new(outset.low, common.high),
-                false => Interval::new(common.low, outset.high),
+            let before_fence = if counter.is_ascending() {
+                Interval::new(starts.low, always_safe.high)
+            } else {
+                Interval::new(always_safe.low, starts.high)
             };
             if !safe.covers(before_fence) || before_fence.low > before_fence.high {
                 return Err(Refusal::MayWrap);
             }
             inside.push(before_fence);
         }
-        if inside
+
+        let cuts_off_nothing = inside
             .iter()
             .zip(values)
-            .all(|(inside, &values)| inside.covers(values))
-        {
+            .all(|(inside, &values)| inside.covers(values));
+        if cuts_off_nothing {
             return Err(Refusal::MayWrap);
         }
-        Ok(Fence {
-            point: if counter.is_ascending() {
-                common.high + 1
-            } else {
-                common.low - 1
-            },
-            inside,
-        })
+        let point = self.first_value_past(always_safe);
+        Ok(Fence { point, inside })
     }
 }

@@ -2,117 +2,136 @@
 
 use hashbrown::HashSet;
 use hir_analysis::{Linear, Ranges};
-use hir_core::interfaces::{Assertion, Computation, Conditional, Expression, LoopLike, Test};
+use hir_core::interfaces::{
+    Assertion, Computation, Conditional, Expression, LoopLike, MemoryAccess, Test,
+};
 use hir_core::number::{IntOp, Sign};
 use hir_core::{Arithmetic, Ir, Op, Type, Value};
 
 use super::conditional::Form;
-use super::decision::Decision;
+use super::decision::{Comparison, Decision};
+use super::points::is_as_wide;
 use super::splittable::Splittable;
 use super::threshold::Threshold;
 
-/// How many values that are computed from the counter are looked at.
+/// How many users of one value, and how many ops derived from the counter, are examined.
 const SEARCH_LIMIT: usize = 64;
+/// How many logical ops may lie between a condition and the op that it decides.
+const DEEPEST_LOGIC: u32 = 4;
 
-/// Whether knowing an `i1` removes a branch, a select or an assertion.
-pub(super) fn decides_something(ir: &Ir, condition: Value, depth: u32) -> bool {
-    condition.users(ir).take(SEARCH_LIMIT).any(|user| {
-        match user
-            .interface::<Computation>(ir)
-            .map(|op| op.expression(ir))
-        {
-            Some(Expression::Select(test, ..)) if test == condition => true,
-            Some(
-                Expression::Binary(IntOp::And | IntOp::Or | IntOp::Xor, ..)
-                | Expression::Select(..)
-                | Expression::Compare(..),
-            ) => depth > 0 && decides_something(ir, user.result(ir, 0), depth - 1),
-            _ => {
-                user.interface::<Conditional>(ir).is_some()
-                    || user.interface::<Assertion>(ir).is_some()
+fn expression_of(ir: &Ir, op: Op) -> Option<Expression> {
+    Some(op.interface::<Computation>(ir)?.expression(ir))
+}
+
+/// Whether knowing the `i1` value `condition` removes a branch, a select or an assertion.
+pub(super) fn decides_something(ir: &Ir, condition: Value) -> bool {
+    decides_within(ir, condition, DEEPEST_LOGIC)
+}
+
+fn decides_within(ir: &Ir, condition: Value, depth: u32) -> bool {
+    let is_decided = |user: Op| match expression_of(ir, user) {
+        Some(Expression::Select(test, ..)) if test == condition => true,
+        Some(
+            Expression::Binary(IntOp::And | IntOp::Or | IntOp::Xor, ..)
+            | Expression::Select(..)
+            | Expression::Compare(..),
+        ) => depth > 0 && decides_within(ir, user.result(ir, 0), depth - 1),
+        _ => {
+            user.interface::<Conditional>(ir).is_some() || user.interface::<Assertion>(ir).is_some()
+        }
+    };
+    condition.users(ir).take(SEARCH_LIMIT).any(is_decided)
+}
+
+/// Adds the decisions that `user` makes to `decisions`. If `user` only computes another value from
+/// the counter, adds that value to `pending` instead.
+fn classify_user(ir: &Ir, user: Op, decisions: &mut Vec<Decision>, pending: &mut Vec<Value>) {
+    match expression_of(ir, user) {
+        Some(Expression::Compare(..)) if decides_something(ir, user.result(ir, 0)) => {
+            decisions.push(Decision::Compare(user));
+        }
+        Some(Expression::Binary(IntOp::Min(_) | IntOp::Max(_), ..)) => {
+            decisions.push(Decision::Pick(user));
+        }
+        Some(Expression::Affine(map, _)) if map.results.len() == 2 => {
+            decisions.push(Decision::AffinePick(user));
+        }
+        Some(
+            Expression::Binary(IntOp::Add | IntOp::Sub | IntOp::Mul, ..)
+            | Expression::Cast(..)
+            | Expression::Affine(..),
+        ) => pending.push(user.result(ir, 0)),
+        _ => {
+            if let Some(conditional) = user.interface::<Conditional>(ir)
+                && let Test::Set(set) = conditional.test(ir)
+            {
+                for position in 0..set.constraints.len() {
+                    decisions.push(Decision::Constraint(user, position));
+                }
             }
         }
-    })
+    }
+}
+
+/// Returns how `value` extends the counter in a sum of type `ty`, if `value` is the counter.
+fn counter_extension(ir: &Ir, value: Value, counters: &[Value], ty: Type) -> Option<Sign> {
+    if let Some(Expression::Cast(source, Sign::Unsigned, _)) = value.expression(ir)
+        && counters.contains(&source)
+        && is_as_wide(ir, value.ty(ir), ty)
+    {
+        return Some(Sign::Unsigned);
+    }
+    counters.contains(&value).then_some(Sign::Signed)
 }
 
 impl Splittable {
-    /// The values that equal the counter where a part's range holds for them.
+    /// Returns the values that equal the counter, and so lie within the range of a part.
     fn counter_values(&self, ir: &Ir) -> Vec<Value> {
-        let Some((induction, _)) = &self.recognised else {
+        let Some(recognised) = &self.recognised else {
             return self.counter.variable.into_iter().collect();
         };
         let stages = self.looping.shape(ir).stages;
         stages
             .iter()
             .flat_map(|stage| stage.state(ir))
-            .filter(|&value| induction.offset_of(ir, value) == Some(0))
+            .filter(|&value| recognised.induction.offset_of(ir, value) == Some(0))
             .collect()
     }
 
-    /// What may be removed where the counter's range is known.
+    /// Returns the decisions that depend on the counter, and that a split may therefore remove.
     pub(super) fn decisions(&self, ir: &Ir) -> Vec<Decision> {
         let mut pending = self.counter_values(ir);
         let mut seen = HashSet::new();
         let mut decisions = Vec::new();
-        while let Some(value) = pending.pop().filter(|_| seen.len() < SEARCH_LIMIT) {
-            for user in value
+        while seen.len() < SEARCH_LIMIT
+            && let Some(value) = pending.pop()
+        {
+            let users = value
                 .users(ir)
-                .filter(|user| {
-                    user.interface::<hir_core::interfaces::MemoryAccess>(ir)
-                        .is_none()
-                })
-                .take(SEARCH_LIMIT)
-                .filter(|&user| seen.insert(user))
-            {
-                match (
-                    user.interface::<Computation>(ir)
-                        .map(|op| op.expression(ir)),
-                    user.interface::<Conditional>(ir).map(|op| op.test(ir)),
-                ) {
-                    (Some(Expression::Compare(..)), _)
-                        if decides_something(ir, user.result(ir, 0), 4) =>
-                    {
-                        decisions.push(Decision::Compare(user))
-                    }
-                    (Some(Expression::Binary(IntOp::Min(_) | IntOp::Max(_), ..)), _) => {
-                        decisions.push(Decision::Pick(user))
-                    }
-                    (Some(Expression::Affine(map, _)), _) if map.results.len() == 2 => {
-                        decisions.push(Decision::AffinePick(user))
-                    }
-                    (
-                        Some(
-                            Expression::Binary(IntOp::Add | IntOp::Sub | IntOp::Mul, ..)
-                            | Expression::Cast(..)
-                            | Expression::Affine(..),
-                        ),
-                        _,
-                    ) => pending.push(user.result(ir, 0)),
-                    (_, Some(Test::Set(set))) => decisions.extend(
-                        (0..set.constraints.len())
-                            .map(|position| Decision::Constraint(user, position)),
-                    ),
-                    _ => {}
+                .filter(|user| user.interface::<MemoryAccess>(ir).is_none());
+            for user in users.take(SEARCH_LIMIT) {
+                if seen.insert(user) {
+                    classify_user(ir, user, &mut decisions, &mut pending);
                 }
             }
         }
-        // The test at the top of a loop also runs for the first value that is past the part's range.
-        let is_in_test = |op: Op| {
-            matches!(self.recognised, Some((_, Form::TestAtTop)))
-                && op.ancestor_in(ir, self.looping.header_region(ir)).is_some()
-        };
-        decisions.retain(|decision| {
-            !is_in_test(decision.op())
-                && decision
-                    .op()
-                    .ancestors(ir)
-                    .all(|outer| outer.is_registered(ir) || outer.contains(ir, *self.looping))
-        });
+        decisions.retain(|decision| self.runs_only_in_range(ir, decision.op()));
         decisions.sort_by_key(|decision| decision.op());
         decisions
     }
 
-    /// The comparisons of the counter with something invariant that decide something.
+    /// Whether `op` is known to run only while the counter is within the range of its part.
+    fn runs_only_in_range(&self, ir: &Ir, op: Op) -> bool {
+        // The test at the top of a loop also runs for the first value past the part's range.
+        let is_in_test = self.form() == Some(Form::TestAtTop)
+            && op.ancestor_in(ir, self.looping.header_region(ir)).is_some();
+        !is_in_test
+            && op
+                .ancestors(ir)
+                .all(|outer| outer.is_registered(ir) || outer.contains(ir, *self.looping))
+    }
+
+    /// Returns a threshold for each of `decisions` that compares the counter with an invariant.
     pub(super) fn thresholds(
         &self,
         ir: &Ir,
@@ -120,57 +139,54 @@ impl Splittable {
         ranges: &mut Ranges,
     ) -> Vec<Threshold> {
         let counters = self.counter_values(ir);
-        let threshold = |decision: Decision| {
-            let (ty, predicate, [left, right]) = decision.comparison(ir, ranges)?;
-            [
-                (predicate, &left, &right),
-                (predicate.swapped(), &right, &left),
-            ]
-            .into_iter()
-            .find_map(|(predicate, moving, limit)| {
-                let is_as_wide = |own: Type| {
-                    ir.index_width()
-                        .candidates()
-                        .all(|bits| own.width_given(bits) >= ty.width_given(bits))
-                };
-                let extension = |value: Value| match value.expression(ir) {
-                    Some(Expression::Cast(source, Sign::Unsigned, _))
-                        if counters.contains(&source) && is_as_wide(value.ty(ir)) =>
-                    {
-                        Some(Sign::Unsigned)
-                    }
-                    _ => counters.contains(&value).then_some(Sign::Signed),
-                };
-                let (atom, factor, extension) = moving
-                    .terms
-                    .iter()
-                    .find_map(|&(value, factor)| Some((value, factor, extension(value)?)))?;
-                let rest = moving
-                    .clone()
-                    .plus(factor.checked_neg()?, &Linear::value(atom))?;
-                let is_invariant = rest.terms.iter().chain(&limit.terms).all(|&(value, _)| {
-                    self.looping.is_defined_outside_of_loop(ir, value)
-                        && Arithmetic::supports(value.ty(ir))
-                });
-                let moving = moving.clone();
-                let limit = limit.clone();
-                (factor.abs() == 1 && is_invariant).then_some(Threshold {
-                    decision,
-                    ty,
-                    moving,
-                    extension,
-                    is_reversed: factor < 0,
-                    rest,
-                    predicate,
-                    limit,
-                })
-            })
+        let threshold = |&decision: &Decision| {
+            let comparison = decision.comparison(ir, ranges)?;
+            self.threshold(ir, decision, &comparison, &counters)
+                .or_else(|| self.threshold(ir, decision, &comparison.swapped(), &counters))
         };
-        decisions.iter().copied().filter_map(threshold).collect()
+        decisions.iter().filter_map(threshold).collect()
     }
 
-    /// What is added to the counter before that sum is widened for a comparison, if it may wrap first.
-    pub(super) fn widened_shift(
+    /// Returns `comparison` as a threshold, if its left side is the one that has the counter.
+    fn threshold(
+        &self,
+        ir: &Ir,
+        decision: Decision,
+        comparison: &Comparison,
+        counters: &[Value],
+    ) -> Option<Threshold> {
+        let ty = comparison.ty;
+        let moving = &comparison.left;
+        let limit = &comparison.right;
+        let (counter, factor, extension) = moving.terms.iter().find_map(|&(value, factor)| {
+            let extension = counter_extension(ir, value, counters, ty)?;
+            Some((value, factor, extension))
+        })?;
+        let rest = moving
+            .clone()
+            .plus(factor.checked_neg()?, &Linear::value(counter))?;
+
+        let is_invariant = rest.terms.iter().chain(&limit.terms).all(|&(value, _)| {
+            self.looping.is_defined_outside_of_loop(ir, value) && Arithmetic::supports(value.ty(ir))
+        });
+        if factor.abs() != 1 || !is_invariant {
+            return None;
+        }
+        Some(Threshold {
+            decision,
+            ty,
+            moving: moving.clone(),
+            extension,
+            is_reversed: factor < 0,
+            rest,
+            predicate: comparison.predicate,
+            limit: limit.clone(),
+        })
+    }
+
+    /// Returns `c`, if one of `decisions` widens `counter + c` to compare it, and that sum may wrap
+    /// before it is widened.
+    pub(super) fn offset_before_widening(
         &self,
         ir: &Ir,
         decisions: &[Decision],
@@ -180,19 +196,23 @@ impl Splittable {
         if !is_narrow || self.counter.sign() != Sign::Signed {
             return None;
         }
-        decisions.iter().find_map(|decision| {
-            let (_, _, [left, right]) = decision.comparison(ir, ranges)?;
-            let mut atoms = left
-                .terms
-                .iter()
-                .chain(&right.terms)
-                .filter(|term| term.0.ty(ir) == self.counter.ty);
-            atoms.find_map(|&(atom, _)| {
-                let Linear { terms, constant } = ranges.modular(ir, atom);
-                let is_shifted =
-                    matches!(terms[..], [(value, 1)] if self.counter_values(ir).contains(&value));
-                (is_shifted && constant != 0).then_some(constant)
-            })
-        })
+        for decision in decisions {
+            let Some(Comparison { left, right, .. }) = decision.comparison(ir, ranges) else {
+                continue;
+            };
+            for &(summand, _) in left.terms.iter().chain(&right.terms) {
+                if summand.ty(ir) != self.counter.ty {
+                    continue;
+                }
+                let Linear { terms, constant } = ranges.modular(ir, summand);
+                if let [(value, 1)] = terms[..]
+                    && constant != 0
+                    && self.counter_values(ir).contains(&value)
+                {
+                    return Some(constant);
+                }
+            }
+        }
+        None
     }
 }

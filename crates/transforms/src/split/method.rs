@@ -1,7 +1,7 @@
 //! How the points at which a comparison of the counter flips can be computed.
 //!
-//! Let `x` be the side that moves with the counter. In wrapping arithmetic, the values of `x` for which an order holds are
-//! one arc of the circle, so the truth flips at most twice:
+//! Let `x` be the side that moves with the counter. In wrapping arithmetic, the values of `x` for
+//! which an inequality holds are one arc of the circle, so the outcome flips at most twice:
 //!
 //! | What is known | Points |
 //! |---|---|
@@ -11,7 +11,8 @@
 //! | nothing | three, for true, false, true, false, of which one part is always empty |
 //! | nothing, not even where `x` wraps | two: as if `x` did not wrap, and a last part that takes over if it does |
 //!
-//! The last is for a signed `index`, whose limits depend on its width. A method is used only if it is right at every width.
+//! The last row is for a signed `index`, whose limits depend on its width. A method is used only if
+//! it is correct at every width.
 
 use std::cmp::Ordering;
 
@@ -23,25 +24,58 @@ use hir_core::{Ir, SmallVec, Term};
 
 use super::threshold::Threshold;
 
-/// The rows of the table above, from the cheapest.
+/// A way to compute the points of a threshold. The cheapest comes first.
 #[derive(Clone, PartialEq)]
 pub(super) enum Method {
-    /// It is the same in every iteration.
+    /// The comparison has this outcome in every iteration, so no point is needed.
     Decided(bool),
-    /// The value at which the two sides are equal, as a sum that does not wrap.
+    /// The two sides are equal when the counter equals this sum, which does not wrap.
     Exact(Linear),
-    /// That value is the limit.
+    /// The two sides are equal when the counter equals the limit.
     Direct,
+    /// The point is as far from the start as the limit is from the first `x`.
     Distance,
+    /// `x` may wrap once, at a known value, so there are three points.
     Circular,
+    /// `x` is assumed not to wrap. If it does, an unspecialized last part runs every iteration.
     UnlessItWraps,
 }
 
 impl Method {
-    /// Whether its points are found by counting on from the start, and so need a value to stop at.
-    pub(super) fn counts_on(&self) -> bool {
+    /// Whether the points are found by advancing from the start, which needs a value to stop at.
+    pub(super) fn needs_horizon(&self) -> bool {
         matches!(self, Self::Distance | Self::Circular | Self::UnlessItWraps)
     }
+}
+
+/// Where a point lies, relative to the value of the counter at which the two sides are equal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Placement {
+    At,
+    /// One further in the counter's direction, so that the value belongs to the earlier part.
+    Past,
+}
+
+impl Placement {
+    /// Returns the distance of the point from the value at which the sides are equal.
+    pub(super) fn offset(self) -> i64 {
+        match self {
+            Self::At => 0,
+            Self::Past => 1,
+        }
+    }
+}
+
+/// What is known about the moving side `x` at one width of `index`.
+#[derive(Clone, Copy)]
+struct MovingSide {
+    /// The values of `x`, if its sum did not wrap.
+    values: Interval,
+    is_non_negative: bool,
+    /// Whether `x` does not wrap as a signed number.
+    fits_signed: bool,
+    /// Whether the counter's values are unchanged when they are read as signed.
+    counter_fits_signed: bool,
 }
 
 impl Threshold {
@@ -49,7 +83,7 @@ impl Threshold {
         matches!(self.predicate, Predicate::Eq | Predicate::Ne)
     }
 
-    /// The predicate as it would read if `x` went up as the loop goes on.
+    /// Returns the predicate as it would read if `x` went up as the loop goes on.
     fn rising(&self, counter: &Dimension) -> Predicate {
         if counter.is_ascending() == self.is_reversed {
             self.predicate.swapped()
@@ -58,15 +92,20 @@ impl Threshold {
         }
     }
 
-    /// Whether `x` reads the counter's values as the numbers that the loop compares.
-    pub(super) fn follows(&self, counter: &Dimension, values: Interval, ranges: &RangesAt) -> bool {
+    /// Whether extending the counter to the type of `x` keeps the numbers that the loop compares.
+    pub(super) fn preserves_counter(
+        &self,
+        counter: &Dimension,
+        values: Interval,
+        ranges: &RangesAt,
+    ) -> bool {
         ranges.width(self.ty) <= ranges.width(counter.ty)
             || self.extension == counter.sign()
             || Interval::new(0, ranges.all_values(counter.ty, Signed).high).covers(values)
     }
 
-    /// The cheapest method that is right when the counter takes `values`, which hold an interval for each width. There is
-    /// none for a counter that is truncated and may not fit.
+    /// Returns the cheapest method that is correct when the counter takes `values`, which hold an
+    /// interval for each width. There is none for a counter that is truncated and may not fit.
     pub(super) fn method(
         &self,
         ir: &Ir,
@@ -83,7 +122,7 @@ impl Threshold {
         common.into_iter().next()
     }
 
-    /// Every method that is right at one width, from the cheapest.
+    /// Returns every method that is correct at one width, the cheapest first.
     fn methods(
         &self,
         ir: &Ir,
@@ -92,42 +131,16 @@ impl Threshold {
         ranges: &mut RangesAt,
     ) -> SmallVec<[Method; 4]> {
         let mut methods = SmallVec::new();
-        let all = ranges.all_values(self.ty, Signed);
-        let all_unsigned = ranges.all_values(self.ty, Unsigned);
         let sign = self.predicate.sign();
-        let reads_as_signed = ranges.all_values(counter.ty, Signed).covers(values);
-        let rest = ranges.of_sum(ir, &self.rest);
-        let moved = if self.is_reversed {
-            Interval::new(-values.high, -values.low)
-        } else {
-            values
-        };
-        let x = Interval::new(
-            rest.low.saturating_add(moved.low),
-            rest.high.saturating_add(moved.high),
-        );
-        let is_natural =
-            x.low >= 0 || reads_as_signed && ranges.proves_at_least(ir, &self.moving, 0);
-        let stays_signed = x.high <= all.high && (x.low >= all.low || is_natural)
-            || reads_as_signed && ranges.proves_within(ir, &self.moving, all);
-
+        let moving = self.moving_side(ir, counter, values, ranges);
         let limit = ranges.of_sum(ir, &self.limit);
-        if stays_signed && all.covers(limit) && reads_as_signed {
-            let gap = self.limit.clone().plus(-1, &self.moving);
-            let is_below = gap
-                .as_ref()
-                .is_some_and(|gap| ranges.proves_at_least(ir, gap, 1));
-            let is_above = gap
-                .and_then(|gap| gap.negated())
-                .is_some_and(|gap| ranges.proves_at_least(ir, &gap, 1));
-            if is_below && (sign == Signed || is_natural)
-                || is_above && (sign == Signed || limit.low >= 0)
-            {
-                methods.push(Method::Decided(
-                    self.predicate.accepts(is_above.cmp(&is_below)),
-                ));
+
+        let limit_fits_signed = ranges.all_values(self.ty, Signed).covers(limit);
+        if moving.fits_signed && limit_fits_signed && moving.counter_fits_signed {
+            if let Some(holds) = self.constant_outcome(ir, moving, limit, ranges) {
+                methods.push(Method::Decided(holds));
             }
-            if (sign == Signed || is_natural && limit.low >= 0)
+            if (sign == Signed || moving.is_non_negative && limit.low >= 0)
                 && let Some(point) = self.exact_point(ir, counter, ranges)
             {
                 methods.push(Method::Exact(point));
@@ -140,71 +153,132 @@ impl Threshold {
         if is_counter && (sign == counter.sign() || self.is_equality()) {
             methods.push(Method::Direct);
         }
-        let goes_round_once = values.high - values.low < all_unsigned.high;
-        if goes_round_once {
-            let is_monotonic = if sign == Signed {
-                stays_signed
-            } else {
-                is_natural && x.high <= all_unsigned.high
+
+        let unsigned_max = ranges.all_values(self.ty, Unsigned).high;
+        let wraps_at_most_once = values.high - values.low < unsigned_max;
+        if wraps_at_most_once {
+            let is_monotonic = match sign {
+                Signed => moving.fits_signed,
+                Unsigned => moving.is_non_negative && moving.values.high <= unsigned_max,
             };
             if is_monotonic || self.is_equality() {
                 methods.push(Method::Distance);
             }
-            let has_known_limits = Term::extremes(ir, self.ty, sign).is_some();
-            methods.push(if has_known_limits {
-                Method::Circular
+            if Term::extremes(ir, self.ty, sign).is_some() {
+                methods.push(Method::Circular);
             } else {
-                Method::UnlessItWraps
-            });
+                methods.push(Method::UnlessItWraps);
+            }
         }
         methods
     }
 
-    /// The value of the counter at which the two sides are equal, if it and any point next to it fit the counter's type.
-    fn exact_point(&self, ir: &Ir, counter: &Dimension, ranges: &mut RangesAt) -> Option<Linear> {
-        let point = if self.is_reversed {
-            self.rest.clone().plus(-1, &self.limit)
+    /// Returns the facts about `x` when the counter takes `values`.
+    fn moving_side(
+        &self,
+        ir: &Ir,
+        counter: &Dimension,
+        values: Interval,
+        ranges: &mut RangesAt,
+    ) -> MovingSide {
+        let rest = ranges.of_sum(ir, &self.rest);
+        let counter_term = if self.is_reversed {
+            Interval::new(-values.high, -values.low)
         } else {
-            self.limit.clone().plus(-1, &self.rest)
-        }?;
-        let own = ranges.all_values(counter.ty, counter.sign());
-        let last = own.high.min(i64::MAX.into());
-        let shift = i128::from(self.inclusions(counter).contains(&true));
-        let room = if counter.is_ascending() {
-            Interval::new(own.low, last - shift)
-        } else {
-            Interval::new(own.low + shift, last)
+            values
         };
-        ranges.proves_within(ir, &point, room).then_some(point)
-    }
+        let sum = Interval::new(
+            rest.low.saturating_add(counter_term.low),
+            rest.high.saturating_add(counter_term.high),
+        );
 
-    /// For each point, whether the value at which the sides are equal still belongs to the part before it.
-    pub(super) fn inclusions(&self, counter: &Dimension) -> &'static [bool] {
-        let rising = self.rising(counter);
-        if self.is_equality() {
-            &[false, true]
-        } else if rising.accepts(Ordering::Equal) == rising.accepts(Ordering::Less) {
-            &[true]
-        } else {
-            &[false]
+        let signed = ranges.all_values(self.ty, Signed);
+        let counter_fits_signed = ranges.all_values(counter.ty, Signed).covers(values);
+        let is_non_negative =
+            sum.low >= 0 || counter_fits_signed && ranges.proves_at_least(ir, &self.moving, 0);
+        let fits_signed = sum.high <= signed.high && (sum.low >= signed.low || is_non_negative)
+            || counter_fits_signed && ranges.proves_within(ir, &self.moving, signed);
+        MovingSide {
+            values: sum,
+            is_non_negative,
+            fits_signed,
+            counter_fits_signed,
         }
     }
 
-    /// Whether a point may stop at the last value of the counter's type, short of where it should be.
-    pub(super) fn may_saturate(&self, counter: &Dimension, method: &Method) -> bool {
-        method.counts_on() || *method == Method::Direct && self.inclusions(counter).contains(&true)
+    /// Returns the outcome of the comparison, if `x` is always on one side of the limit. Neither
+    /// side may wrap as a signed number.
+    fn constant_outcome(
+        &self,
+        ir: &Ir,
+        moving: MovingSide,
+        limit: Interval,
+        ranges: &mut RangesAt,
+    ) -> Option<bool> {
+        let gap = self.limit.clone().plus(-1, &self.moving)?;
+        let is_below = ranges.proves_at_least(ir, &gap, 1);
+        let is_above = gap
+            .negated()
+            .is_some_and(|excess| ranges.proves_at_least(ir, &excess, 1));
+
+        // The unsigned order agrees with the signed one if the lesser side is not negative.
+        let is_signed = self.predicate.sign() == Signed;
+        let is_known = is_below && (is_signed || moving.is_non_negative)
+            || is_above && (is_signed || limit.low >= 0);
+        if !is_known {
+            return None;
+        }
+        Some(self.predicate.accepts(is_above.cmp(&is_below)))
     }
 
-    /// Whether the comparison holds in each part that `method` gives, where that is known.
+    /// Returns the value of the counter at which the two sides are equal, if that value and any
+    /// point just past it fit the counter's type.
+    fn exact_point(&self, ir: &Ir, counter: &Dimension, ranges: &mut RangesAt) -> Option<Linear> {
+        let point = if self.is_reversed {
+            self.rest.clone().plus(-1, &self.limit)?
+        } else {
+            self.limit.clone().plus(-1, &self.rest)?
+        };
+        let all = ranges.all_values(counter.ty, counter.sign());
+        let greatest = all.high.min(i64::MAX.into());
+        let margin = i128::from(self.placements(counter).contains(&Placement::Past));
+        let allowed = if counter.is_ascending() {
+            Interval::new(all.low, greatest - margin)
+        } else {
+            Interval::new(all.low + margin, greatest)
+        };
+        ranges.proves_within(ir, &point, allowed).then_some(point)
+    }
+
+    /// Returns the placement of each point, in the order in which the counter meets them.
+    pub(super) fn placements(&self, counter: &Dimension) -> &'static [Placement] {
+        let rising = self.rising(counter);
+        if self.is_equality() {
+            &[Placement::At, Placement::Past]
+        } else if rising.accepts(Ordering::Equal) == rising.accepts(Ordering::Less) {
+            &[Placement::Past]
+        } else {
+            &[Placement::At]
+        }
+    }
+
+    /// Whether a point may stop at the last value of the counter's type, short of its true place.
+    pub(super) fn may_saturate(&self, counter: &Dimension, method: &Method) -> bool {
+        method.needs_horizon()
+            || *method == Method::Direct && self.placements(counter).contains(&Placement::Past)
+    }
+
+    /// Returns the outcome of the comparison in each part that `method` gives, where it is known.
     pub(super) fn outcomes(&self, counter: &Dimension, method: &Method) -> Vec<Option<bool>> {
-        let at_first = self.rising(counter).accepts(Ordering::Less);
-        let [first, other] = [at_first, !at_first].map(Some);
+        let holds_at_first = self.rising(counter).accepts(Ordering::Less);
+        let first = Some(holds_at_first);
+        let flipped = Some(!holds_at_first);
         match method {
             Method::Decided(holds) => vec![Some(*holds)],
-            Method::Circular => vec![first, other, first, other],
-            Method::UnlessItWraps => vec![first, other, None],
-            _ if self.is_equality() => vec![first, other, first],
-            _ => vec![first, other],
+            Method::Circular => vec![first, flipped, first, flipped],
+            Method::UnlessItWraps => vec![first, flipped, None],
+            _ if self.is_equality() => vec![first, flipped, first],
+            _ => vec![first, flipped],
         }
     }
 }

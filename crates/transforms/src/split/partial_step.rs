@@ -1,20 +1,22 @@
-//! `--scf-for-loop-peeling`.
+//! `--scf-for-loop-peeling`: splits off the last iteration if it covers less than a whole step.
 
 use hir_analysis::{CallEffects, Linear, Ranges};
-use hir_core::interfaces::{Bound, Dimension, Expression, Loop};
+use hir_core::interfaces::{Bound, Control, Dimension, Expression, Loop};
 use hir_core::number::Sign::{Signed, Unsigned};
 use hir_core::number::{IntOp, Predicate};
-use hir_core::{Arithmetic, Ir, Result};
+use hir_core::{Arithmetic, Ir, Op, Result, Type};
 use hir_edit::{CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext, Snapshot};
 
+use super::decision::affine_sum;
 use super::peel::LoopPeel;
 use super::refusal::Refusal;
 use super::splittable::Splittable;
 use crate::{Budget, loops_innermost_first, remark_at};
 
 hir_pass::define! {
-    /// Takes the last, partial step out of each loop whose bounds are operands, so that a tile in the main loop is always full.
+    /// Takes the last, partial step out of each loop whose bounds are operands, so that a tile in
+    /// the main loop is always full.
     pub struct ScfForLoopPeeling = "scf-for-loop-peeling" {
         /// Take out the first iteration instead.
         peel_front: bool = false,
@@ -30,12 +32,7 @@ impl Pass for ScfForLoopPeeling {
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         let mut loops = loops_innermost_first(ir, ir.root());
-        loops.retain(|looping| {
-            matches!(
-                looping.shape(ir).control,
-                hir_core::interfaces::Control::Counted(_)
-            )
-        });
+        loops.retain(|looping| matches!(looping.shape(ir).control, Control::Counted(_)));
         // A copy that is made before its inner loops are peeled stays as it is.
         if self.skip_partial && !self.peel_front {
             loops.reverse();
@@ -44,9 +41,13 @@ impl Pass for ScfForLoopPeeling {
             let remark = remark_at(looping.location(ir));
             let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get());
             let budget = Budget::of(context, ir);
-            let outcome = target.and_then(|target| match self.peel_front {
-                true => LoopPeel::default().peel(ir, &target, budget).map(|_| true),
-                false => peel_partial_step(ir, &target, budget),
+            let outcome = target.and_then(|target| {
+                if self.peel_front {
+                    LoopPeel::default().peel(ir, &target, budget)?;
+                    Ok(true)
+                } else {
+                    peel_partial_step(ir, &target, budget)
+                }
             });
             match outcome {
                 Ok(true) => context.did("loops peeled", || remark("peeled".into())),
@@ -60,6 +61,23 @@ impl Pass for ScfForLoopPeeling {
     }
 }
 
+/// Whether the counter's range is exclusive, and may not be a whole number of steps.
+fn may_have_partial_step(ir: &Ir, counter: &Dimension) -> bool {
+    if counter.is_inclusive() || counter.trip_count(ir) == Some(0) {
+        return false;
+    }
+    let Some(step) = counter.step.constant_i64(ir) else {
+        return true;
+    };
+    let constant = |end: &Bound| end.as_term()?.constant_int(ir)?.to_i128(counter.sign());
+    let remainder = || {
+        let span = constant(&counter.bound)?.checked_sub(constant(&counter.start)?)?;
+        span.checked_rem(step.into())
+    };
+    step.unsigned_abs() != 1 && remainder() != Some(0)
+}
+
+/// Splits the loop after its last whole step. Returns whether it needed to.
 fn peel_partial_step(
     ir: &mut Ir,
     target: &Splittable,
@@ -67,19 +85,12 @@ fn peel_partial_step(
 ) -> Result<bool, Refusal> {
     let looping = target.looping;
     let counter = &target.counter;
-    let known = |end: &Bound| end.as_term()?.constant_int(ir)?.to_i128(counter.sign());
-    let span = known(&counter.start)
-        .zip(known(&counter.bound))
-        .and_then(|(start, bound)| bound.checked_sub(start));
-    if counter.step.constant_i64(ir).is_some_and(|step| {
-        step.unsigned_abs() == 1 || span.and_then(|span| span.checked_rem(step.into())) == Some(0)
-    }) || counter.is_inclusive()
-        || counter.trip_count(ir) == Some(0)
-    {
+    if !may_have_partial_step(ir, counter) {
         return Ok(false);
     }
+
     let price = budget.price(ir, *looping, 1)?;
-    let tiles = full_tiles(ir, looping, counter);
+    let tile_sizes = find_tile_sizes(ir, looping, counter);
     let points = target.build_points(ir, &[], |build| {
         let CounterRange { start, bound } = build.range(counter);
         let stride = build.stride(counter);
@@ -88,58 +99,67 @@ fn peel_partial_step(
         vec![build.binary(counter.backward(), bound, excess).into()]
     })?;
     budget.pay(price);
-    match points[0]
-        .as_term()
-        .filter(|_| !looping.shape(ir).is_tested_at_bottom)
+
+    if let Some(point) = points[0].as_term()
+        && !looping.shape(ir).is_tested_at_bottom
     {
-        Some(point) => target.split_on_step(ir, point),
-        None => _ = target.split(ir, &points)?,
+        target.split_on_step(ir, point);
+    } else {
+        target.split(ir, &points)?;
     }
+
+    // Every tile in the main loop is now full.
     let step = Arithmetic::before(ir, *looping).value(counter.step);
-    for tile in tiles {
-        tile.replace_with(ir, &[step]);
+    for tile_size in tile_sizes {
+        tile_size.replace_with(ir, &[step]);
     }
     Ok(true)
 }
 
-/// The ops that compute `min(step, bound - counter)`, where that difference cannot wrap.
-fn full_tiles(ir: &Ir, looping: Loop, counter: &Dimension) -> Vec<hir_core::Op> {
-    let mut ranges = Ranges::default();
-    let is_safe = counter.runs_while == Predicate::Slt
-        && counter.ty.width() <= Some(64)
-        && ranges.always(ir, |ranges| ranges.of_ends(ir, counter)[0].low >= 0);
-    let Some((variable, bound)) = counter.variable.zip(counter.bound.as_term()) else {
+/// Returns the ops that compute `min(step, bound - counter)`, if that difference cannot wrap.
+fn find_tile_sizes(ir: &Ir, looping: Loop, counter: &Dimension) -> Vec<Op> {
+    let (Some(variable), Some(bound)) = (counter.variable, counter.bound.as_term()) else {
         return Vec::new();
     };
-    if !is_safe {
+    let mut ranges = Ranges::default();
+    let cannot_wrap = counter.runs_while == Predicate::Slt
+        && counter.ty.width() <= Some(64)
+        && ranges.always(ir, |ranges| {
+            let [start, _] = ranges.of_ends(ir, counter);
+            start.low >= 0
+        });
+    if !cannot_wrap {
         return Vec::new();
     }
-    let step = Some(ranges.modular(ir, counter.step));
-    let left = ranges.modular(ir, bound).plus(-1, &Linear::value(variable));
-    let is_tile = |op: &hir_core::Op| {
-        // In another type, the same sums wrap elsewhere.
-        let result = op
-            .results(ir)
-            .next()
-            .filter(|result| result.ty(ir) == counter.ty);
-        let sides: Vec<_> = match result.and_then(|result| result.expression(ir)) {
-            Some(Expression::Binary(IntOp::Min(Signed), first, second, _)) => [first, second]
-                .map(|side| Some(ranges.modular(ir, side)))
-                .into(),
-            Some(Expression::Affine(map, IntOp::Min(_))) => map
-                .results
-                .iter()
-                .map(|&result| {
-                    Linear::of_affine(map, result, |input| {
-                        ranges.modular(ir, op.operand(ir, input))
-                    })
-                })
-                .collect(),
-            _ => return false,
-        };
-        left.is_some()
-            && sides.contains(&step)
-            && sides.iter().all(|side| *side == step || *side == left)
+
+    let step = ranges.modular(ir, counter.step);
+    let Some(remaining) = ranges.modular(ir, bound).plus(-1, &Linear::value(variable)) else {
+        return Vec::new();
     };
-    looping.walk(ir).filter(is_tile).collect()
+    let is_tile_size = |&op: &Op| {
+        operands_of_minimum(ir, op, counter.ty, &mut ranges).is_some_and(|sides| {
+            sides.contains(&step) && sides.iter().all(|side| *side == step || *side == remaining)
+        })
+    };
+    looping.walk(ir).filter(is_tile_size).collect()
+}
+
+/// Returns the sums of which `op` takes the least, if it is a signed minimum of type `ty`.
+fn operands_of_minimum(ir: &Ir, op: Op, ty: Type, ranges: &mut Ranges) -> Option<Vec<Linear>> {
+    let result = op.results(ir).next()?;
+    // In another type, the same sums wrap elsewhere.
+    if result.ty(ir) != ty {
+        return None;
+    }
+    match result.expression(ir)? {
+        Expression::Binary(IntOp::Min(Signed), first, second, _) => {
+            Some(vec![ranges.modular(ir, first), ranges.modular(ir, second)])
+        }
+        Expression::Affine(map, IntOp::Min(_)) => map
+            .results
+            .iter()
+            .map(|&expr| affine_sum(ir, op, map, expr, ranges))
+            .collect(),
+        _ => None,
+    }
 }

@@ -14,8 +14,8 @@ use crate::{Budget, loops_innermost_first};
 hir_pass::define! {
     /// Splits loops so that each part is rid of a condition on the counter, or at given points.
     ///
-    /// It removes comparisons of the counter from branches, selects and assertions, as well as minima and maxima,
-    /// and flags that differ only in the first iteration.
+    /// It removes comparisons of the counter from branches, selects and assertions, as well as
+    /// minima and maxima, and flags that differ only in the first iteration.
     pub struct LoopSplit = "loop-split" {
         /// Cut every loop at these values of its counter instead. They may be in any order.
         points: Vec<i128> = Vec::new(),
@@ -47,50 +47,48 @@ impl LoopSplit {
         context: &mut PassContext<'_>,
     ) -> Result<(), Refusal> {
         let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get())?;
+        let points = self.useful_points(ir, &target)?;
+        if points.is_empty() {
+            return Ok(());
+        }
+        target.check(ir, &points)?;
+        Budget::of(context, ir).spend(ir, *looping, points.len())?;
+        target.split(ir, &points)?;
+        context.did("loops split", || {
+            looping.remark(ir, format_args!("split into {} parts", points.len() + 1))
+        });
+        Ok(())
+    }
+
+    /// Returns the requested points that the counter may reach, in the order in which it does.
+    fn useful_points(&self, ir: &Ir, target: &Splittable) -> Result<Vec<Bound>, Refusal> {
         let counter = &target.counter;
-        // A point at or before the first value, or after the last, would only give an empty part.
-        let values = target.values_at_each_width(ir, &mut Ranges::default());
-        let values = values
+        let values = target
+            .values_at_each_width(ir, &mut Ranges::default())
             .into_iter()
             .reduce(Interval::union)
             .ok_or(Refusal::NoCounter)?;
-        let inner = if counter.is_ascending() {
+        // A point at or before the first value, or after the last, would only give an empty part.
+        let useful = if counter.is_ascending() {
             Interval::new(values.low.saturating_add(1), values.high)
         } else {
             Interval::new(values.low, values.high.saturating_sub(1))
         };
-        let wrapped =
-            |point: i128| Int::from_big(counter.ty.width().unwrap_or_default(), &point.into());
-        let mut points: Vec<_> = self
-            .points
-            .iter()
-            .copied()
-            .filter(|&point| {
-                inner.contains(point)
-                    && wrapped(point).to_big(counter.sign()) == BigInt::from(point)
-            })
-            .filter(|&point| counter.ty != Type::INDEX || ir.index_width().holds(point as i64))
-            .collect();
-        points.sort_unstable_by(|a, b| {
-            if counter.is_ascending() {
-                a.cmp(b)
-            } else {
-                b.cmp(a)
-            }
-        });
+        let width = counter.ty.width().unwrap_or_default();
+        let wrapped = |point: i128| Int::from_big(width, &point.into());
+        let fits_type = |point: i128| {
+            wrapped(point).to_big(counter.sign()) == BigInt::from(point)
+                && (counter.ty != Type::INDEX || ir.index_width().holds(point as i64))
+        };
+
+        let mut points = self.points.clone();
+        points.retain(|&point| useful.contains(point) && fits_type(point));
+        points.sort_unstable();
         points.dedup();
-        let points: Vec<Bound> = points
-            .into_iter()
-            .map(|point| Term::from_int(counter.ty, &wrapped(point)).into())
-            .collect();
-        if !points.is_empty() {
-            target.check(ir, &points)?;
-            Budget::of(context, ir).spend(ir, *looping, points.len())?;
-            target.split(ir, &points)?;
-            context.did("loops split", || {
-                looping.remark(ir, format_args!("split into {} parts", points.len() + 1))
-            });
+        if !counter.is_ascending() {
+            points.reverse();
         }
-        Ok(())
+        let as_bound = |point| Term::from_int(counter.ty, &wrapped(point)).into();
+        Ok(points.into_iter().map(as_bound).collect())
     }
 }

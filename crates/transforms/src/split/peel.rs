@@ -17,27 +17,24 @@ use crate::{Budget, guard, loops_innermost_first, remark_at};
 hir_pass::define! {
     /// Takes the first and the last iterations out of each loop.
     pub struct LoopPeel = "loop-peel" {
-        /// How many of the first.
+        /// How many iterations to take from the start.
         front: usize = 1,
-        /// How many of the last.
+        /// How many iterations to take from the end.
         back: usize = 0,
     }
 }
 
-/// How many steps the counter takes to its last value, if the loop runs.
+/// Builds the number of steps that the counter takes to its last value, if the loop runs.
 pub(super) fn last_iteration(build: &mut Arithmetic<'_>, counter: &Dimension) -> Term {
     let CounterRange { start, bound } = build.range(counter);
     let stride = build.stride(counter);
     let span = build.distance(counter, start, bound);
-    let span = build.binary(
-        IntOp::Sub,
-        span,
-        Term::integer(counter.ty, (!counter.is_inclusive()).into()),
-    );
+    let excluded = if counter.is_inclusive() { 0 } else { 1 };
+    let span = build.binary(IntOp::Sub, span, Term::integer(counter.ty, excluded));
     build.binary(IntOp::Div(Unsigned), span, stride)
 }
 
-/// The value of the counter after `steps` steps.
+/// Builds the value of the counter after `steps` steps.
 pub(super) fn value_after(build: &mut Arithmetic<'_>, counter: &Dimension, steps: Term) -> Term {
     let start = build.bound(&counter.start, counter.later());
     let stride = build.stride(counter);
@@ -45,7 +42,7 @@ pub(super) fn value_after(build: &mut Arithmetic<'_>, counter: &Dimension, steps
     build.binary(counter.forward(), start, distance)
 }
 
-/// Turns a loop that runs at most once into a conditional, where it can.
+/// Turns a counted loop that runs at most once into a conditional, where that is possible.
 fn straighten(ir: &mut Ir, looping: Loop) {
     let shape = looping.shape(ir);
     let dimensions = looping.dimensions(ir);
@@ -54,16 +51,20 @@ fn straighten(ir: &mut Ir, looping: Loop) {
         return;
     }
     if !Ranges::default().is_known_to_run(ir, looping) {
-        let Ok(()) = guard::check(ir, looping, &shape) else {
+        if guard::check(ir, looping, &shape).is_err() {
             return;
-        };
+        }
         guard::guard_loop(ir, looping);
     }
     hir_edit::inline_first_iteration(ir, looping);
 }
 
 impl LoopPeel {
-    /// Peels one loop, and returns what is left of it.
+    /// Peels one loop, and returns the loop that runs the remaining iterations.
+    ///
+    /// # Errors
+    ///
+    /// Declines if the loop never runs, the copies exceed `budget`, or the loop cannot be split.
     pub fn peel(
         &self,
         ir: &mut Ir,
@@ -77,56 +78,60 @@ impl LoopPeel {
         {
             return Err(Refusal::TooShort);
         }
-        let counter = &target.counter;
+
         let price = budget.price(ir, *looping, self.front.saturating_add(self.back))?;
-        let points = target.build_points(ir, &[], |build| {
-            let mut point = build.bound(&counter.start, counter.later());
-            let stride = build.stride(counter);
-            let mut points = Vec::<Bound>::new();
-            for _ in 0..self.front {
-                point = step_on(build, counter, point, stride);
-                points.push(point.into());
-            }
-            let last = if self.back > 0 {
-                last_iteration(build, counter)
-            } else {
-                point
-            };
-            let one = Term::integer(counter.ty, 1);
-            let earlier = |build: &mut Arithmetic<'_>, steps: Term| {
-                let positive = build.binary(IntOp::Max(Unsigned), steps, one);
-                build.binary(IntOp::Sub, positive, one)
-            };
-            let mut steps = last;
-            for taken in 0..self.back {
-                steps = if taken > 0 {
-                    earlier(build, steps)
-                } else {
-                    steps
-                };
-                points.insert(self.front, value_after(build, counter, steps).into());
-            }
-            points
-        })?;
+        let points = target.build_points(ir, &[], |build| self.points(build, &target.counter))?;
         budget.pay(price);
-        let steady = target
+
+        // The form of a while loop, if its counter does not wrap.
+        let form = target
             .recognised
             .as_ref()
-            .filter(|(induction, _)| !induction.may_wrap(ir, &mut Ranges::default()));
-        let form = steady.map(|&(_, form)| form);
+            .filter(|recognised| !recognised.induction.may_wrap(ir, &mut Ranges::default()))
+            .map(|recognised| recognised.form);
         let parts = target.split(ir, &points)?;
-        // The last value of an inclusive range may be one that no point can pass, and so a peeled part still runs at most once.
-        for (position, part) in parts
-            .iter()
-            .enumerate()
-            .filter(|&(position, _)| position != self.front)
-        {
-            match form.filter(|&form| form == Form::TestAtTop || position < self.front) {
-                Some(form) => conditional::straighten(ir, part.looping, form),
-                None => straighten(ir, part.looping),
+
+        // The last value of an inclusive range may be one that no point can pass. Even so, a peeled
+        // part runs at most once.
+        for (position, part) in parts.iter().enumerate() {
+            if position == self.front {
+                continue;
+            }
+            if let Some(form) = form
+                && (form == Form::TestAtTop || position < self.front)
+            {
+                conditional::straighten(ir, part.looping, form);
+            } else {
+                straighten(ir, part.looping);
             }
         }
         Ok(parts[self.front].looping)
+    }
+
+    /// Builds a point after each of the first iterations, and one before each of the last.
+    fn points(&self, build: &mut Arithmetic<'_>, counter: &Dimension) -> Vec<Bound> {
+        let mut points = Vec::new();
+        let mut point = build.bound(&counter.start, counter.later());
+        let stride = build.stride(counter);
+        for _ in 0..self.front {
+            point = step_on(build, counter, point, stride);
+            points.push(point.into());
+        }
+        if self.back == 0 {
+            return points;
+        }
+
+        let one = Term::integer(counter.ty, 1);
+        let mut steps = last_iteration(build, counter);
+        for taken in 0..self.back {
+            if taken > 0 {
+                // Go back one iteration, but not past the first.
+                let positive = build.binary(IntOp::Max(Unsigned), steps, one);
+                steps = build.binary(IntOp::Sub, positive, one);
+            }
+            points.insert(self.front, value_after(build, counter, steps).into());
+        }
+        points
     }
 }
 
@@ -136,10 +141,10 @@ impl Pass for LoopPeel {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        for looping in loops_innermost_first(ir, ir.root())
-            .into_iter()
-            .filter(|_| self.front > 0 || self.back > 0)
-        {
+        if self.front == 0 && self.back == 0 {
+            return Ok(());
+        }
+        for looping in loops_innermost_first(ir, ir.root()) {
             let remark = remark_at(looping.location(ir));
             let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get());
             match target.and_then(|target| self.peel(ir, &target, Budget::of(context, ir))) {

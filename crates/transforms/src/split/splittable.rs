@@ -4,23 +4,27 @@ use hir_analysis::{
     Aliases, CallEffects, Induction, Interval, Ranges, RangesAt, find_convergent,
     find_convergent_call,
 };
-use hir_core::interfaces::{Bound, Cuttable, Dimension, Loop, LoopLike, RegionBranch, Restricted};
+use hir_core::interfaces::{
+    Bound, Cuttable, Dimension, Loop, LoopLike, LoopShape, RegionBranch, Restricted,
+};
+use hir_core::number::IntOp;
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Value};
 use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
 
-use super::conditional;
+use super::conditional::{self, FirstPart, Form};
 use super::refusal::Refusal;
 use crate::guard::{self, NoGuard};
 
 /// One of the loops that a split gives.
+#[non_exhaustive]
 pub struct Part {
     /// The loop.
     pub looping: Loop,
-    /// What stands in it for each value and op of the original.
+    /// Maps each value and op of the original loop to its counterpart in this part.
     pub mapping: Mapping,
 }
 
-/// One counter of a loop that can be split along it.
+/// A loop that can be split, with the counter along which to split it.
 ///
 /// ```
 /// use hir_core::{Ir, Term, interfaces::Loop};
@@ -28,7 +32,8 @@ pub struct Part {
 ///
 /// /// Gives the part of a loop over indices in which the counter is from 4 up to 8.
 /// fn middle(ir: &mut Ir, looping: Loop) -> Result<Loop, Refusal> {
-///     let parts = Splittable::new(ir, looping, 0)?.split(ir, &[Term::index(4).into(), Term::index(8).into()])?;
+///     let points = [Term::index(4).into(), Term::index(8).into()];
+///     let parts = Splittable::new(ir, looping, 0)?.split(ir, &points)?;
 ///     Ok(parts[1].looping)
 /// }
 /// ```
@@ -36,23 +41,52 @@ pub struct Part {
 pub struct Splittable {
     /// The loop.
     pub looping: Loop,
-    /// The counter.
+    /// The counter whose range is divided among the parts.
     pub counter: Dimension,
+    /// The position of `counter` among the loop's dimensions.
     dimension: usize,
-    pub(super) recognised: Option<(Induction, conditional::Form)>,
-    is_first_part_entered: bool,
+    /// The induction variable of a while loop, which declares no counter.
+    pub(super) recognised: Option<Recognised>,
+    first_part: FirstPart,
+    /// Whether the loop holds an op that may be a barrier.
     is_convergent: bool,
 }
 
+/// The induction variable that was found in a while loop, and the way to cut that loop.
+#[derive(Clone)]
+pub(super) struct Recognised {
+    pub induction: Induction,
+    pub form: Form,
+}
+
+impl Recognised {
+    fn of(ir: &Ir, looping: Loop, calls: Option<&CallEffects>) -> Result<Self, Refusal> {
+        let induction = Induction::of(ir, looping).ok_or(Refusal::NoCounter)?;
+        let form = Form::of(ir, looping, &induction)?;
+        form.check_seam(ir, looping, &induction, &mut Aliases::new(calls))?;
+        Ok(Self { induction, form })
+    }
+}
+
 impl Splittable {
-    /// Asks whether a loop can be split along one of its counters. A conditional loop has at most one, which is recognised.
+    /// Checks that `looping` can be split along its counter at position `dimension`. A while loop
+    /// has at most one counter, which is recognised from its exit test.
     ///
-    /// This does not look for barriers in the functions that the loop calls. [`Self::with_calls`] does.
+    /// Unlike [`Self::with_calls`], this does not look for barriers in the functions that the loop
+    /// calls.
+    ///
+    /// # Errors
+    ///
+    /// Returns the reason why the loop cannot be split at any point.
     pub fn new(ir: &Ir, looping: Loop, dimension: usize) -> Result<Self, Refusal> {
         Self::with_calls(ir, looping, dimension, None)
     }
 
-    /// The same, given what is known about the functions of the module.
+    /// Like [`Self::new`], but also uses `calls`, the summaries of the module's functions.
+    ///
+    /// # Errors
+    ///
+    /// Returns the reason why the loop cannot be split at any point.
     pub fn with_calls(
         ir: &Ir,
         looping: Loop,
@@ -60,69 +94,47 @@ impl Splittable {
         calls: Option<&CallEffects>,
     ) -> Result<Self, Refusal> {
         let shape = looping.shape(ir);
-        if !Arithmetic::is_available(ir) {
-            return Err(NoGuard::NoDialect.into());
-        } else if !guard::has_no_other_results(ir, looping) {
-            return Err(Refusal::UnknownResults);
-        } else if !guard::has_builtin_control(ir, looping, &shape) {
-            return Err(NoGuard::ForeignType.into());
-        } else if looping.has_unexplained_arguments(ir) {
-            return Err(Refusal::UnexplainedArguments);
-        } else if looping.early_exit(ir).is_some() {
-            return Err(Refusal::EarlyExit);
-        } else if looping.enclosing_symbol(ir).is_some() {
-            return Err(Refusal::InSymbol);
-        } else if calls.is_some_and(|calls| find_convergent_call(ir, *looping, calls).is_some()) {
-            return Err(Refusal::ConvergentCall);
-        }
-        let (counter, recognised) = match looping.dimensions(ir).get(dimension) {
-            Some(counter) if shape.is_tested_at_bottom => {
-                guard::require_dialects(ir).map(|_| (counter.clone(), None))?
+        check_can_chain(ir, looping, &shape, calls)?;
+
+        let (counter, recognised) = if let Some(counter) = looping.dimensions(ir).get(dimension) {
+            if shape.is_tested_at_bottom {
+                guard::require_dialects(ir)?;
             }
-            Some(counter) => (counter.clone(), None),
-            None => {
-                let induction = Induction::of(ir, looping)
-                    .filter(|_| dimension == 0)
-                    .ok_or(Refusal::NoCounter)?;
-                let form = conditional::Form::of(ir, looping, &induction)?;
-                form.check_seam(ir, looping, &induction, &mut Aliases::new(calls))?;
-                (induction.dimension(ir), Some((induction, form)))
-            }
+            (counter.clone(), None)
+        } else if dimension == 0 {
+            let recognised = Recognised::of(ir, looping, calls)?;
+            (recognised.induction.dimension(ir), Some(recognised))
+        } else {
+            return Err(Refusal::NoCounter);
         };
-        let is_convergent = find_convergent(ir, *looping, None).is_some();
         Ok(Self {
             looping,
             counter,
             dimension,
             recognised,
-            is_first_part_entered: false,
-            is_convergent,
+            first_part: FirstPart::MaybeSkipped,
+            is_convergent: find_convergent(ir, *looping, None).is_some(),
         })
     }
 
-    /// Promises that the counter starts before the first point, so that a loop that tests at its bottom needs no guard for that.
+    /// Promises that the counter starts before the first point. The first part of a loop with its
+    /// test at the bottom then needs no guard.
     #[must_use]
     pub fn with_first_part_entered(self) -> Self {
         Self {
-            is_first_part_entered: true,
+            first_part: FirstPart::Entered,
             ..self
         }
     }
 
-    /// Why it cannot be split at these points, if it cannot.
+    /// Checks that the loop can be split at `points`.
+    ///
+    /// # Errors
+    ///
+    /// Declines if threads could reach different copies of a barrier, or if the loop cannot take
+    /// one of the points as a bound.
     pub fn check(&self, ir: &Ir, points: &[Bound]) -> Result<(), Refusal> {
-        let is_constant = |point: &Bound| {
-            point
-                .as_term()
-                .is_some_and(|point| point.constant_int(ir).is_some())
-        };
-        let is_uniform = || {
-            self.recognised.is_none()
-                && is_constant(&self.counter.start)
-                && self.counter.trip_count(ir).is_some()
-                && points.iter().all(is_constant)
-        };
-        if self.is_convergent && !is_uniform() {
+        if self.is_convergent && !self.is_uniform(ir, points) {
             return Err(Refusal::Convergent);
         }
         if self.recognised.is_some() || points.is_empty() {
@@ -141,65 +153,93 @@ impl Splittable {
         Ok(())
     }
 
-    /// Splits it at `points`, which have the counter's type and are defined before the loop, and returns one more part than
-    /// there are points. The first part is the original op.
+    /// Whether every thread would run the same iterations in each part.
+    fn is_uniform(&self, ir: &Ir, points: &[Bound]) -> bool {
+        let is_constant = |point: &Bound| {
+            point
+                .as_term()
+                .is_some_and(|point| point.constant_int(ir).is_some())
+        };
+        self.recognised.is_none()
+            && is_constant(&self.counter.start)
+            && self.counter.trip_count(ir).is_some()
+            && points.iter().all(is_constant)
+    }
+
+    /// Splits the loop at `points`, and returns one more part than there are points. The first part
+    /// is the original op.
     ///
-    /// Give the points in the order in which the counter meets them. In any other order the parts together still do
-    /// what the loop did.
+    /// The points must have the counter's type and be defined before the loop. Give them in the
+    /// order in which the counter meets them. In any other order, the parts together still do what
+    /// the loop did.
+    ///
+    /// # Errors
+    ///
+    /// Declines, and changes nothing, if [`Self::check`] does.
     pub fn split(&self, ir: &mut Ir, points: &[Bound]) -> Result<Vec<Part>, Refusal> {
         self.check(ir, points)?;
         let mut parts = vec![Part {
             looping: self.looping,
             mapping: Mapping::new(),
         }];
-        if let Some((_, form)) = self.recognised {
-            // Only a part that has not been cut is sure to show its counter, so each is cut just once.
+        if let Some(form) = self.form() {
+            // Only a part that has not been cut is sure to show its counter, so each is cut once.
             parts.extend(points.iter().map(|_| self.copy(ir)));
-            for (position, (pair, point)) in parts.windows(2).zip(points).enumerate() {
-                let pair = [pair[0].looping, pair[1].looping];
-                chain(ir, pair);
-                let point = Arithmetic::before(ir, *pair[0]).bound(point, self.counter.earlier());
-                conditional::cut(
-                    ir,
-                    pair,
-                    form,
-                    point,
-                    self.is_first_part_entered && position == 0,
-                );
+            let mut first_part = self.first_part;
+            for (pair, point) in parts.windows(2).zip(points) {
+                let first = pair[0].looping;
+                let rest = pair[1].looping;
+                chain(ir, first, rest);
+                let point = Arithmetic::before(ir, *first).bound(point, self.counter.earlier());
+                conditional::cut(ir, first, rest, form, point, first_part);
+                first_part = FirstPart::MaybeSkipped;
             }
         } else {
-            // From the last point back, so that a loop that only counts repeats keeps its numbering.
+            // Cutting from the last point back keeps the numbering of a loop that only counts
+            // repeats.
             for point in points.iter().rev() {
-                parts.insert(1, self.copy(ir));
-                chain(ir, [self.looping, parts[1].looping]);
-                self.cut(ir, parts[1].looping, point);
+                let rest = self.copy(ir);
+                chain(ir, self.looping, rest.looping);
+                self.cut_counted(ir, rest.looping, point);
+                parts.insert(1, rest);
             }
         }
         Ok(parts)
     }
 
-    /// Splits a loop that tests at its top against an exclusive bound, at a value that its counter takes or ends with.
+    /// Splits out ranges of the counter, each from its first point up to its second. Those ranges
+    /// are the parts at odd positions.
+    ///
+    /// # Errors
+    ///
+    /// Declines, and changes nothing, if [`Self::check`] does for the ends of the ranges.
+    pub fn split_ranges(&self, ir: &mut Ir, ranges: &[[Bound; 2]]) -> Result<Vec<Part>, Refusal> {
+        self.split(ir, ranges.as_flattened())
+    }
+
+    /// Splits the loop at a value that its counter takes or ends with, which needs no alignment.
+    /// The loop must have its test at the top, and an exclusive bound.
     pub(super) fn split_on_step(&self, ir: &mut Ir, point: Term) {
         let first = self.looping;
         let rest = self.copy(ir).looping;
-        chain(ir, [first, rest]);
+        chain(ir, first, rest);
         rest.set_init_values(ir, &first.loop_results(ir).to_vec());
+
         let mut build = Arithmetic::before(ir, *first);
         let CounterRange { start, bound } = build.range(&self.counter);
         // If the loop is empty, the point may be anywhere.
         let stop = build.binary(self.counter.earlier(), bound, point);
         let resume = build.binary(self.counter.later(), start, point);
-        hir_edit::set_range(&mut build, first, CounterRange { start, bound: stop });
-        hir_edit::set_range(
-            &mut build,
-            rest,
-            CounterRange {
-                start: resume,
-                bound,
-            },
-        );
+        let first_range = CounterRange { start, bound: stop };
+        let rest_range = CounterRange {
+            start: resume,
+            bound,
+        };
+        hir_edit::set_range(&mut build, first, first_range);
+        hir_edit::set_range(&mut build, rest, rest_range);
     }
 
+    /// Builds a copy of the loop right after it.
     fn copy(&self, ir: &mut Ir) -> Part {
         let mut mapping = Mapping::new();
         let copy = Builder::after(ir, *self.looping).clone_op(*self.looping, &mut mapping);
@@ -209,111 +249,156 @@ impl Splittable {
         }
     }
 
-    /// Splits out ranges of the counter, each from its first point up to its second. The odd parts are those ranges.
-    pub fn split_ranges(&self, ir: &mut Ir, ranges: &[[Bound; 2]]) -> Result<Vec<Part>, Refusal> {
-        self.split(ir, ranges.as_flattened())
+    /// Makes a counted loop stop at `point`, and makes its copy `rest` go on from there.
+    fn cut_counted(&self, ir: &mut Ir, rest: Loop, point: &Bound) {
+        let first = self.looping;
+        let shape = first.shape(ir);
+        rest.set_init_values(ir, &first.loop_results(ir).to_vec());
+        if shape.is_tested_at_bottom {
+            self.cut_and_guard(ir, rest, point);
+        } else {
+            let mut builder = Builder::before(ir, *first);
+            hir_edit::cut(&mut builder, first, rest, self.dimension, point);
+        }
     }
 
-    fn cut(&self, ir: &mut Ir, rest: Loop, point: &Bound) {
+    /// Cuts a counted loop with its test at the bottom. New bounds cannot make such a part empty,
+    /// so each part goes behind a guard.
+    fn cut_and_guard(&self, ir: &mut Ir, rest: Loop, point: &Bound) {
         let first = self.looping;
-        let shape = self.looping.shape(ir);
-        rest.set_init_values(ir, &first.loop_results(ir).to_vec());
-        if !shape.is_tested_at_bottom {
-            let mut builder = Builder::before(ir, *first);
-            return hir_edit::cut(&mut builder, first, rest, self.dimension, point);
-        }
-        // New bounds cannot make such a part empty, so each goes behind a guard. The rest runs once if the first does not.
         let counter = first.dimensions(ir).swap_remove(self.dimension);
         let mut build = Arithmetic::before(ir, *first);
         let start = build.range(&counter).start;
-        let at = build.bound(point, counter.earlier());
-        let starts_before = if self.is_first_part_entered {
-            Term::boolean(true)
-        } else {
-            build.compare(counter.runs_while.strict(), start, at)
+        let point = build.bound(point, counter.earlier());
+        let first_runs = match self.first_part {
+            FirstPart::Entered => Term::boolean(true),
+            FirstPart::MaybeSkipped => build.compare(counter.runs_while.strict(), start, point),
         };
-        hir_edit::cut(build.builder(), first, rest, self.dimension, &at.into());
-        let goes_on = guard::entry_test(&mut build, rest);
-        let is_skipped = build.not(starts_before);
-        let runs = [
-            starts_before,
-            build.binary(hir_core::number::IntOp::Or, is_skipped, goes_on),
-        ]
-        .map(|runs| build.value(runs));
-        for (part, runs) in [first, rest]
-            .into_iter()
-            .zip(runs)
-            .filter(|&(_, runs)| !Term::from(runs).is_true(ir))
-            .collect::<Vec<_>>()
-        {
-            let inits = part.init_values(ir).to_vec();
-            guard::enclose(ir, *part, runs, |_| inits);
-        }
+        hir_edit::cut(build.builder(), first, rest, self.dimension, &point.into());
+
+        // The original loop runs at least once, so the rest must run if the first part does not.
+        let rest_has_iterations = guard::entry_test(&mut build, rest);
+        let first_is_skipped = build.not(first_runs);
+        let rest_runs = build.binary(IntOp::Or, first_is_skipped, rest_has_iterations);
+        let first_runs = build.value(first_runs);
+        let rest_runs = build.value(rest_runs);
+        run_only_if(ir, first, first_runs);
+        run_only_if(ir, rest, rest_runs);
     }
 
-    /// The values that the counter may take at one width of `index`.
+    /// Returns the form of a while loop, or `None` for a counted loop.
+    pub(super) fn form(&self) -> Option<Form> {
+        self.recognised.as_ref().map(|recognised| recognised.form)
+    }
+
+    /// Returns the values that the counter may take at one width of `index`.
     pub(super) fn values(&self, ir: &Ir, ranges: &mut RangesAt) -> Interval {
         let declared = ranges.of_counter(ir, &self.counter);
-        let start = ranges.of_ends(ir, &self.counter)[0];
-        match &self.recognised {
-            Some((induction, _)) if induction.may_wrap_at(ir, ranges) => {
-                ranges.all_values(self.counter.ty, self.counter.sign())
+        let [start, _] = ranges.of_ends(ir, &self.counter);
+        let Some(Recognised { induction, form }) = &self.recognised else {
+            if self.looping.shape(ir).is_tested_at_bottom {
+                return declared.union(start);
             }
-            Some((_, conditional::Form::TestAtTop)) => declared,
-            Some((induction, _)) => ranges.of(ir, induction.variable).get(self.counter.sign()),
-            None if self.looping.shape(ir).is_tested_at_bottom => declared.union(start),
-            None => declared,
+            return declared;
+        };
+
+        let sign = self.counter.sign();
+        if induction.may_wrap_at(ir, ranges) {
+            return ranges.all_values(self.counter.ty, sign);
+        }
+        match form {
+            Form::TestAtTop => declared,
+            Form::TestAtBottom => ranges.of(ir, induction.variable).get(sign),
         }
     }
 
-    /// Whether it takes only some definitions for its bounds, as an affine loop does.
+    /// Whether the loop accepts only some definitions for its bounds, as an affine loop does.
     pub(super) fn is_restricted(&self, ir: &Ir) -> bool {
         self.looping.interface::<Restricted>(ir).is_some()
     }
 
-    /// Builds points as far out as `inputs` and the counter's range allow, where restricted bounds can take them too.
-    /// If the loop still objects, what was built is erased.
+    /// Calls `build` to compute points from `inputs` and the counter's range, and checks them. If
+    /// the loop cannot be split at those points, the ops that were built are erased.
     pub(super) fn build_points(
         &self,
         ir: &mut Ir,
         inputs: &[Value],
-        points: impl FnOnce(&mut Arithmetic<'_>) -> Vec<Bound>,
+        build: impl FnOnce(&mut Arithmetic<'_>) -> Vec<Bound>,
     ) -> Result<Vec<Bound>, Refusal> {
+        let anchor = self.anchor_for_points(ir, inputs);
+        let last_old_op = anchor.previous(ir);
+        let points = build(&mut Arithmetic::before(ir, anchor));
+        if let Err(refusal) = self.check(ir, &points) {
+            while let Some(built) = anchor.previous(ir)
+                && Some(built) != last_old_op
+            {
+                built.erase(ir);
+            }
+            return Err(refusal);
+        }
+        Ok(points)
+    }
+
+    /// Returns the op before which to build points. For a restricted loop, that op is as far out as
+    /// `inputs` and the counter's range allow, so that the points are valid bounds.
+    fn anchor_for_points(&self, ir: &Ir, inputs: &[Value]) -> Op {
         let ends = [&self.counter.start, &self.counter.bound];
+        let may_be_undefined = ends
+            .iter()
+            .any(|end| matches!(end, Bound::Affine(affine) if affine.map.may_be_undefined()));
+        if !self.is_restricted(ir) || may_be_undefined {
+            return *self.looping;
+        }
+
         let needed: Vec<_> = ends
             .into_iter()
             .flat_map(guard::values_of)
             .chain(self.counter.step.as_value())
             .chain(inputs.iter().copied())
             .collect();
-        let may_divide = ends
-            .iter()
-            .any(|end| matches!(end, Bound::Affine(affine) if affine.map.may_be_undefined()));
-        let is_restricted = self.is_restricted(ir) && !may_divide;
-        let can_leave = |outer: &Op| {
-            is_restricted
-                && outer.interface::<RegionBranch>(ir).is_some()
+        let can_leave = |&outer: &Op| {
+            outer.interface::<RegionBranch>(ir).is_some()
                 && !needed
                     .iter()
-                    .any(|value| value.is_defined_inside(ir, *outer))
+                    .any(|value| value.is_defined_inside(ir, outer))
         };
-        let place = self
-            .looping
-            .ancestors(ir)
-            .take_while(can_leave)
-            .last()
-            .unwrap_or(*self.looping);
-        let untouched = place.previous(ir);
-        let points = points(&mut Arithmetic::before(ir, place));
-        self.check(ir, &points).map(|()| points).inspect_err(|_| {
-            while let Some(built) = place.previous(ir).filter(|&op| Some(op) != untouched) {
-                built.erase(ir);
-            }
-        })
+        let outermost = self.looping.ancestors(ir).take_while(can_leave).last();
+        outermost.unwrap_or(*self.looping)
     }
 }
 
-/// Erases a counted loop that is known never to run.
+/// Checks that `looping` can be copied, and that a copy can take over where the original stops.
+fn check_can_chain(
+    ir: &Ir,
+    looping: Loop,
+    shape: &LoopShape,
+    calls: Option<&CallEffects>,
+) -> Result<(), Refusal> {
+    if !Arithmetic::is_available(ir) {
+        return Err(NoGuard::NoDialect.into());
+    }
+    if !guard::has_no_other_results(ir, looping) {
+        return Err(Refusal::UnknownResults);
+    }
+    if !guard::has_builtin_control(ir, looping, shape) {
+        return Err(NoGuard::ForeignType.into());
+    }
+    if looping.has_unexplained_arguments(ir) {
+        return Err(Refusal::UnexplainedArguments);
+    }
+    if looping.early_exit(ir).is_some() {
+        return Err(Refusal::EarlyExit);
+    }
+    if looping.enclosing_symbol(ir).is_some() {
+        return Err(Refusal::InSymbol);
+    }
+    if calls.is_some_and(|calls| find_convergent_call(ir, *looping, calls).is_some()) {
+        return Err(Refusal::ConvergentCall);
+    }
+    Ok(())
+}
+
+/// Erases a counted loop if it is known never to run. Returns whether it did.
 pub(super) fn erase_if_empty(ir: &mut Ir, looping: Loop) -> bool {
     let never_runs = looping
         .dimensions(ir)
@@ -322,8 +407,17 @@ pub(super) fn erase_if_empty(ir: &mut Ir, looping: Loop) -> bool {
     never_runs && guard::erase_unentered(ir, looping)
 }
 
-/// Puts a copy of a loop right after it, with the same inits, and gives it the loop's users.
-fn chain(ir: &mut Ir, [first, rest]: [Loop; 2]) {
+/// Puts `part` behind a guard on `runs`, unless that is always true. A skipped part gives its
+/// inits.
+fn run_only_if(ir: &mut Ir, part: Loop, runs: Value) {
+    if !Term::from(runs).is_true(ir) {
+        let inits = part.init_values(ir).to_vec();
+        guard::enclose(ir, *part, runs, |_| inits);
+    }
+}
+
+/// Puts `rest`, a copy of `first`, right after it, and gives it the inits and the users of `first`.
+fn chain(ir: &mut Ir, first: Loop, rest: Loop) {
     rest.move_to(ir, Position::after(ir, *first));
     rest.set_init_values(ir, &first.init_values(ir).to_vec());
     for position in 0..first.results(ir).len() {

@@ -1,14 +1,14 @@
-//! Unrolling: a main loop that does several iterations at a time, and the original for those left over.
+//! Unrolling: a main loop runs several iterations at a time, and a remainder loop runs the rest.
 //!
-//! The main loop gets a larger step where it can. Where it cannot, or that step might overflow, it runs
-//! fewer times with its own step, and the real counter is computed from that.
+//! The main loop gets a larger step where that is possible and cannot overflow. Otherwise it runs
+//! fewer times with its own step, and the original counter is computed from its counter.
 
 use hir_analysis::CallEffects;
 use hir_core::affine::{AffineExpr, AffineMap};
-use hir_core::interfaces::{AffineOps, AffineValue, Dimension, Loop, LoopLike};
+use hir_core::interfaces::{AffineOps, AffineValue, Bound, Dimension, Loop, LoopLike};
 use hir_core::number::Sign::{Signed, Unsigned};
 use hir_core::number::{BigInt, Int, IntOp, Predicate};
-use hir_core::{Arithmetic, Ir, Mapping, Result, Term, Value};
+use hir_core::{Arithmetic, Ir, Mapping, Result, Term, Value, smallvec};
 use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange, copy_stages};
 use hir_pass::{Pass, PassContext, Snapshot};
 
@@ -20,7 +20,7 @@ use crate::{Budget, innermost_loops, loops_innermost_first, remark_at};
 hir_pass::define! {
     /// Makes each innermost counted loop do several iterations at a time.
     pub struct LoopUnroll = "loop-unroll" {
-        /// How many.
+        /// How many iterations to run at a time.
         factor: u32 = 4,
         /// Replace every loop whose trip count is known with all its iterations instead.
         full: bool = false,
@@ -33,12 +33,15 @@ impl Pass for LoopUnroll {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
+        if !self.full && self.factor <= 1 {
+            return Ok(());
+        }
         let loops = if self.full {
             loops_innermost_first(ir, ir.root())
         } else {
             innermost_loops(ir, ir.root())
         };
-        for looping in loops.into_iter().filter(|_| self.full || self.factor > 1) {
+        for looping in loops {
             let remark = remark_at(looping.location(ir));
             let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get());
             match target.and_then(|target| self.unroll(ir, &target, Budget::of(context, ir))) {
@@ -52,82 +55,125 @@ impl Pass for LoopUnroll {
     }
 }
 
-/// `base`, moved by `steps` steps, in a form that the counter's users accept.
-fn stepped(
-    build: &mut Arithmetic<'_>,
-    counter: &Dimension,
+/// Builds copies of the body of a loop.
+struct BodyCopier<'a> {
+    looping: Loop,
+    counter: &'a Dimension,
+    /// The value of the counter in the first copy.
     base: Term,
-    steps: i64,
-    is_restricted: bool,
-) -> Value {
-    let stride = build.stride(counter);
-    let distance = build.binary(IntOp::Mul, stride, Term::integer(counter.ty, steps));
-    let affine = build
-        .context()
-        .service::<AffineOps>()
-        .copied()
-        .filter(|_| is_restricted && steps > 0);
-    if let Some(((ops, base), distance)) = affine
-        .zip(base.as_value())
-        .zip(distance.constant_i64(build))
-    {
-        let map = AffineMap {
-            dimensions: 1,
-            symbols: 0,
-            results: &[AffineExpr::dimension(0) + distance],
-        }
-        .interned();
-        return (ops.apply)(
-            build.builder(),
-            &AffineValue {
-                map,
-                operands: hir_core::smallvec![base],
-            },
-        );
-    }
-    let moved = build.binary(counter.forward(), base, distance);
-    build.value(moved)
 }
 
-/// Builds `count` iterations from `base` on, and returns what the last passes on.
-fn iterations(
-    build: &mut Arithmetic<'_>,
-    looping: Loop,
-    counter: &Dimension,
-    base: Term,
-    count: u64,
-    state: Vec<Value>,
-) -> Vec<Value> {
-    let stages = looping.shape(build).stages;
-    let is_restricted = counter
+impl BodyCopier<'_> {
+    /// Builds `count` iterations, and returns the loop-carried values that the last passes on.
+    fn build_iterations(
+        &self,
+        build: &mut Arithmetic<'_>,
+        count: u64,
+        mut state: Vec<Value>,
+    ) -> Vec<Value> {
+        let stages = self.looping.shape(build).stages;
+        let is_restricted = has_restricted_use(build, self.counter);
+        for steps in 0..count {
+            let mut mapping = Mapping::new();
+            if let Some(variable) = self.counter.variable
+                && variable.is_used(build)
+            {
+                let distance = self.distance(build, steps);
+                let value = if is_restricted
+                    && steps > 0
+                    && let Some(sum) = affine_add(build, self.base, distance)
+                {
+                    sum
+                } else {
+                    let sum = build.binary(self.counter.forward(), self.base, distance);
+                    build.value(sum)
+                };
+                mapping.insert(variable, value);
+            }
+            state = copy_stages(build.builder(), &stages, state, &mut mapping);
+        }
+        state
+    }
+
+    /// Builds the distance that the counter covers in `steps` steps.
+    fn distance(&self, build: &mut Arithmetic<'_>, steps: u64) -> Term {
+        let stride = build.stride(self.counter);
+        let steps = Term::integer(self.counter.ty, steps as i64);
+        build.binary(IntOp::Mul, stride, steps)
+    }
+}
+
+/// Whether some user needs the counter to be an affine dimension or symbol.
+fn has_restricted_use(ir: &Ir, counter: &Dimension) -> bool {
+    counter
         .variable
-        .is_some_and(|variable| variable.has_restricted_use(build));
-    (0..count).fold(state, |state, steps| {
-        let used = counter.variable.filter(|variable| variable.is_used(build));
-        let mut mapping: Mapping = used
-            .map(|variable| {
-                (
-                    variable,
-                    stepped(build, counter, base, steps as i64, is_restricted),
-                )
-            })
-            .into_iter()
-            .collect();
-        copy_stages(build.builder(), &stages, state, &mut mapping)
-    })
+        .is_some_and(|variable| variable.has_restricted_use(ir))
+}
+
+/// Builds `base + distance` as an affine op, if `base` is a value and `distance` is a constant.
+fn affine_add(build: &mut Arithmetic<'_>, base: Term, distance: Term) -> Option<Value> {
+    let ops = *build.context().service::<AffineOps>()?;
+    let base = base.as_value()?;
+    let distance = distance.constant_i64(build)?;
+    let map = AffineMap {
+        dimensions: 1,
+        symbols: 0,
+        results: &[AffineExpr::dimension(0) + distance],
+    }
+    .interned();
+    let sum = AffineValue {
+        map,
+        operands: smallvec![base],
+    };
+    Some((ops.apply)(build.builder(), &sum))
+}
+
+/// Replaces a loop whose trip count is known with all its iterations.
+fn unroll_fully(ir: &mut Ir, target: &Splittable, budget: &mut Budget) -> Result<(), Refusal> {
+    let looping = target.looping;
+    let counter = &target.counter;
+    let (Some(trips), Some(start)) = (counter.trip_count(ir), counter.start.as_term()) else {
+        return Err(Refusal::ByLoop("its trip count is not known"));
+    };
+    budget.spend(ir, *looping, trips.saturating_sub(1) as usize)?;
+
+    let inits = looping.init_values(ir).to_vec();
+    let base = start
+        .constant_int(ir)
+        .map_or(start, |start| Term::from_int(counter.ty, start));
+    let copier = BodyCopier {
+        looping,
+        counter,
+        base,
+    };
+    let results = copier.build_iterations(&mut Arithmetic::before(ir, *looping), trips, inits);
+    looping.replace_with(ir, &results);
+    Ok(())
+}
+
+/// How the main loop comes to run once for each group of iterations.
+#[derive(Clone, Copy)]
+enum Stepping {
+    /// The loop gets this step, which is the original step times the factor.
+    Scaled(Term),
+    /// The loop keeps its step and stops early. The original counter is computed in its body.
+    Renumbered,
 }
 
 impl LoopUnroll {
     /// Unrolls one loop.
+    ///
+    /// # Errors
+    ///
+    /// Declines unless the loop is sequential and counted, has its test at the top, and has a range
+    /// that suits the options. Also declines if the copies exceed `budget`.
     pub fn unroll(
         &self,
         ir: &mut Ir,
         target: &Splittable,
         budget: &mut Budget,
     ) -> Result<(), Refusal> {
-        let looping = target.looping;
-        let shape = looping.shape(ir);
-        let counter = &target.counter;
+        let shape = target.looping.shape(ir);
         if target.recognised.is_some()
             || shape.is_parallel
             || shape.is_tested_at_bottom
@@ -138,34 +184,47 @@ impl LoopUnroll {
             ));
         }
         if self.full {
-            let (trips, start) = counter
-                .trip_count(ir)
-                .zip(counter.start.as_term())
-                .ok_or(Refusal::ByLoop("its trip count is not known"))?;
-            budget.spend(ir, *looping, trips.saturating_sub(1) as usize)?;
-            let inits = looping.init_values(ir).to_vec();
-            let start = start
-                .constant_int(ir)
-                .map_or(start, |start| Term::from_int(counter.ty, start));
-            let results = iterations(
-                &mut Arithmetic::before(ir, *looping),
-                looping,
-                counter,
-                start,
-                trips,
-                inits,
-            );
-            looping.replace_with(ir, &results);
-            return Ok(());
+            unroll_fully(ir, target, budget)
+        } else {
+            self.unroll_by_factor(ir, target, budget)
         }
-        let greatest = Int::max(
-            counter
-                .ty
-                .width_given(ir.index_width().least())
-                .unwrap_or_default(),
-            Signed,
-        )
-        .to_big(Signed);
+    }
+
+    fn unroll_by_factor(
+        &self,
+        ir: &mut Ir,
+        target: &Splittable,
+        budget: &mut Budget,
+    ) -> Result<(), Refusal> {
+        let main = target.looping;
+        let counter = &target.counter;
+        let stepping = self.stepping(ir, target)?;
+        let price = budget.price(ir, *main, self.factor as usize)?;
+        let points = target.build_points(ir, &[], |build| self.points(build, counter, stepping))?;
+        budget.pay(price);
+
+        let parts = target.split(ir, &points)?;
+        let remainder = parts[parts.len() - 1].looping;
+        match stepping {
+            Stepping::Scaled(step) => {
+                hir_edit::set_step(&mut Arithmetic::before(ir, *main), main, step);
+            }
+            Stepping::Renumbered => {
+                // The main loop also does the work of the middle part.
+                let middle = parts[1].looping;
+                middle.replace_with(ir, &middle.init_values(ir).to_vec());
+            }
+        }
+        self.widen_body(ir, main, remainder, counter, stepping);
+        erase_if_empty(ir, remainder);
+        Ok(())
+    }
+
+    /// Decides how the main loop steps, or declines to unroll by the factor.
+    fn stepping(&self, ir: &Ir, target: &Splittable) -> Result<Stepping, Refusal> {
+        let counter = &target.counter;
+        let least_width = counter.ty.width_given(ir.index_width().least());
+        let greatest = Int::max(least_width.unwrap_or_default(), Signed).to_big(Signed);
         if BigInt::from(self.factor) > greatest
             || counter
                 .trip_count(ir)
@@ -173,104 +232,103 @@ impl LoopUnroll {
         {
             return Err(Refusal::TooShort);
         }
-        let scaled = counter
-            .step
-            .constant_int(ir)
-            .map(|step| step.to_big(Signed) * self.factor)
-            .filter(|step| step.magnitude() <= greatest.magnitude());
-        let scaled = scaled
-            .map(|step| {
-                Term::from_int(
-                    counter.ty,
-                    &Int::from_big(counter.ty.width().unwrap_or_default(), &step),
-                )
-            })
-            .filter(|_| hir_edit::can_set_step(ir, looping));
-        if scaled.is_none()
-            && counter
-                .variable
-                .is_some_and(|variable| variable.has_restricted_use(ir))
-        {
+
+        if let Some(step) = counter.step.constant_int(ir) {
+            let scaled = step.to_big(Signed) * self.factor;
+            if scaled.magnitude() <= greatest.magnitude()
+                && hir_edit::can_set_step(ir, target.looping)
+            {
+                let scaled = Int::from_big(counter.ty.width().unwrap_or_default(), &scaled);
+                return Ok(Stepping::Scaled(Term::from_int(counter.ty, &scaled)));
+            }
+        }
+        if has_restricted_use(ir, counter) {
             return Err(Refusal::MayWrap);
         }
-        let price = budget.price(ir, *looping, self.factor as usize)?;
-        let points = target.build_points(ir, &[], |build| {
-            self.points(build, counter)
-                .into_iter()
-                .skip(scaled.iter().len())
-                .map(Into::into)
-                .collect()
-        })?;
-        budget.pay(price);
-        let parts = target.split(ir, &points)?;
-        let rest = parts[parts.len() - 1].looping;
-        let skipped = parts[1].looping;
-        match scaled {
-            Some(step) => hir_edit::set_step(&mut Arithmetic::before(ir, *looping), looping, step),
-            None => skipped.replace_with(ir, &skipped.init_values(ir).to_vec()),
-        }
-        self.widen_body(ir, looping, rest, counter, scaled.is_none());
-        erase_if_empty(ir, rest);
-        Ok(())
+        Ok(Stepping::Renumbered)
     }
 
-    /// Where the counter is after one step for each whole group of iterations, and after all those groups.
-    fn points(&self, build: &mut Arithmetic<'_>, counter: &Dimension) -> [Term; 2] {
+    /// Builds the point at which the remainder loop starts. A renumbered main loop stops at an
+    /// earlier point, which then comes first: one step from the start for each group.
+    fn points(
+        &self,
+        build: &mut Arithmetic<'_>,
+        counter: &Dimension,
+        stepping: Stepping,
+    ) -> Vec<Bound> {
+        let groups = self.count_groups(build, counter);
+        let factor = Term::integer(counter.ty, self.factor.into());
+        let grouped_iterations = build.binary(IntOp::Mul, groups, factor);
+        let renumbered_end = value_after(build, counter, groups);
+        let remainder_start = value_after(build, counter, grouped_iterations);
+        match stepping {
+            Stepping::Scaled(_) => vec![remainder_start.into()],
+            Stepping::Renumbered => vec![renumbered_end.into(), remainder_start.into()],
+        }
+    }
+
+    /// Builds the number of whole groups of iterations, which is the main loop's trip count.
+    fn count_groups(&self, build: &mut Arithmetic<'_>, counter: &Dimension) -> Term {
+        let zero = Term::integer(counter.ty, 0);
+        let one = Term::integer(counter.ty, 1);
+        let factor = Term::integer(counter.ty, self.factor.into());
         let CounterRange { start, bound } = build.range(counter);
         let last = last_iteration(build, counter);
-        let [zero, one, factor] =
-            [0, 1, self.factor.into()].map(|number| Term::integer(counter.ty, number));
-        let groups = build.binary(IntOp::Div(Unsigned), last, factor);
-        let place = build.binary(IntOp::Rem(Unsigned), last, factor);
+        let earlier_groups = build.binary(IntOp::Div(Unsigned), last, factor);
+        let place_in_group = build.binary(IntOp::Rem(Unsigned), last, factor);
+
         // The last group counts if it is full, and the step after it does not wrap.
         let final_value = value_after(build, counter, last);
         let stride = build.stride(counter);
         let beyond = build.binary(counter.forward(), final_value, stride);
         let last_place = build.binary(IntOp::Sub, factor, one);
-        let is_full = build.compare(Predicate::Eq, place, last_place);
-        let can_pass = build.compare(counter.runs_while.strict(), final_value, beyond);
-        let counts = build.binary(IntOp::And, is_full, can_pass);
-        let extra = build.select(counts, one, zero);
+        let is_full = build.compare(Predicate::Eq, place_in_group, last_place);
+        let does_not_wrap = build.compare(counter.runs_while.strict(), final_value, beyond);
+        let last_group_counts = build.binary(IntOp::And, is_full, does_not_wrap);
+        let last_group = build.select(last_group_counts, one, zero);
+
         let runs = build.compare(counter.runs_while, start, bound);
-        let groups = build.binary(IntOp::Add, groups, extra);
-        let groups = build.select(runs, groups, zero);
-        [groups, build.binary(IntOp::Mul, groups, factor)]
-            .map(|steps| value_after(build, counter, steps))
+        let groups = build.binary(IntOp::Add, earlier_groups, last_group);
+        build.select(runs, groups, zero)
     }
 
-    /// Replaces the body of `main` with several of `model`'s.
+    /// Replaces the body of `main` with `factor` copies of the body of `remainder`.
     fn widen_body(
         &self,
         ir: &mut Ir,
         main: Loop,
-        model: Loop,
+        remainder: Loop,
         counter: &Dimension,
-        is_renumbered: bool,
+        stepping: Stepping,
     ) {
         let stage = main.shape(ir).stages[0];
-        let old: Vec<_> = stage.region.block(ir).body(ir).collect();
+        let old_body: Vec<_> = stage.region.block(ir).body(ir).collect();
         let terminator = stage.region.terminator(ir);
         let state = stage.state(ir).to_vec();
-        let own = Dimension {
-            variable: model.dimensions(ir)[0].variable,
+        let remainder_counter = Dimension {
+            variable: remainder.dimensions(ir)[0].variable,
             ..counter.clone()
         };
+
         let start = Arithmetic::before(ir, *main).bound(&counter.start, counter.later());
         let mut build = Arithmetic::before(ir, terminator);
         let mut base = counter.variable.map_or(start, Term::Value);
-        if is_renumbered {
+        if let Stepping::Renumbered = stepping {
+            let factor = Term::integer(counter.ty, self.factor.into());
             let travelled = build.binary(IntOp::Sub, base, start);
-            let travelled = build.binary(
-                IntOp::Mul,
-                travelled,
-                Term::integer(counter.ty, self.factor.into()),
-            );
+            let travelled = build.binary(IntOp::Mul, travelled, factor);
             base = build.binary(IntOp::Add, start, travelled);
         }
-        let passed = iterations(&mut build, model, &own, base, self.factor.into(), state);
+
+        let copier = BodyCopier {
+            looping: remainder,
+            counter: &remainder_counter,
+            base,
+        };
+        let passed = copier.build_iterations(&mut build, self.factor.into(), state);
         if let Some(field) = stage.passed {
             field.set(ir, terminator, &passed);
         }
-        ir.erase_all(&old);
+        ir.erase_all(&old_body);
     }
 }

@@ -1,0 +1,127 @@
+//! Peels the first iteration of a loop in which a loop-carried flag differs only there.
+//!
+//! ```text
+//! for i (first = true) { if first { a } else { b }; yield false }
+//!   =>   a;  for i from the second { b }
+//! ```
+
+use hir_analysis::{Interval, Ranges};
+use hir_core::interfaces::{Loop, LoopLike};
+use hir_core::{Arithmetic, Builder, Ir, Term, Value};
+use hir_edit::{AffineArithmetic, CounterArithmetic};
+use hir_pass::PassContext;
+
+use super::fence::at_every_width;
+use super::find::decides_something;
+use super::points::advance;
+use super::splittable::Splittable;
+use crate::{Budget, cleanup};
+
+/// A loop-carried value that decides something, and is invariant from the second iteration on.
+struct Flag {
+    /// The position among the loop-carried values.
+    position: usize,
+    /// The block argument that holds the flag.
+    argument: Value,
+    /// The value that every iteration passes on.
+    next: Value,
+}
+
+fn find_flags(ir: &Ir, looping: Loop) -> Vec<Flag> {
+    let carried = looping.region_iter_args(ir).zip(looping.yielded_values(ir));
+    let mut flags = Vec::new();
+    for (position, (argument, next)) in carried.enumerate() {
+        if decides_something(ir, argument)
+            && (next.constant(ir).is_some() || looping.is_defined_outside_of_loop(ir, next))
+        {
+            flags.push(Flag {
+                position,
+                argument,
+                next,
+            });
+        }
+    }
+    flags
+}
+
+/// Peels the first iteration if the loop has flags, and returns the loop that runs the others.
+pub(super) fn peel_for_flags(
+    ir: &mut Ir,
+    target: &Splittable,
+    ranges: &mut Ranges,
+    context: &mut PassContext<'_>,
+) -> Option<Loop> {
+    let looping = target.looping;
+    let flags = find_flags(ir, looping);
+    if flags.is_empty()
+        || target.recognised.is_some()
+        || ranges
+            .most_trips(ir, looping)
+            .is_some_and(|trips| trips < 2)
+    {
+        return None;
+    }
+    let values = target.values_at_each_width(ir, ranges);
+    let can_step = at_every_width(ir, ranges, &values, |values, ranges| {
+        target.stays_within(values, target.steppable_values(ranges))
+    });
+    if !can_step {
+        return None;
+    }
+
+    let price = Budget::of(context, ir).price(ir, *looping, 1).ok()?;
+    let points = target.build_points(ir, &[], |build| {
+        match second_value(build, target, &values) {
+            Some(point) => vec![point.into()],
+            None => Vec::new(),
+        }
+    });
+    let points = points.ok()?;
+    if points.is_empty() {
+        return None;
+    }
+    let rest = target.split(ir, &points).ok()?.pop()?;
+    Budget::of(context, ir).pay(price);
+    context.did("loops split", || {
+        looping.remark(ir, "peeled the first iteration, in which a flag differs")
+    });
+
+    for flag in flags {
+        let init = looping.init_values(ir).at(flag.position);
+        flag.argument.replace_uses(ir, init);
+        // A constant may be defined inside the first part, so the rest gets its own.
+        let next = flag
+            .next
+            .constant(ir)
+            .map_or(flag.next.into(), Term::Constant);
+        if let Some(next) = next.materialize(&mut Builder::before(ir, *rest.looping)) {
+            rest.mapping.value(flag.argument).replace_uses(ir, next);
+        }
+    }
+    cleanup::simplify(ir, *looping);
+    Some(rest.looping)
+}
+
+/// Builds the value of the counter in the second iteration, or else a value that it never reaches.
+fn second_value(
+    build: &mut Arithmetic<'_>,
+    target: &Splittable,
+    values: &[Interval],
+) -> Option<Term> {
+    let counter = &target.counter;
+    let start = build.bound(&counter.start, counter.later());
+    let stride = build.stride(counter);
+    if start.constant_int(build).is_some() && stride.constant_int(build).is_some() {
+        let second = build.binary(counter.forward(), start, stride);
+        let does_not_wrap = build.compare(counter.runs_while.strict(), start, second);
+        if does_not_wrap
+            .constant_int(build)
+            .is_some_and(|bit| !bit.is_zero())
+        {
+            return Some(second);
+        }
+    }
+    let horizon = target.horizon(build, counter.ty, values)?;
+    let horizon = horizon.build(build, counter);
+    Some(advance(build, counter, start, stride, horizon))
+}
