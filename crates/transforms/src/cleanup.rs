@@ -1,4 +1,4 @@
-//! The general passes that go around the loop passes, under mlir-opt's names.
+//! The general passes that run before and after the loop passes, under mlir-opt's names.
 
 mod branches;
 mod canonicalize;
@@ -13,12 +13,13 @@ mod selections;
 mod sink;
 mod symbols;
 
-pub(crate) use canonicalize::simplify;
-pub use canonicalize::{Canonicalizer, RegionSimplify};
-pub use cse::Cse;
 use hir_core::attr::LocationKind;
 use hir_core::{Attr, AttrKind, Ir, Registry, Result, Value, Values};
 use hir_pass::{Pass, PassContext, RegisterPass, Scope};
+
+pub(crate) use canonicalize::simplify;
+pub use canonicalize::{Canonicalizer, RegionSimplify};
+pub use cse::Cse;
 pub use inline::Inline;
 pub(crate) use loops::forward_unchanged_state;
 pub use sccp::Sccp;
@@ -36,8 +37,8 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.add_pass::<StripDebugInfo>();
 }
 
-/// Those of `values` that `kept` picks.
-fn chosen(values: Values<'_>, kept: &[bool]) -> Vec<Value> {
+/// Returns those of `values` whose entry in `kept` is true.
+fn kept_values(values: Values<'_>, kept: &[bool]) -> Vec<Value> {
     values
         .zip(kept)
         .filter(|(_, kept)| **kept)

@@ -1,12 +1,12 @@
-//! `--canonicalize`: local rewrites and the removal of dead code take turns until neither finds more.
+//! `--canonicalize`: alternates local rewrites and dead code elimination until neither finds more.
 
 use hir_core::interfaces::{Assertion, Branch, Computation, EffectKind, Loop};
 use hir_core::rewrite::{Canonicalizable, affected_by, apply_greedily};
 use hir_core::traits::{Commutative, ConstantLike, NoMemoryEffect};
-use hir_core::{Ir, Op, Result, Term};
+use hir_core::{Ir, Op, Result, Term, Value};
 use hir_pass::{OptionValue, Pass, PassContext};
 
-use super::dead::{self, Suspects};
+use super::dead::{self, BlockArguments, Suspects};
 use super::{branches, integers, loops, selections};
 use crate::selection::Selection;
 use crate::uses_later_values;
@@ -28,9 +28,9 @@ hir_pass::define! {
 /// Whether [`Canonicalizer`] simplifies blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RegionSimplify {
-    /// It does not.
+    /// Blocks and their arguments are left as they are.
     Disabled,
-    /// It does. mlir-opt's `aggressive` is read as this too.
+    /// Blocks are simplified. mlir-opt's `aggressive` is read as this too.
     Normal,
 }
 
@@ -45,23 +45,32 @@ impl OptionValue for RegionSimplify {
     }
 
     fn text(&self) -> String {
-        if *self == Self::Disabled {
-            "disabled"
-        } else {
-            "normal"
+        match self {
+            Self::Disabled => "disabled".into(),
+            Self::Normal => "normal".into(),
         }
-        .into()
     }
 }
 
-/// The revision at which an arena was left with nothing to rewrite, and the pass that left it so.
-#[derive(Default)]
-struct Settled(Option<(u64, Canonicalizer)>);
+/// Records that an arena was left with nothing to rewrite.
+struct Fixpoint {
+    /// The revision of the arena at that time.
+    revision: u64,
+    /// The pass, with its options, that reached the fixpoint.
+    pass: Canonicalizer,
+}
+
+/// Returns the last fixpoint that was reached in the arena of `context`.
+fn last_fixpoint<'a>(context: &'a mut PassContext<'_>) -> &'a mut Option<Fixpoint> {
+    context.state(|| None)
+}
 
 impl Pass for Canonicalizer {
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         self.remove_dead(ir, &Suspects::Everywhere);
-        if !self.settle(ir, ir.root().walk(ir).collect(), context) && self.test_convergence {
+        let ops = ir.root().walk(ir).collect();
+        let has_converged = self.rewrite_to_fixpoint(ir, ops, context);
+        if !has_converged && self.test_convergence {
             return Err(ir.root().error(ir, "was still changing in the last round"));
         }
         Ok(())
@@ -69,22 +78,35 @@ impl Pass for Canonicalizer {
 }
 
 impl Canonicalizer {
-    /// The pass that left `ir` with nothing to rewrite, unless it has been edited since.
-    pub(super) fn that_settled(ir: &Ir, context: &mut PassContext<'_>) -> Option<Self> {
-        let settled = context.state(Settled::default).0.as_ref();
-        settled
-            .filter(|(revision, _)| *revision == ir.revision())
-            .map(|(_, pass)| pass.clone())
+    /// Returns the pass that left `ir` with nothing to rewrite, unless `ir` has been edited since.
+    pub(super) fn at_fixpoint(ir: &Ir, context: &mut PassContext<'_>) -> Option<Self> {
+        match last_fixpoint(context) {
+            Some(fixpoint) if fixpoint.revision == ir.revision() => Some(fixpoint.pass.clone()),
+            _ => None,
+        }
     }
 
-    /// Rewrites what has been `affected` since `ir` was settled.
-    pub(super) fn resettle(&self, ir: &mut Ir, affected: Vec<Op>, context: &mut PassContext<'_>) {
-        self.settle(ir, pooled_constants(ir).chain(affected).collect(), context);
+    /// Brings `ir` back to a fixpoint, given the ops that were `affected` since the last one.
+    pub(super) fn restore_fixpoint(
+        &self,
+        ir: &mut Ir,
+        affected: Vec<Op>,
+        context: &mut PassContext<'_>,
+    ) {
+        let ops = pooled_constants(ir).chain(affected).collect();
+        self.rewrite_to_fixpoint(ir, ops, context);
     }
 
-    /// Rewrites `ops` and whatever that affects, and says whether it got to the end of that.
-    fn settle(&self, ir: &mut Ir, mut ops: Vec<Op>, context: &mut PassContext<'_>) -> bool {
-        for _ in 0..u64::try_from(self.max_iterations).unwrap_or(u64::MAX) {
+    /// Rewrites `ops` and whatever that affects. Returns whether a fixpoint was reached within the
+    /// allowed number of rounds.
+    fn rewrite_to_fixpoint(
+        &self,
+        ir: &mut Ir,
+        mut ops: Vec<Op>,
+        context: &mut PassContext<'_>,
+    ) -> bool {
+        let most_rounds = u64::try_from(self.max_iterations).unwrap_or(u64::MAX);
+        for _ in 0..most_rounds {
             if !self.top_down {
                 ops.reverse();
             }
@@ -96,8 +118,12 @@ impl Canonicalizer {
             } else {
                 Vec::new()
             };
+
             if affected.is_empty() {
-                *context.state(Settled::default) = Settled(Some((ir.revision(), self.clone())));
+                *last_fixpoint(context) = Some(Fixpoint {
+                    revision: ir.revision(),
+                    pass: self.clone(),
+                });
                 return true;
             }
             ops = pooled_constants(ir).chain(affected).collect();
@@ -105,31 +131,40 @@ impl Canonicalizer {
         false
     }
 
-    /// Blocks are simplified here too, and not only between rounds, so that a larger function needs no more of those.
+    /// Runs one round of rewrites. Blocks are simplified here too, and not only between rounds, so
+    /// that a larger function does not need more rounds.
     fn rewrite_all(&self, ir: &mut Ir, ops: Vec<Op>) {
-        // Among blocks that cannot be reached, that could make an op use its own result.
-        let mut is_all_reachable = self.region_simplify != RegionSimplify::Disabled;
+        let mut may_simplify_blocks = self.region_simplify != RegionSimplify::Disabled;
         apply_greedily(ir, ops, &mut |ir, op| {
             let Some(first) = op.successors(ir).next() else {
                 return rewrite(ir, op);
             };
             let is_fork = op.successors(ir).any(|other| other != first);
-            let is_done = rewrite(ir, op);
-            is_all_reachable &= !(is_fork && is_done);
-            is_done || is_all_reachable && branches::simplify_around(ir, op)
+            if !rewrite(ir, op) {
+                return may_simplify_blocks && branches::simplify_around(ir, op);
+            }
+            // Some blocks may now be unreachable. Simplifying those could make an op use its own
+            // result.
+            if is_fork {
+                may_simplify_blocks = false;
+            }
+            true
         });
     }
 
     fn remove_dead(&self, ir: &mut Ir, suspects: &Suspects) {
-        let simplifies_blocks = self.region_simplify != RegionSimplify::Disabled;
-        if simplifies_blocks {
-            branches::simplify_regions(ir);
+        match self.region_simplify {
+            RegionSimplify::Disabled => dead::remove_dead(ir, suspects, BlockArguments::Keep),
+            RegionSimplify::Normal => {
+                branches::simplify_regions(ir);
+                dead::remove_dead(ir, suspects, BlockArguments::DropDead);
+            }
         }
-        dead::remove_dead(ir, suspects, simplifies_blocks);
     }
 }
 
-/// A round of rewriting has to meet these, or it would make them again.
+/// Returns the constants at the start of each region. Every round of rewriting must visit these,
+/// or it would build duplicates of them.
 fn pooled_constants(ir: &Ir) -> impl Iterator<Item = Op> {
     let entries = ir.all_regions().filter_map(|region| region.entry(ir));
     entries.flat_map(|block| block.ops(ir).take_while(|op| op.has::<ConstantLike>(ir)))
@@ -140,15 +175,11 @@ pub(crate) fn simplify(ir: &mut Ir, top: Op) {
     apply_greedily(ir, top.walk(ir).collect(), &mut rewrite);
 }
 
+/// Tries the general rewrites on `op`, and then the op's own. Returns whether one applied, as do
+/// the rewrites themselves.
 fn rewrite(ir: &mut Ir, op: Op) -> bool {
-    let is_done = if op.has_regions(ir) {
-        match op.interface::<Loop>(ir) {
-            _ if uses_later_values(ir, op) || op.enclosing_symbol(ir).is_some() => false,
-            Some(looping) => loops::simplify(ir, looping),
-            None => {
-                Selection::of(ir, op).is_some_and(|selection| selections::simplify(ir, selection))
-            }
-        }
+    let has_changed = if op.has_regions(ir) {
+        simplify_region_op(ir, op)
     } else if op.has::<NoMemoryEffect>(ir) && op.successors(ir).is_empty() {
         move_constant_right(ir, op)
             || op
@@ -159,10 +190,20 @@ fn rewrite(ir: &mut Ir, op: Op) -> bool {
     } else {
         erase_true_assertion(ir, op) || erase_unread_buffer(ir, op)
     };
-    is_done
+    has_changed
         || op
             .interface::<Canonicalizable>(ir)
             .is_some_and(|op| op.canonicalize(ir))
+}
+
+fn simplify_region_op(ir: &mut Ir, op: Op) -> bool {
+    if uses_later_values(ir, op) || op.enclosing_symbol(ir).is_some() {
+        return false;
+    }
+    if let Some(looping) = op.interface::<Loop>(ir) {
+        return loops::simplify(ir, looping);
+    }
+    Selection::of(ir, op).is_some_and(|selection| selections::simplify(ir, selection))
 }
 
 fn move_constant_right(ir: &mut Ir, op: Op) -> bool {
@@ -187,35 +228,36 @@ fn erase_true_assertion(ir: &mut Ir, op: Op) -> bool {
     holds
 }
 
-/// A buffer that is only written and freed is not needed.
+/// Erases `op` and its users, if it allocates a buffer that is only written and freed.
 fn erase_unread_buffer(ir: &mut Ir, op: Op) -> bool {
-    let only = |op: Op, buffer, kinds: &[EffectKind]| {
-        op.own_effects(ir).is_some_and(|effects| {
-            !effects.is_empty()
-                && effects
-                    .iter()
-                    .all(|effect| effect.target == Some(buffer) && kinds.contains(&effect.kind))
-        })
-    };
-    let Some(buffer) = op.results(ir).next().filter(|&buffer| {
-        buffer.ty(ir).is_shaped()
-            && op.results(ir).len() == 1
-            && only(op, buffer, &[EffectKind::Allocate])
-    }) else {
+    if op.results(ir).len() != 1 {
         return false;
-    };
-    let is_pointless = |user: Op| {
-        user.results(ir).is_empty()
-            && user
-                .operands(ir)
-                .filter(|&operand| operand == buffer)
-                .count()
-                == 1
-            && only(user, buffer, &[EffectKind::Write, EffectKind::Free])
-    };
-    let is_unread = buffer.users(ir).all(is_pointless);
-    if is_unread {
-        ir.erase_all(&buffer.users(ir).chain([op]).collect::<Vec<_>>());
     }
-    is_unread
+    let buffer = op.result(ir, 0);
+    if !buffer.ty(ir).is_shaped() || !has_only_effects(ir, op, buffer, &[EffectKind::Allocate]) {
+        return false;
+    }
+
+    let only_writes_or_frees = |user: Op| {
+        user.results(ir).is_empty()
+            // A second use could store the buffer itself, and so let it escape.
+            && user.operands(ir).filter(|&operand| operand == buffer).count() == 1
+            && has_only_effects(ir, user, buffer, &[EffectKind::Write, EffectKind::Free])
+    };
+    if !buffer.users(ir).all(only_writes_or_frees) {
+        return false;
+    }
+    let dead: Vec<_> = buffer.users(ir).chain([op]).collect();
+    ir.erase_all(&dead);
+    true
+}
+
+/// Whether `op` has effects, and all of them are on `buffer` and of one of `kinds`.
+fn has_only_effects(ir: &Ir, op: Op, buffer: Value, kinds: &[EffectKind]) -> bool {
+    op.own_effects(ir).is_some_and(|effects| {
+        !effects.is_empty()
+            && effects
+                .iter()
+                .all(|effect| effect.target == Some(buffer) && kinds.contains(&effect.kind))
+    })
 }

@@ -1,9 +1,10 @@
-//! `--cse`: an op that repeats one that dominates it is replaced with that.
+//! `--cse`: replaces an op with an equivalent op that dominates it.
 //!
-//! A load repeats an earlier load or store of its place if no write since then may reach that place. The
-//! writes are kept in a log, in the order of the walk.
+//! A load is redundant after a load or a store of the same cell, if no write in between may alias
+//! that cell. The writes are kept in a log, in the order of the walk.
 
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::mem::take;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 use hir_analysis::{Aliases, CallEffects, Place};
@@ -11,20 +12,23 @@ use hir_core::interfaces::{MemoryAccess, RegionBranch};
 use hir_core::limits::recurse;
 use hir_core::rewrite::affected_by;
 use hir_core::traits::{Commutative, NoMemoryEffect, Terminator};
-use hir_core::{Block, DominatorTree, Handle, Ir, Op, Region, Result};
+use hir_core::{Block, DominatorTree, Handle, Ir, Op, Region, Result, SmallVec, Value};
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::Canonicalizer;
 
-/// How many writes a load is compared with.
+/// A load is kept if more writes than this separate it from the earlier access to its cell.
 const MOST_WRITES: usize = 16;
-/// How often it takes turns with folding.
+/// How often elimination alternates with canonicalization.
 const MOST_ROUNDS: usize = 10;
+/// Added to the index of an operand before it is hashed, so that small indices mix well.
+const OPERAND_SALT: u64 = 0x9e37_79b9;
 
 hir_pass::define! {
     /// Computes and loads each value once, and erases unused ops.
     ///
-    /// Right after `--canonicalize`, it also folds what it exposes, so that running both again changes nothing.
+    /// Right after `--canonicalize`, it also folds what it exposes, so that running both again
+    /// changes nothing.
     pub struct Cse = "cse" {}
 }
 
@@ -34,7 +38,7 @@ impl Pass for Cse {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        let Some(canonicalize) = Canonicalizer::that_settled(ir, context) else {
+        let Some(canonicalize) = Canonicalizer::at_fixpoint(ir, context) else {
             eliminate(ir, context);
             return Ok(());
         };
@@ -42,7 +46,7 @@ impl Pass for Cse {
             let affected = affected_by(ir, |ir| eliminate(ir, context));
             let revision = ir.revision();
             if !affected.is_empty() {
-                canonicalize.resettle(ir, affected, context);
+                canonicalize.restore_fixpoint(ir, affected, context);
             }
             if ir.revision() == revision {
                 break;
@@ -53,57 +57,67 @@ impl Pass for Cse {
 }
 
 fn eliminate(ir: &mut Ir, context: &mut PassContext<'_>) {
-    let mut walk = Walk {
+    let mut eliminator = Eliminator {
         aliases: Aliases::new(context.snapshot().get()),
-        writers: writers(ir),
+        holds_write: find_holders_of_writes(ir),
         hasher: Default::default(),
-        known: HashTable::new(),
+        available: HashTable::new(),
         scope: Vec::new(),
         writes: Vec::new(),
         replaced: 0,
     };
-    walk.contents(ir, ir.root());
-    context.count("ops replaced", walk.replaced);
+    eliminator.visit_regions(ir, ir.root());
+    context.count("ops replaced", eliminator.replaced);
 }
 
-/// For each op, whether something inside it may write.
-fn writers(ir: &Ir) -> Vec<bool> {
-    let mut writers = vec![false; ir.op_capacity()];
-    for op in ir
-        .all_ops()
-        .filter(|op| !op.has::<NoMemoryEffect>(ir) && !op.is_dispensable(ir))
-    {
-        op.ancestors(ir)
-            .all(|outer| !std::mem::replace(&mut writers[outer.index()], true));
+/// Returns, for the index of each op, whether something inside that op may write.
+fn find_holders_of_writes(ir: &Ir) -> Vec<bool> {
+    let mut holds_write = vec![false; ir.op_capacity()];
+    for op in ir.all_ops() {
+        if op.has::<NoMemoryEffect>(ir) || op.is_dispensable(ir) {
+            continue;
+        }
+        for outer in op.ancestors(ir) {
+            if holds_write[outer.index()] {
+                break;
+            }
+            holds_write[outer.index()] = true;
+        }
     }
-    writers
+    holds_write
 }
 
+/// An op that dominates the current one, and that later ops may reuse.
 #[derive(Clone, Copy)]
-struct Known {
+struct Available {
     op: Op,
     hash: u32,
-    /// How long the log of writes was.
+    /// The length of the log of writes just after the op.
     time: u32,
 }
 
-struct Walk<'a> {
+/// The state of a walk over an arena in dominance order.
+struct Eliminator<'a> {
     aliases: Aliases<'a>,
-    writers: Vec<bool>,
+    /// For the index of each op, whether something inside that op may write.
+    holds_write: Vec<bool>,
     hasher: DefaultHashBuilder,
-    known: HashTable<Known>,
-    /// What is in `known`, in the order in which it came.
-    scope: Vec<Known>,
-    /// `None` is a write to anywhere.
+    available: HashTable<Available>,
+    /// The entries that were added to `available`, oldest first, so that a scope can be left.
+    scope: Vec<Available>,
+    /// The log of writes. `None` is a write that may go anywhere.
     writes: Vec<Option<Place>>,
+    /// How many ops have been replaced.
     replaced: u64,
 }
 
+/// Widens a stored hash for the table, which reads both its lowest and its highest bits.
 fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
-fn is_same(ir: &Ir, first: Op, second: Op) -> bool {
+/// Whether two ops without effects compute the same results.
+fn are_equivalent(ir: &Ir, first: Op, second: Op) -> bool {
     let has_same_operands = || {
         first.operands(ir).eq(second.operands(ir))
             || first.has::<Commutative>(ir)
@@ -120,106 +134,125 @@ fn is_same(ir: &Ir, first: Op, second: Op) -> bool {
         && first.results(ir).types(ir).eq(second.results(ir).types(ir))
 }
 
-impl Walk<'_> {
-    fn contents(&mut self, ir: &mut Ir, op: Op) {
-        // Nothing is known about an op without region branches: it may be isolated, and may run its regions at any time.
+/// Returns the value that a cell holds right after `op`, which loads or stores it.
+fn value_in_cell(ir: &Ir, op: Op) -> Value {
+    let stored = op
+        .interface::<MemoryAccess>(ir)
+        .and_then(|op| op.access(ir).stored);
+    stored.unwrap_or_else(|| op.result(ir, 0))
+}
+
+impl Eliminator<'_> {
+    fn visit_regions(&mut self, ir: &mut Ir, op: Op) {
+        // An op without region branches may be isolated, and may run its regions at any time. So
+        // nothing from outside is available in them.
         let branch = op.interface::<RegionBranch>(ir);
-        let outer = branch.is_none().then(|| {
-            (
-                std::mem::take(&mut self.known),
-                std::mem::take(&mut self.scope),
-            )
-        });
+        let mut outside = None;
+        if branch.is_none() {
+            outside = Some((take(&mut self.available), take(&mut self.scope)));
+        }
+
         let may_repeat = branch.is_none_or(|branch| branch.has_loop(ir));
         for region in op.regions(ir).to_vec() {
-            if may_repeat && self.writers[op.index()] {
+            // The writes of an earlier iteration are not in the log yet.
+            if may_repeat && self.holds_write[op.index()] {
                 self.writes.push(None);
             }
-            self.region(ir, region);
+            self.visit_region(ir, region);
         }
-        if let Some(outer) = outer {
-            (self.known, self.scope) = outer;
+
+        if let Some(outside) = outside {
+            (self.available, self.scope) = outside;
         }
     }
 
-    fn region(&mut self, ir: &mut Ir, region: Region) {
-        let outer = self.scope.len();
+    fn visit_region(&mut self, ir: &mut Ir, region: Region) {
+        let outer_length = self.scope.len();
         if let Some(block) = region.only_block(ir) {
-            self.block(ir, block);
+            self.visit_block(ir, block);
         } else {
-            let tree = DominatorTree::new(ir, region);
-            let mut open = Vec::<(Block, usize)>::new();
-            for block in tree.preorder() {
-                while let Some((_, length)) =
-                    open.pop_if(|(above, _)| !tree.dominates(*above, block))
-                {
-                    self.forget(length);
-                }
-                open.push((block, self.scope.len()));
-                if !block.is_entry(ir) {
-                    self.writes.push(None);
-                }
-                self.block(ir, block);
+            self.visit_dominator_tree(ir, region);
+        }
+        self.truncate_scope(outer_length);
+    }
+
+    fn visit_dominator_tree(&mut self, ir: &mut Ir, region: Region) {
+        let tree = DominatorTree::new(ir, region);
+        // The dominators of the current block, each with the length of the scope on entry to it.
+        let mut dominators = Vec::<(Block, usize)>::new();
+        for block in tree.preorder() {
+            while let Some((_, length)) =
+                dominators.pop_if(|(above, _)| !tree.dominates(*above, block))
+            {
+                self.truncate_scope(length);
+            }
+            dominators.push((block, self.scope.len()));
+
+            // Any path to the block may have written anywhere.
+            if !block.is_entry(ir) {
+                self.writes.push(None);
+            }
+            self.visit_block(ir, block);
+        }
+    }
+
+    /// Makes all but the first `length` ops of the scope unavailable.
+    fn truncate_scope(&mut self, length: usize) {
+        for expired in self.scope.drain(length..) {
+            let is_expired = |entry: &Available| entry.op == expired.op;
+            if let Ok(entry) = self.available.find_entry(spread(expired.hash), is_expired) {
+                entry.remove();
             }
         }
-        self.forget(outer);
     }
 
-    fn forget(&mut self, length: usize) {
-        for gone in self.scope.drain(length..) {
-            _ = self
-                .known
-                .find_entry(spread(gone.hash), |known| known.op == gone.op)
-                .map(|entry| entry.remove());
-        }
-    }
-
-    fn block(&mut self, ir: &mut Ir, block: Block) {
+    fn visit_block(&mut self, ir: &mut Ir, block: Block) {
         let mut next = block.first_op(ir);
         while let Some(op) = next {
             next = op.next(ir);
             if op.has_regions(ir) {
-                recurse(|| self.contents(ir, op));
+                recurse(|| self.visit_regions(ir, op));
+                self.log_writes(ir, op);
             } else if !op.is_used(ir) && op.is_dispensable(ir) {
                 op.erase(ir);
-                continue;
             } else if op.has::<NoMemoryEffect>(ir) {
-                self.pure(ir, op);
-                continue;
+                self.visit_pure(ir, op);
             } else if let Some(access) = op.interface(ir) {
-                self.access(ir, access);
-                continue;
+                self.visit_access(ir, access);
+            } else {
+                self.log_writes(ir, op);
             }
-            let side_effects = self.aliases.side_effects(ir, op);
-            self.writes.extend(
-                side_effects
-                    .references
-                    .iter()
-                    .filter(|reference| reference.is_write())
-                    .map(|reference| Some(reference.place)),
-            );
         }
     }
 
-    fn remember(&mut self, op: Op, hash: u32) {
-        let known = Known {
+    fn log_writes(&mut self, ir: &Ir, op: Op) {
+        let side_effects = self.aliases.side_effects(ir, op);
+        for reference in &side_effects.references {
+            if reference.is_write() {
+                self.writes.push(Some(reference.place));
+            }
+        }
+    }
+
+    fn make_available(&mut self, op: Op, hash: u32) {
+        let entry = Available {
             op,
             hash,
             time: self.writes.len() as u32,
         };
-        self.known
-            .insert_unique(spread(hash), known, |known| spread(known.hash));
-        self.scope.push(known);
+        self.available
+            .insert_unique(spread(hash), entry, |entry| spread(entry.hash));
+        self.scope.push(entry);
     }
 
     #[inline]
-    fn pure(&mut self, ir: &mut Ir, op: Op) {
+    fn visit_pure(&mut self, ir: &mut Ir, op: Op) {
         if op.has::<Terminator>(ir) {
             return;
         }
         // A sum of cubes does not depend on the order of the operands.
         let operands = op.operands(ir).fold(0u64, |sum, operand| {
-            sum.wrapping_add((operand.index() as u64 + 0x9e37_79b9).wrapping_pow(3))
+            sum.wrapping_add((operand.index() as u64 + OPERAND_SALT).wrapping_pow(3))
         });
         let hash = self.hasher.hash_one((
             op.schema(ir),
@@ -228,63 +261,54 @@ impl Walk<'_> {
             op.results(ir).types(ir).next(),
             op.attribute_dictionary(ir),
         )) as u32;
-        match self.known.find(spread(hash), |known| {
-            known.hash == hash && is_same(ir, known.op, op)
-        }) {
-            Some(known) => {
-                op.replace_with(
-                    ir,
-                    &known.op.results(ir).collect::<hir_core::SmallVec<[_; 2]>>(),
-                );
-                self.replaced += 1;
-            }
-            None => self.remember(op, hash),
+
+        let is_match = |entry: &Available| entry.hash == hash && are_equivalent(ir, entry.op, op);
+        if let Some(earlier) = self.available.find(spread(hash), is_match) {
+            let results: SmallVec<[_; 2]> = earlier.op.results(ir).collect();
+            op.replace_with(ir, &results);
+            self.replaced += 1;
+        } else {
+            self.make_available(op, hash);
         }
     }
 
-    fn access(&mut self, ir: &mut Ir, op: MemoryAccess) {
+    /// Replaces `op` if it is a redundant load. Otherwise it becomes the last access to its cell.
+    fn visit_access(&mut self, ir: &mut Ir, op: MemoryAccess) {
         let access = op.access(ir);
-        let mut hasher = self.hasher.build_hasher();
-        access
-            .operands
-            .clone()
-            .chain([access.memref])
-            .for_each(|value| value.hash(&mut hasher));
-        let hash = hasher.finish() as u32;
         let is_store = access.stored.is_some();
-        let is_same_place = |known: &Known| {
-            known.hash == hash
-                && known
+        let mut hasher = self.hasher.build_hasher();
+        for value in access.operands.clone().chain([access.memref]) {
+            value.hash(&mut hasher);
+        }
+        let hash = hasher.finish() as u32;
+
+        let is_same_place = |entry: &Available| {
+            entry.hash == hash
+                && entry
                     .op
                     .interface::<MemoryAccess>(ir)
                     .is_some_and(|other| other.access(ir).is_same_place(&access))
         };
-        let earlier = self.known.find_entry(spread(hash), is_same_place).ok();
-        if let Some(Known {
-            op: source, time, ..
-        }) = earlier.as_ref().map(|entry| *entry.get())
-            && !is_store
-        {
-            let since = &self.writes[time as usize..];
-            if since.len() <= MOST_WRITES
-                && since.iter().all(|write| {
-                    write.is_some_and(|place| !self.aliases.may_alias(ir, place, Place::Cell(op)))
-                })
+        if let Ok(entry) = self.available.find_entry(spread(hash), is_same_place) {
+            let earlier = *entry.get();
+            let writes_since = &self.writes[earlier.time as usize..];
+            let misses_cell = |write: &Option<Place>| {
+                write.is_some_and(|place| !self.aliases.may_alias(ir, place, Place::Cell(op)))
+            };
+            if !is_store
+                && writes_since.len() <= MOST_WRITES
+                && writes_since.iter().all(misses_cell)
             {
-                let stored = source
-                    .interface::<MemoryAccess>(ir)
-                    .and_then(|source| source.access(ir).stored);
-                op.replace_with(ir, &[stored.unwrap_or_else(|| source.result(ir, 0))]);
+                op.replace_with(ir, &[value_in_cell(ir, earlier.op)]);
                 self.replaced += 1;
                 return;
             }
-        }
-        if let Some(entry) = earlier {
             entry.remove();
         }
+
         if is_store {
             self.writes.push(Some(Place::Cell(op)));
         }
-        self.remember(*op, hash);
+        self.make_available(*op, hash);
     }
 }

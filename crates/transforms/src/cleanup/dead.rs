@@ -1,49 +1,48 @@
-//! Removes what nothing observable depends on: ops, carried values, results of conditionals and block arguments.
+//! Removes the ops, loop-carried values, results of conditionals and block arguments on which
+//! nothing observable depends.
 //!
-//! No value in a body of one block leads back to an earlier op. So each op there is a *nest* that is dealt with by
-//! itself, last first, while it is in the cache, and only if it has changed. Any other body is one nest.
+//! In a body of one block, no value flows back to an earlier op. So each op there is a *nest* that
+//! is swept by itself, last first, while it is in the cache, and only if it has changed. Any other
+//! body is one nest.
 
 use hir_core::interfaces::{Loop, LoopLike};
 use hir_core::{Change, Handle, Ir, Location, Op, SmallVec, Type, Value};
 
 use super::liveness::{Findings, Liveness};
-use super::{branches, chosen};
+use super::{branches, kept_values};
 use crate::selection::Selection;
+
+/// Tracking changes costs more than it saves if an edit starts from more than one op in this many.
+const TRACKING_RATIO: usize = 4;
 
 /// Where something may have died since dead code was last removed.
 pub(super) enum Suspects {
     Everywhere,
-    /// For each op, whether it has changed or holds one that has.
+    /// For the index of each op, whether the op has changed or holds one that has.
     Among(Vec<bool>),
 }
 
 impl Suspects {
-    /// Runs `edit`, and suspects what it changes, as well as the `ops` that it is given.
+    /// Runs `edit` on `ops`, and suspects those ops as well as all that the edit changes.
     pub(super) fn of_edit(ir: &mut Ir, ops: Vec<Op>, edit: impl FnOnce(&mut Ir, Vec<Op>)) -> Self {
-        // Keeping track of that many would cost more than it saves.
-        if 4 * ops.len() > ir.op_count() {
+        if TRACKING_RATIO * ops.len() > ir.op_count() {
             edit(ir, ops);
             return Self::Everywhere;
         }
+
         let mut flags = Vec::new();
-        let mut suspect = |ir: &Ir, op: Op| {
-            flags.resize(ir.op_capacity(), false);
-            let mut next = Some(op).filter(|op| op.is_live(ir));
-            while let Some(op) = next.filter(|op| !flags[op.index()]) {
-                flags[op.index()] = true;
-                next = op.parent(ir);
-            }
-        };
-        ops.iter().for_each(|&op| suspect(ir, op));
+        for &op in &ops {
+            mark_with_ancestors(ir, op, &mut flags);
+        }
         ir.listening(|ir| {
             edit(ir, ops);
             ir.drain_changes(|ir, change| match change {
                 Change::Inserted(op) | Change::Modified(op) | Change::Uncovered(op) => {
-                    suspect(ir, op)
+                    mark_with_ancestors(ir, op, &mut flags);
                 }
                 Change::Released(value) if value.is_live(ir) => {
                     if let Some(holder) = value.block(ir).and_then(|block| block.parent(ir)) {
-                        suspect(ir, holder);
+                        mark_with_ancestors(ir, holder, &mut flags);
                     }
                 }
                 Change::Released(_) | Change::Erased(_) => {}
@@ -52,6 +51,7 @@ impl Suspects {
         Self::Among(flags)
     }
 
+    /// Whether something in `nest` may be dead.
     fn include(&self, ir: &Ir, nest: Op) -> bool {
         let Self::Among(flags) = self else {
             return true;
@@ -61,102 +61,151 @@ impl Suspects {
     }
 }
 
-pub(super) fn remove_dead(ir: &mut Ir, suspects: &Suspects, drops_block_arguments: bool) {
-    let mut liveness = Liveness::new(ir, drops_block_arguments);
-    let mut limbo = None;
+/// Sets the flags of `op` and of the ops around it, unless `op` has been erased.
+fn mark_with_ancestors(ir: &Ir, op: Op, flags: &mut Vec<bool>) {
+    flags.resize(ir.op_capacity(), false);
+    if !op.is_live(ir) {
+        return;
+    }
+    let mut next = Some(op);
+    while let Some(op) = next
+        && !flags[op.index()]
+    {
+        flags[op.index()] = true;
+        next = op.parent(ir);
+    }
+}
+
+/// What to do with the arguments of blocks that branches lead to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum BlockArguments {
+    Keep,
+    DropDead,
+}
+
+/// Removes the dead code in those nests of `ir` that `suspects` includes.
+pub(super) fn remove_dead(ir: &mut Ir, suspects: &Suspects, block_arguments: BlockArguments) {
+    let mut liveness = Liveness::new(ir, block_arguments == BlockArguments::DropDead);
+    let mut placeholder = None;
     let root = ir.root();
-    let body = root
-        .regions(ir)
-        .next()
-        .filter(|body| root.regions(ir).len() == 1 && !body.is_graph(ir));
-    let last = body.and_then(|body| body.only_block(ir)?.terminator(ir));
-    let mut next = Some(last.unwrap_or(root));
+    let terminator = terminator_of_only_block(ir, root);
+
+    let mut next = Some(terminator.unwrap_or(root));
     while let Some(nest) = next {
         next = nest.previous(ir);
-        let is_plainly_live = Some(nest) == last || nest.is_used(ir);
-        if (nest.has_regions(ir) || !is_plainly_live)
-            && (nest == root || suspects.include(ir, nest))
-        {
-            let findings = liveness.of(ir, nest);
-            Sweep {
-                findings,
-                limbo: &mut limbo,
-            }
-            .run(ir, drops_block_arguments);
+        let is_plainly_live = Some(nest) == terminator || nest.is_used(ir);
+        if is_plainly_live && !nest.has_regions(ir) {
+            continue;
+        }
+        if nest == root || suspects.include(ir, nest) {
+            let sweep = Sweep {
+                findings: liveness.of(ir, nest),
+                block_arguments,
+                placeholder: &mut placeholder,
+            };
+            sweep.run(ir);
         }
     }
-    if let Some(block) = limbo.and_then(|stand_in| stand_in.block(ir)) {
+
+    if let Some(block) = placeholder.and_then(|value| value.block(ir)) {
         block.erase(ir);
     }
 }
 
+/// Returns the terminator of the body of `op`, if that body is one block whose ops run in order.
+fn terminator_of_only_block(ir: &Ir, op: Op) -> Option<Op> {
+    let body = op.regions(ir).next()?;
+    if op.regions(ir).len() != 1 || body.is_graph(ir) {
+        return None;
+    }
+    body.only_block(ir)?.terminator(ir)
+}
+
+/// Erases what liveness has found to be dead in one nest.
 struct Sweep<'a> {
     findings: Findings<'a>,
-    /// Dead phis and dead ops use one another, so the users of those phis first get this, which belongs to nothing.
-    limbo: &'a mut Option<Value>,
+    block_arguments: BlockArguments,
+    /// The argument of a detached block, made on first use. Dead phis and dead ops use one another,
+    /// so the users of a dead phi get this value until they are erased too.
+    placeholder: &'a mut Option<Value>,
 }
 
 impl Sweep<'_> {
-    fn run(mut self, ir: &mut Ir, drops_block_arguments: bool) {
+    fn run(mut self, ir: &mut Ir) {
         for &op in self.findings.holders {
             match op.interface::<Loop>(ir) {
-                Some(looping) => self.carried_values(ir, looping),
-                None => self.results(ir, op),
+                Some(looping) => self.drop_carried_values(ir, looping),
+                None => self.drop_results(ir, op),
             }
-            if !drops_block_arguments {
-                continue;
-            }
-            for block in op
-                .regions(ir)
-                .flat_map(|region| region.blocks(ir).skip(1))
-                .collect::<Vec<_>>()
-            {
-                if let Some(kept) = self.release(ir, block.arguments(ir).collect()) {
-                    branches::retain_arguments(ir, block, &kept);
-                }
+            if self.block_arguments == BlockArguments::DropDead {
+                self.drop_block_arguments(ir, op);
             }
         }
         ir.erase_all(self.findings.dead_ops);
     }
 
-    /// Takes the uses away from the dead among `phis`, and says which are live, unless all are.
-    fn release(&mut self, ir: &mut Ir, phis: SmallVec<[Value; 8]>) -> Option<SmallVec<[bool; 8]>> {
+    /// Takes the uses away from the dead among `phis`. Returns which are live, unless all are.
+    fn detach_dead(
+        &mut self,
+        ir: &mut Ir,
+        phis: SmallVec<[Value; 8]>,
+    ) -> Option<SmallVec<[bool; 8]>> {
         let kept: SmallVec<[_; 8]> = phis.iter().map(|&phi| self.findings.is_live(phi)).collect();
-        for (phi, _) in phis.into_iter().zip(&kept).filter(|(_, kept)| !**kept) {
-            let stand_in = self.limbo.get_or_insert_with(|| {
+        for (phi, &is_kept) in phis.into_iter().zip(&kept) {
+            if is_kept {
+                continue;
+            }
+            let placeholder = self.placeholder.get_or_insert_with(|| {
                 ir.create_block()
                     .add_argument(ir, Type::NONE, Location::UNKNOWN)
             });
-            phi.replace_uses(ir, *stand_in);
+            phi.replace_uses(ir, *placeholder);
         }
         kept.contains(&false).then_some(kept)
     }
 
-    fn carried_values(&mut self, ir: &mut Ir, looping: Loop) {
-        let Some(shape) = Some(looping.shape(ir)).filter(|shape| shape.can_carry()) else {
+    fn drop_carried_values(&mut self, ir: &mut Ir, looping: Loop) {
+        let shape = looping.shape(ir);
+        if !shape.can_carry() {
             return;
-        };
-        self.release(ir, looping.loop_results(ir).collect());
+        }
+        self.detach_dead(ir, looping.loop_results(ir).collect());
         for (position, stage) in shape.stages.iter().enumerate() {
-            if let Some(kept) = self.release(ir, stage.state(ir).collect()) {
+            if let Some(kept) = self.detach_dead(ir, stage.state(ir).collect()) {
                 looping.retain_carried(ir, position, &|at| kept[at]);
             }
         }
     }
 
-    fn results(&mut self, ir: &mut Ir, op: Op) {
-        let Some(kept) =
-            Selection::of(ir, op).and_then(|_| self.release(ir, op.results(ir).collect()))
-        else {
+    /// Drops the dead results of `op`, if it runs one of its regions.
+    fn drop_results(&mut self, ir: &mut Ir, op: Op) {
+        if Selection::of(ir, op).is_none() {
+            return;
+        }
+        let Some(kept) = self.detach_dead(ir, op.results(ir).collect()) else {
             return;
         };
-        for terminator in op
+        let terminators: Vec<_> = op
             .regions(ir)
             .filter_map(|region| region.entry(ir)?.last_op(ir))
-            .collect::<Vec<_>>()
-        {
-            terminator.splice_operands(ir, 0..kept.len(), &chosen(terminator.operands(ir), &kept));
+            .collect();
+        for terminator in terminators {
+            let operands = kept_values(terminator.operands(ir), &kept);
+            terminator.splice_operands(ir, 0..kept.len(), &operands);
         }
         op.retain_results(ir, |at| kept[at]);
+    }
+
+    /// Drops the dead arguments of the blocks of `op`, other than its entry blocks.
+    fn drop_block_arguments(&mut self, ir: &mut Ir, op: Op) {
+        let blocks: Vec<_> = op
+            .regions(ir)
+            .flat_map(|region| region.blocks(ir).skip(1))
+            .collect();
+        for block in blocks {
+            if let Some(kept) = self.detach_dead(ir, block.arguments(ir).collect()) {
+                branches::retain_arguments(ir, block, &kept);
+            }
+        }
     }
 }

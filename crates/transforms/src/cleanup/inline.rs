@@ -1,7 +1,9 @@
-//! `--inline`. Callees are finished before their callers, and a call that would close a cycle stays.
+//! `--inline`: replaces calls with copies of their callees.
 //!
-//! A private function with one call is the exception: it waits until its caller has reached its final place. Otherwise
-//! a long chain of those would be copied once for each link.
+//! Callees are finished before their callers, and a call that would close a cycle stays.
+//!
+//! A private function with one call is the exception: it *waits* until its caller has reached its
+//! final place. Otherwise a long chain of such functions would be copied once for each link.
 
 mod body;
 
@@ -23,7 +25,8 @@ const GROWTH_FACTOR: usize = 8;
 const ALLOWANCE: usize = 20_000;
 
 hir_pass::define! {
-    /// Replaces calls with the bodies of their functions, and erases the private functions that this leaves unused.
+    /// Replaces calls with the bodies of their functions, and erases the private functions that
+    /// this leaves unused.
     pub struct Inline = "inline" {
         /// The passes to run on each function, before it is copied into others.
         default_pipeline: String = "canonicalize".into(),
@@ -36,53 +39,56 @@ hir_pass::define! {
 
 /// A function that has a body.
 struct Entry<'m> {
-    /// How many calls there were of it.
+    /// How many calls of the function there were before inlining.
     calls: usize,
-    /// Whether it is private, and its one call has not been inlined yet.
+    /// Whether the function is private, and its one call has not been inlined yet.
     is_waiting: bool,
-    /// What it is copied from, once it is finished.
+    /// The body to copy, once the function is finished.
     body: Option<Body<'m>>,
 }
 
 type Functions<'m> = HandleMap<Name, Entry<'m>>;
-type Calls = SmallVec<[(Call, Name); 2]>;
+type Calls = SmallVec<[DirectCall; 2]>;
 
-fn direct_calls(ir: &Ir) -> Calls {
-    let calls = ir.root().walk(ir).filter_map(|op| op.interface::<Call>(ir));
-    calls
-        .filter_map(|call| {
-            if let Callee::Symbol(name) = call.target(ir) {
-                Some((call, name))
-            } else {
-                None
-            }
-        })
-        .collect()
+/// A call that names its callee.
+#[derive(Clone, Copy)]
+struct DirectCall {
+    op: Call,
+    callee: Name,
 }
 
-/// The functions that have a body, and an order in which each comes after those that it calls except along a cycle.
+/// Returns the direct calls in `ir`, in the order of the text.
+fn direct_calls(ir: &Ir) -> Calls {
+    let mut calls = Calls::new();
+    for op in ir.root().walk(ir) {
+        if let Some(op) = op.interface::<Call>(ir)
+            && let Callee::Symbol(callee) = op.target(ir)
+        {
+            calls.push(DirectCall { op, callee });
+        }
+    }
+    calls
+}
+
+/// Returns the functions that have a body, and an order in which each comes after its callees,
+/// except along a cycle.
 fn callees_first<'m>(ir: &Ir) -> (Functions<'m>, Vec<(Name, ArenaId)>) {
-    let defined = |op: Op| {
+    let definition = |op: Op| {
         let arena = op.nested(ir)?;
         if op.interface::<Function>(ir)?.is_external(ir) {
             return None;
         }
         Some((op.symbol_name(ir)?, arena))
     };
-    let symbols = ir
-        .root()
-        .regions(ir)
-        .flat_map(|region| region.ops(ir))
-        .filter(|_| ir.root().has::<SymbolTable>(ir));
-    let all: Vec<_> = symbols.filter_map(defined).collect();
+    let all: Vec<_> = symbols::table_ops(ir).filter_map(definition).collect();
     let arenas: HandleMap<_, _> = all.iter().copied().collect();
     let mut call_counts: HandleMap<Name, usize> = HandleMap::default();
     let callees = |name| {
         let calls = direct_calls(arenas.get(&name)?);
-        for &(_, callee) in &calls {
-            *call_counts.entry(callee).or_default() += 1;
+        for call in &calls {
+            *call_counts.entry(call.callee).or_default() += 1;
         }
-        Some(calls.into_iter().map(|(_, callee)| callee))
+        Some(calls.into_iter().map(|call| call.callee))
     };
     let names = postorder(all.iter().map(|&(name, _)| name), callees);
 
@@ -104,11 +110,11 @@ fn callees_first<'m>(ir: &Ir) -> (Functions<'m>, Vec<(Name, ArenaId)>) {
 }
 
 fn run_pipeline(pipeline: &Pipeline, ir: &mut Ir, snapshot: &Snapshot) -> Result<()> {
-    let context = &mut PassContext::standalone(snapshot);
-    pipeline
-        .steps()
-        .iter()
-        .try_for_each(|step| step.pass.run(ir, context))
+    let mut context = PassContext::standalone(snapshot);
+    for step in pipeline.steps() {
+        step.pass.run(ir, &mut context)?;
+    }
+    Ok(())
 }
 
 impl Pass for Inline {
@@ -117,70 +123,67 @@ impl Pass for Inline {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        ir.children_mut()
-            .filter(|child| child.root().has::<SymbolTable>(child))
-            .try_for_each(|child| recurse(|| self.run(child, context)))?;
+        for child in ir.children_mut() {
+            if child.root().has::<SymbolTable>(child) {
+                recurse(|| self.run(child, context))?;
+            }
+        }
+
         let pipeline = Pipeline::parse(ir.context(), &self.default_pipeline).map_err(|error| {
             ir.root()
                 .error(ir, format_args!("cannot be inlined: {}", error.diagnostic))
         })?;
-        let room =
-            ALLOWANCE + GROWTH_FACTOR * ir.arenas().into_iter().map(Ir::op_count).sum::<usize>();
+        let module_size: usize = ir.arenas().into_iter().map(Ir::op_count).sum();
         let (functions, order) = callees_first(ir);
-        let is_parallel = ir.is_worth_threads();
         let defined: HandleSet<_> = functions.keys().copied().collect();
-        let mut arenas: HandleMap<_, _> =
-            ir.children_mut().map(|child| (child.id(), child)).collect();
-        let order = order
-            .into_iter()
-            .filter_map(|(name, id)| Some((name, arenas.remove(&id)?)))
-            .collect();
-        Inliner {
+        let mut inliner = Inliner {
             pass: self,
             pipeline,
             context,
             functions,
-            room,
-        }
-        .run(order, is_parallel)?;
-        drop(arenas);
+            room: ALLOWANCE + GROWTH_FACTOR * module_size,
+            is_parallel: ir.is_worth_threads(),
+        };
+        inliner.run(borrow_arenas(ir, order))?;
+        drop(inliner);
+
         symbols::erase_unreachable(ir, &|name| defined.contains(&name), &HandleSet::default());
         Ok(())
     }
 }
 
+/// Returns the functions of `order`, each with its arena in place of the arena's id.
+fn borrow_arenas(ir: &mut Ir, order: Vec<(Name, ArenaId)>) -> Vec<(Name, &mut Ir)> {
+    let mut arenas: HandleMap<_, _> = ir.children_mut().map(|child| (child.id(), child)).collect();
+    order
+        .into_iter()
+        .filter_map(|(name, id)| Some((name, arenas.remove(&id)?)))
+        .collect()
+}
+
+/// The state of inlining in one module.
 struct Inliner<'a, 'c, 'm> {
     pass: &'a Inline,
+    /// The passes to run on a function after each round.
     pipeline: Pipeline,
     context: &'a mut PassContext<'c>,
     functions: Functions<'m>,
     /// How many ops may still be added.
     room: usize,
+    /// Whether the module is large enough to share out among threads.
+    is_parallel: bool,
 }
 
 impl<'m> Inliner<'_, '_, 'm> {
-    fn run(&mut self, mut order: Vec<(Name, &'m mut Ir)>, is_parallel: bool) -> Result<()> {
-        // A first round that has nothing to inline depends on no other function.
-        let pipeline = &self.pipeline;
-        let snapshot = self.context.snapshot();
-        let functions = &self.functions;
-        let rounds = self.pass.max_iterations;
-        let start_alone = |(name, ir): &mut (Name, &mut Ir)| {
-            let is_alone = rounds > 0 && calls_to_inline(functions, ir, *name).is_empty();
-            is_alone.then(|| run_pipeline(pipeline, ir, snapshot))
-        };
-        let starts: Vec<_> = if is_parallel {
-            order.par_iter_mut().map(start_alone).collect()
-        } else {
-            order.iter_mut().map(start_alone).collect()
-        };
-
-        let names: Vec<_> = order.iter().map(|function| function.0).collect();
-        for ((name, ir), start) in order.into_iter().zip(starts) {
-            let has_had_a_round = start.transpose()?.is_some();
-            self.finish(ir, name, has_had_a_round.into())?;
+    /// Finishes each function of `order`, in which callees come first.
+    fn run(&mut self, mut order: Vec<(Name, &'m mut Ir)>) -> Result<()> {
+        let names: Vec<_> = order.iter().map(|&(name, _)| name).collect();
+        let rounds_done = self.run_independent_rounds(&mut order);
+        for ((name, ir), first_round) in order.into_iter().zip(rounds_done) {
+            self.finish(ir, name, first_round?)?;
         }
-        // Those that could not be inlined are in their final place after all.
+
+        // A function that is still waiting could not be inlined, so it is in its final place.
         for name in names.into_iter().rev() {
             let entry = self.entry(name);
             if std::mem::take(&mut entry.is_waiting)
@@ -192,90 +195,130 @@ impl<'m> Inliner<'_, '_, 'm> {
         Ok(())
     }
 
+    /// Runs the first round of each function that has nothing to inline, and so depends on no
+    /// other. Returns, for each function, how many rounds it has had.
+    fn run_independent_rounds(&self, order: &mut [(Name, &mut Ir)]) -> Vec<Result<u32>> {
+        let pipeline = &self.pipeline;
+        let snapshot = self.context.snapshot();
+        let functions = &self.functions;
+        let most_rounds = self.pass.max_iterations;
+        let run_if_independent = |(name, ir): &mut (Name, &mut Ir)| {
+            if most_rounds == 0 || !calls_to_inline(functions, ir, *name).is_empty() {
+                return Ok(0);
+            }
+            run_pipeline(pipeline, ir, snapshot)?;
+            Ok(1)
+        };
+        if self.is_parallel {
+            order.par_iter_mut().map(run_if_independent).collect()
+        } else {
+            order.iter_mut().map(run_if_independent).collect()
+        }
+    }
+
     fn entry(&mut self, name: Name) -> &mut Entry<'m> {
         self.functions
             .get_mut(&name)
             .expect("only functions with a body are worked on")
     }
 
-    /// Inlines into the function `name` and runs the pipeline on it, by turns.
+    /// Alternates between inlining into the function `name` and running the pipeline on it. Then
+    /// makes its body available to its callers.
     fn finish(&mut self, ir: &'m mut Ir, name: Name, first_round: u32) -> Result<()> {
-        let mut settled = HandleSet::default();
+        let mut declined = HandleSet::default();
         for round in first_round..self.pass.max_iterations {
             let mut pending = calls_to_inline(&self.functions, ir, name);
-            pending.retain(|(call, _)| !settled.contains(&**call));
+            pending.retain(|call| !declined.contains(&*call.op));
             if round > 0 && pending.is_empty() {
                 break;
             }
+
             pending.reverse();
-            while let Some((call, callee)) = pending.pop() {
-                pending.extend(self.inline(ir, call, callee).into_iter().rev());
+            while let Some(call) = pending.pop() {
+                let released = self.inline(ir, call);
+                pending.extend(released.into_iter().rev());
             }
-            // The other calls that came along with a body were declined there, or are recursive.
-            settled.extend(direct_calls(ir).into_iter().map(|(call, _)| *call));
+            // Any other call that was copied with a body was declined there, or is recursive.
+            declined.extend(direct_calls(ir).into_iter().map(|call| *call.op));
             run_pipeline(&self.pipeline, ir, self.context.snapshot())?;
         }
+
         let entry = self.entry(name);
-        entry.body = (entry.calls > 0).then(|| Body::new(ir));
+        if entry.calls > 0 {
+            entry.body = Some(Body::new(ir));
+        }
         Ok(())
     }
 
-    /// Returns the calls that have been waiting for this one.
-    fn inline(&mut self, ir: &mut Ir, call: Call, callee: Name) -> Calls {
-        let is_small = |body: &&Body<'_>| {
-            let is_within = |percent: u64| {
-                body.size as u64 * 100 <= percent.saturating_mul(ir.op_count() as u64)
-            };
-            body.size <= self.room && self.pass.inlining_threshold.is_none_or(is_within)
-        };
-        let Entry {
-            body, is_waiting, ..
-        } = &self.functions[&callee];
-        let plan = body.as_ref().ok_or(Refusal::Recursive);
-        let body = match plan.and_then(|body| {
-            body.check(ir, call)
-                .and(Some(body).filter(is_small).ok_or(Refusal::TooLarge))
-        }) {
+    /// Inlines `call`, if that is allowed. Returns the copied calls whose callees have been waiting
+    /// for this one to reach its final place.
+    fn inline(&mut self, ir: &mut Ir, call: DirectCall) -> Calls {
+        let callee = &self.functions[&call.callee];
+        let body = match self.pass.plan(ir, call.op, callee, self.room) {
             Ok(body) => body,
             Err(refusal) => {
                 self.context
-                    .declined(|| call.remark(ir, format_args!("not inlined: {refusal}")));
+                    .declined(|| call.op.remark(ir, format_args!("not inlined: {refusal}")));
                 return Calls::new();
             }
         };
         self.context
-            .did("calls inlined", || call.remark(ir, "inlined"));
+            .did("calls inlined", || call.op.remark(ir, "inlined"));
         self.room -= body.size;
         let mut mapping = Mapping::new();
-        body.replace(ir, call, &mut mapping);
-        let held_back = if *is_waiting {
-            direct_calls(body.ir)
-        } else {
-            Calls::new()
-        };
-        self.entry(callee).is_waiting = false;
-        let waits = |(_, callee): &(Call, Name)| {
-            self.functions
-                .get(callee)
+        body.replace_call(ir, call.op, &mut mapping);
+        if !callee.is_waiting {
+            return Calls::new();
+        }
+
+        let inner_calls = direct_calls(body.ir);
+        self.entry(call.callee).is_waiting = false;
+        let mut released = Calls::new();
+        for DirectCall { op, callee } in inner_calls {
+            if self
+                .functions
+                .get(&callee)
                 .is_some_and(|entry| entry.is_waiting)
-        };
-        let copy = |(call, callee): (Call, Name)| Some((mapping.op(*call).interface(ir)?, callee));
-        held_back
-            .into_iter()
-            .filter(waits)
-            .filter_map(copy)
-            .collect()
+                && let Some(op) = mapping.op(*op).interface(ir)
+            {
+                released.push(DirectCall { op, callee });
+            }
+        }
+        released
     }
 }
 
-/// The calls in the function `name` whose turn it is.
+impl Inline {
+    /// Returns the body with which to replace `call`, given that `room` ops may still be added.
+    fn plan<'e, 'm>(
+        &self,
+        ir: &Ir,
+        call: Call,
+        callee: &'e Entry<'m>,
+        room: usize,
+    ) -> Result<&'e Body<'m>, Refusal> {
+        // Callees come first, so one that is not finished is on a cycle.
+        let body = callee.body.as_ref().ok_or(Refusal::Recursive)?;
+        body.check(ir, call)?;
+        let exceeds_threshold = self.inlining_threshold.is_some_and(|percent| {
+            body.size as u64 * 100 > percent.saturating_mul(ir.op_count() as u64)
+        });
+        if body.size > room || exceeds_threshold {
+            return Err(Refusal::TooLarge);
+        }
+        Ok(body)
+    }
+}
+
+/// Returns the calls in the function `name` that can be inlined now. A waiting callee is left out
+/// while that function is itself waiting.
 fn calls_to_inline(functions: &Functions<'_>, ir: &Ir, name: Name) -> Calls {
-    let is_final = !functions[&name].is_waiting;
+    let is_in_final_place = !functions[&name].is_waiting;
     let mut calls = direct_calls(ir);
-    calls.retain(|(_, callee)| {
+    calls.retain(|call| {
         functions
-            .get(callee)
-            .is_some_and(|callee| is_final || !callee.is_waiting)
+            .get(&call.callee)
+            .is_some_and(|callee| is_in_final_place || !callee.is_waiting)
     });
     calls
 }

@@ -4,7 +4,7 @@ use hir_core::interfaces::{Computation, Expression};
 use hir_core::number::{IntOp, Sign};
 use hir_core::{Arithmetic, Ir, Term, Type, Value};
 
-/// What `value` is the opposite of.
+/// Returns `x`, if `value` is the bitwise complement of `x`.
 pub(super) fn negated(ir: &Ir, value: Value) -> Option<Value> {
     match value.expression(ir)? {
         Expression::Binary(IntOp::Xor, inner, mask, _)
@@ -16,68 +16,129 @@ pub(super) fn negated(ir: &Ir, value: Value) -> Option<Value> {
     }
 }
 
-/// `value` as `x + c`, `x - c` or `c - x`: `x`, whether that is negated, and the operation and constant.
-fn as_shifted(ir: &Ir, value: Value) -> Option<(Value, bool, IntOp, Value)> {
-    let Expression::Binary(op @ (IntOp::Add | IntOp::Sub), left, right, _) =
-        value.expression(ir)?
-    else {
+/// A value of the form `base + constant`, `base - constant` or `constant - base`.
+struct Offset {
+    base: Value,
+    /// Whether `base` is subtracted.
+    is_negated: bool,
+    /// Whether `constant` is added or subtracted.
+    op: IntOp,
+    constant: Value,
+}
+
+impl Offset {
+    fn of(ir: &Ir, value: Value) -> Option<Self> {
+        let Expression::Binary(op @ (IntOp::Add | IntOp::Sub), left, right, _) =
+            value.expression(ir)?
+        else {
+            return None;
+        };
+        match (left.constant_int(ir), right.constant_int(ir)) {
+            (None, Some(_)) => Some(Self {
+                base: left,
+                is_negated: false,
+                op,
+                constant: right,
+            }),
+            (Some(_), None) => Some(Self {
+                base: right,
+                is_negated: op == IntOp::Sub,
+                op: IntOp::Add,
+                constant: left,
+            }),
+            _ => None,
+        }
+    }
+}
+
+fn is_constant(ir: &Ir, value: Value) -> bool {
+    value.constant_int(ir).is_some()
+}
+
+/// Rewrites `(x + a) + b` as `x + (a + b)`, and likewise with subtractions.
+fn merge_offsets(build: &mut Arithmetic<'_>, result: Value) -> Option<Term> {
+    let outer = Offset::of(build, result)?;
+    let inner = Offset::of(build, outer.base)?;
+    if inner.base == result {
         return None;
-    };
-    match (left.constant_int(ir), right.constant_int(ir)) {
-        (None, Some(_)) => Some((left, false, op, right)),
-        (Some(_), None) => Some((right, op == IntOp::Sub, IntOp::Add, left)),
+    }
+
+    let zero = Term::integer(result.ty(build), 0);
+    let total = build.binary(outer.op, zero, outer.constant);
+    let adds_inner = (inner.op == IntOp::Sub) == outer.is_negated;
+    let combine = if adds_inner { IntOp::Add } else { IntOp::Sub };
+    let total = build.binary(combine, total, inner.constant);
+    if inner.is_negated == outer.is_negated {
+        Some(build.binary(IntOp::Add, inner.base, total))
+    } else {
+        Some(build.binary(IntOp::Sub, total, inner.base))
+    }
+}
+
+/// Merges `result`, which is `left op constant`, with the op that defines `left`: `(x op a) op b`
+/// becomes `x op (a op b)`, and the complement of a comparison becomes the opposite comparison.
+fn merge_with_left(
+    build: &mut Arithmetic<'_>,
+    result: Value,
+    op: IntOp,
+    left: Value,
+    constant: Value,
+) -> Option<Term> {
+    match left.expression(build)? {
+        Expression::Binary(inner_op, base, inner_constant, _)
+            if inner_op == op
+                && is_constant(build, inner_constant)
+                && base != result
+                && left != result =>
+        {
+            let merged = build.binary(op, inner_constant, constant);
+            Some(build.binary(op, base, merged))
+        }
+        Expression::Compare(predicate, first, second)
+            if negated(build, result).is_some() && Arithmetic::supports(first.ty(build)) =>
+        {
+            Some(build.compare(predicate.negated(), first, second))
+        }
         _ => None,
     }
 }
 
-/// Two shifts by constants are one.
-fn merge_shifts(build: &mut Arithmetic<'_>, result: Value) -> Option<Term> {
-    let (middle, is_outer_negated, outer_op, outer) = as_shifted(build, result)?;
-    let (base, is_inner_negated, inner_op, inner) =
-        as_shifted(build, middle).filter(|inner| inner.0 != result)?;
-    let total = build.binary(outer_op, Term::integer(result.ty(build), 0), outer);
-    let total = build.binary(
-        if (inner_op == IntOp::Sub) == is_outer_negated {
-            IntOp::Add
-        } else {
-            IntOp::Sub
-        },
-        total,
-        inner,
-    );
-    Some(if is_inner_negated == is_outer_negated {
-        build.binary(IntOp::Add, base, total)
-    } else {
-        build.binary(IntOp::Sub, total, base)
-    })
+/// Rewrites a cast of a cast as one cast. `result` is a cast of `middle` with `outer_sign`.
+fn merge_casts(
+    build: &mut Arithmetic<'_>,
+    result: Value,
+    middle: Value,
+    outer_sign: Sign,
+) -> Option<Term> {
+    let Expression::Cast(source, inner_sign, _) = middle.expression(build)? else {
+        return None;
+    };
+    // A widened unsigned value is not negative, so the outer cast's sign does not matter.
+    let signs_agree = outer_sign == inner_sign || inner_sign == Sign::Unsigned;
+    let is_one_cast = build.index_width().candidates().all(|index_bits| {
+        let width = |value: Value| value.ty(build).width_given(index_bits);
+        width(result) <= width(middle) || width(source) < width(middle) && signs_agree
+    });
+    if !is_one_cast || !Arithmetic::supports(source.ty(build)) || middle.ty(build) == Type::INDEX {
+        return None;
+    }
+    Some(build.cast(source, result.ty(build), inner_sign))
 }
 
-fn simpler(build: &mut Arithmetic<'_>, result: Value, expression: Expression) -> Option<Term> {
-    let is_constant = |ir: &Ir, value: Value| value.constant_int(ir).is_some();
+/// Builds a simpler equivalent of `result`, which is defined as `expression`, if there is one.
+fn build_simpler(
+    build: &mut Arithmetic<'_>,
+    result: Value,
+    expression: Expression,
+) -> Option<Term> {
     match expression {
-        Expression::Binary(IntOp::Add | IntOp::Sub, ..) => merge_shifts(build, result),
+        Expression::Binary(IntOp::Add | IntOp::Sub, ..) => merge_offsets(build, result),
         Expression::Binary(op, left, right, _)
             if op.is_commutative()
                 && !matches!(op, IntOp::MulHigh(_))
                 && is_constant(build, right) =>
         {
-            match left.expression(build)? {
-                Expression::Binary(inner, base, first, _)
-                    if inner == op
-                        && is_constant(build, first)
-                        && base != result
-                        && left != result =>
-                {
-                    let both = build.binary(op, first, right);
-                    Some(build.binary(op, base, both))
-                }
-                Expression::Compare(predicate, a, b)
-                    if negated(build, result).is_some() && Arithmetic::supports(a.ty(build)) =>
-                {
-                    Some(build.compare(predicate.negated(), a, b))
-                }
-                _ => None,
-            }
+            merge_with_left(build, result, op, left, right)
         }
         Expression::Compare(predicate, left, right)
             if is_constant(build, left) && !is_constant(build, right) =>
@@ -85,40 +146,25 @@ fn simpler(build: &mut Arithmetic<'_>, result: Value, expression: Expression) ->
             Some(build.compare(predicate.swapped(), right, left))
         }
         Expression::Select(condition, first, second) => {
-            negated(build, condition).map(|opposite| build.select(opposite.into(), second, first))
+            let opposite = negated(build, condition)?;
+            Some(build.select(opposite.into(), second, first))
         }
-        Expression::Cast(middle, sign, _) => {
-            let Expression::Cast(source, first_sign, _) = middle.expression(build)? else {
-                return None;
-            };
-            let is_one_cast = build.index_width().candidates().all(|index_bits| {
-                let [from, through, to] =
-                    [source, middle, result].map(|value| value.ty(build).width_given(index_bits));
-                // A widened unsigned value is not negative, so the second cast's sign does not matter.
-                to <= through
-                    || from < through && (sign == first_sign || first_sign == Sign::Unsigned)
-            });
-            (is_one_cast
-                && Arithmetic::supports(source.ty(build))
-                && middle.ty(build) != Type::INDEX)
-                .then(|| build.cast(source, result.ty(build), first_sign))
-        }
+        Expression::Cast(middle, sign, _) => merge_casts(build, result, middle, sign),
         _ => None,
     }
 }
 
-pub(super) fn simplify(ir: &mut Ir, op: Computation) -> bool {
-    let result = op.result(ir, 0);
-    let expression = op.expression(ir);
-    // In a graph region, an operand may be defined after its use, and rewriting could go round in circles.
-    let is_ordered = || {
-        op.parent_region(ir)
-            .is_some_and(|region| !region.is_graph(ir))
-    };
+/// Whether the rewrites of this module may be tried on `op`, which computes `expression`.
+fn can_rewrite(ir: &Ir, op: Computation, expression: &Expression) -> bool {
     let has_computed_operand = op
         .operands(ir)
         .any(|operand| operand.defining_op(ir).is_some());
-    let is_supported = || match expression {
+    if !has_computed_operand {
+        return false;
+    }
+
+    let result = op.result(ir, 0);
+    let has_supported_types = match expression {
         Expression::Select(condition, ..) => {
             condition.ty(ir) == Type::I1 && result.ty(ir).is_number()
         }
@@ -127,21 +173,35 @@ pub(super) fn simplify(ir: &mut Ir, op: Computation) -> bool {
             .chain([result])
             .all(|value| Arithmetic::supports(value.ty(ir))),
     };
-    if !(has_computed_operand && is_supported() && is_ordered() && Arithmetic::is_available(ir)) {
+    // In a graph region, an operand may be defined after its use, and rewriting might never end.
+    has_supported_types
+        && op
+            .parent_region(ir)
+            .is_some_and(|region| !region.is_graph(ir))
+        && Arithmetic::is_available(ir)
+}
+
+/// Replaces `op` with a simpler expression, if there is one. Returns whether it did.
+pub(super) fn simplify(ir: &mut Ir, op: Computation) -> bool {
+    let expression = op.expression(ir);
+    if !can_rewrite(ir, op, &expression) {
         return false;
     }
-    let previous = op.previous(ir);
+    let result = op.result(ir, 0);
+    let last_old_op = op.previous(ir);
     let mut build = Arithmetic::before(ir, *op);
-    let Some(term) = simpler(&mut build, result, expression) else {
+    let Some(term) = build_simpler(&mut build, result, expression) else {
         return false;
     };
     let value = build.value(term);
-    if let Some(new) = value
-        .defining_op(ir)
-        .filter(|&new| op.previous(ir) == Some(new) && previous != Some(new))
+
+    // Only an op that was just built takes over the attributes.
+    if let Some(definer) = value.defining_op(ir)
+        && op.previous(ir) == Some(definer)
+        && last_old_op != Some(definer)
         && value.constant(ir).is_none()
     {
-        new.inherit_attributes(ir, *op);
+        definer.inherit_attributes(ir, *op);
     }
     op.replace_with(ir, &[value]);
     true

@@ -1,7 +1,10 @@
-//! Simplifies any loop through its shape. Carried values that this leaves unused are dropped as dead code.
+//! Simplifies any loop through its shape.
+//!
+//! Each rewrite returns whether it changed anything. Loop-carried values that it leaves unused are
+//! dropped later, as dead code.
 
 use hashbrown::HashMap;
-use hir_core::interfaces::{Exit, Loop, LoopLike, LoopShape};
+use hir_core::interfaces::{Exit, Loop, LoopLike, LoopShape, Stage};
 use hir_core::{Arithmetic, Ir, Position, Term, Type, Value};
 
 use crate::guard;
@@ -15,14 +18,22 @@ pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
         .min();
     if fewest_trips == Some(0) && guard::erase_unentered(ir, looping) {
         return true;
-    } else if looping.early_exit(ir).is_some() {
+    }
+    if looping.early_exit(ir).is_some() {
         return false;
     }
-    fewest_trips == Some(1) && hir_edit::promote_if_single_iteration(ir, looping)
-        || inline_if_left_at_once(ir, looping, &shape)
-        || forward_unchanged_state(ir, looping, &shape) | merge_duplicates(ir, looping, &shape)
+    if fewest_trips == Some(1) && hir_edit::promote_if_single_iteration(ir, looping) {
+        return true;
+    }
+    if inline_if_always_exits(ir, looping, &shape) {
+        return true;
+    }
+    let has_forwarded = forward_unchanged_state(ir, looping, &shape);
+    let has_merged = merge_duplicates(ir, looping, &shape);
+    has_forwarded || has_merged
 }
 
+/// Gives the users of `value` its `replacement`. Returns whether that changed any operand.
 fn replace(ir: &mut Ir, value: Value, replacement: Value) -> bool {
     let is_change = value.is_used(ir) && value != replacement;
     if is_change {
@@ -31,114 +42,148 @@ fn replace(ir: &mut Ir, value: Value, replacement: Value) -> bool {
     is_change
 }
 
-/// Makes the users of a carried value that never changes use its init, and those of an invariant that is only handed on use it directly.
+/// Returns the value of the exit condition for which the loop is left.
+fn exiting_condition(exit: Exit) -> bool {
+    matches!(exit, Exit::When(_))
+}
+
+/// Replaces each loop-carried value that never changes with its init, and each that only passes an
+/// invariant on with that invariant. Returns whether anything changed.
 pub(crate) fn forward_unchanged_state(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
-    let has_state = || shape.stages.iter().any(|stage| !stage.state(ir).is_empty());
     let Some(inits) = shape.inits else {
         return false;
     };
-    if !has_state() || !looping.can_change_carried(ir) {
-        return false;
-    }
     let stages = &shape.stages;
-    let exit = shape.exit(ir).map(|(stage, _)| stage);
+    let has_state = stages.iter().any(|stage| !stage.state(ir).is_empty());
+    if !has_state || !looping.can_change_carried(ir) {
+        return false;
+    }
+
+    let exit_stage = shape.exit(ir).map(|(stage, _)| stage);
+    let first_stage = stages[0];
+    let last_stage = stages[stages.len() - 1];
     let mut has_changed = false;
-    // Follows a value back through the stages that only hand it on.
-    let source = |ir: &Ir, value: Value| {
-        stages.windows(2).rev().fold(value, |value, pair| {
-            let received = pair[1].state(ir);
-            let position = received
-                .get(0)
-                .and_then(|first| value.position(ir).checked_sub(first.position(ir)));
-            position
-                .filter(|&at| received.get(at) == Some(value))
-                .map_or(value, |at| pair[0].next_state(ir).at(at))
-        })
-    };
-    for position in 0..stages[0].state(ir).len() {
-        let argument = stages[0].state(ir).at(position);
+    for position in 0..first_stage.state(ir).len() {
+        let argument = first_stage.state(ir).at(position);
         let init = inits.values(ir, *looping).at(position);
-        let next = source(ir, stages[stages.len() - 1].next_state(ir).at(position));
-        if next == argument
-            || next == init
-            || init
-                .constant(ir)
-                .is_some_and(|constant| next.constant(ir) == Some(constant))
-        {
+        let next = trace_back(ir, stages, last_stage.next_state(ir).at(position));
+        if next == argument || are_equal(ir, init, next) {
             has_changed |= replace(ir, argument, init);
-            has_changed |=
-                exit.is_none() && replace(ir, looping.loop_results(ir).at(position), init);
-        }
-    }
-    for (stage, pair) in stages
-        .iter()
-        .enumerate()
-        .filter(|&(stage, _)| stage + 1 < stages.len() || exit.is_some())
-    {
-        for position in 0..pair.next_state(ir).len() {
-            let value = pair.next_state(ir).at(position);
-            if value.region(ir) != Some(pair.region) {
-                has_changed |= stage + 1 < stages.len()
-                    && replace(ir, stages[stage + 1].state(ir).at(position), value);
-                has_changed |= exit == Some(stage)
-                    && replace(ir, looping.loop_results(ir).at(position), value);
+            if exit_stage.is_none() {
+                has_changed |= replace(ir, looping.loop_results(ir).at(position), init);
             }
         }
     }
+    has_changed |= forward_invariants(ir, looping, stages, exit_stage);
     has_changed
 }
 
-/// Past the exit test, a value that is passed twice is one value, and the condition itself is known.
-fn merge_duplicates(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
-    let Some((stage, exit)) = shape.exit(ir) else {
-        return false;
-    };
-    let tester = shape.stages[stage];
-    let next = shape.stages.get(stage + 1);
+/// Whether `first` and `second` are one value, or equal constants.
+fn are_equal(ir: &Ir, first: Value, second: Value) -> bool {
+    first == second
+        || first
+            .constant(ir)
+            .is_some_and(|constant| second.constant(ir) == Some(constant))
+}
+
+/// Follows `value` back through the `stages` that only pass it on, and returns its source.
+fn trace_back(ir: &Ir, stages: &[Stage], mut value: Value) -> Value {
+    for pair in stages.windows(2).rev() {
+        let received = pair[1].state(ir);
+        if let Some(first) = received.get(0)
+            && let Some(position) = value.position(ir).checked_sub(first.position(ir))
+            && received.get(position) == Some(value)
+        {
+            value = pair[0].next_state(ir).at(position);
+        }
+    }
+    value
+}
+
+/// Where a stage passes on a value from outside, makes the next stage and the users of the loop's
+/// results use that value directly.
+fn forward_invariants(
+    ir: &mut Ir,
+    looping: Loop,
+    stages: &[Stage],
+    exit_stage: Option<usize>,
+) -> bool {
     let mut has_changed = false;
-    let condition = shape.exit_condition(ir);
-    let mut first_positions = HashMap::new();
-    for (position, value) in tester.next_state(ir).to_vec().into_iter().enumerate() {
-        let first = *first_positions.entry(value).or_insert(position);
-        let receivers = |ir: &Ir, at| {
-            [
-                Some(looping.loop_results(ir).at(at)),
-                next.map(|next| next.state(ir).at(at)),
-            ]
-        };
-        for (goes_on, pair) in [false, true].into_iter().zip(
-            receivers(ir, position)
-                .into_iter()
-                .zip(receivers(ir, first)),
-        ) {
-            let (Some(receiver), Some(mut same)) = pair else {
+    for (index, stage) in stages.iter().enumerate() {
+        let next_stage = stages.get(index + 1);
+        if next_stage.is_none() && exit_stage.is_none() {
+            break;
+        }
+        for position in 0..stage.next_state(ir).len() {
+            let value = stage.next_state(ir).at(position);
+            if value.region(ir) == Some(stage.region) {
                 continue;
-            };
-            let is_known = Some(value) == condition && value.ty(ir) == Type::I1;
-            if is_known && receiver.is_used(ir) && Arithmetic::is_available(ir) {
-                same = Arithmetic::before(ir, *looping)
-                    .value(Term::boolean(goes_on == matches!(exit, Exit::Unless(_))));
             }
-            has_changed |= replace(ir, receiver, same);
+            if let Some(next_stage) = next_stage {
+                has_changed |= replace(ir, next_stage.state(ir).at(position), value);
+            }
+            if exit_stage == Some(index) {
+                has_changed |= replace(ir, looping.loop_results(ir).at(position), value);
+            }
         }
     }
     has_changed
 }
 
-/// A loop whose exit is always taken is just its first stages.
-fn inline_if_left_at_once(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
-    let Some((last, exit)) = shape.exit(ir) else {
+/// Simplifies the values that the exit test passes to the loop's results and to the next stage. A
+/// value that is passed twice is received once, and the exit condition becomes a constant.
+fn merge_duplicates(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
+    let Some((exit_stage, exit)) = shape.exit(ir) else {
         return false;
     };
-    let known = shape
+    let next_stage = shape.stages.get(exit_stage + 1);
+    let condition = shape.exit_condition(ir);
+    let passed = shape.stages[exit_stage].next_state(ir).to_vec();
+
+    let mut has_changed = false;
+    let mut first_positions = HashMap::new();
+    for (position, value) in passed.into_iter().enumerate() {
+        let first = *first_positions.entry(value).or_insert(position);
+        let is_condition = Some(value) == condition && value.ty(ir) == Type::I1;
+        let replacement = |ir: &mut Ir, receiver: Value, first_receiver, condition_there| {
+            if is_condition && receiver.is_used(ir) && Arithmetic::is_available(ir) {
+                Arithmetic::before(ir, *looping).value(Term::boolean(condition_there))
+            } else {
+                first_receiver
+            }
+        };
+
+        let result = looping.loop_results(ir).at(position);
+        let first_result = looping.loop_results(ir).at(first);
+        let on_exit = replacement(ir, result, first_result, exiting_condition(exit));
+        has_changed |= replace(ir, result, on_exit);
+
+        if let Some(next_stage) = next_stage {
+            let argument = next_stage.state(ir).at(position);
+            let first_argument = next_stage.state(ir).at(first);
+            let in_loop = replacement(ir, argument, first_argument, !exiting_condition(exit));
+            has_changed |= replace(ir, argument, in_loop);
+        }
+    }
+    has_changed
+}
+
+/// Replaces a loop whose exit is always taken with its stages up to that exit.
+fn inline_if_always_exits(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
+    let Some((exit_stage, exit)) = shape.exit(ir) else {
+        return false;
+    };
+    let always_exits = shape
         .exit_condition(ir)
-        .and_then(|condition| condition.constant_i64(ir));
+        .and_then(|condition| condition.constant_i64(ir))
+        .is_some_and(|bit| (bit != 0) == exiting_condition(exit));
     let is_plain = guard::has_no_other_results(ir, looping) && shape.takes_only_state(ir);
-    if !is_plain || known.is_none_or(|bit| (bit != 0) != matches!(exit, Exit::When(_))) {
+    if !is_plain || !always_exits {
         return false;
     }
+
     let mut state = looping.init_values(ir).to_vec();
-    for stage in &shape.stages[..=last] {
+    for stage in &shape.stages[..=exit_stage] {
         let terminator = stage.region.terminator(ir);
         let passed = stage.passed;
         stage

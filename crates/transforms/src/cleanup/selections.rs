@@ -1,19 +1,22 @@
-//! Simplifies ops that run one of their regions. Results that this leaves unused are dropped as dead code.
+//! Simplifies ops that run one of their regions.
+//!
+//! Each rewrite returns whether it changed anything. Results that it leaves unused are dropped
+//! later, as dead code.
 
 use hir_core::interfaces::{BranchPoint, Conditional, Test};
 use hir_core::traits::AutomaticAllocationScope;
-use hir_core::{Arithmetic, Ir, Op, Position, Region, SmallVec, Value};
+use hir_core::{Arithmetic, Ir, Op, Position, Region, SmallVec, Use, Value};
 
 use super::integers::negated;
 use crate::selection::Selection;
 use crate::uses_later_values;
 
-/// How many ops outwards a test is looked for among those that decide it.
-const LOOKOUT: usize = 16;
+/// How many enclosing regions are searched for a conditional with the same condition.
+const SEARCH_DEPTH: usize = 16;
 
 pub(super) fn simplify(ir: &mut Ir, selection: Selection) -> bool {
     let op = *selection.0;
-    if let Some(region) = sure_region(ir, selection) {
+    if let Some(region) = taken_region(ir, selection) {
         selection.replace_with(ir, region);
         return true;
     }
@@ -30,58 +33,66 @@ fn condition_of(ir: &Ir, op: Op) -> Option<Value> {
     op.interface::<Conditional>(ir)?.condition(ir)
 }
 
-/// The region that is known to be the one that runs, if it can stand in the op's place.
-fn sure_region(ir: &Ir, Selection(branch): Selection) -> Option<Region> {
+/// Returns the region that is known to run, if that region can stand in the op's place.
+fn taken_region(ir: &Ir, Selection(branch): Selection) -> Option<Region> {
     let constants: SmallVec<[_; 2]> = branch
         .operands(ir)
         .map(|operand| operand.constant(ir))
         .collect();
-    let is_kept = || {
-        branch.has::<AutomaticAllocationScope>(ir) || branch.attribute(ir, "no_inline").is_some()
-    };
     match branch.entry_successors(ir, &constants)[..] {
-        [BranchPoint::Region(region)] => Some(region).filter(|_| !is_kept()),
-        [BranchPoint::Parent] => branch.regions(ir).find(|region| region.is_empty(ir)),
-        _ => {
-            let condition = condition_of(ir, *branch)?;
-            branch
-                .enclosing_regions(ir)
-                .take(LOOKOUT)
-                .find(|region| {
-                    region.parent(ir).and_then(|outer| condition_of(ir, outer)) == Some(condition)
-                })
-                .map(|outer| branch.region(ir, outer.position(ir)))
+        [BranchPoint::Region(region)] => {
+            let must_stay = branch.has::<AutomaticAllocationScope>(ir)
+                || branch.attribute(ir, "no_inline").is_some();
+            if must_stay { None } else { Some(region) }
         }
+        [BranchPoint::Parent] => branch.regions(ir).find(|region| region.is_empty(ir)),
+        _ => region_implied_by_outer_test(ir, *branch),
     }
 }
 
-/// A result for which no region computes anything is one value, or a choice between two.
+/// Returns the region of `op` that must run because an outer conditional has the same condition.
+fn region_implied_by_outer_test(ir: &Ir, op: Op) -> Option<Region> {
+    let condition = condition_of(ir, op)?;
+    let outer = op.enclosing_regions(ir).take(SEARCH_DEPTH).find(|region| {
+        region.parent(ir).and_then(|outer| condition_of(ir, outer)) == Some(condition)
+    })?;
+    Some(op.region(ir, outer.position(ir)))
+}
+
+/// Returns the value that `region` yields at `position`, if that value is defined outside it.
+fn yielded_from_outside(ir: &Ir, region: Region, position: usize) -> Option<Value> {
+    let value = region.entry(ir)?.last_op(ir)?.operand(ir, position);
+    (value.region(ir) != Some(region)).then_some(value)
+}
+
+/// Replaces each result for which no region computes anything, with the value that all the regions
+/// yield or with a select.
 fn forward_results(ir: &mut Ir, op: Op, condition: Option<Value>) -> bool {
     let mut has_changed = false;
     for position in 0..op.results(ir).len() {
         let result = op.result(ir, position);
-        let outside = |region: Region| {
-            Some(region.entry(ir)?.last_op(ir)?.operand(ir, position))
-                .filter(|value| value.region(ir) != Some(region))
-        };
         if !result.is_used(ir) {
             continue;
         }
-        let Some(given) = op
+        let yielded: Option<SmallVec<[Value; 2]>> = op
             .regions(ir)
-            .map(outside)
-            .collect::<Option<SmallVec<[Value; 2]>>>()
-        else {
+            .map(|region| yielded_from_outside(ir, region, position))
+            .collect();
+        let Some(yielded) = yielded else {
             continue;
         };
-        let replacement = match (condition, &given[..]) {
-            _ if given.iter().all(|&value| value == given[0]) => given[0],
-            (Some(condition), &[first, second]) if Arithmetic::is_available(ir) => {
-                let mut build = Arithmetic::before(ir, op);
-                let chosen = build.select(condition.into(), first, second);
-                build.value(chosen)
-            }
-            _ => continue,
+
+        let replacement = if yielded.iter().all(|&value| value == yielded[0]) {
+            yielded[0]
+        } else if let Some(condition) = condition
+            && let [if_true, if_false] = yielded[..]
+            && Arithmetic::is_available(ir)
+        {
+            let mut build = Arithmetic::before(ir, op);
+            let selected = build.select(condition.into(), if_true, if_false);
+            build.value(selected)
+        } else {
+            continue;
         };
         result.replace_uses(ir, replacement);
         has_changed = true;
@@ -89,28 +100,26 @@ fn forward_results(ir: &mut Ir, op: Op, condition: Option<Value>) -> bool {
     has_changed
 }
 
+/// Rewrites `if not c { a } else { b }` as `if c { b } else { a }`.
 fn swap_if_negated(ir: &mut Ir, op: Op, condition: Value) -> bool {
-    let first = op.region(ir, 0);
-    let second = op.region(ir, 1);
-    let (Some(opposite), Some(other), Some(conditional)) = (
-        negated(ir, condition),
-        second.entry(ir),
-        op.interface::<Conditional>(ir),
-    ) else {
-        return false;
-    };
-    if op
-        .parent_region(ir)
-        .is_some_and(|region| region.is_graph(ir))
+    let then_region = op.region(ir, 0);
+    let else_region = op.region(ir, 1);
+    if let Some(opposite) = negated(ir, condition)
+        && let Some(else_block) = else_region.entry(ir)
+        && let Some(conditional) = op.interface::<Conditional>(ir)
+        && op
+            .parent_region(ir)
+            .is_none_or(|region| !region.is_graph(ir))
     {
-        return false;
+        then_region.move_blocks(ir, else_region, None);
+        else_block.move_into(ir, then_region, None);
+        conditional.set_test(ir, Test::Value(opposite), &[opposite]);
+        return true;
     }
-    first.move_blocks(ir, second, None);
-    other.move_into(ir, first, None);
-    conditional.set_test(ir, Test::Value(opposite), &[opposite]);
-    true
+    false
 }
 
+/// Removes the block of an else region that does nothing.
 fn drop_empty_else(ir: &mut Ir, op: Op) -> bool {
     let otherwise = op.region(ir, 1);
     let is_empty = op.results(ir).is_empty()
@@ -123,7 +132,7 @@ fn drop_empty_else(ir: &mut Ir, op: Op) -> bool {
     is_empty
 }
 
-/// Two conditionals in a row with one condition are one.
+/// Merges a conditional into the one right before it, if both have the same condition.
 fn merge_into_previous(ir: &mut Ir, Selection(second): Selection, condition: Value) -> bool {
     let is_alike = |first: &Op| {
         first.schema(ir) == second.schema(ir)
@@ -137,42 +146,51 @@ fn merge_into_previous(ir: &mut Ir, Selection(second): Selection, condition: Val
     else {
         return false;
     };
-    // Inside the merged op, a result of the first would become what a region computes, which is no affine symbol.
-    if uses_later_values(ir, *first.0)
-        || first
-            .0
+    let first_op = *first.0;
+    // Inside the merged op, a result of the first would become a value that a region computes,
+    // which is not an affine symbol.
+    if uses_later_values(ir, first_op)
+        || first_op
             .results(ir)
             .any(|result| result.has_restricted_use(ir))
     {
         return false;
     }
+
     let results = first.add_results(ir, |ir, region| {
-        let from = second.region(ir, region.position(ir));
-        let end = region.terminator(ir);
-        let Some(block) = from.entry(ir) else {
-            return Vec::new();
-        };
-        let uses: Vec<_> = from
-            .walk(ir)
-            .flat_map(|op| {
-                op.operands(ir)
-                    .enumerate()
-                    .map(move |(position, value)| (op, position, value))
-            })
-            .collect();
-        for (op, position, value) in uses
-            .into_iter()
-            .filter(|(.., value)| value.defining_op(ir) == Some(*first.0))
-            .collect::<Vec<_>>()
-        {
-            op.set_operand(ir, position, end.operand(ir, value.position(ir)));
-        }
-        let given = from.terminator(ir).operands(ir).to_vec();
-        for op in block.body(ir).collect::<Vec<_>>() {
-            op.move_to(ir, Position::Before(end));
-        }
-        given
+        let source = second.region(ir, region.position(ir));
+        append_region(ir, source, region, first_op)
     });
     second.replace_with(ir, &results);
     true
+}
+
+/// Moves the ops of `source` to the end of `target`, which is a region of `owner`. Returns the
+/// values that `source` yields.
+fn append_region(ir: &mut Ir, source: Region, target: Region, owner: Op) -> Vec<Value> {
+    let terminator = target.terminator(ir);
+    let Some(block) = source.entry(ir) else {
+        return Vec::new();
+    };
+
+    // Inside `target`, each result of `owner` is the value that `target` yields for it.
+    let mut uses_of_results = Vec::new();
+    for op in source.walk(ir) {
+        for (position, value) in op.operands(ir).enumerate() {
+            if value.defining_op(ir) == Some(owner) {
+                uses_of_results.push(Use { op, position });
+            }
+        }
+    }
+    for operand in uses_of_results {
+        let result = operand.get(ir);
+        operand.set(ir, terminator.operand(ir, result.position(ir)));
+    }
+
+    let yielded = source.terminator(ir).operands(ir).to_vec();
+    let body: Vec<_> = block.body(ir).collect();
+    for op in body {
+        op.move_to(ir, Position::Before(terminator));
+    }
+    yielded
 }

@@ -1,4 +1,4 @@
-//! `--control-flow-sink`: an op that only one region of a conditional needs moves into that region.
+//! `--control-flow-sink`: moves an op into the one region of a conditional that needs it.
 
 use hir_core::interfaces::BranchPoint;
 use hir_core::limits::recurse;
@@ -16,27 +16,23 @@ hir_pass::define! {
 
 impl Pass for ControlFlowSink {
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        let holders = ir
+        // The blocks of a conditional are reached from the block around it.
+        let blocks: Vec<_> = ir
             .root()
             .walk(ir)
-            .filter(|&op| op.has_regions(ir) && Selection::of(ir, op).is_none());
-        for block in holders
+            .filter(|&op| op.has_regions(ir) && Selection::of(ir, op).is_none())
             .flat_map(|op| op.regions(ir))
             .flat_map(|region| region.blocks(ir))
-            .collect::<Vec<_>>()
-        {
-            sink_into_branches(
-                ir,
-                block,
-                &mut |ir, op| op.has::<NoMemoryEffect>(ir),
-                context,
-            );
+            .collect();
+        let mut is_pure = |ir: &Ir, op: Op| op.has::<NoMemoryEffect>(ir);
+        for block in blocks {
+            sink_into_branches(ir, block, &mut is_pure, context);
         }
         Ok(())
     }
 }
 
-/// The region of an op in `block` that holds `user`.
+/// Returns the region that holds `user`, at any depth, and belongs to an op in `block`.
 fn region_within(ir: &Ir, block: Block, user: Op) -> Option<Region> {
     user.enclosing_regions(ir)
         .take_while(|&region| Some(region) != block.region(ir))
@@ -47,7 +43,23 @@ fn region_within(ir: &Ir, block: Block, user: Op) -> Option<Region> {
         })
 }
 
-/// Sinks the ops of `block` that `can_delay` picks, and then those of the conditionals in it.
+/// Returns the region that holds every user of `op`, if a later conditional in `block` owns it.
+fn only_branch_using(ir: &Ir, block: Block, op: Op) -> Option<Region> {
+    let mut users = op.results(ir).flat_map(|result| result.users(ir));
+    let region = region_within(ir, block, users.next()?)?;
+    if !users.all(|user| region_within(ir, block, user) == Some(region)) {
+        return None;
+    }
+
+    let holder = region.parent(ir)?;
+    let Selection(branch) = Selection::of(ir, holder)?;
+    let can_take_op = branch.successor_regions(ir, BranchPoint::Parent).len() > 1
+        && op.is_before(ir, holder)
+        && holder.enclosing_symbol(ir).is_none();
+    can_take_op.then_some(region)
+}
+
+/// Sinks the ops of `block` that `can_delay` accepts, and then those inside its conditionals.
 pub(crate) fn sink_into_branches(
     ir: &mut Ir,
     block: Block,
@@ -57,58 +69,36 @@ pub(crate) fn sink_into_branches(
     let is_top_level = block
         .parent(ir)
         .is_some_and(|op| op.has::<AffineScope>(ir) || !op.is_registered(ir));
-    let mut previous = block.last_op(ir);
+    // A value is an affine symbol by being at the top level, and would not be one in a branch.
+    let defines_symbol = |ir: &Ir, op: Op| {
+        is_top_level && op.results(ir).any(|result| result.has_restricted_use(ir))
+    };
+
+    // The regions of the conditionals after the current op.
     let mut branches = Vec::new();
+    let mut previous = block.last_op(ir);
     while let Some(op) = previous {
         previous = op.previous(ir);
         if op.has_regions(ir) {
-            branches.extend(
-                Selection::of(ir, op)
-                    .into_iter()
-                    .flat_map(|_| op.regions(ir)),
-            );
-        } else if !branches.is_empty() {
-            let mut regions = op
-                .results(ir)
-                .flat_map(|result| result.users(ir))
-                .map(|user| region_within(ir, block, user));
-            let only = regions
-                .next()
-                .flatten()
-                .filter(|&first| regions.all(|other| other == Some(first)));
-            drop(regions);
-            let is_branch = |region: &Region| {
-                region
-                    .parent(ir)
-                    .and_then(|op| Selection::of(ir, op))
-                    .is_some_and(|op| op.0.successor_regions(ir, BranchPoint::Parent).len() > 1)
-            };
-            let is_free =
-                || !(is_top_level && op.results(ir).any(|result| result.has_restricted_use(ir)));
-            let takes_it = |region: &Region| {
-                region.parent(ir).is_some_and(|holder| {
-                    op.is_before(ir, holder) && holder.enclosing_symbol(ir).is_none()
-                })
-            };
-            if let Some(region) = only
-                && is_branch(&region)
-                && is_free()
-                && takes_it(&region)
-                && !uses_later_values(ir, op)
-                && can_delay(ir, op)
-            {
-                context.did("ops sunk into a branch", || {
-                    op.remark(ir, "sunk into the branch that uses it")
-                });
-                op.move_to(ir, Position::start(ir, region.block(ir)));
+            if Selection::of(ir, op).is_some() {
+                branches.extend(op.regions(ir));
             }
+        } else if !branches.is_empty()
+            && let Some(region) = only_branch_using(ir, block, op)
+            && !defines_symbol(ir, op)
+            && !uses_later_values(ir, op)
+            && can_delay(ir, op)
+        {
+            context.did("ops sunk into a branch", || {
+                op.remark(ir, "sunk into the branch that uses it")
+            });
+            op.move_to(ir, Position::start(ir, region.block(ir)));
         }
     }
-    for block in branches
-        .into_iter()
-        .filter_map(|region| region.entry(ir))
-        .collect::<Vec<_>>()
-    {
-        recurse(|| sink_into_branches(ir, block, can_delay, context));
+
+    for region in branches {
+        if let Some(block) = region.entry(ir) {
+            recurse(|| sink_into_branches(ir, block, can_delay, context));
+        }
     }
 }

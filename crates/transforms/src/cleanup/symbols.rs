@@ -1,4 +1,4 @@
-//! `--symbol-dce`.
+//! `--symbol-dce`: erases the private symbols that no chain of references leads to.
 
 use hir_core::limits::recurse;
 use hir_core::traits::{Symbol, SymbolTable};
@@ -22,60 +22,90 @@ impl Pass for SymbolDce {
     }
 }
 
-/// Erases the unreachable private symbols that `may_erase` picks, here and in the tables inside. `outside` holds
-/// the names that outer tables mention.
+/// Returns the ops directly inside the root of `ir`, or none if that root is not a symbol table.
+pub(super) fn table_ops(ir: &Ir) -> impl Iterator<Item = Op> {
+    let is_table = ir.root().has::<SymbolTable>(ir);
+    let regions = is_table.then(|| ir.root().regions(ir));
+    regions
+        .into_iter()
+        .flatten()
+        .flat_map(|region| region.ops(ir))
+}
+
+/// The state of a search for the reachable symbols of one table.
+#[derive(Default)]
+struct Search {
+    /// The symbols that may be erased, and that have not been reached so far.
+    unreached: HandleMap<Name, Op>,
+    /// The reachable ops whose references have not been followed yet.
+    pending: Vec<Op>,
+    /// The names to which something reachable refers.
+    mentioned: HandleSet<Name>,
+}
+
+impl Search {
+    fn mention(&mut self, name: Name) {
+        if self.mentioned.insert(name)
+            && let Some(symbol) = self.unreached.remove(&name)
+        {
+            self.pending.push(symbol);
+        }
+    }
+
+    /// Follows the references of the table itself and of the pending ops, transitively.
+    fn run(&mut self, ir: &Ir) {
+        ir.root().for_each_symbol_reference(ir, &mut |path| {
+            for &name in path {
+                self.mention(name);
+            }
+        });
+        while let Some(op) = self.pending.pop() {
+            op.for_each_symbol_used(ir, &mut |name| self.mention(name));
+        }
+    }
+}
+
+/// Erases the unreachable private symbols that `may_erase` accepts, in `ir` and in the tables
+/// nested in it, and returns their number. `outside` holds the names that outer tables mention.
 pub(super) fn erase_unreachable(
     ir: &mut Ir,
     may_erase: &dyn Fn(Name) -> bool,
     outside: &HandleSet<Name>,
 ) -> u64 {
-    let mut private = HandleMap::<Name, Op>::default();
-    let mut pending = Vec::new();
-    let mut mentioned = HandleSet::default();
-    for op in ir
-        .root()
-        .regions(ir)
-        .flat_map(|region| region.ops(ir))
-        .filter(|_| ir.root().has::<SymbolTable>(ir))
-    {
-        let is_candidate = |name: &Name| {
-            op.has::<Symbol>(ir)
-                && op.visibility(ir) == Visibility::Private
-                && may_erase(*name)
-                && !outside.contains(name)
-        };
-        match op.symbol_name(ir).filter(is_candidate) {
-            Some(name) => _ = private.insert(name, op),
-            None => pending.push(op),
-        }
-    }
-    let mut mention = |name: Name, pending: &mut Vec<Op>| {
-        if mentioned.insert(name)
-            && let Some(symbol) = private.remove(&name)
+    let mut search = Search::default();
+    for op in table_ops(ir) {
+        if let Some(name) = op.symbol_name(ir)
+            && op.has::<Symbol>(ir)
+            && op.visibility(ir) == Visibility::Private
+            && may_erase(name)
+            && !outside.contains(&name)
         {
-            pending.push(symbol);
+            search.unreached.insert(name, op);
+        } else {
+            search.pending.push(op);
         }
-    };
-    ir.root().for_each_symbol_reference(ir, &mut |path| {
-        path.iter().for_each(|&name| mention(name, &mut pending))
-    });
-    while let Some(op) = pending.pop() {
-        op.for_each_symbol_used(ir, &mut |name| mention(name, &mut pending));
     }
-    let mut dead: Vec<_> = private.into_values().collect();
-    // Freeing them in the order in which they were made is several times as fast.
+    search.run(ir);
+
+    let mut dead: Vec<_> = search.unreached.into_values().collect();
+    // Freeing the symbols in the order in which they were made is several times as fast.
     dead.sort_unstable();
     ir.erase_all(&dead);
-    let is_table = |child: &&mut Ir| child.root().has::<SymbolTable>(child);
-    let from_outside = |child: &Ir| match child.root().symbol_name(child) {
-        Some(name) if mentioned.contains(&name) || outside.contains(&name) => {
-            mentioned.union(outside).copied().collect()
+
+    let mentioned = search.mentioned;
+    let mut erased = dead.len() as u64;
+    for child in ir.children_mut() {
+        if !child.root().has::<SymbolTable>(child) {
+            continue;
         }
-        _ => HandleSet::default(),
-    };
-    dead.len() as u64
-        + ir.children_mut()
-            .filter(is_table)
-            .map(|child| recurse(|| erase_unreachable(child, may_erase, &from_outside(child))))
-            .sum::<u64>()
+        // A reference from outside can lead into a nested table only through that table's name.
+        let outside_child = match child.root().symbol_name(child) {
+            Some(name) if mentioned.contains(&name) || outside.contains(&name) => {
+                mentioned.union(outside).copied().collect()
+            }
+            _ => HandleSet::default(),
+        };
+        erased += recurse(|| erase_unreachable(child, may_erase, &outside_child));
+    }
+    erased
 }

@@ -1,79 +1,90 @@
-//! Sends the branches to a block that only jumps straight on to where it jumps.
+//! Bypasses a block that only jumps: its predecessors branch straight to the jump's target.
 
 use std::ops::Range;
 
 use hir_core::interfaces::Branch;
 use hir_core::{Block, Ir, Value};
 
-use super::{as_jump, edges_to, is_narrow};
+use super::{Edge, edges_to, has_few_successors, removable_jump};
 
 /// Bypasses those of `blocks` that only jump, and erases them.
 pub(super) fn bypass(ir: &mut Ir, blocks: impl IntoIterator<Item = Block>) {
-    // These are costly to edit one case at a time.
-    let mut wide = Vec::new();
+    // A branch with many successors is costly to edit for each of them, so it is edited once, last.
+    let mut wide_branches = Vec::new();
     for block in blocks {
-        let edges = block
-            .is_live(ir)
-            .then(|| only_jump(ir, block))
-            .flatten()
-            .and_then(|_| edges_to(ir, block));
-        for (branch, position) in edges.into_iter().flatten() {
-            if is_narrow(ir, *branch) {
-                skip_jumps(ir, branch, position..position + 1)
+        if !block.is_live(ir) || lone_jump(ir, block).is_none() {
+            continue;
+        }
+        for Edge { branch, position } in edges_to(ir, block).unwrap_or_default() {
+            if has_few_successors(ir, *branch) {
+                skip_jumps(ir, branch, position..position + 1);
             } else {
-                wide.push(branch)
+                wide_branches.push(branch);
             }
         }
     }
-    wide.sort_unstable_by_key(|branch| **branch);
-    wide.dedup_by_key(|branch| **branch);
-    wide.into_iter()
-        .for_each(|branch| skip_jumps(ir, branch, 0..branch.successors(ir).len()));
+
+    wide_branches.sort_unstable_by_key(|branch| **branch);
+    wide_branches.dedup_by_key(|branch| **branch);
+    for branch in wide_branches {
+        skip_jumps(ir, branch, 0..branch.successors(ir).len());
+    }
 }
 
-/// The jump that is all that `block` does.
-fn only_jump(ir: &Ir, block: Block) -> Option<Branch> {
-    let is_bare = |jump: &Branch| {
-        jump.successor(ir, 0) != block
-            && block
-                .arguments(ir)
-                .flat_map(|value| value.users(ir))
-                .all(|user| user == **jump)
-    };
-    let is_lone_op = !block.is_entry(ir) && block.first_op(ir) == block.last_op(ir);
-    is_lone_op
-        .then(|| as_jump(ir, block))
-        .flatten()
-        .filter(is_bare)
+/// Returns the jump of a block that can be bypassed. The jump goes to another block, is the only op
+/// in its own, and is the only user of that block's arguments.
+fn lone_jump(ir: &Ir, block: Block) -> Option<Branch> {
+    if block.is_entry(ir) || block.first_op(ir) != block.last_op(ir) {
+        return None;
+    }
+    let jump = removable_jump(ir, block)?;
+    let mut users = block.arguments(ir).flat_map(|value| value.users(ir));
+    let can_bypass = jump.successor(ir, 0) != block && users.all(|user| user == *jump);
+    can_bypass.then_some(jump)
 }
 
-/// Makes `branch` go past the successors at `positions` that only jump, and erases any that this leaves unused.
+/// A successor of a branch that is replaced with the target of its jump.
+struct Shortcut {
+    /// The position among the branch's successors.
+    position: usize,
+    skipped: Block,
+    target: Block,
+}
+
+/// Makes `branch` go past the successors at `positions` that only jump, and erases any of those
+/// that become unreachable.
 fn skip_jumps(ir: &mut Ir, branch: Branch, positions: Range<usize>) {
-    let mut lists = Vec::new();
-    let mut skipped = Vec::new();
+    let mut operands = Vec::new();
+    let mut shortcuts = Vec::new();
     for position in positions {
-        let block = branch.successor(ir, position);
-        let given = branch.passed(ir, position);
-        let Some(jump) = only_jump(ir, block) else {
+        let skipped = branch.successor(ir, position);
+        let passed = branch.passed(ir, position);
+        let Some(jump) = lone_jump(ir, skipped) else {
             continue;
         };
-        let through = |value: Value| {
-            if value.block(ir) == Some(block) {
-                given.at(value.position(ir))
+        let substitute = |value: Value| {
+            if value.block(ir) == Some(skipped) {
+                passed.at(value.position(ir))
             } else {
                 value
             }
         };
-        lists.push((position, jump.operands(ir).map(through).collect()));
-        skipped.push((position, block, jump.successor(ir, 0)));
+        operands.push((position, jump.operands(ir).map(substitute).collect()));
+        let target = jump.successor(ir, 0);
+        shortcuts.push(Shortcut {
+            position,
+            skipped,
+            target,
+        });
     }
-    branch.set_each_successor_operands(ir, &lists);
-    skipped
-        .iter()
-        .for_each(|&(position, _, target)| branch.set_successor(ir, position, target));
-    for (_, block, _) in skipped {
-        if block.is_live(ir) && block.branches(ir).next().is_none() {
-            block.erase(ir);
+
+    branch.set_each_successor_operands(ir, &operands);
+    for shortcut in &shortcuts {
+        branch.set_successor(ir, shortcut.position, shortcut.target);
+    }
+    for Shortcut { skipped, .. } in shortcuts {
+        if skipped.is_live(ir) && skipped.branches(ir).next().is_none() {
+            skipped.erase(ir);
         }
     }
 }

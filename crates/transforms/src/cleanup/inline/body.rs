@@ -1,12 +1,13 @@
-//! A finished function, and putting a copy of it in place of one call.
+//! The body of a finished function: whether it can replace a call, and the copying that does so.
 
 use hir_analysis::is_marked_convergent;
 use hir_core::attr::LocationKind;
 use hir_core::interfaces::{BranchOps, Call, Loop};
 use hir_core::limits::MAX_NESTING;
 use hir_core::traits::{AutomaticAllocationScope, ReturnLike, StackAllocation};
-use hir_core::{Attr, AttrKind, Builder, Ir, Location, Mapping, Op, Position};
+use hir_core::{Attr, AttrKind, Block, Builder, Ir, Location, Mapping, Op, Position, Region};
 
+/// Why a call is not inlined. Each reason is shown to users as a remark.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub(super) enum Refusal {
     #[error("it is recursive")]
@@ -29,13 +30,16 @@ pub(super) enum Refusal {
     TooLarge,
 }
 
-/// How many calls deep a location records where an op has come from. More could not be read back.
+/// How many nested call sites a location records. A deeper location could not be parsed again.
 const DEEPEST_CALL_SITE: usize = 64;
 
+/// Counts the call sites in `location`, and stops once there are more than `DEEPEST_CALL_SITE`.
 fn call_depth(location: Attr) -> usize {
     let mut pending = vec![location];
     let mut depth = 0;
-    while let Some(location) = pending.pop().filter(|_| depth <= DEEPEST_CALL_SITE) {
+    while depth <= DEEPEST_CALL_SITE
+        && let Some(location) = pending.pop()
+    {
         if let AttrKind::Location(LocationKind::CallSite { callee, caller }) = location.kind() {
             pending.extend([callee, caller]);
             depth += 1;
@@ -64,7 +68,8 @@ fn note_call_site(ir: &mut Ir, call: Call, copies: impl Iterator<Item = Op>) {
     let room = DEEPEST_CALL_SITE.saturating_sub(call_depth(caller));
     for copy in copies {
         let location = copy.location(ir);
-        if let Some(callee) = as_attribute(ir, location).filter(|&callee| call_depth(callee) < room)
+        if let Some(callee) = as_attribute(ir, location)
+            && call_depth(callee) < room
         {
             let call_site = Attr::new(AttrKind::Location(LocationKind::CallSite {
                 callee,
@@ -75,47 +80,56 @@ fn note_call_site(ir: &mut Ir, call: Call, copies: impl Iterator<Item = Op>) {
     }
 }
 
-/// What is asked about a callee for each of its calls.
+/// A finished function, with the facts about it that are checked for each of its calls.
 pub(super) struct Body<'m> {
     pub ir: &'m mut Ir,
+    /// The number of ops.
     pub size: usize,
+    /// How deeply ops with regions are nested.
     depth: usize,
+    /// Whether some op is unregistered, owns an arena, or may leave its region.
     has_unknown_op: bool,
+    /// Whether some stack allocation lives until the function returns.
     has_stack_memory: bool,
+    /// Whether some op at the top level has a region that takes control flow.
     has_control_flow: bool,
+    /// Whether some value at the top level, other than a constant, must be an affine symbol.
     has_restricted_value: bool,
+}
+
+/// Whether `op` allocates stack memory that is freed only when its function returns.
+fn allocates_until_return(ir: &Ir, op: Op) -> bool {
+    // A loop frees nothing once it is lowered, whatever its traits say.
+    let frees_stack = |outer: Op| {
+        outer != ir.root()
+            && outer.has::<AutomaticAllocationScope>(ir)
+            && outer.interface::<Loop>(ir).is_none()
+    };
+    op.has::<StackAllocation>(ir) && !op.ancestors(ir).any(frees_stack)
 }
 
 impl<'m> Body<'m> {
     pub(super) fn new(arena: &'m mut Ir) -> Self {
         let ir = &*arena;
         let body = ir.root().region(ir, 0);
-        let has_restricted_value = body
-            .blocks(ir)
-            .flat_map(|block| block.arguments(ir))
-            .chain(body.ops(ir).flat_map(|op| op.results(ir)))
-            .any(|value| value.constant(ir).is_none() && value.has_restricted_use(ir));
         let depth = ir
             .all_holders()
             .map(|op| op.ancestors(ir).count())
             .max()
             .unwrap_or_default();
-        let is_unknown =
-            |op: Op| !op.is_registered(ir) || op.nested(ir).is_some() || op.may_leave_region(ir);
-        // A loop frees nothing once it is lowered, whatever its traits say.
-        let frees_stack = |op: Op| {
-            op != ir.root()
-                && op.has::<AutomaticAllocationScope>(ir)
-                && op.interface::<Loop>(ir).is_none()
-        };
-        let outlives_its_op =
-            |op: Op| op.has::<StackAllocation>(ir) && !op.ancestors(ir).any(frees_stack);
-        let has_unknown_op = ir.all_ops().any(is_unknown);
-        let has_stack_memory = ir.all_ops().any(outlives_its_op);
+        let has_unknown_op = ir
+            .all_ops()
+            .any(|op| !op.is_registered(ir) || op.nested(ir).is_some() || op.may_leave_region(ir));
+        let has_stack_memory = ir.all_ops().any(|op| allocates_until_return(ir, op));
         let has_control_flow = body
             .ops(ir)
             .flat_map(|op| op.regions(ir))
             .any(|region| region.takes_control_flow(ir));
+        let has_restricted_value = body
+            .blocks(ir)
+            .flat_map(|block| block.arguments(ir))
+            .chain(body.ops(ir).flat_map(|op| op.results(ir)))
+            .any(|value| value.constant(ir).is_none() && value.has_restricted_use(ir));
         Self {
             size: ir.op_count(),
             depth,
@@ -127,96 +141,101 @@ impl<'m> Body<'m> {
         }
     }
 
+    fn region(&self) -> Region {
+        self.ir.root().region(self.ir, 0)
+    }
+
+    /// Checks that a copy of the body can take the place of `call`.
     pub(super) fn check(&self, ir: &Ir, call: Call) -> Result<(), Refusal> {
-        let body = self.ir.root().region(self.ir, 0);
+        let function = self.ir.root();
+        if call.attribute(ir, "no_inline").is_some()
+            || function.attribute(self.ir, "no_inline").is_some()
+        {
+            return Err(Refusal::Marked);
+        }
+        if is_marked_convergent(ir, *call) || is_marked_convergent(self.ir, function) {
+            return Err(Refusal::Convergent);
+        }
+        if self.has_unknown_op || call.ancestors(ir).any(|op| !op.is_registered(ir)) {
+            return Err(Refusal::UnknownOp);
+        }
+
+        let body = self.region();
         let is_top_level = call.parent(ir) == Some(ir.root());
         let is_straight = body.only_block(self.ir).is_some()
             && body.terminator(self.ir).has::<ReturnLike>(self.ir);
-        let is_last = is_top_level && call.next(ir).is_some_and(|next| next.has::<ReturnLike>(ir));
-        let refusals = [
-            (
-                Refusal::Marked,
-                call.attribute(ir, "no_inline")
-                    .or(self.ir.root().attribute(self.ir, "no_inline"))
-                    .is_some(),
-            ),
-            (
-                Refusal::Convergent,
-                is_marked_convergent(ir, *call) || is_marked_convergent(self.ir, self.ir.root()),
-            ),
-            (
-                Refusal::UnknownOp,
-                self.has_unknown_op || call.ancestors(ir).any(|op| !op.is_registered(ir)),
-            ),
-            (
-                Refusal::SeveralBlocks,
-                !(is_straight || is_top_level && ir.context().service::<BranchOps>().is_some()),
-            ),
-            (
-                Refusal::ControlFlow,
-                self.has_control_flow
-                    && call
-                        .parent_region(ir)
-                        .is_some_and(|region| !region.takes_control_flow(ir)),
-            ),
-            (Refusal::StackMemory, self.has_stack_memory && !is_last),
-            (
-                Refusal::Restricted,
-                self.has_restricted_value && !is_top_level,
-            ),
-            (
-                Refusal::TooLarge,
-                self.depth + call.ancestors(ir).count() > MAX_NESTING / 2,
-            ),
-        ];
-        refusals
-            .into_iter()
-            .find(|(_, applies)| *applies)
-            .map_or(Ok(()), |(refusal, _)| Err(refusal))
+        let can_branch = is_top_level && ir.context().service::<BranchOps>().is_some();
+        if !is_straight && !can_branch {
+            return Err(Refusal::SeveralBlocks);
+        }
+        if self.has_control_flow
+            && let Some(region) = call.parent_region(ir)
+            && !region.takes_control_flow(ir)
+        {
+            return Err(Refusal::ControlFlow);
+        }
+
+        let is_tail_call =
+            is_top_level && call.next(ir).is_some_and(|next| next.has::<ReturnLike>(ir));
+        if self.has_stack_memory && !is_tail_call {
+            return Err(Refusal::StackMemory);
+        }
+        if self.has_restricted_value && !is_top_level {
+            return Err(Refusal::Restricted);
+        }
+        if self.depth + call.ancestors(ir).count() > MAX_NESTING / 2 {
+            return Err(Refusal::TooLarge);
+        }
+        Ok(())
     }
 
-    pub(super) fn replace(&self, ir: &mut Ir, call: Call, mapping: &mut Mapping) {
-        let body = self.ir.root().region(self.ir, 0);
+    /// Replaces `call`, which must have passed [`Self::check`], with a copy of the body.
+    pub(super) fn replace_call(&self, ir: &mut Ir, call: Call, mapping: &mut Mapping) {
+        let body = self.region();
         let (Some(block), Some(region)) = (call.block(ir), call.parent_region(ir)) else {
             return;
         };
         let arguments = call.call_arguments(ir).to_vec();
-        let after = block.next(ir);
-        ir.clone_blocks(Some(self.ir), body, region, after, mapping);
+        let next_block = block.next(ir);
+        ir.clone_blocks(Some(self.ir), body, region, next_block, mapping);
         note_call_site(ir, call, body.walk(self.ir).map(|op| mapping.op(op)));
+
         let entry = mapping.block(body.block(self.ir));
-        let exits = body
+        let returns: Vec<_> = body
             .blocks(self.ir)
-            .filter_map(|block| block.last_op(self.ir));
-        let returns: Vec<_> = exits
+            .filter_map(|block| block.last_op(self.ir))
             .filter(|last| last.has::<ReturnLike>(self.ir))
             .map(|last| mapping.op(last))
             .collect();
-        if let (Some(_), &[only]) = (body.only_block(self.ir), &returns[..]) {
+        if body.only_block(self.ir).is_some()
+            && let [only_return] = returns[..]
+        {
             entry.inline_at(ir, Position::Before(*call), &arguments);
-            let results = only.operands(ir).to_vec();
-            only.erase(ir);
-            return call.replace_with(ir, &results);
+            let results = only_return.operands(ir).to_vec();
+            only_return.erase(ir);
+            call.replace_with(ir, &results);
+        } else {
+            let continuation = block.split_before(ir, *call);
+            continuation.move_into(ir, region, next_block);
+            return_by_jumps(ir, call, &returns, continuation);
+            entry.inline_at(ir, Position::End(block), &arguments);
         }
-        let jump = ir
-            .context()
-            .service::<BranchOps>()
-            .expect("the plan checks this")
-            .jump;
-        let rest = block.split_before(ir, *call);
-        rest.move_into(ir, region, after);
-        let results = rest.insert_arguments(
-            ir,
-            0,
-            &call.results(ir).types(ir).collect::<Vec<_>>(),
-            call.location(ir),
-        );
-        call.replace_with(ir, &results);
-        for last in returns {
-            let values = last.operands(ir).to_vec();
-            jump(&mut Builder::before(ir, last), rest, &values);
-            last.erase(ir);
-        }
-        entry.inline_at(ir, Position::End(block), &arguments);
+    }
+}
+
+/// Replaces `call` with new arguments of `continuation`, and each of `returns` with a jump there.
+fn return_by_jumps(ir: &mut Ir, call: Call, returns: &[Op], continuation: Block) {
+    let jump = ir
+        .context()
+        .service::<BranchOps>()
+        .expect("the plan checks this")
+        .jump;
+    let types: Vec<_> = call.results(ir).types(ir).collect();
+    let results = continuation.insert_arguments(ir, 0, &types, call.location(ir));
+    call.replace_with(ir, &results);
+    for &op in returns {
+        let values = op.operands(ir).to_vec();
+        jump(&mut Builder::before(ir, op), continuation, &values);
+        op.erase(ir);
     }
 }
