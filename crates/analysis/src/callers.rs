@@ -1,12 +1,14 @@
-//! What the callers of a function always pass: memrefs that do not overlap, and values that are not poison.
+//! Facts about arguments that hold at every call site: memrefs that do not overlap, and values that
+//! are not poison.
 //!
-//! This is known only of a *closed* function: a private one that nothing refers to but the calls that have been found.
+//! These facts are known only of a *closed* function: a private function that nothing refers to but
+//! the calls that have been found.
 
 use hashbrown::HashSet;
 use hir_core::interfaces::{Call, Function};
 use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Name, SmallVec, Type, Visibility};
 
-use crate::calls::CallGraph;
+use crate::calls::{CallGraph, CallSite};
 use crate::{Aliases, CallEffects, Object, poison};
 
 /// Callers are compared for this many memref arguments.
@@ -14,13 +16,16 @@ const MOST_ARGUMENTS: usize = 24;
 /// How many calls deep distinct arguments are followed.
 const DISTINCTNESS_ROUNDS: usize = 4;
 
-/// One argument of a function, and another that it never overlaps, or `None` for every global.
+/// Each pair is the position of an argument, and that of another argument which it never overlaps.
+/// `None` as the second stands for every global.
 type Pairs = HashSet<(usize, Option<usize>)>;
 
+/// What is known about the arguments of each function.
 #[derive(Default)]
-pub(crate) struct Passed {
+pub(crate) struct ArgumentFacts {
     distinct: HandleMap<ArenaId, Pairs>,
-    /// Whether each argument is defined. For a function that is missing here, just the memrefs are.
+    /// Whether each argument is never poison. For a function that is missing here, just the memrefs
+    /// are never poison.
     defined: HandleMap<ArenaId, SmallVec<[bool; 8]>>,
 }
 
@@ -34,19 +39,21 @@ fn is_memref(ty: Type) -> bool {
     ty.as_memref().is_some()
 }
 
-/// Whether it matters what a function is passed: only loop transformations ask, in it or in the functions that it calls.
+/// Whether the arguments of the function `ir` matter. Only loop transformations ask about them, in
+/// that function or in those that it calls.
 fn has_use_for_facts(ir: &Ir) -> bool {
     !argument_types(ir).is_empty() && (ir.all_holders().nth(1).is_some() || ir.may_hold::<Call>())
 }
 
 impl CallGraph<'_> {
-    /// The functions that something other than their known calls refers to.
+    /// Returns the functions that something other than their known calls refers to.
     fn referenced_otherwise(&self) -> HandleSet<ArenaId> {
         let mut references = HandleMap::<Name, usize>::default();
         for ir in &self.arenas {
             let mut count = |path: &[Name]| {
-                path.iter()
-                    .for_each(|&name| *references.entry(name).or_default() += 1)
+                for &name in path {
+                    *references.entry(name).or_default() += 1;
+                }
             };
             for op in ir.root().walk(ir).filter(|op| op.nested(ir).is_none()) {
                 op.for_each_symbol_reference(ir, &mut count);
@@ -57,7 +64,7 @@ impl CallGraph<'_> {
                 .root()
                 .symbol_name(ir)
                 .and_then(|name| references.get(&name));
-            count.is_some_and(|&count| count != self.sites.get(&ir.id()).map_or(0, SmallVec::len))
+            count.is_some_and(|&count| count != self.calls_of(ir).len())
         };
         self.arenas
             .iter()
@@ -68,7 +75,8 @@ impl CallGraph<'_> {
 }
 
 impl CallEffects {
-    /// Whether no caller passes the function `ir` an argument that overlaps another, or for `None` a global.
+    /// Whether no caller of the function `ir` passes an `argument` that overlaps the argument
+    /// `other`, or any global if `other` is `None`.
     pub(crate) fn are_always_distinct(
         &self,
         ir: &Ir,
@@ -89,40 +97,36 @@ impl CallEffects {
             .map_or(is_memref(ty), |defined| defined[position])
     }
 
+    /// Finds the facts about arguments that all callers agree on.
     pub(crate) fn compare_callers(&mut self, graph: &CallGraph<'_>) {
         let takes_memref = |ir: &Ir| argument_types(ir).iter().copied().any(is_memref);
-        let is_candidate = |ir: &Ir| {
+        let is_candidate = |ir: &&Ir| {
             ir.root().visibility(ir) == Visibility::Private
                 && (takes_memref(ir) || has_use_for_facts(ir))
         };
-        let mut closed: Vec<_> = graph
-            .called
-            .iter()
-            .copied()
-            .filter(|ir| is_candidate(ir))
-            .collect();
-        let passes_memref =
-            |&(ir, call): &(&Ir, Call)| call.call_arguments(ir).types(ir).any(is_memref);
+        let mut closed: Vec<_> = graph.called.iter().copied().filter(is_candidate).collect();
+        let passes_memref = |&CallSite { caller, call }: &CallSite<'_>| {
+            call.call_arguments(caller).types(caller).any(is_memref)
+        };
         let may_pass_anything = graph.unresolved.iter().any(passes_memref);
+
         if !closed.is_empty() || may_pass_anything {
             let referenced = graph.referenced_otherwise();
             closed.retain(|ir| !referenced.contains(&ir.id()));
-            for ir in graph
-                .arenas
-                .iter()
-                .filter(|ir| may_pass_anything && referenced.contains(&ir.id()))
-            {
-                self.passed.defined.insert(
-                    ir.id(),
-                    hir_core::smallvec![false; argument_types(ir).len()],
-                );
+            // An unresolved call may pass a poison memref to any function that is referred to.
+            for ir in &graph.arenas {
+                if may_pass_anything && referenced.contains(&ir.id()) {
+                    let none_defined = hir_core::smallvec![false; argument_types(ir).len()];
+                    self.passed.defined.insert(ir.id(), none_defined);
+                }
             }
         }
         self.find_distinct(graph, &closed);
         self.find_defined(graph, &closed);
     }
 
-    /// Starts from the best case, and gives up each argument for which some call may pass poison.
+    /// Finds the arguments that are never poison. The search starts from the best case, and gives
+    /// up each argument for which some call may pass poison.
     fn find_defined(&mut self, graph: &CallGraph<'_>, closed: &[&Ir]) {
         let closed: HandleSet<_> = closed.iter().map(|ir| ir.id()).collect();
         let mut pending: Vec<_> = graph
@@ -142,59 +146,62 @@ impl CallEffects {
                 .defined
                 .entry(ir.id())
                 .or_insert_with(|| best.collect());
-            for (caller, _) in &graph.sites[&ir.id()] {
-                callees.entry(caller.id()).or_default().push(ir);
+            for site in graph.calls_of(ir) {
+                callees.entry(site.caller.id()).or_default().push(ir);
             }
         }
+
         let mut is_pending: HandleSet<_> = pending.iter().map(|ir| ir.id()).collect();
         while let Some(ir) = pending.pop() {
             is_pending.remove(&ir.id());
-            let mut defined = self.passed.defined[&ir.id()].clone();
-            for &(caller, call) in &graph.sites[&ir.id()] {
-                for (is_defined, argument) in defined.iter_mut().zip(call.call_arguments(caller)) {
-                    *is_defined =
-                        *is_defined && !poison::search(caller, argument, Some(self), Some(*call));
-                }
+            if !self.narrow_defined(ir, graph.calls_of(ir)) {
+                continue;
             }
-            if self.passed.defined.insert(ir.id(), defined.clone()) != Some(defined) {
-                let affected = callees.get(&ir.id()).into_iter().flatten();
-                pending.extend(affected.filter(|callee| is_pending.insert(callee.id())));
+            for &callee in callees.get(&ir.id()).into_iter().flatten() {
+                if is_pending.insert(callee.id()) {
+                    pending.push(callee);
+                }
             }
         }
     }
 
-    fn find_distinct(&mut self, CallGraph { sites, .. }: &CallGraph<'_>, closed: &[&Ir]) {
-        // The functions that the round before has learnt something about, which their callees may share in.
-        let mut informed: Option<HandleSet<ArenaId>> = None;
+    /// Gives up each argument of `function` for which one of `sites` may pass poison. Returns
+    /// whether anything changed.
+    fn narrow_defined(&mut self, function: &Ir, sites: &[CallSite<'_>]) -> bool {
+        let mut defined = self.passed.defined[&function.id()].clone();
+        for &CallSite { caller, call } in sites {
+            for (is_defined, argument) in defined.iter_mut().zip(call.call_arguments(caller)) {
+                if *is_defined && poison::search(caller, argument, Some(self), Some(*call)) {
+                    *is_defined = false;
+                }
+            }
+        }
+        let previous = self.passed.defined.insert(function.id(), defined.clone());
+        previous != Some(defined)
+    }
+
+    /// Finds the arguments that never overlap. Each round carries the facts one call deeper.
+    fn find_distinct(&mut self, graph: &CallGraph<'_>, closed: &[&Ir]) {
+        // The functions that gained a fact in the previous round. Only their callees can gain one.
+        let mut changed: Option<HandleSet<ArenaId>> = None;
         for _ in 0..DISTINCTNESS_ROUNDS {
             let mut found = Vec::new();
             for ir in closed {
-                let sites = &sites[&ir.id()];
-                if informed.as_ref().is_some_and(|informed| {
-                    !sites.iter().any(|site| informed.contains(&site.0.id()))
-                }) {
+                let sites = graph.calls_of(ir);
+                if let Some(changed) = &changed
+                    && !sites.iter().any(|site| changed.contains(&site.caller.id()))
+                {
                     continue;
                 }
-                let types = argument_types(ir);
-                let memrefs = (0..types.len())
-                    .filter(|&position| is_memref(types[position]))
-                    .take(MOST_ARGUMENTS);
-                let others = memrefs.clone().map(Some).chain([None]);
-                let pairs =
-                    memrefs.flat_map(|argument| others.clone().map(move |other| (argument, other)));
-                let is_news = |&(argument, other): &(usize, Option<usize>)| {
-                    other != Some(argument)
-                        && !self.are_always_distinct(ir, argument, other)
-                        && sites.iter().all(|&(caller, call)| {
-                            self.passes_distinct(caller, call, argument, other)
-                        })
-                };
-                found.extend(pairs.filter(is_news).map(|pair| (ir.id(), pair)));
+                found.extend(
+                    self.new_distinct_pairs(ir, sites)
+                        .map(|pair| (ir.id(), pair)),
+                );
             }
             if found.is_empty() {
                 break;
             }
-            informed = Some(found.iter().map(|found| found.0).collect());
+            changed = Some(found.iter().map(|&(function, _)| function).collect());
             for (function, pair) in found {
                 self.passed
                     .distinct
@@ -205,15 +212,40 @@ impl CallEffects {
         }
     }
 
-    fn passes_distinct(&self, ir: &Ir, call: Call, argument: usize, other: Option<usize>) -> bool {
-        let object = |position| Object::of(ir, call.call_arguments(ir).at(position));
-        // Any one global stands for all of them, and is not told apart from any other.
-        match (
-            object(argument),
-            other.map_or_else(|| Object::Global(Name::new("")), object),
-        ) {
-            (Object::Global(_), _) if other.is_none() => false,
-            (first, second) => !Aliases::new(Some(self)).may_be_same(ir, Some(first), Some(second)),
-        }
+    /// Returns the pairs that are distinct at all `sites` of `function`, and are not yet recorded.
+    fn new_distinct_pairs(
+        &self,
+        function: &Ir,
+        sites: &[CallSite<'_>],
+    ) -> impl Iterator<Item = (usize, Option<usize>)> {
+        let types = argument_types(function);
+        let memrefs = (0..types.len())
+            .filter(|&position| is_memref(types[position]))
+            .take(MOST_ARGUMENTS);
+        let others = memrefs.clone().map(Some).chain([None]);
+        let pairs =
+            memrefs.flat_map(move |argument| others.clone().map(move |other| (argument, other)));
+        pairs.filter(move |&(argument, other)| {
+            other != Some(argument)
+                && !self.are_always_distinct(function, argument, other)
+                && sites
+                    .iter()
+                    .all(|&site| self.passes_distinct(site, argument, other))
+        })
+    }
+
+    /// Whether one call passes an `argument` that cannot overlap the argument `other`, or any
+    /// global if `other` is `None`.
+    fn passes_distinct(&self, site: CallSite<'_>, argument: usize, other: Option<usize>) -> bool {
+        let ir = site.caller;
+        let object_at = |position| Object::of(ir, site.call.call_arguments(ir).at(position));
+        let first = object_at(argument);
+        let second = match other {
+            Some(other) => object_at(other),
+            None if matches!(first, Object::Global(_)) => return false,
+            // Against an object that is no global, any one global stands for all of them.
+            None => Object::Global(Name::new("")),
+        };
+        !Aliases::new(Some(self)).may_be_same(ir, Some(first), Some(second))
     }
 }

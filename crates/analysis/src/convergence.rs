@@ -1,7 +1,7 @@
-//! Which code may not be copied under a new condition.
+//! Finds convergent code, which may not be copied under a new condition.
 //!
-//! All the threads of a group must meet at the same barrier. If a loop that holds one is copied, and a condition that
-//! differs between threads picks the copy, they no longer do.
+//! All the threads of a group must meet at the same barrier. They no longer do if a loop that holds
+//! a barrier is copied, and a condition that differs between threads picks the copy.
 
 use hir_core::attr::Unit;
 use hir_core::interfaces::Call;
@@ -15,79 +15,77 @@ const MARKS: [&str; 2] = ["convergent", "noduplicate"];
 
 #[derive(Default)]
 pub(crate) struct Convergence {
-    /// The functions that are marked, hold a convergent op, or call one of these.
+    /// The functions that are marked, hold a convergent op, or call such a function.
     functions: HandleSet<ArenaId>,
 }
 
 /// Whether a function or a call has one of LLVM's attributes for code that may not be copied.
 pub fn is_marked_convergent(ir: &Ir, op: Op) -> bool {
-    op.attributes(ir).iter().any(|&(name, value)| {
-        let name = name.text();
-        let name = name.strip_prefix("llvm.").unwrap_or(&name);
-        let lists_mark = |item: &Attr| {
+    op.attributes(ir)
+        .iter()
+        .any(|&(name, value)| is_convergence_attribute(name, value))
+}
+
+fn is_convergence_attribute(name: Name, value: Attr) -> bool {
+    let name = name.text();
+    let name = name.strip_prefix("llvm.").unwrap_or(&name);
+    if name == "passthrough" {
+        let is_mark = |item: &Attr| {
             item.to::<Name>()
                 .is_some_and(|item| MARKS.iter().any(|mark| item == *mark))
         };
-        match name {
-            "passthrough" => value
-                .to::<&[Attr]>()
-                .is_some_and(|items| items.iter().any(lists_mark)),
-            _ => {
-                MARKS.contains(&name) && (value.to::<Unit>().is_some() || value.to() == Some(true))
-            }
-        }
-    })
+        return value
+            .to::<&[Attr]>()
+            .is_some_and(|items| items.iter().any(is_mark));
+    }
+    MARKS.contains(&name) && (value.to::<Unit>().is_some() || value.to() == Some(true))
 }
 
 impl Convergence {
     pub(crate) fn new(graph: &CallGraph<'_>) -> Self {
-        let holds_one =
+        let holds_convergent_op =
             |ir: &Ir| ir.may_hold_convergent() && ir.all_ops().any(|op| op.is_convergent(ir));
         let mut pending: Vec<_> = graph
             .arenas
             .iter()
             .copied()
-            .filter(|ir| is_marked_convergent(ir, ir.root()) || holds_one(ir))
+            .filter(|ir| is_marked_convergent(ir, ir.root()) || holds_convergent_op(ir))
             .collect();
-        let calls = graph.sites.values().flatten().chain(&graph.unresolved);
-        pending.extend(
-            calls
-                .filter(|(ir, call)| is_marked_convergent(ir, **call))
-                .map(|(ir, _)| ir),
-        );
-        if !pending.is_empty() {
-            pending.extend(graph.unresolved.iter().map(|(ir, _)| ir));
+        for site in graph.sites.values().flatten().chain(&graph.unresolved) {
+            if is_marked_convergent(site.caller, *site.call) {
+                pending.push(site.caller);
+            }
         }
+        // An unresolved call may reach any convergent function.
+        if !pending.is_empty() {
+            pending.extend(graph.unresolved.iter().map(|site| site.caller));
+        }
+
         let mut functions = HandleSet::default();
         while let Some(ir) = pending.pop() {
             if functions.insert(ir.id()) {
-                pending.extend(
-                    graph
-                        .sites
-                        .get(&ir.id())
-                        .into_iter()
-                        .flatten()
-                        .map(|(caller, _)| caller),
-                );
+                pending.extend(graph.calls_of(ir).iter().map(|site| site.caller));
             }
         }
         Self { functions }
     }
 }
 
-/// An op at or inside `top` that may not be copied under a new condition, as a GPU barrier may not.
+/// Returns an op at or inside `top` that may not be copied under a new condition, such as a GPU
+/// barrier.
 ///
-/// Without `calls`, what a call runs is not looked at.
+/// Without `calls`, the code that a call runs is not looked at.
 pub fn find_convergent(ir: &Ir, top: Op, calls: Option<&CallEffects>) -> Option<Op> {
-    let own = if ir.may_hold_convergent() {
-        top.walk(ir).find(|op| op.is_convergent(ir))
-    } else {
-        None
-    };
-    own.or_else(|| find_convergent_call(ir, top, calls?).map(|call| *call))
+    if ir.may_hold_convergent()
+        && let Some(op) = top.walk(ir).find(|op| op.is_convergent(ir))
+    {
+        return Some(op);
+    }
+    find_convergent_call(ir, top, calls?).map(|call| *call)
 }
 
-/// A call at or inside `top` that is [marked](is_marked_convergent), or may run code that is marked or convergent.
+/// Returns a call at or inside `top` that is [marked](is_marked_convergent), or that may run marked
+/// or convergent code.
 pub fn find_convergent_call(ir: &Ir, top: Op, calls: &CallEffects) -> Option<Call> {
     let functions = &calls.convergence.functions;
     if functions.is_empty() {

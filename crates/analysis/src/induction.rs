@@ -1,31 +1,33 @@
-//! The counter of a loop that only has a condition.
+//! Recognises the induction variable of a loop that only has a condition.
 //!
-//! It is a carried value that goes up or down by a constant in each iteration, and that the exit test
-//! compares with something defined before the loop.
+//! Such a counter is a loop-carried value that goes up or down by a constant in each iteration, and
+//! that the exit test compares with something defined before the loop.
 
 use hir_core::interfaces::{Dimension, Exit, Expression, Loop, LoopLike, LoopShape};
 use hir_core::number::{Assumptions, Int, IntOp, Predicate, Sign};
-use hir_core::{Arithmetic, Ir, Op, Term, Type, Use, Value, ValueOrigin};
+use hir_core::{Arithmetic, Ir, Op, SmallVec, Term, Type, Use, Value, ValueOrigin};
 
 use crate::{Interval, Ranges, RangesAt};
 
-/// How many definitions are followed from a use back to the carried value, and from the exit to a comparison.
+/// How many definitions are followed from a use back to the carried value, and from the exit to a
+/// comparison.
 const SEARCH_LIMIT: usize = 16;
 
-/// A counter that has been recognised. Unlike a declared one, it may wrap.
+/// An induction variable that has been recognised. Unlike a declared counter, it may wrap.
 #[derive(Clone, Debug)]
 pub struct Induction {
-    /// Its place among the values that the loop carries into its first stage.
+    /// The counter's position among the values that the loop carries into its first stage.
     pub position: usize,
-    /// The argument of the first stage that holds it.
+    /// The argument of the first stage that holds the counter.
     pub variable: Value,
-    /// Its first value.
+    /// The counter's first value.
     pub start: Value,
-    /// What each iteration adds. It is not zero.
+    /// The amount that each iteration adds, which is not zero.
     pub step: i64,
     /// The operand of the comparison that holds the bound.
     pub bound: Use,
-    /// How the counter compares with the bound while the loop goes on. It is an order, or `ne` with a step of one.
+    /// How the counter compares with the bound while the loop goes on: by an order, or by `ne` with
+    /// a step of one.
     pub runs_while: Predicate,
     /// Whether the test is on the value that the next iteration will get.
     pub tests_successor: bool,
@@ -33,14 +35,80 @@ pub struct Induction {
     pub is_only_test: bool,
     /// The position of the stage that tests.
     pub exit_stage: usize,
-    /// Whether its step says that it does not wrap. It would become poison, on which the test is undefined.
-    is_promised: bool,
+    /// Whether the increment has a no-wrap flag. A counter that wrapped would then be poison, on
+    /// which the test is undefined.
+    has_no_wrap_flag: bool,
     shape: LoopShape,
 }
 
-/// The carried value that `value` is a constant away from in the same iteration: its position, that constant, and what
-/// every sum on the way assumes.
-fn trace(ir: &Ir, shape: &LoopShape, mut value: Value) -> Option<(usize, i64, Assumptions)> {
+/// A value, expressed as a carried value of the same iteration plus a constant.
+struct Traced {
+    /// The position of the carried value.
+    position: usize,
+    offset: i64,
+    /// The no-wrap flags that every addition on the way has.
+    assumed: Assumptions,
+}
+
+/// A condition that must have a certain outcome for the loop to go on.
+struct Requirement {
+    condition: Value,
+    outcome: bool,
+    /// Whether this condition alone decides.
+    is_only_test: bool,
+}
+
+impl Requirement {
+    /// Returns the requirement on `operand`, of which this condition is the negation.
+    fn negated(&self, operand: Value) -> Self {
+        Self {
+            condition: operand,
+            outcome: !self.outcome,
+            ..*self
+        }
+    }
+
+    /// Returns the requirement on `operand`, which is one of several that this condition needs.
+    fn part(&self, operand: Value) -> Self {
+        Self {
+            condition: operand,
+            outcome: self.outcome,
+            is_only_test: false,
+        }
+    }
+}
+
+/// A comparison, read as: the loop goes on only while `tested runs_while bound` holds.
+struct ExitTest {
+    op: Op,
+    tested: Value,
+    runs_while: Predicate,
+    bound: Value,
+}
+
+impl ExitTest {
+    /// Returns the same test, read from right to left.
+    fn swapped(&self) -> Self {
+        Self {
+            op: self.op,
+            tested: self.bound,
+            runs_while: self.runs_while.swapped(),
+            bound: self.tested,
+        }
+    }
+
+    /// Whether adding `step` moves the tested value towards the bound.
+    fn is_approached_by(&self, step: i64) -> bool {
+        match self.runs_while {
+            Predicate::Ne => step.unsigned_abs() == 1,
+            Predicate::Eq => false,
+            order => (order.strict() == Predicate::less(order.sign())) == (step > 0),
+        }
+    }
+}
+
+/// Follows `value` back through additions of constants to a value carried into the first stage.
+fn trace(ir: &Ir, shape: &LoopShape, mut value: Value) -> Option<Traced> {
     let mut assumed = Assumptions {
         no_signed_wrap: true,
         no_unsigned_wrap: true,
@@ -57,12 +125,18 @@ fn trace(ir: &Ir, shape: &LoopShape, mut value: Value) -> Option<(usize, i64, As
                 .stages
                 .iter()
                 .position(|stage| block.region(ir) == Some(stage.region))?;
-            let position = value
-                .position(ir)
-                .checked_sub(shape.stages[stage].state(ir).get(0)?.position(ir))?;
+            let first_carried = shape.stages[stage].state(ir).get(0)?;
+            let position = value.position(ir).checked_sub(first_carried.position(ir))?;
             match stage.checked_sub(1) {
                 Some(previous) => value = shape.stages[previous].next_state(ir).get(position)?,
-                None => return Some((position, Int::new(width, offset).to_i64()?, assumed)),
+                None => {
+                    let offset = Int::new(width, offset).to_i64()?;
+                    return Some(Traced {
+                        position,
+                        offset,
+                        assumed,
+                    });
+                }
             }
             continue;
         }
@@ -82,7 +156,7 @@ fn trace(ir: &Ir, shape: &LoopShape, mut value: Value) -> Option<(usize, i64, As
 }
 
 impl Induction {
-    /// The counter of a conditional loop, if it has one.
+    /// Returns the counter of a conditional loop, if the loop has one.
     pub fn of(ir: &Ir, looping: Loop) -> Option<Self> {
         let shape = looping.shape(ir);
         let (exit_stage, exit) = shape.exit(ir)?;
@@ -90,36 +164,48 @@ impl Induction {
         if condition.ty(ir) != Type::I1 || looping.early_exit(ir).is_some() {
             return None;
         }
-        // Each is a condition, what it must be for the loop to go on, and whether it alone decides.
-        let mut needed: hir_core::SmallVec<[_; 2]> =
-            hir_core::smallvec![(condition, matches!(exit, Exit::Unless(_)), true)];
+
+        let mut pending = SmallVec::<[Requirement; 2]>::new();
+        pending.push(Requirement {
+            condition,
+            outcome: matches!(exit, Exit::Unless(_)),
+            is_only_test: true,
+        });
         for _ in 0..SEARCH_LIMIT {
-            let (condition, wanted, is_only_test) = needed.pop()?;
-            match condition.expression(ir) {
-                Some(Expression::Binary(IntOp::Xor, inner, mask, _))
+            let required = pending.pop()?;
+            // The op whose operands must both have the outcome that its result must have.
+            let conjunction = if required.outcome {
+                IntOp::And
+            } else {
+                IntOp::Or
+            };
+            match required.condition.expression(ir) {
+                Some(Expression::Binary(IntOp::Xor, negated, mask, _))
                     if mask.constant_i64(ir) == Some(-1) =>
                 {
-                    needed.push((inner, !wanted, is_only_test))
+                    pending.push(required.negated(negated));
                 }
-                Some(Expression::Binary(op, left, right, _))
-                    if op == if wanted { IntOp::And } else { IntOp::Or } =>
-                {
-                    needed.extend([(right, wanted, false), (left, wanted, false)]);
+                Some(Expression::Binary(op, left, right, _)) if op == conjunction => {
+                    pending.extend([required.part(right), required.part(left)]);
                 }
-                Some(Expression::Compare(predicate, left, right)) => {
-                    let test = condition.defining_op(ir)?;
-                    let predicate = if wanted {
+                Some(Expression::Compare(predicate, tested, bound)) => {
+                    let op = required.condition.defining_op(ir)?;
+                    let runs_while = if required.outcome {
                         predicate
                     } else {
                         predicate.negated()
                     };
-                    let sides = [(left, right, predicate), (right, left, predicate.swapped())];
-                    let found = sides.into_iter().find_map(|(tested, bound, runs_while)| {
-                        Self::from_test(ir, looping, &shape, test, (tested, runs_while, bound))
-                    });
+                    let test = ExitTest {
+                        op,
+                        tested,
+                        runs_while,
+                        bound,
+                    };
+                    let found = Self::from_test(ir, looping, &shape, &test)
+                        .or_else(|| Self::from_test(ir, looping, &shape, &test.swapped()));
                     if let Some(found) = found {
                         return Some(Self {
-                            is_only_test,
+                            is_only_test: required.is_only_test,
                             exit_stage,
                             ..found
                         });
@@ -131,63 +217,61 @@ impl Induction {
         None
     }
 
-    fn from_test(
-        ir: &Ir,
-        looping: Loop,
-        shape: &LoopShape,
-        test: Op,
-        (tested, runs_while, bound): (Value, Predicate, Value),
-    ) -> Option<Self> {
-        let (position, offset, _) = trace(ir, shape, tested)?;
-        let (_, step, assumed) = trace(
-            ir,
-            shape,
-            shape.stages.last()?.next_state(ir).get(position)?,
-        )
-        .filter(|&(next, step, _)| next == position && step != 0)?;
-        let ty = tested.ty(ir);
+    /// Returns the counter that `test` tests. The caller sets `is_only_test` and `exit_stage`.
+    fn from_test(ir: &Ir, looping: Loop, shape: &LoopShape, test: &ExitTest) -> Option<Self> {
+        let Traced {
+            position, offset, ..
+        } = trace(ir, shape, test.tested)?;
+        let next_value = shape.stages.last()?.next_state(ir).get(position)?;
+        let next = trace(ir, shape, next_value)?;
+        let step = next.offset;
+        if next.position != position || step == 0 {
+            return None;
+        }
+
+        let ty = test.tested.ty(ir);
         if !Arithmetic::supports(ty) || ty == Type::INDEX && !ir.index_width().holds(step) {
             return None;
         }
-        let is_towards_bound = match runs_while {
-            Predicate::Ne => step.unsigned_abs() == 1,
-            Predicate::Eq => false,
-            _ => (runs_while.strict() == Predicate::less(runs_while.sign())) == (step > 0),
-        };
-        let is_fixed =
-            || bound.constant(ir).is_some() || looping.is_defined_outside_of_loop(ir, bound);
-        let bound = Use {
-            op: test,
-            position: test.operands(ir).position(|operand| operand == bound)?,
-        };
-        let variable = shape.stages[0].state(ir).get(position)?;
-        let start = looping.init_values(ir).get(position)?;
         let tests_successor = offset == step;
-        let shape = shape.clone();
-        let found = Self {
+        if !test.is_approached_by(step) || offset != 0 && !tests_successor {
+            return None;
+        }
+        if test.bound.constant(ir).is_none() && !looping.is_defined_outside_of_loop(ir, test.bound)
+        {
+            return None;
+        }
+
+        let bound = Use {
+            op: test.op,
+            position: test
+                .op
+                .operands(ir)
+                .position(|operand| operand == test.bound)?,
+        };
+        Some(Self {
             position,
-            variable,
-            start,
+            variable: shape.stages[0].state(ir).get(position)?,
+            start: looping.init_values(ir).get(position)?,
             step,
             bound,
-            runs_while,
+            runs_while: test.runs_while,
             tests_successor,
             is_only_test: true,
             exit_stage: 0,
-            is_promised: assumed.no_signed_wrap || assumed.no_unsigned_wrap,
-            shape,
-        };
-        (is_towards_bound && (offset == 0 || tests_successor) && is_fixed()).then_some(found)
+            has_no_wrap_flag: next.assumed.no_signed_wrap || next.assumed.no_unsigned_wrap,
+            shape: shape.clone(),
+        })
     }
 
-    /// What `value` is more than the counter, in the same iteration, if that is a constant.
+    /// Returns `value` minus the counter of the same iteration, if that is a constant.
     pub fn offset_of(&self, ir: &Ir, value: Value) -> Option<i64> {
-        trace(ir, &self.shape, value)
-            .filter(|&(position, ..)| position == self.position)
-            .map(|(_, offset, _)| offset)
+        let traced = trace(ir, &self.shape, value)?;
+        (traced.position == self.position).then_some(traced.offset)
     }
 
-    /// The counter as if it were declared, where `ne` counts as a signed order. It is right only if the counter [cannot wrap](Self::may_wrap).
+    /// Returns the counter as if it were declared, where `ne` counts as a signed order. The result
+    /// is right only if the counter [cannot wrap](Self::may_wrap).
     pub fn dimension(&self, ir: &Ir) -> Dimension {
         let ty = self.variable.ty(ir);
         let runs_while = match self.runs_while {
@@ -199,20 +283,15 @@ impl Induction {
         let bound = bound
             .constant(ir)
             .map_or(Term::Value(bound), Term::Constant);
+        let step = Term::integer(ty, self.step.wrapping_abs());
         Dimension {
             is_subtracted: self.step < 0,
             runs_while,
-            ..Dimension::ascending(
-                self.variable,
-                ty,
-                self.start,
-                bound,
-                Term::integer(ty, self.step.wrapping_abs()),
-            )
+            ..Dimension::ascending(self.variable, ty, self.start, bound, step)
         }
     }
 
-    /// The values that the counter may start with, and those that may pass the test.
+    /// Returns the values that the counter may start with, and those that may pass the test.
     pub(crate) fn started_and_passed(
         &self,
         ir: &Ir,
@@ -223,63 +302,66 @@ impl Induction {
         let start = ranges.of(ir, self.start).get(sign);
         let bound = ranges.of(ir, self.bound.get(ir)).get(sign);
         let gap = i128::from(!counter.is_inclusive());
-        (
-            start,
-            if self.step > 0 {
-                Interval::new(start.low, bound.high - gap)
-            } else {
-                Interval::new(bound.low + gap, start.high)
-            },
-        )
+        let passed = if self.step > 0 {
+            Interval::new(start.low, bound.high - gap)
+        } else {
+            Interval::new(bound.low + gap, start.high)
+        };
+        (start, passed)
     }
 
-    /// Whether some step may take the counter past a limit of its type, or past a bound that it must meet exactly.
+    /// Whether some step may take the counter past a limit of its type, or past a bound that it
+    /// must meet exactly.
     pub fn may_wrap(&self, ir: &Ir, ranges: &mut Ranges) -> bool {
         !ranges.always(ir, |ranges| !self.may_wrap_at(ir, ranges))
     }
 
-    /// The same at one width of `index`.
+    /// Whether the counter [may wrap](Self::may_wrap) at one width of `index`.
     pub fn may_wrap_at(&self, ir: &Ir, ranges: &mut RangesAt) -> bool {
-        let all = ranges.all_values(self.variable.ty(ir), self.runs_while.sign());
-        let step = i128::from(self.step);
         let (start, passed) = self.started_and_passed(ir, ranges);
         let stepped_from = if self.tests_successor {
             passed.union(start)
         } else {
             passed
         };
-        let may_miss = self.runs_while == Predicate::Ne && {
-            let bound = ranges.of(ir, self.bound.get(ir)).get(Sign::Signed);
-            let first = start.shifted(if self.tests_successor { step } else { 0 });
-            if step > 0 {
-                first.high > bound.low
-            } else {
-                first.low < bound.high
-            }
-        };
-        may_miss
-            || !all.contains(if step > 0 {
-                stepped_from.high + step
-            } else {
-                stepped_from.low + step
-            })
+        self.may_start_past_bound(ir, ranges, start) || self.may_overflow(ir, ranges, stepped_from)
     }
 
-    /// Whether the counter is sure to fail its test some time. With a step of one it meets every value, even if it wraps.
+    /// Whether the test is `ne`, and the first value that is tested may be past the bound already.
+    fn may_start_past_bound(&self, ir: &Ir, ranges: &mut RangesAt, start: Interval) -> bool {
+        if self.runs_while != Predicate::Ne {
+            return false;
+        }
+        let bound = ranges.of(ir, self.bound.get(ir)).get(Sign::Signed);
+        let offset = if self.tests_successor { self.step } else { 0 };
+        let first = start.shifted(offset.into());
+        if self.step > 0 {
+            first.high > bound.low
+        } else {
+            first.low < bound.high
+        }
+    }
+
+    /// Whether a step from one of `values` may leave the range of the counter's type.
+    fn may_overflow(&self, ir: &Ir, ranges: &RangesAt, values: Interval) -> bool {
+        let all = ranges.all_values(self.variable.ty(ir), self.runs_while.sign());
+        let last = if self.step > 0 {
+            values.high
+        } else {
+            values.low
+        };
+        !all.contains(last + i128::from(self.step))
+    }
+
+    /// Whether the counter is sure to fail its test some time. With a step of one it meets every
+    /// value, even if it wraps.
     pub fn ends(&self, ir: &Ir, ranges: &mut Ranges) -> bool {
         let is_strict = self.runs_while == self.runs_while.strict();
         let cannot_step_over_the_end = |ranges: &mut RangesAt| {
             let (_, passed) = self.started_and_passed(ir, ranges);
-            let last = if self.step > 0 {
-                passed.high
-            } else {
-                passed.low
-            };
-            ranges
-                .all_values(self.variable.ty(ir), self.runs_while.sign())
-                .contains(last + i128::from(self.step))
+            !self.may_overflow(ir, ranges, passed)
         };
-        self.is_promised
+        self.has_no_wrap_flag
             || self.step.unsigned_abs() == 1 && is_strict
             || ranges.always(ir, cannot_step_over_the_end)
     }

@@ -6,9 +6,9 @@ use hir_core::number::Sign;
 /// The integers from `low` to `high`, both included. With `low > high` it is empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Interval {
-    /// The least.
+    /// The least member.
     pub low: i128,
-    /// The greatest.
+    /// The greatest member.
     pub high: i128,
 }
 
@@ -17,18 +17,21 @@ impl Interval {
         low: i128::MIN,
         high: i128::MAX,
     };
-    /// All from `low` to `high`.
+
+    /// Returns the interval from `low` to `high`, both included.
     pub fn new(low: i128, high: i128) -> Self {
         Self { low, high }
     }
 
-    /// Just `value`.
+    /// Returns the interval that holds only `value`.
     pub fn point(value: i128) -> Self {
         Self::new(value, value)
     }
 
-    /// All values of an integer type of up to 64 bits, read by `sign`. A wider type gets all of `i128`, and an
-    /// `index` counts as having 64 bits: see [`RangesAt::all_values`](crate::RangesAt::all_values).
+    /// Returns all values of an integer type of up to 64 bits, read by `sign`.
+    ///
+    /// A wider type gets all of `i128`. An `index` counts as having 64 bits: see
+    /// [`RangesAt::all_values`](crate::RangesAt::all_values) for other widths.
     pub fn of_type(ty: Type, sign: Sign) -> Self {
         Self::of_width(ty.integer_width(), sign)
     }
@@ -41,40 +44,45 @@ impl Interval {
         }
     }
 
-    /// Whether `value` is in it.
+    /// Whether the interval contains `value`.
     pub fn contains(self, value: i128) -> bool {
         (self.low..=self.high).contains(&value)
     }
 
-    /// Whether all of `other` is in it.
+    /// Whether the interval contains all of `other`.
     pub fn covers(self, other: Self) -> bool {
         self.low <= other.low && other.high <= self.high
     }
 
-    /// The least interval that covers both.
+    /// Returns the least interval that covers both intervals.
     pub fn union(self, other: Self) -> Self {
         Self::new(self.low.min(other.low), self.high.max(other.high))
     }
 
-    /// What is in both.
+    /// Returns the intersection of the two intervals.
     pub fn within(self, other: Self) -> Self {
         Self::new(self.low.max(other.low), self.high.min(other.high))
     }
 
-    /// Each member plus `amount`.
+    /// Returns the interval with `amount` added to each member.
     pub fn shifted(self, amount: i128) -> Self {
         self.combine(Self::point(amount), i128::checked_add)
     }
 
-    /// The results of an operation that is monotonic in each operand. Nothing is known if it overflows.
+    pub(crate) fn is_empty(self) -> bool {
+        self.low > self.high
+    }
+
+    /// Returns the possible results of `op`, which must be monotonic in each operand. If `op`
+    /// overflows, nothing is known about them.
     pub(crate) fn combine<T: Into<Option<i128>>>(
         self,
         other: Self,
         op: impl Fn(i128, i128) -> T,
     ) -> Self {
         let corner = |a, b| op(a, b).into().map_or(Self::ALL, Self::point);
-        let [low, high] =
-            [self.low, self.high].map(|end| corner(end, other.low).union(corner(end, other.high)));
-        low.union(high)
+        let from_low = corner(self.low, other.low).union(corner(self.low, other.high));
+        let from_high = corner(self.high, other.low).union(corner(self.high, other.high));
+        from_low.union(from_high)
     }
 }

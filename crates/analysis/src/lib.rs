@@ -1,4 +1,4 @@
-//! What can be known about a program without running it, for any dialect.
+//! Static analyses that work for any dialect.
 //!
 //! | Question | Ask |
 //! |---|---|
@@ -6,14 +6,16 @@
 //! | What does this while loop count? | [`Induction`] |
 //! | How large can this integer be? Does this loop run, and end? | [`Ranges`] |
 //! | Can this be poison? | [`may_be_poison`] |
-//! | What does this op touch, and may two places overlap? | [`Aliases`] |
+//! | Which memory does this op reference, and may two places overlap? | [`Aliases`] |
 //! | What does this call do? | [`CallEffects`] |
 //! | Which blocks form a loop? | [`NaturalLoops`] |
 //! | What does an analysis of my own find at its fixed point? | [`dataflow`] |
 //! | May this loop be copied under a new condition? | [`find_convergent`] |
 //!
-//! Every answer is safe: where a search is cut short, it is the one that allows the least.
+//! Every answer is conservative: a search that is cut short gives the answer that allows the fewest
+//! transformations.
 
+mod address;
 mod alias;
 mod callers;
 mod calls;
@@ -28,13 +30,16 @@ mod origin;
 mod phi;
 mod poison;
 mod postorder;
+mod proof;
 mod range;
 mod ranges;
 mod side_effects;
+mod speculation;
+mod summary;
 mod trips;
 
 pub use alias::{Aliases, Place};
-pub use calls::{CallEffects, ModRef, Summary};
+pub use calls::CallEffects;
 pub use convergence::{find_convergent, find_convergent_call, is_marked_convergent};
 pub use induction::Induction;
 pub use interval::Interval;
@@ -47,3 +52,4 @@ pub use postorder::postorder;
 pub use range::{Range, RangesAt};
 pub use ranges::Ranges;
 pub use side_effects::{MemoryReference, SideEffects};
+pub use summary::{ModRef, Summary};

@@ -1,5 +1,5 @@
-//! Values that depend on the way by which control came: block arguments, region arguments and the results
-//! of region ops, all seen alike.
+//! Phis: values that depend on the path by which control arrived. Block arguments, region arguments
+//! and the results of ops with regions are all treated alike.
 
 use hashbrown::HashSet;
 use hir_core::interfaces::{Branch, BranchPoint, RegionBranch};
@@ -10,46 +10,49 @@ use crate::Ranges;
 /// A value that is one of several others, all of which are known.
 #[derive(Clone, Debug)]
 pub struct Phi {
-    /// The value.
+    /// The block argument or result that is the phi.
     pub value: Value,
-    /// What it may be.
+    /// The operands that the value may come from.
     pub incoming: SmallVec<[Incoming; 2]>,
 }
 
-/// One way for a phi to get its value: an operand of a branch, of a region's terminator, or of the region op.
+/// One source of a phi's value: an operand of a branch, of a region's terminator, or of the op that
+/// holds the region.
 ///
 /// The operand's op is the predecessor. [`Use::get`] reads the value and [`Use::set`] changes it.
 pub type Incoming = Use;
 
 impl Phi {
-    /// `value` as a phi. A function's argument is none, nor is a counter or the result of an ordinary op.
+    /// Returns `value` as a phi. A function's argument, a counter and the result of an ordinary op
+    /// are not phis.
     pub fn of(ir: &Ir, value: Value) -> Option<Self> {
         let incoming = match value.origin(ir) {
             ValueOrigin::Argument(block, position) if !block.is_entry(ir) => {
-                let passed = |branch: Use| {
-                    Some(Use {
-                        position: branch
-                            .op
-                            .interface::<Branch>(ir)?
-                            .successor_operands(ir, branch.position)
-                            .start
-                            + position,
-                        ..branch
-                    })
-                };
-                block.branches(ir).map(passed).collect::<Option<_>>()?
+                Self::across_branches(ir, block, position)?
             }
-            ValueOrigin::Argument(block, _) => Self::across_regions(
-                ir,
-                value,
-                block.parent(ir)?,
-                BranchPoint::Region(block.region(ir)?),
-            )?,
+            ValueOrigin::Argument(block, _) => {
+                let target = BranchPoint::Region(block.region(ir)?);
+                Self::across_regions(ir, value, block.parent(ir)?, target)?
+            }
             ValueOrigin::Result(op, _) => Self::across_regions(ir, value, op, BranchPoint::Parent)?,
         };
         Some(Self { value, incoming })
     }
 
+    /// Returns the operand that each branch to `block` passes for the argument at `position`.
+    fn across_branches(ir: &Ir, block: Block, position: usize) -> Option<SmallVec<[Incoming; 2]>> {
+        let passed_by = |edge: Use| {
+            let branch = edge.op.interface::<Branch>(ir)?;
+            let operands = branch.successor_operands(ir, edge.position);
+            Some(Use {
+                op: edge.op,
+                position: operands.start + position,
+            })
+        };
+        block.branches(ir).map(passed_by).collect()
+    }
+
+    /// Returns the operand that each edge of `op` to `target` passes for `value`.
     fn across_regions(
         ir: &Ir,
         value: Value,
@@ -69,34 +72,31 @@ impl Phi {
             .regions(ir)
             .flat_map(|region| region.blocks(ir))
             .filter_map(|block| block.last_op(ir));
-        let incoming = || {
-            branch
-                .edges(ir)
-                .iter()
-                .filter(|edge| edge.target == target)
-                .map(|edge| edge.operand(position))
-                .collect()
-        };
-        exits.all(|last| last.is_registered(ir)).then(incoming)
+        if !exits.all(|last| last.is_registered(ir)) {
+            return None;
+        }
+        let edges = branch.edges(ir);
+        let incoming = edges.iter().filter(|edge| edge.target == target);
+        Some(incoming.map(|edge| edge.operand(position)).collect())
     }
 
-    /// The value that comes by each way.
+    /// Returns the value of each incoming operand.
     pub fn values<'a>(&'a self, ir: &'a Ir) -> impl Iterator<Item = Value> + Clone {
         self.incoming.iter().map(|operand| operand.get(ir))
     }
 
-    /// The constant that it always is, if all its inputs other than itself agree.
+    /// Returns the constant value of the phi, if all inputs other than the phi itself agree on one.
     pub fn constant(&self, ir: &Ir) -> Option<Attr> {
         let mut constants = self
             .values(ir)
             .filter(|&input| input != self.value)
             .map(|input| input.constant(ir));
-        constants
-            .next()?
-            .filter(|&first| constants.all(|other| other == Some(first)))
+        let first = constants.next()??;
+        constants.all(|other| other == Some(first)).then_some(first)
     }
 
-    /// Whether it gets a value from an earlier iteration of some loop, structured or made of branches.
+    /// Whether the phi gets a value from an earlier iteration of some loop, which may be structured
+    /// or made of branches.
     pub fn is_loop_phi(&self, ir: &Ir) -> bool {
         let ValueOrigin::Argument(block, _) = self.value.origin(ir) else {
             return false;
@@ -115,7 +115,8 @@ impl Phi {
             .any(|from| dominance.tree(ir, region).dominates(block, from))
     }
 
-    /// Whether it belongs to a loop that is not proven to end. Such a phi must stay even if nothing uses it.
+    /// Whether the phi belongs to a loop that is not proven to terminate. Such a phi must stay even
+    /// if nothing uses it.
     pub fn may_not_end(&self, ir: &Ir) -> bool {
         let structured = self
             .value
@@ -126,20 +127,24 @@ impl Phi {
     }
 }
 
-/// Whether `op` must stay where control reaches it, because it has effects, may be undefined, holds regions or ends a block.
+/// Whether `op` must stay where control reaches it, because it has effects, may be undefined, holds
+/// regions or ends a block.
 pub fn is_pinned(ir: &Ir, op: Op) -> bool {
     !op.is_speculatable(ir)
 }
 
-/// The ops of `block` that `value` is computed from, each once and after those that it uses. The walk stops at phis.
+/// Returns the ops of `block` that `value` is computed from, each once and in program order. The
+/// walk stops at phis.
 pub fn definitions_in_block(ir: &Ir, value: Value, block: Block) -> Vec<Op> {
     let mut found = Vec::new();
     let mut seen = HashSet::new();
     let mut pending = vec![value];
     while let Some(value) = pending.pop() {
-        if let Some(op) = value.defining_op(ir).filter(|&op| {
-            op.block(ir) == Some(block) && Phi::of(ir, value).is_none() && seen.insert(op)
-        }) {
+        if let Some(op) = value.defining_op(ir)
+            && op.block(ir) == Some(block)
+            && Phi::of(ir, value).is_none()
+            && seen.insert(op)
+        {
             found.push(op);
             pending.extend(op.operands(ir));
         }

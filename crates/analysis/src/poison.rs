@@ -1,8 +1,8 @@
 //! Whether a value can be poison.
 //!
-//! Poison may be passed, stored and returned, so an argument, a loaded value and a call's result may all be poison. It is
-//! undefined only where it is *demanded*: as a condition, a bound, a step, an index or a divisor. A value is known to be
-//! defined if
+//! Poison may be passed, stored and returned, so an argument, a loaded value and a call's result
+//! may all be poison. Poison is undefined behaviour only where it is *demanded*: as a condition, a
+//! bound, a step, an index or a divisor. A value is known to be defined if
 //!
 //! - it is a constant, or comes from defined values through ops that make no poison;
 //! - it is an argument with `llvm.noundef`, or one for which every call passes a defined value; or
@@ -11,47 +11,54 @@
 use hir_core::affine::{AffineExpr, AffineMap};
 use hir_core::attr::Number;
 use hir_core::interfaces::{
-    Assertion, Bound, Branch, Computation, Conditional, EffectKind, Expression, Function,
-    GlobalAddress, Loop, LoopLike, MemoryAccess, Numeric, Promise, Test, ViewLike,
+    Assertion, Bound, Branch, Computation, Conditional, Expression, Function, GlobalAddress, Loop,
+    LoopLike, MemoryAccess, Numeric, Promise, Test, ViewLike,
 };
 use hir_core::number::{Assumptions, IntOp};
 use hir_core::traits::{ExposesAddress, ReadsOnlyShape};
 use hir_core::{Block, Ir, Op, SmallVec, Use, Value, ValueOrigin};
 
+use crate::origin::allocates;
 use crate::{Aliases, CallEffects, Phi, Ranges};
 
 /// How many definitions, and how many uses, are followed before the answer is "it may be".
 const SEARCH_LIMIT: usize = 128;
 
-/// Whether `value` may be poison, and so may not become a condition, a bound or an index where it was none.
+/// Whether `value` may be poison. Such a value may not become a condition, a bound or an index
+/// where it was none.
 ///
-/// This looks only at how it is computed. [`Aliases::may_be_poison_before`] knows more.
+/// This function looks only at how the value is computed. [`Aliases::may_be_poison_before`] knows
+/// more.
 pub fn may_be_poison(ir: &Ir, value: Value) -> bool {
     search(ir, value, None, None)
 }
 
 impl Aliases<'_> {
-    /// Whether `value` may be poison when control gets to `place`. This also looks at what callers pass, and at what the
-    /// program has demanded by then, or demands of `place` itself.
+    /// Whether `value` may be poison when control gets to `place`.
+    ///
+    /// This method also looks at the arguments that callers pass, and at the values that the
+    /// program has demanded by then or that `place` itself demands.
     pub fn may_be_poison_before(&self, ir: &Ir, value: Value, place: Op) -> bool {
         search(ir, value, self.calls, Some(place))
     }
 }
 
+/// Whether `value` may be poison, at `place` if one is given. The search goes back through the
+/// sources of the value.
 pub(crate) fn search(
     ir: &Ir,
     value: Value,
     calls: Option<&CallEffects>,
     place: Option<Op>,
 ) -> bool {
-    // Behind a phi, a value may be from an earlier iteration, of which what has been demanded since says nothing.
     let mut pending: SmallVec<[_; 8]> = hir_core::smallvec![(value, place)];
     let mut seen = SmallVec::<[_; 8]>::new();
     let mut sources = SmallVec::<[Value; 4]>::new();
     while let Some((value, place)) = pending.pop() {
         if seen.contains(&(value, place)) {
             continue;
-        } else if seen.len() == SEARCH_LIMIT {
+        }
+        if seen.len() == SEARCH_LIMIT {
             return true;
         }
         seen.push((value, place));
@@ -64,6 +71,8 @@ pub(crate) fn search(
         };
         if let Some(phi) = Phi::of(ir, value) {
             if !is_demanded() {
+                // A source of a phi may be from an earlier iteration, so the demands that have run
+                // by `place` say nothing about it.
                 pending.extend(phi.values(ir).map(|source| (source, None)));
             }
         } else if add_sources(ir, value, calls, &mut sources) {
@@ -80,16 +89,22 @@ fn has_run(ir: &Ir, op: Op, place: Op) -> bool {
     let Some(region) = op.parent_region(ir) else {
         return false;
     };
-    let Some(beside) = place.ancestor_in(ir, region) else {
+    let Some(sibling) = place.ancestor_in(ir, region) else {
         return false;
     };
-    let is_earlier = || match op.block(ir) == beside.block(ir) {
-        true => op.is_before(ir, beside),
-        false => op.block(ir).is_some_and(|block| block.is_entry(ir)),
-    };
-    op == beside || !region.is_graph(ir) && is_earlier()
+    if op == sibling {
+        true
+    } else if region.is_graph(ir) {
+        false
+    } else if op.block(ir) == sibling.block(ir) {
+        op.is_before(ir, sibling)
+    } else {
+        op.block(ir).is_some_and(|block| block.is_entry(ir))
+    }
 }
 
+/// Whether `value`, an argument of `block`, is a counter or a function argument that is never
+/// poison.
 fn is_defined_argument(ir: &Ir, value: Value, block: Block, calls: Option<&CallEffects>) -> bool {
     let Some(holder) = block.parent(ir) else {
         return false;
@@ -107,6 +122,7 @@ fn is_defined_argument(ir: &Ir, value: Value, block: Block, calls: Option<&CallE
         .is_some_and(|looping| looping.induction_variables(ir).contains(&value))
 }
 
+/// Whether `op`, which computes `expression`, may give poison from defined operands.
 fn may_make_poison(ir: &Ir, op: Op, expression: Expression) -> bool {
     match expression {
         Expression::Binary(IntOp::ShiftLeft | IntOp::ShiftRight(_), _, distance, assumed) => {
@@ -134,7 +150,8 @@ fn may_make_poison(ir: &Ir, op: Op, expression: Expression) -> bool {
     }
 }
 
-/// Adds the values that `value` is poison only if one of them is. False means that it may be poison anyway.
+/// Adds values to `sources` such that `value` is poison only if one of them is. Returns false if
+/// there are no such values, because `value` may be poison anyway.
 fn add_sources(
     ir: &Ir,
     value: Value,
@@ -148,27 +165,13 @@ fn add_sources(
     if let Some(constant) = value.constant(ir) {
         return Number::from_attr(constant).is_some();
     }
-    let is_allocation = || {
-        let effects = op.own_effects(ir).unwrap_or_default();
-        effects
-            .iter()
-            .any(|effect| effect.kind == EffectKind::Allocate && effect.target == Some(value))
-    };
     let only_passes_poison_on = if let Some(computation) = op.interface::<Computation>(ir) {
         !may_make_poison(ir, op, computation.expression(ir))
     } else if let Some(view) = op.interface::<ViewLike>(ir) {
         !view.may_give_poison(ir)
     } else if op.interface::<Numeric>(ir).is_some() {
-        // A float op makes poison only under a flag, or on its way to an integer.
-        let is_plain = op
-            .stored_properties(ir)
-            .iter()
-            .flatten()
-            .all(|property| property.as_int().is_some());
-        let compares =
-            op.operands(ir).len() == 2 && op.operands(ir).types(ir).all(|ty| ty.is_float());
-        is_plain && (value.ty(ir).is_float() || compares)
-    } else if op.interface::<GlobalAddress>(ir).is_some() || is_allocation() {
+        !float_op_may_make_poison(ir, op, value)
+    } else if op.interface::<GlobalAddress>(ir).is_some() || allocates(ir, op, value) {
         return true;
     } else {
         op.has::<ReadsOnlyShape>(ir) || op.has::<ExposesAddress>(ir)
@@ -179,98 +182,141 @@ fn add_sources(
     only_passes_poison_on
 }
 
-/// Whether some of `results` depends on the input that `value` is.
-fn takes(
+/// A float op makes poison only under a flag, or when it converts to an integer.
+fn float_op_may_make_poison(ir: &Ir, op: Op, result: Value) -> bool {
+    let mut properties = op.stored_properties(ir).iter().flatten();
+    let has_flags = properties.any(|property| property.as_int().is_none());
+    let operands = op.operands(ir);
+    let compares = operands.len() == 2 && operands.types(ir).all(|ty| ty.is_float());
+    has_flags || !(result.ty(ir).is_float() || compares)
+}
+
+/// Whether one of `results`, which are over the inputs of `map`, depends on the operand `value`.
+fn any_depends_on(
     map: AffineMap<'_>,
     mut results: impl Iterator<Item = AffineExpr>,
     operands: &[Value],
     value: Value,
 ) -> bool {
-    let mut is_it = |leaf| {
+    let mut is_value = |leaf| {
         map.input_position(leaf)
             .is_some_and(|position| operands[position] == value)
     };
-    results.any(|result| result.fold(&mut is_it, &mut |_, left, right| left || right))
+    results.any(|result| result.fold(&mut is_value, &mut |_, left, right| left || right))
 }
 
-fn map_takes(map: AffineMap<'_>, operands: &[Value], value: Value) -> bool {
-    takes(map, map.results.iter().copied(), operands, value)
+fn map_depends_on(map: AffineMap<'_>, operands: &[Value], value: Value) -> bool {
+    any_depends_on(map, map.results.iter().copied(), operands, value)
 }
 
-/// Whether it is undefined to get to the op of `operand` while that is poison.
+/// Whether reaching the op of `operand` is undefined while that operand is poison.
 fn is_demanding(ir: &Ir, operand: Use) -> bool {
     let op = operand.op;
     let value = operand.get(ir);
-    if let Some(access) = op.interface::<MemoryAccess>(ir).map(|op| op.access(ir)) {
-        let indices = access.operands.to_vec();
-        access.memref == value
-            || access.map.map_or(indices.contains(&value), |map| {
-                map_takes(map, &indices, value)
-            })
+    if let Some(access) = op.interface::<MemoryAccess>(ir) {
+        access_demands(ir, access, value)
     } else if let Some(conditional) = op.interface::<Conditional>(ir) {
-        match conditional.test(ir) {
-            Test::Value(condition) => condition == value,
-            Test::Set(set) => takes(
-                set.domain(),
-                set.constraints.iter().map(|side| side.expr()),
-                &op.operands(ir).to_vec(),
-                value,
-            ),
-        }
+        conditional_demands(ir, conditional, value)
     } else if let Some(looping) = op.interface::<Loop>(ir) {
-        let is_end = |end: &Bound| match end {
-            Bound::Term(term) => term.as_value() == Some(value),
-            Bound::Affine(affine) => map_takes(affine.map, &affine.operands, value),
-        };
-        // The later counters of a loop are looked at only if the first has a value.
-        looping
-            .dimensions(ir)
-            .first()
-            .is_some_and(|counter| is_end(&counter.start) || is_end(&counter.bound))
+        loop_demands(ir, looping, value)
     } else if let Some(computation) = op.interface::<Computation>(ir) {
-        matches!(computation.expression(ir), Expression::Binary(op, _, divisor, _) if divisor == value && op.division_sign().is_some())
+        match computation.expression(ir) {
+            Expression::Binary(op, _, divisor, _) => {
+                divisor == value && op.division_sign().is_some()
+            }
+            _ => false,
+        }
     } else if let Some(branch) = op.interface::<Branch>(ir) {
-        // Asking a switch for each of its successors would take long.
-        op.successors(ir).len() == 2
-            && (0..2).all(|way| {
-                !branch
-                    .successor_operands(ir, way)
-                    .contains(&operand.position)
-            })
+        let is_passed_to = |successor| {
+            branch
+                .successor_operands(ir, successor)
+                .contains(&operand.position)
+        };
+        // Only two-way branches count: asking a switch for each of its successors would take long.
+        op.successors(ir).len() == 2 && !is_passed_to(0) && !is_passed_to(1)
     } else if let Some(assertion) = op.interface::<Assertion>(ir) {
         assertion.asserted(ir) == value
     } else {
-        let looping = op
-            .parent(ir)
-            .filter(|_| op.next(ir).is_none())
-            .and_then(|parent| parent.interface::<Loop>(ir));
-        looping
-            .map(|looping| looping.shape(ir))
-            .is_some_and(|shape| {
-                let is_test = shape
-                    .exit(ir)
-                    .is_some_and(|(_, exit)| exit.condition().schema() == op.schema(ir));
-                is_test && shape.exit_condition(ir) == Some(value)
-            })
+        exits_loop_on(ir, op, value)
     }
 }
 
-/// The result that is poison whenever `operand` is, if its op has one.
-fn infected(ir: &Ir, operand: Use) -> Option<Value> {
+fn access_demands(ir: &Ir, op: MemoryAccess, value: Value) -> bool {
+    let access = op.access(ir);
+    if access.memref == value {
+        return true;
+    }
+    let indices = access.operands.to_vec();
+    match access.map {
+        Some(map) => map_depends_on(map, &indices, value),
+        None => indices.contains(&value),
+    }
+}
+
+fn conditional_demands(ir: &Ir, conditional: Conditional, value: Value) -> bool {
+    match conditional.test(ir) {
+        Test::Value(condition) => condition == value,
+        Test::Set(set) => {
+            let sides = set.constraints.iter().map(|constraint| constraint.expr());
+            any_depends_on(
+                set.domain(),
+                sides,
+                &conditional.operands(ir).to_vec(),
+                value,
+            )
+        }
+    }
+}
+
+fn loop_demands(ir: &Ir, looping: Loop, value: Value) -> bool {
+    let depends_on_value = |end: &Bound| match end {
+        Bound::Term(term) => term.as_value() == Some(value),
+        Bound::Affine(affine) => map_depends_on(affine.map, &affine.operands, value),
+    };
+    // A loop evaluates its later counters only if the range of the first is not empty.
+    looping
+        .dimensions(ir)
+        .first()
+        .is_some_and(|counter| depends_on_value(&counter.start) || depends_on_value(&counter.bound))
+}
+
+/// Whether `op` is the terminator that tests the exit condition of a loop, and that is `value`.
+fn exits_loop_on(ir: &Ir, op: Op, value: Value) -> bool {
+    if op.next(ir).is_some() {
+        return false;
+    }
+    let Some(looping) = op
+        .parent(ir)
+        .and_then(|parent| parent.interface::<Loop>(ir))
+    else {
+        return false;
+    };
+    let shape = looping.shape(ir);
+    let is_test = shape
+        .exit(ir)
+        .is_some_and(|(_, exit)| exit.condition().schema() == op.schema(ir));
+    is_test && shape.exit_condition(ir) == Some(value)
+}
+
+/// Returns the result that is poison whenever `operand` is, if the op of `operand` has one.
+fn poisoned_result(ir: &Ir, operand: Use) -> Option<Value> {
     let op = operand.op;
     let value = operand.get(ir);
     let spreads = match op.interface::<Computation>(ir).map(|op| op.expression(ir)) {
         Some(Expression::Select(condition, ..)) => condition == value,
-        Some(Expression::Affine(map, _)) => map_takes(map, &op.operands(ir).to_vec(), value),
+        Some(Expression::Affine(map, _)) => map_depends_on(map, &op.operands(ir).to_vec(), value),
         Some(_) => true,
         None => op.interface::<Numeric>(ir).is_some() || op.has::<ReadsOnlyShape>(ir),
     };
+    if !spreads {
+        return None;
+    }
     op.results(ir)
         .get(0)
-        .filter(|result| spreads && result.ty(ir).is_number())
+        .filter(|result| result.ty(ir).is_number())
 }
 
-/// Some of the ops that it is undefined to get to while `value` is poison.
+/// Returns some of the ops that demand `value`: reaching one is undefined if `value` is poison.
 pub fn demanders(ir: &Ir, value: Value) -> SmallVec<[Op; 4]> {
     let mut found = SmallVec::new();
     let mut pending: SmallVec<[_; 8]> = hir_core::smallvec![value];
@@ -281,7 +327,9 @@ pub fn demanders(ir: &Ir, value: Value) -> SmallVec<[Op; 4]> {
             if is_demanding(ir, operand) {
                 found.push(operand.op);
             }
-            pending.extend(infected(ir, operand));
+            if let Some(result) = poisoned_result(ir, operand) {
+                pending.push(result);
+            }
         }
     }
     found

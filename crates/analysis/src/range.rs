@@ -1,7 +1,9 @@
-//! How large an integer can be, on a target with one width of `index`.
+//! Value ranges of integers, on a target with one width of `index`.
 //!
-//! Ranges are found on demand, by following definitions a short way back, and are remembered. They stay
+//! Ranges are found on demand, by following definitions a short way back, and are cached. They stay
 //! true while ops move and loops are narrowed. A value that is poison counts as being in any range.
+
+use std::cmp::Ordering;
 
 use hashbrown::HashMap;
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp, ExprKind};
@@ -14,44 +16,87 @@ use crate::{Induction, Interval};
 /// How many definitions deep a range is followed.
 const DEPTH_LIMIT: u32 = 12;
 
-/// What is known of an integer, read each way.
+/// The values that an integer may have, read as signed and as unsigned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Range([Interval; 2]);
 
+/// The order of the intervals in a [`Range`].
 const SIGNS: [Sign; 2] = [Sign::Signed, Sign::Unsigned];
 
 impl Range {
-    fn full(width: Option<u32>) -> Self {
-        Self(SIGNS.map(|sign| Interval::of_width(width, sign)))
+    fn from_fn(interval_for: impl FnMut(Sign) -> Interval) -> Self {
+        Self(SIGNS.map(interval_for))
     }
 
-    /// The values of `width` bits that the numbers in `interval` wrap to.
+    fn full(width: Option<u32>) -> Self {
+        Self::from_fn(|sign| Interval::of_width(width, sign))
+    }
+
+    /// Returns the values of `width` bits that the numbers in `interval` wrap to.
     fn wrapping(width: Option<u32>, interval: Interval) -> Self {
-        Self(Self::full(width).0.map(|all| {
+        Self::from_fn(|sign| {
+            let all = Interval::of_width(width, sign);
             let size = all.high.saturating_sub(all.low).saturating_add(1);
             let turns = interval.low.saturating_sub(all.low).div_euclid(size);
-            Some(interval.shifted(turns.saturating_mul(-size)))
-                .filter(|moved| interval.low <= interval.high && all.covers(*moved))
-                .unwrap_or(all)
-        }))
+            let wrapped = interval.shifted(turns.saturating_mul(-size));
+            if !interval.is_empty() && all.covers(wrapped) {
+                wrapped
+            } else {
+                all
+            }
+        })
     }
 
+    /// Intersects two ranges. Where the intersection is empty, the interval of `self` is kept.
     fn meet(self, other: Self) -> Self {
-        Self([0, 1].map(|at| {
-            Some(self.0[at].within(other.0[at]))
-                .filter(|both| both.low <= both.high)
-                .unwrap_or(self.0[at])
-        }))
+        Self::from_fn(|sign| {
+            let both = self.get(sign).within(other.get(sign));
+            if both.is_empty() {
+                self.get(sign)
+            } else {
+                both
+            }
+        })
     }
 
     pub(crate) fn union(self, other: Self) -> Self {
-        Self(SIGNS.map(|sign| self.get(sign).union(other.get(sign))))
+        Self::from_fn(|sign| self.get(sign).union(other.get(sign)))
     }
 
-    /// Its values as `sign` reads them.
+    /// Returns the possible values as `sign` reads them.
     pub fn get(self, sign: Sign) -> Interval {
         self.0[sign as usize]
     }
+}
+
+/// Returns the results of `op` before they wrap, if `op` is understood for operands read by `sign`.
+/// `all` holds every value of the type.
+fn exact_results(
+    op: IntOp,
+    sign: Sign,
+    left: Interval,
+    right: Interval,
+    all: Interval,
+) -> Option<Interval> {
+    Some(match op {
+        IntOp::Add => left.combine(right, i128::checked_add),
+        IntOp::Sub => left.combine(right, i128::checked_sub),
+        IntOp::Mul => left.combine(right, i128::checked_mul),
+        IntOp::Min(own) if own == sign => left.combine(right, i128::min),
+        IntOp::Max(own) if own == sign => left.combine(right, i128::max),
+        IntOp::And if sign == Sign::Unsigned => Interval::new(0, left.high.min(right.high)),
+        IntOp::Or if sign == Sign::Unsigned => Interval::new(left.low.max(right.low), all.high),
+        IntOp::Div(own) if own == sign && right.low > 0 => left.combine(right, |a, b| a / b),
+        IntOp::Rem(own) if own == sign && right.low > 0 => {
+            let low = left.low.max(1 - right.high).min(0);
+            let high = left.high.min(right.high - 1).max(0);
+            Interval::new(low, high)
+        }
+        IntOp::ShiftRight(own) if own == sign && right.low >= 0 && right.high < 64 => {
+            left.combine(right, |a, b| a >> b)
+        }
+        _ => return None,
+    })
 }
 
 /// The ranges of an arena's integers where an `index` has one particular width.
@@ -59,6 +104,7 @@ impl Range {
 pub struct RangesAt {
     index_bits: u32,
     known: HashMap<Value, Range>,
+    /// How many definitions deep the current query is.
     depth: u32,
 }
 
@@ -71,39 +117,49 @@ impl RangesAt {
         }
     }
 
-    /// How many bits an `index` has.
+    /// Returns how many bits an `index` has.
     pub fn index_bits(&self) -> u32 {
         self.index_bits
     }
 
-    /// How many bits an integer of this type has.
+    /// Returns how many bits `ty` has, if it is an integer type.
     pub fn width(&self, ty: Type) -> Option<u32> {
         ty.integer_width().and(ty.width_given(self.index_bits))
     }
 
-    /// All values of an integer type, read by `sign`. One of more than 64 bits gets all of `i128`.
+    /// Returns all values of an integer type, read by `sign`. A type of more than 64 bits gets all
+    /// of `i128`.
     pub fn all_values(&self, ty: Type, sign: Sign) -> Interval {
         Interval::of_width(self.width(ty), sign)
     }
 
-    /// The range of a value or a constant. Types wider than 64 bits get the widest one.
+    /// Returns the range of a value or a constant. Types wider than 64 bits get the widest range.
     pub fn of(&mut self, ir: &Ir, term: impl Into<Term>) -> Range {
         let term = term.into();
         let ty = term.ty(ir);
         let width = self.width(ty);
-        match (term, term.constant_i64(ir)) {
-            _ if width.is_none_or(|width| !(1..=64).contains(&width)) => Range::full(width),
-            (_, Some(constant)) => Range::wrapping(width, Interval::point(constant.into())),
-            (Term::Value(value), _) if self.depth < DEPTH_LIMIT => {
-                self.known.get(&value).copied().unwrap_or_else(|| {
-                    self.depth += 1;
-                    let range = self.compute(ir, value, ty).unwrap_or(Range::full(width));
-                    self.depth -= 1;
-                    *self.known.entry(value).or_insert(range)
-                })
-            }
+        if width.is_none_or(|width| !(1..=64).contains(&width)) {
+            return Range::full(width);
+        }
+        if let Some(constant) = term.constant_i64(ir) {
+            return Range::wrapping(width, Interval::point(constant.into()));
+        }
+        match term {
+            Term::Value(value) if self.depth < DEPTH_LIMIT => self.of_value(ir, value, ty),
             _ => Range::full(width),
         }
+    }
+
+    /// Returns the cached range of `value`, and computes it first if there is none.
+    fn of_value(&mut self, ir: &Ir, value: Value, ty: Type) -> Range {
+        if let Some(&range) = self.known.get(&value) {
+            return range;
+        }
+        self.depth += 1;
+        let computed = self.compute(ir, value, ty);
+        self.depth -= 1;
+        let range = computed.unwrap_or_else(|| Range::full(self.width(ty)));
+        *self.known.entry(value).or_insert(range)
     }
 
     fn compute(&mut self, ir: &Ir, value: Value, ty: Type) -> Option<Range> {
@@ -122,10 +178,10 @@ impl RangesAt {
                 Expression::Affine(map, combine) => {
                     self.of_map(ir, map, &op.operands(ir).to_vec(), combine)
                 }
-                Expression::Compare(predicate, left, right) => Interval::point(
-                    self.decide(ir, predicate, left.into(), right.into())?
-                        .into(),
-                ),
+                Expression::Compare(predicate, left, right) => {
+                    let holds = self.decide(ir, predicate, left.into(), right.into())?;
+                    Interval::point(holds.into())
+                }
             },
         };
         Some(Range::wrapping(self.width(ty), interval))
@@ -140,44 +196,22 @@ impl RangesAt {
         ty: Type,
     ) -> Option<Range> {
         let [left, right] = operands.map(|operand| self.of(ir, operand));
-        let reading = |sign: Sign| {
-            let a = left.get(sign);
-            let b = right.get(sign);
-            let exact = match op {
-                IntOp::Add => a.combine(b, i128::checked_add),
-                IntOp::Sub => a.combine(b, i128::checked_sub),
-                IntOp::Mul => a.combine(b, i128::checked_mul),
-                IntOp::Min(own) if own == sign => a.combine(b, i128::min),
-                IntOp::Max(own) if own == sign => a.combine(b, i128::max),
-                IntOp::And if sign == Sign::Unsigned => Interval::new(0, a.high.min(b.high)),
-                IntOp::Or if sign == Sign::Unsigned => {
-                    Interval::new(a.low.max(b.low), self.all_values(ty, sign).high)
-                }
-                IntOp::Div(own) if own == sign && b.low > 0 => a.combine(b, |a, b| a / b),
-                IntOp::Rem(own) if own == sign && b.low > 0 => {
-                    Interval::new(a.low.max(1 - b.high).min(0), a.high.min(b.high - 1).max(0))
-                }
-                IntOp::ShiftRight(own) if own == sign && b.low >= 0 && b.high < 64 => {
-                    a.combine(b, |a, b| a >> b)
-                }
-                _ => return None,
+        let range_by = |sign: Sign| {
+            let all = self.all_values(ty, sign);
+            let mut exact = exact_results(op, sign, left.get(sign), right.get(sign), all)?;
+            let cannot_wrap = match sign {
+                Sign::Signed => assumed.no_signed_wrap,
+                Sign::Unsigned => assumed.no_unsigned_wrap,
             };
-            let is_promised = if sign == Sign::Signed {
-                assumed.no_signed_wrap
-            } else {
-                assumed.no_unsigned_wrap
-            };
-            let exact = if is_promised {
-                exact.within(self.all_values(ty, sign))
-            } else {
-                exact
-            };
+            if cannot_wrap {
+                exact = exact.within(all);
+            }
             Some(Range::wrapping(self.width(ty), exact))
         };
-        SIGNS.into_iter().filter_map(reading).reduce(Range::meet)
+        SIGNS.into_iter().filter_map(range_by).reduce(Range::meet)
     }
 
-    /// The signed values of one result of a map.
+    /// Returns the signed values of one result of a map.
     pub(crate) fn of_affine(
         &mut self,
         ir: &Ir,
@@ -192,19 +226,20 @@ impl RangesAt {
             }
             (_, input) => input.map_or(all, |input| self.of(ir, operands[input]).get(Sign::Signed)),
         };
-        result.fold(&mut leaf, &mut |op, a: Interval, b: Interval| {
+        result.fold(&mut leaf, &mut |op, left: Interval, right: Interval| {
             let exact = match op {
-                AffineOp::Add => a.combine(b, i128::checked_add),
-                AffineOp::Mul => a.combine(b, i128::checked_mul),
-                _ if b.low <= 0 => all,
-                AffineOp::Mod => Interval::new(0, b.high - 1),
-                AffineOp::FloorDiv => a.combine(b, i128::div_euclid),
-                AffineOp::CeilDiv => a.combine(b, |a, b| (a + b - 1).div_euclid(b)),
+                AffineOp::Add => left.combine(right, i128::checked_add),
+                AffineOp::Mul => left.combine(right, i128::checked_mul),
+                _ if right.low <= 0 => all,
+                AffineOp::Mod => Interval::new(0, right.high - 1),
+                AffineOp::FloorDiv => left.combine(right, i128::div_euclid),
+                AffineOp::CeilDiv => left.combine(right, |a, b| (a + b - 1).div_euclid(b)),
             };
             if all.covers(exact) { exact } else { all }
         })
     }
 
+    /// Returns the signed values of the least or greatest result of a map, as `combine` says.
     fn of_map(
         &mut self,
         ir: &Ir,
@@ -222,23 +257,23 @@ impl RangesAt {
             .results
             .iter()
             .map(|&result| self.of_affine(ir, map, result, operands));
-        each.reduce(|all, next| all.combine(next, pick))
+        each.reduce(|picked, next| picked.combine(next, pick))
             .unwrap_or(all)
     }
 
-    /// The values of a counter's start and of its bound.
+    /// Returns the values of a counter's start and those of its bound.
     pub fn of_ends(&mut self, ir: &Ir, counter: &Dimension) -> [Interval; 2] {
-        [
-            (&counter.start, counter.later()),
-            (&counter.bound, counter.earlier()),
-        ]
-        .map(|(end, combine)| match end {
+        let mut of_end = |end: &Bound, combine| match end {
             Bound::Term(term) => self.of(ir, *term).get(counter.sign()),
             Bound::Affine(affine) => self.of_map(ir, affine.map, &affine.operands, combine),
-        })
+        };
+        let start = of_end(&counter.start, counter.later());
+        let bound = of_end(&counter.bound, counter.earlier());
+        [start, bound]
     }
 
-    /// The values that a counter takes, read by its sign. It is empty if the loop never runs.
+    /// Returns the values that a counter takes, read by its sign. The interval is empty if the loop
+    /// never runs.
     pub fn of_counter(&mut self, ir: &Ir, counter: &Dimension) -> Interval {
         let [start, bound] = self.of_ends(ir, counter);
         let gap = i128::from(!counter.is_inclusive());
@@ -249,31 +284,36 @@ impl RangesAt {
         }
     }
 
+    /// Returns the values of an argument of `looping`, if it is a declared or a recognised counter.
     fn of_argument(&mut self, ir: &Ir, value: Value, looping: Loop) -> Option<Interval> {
-        if let Some(counter) = looping
-            .dimensions(ir)
+        let dimensions = looping.dimensions(ir);
+        if let Some(counter) = dimensions
             .iter()
             .find(|counter| counter.variable == Some(value))
         {
             let values = self.of_counter(ir, counter);
-            return Some(if looping.shape(ir).is_tested_at_bottom {
-                values.union(self.of_ends(ir, counter)[0])
-            } else {
-                values
-            });
+            if looping.shape(ir).is_tested_at_bottom {
+                let [start, _] = self.of_ends(ir, counter);
+                return Some(values.union(start));
+            }
+            return Some(values);
         }
-        let induction = Induction::of(ir, looping).filter(|induction| {
-            induction.offset_of(ir, value) == Some(0) && !induction.may_wrap_at(ir, self)
-        })?;
+
+        let induction = Induction::of(ir, looping)?;
+        if induction.offset_of(ir, value) != Some(0) || induction.may_wrap_at(ir, self) {
+            return None;
+        }
         let (start, passed) = induction.started_and_passed(ir, self);
-        Some(match induction.tests_successor {
-            _ if induction.has_passed(ir, value) => passed,
-            true => passed.union(start),
-            false => passed.shifted(induction.step.into()).union(start),
+        Some(if induction.has_passed(ir, value) {
+            passed
+        } else if induction.tests_successor {
+            passed.union(start)
+        } else {
+            passed.shifted(induction.step.into()).union(start)
         })
     }
 
-    /// Whether `left predicate right` is always true or always false, if it is.
+    /// Returns the outcome of `left predicate right`, if that is always the same.
     pub fn decide(
         &mut self,
         ir: &Ir,
@@ -281,20 +321,22 @@ impl RangesAt {
         left: Term,
         right: Term,
     ) -> Option<bool> {
-        let a = self.of(ir, left).get(predicate.sign());
-        let b = self.of(ir, right).get(predicate.sign());
-        self.width(left.ty(ir)).filter(|&width| width <= 64)?;
-        let orders = [
-            (a.low < b.high).then_some(std::cmp::Ordering::Less),
-            (a.low <= b.high && b.low <= a.high).then_some(std::cmp::Ordering::Equal),
-            (a.high > b.low).then_some(std::cmp::Ordering::Greater),
-        ];
-        let mut verdicts = orders
+        let ty = left.ty(ir);
+        let left = self.of(ir, left).get(predicate.sign());
+        let right = self.of(ir, right).get(predicate.sign());
+        if self.width(ty)? > 64 {
+            return None;
+        }
+        let is_possible = |order: &Ordering| match order {
+            Ordering::Less => left.low < right.high,
+            Ordering::Equal => left.low <= right.high && right.low <= left.high,
+            Ordering::Greater => left.high > right.low,
+        };
+        let mut outcomes = [Ordering::Less, Ordering::Equal, Ordering::Greater]
             .into_iter()
-            .flatten()
+            .filter(is_possible)
             .map(|order| predicate.accepts(order));
-        verdicts
-            .next()
-            .filter(|&first| verdicts.all(|other| other == first))
+        let first = outcomes.next()?;
+        outcomes.all(|other| other == first).then_some(first)
     }
 }

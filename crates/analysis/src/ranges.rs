@@ -1,7 +1,7 @@
-//! What holds for an arena's integers at every width that an `index` may have.
+//! Facts about an arena's integers that hold at every width that an `index` may have.
 //!
-//! A fact is proven for each width by itself, since neither implies the other: `index_cast` of an `i32` may wrap at 32 bits
-//! and not at 64, and that of an `i64` loses bits at 32 only.
+//! A fact is proven for each width by itself, since neither width implies the other: `index_cast`
+//! of an `i32` may wrap at 32 bits and not at 64, and that of an `i64` loses bits at 32 only.
 
 use hir_core::interfaces::{Dimension, Loop};
 use hir_core::number::Predicate;
@@ -17,7 +17,7 @@ pub struct Ranges {
 }
 
 impl Ranges {
-    /// The ranges at each possible width, the greatest first.
+    /// Returns the ranges at each possible width of `index`, the greatest width first.
     pub fn at_each_width(&mut self, ir: &Ir) -> &mut [RangesAt] {
         if self.widths.is_empty() {
             self.widths
@@ -31,7 +31,7 @@ impl Ranges {
         self.at_each_width(ir).iter_mut().all(holds)
     }
 
-    /// What `ask` gives, if that is the same at every width.
+    /// Returns the answer of `ask`, if that is the same at every width.
     pub fn at_every_width<T: PartialEq>(
         &mut self,
         ir: &Ir,
@@ -44,7 +44,11 @@ impl Ranges {
             .then_some(first)
     }
 
-    /// The range of a value or a constant. Types wider than 64 bits get the widest one.
+    /// Returns the range of a value or a constant. Types wider than 64 bits get the widest range.
+    ///
+    /// # Panics
+    ///
+    /// Panics if `term` is a value that does not belong to `ir`.
     pub fn of(&mut self, ir: &Ir, term: impl Into<Term>) -> Range {
         let term = term.into();
         let each = self
@@ -54,7 +58,7 @@ impl Ranges {
         each.reduce(Range::union).expect("an index has some width")
     }
 
-    /// Whether `left predicate right` is always true or always false, if it is.
+    /// Returns the outcome of `left predicate right`, if that is always the same.
     pub fn decide(
         &mut self,
         ir: &Ir,
@@ -65,17 +69,18 @@ impl Ranges {
         self.at_every_width(ir, |ranges| ranges.decide(ir, predicate, left, right))
     }
 
-    /// A sum that equals `term` once it is wrapped to that type, which has at most 64 bits.
+    /// Returns a sum that equals `term` after wrapping to the type of `term`, which must have at
+    /// most 64 bits.
     pub fn modular(&mut self, ir: &Ir, term: impl Into<Term>) -> Linear {
         expand(ir, self.at_each_width(ir), term.into(), Precision::Modular)
     }
 
-    /// Whether a counter's first value always passes its test or never does, if that is known.
+    /// Returns the outcome of a counter's entry test, if that is always the same.
     pub fn enters(&mut self, ir: &Ir, counter: &Dimension) -> Option<bool> {
         self.at_every_width(ir, |ranges| ranges.enters(ir, counter))
     }
 
-    /// The most iterations that a loop may run, if there is a known limit.
+    /// Returns an upper bound on the trip count of a loop, if one is known.
     pub fn most_trips(&mut self, ir: &Ir, looping: Loop) -> Option<u64> {
         self.at_each_width(ir)
             .iter_mut()
@@ -84,7 +89,8 @@ impl Ranges {
             })
     }
 
-    /// Whether `op` itself may run for ever. This sees the counters of while loops, which [`Op::may_not_end`] does not.
+    /// Whether `op` itself may fail to terminate. Unlike [`Op::may_not_end`], this method
+    /// recognises the counters of while loops.
     pub fn may_not_end(&mut self, ir: &Ir, op: Op) -> bool {
         if !op.may_not_end(ir) {
             return false;

@@ -5,119 +5,143 @@ use hir_core::{Ir, Value};
 
 use crate::{Induction, Ranges, RangesAt};
 
-/// How many ops outwards a loop of the same range is looked for.
-const LOOKOUT: usize = 8;
+/// How many enclosing regions are searched for a loop of the same range.
+const ENCLOSING_LIMIT: usize = 8;
 
 impl RangesAt {
-    /// Whether a counter's first value always passes its test or never does, if that is known.
+    /// Returns the outcome of a counter's entry test, if that is always the same.
     pub fn enters(&mut self, ir: &Ir, counter: &Dimension) -> Option<bool> {
         let [start, bound] = self.of_ends(ir, counter);
-        let is_inclusive = counter.is_inclusive();
-        let (near, far) = if counter.is_ascending() {
+        if counter.ty.integer_width()? > 64 {
+            return counter.trip_count(ir).map(|count| count > 0);
+        }
+        let (lower, upper) = if counter.is_ascending() {
             (start, bound)
         } else {
             (bound, start)
         };
-        match counter.ty.integer_width() {
-            None => None,
-            Some(65..) => counter.trip_count(ir).map(|count| count > 0),
-            _ if near.high < far.low + i128::from(is_inclusive) => Some(true),
-            _ if near.low >= far.high + i128::from(is_inclusive)
-                || counter.trip_count(ir) == Some(0) =>
-            {
-                Some(false)
-            }
-            _ => self.proves_entry(ir, counter).then_some(true),
+        let slack = i128::from(counter.is_inclusive());
+        if lower.high < upper.low + slack {
+            Some(true)
+        } else if lower.low >= upper.high + slack || counter.trip_count(ir) == Some(0) {
+            Some(false)
+        } else {
+            self.proves_entry(ir, counter).then_some(true)
         }
     }
 
-    /// The most iterations that a loop may run, if there is a known limit.
+    /// Returns an upper bound on the trip count of a loop, if one is known.
     pub fn most_trips(&mut self, ir: &Ir, looping: Loop) -> Option<u64> {
         let mut dimensions = looping.dimensions(ir);
-        let mut extra = u64::from(looping.shape(ir).is_tested_at_bottom);
+        // An iteration may start before the test that ends the loop.
+        let mut extra_trips = u64::from(looping.shape(ir).is_tested_at_bottom);
         if dimensions.is_empty() {
-            dimensions.push(
-                Induction::of(ir, looping)
-                    .filter(|induction| !induction.may_wrap_at(ir, self))?
-                    .dimension(ir),
-            );
-            extra = 1;
+            let induction = Induction::of(ir, looping)?;
+            if induction.may_wrap_at(ir, self) {
+                return None;
+            }
+            dimensions.push(induction.dimension(ir));
+            extra_trips = 1;
         }
-        let most = |counter: &Dimension| {
-            if let Some(trips) = counter.trip_count(ir) {
-                return Some(trips);
-            }
-            let values = self.of_counter(ir, counter);
-            let span = values.high.checked_sub(values.low)?;
-            let stride = match counter.step.constant_i64(ir) {
-                Some(step)
-                    if step > 0
-                        && ir.index_width().holds(step)
-                        && counter.is_ascending() != counter.is_subtracted =>
-                {
-                    step
-                }
-                _ => 1,
-            };
-            if span < 0 {
-                Some(0)
-            } else {
-                u64::try_from(span / i128::from(stride) + 1).ok()
-            }
+
+        let mut trips = 1u64;
+        for counter in &dimensions {
+            trips = trips.checked_mul(self.most_counter_values(ir, counter)?)?;
+        }
+        trips.checked_add(extra_trips)
+    }
+
+    /// Returns an upper bound on how many values of `counter` pass its test.
+    fn most_counter_values(&mut self, ir: &Ir, counter: &Dimension) -> Option<u64> {
+        if let Some(trips) = counter.trip_count(ir) {
+            return Some(trips);
+        }
+        let values = self.of_counter(ir, counter);
+        let span = values.high.checked_sub(values.low)?;
+        if span < 0 {
+            return Some(0);
+        }
+        let steps_towards_bound = counter.is_ascending() != counter.is_subtracted;
+        let stride = match counter.step.constant_i64(ir) {
+            Some(step) if step > 0 && ir.index_width().holds(step) && steps_towards_bound => step,
+            _ => 1,
         };
-        dimensions
-            .iter()
-            .map(most)
-            .try_fold(1u64, |product, count| product.checked_mul(count?))?
-            .checked_add(extra)
+        u64::try_from(span / i128::from(stride) + 1).ok()
     }
 }
 
 impl Ranges {
-    /// Whether a counted loop is known to run: by its bounds, behind its own entry test, or in a loop of the same range.
+    /// Whether a counted loop is known to run at least once: by its bounds, because it is behind
+    /// its own entry test, or because it is inside a loop of the same range.
     pub fn is_known_to_run(&mut self, ir: &Ir, looping: Loop) -> bool {
-        let shape = looping.shape(ir);
-        let guard = looping
-            .parent_region(ir)
-            .filter(|region| region.position(ir) == 0)
-            .and_then(|region| region.parent(ir)?.interface::<Conditional>(ir));
-        let tested = guard.and_then(|guard| guard.condition(ir)?.expression(ir));
-        let is_guarded = |counter: &Dimension| {
-            let is = |value: Value, end: &Bound| {
-                end.as_term().is_some_and(|end| {
-                    end == value.into()
-                        || end
-                            .constant_int(ir)
-                            .is_some_and(|end| value.constant_int(ir) == Some(end))
-                })
-            };
-            let is_entry_test = |predicate, left: Value, right| {
-                let is_same_test = predicate == counter.runs_while && left.ty(ir) == counter.ty;
-                is_same_test && is(left, &counter.start) && is(right, &counter.bound)
-            };
-            matches!(tested, Some(Expression::Compare(predicate, left, right)) if is_entry_test(predicate, left, right) || is_entry_test(predicate.swapped(), right, left))
-        };
-        let is_in_twin = |counter: &Dimension| {
-            let is_twin = |other: &Dimension| {
-                (other.runs_while, &other.start, &other.bound)
-                    == (counter.runs_while, &counter.start, &counter.bound)
-            };
-            looping.enclosing_regions(ir).take(LOOKOUT).any(|region| {
-                region
-                    .parent(ir)
-                    .and_then(|op| op.interface::<Loop>(ir))
-                    .is_some_and(|outer| {
-                        let shape = outer.shape(ir);
-                        let is_body = !shape.is_tested_at_bottom
-                            && shape.stages.iter().any(|stage| stage.region == region);
-                        is_body && outer.dimensions(ir).iter().any(is_twin)
-                    })
-            })
-        };
+        if looping.shape(ir).is_tested_at_bottom {
+            return true;
+        }
+        let guard = guard_condition(ir, looping);
         let dimensions = looping.dimensions(ir);
         let enters = |counter| {
-            is_guarded(counter) || is_in_twin(counter) || self.enters(ir, counter) == Some(true)
+            guard
+                .as_ref()
+                .is_some_and(|guard| is_entry_test(ir, guard, counter))
+                || is_inside_same_range(ir, looping, counter)
+                || self.enters(ir, counter) == Some(true)
         };
-        shape.is_tested_at_bottom || !dimensions.is_empty() && dimensions.iter().all(enters)
+        !dimensions.is_empty() && dimensions.iter().all(enters)
     }
+}
+
+/// Returns the condition of the conditional whose first region directly holds `looping`.
+fn guard_condition(ir: &Ir, looping: Loop) -> Option<Expression> {
+    let region = looping.parent_region(ir)?;
+    if region.position(ir) != 0 {
+        return None;
+    }
+    let guard = region.parent(ir)?.interface::<Conditional>(ir)?;
+    guard.condition(ir)?.expression(ir)
+}
+
+/// Whether `condition` compares the start of `counter` with its bound as the loop itself does.
+fn is_entry_test(ir: &Ir, condition: &Expression, counter: &Dimension) -> bool {
+    let &Expression::Compare(predicate, left, right) = condition else {
+        return false;
+    };
+    let matches = |predicate, start: Value, bound| {
+        predicate == counter.runs_while
+            && start.ty(ir) == counter.ty
+            && equals_end(ir, start, &counter.start)
+            && equals_end(ir, bound, &counter.bound)
+    };
+    matches(predicate, left, right) || matches(predicate.swapped(), right, left)
+}
+
+/// Whether `value` is `end` itself, or a constant of the same value.
+fn equals_end(ir: &Ir, value: Value, end: &Bound) -> bool {
+    let Some(end) = end.as_term() else {
+        return false;
+    };
+    end == value.into()
+        || end
+            .constant_int(ir)
+            .is_some_and(|end| value.constant_int(ir) == Some(end))
+}
+
+/// Whether `looping` is in the body of a loop that has passed the same entry test as `counter` has.
+fn is_inside_same_range(ir: &Ir, looping: Loop, counter: &Dimension) -> bool {
+    let has_same_range = |other: &Dimension| {
+        other.runs_while == counter.runs_while
+            && other.start == counter.start
+            && other.bound == counter.bound
+    };
+    looping
+        .enclosing_regions(ir)
+        .take(ENCLOSING_LIMIT)
+        .any(|region| {
+            let Some(outer) = region.parent(ir).and_then(|op| op.interface::<Loop>(ir)) else {
+                return false;
+            };
+            let shape = outer.shape(ir);
+            !shape.is_tested_at_bottom
+                && shape.stages.iter().any(|stage| stage.region == region)
+                && outer.dimensions(ir).iter().any(has_same_range)
+        })
 }
