@@ -71,31 +71,34 @@ impl Place {
     }
 }
 
-/// Reads `%value, %memref[...] attributes : memref, vector`, where only a store has the value and only a vector
-/// access has the second type.
+/// Reads `%value, %memref[...] attributes : memref, vector`, where only a store has the value and
+/// only a vector access has the second type.
 fn parse_access(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
     let is_store = state.schema.results.fields.is_empty();
-    let value = if is_store {
-        Some((parser.value_name()?, parser.expect(",")?).0)
-    } else {
-        None
-    };
+    let mut stored = None;
+    if is_store {
+        stored = Some(parser.value_name()?);
+        parser.expect(",")?;
+    }
     let place = Place::parse(parser)?;
     parser.attributes(state)?;
     let ty = parser.colon_type()?;
     let is_vector = [VectorLoad::SCHEMA, VectorStore::SCHEMA].contains(&state.schema);
-    let moved = if is_vector {
-        parser.expect(",").and_then(|()| parser.ty())?
+    let value_type = if is_vector {
+        parser.expect(",")?;
+        parser.ty()?
     } else {
         ty.element()
     };
-    match value {
-        Some(value) => state.add_operands([parser.resolve(value, moved)?]),
-        None => state.result_types.push(moved),
+    match stored {
+        Some(value) => state.add_operands([parser.resolve(value, value_type)?]),
+        None => state.result_types.push(value_type),
     }
     place.add_to(parser, state, ty, "map")
 }
 
+/// Defines loads and stores. Each entry has the op, its name, its effect on the memref, the field
+/// of a stored value, and the field of a loaded value.
 macro_rules! accesses {
     ($($(#[$docs:meta])* $name:ident $text:literal $effect:ident {$($stored:tt)*} {$($loaded:tt)*};)*) => {$(
         $(#[$docs])*
@@ -118,7 +121,8 @@ macro_rules! accesses {
                 if self.results(ir).is_empty() {
                     printer.text(" ").value(self.value(ir)).text(",");
                 }
-                Place::print(printer.text(" "), self.memref(ir), self.map(ir), self.indices(ir));
+                printer.text(" ");
+                Place::print(printer, self.memref(ir), self.map(ir), self.indices(ir));
                 printer.attributes(*self, &["map"]).text(" : ").ty(self.memref(ir).ty(ir));
                 if self.is::<VectorLoad>(ir) || self.is::<VectorStore>(ir) {
                     printer.text(", ").ty(self.value(ir).ty(ir));
@@ -130,15 +134,27 @@ macro_rules! accesses {
             fn verify(self, ir: &Ir) -> Result<()> {
                 let moved = self.value(ir).ty(ir);
                 let element = self.memref(ir).ty(ir).element();
-                ensure!(ir, self, moved == element || moved.element() == element, "cannot move a {moved} in a memref of {element}");
-                Place::verify(Rules::Lenient, ir, *self, self.memref(ir), self.map(ir), self.indices(ir))
+                ensure!(
+                    ir,
+                    self,
+                    moved == element || moved.element() == element,
+                    "cannot move a {moved} in a memref of {element}"
+                );
+                let memref = self.memref(ir);
+                Place::verify(Rules::Lenient, ir, *self, memref, self.map(ir), self.indices(ir))
             }
 
             fn verify_strictly(self, ir: &Ir) -> Result<()> {
                 let is_vector = self.is::<VectorLoad>(ir) || self.is::<VectorStore>(ir);
                 let element = self.memref(ir).ty(ir).element();
-                ensure!(ir, self, !is_vector || !AnyVector::allows(element), "needs a memref of scalars, not of {element}");
-                Place::verify(Rules::Strict, ir, *self, self.memref(ir), self.map(ir), self.indices(ir))
+                ensure!(
+                    ir,
+                    self,
+                    !is_vector || !AnyVector::allows(element),
+                    "needs a memref of scalars, not of {element}"
+                );
+                let memref = self.memref(ir);
+                Place::verify(Rules::Strict, ir, *self, memref, self.map(ir), self.indices(ir))
             }
         }
     )*};
@@ -158,7 +174,7 @@ accesses! {
 /// Hints that an element will be needed soon.
 #[op(name = "affine.prefetch", implements(Syntax, Verify))]
 pub struct Prefetch {
-    /// It counts as written, so that the hint is neither moved nor deleted.
+    /// The memref counts as written, so that the hint is neither moved nor deleted.
     #[writes]
     memref: Operand<RankedMemRef>,
     map: Property<AffineMap<'static>>,

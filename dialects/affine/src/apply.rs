@@ -7,10 +7,16 @@ use crate::Role;
 use crate::operands::{parse_applied, print_applied};
 use crate::validity::{Rules, verify_operand_count};
 
+/// Defines ops that apply a map. Each entry has the op, its name, and the operation that combines
+/// the results of the map.
 macro_rules! applications {
     ($($(#[$docs:meta])* $name:ident $text:literal $combine:expr;)*) => {$(
         $(#[$docs])*
-        #[op(name = $text, traits(NoMemoryEffect), implements(Syntax, Verify, ExpressionOpInterface))]
+        #[op(
+            name = $text,
+            traits(NoMemoryEffect),
+            implements(Syntax, Verify, ExpressionOpInterface)
+        )]
         pub struct $name {
             map: Property<AffineMap<'static>>,
             inputs: Variadic<Operand<Index>>,
@@ -27,7 +33,8 @@ macro_rules! applications {
             }
 
             fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-                print_applied(printer.text(" "), self.map(ir).to_attr(), self.map(ir).dimensions, self.inputs(ir));
+                let map = self.map(ir);
+                print_applied(printer.text(" "), map.to_attr(), map.dimensions, self.inputs(ir));
                 printer.attributes(*self, &["map"]);
             }
         }
@@ -36,11 +43,11 @@ macro_rules! applications {
             fn verify(self, ir: &Ir) -> Result<()> {
                 verify_operand_count(ir, *self, self.inputs(ir).len(), self.map(ir).inputs())?;
                 ensure!(ir, self, !self.map(ir).results.is_empty(), "needs a map with a result");
-                self.cast::<Apply>(ir).map_or(Ok(()), |apply| verify_apply(Rules::Lenient, ir, apply))
+                verify_if_apply(Rules::Lenient, ir, *self)
             }
 
             fn verify_strictly(self, ir: &Ir) -> Result<()> {
-                self.cast::<Apply>(ir).map_or(Ok(()), |apply| verify_apply(Rules::Strict, ir, apply))
+                verify_if_apply(Rules::Strict, ir, *self)
             }
         }
 
@@ -61,7 +68,11 @@ applications! {
     Max "affine.max" IntOp::Max(Sign::Signed);
 }
 
-fn verify_apply(rules: Rules, ir: &Ir, apply: Apply) -> Result<()> {
+/// Checks the rules that hold for `affine.apply` only.
+fn verify_if_apply(rules: Rules, ir: &Ir, op: Op) -> Result<()> {
+    let Some(apply) = op.cast::<Apply>(ir) else {
+        return Ok(());
+    };
     ensure!(
         ir,
         apply,

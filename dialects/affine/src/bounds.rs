@@ -1,4 +1,5 @@
-//! Cutting a range whose ends are maps: the point joins the results that are minimised or maximised.
+//! Cuts a range whose ends are maps. The point of the cut becomes one more result of the bound of
+//! the first part, and of the start of the second part.
 
 use hir_core::Arithmetic;
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp};
@@ -16,33 +17,36 @@ pub(crate) struct AffineRange {
     pub step: i64,
 }
 
+/// Returns `point` as a map with one result.
 fn as_affine(ir: &Ir, point: &Bound) -> AffineValue {
-    let (result, operands): (AffineExpr, SmallVec<_>) = match point {
+    let term = match point {
         Bound::Affine(affine) => return affine.clone(),
-        Bound::Term(term) => match term.constant_i64(ir) {
-            Some(constant) => (constant.into(), SmallVec::new()),
-            None => (
-                AffineExpr::dimension(0),
-                term.as_value().into_iter().collect(),
-            ),
-        },
+        Bound::Term(term) => term,
+    };
+    let (result, operands): (AffineExpr, SmallVec<_>) = match term.constant_i64(ir) {
+        Some(constant) => (constant.into(), SmallVec::new()),
+        None => (
+            AffineExpr::dimension(0),
+            term.as_value().into_iter().collect(),
+        ),
+    };
+    let map = AffineMap {
+        dimensions: operands.len() as u32,
+        symbols: 0,
+        results: &[result],
     };
     AffineValue {
-        map: AffineMap {
-            dimensions: operands.len() as u32,
-            symbols: 0,
-            results: &[result],
-        }
-        .interned(),
+        map: map.interned(),
         operands,
     }
 }
 
-fn are_all(ir: &Ir, user: Op, role: Role, value: &AffineValue) -> bool {
+/// Whether every operand of `value` is sure to be valid in `role` at `user`.
+fn all_have_role(ir: &Ir, user: Op, role: Role, value: &AffineValue) -> bool {
     value
         .operands
         .iter()
-        .all(|&operand| role.admits(ir, operand, user) == Some(true))
+        .all(|&operand| role.surely_admits(ir, operand, user))
 }
 
 impl AffineRange {
@@ -56,10 +60,10 @@ impl AffineRange {
         )
     }
 
-    /// Why the range of the loop `op` cannot be cut at `point`, if it cannot.
+    /// Returns the reason why the range of the loop `op` cannot be cut at `point`, if there is one.
     pub(crate) fn refuse_cut(&self, ir: &Ir, op: Op, point: &Bound) -> Option<&'static str> {
         let point = as_affine(ir, point);
-        let all_are = |role: Role, value: &AffineValue| are_all(ir, op, role, value);
+        let all_are = |role: Role, value: &AffineValue| all_have_role(ir, op, role, value);
         let is_too_wide = |value: &AffineValue| {
             let mut constants = value
                 .map
@@ -72,8 +76,11 @@ impl AffineRange {
         if is_too_wide(&point) && !is_too_wide(&self.start) && !is_too_wide(&self.bound) {
             Some("the point does not fit an index of every possible width")
         } else if self.step == 1 {
-            (!all_are(Role::Dimension, &point))
-                .then_some("the point is not an affine dimension or symbol")
+            if all_are(Role::Dimension, &point) {
+                None
+            } else {
+                Some("the point is not an affine dimension or symbol")
+            }
         } else if self.start.map.results.len() > 1 {
             Some("its start is a maximum, which its step cannot be aligned to")
         } else if !all_are(Role::Symbol, &point) {
@@ -92,24 +99,23 @@ impl AffineRange {
 
     /// Whether `point` is a constant from which the next value of the counter cannot overflow.
     fn can_align(&self, ir: &Ir, point: &AffineValue) -> bool {
-        let past = |point: i64| {
-            point
-                .checked_add(self.step)
-                .filter(|_| ir.index_width().holds(point))
+        let Some(point) = point.map.as_constant() else {
+            return false;
         };
-        point
-            .map
-            .as_constant()
-            .and_then(past)
-            .is_some_and(|past| ir.index_width().holds(past))
+        let width = ir.index_width();
+        width.holds(point)
+            && point
+                .checked_add(self.step)
+                .is_some_and(|next| width.holds(next))
     }
 
-    /// A point that cuts the range as `point` does, and from which the next value of the counter does not overflow.
+    /// Returns a point that cuts the range as `point` does, and from which the next value of the
+    /// counter does not overflow.
     fn alignable(&self, builder: &mut Builder<'_>, op: Op, point: &Bound) -> Bound {
         if self.can_align(builder, &as_affine(builder, point)) {
             return point.clone();
         }
-        let has_symbolic_bound = are_all(builder, op, Role::Symbol, &self.bound);
+        let has_symbolic_bound = all_have_role(builder, op, Role::Symbol, &self.bound);
         let least = IntOp::Min(Sign::Signed);
         let mut build = Arithmetic::new(builder);
         let point = build.bound(point, least);
@@ -118,7 +124,9 @@ impl AffineRange {
             let bound = build.affine_reduce(self.bound.map, &self.bound.operands, least);
             return build.binary(least, point, bound).into();
         }
-        // If the next value wraps, the one before it is the last that the type holds, which the counter cannot step from.
+
+        // Round the point up to a value of the counter. If that value wraps, take the previous one:
+        // it is the last that the type holds, so the counter cannot step from it.
         let step = Term::index(self.step);
         let start = build.affine_reduce(self.start.map, &self.start.operands, least);
         let stop = build.binary(IntOp::Max(Sign::Signed), start, point);
@@ -134,50 +142,77 @@ impl AffineRange {
             .into()
     }
 
-    /// The ranges before and from `point`.
+    /// Returns the part of the range before `point`, and the part from `point` on.
     pub(crate) fn cut(self, builder: &mut Builder<'_>, op: Op, point: &Bound) -> [Self; 2] {
         let mut point = point.clone();
+        // A value that the counter takes, to which the start of the second part is aligned.
         let mut anchor = self.start.clone();
         if self.step > 1 {
             point = self.alignable(builder, op, &point);
-            // A remainder drops the terms of a sum that it divides, and what is left of the sum may overflow.
+            // A remainder drops the terms of a sum that its divisor divides, and the rest of the
+            // sum may overflow. So the start is computed by an op of its own.
             if Bound::Affine(anchor.clone()).as_term().is_none() {
                 let start = Apply::build(builder, anchor.map, &anchor.operands).output(builder);
                 anchor = as_affine(builder, &start.into());
             }
         }
-        let ir: &Ir = builder;
         let point = as_affine(builder, &point);
-        let extend = |end: &AffineValue, pick: fn(i64, i64) -> i64, is_aligned: bool| {
-            let mut map = MapBuilder::default();
-            map.add(end);
-            let is_symbol = |_, value| Role::Symbol.admits(ir, value, op) == Some(true);
-            let mut added = map.translate_as(&point, is_symbol)[0];
-            if is_aligned {
-                // Taking remainders first keeps every sum small.
-                let remainder = |expr: AffineExpr| expr.combine(AffineOp::Mod, self.step);
-                let start =
-                    map.translate_as(&anchor, |position, _| position >= anchor.map.dimensions)[0];
-                added = added + remainder(remainder(start) - remainder(added));
-            }
-            match map
-                .results
-                .iter_mut()
-                .find_map(|result| Some((result.as_constant()?, added.as_constant()?, result)))
-            {
-                Some((old, new, result)) => *result = pick(old, new).into(),
-                None => map.results.push(added),
-            }
-            map.finish()
+        let before = Self {
+            bound: self.bound_before(builder, op, &point),
+            ..self.clone()
         };
-        let bound = extend(&self.bound, i64::min, false);
-        let start = extend(&self.start, i64::max, self.step > 1);
-        [
-            Self {
-                bound,
-                ..self.clone()
-            },
-            Self { start, ..self },
-        ]
+        let after = Self {
+            start: self.start_from(builder, op, &point, &anchor),
+            ..self
+        };
+        [before, after]
     }
+
+    /// Returns the minimum of the bound and `point`.
+    fn bound_before(&self, ir: &Ir, op: Op, point: &AffineValue) -> AffineValue {
+        let mut map = MapBuilder::default();
+        map.add(&self.bound);
+        let point = map.translate_for(ir, point, op)[0];
+        finish_with_result(map, point, i64::min)
+    }
+
+    /// Returns the maximum of the start and `point`, after rounding `point` up to a whole number of
+    /// steps from `anchor`.
+    fn start_from(
+        &self,
+        ir: &Ir,
+        op: Op,
+        point: &AffineValue,
+        anchor: &AffineValue,
+    ) -> AffineValue {
+        let mut map = MapBuilder::default();
+        map.add(&self.start);
+        let mut point = map.translate_for(ir, point, op)[0];
+        if self.step > 1 {
+            // Taking remainders first keeps every sum small.
+            let remainder = |expr: AffineExpr| expr.combine(AffineOp::Mod, self.step);
+            let anchor = map.translate(anchor)[0];
+            point = point + remainder(remainder(anchor) - remainder(point));
+        }
+        finish_with_result(map, point, i64::max)
+    }
+}
+
+/// Adds a result to `map` and finishes it. If both `added` and an earlier result are constants,
+/// only the one that `pick` chooses is kept.
+fn finish_with_result(
+    mut map: MapBuilder,
+    added: AffineExpr,
+    pick: fn(i64, i64) -> i64,
+) -> AffineValue {
+    if let Some(new) = added.as_constant() {
+        for result in &mut map.results {
+            if let Some(old) = result.as_constant() {
+                *result = pick(old, new).into();
+                return map.finish();
+            }
+        }
+    }
+    map.results.push(added);
+    map.finish()
 }

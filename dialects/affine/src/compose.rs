@@ -1,4 +1,5 @@
-//! Takes constants and the results of `affine.apply` into the maps that use them, and drops unused operands.
+//! Canonicalization: composes constants and the results of `affine.apply` into the maps that use
+//! them, and drops unused operands.
 
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp, AffineSet, Constraint};
 use hir_core::prelude::*;
@@ -6,210 +7,263 @@ use hir_core::rewrite::Canonicalize;
 use hir_memref::bypass_operand_cast;
 
 use crate::bounds::AffineRange;
-use crate::operands::MapBuilder;
+use crate::operands::{MapBuilder, substitute_inputs};
 use crate::{Apply, For, If, Load, Max, Min, Role, Store};
 
-/// The most operands and the most operators that composing may leave a map with.
-const LARGEST_MAP: usize = 32;
+/// The limit on the estimated size of a composed map, counted in operators and operands.
+const MAX_COMPOSED_SIZE: usize = 128;
 
 pub(crate) fn register(registry: &mut Registry) {
     hir_core::attach!(registry, Canonicalize: Apply, Min, Max, Load, Store, For, If);
 }
 
-/// How many operators a map has, and whether all are sums and products. Only those take other maps in.
-fn measure(map: AffineMap<'_>) -> (usize, bool) {
-    let mut binary = |op, left: (usize, bool), right: (usize, bool)| {
-        (
-            left.0 + right.0 + 1,
-            left.1 && right.1 && matches!(op, AffineOp::Add | AffineOp::Mul),
-        )
-    };
-    map.results
-        .iter()
-        .map(|result| result.fold(&mut |_| (0, true), &mut binary))
-        .fold((0, true), |all, one| (all.0 + one.0, all.1 && one.1))
+#[derive(Clone, Copy)]
+struct Complexity {
+    operators: usize,
+    /// Whether all operators are sums and products. Only such a map has other maps composed in.
+    is_polynomial: bool,
 }
 
-/// The same map over simpler operands, if there are any.
-fn compose(ir: &Ir, user: Op, value: &AffineValue) -> Option<AffineValue> {
-    let (size, is_polynomial) = measure(value.map);
-    let mut built = MapBuilder::default();
-    let is_ordered = user
-        .parent_region(ir)
-        .is_some_and(|region| !region.is_graph(ir));
-    let mut input = |position: usize| {
-        let operand = value.operands[position];
-        let is_symbol = position >= value.map.dimensions as usize;
-        let is_symbol_too = |inner: Value| Role::Symbol.admits(ir, inner, user) == Some(true);
-        let can_take = |apply: &Apply| {
-            let role = if is_symbol {
-                Role::Symbol
-            } else {
-                Role::Dimension
-            };
-            let is_small = (size + 1) * (measure(apply.map(ir)).0 + 1) + apply.inputs(ir).len()
-                <= 4 * LARGEST_MAP;
-            let roles = (0..).zip(apply.inputs(ir)).map(|(at, inner)| {
-                (
-                    if at < apply.map(ir).dimensions {
-                        role
-                    } else {
-                        Role::Symbol
-                    },
-                    inner,
-                )
-            });
-            is_ordered
-                && is_polynomial
-                && is_small
-                && roles
-                    .into_iter()
-                    .all(|(role, inner)| role.admits(ir, inner, user) == Some(true))
-        };
-        match (
-            operand.constant_i64(ir),
-            operand.defined_by::<Apply>(ir).filter(can_take),
-        ) {
-            (Some(constant), _) => constant.into(),
-            (_, Some(apply)) => {
-                let inner = AffineValue {
-                    map: apply.map(ir),
-                    operands: apply.inputs(ir).collect(),
-                };
-                built.translate_as(&inner, |_, value| is_symbol_too(value))[0]
+impl Complexity {
+    const LEAF: Self = Self {
+        operators: 0,
+        is_polynomial: true,
+    };
+
+    fn of(map: AffineMap<'_>) -> Self {
+        let mut binary = |op, left: Self, right: Self| {
+            let is_polynomial = matches!(op, AffineOp::Add | AffineOp::Mul);
+            Self {
+                operators: 1,
+                is_polynomial,
             }
-            _ => built.input(operand, is_symbol || is_symbol_too(operand)),
+            .plus(left)
+            .plus(right)
+        };
+        map.results
+            .iter()
+            .map(|result| result.fold(&mut |_| Self::LEAF, &mut binary))
+            .fold(Self::LEAF, Self::plus)
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self {
+            operators: self.operators + other.operators,
+            is_polynomial: self.is_polynomial && other.is_polynomial,
         }
+    }
+}
+
+/// Rewrites the operands of one map of `user` as expressions over a new list of operands.
+struct Composer<'a> {
+    ir: &'a Ir,
+    user: Op,
+    /// The complexity of the original map.
+    complexity: Complexity,
+    /// Whether `user` is outside a graph region, in which definitions could form a cycle.
+    is_ordered: bool,
+    composed: MapBuilder,
+}
+
+impl Composer<'_> {
+    /// Returns the expression that replaces `operand`, which has `role` in the original map.
+    fn input(&mut self, operand: Value, role: Role) -> AffineExpr {
+        let ir = self.ir;
+        if let Some(constant) = operand.constant_i64(ir) {
+            return constant.into();
+        }
+        if let Some(apply) = operand.defined_by::<Apply>(ir)
+            && self.can_compose(apply, role)
+        {
+            let inner = AffineValue {
+                map: apply.map(ir),
+                operands: apply.inputs(ir).collect(),
+            };
+            return self.composed.translate_for(ir, &inner, self.user)[0];
+        }
+        let role = match role {
+            Role::Symbol => Role::Symbol,
+            Role::Dimension => Role::strongest(ir, operand, self.user),
+        };
+        self.composed.input(operand, role)
+    }
+
+    /// Whether the map of `apply` may replace an operand that has `role`.
+    fn can_compose(&self, apply: Apply, role: Role) -> bool {
+        let ir = self.ir;
+        let map = apply.map(ir);
+        let operators = (self.complexity.operators + 1) * (Complexity::of(map).operators + 1);
+        let is_valid_input = |(position, input): (u32, Value)| {
+            let needed = if position < map.dimensions {
+                role
+            } else {
+                Role::Symbol
+            };
+            needed.surely_admits(ir, input, self.user)
+        };
+        self.is_ordered
+            && self.complexity.is_polynomial
+            && operators + apply.inputs(ir).len() <= MAX_COMPOSED_SIZE
+            && (0..).zip(apply.inputs(ir)).all(is_valid_input)
+    }
+}
+
+/// Returns a map that equals `value` and has simpler operands, if there is one.
+fn compose(ir: &Ir, user: Op, value: &AffineValue) -> Option<AffineValue> {
+    let map = value.map;
+    let mut composer = Composer {
+        ir,
+        user,
+        complexity: Complexity::of(map),
+        is_ordered: user
+            .parent_region(ir)
+            .is_some_and(|region| !region.is_graph(ir)),
+        composed: MapBuilder::default(),
     };
-    let mut is_used = vec![false; value.operands.len()];
-    value.map.results.iter().for_each(|result| {
-        result.fold(
-            &mut |leaf| {
-                value
-                    .map
-                    .input_position(leaf)
-                    .into_iter()
-                    .for_each(|at| is_used[at] = true)
-            },
-            &mut |_, (), ()| (),
-        )
-    });
-    let inputs: Vec<_> = is_used
-        .into_iter()
-        .enumerate()
-        .map(|(position, is_used)| if is_used { input(position) } else { 0.into() })
-        .collect();
-    let replace = |leaf| {
-        value
-            .map
-            .input_position(leaf)
-            .map_or_else(|| AffineExpr::new(leaf), |position| inputs[position])
-    };
-    built.results = value
-        .map
+    let mut inputs = vec![AffineExpr::from(0); value.operands.len()];
+    for (position, is_used) in used_inputs(value).into_iter().enumerate() {
+        if is_used {
+            let role = Role::at(position as u32, map.dimensions);
+            inputs[position] = composer.input(value.operands[position], role);
+        }
+    }
+
+    let mut composed = composer.composed;
+    composed.results = map
         .results
         .iter()
-        .map(|result| result.substitute(replace))
+        .map(|&result| substitute_inputs(map, result, &inputs))
         .collect();
-    let results = built.results.clone();
-    let composed = built.finish();
-    if composed.operands == value.operands && composed.map.dimensions == value.map.dimensions {
+    let composed = composed.finish();
+    let is_unchanged =
+        composed.operands == value.operands && composed.map.dimensions == map.dimensions;
+    if is_unchanged || may_add_overflow(map, &inputs, composed.map) {
         return None;
     }
-    // Simplifying may make a new product or sum, which could overflow where none did.
-    let mut computed = Vec::new();
-    for input in &inputs {
-        input.for_each_checked_part(&mut |part| computed.push(part));
-    }
-    for result in value.map.results {
-        result.for_each_checked_part(&mut |part| computed.push(part.substitute(replace)));
-    }
-    let mut is_safe = true;
-    for result in results {
-        result.for_each_checked_part(&mut |part| is_safe &= computed.contains(&part));
-    }
-    is_safe.then_some(composed)
+    Some(composed)
 }
 
+/// Returns, for each operand of `value`, whether some result uses it.
+fn used_inputs(value: &AffineValue) -> Vec<bool> {
+    let mut is_used = vec![false; value.operands.len()];
+    let mut mark = |leaf| {
+        if let Some(position) = value.map.input_position(leaf) {
+            is_used[position] = true;
+        }
+    };
+    for result in value.map.results {
+        result.fold(&mut mark, &mut |_, (), ()| ());
+    }
+    is_used
+}
+
+/// Whether `composed` has a sum or a product that neither `original` nor its `inputs` computed.
+/// Simplifying can make such an expression, which could overflow where nothing did before.
+fn may_add_overflow(
+    original: AffineMap<'_>,
+    inputs: &[AffineExpr],
+    composed: AffineMap<'_>,
+) -> bool {
+    let mut computed = Vec::new();
+    for input in inputs {
+        input.for_each_checked_part(&mut |part| computed.push(part));
+    }
+    for result in original.results {
+        result.for_each_checked_part(&mut |part| {
+            computed.push(substitute_inputs(original, part, inputs))
+        });
+    }
+    let mut has_new_part = false;
+    for result in composed.results {
+        result.for_each_checked_part(&mut |part| has_new_part |= !computed.contains(&part));
+    }
+    has_new_part
+}
+
+/// Implements `Canonicalize` for ops with one map. Each entry has the op, the field with the
+/// operands of its map, and the argument for `bypass_operand_cast`.
 macro_rules! composed_maps {
     ($($name:ident $operands:ident $casts:expr),*) => {$(
         impl Canonicalize for $name {
             fn canonicalize(self, ir: &mut Ir) -> bool {
-                let composed = compose(ir, *self, &AffineValue { map: self.map(ir), operands: Self::$operands.values(ir, *self).collect() });
-                let apply = |AffineValue { map, operands }| {
-                    self.set_map(ir, map);
-                    Self::$operands.set(ir, *self, &operands);
+                let value = AffineValue {
+                    map: self.map(ir),
+                    operands: Self::$operands.values(ir, *self).collect(),
                 };
-                composed.map(apply).is_some() || bypass_operand_cast(ir, *self, $casts)
+                let Some(composed) = compose(ir, *self, &value) else {
+                    return bypass_operand_cast(ir, *self, $casts);
+                };
+                self.set_map(ir, composed.map);
+                Self::$operands.set(ir, *self, &composed.operands);
+                true
             }
         }
     )*};
 }
 
-composed_maps!(Apply INPUTS None, Min INPUTS None, Max INPUTS None, Load INDICES None, Store INDICES Some(0));
+composed_maps!(
+    Apply INPUTS None,
+    Min INPUTS None,
+    Max INPUTS None,
+    Load INDICES None,
+    Store INDICES Some(0)
+);
 
 impl Canonicalize for For {
     fn canonicalize(self, ir: &mut Ir) -> bool {
         let AffineRange { start, bound, step } = self.range(ir);
-        let composed = [&start, &bound].map(|end| compose(ir, *self, end));
-        let has_changed = composed.iter().any(Option::is_some);
-        let [new_start, new_bound] = composed;
-        has_changed
-            .then(|| {
-                self.set_affine_range(
-                    ir,
-                    AffineRange {
-                        start: new_start.unwrap_or(start),
-                        bound: new_bound.unwrap_or(bound),
-                        step,
-                    },
-                )
-            })
-            .is_some()
+        let new_start = compose(ir, *self, &start);
+        let new_bound = compose(ir, *self, &bound);
+        if new_start.is_none() && new_bound.is_none() {
+            return false;
+        }
+        let range = AffineRange {
+            start: new_start.unwrap_or(start),
+            bound: new_bound.unwrap_or(bound),
+            step,
+        };
+        self.set_affine_range(ir, range);
+        true
     }
 }
 
 impl Canonicalize for If {
     fn canonicalize(self, ir: &mut Ir) -> bool {
+        // The set is composed as a map that has one result for each constraint.
         let set = self.condition(ir);
         let sides: Vec<_> = set
             .constraints
             .iter()
             .map(|constraint| constraint.expr())
             .collect();
+        let as_map = AffineMap {
+            results: &sides,
+            ..set.domain()
+        };
         let value = AffineValue {
-            map: AffineMap {
-                results: &sides,
-                ..set.domain()
-            }
-            .interned(),
+            map: as_map.interned(),
             operands: self.inputs(ir).collect(),
         };
         let Some(AffineValue { map, operands }) = compose(ir, *self, &value) else {
             return false;
         };
-        let rebuilt = |(old, &side): (&Constraint, &AffineExpr)| {
-            if matches!(old, Constraint::Zero(_)) {
-                Constraint::Zero(side)
-            } else {
-                Constraint::NonNegative(side)
-            }
+
+        let with_side = |(old, &side): (&Constraint, &AffineExpr)| match old {
+            Constraint::Zero(_) => Constraint::Zero(side),
+            Constraint::NonNegative(_) => Constraint::NonNegative(side),
         };
         let constraints: Vec<_> = set
             .constraints
             .iter()
             .zip(map.results)
-            .map(rebuilt)
+            .map(with_side)
             .collect();
-        Self::CONDITION.set(
-            ir,
-            *self,
-            Some(AffineSet {
-                dimensions: map.dimensions,
-                symbols: map.symbols,
-                constraints: &constraints,
-            }),
-        );
+        let composed = AffineSet {
+            dimensions: map.dimensions,
+            symbols: map.symbols,
+            constraints: &constraints,
+        };
+        Self::CONDITION.set(ir, *self, Some(composed));
         Self::INPUTS.set(ir, *self, &operands);
         true
     }

@@ -8,7 +8,11 @@ use crate::operands::{parse_applied, print_applied};
 use crate::validity::{Rules, verify_operands};
 
 /// Runs its first region if its operands lie in a set, and else its second.
-#[op(name = "affine.if", traits(RecursiveEffects, EndsWith<Yield>), implements(Syntax, Verify, RegionBranchOpInterface))]
+#[op(
+    name = "affine.if",
+    traits(RecursiveEffects, EndsWith<Yield>),
+    implements(Syntax, Verify, RegionBranchOpInterface)
+)]
 pub struct If {
     condition: Property<AffineSet<'static>>,
     inputs: Variadic<Operand<Index>>,
@@ -29,10 +33,11 @@ impl Syntax for If {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+        let set = self.condition(ir);
         print_applied(
             printer.text(" "),
-            self.condition(ir).to_attr(),
-            self.condition(ir).dimensions,
+            set.to_attr(),
+            set.dimensions,
             self.inputs(ir),
         );
         printer
@@ -60,14 +65,24 @@ impl Verify for If {
 
 impl If {
     fn verify_inputs(self, rules: Rules, ir: &Ir) -> Result<()> {
+        let set = self.condition(ir);
         verify_operands(
             rules,
             ir,
             *self,
             self.inputs(ir),
-            self.condition(ir).dimensions,
-            self.condition(ir).inputs(),
+            set.dimensions,
+            set.inputs(),
         )
+    }
+
+    /// Returns the region that runs when the condition has the given outcome.
+    pub(crate) fn region_for(self, ir: &Ir, holds: bool) -> Region {
+        if holds {
+            self.then_region(ir)
+        } else {
+            self.else_region(ir)
+        }
     }
 }
 
@@ -77,11 +92,9 @@ impl RegionBranchOpInterface for If {
     }
 
     fn entry_successors(self, ir: &Ir, constants: &[Option<Attr>]) -> BranchPoints {
-        match self
-            .condition(ir)
-            .contains(|input| constants[input]?.as_int()?.to_i64())
-        {
-            Some(holds) => smallvec![BranchPoint::entering(ir, self.region(ir, (!holds).into()))],
+        let constant = |input: usize| constants[input]?.as_int()?.to_i64();
+        match self.condition(ir).contains(constant) {
+            Some(holds) => smallvec![BranchPoint::entering(ir, self.region_for(ir, holds))],
             None => self.successor_regions(ir, BranchPoint::Parent),
         }
     }

@@ -6,7 +6,8 @@ use hir_core::prelude::*;
 use crate::access::Place;
 use crate::validity::{Rules, verify_operands};
 
-/// Starts a copy: `%source[...], %target[...], %tag[...], %count`, and optionally a stride and a count for each stride.
+/// Starts a copy: `%source[...], %target[...], %tag[...], %count`, and optionally a stride and a
+/// count for each stride.
 #[op(
     name = "affine.dma_start",
     traits(FallsThrough),
@@ -26,27 +27,42 @@ pub struct DmaWait {
     inputs: Variadic<Operand>,
 }
 
-/// A memref, a map and its operands.
-pub(crate) type Indexed<'a> = (Value, AffineMap<'static>, Values<'a>);
+/// A memref with the map that indexes it.
+pub(crate) struct Indexed<'a> {
+    pub memref: Value,
+    pub map: AffineMap<'static>,
+    /// The operands of the map.
+    pub operands: Values<'a>,
+}
 
-/// Divides an op's operands into a place for each of `maps`, and the counts that follow.
+/// Divides an op's operands into an indexed memref for each of the attributes named in `maps`, and
+/// the counts that follow. Returns `None` if the op is malformed.
 pub(crate) fn divide<'a>(
     ir: &'a Ir,
     op: Op,
     maps: &[&str],
 ) -> Option<(Vec<Indexed<'a>>, Values<'a>)> {
     let mut rest = op.operands(ir);
-    let place = |name: &&str| {
+    let mut places = Vec::new();
+    for name in maps {
         let memref = rest.next()?;
         let map = op.attribute(ir, name)?.to::<AffineMap>()?;
-        let operands = (map.inputs() <= rest.len() && RankedMemRef::allows(memref.ty(ir)))
-            .then(|| rest.slice(..map.inputs()))?;
+        if rest.len() < map.inputs() || !RankedMemRef::allows(memref.ty(ir)) {
+            return None;
+        }
+        let operands = rest.slice(..map.inputs());
         rest = rest.slice(map.inputs()..);
-        Some((memref, map, operands))
-    };
-    Some((maps.iter().map(place).collect::<Option<_>>()?, rest))
+        places.push(Indexed {
+            memref,
+            map,
+            operands,
+        });
+    }
+    Some((places, rest))
 }
 
+/// Implements syntax and verification. Each entry has the op, the names of its maps, and a pattern
+/// for how many counts it may have.
 macro_rules! transfers {
     ($($name:ident $maps:expr, $counts:pat),*) => {$(
         impl $name {
@@ -78,17 +94,19 @@ macro_rules! transfers {
 transfers!(DmaStart ["src_map", "dst_map", "tag_map"], 1 | 3, DmaWait ["tag_map"], 1);
 
 fn parse(parser: &mut Parser<'_>, state: &mut OpState, maps: &[&str]) -> Result<()> {
-    let places = maps
-        .iter()
-        .map(|_| Ok((Place::parse(parser)?, parser.expect(",")?).0))
-        .collect::<Result<Vec<_>>>()?;
+    let mut places = Vec::new();
+    for _ in maps {
+        places.push(Place::parse(parser)?);
+        parser.expect(",")?;
+    }
     let mut counts = vec![parser.value(Type::INDEX)?];
     if state.schema == DmaStart::SCHEMA && parser.eat(",") && parser.is_at_value() {
         counts.extend(parser.separated(|parser| parser.value(Type::INDEX))?);
     }
     parser.misplaced_attributes(state)?;
     for ((place, name), token) in places.into_iter().zip(maps).zip([":", ",", ","]) {
-        let ty = parser.expect(token).and_then(|()| parser.ty())?;
+        parser.expect(token)?;
+        let ty = parser.ty()?;
         place.add_to(parser, state, ty, name)?;
     }
     state.add_operands(counts);
@@ -99,8 +117,13 @@ fn print(ir: &Ir, op: Op, printer: &mut Printer<'_>, maps: &[&str]) {
     let Some((places, counts)) = divide(ir, op, maps) else {
         return;
     };
-    for (memref, map, operands) in places.clone() {
-        Place::print(printer.text(" "), memref, map, operands);
+    for place in &places {
+        Place::print(
+            printer.text(" "),
+            place.memref,
+            place.map,
+            place.operands.clone(),
+        );
         printer.text(",");
     }
     // As in MLIR, the syntax has no place for other attributes.
@@ -108,13 +131,19 @@ fn print(ir: &Ir, op: Op, printer: &mut Printer<'_>, maps: &[&str]) {
         .text(" ")
         .values(counts)
         .text(" : ")
-        .types(places.iter().map(|place| place.0.ty(ir)));
+        .types(places.iter().map(|place| place.memref.ty(ir)));
 }
 
-fn verify(rules: Rules, ir: &Ir, op: Op, maps: &[&str], is_count: fn(usize) -> bool) -> Result<()> {
-    let Some((places, _)) = divide(ir, op, maps)
-        .filter(|(_, counts)| is_count(counts.len()) && counts.types(ir).all(Index::allows))
-    else {
+fn verify(
+    rules: Rules,
+    ir: &Ir,
+    op: Op,
+    maps: &[&str],
+    allows_counts: fn(usize) -> bool,
+) -> Result<()> {
+    let are_counts =
+        |counts: &Values<'_>| allows_counts(counts.len()) && counts.types(ir).all(Index::allows);
+    let Some((places, _)) = divide(ir, op, maps).filter(|(_, counts)| are_counts(counts)) else {
         return Err(op.error(
             ir,
             format_args!(
@@ -124,7 +153,16 @@ fn verify(rules: Rules, ir: &Ir, op: Op, maps: &[&str], is_count: fn(usize) -> b
         ));
     };
     // MLIR lets a dimension stand where one of these maps has a symbol.
-    places.into_iter().try_for_each(|(_, map, operands)| {
-        verify_operands(rules, ir, op, operands, u32::MAX, map.inputs())
-    })
+    let dimensions = u32::MAX;
+    for place in places {
+        verify_operands(
+            rules,
+            ir,
+            op,
+            place.operands,
+            dimensions,
+            place.map.inputs(),
+        )?;
+    }
+    Ok(())
 }

@@ -1,5 +1,6 @@
-//! What the ops do when they run.
+//! Runs the ops in the interpreter.
 
+use hir_arith::ReductionKind;
 use hir_core::affine::{AffineMap, Constraint};
 use hir_core::prelude::*;
 use hir_interpreter::{Datum, Execute, Frame, Halt, MemRef, Outcome};
@@ -18,12 +19,9 @@ impl Execute for For {
         let body = self.body(ir);
         let mut state = frame.values(self.inits(ir));
         frame.for_each_point(&self.dimensions(ir), |frame, point| {
-            frame
-                .run(
-                    body,
-                    [Datum::index(point[0])].into_iter().chain(state.drain(..)),
-                )
-                .map(|next| state = next)
+            let arguments = [Datum::index(point[0])].into_iter().chain(state.drain(..));
+            state = frame.run(body, arguments)?;
+            Ok(())
         })?;
         frame.set_all(self.finals(ir), state)
     }
@@ -32,18 +30,16 @@ impl Execute for For {
 impl Execute for Parallel {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
         let index_bits = frame.machine().index_bits();
-        let identities =
-            self.reduction_kinds(ir)
-                .zip(self.finals(ir).types(ir))
-                .map(|(kind, ty)| {
-                    let ty = if ty == Type::INDEX {
-                        Type::integer(index_bits)
-                    } else {
-                        ty
-                    };
-                    kind.identity(ty).map_or(Datum::Poison, Datum::Number)
-                });
-        let mut totals: Vec<_> = identities.collect();
+        let identity = |(kind, ty): (ReductionKind, Type)| {
+            let ty = if ty == Type::INDEX {
+                Type::integer(index_bits)
+            } else {
+                ty
+            };
+            kind.identity(ty).map_or(Datum::Poison, Datum::Number)
+        };
+        let reductions = self.reduction_kinds(ir).zip(self.finals(ir).types(ir));
+        let mut totals: Vec<_> = reductions.map(identity).collect();
         frame.for_each_point_in_any_order(&self.dimensions(ir), |frame, point| {
             let given = frame.run(self.body(ir), point.iter().copied().map(Datum::index))?;
             for ((total, value), kind) in totals.iter_mut().zip(given).zip(self.reduction_kinds(ir))
@@ -63,13 +59,12 @@ impl Execute for If {
         let mut holds = true;
         for constraint in set.constraints {
             let value = frame.affine(set.domain(), constraint.expr(), &operands)?;
-            holds &= if matches!(constraint, Constraint::Zero(_)) {
-                value == 0
-            } else {
-                value >= 0
+            holds &= match constraint {
+                Constraint::Zero(_) => value == 0,
+                Constraint::NonNegative(_) => value >= 0,
             };
         }
-        frame.run_for_results(*self, self.region(ir, (!holds).into()))
+        frame.run_for_results(*self, self.region_for(ir, holds))
     }
 }
 
@@ -79,7 +74,8 @@ impl Execute for Prefetch {
     }
 }
 
-/// The position of each lane of a vector of type `ty` that starts at the element which `map` gives.
+/// Returns the position in `memref` of each lane of a vector of type `ty`, whose first lane is at
+/// the element that `map` gives.
 fn lane_positions(
     frame: &Frame<'_, '_>,
     memref: &MemRef,
@@ -88,16 +84,13 @@ fn lane_positions(
     ty: Type,
 ) -> Outcome<Vec<i64>> {
     let lanes = ty.shape().unwrap_or_default();
-    let Some(outer) = memref
-        .sizes
-        .len()
-        .checked_sub(lanes.len())
-        .filter(|_| memref.element == ty.element())
-    else {
+    if memref.sizes.len() < lanes.len() || memref.element != ty.element() {
         return Err(Halt::unsupported(format_args!(
             "a {ty} that does not fit the shape of its memref"
         )));
-    };
+    }
+    // The vector spans only the innermost dimensions of the memref.
+    let outer = memref.sizes.len() - lanes.len();
     let first = map
         .results
         .iter()
@@ -144,10 +137,10 @@ impl Execute for VectorStore {
             self.value(ir).ty(ir),
         )?;
         let vector = frame.get(self.value(ir));
-        positions
-            .into_iter()
-            .enumerate()
-            .try_for_each(|(lane, position)| memref.store(position, vector.lane(lane)))
+        for (lane, position) in positions.into_iter().enumerate() {
+            memref.store(position, vector.lane(lane))?;
+        }
+        Ok(())
     }
 }
 
@@ -156,7 +149,8 @@ impl Execute for DelinearizeIndex {
         let sizes = frame.indices(Self::BASIS.terms(ir, *self))?;
         if sizes.iter().any(|&size| size <= 0) {
             return Err(Halt::undefined("a size is not positive"));
-        } else if frame.has_poison_operand(*self) {
+        }
+        if frame.has_poison_operand(*self) {
             return frame.poison_results(*self);
         }
         let mut rest = frame.index(self.linear(ir))?;
@@ -164,9 +158,10 @@ impl Execute for DelinearizeIndex {
             frame.set(digit, Datum::index(rest.rem_euclid(size)))?;
             rest = rest.div_euclid(size);
         }
-        self.digits(ir)
-            .get(0)
-            .map_or(Ok(()), |outermost| frame.set(outermost, Datum::index(rest)))
+        if let Some(outermost) = self.digits(ir).get(0) {
+            frame.set(outermost, Datum::index(rest))?;
+        }
+        Ok(())
     }
 }
 

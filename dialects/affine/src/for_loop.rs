@@ -9,7 +9,8 @@ use crate::bounds::AffineRange;
 use crate::operands::{parse_applied, print_applied};
 use crate::validity::{Rules, verify_operands};
 
-/// Runs its body for a counter that goes from the greatest result of one map up to the least of another.
+/// Runs its body for a counter that goes from the greatest result of one map up to the least of
+/// another.
 #[op(
     name = "affine.for",
     traits(RecursiveEffects, AutomaticAllocationScope, EndsWith<Yield>),
@@ -93,38 +94,33 @@ impl AdjustableStepOpInterface for For {
     }
 }
 
-/// Reads a number, a symbol, or a map with its operands after `keyword` if it has several results.
+/// Reads a number, a symbol, or a map with its operands. A map with several results must come after
+/// `keyword`. Adds the operands to `state`, and returns the map.
 fn parse_bound(parser: &mut Parser<'_>, state: &mut OpState, keyword: &str) -> Result<Attr> {
     let location = parser.location();
     let has_keyword = parser.eat(keyword);
     let (map, operands) = if parser.is_at_value() {
-        (
-            AffineMap {
-                dimensions: 0,
-                symbols: 1,
-                results: &[AffineExpr::symbol(0)],
-            }
-            .to_attr(),
-            vec![parser.value(Type::INDEX)?],
-        )
+        let identity = AffineMap {
+            dimensions: 0,
+            symbols: 1,
+            results: &[AffineExpr::symbol(0)],
+        };
+        (identity.to_attr(), vec![parser.value(Type::INDEX)?])
     } else if parser.is_at_number() {
-        (
-            AffineMap {
-                dimensions: 0,
-                symbols: 0,
-                results: &[parser.integer()?.into()],
-            }
-            .to_attr(),
-            Vec::new(),
-        )
+        let constant = AffineMap {
+            dimensions: 0,
+            symbols: 0,
+            results: &[parser.integer()?.into()],
+        };
+        (constant.to_attr(), Vec::new())
     } else {
         parse_applied(parser)?
     };
-    if !has_keyword
-        && map
-            .to::<AffineMap>()
-            .is_some_and(|map| map.results.len() > 1)
-    {
+
+    let needs_keyword = map
+        .to::<AffineMap>()
+        .is_some_and(|map| map.results.len() > 1);
+    if needs_keyword && !has_keyword {
         return Err(Diagnostic::error(
             location,
             format_args!("a bound with several results needs '{keyword}' before it"),
@@ -134,38 +130,40 @@ fn parse_bound(parser: &mut Parser<'_>, state: &mut OpState, keyword: &str) -> R
     Ok(map)
 }
 
+/// Prints a bound in the shortest form that [`parse_bound`] reads.
 fn print_bound(printer: &mut Printer<'_>, map: AffineMap<'_>, operands: Values<'_>, keyword: &str) {
     match (map.dimensions, map.symbols, map.results) {
-        (0, 0, [only]) if let Some(constant) = only.as_constant() => _ = printer.integer(constant),
-        (0, 1, [only]) if *only == AffineExpr::symbol(0) => _ = printer.values(operands),
-        (.., results) => print_applied(
-            printer.text(if results.len() == 1 { "" } else { keyword }),
-            map.to_attr(),
-            map.dimensions,
-            operands,
-        ),
+        (0, 0, [only]) if let Some(constant) = only.as_constant() => {
+            printer.integer(constant);
+        }
+        (0, 1, [only]) if *only == AffineExpr::symbol(0) => {
+            printer.values(operands);
+        }
+        (.., results) => {
+            if results.len() != 1 {
+                printer.text(keyword);
+            }
+            print_applied(printer, map.to_attr(), map.dimensions, operands);
+        }
     }
 }
 
 impl Syntax for For {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
         let counter = parser.argument(Type::INDEX)?;
-        for (token, keyword, field) in [
-            ("=", "max", Self::START_MAP),
-            ("to", "min", Self::BOUND_MAP),
-        ] {
-            parser.expect(token)?;
-            let map = parse_bound(parser, state, keyword)?;
-            state.set(field, map);
-        }
-        state.set(
-            Self::STEP,
-            IndexValue(if parser.eat("step") {
-                parser.integer()?
-            } else {
-                1
-            }),
-        );
+        parser.expect("=")?;
+        let start = parse_bound(parser, state, "max")?;
+        state.set(Self::START_MAP, start);
+        parser.expect("to")?;
+        let bound = parse_bound(parser, state, "min")?;
+        state.set(Self::BOUND_MAP, bound);
+        let step = if parser.eat("step") {
+            parser.integer()?
+        } else {
+            1
+        };
+        state.set(Self::STEP, IndexValue(step));
+
         let mut carried = parser.carried("iter_args")?;
         carried.add_to(state);
         carried.arguments.insert(0, counter);

@@ -1,4 +1,4 @@
-//! What transforms are told about the ops.
+//! The interfaces through which analyses and transformations read the ops.
 
 use hir_core::prelude::*;
 
@@ -6,23 +6,32 @@ use crate::{
     Apply, DmaStart, DmaWait, For, If, Load, Parallel, Prefetch, Store, VectorLoad, VectorStore,
 };
 
-/// The attribute that becomes the property of `memref.load` and `memref.store` when an access is lowered.
+/// The attribute that becomes the property of `memref.load` and `memref.store` when an access is
+/// lowered.
 const ALIGNMENT: &str = "alignment";
 
 pub(crate) fn register(registry: &mut Registry) {
     hir_core::attach!(registry, MemoryAccessOpInterface: Load, Store);
     hir_core::attach!(registry, ConditionalOpInterface: If);
-    hir_core::attach!(registry, RestrictedOperands: For, Parallel, If, Apply, Load, Store, VectorLoad, VectorStore, Prefetch, DmaStart, DmaWait);
+    hir_core::attach!(registry, RestrictedOperands: For, Parallel, If, Apply);
+    hir_core::attach!(registry, RestrictedOperands: Load, Store, VectorLoad, VectorStore);
+    hir_core::attach!(registry, RestrictedOperands: Prefetch, DmaStart, DmaWait);
     registry.provide(AffineOps {
         apply: |builder, value| Apply::build(builder, value.map, &value.operands).output(builder),
     });
 }
 
+/// Implements the interface for memory accesses. Each entry has the op, and whether it stores.
 macro_rules! accesses {
     ($($name:ident $is_store:literal),*) => {$(
         impl MemoryAccessOpInterface for $name {
             fn access(self, ir: &Ir) -> Access<'_> {
-                Access { memref: self.memref(ir), map: Some(self.map(ir)), operands: self.indices(ir), stored: $is_store.then(|| self.value(ir)) }
+                Access {
+                    memref: self.memref(ir),
+                    map: Some(self.map(ir)),
+                    operands: self.indices(ir),
+                    stored: $is_store.then(|| self.value(ir)),
+                }
             }
 
             fn alignment(self, ir: &Ir) -> Option<u64> {
@@ -45,7 +54,8 @@ macro_rules! accesses {
                 let map = self.map(builder);
                 let indices = self.indices(builder).to_vec();
                 let alignment = self.attribute(builder, ALIGNMENT);
-                Store::build(builder, value, memref, map, &indices).set_attribute(builder, ALIGNMENT, alignment);
+                let store = Store::build(builder, value, memref, map, &indices);
+                store.set_attribute(builder, ALIGNMENT, alignment);
             }
         }
     )*};
@@ -72,6 +82,7 @@ impl RestrictedOperands for For {
     }
 }
 
+/// Gives ops the default implementation of `RestrictedOperands`.
 macro_rules! restricted_indices {
     ($($name:ident),*) => { $(impl RestrictedOperands for $name {})* };
 }

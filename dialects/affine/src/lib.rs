@@ -29,11 +29,11 @@ pub use lower::LowerAffine;
 pub use parallel::Parallel;
 pub use validity::Role;
 
-/// Adds the dialect to a context, with those that it is lowered to.
+/// Adds the dialect to a context, with the dialects that it is lowered to.
 pub fn register(registry: &mut Registry) {
-    for register in [hir_arith::register, hir_memref::register, hir_scf::register] {
-        register(registry);
-    }
+    hir_arith::register(registry);
+    hir_memref::register(registry);
+    hir_scf::register(registry);
     hir_pass::RegisterPass::add_pass::<LowerAffine>(registry);
     compose::register(registry);
     register_ops!(

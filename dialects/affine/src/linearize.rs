@@ -1,4 +1,5 @@
-//! Between one index and its digits in a mixed radix. The size of the outermost digit may be left out.
+//! Ops that convert between one index and its digits in a mixed radix. The size of the outermost
+//! digit may be left out.
 
 use hir_core::MixedList;
 use hir_core::attr::{I64Array, Unit};
@@ -37,13 +38,11 @@ impl DelinearizeIndex {
 
 impl Verify for DelinearizeIndex {
     fn verify(self, ir: &Ir) -> Result<()> {
+        let I64Array(sizes) = self.static_basis(ir);
         ensure!(
             ir,
             self,
-            self.static_basis(ir)
-                .0
-                .iter()
-                .all(|&size| size > 0 || size == DYNAMIC),
+            sizes.iter().all(|&size| size > 0 || size == DYNAMIC),
             "needs positive sizes"
         );
         verify_basis(ir, *self, Self::BASIS, self.digits(ir).len())
@@ -57,7 +56,8 @@ impl ConditionallySpeculatable for DelinearizeIndex {
     }
 }
 
-/// Whether each digit is promised to be within its size. MLIR stores yes as a unit, and no as `false`.
+/// Whether each digit is promised to be within its size. MLIR stores yes as a unit, and no as
+/// `false`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Disjoint(pub bool);
 
@@ -65,7 +65,10 @@ impl AttrValue for Disjoint {
     const DESCRIPTION: &'static str = "a unit or false";
 
     fn from_attr(attr: Attr) -> Option<Self> {
-        attr.to::<Unit>().map(|_| true).or(attr.to()).map(Self)
+        if attr.to::<Unit>().is_some() {
+            return Some(Self(true));
+        }
+        attr.to().map(Self)
     }
 
     fn to_attr(self) -> Attr {
@@ -77,7 +80,8 @@ impl AttrValue for Disjoint {
     }
 
     fn parse(parser: &mut Parser<'_>) -> Result<Attr> {
-        parser.expect("disjoint").map(|()| Self(true).to_attr())
+        parser.expect("disjoint")?;
+        Ok(Self(true).to_attr())
     }
 
     fn print(_: Attr, printer: &mut Printer<'_>) {

@@ -1,4 +1,4 @@
-//! `--lower-affine`.
+//! `--lower-affine`, which expands maps into arithmetic and replaces each op with its counterpart.
 
 use hir_arith::ReductionKind;
 use hir_core::Arithmetic;
@@ -29,116 +29,95 @@ impl Pass for LowerAffine {
     }
 }
 
+/// Builds the replacement of `op`, and returns the values that replace its results.
 fn lower(build: &mut Arithmetic<'_>, op: Op) -> Result<Vec<Value>> {
-    let operands = op.operands(build).to_vec();
-    let lowered = if let Some(Expression::Affine(map, combine)) = op
-        .interface::<Computation>(build)
-        .map(|op| op.expression(build))
+    if let Some(computation) = op.interface::<Computation>(build)
+        && let Expression::Affine(map, combine) = computation.expression(build)
     {
+        let operands = op.operands(build).to_vec();
         let result = build.affine_reduce(map, &operands, combine);
         return Ok(vec![build.value(result)]);
-    } else if let Some(access) = op
-        .interface::<MemoryAccess>(build)
-        .map(|op| op.access(build))
-    {
-        let memref = access.memref;
-        let stored = access.stored;
-        let map = access.map;
-        let inputs = access.operands.to_vec();
-        let indices = map.map_or_else(Vec::new, |map| expand(build, map, &inputs));
-        let lowered = match stored {
-            Some(value) => *hir_memref::Store::build(build.builder(), value, memref, &indices),
-            None => *hir_memref::Load::build(build.builder(), memref, &indices),
-        };
-        keep_hints(build, op, lowered);
-        lowered
+    }
+    if let Some(op) = op.cast::<DelinearizeIndex>(build) {
+        return Ok(lower_delinearize(build, op));
+    }
+    if let Some(op) = op.cast::<LinearizeIndex>(build) {
+        return Ok(vec![lower_linearize(build, op)]);
+    }
+    // The attributes of a DMA op hold its maps, and are not inherited.
+    if op.is::<DmaStart>(build) || op.is::<DmaWait>(build) {
+        lower_dma(build, op);
+        return Ok(Vec::new());
+    }
+
+    let lowered = if let Some(access) = op.interface::<MemoryAccess>(build) {
+        lower_access(build, access)
     } else if let Some(looping) = op.cast::<For>(build) {
-        let [start, bound, step] = range(build, &looping.dimensions(build)[0]);
-        let inits = looping.inits(build).to_vec();
-        let lowered = hir_scf::For::build(build.builder(), start, bound, step, &inits);
-        move_body(
-            looping.body(build),
-            lowered.body(build),
-            build,
-            |builder, values| _ = hir_scf::Yield::build(builder, values),
-        );
-        *lowered
+        lower_for(build, looping)
     } else if let Some(conditional) = op.interface::<Conditional>(build) {
-        let holds = build.test_of(conditional);
-        let types = op.results(build).types(build).collect::<Vec<_>>();
-        let lowered = hir_scf::If::build(build.builder(), holds, &types);
-        for (from, to) in op
-            .regions(build)
-            .zip(lowered.regions(build))
-            .filter(|(from, _)| !from.is_empty(build))
-            .collect::<Vec<_>>()
-        {
-            move_body(from, to, build, |builder, values| {
-                _ = hir_scf::Yield::build(builder, values)
-            });
-        }
-        *lowered
+        lower_if(build, conditional)
     } else if let Some(parallel) = op.cast::<Parallel>(build) {
         lower_parallel(build, parallel)?
     } else if let Some(prefetch) = op.cast::<Prefetch>(build) {
-        let indices = expand(build, prefetch.map(build), &operands[1..]);
-        let hint = (
-            prefetch.is_write(build),
-            prefetch.locality(build),
-            prefetch.is_data(build),
-        );
-        *hir_memref::Prefetch::build(
-            build.builder(),
-            operands[0],
-            &indices,
-            hint.0,
-            hint.1,
-            hint.2,
-        )
-    } else if op.is::<DmaStart>(build) || op.is::<DmaWait>(build) {
-        lower_dma(build, op)
-    } else if op.is::<DelinearizeIndex>(build) {
-        return Ok(delinearize(build, op, operands[0]));
-    } else if let Some(op) = op.cast::<LinearizeIndex>(build) {
-        let digits = op.digits(build).to_vec();
-        let sizes = LinearizeIndex::BASIS.terms(build, *op);
-        let sizes = std::iter::repeat_n(Term::index(1), digits.len() - sizes.len()).chain(sizes);
-        let linear = digits
-            .into_iter()
-            .zip(sizes)
-            .fold(Term::index(0), |linear, (digit, size)| {
-                let scaled = build.binary(IntOp::Mul, linear, size);
-                build.binary(IntOp::Add, scaled, digit)
-            });
-        return Ok(vec![build.value(linear)]);
+        lower_prefetch(build, prefetch)
     } else {
         return Err(op.error(
             build,
             "cannot be lowered, since that takes the 'vector' dialect",
         ));
     };
-    if !op.is::<DmaStart>(build) && !op.is::<DmaWait>(build) {
-        lowered.inherit_attributes(build, op);
-    }
+    lowered.inherit_attributes(build, op);
     Ok(lowered.results(build).to_vec())
 }
 
-/// Makes properties of the attributes of an affine access that a `memref` access has properties for, if they are valid.
-fn keep_hints(ir: &mut Ir, access: Op, lowered: Op) {
+fn lower_access(build: &mut Arithmetic<'_>, op: MemoryAccess) -> Op {
+    let Access {
+        memref,
+        map,
+        operands,
+        stored,
+    } = op.access(build);
+    let operands = operands.to_vec();
+    let indices = map.map_or_else(Vec::new, |map| expand(build, map, &operands));
+    let lowered = match stored {
+        Some(value) => *hir_memref::Store::build(build.builder(), value, memref, &indices),
+        None => *hir_memref::Load::build(build.builder(), memref, &indices),
+    };
+    keep_hints(build, op, lowered);
+    lowered
+}
+
+/// Copies the valid `alignment` and `nontemporal` attributes of an affine access to the properties
+/// of the `memref` access that replaces it.
+fn keep_hints(ir: &mut Ir, access: MemoryAccess, lowered: Op) {
     let alignment = access
-        .interface::<MemoryAccess>(ir)
-        .and_then(|access| access.alignment(ir));
-    lowered.set_attribute(
-        ir,
-        "alignment",
-        alignment.map(|bytes| bytes.cast_signed().to_attr()),
-    );
+        .alignment(ir)
+        .map(|bytes| bytes.cast_signed().to_attr());
+    lowered.set_attribute(ir, "alignment", alignment);
     let nontemporal = access
         .attribute(ir, "nontemporal")
         .filter(|value| value.to() == Some(true));
     lowered.set_attribute(ir, "nontemporal", nontemporal);
 }
 
+fn lower_prefetch(build: &mut Arithmetic<'_>, op: Prefetch) -> Op {
+    let memref = op.memref(build);
+    let operands = op.indices(build).to_vec();
+    let indices = expand(build, op.map(build), &operands);
+    let is_write = op.is_write(build);
+    let locality = op.locality(build);
+    let is_data = op.is_data(build);
+    *hir_memref::Prefetch::build(
+        build.builder(),
+        memref,
+        &indices,
+        is_write,
+        locality,
+        is_data,
+    )
+}
+
+/// Builds the value of each result of `map`.
 fn expand(build: &mut Arithmetic<'_>, map: AffineMap<'_>, operands: &[Value]) -> Vec<Value> {
     let index = |&result| {
         let index = build.affine(map, result, operands);
@@ -147,12 +126,56 @@ fn expand(build: &mut Arithmetic<'_>, map: AffineMap<'_>, operands: &[Value]) ->
     map.results.iter().map(index).collect()
 }
 
-fn range(build: &mut Arithmetic<'_>, counter: &Dimension) -> [Value; 3] {
-    let CounterRange { start, bound } = build.range(counter);
-    [start, bound, counter.step].map(|term| build.value(term))
+/// The range of one counter, as the operands of an `scf` loop.
+struct LoweredRange {
+    start: Value,
+    bound: Value,
+    step: Value,
 }
 
-/// Moves the ops of one region into another, and lets `end` build the terminator from what was yielded.
+impl LoweredRange {
+    fn new(build: &mut Arithmetic<'_>, start: Term, bound: Term, step: Term) -> Self {
+        Self {
+            start: build.value(start),
+            bound: build.value(bound),
+            step: build.value(step),
+        }
+    }
+
+    fn of(build: &mut Arithmetic<'_>, counter: &Dimension) -> Self {
+        let CounterRange { start, bound } = build.range(counter);
+        Self::new(build, start, bound, counter.step)
+    }
+}
+
+fn lower_for(build: &mut Arithmetic<'_>, looping: For) -> Op {
+    let dimensions = looping.dimensions(build);
+    let LoweredRange { start, bound, step } = LoweredRange::of(build, &dimensions[0]);
+    let inits = looping.inits(build).to_vec();
+    let lowered = hir_scf::For::build(build.builder(), start, bound, step, &inits);
+    move_body(looping.body(build), lowered.body(build), build, build_yield);
+    *lowered
+}
+
+fn lower_if(build: &mut Arithmetic<'_>, op: Conditional) -> Op {
+    let holds = build.test_of(op);
+    let types: Vec<_> = op.results(build).types(build).collect();
+    let lowered = hir_scf::If::build(build.builder(), holds, &types);
+    let regions: Vec<_> = op.regions(build).zip(lowered.regions(build)).collect();
+    for (from, to) in regions {
+        if !from.is_empty(build) {
+            move_body(from, to, build, build_yield);
+        }
+    }
+    *lowered
+}
+
+fn build_yield(builder: &mut Builder<'_>, values: &[Value]) {
+    hir_scf::Yield::build(builder, values);
+}
+
+/// Moves the ops of one region into another, and lets `end` build the new terminator from the
+/// values that were yielded.
 fn move_body(from: Region, to: Region, ir: &mut Ir, end: impl FnOnce(&mut Builder<'_>, &[Value])) {
     let block = to.entry(ir).unwrap_or_else(|| to.add_block(ir));
     let terminator = from.terminator(ir);
@@ -168,107 +191,125 @@ fn move_body(from: Region, to: Region, ir: &mut Ir, end: impl FnOnce(&mut Builde
 }
 
 fn lower_parallel(build: &mut Arithmetic<'_>, op: Parallel) -> Result<Op> {
-    let reductions: Vec<(ReductionKind, Type)> = op
+    let reductions: Vec<_> = op
         .reduction_kinds(build)
         .zip(op.finals(build).types(build))
         .collect();
-    let identity = |&(kind, ty): &(ReductionKind, Type)| {
-        Some(
-            build.value(
-                kind.identity(ty)
-                    .filter(|_| ty.is_float() || ty.is_signless_integer())?
-                    .to_attr(ty)
-                    .into(),
-            ),
-        )
-    };
-    let Some(inits) = reductions.iter().map(identity).collect::<Option<Vec<_>>>() else {
-        return Err(op.error(
-            build,
-            "cannot be lowered, since 'arith' has no op for one of its reductions",
-        ));
-    };
-    let mut ranges: Vec<_> = op
-        .dimensions(build)
-        .iter()
-        .map(|counter| range(build, counter))
-        .collect();
-    // 'scf.parallel' needs a counter.
-    if ranges.is_empty() {
-        ranges.push([0, 1, 1].map(|number| build.value(Term::index(number))));
-    }
-    let [starts, bounds, steps] =
-        [0, 1, 2].map(|part| ranges.iter().map(|range| range[part]).collect::<Vec<_>>());
-    let lowered = hir_scf::Parallel::build(build.builder(), &starts, &bounds, &steps, &inits);
-    move_body(
-        op.body(build),
-        lowered.body(build),
-        build,
-        |builder, values| {
-            let reduce = hir_scf::Reduce::build(builder, values, values.len());
-            for (position, &(kind, ty)) in reductions.iter().enumerate() {
-                let block = reduce.region(builder, position).add_block(builder);
-                let location = builder.location();
-                let pair = block.insert_arguments(builder, 0, &[ty; 2], location);
-                let inside = &mut builder.at(Position::End(block));
-                let combined = hir_arith::reduction_op(inside, kind, pair[0], pair[1]);
-                hir_scf::ReduceReturn::build(inside, combined);
+    let mut inits = Vec::new();
+    for &(kind, ty) in &reductions {
+        match kind.identity(ty) {
+            Some(identity) if ty.is_float() || ty.is_signless_integer() => {
+                inits.push(build.value(identity.to_attr(ty).into()));
             }
-        },
-    );
+            _ => {
+                let message =
+                    "cannot be lowered, since 'arith' has no op for one of its reductions";
+                return Err(op.error(build, message));
+            }
+        }
+    }
+
+    let dimensions = op.dimensions(build);
+    let mut ranges: Vec<_> = dimensions
+        .iter()
+        .map(|counter| LoweredRange::of(build, counter))
+        .collect();
+    // `scf.parallel` needs a counter, so a loop without any gets one that takes a single value.
+    if ranges.is_empty() {
+        ranges.push(LoweredRange::new(
+            build,
+            Term::index(0),
+            Term::index(1),
+            Term::index(1),
+        ));
+    }
+    let starts: Vec<_> = ranges.iter().map(|range| range.start).collect();
+    let bounds: Vec<_> = ranges.iter().map(|range| range.bound).collect();
+    let steps: Vec<_> = ranges.iter().map(|range| range.step).collect();
+
+    let lowered = hir_scf::Parallel::build(build.builder(), &starts, &bounds, &steps, &inits);
+    let end =
+        |builder: &mut Builder<'_>, values: &[Value]| build_reduce(builder, values, &reductions);
+    move_body(op.body(build), lowered.body(build), build, end);
     Ok(*lowered)
 }
 
-fn lower_dma(build: &mut Arithmetic<'_>, op: Op) -> Op {
+/// Builds an `scf.reduce` of `values`, with a region for each of `reductions`.
+fn build_reduce(builder: &mut Builder<'_>, values: &[Value], reductions: &[(ReductionKind, Type)]) {
+    let reduce = hir_scf::Reduce::build(builder, values, values.len());
+    for (position, &(kind, ty)) in reductions.iter().enumerate() {
+        let block = reduce.region(builder, position).add_block(builder);
+        let location = builder.location();
+        let pair = block.insert_arguments(builder, 0, &[ty; 2], location);
+        let inside = &mut builder.at(Position::End(block));
+        let combined = hir_arith::reduction_op(inside, kind, pair[0], pair[1]);
+        hir_scf::ReduceReturn::build(inside, combined);
+    }
+}
+
+fn lower_dma(build: &mut Arithmetic<'_>, op: Op) {
     let maps = if op.is::<DmaStart>(build) {
         DmaStart::MAPS
     } else {
         DmaWait::MAPS
     };
     let (places, counts) = crate::dma::divide(build, op, maps).expect("the op verifies");
+    let counts = counts.to_vec();
     let places: Vec<_> = places
         .into_iter()
-        .map(|(memref, map, inputs)| (memref, map, inputs.to_vec()))
+        .map(|place| (place.memref, place.map, place.operands.to_vec()))
         .collect();
-    let counts = counts.to_vec();
-    match &places
-        .into_iter()
-        .map(|(memref, map, inputs)| [vec![memref], expand(build, map, &inputs)].concat())
-        .collect::<Vec<_>>()[..]
-    {
-        [tag] => *hir_memref::DmaWait::build(build.builder(), tag[0], &tag[1..], counts[0]),
-        places => *hir_memref::DmaStart::build(
-            build.builder(),
-            &[
-                &places[0],
-                &places[1],
-                &counts[..1],
-                &places[2],
-                &counts[1..],
-            ]
-            .concat(),
-        ),
+
+    // Each place becomes a list of operands: its memref, and then its indices.
+    let mut lists = Vec::new();
+    for (memref, map, operands) in places {
+        lists.push([vec![memref], expand(build, map, &operands)].concat());
+    }
+    let (count, stride) = counts.split_at(1);
+    match &lists[..] {
+        [source, target, tag] => {
+            let operands = [source, target, count, tag, stride].concat();
+            hir_memref::DmaStart::build(build.builder(), &operands);
+        }
+        [tag] => {
+            hir_memref::DmaWait::build(build.builder(), tag[0], &tag[1..], count[0]);
+        }
+        _ => unreachable!("a DMA op has one map or three"),
     }
 }
 
-fn delinearize(build: &mut Arithmetic<'_>, op: Op, linear: Value) -> Vec<Value> {
-    let sizes = DelinearizeIndex::BASIS.terms(build, op);
-    let mut rest = Term::Value(linear);
-    let mut digits = Vec::new();
-    for size in sizes
-        .into_iter()
-        .rev()
-        .take(op.results(build).len().saturating_sub(1))
-    {
-        let outer = build.binary(IntOp::FloorDiv, rest, size);
-        let whole = build.binary(IntOp::Mul, outer, size);
-        digits.push(build.binary(IntOp::Sub, std::mem::replace(&mut rest, outer), whole));
+fn lower_linearize(build: &mut Arithmetic<'_>, op: LinearizeIndex) -> Value {
+    let digits = op.digits(build).to_vec();
+    let sizes = LinearizeIndex::BASIS.terms(build, *op);
+    // The size of the outermost digit may be left out, since it only multiplies zero.
+    let sizes = std::iter::repeat_n(Term::index(1), digits.len() - sizes.len()).chain(sizes);
+    let mut linear = Term::index(0);
+    for (digit, size) in digits.into_iter().zip(sizes) {
+        let scaled = build.binary(IntOp::Mul, linear, size);
+        linear = build.binary(IntOp::Add, scaled, digit);
     }
+    build.value(linear)
+}
+
+fn lower_delinearize(build: &mut Arithmetic<'_>, op: DelinearizeIndex) -> Vec<Value> {
+    let count = op.digits(build).len();
+    if count == 0 {
+        return Vec::new();
+    }
+    let sizes = DelinearizeIndex::BASIS.terms(build, *op);
+    // The digits are found from the innermost outwards. The outermost is whatever remains.
+    let mut rest = Term::Value(op.linear(build));
+    let mut digits = Vec::new();
+    for size in sizes.into_iter().rev().take(count - 1) {
+        let quotient = build.binary(IntOp::FloorDiv, rest, size);
+        let multiple = build.binary(IntOp::Mul, quotient, size);
+        digits.push(build.binary(IntOp::Sub, rest, multiple));
+        rest = quotient;
+    }
+    digits.push(rest);
     digits
         .into_iter()
-        .chain([rest])
         .rev()
-        .take(op.results(build).len())
         .map(|digit| build.value(digit))
         .collect()
 }

@@ -1,8 +1,10 @@
 //! The operands of a map or a set: their syntax, and joining the operands of several maps.
 
 use hashbrown::HashMap;
-use hir_core::affine::{AffineExpr, AffineMap, ExprKind};
+use hir_core::affine::{AffineExpr, AffineMap};
 use hir_core::prelude::*;
+
+use crate::Role;
 
 /// Reads `#map(%d0)[%s0]`, or the same for a set.
 pub(crate) fn parse_applied(parser: &mut Parser<'_>) -> Result<(Attr, Vec<Value>)> {
@@ -18,24 +20,22 @@ pub(crate) fn parse_applied(parser: &mut Parser<'_>) -> Result<(Attr, Vec<Value>
             ));
         }
     };
-    let given = [
-        parser.indices(Brackets::Round)?,
-        if parser.is_at("[") {
-            parser.indices(Brackets::Square)?
-        } else {
-            Vec::new()
-        },
-    ];
-    if given.each_ref().map(Vec::len) != [dimensions as usize, symbols as usize] {
-        let [given_dimensions, given_symbols] = given.map(|values| values.len());
+    let mut operands = parser.indices(Brackets::Round)?;
+    let given_dimensions = operands.len();
+    if parser.is_at("[") {
+        operands.extend(parser.indices(Brackets::Square)?);
+    }
+    let given_symbols = operands.len() - given_dimensions;
+    if given_dimensions != dimensions as usize || given_symbols != symbols as usize {
         let message = format!(
             "this takes {dimensions} dimensions and {symbols} symbols, but is given {given_dimensions} and {given_symbols}"
         );
         return Err(Diagnostic::error(location, message));
     }
-    Ok((attr, given.concat()))
+    Ok((attr, operands))
 }
 
+/// Prints `#map(%d0)[%s0]`, or the same for a set. The first `dimensions` operands are dimensions.
 pub(crate) fn print_applied(
     printer: &mut Printer<'_>,
     attr: Attr,
@@ -53,63 +53,96 @@ pub(crate) fn print_applied(
     }
 }
 
+/// Replaces each input of `map` in `expr` with the expression at its position in `inputs`.
+pub(crate) fn substitute_inputs(
+    map: AffineMap<'_>,
+    expr: AffineExpr,
+    inputs: &[AffineExpr],
+) -> AffineExpr {
+    expr.substitute(|leaf| match map.input_position(leaf) {
+        Some(position) => inputs[position],
+        None => AffineExpr::new(leaf),
+    })
+}
+
 /// Builds one map out of expressions that each have their own operands.
 #[derive(Default)]
 pub(crate) struct MapBuilder {
-    /// The dimensions, and the symbols.
-    inputs: [Vec<Value>; 2],
-    known: HashMap<(Value, bool), AffineExpr>,
+    dimensions: Vec<Value>,
+    symbols: Vec<Value>,
+    /// The input that stands for each operand so far.
+    known: HashMap<(Value, Role), AffineExpr>,
     pub results: Vec<AffineExpr>,
 }
 
 impl MapBuilder {
-    pub(crate) fn input(&mut self, value: Value, is_symbol: bool) -> AffineExpr {
-        let inputs = &mut self.inputs[usize::from(is_symbol)];
-        *self.known.entry((value, is_symbol)).or_insert_with(|| {
-            inputs.push(value);
-            if is_symbol {
-                AffineExpr::symbol(inputs.len() as u32 - 1)
-            } else {
-                AffineExpr::dimension(inputs.len() as u32 - 1)
-            }
-        })
+    /// Returns the input that stands for `value` in `role`, and adds that input if it is new.
+    pub(crate) fn input(&mut self, value: Value, role: Role) -> AffineExpr {
+        *self
+            .known
+            .entry((value, role))
+            .or_insert_with(|| match role {
+                Role::Dimension => {
+                    self.dimensions.push(value);
+                    AffineExpr::dimension(self.dimensions.len() as u32 - 1)
+                }
+                Role::Symbol => {
+                    self.symbols.push(value);
+                    AffineExpr::symbol(self.symbols.len() as u32 - 1)
+                }
+            })
     }
 
-    /// The results of `value`, over this map's inputs.
-    pub(crate) fn translate_as(
+    /// Returns the results of `value` over this map's inputs. `role_of` gives the role of each
+    /// operand from its position and its value.
+    fn translate_as(
         &mut self,
-        AffineValue { map, operands }: &AffineValue,
-        is_symbol: impl Fn(u32, Value) -> bool,
+        value: &AffineValue,
+        role_of: impl Fn(u32, Value) -> Role,
     ) -> Vec<AffineExpr> {
         let inputs: Vec<_> = (0..)
-            .zip(operands)
-            .map(|(position, &operand)| self.input(operand, is_symbol(position, operand)))
+            .zip(&value.operands)
+            .map(|(position, &operand)| self.input(operand, role_of(position, operand)))
             .collect();
-        let replace = |leaf: ExprKind| {
-            map.input_position(leaf)
-                .map_or_else(|| AffineExpr::new(leaf), |position| inputs[position])
-        };
-        map.results
-            .iter()
-            .map(|result| result.substitute(replace))
+        let results = value.map.results.iter();
+        results
+            .map(|&result| substitute_inputs(value.map, result, &inputs))
             .collect()
     }
 
+    /// Returns the results of `value` over this map's inputs. Each operand keeps its role.
+    pub(crate) fn translate(&mut self, value: &AffineValue) -> Vec<AffineExpr> {
+        self.translate_as(value, |position, _| {
+            Role::at(position, value.map.dimensions)
+        })
+    }
+
+    /// Returns the results of `value` over this map's inputs. Each operand that is a valid symbol
+    /// at `user` becomes a symbol, and the others become dimensions.
+    pub(crate) fn translate_for(
+        &mut self,
+        ir: &Ir,
+        value: &AffineValue,
+        user: Op,
+    ) -> Vec<AffineExpr> {
+        self.translate_as(value, |_, operand| Role::strongest(ir, operand, user))
+    }
+
+    /// Appends the results of `value` to this map's results.
     pub(crate) fn add(&mut self, value: &AffineValue) {
-        let results = self.translate_as(value, |position, _| position >= value.map.dimensions);
+        let results = self.translate(value);
         self.results.extend(results);
     }
 
     pub(crate) fn finish(self) -> AffineValue {
-        let [dimensions, symbols] = self.inputs.each_ref().map(|inputs| inputs.len() as u32);
+        let map = AffineMap {
+            dimensions: self.dimensions.len() as u32,
+            symbols: self.symbols.len() as u32,
+            results: &self.results,
+        };
         AffineValue {
-            map: AffineMap {
-                dimensions,
-                symbols,
-                results: &self.results,
-            }
-            .interned(),
-            operands: self.inputs.concat().into(),
+            map: map.interned(),
+            operands: self.dimensions.into_iter().chain(self.symbols).collect(),
         }
     }
 }

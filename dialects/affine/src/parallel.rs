@@ -13,7 +13,8 @@ use crate::validity::{Rules, verify_operands};
 
 /// Runs its body for each point of a box, in any order, and reduces what the runs yield.
 ///
-/// One map holds all starts and one all bounds. The *groups* say how many of their results each counter takes.
+/// One map holds all starts and one all bounds. The *groups* say how many of their results each
+/// counter takes.
 #[op(
     name = "affine.parallel",
     traits(RecursiveEffects, AutomaticAllocationScope, EndsWith<Yield>),
@@ -38,46 +39,49 @@ pub struct Parallel {
     body: Region,
 }
 
-/// The starts or the bounds.
+/// How the starts or the bounds are stored and written.
 #[derive(Clone, Copy)]
 struct End {
     map: PropertyField<AffineMap<'static>>,
     groups: PropertyField<Attr>,
+    /// The token before the list.
     token: &'static str,
+    /// The keyword before an entry that has several results.
     keyword: &'static str,
 }
 
-const ENDS: [End; 2] = [
-    End {
-        map: Parallel::START_MAP,
-        groups: Parallel::START_GROUPS,
-        token: "=",
-        keyword: "max",
-    },
-    End {
-        map: Parallel::BOUND_MAP,
-        groups: Parallel::BOUND_GROUPS,
-        token: "to",
-        keyword: "min",
-    },
-];
+const STARTS: End = End {
+    map: Parallel::START_MAP,
+    groups: Parallel::START_GROUPS,
+    token: "=",
+    keyword: "max",
+};
 
-/// The sizes of `rank` groups that divide the results of `map`, if that is what `groups` holds.
+const BOUNDS: End = End {
+    map: Parallel::BOUND_MAP,
+    groups: Parallel::BOUND_GROUPS,
+    token: "to",
+    keyword: "min",
+};
+
+const ENDS: [End; 2] = [STARTS, BOUNDS];
+
+/// Reads `groups` as the sizes of `rank` groups that divide the results of `map`, if it is valid.
 fn group_sizes(groups: Attr, rank: usize, map: AffineMap<'_>) -> Option<Vec<usize>> {
     let AttrKind::Dense(dense) = groups.kind() else {
         return None;
     };
-    let is_list =
-        dense.ty().element() == Type::I32 && dense.ty().element_count() == Some(rank as u64);
-    let sizes: Vec<_> = is_list.then(|| {
-        (0..rank)
-            .map(|at| dense.number(at).int().low_bits() as usize)
-            .collect()
-    })?;
-    (!sizes.contains(&0) && sizes.iter().sum::<usize>() == map.results.len()).then_some(sizes)
+    if dense.ty().element() != Type::I32 || dense.ty().element_count() != Some(rank as u64) {
+        return None;
+    }
+    let sizes: Vec<_> = (0..rank)
+        .map(|position| dense.number(position).int().low_bits() as usize)
+        .collect();
+    let divides_results = !sizes.contains(&0) && sizes.iter().sum::<usize>() == map.results.len();
+    divides_results.then_some(sizes)
 }
 
-/// One map for all of `ends`, and their groups.
+/// Joins the map of each counter into one map. Returns that map and its groups.
 fn join<'a>(ends: impl Iterator<Item = &'a AffineValue>) -> (AffineValue, Attr) {
     let mut map = MapBuilder::default();
     let mut bytes = Vec::new();
@@ -85,15 +89,14 @@ fn join<'a>(ends: impl Iterator<Item = &'a AffineValue>) -> (AffineValue, Attr) 
         map.add(end);
         bytes.extend((end.map.results.len() as u32).to_le_bytes());
     }
-    let ty = Type::tensor(&[bytes.len() as i64 / 4], Type::I32);
-    (
-        map.finish(),
-        Attr::new(AttrKind::Dense(DenseElements::new(ty, &bytes))),
-    )
+    let rank = bytes.len() / size_of::<u32>();
+    let ty = Type::tensor(&[rank as i64], Type::I32);
+    let groups = Attr::new(AttrKind::Dense(DenseElements::new(ty, &bytes)));
+    (map.finish(), groups)
 }
 
 impl Parallel {
-    /// The operands of the map of starts, and those of the map of bounds.
+    /// Returns the operands of the map of starts, and those of the map of bounds.
     fn operands_of_maps(self, ir: &Ir) -> [Values<'_>; 2] {
         let middle = self.start_map(ir).inputs().min(self.inputs(ir).len());
         [
@@ -102,11 +105,10 @@ impl Parallel {
         ]
     }
 
-    /// For each counter, the part of one end's map that it takes.
+    /// Returns, for each counter, the part of one end's map that belongs to that counter.
     fn parts(self, ir: &Ir, end: End) -> impl Iterator<Item = AffineMap<'static>> + use<> {
         let mut map = end.map.required(ir, *self);
-        let sizes = group_sizes(end.groups.required(ir, *self), self.strides(ir).len(), map)
-            .unwrap_or_default();
+        let sizes = self.group_sizes(ir, end).unwrap_or_default();
         sizes.into_iter().filter_map(move |size| {
             Some(AffineMap {
                 results: map.results.split_off(..size)?,
@@ -130,14 +132,32 @@ impl Parallel {
             },
             step: step.to().unwrap_or(1),
         };
-        self.parts(ir, ENDS[0])
-            .zip(self.parts(ir, ENDS[1]))
+        self.parts(ir, STARTS)
+            .zip(self.parts(ir, BOUNDS))
             .zip(self.strides(ir))
             .map(range)
             .collect()
     }
 
-    /// How each result is reduced.
+    fn set_ranges(self, ir: &mut Ir, ranges: &[AffineRange]) {
+        let starts = join(ranges.iter().map(|range| &range.start));
+        let bounds = join(ranges.iter().map(|range| &range.bound));
+        let mut operands = Vec::new();
+        for (end, (joined, groups)) in [(STARTS, starts), (BOUNDS, bounds)] {
+            end.map.set(ir, *self, Some(joined.map));
+            end.groups.set(ir, *self, Some(groups));
+            operands.extend(joined.operands);
+        }
+        Self::INPUTS.set(ir, *self, &operands);
+    }
+
+    /// Returns how many results of one end's map each counter takes, if the groups are valid.
+    fn group_sizes(self, ir: &Ir, end: End) -> Option<Vec<usize>> {
+        let groups = end.groups.required(ir, *self);
+        group_sizes(groups, self.strides(ir).len(), end.map.required(ir, *self))
+    }
+
+    /// Returns how each result is reduced.
     pub fn reduction_kinds(self, ir: &Ir) -> impl Iterator<Item = ReductionKind> + use<> {
         self.reductions(ir).iter().filter_map(|kind| kind.to())
     }
@@ -162,35 +182,22 @@ impl CutOpInterface for Parallel {
         let is_combinable = |(kind, ty): (ReductionKind, Type)| {
             kind.on_floats().is_some() || kind.on_integers().is_some() && ty.is_signless_integer()
         };
-        match self
-            .reduction_kinds(ir)
-            .zip(self.finals(ir).types(ir))
-            .all(is_combinable)
-        {
-            true => self.ranges(ir)[dimension].refuse_cut(ir, *self, point),
-            false => Some("the results of its parts could not be combined"),
+        let mut reductions = self.reduction_kinds(ir).zip(self.finals(ir).types(ir));
+        if !reductions.all(is_combinable) {
+            return Some("the results of its parts could not be combined");
         }
+        self.ranges(ir)[dimension].refuse_cut(ir, *self, point)
     }
 
     fn cut(self, builder: &mut Builder<'_>, rest: Op, dimension: usize, point: &Bound) {
         let mut ranges = self.ranges(builder);
-        for (part, range) in [*self, rest]
-            .into_iter()
-            .zip(ranges[dimension].clone().cut(builder, *self, point))
-        {
-            ranges[dimension] = range;
-            let mut operands = Vec::new();
-            for (end, (joined, groups)) in ENDS.into_iter().zip([
-                join(ranges.iter().map(|range| &range.start)),
-                join(ranges.iter().map(|range| &range.bound)),
-            ]) {
-                end.map.set(builder, part, Some(joined.map));
-                end.groups.set(builder, part, Some(groups));
-                operands.extend(joined.operands);
-            }
-            Self::INPUTS.set(builder, part, &operands);
-        }
-        // It takes no inits, so what the first part reduced is combined with the rest's afterwards.
+        let [first_range, rest_range] = ranges[dimension].clone().cut(builder, *self, point);
+        ranges[dimension] = first_range;
+        self.set_ranges(builder, &ranges);
+        ranges[dimension] = rest_range;
+        Self::from_op_unchecked(rest).set_ranges(builder, &ranges);
+
+        // The loop takes no inits, so the results of the two parts are combined afterwards.
         let after = &mut Builder::after(builder, rest);
         for (position, kind) in self.reduction_kinds(after).enumerate() {
             let first = self.result(after, position);
@@ -201,6 +208,31 @@ impl CutOpInterface for Parallel {
             });
         }
     }
+}
+
+fn parse_step(parser: &mut Parser<'_>) -> Result<Attr> {
+    let location = parser.location();
+    match parser.affine_value(None)?.map.as_constant() {
+        Some(step) => Ok(step.to_attr()),
+        None => Err(Diagnostic::error(location, "a step must be a constant")),
+    }
+}
+
+/// Prints the start or the bound of one counter, inside `keyword(...)` if it has several results.
+fn print_part<'a, 'p>(
+    printer: &'a mut Printer<'p>,
+    part: AffineMap<'_>,
+    operands: Values<'_>,
+    keyword: &str,
+) -> &'a mut Printer<'p> {
+    if part.results.len() == 1 {
+        return printer.affine_value(part, operands);
+    }
+    printer
+        .text(keyword)
+        .text("(")
+        .affine_value(part, operands)
+        .text(")")
 }
 
 impl Syntax for Parallel {
@@ -217,14 +249,9 @@ impl Syntax for Parallel {
             state.set(end.groups, groups);
             state.add_operands(joined.operands);
         }
-        let step = |parser: &mut Parser<'_>| {
-            let location = parser.location();
-            let step = parser.affine_value(None)?.map.as_constant();
-            step.map(i64::to_attr)
-                .ok_or_else(|| Diagnostic::error(location, "a step must be a constant"))
-        };
+
         let steps = if parser.eat("step") {
-            parser.list(Brackets::Round, step)?
+            parser.list(Brackets::Round, parse_step)?
         } else {
             vec![1i64.to_attr(); counters.len()]
         };
@@ -246,17 +273,10 @@ impl Syntax for Parallel {
             .values(self.body(ir).arguments(ir))
             .text(")");
         for (end, operands) in ENDS.into_iter().zip(self.operands_of_maps(ir)) {
-            printer.text(" ").text(end.token).text(" (").list(
-                self.parts(ir, end),
-                |printer, part| match part.results {
-                    [_] => printer.affine_value(part, operands.clone()),
-                    _ => printer
-                        .text(end.keyword)
-                        .text("(")
-                        .affine_value(part, operands.clone())
-                        .text(")"),
-                },
-            );
+            printer.text(" ").text(end.token).text(" (");
+            printer.list(self.parts(ir, end), |printer, part| {
+                print_part(printer, part, operands.clone(), end.keyword)
+            });
             printer.text(")");
         }
         if self.strides(ir).iter().any(|step| step.to() != Some(1i64)) {
@@ -279,7 +299,7 @@ impl Syntax for Parallel {
                 .types(self.finals(ir).types(ir))
                 .text(")");
         }
-        let shown: Vec<_> = Self::SCHEMA
+        let elided: Vec<_> = Self::SCHEMA
             .properties
             .iter()
             .map(|property| property.name)
@@ -287,7 +307,7 @@ impl Syntax for Parallel {
         printer
             .text(" ")
             .body(self.body(ir))
-            .attributes(*self, &shown);
+            .attributes(*self, &elided);
     }
 }
 
@@ -295,19 +315,14 @@ impl Verify for Parallel {
     fn verify(self, ir: &Ir) -> Result<()> {
         let steps = self.strides(ir);
         let counters = self.body(ir).arguments(ir);
-        let is_even = counters.len() == steps.len()
-            && ENDS.into_iter().all(|end| {
-                group_sizes(
-                    end.groups.required(ir, *self),
-                    steps.len(),
-                    end.map.required(ir, *self),
-                )
-                .is_some()
-            });
+        let ranks_agree = counters.len() == steps.len()
+            && ENDS
+                .into_iter()
+                .all(|end| self.group_sizes(ir, end).is_some());
         ensure!(
             ir,
             self,
-            is_even && !self.body(ir).is_empty(ir) && counters.types(ir).all(Index::allows),
+            ranks_agree && !self.body(ir).is_empty(ir) && counters.types(ir).all(Index::allows),
             "needs a start, a bound and a step for each counter"
         );
         ensure!(
@@ -361,11 +376,10 @@ impl Verify for Parallel {
 
 impl Parallel {
     fn verify_bounds(self, rules: Rules, ir: &Ir) -> Result<()> {
-        ENDS.into_iter()
-            .zip(self.operands_of_maps(ir))
-            .try_for_each(|(end, operands)| {
-                let map = end.map.required(ir, *self);
-                verify_operands(rules, ir, *self, operands, map.dimensions, map.inputs())
-            })
+        for (end, operands) in ENDS.into_iter().zip(self.operands_of_maps(ir)) {
+            let map = end.map.required(ir, *self);
+            verify_operands(rules, ir, *self, operands, map.dimensions, map.inputs())?;
+        }
+        Ok(())
     }
 }

@@ -1,7 +1,8 @@
 //! Which values may be dimensions and symbols.
 //!
-//! An op of a dialect that is not registered may be an affine scope, or pure. So the verifier takes what is defined
-//! directly inside one, and its results, for symbols. No transformation relies on either.
+//! An op of a dialect that is not registered may be an affine scope, or may be pure. So the
+//! verifier accepts as symbols the values defined directly inside such an op, and the op's results.
+//! No transformation relies on either.
 
 use hashbrown::HashSet;
 use hir_core::prelude::*;
@@ -11,6 +12,9 @@ use crate::{Apply, DelinearizeIndex, For, If, LinearizeIndex, Parallel};
 
 /// How many definitions are followed for one operand, which keeps verifying linear.
 const SEARCH_LIMIT: usize = 512;
+
+/// The position of the step among the operands of `scf.for`.
+const FOR_STEP_POSITION: usize = 2;
 
 /// Ops that may be undefined, and that MLIR counts as pure all the same.
 const PURE_FOR_MLIR: [&str; 4] = [
@@ -25,21 +29,28 @@ const PURE_FOR_MLIR: [&str; 4] = [
 pub enum Role {
     /// A symbol, the counter of an affine loop, or an affine function of dimensions.
     Dimension,
-    /// A value that does not change within the function: one defined at its top level, a constant, or a
-    /// pure function of symbols.
+    /// A value that does not change within the function: one defined at the function's top level, a
+    /// constant, or a pure function of symbols.
     Symbol,
 }
 
-/// Whose rules an operand is held to.
+/// The rules that an operand is checked against.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Rules {
-    /// MLIR's, where no unknown op is taken for a scope. What a transformation builds is held to these.
+    /// MLIR's rules, except that no unknown op is taken for a scope. The ops that a transformation
+    /// builds must meet these.
     Certain,
-    /// MLIR's.
+    /// MLIR's rules.
     Strict,
-    /// Those that keep old text valid: they also take a carried value for a dimension, any remainder for pure, and a
-    /// size through a cast that forgets the rank.
+    /// Rules that keep old text valid. They also accept a loop-carried value as a dimension, any
+    /// remainder as pure, and a size through a cast that forgets the rank.
     Lenient,
+}
+
+/// The values that must all have `role` for some other value to be valid.
+struct Requirement<'a> {
+    values: Values<'a>,
+    role: Role,
 }
 
 fn is_unknown(ir: &Ir, op: Op) -> bool {
@@ -58,57 +69,91 @@ fn is_top_level(rules: Rules, ir: &Ir, value: Value) -> bool {
 }
 
 impl Role {
-    /// Whether `value` may have this role at `user`. `None` means that it would take too long to tell, or that it
-    /// depends on an unknown op.
-    pub fn admits(self, ir: &Ir, value: Value, user: Op) -> Option<bool> {
-        match self.admits_by(Rules::Certain, ir, value, user) {
-            Some(false) => self
-                .admits_by(Rules::Strict, ir, value, user)
-                .filter(|is_admitted| !is_admitted),
-            verdict => verdict,
+    /// Returns the role of the input at `position` in a map that has `dimensions` dimensions.
+    pub(crate) fn at(position: u32, dimensions: u32) -> Self {
+        if position < dimensions {
+            Self::Dimension
+        } else {
+            Self::Symbol
         }
     }
 
+    /// Returns `Symbol` if `value` is sure to be a valid symbol at `user`, and else `Dimension`.
+    pub(crate) fn strongest(ir: &Ir, value: Value, user: Op) -> Self {
+        if Self::Symbol.surely_admits(ir, value, user) {
+            Self::Symbol
+        } else {
+            Self::Dimension
+        }
+    }
+
+    /// Whether `value` may have this role at `user`. `None` means that it would take too long to
+    /// tell, or that the answer depends on an unknown op.
+    pub fn admits(self, ir: &Ir, value: Value, user: Op) -> Option<bool> {
+        if self.admits_by(Rules::Certain, ir, value, user)? {
+            return Some(true);
+        }
+        let depends_on_unknown_op = self.admits_by(Rules::Strict, ir, value, user)?;
+        if depends_on_unknown_op {
+            None
+        } else {
+            Some(false)
+        }
+    }
+
+    pub(crate) fn surely_admits(self, ir: &Ir, value: Value, user: Op) -> bool {
+        self.admits(ir, value, user) == Some(true)
+    }
+
+    /// Answers as [`Self::admits`] does, under one set of rules.
     pub(crate) fn admits_by(self, rules: Rules, ir: &Ir, value: Value, user: Op) -> Option<bool> {
         // Nearly every operand is a counter or is defined at the top, and needs no search.
-        if self
-            .conditions(rules, ir, value, user)
-            .is_some_and(|(values, _)| values.is_empty())
+        if let Some(required) = self.requirement(rules, ir, value, user)
+            && required.values.is_empty()
         {
             return Some(true);
         }
+
         let mut pending: SmallVec<[_; 4]> = smallvec![(value, self)];
         let mut seen = HashSet::new();
         let mut verdict = Some(true);
         while let Some((value, role)) = pending.pop() {
-            match role.conditions(rules, ir, value, user) {
-                None if value.ty(ir) == Type::INDEX
-                    && value.defining_op(ir).is_some_and(|op| is_unknown(ir, op)) =>
-                {
-                    verdict = None;
+            let Some(Requirement { values, role }) = role.requirement(rules, ir, value, user)
+            else {
+                let is_unknown_index = value.ty(ir) == Type::INDEX
+                    && value.defining_op(ir).is_some_and(|op| is_unknown(ir, op));
+                if !is_unknown_index {
+                    return Some(false);
                 }
-                None => return Some(false),
-                Some(_) if seen.len() > SEARCH_LIMIT => return None,
-                Some((values, role)) => pending.extend(
-                    values
-                        .map(|value| (value, role))
-                        .filter(|&next| seen.insert(next)),
-                ),
+                verdict = None;
+                continue;
+            };
+            if seen.len() > SEARCH_LIMIT {
+                return None;
+            }
+            for value in values {
+                if seen.insert((value, role)) {
+                    pending.push((value, role));
+                }
             }
         }
         verdict
     }
 
-    /// What must have which role for `value` to have this one, or `None` if it cannot.
-    fn conditions<'a>(
+    /// Returns what other values must be for `value` to have this role, or `None` if `value` cannot
+    /// have it.
+    fn requirement<'a>(
         self,
         rules: Rules,
         ir: &'a Ir,
         value: Value,
         user: Op,
-    ) -> Option<(Values<'a>, Self)> {
-        let nothing = Some((Values::EMPTY, self));
+    ) -> Option<Requirement<'a>> {
         let holder = value.block(ir)?.parent(ir)?;
+        if value.ty(ir) != Type::INDEX {
+            return None;
+        }
+        let definition = value.defining_op(ir);
         let is_counter = || match holder.cast::<For>(ir) {
             Some(looping) => {
                 rules == Rules::Lenient || looping.body(ir).arguments(ir).get(0) == Some(value)
@@ -120,29 +165,37 @@ impl Role {
                 .take_while(|&op| op != holder)
                 .any(|op| may_be_scope(rules, ir, op))
         };
-        match value.defining_op(ir) {
-            _ if value.ty(ir) != Type::INDEX => None,
-            _ if is_top_level(rules, ir, value) => nothing,
-            None if self == Self::Dimension && is_counter() => nothing,
-            _ if is_outside_scope() => nothing,
-            None => None,
-            Some(op)
-                if self == Self::Dimension
-                    && (op.is::<Apply>(ir)
-                        || op.is::<DelinearizeIndex>(ir)
-                        || op.is::<LinearizeIndex>(ir)) =>
-            {
-                Some((op.operands(ir), self))
-            }
-            Some(op) if op.is::<Dim>(ir) => {
-                size_behind(rules, ir, op.cast(ir)?).map(|size| (size, Self::Symbol))
-            }
-            Some(op) => is_pure_throughout(rules, ir, op).then(|| (op.operands(ir), Self::Symbol)),
+        if is_top_level(rules, ir, value)
+            || definition.is_none() && self == Self::Dimension && is_counter()
+            || is_outside_scope()
+        {
+            return Some(Requirement {
+                values: Values::EMPTY,
+                role: self,
+            });
         }
+
+        let op = definition?;
+        let (values, role) = if self == Self::Dimension && is_affine_function(ir, op) {
+            (op.operands(ir), Self::Dimension)
+        } else if let Some(dim) = op.cast::<Dim>(ir) {
+            (size_behind(rules, ir, dim)?, Self::Symbol)
+        } else if is_pure_throughout(rules, ir, op) {
+            (op.operands(ir), Self::Symbol)
+        } else {
+            return None;
+        };
+        Some(Requirement { values, role })
     }
 }
 
-/// Whether MLIR calls `op` pure. It then looks only at the op's operands, and not at what its regions use.
+/// Whether `op` gives dimensions when its operands are dimensions.
+fn is_affine_function(ir: &Ir, op: Op) -> bool {
+    op.is::<Apply>(ir) || op.is::<DelinearizeIndex>(ir) || op.is::<LinearizeIndex>(ir)
+}
+
+/// Whether MLIR calls `op` pure, with all that it holds. MLIR then looks only at the op's operands,
+/// and not at the values that its regions use.
 fn is_pure_throughout(rules: Rules, ir: &Ir, op: Op) -> bool {
     if !op.has_regions(ir) {
         return is_pure_for_mlir(rules, ir, op);
@@ -155,13 +208,12 @@ fn is_pure_throughout(rules: Rules, ir: &Ir, op: Op) -> bool {
     })
 }
 
+/// Whether MLIR calls `op` pure whenever the ops in its regions are.
 fn is_as_pure_as_its_regions(ir: &Ir, op: Op) -> bool {
     if let Some(looping) = op.cast::<hir_scf::For>(ir) {
-        return looping
-            .operands(ir)
-            .get(2)
-            .and_then(|step| step.constant_i64(ir))
-            == Some(1);
+        // The loop may not be verified yet, and so may lack its step.
+        let step = looping.operands(ir).get(FOR_STEP_POSITION);
+        return step.and_then(|step| step.constant_i64(ir)) == Some(1);
     }
     op.is::<If>(ir)
         || op.is::<For>(ir)
@@ -170,13 +222,11 @@ fn is_as_pure_as_its_regions(ir: &Ir, op: Op) -> bool {
         || is_unknown(ir, op)
 }
 
-/// MLIR counts the remainders and floor divisions of `arith` as pure, and so accepts their results as symbols.
+/// Whether MLIR calls an op without regions pure. MLIR counts the remainders and floor divisions of
+/// `arith` as pure, and so accepts their results as symbols.
 fn is_pure_for_mlir(rules: Rules, ir: &Ir, op: Op) -> bool {
-    match op
-        .results(ir)
-        .get(0)
-        .and_then(|result| result.expression(ir))
-    {
+    let result = op.results(ir).get(0);
+    match result.and_then(|result| result.expression(ir)) {
         Some(Expression::Binary(
             IntOp::Div(_) | IntOp::CeilDiv(_) | IntOp::Rem(_) | IntOp::FloorDiv,
             ..,
@@ -188,7 +238,8 @@ fn is_pure_for_mlir(rules: Rules, ir: &Ir, op: Op) -> bool {
     }
 }
 
-/// The operand that a size is, or nothing if it is fixed. `None` means that it may change.
+/// Returns the operand that gives the size which `dim` reads, or no values if the size is fixed.
+/// `None` means that the size may change.
 fn size_behind(rules: Rules, ir: &Ir, dim: Dim) -> Option<Values<'_>> {
     let mut source = dim.source(ir);
     if is_top_level(rules, ir, source) {
@@ -206,21 +257,26 @@ fn size_behind(rules: Rules, ir: &Ir, dim: Dim) -> Option<Values<'_>> {
     }
     let op = source.defining_op(ir)?;
     let shape = source.ty(ir).shape()?;
-    let sizes = (op.cast::<Alloc>(ir).map(|alloc| alloc.sizes(ir)))
-        .or_else(|| op.cast::<View>(ir).map(|view| view.sizes(ir)))
-        .or_else(|| op.cast::<SubView>(ir).map(|view| view.sizes(ir)))?;
-    let dynamic = |sizes: &[i64]| {
+    let sizes = if let Some(alloc) = op.cast::<Alloc>(ir) {
+        alloc.sizes(ir)
+    } else if let Some(view) = op.cast::<View>(ir) {
+        view.sizes(ir)
+    } else {
+        op.cast::<SubView>(ir)?.sizes(ir)
+    };
+    let count_dynamic = |sizes: &[i64]| {
         sizes
             .iter()
             .filter(|&&size| size == hir_core::types::DYNAMIC)
             .count()
     };
-    let start = dynamic(shape.get(..index)?);
-    let end = dynamic(shape.get(..=index)?);
+    let start = count_dynamic(shape.get(..index)?);
+    let end = count_dynamic(shape.get(..=index)?);
     (end <= sizes.len()).then(|| sizes.slice(start..end))
 }
 
-/// Checks that `operands` are `inputs` values, of which the first `dimensions` are dimensions and the rest symbols.
+/// Checks that `operands` are `inputs` values, of which the first `dimensions` are dimensions and
+/// the rest symbols.
 pub(crate) fn verify_operands(
     rules: Rules,
     ir: &Ir,
@@ -231,19 +287,18 @@ pub(crate) fn verify_operands(
 ) -> Result<()> {
     verify_operand_count(ir, op, operands.len(), inputs)?;
     for (position, operand) in (0..).zip(operands) {
-        let (role, noun, rule) = match position < dimensions {
-            true => (
-                Role::Dimension,
-                "dimension",
-                "a symbol, an affine loop's counter, or an affine function of those",
-            ),
-            false => (
-                Role::Symbol,
-                "symbol",
-                "defined at the top of the function, a constant, or a pure function of symbols",
-            ),
-        };
+        let role = Role::at(position, dimensions);
         if role.admits_by(rules, ir, operand, op) == Some(false) {
+            let (noun, rule) = match role {
+                Role::Dimension => (
+                    "dimension",
+                    "a symbol, an affine loop's counter, or an affine function of those",
+                ),
+                Role::Symbol => (
+                    "symbol",
+                    "defined at the top of the function, a constant, or a pure function of symbols",
+                ),
+            };
             let error = op
                 .error(ir, format_args!("cannot use this operand as a {noun}"))
                 .label(operand.location(ir), "defined here");
