@@ -9,13 +9,28 @@ use hir_core::prelude::*;
 use crate::Yield;
 
 /// Runs one of two regions. With no results, the second may have no block.
-#[op(name = "scf.if", traits(RecursiveEffects, EndsWith<Yield>), implements(Syntax, Verify, RegionBranchOpInterface, ConditionalOpInterface))]
+#[op(
+    name = "scf.if",
+    traits(RecursiveEffects, EndsWith<Yield>),
+    implements(Syntax, Verify, RegionBranchOpInterface, ConditionalOpInterface)
+)]
 pub struct If {
     condition: Operand<I1>,
     outputs: Variadic<OpResult>,
     #[arguments()]
     then_region: Region,
     else_region: Region,
+}
+
+impl If {
+    /// Returns the region that runs when the condition has the given outcome.
+    pub(crate) fn region_for(self, ir: &Ir, holds: bool) -> Region {
+        if holds {
+            self.then_region(ir)
+        } else {
+            self.else_region(ir)
+        }
+    }
 }
 
 impl Syntax for If {
@@ -73,14 +88,18 @@ impl RegionBranchOpInterface for If {
 
     fn entry_successors(self, ir: &Ir, constants: &[Option<Attr>]) -> BranchPoints {
         match constants[0].and_then(Attr::to::<bool>) {
-            Some(holds) => smallvec![BranchPoint::entering(ir, self.region(ir, (!holds).into()))],
+            Some(holds) => smallvec![BranchPoint::entering(ir, self.region_for(ir, holds))],
             None => self.successor_regions(ir, BranchPoint::Parent),
         }
     }
 }
 
 /// Runs the region of the case that equals an index, or else the default.
-#[op(name = "scf.index_switch", traits(RecursiveEffects, EndsWith<Yield>), implements(Syntax, Verify, RegionBranchOpInterface))]
+#[op(
+    name = "scf.index_switch",
+    traits(RecursiveEffects, EndsWith<Yield>),
+    implements(Syntax, Verify, RegionBranchOpInterface)
+)]
 pub struct IndexSwitch {
     selector: Operand<Index>,
     cases: Property<I64Array<'static>>,
@@ -103,7 +122,7 @@ impl Syntax for IndexSwitch {
             cases.push(parser.integer()?);
             let start = parser.location();
             let region = parser.region(state, &[])?;
-            // A terminator that the parser has supplied has the place of the op around it.
+            // A terminator that the parser has supplied has the location of the op around it.
             let ir = parser.ir();
             let last = region.entry(ir).and_then(|block| block.last_op(ir));
             if last.is_some_and(|last| last.location(ir) == state.location) {
@@ -114,6 +133,7 @@ impl Syntax for IndexSwitch {
             }
         }
         parser.region(state, &[])?;
+        // The default is written last, but is stored first.
         state.regions.rotate_right(1);
         state.set(Self::CASES, I64Array(&cases));
         Ok(())
@@ -143,7 +163,6 @@ impl Syntax for IndexSwitch {
 impl Verify for IndexSwitch {
     fn verify(self, ir: &Ir) -> Result<()> {
         let cases = self.cases(ir).0;
-        let mut seen = HashSet::new();
         ensure!(
             ir,
             self,
@@ -151,12 +170,13 @@ impl Verify for IndexSwitch {
             "needs one region for each of its {} cases",
             cases.len()
         );
-        cases
-            .iter()
-            .find(|&case| !seen.insert(case))
-            .map_or(Ok(()), |case| {
-                Err(self.error(ir, format_args!("has the case {case} twice")))
-            })
+        let mut seen = HashSet::new();
+        for case in cases {
+            if !seen.insert(case) {
+                return Err(self.error(ir, format_args!("has the case {case} twice")));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -175,20 +195,16 @@ impl RegionBranchOpInterface for IndexSwitch {
 }
 
 impl IndexSwitch {
-    /// The region that runs when the operand is `selector`.
+    /// Returns the region that runs when the operand is `selector`.
     pub fn region_for(self, ir: &Ir, selector: i64) -> Region {
-        self.region(
-            ir,
-            self.cases(ir)
-                .0
-                .iter()
-                .position(|&case| case == selector)
-                .map_or(0, |case| case + 1),
-        )
+        let I64Array(cases) = self.cases(ir);
+        let case = cases.iter().position(|&case| case == selector);
+        // The default is region 0, and the cases follow it.
+        self.region(ir, case.map_or(0, |case| case + 1))
     }
 }
 
-/// Runs its region once. That may have many blocks, where only one would be allowed.
+/// Runs its region once. The region may have many blocks, even inside an op that allows only one.
 #[op(
     name = "scf.execute_region",
     traits(RecursiveEffects, NeverUndefined),
@@ -212,14 +228,12 @@ impl Syntax for ExecuteRegion {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
+        printer.optional_result_types(self.outputs(ir));
+        if self.no_inline(ir) {
+            printer.text(" no_inline");
+        }
         printer
-            .optional_result_types(self.outputs(ir))
-            .text(if self.no_inline(ir) {
-                " no_inline "
-            } else {
-                " "
-            });
-        printer
+            .text(" ")
             .body(self.body(ir))
             .attributes(*self, &["no_inline"]);
     }

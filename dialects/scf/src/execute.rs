@@ -1,4 +1,4 @@
-//! What the ops do when they run.
+//! Runs the ops in the interpreter.
 
 use hir_core::number::Assumptions;
 use hir_core::prelude::*;
@@ -12,33 +12,27 @@ pub(crate) fn register(registry: &mut Registry) {
 
 impl Execute for For {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        let [mut counter, bound, step] = [
-            frame.int(self.start(ir))?,
-            frame.int(self.bound(ir))?,
-            frame.int(self.step(ir))?,
-        ]
-        .map(Int::clone);
+        let mut counter = frame.int(self.start(ir))?.clone();
+        let bound = frame.int(self.bound(ir))?.clone();
+        let step = frame.int(self.step(ir))?.clone();
         let is_unsigned = self.unsigned(ir);
         let body = self.body(ir);
         let mut state = frame.values(self.inits(ir));
-        let less = if is_unsigned {
-            Predicate::Ult
-        } else {
-            Predicate::Slt
-        };
+        let less = self.runs_while(ir);
         if !less.holds(&Int::new(step.width(), 0), &step) {
             return Err(Halt::undefined(format_args!(
                 "the step is {step}, which is not positive"
             )));
         }
-        let exact = Assumptions {
+
+        let no_wrap = Assumptions {
             no_signed_wrap: !is_unsigned,
             no_unsigned_wrap: is_unsigned,
             exact: false,
         };
         while less.holds(&counter, &bound) {
             state = frame.run(body, [counter.clone().into()].into_iter().chain(state))?;
-            counter = IntOp::Add.apply(&counter, &step, exact).map_err(|_| {
+            counter = IntOp::Add.apply(&counter, &step, no_wrap).map_err(|_| {
                 Halt::undefined(format_args!("the counter overflows after {counter}"))
             })?;
         }
@@ -51,7 +45,8 @@ impl Execute for While {
         let mut state = frame.values(self.inits(ir));
         loop {
             let mut forwarded = frame.run(self.before(ir), state)?;
-            if !forwarded.remove(0).is_true()? {
+            let condition = forwarded.remove(0);
+            if !condition.is_true()? {
                 return frame.set_all(self.finals(ir), forwarded);
             }
             state = frame.run(self.after(ir), forwarded)?;
@@ -61,16 +56,15 @@ impl Execute for While {
 
 impl Execute for If {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        frame.run_for_results(
-            *self,
-            self.region(ir, (!frame.get(self.condition(ir)).is_true()?).into()),
-        )
+        let holds = frame.get(self.condition(ir)).is_true()?;
+        frame.run_for_results(*self, self.region_for(ir, holds))
     }
 }
 
 impl Execute for IndexSwitch {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        frame.run_for_results(*self, self.region_for(ir, frame.index(self.selector(ir))?))
+        let selector = frame.index(self.selector(ir))?;
+        frame.run_for_results(*self, self.region_for(ir, selector))
     }
 }
 
@@ -86,14 +80,10 @@ impl Execute for Parallel {
         let mut totals = frame.values(self.inits(ir));
         frame.for_each_point_in_any_order(&self.dimensions(ir), |frame, point| {
             let given = frame.run(body, point.iter().copied().map(Datum::index))?;
-            for ((total, value), reduction) in totals
-                .iter_mut()
-                .zip(given)
-                .zip(body.terminator(ir).regions(ir))
-            {
-                *total = frame
-                    .run(reduction, [std::mem::take(total), value])?
-                    .remove(0);
+            let reductions = body.terminator(ir).regions(ir);
+            for ((total, value), reduction) in totals.iter_mut().zip(given).zip(reductions) {
+                let mut combined = frame.run(reduction, [std::mem::take(total), value])?;
+                *total = combined.remove(0);
             }
             Ok(())
         })?;
@@ -104,9 +94,8 @@ impl Execute for Parallel {
 impl Execute for Forall {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
         frame.for_each_point_in_any_order(&self.dimensions(ir), |frame, point| {
-            frame
-                .run(self.body(ir), point.iter().copied().map(Datum::index))
-                .map(drop)
+            frame.run(self.body(ir), point.iter().copied().map(Datum::index))?;
+            Ok(())
         })
     }
 }

@@ -29,26 +29,32 @@ pub struct For {
     body: Region,
 }
 
-impl LoopLikeOpInterface for For {
-    fn shape(self, ir: &Ir) -> LoopShape {
-        let runs_while = if self.unsigned(ir) {
+impl For {
+    /// Returns how the counter compares with the bound while the loop goes on.
+    pub(crate) fn runs_while(self, ir: &Ir) -> Predicate {
+        if self.unsigned(ir) {
             Predicate::Ult
         } else {
             Predicate::Slt
+        }
+    }
+}
+
+impl LoopLikeOpInterface for For {
+    fn shape(self, ir: &Ir) -> LoopShape {
+        let counter = Counter {
+            variable: self.counter(ir),
+            start: Self::START,
+            bound: Self::BOUND,
+            step: Step::Add(Self::STEP),
+            runs_while: self.runs_while(ir),
         };
-        let variable = self.counter(ir);
-        let step = Step::Add(Self::STEP);
-        LoopShape::counted(
-            self.body(ir),
-            Counter {
-                variable,
-                start: Self::START,
-                bound: Self::BOUND,
-                step,
-                runs_while,
-            },
+        LoopShape::counted(self.body(ir), counter).carrying(
+            Self::INITS,
+            Self::STATE,
+            Yield::VALUES,
+            Self::FINALS,
         )
-        .carrying(Self::INITS, Self::STATE, Yield::VALUES, Self::FINALS)
     }
 }
 
@@ -58,15 +64,19 @@ impl Syntax for For {
             state.set(Self::UNSIGNED, hir_core::attr::Unit);
         }
         let counter = parser.plain_value_name()?;
-        let mut after = |token| parser.expect(token).and_then(|()| parser.value_name());
-        let range = [after("=")?, after("to")?, after("step")?];
+        parser.expect("=")?;
+        let start = parser.value_name()?;
+        parser.expect("to")?;
+        let bound = parser.value_name()?;
+        parser.expect("step")?;
+        let step = parser.value_name()?;
         let mut carried = parser.carried("iter_args")?;
         let ty = if parser.eat(":") {
             parser.ty()?
         } else {
             Type::INDEX
         };
-        state.add_operands(parser.resolve_each(&range, &[ty; 3])?);
+        state.add_operands(parser.resolve_each(&[start, bound, step], &[ty; 3])?);
         carried.add_to(state);
         carried.arguments.insert(0, Argument::new(counter, ty));
         parser.region(state, &carried.arguments)?;

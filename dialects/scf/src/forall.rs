@@ -24,7 +24,7 @@ pub struct Forall {
     #[named("staticStep")]
     static_steps: Property<I64Array<'static>>,
     shared: Variadic<Operand<RankedTensor>>,
-    /// What each dimension runs on.
+    /// The hardware that each dimension is mapped to.
     mapping: Option<Property<&'static [Attr]>>,
     #[same_types(shared)]
     finals: Variadic<OpResult>,
@@ -39,7 +39,7 @@ impl Forall {
         MixedList::new(Self::DYNAMIC_STEPS, Self::STATIC_STEPS),
     ];
 
-    /// The number of counters.
+    /// Returns the number of counters.
     pub fn rank(self, ir: &Ir) -> usize {
         self.static_starts(ir).0.len()
     }
@@ -95,19 +95,16 @@ impl Forall {
 impl Syntax for Forall {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
         let counters = parser.index_arguments()?;
-        let is_normal = parser.is_at("in");
-        for (list, (token, default)) in Self::RANGES.into_iter().zip([
-            ("=", Some(0)),
-            (if is_normal { "in" } else { "to" }, None),
-            ("step", Some(1)),
-        ]) {
-            let terms = match default.filter(|_| is_normal) {
-                Some(default) => vec![Term::index(default); counters.len()],
-                None => parser
-                    .expect(token)
-                    .and_then(|()| parser.list(Brackets::Round, Parser::index_term))?,
-            };
-            list.add_to(state, &terms);
+        let [starts, bounds, steps] = Self::RANGES;
+        // The normalized form gives only the bounds.
+        if parser.is_at("in") {
+            starts.add_to(state, &vec![Term::index(0); counters.len()]);
+            bounds.add_to(state, &parse_terms(parser, "in")?);
+            steps.add_to(state, &vec![Term::index(1); counters.len()]);
+        } else {
+            starts.add_to(state, &parse_terms(parser, "=")?);
+            bounds.add_to(state, &parse_terms(parser, "to")?);
+            steps.add_to(state, &parse_terms(parser, "step")?);
         }
         let shared = parser.carried("shared_outs")?;
         shared.add_to(state);
@@ -118,24 +115,11 @@ impl Syntax for Forall {
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
         let arguments = self.body(ir).arguments(ir);
         let rank = self.rank(ir);
-        let [starts, bounds, steps] = Self::RANGES;
-        let is_all = |list: MixedList, value| {
-            list.terms(ir, *self)
-                .iter()
-                .all(|term| term.constant_i64(ir) == Some(value))
-        };
-        let is_normal = is_all(starts, 0) && is_all(steps, 1);
         printer.text(" (").values(arguments.slice(..rank)).text(")");
-        let short = [(" in ", bounds)];
-        let long = [(" = ", starts), (" to ", bounds), (" step ", steps)];
-        for &(token, list) in if is_normal { &short[..] } else { &long } {
-            printer.text(token).dynamic_list(
-                Brackets::Round,
-                list.constants(ir, *self),
-                list.values(ir, *self),
-            );
-        }
-        if !self.shared(ir).is_empty() {
+        self.print_ranges(ir, printer);
+        if self.shared(ir).is_empty() {
+            printer.text(" ").body(self.body(ir));
+        } else {
             printer
                 .text(" shared_outs")
                 .assignments(arguments.slice(rank..), self.shared(ir));
@@ -143,31 +127,58 @@ impl Syntax for Forall {
                 .text(" -> (")
                 .types(self.finals(ir).types(ir))
                 .text(")");
+            printer.text(" ").body_with_terminator(self.body(ir));
         }
-        let print = if self.shared(ir).is_empty() {
-            Printer::body
-        } else {
-            Printer::body_with_terminator
-        };
-        print(printer.text(" "), self.body(ir)).attributes(
+        printer.attributes(
             *self,
             &["staticLowerBound", "staticUpperBound", "staticStep"],
         );
     }
 }
 
-/// Takes constant operands into the lists of numbers.
+/// Reads `token (%a, 4, ...)`.
+fn parse_terms(parser: &mut Parser<'_>, token: &str) -> Result<Vec<Term>> {
+    parser.expect(token)?;
+    parser.list(Brackets::Round, Parser::index_term)
+}
+
+impl Forall {
+    /// Prints the ranges, in the normalized form if every start is 0 and every step is 1.
+    fn print_ranges(self, ir: &Ir, printer: &mut Printer<'_>) {
+        let is_all = |list: MixedList, value| {
+            list.terms(ir, *self)
+                .iter()
+                .all(|term| term.constant_i64(ir) == Some(value))
+        };
+        let mut print_list = |token: &str, list: MixedList| {
+            let constants = list.constants(ir, *self);
+            printer
+                .text(token)
+                .dynamic_list(Brackets::Round, constants, list.values(ir, *self));
+        };
+        let [starts, bounds, steps] = Self::RANGES;
+        if is_all(starts, 0) && is_all(steps, 1) {
+            print_list(" in ", bounds);
+        } else {
+            print_list(" = ", starts);
+            print_list(" to ", bounds);
+            print_list(" step ", steps);
+        }
+    }
+}
+
+/// Folds constant operands into the static lists.
 impl Canonicalize for Forall {
     fn canonicalize(self, ir: &mut Ir) -> bool {
         let revision = ir.revision();
         for list in Self::RANGES {
             let terms = list.terms(ir, *self);
-            let number = |&term: &Term| {
+            let fold = |&term: &Term| {
                 term.constant_i64(ir)
                     .filter(|&number| number != DYNAMIC)
                     .map_or(term, Term::index)
             };
-            let folded: Vec<_> = terms.iter().map(number).collect();
+            let folded: Vec<_> = terms.iter().map(fold).collect();
             if folded[..] != terms[..] {
                 list.set(ir, *self, &folded);
             }
@@ -180,16 +191,16 @@ impl Verify for Forall {
     fn verify(self, ir: &Ir) -> Result<()> {
         let rank = self.rank(ir);
         let body = self.body(ir);
-        Self::RANGES
-            .into_iter()
-            .zip(["starts", "bounds", "steps"])
-            .try_for_each(|(list, what)| list.verify(ir, *self, rank, what))?;
+        for (list, noun) in Self::RANGES.into_iter().zip(["starts", "bounds", "steps"]) {
+            list.verify(ir, *self, rank, noun)?;
+        }
         let expected = std::iter::repeat_n(Type::INDEX, rank).chain(self.shared(ir).types(ir));
-        let is_right = !body.is_empty(ir) && body.arguments(ir).types(ir).eq(expected);
+        let has_expected_arguments =
+            !body.is_empty(ir) && body.arguments(ir).types(ir).eq(expected);
         ensure!(
             ir,
             self,
-            is_right,
+            has_expected_arguments,
             "needs its body to take an index for each of its {rank} counters, and then each shared tensor"
         );
         let mapping = self.mapping(ir).unwrap_or_default();
@@ -201,7 +212,7 @@ impl Verify for Forall {
                 .all(|to| matches!(to.kind(), AttrKind::Opaque(..) | AttrKind::Dialect(_))),
             "must be mapped by attributes of a dialect"
         );
-        // One more may be a mask.
+        // The mapping may have one more entry, which is a mask.
         ensure!(
             ir,
             self,
@@ -226,11 +237,11 @@ pub struct InParallel {
 
 impl Verify for InParallel {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let Some(stray) = self.body(ir).ops(ir).find(|op| op.is_registered(ir)) else {
+        let Some(other) = self.body(ir).ops(ir).find(|op| op.is_registered(ir)) else {
             return Ok(());
         };
         Err(self
             .error(ir, "holds only ops that fill a shared tensor")
-            .label(stray.location(ir), "this does not"))
+            .label(other.location(ir), "this does not"))
     }
 }

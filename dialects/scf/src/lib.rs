@@ -1,6 +1,7 @@
 //! The `scf` dialect: structured loops and conditionals.
 //!
-//! Registering it also gives code that knows no dialect [a way to build conditionals](hir_core::ConditionalOps).
+//! Registering the dialect also provides [a way to build conditionals](hir_core::ConditionalOps) to
+//! code that knows no dialect.
 
 mod conditional;
 mod execute;

@@ -103,11 +103,12 @@ impl Syntax for Parallel {
 impl Verify for Parallel {
     fn verify(self, ir: &Ir) -> Result<()> {
         let rank = self.starts(ir).len();
-        let is_even = rank > 0 && self.bounds(ir).len() == rank && self.strides(ir).len() == rank;
+        let ranks_agree =
+            rank > 0 && self.bounds(ir).len() == rank && self.strides(ir).len() == rank;
         ensure!(
             ir,
             self,
-            is_even,
+            ranks_agree,
             "needs a start, a bound and a step for each of one or more counters"
         );
         ensure!(
@@ -139,7 +140,8 @@ impl Verify for Parallel {
     }
 }
 
-/// Ends the body of `scf.parallel`. Each operand is combined into a result by the region at its position.
+/// Ends the body of `scf.parallel`. Each operand is combined into a result by the region at its
+/// position.
 #[op(
     name = "scf.reduce",
     traits(Terminator, RecursiveEffects, NeverUndefined, SingleBlock, HasParent<Parallel>),
@@ -173,7 +175,7 @@ impl Verify for Reduce {
     }
 }
 
-/// Gives what the two arguments of a reduction combine to.
+/// Gives the combination of the two arguments of a reduction.
 #[op(
     name = "scf.reduce.return",
     traits(Pure, Terminator, HasParent<Reduce>),

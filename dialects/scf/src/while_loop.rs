@@ -7,8 +7,9 @@ use crate::Yield;
 
 /// Runs `before`, and for as long as its condition holds runs `after` and starts again.
 ///
-/// What `scf.condition` forwards goes to `after`, or becomes the results. To change what the loop carries, use
-/// [`add_carried`](LoopLikeOpInterface::add_carried) and [`retain_carried`](LoopLikeOpInterface::retain_carried).
+/// The values that `scf.condition` forwards go to `after`, or become the results. To change the
+/// loop-carried values, use [`add_carried`](LoopLikeOpInterface::add_carried) and
+/// [`retain_carried`](LoopLikeOpInterface::retain_carried).
 #[op(
     name = "scf.while",
     traits(RecursiveEffects, SingleBlock),
@@ -35,7 +36,8 @@ pub struct Condition {
 }
 
 impl While {
-    /// Makes a whole loop. `before` gives the condition and the values to forward, and `after` the next inits.
+    /// Builds a whole loop. `before` returns the condition and the values to forward, and `after`
+    /// returns the values for the next iteration.
     pub fn build_with(
         builder: &mut Builder<'_>,
         inits: &[Value],
@@ -49,6 +51,7 @@ impl While {
         let inside = &mut builder.at(Position::End(block));
         let (condition, forwarded) = before(inside, &arguments);
         Condition::build(inside, condition, &forwarded);
+
         let block = op.after(inside).block(inside);
         let arguments = op.after_arguments(inside).to_vec();
         inside.set_position(Position::End(block));
@@ -57,7 +60,11 @@ impl While {
         op
     }
 
-    /// The terminator of `before`.
+    /// Returns the terminator of `before`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if `before` does not end with `scf.condition` yet.
     #[track_caller]
     pub fn condition_op(self, ir: &Ir) -> Condition {
         self.before(ir)
@@ -66,7 +73,11 @@ impl While {
             .expect("`before` does not end with 'scf.condition' yet")
     }
 
-    /// The terminator of `after`.
+    /// Returns the terminator of `after`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if `after` does not end with `scf.yield` yet.
     #[track_caller]
     pub fn yield_op(self, ir: &Ir) -> Yield {
         self.after(ir)

@@ -1,11 +1,12 @@
 //! `--convert-scf-to-cf`.
 //!
-//! Ops are taken last first, so that splitting a block at one of them moves only what lies before the next.
+//! Parallel loops first become nests of `scf.for`, and each `scf.for` becomes an `scf.while`. The
+//! remaining ops then become blocks, the last op first, so that splitting a block at one op moves
+//! only the ops that lie before the next.
 
 use hir_cf::{Br, CondBr, Switch};
 use hir_core::Arithmetic;
 use hir_core::attr::I32Array;
-use hir_core::interfaces::Dimension;
 use hir_core::prelude::*;
 use hir_edit::{CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext};
@@ -34,6 +35,15 @@ fn is_structured(ir: &Ir, op: Op) -> bool {
     .contains(&op.schema(ir))
 }
 
+/// Returns the ops that the pass converts, each after the ops that it holds.
+fn structured_ops(ir: &Ir) -> Vec<Op> {
+    ir.root()
+        .walk_postorder(ir)
+        .filter(|&op| is_structured(ir, op))
+        .collect()
+}
+
+/// Checks that `op` can become branches where it stands.
 fn check(ir: &Ir, op: Op) -> Result<()> {
     require_arithmetic(ir, op)?;
     ensure!(
@@ -42,12 +52,12 @@ fn check(ir: &Ir, op: Op) -> Result<()> {
         !op.is::<Forall>(ir) || op.results(ir).is_empty(),
         "cannot become branches while it shares tensors"
     );
-    let is_closed = |parent: &Op| {
+    let needs_single_block = |parent: &Op| {
         !is_structured(ir, *parent)
             && !parent.is::<Reduce>(ir)
             && (parent.has::<SingleBlock>(ir) || !parent.is_registered(ir))
     };
-    let Some(parent) = op.parent(ir).filter(is_closed) else {
+    let Some(parent) = op.parent(ir).filter(needs_single_block) else {
         return Ok(());
     };
     let error = op.error(
@@ -62,183 +72,173 @@ fn check(ir: &Ir, op: Op) -> Result<()> {
 
 impl Pass for ConvertScfToCf {
     fn run(&self, ir: &mut Ir, _: &mut PassContext<'_>) -> Result<()> {
-        let structured = |ir: &Ir| {
-            ir.root()
-                .walk_postorder(ir)
-                .filter(|&op| is_structured(ir, op))
-                .collect::<Vec<_>>()
-        };
-        structured(ir)
-            .into_iter()
-            .try_for_each(|op| check(ir, op))?;
-        for looping in structured(ir)
-            .into_iter()
-            .filter(|op| op.is::<Parallel>(ir) || op.is::<Forall>(ir))
-            .filter_map(|op| op.interface(ir))
-            .collect::<Vec<_>>()
-        {
-            to_nest(ir, looping);
+        for op in structured_ops(ir) {
+            check(ir, op)?;
         }
-        for looping in structured(ir)
-            .into_iter()
-            .filter_map(|op| op.cast::<For>(ir))
-            .collect::<Vec<_>>()
-        {
-            to_while(ir, looping);
+        for op in structured_ops(ir) {
+            if (op.is::<Parallel>(ir) || op.is::<Forall>(ir))
+                && let Some(looping) = op.interface(ir)
+            {
+                to_nest(ir, looping);
+            }
         }
-        structured(ir)
-            .into_iter()
-            .rev()
-            .for_each(|op| to_blocks(ir, op));
+        for op in structured_ops(ir) {
+            if let Some(looping) = op.cast::<For>(ir) {
+                to_while(ir, looping);
+            }
+        }
+        for op in structured_ops(ir).into_iter().rev() {
+            to_blocks(ir, op);
+        }
         Ok(())
     }
 }
 
-/// Replaces a parallel loop with a sequential one for each counter.
+/// Replaces a parallel loop with a nest of sequential loops, one for each counter.
 fn to_nest(ir: &mut Ir, looping: Loop) {
     let body = looping.header_region(ir);
-    let dimensions = looping.dimensions(ir);
+    let terminator = body.terminator(ir);
     let mut state = looping.init_values(ir).to_vec();
-    let end = body.terminator(ir);
-    let mut position = Position::Before(*looping);
-    let mut nest = Vec::new();
+
     // Every range is computed before the outermost loop is built.
-    let range_of = |counter: Dimension| {
+    let mut ranges = Vec::new();
+    for counter in looping.dimensions(ir) {
         let mut build = Arithmetic::before(ir, *looping);
         let CounterRange { start, bound } = build.range(&counter);
-        [start, bound, counter.step].map(|term| build.value(term))
-    };
-    for [start, bound, step] in dimensions.into_iter().map(range_of).collect::<Vec<_>>() {
-        let inner = For::build(
-            &mut Builder::before(ir, *looping).at(position),
-            start,
-            bound,
-            step,
-            &state,
-        );
-        (position, state) = (
-            Position::End(inner.body(ir).block(ir)),
-            inner.state(ir).to_vec(),
-        );
+        ranges.push([
+            build.value(start),
+            build.value(bound),
+            build.value(counter.step),
+        ]);
+    }
+
+    let mut position = Position::Before(*looping);
+    let mut nest = Vec::new();
+    for [start, bound, step] in ranges {
+        let mut builder = Builder::before(ir, *looping);
+        let inner = For::build(&mut builder.at(position), start, bound, step, &state);
+        position = Position::End(inner.body(ir).block(ir));
+        state = inner.state(ir).to_vec();
         nest.push(inner);
     }
     if let Some(innermost) = nest.last() {
         innermost.inherit_attributes(ir, *looping);
     }
-    body.block(ir).inline_at(
-        ir,
-        position,
-        &nest
-            .iter()
-            .map(|inner| inner.counter(ir))
-            .collect::<Vec<_>>(),
-    );
-    for (at, total) in state.iter_mut().enumerate() {
-        let reduction = end.region(ir, at);
-        let given = end.operand(ir, at);
-        let last = reduction.terminator(ir);
-        reduction
-            .block(ir)
-            .inline_at(ir, position, &[*total, given]);
-        *total = last.operand(ir, 0);
-        last.erase(ir);
-    }
-    end.erase(ir);
+
+    let counters: Vec<_> = nest.iter().map(|inner| inner.counter(ir)).collect();
+    body.block(ir).inline_at(ir, position, &counters);
+    inline_reductions(ir, terminator, position, &mut state);
+    terminator.erase(ir);
+
     for inner in nest.into_iter().rev() {
         let block = inner.body(ir).block(ir);
-        Yield::build(&mut Builder::at_end(ir, block), &std::mem::take(&mut state));
+        Yield::build(&mut Builder::at_end(ir, block), &state);
         state = inner.finals(ir).to_vec();
     }
     looping.replace_with(ir, &state);
 }
 
+/// Inlines each region of `reduce` at `position`, to combine one operand into one of `totals`.
+fn inline_reductions(ir: &mut Ir, reduce: Op, position: Position, totals: &mut [Value]) {
+    for (index, total) in totals.iter_mut().enumerate() {
+        let reduction = reduce.region(ir, index);
+        let operand = reduce.operand(ir, index);
+        let terminator = reduction.terminator(ir);
+        reduction
+            .block(ir)
+            .inline_at(ir, position, &[*total, operand]);
+        *total = terminator.operand(ir, 0);
+        terminator.erase(ir);
+    }
+}
+
+/// Replaces a conditional, an `scf.while` or an `scf.execute_region` with its blocks and branches.
 fn to_blocks(ir: &mut Ir, op: Op) {
     let (Some(before), Some(region)) = (op.block(ir), op.parent_region(ir)) else {
         return;
     };
     let after = before.split_before(ir, op);
-    let operands = op.operands(ir).to_vec();
     let location = op.location(ir);
-    let results = after.insert_arguments(
-        ir,
-        0,
-        &op.results(ir).types(ir).collect::<Vec<_>>(),
-        location,
-    );
+    let types: Vec<_> = op.results(ir).types(ir).collect();
+    let results = after.insert_arguments(ir, 0, &types, location);
+
+    // Entering an empty region is the same as leaving the op.
     let entries: Vec<_> = op
         .regions(ir)
         .map(|region| region.entry(ir).unwrap_or(after))
         .collect();
-    let next = if op.is::<While>(ir) {
-        entries[0]
-    } else {
-        after
-    };
-    for terminator in op
-        .regions(ir)
-        .flat_map(|region| region.blocks(ir))
-        .filter_map(|block| block.last_op(ir))
-        .collect::<Vec<_>>()
-    {
-        let values = terminator.operands(ir).to_vec();
-        let builder = &mut Builder::before(ir, terminator);
-        match () {
-            () if terminator.is::<Condition>(builder) => {
-                _ = CondBr::build(
-                    builder,
-                    values[0],
-                    entries[1],
-                    &values[1..],
-                    after,
-                    &values[1..],
-                )
-            }
-            () if terminator.is::<Yield>(builder) => {
-                let jump = Br::build(builder, next, &values);
-                // LLVM looks for a loop's annotation on the branch that closes it.
-                if op.is::<While>(builder) {
-                    jump.inherit_attributes(builder, op);
-                }
-            }
-            () => continue,
-        }
-        terminator.erase(ir);
-    }
+    replace_terminators(ir, op, &entries, after);
     for inner in op.regions(ir).to_vec() {
         inner.move_blocks(ir, region, Some(after));
     }
+
     let builder = &mut Builder::new(ir, Position::End(before), location);
-    if op.is::<If>(builder) {
-        CondBr::build(builder, operands[0], entries[0], &[], entries[1], &[]);
-    } else if let Some(cases) = op
-        .cast::<IndexSwitch>(builder)
-        .map(|switch| switch.cases(builder).0)
-    {
-        let mut build = Arithmetic::new(builder);
-        let flag = build.cast(operands[0], Type::I64, Sign::Signed);
-        let flag = build.value(flag);
-        let sizes = I32Array(&vec![0; cases.len()])
-            .to_attr()
-            .to()
-            .expect("it was just made");
-        let switch = Switch::build(builder, flag, entries[0], &[], &entries[1..], &[], sizes);
-        switch.set_case_values(
-            builder,
-            Switch::case_attribute(
-                Type::I64,
-                &cases
-                    .iter()
-                    .map(|&case| Int::new(64, case))
-                    .collect::<Vec<_>>(),
-            ),
-        );
-    } else {
-        Br::build(builder, entries[0], &operands);
-    }
-    if !op.is::<While>(ir)
-        && let Some(branch) = before.last_op(ir)
-    {
+    let branch = build_entry_branch(builder, op, &entries);
+    if !op.is::<While>(ir) {
         branch.inherit_attributes(ir, op);
     }
     op.replace_with(ir, &results);
+}
+
+/// Replaces the terminators that leave the regions of `op` with branches. `entries` has the first
+/// block of each region, and `after` is the block that follows `op`.
+fn replace_terminators(ir: &mut Ir, op: Op, entries: &[Block], after: Block) {
+    let is_loop = op.is::<While>(ir);
+    let yield_target = if is_loop { entries[0] } else { after };
+    let terminators: Vec<_> = op
+        .regions(ir)
+        .flat_map(|region| region.blocks(ir))
+        .filter_map(|block| block.last_op(ir))
+        .collect();
+    for terminator in terminators {
+        let values = terminator.operands(ir).to_vec();
+        let builder = &mut Builder::before(ir, terminator);
+        if terminator.is::<Condition>(builder) {
+            let forwarded = &values[1..];
+            CondBr::build(builder, values[0], entries[1], forwarded, after, forwarded);
+        } else if terminator.is::<Yield>(builder) {
+            let jump = Br::build(builder, yield_target, &values);
+            // LLVM looks for a loop's annotation on the back edge.
+            if is_loop {
+                jump.inherit_attributes(builder, op);
+            }
+        } else {
+            continue;
+        }
+        terminator.erase(ir);
+    }
+}
+
+/// Builds the branch that enters `op`, whose regions start with the blocks in `entries`.
+fn build_entry_branch(builder: &mut Builder<'_>, op: Op, entries: &[Block]) -> Op {
+    let operands = op.operands(builder).to_vec();
+    if op.is::<If>(builder) {
+        *CondBr::build(builder, operands[0], entries[0], &[], entries[1], &[])
+    } else if let Some(switch) = op.cast::<IndexSwitch>(builder) {
+        let cases = switch.cases(builder).0;
+        *build_switch(builder, operands[0], cases, entries[0], &entries[1..])
+    } else {
+        *Br::build(builder, entries[0], &operands)
+    }
+}
+
+/// Builds a `cf.switch` on the index `selector`, which passes no values to its successors.
+fn build_switch(
+    builder: &mut Builder<'_>,
+    selector: Value,
+    cases: &[i64],
+    default: Block,
+    targets: &[Block],
+) -> Switch {
+    let mut build = Arithmetic::new(builder);
+    let flag = build.cast(selector, Type::I64, Sign::Signed);
+    let flag = build.value(flag);
+    let sizes = I32Array(&vec![0; cases.len()])
+        .to_attr()
+        .to()
+        .expect("it was just made");
+    let switch = Switch::build(builder, flag, default, &[], targets, &[], sizes);
+    let cases: Vec<_> = cases.iter().map(|&case| Int::new(64, case)).collect();
+    switch.set_case_values(builder, Switch::case_attribute(Type::I64, &cases));
+    switch
 }

@@ -1,4 +1,4 @@
-//! Between `scf.for` and `scf.while`.
+//! Conversions between `scf.for` and `scf.while`.
 
 use hir_analysis::{Induction, Ranges};
 use hir_core::prelude::*;
@@ -16,12 +16,8 @@ hir_pass::define! {
 
 impl Pass for ScfForToWhile {
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        for looping in ir
-            .root()
-            .walk(ir)
-            .filter_map(|op| op.cast::<For>(ir))
-            .collect::<Vec<_>>()
-        {
+        let loops: Vec<For> = ir.root().walk(ir).filter_map(|op| op.cast(ir)).collect();
+        for looping in loops {
             require_arithmetic(ir, *looping)?;
             let reason = if looping.enclosing_symbol(ir).is_some() {
                 "it is part of an op whose result is an affine symbol"
@@ -37,11 +33,11 @@ impl Pass for ScfForToWhile {
     }
 }
 
-/// The counter becomes the first carried value.
+/// Replaces `looping` with an `scf.while`, whose first loop-carried value is the counter.
 pub(super) fn to_while(ir: &mut Ir, looping: For) -> While {
     let bound = looping.bound(ir);
     let step = looping.step(ir);
-    let runs_while = looping.dimensions(ir)[0].runs_while;
+    let runs_while = looping.runs_while(ir);
     let inits: Vec<_> = [looping.start(ir)]
         .into_iter()
         .chain(looping.inits(ir))
@@ -49,27 +45,25 @@ pub(super) fn to_while(ir: &mut Ir, looping: For) -> While {
     let types: Vec<_> = inits.iter().map(|init| init.ty(ir)).collect();
     let body = looping.body(ir).block(ir);
     let end = looping.body(ir).terminator(ir);
+
     let test = |builder: &mut Builder<'_>, state: &[Value]| {
         let mut build = Arithmetic::new(builder);
         let goes_on = build.compare(runs_while, state[0], bound);
         (build.value(goes_on), state.to_vec())
     };
-    let converted = While::build_with(
-        &mut Builder::before(ir, *looping),
-        &inits,
-        &types,
-        test,
-        |builder, state| {
-            let position = builder.position();
-            let mut build = Arithmetic::new(builder);
-            let next = build.binary(IntOp::Add, state[0], step);
-            let next = build.value(next);
-            body.inline_at(&mut build, position, state);
-            let passed = [next].into_iter().chain(end.operands(&build)).collect();
-            end.erase(&mut build);
-            passed
-        },
-    );
+    let iterate = |builder: &mut Builder<'_>, state: &[Value]| {
+        let position = builder.position();
+        let mut build = Arithmetic::new(builder);
+        let next = build.binary(IntOp::Add, state[0], step);
+        let next = build.value(next);
+        body.inline_at(&mut build, position, state);
+        let passed = [next].into_iter().chain(end.operands(&build)).collect();
+        end.erase(&mut build);
+        passed
+    };
+
+    let builder = &mut Builder::before(ir, *looping);
+    let converted = While::build_with(builder, &inits, &types, test, iterate);
     converted.inherit_attributes(ir, *looping);
     looping.replace_with(ir, &converted.finals(ir).slice(1..).to_vec());
     converted
@@ -82,12 +76,8 @@ hir_pass::define! {
 
 impl Pass for ScfWhileToFor {
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        for looping in ir
-            .root()
-            .walk(ir)
-            .filter_map(|op| op.cast::<While>(ir))
-            .collect::<Vec<_>>()
-        {
+        let loops: Vec<While> = ir.root().walk(ir).filter_map(|op| op.cast(ir)).collect();
+        for looping in loops {
             require_arithmetic(ir, *looping)?;
             match plan(ir, looping) {
                 Ok(induction) => {
@@ -105,6 +95,7 @@ impl Pass for ScfWhileToFor {
     }
 }
 
+/// Returns the counter of `looping`, or the reason why the loop cannot become an `scf.for`.
 fn plan(ir: &Ir, looping: While) -> Result<Induction, &'static str> {
     let induction = looping
         .interface(ir)
@@ -116,26 +107,26 @@ fn plan(ir: &Ir, looping: While) -> Result<Induction, &'static str> {
             .take_while(|&outer| outer != *looping)
             .any(|outer| outer.has::<AutomaticAllocationScope>(ir))
     };
-    match () {
-        () if induction.step < 0 || induction.tests_successor || !induction.is_only_test => {
-            Err("it does not simply count up to a bound")
-        }
-        () if !looping.before(ir).ops(ir).all(is_pure) => {
-            Err("its 'before' region does more than test")
-        }
-        () if induction.may_wrap(ir, &mut Ranges::default()) => Err("its counter may wrap"),
-        () if looping
-            .walk(ir)
-            .any(|op| op.has::<StackAllocation>(ir) && !is_scoped(op)) =>
-        {
-            Err("what it allocates on the stack would be freed after each iteration")
-        }
-        () => Ok(induction),
+    let is_unscoped_alloca = |op: Op| op.has::<StackAllocation>(ir) && !is_scoped(op);
+
+    if induction.step < 0 || induction.tests_successor || !induction.is_only_test {
+        return Err("it does not simply count up to a bound");
     }
+    if !looping.before(ir).ops(ir).all(is_pure) {
+        return Err("its 'before' region does more than test");
+    }
+    if induction.may_wrap(ir, &mut Ranges::default()) {
+        return Err("its counter may wrap");
+    }
+    if looping.walk(ir).any(is_unscoped_alloca) {
+        return Err("what it allocates on the stack would be freed after each iteration");
+    }
+    Ok(induction)
 }
 
-/// Builds a copy of `before` on `state`, without what is then unused, and returns what it forwards.
-fn forward(builder: &mut Builder<'_>, looping: While, state: &[Value]) -> Vec<Value> {
+/// Builds a copy of the `before` region with `state` as its arguments, and returns the values that
+/// the copy forwards. Ops that only served the test are erased again.
+fn copy_before(builder: &mut Builder<'_>, looping: While, state: &[Value]) -> Vec<Value> {
     let mut mapping: Mapping = looping
         .before_arguments(builder)
         .zip(state.iter().copied())
@@ -154,42 +145,44 @@ fn forward(builder: &mut Builder<'_>, looping: While, state: &[Value]) -> Vec<Va
         .forwarded(builder)
         .map(|value| mapping.value(value))
         .collect();
+
     for copy in copies.into_iter().rev() {
-        if !copy
-            .results(builder)
-            .any(|result| result.is_used(builder) || forwarded.contains(&result))
-        {
+        let is_needed = |result: Value| result.is_used(builder) || forwarded.contains(&result);
+        if !copy.results(builder).any(is_needed) {
             copy.erase(builder);
         }
     }
     forwarded
 }
 
-/// The counter stays among the carried values too, for its final value.
+/// Replaces `looping` with an `scf.for`. The counter also stays among the loop-carried values,
+/// which gives its final value.
 fn to_for(ir: &mut Ir, looping: While, induction: &Induction) {
     let counter = induction.dimension(ir);
     let inits = looping.inits(ir).to_vec();
     let mut build = Arithmetic::before(ir, *looping);
     let bound = build.range(&counter).bound;
-    let bound = build.binary(
-        IntOp::Add,
-        bound,
-        Term::integer(counter.ty, counter.is_inclusive().into()),
-    );
-    let [bound, step] = [bound, counter.step].map(|term| build.value(term));
+    // The bound of `scf.for` is exclusive.
+    let past_bound = Term::integer(counter.ty, counter.is_inclusive().into());
+    let bound = build.binary(IntOp::Add, bound, past_bound);
+    let bound = build.value(bound);
+    let step = build.value(counter.step);
     let converted = For::build(build.builder(), induction.start, bound, step, &inits);
     converted.set_unsigned(ir, counter.sign() == Sign::Unsigned);
     converted.inherit_attributes(ir, *looping);
+
     let body = converted.body(ir).block(ir);
     let mut state = converted.state(ir).to_vec();
     state[induction.position] = converted.counter(ir);
-    let forwarded = forward(&mut Builder::at_end(ir, body), looping, &state);
+    let forwarded = copy_before(&mut Builder::at_end(ir, body), looping, &state);
     looping
         .after(ir)
         .block(ir)
         .inline_at(ir, Position::End(body), &forwarded);
     debug_assert!(converted.body(ir).terminator(ir).is::<Yield>(ir));
+
+    // The `before` region runs once more than the body does.
     let last = converted.finals(ir).to_vec();
-    let results = forward(&mut Builder::before(ir, *looping), looping, &last);
+    let results = copy_before(&mut Builder::before(ir, *looping), looping, &last);
     looping.replace_with(ir, &results);
 }
