@@ -94,7 +94,7 @@ pub struct CondBr {
     true_values: Variadic<Operand>,
     if_false: Successor,
     false_values: Variadic<Operand>,
-    /// How likely each way is.
+    /// The relative likelihood of each successor.
     branch_weights: Option<Property<I32Array<'static>>>,
 }
 
@@ -121,6 +121,7 @@ impl BranchOpInterface for CondBr {
     }
 
     fn taken_successor(self, _: &Ir, constants: &[Option<Attr>]) -> Option<usize> {
-        Some(constants[0]?.as_int()?.is_zero().into())
+        let is_false = constants[0]?.as_int()?.is_zero();
+        Some(usize::from(is_false))
     }
 }

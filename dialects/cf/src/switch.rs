@@ -16,41 +16,43 @@ pub struct Switch {
     default: Successor,
     default_values: Variadic<Operand>,
     targets: Variadic<Successor>,
-    /// What goes to all the cases, one after another.
+    /// The values that are passed to the cases, one case after another.
     target_values: Variadic<Operand>,
-    /// How many of those go to each case.
+    /// How many of `target_values` go to each case.
     case_operand_segments: Property<I32Array<'static>>,
     /// A vector of the integer of each case.
     case_values: Option<Property<Attr>>,
 }
 
 impl Switch {
-    /// The integer of each case.
+    /// Returns the integer of each case.
     pub fn cases(self, ir: &Ir) -> impl Iterator<Item = Int> + use<> {
-        let dense = self.case_values(ir).and_then(|values| {
-            if let AttrKind::Dense(dense) = values.kind() {
-                Some(dense.numbers())
-            } else {
-                None
-            }
-        });
+        let dense = match self.case_values(ir).map(Attr::kind) {
+            Some(AttrKind::Dense(dense)) => Some(dense.numbers()),
+            _ => None,
+        };
         (0..self.targets(ir).len())
             .filter_map(move |position| Some(dense.as_ref()?.get(position).to_bits()))
     }
 
-    /// Stores the integer of each case, for a flag of type `ty`.
+    /// Returns the attribute that holds `cases` for a flag of type `ty`, or `None` if there are no
+    /// cases.
     pub fn case_attribute(ty: Type, cases: &[Int]) -> Option<Attr> {
+        if cases.is_empty() {
+            return None;
+        }
         let mut bytes = Vec::new();
-        cases.iter().for_each(|case| case.write_bytes(&mut bytes));
-        let vector = || {
-            Type::new(TypeKind::Vector {
-                shape: &[cases.len() as i64],
-                scalable: &[false],
-                element: ty,
-            })
-        };
-        (!cases.is_empty())
-            .then(|| Attr::new(AttrKind::Dense(DenseElements::new(vector(), &bytes))))
+        for case in cases {
+            case.write_bytes(&mut bytes);
+        }
+        let vector = Type::new(TypeKind::Vector {
+            shape: &[cases.len() as i64],
+            scalable: &[false],
+            element: ty,
+        });
+        Some(Attr::new(AttrKind::Dense(DenseElements::new(
+            vector, &bytes,
+        ))))
     }
 }
 
@@ -58,7 +60,8 @@ impl Switch {
 fn parse_case(parser: &mut Parser<'_>, width: u32) -> Result<Int> {
     let location = parser.location();
     if !parser.is_at_number() {
-        return Ok(Int::new(width, parser.one_of(&["false", "true"])? as i64));
+        let bit = parser.one_of(&["false", "true"])?;
+        return Ok(Int::new(width, bit as i64));
     }
     let is_negative = parser.is_at("-");
     let case = parser.number(Type::integer(width.max(64)))?.to_bits();
@@ -87,16 +90,30 @@ fn parse_target(parser: &mut Parser<'_>, state: &mut OpState) -> Result<SmallVec
     })
 }
 
+/// Prints `: ^block(%a : i32)`.
+fn print_target(ir: &Ir, printer: &mut Printer<'_>, block: Block, passed: Values<'_>) {
+    printer.text(": ").successor(block);
+    if !passed.is_empty() {
+        printer
+            .text("(")
+            .values(passed.clone())
+            .text(" : ")
+            .types(passed.types(ir))
+            .text(")");
+    }
+}
+
 impl Syntax for Switch {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
         let flag = parser.value_name()?;
         let ty = parser.colon_type()?;
         state.add_operands([parser.resolve(flag, ty)?]);
-        [",", "[", "default"]
-            .into_iter()
-            .try_for_each(|token| parser.expect(token))?;
+        parser.expect(",")?;
+        parser.expect("[")?;
+        parser.expect("default")?;
         let default_values = parse_target(parser, state)?;
         state.add_operands(default_values);
+
         let mut cases = Vec::new();
         let mut values = Vec::new();
         let mut sizes = Vec::new();
@@ -107,6 +124,7 @@ impl Syntax for Switch {
             values.extend(passed);
         }
         parser.expect("]")?;
+
         state.add_operands(values);
         state.set(Self::CASE_OPERAND_SEGMENTS, I32Array(&sizes));
         if let Some(cases) = Self::case_attribute(ty, &cases) {
@@ -116,48 +134,30 @@ impl Syntax for Switch {
     }
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        let target = |printer: &mut Printer<'_>, block, passed: Values<'_>| {
-            printer.text(": ").successor(block);
-            if !passed.is_empty() {
-                printer
-                    .text("(")
-                    .values(passed.clone())
-                    .text(" : ")
-                    .types(passed.types(ir))
-                    .text(")");
-            }
-        };
+        let flag = self.flag(ir);
         printer
             .text(" ")
-            .value(self.flag(ir))
+            .value(flag)
             .text(" : ")
-            .ty(self.flag(ir).ty(ir))
+            .ty(flag.ty(ir))
             .text(", [");
-        target(
-            printer.newline().text("  default"),
-            self.default(ir),
-            self.default_values(ir),
-        );
+        printer.newline().text("  default");
+        print_target(ir, printer, self.default(ir), self.default_values(ir));
+
+        let I32Array(sizes) = self.case_operand_segments(ir);
         let mut rest = self.target_values(ir);
-        for ((case, block), &size) in self
-            .cases(ir)
-            .zip(self.targets(ir))
-            .zip(self.case_operand_segments(ir).0)
-        {
-            let number = case.to_big(if case.width() >= 64 {
+        for ((case, block), &size) in self.cases(ir).zip(self.targets(ir)).zip(sizes) {
+            let sign = if case.width() >= 64 {
                 Sign::Signed
             } else {
                 Sign::Unsigned
-            });
-            target(
-                printer
-                    .text(",")
-                    .newline()
-                    .text("  ")
-                    .text(&number.to_string()),
-                block,
-                rest.slice(..size as usize),
-            );
+            };
+            printer
+                .text(",")
+                .newline()
+                .text("  ")
+                .text(&case.to_big(sign).to_string());
+            print_target(ir, printer, block, rest.slice(..size as usize));
             rest = rest.slice(size as usize..);
         }
         if !self.targets(ir).is_empty() {
@@ -187,7 +187,12 @@ impl Verify for Switch {
             sizes.len() == count && is_divided,
             "needs 'case_operand_segments' to share its operands among its cases"
         );
-        let are_cases = |cases: Attr| matches!(cases.kind(), AttrKind::Dense(dense) if dense.ty().element() == ty && dense.ty().element_count() == Some(count as u64));
+        let are_cases = |cases: Attr| {
+            let AttrKind::Dense(dense) = cases.kind() else {
+                return false;
+            };
+            dense.ty().element() == ty && dense.ty().element_count() == Some(count as u64)
+        };
         ensure!(
             ir,
             self,
@@ -219,12 +224,14 @@ impl BranchOpInterface for Switch {
                 .to_vec()
         };
         let mut all: Vec<_> = (0..self.successors(ir).len()).map(passed).collect();
-        lists
-            .iter()
-            .for_each(|(position, values)| all[*position].clone_from(values));
-        let sizes: Vec<_> = all[1..].iter().map(|values| values.len() as i64).collect();
-        Self::DEFAULT_VALUES.set(ir, *self, &all[0]);
-        Self::TARGET_VALUES.set(ir, *self, &all[1..].concat());
+        for (position, values) in lists {
+            all[*position].clone_from(values);
+        }
+        let default = &all[0];
+        let cases = &all[1..];
+        let sizes: Vec<_> = cases.iter().map(|values| values.len() as i64).collect();
+        Self::DEFAULT_VALUES.set(ir, *self, default);
+        Self::TARGET_VALUES.set(ir, *self, &cases.concat());
         Self::CASE_OPERAND_SEGMENTS.set(ir, *self, Some(I32Array(&sizes)));
     }
 
@@ -233,10 +240,8 @@ impl BranchOpInterface for Switch {
             return Some(0);
         }
         let flag = constants[0]?.as_int()?;
-        Some(
-            self.cases(ir)
-                .position(|case| case == *flag)
-                .map_or(0, |case| case + 1),
-        )
+        let case = self.cases(ir).position(|case| case == *flag);
+        // The default is successor 0, and the cases follow it.
+        Some(case.map_or(0, |case| case + 1))
     }
 }
