@@ -105,7 +105,7 @@ fn an_integer_of_any_width_reads_back() {
 }
 
 /// The finite values of a small format, in order.
-fn values_of(ty: FloatType) -> Vec<f64> {
+fn operands_of(ty: FloatType) -> Vec<f64> {
     let all =
         (0..1 << ty.width()).map(|bits| Float::from_bits(ty, &Int::new(ty.width(), bits)).to_f64());
     let mut values: Vec<_> = all.filter(|value| value.is_finite()).collect();
@@ -122,7 +122,7 @@ fn each_small_format_rounds_to_the_right_neighbour() {
                 .convert_rounding(ty, rounding)
                 .to_f64()
         };
-        let values = values_of(ty);
+        let values = operands_of(ty);
         for pair in values.windows(2) {
             let low = pair[0];
             let high = pair[1];

@@ -341,3 +341,11 @@ fn the_parser_is_held_to_the_grammar() {
     }
     assert!(refused > 100);
 }
+
+#[test]
+fn a_comment_among_elements_ends_at_any_line_ending() {
+    for ending in ["\n", "\r\n", "\r"] {
+        let text = format!("%0 = arith.constant dense<[1, // one{ending}2]> : vector<2xi8>");
+        assert_has(&succeed(&[], text), "dense<[1, 2]>");
+    }
+}

@@ -1,7 +1,7 @@
 //! Compares the elements that two accesses reach, by their indices as linear sums.
 
-use hir_core::interfaces::{Access, MemoryAccess, ViewKind};
-use hir_core::{Ir, SmallVec, Term, Type, Value};
+use hir_core::interfaces::{Access, MemoryAccess, ViewKind, WindowAxis};
+use hir_core::{Ir, SmallVec, Type, Value};
 
 use crate::origin::{VIEW_LIMIT, as_view};
 use crate::{Aliases, Linear, Object, Place};
@@ -15,10 +15,13 @@ impl Aliases<'_> {
         let Some(map) = access.map else {
             let indices = access.operands.clone();
             return indices
-                .map(|index| Some(self.ranges.modular(ir, index)))
+                .map(|index| Some(self.ranges.as_wrapping_sum(ir, index)))
                 .collect();
         };
-        let mut input = |position| self.ranges.modular(ir, access.operands.at(position));
+        let mut input = |position| {
+            self.ranges
+                .as_wrapping_sum(ir, access.operands.at(position))
+        };
         map.results
             .iter()
             .map(|&result| Linear::of_affine(map, result, &mut input))
@@ -44,7 +47,7 @@ impl Aliases<'_> {
                 ViewKind::Window(window) => {
                     indices = window
                         .into_iter()
-                        .map(|(offset, step)| self.index_in_source(ir, offset, step, &indices))
+                        .map(|axis| self.index_in_source(ir, axis, &indices))
                         .collect();
                 }
                 _ => break,
@@ -54,20 +57,18 @@ impl Aliases<'_> {
         (memref, indices)
     }
 
-    /// Returns one index into the source of a window: `offset`, plus a stride times one of the
-    /// window's `indices` if `step` gives the position of that index and the stride.
+    /// Returns the index along `axis` of the source, for the element of a window at `indices`.
     fn index_in_source(
         &mut self,
         ir: &Ir,
-        offset: Term,
-        step: Option<(usize, Term)>,
+        axis: WindowAxis,
         indices: &Subscripts,
     ) -> Option<Linear> {
-        let offset = self.ranges.modular(ir, offset);
-        let Some((position, stride)) = step else {
+        let offset = self.ranges.as_wrapping_sum(ir, axis.offset);
+        let Some(position) = axis.dimension else {
             return Some(offset);
         };
-        offset.plus(stride.constant_i64(ir)?, indices[position].as_ref()?)
+        offset.plus(axis.stride.constant_i64(ir)?, indices[position].as_ref()?)
     }
 
     /// Whether two places are cells of one memref, at indices that are sure to differ.

@@ -355,7 +355,7 @@ impl Induction {
 
     /// Whether the counter is sure to fail its test some time. With a step of one it meets every
     /// value, even if it wraps.
-    pub fn ends(&self, ir: &Ir, ranges: &mut Ranges) -> bool {
+    pub fn terminates(&self, ir: &Ir, ranges: &mut Ranges) -> bool {
         let is_strict = self.runs_while == self.runs_while.strict();
         let cannot_step_over_the_end = |ranges: &mut RangesAt| {
             let (_, passed) = self.started_and_passed(ir, ranges);

@@ -60,7 +60,7 @@ impl Interval {
     }
 
     /// Returns the intersection of the two intervals.
-    pub fn within(self, other: Self) -> Self {
+    pub fn intersection(self, other: Self) -> Self {
         Self::new(self.low.max(other.low), self.high.min(other.high))
     }
 

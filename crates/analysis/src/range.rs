@@ -50,7 +50,7 @@ impl Range {
     /// Intersects two ranges. Where the intersection is empty, the interval of `self` is kept.
     fn meet(self, other: Self) -> Self {
         Self::from_fn(|sign| {
-            let both = self.get(sign).within(other.get(sign));
+            let both = self.get(sign).intersection(other.get(sign));
             if both.is_empty() {
                 self.get(sign)
             } else {
@@ -97,6 +97,15 @@ fn exact_results(
         }
         _ => return None,
     })
+}
+
+/// The values that the two ends of a counter's range may have.
+#[derive(Clone, Copy, Debug)]
+pub struct Ends {
+    /// The values of the counter's start.
+    pub start: Interval,
+    /// The values of the counter's bound.
+    pub bound: Interval,
 }
 
 /// The ranges of an arena's integers where an `index` has one particular width.
@@ -204,7 +213,7 @@ impl RangesAt {
                 Sign::Unsigned => assumed.no_unsigned_wrap,
             };
             if cannot_wrap {
-                exact = exact.within(all);
+                exact = exact.intersection(all);
             }
             Some(Range::wrapping(self.width(ty), exact))
         };
@@ -262,20 +271,20 @@ impl RangesAt {
     }
 
     /// Returns the values of a counter's start and those of its bound.
-    pub fn of_ends(&mut self, ir: &Ir, counter: &Dimension) -> [Interval; 2] {
+    pub fn of_ends(&mut self, ir: &Ir, counter: &Dimension) -> Ends {
         let mut of_end = |end: &Bound, combine| match end {
             Bound::Term(term) => self.of(ir, *term).get(counter.sign()),
             Bound::Affine(affine) => self.of_map(ir, affine.map, &affine.operands, combine),
         };
         let start = of_end(&counter.start, counter.later());
         let bound = of_end(&counter.bound, counter.earlier());
-        [start, bound]
+        Ends { start, bound }
     }
 
     /// Returns the values that a counter takes, read by its sign. The interval is empty if the loop
     /// never runs.
     pub fn of_counter(&mut self, ir: &Ir, counter: &Dimension) -> Interval {
-        let [start, bound] = self.of_ends(ir, counter);
+        let Ends { start, bound } = self.of_ends(ir, counter);
         let gap = i128::from(!counter.is_inclusive());
         if counter.is_ascending() {
             Interval::new(start.low, bound.high.saturating_sub(gap))
@@ -293,7 +302,7 @@ impl RangesAt {
         {
             let values = self.of_counter(ir, counter);
             if looping.shape(ir).is_tested_at_bottom {
-                let [start, _] = self.of_ends(ir, counter);
+                let start = self.of_ends(ir, counter).start;
                 return Some(values.union(start));
             }
             return Some(values);

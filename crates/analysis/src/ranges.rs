@@ -71,7 +71,7 @@ impl Ranges {
 
     /// Returns a sum that equals `term` after wrapping to the type of `term`, which must have at
     /// most 64 bits.
-    pub fn modular(&mut self, ir: &Ir, term: impl Into<Term>) -> Linear {
+    pub fn as_wrapping_sum(&mut self, ir: &Ir, term: impl Into<Term>) -> Linear {
         expand(ir, self.at_each_width(ir), term.into(), Precision::Modular)
     }
 
@@ -98,6 +98,6 @@ impl Ranges {
         let induction = op
             .interface(ir)
             .and_then(|looping| Induction::of(ir, looping));
-        !induction.is_some_and(|induction| induction.ends(ir, self))
+        !induction.is_some_and(|induction| induction.terminates(ir, self))
     }
 }

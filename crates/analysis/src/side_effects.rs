@@ -140,7 +140,7 @@ impl Aliases<'_> {
         {
             side_effects.add_call(ir, call, summary);
         } else if let Some(effects) = op.own_effects(ir)
-            && !(op.has_regions(ir) && op.has_stray_terminator(ir))
+            && !(op.has_regions(ir) && op.has_exiting_terminator(ir))
         {
             side_effects.add_declared(op, effects);
             side_effects.may_not_end = op.has_regions(ir) && self.ranges.may_not_end(ir, op);

@@ -3,7 +3,7 @@
 use hir_core::interfaces::{Bound, Conditional, Dimension, Expression, Loop};
 use hir_core::{Ir, Value};
 
-use crate::{Induction, Ranges, RangesAt};
+use crate::{Ends, Induction, Ranges, RangesAt};
 
 /// How many enclosing regions are searched for a loop of the same range.
 const ENCLOSING_LIMIT: usize = 8;
@@ -11,7 +11,7 @@ const ENCLOSING_LIMIT: usize = 8;
 impl RangesAt {
     /// Returns the outcome of a counter's entry test, if that is always the same.
     pub fn enters(&mut self, ir: &Ir, counter: &Dimension) -> Option<bool> {
-        let [start, bound] = self.of_ends(ir, counter);
+        let Ends { start, bound } = self.of_ends(ir, counter);
         if counter.ty.integer_width()? > 64 {
             return counter.trip_count(ir).map(|count| count > 0);
         }

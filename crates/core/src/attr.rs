@@ -216,7 +216,7 @@ impl Attr {
 
     /// Whether the attribute can be written as text with the type that it carries. For example, a
     /// number of a dialect's own type cannot.
-    pub fn suits_its_type(self) -> bool {
+    pub fn has_text_for_its_type(self) -> bool {
         let is_numeric =
             |element: Type| element.is_number() || matches!(element.kind(), TypeKind::Complex(_));
         match self.kind() {

@@ -42,7 +42,7 @@ pub use loop_like::{
 pub use loop_shape::{Control, Counter, Exit, LoopShape, Stage, Step};
 pub use memory::{
     Access, AddressOps, GlobalAddress, GlobalAddressOpInterface, GlobalBuffer, GlobalOpInterface,
-    MemoryAccess, MemoryAccessOpInterface, ViewKind, ViewLike, ViewLikeOpInterface,
+    MemoryAccess, MemoryAccessOpInterface, ViewKind, ViewLike, ViewLikeOpInterface, WindowAxis,
 };
 pub(crate) use region_branch::verify_region_branch;
 pub use region_branch::{

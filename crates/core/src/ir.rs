@@ -104,8 +104,8 @@ pub struct Ir {
     pub(crate) names: Option<Box<SourceNames>>,
     pub(crate) index_width: IndexWidth,
     /// The kinds of op that have been made here and that [may do something
-    /// unusual](Schema::may_be_unusual).
-    pub(crate) unusual_kinds: SmallVec<[&'static Schema; 2]>,
+    /// unusual](Schema::may_hide_control_flow).
+    pub(crate) undeclared_kinds: SmallVec<[&'static Schema; 2]>,
     /// The large constants that ops here have, or have had.
     pub(crate) holdings: Option<Box<Holdings>>,
     revision: u64,
@@ -214,7 +214,7 @@ impl Ir {
             nested: Vec::new(),
             names: None,
             index_width: IndexWidth::UNKNOWN,
-            unusual_kinds: SmallVec::new(),
+            undeclared_kinds: SmallVec::new(),
             holdings: None,
             revision: 0,
             journal: None,
@@ -223,7 +223,7 @@ impl Ir {
     }
 
     /// Returns an empty arena for an op that will go inside this one.
-    pub(crate) fn sibling(&self) -> Self {
+    pub(crate) fn empty_child(&self) -> Self {
         let mut ir = Self::empty(self.context.clone(), self.source.clone());
         ir.index_width = self.index_width;
         if self.names.is_some() {

@@ -57,7 +57,7 @@ fn is_sure_to_run(ir: &Ir, region: Region, aliases: &mut Aliases<'_>) -> bool {
 
 /// Returns the precaution under which the first iteration of `looping` is sure to reach `op`, which
 /// is inside the loop, before any observable op.
-pub(crate) fn to_reach(
+pub(crate) fn precaution_to_reach(
     ir: &Ir,
     looping: Loop,
     op: Op,
@@ -90,7 +90,7 @@ pub(crate) fn to_reach(
     if is_sure_to_run(ir, stage, aliases) {
         return Ok(Precaution::None);
     }
-    guard::check(ir, looping, &shape)?;
+    guard::check_can_guard(ir, looping, &shape)?;
     Ok(Precaution::Guard)
 }
 
@@ -98,7 +98,7 @@ pub(crate) fn to_reach(
 ///
 /// `user` is an op in the loop that has undefined behaviour, or yields poison, if any of the values
 /// is poison.
-pub(crate) fn to_use_early(
+pub(crate) fn precaution_to_use_early(
     ir: &Ir,
     looping: Loop,
     values: &[Value],
@@ -134,7 +134,7 @@ fn to_reach_demander(
     // Any success sorts before any failure.
     candidates
         .into_iter()
-        .map(|op| to_reach(ir, looping, op, aliases))
+        .map(|op| precaution_to_reach(ir, looping, op, aliases))
         .min_by_key(|outcome| (outcome.is_err(), outcome.ok()))
         .unwrap_or(Err(Undefined::MayBePoison))
 }

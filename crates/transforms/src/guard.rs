@@ -176,7 +176,7 @@ fn yields_inits_if_skipped(ir: &Ir, looping: Loop) -> bool {
 
 /// Replaces a counted loop, whose entry test is known to fail, with its inits. Returns whether that
 /// was possible.
-pub(crate) fn erase_unentered(ir: &mut Ir, looping: Loop) -> bool {
+pub(crate) fn erase_zero_trip(ir: &mut Ir, looping: Loop) -> bool {
     let can_erase = !looping.shape(ir).is_tested_at_bottom && yields_inits_if_skipped(ir, looping);
     if can_erase {
         looping.replace_with(ir, &looping.init_values(ir).to_vec());
@@ -199,7 +199,7 @@ pub(crate) fn has_builtin_control(ir: &Ir, looping: Loop, shape: &LoopShape) -> 
 }
 
 /// Checks that [`guard_loop`] can be applied to the loop.
-pub(crate) fn check(ir: &Ir, looping: Loop, shape: &LoopShape) -> Result<(), NoGuard> {
+pub(crate) fn check_can_guard(ir: &Ir, looping: Loop, shape: &LoopShape) -> Result<(), NoGuard> {
     require_dialects(ir)?;
     if !has_builtin_control(ir, looping, shape) {
         return Err(NoGuard::ForeignType);
@@ -264,7 +264,7 @@ pub(crate) fn guard_loop(ir: &mut Ir, looping: Loop) {
 }
 
 /// Returns the values that `bound` is computed from.
-pub(crate) fn values_of(bound: &Bound) -> Vec<Value> {
+pub(crate) fn operands_of(bound: &Bound) -> Vec<Value> {
     match bound {
         Bound::Term(term) => term.as_value().into_iter().collect(),
         Bound::Affine(affine) => affine.operands.to_vec(),

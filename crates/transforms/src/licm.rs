@@ -195,7 +195,7 @@ impl Motion<'_, '_, '_> {
     /// Checks that `stage` is known to run, or that the loop can be guarded so that it is.
     fn check_entry(&mut self, ir: &Ir, stage: usize) -> Result<(), Refusal> {
         if !self.is_entered(ir, stage) {
-            guard::check(ir, self.looping, &self.shape)?;
+            guard::check_can_guard(ir, self.looping, &self.shape)?;
         }
         Ok(())
     }

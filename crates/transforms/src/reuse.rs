@@ -199,7 +199,7 @@ impl Plan {
         let most_trips = aliases.ranges.most_trips(ir, looping);
         if most_trips.is_some_and(|trips| trips < FEWEST_TRIPS)
             || !can_build_start(ir, &counter)
-            || guard::check(ir, looping, &shape).is_err()
+            || guard::check_can_guard(ir, looping, &shape).is_err()
         {
             return None;
         }

@@ -8,7 +8,9 @@ use hir_core::{Builder, Ir, Op, OpState, Position, Region, Value};
 /// A selection whose regions have at most one block each, and whose results can be added and
 /// dropped.
 #[derive(Clone, Copy)]
-pub(crate) struct Selection(pub RegionBranch);
+pub(crate) struct Selection {
+    pub branch: RegionBranch,
+}
 
 /// Whether `op` is a plain scope: it has one block, which it runs exactly once.
 pub(crate) fn always_runs_once(ir: &Ir, op: RegionBranch) -> bool {
@@ -54,12 +56,12 @@ impl Selection {
             && branch.entry_operands(ir).is_empty()
             && !may_skip_all_arms(ir, branch)
             && op.early_exit(ir).is_none();
-        is_selection.then_some(Self(branch))
+        is_selection.then_some(Self { branch })
     }
 
     /// Replaces the op with the contents of `region`, which is one of its own.
     pub(crate) fn replace_with(self, ir: &mut Ir, region: Region) {
-        let op = *self.0;
+        let op = *self.branch;
         let mut values = Vec::new();
         if let Some(block) = region.entry(ir) {
             values = region.terminator(ir).operands(ir).to_vec();
@@ -75,7 +77,7 @@ impl Selection {
         ir: &mut Ir,
         mut yielded: impl FnMut(&mut Ir, Region) -> Vec<Value>,
     ) -> Vec<Value> {
-        let op = *self.0;
+        let op = *self.branch;
         let mut types = Vec::new();
         for region in op.regions(ir).to_vec() {
             if let Some(terminator) = op.schema(ir).terminator()

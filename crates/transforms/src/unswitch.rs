@@ -161,10 +161,10 @@ fn precaution(
     if let Test::Set(set) = conditional.test(ir)
         && may_be_undefined(set)
     {
-        return defined::to_reach(ir, looping, *conditional, aliases);
+        return defined::precaution_to_reach(ir, looping, *conditional, aliases);
     }
     let operands = conditional.operands(ir).to_vec();
-    defined::to_use_early(ir, looping, &operands, *conditional, aliases)
+    defined::precaution_to_use_early(ir, looping, &operands, *conditional, aliases)
 }
 
 /// Whether the loop is known to run too few times to gain from unswitching.

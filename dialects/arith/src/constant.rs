@@ -32,7 +32,7 @@ fn invalid_reason(value: Attr) -> Option<&'static str> {
     let ty = value.ty()?;
     match value.kind() {
         _ if ty.is_integer() && !ty.is_signless_integer() => Some("gives only signless integers"),
-        _ if !value.suits_its_type() => Some("needs an integer, a float or elements"),
+        _ if !value.has_text_for_its_type() => Some("needs an integer, a float or elements"),
         AttrKind::String(..) => Some("needs an integer, a float or elements"),
         AttrKind::Dense(_) if is_scalable_non_splat(value) => Some(NEEDS_SPLAT),
         _ => None,

@@ -114,7 +114,7 @@ fn parse_inputs(
         }
 
         if is_named {
-            let name = parser.plain_value_name()?;
+            let name = parser.defined_value_name()?;
             parser.expect(":")?;
             let ty = inputs.parse_one(parser)?;
             let location = parser.trailing_location(name.location())?;

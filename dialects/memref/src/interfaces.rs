@@ -124,11 +124,14 @@ impl ViewLikeOpInterface for SubView {
         let offsets = offsets.terms(ir, *self);
         let strides = strides.terms(ir, *self);
 
-        let window = offsets.iter().enumerate().map(|(dimension, &offset)| {
-            let index = kept.iter().position(|&kept| kept == dimension);
-            let step = index.map(|index| (index, strides[dimension]));
-            (offset, step)
-        });
+        let window = offsets
+            .iter()
+            .enumerate()
+            .map(|(dimension, &offset)| WindowAxis {
+                offset,
+                dimension: kept.iter().position(|&kept| kept == dimension),
+                stride: strides[dimension],
+            });
         (self.source(ir), ViewKind::Window(window.collect()))
     }
 
@@ -140,10 +143,10 @@ impl ViewLikeOpInterface for SubView {
 impl ViewLikeOpInterface for Transpose {
     fn view(self, ir: &Ir, _: usize) -> (Value, ViewKind) {
         let order = self.permutation(ir).order().unwrap_or_default();
-        let window = (0..order.len()).map(|dimension| {
-            let index = order.iter().position(|&from| from == dimension);
-            let step = index.map(|index| (index, Term::index(1)));
-            (Term::index(0), step)
+        let window = (0..order.len()).map(|dimension| WindowAxis {
+            offset: Term::index(0),
+            dimension: order.iter().position(|&from| from == dimension),
+            stride: Term::index(1),
         });
         (self.source(ir), ViewKind::Window(window.collect()))
     }

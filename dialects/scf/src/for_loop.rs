@@ -63,7 +63,7 @@ impl Syntax for For {
         if parser.eat("unsigned") {
             state.set(Self::UNSIGNED, hir_core::attr::Unit);
         }
-        let counter = parser.plain_value_name()?;
+        let counter = parser.defined_value_name()?;
         parser.expect("=")?;
         let start = parser.value_name()?;
         parser.expect("to")?;

@@ -35,7 +35,7 @@ impl Schema {
     /// Whether an arena must record that it holds an op of this kind. An arena without such ops is
     /// never searched for early exits or barriers.
     #[inline]
-    pub(crate) fn may_be_unusual(&self) -> bool {
+    pub(crate) fn may_hide_control_flow(&self) -> bool {
         self.declares_nothing() || self.is_custom_terminator() || self.takes_any_terminator()
     }
 }
@@ -54,7 +54,7 @@ impl Ir {
     fn may_hold_exit(&self) -> bool {
         let context = self.context();
         let kinds = || {
-            self.unusual_kinds
+            self.undeclared_kinds
                 .iter()
                 .copied()
                 .filter(|&schema| context.has_schema(schema))
@@ -71,7 +71,7 @@ impl Ir {
     /// Whether some op in the arena may be [convergent](Op::is_convergent). This needs no walk, and
     /// may count erased ops.
     pub fn may_hold_convergent(&self) -> bool {
-        self.unusual_kinds
+        self.undeclared_kinds
             .iter()
             .any(|schema| self.is_undescribed(schema))
     }
@@ -121,7 +121,7 @@ impl Op {
 
     /// Whether one of the op's own blocks ends with an op that [may leave its
     /// region](Self::may_leave_region).
-    pub fn has_stray_terminator(self, ir: &Ir) -> bool {
+    pub fn has_exiting_terminator(self, ir: &Ir) -> bool {
         let blocks = self.regions(ir).flat_map(|region| region.blocks(ir));
         self.schema(ir).takes_any_terminator()
             && blocks

@@ -129,7 +129,7 @@ impl Op {
         let has_several_blocks = |region: Region| region.blocks(ir).nth(1).is_some();
         self.own_effects(ir).is_none()
             || self.regions(ir).any(has_several_blocks)
-            || self.has_stray_terminator(ir)
+            || self.has_exiting_terminator(ir)
             || self
                 .interface::<RegionBranch>(ir)
                 .is_some_and(|branch| branch.has_loop(ir))

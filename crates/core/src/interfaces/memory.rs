@@ -44,6 +44,17 @@ pub trait MemoryAccessOpInterface {
     fn build_store(self, builder: &mut Builder<'_>, value: Value);
 }
 
+/// How a [window](ViewKind::Window) lies along one dimension of its source.
+#[derive(Clone, Copy, Debug)]
+pub struct WindowAxis {
+    /// The index at which the window starts.
+    pub offset: Term,
+    /// The dimension of the window that steps along this one, unless the window drops it.
+    pub dimension: Option<usize>,
+    /// How far one such step goes.
+    pub stride: Term,
+}
+
 /// How the elements of a view relate to those of its source.
 #[derive(Clone, Debug)]
 pub enum ViewKind {
@@ -51,9 +62,8 @@ pub enum ViewKind {
     Same,
     /// Like [`Self::Same`], and no other result of the op shares any of the elements.
     Distinct,
-    /// The view is a strided window. Each dimension of the source has the offset at which the view
-    /// starts and, if one of the view's dimensions steps along it, that dimension and its stride.
-    Window(Vec<(Term, Option<(usize, Term)>)>),
+    /// The view is a strided window, described along each dimension of the source.
+    Window(Vec<WindowAxis>),
     /// The view has some of the source's elements.
     Within,
     /// The view's elements may be anywhere in the source's buffer.

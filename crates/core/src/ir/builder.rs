@@ -152,7 +152,7 @@ impl<'a> Builder<'a> {
             state.regions.iter().all(|region| region.is_empty(self)),
             "fill a function or a module in its own arena"
         );
-        let mut child = self.ir.sibling();
+        let mut child = self.ir.empty_child();
         let regions = state
             .regions
             .iter()
@@ -206,7 +206,7 @@ impl<'a> Builder<'a> {
     /// Materializes `value` as a constant of type `ty`, or returns `None` if no dialect can. The
     /// dialect of the op `like` is asked first.
     pub fn constant(&mut self, value: Attr, ty: Type, like: Option<Op>) -> Option<Value> {
-        if !value.suits_its_type() {
+        if !value.has_text_for_its_type() {
             return None;
         }
         let context = self.context().clone();

@@ -292,7 +292,7 @@ impl Clone for Ir {
                 .as_ref()
                 .map(|names| Box::new(names.restamped(stamp))),
             index_width: self.index_width,
-            unusual_kinds: self.unusual_kinds.clone(),
+            undeclared_kinds: self.undeclared_kinds.clone(),
             holdings: self.holdings.clone(),
             revision: self.revision,
             // Listeners stay with the original.

@@ -178,8 +178,8 @@ impl Ir {
         let results = self.create_results(index, &state.result_types);
         let properties = self.create_properties(state);
         self.hold(state.attributes);
-        if schema.may_be_unusual() && !self.unusual_kinds.contains(&schema) {
-            self.unusual_kinds.push(schema);
+        if schema.may_hide_control_flow() && !self.undeclared_kinds.contains(&schema) {
+            self.undeclared_kinds.push(schema);
         }
         let has_edges = !state.regions.is_empty() || !state.successors.is_empty();
         let edges = if has_edges {

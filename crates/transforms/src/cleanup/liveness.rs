@@ -293,6 +293,6 @@ fn with_droppable_phis(ir: &Ir, op: Op) -> Option<RegionBranch> {
     match op.interface::<Loop>(ir) {
         Some(looping) if looping.can_change_carried(ir) => op.interface(ir),
         Some(_) => None,
-        None => Selection::of(ir, op).map(|selection| selection.0),
+        None => Selection::of(ir, op).map(|selection| selection.branch),
     }
 }

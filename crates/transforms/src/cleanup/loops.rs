@@ -16,7 +16,7 @@ pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
         .iter()
         .filter_map(|counter| counter.trip_count(ir))
         .min();
-    if fewest_trips == Some(0) && guard::erase_unentered(ir, looping) {
+    if fewest_trips == Some(0) && guard::erase_zero_trip(ir, looping) {
         return true;
     }
     if looping.early_exit(ir).is_some() {

@@ -15,7 +15,7 @@ use crate::uses_later_values;
 const SEARCH_DEPTH: usize = 16;
 
 pub(super) fn simplify(ir: &mut Ir, selection: Selection) -> bool {
-    let op = *selection.0;
+    let op = *selection.branch;
     if let Some(region) = taken_region(ir, selection) {
         selection.replace_with(ir, region);
         return true;
@@ -34,7 +34,7 @@ fn condition_of(ir: &Ir, op: Op) -> Option<Value> {
 }
 
 /// Returns the region that is known to run, if that region can stand in the op's place.
-fn taken_region(ir: &Ir, Selection(branch): Selection) -> Option<Region> {
+fn taken_region(ir: &Ir, Selection { branch }: Selection) -> Option<Region> {
     let constants: SmallVec<[_; 2]> = branch
         .operands(ir)
         .map(|operand| operand.constant(ir))
@@ -133,7 +133,11 @@ fn drop_empty_else(ir: &mut Ir, op: Op) -> bool {
 }
 
 /// Merges a conditional into the one right before it, if both have the same condition.
-fn merge_into_previous(ir: &mut Ir, Selection(second): Selection, condition: Value) -> bool {
+fn merge_into_previous(
+    ir: &mut Ir,
+    Selection { branch: second }: Selection,
+    condition: Value,
+) -> bool {
     let is_alike = |first: &Op| {
         first.schema(ir) == second.schema(ir)
             && condition_of(ir, *first) == Some(condition)
@@ -146,7 +150,7 @@ fn merge_into_previous(ir: &mut Ir, Selection(second): Selection, condition: Val
     else {
         return false;
     };
-    let first_op = *first.0;
+    let first_op = *first.branch;
     // Inside the merged op, a result of the first would become a value that a region computes,
     // which is not an affine symbol.
     if uses_later_values(ir, first_op)

@@ -52,7 +52,7 @@ fn only_branch_using(ir: &Ir, block: Block, op: Op) -> Option<Region> {
     }
 
     let holder = region.parent(ir)?;
-    let Selection(branch) = Selection::of(ir, holder)?;
+    let branch = Selection::of(ir, holder)?.branch;
     let can_take_op = branch.successor_regions(ir, BranchPoint::Parent).len() > 1
         && op.is_before(ir, holder)
         && holder.enclosing_symbol(ir).is_none();

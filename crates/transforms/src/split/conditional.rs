@@ -104,7 +104,7 @@ impl Form {
             || aliases.may_be_poison_before(ir, induction.bound.get(ir), *looping);
         if may_be_poison {
             let exit_stage = looping.shape(ir).stages[induction.exit_stage];
-            defined::to_reach(ir, looping, exit_stage.region.terminator(ir), aliases)?;
+            defined::precaution_to_reach(ir, looping, exit_stage.region.terminator(ir), aliases)?;
         }
         Ok(())
     }
@@ -118,7 +118,7 @@ pub(super) fn straighten(ir: &mut Ir, looping: Loop, form: Form) {
     let mut state = looping.init_values(ir).to_vec();
     let until_test = &shape.stages[..=shape.leaving_stage(ir)];
     if form == Form::TestAtTop {
-        if guard::check(ir, looping, &shape).is_err() {
+        if guard::check_can_guard(ir, looping, &shape).is_err() {
             return;
         }
         guard::guard_loop(ir, looping);

@@ -109,8 +109,8 @@ impl Decision {
         Some(Comparison {
             ty,
             predicate,
-            left: ranges.modular(ir, left),
-            right: ranges.modular(ir, right),
+            left: ranges.as_wrapping_sum(ir, left),
+            right: ranges.as_wrapping_sum(ir, right),
         })
     }
 
@@ -151,7 +151,9 @@ pub(super) fn affine_sum(
     expr: AffineExpr,
     ranges: &mut Ranges,
 ) -> Option<Linear> {
-    Linear::of_affine(map, expr, |input| ranges.modular(ir, op.operand(ir, input)))
+    Linear::of_affine(map, expr, |input| {
+        ranges.as_wrapping_sum(ir, op.operand(ir, input))
+    })
 }
 
 /// Returns the predicate under which a minimum or a maximum is its first operand.

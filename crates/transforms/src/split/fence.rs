@@ -72,7 +72,7 @@ impl Splittable {
         } else {
             margin
         };
-        all.within(all.shifted(shift))
+        all.intersection(all.shifted(shift))
     }
 
     /// Whether the counter, which takes `values`, never goes past the far end of `safe`.
@@ -94,7 +94,7 @@ impl Splittable {
         };
         self.recognised.is_none()
             && (!self.is_restricted(ir)
-                || guard::values_of(&self.counter.bound)
+                || guard::operands_of(&self.counter.bound)
                     .into_iter()
                     .all(is_symbol))
     }
@@ -147,21 +147,21 @@ impl Splittable {
         let widths = ranges.at_each_width(ir);
         let safe: Values = widths
             .iter()
-            .map(|ranges| safe(ranges).within(self.steppable_values(ranges)))
+            .map(|ranges| safe(ranges).intersection(self.steppable_values(ranges)))
             .collect();
         let mut always_safe = safe
             .iter()
             .copied()
-            .reduce(Interval::within)
+            .reduce(Interval::intersection)
             .ok_or(Refusal::MayWrap)?;
         if is_index_of_unknown_width(ir, counter.ty) {
-            always_safe = always_safe.within(PORTABLE);
+            always_safe = always_safe.intersection(PORTABLE);
         }
 
         let mut inside = Values::new();
         for ((ranges, &values), safe) in widths.iter_mut().zip(values).zip(safe) {
             let starts = if self.recognised.is_some() {
-                let [starts, _] = ranges.of_ends(ir, counter);
+                let starts = ranges.of_ends(ir, counter).start;
                 starts
             } else {
                 values

@@ -204,7 +204,7 @@ impl Splittable {
                 if summand.ty(ir) != self.counter.ty {
                     continue;
                 }
-                let Linear { terms, constant } = ranges.modular(ir, summand);
+                let Linear { terms, constant } = ranges.as_wrapping_sum(ir, summand);
                 if let [(value, 1)] = terms[..]
                     && constant != 0
                     && self.counter_values(ir).contains(&value)

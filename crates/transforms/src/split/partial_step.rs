@@ -125,15 +125,18 @@ fn find_tile_sizes(ir: &Ir, looping: Loop, counter: &Dimension) -> Vec<Op> {
     let cannot_wrap = counter.runs_while == Predicate::Slt
         && counter.ty.width() <= Some(64)
         && ranges.always(ir, |ranges| {
-            let [start, _] = ranges.of_ends(ir, counter);
+            let start = ranges.of_ends(ir, counter).start;
             start.low >= 0
         });
     if !cannot_wrap {
         return Vec::new();
     }
 
-    let step = ranges.modular(ir, counter.step);
-    let Some(remaining) = ranges.modular(ir, bound).plus(-1, &Linear::value(variable)) else {
+    let step = ranges.as_wrapping_sum(ir, counter.step);
+    let Some(remaining) = ranges
+        .as_wrapping_sum(ir, bound)
+        .plus(-1, &Linear::value(variable))
+    else {
         return Vec::new();
     };
     let is_tile_size = |&op: &Op| {
@@ -152,9 +155,10 @@ fn operands_of_minimum(ir: &Ir, op: Op, ty: Type, ranges: &mut Ranges) -> Option
         return None;
     }
     match result.expression(ir)? {
-        Expression::Binary(IntOp::Min(Signed), first, second, _) => {
-            Some(vec![ranges.modular(ir, first), ranges.modular(ir, second)])
-        }
+        Expression::Binary(IntOp::Min(Signed), first, second, _) => Some(vec![
+            ranges.as_wrapping_sum(ir, first),
+            ranges.as_wrapping_sum(ir, second),
+        ]),
         Expression::Affine(map, IntOp::Min(_)) => map
             .results
             .iter()

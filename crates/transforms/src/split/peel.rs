@@ -51,7 +51,7 @@ fn straighten(ir: &mut Ir, looping: Loop) {
         return;
     }
     if !Ranges::default().is_known_to_run(ir, looping) {
-        if guard::check(ir, looping, &shape).is_err() {
+        if guard::check_can_guard(ir, looping, &shape).is_err() {
             return;
         }
         guard::guard_loop(ir, looping);

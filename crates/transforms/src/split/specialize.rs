@@ -79,7 +79,7 @@ impl Splittable {
         let Some(recognised) = &self.recognised else {
             return false;
         };
-        if recognised.induction.ends(ir, &mut Ranges::default()) {
+        if recognised.induction.terminates(ir, &mut Ranges::default()) {
             return false;
         }
         let is_invariant_store = |op: Op| {
@@ -121,7 +121,7 @@ impl Splittable {
             None if ranges.width(threshold.ty) < ranges.width(counter.ty) => {
                 let narrow = ranges.all_values(threshold.ty, Sign::Signed);
                 self.steppable_values(ranges)
-                    .within(Interval::new(narrow.low + 1, narrow.high - 1))
+                    .intersection(Interval::new(narrow.low + 1, narrow.high - 1))
             }
             _ => self.steppable_values(ranges),
         }
@@ -249,7 +249,7 @@ impl Splitter<'_, '_> {
         let inputs = threshold.inputs();
         let aliases = &mut Aliases::new(self.context.snapshot().get());
         let user = threshold.decision.op();
-        let precaution = defined::to_use_early(ir, looping, &inputs, user, aliases)?;
+        let precaution = defined::precaution_to_use_early(ir, looping, &inputs, user, aliases)?;
         let most_trips = ranges.most_trips(ir, looping);
         if most_trips.is_some_and(|trips| trips < FEWEST_TRIPS) {
             return Err(Refusal::TooShort);

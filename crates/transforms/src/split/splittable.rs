@@ -294,7 +294,7 @@ impl Splittable {
     /// Returns the values that the counter may take at one width of `index`.
     pub(super) fn values(&self, ir: &Ir, ranges: &mut RangesAt) -> Interval {
         let declared = ranges.of_counter(ir, &self.counter);
-        let [start, _] = ranges.of_ends(ir, &self.counter);
+        let start = ranges.of_ends(ir, &self.counter).start;
         let Some(Recognised { induction, form }) = &self.recognised else {
             if self.looping.shape(ir).is_tested_at_bottom {
                 return declared.union(start);
@@ -352,7 +352,7 @@ impl Splittable {
 
         let needed: Vec<_> = ends
             .into_iter()
-            .flat_map(guard::values_of)
+            .flat_map(guard::operands_of)
             .chain(self.counter.step.as_value())
             .chain(inputs.iter().copied())
             .collect();
@@ -404,7 +404,7 @@ pub(super) fn erase_if_empty(ir: &mut Ir, looping: Loop) -> bool {
         .dimensions(ir)
         .iter()
         .any(|counter| Ranges::default().enters(ir, counter) == Some(false));
-    never_runs && guard::erase_unentered(ir, looping)
+    never_runs && guard::erase_zero_trip(ir, looping)
 }
 
 /// Puts `part` behind a guard on `runs`, unless that is always true. A skipped part gives its

@@ -132,7 +132,7 @@ impl<'s> Parser<'s> {
         let read_share = |share: Range<usize>| {
             let spans = &spans[share];
             let text = &source[..spans[spans.len() - 1].end];
-            let mut parser = Parser::new(text, spans[0].start, context, options, ir.sibling());
+            let mut parser = Parser::new(text, spans[0].start, context, options, ir.empty_child());
             parser.aliases = aliases.clone();
             parser.traces.expanded_bytes = expanded_bytes;
             parser.depth = depth;

@@ -36,7 +36,7 @@ fn end_of_literal(source: &[u8], start: usize) -> usize {
         end += match found {
             b'>' => break,
             b'"' => string_length(rest).unwrap_or(0),
-            _ => memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
+            _ => memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
         };
     }
     end

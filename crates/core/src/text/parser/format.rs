@@ -222,7 +222,7 @@ impl Reading<'_> {
             _ => Arity::One,
         };
         parser.repeated(arity, Parser::is_at_value, |parser| {
-            let name = parser.plain_value_name()?;
+            let name = parser.defined_value_name()?;
             self.rare_parts().arguments.push(ArgumentName {
                 region,
                 field,

@@ -128,7 +128,7 @@ impl Parser<'_> {
     /// Reads `%name` or `%name:2`.
     #[inline(always)]
     fn result_group(&mut self) -> Result<ResultGroup> {
-        let name = self.plain_value_name()?;
+        let name = self.defined_value_name()?;
         if !self.eat(":") {
             return Ok(ResultGroup { name, size: 1 });
         }
@@ -250,7 +250,7 @@ impl Parser<'_> {
 
     /// Reads a function or a module into an arena of its own.
     fn arena(&mut self, state: &mut OpState, form: Form) -> Result<Box<Ir>> {
-        let mut sibling = self.spare.take().unwrap_or_else(|| self.ir.sibling());
+        let mut sibling = self.spare.take().unwrap_or_else(|| self.ir.empty_child());
         if self.depth <= 1 && !state.schema.flags.contains(Flags::SYMBOL_TABLE) {
             sibling.reserve_ops((self.source.len() - self.token.start) / BYTES_PER_OP);
         }
@@ -270,7 +270,7 @@ impl Parser<'_> {
         self.replace_placeholders();
         let mut child = Box::new(std::mem::replace(&mut self.ir, outer));
         child.create_root(state);
-        child.trim_into(Some(self.spare.insert(self.ir.sibling())));
+        child.trim_into(Some(self.spare.insert(self.ir.empty_child())));
         Ok(child)
     }
 

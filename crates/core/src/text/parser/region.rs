@@ -162,7 +162,7 @@ impl<'s> Parser<'s> {
         }
         if self.is_at("(") {
             self.list(Brackets::Round, |parser| {
-                let name = parser.plain_value_name()?;
+                let name = parser.defined_value_name()?;
                 let ty = parser.colon_type()?;
                 let location = parser.trailing_location(name.location())?;
                 parser.add_argument(block, Argument { name, ty, location })
@@ -213,7 +213,7 @@ impl<'s> Parser<'s> {
     /// Fails if the list is malformed.
     pub fn assignments(&mut self) -> Result<(Vec<ValueName>, Vec<ValueName>)> {
         let pairs = self.list(Brackets::Round, |parser| {
-            let name = parser.plain_value_name()?;
+            let name = parser.defined_value_name()?;
             parser.expect("=")?;
             Ok((name, parser.value_name()?))
         })?;
@@ -256,7 +256,7 @@ impl<'s> Parser<'s> {
     ///
     /// Fails if no value name comes next, or if the location is malformed.
     pub fn argument(&mut self, ty: Type) -> Result<Argument> {
-        let name = self.plain_value_name()?;
+        let name = self.defined_value_name()?;
         let location = self.trailing_location(name.location())?;
         Ok(Argument { name, ty, location })
     }

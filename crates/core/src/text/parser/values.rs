@@ -69,7 +69,7 @@ impl<'s> Parser<'s> {
     ///
     /// Fails if no value name comes next.
     #[inline(always)]
-    pub fn plain_value_name(&mut self) -> Result<ValueName> {
+    pub fn defined_value_name(&mut self) -> Result<ValueName> {
         if !self.is_at_value() {
             return Err(self.expected("a value such as %name"));
         }
@@ -85,7 +85,7 @@ impl<'s> Parser<'s> {
     /// Fails if no value name comes next, or if no number follows the `#`.
     #[inline(always)]
     pub fn value_name(&mut self) -> Result<ValueName> {
-        let name = self.plain_value_name()?;
+        let name = self.defined_value_name()?;
         if self.token.kind == Kind::AttributeName {
             self.member_of(name)
         } else {
