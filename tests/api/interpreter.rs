@@ -27,50 +27,52 @@ fn results_and_counts_are_printed() {
     );
 }
 
+/// Lines that halt, each with a part of its message.
+const FAULTS: [(&str, &str); 12] = [
+    ("%q = arith.remui %one, %zero : index", "zero"),
+    ("%p = ub.poison : i1  scf.if %p {}", "poison"),
+    (
+        "%p = arith.muli %most, %most overflow<nsw> : index  memref.store %one, %m[%p] : memref<1xindex>",
+        "poison",
+    ),
+    (
+        "%v = memref.load %m[%one] : memref<1xindex>",
+        "the index 1 is out of bounds",
+    ),
+    (
+        "memref.dealloc %m : memref<1xindex>  %v = memref.load %m[%zero] : memref<1xindex>",
+        "has been freed",
+    ),
+    (
+        "memref.dealloc %m : memref<1xindex>  memref.dealloc %m : memref<1xindex>",
+        "freed already",
+    ),
+    (
+        "%g = memref.get_global @g : memref<index>  memref.store %one, %g[] : memref<index>",
+        "is constant",
+    ),
+    ("scf.for %i = %zero to %one step %zero {}", "the step is 0"),
+    (
+        "scf.for %i = %one to %most step %most {}",
+        "the counter overflows",
+    ),
+    (
+        "scf.for %i = %zero to %most step %one {}",
+        "has not ended after 100000 ops",
+    ),
+    (
+        "%huge = memref.alloc(%most) : memref<?xi8>",
+        "needs more than 1024 MiB",
+    ),
+    (
+        "%v = arith.constant dense<1> : tensor<2xi8>",
+        "cannot run this",
+    ),
+];
+
 #[test]
 fn whatever_is_undefined_is_reported_at_its_op() {
-    let faults = [
-        ("%q = arith.remui %one, %zero : index", "zero"),
-        ("%p = ub.poison : i1  scf.if %p {}", "poison"),
-        (
-            "%p = arith.muli %most, %most overflow<nsw> : index  memref.store %one, %m[%p] : memref<1xindex>",
-            "poison",
-        ),
-        (
-            "%v = memref.load %m[%one] : memref<1xindex>",
-            "the index 1 is out of bounds",
-        ),
-        (
-            "memref.dealloc %m : memref<1xindex>  %v = memref.load %m[%zero] : memref<1xindex>",
-            "has been freed",
-        ),
-        (
-            "memref.dealloc %m : memref<1xindex>  memref.dealloc %m : memref<1xindex>",
-            "freed already",
-        ),
-        (
-            "%g = memref.get_global @g : memref<index>  memref.store %one, %g[] : memref<index>",
-            "is constant",
-        ),
-        ("scf.for %i = %zero to %one step %zero {}", "the step is 0"),
-        (
-            "scf.for %i = %one to %most step %most {}",
-            "the counter overflows",
-        ),
-        (
-            "scf.for %i = %zero to %most step %one {}",
-            "has not ended after 100000 ops",
-        ),
-        (
-            "%huge = memref.alloc(%most) : memref<?xi8>",
-            "needs more than 1024 MiB",
-        ),
-        (
-            "%v = arith.constant dense<1> : tensor<2xi8>",
-            "cannot run this",
-        ),
-    ];
-    for (line, complaint) in faults {
+    for (line, complaint) in FAULTS {
         let text = format!(
             "func.func private @inner(%zero: index, %one: index, %most: index, %m: memref<1xindex>) {{
                {line}

@@ -366,11 +366,13 @@ fn a_caller_who_knows_that_the_first_part_runs_saves_its_guard() {
     );
 }
 
+#[track_caller]
+fn assert_refuses(pipeline: &str, body: &str, refusal: &str) {
+    assert_has(&remarks(&CONTEXT, pipeline, &in_function(body)), refusal)
+}
+
 #[test]
-fn each_refusal_says_why() {
-    let check = |pipeline, body: &str, refusal| {
-        assert_has(&remarks(&CONTEXT, pipeline, &in_function(body)), refusal)
-    };
+fn each_refusal_about_the_counter_says_why() {
     let points = "loop-split{points=3}";
     let store = "affine.store %x, %out[0] : memref<8xi32>";
     let counting = |predicate, before, after| {
@@ -380,12 +382,12 @@ fn each_refusal_says_why() {
                  ^bb0(%i: i32): {after}  %j = arith.addi %i, %one : i32  scf.yield %j : i32 }}"
         )
     };
-    check(
+    assert_refuses(
         points,
         "scf.while : () -> () { scf.condition(%c) } do { scf.yield }",
         "it has no counter",
     );
-    check(
+    assert_refuses(
         points,
         &counting("slt", store, store),
         "one of them would be repeated at the seam",
@@ -394,38 +396,44 @@ fn each_refusal_says_why() {
         "scf.for %i = %x to %y step %y : i32 {{ %b = arith.trunci %i : i32 to i8  %z = arith.constant 0 : i8
              %t = arith.cmpi slt, %b, %z : i8  scf.if %t {{ {store} }} }}"
     );
-    check("loop-split", &narrowed, "the counter may wrap");
+    assert_refuses("loop-split", &narrowed, "the counter may wrap");
     let wide = format!(
         "%w = arith.extsi %x : i32 to i128  %z = arith.constant 9 : i128
          scf.for %i = %w to %z step %z : i128 {{ %b = arith.trunci %i : i128 to i32
              %t = arith.cmpi slt, %b, %y : i32  scf.if %t {{ {store} }} }}"
     );
-    check("loop-split", &wide, "its counter has more than 64 bits");
-    check(
+    assert_refuses("loop-split", &wide, "its counter has more than 64 bits");
+    assert_refuses(
         points,
         "affine.for %i = max affine_map<()[s] -> (0, s)>()[%n] to 9 step 2 {}",
         "its start is a maximum",
     );
-    check(
+    assert_refuses(
         "loop-unroll{full}",
         "affine.for %i = 0 to %n {}",
         "its trip count is not known",
     );
-    check(
+    assert_refuses(
         "loop-unroll{full}",
         "affine.for %i = 0 to 100000 {}",
         "the function has grown as much as it may",
     );
-    check(
+    assert_refuses(
         "loop-unroll",
         "affine.for %i = 0 to 3 {}",
         "it runs too few times",
     );
+}
+
+#[test]
+fn each_refusal_about_the_values_says_why() {
+    let points = "loop-split{points=3}";
+    let store = "affine.store %x, %out[0] : memref<8xi32>";
     let poison = format!(
         "%k = arith.shli %n, %n : index  affine.for %i = 0 to %n {{ func.call @external() : () -> ()
              %t = arith.cmpi slt, %i, %k : index  scf.if %t {{ {store} }} }}"
     );
-    check(
+    assert_refuses(
         "loop-split",
         &poison,
         "may be poison where the loop would not have used it",
@@ -434,18 +442,18 @@ fn each_refusal_says_why() {
                     affine.store %x, %out[0] : memref<8xi32>  %t = arith.cmpi slt, %i, %y : i32
                     scf.condition(%t) %i, %out : i32, memref<8xi32> } do {
                     ^bb0(%i: i32, %m: memref<8xi32>): %j = arith.addi %i, %one : i32  scf.yield %j : i32 }";
-    check(
+    assert_refuses(
         points,
         exported,
         "its results cannot be handed from one part to the next",
     );
     let far = "%far = index.constant 2147483648
         affine.for %i = 11 to %n { %least = index.mins %far, %i  memref.store %x, %out[%least] : memref<8xi32> }";
-    check("loop-split", far, "the point does not fit an index");
+    assert_refuses("loop-split", far, "the point does not fit an index");
     let symbol = "affine.for %o = 0 to %n {
         %s = affine.for %i = 0 to 8 iter_args(%a = %n) -> index { affine.yield %a : index }
         affine.store %x, %out[symbol(%s)] : memref<8xi32> }";
-    check(
+    assert_refuses(
         points,
         symbol,
         "it is part of an op whose result is an affine symbol",

@@ -8,8 +8,8 @@ use crate::Yield;
 /// Runs `before`, and for as long as its condition holds runs `after` and starts again.
 ///
 /// The values that `scf.condition` forwards go to `after`, or become the results. To change the
-/// loop-carried values, use [`add_carried`](LoopLikeOpInterface::add_carried) and
-/// [`retain_carried`](LoopLikeOpInterface::retain_carried).
+/// loop-carried values, use [`add_carried`](LoopLike::add_carried) and
+/// [`retain_carried`](LoopLike::retain_carried).
 #[op(
     name = "scf.while",
     traits(RecursiveEffects, SingleBlock),

@@ -161,8 +161,7 @@ impl Splittable {
         let mut inside = Values::new();
         for ((ranges, &values), safe) in widths.iter_mut().zip(values).zip(safe) {
             let starts = if self.recognised.is_some() {
-                let starts = ranges.of_ends(ir, counter).start;
-                starts
+                ranges.of_ends(ir, counter).start
             } else {
                 values
             };
