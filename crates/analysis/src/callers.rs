@@ -3,6 +3,9 @@
 //!
 //! These facts are known only of a *closed* function: a private function that nothing refers to but
 //! the calls that have been found.
+//!
+//! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
+//! *stand-in* op.
 
 use hashbrown::HashSet;
 use hir_core::interfaces::{Call, Function};

@@ -3,6 +3,9 @@
 //! Effects start from "none" and grow along calls until nothing changes, so recursion adds no
 //! effect of its own. Termination starts from "may not end" and is proven from the leaves up, so a
 //! recursive function is never proven to terminate.
+//!
+//! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
+//! *stand-in* op.
 
 use hir_core::interfaces::{Call, Callee, Function, GlobalBuffer};
 use hir_core::traits::SymbolTable;

@@ -42,6 +42,8 @@ fn is_convergence_attribute(name: Name, value: Attr) -> bool {
 }
 
 impl Convergence {
+    /// Finds the functions that are marked convergent or hold a convergent op or call, and then
+    /// their transitive callers.
     pub(crate) fn new(graph: &CallGraph<'_>) -> Self {
         let holds_convergent_op =
             |ir: &Ir| ir.may_hold_convergent() && ir.all_ops().any(|op| op.is_convergent(ir));

@@ -43,6 +43,7 @@ fn does_not_capture(ir: &Ir, user: Op, memref: Value, calls: Option<&CallEffects
 
     // An op that takes the memref without declaring an effect on it may hide it in a result, or in
     // other memory.
+    // Unknown effects count as none declared.
     let effects = user.own_effects(ir).unwrap_or_default();
     let declared_effects = effects
         .iter()

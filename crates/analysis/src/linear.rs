@@ -124,6 +124,7 @@ pub(crate) fn expand(ir: &Ir, widths: &mut [RangesAt], term: Term, precision: Pr
             };
             expansion.value(value, precision, EXPANSION_DEPTH)
         }
+        // The constant is assumed to fit an `i64`. A wider one would be read as 0.
         Term::Constant(_) => Linear::constant(term.constant_i64(ir).unwrap_or_default()),
     }
 }

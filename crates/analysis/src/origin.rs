@@ -36,6 +36,7 @@ pub(crate) fn as_view(ir: &Ir, value: Value) -> Option<(Value, ViewKind)> {
 
 /// Whether `op` allocates the buffer `result`.
 pub(crate) fn allocates(ir: &Ir, op: Op, result: Value) -> bool {
+    // An op with unknown effects is not known to allocate.
     let effects = op.own_effects(ir).unwrap_or_default();
     effects
         .iter()

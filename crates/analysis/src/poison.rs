@@ -126,6 +126,7 @@ fn is_defined_argument(ir: &Ir, value: Value, block: Block, calls: Option<&CallE
 fn may_make_poison(ir: &Ir, op: Op, expression: Expression) -> bool {
     match expression {
         Expression::Binary(IntOp::ShiftLeft | IntOp::ShiftRight(_), _, distance, assumed) => {
+            // A vector or a tensor has no width. With 0, no distance counts as short.
             let width = distance
                 .ty(ir)
                 .width_given(ir.index_width().least())

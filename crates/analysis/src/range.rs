@@ -171,6 +171,7 @@ impl RangesAt {
         *self.known.entry(value).or_insert(range)
     }
 
+    /// Derives the range of `value` from its definition, or returns `None` if that says nothing.
     fn compute(&mut self, ir: &Ir, value: Value, ty: Type) -> Option<Range> {
         let interval = match value.origin(ir) {
             ValueOrigin::Argument(block, _) => {
@@ -196,6 +197,7 @@ impl RangesAt {
         Some(Range::wrapping(self.width(ty), interval))
     }
 
+    /// Returns the range of a binary op's result, by intersecting its signed and unsigned readings.
     fn of_binary(
         &mut self,
         ir: &Ir,

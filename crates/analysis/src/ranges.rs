@@ -1,5 +1,7 @@
 //! Facts about an arena's integers that hold at every width that an `index` may have.
 //!
+//! An *arena* is the `Ir` of one function or module.
+//!
 //! A fact is proven for each width by itself, since neither width implies the other: `index_cast`
 //! of an `i32` may wrap at 32 bits and not at 64, and that of an `i64` loses bits at 32 only.
 

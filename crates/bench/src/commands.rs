@@ -39,6 +39,8 @@ pub(crate) fn geometric_mean(ratios: &[f64]) -> f64 {
 }
 
 impl<'a> Bench<'a> {
+    /// Builds the release driver, checks that the timing tools exist, and selects the flags to
+    /// time.
     fn new(arguments: &'a Arguments) -> Outcome<Self> {
         let is_built = Command::new(env!("CARGO"))
             .args(["build", "--quiet", "--release", "-p", "hir-opt"])
@@ -165,6 +167,7 @@ fn print_summary(name: &str, ratios: &[f64]) {
         return;
     }
     let mean = geometric_mean(ratios);
+    // `ratios` is not empty here.
     let least = ratios.iter().copied().reduce(f64::min).unwrap_or_default();
     let most = ratios.iter().copied().reduce(f64::max).unwrap_or_default();
     println!("{name}: mean {mean:.1}, from {least:.1} to {most:.1}");

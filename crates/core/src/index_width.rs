@@ -2,6 +2,8 @@
 //!
 //! The target decides the width, and a module seldom names its target. So whatever a pass concludes
 //! or builds must hold for each possible width.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 use crate::limits::recurse;
 use crate::number::{Int, Sign};

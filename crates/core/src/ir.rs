@@ -193,6 +193,7 @@ pub(crate) struct SourceNames {
 }
 
 impl Ir {
+    /// Creates an arena with a fresh id and no ops, not even a root.
     pub(crate) fn empty(context: Context, source: Option<Arc<Source>>) -> Self {
         let stamp = fresh_stamp();
         Self {

@@ -1,4 +1,6 @@
 //! Symbols: ops that others refer to by name.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 mod references;
 

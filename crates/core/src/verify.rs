@@ -6,6 +6,9 @@
 //!
 //! Text that a release has printed must always open, so a rule that is added later gives only a
 //! warning.
+//!
+//! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
+//! *stand-in* op.
 
 mod fields;
 mod scope;
@@ -109,6 +112,8 @@ struct Verifier<'a, 'v> {
 }
 
 impl<'a> Verifier<'a, '_> {
+    /// Checks `op` and everything nested in it. Warnings and checks of symbol references are
+    /// recorded in `deferred`.
     #[inline(never)]
     fn check_op(&mut self, op: Op) -> Result<()> {
         let ir = self.ir;
@@ -250,6 +255,7 @@ impl<'a> Verifier<'a, '_> {
                     return Ok(());
                 }
                 self.scope.reach(ir, block, op);
+                // A twin is an op with the same signature: its kind, types and property.
                 if !self.passed.has_passed_twin_of(ir, op) {
                     self.check_op(op)?;
                 }

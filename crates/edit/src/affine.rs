@@ -31,6 +31,7 @@ impl AffineArithmetic for Arithmetic<'_> {
         let ExprKind::Binary(op, left, mut right) = result.kind() else {
             return match map.input_position(result.kind()) {
                 Some(input) => operands[input].into(),
+                // A leaf that is not an input is a constant.
                 None => Term::index(result.as_constant().unwrap_or_default()),
             };
         };

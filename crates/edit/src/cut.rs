@@ -70,6 +70,7 @@ pub fn cut_range(build: &mut Arithmetic<'_>, counter: &Dimension, point: &Bound)
     }
 }
 
+/// Builds the part of `whole` that comes before `point`.
 fn range_before(
     build: &mut Arithmetic<'_>,
     counter: &Dimension,
@@ -86,6 +87,8 @@ fn range_before(
     empty_if(build, counter, wraps, CounterRange { bound, ..whole })
 }
 
+/// Builds the part of `whole` from `point` on. Its start is rounded to the next value on the step,
+/// and the part is empty if that rounding wraps.
 fn range_from(
     build: &mut Arithmetic<'_>,
     counter: &Dimension,

@@ -47,6 +47,7 @@ impl Machine<'_> {
                 number
             }
         };
+        // A memref with strides is ranked, and so has a shape.
         let shape = ty.shape().unwrap_or_default();
         let sizes: SmallVec<[i64; 4]> = shape.iter().map(|&size| resolve(size, 0)).collect();
         if sizes.iter().any(|&size| size < 0) {

@@ -150,6 +150,7 @@ impl Contents {
         let Some(lanes) = lane_count(ty) else {
             return Ok(self.read_reference(start));
         };
+        // The lanes of a vector in memory are numbers, and so have a width.
         let width = ty.element().width_given(index_bits).unwrap_or_default();
         let read_lane =
             |lane| self.read_number(ty.element(), width, start + lane * number_size(width));

@@ -103,6 +103,7 @@ pub(crate) fn is_supported(ty: Type) -> bool {
         || lane_count(ty).is_some()
 }
 
+/// Decodes a load or a store into an action, with one subscript for each dimension.
 fn decode_access(ir: &Ir, op: MemoryAccess) -> Action {
     let access = op.access(ir);
     let operands = access.operands.to_vec();

@@ -58,7 +58,11 @@ fn cast(original: &Int, width: u32, sign: Sign, assumed: Assumptions) -> Datum {
 }
 
 impl Frame<'_, '_> {
-    /// Returns the value of `expression`, whose operands `read` looks up.
+    /// Returns the value of `expression`, which `op` computes for its result `result`. The type of
+    /// `result` gives the width of a cast.
+    ///
+    /// `read` looks up an operand, or one lane of it. An affine expression bypasses `read`: its
+    /// inputs are the operands of `op`, which are scalars and come straight from the frame.
     #[inline]
     pub(crate) fn compute<'d>(
         &self,
@@ -97,6 +101,7 @@ impl Frame<'_, '_> {
                 None => Datum::Poison,
             },
             Expression::Cast(value, sign, assumed) => {
+                // A cast gives an integer or an index, and both have a width.
                 let width = result
                     .ty(ir)
                     .element()
@@ -109,7 +114,7 @@ impl Frame<'_, '_> {
             }
             Expression::Affine(map, combine) => {
                 let operands: SmallVec<[_; 4]> = op.operands(ir).collect();
-                match self.extreme_result(map, &operands, combine)? {
+                match self.affine_reduce_or_poison(map, &operands, combine)? {
                     Some(value) => Int::new(self.machine.index_bits(), value).into(),
                     None => Datum::Poison,
                 }
@@ -118,6 +123,9 @@ impl Frame<'_, '_> {
     }
 
     /// Returns the result at `position` of a numeric op, whose operands `read` looks up.
+    ///
+    /// Unlike an [`Expression`], a numeric op does not describe its arithmetic, but computes the
+    /// result itself. So any poison operand makes the result poison.
     #[inline]
     pub(crate) fn compute_numeric<'d>(
         &self,
@@ -171,7 +179,7 @@ impl Frame<'_, '_> {
     ///
     /// A product that overflows is poison. A sum is poison only if its total overflows, because
     /// sums are reassociated as they are parsed.
-    fn evaluate(
+    fn affine_or_poison(
         &self,
         map: AffineMap<'_>,
         result: AffineExpr,
@@ -180,6 +188,7 @@ impl Frame<'_, '_> {
         let mut leaf = |leaf| match leaf {
             ExprKind::Constant(value) => Ok(Some(value.into())),
             input => {
+                // A leaf that is not a constant is an input of the map.
                 let operand = operands[map.input_position(input).unwrap_or_default()];
                 let int = int_or_poison(self.get(operand))?;
                 Ok(int.and_then(|int| int.to_i128(Sign::Signed)))
@@ -201,10 +210,15 @@ impl Frame<'_, '_> {
         right: Option<i128>,
     ) -> Outcome<Option<i128>> {
         let narrow = |number: Option<i128>| self.as_index(number?);
-        let checked = || AffineOp::apply(op, narrow(left)?, narrow(right)?).map(i128::from);
+        let checked = || {
+            let exact = AffineOp::apply(op, narrow(left)?, narrow(right)?)?;
+            self.as_index(exact.into()).map(i128::from)
+        };
         match (op, narrow(right)) {
             (AffineOp::Add, _) => Ok(left.zip(right).map(|(left, right)| left + right)),
-            (AffineOp::Mul, _) | (_, Some(1..)) => Ok(narrow(checked()).map(i128::from)),
+            (AffineOp::Mul, _) => Ok(checked()),
+            // The other operators divide, which is defined only for a positive divisor.
+            (_, Some(1..)) => Ok(checked()),
             (_, Some(divisor)) => Err(Halt::undefined(format_args!(
                 "an affine map divides by {divisor}"
             ))),
@@ -213,7 +227,7 @@ impl Frame<'_, '_> {
     }
 
     /// Returns the least or the greatest result of `map`, as `combine` says, or `None` for poison.
-    fn extreme_result(
+    fn affine_reduce_or_poison(
         &self,
         map: AffineMap<'_>,
         operands: &[Value],
@@ -222,7 +236,7 @@ impl Frame<'_, '_> {
         let is_least = matches!(combine, IntOp::Min(_));
         let mut extreme = Some(if is_least { i64::MAX } else { i64::MIN });
         for &result in map.results {
-            let value = self.evaluate(map, result, operands)?;
+            let value = self.affine_or_poison(map, result, operands)?;
             extreme = match (extreme, value) {
                 (Some(old), Some(new)) if is_least => Some(old.min(new)),
                 (Some(old), Some(new)) => Some(old.max(new)),
@@ -244,8 +258,8 @@ impl Frame<'_, '_> {
         result: AffineExpr,
         operands: &[Value],
     ) -> Outcome<i64> {
-        self.evaluate(map, result, operands)?
-            .ok_or_else(map_gives_poison)
+        self.affine_or_poison(map, result, operands)?
+            .ok_or_else(poison_map_halt)
     }
 
     /// Returns the least or the greatest result of `map`, as `combine` says, for use as a bound.
@@ -259,12 +273,13 @@ impl Frame<'_, '_> {
         operands: &[Value],
         combine: IntOp,
     ) -> Outcome<i64> {
-        self.extreme_result(map, operands, combine)?
-            .ok_or_else(map_gives_poison)
+        self.affine_reduce_or_poison(map, operands, combine)?
+            .ok_or_else(poison_map_halt)
     }
 }
 
+/// Returns the halt for an affine map that gives poison where a number is needed.
 #[cold]
-fn map_gives_poison() -> Halt {
+fn poison_map_halt() -> Halt {
     Halt::undefined("an affine map gives poison, since it overflows or an operand is poison")
 }

@@ -378,6 +378,7 @@ impl<'f, 'm> Frame<'f, 'm> {
         Ok(target)
     }
 
+    /// Runs a direct or indirect call, and sets its results. A halt gains this call site.
     fn call(&mut self, call: Call) -> Outcome {
         let ir = self.function.ir;
         let name = match call.target(ir) {

@@ -86,7 +86,7 @@ impl Order {
     }
 }
 
-fn overflows_after(counter: i64) -> Halt {
+fn counter_overflow_halt(counter: i64) -> Halt {
     Halt::undefined(format_args!("the counter overflows after {counter}"))
 }
 
@@ -182,7 +182,7 @@ impl Frame<'_, '_> {
         for (&counter, axis) in point.iter().zip(&grid.axes) {
             let next = i128::from(counter) + i128::from(axis.step);
             if self.as_index(next).is_none() {
-                return Err(overflows_after(counter));
+                return Err(counter_overflow_halt(counter));
             }
         }
         Ok(())

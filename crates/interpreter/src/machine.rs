@@ -111,6 +111,7 @@ impl<'m> Machine<'m> {
 
     /// Creates a machine on which an `index` has `index_bits` bits, which must be at most 64.
     pub fn with_index_bits(module: &'m Module, limits: Limits, index_bits: u32) -> Self {
+        // Only duplicate names make this fail, and the verifier rejects those.
         let symbols = Symbols::new(module, module.root()).unwrap_or_default();
         let program = Program::new(module, module, Rc::new(symbols), index_bits);
         Self::running(Rc::new(program), limits)

@@ -203,12 +203,12 @@ impl MemRef {
         let start = self.byte_at(position, size) as usize;
         match start.checked_add(size) {
             Some(end) if end <= length && self.is_reachable => Ok(start..end),
-            _ => Err(self.out_of_reach()),
+            _ => Err(self.out_of_reach_halt()),
         }
     }
 
     #[cold]
-    fn out_of_reach(&self) -> Halt {
+    fn out_of_reach_halt(&self) -> Halt {
         if self.buffer.lifetime.get() == Lifetime::Ended {
             return Halt::undefined("this memory has been freed");
         }

@@ -1,5 +1,7 @@
 //! The functions of one module, each decoded when it first runs. Many runs can share the decoded
 //! code.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;

@@ -54,6 +54,8 @@ fn parameter_name(pattern: &Pat, position: usize) -> Ident {
     }
 }
 
+/// Emits one method's field in the method table, its entry for an implementing op, and, if it takes
+/// `self`, the handle's method that forwards to the table.
 fn emit_method(interface: &Ident, function: &TraitItemFn) -> Result<Method> {
     let signature = &function.sig;
     let name = &signature.ident;
@@ -103,6 +105,8 @@ fn emit_method(interface: &Ident, function: &TraitItemFn) -> Result<Method> {
     })
 }
 
+/// Expands `#[interface]`: emits the trait with an `attach` function, its handle type, and its
+/// table of methods.
 pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let Arguments { handle, implied } = Arguments::parse(arguments)?;
     let mut item: ItemTrait = syn::parse2(item)?;

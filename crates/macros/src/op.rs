@@ -14,6 +14,7 @@ use definition::Definition;
 use proc_macro2::TokenStream;
 use quote::quote;
 
+/// Expands `#[op]`: emits the op's handle type, schema, trait impls, accessors and builder.
 pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let op = Definition::parse(arguments, syn::parse2(item)?)?;
     let Definition {

@@ -1,4 +1,7 @@
 //! Passes that describe the IR, on standard error, and leave it as it is.
+//!
+//! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
+//! *stand-in* op.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -149,6 +152,8 @@ impl Graph<'_, '_> {
         }
     }
 
+    /// Returns the escaped Graphviz label of `op`: its name, and its result types and attributes if
+    /// the options ask for them.
     fn label(&self, ir: &Ir, op: Op) -> String {
         let mut lines = vec![op.name(ir).into_owned()];
         if self.options.print_result_types {

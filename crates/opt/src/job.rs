@@ -110,6 +110,8 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// Parses the bytes `chunk` of the input, reports warnings, and runs the pipeline on the
+    /// module. Also checks the round trip and prints the pipeline, if the flags ask for that.
     fn read_and_transform(&mut self, chunk: Range<usize>) -> hir_core::Result<Module> {
         let options = ParseOptions {
             range: Some(chunk),

@@ -72,6 +72,7 @@ pub fn main(extras: &[fn(&mut Registry)]) -> ExitCode {
         errors: &mut io::stderr(),
         style,
     };
+    // The first argument is the program's name.
     let arguments = std::env::args_os().skip(1).collect();
     let status = driver::run(
         &context(extras),

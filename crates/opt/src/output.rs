@@ -53,6 +53,8 @@ impl<'a> Output<'a> {
         }
     }
 
+    /// Opens `path` past any symbolic links. Text for a regular or new file is staged until it is
+    /// committed, and anything else is written directly.
     fn file(path: &Path) -> io::Result<Self> {
         let mut target = path.to_path_buf();
         for _ in 0..MAX_SYMLINKS {

@@ -30,6 +30,7 @@ pub(crate) fn page(context: &Context, name: &str) -> Result<String> {
     }
 }
 
+/// Returns the Markdown page that lists every pass with its options.
 fn pass_page(context: &Context) -> String {
     let mut text =
         "# Passes\n\nThis page is the output of `hir-opt --print-reference=passes`.\n".to_string();
@@ -55,6 +56,7 @@ fn pass_page(context: &Context) -> String {
     text
 }
 
+/// Returns the Markdown page that lists the types, attributes and ops of the dialect `name`.
 fn dialect_page(context: &Context, name: &str) -> String {
     let command = code(&format!("hir-opt --print-reference={name}"));
     let mut text = format!(

@@ -1,4 +1,6 @@
 //! Compares the behaviour of a module before and after every pass.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 use hir_core::interfaces::Function;
 use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Module, Result};

@@ -1,4 +1,6 @@
 //! The analyses and other state that the manager keeps from one pass to the next.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 use std::any::{Any, TypeId};
 use std::sync::Arc;
@@ -80,6 +82,7 @@ impl ArenaCache {
         }
         let mut old: HandleMap<_, _> = self.children.drain(..).collect();
         for child in ir.children() {
+            // A new arena starts with an empty cache.
             let cache = old.remove(&child.id()).unwrap_or_default();
             self.children.push((child.id(), cache));
         }

@@ -1,4 +1,6 @@
 //! The context in which a pass runs on one arena, and the report that the pass fills in.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -90,6 +92,9 @@ impl<'a> PassContext<'a> {
 
     /// Returns this arena's value of type `T`, which passes share for the rest of the pipeline.
     /// The first call creates the value with `initial`.
+    ///
+    /// Unlike an analysis, the value survives edits. For example, the passes that copy code keep
+    /// their shared growth budget here.
     pub fn state<T: Any + Send>(&mut self, initial: impl FnOnce() -> T) -> &mut T {
         self.cache.state(initial)
     }

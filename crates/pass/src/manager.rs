@@ -2,6 +2,8 @@
 //!
 //! Arenas are disjoint, so threads share nothing that changes. Reports are merged in the order of
 //! the arenas, so the outcome is the same on any number of threads.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -229,6 +231,8 @@ impl Batch<'_> {
         }
     }
 
+    /// Runs the batch's passes on `ir` in order, and turns a panic into an error. Also compacts the
+    /// IR after edits, if the batch does so.
     fn run_on_arena(&self, ir: &mut Ir, cache: &mut ArenaCache) -> Result<Report> {
         let location = ir.root().location(ir);
         let before = fingerprint(ir);

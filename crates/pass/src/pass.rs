@@ -1,4 +1,6 @@
 //! The `Pass` trait, and the registration of passes by name.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 use hir_core::{Ir, Registry, Result};
 

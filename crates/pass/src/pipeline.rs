@@ -1,4 +1,6 @@
 //! Pipelines: lists of passes, each with the anchors that say where it runs.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 mod parse;
 mod print;

@@ -213,6 +213,8 @@ impl Plan {
         })
     }
 
+    /// Replaces each planned load with a new loop-carried value, whose first value is loaded before
+    /// the loop. Guards the loop first if that is needed.
     fn apply(self, ir: &mut Ir, context: &mut PassContext<'_>) {
         let looping = self.looping;
         if self.needs_guard {

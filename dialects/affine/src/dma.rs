@@ -134,6 +134,8 @@ fn print(ir: &Ir, op: Op, printer: &mut Printer<'_>, maps: &[&str]) {
         .types(places.iter().map(|place| place.memref.ty(ir)));
 }
 
+/// Checks that a DMA op has a memref and valid indices for each of the properties named in `maps`,
+/// followed by a number of `index` counts that `allows_counts` accepts.
 fn verify(
     rules: Rules,
     ir: &Ir,

@@ -83,6 +83,7 @@ fn lane_positions(
     operands: &[Value],
     ty: Type,
 ) -> Outcome<Vec<i64>> {
+    // A verified op has a vector type here, which has a shape.
     let lanes = ty.shape().unwrap_or_default();
     if memref.sizes.len() < lanes.len() || memref.element != ty.element() {
         return Err(Halt::unsupported(format_args!(
@@ -154,6 +155,7 @@ impl Execute for DelinearizeIndex {
             return frame.poison_results(*self);
         }
         let mut rest = frame.index(self.linear(ir))?;
+        // The outermost digit is skipped here, since it takes whatever is left.
         for (digit, &size) in self.digits(ir).skip(1).rev().zip(sizes.iter().rev()) {
             frame.set(digit, Datum::index(rest.rem_euclid(size)))?;
             rest = rest.div_euclid(size);

@@ -190,6 +190,8 @@ fn move_body(from: Region, to: Region, ir: &mut Ir, end: impl FnOnce(&mut Builde
     terminator.erase(ir);
 }
 
+/// Builds the `scf.parallel` for `op` and moves the body into it. Each reduction starts from its
+/// identity, and lowering fails if `arith` cannot express one.
 fn lower_parallel(build: &mut Arithmetic<'_>, op: Parallel) -> Result<Op> {
     let reductions: Vec<_> = op
         .reduction_kinds(build)
@@ -247,6 +249,7 @@ fn build_reduce(builder: &mut Builder<'_>, values: &[Value], reductions: &[(Redu
     }
 }
 
+/// Builds the `memref` form of an affine DMA start or wait, with each map expanded to indices.
 fn lower_dma(build: &mut Arithmetic<'_>, op: Op) {
     let maps = if op.is::<DmaStart>(build) {
         DmaStart::MAPS

@@ -108,6 +108,7 @@ impl Parallel {
     /// Returns, for each counter, the part of one end's map that belongs to that counter.
     fn parts(self, ir: &Ir, end: End) -> impl Iterator<Item = AffineMap<'static>> + use<> {
         let mut map = end.map.required(ir, *self);
+        // The groups are invalid only in an op that does not verify, which then has no parts.
         let sizes = self.group_sizes(ir, end).unwrap_or_default();
         sizes.into_iter().filter_map(move |size| {
             Some(AffineMap {

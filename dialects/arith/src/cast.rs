@@ -50,6 +50,8 @@ fn tensor_encoding(ty: Type) -> Option<Attr> {
     }
 }
 
+/// Checks that a cast keeps its shape and encoding, that any scale fits that shape, and that the
+/// rule allows the two element types.
 fn verify_cast(ir: &Ir, op: Op, Rule { allows, expected }: Rule) -> Result<()> {
     let from = op.operand(ir, 0).ty(ir);
     let to = op.result(ir, 0).ty(ir);
@@ -65,6 +67,7 @@ fn verify_cast(ir: &Ir, op: Op, Rule { allows, expected }: Rule) -> Result<()> {
         tensor_encoding(from) == tensor_encoding(to),
         "cannot change the encoding, from {from} to {to}"
     );
+    // Only the scaling casts have a second operand, which is the scale.
     for scale in op.operands(ir).types(ir).skip(1) {
         ensure!(
             ir,
@@ -213,6 +216,7 @@ fn int_to_float(value: &Number, to: Type, sign: Sign) -> Result<Number, Fault> {
 }
 
 fn float_to_int(value: &Number, to: Type, sign: Sign) -> Result<Number, Fault> {
+    // The verifier ensures that `to` is an integer type, which has a width.
     let width = to.width().unwrap_or_default();
     value.float().to_int(width, sign).map(Number::Int)
 }

@@ -42,6 +42,7 @@ fn types_may_agree(from: Type, to: Type, unit_strides: UnitStrides) -> bool {
         && layouts_may_agree(from, to, unit_strides)
 }
 
+/// Whether the offsets and strides of two memref types may be equal at run time.
 fn layouts_may_agree(from: MemRefType<'_>, to: MemRefType<'_>, unit_strides: UnitStrides) -> bool {
     let (Some(from_sizes), Some(to_sizes)) = (from.shape, to.shape) else {
         // A cast needs at least one ranked side.

@@ -201,6 +201,7 @@ fn check_disjoint(frame: &mut Frame<'_, '_>, sources: &[Datum]) -> Outcome {
 }
 
 /// Sets the op's results to the data that `read` derives from the memref in its first operand.
+/// If any operand is poison, all results are poison and `read` is not called.
 fn inspect(
     ir: &Ir,
     op: Op,
@@ -214,7 +215,9 @@ fn inspect(
     frame.set_all(op.results(ir), results)
 }
 
-/// Sets the op's result to the memref in its first operand, or to poison unless `claim_holds`.
+/// Sets the op's result to the memref in its first operand, if the op's claim about that memref
+/// holds, and otherwise to poison. A cast claims a shape and a layout, and `assume_alignment`
+/// claims an alignment.
 fn forward_if(
     ir: &Ir,
     op: Op,

@@ -142,6 +142,7 @@ impl ViewLikeOpInterface for SubView {
 
 impl ViewLikeOpInterface for Transpose {
     fn view(self, ir: &Ir, _: usize) -> (Value, ViewKind) {
+        // The verifier has checked that the map is a permutation.
         let order = self.permutation(ir).order().unwrap_or_default();
         let window = (0..order.len()).map(|dimension| WindowAxis {
             offset: Term::index(0),

@@ -104,6 +104,7 @@ impl Syntax for DmaStart {
 
     fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
         let inputs = self.inputs(ir);
+        // The positions are missing only in an op that does not verify.
         let at = self.positions(ir).unwrap_or_default();
         print_subscripted(printer.text(" "), inputs.slice(at.source..at.target));
         print_subscripted(printer.text(", "), inputs.slice(at.target..at.count));

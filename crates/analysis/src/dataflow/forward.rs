@@ -82,6 +82,8 @@ struct Propagation<'a, A: ForwardAnalysis> {
 }
 
 impl<A: ForwardAnalysis> Propagation<'_, A> {
+    /// Propagates the facts of `op`'s operands to its results or successors, once every operand has
+    /// a fact. The last op of a block also passes facts out of its region.
     fn visit(&mut self, op: Op) {
         let ir = self.ir;
         let fact_of = |operand| self.solver.fact(operand).clone();

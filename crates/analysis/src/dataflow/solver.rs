@@ -1,4 +1,6 @@
 //! The worklist solver under every dataflow analysis.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 use std::collections::VecDeque;
 
@@ -162,6 +164,8 @@ impl<Fact: Lattice> Solver<Fact> {
         self.raise(ir, follower, &fact);
     }
 
+    /// Joins `fact` into the fact of `value`. If that changes it, queues the dependent ops, and
+    /// records `value` in `risen` if it has followers.
     #[inline]
     fn raise_one(&mut self, ir: &Ir, value: Value, fact: &Fact) {
         let known = &mut self.facts[value.index()];

@@ -43,6 +43,7 @@ fn is_multiple(expr: AffineExpr, of: i64) -> bool {
     expr.entry().divisor.is_multiple_of(of.unsigned_abs())
 }
 
+/// Returns a simpler or more canonical form of `left + right`, or `None` if no rule applies.
 fn sum(left: AffineExpr, right: AffineExpr) -> Option<AffineExpr> {
     // Constants and symbolic terms go to the right.
     if left.as_constant().is_some() || (left.is_symbolic() && !right.is_symbolic()) {

@@ -1,5 +1,7 @@
 //! The bytes of large constants, which are freed with the last arena that has held them.
 //!
+//! An *arena* is the `Ir` of one function or module.
+//!
 //! All other data of attributes is interned for good. An [`Attr`] is a plain id that owns nothing,
 //! so a large `dense<...>` attribute holds just a [`BlobKey`], and each arena that is given such an
 //! attribute takes a share of the bytes. Equal bytes have one key, so attributes still compare by

@@ -134,6 +134,7 @@ impl<'a> DenseElements<'a> {
     /// Returns the number of bytes in one element of `ty`.
     pub(crate) fn element_size(ty: Type) -> usize {
         let (part, count) = Self::parts(ty);
+        // Each part of an element is a number, and so has a width.
         part.width().unwrap_or_default().div_ceil(8) as usize * count
     }
 
@@ -224,6 +225,7 @@ impl DenseNumbers<'_> {
     /// Returns the number at `index` in row-major order, where a complex element counts twice.
     pub fn get(&self, index: usize) -> Number {
         let bytes = self.bytes();
+        // `ty` is a number type, and so has a width.
         let width = self.ty.width().unwrap_or_default();
         let size = width.div_ceil(8) as usize;
         // Wrapping round makes every index of a splat read its one element.

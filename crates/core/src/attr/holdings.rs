@@ -1,4 +1,6 @@
 //! Keeps the [large constants](super::blob) inside attributes alive.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 use hashbrown::HashMap;
 

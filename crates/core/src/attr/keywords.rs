@@ -88,6 +88,7 @@ macro_rules! keyword_flags {
                     Ok(vec![$crate::AttrValue::to_attr(bits as i32)])
                 },
                 print: |printer, parameters| {
+                    // `parse` stores the flags as one `i32`.
                     let bits = parameters[0].to::<i32>().unwrap_or_default();
                     $crate::attr::print_flags(printer, bits as u32, FLAGS, $separator);
                 },

@@ -4,6 +4,8 @@
 //! An *undescribed* op declares nothing about itself. It may be a `break`, a `continue` or a
 //! `return`, and may pass its operands to any op around it. Unregistered ops are exempt: they come
 //! from MLIR's text, where no op can leave a registered op in that way.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 use super::{Call, Conditional, Loop, MemoryEffects, RegionBranch};
 use crate::schema::{Flags, Schema};
@@ -114,6 +116,7 @@ impl Op {
         if !ir.may_hold_exit() || self.interface::<Conditional>(ir).is_some() {
             return None;
         }
+        // The walk starts with this op itself, which is skipped.
         self.walk(ir)
             .skip(1)
             .find(|inner| inner.may_leave_region(ir))

@@ -57,6 +57,7 @@ pub(super) struct Search {
 }
 
 impl Search {
+    /// Searches the blocks of `region` depth first from its entry, and numbers them in preorder.
     pub(super) fn new(ir: &Ir, region: Region) -> Self {
         let blocks: Vec<_> = region.blocks(ir).collect();
         let edges = branch_edges(ir, &blocks);

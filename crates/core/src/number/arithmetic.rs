@@ -94,6 +94,7 @@ trait Exact:
 impl Exact for i128 {
     #[inline]
     fn read(value: &Int, sign: Sign) -> Self {
+        // `i128` is chosen only for widths whose values fit it.
         value.to_i128(sign).unwrap_or_default()
     }
 

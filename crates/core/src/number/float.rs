@@ -102,6 +102,7 @@ impl Float {
         if ty.width() <= 64 {
             return Self::new(ty, bits.low_bits().into());
         }
+        // A float has at most 128 bits, so the conversion succeeds.
         let sign_extended = bits.to_i128(Sign::Signed).unwrap_or_default() as u128;
         let mask = u128::MAX >> (128 - ty.width());
         Self::new(ty, sign_extended & mask)

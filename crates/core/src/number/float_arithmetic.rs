@@ -165,6 +165,7 @@ impl Float {
         // A sticky lowest bit stands for the bits that are cut off, so that rounding again gives
         // the same result as rounding once.
         let is_inexact = value.trailing_zeros().is_some_and(|zeros| zeros < cut);
+        // The bits that remain fit an `i128`.
         let magnitude = (value.abs() >> cut).to_i128().unwrap_or_default() | i128::from(is_inexact);
         let kept = if value.is_negative() {
             -magnitude

@@ -153,6 +153,7 @@ impl Int {
         match &self.signed {
             Small(value) if self.width < 64 => *value as u64 & ((1 << self.width) - 1),
             Small(value) => *value as u64,
+            // The masked value always fits a `u64`.
             Big(value) => (&**value & BigInt::from(u64::MAX))
                 .to_u64()
                 .unwrap_or_default(),

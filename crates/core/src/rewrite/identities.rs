@@ -20,6 +20,7 @@ fn constant_at_every_width(
     compute: impl Fn(u32) -> Option<Int>,
 ) -> Option<Term> {
     let constant = compute(ir.index_width().greatest())?.resize(ty.integer_width()?, Sign::Signed);
+    // The first candidate is the greatest width, which gave `constant`.
     let mut other_widths = ir.index_width().candidates().skip(1);
     if other_widths.any(|bits| compute(bits) != Some(constant.on_target(ty, bits))) {
         return None;

@@ -1,5 +1,8 @@
 //! The queue of ops that the greedy driver has yet to visit, and the rules for which ops an edit
 //! puts back on it.
+//!
+//! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
+//! *stand-in* op.
 
 use std::collections::VecDeque;
 

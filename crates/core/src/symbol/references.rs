@@ -86,6 +86,7 @@ fn search_attribute(attr: Attr, visit: &mut dyn FnMut(&'static [Name])) {
     }
 }
 
+/// Calls `visit` with the path of each symbol reference inside `ty`.
 #[inline]
 fn search_type(ty: Type, visit: &mut dyn FnMut(&'static [Name])) {
     if ty.is_number() {

@@ -1,4 +1,6 @@
 //! A recursive-descent parser with one token of lookahead. It stops at the first error.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 mod affine;
 mod ahead;
@@ -84,6 +86,7 @@ pub struct Parser<'s> {
 }
 
 impl<'s> Parser<'s> {
+    /// Creates a parser that reads `source` from the byte offset `start`, and builds ops in `ir`.
     fn new(
         source: &'s [u8],
         start: usize,

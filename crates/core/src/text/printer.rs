@@ -3,6 +3,8 @@
 //! A file with affine maps or locations is printed twice. The first, *silent* round discards its
 //! text, and only learns which of them appear and in what order. The second round prints an alias
 //! for each.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 mod affine;
 mod alias_uses;
@@ -143,6 +145,7 @@ impl<'a> Printer<'a> {
         self.bytes(text.as_bytes())
     }
 
+    /// Prints `bytes` as they are.
     #[inline(always)]
     fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
         // A copy of a known length needs no call to `memcpy`.
@@ -227,6 +230,7 @@ impl<'a> Printer<'a> {
         self.text("\"")
     }
 
+    /// Prints `bytes` as hexadecimal digits.
     fn hex(&mut self, bytes: &[u8]) -> &mut Self {
         let start = self.out.len();
         self.out.resize(start + 2 * bytes.len(), 0);

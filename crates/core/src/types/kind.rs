@@ -144,6 +144,7 @@ impl TypeKind<'_> {
         }
     }
 
+    /// Whether this type, or a type or attribute inside it, may be printed as an alias.
     pub(super) fn may_print_alias(self) -> bool {
         let any_aliased = |types: &[Type]| types.iter().any(|ty| ty.may_print_alias());
         let is_aliased = |attr: Option<Attr>| attr.is_some_and(Attr::may_print_alias);

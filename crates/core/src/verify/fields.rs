@@ -12,7 +12,8 @@ use crate::{Diagnostic, Ir, Op, Result, Value, ensure};
 pub(super) struct Passed(Recent<bool>);
 
 impl Passed {
-    /// Whether an op with the same signature has passed, and `op` has nothing else to check.
+    /// Whether a *twin* (an op with the same [`Signature`]) has passed, and `op` has nothing else
+    /// to check.
     #[inline(always)]
     pub(super) fn has_passed_twin_of(&self, ir: &Ir, op: Op) -> bool {
         Signature::of(ir, op).is_some_and(|signature| self.0.get(signature) == Some(&true))
@@ -34,6 +35,7 @@ impl Passed {
     }
 }
 
+/// Checks `op` against its schema: the number of each kind of part, the properties, and the types.
 #[inline(never)]
 fn verify_fields(ir: &Ir, op: Op, schema: &'static Schema) -> Result<()> {
     let is_leaf = op.is_leaf(ir) && schema.regions.is_empty() && schema.successors.is_empty();
@@ -124,6 +126,7 @@ fn verify_lists(
     Ok(())
 }
 
+/// Checks that each required property is present, and that each present one has an allowed value.
 #[inline]
 fn verify_properties(ir: &Ir, op: Op, schema: &Schema) -> Result<()> {
     for (definition, value) in schema.properties.iter().zip(op.stored_properties(ir)) {

@@ -190,6 +190,8 @@ impl Subject<'_, '_> {
         nudged(&base, random)
     }
 
+    /// Generates random sizes, layout and contents for the memref in the slot at `position`.
+    /// Dynamic sizes are halved while the memref has too many elements.
     fn memory(&self, position: usize, profile: &Profile, random: &mut Rng) -> Memory {
         let slot = &self.slots[position];
         let sizes = match slot.ty.shape() {

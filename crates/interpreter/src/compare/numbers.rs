@@ -69,6 +69,7 @@ impl Flavor {
         match ty.as_float() {
             Some(format) => self.float(format, random).into(),
             None => {
+                // A number that is not a float is an integer or an index, and so has a width.
                 let width = ty.width_given(index_bits).unwrap_or_default();
                 self.integer(width, random).into()
             }

@@ -91,6 +91,7 @@ fn final_state_subject(role: Role) -> String {
     }
 }
 
+/// Returns a sentence for the user that says how the observation `new` differs from `old`.
 fn describe_mismatch(old: &Observation, new: &Observation, mismatch: Mismatch) -> String {
     let in_words = |observation: &Observation| match &observation.text[..] {
         "" => observation.subject.clone(),
@@ -174,6 +175,7 @@ impl<'m> Trial<'_, 'm> {
             spent: cost - setup_cost,
             cost,
             log: machine.log,
+            // If the inputs could not be built, there are no misfits to report.
             misfits: collect_misfits(data.as_deref().unwrap_or_default()),
             globals,
         }

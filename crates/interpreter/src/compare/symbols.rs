@@ -32,6 +32,7 @@ pub(super) struct TablePair<'m> {
 
 impl<'m> Table<'m> {
     fn new(module: &'m Module, scope: &'m Ir, index_width: IndexWidth) -> Self {
+        // Only duplicate names make this fail, and the verifier rejects those.
         let symbols = Rc::new(Symbols::new(scope, scope.root()).unwrap_or_default());
         let program = |bits| Rc::new(Program::new(module, scope, Rc::clone(&symbols), bits));
         let programs = index_width.candidates().map(program).collect();

@@ -192,6 +192,7 @@ impl<'a, 'm> Trial<'a, 'm> {
     /// Puts an input into words, as a line for each slot.
     pub(super) fn describe(&self, case: &Case) -> Vec<String> {
         let slots = &self.subject.slots;
+        // If the inputs cannot be built, no slot is described.
         let data = new_machine(self.subject.before, case)
             .build_case(slots, case)
             .unwrap_or_default();

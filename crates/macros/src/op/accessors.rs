@@ -90,6 +90,7 @@ fn emit_value(op: &Definition, field: &Field, position: TokenStream, noun: &str)
     }
 }
 
+/// Emits a property's getter, its setter, and the constant that holds its position.
 fn emit_property(op: &Definition, field: &Field) -> TokenStream {
     let ident = &field.ident;
     let name = position_constant(ident);

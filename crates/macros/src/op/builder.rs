@@ -8,6 +8,7 @@ use super::accessors::position_constant;
 use super::definition::Definition;
 use super::field::{Argument, ArgumentType, Arity, Field, Kind, Rule};
 
+/// Emits the op's `build` function.
 pub(super) fn emit(op: &Definition) -> TokenStream {
     let docs = documentation(op);
     let parameters = parameter_fields(op).map(|field| {
@@ -127,6 +128,7 @@ fn documentation(op: &Definition) -> String {
     paragraphs.join("\n\n")
 }
 
+/// Returns the part of the documentation of `build` that lists its parameters.
 fn describe_parameters(op: &Definition) -> String {
     if parameter_fields(op).next().is_none() {
         return "The only parameter is `builder`.".into();

@@ -76,6 +76,8 @@ fn parse_list<T: Parse>(input: ParseStream) -> Result<Punctuated<T, Token![,]>> 
 }
 
 impl Definition {
+    /// Parses the arguments and the struct of `#[op]`, and checks the op's name, the number of its
+    /// fields, and the position of variadic regions and successors.
     pub(super) fn parse(arguments: TokenStream, item: ItemStruct) -> Result<Self> {
         let arguments = Arguments::parse(arguments)?;
         let Some(name) = arguments.name else {

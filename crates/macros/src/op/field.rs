@@ -182,6 +182,8 @@ impl Field {
         })
     }
 
+    /// Records one attribute of the field, such as `#[same_type(..)]`, or rejects the attribute if
+    /// it does not suit this kind of field.
     fn apply_attribute(&mut self, attribute: &Attribute) -> Result<()> {
         let key = attribute.path().require_ident()?;
         let is_value = self.is_value();

@@ -178,6 +178,8 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
+    /// Compiles a literal of the format, and updates the spacing. An empty literal only suppresses
+    /// the next space.
     fn literal(&mut self, text: &str, out: &mut Vec<TokenStream>) -> Result<()> {
         match text {
             "" => self.spacing = Spacing::Glued,
@@ -353,6 +355,8 @@ impl<'a> Compiler<'a> {
         Ok(self.op.index(field))
     }
 
+    /// Compiles a directive such as `type($a)`, and returns its element. Only the space before the
+    /// directive is pushed to `out`.
     fn directive(&mut self, pair: Pair<Rule>, out: &mut Vec<TokenStream>) -> Result<TokenStream> {
         let mut parts = pair.into_inner();
         let name = parts.next().map_or("", |name| name.as_str());

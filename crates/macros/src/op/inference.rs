@@ -28,6 +28,8 @@ fn next_inferable(op: &Definition, known: &[Option<TokenStream>]) -> Option<(usi
         .find_map(|(slot, field)| Some((slot, infer_field(op, field, known)?)))
 }
 
+/// Returns the rule by which the parser infers the types of `field`, if they are fixed or follow
+/// from a property or from the fields that are already `known`.
 fn infer_field(
     op: &Definition,
     field: &Field,

@@ -9,6 +9,7 @@ use super::builder::parameter_fields;
 use super::definition::{Definition, SEGMENT_SIZES};
 use super::field::{Argument, ArgumentType, Arity, Field, Kind, Rule};
 
+/// Emits the constant expression for the op's `Schema`. `format` is the compiled format, if any.
 pub(super) fn emit(op: &Definition, format: Option<TokenStream>) -> Result<TokenStream> {
     let Definition { name, traits, .. } = op;
     let docs = op

@@ -1,4 +1,6 @@
 //! `--print-diff`. Values keep their names through passes, so that only real changes show.
+//!
+//! This module does not arrange that itself: with this flag, the job makes the parser keep names.
 
 use std::time::Duration;
 
@@ -61,6 +63,7 @@ impl Instrumentation for Differ<'_> {
     }
 
     fn after(&mut self, step: &Step, module: &Module, _: &Report) -> Result<()> {
+        // The `before` hook has always stored the text.
         let before = self.previous.take().unwrap_or_default();
         let after = text(module);
         let pass = step.pass.name();

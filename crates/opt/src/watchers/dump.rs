@@ -1,4 +1,6 @@
 //! Prints the IR around passes, for the `--mlir-print-ir-*` flags.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -146,6 +146,7 @@ fn parse_rule(rule: Rule, text: &str) -> Result<Pairs<'_, Rule>> {
     Ok(matched.into_inner())
 }
 
+/// Resolves the name under which passes are nested: `any`, or an op that owns an arena.
 fn find_anchor(context: &Context, name: &Pair<Rule>) -> Result<Anchor> {
     let text = name.as_str();
     if text == "any" {

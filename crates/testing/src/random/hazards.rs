@@ -95,6 +95,8 @@ impl Generator<'_> {
         scope.numbers.push(old);
     }
 
+    /// Emits a call to a helper function that is easy to misjudge, such as one that returns fresh
+    /// memory, and adds the result to `scope`.
     fn unusual_call(&mut self, scope: &mut Scope) {
         let number = self.operand(&scope.numbers);
         let result = match self.below(5) {

@@ -5,9 +5,10 @@ use hir_core::{Context, Ir, Module, Op};
 
 use super::checks::parse;
 
-/// Erases `op`, and gives its users one of its operands, or else an argument of the function.
+/// Erases `op`, after replacing each of its used results with another value of the same type: the
+/// last such operand of `op`, or else the first such argument of the function.
 ///
-/// Returns `false`, and changes nothing, if a used result has no such replacement of its type.
+/// Returns `false`, and changes nothing, if a used result has no such replacement.
 fn bypass(ir: &mut Ir, op: Op) -> bool {
     let mut replacements = Vec::new();
     for result in op.results(ir).filter(|result| result.is_used(ir)) {
@@ -28,7 +29,7 @@ fn bypass(ir: &mut Ir, op: Op) -> bool {
     true
 }
 
-/// Returns the arena of the last function, which is the one that was generated.
+/// Returns the `Ir` of the last function, which is the one that was generated.
 fn main_function(module: &mut Module) -> &mut Ir {
     module
         .children_mut()
@@ -64,8 +65,10 @@ impl Reducer<'_> {
     /// any was removed.
     fn sweep(&mut self) -> bool {
         let mut other_symbols: Vec<_> = self.module.body().ops(&self.module).collect();
+        // The last symbol is the main function, which must stay.
         other_symbols.pop();
         let ir = main_function(&mut self.module);
+        // The walk starts with the main function itself, which is skipped.
         let ops: Vec<_> = ir
             .root()
             .walk(ir)

@@ -296,6 +296,7 @@ impl Generator<'_> {
         self.op_with_regions(scope, &opening, &["}"], "scf");
     }
 
+    /// Emits an `affine.load`, an `affine.min` or an `affine.if`.
     fn affine(&mut self, scope: &mut Scope) {
         let symbol = self.operand(&scope.symbols);
         let first = self.operand(&scope.dimensions);

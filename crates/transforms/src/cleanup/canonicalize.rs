@@ -1,4 +1,6 @@
 //! `--canonicalize`: alternates local rewrites and dead code elimination until neither finds more.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 use hir_core::interfaces::{Assertion, Branch, Computation, EffectKind, Loop};
 use hir_core::rewrite::{Canonicalizable, affected_by, apply_greedily};

@@ -245,6 +245,7 @@ impl Eliminator<'_> {
         self.scope.push(entry);
     }
 
+    /// Replaces a pure op with an equivalent one that is available, or else makes it available.
     #[inline]
     fn visit_pure(&mut self, ir: &mut Ir, op: Op) {
         if op.has::<Terminator>(ir) {

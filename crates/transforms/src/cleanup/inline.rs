@@ -4,6 +4,8 @@
 //!
 //! A private function with one call is the exception: it *waits* until its caller has reached its
 //! final place. Otherwise a long chain of such functions would be copied once for each link.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 mod body;
 

@@ -193,6 +193,7 @@ impl Liveness {
         }
     }
 
+    /// Marks what a live op with regions needs, and records the phis that may yet prove dead.
     fn mark_needs_of_holder(&mut self, ir: &Ir, op: Op) {
         if let Some(branch) = with_droppable_phis(ir, op) {
             if let Some(looping) = op.interface::<Loop>(ir) {

@@ -9,6 +9,8 @@ use hir_core::{Arithmetic, Ir, Position, Term, Type, Value};
 
 use crate::guard;
 
+/// Erases a zero-trip loop, inlines a loop that runs once, or else forwards its unchanged and
+/// duplicate loop-carried values. Returns whether the IR changed.
 pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
     let shape = looping.shape(ir);
     let fewest_trips = looping

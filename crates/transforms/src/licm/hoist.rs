@@ -291,6 +291,8 @@ impl Motion<'_, '_, '_> {
         })
     }
 
+    /// Moves `op` before the loop, under a guard if it ran conditionally, and moves the matching
+    /// free, if any, after the loop. Updates the footprint and the cached ranges.
     fn apply_hoist(&mut self, ir: &mut Ir, op: Op, hoist: Hoist) {
         self.did(ir, op, "ops hoisted", "hoisted");
         if hoist.has_memory_references {

@@ -55,6 +55,8 @@ struct Nesting {
 }
 
 impl Walk<'_, '_> {
+    /// Visits each op in the regions of `holder`. Meanwhile `holder` is on the stack, if it is a
+    /// loop that ops may leave.
     fn visit_regions(&mut self, ir: &mut Ir, holder: Op, outer: Nesting) {
         let looping = holder.interface::<Loop>(ir);
         let depth = outer.depth + u32::from(looping.is_some());
@@ -87,6 +89,8 @@ impl Walk<'_, '_> {
         self.loops.truncate(outer.level as usize);
     }
 
+    /// Hoists `op` as far as its operands allow, if it is speculatable and within the cost limit.
+    /// An op with regions stays, and its contents are visited.
     #[inline]
     fn visit_op(&mut self, ir: &mut Ir, op: Op, nesting: Nesting) {
         if op.has_regions(ir) {

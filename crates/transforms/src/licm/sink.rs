@@ -137,6 +137,7 @@ impl Motion<'_, '_, '_> {
 
         let mut ops = Vec::new();
         let terminator = stage.region.block(ir).last_op(ir);
+        // Walks backwards, starting with the op before the terminator.
         for op in std::iter::successors(terminator, |op| op.previous(ir)).skip(1) {
             let has_only_sunk_uses = |result: Value| match sunk_uses.get(&result) {
                 Some(&count) => result.uses(ir).nth(count).is_none(),

@@ -261,6 +261,7 @@ impl Seam {
 }
 
 impl Cut {
+    /// Gathers the induction variable and the exit test of `first`, a while loop that was just cut.
     fn new(ir: &Ir, first: Loop, rest: Loop, form: Form) -> Self {
         let shape = first.shape(ir);
         let induction = Induction::of(ir, first).expect("cutting keeps the induction variable");

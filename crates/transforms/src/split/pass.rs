@@ -6,7 +6,7 @@ use hir_core::number::{BigInt, Int};
 use hir_core::{Ir, Result, Term, Type};
 use hir_pass::{Pass, PassContext, Snapshot};
 
-use super::refusal::{Refusal, not_split};
+use super::refusal::{Refusal, not_split_remark};
 use super::specialize::specialize;
 use super::splittable::Splittable;
 use crate::{Budget, loops_innermost_first};
@@ -32,7 +32,7 @@ impl Pass for LoopSplit {
             if self.points.is_empty() {
                 specialize(ir, looping, context);
             } else if let Err(refusal) = self.split_at_points(ir, looping, context) {
-                context.declined(|| not_split(ir, looping, refusal));
+                context.declined(|| not_split_remark(ir, looping, refusal));
             }
         }
         Ok(())
@@ -74,6 +74,7 @@ impl LoopSplit {
         } else {
             Interval::new(values.low, values.high.saturating_sub(1))
         };
+        // A counter is an integer or an index, and so has a width.
         let width = counter.ty.width().unwrap_or_default();
         let wrapped = |point: i128| Int::from_big(width, &point.into());
         let fits_type = |point: i128| {

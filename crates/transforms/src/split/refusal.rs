@@ -64,6 +64,6 @@ pub enum Refusal {
 }
 
 /// Returns the remark that says why `looping` is not split.
-pub(super) fn not_split(ir: &Ir, looping: Loop, refusal: Refusal) -> Diagnostic {
+pub(super) fn not_split_remark(ir: &Ir, looping: Loop, refusal: Refusal) -> Diagnostic {
     looping.remark(ir, format_args!("this loop is not split: {refusal}"))
 }

@@ -14,7 +14,7 @@ use super::fence::{Fence, Values, at_every_width};
 use super::flags::peel_for_flags;
 use super::method::Method;
 use super::points::Horizon;
-use super::refusal::{Refusal, not_split};
+use super::refusal::{Refusal, not_split_remark};
 use super::splittable::{Splittable, erase_if_empty};
 use super::threshold::Threshold;
 use crate::defined::{self, Precaution};
@@ -129,6 +129,8 @@ impl Splittable {
 }
 
 impl Splitter<'_, '_> {
+    /// Splits `looping` on the first counter that allows it, and then simplifies and specializes
+    /// each part, at most `rounds_left` levels deep.
     fn specialize(
         &mut self,
         ir: &mut Ir,
@@ -147,7 +149,8 @@ impl Splitter<'_, '_> {
                 Err(refusal) => {
                     // Only a loop that the user wrote gets a remark, and not each of its parts.
                     if rounds_left == MOST_ROUNDS {
-                        self.context.declined(|| not_split(ir, looping, refusal));
+                        self.context
+                            .declined(|| not_split_remark(ir, looping, refusal));
                     }
                     return;
                 }
@@ -178,7 +181,7 @@ impl Splitter<'_, '_> {
         if target.counter.ty.width() > Some(64) {
             if !decisions.is_empty() {
                 self.context
-                    .declined(|| not_split(ir, looping, Refusal::TooWide));
+                    .declined(|| not_split_remark(ir, looping, Refusal::TooWide));
             }
             return None;
         }

@@ -190,6 +190,8 @@ impl LoopUnroll {
         }
     }
 
+    /// Splits the loop into a main loop, whose body is repeated `factor` times, and a remainder
+    /// loop. Charges the growth to `budget`.
     fn unroll_by_factor(
         &self,
         ir: &mut Ir,
@@ -223,6 +225,7 @@ impl LoopUnroll {
     /// Decides how the main loop steps, or declines to unroll by the factor.
     fn stepping(&self, ir: &Ir, target: &Splittable) -> Result<Stepping, Refusal> {
         let counter = &target.counter;
+        // A counter is an integer or an index, and so has a width.
         let least_width = counter.ty.width_given(ir.index_width().least());
         let greatest = Int::max(least_width.unwrap_or_default(), Signed).to_big(Signed);
         if BigInt::from(self.factor) > greatest

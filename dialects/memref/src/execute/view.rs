@@ -34,6 +34,7 @@ pub(super) fn execute<T: Deref<Target = Op>>(
     frame.set(result, memref)
 }
 
+/// Narrows `memref` to the op's window, and drops the dimensions that the result type omits.
 pub(super) fn subview(ir: &Ir, op: SubView, frame: &Frame<'_, '_>, memref: &mut MemRef) -> Outcome {
     let [offsets, sizes, strides] = SubView::WINDOW;
     let offsets = frame.indices(offsets.terms(ir, *op))?;
@@ -58,6 +59,7 @@ pub(super) fn subview(ir: &Ir, op: SubView, frame: &Frame<'_, '_>, memref: &mut 
     for (offset, &stride) in offsets.iter().zip(&memref.strides) {
         memref.offset = memref.offset.wrapping_add(offset.wrapping_mul(stride));
     }
+    // For a strided source, the verifier has checked that the result type fits the window.
     let kept = op.kept_dimensions(ir).unwrap_or_default();
     memref.strides = kept
         .iter()
@@ -82,6 +84,7 @@ pub(super) fn reinterpret(
 }
 
 pub(super) fn transpose(ir: &Ir, op: Transpose, _: &Frame<'_, '_>, memref: &mut MemRef) -> Outcome {
+    // The verifier has checked that the map is a permutation.
     let order = op.permutation(ir).order().unwrap_or_default();
     (memref.sizes, memref.strides) = order
         .into_iter()
@@ -105,6 +108,7 @@ pub(super) fn collapse(
         let size = wrapping_product(&memref.sizes[group]);
         (size, memref.strides[innermost])
     };
+    // The verifier has checked the reassociation.
     let groups = groups(op.reassociation(ir)).unwrap_or_default();
     (memref.sizes, memref.strides) = groups.into_iter().map(merge).unzip();
     Ok(())
@@ -117,6 +121,7 @@ pub(super) fn expand(
     memref: &mut MemRef,
 ) -> Outcome {
     memref.sizes = frame.indices(ExpandShape::SIZES.terms(ir, *op))?;
+    // The verifier has checked the reassociation.
     let groups = groups(op.reassociation(ir)).unwrap_or_default();
     memref.strides = expanded_strides(&groups, &memref.sizes, &memref.strides).into();
     Ok(())

@@ -133,6 +133,8 @@ impl<'s> Parser<'s> {
         Ok(value)
     }
 
+    /// Reads affine expressions over SSA values, and returns them as a map with its operands. Reads
+    /// a list if `brackets` are given, and otherwise one expression.
     fn affine_value_over(
         &mut self,
         mut inputs: Inputs<'s>,

@@ -109,6 +109,8 @@ impl<'s> Parser<'s> {
         spans
     }
 
+    /// Parses the coming ops of kind `schema` on threads, at guessed positions. Returns those that
+    /// parsed, or none if threads are unavailable or too little text is left.
     fn read_ahead(&self, schema: &'static Schema) -> VecDeque<ReadOp> {
         if self.source.len() - self.op_start < PARALLEL_BYTES || !threads::are_available() {
             return VecDeque::new();

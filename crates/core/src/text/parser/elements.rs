@@ -148,6 +148,7 @@ impl Parser<'_> {
         }
         let values = self.elements_of(ty.element())?;
 
+        // The type of an elements attribute has a static shape.
         let shape = ty.shape().unwrap_or_default();
         let rank = shape.len() as i64;
         let index_shape = match &indices.shape {
@@ -217,6 +218,7 @@ impl Parser<'_> {
             }
             Ok(())
         })?;
+        // An empty list has no rows, and so the shape `[0]`.
         Ok([items.len() as i64]
             .into_iter()
             .chain(row_shape.unwrap_or_default())
@@ -345,6 +347,7 @@ impl Elements {
 
     /// Returns the dense attribute of type `ty` with these elements. `constants` keeps it alive.
     fn into_attr(mut self, ty: Type, constants: &mut Holdings) -> Result<Attr> {
+        // The type of an elements attribute has a static shape, and so a count.
         let count = ty.element_count().unwrap_or_default();
         if self.is_hex && self.element.width() == Some(1) {
             self.unpack_bits(count)?;

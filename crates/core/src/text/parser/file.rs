@@ -114,6 +114,7 @@ impl Parser<'_> {
         self.expect("#-}")
     }
 
+    /// Reads `owner: {key: resource, ...}`, and checks that the owner may have resources.
     fn resource_group(&mut self, section: Section) -> Result<ResourceGroup> {
         let is_external = section == Section::External;
         let location = self.location();

@@ -124,6 +124,7 @@ impl Parser<'_> {
 }
 
 impl Reading<'_> {
+    /// Reads the text that `elements` of a declarative format describe, and records the op's parts.
     fn elements(&mut self, parser: &mut Parser<'_>, elements: &'static [Element]) -> Result<()> {
         let schema = self.state.schema;
         for element in elements {
@@ -297,6 +298,7 @@ impl Reading<'_> {
 
     fn argument_rule(&self, region: u8, field: u8) -> TypeRule {
         let region = &self.state.schema.regions[usize::from(region)];
+        // A format refers only to arguments that the region declares.
         region.arguments.unwrap_or_default()[usize::from(field)].rule
     }
 

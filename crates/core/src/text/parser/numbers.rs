@@ -185,6 +185,7 @@ impl Literal<'_> {
     fn to_float(self, format: FloatType) -> Result<Float> {
         if self.is_float {
             // MLIR reads every float as a double first, and so rounds twice.
+            // The lexer has checked the digits, so they always parse.
             let magnitude: f64 = str::from_utf8(self.digits)
                 .ok()
                 .and_then(|text| text.parse().ok())

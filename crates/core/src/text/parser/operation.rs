@@ -1,4 +1,7 @@
 //! Reads one op: its results, its name, and its custom form or [generic form](super::generic).
+//!
+//! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
+//! *stand-in* op.
 
 use smallvec::SmallVec;
 
@@ -165,7 +168,7 @@ impl Parser<'_> {
             .or_else(|| self.op_in_default_dialect(name))
         {
             Some(schema) => Ok((schema, None)),
-            None => Err(self.unknown_op(name, location)),
+            None => Err(self.unknown_op_error(name, location)),
         }
     }
 
@@ -190,13 +193,14 @@ impl Parser<'_> {
             ));
         }
         if self.context.has_dialect(dialect) {
-            return Err(self.unknown_op(name, location));
+            return Err(self.unknown_op_error(name, location));
         }
         self.check_unregistered(location, dialect)
     }
 
+    /// Returns the error for an unknown op name, with a hint about its dialect or a similar name.
     #[cold]
-    fn unknown_op(&self, name: &[u8], location: Location) -> Diagnostic {
+    fn unknown_op_error(&self, name: &[u8], location: Location) -> Diagnostic {
         let name = lossy(name);
         let known = self.context.ops().into_iter().map(|schema| schema.name);
         let error = match name.split_once('.') {
@@ -280,6 +284,7 @@ impl Parser<'_> {
         match form {
             Form::Generic => self.generic_form(state)?,
             Form::Custom => {
+                // Inside an op that names no default dialect, op names need their prefix.
                 let inner = state.schema.default_dialect.unwrap_or_default();
                 let outer = std::mem::replace(&mut self.default_dialect, inner);
                 self.custom_form(state)

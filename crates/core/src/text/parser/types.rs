@@ -230,6 +230,7 @@ impl Parser<'_> {
         Ok(Some(shape))
     }
 
+    /// Reads the inside of `vector<...>`. A size in square brackets is scalable.
     fn vector(&mut self, location: Location) -> Result<Type> {
         let mut shape = Vec::new();
         let mut scalable = Vec::new();
@@ -273,6 +274,7 @@ impl Parser<'_> {
         }))
     }
 
+    /// Reads the inside of `memref<...>`, and checks its optional layout and memory space.
     fn memref(&mut self, location: Location) -> Result<Type> {
         let shape = self.shape()?;
         let element = self.element("memref", |ty| {

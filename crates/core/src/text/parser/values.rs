@@ -3,6 +3,9 @@
 //! A name is visible from its definition to the end of its region, even inside nested functions and
 //! modules. A name may also be used before its definition: such a use gets a placeholder, which is
 //! replaced when the arena is finished.
+//!
+//! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
+//! *stand-in* op.
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -223,7 +226,7 @@ impl<'s> Parser<'s> {
     }
 
     #[cold]
-    fn crosses_arenas(&self, name: ValueName, user_start: usize) -> Diagnostic {
+    fn cross_arena_error(&self, name: ValueName, user_start: usize) -> Diagnostic {
         let message = format!(
             "'{}' is defined outside the function or module that uses it",
             lossy(self.spelling(name))
@@ -248,7 +251,7 @@ impl<'s> Parser<'s> {
             ));
         }
         if !group.first.is_live(&self.ir) {
-            return Err(self.crosses_arenas(name, self.op_start));
+            return Err(self.cross_arena_error(name, self.op_start));
         }
         let value = group.member(&self.ir, name.member);
         let actual = value.ty(&self.ir);
@@ -269,7 +272,7 @@ impl<'s> Parser<'s> {
             return Ok(placeholder);
         };
         if !earlier.placeholder.is_live(&self.ir) {
-            return Err(self.undefined(earlier.name));
+            return Err(self.undefined_value_error(earlier.name));
         }
         let actual = earlier.placeholder.ty(&self.ir);
         if actual != ty {
@@ -286,7 +289,7 @@ impl<'s> Parser<'s> {
             size: size as u32,
         };
         if let Some(earlier) = self.values.scope.insert(self.source, name, group) {
-            return Err(self.redefined(name, earlier.first));
+            return Err(self.redefinition_error(name, earlier.first));
         }
         if let Some(names) = &mut self.ir.names {
             names
@@ -301,7 +304,7 @@ impl<'s> Parser<'s> {
     }
 
     #[cold]
-    fn redefined(&self, name: ValueName, earlier: Value) -> Diagnostic {
+    fn redefinition_error(&self, name: ValueName, earlier: Value) -> Diagnostic {
         let error = Diagnostic::error(
             name.location(),
             format_args!("redefinition of '{}'", lossy(self.spelling(name))),
@@ -322,7 +325,7 @@ impl<'s> Parser<'s> {
             };
             if !reference.placeholder.is_live(&self.ir) {
                 return Err(self
-                    .crosses_arenas(reference.name, reference.user_start)
+                    .cross_arena_error(reference.name, reference.user_start)
                     .label(name.location(), "defined here"));
             }
             let value = group.member(&self.ir, member);
@@ -372,7 +375,7 @@ impl<'s> Parser<'s> {
             .map(|reference| reference.name)
             .min_by_key(|name| name.start);
         match first {
-            Some(name) => Err(self.undefined(name)),
+            Some(name) => Err(self.undefined_value_error(name)),
             None => Ok(()),
         }
     }
@@ -380,7 +383,7 @@ impl<'s> Parser<'s> {
     /// Returns the error for a name that is never defined. Its scope has ended by now, so
     /// suggestions come from the text before the use.
     #[cold]
-    fn undefined(&self, name: ValueName) -> Diagnostic {
+    fn undefined_value_error(&self, name: ValueName) -> Diagnostic {
         const SEARCHED_BYTES: usize = 20_000;
         let text = lossy(self.spelling(name));
         let before = &self.source[..name.start as usize];

@@ -91,6 +91,7 @@ impl Printer<'_> {
             .text(")")
     }
 
+    /// Prints the inputs and the constraints of an integer set.
     pub(super) fn affine_set(&mut self, set: AffineSet<'_>) -> &mut Self {
         self.affine_inputs(set.dimensions, set.symbols)
             .text(" : (")
@@ -104,6 +105,7 @@ impl Printer<'_> {
         self.text(")")
     }
 
+    /// Prints the inputs of a map or a set, such as `(d0, d1)[s0]`.
     fn affine_inputs(&mut self, dimensions: u32, symbols: u32) -> &mut Self {
         self.text("(")
             .list(0..dimensions, |printer, position| {
@@ -121,6 +123,8 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints `expr`, in parentheses if `binding` needs them. With `operands`, SSA values are
+    /// printed in place of `d0` and `s0`.
     fn expr(&mut self, expr: AffineExpr, binding: Binding, operands: Operands<'_>) -> &mut Self {
         let operand = operands
             .and_then(|applied| applied.values.get(applied.map.input_position(expr.kind())?));

@@ -51,6 +51,7 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints the name of an alias.
     fn alias_name(&mut self, stem: Stem, suffix: u32) -> &mut Self {
         self.text(Stem::TEXTS[stem as usize]);
         if suffix == 0 {

@@ -150,8 +150,8 @@ pub(super) struct Collector {
 }
 
 impl Collector {
-    /// Records `op`, and returns whether an op with the same signature was met before. Such an op
-    /// has no aliases to add.
+    /// Records `op`, and returns whether a *twin* (an op with the same [`Signature`]) was met
+    /// before. If so, `op` has no aliases to add.
     pub(super) fn has_met_twin(&mut self, ir: &Ir, op: Op) -> bool {
         if op.attribute_dictionary(ir).is_some() {
             return false;

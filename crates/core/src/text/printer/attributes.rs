@@ -28,6 +28,7 @@ impl Printer<'_> {
         self.suffixed(attr, Suffix::Never)
     }
 
+    /// Prints `attr` or its alias. `suffix` says when the attribute's type follows it.
     pub(super) fn suffixed(&mut self, attr: Attr, suffix: Suffix) -> &mut Self {
         let is_done = if attr.may_print_alias() {
             self.alias(Item::Attr(attr))
@@ -77,6 +78,7 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints an integer of any width: in decimal, or in hexadecimal if it is very long.
     fn wide_int(&mut self, value: &Int, sign: Sign) -> &mut Self {
         let big = value.to_big(sign);
         if big.bits() > MAX_DECIMAL_BITS {
@@ -114,6 +116,7 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints an attribute that is not a single number, without its type suffix.
     fn compound_attribute(&mut self, attr: Attr, kind: AttrKind<'static>) -> &mut Self {
         match kind {
             AttrKind::Unit => self.text("unit"),
@@ -146,6 +149,7 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints `@outer::@inner`.
     fn symbol_reference(&mut self, path: &[Name]) -> &mut Self {
         for (depth, &name) in path.iter().enumerate() {
             if depth > 0 {
@@ -156,6 +160,7 @@ impl Printer<'_> {
         self
     }
 
+    /// Prints a `strided<...>` layout.
     fn strided(&mut self, offset: i64, strides: &[i64]) -> &mut Self {
         self.text("strided<[")
             .list(strides.iter().copied(), Self::size)
@@ -179,6 +184,7 @@ impl Printer<'_> {
 
     /// Prints a type or an attribute of a registered dialect, without its sigil.
     pub(super) fn parametric(&mut self, member: Parametric<'_>) -> &mut Self {
+        // A registered name always has the form `dialect.mnemonic`.
         let (dialect, mnemonic) = member.definition.name.split_once('.').unwrap_or_default();
         let start = self.out.len();
         self.text(mnemonic);

@@ -35,6 +35,8 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints a dense, sparse, array or resource attribute, or a placeholder if it is elided.
+    /// Records the key of a resource, so that its data is printed at the end of the file.
     pub(super) fn elements_attribute(&mut self, attr: Attr) -> &mut Self {
         if self.is_elided(attr) {
             return self.text("dense_resource<__elided__>");
@@ -71,6 +73,7 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints `array<...>`.
     fn dense_array(&mut self, element: Type, words: &[i64]) -> &mut Self {
         self.text("array<").ty(element);
         if !words.is_empty() {
@@ -130,6 +133,7 @@ impl Printer<'_> {
         if is_splat {
             return element(self, 0);
         }
+        // The type of a dense attribute has a static shape, and so an element count.
         let shape = ty.shape().unwrap_or_default();
         let rows_ending_before = |index: usize| {
             let row_lengths = shape.iter().rev().scan(1, |length, &size| {
@@ -148,6 +152,7 @@ impl Printer<'_> {
         })
     }
 
+    /// Prints `byte` `count` times.
     #[inline]
     fn repeat(&mut self, byte: u8, count: usize) -> &mut Self {
         self.out.extend(std::iter::repeat_n(byte, count));

@@ -19,6 +19,7 @@ fn members<T: Handle>(all: Handles<'_, T>, field: u8, arity: Arity) -> Handles<'
 /// Returns the entry arguments of `region` that belong to the argument field `field`. At most one
 /// such field is a list.
 fn arguments(ir: &Ir, op: Op, region: u8, field: u8) -> Values<'_> {
+    // A format refers only to arguments that the region declares.
     let fields = op.schema(ir).regions[usize::from(region)]
         .arguments
         .unwrap_or_default();
@@ -58,6 +59,7 @@ fn has_anchor(ir: &Ir, op: Op, fields: &Fields<'_>, anchor: Anchor) -> bool {
 }
 
 impl Printer<'_> {
+    /// Prints the part of `op` after its name, by its declarative `format`.
     #[inline]
     pub(super) fn formatted(&mut self, op: Op, format: &Format) {
         let ir = self.arena();
@@ -65,6 +67,7 @@ impl Printer<'_> {
         self.elements(op, &fields, format, format.elements);
     }
 
+    /// Prints the parts of `op` that `elements` describe: all of `format`, or one optional group.
     fn elements(
         &mut self,
         op: Op,

@@ -62,7 +62,7 @@ impl Printer<'_> {
         self.types(op.operands(ir).types(ir));
         self.types(op.results(ir).types(ir));
         let entries = properties(ir, op).chain(undeclared(ir, op)).collect();
-        self.sorted_entries(entries, " {");
+        self.print_sorted_dictionary(entries, " {");
     }
 
     /// Prints ` <{name = value}>`, or nothing if `op` has no properties.
@@ -78,6 +78,7 @@ impl Printer<'_> {
         self
     }
 
+    /// Prints the regions of `op` in the generic form.
     fn generic_regions(&mut self, op: Op) -> &mut Self {
         self.list(op.regions(self.arena()), |printer, region| {
             printer.blocks(region, EntryLabel::WithArgumentsOrNoOps, None)

@@ -3,6 +3,9 @@
 //! Names are given out in the order of the text, and are freed where the parser would forget them.
 //! So a value keeps its name unless a pass has brought another value of that name into scope, and
 //! printing the output again changes nothing. An invented name is one that the function never used.
+//!
+//! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
+//! *stand-in* op.
 
 use hashbrown::HashMap;
 
@@ -11,6 +14,7 @@ use crate::interfaces::NamedResults;
 use crate::limits::recurse;
 use crate::{Handle, HandleSet, Ir, Op, Region, Value};
 
+/// Names the values and blocks of `ir`, keeping the names from the source where possible.
 pub(super) fn assign(ir: &Ir) -> Names {
     Namer::run(ir, &mut HandleSet::default())
 }
@@ -27,6 +31,7 @@ struct Namer<'a> {
 }
 
 impl<'a> Namer<'a> {
+    /// Names the values and blocks of `ir`, avoiding the names in `taken`.
     fn run(ir: &'a Ir, taken: &'a mut HandleSet<Spelling>) -> Names {
         let mut namer = Self {
             ir,
@@ -45,6 +50,8 @@ impl<'a> Namer<'a> {
         self.names.values[value.index()] != Label::UNKNOWN
     }
 
+    /// Names the blocks and values of `region` in the order of the text, and then frees the names
+    /// of its values, which go out of scope.
     fn region(&mut self, region: Region) {
         let ir = self.ir;
         let mut defined = Vec::new();
@@ -88,6 +95,7 @@ impl<'a> Namer<'a> {
         }
     }
 
+    /// Names the results of `op`, unless they have names already.
     fn results(&mut self, op: Op) {
         let ir = self.ir;
         let Some(first) = op.results(ir).next().filter(|&first| !self.is_named(first)) else {

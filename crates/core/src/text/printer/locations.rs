@@ -67,6 +67,7 @@ impl Printer<'_> {
             .is_some_and(|home| std::ptr::eq(home.source, source))
     }
 
+    /// Prints ` loc(...)` for `op`.
     pub(super) fn op_location(&mut self, op: Op) -> &mut Self {
         let location = self.item_of(op.location(self.arena()));
         self.deferring(|printer| printer.text(" loc(").location(location).text(")"))

@@ -1,5 +1,7 @@
 //! The table of the names under which one arena's values and blocks are printed.
 //!
+//! An *arena* is the `Ir` of one function or module.
+//!
 //! [`numbering`](super::numbering) or [`kept_names`](super::kept_names) fills it.
 
 use std::io::Write;
@@ -123,6 +125,7 @@ impl Names {
     pub(super) fn group_results(&mut self, ir: &Ir, op: Op) {
         let results = op.results(ir);
         let mut group_start = 0;
+        // The first result always has a name, and starts the first group.
         for (position, result) in results.clone().enumerate().skip(1) {
             if self.values[result.index()] == Label::UNKNOWN {
                 self.values[result.index()] = self.values[results.at(group_start).index()];

@@ -6,6 +6,9 @@
 //!
 //! A function's values are named only when the function is printed: on the same thread, while it is
 //! in the cache. The names are not kept afterwards.
+//!
+//! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
+//! *stand-in* op.
 
 use std::sync::Arc;
 
@@ -20,14 +23,14 @@ use crate::{Handle, Ir, Op, Region, threads};
 
 /// Names the values and blocks of the outermost arena that is printed.
 pub(super) fn assign(ir: &Ir, options: &PrintOptions) -> Names {
-    Namer::new(options, Counters::default()).arena(ir)
+    Namer::new(options, Counters::default()).name_arena(ir)
 }
 
 /// Returns the names in the arena `child`, given what the enclosing arena has worked out of them.
 pub(super) fn assign_inner(inner: &Inner, child: &Ir, options: &PrintOptions) -> Arc<Names> {
     match inner {
         Inner::Known(names) => names.clone(),
-        &Inner::Pending(counters) => Arc::new(Namer::new(options, counters).arena(child)),
+        &Inner::Pending(counters) => Arc::new(Namer::new(options, counters).name_arena(child)),
     }
 }
 
@@ -72,7 +75,8 @@ impl Namer {
         }
     }
 
-    fn arena(&mut self, ir: &Ir) -> Names {
+    /// Names the values and blocks of `ir`, and returns the table of names.
+    fn name_arena(&mut self, ir: &Ir) -> Names {
         let mut names = Names::unknown(ir);
         let count = |child: &Option<Box<Ir>>| {
             child
@@ -106,6 +110,7 @@ impl Namer {
         let can_wait = child.slots().is_empty() && self.taken.is_empty();
         names.inner[op.slot(ir)] = if can_wait {
             let start = self.counters;
+            // `used` is empty in the custom form, where a function uses up no outer numbers.
             let used = self.used.get(op.slot(ir)).copied().unwrap_or_default();
             self.counters = Counters {
                 value: start.value + used.value,
@@ -114,10 +119,12 @@ impl Namer {
             };
             Inner::Pending(start)
         } else {
-            Inner::Known(Arc::new(recurse(|| self.arena(child))))
+            Inner::Known(Arc::new(recurse(|| self.name_arena(child))))
         };
     }
 
+    /// Names the blocks and values of `region`, and then those nested in its ops. In the custom
+    /// form, the numbers are free for reuse afterwards.
     fn region(&mut self, ir: &Ir, region: Region, names: &mut Names) {
         let outer_counters = self.counters;
         let outer_scope = self.scope.len();
@@ -156,6 +163,7 @@ impl Namer {
         }
     }
 
+    /// Names the results of `op`, as the op suggests or else with the next number.
     #[inline]
     fn results(&mut self, ir: &Ir, op: Op, names: &mut Names) {
         let Some(first) = op.results(ir).next() else {

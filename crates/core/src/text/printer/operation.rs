@@ -1,4 +1,7 @@
 //! Prints one op: its results, its name, and the pieces that custom syntaxes share.
+//!
+//! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
+//! *stand-in* op.
 
 use smallvec::SmallVec;
 
@@ -38,6 +41,8 @@ fn is_ambiguous(ir: &Ir, op: Op, format: &Format) -> bool {
 }
 
 impl<'a> Printer<'a> {
+    /// Returns the `Ir` of the function or module that is being printed. Panics if only a type or
+    /// an attribute is being printed.
     #[inline]
     #[track_caller]
     pub(super) fn arena(&self) -> &'a Ir {
@@ -46,7 +51,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Prints the function or module `child`, which `stand_in` represents in the current arena.
-    fn inner_arena(&mut self, stand_in: Op, child: &'a Ir) -> &mut Self {
+    fn nested_arena_op(&mut self, stand_in: Op, child: &'a Ir) -> &mut Self {
         let ir = self.arena();
         let is_silent = self.aliases.is_collecting();
         let names = if is_silent {
@@ -62,13 +67,15 @@ impl<'a> Printer<'a> {
         self
     }
 
+    /// Prints `op` with its result names and, if requested, its location. Uses the op's custom form
+    /// where that can be read back, and otherwise the generic form.
     pub(super) fn operation(&mut self, op: Op) -> &mut Self {
         let ir = self.arena();
         if let Some(child) = op.nested(ir) {
             return if self.skipped.contains(&child.id()) {
                 self
             } else {
-                self.inner_arena(op, child)
+                self.nested_arena_op(op, child)
             };
         }
         if self.options.debug_info && self.aliases.is_collecting() {
@@ -76,6 +83,8 @@ impl<'a> Printer<'a> {
             // prints the location last.
             self.op_location(op);
         }
+        // A twin is an earlier op with the same signature (kind, types and property), whose aliases
+        // have already been collected.
         if let Some(collector) = self.collector()
             && collector.has_met_twin(ir, op)
         {
@@ -163,13 +172,13 @@ impl<'a> Printer<'a> {
         if is_bare {
             self
         } else {
-            self.remaining_entries(op, opening, &is_shown)
+            self.print_unshown_entries(op, opening, &is_shown)
         }
     }
 
-    /// The slow path of [`Self::unshown_attributes`]. Segment sizes and implied values are left
-    /// out.
-    fn remaining_entries(
+    /// The slow path of [`Self::unshown_attributes`]. Segment sizes are left out, and so are
+    /// properties that equal their implied (default) value.
+    fn print_unshown_entries(
         &mut self,
         op: Op,
         opening: &str,
@@ -195,11 +204,13 @@ impl<'a> Printer<'a> {
         if entries.is_empty() {
             self
         } else {
-            self.sorted_entries(entries, opening)
+            self.print_sorted_dictionary(entries, opening)
         }
     }
 
-    pub(super) fn sorted_entries(
+    /// Prints `opening`, the entries sorted by name, and `}`. Prints nothing if there are no
+    /// entries.
+    pub(super) fn print_sorted_dictionary(
         &mut self,
         mut entries: SmallVec<[(&[u8], Attr); 4]>,
         opening: &str,

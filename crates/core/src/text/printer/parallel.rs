@@ -45,6 +45,7 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints each of `runs` into its own buffer on a thread, and writes the buffers in order.
     fn runs_on_threads<T: Sync>(
         &mut self,
         runs: &[&[T]],

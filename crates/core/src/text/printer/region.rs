@@ -126,6 +126,7 @@ impl Printer<'_> {
         hidden: Option<Op>,
     ) -> &mut Self {
         let ir = self.arena();
+        // Inside an op that names no default dialect, op names keep their prefix.
         let inner = region
             .parent(ir)
             .and_then(|op| op.schema(ir).default_dialect)
@@ -150,6 +151,7 @@ impl Printer<'_> {
         self.newline().text("}")
     }
 
+    /// Prints `lines`, on threads if they are heavy enough.
     fn lines_in_runs(&mut self, lines: &[Line]) {
         let ir = self.arena();
         let min_weight = (MIN_RUNS * RUN_WEIGHT).div_ceil(lines.len().max(1));
@@ -160,6 +162,7 @@ impl Printer<'_> {
         recurse(|| self.in_runs(lines, weight, |printer, &line| printer.line(line)));
     }
 
+    /// Prints a block label or an op on a new line.
     #[inline]
     fn line(&mut self, line: Line) {
         match line {

@@ -86,6 +86,7 @@ impl Printer<'_> {
         self.text("\n  }");
     }
 
+    /// Prints one owner's group of resources.
     fn resource_group(&mut self, group: &PrintedGroup<'_>) {
         self.text("\n    ").bytes(group.owner.bytes()).text(": {");
         for (position, (key, value)) in group.entries.iter().enumerate() {

@@ -22,6 +22,7 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints a type that [`Self::ty`] has no shortcut for, or its alias.
     #[inline(never)]
     fn other_type(&mut self, ty: Type) -> &mut Self {
         if !ty.may_print_alias() {
@@ -64,6 +65,7 @@ impl Printer<'_> {
             .result_types(results)
     }
 
+    /// Prints the size of a dimension, or `?` if it is dynamic.
     pub(super) fn size(&mut self, size: i64) -> &mut Self {
         if size == DYNAMIC {
             self.text("?")

@@ -15,6 +15,7 @@ pub(super) fn bypass(ir: &mut Ir, blocks: impl IntoIterator<Item = Block>) {
         if !block.is_live(ir) || lone_jump(ir, block).is_none() {
             continue;
         }
+        // If some predecessor is not a `Branch`, no edge is redirected.
         for Edge { branch, position } in edges_to(ir, block).unwrap_or_default() {
             if has_few_successors(ir, *branch) {
                 skip_jumps(ir, branch, position..position + 1);

@@ -1,4 +1,6 @@
 //! The body of a finished function: whether it can replace a call, and the copying that does so.
+//!
+//! An *arena* is the `Ir` of one function or module.
 
 use hir_analysis::is_marked_convergent;
 use hir_core::attr::LocationKind;
@@ -109,6 +111,7 @@ fn allocates_until_return(ir: &Ir, op: Op) -> bool {
 }
 
 impl<'m> Body<'m> {
+    /// Scans a function once for the facts that decide where it may be inlined.
     pub(super) fn new(arena: &'m mut Ir) -> Self {
         let ir = &*arena;
         let body = ir.root().region(ir, 0);

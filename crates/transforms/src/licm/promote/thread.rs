@@ -47,6 +47,8 @@ pub(super) struct Threader<'a> {
 }
 
 impl Threader<'_> {
+    /// Rewrites the accesses to the cell at or inside `op`, and returns the cell's state after
+    /// `op`.
     pub(super) fn thread_op(&self, ir: &mut Ir, op: Op, state: CellState) -> CellState {
         if let Some(access) = op.interface::<MemoryAccess>(ir) {
             return self.thread_access(ir, access, state);
@@ -84,6 +86,8 @@ impl Threader<'_> {
         state
     }
 
+    /// Erases a store to the cell, or replaces a load with the cell's current value. Returns the
+    /// cell's state after the access.
     fn thread_access(&self, ir: &mut Ir, op: MemoryAccess, state: CellState) -> CellState {
         if let Some(stored) = op.access(ir).stored {
             op.erase(ir);
