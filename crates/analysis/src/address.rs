@@ -43,7 +43,11 @@ impl Aliases<'_> {
             };
             match kind {
                 ViewKind::Same | ViewKind::Distinct
-                    if source.ty(ir).rank() == Some(indices.len()) => {}
+                    if source
+                        .ty(ir)
+                        .as_reference()
+                        .and_then(|source| source.shape)
+                        .is_some_and(|shape| shape.len() == indices.len()) => {}
                 ViewKind::Window(window) => {
                     indices = window
                         .into_iter()
@@ -144,7 +148,7 @@ impl StridedDimension {
 
 /// Whether different indices into a memref of type `ty` are sure to name different elements.
 fn is_injective(ty: Type) -> bool {
-    let Some(memref) = ty.as_memref() else {
+    let Some(memref) = ty.as_reference() else {
         return false;
     };
     if memref.layout.is_none() {

@@ -5,7 +5,8 @@
 //! into one memref that are sure to differ. Neither a name nor an element type shows anything.
 
 use hashbrown::HashMap;
-use hir_core::interfaces::{AddressOps, Function, MemoryAccess, Promise, ViewKind};
+use hir_core::builders::AddressOps;
+use hir_core::interfaces::{Function, MemoryAccess, Promise, ViewKind};
 use hir_core::{Ir, Name, Op, Value};
 
 use crate::escape::{self, Exposure};
@@ -63,10 +64,13 @@ struct PlannedTest {
 /// Returns the nearest memref that contains `memref`, and whose extent can be computed just before
 /// `place`.
 fn measurable(ir: &Ir, mut memref: Value, place: Op, calls: Option<&CallEffects>) -> Option<Value> {
-    let address = ir.context().service::<AddressOps>()?;
+    let is_measurable = |ty| {
+        let ops = ir.context().builder::<AddressOps>(ty, None);
+        ops.is_some_and(|ops| (ops.is_measurable)(ty, ir.index_width()))
+    };
     for _ in 0..VIEW_LIMIT {
         if !memref.is_defined_inside(ir, place)
-            && (address.is_measurable)(memref.ty(ir), ir.index_width())
+            && is_measurable(memref.ty(ir))
             && !poison::search(ir, memref, calls, Some(place))
         {
             return Some(memref);
@@ -248,7 +252,9 @@ impl<'a> Aliases<'a> {
         let (Some(first), Some(second)) = (first, second) else {
             return false;
         };
-        if first == second {
+        // The addresses of two dialects need not be comparable.
+        let dialect = |value: Value| ir.context().provider::<AddressOps>(value.ty(ir));
+        if first == second || dialect(first) != dialect(second) {
             return false;
         }
         test.pairs.push([first.min(second), first.max(second)]);

@@ -39,7 +39,7 @@ fn argument_types(ir: &Ir) -> &'static [Type] {
 }
 
 fn is_memref(ty: Type) -> bool {
-    ty.as_memref().is_some()
+    ty.as_reference().is_some()
 }
 
 /// Whether the arguments of the function `ir` matter. Only loop transformations ask about them, in

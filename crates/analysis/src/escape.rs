@@ -54,7 +54,7 @@ fn does_not_capture(ir: &Ir, user: Op, memref: Value, calls: Option<&CallEffects
         .filter(|&operand| operand == memref)
         .count();
     user.has::<ReadsOnlyShape>(ir)
-        || uses <= declared_effects && user.results(ir).types(ir).all(|ty| ty.is_number())
+        || uses <= declared_effects && user.results(ir).types(ir).all(|ty| ty.is_plain_data())
 }
 
 /// Returns the exposure that comes from the ops which enclose `user` but not the definition of
@@ -92,7 +92,7 @@ pub(crate) fn exposure(ir: &Ir, buffer: Value, calls: Option<&CallEffects>) -> E
         for user in memref.users(ir) {
             if user.interface::<ViewLike>(ir).is_some() {
                 for result in user.results(ir) {
-                    if !result.ty(ir).is_number() && views.insert(result) {
+                    if !result.ty(ir).is_plain_data() && views.insert(result) {
                         pending.push(result);
                     }
                 }

@@ -161,7 +161,7 @@ impl Induction {
         let shape = looping.shape(ir);
         let (exit_stage, exit) = shape.exit(ir)?;
         let condition = shape.exit_condition(ir)?;
-        if condition.ty(ir) != Type::I1 || looping.early_exit(ir).is_some() {
+        if !condition.ty(ir).is_boolean() || looping.undescribed_exit(ir).is_some() {
             return None;
         }
 
@@ -204,17 +204,38 @@ impl Induction {
                     let found = Self::from_test(ir, looping, &shape, &test)
                         .or_else(|| Self::from_test(ir, looping, &shape, &test.swapped()));
                     if let Some(found) = found {
-                        return Some(Self {
+                        let found = Self {
                             is_only_test: required.is_only_test,
                             exit_stage,
                             ..found
-                        });
+                        };
+                        return found.with_exits(ir, looping);
                     }
                 }
                 _ => {}
             }
         }
         None
+    }
+
+    /// Accounts for the early exits of the loop. A `continue` must come after the test, and step the
+    /// counter as the end of an iteration does.
+    fn with_exits(mut self, ir: &Ir, looping: Loop) -> Option<Self> {
+        for exit in looping.exits(ir) {
+            if exit.ends(ir, *looping) {
+                self.is_only_test = false;
+                continue;
+            }
+            let mut later_stages = self.shape.stages[self.exit_stage + 1..].iter();
+            let is_after_test =
+                later_stages.any(|stage| exit.ancestor_in(ir, stage.region).is_some());
+            let next = trace(ir, &self.shape, exit.operands(ir).get(self.position)?)?;
+            if !is_after_test || next.position != self.position || next.offset != self.step {
+                return None;
+            }
+            self.has_no_wrap_flag &= next.assumed.no_signed_wrap || next.assumed.no_unsigned_wrap;
+        }
+        Some(self)
     }
 
     /// Returns the counter that `test` tests. The caller sets `is_only_test` and `exit_stage`.

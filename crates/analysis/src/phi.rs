@@ -60,7 +60,7 @@ impl Phi {
         target: BranchPoint,
     ) -> Option<SmallVec<[Incoming; 2]>> {
         let branch = op.interface::<RegionBranch>(ir)?;
-        if op.early_exit(ir).is_some() {
+        if op.undescribed_exit(ir).is_some() {
             return None;
         }
         let inputs = branch.successor_inputs(ir, target);

@@ -314,7 +314,7 @@ fn poisoned_result(ir: &Ir, operand: Use) -> Option<Value> {
     }
     op.results(ir)
         .get(0)
-        .filter(|result| result.ty(ir).is_number())
+        .filter(|result| result.ty(ir).is_plain_data())
 }
 
 /// Returns some of the ops that demand `value`: reaching one is undefined if `value` is poison.

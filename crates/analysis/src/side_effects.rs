@@ -75,7 +75,10 @@ impl SideEffects {
         }
 
         // A memref that is returned may be a new allocation.
-        for result in op.results(ir).filter(|result| !result.ty(ir).is_number()) {
+        for result in op
+            .results(ir)
+            .filter(|result| !result.ty(ir).is_plain_data())
+        {
             self.add_reference(op, EffectKind::Allocate, Place::Whole(result));
         }
         if summary.allocates {
@@ -108,7 +111,7 @@ impl SideEffects {
         // The op's regions may use any value in scope, even an allocation that does not escape.
         if op.has_regions(ir) {
             for value in op.walk(ir).flat_map(|inner| inner.operands(ir)) {
-                if !value.ty(ir).is_number() {
+                if !value.ty(ir).is_plain_data() {
                     read_and_write(Place::Buffer(value));
                 }
             }
@@ -140,7 +143,7 @@ impl Aliases<'_> {
         {
             side_effects.add_call(ir, call, summary);
         } else if let Some(effects) = op.own_effects(ir)
-            && !(op.has_regions(ir) && op.has_exiting_terminator(ir))
+            && !(op.has_regions(ir) && op.has_undescribed_terminator(ir))
         {
             side_effects.add_declared(op, effects);
             side_effects.may_not_end = op.has_regions(ir) && self.ranges.may_not_end(ir, op);

@@ -67,7 +67,7 @@ impl Aliases<'_> {
             return false;
         }
         let ty = access.memref.ty(ir);
-        let Some(sizes) = ty.shape() else {
+        let Some(sizes) = ty.as_reference().and_then(|reference| reference.shape) else {
             return false;
         };
         if is_overaligned(ir, op, ty.element()) {

@@ -57,7 +57,7 @@ impl Summary {
 
         let mut aliases = Aliases::new(Some(calls));
         let unreferenced = |(position, argument): (usize, Value)| ModRef {
-            escapes: !argument.ty(ir).is_number() && aliases.escapes(ir, argument),
+            escapes: !argument.ty(ir).is_plain_data() && aliases.escapes(ir, argument),
             must_be_defined: function.argument_promises(ir, position, Promise::NoUndef),
             ..ModRef::default()
         };
@@ -102,7 +102,7 @@ impl Summary {
         let memref = reference.place.memref(ir);
         // Memory that holds memrefs lets them be reached in ways that this analysis does not
         // follow.
-        if memref.is_some_and(|memref| memref.ty(ir).element().as_memref().is_some()) {
+        if memref.is_some_and(|memref| memref.ty(ir).element().as_reference().is_some()) {
             return None;
         }
         if reference.kind == EffectKind::Allocate {

@@ -1,141 +1,20 @@
-//! Builds integer arithmetic and conditionals without knowing their dialect.
+//! Builds integer arithmetic without knowing its dialect.
 
 use std::ops::{Deref, DerefMut};
 
 use smallvec::SmallVec;
 
-use crate::number::{Assumptions, Int, IntOp, Predicate, Sign};
+use crate::builders::IntegerOps;
+use crate::number::{Assumptions, IntOp, Predicate, Sign};
 use crate::rewrite::identities;
-use crate::{Attr, AttrKind, Builder, Ir, Op, Type, Value};
-
-/// A value, or a constant for which no op has been built yet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[doc(alias = "OpFoldResult")]
-pub enum Term {
-    /// A value.
-    Value(Value),
-    /// A constant.
-    Constant(Attr),
-}
-
-impl Term {
-    /// Returns an integer constant.
-    pub fn integer(ty: Type, value: i64) -> Self {
-        Self::Constant(Attr::integer(ty, value))
-    }
-
-    /// Returns an `index` constant.
-    pub fn index(value: i64) -> Self {
-        Self::integer(Type::INDEX, value)
-    }
-
-    /// Returns an `i1` constant.
-    pub fn boolean(value: bool) -> Self {
-        Self::integer(Type::I1, value.into())
-    }
-
-    /// Returns an integer constant of any width.
-    pub fn from_int(ty: Type, value: &Int) -> Self {
-        Self::Constant(Attr::new(AttrKind::Integer(ty, value)))
-    }
-
-    /// Returns the least and the greatest value of an integer type, unless they depend on the width
-    /// of `index`.
-    pub fn extremes(ir: &Ir, ty: Type, sign: Sign) -> Option<[Self; 2]> {
-        ir.at_every_width(ty, |bits| {
-            let width = ty.width_given(bits)?;
-            let stored_width = ty.integer_width()?;
-            let term = |limit: Int| Self::from_int(ty, &limit.resize(stored_width, Sign::Signed));
-            Some([term(Int::min(width, sign)), term(Int::max(width, sign))])
-        })
-    }
-
-    /// Returns the term's type.
-    pub fn ty(self, ir: &Ir) -> Type {
-        match self {
-            Self::Value(value) => value.ty(ir),
-            Self::Constant(attr) => attr.ty().unwrap_or(Type::NONE),
-        }
-    }
-
-    /// Returns the value, unless the term is a bare constant.
-    pub fn as_value(self) -> Option<Value> {
-        if let Self::Value(value) = self {
-            Some(value)
-        } else {
-            None
-        }
-    }
-
-    /// Returns the term's value, if it is known to be a constant integer.
-    #[inline]
-    pub fn constant_int(self, ir: &Ir) -> Option<&'static Int> {
-        match self {
-            Self::Value(value) => value.constant_int(ir),
-            Self::Constant(attr) => attr.as_int(),
-        }
-    }
-
-    /// Returns the term's constant value as a signed number, if it has one that fits.
-    pub fn constant_i64(self, ir: &Ir) -> Option<i64> {
-        self.constant_int(ir)?.to_i64()
-    }
-
-    /// Whether this term is the constant `true`.
-    pub fn is_true(self, ir: &Ir) -> bool {
-        self.constant_int(ir)
-            .is_some_and(|constant| constant.width() == 1 && !constant.is_zero())
-    }
-
-    /// Returns a value for the term. A constant is built, if some dialect can build it.
-    pub fn materialize(self, builder: &mut Builder<'_>) -> Option<Value> {
-        match self {
-            Self::Value(value) => Some(value),
-            Self::Constant(attr) => builder.constant(attr, attr.ty()?, None),
-        }
-    }
-}
-
-impl From<Value> for Term {
-    fn from(value: Value) -> Self {
-        Self::Value(value)
-    }
-}
-
-impl From<Attr> for Term {
-    fn from(attr: Attr) -> Self {
-        Self::Constant(attr)
-    }
-}
-
-/// The service that builds integer ops. `arith` [provides](crate::Registry::provide) it.
-#[derive(Clone, Copy)]
-pub struct IntegerOps {
-    /// Builds a constant.
-    pub constant: fn(&mut Builder<'_>, Attr) -> Value,
-    /// Builds `left op right`.
-    pub binary: fn(&mut Builder<'_>, IntOp, Value, Value) -> Value,
-    /// Builds `left predicate right`.
-    pub compare: fn(&mut Builder<'_>, Predicate, Value, Value) -> Value,
-    /// Builds `condition ? first : second`.
-    pub select: fn(&mut Builder<'_>, Value, Value, Value) -> Value,
-    /// Truncates or extends to another integer or index type.
-    pub cast: fn(&mut Builder<'_>, Value, Type, Sign) -> Value,
-}
-
-/// The service that builds conditionals. `scf` [provides](crate::Registry::provide) it.
-#[derive(Clone, Copy)]
-pub struct ConditionalOps {
-    /// Builds an op with results of the given types, whose first region runs if the condition holds
-    /// and whose second runs otherwise. The first region has an empty block, and the second has no
-    /// block yet.
-    pub open: fn(&mut Builder<'_>, Value, &[Type]) -> Op,
-    /// Ends a block of such an op with the values that become the op's results.
-    pub close: fn(&mut Builder<'_>, &[Value]),
-}
+use crate::{Attr, Builder, Ir, Op, Term, Type, Value};
 
 /// Builds integer expressions. It folds as it goes, and makes an op for a constant only when one is
 /// needed.
+///
+/// Each op comes from the [`IntegerOps`] for the type of its operands. Booleans of different types
+/// may be mixed, and are converted. A method that has to build an op panics unless
+/// [`can_build`](Self::can_build) holds for that type.
 pub struct Arithmetic<'a> {
     builder: Builder<'a>,
     /// The constants that have been built, so that each is built only once.
@@ -143,8 +22,7 @@ pub struct Arithmetic<'a> {
 }
 
 impl<'a> Arithmetic<'a> {
-    /// Builds at the position of `builder`. Any method that has to build an op panics unless
-    /// arithmetic [is available](Self::is_available).
+    /// Builds at the position of `builder`.
     pub fn new(builder: &'a mut Builder<'_>) -> Self {
         Self {
             builder: builder.at(builder.position()),
@@ -160,31 +38,88 @@ impl<'a> Arithmetic<'a> {
         }
     }
 
-    /// Whether some dialect provides [`IntegerOps`].
-    pub fn is_available(ir: &Ir) -> bool {
-        ir.context().service::<IntegerOps>().is_some()
+    /// Whether the type is one that analyses and passes reason about: a signless integer, `index`,
+    /// or a dialect's integer.
+    pub fn supports(ty: Type) -> bool {
+        ty.is_signless_integer() || ty == Type::INDEX || ty.is_own_integer()
     }
 
-    /// Whether arithmetic can be built on values of this type, which holds for signless integers
-    /// and `index`.
-    pub fn supports(ty: Type) -> bool {
-        ty.is_signless_integer() || ty == Type::INDEX
+    /// Whether some dialect provides [`IntegerOps`] for the type.
+    pub fn can_build(ir: &Ir, ty: Type) -> bool {
+        ir.context().builder::<IntegerOps>(ty, None).is_some()
+    }
+
+    /// Whether one dialect builds arithmetic on both types, and so can cast between them.
+    pub fn can_mix(ir: &Ir, first: Type, second: Type) -> bool {
+        let dialect = |ty| ir.context().provider::<IntegerOps>(ty);
+        dialect(first).is_some() && dialect(first) == dialect(second)
+    }
+
+    /// Returns the type for a new flag or condition at `op`. That is the boolean of the nearest
+    /// dialect, at or around `op`, that builds arithmetic, or else `i1`, or else any boolean.
+    pub fn boolean_at(ir: &Ir, op: Op) -> Option<Type> {
+        let mut providers = ir.context().builders::<IntegerOps>();
+        let (_, first) = providers.next()?;
+        if providers.next().is_none() {
+            return Some(first.boolean);
+        }
+        let own_boolean = |op: Op| {
+            let mut providers = ir.context().builders::<IntegerOps>();
+            let (_, ops) = providers.find(|&(dialect, _)| dialect == op.schema(ir).dialect())?;
+            Some(ops.boolean)
+        };
+        let nearest = std::iter::once(op)
+            .chain(op.ancestors(ir))
+            .find_map(own_boolean);
+        let fallback = if Self::can_build(ir, Type::I1) {
+            Type::I1
+        } else {
+            first.boolean
+        };
+        Some(nearest.unwrap_or(fallback))
     }
 
     #[track_caller]
-    fn ops(&self) -> IntegerOps {
-        *self
+    fn ops(&self, ty: Type) -> IntegerOps {
+        let dialect = self
             .builder
-            .context()
-            .service()
-            .expect("no dialect provides integer arithmetic; register `arith`")
+            .position()
+            .neighbour(self)
+            .map(|op| op.schema(self).dialect());
+        match self.context().builder(ty, dialect) {
+            Some(ops) => ops,
+            None => panic!("no dialect provides `IntegerOps` for {ty}"),
+        }
     }
 
-    /// Returns a value for `term`, and builds a constant op if that is needed.
+    /// Returns a value for `term`, and builds a constant op if that is needed. The constant `true`
+    /// or `false` gets the type that [`Self::boolean_at`] gives.
     pub fn value(&mut self, term: Term) -> Value {
         match term {
             Term::Value(value) => value,
+            Term::Constant(attr) if attr.ty() == Some(Type::I1) => {
+                let boolean = self
+                    .builder
+                    .position()
+                    .neighbour(self)
+                    .and_then(|op| Self::boolean_at(self, op));
+                self.constant_value(attr.retyped(boolean.unwrap_or(Type::I1)))
+            }
             Term::Constant(attr) => self.constant_value(attr),
+        }
+    }
+
+    /// Returns a value of type `ty` for `term`, which is of that type unless both are booleans.
+    pub fn value_as(&mut self, term: Term, ty: Type) -> Value {
+        match term {
+            Term::Constant(attr) => self.constant_value(attr.retyped(ty)),
+            Term::Value(value) if value.ty(self) == ty => value,
+            Term::Value(condition) => {
+                let if_true = self.value_as(Term::boolean(true), ty);
+                let if_false = self.value_as(Term::boolean(false), ty);
+                let ops = self.ops(condition.ty(self));
+                (ops.select)(&mut self.builder, condition, if_true, if_false)
+            }
         }
     }
 
@@ -193,20 +128,30 @@ impl<'a> Arithmetic<'a> {
         if let Some(&(_, value)) = self.constants.iter().find(|(known, _)| *known == attr) {
             return value;
         }
-        let value = (self.ops().constant)(&mut self.builder, attr);
+        let ops = self.ops(attr.ty().unwrap_or(Type::NONE));
+        let value = (ops.constant)(&mut self.builder, attr);
         self.constants.push((attr, value));
         value
+    }
+
+    /// Returns values of one type for two operands. That is the type of the first that is a value.
+    fn operands(&mut self, left: Term, right: Term) -> (Value, Value) {
+        let left = match (left, right) {
+            (Term::Constant(_), Term::Value(value)) => self.value_as(left, value.ty(self)),
+            _ => self.value(left),
+        };
+        (left, self.value_as(right, left.ty(self)))
     }
 
     /// Builds `left op right`, which wraps on overflow.
     pub fn binary(&mut self, op: IntOp, left: impl Into<Term>, right: impl Into<Term>) -> Term {
         let left = left.into();
         let right = right.into();
-        identities::binary(self, op, left, right, Assumptions::default()).unwrap_or_else(|| {
-            let left = self.value(left);
-            let right = self.value(right);
-            (self.ops().binary)(&mut self.builder, op, left, right).into()
-        })
+        if let Some(folded) = identities::binary(self, op, left, right, Assumptions::default()) {
+            return folded;
+        }
+        let (left, right) = self.operands(left, right);
+        (self.ops(left.ty(self)).binary)(&mut self.builder, op, left, right).into()
     }
 
     /// Builds `left predicate right`.
@@ -218,11 +163,11 @@ impl<'a> Arithmetic<'a> {
     ) -> Term {
         let left = left.into();
         let right = right.into();
-        identities::compare(self, predicate, left, right).unwrap_or_else(|| {
-            let left = self.value(left);
-            let right = self.value(right);
-            (self.ops().compare)(&mut self.builder, predicate, left, right).into()
-        })
+        if let Some(folded) = identities::compare(self, predicate, left, right) {
+            return folded;
+        }
+        let (left, right) = self.operands(left, right);
+        (self.ops(left.ty(self)).compare)(&mut self.builder, predicate, left, right).into()
     }
 
     /// Builds `condition ? first : second`.
@@ -234,26 +179,27 @@ impl<'a> Arithmetic<'a> {
     ) -> Term {
         let first = first.into();
         let second = second.into();
-        identities::select(self, condition, first, second).unwrap_or_else(|| {
-            let condition = self.value(condition);
-            let first = self.value(first);
-            let second = self.value(second);
-            (self.ops().select)(&mut self.builder, condition, first, second).into()
-        })
+        if let Some(folded) = identities::select(self, condition, first, second) {
+            return folded;
+        }
+        let condition = self.value(condition);
+        let (first, second) = self.operands(first, second);
+        (self.ops(condition.ty(self)).select)(&mut self.builder, condition, first, second).into()
     }
 
-    /// Builds the negation of an `i1`.
+    /// Builds the negation of a boolean.
     pub fn not(&mut self, condition: impl Into<Term>) -> Term {
         self.binary(IntOp::Xor, condition, Term::boolean(true))
     }
 
-    /// Truncates or extends `term` to `ty`.
+    /// Truncates or extends `term` to `ty`. One dialect must [build both types](Self::can_mix).
     pub fn cast(&mut self, term: impl Into<Term>, ty: Type, sign: Sign) -> Term {
         let term = term.into();
-        identities::cast(self, term, ty, sign).unwrap_or_else(|| {
-            let value = self.value(term);
-            (self.ops().cast)(&mut self.builder, value, ty, sign).into()
-        })
+        if let Some(folded) = identities::cast(self, term, ty, sign) {
+            return folded;
+        }
+        let value = self.value(term);
+        (self.ops(ty).cast)(&mut self.builder, value, ty, sign).into()
     }
 
     /// Returns the underlying builder, for building other ops at the same position.

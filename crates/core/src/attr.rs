@@ -173,6 +173,30 @@ impl Attr {
         }
     }
 
+    /// Returns this integer with the type `ty`, if that is another integer type of the same width.
+    /// Any other attribute is returned as it is.
+    pub fn retyped(self, ty: Type) -> Self {
+        match self.kind() {
+            AttrKind::Integer(own, value)
+                if own != ty && ty.integer_width() == Some(value.width()) =>
+            {
+                Self::new(AttrKind::Integer(ty, value))
+            }
+            _ => self,
+        }
+    }
+
+    /// Returns this attribute in a form that an op can store. An integer of a dialect's type has no
+    /// text, so it gets the builtin type of the same width.
+    pub fn with_builtin_type(self) -> Self {
+        match self.kind() {
+            AttrKind::Integer(ty, value) if ty.is_own_integer() => {
+                self.retyped(Type::integer(value.width()))
+            }
+            _ => self,
+        }
+    }
+
     /// Returns the entries of a dictionary.
     pub fn as_dictionary(self) -> Option<&'static [(Name, Attr)]> {
         if let AttrKind::Dictionary(entries) = self.kind() {

@@ -37,7 +37,7 @@ macro_rules! attach_implemented {
     ($registry:expr, $op:ty) => {
         $crate::attach_implemented!($registry, $op, rewrite: Canonicalizable Foldable);
         $crate::attach_implemented!($registry, $op, interfaces:
-            AdjustableStep Assertion Branch Call Computation Conditional CustomSyntax Cuttable
+            AdjustableStep Assertion Branch Call Computation Conditional CustomSyntax Cuttable EarlyExit
             Function GlobalAddress GlobalBuffer Loop MemoryAccess MemoryEffects NamedResults Numeric
             RegionBranch Restricted Speculatable SymbolUser Verifiable ViewLike);
     };

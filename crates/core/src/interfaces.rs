@@ -10,6 +10,7 @@ mod conditional;
 mod control;
 mod dimension;
 mod effects;
+mod exit;
 mod expression;
 mod hooks;
 mod loop_derived;
@@ -30,6 +31,8 @@ pub use effects::{
     ConditionallySpeculatable, Effect, EffectKind, Effects, MemoryEffectOpInterface, MemoryEffects,
     Speculatable,
 };
+pub(crate) use exit::verify_exit;
+pub use exit::{EarlyExit, EarlyExitOpInterface, ExitKind};
 pub use expression::{Computation, Expression, ExpressionOpInterface, Numeric, NumericOpInterface};
 pub use hooks::{
     CustomSyntax, NameResults, NamedResults, ResultNamer, SymbolUser, Syntax, Verifiable, Verify,
@@ -39,10 +42,10 @@ pub use loop_derived::LoopLike;
 pub use loop_like::{
     AdjustableStep, AdjustableStepOpInterface, CutOpInterface, Cuttable, Loop, LoopLikeOpInterface,
 };
-pub use loop_shape::{Control, Counter, Exit, LoopShape, Stage, Step};
+pub use loop_shape::{Control, Counter, Elements, Exit, LoopShape, Stage, Step};
 pub use memory::{
-    Access, AddressOps, GlobalAddress, GlobalAddressOpInterface, GlobalBuffer, GlobalOpInterface,
-    MemoryAccess, MemoryAccessOpInterface, ViewKind, ViewLike, ViewLikeOpInterface, WindowAxis,
+    Access, GlobalAddress, GlobalAddressOpInterface, GlobalBuffer, GlobalOpInterface, MemoryAccess,
+    MemoryAccessOpInterface, ViewKind, ViewLike, ViewLikeOpInterface, WindowAxis,
 };
 pub(crate) use region_branch::verify_region_branch;
 pub use region_branch::{

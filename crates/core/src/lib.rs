@@ -14,6 +14,7 @@ pub mod affine;
 mod analysis;
 mod arithmetic;
 pub mod attr;
+pub mod builders;
 pub mod builtin;
 pub mod constraint;
 pub mod diagnostic;
@@ -32,6 +33,7 @@ pub mod rewrite;
 pub mod schema;
 mod source;
 mod symbol;
+mod term;
 pub mod text;
 mod threads;
 pub mod traits;
@@ -39,7 +41,7 @@ pub mod types;
 mod verify;
 
 pub use analysis::Analysis;
-pub use arithmetic::{Arithmetic, ConditionalOps, IntegerOps, Term};
+pub use arithmetic::Arithmetic;
 pub use attr::{Attr, AttrKind, AttrValue};
 pub use diagnostic::{Diagnostic, Error, Result, Severity};
 #[doc = include_str!("interface.md")]
@@ -59,6 +61,7 @@ pub use schema::{ArgumentField, MixedList, OperandField, PropertyField, ResultFi
 pub use smallvec::{SmallVec, smallvec};
 pub use source::Source;
 pub use symbol::{SymbolScope, Symbols, Visibility};
+pub use term::Term;
 pub use text::Brackets;
 pub use types::{Type, TypeKind};
 
@@ -69,6 +72,7 @@ pub mod prelude {
     pub use crate::number::{Int, IntOp, Predicate, Sign};
     pub use crate::text::{Parser, Printer};
     pub use crate::traits::*;
+    pub use crate::types::{IntegerTypeInterface, ReferenceTypeInterface, ValueTypeInterface};
     pub use crate::{
         ArgumentField, Attr, AttrKind, AttrValue, Block, Brackets, Builder, Diagnostic, Ir, Name,
         Op, OpKind, OpState, Position, Region, Registry, Result, SmallVec, Term, Type, TypeKind,

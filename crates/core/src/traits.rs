@@ -74,6 +74,9 @@ marker_traits! {
     /// result. Without this, an op whose operands are all constants folds at the greatest width, as
     /// those of `arith` do in MLIR.
     AnyIndexWidth = Flags::ANY_INDEX_WIDTH;
+    /// An [early exit](crate::interfaces::EarlyExitOpInterface) inside the op may pass through it
+    /// or, if the op is a loop, leave or continue it.
+    AllowsExits = Flags::ALLOWS_EXITS;
     /// Stack memory that is allocated inside the op is freed when control leaves the op's region.
     AutomaticAllocationScope = Flags::ALLOCATION_SCOPE;
 }

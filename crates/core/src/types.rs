@@ -1,10 +1,17 @@
 //! Types. A scalar type is encoded in its id, and every other type is interned.
 
+mod interfaces;
 mod kind;
 mod layout;
 
 use std::num::NonZeroU32;
 
+pub use interfaces::{
+    IntegerTypeInterface, OwnValue, ReferenceTypeInterface, TypeFamily, TypeInterfaces,
+    ValueTypeInterface,
+};
+#[doc(hidden)]
+pub use interfaces::{Lacks, TypeProbe};
 pub use kind::{MemRefType, Signature, TypeKind};
 pub use layout::{DYNAMIC, Strides};
 
@@ -30,8 +37,10 @@ pub struct Type(NonZeroU32);
 const INTERNED: u32 = 1 << 31;
 /// Set if printing the type needs the file's tables of aliases.
 const ALIASED: u32 = 1 << 30;
+/// Set if the type has an [`IntegerTypeInterface`].
+const OWN_INTEGER: u32 = 1 << 29;
 /// The bits of an interned type's id that index the interner.
-const INTERNER_INDEX: u32 = ALIASED - 1;
+const INTERNER_INDEX: u32 = OWN_INTEGER - 1;
 /// The position of a scalar's tag. The bits below it hold the width or the float format.
 const TAG_SHIFT: u32 = 24;
 
@@ -146,7 +155,13 @@ impl Type {
         }
         let id = TYPES.intern(kind, |known| *known == kind, || kind.leak());
         let aliased = if kind.may_print_alias() { ALIASED } else { 0 };
-        Self::from_raw(INTERNED | aliased | id)
+        let own_integer = match kind {
+            TypeKind::Dialect(member) if member.definition.interfaces.width.is_some() => {
+                OWN_INTEGER
+            }
+            _ => 0,
+        };
+        Self::from_raw(INTERNED | aliased | own_integer | id)
     }
 
     #[inline]
@@ -188,7 +203,7 @@ impl Type {
         }
     }
 
-    /// Whether the type is an integer type, with or without a sign. `index` is not.
+    /// Whether the type is a builtin integer type, with or without a sign. `index` is not.
     #[inline]
     pub fn is_integer(self) -> bool {
         matches!(self.tag(), SIGNLESS | SIGNED | UNSIGNED)
@@ -206,17 +221,25 @@ impl Type {
         self.tag() == FLOAT
     }
 
-    /// Whether the type is an integer, an index or a float.
+    /// Whether the type is a builtin integer, an index or a float.
     #[inline]
     pub fn is_number(self) -> bool {
         self.tag() <= FLOAT
     }
 
-    /// Returns the width of an integer type, or 64 for `index`.
+    /// Whether the type is a dialect's, and has an [`IntegerTypeInterface`].
+    #[inline]
+    pub fn is_own_integer(self) -> bool {
+        self.0.get() & OWN_INTEGER != 0
+    }
+
+    /// Returns the width of an integer type, builtin or a dialect's, or 64 for `index`.
     #[inline]
     pub fn integer_width(self) -> Option<u32> {
         if self.tag() <= INDEX {
             Some(self.payload())
+        } else if self.is_own_integer() {
+            self.own_width()
         } else {
             None
         }
@@ -273,16 +296,22 @@ impl Type {
     /// Whether the type is a vector, a tensor or a memref.
     #[inline]
     pub fn is_shaped(self) -> bool {
-        self.element() != self
+        matches!(
+            self.kind(),
+            TypeKind::Vector { .. } | TypeKind::Tensor { .. } | TypeKind::MemRef(_)
+        )
     }
 
-    /// Returns the element type of a vector, a tensor or a memref. Any other type is its own
-    /// element.
+    /// Returns the element type of a vector, a tensor, a memref or a dialect's reference. Any other
+    /// type is its own element.
     #[inline]
     pub fn element(self) -> Type {
         match self.kind() {
             TypeKind::Vector { element, .. } | TypeKind::Tensor { element, .. } => element,
             TypeKind::MemRef(memref) => memref.element,
+            TypeKind::Dialect(_) => self
+                .as_reference()
+                .map_or(self, |reference| reference.element),
             _ => self,
         }
     }
@@ -316,7 +345,7 @@ impl Type {
             (TypeKind::Vector { .. }, _) => self.with_element(other.element()) == other,
             (TypeKind::Tensor { .. }, TypeKind::Tensor { .. })
             | (TypeKind::MemRef(_), TypeKind::MemRef(_)) => self.shape() == other.shape(),
-            _ => !self.is_shaped() && !other.is_shaped(),
+            _ => self.element() == self && other.element() == other,
         }
     }
 

@@ -18,7 +18,7 @@ use std::ops::Range;
 use scope::Scope;
 
 use crate::interfaces::{
-    Branch, RegionBranch, SymbolUser, Verifiable, verify_branch, verify_region_branch,
+    Branch, RegionBranch, SymbolUser, Verifiable, verify_branch, verify_exit, verify_region_branch,
 };
 use crate::limits::recurse;
 use crate::schema::{Flags, Schema};
@@ -135,6 +135,11 @@ impl<'a> Verifier<'a, '_> {
         }
         if let Some(user) = user {
             self.deferred.referrers.push((ir, user));
+        }
+        if schema.may_hide_control_flow()
+            && let Some(exit) = op.interface(ir)
+        {
+            verify_exit(ir, exit)?;
         }
         if !op.successors(ir).is_empty() {
             self.check_successors(op)?;

@@ -78,7 +78,7 @@ pub fn set_range(build: &mut Arithmetic<'_>, looping: Loop, range: CounterRange)
             let trips = build.binary(IntOp::Sub, end, range.start);
             set_operand(build, looping, count, trips);
         }
-        Control::Described | Control::Conditional(_) => {
+        _ => {
             panic!("only a loop whose shape names its bounds can be given a range")
         }
     }

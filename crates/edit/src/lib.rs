@@ -10,14 +10,25 @@
 //! | compute with the range of an induction variable | [`CounterArithmetic`] |
 //! | divide a loop's range between two loops | [`cut`], [`cut_range`] |
 //! | change a loop's range or step | [`set_range`], [`set_step`] |
+//! | put code behind a condition | [`branch`], [`enclose`] |
 //! | copy or inline an iteration | [`copy_stages`], [`inline_first_iteration`] |
 
 mod affine;
+mod builders;
+mod conditional;
 mod counter;
 mod cut;
+mod entry;
 mod iteration;
 
 pub use affine::AffineArithmetic;
+pub use builders::{
+    CannotBuild, require, require_branches, require_placeholders, require_tests_of,
+};
+pub use conditional::{
+    branch, enclose, enclose_with_copy, enclose_with_placeholders, has_placeholder, placeholder,
+};
 pub use counter::{CounterArithmetic, CounterRange, can_set_step, set_range, set_step};
 pub use cut::{CutRanges, can_cut, cut, cut_range};
+pub use entry::{control_types, entry_test, results_of_zero_trips};
 pub use iteration::{copy_stages, inline_first_iteration, promote_if_single_iteration};

@@ -6,12 +6,13 @@
 //!
 //! For a conditional loop, the test is a copy of the stages up to its exit, run on the inits.
 
-use hir_core::interfaces::{Bound, Control, EffectKind, Exit, Loop, LoopLike, LoopShape, Stage};
-use hir_core::number::IntOp;
-use hir_core::{
-    Arithmetic, Attr, Builder, ConditionalOps, Ir, Mapping, Op, Position, Term, Type, Value,
+use hir_core::builders::IntegerOps;
+use hir_core::interfaces::{Bound, EffectKind, Exit, Loop, LoopLike, LoopShape, Stage};
+use hir_core::{Arithmetic, Ir, Mapping, Op, Type, Value};
+use hir_edit::{
+    CannotBuild, control_types, copy_stages, enclose, entry_test, require, require_branches,
+    require_tests_of, results_of_zero_trips,
 };
-use hir_edit::{CounterArithmetic, CounterRange, copy_stages};
 
 /// The most ops that are copied for an entry test.
 const LONGEST_TEST: usize = 32;
@@ -21,8 +22,8 @@ const LONGEST_TEST: usize = 32;
 #[non_exhaustive]
 pub enum NoGuard {
     /// The `arith` or the `scf` dialect is not registered.
-    #[error("no dialect provides the ops for a test before the loop")]
-    NoDialect,
+    #[error(transparent)]
+    CannotBuild(#[from] CannotBuild),
     /// The results of a zero-trip run of the loop are not simply its inits.
     #[error("it is not known what the loop gives when it does not run")]
     UnknownResults,
@@ -30,120 +31,8 @@ pub enum NoGuard {
     #[error("the loop's own test has effects or is long, so it cannot be repeated before the loop")]
     TestHasEffects,
     /// No arithmetic can be built on the type of the loop's counter or condition.
-    #[error("its counter or its condition has a type that no arithmetic can be built for")]
-    ForeignType,
-}
-
-/// Returns the service that builds conditionals, provided that arithmetic can be built too.
-pub(crate) fn require_dialects(ir: &Ir) -> Result<ConditionalOps, NoGuard> {
-    match ir.context().service::<ConditionalOps>() {
-        Some(&ops) if Arithmetic::is_available(ir) => Ok(ops),
-        _ => Err(NoGuard::NoDialect),
-    }
-}
-
-/// Whether [`placeholder`] can build a constant of type `ty`.
-pub(crate) fn has_placeholder(ty: Type) -> bool {
-    Arithmetic::supports(ty) || ty.is_float()
-}
-
-/// Builds a zero of type `ty`, to stand for a value that nothing will depend on.
-pub(crate) fn placeholder(build: &mut Arithmetic<'_>, ty: Type) -> Value {
-    let zero = if ty.is_float() {
-        Attr::float(ty, 0.0)
-    } else {
-        Attr::integer(ty, 0)
-    };
-    build.value(Term::Constant(zero))
-}
-
-/// Builds `if condition { .. } else { .. }` with results of `types`.
-///
-/// `build_arm` is called with `true` for the first arm and then with `false` for the second. It
-/// builds the ops of that arm and returns the values to yield. An empty `else` is left out.
-///
-/// # Panics
-///
-/// Panics if [`require_dialects`] fails.
-pub(crate) fn branch(
-    builder: &mut Builder<'_>,
-    condition: Value,
-    types: &[Type],
-    mut build_arm: impl FnMut(&mut Builder<'_>, bool) -> Vec<Value>,
-) -> Op {
-    let ops = require_dialects(builder).expect("a plan checks this");
-    let op = (ops.open)(builder, condition, types);
-    for (region, holds) in op.regions(builder).to_vec().into_iter().zip([true, false]) {
-        let block = region
-            .entry(builder)
-            .unwrap_or_else(|| region.add_block(builder));
-        let inside = &mut builder.at(Position::End(block));
-        let values = build_arm(inside, holds);
-
-        let is_empty_else = !holds && values.is_empty() && block.first_op(inside).is_none();
-        if is_empty_else {
-            block.erase(inside);
-        } else {
-            (ops.close)(inside, &values);
-        }
-    }
-    op
-}
-
-/// Makes `op` run only if `condition` holds, and returns the new conditional. If the condition
-/// fails, the users of `op` get the values that `otherwise` builds.
-pub(crate) fn enclose(
-    ir: &mut Ir,
-    op: Op,
-    condition: Value,
-    otherwise: impl FnOnce(&mut Builder<'_>) -> Vec<Value>,
-) -> Op {
-    let results = op.results(ir).to_vec();
-    let types: Vec<_> = op.results(ir).types(ir).collect();
-    // `branch` takes an `FnMut`, but builds the `else` arm only once.
-    let mut otherwise = Some(otherwise);
-    let mut builder = Builder::before(ir, op);
-    let guard = branch(&mut builder, condition, &types, |builder, holds| {
-        if !holds && let Some(otherwise) = otherwise.take() {
-            otherwise(builder)
-        } else {
-            results.clone()
-        }
-    });
-
-    let then_yield = guard.region(ir, 0).terminator(ir);
-    for (position, result) in results.into_iter().enumerate() {
-        let replacement = guard.result(ir, position);
-        replacement.inherit_name(ir, result);
-        result.replace_uses_if(ir, replacement, |_, operand| operand.op != then_yield);
-    }
-    op.move_to(ir, Position::Before(then_yield));
-    guard
-}
-
-/// Like [`enclose`], but runs a copy of `op` if the condition fails. `mapping` records the copy.
-pub(crate) fn enclose_with_copy(
-    ir: &mut Ir,
-    op: Op,
-    condition: Value,
-    mapping: &mut Mapping,
-) -> Op {
-    enclose(ir, op, condition, |builder| {
-        let copy = builder.clone_op(op, mapping);
-        copy.results(builder).to_vec()
-    })
-}
-
-/// Like [`enclose`], but the users of `op` get placeholders if the condition fails.
-pub(crate) fn enclose_with_placeholders(ir: &mut Ir, op: Op, condition: Value) -> Op {
-    let types: Vec<_> = op.results(ir).types(ir).collect();
-    enclose(ir, op, condition, |builder| {
-        let mut build = Arithmetic::new(builder);
-        types
-            .into_iter()
-            .map(|ty| placeholder(&mut build, ty))
-            .collect()
-    })
+    #[error("its counter or its condition is of type {0}, which has no `IntegerTypeInterface`")]
+    ForeignType(Type),
 }
 
 /// Whether `stages` are short, and can be run one extra time without any visible effect.
@@ -160,12 +49,13 @@ pub(crate) fn can_repeat(ir: &Ir, stages: &[Stage]) -> bool {
     is_harmless && ops.next().is_none()
 }
 
-/// Whether every result of the loop is the final value of a loop-carried value.
+/// Whether the loop's results are its loop-carried values, and perhaps its final counter.
 pub(crate) fn has_no_other_results(ir: &Ir, looping: Loop) -> bool {
-    looping.results(ir).len() == looping.loop_results(ir).len()
+    let final_counters = usize::from(looping.shape(ir).final_counter.is_some());
+    looping.results(ir).len() == looping.loop_results(ir).len() + final_counters
 }
 
-/// Whether a loop's results are its inits if it never runs.
+/// Whether it is known what the loop's results are if it has no iteration.
 fn yields_inits_if_skipped(ir: &Ir, looping: Loop) -> bool {
     has_no_other_results(ir, looping)
         && looping
@@ -174,37 +64,40 @@ fn yields_inits_if_skipped(ir: &Ir, looping: Loop) -> bool {
             .eq(looping.init_values(ir).types(ir))
 }
 
-/// Replaces a counted loop, whose entry test is known to fail, with its inits. Returns whether that
-/// was possible.
+/// Erases a counted loop whose counter is known to fail its first test. Returns whether it could.
 pub(crate) fn erase_zero_trip(ir: &mut Ir, looping: Loop) -> bool {
     let can_erase = !looping.shape(ir).is_tested_at_bottom && yields_inits_if_skipped(ir, looping);
     if can_erase {
-        looping.replace_with(ir, &looping.init_values(ir).to_vec());
+        looping.replace_with(ir, &results_of_zero_trips(ir, looping));
     }
     can_erase
 }
 
-/// Whether the loop's counters are signless integers or indices, or its condition is an `i1`.
-pub(crate) fn has_builtin_control(ir: &Ir, looping: Loop, shape: &LoopShape) -> bool {
-    let dimensions = looping.dimensions(ir);
-    match shape.control {
-        Control::Conditional(_) => shape
-            .exit_condition(ir)
-            .is_some_and(|condition| condition.ty(ir) == Type::I1),
-        Control::Counted(_) | Control::Repeated(_) if dimensions.is_empty() => false,
-        _ => dimensions
-            .iter()
-            .all(|counter| Arithmetic::supports(counter.ty)),
+/// Checks that arithmetic can be built on whatever controls the loop: its counters, its condition
+/// or the length of its container.
+pub(crate) fn check_control(ir: &Ir, looping: Loop, shape: &LoopShape) -> Result<(), NoGuard> {
+    for ty in control_types(ir, looping)? {
+        if !Arithmetic::supports(ty) || shape.exit(ir).is_some() && !ty.is_boolean() {
+            return Err(NoGuard::ForeignType(ty));
+        }
+        require::<IntegerOps>(ir, *looping, ty)?;
     }
+    Ok(())
 }
 
-/// Checks that [`guard_loop`] can be applied to the loop.
-pub(crate) fn check_can_guard(ir: &Ir, looping: Loop, shape: &LoopShape) -> Result<(), NoGuard> {
-    require_dialects(ir)?;
-    if !has_builtin_control(ir, looping, shape) {
-        return Err(NoGuard::ForeignType);
+/// Checks that a test of whatever controls the loop can be built, and branched on around the loop.
+pub(crate) fn check_can_branch(ir: &Ir, looping: Loop, shape: &LoopShape) -> Result<(), NoGuard> {
+    require_branches(ir, *looping)?;
+    check_control(ir, looping, shape)?;
+    for ty in control_types(ir, looping)? {
+        require_tests_of(ir, *looping, ty)?;
     }
+    Ok(())
+}
 
+/// Checks that [`guard_loop`] can be used on this loop.
+pub(crate) fn check_can_guard(ir: &Ir, looping: Loop, shape: &LoopShape) -> Result<(), NoGuard> {
+    check_can_branch(ir, looping, shape)?;
     let has_known_results = match shape.exit(ir) {
         Some((exit_stage, _)) => {
             if !can_repeat(ir, &shape.stages[..=exit_stage]) {
@@ -212,7 +105,7 @@ pub(crate) fn check_can_guard(ir: &Ir, looping: Loop, shape: &LoopShape) -> Resu
             }
             has_no_other_results(ir, looping) && shape.takes_only_state(ir)
         }
-        None => yields_inits_if_skipped(ir, looping) && !looping.dimensions(ir).is_empty(),
+        None => yields_inits_if_skipped(ir, looping) && !control_types(ir, looping)?.is_empty(),
     };
     if !has_known_results {
         return Err(NoGuard::UnknownResults);
@@ -220,22 +113,11 @@ pub(crate) fn check_can_guard(ir: &Ir, looping: Loop, shape: &LoopShape) -> Resu
     Ok(())
 }
 
-/// Builds the entry test of a counted loop: whether every counter starts within its bound.
-pub(crate) fn entry_test(build: &mut Arithmetic<'_>, looping: Loop) -> Term {
-    let mut all_enter = Term::boolean(true);
-    for counter in &looping.dimensions(build) {
-        let CounterRange { start, bound } = build.range(counter);
-        let enters = build.compare(counter.runs_while, start, bound);
-        all_enter = build.binary(IntOp::And, all_enter, enters);
-    }
-    all_enter
-}
-
-/// Puts a loop behind the test of whether every stage of it will run. Ops that are later inserted
-/// next to the loop are behind that test too. The loop must have passed [`check`].
+/// Puts a loop behind the test of whether every stage of it will run. Code that is then put beside
+/// the loop is behind that test too.
 pub(crate) fn guard_loop(ir: &mut Ir, looping: Loop) {
     let shape = looping.shape(ir);
-    let mut results_if_skipped = looping.init_values(ir).to_vec();
+    let mut results_if_skipped = results_of_zero_trips(ir, looping);
     let mut build = Arithmetic::before(ir, *looping);
 
     let runs = if let Some((exit_stage, exit)) = shape.exit(&build)

@@ -189,7 +189,6 @@ impl Plan {
         budget: &mut Budget,
         aliases: &mut Aliases<'_>,
     ) -> Result<Self, Refusal> {
-        guard::require_dialects(ir)?;
         if matches!(conditional.test(ir), Test::Value(_)) && conditional.condition(ir).is_none() {
             return Err(Refusal::ForeignCondition);
         }
@@ -208,6 +207,10 @@ impl Plan {
         // The outermost loop gains most. If every loop is refused, the innermost gives the reason.
         let mut refusal = Refusal::OverBudget(OverBudget);
         for &(looping, price) in affordable.iter().rev() {
+            if let Err(reason) = hir_edit::require_branches(ir, *looping) {
+                refusal = NoGuard::from(reason).into();
+                continue;
+            }
             if let Some(obstacle) = find_convergent(ir, *looping, aliases.calls()) {
                 refusal = Refusal::Convergent(obstacle);
                 continue;
@@ -240,7 +243,7 @@ impl Plan {
         }
         let condition = Arithmetic::before(ir, *self.looping).test_of(self.conditional);
         let mut mapping = Mapping::new();
-        guard::enclose_with_copy(ir, *self.looping, condition, &mut mapping);
+        hir_edit::enclose_with_copy(ir, *self.looping, condition, &mut mapping);
 
         let original = *self.conditional;
         replace_with_arm(ir, original, 0);

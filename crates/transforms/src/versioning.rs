@@ -11,15 +11,16 @@
 
 use hashbrown::HashMap;
 use hir_analysis::{Aliases, CallEffects, Ranges, find_convergent};
+use hir_core::builders::{AddressOps, Extent};
 use hir_core::diagnostic::counted;
-use hir_core::interfaces::{AddressOps, Loop};
+use hir_core::interfaces::Loop;
 use hir_core::limits::recurse;
 use hir_core::number::{IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Mapping, Op, Region, Result, Term, Value};
+use hir_edit::CannotBuild;
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use crate::budget::{Budget, OverBudget};
-use crate::guard::{self, NoGuard};
 use crate::licm::{self, LicmConfig};
 use crate::loop_order::outermost_loops;
 use crate::selection::Selection;
@@ -54,7 +55,7 @@ enum Refusal {
     #[error("it holds an op that may be a barrier, which may not be copied under a new condition")]
     Convergent,
     #[error(transparent)]
-    NoGuard(#[from] NoGuard),
+    CannotBuild(#[from] CannotBuild),
     #[error(transparent)]
     OverBudget(#[from] OverBudget),
 }
@@ -99,11 +100,7 @@ impl LoopVersioning {
         nest: Loop,
         context: &mut PassContext<'_>,
     ) -> Result<(), Refusal> {
-        guard::require_dialects(ir)?;
-        let address_ops = *ir
-            .context()
-            .service::<AddressOps>()
-            .ok_or(NoGuard::NoDialect)?;
+        hir_edit::require_branches(ir, *nest)?;
         if find_convergent(ir, *nest, context.snapshot().get()).is_some() {
             return Err(Refusal::Convergent);
         }
@@ -112,7 +109,7 @@ impl LoopVersioning {
 
         // A constant stands in for the test until the pairs to compare are known.
         let dummy_test = Arithmetic::before(ir, *nest).value(Term::boolean(true));
-        let choice = guard::enclose_with_copy(ir, *nest, dummy_test, &mut Mapping::new());
+        let choice = hir_edit::enclose_with_copy(ir, *nest, dummy_test, &mut Mapping::new());
 
         let mut aliases = Aliases::new(context.snapshot().get());
         aliases.assume_tested_before(choice);
@@ -139,8 +136,10 @@ impl LoopVersioning {
         });
         context.adopt(trial);
 
-        let test =
-            build_disjointness_test(&mut Arithmetic::before(ir, choice), address_ops, &pairs);
+        let boolean = dummy_test.ty(ir);
+        let mut build = Arithmetic::before(ir, choice);
+        let test = build_disjointness_test(&mut build, &pairs);
+        let test = build.value_as(test, boolean);
         if let Some(constant) = dummy_test.defining_op(ir) {
             constant.replace_with(ir, &[test]);
         }
@@ -199,26 +198,27 @@ fn estimated_ops(ir: &Ir, region: Region, ranges: &mut Ranges) -> f64 {
 }
 
 /// Builds the condition that the two memrefs of every pair occupy disjoint ranges of addresses.
-fn build_disjointness_test(
-    build: &mut Arithmetic<'_>,
-    address_ops: AddressOps,
-    pairs: &[[Value; 2]],
-) -> Value {
+fn build_disjointness_test(build: &mut Arithmetic<'_>, pairs: &[[Value; 2]]) -> Term {
     let mut extents = HashMap::new();
     let mut extent_of = |build: &mut Arithmetic<'_>, memref: Value| {
+        let ops = build
+            .context()
+            .builder::<AddressOps>(memref.ty(build), None);
+        let ops =
+            ops.expect("overlap is assumed away only between references that can be measured");
         *extents
             .entry(memref)
-            .or_insert_with(|| (address_ops.extent)(build, memref))
+            .or_insert_with(|| (ops.extent)(build, memref))
     };
 
     let mut all_disjoint = Term::boolean(true);
     for &[first, second] in pairs {
-        let [first_start, first_end] = extent_of(build, first);
-        let [second_start, second_end] = extent_of(build, second);
-        let is_before = build.compare(Predicate::Ule, first_end, second_start);
-        let is_after = build.compare(Predicate::Ule, second_end, first_start);
+        let first: Extent = extent_of(build, first);
+        let second = extent_of(build, second);
+        let is_before = build.compare(Predicate::Ule, first.end, second.start);
+        let is_after = build.compare(Predicate::Ule, second.end, first.start);
         let is_disjoint = build.binary(IntOp::Or, is_before, is_after);
         all_disjoint = build.binary(IntOp::And, all_disjoint, is_disjoint);
     }
-    build.value(all_disjoint)
+    all_disjoint
 }

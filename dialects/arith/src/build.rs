@@ -1,7 +1,8 @@
 //! Builds the op for an operation that is given as data, such as an [`IntOp`].
 
-use hir_core::IntegerOps;
+use hir_core::Arithmetic;
 use hir_core::attr::TypedAttr;
+use hir_core::builders::{IntegerOps, PlaceholderOps};
 use hir_core::number::FloatOp;
 use hir_core::prelude::*;
 
@@ -10,8 +11,18 @@ use crate::{
     TruncI,
 };
 
-/// The service through which transformations build integer ops.
-pub(crate) const INTEGER_OPS: IntegerOps = IntegerOps {
+/// Lets passes build integer ops on the builtin types, and placeholders for floats.
+pub(crate) fn register(registry: &mut Registry) {
+    let is_builtin_integer = |ty: Type| Arithmetic::supports(ty) && !ty.is_own_integer();
+    registry.provide_for("arith", is_builtin_integer, INTEGER_OPS);
+    let build = |builder: &mut Builder<'_>, ty| {
+        Constant::build(builder, TypedAttr(Attr::float(ty, 0.0))).output(builder)
+    };
+    registry.provide_for("arith", Type::is_float, PlaceholderOps { build });
+}
+
+const INTEGER_OPS: IntegerOps = IntegerOps {
+    boolean: Type::I1,
     constant: |builder, value| Constant::build(builder, TypedAttr(value)).output(builder),
     binary: integer_op,
     compare: |builder, predicate, lhs, rhs| {

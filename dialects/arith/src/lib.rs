@@ -26,7 +26,7 @@ pub fn register(registry: &mut Registry) {
     registry.add_attribute(FastMath::DEFINITION);
     registry.add_attribute(Overflow::DEFINITION);
     registry.add_constant_maker("arith", constant::make);
-    registry.provide(build::INTEGER_OPS);
+    build::register(registry);
     register_ops!(registry, Constant, CmpI, CmpF, Select);
     integer::register(registry);
     float::register(registry);

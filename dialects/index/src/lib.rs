@@ -87,6 +87,7 @@ binary_ops! {
 
 /// The attribute that holds an [`IndexPredicate`].
 static PREDICATE: Definition = Definition {
+    interfaces: hir_core::types::TypeInterfaces::NONE,
     name: "index.cmp_predicate",
     parse: |parser| Ok(vec![Predicate::parse(parser)?]),
     print: |printer, parameters| Predicate::print(parameters[0], printer.text(" ")),
@@ -139,7 +140,7 @@ impl ExpressionOpInterface for Cmp {
 }
 
 type_constraints! {
-    pub IntegerOrIndex = "an integer or an index", |ty| ty.integer_width().is_some();
+    pub IntegerOrIndex = "an integer or an index", |ty| ty.is_integer() || ty == Type::INDEX;
 }
 
 macro_rules! casts {

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use hir_core::builders::{AddressOps, Extent};
 use hir_core::prelude::*;
 use hir_core::types::DYNAMIC;
 use hir_core::{Arithmetic, IndexWidth};
@@ -24,7 +25,7 @@ fn is_measurable(ty: Type, index_width: IndexWidth) -> bool {
     // Addresses in other memory spaces cannot be compared.
     let is_comparable = memref.space.is_none();
     // The size of any other element depends on the target.
-    let has_plain_element = memref.element.width().is_some_and(|width| width <= 64);
+    let has_plain_element = memref.element.is_number() && memref.element.width() <= Some(64);
     // The extent of indices of unknown width can be overestimated only from a known start.
     let has_known_start =
         memref.element != Type::INDEX || index_width.is_known() || memref.has_identity_layout();
@@ -32,7 +33,7 @@ fn is_measurable(ty: Type, index_width: IndexWidth) -> bool {
 }
 
 /// Builds the address of the first byte that `memref` can reach, and the address past the last.
-fn extent(build: &mut Arithmetic<'_>, memref: Value) -> [Term; 2] {
+fn extent(build: &mut Arithmetic<'_>, memref: Value) -> Extent {
     let ty = memref_type(build, memref);
     let fewest_bits = ty
         .element
@@ -53,7 +54,7 @@ fn extent(build: &mut Arithmetic<'_>, memref: Value) -> [Term; 2] {
     let start = address_of(elements.start);
     let end = address_of(elements.end);
     if ty.element != Type::INDEX || build.index_width().is_known() {
-        return [start, end];
+        return Extent { start, end };
     }
 
     // An index of unknown width may take twice as many bytes. The doubled extent saturates at the
@@ -61,7 +62,8 @@ fn extent(build: &mut Arithmetic<'_>, memref: Value) -> [Term; 2] {
     let length = build.binary(IntOp::Sub, end, start);
     let wide_end = build.binary(IntOp::Add, end, length);
     let wraps = build.compare(Predicate::Ult, wide_end, end);
-    [start, build.select(wraps, Term::index(-1), wide_end)]
+    let end = build.select(wraps, Term::index(-1), wide_end);
+    Extent { start, end }
 }
 
 /// Builds the range of element offsets that a memref with the identity layout covers.

@@ -18,7 +18,7 @@ pub(crate) fn register(registry: &mut Registry) {
     );
     attach!(registry, GlobalAddressOpInterface: GetGlobal);
     attach!(registry, GlobalOpInterface: Global);
-    registry.provide(extent::ADDRESS_OPS);
+    registry.provide_for("memref", |ty| ty.as_memref().is_some(), extent::ADDRESS_OPS);
 }
 
 /// Implements `MemoryAccessOpInterface`. Each op comes with a function that returns the value

@@ -11,7 +11,7 @@ use crate::Yield;
 /// Runs one of two regions. With no results, the second may have no block.
 #[op(
     name = "scf.if",
-    traits(RecursiveEffects, EndsWith<Yield>),
+    traits(RecursiveEffects, AllowsExits, EndsWith<Yield>),
     implements(Syntax, Verify, RegionBranchOpInterface, ConditionalOpInterface)
 )]
 pub struct If {

@@ -1,8 +1,9 @@
 //! The `scf` dialect: structured loops and conditionals.
 //!
-//! Registering the dialect also provides [a way to build conditionals](hir_core::ConditionalOps) to
+//! Registering the dialect also provides [a way to build conditionals](hir_core::builders::ConditionalOps) to
 //! code that knows no dialect.
 
+mod builders;
 mod conditional;
 mod execute;
 mod for_loop;
@@ -14,7 +15,6 @@ mod while_loop;
 pub use conditional::{ExecuteRegion, If, IndexSwitch};
 pub use for_loop::For;
 pub use forall::{Forall, InParallel};
-use hir_core::ConditionalOps;
 use hir_core::prelude::*;
 pub use parallel::{Parallel, Reduce, ReduceReturn};
 pub use passes::{ConvertScfToCf, LiftCfToScf, ScfForToWhile, ScfWhileToFor};
@@ -37,10 +37,7 @@ pub fn register(registry: &mut Registry) {
     );
     register_ops!(registry, Parallel, Reduce, ReduceReturn, Forall, InParallel);
     execute::register(registry);
-    registry.provide(ConditionalOps {
-        open: |builder, condition, types| *If::build(builder, condition, types),
-        close: |builder, values| _ = Yield::build(builder, values),
-    });
+    builders::register(registry);
 }
 
 /// Ends a region, and gives values to the next iteration or to the results of the op around it.

@@ -4,7 +4,7 @@ mod lift;
 mod to_branches;
 mod while_and_for;
 
-use hir_core::{Arithmetic, Ir, Op, Registry, Result, ensure};
+use hir_core::{Arithmetic, Ir, Op, Registry, Result, Type, ensure};
 use hir_pass::RegisterPass;
 pub use lift::LiftCfToScf;
 pub use to_branches::ConvertScfToCf;
@@ -21,7 +21,7 @@ fn require_arithmetic(ir: &Ir, op: Op) -> Result<()> {
     ensure!(
         ir,
         op,
-        Arithmetic::is_available(ir),
+        Arithmetic::can_build(ir, Type::I1),
         "cannot be converted unless 'arith' is registered"
     );
     Ok(())

@@ -4,7 +4,9 @@
 //! until a reachable op gives it another. So a value that goes round a loop unchanged, or that only
 //! an unreachable branch changes, keeps the fact that it started with.
 
-use hir_core::interfaces::{Branch, BranchPoint, BranchPoints, Exit, Loop, RegionBranch};
+use hir_core::interfaces::{
+    Branch, BranchPoint, BranchPoints, EarlyExit, Exit, ExitKind, Loop, LoopLike, RegionBranch,
+};
 use hir_core::{Attr, Block, Handle, Ir, Op, SmallVec, Value, Values};
 
 use super::{Direction, Lattice, Solver};
@@ -99,8 +101,10 @@ impl<A: ForwardAnalysis> Propagation<'_, A> {
 
         if let Some(branch) = op.interface::<Branch>(ir) {
             self.follow_branch(branch, &self.constants(&operands));
+        } else if let Some(exit) = op.interface::<EarlyExit>(ir) {
+            return self.follow_exit(exit);
         } else if let Some(branch) = op.interface::<RegionBranch>(ir)
-            && op.early_exit(ir).is_none()
+            && op.undescribed_exit(ir).is_none()
         {
             let passed = op.operands(ir).slice(branch.entry_operands(ir));
             let targets = branch.entry_successors(ir, &self.constants(&operands));
@@ -135,6 +139,23 @@ impl<A: ForwardAnalysis> Propagation<'_, A> {
                 self.pass(branch.passed(ir, position), block.arguments(ir));
                 self.reach(block);
             }
+        }
+    }
+
+    /// Follows an early exit to the loop that is its target. What a function returns is no fact here.
+    fn follow_exit(&mut self, exit: EarlyExit) {
+        let ir = self.ir;
+        let Some(target) = exit.target(ir) else {
+            return;
+        };
+        if let Some(looping) = target.interface::<Loop>(ir)
+            && let Some(branch) = target.interface::<RegionBranch>(ir)
+        {
+            let point = match exit.exit_kind(ir) {
+                ExitKind::Leave => BranchPoint::Parent,
+                ExitKind::Continue => BranchPoint::Region(looping.header_region(ir)),
+            };
+            self.follow_edges(branch, exit.operands(ir), &[point]);
         }
     }
 
@@ -188,8 +209,10 @@ impl<A: ForwardAnalysis> Propagation<'_, A> {
             .fact(exit.condition().values(ir, terminator).at(0));
         if *fact == A::Fact::bottom() {
             targets.clear();
-        } else if let Some(holds) = self.analysis.as_constant(fact).and_then(Attr::to::<bool>) {
-            let leaves = holds == matches!(exit, Exit::When(_));
+        } else if let Some(bit) = self.analysis.as_constant(fact).and_then(Attr::as_int)
+            && bit.width() == 1
+        {
+            let leaves = bit.is_zero() != matches!(exit, Exit::When(_));
             targets.retain(|target| leaves == (*target == BranchPoint::Parent));
         }
     }

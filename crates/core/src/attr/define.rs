@@ -44,6 +44,12 @@ macro_rules! define_type {
             }
         }
 
+        impl $crate::types::TypeFamily for $name {
+            fn parameters_of(ty: $crate::Type) -> Option<Self> {
+                Self::of(ty)
+            }
+        }
+
         impl From<$name> for $crate::Type {
             fn from(member: $name) -> Self {
                 $name::DEFINITION.ty(&member.into_parameters())
@@ -135,6 +141,16 @@ macro_rules! define_parameters {
                         Ok(values)
                     },
                     print: |printer, values| $crate::attr::print_parameters(printer, PARAMETERS, values),
+                    interfaces: {
+                        #[allow(unused_imports)]
+                        use $crate::types::Lacks as _;
+                        type Probe = $crate::types::TypeProbe<$name>;
+                        $crate::types::TypeInterfaces {
+                            width: Probe::WIDTH,
+                            storage: Probe::STORAGE,
+                            example: Probe::EXAMPLE,
+                        }
+                    },
                 };
                 &DEFINITION
             };

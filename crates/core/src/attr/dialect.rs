@@ -4,6 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use crate::intern::leak;
 use crate::text::{Parser, Printer};
+use crate::types::TypeInterfaces;
 use crate::{Attr, AttrKind, Name, Result, Type, TypeKind};
 
 /// A family of types or of attributes, each member of which is a list of parameters.
@@ -20,6 +21,8 @@ pub struct Definition {
     pub parse: fn(&mut Parser<'_>) -> Result<Vec<Attr>>,
     /// Prints what follows the name.
     pub print: fn(&mut Printer<'_>, &[Attr]),
+    /// What a family of types says about itself. Attributes have [`TypeInterfaces::NONE`].
+    pub interfaces: TypeInterfaces,
 }
 
 impl Definition {

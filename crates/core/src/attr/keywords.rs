@@ -82,6 +82,7 @@ macro_rules! keyword_flags {
             const FLAGS: &[(&str, u32)] = &[$(($keyword, $bits)),*];
 
             static DEFINITION: $crate::attr::Definition = $crate::attr::Definition {
+                interfaces: $crate::types::TypeInterfaces::NONE,
                 name: $mnemonic,
                 parse: |parser| {
                     let bits = $crate::attr::parse_flags(parser, FLAGS)?;

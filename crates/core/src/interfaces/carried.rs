@@ -1,7 +1,7 @@
 //! Adds and drops loop-carried values, by editing the positions that the loop's shape names.
 
-use super::Loop;
-use crate::{Ir, Op, OperandField, Value};
+use super::{ExitKind, Loop};
+use crate::{Ir, Op, OperandField, Value, Values};
 
 const NO_CARRIED_VALUES: &str =
     "only a loop whose shape says where it carries values can carry more or fewer";
@@ -12,22 +12,27 @@ fn append_operands(ir: &mut Ir, op: Op, field: OperandField, values: &[Value]) {
     field.set(ir, op, &operands);
 }
 
-fn retain_operands(ir: &mut Ir, op: Op, field: OperandField, is_kept: &dyn Fn(usize) -> bool) {
+fn kept_values(values: Values<'_>, is_kept: &dyn Fn(usize) -> bool) -> Vec<Value> {
     let mut kept = Vec::new();
-    for (position, value) in field.values(ir, op).enumerate() {
+    for (position, value) in values.enumerate() {
         if is_kept(position) {
             kept.push(value);
         }
     }
+    kept
+}
+
+fn retain_operands(ir: &mut Ir, op: Op, field: OperandField, is_kept: &dyn Fn(usize) -> bool) {
+    let kept = kept_values(field.values(ir, op), is_kept);
     field.set(ir, op, &kept);
 }
 
-/// Adds a loop-carried value for each of `inits`, which every stage passes on unchanged.
 #[track_caller]
 pub(super) fn add(ir: &mut Ir, looping: Loop, inits: &[Value]) {
     let shape = looping.shape(ir);
     let types: Vec<_> = inits.iter().map(|init| init.ty(ir)).collect();
     let location = looping.location(ir);
+    let exits = looping.own_exits(ir);
     append_operands(ir, *looping, shape.inits.expect(NO_CARRIED_VALUES), inits);
 
     for stage in &shape.stages {
@@ -37,6 +42,12 @@ pub(super) fn add(ir: &mut Ir, looping: Loop, inits: &[Value]) {
         let arguments = block.insert_arguments(ir, end, &types, location);
         let passed = stage.passed.expect(NO_CARRIED_VALUES);
         append_operands(ir, stage.region.terminator(ir), passed, &arguments);
+        for exit in &exits {
+            if exit.ancestor_in(ir, stage.region).is_some() {
+                let end = exit.operands(ir).len();
+                exit.splice_operands(ir, end..end, &arguments);
+            }
+        }
     }
 
     let finals = shape.finals.expect(NO_CARRIED_VALUES);
@@ -57,6 +68,18 @@ pub(super) fn retain(ir: &mut Ir, looping: Loop, stage: usize, is_kept: &dyn Fn(
         retain_operands(ir, *looping, shape.inits.expect(NO_CARRIED_VALUES), is_kept);
     }
 
+    let feeds_results = previous == shape.leaving_stage(ir);
+    for exit in looping.own_exits(ir) {
+        let passes_these_values = match exit.exit_kind(ir) {
+            ExitKind::Continue => stage == 0,
+            ExitKind::Leave => feeds_results,
+        };
+        if passes_these_values {
+            let kept = kept_values(exit.operands(ir), is_kept);
+            exit.splice_operands(ir, 0..exit.operands(ir).len(), &kept);
+        }
+    }
+
     let receiver = shape.stages[stage];
     let received = receiver.arguments.expect(NO_CARRIED_VALUES);
     let arguments = received.range(ir, receiver.region);
@@ -64,7 +87,7 @@ pub(super) fn retain(ir: &mut Ir, looping: Loop, stage: usize, is_kept: &dyn Fn(
         !arguments.contains(&position) || is_kept(position - arguments.start)
     });
 
-    if previous == shape.leaving_stage(ir) {
+    if feeds_results {
         let results = shape.finals.expect(NO_CARRIED_VALUES).range(ir, *looping);
         looping.retain_results(ir, |position| {
             !results.contains(&position) || is_kept(position - results.start)

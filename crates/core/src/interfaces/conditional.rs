@@ -1,12 +1,13 @@
 //! Ops that are controlled by one condition: conditionals and assertions.
 
 use crate::affine::AffineSet;
-use crate::{Ir, Type, Value, interface};
+use crate::builders::ConditionalOps;
+use crate::{Arithmetic, Ir, Type, Value, interface};
 
 /// The test that decides which region of a conditional runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Test {
-    /// Whether a boolean is true. Transformations look only at an `i1`.
+    /// Whether a boolean is true. Transformations look only at an `i1`, or a dialect's integer of one bit.
     Value(Value),
     /// Whether the op's operands lie in a set.
     Set(AffineSet<'static>),
@@ -23,10 +24,10 @@ pub trait ConditionalOpInterface {
 }
 
 impl Conditional {
-    /// Returns the condition, if the test is an `i1` value.
+    /// Returns the condition, if the test is an `i1`, or a dialect's integer of one bit value.
     pub fn condition(self, ir: &Ir) -> Option<Value> {
         match self.test(ir) {
-            Test::Value(condition) if condition.ty(ir) == Type::I1 => Some(condition),
+            Test::Value(condition) if can_branch_on(ir, condition.ty(ir)) => Some(condition),
             _ => None,
         }
     }
@@ -37,4 +38,15 @@ impl Conditional {
 pub trait AssertionOpInterface {
     /// Returns the asserted condition.
     fn asserted(self, ir: &Ir) -> Value;
+}
+
+/// Whether passes may compute with a condition of type `ty`, and test it elsewhere. An `i1` counts
+/// even where nothing at all can be built, so that a pass gets as far as saying that.
+fn can_branch_on(ir: &Ir, ty: Type) -> bool {
+    let has_builders =
+        || Arithmetic::can_build(ir, ty) && ir.context().provider::<ConditionalOps>(ty).is_some();
+    ty.is_boolean()
+        && (has_builders()
+            || ty == Type::I1
+                && Arithmetic::boolean_at(ir, ir.root()).is_none_or(|boolean| boolean == ty))
 }

@@ -7,7 +7,7 @@
 //!
 //! An *arena* is the `Ir` of one function or module.
 
-use super::{Call, Conditional, Loop, MemoryEffects, RegionBranch};
+use super::{Call, Conditional, EarlyExit, Loop, MemoryEffects, RegionBranch};
 use crate::schema::{Flags, Schema};
 use crate::{Ir, Op, Region};
 
@@ -49,6 +49,14 @@ impl Ir {
         schema.declares_nothing()
             && !context.implements::<Call>(schema)
             && !context.implements::<MemoryEffects>(schema)
+            && !context.implements::<EarlyExit>(schema)
+    }
+
+    /// Whether the arena may hold an [`EarlyExit`]. This needs no walk, and may count erased ops.
+    #[inline]
+    pub fn may_hold_declared_exit(&self) -> bool {
+        let mut kinds = self.undeclared_kinds.iter();
+        kinds.any(|schema| self.context().implements::<EarlyExit>(schema))
     }
 
     /// Whether some op in the arena [may leave its region](Op::may_leave_region). This needs no
@@ -96,6 +104,9 @@ impl Op {
         if !self.successors(ir).is_empty() {
             return false;
         }
+        if self.interface::<EarlyExit>(ir).is_some() {
+            return true;
+        }
         if parent.schema(ir).terminator() == Some(self.schema(ir)) {
             return false;
         }
@@ -108,28 +119,41 @@ impl Op {
         }
     }
 
-    /// Returns a nested op that may end this op or start its next iteration, with values that this
-    /// op's interfaces do not show.
+    /// Returns a nested op that may end this op or start its next iteration: one of its
+    /// [exits](Self::exits), or an [undescribed](Self::undescribed_exit) op.
     ///
-    /// A conditional is never the target of such an exit, though an exit may pass through it.
+    /// A conditional is never the target of an exit, though an exit may pass through it.
     pub fn early_exit(self, ir: &Ir) -> Option<Op> {
+        if self.interface::<Conditional>(ir).is_some() {
+            return None;
+        }
+        let declared = || self.exits(ir).first().map(|exit| **exit);
+        self.undescribed_exit(ir).or_else(declared)
+    }
+
+    /// Returns a nested op that is no [`EarlyExit`], but may end this op or start its next
+    /// iteration with values that no interface shows. A conditional has none.
+    pub fn undescribed_exit(self, ir: &Ir) -> Option<Op> {
         if !ir.may_hold_exit() || self.interface::<Conditional>(ir).is_some() {
             return None;
         }
         // The walk starts with this op itself, which is skipped.
-        self.walk(ir)
-            .skip(1)
-            .find(|inner| inner.may_leave_region(ir))
+        let mut inside = self.walk(ir).skip(1);
+        inside.find(|inner| inner.is_undescribed_exit(ir))
     }
 
-    /// Whether one of the op's own blocks ends with an op that [may leave its
-    /// region](Self::may_leave_region).
-    pub fn has_exiting_terminator(self, ir: &Ir) -> bool {
+    fn is_undescribed_exit(self, ir: &Ir) -> bool {
+        self.may_leave_region(ir) && self.interface::<EarlyExit>(ir).is_none()
+    }
+
+    /// Whether one of the op's own blocks ends with an op that is no [`EarlyExit`], but [may leave
+    /// its region](Self::may_leave_region).
+    pub fn has_undescribed_terminator(self, ir: &Ir) -> bool {
         let blocks = self.regions(ir).flat_map(|region| region.blocks(ir));
         self.schema(ir).takes_any_terminator()
             && blocks
                 .filter_map(|block| block.terminator(ir))
-                .any(|terminator| terminator.may_leave_region(ir))
+                .any(|terminator| terminator.is_undescribed_exit(ir))
     }
 
     /// Whether all threads may have to meet at the same copy of the op, as at a GPU barrier. This

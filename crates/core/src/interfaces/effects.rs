@@ -1,9 +1,9 @@
 //! The three facts that limit where an op may run: its memory effects, whether it may be undefined,
 //! and whether it may fail to terminate.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use super::{Computation, Loop, LoopLike, RegionBranch};
+use super::{Computation, Control, EarlyExit, Loop, LoopLike, RegionBranch};
 use crate::schema::Flags;
 use crate::{Ir, Op, Region, Value, interface};
 
@@ -18,7 +18,8 @@ pub enum EffectKind {
     Allocate,
     /// Ends the life of memory.
     Free,
-    /// May stop the program in a way that can be seen, as a failed assertion does.
+    /// May keep the next op from running, in a way that can be seen. A failed assertion does, and
+    /// so does an early exit.
     Abort,
 }
 
@@ -67,9 +68,29 @@ impl Op {
             return Some(op.memory_effects(ir));
         }
         if flags.contains(Flags::RECURSIVE_EFFECTS) {
-            return Some(Effects::new());
+            return Some(self.element_reads(ir));
         }
-        None
+        self.interface::<EarlyExit>(ir)?;
+        Some(smallvec![Effect {
+            kind: EffectKind::Abort,
+            target: None
+        }])
+    }
+
+    /// Returns the effect of reading the container, if the op is a loop over its elements.
+    fn element_reads(self, ir: &Ir) -> Effects {
+        // A loop over elements has a container among its operands, which is quicker to look for.
+        if self.operands(ir).types(ir).any(|ty| !ty.is_number())
+            && let Some(looping) = self.interface::<Loop>(ir)
+            && let Control::Elements(elements) = looping.shape(ir).control
+        {
+            let target = elements.container.values(ir, self).get(0);
+            return smallvec![Effect {
+                kind: EffectKind::Read,
+                target
+            }];
+        }
+        Effects::new()
     }
 
     /// Returns the effects that the op's fields declare, and those of synchronizing if it does.
@@ -129,7 +150,7 @@ impl Op {
         let has_several_blocks = |region: Region| region.blocks(ir).nth(1).is_some();
         self.own_effects(ir).is_none()
             || self.regions(ir).any(has_several_blocks)
-            || self.has_exiting_terminator(ir)
+            || self.has_undescribed_terminator(ir)
             || self
                 .interface::<RegionBranch>(ir)
                 .is_some_and(|branch| branch.has_loop(ir))

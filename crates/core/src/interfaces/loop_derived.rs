@@ -109,9 +109,9 @@ pub trait LoopLike: Copy {
     fn is_sure_to_end(self, ir: &Ir) -> bool {
         let looping = self.as_loop(ir);
         match looping.shape(ir).control {
-            Control::Counted(_) | Control::Repeated(_) => true,
+            Control::Counted(_) | Control::Repeated(_) | Control::Elements(_) => true,
             Control::Described => !looping.dimensions(ir).is_empty(),
-            Control::Conditional(_) => false,
+            Control::Conditional(_) | Control::Endless => false,
         }
     }
 
@@ -120,11 +120,16 @@ pub trait LoopLike: Copy {
         !value.is_defined_inside(ir, *self.as_loop(ir))
     }
 
-    /// Whether the loop's regions take arguments that are neither induction variables nor
-    /// loop-carried values, such as the element of a container.
+    /// Whether the loop's regions take arguments that are neither induction variables,
+    /// elements nor loop-carried values.
     fn has_unexplained_arguments(self, ir: &Ir) -> bool {
         let shape = self.as_loop(ir).shape(ir);
-        shape.other_argument_count(ir) != self.induction_variables(ir).len()
+        let explained = match shape.control {
+            Control::Elements(elements) => 1 + usize::from(elements.index.is_some()),
+            Control::Counted(_) => 1,
+            _ => self.induction_variables(ir).len(),
+        };
+        shape.other_argument_count(ir) != explained
     }
 
     /// Moves `op` from inside the loop to just before the loop.
@@ -133,15 +138,15 @@ pub trait LoopLike: Copy {
         op.move_to(ir, Position::Before(*looping));
     }
 
-    /// Whether loop-carried values can be added and dropped. The shape must allow that, and no op
-    /// in the loop may [leave it](Op::early_exit) with values of its own.
+    /// Whether loop-carried values can be added and dropped. The shape must allow that, and no
+    /// [undescribed op](Op::undescribed_exit) in the loop may leave it with values of its own.
     fn can_change_carried(self, ir: &Ir) -> bool {
         let looping = self.as_loop(ir);
-        looping.shape(ir).can_carry() && looping.early_exit(ir).is_none()
+        looping.shape(ir).can_carry() && looping.undescribed_exit(ir).is_none()
     }
 
-    /// Adds a loop-carried value for each of `inits`, after the others. Each stage passes the new
-    /// values on unchanged.
+    /// Adds a loop-carried value for each of `inits`, after the others. Each stage, and each
+    /// early exit whose target is the loop, passes the new values on unchanged.
     ///
     /// # Panics
     ///

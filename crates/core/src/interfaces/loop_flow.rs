@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::region_branch::ControlFlow;
 use super::{
-    BranchPoint, BranchPoints, InvocationBounds, LoopLikeOpInterface, LoopShape,
+    BranchPoint, BranchPoints, Control, InvocationBounds, LoopLikeOpInterface, LoopShape,
     RegionBranchOpInterface, Stage,
 };
 use crate::{Attr, Ir, Op, Region, Value, Values};
@@ -43,7 +43,11 @@ impl ControlFlow for LoopFlow {
                     return smallvec![BranchPoint::Parent];
                 };
                 let next = (position + 1) % stages.len();
-                (next, position == self.shape.leaving_stage(ir))
+                (
+                    next,
+                    position == self.shape.leaving_stage(ir)
+                        && !matches!(self.shape.control, Control::Endless),
+                )
             }
         };
         let both = [
@@ -109,7 +113,12 @@ impl<T: LoopLikeOpInterface> RegionBranchOpInterface for T {
         let flow = LoopFlow::of(ir, self);
         let fewest_trips = u64::from(flow.shape.is_tested_at_bottom);
         let trips = trip_count(ir, self, constants).map(|trips| trips.max(fewest_trips));
+        let may_stop_early = self.early_exit(ir).is_some();
         let bounds_of = |region| match trips {
+            _ if may_stop_early => InvocationBounds {
+                lower: 0,
+                upper: flow.stage(region).and(trips),
+            },
             Some(trips) if flow.stage(region).is_some() => InvocationBounds {
                 lower: trips,
                 upper: Some(trips),

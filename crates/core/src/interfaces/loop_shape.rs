@@ -11,8 +11,8 @@
 
 use smallvec::SmallVec;
 
-use super::{Dimension, Dimensions};
-use crate::number::Predicate;
+use super::{Dimension, Dimensions, Expression};
+use crate::number::{IntOp, Predicate, Sign};
 use crate::schema::Schema;
 use crate::{
     ArgumentField, Arithmetic, Ir, Op, OperandField, Region, ResultField, Term, Value, Values,
@@ -30,6 +30,8 @@ pub struct LoopShape {
     pub inits: Option<OperandField>,
     /// The results that hold the final values of the loop-carried values.
     pub finals: Option<ResultField>,
+    /// The result that holds the counter as it is when the loop ends.
+    pub final_counter: Option<ResultField>,
     /// Whether iterations may run in any order. Nothing is then carried from one to the next.
     pub is_parallel: bool,
     /// Whether a counted loop runs once before it first tests its counter.
@@ -62,6 +64,24 @@ pub enum Control {
     Described,
     /// A condition that one of the stages computes.
     Conditional(Exit),
+    /// The elements of a container, from the first to the last.
+    Elements(Elements),
+    /// Nothing but an [early exit](super::EarlyExitOpInterface).
+    Endless,
+}
+
+/// Where a loop over the elements of a container has its parts.
+///
+/// The container is a [reference](crate::types::ReferenceTypeInterface) or a memref of one
+/// dimension. Each iteration starts by reading its element, so it sees what earlier ones stored.
+#[derive(Clone, Copy, Debug)]
+pub struct Elements {
+    /// The operand that holds the container.
+    pub container: OperandField,
+    /// The argument that holds the element.
+    pub element: Value,
+    /// The argument that holds the element's index, which counts from 0.
+    pub index: Option<Value>,
 }
 
 /// An induction variable that goes from `start` by `step` for as long as
@@ -92,6 +112,9 @@ pub enum Step {
     Add(OperandField),
     /// An operand is subtracted.
     Subtract(OperandField),
+    /// An operand of either sign is added, as in Fortran. The counter's `runs_while` is the signed
+    /// comparison for a positive step, and is mirrored for a negative one. A step of 0 is undefined.
+    EitherSign(OperandField),
 }
 
 /// The `i1` operand of a terminator on which a loop is left.
@@ -112,10 +135,17 @@ impl Counter {
             return None;
         }
         let ty = self.variable.ty(ir);
+        let mut runs_while = self.runs_while;
         let (step, is_subtracted) = match self.step {
             Step::Constant(amount) => (Term::integer(ty, amount.wrapping_abs()), amount < 0),
             Step::Add(field) => (operand(field).into(), false),
             Step::Subtract(field) => (operand(field).into(), true),
+            Step::EitherSign(field) => {
+                if is_known_negative(ir, operand(field))? {
+                    runs_while = runs_while.swapped();
+                }
+                (operand(field).into(), false)
+            }
         };
         Some(Dimension {
             variable: Some(self.variable),
@@ -124,8 +154,26 @@ impl Counter {
             bound: operand(self.bound).into(),
             step,
             is_subtracted,
-            runs_while: self.runs_while,
+            runs_while,
         })
+    }
+}
+
+/// Returns whether `step` is negative, if its definition shows that: if it is a constant, or is
+/// clamped to one side of zero.
+fn is_known_negative(ir: &Ir, step: Value) -> Option<bool> {
+    let sign_of = |value: Value| match value.constant_i64(ir)? {
+        0 => None,
+        constant => Some(constant < 0),
+    };
+    match step.expression(ir) {
+        Some(Expression::Binary(IntOp::Max(Sign::Signed), _, limit, _)) => {
+            sign_of(limit).filter(|&is_negative| !is_negative)
+        }
+        Some(Expression::Binary(IntOp::Min(Sign::Signed), _, limit, _)) => {
+            sign_of(limit).filter(|&is_negative| is_negative)
+        }
+        _ => sign_of(step),
     }
 }
 
@@ -134,7 +182,7 @@ impl Step {
     pub fn operand(self) -> Option<OperandField> {
         match self {
             Self::Constant(_) => None,
-            Self::Add(field) | Self::Subtract(field) => Some(field),
+            Self::Add(field) | Self::Subtract(field) | Self::EitherSign(field) => Some(field),
         }
     }
 }
@@ -192,6 +240,7 @@ impl LoopShape {
             control,
             inits: None,
             finals: None,
+            final_counter: None,
             is_parallel: false,
             is_tested_at_bottom: false,
             has_independent_stages: false,
@@ -214,6 +263,26 @@ impl LoopShape {
     /// terminator has the operand of `exit`.
     pub fn conditional(first: Region, exit: Exit) -> Self {
         Self::new(first, Control::Conditional(exit))
+    }
+
+    /// Describes a loop that runs `body` for each element of a container.
+    pub fn over_elements(body: Region, elements: Elements) -> Self {
+        Self::new(body, Control::Elements(elements))
+    }
+
+    /// Describes a loop that runs `body` again and again, until an early exit leaves it.
+    pub fn endless(body: Region) -> Self {
+        Self::new(body, Control::Endless)
+    }
+
+    /// Says which result holds the final value of the counter. That is the value which failed the
+    /// test, in wrapping arithmetic, or the counter's value in the iteration that left early.
+    #[must_use]
+    pub fn with_final_counter(self, result: ResultField) -> Self {
+        Self {
+            final_counter: Some(result),
+            ..self
+        }
     }
 
     /// Says where the carried values are: the op's operands, the first stage's arguments, the
@@ -333,8 +402,8 @@ impl LoopShape {
 
     /// Whether `region` runs at least once, whatever the operands are.
     pub fn is_sure_to_run(&self, ir: &Ir, region: Region) -> bool {
-        let is_entered =
-            self.is_tested_at_bottom || matches!(self.control, Control::Conditional(_));
+        let is_entered = self.is_tested_at_bottom
+            || matches!(self.control, Control::Conditional(_) | Control::Endless);
         is_entered
             && self.stages[..=self.leaving_stage(ir)]
                 .iter()
@@ -360,7 +429,10 @@ impl LoopShape {
                 let step = Term::integer(ty, 1);
                 Some(Dimension::ascending(None, ty, start, count, step))
             }
-            Control::Described | Control::Conditional(_) => None,
+            Control::Described
+            | Control::Conditional(_)
+            | Control::Elements(_)
+            | Control::Endless => None,
         };
         match dimension {
             Some(dimension) => Dimensions::from_buf([dimension]),

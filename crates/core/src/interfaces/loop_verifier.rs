@@ -1,6 +1,6 @@
 //! Checks that a loop's shape makes sense, and that the op fits its shape.
 
-use super::{Control, Counter, LoopShape, Stage, Step};
+use super::{Control, Counter, Elements, LoopShape, Stage, Step};
 use crate::number::Predicate;
 use crate::{Ir, Op, OperandField, Result, ensure};
 
@@ -34,6 +34,9 @@ fn check_shape_itself(ir: &Ir, op: Op, shape: &LoopShape) -> Result<(), String> 
         _ => Ok(()),
     };
     check_is_own(shape.inits)?;
+    if shape.final_counter.is_some() && !matches!(shape.control, Control::Counted(_)) {
+        return Err("only a counted loop has a final counter".into());
+    }
     match shape.control {
         Control::Counted(counter) => {
             check_is_own(Some(counter.start))?;
@@ -42,8 +45,32 @@ fn check_shape_itself(ir: &Ir, op: Op, shape: &LoopShape) -> Result<(), String> 
             check_direction(counter)
         }
         Control::Repeated(count) => check_is_own(Some(count)),
-        Control::Described | Control::Conditional(_) => Ok(()),
+        Control::Elements(elements) => {
+            check_is_own(Some(elements.container))?;
+            check_elements(ir, op, elements)
+        }
+        Control::Described | Control::Conditional(_) | Control::Endless => Ok(()),
     }
+}
+
+fn check_elements(ir: &Ir, op: Op, elements: Elements) -> Result<(), String> {
+    let container = elements.container.values(ir, op).at(0).ty(ir);
+    let reference = container.as_reference();
+    if reference
+        .and_then(|reference| reference.shape)
+        .is_none_or(|shape| shape.len() != 1)
+    {
+        return Err(format!(
+            "{container} is no memref or `ReferenceTypeInterface` of one dimension"
+        ));
+    }
+    if container.element() != elements.element.ty(ir) {
+        return Err(format!(
+            "the elements of {container} are not of type {}",
+            elements.element.ty(ir)
+        ));
+    }
+    Ok(())
 }
 
 /// Checks that the counter moves towards its bound.
@@ -53,6 +80,9 @@ fn check_direction(counter: Counter) -> Result<(), String> {
         return Err("`runs_while` is not an order".into());
     }
     let is_ascending = runs_while.strict() == Predicate::less(runs_while.sign());
+    if matches!(counter.step, Step::EitherSign(_)) && runs_while.strict() != Predicate::Slt {
+        return Err("with a step of either sign, `runs_while` must be `Slt` or `Sle`".into());
+    }
     if let Step::Constant(amount) = counter.step
         && (amount == 0 || (amount > 0) != is_ascending)
     {

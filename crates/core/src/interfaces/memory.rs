@@ -1,7 +1,7 @@
 //! Interfaces that say which memory an op reaches.
 
 use crate::affine::AffineMap;
-use crate::{Arithmetic, Builder, Ir, Name, Term, Value, Values, interface};
+use crate::{Builder, Ir, Name, Term, Value, Values, interface};
 
 /// The one element that a load or a store reaches.
 #[derive(Clone, Debug)]
@@ -95,15 +95,4 @@ pub trait GlobalAddressOpInterface {
 pub trait GlobalOpInterface {
     /// Whether writing to the global is undefined.
     fn is_read_only(self, ir: &Ir) -> bool;
-}
-
-/// The service that finds the addresses of a memref at run time. `memref`
-/// [provides](crate::Registry::provide) it.
-#[derive(Clone, Copy)]
-pub struct AddressOps {
-    /// Whether `extent` works for memrefs of this type.
-    pub is_measurable: fn(crate::Type, crate::IndexWidth) -> bool,
-    /// Builds the address of the first byte that a memref can reach, and the address one past the
-    /// last.
-    pub extent: fn(&mut Arithmetic<'_>, Value) -> [Term; 2],
 }

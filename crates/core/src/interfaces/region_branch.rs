@@ -6,9 +6,9 @@ use std::ops::Range;
 use hashbrown::HashSet;
 use smallvec::{SmallVec, smallvec};
 
-use super::Loop;
 use super::loop_flow::LoopFlow;
 use super::loop_verifier::verify_shape;
+use super::{ExitKind, Loop};
 use crate::diagnostic::counted;
 use crate::schema::Flags;
 use crate::{Attr, Diagnostic, Ir, Op, Region, Result, Type, Use, Values, interface};
@@ -234,7 +234,21 @@ impl RegionBranch {
         match self.interface::<Loop>(ir) {
             Some(looping) => {
                 let shape = looping.shape(ir);
-                build_edges(ir, *self, &LoopFlow { op: *self, shape })
+                let flow = LoopFlow { op: *self, shape };
+                let mut edges = build_edges(ir, *self, &flow);
+                for exit in self.own_exits(ir) {
+                    let target = match exit.exit_kind(ir) {
+                        ExitKind::Leave => BranchPoint::Parent,
+                        ExitKind::Continue => BranchPoint::Region(flow.shape.stages[0].region),
+                    };
+                    edges.push(Edge {
+                        source: *exit,
+                        operands: 0..exit.operands(ir).len(),
+                        target,
+                        inputs: flow.inputs(ir, target),
+                    });
+                }
+                edges
             }
             None => build_edges(ir, *self, &self),
         }

@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 use smallvec::SmallVec;
 
 use super::{Block, Ir, Location, Op, OpState, Value};
+use crate::builders::IntegerOps;
 use crate::builtin::Unregistered;
 use crate::schema::Arity;
 use crate::{Attr, OpKind, Type};
@@ -20,6 +21,14 @@ pub enum Position {
 }
 
 impl Position {
+    /// Returns the op before which this position lies, or else the op in whose block it lies.
+    pub fn neighbour(self, ir: &Ir) -> Option<Op> {
+        match self {
+            Self::Before(op) => Some(op),
+            Self::End(block) => block.parent(ir),
+        }
+    }
+
     /// Returns the position just after `op`.
     ///
     /// # Panics
@@ -206,6 +215,17 @@ impl<'a> Builder<'a> {
     /// Materializes `value` as a constant of type `ty`, or returns `None` if no dialect can. The
     /// dialect of the op `like` is asked first.
     pub fn constant(&mut self, value: Attr, ty: Type, like: Option<Op>) -> Option<Value> {
+        if ty.is_own_integer() {
+            let value = value.retyped(ty);
+            let ops = self
+                .context()
+                .builder::<IntegerOps>(ty, like.map(|op| op.schema(self).dialect()));
+            if let Some(ops) = ops
+                && value.ty() == Some(ty)
+            {
+                return Some((ops.constant)(self, value));
+            }
+        }
         if !value.has_text_for_its_type() {
             return None;
         }

@@ -148,7 +148,13 @@ impl Value {
         if !op.has_flag(ir, Flags::CONSTANT) {
             return None;
         }
-        op.property(ir, 0)
+        let stored = op.property(ir, 0)?;
+        let ty = self.ty(ir);
+        Some(if ty.is_own_integer() {
+            stored.retyped(ty)
+        } else {
+            stored
+        })
     }
 
     /// Returns the row of the value's block, and the order number of the defining op. The row is

@@ -130,15 +130,25 @@ fn fold_expression(
     let term = |value| operand_term(ir, op, constants, value);
     match expression {
         Expression::Select(condition, first, second) => {
-            identities::select(ir, term(condition), first.into(), second.into())
+            let chosen = identities::select(ir, term(condition), first.into(), second.into())?;
+            // A select between two booleans may equal its condition, which may be of another type.
+            if chosen.ty(ir) == ty {
+                Some(chosen)
+            } else {
+                None
+            }
         }
-        _ if !ty.is_number() => None,
+        _ if !ty.is_number() && !ty.is_own_integer() => None,
         Expression::Binary(operation, left, right, assumed) => {
             identities::binary(ir, operation, term(left), term(right), assumed)
         }
-        Expression::Compare(..) if ty != Type::I1 => None,
+        Expression::Compare(..) if !ty.is_boolean() => None,
         Expression::Compare(predicate, left, right) => {
-            identities::compare(ir, predicate, term(left), term(right))
+            match identities::compare(ir, predicate, term(left), term(right))? {
+                Term::Constant(outcome) => Some(outcome.retyped(ty).into()),
+                Term::Value(value) if value.ty(ir) == ty => Some(value.into()),
+                Term::Value(_) => None,
+            }
         }
         Expression::Cast(value, sign, _) => identities::cast(ir, term(value), ty, sign),
         Expression::Affine(map, combine) => fold_affine(ir, op, map, combine, constants),

@@ -95,7 +95,8 @@ fn merge_with_left(
             Some(build.binary(op, base, merged))
         }
         Expression::Compare(predicate, first, second)
-            if negated(build, result).is_some() && Arithmetic::supports(first.ty(build)) =>
+            if negated(build, result).is_some()
+                && Arithmetic::can_build(build, first.ty(build)) =>
         {
             Some(build.compare(predicate.negated(), first, second))
         }
@@ -119,7 +120,10 @@ fn merge_casts(
         let width = |value: Value| value.ty(build).width_given(index_bits);
         width(result) <= width(middle) || width(source) < width(middle) && signs_agree
     });
-    if !is_one_cast || !Arithmetic::supports(source.ty(build)) || middle.ty(build) == Type::INDEX {
+    if !is_one_cast
+        || !Arithmetic::can_mix(build, source.ty(build), result.ty(build))
+        || middle.ty(build) == Type::INDEX
+    {
         return None;
     }
     Some(build.cast(source, result.ty(build), inner_sign))
@@ -166,19 +170,21 @@ fn can_rewrite(ir: &Ir, op: Computation, expression: &Expression) -> bool {
     let result = op.result(ir, 0);
     let has_supported_types = match expression {
         Expression::Select(condition, ..) => {
-            condition.ty(ir) == Type::I1 && result.ty(ir).is_number()
+            let is_scalar = result.ty(ir).is_number() || result.ty(ir).is_own_integer();
+            is_scalar
+                && condition.ty(ir).is_boolean()
+                && Arithmetic::can_build(ir, condition.ty(ir))
         }
         _ => op
             .operands(ir)
             .chain([result])
-            .all(|value| Arithmetic::supports(value.ty(ir))),
+            .all(|value| Arithmetic::can_mix(ir, value.ty(ir), result.ty(ir))),
     };
     // In a graph region, an operand may be defined after its use, and rewriting might never end.
     has_supported_types
         && op
             .parent_region(ir)
             .is_some_and(|region| !region.is_graph(ir))
-        && Arithmetic::is_available(ir)
 }
 
 /// Replaces `op` with a simpler expression, if there is one. Returns whether it did.
@@ -193,7 +199,7 @@ pub(super) fn simplify(ir: &mut Ir, op: Computation) -> bool {
     let Some(term) = build_simpler(&mut build, result, expression) else {
         return false;
     };
-    let value = build.value(term);
+    let value = build.value_as(term, result.ty(&build));
 
     // Only an op that was just built takes over the attributes.
     if let Some(definer) = value.defining_op(ir)

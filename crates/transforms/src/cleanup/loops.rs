@@ -4,8 +4,8 @@
 //! dropped later, as dead code.
 
 use hashbrown::HashMap;
-use hir_core::interfaces::{Exit, Loop, LoopLike, LoopShape, Stage};
-use hir_core::{Arithmetic, Ir, Position, Term, Type, Value};
+use hir_core::interfaces::{Exit, ExitKind, Loop, LoopLike, LoopShape, Stage};
+use hir_core::{Arithmetic, Ir, Position, Term, Value};
 
 use crate::guard;
 
@@ -21,11 +21,11 @@ pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
     if fewest_trips == Some(0) && guard::erase_zero_trip(ir, looping) {
         return true;
     }
-    if looping.early_exit(ir).is_some() {
-        return false;
-    }
     if fewest_trips == Some(1) && hir_edit::promote_if_single_iteration(ir, looping) {
         return true;
+    }
+    if looping.early_exit(ir).is_some() {
+        return forward_unchanged_state(ir, looping, &shape);
     }
     if inline_if_always_exits(ir, looping, &shape) {
         return true;
@@ -57,11 +57,12 @@ pub(crate) fn forward_unchanged_state(ir: &mut Ir, looping: Loop, shape: &LoopSh
     };
     let stages = &shape.stages;
     let has_state = stages.iter().any(|stage| !stage.state(ir).is_empty());
-    if !has_state || !looping.can_change_carried(ir) {
+    if !has_state || !shape.can_carry() || looping.undescribed_exit(ir).is_some() {
         return false;
     }
 
     let exit_stage = shape.exit(ir).map(|(stage, _)| stage);
+    let exits = looping.own_exits(ir);
     let first_stage = stages[0];
     let last_stage = stages[stages.len() - 1];
     let mut has_changed = false;
@@ -69,14 +70,22 @@ pub(crate) fn forward_unchanged_state(ir: &mut Ir, looping: Loop, shape: &LoopSh
         let argument = first_stage.state(ir).at(position);
         let init = inits.values(ir, *looping).at(position);
         let next = trace_back(ir, stages, last_stage.next_state(ir).at(position));
-        if next == argument || are_equal(ir, init, next) {
+        let is_unchanged = |ir: &Ir, next: Value| next == argument || are_equal(ir, init, next);
+        let is_unchanged_by = |ir: &Ir, kind: ExitKind| {
+            let mut exits = exits.iter().filter(|exit| exit.exit_kind(ir) == kind);
+            exits.all(|exit| is_unchanged(ir, exit.operand(ir, position)))
+        };
+        if is_unchanged(ir, next) && is_unchanged_by(ir, ExitKind::Continue) {
+            let is_result_unchanged = exit_stage.is_none() && is_unchanged_by(ir, ExitKind::Leave);
             has_changed |= replace(ir, argument, init);
-            if exit_stage.is_none() {
+            if is_result_unchanged {
                 has_changed |= replace(ir, looping.loop_results(ir).at(position), init);
             }
         }
     }
-    has_changed |= forward_invariants(ir, looping, stages, exit_stage);
+    if exits.is_empty() {
+        has_changed |= forward_invariants(ir, looping, stages, exit_stage);
+    }
     has_changed
 }
 
@@ -146,10 +155,11 @@ fn merge_duplicates(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
     let mut first_positions = HashMap::new();
     for (position, value) in passed.into_iter().enumerate() {
         let first = *first_positions.entry(value).or_insert(position);
-        let is_condition = Some(value) == condition && value.ty(ir) == Type::I1;
+        let is_condition = Some(value) == condition && value.ty(ir).is_boolean();
         let replacement = |ir: &mut Ir, receiver: Value, first_receiver, condition_there| {
-            if is_condition && receiver.is_used(ir) && Arithmetic::is_available(ir) {
-                Arithmetic::before(ir, *looping).value(Term::boolean(condition_there))
+            if is_condition && receiver.is_used(ir) && Arithmetic::can_build(ir, value.ty(ir)) {
+                let ty = value.ty(ir);
+                Arithmetic::before(ir, *looping).value_as(Term::boolean(condition_there), ty)
             } else {
                 first_receiver
             }

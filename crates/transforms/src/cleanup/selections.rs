@@ -86,11 +86,11 @@ fn forward_results(ir: &mut Ir, op: Op, condition: Option<Value>) -> bool {
             yielded[0]
         } else if let Some(condition) = condition
             && let [if_true, if_false] = yielded[..]
-            && Arithmetic::is_available(ir)
+            && Arithmetic::can_build(ir, condition.ty(ir))
         {
             let mut build = Arithmetic::before(ir, op);
             let selected = build.select(condition.into(), if_true, if_false);
-            build.value(selected)
+            build.value_as(selected, result.ty(&build))
         } else {
             continue;
         };
@@ -123,6 +123,7 @@ fn swap_if_negated(ir: &mut Ir, op: Op, condition: Value) -> bool {
 fn drop_empty_else(ir: &mut Ir, op: Op) -> bool {
     let otherwise = op.region(ir, 1);
     let is_empty = op.results(ir).is_empty()
+        && op.schema(ir).terminator().is_some()
         && otherwise
             .entry(ir)
             .is_some_and(|block| block.body(ir).next().is_none());

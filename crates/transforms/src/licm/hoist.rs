@@ -15,7 +15,6 @@ use hir_core::{Arithmetic, Block, Ir, Op, Position, Value};
 
 use super::path::{Path, Reach, Reached};
 use super::{Footprint, Motion, Refusal, scratch};
-use crate::guard;
 use crate::selection::always_runs_once;
 
 /// The plan for hoisting one op.
@@ -308,7 +307,7 @@ impl Motion<'_, '_, '_> {
         }
         self.looping.move_out_of_loop(ir, op);
         if let Some(condition) = condition {
-            guard::enclose_with_placeholders(ir, op, condition);
+            hir_edit::enclose_with_placeholders(ir, op, condition);
             // A value that is computed from a placeholder may leave its cached range.
             self.aliases.ranges = Ranges::default();
         }
@@ -322,7 +321,8 @@ impl Motion<'_, '_, '_> {
 /// Whether `op` can go into a conditional that yields placeholders when it is skipped.
 fn can_run_conditionally(ir: &Ir, op: Op) -> bool {
     // An affine symbol would stop being one if it were the result of a conditional.
-    let can_be_skipped =
-        |result: Value| guard::has_placeholder(result.ty(ir)) && !result.has_restricted_use(ir);
-    guard::require_dialects(ir).is_ok() && op.results(ir).all(can_be_skipped)
+    let can_be_skipped = |result: Value| {
+        hir_edit::has_placeholder(ir, result.ty(ir)) && !result.has_restricted_use(ir)
+    };
+    hir_edit::require_branches(ir, op).is_ok() && op.results(ir).all(can_be_skipped)
 }

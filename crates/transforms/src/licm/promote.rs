@@ -22,7 +22,6 @@ use thread::{CellState, Threader};
 
 use super::path::Path;
 use super::{Motion, Refusal};
-use crate::guard;
 
 /// The accesses to a cell and the ops around them, up to and including the loop. Each maps to
 /// whether it is or contains a store to the cell.
@@ -151,7 +150,7 @@ impl Promotion {
             let loaded = self.model.build_load(before_loop.builder());
             self.finish_initial_load(ir, loaded, path_condition)
         } else {
-            guard::placeholder(&mut before_loop, ty)
+            hir_edit::placeholder(&mut before_loop, ty)
         };
 
         // The final store is built while its model still exists, and gets its real value later.
@@ -173,7 +172,7 @@ impl Promotion {
 
         init.replace_uses_if(ir, final_state.value, |_, operand| operand.op == store);
         if let Some(condition) = final_state.is_stored.or(path_condition) {
-            guard::enclose_with_placeholders(ir, store, condition);
+            hir_edit::enclose_with_placeholders(ir, store, condition);
         }
     }
 
@@ -187,7 +186,9 @@ impl Promotion {
             copy_hints_and_location(ir, load, original);
         }
         match condition {
-            Some(condition) => guard::enclose_with_placeholders(ir, load, condition).result(ir, 0),
+            Some(condition) => {
+                hir_edit::enclose_with_placeholders(ir, load, condition).result(ir, 0)
+            }
             None => loaded,
         }
     }

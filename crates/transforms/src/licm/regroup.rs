@@ -188,6 +188,6 @@ impl Tree {
         !has_attributes
             && self.invariant.len() >= 2
             && !self.varying.is_empty()
-            && Arithmetic::is_available(ir)
+            && Arithmetic::can_build(ir, self.ops[0].result(ir, 0).ty(ir))
     }
 }

@@ -12,7 +12,8 @@ use hir_core::traits::ConstantLike;
 use hir_core::{Arithmetic, Ir, Op, Position, Value};
 
 use super::{Motion, Refusal};
-use crate::{cleanup, guard};
+use crate::cleanup;
+use crate::guard::NoGuard;
 
 /// A loop-carried value that no iteration reads, so that only its final value matters.
 struct LiveOut {
@@ -83,7 +84,7 @@ impl Motion<'_, '_, '_> {
 
         let mut live_outs = Vec::new();
         for (position, result) in self.looping.loop_results(ir).enumerate() {
-            let is_live_out = guard::has_placeholder(result.ty(ir))
+            let is_live_out = hir_edit::has_placeholder(ir, result.ty(ir))
                 && result.is_used(ir)
                 && !received.at(position).is_used(ir);
             if !is_live_out {
@@ -156,8 +157,9 @@ impl Motion<'_, '_, '_> {
 
     /// Whether `op` can run after the loop, on operands that are carried out of the last iteration.
     fn can_sink(&mut self, ir: &Ir, op: Op) -> bool {
-        let is_available_after_loop =
-            |value: Value| guard::has_placeholder(value.ty(ir)) || self.is_invariant(ir, value);
+        let is_available_after_loop = |value: Value| {
+            hir_edit::has_placeholder(ir, value.ty(ir)) || self.is_invariant(ir, value)
+        };
         op.operands(ir).all(is_available_after_loop)
             && op.interface::<Restricted>(ir).is_none()
             && self.config.may_move(ir, op)
@@ -169,7 +171,7 @@ impl Motion<'_, '_, '_> {
     /// Checks that the guard and the placeholders for sinking from `stage` can be built.
     fn check_sink(&mut self, ir: &Ir, stage: usize) -> Result<(), Refusal> {
         self.check_entry(ir, stage)?;
-        guard::require_dialects(ir)?;
+        hir_edit::require_branches(ir, *self.looping).map_err(NoGuard::from)?;
         Ok(())
     }
 
@@ -194,7 +196,7 @@ impl Motion<'_, '_, '_> {
             let value = terminator.operand(ir, operand);
             if is_defined_by(ir, value, &sunk) {
                 let ty = value.ty(ir);
-                let filler = guard::placeholder(&mut Arithmetic::before(ir, *self.looping), ty);
+                let filler = hir_edit::placeholder(&mut Arithmetic::before(ir, *self.looping), ty);
                 terminator.set_operand(ir, operand, filler);
                 live_out.result.replace_uses(ir, value);
             }
@@ -236,7 +238,7 @@ impl Motion<'_, '_, '_> {
         let mut inits = Vec::with_capacity(values.len());
         for value in values {
             let ty = value.ty(&before_loop);
-            inits.push(guard::placeholder(&mut before_loop, ty));
+            inits.push(hir_edit::placeholder(&mut before_loop, ty));
         }
         self.looping.add_carried(ir, &inits);
 

@@ -65,7 +65,8 @@ impl Form {
             && ops_of(ir, until_test).nth(LONGEST_PLAIN_TEST).is_some();
         // A first part that is skipped must still give some value for each result.
         let has_fillers = looping.results(ir).types(ir).all(|ty| {
-            guard::has_placeholder(ty) || looping.init_values(ir).types(ir).any(|init| init == ty)
+            hir_edit::has_placeholder(ir, ty)
+                || looping.init_values(ir).types(ir).any(|init| init == ty)
         });
         let prefers_bottom = induction.tests_successor || works_before_test && has_fillers;
 
@@ -82,7 +83,7 @@ impl Form {
         if !has_fillers {
             return Err(Refusal::UnknownResults);
         }
-        guard::require_dialects(ir)?;
+        guard::check_can_branch(ir, looping, &looping.shape(ir))?;
         Ok(Self::TestAtBottom)
     }
 
@@ -205,7 +206,7 @@ pub(super) fn cut(
         }
     }
     rest.set_init_values(ir, &seam.state);
-    guard::enclose(ir, *rest, seam.is_unfinished, |_| seam.results);
+    hir_edit::enclose(ir, *rest, seam.is_unfinished, |_| seam.results);
 }
 
 /// The two copies of a while loop that is being cut, and the facts about its exit test.
@@ -405,7 +406,7 @@ impl Cut {
         let following = std::iter::successors(Some(*self.first), |op| op.next(ir));
         let guarded: Vec<Op> = following.take_while(|&op| op != *self.rest).collect();
         let mut builder = Builder::before(ir, *self.rest);
-        let guard = guard::branch(&mut builder, runs, &types, |builder, holds| {
+        let guard = hir_edit::branch(&mut builder, runs, &types, |builder, holds| {
             if !holds {
                 return skipped_seam(&mut Arithmetic::new(builder), seam, inits).values();
             }
@@ -427,7 +428,7 @@ fn skipped_seam(build: &mut Arithmetic<'_>, seam: &Seam, inits: &[Value]) -> Sea
     for result in &seam.results {
         let ty = result.ty(build);
         let init = inits.iter().copied().find(|init| init.ty(build) == ty);
-        results.push(init.unwrap_or_else(|| guard::placeholder(build, ty)));
+        results.push(init.unwrap_or_else(|| hir_edit::placeholder(build, ty)));
     }
     Seam {
         is_unfinished,

@@ -102,7 +102,7 @@ impl Decision {
             _ => return None,
         };
         let ty = left.ty(ir);
-        let is_supported = |ty: Type| Arithmetic::supports(ty) && ty.width() <= Some(64);
+        let is_supported = |ty: Type| Arithmetic::can_build(ir, ty) && ty.width() <= Some(64);
         if !is_supported(ty) || ty.width() < Some(2) || !is_supported(op.result(ir, 0).ty(ir)) {
             return None;
         }
@@ -138,7 +138,7 @@ impl Decision {
             }
             _ => Term::boolean(holds),
         };
-        let known = build.value(known);
+        let known = build.value_as(known, op.result(&build, 0).ty(&build));
         op.replace_with(ir, &[known]);
     }
 }

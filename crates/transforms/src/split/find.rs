@@ -167,7 +167,8 @@ impl Splittable {
             .plus(factor.checked_neg()?, &Linear::value(counter))?;
 
         let is_invariant = rest.terms.iter().chain(&limit.terms).all(|&(value, _)| {
-            self.looping.is_defined_outside_of_loop(ir, value) && Arithmetic::supports(value.ty(ir))
+            self.looping.is_defined_outside_of_loop(ir, value)
+                && Arithmetic::can_mix(ir, value.ty(ir), self.counter.ty)
         });
         if factor.abs() != 1 || !is_invariant {
             return None;

@@ -13,7 +13,7 @@ use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
 
 use super::conditional::{self, FirstPart, Form};
 use super::refusal::Refusal;
-use crate::guard::{self, NoGuard};
+use crate::guard::{self};
 
 /// One of the loops that a split gives.
 #[non_exhaustive]
@@ -98,7 +98,7 @@ impl Splittable {
 
         let (counter, recognised) = if let Some(counter) = looping.dimensions(ir).get(dimension) {
             if shape.is_tested_at_bottom {
-                guard::require_dialects(ir)?;
+                guard::check_can_branch(ir, looping, &shape)?;
             }
             (counter.clone(), None)
         } else if dimension == 0 {
@@ -277,7 +277,7 @@ impl Splittable {
         hir_edit::cut(build.builder(), first, rest, self.dimension, &point.into());
 
         // The original loop runs at least once, so the rest must run if the first part does not.
-        let rest_has_iterations = guard::entry_test(&mut build, rest);
+        let rest_has_iterations = hir_edit::entry_test(&mut build, rest);
         let first_is_skipped = build.not(first_runs);
         let rest_runs = build.binary(IntOp::Or, first_is_skipped, rest_has_iterations);
         let first_runs = build.value(first_runs);
@@ -374,15 +374,10 @@ fn check_can_chain(
     shape: &LoopShape,
     calls: Option<&CallEffects>,
 ) -> Result<(), Refusal> {
-    if !Arithmetic::is_available(ir) {
-        return Err(NoGuard::NoDialect.into());
-    }
     if !guard::has_no_other_results(ir, looping) {
         return Err(Refusal::UnknownResults);
     }
-    if !guard::has_builtin_control(ir, looping, shape) {
-        return Err(NoGuard::ForeignType.into());
-    }
+    guard::check_control(ir, looping, shape)?;
     if looping.has_unexplained_arguments(ir) {
         return Err(Refusal::UnexplainedArguments);
     }
@@ -412,7 +407,7 @@ pub(super) fn erase_if_empty(ir: &mut Ir, looping: Loop) -> bool {
 fn run_only_if(ir: &mut Ir, part: Loop, runs: Value) {
     if !Term::from(runs).is_true(ir) {
         let inits = part.init_values(ir).to_vec();
-        guard::enclose(ir, *part, runs, |_| inits);
+        hir_edit::enclose(ir, *part, runs, |_| inits);
     }
 }
 

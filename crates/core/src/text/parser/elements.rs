@@ -281,6 +281,9 @@ impl Parser<'_> {
 
 /// Returns the width of `element`, if a dense array may hold that type.
 fn array_element_width(element: Type) -> Option<u32> {
+    if !element.is_number() {
+        return None;
+    }
     let width = element.width()?;
     let is_allowed = element != Type::INDEX
         && (width == 1 || width % 8 == 0)

@@ -82,7 +82,7 @@ impl<'s> Parser<'s> {
     /// Fails if no number comes next, or if `ty` cannot hold it.
     #[inline]
     pub fn number(&mut self, ty: Type) -> Result<Number> {
-        if self.token.kind == Kind::Word && ty.integer_width() == Some(1) {
+        if self.token.kind == Kind::Word && ty.is_integer() && ty.width() == Some(1) {
             return Ok(Number::Int(Int::from_bool(self.true_or_false()?)));
         }
         self.literal()?.to_number(ty)

@@ -8,7 +8,7 @@ use hir_core::{Ir, Op};
 
 use super::hints::hints;
 use super::{FirstValue, Involved, Promotion, cell_type};
-use crate::guard;
+use crate::guard::NoGuard;
 use crate::licm::path::Path;
 use crate::licm::{Motion, Refusal};
 use crate::selection::Selection;
@@ -34,7 +34,7 @@ impl Motion<'_, '_, '_> {
         if let Some(nonterminating) = self.footprint.nonterminating {
             return Err(Refusal::MayNotEnd(nonterminating));
         }
-        guard::require_dialects(ir)?;
+        hir_edit::require_branches(ir, *self.looping).map_err(NoGuard::from)?;
 
         let involved = self.involved_ops(ir, &members)?;
         let first_load = members
@@ -48,7 +48,7 @@ impl Motion<'_, '_, '_> {
         let model = self.address_model(ir, &members, anchor_member)?;
         let sure_store = anchor_member.filter(|&member| is_store(ir, member));
 
-        let has_placeholder = guard::has_placeholder(cell_type(ir, store));
+        let has_placeholder = hir_edit::has_placeholder(ir, cell_type(ir, store));
         let is_unread = first_load.is_none()
             || sure_store.is_some_and(|store| self.is_first_member(ir, store, &members));
         let first_value = if is_unread && has_placeholder {

@@ -8,7 +8,6 @@ use hir_core::limits::recurse;
 use hir_core::{Arithmetic, Block, Ir, Op, Value};
 
 use super::{FirstValue, Involved};
-use crate::guard;
 use crate::selection::Selection;
 
 /// The state of a promoted cell at one point in the loop.
@@ -105,7 +104,7 @@ impl Threader<'_> {
             let mut build = Arithmetic::before(ir, *op);
             let is_in_memory = build.not(is_stored);
             let is_in_memory = build.value(is_in_memory);
-            guard::enclose(ir, *op, is_in_memory, |_| vec![state.value]);
+            hir_edit::enclose(ir, *op, is_in_memory, |_| vec![state.value]);
         } else {
             op.replace_with(ir, &[state.value]);
         }
