@@ -10,6 +10,7 @@ mod driver;
 mod foreign;
 mod hazards;
 mod hooks;
+mod inference;
 mod interfaces;
 mod interpreter;
 mod ir;

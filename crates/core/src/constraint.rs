@@ -9,6 +9,8 @@ pub trait TypeConstraint {
     const DESCRIPTION: &'static str;
     /// The only type in the set, if the set has just one.
     const FIXED: Option<Type> = None;
+    /// Returns the only type in the set, if the set has just one and that type is no constant.
+    const LAZY: Option<fn() -> Type> = None;
 
     /// Whether the set contains every type, so that the verifier can skip the check.
     #[doc(hidden)]
@@ -31,6 +33,12 @@ macro_rules! type_constraints {
         #[doc = concat!("Allows ", $description, ".")]
         #[derive(Clone, Copy, Debug)]
         $visibility struct $name;
+
+        $(impl From<$name> for $crate::Type {
+            fn from(_: $name) -> Self {
+                $fixed
+            }
+        })?
 
         impl $crate::constraint::TypeConstraint for $name {
             const DESCRIPTION: &'static str = $description;
@@ -65,6 +73,12 @@ pub fn bool_like(ty: Type) -> Option<Type> {
 #[inline]
 pub fn memref_element(ty: Type) -> Option<Type> {
     Some(ty.as_memref()?.element)
+}
+
+/// Returns the [element type](Type::element) of `ty`. For use in `#[type_from]`.
+#[inline]
+pub fn element_of(ty: Type) -> Option<Type> {
+    Some(ty.element())
 }
 
 /// Allows any type.

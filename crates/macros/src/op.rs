@@ -16,7 +16,10 @@ use quote::quote;
 
 /// Expands `#[op]`: emits the op's handle type, schema, trait impls, accessors and builder.
 pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    let op = Definition::parse(arguments, syn::parse2(item)?)?;
+    let mut op = Definition::parse(arguments, syn::parse2(item)?)?;
+    if let Some(written) = format::written_slots(&op) {
+        inference::assume_fixed_types(&mut op, &written);
+    }
     let Definition {
         ident,
         visibility,

@@ -209,7 +209,9 @@ fn describe_types(schema: &Schema, field: &ValueDefinition) -> String {
             let property = &schema.properties[usize::from(index)];
             format!("the type of {}", code(property.name))
         }
-        TypeRule::Free | TypeRule::Fixed(_) => plain(field.constraint.description),
+        TypeRule::Free | TypeRule::Fixed(_) | TypeRule::Lazy(_) => {
+            plain(field.constraint.description)
+        }
     }
 }
 

@@ -58,6 +58,10 @@ macro_rules! define_type {
 
         impl $crate::constraint::TypeConstraint for $name {
             const DESCRIPTION: &'static str = concat!("a !", $text);
+            const LAZY: Option<fn() -> $crate::Type> = match Self::PARAMETER_NAMES {
+                [] => Some(|| Self::DEFINITION.ty(&[])),
+                _ => None,
+            };
 
             fn allows(ty: $crate::Type) -> bool {
                 Self::DEFINITION.of_type(ty).is_some()
@@ -154,6 +158,9 @@ macro_rules! define_parameters {
                 };
                 &DEFINITION
             };
+
+            /// The names of the parameters, in order.
+            pub const PARAMETER_NAMES: &'static [&'static str] = &[$(stringify!($field)),*];
 
             fn from_parameters(parameters: &[$crate::Attr]) -> Option<Self> {
                 let &[$($field),*] = parameters else { return None };

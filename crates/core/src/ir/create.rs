@@ -130,7 +130,9 @@ impl OpState {
             TypeRule::Same(slot) => Some(self.field(slot)[0].ty(ir)),
             TypeRule::Derived(slot, derive) => derive(self.field(slot)[0].ty(ir)),
             TypeRule::OfProperty(index) => self.properties[usize::from(index)].and_then(Attr::ty),
-            TypeRule::Free | TypeRule::Fixed(_) => definition.constraint.fixed,
+            TypeRule::Fixed(ty) => Some(ty),
+            TypeRule::Lazy(ty) => Some(ty()),
+            TypeRule::Free => None,
             TypeRule::SameEach(slot) => {
                 let types: SmallVec<[Type; 4]> =
                     self.field(slot).iter().map(|value| value.ty(ir)).collect();

@@ -104,8 +104,6 @@ pub struct Constraint {
     pub description: &'static str,
     /// The test for an allowed type. `None` allows any type.
     pub(crate) allows: Option<fn(Type) -> bool>,
-    /// The only allowed type, if there is just one.
-    pub(crate) fixed: Option<Type>,
 }
 
 impl Constraint {
@@ -114,7 +112,6 @@ impl Constraint {
         Self {
             description: C::DESCRIPTION,
             allows: if C::ALLOWS_ANY { None } else { Some(C::allows) },
-            fixed: C::FIXED,
         }
     }
 }
@@ -126,6 +123,8 @@ pub enum TypeRule {
     Free,
     /// The type is always this one.
     Fixed(Type),
+    /// The type is always the one that this function returns. A dialect's types are no constants.
+    Lazy(fn() -> Type),
     /// The type is that of the single value in a slot.
     Same(u8),
     /// The types are those of the values in a slot, one for one.
@@ -139,8 +138,11 @@ pub enum TypeRule {
 
 impl TypeRule {
     #[doc(hidden)]
-    pub const fn fixed_by<C: TypeConstraint>() -> Self {
-        Self::Fixed(C::FIXED.expect("a constraint with this name must allow one type only"))
+    pub const fn fixed_by<C: TypeConstraint>(complaint: &str) -> Self {
+        match C::FIXED {
+            Some(ty) => Self::Fixed(ty),
+            None => Self::Lazy(C::LAZY.expect(complaint)),
+        }
     }
 }
 
@@ -231,6 +233,11 @@ impl ArgumentDefinition {
     ) -> impl Iterator<Item = Type> + Clone + use<'a> {
         let (fixed, values) = match self.rule {
             TypeRule::Fixed(ty) => (Some(ty), Handles::EMPTY),
+            TypeRule::Lazy(ty) => (Some(ty()), Handles::EMPTY),
+            TypeRule::Derived(slot, derive) => {
+                let source = op.schema(ir).slot_values(ir, op, slot).at(0);
+                (derive(source.ty(ir)), Handles::EMPTY)
+            }
             TypeRule::Same(slot) | TypeRule::SameEach(slot) => {
                 (None, op.schema(ir).slot_values(ir, op, slot))
             }

@@ -207,7 +207,7 @@ fn verify_slot(
     );
 
     let expected = match field.rule {
-        TypeRule::Free | TypeRule::Fixed(_) => None,
+        TypeRule::Free | TypeRule::Fixed(_) | TypeRule::Lazy(_) => None,
         TypeRule::Same(source) => Some(fields.get(source).at(0).ty(ir)),
         TypeRule::Derived(source, derive) => derive(fields.get(source).at(0).ty(ir)),
         TypeRule::OfProperty(index) => op.property(ir, index.into()).and_then(|value| value.ty()),

@@ -64,7 +64,7 @@ fn is_inferred(op: &Definition, result: &Field) -> bool {
         Some(Rule::Same(source) | Rule::Derived(source, _)) => {
             result.arity == Arity::One && is_input(source)
         }
-        None => result.arity == Arity::One && result.has_fixed_type(),
+        None => result.arity == Arity::One && result.has_fixed_type,
     }
 }
 
@@ -185,6 +185,12 @@ fn describe_argument(argument: &Argument) -> String {
         ArgumentType::EachOf(source) => {
             format!(
                 "the arguments `{name}` (with the types of `{}`)",
+                source.unraw()
+            )
+        }
+        ArgumentType::ElementOf(source) => {
+            format!(
+                "the argument `{name}` (with the element type of `{}`)",
                 source.unraw()
             )
         }

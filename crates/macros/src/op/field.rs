@@ -57,7 +57,9 @@ pub(super) enum ArgumentType {
     Of(Ident),
     /// `types_of(field)`, which declares one argument for each value of the field.
     EachOf(Ident),
-    /// Any other expression, which evaluates to a type.
+    /// `element_of(field)`
+    ElementOf(Ident),
+    /// Any other expression, which converts into a type, or the name of a type without parameters.
     Fixed(Expr),
 }
 
@@ -73,8 +75,19 @@ impl ArgumentType {
             if function.path.is_ident("types_of") {
                 return Ok(Self::EachOf(field.path.require_ident()?.clone()));
             }
+            if function.path.is_ident("element_of") {
+                return Ok(Self::ElementOf(field.path.require_ident()?.clone()));
+            }
         }
         Ok(Self::Fixed(expression))
+    }
+
+    /// Returns the field that the type follows from.
+    pub(super) fn source(&self) -> Option<&Ident> {
+        match self {
+            Self::Of(source) | Self::EachOf(source) | Self::ElementOf(source) => Some(source),
+            Self::Fixed(_) => None,
+        }
     }
 }
 
@@ -119,6 +132,9 @@ pub(super) struct Field {
     /// The name in IR text.
     pub name: String,
     pub rule: Option<Rule>,
+    /// Whether the constraint is taken to allow one type only. A macro cannot read constants, so
+    /// the code that it emits checks this.
+    pub has_fixed_type: bool,
     /// The field's `reads`, `writes`, `frees` and `allocates` attributes.
     pub effects: Vec<Ident>,
     /// The value that a required property takes when none is given.
@@ -172,6 +188,7 @@ impl Field {
             docs: Vec::new(),
             kind,
             arity,
+            has_fixed_type: parameter.as_ref().is_some_and(is_builtin_fixed_type),
             parameter,
             name: ident.unraw().to_string(),
             rule: None,
@@ -194,6 +211,10 @@ impl Field {
             "same_types" if is_value => self.rule = Some(Rule::SameEach(attribute.parse_args()?)),
             "type_from" if is_value => {
                 self.rule = Some(attribute.parse_args_with(Rule::parse_derived)?);
+            }
+            "fixed_type" if is_value => {
+                attribute.meta.require_path_only()?;
+                self.has_fixed_type = true;
             }
             "reads" | "writes" | "frees" | "allocates" if is_value => {
                 self.effects.push(key.clone());
@@ -220,7 +241,8 @@ impl Field {
     fn allowed_attributes(&self) -> &'static str {
         match self.kind {
             Kind::Operand | Kind::Result => {
-                "`same_type`, `same_types`, `type_from`, `reads`, `writes`, `frees` or `allocates`"
+                "`same_type`, `same_types`, `type_from`, `fixed_type`, `reads`, `writes`, `frees` \
+                 or `allocates`"
             }
             Kind::Property => "`named`, `default` or `implied`",
             Kind::Region => "`arguments`",
@@ -244,18 +266,17 @@ impl Field {
             .clone()
             .unwrap_or_else(|| parse_quote!(::hir_core::constraint::AnyType))
     }
+}
 
-    /// Whether the constraint allows one type only. The constraint is recognized by its name,
-    /// because a macro cannot read constants.
-    pub(super) fn has_fixed_type(&self) -> bool {
-        let Some((name, _)) = self.parameter.as_ref().and_then(split_generic) else {
-            return false;
-        };
-        matches!(
-            name.as_str(),
-            "Index" | "I1" | "I8" | "I16" | "I32" | "I64" | "F32" | "F64"
-        )
-    }
+/// Whether `constraint` has the name of a built-in constraint that allows one type only.
+fn is_builtin_fixed_type(constraint: &Type) -> bool {
+    let Some((name, _)) = split_generic(constraint) else {
+        return false;
+    };
+    matches!(
+        name.as_str(),
+        "Index" | "I1" | "I8" | "I16" | "I32" | "I64" | "F32" | "F64"
+    )
 }
 
 /// Splits `Name<Parameter>` into the name and the parameter, if there is one.

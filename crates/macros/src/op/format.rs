@@ -41,6 +41,30 @@ pub(super) fn compile(op: &Definition, text: &LitStr) -> syn::Result<TokenStream
         .map_err(|message| Error::new(text.span(), message))
 }
 
+/// Returns the slots whose types the op's format writes, or `None` if the op has no format that
+/// can be read.
+pub(super) fn written_slots(op: &Definition) -> Option<Vec<u8>> {
+    let text = op.format.as_ref()?.value();
+    let pairs = Grammar::parse(Rule::format, &text).ok()?.flatten();
+    let mut slots = Vec::new();
+    for directive in pairs.filter(|pair| pair.as_rule() == Rule::directive) {
+        let mut parts = directive.into_inner();
+        if !matches!(
+            parts.next()?.as_str(),
+            "type" | "functional-type" | "carried"
+        ) {
+            continue;
+        }
+        for parameter in parts {
+            let name = parameter.into_inner().as_str();
+            if let Some(field) = op.values().find(|field| field.name == name) {
+                slots.push(op.slot(field));
+            }
+        }
+    }
+    Some(slots)
+}
+
 fn describe_syntax_error(error: pest::error::Error<Rule>) -> String {
     let (LineColLocation::Pos((_, column)) | LineColLocation::Span((_, column), _)) =
         error.line_col;
@@ -318,8 +342,9 @@ impl<'a> Compiler<'a> {
                     "this format names some arguments of `{region}`, but not `{name}`"
                 ));
             }
-            if let ArgumentType::Of(source) | ArgumentType::EachOf(source) = &argument.ty
+            if let Some(source) = argument.ty.source()
                 && let Ok(field) = self.op.type_source(source)
+                && field.is_value()
                 && known[usize::from(self.op.slot(field))].is_none()
             {
                 return Err(format!(

@@ -5,7 +5,36 @@ use quote::quote;
 
 use super::definition::Definition;
 use super::field::{Arity, Field, Kind, Rule};
-use super::schema::type_rule;
+use super::schema::{fixed_rule, type_rule};
+
+/// Takes each constraint to allow one type only, where nothing else gives its field a type. The
+/// slots in `written` have their types in the text.
+pub(super) fn assume_fixed_types(op: &mut Definition, written: &[u8]) {
+    while let Some(position) = next_to_assume(op, written) {
+        op.fields[position].has_fixed_type = true;
+    }
+}
+
+/// Returns the position of a field that has a constraint and an unknown type. A field without a
+/// rule is preferred, since the types of the others may follow from it.
+fn next_to_assume(op: &Definition, written: &[u8]) -> Option<usize> {
+    let known = infer(op, written);
+    let is_candidate = |field: &Field| {
+        field.is_value()
+            && field.parameter.is_some()
+            && has_known_length(field)
+            && known[usize::from(op.slot(field))].is_none()
+    };
+    (0..op.fields.len())
+        .filter(|&position| is_candidate(&op.fields[position]))
+        .min_by_key(|&position| op.fields[position].rule.is_some())
+}
+
+/// Whether the parser knows how many values `field` has. Operands are counted as they are read,
+/// but a list of results takes its length from another list.
+fn has_known_length(field: &Field) -> bool {
+    field.kind == Kind::Operand || field.arity == Arity::One
+}
 
 /// Returns, for each slot, the `TypeRule` by which the parser finds its type, or `None` if there
 /// is none. The slots in `written` have their types in the text, and get the rule `Free`.
@@ -39,15 +68,12 @@ fn infer_field(
         other.kind == Kind::Property || known[usize::from(op.slot(other))].is_some()
     };
 
-    // Operands are counted as they are read. A list of results takes its length from another list.
-    let has_known_length = field.kind == Kind::Operand || field.arity == Arity::One;
-    if field.has_fixed_type() && has_known_length {
-        let constraint = field.constraint();
-        return Some(quote!(__schema::TypeRule::fixed_by::<#constraint>()));
+    if field.has_fixed_type && has_known_length(field) {
+        return Some(fixed_rule(field));
     }
     if let Some(rule) = &field.rule
         && op.type_source(rule.source()).is_ok_and(is_known)
-        && (has_known_length || matches!(rule, Rule::SameEach(_)))
+        && (has_known_length(field) || matches!(rule, Rule::SameEach(_)))
     {
         return type_rule(op, rule).ok();
     }

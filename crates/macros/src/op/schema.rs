@@ -1,7 +1,7 @@
 //! Emits the static `Schema` of an op.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Error, Expr, Ident, Result};
 
@@ -99,6 +99,18 @@ pub(super) fn type_rule(op: &Definition, rule: &Rule) -> Result<TokenStream> {
     })
 }
 
+/// Emits the `TypeRule` of a field whose constraint is taken to allow one type only. The rule does
+/// not compile if the constraint allows more.
+pub(super) fn fixed_rule(field: &Field) -> TokenStream {
+    let constraint = field.constraint();
+    let name = &field.name;
+    let complaint = format!(
+        "the type of `{name}` is unknown, since its constraint allows several: add \
+         `type(${name})` to the format, or give the field `#[same_type(...)]`"
+    );
+    quote_spanned!(field.ident.span()=> __schema::TypeRule::fixed_by::<#constraint>(#complaint))
+}
+
 /// Returns the slot of the field `ident`, which must hold exactly one value.
 fn single_slot(op: &Definition, ident: &Ident) -> Result<u8> {
     let field = value_field(op, ident)?;
@@ -139,6 +151,7 @@ fn value_fields(op: &Definition, kind: Kind) -> Result<TokenStream> {
         let constraint = field.constraint();
         let rule = match &field.rule {
             Some(rule) => type_rule(op, rule)?,
+            None if field.has_fixed_type => fixed_rule(field),
             None => quote!(__schema::TypeRule::Free),
         };
         let effects = field.effects.iter().map(effect_kind);
@@ -228,7 +241,25 @@ fn region_argument(op: &Definition, argument: &Argument) -> Result<TokenStream> 
             let slot = list_slot(op, source)?;
             quote!(SameEach(#slot))
         }
-        ArgumentType::Fixed(ty) => quote!(Fixed(#ty)),
+        ArgumentType::ElementOf(source) => {
+            let slot = single_slot(op, source)?;
+            quote!(Derived(#slot, ::hir_core::constraint::element_of))
+        }
+        ArgumentType::Fixed(ty) if is_struct_name(ty) => quote!(Lazy(|| #ty {}.into())),
+        ArgumentType::Fixed(ty) => quote!(Lazy(|| ::core::convert::Into::into(#ty))),
     };
     Ok(quote!(__schema::ArgumentDefinition { name: #name, rule: __schema::TypeRule::#rule }))
+}
+
+/// Whether `expression` is a path that ends in camel case, as `Bool` does and `Type::INDEX` does
+/// not.
+fn is_struct_name(expression: &Expr) -> bool {
+    match expression {
+        Expr::Group(group) => is_struct_name(&group.expr),
+        Expr::Path(path) => path.path.segments.last().is_some_and(|last| {
+            let name = last.ident.to_string();
+            name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
+        }),
+        _ => false,
+    }
 }

@@ -345,6 +345,7 @@ impl Reading<'_> {
                     break index.map(|index| parser.stacks.types[index]);
                 }
                 TypeRule::Fixed(ty) => break Some(ty),
+                TypeRule::Lazy(ty) => break Some(ty()),
                 TypeRule::OfProperty(index) => {
                     break self.state.properties[usize::from(index)].and_then(|value| value.ty());
                 }

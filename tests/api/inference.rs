@@ -1,0 +1,106 @@
+//! The types that `#[op]` infers: types without parameters, and element types.
+
+use hir_core::constraint::element_of;
+use hir_core::prelude::*;
+use hir_core::{Builder, Context, Module};
+
+use crate::assert_has;
+
+hir_core::define_type! {
+    /// A truth value.
+    pub struct Bool = "lang.bool" {}
+}
+
+#[op(name = "lang.true", format = "attr-dict")]
+struct True {
+    output: OpResult<Bool>,
+}
+
+#[op(name = "lang.all", format = "$inputs attr-dict")]
+struct All {
+    inputs: Variadic<Operand<Bool>>,
+    output: OpResult<Bool>,
+}
+
+#[op(name = "lang.spelled", format = "attr-dict `:` type($output)")]
+struct Spelled {
+    output: OpResult<Bool>,
+}
+
+#[op(name = "lang.generic")]
+struct Generic {
+    #[fixed_type]
+    output: OpResult<Bool>,
+}
+
+#[op(name = "lang.first", format = "$array attr-dict `:` type($array)")]
+struct First {
+    array: Operand<AnyMemRef>,
+    #[type_from(array, element_of)]
+    output: OpResult,
+}
+
+#[op(
+    name = "lang.foreach",
+    traits(NoTerminator),
+    format = "$element `,` $is_last `,` $count `in` $array `:` type($array) $body attr-dict"
+)]
+struct Foreach {
+    array: Operand<AnyMemRef>,
+    #[arguments(element = element_of(array), is_last = Bool, count = I32)]
+    body: Region,
+}
+
+fn context() -> Context {
+    Context::new(&[|registry| {
+        registry.add_type(Bool::DEFINITION);
+        register_ops!(registry, True, All, Spelled, Generic, First, Foreach);
+    }])
+}
+
+const ARRAY: &str = "%a = unrealized_conversion_cast to memref<4xf32>\n";
+
+#[test]
+fn formats_leave_out_inferred_types() {
+    let text = format!(
+        "{ARRAY} %t = lang.true
+        %s = lang.spelled : !lang.bool
+        %f = lang.first %a : memref<4xf32>
+        lang.foreach %x, %last, %n in %a : memref<4xf32> {{
+          %all = lang.all %t, %s, %last
+          %y = builtin.unrealized_conversion_cast %x, %f, %n : f32, f32, i32 to i8
+        }}"
+    );
+    let printed = Module::parse(&context(), &text).unwrap().to_string();
+    assert_has(&printed, "lang.all %1, %2, %arg1\n");
+    let again = Module::parse(&context(), &printed).unwrap();
+    assert_eq!(again.to_string(), printed);
+}
+
+#[test]
+fn builders_infer_types() {
+    let mut module = Module::parse(&context(), ARRAY).unwrap();
+    let body = module.body();
+    let array = body.first_op(&module).unwrap().result(&module, 0);
+    let builder = &mut Builder::at_end(&mut module, body);
+    let truth = Type::from(Bool {});
+    assert_eq!(True::build(builder).output(builder).ty(builder), truth);
+    assert_eq!(Generic::build(builder).output(builder).ty(builder), truth);
+    Spelled::build(builder, truth);
+    let first = First::build(builder, array);
+    assert_eq!(first.output(builder).ty(builder), Type::F32);
+    let foreach = Foreach::build(builder, array);
+    assert_eq!(foreach.element(builder).ty(builder), Type::F32);
+    assert_eq!(foreach.is_last(builder).ty(builder), truth);
+    module.verify().unwrap();
+}
+
+#[test]
+fn the_verifier_checks_inferred_arguments() {
+    let text = format!(
+        "{ARRAY} \"lang.foreach\"(%a) ({{ ^entry(%x: f64, %last: i1, %n: i32): }}) \
+         : (memref<4xf32>) -> ()"
+    );
+    let error = Module::parse(&context(), &text).unwrap_err();
+    assert_has(&error.to_string(), "to take (f32, !lang.bool, i32)");
+}
