@@ -16,6 +16,7 @@ mod interpreter;
 mod ir;
 mod layout;
 mod licm;
+mod lift;
 mod locations;
 mod mlir;
 mod output;

@@ -220,10 +220,7 @@ fn lifting_nests_no_deeper_than_can_be_read() {
     let wide = format!(
         "func.func @f(%x: i32) {{ cf.switch %x : i32, [default: ^end {cases}] ^end: return }}"
     );
-    assert_has(
-        &hir_testing::run(&CONTEXT, &["--lift-cf-to-scf", "--remarks"], wide).errors,
-        "too many cases",
-    );
+    assert!(!succeed(&["--lift-cf-to-scf"], wide).contains("cf.switch"));
 }
 
 #[test]

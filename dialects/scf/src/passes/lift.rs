@@ -5,9 +5,16 @@
 //! set: behind an `scf.if` on its flag if control may be headed elsewhere, and inside an
 //! `scf.while` if the block is a loop header. At the end, a value that is used outside the region
 //! it landed in is passed out through results.
+//!
+//! Each conditional passes on whatever leaves its arms, so nesting without bounds would give
+//! quadratic output. Conditionals therefore nest only within a *segment*, which is cut when it
+//! grows deep or has many ways. The segments of one loop follow each other in a flat [`chain`].
 
+mod chain;
 mod export;
 mod graph;
+mod results;
+mod selection;
 mod way;
 
 use export::export_hidden_values;
@@ -16,9 +23,13 @@ use hir_core::Arithmetic;
 use hir_core::limits::recurse;
 use hir_core::prelude::*;
 use hir_pass::{Pass, PassContext};
-use way::{Way, pack, union, unpack, ways_from};
+use results::{MAX_FLAGS, pack, unpack};
+use way::{Flag, Way, union, ways_from};
 
 use crate::{Condition, If, While, Yield};
+
+/// How many conditionals of a segment may lie inside one another, or pass ways on to one another.
+const MAX_CHOICES: usize = 8;
 
 hir_pass::define! {
     /// Replaces branches with `scf.while` and `scf.if`, so that the loop passes can see their
@@ -74,14 +85,19 @@ fn lift(ir: &mut Ir, region: Region, graph: &Graph) {
     }
     let start = Way {
         target: Some(entry),
-        flag: Term::boolean(true),
+        flag: Flag::always(),
         values: arguments,
         edges: 0,
     };
 
     let builder = &mut Builder::at_end(ir, body);
     let mut exit = OpState::like(builder, graph.exit);
-    let returned = match graph.follow(builder, vec![start], None).pop() {
+    let scope = Scope {
+        header: None,
+        depth: 0,
+        choices: 0,
+    };
+    let returned = match graph.follow(builder, vec![start], scope).pop() {
         Some(way) => way.values,
         // No exit is reachable, so the returned values do not matter.
         None => {
@@ -116,90 +132,164 @@ fn write_block(builder: &mut Builder<'_>, block: Block, arguments: &[Value]) -> 
     ways_from(&mut Arithmetic::new(builder), terminator)
 }
 
+/// Where blocks are being written.
+#[derive(Clone, Copy)]
+struct Scope {
+    /// The header of the innermost loop.
+    header: Option<Block>,
+    /// How many new ops are around the position.
+    depth: usize,
+    /// How many of those ops are conditionals of the current segment.
+    choices: usize,
+}
+
+impl Scope {
+    fn inside_choice(self) -> Self {
+        Self {
+            depth: self.depth + 1,
+            choices: self.choices + 1,
+            ..self
+        }
+    }
+
+    fn inside_loop(self, header: Block) -> Self {
+        Self {
+            header: Some(header),
+            depth: self.depth + 1,
+            choices: 0,
+        }
+    }
+}
+
+/// Whether more blocks may be written into a segment.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Segment {
+    Open,
+    Cut,
+}
+
+/// An `scf.if` whose arms are being written.
+struct Choice {
+    op: If,
+    then_end: Position,
+    else_end: Position,
+}
+
+impl Choice {
+    /// Builds a conditional that takes its first arm if control is headed along `way`.
+    fn open(builder: &mut Builder<'_>, graph: &Graph, way: &Way) -> Self {
+        let condition = way.condition(builder, graph);
+        let op = If::build(builder, condition, &[]);
+        Self {
+            op,
+            then_end: Position::End(op.then_region(builder).block(builder)),
+            else_end: Position::End(op.else_region(builder).add_block(builder)),
+        }
+    }
+
+    /// Ends the arms with the given values, and returns the conditional's results.
+    fn close(
+        self,
+        builder: &mut Builder<'_>,
+        then_values: &[Value],
+        else_values: &[Value],
+    ) -> Vec<Value> {
+        Yield::build(&mut builder.at(self.then_end), then_values);
+        Yield::build(&mut builder.at(self.else_end), else_values);
+        let types: Vec<_> = then_values.iter().map(|value| value.ty(builder)).collect();
+        self.op.insert_results(builder, 0, &types)
+    }
+}
+
 impl Graph {
-    /// Writes out every block that is ready in the loop whose header is `current`, and returns the
-    /// ways that are left.
-    fn follow(
+    /// Writes out every block that is ready in `scope`, and returns the ways that are left.
+    fn follow(&self, builder: &mut Builder<'_>, mut ways: Vec<Way>, scope: Scope) -> Vec<Way> {
+        while self.first_ready(&ways, scope).is_some() {
+            ways = self.write_segment(builder, ways, scope, &mut Segment::Open);
+            ways = self.write_chain(builder, ways, scope);
+        }
+        ways
+    }
+
+    /// Writes out ready blocks until `segment` is cut, and returns the ways that are left.
+    fn write_segment(
         &self,
         builder: &mut Builder<'_>,
         mut ways: Vec<Way>,
-        current: Option<Block>,
+        scope: Scope,
+        segment: &mut Segment,
     ) -> Vec<Way> {
-        while let Some((position, block)) = self.first_ready(&ways, current) {
-            let way = ways.remove(position);
-            ways = if ways.is_empty() {
-                self.write_block_or_loop(builder, block, &way.values)
+        let has_room = scope.choices < MAX_CHOICES && scope.depth < self.deepest_choice;
+        let mut choices_in_a_row = 0;
+        while *segment == Segment::Open
+            && let Some((position, block)) = self.first_ready(&ways, scope)
+        {
+            if let [way] = &ways[..] {
+                choices_in_a_row = 0;
+                ways = if self.loops.is_header(block) {
+                    recurse(|| self.write_loop(builder, block, &way.values, scope))
+                } else {
+                    write_block(builder, block, &way.values)
+                };
+            } else if has_room && ways.len() <= MAX_FLAGS && choices_in_a_row < MAX_CHOICES {
+                choices_in_a_row += 1;
+                let chosen = ways.remove(position);
+                ways = recurse(|| self.write_choice(builder, chosen, ways, scope, segment));
             } else {
-                recurse(|| self.write_choice(builder, block, &way, ways, current))
-            };
+                *segment = Segment::Cut;
+            }
         }
         ways
     }
 
     /// Returns the position and the target of the first way whose target can be written out.
-    fn first_ready(&self, ways: &[Way], current: Option<Block>) -> Option<(usize, Block)> {
-        ways.iter().enumerate().find_map(|(position, way)| {
-            let block = way.target?;
-            self.is_ready(block, way.edges, current)
-                .then_some((position, block))
-        })
+    fn first_ready(&self, ways: &[Way], scope: Scope) -> Option<(usize, Block)> {
+        let position = ways
+            .iter()
+            .position(|way| self.is_ready(way, scope.header))?;
+        Some((position, ways[position].target?))
     }
 
-    /// Writes a block, or the whole loop if the block is a loop header.
-    fn write_block_or_loop(
-        &self,
-        builder: &mut Builder<'_>,
-        block: Block,
-        arguments: &[Value],
-    ) -> Vec<Way> {
-        if self.loops.is_header(block) {
-            recurse(|| self.write_loop(builder, block, arguments))
-        } else {
-            write_block(builder, block, arguments)
-        }
-    }
-
-    /// Writes an `scf.if` whose first arm takes the `chosen` way to `target`, and whose second arm
-    /// takes the `others`. Returns the ways on from the conditional.
+    /// Writes an `scf.if` whose first arm takes the `chosen` way, and whose second arm takes the
+    /// `others`. Returns the ways on from the conditional.
     fn write_choice(
         &self,
         builder: &mut Builder<'_>,
-        target: Block,
-        chosen: &Way,
+        chosen: Way,
         others: Vec<Way>,
-        current: Option<Block>,
+        scope: Scope,
+        segment: &mut Segment,
     ) -> Vec<Way> {
-        let condition = Arithmetic::new(builder).value(chosen.flag);
-        let choice = If::build(builder, condition, &[]);
-        let then_end = Position::End(choice.then_region(builder).block(builder));
-        let else_end = Position::End(choice.else_region(builder).add_block(builder));
-
-        let mut then_ways =
-            self.write_block_or_loop(&mut builder.at(then_end), target, &chosen.values);
-        let mut else_ways = others;
-        // Past this depth, blocks that could go into the arms come after them, behind their flags.
-        if choice.ancestors(builder).nth(self.deepest_choice).is_none() {
-            then_ways = self.follow(&mut builder.at(then_end), then_ways, current);
-            else_ways = self.follow(&mut builder.at(else_end), else_ways, current);
-        }
+        let choice = Choice::open(builder, self, &chosen);
+        let scope = scope.inside_choice();
+        let then_ways = self.write_segment(
+            &mut builder.at(choice.then_end),
+            vec![chosen],
+            scope,
+            segment,
+        );
+        let else_ways =
+            self.write_segment(&mut builder.at(choice.else_end), others, scope, segment);
 
         let all = union(&then_ways, &else_ways);
-        for (end, own) in [(then_end, &then_ways), (else_end, &else_ways)] {
-            let inside = &mut builder.at(end);
-            let yielded = pack(inside, &all, own);
-            Yield::build(inside, &yielded);
-        }
-        let then_yield = choice.then_region(builder).terminator(builder);
-        let types: Vec<_> = then_yield.operands(builder).types(builder).collect();
-        choice.insert_results(builder, 0, &types);
-        unpack(all, choice.results(builder))
+        let then_values = pack(&mut builder.at(choice.then_end), self, &all, &then_ways);
+        let else_values = pack(&mut builder.at(choice.else_end), self, &all, &else_ways);
+        let results = choice.close(builder, &then_values, &else_values);
+        unpack(builder, all, &results)
     }
 
     /// Writes the loop of `header` as an `scf.while`, and returns the ways out of it.
     ///
     /// If the header alone decides whether the loop is left, the header becomes `before` and the
     /// other blocks become `after`. Otherwise all blocks go into `before`.
-    fn write_loop(&self, builder: &mut Builder<'_>, header: Block, inits: &[Value]) -> Vec<Way> {
+    fn write_loop(
+        &self,
+        builder: &mut Builder<'_>,
+        header: Block,
+        inits: &[Value],
+        scope: Scope,
+    ) -> Vec<Way> {
+        let scope = scope.inside_loop(header);
         let looping = While::build(builder, inits, &[]);
         self.inherit_annotations(builder, looping, header);
         let before = looping.before(builder).block(builder);
@@ -208,16 +298,15 @@ impl Graph {
         let location = builder.location();
 
         let inside = &mut builder.at(Position::End(before));
-        let (stay, exits) = self.write_until_test(inside, header, &state);
+        let (stay, exits) = self.write_until_test(inside, header, &state, scope);
         let goes_on = if exits.is_empty() {
-            Term::boolean(true)
+            Arithmetic::new(inside).value(Term::boolean(true))
         } else {
-            stay.flag
+            stay.condition(inside, self)
         };
-        let goes_on = Arithmetic::new(inside).value(goes_on);
         // The values for the rest of the iteration come first, and then those for the exits.
         let stay_count = stay.values.len();
-        let forwarded = [stay.values.clone(), pack(inside, &exits, &exits)].concat();
+        let forwarded = [stay.values.clone(), pack(inside, self, &exits, &exits)].concat();
         Condition::build(inside, goes_on, &forwarded);
 
         let types: Vec<_> = forwarded.iter().map(|value| value.ty(inside)).collect();
@@ -228,13 +317,13 @@ impl Graph {
             ..stay
         };
         let back_edge = self
-            .follow(inside, vec![stay], Some(header))
+            .follow(inside, vec![stay], scope)
             .pop()
             .expect("a loop has a way round");
         Yield::build(inside, &back_edge.values);
 
-        looping.insert_results(builder, 0, &types);
-        unpack(exits, looping.results(builder).slice(stay_count..))
+        let results = looping.insert_results(builder, 0, &types);
+        unpack(builder, exits, &results[stay_count..])
     }
 
     /// Writes the blocks of a loop that go into `before`. Returns the one way that stays in the
@@ -244,6 +333,7 @@ impl Graph {
         builder: &mut Builder<'_>,
         header: Block,
         state: &[Value],
+        scope: Scope,
     ) -> (Way, Vec<Way>) {
         let stays = |way: &Way| {
             way.target
@@ -252,7 +342,7 @@ impl Graph {
         let mut ways = write_block(builder, header, state);
         if !self.is_left_only_by_header(header) || ways.iter().filter(|way| stays(way)).count() != 1
         {
-            ways = self.follow(builder, ways, Some(header));
+            ways = self.follow(builder, ways, scope);
         }
         let position = ways.iter().position(stays).expect("a loop has a way round");
         let stay = ways.remove(position);

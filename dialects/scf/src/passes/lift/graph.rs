@@ -1,11 +1,13 @@
 //! Decides whether a region's blocks can be lifted, and holds what lifting needs to know of them.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use hir_analysis::NaturalLoops;
 use hir_cf::{Br, CondBr, Switch};
 use hir_core::DominatorTree;
 use hir_core::limits::MAX_NESTING;
 use hir_core::prelude::*;
+
+use super::way::Way;
 
 /// How deep conditionals are nested, so that what is printed can be read again.
 const DEEPEST: usize = hir_core::limits::MAX_NESTING / 2;
@@ -18,9 +20,11 @@ const DEEPEST_REGION: usize = MAX_NESTING - MAX_NESTING / 8;
 pub(super) struct Graph {
     /// One of the terminators that leave the region, which are all of one kind.
     pub exit: Op,
-    /// How many ops may be around a conditional that still has blocks written into its arms.
+    /// How many new ops may be around a conditional that is not a link of a chain.
     pub deepest_choice: usize,
     pub loops: NaturalLoops,
+    /// A number for each reachable block, from 1 on.
+    numbers: HashMap<Block, usize>,
     /// The headers of the loops that some block other than the header leaves.
     left_from_inside: HashSet<Block>,
 }
@@ -42,12 +46,14 @@ impl Graph {
         // Each loop may bring a conditional with it, and so may the innermost block.
         let needed_depth = 2 * loops.depth() + 1 + content_depth(ir, region);
         let spare_depth = DEEPEST_REGION.saturating_sub(needed_depth);
-        if spare_depth <= holder.ancestors(ir).count() {
+        let outer_depth = holder.ancestors(ir).count();
+        if spare_depth <= outer_depth {
             return Err("their loops would nest too deep to be read back");
         }
         Ok(Self {
             exit,
-            deepest_choice: spare_depth.min(DEEPEST),
+            deepest_choice: spare_depth.min(DEEPEST).saturating_sub(outer_depth),
+            numbers: blocks.iter().copied().zip(1..).collect(),
             left_from_inside: loops_left_from_inside(ir, &blocks, &loops),
             loops,
         })
@@ -57,11 +63,23 @@ impl Graph {
         !self.left_from_inside.contains(&header)
     }
 
-    /// Whether `block` lies directly in the loop of the header `current`, and `edges` counts all
-    /// the forward branches to it.
-    pub(super) fn is_ready(&self, block: Block, edges: usize, current: Option<Block>) -> bool {
-        self.loops.enclosing_header(block) == current
-            && self.loops.forward_edge_count(block) == edges
+    /// Whether the target of `way` lies directly in the loop of the header `current`, and the way
+    /// stands for all the forward branches to it.
+    pub(super) fn is_ready(&self, way: &Way, current: Option<Block>) -> bool {
+        way.target.is_some_and(|block| {
+            self.loops.enclosing_header(block) == current
+                && self.loops.forward_edge_count(block) == way.edges
+        })
+    }
+
+    /// Returns the number of a way's target. Leaving the region is 0.
+    pub(super) fn number(&self, target: Option<Block>) -> usize {
+        target.map_or(0, |block| self.numbers[&block])
+    }
+
+    /// Returns the constant that a selector holds when control is headed for `target`.
+    pub(super) fn label(&self, target: Option<Block>) -> Term {
+        Term::integer(Type::I32, self.number(target) as i64)
     }
 }
 
@@ -80,9 +98,6 @@ fn check_ops(ir: &Ir, holder: Op, blocks: &[Block], exit: Op) -> Result<(), &'st
     };
     if !holder.is_registered(ir) || !terminators().all(is_understood) {
         return Err("they are in an op, or end with one, whose meaning is not known");
-    }
-    if terminators().any(|terminator| terminator.successors(ir).len() > DEEPEST) {
-        return Err("a switch among them has too many cases to nest");
     }
     for block in &blocks[1..] {
         let results = block.ops(ir).flat_map(|op| op.results(ir));

@@ -1,10 +1,11 @@
-//! The places that control may be headed for, and how they are passed out of a region.
+//! The places that control may be headed for.
 
+use hashbrown::HashMap;
 use hir_cf::{CondBr, Switch};
 use hir_core::Arithmetic;
 use hir_core::prelude::*;
 
-use super::poison;
+use super::graph::Graph;
 
 /// A place that control may be headed for.
 #[derive(Clone)]
@@ -12,11 +13,41 @@ pub(super) struct Way {
     /// The block that is branched to, or `None` for leaving the region.
     pub target: Option<Block>,
     /// Whether control is headed here. The flag means nothing if this is the only way.
-    pub flag: Term,
+    pub flag: Flag,
     /// The values that are passed to the target.
     pub values: Vec<Value>,
     /// How many edges of the control-flow graph this way stands for.
     pub edges: usize,
+}
+
+/// How to tell whether control is headed along a way.
+#[derive(Clone, Copy)]
+pub(super) enum Flag {
+    /// This `i1` is true.
+    Condition(Term),
+    /// This selector holds the number of the target. If one way of a set has a selector, all have
+    /// the same one, and their values are in the same slots.
+    Selector(Value),
+}
+
+impl Flag {
+    pub(super) fn always() -> Self {
+        Self::Condition(Term::boolean(true))
+    }
+}
+
+impl Way {
+    /// Builds an `i1` that is true if control is headed along this way.
+    pub(super) fn condition(&self, builder: &mut Builder<'_>, graph: &Graph) -> Value {
+        let build = &mut Arithmetic::new(builder);
+        let condition = match self.flag {
+            Flag::Condition(condition) => condition,
+            Flag::Selector(selector) => {
+                build.compare(Predicate::Eq, selector, graph.label(self.target))
+            }
+        };
+        build.value(condition)
+    }
 }
 
 /// Returns the ways in which control goes on from a terminator.
@@ -27,20 +58,27 @@ pub(super) fn ways_from(build: &mut Arithmetic<'_>, terminator: Op) -> Vec<Way> 
         }
         return vec![Way {
             target: None,
-            flag: Term::boolean(true),
+            flag: Flag::always(),
             values: terminator.operands(build).to_vec(),
             edges: 1,
         }];
     };
     let mut ways = Vec::new();
-    for (position, flag) in successor_flags(build, terminator).into_iter().enumerate() {
-        let way = Way {
-            target: Some(branch.successor(build, position)),
-            flag,
-            values: branch.passed(build, position).to_vec(),
+    let mut positions = HashMap::<Block, usize>::new();
+    for (successor, flag) in successor_flags(build, terminator).into_iter().enumerate() {
+        let target = branch.successor(build, successor);
+        let values = branch.passed(build, successor).to_vec();
+        if let Some(&position) = positions.get(&target) {
+            add_edge(build, &mut ways[position], flag, values);
+            continue;
+        }
+        positions.insert(target, ways.len());
+        ways.push(Way {
+            target: Some(target),
+            flag: Flag::Condition(flag),
+            values,
             edges: 1,
-        };
-        add_way(build, &mut ways, way);
+        });
     }
     ways
 }
@@ -58,6 +96,8 @@ fn successor_flags(build: &mut Arithmetic<'_>, branch: Op) -> Vec<Term> {
     let mut none_matched = Term::boolean(true);
     let mut flags = Vec::new();
     for case in switch.cases(build) {
+        // One builder for all cases would search through all their constants each time.
+        let build = &mut Arithmetic::new(build.builder());
         let case = Term::from_int(selector.ty(build), &case);
         let matches = build.compare(Predicate::Eq, selector, case);
         flags.push(build.binary(IntOp::And, none_matched, matches));
@@ -69,67 +109,28 @@ fn successor_flags(build: &mut Arithmetic<'_>, branch: Op) -> Vec<Term> {
     flags
 }
 
-/// Adds a way, or merges it with another way to the same target.
-fn add_way(build: &mut Arithmetic<'_>, ways: &mut Vec<Way>, way: Way) {
-    let Some(same) = ways.iter_mut().find(|other| other.target == way.target) else {
-        ways.push(way);
-        return;
-    };
-    for (value, other) in same.values.iter_mut().zip(way.values) {
-        let chosen = build.select(way.flag, other, *value);
+/// Makes `way` stand for one more edge of the same branch, which is taken if `flag` holds.
+fn add_edge(build: &mut Arithmetic<'_>, way: &mut Way, flag: Term, values: Vec<Value>) {
+    for (value, other) in way.values.iter_mut().zip(values) {
+        let chosen = build.select(flag, other, *value);
         *value = build.value(chosen);
     }
-    same.flag = build.binary(IntOp::Or, same.flag, way.flag);
-    same.edges += way.edges;
+    if let Flag::Condition(condition) = &mut way.flag {
+        *condition = build.binary(IntOp::Or, *condition, flag);
+    }
+    way.edges += 1;
 }
 
 /// Returns one way for each target of either arm, with the edges of both arms counted.
 pub(super) fn union(first: &[Way], second: &[Way]) -> Vec<Way> {
+    let targets = first.iter().map(|way| way.target);
+    let positions: HashMap<_, usize> = targets.zip(0..).collect();
     let mut all = first.to_vec();
     for way in second {
-        match all.iter_mut().find(|other| other.target == way.target) {
-            Some(same) => same.edges += way.edges,
+        match positions.get(&way.target) {
+            Some(&position) => all[position].edges += way.edges,
             None => all.push(way.clone()),
         }
-    }
-    all
-}
-
-/// Returns the operands with which a region passes out its `own` ways: a flag and values for each
-/// of `all`. A way that the region lacks gets false and poison. A single way needs no flag.
-pub(super) fn pack(builder: &mut Builder<'_>, all: &[Way], own: &[Way]) -> Vec<Value> {
-    let mut operands = Vec::new();
-    for way in all {
-        let found = own.iter().find(|other| other.target == way.target);
-        if all.len() > 1 {
-            let flag = match found {
-                Some(found) if own.len() > 1 => found.flag,
-                _ => Term::boolean(found.is_some()),
-            };
-            operands.push(Arithmetic::new(builder).value(flag));
-        }
-        match found {
-            Some(found) => operands.extend(&found.values),
-            None => {
-                for value in &way.values {
-                    operands.push(poison(builder, value.ty(builder)));
-                }
-            }
-        }
-    }
-    operands
-}
-
-/// Reads the flags and values of `all` back from `results`, in the order that [`pack`] gives them.
-pub(super) fn unpack(mut all: Vec<Way>, mut results: Values<'_>) -> Vec<Way> {
-    let has_flags = all.len() > 1;
-    for way in &mut all {
-        way.flag = if has_flags && let Some(flag) = results.next() {
-            Term::Value(flag)
-        } else {
-            Term::boolean(true)
-        };
-        way.values = results.by_ref().take(way.values.len()).collect();
     }
     all
 }
