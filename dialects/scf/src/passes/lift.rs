@@ -335,10 +335,10 @@ impl Graph {
         state: &[Value],
         scope: Scope,
     ) -> (Way, Vec<Way>) {
-        let stays = |way: &Way| {
-            way.target
-                .is_some_and(|target| self.loops.contains(header, target))
-        };
+        // An inner loop is entered only at its header, which lies directly in this loop.
+        let is_inside =
+            |block| block == header || self.loops.enclosing_header(block) == Some(header);
+        let stays = |way: &Way| way.target.is_some_and(is_inside);
         let mut ways = write_block(builder, header, state);
         if !self.is_left_only_by_header(header) || ways.iter().filter(|way| stays(way)).count() != 1
         {

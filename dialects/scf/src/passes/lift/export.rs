@@ -81,10 +81,17 @@ fn plan_exports(ir: &mut Ir, region: Region) -> HashMap<Op, Exports> {
 
 /// Returns the ops whose regions hide `value` from `user`, innermost first.
 fn hiding_ops(ir: &Ir, value: Value, user: Op) -> Vec<Op> {
-    let mut holders = Vec::new();
     let mut home = value.region(ir);
+    if home.is_none_or(|region| user.ancestor_in(ir, region).is_some()) {
+        return Vec::new();
+    }
+    let around_user: HashSet<_> = std::iter::once(user)
+        .chain(user.ancestors(ir))
+        .filter_map(|op| op.parent_region(ir))
+        .collect();
+    let mut holders = Vec::new();
     while let Some(region) = home
-        && user.ancestor_in(ir, region).is_none()
+        && !around_user.contains(&region)
         && let Some(holder) = region.parent(ir)
     {
         holders.push(holder);

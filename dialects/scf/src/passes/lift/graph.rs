@@ -125,9 +125,10 @@ fn loops_left_from_inside(ir: &Ir, blocks: &[Block], loops: &NaturalLoops) -> Ha
     let mut headers = HashSet::new();
     for &block in blocks {
         for target in block.successors(ir) {
+            let around_target: HashSet<_> = loops.headers_around(target).collect();
             let left = loops
                 .headers_around(block)
-                .take_while(|&header| !loops.contains(header, target));
+                .take_while(|header| !around_target.contains(header));
             headers.extend(left.filter(|&header| header != block));
         }
     }
