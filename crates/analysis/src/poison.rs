@@ -11,8 +11,8 @@
 use hir_core::affine::{AffineExpr, AffineMap};
 use hir_core::attr::Number;
 use hir_core::interfaces::{
-    Assertion, Bound, Branch, Computation, Conditional, Expression, Function, GlobalAddress, Loop,
-    LoopLike, MemoryAccess, Numeric, Promise, Test, ViewLike,
+    Assertion, Bound, Branch, Computation, Conditional, Control, Expression, Function,
+    GlobalAddress, Loop, LoopLike, MemoryAccess, Numeric, Promise, Test, ViewLike,
 };
 use hir_core::number::{Assumptions, IntOp};
 use hir_core::traits::{ExposesAddress, ReadsOnlyShape};
@@ -119,7 +119,11 @@ fn is_defined_argument(ir: &Ir, value: Value, block: Block, calls: Option<&CallE
     }
     holder
         .interface::<Loop>(ir)
-        .is_some_and(|looping| looping.induction_variables(ir).contains(&value))
+        .is_some_and(|looping| match looping.shape(ir).control {
+            Control::Counted(counter) => counter.variable == value,
+            Control::Elements(elements) => elements.index == Some(value),
+            _ => looping.induction_variables(ir).contains(&value),
+        })
 }
 
 /// Whether `op`, which computes `expression`, may give poison from defined operands.

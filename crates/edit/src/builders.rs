@@ -24,6 +24,11 @@ pub enum CannotBuild {
     /// The op that would be built, whose name this is, would stand in the way of an early exit.
     #[error("an early exit would have to pass a '{0}', which lacks the trait `AllowsExits`")]
     BlocksExit(&'static str),
+    /// An exit lies under an op with this name, which is no conditional that can be built anew.
+    #[error(
+        "an early exit lies under a '{0}', and only plain conditionals can be rebuilt around one"
+    )]
+    ExitUnder(&'static str),
 }
 
 fn no_builder<Ops>(ty: Type) -> CannotBuild {

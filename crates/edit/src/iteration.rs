@@ -3,6 +3,12 @@
 use hir_core::interfaces::{Loop, LoopLike, Stage};
 use hir_core::{Builder, Ir, Mapping, Position, Value};
 
+use crate::exits::Targets;
+use crate::{
+    can_carry_final_counter, carry_final_counter, check_can_remove, end_iteration_at,
+    replace_with_finals, results_of_zero_trips,
+};
+
 /// Builds a copy of one run of `stages`, and returns the values that the last of them passes on.
 ///
 /// `state` holds the loop-carried values that the first stage receives. `mapping` must cover any
@@ -13,6 +19,10 @@ pub fn copy_stages(
     mut state: Vec<Value>,
     mapping: &mut Mapping,
 ) -> Vec<Value> {
+    let holder = stages
+        .first()
+        .and_then(|stage| stage.region.parent(builder));
+    let targets = holder.map(|holder| Targets::of(builder, holder));
     for stage in stages {
         mapping.extend(stage.state(builder).zip(state));
         let body: Vec<_> = stage.region.block(builder).body(builder).collect();
@@ -21,6 +31,9 @@ pub fn copy_stages(
         }
         let passed = stage.next_state(builder);
         state = passed.map(|value| mapping.value(value)).collect();
+    }
+    if let Some(targets) = targets {
+        targets.restore(builder, |exit| mapping.op(exit));
     }
     state
 }
@@ -38,7 +51,6 @@ pub fn promote_if_single_iteration(ir: &mut Ir, looping: Loop) -> bool {
 /// one. Returns whether it did: a loop stays if its shape does not explain all that the loop does.
 pub fn inline_first_iteration(ir: &mut Ir, looping: Loop) -> bool {
     let shape = looping.shape(ir);
-    let mut state = looping.init_values(ir).to_vec();
     let starts: Vec<_> = looping
         .dimensions(ir)
         .iter()
@@ -47,12 +59,19 @@ pub fn inline_first_iteration(ir: &mut Ir, looping: Loop) -> bool {
     // A terminator with regions, such as a reduction, does work of its own.
     let has_plain_terminator = |stage: &Stage| !stage.region.terminator(ir).has_regions(ir);
     let is_explained = shape.other_argument_count(ir) == starts.len()
-        && looping.results(ir).len() == state.len()
+        && looping.results(ir).len() == results_of_zero_trips(ir, looping).len()
         && shape.stages.iter().all(has_plain_terminator)
-        && looping.early_exit(ir).is_none();
-    if !is_explained {
+        && looping.undescribed_exit(ir).is_none();
+    let own_exits = looping.own_exits(ir);
+    let can_remove_exits = own_exits.is_empty()
+        || shape.stages.len() == 1 && check_can_remove(ir, looping, &own_exits).is_ok();
+    if !is_explained || !can_remove_exits || !can_carry_final_counter(ir, looping) {
         return false;
     }
+    carry_final_counter(ir, looping);
+    end_iteration_at(ir, looping, &own_exits);
+    let mut state = looping.init_values(ir).to_vec();
+    let targets = Targets::of(ir, *looping);
 
     for (variable, start) in starts {
         let Some(start) = start.materialize(&mut Builder::before(ir, *looping)) else {
@@ -70,6 +89,7 @@ pub fn inline_first_iteration(ir: &mut Ir, looping: Loop) -> bool {
             op.move_to(ir, Position::Before(*looping));
         }
     }
-    looping.replace_with(ir, &state);
+    replace_with_finals(ir, looping, state);
+    targets.restore(ir, |exit| exit);
     true
 }

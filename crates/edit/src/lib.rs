@@ -11,6 +11,8 @@
 //! | divide a loop's range between two loops | [`cut`], [`cut_range`] |
 //! | change a loop's range or step | [`set_range`], [`set_step`] |
 //! | put code behind a condition | [`branch`], [`enclose`] |
+//! | give a loop a counter with a known direction | [`NormalForm`] |
+//! | remove early exits | [`end_iteration_at`], [`lower_loop_exits`], [`lower_function_exits`] |
 //! | copy or inline an iteration | [`copy_stages`], [`inline_first_iteration`] |
 
 mod affine;
@@ -19,7 +21,12 @@ mod conditional;
 mod counter;
 mod cut;
 mod entry;
+mod exits;
+mod final_counter;
+mod funnel;
 mod iteration;
+mod lower_exits;
+mod normal_form;
 
 pub use affine::AffineArithmetic;
 pub use builders::{
@@ -31,4 +38,10 @@ pub use conditional::{
 pub use counter::{CounterArithmetic, CounterRange, can_set_step, set_range, set_step};
 pub use cut::{CutRanges, can_cut, cut, cut_range};
 pub use entry::{control_types, entry_test, results_of_zero_trips};
+pub use exits::{
+    carry_left_flag, check_can_remove, end_iteration_at, own_exits_of_kind, pass_last,
+};
+pub use final_counter::{can_carry_final_counter, carry_final_counter, replace_with_finals};
 pub use iteration::{copy_stages, inline_first_iteration, promote_if_single_iteration};
+pub use lower_exits::{CannotLower, lower_function_exits, lower_loop_exits};
+pub use normal_form::NormalForm;

@@ -10,6 +10,8 @@ mod defined;
 mod guard;
 mod licm;
 mod loop_order;
+mod lower_exits;
+mod normalize;
 mod optimize;
 mod remark;
 mod reuse;
@@ -27,6 +29,7 @@ use hir_core::Registry;
 use hir_pass::RegisterPass;
 pub use licm::LicmConfig;
 use loop_order::{innermost_loops, loops_innermost_first};
+pub use lower_exits::LowerEarlyExits;
 pub use optimize::OptimizeLoops;
 use remark::remark_at;
 pub use reuse::LoopLoadReuse;
@@ -46,5 +49,6 @@ pub fn register(registry: &mut Registry) {
     registry.add_pass::<LoopPeel>();
     registry.add_pass::<LoopUnroll>();
     registry.add_pass::<ScfForLoopPeeling>();
+    registry.add_pass::<LowerEarlyExits>();
     cleanup::register(registry);
 }

@@ -21,7 +21,7 @@ mod sink;
 
 pub use config::LicmConfig;
 use hir_analysis::{Aliases, CallEffects};
-use hir_core::interfaces::{Call, Loop, LoopShape};
+use hir_core::interfaces::{Call, Control, EarlyExit, Loop, LoopLike, LoopShape, MemoryAccess};
 use hir_core::{Ir, Op, Result, Value};
 use hir_pass::{Pass, PassContext, Snapshot};
 use memory::Footprint;
@@ -30,6 +30,7 @@ use path::Reached;
 pub(crate) use probe::would_rely_on_assumptions;
 use refusal::Refusal;
 
+use crate::normalize::normalize;
 use crate::remark::OBSTACLE_LABEL;
 use crate::{cleanup, guard, loops_innermost_first};
 
@@ -39,10 +40,49 @@ impl Pass for LicmConfig {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
+        rotate_endless_loops(ir, context);
         let mut aliases = Aliases::new(context.snapshot().get());
         self.move_code(ir, ir.root(), &mut aliases, context);
         Ok(())
     }
+}
+
+/// Rewrites as a while loop each endless loop that starts by testing a `break`, if anything in it
+/// might move. A while loop has an entry test, and may be proven to end.
+pub(crate) fn rotate_endless_loops(ir: &mut Ir, context: &mut PassContext<'_>) {
+    if !ir.may_hold_declared_exit() {
+        return;
+    }
+    for looping in loops_innermost_first(ir, ir.root()) {
+        if matches!(looping.shape(ir).control, Control::Endless) && might_move_code(ir, looping) {
+            normalize(ir, looping, context);
+        }
+    }
+}
+
+/// Whether the loop holds an op whose motion depends on the loop's entry test: one that is invariant
+/// but not always safe, or a store to an invariant address. A loop-carried value that is only passed
+/// to an exit may be sunk, and counts too.
+fn might_move_code(ir: &Ir, looping: Loop) -> bool {
+    let is_invariant = |value: Value| {
+        looping.is_defined_outside_of_loop(ir, value) || value.constant(ir).is_some()
+    };
+    let is_candidate = |op: Op| match op.interface::<MemoryAccess>(ir).map(|op| op.access(ir)) {
+        Some(access) => access.operands.chain([access.memref]).all(is_invariant),
+        None => {
+            !op.results(ir).is_empty()
+                && !op.is_speculatable(ir)
+                && op.operands(ir).all(is_invariant)
+        }
+    };
+    let is_only_passed_out = |carried: Value| {
+        carried.is_used(ir)
+            && carried
+                .users(ir)
+                .all(|user| user.interface::<EarlyExit>(ir).is_some())
+    };
+    looping.walk(ir).skip(1).any(is_candidate)
+        || looping.region_iter_args(ir).any(is_only_passed_out)
 }
 
 impl LicmConfig {

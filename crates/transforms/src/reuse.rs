@@ -162,7 +162,8 @@ impl Plan {
         let counter = looping.dimensions(ir).pop()?;
         let induction_variable = counter.variable?;
         let step = counter.step.constant_i64(ir)?;
-        let is_supported = looping.can_change_carried(ir)
+        let is_supported = shape.can_carry()
+            && looping.early_exit(ir).is_none()
             && shape.stages.len() == 1
             && !shape.is_tested_at_bottom
             && counter.sign() == Sign::Signed;

@@ -1,9 +1,9 @@
 //! Selections: ops that run one of their regions once, and whose results are the values that the
 //! region yields. Examples are `if`, `switch` and plain scopes.
 
-use hir_core::interfaces::{BranchPoint, Loop, RegionBranch};
+use hir_core::interfaces::{BranchPoint, EarlyExit, Loop, RegionBranch};
 use hir_core::schema::Arity;
-use hir_core::{Builder, Ir, Op, OpState, Position, Region, Value};
+use hir_core::{Builder, Ir, Op, OpState, Position, Region, Type, Value};
 
 /// A selection whose regions have at most one block each, and whose results can be added and
 /// dropped.
@@ -39,9 +39,28 @@ fn may_skip_all_arms(ir: &Ir, branch: RegionBranch) -> bool {
         && !branch.regions(ir).any(|region| region.is_empty(ir))
 }
 
+/// Whether `region` is one block without arguments, which ends with an early exit.
+pub(crate) fn ends_in_exit(ir: &Ir, region: Region) -> bool {
+    let last = region.only_block(ir).and_then(|block| block.last_op(ir));
+    last.is_some_and(|last| {
+        last.interface::<EarlyExit>(ir).is_some() && region.arguments(ir).is_empty()
+    })
+}
+
 impl Selection {
     /// Returns `op` as a selection, if it is one.
     pub(crate) fn of(ir: &Ir, op: Op) -> Option<Self> {
+        let selection = Self::with_exits(ir, op)?;
+        let has_exiting_arm = op.regions(ir).any(|region| ends_in_exit(ir, region));
+        if has_exiting_arm {
+            None
+        } else {
+            Some(selection)
+        }
+    }
+
+    /// Like [`Self::of`], but an arm may end with an early exit, and then yields nothing.
+    pub(crate) fn with_exits(ir: &Ir, op: Op) -> Option<Self> {
         let branch = op.interface::<RegionBranch>(ir)?;
         if op.interface::<Loop>(ir).is_some() {
             return None;
@@ -52,10 +71,10 @@ impl Selection {
         let is_selection = has_variadic_results
             && op
                 .regions(ir)
-                .all(|region| is_plain_arm(ir, branch, region))
+                .all(|region| is_plain_arm(ir, branch, region) || ends_in_exit(ir, region))
             && branch.entry_operands(ir).is_empty()
             && !may_skip_all_arms(ir, branch)
-            && op.early_exit(ir).is_none();
+            && op.undescribed_exit(ir).is_none();
         is_selection.then_some(Self { branch })
     }
 
@@ -75,10 +94,10 @@ impl Selection {
     pub(crate) fn add_results(
         self,
         ir: &mut Ir,
+        types: &[Type],
         mut yielded: impl FnMut(&mut Ir, Region) -> Vec<Value>,
     ) -> Vec<Value> {
         let op = *self.branch;
-        let mut types = Vec::new();
         for region in op.regions(ir).to_vec() {
             if let Some(terminator) = op.schema(ir).terminator()
                 && region.is_empty(ir)
@@ -89,11 +108,12 @@ impl Selection {
             }
 
             let values = yielded(ir, region);
-            let terminator = region.terminator(ir);
-            let end = terminator.operands(ir).len();
-            terminator.splice_operands(ir, end..end, &values);
-            types = values.iter().map(|value| value.ty(ir)).collect();
+            if !ends_in_exit(ir, region) {
+                let terminator = region.terminator(ir);
+                let end = terminator.operands(ir).len();
+                terminator.splice_operands(ir, end..end, &values);
+            }
         }
-        op.insert_results(ir, op.results(ir).len(), &types)
+        op.insert_results(ir, op.results(ir).len(), types)
     }
 }

@@ -7,7 +7,7 @@
 use hir_analysis::{Aliases, CallEffects, find_convergent};
 use hir_core::affine::{AffineMap, AffineSet};
 use hir_core::interfaces::{Conditional, Loop, RegionBranch, Test};
-use hir_core::{Arithmetic, Diagnostic, Ir, Mapping, Op, Result};
+use hir_core::{Arithmetic, Diagnostic, Ir, Mapping, Op, Result, Term};
 use hir_edit::AffineArithmetic;
 use hir_pass::{Pass, PassContext, Snapshot};
 
@@ -15,7 +15,7 @@ use crate::budget::{Budget, OverBudget};
 use crate::defined::{self, Precaution, Undefined};
 use crate::guard::{self, NoGuard};
 use crate::remark::OBSTACLE_LABEL;
-use crate::selection::Selection;
+use crate::selection::{Selection, ends_in_exit};
 use crate::{innermost_loops, uses_later_values};
 
 /// Unswitching gains nothing in a loop with a lower trip count than this.
@@ -89,10 +89,16 @@ impl Pass for LoopUnswitch {
 /// Unswitches the conditional `op` if it can, and returns the mapping from the loop to its copy.
 fn unswitch(ir: &mut Ir, op: Op, context: &mut PassContext<'_>) -> Option<Mapping> {
     let loops = invariant_loops(ir, op);
-    if loops.is_empty() || Selection::of(ir, op).is_none() {
+    if loops.is_empty() || Selection::with_exits(ir, op).is_none() {
         return None;
     }
     let conditional = op.interface::<Conditional>(ir)?;
+    let is_decided = conditional
+        .condition(ir)
+        .is_some_and(|condition| condition.constant(ir).is_some());
+    if is_decided && Selection::of(ir, op).is_none() {
+        return None;
+    }
 
     let mut aliases = Aliases::new(context.snapshot().get());
     let budget = Budget::of(context, ir);
@@ -254,7 +260,17 @@ impl Plan {
 
 /// Replaces `conditional` with the contents of its region at position `arm`.
 fn replace_with_arm(ir: &mut Ir, conditional: Op, arm: usize) {
-    if let Some(selection) = Selection::of(ir, conditional) {
-        selection.replace_with(ir, conditional.region(ir, arm));
+    let region = conditional.region(ir, arm);
+    if !ends_in_exit(ir, region) {
+        if let Some(selection) = Selection::with_exits(ir, conditional) {
+            selection.replace_with(ir, region);
+        }
+    } else if let Some(conditional) = conditional.interface::<Conditional>(ir)
+        && let Some(condition) = conditional.condition(ir)
+    {
+        // An exit must end the block of a conditional, so this one stays, with a constant test.
+        let ty = condition.ty(ir);
+        let known = Arithmetic::before(ir, *conditional).value_as(Term::boolean(arm == 0), ty);
+        conditional.set_test(ir, Test::Value(known), &[known]);
     }
 }

@@ -66,6 +66,7 @@ impl Pass for LoopVersioning {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
+        licm::rotate_endless_loops(ir, context);
         for nest in outermost_loops(ir, ir.root()) {
             // A nest that is too large to copy is worth analysing only to explain the refusal.
             if !context.wants_remarks() && Budget::of(context, ir).price(ir, *nest, 1).is_err() {

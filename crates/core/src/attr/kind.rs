@@ -173,6 +173,8 @@ impl AttrKind<'_> {
         }
     }
 
+    /// Whether this is or holds a *blob*: the numbers of a large `dense<...>` constant, which are
+    /// freed with the last module that has them.
     pub(super) fn holds_blob(self) -> bool {
         let mut holds_blob = matches!(self, Self::Dense(elements) if elements.is_shared());
         self.for_each_part(|part| holds_blob |= part.holds_blob());
@@ -205,7 +207,8 @@ impl LocationKind<'_> {
             Self::Named { name, child } => LocationKind::Named { name, child },
             Self::CallSite { callee, caller } => LocationKind::CallSite { callee, caller },
             Self::Fused { parts, metadata } => {
-                // Arenas do not search their locations for large constants.
+                // A module keeps alive only the large constants in its attributes, so one in a
+                // location must be kept for good.
                 if let Some(metadata) = metadata {
                     metadata.keep();
                 }

@@ -205,7 +205,7 @@ fn simplify_region_op(ir: &mut Ir, op: Op) -> bool {
     if let Some(looping) = op.interface::<Loop>(ir) {
         return loops::simplify(ir, looping);
     }
-    Selection::of(ir, op).is_some_and(|selection| selections::simplify(ir, selection))
+    Selection::with_exits(ir, op).is_some_and(|selection| selections::simplify(ir, selection))
 }
 
 fn move_constant_right(ir: &mut Ir, op: Op) -> bool {

@@ -8,7 +8,7 @@ use hir_core::traits::AutomaticAllocationScope;
 use hir_core::{Arithmetic, Ir, Op, Position, Region, SmallVec, Use, Value};
 
 use super::integers::negated;
-use crate::selection::Selection;
+use crate::selection::{Selection, ends_in_exit};
 use crate::uses_later_values;
 
 /// How many enclosing regions are searched for a conditional with the same condition.
@@ -16,9 +16,14 @@ const SEARCH_DEPTH: usize = 16;
 
 pub(super) fn simplify(ir: &mut Ir, selection: Selection) -> bool {
     let op = *selection.branch;
-    if let Some(region) = taken_region(ir, selection) {
+    if let Some(region) = taken_region(ir, selection)
+        && !ends_in_exit(ir, region)
+    {
         selection.replace_with(ir, region);
         return true;
+    }
+    if Selection::of(ir, op).is_none() {
+        return false;
     }
     let Some(condition) = condition_of(ir, op) else {
         return forward_results(ir, op, None);
@@ -162,7 +167,8 @@ fn merge_into_previous(
         return false;
     }
 
-    let results = first.add_results(ir, |ir, region| {
+    let types: Vec<_> = second.results(ir).types(ir).collect();
+    let results = first.add_results(ir, &types, |ir, region| {
         let source = second.region(ir, region.position(ir));
         append_region(ir, source, region, first_op)
     });

@@ -141,6 +141,12 @@ impl Motion<'_, '_, '_> {
             return Err(Refusal::Disabled("hoist-calls"));
         }
 
+        if footprint.observable.is_some()
+            && let Some(exit) = op.outward_exits(ir).first()
+        {
+            return Err(Refusal::HoldsExit(**exit));
+        }
+
         let free = self.check_allocations(ir, op, &footprint)?;
         self.check_references(ir, op, &footprint)?;
         if footprint.nonterminating.is_some()

@@ -27,6 +27,11 @@ impl Nest {
         Footprint::of(ir, op, aliases, &self.footprints)
     }
 
+    /// Drops the footprints of the finished loops that `has_changed` picks.
+    pub(super) fn forget(&mut self, has_changed: impl Fn(Op) -> bool) {
+        self.footprints.retain(|&inner, _| !has_changed(inner));
+    }
+
     /// Records the footprint of a finished loop, which covers those of the loops inside it.
     pub(super) fn finish(&mut self, looping: Loop, footprint: Footprint) {
         for inner in &footprint.inner_loops {

@@ -18,7 +18,7 @@ use hints::copy_hints_and_location;
 use hir_analysis::Place;
 use hir_core::interfaces::MemoryAccess;
 use hir_core::{Arithmetic, Builder, Ir, Op, Term, Type, Value};
-use thread::{CellState, Threader};
+use thread::{CellState, FinalStore, Threader};
 
 use super::path::Path;
 use super::{Motion, Refusal};
@@ -124,6 +124,10 @@ impl Motion<'_, '_, '_> {
         self.reached
             .retain(|reached| !involved.contains_key(&reached.op));
 
+        if !self.looping.outward_exits(ir).is_empty() {
+            // Inner loops gain stores at their exits, which their cached footprints lack.
+            self.nest.forget(|inner| involved.contains_key(&inner));
+        }
         if let Some(path) = &promotion.path {
             self.ensure_entry(ir, path.stage);
         }
@@ -159,7 +163,13 @@ impl Promotion {
         let store = loop_op.next(ir).expect("it was just made");
         copy_hints_and_location(ir, store, self.first_store);
 
+        let final_store = FinalStore {
+            op: store,
+            stand_in: init,
+            condition: path_condition,
+        };
         let threader = Threader {
+            final_store,
             involved: &self.involved,
             flag_after_store,
             first_value: self.first_value,
@@ -170,10 +180,7 @@ impl Promotion {
         };
         let final_state = threader.thread_op(ir, loop_op, initial_state);
 
-        init.replace_uses_if(ir, final_state.value, |_, operand| operand.op == store);
-        if let Some(condition) = final_state.is_stored.or(path_condition) {
-            hir_edit::enclose_with_placeholders(ir, store, condition);
-        }
+        final_store.complete(ir, store, final_state);
     }
 
     /// Gives the load before the loop its hints, and puts it behind `condition` if there is one.

@@ -31,6 +31,8 @@ pub(super) enum Refusal {
     CannotCarry(Op),
     #[error("an op that says nothing about itself may leave the loop with values of its own")]
     EarlyExit(Op),
+    #[error("it holds an early exit, which must stay where it is")]
+    HoldsExit(Op),
     #[error("it is part of an op whose result is an affine symbol")]
     InSymbol(Op),
     #[error("its accesses differ in their alignment or their attributes")]
@@ -57,6 +59,7 @@ impl Refusal {
             | Self::MayNotEnd(op)
             | Self::AfterStore(op)
             | Self::EarlyExit(op)
+            | Self::HoldsExit(op)
             | Self::InSymbol(op)
             | Self::DifferentHints(op)
             | Self::NoRoomForTest(op)

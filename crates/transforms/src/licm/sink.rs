@@ -59,7 +59,18 @@ impl Motion<'_, '_, '_> {
     }
 
     fn sink_past_exit(&mut self, ir: &mut Ir) {
-        let all_live_outs = self.live_outs(ir);
+        let exits = self.looping.own_exits(ir);
+        if !exits.is_empty() && self.shape.stages.len() > 1 {
+            return;
+        }
+        let mut all_live_outs = self.live_outs(ir);
+        // Work can be left for later only if every way to end an iteration passes its result.
+        let passed = self.shape.stages[0].next_state(ir);
+        all_live_outs.retain(|live_out| {
+            exits
+                .iter()
+                .all(|exit| exit.operand(ir, live_out.position) == passed.at(live_out.position))
+        });
         for stage in 0..self.shape.stages.len() {
             let live_outs: Vec<_> = all_live_outs
                 .iter()
@@ -132,8 +143,9 @@ impl Motion<'_, '_, '_> {
         // For each value, the number of its uses that will leave the loop.
         let mut sunk_uses = HashMap::<Value, usize>::new();
         let passed = stage.next_state(ir);
+        let passing_ops = 1 + self.looping.own_exits(ir).len();
         for live_out in live_outs {
-            *sunk_uses.entry(passed.at(live_out.position)).or_default() += 1;
+            *sunk_uses.entry(passed.at(live_out.position)).or_default() += passing_ops;
         }
 
         let mut ops = Vec::new();
@@ -189,6 +201,10 @@ impl Motion<'_, '_, '_> {
             .passed
             .map_or(0, |field| field.range(ir, terminator).start);
         stage.pass_last(ir, &inputs.values);
+        let exits = self.looping.own_exits(ir);
+        for &exit in &exits {
+            hir_edit::pass_last(ir, exit, &inputs.values);
+        }
 
         // The users of a live-out take the sunk op's result, which leaves the carried value dead.
         for live_out in live_outs {
@@ -198,6 +214,9 @@ impl Motion<'_, '_, '_> {
                 let ty = value.ty(ir);
                 let filler = hir_edit::placeholder(&mut Arithmetic::before(ir, *self.looping), ty);
                 terminator.set_operand(ir, operand, filler);
+                for exit in &exits {
+                    exit.set_operand(ir, live_out.position, filler);
+                }
                 live_out.result.replace_uses(ir, value);
             }
         }

@@ -3,7 +3,8 @@
 use hashbrown::HashSet;
 use hir_analysis::{Linear, Ranges};
 use hir_core::interfaces::{
-    Assertion, Computation, Conditional, Expression, LoopLike, MemoryAccess, Test,
+    Assertion, Computation, Conditional, Control, Expression, Loop, LoopLike, MemoryAccess, Step,
+    Test,
 };
 use hir_core::number::{IntOp, Sign};
 use hir_core::{Arithmetic, Ir, Op, Type, Value};
@@ -215,5 +216,34 @@ impl Splittable {
             }
         }
         None
+    }
+}
+
+/// Whether the loop has a counter that shows only in its normal form, and that decides something.
+pub(super) fn may_hide_decisions(ir: &Ir, looping: Loop) -> bool {
+    let shape = looping.shape(ir);
+    let decides = |user: &Op| match user
+        .results(ir)
+        .next()
+        .and_then(|result| result.expression(ir))
+    {
+        Some(Expression::Compare(..)) => decides_something(ir, user.result(ir, 0)),
+        Some(Expression::Binary(IntOp::Min(_) | IntOp::Max(_), ..)) => true,
+        _ => false,
+    };
+    let decision_count =
+        |counter: Value| counter.users(ir).take(SEARCH_LIMIT).filter(decides).count();
+    match shape.control {
+        Control::Elements(elements) => elements
+            .index
+            .is_some_and(|index| decision_count(index) > 0),
+        Control::Counted(counter) => {
+            matches!(counter.step, Step::EitherSign(_)) && decision_count(counter.variable) > 0
+        }
+        // One decision is the test of the `break`.
+        Control::Endless => shape.stages[0]
+            .state(ir)
+            .any(|carried| decision_count(carried) > 1),
+        _ => false,
     }
 }

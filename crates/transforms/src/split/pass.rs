@@ -6,9 +6,11 @@ use hir_core::number::{BigInt, Int};
 use hir_core::{Ir, Result, Term, Type};
 use hir_pass::{Pass, PassContext, Snapshot};
 
+use super::find::may_hide_decisions;
 use super::refusal::{Refusal, not_split_remark};
 use super::specialize::specialize;
 use super::splittable::Splittable;
+use crate::normalize::normalize;
 use crate::{Budget, loops_innermost_first};
 
 hir_pass::define! {
@@ -28,11 +30,18 @@ impl Pass for LoopSplit {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        for looping in loops_innermost_first(ir, ir.root()) {
-            if self.points.is_empty() {
-                specialize(ir, looping, context);
-            } else if let Err(refusal) = self.split_at_points(ir, looping, context) {
-                context.declined(|| not_split_remark(ir, looping, refusal));
+        for original in loops_innermost_first(ir, ir.root()) {
+            let loops = if !self.points.is_empty() || may_hide_decisions(ir, original) {
+                normalize(ir, original, context)
+            } else {
+                vec![original]
+            };
+            for looping in loops {
+                if self.points.is_empty() {
+                    specialize(ir, looping, context);
+                } else if let Err(refusal) = self.split_at_points(ir, looping, context) {
+                    context.declined(|| not_split_remark(ir, looping, refusal));
+                }
             }
         }
         Ok(())

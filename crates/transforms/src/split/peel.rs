@@ -12,6 +12,7 @@ use super::conditional::{self, Form};
 use super::points::step_on;
 use super::refusal::Refusal;
 use super::splittable::{Splittable, erase_if_empty};
+use crate::normalize::normalize;
 use crate::{Budget, guard, loops_innermost_first, remark_at};
 
 hir_pass::define! {
@@ -144,13 +145,15 @@ impl Pass for LoopPeel {
         if self.front == 0 && self.back == 0 {
             return Ok(());
         }
-        for looping in loops_innermost_first(ir, ir.root()) {
-            let remark = remark_at(looping.location(ir));
-            let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get());
-            match target.and_then(|target| self.peel(ir, &target, Budget::of(context, ir))) {
-                Ok(_) => context.did("loops peeled", || remark("peeled".into())),
-                Err(refusal) => {
-                    context.declined(|| remark(format!("this loop is not peeled: {refusal}")))
+        for original in loops_innermost_first(ir, ir.root()) {
+            for looping in normalize(ir, original, context) {
+                let remark = remark_at(looping.location(ir));
+                let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get());
+                match target.and_then(|target| self.peel(ir, &target, Budget::of(context, ir))) {
+                    Ok(_) => context.did("loops peeled", || remark("peeled".into())),
+                    Err(refusal) => {
+                        context.declined(|| remark(format!("this loop is not peeled: {refusal}")))
+                    }
                 }
             }
         }

@@ -31,6 +31,12 @@ pub enum Refusal {
     /// The loop holds an op that may be a `break`, after which the later parts would still run.
     #[error("an op in it says nothing about itself, and so may leave it early")]
     EarlyExit,
+    /// The parts of a while loop are joined at its test, which another exit would bypass.
+    #[error("it is a while loop with a `break` or a `continue` of its own")]
+    ExitInWhileLoop,
+    /// The parts after a `break` must be skipped, which takes a loop-carried flag.
+    #[error("it has a `break`, and its shape has no place for a flag that skips the later parts")]
+    CannotCarryFlag,
     /// Threads could end up in different parts, and so at different copies of a barrier.
     #[error("it holds an op that may be a barrier, and its range or the point is not constant")]
     Convergent,

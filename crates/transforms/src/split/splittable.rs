@@ -5,7 +5,7 @@ use hir_analysis::{
     find_convergent_call,
 };
 use hir_core::interfaces::{
-    Bound, Cuttable, Dimension, Loop, LoopLike, LoopShape, RegionBranch, Restricted,
+    Bound, Cuttable, Dimension, ExitKind, Loop, LoopLike, LoopShape, RegionBranch, Restricted,
 };
 use hir_core::number::IntOp;
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Value};
@@ -13,7 +13,7 @@ use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
 
 use super::conditional::{self, FirstPart, Form};
 use super::refusal::Refusal;
-use crate::guard::{self};
+use crate::guard::{self, NoGuard};
 
 /// One of the loops that a split gives.
 #[non_exhaustive]
@@ -178,6 +178,11 @@ impl Splittable {
     /// Declines, and changes nothing, if [`Self::check`] does.
     pub fn split(&self, ir: &mut Ir, points: &[Bound]) -> Result<Vec<Part>, Refusal> {
         self.check(ir, points)?;
+        let skipping = if points.is_empty() {
+            Skipping::None
+        } else {
+            prepare_to_chain(ir, self.looping)
+        };
         let mut parts = vec![Part {
             looping: self.looping,
             mapping: Mapping::new(),
@@ -204,6 +209,9 @@ impl Splittable {
                 parts.insert(1, rest);
             }
         }
+        for part in &parts[1..] {
+            skipping.apply_to(ir, part.looping);
+        }
         Ok(parts)
     }
 
@@ -221,6 +229,7 @@ impl Splittable {
     /// The loop must have its test at the top, and an exclusive bound.
     pub(super) fn split_on_step(&self, ir: &mut Ir, point: Term) {
         let first = self.looping;
+        let skipping = prepare_to_chain(ir, first);
         let rest = self.copy(ir).looping;
         chain(ir, first, rest);
         rest.set_init_values(ir, &first.loop_results(ir).to_vec());
@@ -237,6 +246,7 @@ impl Splittable {
         };
         hir_edit::set_range(&mut build, first, first_range);
         hir_edit::set_range(&mut build, rest, rest_range);
+        skipping.apply_to(ir, rest);
     }
 
     /// Builds a copy of the loop right after it.
@@ -381,8 +391,20 @@ fn check_can_chain(
     if looping.has_unexplained_arguments(ir) {
         return Err(Refusal::UnexplainedArguments);
     }
-    if looping.early_exit(ir).is_some() {
+    if looping.undescribed_exit(ir).is_some() {
         return Err(Refusal::EarlyExit);
+    }
+    if !hir_edit::can_carry_final_counter(ir, looping) {
+        return Err(Refusal::UnknownResults);
+    }
+    if shape.exit(ir).is_some() && !looping.own_exits(ir).is_empty() {
+        return Err(Refusal::ExitInWhileLoop);
+    }
+    if may_be_left(ir, looping) {
+        hir_edit::require_branches(ir, *looping).map_err(NoGuard::from)?;
+        if !shape.can_carry() || shape.stages.len() > 1 {
+            return Err(Refusal::CannotCarryFlag);
+        }
     }
     if looping.enclosing_symbol(ir).is_some() {
         return Err(Refusal::InSymbol);
@@ -391,6 +413,44 @@ fn check_can_chain(
         return Err(Refusal::ConvergentCall);
     }
     Ok(())
+}
+
+/// Whether one of the loop's own exits may leave it.
+pub(super) fn may_be_left(ir: &Ir, looping: Loop) -> bool {
+    !hir_edit::own_exits_of_kind(ir, looping, ExitKind::Leave).is_empty()
+}
+
+/// When a part of a loop must not run, although its range is not empty.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Skipping {
+    None,
+    /// After a `break` in an earlier part, which sets the last loop-carried value.
+    AfterBreak,
+}
+
+impl Skipping {
+    fn apply_to(self, ir: &mut Ir, part: Loop) {
+        let inits = part.init_values(ir);
+        if self == Self::AfterBreak
+            && let Some(was_left) = inits.get(inits.len() - 1)
+        {
+            let mut build = Arithmetic::before(ir, *part);
+            let runs = build.not(was_left);
+            let runs = build.value(runs);
+            run_only_if(ir, part, runs);
+        }
+    }
+}
+
+/// Makes the loop carry all that a copy needs in order to take over from it: its final counter, and
+/// whether it was left.
+pub(super) fn prepare_to_chain(ir: &mut Ir, looping: Loop) -> Skipping {
+    hir_edit::carry_final_counter(ir, looping);
+    if !may_be_left(ir, looping) {
+        return Skipping::None;
+    }
+    hir_edit::carry_left_flag(ir, looping);
+    Skipping::AfterBreak
 }
 
 /// Erases a counted loop if it is known never to run. Returns whether it did.
@@ -406,8 +466,8 @@ pub(super) fn erase_if_empty(ir: &mut Ir, looping: Loop) -> bool {
 /// inits.
 fn run_only_if(ir: &mut Ir, part: Loop, runs: Value) {
     if !Term::from(runs).is_true(ir) {
-        let inits = part.init_values(ir).to_vec();
-        hir_edit::enclose(ir, *part, runs, |_| inits);
+        let results = hir_edit::results_of_zero_trips(ir, part);
+        hir_edit::enclose(ir, *part, runs, |_| results);
     }
 }
 

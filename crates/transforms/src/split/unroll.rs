@@ -5,7 +5,9 @@
 
 use hir_analysis::CallEffects;
 use hir_core::affine::{AffineExpr, AffineMap};
-use hir_core::interfaces::{AffineOps, AffineValue, Bound, Dimension, Loop, LoopLike};
+use hir_core::interfaces::{
+    AffineOps, AffineValue, Bound, Control, Dimension, ExitKind, Loop, LoopLike,
+};
 use hir_core::number::Sign::{Signed, Unsigned};
 use hir_core::number::{BigInt, Int, IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Mapping, Result, Term, Value, smallvec};
@@ -14,7 +16,9 @@ use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::peel::{last_iteration, value_after};
 use super::refusal::Refusal;
-use super::splittable::{Splittable, erase_if_empty};
+use super::splittable::{Skipping, Splittable, erase_if_empty, prepare_to_chain};
+use crate::guard::NoGuard;
+use crate::normalize::normalize;
 use crate::{Budget, innermost_loops, loops_innermost_first, remark_at};
 
 hir_pass::define! {
@@ -41,6 +45,10 @@ impl Pass for LoopUnroll {
         } else {
             innermost_loops(ir, ir.root())
         };
+        let loops: Vec<_> = loops
+            .into_iter()
+            .flat_map(|looping| self.in_normal_form(ir, looping, context))
+            .collect();
         for looping in loops {
             let remark = remark_at(looping.location(ir));
             let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get());
@@ -61,6 +69,8 @@ struct BodyCopier<'a> {
     counter: &'a Dimension,
     /// The value of the counter in the first copy.
     base: Term,
+    /// Whether an iteration is skipped once the last loop-carried value says that the loop was left.
+    skipping: Skipping,
 }
 
 impl BodyCopier<'_> {
@@ -90,7 +100,21 @@ impl BodyCopier<'_> {
                 };
                 mapping.insert(variable, value);
             }
-            state = copy_stages(build.builder(), &stages, state, &mut mapping);
+            state = match state.last() {
+                Some(&was_left) if self.skipping == Skipping::AfterBreak && steps > 0 => {
+                    let types: Vec<_> = state.iter().map(|value| value.ty(build)).collect();
+                    let iteration =
+                        hir_edit::branch(build.builder(), was_left, &types, |builder, was_left| {
+                            if was_left {
+                                state.clone()
+                            } else {
+                                copy_stages(builder, &stages, state.clone(), &mut mapping)
+                            }
+                        });
+                    iteration.results(build).to_vec()
+                }
+                _ => copy_stages(build.builder(), &stages, state, &mut mapping),
+            };
         }
         state
     }
@@ -135,7 +159,11 @@ fn unroll_fully(ir: &mut Ir, target: &Splittable, budget: &mut Budget) -> Result
     let (Some(trips), Some(start)) = (counter.trip_count(ir), counter.start.as_term()) else {
         return Err(Refusal::ByLoop("its trip count is not known"));
     };
+    let exits = looping.own_exits(ir);
+    hir_edit::check_can_remove(ir, looping, &exits).map_err(NoGuard::from)?;
     budget.spend(ir, *looping, trips.saturating_sub(1) as usize)?;
+    let skipping = prepare_to_chain(ir, looping);
+    hir_edit::end_iteration_at(ir, looping, &exits);
 
     let inits = looping.init_values(ir).to_vec();
     let base = start
@@ -145,9 +173,10 @@ fn unroll_fully(ir: &mut Ir, target: &Splittable, budget: &mut Budget) -> Result
         looping,
         counter,
         base,
+        skipping,
     };
     let results = copier.build_iterations(&mut Arithmetic::before(ir, *looping), trips, inits);
-    looping.replace_with(ir, &results);
+    hir_edit::replace_with_finals(ir, looping, results);
     Ok(())
 }
 
@@ -161,6 +190,20 @@ enum Stepping {
 }
 
 impl LoopUnroll {
+    /// Returns the loops that stand for `looping`, in a form that can be unrolled if it has one.
+    fn in_normal_form(
+        &self,
+        ir: &mut Ir,
+        looping: Loop,
+        context: &mut PassContext<'_>,
+    ) -> Vec<Loop> {
+        // A full unroll needs a constant trip count, which no normal form would bring.
+        if self.full || matches!(looping.shape(ir).control, Control::Endless) {
+            return vec![looping];
+        }
+        normalize(ir, looping, context)
+    }
+
     /// Unrolls one loop.
     ///
     /// # Errors
@@ -201,10 +244,15 @@ impl LoopUnroll {
         let main = target.looping;
         let counter = &target.counter;
         let stepping = self.stepping(ir, target)?;
+        let continues = hir_edit::own_exits_of_kind(ir, main, ExitKind::Continue);
+        hir_edit::check_can_remove(ir, main, &continues).map_err(NoGuard::from)?;
         let price = budget.price(ir, *main, self.factor as usize)?;
         let points = target.build_points(ir, &[], |build| self.points(build, counter, stepping))?;
         budget.pay(price);
 
+        // A `continue` would skip the other iterations of its group. A `break` may stay.
+        hir_edit::carry_final_counter(ir, main);
+        hir_edit::end_iteration_at(ir, main, &continues);
         let parts = target.split(ir, &points)?;
         let remainder = parts[parts.len() - 1].looping;
         match stepping {
@@ -214,7 +262,7 @@ impl LoopUnroll {
             Stepping::Renumbered => {
                 // The main loop also does the work of the middle part.
                 let middle = parts[1].looping;
-                middle.replace_with(ir, &middle.init_values(ir).to_vec());
+                middle.replace_with(ir, &hir_edit::results_of_zero_trips(ir, middle));
             }
         }
         self.widen_body(ir, main, remainder, counter, stepping);
@@ -327,6 +375,7 @@ impl LoopUnroll {
             looping: remainder,
             counter: &remainder_counter,
             base,
+            skipping: Skipping::None,
         };
         let passed = copier.build_iterations(&mut build, self.factor.into(), state);
         if let Some(field) = stage.passed {

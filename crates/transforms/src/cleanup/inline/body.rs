@@ -4,7 +4,7 @@
 
 use hir_analysis::is_marked_convergent;
 use hir_core::attr::LocationKind;
-use hir_core::interfaces::{BranchOps, Call, Loop};
+use hir_core::interfaces::{BranchOps, Call, EarlyExit, Loop};
 use hir_core::limits::MAX_NESTING;
 use hir_core::traits::{AutomaticAllocationScope, ReturnLike, StackAllocation};
 use hir_core::{Attr, AttrKind, Block, Builder, Ir, Location, Mapping, Op, Position, Region};
@@ -120,9 +120,9 @@ impl<'m> Body<'m> {
             .map(|op| op.ancestors(ir).count())
             .max()
             .unwrap_or_default();
-        let has_unknown_op = ir
-            .all_ops()
-            .any(|op| !op.is_registered(ir) || op.nested(ir).is_some() || op.may_leave_region(ir));
+        let has_unknown_op = ir.all_ops().any(|op| {
+            !op.is_registered(ir) || op.nested(ir).is_some() || may_leave_function(ir, op)
+        });
         let has_stack_memory = ir.all_ops().any(|op| allocates_until_return(ir, op));
         let has_control_flow = body
             .ops(ir)
@@ -240,5 +240,14 @@ fn return_by_jumps(ir: &mut Ir, call: Call, returns: &[Op], continuation: Block)
         let values = op.operands(ir).to_vec();
         jump(&mut Builder::before(ir, op), continuation, &values);
         op.erase(ir);
+    }
+}
+
+/// Whether `op` may return from its function before the end. An exit from a loop is copied with
+/// that loop, and so is no obstacle.
+fn may_leave_function(ir: &Ir, op: Op) -> bool {
+    match op.interface::<EarlyExit>(ir) {
+        Some(exit) => exit.target(ir) == Some(ir.root()),
+        None => op.may_leave_region(ir),
     }
 }

@@ -28,7 +28,7 @@ impl Motion<'_, '_, '_> {
         store: MemoryAccess,
     ) -> Result<Promotion, Refusal> {
         let members = self.members(ir, store)?;
-        if let Some(exit) = self.looping.early_exit(ir) {
+        if let Some(exit) = self.looping.undescribed_exit(ir) {
             return Err(Refusal::EarlyExit(exit));
         }
         if let Some(nonterminating) = self.footprint.nonterminating {
@@ -123,6 +123,19 @@ impl Motion<'_, '_, '_> {
                 *involved.entry(holder).or_default() |= is_store;
             }
         }
+        // The cell's value must reach every exit, to be passed on or stored there.
+        let threaded_loops = involved
+            .iter()
+            .filter(|&(op, &stores)| stores && op.interface::<Loop>(ir).is_some());
+        let exits: Vec<_> = threaded_loops
+            .flat_map(|(looping, _)| looping.exits(ir))
+            .collect();
+        for op in exits.into_iter().map(|exit| *exit) {
+            involved.entry(op).or_default();
+            for holder in op.ancestors(ir).take_while(|&op| op != *self.looping) {
+                involved.entry(holder).or_default();
+            }
+        }
         Ok(involved)
     }
 
@@ -196,7 +209,7 @@ fn is_store(ir: &Ir, op: MemoryAccess) -> bool {
 fn can_add_results(ir: &Ir, op: Op) -> bool {
     match op.interface::<Loop>(ir) {
         Some(looping) => looping.shape(ir).can_carry(),
-        None => Selection::of(ir, op).is_some(),
+        None => Selection::with_exits(ir, op).is_some(),
     }
 }
 

@@ -3,9 +3,9 @@
 //! The cell's state is threaded through the loop in program order. A store replaces the state and
 //! a load reads it. A loop or a selection that contains a store gets new results to pass it on.
 
-use hir_core::interfaces::{Loop, LoopLike, MemoryAccess};
+use hir_core::interfaces::{EarlyExit, Loop, LoopLike, MemoryAccess};
 use hir_core::limits::recurse;
-use hir_core::{Arithmetic, Block, Ir, Op, Value};
+use hir_core::{Arithmetic, Block, Builder, Ir, Mapping, Op, Value};
 
 use super::{FirstValue, Involved};
 use crate::selection::Selection;
@@ -36,6 +36,27 @@ impl CellState {
     }
 }
 
+/// The store that writes the cell back once the loop has ended.
+#[derive(Clone, Copy)]
+pub(super) struct FinalStore {
+    pub op: Op,
+    /// The value that `op` stores until it is given the real one.
+    pub stand_in: Value,
+    /// What must hold for the loop to have stored, if no flag says so.
+    pub condition: Option<Value>,
+}
+
+impl FinalStore {
+    /// Makes `store`, which is this store or a copy of it, write `state` back if that is needed.
+    pub(super) fn complete(&self, ir: &mut Ir, store: Op, state: CellState) {
+        self.stand_in
+            .replace_uses_if(ir, state.value, |_, operand| operand.op == store);
+        if let Some(condition) = state.is_stored.or(self.condition) {
+            hir_edit::enclose_with_placeholders(ir, store, condition);
+        }
+    }
+}
+
 /// Threads the state of a cell through the ops that access it. Each method takes the state before
 /// a piece of code, and returns the state after it.
 pub(super) struct Threader<'a> {
@@ -43,6 +64,8 @@ pub(super) struct Threader<'a> {
     /// The constant `true` that the flag becomes at a store, if a flag is carried.
     pub flag_after_store: Option<Value>,
     pub first_value: FirstValue,
+    /// The store after the loop, which is copied to each exit that passes it by.
+    pub final_store: FinalStore,
 }
 
 impl Threader<'_> {
@@ -53,12 +76,17 @@ impl Threader<'_> {
             return self.thread_access(ir, access, state);
         }
 
+        if let Some(exit) = op.interface::<EarlyExit>(ir) {
+            self.thread_exit(ir, exit, state);
+            return state;
+        }
+
         let contains_store = self.involved[&op];
         if contains_store {
             if let Some(looping) = op.interface::<Loop>(ir) {
                 return self.thread_loop(ir, looping, state);
             }
-            if let Some(selection) = Selection::of(ir, op) {
+            if let Some(selection) = Selection::with_exits(ir, op) {
                 return self.thread_selection(ir, selection, state);
             }
         }
@@ -111,6 +139,23 @@ impl Threader<'_> {
         state
     }
 
+    /// Passes the state to the exit's target, or stores it if that target is outside the loop. An
+    /// inner loop that never stores to the cell carries no state.
+    fn thread_exit(&self, ir: &mut Ir, exit: EarlyExit, state: CellState) {
+        match exit
+            .target(ir)
+            .and_then(|target| self.involved.get(&target))
+        {
+            Some(true) => hir_edit::pass_last(ir, exit, &state.to_values()),
+            Some(false) => {}
+            None => {
+                let store =
+                    Builder::before(ir, *exit).clone_op(self.final_store.op, &mut Mapping::new());
+                self.final_store.complete(ir, store, state);
+            }
+        }
+    }
+
     fn thread_loop(&self, ir: &mut Ir, looping: Loop, state: CellState) -> CellState {
         let inits = state.to_values();
         looping.add_carried(ir, &inits);
@@ -129,7 +174,8 @@ impl Threader<'_> {
     }
 
     fn thread_selection(&self, ir: &mut Ir, selection: Selection, state: CellState) -> CellState {
-        let results = selection.add_results(ir, |ir, region| {
+        let types: Vec<_> = state.to_values().iter().map(|value| value.ty(ir)).collect();
+        let results = selection.add_results(ir, &types, |ir, region| {
             self.thread_block(ir, region.block(ir), state).to_values()
         });
         CellState::from_values(&results)
