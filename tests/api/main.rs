@@ -7,6 +7,7 @@ mod compare;
 mod constants;
 mod docs;
 mod driver;
+mod errors;
 mod foreign;
 mod hazards;
 mod hooks;

@@ -9,6 +9,7 @@ use std::sync::Arc;
 pub use origin::{FilePosition, Origin};
 pub use render::Style;
 
+use crate::limits::MAX_ERRORS;
 use crate::{Location, Source};
 
 /// The result of anything that bad input can make fail.
@@ -40,6 +41,8 @@ struct Content {
     labels: Vec<(Location, String)>,
     /// Advice on what to do about the problem.
     help: Option<String>,
+    /// The other errors of the same run, and last a note if some were left out.
+    further: Vec<Diagnostic>,
 }
 
 impl Diagnostic {
@@ -52,6 +55,7 @@ impl Diagnostic {
             message: message.to_string(),
             labels: Vec::new(),
             help: None,
+            further: Vec::new(),
         }))
     }
 
@@ -117,6 +121,34 @@ impl Diagnostic {
     /// Returns the other places that the diagnostic points at, each with its text.
     pub fn labels(&self) -> &[(Location, String)] {
         &self.0.labels
+    }
+
+    /// Returns the other errors that the parser and the verifier found in the same run, in the
+    /// order of the text. If there were more than [`MAX_ERRORS`] in all, the last item is a note
+    /// that says so.
+    ///
+    /// ```
+    /// use hir_core::{Context, Module};
+    ///
+    /// let error = Module::parse(&Context::new(&[]), "module { a }\nmodule { b }").unwrap_err();
+    /// assert_eq!(error.diagnostic.message(), "unknown op 'a'");
+    /// assert_eq!(error.diagnostic.further()[0].message(), "unknown op 'b'");
+    /// ```
+    pub fn further(&self) -> &[Diagnostic] {
+        &self.0.further
+    }
+
+    /// Makes `errors` the [further](Self::further) errors of this one, which may be among them.
+    pub(crate) fn followed_by(mut self, mut errors: Vec<Diagnostic>) -> Self {
+        errors.retain(|error| *error != self);
+        errors.sort_by_key(|error| error.location().offset().unwrap_or(usize::MAX));
+        if errors.len() >= MAX_ERRORS {
+            errors.truncate(MAX_ERRORS - 1);
+            let message = format_args!("more errors were left out; the limit is {MAX_ERRORS}");
+            errors.push(Self::new(Severity::Note, Location::UNKNOWN, message));
+        }
+        self.0.further = errors;
+        self
     }
 
     /// Attaches the source, which gives an error that prints the lines it refers to.

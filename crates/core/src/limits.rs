@@ -20,6 +20,9 @@ pub const MAX_NUMBER_DIGITS: usize = 1 << 16;
 /// [`MAX_NUMBER_DIGITS`], since a digit is worth a little over 3.3219 bits.
 pub const MAX_DECIMAL_BITS: u64 = (MAX_NUMBER_DIGITS as u64 - 1) * 33_219 / 10_000;
 
+/// The most errors that one run of the parser and the verifier reports.
+pub const MAX_ERRORS: usize = 20;
+
 /// A recursion moves to a new stack segment when less than this is left.
 const RED_ZONE_BYTES: usize = 256 << 10;
 

@@ -64,6 +64,16 @@ impl Symbols {
     ///
     /// If two symbols have the same name.
     pub fn new(ir: &Ir, table: Op) -> Result<Self> {
+        Self::collect(ir, table, |_, error| Err(error))
+    }
+
+    /// Like [`Self::new`], but gives each op that repeats a name to `on_redefinition`, with its
+    /// error, and fails only if that does.
+    pub(crate) fn collect(
+        ir: &Ir,
+        table: Op,
+        mut on_redefinition: impl FnMut(Op, Diagnostic) -> Result<()>,
+    ) -> Result<Self> {
         let mut by_name = HandleMap::default();
         for op in table.regions(ir).flat_map(|region| region.ops(ir)) {
             let Some(name) = op.symbol_name(ir) else {
@@ -74,7 +84,7 @@ impl Symbols {
                     op.location(ir),
                     format_args!("redefinition of symbol '@{name}'"),
                 );
-                return Err(error.label(first.location(ir), "first defined here"));
+                on_redefinition(op, error.label(first.location(ir), "first defined here"))?;
             }
         }
         Ok(Self { by_name })

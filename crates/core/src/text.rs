@@ -7,8 +7,8 @@ mod lexer;
 mod parser;
 mod printer;
 
-pub(crate) use parser::symbols_in;
 pub use parser::{Argument, Carried, ParseOptions, Parser, ValueName, parse};
+pub(crate) use parser::{Damage, parse_to_first_error, salvage, symbols_in};
 pub use printer::{PrintOptions, Printer, print, type_list};
 
 /// The kind of brackets around a list.

@@ -1,8 +1,9 @@
 //! The verifier: one walk, in time linear in the size of the IR.
 //!
-//! The verifier reports one error. Where there are several, it reports the same one as MLIR: an op
-//! is checked before its contents and again after them, references to symbols come next, and
+//! The walk stops at an error. Where there are several, it finds the same one as MLIR: an op is
+//! checked before its contents and again after them, references to symbols come next, and
 //! dominance comes last. Threads share out a large region, and their findings are merged in order.
+//! A second walk, the [`survey()`], then looks for further errors.
 //!
 //! Text that a release has printed must always open, so a rule that is added later gives only a
 //! warning.
@@ -12,10 +13,12 @@
 
 mod fields;
 mod scope;
+mod survey;
 
 use std::ops::Range;
 
 use scope::Scope;
+pub(crate) use survey::survey;
 
 use crate::interfaces::{
     Branch, RegionBranch, SymbolUser, Verifiable, verify_branch, verify_exit, verify_region_branch,
@@ -33,10 +36,10 @@ impl Ir {
     ///
     /// # Errors
     ///
-    /// If the IR breaks a rule. Only the first broken rule is reported.
+    /// If the IR breaks a rule. In a module, the error carries the
+    /// [further](Diagnostic::further) errors of the other functions.
     pub fn verify(&self) -> Result<()> {
-        let mut passed = fields::Passed::default();
-        verify_arena(self, &mut passed, Forking::Allowed, Warnings::Skipped)?;
+        self.verify_all(Warnings::Skipped)?;
         Ok(())
     }
 
@@ -48,9 +51,13 @@ impl Ir {
     ///
     /// If the IR breaks any other rule.
     pub fn verify_with_warnings(&self) -> Result<Vec<Diagnostic>> {
+        Ok(self.verify_all(Warnings::Gathered)?.warnings)
+    }
+
+    fn verify_all(&self, warnings: Warnings) -> Result<Deferred<'_>> {
         let mut passed = fields::Passed::default();
-        let deferred = verify_arena(self, &mut passed, Forking::Allowed, Warnings::Gathered)?;
-        Ok(deferred.warnings)
+        verify_arena(self, &mut passed, Forking::Allowed, warnings)
+            .map_err(|first| first.followed_by(survey(self, None)))
     }
 }
 
@@ -84,10 +91,7 @@ fn verify_arena<'a>(
         deferred: Deferred::default(),
     };
     verifier.check_op(ir.root())?;
-    match verifier.deferred.undominated {
-        Some(error) => Err(error),
-        None => Ok(verifier.deferred),
-    }
+    verifier.deferred.into_result()
 }
 
 /// The checks and findings that have to wait until later in the walk.
@@ -163,11 +167,7 @@ impl<'a> Verifier<'a, '_> {
 
     /// Checks the placement of a stand-in, and then its arena `child`.
     fn check_stand_in(&mut self, op: Op, child: &'a Ir) -> Result<()> {
-        for definition in op.schema(self.ir).traits {
-            if let Some(check) = definition.verify_placement {
-                check(self.ir, op)?;
-            }
-        }
+        verify_placement(self.ir, op)?;
         let inside = recurse(|| verify_arena(child, self.passed, self.forking, self.warnings))?;
         self.deferred.append(inside);
         Ok(())
@@ -264,11 +264,7 @@ impl<'a> Verifier<'a, '_> {
                 if !self.passed.has_passed_twin_of(ir, op) {
                     self.check_op(op)?;
                 }
-                for operand in op.operands(ir) {
-                    if !self.scope.holds(ir, operand) {
-                        self.report_unavailable(op, operand)?;
-                    }
-                }
+                self.check_operands(op)?;
             }
             verify_ending(ir, parent, block)?;
             let Some(next) = block.next(ir) else {
@@ -277,6 +273,17 @@ impl<'a> Verifier<'a, '_> {
             block = next;
             first = next.first_op(ir);
         }
+    }
+
+    /// Checks that each operand of `op` is available there.
+    #[inline(always)]
+    fn check_operands(&mut self, op: Op) -> Result<()> {
+        for operand in op.operands(self.ir) {
+            if !self.scope.holds(self.ir, operand) {
+                self.report_unavailable(op, operand)?;
+            }
+        }
+        Ok(())
     }
 
     /// Checks a region of `parent` on threads. Each of `starts` begins a run of its ops.
@@ -335,6 +342,14 @@ impl<'a> Verifier<'a, '_> {
 }
 
 impl Deferred<'_> {
+    /// Fails with the dominance error, if there is one.
+    fn into_result(self) -> Result<Self> {
+        match self.undominated {
+            Some(error) => Err(error),
+            None => Ok(self),
+        }
+    }
+
     fn append(&mut self, later: Self) {
         self.referrers.extend(later.referrers);
         self.warnings.extend(later.warnings);
@@ -352,6 +367,16 @@ fn verify_traits(ir: &Ir, op: Op, schema: &Schema) -> Result<()> {
         if let Some(check) = definition.verify_placement
             && op != ir.root()
         {
+            check(ir, op)?;
+        }
+    }
+    Ok(())
+}
+
+/// Checks the rules of the op's traits on where the op may stand.
+fn verify_placement(ir: &Ir, op: Op) -> Result<()> {
+    for definition in op.schema(ir).traits {
+        if let Some(check) = definition.verify_placement {
             check(ir, op)?;
         }
     }

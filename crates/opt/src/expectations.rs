@@ -1,7 +1,8 @@
 //! `--verify-diagnostics`: checks diagnostics against comments such as
 //! `// expected-error @+1 {{text}}`.
 //!
-//! A diagnostic's labels count as notes that may be expected, and need not be.
+//! A diagnostic's labels count as notes that may be expected, and need not be. The same goes for
+//! its further errors, since files that were written for mlir-opt expect only the first.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -180,6 +181,19 @@ impl<'a> Expectations<'a> {
         true
     }
 
+    /// Meets the expectations of `diagnostic` and of its labels. Returns whether the diagnostic
+    /// itself was expected.
+    fn meet_with_labels(&mut self, diagnostic: &Diagnostic) -> bool {
+        for (location, text) in diagnostic.labels() {
+            self.meet(Severity::Note, *location, text);
+        }
+        self.meet(
+            diagnostic.severity(),
+            diagnostic.location(),
+            diagnostic.message(),
+        )
+    }
+
     /// Returns the expectations that nothing has met, in the order in which they are written.
     fn into_unmet(self) -> Vec<Expectation> {
         let mut unmet: Vec<_> = self
@@ -205,15 +219,13 @@ pub(crate) fn check(
     let mut expectations = Expectations::new(source, directives);
 
     for diagnostic in diagnostics {
-        for (location, text) in diagnostic.labels() {
-            expectations.meet(Severity::Note, *location, text);
-        }
-        let severity = diagnostic.severity();
-        let location = diagnostic.location();
-        let is_expected = expectations.meet(severity, location, diagnostic.message());
+        let is_expected = expectations.meet_with_labels(&diagnostic);
         if !is_expected && strictness == Strictness::All {
-            let message = format_args!("unexpected {severity}: {diagnostic}");
-            problems.push(Diagnostic::error(location, message));
+            let message = format_args!("unexpected {}: {diagnostic}", diagnostic.severity());
+            problems.push(Diagnostic::error(diagnostic.location(), message));
+        }
+        for further in diagnostic.further() {
+            expectations.meet_with_labels(further);
         }
     }
 

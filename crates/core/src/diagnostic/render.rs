@@ -201,7 +201,8 @@ fn write_excerpts(text: &mut String, excerpts: &[Excerpt], style: Style) {
 
 impl Diagnostic {
     /// Renders the headline `FILE:LINE:COL: error: message`, then the source lines that the
-    /// diagnostic refers to, and then a note for each place that a `loc(...)` names.
+    /// diagnostic refers to, and then a note for each place that a `loc(...)` names. The
+    /// [further](Self::further) errors follow in the same form.
     pub fn render(&self, source: Option<&Source>, style: Style) -> String {
         let mut excerpts = source.map_or_else(Vec::new, |source| self.excerpts(source));
         let mut origins = self.location().origins(source);
@@ -225,6 +226,9 @@ impl Diagnostic {
                     write_origin(&mut text, origin, Some(label));
                 }
             }
+        }
+        for further in self.further() {
+            text += &further.render(source, style);
         }
         text
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Block, Ir, Location, OpState};
 use crate::builtin::ModuleOp;
 use crate::text::{ParseOptions, PrintOptions};
-use crate::{Context, Diagnostic, Name, OpKind, Result, Source, text};
+use crate::{Context, Diagnostic, Name, OpKind, Result, Source, text, verify};
 
 /// A resource blob starts with its alignment, which takes this many bytes.
 const BLOB_HEADER_BYTES: usize = 4;
@@ -77,9 +77,15 @@ impl Module {
     ///
     /// # Errors
     ///
-    /// If the source does not parse or does not verify.
+    /// If the source does not parse or does not verify. The error carries the
+    /// [further](Diagnostic::further) errors of both steps.
     pub fn read(context: &Context, source: &Arc<Source>, options: &ParseOptions) -> Result<Self> {
-        let mut module = text::parse(context, source, options)?;
+        let mut module = text::parse_to_first_error(context, source, options).map_err(|first| {
+            let mut salvage = text::salvage(context, source, options, &first);
+            let broken_rules = verify::survey(&salvage.ir, Some(&salvage.damage));
+            salvage.errors.extend(broken_rules);
+            first.followed_by(salvage.errors)
+        })?;
         let warnings = module.ir.verify_with_warnings()?;
         module.warnings.extend(warnings);
         Ok(module)
@@ -89,7 +95,7 @@ impl Module {
     ///
     /// # Errors
     ///
-    /// If a rule is broken. Only the first broken rule is reported.
+    /// If a rule is broken. The error carries the [further](Diagnostic::further) errors.
     pub fn verify(&self) -> Result<()> {
         self.ir.verify()
     }

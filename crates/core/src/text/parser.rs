@@ -1,4 +1,5 @@
-//! A recursive-descent parser with one token of lookahead. It stops at the first error.
+//! A recursive-descent parser with one token of lookahead. It stops at the first error, and a
+//! second reading then looks for [further errors](recovery).
 //!
 //! An *arena* is the `Ir` of one function or module.
 
@@ -14,7 +15,9 @@ mod generic;
 mod location;
 mod numbers;
 mod operation;
+mod recovery;
 mod region;
+mod resume;
 mod scope;
 mod traces;
 mod types;
@@ -26,6 +29,8 @@ use std::ops::Range;
 
 pub(crate) use dialect::symbols_in;
 pub use file::parse;
+pub(crate) use file::parse_to_first_error;
+pub(crate) use recovery::{Damage, salvage};
 pub use region::{Argument, Carried};
 pub use scope::ValueName;
 
@@ -83,6 +88,8 @@ pub struct Parser<'s> {
     /// The ops that threads have read ahead. This is `None` in a parser that must read in order.
     batches: Option<Vec<ahead::Batch>>,
     stacks: format::Stacks,
+    /// The state of a second reading, which goes on after errors.
+    recovery: Option<Box<recovery::Recovery<'s>>>,
 }
 
 impl<'s> Parser<'s> {
@@ -116,6 +123,7 @@ impl<'s> Parser<'s> {
                 Some(Vec::new())
             },
             stacks: Default::default(),
+            recovery: None,
         }
     }
 

@@ -78,6 +78,13 @@ impl Scope {
         }
     }
 
+    /// Leaves all regions but the outermost, after a walk that an error has cut short.
+    pub(super) fn unwind(&mut self) {
+        while self.open.len() > 1 {
+            self.leave();
+        }
+    }
+
     /// Moves on to a block of the innermost region.
     pub(super) fn move_to(&mut self, block: Block) {
         if let Some(open) = self.open.last_mut() {

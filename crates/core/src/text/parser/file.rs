@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Kind, ParseOptions, Parser};
+use super::{Kind, ParseOptions, Parser, salvage};
 use crate::builtin::ModuleOp;
 use crate::ir::{Resource, ResourceGroup};
 use crate::{
@@ -18,27 +18,27 @@ const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
 ///
 /// # Errors
 ///
-/// Returns the first error in the text.
+/// Returns the first error in the text, which carries the [further](Diagnostic::further) ones.
 ///
 /// # Panics
 ///
 /// Panics if [`ParseOptions::range`] does not lie within the source.
 pub fn parse(context: &Context, source: &Arc<Source>, options: &ParseOptions) -> Result<Module> {
-    let range = options.range.clone().unwrap_or(0..source.bytes().len());
-    let Module {
-        mut ir,
-        mut resources,
-        ..
-    } = Module::new(context);
-    ir.source = Some(source.clone());
-    ir.names = options.keep_names.then(Box::default);
-    let root = ir.root();
-    root.set_location(&mut ir, whole_file(source));
-    let body = root.region(&ir, 0).block(&ir);
+    parse_to_first_error(context, source, options).map_err(|first| {
+        let errors = salvage(context, source, options, &first).errors;
+        first.followed_by(errors)
+    })
+}
 
-    let text = &source.bytes()[..range.end];
-    let mut parser = Parser::new(text, range.start, context, options, ir);
-    if text[range.start..].starts_with(BYTECODE_MAGIC) {
+/// Like [`parse`], but looks for no further errors.
+pub(crate) fn parse_to_first_error(
+    context: &Context,
+    source: &Arc<Source>,
+    options: &ParseOptions,
+) -> Result<Module> {
+    let (mut parser, body) = Parser::for_file(context, source, options);
+    let mut resources = Vec::new();
+    if parser.is_at_bytecode() {
         let error = Diagnostic::error(
             Location::UNKNOWN,
             "this is MLIR bytecode, and only text can be read",
@@ -79,16 +79,47 @@ enum Section {
     External,
 }
 
-impl Parser<'_> {
+impl<'s> Parser<'s> {
+    /// Creates a parser that fills a new module, and returns it with that module's body.
+    pub(super) fn for_file(
+        context: &'s Context,
+        source: &'s Arc<Source>,
+        options: &'s ParseOptions,
+    ) -> (Self, Block) {
+        let range = options.range.clone().unwrap_or(0..source.bytes().len());
+        let mut ir = Module::new(context).ir;
+        ir.source = Some(source.clone());
+        ir.names = options.keep_names.then(Box::default);
+        let root = ir.root();
+        root.set_location(&mut ir, whole_file(source));
+        let body = root.region(&ir, 0).block(&ir);
+
+        let text = &source.bytes()[..range.end];
+        (Self::new(text, range.start, context, options, ir), body)
+    }
+
+    /// Whether the rest of the input is MLIR bytecode.
+    pub(super) fn is_at_bytecode(&self) -> bool {
+        self.source[self.previous_end..].starts_with(BYTECODE_MAGIC)
+    }
+
+    /// Reads one op into `body`, or one alias, or the metadata into `resources`.
+    pub(super) fn top_level_item(
+        &mut self,
+        body: Block,
+        resources: &mut Vec<ResourceGroup>,
+    ) -> Result<()> {
+        match self.token.kind {
+            Kind::AttributeName | Kind::TypeName => self.alias_definition(),
+            _ if self.is_at("{-#") => self.metadata(resources),
+            _ => self.operation(body),
+        }
+    }
+
     /// Reads the whole text into `body` and `resources`, and resolves its forward references.
     fn top_level(&mut self, body: Block, resources: &mut Vec<ResourceGroup>) -> Result<()> {
-        loop {
-            match self.token.kind {
-                Kind::End => break,
-                Kind::AttributeName | Kind::TypeName => self.alias_definition()?,
-                _ if self.is_at("{-#") => self.metadata(resources)?,
-                _ => self.operation(body)?,
-            }
+        while self.token.kind != Kind::End {
+            self.top_level_item(body, resources)?;
         }
         self.check_values_are_defined()?;
         self.check_blocks_are_defined()?;

@@ -36,7 +36,7 @@ pub(super) enum Standalone {
 
 impl Standalone {
     /// Whether ops of this kind are standalone.
-    fn is_for(schema: &Schema) -> bool {
+    pub(super) fn is_for(schema: &Schema) -> bool {
         schema.owns_arena() || schema.flags.contains(Flags::SYMBOL) && schema.regions.is_empty()
     }
 
@@ -173,7 +173,7 @@ impl Parser<'_> {
     }
 
     /// Looks up a name that leaves out its dialect, such as `return`.
-    fn op_in_default_dialect(&self, name: &[u8]) -> Option<&'static Schema> {
+    pub(super) fn op_in_default_dialect(&self, name: &[u8]) -> Option<&'static Schema> {
         if name.contains(&b'.') {
             return None;
         }
@@ -259,6 +259,20 @@ impl Parser<'_> {
             sibling.reserve_ops((self.source.len() - self.token.start) / BYTES_PER_OP);
         }
         let outer = std::mem::replace(&mut self.ir, sibling);
+        let outcome = if self.recovery.is_some() {
+            self.arena_root_in_recovery(state, form)
+        } else {
+            self.arena_root(state, form)
+        };
+        let mut child = Box::new(std::mem::replace(&mut self.ir, outer));
+        outcome?;
+        child.create_root(state);
+        child.trim_into(Some(self.spare.insert(self.ir.empty_child())));
+        Ok(child)
+    }
+
+    /// Reads the text after the name of a function or a module, whose arena is being filled.
+    pub(super) fn arena_root(&mut self, state: &mut OpState, form: Form) -> Result<()> {
         self.op_body(state, form)?;
         if !state.operands.is_empty()
             || !state.result_types.is_empty()
@@ -270,12 +284,8 @@ impl Parser<'_> {
             );
             return Err(Diagnostic::error(state.location, message));
         }
-
         self.replace_placeholders();
-        let mut child = Box::new(std::mem::replace(&mut self.ir, outer));
-        child.create_root(state);
-        child.trim_into(Some(self.spare.insert(self.ir.empty_child())));
-        Ok(child)
+        Ok(())
     }
 
     /// Reads the text after the name of an op, including its location.

@@ -125,6 +125,9 @@ impl<'s> Parser<'s> {
                 self.add_argument(entry, argument)?;
             }
         }
+        if self.take_recovering_module() {
+            return self.module_body_in_recovery(region);
+        }
         while !self.is_at("}") {
             if self.is_at_block() {
                 block = Some(self.label(region)?);
@@ -142,7 +145,7 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads `^name(%a: i32):`, and adds that block to `region`.
-    fn label(&mut self, region: Region) -> Result<Block> {
+    pub(super) fn label(&mut self, region: Region) -> Result<Block> {
         let offset = self.token.start;
         let name = self.text();
         let known = self.named_block()?;

@@ -35,7 +35,38 @@ pub(super) struct ValueTable<'s> {
     settled: Vec<(Value, Value)>,
 }
 
+/// The forward references from outside an arena, while they are set aside.
+pub(super) struct Waiting<'s> {
+    forward: HashMap<NameKey<'s>, ForwardReference>,
+    settled: Vec<(Value, Value)>,
+}
+
 impl<'s> ValueTable<'s> {
+    /// Takes out all forward references.
+    pub(super) fn set_aside(&mut self) -> Waiting<'s> {
+        Waiting {
+            forward: std::mem::take(&mut self.forward),
+            settled: std::mem::take(&mut self.settled),
+        }
+    }
+
+    /// Replaces the forward references with those that were set aside.
+    pub(super) fn restore(&mut self, waiting: Waiting<'s>) {
+        self.forward = waiting.forward;
+        self.settled = waiting.settled;
+    }
+
+    /// Takes out the names that wait for a definition, in the order of the text. Each comes after
+    /// the start of the op that first uses it.
+    pub(super) fn take_undefined(&mut self) -> Vec<(usize, ValueName)> {
+        let references = self.forward.drain().map(|(_, reference)| reference);
+        let mut names: Vec<_> = references
+            .map(|reference| (reference.user_start, reference.name))
+            .collect();
+        names.sort_by_key(|(_, name)| name.start);
+        names
+    }
+
     pub(super) fn new(text_length: usize) -> Self {
         Self {
             scope: Scope::new(text_length),
@@ -383,7 +414,7 @@ impl<'s> Parser<'s> {
     /// Returns the error for a name that is never defined. Its scope has ended by now, so
     /// suggestions come from the text before the use.
     #[cold]
-    fn undefined_value_error(&self, name: ValueName) -> Diagnostic {
+    pub(super) fn undefined_value_error(&self, name: ValueName) -> Diagnostic {
         const SEARCHED_BYTES: usize = 20_000;
         let text = lossy(self.spelling(name));
         let before = &self.source[..name.start as usize];
