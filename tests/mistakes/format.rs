@@ -39,4 +39,9 @@ struct HasRegionsAfterAList {
     default: Region,
 }
 
+#[op(name = "demo.forgets_one_of_several", format = "$input attr-dict")]
+struct ForgetsOneOfSeveral {
+    input: Operand<AnyFloat>,
+}
+
 fn main() {}
