@@ -101,11 +101,8 @@ pub(crate) fn salvage<'s>(
         parser.recovery = Some(Box::default());
         parser.items(body, Level::File);
         parser.report_undefined_values();
-        if let Err(error) = parser.resolve_late_aliases()
-            && !parser.is_at_lost_alias(error.location())
-        {
-            parser.recovery().errors.push((error, 0..0));
-        }
+        // An error here is either `first`, or may follow from the text that was skipped.
+        _ = parser.resolve_late_aliases();
     }
 
     // The first reading may find an item's mistake later than this one does, and word it otherwise.
