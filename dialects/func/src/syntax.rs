@@ -121,6 +121,7 @@ fn parse_inputs(
             arguments.push(Argument { name, ty, location });
         } else {
             inputs.parse_one(parser)?;
+            // An input without a name has no argument that could keep its location.
             parser.trailing_location(op_location)?;
         }
         Ok(())
@@ -151,10 +152,10 @@ fn print_inputs(ir: &Ir, function: Func, types: &[Type], printer: &mut Printer<'
     printer.list(types.iter().enumerate(), |printer, (position, &ty)| {
         let attributes = nonempty_dictionary(dictionaries, position);
         let Some(argument) = arguments.get(position) else {
-            return print_type(printer, ty, attributes);
+            return print_type_with_attributes(printer, ty, attributes);
         };
         printer.value(argument).text(": ");
-        print_type(printer, ty, attributes).argument_location(argument)
+        print_type_with_attributes(printer, ty, attributes).argument_location(argument)
     });
     printer.text(")");
 }
@@ -171,7 +172,7 @@ fn print_results(types: &[Type], dictionaries: Option<&[Attr]>, printer: &mut Pr
         _ => {
             printer.text(" -> (");
             printer.list(types.iter().enumerate(), |printer, (position, &ty)| {
-                print_type(printer, ty, nonempty_dictionary(dictionaries, position))
+                print_type_with_attributes(printer, ty, nonempty_dictionary(dictionaries, position))
             });
             printer.text(")");
         }

@@ -181,6 +181,7 @@ impl AttrKind<'_> {
         holds_blob
     }
 
+    /// Whether this is printed as an alias, or holds a type or an attribute that is.
     pub(super) fn may_print_alias(self) -> bool {
         match self {
             Self::AffineMap(_) | Self::AffineSet(_) | Self::Location(_) => true,
@@ -200,6 +201,7 @@ impl AttrKind<'_> {
 }
 
 impl LocationKind<'_> {
+    /// Copies the borrowed parts into memory that is never freed, and keeps any large constant in them.
     fn leak(self) -> LocationKind<'static> {
         match self {
             Self::Unknown => LocationKind::Unknown,

@@ -78,7 +78,7 @@ impl Int {
         Self::new(1, value.into())
     }
 
-    /// Reads `width` bits from little-endian bytes.
+    /// Reads `width` bits from little-endian bytes, which must hold at least that many.
     pub fn from_bytes(width: u32, bytes: &[u8]) -> Self {
         if bytes.len() > 8 {
             return Self::from_big(width, &BigInt::from_signed_bytes_le(bytes));

@@ -178,7 +178,7 @@ impl Motion<'_, '_, '_> {
         let is_always_reached = reach.as_ref().is_ok_and(|path| !path.is_conditional());
         let cost = if free.is_none() {
             self.aliases.speculation_cost(ir, op, *self.looping)
-        } else if !is_always_reached && scratch::is_small(ir, op) {
+        } else if !is_always_reached && scratch::is_small_static_allocation(ir, op) {
             Some(op.schema(ir).cost())
         } else {
             None

@@ -17,7 +17,7 @@ use super::{Footprint, Motion, Refusal};
 const MOST_SPECULATED_ELEMENTS: u64 = 1 << 16;
 
 /// Whether `op` allocates a buffer of a static size that is small enough to speculate.
-pub(super) fn is_small(ir: &Ir, op: Op) -> bool {
+pub(super) fn is_small_static_allocation(ir: &Ir, op: Op) -> bool {
     op.operands(ir).is_empty()
         && op
             .result(ir, 0)
@@ -37,8 +37,9 @@ fn has_only_effect(ir: &Ir, op: Op, kind: EffectKind, buffer: Value) -> bool {
 }
 
 impl Motion<'_, '_, '_> {
-    /// Checks that one run of `op`, whose footprint is `footprint`, can allocate for all
-    /// iterations. If `op` allocates a scratch buffer, returns the op that frees the buffer.
+    /// Checks that the iterations can share whatever `op` allocates, if it is hoisted. `footprint`
+    /// lists the memory references of `op`. Returns the op that frees a scratch buffer, which must
+    /// then move to after the loop, or `None` if `op` can move alone.
     pub(super) fn check_allocations(
         &mut self,
         ir: &Ir,
@@ -48,7 +49,7 @@ impl Motion<'_, '_, '_> {
         if !footprint.may_allocate() || self.keeps_allocations_private(ir, op, footprint) {
             return Ok(None);
         }
-        match self.scratch_free(ir, op) {
+        match self.find_scratch_dealloc(ir, op) {
             Some(free) => Ok(Some(free)),
             None => Err(Refusal::NeedsOwnBuffer),
         }
@@ -70,7 +71,7 @@ impl Motion<'_, '_, '_> {
 
     /// If `op` allocates a heap buffer that the iterations can share, returns the op in the same
     /// block that frees the buffer.
-    fn scratch_free(&mut self, ir: &Ir, op: Op) -> Option<Op> {
+    fn find_scratch_dealloc(&mut self, ir: &Ir, op: Op) -> Option<Op> {
         let buffer = op.results(ir).next()?;
         let is_shareable = has_only_effect(ir, op, EffectKind::Allocate, buffer)
             && !op.has::<StackAllocation>(ir)
@@ -81,6 +82,7 @@ impl Motion<'_, '_, '_> {
             return None;
         }
 
+        // An op with further operands could not move out of the loop with the buffer alone.
         buffer.users(ir).find(|&user| {
             has_only_effect(ir, user, EffectKind::Free, buffer)
                 && user.block(ir) == op.block(ir)

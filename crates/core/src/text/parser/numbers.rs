@@ -48,7 +48,7 @@ impl<'s> Parser<'s> {
     }
 
     /// Checks the length of a long literal. Hex digits take linear time to read, so their limit
-    /// allows for the widest integer.
+    /// allows for the widest integer. Decimal digits take quadratic time, so theirs is lower.
     #[cold]
     fn check_long_number(&self) -> Result<()> {
         let (length, limit) = match self.text().strip_prefix(b"0x") {
@@ -157,25 +157,28 @@ impl Literal<'_> {
         }
     }
 
+    /// Converts the literal to an integer of `width` bits. `ty` is only for the error.
     #[inline]
     fn to_int(self, ty: Type, width: u32, sign: Option<Sign>) -> Result<Int> {
-        self.fitted(width, sign)
+        self.to_int_if_in_range(width, sign)
             .ok_or_else(|| self.error(format_args!("this integer does not fit {ty}")))
     }
 
     /// Returns the integer in `width` bits, if it is in range. A signless type accepts both the
     /// signed and the unsigned range.
     #[inline]
-    fn fitted(self, width: u32, sign: Option<Sign>) -> Option<Int> {
+    fn to_int_if_in_range(self, width: u32, sign: Option<Sign>) -> Option<Int> {
         let magnitude = self.magnitude(width)?;
         if !self.is_negative {
-            let fits = sign != Some(Sign::Signed) || !magnitude.is_negative();
+            let uses_top_bit = magnitude.is_negative();
+            let fits = sign != Some(Sign::Signed) || !uses_top_bit;
             return fits.then_some(magnitude);
         }
         let zero = Int::new(width, 0);
         let negated = IntOp::Sub
             .apply(&zero, &magnitude, Default::default())
             .ok()?;
+        // As in MLIR, this also refuses `-0`.
         let fits = negated.is_negative() && sign != Some(Sign::Unsigned);
         fits.then_some(negated)
     }
