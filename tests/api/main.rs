@@ -21,6 +21,8 @@ mod lift;
 mod locations;
 mod mlir;
 mod output;
+mod own_dialect;
+mod own_running;
 mod programs;
 mod random;
 mod reading_back;

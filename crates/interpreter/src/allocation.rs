@@ -10,6 +10,7 @@ use hir_core::types::{DYNAMIC, Strides};
 use hir_core::{SmallVec, Type};
 
 use crate::buffer::{Buffer, Contents, element_size};
+use crate::code::unsupported_type_name;
 use crate::{Halt, HaltKind, Lifetime, Machine, MemRef, Outcome};
 
 /// Every buffer starts at a multiple of this many bytes.
@@ -24,7 +25,7 @@ const OWN_SPACE_END: u64 = 7 << 28;
 const BYTES_PER_FUEL: u64 = 256;
 
 impl Machine<'_> {
-    /// Allocates a buffer for a memref of type `ty`.
+    /// Allocates a buffer for a memref, or a dialect's reference, of type `ty`.
     ///
     /// `dynamic` holds the dynamic sizes and then, for a strided layout, the dynamic offset and
     /// strides. An offset or a stride that is missing there is that of a contiguous buffer.
@@ -34,8 +35,9 @@ impl Machine<'_> {
     /// Halts if `ty` is not a strided memref of a supported element type, if a size is negative, or
     /// if memory or fuel runs out.
     pub fn allocate(&mut self, ty: Type, dynamic: &[i64], lifetime: Lifetime) -> Outcome<MemRef> {
-        let unsupported = || Halt::unsupported(format_args!("memory of type {ty}"));
-        let declared = ty.as_memref().ok_or_else(unsupported)?;
+        let unsupported =
+            || Halt::unsupported(format_args!("memory of type {}", unsupported_type_name(ty)));
+        let declared = ty.as_reference().ok_or_else(unsupported)?;
         let Strides { offset, strides } = declared.strides().ok_or_else(unsupported)?;
         let size = element_size(declared.element, self.index_bits()).ok_or_else(unsupported)?;
 
@@ -48,7 +50,7 @@ impl Machine<'_> {
             }
         };
         // A memref with strides is ranked, and so has a shape.
-        let shape = ty.shape().unwrap_or_default();
+        let shape = declared.shape.unwrap_or_default();
         let sizes: SmallVec<[i64; 4]> = shape.iter().map(|&size| resolve(size, 0)).collect();
         if sizes.iter().any(|&size| size < 0) {
             return Err(Halt::undefined("a size is negative"));

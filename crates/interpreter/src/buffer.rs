@@ -1,4 +1,5 @@
-//! A run of bytes, each of which is defined, is poison, or is part of a stored memref.
+//! A run of bytes, each of which is defined, is poison, or is part of a stored memref or of a value
+//! of a dialect's own kind.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -12,7 +13,7 @@ use hir_core::{SmallVec, Type};
 use crate::datum::lane_count;
 use crate::{Datum, Halt, Outcome};
 
-/// The bytes that a memref takes when it is itself an element.
+/// The bytes that a memref, or a value of a dialect's own kind, takes as an element.
 const REFERENCE_SIZE: usize = 8;
 
 /// How long a buffer lives, and whether it may be written.
@@ -75,7 +76,7 @@ pub(crate) enum Requirement {
 pub(crate) enum ByteState {
     Defined,
     Poison,
-    /// The byte is part of a stored memref.
+    /// The byte is part of a stored memref, or of a value of a dialect's own kind.
     Reference,
 }
 
@@ -84,7 +85,7 @@ pub(crate) struct Contents {
     pub bytes: Vec<u8>,
     /// The state of each of `bytes`.
     pub states: Vec<ByteState>,
-    /// The memrefs that are stored here, by their first byte.
+    /// The memrefs and own values that are stored here, by their first byte.
     pub references: BTreeMap<usize, Datum>,
 }
 
@@ -121,9 +122,16 @@ pub(crate) fn element_size(ty: Type, index_bits: u32) -> Option<usize> {
         Some(number_size(width))
     } else if let Some(lanes) = lane_count(ty) {
         Some((lanes * number_size(ty.element().width_given(index_bits)?)).next_power_of_two())
+    } else if is_stored_whole(ty) {
+        Some(REFERENCE_SIZE)
     } else {
-        ty.as_memref().map(|_| REFERENCE_SIZE)
+        None
     }
+}
+
+/// Whether memory holds elements of this type as they are, and not as bytes.
+pub(crate) fn is_stored_whole(ty: Type) -> bool {
+    ty.width().is_none() && (ty.has_own_values() || ty.as_reference().is_some())
 }
 
 impl Contents {
@@ -209,7 +217,7 @@ impl Contents {
                     }
                 }
             }
-            Datum::MemRef(_) | Datum::Function(_) => {
+            Datum::MemRef(_) | Datum::Function(_) | Datum::Own(_) => {
                 self.references.insert(span.start, value.clone());
                 self.bytes[span.clone()].fill(0);
                 self.states[span].fill(ByteState::Reference);

@@ -4,11 +4,15 @@ use std::cell::Cell;
 
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp};
 use hir_core::builtin::UnrealizedConversionCast;
-use hir_core::interfaces::{Branch, Call, Computation, Expression, MemoryAccess, Numeric};
+use hir_core::interfaces::{
+    Branch, Call, Computation, Conditional, EarlyExit, ExitKind, Expression, Loop, MemoryAccess,
+    Numeric, Test,
+};
 use hir_core::traits::{ConstantLike, Synchronizes, Terminator};
-use hir_core::{Block, Ir, Op, SmallVec, Type, Value};
+use hir_core::{Block, Ir, Op, SmallVec, Type, TypeKind, Value};
 
 use crate::datum::lane_count;
+use crate::shape::ShapedLoop;
 use crate::{Datum, Executable};
 
 /// A decoded block.
@@ -45,6 +49,12 @@ pub(crate) enum Action {
     Custom(Executable),
     /// An op at which other threads' writes become visible.
     Synchronizing(Executable),
+    /// A loop that runs from its shape.
+    Loop(Box<ShapedLoop>),
+    /// A conditional, with its condition.
+    Conditional(Value),
+    /// An early exit, with its target.
+    EarlyExit(Op, ExitKind),
     /// `builtin.unrealized_conversion_cast`.
     Conversion,
     Branch(Branch),
@@ -97,17 +107,28 @@ fn decode_subscript(map: AffineMap<'static>, result: AffineExpr, operands: &[Val
 
 /// Whether a [`Datum`] can hold values of this type.
 pub(crate) fn is_supported(ty: Type) -> bool {
-    ty.is_number()
-        || ty.as_memref().is_some()
+    ty.is_plain_data()
+        || ty.as_reference().is_some()
         || ty.as_function().is_some()
         || lane_count(ty).is_some()
+}
+
+/// Returns the name of a type that cannot be run, with advice if it is a dialect's.
+pub(crate) fn unsupported_type_name(ty: Type) -> String {
+    let element = ty.as_reference().map_or(ty, |reference| reference.element);
+    if is_supported(element) || !matches!(element.kind(), TypeKind::Dialect(_)) {
+        return ty.to_string();
+    }
+    format!(
+        "{ty}; give {element} an `IntegerTypeInterface`, a `ReferenceTypeInterface` or a `ValueTypeInterface`"
+    )
 }
 
 /// Decodes a load or a store into an action, with one subscript for each dimension.
 fn decode_access(ir: &Ir, op: MemoryAccess) -> Action {
     let access = op.access(ir);
     let operands = access.operands.to_vec();
-    let subscripts = match access.map {
+    let subscripts: Vec<_> = match access.map {
         Some(map) => map
             .results
             .iter()
@@ -118,6 +139,15 @@ fn decode_access(ir: &Ir, op: MemoryAccess) -> Action {
             .map(|&index| Subscript::Shifted(index, 0))
             .collect(),
     };
+    let ty = access.memref.ty(ir);
+    let shape = ty.as_reference().and_then(|reference| reference.shape);
+    if shape.is_none_or(|shape| shape.len() != subscripts.len()) {
+        return Action::Unsupported(format!(
+            "this access needs a reference with one index for each dimension, and has {} for {}",
+            subscripts.len(),
+            unsupported_type_name(ty)
+        ));
+    }
     let place = Place {
         memref: access.memref,
         subscripts,
@@ -145,15 +175,45 @@ fn decode_constant(ir: &Ir, op: Op, index_bits: u32) -> Option<Action> {
         return None;
     }
     let result = op.result(ir, 0);
-    let datum =
-        Datum::of_constant(result.constant(ir)?)?.with_index_bits(result.ty(ir), index_bits);
+    let ty = result.ty(ir);
+    let constant = result.constant(ir)?;
+    if matches!(ty.kind(), TypeKind::Dialect(_))
+        && (!ty.is_own_integer() || constant.ty() != Some(ty))
+    {
+        // Only the dialect knows which of its values the attribute stands for.
+        return None;
+    }
+    let datum = Datum::of_constant(constant)?.with_index_bits(ty, index_bits);
     Some(Action::Constant(result, datum))
 }
 
-/// Chooses how to run `op`. An op's own `Execute` takes precedence over its other interfaces.
+fn decode_loop(ir: &Ir, looping: Loop) -> Action {
+    match ShapedLoop::new(ir, looping) {
+        Ok(code) => Action::Loop(Box::new(code)),
+        Err(missing) => Action::Unsupported(format!(
+            "'{}' has no `Execute`, and its shape does not say {missing}",
+            looping.name(ir)
+        )),
+    }
+}
+
+/// Returns the boolean that `op` tests, if it is a conditional.
+fn tested_boolean(ir: &Ir, op: Op) -> Option<Value> {
+    match op.interface::<Conditional>(ir)?.test(ir) {
+        Test::Value(condition) if condition.ty(ir).is_boolean() => Some(condition),
+        _ => None,
+    }
+}
+
+/// Chooses how to run `op`. An op's own `Execute` takes precedence over its other interfaces, unless
+/// the op is an early exit.
 fn decode(ir: &Ir, op: Op, index_bits: u32) -> Action {
     if let Some(ty) = op.results(ir).types(ir).find(|&ty| !is_supported(ty)) {
-        Action::Unsupported(format!("values of type {ty}"))
+        Action::Unsupported(format!("values of type {}", unsupported_type_name(ty)))
+    } else if let Some(exit) = op.interface::<EarlyExit>(ir)
+        && let Some(target) = exit.target(ir)
+    {
+        Action::EarlyExit(target, exit.exit_kind(ir))
     } else if let Some(custom) = op.interface(ir) {
         if op.has::<Synchronizes>(ir) {
             Action::Synchronizing(custom)
@@ -170,6 +230,10 @@ fn decode(ir: &Ir, op: Op, index_bits: u32) -> Action {
         Action::Call(call)
     } else if let Some(branch) = op.interface(ir) {
         Action::Branch(branch)
+    } else if let Some(looping) = op.interface(ir) {
+        decode_loop(ir, looping)
+    } else if let Some(condition) = tested_boolean(ir, op) {
+        Action::Conditional(condition)
     } else if op.is::<UnrealizedConversionCast>(ir) {
         Action::Conversion
     } else if op.has::<Terminator>(ir) && op.successors(ir).is_empty() && !op.may_leave_region(ir) {

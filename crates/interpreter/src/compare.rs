@@ -36,6 +36,7 @@ use symbols::{Table, TablePair};
 pub(crate) use world::World;
 
 use crate::Halt;
+use crate::code::unsupported_type_name;
 
 /// The result of [`compare`].
 #[derive(Debug, Default)]
@@ -173,7 +174,10 @@ fn compare_functions<'m>(
         let location = function.location(before.scope);
         let finding = match Subject::new(before, after, name, function) {
             Ok(subject) => search::search(&subject, effort),
-            Err(ty) => Finding::Unrunnable(format!("there is no way to make up a {ty}")),
+            Err(ty) => Finding::Unrunnable(format!(
+                "there is no way to make up a {}",
+                unsupported_type_name(ty)
+            )),
         };
         match finding {
             Finding::Same { inputs, exercised } => {

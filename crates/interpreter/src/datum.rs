@@ -1,10 +1,12 @@
 //! The contents of values while a program runs.
 
+use std::any::Any;
 use std::fmt;
 use std::rc::Rc;
 
 use hir_core::attr::Number;
 use hir_core::number::{BigInt, Float, Int, Sign};
+use hir_core::types::OwnValue;
 use hir_core::{Attr, AttrKind, Name, SmallVec, Type, TypeKind};
 
 use crate::frame::misused;
@@ -13,20 +15,25 @@ use crate::{Halt, MemRef, Outcome};
 /// The content of a value at run time.
 #[derive(Clone, Debug, Default)]
 pub enum Datum {
-    /// An integer, an index or a float.
+    /// An integer, builtin or a dialect's, an index or a float.
     Number(Number),
     /// The lanes of a vector in row-major order, each a number or poison.
     Vector(Rc<[Datum]>),
-    /// A view of a buffer.
+    /// A view of a buffer: a memref, or a dialect's reference.
     MemRef(Rc<MemRef>),
     /// A function, by its name.
     Function(Name),
+    /// A value of a type that has a [`ValueTypeInterface`](hir_core::types::ValueTypeInterface).
+    Own(Rc<dyn OwnValue>),
     /// The result of an op that broke a promise, or the content of unwritten memory. Poison
     /// propagates through arithmetic. Using it as a condition, a bound, a step, an index or a
     /// divisor is undefined.
     #[default]
     Poison,
 }
+
+/// How deeply references may refer to references. A dialect's reference may refer to its own type.
+pub(crate) const MOST_NESTING: usize = 16;
 
 /// The most lanes that a vector may have.
 const MOST_LANES: u64 = 1 << 16;
@@ -47,6 +54,12 @@ pub(crate) fn lane_count(ty: Type) -> Option<usize> {
     Some(count as usize)
 }
 
+/// Returns the memref type that a dialect's reference runs as, or else `ty` itself.
+pub(crate) fn as_memref_type(ty: Type) -> Type {
+    ty.as_reference()
+        .map_or(ty, |reference| Type::new(TypeKind::MemRef(reference)))
+}
+
 /// The contents of several values.
 pub type Data = SmallVec<[Datum; 2]>;
 
@@ -55,6 +68,20 @@ impl Datum {
     #[inline]
     pub fn index(value: i64) -> Self {
         Int::new(64, value).into()
+    }
+
+    /// Creates a value of a dialect's own kind.
+    pub fn own(value: impl OwnValue) -> Self {
+        Self::Own(Rc::new(value))
+    }
+
+    /// Returns the content of a value of a dialect's own kind, if it is a `T`.
+    pub fn as_own<T: OwnValue>(&self) -> Option<&T> {
+        let Self::Own(value) = self else {
+            return None;
+        };
+        let value: &dyn Any = &**value;
+        value.downcast_ref()
     }
 
     /// Whether this condition holds.
@@ -181,6 +208,7 @@ impl fmt::Display for Datum {
             }
             Self::MemRef(memref) => memref.fmt(formatter),
             Self::Function(name) => write!(formatter, "@{name}"),
+            Self::Own(value) => fmt::Display::fmt(value, formatter),
             Self::Poison => formatter.write_str("poison"),
         }
     }

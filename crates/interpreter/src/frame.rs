@@ -7,9 +7,11 @@ use hir_core::interfaces::{Branch, Call, Callee};
 use hir_core::limits::recurse;
 use hir_core::number::Int;
 use hir_core::traits::AutomaticAllocationScope;
+use hir_core::types::OwnValue;
 use hir_core::{Block, Handle, Ir, Name, Op, Region, SmallVec, Term, Value, Values, interface};
 
 use crate::code::{Action, Code, Place, Subscript};
+use crate::exit::PendingExit;
 use crate::foreign::Deferred;
 use crate::program::FunctionCode;
 use crate::{Data, Datum, Halt, Machine, MemRef, Outcome};
@@ -48,6 +50,8 @@ pub struct Frame<'f, 'm> {
     pub(crate) slots: Vec<Datum>,
     /// The regions of unknown ops that have yet to run.
     pub(crate) deferred: Vec<Deferred>,
+    /// The early exit that is unwinding, if one is.
+    pub(crate) exit: Option<PendingExit>,
 }
 
 /// Returns the halt for an operand that is poison, or is not of the kind that its op needs.
@@ -70,6 +74,7 @@ impl<'f, 'm> Frame<'f, 'm> {
             function,
             slots,
             deferred: Vec::new(),
+            exit: None,
         }
     }
 
@@ -152,7 +157,7 @@ impl<'f, 'm> Frame<'f, 'm> {
         terms.into_iter().map(|term| self.index(term)).collect()
     }
 
-    /// Returns the memref that `value` holds.
+    /// Returns the memref that `value` holds. A dialect's reference holds one too.
     ///
     /// # Errors
     ///
@@ -163,6 +168,16 @@ impl<'f, 'm> Frame<'f, 'm> {
             Datum::MemRef(memref) => Ok(memref),
             other => Err(misused(other)),
         }
+    }
+
+    /// Returns the content of `value`, whose type has values of its own.
+    ///
+    /// # Errors
+    ///
+    /// Halts if the value is poison or does not hold a `T`.
+    pub fn own<T: OwnValue>(&self, value: Value) -> Outcome<&T> {
+        let datum = self.get(value);
+        datum.as_own().ok_or_else(|| misused(datum))
     }
 
     /// Sets `value` to `datum`, and truncates an `index` to the width of the run.
@@ -234,27 +249,36 @@ impl<'f, 'm> Frame<'f, 'm> {
     ///
     /// # Errors
     ///
-    /// Halts if there are too few arguments, or if an op in the region halts.
+    /// Halts if there are too few arguments, or if an op in the region halts. An early exit out of
+    /// the region is a halt too, which a loop catches with [`iterate`](Self::iterate).
     pub fn run(
         &mut self,
         region: Region,
         arguments: impl IntoIterator<Item = Datum>,
     ) -> Outcome<Data> {
         let ir = self.function.ir;
+        if let Some(entry) = region.entry(ir) {
+            self.set_all(entry.arguments(ir), arguments)?;
+        }
+        self.enter(region)
+    }
+
+    /// Runs a region whose arguments have been set.
+    #[inline]
+    pub(crate) fn enter(&mut self, region: Region) -> Outcome<Data> {
+        let ir = self.function.ir;
         let Some(entry) = region.entry(ir) else {
             return Ok(Data::new());
         };
-        self.set_all(entry.arguments(ir), arguments)?;
-
         let stack_height = self.machine.stack.len();
-        let results = recurse(|| self.run_from(entry))?;
+        let results = recurse(|| self.run_from(entry));
         if self.machine.stack.len() > stack_height
             && let Some(parent) = region.parent(ir)
             && parent.has::<AutomaticAllocationScope>(ir)
         {
             self.machine.release_stack(stack_height);
         }
-        Ok(results)
+        results
     }
 
     /// Runs a region that takes no arguments, and sets the results of `op` to the values that the
@@ -289,14 +313,18 @@ impl<'f, 'm> Frame<'f, 'm> {
                         block = self.branch(*branch).map_err(at_op)?;
                         continue 'blocks;
                     }
-                    action => self.perform(instruction.op, action).map_err(at_op)?,
+                    action => {
+                        if let Err(halt) = self.perform(instruction.op, action) {
+                            return Err(self.halted_at(halt, instruction.op));
+                        }
+                    }
                 }
             }
             return Ok(Data::new());
         }
     }
 
-    /// Runs an op that is not a terminator.
+    /// Runs an op, other than a branch or the terminator that ends its region.
     #[inline]
     fn perform(&mut self, op: Op, action: &Action) -> Outcome {
         let ir = self.function.ir;
@@ -331,6 +359,15 @@ impl<'f, 'm> Frame<'f, 'm> {
                 }
                 custom.execute(ir, self)
             }
+            Action::Loop(code) => self.run_loop(code),
+            Action::Conditional(condition) => {
+                let position = usize::from(!self.get(*condition).is_true()?);
+                match op.regions(ir).nth(position) {
+                    Some(region) => self.run_for_results(op, region),
+                    None => self.set_all(op.results(ir), []),
+                }
+            }
+            Action::EarlyExit(target, kind) => Err(self.raise_exit(op, *target, *kind)),
             Action::Conversion => self.convert(op),
             Action::Unknown => self.run_unknown(op),
             Action::Unsupported(reason) => Err(Halt::unsupported(reason)),

@@ -35,6 +35,8 @@ struct Details {
     location: Option<Location>,
     /// The calls that were under way, innermost first.
     calls: Vec<CallSite>,
+    /// Whether this only carries an early exit to its target.
+    is_unwinding: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -52,6 +54,7 @@ impl Halt {
             message: message.to_string(),
             location: None,
             calls: Vec::new(),
+            is_unwinding: false,
         }))
     }
 
@@ -65,6 +68,19 @@ impl Halt {
     #[cold]
     pub fn unsupported(message: impl Display) -> Self {
         Self::new(HaltKind::Unsupported, message)
+    }
+
+    /// Creates the halt that carries an early exit through the ops on its way.
+    pub(crate) fn unwinding() -> Self {
+        let mut halt = Self::unsupported("");
+        halt.0.is_unwinding = true;
+        halt
+    }
+
+    /// Whether this is an early exit on its way to its target, and the run goes on from there. An
+    /// op that cleans up after its region should do so, and then return the halt.
+    pub fn is_unwinding(&self) -> bool {
+        self.0.is_unwinding
     }
 
     /// Returns the reason for the halt.

@@ -1,8 +1,9 @@
 //! Runs programs strictly, and compares two versions of one.
 //!
-//! The interpreter knows no dialect. Constants, expressions, loads, stores, branches and calls run
-//! through the interfaces that transforms read; any other op defines its semantics by implementing
-//! [`Execute`].
+//! The interpreter knows no dialect. Constants, expressions, loads, stores, branches, calls,
+//! conditionals, loops and early exits run through the interfaces that transforms read; any other op
+//! defines its semantics by implementing [`Execute`]. A dialect's type can be run if it says that it
+//! is an integer, a reference, or a value of its own kind.
 //!
 //! Undefined behaviour stops the run with a [`Halt`], which holds the op's location and the call
 //! stack.
@@ -12,7 +13,9 @@ mod buffer;
 mod code;
 mod compare;
 mod compute;
+mod counter;
 mod datum;
+mod exit;
 mod foreign;
 mod frame;
 mod grid;
@@ -20,10 +23,12 @@ mod halt;
 mod machine;
 mod memory;
 mod program;
+mod shape;
 
 pub use buffer::Lifetime;
 pub use compare::{Comparison, Difference, Effort, Skipped, compare, compare_with_effort};
 pub use datum::{Data, Datum};
+pub use exit::Iteration;
 pub use frame::{Executable, Execute, Frame};
 pub use halt::{Halt, HaltKind, Outcome};
 pub use machine::{GlobalContents, InitialContents, Limits, Machine};

@@ -13,7 +13,7 @@ use crate::buffer::Buffer;
 use crate::compare::World;
 use crate::grid::Order;
 use crate::program::Program;
-use crate::{Data, Datum, Frame, Halt, HaltKind, MemRef, Outcome};
+use crate::{Data, Datum, Frame, Halt, HaltKind, Iteration, MemRef, Outcome};
 
 /// A global that can create its initial memory.
 #[interface(GlobalContents)]
@@ -267,10 +267,13 @@ impl<'m> Machine<'m> {
         self.reserve(frame_bytes)?;
         self.depth += 1;
         let slots = vec![Datum::Poison; ir.value_capacity()];
-        let results = Frame::new(self, &code, slots).run(op.region(ir, 0), arguments);
+        let ending = Frame::new(self, &code, slots).iterate(op.region(ir, 0), arguments);
         self.depth -= 1;
         self.allocated -= frame_bytes;
-        results.map_err(|halt| halt.at(ir, op))
+        let (Iteration::Finished(results)
+        | Iteration::Continued(results)
+        | Iteration::Left(results)) = ending.map_err(|halt| halt.at(ir, op))?;
+        Ok(results)
     }
 
     /// Returns the memory of a global, which is created on first use.

@@ -5,7 +5,7 @@ use hir_core::attr::Number;
 use hir_core::number::{Float, Int};
 use hir_core::types::{DYNAMIC, Strides};
 
-use super::numbers::Flavor;
+use super::numbers::{Flavor, TELLING_SEEDS};
 
 /// One input to a function, from which the data of each run is built.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +25,8 @@ pub(super) enum Input {
     Vector(Elements),
     /// A function that the module does not hold.
     Function,
+    /// The example of a dialect's type for this seed.
+    Own(u64),
     Memory(Memory),
 }
 
@@ -145,11 +147,13 @@ impl Input {
             }
             Self::Poison => match ty.width() {
                 Some(width) => vec![Self::Number(Number::from_bits(ty, Int::new(width, 0)))],
+                None if ty.has_own_values() => vec![Self::Own(0)],
                 None => Vec::new(),
             },
             Self::Vector(elements) if *elements != Elements::ZERO => {
                 vec![Self::Vector(Elements::ZERO)]
             }
+            Self::Own(seed) => (0..TELLING_SEEDS.min(*seed)).map(Self::Own).collect(),
             Self::Memory(memory) => memory.simpler(ty).into_iter().map(Self::Memory).collect(),
             Self::Number(_) | Self::Vector(_) | Self::Function => Vec::new(),
         }

@@ -14,7 +14,7 @@ use hir_core::types::DYNAMIC;
 use super::case::{Case, Elements, Input, Memory, Overlap, Spacing};
 use super::numbers::{Flavor, nudged};
 use super::subject::{Role, Slot, Subject};
-use crate::buffer::{Misfit, Requirement};
+use crate::buffer::{Misfit, Requirement, is_stored_whole};
 
 /// The most elements that a memref gets by chance.
 const MOST_ELEMENTS: i64 = 1 << 16;
@@ -48,6 +48,19 @@ fn element_count(sizes: &[i64]) -> i64 {
     sizes
         .iter()
         .fold(1, |count: i64, &size| count.saturating_mul(size))
+}
+
+/// Whether memrefs of these types may overlap: whether both hold numbers, or the same kind of a
+/// dialect's own values.
+fn can_share_memory(first: Type, second: Type) -> bool {
+    let (Some(first), Some(second)) = (first.as_memref(), second.as_memref()) else {
+        return false;
+    };
+    if is_stored_whole(first.element) || is_stored_whole(second.element) {
+        first.element == second.element && first.element.has_own_values()
+    } else {
+        true
+    }
 }
 
 impl Subject<'_, '_> {
@@ -156,6 +169,8 @@ impl Subject<'_, '_> {
                 flavor,
                 seed: random.u64(..),
             })
+        } else if slot.ty.width().is_none() {
+            Input::Own(profile.flavor.seed(random))
         } else if slot.ty.is_float() {
             let flavor = if is_edge {
                 Flavor::Extreme
@@ -226,13 +241,7 @@ impl Subject<'_, '_> {
         if !own.may_overlap || matches!(own.role, Role::Global(_)) || random.u8(..4) != 0 {
             return None;
         }
-        let holds_numbers = |slot: &Slot| {
-            slot.ty
-                .as_memref()
-                .is_some_and(|memref| memref.element.as_memref().is_none())
-        };
-        let is_partner =
-            |other: &Slot| other.may_overlap && holds_numbers(other) && holds_numbers(own);
+        let is_partner = |other: &Slot| other.may_overlap && can_share_memory(own.ty, other.ty);
         let partners: Vec<_> = (0..position)
             .filter(|&other| is_partner(&self.slots[other]))
             .collect();

@@ -11,11 +11,12 @@ use hir_core::types::{DYNAMIC, Strides};
 use hir_core::{Name, SmallVec, Type};
 
 use super::case::{Case, Elements, Input, Memory, Spacing};
-use super::numbers::Flavor;
+use super::numbers::{Flavor, example};
 use super::subject::{Role, Slot};
 use crate::allocation::reached_positions;
-use crate::buffer::{Buffer, element_size};
-use crate::code::is_supported;
+use crate::buffer::{Buffer, element_size, is_stored_whole};
+use crate::code::{is_supported, unsupported_type_name};
+use crate::datum::{MOST_NESTING, as_memref_type};
 use crate::{Datum, Halt, Lifetime, Machine, MemRef, Outcome};
 
 /// The elements of a memref repeat after this many. It is prime, so that no usual stride meets the
@@ -30,13 +31,18 @@ const BYTES_PER_FUEL: usize = 64;
 
 /// Whether the checker can make up a value of this type.
 pub(super) fn can_make_up(ty: Type) -> bool {
-    match ty.as_memref() {
-        Some(memref) => {
-            let is_strided = memref.shape.is_none() || memref.strides().is_some();
-            is_strided && memref.element.as_function().is_none() && can_make_up(memref.element)
+    let mut ty = ty;
+    for _ in 0..MOST_NESTING {
+        let Some(memref) = ty.as_reference() else {
+            return is_supported(ty);
+        };
+        let is_strided = memref.shape.is_none() || memref.strides().is_some();
+        if !is_strided || memref.element.as_function().is_some() {
+            return false;
         }
-        None => is_supported(ty),
+        ty = memref.element;
     }
+    false
 }
 
 impl Spacing {
@@ -201,6 +207,7 @@ impl Machine<'_> {
                     let name = Name::new(format!("argument {}", slot.role));
                     data[position] = Datum::Function(name);
                 }
+                Input::Own(seed) => data[position] = example(slot.ty, *seed),
                 Input::Memory(_) => self.build_group(position, slots, &placements, &mut data)?,
                 Input::Poison => {}
             }
@@ -273,7 +280,7 @@ impl Machine<'_> {
         let Some(global) = self.program.global(name) else {
             return Ok(());
         };
-        if global.memory_type(scope) != ty {
+        if as_memref_type(global.memory_type(scope)) != ty {
             return Ok(());
         }
         if memory.elements.is_none() {
@@ -296,8 +303,7 @@ impl Machine<'_> {
     ) -> Outcome {
         let size = memref.element_size()?;
         let mut random = Rng::with_seed(seed);
-        let is_nested = memref.element.as_memref().is_some();
-        let pattern_bytes = if is_nested {
+        let pattern_bytes = if is_stored_whole(memref.element) {
             bytes.len()
         } else {
             bytes.len().min(PATTERN_LENGTH * size)
@@ -330,14 +336,15 @@ impl Machine<'_> {
         }
         if !can_make_up(ty) {
             return Err(Halt::unsupported(format_args!(
-                "there is no way to make up a {ty}"
+                "there is no way to make up a {}",
+                unsupported_type_name(ty)
             )));
         }
         if ty.as_function().is_some() {
             let name = Name::new(format!("made up {}", random.u8(..)));
             Ok(Datum::Function(name))
-        } else if ty.as_memref().is_some() {
-            self.make_up_memref(ty, flavor, random)
+        } else if ty.as_reference().is_some() {
+            self.make_up_memref(as_memref_type(ty), flavor, random)
         } else {
             Ok(flavor.datum(ty, self.index_bits(), random))
         }

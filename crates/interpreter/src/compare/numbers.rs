@@ -8,6 +8,9 @@ use hir_core::{SmallVec, Type};
 use crate::Datum;
 use crate::datum::lane_count;
 
+/// A dialect's type gives its most telling examples for the seeds below this.
+pub(super) const TELLING_SEEDS: u64 = 8;
+
 const SPECIAL_FLOATS: [f64; 10] = [
     0.0,
     -0.0,
@@ -50,7 +53,7 @@ impl Flavor {
         }
     }
 
-    /// Returns a random number or vector of type `ty`.
+    /// Returns a random number, vector or own value of type `ty`.
     pub(super) fn datum(self, ty: Type, index_bits: u32, random: &mut Rng) -> Datum {
         if let Some(lanes) = lane_count(ty) {
             return Datum::Vector(
@@ -62,7 +65,19 @@ impl Flavor {
         if self == Self::Poisoned && random.u8(..4) == 0 {
             return Datum::Poison;
         }
+        if ty.width().is_none() {
+            return example(ty, self.seed(random));
+        }
         self.number(ty, index_bits, random).into()
+    }
+
+    /// Returns the seed for an example of a dialect's type.
+    pub(super) fn seed(self, random: &mut Rng) -> u64 {
+        match self {
+            Self::Zero => 0,
+            Self::Mixed | Self::Extreme if random.bool() => random.u64(..),
+            _ => random.u64(..TELLING_SEEDS),
+        }
     }
 
     pub(super) fn number(self, ty: Type, index_bits: u32, random: &mut Rng) -> Number {
@@ -104,6 +119,11 @@ impl Flavor {
         };
         Float::from_f64(format, value)
     }
+}
+
+/// Returns the example for `seed` of a type with values of its own.
+pub(super) fn example(ty: Type, seed: u64) -> Datum {
+    ty.example(seed).map_or(Datum::Poison, Datum::Own)
 }
 
 /// Returns a float with random bits. Which NaN an op gives is not specified, so the only NaN that

@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use hir_core::attr::Number;
 use hir_core::number::{Float, FloatType, Int};
+use hir_core::types::OwnValue;
 use hir_core::{Name, SmallVec};
 
 use crate::buffer::{Buffer, ByteState, number_size};
@@ -32,6 +33,7 @@ enum Observed {
     Number(Number),
     Vector(Vec<Observed>),
     Function(Name),
+    Own(Rc<dyn OwnValue>),
     Memory(Box<ObservedMemory>),
 }
 
@@ -66,7 +68,7 @@ enum Place {
 struct Cells {
     bytes: Vec<u8>,
     states: Vec<ByteState>,
-    /// The stored memrefs, each with its first byte, in ascending order.
+    /// The stored memrefs and own values, each with its first byte, in ascending order.
     references: Vec<(usize, Observed)>,
     /// The formats whose NaNs count as equal.
     float_formats: Vec<FloatType>,
@@ -148,6 +150,7 @@ impl Observer {
                 Observed::Vector(lanes.iter().map(|lane| self.record(lane)).collect())
             }
             Datum::Function(name) => Observed::Function(*name),
+            Datum::Own(value) => Observed::Own(Rc::clone(value)),
             Datum::MemRef(memref) => match self.record_memory(memref) {
                 Some(memory) => Observed::Memory(Box::new(memory)),
                 None => Observed::Anything,
@@ -313,7 +316,7 @@ impl Observed {
             Self::Anything => true,
             Self::Vector(lanes) => lanes.iter().any(Self::has_poison),
             Self::Memory(memory) => memory.cells.states.contains(&ByteState::Poison),
-            Self::Number(_) | Self::Function(_) => false,
+            Self::Number(_) | Self::Function(_) | Self::Own(_) => false,
         }
     }
 
@@ -322,6 +325,7 @@ impl Observed {
             (Self::Anything, _) => None,
             (Self::Number(old), Self::Number(new)) if is_same_number(old, new) => None,
             (Self::Function(old), Self::Function(new)) if old == new => None,
+            (Self::Own(old), Self::Own(new)) if (**old).equals(&**new) => None,
             (Self::Vector(old), Self::Vector(new)) => first_mismatch(old, new),
             (Self::Memory(old), Self::Memory(new)) if old.sizes == new.sizes => {
                 if old.place == new.place {

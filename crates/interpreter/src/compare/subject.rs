@@ -14,10 +14,12 @@ use hir_core::{Attr, AttrKind, HandleMap, IndexWidth, Ir, Name, Op, Type, Value,
 use super::layout::can_make_up;
 use super::symbols::Table;
 use crate::GlobalContents;
+use crate::datum::as_memref_type;
 
 /// A place for one part of an input: an argument, or the state of a global.
 pub(super) struct Slot {
     pub role: Role,
+    /// The type, which for a dialect's reference is the memref type that it runs as.
     pub ty: Type,
     /// Whether the slot's memory may overlap that of another slot.
     pub may_overlap: bool,
@@ -76,9 +78,9 @@ impl<'a, 'm> Subject<'a, 'm> {
             }
             slots.push(Slot {
                 role: Role::Argument(position),
-                ty,
+                ty: as_memref_type(ty),
                 may_overlap: !function.argument_promises(scope, position, Promise::NoAlias),
-                may_be_poison: ty.as_memref().is_none()
+                may_be_poison: ty.as_reference().is_none()
                     && !function.argument_promises(scope, position, Promise::NoUndef),
             });
         }
@@ -143,7 +145,7 @@ fn global_slot(table: &Table<'_>, name: Name) -> Option<Slot> {
     }
     Some(Slot {
         role: Role::Global(name),
-        ty,
+        ty: as_memref_type(ty),
         may_overlap: is_public,
         may_be_poison: false,
     })
@@ -202,7 +204,7 @@ fn collect_constants(ir: &Ir, constants: &mut BTreeSet<i64>) {
             collect_property_constants(property, constants);
         }
         let types = op.operands(ir).types(ir).chain(op.results(ir).types(ir));
-        let sizes = types.filter_map(Type::shape).flatten();
+        let sizes = types.map(as_memref_type).filter_map(Type::shape).flatten();
         constants.extend(sizes.filter(|&&size| size != DYNAMIC));
     }
 }

@@ -45,7 +45,7 @@ pub(crate) struct World {
 /// Writes new numbers into the start of a memref, unless it is constant, freed or holds other
 /// memrefs.
 fn overwrite(memref: &MemRef, seed: u64) {
-    if memref.element.as_memref().is_some() {
+    if memref.element.as_reference().is_some() {
         return;
     }
     let mut random = Rng::with_seed(seed);
@@ -198,7 +198,7 @@ fn resolve_handle(machine: &Machine<'_>, datum: &Datum) -> Datum {
 
 /// Whether `memref` is contiguous, and could be a value of the type `ty`, which has no layout.
 fn has_type(memref: &MemRef, ty: Type) -> bool {
-    let Some(declared) = ty.as_memref() else {
+    let Some(declared) = ty.as_reference() else {
         return false;
     };
     if declared.layout.is_some() {

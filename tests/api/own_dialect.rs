@@ -1,0 +1,536 @@
+//! A small dialect with types, loops and exits of its own, most of which have no `Execute`.
+
+use hir_core::Context;
+use hir_core::builders::{ConditionalOps, IntegerOps};
+use hir_core::number::Assumptions;
+use hir_core::prelude::*;
+use hir_interpreter::{Datum, Execute, Frame, Iteration, Lifetime, Outcome};
+
+hir_core::define_type! { pub struct Whole = "own.int" { bits: i64 } }
+hir_core::define_type! { pub struct Felt = "own.felt" {} }
+hir_core::define_type! { pub struct Mute = "own.mute" {} }
+hir_core::define_type! { pub struct Array = "own.array" { element: Type } }
+
+impl IntegerTypeInterface for Whole {
+    fn width(self) -> u32 {
+        self.bits as u32
+    }
+}
+
+impl ReferenceTypeInterface for Array {
+    fn element(self) -> Type {
+        self.element
+    }
+}
+
+pub(crate) const MODULUS: u64 = 97;
+
+impl ValueTypeInterface for Felt {
+    type Value = u64;
+
+    fn example(self, seed: u64) -> u64 {
+        seed % MODULUS
+    }
+}
+
+#[op(
+    name = "own.const",
+    traits(ConstantLike),
+    format = "$value attr-dict `->` type($output)"
+)]
+struct Constant {
+    value: Property<Attr>,
+    output: OpResult,
+}
+
+const OPERATIONS: [(&str, IntOp); 12] = [
+    ("add", IntOp::Add),
+    ("sub", IntOp::Sub),
+    ("mul", IntOp::Mul),
+    ("and", IntOp::And),
+    ("or", IntOp::Or),
+    ("xor", IntOp::Xor),
+    ("min", IntOp::Min(Sign::Signed)),
+    ("max", IntOp::Max(Sign::Signed)),
+    ("div", IntOp::Div(Sign::Signed)),
+    ("minu", IntOp::Min(Sign::Unsigned)),
+    ("divu", IntOp::Div(Sign::Unsigned)),
+    ("remu", IntOp::Rem(Sign::Unsigned)),
+];
+
+#[op(
+    name = "own.binary",
+    traits(NoMemoryEffect),
+    implements(ExpressionOpInterface),
+    format = "$kind $left `,` $right attr-dict `:` type($left)"
+)]
+struct Binary {
+    kind: Property<Name>,
+    left: Operand,
+    #[same_type(left)]
+    right: Operand,
+    #[same_type(left)]
+    output: OpResult,
+}
+
+impl ExpressionOpInterface for Binary {
+    fn expression(self, ir: &Ir) -> Expression {
+        let found = OPERATIONS.iter().find(|(name, _)| self.kind(ir) == *name);
+        Expression::Binary(
+            found.unwrap().1,
+            self.left(ir),
+            self.right(ir),
+            Assumptions::default(),
+        )
+    }
+}
+
+const PREDICATES: [Predicate; 10] = {
+    use Predicate::*;
+    [Eq, Ne, Slt, Sle, Sgt, Sge, Ult, Ule, Ugt, Uge]
+};
+
+#[op(
+    name = "own.compare",
+    traits(Pure),
+    implements(ExpressionOpInterface),
+    format = "$kind $left `,` $right attr-dict `:` type($left) `->` type($output)"
+)]
+struct Compare {
+    kind: Property<Name>,
+    left: Operand,
+    #[same_type(left)]
+    right: Operand,
+    output: OpResult,
+}
+
+impl ExpressionOpInterface for Compare {
+    fn expression(self, ir: &Ir) -> Expression {
+        let found = PREDICATES
+            .iter()
+            .find(|known| self.kind(ir) == known.keyword());
+        Expression::Compare(*found.unwrap(), self.left(ir), self.right(ir))
+    }
+}
+
+#[op(
+    name = "own.select",
+    traits(Pure),
+    implements(ExpressionOpInterface),
+    format = "$condition `,` $first `,` $second attr-dict `:` type($condition) `,` type($first)"
+)]
+struct Select {
+    condition: Operand,
+    first: Operand,
+    #[same_type(first)]
+    second: Operand,
+    #[same_type(first)]
+    output: OpResult,
+}
+
+impl ExpressionOpInterface for Select {
+    fn expression(self, ir: &Ir) -> Expression {
+        Expression::Select(self.condition(ir), self.first(ir), self.second(ir))
+    }
+}
+
+#[op(name = "own.cast", traits(Pure), implements(ExpressionOpInterface))]
+struct Cast {
+    is_signed: Property<bool>,
+    input: Operand,
+    output: OpResult,
+}
+
+impl ExpressionOpInterface for Cast {
+    fn expression(self, ir: &Ir) -> Expression {
+        let sign = if self.is_signed(ir) {
+            Sign::Signed
+        } else {
+            Sign::Unsigned
+        };
+        Expression::Cast(self.input(ir), sign, Assumptions::default())
+    }
+}
+
+#[op(
+    name = "own.square",
+    traits(Pure),
+    implements(Execute),
+    format = "$input attr-dict `:` type($input)"
+)]
+struct Square {
+    input: Operand,
+    #[same_type(input)]
+    output: OpResult,
+}
+
+impl Execute for Square {
+    fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
+        let input: u64 = *frame.own(self.input(ir))?;
+        frame.set(self.output(ir), Datum::own(input * input % MODULUS))
+    }
+}
+
+#[op(
+    name = "own.local",
+    implements(Execute),
+    format = "$length attr-dict `:` type($array)"
+)]
+struct Local {
+    length: Property<i64>,
+    array: OpResult,
+}
+
+impl Execute for Local {
+    fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
+        let ty = self.array(ir).ty(ir);
+        let array = frame
+            .machine()
+            .allocate(ty, &[self.length(ir)], Lifetime::Stack)?;
+        frame.set(self.array(ir), array)
+    }
+}
+
+#[op(
+    name = "own.load",
+    implements(MemoryAccessOpInterface),
+    format = "$array `,` $index attr-dict `:` `(` type($array) `,` type($index) `)` `->` type($output)"
+)]
+struct Load {
+    array: Operand,
+    index: Operand,
+    output: OpResult,
+}
+
+#[op(
+    name = "own.store",
+    implements(MemoryAccessOpInterface),
+    format = "$array `,` $index `,` $value attr-dict `:` type($array) `,` type($index) `,` type($value)"
+)]
+struct Store {
+    array: Operand,
+    index: Operand,
+    value: Operand,
+}
+
+macro_rules! accesses {
+    ($($name:ident),*) => {$(
+        impl MemoryAccessOpInterface for $name {
+            fn access(self, ir: &Ir) -> Access<'_> {
+                let operands = self.operands(ir);
+                Access { memref: self.array(ir), map: None, stored: operands.get(2), operands: operands.slice(1..2) }
+            }
+
+            fn build_load(self, builder: &mut Builder<'_>) -> Value {
+                let array = self.array(builder);
+                Load::build(builder, array, self.index(builder), array.ty(builder).element()).output(builder)
+            }
+
+            fn build_store(self, builder: &mut Builder<'_>, value: Value) {
+                Store::build(builder, self.array(builder), self.index(builder), value);
+            }
+        }
+    )*};
+}
+
+accesses!(Load, Store);
+
+#[op(
+    name = "own.next",
+    traits(Pure, Terminator),
+    format = "attr-dict ($values^ `:` type($values))?"
+)]
+struct Next {
+    values: Variadic<Operand>,
+}
+
+#[op(
+    name = "own.if",
+    traits(RecursiveEffects, AllowsExits, EndsWith<Next>),
+    implements(ConditionalOpInterface, RegionBranchOpInterface),
+    format = "$condition `:` type($condition) (`->` type($outputs)^)? $first (`else` $second^)? attr-dict"
+)]
+struct If {
+    condition: Operand,
+    outputs: Variadic<OpResult>,
+    first: Region,
+    second: Region,
+}
+
+impl ConditionalOpInterface for If {
+    fn test(self, ir: &Ir) -> Test {
+        Test::Value(self.condition(ir))
+    }
+
+    fn set_test(self, ir: &mut Ir, _: Test, operands: &[Value]) {
+        Self::CONDITION.set(ir, *self, operands);
+    }
+}
+
+impl RegionBranchOpInterface for If {
+    fn successor_regions(self, ir: &Ir, from: BranchPoint) -> BranchPoints {
+        from.one_of(ir, *self)
+    }
+}
+
+/// Ends the lifetime of the arrays that are made in it.
+#[op(
+    name = "own.scope",
+    traits(RecursiveEffects, AllowsExits, AutomaticAllocationScope, EndsWith<Next>),
+    implements(Execute),
+    format = "$body attr-dict"
+)]
+struct Scope {
+    body: Region,
+}
+
+impl Execute for Scope {
+    fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
+        frame.run_for_results(*self, self.body(ir))
+    }
+}
+
+/// Defines an exit, whose target is the loop or the function that is `depth` of them further out
+/// than the nearest.
+macro_rules! exit {
+    ($name:ident $text:literal, $kind:ident) => {
+        #[op(
+                    name = $text,
+                    traits(Terminator),
+                    implements(EarlyExitOpInterface),
+                    format = "$depth attr-dict ($values^ `:` type($values))?"
+                )]
+        struct $name {
+            depth: Property<i64>,
+            values: Variadic<Operand>,
+        }
+
+        impl EarlyExitOpInterface for $name {
+            fn target(self, ir: &Ir) -> Option<Op> {
+                targets(ir, *self).nth(self.depth(ir) as usize)
+            }
+
+            fn exit_kind(self, _: &Ir) -> ExitKind {
+                ExitKind::$kind
+            }
+
+            fn set_target(self, ir: &mut Ir, target: Op) {
+                let depth = targets(ir, *self).position(|op| op == target).unwrap();
+                self.set_depth(ir, depth as i64);
+            }
+        }
+    };
+}
+
+fn targets(ir: &Ir, exit: Op) -> impl Iterator<Item = Op> {
+    exit.ancestors(ir)
+        .filter(|op| op.interface::<Loop>(ir).is_some() || op.interface::<Function>(ir).is_some())
+}
+
+exit!(Leave "own.leave", Leave);
+exit!(Continue "own.continue", Continue);
+
+/// Defines Fortran's `do`, which gives its final counter.
+macro_rules! do_loop {
+    ($name:ident $text:literal, $shape:expr $(, $execute:ident)?) => {
+        #[op(
+            name = $text,
+            traits(RecursiveEffects, AllowsExits, EndsWith<Next>),
+            implements(LoopLikeOpInterface $(, $execute)?),
+            format = "$counter `=` $first `,` $last `,` $stride carried($state, $inits) `:` type($first) $body attr-dict"
+        )]
+        struct $name {
+            first: Operand,
+            #[same_type(first)]
+            last: Operand,
+            #[same_type(first)]
+            stride: Operand,
+            inits: Variadic<Operand>,
+            #[same_type(first)]
+            end: OpResult,
+            #[same_types(inits)]
+            finals: Variadic<OpResult>,
+            #[arguments(counter = type_of(first), state = types_of(inits))]
+            body: Region,
+        }
+
+        impl LoopLikeOpInterface for $name {
+            fn shape(self, ir: &Ir) -> LoopShape {
+                let counter = Counter {
+                    variable: self.counter(ir),
+                    start: Self::FIRST,
+                    bound: Self::LAST,
+                    step: Step::EitherSign(Self::STRIDE),
+                    runs_while: Predicate::Sle,
+                };
+                let shape: fn(Region, Counter) -> LoopShape = $shape;
+                shape(self.body(ir), counter)
+                    .carrying(Self::INITS, Self::STATE, Next::VALUES, Self::FINALS)
+                    .with_final_counter(Self::END)
+            }
+        }
+    };
+}
+
+do_loop!(Do "own.do", LoopShape::counted);
+do_loop!(Careless "own.careless", LoopShape::counted, Execute);
+do_loop!(Down "own.down", |body, counter| {
+    let counter = Counter { step: Step::Subtract(Down::STRIDE), runs_while: Predicate::Ugt, ..counter };
+    LoopShape::counted(body, counter).tested_at_bottom()
+});
+do_loop!(Up "own.up", |body, counter| {
+    LoopShape::counted(body, Counter { step: Step::Add(Up::STRIDE), runs_while: Predicate::Slt, ..counter })
+});
+
+impl Execute for Careless {
+    fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
+        let first = frame.get(self.first(ir)).clone();
+        frame.run(self.body(ir), [first.clone()])?;
+        frame.set(self.end(ir), first)
+    }
+}
+
+/// Defines a loop over elements, whose `Execute` runs at least `$least` times.
+macro_rules! foreach_loop {
+    ($name:ident $text:literal, $least:literal) => {
+        #[op(
+            name = $text,
+            traits(RecursiveEffects, AllowsExits, EndsWith<Next>),
+            implements(LoopLikeOpInterface, Execute),
+            format = "$element `in` $array carried($state, $inits) `:` type($array) $body attr-dict"
+        )]
+        struct $name {
+            array: Operand,
+            inits: Variadic<Operand>,
+            #[same_types(inits)]
+            finals: Variadic<OpResult>,
+            #[arguments(element = element_of(array), state = types_of(inits))]
+            body: Region,
+        }
+
+        impl LoopLikeOpInterface for $name {
+            fn shape(self, ir: &Ir) -> LoopShape {
+                let elements = Elements { container: Self::ARRAY, element: self.element(ir), index: None };
+                LoopShape::over_elements(self.body(ir), elements)
+                    .carrying(Self::INITS, Self::STATE, Next::VALUES, Self::FINALS)
+            }
+        }
+
+        impl Execute for $name {
+            fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
+                let array = frame.memref(self.array(ir))?.clone();
+                let mut state = frame.values(self.inits(ir));
+                for index in 0..array.sizes[0].max($least) {
+                    let element = array.load(array.offset + index).unwrap_or_default();
+                    match frame.iterate(self.body(ir), [element].into_iter().chain(state))? {
+                        Iteration::Finished(next) | Iteration::Continued(next) => state = next,
+                        Iteration::Left(finals) => return frame.set_all(self.finals(ir), finals),
+                    }
+                }
+                frame.set_all(self.finals(ir), state)
+            }
+        }
+    };
+}
+
+foreach_loop!(Foreach "own.foreach", 0);
+foreach_loop!(NeverEmpty "own.never_empty", 1);
+
+#[op(
+    name = "own.loop",
+    traits(RecursiveEffects, AllowsExits, EndsWith<Next>),
+    implements(LoopLikeOpInterface),
+    format = "carried($state, $inits) $body attr-dict"
+)]
+struct Forever {
+    inits: Variadic<Operand>,
+    #[same_types(inits)]
+    finals: Variadic<OpResult>,
+    #[arguments(state = types_of(inits))]
+    body: Region,
+}
+
+impl LoopLikeOpInterface for Forever {
+    fn shape(self, ir: &Ir) -> LoopShape {
+        LoopShape::endless(self.body(ir)).carrying(
+            Self::INITS,
+            Self::STATE,
+            Next::VALUES,
+            Self::FINALS,
+        )
+    }
+}
+
+fn provide_builders(registry: &mut Registry) {
+    let integers = IntegerOps {
+        boolean: Whole { bits: 1 }.into(),
+        constant: |builder, value| {
+            Constant::build(builder, value.with_builtin_type(), value.ty().unwrap()).output(builder)
+        },
+        binary: |builder, op, left, right| {
+            let (name, _) = OPERATIONS.iter().find(|(_, known)| *known == op).unwrap();
+            Binary::build(builder, Name::new(name), left, right).output(builder)
+        },
+        compare: |builder, predicate, left, right| {
+            let boolean = Whole { bits: 1 }.into();
+            Compare::build(
+                builder,
+                Name::new(predicate.keyword()),
+                left,
+                right,
+                boolean,
+            )
+            .output(builder)
+        },
+        select: |builder, condition, first, second| {
+            Select::build(builder, condition, first, second).output(builder)
+        },
+        cast: |builder, value, ty, sign| {
+            Cast::build(builder, sign == Sign::Signed, value, ty).output(builder)
+        },
+    };
+    let conditional = ConditionalOps {
+        schema: If::SCHEMA,
+        open: |builder, condition, types| *If::build(builder, condition, types),
+        close: |builder, values| _ = Next::build(builder, values),
+    };
+    registry.provide_for("own", |ty| Whole::of(ty).is_some(), integers);
+    registry.provide_for("own", |ty| ty == Whole { bits: 1 }.into(), conditional);
+}
+
+/// Registers the ops and types, without any builder.
+pub(crate) fn register_bare(registry: &mut Registry) {
+    register_ops!(
+        registry, Constant, Binary, Compare, Select, Cast, Square, Local, Load, Store
+    );
+    register_ops!(registry, Next, If, Scope, Leave, Continue);
+    register_ops!(
+        registry, Do, Careless, Down, Up, Foreach, NeverEmpty, Forever
+    );
+    for definition in [
+        Whole::DEFINITION,
+        Felt::DEFINITION,
+        Mute::DEFINITION,
+        Array::DEFINITION,
+    ] {
+        registry.add_type(definition);
+    }
+}
+
+pub(crate) fn register(registry: &mut Registry) {
+    register_bare(registry);
+    provide_builders(registry);
+}
+
+/// Returns a context with nothing but `func` and this dialect.
+pub(crate) fn context() -> Context {
+    Context::new(&[hir_func::register, register])
+}
+
+/// Puts the aliases that the tests use before `text`.
+pub(crate) fn with_aliases(text: &str) -> String {
+    format!(
+        "!int = !own.int<8> !bool = !own.int<1> !felt = !own.felt \
+         !ints = !own.array<!int> !felts = !own.array<!felt> {text}"
+    )
+}
