@@ -180,7 +180,7 @@ fn print_results(types: &[Type], dictionaries: Option<&[Attr]>, printer: &mut Pr
 }
 
 /// Prints the type of an input or a result, followed by its attributes.
-fn print_type<'p, 'a>(
+fn print_type_with_attributes<'p, 'a>(
     printer: &'p mut Printer<'a>,
     ty: Type,
     attributes: Option<Attr>,
