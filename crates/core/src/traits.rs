@@ -5,6 +5,7 @@
 
 use std::marker::PhantomData;
 
+use crate::interfaces::EarlyExit;
 pub use crate::schema::OpTrait;
 use crate::schema::{Flags, Schema};
 use crate::{Ir, Name, Op, OpKind, Result, Visibility, ensure};
@@ -159,7 +160,7 @@ impl<T: OpKind> OpTrait for EndsWith<T> {
     });
 }
 
-/// Checks that the first block of `region`, if it has one, ends with a `T`.
+/// Checks that the first block of `region`, if it has one, ends with a `T` or an early exit.
 ///
 /// # Errors
 ///
@@ -168,7 +169,7 @@ pub fn verify_terminator<T: OpKind>(ir: &Ir, op: Op, region: crate::Region) -> R
     let Some(last) = region.entry(ir).and_then(|entry| entry.last_op(ir)) else {
         return Ok(());
     };
-    if last.is::<T>(ir) {
+    if last.is::<T>(ir) || last.interface::<EarlyExit>(ir).is_some() {
         return Ok(());
     }
     let message = format!(
