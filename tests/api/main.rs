@@ -22,6 +22,8 @@ mod locations;
 mod mlir;
 mod output;
 mod own_dialect;
+mod own_loop_check;
+mod own_lowering;
 mod own_running;
 mod programs;
 mod random;

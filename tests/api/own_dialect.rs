@@ -43,7 +43,7 @@ struct Constant {
     output: OpResult,
 }
 
-const OPERATIONS: [(&str, IntOp); 12] = [
+const OPERATIONS: [(&str, IntOp); 14] = [
     ("add", IntOp::Add),
     ("sub", IntOp::Sub),
     ("mul", IntOp::Mul),
@@ -54,6 +54,8 @@ const OPERATIONS: [(&str, IntOp); 12] = [
     ("max", IntOp::Max(Sign::Signed)),
     ("div", IntOp::Div(Sign::Signed)),
     ("minu", IntOp::Min(Sign::Unsigned)),
+    ("rem", IntOp::Rem(Sign::Signed)),
+    ("maxu", IntOp::Max(Sign::Unsigned)),
     ("divu", IntOp::Div(Sign::Unsigned)),
     ("remu", IntOp::Rem(Sign::Unsigned)),
 ];
@@ -178,6 +180,7 @@ impl Execute for Square {
 )]
 struct Local {
     length: Property<i64>,
+    #[allocates]
     array: OpResult,
 }
 
@@ -197,6 +200,7 @@ impl Execute for Local {
     format = "$array `,` $index attr-dict `:` `(` type($array) `,` type($index) `)` `->` type($output)"
 )]
 struct Load {
+    #[reads]
     array: Operand,
     index: Operand,
     output: OpResult,
@@ -208,6 +212,7 @@ struct Load {
     format = "$array `,` $index `,` $value attr-dict `:` type($array) `,` type($index) `,` type($value)"
 )]
 struct Store {
+    #[writes]
     array: Operand,
     index: Operand,
     value: Operand,
@@ -295,11 +300,11 @@ impl Execute for Scope {
 macro_rules! exit {
     ($name:ident $text:literal, $kind:ident) => {
         #[op(
-                    name = $text,
-                    traits(Terminator),
-                    implements(EarlyExitOpInterface),
-                    format = "$depth attr-dict ($values^ `:` type($values))?"
-                )]
+                                    name = $text,
+                                    traits(Terminator),
+                                    implements(EarlyExitOpInterface),
+                                    format = "$depth attr-dict ($values^ `:` type($values))?"
+                                )]
         struct $name {
             depth: Property<i64>,
             values: Variadic<Operand>,

@@ -39,7 +39,8 @@ impl Machine<'_> {
             || Halt::unsupported(format_args!("memory of type {}", unsupported_type_name(ty)));
         let declared = ty.as_reference().ok_or_else(unsupported)?;
         let Strides { offset, strides } = declared.strides().ok_or_else(unsupported)?;
-        let size = element_size(declared.element, self.index_bits()).ok_or_else(unsupported)?;
+        let stored = self.program.mappings.stored_type(declared.element);
+        let size = element_size(stored, self.index_bits()).ok_or_else(unsupported)?;
 
         let mut dynamic = dynamic.iter().copied();
         let mut resolve = |number: i64, default: i64| {
@@ -93,7 +94,7 @@ impl Machine<'_> {
         };
 
         let contents = Contents::unwritten(bytes as usize, self.schedule.filling);
-        let buffer = Rc::new(Buffer::new(contents, lifetime, address, self.index_bits()));
+        let buffer = Rc::new(Buffer::new(contents, lifetime, address, &self.program));
         if lifetime == Lifetime::Stack {
             self.stack.push(Rc::clone(&buffer));
         }
@@ -108,7 +109,7 @@ impl Machine<'_> {
         let contents = Contents::unwritten(bytes as usize, Some(0));
         Ok(Rc::new(Buffer {
             is_given: true,
-            ..Buffer::new(contents, lifetime, address, self.index_bits())
+            ..Buffer::new(contents, lifetime, address, &self.program)
         }))
     }
 

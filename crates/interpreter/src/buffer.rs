@@ -4,6 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::rc::Rc;
 
 use hir_core::attr::Number;
 use hir_core::number::{FloatType, Int};
@@ -11,6 +12,8 @@ use hir_core::types::Strides;
 use hir_core::{SmallVec, Type};
 
 use crate::datum::lane_count;
+use crate::mapping::{Mappings, retyped};
+use crate::program::Program;
 use crate::{Datum, Halt, Outcome};
 
 /// The bytes that a memref, or a value of a dialect's own kind, takes as an element.
@@ -38,6 +41,7 @@ pub(crate) struct Buffer {
     pub lifetime: Cell<Lifetime>,
     pub address: u64,
     pub index_bits: u32,
+    pub mappings: Rc<Mappings>,
     /// Whether the checker made the buffer. Both versions of a program then have it at this
     /// address, with this layout.
     pub is_given: bool,
@@ -100,13 +104,14 @@ impl Buffer {
         contents: Contents,
         lifetime: Lifetime,
         address: u64,
-        index_bits: u32,
+        program: &Program<'_>,
     ) -> Self {
         Self {
             contents: RefCell::new(contents),
             lifetime: Cell::new(lifetime),
             address,
-            index_bits,
+            index_bits: program.index_bits,
+            mappings: Rc::clone(&program.mappings),
             is_given: false,
             float_formats: RefCell::default(),
             misfit: RefCell::default(),
@@ -156,7 +161,7 @@ impl Contents {
             return self.read_number(ty, width, start);
         }
         let Some(lanes) = lane_count(ty) else {
-            return Ok(self.read_reference(start));
+            return Ok(retyped(self.read_reference(start), ty));
         };
         // The lanes of a vector in memory are numbers, and so have a width.
         let width = ty.element().width_given(index_bits).unwrap_or_default();

@@ -12,7 +12,9 @@ use hir_core::traits::{ConstantLike, Synchronizes, Terminator};
 use hir_core::{Block, Ir, Op, SmallVec, Type, TypeKind, Value};
 
 use crate::datum::lane_count;
-use crate::shape::ShapedLoop;
+use crate::lowering::Lowering;
+use crate::program::Program;
+use crate::shape::{ShapedLoop, WrongStep};
 use crate::{Datum, Executable};
 
 /// A decoded block.
@@ -55,7 +57,11 @@ pub(crate) enum Action {
     Conditional(Value),
     /// An early exit, with its target.
     EarlyExit(Op, ExitKind),
-    /// `builtin.unrealized_conversion_cast`.
+    /// A conversion cast whose results are its operands, lowered.
+    Lower(Box<Lowering>),
+    /// A conversion cast whose operands are its results, lowered.
+    Raise(Box<Lowering>),
+    /// Any other `builtin.unrealized_conversion_cast`.
     Conversion,
     Branch(Branch),
     /// Leaves the region with its operands.
@@ -81,12 +87,12 @@ pub(crate) enum Subscript {
 }
 
 impl Code {
-    pub(crate) fn new(ir: &Ir, block: Block, index_bits: u32) -> Self {
+    pub(crate) fn new(ir: &Ir, block: Block, program: &Program<'_>) -> Self {
         let instructions = block
             .ops(ir)
             .map(|op| Instruction {
                 op,
-                action: decode(ir, op, index_bits),
+                action: decode(ir, op, program),
             })
             .collect();
         Self {
@@ -187,13 +193,27 @@ fn decode_constant(ir: &Ir, op: Op, index_bits: u32) -> Option<Action> {
     Some(Action::Constant(result, datum))
 }
 
-fn decode_loop(ir: &Ir, looping: Loop) -> Action {
-    match ShapedLoop::new(ir, looping) {
+fn decode_loop(ir: &Ir, looping: Loop, wrong_step: WrongStep) -> Action {
+    match ShapedLoop::new(ir, looping, wrong_step) {
         Ok(code) => Action::Loop(Box::new(code)),
         Err(missing) => Action::Unsupported(format!(
-            "'{}' has no `Execute`, and its shape does not say {missing}",
+            "the shape of '{}' does not say {missing}, so the op needs an `Execute`",
             looping.name(ir)
         )),
+    }
+}
+
+fn decode_conversion(ir: &Ir, op: Op, program: &Program<'_>) -> Action {
+    let operands: Vec<_> = op.operands(ir).types(ir).collect();
+    let results: Vec<_> = op.results(ir).types(ir).collect();
+    if operands == results {
+        Action::Conversion
+    } else if let Some(lowering) = Lowering::find(&program.mappings, &operands, &results) {
+        Action::Lower(Box::new(lowering))
+    } else if let Some(lowering) = Lowering::find(&program.mappings, &results, &operands) {
+        Action::Raise(Box::new(lowering))
+    } else {
+        Action::Conversion
     }
 }
 
@@ -207,20 +227,24 @@ fn tested_boolean(ir: &Ir, op: Op) -> Option<Value> {
 
 /// Chooses how to run `op`. An op's own `Execute` takes precedence over its other interfaces, unless
 /// the op is an early exit.
-fn decode(ir: &Ir, op: Op, index_bits: u32) -> Action {
+fn decode(ir: &Ir, op: Op, program: &Program<'_>) -> Action {
     if let Some(ty) = op.results(ir).types(ir).find(|&ty| !is_supported(ty)) {
         Action::Unsupported(format!("values of type {}", unsupported_type_name(ty)))
     } else if let Some(exit) = op.interface::<EarlyExit>(ir)
         && let Some(target) = exit.target(ir)
     {
         Action::EarlyExit(target, exit.exit_kind(ir))
+    } else if program.shaped_loop == Some(op.schema(ir))
+        && let Some(looping) = op.interface(ir)
+    {
+        decode_loop(ir, looping, WrongStep::EndsLoop)
     } else if let Some(custom) = op.interface(ir) {
         if op.has::<Synchronizes>(ir) {
             Action::Synchronizing(custom)
         } else {
             Action::Custom(custom)
         }
-    } else if let Some(constant) = decode_constant(ir, op, index_bits) {
+    } else if let Some(constant) = decode_constant(ir, op, program.index_bits) {
         constant
     } else if let Some(arithmetic) = decode_arithmetic(ir, op) {
         arithmetic
@@ -231,11 +255,11 @@ fn decode(ir: &Ir, op: Op, index_bits: u32) -> Action {
     } else if let Some(branch) = op.interface(ir) {
         Action::Branch(branch)
     } else if let Some(looping) = op.interface(ir) {
-        decode_loop(ir, looping)
+        decode_loop(ir, looping, WrongStep::IsUndefined)
     } else if let Some(condition) = tested_boolean(ir, op) {
         Action::Conditional(condition)
     } else if op.is::<UnrealizedConversionCast>(ir) {
-        Action::Conversion
+        decode_conversion(ir, op, program)
     } else if op.has::<Terminator>(ir) && op.successors(ir).is_empty() && !op.may_leave_region(ir) {
         Action::Exit
     } else if !op.is_registered(ir) && op.successors(ir).is_empty() {

@@ -8,6 +8,7 @@
 //! | File | Its job |
 //! |---|---|
 //! | `symbols` | pairs the modules, and compares their public symbols |
+//! | `signature` | converts data where a signature has been lowered |
 //! | `subject` | finds what a function takes as input, and the numbers that matter to it |
 //! | `case`, `generate`, `numbers` | describe and generate inputs |
 //! | `layout` | builds an input in a machine's memory |
@@ -24,11 +25,13 @@ mod numbers;
 mod observation;
 mod run;
 mod search;
+mod signature;
 mod subject;
 mod symbols;
 mod trial;
 mod world;
 
+use hir_core::schema::Schema;
 use hir_core::{ArenaId, Diagnostic, HandleSet, Location, Module, Name};
 use search::Finding;
 use subject::Subject;
@@ -142,15 +145,47 @@ impl Effort {
 /// `trials` inputs, which are the same every time.
 ///
 /// A private function that something calls is checked through its callers, since a pass may rely on
-/// what they pass.
+/// what they pass. A signature may change as a [`ValueMapping`](crate::ValueMapping) says.
 pub fn compare(before: &Module, after: &Module, trials: usize) -> Comparison {
     compare_with_effort(before, after, Effort::new(trials))
 }
 
 /// Compares two modules as [`compare`] does, with the given effort.
 pub fn compare_with_effort(before: &Module, after: &Module, effort: Effort) -> Comparison {
+    compare_versions(Version::new(before), Version::new(after), effort)
+}
+
+/// A module, and how it is run in a comparison.
+#[derive(Clone, Copy)]
+pub struct Version<'m> {
+    module: &'m Module,
+    shaped_loop: Option<&'static Schema>,
+}
+
+impl<'m> Version<'m> {
+    /// Runs `module` as usual.
+    pub fn new(module: &'m Module) -> Self {
+        Self {
+            module,
+            shaped_loop: None,
+        }
+    }
+
+    /// Runs the loops of one kind from their shape, and ignores their `Execute`. A step that does not
+    /// move towards the bound then ends the loop.
+    #[must_use]
+    pub fn running_shape_of(self, looping: &'static Schema) -> Self {
+        Self {
+            shaped_loop: Some(looping),
+            ..self
+        }
+    }
+}
+
+/// Compares two modules as [`compare`] does, each run in its own way.
+pub fn compare_versions(before: Version<'_>, after: Version<'_>, effort: Effort) -> Comparison {
     let mut comparison = Comparison::default();
-    let empty = Module::new(after.context());
+    let empty = Module::new(after.module.context());
     for TablePair { before, after } in symbols::paired_tables(before, after, &empty) {
         comparison.difference = symbols::public_difference(&before, &after);
         if comparison.difference.is_none() {

@@ -21,12 +21,11 @@ pub(crate) struct Deferred {
 }
 
 impl Frame<'_, '_> {
-    /// Runs an unrealized conversion cast. Casting a memref to an integer gives its address, and
+    /// Runs a conversion cast that is no lowering. Casting a memref to an integer gives its address, and
     /// casting that address back gives the memref.
     pub(crate) fn convert(&mut self, op: Op) -> Outcome {
         let ir = self.function.ir;
-        let unsupported =
-            || Halt::unsupported("a conversion, other than between a memref and an integer");
+        let unsupported = || Halt::unsupported("a conversion that no `ValueMapping` explains");
         if op.operands(ir).types(ir).eq(op.results(ir).types(ir)) {
             return self.set_all(op.results(ir), self.values(op.operands(ir)));
         }

@@ -298,7 +298,7 @@ impl<'f, 'm> Frame<'f, 'm> {
         let ir = function.ir;
         'blocks: loop {
             let code = function.blocks[block.index()]
-                .get_or_init(|| Code::new(ir, block, self.machine.index_bits()));
+                .get_or_init(|| Code::new(ir, block, &self.machine.program));
             code.entries.set(code.entries.get() + 1);
             if code.last_run.replace(self.machine.run) != self.machine.run {
                 self.machine.log.blocks.push((ir.id(), block));
@@ -368,6 +368,16 @@ impl<'f, 'm> Frame<'f, 'm> {
                 }
             }
             Action::EarlyExit(target, kind) => Err(self.raise_exit(op, *target, *kind)),
+            Action::Lower(lowering) => {
+                let operands = self.values(op.operands(ir));
+                let results = lowering.lower(&self.machine.program.mappings, &operands)?;
+                self.set_all(op.results(ir), results)
+            }
+            Action::Raise(lowering) => {
+                let operands = self.values(op.operands(ir));
+                let results = lowering.raise(&self.machine.program.mappings, &operands)?;
+                self.set_all(op.results(ir), results)
+            }
             Action::Conversion => self.convert(op),
             Action::Unknown => self.run_unknown(op),
             Action::Unsupported(reason) => Err(Halt::unsupported(reason)),

@@ -35,8 +35,17 @@ struct Details {
     location: Option<Location>,
     /// The calls that were under way, innermost first.
     calls: Vec<CallSite>,
-    /// Whether this only carries an early exit to its target.
-    is_unwinding: bool,
+    origin: Origin,
+}
+
+/// What has made a halt.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Origin {
+    Program,
+    /// An early exit, which the halt only carries to its target.
+    Exit,
+    /// A `ValueMapping` that gives values of the wrong types.
+    Mapping,
 }
 
 #[derive(Clone, Debug)]
@@ -54,7 +63,7 @@ impl Halt {
             message: message.to_string(),
             location: None,
             calls: Vec::new(),
-            is_unwinding: false,
+            origin: Origin::Program,
         }))
     }
 
@@ -73,14 +82,26 @@ impl Halt {
     /// Creates the halt that carries an early exit through the ops on its way.
     pub(crate) fn unwinding() -> Self {
         let mut halt = Self::unsupported("");
-        halt.0.is_unwinding = true;
+        halt.0.origin = Origin::Exit;
         halt
     }
 
     /// Whether this is an early exit on its way to its target, and the run goes on from there. An
     /// op that cleans up after its region should do so, and then return the halt.
     pub fn is_unwinding(&self) -> bool {
-        self.0.is_unwinding
+        self.0.origin == Origin::Exit
+    }
+
+    /// Creates the halt for a `ValueMapping` that is wrong.
+    #[cold]
+    pub(crate) fn of_mapping(message: impl Display) -> Self {
+        let mut halt = Self::unsupported(message);
+        halt.0.origin = Origin::Mapping;
+        halt
+    }
+
+    pub(crate) fn is_of_mapping(&self) -> bool {
+        self.0.origin == Origin::Mapping
     }
 
     /// Returns the reason for the halt.

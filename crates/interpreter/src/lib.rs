@@ -20,16 +20,22 @@ mod foreign;
 mod frame;
 mod grid;
 mod halt;
+mod lowering;
 mod machine;
+mod mapping;
 mod memory;
 mod program;
 mod shape;
 
 pub use buffer::Lifetime;
-pub use compare::{Comparison, Difference, Effort, Skipped, compare, compare_with_effort};
+pub use compare::{
+    Comparison, Difference, Effort, Skipped, Version, compare, compare_versions,
+    compare_with_effort,
+};
 pub use datum::{Data, Datum};
 pub use exit::Iteration;
 pub use frame::{Executable, Execute, Frame};
 pub use halt::{Halt, HaltKind, Outcome};
 pub use machine::{GlobalContents, InitialContents, Limits, Machine};
+pub use mapping::ValueMapping;
 pub use memory::MemRef;

@@ -9,6 +9,7 @@ use hir_core::types::{DYNAMIC, Strides};
 use hir_core::{SmallVec, Type};
 
 use crate::buffer::{Buffer, Contents, Misfit, Requirement, element_size};
+use crate::mapping::Encoding;
 use crate::{Datum, Halt, Lifetime, Outcome};
 
 /// How many elements of a memref are shown.
@@ -51,10 +52,16 @@ impl MemRef {
         (self.buffer.address as i64).wrapping_add(self.shift)
     }
 
+    /// Returns the type as which the buffer holds the elements.
+    #[inline]
+    pub(crate) fn stored_type(&self) -> Type {
+        self.buffer.mappings.stored_type(self.element)
+    }
+
     /// Returns the distance in bytes from one position to the next.
     #[inline]
     pub(crate) fn element_size(&self) -> Outcome<usize> {
-        element_size(self.element, self.buffer.index_bits)
+        element_size(self.stored_type(), self.buffer.index_bits)
             .ok_or_else(|| Halt::unsupported(format_args!("memory that holds {}", self.element)))
     }
 
@@ -245,7 +252,12 @@ impl MemRef {
     pub fn load(&self, position: i64) -> Outcome<Datum> {
         let contents = self.buffer.contents.borrow();
         let span = self.span(position, contents.bytes.len())?;
-        contents.read(self.element, span.start, self.buffer.index_bits)
+        let mappings = &self.buffer.mappings;
+        let Some(encoding) = mappings.encoding(self.element) else {
+            return contents.read(self.element, span.start, self.buffer.index_bits);
+        };
+        let number = contents.read(encoding.number, span.start, self.buffer.index_bits)?;
+        mappings.raise(encoding.mapping, self.element, &[number])
     }
 
     /// Writes the element at `position`.
@@ -261,7 +273,25 @@ impl MemRef {
         }
         let mut contents = self.buffer.contents.borrow_mut();
         let span = self.span(position, contents.bytes.len())?;
-        contents.write(span, value);
+        self.write(&mut contents, span, value)
+    }
+
+    /// Writes an element to the bytes of `span`, in the form in which the buffer holds it.
+    #[inline]
+    pub(crate) fn write(
+        &self,
+        contents: &mut Contents,
+        span: Range<usize>,
+        value: &Datum,
+    ) -> Outcome {
+        let mappings = &self.buffer.mappings;
+        match mappings.encoding(self.element) {
+            Some(Encoding { number, mapping }) => {
+                let lowered = mappings.lower(mapping, self.element, value, &[number])?;
+                contents.write(span, &lowered[0]);
+            }
+            None => contents.write(span, value),
+        }
         Ok(())
     }
 

@@ -8,10 +8,12 @@ use std::rc::Rc;
 
 use hashbrown::HashMap;
 use hir_core::interfaces::Function;
+use hir_core::schema::Schema;
 use hir_core::{Ir, Module, Name, Op, Symbols};
 
 use crate::GlobalContents;
 use crate::code::Code;
+use crate::mapping::Mappings;
 
 pub(crate) struct FunctionCode<'m> {
     pub ir: &'m Ir,
@@ -26,6 +28,9 @@ pub(crate) struct Program<'m> {
     pub scope: &'m Ir,
     pub symbols: Rc<Symbols>,
     pub index_bits: u32,
+    pub mappings: Rc<Mappings>,
+    /// The kind of loop that runs from its shape even if it has an `Execute`.
+    pub shaped_loop: Option<&'static Schema>,
     pub functions: RefCell<HashMap<Name, Rc<FunctionCode<'m>>>>,
     /// How many runs have started.
     runs: Cell<u64>,
@@ -43,6 +48,8 @@ impl<'m> Program<'m> {
             scope,
             symbols,
             index_bits,
+            mappings: Rc::new(Mappings::new(module.context(), index_bits)),
+            shaped_loop: None,
             functions: RefCell::default(),
             runs: Cell::new(0),
         }

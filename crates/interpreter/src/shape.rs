@@ -15,8 +15,16 @@ pub(crate) struct ShapedLoop {
     shape: LoopShape,
     /// The test of a conditional loop.
     test: Option<StageTest>,
-    /// Whether a step that does not move towards the bound is undefined. Otherwise it ends the loop.
-    pub checks_step: bool,
+    wrong_step: WrongStep,
+}
+
+/// What a step does that does not move towards the bound.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum WrongStep {
+    IsUndefined,
+    /// The loop ends as if the step had wrapped. A shape that is compared with an `Execute` runs so,
+    /// since an `Execute` need not look at the step of a zero-trip loop.
+    EndsLoop,
 }
 
 struct StageTest {
@@ -29,7 +37,7 @@ struct StageTest {
 
 impl ShapedLoop {
     /// Decodes a loop, or says what its shape leaves open.
-    pub(crate) fn new(ir: &Ir, looping: Loop) -> Result<Self, &'static str> {
+    pub(crate) fn new(ir: &Ir, looping: Loop, wrong_step: WrongStep) -> Result<Self, &'static str> {
         let shape = looping.shape(ir);
         let final_count = looping.loop_results(ir).len();
         let described_results = final_count + usize::from(shape.final_counter.is_some());
@@ -58,7 +66,7 @@ impl ShapedLoop {
             looping,
             shape,
             test,
-            checks_step: true,
+            wrong_step,
         })
     }
 }
@@ -159,7 +167,7 @@ impl Frame<'_, '_> {
         counters: &mut [RunningCounter],
         state: &mut Data,
     ) -> Outcome {
-        if code.checks_step {
+        if code.wrong_step == WrongStep::IsUndefined {
             counters.iter().try_for_each(RunningCounter::check_step)?;
         }
         let mut goes_on =

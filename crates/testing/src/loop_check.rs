@@ -2,19 +2,21 @@
 //! preserves the op's behaviour.
 
 mod probes;
-mod reference;
+mod shape;
+mod trace;
 
 use std::fmt;
 
-use hir_core::interfaces::{Control, Loop, LoopLike};
-use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
-use hir_core::{Arithmetic, Context, Ir, Module, Term};
-use hir_interpreter::{HaltKind, Skipped, compare};
+use hir_core::interfaces::{Loop, LoopLike};
+use hir_core::traits::{AllowsExits, NoMemoryEffect, RecursiveEffects};
+use hir_core::{Arithmetic, Context, Ir, Module, Type};
 use hir_opt::SemanticsCheck;
 use hir_pass::{Instrumentation, PassManager, Pipeline, Report, Step, Verdict};
 
 /// About how many inputs each comparison runs.
 const TRIALS: usize = 400;
+/// The fewest bits that hold the constants of the work.
+const LEAST_WORK_WIDTH: u32 = 8;
 
 /// A transformation that is tried on the loop.
 struct Transform {
@@ -22,48 +24,61 @@ struct Transform {
     pipeline: &'static str,
     /// The statistic that is positive if the transformation applied.
     statistic: &'static str,
+    /// Why the transformation did not apply, if no remark says.
+    idle_reason: &'static str,
 }
+
+const NO_WORK: &str = "the body has nothing for it to do";
+const NO_COUNTER: &str = "it has no counter that its body can see";
 
 const TRANSFORMS: [Transform; 8] = [
     Transform {
         name: "hoisting",
         pipeline: "loop-invariant-code-motion{hoist-stores=false enable-speculative-hoist=false}",
         statistic: "ops hoisted",
+        idle_reason: NO_WORK,
     },
     Transform {
         name: "promotion",
         pipeline: "loop-invariant-code-motion",
         statistic: "cells promoted",
+        idle_reason: NO_WORK,
     },
     Transform {
         name: "unswitching",
         pipeline: "loop-invariant-code-motion,loop-unswitch",
         statistic: "conditions unswitched",
+        idle_reason: NO_WORK,
     },
     Transform {
         name: "splitting at points",
         pipeline: "loop-split{points=-128,-3,0,1,2,5,127,200}",
         statistic: "loops split",
+        idle_reason: NO_COUNTER,
     },
     Transform {
         name: "splitting on a condition",
         pipeline: "loop-split",
         statistic: "loops split",
+        idle_reason: NO_COUNTER,
     },
     Transform {
         name: "peeling",
         pipeline: "loop-peel{front=2 back=2}",
         statistic: "loops peeled",
+        idle_reason: NO_COUNTER,
     },
     Transform {
         name: "unrolling",
         pipeline: "loop-unroll{factor=3}",
         statistic: "loops unrolled",
+        idle_reason: NO_COUNTER,
     },
     Transform {
         name: "all of --optimize-loops",
         pipeline: "optimize-loops",
         statistic: "ops hoisted",
+        idle_reason: NO_WORK,
     },
 ];
 
@@ -76,6 +91,8 @@ type Applicability = Result<(), String>;
 pub struct LoopReport {
     /// The name of each transformation, with the reason if it declined.
     pub transforms: Vec<(&'static str, Result<(), String>)>,
+    /// What the check could not try, each with the reason.
+    pub untried: Vec<String>,
 }
 
 impl fmt::Display for LoopReport {
@@ -86,6 +103,9 @@ impl fmt::Display for LoopReport {
                 Err(reason) => writeln!(formatter, "{name}: declines ({reason})")?,
             }
         }
+        for untried in &self.untried {
+            writeln!(formatter, "not tried: {untried}")?;
+        }
         Ok(())
     }
 }
@@ -94,7 +114,10 @@ impl fmt::Display for LoopReport {
 ///
 /// The loop should stand in a public function and take its bounds from that function's arguments,
 /// which are tried at their edge cases. The body may be empty, since the check puts work into it.
-/// `context` comes from [`context`](crate::context).
+/// Early exits are tried if the example has some.
+///
+/// `context` needs only `func` and the loop's dialect. Without `memref`, the work uses the cells that
+/// the example loads or stores just before the loop. The report says what could not be tried.
 ///
 /// # Panics
 ///
@@ -115,17 +138,34 @@ pub fn check_loop(context: &Context, example: &str) -> LoopReport {
 /// transformation changes the op's behaviour.
 pub fn try_check_loop(context: &Context, example: &str) -> Result<LoopReport, String> {
     let module = Module::parse(context, example).map_err(|error| error.to_string())?;
-    check_declarations(&mut module.clone())?;
-    check_shape(&module)?;
-    check_zero_step(&module)?;
+    let mut untried = Vec::new();
+    check_declarations(&mut module.clone(), &mut untried)?;
+    shape::check(&module, &mut untried)?;
 
     let mut with_work = module.clone();
-    probes::add_work(&mut with_work)?;
+    let gaps = probes::add_work(&mut with_work)?;
+    let missing_work = [
+        ("any work in the body", gaps.arithmetic),
+        ("a sum in memory", gaps.memory),
+        ("an invariant branch", gaps.branch),
+    ];
+    for (work, gap) in missing_work {
+        if let Some(reason) = gap {
+            untried.push(format!("{work} ({reason})"));
+        }
+    }
+
+    // The example's context need not have the passes.
+    let passes = crate::context(&[]);
     let mut transforms = Vec::new();
     for transform in &TRANSFORMS {
-        transforms.push((transform.name, try_transform(&with_work, transform)?));
+        let applicability = try_transform(&passes, &with_work, transform)?;
+        transforms.push((transform.name, applicability));
     }
-    Ok(LoopReport { transforms })
+    Ok(LoopReport {
+        transforms,
+        untried,
+    })
 }
 
 /// Returns the first loop of a module, with its arena.
@@ -148,16 +188,18 @@ fn render(module: &Module, error: &hir_core::Diagnostic) -> String {
 
 /// Finds errors in the op's traits and shape that would otherwise show only as a transformation
 /// that declines or miscompiles.
-fn check_declarations(module: &mut Module) -> Result<(), String> {
+fn check_declarations(module: &mut Module, untried: &mut Vec<String>) -> Result<(), String> {
     let (ir, looping) = first_loop(module)?;
     let shape = looping.shape(ir);
     let name = looping.name(ir);
-    let counters = looping.induction_variables(ir).len();
+    if looping.has::<AllowsExits>(ir) && looping.exits(ir).is_empty() {
+        untried.push("early exits (the example has none)".into());
+    }
     if looping.has::<NoMemoryEffect>(ir) || !looping.has::<RecursiveEffects>(ir) {
         Err(format!(
             "'{name}' does what the ops inside it do: give it the trait `RecursiveEffects`, and not `Pure`"
         ))
-    } else if shape.finals.is_none() && looping.header_region(ir).arguments(ir).len() > counters {
+    } else if shape.finals.is_none() && looping.has_unexplained_arguments(ir) {
         Err(format!(
             "the shape of '{name}' does not say where its carried values are: add `.carrying(...)`"
         ))
@@ -166,90 +208,28 @@ fn check_declarations(module: &mut Module) -> Result<(), String> {
     }
 }
 
-/// Two versions of a module, in both of which the loop reports each iteration.
-struct TracedPair {
-    /// The version with the loop op itself.
-    actual: Module,
-    /// The version with the `scf.while` that the op's shape describes.
-    described: Module,
-    /// The shape in words.
-    claim: String,
-}
-
-/// Builds the versions to compare, or returns `None` if the loop cannot become an `scf.while`.
-fn traced_pair(module: &Module) -> Result<Option<TracedPair>, String> {
-    let mut actual = module.clone();
-    probes::add_trace(&mut actual)?;
-    let mut described = actual.clone();
-    let (ir, looping) = first_loop(&mut described)?;
-    let claim = reference::replace(ir, looping);
-    Ok(claim.map(|claim| TracedPair {
-        actual,
-        described,
-        claim,
-    }))
-}
-
-/// Checks that a step of zero is undefined, since a counted loop is assumed to terminate.
-fn check_zero_step(module: &Module) -> Result<(), String> {
-    let mut module = module.clone();
-    let (ir, looping) = first_loop(&mut module)?;
-    let name = looping.name(ir);
-    let is_counted = matches!(looping.shape(ir).control, Control::Counted(_));
-    if !is_counted || !hir_edit::can_set_step(ir, looping) {
-        return Ok(());
-    }
-
-    let zero = Term::integer(looping.dimensions(ir)[0].ty, 0);
-    hir_edit::set_step(&mut Arithmetic::before(ir, *looping), looping, zero);
-    let Some(pair) = traced_pair(&module)? else {
-        return Ok(());
+/// Returns the integer type in which the check computes, or why there is none. That is the type of
+/// the counter if it is a dialect's, or else `i64`, or else any integer that the function uses.
+fn work_type(ir: &Ir, looping: Loop) -> Result<Type, String> {
+    let counter = probes::declared_counter(ir, looping).map(|counter| counter.ty(ir));
+    let own_counter = counter.filter(|ty| ty.is_own_integer());
+    let used = ir
+        .root()
+        .walk(ir)
+        .flat_map(|op| op.operands(ir).chain(op.results(ir)));
+    let mut candidates = own_counter
+        .into_iter()
+        .chain([Type::I64])
+        .chain(used.map(|value| value.ty(ir).element()));
+    let is_usable = |&ty: &Type| {
+        Arithmetic::can_build(ir, ty)
+            && ty
+                .integer_width()
+                .is_some_and(|width| width >= LEAST_WORK_WIDTH)
     };
-
-    let halt = compare(&pair.described, &pair.actual, TRIALS)
-        .difference
-        .and_then(|difference| difference.halt);
-    if halt.is_some_and(|halt| halt.kind() == HaltKind::Exhausted) {
-        return Err(format!(
-            "'{name}' never ends with a step of 0, but a counted loop is taken to end: \
-             make its `Execute` return `Halt::undefined` for a step that does not move towards the bound"
-        ));
-    }
-    Ok(())
-}
-
-/// Compares the loop op with the `scf.while` that its shape describes.
-fn check_shape(module: &Module) -> Result<(), String> {
-    let Some(TracedPair {
-        mut actual,
-        described,
-        claim,
-    }) = traced_pair(module)?
-    else {
-        return Ok(());
-    };
-    let name = first_loop(&mut actual).map(|(ir, looping)| looping.name(ir))?;
-
-    let comparison = compare(&actual, &described, TRIALS);
-    if let Some(Skipped { reason, .. }) = comparison.skipped.first()
-        && comparison.difference.is_none()
-    {
-        return Err(format!(
-            "'{name}' could not be run, so its shape cannot be checked: {reason}\nDoes it implement `Execute`?"
-        ));
-    }
-    let Some(difference) = comparison.difference else {
-        return Ok(());
-    };
-
-    let details = render(module, &difference.to_diagnostic());
-    Err(format!(
-        "the shape of '{name}' disagrees with how it runs.\nIt says that {claim}.\n\
-             Below, \"was\" is the op and \"now\" is the shape; each iteration calls '@{}' with its counter and what it carries, \
-             and '@{}' gets the results.\n{details}",
-        probes::TRACE,
-        probes::RESULTS
-    ))
+    candidates
+        .find(is_usable)
+        .ok_or_else(|| "no dialect provides `IntegerOps` for an integer of the example".into())
 }
 
 /// Keeps the reports of a pipeline.
@@ -288,9 +268,13 @@ impl Instrumentation for ReportLog {
 }
 
 /// Runs a transformation on a copy of `module`. Fails unless the behaviour is seen to be preserved.
-fn try_transform(module: &Module, transform: &Transform) -> Result<Applicability, String> {
+fn try_transform(
+    passes: &Context,
+    module: &Module,
+    transform: &Transform,
+) -> Result<Applicability, String> {
     let text = transform.pipeline;
-    let pipeline = Pipeline::parse(module.context(), text).map_err(|error| error.to_string())?;
+    let pipeline = Pipeline::parse(passes, text).map_err(|error| error.to_string())?;
     let mut semantics = SemanticsCheck::new(TRIALS);
     let mut log = ReportLog::default();
     let mut manager = PassManager {
@@ -313,8 +297,6 @@ fn try_transform(module: &Module, transform: &Transform) -> Result<Applicability
     if log.has_counted(transform.statistic) {
         return Ok(Ok(()));
     }
-    let reason = log
-        .refusal()
-        .unwrap_or("it has no counter that its body can see");
+    let reason = log.refusal().unwrap_or(transform.idle_reason);
     Ok(Err(reason.into()))
 }

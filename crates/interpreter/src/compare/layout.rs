@@ -17,6 +17,7 @@ use crate::allocation::reached_positions;
 use crate::buffer::{Buffer, element_size, is_stored_whole};
 use crate::code::{is_supported, unsupported_type_name};
 use crate::datum::{MOST_NESTING, as_memref_type};
+use crate::program::Program;
 use crate::{Datum, Halt, Lifetime, Machine, MemRef, Outcome};
 
 /// The elements of a memref repeat after this many. It is prime, so that no usual stride meets the
@@ -112,9 +113,9 @@ struct Placement<'a> {
 }
 
 impl<'a> Placement<'a> {
-    fn new(ty: Type, memory: &'a Memory, slot: usize, index_bits: u32) -> Outcome<Self> {
+    fn new(ty: Type, memory: &'a Memory, slot: usize, program: &Program<'_>) -> Outcome<Self> {
         let element = ty.element();
-        let element_size = element_size(element, index_bits)
+        let element_size = element_size(program.mappings.stored_type(element), program.index_bits)
             .ok_or_else(|| Halt::unsupported(format_args!("a {ty}")))?;
         let layout = memory.spacing.strides(ty, &memory.sizes);
         Ok(Self {
@@ -156,7 +157,11 @@ impl<'a> Placement<'a> {
 }
 
 /// Places the memref of each slot, where possible in the buffer of the memref that it overlaps.
-fn place<'a>(slots: &[Slot], case: &'a Case) -> Outcome<Vec<Option<Placement<'a>>>> {
+fn place<'a>(
+    slots: &[Slot],
+    case: &'a Case,
+    program: &Program<'_>,
+) -> Outcome<Vec<Option<Placement<'a>>>> {
     let mut placements: Vec<Option<Placement<'_>>> = Vec::new();
     for (slot, input) in slots.iter().zip(&case.inputs) {
         let Input::Memory(memory) = input else {
@@ -164,7 +169,7 @@ fn place<'a>(slots: &[Slot], case: &'a Case) -> Outcome<Vec<Option<Placement<'a>
             continue;
         };
 
-        let mut placement = Placement::new(slot.ty, memory, placements.len(), case.index_bits)?;
+        let mut placement = Placement::new(slot.ty, memory, placements.len(), program)?;
         if let Some(overlap) = memory.overlap
             && let Some(other) = &placements[overlap.slot]
         {
@@ -191,7 +196,7 @@ fn place<'a>(slots: &[Slot], case: &'a Case) -> Outcome<Vec<Option<Placement<'a>
 impl Machine<'_> {
     /// Builds the datum for each slot, and installs those of globals as their memory.
     pub(super) fn build_case(&mut self, slots: &[Slot], case: &Case) -> Outcome<Vec<Datum>> {
-        let placements = place(slots, case)?;
+        let placements = place(slots, case, &self.program)?;
         let mut data = vec![Datum::Poison; slots.len()];
         for (position, (slot, input)) in slots.iter().zip(&case.inputs).enumerate() {
             match input {
@@ -268,21 +273,26 @@ impl Machine<'_> {
     }
 
     /// Makes `memref` the memory of a global, unless this version has dropped the global or has
-    /// changed its type. If `memory` has no elements, the global's initial value is copied in.
+    /// changed its type by more than a lowering. If `memory` has no elements, the global's initial value is copied in.
     fn install_global(
         &mut self,
         name: Name,
         ty: Type,
-        memref: &Rc<MemRef>,
+        memref: &MemRef,
         memory: &Memory,
     ) -> Outcome {
         let scope = self.program.scope;
         let Some(global) = self.program.global(name) else {
             return Ok(());
         };
-        if as_memref_type(global.memory_type(scope)) != ty {
+        let own_type = global.memory_type(scope);
+        if !self.program.mappings.are_alike(ty, own_type) {
             return Ok(());
         }
+        let memref = MemRef {
+            element: own_type.element(),
+            ..memref.clone()
+        };
         if memory.elements.is_none() {
             let initial = global.initial_contents(scope, self)?;
             for position in memref.positions() {
@@ -290,7 +300,7 @@ impl Machine<'_> {
             }
             self.end_lifetime(&initial.buffer);
         }
-        self.globals.insert(name, Rc::clone(memref));
+        self.globals.insert(name, Rc::new(memref));
         Ok(())
     }
 
@@ -303,7 +313,7 @@ impl Machine<'_> {
     ) -> Outcome {
         let size = memref.element_size()?;
         let mut random = Rng::with_seed(seed);
-        let pattern_bytes = if is_stored_whole(memref.element) {
+        let pattern_bytes = if is_stored_whole(memref.stored_type()) {
             bytes.len()
         } else {
             bytes.len().min(PATTERN_LENGTH * size)
@@ -312,11 +322,8 @@ impl Machine<'_> {
 
         for start in (bytes.start..bytes.start + pattern_bytes).step_by(size) {
             let element = self.make_up(memref.element, flavor, &mut random)?;
-            memref
-                .buffer
-                .contents
-                .borrow_mut()
-                .write(start..start + size, &element);
+            let contents = &mut memref.buffer.contents.borrow_mut();
+            memref.write(contents, start..start + size, &element)?;
         }
 
         // Repeat the pattern over the remaining bytes.
@@ -364,7 +371,7 @@ impl Machine<'_> {
         };
         memory.resize(ty, |_, _| SPARE_SIZE);
 
-        let placed = Placement::new(ty, &memory, 0, self.index_bits())?;
+        let placed = Placement::new(ty, &memory, 0, &self.program)?;
         let bytes = placed.bytes();
         let length = u64::try_from(bytes.end.saturating_sub(bytes.start)).unwrap_or(u64::MAX);
         let buffer = self.allocate_given(length, Lifetime::Heap)?;

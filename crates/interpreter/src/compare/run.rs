@@ -6,6 +6,7 @@ use hir_core::Name;
 
 use super::case::Case;
 use super::observation::{Mismatch, Observation, Observer, Ownership};
+use super::signature::{Boundary, Side};
 use super::subject::Role;
 use super::symbols::Table;
 use super::trial::Trial;
@@ -140,8 +141,12 @@ fn collect_misfits(data: &[Datum]) -> Vec<(usize, Misfit)> {
 }
 
 impl<'m> Trial<'_, 'm> {
-    /// Runs the version of the function in `table`. Building the input takes none of `fuel`.
-    pub(super) fn run(&self, table: &Table<'m>, case: &Case, schedule: Schedule, fuel: u64) -> Run {
+    /// Runs one version of the function. Building the input takes none of `fuel`.
+    pub(super) fn run(&self, side: Side, case: &Case, schedule: Schedule, fuel: u64) -> Run {
+        let table = match side {
+            Side::Before => self.subject.before,
+            Side::After => self.subject.after,
+        };
         let mut machine = new_machine(table, case);
         machine.schedule = schedule;
         let data = machine.build_case(&self.subject.slots, case);
@@ -150,7 +155,7 @@ impl<'m> Trial<'_, 'm> {
 
         machine.refuel(fuel);
         let outcome = match &data {
-            Ok(data) => self.call(&mut machine, case, data),
+            Ok(data) => self.call(&mut machine, side, case, data),
             Err(halt) => Err(halt.clone()),
         };
 
@@ -185,6 +190,7 @@ impl<'m> Trial<'_, 'm> {
     fn call(
         &self,
         machine: &mut Machine<'m>,
+        side: Side,
         case: &Case,
         data: &[Datum],
     ) -> Outcome<Vec<Observation>> {
@@ -201,9 +207,22 @@ impl<'m> Trial<'_, 'm> {
                 arguments.push(datum.clone());
             }
         }
-        let world = World::new(case.world_seed, shared, self.detail, self.effort);
+        let boundary = Boundary {
+            side,
+            changes: Rc::clone(&self.subject.changes),
+        };
+        let world = World::new(
+            case.world_seed,
+            shared,
+            boundary.clone(),
+            self.detail,
+            self.effort,
+        );
         machine.world = Some(Box::new(world));
-        let results = machine.call(self.subject.name, arguments)?;
+        let name = self.subject.name;
+        let arguments = boundary.arguments(machine, name, Side::After, arguments)?;
+        let results = machine.call(name, arguments)?;
+        let results = boundary.results(machine, name, Side::Before, results)?;
 
         let mut observer = Observer::new(self.detail, Ownership::Taken);
         let mut observations = vec![observer.observe("the result".into(), &results)];

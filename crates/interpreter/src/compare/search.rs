@@ -118,6 +118,8 @@ struct Search<'a, 'm> {
     spent: u64,
     /// Why the last rejected input did not count.
     obstacle: String,
+    /// The halt of a `ValueMapping` that is wrong. The inputs that avoid it then prove nothing.
+    wrong_mapping: Option<Halt>,
 }
 
 /// Searches for an input on which the two versions of `subject` differ.
@@ -136,9 +138,13 @@ pub(super) fn search(subject: &Subject<'_, '_>, effort: Effort) -> Finding {
         counted: 0,
         spent: 0,
         obstacle: "none was asked for".into(),
+        wrong_mapping: None,
     };
     match search.all_rounds() {
         ControlFlow::Break(counterexample) => search.report(counterexample),
+        ControlFlow::Continue(()) if let Some(halt) = &search.wrong_mapping => {
+            Finding::Unrunnable(halt.to_string())
+        }
         ControlFlow::Continue(()) if search.counted == 0 => Finding::Unrunnable(format!(
             "no input could be used; on the last, {}",
             search.obstacle
@@ -250,6 +256,10 @@ impl Search<'_, '_> {
             };
 
             self.obstacle = halt.to_string();
+            if halt.is_of_mapping() {
+                self.wrong_mapping = Some(halt);
+                break;
+            }
             if halt.kind() == HaltKind::Exhausted {
                 self.slow_in_a_row += 1;
                 self.slow.push(Slow {

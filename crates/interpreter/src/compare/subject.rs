@@ -1,6 +1,7 @@
 //! A function under comparison: what it takes as input, and the numbers that matter to it.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use hir_core::affine::{AffineExpr, ExprKind};
 use hir_core::interfaces::{
@@ -12,6 +13,7 @@ use hir_core::types::DYNAMIC;
 use hir_core::{Attr, AttrKind, HandleMap, IndexWidth, Ir, Name, Op, Type, Value, Visibility};
 
 use super::layout::can_make_up;
+use super::signature::SignatureChange;
 use super::symbols::Table;
 use crate::GlobalContents;
 use crate::datum::as_memref_type;
@@ -46,6 +48,8 @@ pub(super) struct Subject<'a, 'm> {
     pub before: &'a Table<'m>,
     pub after: &'a Table<'m>,
     pub name: Name,
+    /// How the signatures of the function and its callees have changed.
+    pub changes: Rc<HandleMap<Name, SignatureChange>>,
     /// The globals, and then the arguments.
     pub slots: Vec<Slot>,
     /// The integers and static sizes that the function and its callees mention, in ascending order.
@@ -71,6 +75,7 @@ impl<'a, 'm> Subject<'a, 'm> {
             .filter_map(|&name| before.symbols.get(name)?.nested(scope))
             .collect();
 
+        let changes = Rc::new(signature_changes(before, after, &reachable));
         let mut slots = global_slots(before, reachable, after.reachable_from(name));
         for (position, &ty) in function.signature(scope).inputs.iter().enumerate() {
             if !can_make_up(ty) {
@@ -104,12 +109,27 @@ impl<'a, 'm> Subject<'a, 'm> {
             before,
             after,
             name,
+            changes,
             slots,
             constants: constants.into_iter().collect(),
             index_bits,
             block_count,
         })
     }
+}
+
+/// Returns the change of each function among `names` whose signature has been lowered.
+fn signature_changes(
+    before: &Table<'_>,
+    after: &Table<'_>,
+    names: &[Name],
+) -> HandleMap<Name, SignatureChange> {
+    let change = |&name: &Name| {
+        let old = before.symbols.get(name)?;
+        let new = after.symbols.get(name)?;
+        Some((name, before.signature_change(old, after, new)?))
+    };
+    names.iter().filter_map(change).collect()
 }
 
 /// Returns a slot for each changeable global that either version reaches, in the order of their

@@ -6,9 +6,10 @@ use std::rc::Rc;
 use hir_core::interfaces::Function;
 use hir_core::traits::SymbolTable;
 use hir_core::types::Signature;
-use hir_core::{HandleMap, HandleSet, IndexWidth, Ir, Module, Name, Op, Symbols, Visibility};
+use hir_core::{HandleMap, HandleSet, IndexWidth, Ir, Name, Op, Symbols, Visibility};
 
-use super::Difference;
+use super::signature::SignatureChange;
+use super::{Difference, Version};
 use crate::GlobalContents;
 use crate::program::Program;
 
@@ -31,10 +32,14 @@ pub(super) struct TablePair<'m> {
 }
 
 impl<'m> Table<'m> {
-    fn new(module: &'m Module, scope: &'m Ir, index_width: IndexWidth) -> Self {
+    fn new(version: Version<'m>, scope: &'m Ir, index_width: IndexWidth) -> Self {
         // Only duplicate names make this fail, and the verifier rejects those.
         let symbols = Rc::new(Symbols::new(scope, scope.root()).unwrap_or_default());
-        let program = |bits| Rc::new(Program::new(module, scope, Rc::clone(&symbols), bits));
+        let program = |bits| {
+            let mut program = Program::new(version.module, scope, Rc::clone(&symbols), bits);
+            program.shaped_loop = version.shaped_loop;
+            Rc::new(program)
+        };
         let programs = index_width.candidates().map(program).collect();
         let mut references = HandleMap::<_, Vec<_>>::default();
         for op in scope.root().region(scope, 0).ops(scope) {
@@ -90,6 +95,28 @@ impl<'m> Table<'m> {
         Some(function.signature(self.scope))
     }
 
+    /// Returns how the signature of `op` has become that of `counterpart` in `other`, if they differ
+    /// and the mappings explain that.
+    pub(super) fn signature_change(
+        &self,
+        op: Op,
+        other: &Table<'_>,
+        counterpart: Op,
+    ) -> Option<SignatureChange> {
+        let old = self.signature(op)?;
+        let new = other.signature(counterpart)?;
+        if old == new {
+            return None;
+        }
+        SignatureChange::find(&self.programs[0].mappings, old, new)
+    }
+
+    /// Whether `counterpart` in `other` has the signature of `op`, or a lowering of it.
+    fn keeps_signature(&self, op: Op, other: &Table<'_>, counterpart: Op) -> bool {
+        self.signature(op) == other.signature(counterpart)
+            || self.signature_change(op, other, counterpart).is_some()
+    }
+
     fn is_global(&self, op: Op) -> bool {
         op.interface::<GlobalContents>(self.scope).is_some()
     }
@@ -105,7 +132,7 @@ impl<'m> Table<'m> {
     }
 
     /// Returns the functions to run: the public ones, and the private ones that nothing else refers
-    /// to. Each has a body here, and the same signature in `other`.
+    /// to. Each has a body here, and the same or a lowered signature in `other`.
     pub(super) fn entry_points(&self, other: &Self) -> Vec<(Name, Function)> {
         let referenced: HandleSet<Name> = self
             .referenced_names()
@@ -118,7 +145,7 @@ impl<'m> Table<'m> {
                 && let Some(function) = op.interface::<Function>(self.scope)
                 && !function.is_external(self.scope)
                 && let Some(counterpart) = other.symbols.get(name)
-                && self.signature(op) == other.signature(counterpart)
+                && self.keeps_signature(op, other, counterpart)
             {
                 entry_points.push((name, function));
             }
@@ -130,8 +157,8 @@ impl<'m> Table<'m> {
 /// Pairs each symbol table in `before` with the one at the same path of names in `after`, or with
 /// `empty` if there is none. A private table that `after` has dropped is left out.
 pub(super) fn paired_tables<'m>(
-    before: &'m Module,
-    after: &'m Module,
+    before: Version<'m>,
+    after: Version<'m>,
     empty: &'m Ir,
 ) -> Vec<TablePair<'m>> {
     let nested_tables = |ir: &'m Ir| {
@@ -139,7 +166,7 @@ pub(super) fn paired_tables<'m>(
             .filter(|child| child.root().has::<SymbolTable>(child))
     };
     let mut pairs = Vec::new();
-    let mut pending = VecDeque::from([(&**before, &**after, IndexWidth::UNKNOWN)]);
+    let mut pending = VecDeque::from([(&**before.module, &**after.module, IndexWidth::UNKNOWN)]);
     while let Some((old_scope, new_scope, outer_width)) = pending.pop_front() {
         let index_width = outer_width.inside(old_scope);
         // Tables without a name are paired in order.
@@ -178,9 +205,10 @@ fn symbol_difference(
     if after.is_private(new) {
         return Some("it is no longer public");
     }
-    if before.signature(old) != after.signature(new)
-        || before.is_global(old) != after.is_global(new)
-    {
+    if !before.keeps_signature(old, after, new) {
+        return Some("it has another type, which no `ValueMapping` explains");
+    }
+    if before.is_global(old) != after.is_global(new) {
         return Some("it has another type");
     }
     if before.is_global(old) {

@@ -13,6 +13,7 @@ use super::Effort;
 use super::case::{Case, Input, Overlap};
 use super::observation::{Detail, Observation};
 use super::run::{Divergence, Run, new_machine};
+use super::signature::Side;
 use super::subject::Subject;
 use crate::buffer::Misfit;
 use crate::grid::Order;
@@ -70,8 +71,7 @@ impl<'a, 'm> Trial<'a, 'm> {
     /// loops in other orders.
     fn is_stable(&self, case: &Case, before: &Run, schedule: Schedule) -> bool {
         let fuel = 2 * before.spent + 100;
-        let agrees =
-            |schedule| before.agrees_with(&self.run(self.subject.before, case, schedule, fuel));
+        let agrees = |schedule| before.agrees_with(&self.run(Side::Before, case, schedule, fuel));
 
         let downwards = Schedule {
             allocates_downwards: true,
@@ -98,14 +98,7 @@ impl<'a, 'm> Trial<'a, 'm> {
             .spent
             .saturating_mul(MOST_SLOWDOWN)
             .saturating_add(SPARE_FUEL);
-        let run_after = |order| {
-            self.run(
-                self.subject.after,
-                case,
-                Schedule { order, ..schedule },
-                fuel,
-            )
-        };
+        let run_after = |order| self.run(Side::After, case, Schedule { order, ..schedule }, fuel);
 
         let after = run_after(Order::Forward);
         if let Some(divergence) = before.first_divergence(&after) {
@@ -145,7 +138,7 @@ impl<'a, 'm> Trial<'a, 'm> {
             filling: Some(byte),
             ..Schedule::default()
         });
-        let run_before = |schedule| self.run(self.subject.before, case, schedule, fuel);
+        let run_before = |schedule| self.run(Side::Before, case, schedule, fuel);
         let before = run_before(schedules[0]);
         let agrees = |&schedule: &Schedule| before.agrees_with(&run_before(schedule));
         if !before.has_ended() || !schedules[1..].iter().all(agrees) {
@@ -164,7 +157,7 @@ impl<'a, 'm> Trial<'a, 'm> {
 
     /// Runs both versions on `case`. The first version gets `fuel`.
     pub(super) fn judge(&self, case: &Case, fuel: u64) -> Judgement {
-        let before = self.run(self.subject.before, case, Schedule::default(), fuel);
+        let before = self.run(Side::Before, case, Schedule::default(), fuel);
         let mut verdict = match &before.halt {
             Some(halt) if !before.has_ended() => {
                 Verdict::Stopped(halt.clone(), before.misfits.clone())

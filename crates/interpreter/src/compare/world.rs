@@ -14,6 +14,7 @@ use hir_core::{Name, Type};
 use super::Effort;
 use super::numbers::Flavor;
 use super::observation::{Detail, Observation, Observer, Ownership};
+use super::signature::{Boundary, Side};
 use crate::{Data, Datum, Machine, MemRef, Outcome};
 
 /// How many of the memrefs that have escaped to external functions they go on using.
@@ -32,6 +33,7 @@ pub(crate) struct World {
     pub(crate) runs_unknown_ops: bool,
     seed: u64,
     detail: Detail,
+    boundary: Boundary,
     /// The memory that outside code can reach without being passed it.
     shared: Vec<Rc<MemRef>>,
     /// The memrefs that have most recently escaped to external functions.
@@ -58,11 +60,18 @@ fn overwrite(memref: &MemRef, seed: u64) {
 }
 
 impl World {
-    pub(super) fn new(seed: u64, shared: Vec<Rc<MemRef>>, detail: Detail, effort: Effort) -> Self {
+    pub(super) fn new(
+        seed: u64,
+        shared: Vec<Rc<MemRef>>,
+        boundary: Boundary,
+        detail: Detail,
+        effort: Effort,
+    ) -> Self {
         Self {
             runs_unknown_ops: effort.runs_unknown_ops,
             seed,
             detail,
+            boundary,
             shared,
             remembered: Vec::new(),
             trace: Vec::new(),
@@ -106,6 +115,9 @@ impl World {
             .iter()
             .map(|argument| resolve_handle(machine, argument))
             .collect();
+        let boundary = self.boundary.clone();
+        let arguments = boundary.arguments(machine, name, Side::Before, arguments)?;
+        let result_types = boundary.old_result_types(name).unwrap_or(result_types);
         let call_number = self.trace.len() / OBSERVATIONS_PER_CALL;
         let subject = format!("external call #{call_number} to '@{name}'");
         self.observe_call(machine, &subject, &arguments)?;
@@ -122,7 +134,7 @@ impl World {
             };
             results.push(self.make_up_result(machine, ty, promises, &mut random)?);
         }
-        Ok(results)
+        boundary.results(machine, name, Side::After, results)
     }
 
     /// Adds the arguments of a call, and the memory that the callee can reach, to the trace.
