@@ -242,7 +242,7 @@ accesses!(Load, Store);
 
 #[op(
     name = "own.next",
-    traits(Pure, Terminator),
+    traits(Pure, Terminator, ReturnLike),
     format = "attr-dict ($values^ `:` type($values))?"
 )]
 struct Next {
