@@ -3,12 +3,24 @@
 //!
 //! A rewrite edits the [`Ir`](crate::Ir) directly. The driver learns of each edit through the
 //! arena's [journal](crate::Ir::listening), so edits need not go through a special rewriter object.
+//!
+//! A [`PatternSet`] also serves the conversion driver in `hir-conversion`, which adds a
+//! [`TypeConverter`].
 
 mod constant_pool;
 mod fold;
 mod greedy;
 pub(crate) mod identities;
+mod operands;
+mod pattern;
+mod retype;
+mod rewriter;
+mod type_converter;
 mod worklist;
 
 pub use fold::{Fold, Foldable, Folded};
 pub use greedy::{Canonicalizable, Canonicalize, affected_by, apply_greedily};
+pub use operands::Operands;
+pub use pattern::{Declined, Offer, PatternSet, Refusal, Replacement, Rewritten};
+pub use rewriter::Rewriter;
+pub use type_converter::TypeConverter;
