@@ -24,7 +24,9 @@ mod restricted;
 
 pub(crate) use branch::verify_branch;
 pub use branch::{Branch, BranchOpInterface, BranchOps};
-pub use call::{Call, CallOpInterface, Callee, Function, FunctionOpInterface, Promise};
+pub use call::{
+    Call, CallOpInterface, Callee, Function, FunctionOpInterface, Promise, SignatureAttributes,
+};
 pub use conditional::{Assertion, AssertionOpInterface, Conditional, ConditionalOpInterface, Test};
 pub use dimension::{AffineValue, Bound, Dimension, Dimensions};
 pub use effects::{

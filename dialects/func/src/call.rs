@@ -5,6 +5,7 @@ use hir_core::attr::SymbolRef;
 use hir_core::prelude::*;
 
 use crate::Func;
+use crate::function::set_dictionaries;
 
 /// Checks that `name` is a function whose type satisfies `is_used_as`. `used_as` builds the
 /// expected type, and is called only for the error.
@@ -58,6 +59,18 @@ fn verify_dictionaries(ir: &Ir, call: Op, name: &str, property: Option<&[Attr]>)
     Ok(())
 }
 
+/// Returns the attributes that the properties `arg_attrs` and `res_attrs` hold.
+fn signature_attributes(
+    arguments: Option<&[Attr]>,
+    results: Option<&[Attr]>,
+) -> SignatureAttributes {
+    let entries = |list: Option<&[Attr]>| list.into_iter().flatten().copied().map(Some).collect();
+    SignatureAttributes {
+        arguments: entries(arguments),
+        results: entries(results),
+    }
+}
+
 /// Calls a function by name.
 #[op(
     name = "func.call",
@@ -95,6 +108,14 @@ impl CallOpInterface for CallOp {
 
     fn call_arguments(self, ir: &Ir) -> Values<'_> {
         self.arguments(ir)
+    }
+
+    fn call_attributes(self, ir: &Ir) -> SignatureAttributes {
+        signature_attributes(self.arg_attrs(ir), self.res_attrs(ir))
+    }
+
+    fn set_call_attributes(self, ir: &mut Ir, attributes: &SignatureAttributes) {
+        set_dictionaries(ir, *self, attributes);
     }
 }
 
@@ -167,6 +188,14 @@ impl CallOpInterface for CallIndirect {
 
     fn call_arguments(self, ir: &Ir) -> Values<'_> {
         self.arguments(ir)
+    }
+
+    fn call_attributes(self, ir: &Ir) -> SignatureAttributes {
+        signature_attributes(self.arg_attrs(ir), self.res_attrs(ir))
+    }
+
+    fn set_call_attributes(self, ir: &mut Ir, attributes: &SignatureAttributes) {
+        set_dictionaries(ir, *self, attributes);
     }
 }
 

@@ -42,6 +42,28 @@ impl FunctionOpInterface for Func {
     fn result_attributes(self, ir: &Ir, position: usize) -> Option<Attr> {
         self.res_attrs(ir)?.get(position).copied()
     }
+
+    fn set_signature(self, ir: &mut Ir, ty: Type, attributes: &SignatureAttributes) -> bool {
+        self.set_function_type(ir, ty);
+        set_dictionaries(ir, *self, attributes);
+        true
+    }
+}
+
+/// Sets `arg_attrs` and `res_attrs` of a function or a call. A list without attributes is left out.
+pub(crate) fn set_dictionaries(ir: &mut Ir, op: Op, attributes: &SignatureAttributes) {
+    let empty = Attr::dictionary(Vec::new());
+    for (name, list) in [
+        ("arg_attrs", &attributes.arguments),
+        ("res_attrs", &attributes.results),
+    ] {
+        let dictionaries: Vec<_> = list.iter().map(|entry| entry.unwrap_or(empty)).collect();
+        if dictionaries.iter().all(|&dictionary| dictionary == empty) {
+            op.set_attribute(ir, name, None);
+        } else {
+            op.set_attribute(ir, name, Some(Attr::new(AttrKind::Array(&dictionaries))));
+        }
+    }
 }
 
 /// Checks the dictionaries on one side of a signature. `side` is "argument" or "result".

@@ -2,7 +2,7 @@
 
 use crate::attr::Unit;
 use crate::types::Signature;
-use crate::{Attr, Ir, Name, Value, Values, interface};
+use crate::{Attr, Ir, Name, Type, Value, Values, interface};
 
 /// The function that a call runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +13,16 @@ pub enum Callee {
     Value(Value),
 }
 
+/// The dictionary of attributes on each argument and each result of a function or a call. A list
+/// may end early, and a value without an entry has no attributes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SignatureAttributes {
+    /// The dictionaries of the arguments.
+    pub arguments: Vec<Option<Attr>>,
+    /// The dictionaries of the results.
+    pub results: Vec<Option<Attr>>,
+}
+
 /// An op that runs a function, and whose results are the function's results.
 #[interface(Call)]
 pub trait CallOpInterface {
@@ -21,6 +31,14 @@ pub trait CallOpInterface {
 
     /// Returns the arguments that are passed to the callee.
     fn call_arguments(self, ir: &Ir) -> Values<'_>;
+
+    /// Returns the attributes that the call itself puts on its arguments and results.
+    fn call_attributes(self, _ir: &Ir) -> SignatureAttributes {
+        SignatureAttributes::default()
+    }
+
+    /// Replaces the attributes that [`Self::call_attributes`] returns. The lists are complete.
+    fn set_call_attributes(self, _ir: &mut Ir, _attributes: &SignatureAttributes) {}
 }
 
 /// A symbol whose first region is the body of a function. The region is empty if the function is
@@ -41,6 +59,12 @@ pub trait FunctionOpInterface {
     /// Returns the dictionary of attributes on the result at `position`.
     fn result_attributes(self, _ir: &Ir, _position: usize) -> Option<Attr> {
         None
+    }
+
+    /// Gives the function the function type `ty` and complete lists of attributes, and leaves its
+    /// body alone. Returns `false`, and changes nothing, if the function cannot have that type.
+    fn set_signature(self, _ir: &mut Ir, _ty: Type, _attributes: &SignatureAttributes) -> bool {
+        false
     }
 }
 
