@@ -47,6 +47,7 @@ pub fn register(registry: &mut Registry) {
     hir_affine::register(registry);
     hir_ub::register(registry);
     hir_transforms::register(registry);
+    hir_conversion::register(registry);
     inspect::register(registry);
 }
 
