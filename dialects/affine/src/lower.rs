@@ -1,13 +1,19 @@
 //! `--lower-affine`, which expands maps into arithmetic and replaces each op with its counterpart.
 
+use std::sync::LazyLock;
+
 use hir_arith::ReductionKind;
+use hir_conversion::{Conversion, Declined, Operands, Replacement, Rewriter, Rewritten};
 use hir_core::Arithmetic;
 use hir_core::affine::AffineMap;
 use hir_core::prelude::*;
 use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext};
 
-use crate::{DelinearizeIndex, DmaStart, DmaWait, For, LinearizeIndex, Parallel, Prefetch, Yield};
+use crate::{
+    DelinearizeIndex, DmaStart, DmaWait, For, LinearizeIndex, Parallel, Prefetch, VectorLoad,
+    VectorStore, Yield,
+};
 
 hir_pass::define! {
     /// Replaces the ops of `affine` with those of `scf`, `memref` and `arith`.
@@ -16,61 +22,56 @@ hir_pass::define! {
 
 impl Pass for LowerAffine {
     fn run(&self, ir: &mut Ir, _: &mut PassContext<'_>) -> Result<()> {
-        let ops: Vec<_> = ir
-            .root()
-            .walk(ir)
-            .filter(|op| op.schema(ir).dialect() == "affine" && !op.is::<Yield>(ir))
-            .collect();
-        for op in ops {
-            let results = lower(&mut Arithmetic::before(ir, op), op)?;
-            op.replace_with(ir, &results);
-        }
-        Ok(())
+        CONVERSION.apply_to_arena(ir)
     }
 }
 
-/// Builds the replacement of `op`, and returns the values that replace its results.
-fn lower(build: &mut Arithmetic<'_>, op: Op) -> Result<Vec<Value>> {
-    if let Some(computation) = op.interface::<Computation>(build)
-        && let Expression::Affine(map, combine) = computation.expression(build)
-    {
-        let operands = op.operands(build).to_vec();
-        let result = build.affine_reduce(map, &operands, combine);
-        return Ok(vec![build.value(result)]);
-    }
-    if let Some(op) = op.cast::<DelinearizeIndex>(build) {
-        return Ok(lower_delinearize(build, op));
-    }
-    if let Some(op) = op.cast::<LinearizeIndex>(build) {
-        return Ok(vec![lower_linearize(build, op)]);
-    }
-    // The attributes of a DMA op hold its maps, and are not inherited.
-    if op.is::<DmaStart>(build) || op.is::<DmaWait>(build) {
-        lower_dma(build, op);
-        return Ok(Vec::new());
-    }
+static CONVERSION: LazyLock<Conversion> = LazyLock::new(|| {
+    let mut conversion = Conversion::new();
+    // A terminator is replaced together with the op that holds it.
+    conversion
+        .target
+        .forbid_dialect("affine")
+        .allow::<Yield>()
+        .allow_others();
+    conversion
+        .patterns
+        .add("for", lower_for)
+        .add("parallel", lower_parallel)
+        .add("prefetch", lower_prefetch)
+        .add("linearize", lower_linearize)
+        .add("delinearize", lower_delinearize)
+        .add("DMA start", lower_dma::<DmaStart>)
+        .add("DMA wait", lower_dma::<DmaWait>)
+        .add("vector load", decline_vector::<VectorLoad>)
+        .add("vector store", decline_vector::<VectorStore>)
+        .add_for_interface("map", lower_map)
+        .add_for_interface("access", lower_access)
+        .add_for_interface("conditional", lower_if);
+    conversion
+});
 
-    let lowered = if let Some(access) = op.interface::<MemoryAccess>(build) {
-        lower_access(build, access)
-    } else if let Some(looping) = op.cast::<For>(build) {
-        lower_for(build, looping)
-    } else if let Some(conditional) = op.interface::<Conditional>(build) {
-        lower_if(build, conditional)
-    } else if let Some(parallel) = op.cast::<Parallel>(build) {
-        lower_parallel(build, parallel)?
-    } else if let Some(prefetch) = op.cast::<Prefetch>(build) {
-        lower_prefetch(build, prefetch)
-    } else {
-        return Err(op.error(
-            build,
-            "cannot be lowered, since that takes the 'vector' dialect",
-        ));
+/// Gives `lowered` the attributes of `op`, and makes it the replacement of `op`.
+fn stand_in(ir: &mut Ir, lowered: Op, op: Op) -> Rewritten {
+    lowered.inherit_attributes(ir, op);
+    Ok(Replacement::results_of(ir, lowered))
+}
+
+fn decline_vector<T>(_: &mut Rewriter<'_>, _: T, _: &Operands) -> Rewritten {
+    Err("that takes the 'vector' dialect".into())
+}
+
+fn lower_map(rewriter: &mut Rewriter<'_>, op: Computation, operands: &Operands) -> Rewritten {
+    let Expression::Affine(map, combine) = op.expression(rewriter) else {
+        return Err("it computes no affine map".into());
     };
-    lowered.inherit_attributes(build, op);
-    Ok(lowered.results(build).to_vec())
+    let build = &mut Arithmetic::new(rewriter);
+    let result = build.affine_reduce(map, operands.flat(), combine);
+    Ok(Replacement::Flat(vec![build.value(result)]))
 }
 
-fn lower_access(build: &mut Arithmetic<'_>, op: MemoryAccess) -> Op {
+fn lower_access(rewriter: &mut Rewriter<'_>, op: MemoryAccess, _: &Operands) -> Rewritten {
+    let build = &mut Arithmetic::new(rewriter);
     let Access {
         memref,
         map,
@@ -84,7 +85,7 @@ fn lower_access(build: &mut Arithmetic<'_>, op: MemoryAccess) -> Op {
         None => *hir_memref::Load::build(build.builder(), memref, &indices),
     };
     keep_hints(build, op, lowered);
-    lowered
+    stand_in(build, lowered, *op)
 }
 
 /// Copies the valid `alignment` and `nontemporal` attributes of an affine access to the properties
@@ -100,21 +101,23 @@ fn keep_hints(ir: &mut Ir, access: MemoryAccess, lowered: Op) {
     lowered.set_attribute(ir, "nontemporal", nontemporal);
 }
 
-fn lower_prefetch(build: &mut Arithmetic<'_>, op: Prefetch) -> Op {
+fn lower_prefetch(rewriter: &mut Rewriter<'_>, op: Prefetch, _: &Operands) -> Rewritten {
+    let build = &mut Arithmetic::new(rewriter);
     let memref = op.memref(build);
     let operands = op.indices(build).to_vec();
     let indices = expand(build, op.map(build), &operands);
     let is_write = op.is_write(build);
     let locality = op.locality(build);
     let is_data = op.is_data(build);
-    *hir_memref::Prefetch::build(
+    let lowered = hir_memref::Prefetch::build(
         build.builder(),
         memref,
         &indices,
         is_write,
         locality,
         is_data,
-    )
+    );
+    stand_in(build, *lowered, *op)
 }
 
 /// Builds the value of each result of `map`.
@@ -148,26 +151,33 @@ impl LoweredRange {
     }
 }
 
-fn lower_for(build: &mut Arithmetic<'_>, looping: For) -> Op {
+fn lower_for(rewriter: &mut Rewriter<'_>, looping: For, _: &Operands) -> Rewritten {
+    let build = &mut Arithmetic::new(rewriter);
     let dimensions = looping.dimensions(build);
     let LoweredRange { start, bound, step } = LoweredRange::of(build, &dimensions[0]);
     let inits = looping.inits(build).to_vec();
     let lowered = hir_scf::For::build(build.builder(), start, bound, step, &inits);
-    move_body(looping.body(build), lowered.body(build), build, build_yield);
-    *lowered
+    move_body(
+        looping.body(build),
+        lowered.body(build),
+        rewriter,
+        build_yield,
+    );
+    stand_in(rewriter, *lowered, *looping)
 }
 
-fn lower_if(build: &mut Arithmetic<'_>, op: Conditional) -> Op {
+fn lower_if(rewriter: &mut Rewriter<'_>, op: Conditional, _: &Operands) -> Rewritten {
+    let build = &mut Arithmetic::new(rewriter);
     let holds = build.test_of(op);
     let types: Vec<_> = op.results(build).types(build).collect();
     let lowered = hir_scf::If::build(build.builder(), holds, &types);
     let regions: Vec<_> = op.regions(build).zip(lowered.regions(build)).collect();
     for (from, to) in regions {
-        if !from.is_empty(build) {
-            move_body(from, to, build, build_yield);
+        if !from.is_empty(rewriter) {
+            move_body(from, to, rewriter, build_yield);
         }
     }
-    *lowered
+    stand_in(rewriter, *lowered, *op)
 }
 
 fn build_yield(builder: &mut Builder<'_>, values: &[Value]) {
@@ -176,40 +186,46 @@ fn build_yield(builder: &mut Builder<'_>, values: &[Value]) {
 
 /// Moves the ops of one region into another, and lets `end` build the new terminator from the
 /// values that were yielded.
-fn move_body(from: Region, to: Region, ir: &mut Ir, end: impl FnOnce(&mut Builder<'_>, &[Value])) {
-    let block = to.entry(ir).unwrap_or_else(|| to.add_block(ir));
-    let terminator = from.terminator(ir);
-    let arguments = block
-        .arguments(ir)
-        .slice(..from.arguments(ir).len())
-        .to_vec();
-    from.block(ir)
-        .inline_at(ir, Position::End(block), &arguments);
-    let yielded = terminator.operands(ir).to_vec();
-    end(&mut Builder::before(ir, terminator), &yielded);
-    terminator.erase(ir);
+fn move_body(
+    from: Region,
+    to: Region,
+    rewriter: &mut Rewriter<'_>,
+    end: impl FnOnce(&mut Builder<'_>, &[Value]),
+) {
+    let block = to.entry(rewriter).unwrap_or_else(|| to.add_block(rewriter));
+    let body = from.block(rewriter);
+    let terminator = from.terminator(rewriter);
+    let count = body.arguments(rewriter).len();
+    let arguments = block.arguments(rewriter).slice(..count).to_vec();
+    body.inline_at(rewriter, Position::End(block), &arguments);
+    rewriter.replace_terminator(terminator, end);
 }
 
-/// Builds the `scf.parallel` for `op` and moves the body into it. Each reduction starts from its
-/// identity, and lowering fails if `arith` cannot express one.
-fn lower_parallel(build: &mut Arithmetic<'_>, op: Parallel) -> Result<Op> {
+/// Returns the value from which a reduction starts, or declines if `arith` cannot express it.
+fn identity(kind: ReductionKind, ty: Type) -> Result<Term, Declined> {
+    match kind.identity(ty) {
+        Some(identity) if ty.is_float() || ty.is_signless_integer() => {
+            Ok(identity.to_attr(ty).into())
+        }
+        _ => Err("'arith' has no op for one of its reductions".into()),
+    }
+}
+
+/// Builds the `scf.parallel` for `op` and moves the body into it.
+fn lower_parallel(rewriter: &mut Rewriter<'_>, op: Parallel, _: &Operands) -> Rewritten {
+    let build = &mut Arithmetic::new(rewriter);
     let reductions: Vec<_> = op
         .reduction_kinds(build)
         .zip(op.finals(build).types(build))
         .collect();
-    let mut inits = Vec::new();
-    for &(kind, ty) in &reductions {
-        match kind.identity(ty) {
-            Some(identity) if ty.is_float() || ty.is_signless_integer() => {
-                inits.push(build.value(identity.to_attr(ty).into()));
-            }
-            _ => {
-                let message =
-                    "cannot be lowered, since 'arith' has no op for one of its reductions";
-                return Err(op.error(build, message));
-            }
-        }
-    }
+    let identities: Vec<_> = reductions
+        .iter()
+        .map(|&(kind, ty)| identity(kind, ty))
+        .collect::<Result<_, _>>()?;
+    let inits: Vec<_> = identities
+        .into_iter()
+        .map(|term| build.value(term))
+        .collect();
 
     let dimensions = op.dimensions(build);
     let mut ranges: Vec<_> = dimensions
@@ -232,8 +248,8 @@ fn lower_parallel(build: &mut Arithmetic<'_>, op: Parallel) -> Result<Op> {
     let lowered = hir_scf::Parallel::build(build.builder(), &starts, &bounds, &steps, &inits);
     let end =
         |builder: &mut Builder<'_>, values: &[Value]| build_reduce(builder, values, &reductions);
-    move_body(op.body(build), lowered.body(build), build, end);
-    Ok(*lowered)
+    move_body(op.body(build), lowered.body(build), rewriter, end);
+    stand_in(rewriter, *lowered, *op)
 }
 
 /// Builds an `scf.reduce` of `values`, with a region for each of `reductions`.
@@ -249,14 +265,16 @@ fn build_reduce(builder: &mut Builder<'_>, values: &[Value], reductions: &[(Redu
     }
 }
 
-/// Builds the `memref` form of an affine DMA start or wait, with each map expanded to indices.
-fn lower_dma(build: &mut Arithmetic<'_>, op: Op) {
+/// Builds the `memref` form of an affine DMA start or wait, with each map expanded to indices. The
+/// attributes of the op hold its maps, and are not inherited.
+fn lower_dma<T: OpKind>(rewriter: &mut Rewriter<'_>, op: T, _: &Operands) -> Rewritten {
+    let build = &mut Arithmetic::new(rewriter);
     let maps = if op.is::<DmaStart>(build) {
         DmaStart::MAPS
     } else {
         DmaWait::MAPS
     };
-    let (places, counts) = crate::dma::divide(build, op, maps).expect("the op verifies");
+    let (places, counts) = crate::dma::divide(build, *op, maps).expect("the op verifies");
     let counts = counts.to_vec();
     let places: Vec<_> = places
         .into_iter()
@@ -279,9 +297,11 @@ fn lower_dma(build: &mut Arithmetic<'_>, op: Op) {
         }
         _ => unreachable!("a DMA op has one map or three"),
     }
+    Ok(Replacement::Flat(Vec::new()))
 }
 
-fn lower_linearize(build: &mut Arithmetic<'_>, op: LinearizeIndex) -> Value {
+fn lower_linearize(rewriter: &mut Rewriter<'_>, op: LinearizeIndex, _: &Operands) -> Rewritten {
+    let build = &mut Arithmetic::new(rewriter);
     let digits = op.digits(build).to_vec();
     let sizes = LinearizeIndex::BASIS.terms(build, *op);
     // The size of the outermost digit may be left out, since it only multiplies zero.
@@ -291,13 +311,14 @@ fn lower_linearize(build: &mut Arithmetic<'_>, op: LinearizeIndex) -> Value {
         let scaled = build.binary(IntOp::Mul, linear, size);
         linear = build.binary(IntOp::Add, scaled, digit);
     }
-    build.value(linear)
+    Ok(Replacement::Flat(vec![build.value(linear)]))
 }
 
-fn lower_delinearize(build: &mut Arithmetic<'_>, op: DelinearizeIndex) -> Vec<Value> {
+fn lower_delinearize(rewriter: &mut Rewriter<'_>, op: DelinearizeIndex, _: &Operands) -> Rewritten {
+    let build = &mut Arithmetic::new(rewriter);
     let count = op.digits(build).len();
     if count == 0 {
-        return Vec::new();
+        return Ok(Replacement::Flat(Vec::new()));
     }
     let sizes = DelinearizeIndex::BASIS.terms(build, *op);
     // The digits are found from the innermost outwards. The outermost is whatever remains.
@@ -310,9 +331,6 @@ fn lower_delinearize(build: &mut Arithmetic<'_>, op: DelinearizeIndex) -> Vec<Va
         rest = quotient;
     }
     digits.push(rest);
-    digits
-        .into_iter()
-        .rev()
-        .map(|digit| build.value(digit))
-        .collect()
+    let values = digits.into_iter().rev().map(|digit| build.value(digit));
+    Ok(Replacement::Flat(values.collect()))
 }

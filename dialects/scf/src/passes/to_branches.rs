@@ -1,10 +1,13 @@
 //! `--convert-scf-to-cf`.
 //!
-//! Parallel loops first become nests of `scf.for`, and each `scf.for` becomes an `scf.while`. The
-//! remaining ops then become blocks, the last op first, so that splitting a block at one op moves
-//! only the ops that lie before the next.
+//! A parallel loop becomes a nest of `scf.for`, an `scf.for` becomes an `scf.while`, and the other
+//! ops become blocks. The last op goes first, so that splitting a block at one op moves only the
+//! ops that lie before the next.
+
+use std::sync::LazyLock;
 
 use hir_cf::{Br, CondBr, Switch};
+use hir_conversion::{Conversion, Operands, Order, Replacement, Rewriter, Rewritten};
 use hir_core::Arithmetic;
 use hir_core::attr::I32Array;
 use hir_core::prelude::*;
@@ -33,14 +36,6 @@ fn is_structured(ir: &Ir, op: Op) -> bool {
         Forall::SCHEMA,
     ]
     .contains(&op.schema(ir))
-}
-
-/// Returns the ops that the pass converts, each after the ops that it holds.
-fn structured_ops(ir: &Ir) -> Vec<Op> {
-    ir.root()
-        .walk_postorder(ir)
-        .filter(|&op| is_structured(ir, op))
-        .collect()
 }
 
 /// Checks that `op` can become branches where it stands.
@@ -72,30 +67,54 @@ fn check(ir: &Ir, op: Op) -> Result<()> {
 
 impl Pass for ConvertScfToCf {
     fn run(&self, ir: &mut Ir, _: &mut PassContext<'_>) -> Result<()> {
-        for op in structured_ops(ir) {
-            check(ir, op)?;
-        }
-        for op in structured_ops(ir) {
-            if (op.is::<Parallel>(ir) || op.is::<Forall>(ir))
-                && let Some(looping) = op.interface(ir)
-            {
-                to_nest(ir, looping);
+        // Whether an op may become branches depends on its parent, so that is settled while the
+        // parents are still there.
+        for op in ir.root().walk_postorder(ir) {
+            if is_structured(ir, op) {
+                check(ir, op)?;
             }
         }
-        for op in structured_ops(ir) {
-            if let Some(looping) = op.cast::<For>(ir) {
-                to_while(ir, looping);
-            }
-        }
-        for op in structured_ops(ir).into_iter().rev() {
-            to_blocks(ir, op);
-        }
-        Ok(())
+        CONVERSION.apply_to_arena(ir)
     }
 }
 
-/// Replaces a parallel loop with a nest of sequential loops, one for each counter.
-fn to_nest(ir: &mut Ir, looping: Loop) {
+static CONVERSION: LazyLock<Conversion> = LazyLock::new(|| {
+    let mut conversion = Conversion::new();
+    conversion.order = Order::Backward;
+    conversion
+        .target
+        .allow_dialect_if("scf", |ir, op| !is_structured(ir, op))
+        .allow_others();
+    conversion
+        .patterns
+        .add("parallel to nest", lower_parallel::<Parallel>)
+        .add("forall to nest", lower_parallel::<Forall>)
+        .add("for to while", lower_for)
+        .add("while to blocks", lower_to_blocks::<While>)
+        .add("if to blocks", lower_to_blocks::<If>)
+        .add("switch to blocks", lower_to_blocks::<IndexSwitch>)
+        .add("region to blocks", lower_to_blocks::<ExecuteRegion>);
+    conversion
+});
+
+fn lower_parallel<T: OpKind>(rewriter: &mut Rewriter<'_>, op: T, _: &Operands) -> Rewritten {
+    let looping = op.interface(rewriter).ok_or("it is not a loop")?;
+    Ok(Replacement::Flat(to_nest(rewriter, looping)))
+}
+
+fn lower_for(rewriter: &mut Rewriter<'_>, looping: For, _: &Operands) -> Rewritten {
+    to_while(rewriter, looping);
+    Ok(Replacement::Done)
+}
+
+fn lower_to_blocks<T: OpKind>(rewriter: &mut Rewriter<'_>, op: T, _: &Operands) -> Rewritten {
+    let region = op.parent_region(rewriter).ok_or("it is in no region")?;
+    Ok(Replacement::Flat(to_blocks(rewriter, *op, region)))
+}
+
+/// Moves the body of a parallel loop into a nest of sequential loops, one for each counter, and
+/// returns the results of the nest.
+fn to_nest(ir: &mut Ir, looping: Loop) -> Vec<Value> {
     let body = looping.header_region(ir);
     let terminator = body.terminator(ir);
     let mut state = looping.init_values(ir).to_vec();
@@ -135,7 +154,7 @@ fn to_nest(ir: &mut Ir, looping: Loop) {
         Yield::build(&mut Builder::at_end(ir, block), &state);
         state = inner.finals(ir).to_vec();
     }
-    looping.replace_with(ir, &state);
+    state
 }
 
 /// Inlines each region of `reduce` at `position`, to combine one operand into one of `totals`.
@@ -152,11 +171,10 @@ fn inline_reductions(ir: &mut Ir, reduce: Op, position: Position, totals: &mut [
     }
 }
 
-/// Replaces a conditional, an `scf.while` or an `scf.execute_region` with its blocks and branches.
-fn to_blocks(ir: &mut Ir, op: Op) {
-    let (Some(before), Some(region)) = (op.block(ir), op.parent_region(ir)) else {
-        return;
-    };
+/// Moves the blocks of a conditional, an `scf.while` or an `scf.execute_region` into `region`, which
+/// holds the op, and joins them with branches. Returns the values that stand for the op's results.
+fn to_blocks(ir: &mut Ir, op: Op, region: Region) -> Vec<Value> {
+    let before = Position::Before(op).block(ir);
     let after = before.split_before(ir, op);
     let location = op.location(ir);
     let types: Vec<_> = op.results(ir).types(ir).collect();
@@ -177,7 +195,7 @@ fn to_blocks(ir: &mut Ir, op: Op) {
     if !op.is::<While>(ir) {
         branch.inherit_attributes(ir, op);
     }
-    op.replace_with(ir, &results);
+    results
 }
 
 /// Replaces the terminators that leave the regions of `op` with branches. `entries` has the first
