@@ -19,3 +19,7 @@ mod writing_a_pass {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/testing.md")]
 mod testing {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/conversion.md")]
+mod conversion {}

@@ -5,6 +5,7 @@ mod authoring;
 mod clones;
 mod compare;
 mod constants;
+mod conversion;
 mod docs;
 mod driver;
 mod errors;
