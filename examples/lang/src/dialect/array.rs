@@ -3,7 +3,7 @@
 use hir_core::prelude::*;
 use hir_interpreter::{Datum, Execute, Frame, Lifetime, Outcome};
 
-use super::{Array, Integer, Long};
+use super::{Array, Integer, Long, Residue};
 
 /// Makes an array of zeros, which is never freed. A negative length is undefined.
 #[op(
@@ -22,7 +22,11 @@ impl Execute for New {
         let ty = self.array(ir).ty(ir);
         let length = frame.index(self.length(ir))?;
         let array = frame.machine().allocate(ty, &[length], Lifetime::Heap)?;
-        let zero = Datum::from(Int::new(ty.element().integer_width().unwrap_or(32), 0));
+        let zero = match ty.element().integer_width() {
+            Some(width) => Int::new(width, 0).into(),
+            None => Datum::own(Residue::new(0)),
+        };
+        frame.machine().spend(length.unsigned_abs())?;
         for position in 0..length {
             array.store(position, &zero)?;
         }

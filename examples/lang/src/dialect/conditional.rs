@@ -1,7 +1,6 @@
 //! `lang.if`, and the terminator that it shares with the loops.
 
 use hir_core::prelude::*;
-use hir_interpreter::{Execute, Frame, Outcome};
 
 use super::{Bool, Do, For, Foreach, Forever, While};
 
@@ -9,7 +8,7 @@ use super::{Bool, Do, For, Foreach, Forever, While};
 #[op(
     name = "lang.if",
     traits(RecursiveEffects, AllowsExits, SingleBlock),
-    implements(Verify, RegionBranchOpInterface, ConditionalOpInterface, Execute),
+    implements(Verify, RegionBranchOpInterface, ConditionalOpInterface),
     format = "$condition (`->` type($outputs)^)? $then_region `else` $else_region attr-dict"
 )]
 pub struct If {
@@ -69,13 +68,6 @@ impl RegionBranchOpInterface for If {
             Some(bit) => smallvec![BranchPoint::Region(self.region_for(ir, !bit.is_zero()))],
             None => self.successor_regions(ir, BranchPoint::Parent),
         }
-    }
-}
-
-impl Execute for If {
-    fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        let holds = frame.get(self.condition(ir)).is_true()?;
-        frame.run_for_results(*self, self.region_for(ir, holds))
     }
 }
 

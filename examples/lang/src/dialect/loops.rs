@@ -6,7 +6,7 @@ use super::{Array, Bool, Integer, Yield};
 
 /// Runs its body for `counter = start, start + step, ...` while `counter < bound`.
 ///
-/// A step that is not positive is undefined, and so is a counter that overflows.
+/// A step that is not positive is undefined. A step past the limit of an `int` ends the loop.
 #[op(
     name = "lang.for",
     traits(RecursiveEffects, AllowsExits, EndsWith<Yield>),
@@ -77,7 +77,7 @@ impl LoopLikeOpInterface for Foreach {
 /// Fortran's loop: runs its body for `counter = start, start + step, ...`, up or down to `bound`
 /// inclusive. Its first result is the counter as the loop ends.
 ///
-/// A step of zero is undefined, and so is a counter that overflows.
+/// A step of zero is undefined. A step past the limit of an `int` ends the loop, and wraps.
 #[op(
     name = "lang.do",
     traits(RecursiveEffects, AllowsExits, EndsWith<Yield>),
