@@ -16,7 +16,7 @@ pub(super) fn add_patterns(patterns: &mut PatternSet) {
         .add("constant", lower_constant)
         .add("undefined", lower_undefined)
         .add("new", lower_new)
-        .add("length", |_, _: Length, operands| one(operands[0][1]))
+        .add("length", lower_length)
         .add("address", lower_address)
         .add("load", lower_load)
         .add("store", lower_store);
@@ -122,6 +122,11 @@ fn zeros(builder: &mut Builder<'_>, ty: Type, length: Value) -> Rewritten {
     hir_memref::Store::build(inside, zero, memref, &[index]);
     hir_scf::Yield::build(inside, &[]);
     Ok(Replacement::Flat(vec![memref, length]))
+}
+
+fn lower_length(rewriter: &mut Rewriter<'_>, _: Length, operands: &Operands) -> Rewritten {
+    let [_memref, length] = operands.parts(rewriter, Length::ARRAY)?;
+    one(length)
 }
 
 fn lower_address(rewriter: &mut Rewriter<'_>, _: Address, operands: &Operands) -> Rewritten {

@@ -27,7 +27,12 @@ const PASSES: &[&str] = &[
     "loop-load-reuse",
     "loop-split",
     "loop-peel",
-    "loop-unroll",
+    "loop-peel{front=0 back=1}",
+    "loop-peel{front=2 back=1}",
+    "loop-split{points=1,3}",
+    "loop-unroll{factor=2}",
+    "loop-unroll{factor=3}",
+    "loop-unroll{full=true}",
 ];
 
 fn setting(name: &str, default: u64) -> u64 {
