@@ -12,6 +12,7 @@ mod data;
 use hir_conversion::{Conversion, TypeConverter};
 use hir_core::Arithmetic;
 use hir_core::attr::TypedAttr;
+use hir_core::builtin::UnrealizedConversionCast;
 use hir_core::prelude::*;
 use hir_core::types::DYNAMIC;
 use hir_pass::{Pass, PassContext, RegisterPass, Scope};
@@ -39,6 +40,18 @@ impl Pass for LowerLang {
     fn run(&self, ir: &mut Ir, _: &mut PassContext<'_>) -> Result<()> {
         let mut conversion = Conversion::new();
         conversion.target.forbid_dialect("lang").allow_others();
+        // A cast that remained would be a value of a `lang` type.
+        conversion.target.forbid::<UnrealizedConversionCast>();
+        // With these dialects registered, earlier passes may have built them around `lang` values.
+        conversion
+            .target
+            .allow_once_converted::<hir_arith::Select>();
+        conversion.target.allow_once_converted::<hir_scf::If>();
+        conversion
+            .patterns
+            .add("scf.if", |rewriter, op: hir_scf::If, _| {
+                rewriter.retype(*op)
+            });
         conversion.types.add(parts_of);
         data::add_patterns(&mut conversion.patterns);
         control::add_patterns(&mut conversion.patterns);
