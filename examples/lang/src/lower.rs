@@ -8,6 +8,7 @@
 
 mod control;
 mod data;
+mod values;
 
 use hir_conversion::{Conversion, TypeConverter};
 use hir_core::Arithmetic;
@@ -24,6 +25,7 @@ pub fn register_lowering(registry: &mut Registry) {
     hir_arith::register(registry);
     hir_scf::register(registry);
     hir_memref::register(registry);
+    values::register(registry);
     registry.add_pass::<LowerLang>();
 }
 

@@ -3,6 +3,7 @@
 mod driver;
 mod errors;
 mod generate;
+mod lowering;
 mod random;
 
 use hir_core::{Context, Module};
