@@ -236,7 +236,12 @@ impl Generator {
                 self.pick(&["3", "d"])
             ),
             3 => format!("{variable} = {value};"),
-            4..=6 => {
+            4 => {
+                let cell = self.element();
+                let read = &self.readable[self.random.usize(..self.readable.len())];
+                format!("own[0] = own[0] + 1; {cell} = {cell} + {read};")
+            }
+            5 | 6 => {
                 let cell = self.element();
                 format!("{cell} = {cell} + {value};")
             }
