@@ -8,7 +8,7 @@
 
 use hir_analysis::Ranges;
 use hir_analysis::dataflow::{Direction, Solver};
-use hir_core::interfaces::{Branch, Edge, Loop, LoopLike, LoopShape, RegionBranch};
+use hir_core::interfaces::{Branch, Control, Edge, Loop, LoopLike, LoopShape, RegionBranch};
 use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
 use hir_core::{Block, Handle, Ir, Op, SmallVec, Value, Values, smallvec};
 
@@ -197,7 +197,17 @@ impl Liveness {
     fn mark_needs_of_holder(&mut self, ir: &Ir, op: Op) {
         if let Some(branch) = with_droppable_phis(ir, op) {
             if let Some(looping) = op.interface::<Loop>(ir) {
-                self.tie_stages(ir, &looping.shape(ir));
+                let shape = looping.shape(ir);
+                self.tie_stages(ir, &shape);
+                // No operand of an endless loop feeds both an argument and a result.
+                if matches!(shape.control, Control::Endless) {
+                    for (state, result) in
+                        looping.region_iter_args(ir).zip(looping.loop_results(ir))
+                    {
+                        self.solver.connect(ir, state, result);
+                        self.solver.connect(ir, result, state);
+                    }
+                }
             }
             let edges = branch.edges(ir);
             for edges in edges.chunk_by(|first, second| first.source == second.source) {
@@ -247,6 +257,12 @@ impl Liveness {
         let passed = edges[0].operands.clone();
         let operands = source.operands(ir);
         self.verdicts[source.index()] = Verdict::Done;
+        // An early exit needs the conditional whose block it ends.
+        if source != holder
+            && let Some(parent) = source.parent(ir)
+        {
+            self.mark_op(parent);
+        }
         self.mark_values(ir, operands.slice(..passed.start));
         self.mark_values(ir, operands.slice(passed.end..));
         for (number, edge) in edges.iter().enumerate() {
