@@ -5,7 +5,8 @@
 //! an unreachable branch changes, keeps the fact that it started with.
 
 use hir_core::interfaces::{
-    Branch, BranchPoint, BranchPoints, EarlyExit, Exit, ExitKind, Loop, LoopLike, RegionBranch,
+    Branch, BranchPoint, BranchPoints, Control, EarlyExit, Exit, ExitKind, Loop, LoopLike,
+    RegionBranch,
 };
 use hir_core::{Attr, Block, Handle, Ir, Op, SmallVec, Value, Values};
 
@@ -156,6 +157,11 @@ impl<A: ForwardAnalysis> Propagation<'_, A> {
                 ExitKind::Continue => BranchPoint::Region(looping.header_region(ir)),
             };
             self.follow_edges(branch, exit.operands(ir), &[point]);
+            // A `continue` in the last iteration of a counted loop gives the loop its results.
+            let control = looping.shape(ir).control;
+            if !matches!(control, Control::Conditional(_) | Control::Endless) {
+                self.follow_edges(branch, exit.operands(ir), &[BranchPoint::Parent]);
+            }
         }
     }
 

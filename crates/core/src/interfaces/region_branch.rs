@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::loop_flow::LoopFlow;
 use super::loop_verifier::verify_shape;
-use super::{ExitKind, Loop};
+use super::{Control, ExitKind, Loop};
 use crate::diagnostic::counted;
 use crate::schema::Flags;
 use crate::{Attr, Diagnostic, Ir, Op, Region, Result, Type, Use, Values, interface};
@@ -247,6 +247,20 @@ impl RegionBranch {
                         target,
                         inputs: flow.inputs(ir, target),
                     });
+                    // A `continue` in the last iteration of a counted loop gives the results.
+                    if target != BranchPoint::Parent
+                        && !matches!(
+                            flow.shape.control,
+                            Control::Conditional(_) | Control::Endless
+                        )
+                    {
+                        edges.push(Edge {
+                            source: *exit,
+                            operands: 0..exit.operands(ir).len(),
+                            target: BranchPoint::Parent,
+                            inputs: flow.inputs(ir, BranchPoint::Parent),
+                        });
+                    }
                 }
                 edges
             }
