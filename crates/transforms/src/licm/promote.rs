@@ -119,8 +119,10 @@ impl Motion<'_, '_, '_> {
         self.did(ir, *promotion.first_store, "cells promoted", message);
 
         let involved = &promotion.involved;
-        self.footprint
-            .retain(|reference| !involved.contains_key(&reference.op));
+        // A loop around a member is involved too, and still reads its container.
+        self.footprint.retain(|reference| {
+            !matches!(reference.place, Place::Cell(_)) || !involved.contains_key(&reference.op)
+        });
         self.reached
             .retain(|reached| !involved.contains_key(&reached.op));
 
