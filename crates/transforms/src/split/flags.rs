@@ -29,9 +29,12 @@ struct Flag {
 
 fn find_flags(ir: &Ir, looping: Loop) -> Vec<Flag> {
     let carried = looping.region_iter_args(ir).zip(looping.yielded_values(ir));
+    let mut exits = looping.own_exits(ir);
+    exits.retain(|exit| !exit.ends(ir, *looping));
     let mut flags = Vec::new();
     for (position, (argument, next)) in carried.enumerate() {
         if decides_something(ir, argument)
+            && exits.iter().all(|exit| exit.operand(ir, position) == next)
             && (next.constant(ir).is_some() || looping.is_defined_outside_of_loop(ir, next))
         {
             flags.push(Flag {
