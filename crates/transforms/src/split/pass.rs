@@ -31,12 +31,19 @@ impl Pass for LoopSplit {
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         for original in loops_innermost_first(ir, ir.root()) {
+            // Simplifying the parts of one loop may erase another.
+            if !original.is_live(ir) {
+                continue;
+            }
             let loops = if !self.points.is_empty() || may_hide_decisions(ir, original) {
                 normalize(ir, original, context)
             } else {
                 vec![original]
             };
             for looping in loops {
+                if !looping.is_live(ir) {
+                    continue;
+                }
                 if self.points.is_empty() {
                     specialize(ir, looping, context);
                 } else if let Err(refusal) = self.split_at_points(ir, looping, context) {
