@@ -26,6 +26,10 @@ pub fn can_carry_final_counter(ir: &Ir, looping: Loop) -> bool {
 
 /// Makes the users of the loop's final counter, if it has any, use a new loop-carried value. That
 /// value keeps its meaning when the loop's range is divided or its step is changed.
+///
+/// # Panics
+///
+/// If the loop does not verify, or [`can_carry_final_counter`] is false.
 pub fn carry_final_counter(ir: &mut Ir, looping: Loop) {
     let Some((counter, result)) = used_final_counter(ir, looping) else {
         return;

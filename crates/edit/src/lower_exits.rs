@@ -349,6 +349,23 @@ impl Lowering {
         }
     }
 
+    /// Derives the loop's counter, or its element and index, from the while loop's `counter`.
+    fn bind_induction_variables(&self, ir: &mut Ir, body: Block, counter: Value) {
+        let looping = self.looping;
+        match self.shape.control {
+            Control::Counted(declared) => take_over(ir, declared.variable, counter),
+            Control::Elements(elements) if let Some(ops) = self.container_ops => {
+                let container = operand(ir, looping, elements.container);
+                let element = (ops.load)(&mut self.at_end(ir, body), container, counter);
+                take_over(ir, elements.element, element);
+                if let Some(index) = elements.index {
+                    take_over(ir, index, counter);
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// Moves the loop's stages into `body`, and returns what is carried if no exit is taken. `idle`
     /// holds the state that an iteration receives, and the initial values of all else.
     fn move_body(
@@ -359,19 +376,8 @@ impl Lowering {
         counter: Option<Value>,
     ) -> Carried {
         let looping = self.looping;
-        match (self.shape.control, counter) {
-            (Control::Counted(declared), Some(counter)) => {
-                take_over(ir, declared.variable, counter)
-            }
-            (Control::Elements(elements), Some(counter)) if let Some(ops) = self.container_ops => {
-                let container = operand(ir, looping, elements.container);
-                let element = (ops.load)(&mut self.at_end(ir, body), container, counter);
-                take_over(ir, elements.element, element);
-                if let Some(index) = elements.index {
-                    take_over(ir, index, counter);
-                }
-            }
-            _ => {}
+        if let Some(counter) = counter {
+            self.bind_induction_variables(ir, body, counter);
         }
 
         let stage_count = self.shape.stages.len();
