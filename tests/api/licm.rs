@@ -222,7 +222,7 @@ fn each_missing_guard_says_why() {
         "func.func @f(%x: i8) { toy.repeat %x : i8 { %q = arith.divsi %x, %x : i8 } return }";
     assert_has(
         &remarks(&no_conditionals, PASS, text),
-        "no dialect provides the ops for a test before the loop",
+        "no dialect provides `ConditionalOps` for i1",
     );
 }
 

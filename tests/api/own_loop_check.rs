@@ -50,6 +50,7 @@ fn each_shape_is_checked() {
         UP,
         "own.do %i = %a, %b, %c : !int {}",
         FOREACH,
+        FOREACH_WITH_EXITS,
         FOREACH_WITH_RETURN,
         ENDLESS,
     ];
