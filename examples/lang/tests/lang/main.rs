@@ -5,6 +5,7 @@ mod errors;
 mod generate;
 mod lowering;
 mod random;
+mod table;
 
 use hir_core::{Context, Module};
 
