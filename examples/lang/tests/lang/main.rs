@@ -4,7 +4,9 @@ mod driver;
 mod errors;
 mod generate;
 mod lowering;
+mod mixed;
 mod random;
+mod support;
 mod table;
 
 use hir_core::{Context, Module};

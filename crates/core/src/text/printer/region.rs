@@ -106,9 +106,10 @@ impl Printer<'_> {
     /// printed.
     fn implicit_terminator(&self, region: Region) -> Option<Op> {
         let ir = self.arena();
-        region.parent(ir)?.schema(ir).terminator()?;
+        let implicit = region.parent(ir)?.schema(ir).terminator()?;
         let last = region.entry(ir)?.terminator(ir)?;
-        let is_bare = last.operands(ir).is_empty()
+        let is_bare = last.schema(ir) == implicit
+            && last.operands(ir).is_empty()
             && last.attribute_dictionary(ir).is_none()
             && (last.is_leaf(ir) || last.walk(ir).nth(1).is_none());
         if is_bare && last.stored_properties(ir).iter().all(Option::is_none) {

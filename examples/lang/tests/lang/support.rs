@@ -1,0 +1,28 @@
+//! Runs passes on hand-written IR, in which `!int`, `!bool` and `!ints` name `lang` types.
+
+use hir_core::{Context, Error, Module, Result};
+use hir_interpreter::compare;
+use hir_pass::Pipeline;
+
+/// Returns a context with `lang` and every built-in dialect.
+fn mixed_context() -> Context {
+    hir_opt::context(&[hir_lang::register])
+}
+
+pub(crate) fn parse(text: &str) -> Result<Module, Error> {
+    let aliases = "!int = !lang.int !bool = !lang.bool !ints = !lang.array<!int>";
+    Module::parse(&mixed_context(), &format!("{aliases} {text}"))
+}
+
+/// Checks that `passes` keep what the only function of `text` does, and returns their output.
+pub(crate) fn transformed(text: &str, passes: &str) -> String {
+    let before = parse(text).unwrap();
+    let mut after = before.clone();
+    let pipeline = Pipeline::parse(&mixed_context(), passes).unwrap();
+    pipeline.run(&mut after).unwrap();
+    let printed = after.to_string();
+    let comparison = compare(&before, &parse(&printed).unwrap(), 100);
+    assert!(comparison.difference.is_none(), "{comparison:?}\n{after}");
+    assert_eq!(comparison.checked.len(), 1, "{:?}", comparison.skipped);
+    printed
+}
