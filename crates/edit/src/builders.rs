@@ -68,11 +68,17 @@ pub fn require_tests_of(ir: &Ir, near: Op, ty: Type) -> Result<(), CannotBuild> 
 pub fn require_branches(ir: &Ir, op: Op) -> Result<Type, CannotBuild> {
     let boolean = Arithmetic::boolean_at(ir, op).unwrap_or(Type::I1);
     require_tests_of(ir, op, boolean)?;
+    require_conditionals_allow_exits(ir, op)?;
+    Ok(boolean)
+}
+
+/// Checks that any new conditional may stand around the exits in `op`.
+pub(crate) fn require_conditionals_allow_exits(ir: &Ir, op: Op) -> Result<(), CannotBuild> {
     // Which of the conditionals is built depends on the type of its condition.
     for (_, conditional) in ir.context().builders::<ConditionalOps>() {
         require_exits_allowed(ir, op, conditional.schema)?;
     }
-    Ok(boolean)
+    Ok(())
 }
 
 /// Checks that an op of the kind `schema` may stand around the exits in `op`.

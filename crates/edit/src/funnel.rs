@@ -15,7 +15,8 @@ use hir_core::interfaces::{Conditional, EarlyExit};
 use hir_core::limits::recurse;
 use hir_core::{Arithmetic, Block, Builder, HandleSet, Ir, Op, Position, Term, Type, Value};
 
-use crate::{CannotBuild, placeholder, require, require_branches, require_placeholders};
+use crate::builders::require_conditionals_allow_exits;
+use crate::{CannotBuild, placeholder, require, require_placeholders, require_tests_of};
 
 /// An exit to remove, with the values that it delivers to the end of the block.
 pub(crate) struct Delivery {
@@ -23,12 +24,19 @@ pub(crate) struct Delivery {
     pub values: Vec<Value>,
 }
 
+/// Returns the type of a flag that stands for `exit`. The exit's own dialect decides, since the
+/// function that it leaves may be of a dialect without booleans.
+fn flag_type(ir: &Ir, exit: Op) -> Type {
+    Arithmetic::boolean_at(ir, exit).unwrap_or(Type::I1)
+}
+
 /// Checks that [`funnel`] can remove `exits` from the op `holder`. They may be under conditionals,
 /// but under no other op.
 pub(crate) fn check(ir: &Ir, holder: Op, exits: &[EarlyExit]) -> Result<(), CannotBuild> {
-    require_branches(ir, holder)?;
+    require_conditionals_allow_exits(ir, holder)?;
     let mut checked = HandleSet::default();
     for exit in exits {
+        require_tests_of(ir, **exit, flag_type(ir, **exit))?;
         for outer in exit.ancestors(ir).take_while(|&outer| outer != holder) {
             let is_new = checked.insert(outer);
             let conditional = outer.interface::<Conditional>(ir);
@@ -82,7 +90,10 @@ pub(crate) fn funnel(
             .slice(first_passed..)
             .types(ir)
             .collect(),
-        boolean: Arithmetic::boolean_at(ir, terminator).unwrap_or(Type::I1),
+        boolean: flag_type(
+            ir,
+            deliveries.first().map_or(terminator, |first| first.exit),
+        ),
         holders: HandleSet::default(),
         exits: HandleSet::default(),
     };

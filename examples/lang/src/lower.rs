@@ -44,16 +44,6 @@ impl Pass for LowerLang {
         conversion.target.forbid_dialect("lang").allow_others();
         // A cast that remained would be a value of a `lang` type.
         conversion.target.forbid::<UnrealizedConversionCast>();
-        // With these dialects registered, earlier passes may have built them around `lang` values.
-        conversion
-            .target
-            .allow_once_converted::<hir_arith::Select>();
-        conversion.target.allow_once_converted::<hir_scf::If>();
-        conversion
-            .patterns
-            .add("scf.if", |rewriter, op: hir_scf::If, _| {
-                rewriter.retype(*op)
-            });
         conversion.types.add(parts_of);
         data::add_patterns(&mut conversion.patterns);
         control::add_patterns(&mut conversion.patterns);
