@@ -1,6 +1,6 @@
 //! Early exits among the ops of the built-in dialects.
 
-use crate::support::transformed;
+use crate::support::{assert_declines, transformed};
 
 #[test]
 fn an_exit_without_operands_is_not_taken_for_an_implicit_terminator() {
@@ -25,4 +25,35 @@ fn a_return_is_lowered_to_ops_of_its_own_dialect() {
     for foreign in ["lang.return", "scf.", "arith.", "i1"] {
         assert!(!lowered.contains(foreign), "{lowered}");
     }
+}
+
+/// Returns a loop of branches, with `inside` in its body and `after` behind it.
+fn loop_of_branches(inside: &str, after: &str) -> String {
+    format!(
+        "func.func @f(%c: i1) -> i32 {{
+            %one = arith.constant 1 : i32
+            %five = arith.constant 5 : i32
+            cf.br ^body(%one : i32)
+        ^body(%i: i32):
+            {inside}
+            %next = arith.addi %i, %one : i32
+            %more = arith.cmpi slt, %next, %five : i32
+            cf.cond_br %more, ^body(%next : i32), ^end
+        ^end:
+            {after}
+            return %next : i32
+        }}"
+    )
+}
+
+#[test]
+fn branches_are_lifted_unless_a_loop_among_them_holds_an_exit() {
+    let exit = "scf.if %c { lang.return %one : i32 }";
+    assert_declines(
+        &loop_of_branches(exit, ""),
+        "lift-cf-to-scf",
+        "holds an early exit",
+    );
+    let lifted = transformed(&loop_of_branches("", exit), "lift-cf-to-scf");
+    assert!(lifted.contains("scf.while"), "{lifted}");
 }

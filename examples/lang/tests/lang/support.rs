@@ -2,7 +2,7 @@
 
 use hir_core::{Context, Error, Module, Result};
 use hir_interpreter::compare;
-use hir_pass::Pipeline;
+use hir_pass::{Instrumentation, PassManager, Pipeline, Report, Step};
 
 /// Returns a context with `lang` and every built-in dialect.
 fn mixed_context() -> Context {
@@ -25,4 +25,34 @@ pub(crate) fn transformed(text: &str, passes: &str) -> String {
     assert!(comparison.difference.is_none(), "{comparison:?}\n{after}");
     assert_eq!(comparison.checked.len(), 1, "{:?}", comparison.skipped);
     printed
+}
+
+struct Remarks(String);
+
+impl Instrumentation for Remarks {
+    fn after(&mut self, _: &Step, _: &Module, report: &Report) -> Result<()> {
+        for remark in &report.remarks {
+            self.0 += &format!("{}\n", remark.diagnostic);
+        }
+        Ok(())
+    }
+}
+
+/// Checks that a remark of `passes`, or the error with which they stop, contains `reason`.
+#[track_caller]
+pub(crate) fn assert_declines(text: &str, passes: &str, reason: &str) {
+    let mut module = parse(text).unwrap();
+    let pipeline = Pipeline::parse(&mixed_context(), passes).unwrap();
+    let mut remarks = Remarks(String::new());
+    let mut manager = PassManager {
+        wants_remarks: true,
+        instrumentations: vec![&mut remarks],
+        ..PassManager::default()
+    };
+    let said = match manager.run(&pipeline, &mut module) {
+        Ok(()) => remarks.0,
+        Err(error) => error.to_string(),
+    };
+    assert!(said.contains(reason), "{said}");
+    module.verify().unwrap();
 }

@@ -42,6 +42,7 @@ impl Graph {
         check_ops(ir, holder, &blocks, exit)?;
         let loops =
             NaturalLoops::new(ir, &tree).ok_or("a loop among them has more than one entry")?;
+        check_no_exit_in_loop(ir, &blocks, &loops)?;
 
         // Each loop may bring a conditional with it, and so may the innermost block.
         let needed_depth = 2 * loops.depth() + 1 + content_depth(ir, region);
@@ -104,6 +105,21 @@ fn check_ops(ir: &Ir, holder: Op, blocks: &[Block], exit: Op) -> Result<(), &'st
         let mut values = block.arguments(ir).chain(results);
         if values.any(|value| value.constant(ir).is_none() && value.has_restricted_use(ir)) {
             return Err("an affine symbol would no longer be at the top of its function");
+        }
+    }
+    Ok(())
+}
+
+/// Checks that no early exit would have to pass one of the new loops, which do not allow that.
+fn check_no_exit_in_loop(
+    ir: &Ir,
+    blocks: &[Block],
+    loops: &NaturalLoops,
+) -> Result<(), &'static str> {
+    for &block in blocks {
+        let is_in_loop = loops.headers_around(block).next().is_some();
+        if is_in_loop && block.ops(ir).any(|op| !op.outward_exits(ir).is_empty()) {
+            return Err("a loop among them holds an early exit, which cannot leave an 'scf.while'");
         }
     }
     Ok(())
