@@ -34,11 +34,16 @@ fn flag_type(ir: &Ir, exit: Op) -> Type {
 /// but under no other op.
 pub(crate) fn check(ir: &Ir, holder: Op, exits: &[EarlyExit]) -> Result<(), CannotBuild> {
     require_conditionals_allow_exits(ir, holder)?;
-    let mut checked = HandleSet::default();
+    let mut holders = HandleSet::default();
+    // In the order of the text, so that the same obstacle is reported in each run.
+    let mut ordered_holders = Vec::new();
     for exit in exits {
         require_tests_of(ir, **exit, flag_type(ir, **exit))?;
+        require_placeholders(ir, exit.operands(ir).types(ir))?;
         for outer in exit.ancestors(ir).take_while(|&outer| outer != holder) {
-            let is_new = checked.insert(outer);
+            if !holders.insert(outer) {
+                break;
+            }
             let conditional = outer.interface::<Conditional>(ir);
             if conditional
                 .and_then(|conditional| conditional.condition(ir))
@@ -46,32 +51,36 @@ pub(crate) fn check(ir: &Ir, holder: Op, exits: &[EarlyExit]) -> Result<(), Cann
             {
                 return Err(CannotBuild::ExitUnder(outer.schema(ir).name));
             }
-            if !is_new {
-                break;
-            }
+            require_placeholders(ir, outer.results(ir).types(ir))?;
+            ordered_holders.push(outer);
         }
     }
-    check_placeholders(ir, holder, exits)
-}
-
-/// Checks that every value which may be skipped, or is passed by an exit, has a placeholder.
-pub(crate) fn check_placeholders(
-    ir: &Ir,
-    holder: Op,
-    exits: &[EarlyExit],
-) -> Result<(), CannotBuild> {
-    let mut checked = HandleSet::default();
-    for exit in exits {
-        require_placeholders(ir, exit.operands(ir).types(ir))?;
-        for outer in exit.ancestors(ir).take_while(|&outer| outer != holder) {
-            // This stops at an op from which the rest of its block has been checked.
-            let rest_of_block = std::iter::successors(Some(outer), |op| op.next(ir));
-            for op in rest_of_block.take_while(|&op| checked.insert(op)) {
-                require_placeholders(ir, op.results(ir).types(ir))?;
-            }
-        }
+    for outer in ordered_holders {
+        check_can_skip(ir, &segment_after(ir, outer, &holders))?;
     }
     Ok(())
+}
+
+/// Returns the ops after `holder`, up to and including the next of `holders`, but no terminator.
+fn segment_after(ir: &Ir, holder: Op, holders: &HandleSet<Op>) -> Vec<Op> {
+    let mut segment = Vec::new();
+    let later_ops = std::iter::successors(holder.next(ir), |op| op.next(ir));
+    for op in later_ops.take_while(|op| op.next(ir).is_some()) {
+        segment.push(op);
+        if holders.contains(&op) {
+            break;
+        }
+    }
+    segment
+}
+
+/// Checks that `segment` can go under a conditional, which gives placeholders if it is skipped.
+fn check_can_skip(ir: &Ir, segment: &[Op]) -> Result<(), CannotBuild> {
+    if segment.is_empty() {
+        return Ok(());
+    }
+    let live_outs = live_outs(ir, segment);
+    require_placeholders(ir, live_outs.iter().map(|value| value.ty(ir)))
 }
 
 /// Removes the exits of `deliveries` from inside `block`, and returns what reaches the block's end:

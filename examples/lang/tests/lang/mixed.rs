@@ -57,3 +57,26 @@ fn branches_are_lifted_unless_a_loop_among_them_holds_an_exit() {
     let lifted = transformed(&loop_of_branches("", exit), "lift-cf-to-scf");
     assert!(lifted.contains("scf.while"), "{lifted}");
 }
+
+#[test]
+fn only_a_value_that_outlives_the_next_exit_needs_a_placeholder() {
+    let function = |second_exit: &str| {
+        format!(
+            "func.func @f(%c: i1, %d: i1, %v: i32) -> i32 {{
+                scf.if %c {{ lang.return %v : i32 }}
+                %m = memref.alloca() : memref<i32>
+                memref.store %v, %m[] : memref<i32>
+                {second_exit}
+                %loaded = memref.load %m[] : memref<i32>
+                %sum = arith.addi %loaded, %v : i32
+                return %sum : i32
+            }}"
+        )
+    };
+    assert!(!transformed(&function(""), "lower-early-exits").contains("lang.return"));
+    assert_declines(
+        &function("scf.if %d { lang.return %v : i32 }"),
+        "lower-early-exits",
+        "no dialect provides `PlaceholderOps` for memref<i32>",
+    );
+}
