@@ -29,6 +29,11 @@ pub enum CannotBuild {
         "an early exit lies under a '{0}', and only plain conditionals can be rebuilt around one"
     )]
     ExitUnder(&'static str),
+    /// What follows an exit must go under a condition, where a value would be no affine symbol.
+    #[error(
+        "an affine symbol is defined after an early exit, and would not be one under a condition"
+    )]
+    SkipsSymbol,
 }
 
 fn no_builder<Ops>(ty: Type) -> CannotBuild {

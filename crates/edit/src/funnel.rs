@@ -13,6 +13,7 @@
 use hir_core::builders::ConditionalOps;
 use hir_core::interfaces::{Conditional, EarlyExit};
 use hir_core::limits::recurse;
+use hir_core::traits::{AffineScope, ReadsOnlyShape};
 use hir_core::{Arithmetic, Block, Builder, HandleSet, Ir, Op, Position, Term, Type, Value};
 
 use crate::builders::require_conditionals_allow_exits;
@@ -80,7 +81,28 @@ fn check_can_skip(ir: &Ir, segment: &[Op]) -> Result<(), CannotBuild> {
         return Ok(());
     }
     let live_outs = live_outs(ir, segment);
-    require_placeholders(ir, live_outs.iter().map(|value| value.ty(ir)))
+    require_placeholders(ir, live_outs.iter().map(|value| value.ty(ir)))?;
+
+    // What outlives the segment becomes a result of the conditional.
+    let is_top_level = segment[0]
+        .parent(ir)
+        .is_some_and(|op| op.has::<AffineScope>(ir));
+    let is_restricted = |value: Value| value.has_restricted_use(ir);
+    let loses_symbol =
+        |op: &Op| !is_function_of_symbols(ir, *op) && op.results(ir).any(is_restricted);
+    if segment.iter().any(loses_symbol) || !is_top_level && live_outs.into_iter().any(is_restricted)
+    {
+        return Err(CannotBuild::SkipsSymbol);
+    }
+    Ok(())
+}
+
+/// Whether the results of `op` are affine symbols wherever it stands, provided that its operands are.
+fn is_function_of_symbols(ir: &Ir, op: Op) -> bool {
+    let is_index = |ty| ty == Type::INDEX;
+    op.is_speculatable(ir)
+        && op.results(ir).types(ir).all(is_index)
+        && (op.has::<ReadsOnlyShape>(ir) || op.operands(ir).types(ir).all(is_index))
 }
 
 /// Removes the exits of `deliveries` from inside `block`, and returns what reaches the block's end:

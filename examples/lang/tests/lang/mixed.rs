@@ -80,3 +80,25 @@ fn only_a_value_that_outlives_the_next_exit_needs_a_placeholder() {
         "no dialect provides `PlaceholderOps` for memref<i32>",
     );
 }
+
+#[test]
+fn an_exit_is_lowered_only_if_the_affine_symbols_after_it_stay_valid() {
+    let function = |bound: &str| {
+        format!(
+            "func.func @f(%c: i1, %m: memref<?xindex>) {{
+                scf.if %c {{ lang.return }}
+                %zero = arith.constant 0 : index
+                %n = {bound} : memref<?xindex>
+                affine.for %i = 0 to %n {{ affine.store %i, %m[%i] : memref<?xindex> }}
+                return
+            }}"
+        )
+    };
+    let lowered = transformed(&function("memref.dim %m, %zero"), "lower-early-exits");
+    assert!(!lowered.contains("lang.return"), "{lowered}");
+    assert_declines(
+        &function("memref.load %m[%zero]"),
+        "lower-early-exits",
+        "an affine symbol",
+    );
+}
