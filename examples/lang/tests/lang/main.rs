@@ -2,6 +2,7 @@
 
 mod driver;
 mod errors;
+mod exits;
 mod generate;
 mod lowering;
 mod mixed;

@@ -4,9 +4,9 @@ use hir_core::{Context, Error, Module, Result};
 use hir_interpreter::compare;
 use hir_pass::{Instrumentation, PassManager, Pipeline, Report, Step};
 
-/// Returns a context with `lang` and every built-in dialect.
+/// Returns a context with `lang`, a loop for tests, and every built-in dialect.
 fn mixed_context() -> Context {
-    hir_opt::context(&[hir_lang::register])
+    hir_opt::context(&[hir_lang::register, crate::exits::register])
 }
 
 pub(crate) fn parse(text: &str) -> Result<Module, Error> {
