@@ -2,7 +2,7 @@
 
 use hir_core::attr::LocationKind;
 use hir_core::diagnostic::Style;
-use hir_core::{Attr, AttrKind, Builder, Location, Module, Position, Type};
+use hir_core::{Attr, AttrKind, Builder, Location, Module, Position, Source, Type};
 use serde_json::{Value, json};
 
 use crate::{CONTEXT, assert_has, fail, succeed};
@@ -101,6 +101,22 @@ fn the_location_from_a_builder_heads_the_error() {
         error.starts_with("count.lang:6:19: error: 'arith.extsi'") && error.lines().count() == 1,
         "{error}"
     );
+}
+
+#[test]
+fn a_built_module_keeps_the_source_of_its_front_end() {
+    let source = Source::from_text("count.lang", "start\n  widen 1");
+    let mut module = Module::with_source(&CONTEXT, source);
+    let end = Position::End(module.body());
+    let builder = &mut Builder::new(&mut module, end, Location::at(8));
+    let number = builder
+        .constant(Attr::integer(Type::I32, 1), Type::I32, None)
+        .unwrap();
+    hir_arith::ExtSI::build(builder, number, Type::I1);
+    let error = module.verify().unwrap_err();
+    let shown = error.render(module.source(), Style::Plain);
+    assert_has(&shown, "count.lang:2:3: error: 'arith.extsi'");
+    assert_has(&shown, "widen 1");
 }
 
 #[test]

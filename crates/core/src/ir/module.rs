@@ -50,7 +50,17 @@ pub enum Resource {
 impl Module {
     /// Returns an empty module.
     pub fn new(context: &Context) -> Self {
-        let mut ir = Ir::empty(context.clone(), None);
+        Self::empty(context, None)
+    }
+
+    /// Returns an empty module for a front end to fill. Each [`Location::at`] in it is an offset in
+    /// `source`, which [`Ir::source`] gives back to whoever shows a diagnostic or a location.
+    pub fn with_source(context: &Context, source: Arc<Source>) -> Self {
+        Self::empty(context, Some(source))
+    }
+
+    fn empty(context: &Context, source: Option<Arc<Source>>) -> Self {
+        let mut ir = Ir::empty(context.clone(), source);
         let mut state = OpState::new(ModuleOp::SCHEMA, Location::UNKNOWN);
         state.regions.push(ir.create_region());
         state.regions[0].add_block(&mut ir);
