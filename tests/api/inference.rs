@@ -11,6 +11,16 @@ hir_core::define_type! {
     pub struct Bool = "lang.bool" {}
 }
 
+hir_core::type_constraints! {
+    /// What a port reads and writes.
+    Byte = "an 8-bit number", |ty| ty.width() == Some(8);
+}
+
+#[test]
+fn a_constraint_may_have_a_doc_comment() {
+    assert!(Byte::allows(Type::I8) && !Byte::allows(Type::I16));
+}
+
 #[op(name = "lang.true", format = "attr-dict")]
 struct True {
     output: OpResult<Bool>,

@@ -24,12 +24,15 @@ pub trait TypeConstraint {
 ///
 /// ```
 /// hir_core::type_constraints! {
+///     /// What a port reads and writes.
 ///     pub Byte = "an 8-bit number", |ty| ty.width() == Some(8);
 /// }
 /// ```
 #[macro_export]
 macro_rules! type_constraints {
-    ($($visibility:vis $name:ident $(($fixed:expr))? = $description:literal, |$ty:pat_param| $test:expr;)*) => {$(
+    ($($(#[$attribute:meta])* $visibility:vis $name:ident $(($fixed:expr))? = $description:literal, |$ty:pat_param| $test:expr;)*) => {$(
+        $(#[$attribute])*
+        #[doc = ""]
         #[doc = concat!("Allows ", $description, ".")]
         #[derive(Clone, Copy, Debug)]
         $visibility struct $name;
