@@ -61,10 +61,21 @@ struct Foreach {
     body: Region,
 }
 
+fn array_of(length: i64) -> Option<Type> {
+    (length > 0).then(|| Type::memref(&[length], Type::F32))
+}
+
+#[op(name = "lang.zeros", format = "$length attr-dict")]
+struct Zeros {
+    length: Property<i64>,
+    #[type_from(length, array_of)]
+    output: OpResult,
+}
+
 fn context() -> Context {
     Context::new(&[|registry| {
         registry.add_type(Bool::DEFINITION);
-        register_ops!(registry, True, All, Spelled, Generic, First, Foreach);
+        register_ops!(registry, True, All, Spelled, Generic, First, Foreach, Zeros);
     }])
 }
 
@@ -113,4 +124,32 @@ fn the_verifier_checks_inferred_arguments() {
     );
     let error = Module::parse(&context(), &text).unwrap_err();
     assert_has(&error.to_string(), "to take (f32, !lang.bool, i32)");
+}
+
+#[test]
+fn a_type_follows_from_a_property() {
+    let mut module = Module::parse(&context(), "%a = lang.zeros 4").unwrap();
+    let body = module.body();
+    Zeros::build(&mut Builder::at_end(&mut module, body), 2);
+    module.verify().unwrap();
+    let types = body
+        .ops(&module)
+        .map(|op| op.result(&module, 0).ty(&module).to_string());
+    assert_eq!(
+        types.collect::<Vec<_>>(),
+        ["memref<4xf32>", "memref<2xf32>"]
+    );
+}
+
+#[test]
+fn a_type_that_does_not_follow_from_its_property_is_an_error() {
+    let error = |text: &str| Module::parse(&context(), text).unwrap_err().to_string();
+    let generic = |length| format!("%a = \"lang.zeros\"() <{{length = {length}}}> : () -> i8");
+    let no_type = "needs a 'length' from which a type follows";
+    assert_has(&error("%a = lang.zeros 0"), no_type);
+    assert_has(&error(&generic(0)), no_type);
+    assert_has(
+        &error(&generic(4)),
+        "needs 'output' to be memref<4xf32>, but it is i8",
+    );
 }

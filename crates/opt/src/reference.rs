@@ -209,6 +209,10 @@ fn describe_types(schema: &Schema, field: &ValueDefinition) -> String {
             let property = &schema.properties[usize::from(index)];
             format!("the type of {}", code(property.name))
         }
+        TypeRule::FromProperty(index, _) => {
+            let property = &schema.properties[usize::from(index)];
+            format!("a type that follows from {}", code(property.name))
+        }
         TypeRule::Free | TypeRule::Fixed(_) | TypeRule::Lazy(_) => {
             plain(field.constraint.description)
         }

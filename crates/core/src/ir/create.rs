@@ -130,6 +130,9 @@ impl OpState {
             TypeRule::Same(slot) => Some(self.field(slot)[0].ty(ir)),
             TypeRule::Derived(slot, derive) => derive(self.field(slot)[0].ty(ir)),
             TypeRule::OfProperty(index) => self.properties[usize::from(index)].and_then(Attr::ty),
+            TypeRule::FromProperty(index, derive) => {
+                self.properties[usize::from(index)].and_then(derive)
+            }
             TypeRule::Fixed(ty) => Some(ty),
             TypeRule::Lazy(ty) => Some(ty()),
             TypeRule::Free => None,

@@ -134,6 +134,9 @@ pub enum TypeRule {
     Derived(u8, fn(Type) -> Option<Type>),
     /// The type is that of a property's value.
     OfProperty(u8),
+    /// The type is computed from a property's value. The function returns `None` for a value from
+    /// which no type follows.
+    FromProperty(u8, fn(crate::Attr) -> Option<Type>),
 }
 
 impl TypeRule {

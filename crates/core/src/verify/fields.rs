@@ -211,6 +211,17 @@ fn verify_slot(
         TypeRule::Same(source) => Some(fields.get(source).at(0).ty(ir)),
         TypeRule::Derived(source, derive) => derive(fields.get(source).at(0).ty(ir)),
         TypeRule::OfProperty(index) => op.property(ir, index.into()).and_then(|value| value.ty()),
+        TypeRule::FromProperty(index, derive) => {
+            let ty = op.property(ir, index.into()).and_then(derive);
+            let name = op.schema(ir).properties[usize::from(index)].name;
+            ensure!(
+                ir,
+                op,
+                ty.is_some(),
+                "needs a '{name}' from which a type follows"
+            );
+            ty
+        }
         TypeRule::SameEach(source) => {
             let source_name = op.schema(ir).slot(source).name;
             let source_types = fields.get(source).types(ir);

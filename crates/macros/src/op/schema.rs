@@ -93,8 +93,18 @@ pub(super) fn type_rule(op: &Definition, rule: &Rule) -> Result<TokenStream> {
             quote!(__schema::TypeRule::SameEach(#slot))
         }
         Rule::Derived(ident, function) => {
-            let slot = single_slot(op, ident)?;
-            quote!(__schema::TypeRule::Derived(#slot, #function))
+            let source = op.type_source(ident)?;
+            if source.kind != Kind::Property {
+                let slot = single_slot(op, ident)?;
+                quote!(__schema::TypeRule::Derived(#slot, #function))
+            } else if source.is_required() {
+                let index = op.index(source);
+                let value = &source.parameter;
+                quote!(__schema::TypeRule::FromProperty(#index, |attr| #function(attr.to::<#value>()?)))
+            } else {
+                let message = "a type cannot follow from a property that may be left out";
+                return Err(Error::new_spanned(ident, message));
+            }
         }
     })
 }

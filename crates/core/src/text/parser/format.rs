@@ -349,6 +349,9 @@ impl Reading<'_> {
                 TypeRule::OfProperty(index) => {
                     break self.state.properties[usize::from(index)].and_then(|value| value.ty());
                 }
+                TypeRule::FromProperty(index, derive) => {
+                    return self.derived_from_property(index, derive);
+                }
                 TypeRule::Derived(source, derive) => return self.derived(parser, source, derive),
                 TypeRule::Same(source) => {
                     slot = source;
@@ -377,6 +380,19 @@ impl Reading<'_> {
                 field.name, field.constraint.description
             ))
         })
+    }
+
+    /// Returns the type that `derive` computes from the property at `index`.
+    #[inline(never)]
+    fn derived_from_property(
+        &self,
+        index: u8,
+        derive: fn(crate::Attr) -> Option<Type>,
+    ) -> Result<Type> {
+        let name = self.state.schema.properties[usize::from(index)].name;
+        self.state.properties[usize::from(index)]
+            .and_then(derive)
+            .ok_or_else(|| self.error(format_args!("needs a '{name}' from which a type follows")))
     }
 
     #[cold]
