@@ -174,3 +174,16 @@ fn own_arrays_overlap() {
         assert_has(&difference.unwrap().input[1], "at the same address as #0");
     }
 }
+
+#[test]
+fn a_constant_of_another_width_is_explained() {
+    let text = "func.func @f() -> !own.int<8> {
+      %wide = own.const 300 : i32 -> !own.int<8>
+      return %wide : !own.int<8>
+    }";
+    let run = hir_testing::run(&crate::own_dialect::context(), &["--run=f"], text);
+    assert_has(
+        &run.errors,
+        "gives !own.int<8>, so it needs a value of type i8",
+    );
+}

@@ -270,5 +270,14 @@ fn decode(ir: &Ir, op: Op, program: &Program<'_>) -> Action {
 }
 
 pub(crate) fn no_meaning_message(ir: &Ir, op: Op) -> String {
-    format!("'{}' has no meaning attached", op.name(ir))
+    let name = op.name(ir);
+    if op.has::<ConstantLike>(ir)
+        && let Some(ty) = op.results(ir).types(ir).find(|ty| ty.is_own_integer())
+        && let Some(width) = ty.integer_width()
+    {
+        return format!(
+            "'{name}' gives {ty}, so it needs a value of type i{width}, or an `Execute`"
+        );
+    }
+    format!("'{name}' has no meaning attached")
 }
