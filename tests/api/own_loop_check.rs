@@ -1,5 +1,6 @@
 //! `check_loop` on a dialect's own loops, with only `func` beside them.
 
+use hir_core::prelude::*;
 use hir_core::{Context, Module};
 use hir_interpreter::{Effort, Version, compare_versions};
 use hir_testing::{check_loop, try_check_loop};
@@ -28,6 +29,41 @@ const ENDLESS: &str = "own.loop iter_args(%i = %a) -> (!int) {
   %next = own.binary \"add\" %i, %one : !int
   own.next %next : !int
 }";
+
+#[op(name = "own.until", traits(Pure, Terminator))]
+struct Until {
+    is_done: Operand,
+    values: Variadic<Operand>,
+}
+
+#[op(
+    name = "own.repeat",
+    traits(RecursiveEffects, EndsWith<Until>),
+    implements(LoopLikeOpInterface),
+    format = "carried($state, $inits) $body attr-dict"
+)]
+struct Repeat {
+    inits: Variadic<Operand>,
+    #[same_types(inits)]
+    finals: Variadic<OpResult>,
+    #[arguments(state = types_of(inits))]
+    body: Region,
+}
+
+impl LoopLikeOpInterface for Repeat {
+    fn shape(self, ir: &Ir) -> LoopShape {
+        LoopShape::conditional(self.body(ir), Exit::When(Until::IS_DONE)).carrying(
+            Self::INITS,
+            Self::STATE,
+            Until::VALUES,
+            Self::FINALS,
+        )
+    }
+}
+
+fn register_repeat(registry: &mut Registry) {
+    register_ops!(registry, Repeat, Until);
+}
 
 fn example(looping: &str) -> String {
     with_aliases(&format!(
@@ -105,4 +141,22 @@ fn an_execute_and_its_shape_agree_on_exits() {
     let shaped = actual.running_shape_of(context.op("own.foreach").unwrap());
     let comparison = compare_versions(actual, shaped, Effort::new(200));
     assert!(comparison.difference.is_none() && comparison.checked[0].1 > 100);
+}
+
+#[test]
+fn an_inferred_counter_of_an_own_type_gets_a_condition() {
+    let context = hir_testing::context(&[own_dialect::register, register_repeat]);
+    let text = with_aliases(
+        "func.func @f(%a: !int, %b: !int) {
+           %one = own.const 1 : i8 -> !int
+           %last = own.repeat iter_args(%i = %a) -> (!int) {
+             %next = own.binary \"add\" %i, %one : !int
+             %is_done = own.compare \"sge\" %next, %b : !int -> !bool
+             \"own.until\"(%is_done, %next) : (!bool, !int) -> ()
+           }
+           return
+         }",
+    );
+    let report = check_loop(&context, &text).to_string();
+    assert_has(&report, "splitting on a condition: applies");
 }

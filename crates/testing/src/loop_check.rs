@@ -211,7 +211,9 @@ fn check_declarations(module: &mut Module, untried: &mut Vec<String>) -> Result<
 /// Returns the integer type in which the check computes, or why there is none. That is the type of
 /// the counter if it is a dialect's, or else `i64`, or else any integer that the function uses.
 fn work_type(ir: &Ir, looping: Loop) -> Result<Type, String> {
-    let counter = probes::declared_counter(ir, looping).map(|counter| counter.ty(ir));
+    let counter = probes::find_body(ir, looping)
+        .counter
+        .map(|counter| counter.ty(ir));
     let own_counter = counter.filter(|ty| ty.is_own_integer());
     let used = ir
         .root()

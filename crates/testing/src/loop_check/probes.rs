@@ -27,16 +27,16 @@ pub(super) struct Gaps {
 }
 
 /// The place in a loop where work is added.
-struct Body {
+pub(super) struct Body {
     /// The op before which the work goes.
     first_op: Op,
     /// The induction variable, if the body can see one.
-    counter: Option<Value>,
+    pub counter: Option<Value>,
     /// How the loop compares its induction variable.
     sign: Sign,
 }
 
-fn find_body(ir: &Ir, looping: Loop) -> Body {
+pub(super) fn find_body(ir: &Ir, looping: Loop) -> Body {
     let shape = looping.shape(ir);
     let induction = Induction::of(ir, looping);
     // The stage after the test is the body, where there is one.
