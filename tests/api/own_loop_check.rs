@@ -1,5 +1,6 @@
 //! `check_loop` on a dialect's own loops, with only `func` beside them.
 
+use hir_core::builders::IntegerOps;
 use hir_core::prelude::*;
 use hir_core::{Context, Module};
 use hir_interpreter::{Effort, Version, compare_versions};
@@ -159,4 +160,29 @@ fn an_inferred_counter_of_an_own_type_gets_a_condition() {
     );
     let report = check_loop(&context, &text).to_string();
     assert_has(&report, "splitting on a condition: applies");
+}
+
+/// Makes `arith` refuse to build a signed division.
+fn forbid_signed_division(registry: &mut Registry) {
+    fn builtin_ops() -> IntegerOps {
+        crate::CONTEXT.builder(Type::I64, None).unwrap()
+    }
+    let ops = IntegerOps {
+        binary: |builder, op, left, right| {
+            assert_ne!(op, IntOp::Div(Sign::Signed));
+            (builtin_ops().binary)(builder, op, left, right)
+        },
+        ..builtin_ops()
+    };
+    registry.provide_for("arith", |ty| ty.is_integer(), ops);
+}
+
+#[test]
+fn an_unsigned_loop_gets_unsigned_work() {
+    let context = hir_testing::context(&[forbid_signed_division]);
+    let text = "func.func @f(%a: i8, %b: i8, %c: i8) {
+      scf.for unsigned %i = %a to %b step %c : i8 {}
+      return
+    }";
+    assert_has(&check_loop(&context, text).to_string(), "hoisting: applies");
 }

@@ -32,7 +32,8 @@ pub(super) struct Body {
     first_op: Op,
     /// The induction variable, if the body can see one.
     pub counter: Option<Value>,
-    /// How the loop compares its induction variable.
+    /// How the loop compares its induction variable. The work reads its integers the same way, since
+    /// a dialect may have no ops for the other sign.
     sign: Sign,
 }
 
@@ -151,7 +152,7 @@ pub(super) fn add_work(module: &mut Module) -> Result<Gaps, String> {
     });
     let mut total = build_total(&mut build, &body, [input, divisor], old);
     if gaps.branch.is_none() {
-        total = build_choice(&mut build, input, total, old);
+        total = build_choice(&mut build, body.sign, input, total, old);
     }
     match cells.sum {
         Some(cell) => cell.build_store(build.builder(), total),
@@ -175,14 +176,14 @@ pub(super) fn add_work(module: &mut Module) -> Result<Gaps, String> {
 fn build_total(build: &mut Arithmetic<'_>, body: &Body, divisors: [Value; 2], old: Value) -> Value {
     let ty = old.ty(build);
     let [first, second] = divisors
-        .map(|divisor| build.binary(IntOp::Div(Sign::Signed), Term::integer(ty, 100), divisor));
+        .map(|divisor| build.binary(IntOp::Div(body.sign), Term::integer(ty, 100), divisor));
     let quotient = build.binary(IntOp::Add, first, second);
     let scaled = build.binary(IntOp::Mul, old, Term::integer(ty, 7));
     let mut total = build.binary(IntOp::Add, scaled, quotient);
     if let Some(counter) = body.counter
         && Arithmetic::can_mix(build, counter.ty(build), ty)
     {
-        let wide = build.cast(counter, ty, Sign::Signed);
+        let wide = build.cast(counter, ty, body.sign);
         let three = Term::integer(counter.ty(build), 3);
         let is_early = build.compare(Predicate::less(body.sign), counter, three);
         let term = build.select(is_early, wide, quotient);
@@ -192,9 +193,15 @@ fn build_total(build: &mut Arithmetic<'_>, body: &Body, divisors: [Value; 2], ol
 }
 
 /// Builds `if input > 5 { total } else { old }`.
-fn build_choice(build: &mut Arithmetic<'_>, input: Value, total: Value, old: Value) -> Value {
+fn build_choice(
+    build: &mut Arithmetic<'_>,
+    sign: Sign,
+    input: Value,
+    total: Value,
+    old: Value,
+) -> Value {
     let ty = input.ty(build);
-    let is_large = build.compare(Predicate::Sgt, input, Term::integer(ty, 5));
+    let is_large = build.compare(Predicate::less(sign).swapped(), input, Term::integer(ty, 5));
     let is_large = build.value(is_large);
     let choice = hir_edit::branch(build.builder(), is_large, &[ty], |_, holds| {
         vec![if holds { total } else { old }]
