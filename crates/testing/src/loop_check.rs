@@ -114,7 +114,7 @@ impl fmt::Display for LoopReport {
 ///
 /// The loop should stand in a public function and take its bounds from that function's arguments,
 /// which are tried at their edge cases. The body may be empty, since the check puts work into it.
-/// Early exits are tried if the example has some.
+/// Early exits are tried, and lowered, if the example has some. Versioning and sinking are not tried.
 ///
 /// `context` needs only `func` and the loop's dialect. Without `memref`, the work uses the cells that
 /// the example loads or stores just before the loop. The report says what could not be tried.
@@ -161,6 +161,9 @@ pub fn try_check_loop(context: &Context, example: &str) -> Result<LoopReport, St
     for transform in &TRANSFORMS {
         let applicability = try_transform(&passes, &with_work, transform)?;
         transforms.push((transform.name, applicability));
+    }
+    if let Err(reason) = try_lowering_exits(&passes, &with_work)? {
+        untried.push(format!("--lower-early-exits ({reason})"));
     }
     Ok(LoopReport {
         transforms,
@@ -269,14 +272,30 @@ impl Instrumentation for ReportLog {
     }
 }
 
-/// Runs a transformation on a copy of `module`. Fails unless the behaviour is seen to be preserved.
-fn try_transform(
-    passes: &Context,
-    module: &Module,
-    transform: &Transform,
-) -> Result<Applicability, String> {
-    let text = transform.pipeline;
-    let pipeline = Pipeline::parse(passes, text).map_err(|error| error.to_string())?;
+/// Why a pipeline did not pass the check.
+enum Failure {
+    /// A pass failed, or changed the behaviour.
+    Error(hir_core::Diagnostic),
+    /// The check could not be made, for this reason.
+    Unchecked(String),
+}
+
+impl Failure {
+    fn describe(self, module: &Module) -> String {
+        match self {
+            Self::Error(error) => format!(
+                "{}\nThe loop, with work put into it, was:\n{module}",
+                render(module, &error)
+            ),
+            Self::Unchecked(reason) => reason,
+        }
+    }
+}
+
+/// Runs a pipeline on a copy of `module`. Fails unless the behaviour is seen to be preserved.
+fn run_checked(passes: &Context, module: &Module, text: &str) -> Result<ReportLog, Failure> {
+    let pipeline =
+        Pipeline::parse(passes, text).map_err(|error| Failure::Unchecked(error.to_string()))?;
     let mut semantics = SemanticsCheck::new(TRIALS);
     let mut log = ReportLog::default();
     let mut manager = PassManager {
@@ -286,19 +305,37 @@ fn try_transform(
     };
     manager
         .run(&pipeline, &mut module.clone())
-        .map_err(|error| {
-            format!(
-                "{}\nThe loop, with work put into it, was:\n{module}",
-                render(module, &error)
-            )
-        })?;
+        .map_err(Failure::Error)?;
     if let Some(skipped) = semantics.unchecked_changes().first() {
-        return Err(format!("after '{text}', {skipped}"));
+        return Err(Failure::Unchecked(format!("after '{text}', {skipped}")));
     }
+    Ok(log)
+}
 
+/// Checks a transformation, and says whether it applied.
+fn try_transform(
+    passes: &Context,
+    module: &Module,
+    transform: &Transform,
+) -> Result<Applicability, String> {
+    let log = run_checked(passes, module, transform.pipeline)
+        .map_err(|failure| failure.describe(module))?;
     if log.has_counted(transform.statistic) {
         return Ok(Ok(()));
     }
     let reason = log.refusal().unwrap_or(transform.idle_reason);
     Ok(Err(reason.into()))
+}
+
+/// Checks `--lower-early-exits`, and says whether it applied. That pass fails where others decline.
+fn try_lowering_exits(passes: &Context, module: &Module) -> Result<Applicability, String> {
+    let Err(failure) = run_checked(passes, module, "lower-early-exits") else {
+        return Ok(Ok(()));
+    };
+    if let Failure::Error(error) = &failure
+        && let Some((_, reason)) = error.message().split_once("cannot be lowered: ")
+    {
+        return Ok(Err(reason.into()));
+    }
+    Err(failure.describe(module))
 }
