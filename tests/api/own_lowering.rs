@@ -1,9 +1,11 @@
 //! Checking a lowering across a change of signature.
 
+use hir_conversion::Conversion;
 use hir_core::number::Int;
 use hir_core::types::DYNAMIC;
-use hir_core::{Module, Registry, Type};
+use hir_core::{Ir, Module, Registry, Result, Type};
 use hir_interpreter::{Datum, ValueMapping, compare};
+use hir_pass::{Pass, PassContext, RegisterPass, Scope};
 
 use crate::assert_has;
 use crate::own_dialect::{self, Array, Felt, MODULUS, with_aliases};
@@ -156,4 +158,58 @@ fn a_mapping_that_gives_the_wrong_types_is_told_so() {
     let before = "func.func @f(%x: !felt) -> !felt { return %x : !felt }";
     let complaint = verdict(narrow, before, &before.replace("!felt", "i32"));
     assert_has(&complaint, "`lower` of the `ValueMapping` for !own.felt");
+}
+
+hir_pass::define! {
+    /// Makes a memref and a length of each array.
+    struct LowerArrays = "lower-arrays" {
+        /// Return the length of the first argument, whichever array is returned.
+        careless: bool = false,
+    }
+}
+
+impl Pass for LowerArrays {
+    fn scope(&self) -> Scope {
+        Scope::Module
+    }
+
+    fn run(&self, ir: &mut Ir, _: &mut PassContext<'_>) -> Result<()> {
+        let mut conversion = Conversion::new();
+        conversion
+            .types
+            .add(|_, ty| Array::of(ty).map(|_| (ARRAY.types)(ty)));
+        conversion.apply(ir)?;
+        if self.careless {
+            for function in ir.children_mut() {
+                let body = function.root().region(function, 0);
+                let first_length = body.arguments(function).at(1);
+                body.terminator(function)
+                    .set_operand(function, 1, first_length);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn verify_semantics_follows_a_change_of_signature() {
+    let text = "func.func @f(%a: !own.array<i8>, %b: !own.array<i8>) -> !own.array<i8> {
+      return %b : !own.array<i8>
+    }";
+    let run = |mappings: fn(&mut Registry), flag| {
+        let register_pass = |registry: &mut Registry| registry.add_pass::<LowerArrays>();
+        let context = hir_testing::context(&[own_dialect::register, register_pass, mappings]);
+        hir_testing::run(&context, &[flag, "--verify-semantics"], text)
+    };
+
+    let right = run(register_mappings, "--lower-arrays");
+    assert_has(&right.output, "-> (memref<?xi8>, index)");
+    assert_has(&right.errors, "checked 1 function");
+    let wrong = run(register_mappings, "--lower-arrays=careless=true");
+    assert_has(
+        &wrong.errors,
+        "the pass 'lower-arrays' is wrong: '@f' differs: the result",
+    );
+    let unmapped = run(register_nothing, "--lower-arrays");
+    assert_has(&unmapped.errors, "no `ValueMapping` explains");
 }
