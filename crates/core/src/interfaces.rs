@@ -8,6 +8,7 @@ mod call;
 mod carried;
 mod conditional;
 mod control;
+mod destination;
 mod dimension;
 mod effects;
 mod exit;
@@ -21,6 +22,8 @@ mod loop_verifier;
 mod memory;
 mod region_branch;
 mod restricted;
+mod sizes;
+mod subset;
 
 pub(crate) use branch::verify_branch;
 pub use branch::{Branch, BranchOpInterface, BranchOps};
@@ -28,6 +31,7 @@ pub use call::{
     Call, CallOpInterface, Callee, Function, FunctionOpInterface, Promise, SignatureAttributes,
 };
 pub use conditional::{Assertion, AssertionOpInterface, Conditional, ConditionalOpInterface, Test};
+pub use destination::{DestinationStyle, DestinationStyleOpInterface};
 pub use dimension::{AffineValue, Bound, Dimension, Dimensions};
 pub use effects::{
     ConditionallySpeculatable, Effect, EffectKind, Effects, MemoryEffectOpInterface, MemoryEffects,
@@ -54,3 +58,5 @@ pub use region_branch::{
     BranchPoint, BranchPoints, Edge, Edges, InvocationBounds, RegionBranch, RegionBranchOpInterface,
 };
 pub use restricted::{AffineOps, Restricted, RestrictedOperands};
+pub use sizes::{ResultSizes, ResultSizesOpInterface, Size};
+pub use subset::{Subset, SubsetAccess, SubsetAxis, SubsetOpInterface};

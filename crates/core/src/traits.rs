@@ -37,6 +37,10 @@ marker_traits! {
     ConstantLike = Flags::CONSTANT.with(Flags::PURE);
     /// The op's operands may be swapped.
     Commutative = Flags::COMMUTATIVE;
+    /// Each element of the op's results depends only on the operands' elements at the same indices.
+    /// An op with an [expression](crate::interfaces::ExpressionOpInterface) or a
+    /// [numeric](crate::interfaces::NumericOpInterface) one does not need this trait.
+    Elementwise = Flags::ELEMENTWISE;
     /// The op ends a block.
     Terminator = Flags::TERMINATOR, VERIFY_PLACEMENT: verify_is_last;
     /// The op is a terminator that leaves its region, and gives all its operands to whatever runs
@@ -62,7 +66,8 @@ marker_traits! {
     StackAllocation = Flags::STACK_ALLOCATION;
     /// The op turns a memref into a number through which other code may reach that memory.
     ExposesAddress = Flags::EXPOSES_ADDRESS;
-    /// The op reads only the sizes or the rank of a memref, and does not let the memref escape.
+    /// The op reads only the sizes or the rank of a tensor or a memref, and does not let a memref
+    /// escape.
     ReadsOnlyShape = Flags::READS_ONLY_SHAPE;
     /// Whatever the op does to memory, it is not a `break`, a `return` or a barrier. An op that
     /// declares its effects does not need this trait.

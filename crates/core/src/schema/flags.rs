@@ -32,6 +32,7 @@ impl Flags {
     pub(crate) const READS_ONLY_SHAPE: Self = Self(1 << 21);
     pub(crate) const ANY_INDEX_WIDTH: Self = Self(1 << 22);
     pub(crate) const ALLOWS_EXITS: Self = Self(1 << 23);
+    pub(crate) const ELEMENTWISE: Self = Self(1 << 24);
     pub(crate) const PURE: Self = Self::NO_MEMORY_EFFECT.with(Self::NEVER_UNDEFINED);
 
     pub(crate) const fn with(self, other: Self) -> Self {
