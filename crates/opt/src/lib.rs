@@ -46,6 +46,13 @@ pub fn register(registry: &mut Registry) {
     hir_memref::register(registry);
     hir_affine::register(registry);
     hir_ub::register(registry);
+    #[cfg(feature = "tensors")]
+    {
+        hir_tensor::register(registry);
+        hir_vector::register(registry);
+        hir_linalg::register(registry);
+        hir_bufferization::register(registry);
+    }
     hir_transforms::register(registry);
     hir_conversion::register(registry);
     inspect::register(registry);
