@@ -74,11 +74,12 @@ fn each_op_is_printed_as_mlir_opt_prints_it() {
 #[test]
 #[ignore = "needs mlir-opt-22"]
 fn mlir_opt_has_each_rule_too() {
-    // It knows more dialects.
-    let inputs = crate::rules::broken_inputs().filter(|(line, _)| !line.contains("linalg."));
-    let accepted: Vec<_> = inputs
-        .filter(|(_, input)| mlir_opt(&[], input).is_ok())
-        .map(|(line, _)| line)
+    let accepted: Vec<_> = crate::rules::broken_rules()
+        .into_iter()
+        // mlir-opt knows more dialects.
+        .filter(|rule| !rule.line.contains("gpu.thread_id"))
+        .filter(|rule| mlir_opt(&[], &rule.input).is_ok())
+        .map(|rule| rule.line)
         .collect();
     assert_eq!(accepted, [""; 0]);
 }
