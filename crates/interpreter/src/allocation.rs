@@ -115,14 +115,21 @@ impl Machine<'_> {
 
     /// Counts `bytes` against the memory limit, and spends the fuel for filling them.
     pub(crate) fn reserve(&mut self, bytes: u64) -> Outcome {
-        if bytes > self.limits.memory.saturating_sub(self.allocated) {
+        self.make_room(bytes)?;
+        self.allocated += bytes;
+        Ok(())
+    }
+
+    /// Halts unless `bytes` more are within the memory limit, and spends the fuel for filling them.
+    pub(crate) fn make_room(&mut self, bytes: u64) -> Outcome {
+        let used = self.allocated + self.tensor_bytes.get();
+        if bytes > self.limits.memory.saturating_sub(used) {
             let mebibytes = self.limits.memory >> 20;
             return Err(Halt::new(
                 HaltKind::Exhausted,
                 format_args!("the program needs more than {mebibytes} MiB"),
             ));
         }
-        self.allocated += bytes;
         self.spend(bytes / BYTES_PER_FUEL)
     }
 

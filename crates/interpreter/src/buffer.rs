@@ -11,9 +11,9 @@ use hir_core::number::{FloatType, Int};
 use hir_core::types::Strides;
 use hir_core::{SmallVec, Type};
 
-use crate::datum::lane_count;
 use crate::mapping::{Mappings, retyped};
 use crate::program::Program;
+use crate::vector::lane_count;
 use crate::{Datum, Halt, Outcome};
 
 /// The bytes that a memref, or a value of a dialect's own kind, takes as an element.
@@ -222,7 +222,7 @@ impl Contents {
                     }
                 }
             }
-            Datum::MemRef(_) | Datum::Function(_) | Datum::Own(_) => {
+            Datum::Tensor(_) | Datum::MemRef(_) | Datum::Function(_) | Datum::Own(_) => {
                 self.references.insert(span.start, value.clone());
                 self.bytes[span.clone()].fill(0);
                 self.states[span].fill(ByteState::Reference);

@@ -11,10 +11,11 @@ use hir_core::interfaces::{
 use hir_core::traits::{ConstantLike, Synchronizes, Terminator};
 use hir_core::{Block, Ir, Op, SmallVec, Type, TypeKind, Value};
 
-use crate::datum::lane_count;
 use crate::lowering::Lowering;
 use crate::program::Program;
 use crate::shape::{ShapedLoop, WrongStep};
+use crate::tensor::is_tensor;
+use crate::vector::lane_count;
 use crate::{Datum, Executable};
 
 /// A decoded block.
@@ -117,6 +118,7 @@ pub(crate) fn is_supported(ty: Type) -> bool {
         || ty.as_reference().is_some()
         || ty.as_function().is_some()
         || lane_count(ty).is_some()
+        || (is_tensor(ty) && is_supported(ty.element()))
 }
 
 /// Returns the name of a type that cannot be run, with advice if it is a dialect's.

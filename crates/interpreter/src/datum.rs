@@ -10,7 +10,8 @@ use hir_core::types::OwnValue;
 use hir_core::{Attr, AttrKind, Name, SmallVec, Type, TypeKind};
 
 use crate::frame::misused;
-use crate::{Halt, MemRef, Outcome};
+use crate::vector::lane_count;
+use crate::{Halt, MemRef, Outcome, Tensor};
 
 /// The content of a value at run time.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +20,8 @@ pub enum Datum {
     Number(Number),
     /// The lanes of a vector in row-major order, each a number or poison.
     Vector(Rc<[Datum]>),
+    /// A tensor, which is shared until it is changed.
+    Tensor(Rc<Tensor>),
     /// A view of a buffer: a memref, or a dialect's reference.
     MemRef(Rc<MemRef>),
     /// A function, by its name.
@@ -34,25 +37,6 @@ pub enum Datum {
 
 /// How deeply references may refer to references. A dialect's reference may refer to its own type.
 pub(crate) const MOST_NESTING: usize = 16;
-
-/// The most lanes that a vector may have.
-const MOST_LANES: u64 = 1 << 16;
-
-/// Returns the number of lanes of a vector type, or `None` if `ty` is not a vector of numbers, is
-/// scalable or is too large to run.
-pub(crate) fn lane_count(ty: Type) -> Option<usize> {
-    let TypeKind::Vector {
-        scalable, element, ..
-    } = ty.kind()
-    else {
-        return None;
-    };
-    let count = ty.element_count()?;
-    if !element.is_number() || scalable.contains(&true) || count > MOST_LANES {
-        return None;
-    }
-    Some(count as usize)
-}
 
 /// Returns the memref type that a dialect's reference runs as, or else `ty` itself.
 pub(crate) fn as_memref_type(ty: Type) -> Type {
@@ -206,6 +190,7 @@ impl fmt::Display for Datum {
                 let lanes: Vec<_> = lanes.iter().map(Self::to_string).collect();
                 write!(formatter, "<{}>", lanes.join(", "))
             }
+            Self::Tensor(tensor) => tensor.fmt(formatter),
             Self::MemRef(memref) => memref.fmt(formatter),
             Self::Function(name) => write!(formatter, "@{name}"),
             Self::Own(value) => fmt::Display::fmt(value, formatter),

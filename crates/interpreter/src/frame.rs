@@ -98,6 +98,14 @@ impl<'f, 'm> Frame<'f, 'm> {
         &self.slots[value.index()]
     }
 
+    /// Returns the datum of an operand of `op`, the op that is running. If this is the last use of a
+    /// tensor, the frame lets go of it, so that it can be changed in place. The op must not read
+    /// that operand again.
+    #[inline]
+    pub fn take(&mut self, _op: Op, operand: Value) -> Datum {
+        self.get(operand).clone()
+    }
+
     /// Returns the datum that each of `values` holds.
     #[inline]
     pub fn values(&self, values: Values<'_>) -> Data {

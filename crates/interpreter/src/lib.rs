@@ -20,12 +20,16 @@ mod foreign;
 mod frame;
 mod grid;
 mod halt;
+mod indices;
 mod lowering;
 mod machine;
 mod mapping;
 mod memory;
 mod program;
 mod shape;
+mod shaped;
+mod tensor;
+mod vector;
 
 pub use buffer::Lifetime;
 pub use compare::{
@@ -36,6 +40,9 @@ pub use datum::{Data, Datum};
 pub use exit::Iteration;
 pub use frame::{Executable, Execute, Frame};
 pub use halt::{Halt, HaltKind, Outcome};
+pub use indices::{Indices, Sizes};
 pub use machine::{GlobalContents, InitialContents, Limits, Machine};
 pub use mapping::ValueMapping;
 pub use memory::MemRef;
+pub use shaped::Shaped;
+pub use tensor::Tensor;

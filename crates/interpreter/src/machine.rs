@@ -1,7 +1,7 @@
 //! The state of a whole run: memory, fuel, and the calls that are under way.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -93,6 +93,10 @@ pub struct Machine<'m> {
     spent: u64,
     /// The bytes that live buffers and frames take.
     pub(crate) allocated: u64,
+    /// The bytes that live tensors take.
+    pub(crate) tensor_bytes: Rc<Cell<u64>>,
+    /// The text that the program has printed.
+    printed: String,
     /// How many calls are under way.
     depth: usize,
     /// The address space that has gone to the checker's buffers.
@@ -131,6 +135,8 @@ impl<'m> Machine<'m> {
             limits,
             spent: 0,
             allocated: 0,
+            tensor_bytes: Rc::default(),
+            printed: String::new(),
             depth: 0,
             given_space: 0,
             own_space: 0,
@@ -185,6 +191,23 @@ impl<'m> Machine<'m> {
             ));
         }
         Ok(())
+    }
+
+    /// Adds `text` to what the program has printed, which the checker compares. Text cannot stand
+    /// for poison, so an op that is to print poison halts with undefined behaviour.
+    ///
+    /// # Errors
+    ///
+    /// Halts if memory or fuel runs out.
+    pub fn print(&mut self, text: &str) -> Outcome {
+        self.reserve(text.len() as u64)?;
+        self.printed.push_str(text);
+        Ok(())
+    }
+
+    /// Returns the text that the program has printed.
+    pub fn printed(&self) -> &str {
+        &self.printed
     }
 
     /// Sets the limit to `fuel` more than has been used so far.

@@ -11,7 +11,9 @@ use hashbrown::HashMap;
 use hir_core::attr::Number;
 use hir_core::{Context, Registry, Type};
 
-use crate::datum::{MOST_NESTING, lane_count};
+use crate::datum::MOST_NESTING;
+use crate::tensor::is_tensor;
+use crate::vector::lane_count;
 use crate::{Data, Datum, Halt, Outcome};
 
 /// Says what becomes of the values of a type when it is lowered. A dialect offers it with
@@ -211,6 +213,7 @@ impl Mappings {
                         self.stored_type(declared.element),
                     )
             }),
+            Datum::Tensor(_) => is_tensor(ty),
             Datum::Own(_) => ty.has_own_values(),
             Datum::Vector(lanes) => lane_count(ty) == Some(lanes.len()),
             Datum::Function(_) => ty.as_function().is_some(),

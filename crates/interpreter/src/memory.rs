@@ -9,10 +9,11 @@ use hir_core::types::{DYNAMIC, Strides};
 use hir_core::{SmallVec, Type};
 
 use crate::buffer::{Buffer, Contents, Misfit, Requirement, element_size};
+use crate::indices::out_of_bounds;
 use crate::mapping::Encoding;
 use crate::{Datum, Halt, Lifetime, Outcome};
 
-/// How many elements of a memref are shown.
+/// How many elements of a memref or a tensor are shown.
 const SHOWN_ELEMENTS: usize = 32;
 
 /// A strided view of a buffer.
@@ -175,9 +176,7 @@ impl MemRef {
         for (dimension, (&size, &stride)) in self.sizes.iter().zip(&self.strides).enumerate() {
             let index = index(dimension)?;
             if !self.has_index(dimension, index) {
-                return Err(Halt::undefined(format_args!(
-                    "the index {index} is out of bounds in dimension #{dimension}, whose size is {size}"
-                )));
+                return Err(out_of_bounds(dimension, index, size));
             }
             position = position.wrapping_add(index.wrapping_mul(stride));
         }
@@ -313,16 +312,20 @@ impl fmt::Display for MemRef {
             self.load(position)
                 .map_or("?".into(), |datum| datum.to_string())
         };
-        let mut elements: Vec<String> =
-            self.positions().take(SHOWN_ELEMENTS).map(element).collect();
-        if self.element_count() > SHOWN_ELEMENTS as u64 {
-            elements.push("...".into());
-        }
-        write!(
-            formatter,
-            "{} [{}]",
-            Type::memref(&self.sizes, self.element),
-            elements.join(", ")
-        )
+        let ty = Type::memref(&self.sizes, self.element);
+        write_elements(formatter, ty, self.positions().map(element))
     }
+}
+
+/// Writes the type of a memref or a tensor, and its first elements.
+pub(crate) fn write_elements(
+    formatter: &mut fmt::Formatter<'_>,
+    ty: Type,
+    mut elements: impl Iterator<Item = String>,
+) -> fmt::Result {
+    let mut shown: Vec<String> = elements.by_ref().take(SHOWN_ELEMENTS).collect();
+    if elements.next().is_some() {
+        shown.push("...".into());
+    }
+    write!(formatter, "{ty} [{}]", shown.join(", "))
 }

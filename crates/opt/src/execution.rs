@@ -9,7 +9,7 @@ use crate::arguments::Arguments;
 use crate::console::Console;
 use crate::status::Status;
 
-/// Runs a function, and returns a text with each of its results on a line.
+/// Runs a function, and returns what it has printed, followed by each of its results on a line.
 pub(crate) fn run(module: &Module, name: &str, arguments: &Arguments) -> Result<String> {
     let name = Name::new(name.trim_start_matches('@'));
     let function = find_function(module, name)?;
@@ -26,7 +26,10 @@ pub(crate) fn run(module: &Module, name: &str, arguments: &Arguments) -> Result<
         .call(name, inputs)
         .map_err(|halt| halt.to_diagnostic())?;
 
-    let mut text: String = results.iter().map(|result| format!("{result}\n")).collect();
+    let mut text = machine.printed().to_owned();
+    for result in &results {
+        text += &format!("{result}\n");
+    }
     if arguments.count_ops {
         let counts = machine.counts(|_| true);
         let width = counts

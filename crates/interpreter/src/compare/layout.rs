@@ -35,7 +35,7 @@ pub(super) fn can_make_up(ty: Type) -> bool {
     let mut ty = ty;
     for _ in 0..MOST_NESTING {
         let Some(memref) = ty.as_reference() else {
-            return is_supported(ty);
+            return is_supported(ty) && !crate::tensor::is_tensor(ty);
         };
         let is_strided = memref.shape.is_none() || memref.strides().is_some();
         if !is_strided || memref.element.as_function().is_some() {

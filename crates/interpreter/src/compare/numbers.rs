@@ -6,7 +6,7 @@ use hir_core::number::{Float, FloatType, Int, IntOp, Sign};
 use hir_core::{SmallVec, Type};
 
 use crate::Datum;
-use crate::datum::lane_count;
+use crate::vector::lane_count;
 
 /// A dialect's type gives its most telling examples for the seeds below this.
 pub(super) const TELLING_SEEDS: u64 = 8;

@@ -12,7 +12,7 @@ use hir_core::types::OwnValue;
 use hir_core::{Name, SmallVec};
 
 use crate::buffer::{Buffer, ByteState, number_size};
-use crate::{Datum, Lifetime, MemRef};
+use crate::{Datum, Lifetime, MemRef, Sizes};
 
 /// A view is not recorded if its elements outnumber the bytes of its buffer by more than this.
 const MOST_REPEATED_ELEMENTS: u64 = 1 << 16;
@@ -32,6 +32,10 @@ enum Observed {
     Anything,
     Number(Number),
     Vector(Vec<Observed>),
+    Tensor {
+        sizes: Sizes,
+        elements: Vec<Observed>,
+    },
     Function(Name),
     Own(Rc<dyn OwnValue>),
     Memory(Box<ObservedMemory>),
@@ -148,6 +152,17 @@ impl Observer {
             Datum::Number(number) => Observed::Number(number.clone()),
             Datum::Vector(lanes) => {
                 Observed::Vector(lanes.iter().map(|lane| self.record(lane)).collect())
+            }
+            Datum::Tensor(tensor) => {
+                let elements = tensor.elements();
+                self.recorded_bytes += size_of_val(elements) as u64;
+                Observed::Tensor {
+                    sizes: tensor.sizes().into(),
+                    elements: elements
+                        .iter()
+                        .map(|element| self.record(element))
+                        .collect(),
+                }
             }
             Datum::Function(name) => Observed::Function(*name),
             Datum::Own(value) => Observed::Own(Rc::clone(value)),
@@ -315,6 +330,7 @@ impl Observed {
         match self {
             Self::Anything => true,
             Self::Vector(lanes) => lanes.iter().any(Self::has_poison),
+            Self::Tensor { elements, .. } => elements.iter().any(Self::has_poison),
             Self::Memory(memory) => memory.cells.states.contains(&ByteState::Poison),
             Self::Number(_) | Self::Function(_) | Self::Own(_) => false,
         }
@@ -327,6 +343,13 @@ impl Observed {
             (Self::Function(old), Self::Function(new)) if old == new => None,
             (Self::Own(old), Self::Own(new)) if (**old).equals(&**new) => None,
             (Self::Vector(old), Self::Vector(new)) => first_mismatch(old, new),
+            (
+                Self::Tensor { sizes, elements },
+                Self::Tensor {
+                    sizes: new_sizes,
+                    elements: new,
+                },
+            ) if sizes == new_sizes => first_mismatch(elements, new),
             (Self::Memory(old), Self::Memory(new)) if old.sizes == new.sizes => {
                 if old.place == new.place {
                     old.cells.mismatch(&new.cells)
