@@ -46,8 +46,8 @@ pub enum Element {
     Arguments { region: u8, field: u8 },
     /// `type($slot)`.
     Types(u8),
-    /// `functional-type($inputs, $outputs)`.
-    FunctionalType { inputs: u8, outputs: u8 },
+    /// `functional-type($inputs, ..., $outputs)`. Each input but the last is one value.
+    FunctionalType { inputs: &'static [u8], outputs: u8 },
     /// `attr-dict` or `attr-dict-with-keyword`.
     Attributes { keyword: bool },
     /// `carried($field, $inits)`: `iter_args(%a = %b) -> (i32)`, or nothing.

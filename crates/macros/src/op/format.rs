@@ -401,10 +401,8 @@ impl<'a> Compiler<'a> {
                 let slot = self.use_type(field)?;
                 Ok(quote!(Types(#slot)))
             }
-            ("functional-type", [inputs, outputs]) => {
-                let inputs = self.use_type(inputs)?;
-                let outputs = self.use_type(outputs)?;
-                Ok(quote!(FunctionalType { inputs: #inputs, outputs: #outputs }))
+            ("functional-type", [inputs @ .., outputs]) if !inputs.is_empty() => {
+                self.functional_type(inputs, outputs)
             }
             ("carried", [state, inits]) => self.carried(state, inits),
             ("dynamic_list", [values, constants]) => {
@@ -419,6 +417,22 @@ impl<'a> Compiler<'a> {
                  `dynamic_list($values, $constants)`"
             )),
         }
+    }
+
+    /// Compiles `functional-type($inputs, ..., $outputs)`.
+    fn functional_type(&mut self, inputs: &[&str], outputs: &str) -> Result<TokenStream> {
+        let mut slots = Vec::new();
+        for (position, &input) in inputs.iter().enumerate() {
+            slots.push(self.use_type(input)?);
+            let is_one = |field: &Field| field.name == input && field.arity == Arity::One;
+            if position + 1 < inputs.len() && !self.op.values().any(is_one) {
+                return Err(format!(
+                    "`{input}` must be one value, since other inputs follow it"
+                ));
+            }
+        }
+        let outputs = self.use_type(outputs)?;
+        Ok(quote!(FunctionalType { inputs: &[#(#slots),*], outputs: #outputs }))
     }
 
     /// Compiles `carried($state, $inits)`.

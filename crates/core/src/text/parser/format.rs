@@ -177,8 +177,12 @@ impl Reading<'_> {
             Element::FunctionalType { inputs, outputs } => {
                 let signature = parser.function_type()?;
                 let stack = &mut parser.stacks.types;
-                self.types
-                    .extend(stack, inputs, signature.inputs.iter().copied());
+                let mut types = signature.inputs.iter().copied();
+                for (position, &slot) in inputs.iter().enumerate() {
+                    let is_last = position + 1 == inputs.len();
+                    let count = if is_last { types.len() } else { 1 };
+                    self.types.extend(stack, slot, types.by_ref().take(count));
+                }
                 self.types
                     .extend(stack, outputs, signature.results.iter().copied());
                 Ok(())

@@ -131,7 +131,8 @@ impl Printer<'_> {
             }
             Element::Arguments { region, field } => self.values(arguments(ir, op, region, field)),
             Element::FunctionalType { inputs, outputs } => {
-                self.function_type(values(inputs).types(ir), values(outputs).types(ir))
+                let inputs = inputs.iter().flat_map(|&slot| values(slot).types(ir));
+                self.function_type(inputs, values(outputs).types(ir))
             }
             Element::Carried {
                 region,
