@@ -117,6 +117,7 @@ type_constraints! {
         |ty| lane(ty).is_signless_integer();
     pub FloatLike = "a float, or a vector or tensor of them", |ty| lane(ty).is_float();
     pub AnyVector = "a vector", |ty| matches!(ty.kind(), TypeKind::Vector { .. });
+    pub AnyTensor = "a tensor", |ty| matches!(ty.kind(), TypeKind::Tensor { .. });
     pub RankedTensor = "a ranked tensor",
         |ty| matches!(ty.kind(), TypeKind::Tensor { shape: Some(_), .. });
     pub AnyMemRef = "a memref", |ty| ty.as_memref().is_some();

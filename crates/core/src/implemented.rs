@@ -37,9 +37,10 @@ macro_rules! attach_implemented {
     ($registry:expr, $op:ty) => {
         $crate::attach_implemented!($registry, $op, rewrite: Canonicalizable Foldable);
         $crate::attach_implemented!($registry, $op, interfaces:
-            AdjustableStep Assertion Branch Call Computation Conditional CustomSyntax Cuttable EarlyExit
-            Function GlobalAddress GlobalBuffer Loop MemoryAccess MemoryEffects NamedResults Numeric
-            RegionBranch Restricted Speculatable SymbolUser Verifiable ViewLike);
+            AdjustableStep Assertion Branch Call Computation Conditional CustomSyntax Cuttable
+            DestinationStyle EarlyExit Function GlobalAddress GlobalBuffer Loop MemoryAccess
+            MemoryEffects NamedResults Numeric ParallelCombining RegionBranch Restricted ResultSizes Speculatable
+            SubsetAccess SymbolUser Verifiable ViewLike);
     };
     ($registry:expr, $op:ty, $module:ident: $($handle:ident)*) => {{
         #[allow(unused_imports)]

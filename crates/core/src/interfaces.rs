@@ -31,7 +31,9 @@ pub use call::{
     Call, CallOpInterface, Callee, Function, FunctionOpInterface, Promise, SignatureAttributes,
 };
 pub use conditional::{Assertion, AssertionOpInterface, Conditional, ConditionalOpInterface, Test};
-pub use destination::{DestinationStyle, DestinationStyleOpInterface};
+pub use destination::{
+    DestinationStyle, DestinationStyleOpInterface, ParallelCombining, ParallelCombiningOpInterface,
+};
 pub use dimension::{AffineValue, Bound, Dimension, Dimensions};
 pub use effects::{
     ConditionallySpeculatable, Effect, EffectKind, Effects, MemoryEffectOpInterface, MemoryEffects,

@@ -31,6 +31,7 @@ pub mod number;
 mod registry;
 pub mod rewrite;
 pub mod schema;
+pub mod shape;
 mod source;
 mod symbol;
 mod term;

@@ -83,6 +83,9 @@ marker_traits! {
     /// An [early exit](crate::interfaces::EarlyExitOpInterface) inside the op may pass through it
     /// or, if the op is a loop, leave or continue it.
     AllowsExits = Flags::ALLOWS_EXITS;
+    /// The op ends the body of a parallel loop, and holds the ops that
+    /// [update](crate::interfaces::ParallelCombiningOpInterface) the loop's destinations.
+    CombinesInParallel = Flags::NONE;
     /// Stack memory that is allocated inside the op is freed when control leaves the op's region.
     AutomaticAllocationScope = Flags::ALLOCATION_SCOPE;
 }

@@ -1,9 +1,10 @@
 //! Loads, stores and copies.
 
 use hir_core::prelude::*;
+use hir_core::shape::verify_indices;
 
 use crate::shape::{memref_type, shapes_may_agree};
-use crate::verify::{verify_alignment, verify_indices};
+use crate::verify::verify_alignment;
 
 /// Reads an element.
 #[op(

@@ -2,8 +2,9 @@
 
 use hir_core::diagnostic::counted;
 use hir_core::prelude::*;
+use hir_core::shape::{dynamic_count, shape, verify_dynamic_sizes};
 
-use crate::shape::{dynamic_count, memref_type, shape};
+use crate::shape::memref_type;
 use crate::verify::{verify_alignment, verify_same_memory};
 
 macro_rules! allocations {
@@ -39,14 +40,7 @@ allocations! {
 fn verify_allocation(ir: &Ir, op: Op, sizes: usize, symbols: usize) -> Result<()> {
     let memref = op.result(ir, 0);
     let ty = memref.ty(ir);
-    let wanted_sizes = dynamic_count(shape(ir, memref));
-    ensure!(
-        ir,
-        op,
-        sizes == wanted_sizes,
-        "needs {} for {ty}, but has {sizes}",
-        counted(wanted_sizes, "size")
-    );
+    verify_dynamic_sizes(ir, op, sizes)?;
 
     let wanted_symbols = match memref_type(ir, memref).layout.map(Attr::kind) {
         None => 0,

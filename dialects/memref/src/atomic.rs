@@ -2,9 +2,8 @@
 
 use hir_arith::ReductionKind;
 use hir_core::prelude::*;
+use hir_core::shape::verify_indices;
 use hir_core::type_constraints;
-
-use crate::verify::verify_indices;
 
 type_constraints! {
     pub Scalar = "a signless integer or a float", |ty| ty.is_signless_integer() || ty.is_float();

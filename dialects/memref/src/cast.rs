@@ -1,9 +1,10 @@
 //! Ops that give back the same memref, with a different type or with a promise about it.
 
 use hir_core::prelude::*;
+use hir_core::shape::may_agree;
 use hir_core::types::MemRefType;
 
-use crate::shape::{may_agree, memref_type, shapes_may_agree};
+use crate::shape::{memref_type, shapes_may_agree};
 use crate::verify::{verify_alignment, verify_same_memory};
 
 /// Makes sizes, strides or the rank static or dynamic.

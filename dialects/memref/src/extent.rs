@@ -6,10 +6,11 @@ use std::ops::Range;
 
 use hir_core::builders::{AddressOps, Extent};
 use hir_core::prelude::*;
+use hir_core::shape::shape;
 use hir_core::types::DYNAMIC;
 use hir_core::{Arithmetic, IndexWidth};
 
-use crate::shape::{memref_type, shape};
+use crate::shape::memref_type;
 use crate::{Dim, ExtractAlignedPointerAsIndex, ExtractStridedMetadata};
 
 pub(crate) const ADDRESS_OPS: AddressOps = AddressOps {

@@ -2,10 +2,8 @@
 
 use hir_core::prelude::*;
 use hir_core::rewrite::{Canonicalize, Fold, Folded};
-use hir_core::types::DYNAMIC;
 
-use crate::shape::{dynamic_count, shape};
-use crate::{Alloc, Alloca, Cast, CopyOp, Dealloc, Dim, Load, Rank, Store, SubView, View};
+use crate::{Cast, CopyOp, Dealloc, Dim, Load, Rank, Store};
 
 pub(crate) fn register(registry: &mut Registry) {
     hir_core::attach!(registry, Fold: Dim, Rank, Cast);
@@ -15,28 +13,10 @@ pub(crate) fn register(registry: &mut Registry) {
 impl Fold for Dim {
     fn fold(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<Folded> {
         let index = usize::try_from(constants[1]?.as_int()?.to_i64()?).ok()?;
-        let sizes = shape(ir, self.source(ir));
-        if *sizes.get(index)? != DYNAMIC {
-            return Some(Term::index(sizes[index]).into());
+        match self.source(ir).size(ir, index) {
+            Size::Term(size) => Some(size.into()),
+            Size::Of(..) => None,
         }
-        let definition = self.source(ir).defining_op(ir)?;
-        let position = dynamic_count(&sizes[..index]);
-        size_operands(ir, definition)?
-            .get(position)
-            .map(Folded::from)
-    }
-}
-
-/// Returns the operands that give the dynamic sizes of the result of `op`, if it has such operands.
-fn size_operands(ir: &Ir, op: Op) -> Option<Values<'_>> {
-    if let Some(alloc) = op.cast::<Alloc>(ir) {
-        Some(alloc.sizes(ir))
-    } else if let Some(alloca) = op.cast::<Alloca>(ir) {
-        Some(alloca.sizes(ir))
-    } else if let Some(view) = op.cast::<View>(ir) {
-        Some(view.sizes(ir))
-    } else {
-        op.cast::<SubView>(ir).map(|subview| subview.sizes(ir))
     }
 }
 

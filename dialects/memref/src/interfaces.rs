@@ -2,12 +2,13 @@
 
 use hir_core::attach;
 use hir_core::prelude::*;
+use hir_core::shape::satisfies;
 
-use crate::shape::{memref_type, satisfies};
+use crate::shape::memref_type;
 use crate::{
-    AssumeAlignment, Cast, CollapseShape, DistinctObjects, ExpandShape, ExtractStridedMetadata,
-    GetGlobal, Global, Load, MemorySpaceCast, ReinterpretCast, Reshape, Store, SubView, Transpose,
-    View, extent,
+    Alloc, Alloca, AssumeAlignment, Cast, CollapseShape, DistinctObjects, ExpandShape,
+    ExtractStridedMetadata, GetGlobal, Global, Load, MemorySpaceCast, ReinterpretCast, Reshape,
+    Store, SubView, Transpose, View, extent,
 };
 
 pub(crate) fn register(registry: &mut Registry) {
@@ -62,6 +63,19 @@ accesses! {
     Load |_, _| None;
     Store |store: Store, ir| Some(store.value(ir));
 }
+
+/// Implements `ResultSizesOpInterface` for ops whose field `sizes` has the dynamic sizes.
+macro_rules! sized_by_operands {
+    ($($name:ident),*) => {$(
+        impl ResultSizesOpInterface for $name {
+            fn result_size(self, ir: &Ir, position: usize, dimension: usize) -> Option<Size> {
+                Size::among(ir, self.sizes(ir), self.result(ir, position), dimension)
+            }
+        }
+    )*};
+}
+
+sized_by_operands!(Alloc, Alloca, View, SubView);
 
 /// Implements `ViewLikeOpInterface` for ops whose `ViewKind` is always the same.
 macro_rules! views {

@@ -93,18 +93,7 @@ type_constraints! {
         });
 }
 
-/// Gives each op's only result a fixed name.
-macro_rules! result_names {
-    ($($op:ident $name:literal),*) => {$(
-        impl NameResults for $op {
-            fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>) {
-                name(self.result(ir, 0), format_args!($name));
-            }
-        }
-    )*};
-}
-
-result_names! {
+hir_core::result_names! {
     Alloc "alloc",
     Alloca "alloca",
     Cast "cast",

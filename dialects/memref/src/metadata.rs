@@ -1,11 +1,12 @@
 //! Ops that read a memref's rank, sizes, strides or address.
 
 use hir_core::prelude::*;
+use hir_core::shape::{constant_dimension, shape};
 use hir_core::type_constraints;
 use hir_core::types::MemRefType;
 
 use crate::StridedMemRef;
-use crate::shape::{memref_type, shape};
+use crate::shape::memref_type;
 
 type_constraints! {
     pub WithDimensions = "a memref that has dimensions",
@@ -28,9 +29,7 @@ pub struct Dim {
 impl Dim {
     /// Returns the dimension that the op asks about, if the index is a constant within the rank.
     pub fn known_index(self, ir: &Ir) -> Option<usize> {
-        let index = usize::try_from(self.index(ir).constant_i64(ir)?).ok()?;
-        let rank = shape(ir, self.source(ir)).len();
-        (index < rank).then_some(index)
+        constant_dimension(ir, self.source(ir), self.index(ir))
     }
 }
 

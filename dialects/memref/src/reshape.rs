@@ -5,76 +5,28 @@ use std::ops::Range;
 use hir_core::MixedList;
 use hir_core::attr::I64Array;
 use hir_core::prelude::*;
+use hir_core::shape::{may_agree, satisfies, shape, verify_groups};
 use hir_core::types::{DYNAMIC, MemRefType, Strides};
 
 use crate::StridedMemRef;
-use crate::shape::{may_agree, memref_type, satisfies, shape, wrapping_product};
+use crate::shape::memref_type;
 use crate::verify::verify_same_memory;
 
-/// Returns the groups of dimensions that a reassociation such as `[[0, 1], [2]]` lists. Returns
-/// `None` if a group is empty, or if the dimensions do not count up from 0.
-pub(crate) fn groups(reassociation: &[Attr]) -> Option<Vec<Range<usize>>> {
-    let mut groups = Vec::new();
-    let mut start = 0;
-    for group in reassociation {
-        let members = group.to::<&[Attr]>()?;
-        let is_consecutive = members
-            .iter()
-            .zip(start..)
-            .all(|(member, dimension)| member.to::<i64>() == Some(dimension as i64));
-        if members.is_empty() || !is_consecutive {
-            return None;
-        }
-        let end = start + members.len();
-        groups.push(start..end);
-        start = end;
-    }
-    Some(groups)
-}
-
-/// Whether `groups` account for all of `sizes`. With no groups, every size must be 1.
-fn covers(groups: &[Range<usize>], sizes: &[i64]) -> bool {
-    match groups.last() {
-        Some(last) => last.end == sizes.len(),
-        None => sizes.iter().all(|&size| size == 1),
-    }
-}
-
 /// Checks that `reassociation` merges the shape `expanded` into `collapsed`. Returns its groups.
-fn verify_groups(
+fn verify_reassociation(
     ir: &Ir,
     op: Op,
     reassociation: &[Attr],
     collapsed: &[i64],
     expanded: &[i64],
 ) -> Result<Vec<Range<usize>>> {
-    let groups = match groups(reassociation) {
-        Some(groups) if groups.len() == collapsed.len() && covers(&groups, expanded) => groups,
-        _ => {
-            let message = format!(
-                "needs to divide {} dimensions, in order, into {} groups",
-                expanded.len(),
-                collapsed.len()
-            );
-            return Err(op.error(ir, message));
-        }
-    };
-
-    for (position, (group, &size)) in groups.iter().zip(collapsed).enumerate() {
-        let sizes = &expanded[group.clone()];
-        let product = if sizes.contains(&DYNAMIC) {
-            DYNAMIC
-        } else {
-            wrapping_product(sizes)
-        };
-        ensure!(
-            ir,
-            op,
-            product == size,
-            "needs the sizes in group #{position} to multiply to the size that stands for them"
-        );
-    }
-    Ok(groups)
+    ensure!(
+        ir,
+        op,
+        !collapsed.is_empty() || expanded.iter().all(|&size| size == 1),
+        "can reach rank 0 only from sizes of 1"
+    );
+    verify_groups(ir, op, reassociation, collapsed, expanded)
 }
 
 /// Checks an op's result type against its source's. `restride` maps the source's strides to the
@@ -145,7 +97,7 @@ fn collapsed_stride(sizes: &[i64], strides: &[i64]) -> Option<i64> {
 impl Verify for CollapseShape {
     fn verify(self, ir: &Ir) -> Result<()> {
         let sizes = shape(ir, self.source(ir));
-        let groups = verify_groups(
+        let groups = verify_reassociation(
             ir,
             *self,
             self.reassociation(ir),
@@ -204,7 +156,7 @@ pub(crate) fn expanded_strides(
 impl Verify for ExpandShape {
     fn verify(self, ir: &Ir) -> Result<()> {
         let sizes = shape(ir, self.output(ir));
-        let groups = verify_groups(
+        let groups = verify_reassociation(
             ir,
             *self,
             self.reassociation(ir),
@@ -228,40 +180,16 @@ impl Verify for ExpandShape {
 }
 
 /// Views contiguous elements in a shape that is read from another memref.
-#[op(name = "memref.reshape", implements(Syntax, Verify, NameResults))]
+#[op(
+    name = "memref.reshape",
+    implements(Verify, NameResults),
+    format = "$source `(` $sizes `)` attr-dict `:` functional-type($source, $sizes, $output)"
+)]
 pub struct Reshape {
     source: Operand<AnyMemRef>,
     #[reads]
     sizes: Operand<RankedMemRef>,
     output: OpResult<AnyMemRef>,
-}
-
-impl Syntax for Reshape {
-    fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
-        let names = [
-            parser.value_name()?,
-            parser.enclosed(Brackets::Round, Parser::value_name)?,
-        ];
-        parser.attributes(state)?;
-        parser.expect(":")?;
-        let signature = parser.function_type()?;
-        state.add_operands(parser.resolve_each(&names, signature.inputs)?);
-        state.result_types.extend_from_slice(signature.results);
-        Ok(())
-    }
-
-    fn print(self, ir: &Ir, printer: &mut Printer<'_>) {
-        printer
-            .text(" ")
-            .value(self.source(ir))
-            .text("(")
-            .value(self.sizes(ir))
-            .text(")")
-            .attributes(*self, &[]);
-        printer
-            .text(" : ")
-            .function_type(self.operands(ir).types(ir), self.results(ir).types(ir));
-    }
 }
 
 impl Verify for Reshape {

@@ -1,8 +1,7 @@
 //! Ops that move data between levels of memory: DMA and prefetching.
 
 use hir_core::prelude::*;
-
-use crate::verify::verify_indices;
+use hir_core::shape::verify_indices;
 
 /// Starts an asynchronous copy. The operands are `%source[...], %target[...], %count, %tag[...]`,
 /// optionally followed by a stride and the number of elements for each stride.

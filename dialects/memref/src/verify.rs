@@ -1,8 +1,9 @@
 //! The verification rules that several ops share.
 
 use hir_core::prelude::*;
+use hir_core::shape::verify_same_element;
 
-use crate::shape::{memref_type, shape};
+use crate::shape::memref_type;
 
 /// Checks that an op's result has the element type and the memory space of its first operand.
 pub(crate) fn verify_same_memory(ir: &Ir, op: Op) -> Result<()> {
@@ -10,14 +11,7 @@ pub(crate) fn verify_same_memory(ir: &Ir, op: Op) -> Result<()> {
     let to = op.result(ir, 0);
     let source = memref_type(ir, from);
     let result = memref_type(ir, to);
-    ensure!(
-        ir,
-        op,
-        source.element == result.element,
-        "cannot change the element type, from {} to {}",
-        from.ty(ir),
-        to.ty(ir)
-    );
+    verify_same_element(ir, op, from, to)?;
     ensure!(
         ir,
         op,
@@ -25,18 +19,6 @@ pub(crate) fn verify_same_memory(ir: &Ir, op: Op) -> Result<()> {
         "cannot change the memory space, from {} to {}",
         from.ty(ir),
         to.ty(ir)
-    );
-    Ok(())
-}
-
-/// Checks that `indices`, the number of indices that `op` has, is the rank of `memref`.
-pub(crate) fn verify_indices(ir: &Ir, op: Op, memref: Value, indices: usize) -> Result<()> {
-    ensure!(
-        ir,
-        op,
-        shape(ir, memref).len() == indices,
-        "needs an index for each dimension of {}, but has {indices}",
-        memref.ty(ir)
     );
     Ok(())
 }

@@ -2,10 +2,11 @@
 
 use hir_core::affine::{AffineMap, ExprKind};
 use hir_core::prelude::*;
+use hir_core::shape::{dynamic_count, shape};
 use hir_core::types::{MemRefType, Strides};
 
 use crate::StridedMemRef;
-use crate::shape::{dynamic_count, memref_type, shape};
+use crate::shape::memref_type;
 use crate::verify::verify_same_memory;
 
 /// An affine map that a format writes bare: `(d0, d1) -> (d1, d0)`.

@@ -3,10 +3,11 @@
 use hir_core::MixedList;
 use hir_core::attr::I64Array;
 use hir_core::prelude::*;
-use hir_core::types::{DYNAMIC, MemRefType, Strides};
+use hir_core::shape::{Window, kept_dimensions, satisfies, shape};
+use hir_core::types::{MemRefType, Strides};
 
 use crate::StridedMemRef;
-use crate::shape::{memref_type, satisfies, shape};
+use crate::shape::memref_type;
 use crate::verify::verify_same_memory;
 
 /// Defines one op for each row: its struct, its name in IR text, its type constraints and its
@@ -52,36 +53,6 @@ windows! {
         attr-dict `:` type($source) `to` type($output)";
 }
 
-/// Checks a list that must have `length` entries, none of them negative. `noun` names the list.
-fn verify_non_negative(ir: &Ir, op: Op, list: MixedList, length: usize, noun: &str) -> Result<()> {
-    list.verify(ir, op, length, noun)?;
-    let constants = list.constants(ir, op);
-    ensure!(
-        ir,
-        op,
-        constants
-            .iter()
-            .all(|&number| number >= 0 || number == DYNAMIC),
-        "cannot have negative {noun}"
-    );
-    Ok(())
-}
-
-/// Checks a window that must have `offset_count` offsets, and `rank` sizes and strides.
-fn verify_window(
-    ir: &Ir,
-    op: Op,
-    window: [MixedList; 3],
-    offset_count: usize,
-    rank: usize,
-) -> Result<()> {
-    let [offsets, sizes, strides] = window;
-    verify_non_negative(ir, op, offsets, offset_count, "offsets")?;
-    verify_non_negative(ir, op, sizes, rank, "sizes")?;
-    strides.verify(ir, op, rank, "strides")?;
-    verify_same_memory(ir, op)
-}
-
 impl SubView {
     /// Returns the layout of the result before any dimension is dropped.
     fn full_layout(self, ir: &Ir) -> Option<Strides> {
@@ -103,20 +74,11 @@ impl SubView {
         let actual = memref_type(ir, self.output(ir)).strides()?;
         let in_window = self.static_sizes(ir).0.iter().zip(&full.strides);
         let result_sizes = shape(ir, self.output(ir));
-        let mut in_result = result_sizes.iter().zip(&actual.strides).peekable();
-
-        let mut kept = Vec::new();
-        for (dimension, (size, stride)) in in_window.enumerate() {
-            if in_result.next_if_eq(&(size, stride)).is_some() {
-                kept.push(dimension);
-            } else if *size != 1 {
-                return None;
-            }
-        }
-        if in_result.next().is_some() || full.offset != actual.offset {
+        let in_result = result_sizes.iter().zip(&actual.strides);
+        if full.offset != actual.offset {
             return None;
         }
-        Some(kept)
+        kept_dimensions(in_window, in_result, |&(&size, _)| size == 1)
     }
 
     fn verify_result_type(self, ir: &Ir) -> Result<()> {
@@ -140,42 +102,16 @@ impl SubView {
             ),
         ))
     }
-
-    /// Checks that the window stays inside the source, as far as its static parts show.
-    fn verify_bounds(self, ir: &Ir) -> Result<()> {
-        let offsets = self.static_offsets(ir).0;
-        let sizes = self.static_sizes(ir).0;
-        let strides = self.static_strides(ir).0;
-        for (dimension, &extent) in shape(ir, self.source(ir)).iter().enumerate() {
-            let offset = offsets[dimension];
-            if extent == DYNAMIC || offset == DYNAMIC {
-                continue;
-            }
-
-            let size = sizes[dimension];
-            let stride = strides[dimension];
-            let mut is_inside = offset < extent;
-            if size != DYNAMIC && stride != DYNAMIC {
-                let last = i128::from(offset) + i128::from(size - 1) * i128::from(stride);
-                is_inside &= last < i128::from(extent);
-            }
-            ensure!(
-                ir,
-                self,
-                is_inside,
-                "reaches outside dimension #{dimension}, whose size is {extent}"
-            );
-        }
-        Ok(())
-    }
 }
 
 impl Verify for SubView {
     fn verify(self, ir: &Ir) -> Result<()> {
-        let rank = shape(ir, self.source(ir)).len();
-        verify_window(ir, *self, Self::WINDOW, rank, rank)?;
+        let extents = shape(ir, self.source(ir));
+        let window = Window::new(*self, Self::WINDOW);
+        window.verify(ir, extents.len(), extents.len())?;
+        verify_same_memory(ir, *self)?;
         self.verify_result_type(ir)?;
-        self.verify_bounds(ir)
+        window.verify_bounds(ir, extents)
     }
 }
 
@@ -183,7 +119,8 @@ impl Verify for ReinterpretCast {
     fn verify(self, ir: &Ir) -> Result<()> {
         let output = self.output(ir);
         let sizes = shape(ir, output);
-        verify_window(ir, *self, Self::WINDOW, 1, sizes.len())?;
+        Window::new(*self, Self::WINDOW).verify(ir, 1, sizes.len())?;
+        verify_same_memory(ir, *self)?;
         let Some(layout) = memref_type(ir, output).strides() else {
             return Ok(());
         };

@@ -5,12 +5,24 @@ use crate::{Ir, Value, Values, interface};
 /// An op in destination-passing style.
 ///
 /// A destination that is a buffer is written in place. Each other destination has a result of the
-/// same sizes, in the same order, which is the destination as the op has updated it.
+/// same sizes, in the same order, which is the destination as the op has updated it. If the op
+/// is a parallel loop, the last arguments of its body stand for the destinations.
 #[interface(DestinationStyle)]
 pub trait DestinationStyleOpInterface {
     /// Returns the operands that are written into.
     #[doc(alias = "getDpsInits")]
     fn destinations(self, ir: &Ir) -> Values<'_>;
+}
+
+/// An op through which one iteration of a parallel loop updates a destination of that loop. It
+/// stands in a terminator with the trait [`CombinesInParallel`](crate::traits::CombinesInParallel).
+///
+/// The op has no result, so it must declare a write to the destination. To run it is to set the
+/// destination to its updated value.
+#[interface(ParallelCombining)]
+pub trait ParallelCombiningOpInterface {
+    /// Returns the argument of the loop's body that stands for the destination.
+    fn updated_destination(self, ir: &Ir) -> Value;
 }
 
 impl Value {

@@ -79,3 +79,16 @@ pub trait NameResults {
     /// Names results, in order. The printer makes the names valid and distinct.
     fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>);
 }
+
+/// Implements [`NameResults`] for ops whose only result has a fixed name, as in
+/// `result_names! { Alloc "alloc", Cast "cast" }`.
+#[macro_export]
+macro_rules! result_names {
+    ($($op:ident $name:literal),* $(,)?) => {$(
+        impl $crate::interfaces::NameResults for $op {
+            fn name_results(self, ir: &$crate::Ir, name: &mut $crate::interfaces::ResultNamer<'_>) {
+                name(self.result(ir, 0), format_args!($name));
+            }
+        }
+    )*};
+}

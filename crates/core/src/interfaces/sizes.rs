@@ -1,11 +1,12 @@
 //! The sizes of tensors and buffers, where their types leave them open.
 
-use super::{Computation, Numeric};
-use crate::traits::Elementwise;
-use crate::{Ir, Op, Term, Value, interface};
+use super::{Computation, DestinationStyle, Loop, LoopLike, LoopShape, Numeric};
+use crate::shape::{dynamic_count, shape};
+use crate::traits::{Elementwise, IsolatedFromAbove};
+use crate::{Ir, Op, SmallVec, Term, Value, Values, interface};
 
 /// The most definitions through which a size is followed.
-const MOST_STEPS: usize = 32;
+const MOST_STEPS: usize = 256;
 
 /// The size of one dimension of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +15,15 @@ pub enum Size {
     Term(Term),
     /// The size of the given dimension of the given value.
     Of(Value, usize),
+}
+
+impl Size {
+    /// Returns the size of a dynamic `dimension` of `value`, whose op has one of `operands` for each
+    /// dynamic dimension.
+    pub fn among(ir: &Ir, operands: Values<'_>, value: Value, dimension: usize) -> Option<Self> {
+        let position = dynamic_count(shape(ir, value).get(..dimension)?);
+        Some(Self::Term(operands.get(position)?.into()))
+    }
 }
 
 /// An op that can tell the sizes of its results from its operands. An elementwise op, or one in
@@ -37,15 +47,42 @@ impl Op {
 }
 
 impl Value {
-    /// Returns the size of `dimension`, traced back as far as the defining ops tell. Two sizes that
-    /// are equal here are equal when the program runs.
+    /// Returns the size of `dimension`, traced back as far as the defining ops tell, and out of the
+    /// loops that keep it. Two sizes that are equal here are equal when the program runs. The
+    /// returned value is available wherever this one is.
     pub fn size(self, ir: &Ir, dimension: usize) -> Size {
-        let mut size = Size::Of(self, dimension);
-        for _ in 0..MOST_STEPS {
-            let Size::Of(value, dimension) = size else {
-                break;
-            };
-            match value.size_by_definition(ir, dimension) {
+        let mut tracer = Tracer {
+            ir,
+            steps_left: MOST_STEPS,
+            open: SmallVec::new(),
+        };
+        tracer.trace(self, dimension)
+    }
+}
+
+/// One loop-carried value, in all the arguments and the result that hold it.
+#[derive(Clone, Copy, PartialEq)]
+struct Carried {
+    looping: Op,
+    position: usize,
+}
+
+/// Follows a size back along definitions.
+struct Tracer<'a> {
+    ir: &'a Ir,
+    steps_left: usize,
+    /// The loop-carried values whose loops are being followed round. A trace stops at these.
+    open: SmallVec<[Carried; 4]>,
+}
+
+impl Tracer<'_> {
+    fn trace(&mut self, value: Value, dimension: usize) -> Size {
+        let mut size = Size::Of(value, dimension);
+        while let Size::Of(value, dimension) = size
+            && self.steps_left > 0
+        {
+            self.steps_left -= 1;
+            match self.step(value, dimension) {
                 Some(earlier) => size = earlier,
                 None => break,
             }
@@ -53,9 +90,10 @@ impl Value {
         size
     }
 
-    /// Returns what the value's own type or defining op says about the size of `dimension`.
-    fn size_by_definition(self, ir: &Ir, dimension: usize) -> Option<Size> {
-        let ty = self.ty(ir);
+    /// Returns what the type or the definition of `value` says about the size of `dimension`.
+    fn step(&mut self, value: Value, dimension: usize) -> Option<Size> {
+        let ir = self.ir;
+        let ty = value.ty(ir);
         let stated = *ty.shape()?.get(dimension)?;
         if matches!(ty.kind(), crate::TypeKind::Vector { scalable, .. } if scalable.contains(&true))
         {
@@ -65,16 +103,83 @@ impl Value {
             return Some(Size::Term(Term::index(stated)));
         }
 
-        let op = self.defining_op(ir)?;
-        if let Some(op) = op.interface::<ResultSizes>(ir) {
-            return op.result_size(ir, self.position(ir), dimension);
-        }
-        let source = if op.is_elementwise(ir) {
-            op.operands(ir)
-                .find(|operand| operand.ty(ir).shape().is_some())
-        } else {
-            self.tied_destination(ir)
+        let Some(op) = value.defining_op(ir) else {
+            let looping = value.block(ir)?.parent(ir)?.interface::<Loop>(ir)?;
+            return self.size_in_loop(looping, value, dimension);
         };
-        Some(Size::Of(source?, dimension))
+        if let Some(op) = op.interface::<ResultSizes>(ir) {
+            return op.result_size(ir, value.position(ir), dimension);
+        }
+        if let Some(destination) = value.tied_destination(ir) {
+            return Some(Size::Of(destination, dimension));
+        }
+        if op.is_elementwise(ir) {
+            let mut operands = op.operands(ir);
+            let shaped = operands.find(|operand| operand.ty(ir).shape().is_some())?;
+            return Some(Size::Of(shaped, dimension));
+        }
+        self.size_in_loop(op.interface::<Loop>(ir)?, value, dimension)
     }
+
+    /// Returns the size of an argument or a result of `looping`, if it is that of the initial value.
+    fn size_in_loop(&mut self, looping: Loop, value: Value, dimension: usize) -> Option<Size> {
+        let ir = self.ir;
+        if looping.has::<IsolatedFromAbove>(ir) {
+            return None;
+        }
+        let shape = looping.shape(ir);
+        if shape.is_parallel {
+            let destinations = looping.interface::<DestinationStyle>(ir)?.destinations(ir);
+            let arguments = shape.stages[0].region.arguments(ir);
+            let first = arguments.len().checked_sub(destinations.len())?;
+            let position = position_among(ir, arguments.slice(first..), value)?;
+            return Some(Size::Of(destinations.at(position), dimension));
+        }
+
+        let states = shape.stages.iter().map(|stage| stage.state(ir));
+        let mut holders = states.chain([looping.loop_results(ir)]);
+        let position = holders.find_map(|values| position_among(ir, values, value))?;
+        let carried = Carried {
+            looping: *looping,
+            position,
+        };
+        if self.open.contains(&carried) || looping.early_exit(ir).is_some() {
+            return None;
+        }
+
+        let init = looping.init_values(ir).get(position)?;
+        self.open.push(carried);
+        let is_kept = self.is_kept(&shape, position, init, dimension);
+        self.open.pop();
+        is_kept.then_some(Size::Of(init, dimension))
+    }
+
+    /// Whether each stage passes on, at `position`, the size that it received or that of `init`.
+    fn is_kept(
+        &mut self,
+        shape: &LoopShape,
+        position: usize,
+        init: Value,
+        dimension: usize,
+    ) -> bool {
+        let ir = self.ir;
+        shape.stages.iter().all(|stage| {
+            let (Some(received), Some(passed)) = (
+                stage.state(ir).get(position),
+                stage.next_state(ir).get(position),
+            ) else {
+                return false;
+            };
+            let size = self.trace(passed, dimension);
+            size == Size::Of(received, dimension) || size == self.trace(init, dimension)
+        })
+    }
+}
+
+/// Returns the position of `value` in a run of one block's arguments or of one op's results.
+fn position_among(ir: &Ir, values: Values<'_>, value: Value) -> Option<usize> {
+    let position = value
+        .position(ir)
+        .checked_sub(values.get(0)?.position(ir))?;
+    (values.get(position) == Some(value)).then_some(position)
 }

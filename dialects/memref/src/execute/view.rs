@@ -3,11 +3,10 @@
 use std::ops::{Deref, Range};
 
 use hir_core::prelude::*;
-use hir_core::types::DYNAMIC;
+use hir_core::shape::{groups, shape, sizes_may_agree, with_dynamic_sizes, wrapping_product};
 use hir_interpreter::{Datum, Frame, MemRef, Outcome};
 
-use crate::reshape::{expanded_strides, groups};
-use crate::shape::{shape, sizes_may_agree, wrapping_product};
+use crate::reshape::expanded_strides;
 use crate::{CollapseShape, ExpandShape, ReinterpretCast, Reshape, SubView, Transpose, View};
 
 /// Sets the op's result to the memref in its first operand, as edited by `edit`. The result is
@@ -143,17 +142,11 @@ pub(super) fn retype_bytes(
     frame: &Frame<'_, '_>,
     memref: &mut MemRef,
 ) -> Outcome {
-    let mut dynamic_sizes = frame.indices(op.sizes(ir))?.into_iter();
+    let dynamic_sizes = frame.indices(op.sizes(ir))?;
     let byte_shift = frame.index(op.byte_shift(ir))?;
     memref.shift = memref.shift.wrapping_add(byte_shift);
     memref.element = op.output(ir).ty(ir).element();
-    memref.sizes = shape(ir, op.output(ir))
-        .iter()
-        .filter_map(|&size| match size {
-            DYNAMIC => dynamic_sizes.next(),
-            _ => Some(size),
-        })
-        .collect();
+    memref.sizes = with_dynamic_sizes(shape(ir, op.output(ir)), dynamic_sizes);
     memref.strides = MemRef::contiguous_strides(&memref.sizes);
     Ok(())
 }
