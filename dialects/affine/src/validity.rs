@@ -180,6 +180,11 @@ impl Role {
             (op.operands(ir), Self::Dimension)
         } else if let Some(dim) = op.cast::<Dim>(ir) {
             (size_behind(rules, ir, dim)?, Self::Symbol)
+        } else if op.schema(ir).name == "tensor.dim" {
+            if !is_top_level(rules, ir, op.operands(ir).get(0)?) {
+                return None;
+            }
+            (Values::EMPTY, Self::Symbol)
         } else if is_pure_throughout(rules, ir, op) {
             (op.operands(ir), Self::Symbol)
         } else {
@@ -219,6 +224,7 @@ fn is_as_pure_as_its_regions(ir: &Ir, op: Op) -> bool {
         || op.is::<For>(ir)
         || op.is::<Parallel>(ir)
         || op.is::<hir_scf::If>(ir)
+        || op.schema(ir).name == "tensor.pad"
         || is_unknown(ir, op)
 }
 
@@ -234,6 +240,8 @@ fn is_pure_for_mlir(rules: Rules, ir: &Ir, op: Op) -> bool {
         Some(Expression::Binary(IntOp::Rem(_) | IntOp::FloorDiv, ..) | Expression::Affine(..)) => {
             true
         }
+        // MLIR does not ask whether an op on tensors stays in bounds.
+        _ if op.schema(ir).dialect() == "tensor" => op.has::<NoMemoryEffect>(ir),
         _ => op.is_speculatable(ir) || PURE_FOR_MLIR.contains(&op.schema(ir).name),
     }
 }

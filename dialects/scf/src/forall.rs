@@ -11,7 +11,7 @@ use hir_edit::CounterRange;
 #[op(
     name = "scf.forall",
     traits(RecursiveEffects, AutomaticAllocationScope, EndsWith<InParallel>),
-    implements(Syntax, Verify, LoopLikeOpInterface, Canonicalize)
+    implements(Syntax, Verify, LoopLikeOpInterface, DestinationStyleOpInterface, Canonicalize)
 )]
 pub struct Forall {
     dynamic_starts: Variadic<Operand<Index>>,
@@ -58,6 +58,12 @@ impl LoopLikeOpInterface for Forall {
                 Dimension::ascending(counter, Type::INDEX, starts[at], bounds[at], steps[at])
             })
             .collect()
+    }
+}
+
+impl DestinationStyleOpInterface for Forall {
+    fn destinations(self, ir: &Ir) -> Values<'_> {
+        self.shared(ir)
     }
 }
 
@@ -226,8 +232,8 @@ impl Verify for Forall {
 /// Ends the body of `scf.forall`, with the ops that put this run's parts into the shared tensors.
 #[op(
     name = "scf.forall.in_parallel",
-    traits(Terminator, RecursiveEffects, NeverUndefined, NoTerminator, SingleBlock, GraphRegions, HasParent<Forall>),
-    implements(Verify),
+    traits(Terminator, CombinesInParallel, NoTerminator, SingleBlock, GraphRegions, HasParent<Forall>),
+    implements(Verify, MemoryEffectOpInterface, ConditionallySpeculatable),
     format = "$body attr-dict"
 )]
 pub struct InParallel {
@@ -236,12 +242,46 @@ pub struct InParallel {
 }
 
 impl Verify for InParallel {
-    fn verify(self, ir: &Ir) -> Result<()> {
-        let Some(other) = self.body(ir).ops(ir).find(|op| op.is_registered(ir)) else {
-            return Ok(());
-        };
-        Err(self
-            .error(ir, "holds only ops that fill a shared tensor")
-            .label(other.location(ir), "this does not"))
+    fn verify(self, _: &Ir) -> Result<()> {
+        Ok(())
+    }
+
+    fn verify_regions(self, ir: &Ir) -> Result<()> {
+        for op in self.body(ir).ops(ir).filter(|op| op.is_registered(ir)) {
+            let Some(combining) = op.interface::<ParallelCombining>(ir) else {
+                let error = self.error(ir, "holds only ops that fill a shared tensor");
+                return Err(error.label(op.location(ir), "this does not"));
+            };
+            let destination = combining.updated_destination(ir);
+            let is_shared =
+                destination.defining_op(ir).is_none() && destination.block(ir) == self.block(ir);
+            ensure!(
+                ir,
+                op,
+                is_shared,
+                "may write only to a shared tensor of the loop around it"
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The updates go into the loop's results, and so are no effects of the loop.
+impl MemoryEffectOpInterface for InParallel {
+    fn memory_effects(self, ir: &Ir) -> Effects {
+        if self.body(ir).ops(ir).all(|op| op.is_registered(ir)) {
+            return Effects::new();
+        }
+        let on_any_memory = |kind| Effect { kind, target: None };
+        [EffectKind::Read, EffectKind::Write, EffectKind::Abort]
+            .into_iter()
+            .map(on_any_memory)
+            .collect()
+    }
+}
+
+impl ConditionallySpeculatable for InParallel {
+    fn is_always_defined(self, ir: &Ir) -> bool {
+        self.body(ir).ops(ir).all(|op| !op.may_be_undefined(ir))
     }
 }
