@@ -1,6 +1,22 @@
 //! The `bufferization` dialect: the ops that stand between tensors and buffers.
+//!
+//! These ops say where a tensor will live once it has a buffer. So none of them is pure, even where
+//! its result is only a function of its operands.
 
+mod allocation;
+mod boundary;
+
+pub use allocation::{AllocTensor, CloneOp, Dealloc, DeallocTensor};
+pub use boundary::{MaterializeInDestination, ToBuffer, ToTensor};
 use hir_core::prelude::*;
 
 /// Adds the dialect to a context.
-pub fn register(_registry: &mut Registry) {}
+pub fn register(registry: &mut Registry) {
+    register_ops!(registry, AllocTensor, DeallocTensor, CloneOp, Dealloc);
+    register_ops!(registry, ToTensor, ToBuffer, MaterializeInDestination);
+}
+
+/// Returns an effect on memory that no operand or result names.
+fn on_any_memory(kind: EffectKind) -> Effect {
+    Effect { kind, target: None }
+}
