@@ -65,7 +65,7 @@ const FAULTS: [(&str, &str); 12] = [
         "needs more than 1024 MiB",
     ),
     (
-        "%v = arith.constant dense<1> : tensor<2xi8>",
+        "%v = arith.constant dense<(1, 2)> : tensor<2xcomplex<i8>>",
         "cannot run this",
     ),
 ];

@@ -122,7 +122,7 @@ impl Machine<'_> {
 
     /// Halts unless `bytes` more are within the memory limit, and spends the fuel for filling them.
     pub(crate) fn make_room(&mut self, bytes: u64) -> Outcome {
-        let used = self.allocated + self.tensor_bytes.get();
+        let used = self.allocated + self.tensors.bytes.get();
         if bytes > self.limits.memory.saturating_sub(used) {
             let mebibytes = self.limits.memory >> 20;
             return Err(Halt::new(

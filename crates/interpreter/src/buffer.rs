@@ -52,7 +52,7 @@ pub(crate) struct Buffer {
     pub misfit: RefCell<Option<Misfit>>,
 }
 
-/// A memref that did not meet a requirement of the program. The checker repairs its next input to
+/// A memref or a tensor that did not meet a requirement of the program. The checker repairs its next input to
 /// fit.
 #[derive(Clone, Debug)]
 pub(crate) struct Misfit {
@@ -61,7 +61,7 @@ pub(crate) struct Misfit {
     pub required: Requirement,
 }
 
-/// What a program needs of a memref.
+/// What a program needs of a memref or a tensor.
 #[derive(Clone, Debug)]
 pub(crate) enum Requirement {
     /// At least this size in this dimension.

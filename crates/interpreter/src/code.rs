@@ -9,10 +9,10 @@ use hir_core::interfaces::{
     Numeric, Test,
 };
 use hir_core::traits::{ConstantLike, Synchronizes, Terminator};
-use hir_core::{Block, Ir, Op, SmallVec, Type, TypeKind, Value};
+use hir_core::{Attr, Block, Ir, Op, SmallVec, Type, TypeKind, Value};
 
 use crate::lowering::Lowering;
-use crate::program::Program;
+use crate::program::{FunctionCode, Program};
 use crate::shape::{ShapedLoop, WrongStep};
 use crate::tensor::is_tensor;
 use crate::vector::lane_count;
@@ -30,12 +30,16 @@ pub(crate) struct Code {
 pub(crate) struct Instruction {
     pub op: Op,
     pub action: Action,
+    /// Whether the frame may have tensors to let go of after the op.
+    pub may_release: bool,
 }
 
 /// How to run one op.
 pub(crate) enum Action {
     /// The result, and its value.
     Constant(Value, Datum),
+    /// The result, and the constant that holds its elements.
+    Elements(Value, Attr),
     /// The result, and the expression that computes it.
     Expression(Value, Expression),
     /// A numeric op, and its operands.
@@ -43,6 +47,8 @@ pub(crate) enum Action {
     /// An expression or a numeric op on vectors, with the action for one lane and the number of
     /// lanes.
     EachLane(Box<Action>, usize),
+    /// An expression or a numeric op on tensors, with the action for one element.
+    EachElement(Box<Action>),
     /// The result, and the element to read.
     Load(Value, Place),
     /// The stored value, and the element to write.
@@ -88,12 +94,14 @@ pub(crate) enum Subscript {
 }
 
 impl Code {
-    pub(crate) fn new(ir: &Ir, block: Block, program: &Program<'_>) -> Self {
+    pub(crate) fn new(function: &FunctionCode<'_>, block: Block, program: &Program<'_>) -> Self {
+        let ir = function.ir;
         let instructions = block
             .ops(ir)
             .map(|op| Instruction {
                 op,
                 action: decode(ir, op, program),
+                may_release: op.has_regions(ir) || !function.last_uses.dead_after(op).is_empty(),
             })
             .collect();
         Self {
@@ -172,6 +180,12 @@ fn decode_arithmetic(ir: &Ir, op: Op) -> Option<Action> {
         Some(computation) => Action::Expression(op.result(ir, 0), computation.expression(ir)),
         None => Action::Numeric(op.interface(ir)?, op.operands(ir).collect()),
     };
+    // A select with one condition passes a whole tensor on.
+    let selects_whole = matches!(action, Action::Expression(_, Expression::Select(condition, ..))
+        if !is_tensor(condition.ty(ir)));
+    if op.results(ir).types(ir).any(is_tensor) && !selects_whole {
+        return Some(Action::EachElement(Box::new(action)));
+    }
     Some(match op.results(ir).types(ir).find_map(lane_count) {
         Some(lanes) => Action::EachLane(Box::new(action), lanes),
         None => action,
@@ -190,6 +204,9 @@ fn decode_constant(ir: &Ir, op: Op, index_bits: u32) -> Option<Action> {
     {
         // Only the dialect knows which of its values the attribute stands for.
         return None;
+    }
+    if constant.ty() == Some(ty) && (is_tensor(ty) || lane_count(ty).is_some()) {
+        return Some(Action::Elements(result, constant));
     }
     let datum = Datum::of_constant(constant)?.with_index_bits(ty, index_bits);
     Some(Action::Constant(result, datum))

@@ -8,7 +8,8 @@ use hir_core::{Op, SmallVec, Value};
 
 use crate::code::Action;
 use crate::frame::misused;
-use crate::{Datum, Frame, Halt, Outcome};
+use crate::vector::lane_count;
+use crate::{Datum, Frame, Halt, Outcome, Sizes};
 
 /// Returns the integer that `datum` holds, or `None` for poison.
 #[inline]
@@ -145,22 +146,80 @@ impl Frame<'_, '_> {
         datum_or_poison(numeric.compute(self.function.ir, &numbers, position))
     }
 
+    /// Returns one element of `result`, by the scalar `action` of `op`. `read` looks up that element
+    /// of an operand.
+    #[inline]
+    fn compute_one<'d>(
+        &self,
+        op: Op,
+        action: &Action,
+        result: Value,
+        read: impl Fn(Value) -> &'d Datum,
+    ) -> Outcome<Datum> {
+        match action {
+            Action::Expression(_, expression) => self.compute(op, result, expression, read),
+            Action::Numeric(numeric, operands) => {
+                self.compute_numeric(*numeric, operands, result.position(self.function.ir), read)
+            }
+            _ => unreachable!("only arithmetic is decoded element by element"),
+        }
+    }
+
     /// Runs an op on vectors, by applying the scalar `action` to each lane.
     pub(crate) fn compute_lanes(&mut self, op: Op, action: &Action, lanes: usize) -> Outcome {
         self.machine.spend(lanes as u64)?;
-        for (position, result) in op.results(self.function.ir).enumerate() {
-            let compute_lane = |lane: usize| {
-                let read = |value| self.get(value).lane(lane);
-                match action {
-                    Action::Expression(_, expression) => self.compute(op, result, expression, read),
-                    Action::Numeric(numeric, operands) => {
-                        self.compute_numeric(*numeric, operands, position, read)
-                    }
-                    _ => unreachable!("only arithmetic is decoded lane by lane"),
-                }
-            };
+        for result in op.results(self.function.ir) {
+            let compute_lane =
+                |lane| self.compute_one(op, action, result, |value| self.get(value).lane(lane));
             let vector = (0..lanes).map(compute_lane).collect::<Outcome<_>>()?;
             self.set(result, Datum::Vector(vector))?;
+        }
+        Ok(())
+    }
+
+    /// Returns the sizes that the tensors among the operands of `op` share. Returns `None` if they
+    /// differ, or if all are poison.
+    fn common_sizes(&self, op: Op) -> Option<Sizes> {
+        let operands = op.operands(self.function.ir);
+        let mut tensors = operands.filter_map(|operand| match self.get(operand) {
+            Datum::Tensor(tensor) => Some(tensor),
+            _ => None,
+        });
+        let sizes = tensors.next()?.sizes();
+        if tensors.all(|tensor| tensor.has_sizes(sizes)) {
+            Some(sizes.into())
+        } else {
+            None
+        }
+    }
+
+    /// Runs an op on tensors, by applying the scalar `action` to each element. Tensors of different
+    /// sizes count as poison, so that an op which is defined on all numbers may be speculated.
+    pub(crate) fn compute_elements(&mut self, op: Op, action: &Action) -> Outcome {
+        let ir = self.function.ir;
+        let Some(sizes) = self.common_sizes(op) else {
+            self.compute_one(op, action, op.result(ir, 0), |_| &Datum::Poison)?;
+            return self.poison_results(op);
+        };
+        for result in op.results(ir) {
+            let element_type = result.ty(ir).element();
+            let lanes = lane_count(element_type);
+            let mut tensor = self.machine.tensor(element_type, &sizes, Datum::Poison)?;
+            let count = tensor.elements().len() * lanes.unwrap_or(1);
+            self.machine.spend(count as u64)?;
+            for (position, element) in tensor.elements_mut().iter_mut().enumerate() {
+                let compute_lane = |lane| {
+                    let read = |value| self.get(value).element(position).lane(lane);
+                    self.compute_one(op, action, result, read)
+                };
+                *element = match lanes {
+                    Some(lanes) => {
+                        Datum::Vector((0..lanes).map(compute_lane).collect::<Outcome<_>>()?)
+                    }
+                    None => compute_lane(0)?,
+                };
+            }
+            self.set(result, tensor)?;
         }
         Ok(())
     }

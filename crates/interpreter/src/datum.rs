@@ -10,7 +10,6 @@ use hir_core::types::OwnValue;
 use hir_core::{Attr, AttrKind, Name, SmallVec, Type, TypeKind};
 
 use crate::frame::misused;
-use crate::vector::lane_count;
 use crate::{Halt, MemRef, Outcome, Tensor};
 
 /// The content of a value at run time.
@@ -109,11 +108,12 @@ impl Datum {
         if fits { Some(int.into()) } else { None }
     }
 
-    /// Whether the datum is poison, or is a vector with a poison lane.
+    /// Whether the datum is poison, or is a vector or a tensor with a poison element.
     pub fn has_poison(&self) -> bool {
         match self {
             Self::Poison => true,
             Self::Vector(lanes) => lanes.iter().any(Self::has_poison),
+            Self::Tensor(tensor) => tensor.elements().iter().any(Self::has_poison),
             _ => false,
         }
     }
@@ -131,6 +131,16 @@ impl Datum {
         }
     }
 
+    /// Returns the element of a tensor at a row-major position. Any other datum stands for itself
+    /// in every element.
+    pub(crate) fn element(&self, position: usize) -> &Self {
+        if let Self::Tensor(tensor) = self {
+            &tensor.elements()[position]
+        } else {
+            self
+        }
+    }
+
     /// Returns this datum of type `ty`, with each `index` in it resized to `index_bits`.
     pub fn with_index_bits(self, ty: Type, index_bits: u32) -> Self {
         match self {
@@ -143,21 +153,27 @@ impl Datum {
                     .map(|lane| lane.clone().with_index_bits(Type::INDEX, index_bits))
                     .collect(),
             ),
+            Self::Tensor(mut tensor) if tensor.may_have_wide_indices() => {
+                Rc::make_mut(&mut tensor).narrow_indices();
+                Self::Tensor(tensor)
+            }
             other => other,
         }
     }
 
-    /// Returns the datum for the attribute of a constant op, or `None` for a tensor.
+    /// Like [`with_index_bits`](Self::with_index_bits), for a datum with no `index` that is too narrow.
+    #[inline]
+    pub(crate) fn narrowed(self, ty: Type, index_bits: u32) -> Self {
+        match index_bits {
+            64 => self,
+            _ => self.with_index_bits(ty, index_bits),
+        }
+    }
+
+    /// Returns the datum for the attribute of a constant op, if that is a number or a function.
     pub(crate) fn of_constant(attr: Attr) -> Option<Self> {
         match attr.kind() {
             AttrKind::SymbolRef(&[name]) => Some(Self::Function(name)),
-            AttrKind::Dense(dense) => {
-                let lanes = 0..lane_count(dense.ty())?;
-                let numbers = dense.numbers();
-                Some(Self::Vector(
-                    lanes.map(|lane| numbers.get(lane).into()).collect(),
-                ))
-            }
             _ => Number::from_attr(attr).map(Self::Number),
         }
     }

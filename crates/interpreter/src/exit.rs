@@ -38,7 +38,7 @@ impl Frame<'_, '_> {
     ///
     /// impl Execute for Forever {
     ///     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-    ///         let mut state = frame.values(self.inits(ir));
+    ///         let mut state = frame.take_all(*self, self.inits(ir));
     ///         loop {
     ///             match frame.iterate(self.body(ir), state)? {
     ///                 Iteration::Finished(next) | Iteration::Continued(next) => state = next,
@@ -66,7 +66,7 @@ impl Frame<'_, '_> {
 
     /// Starts to unwind from the exit `op`.
     pub(crate) fn raise_exit(&mut self, op: Op, target: Op, kind: ExitKind) -> Halt {
-        let values = self.values(op.operands(self.function.ir));
+        let values = self.take_all(op, op.operands(self.function.ir));
         self.exit = Some(PendingExit {
             target,
             kind,

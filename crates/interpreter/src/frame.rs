@@ -52,6 +52,8 @@ pub struct Frame<'f, 'm> {
     pub(crate) deferred: Vec<Deferred>,
     /// The early exit that is unwinding, if one is.
     pub(crate) exit: Option<PendingExit>,
+    /// The terminator that last left a region, if the frame still holds tensors that died there.
+    last_exit: Option<Op>,
 }
 
 /// Returns the halt for an operand that is poison, or is not of the kind that its op needs.
@@ -75,6 +77,7 @@ impl<'f, 'm> Frame<'f, 'm> {
             slots,
             deferred: Vec::new(),
             exit: None,
+            last_exit: None,
         }
     }
 
@@ -102,8 +105,36 @@ impl<'f, 'm> Frame<'f, 'm> {
     /// tensor, the frame lets go of it, so that it can be changed in place. The op must not read
     /// that operand again.
     #[inline]
-    pub fn take(&mut self, _op: Op, operand: Value) -> Datum {
-        self.get(operand).clone()
+    pub fn take(&mut self, op: Op, operand: Value) -> Datum {
+        let slot = &mut self.slots[operand.index()];
+        if matches!(slot, Datum::Tensor(_)) && self.function.last_uses.may_take(op, operand) {
+            std::mem::take(slot)
+        } else {
+            slot.clone()
+        }
+    }
+
+    /// Returns the datum of each of `operands`, as [`take`](Self::take) does. A loop gets its initial
+    /// values so, or else its first iteration copies each tensor that it changes.
+    #[inline]
+    pub fn take_all(&mut self, op: Op, operands: Values<'_>) -> Data {
+        operands.map(|operand| self.take(op, operand)).collect()
+    }
+
+    /// Lets go of tensors that the program cannot read again.
+    fn release(&mut self, values: &[Value]) {
+        for value in values {
+            self.slots[value.index()] = Datum::Poison;
+        }
+    }
+
+    /// Lets go of the tensors that the terminator which last left a region has passed on. They stay
+    /// until now because the op around the region may read them.
+    #[inline]
+    pub(crate) fn release_passed(&mut self) {
+        if let Some(terminator) = self.last_exit.take() {
+            self.release(self.function.last_uses.dead_after(terminator));
+        }
     }
 
     /// Returns the datum that each of `values` holds.
@@ -265,6 +296,7 @@ impl<'f, 'm> Frame<'f, 'm> {
         arguments: impl IntoIterator<Item = Datum>,
     ) -> Outcome<Data> {
         let ir = self.function.ir;
+        self.release_passed();
         if let Some(entry) = region.entry(ir) {
             self.set_all(entry.arguments(ir), arguments)?;
         }
@@ -306,7 +338,7 @@ impl<'f, 'm> Frame<'f, 'm> {
         let ir = function.ir;
         'blocks: loop {
             let code = function.blocks[block.index()]
-                .get_or_init(|| Code::new(ir, block, &self.machine.program));
+                .get_or_init(|| Code::new(function, block, &self.machine.program));
             code.entries.set(code.entries.get() + 1);
             if code.last_run.replace(self.machine.run) != self.machine.run {
                 self.machine.log.blocks.push((ir.id(), block));
@@ -316,7 +348,12 @@ impl<'f, 'm> Frame<'f, 'm> {
             for instruction in &code.instructions {
                 let at_op = |halt: Halt| halt.at(ir, instruction.op);
                 match &instruction.action {
-                    Action::Exit => return Ok(self.values(instruction.op.operands(ir))),
+                    Action::Exit => {
+                        if instruction.may_release {
+                            self.last_exit = Some(instruction.op);
+                        }
+                        return Ok(self.values(instruction.op.operands(ir)));
+                    }
                     Action::Branch(branch) => {
                         block = self.branch(*branch).map_err(at_op)?;
                         continue 'blocks;
@@ -324,6 +361,10 @@ impl<'f, 'm> Frame<'f, 'm> {
                     action => {
                         if let Err(halt) = self.perform(instruction.op, action) {
                             return Err(self.halted_at(halt, instruction.op));
+                        }
+                        if instruction.may_release {
+                            self.release_passed();
+                            self.release(function.last_uses.dead_after(instruction.op));
                         }
                     }
                 }
@@ -338,6 +379,10 @@ impl<'f, 'm> Frame<'f, 'm> {
         let ir = self.function.ir;
         match action {
             Action::Constant(result, datum) => self.put(*result, datum.clone()),
+            Action::Elements(result, constant) => {
+                let datum = self.machine.elements_of(*constant, result.ty(ir))?;
+                self.put(*result, datum)
+            }
             Action::Expression(result, expression) => {
                 let datum = self.compute(op, *result, expression, |value| self.get(value))?;
                 self.put(*result, datum)
@@ -351,6 +396,7 @@ impl<'f, 'm> Frame<'f, 'm> {
                 Ok(())
             }
             Action::EachLane(action, lanes) => self.compute_lanes(op, action, *lanes),
+            Action::EachElement(action) => self.compute_elements(op, action),
             Action::Load(result, place) => {
                 let (memref, position) = self.locate(place)?;
                 self.put(*result, memref.load(position)?)
@@ -429,6 +475,7 @@ impl<'f, 'm> Frame<'f, 'm> {
         let position = taken.ok_or_else(|| Halt::undefined("this branches on poison"))?;
         let target = branch.successor(ir, position);
         let passed = self.values(branch.passed(ir, position));
+        self.release(self.function.last_uses.dead_on_entry(target));
         self.set_all(target.arguments(ir), passed)?;
         Ok(target)
     }
@@ -443,7 +490,7 @@ impl<'f, 'm> Frame<'f, 'm> {
                 other => return Err(misused(other)),
             },
         };
-        let arguments = self.values(call.call_arguments(ir));
+        let arguments = self.take_all(*call, call.call_arguments(ir));
 
         // A function value that the checker made up names no symbol.
         let is_outside_module = matches!(call.target(ir), Callee::Value(_))

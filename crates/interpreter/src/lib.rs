@@ -5,6 +5,9 @@
 //! defines its semantics by implementing [`Execute`]. A dialect's type can be run if it says that it
 //! is an integer, a reference, or a value of its own kind.
 //!
+//! An op on tensors reads them from its [`Frame`] as a [`Tensor`], or as a [`Shaped`] if it takes
+//! memrefs too.
+//!
 //! Undefined behaviour stops the run with a [`Halt`], which holds the op's location and the call
 //! stack.
 
@@ -21,6 +24,8 @@ mod frame;
 mod grid;
 mod halt;
 mod indices;
+mod last_use;
+mod literal;
 mod lowering;
 mod machine;
 mod mapping;

@@ -1,18 +1,19 @@
 //! The state of a whole run: memory, fuel, and the calls that are under way.
 
 use std::borrow::Cow;
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
 use hir_core::interfaces::{Function, Promise};
-use hir_core::{ArenaId, Block, IndexWidth, Ir, Module, Name, Symbols, Type, interface};
+use hir_core::{ArenaId, Attr, Block, IndexWidth, Ir, Module, Name, Symbols, Type, interface};
 
 use crate::buffer::Buffer;
 use crate::compare::World;
 use crate::grid::Order;
 use crate::program::Program;
+use crate::tensor::Ledger;
 use crate::{Data, Datum, Frame, Halt, HaltKind, Iteration, MemRef, Outcome};
 
 /// A global that can create its initial memory.
@@ -67,7 +68,7 @@ pub(crate) struct Schedule {
 pub(crate) struct Log {
     /// Each block that the run has entered, listed once.
     pub blocks: Vec<(ArenaId, Block)>,
-    /// Whether the program has allocated a buffer of its own.
+    /// Whether the program has allocated a buffer of its own, or an empty tensor.
     pub has_allocated: bool,
     /// Whether a parallel loop has had more than one iteration.
     pub has_run_in_parallel: bool,
@@ -93,8 +94,9 @@ pub struct Machine<'m> {
     spent: u64,
     /// The bytes that live buffers and frames take.
     pub(crate) allocated: u64,
-    /// The bytes that live tensors take.
-    pub(crate) tensor_bytes: Rc<Cell<u64>>,
+    pub(crate) tensors: Rc<Ledger>,
+    /// The vector or the tensor of each constant that has been used.
+    pub(crate) constants: HashMap<Attr, Datum>,
     /// The text that the program has printed.
     printed: String,
     /// How many calls are under way.
@@ -125,6 +127,7 @@ impl<'m> Machine<'m> {
     pub(crate) fn running(program: Rc<Program<'m>>, limits: Limits) -> Self {
         Self {
             run: program.start_run(),
+            tensors: Rc::new(Ledger::new(program.index_bits)),
             program,
             globals: HashMap::new(),
             stack: Vec::new(),
@@ -135,7 +138,7 @@ impl<'m> Machine<'m> {
             limits,
             spent: 0,
             allocated: 0,
-            tensor_bytes: Rc::default(),
+            constants: HashMap::new(),
             printed: String::new(),
             depth: 0,
             given_space: 0,
@@ -235,8 +238,8 @@ impl<'m> Machine<'m> {
 
         let arguments: Data = arguments.into_iter().collect();
         let breaks_noundef = |position: usize| {
-            arguments[position].has_poison()
-                && function.argument_promises(scope, position, Promise::NoUndef)
+            function.argument_promises(scope, position, Promise::NoUndef)
+                && arguments[position].has_poison()
         };
         if let Some(position) = (0..arguments.len()).find(|&position| breaks_noundef(position)) {
             return Err(Halt::undefined(format_args!(
@@ -250,8 +253,8 @@ impl<'m> Machine<'m> {
         }
         let results = self.run_body(name, function, arguments)?;
         let breaks_noundef = |position: usize| {
-            results[position].has_poison()
-                && function.result_promises(scope, position, Promise::NoUndef)
+            function.result_promises(scope, position, Promise::NoUndef)
+                && results[position].has_poison()
         };
         if (0..results.len()).any(breaks_noundef) {
             let message = format_args!("'@{name}' returns poison where it has 'llvm.noundef'");

@@ -317,13 +317,18 @@ impl fmt::Display for MemRef {
     }
 }
 
-/// Writes the type of a memref or a tensor, and its first elements.
+/// Writes the type of a memref or a tensor, and its first elements. The alternate form has all.
 pub(crate) fn write_elements(
     formatter: &mut fmt::Formatter<'_>,
     ty: Type,
     mut elements: impl Iterator<Item = String>,
 ) -> fmt::Result {
-    let mut shown: Vec<String> = elements.by_ref().take(SHOWN_ELEMENTS).collect();
+    let most = if formatter.alternate() {
+        usize::MAX
+    } else {
+        SHOWN_ELEMENTS
+    };
+    let mut shown: Vec<String> = elements.by_ref().take(most).collect();
     if elements.next().is_some() {
         shown.push("...".into());
     }

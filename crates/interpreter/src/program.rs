@@ -13,12 +13,14 @@ use hir_core::{Ir, Module, Name, Op, Symbols};
 
 use crate::GlobalContents;
 use crate::code::Code;
+use crate::last_use::LastUses;
 use crate::mapping::Mappings;
 
 pub(crate) struct FunctionCode<'m> {
     pub ir: &'m Ir,
     /// The code of each block, by its index. A block is decoded when it is first entered.
     pub blocks: Vec<OnceCell<Code>>,
+    pub last_uses: LastUses,
 }
 
 /// A table of symbols, ready to run at one width of `index`.
@@ -80,7 +82,11 @@ impl<'m> Program<'m> {
             let blocks = std::iter::repeat_with(OnceCell::new)
                 .take(ir.block_capacity())
                 .collect();
-            Rc::new(FunctionCode { ir, blocks })
+            Rc::new(FunctionCode {
+                ir,
+                blocks,
+                last_uses: LastUses::new(ir),
+            })
         });
         Rc::clone(code)
     }

@@ -103,7 +103,7 @@ impl Frame<'_, '_> {
             }
         }
 
-        let mut state = self.values(looping.init_values(ir));
+        let mut state = self.take_all(*looping, looping.init_values(ir));
         match code.shape.control {
             Control::Counted(counter) => {
                 let mut counters = [self.start_counter(*looping, counter)?];
@@ -135,6 +135,7 @@ impl Frame<'_, '_> {
     fn run_stages(&mut self, code: &ShapedLoop, state: &mut Data) -> Outcome<ControlFlow<()>> {
         let ir = self.function.ir;
         for (position, stage) in code.shape.stages.iter().enumerate() {
+            self.release_passed();
             self.set_all(stage.state(ir), std::mem::take(state))?;
             let ending = match self.enter(stage.region) {
                 Ok(_) => Iteration::Finished(self.values(stage.next_state(ir))),

@@ -139,14 +139,15 @@ impl Shaped {
     #[inline]
     pub fn store_at(&mut self, position: i64, element: Datum) -> Outcome {
         match self {
-            Self::Tensor(tensor) => {
-                let elements = Rc::make_mut(tensor).elements_mut();
-                *elements
-                    .get_mut(position as usize)
-                    .ok_or_else(outside_tensor)? = element;
+            Self::Tensor(tensor) if (position as usize) < tensor.elements().len() => {
+                Rc::make_mut(tensor).set_at(position as usize, element);
                 Ok(())
             }
-            Self::MemRef(memref) => memref.store(position, &element),
+            Self::Tensor(_) => Err(outside_tensor()),
+            Self::MemRef(memref) => memref.store(
+                position,
+                &element.narrowed(memref.element, memref.buffer.index_bits),
+            ),
         }
     }
 }

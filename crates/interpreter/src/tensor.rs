@@ -3,13 +3,14 @@
 //! A tensor is immutable for as long as it is shared. An op that makes a changed copy of its
 //! operand calls [`Frame::take_tensor`], which copies only if the old version is still needed.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::rc::Rc;
 
 use hir_core::types::DYNAMIC;
 use hir_core::{Op, Type, TypeKind, Value};
 
+use crate::buffer::{Contents, Misfit, Requirement, element_size};
 use crate::frame::misused;
 use crate::indices::{Sizes, element_count, out_of_bounds};
 use crate::memory::write_elements;
@@ -27,35 +28,66 @@ pub struct Tensor {
     element: Type,
     sizes: Sizes,
     elements: Vec<Datum>,
+    /// Whether an `index` among the elements may be wider than those of the run.
+    may_have_wide_indices: bool,
+    /// The slot of the checker's input that this tensor is a version of.
+    pub(crate) slot: Option<usize>,
     charge: Charge,
 }
 
-/// A share of the bytes that a machine's tensors take, which is given back when it is dropped.
+/// The state that the tensors of one machine share.
+#[derive(Debug)]
+pub(crate) struct Ledger {
+    index_bits: u32,
+    /// The bytes that the live tensors take.
+    pub bytes: Cell<u64>,
+    /// The last tensor that was too small or had the wrong shape.
+    pub misfit: RefCell<Option<TensorMisfit>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct TensorMisfit {
+    /// The slot of the checker's input that the tensor is a version of.
+    pub slot: Option<usize>,
+    pub misfit: Misfit,
+}
+
+impl Ledger {
+    pub(crate) fn new(index_bits: u32) -> Self {
+        Self {
+            index_bits,
+            bytes: Cell::new(0),
+            misfit: RefCell::default(),
+        }
+    }
+}
+
+/// The bytes of one tensor, which count in the ledger until this is dropped.
 #[derive(Debug)]
 struct Charge {
     bytes: u64,
-    total: Rc<Cell<u64>>,
+    ledger: Rc<Ledger>,
 }
 
 impl Charge {
-    fn new(bytes: u64, total: &Rc<Cell<u64>>) -> Self {
-        total.set(total.get() + bytes);
+    fn new(bytes: u64, ledger: &Rc<Ledger>) -> Self {
+        ledger.bytes.set(ledger.bytes.get() + bytes);
         Self {
             bytes,
-            total: Rc::clone(total),
+            ledger: Rc::clone(ledger),
         }
     }
 }
 
 impl Clone for Charge {
     fn clone(&self) -> Self {
-        Self::new(self.bytes, &self.total)
+        Self::new(self.bytes, &self.ledger)
     }
 }
 
 impl Drop for Charge {
     fn drop(&mut self) {
-        self.total.set(self.total.get() - self.bytes);
+        self.ledger.bytes.set(self.ledger.bytes.get() - self.bytes);
     }
 }
 
@@ -81,13 +113,51 @@ impl Tensor {
     /// Returns the elements in row-major order, to be changed.
     #[inline]
     pub fn elements_mut(&mut self) -> &mut [Datum] {
+        self.may_have_wide_indices =
+            self.charge.ledger.index_bits < 64 && self.element.element() == Type::INDEX;
         &mut self.elements
+    }
+
+    pub(crate) fn may_have_wide_indices(&self) -> bool {
+        self.may_have_wide_indices
+    }
+
+    /// Truncates each `index` among the elements to the width of the run.
+    pub(crate) fn narrow_indices(&mut self) {
+        for position in 0..self.elements.len() {
+            let element = std::mem::take(&mut self.elements[position]);
+            self.set_at(position, element);
+        }
+        self.may_have_wide_indices = false;
+    }
+
+    /// Replaces the element at `position`, which is in bounds.
+    #[inline]
+    pub(crate) fn set_at(&mut self, position: usize, element: Datum) {
+        self.elements[position] = element.narrowed(self.element, self.charge.ledger.index_bits);
+    }
+
+    #[cold]
+    fn note_misfit(&self, required: Requirement) {
+        let misfit = Misfit {
+            sizes: self.sizes.clone(),
+            required,
+        };
+        let slot = self.slot;
+        self.charge
+            .ledger
+            .misfit
+            .replace(Some(TensorMisfit { slot, misfit }));
     }
 
     /// Whether `index` is in bounds in `dimension`. Ask this where the program is undefined
     /// otherwise: the checker then makes its next input large enough.
     #[inline]
     pub fn has_index(&self, dimension: usize, index: i64) -> bool {
+        if index >= self.sizes[dimension] {
+            let size = index.saturating_add(1);
+            self.note_misfit(Requirement::AtLeast { dimension, size });
+        }
         (0..self.sizes[dimension]).contains(&index)
     }
 
@@ -95,7 +165,14 @@ impl Tensor {
     /// program is undefined otherwise: the checker then gives its next input these sizes.
     pub fn has_sizes(&self, sizes: &[i64]) -> bool {
         let agrees = |(&declared, &actual): (&i64, &i64)| declared == DYNAMIC || declared == actual;
-        sizes.len() == self.sizes.len() && sizes.iter().zip(&self.sizes).all(agrees)
+        let fits = sizes.len() == self.sizes.len() && sizes.iter().zip(&self.sizes).all(agrees);
+        if !fits {
+            self.note_misfit(Requirement::Exactly {
+                sizes: sizes.into(),
+                strides: None,
+            });
+        }
+        fits
     }
 
     /// Returns the position in [`elements`](Self::elements) of the element at `indices`.
@@ -136,8 +213,7 @@ impl Tensor {
     /// Halts if [`locate`](Self::locate) does.
     #[inline]
     pub fn set(&mut self, indices: &[i64], element: Datum) -> Outcome {
-        let position = self.locate(indices)?;
-        self.elements[position] = element;
+        self.set_at(self.locate(indices)?, element);
         Ok(())
     }
 
@@ -155,6 +231,7 @@ impl Tensor {
             )));
         }
         self.sizes = sizes.into();
+        self.slot = None;
         Ok(())
     }
 }
@@ -165,6 +242,7 @@ impl From<Tensor> for Datum {
     }
 }
 
+/// Shows the first elements, or all of them with `{:#}`.
 impl fmt::Display for Tensor {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ty = Type::tensor(&self.sizes, self.element);
@@ -186,8 +264,10 @@ impl Machine<'_> {
         Ok(Tensor {
             element,
             sizes: sizes.into(),
-            elements: vec![filling; count as usize],
-            charge: Charge::new(bytes, &self.tensor_bytes),
+            elements: vec![filling.narrowed(element, self.index_bits()); count as usize],
+            may_have_wide_indices: false,
+            slot: None,
+            charge: Charge::new(bytes, &self.tensors),
         })
     }
 
@@ -197,7 +277,15 @@ impl Machine<'_> {
     ///
     /// Halts if [`tensor`](Self::tensor) does.
     pub fn empty_tensor(&mut self, element: Type, sizes: &[i64]) -> Outcome<Tensor> {
-        self.tensor(element, sizes, Datum::Poison)
+        self.log.has_allocated = true;
+        let index_bits = self.index_bits();
+        let filling = match element_size(element, index_bits) {
+            Some(size) => {
+                Contents::unwritten(size, self.schedule.filling).read(element, 0, index_bits)?
+            }
+            None => Datum::Poison,
+        };
+        self.tensor(element, sizes, filling)
     }
 
     /// Returns `tensor` to be changed: itself if nothing else holds it, or else a copy.

@@ -159,7 +159,7 @@ pub(crate) struct Arguments {
     /// Run this function, and print its results
     #[arg(long, value_name = "NAME", help_heading = "Running")]
     pub run: Option<String>,
-    /// Give it a number as its next argument
+    /// Give it a number, or a nested list for a vector or a tensor, as its next argument
     #[arg(
         long,
         value_name = "NUMBER",

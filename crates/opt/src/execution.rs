@@ -2,33 +2,40 @@
 
 use hir_core::diagnostic::counted;
 use hir_core::interfaces::Function;
-use hir_core::{Diagnostic, IndexWidth, Location, Module, Name, Result, Severity, Symbols, Type};
+use hir_core::{Diagnostic, IndexWidth, Location, Module, Name, Result, Severity, Symbols};
 use hir_interpreter::{Datum, Limits, Machine, Skipped, compare};
 
 use crate::arguments::Arguments;
 use crate::console::Console;
 use crate::status::Status;
 
-/// Runs a function, and returns what it has printed, followed by each of its results on a line.
-pub(crate) fn run(module: &Module, name: &str, arguments: &Arguments) -> Result<String> {
+/// Runs a function, and returns each of its results on a line. What the function prints is added to
+/// `printed`, even if it halts.
+pub(crate) fn run(
+    module: &Module,
+    name: &str,
+    arguments: &Arguments,
+    printed: &mut String,
+) -> Result<String> {
     let name = Name::new(name.trim_start_matches('@'));
     let function = find_function(module, name)?;
     let widest = IndexWidth::UNKNOWN.inside(module).greatest();
     let index_bits = arguments.index_bitwidth.unwrap_or(widest);
-    let inputs = parse_inputs(module, function, name, &arguments.arg, index_bits)?;
-
     let mut limits = Limits::default();
     if let Some(fuel) = arguments.fuel {
         limits.fuel = fuel;
     }
     let mut machine = Machine::with_index_bits(module, limits, index_bits);
-    let results = machine
-        .call(name, inputs)
-        .map_err(|halt| halt.to_diagnostic())?;
+    let inputs = parse_inputs(&mut machine, function, name, &arguments.arg)?;
 
-    let mut text = machine.printed().to_owned();
-    for result in &results {
-        text += &format!("{result}\n");
+    let outcome = machine.call(name, inputs);
+    printed.push_str(machine.printed());
+    let mut text = String::new();
+    for result in outcome.map_err(|halt| halt.to_diagnostic())? {
+        text += &match result {
+            Datum::Tensor(tensor) => format!("{tensor:#}\n"),
+            other => format!("{other}\n"),
+        };
     }
     if arguments.count_ops {
         let counts = machine.counts(|_| true);
@@ -61,12 +68,12 @@ fn find_function(module: &Module, name: Name) -> Result<Function> {
 
 /// Reads the texts of `--arg` as values of the function's argument types.
 fn parse_inputs(
-    module: &Module,
+    machine: &mut Machine<'_>,
     function: Function,
     name: Name,
     texts: &[String],
-    index_bits: u32,
 ) -> Result<Vec<Datum>> {
+    let module = machine.module();
     let error = |message| Diagnostic::error(function.location(module), message);
     let types = function.signature(module).inputs;
     if types.len() != texts.len() {
@@ -78,12 +85,7 @@ fn parse_inputs(
     }
     let mut inputs = Vec::new();
     for (&ty, text) in types.iter().zip(texts) {
-        let sized = if ty == Type::INDEX {
-            Type::integer(index_bits)
-        } else {
-            ty
-        };
-        match Datum::parse(sized, text) {
+        match machine.parse(ty, text) {
             Some(input) => inputs.push(input),
             None => return Err(error(format!("'{text}' is not a value of type {ty}"))),
         }

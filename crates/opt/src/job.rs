@@ -200,8 +200,10 @@ impl<'a> Job<'a> {
     /// Writes the results of `--run`, the report of `--compare-with`, or else the module.
     fn write_result(&self, module: &Module, output: &mut dyn Write) -> io::Result<Status> {
         let report = if let Some(function) = &self.arguments.run {
-            execution::run(module, function, self.arguments)
-                .map_err(|error| self.console.fail(error, &self.inputs.source))
+            let mut printed = String::new();
+            let results = execution::run(module, function, self.arguments, &mut printed);
+            output.write_all(printed.as_bytes())?;
+            results.map_err(|error| self.console.fail(error, &self.inputs.source))
         } else if let Some(compared) = &self.inputs.compared {
             match Module::read(self.context, compared, &self.parse_options()) {
                 Ok(other) => execution::compare_with(module, &other, self.arguments, self.console),

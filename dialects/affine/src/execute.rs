@@ -17,7 +17,7 @@ pub(crate) fn register(registry: &mut Registry) {
 impl Execute for For {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
         let body = self.body(ir);
-        let mut state = frame.values(self.inits(ir));
+        let mut state = frame.take_all(*self, self.inits(ir));
         frame.for_each_point(&self.dimensions(ir), |frame, point| {
             let arguments = [Datum::index(point[0])].into_iter().chain(state.drain(..));
             state = frame.run(body, arguments)?;

@@ -17,7 +17,7 @@ impl Execute for For {
         let step = frame.int(self.step(ir))?.clone();
         let is_unsigned = self.unsigned(ir);
         let body = self.body(ir);
-        let mut state = frame.values(self.inits(ir));
+        let mut state = frame.take_all(*self, self.inits(ir));
         let less = self.runs_while(ir);
         if !less.holds(&Int::new(step.width(), 0), &step) {
             return Err(Halt::undefined(format_args!(
@@ -42,7 +42,7 @@ impl Execute for For {
 
 impl Execute for While {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
-        let mut state = frame.values(self.inits(ir));
+        let mut state = frame.take_all(*self, self.inits(ir));
         loop {
             let mut forwarded = frame.run(self.before(ir), state)?;
             let condition = forwarded.remove(0);

@@ -37,7 +37,7 @@ pub(super) struct Elements {
     pub seed: u64,
 }
 
-/// The recipe for a memref.
+/// The recipe for a memref or a tensor. A tensor is contiguous, and overlaps nothing.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Memory {
     pub sizes: Vec<i64>,

@@ -18,12 +18,13 @@ use crate::buffer::{Buffer, element_size, is_stored_whole};
 use crate::code::{is_supported, unsupported_type_name};
 use crate::datum::{MOST_NESTING, as_memref_type};
 use crate::program::Program;
-use crate::{Datum, Halt, Lifetime, Machine, MemRef, Outcome};
+use crate::tensor::is_tensor;
+use crate::{Datum, Halt, Lifetime, Machine, MemRef, Outcome, Tensor};
 
 /// The elements of a memref repeat after this many. It is prime, so that no usual stride meets the
 /// same value again.
 const PATTERN_LENGTH: usize = 1021;
-/// The size of a dynamic dimension in a memref that is not itself an argument.
+/// The size of a dynamic dimension in a memref or a tensor that is not itself an argument.
 const SPARE_SIZE: i64 = 8;
 /// Moving a group of memrefs by a multiple of this keeps each aligned.
 const GROUP_ALIGNMENT: i128 = 256;
@@ -35,7 +36,7 @@ pub(super) fn can_make_up(ty: Type) -> bool {
     let mut ty = ty;
     for _ in 0..MOST_NESTING {
         let Some(memref) = ty.as_reference() else {
-            return is_supported(ty) && !crate::tensor::is_tensor(ty);
+            return is_supported(ty) && !(is_tensor(ty) && ty.element().as_reference().is_some());
         };
         let is_strided = memref.shape.is_none() || memref.strides().is_some();
         if !is_strided || memref.element.as_function().is_some() {
@@ -164,7 +165,7 @@ fn place<'a>(
 ) -> Outcome<Vec<Option<Placement<'a>>>> {
     let mut placements: Vec<Option<Placement<'_>>> = Vec::new();
     for (slot, input) in slots.iter().zip(&case.inputs) {
-        let Input::Memory(memory) = input else {
+        let (Input::Memory(memory), Some(_)) = (input, slot.ty.as_memref()) else {
             placements.push(None);
             continue;
         };
@@ -213,11 +214,36 @@ impl Machine<'_> {
                     data[position] = Datum::Function(name);
                 }
                 Input::Own(seed) => data[position] = example(slot.ty, *seed),
+                Input::Memory(memory) if is_tensor(slot.ty) => {
+                    let elements = memory.elements.unwrap_or(Elements::ZERO);
+                    let mut tensor = self.build_tensor(slot.ty, &memory.sizes, elements)?;
+                    tensor.slot = Some(position);
+                    data[position] = Datum::from(tensor).with_index_bits(slot.ty, case.index_bits);
+                }
                 Input::Memory(_) => self.build_group(position, slots, &placements, &mut data)?,
                 Input::Poison => {}
             }
         }
         Ok(data)
+    }
+
+    fn build_tensor(
+        &mut self,
+        ty: Type,
+        sizes: &[i64],
+        Elements { flavor, seed }: Elements,
+    ) -> Outcome<Tensor> {
+        let mut tensor = self.tensor(ty.element(), sizes, Datum::Poison)?;
+        let mut random = Rng::with_seed(seed);
+        let elements = tensor.elements_mut();
+        self.spend(elements.len().min(PATTERN_LENGTH) as u64)?;
+        for position in 0..elements.len() {
+            elements[position] = match position.checked_sub(PATTERN_LENGTH) {
+                Some(earlier) => elements[earlier].clone(),
+                None => self.make_up(ty.element(), flavor, &mut random)?,
+            };
+        }
+        Ok(tensor)
     }
 
     /// Builds the buffer and all the memrefs of the group that `leader` leads. Does nothing if that
@@ -350,6 +376,13 @@ impl Machine<'_> {
         if ty.as_function().is_some() {
             let name = Name::new(format!("made up {}", random.u8(..)));
             Ok(Datum::Function(name))
+        } else if is_tensor(ty) {
+            let size = |&size: &i64| if size == DYNAMIC { SPARE_SIZE } else { size };
+            let sizes: Vec<_> = ty.shape().unwrap_or(&[DYNAMIC]).iter().map(size).collect();
+            let seed = random.u64(..);
+            Ok(self
+                .build_tensor(ty, &sizes, Elements { flavor, seed })?
+                .into())
         } else if ty.as_reference().is_some() {
             self.make_up_memref(as_memref_type(ty), flavor, random)
         } else {

@@ -36,6 +36,7 @@ enum Observed {
         sizes: Sizes,
         elements: Vec<Observed>,
     },
+    Text(String),
     Function(Name),
     Own(Rc<dyn OwnValue>),
     Memory(Box<ObservedMemory>),
@@ -297,6 +298,18 @@ impl Observation {
         }
     }
 
+    /// Creates an observation of text that the program has printed.
+    pub(super) fn of_text(printed: &str, detail: Detail) -> Self {
+        Self {
+            subject: "the printed text".into(),
+            text: match detail {
+                Detail::Silent => String::new(),
+                Detail::Described => format!("{printed:?}"),
+            },
+            values: vec![Observed::Text(printed.into())],
+        }
+    }
+
     /// Whether some part of the observation is poison.
     pub(super) fn has_poison(&self) -> bool {
         self.values.iter().any(Observed::has_poison)
@@ -332,13 +345,26 @@ impl Observed {
             Self::Vector(lanes) => lanes.iter().any(Self::has_poison),
             Self::Tensor { elements, .. } => elements.iter().any(Self::has_poison),
             Self::Memory(memory) => memory.cells.states.contains(&ByteState::Poison),
-            Self::Number(_) | Self::Function(_) | Self::Own(_) => false,
+            Self::Number(_) | Self::Text(_) | Self::Function(_) | Self::Own(_) => false,
+        }
+    }
+
+    /// Whether this is poison, or a vector or a tensor of nothing else.
+    fn is_all_poison(&self) -> bool {
+        match self {
+            Self::Anything => true,
+            Self::Vector(elements) | Self::Tensor { elements, .. } => {
+                elements.iter().all(Self::is_all_poison)
+            }
+            _ => false,
         }
     }
 
     fn mismatch(&self, new: &Self) -> Option<Mismatch> {
         match (self, new) {
             (Self::Anything, _) => None,
+            (_, Self::Anything) if self.is_all_poison() => None,
+            (Self::Text(old), Self::Text(new)) if old == new => None,
             (Self::Number(old), Self::Number(new)) if is_same_number(old, new) => None,
             (Self::Function(old), Self::Function(new)) if old == new => None,
             (Self::Own(old), Self::Own(new)) if (**old).equals(&**new) => None,

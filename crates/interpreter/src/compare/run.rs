@@ -13,6 +13,7 @@ use super::trial::Trial;
 use super::world::World;
 use crate::buffer::Misfit;
 use crate::machine::{Log, Schedule};
+use crate::tensor::TensorMisfit;
 use crate::{Data, Datum, Halt, HaltKind, Limits, Machine, Outcome};
 
 /// The bytes that one run may have allocated at once.
@@ -27,7 +28,7 @@ pub(super) struct Run {
     /// The fuel that the program and the building of its input took together.
     pub cost: u64,
     pub log: Log,
-    /// The slots whose memrefs did not meet a requirement of the program.
+    /// The slots whose memrefs or tensors did not meet a requirement of the program.
     pub misfits: Vec<(usize, Misfit)>,
     /// The globals that were made from the input.
     globals: Vec<Name>,
@@ -127,9 +128,33 @@ pub(super) fn new_machine<'m>(table: &Table<'m>, case: &Case) -> Machine<'m> {
     Machine::running(table.program(case.index_bits), limits)
 }
 
-/// Returns each slot whose buffer has recorded a misfit, with that misfit.
-fn collect_misfits(data: &[Datum]) -> Vec<(usize, Misfit)> {
+/// Returns the slots that are to blame for a tensor that did not fit. A tensor that is no version of
+/// an input most likely has its sizes from the inputs that have the same, or else from any.
+fn blamed_slots(data: &[Datum], blamed: &TensorMisfit) -> Vec<usize> {
+    if let Some(slot) = blamed.slot {
+        return vec![slot];
+    }
+    let mut tensors = Vec::new();
+    let mut alike = Vec::new();
+    for (slot, datum) in data.iter().enumerate() {
+        if let Datum::Tensor(tensor) = datum {
+            tensors.push(slot);
+            if *tensor.sizes() == *blamed.misfit.sizes {
+                alike.push(slot);
+            }
+        }
+    }
+    if alike.is_empty() { tensors } else { alike }
+}
+
+/// Returns each slot whose memref or tensor did not fit, with that misfit.
+fn collect_misfits(machine: &Machine<'_>, data: &[Datum]) -> Vec<(usize, Misfit)> {
     let mut misfits = Vec::new();
+    if let Some(blamed) = &*machine.tensors.misfit.borrow() {
+        for slot in blamed_slots(data, blamed) {
+            misfits.push((slot, blamed.misfit.clone()));
+        }
+    }
     for (slot, datum) in data.iter().enumerate() {
         if let Datum::MemRef(memref) = datum
             && let Some(misfit) = &*memref.buffer.misfit.borrow()
@@ -160,7 +185,7 @@ impl<'m> Trial<'_, 'm> {
         };
 
         let mut observations = match machine.world.take() {
-            Some(world) => world.into_trace(),
+            Some(world) => world.into_trace(&machine),
             None => Vec::new(),
         };
         let halt = match outcome {
@@ -179,9 +204,9 @@ impl<'m> Trial<'_, 'm> {
             halt,
             spent: cost - setup_cost,
             cost,
-            log: machine.log,
             // If the inputs could not be built, there are no misfits to report.
-            misfits: collect_misfits(data.as_deref().unwrap_or_default()),
+            misfits: collect_misfits(&machine, data.as_deref().unwrap_or_default()),
+            log: machine.log,
             globals,
         }
     }

@@ -21,8 +21,9 @@ use crate::{Data, Datum, Machine, MemRef, Outcome};
 const REMEMBERED_MEMREFS: usize = 6;
 /// How many elements of each memref an external function changes.
 const CHANGED_ELEMENTS: usize = 24;
-/// An external call adds two observations to the trace: its arguments, and the reachable memory.
-const OBSERVATIONS_PER_CALL: usize = 2;
+/// An external call adds three observations to the trace: the text that was printed before it, its
+/// arguments, and the reachable memory.
+const OBSERVATIONS_PER_CALL: usize = 3;
 /// Observing this many bytes takes one unit of fuel.
 const BYTES_PER_FUEL: u64 = 16;
 /// The fuel that an external call takes for each memref that it can reach.
@@ -40,6 +41,8 @@ pub(crate) struct World {
     remembered: Vec<Rc<MemRef>>,
     /// The observations that the external calls have made, in order.
     trace: Vec<Observation>,
+    /// How many bytes of the printed text the trace holds.
+    observed_text: usize,
     /// How many synchronizing ops have run.
     synchronizations: u64,
 }
@@ -75,12 +78,24 @@ impl World {
             shared,
             remembered: Vec::new(),
             trace: Vec::new(),
+            observed_text: 0,
             synchronizations: 0,
         }
     }
 
-    pub(super) fn into_trace(self) -> Vec<Observation> {
+    pub(super) fn into_trace(mut self, machine: &Machine<'_>) -> Vec<Observation> {
+        self.observe_text(machine);
         self.trace
+    }
+
+    /// Adds the text that has been printed since the last external call to the trace.
+    fn observe_text(&mut self, machine: &Machine<'_>) {
+        let printed = machine.printed();
+        self.trace.push(Observation::of_text(
+            &printed[self.observed_text..],
+            self.detail,
+        ));
+        self.observed_text = printed.len();
     }
 
     fn reachable(&self) -> impl Iterator<Item = &Rc<MemRef>> {
@@ -144,6 +159,7 @@ impl World {
         subject: &str,
         arguments: &[Datum],
     ) -> Outcome {
+        self.observe_text(machine);
         let reachable: Vec<_> = self.reachable().cloned().map(Datum::MemRef).collect();
         let mut observer = Observer::new(self.detail, Ownership::Borrowed);
         let of_arguments = observer.observe(subject.into(), arguments);

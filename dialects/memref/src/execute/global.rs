@@ -20,7 +20,7 @@ impl InitialContents for Global {
             None => memref.fill_with_zeros(),
             Some(AttrKind::Dense(dense)) => fill(&memref, dense, machine.index_bits())?,
             Some(AttrKind::DenseResource { ty, key }) => {
-                let dense = resource_elements(machine, ty, key)?;
+                let dense = machine.resource_elements(ty, key)?;
                 fill(&memref, dense, machine.index_bits())?;
             }
             Some(_) => return Err(Halt::unsupported("a global whose elements are not dense")),
@@ -31,24 +31,6 @@ impl InitialContents for Global {
         }
         Ok(memref)
     }
-}
-
-/// Reads the module's resource `key` as the elements of a `ty`.
-fn resource_elements<'a>(
-    machine: &'a Machine<'_>,
-    ty: Type,
-    key: Name,
-) -> Outcome<DenseElements<'a>> {
-    if let Some(bytes) = machine.module().resource(key)
-        && let Some(count) = ty.element_count()
-        && let Some(width) = ty.element().width()
-        && bytes.len() as u64 == count * u64::from(width.div_ceil(8))
-    {
-        return Ok(DenseElements::new(ty, bytes));
-    }
-    Err(Halt::unsupported(format_args!(
-        "the resource '{key}' is missing, or has the wrong size"
-    )))
 }
 
 fn fill(memref: &MemRef, elements: DenseElements<'_>, index_bits: u32) -> Outcome {
