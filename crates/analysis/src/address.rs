@@ -1,13 +1,53 @@
-//! Compares the elements that two accesses reach, by their indices as linear sums.
+//! Compares the cells that two accesses reach, by their indices as linear sums.
 
-use hir_core::interfaces::{Access, MemoryAccess, ViewKind, WindowAxis};
+use hir_core::interfaces::{Access, MemoryAccess, SubsetAxis, ViewKind, WindowAxis};
 use hir_core::{Ir, SmallVec, Type, Value};
 
 use crate::origin::{VIEW_LIMIT, as_view};
-use crate::{Aliases, Linear, Object, Place};
+use crate::{Accessor, Aliases, Interval, Linear, Object, Place, RangesAt};
 
 /// Each index of an element as a modular sum, or `None` where the index is not linear.
 type Subscripts = SmallVec<[Option<Linear>; 2]>;
+
+/// The first and the last element of a cell, which are the same unless the cell is a subset.
+struct Corners {
+    first: Subscripts,
+    last: Subscripts,
+}
+
+impl Corners {
+    /// Whether some dimension is sure to keep two cells of one container apart.
+    fn are_apart(&self, ir: &Ir, other: &Self, ranges: &mut RangesAt) -> bool {
+        (0..self.first.len().min(other.first.len())).any(|dimension| {
+            let (Some(first), Some(last), Some(other_first), Some(other_last)) = (
+                &self.first[dimension],
+                &self.last[dimension],
+                &other.first[dimension],
+                &other.last[dimension],
+            ) else {
+                return false;
+            };
+            if first == last && other_first == other_last {
+                return ranges.proves_different(ir, first, other_first);
+            }
+            is_below(ir, last, other_first, ranges) || is_below(ir, other_last, first, ranges)
+        })
+    }
+}
+
+/// Whether the index `low` is sure to be less than the index `high`. Two valid indices differ by
+/// less than the greatest `index`, so a modular difference in that range is the true one.
+fn is_below(ir: &Ir, low: &Linear, high: &Linear, ranges: &mut RangesAt) -> bool {
+    let greatest = (1i128 << (ranges.index_bits() - 1)) - 1;
+    high.clone()
+        .plus(-1, low)
+        .is_some_and(|distance| ranges.proves_within(ir, &distance, Interval::new(1, greatest)))
+}
+
+/// Whether each step along `axis` of a window goes forwards in the window's source.
+fn is_ascending(ir: &Ir, axis: &WindowAxis) -> bool {
+    axis.dimension.is_none() || axis.stride.constant_i64(ir) > Some(0)
+}
 
 impl Aliases<'_> {
     /// Returns the indices of `access` into its own memref.
@@ -35,8 +75,19 @@ impl Aliases<'_> {
         ir: &Ir,
         access: &Access<'_>,
     ) -> (Value, SmallVec<[Option<Linear>; 2]>) {
-        let mut memref = access.memref;
-        let mut indices = self.subscripts(ir, access);
+        let indices = self.subscripts(ir, access);
+        self.through_views(ir, access.memref, indices, |_| true)
+    }
+
+    /// Translates `indices` into `memref` through its views, as long as `may_pass` accepts each
+    /// axis of a window. Returns the memref that is reached, and the indices into it.
+    fn through_views(
+        &mut self,
+        ir: &Ir,
+        mut memref: Value,
+        mut indices: Subscripts,
+        may_pass: impl Fn(&WindowAxis) -> bool,
+    ) -> (Value, Subscripts) {
         for _ in 0..VIEW_LIMIT {
             let Some((source, kind)) = as_view(ir, memref) else {
                 break;
@@ -48,7 +99,7 @@ impl Aliases<'_> {
                         .as_reference()
                         .and_then(|source| source.shape)
                         .is_some_and(|shape| shape.len() == indices.len()) => {}
-                ViewKind::Window(window) => {
+                ViewKind::Window(window) if window.iter().all(&may_pass) => {
                     indices = window
                         .into_iter()
                         .map(|axis| self.index_in_source(ir, axis, &indices))
@@ -75,27 +126,102 @@ impl Aliases<'_> {
         offset.plus(axis.stride.constant_i64(ir)?, indices[position].as_ref()?)
     }
 
-    /// Whether two places are cells of one memref, at indices that are sure to differ.
-    pub(crate) fn have_different_indices(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
-        let (Place::Cell(first), Place::Cell(second)) = (first, second) else {
-            return false;
-        };
-        let (first_memref, first_indices) = self.address(ir, &first.access(ir));
-        let (second_memref, second_indices) = self.address(ir, &second.access(ir));
-        let differs = |pair: (&Option<Linear>, &Option<Linear>)| {
-            let (Some(first), Some(second)) = pair else {
-                return false;
-            };
-            self.ranges
-                .always(ir, |ranges| ranges.proves_different(ir, first, second))
-        };
-        (first_memref == second_memref || are_one_global(ir, first_memref, second_memref))
-            && is_injective(first_memref.ty(ir))
-            && first_indices.iter().zip(&second_indices).any(differs)
+    /// Returns the last index of `axis`, if the axis ascends from its offset.
+    fn last_index(&mut self, ir: &Ir, axis: &SubsetAxis, is_partial: bool) -> Option<Linear> {
+        let stride = axis.stride.constant_i64(ir).filter(|&stride| stride > 0)?;
+        // A box that may reach past its container by any amount may wrap around.
+        if is_partial && axis.size.constant_i64(ir).is_none() {
+            return None;
+        }
+        let size = self.ranges.as_wrapping_sum(ir, axis.size);
+        let steps = size.plus(-1, &Linear::constant(1))?;
+        self.ranges
+            .as_wrapping_sum(ir, axis.offset)
+            .plus(stride, &steps)
     }
 
-    /// Whether two accesses are sure to reach the same element, as the same type.
-    pub fn must_alias(&mut self, ir: &Ir, first: MemoryAccess, second: MemoryAccess) -> bool {
+    /// Returns the container of a cell, with views undone as far as possible, and the cell's
+    /// corners in it.
+    fn corners(&mut self, ir: &Ir, cell: Accessor) -> (Value, Corners) {
+        let subset = match cell {
+            Accessor::Element(op) => {
+                let (memref, first) = self.address(ir, &op.access(ir));
+                let last = first.clone();
+                return (memref, Corners { first, last });
+            }
+            Accessor::Subset(op) => op.subset(ir).expect("an accessor has a subset"),
+        };
+        let mut first = Subscripts::new();
+        let mut last = Subscripts::new();
+        for axis in &subset.axes {
+            first.push(Some(self.ranges.as_wrapping_sum(ir, axis.offset)));
+            last.push(self.last_index(ir, axis, subset.is_partial()));
+        }
+
+        let container = subset.container.get(ir);
+        if !cell.is_in_memory(ir) {
+            return (container, Corners { first, last });
+        }
+        let keeps_order = |axis: &WindowAxis| is_ascending(ir, axis);
+        let (memref, first) = self.through_views(ir, container, first, keeps_order);
+        let (_, last) = self.through_views(ir, container, last, keeps_order);
+        (memref, Corners { first, last })
+    }
+
+    /// Whether two cells are sure to have no element in common, because they are in one container
+    /// at different indices. Two tensors or vectors are taken to be versions of one.
+    pub fn are_disjoint(&mut self, ir: &Ir, first: Accessor, second: Accessor) -> bool {
+        let (first_container, first_corners) = self.corners(ir, first);
+        let (second_container, second_corners) = self.corners(ir, second);
+        if first.is_in_memory(ir) {
+            let is_one_memref = first_container == second_container
+                || are_one_global(ir, first_container, second_container);
+            if !is_one_memref || !is_injective(first_container.ty(ir)) {
+                return false;
+            }
+        }
+        self.ranges.always(ir, |ranges| {
+            first_corners.are_apart(ir, &second_corners, ranges)
+        })
+    }
+
+    /// Whether two accesses are sure to reach the same cell, as the same type. Two tensors or
+    /// vectors are taken to be versions of one.
+    pub fn must_alias(
+        &mut self,
+        ir: &Ir,
+        first: impl Into<Accessor>,
+        second: impl Into<Accessor>,
+    ) -> bool {
+        match (first.into(), second.into()) {
+            (Accessor::Element(first), Accessor::Element(second)) => {
+                self.is_same_element(ir, first, second)
+            }
+            (first, second) => self.is_same_subset(ir, first, second),
+        }
+    }
+
+    fn is_same_subset(&mut self, ir: &Ir, first: Accessor, second: Accessor) -> bool {
+        let (Some(first_subset), Some(second_subset)) = (first.subset(ir), second.subset(ir))
+        else {
+            return false;
+        };
+        let mut are_equal = |first, second| {
+            first == second
+                || self.ranges.as_wrapping_sum(ir, first) == self.ranges.as_wrapping_sum(ir, second)
+        };
+        let is_same_axis = |(first, second): (&SubsetAxis, &SubsetAxis)| {
+            first.is_clipped == second.is_clipped
+                && are_equal(first.offset, second.offset)
+                && are_equal(first.size, second.size)
+                && are_equal(first.stride, second.stride)
+        };
+        first.has_same_lanes(ir, second)
+            && first_subset.axes.len() == second_subset.axes.len()
+            && std::iter::zip(&first_subset.axes, &second_subset.axes).all(is_same_axis)
+    }
+
+    fn is_same_element(&mut self, ir: &Ir, first: MemoryAccess, second: MemoryAccess) -> bool {
         let first = first.access(ir);
         let second = second.access(ir);
         if first.is_same_place(&second) {

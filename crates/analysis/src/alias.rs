@@ -6,18 +6,18 @@
 
 use hashbrown::HashMap;
 use hir_core::builders::AddressOps;
-use hir_core::interfaces::{Function, MemoryAccess, Promise, ViewKind};
+use hir_core::interfaces::{Function, Promise, ViewKind};
 use hir_core::{Ir, Name, Op, Value};
 
 use crate::escape::{self, Exposure};
 use crate::origin::{Origin, VIEW_LIMIT, as_view};
-use crate::{CallEffects, Object, Ranges, poison};
+use crate::{Accessor, CallEffects, Object, Ranges, poison};
 
 /// A memory location.
 #[derive(Clone, Copy, Debug)]
 pub enum Place {
-    /// The element that a load or a store reaches.
-    Cell(MemoryAccess),
+    /// The element or the subset that a load or a store reaches.
+    Cell(Accessor),
     /// Any elements of a memref.
     Whole(Value),
     /// Anywhere in the buffer that a memref points into.
@@ -32,7 +32,7 @@ impl Place {
     /// Returns the memref through which the place is reached, if there is one.
     pub fn memref(self, ir: &Ir) -> Option<Value> {
         match self {
-            Self::Cell(access) => Some(access.access(ir).memref),
+            Self::Cell(access) => Some(access.container(ir)),
             Self::Whole(memref) | Self::Buffer(memref) => Some(memref),
             Self::Global(_) | Self::Anywhere => None,
         }
@@ -236,9 +236,15 @@ impl<'a> Aliases<'a> {
 
     /// Whether two places may overlap. One of them is taken to be written.
     pub fn may_alias(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
-        self.may_share_memory(ir, first, second)
-            && !self.have_different_indices(ir, first, second)
-            && !self.assume_apart(ir, first, second)
+        if !self.may_share_memory(ir, first, second) {
+            return false;
+        }
+        if let (Place::Cell(first), Place::Cell(second)) = (first, second)
+            && self.are_disjoint(ir, first, second)
+        {
+            return false;
+        }
+        !self.assume_apart(ir, first, second)
     }
 
     /// Assumes that two places do not overlap, if the planned test can check that. Returns whether

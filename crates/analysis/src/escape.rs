@@ -1,12 +1,12 @@
 //! Escape analysis: which ops can reach a buffer.
 
 use hashbrown::HashSet;
-use hir_core::interfaces::{Call, Loop, MemoryAccess, ViewLike};
+use hir_core::interfaces::{Call, Loop, ViewLike};
 use hir_core::traits::{ExposesAddress, ReadsOnlyShape, RecursiveEffects, Terminator};
 use hir_core::{Ir, Op, Value};
 
-use crate::CallEffects;
 use crate::origin::VIEW_LIMIT;
+use crate::{Accessor, CallEffects};
 
 /// Who can reach a buffer, from the fewest to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,8 +22,8 @@ pub(crate) enum Exposure {
 /// Whether `user` is understood, and leaves behind no way to reach `memref`. The caller deals with
 /// views.
 fn does_not_capture(ir: &Ir, user: Op, memref: Value, calls: Option<&CallEffects>) -> bool {
-    if let Some(access) = user.interface::<MemoryAccess>(ir) {
-        return access.access(ir).stored != Some(memref);
+    if let Some(access) = Accessor::of(ir, user) {
+        return access.container(ir) == memref && access.stored(ir) != Some(memref);
     }
     if let Some(call) = user.interface::<Call>(ir) {
         let Some(summary) = calls.and_then(|calls| calls.of_call(ir, call)) else {

@@ -7,6 +7,7 @@
 //! | How large can this integer be? Does this loop run, and end? | [`Ranges`] |
 //! | Can this be poison? | [`may_be_poison`] |
 //! | Which memory does this op reference, and may two places overlap? | [`Aliases`] |
+//! | Which element or subset does this op read or write? | [`Accessor`] |
 //! | What does this call do? | [`CallEffects`] |
 //! | Which blocks form a loop? | [`NaturalLoops`] |
 //! | What does an analysis of my own find at its fixed point? | [`dataflow`] |
@@ -15,6 +16,7 @@
 //! Every answer is conservative: a search that is cut short gives the answer that allows the fewest
 //! transformations.
 
+mod accessor;
 mod address;
 mod alias;
 mod callers;
@@ -38,6 +40,7 @@ mod speculation;
 mod summary;
 mod trips;
 
+pub use accessor::Accessor;
 pub use alias::{Aliases, Place};
 pub use calls::CallEffects;
 pub use convergence::{find_convergent, find_convergent_call, is_marked_convergent};

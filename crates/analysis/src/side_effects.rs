@@ -1,10 +1,10 @@
 //! The side effects of one op. Those of a call come from the summary of its callee.
 
-use hir_core::interfaces::{Call, EffectKind, Effects, MemoryAccess};
+use hir_core::interfaces::{Call, EffectKind, Effects};
 use hir_core::traits::NoMemoryEffect;
 use hir_core::{Ir, Op, SmallVec};
 
-use crate::{Aliases, ModRef, Place, Summary};
+use crate::{Accessor, Aliases, ModRef, Place, Summary};
 
 /// One read, write, allocation or free of some memory by an op.
 #[derive(Clone, Copy, Debug)]
@@ -130,13 +130,18 @@ impl Aliases<'_> {
         if op.has::<NoMemoryEffect>(ir) && !op.has_regions(ir) {
             return side_effects;
         }
-        if let Some(access) = op.interface::<MemoryAccess>(ir) {
-            let kind = if access.access(ir).stored.is_some() {
+        // An accessor with a region leaves its reference to the op inside it.
+        if !op.has_regions(ir)
+            && let Some(access) = Accessor::of(ir, op)
+        {
+            let kind = if access.is_store(ir) {
                 EffectKind::Write
             } else {
                 EffectKind::Read
             };
-            side_effects.add_reference(op, kind, Place::Cell(access));
+            if access.is_in_memory(ir) {
+                side_effects.add_reference(*access, kind, Place::Cell(access));
+            }
         } else if let Some(call) = op.interface::<Call>(ir)
             && let Some(calls) = self.calls
             && let Some(summary) = calls.of_call(ir, call)

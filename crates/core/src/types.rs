@@ -302,6 +302,12 @@ impl Type {
         )
     }
 
+    /// Whether the type is a tensor, ranked or not.
+    #[inline]
+    pub fn is_tensor(self) -> bool {
+        matches!(self.kind(), TypeKind::Tensor { .. })
+    }
+
     /// Returns the element type of a vector, a tensor, a memref or a dialect's reference. Any other
     /// type is its own element.
     #[inline]

@@ -4,6 +4,7 @@ mod branches;
 mod canonicalize;
 mod cse;
 mod dead;
+mod equivalence;
 mod inline;
 mod integers;
 mod liveness;
@@ -11,6 +12,7 @@ mod loops;
 mod sccp;
 mod selections;
 mod sink;
+mod subsets;
 mod symbols;
 
 use hir_core::attr::LocationKind;

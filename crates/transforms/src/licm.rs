@@ -20,8 +20,8 @@ mod scratch;
 mod sink;
 
 pub use config::LicmConfig;
-use hir_analysis::{Aliases, CallEffects};
-use hir_core::interfaces::{Call, Control, EarlyExit, Loop, LoopLike, LoopShape, MemoryAccess};
+use hir_analysis::{Accessor, Aliases, CallEffects};
+use hir_core::interfaces::{Call, Control, EarlyExit, Loop, LoopLike, LoopShape};
 use hir_core::{Ir, Op, Result, Value};
 use hir_pass::{Pass, PassContext, Snapshot};
 use memory::Footprint;
@@ -32,7 +32,7 @@ use refusal::Refusal;
 
 use crate::normalize::normalize;
 use crate::remark::OBSTACLE_LABEL;
-use crate::{cleanup, guard, loops_innermost_first};
+use crate::{guard, loops_innermost_first};
 
 impl Pass for LicmConfig {
     fn prepare(&self, module: &Ir, snapshot: &mut Snapshot) {
@@ -67,8 +67,11 @@ fn might_move_code(ir: &Ir, looping: Loop) -> bool {
     let is_invariant = |value: Value| {
         looping.is_defined_outside_of_loop(ir, value) || value.constant(ir).is_some()
     };
-    let is_candidate = |op: Op| match op.interface::<MemoryAccess>(ir).map(|op| op.access(ir)) {
-        Some(access) => access.operands.chain([access.memref]).all(is_invariant),
+    let is_candidate = |op: Op| match Accessor::of(ir, op) {
+        Some(access) => {
+            (!access.is_in_memory(ir) || is_invariant(access.container(ir)))
+                && access.address_operands(ir).into_iter().all(is_invariant)
+        }
         None => {
             !op.results(ir).is_empty()
                 && !op.is_speculatable(ir)
@@ -199,12 +202,15 @@ struct Motion<'a, 'c, 'm> {
 
 impl Motion<'_, '_, '_> {
     fn run(&mut self, ir: &mut Ir) {
-        if self.config.enable_hoist {
-            cleanup::forward_unchanged_state(ir, self.looping, &self.shape);
-        }
         self.hoist(ir);
         if self.config.hoist_stores && self.config.enable_sink {
-            self.promote(ir);
+            let revision = ir.revision();
+            self.promote_in_carried_values(ir);
+            // A tensor that is no longer written is invariant, and so may be its other reads.
+            if ir.revision() != revision {
+                self.hoist(ir);
+            }
+            self.promote_in_memory(ir);
         }
         for (op, refusal) in std::mem::take(&mut self.not_hoisted) {
             if op.is_live(ir) {

@@ -30,6 +30,17 @@ impl SubsetAxis {
             is_clipped: false,
         }
     }
+
+    /// Returns the distance from the first index to just past the last, if that is a known positive
+    /// number.
+    pub fn span(&self, ir: &Ir) -> Option<i64> {
+        let size = self.size.constant_i64(ir)?;
+        let stride = self.stride.constant_i64(ir)?;
+        if size < 1 || stride < 1 {
+            return None;
+        }
+        (size - 1).checked_mul(stride)?.checked_add(1)
+    }
 }
 
 /// The box of elements that an op reads or replaces.

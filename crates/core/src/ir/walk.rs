@@ -2,7 +2,7 @@
 //!
 //! A walk stays in one arena: it visits a function's stand-in, and not the function's body.
 
-use super::{Block, Ir, Op, Region};
+use super::{Block, Ir, Op, Region, Use};
 
 /// In an arena with at least this many ops, sorting the table of regions is faster than following
 /// links through uncached memory.
@@ -147,6 +147,15 @@ impl Op {
             last: Some(self),
             step: Step::Start,
         }
+    }
+
+    /// Iterates over the op's operands, and the operands by which its regions use values from outside.
+    pub fn inputs(self, ir: &Ir) -> impl Iterator<Item = Use> {
+        let operands_of =
+            |op: Op| (0..op.operands(ir).len()).map(move |position| Use { op, position });
+        let is_input =
+            move |operand: &Use| operand.op == self || !operand.get(ir).is_defined_inside(ir, self);
+        self.walk(ir).flat_map(operands_of).filter(is_input)
     }
 
     /// Iterates over this op and all the ops nested in it, each after its contents.

@@ -2,14 +2,14 @@
 //!
 //! An *arena* is the `Ir` of one function or module.
 
-use hir_core::interfaces::{Assertion, Branch, Computation, EffectKind, Loop};
+use hir_core::interfaces::{Assertion, Branch, Computation, EffectKind, Loop, SubsetAccess};
 use hir_core::rewrite::{Canonicalizable, affected_by, apply_greedily};
 use hir_core::traits::{Commutative, ConstantLike, NoMemoryEffect};
 use hir_core::{Ir, Op, Result, Term, Value};
 use hir_pass::{OptionValue, Pass, PassContext};
 
 use super::dead::{self, BlockArguments, Suspects};
-use super::{branches, integers, loops, selections};
+use super::{branches, integers, loops, selections, subsets};
 use crate::selection::Selection;
 use crate::uses_later_values;
 
@@ -180,7 +180,9 @@ pub(crate) fn simplify(ir: &mut Ir, top: Op) {
 /// Tries the general rewrites on `op`, and then the op's own. Returns whether one applied, as do
 /// the rewrites themselves.
 fn rewrite(ir: &mut Ir, op: Op) -> bool {
-    let has_changed = if op.has_regions(ir) {
+    let has_changed = if let Some(access) = op.interface::<SubsetAccess>(ir) {
+        subsets::simplify(ir, access)
+    } else if op.has_regions(ir) {
         simplify_region_op(ir, op)
     } else if op.has::<NoMemoryEffect>(ir) && op.successors(ir).is_empty() {
         move_constant_right(ir, op)

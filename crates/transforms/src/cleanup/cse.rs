@@ -7,15 +7,17 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::mem::take;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
-use hir_analysis::{Aliases, CallEffects, Place};
-use hir_core::interfaces::{MemoryAccess, RegionBranch};
+use hir_analysis::{Accessor, Aliases, CallEffects, Place};
+use hir_core::interfaces::RegionBranch;
 use hir_core::limits::recurse;
 use hir_core::rewrite::affected_by;
-use hir_core::traits::{Commutative, NoMemoryEffect, Terminator};
-use hir_core::{Block, DominatorTree, Handle, Ir, Op, Region, Result, SmallVec, Value};
+use hir_core::traits::{NoMemoryEffect, Terminator};
+use hir_core::{Block, Builder, DominatorTree, Handle, Ir, Op, Region, Result, SmallVec};
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::Canonicalizer;
+use super::equivalence::are_equivalent;
+use crate::kernel::is_pure_kernel;
 
 /// A load is kept if more writes than this separate it from the earlier access to its cell.
 const MOST_WRITES: usize = 16;
@@ -116,30 +118,14 @@ fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
-/// Whether two ops without effects compute the same results.
-fn are_equivalent(ir: &Ir, first: Op, second: Op) -> bool {
-    let has_same_operands = || {
-        first.operands(ir).eq(second.operands(ir))
-            || first.has::<Commutative>(ir)
-                && first.operands(ir).len() == 2
-                && first.operands(ir).eq(second.operands(ir).rev())
-    };
-    first.schema(ir) == second.schema(ir)
-        && has_same_operands()
-        && first
-            .stored_properties(ir)
-            .iter()
-            .eq(second.stored_properties(ir))
-        && first.attribute_dictionary(ir) == second.attribute_dictionary(ir)
-        && first.results(ir).types(ir).eq(second.results(ir).types(ir))
-}
-
-/// Returns the value that a cell holds right after `op`, which loads or stores it.
-fn value_in_cell(ir: &Ir, op: Op) -> Value {
-    let stored = op
-        .interface::<MemoryAccess>(ir)
-        .and_then(|op| op.access(ir).stored);
-    stored.unwrap_or_else(|| op.result(ir, 0))
+/// Replaces `load` with what `earlier` has read from its cell or written to it.
+fn forward(ir: &mut Ir, earlier: Op, load: Accessor) {
+    let earlier = Accessor::of(ir, earlier).expect("only accesses have a place");
+    let mut value = earlier.content(ir);
+    if !are_equivalent(ir, *earlier, *load) {
+        value = load.build_read_back(&mut Builder::before(ir, *load), value);
+    }
+    load.replace_with(ir, &[value]);
 }
 
 impl Eliminator<'_> {
@@ -211,17 +197,32 @@ impl Eliminator<'_> {
         while let Some(op) = next {
             next = op.next(ir);
             if op.has_regions(ir) {
-                recurse(|| self.visit_regions(ir, op));
-                self.log_writes(ir, op);
+                self.visit_holder(ir, op);
             } else if !op.is_used(ir) && op.is_dispensable(ir) {
                 op.erase(ir);
             } else if op.has::<NoMemoryEffect>(ir) {
                 self.visit_pure(ir, op);
-            } else if let Some(access) = op.interface(ir) {
-                self.visit_access(ir, access);
             } else {
-                self.log_writes(ir, op);
+                self.visit_other(ir, op);
             }
+        }
+    }
+
+    /// Visits an op that has regions.
+    fn visit_holder(&mut self, ir: &mut Ir, op: Op) {
+        if Accessor::of(ir, op).is_none() {
+            recurse(|| self.visit_regions(ir, op));
+        }
+        self.visit_other(ir, op);
+    }
+
+    /// Visits an op whose traits do not say that it is free of effects.
+    fn visit_other(&mut self, ir: &mut Ir, op: Op) {
+        match Accessor::of(ir, op) {
+            Some(access) if access.is_in_memory(ir) => self.visit_access(ir, access),
+            Some(_) => self.visit_pure(ir, op),
+            None if is_pure_kernel(ir, op) => self.visit_pure(ir, op),
+            None => self.log_writes(ir, op),
         }
     }
 
@@ -273,22 +274,27 @@ impl Eliminator<'_> {
         }
     }
 
-    /// Replaces `op` if it is a redundant load. Otherwise it becomes the last access to its cell.
-    fn visit_access(&mut self, ir: &mut Ir, op: MemoryAccess) {
-        let access = op.access(ir);
-        let is_store = access.stored.is_some();
+    fn hash_place(&self, ir: &Ir, op: Accessor) -> u32 {
         let mut hasher = self.hasher.build_hasher();
-        for value in access.operands.clone().chain([access.memref]) {
-            value.hash(&mut hasher);
+        op.container(ir).hash(&mut hasher);
+        match op.subset(ir) {
+            Some(subset) => subset
+                .axes
+                .iter()
+                .for_each(|axis| axis.offset.hash(&mut hasher)),
+            None => op.address_operands(ir).hash(&mut hasher),
         }
-        let hash = hasher.finish() as u32;
+        hasher.finish() as u32
+    }
 
+    /// Replaces `op` if it is a redundant load. Otherwise it becomes the last access to its cell.
+    fn visit_access(&mut self, ir: &mut Ir, op: Accessor) {
+        let is_store = op.is_store(ir);
+        let hash = self.hash_place(ir, op);
         let is_same_place = |entry: &Available| {
             entry.hash == hash
-                && entry
-                    .op
-                    .interface::<MemoryAccess>(ir)
-                    .is_some_and(|other| other.access(ir).is_same_place(&access))
+                && Accessor::of(ir, entry.op)
+                    .is_some_and(|other| other.is_in_memory(ir) && other.is_same_place(ir, op))
         };
         if let Ok(entry) = self.available.find_entry(spread(hash), is_same_place) {
             let earlier = *entry.get();
@@ -300,7 +306,7 @@ impl Eliminator<'_> {
                 && writes_since.len() <= MOST_WRITES
                 && writes_since.iter().all(misses_cell)
             {
-                op.replace_with(ir, &[value_in_cell(ir, earlier.op)]);
+                forward(ir, earlier.op, op);
                 self.replaced += 1;
                 return;
             }

@@ -6,6 +6,7 @@ use hir_core::traits::{AffineScope, NoMemoryEffect};
 use hir_core::{Block, Ir, Op, Position, Region, Result};
 use hir_pass::{Pass, PassContext};
 
+use crate::kernel::{is_indivisible, is_pure_kernel};
 use crate::selection::Selection;
 use crate::uses_later_values;
 
@@ -24,7 +25,7 @@ impl Pass for ControlFlowSink {
             .flat_map(|op| op.regions(ir))
             .flat_map(|region| region.blocks(ir))
             .collect();
-        let mut is_pure = |ir: &Ir, op: Op| op.has::<NoMemoryEffect>(ir);
+        let mut is_pure = |ir: &Ir, op: Op| op.has::<NoMemoryEffect>(ir) || is_pure_kernel(ir, op);
         for block in blocks {
             sink_into_branches(ir, block, &mut is_pure, context);
         }
@@ -79,7 +80,7 @@ pub(crate) fn sink_into_branches(
     let mut previous = block.last_op(ir);
     while let Some(op) = previous {
         previous = op.previous(ir);
-        if op.has_regions(ir) {
+        if !is_indivisible(ir, op) {
             if Selection::of(ir, op).is_some() {
                 branches.extend(op.regions(ir));
             }

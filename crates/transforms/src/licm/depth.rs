@@ -5,7 +5,8 @@
 //! guards are added.
 
 use hashbrown::HashSet;
-use hir_core::interfaces::{Loop, MemoryAccess};
+use hir_analysis::Accessor;
+use hir_core::interfaces::Loop;
 use hir_core::limits::recurse;
 use hir_core::{HandleTable, Ir, Op, Region, Value};
 
@@ -64,10 +65,13 @@ impl Depths {
         })
     }
 
-    /// Whether the memref and the indices of `op` are defined outside the loop at `depth`.
-    pub(super) fn has_address_outside(&mut self, ir: &Ir, op: MemoryAccess, depth: u32) -> bool {
-        let access = op.access(ir);
-        let mut address = access.operands.chain([access.memref]);
-        address.all(|value| self.is_outside(ir, value, depth))
+    /// Whether all that says which cell `op` accesses is defined outside the loop at `depth`. That
+    /// includes a memref, but not a tensor, of which the loop may carry versions.
+    pub(super) fn has_address_outside(&mut self, ir: &Ir, op: Accessor, depth: u32) -> bool {
+        (!op.is_in_memory(ir) || self.is_outside(ir, op.container(ir), depth))
+            && op
+                .address_operands(ir)
+                .into_iter()
+                .all(|value| self.is_outside(ir, value, depth))
     }
 }

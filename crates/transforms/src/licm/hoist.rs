@@ -7,14 +7,15 @@
 //! An op that cannot be speculated leaves only if the first iteration was sure to reach it with no
 //! observable op before it. If the op stood under invariant conditions, it takes them along.
 
-use hir_analysis::{Aliases, MemoryReference, Object, Place, Ranges};
-use hir_core::interfaces::{Conditional, EffectKind, Loop, LoopLike, MemoryAccess, RegionBranch};
+use hir_analysis::{Accessor, Aliases, MemoryReference, Object, Place, Ranges};
+use hir_core::interfaces::{Conditional, EffectKind, Loop, LoopLike, RegionBranch};
 use hir_core::limits::recurse;
 use hir_core::traits::{NoMemoryEffect, Terminator};
 use hir_core::{Arithmetic, Block, Ir, Op, Position, Value};
 
 use super::path::{Path, Reach, Reached};
 use super::{Footprint, Motion, Refusal, scratch};
+use crate::cleanup;
 use crate::selection::always_runs_once;
 
 /// The plan for hoisting one op.
@@ -29,6 +30,12 @@ struct Hoist {
 impl Motion<'_, '_, '_> {
     /// Hoists the loop's invariant ops, and records the accesses that promotion can rely on.
     pub(super) fn hoist(&mut self, ir: &mut Ir) {
+        if self.config.enable_hoist {
+            cleanup::forward_unchanged_state(ir, self.looping, &self.shape);
+        }
+        self.reached.clear();
+        self.not_hoisted.clear();
+
         let mut reach = Ok(Path::default());
         for (position, stage) in self.shape.stages.clone().into_iter().enumerate() {
             if let Ok(path) = &mut reach {
@@ -71,7 +78,14 @@ impl Motion<'_, '_, '_> {
     /// Hoists any invariant parts of `op`, which stays in the loop, and advances `reach` past it.
     #[inline]
     fn visit_staying_op(&mut self, ir: &mut Ir, op: Op, reach: &mut Reach) {
-        if op.has_regions(ir) {
+        if let Some(access) = Accessor::of(ir, op) {
+            let may_be_promoted =
+                !access.is_in_memory(ir) || !self.footprint.references().is_empty();
+            if may_be_promoted && let Ok(path) = reach {
+                let path = path.clone();
+                self.reached.push(Reached { op, path });
+            }
+        } else if op.has_regions(ir) {
             recurse(|| self.hoist_from_regions(ir, op, reach));
             if reach.is_ok()
                 && self.footprint.observable.is_some()
@@ -81,13 +95,6 @@ impl Motion<'_, '_, '_> {
             }
         } else if op.has::<NoMemoryEffect>(ir) {
             self.regroup(ir, op);
-        } else if op.interface::<MemoryAccess>(ir).is_some() {
-            if let Ok(path) = reach
-                && !self.footprint.references().is_empty()
-            {
-                let path = path.clone();
-                self.reached.push(Reached { op, path });
-            }
         } else if reach.is_ok() && self.aliases.side_effects(ir, op).is_observable() {
             *reach = Err(Refusal::AfterObservable(op));
         }
@@ -265,7 +272,7 @@ impl Motion<'_, '_, '_> {
         let place = if is_local(memref) {
             Place::Buffer(memref)
         } else if let Place::Cell(cell) = reference.place
-            && cell.operands(ir).any(is_local)
+            && cell.inputs(ir).any(|input| is_local(input.get(ir)))
         {
             Place::Whole(memref)
         } else {

@@ -113,7 +113,7 @@ impl Footprint {
 
     fn add_coarse(&mut self, ir: &Ir, reference: MemoryReference) {
         let place = match reference.place {
-            Place::Cell(cell) => Place::Whole(cell.access(ir).memref),
+            Place::Cell(cell) => Place::Whole(cell.container(ir)),
             place => place,
         };
         let reference = MemoryReference { place, ..reference };
@@ -220,14 +220,16 @@ impl Footprint {
         aliases: &mut Aliases<'_>,
         queries_left: &mut u32,
     ) -> bool {
-        let side_effects = aliases.side_effects(ir, op);
-        let is_unclobbered_read = |reference: &MemoryReference| {
-            reference.kind == EffectKind::Read
-                && self
-                    .conflict(ir, reference, aliases, queries_left)
-                    .is_none()
-        };
-        !side_effects.is_observable() && side_effects.references.iter().all(is_unclobbered_read)
+        op.walk(ir).all(|inner| {
+            let side_effects = aliases.side_effects(ir, inner);
+            let is_unclobbered_read = |reference: &MemoryReference| {
+                reference.kind == EffectKind::Read
+                    && self
+                        .conflict(ir, reference, aliases, queries_left)
+                        .is_none()
+            };
+            !side_effects.is_observable() && side_effects.references.iter().all(is_unclobbered_read)
+        })
     }
 
     /// Returns an op that conflicts with `reference`: the two may alias, and at least one writes.

@@ -8,7 +8,7 @@ use super::Refusal;
 const MOST_CONDITIONS: usize = 8;
 
 /// The way by which the first iteration gets to an op, with no observable op before it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Path {
     /// The position of the stage that contains the op.
     pub stage: usize,

@@ -1,9 +1,12 @@
-//! Scalar promotion: keeps a memory cell in a loop-carried value while a loop runs.
+//! Scalar promotion and subset hoisting: keeps a cell in a loop-carried value while a loop runs.
 //!
 //! ```text
 //! for i { t = load p; store f(t), p }
 //!   =>   if runs { r = for i (t = load p) { f(t) }; store r, p }
 //! ```
+//!
+//! A cell is an element or a subset. Its container is a buffer, or a tensor or a vector that the
+//! loop carries and [treats like a buffer](versions).
 //!
 //! No store is added to a path that had none: unless the first iteration is sure to store, a flag
 //! is carried too, and the final store runs only if the flag is set. Where the cell may not even
@@ -12,13 +15,15 @@
 mod hints;
 mod plan;
 mod thread;
+mod versions;
 
 use hashbrown::HashMap;
 use hints::copy_hints_and_location;
-use hir_analysis::Place;
-use hir_core::interfaces::MemoryAccess;
-use hir_core::{Arithmetic, Builder, Ir, Op, Term, Type, Value};
+use hir_analysis::{Accessor, Place};
+use hir_core::interfaces::LoopLike;
+use hir_core::{Arithmetic, Builder, Ir, Op, Term, Value};
 use thread::{CellState, FinalStore, Threader};
+use versions::{Carried, Versions};
 
 use super::path::Path;
 use super::{Motion, Refusal};
@@ -29,13 +34,16 @@ type Involved = HashMap<Op, bool>;
 
 /// The plan for promoting one cell.
 struct Promotion {
-    /// The access whose address the new load and store copy. Its operands are invariant, and valid
-    /// wherever the cell is accessed.
-    model: MemoryAccess,
+    /// The accesses whose addresses the new load and the new store copy. Their operands are
+    /// invariant, and valid wherever the cell is accessed.
+    load_model: Accessor,
+    store_model: Accessor,
     /// The first load of the cell, whose hints and location the new load takes.
-    first_load: Option<MemoryAccess>,
+    first_load: Option<Accessor>,
     /// The first store to the cell, whose hints and location the new store takes.
-    first_store: MemoryAccess,
+    first_store: Accessor,
+    /// How the loop carries the cell's container, unless that is a buffer.
+    carried: Option<Carried>,
     involved: Involved,
     /// The path on which the first iteration is sure to access the cell, if there is one.
     path: Option<Path>,
@@ -55,38 +63,84 @@ enum FirstValue {
     InMemory,
 }
 
-/// Returns the type of the value that `store` writes.
-fn cell_type(ir: &Ir, store: MemoryAccess) -> Type {
-    store
-        .access(ir)
-        .stored
-        .expect("a cell is promoted for a store")
-        .ty(ir)
-}
-
 impl Motion<'_, '_, '_> {
-    /// Tries to promote each cell that the loop stores to at an invariant address.
-    pub(super) fn promote(&mut self, ir: &mut Ir) {
-        if let Err(refusal) = self.check_access_count() {
-            self.declined(ir, *self.looping, "nothing is promoted here", &refusal);
-            return;
+    /// Tries to promote each cell of a buffer that the loop stores to at an invariant address.
+    pub(super) fn promote_in_memory(&mut self, ir: &mut Ir) {
+        match self.check_access_count() {
+            Ok(()) => self.promote_cells(ir, self.stores_last_first(), None),
+            Err(refusal) => self.declined(ir, *self.looping, "nothing is promoted here", &refusal),
         }
+    }
 
-        let mut pending = self.stores_last_first();
+    /// Tries to promote the cells of each tensor and vector that the loop carries. A promoted slice
+    /// is carried too, and gets its turn.
+    pub(super) fn promote_in_carried_values(&mut self, ir: &mut Ir) {
+        let mut position = 0;
+        while let Some(argument) = self.looping.region_iter_args(ir).get(position) {
+            position += 1;
+            let ty = argument.ty(ir);
+            if !ty.is_shaped() || ty.as_reference().is_some() {
+                continue;
+            }
+            let versions = Versions::of(ir, self.looping, argument, self.config);
+            let mut stores = versions.accessors.clone();
+            stores.retain(|access| access.is_store(ir));
+            stores.reverse();
+            self.promote_cells(ir, stores, Some(argument));
+            self.read_unwritten_cells_from_init(ir, argument);
+        }
+    }
+
+    /// Tries to promote the cell of each of the `pending` stores, from the last of them on. If the
+    /// cells are not in memory, `argument` is their container as the loop carries it.
+    fn promote_cells(&mut self, ir: &mut Ir, mut pending: Vec<Accessor>, argument: Option<Value>) {
         while let Some(store) = pending.pop() {
             if !self.nest.depths.has_address_outside(ir, store, self.depth) {
                 continue;
             }
             // Each cell is tried once, for its first store.
-            let access = store.access(ir);
-            pending.retain(|other| !other.access(ir).is_same_place(&access));
+            pending.retain(|other| !other.is_same_place(ir, store));
 
-            match self.attempt(|this| this.plan_promotion(ir, store)) {
+            let plan = |this: &mut Self| match argument {
+                Some(argument) => this.plan_in_carried_value(ir, store, argument),
+                None => this.plan_in_memory(ir, store),
+            };
+            match self.attempt(plan) {
                 Ok(promotion) => {
                     pending.retain(|other| !promotion.involved.contains_key(&**other));
                     self.apply_promotion(ir, &promotion);
                 }
+                Err(refusal) if argument.is_some() => {
+                    self.declined(ir, *store, "this subset is not hoisted", &refusal)
+                }
                 Err(refusal) => self.declined(ir, *store, "this cell stays in memory", &refusal),
+            }
+        }
+    }
+
+    /// Makes each read of a cell of `argument` that the loop never writes read the loop's init, so
+    /// that the read can be hoisted.
+    fn read_unwritten_cells_from_init(&mut self, ir: &mut Ir, argument: Value) {
+        let versions = Versions::of(ir, self.looping, argument, self.config);
+        let Ok(carried) = versions.carried else {
+            return;
+        };
+        let (stores, loads): (Vec<Accessor>, Vec<Accessor>) = versions
+            .accessors
+            .iter()
+            .partition(|access| access.is_store(ir));
+        for load in loads {
+            // A read that stayed in the loop would keep the init from being updated in place.
+            let will_leave = self.config.enable_hoist
+                && self.nest.depths.has_address_outside(ir, load, self.depth)
+                && self.reached.iter().any(|reached| reached.op == *load);
+            if will_leave
+                && stores
+                    .iter()
+                    .all(|&store| self.aliases.are_disjoint(ir, load, store))
+                && let Some(subset) = load.subset(ir)
+            {
+                subset.container.set(ir, carried.init.get(ir));
             }
         }
     }
@@ -102,7 +156,7 @@ impl Motion<'_, '_, '_> {
     }
 
     /// Returns the loop's stores to single cells, last first.
-    fn stores_last_first(&self) -> Vec<MemoryAccess> {
+    fn stores_last_first(&self) -> Vec<Accessor> {
         let mut stores = Vec::new();
         for reference in self.footprint.references().iter().rev() {
             if reference.is_write()
@@ -140,7 +194,15 @@ impl Motion<'_, '_, '_> {
 impl Promotion {
     /// Rewrites `loop_op`, which has been guarded if the path needs that.
     fn apply(&self, ir: &mut Ir, loop_op: Op) {
-        let ty = cell_type(ir, self.first_store);
+        let ty = self.first_store.cell_type(ir);
+        let (initial_container, final_container) = match self.carried {
+            Some(carried) => (carried.init.get(ir), carried.result),
+            None => (
+                self.load_model.container(ir),
+                self.store_model.container(ir),
+            ),
+        };
+
         let mut before_loop = Arithmetic::before(ir, loop_op);
         let path_condition = match &self.path {
             Some(path) => path.build_condition(&mut before_loop),
@@ -153,17 +215,24 @@ impl Promotion {
             flag_after_store = Some(before_loop.value(Term::boolean(true)));
         }
         let init = if self.first_value == FirstValue::Loaded {
-            let loaded = self.model.build_load(before_loop.builder());
+            let loaded = self
+                .load_model
+                .build_load(before_loop.builder(), initial_container);
             self.finish_initial_load(ir, loaded, path_condition)
         } else {
             hir_edit::placeholder(&mut before_loop, ty)
         };
 
         // The final store is built while its model still exists, and gets its real value later.
-        self.model
-            .build_store(&mut Builder::after(ir, loop_op), init);
+        self.store_model
+            .build_store(&mut Builder::after(ir, loop_op), final_container, init);
         let store = loop_op.next(ir).expect("it was just made");
         copy_hints_and_location(ir, store, self.first_store);
+        if self.carried.is_some() {
+            let updated = store.result(ir, 0);
+            final_container
+                .replace_uses_if(ir, updated, |ir, operand| !store.contains(ir, operand.op));
+        }
 
         let final_store = FinalStore {
             op: store,

@@ -13,6 +13,16 @@ pub(super) enum Refusal {
     TooFewTrips(u64),
     #[error("another op may touch the same memory")]
     MayAlias(Op),
+    #[error("another op may touch some of the same elements")]
+    MayOverlap(Op),
+    #[error("another op uses the whole of the value that it is part of")]
+    UsedWhole(Op),
+    #[error("an op uses the value that it is part of as that was before a write")]
+    UsedStale(Op),
+    #[error("the loop may replace the value that it is part of with another")]
+    Replaced(Op),
+    #[error("it is a tensor that the first iteration is not sure to read")]
+    UnreadTensor,
     #[error("it runs only under a condition that changes, and is not safe to run otherwise")]
     Conditional(Op),
     #[error("the program may stop or hang before it gets here")]
@@ -54,6 +64,10 @@ impl Refusal {
     pub(super) fn obstacle(&self) -> Option<Op> {
         match *self {
             Self::MayAlias(op)
+            | Self::MayOverlap(op)
+            | Self::UsedWhole(op)
+            | Self::UsedStale(op)
+            | Self::Replaced(op)
             | Self::Conditional(op)
             | Self::AfterObservable(op)
             | Self::MayNotEnd(op)

@@ -14,6 +14,7 @@ use hir_core::{Arithmetic, Ir, Op, Position, Value};
 use super::{Motion, Refusal};
 use crate::cleanup;
 use crate::guard::NoGuard;
+use crate::kernel::is_indivisible;
 
 /// A loop-carried value that no iteration reads, so that only its final value matters.
 struct LiveOut {
@@ -156,10 +157,11 @@ impl Motion<'_, '_, '_> {
                 Some(&count) => result.uses(ir).nth(count).is_none(),
                 None => !result.is_used(ir),
             };
-            let is_candidate = !op.has::<ConstantLike>(ir) && !op.has_regions(ir) && op.is_used(ir);
+            let is_candidate =
+                !op.has::<ConstantLike>(ir) && is_indivisible(ir, op) && op.is_used(ir);
             if is_candidate && op.results(ir).all(has_only_sunk_uses) && self.can_sink(ir, op) {
-                for operand in op.operands(ir) {
-                    *sunk_uses.entry(operand).or_default() += 1;
+                for input in op.inputs(ir) {
+                    *sunk_uses.entry(input.get(ir)).or_default() += 1;
                 }
                 ops.push(op);
             }
@@ -172,8 +174,12 @@ impl Motion<'_, '_, '_> {
         let is_available_after_loop = |value: Value| {
             hir_edit::has_placeholder(ir, value.ty(ir)) || self.is_invariant(ir, value)
         };
-        op.operands(ir).all(is_available_after_loop)
-            && op.interface::<Restricted>(ir).is_none()
+        op.inputs(ir)
+            .map(|input| input.get(ir))
+            .all(is_available_after_loop)
+            && op
+                .walk(ir)
+                .all(|inner| inner.interface::<Restricted>(ir).is_none())
             && self.config.may_move(ir, op)
             && self
                 .footprint
@@ -224,9 +230,9 @@ impl Motion<'_, '_, '_> {
         for &op in ops {
             self.did(ir, op, "ops sunk past their loop", "sunk to after the loop");
             op.move_to(ir, Position::after(ir, *self.looping));
-            for operand in 0..op.operands(ir).len() {
-                if let Some(&position) = inputs.positions.get(&op.operand(ir, operand)) {
-                    op.set_operand(ir, operand, finals[position]);
+            for input in op.inputs(ir).collect::<Vec<_>>() {
+                if let Some(&position) = inputs.positions.get(&input.get(ir)) {
+                    input.set(ir, finals[position]);
                 }
             }
         }
@@ -235,7 +241,8 @@ impl Motion<'_, '_, '_> {
     /// Returns the operands of `ops` whose definitions stay in the loop. `sunk` is `ops` as a set.
     fn inputs_of(&mut self, ir: &Ir, ops: &[Op], sunk: &HashSet<Op>) -> Inputs {
         let mut inputs = Inputs::default();
-        for value in ops.iter().flat_map(|op| op.operands(ir)) {
+        for input in ops.iter().flat_map(|op| op.inputs(ir)) {
+            let value = input.get(ir);
             if is_defined_by(ir, value, sunk) || self.is_invariant(ir, value) {
                 continue;
             }

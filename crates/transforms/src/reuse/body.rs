@@ -1,6 +1,6 @@
 //! The memory accesses of a loop body, and their dependences from one iteration to the next.
 
-use hir_analysis::{Aliases, Linear, Place};
+use hir_analysis::{Accessor, Aliases, Linear, Place};
 use hir_core::interfaces::{Loop, LoopLike, MemoryAccess};
 use hir_core::traits::NoMemoryEffect;
 use hir_core::{Ir, Op, SmallVec, Value};
@@ -127,7 +127,8 @@ impl Body {
     ) -> Option<Op> {
         let assumption_count = aliases.assumptions().len();
         let clobber = self.writes.iter().find(|write| {
-            let mut may_clobber = |access| aliases.may_alias(ir, write.place, Place::Cell(access));
+            let mut may_clobber =
+                |access| aliases.may_alias(ir, write.place, Place::Cell(Accessor::Element(access)));
             (write.position > source.position && may_clobber(source.op))
                 || (write.position < load.position && may_clobber(load.op))
         })?;

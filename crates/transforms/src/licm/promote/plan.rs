@@ -2,12 +2,13 @@
 //!
 //! The *members* of a cell are the loads and stores in the loop that must alias it.
 
-use hir_analysis::{MemoryReference, Place};
-use hir_core::interfaces::{EffectKind, Loop, MemoryAccess};
-use hir_core::{Ir, Op};
+use hir_analysis::{Accessor, MemoryReference, Place};
+use hir_core::interfaces::{EffectKind, Loop};
+use hir_core::{Ir, Op, Value};
 
-use super::hints::hints;
-use super::{FirstValue, Involved, Promotion, cell_type};
+use super::hints::{alignment, hints};
+use super::versions::Versions;
+use super::{FirstValue, Involved, Promotion};
 use crate::guard::NoGuard;
 use crate::licm::path::Path;
 use crate::licm::{Motion, Refusal};
@@ -16,73 +17,136 @@ use crate::selection::Selection;
 /// A member that proves that the cell exists: the first iteration reaches it, under conditions
 /// that all the other members are under too.
 struct Anchor {
-    member: MemoryAccess,
+    member: Accessor,
     path: Path,
 }
 
 impl Motion<'_, '_, '_> {
-    /// Plans the promotion of the cell that `store` writes.
-    pub(super) fn plan_promotion(
+    /// Plans the promotion of the cell of a buffer that `store` writes.
+    pub(super) fn plan_in_memory(
         &mut self,
         ir: &Ir,
-        store: MemoryAccess,
+        store: Accessor,
     ) -> Result<Promotion, Refusal> {
         let members = self.members(ir, store)?;
-        if let Some(exit) = self.looping.undescribed_exit(ir) {
-            return Err(Refusal::EarlyExit(exit));
-        }
+        self.check_exits(ir)?;
         if let Some(nonterminating) = self.footprint.nonterminating {
             return Err(Refusal::MayNotEnd(nonterminating));
         }
+        self.plan_promotion(ir, store, &members)
+    }
+
+    /// Plans the promotion of the cell that `store` writes in a version of `argument`, which is a
+    /// loop-carried tensor or vector.
+    pub(super) fn plan_in_carried_value(
+        &mut self,
+        ir: &Ir,
+        store: Accessor,
+        argument: Value,
+    ) -> Result<Promotion, Refusal> {
+        self.check_exits(ir)?;
+        let versions = Versions::of(ir, self.looping, argument, self.config);
+        let carried = versions.carried?;
+        let mut members = Vec::new();
+        for &other in &versions.accessors {
+            if self.aliases.must_alias(ir, store, other) {
+                members.push(other);
+            } else if !self.aliases.are_disjoint(ir, store, other) {
+                return Err(Refusal::MayOverlap(*other));
+            }
+        }
+
+        let mut promotion = self.plan_promotion(ir, store, &members)?;
+        versions.check_uses_are_current(ir, self.looping, &promotion.involved)?;
+        promotion.carried = Some(carried);
+        // Nothing can tell that a value has been given back the elements that it had.
+        if promotion.first_value == FirstValue::Loaded {
+            promotion.needs_flag = false;
+        }
+        Ok(promotion)
+    }
+
+    fn check_exits(&self, ir: &Ir) -> Result<(), Refusal> {
+        match self.looping.undescribed_exit(ir) {
+            Some(exit) => Err(Refusal::EarlyExit(exit)),
+            None => Ok(()),
+        }
+    }
+
+    /// Plans the promotion of the cell that has `members`, of which `store` is the first store.
+    fn plan_promotion(
+        &mut self,
+        ir: &Ir,
+        store: Accessor,
+        members: &[Accessor],
+    ) -> Result<Promotion, Refusal> {
         hir_edit::require_branches(ir, *self.looping).map_err(NoGuard::from)?;
+        let involved = self.involved_ops(ir, members)?;
+        let first_load = members.iter().copied().find(|member| !member.is_store(ir));
+        check_same_hints(ir, members, first_load, store)?;
 
-        let involved = self.involved_ops(ir, &members)?;
-        let first_load = members
-            .iter()
-            .copied()
-            .find(|&member| !is_store(ir, member));
-        check_same_hints(ir, &members, first_load, store)?;
-
-        let anchor = self.anchor(ir, &members);
+        let anchor = self.anchor(ir, members);
         let anchor_member = anchor.as_ref().map(|anchor| anchor.member);
-        let model = self.address_model(ir, &members, anchor_member)?;
-        let sure_store = anchor_member.filter(|&member| is_store(ir, member));
-
-        let has_placeholder = hir_edit::has_placeholder(ir, cell_type(ir, store));
-        let is_unread = first_load.is_none()
-            || sure_store.is_some_and(|store| self.is_first_member(ir, store, &members));
-        let first_value = if is_unread && has_placeholder {
-            FirstValue::Unused
-        } else if !self.config.enable_hoist {
-            return Err(Refusal::Disabled("enable-hoist"));
-        } else if anchor.is_some() || self.can_speculate_load(ir, model) {
-            FirstValue::Loaded
-        } else {
-            FirstValue::InMemory
+        let store_model = self.address_model(ir, members, anchor_member, store)?;
+        let load_model = match first_load {
+            Some(load) => self.address_model(ir, members, anchor_member, load)?,
+            None => store_model,
         };
+        let first_value = self.first_value(ir, members, anchor.as_ref(), load_model)?;
 
         let path = anchor.map(|anchor| anchor.path);
-        let is_conditional = path.as_ref().is_some_and(Path::is_conditional);
-        if !has_placeholder && (is_conditional || first_value == FirstValue::InMemory) {
+        let needs_placeholder =
+            path.as_ref().is_some_and(Path::is_conditional) || first_value == FirstValue::InMemory;
+        if needs_placeholder && !hir_edit::has_placeholder(ir, store.cell_type(ir)) {
             return Err(Refusal::NoPlaceholder);
         }
         if first_value == FirstValue::InMemory {
-            check_loads_can_be_guarded(ir, &members)?;
+            check_loads_can_be_guarded(ir, members)?;
         }
 
         Ok(Promotion {
-            model,
+            load_model,
+            store_model,
             first_load,
             first_store: store,
+            carried: None,
             involved,
             path,
             first_value,
-            needs_flag: sure_store.is_none(),
+            needs_flag: !anchor_member.is_some_and(|member| member.is_store(ir)),
         })
     }
 
+    /// Decides where the value that the cell has before the loop comes from.
+    fn first_value(
+        &mut self,
+        ir: &Ir,
+        members: &[Accessor],
+        anchor: Option<&Anchor>,
+        load_model: Accessor,
+    ) -> Result<FirstValue, Refusal> {
+        let ty = load_model.cell_type(ir);
+        let is_unread = members.iter().all(|member| member.is_store(ir))
+            || anchor.is_some_and(|anchor| {
+                anchor.member.is_store(ir) && self.is_first_member(ir, anchor.member, members)
+            });
+        // A carried tensor that does not start as the slice that it stands for would get a buffer
+        // of its own when it is bufferized.
+        if is_unread && !ty.is_tensor() && hir_edit::has_placeholder(ir, ty) {
+            Ok(FirstValue::Unused)
+        } else if !self.config.enable_hoist {
+            Err(Refusal::Disabled("enable-hoist"))
+        } else if self.can_load_before_loop(ir, members, anchor, load_model) {
+            Ok(FirstValue::Loaded)
+        } else if ty.is_tensor() {
+            Err(Refusal::UnreadTensor)
+        } else {
+            Ok(FirstValue::InMemory)
+        }
+    }
+
     /// Returns the members of the cell that `store` writes, unless another op may alias the cell.
-    fn members(&mut self, ir: &Ir, store: MemoryAccess) -> Result<Vec<MemoryAccess>, Refusal> {
+    fn members(&mut self, ir: &Ir, store: Accessor) -> Result<Vec<Accessor>, Refusal> {
         let reference = MemoryReference {
             op: *store,
             kind: EffectKind::Write,
@@ -109,10 +173,10 @@ impl Motion<'_, '_, '_> {
 
     /// Returns the members and the ops around them. Fails if a value cannot be carried out of an op
     /// that contains a store.
-    fn involved_ops(&self, ir: &Ir, members: &[MemoryAccess]) -> Result<Involved, Refusal> {
+    fn involved_ops(&self, ir: &Ir, members: &[Accessor]) -> Result<Involved, Refusal> {
         let mut involved = Involved::new();
         for &member in members {
-            let is_store = is_store(ir, member);
+            let is_store = member.is_store(ir);
             involved.insert(*member, is_store);
 
             let inner_holders = member.ancestors(ir).take_while(|&op| op != *self.looping);
@@ -140,7 +204,7 @@ impl Motion<'_, '_, '_> {
     }
 
     /// Chooses an anchor among `members`. A store is preferred, since it makes the flag needless.
-    fn anchor(&mut self, ir: &Ir, members: &[MemoryAccess]) -> Option<Anchor> {
+    fn anchor(&mut self, ir: &Ir, members: &[Accessor]) -> Option<Anchor> {
         let region_holds_all_members = |op: Op| {
             op.parent_region(ir).is_some_and(|region| {
                 members
@@ -158,29 +222,32 @@ impl Motion<'_, '_, '_> {
             }
         }
 
-        anchors.sort_by_key(|anchor| !is_store(ir, anchor.member));
+        anchors.sort_by_key(|anchor| !anchor.member.is_store(ir));
         anchors
             .into_iter()
             .find(|anchor| self.check_entry(ir, anchor.path.stage).is_ok())
     }
 
-    /// Returns a member whose address is invariant, and is valid whenever the cell is accessed.
+    /// Returns a member from which an access such as `like` can be built. Its address is invariant,
+    /// and is valid whenever the cell is accessed.
     ///
     /// The address of a member in a branch need not be valid elsewhere: it may go through a cast to
     /// a shape that only that branch has tested.
     fn address_model(
         &mut self,
         ir: &Ir,
-        members: &[MemoryAccess],
-        anchor: Option<MemoryAccess>,
-    ) -> Result<MemoryAccess, Refusal> {
-        let is_same_place = |first: MemoryAccess, second: MemoryAccess| {
-            first.access(ir).is_same_place(&second.access(ir))
-        };
+        members: &[Accessor],
+        anchor: Option<Accessor>,
+        like: Accessor,
+    ) -> Result<Accessor, Refusal> {
         for &member in members {
-            let is_valid = anchor.is_some_and(|anchor| is_same_place(member, anchor))
-                || members.iter().all(|&other| is_same_place(member, other))
-                || self.aliases.is_always_readable(ir, member, *self.looping);
+            // An access to a subset can only be copied.
+            if matches!(member, Accessor::Subset(_)) && member.is_store(ir) != like.is_store(ir) {
+                continue;
+            }
+            let is_valid = anchor.is_some_and(|anchor| member.is_same_place(ir, anchor))
+                || members.iter().all(|&other| member.is_same_place(ir, other))
+                || self.is_always_readable(ir, member);
             if is_valid && self.nest.depths.has_address_outside(ir, member, self.depth) {
                 return Ok(member);
             }
@@ -189,20 +256,43 @@ impl Motion<'_, '_, '_> {
     }
 
     /// Whether `access` comes before all the other `members` in the text of the loop.
-    fn is_first_member(&self, ir: &Ir, access: MemoryAccess, members: &[MemoryAccess]) -> bool {
+    fn is_first_member(&self, ir: &Ir, access: Accessor, members: &[Accessor]) -> bool {
         let is_member = |op: &Op| members.iter().any(|member| **member == *op);
         self.looping.walk(ir).find(is_member) == Some(*access)
     }
 
-    /// Whether the address of `model` may be loaded before the loop, even if the loop never would.
-    fn can_speculate_load(&mut self, ir: &Ir, model: MemoryAccess) -> bool {
-        self.config.enable_speculative_hoist
-            && self.aliases.is_always_readable(ir, model, *self.looping)
+    /// Whether a load like `model` may run before the loop, under the conditions of `anchor`.
+    fn can_load_before_loop(
+        &mut self,
+        ir: &Ir,
+        members: &[Accessor],
+        anchor: Option<&Anchor>,
+        model: Accessor,
+    ) -> bool {
+        let is_load = |op: Op| {
+            members
+                .iter()
+                .any(|member| **member == op && !member.is_store(ir))
+        };
+        let is_anchored = match (anchor, model) {
+            (None, _) => false,
+            (Some(_), Accessor::Element(_)) => true,
+            // A read of a subset may promise more than a write does, such as an alignment.
+            (Some(anchor), Accessor::Subset(_)) => self
+                .reached
+                .iter()
+                .any(|reached| reached.path == anchor.path && is_load(reached.op)),
+        };
+        is_anchored || self.config.enable_speculative_hoist && self.is_always_readable(ir, model)
     }
-}
 
-fn is_store(ir: &Ir, op: MemoryAccess) -> bool {
-    op.access(ir).stored.is_some()
+    /// Whether a load like `model` may run before the loop, even if the loop never would run one.
+    fn is_always_readable(&mut self, ir: &Ir, model: Accessor) -> bool {
+        match model {
+            Accessor::Element(op) => self.aliases.is_always_readable(ir, op, *self.looping),
+            Accessor::Subset(_) => !model.is_store(ir) && model.is_speculatable(ir),
+        }
+    }
 }
 
 /// Whether `op` is a loop or a selection that can be given results for the state of a cell.
@@ -217,16 +307,17 @@ fn can_add_results(ir: &Ir, op: Op) -> bool {
 /// that the stores have the hints of `first_store`.
 fn check_same_hints(
     ir: &Ir,
-    members: &[MemoryAccess],
-    first_load: Option<MemoryAccess>,
-    first_store: MemoryAccess,
+    members: &[Accessor],
+    first_load: Option<Accessor>,
+    first_store: Accessor,
 ) -> Result<(), Refusal> {
     for &member in members {
         let peer = match first_load {
-            Some(load) if !is_store(ir, member) => load,
+            Some(load) if !member.is_store(ir) => load,
             _ => first_store,
         };
-        if member.alignment(ir) != first_store.alignment(ir) || hints(ir, member) != hints(ir, peer)
+        if alignment(ir, member) != alignment(ir, first_store)
+            || hints(ir, member) != hints(ir, peer)
         {
             return Err(Refusal::DifferentHints(*member));
         }
@@ -235,9 +326,9 @@ fn check_same_hints(
 }
 
 /// Checks that each load among `members` is in a region that may hold a conditional.
-fn check_loads_can_be_guarded(ir: &Ir, members: &[MemoryAccess]) -> Result<(), Refusal> {
+fn check_loads_can_be_guarded(ir: &Ir, members: &[Accessor]) -> Result<(), Refusal> {
     for &member in members {
-        if !is_store(ir, member)
+        if !member.is_store(ir)
             && let Some(region) = member.parent_region(ir)
             && !region.takes_control_flow(ir)
         {

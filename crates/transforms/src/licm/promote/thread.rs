@@ -3,7 +3,8 @@
 //! The cell's state is threaded through the loop in program order. A store replaces the state and
 //! a load reads it. A loop or a selection that contains a store gets new results to pass it on.
 
-use hir_core::interfaces::{EarlyExit, Loop, LoopLike, MemoryAccess};
+use hir_analysis::Accessor;
+use hir_core::interfaces::{EarlyExit, Loop, LoopLike};
 use hir_core::limits::recurse;
 use hir_core::{Arithmetic, Block, Builder, Ir, Mapping, Op, Value};
 
@@ -49,11 +50,26 @@ pub(super) struct FinalStore {
 impl FinalStore {
     /// Makes `store`, which is this store or a copy of it, write `state` back if that is needed.
     pub(super) fn complete(&self, ir: &mut Ir, store: Op, state: CellState) {
-        self.stand_in
-            .replace_uses_if(ir, state.value, |_, operand| operand.op == store);
-        if let Some(condition) = state.is_stored.or(self.condition) {
-            hir_edit::enclose_with_placeholders(ir, store, condition);
+        let subset = Accessor::of(ir, store).and_then(|store| store.subset(ir));
+        match subset.as_ref().and_then(|subset| subset.written) {
+            Some(written) => written.set(ir, state.value),
+            None => self
+                .stand_in
+                .replace_uses_if(ir, state.value, |_, operand| operand.op == store),
         }
+
+        if let Some(condition) = state.is_stored.or(self.condition) {
+            let unchanged = match subset {
+                Some(subset) if self.gives_container(ir) => vec![subset.container.get(ir)],
+                _ => Vec::new(),
+            };
+            hir_edit::enclose(ir, store, condition, |_| unchanged);
+        }
+    }
+
+    /// Whether the cell is in a tensor or a vector, which the store gives a new version of.
+    fn gives_container(&self, ir: &Ir) -> bool {
+        !self.op.results(ir).is_empty()
     }
 }
 
@@ -72,7 +88,7 @@ impl Threader<'_> {
     /// Rewrites the accesses to the cell at or inside `op`, and returns the cell's state after
     /// `op`.
     pub(super) fn thread_op(&self, ir: &mut Ir, op: Op, state: CellState) -> CellState {
-        if let Some(access) = op.interface::<MemoryAccess>(ir) {
+        if let Some(access) = Accessor::of(ir, op) {
             return self.thread_access(ir, access, state);
         }
 
@@ -115,9 +131,13 @@ impl Threader<'_> {
 
     /// Erases a store to the cell, or replaces a load with the cell's current value. Returns the
     /// cell's state after the access.
-    fn thread_access(&self, ir: &mut Ir, op: MemoryAccess, state: CellState) -> CellState {
-        if let Some(stored) = op.access(ir).stored {
-            op.erase(ir);
+    fn thread_access(&self, ir: &mut Ir, op: Accessor, state: CellState) -> CellState {
+        if let Some(stored) = op.stored(ir) {
+            if op.is_in_memory(ir) {
+                op.erase(ir);
+            } else {
+                op.replace_with(ir, &[op.container(ir)]);
+            }
             return CellState {
                 value: stored,
                 is_stored: self.flag_after_store,
@@ -132,9 +152,12 @@ impl Threader<'_> {
             let mut build = Arithmetic::before(ir, *op);
             let is_in_memory = build.not(is_stored);
             let is_in_memory = build.value(is_in_memory);
-            hir_edit::enclose(ir, *op, is_in_memory, |_| vec![state.value]);
+            hir_edit::enclose(ir, *op, is_in_memory, |builder| {
+                vec![op.build_read_back(builder, state.value)]
+            });
         } else {
-            op.replace_with(ir, &[state.value]);
+            let value = op.build_read_back(&mut Builder::before(ir, *op), state.value);
+            op.replace_with(ir, &[value]);
         }
         state
     }
@@ -148,6 +171,8 @@ impl Threader<'_> {
         {
             Some(true) => hir_edit::pass_last(ir, exit, &state.to_values()),
             Some(false) => {}
+            // No version of a tensor leaves the loop by such an exit.
+            None if self.final_store.gives_container(ir) => {}
             None => {
                 let store =
                     Builder::before(ir, *exit).clone_op(self.final_store.op, &mut Mapping::new());

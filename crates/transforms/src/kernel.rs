@@ -1,0 +1,25 @@
+//! Kernels: ops whose regions say how a value is computed, and are no part of the control flow
+//! around them. Examples are a linalg op and a masked transfer. A kernel moves, and is compared, as
+//! one op.
+
+use hir_core::interfaces::RegionBranch;
+use hir_core::{Ir, Op};
+
+/// Whether `op` has no regions, or is a kernel.
+pub(crate) fn is_indivisible(ir: &Ir, op: Op) -> bool {
+    !op.has_regions(ir) || op.interface::<RegionBranch>(ir).is_none()
+}
+
+/// Whether `op` is a kernel that has no effects and is sure to end.
+pub(crate) fn is_pure_kernel(ir: &Ir, op: Op) -> bool {
+    let is_pure = |inner: Op| {
+        inner
+            .own_effects(ir)
+            .is_some_and(|effects| effects.is_empty())
+            && !inner.may_not_end(ir)
+    };
+    op.has_regions(ir)
+        && is_indivisible(ir, op)
+        && !op.results(ir).is_empty()
+        && op.walk(ir).all(is_pure)
+}
