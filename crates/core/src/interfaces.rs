@@ -60,5 +60,8 @@ pub use region_branch::{
     BranchPoint, BranchPoints, Edge, Edges, InvocationBounds, RegionBranch, RegionBranchOpInterface,
 };
 pub use restricted::{AffineOps, Restricted, RestrictedOperands};
-pub use sizes::{ResultSizes, ResultSizesOpInterface, Size};
+pub use sizes::{
+    LaneCounts, LaneCountsOpInterface, ResultSizes, ResultSizesOpInterface, Size, SizeQuery,
+    SizeQueryOpInterface,
+};
 pub use subset::{Subset, SubsetAccess, SubsetAxis, SubsetOpInterface};

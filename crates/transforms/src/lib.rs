@@ -28,7 +28,7 @@ pub use cleanup::{
 };
 use hir_core::Registry;
 use hir_pass::RegisterPass;
-pub use licm::LicmConfig;
+pub use licm::{LicmConfig, SubsetHoisting};
 use loop_order::{innermost_loops, loops_innermost_first};
 pub use lower_exits::LowerEarlyExits;
 pub use optimize::OptimizeLoops;
@@ -43,6 +43,7 @@ pub use versioning::LoopVersioning;
 pub fn register(registry: &mut Registry) {
     registry.add_pass::<OptimizeLoops>();
     registry.add_pass::<LicmConfig>();
+    registry.add_pass::<SubsetHoisting>();
     registry.add_pass::<LoopUnswitch>();
     registry.add_pass::<LoopVersioning>();
     registry.add_pass::<LoopLoadReuse>();

@@ -47,6 +47,22 @@ impl Pass for LicmConfig {
     }
 }
 
+hir_pass::define! {
+    /// mlir-opt's name for the part of code motion that hoists slices and transfers. This runs all of
+    /// `--loop-invariant-code-motion`, since the offsets of a subset must leave the loop before it.
+    pub struct SubsetHoisting = "loop-invariant-subset-hoisting" {}
+}
+
+impl Pass for SubsetHoisting {
+    fn prepare(&self, module: &Ir, snapshot: &mut Snapshot) {
+        LicmConfig::default().prepare(module, snapshot);
+    }
+
+    fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
+        LicmConfig::default().run(ir, context)
+    }
+}
+
 /// Rewrites as a while loop each endless loop that starts by testing a `break`, if anything in it
 /// might move. A while loop has an entry test, and may be proven to end.
 pub(crate) fn rotate_endless_loops(ir: &mut Ir, context: &mut PassContext<'_>) {

@@ -34,6 +34,7 @@ mod refusal;
 mod specialize;
 mod splittable;
 mod threshold;
+mod tile_edges;
 mod unroll;
 
 pub use partial_step::ScfForLoopPeeling;

@@ -36,6 +36,22 @@ pub trait ResultSizesOpInterface {
     fn result_size(self, ir: &Ir, position: usize, dimension: usize) -> Option<Size>;
 }
 
+/// An op whose only result is the size of one dimension of a tensor or a buffer.
+#[interface(SizeQuery)]
+#[doc(alias = "ShapedDimOpInterface")]
+pub trait SizeQueryOpInterface {
+    /// Returns the value that is measured, and the dimension, unless that is not a constant.
+    fn measured(self, ir: &Ir) -> Option<(Value, usize)>;
+}
+
+/// An op whose operands count the leading lanes that are on in a mask.
+#[interface(LaneCounts)]
+pub trait LaneCountsOpInterface {
+    /// Returns the count at which the operand at `position` turns on all its lanes, if that is
+    /// fixed. Any greater count has the same effect.
+    fn full_count(self, ir: &Ir, position: usize) -> Option<i64>;
+}
+
 impl Op {
     /// Whether each element of the op's results depends only on the operands' elements at the same
     /// indices.

@@ -1,17 +1,17 @@
 //! `--scf-for-loop-peeling`: splits off the last iteration if it covers less than a whole step.
 
-use hir_analysis::{CallEffects, Linear, Ranges};
-use hir_core::interfaces::{Bound, Control, Dimension, Expression, Loop};
-use hir_core::number::Sign::{Signed, Unsigned};
-use hir_core::number::{IntOp, Predicate};
-use hir_core::{Arithmetic, Ir, Op, Result, Type};
+use hir_analysis::CallEffects;
+use hir_core::interfaces::{Bound, Control, Dimension};
+use hir_core::number::IntOp;
+use hir_core::number::Sign::Unsigned;
+use hir_core::{Ir, Result};
 use hir_edit::{CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext, Snapshot};
 
-use super::decision::affine_sum;
 use super::peel::LoopPeel;
 use super::refusal::Refusal;
 use super::splittable::Splittable;
+use super::tile_edges::find_tile_edges;
 use crate::{Budget, loops_innermost_first, remark_at};
 
 hir_pass::define! {
@@ -77,20 +77,39 @@ fn may_have_partial_step(ir: &Ir, counter: &Dimension) -> bool {
     step.unsigned_abs() != 1 && remainder() != Some(0)
 }
 
-/// Splits the loop after its last whole step. Returns whether it needed to.
-fn peel_partial_step(
+/// Makes every tile of the loop full, by splitting off a partial one, and removes the code that was
+/// there for its sake. Returns whether anything has changed.
+pub(super) fn peel_partial_step(
     ir: &mut Ir,
     target: &Splittable,
     budget: &mut Budget,
 ) -> Result<bool, Refusal> {
     let looping = target.looping;
     let counter = &target.counter;
-    if !may_have_partial_step(ir, counter) {
+    let edges = find_tile_edges(ir, looping, counter);
+    let is_split = may_have_partial_step(ir, counter);
+    if is_split {
+        split_after_whole_steps(ir, target, budget)?;
+    } else if looping.shape(ir).is_tested_at_bottom {
+        // The first iteration runs even if the range is empty.
         return Ok(false);
     }
 
+    let has_changed = is_split || !edges.is_empty();
+    for edge in edges {
+        edge.remove(ir, looping, counter.step);
+    }
+    Ok(has_changed)
+}
+
+fn split_after_whole_steps(
+    ir: &mut Ir,
+    target: &Splittable,
+    budget: &mut Budget,
+) -> Result<(), Refusal> {
+    let looping = target.looping;
+    let counter = &target.counter;
     let price = budget.price(ir, *looping, 1)?;
-    let tile_sizes = find_tile_sizes(ir, looping, counter);
     let points = target.build_points(ir, &[], |build| {
         let CounterRange { start, bound } = build.range(counter);
         let stride = build.stride(counter);
@@ -107,63 +126,5 @@ fn peel_partial_step(
     } else {
         target.split(ir, &points)?;
     }
-
-    // Every tile in the main loop is now full.
-    let step = Arithmetic::before(ir, *looping).value(counter.step);
-    for tile_size in tile_sizes {
-        tile_size.replace_with(ir, &[step]);
-    }
-    Ok(true)
-}
-
-/// Returns the ops that compute `min(step, bound - counter)`, if that difference cannot wrap.
-fn find_tile_sizes(ir: &Ir, looping: Loop, counter: &Dimension) -> Vec<Op> {
-    let (Some(variable), Some(bound)) = (counter.variable, counter.bound.as_term()) else {
-        return Vec::new();
-    };
-    let mut ranges = Ranges::default();
-    let cannot_wrap = counter.runs_while == Predicate::Slt
-        && counter.ty.width() <= Some(64)
-        && ranges.always(ir, |ranges| {
-            let start = ranges.of_ends(ir, counter).start;
-            start.low >= 0
-        });
-    if !cannot_wrap {
-        return Vec::new();
-    }
-
-    let step = ranges.as_wrapping_sum(ir, counter.step);
-    let Some(remaining) = ranges
-        .as_wrapping_sum(ir, bound)
-        .plus(-1, &Linear::value(variable))
-    else {
-        return Vec::new();
-    };
-    let is_tile_size = |&op: &Op| {
-        operands_of_minimum(ir, op, counter.ty, &mut ranges).is_some_and(|sides| {
-            sides.contains(&step) && sides.iter().all(|side| *side == step || *side == remaining)
-        })
-    };
-    looping.walk(ir).filter(is_tile_size).collect()
-}
-
-/// Returns the sums of which `op` takes the least, if it is a signed minimum of type `ty`.
-fn operands_of_minimum(ir: &Ir, op: Op, ty: Type, ranges: &mut Ranges) -> Option<Vec<Linear>> {
-    let result = op.results(ir).next()?;
-    // In another type, the same sums wrap elsewhere.
-    if result.ty(ir) != ty {
-        return None;
-    }
-    match result.expression(ir)? {
-        Expression::Binary(IntOp::Min(Signed), first, second, _) => Some(vec![
-            ranges.as_wrapping_sum(ir, first),
-            ranges.as_wrapping_sum(ir, second),
-        ]),
-        Expression::Affine(map, IntOp::Min(_)) => map
-            .results
-            .iter()
-            .map(|&expr| affine_sum(ir, op, map, expr, ranges))
-            .collect(),
-        _ => None,
-    }
+    Ok(())
 }

@@ -1,23 +1,26 @@
 //! `--loop-split`.
 
 use hir_analysis::{CallEffects, Interval, Ranges};
-use hir_core::interfaces::{Bound, Loop};
+use hir_core::interfaces::{Bound, Control, Loop};
 use hir_core::number::{BigInt, Int};
 use hir_core::{Ir, Result, Term, Type};
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::find::may_hide_decisions;
+use super::partial_step::peel_partial_step;
 use super::refusal::{Refusal, not_split_remark};
 use super::specialize::specialize;
 use super::splittable::Splittable;
+use super::tile_edges::{TileEdge, find_tile_edges};
 use crate::normalize::normalize;
-use crate::{Budget, loops_innermost_first};
+use crate::{Budget, loops_innermost_first, remark_at};
 
 hir_pass::define! {
     /// Splits loops so that each part is rid of a condition on the counter, or at given points.
     ///
     /// It removes comparisons of the counter from branches, selects and assertions, as well as
-    /// minima and maxima, and flags that differ only in the first iteration.
+    /// minima and maxima, flags that differ only in the first iteration, and the masks and checks of
+    /// bounds that only a partial tile needs.
     pub struct LoopSplit = "loop-split" {
         /// Cut every loop at these values of its counter instead. They may be in any order.
         points: Vec<i128> = Vec::new(),
@@ -45,6 +48,7 @@ impl Pass for LoopSplit {
                     continue;
                 }
                 if self.points.is_empty() {
+                    split_off_partial_tile(ir, looping, context);
                     specialize(ir, looping, context);
                 } else if let Err(refusal) = self.split_at_points(ir, looping, context) {
                     context.declined(|| not_split_remark(ir, looping, refusal));
@@ -52,6 +56,30 @@ impl Pass for LoopSplit {
             }
         }
         Ok(())
+    }
+}
+
+/// Splits off the last iteration, if that rids the others of a mask or of a check of bounds.
+fn split_off_partial_tile(ir: &mut Ir, looping: Loop, context: &mut PassContext<'_>) {
+    let [counter] = &looping.dimensions(ir)[..] else {
+        return;
+    };
+    let is_tiled = counter.step.constant_i64(ir).is_some_and(|step| step > 1)
+        && matches!(looping.shape(ir).control, Control::Counted(_));
+    if !is_tiled
+        || find_tile_edges(ir, looping, counter)
+            .iter()
+            .all(TileEdge::is_decision)
+    {
+        return;
+    }
+
+    let remark = remark_at(looping.location(ir));
+    let outcome = Splittable::with_calls(ir, looping, 0, context.snapshot().get())
+        .and_then(|target| peel_partial_step(ir, &target, Budget::of(context, ir)));
+    match outcome {
+        Ok(_) => context.did("loops split", || remark("made every tile full".into())),
+        Err(refusal) => context.declined(|| not_split_remark(ir, looping, refusal)),
     }
 }
 
