@@ -16,21 +16,7 @@ use crate::text::{Parser, Printer};
 #[macro_export]
 macro_rules! keyword_enum {
     ($(#[$meta:meta])* $visibility:vis enum $name:ident: $ty:path { $($variant:ident = $keyword:literal),* $(,)? }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        $visibility enum $name { $(#[doc = concat!("`", $keyword, "`")] $variant),* }
-
-        impl $name {
-            /// Every variant, in order.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-            /// The keyword of every variant, in order.
-            pub const KEYWORDS: &[&str] = &[$($keyword),*];
-
-            /// Returns the variant's keyword.
-            pub fn keyword(self) -> &'static str {
-                Self::KEYWORDS[self as usize]
-            }
-        }
+        $crate::keyword_variants!($(#[$meta])* $visibility enum $name { $($variant = $keyword),* });
 
         impl $crate::AttrValue for $name {
             const DESCRIPTION: &'static str = concat!("the number of one of" $(, " ", $keyword)*);
@@ -59,6 +45,101 @@ macro_rules! keyword_enum {
 
             fn is_next(parser: &$crate::text::Parser<'_>) -> bool {
                 parser.is_at_one_of(Self::KEYWORDS)
+            }
+        }
+    };
+}
+
+/// Defines an enum that is stored as an attribute of a dialect, written `#dialect.mnemonic<keyword>`,
+/// or `<keyword>` in a format.
+///
+/// Register `Name::DEFINITION` with [`Registry::add_attribute`](crate::Registry::add_attribute).
+///
+/// ```
+/// use hir_core::AttrValue;
+///
+/// hir_core::keyword_attribute! {
+///     /// Which frequencies a filter keeps.
+///     pub enum Band: "dsp.band" { Low = "low", High = "high" }
+/// }
+/// assert_eq!(Band::High.to_attr().to_string(), "#dsp.band<high>");
+/// assert_eq!(Band::High.to_attr().to(), Some(Band::High));
+/// ```
+#[macro_export]
+macro_rules! keyword_attribute {
+    ($(#[$meta:meta])* $visibility:vis enum $name:ident: $mnemonic:literal { $($variant:ident = $keyword:literal),* $(,)? }) => {
+        $crate::keyword_variants!($(#[$meta])* $visibility enum $name { $($variant = $keyword),* });
+
+        const _: () = {
+            static DEFINITION: $crate::attr::Definition = $crate::attr::Definition {
+                interfaces: $crate::types::TypeInterfaces::NONE,
+                name: $mnemonic,
+                parse: |parser| {
+                    parser.expect("<")?;
+                    let position = parser.quotable_one_of($name::KEYWORDS)?;
+                    parser.expect(">")?;
+                    Ok(vec![$crate::AttrValue::to_attr(position as i32)])
+                },
+                print: |printer, parameters| {
+                    // `parse` stores the position as one `i32`.
+                    let position = parameters[0].to::<i32>().unwrap_or_default();
+                    printer.text("<").text($name::KEYWORDS[position as usize]).text(">");
+                },
+            };
+
+            impl $name {
+                /// The definition of the attribute that stores the enum.
+                pub const DEFINITION: &'static $crate::attr::Definition = &DEFINITION;
+            }
+
+            impl $crate::AttrValue for $name {
+                const DESCRIPTION: &'static str = concat!("#", $mnemonic, "<...>");
+
+                fn from_attr(attr: $crate::Attr) -> Option<Self> {
+                    let position = DEFINITION.of_attribute(attr)?[0].to::<i32>()?;
+                    Self::ALL.get(position as usize).copied()
+                }
+
+                fn to_attr(self) -> $crate::Attr {
+                    DEFINITION.attribute(&[$crate::AttrValue::to_attr(self as i32)])
+                }
+
+                fn parse(parser: &mut $crate::text::Parser<'_>) -> $crate::Result<$crate::Attr> {
+                    if !parser.is_at("<") {
+                        return parser.attribute();
+                    }
+                    let parameters = (DEFINITION.parse)(parser)?;
+                    Ok(DEFINITION.attribute(&parameters))
+                }
+
+                fn print(attr: $crate::Attr, printer: &mut $crate::text::Printer<'_>) {
+                    if let Some(parameters) = DEFINITION.of_attribute(attr) {
+                        (DEFINITION.print)(printer, parameters);
+                    }
+                }
+            }
+        };
+    };
+}
+
+/// Generates the part that `keyword_enum!` and `keyword_attribute!` share: the enum and its keywords.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! keyword_variants {
+    ($(#[$meta:meta])* $visibility:vis enum $name:ident { $($variant:ident = $keyword:literal),* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        $visibility enum $name { $(#[doc = concat!("`", $keyword, "`")] $variant),* }
+
+        impl $name {
+            /// Every variant, in order.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+            /// The keyword of every variant, in order.
+            pub const KEYWORDS: &[&str] = &[$($keyword),*];
+
+            /// Returns the variant's keyword.
+            pub fn keyword(self) -> &'static str {
+                Self::KEYWORDS[self as usize]
             }
         }
     };
