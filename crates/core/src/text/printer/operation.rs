@@ -94,6 +94,19 @@ impl<'a> Printer<'a> {
         if !op.results(ir).is_empty() {
             self.result_names(op.results(ir)).text(" = ");
         }
+        self.op_without_results(op);
+        if self.options.debug_info && !self.aliases.is_collecting() {
+            self.op_location(op)
+        } else {
+            self
+        }
+    }
+
+    /// Prints `op` from its name on, without the names of its results and without its location. This
+    /// is for a syntax that shows the op of a region on its own line.
+    #[inline]
+    pub fn op_without_results(&mut self, op: Op) -> &mut Self {
+        let ir = self.arena();
         let schema = op.schema(ir);
         match &schema.format {
             _ if self.options.generic => self.generic_form(op),
@@ -108,11 +121,7 @@ impl<'a> Printer<'a> {
                 _ => self.generic_form(op),
             },
         }
-        if self.options.debug_info && !self.aliases.is_collecting() {
-            self.op_location(op)
-        } else {
-            self
-        }
+        self
     }
 
     /// Prints `%0`, `%0:2` or `%sum, %carry`.
