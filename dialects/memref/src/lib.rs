@@ -29,6 +29,7 @@ use hir_core::type_constraints;
 pub use metadata::{Dim, ExtractAlignedPointerAsIndex, ExtractStridedMetadata, Rank};
 pub use reshape::{CollapseShape, ExpandShape, Reshape};
 pub use transfer::{DmaStart, DmaWait, Prefetch, PrefetchHint};
+pub use verify::verify_alignment;
 pub use view::{Permutation, Transpose, View};
 pub use window::{ReinterpretCast, SubView};
 

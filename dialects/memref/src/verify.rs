@@ -23,7 +23,12 @@ pub(crate) fn verify_same_memory(ir: &Ir, op: Op) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn verify_alignment(ir: &Ir, op: Op, alignment: Option<i64>) -> Result<()> {
+/// Checks that the alignment of an access, if it has one, is a power of two.
+///
+/// # Errors
+///
+/// If it is not.
+pub fn verify_alignment(ir: &Ir, op: Op, alignment: Option<i64>) -> Result<()> {
     ensure!(
         ir,
         op,
