@@ -43,6 +43,8 @@ pub type ConstantMaker = fn(&mut Builder<'_>, Attr, Type) -> Option<Value>;
 #[doc(alias = "DialectRegistry")]
 pub struct Registry {
     dialects: BTreeSet<&'static str>,
+    /// The dialects whose unknown ops may pass through.
+    open_dialects: Vec<&'static str>,
     ops: HashMap<&'static [u8], &'static Schema>,
     /// Whether each schema is registered, indexed by the schema's id.
     is_registered: Vec<bool>,
@@ -97,6 +99,18 @@ impl Registry {
     #[inline]
     pub(crate) fn has_schema(&self, schema: &Schema) -> bool {
         self.is_registered.get(schema.id()) == Some(&true)
+    }
+
+    /// Lets the ops that `dialect` does not define pass through in generic form, wherever those of
+    /// unregistered dialects may.
+    #[doc(alias = "allowUnknownOperations")]
+    pub fn allow_unknown_ops(&mut self, dialect: &'static str) {
+        self.open_dialects.push(dialect);
+    }
+
+    pub(crate) fn allows_unknown_ops(&self, dialect: &[u8]) -> bool {
+        let mut open = self.open_dialects.iter();
+        open.any(|name| name.as_bytes() == dialect)
     }
 
     /// Registers a family of types.

@@ -12,6 +12,7 @@ use hir_core::prelude::*;
 
 /// Adds the dialect to a context.
 pub fn register(registry: &mut Registry) {
+    registry.allow_unknown_ops("bufferization");
     register_ops!(registry, AllocTensor, DeallocTensor, CloneOp, Dealloc);
     register_ops!(registry, ToTensor, ToBuffer, MaterializeInDestination);
 }

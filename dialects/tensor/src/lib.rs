@@ -28,6 +28,7 @@ pub use slice::{ExtractSlice, InsertSlice, ParallelInsertSlice};
 
 /// Adds the dialect to a context.
 pub fn register(registry: &mut Registry) {
+    registry.allow_unknown_ops("tensor");
     register_ops!(registry, Empty, Splat, FromElements, Generate, Yield, Pad);
     register_ops!(registry, Extract, Insert, Gather, Scatter, Concat);
     register_ops!(registry, ExtractSlice, InsertSlice, ParallelInsertSlice);

@@ -39,6 +39,7 @@ pub const POISON_INDEX: i64 = -1;
 /// Adds the dialect to a context. Its folds and builders make ops of `arith`, `memref`, `tensor` and
 /// `ub`, which must be registered too.
 pub fn register(registry: &mut Registry) {
+    registry.allow_unknown_ops("vector");
     register_ops!(registry, Broadcast, ShapeCast, BitCast, Transpose, Shuffle);
     register_ops!(registry, Interleave, Deinterleave);
     register_ops!(registry, ToElements, FromElements, Step, VScale, Print);

@@ -192,7 +192,8 @@ impl Parser<'_> {
                 "the name of an op cannot be empty or hold a null byte",
             ));
         }
-        if self.context.has_dialect(dialect) {
+        let may_pass = self.options.allow_unregistered && self.context.allows_unknown_ops(dialect);
+        if self.context.has_dialect(dialect) && !may_pass {
             return Err(self.unknown_op_error(name, location));
         }
         self.check_unregistered(location, dialect)
