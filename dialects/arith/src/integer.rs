@@ -195,3 +195,23 @@ macro_rules! named_after_fields {
 }
 
 named_after_fields!(AddUIExtended, MulSIExtended, MulUIExtended);
+
+impl NameResults for MulI {
+    /// Names a constant multiple of the vector scale as MLIR does: `%c4_vscale`.
+    fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>) {
+        let output = self.output(ir);
+        if output.ty(ir) != Type::INDEX {
+            return;
+        }
+        let lhs = self.lhs(ir);
+        let rhs = self.rhs(ir);
+        for [factor, scale] in [[lhs, rhs], [rhs, lhs]] {
+            if let Some(factor) = factor.constant_i64(ir)
+                && let Some(definer) = scale.defining_op(ir)
+                && definer.name(ir) == "vector.vscale"
+            {
+                name(output, format_args!("c{factor}_vscale"));
+            }
+        }
+    }
+}

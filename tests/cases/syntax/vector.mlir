@@ -14,6 +14,8 @@ func.func @shapes(%f: f32, %z: vector<f32>, %a: vector<4xf32>, %b: vector<2x4xf3
   %10 = vector.from_elements %f, %9#1 : vector<1x2xf32>
   %11 = vector.step : vector<[4]xindex>
   %12 = vector.vscale
+  %c4 = arith.constant 4 : index
+  %13 = arith.muli %12, %c4 : index
   return
 }
 
