@@ -81,6 +81,33 @@ impl Registry {
         T::attach_interfaces(self);
     }
 
+    /// Registers ops that are [variants](Schema::variant_of) of `T`, with the interfaces of `T`.
+    /// `T` itself is not registered.
+    ///
+    /// # Panics
+    ///
+    /// If one of `schemas` is no variant of `T`, or another op of its name is registered.
+    #[track_caller]
+    pub fn add_variants<T: OpKind>(&mut self, schemas: &'static [Schema]) {
+        T::attach_interfaces(self);
+        for schema in schemas {
+            assert!(
+                schema.is_defined_by(T::SCHEMA),
+                "'{}' is no variant of '{}'",
+                schema.name,
+                T::SCHEMA.name
+            );
+            self.add_schema(schema);
+        }
+        for interface in 0..self.interfaces.len() {
+            if let Some(&Some(methods)) = self.interfaces[interface].get(T::SCHEMA.id()) {
+                for schema in schemas {
+                    self.attach_erased(interface, schema.id(), methods);
+                }
+            }
+        }
+    }
+
     #[track_caller]
     fn add_schema(&mut self, schema: &'static Schema) {
         let previous = self.ops.insert(schema.name.as_bytes(), schema);

@@ -52,13 +52,51 @@ pub struct Schema {
     pub default_dialect: Option<&'static str>,
     /// The names of the parameters of the op's `build` function, after the builder.
     pub build_parameters: &'static [&'static str],
+    /// The table that the op is a row of, if [`Self::variant_of`] made it.
+    pub variant: Option<Variant>,
     #[doc(hidden)]
     pub id: DenseId,
     #[doc(hidden)]
     pub flags: Flags,
 }
 
+/// Says that a kind of op shares the fields, traits and interfaces of another.
+#[derive(Clone, Copy)]
+pub struct Variant {
+    /// The op whose definition is shared.
+    pub prototype: &'static Schema,
+    /// The number by which the prototype's code tells its variants apart.
+    pub row: usize,
+}
+
 impl Schema {
+    /// Returns the schema of an op that is defined as `prototype` is, but has its own name. This
+    /// generates no code, so it suits a large table of ops. Keep the result in a `static`, and give
+    /// it to [`Registry::add_variants`](crate::Registry::add_variants).
+    pub const fn variant_of(
+        prototype: &'static Self,
+        row: usize,
+        name: &'static str,
+        documentation: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            documentation,
+            variant: Some(Variant { prototype, row }),
+            id: DenseId::new(),
+            ..*prototype
+        }
+    }
+
+    /// Whether this is `other`, or a variant of it.
+    #[inline]
+    pub(crate) fn is_defined_by(&self, other: &Self) -> bool {
+        self == other
+            || self
+                .variant
+                .is_some_and(|variant| variant.prototype == other)
+    }
+
     /// Computes `flags` from the fields and the traits.
     #[doc(hidden)]
     pub const fn with_flags(mut self) -> Self {

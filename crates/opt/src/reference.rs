@@ -139,6 +139,9 @@ fn interface_names(context: &Context, schema: &Schema) -> impl Iterator<Item = S
 
 /// Shows the parameters of `build` in order, and says which regions it gives an entry block.
 fn builder(schema: &Schema) -> String {
+    if schema.variant.is_some() {
+        return "The op is a row of a table, and has no struct of its own.".into();
+    }
     let parameters = [&["builder"], schema.build_parameters].concat().join(", ");
     let mut text = format!("Builder: {}.", code(&format!("build({parameters})")));
     for region in schema.regions {

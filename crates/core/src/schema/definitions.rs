@@ -21,6 +21,7 @@ pub enum Arity {
 }
 
 /// All the operand fields of an op, or all its result fields.
+#[derive(Clone, Copy)]
 pub struct ValueDefinitions {
     /// The fields, in order.
     pub fields: &'static [ValueDefinition],

@@ -21,7 +21,7 @@ fn require_kind(ir: &Ir, op: Op, schema: &Schema) {
             schema.name, actual.name
         )
     }
-    if op.schema(ir) != schema {
+    if !op.schema(ir).is_defined_by(schema) {
         wrong_kind(op.schema(ir), schema);
     }
 }

@@ -4,6 +4,7 @@ use super::TypeRule;
 use crate::Brackets;
 
 /// The declarative syntax of an op.
+#[derive(Clone, Copy)]
 pub struct Format {
     /// The format as its author wrote it.
     pub text: &'static str,

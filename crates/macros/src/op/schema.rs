@@ -55,6 +55,7 @@ pub(super) fn emit(op: &Definition, format: Option<TokenStream>) -> Result<Token
             format: #format,
             default_dialect: #default_dialect,
             build_parameters: &[#(#build_parameters),*],
+            variant: None,
             id: __schema::DenseId::new(),
             flags: __schema::Flags::NONE,
         }
