@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::text::{Parser, Printer};
-use crate::{Ir, OpState, Result, SymbolScope, Value, interface};
+use crate::{Ir, OpState, Region, Result, SymbolScope, Value, interface};
 
 /// Syntax that a format cannot express.
 #[interface(CustomSyntax)]
@@ -23,6 +23,10 @@ pub trait Syntax {
     fn fits_syntax(self, _ir: &Ir) -> bool {
         true
     }
+
+    /// Adds to an op that was read in generic form whatever that form may leave out. The op has not
+    /// been verified.
+    fn complete_generic_form(_state: &mut OpState) {}
 }
 
 /// Rules that fields and traits cannot express.
@@ -78,6 +82,10 @@ pub type ResultNamer<'a> = dyn FnMut(Value, fmt::Arguments<'_>) + 'a;
 pub trait NameResults {
     /// Names results, in order. The printer makes the names valid and distinct.
     fn name_results(self, ir: &Ir, name: &mut ResultNamer<'_>);
+
+    /// Names the arguments of the entry block of `region`, which is one of the op's regions.
+    #[doc(alias = "getAsmBlockArgumentNames")]
+    fn name_arguments(self, _ir: &Ir, _region: Region, _name: &mut ResultNamer<'_>) {}
 }
 
 /// Implements [`NameResults`] for ops whose only result has a fixed name, as in

@@ -108,6 +108,14 @@ impl OpState {
         };
     }
 
+    /// Returns the property or attribute called `name`, if it has been set.
+    pub fn attribute(&self, name: &str) -> Option<Attr> {
+        match self.schema.property_index(name.as_bytes()) {
+            Some(index) => self.properties[index],
+            None => self.attributes?.get(name),
+        }
+    }
+
     /// Returns the values of the operand field number `slot`.
     fn field(&self, slot: u8) -> &[Value] {
         let slot = usize::from(slot);

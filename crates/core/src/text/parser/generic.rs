@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Parser, ValueName};
 use crate::builtin::Unregistered;
+use crate::interfaces::CustomSyntax;
 use crate::{Attr, Brackets, Diagnostic, OpKind, OpState, Result, Severity};
 
 impl Parser<'_> {
@@ -52,6 +53,9 @@ impl Parser<'_> {
             for _ in state.schema.operands.fields {
                 state.end_operand_field();
             }
+        }
+        if let Some(syntax) = self.context.methods::<CustomSyntax>(state.schema) {
+            (syntax.complete_generic_form)(state);
         }
         Ok(())
     }

@@ -172,6 +172,29 @@ impl Parser<'_> {
         }
     }
 
+    /// Reads the bare name of an op that the text only mentions, and starts such an op.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the op is unknown and may not pass through, or is a function or a module.
+    pub fn mentioned_op(&mut self) -> Result<OpState> {
+        let location = self.location();
+        let name = self.take(Kind::Word, "the name of an op")?;
+        match self.context.op(name) {
+            Some(schema) if schema.owns_arena() => Err(Diagnostic::error(
+                location,
+                "a function or a module cannot stand here",
+            )),
+            Some(schema) => Ok(OpState::new(schema, location)),
+            None => {
+                self.check_foreign_name(name, location)?;
+                let mut state = OpState::new(Unregistered::SCHEMA, location);
+                state.set(Unregistered::OP_NAME, Name::new(name));
+                Ok(state)
+            }
+        }
+    }
+
     /// Looks up a name that leaves out its dialect, such as `return`.
     pub(super) fn op_in_default_dialect(&self, name: &[u8]) -> Option<&'static Schema> {
         if name.contains(&b'.') {

@@ -129,10 +129,22 @@ impl Namer {
         let outer_counters = self.counters;
         let outer_scope = self.scope.len();
         let mut ops_with_contents = SmallVec::<[Op; 4]>::new();
+        if !self.is_generic
+            && let Some(holder) = region.parent(ir)
+            && let Some(named) = holder.interface::<NamedResults>(ir)
+        {
+            named.name_arguments(ir, region, &mut |argument, wanted| {
+                let spelling = self.claim(sanitized(wanted));
+                names.values[argument.index()] = names.spell(spelling);
+            });
+        }
         for (number, block) in (0..).zip(region.blocks(ir)) {
             names.blocks[block.index()] = names.number("bb", number);
             names.block_order[block.index()] = number;
             for argument in block.arguments(ir) {
+                if names.values[argument.index()] != Label::UNKNOWN {
+                    continue;
+                }
                 names.values[argument.index()] = match number {
                     0 => names.number("arg", next(&mut self.counters.argument)),
                     _ => names.number("", next(&mut self.counters.value)),

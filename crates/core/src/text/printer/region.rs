@@ -66,6 +66,14 @@ fn for_each_line(
 }
 
 impl Printer<'_> {
+    /// Runs `print`, whose new lines are indented by one more level.
+    pub fn indented(&mut self, print: impl FnOnce(&mut Self) -> &mut Self) -> &mut Self {
+        self.indent += INDENT;
+        print(self);
+        self.indent -= INDENT;
+        self
+    }
+
     /// Prints a region, with a label for its arguments. A terminator that the parser would add is
     /// left out.
     pub fn region(&mut self, region: Region) -> &mut Self {
