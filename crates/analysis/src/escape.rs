@@ -1,7 +1,7 @@
 //! Escape analysis: which ops can reach a buffer.
 
 use hashbrown::HashSet;
-use hir_core::interfaces::{Call, Loop, ViewLike};
+use hir_core::interfaces::{Call, Loop, MemoryEffects, ViewLike};
 use hir_core::traits::{ExposesAddress, ReadsOnlyShape, RecursiveEffects, Terminator};
 use hir_core::{Ir, Op, Value};
 
@@ -19,6 +19,14 @@ pub(crate) enum Exposure {
     Escaped,
 }
 
+/// Whether `holder` declares effects of its own, and gives its regions nothing that may point to
+/// memory.
+fn only_accesses_operands(ir: &Ir, holder: Op) -> bool {
+    let mut arguments = holder.regions(ir).flat_map(|region| region.arguments(ir));
+    holder.interface::<MemoryEffects>(ir).is_some()
+        && arguments.all(|argument| argument.ty(ir).is_plain_data())
+}
+
 /// Whether `user` is understood, and leaves behind no way to reach `memref`. The caller deals with
 /// views.
 fn does_not_capture(ir: &Ir, user: Op, memref: Value, calls: Option<&CallEffects>) -> bool {
@@ -34,9 +42,10 @@ fn does_not_capture(ir: &Ir, user: Op, memref: Value, calls: Option<&CallEffects
             .zip(&summary.arguments)
             .all(|(argument, mod_ref)| argument != memref || !mod_ref.escapes);
     }
+    // An op with regions may hand the memref to them, unless it says what it does with it.
     if user.has::<Terminator>(ir)
         || user.has::<ExposesAddress>(ir)
-        || user.has::<RecursiveEffects>(ir)
+        || user.has::<RecursiveEffects>(ir) && !only_accesses_operands(ir, user)
     {
         return false;
     }

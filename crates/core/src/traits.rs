@@ -31,7 +31,8 @@ marker_traits! {
     NoMemoryEffect = Flags::NO_MEMORY_EFFECT;
     /// The op is defined on all inputs, whatever it does to memory.
     NeverUndefined = Flags::NEVER_UNDEFINED;
-    /// The op has the memory effects of the ops inside it, and no others.
+    /// The op has the memory effects of the ops inside it. It has no others, except those of its
+    /// [`MemoryEffectOpInterface`](crate::interfaces::MemoryEffectOpInterface).
     RecursiveEffects = Flags::RECURSIVE_EFFECTS;
     /// The op is pure, has no operands, and gives the value of its one property.
     ConstantLike = Flags::CONSTANT.with(Flags::PURE);
@@ -86,6 +87,12 @@ marker_traits! {
     /// The op ends the body of a parallel loop, and holds the ops that
     /// [update](crate::interfaces::ParallelCombiningOpInterface) the loop's destinations.
     CombinesInParallel = Flags::NONE;
+    /// The op's name and types imply what its regions hold, so passes do not simplify the ops in
+    /// them.
+    SealedRegions = Flags::SEALED_REGIONS;
+    /// The op's results come from the op directly around it, as a region's arguments do. So the op
+    /// stays in its block, and equals no op of another block.
+    Pinned = Flags::PINNED;
     /// Stack memory that is allocated inside the op is freed when control leaves the op's region.
     AutomaticAllocationScope = Flags::ALLOCATION_SCOPE;
 }

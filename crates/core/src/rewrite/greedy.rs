@@ -54,7 +54,7 @@ pub fn apply_greedily(
     ir.listening(|ir| {
         while let Some(op) = worklist.pop(ir) {
             // The worklist is drained even without fuel, so that its flags can be reused.
-            if fuel == 0 || !op.is_live(ir) || op == ir.root() {
+            if fuel == 0 || !op.is_live(ir) || op == ir.root() || op.is_sealed(ir) {
                 continue;
             }
             let is_rewritten = erase_if_unused(ir, op)
@@ -72,6 +72,13 @@ pub fn apply_greedily(
 }
 
 impl Op {
+    /// Whether the op stands directly in a [sealed](crate::traits::SealedRegions) region.
+    #[inline]
+    pub fn is_sealed(self, ir: &Ir) -> bool {
+        self.parent(ir)
+            .is_some_and(|parent| parent.has_flag(ir, Flags::SEALED_REGIONS))
+    }
+
     /// Whether the op may be erased if its results are unused. This does not look inside the op's
     /// regions.
     #[inline]

@@ -258,10 +258,15 @@ fn erase_unread_buffer(ir: &mut Ir, op: Op) -> bool {
 
 /// Whether `op` has effects, and all of them are on `buffer` and of one of `kinds`.
 fn has_only_effects(ir: &Ir, op: Op, buffer: Value, kinds: &[EffectKind]) -> bool {
+    let holds_nothing_observable = || {
+        let mut contents = op.walk(ir).skip(1);
+        contents.all(|inner| inner.has::<NoMemoryEffect>(ir))
+    };
     op.own_effects(ir).is_some_and(|effects| {
         !effects.is_empty()
             && effects
                 .iter()
                 .all(|effect| effect.target == Some(buffer) && kinds.contains(&effect.kind))
+            && holds_nothing_observable()
     })
 }

@@ -11,7 +11,7 @@ use hir_analysis::{Accessor, Aliases, CallEffects, Place};
 use hir_core::interfaces::RegionBranch;
 use hir_core::limits::recurse;
 use hir_core::rewrite::affected_by;
-use hir_core::traits::{NoMemoryEffect, Terminator};
+use hir_core::traits::{NoMemoryEffect, SealedRegions, Terminator};
 use hir_core::{Block, Builder, DominatorTree, Handle, Ir, Op, Region, Result, SmallVec};
 use hir_pass::{Pass, PassContext, Snapshot};
 
@@ -130,6 +130,9 @@ fn forward(ir: &mut Ir, earlier: Op, load: Accessor) {
 
 impl Eliminator<'_> {
     fn visit_regions(&mut self, ir: &mut Ir, op: Op) {
+        if op.has::<SealedRegions>(ir) {
+            return;
+        }
         // An op without region branches may be isolated, and may run its regions at any time. So
         // nothing from outside is available in them.
         let branch = op.interface::<RegionBranch>(ir);

@@ -1,13 +1,14 @@
 //! Whether two ops without effects compute the same results.
 
 use hir_core::limits::recurse;
-use hir_core::traits::Commutative;
+use hir_core::traits::{Commutative, Pinned};
 use hir_core::{Ir, Mapping, Op, Region, Value};
 
 /// Whether two ops are the same but for their locations and the names of their own values.
 #[inline]
 pub(super) fn are_equivalent(ir: &Ir, first: Op, second: Op) -> bool {
     have_same_signature(ir, first, second, |value| value)
+        && (!first.has::<Pinned>(ir) || first.block(ir) == second.block(ir))
         && (!first.has_regions(ir) || have_same_regions(ir, first, second, &mut Mapping::new()))
 }
 

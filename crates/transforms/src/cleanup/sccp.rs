@@ -92,7 +92,7 @@ impl Pass for Sccp {
 fn find_constants(ir: &Ir) -> Vec<(Value, Attr)> {
     let facts = ForwardFacts::compute(ir, &mut ConstantPropagation);
     let mut found = Vec::new();
-    for op in ir.root().walk(ir) {
+    for op in ir.root().walk(ir).filter(|op| !op.is_sealed(ir)) {
         let blocks = op.regions(ir).flat_map(|region| region.blocks(ir));
         let arguments = blocks.flat_map(|block| block.arguments(ir));
         for value in op.results(ir).chain(arguments) {

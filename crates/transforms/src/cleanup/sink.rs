@@ -2,7 +2,7 @@
 
 use hir_core::interfaces::BranchPoint;
 use hir_core::limits::recurse;
-use hir_core::traits::{AffineScope, NoMemoryEffect};
+use hir_core::traits::{AffineScope, NoMemoryEffect, Pinned};
 use hir_core::{Block, Ir, Op, Position, Region, Result};
 use hir_pass::{Pass, PassContext};
 
@@ -86,6 +86,7 @@ pub(crate) fn sink_into_branches(
             }
         } else if !branches.is_empty()
             && let Some(region) = only_branch_using(ir, block, op)
+            && !op.has::<Pinned>(ir)
             && !defines_symbol(ir, op)
             && !uses_later_values(ir, op)
             && can_delay(ir, op)
