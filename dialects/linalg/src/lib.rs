@@ -1,6 +1,78 @@
 //! The `linalg` dialect: whole loop nests over tensors or buffers, each as one op.
+//!
+//! Most ops are [`Structured`]: they have a [`Nest`] of loops, and a body that computes one element.
+//! The named ops, such as `linalg.matmul` and `linalg.conv_2d`, are rows of a table and have no
+//! structs of their own. Build one with [`build_named`], and read it through [`Structured`].
 
+mod attributes;
+mod contraction;
+mod destination;
+mod elementwise;
+mod formula;
+mod generic;
+mod named;
+mod pack;
+mod payload;
+mod rearrange;
+mod softmax;
+mod structured;
+mod syntax;
+mod winograd;
+
+pub use attributes::{
+    BinaryFn, BinaryFnAttr, ElementwiseKind, ElementwiseKindAttr, IndexingMaps, IteratorType,
+    IteratorTypeAttr, IteratorTypes, TernaryFn, TernaryFnAttr, TypeFn, TypeFnAttr, UnaryFn,
+    UnaryFnAttr, WinogradSizes,
+};
+pub use contraction::Contract;
+pub use elementwise::ElementwiseOp;
+pub use generic::{Generic, LoopIndex, Yield};
 use hir_core::prelude::*;
+use hir_core::type_constraints;
+use hir_core::types::DYNAMIC;
+pub use named::build_named;
+pub use pack::{Pack, Unpack};
+pub use payload::{Map, Reduce};
+pub use rearrange::{Broadcast, Transpose};
+pub use softmax::Softmax;
+pub use structured::{Nest, Structured, StructuredOpInterface};
+pub use winograd::{
+    Tensor4D, Tensor6D, WinogradFilterTransform, WinogradInputTransform, WinogradOutputTransform,
+};
 
-/// Adds the dialect to a context.
-pub fn register(_registry: &mut Registry) {}
+use crate::structured::shape_of;
+
+/// Adds the dialect to a context, with `arith` and `math`, of whose ops its bodies are made.
+pub fn register(registry: &mut Registry) {
+    hir_math::register(registry);
+    attributes::register(registry);
+    register_ops!(registry, Generic, Yield, LoopIndex, Map, Reduce);
+    register_ops!(registry, Transpose, Broadcast, ElementwiseOp, Contract);
+    register_ops!(registry, Pack, Unpack, Softmax);
+    register_ops!(
+        registry,
+        WinogradFilterTransform,
+        WinogradInputTransform,
+        WinogradOutputTransform
+    );
+    registry.add_variants::<contraction::MatrixProduct>(&contraction::SCHEMAS);
+    named::register(registry);
+}
+
+type_constraints! {
+    pub AnyShaped = "a tensor, a memref or a vector", |ty| ty.is_shaped();
+    pub TensorOrMemRef = "a ranked tensor or memref",
+        |ty| RankedTensor::allows(ty) || RankedMemRef::allows(ty);
+}
+
+/// Returns the rank of the last operand of `op`, which is an output.
+fn rank_of_last(ir: &Ir, op: Op) -> usize {
+    let last = op.operands(ir).next_back();
+    last.map_or(0, |output| shape_of(output.ty(ir)).len())
+}
+
+/// Whether no operand of `op` is a memref or has a dynamic size.
+fn has_static_shapes(ir: &Ir, op: Op) -> bool {
+    let mut types = op.operands(ir).types(ir);
+    types.all(|ty| ty.as_memref().is_none() && !shape_of(ty).contains(&DYNAMIC))
+}
