@@ -170,6 +170,11 @@ fn add_sources(
     if let Some(constant) = value.constant(ir) {
         return Number::from_attr(constant).is_some();
     }
+    let ty = value.ty(ir);
+    if ty.scalar() != ty && ty.element_count().is_none() {
+        // An elementwise op gives poison if the sizes of its tensors differ.
+        return false;
+    }
     let only_passes_poison_on = if let Some(computation) = op.interface::<Computation>(ir) {
         !may_make_poison(ir, op, computation.expression(ir))
     } else if let Some(view) = op.interface::<ViewLike>(ir) {
@@ -311,7 +316,11 @@ fn poisoned_result(ir: &Ir, operand: Use) -> Option<Value> {
         Some(Expression::Select(condition, ..)) => condition == value,
         Some(Expression::Affine(map, _)) => map_depends_on(map, &op.operands(ir).to_vec(), value),
         Some(_) => true,
-        None => op.interface::<Numeric>(ir).is_some() || op.has::<ReadsOnlyShape>(ir),
+        // A tensor has a shape even if some of its elements are poison.
+        None => {
+            op.interface::<Numeric>(ir).is_some()
+                || (op.has::<ReadsOnlyShape>(ir) && value.ty(ir).scalar() == value.ty(ir))
+        }
     };
     if !spreads {
         return None;

@@ -14,7 +14,8 @@ use crate::{Attr, Builder, Ir, Op, Term, Type, Value};
 ///
 /// Each op comes from the [`IntegerOps`] for the type of its operands. Booleans of different types
 /// may be mixed, and are converted. A method that has to build an op panics unless
-/// [`can_build`](Self::can_build) holds for that type.
+/// [`can_build`](Self::can_build) holds for that type. A vector or a tensor goes to the ops for its
+/// elements, so pass one only in place of an op of that dialect which takes it.
 pub struct Arithmetic<'a> {
     builder: Builder<'a>,
     /// The constants that have been built, so that each is built only once.
@@ -86,7 +87,7 @@ impl<'a> Arithmetic<'a> {
             .position()
             .neighbour(self)
             .map(|op| op.schema(self).dialect());
-        match self.context().builder(ty, dialect) {
+        match self.context().builder(ty.scalar(), dialect) {
             Some(ops) => ops,
             None => panic!("no dialect provides `IntegerOps` for {ty}"),
         }

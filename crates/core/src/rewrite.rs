@@ -8,6 +8,7 @@
 //! [`TypeConverter`].
 
 mod constant_pool;
+pub(crate) mod elementwise;
 mod fold;
 mod greedy;
 pub(crate) mod identities;

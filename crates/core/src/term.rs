@@ -34,6 +34,13 @@ impl Term {
         Self::Constant(Attr::new(AttrKind::Integer(ty, value)))
     }
 
+    /// Returns the integer constant `value`, or a vector or a tensor with it in every element.
+    /// Returns `None` if `ty` holds no integers, or its shape is not static.
+    pub fn splat(ty: Type, value: i64) -> Option<Self> {
+        let number = Int::new(ty.scalar().integer_width()?, value);
+        Attr::splat(ty, &number.into()).map(Self::Constant)
+    }
+
     /// Returns the least and the greatest value of an integer type, unless they depend on the width
     /// of `index`.
     pub fn extremes(ir: &Ir, ty: Type, sign: Sign) -> Option<[Self; 2]> {
@@ -68,6 +75,15 @@ impl Term {
         match self {
             Self::Value(value) => value.constant_int(ir),
             Self::Constant(attr) => attr.as_int(),
+        }
+    }
+
+    /// Returns the integer that the term is known to be, or to have in every element.
+    #[inline]
+    pub fn splat_int(self, ir: &Ir) -> Option<&'static Int> {
+        match self {
+            Self::Value(value) => value.splat_int(ir),
+            Self::Constant(attr) => attr.as_splat()?.as_int(),
         }
     }
 

@@ -70,19 +70,19 @@ impl Type {
     /// `i64`.
     pub const I64: Self = Self::integer(64);
     /// `index`.
-    pub const INDEX: Self = Self::scalar(INDEX, 64);
+    pub const INDEX: Self = Self::packed(INDEX, 64);
     /// `f32`.
     pub const F32: Self = Self::float(FloatType::F32);
     /// `f64`.
     pub const F64: Self = Self::float(FloatType::F64);
     /// `none`.
-    pub const NONE: Self = Self::scalar(NONE, 0);
+    pub const NONE: Self = Self::packed(NONE, 0);
 
     const fn from_raw(raw: u32) -> Self {
         Self(NonZeroU32::new(raw).expect("a tag is never zero"))
     }
 
-    const fn scalar(tag: u32, payload: u32) -> Self {
+    const fn packed(tag: u32, payload: u32) -> Self {
         assert!(
             payload <= MAX_INTEGER_WIDTH,
             "an integer type has fewer than 2^24 bits"
@@ -96,12 +96,12 @@ impl Type {
     ///
     /// If `width` exceeds [`MAX_INTEGER_WIDTH`].
     pub const fn integer(width: u32) -> Self {
-        Self::scalar(SIGNLESS, width)
+        Self::packed(SIGNLESS, width)
     }
 
     /// Returns the type of floats of that format.
     pub const fn float(format: FloatType) -> Self {
-        Self::scalar(FLOAT, format as u32)
+        Self::packed(FLOAT, format as u32)
     }
 
     /// Returns the function type `(inputs) -> results`.
@@ -137,7 +137,7 @@ impl Type {
                     Some(Sign::Signed) => SIGNED,
                     Some(Sign::Unsigned) => UNSIGNED,
                 };
-                return Self::scalar(tag, *width);
+                return Self::packed(tag, *width);
             }
             TypeKind::Index => return Self::INDEX,
             TypeKind::Float(format) => return Self::float(*format),
@@ -318,6 +318,16 @@ impl Type {
             TypeKind::Dialect(_) => self
                 .as_reference()
                 .map_or(self, |reference| reference.element),
+            _ => self,
+        }
+    }
+
+    /// Returns the type that an elementwise op computes with: the element type of a vector or a
+    /// tensor, or else this type.
+    #[inline]
+    pub fn scalar(self) -> Type {
+        match self.kind() {
+            TypeKind::Vector { element, .. } | TypeKind::Tensor { element, .. } => element,
             _ => self,
         }
     }

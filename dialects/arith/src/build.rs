@@ -68,12 +68,12 @@ pub fn reduction_op(
 
 /// Builds the cast of an integer or an index to the type `to`.
 fn cast(builder: &mut Builder<'_>, value: Value, to: Type, sign: Sign) -> Value {
-    let from = value.ty(builder);
-    let involves_index = from == Type::INDEX || to == Type::INDEX;
+    let from = value.ty(builder).scalar();
+    let involves_index = from == Type::INDEX || to.scalar() == Type::INDEX;
     let op = match sign {
         Sign::Signed if involves_index => *IndexCast::build(builder, value, to),
         Sign::Unsigned if involves_index => *IndexCastUI::build(builder, value, to),
-        _ if to.width() < from.width() => *TruncI::build(builder, value, to),
+        _ if to.scalar().width() < from.width() => *TruncI::build(builder, value, to),
         Sign::Signed => *ExtSI::build(builder, value, to),
         Sign::Unsigned => *ExtUI::build(builder, value, to),
     };

@@ -16,10 +16,10 @@ macro_rules! right_identities {
     ($($name:ident $identity:literal),*) => {$(
         impl Fold for $name {
             fn fold(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<Folded> {
-                let AttrKind::Float(right) = constants[1]?.kind() else { return None };
+                let AttrKind::Float(right) = constants[1]?.as_splat()?.kind() else { return None };
                 let is_identity = right.ty().width() <= 64
                     && right.to_f64().to_bits() == f64::to_bits($identity);
-                if !is_identity || constants[0].is_some() {
+                if !is_identity || constants[0].and_then(Attr::as_splat).is_some() {
                     return None;
                 }
                 Some(self.lhs(ir).into())

@@ -240,3 +240,30 @@ impl DenseNumbers<'_> {
         }
     }
 }
+
+impl Attr {
+    /// Returns the constant of type `ty` that is `number`, or has it in every element. Returns
+    /// `None` for a tensor whose shape is not static.
+    pub fn splat(ty: Type, number: &Number) -> Option<Self> {
+        if ty.scalar() == ty {
+            return Some(number.to_attr(ty));
+        }
+        let mut bytes = Vec::new();
+        if ty.element_count()? > 0 {
+            number.to_bits().write_bytes(&mut bytes);
+        }
+        Some(Self::new(AttrKind::Dense(DenseElements::new(ty, &bytes))))
+    }
+
+    /// Returns the integer or float that this constant is, or has in every element.
+    #[inline]
+    pub fn as_splat(self) -> Option<Self> {
+        match self.kind() {
+            AttrKind::Integer(..) | AttrKind::Float(_) => Some(self),
+            AttrKind::Dense(dense) if dense.is_splat() && dense.ty.scalar().is_number() => {
+                Some(dense.number(0).to_attr(dense.ty.scalar()))
+            }
+            _ => None,
+        }
+    }
+}

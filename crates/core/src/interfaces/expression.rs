@@ -6,6 +6,7 @@
 use crate::affine::{AffineMap, AffineOp, ExprKind};
 use crate::attr::Number;
 use crate::number::{Assumptions, Fault, Int, IntOp, Predicate, Sign};
+use crate::rewrite::elementwise::all_elements;
 use crate::{Ir, Type, Value, interface};
 
 /// The computation that an op performs. On vectors and tensors, it applies to each element.
@@ -61,7 +62,8 @@ impl Expression {
         index_bits: u32,
         operand: impl Fn(Value) -> Option<Int>,
     ) -> Option<Int> {
-        let read = |value: Value| Some(operand(value)?.on_target(value.ty(ir), index_bits));
+        let read =
+            |value: Value| Some(operand(value)?.on_target(value.ty(ir).scalar(), index_bits));
         match self {
             Self::Binary(op, left, right, assumed) => {
                 op.apply(&read(left)?, &read(right)?, assumed).ok()
@@ -84,11 +86,15 @@ impl Expression {
     pub fn may_be_undefined(self, ir: &Ir) -> bool {
         match self {
             Self::Binary(op, _, divisor, _) => op.division_sign().is_some_and(|sign| {
-                let Some(constant) = divisor.constant_int(ir) else {
-                    return true;
+                let is_safe = |number: &Number| {
+                    let ty = divisor.ty(ir).scalar();
+                    let narrowest = number.to_bits().on_target(ty, ir.index_width().least());
+                    !narrowest.is_zero()
+                        && (sign == Sign::Unsigned || narrowest.to_i64() != Some(-1))
                 };
-                let narrowest = constant.on_target(divisor.ty(ir), ir.index_width().least());
-                narrowest.is_zero() || (sign == Sign::Signed && narrowest.to_i64() == Some(-1))
+                !divisor
+                    .constant(ir)
+                    .is_some_and(|constant| all_elements(constant, is_safe))
             }),
             Self::Affine(map, _) => map.may_be_undefined(),
             _ => false,

@@ -177,6 +177,13 @@ impl Value {
         self.constant(ir)?.as_int()
     }
 
+    /// Returns the integer that the value is a constant of, or that a constant vector or tensor has
+    /// in every element.
+    #[inline]
+    pub fn splat_int(self, ir: &Ir) -> Option<&'static Int> {
+        self.constant(ir)?.as_splat()?.as_int()
+    }
+
     /// Returns the value as a signed number, if it is an integer constant that fits an `i64`.
     #[inline]
     pub fn constant_i64(self, ir: &Ir) -> Option<i64> {

@@ -2,6 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::elementwise::fold_elements;
 use super::identities;
 use crate::affine::AffineMap;
 use crate::attr::Number;
@@ -42,7 +43,9 @@ impl Op {
     /// `constants` has the constant that each operand is known or assumed to be.
     pub fn fold_with(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<Folded> {
         if let Some(computation) = self.interface::<Computation>(ir)
-            && let Some(term) = fold_expression(ir, self, computation.expression(ir), constants)
+            && let expression = computation.expression(ir)
+            && let Some(term) = fold_expression(ir, self, expression, constants)
+                .or_else(|| fold_dense(ir, self, expression, constants))
         {
             return Some(term.into());
         }
@@ -61,30 +64,50 @@ fn fold_numbers(ir: &Ir, op: Numeric, constants: &[Option<Attr>]) -> Option<Fold
         return None;
     }
     // The op computes on the constants as they are stored, and an index is stored with 64 bits.
-    if ir.index_width().least() != 64 && op.operands(ir).types(ir).any(|ty| ty == Type::INDEX) {
-        return None;
-    }
-    let operands = constants
-        .iter()
-        .map(|&known| Number::from_attr(known?))
-        .collect::<Option<SmallVec<[_; 3]>>>()?;
-    if !op.is_reproducible() {
+    let takes_index = op
+        .operands(ir)
+        .types(ir)
+        .any(|ty| ty.scalar() == Type::INDEX);
+    if (takes_index && ir.index_width().least() != 64) || !op.is_reproducible() {
         return None;
     }
 
     let compute_result = |(position, ty)| {
-        let number = op.compute(ir, &operands, position).ok()?;
-        // Which NaN an operation gives depends on the machine.
-        if matches!(&number, Number::Float(value) if value.to_f64().is_nan()) {
-            return None;
-        }
-        Some(number.to_attr(ty))
+        fold_elements(ty, constants, |operands| {
+            match op.compute(ir, operands, position).ok()? {
+                // Which NaN an operation gives depends on the machine.
+                Number::Float(value) if value.to_f64().is_nan() => None,
+                number => Some(number),
+            }
+        })
     };
     op.results(ir)
         .types(ir)
         .enumerate()
         .map(compute_result)
         .collect()
+}
+
+/// Folds an expression on constant vectors or tensors, if it is the same at every width of `index`.
+fn fold_dense(ir: &Ir, op: Op, expression: Expression, constants: &[Option<Attr>]) -> Option<Term> {
+    let ty = op.result(ir, 0).ty(ir);
+    if ty.scalar() == ty {
+        return None;
+    }
+    let folded = fold_elements(ty, constants, |numbers| {
+        let number = |value| {
+            let position = op.operands(ir).position(|operand| operand == value)?;
+            numbers.get(position)
+        };
+        if let Expression::Select(condition, first, second) = expression {
+            let is_false = number(condition)?.to_bits().is_zero();
+            return number(if is_false { second } else { first }).cloned();
+        }
+        let int = |value| Some(number(value)?.to_bits());
+        let compute = |bits| expression.evaluate(ir, ty.scalar(), bits, int);
+        identities::at_every_width(ir, ty.scalar(), compute).map(Number::Int)
+    });
+    folded.map(Term::Constant)
 }
 
 /// Folds an expression on `index` operands that constant ops define. As in MLIR, the arithmetic
@@ -106,11 +129,13 @@ fn fold_index_constants(ir: &Ir, op: Op, expression: Expression) -> Option<Term>
     Some(Term::from_int(ty, &stored))
 }
 
-/// Returns the integer that `constants` gives for `value`, an operand of `op`, or else `value`.
+/// Returns the integer or splat that `constants` gives for `value`, an operand of `op`, or else `value`.
 fn operand_term(ir: &Ir, op: Op, constants: &[Option<Attr>], value: Value) -> Term {
     let mut operands = op.operands(ir).zip(constants);
     match operands.find(|&(operand, _)| operand == value) {
-        Some((_, &Some(constant))) if constant.as_int().is_some() => Term::Constant(constant),
+        Some((_, &Some(constant))) if constant.as_splat().and_then(Attr::as_int).is_some() => {
+            Term::Constant(constant)
+        }
         _ => Term::Value(value),
     }
 }
@@ -127,6 +152,7 @@ fn fold_expression(
     }
 
     let ty = op.result(ir, 0).ty(ir);
+    let scalar = ty.scalar();
     let term = |value| operand_term(ir, op, constants, value);
     match expression {
         Expression::Select(condition, first, second) => {
@@ -138,11 +164,11 @@ fn fold_expression(
                 None
             }
         }
-        _ if !ty.is_number() && !ty.is_own_integer() => None,
+        _ if !scalar.is_number() && !ty.is_own_integer() => None,
         Expression::Binary(operation, left, right, assumed) => {
             identities::binary(ir, operation, term(left), term(right), assumed)
         }
-        Expression::Compare(..) if !ty.is_boolean() => None,
+        Expression::Compare(..) if !scalar.is_boolean() => None,
         Expression::Compare(predicate, left, right) => {
             match identities::compare(ir, predicate, term(left), term(right))? {
                 Term::Constant(outcome) => Some(outcome.retyped(ty).into()),

@@ -3,29 +3,35 @@
 //! Each identity holds for wrapping arithmetic at every width. An identity may turn poison or
 //! undefined behaviour into a value, but never the other way round. An identity that depends on a
 //! constant `index` is used only if it holds at every possible width of `index`.
+//!
+//! Each identity holds for vectors and tensors too, where a splat takes the place of a constant.
 
 use crate::interfaces::Expression;
 use crate::number::{Assumptions, Int, IntOp, Predicate, Sign};
-use crate::{Ir, Term, Type, Value};
+use crate::{Attr, Ir, Term, Type, Value};
 
 fn expression(ir: &Ir, term: Term) -> Option<Expression> {
     term.as_value()?.expression(ir)
 }
 
-/// Returns a constant of type `ty` that, truncated to each possible width of `index`, equals the
+fn splat(ty: Type, value: Int) -> Option<Term> {
+    Attr::splat(ty, &value.into()).map(Term::Constant)
+}
+
+/// Returns a number of type `ty` that, truncated to each possible width of `index`, equals the
 /// result of `compute` for that width.
-fn constant_at_every_width(
+pub(super) fn at_every_width(
     ir: &Ir,
     ty: Type,
     compute: impl Fn(u32) -> Option<Int>,
-) -> Option<Term> {
+) -> Option<Int> {
     let constant = compute(ir.index_width().greatest())?.resize(ty.integer_width()?, Sign::Signed);
     // The first candidate is the greatest width, which gave `constant`.
     let mut other_widths = ir.index_width().candidates().skip(1);
     if other_widths.any(|bits| compute(bits) != Some(constant.on_target(ty, bits))) {
         return None;
     }
-    Some(Term::from_int(ty, &constant))
+    Some(constant)
 }
 
 /// Simplifies `left op right`.
@@ -37,16 +43,19 @@ pub(crate) fn binary(
     assumed: Assumptions,
 ) -> Option<Term> {
     let ty = left.ty(ir);
-    match (left.constant_int(ir), right.constant_int(ir)) {
-        (Some(lhs), Some(rhs)) if ty != Type::INDEX => {
-            let result = op.apply(lhs, rhs, assumed).ok()?;
-            Some(Term::from_int(ty, &result))
+    let scalar = ty.scalar();
+    match (left.splat_int(ir), right.splat_int(ir)) {
+        (Some(lhs), Some(rhs)) if scalar != Type::INDEX => {
+            splat(ty, op.apply(lhs, rhs, assumed).ok()?)
         }
-        (Some(lhs), Some(rhs)) => constant_at_every_width(ir, ty, |bits| {
-            let lhs = lhs.on_target(ty, bits);
-            let rhs = rhs.on_target(ty, bits);
-            op.apply(&lhs, &rhs, assumed).ok()
-        }),
+        (Some(lhs), Some(rhs)) => {
+            let compute = |bits| {
+                let lhs = lhs.on_target(scalar, bits);
+                let rhs = rhs.on_target(scalar, bits);
+                op.apply(&lhs, &rhs, assumed).ok()
+            };
+            splat(ty, at_every_width(ir, scalar, compute)?)
+        }
         (_, Some(constant)) => with_constant(ir, op, left, right, constant)
             .or_else(|| with_nested_left(ir, op, left, right)),
         (Some(constant), _) if op.is_commutative() => with_constant(ir, op, right, left, constant),
@@ -58,7 +67,7 @@ pub(crate) fn binary(
 fn with_variables(ir: &Ir, op: IntOp, left: Term, right: Term) -> Option<Term> {
     if left == right {
         match op {
-            IntOp::Sub | IntOp::Xor => return Some(Term::integer(left.ty(ir), 0)),
+            IntOp::Sub | IntOp::Xor => return Term::splat(left.ty(ir), 0),
             IntOp::And | IntOp::Or | IntOp::Min(_) | IntOp::Max(_) => return Some(left),
             _ => {}
         }
@@ -75,7 +84,7 @@ fn with_variables(ir: &Ir, op: IntOp, left: Term, right: Term) -> Option<Term> {
 fn with_constant(ir: &Ir, op: IntOp, left: Term, right: Term, constant: &Int) -> Option<Term> {
     use IntOp::*;
     let value = constant.to_i64();
-    let ty = left.ty(ir);
+    let ty = left.ty(ir).scalar();
     let is_limit = |limit: fn(u32, Sign) -> Int, sign| {
         let verdict = ir.at_every_width(ty, |bits| {
             Some(constant.on_target(ty, bits) == limit(ty.width_given(bits)?, sign))
@@ -90,7 +99,7 @@ fn with_constant(ir: &Ir, op: IntOp, left: Term, right: Term, constant: &Int) ->
         Add | Sub | Or | Xor | ShiftLeft | ShiftRight(_) if value == Some(0) => Some(left),
         Mul | MulHigh(_) | And if value == Some(0) => Some(right),
         Mul | Div(_) | CeilDiv(_) | FloorDiv if is_one => Some(left),
-        Rem(_) if is_one => Some(Term::integer(ty, 0)),
+        Rem(_) if is_one => Term::splat(left.ty(ir), 0),
         And if value == Some(-1) => Some(left),
         Or if value == Some(-1) => Some(right),
         Min(sign) if is_limit(Int::min, sign) => Some(right),
@@ -129,27 +138,24 @@ fn with_nested_left(ir: &Ir, op: IntOp, left: Term, right: Term) -> Option<Term>
 
 /// Simplifies `left predicate right`.
 pub(crate) fn compare(ir: &Ir, predicate: Predicate, left: Term, right: Term) -> Option<Term> {
-    if left == right {
-        return Some(Term::boolean(predicate.accepts(std::cmp::Ordering::Equal)));
-    }
-
-    let ty = left.ty(ir);
-    match (left.constant_int(ir), right.constant_int(ir)) {
+    let ty = left.ty(ir).scalar();
+    let outcome = match (left.splat_int(ir), right.splat_int(ir)) {
+        _ if left == right => predicate.accepts(std::cmp::Ordering::Equal),
         (Some(lhs), Some(rhs)) => ir.at_every_width(ty, |bits| {
-            let holds = predicate.holds(&lhs.on_target(ty, bits), &rhs.on_target(ty, bits));
-            Some(Term::boolean(holds))
-        }),
-        (Some(_), None) => compare(ir, predicate.swapped(), right, left),
+            Some(predicate.holds(&lhs.on_target(ty, bits), &rhs.on_target(ty, bits)))
+        })?,
+        (Some(_), None) => return compare(ir, predicate.swapped(), right, left),
         (None, Some(constant)) if matches!(predicate, Predicate::Eq | Predicate::Ne) => {
             // For an `i1`, both `x == true` and `x != false` are `x`.
             let tests_for_true = constant.is_zero() == (predicate == Predicate::Ne);
-            (constant.width() == 1 && tests_for_true).then_some(left)
+            return (constant.width() == 1 && tests_for_true).then_some(left);
         }
         (None, Some(constant)) => ir.at_every_width(ty, |bits| {
-            outcome_for_any_left(predicate, &constant.on_target(ty, bits)).map(Term::boolean)
-        }),
-        (None, None) => None,
-    }
+            outcome_for_any_left(predicate, &constant.on_target(ty, bits))
+        })?,
+        (None, None) => return None,
+    };
+    splat(left.ty(ir).with_element(Type::I1), Int::from_bool(outcome))
 }
 
 /// Returns the outcome of the ordering `x predicate right`, if it is the same for every `x`.
@@ -162,16 +168,16 @@ fn outcome_for_any_left(predicate: Predicate, right: &Int) -> Option<bool> {
 
 /// Simplifies `condition ? first : second`.
 pub(crate) fn select(ir: &Ir, condition: Term, first: Term, second: Term) -> Option<Term> {
-    if let Some(known) = condition.constant_int(ir) {
+    if let Some(known) = condition.splat_int(ir) {
         return Some(if known.is_zero() { second } else { first });
     }
     if first == second {
         return Some(first);
     }
 
-    let is_true = |term: Term| term.constant_int(ir) == Some(&Int::from_bool(true));
-    let is_false = |term: Term| term.constant_int(ir) == Some(&Int::from_bool(false));
-    if is_true(first) && is_false(second) {
+    let is_true = |term: Term| term.splat_int(ir) == Some(&Int::from_bool(true));
+    let is_false = |term: Term| term.splat_int(ir) == Some(&Int::from_bool(false));
+    if is_true(first) && is_false(second) && condition.ty(ir).has_shape_of(first.ty(ir)) {
         return Some(condition);
     }
     // `c ? false : c` is false, and `c ? c : true` is true.
@@ -197,25 +203,30 @@ pub(crate) fn select(ir: &Ir, condition: Term, first: Term, second: Term) -> Opt
 
 /// Simplifies the truncation or extension of `term` to `ty`.
 pub(crate) fn cast(ir: &Ir, term: Term, ty: Type, sign: Sign) -> Option<Term> {
-    let from = term.ty(ir);
-    if from.integer_width().is_none() || ty.integer_width().is_none() {
+    let from = term.ty(ir).scalar();
+    let to = ty.scalar();
+    if from.integer_width().is_none() || to.integer_width().is_none() {
         return None;
     }
-    if from == ty {
+    if term.ty(ir) == ty {
         return Some(term);
     }
-    if let Some(constant) = term.constant_int(ir) {
-        return constant_at_every_width(ir, ty, |bits| {
-            let width = ty.width_given(bits)?;
-            Some(constant.on_target(from, bits).resize(width, sign))
-        });
+    if let Some(constant) = term.splat_int(ir) {
+        let compute = |bits| {
+            Some(
+                constant
+                    .on_target(from, bits)
+                    .resize(to.width_given(bits)?, sign),
+            )
+        };
+        return splat(ty, at_every_width(ir, to, compute)?);
     }
 
     // Widening and then narrowing again loses nothing, whereas the other order loses bits.
     let Expression::Cast(original, ..) = expression(ir, term)? else {
         return None;
     };
-    let narrows = |bits| from.width_given(bits) >= ty.width_given(bits);
+    let narrows = |bits| from.width_given(bits) >= to.width_given(bits);
     if original.ty(ir) == ty && ir.index_width().candidates().all(narrows) {
         return Some(original.into());
     }

@@ -1,14 +1,17 @@
 //! Rewrites of integer expressions that need a new op. The new op carries no flags.
+//!
+//! They apply to vectors and tensors too, where a splat takes the place of a constant.
 
+use hir_core::builders::IntegerOps;
 use hir_core::interfaces::{Computation, Expression};
-use hir_core::number::{IntOp, Sign};
+use hir_core::number::{Int, IntOp, Sign};
 use hir_core::{Arithmetic, Ir, Term, Type, Value};
 
 /// Returns `x`, if `value` is the bitwise complement of `x`.
 pub(super) fn negated(ir: &Ir, value: Value) -> Option<Value> {
     match value.expression(ir)? {
         Expression::Binary(IntOp::Xor, inner, mask, _)
-            if mask.constant_i64(ir) == Some(-1) && inner != value =>
+            if mask.splat_int(ir).and_then(Int::to_i64) == Some(-1) && inner != value =>
         {
             Some(inner)
         }
@@ -33,7 +36,7 @@ impl Offset {
         else {
             return None;
         };
-        match (left.constant_int(ir), right.constant_int(ir)) {
+        match (left.splat_int(ir), right.splat_int(ir)) {
             (None, Some(_)) => Some(Self {
                 base: left,
                 is_negated: false,
@@ -52,7 +55,7 @@ impl Offset {
 }
 
 fn is_constant(ir: &Ir, value: Value) -> bool {
-    value.constant_int(ir).is_some()
+    value.splat_int(ir).is_some()
 }
 
 /// Rewrites `(x + a) + b` as `x + (a + b)`, and likewise with subtractions.
@@ -63,7 +66,7 @@ fn merge_offsets(build: &mut Arithmetic<'_>, result: Value) -> Option<Term> {
         return None;
     }
 
-    let zero = Term::integer(result.ty(build), 0);
+    let zero = Term::splat(result.ty(build), 0)?;
     let total = build.binary(outer.op, zero, outer.constant);
     let adds_inner = (inner.op == IntOp::Sub) == outer.is_negated;
     let combine = if adds_inner { IntOp::Add } else { IntOp::Sub };
@@ -96,7 +99,7 @@ fn merge_with_left(
         }
         Expression::Compare(predicate, first, second)
             if negated(build, result).is_some()
-                && Arithmetic::can_build(build, first.ty(build)) =>
+                && Arithmetic::can_build(build, first.ty(build).scalar()) =>
         {
             Some(build.compare(predicate.negated(), first, second))
         }
@@ -117,12 +120,12 @@ fn merge_casts(
     // A widened unsigned value is not negative, so the outer cast's sign does not matter.
     let signs_agree = outer_sign == inner_sign || inner_sign == Sign::Unsigned;
     let is_one_cast = build.index_width().candidates().all(|index_bits| {
-        let width = |value: Value| value.ty(build).width_given(index_bits);
+        let width = |value: Value| value.ty(build).scalar().width_given(index_bits);
         width(result) <= width(middle) || width(source) < width(middle) && signs_agree
     });
     if !is_one_cast
-        || !Arithmetic::can_mix(build, source.ty(build), result.ty(build))
-        || middle.ty(build) == Type::INDEX
+        || !Arithmetic::can_mix(build, source.ty(build).scalar(), result.ty(build).scalar())
+        || middle.ty(build).scalar() == Type::INDEX
     {
         return None;
     }
@@ -167,18 +170,27 @@ fn can_rewrite(ir: &Ir, op: Computation, expression: &Expression) -> bool {
         return false;
     }
 
-    let result = op.result(ir, 0);
+    let ty = op.result(ir, 0).ty(ir);
+    let scalar = ty.scalar();
+    let integer = match expression {
+        Expression::Select(condition, ..) => condition.ty(ir).scalar(),
+        _ => scalar,
+    };
+    // Only a dialect that has made this op on vectors or tensors is known to build others.
+    if scalar != ty && ir.context().provider::<IntegerOps>(integer) != Some(op.schema(ir).dialect())
+    {
+        return false;
+    }
     let has_supported_types = match expression {
-        Expression::Select(condition, ..) => {
-            let is_scalar = result.ty(ir).is_number() || result.ty(ir).is_own_integer();
-            is_scalar
-                && condition.ty(ir).is_boolean()
-                && Arithmetic::can_build(ir, condition.ty(ir))
+        Expression::Select(..) => {
+            (scalar.is_number() || scalar.is_own_integer())
+                && integer.is_boolean()
+                && Arithmetic::can_build(ir, integer)
         }
         _ => op
             .operands(ir)
-            .chain([result])
-            .all(|value| Arithmetic::can_mix(ir, value.ty(ir), result.ty(ir))),
+            .types(ir)
+            .all(|operand| Arithmetic::can_mix(ir, operand.scalar(), scalar)),
     };
     // In a graph region, an operand may be defined after its use, and rewriting might never end.
     has_supported_types
