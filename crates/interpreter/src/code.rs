@@ -14,7 +14,6 @@ use hir_core::{Attr, Block, Ir, Op, SmallVec, Type, TypeKind, Value};
 use crate::lowering::Lowering;
 use crate::program::{FunctionCode, Program};
 use crate::shape::{ShapedLoop, WrongStep};
-use crate::tensor::is_tensor;
 use crate::vector::lane_count;
 use crate::{Datum, Executable};
 
@@ -126,7 +125,7 @@ pub(crate) fn is_supported(ty: Type) -> bool {
         || ty.as_reference().is_some()
         || ty.as_function().is_some()
         || lane_count(ty).is_some()
-        || (is_tensor(ty) && is_supported(ty.element()))
+        || (ty.is_tensor() && is_supported(ty.element()))
 }
 
 /// Returns the name of a type that cannot be run, with advice if it is a dialect's.
@@ -182,8 +181,8 @@ fn decode_arithmetic(ir: &Ir, op: Op) -> Option<Action> {
     };
     // A select with one condition passes a whole tensor on.
     let selects_whole = matches!(action, Action::Expression(_, Expression::Select(condition, ..))
-        if !is_tensor(condition.ty(ir)));
-    if op.results(ir).types(ir).any(is_tensor) && !selects_whole {
+        if !condition.ty(ir).is_tensor());
+    if op.results(ir).types(ir).any(Type::is_tensor) && !selects_whole {
         return Some(Action::EachElement(Box::new(action)));
     }
     Some(match op.results(ir).types(ir).find_map(lane_count) {
@@ -205,7 +204,7 @@ fn decode_constant(ir: &Ir, op: Op, index_bits: u32) -> Option<Action> {
         // Only the dialect knows which of its values the attribute stands for.
         return None;
     }
-    if constant.ty() == Some(ty) && (is_tensor(ty) || lane_count(ty).is_some()) {
+    if constant.ty() == Some(ty) && (ty.is_tensor() || lane_count(ty).is_some()) {
         return Some(Action::Elements(result, constant));
     }
     let datum = Datum::of_constant(constant)?.with_index_bits(ty, index_bits);

@@ -9,8 +9,6 @@ use hir_core::interfaces::{BranchPoint, Conditional, Loop, RegionBranch};
 use hir_core::limits::recurse;
 use hir_core::{Block, HandleMap, HandleSet, Ir, Op, Region, SmallVec, Value};
 
-use crate::tensor::is_tensor;
-
 type ValueSet = HandleSet<Value>;
 pub(crate) type ValueList = SmallVec<[Value; 2]>;
 
@@ -26,7 +24,7 @@ pub(crate) struct LastUses {
 }
 
 fn holds_tensor(ir: &Ir, value: Value) -> bool {
-    is_tensor(value.ty(ir))
+    value.ty(ir).is_tensor()
 }
 
 /// Returns the tensors from outside `op` that the ops inside it use.

@@ -4,7 +4,6 @@ use hir_core::attr::{DenseElements, Number};
 use hir_core::number::Int;
 use hir_core::{Attr, AttrKind, Name, Type};
 
-use crate::tensor::is_tensor;
 use crate::{Datum, Halt, Machine, Outcome, Sizes, Tensor};
 
 /// The elements of a nested list, in row-major order.
@@ -68,7 +67,7 @@ impl<'m> Machine<'m> {
             Type::INDEX => Type::integer(self.index_bits()),
             element => element,
         };
-        if !is_tensor(ty) && self.lane_count(ty).is_none() {
+        if !ty.is_tensor() && self.lane_count(ty).is_none() {
             let is_scalar = ty == ty.element();
             return if is_scalar {
                 Datum::parse(element, text)
@@ -141,7 +140,7 @@ impl<'m> Machine<'m> {
     /// Creates a tensor of zeros, with the shape that the vector or tensor type `ty` has.
     fn zeros(&mut self, ty: Type) -> Outcome<Tensor> {
         let sizes = match ty.shape() {
-            Some(sizes) if is_tensor(ty) => sizes.into(),
+            Some(sizes) if ty.is_tensor() => sizes.into(),
             _ => self.vector_shape(ty)?,
         };
         let width = ty.element().width().ok_or_else(unsupported_elements)?;
@@ -183,7 +182,7 @@ fn unsupported_elements() -> Halt {
 
 /// Returns the elements of `tensor` as a value of the tensor or vector type `ty`.
 fn as_datum_of(ty: Type, tensor: Tensor) -> Datum {
-    if is_tensor(ty) {
+    if ty.is_tensor() {
         tensor.into()
     } else {
         Datum::Vector(tensor.elements().into())

@@ -12,7 +12,6 @@ use hir_core::attr::Number;
 use hir_core::{Context, Registry, Type};
 
 use crate::datum::MOST_NESTING;
-use crate::tensor::is_tensor;
 use crate::vector::lane_count;
 use crate::{Data, Datum, Halt, Outcome};
 
@@ -213,7 +212,7 @@ impl Mappings {
                         self.stored_type(declared.element),
                     )
             }),
-            Datum::Tensor(_) => is_tensor(ty),
+            Datum::Tensor(_) => ty.is_tensor(),
             Datum::Own(_) => ty.has_own_values(),
             Datum::Vector(lanes) => lane_count(ty) == Some(lanes.len()),
             Datum::Function(_) => ty.as_function().is_some(),

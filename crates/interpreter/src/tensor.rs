@@ -8,17 +8,13 @@ use std::fmt;
 use std::rc::Rc;
 
 use hir_core::types::DYNAMIC;
-use hir_core::{Op, Type, TypeKind, Value};
+use hir_core::{Op, Type, Value};
 
 use crate::buffer::{Contents, Misfit, Requirement, element_size};
 use crate::frame::misused;
 use crate::indices::{Sizes, element_count, out_of_bounds};
 use crate::memory::write_elements;
 use crate::{Datum, Frame, Halt, Machine, Outcome};
-
-pub(crate) fn is_tensor(ty: Type) -> bool {
-    matches!(ty.kind(), TypeKind::Tensor { .. })
-}
 
 /// The content of a value of tensor type. An element is a number, a vector or poison.
 ///
@@ -333,7 +329,7 @@ impl Frame<'_, '_> {
         }
         let ty = value.ty(self.function.ir);
         match (&datum, ty.shape()) {
-            (Datum::Poison, Some(sizes)) if is_tensor(ty) && !sizes.contains(&DYNAMIC) => {
+            (Datum::Poison, Some(sizes)) if ty.is_tensor() && !sizes.contains(&DYNAMIC) => {
                 Ok(self.machine.tensor(ty.element(), sizes, datum)?.into())
             }
             _ => Err(misused(&datum)),

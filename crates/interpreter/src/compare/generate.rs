@@ -15,7 +15,6 @@ use super::case::{Case, Elements, Input, Memory, Overlap, Spacing};
 use super::numbers::{Flavor, nudged};
 use super::subject::{Role, Slot, Subject};
 use crate::buffer::{Misfit, Requirement, is_stored_whole};
-use crate::tensor::is_tensor;
 
 /// The most elements that a memref gets by chance.
 const MOST_ELEMENTS: i64 = 1 << 16;
@@ -156,7 +155,7 @@ impl Subject<'_, '_> {
         let is_edge = random.u8(..4) < profile.edge_quarters;
         if slot.may_be_poison && profile.has_poison && random.u8(..3) == 0 {
             Input::Poison
-        } else if slot.ty.as_memref().is_some() || is_tensor(slot.ty) {
+        } else if slot.ty.as_memref().is_some() || slot.ty.is_tensor() {
             Input::Memory(self.memory(position, profile, random))
         } else if slot.ty.as_function().is_some() {
             Input::Function

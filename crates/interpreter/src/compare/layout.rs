@@ -18,7 +18,6 @@ use crate::buffer::{Buffer, element_size, is_stored_whole};
 use crate::code::{is_supported, unsupported_type_name};
 use crate::datum::{MOST_NESTING, as_memref_type};
 use crate::program::Program;
-use crate::tensor::is_tensor;
 use crate::{Datum, Halt, Lifetime, Machine, MemRef, Outcome, Tensor};
 
 /// The elements of a memref repeat after this many. It is prime, so that no usual stride meets the
@@ -36,7 +35,7 @@ pub(super) fn can_make_up(ty: Type) -> bool {
     let mut ty = ty;
     for _ in 0..MOST_NESTING {
         let Some(memref) = ty.as_reference() else {
-            return is_supported(ty) && !(is_tensor(ty) && ty.element().as_reference().is_some());
+            return is_supported(ty) && !(ty.is_tensor() && ty.element().as_reference().is_some());
         };
         let is_strided = memref.shape.is_none() || memref.strides().is_some();
         if !is_strided || memref.element.as_function().is_some() {
@@ -214,7 +213,7 @@ impl Machine<'_> {
                     data[position] = Datum::Function(name);
                 }
                 Input::Own(seed) => data[position] = example(slot.ty, *seed),
-                Input::Memory(memory) if is_tensor(slot.ty) => {
+                Input::Memory(memory) if slot.ty.is_tensor() => {
                     let elements = memory.elements.unwrap_or(Elements::ZERO);
                     let mut tensor = self.build_tensor(slot.ty, &memory.sizes, elements)?;
                     tensor.slot = Some(position);
@@ -376,7 +375,7 @@ impl Machine<'_> {
         if ty.as_function().is_some() {
             let name = Name::new(format!("made up {}", random.u8(..)));
             Ok(Datum::Function(name))
-        } else if is_tensor(ty) {
+        } else if ty.is_tensor() {
             let size = |&size: &i64| if size == DYNAMIC { SPARE_SIZE } else { size };
             let sizes: Vec<_> = ty.shape().unwrap_or(&[DYNAMIC]).iter().map(size).collect();
             let seed = random.u64(..);

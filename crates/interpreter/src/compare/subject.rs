@@ -17,7 +17,6 @@ use super::signature::SignatureChange;
 use super::symbols::Table;
 use crate::GlobalContents;
 use crate::datum::as_memref_type;
-use crate::tensor::is_tensor;
 
 /// A place for one part of an input: an argument, or the state of a global.
 pub(super) struct Slot {
@@ -87,7 +86,7 @@ impl<'a, 'm> Subject<'a, 'm> {
                 ty: as_memref_type(ty),
                 may_overlap: !function.argument_promises(scope, position, Promise::NoAlias),
                 may_be_poison: ty.as_reference().is_none()
-                    && !is_tensor(ty)
+                    && !ty.is_tensor()
                     && !function.argument_promises(scope, position, Promise::NoUndef),
             });
         }
