@@ -92,3 +92,19 @@ func.func @divisions(%v: vector<2xi8>, %n: index) -> vector<2xi8> {
   }
   return %total : vector<2xi8>
 }
+
+func.func @floats(%v: vector<2xf16>, %x: f32) -> (vector<2xf16>, f32, f32) {
+  %wide = arith.extf %v : vector<2xf16> to vector<2xf32>
+  %bits = arith.bitcast %wide : vector<2xf32> to vector<2xi32>
+  %again = arith.bitcast %bits : vector<2xi32> to vector<2xf32>
+  %least = arith.constant dense<0xFF800000> : vector<2xf32>
+  %a = arith.maximumf %again, %least : vector<2xf32>
+  %b = arith.minimumf %a, %a : vector<2xf32>
+  %narrow = arith.truncf %b : vector<2xf32> to vector<2xf16>
+  %nan = arith.constant 0x7FC00000 : f32
+  %c = arith.maxnumf %x, %nan : f32
+  // This stays, since it changes a NaN.
+  %infinity = arith.constant 0x7F800000 : f32
+  %d = arith.minnumf %x, %infinity : f32
+  return %narrow, %c, %d : vector<2xf16>, f32, f32
+}
