@@ -53,7 +53,7 @@ pub struct Frame<'f, 'm> {
     /// The early exit that is unwinding, if one is.
     pub(crate) exit: Option<PendingExit>,
     /// The terminator that last left a region, if the frame still holds tensors that died there.
-    last_exit: Option<Op>,
+    pub(crate) last_exit: Option<Op>,
 }
 
 /// Returns the halt for an operand that is poison, or is not of the kind that its op needs.
@@ -99,42 +99,6 @@ impl<'f, 'm> Frame<'f, 'm> {
     #[inline]
     pub fn get(&self, value: Value) -> &Datum {
         &self.slots[value.index()]
-    }
-
-    /// Returns the datum of an operand of `op`, the op that is running. If this is the last use of a
-    /// tensor, the frame lets go of it, so that it can be changed in place. The op must not read
-    /// that operand again.
-    #[inline]
-    pub fn take(&mut self, op: Op, operand: Value) -> Datum {
-        let slot = &mut self.slots[operand.index()];
-        if matches!(slot, Datum::Tensor(_)) && self.function.last_uses.may_take(op, operand) {
-            std::mem::take(slot)
-        } else {
-            slot.clone()
-        }
-    }
-
-    /// Returns the datum of each of `operands`, as [`take`](Self::take) does. A loop gets its initial
-    /// values so, or else its first iteration copies each tensor that it changes.
-    #[inline]
-    pub fn take_all(&mut self, op: Op, operands: Values<'_>) -> Data {
-        operands.map(|operand| self.take(op, operand)).collect()
-    }
-
-    /// Lets go of tensors that the program cannot read again.
-    fn release(&mut self, values: &[Value]) {
-        for value in values {
-            self.slots[value.index()] = Datum::Poison;
-        }
-    }
-
-    /// Lets go of the tensors that the terminator which last left a region has passed on. They stay
-    /// until now because the op around the region may read them.
-    #[inline]
-    pub(crate) fn release_passed(&mut self) {
-        if let Some(terminator) = self.last_exit.take() {
-            self.release(self.function.last_uses.dead_after(terminator));
-        }
     }
 
     /// Returns the datum that each of `values` holds.
@@ -379,10 +343,7 @@ impl<'f, 'm> Frame<'f, 'm> {
         let ir = self.function.ir;
         match action {
             Action::Constant(result, datum) => self.put(*result, datum.clone()),
-            Action::Elements(result, constant) => {
-                let datum = self.machine.elements_of(*constant, result.ty(ir))?;
-                self.put(*result, datum)
-            }
+            Action::Elements(result, constant) => self.put_elements(*result, *constant),
             Action::Expression(result, expression) => {
                 let datum = self.compute(op, *result, expression, |value| self.get(value))?;
                 self.put(*result, datum)

@@ -7,10 +7,12 @@
 
 use hir_core::interfaces::{BranchPoint, Conditional, Loop, RegionBranch};
 use hir_core::limits::recurse;
-use hir_core::{Block, HandleMap, HandleSet, Ir, Op, Region, SmallVec, Value};
+use hir_core::{Block, HandleMap, HandleSet, Ir, Op, Region, SmallVec, Value, Values};
+
+use crate::{Data, Datum, Frame};
 
 type ValueSet = HandleSet<Value>;
-pub(crate) type ValueList = SmallVec<[Value; 2]>;
+type ValueList = SmallVec<[Value; 2]>;
 
 /// Where the tensors of one function die.
 #[derive(Default)]
@@ -81,7 +83,7 @@ impl<'a> Liveness<'a> {
         };
         if region
             .blocks(ir)
-            .any(|block| block.successors(ir).len() > 0)
+            .any(|block| !block.successors(ir).is_empty())
         {
             liveness.solve(region);
         }
@@ -188,7 +190,7 @@ impl LastUses {
 
     /// Whether `op` may move `operand` out of the frame.
     #[inline]
-    pub(crate) fn may_take(&self, op: Op, operand: Value) -> bool {
+    fn may_take(&self, op: Op, operand: Value) -> bool {
         let takeable = self.takeable.get(&op);
         takeable.is_some_and(|values| values.contains(&operand))
     }
@@ -199,5 +201,43 @@ impl LastUses {
 
     pub(crate) fn dead_on_entry(&self, block: Block) -> &[Value] {
         self.dead_on_entry.get(&block).map_or(&[], |values| values)
+    }
+}
+
+impl Frame<'_, '_> {
+    /// Returns the datum of an operand of `op`, the op that is running. If this is the last use of a
+    /// tensor, the frame lets go of it, so that it can be changed in place. The op must not read
+    /// that operand again.
+    #[inline]
+    pub fn take(&mut self, op: Op, operand: Value) -> Datum {
+        let slot = &mut self.slots[operand.index()];
+        if matches!(slot, Datum::Tensor(_)) && self.function.last_uses.may_take(op, operand) {
+            std::mem::take(slot)
+        } else {
+            slot.clone()
+        }
+    }
+
+    /// Returns the datum of each of `operands`, as [`take`](Self::take) does. A loop gets its initial
+    /// values so, or else its first iteration copies each tensor that it changes.
+    #[inline]
+    pub fn take_all(&mut self, op: Op, operands: Values<'_>) -> Data {
+        operands.map(|operand| self.take(op, operand)).collect()
+    }
+
+    /// Lets go of tensors that the program cannot read again.
+    pub(crate) fn release(&mut self, values: &[Value]) {
+        for value in values {
+            self.slots[value.index()] = Datum::Poison;
+        }
+    }
+
+    /// Lets go of the tensors that the terminator which last left a region has passed on. They stay
+    /// until now because the op around the region may read them.
+    #[inline]
+    pub(crate) fn release_passed(&mut self) {
+        if let Some(terminator) = self.last_exit.take() {
+            self.release(self.function.last_uses.dead_after(terminator));
+        }
     }
 }

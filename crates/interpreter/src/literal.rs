@@ -2,9 +2,9 @@
 
 use hir_core::attr::{DenseElements, Number};
 use hir_core::number::Int;
-use hir_core::{Attr, AttrKind, Name, Type};
+use hir_core::{Attr, AttrKind, Name, Type, Value};
 
-use crate::{Datum, Halt, Machine, Outcome, Sizes, Tensor};
+use crate::{Datum, Frame, Halt, Machine, Outcome, Sizes, Tensor};
 
 /// The elements of a nested list, in row-major order.
 struct NestedList<'a> {
@@ -116,7 +116,7 @@ impl<'m> Machine<'m> {
     }
 
     /// Returns the vector or the tensor for a constant of type `ty`, which is created on first use.
-    pub(crate) fn elements_of(&mut self, constant: Attr, ty: Type) -> Outcome<Datum> {
+    fn elements_of(&mut self, constant: Attr, ty: Type) -> Outcome<Datum> {
         if let Some(known) = self.constants.get(&constant) {
             return Ok(known.clone());
         }
@@ -173,6 +173,16 @@ impl<'m> Machine<'m> {
             tensor.set(&place, value.clone())?;
         }
         Ok(tensor)
+    }
+}
+
+impl Frame<'_, '_> {
+    /// Sets `result` to the vector or the tensor that `constant` describes.
+    pub(crate) fn put_elements(&mut self, result: Value, constant: Attr) -> Outcome {
+        let datum = self
+            .machine
+            .elements_of(constant, result.ty(self.function.ir))?;
+        self.put(result, datum)
     }
 }
 
