@@ -1,6 +1,6 @@
 //! Every pass, on programs that nobody wrote.
 
-use hir_testing::{check_random, find_failure};
+use hir_testing::{check_random, find_failure, find_tensor_failure};
 
 use crate::CONTEXT;
 
@@ -41,6 +41,14 @@ fn every_pass_keeps_what_programs_do() {
 #[test]
 fn loop_passes_keep_what_programs_do() {
     if let Some(failure) = find_failure(&CONTEXT, &LOOP_PIPELINES[..12], 2, cases(), seed()) {
+        panic!("{failure}");
+    }
+}
+
+#[test]
+fn loop_passes_keep_what_programs_on_tensors_do() {
+    let pipelines = [&LOOP_PIPELINES[..12], &["canonicalize", "cse"]].concat();
+    if let Some(failure) = find_tensor_failure(&CONTEXT, &pipelines, 2, cases(), seed()) {
         panic!("{failure}");
     }
 }

@@ -29,5 +29,7 @@ pub use cases::run_cases;
 pub use hir_opt::context;
 pub use insta::assert_snapshot;
 pub use loop_check::{LoopReport, check_loop, try_check_loop};
-pub use random::{Failure, check_random, find_failure, random_program};
+pub use random::{
+    Failure, check_random, find_failure, find_tensor_failure, random_program, random_tensor_program,
+};
 pub use snapshot::{Run, diagnostics, diff, output, remarks, run};

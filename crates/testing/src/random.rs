@@ -11,6 +11,7 @@ mod memory;
 mod parallel;
 mod reduce;
 mod statements;
+mod tensors;
 
 use std::fmt::{self, Write};
 use std::ops::Range;
@@ -171,7 +172,17 @@ struct Generator<'a> {
     has_unknown_ops: bool,
 }
 
-impl Generator<'_> {
+impl<'a> Generator<'a> {
+    fn new(context: &Context, choices: &'a [u8]) -> Self {
+        Self {
+            choices: choices.iter(),
+            text: String::new(),
+            name_count: 0,
+            has_toy: context.op("toy.countdown").is_some(),
+            has_unknown_ops: false,
+        }
+    }
+
     /// Draws a number below `count`. Once the bytes run out, that is always 0.
     fn below(&mut self, count: usize) -> usize {
         self.choices
@@ -231,7 +242,14 @@ impl Generator<'_> {
             " {llvm.noalias}",
             " {llvm.noalias = false}",
         ]);
+        let scalars = self.scalar_arguments();
+        self.line(format_args!(
+            "func.func @main(%a: {MEMREF}{noalias}, %b: {MEMREF}, %grid: {GRID}, {scalars}) -> i64 {{"
+        ));
+    }
 
+    /// Returns the list of the scalar arguments of `@main`, with random promises.
+    fn scalar_arguments(&mut self) -> String {
         // Most transformations need values that are known not to be poison.
         let noundef_choice = self.below(4);
         let mut scalars = Vec::new();
@@ -244,11 +262,7 @@ impl Generator<'_> {
             let noundef = if is_noundef { " {llvm.noundef}" } else { "" };
             scalars.push(format!("{argument}{noundef}"));
         }
-
-        let scalars = scalars.join(", ");
-        self.line(format_args!(
-            "func.func @main(%a: {MEMREF}{noalias}, %b: {MEMREF}, %grid: {GRID}, {scalars}) -> i64 {{"
-        ));
+        scalars.join(", ")
     }
 
     fn main_function(&mut self) {
@@ -272,13 +286,8 @@ impl Generator<'_> {
 /// The program has `toy` loops if `context` has those. Some programs have ops of unknown dialects,
 /// in generic form.
 pub fn random_program(context: &Context, choices: &[u8]) -> String {
-    let mut generator = Generator {
-        choices: choices.iter(),
-        text: PRELUDE.into(),
-        name_count: 0,
-        has_toy: context.op("toy.countdown").is_some(),
-        has_unknown_ops: false,
-    };
+    let mut generator = Generator::new(context, choices);
+    generator.text.push_str(PRELUDE);
     generator.has_unknown_ops = generator.below(4) == 3;
     if generator.has_unknown_ops && generator.below(2) == 1 {
         generator.graph_function();
@@ -286,6 +295,19 @@ pub fn random_program(context: &Context, choices: &[u8]) -> String {
     generator.main_function();
     generator.text
 }
+
+/// Returns the program on tensors that `choices` stand for: a function `@main` whose loops and
+/// conditionals read and write elements, slices and vectors of two tensors and of two memrefs.
+///
+/// Reading the program takes the dialects of the feature `tensors`.
+pub fn random_tensor_program(context: &Context, choices: &[u8]) -> String {
+    let mut generator = Generator::new(context, choices);
+    generator.tensor_program();
+    generator.text
+}
+
+/// A function that makes a program of some bytes.
+type Programs = fn(&Context, &[u8]) -> String;
 
 /// A program on which a pipeline goes wrong.
 #[derive(Clone, Debug)]
@@ -314,13 +336,42 @@ impl fmt::Display for Failure {
 ///
 /// # Panics
 ///
-/// If `pipelines` is empty, or `length` is 0.
+/// If `pipelines` is empty, if `length` is 0, or if the property test cannot be run at all.
+pub fn find_failure(
+    context: &Context,
+    pipelines: &[&str],
+    length: usize,
+    cases: u32,
+    seed: u64,
+) -> Option<Failure> {
+    search(context, random_program, pipelines, length, cases, seed)
+}
+
+/// Like [`find_failure`], for the programs of [`random_tensor_program`].
 ///
 /// # Panics
 ///
-/// If the property test cannot be run at all.
-pub fn find_failure(
+/// If [`find_failure`] would.
+pub fn find_tensor_failure(
     context: &Context,
+    pipelines: &[&str],
+    length: usize,
+    cases: u32,
+    seed: u64,
+) -> Option<Failure> {
+    search(
+        context,
+        random_tensor_program,
+        pipelines,
+        length,
+        cases,
+        seed,
+    )
+}
+
+fn search(
+    context: &Context,
+    programs: Programs,
     pipelines: &[&str],
     length: usize,
     cases: u32,
@@ -337,7 +388,7 @@ pub fn find_failure(
     let options: Vec<_> = pipelines.iter().map(|text| text.to_string()).collect();
     let strategy = (vec(select(options), 1..=length), vec(ANY, CHOICE_COUNT));
     let check = |(passes, choices): (Vec<String>, Vec<u8>)| {
-        let program = random_program(context, &choices);
+        let program = programs(context, &choices);
         try_pipeline(context, &passes.join(","), &program).map_err(TestCaseError::fail)
     };
     let outcome = TestRunner::new(config).run(&strategy, check);
@@ -349,7 +400,7 @@ pub fn find_failure(
 
     let pipeline = passes.join(",");
     let fails = |program: &str| try_pipeline(context, &pipeline, program).is_err();
-    let program = reduce::reduce(context, random_program(context, &choices), &fails);
+    let program = reduce::reduce(context, programs(context, &choices), &fails);
     // A panic, or a failure that does not recur, is still a failure.
     let problem = try_pipeline(context, &pipeline, &program).err();
     Some(Failure {
@@ -360,7 +411,7 @@ pub fn find_failure(
 }
 
 /// Runs every registered pass, alone and in random pipelines with the others and with `extras`, on
-/// `cases` programs.
+/// `cases` programs. If `context` has the dialects for tensors, it tries as many programs on those.
 ///
 /// # Panics
 ///
@@ -374,6 +425,11 @@ pub fn check_random(context: &Context, extras: &[&str], cases: u32, seed: u64) {
         .chain(extras.iter().copied())
         .collect();
     if let Some(failure) = find_failure(context, &all, MOST_PASSES, cases, seed) {
+        panic!("{failure}");
+    }
+    if tensors::has_dialects(context)
+        && let Some(failure) = find_tensor_failure(context, &all, MOST_PASSES, cases, seed)
+    {
         panic!("{failure}");
     }
 }

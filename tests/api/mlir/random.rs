@@ -71,3 +71,19 @@ fn mlir_opt_reads_and_lowers_what_each_pass_prints() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs mlir-opt-22"]
+fn mlir_opt_reads_programs_on_tensors_before_and_after_the_passes() {
+    let context = hir_testing::context(&[]);
+    let mut random = fastrand::Rng::with_seed(seed());
+    for _ in 0..cases() {
+        let choices: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(300).collect();
+        let program = hir_testing::random_tensor_program(&context, &choices);
+        let optimized = crate::succeed(&["--optimize-loops"], &program);
+        let both = format!("{program}\n// -----\n{optimized}");
+        if let Err(errors) = mlir_opt("5", &["--split-input-file"], &both) {
+            panic!("{errors}\n{both}");
+        }
+    }
+}
