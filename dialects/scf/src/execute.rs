@@ -93,9 +93,20 @@ impl Execute for Parallel {
 
 impl Execute for Forall {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
+        let body = self.body(ir);
+        let updates = body.terminator(ir).region(ir, 0);
+        let arguments = body.arguments(ir).slice(self.rank(ir)..);
+        let mut shared = frame.take_all(*self, self.shared(ir));
         frame.for_each_point_in_any_order(&self.dimensions(ir), |frame, point| {
-            frame.run(self.body(ir), point.iter().copied().map(Datum::index))?;
+            let counters = point.iter().copied().map(Datum::index);
+            frame.run(body, counters.chain(shared.drain(..)))?;
+            if !arguments.is_empty() {
+                // Each update sets the argument that stands for its shared tensor.
+                frame.run(updates, [])?;
+                shared = frame.values(arguments.clone());
+            }
             Ok(())
-        })
+        })?;
+        frame.set_all(self.finals(ir), shared)
     }
 }
