@@ -3,11 +3,14 @@
 //! An op is undefined if it reaches out of bounds, or if a size contradicts a type. MLIR calls such
 //! ops pure all the same. Here they are speculated only where they are sure to be defined.
 
+mod canonicalize;
 mod cast;
 mod concat;
 mod create;
 mod defined;
 mod element;
+mod execute;
+mod fold;
 mod gather;
 mod pad;
 mod reshape;
@@ -15,6 +18,7 @@ mod shape;
 mod sizes;
 mod slice;
 
+pub use canonicalize::make_sizes_static;
 pub use cast::{Bitcast, Cast, cast_to, only_forgets, source_of_forgetful_cast};
 pub use concat::Concat;
 pub use create::{Empty, FromElements, Generate, Splat, Yield};
@@ -34,6 +38,7 @@ pub fn register(registry: &mut Registry) {
     register_ops!(registry, ExtractSlice, InsertSlice, ParallelInsertSlice);
     register_ops!(registry, Cast, Bitcast, Dim, Rank);
     register_ops!(registry, CollapseShape, ExpandShape, Reshape);
+    execute::register(registry);
 }
 
 hir_core::result_names! {

@@ -1,0 +1,154 @@
+//! The patterns of `--canonicalize`.
+//!
+//! Most of them make types more static. An op whose result gains static sizes is followed by a cast
+//! back to the old type, and the cast's users then absorb it in their turn:
+//!
+//! ```text
+//! %s = extract_slice %t[%i] [%c4] [1] to <?>        %s = extract_slice %t[%i] [4] [1] to <4>
+//! %r = insert_slice %s into %u[%i] [%c4] [1]   =>   %r = insert_slice %s into %u[%i] [4] [1]
+//! ```
+//!
+//! A pattern declines if the static form would not verify, as one that is out of bounds would not.
+
+mod cast;
+mod create;
+mod element;
+mod loops;
+mod pad;
+mod reshape;
+mod slice;
+
+use hir_core::Use;
+use hir_core::prelude::*;
+use hir_core::rewrite::Canonicalize;
+use hir_core::types::DYNAMIC;
+
+pub use self::create::make_sizes_static;
+use crate::defined::portable_constant;
+use crate::*;
+
+/// Implements `Canonicalize` for the ops of each row, which tries the row's patterns in order.
+macro_rules! patterns {
+    ($($name:ident: $($pattern:path),*;)*) => {$(
+        impl Canonicalize for $name {
+            fn canonicalize(self, ir: &mut Ir) -> bool {
+                !may_be_in_cycle(ir, *self) && ($($pattern(ir, self))||*)
+            }
+        }
+    )*};
+}
+
+patterns! {
+    Cast: cast::merge_casts, cast::refine_producer, loops::refine_carried;
+    Bitcast: cast::merge_bitcasts;
+    Dim: element::trace_size;
+    Rank: element::bypass_cast_of_rank;
+    Empty: create::refine_empty;
+    Splat: create::refine_splat;
+    Generate: create::refine_generate;
+    Concat: create::refine_concat;
+    Extract: element::bypass_cast, element::inline_generator, element::extract_before_index_cast;
+    Insert: element::absorb_cast;
+    ExtractSlice: slice::refine_extraction;
+    InsertSlice: slice::refine_insertion, slice::skip_overwritten;
+    ParallelInsertSlice: slice::refine_parallel_insertion;
+    Pad: pad::erase_empty_padding, pad::refine, pad::merge;
+    CollapseShape: reshape::rebuild_source, reshape::merge_static, reshape::merge_collapses, reshape::refine_collapse;
+    ExpandShape: reshape::rebuild_source, reshape::merge_static, reshape::merge_expansions, reshape::refine_expansion;
+    Reshape: reshape::skip_earlier_reshape;
+}
+
+/// Whether the operands of `op` may depend on its result, as they may in a graph region.
+fn may_be_in_cycle(ir: &Ir, op: Op) -> bool {
+    !op.results(ir).is_empty()
+        && op
+            .parent_region(ir)
+            .is_none_or(|region| region.is_graph(ir))
+}
+
+/// Gives `value` the type `ty`. The users that `takes_old_type` picks get a cast back to the old
+/// type, which is built at `position`.
+fn retype(
+    ir: &mut Ir,
+    value: Value,
+    ty: Type,
+    position: Position,
+    takes_old_type: impl Fn(&Ir, Use) -> bool,
+) {
+    let old = value.ty(ir);
+    if old == ty {
+        return;
+    }
+    value.set_type(ir, ty);
+    let location = value.location(ir);
+    let cast = Cast::build(&mut Builder::new(ir, position, location), value, old);
+    value.replace_uses_if(ir, cast.output(ir), |ir, used| {
+        used.op != *cast && takes_old_type(ir, used)
+    });
+}
+
+/// Gives the only result of `op` the type `ty`, and casts it back for its users.
+fn retype_result(ir: &mut Ir, op: Op, ty: Type) {
+    retype(ir, op.result(ir, 0), ty, Position::after(ir, op), |_, _| {
+        true
+    });
+}
+
+/// Gives the only result of `op` the shape `sizes`, and casts it back for its users.
+fn reshape_result(ir: &mut Ir, op: Op, sizes: &[i64]) {
+    retype_result(ir, op, with_shape(op.result(ir, 0).ty(ir), sizes));
+}
+
+/// Replaces the only result of `op` with `tensor`, which is cast to the result's type.
+fn replace_with_cast(ir: &mut Ir, op: Op, tensor: Value) {
+    let ty = op.result(ir, 0).ty(ir);
+    let replacement = cast_to(&mut Builder::before(ir, op), tensor, ty);
+    op.replace_with(ir, &[replacement]);
+}
+
+/// Returns the source of `tensor` if that is a cast which only forgets sizes, or else `tensor`.
+fn most_static(ir: &Ir, tensor: Value) -> Value {
+    source_of_forgetful_cast(ir, tensor).unwrap_or(tensor)
+}
+
+/// Returns the entry for `term` in a static list.
+fn static_entry(term: Term) -> i64 {
+    match term {
+        Term::Constant(number) => number.as_int().and_then(Int::to_i64).unwrap_or(DYNAMIC),
+        Term::Value(_) => DYNAMIC,
+    }
+}
+
+fn static_entries(terms: &[Term]) -> Vec<i64> {
+    terms.iter().copied().map(static_entry).collect()
+}
+
+/// Returns `terms` with a bare constant for each constant value that is at least `least`.
+fn with_constants(ir: &Ir, terms: impl IntoIterator<Item = Term>, least: i64) -> Vec<Term> {
+    let fold = |term| match portable_constant(ir, term) {
+        Some(number) if number >= least => Term::index(number),
+        _ => term,
+    };
+    terms.into_iter().map(fold).collect()
+}
+
+/// Returns the shape that is static wherever one of two shapes is. Where both are, `first` counts.
+fn joined(first: &[i64], second: &[i64]) -> Vec<i64> {
+    let pick = |(&first, &second): (&i64, &i64)| if first == DYNAMIC { second } else { first };
+    first.iter().zip(second).map(pick).collect()
+}
+
+/// Makes each of `terms` that stands for a dynamic size of `declared` a constant, if `known` has
+/// that size.
+fn learn_dynamic_sizes(terms: &mut [Term], declared: &[i64], known: &[i64]) {
+    let dynamic = terms.iter_mut().filter(|term| term.as_value().is_some());
+    let known = declared
+        .iter()
+        .zip(known)
+        .filter(|(declared, _)| **declared == DYNAMIC);
+    for (term, (_, &size)) in dynamic.zip(known) {
+        if size != DYNAMIC {
+            *term = Term::index(size);
+        }
+    }
+}
