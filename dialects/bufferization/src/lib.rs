@@ -5,6 +5,8 @@
 
 mod allocation;
 mod boundary;
+mod canonicalize;
+mod execute;
 
 pub use allocation::{AllocTensor, CloneOp, Dealloc, DeallocTensor};
 pub use boundary::{MaterializeInDestination, ToBuffer, ToTensor};
@@ -15,6 +17,7 @@ pub fn register(registry: &mut Registry) {
     registry.allow_unknown_ops("bufferization");
     register_ops!(registry, AllocTensor, DeallocTensor, CloneOp, Dealloc);
     register_ops!(registry, ToTensor, ToBuffer, MaterializeInDestination);
+    execute::register(registry);
 }
 
 /// Returns an effect on memory that no operand or result names.
