@@ -193,19 +193,7 @@ float_op! {
     Fma "math.fma" Approximate,
     "$a `,` $b `,` $c (`fastmath` `` $fastmath^)? attr-dict `:` type($output)",
     a { #[same_type(a)] b: Operand, #[same_type(a)] c: Operand, },
-    |operands| {
-        let ty = operands[0].float().ty();
-        let a = to_f64(&operands[0])?;
-        let b = to_f64(&operands[1])?;
-        let c = to_f64(&operands[2])?;
-        // Computing an `f32` in `f64` would round twice.
-        let result = if ty == FloatType::F32 {
-            (a as f32).mul_add(b as f32, c as f32).into()
-        } else {
-            a.mul_add(b, c)
-        };
-        Float::from_f64(ty, result)
-    }
+    |operands| operands[0].float().mul_add(operands[1].float(), operands[2].float())?
 }
 
 float_op! {

@@ -107,6 +107,26 @@ impl FloatOp {
 }
 
 impl Float {
+    /// Computes `self * factor + addend`, and rounds once.
+    ///
+    /// # Errors
+    ///
+    /// Returns [`Fault::Unsupported`] for a format that is wider than 64 bits.
+    pub fn mul_add(self, factor: Self, addend: Self) -> Result<Self, Fault> {
+        let ty = self.ty();
+        if ty.width() > 64 {
+            return Err(Fault::Unsupported);
+        }
+        let [a, b, c] = [self, factor, addend].map(Self::to_f64);
+        // Computing an `f32` in `f64` would round twice.
+        let result = if ty == FloatType::F32 {
+            (a as f32).mul_add(b as f32, c as f32).into()
+        } else {
+            a.mul_add(b, c)
+        };
+        Ok(Self::from_f64(ty, result))
+    }
+
     /// Compares two floats, or returns `None` if either is NaN.
     #[inline]
     pub fn compare(self, other: Self) -> Option<Ordering> {
