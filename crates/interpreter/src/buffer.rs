@@ -13,7 +13,7 @@ use hir_core::{SmallVec, Type};
 
 use crate::mapping::{Mappings, retyped};
 use crate::program::Program;
-use crate::vector::lane_count;
+use crate::vector::{lane_count, row_length};
 use crate::{Datum, Halt, Outcome};
 
 /// The bytes that a memref, or a value of a dialect's own kind, takes as an element.
@@ -126,11 +126,34 @@ pub(crate) fn element_size(ty: Type, index_bits: u32) -> Option<usize> {
     if let Some(width) = ty.width_given(index_bits) {
         Some(number_size(width))
     } else if let Some(lanes) = lane_count(ty) {
-        Some((lanes * number_size(ty.element().width_given(index_bits)?)).next_power_of_two())
+        let rows = Rows::of(ty, number_size(ty.element().width_given(index_bits)?));
+        Some(rows.offset_of(lanes))
     } else if is_stored_whole(ty) {
         Some(REFERENCE_SIZE)
     } else {
         None
+    }
+}
+
+/// How a vector lies in memory. As in LLVM, each innermost row is padded to a power of two, so that
+/// a vector and an array of its rows have the same layout.
+#[derive(Clone, Copy)]
+struct Rows {
+    /// The number of lanes in a row.
+    length: usize,
+    lane_size: usize,
+}
+
+impl Rows {
+    fn of(vector: Type, lane_size: usize) -> Self {
+        let length = row_length(vector);
+        Self { length, lane_size }
+    }
+
+    /// Returns the distance in bytes from the start of the vector to `lane`.
+    fn offset_of(self, lane: usize) -> usize {
+        let row_size = (self.length * self.lane_size).next_power_of_two();
+        lane / self.length * row_size + lane % self.length * self.lane_size
     }
 }
 
@@ -165,8 +188,8 @@ impl Contents {
         };
         // The lanes of a vector in memory are numbers, and so have a width.
         let width = ty.element().width_given(index_bits).unwrap_or_default();
-        let read_lane =
-            |lane| self.read_number(ty.element(), width, start + lane * number_size(width));
+        let rows = Rows::of(ty, number_size(width));
+        let read_lane = |lane| self.read_number(ty.element(), width, start + rows.offset_of(lane));
         Ok(Datum::Vector(
             (0..lanes).map(read_lane).collect::<Outcome<_>>()?,
         ))
@@ -209,16 +232,19 @@ impl Contents {
 
     /// Writes the element that takes the bytes of `span`, which lies within the buffer.
     #[inline]
-    pub(crate) fn write(&mut self, span: Range<usize>, value: &Datum) {
+    pub(crate) fn write(&mut self, ty: Type, span: Range<usize>, value: &Datum) {
         match value {
             Datum::Number(number) => self.write_number(span.start, &number.to_bits()),
             Datum::Poison => self.states[span].fill(ByteState::Poison),
             Datum::Vector(lanes) => {
                 self.states[span.clone()].fill(ByteState::Poison);
+                let length = row_length(ty);
                 for (position, lane) in lanes.iter().enumerate() {
                     if let Datum::Number(number) = lane {
                         let bits = number.to_bits();
-                        self.write_number(span.start + position * number_size(bits.width()), &bits);
+                        let lane_size = number_size(bits.width());
+                        let offset = Rows { length, lane_size }.offset_of(position);
+                        self.write_number(span.start + offset, &bits);
                     }
                 }
             }

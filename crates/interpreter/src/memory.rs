@@ -223,14 +223,14 @@ impl MemRef {
     }
 
     /// Halts unless the element at `position` lies at a multiple of `alignment`, which by default
-    /// is the element's size.
+    /// is the greatest power of two that divides the element's size.
     #[inline]
     pub(crate) fn check_alignment(&self, position: i64, alignment: Option<u64>) -> Outcome {
         if alignment.is_none() && self.shift == 0 {
             return Ok(());
         }
         let size = self.element_size()?;
-        let alignment = alignment.unwrap_or(size as u64);
+        let alignment = alignment.unwrap_or(1 << size.trailing_zeros());
         let byte = self.byte_at(position, size).cast_unsigned();
         if byte.is_multiple_of(alignment) {
             Ok(())
@@ -287,9 +287,9 @@ impl MemRef {
         match mappings.encoding(self.element) {
             Some(Encoding { number, mapping }) => {
                 let lowered = mappings.lower(mapping, self.element, value, &[number])?;
-                contents.write(span, &lowered[0]);
+                contents.write(number, span, &lowered[0]);
             }
-            None => contents.write(span, value),
+            None => contents.write(self.element, span, value),
         }
         Ok(())
     }

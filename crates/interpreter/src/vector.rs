@@ -32,6 +32,18 @@ pub(crate) fn lane_count(ty: Type) -> Option<usize> {
     Some(count as usize)
 }
 
+/// Returns the number of lanes in the innermost dimension of a vector type that can be run.
+pub(crate) fn row_length(ty: Type) -> usize {
+    match ty.kind() {
+        TypeKind::Vector {
+            shape: [.., size],
+            scalable: [.., is_scalable],
+            ..
+        } => (size * if *is_scalable { SCALE } else { 1 }) as usize,
+        _ => 1,
+    }
+}
+
 impl Machine<'_> {
     /// Returns the factor by which a scalable dimension is larger than its type says, which is 2.
     pub fn vector_scale(&self) -> i64 {
