@@ -5,7 +5,7 @@
 //! places. It tracks only the values that may *die* in a region: the region's own, and those that a
 //! conditional around it uses for the last time. A loop may come back to any other value.
 
-use hir_core::interfaces::{BranchPoint, Conditional, Loop, RegionBranch};
+use hir_core::interfaces::{BranchPoint, Conditional, Loop, RegionBranch, SubsetAccess};
 use hir_core::limits::recurse;
 use hir_core::{Block, HandleMap, HandleSet, Ir, Op, Region, SmallVec, Value, Values};
 
@@ -41,7 +41,8 @@ fn captured_by(ir: &Ir, op: Op) -> ValueSet {
 /// Whether `op` runs at most one of its regions, at most once.
 fn runs_once(ir: &Ir, op: Op) -> bool {
     let Some(branch) = op.interface::<RegionBranch>(ir) else {
-        return op.interface::<Conditional>(ir).is_some();
+        return op.interface::<Conditional>(ir).is_some()
+            || op.interface::<SubsetAccess>(ir).is_some();
     };
     let only_leaves = |region| {
         branch.successor_regions(ir, BranchPoint::Region(region))[..] == [BranchPoint::Parent]
