@@ -176,25 +176,33 @@ access_rules! {
     };
 }
 
+/// Whether the last dimension of a memref is known to have a stride of 1.
+pub(crate) fn has_adjacent_elements(memref: Type) -> bool {
+    let layout = memref.as_memref().and_then(|memref| memref.strides());
+    layout.is_some_and(|layout| layout.strides.last().is_none_or(|&last| last == 1))
+}
+
+/// Whether the rank and the layout of `memref` allow a plain load or store of `vector`.
+pub(crate) fn can_access_slice(memref: Type, vector: Type) -> bool {
+    let is_single = vector.element_count() == Some(1) && !is_scalable(vector);
+    rank(vector) <= rank(memref) && (is_single || has_adjacent_elements(memref))
+}
+
 /// Checks that `vector` can be loaded from `base` or stored there.
 fn verify_slice(ir: &Ir, op: Op, base: Value, vector: Value) -> Result<()> {
     let memref = base.ty(ir);
     let ty = vector.ty(ir);
-    let is_single = ty.element_count() == Some(1) && !is_scalable(ty);
-    let strides = memref.as_memref().and_then(|memref| memref.strides());
-    let has_adjacent_elements =
-        strides.is_some_and(|layout| layout.strides.last().is_none_or(|&last| last == 1));
-    ensure!(
-        ir,
-        op,
-        is_single || has_adjacent_elements,
-        "needs the last dimension of {memref} to have a stride of 1"
-    );
     ensure!(
         ir,
         op,
         rank(ty) <= rank(memref),
         "needs {memref} to have at least the rank of {ty}"
+    );
+    ensure!(
+        ir,
+        op,
+        can_access_slice(memref, ty),
+        "needs the last dimension of {memref} to have a stride of 1"
     );
     if memref.element() == ty {
         return Ok(());

@@ -2,9 +2,13 @@
 
 mod access;
 mod attributes;
+mod bits;
 mod constant;
 mod elements;
+mod execute;
+mod fold;
 mod mask;
+mod movement;
 mod part;
 mod print;
 mod product;
@@ -55,4 +59,6 @@ pub fn register(registry: &mut Registry) {
     registry.add_attribute(IteratorType::DEFINITION);
     registry.add_attribute(Punctuation::DEFINITION);
     subset::register(registry);
+    execute::register(registry);
+    fold::register(registry);
 }

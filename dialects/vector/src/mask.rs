@@ -78,7 +78,7 @@ pub(crate) fn bounded_dims(mask: Type) -> Dims {
 #[op(
     name = "vector.create_mask",
     traits(Pure),
-    implements(Verify),
+    implements(Verify, LaneCountsOpInterface),
     format = "$bounds attr-dict `:` type($output)"
 )]
 pub struct CreateMask {
@@ -89,6 +89,17 @@ pub struct CreateMask {
 impl Verify for CreateMask {
     fn verify(self, ir: &Ir) -> Result<()> {
         verify_bound_count(ir, *self, self.bounds(ir).len())
+    }
+}
+
+impl LaneCountsOpInterface for CreateMask {
+    fn full_count(self, ir: &Ir, position: usize) -> Option<i64> {
+        let dim = *bounded_dims(self.output(ir).ty(ir)).get(position)?;
+        if dim.is_scalable {
+            None
+        } else {
+            Some(dim.size)
+        }
     }
 }
 
@@ -150,6 +161,15 @@ impl Mask {
     /// Returns the terminator of the region.
     pub(crate) fn terminator(self, ir: &Ir) -> Option<Op> {
         self.body(ir).entry(ir)?.last_op(ir)
+    }
+
+    /// Whether the op's only result and its pass-through value have the shape of the mask. MLIR checks
+    /// that only if an op is masked.
+    pub(crate) fn is_selection(self, ir: &Ir) -> bool {
+        let Some(ty) = self.passthru(ir).map(|passthru| passthru.ty(ir)) else {
+            return false;
+        };
+        self.outputs(ir).types(ir).eq([ty]) && dims(ty) == dims(self.mask(ir).ty(ir))
     }
 
     fn verify_masked_op(self, ir: &Ir, masked: Op, terminator: Op) -> Result<()> {

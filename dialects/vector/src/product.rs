@@ -1,6 +1,8 @@
 //! Ops that multiply two vectors and accumulate the products.
 
 use hir_core::affine::{AffineMap, ExprKind};
+use hir_core::attr::Number;
+use hir_core::number::Fault;
 use hir_core::prelude::*;
 
 use crate::shape::{
@@ -12,7 +14,8 @@ use crate::{CombiningKind, IteratorType, IteratorTypes, Maps};
 /// Computes `lhs * rhs + acc` in each lane, and rounds once.
 #[op(
     name = "vector.fma",
-    traits(Pure, Elementwise),
+    traits(Pure),
+    implements(NumericOpInterface),
     format = "$lhs `,` $rhs `,` $acc attr-dict `:` type($lhs)"
 )]
 pub struct Fma {
@@ -23,6 +26,18 @@ pub struct Fma {
     acc: Operand,
     #[same_type(lhs)]
     output: OpResult,
+}
+
+impl NumericOpInterface for Fma {
+    fn compute(self, _: &Ir, operands: &[Number], _: usize) -> Result<Number, Fault> {
+        let [lhs, rhs, acc] = [0, 1, 2].map(|position| operands[position].float());
+        Ok(lhs.mul_add(rhs, acc)?.into())
+    }
+
+    /// A target without the instruction rounds twice.
+    fn is_reproducible(self) -> bool {
+        false
+    }
 }
 
 /// Multiplies each element of a row with each element of another, or with a scalar, and combines

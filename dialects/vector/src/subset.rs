@@ -140,7 +140,7 @@ impl SubsetOpInterface for Mask {
         };
         let padded = read_back::padded(builder, read, None, written);
         let transfer = read.transfer(builder);
-        let selected = read_back::mask_of_lanes(builder, &transfer, mask);
+        let selected = transfer.build_from_base_order(builder, mask);
         read_back::select(builder, selected, padded, passthru)
     }
 

@@ -3,6 +3,7 @@
 //! The permutation map says along which dimension of the base each dimension of the vector runs. A
 //! result of 0 repeats an element instead. The mask has the dimensions that run, in the base's order.
 
+mod arrange;
 mod syntax;
 mod verify;
 
@@ -11,6 +12,7 @@ use hir_core::prelude::*;
 use hir_core::{OperandField, Use};
 
 use crate::Booleans;
+use crate::constant::constant_index;
 use crate::mask::enclosing_mask;
 use crate::shape::{Container, Dim, Dims, MaskLanes, dims, rank, scalar, sizes, vector_of};
 
@@ -219,7 +221,7 @@ impl Transfer {
     /// of the base on.
     pub(crate) fn is_known_to_fit(&self, ir: &Ir, dimension: usize, length: Dim) -> bool {
         let size = self.base_type(ir).shape().unwrap_or_default()[dimension];
-        let index = self.indices[dimension].constant_i64(ir);
+        let index = constant_index(ir, self.indices[dimension]);
         !length.is_scalable
             && size >= 0
             && index.is_some_and(|index| (0..=size - length.size).contains(&index))

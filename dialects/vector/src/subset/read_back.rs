@@ -5,11 +5,10 @@ use hir_arith::{Constant, Select, SubI};
 use hir_core::attr::TypedAttr;
 use hir_core::prelude::*;
 
-use crate::attributes::dense_array;
 use crate::constant::is_poison;
-use crate::shape::{Dims, dims, sizes, vector_of};
+use crate::shape::sizes;
 use crate::transfer::Transfer;
-use crate::{Broadcast, CreateMask, ShapeCast, TransferRead, Transpose};
+use crate::{Broadcast, CreateMask, TransferRead};
 
 /// Builds `chosen` in the lanes of `mask`, and `other` elsewhere.
 pub(super) fn select(builder: &mut Builder<'_>, mask: Value, chosen: Value, other: Value) -> Value {
@@ -40,7 +39,7 @@ pub(super) fn padded(
         result = select(builder, inside, result, padding);
     }
     if let Some(mask) = mask {
-        let selected = mask_of_lanes(builder, &transfer, mask);
+        let selected = transfer.build_from_base_order(builder, mask);
         result = select(builder, selected, result, padding);
     }
     result
@@ -81,32 +80,4 @@ fn size_of(builder: &mut Builder<'_>, base: Value, dimension: usize) -> Value {
     } else {
         hir_memref::Dim::build(builder, base, dimension).result(builder, 0)
     }
-}
-
-/// Builds the mask of `transfer` in the shape of its vector.
-pub(super) fn mask_of_lanes(builder: &mut Builder<'_>, transfer: &Transfer, mask: Value) -> Value {
-    let ty = transfer.vector.with_element(Type::I1);
-    let all = dims(ty);
-    let runs = transfer.runs();
-    if all.is_empty() {
-        return ShapeCast::build(builder, mask, ty).output(builder);
-    }
-
-    // A broadcast adds the repeated dimensions in front, and a transposition puts all in their places.
-    let is_repeated = |dimension: &usize| runs.iter().all(|run| run.of_vector != *dimension);
-    let mut order: Vec<usize> = (0..all.len()).filter(is_repeated).collect();
-    order.extend(runs.iter().map(|run| run.of_vector));
-    let mut lanes = mask;
-    if transfer.has_broadcast() {
-        let ordered: Dims = order.iter().map(|&dimension| all[dimension]).collect();
-        lanes = Broadcast::build(builder, lanes, vector_of(&ordered, Type::I1)).output(builder);
-    }
-    if order.is_sorted() {
-        return lanes;
-    }
-    let mut permutation = vec![0; order.len()];
-    for (position, &dimension) in order.iter().enumerate() {
-        permutation[dimension] = position as i64;
-    }
-    Transpose::build(builder, lanes, dense_array(&permutation), ty).output(builder)
 }

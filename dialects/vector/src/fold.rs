@@ -1,0 +1,152 @@
+//! The folds and the canonicalization patterns of the dialect.
+//!
+//! A pattern edits its op in place where it can, so that the op keeps its attributes. Forwarding a
+//! write to a read of the same subset is left to the passes, which do it for all dialects.
+
+mod constants;
+mod mask;
+mod memory;
+mod part;
+mod reduce;
+mod reshape;
+mod trace;
+
+use std::ops::Deref;
+
+use hir_core::prelude::*;
+use hir_core::rewrite::{Canonicalize, Fold, Folded};
+
+use crate::*;
+
+/// Implements `Fold` and `Canonicalize` for the op of each row, from its lists of folds and of
+/// patterns. The first that applies is taken.
+macro_rules! rewrites {
+    ($($name:ident: [$($fold:path),*] [$($pattern:path),*];)*) => {
+        $(rewrites!(@fold $name $($fold),*); rewrites!(@patterns $name $($pattern),*);)*
+
+        pub(crate) fn register(registry: &mut Registry) {
+            $(rewrites!(@attach registry, Fold, $name, $($fold),*);)*
+            $(rewrites!(@attach registry, Canonicalize, $name, $($pattern),*);)*
+        }
+    };
+    (@fold $name:ident) => {};
+    (@fold $name:ident $($fold:path),+) => {
+        impl Fold for $name {
+            fn fold(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<Folded> {
+                None$(.or_else(|| $fold(ir, *self, constants)))+
+            }
+        }
+    };
+    (@patterns $name:ident) => {};
+    (@patterns $name:ident $($pattern:path),+) => {
+        impl Canonicalize for $name {
+            fn canonicalize(self, ir: &mut Ir) -> bool {
+                $($pattern(ir, self).is_some())||+
+            }
+        }
+    };
+    (@attach $registry:ident, $interface:ident, $name:ident,) => {};
+    (@attach $registry:ident, $interface:ident, $name:ident, $($rule:path),+) => {
+        hir_core::attach!($registry, $interface: $name);
+    };
+}
+
+rewrites! {
+    Broadcast: [constants::unchanged_type, constants::moved] [reshape::broadcast_of_reshape];
+    ShapeCast: [constants::unchanged_type, constants::moved]
+        [reshape::cast_of_reshape, reshape::cast_of_broadcast, mask::cast_of_mask, trace::of_scalars];
+    BitCast: [constants::unchanged_type, constants::reinterpreted] [reshape::bitcast_of_bitcast];
+    Transpose: [constants::moved]
+        [reshape::needless_transpose, reshape::transpose_of_reshape, reshape::transpose_of_broadcast,
+         mask::transpose_of_mask, trace::of_scalars];
+    Shuffle: [constants::moved] [reshape::simple_shuffle, trace::of_splats];
+    Interleave: [constants::moved] [trace::of_splats];
+    Deinterleave: [constants::moved] [reshape::deinterleave_of_interleave];
+    ToElements: [constants::moved] [trace::known_elements];
+    FromElements: [constants::moved] [trace::repeated_element, trace::elements_of_one_vector];
+
+    Extract: [constants::unchanged_type, constants::moved]
+        [part::constant_position, part::extract_of_extract, part::extract_of_broadcast,
+         mask::extract_of_mask, trace::extract_from_origin, trace::of_scalars];
+    Insert: [constants::moved]
+        [part::constant_position, part::whole_insertion, trace::of_splats, trace::all_inserted];
+    ExtractStridedSlice: [constants::unchanged_type, constants::moved]
+        [part::slice_of_broadcast, mask::slice_of_mask, trace::slice_from_origin, trace::of_scalars];
+    InsertStridedSlice: [constants::unchanged_type, constants::moved] [trace::of_splats];
+    ScalableExtract: [constants::moved] [];
+    ScalableInsert: [constants::moved] [];
+
+    Reduction: [] [reduce::of_one_element];
+    MultiReduction: [] [reduce::of_unit_dimensions];
+
+    ConstantMask: [mask::uniform] [];
+    CreateMask: [] [mask::constant_bounds];
+    Mask: [] [mask::needless_mask];
+
+    TransferRead: [] [memory::simplify_read, memory::read_of_write];
+    TransferWrite: [] [memory::simplify_write, memory::copy_of_whole_tensor];
+    Load: [] [memory::bypass_cast];
+    Store: [] [memory::bypass_cast];
+    MaskedLoad: [] [memory::uniform_load, memory::bypass_cast];
+    MaskedStore: [] [memory::uniform_store, memory::bypass_cast];
+    ExpandLoad: [] [memory::uniform_load];
+    CompressStore: [] [memory::uniform_store];
+    Gather: [] [memory::empty_gather];
+    Scatter: [] [memory::empty_scatter];
+}
+
+/// `Some` if a pattern has changed the IR, so that a pattern can give up with `?`.
+type Rewritten = Option<()>;
+
+/// Gives up on a pattern unless `condition` holds.
+fn require(condition: bool) -> Option<()> {
+    condition.then_some(())
+}
+
+/// Returns the op that defines `value`, if its operands can be used wherever `value` can. In a graph
+/// region or an unreachable block they may not, or may form a cycle.
+fn definer(ir: &Ir, value: Value) -> Option<Op> {
+    let op = value.defining_op(ir)?;
+    require(!op.parent_region(ir)?.is_graph(ir))?;
+    require(
+        !op.operands(ir)
+            .any(|operand| operand.comes_too_late_for(ir, op)),
+    )?;
+    Some(op)
+}
+
+/// Returns the [`definer`] of `value`, if that is a `T`.
+fn producer<T: OpKind>(ir: &Ir, value: Value) -> Option<T> {
+    value.defined_by::<T>(ir)?;
+    definer(ir, value)?.cast(ir)
+}
+
+/// Replaces the only result of `op` with a value that exists already.
+fn replace(ir: &mut Ir, op: Op, value: Value) -> Rewritten {
+    require(!value.comes_too_late_for(ir, op))?;
+    op.replace_with(ir, &[value]);
+    Some(())
+}
+
+/// Replaces `op` with the op that `build` makes, which gets the attributes of `op`.
+fn rebuild<T: Deref<Target = Op>>(
+    ir: &mut Ir,
+    op: Op,
+    build: impl FnOnce(&mut Builder<'_>) -> T,
+) -> Rewritten {
+    let new = *build(&mut Builder::before(ir, op));
+    new.inherit_attributes(ir, op);
+    let results = new.results(ir).to_vec();
+    op.replace_with(ir, &results);
+    Some(())
+}
+
+/// Replaces the only result of `op` with a broadcast of `source`, or with `source` if it has that type.
+fn replace_with_broadcast(ir: &mut Ir, op: Op, source: Value) -> Rewritten {
+    let ty = op.result(ir, 0).ty(ir);
+    if source.ty(ir) == ty {
+        return replace(ir, op, source);
+    }
+    require(crate::reshape::is_broadcastable(source.ty(ir), ty))?;
+    rebuild(ir, op, |builder| Broadcast::build(builder, source, ty))
+}

@@ -1,0 +1,223 @@
+//! Simplifies an op by following each of its lanes back through the ops that only move lanes.
+
+use std::ops::Deref;
+
+use hir_core::prelude::*;
+
+use super::constants::{few_lanes, static_movement};
+use super::{Rewritten, definer, producer, rebuild, replace, replace_with_broadcast, require};
+use crate::movement::{Strided, indices_of, position_of};
+use crate::shape::{is_vector, scalar, sizes};
+use crate::*;
+
+/// The most definitions through which lanes are followed.
+const MOST_STEPS: usize = 256;
+
+/// Some lanes of one value.
+struct Lanes {
+    value: Value,
+    lanes: Vec<usize>,
+}
+
+impl Lanes {
+    /// Returns all lanes of `value`, if they are few.
+    fn all(ir: &Ir, value: Value) -> Option<Self> {
+        let lanes = (0..few_lanes(value.ty(ir))?).collect();
+        Some(Self { value, lanes })
+    }
+
+    /// Returns where the lanes come from, if that is one operand of the op that defines them.
+    fn earlier(&self, ir: &Ir) -> Option<Self> {
+        let op = definer(ir, self.value)?;
+        let movement = static_movement(ir, op)?;
+        let first =
+            self.value.position(ir) * self.value.ty(ir).element_count().unwrap_or(1) as usize;
+        let operand = movement.pick(first + self.lanes[0])?.operand;
+        let lane_in_operand = |lane: &usize| {
+            let pick = movement.pick(first + lane)?;
+            require(pick.operand == operand)?;
+            Some(pick.lane)
+        };
+        Some(Self {
+            value: op.operand(ir, operand),
+            lanes: self
+                .lanes
+                .iter()
+                .map(lane_in_operand)
+                .collect::<Option<_>>()?,
+        })
+    }
+
+    /// Returns the corner of the box of the shape `part` that the lanes are, if they are one.
+    fn as_box(&self, ir: &Ir, part: &[i64]) -> Option<SmallVec<[i64; 4]>> {
+        let whole = sizes(self.value.ty(ir));
+        let leading = whole.len().checked_sub(part.len())?;
+        let corner = indices_of(self.lanes[0], whole);
+        let fits =
+            |dimension: usize| corner[dimension] + part[dimension - leading] <= whole[dimension];
+        require((leading..whole.len()).all(fits))?;
+        let window = Strided::window(whole, &corner, part);
+        require(
+            self.lanes
+                .iter()
+                .enumerate()
+                .all(|(lane, &source)| window.at(lane) == source),
+        )?;
+        Some(corner)
+    }
+}
+
+/// Follows the lanes of `result` back past the operand of its op. Returns the earliest value for which
+/// `fit` gives something.
+fn earliest<T>(ir: &Ir, result: Value, fit: impl Fn(&Lanes) -> Option<T>) -> Option<(Value, T)> {
+    let mut lanes = Lanes::all(ir, result)?.earlier(ir)?;
+    let mut found = None;
+    for _ in 0..MOST_STEPS {
+        // A scalar ends the search, since it is cheaper than any extraction.
+        if !is_vector(lanes.value.ty(ir)) {
+            break;
+        }
+        let Some(earlier) = lanes.earlier(ir) else {
+            break;
+        };
+        lanes = earlier;
+        if let Some(fitted) = fit(&lanes) {
+            found = Some((lanes.value, fitted));
+        }
+    }
+    found
+}
+
+/// Extracts from the earliest value that has the extracted lanes at one position.
+pub(super) fn extract_from_origin(ir: &mut Ir, op: Extract) -> Rewritten {
+    require(op.has_exact_type(ir))?;
+    let ty = op.output(ir).ty(ir);
+    let part = sizes(ty);
+    let (source, position) = earliest(ir, op.output(ir), |lanes| {
+        let whole = sizes(lanes.value.ty(ir));
+        require(whole.ends_with(part))?;
+        let mut position = lanes.as_box(ir, part)?;
+        position.truncate(whole.len() - part.len());
+        Some(position)
+    })?;
+    if source.ty(ir) == ty {
+        return replace(ir, *op, source);
+    }
+    let position: Vec<_> = position.into_iter().map(Term::index).collect();
+    Extract::SOURCE.set(ir, *op, &[source]);
+    Extract::POSITION.set(ir, *op, &position);
+    Some(())
+}
+
+/// Slices the earliest value of the same rank that has the lanes in one box.
+pub(super) fn slice_from_origin(ir: &mut Ir, op: ExtractStridedSlice) -> Rewritten {
+    let part = sizes(op.output(ir).ty(ir));
+    let (source, corner) = earliest(ir, op.output(ir), |lanes| {
+        require(sizes(lanes.value.ty(ir)).len() == part.len())?;
+        lanes.as_box(ir, part)
+    })?;
+    op.set_strides(ir, Integers(smallvec![1; part.len()]));
+    op.set_sizes(ir, Integers(part.into()));
+    op.set_offsets(ir, Integers(corner));
+    ExtractStridedSlice::SOURCE.set(ir, *op, &[source]);
+    Some(())
+}
+
+/// Makes the result of an op on a `vector.from_elements` straight from the scalars.
+pub(super) fn of_scalars(ir: &mut Ir, op: impl Deref<Target = Op>) -> Rewritten {
+    let result = op.result(ir, 0);
+    let ty = result.ty(ir);
+    let origin = producer::<FromElements>(ir, op.operand(ir, 0))?;
+    require(is_vector(ty))?;
+    let picked = Lanes::all(ir, result)?.earlier(ir)?;
+    let elements: Vec<_> = picked
+        .lanes
+        .iter()
+        .map(|&lane| origin.operand(ir, lane))
+        .collect();
+    rebuild(ir, *op, |builder| {
+        FromElements::build(builder, &elements, ty)
+    })
+}
+
+/// Returns the scalar that is in every lane of `value`, if `value` is one or broadcasts one.
+fn splat_source(ir: &Ir, value: Value) -> Option<Value> {
+    let source = producer::<Broadcast>(ir, value).map_or(value, |broadcast| broadcast.source(ir));
+    require(!is_vector(source.ty(ir)))?;
+    Some(source)
+}
+
+/// Replaces an op whose first two operands have one scalar in all their lanes.
+pub(super) fn of_splats(ir: &mut Ir, op: impl Deref<Target = Op>) -> Rewritten {
+    let source = splat_source(ir, op.operand(ir, 0))?;
+    require(splat_source(ir, op.operand(ir, 1))? == source)?;
+    replace_with_broadcast(ir, *op, source)
+}
+
+/// Replaces the elements of a vector that was made of scalars with those scalars.
+pub(super) fn known_elements(ir: &mut Ir, op: ToElements) -> Rewritten {
+    let elements = match producer::<FromElements>(ir, op.source(ir)) {
+        Some(origin) => origin.elements(ir).to_vec(),
+        None => vec![splat_source(ir, op.source(ir))?; op.elements(ir).len()],
+    };
+    require(
+        !elements
+            .iter()
+            .any(|element| element.comes_too_late_for(ir, *op)),
+    )?;
+    op.replace_with(ir, &elements);
+    Some(())
+}
+
+pub(super) fn repeated_element(ir: &mut Ir, op: FromElements) -> Rewritten {
+    let first = op.operand(ir, 0);
+    require(op.elements(ir).all(|element| element == first))?;
+    replace_with_broadcast(ir, *op, first)
+}
+
+/// Replaces a vector that is made of all the elements of another, in their order.
+pub(super) fn elements_of_one_vector(ir: &mut Ir, op: FromElements) -> Rewritten {
+    let origin_of = |element| Lanes::all(ir, element)?.earlier(ir);
+    let source = origin_of(op.operand(ir, 0))?.value;
+    let ty = op.output(ir).ty(ir);
+    require(is_vector(source.ty(ir)) && source.ty(ir).element_count() == ty.element_count())?;
+    for (lane, element) in op.elements(ir).enumerate() {
+        let origin = origin_of(element)?;
+        require(origin.value == source && origin.lanes == [lane])?;
+    }
+    rebuild(ir, *op, |builder| ShapeCast::build(builder, source, ty))
+}
+
+/// Replaces a chain of insertions of scalars that sets every lane with one `vector.from_elements`.
+pub(super) fn all_inserted(ir: &mut Ir, op: Insert) -> Rewritten {
+    let output = op.output(ir);
+    let ty = output.ty(ir);
+    // Only the end of a chain is rewritten, so that the work stays linear.
+    require(
+        !output
+            .users(ir)
+            .any(|user| user.is::<Insert>(ir) && user.operand(ir, 1) == output),
+    )?;
+
+    let mut elements = vec![None; few_lanes(ty)?];
+    let mut missing = elements.len();
+    let mut insert = op;
+    for _ in 0..elements.len() + MOST_STEPS {
+        require(insert.value(ir).ty(ir) == scalar(ty) && insert.dynamic_position(ir).is_empty())?;
+        require(!position_of(ir, *insert).contains(&Term::index(POISON_INDEX)))?;
+        let lane = Strided::window(sizes(ty), insert.static_position(ir).0, &[]).at(0);
+        if elements[lane].is_none() {
+            elements[lane] = Some(insert.value(ir));
+            missing -= 1;
+        }
+        if missing == 0 {
+            let elements: Vec<_> = elements.into_iter().flatten().collect();
+            return rebuild(ir, *op, |builder| {
+                FromElements::build(builder, &elements, ty)
+            });
+        }
+        insert.dest(ir).only_use(ir)?;
+        insert = producer(ir, insert.dest(ir))?;
+    }
+    None
+}
