@@ -7,7 +7,7 @@
 
 use hir_core::interfaces::{BranchPoint, Conditional, Loop, RegionBranch, SubsetAccess};
 use hir_core::limits::recurse;
-use hir_core::{Block, HandleMap, HandleSet, Ir, Op, Region, SmallVec, Value, Values};
+use hir_core::{Block, Handle, HandleMap, HandleSet, Ir, Op, Region, SmallVec, Value, Values};
 
 use crate::{Data, Datum, Frame};
 
