@@ -94,8 +94,8 @@ impl Execute for Parallel {
 impl Execute for Forall {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
         let body = self.body(ir);
-        let updates = body.terminator(ir).region(ir, 0);
-        let arguments = body.arguments(ir).slice(self.rank(ir)..);
+        let updates = self.updates(ir);
+        let arguments = self.shared_arguments(ir);
         let mut shared = frame.take_all(*self, self.shared(ir));
         frame.for_each_point_in_any_order(&self.dimensions(ir), |frame, point| {
             let counters = point.iter().copied().map(Datum::index);

@@ -173,9 +173,73 @@ impl Forall {
     }
 }
 
-/// Folds constant operands into the static lists.
 impl Canonicalize for Forall {
     fn canonicalize(self, ir: &mut Ir) -> bool {
+        self.fold_constant_ranges(ir) || self.drop_idle_shared(ir)
+    }
+}
+
+impl Forall {
+    /// Returns the arguments of the body that stand for the shared tensors.
+    pub fn shared_arguments(self, ir: &Ir) -> Values<'_> {
+        self.body(ir).arguments(ir).slice(self.rank(ir)..)
+    }
+
+    /// Returns the region with the ops that update the shared tensors.
+    pub fn updates(self, ir: &Ir) -> Region {
+        self.body(ir).terminator(ir).region(ir, 0)
+    }
+
+    /// Stops sharing each tensor that is never updated, or whose final value is not used. The body
+    /// then reads the initial value, as it may whenever another iteration's update comes later.
+    fn drop_idle_shared(self, ir: &mut Ir) -> bool {
+        let updates = self
+            .updates(ir)
+            .ops(ir)
+            .map(|op| op.interface::<ParallelCombining>(ir));
+        let Some(updates) = updates.collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+
+        let mut is_kept = Vec::new();
+        for (position, argument) in self.shared_arguments(ir).to_vec().into_iter().enumerate() {
+            let is_own = |update: &&ParallelCombining| {
+                update.is_live(ir) && update.updated_destination(ir) == argument
+            };
+            let own: Vec<_> = updates
+                .iter()
+                .filter(is_own)
+                .map(|update| **update)
+                .collect();
+            let result = self.finals(ir).at(position);
+            is_kept.push(result.is_used(ir) && !own.is_empty());
+            if !is_kept[position] {
+                let init = self.shared(ir).at(position);
+                ir.erase_all(&own);
+                argument.replace_uses(ir, init);
+                result.replace_uses(ir, init);
+            }
+        }
+        if !is_kept.contains(&false) {
+            return false;
+        }
+
+        let rank = self.rank(ir);
+        let inits = self
+            .shared(ir)
+            .zip(&is_kept)
+            .filter(|(_, is_kept)| **is_kept);
+        let inits: Vec<_> = inits.map(|(init, _)| init).collect();
+        Self::SHARED.set(ir, *self, &inits);
+        self.body(ir)
+            .block(ir)
+            .retain_arguments(ir, |position| position < rank || is_kept[position - rank]);
+        self.retain_results(ir, |position| is_kept[position]);
+        true
+    }
+
+    /// Folds constant operands into the static lists.
+    fn fold_constant_ranges(self, ir: &mut Ir) -> bool {
         let revision = ir.revision();
         for list in Self::RANGES {
             let terms = list.terms(ir, *self);
