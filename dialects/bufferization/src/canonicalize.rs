@@ -44,14 +44,13 @@ impl ToTensor {
     /// Replaces each query for a size of the tensor with one for that size of the buffer.
     fn ask_buffer_for_sizes(self, ir: &mut Ir) -> bool {
         let buffer = self.buffer(ir);
-        if shape(ir, buffer).is_empty() || ir.context().op("memref.dim").is_none() {
+        if shape(ir, buffer).is_empty() {
             return false;
         }
+        // An affine op may take a size of the tensor where it could not take one of the buffer.
         let users = self.tensor(ir).users(ir);
-        let queries: Vec<_> = users.filter_map(|user| user.cast::<Dim>(ir)).collect();
-        // An affine op may take a size only of a buffer that is as well placed as the tensor.
-        let queries: Vec<_> = queries
-            .into_iter()
+        let queries: Vec<_> = users
+            .filter_map(|user| user.cast::<Dim>(ir))
             .filter(|query| !query.size(ir).has_restricted_use(ir))
             .collect();
         for &query in &queries {

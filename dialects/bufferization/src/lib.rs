@@ -14,6 +14,8 @@ use hir_core::prelude::*;
 
 /// Adds the dialect to a context.
 pub fn register(registry: &mut Registry) {
+    hir_memref::register(registry);
+    hir_tensor::register(registry);
     registry.allow_unknown_ops("bufferization");
     register_ops!(registry, AllocTensor, DeallocTensor, CloneOp, Dealloc);
     register_ops!(registry, ToTensor, ToBuffer, MaterializeInDestination);

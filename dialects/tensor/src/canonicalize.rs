@@ -11,6 +11,7 @@
 //! A pattern declines if the static form would not verify, as one that is out of bounds would not.
 
 mod cast;
+mod compose;
 mod create;
 mod element;
 mod loops;
@@ -41,7 +42,7 @@ macro_rules! patterns {
 patterns! {
     Cast: cast::merge_casts, cast::refine_producer, loops::refine_carried;
     Bitcast: cast::merge_bitcasts;
-    Dim: element::trace_size;
+    Dim: element::trace_size, element::read_listed_size;
     Rank: element::bypass_cast_of_rank;
     Empty: create::refine_empty;
     Splat: create::refine_splat;
@@ -53,9 +54,11 @@ patterns! {
     InsertSlice: slice::refine_insertion, slice::skip_overwritten;
     ParallelInsertSlice: slice::refine_parallel_insertion;
     Pad: pad::erase_empty_padding, pad::refine, pad::merge;
-    CollapseShape: reshape::rebuild_source, reshape::merge_static, reshape::merge_collapses, reshape::refine_collapse;
-    ExpandShape: reshape::rebuild_source, reshape::merge_static, reshape::merge_expansions, reshape::refine_expansion;
-    Reshape: reshape::skip_earlier_reshape;
+    CollapseShape: reshape::rebuild_source, compose::merge_static, compose::merge_collapses,
+        compose::collapse_expansion, reshape::refine_collapse;
+    ExpandShape: reshape::rebuild_source, compose::merge_static, compose::merge_expansions,
+        compose::expand_collapse, reshape::refine_expansion;
+    Reshape: compose::skip_earlier_reshape;
 }
 
 /// Whether the operands of `op` may depend on its result, as they may in a graph region.
@@ -97,6 +100,13 @@ fn retype_result(ir: &mut Ir, op: Op, ty: Type) {
 /// Gives the only result of `op` the shape `sizes`, and casts it back for its users.
 fn reshape_result(ir: &mut Ir, op: Op, sizes: &[i64]) {
     retype_result(ir, op, with_shape(op.result(ir, 0).ty(ir), sizes));
+}
+
+/// Replaces `op` with `replacement`, which gets its attributes. Returns `true`, as a pattern does.
+fn replace(ir: &mut Ir, op: Op, replacement: Op) -> bool {
+    replacement.inherit_attributes(ir, op);
+    op.replace_with(ir, &[replacement.result(ir, 0)]);
+    true
 }
 
 /// Replaces the only result of `op` with `tensor`, which is cast to the result's type.

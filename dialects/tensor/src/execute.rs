@@ -9,9 +9,10 @@ use std::rc::Rc;
 
 use hir_core::attr::Number;
 use hir_core::prelude::*;
-use hir_core::shape::{groups, shape, with_dynamic_sizes};
+use hir_core::shape::{shape, with_dynamic_sizes};
 use hir_interpreter::{Datum, Execute, Frame, Halt, Indices, Outcome, Sizes, Tensor};
 
+use crate::reshape::verified_groups;
 use crate::*;
 
 /// Implements `Execute` for the op of each row, and emits the function that registers them all.
@@ -202,8 +203,7 @@ fn reshape(ir: &Ir, op: Op, frame: &mut Frame<'_, '_>, sizes: &[i64]) -> Outcome
 
 /// Returns the sizes into which the groups of `reassociation` merge the sizes `expanded`.
 fn merged_sizes(reassociation: &[Attr], expanded: &[i64]) -> Sizes {
-    // The verifier has checked the reassociation.
-    let groups = groups(reassociation).unwrap_or_default();
+    let groups = verified_groups(reassociation);
     let product = |sizes: &[i64]| sizes.iter().copied().fold(1, i64::saturating_mul);
     groups
         .into_iter()

@@ -2,10 +2,10 @@
 
 mod constant;
 
+use crate::reshape::{is_fixed_by_product, reshaped_tensor};
 use hir_core::prelude::*;
 use hir_core::rewrite::{Fold, Folded};
-use hir_core::shape::{dynamic_count, groups, shape};
-use hir_core::types::DYNAMIC;
+use hir_core::shape::shape;
 
 use crate::defined::portable_constant;
 use crate::slice::Slicing;
@@ -232,12 +232,6 @@ fn updated_tensor(ir: &Ir, tensor: Value) -> Option<Value> {
     tensor.tied_destination(ir)
 }
 
-/// If `op` gives the elements of a tensor in another shape, returns that tensor.
-pub(crate) fn reshaped_tensor(ir: &Ir, op: Op) -> Option<Value> {
-    let is_reshape = op.is::<CollapseShape>(ir) || op.is::<ExpandShape>(ir) || op.is::<Reshape>(ir);
-    is_reshape.then(|| op.operand(ir, 0))
-}
-
 /// Folds a reshape of a constant, one that changes nothing, and one that undoes another.
 fn reshape(ir: &Ir, op: Op, source: Option<Attr>) -> Option<Term> {
     let result = op.result(ir, 0);
@@ -245,15 +239,13 @@ fn reshape(ir: &Ir, op: Op, source: Option<Attr>) -> Option<Term> {
         return constant::reshaped(result.ty(ir), source);
     }
     let source = op.operand(ir, 0);
-    if has_shape_of(ir, result, source) {
+    // A reassociation that keeps the rank has one dimension in each group.
+    let keeps_rank = !op.is::<Reshape>(ir) && source.ty(ir) == result.ty(ir);
+    if keeps_rank || has_shape_of(ir, result, source) {
         return Some(source.into());
     }
-    let inner = source.defining_op(ir)?;
-    let original = reshaped_tensor(ir, inner)?;
-    if has_shape_of(ir, result, original) || has_same_groups(ir, op, inner) {
-        return if_of_result_type(ir, op, original);
-    }
-    None
+    let original = reshaped_tensor(ir, source.defining_op(ir)?)?;
+    has_shape_of(ir, result, original).then_some(original.into())
 }
 
 /// Whether `reshaped`, which has as many elements as `original`, is sure to have its type and sizes.
@@ -270,29 +262,4 @@ fn has_shape_of(ir: &Ir, reshaped: Value, original: Value) -> bool {
         size => size == original.size(ir, dimension),
     };
     is_fixed_by_product(sizes) || (0..sizes.len()).all(is_kept)
-}
-
-/// Whether these sizes are all known once their product is.
-fn is_fixed_by_product(sizes: &[i64]) -> bool {
-    !sizes.contains(&DYNAMIC) || dynamic_count(sizes) == 1 && !sizes.contains(&0)
-}
-
-/// Whether `outer` collapses what `inner` has expanded, or restores what `inner` has collapsed.
-fn has_same_groups(ir: &Ir, outer: Op, inner: Op) -> bool {
-    if let Some(collapse) = outer.cast::<CollapseShape>(ir)
-        && let Some(expand) = inner.cast::<ExpandShape>(ir)
-    {
-        return collapse.reassociation(ir) == expand.reassociation(ir);
-    }
-    if let Some(expand) = outer.cast::<ExpandShape>(ir)
-        && let Some(collapse) = inner.cast::<CollapseShape>(ir)
-        && collapse.reassociation(ir) == expand.reassociation(ir)
-    {
-        let sizes = shape(ir, expand.output(ir));
-        let groups = groups(expand.reassociation(ir)).unwrap_or_default();
-        return groups
-            .into_iter()
-            .all(|group| is_fixed_by_product(&sizes[group]));
-    }
-    false
 }

@@ -32,6 +32,7 @@ pub use slice::{ExtractSlice, InsertSlice, ParallelInsertSlice};
 
 /// Adds the dialect to a context.
 pub fn register(registry: &mut Registry) {
+    hir_arith::register(registry);
     registry.allow_unknown_ops("tensor");
     register_ops!(registry, Empty, Splat, FromElements, Generate, Yield, Pad);
     register_ops!(registry, Extract, Insert, Gather, Scatter, Concat);

@@ -3,8 +3,11 @@
 use hir_core::MixedList;
 use hir_core::attr::I64Array;
 use hir_core::prelude::*;
-use hir_core::shape::{shape, verify_groups, verify_same_element, wrapping_product};
+use hir_core::shape::{
+    Group, dynamic_count, groups, shape, verify_groups, verify_same_element, wrapping_product,
+};
 use hir_core::type_constraints;
+use hir_core::types::DYNAMIC;
 
 /// Merges each group of adjacent dimensions into one.
 #[op(
@@ -114,4 +117,20 @@ impl Verify for Reshape {
         );
         Ok(())
     }
+}
+
+/// If `op` gives the elements of a tensor in another shape, returns that tensor.
+pub(crate) fn reshaped_tensor(ir: &Ir, op: Op) -> Option<Value> {
+    let is_reshape = op.is::<CollapseShape>(ir) || op.is::<ExpandShape>(ir) || op.is::<Reshape>(ir);
+    is_reshape.then_some(op.operands(ir).get(0)?)
+}
+
+/// Returns the groups of a reassociation that has been verified.
+pub(crate) fn verified_groups(reassociation: &[Attr]) -> Vec<Group> {
+    groups(reassociation).unwrap_or_default()
+}
+
+/// Whether these sizes are all known once their product is.
+pub(crate) fn is_fixed_by_product(sizes: &[i64]) -> bool {
+    !sizes.contains(&DYNAMIC) || dynamic_count(sizes) == 1 && !sizes.contains(&0)
 }

@@ -5,7 +5,7 @@ use hir_core::Mapping;
 use hir_core::prelude::*;
 
 use super::retype_result;
-use crate::{Cast, Dim, Extract, Generate, Insert, Rank, source_of_forgetful_cast};
+use crate::{Cast, Dim, Extract, Generate, Insert, Rank, Reshape, source_of_forgetful_cast};
 
 /// The most ops that are copied to compute an element of a generated tensor where it is read.
 const MOST_INLINED: usize = 32;
@@ -38,6 +38,25 @@ pub(super) fn trace_size(ir: &mut Ir, op: Dim) -> bool {
         Dim::INDEX.set(ir, *op, &[index]);
     }
     Dim::SOURCE.set(ir, *op, &[original]);
+    true
+}
+
+/// Reads a size of a reshaped tensor from the list that gave it its shape.
+pub(super) fn read_listed_size(ir: &mut Ir, op: Dim) -> bool {
+    let Some(reshape) = op.source(ir).defined_by::<Reshape>(ir) else {
+        return false;
+    };
+    if op.size(ir).has_restricted_use(ir) {
+        return false;
+    }
+    let list = reshape.sizes(ir);
+    let index = op.index(ir);
+    let mut builder = Builder::before(ir, *op);
+    let mut size = Extract::build(&mut builder, list, &[index]).output(&builder);
+    if size.ty(&builder) != Type::INDEX {
+        size = IndexCast::build(&mut builder, size, Type::INDEX).output(&builder);
+    }
+    op.replace_with(ir, &[size]);
     true
 }
 

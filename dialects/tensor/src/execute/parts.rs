@@ -1,8 +1,9 @@
 //! Runs the ops that copy boxes of elements from one tensor to another.
 
 use hashbrown::HashSet;
+use hir_core::MixedList;
 use hir_core::prelude::*;
-use hir_core::shape::shape;
+use hir_core::shape::{shape, with_dynamic_sizes};
 use hir_interpreter::{Datum, Frame, Halt, Indices, MemRef, Outcome, Sizes, Tensor};
 
 use super::{compute_element, give, unspecified};
@@ -23,9 +24,9 @@ impl Part {
     fn of_window(ir: &Ir, frame: &Frame<'_, '_>, slicing: Slicing) -> Outcome<Self> {
         let window = slicing.window;
         let part = Self {
-            offsets: frame.indices(window.offsets.terms(ir, window.op))?,
-            sizes: frame.indices(window.sizes.terms(ir, window.op))?,
-            strides: frame.indices(window.strides.terms(ir, window.op))?,
+            offsets: entries(ir, frame, window.op, window.offsets)?,
+            sizes: entries(ir, frame, window.op, window.sizes)?,
+            strides: entries(ir, frame, window.op, window.strides)?,
         };
         if part.sizes.iter().any(|&size| size < 0) {
             return Err(Halt::undefined("a size is negative"));
@@ -113,6 +114,12 @@ impl Part {
     }
 }
 
+/// Returns the numbers that a list of `op` now stands for.
+fn entries(ir: &Ir, frame: &Frame<'_, '_>, op: Op, list: MixedList) -> Outcome<Sizes> {
+    let dynamic = frame.indices(list.values(ir, op))?;
+    Ok(with_dynamic_sizes(list.constants(ir, op), dynamic))
+}
+
 /// Returns the sum of the products of two lists. It wraps only for a box without elements.
 fn dot(first: &[i64], second: &[i64]) -> i64 {
     let products = first
@@ -181,8 +188,8 @@ pub(super) fn parallel_insert_slice(
 
 pub(super) fn pad(ir: &Ir, op: Pad, frame: &mut Frame<'_, '_>) -> Outcome {
     let source = frame.tensor(op.source(ir))?;
-    let low = frame.indices(Pad::BEFORE.terms(ir, *op))?;
-    let high = frame.indices(Pad::AFTER.terms(ir, *op))?;
+    let low = entries(ir, frame, *op, Pad::BEFORE)?;
+    let high = entries(ir, frame, *op, Pad::AFTER)?;
     if low.iter().chain(&high).any(|&count| count < 0) {
         return Err(Halt::undefined("the padding is negative"));
     }
