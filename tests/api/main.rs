@@ -32,6 +32,7 @@ mod reading_back;
 mod rules;
 mod scale;
 mod split;
+mod tensor_ops;
 mod tensor_values;
 mod text;
 mod warnings;

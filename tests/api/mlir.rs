@@ -2,6 +2,7 @@
 
 mod execution;
 mod random;
+mod tensors;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
