@@ -6,8 +6,9 @@
 
 use std::collections::VecDeque;
 
+use crate::interfaces::DestinationStyle;
 use crate::schema::Flags;
-use crate::{Change, Handle, Ir, Op, Value};
+use crate::{Block, Change, Handle, Ir, Op, Value};
 
 /// An op with more operands than this waits until the queue is empty. Otherwise each link of a
 /// chain of rewrites might cause another visit to it.
@@ -117,6 +118,15 @@ impl Worklist {
                 self.push(user);
             }
         }
+        // An op that writes a tensor may fold the ops that read it.
+        for operand in op.operands(ir).take(MAX_FOLLOWED_RESULTS) {
+            if operand.ty(ir).is_tensor()
+                && let Some(definer) = operand.defining_op(ir)
+                && definer.interface::<DestinationStyle>(ir).is_some()
+            {
+                self.push(definer);
+            }
+        }
     }
 
     /// Queues the parent of `op`, if `op` is a terminator.
@@ -150,11 +160,22 @@ impl Worklist {
             }
         } else if !value.is_used(ir)
             && let Some(block) = value.block(ir)
-            && !block.is_entry(ir)
-            && let Some(last) = block.last_op(ir)
         {
+            self.on_argument_unused(ir, block);
+        }
+    }
+
+    fn on_argument_unused(&mut self, ir: &Ir, block: Block) {
+        if !block.is_entry(ir) {
             // A block cannot be queued, so its last op stands for it.
-            self.push(last);
+            if let Some(last) = block.last_op(ir) {
+                self.push(last);
+            }
+        } else if let Some(holder) = block.parent(ir)
+            && holder.interface::<DestinationStyle>(ir).is_some()
+        {
+            // The holder may no longer need the operand whose elements the argument held.
+            self.push(holder);
         }
     }
 }
