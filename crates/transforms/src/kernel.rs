@@ -2,7 +2,7 @@
 //! around them. Examples are a linalg op and a masked transfer. A kernel moves, and is compared, as
 //! one op.
 
-use hir_core::interfaces::RegionBranch;
+use hir_core::interfaces::{MemoryEffects, RegionBranch};
 use hir_core::{Ir, Op};
 
 /// Whether `op` has no regions, or is a kernel.
@@ -10,7 +10,8 @@ pub(crate) fn is_indivisible(ir: &Ir, op: Op) -> bool {
     !op.has_regions(ir) || op.interface::<RegionBranch>(ir).is_none()
 }
 
-/// Whether `op` is a kernel that has no effects and is sure to end.
+/// Whether `op` is a kernel that has no effects and is sure to end. An op without regions counts
+/// as one if its effects depend on its operands, as those of a softmax do.
 pub(crate) fn is_pure_kernel(ir: &Ir, op: Op) -> bool {
     let is_pure = |inner: Op| {
         inner
@@ -18,7 +19,7 @@ pub(crate) fn is_pure_kernel(ir: &Ir, op: Op) -> bool {
             .is_some_and(|effects| effects.is_empty())
             && !inner.may_not_end(ir)
     };
-    op.has_regions(ir)
+    (op.has_regions(ir) || op.interface::<MemoryEffects>(ir).is_some())
         && is_indivisible(ir, op)
         && !op.results(ir).is_empty()
         && op.walk(ir).all(is_pure)
