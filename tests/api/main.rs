@@ -19,6 +19,7 @@ mod ir;
 mod layout;
 mod licm;
 mod lift;
+mod linalg;
 mod locations;
 mod mlir;
 mod output;

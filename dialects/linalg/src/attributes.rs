@@ -3,16 +3,16 @@
 use hir_core::affine::AffineMap;
 use hir_core::attr::DenseElements;
 use hir_core::prelude::*;
-use hir_core::{define_attribute, keyword_enum};
+use hir_core::{keyword_attribute, keyword_enum};
 
-keyword_enum! {
+keyword_attribute! {
     /// Whether the iterations of a loop are independent, or combine into the same elements.
-    pub enum IteratorType: Type::I32 { Parallel = "parallel", Reduction = "reduction" }
+    pub enum IteratorType: "linalg.iterator_type" { Parallel = "parallel", Reduction = "reduction" }
 }
 
-keyword_enum! {
+keyword_attribute! {
     /// How integers are read when an input is converted to the type of the output.
-    pub enum TypeFn: Type::I32 { Signed = "cast_signed", Unsigned = "cast_unsigned" }
+    pub enum TypeFn: "linalg.type_fn" { Signed = "cast_signed", Unsigned = "cast_unsigned" }
 }
 
 keyword_enum! {
@@ -22,12 +22,12 @@ keyword_enum! {
 
 /// Defines an enum for the functions of each arity, and one for all of them.
 macro_rules! functions {
-    ($($(#[$docs:meta])* $name:ident $arity:literal { $($variant:ident = $keyword:literal),* })*) => {
-        $(keyword_enum! { $(#[$docs])* pub enum $name: Type::I32 { $($variant = $keyword),* } })*
+    ($($(#[$docs:meta])* $name:ident $text:literal $arity:literal { $($variant:ident = $keyword:literal),* })*) => {
+        $(keyword_attribute! { $(#[$docs])* pub enum $name: $text { $($variant = $keyword),* } })*
 
-        keyword_enum! {
+        keyword_attribute! {
             /// A function of one, two or three elements.
-            pub enum ElementwiseKind: Type::I32 { $($($variant = $keyword,)*)* }
+            pub enum ElementwiseKind: "linalg.elementwise_kind" { $($($variant = $keyword,)*)* }
         }
 
         impl ElementwiseKind {
@@ -43,45 +43,28 @@ macro_rules! functions {
 
 functions! {
     /// A function of one element.
-    UnaryFn 1 {
+    UnaryFn "linalg.unary_fn" 1 {
         Exp = "exp", Log = "log", Abs = "abs", Ceil = "ceil", Floor = "floor", NegF = "negf",
         Reciprocal = "reciprocal", Round = "round", Sqrt = "sqrt", Rsqrt = "rsqrt",
         Square = "square", Tanh = "tanh", Erf = "erf"
     }
     /// A function of two elements.
-    BinaryFn 2 {
+    BinaryFn "linalg.binary_fn" 2 {
         Add = "add", Sub = "sub", Mul = "mul", Div = "div", DivUnsigned = "div_unsigned",
         MaxSigned = "max_signed", MinSigned = "min_signed", MaxUnsigned = "max_unsigned",
         MinUnsigned = "min_unsigned", PowF = "powf"
     }
     /// A function of three elements.
-    TernaryFn 3 { Select = "select" }
+    TernaryFn "linalg.ternary_fn" 3 { Select = "select" }
 }
 
-/// Defines an attribute that holds one keyword for each row.
-macro_rules! keyword_attributes {
-    ($($name:ident $text:literal $keywords:ident;)*) => {
-        $(define_attribute! {
-            #[doc = concat!("A [`", stringify!($keywords), "`], written `#", $text, "<keyword>`.")]
-            pub struct $name = $text {
-                /// The keyword.
-                value: $keywords,
-            }
-        })*
-
-        pub(crate) fn register(registry: &mut Registry) {
-            $(registry.add_attribute($name::DEFINITION);)*
-        }
-    };
-}
-
-keyword_attributes! {
-    IteratorTypeAttr "linalg.iterator_type" IteratorType;
-    TypeFnAttr "linalg.type_fn" TypeFn;
-    UnaryFnAttr "linalg.unary_fn" UnaryFn;
-    BinaryFnAttr "linalg.binary_fn" BinaryFn;
-    TernaryFnAttr "linalg.ternary_fn" TernaryFn;
-    ElementwiseKindAttr "linalg.elementwise_kind" ElementwiseKind;
+pub(crate) fn register(registry: &mut Registry) {
+    registry.add_attribute(IteratorType::DEFINITION);
+    registry.add_attribute(TypeFn::DEFINITION);
+    registry.add_attribute(UnaryFn::DEFINITION);
+    registry.add_attribute(BinaryFn::DEFINITION);
+    registry.add_attribute(TernaryFn::DEFINITION);
+    registry.add_attribute(ElementwiseKind::DEFINITION);
 }
 
 /// Returns the items of `attr`, if it is an array that holds only values of `T`.
@@ -130,15 +113,13 @@ pub struct IteratorTypes(&'static [Attr]);
 impl IteratorTypes {
     /// Returns the list of `types`.
     pub fn new(types: impl IntoIterator<Item = IteratorType>) -> Self {
-        let to_attr = |value| IteratorTypeAttr { value }.to_attr();
-        let items: Vec<_> = types.into_iter().map(to_attr).collect();
+        let items: Vec<_> = types.into_iter().map(AttrValue::to_attr).collect();
         Self(Attr::array(&items).to().unwrap_or_default())
     }
 
     /// Returns the types.
     pub fn iter(self) -> impl Iterator<Item = IteratorType> {
-        let items = self.0.iter();
-        items.filter_map(|item| Some(item.to::<IteratorTypeAttr>()?.value))
+        self.0.iter().filter_map(|item| item.to())
     }
 }
 
@@ -146,7 +127,7 @@ impl AttrValue for IteratorTypes {
     const DESCRIPTION: &'static str = "an array of #linalg.iterator_type";
 
     fn from_attr(attr: Attr) -> Option<Self> {
-        array_of::<IteratorTypeAttr>(attr).map(Self)
+        array_of::<IteratorType>(attr).map(Self)
     }
 
     fn to_attr(self) -> Attr {

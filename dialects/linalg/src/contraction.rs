@@ -3,28 +3,27 @@
 use hir_core::affine::AffineExpr;
 use hir_core::prelude::*;
 use hir_core::schema::Schema;
+use hir_interpreter::Execute;
 
 use crate::formula::{Formula, has_implied_body};
 use crate::named::{cast_among, subscripts_of};
 use crate::structured::nest::{is_projected_permutation, plain_loop};
 use crate::structured::{structured, structured_ops};
 use crate::syntax::{Operands, parse_indexing_maps, parse_named, print_named};
-use crate::{
-    AnyShaped, IndexingMaps, IteratorType, Nest, StructuredOpInterface, TypeFnAttr, Yield,
-};
+use crate::{AnyShaped, IndexingMaps, IteratorType, Nest, StructuredOpInterface, TypeFn, Yield};
 
 /// Multiplies elements of two inputs, and adds the products to the output. The loops that do not
 /// index the output are summed over.
 #[op(
     name = "linalg.contract",
-    traits(RecursiveEffects, SealedRegions, EndsWith<Yield>, Cost<100>),
-    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface)
+    traits(RecursiveEffects, SealedRegions, EndsWith<Yield>, Cost<1000>),
+    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface, Execute)
 )]
 pub struct Contract {
     inputs: Variadic<Operand>,
     outputs: Variadic<Operand<AnyShaped>>,
     indexing_maps: Property<IndexingMaps>,
-    cast: Option<Property<TypeFnAttr>>,
+    cast: Option<Property<TypeFn>>,
     updated: Variadic<OpResult<RankedTensor>>,
     combiner: Region,
 }
@@ -32,14 +31,14 @@ pub struct Contract {
 /// The prototype of the matrix products.
 #[op(
     name = "linalg.product",
-    traits(RecursiveEffects, SealedRegions, EndsWith<Yield>, Cost<100>),
-    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface)
+    traits(RecursiveEffects, SealedRegions, EndsWith<Yield>, Cost<1000>),
+    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface, Execute)
 )]
 pub(crate) struct MatrixProduct {
     inputs: Variadic<Operand>,
     outputs: Variadic<Operand<AnyShaped>>,
     indexing_maps: Option<Property<IndexingMaps>>,
-    cast: Option<Property<TypeFnAttr>>,
+    cast: Option<Property<TypeFn>>,
     updated: Variadic<OpResult<RankedTensor>>,
     body: Region,
 }
@@ -119,7 +118,7 @@ impl Product {
 /// Checks that `op` has two inputs and an output, and a map for each.
 fn check_counts(ir: &Ir, op: Op, maps: IndexingMaps) -> Result<()> {
     let op = structured(ir, op);
-    Formula::MultiplyAdd(crate::TypeFn::Signed)
+    Formula::MultiplyAdd(TypeFn::Signed)
         .check_counts(op.inputs(ir).len(), op.outputs(ir).len())
         .map_err(|reason| op.error(ir, reason))?;
     ensure!(

@@ -3,7 +3,7 @@
 use hir_core::diagnostic::counted;
 use hir_core::prelude::*;
 
-use crate::structured::{is_indexed, is_tensor};
+use crate::structured::is_indexed;
 
 /// Checks that `op` has a result of the same type for each tensor among its `outputs`.
 pub(crate) fn verify(ir: &Ir, op: Op, outputs: Values<'_>) -> Result<()> {
@@ -11,7 +11,7 @@ pub(crate) fn verify(ir: &Ir, op: Op, outputs: Values<'_>) -> Result<()> {
         let message = format!("needs each output to be a tensor or a memref, unlike {ty}");
         return Err(op.error(ir, message));
     }
-    let tensors = outputs.types(ir).filter(|&ty| is_tensor(ty));
+    let tensors = outputs.types(ir).filter(|ty| ty.is_tensor());
     let count = tensors.clone().count();
     ensure!(
         ir,
@@ -30,12 +30,4 @@ pub(crate) fn verify(ir: &Ir, op: Op, outputs: Values<'_>) -> Result<()> {
         );
     }
     Ok(())
-}
-
-/// Whether the sizes may be equal when the program runs.
-pub(crate) fn may_be_equal(first: &[i64], second: &[i64]) -> bool {
-    let agree = |(&left, &right): (&i64, &i64)| {
-        left == right || [left, right].contains(&hir_core::types::DYNAMIC)
-    };
-    first.len() == second.len() && first.iter().zip(second).all(agree)
 }

@@ -1,26 +1,27 @@
 //! `linalg.elementwise`: one op for all the elementwise functions, with indexing maps.
 
 use hir_core::prelude::*;
+use hir_interpreter::Execute;
 
 use crate::formula::{Formula, has_implied_body};
 use crate::structured::nest::indices_of;
 use crate::structured::{shape_of, structured, structured_ops};
 use crate::syntax::{parse_indexing_maps, parse_named, print_named};
 use crate::{
-    AnyShaped, ElementwiseKindAttr, IndexingMaps, Nest, StructuredOpInterface, Yield, rank_of_last,
+    AnyShaped, ElementwiseKind, IndexingMaps, Nest, StructuredOpInterface, Yield, rank_of_last,
 };
 
 /// Applies the function `kind` to the elements of the inputs. The indexing maps may transpose or
 /// broadcast an operand, and are identities if they are left out.
 #[op(
     name = "linalg.elementwise",
-    traits(RecursiveEffects, SealedRegions, EndsWith<Yield>, Cost<100>),
-    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface)
+    traits(RecursiveEffects, SealedRegions, EndsWith<Yield>, Cost<1000>),
+    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface, Execute)
 )]
 pub struct ElementwiseOp {
     inputs: Variadic<Operand>,
     outputs: Variadic<Operand<AnyShaped>>,
-    kind: Property<ElementwiseKindAttr>,
+    kind: Property<ElementwiseKind>,
     indexing_maps: Property<IndexingMaps>,
     updated: Variadic<OpResult<RankedTensor>>,
     body: Region,
@@ -42,11 +43,11 @@ impl StructuredOpInterface for ElementwiseOp {
     }
 
     fn formula(self, ir: &Ir) -> Option<Formula> {
-        Some(Formula::Apply(Self::KIND.get(ir, *self)?.value))
+        Some(Formula::Apply(Self::KIND.get(ir, *self)?))
     }
 
     fn check_own_rules(self, ir: &Ir, _: &[Type]) -> Result<()> {
-        Formula::Apply(self.kind(ir).value)
+        Formula::Apply(self.kind(ir))
             .check_counts(self.inputs(ir).len(), self.outputs(ir).len())
             .map_err(|reason| self.error(ir, reason))?;
         self.indexing_maps(ir)
@@ -59,7 +60,7 @@ impl Syntax for ElementwiseOp {
         parser.expect("kind")?;
         parser.expect("=")?;
         let location = parser.location();
-        let Some(kind) = parser.attribute()?.to::<ElementwiseKindAttr>() else {
+        let Some(kind) = parser.attribute()?.to::<ElementwiseKind>() else {
             return Err(Diagnostic::error(
                 location,
                 "expected a #linalg.elementwise_kind",
@@ -69,13 +70,10 @@ impl Syntax for ElementwiseOp {
         parse_indexing_maps(parser, state)?;
 
         let operands = parse_named(parser, state)?;
-        operands.add_body(parser.ir(), state, Formula::Apply(kind.value))?;
+        operands.add_body(parser.ir(), state, Formula::Apply(kind))?;
         if state.attribute("indexing_maps").is_none() {
             let rank = shape_of(operands.outputs[0].ty(parser.ir())).len();
-            state.set(
-                Self::INDEXING_MAPS,
-                identity_maps(kind.value.arity() + 1, rank),
-            );
+            state.set(Self::INDEXING_MAPS, identity_maps(kind.arity() + 1, rank));
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use hir_core::diagnostic::counted;
 use hir_core::prelude::*;
+use hir_interpreter::Execute;
 
 use crate::structured::{Structured, element_type, structured_ops};
 use crate::syntax::{Operands, name_elements, print_operands};
@@ -11,8 +12,8 @@ use crate::{AnyShaped, IndexingMaps, IteratorType, IteratorTypes, Nest, Structur
 /// operand's indexing map gives, and writes what the body yields to those of the outputs.
 #[op(
     name = "linalg.generic",
-    traits(RecursiveEffects, EndsWith<Yield>, Cost<100>),
-    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface)
+    traits(RecursiveEffects, EndsWith<Yield>, Cost<1000>),
+    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface, Execute)
 )]
 pub struct Generic {
     inputs: Variadic<Operand>,
@@ -115,7 +116,7 @@ impl NameResults for Generic {
 }
 
 /// Returns the structured op in whose body `op` stands.
-pub(crate) fn enclosing(ir: &Ir, op: Op) -> Option<Structured> {
+fn enclosing(ir: &Ir, op: Op) -> Option<Structured> {
     op.parent(ir)?.interface(ir)
 }
 

@@ -8,8 +8,11 @@ mod attributes;
 mod contraction;
 mod destination;
 mod elementwise;
+mod execute;
+mod fold;
 mod formula;
 mod generic;
+mod lower;
 mod named;
 mod pack;
 mod payload;
@@ -20,16 +23,17 @@ mod syntax;
 mod winograd;
 
 pub use attributes::{
-    BinaryFn, BinaryFnAttr, ElementwiseKind, ElementwiseKindAttr, IndexingMaps, IteratorType,
-    IteratorTypeAttr, IteratorTypes, TernaryFn, TernaryFnAttr, TypeFn, TypeFnAttr, UnaryFn,
-    UnaryFnAttr, WinogradSizes,
+    BinaryFn, ElementwiseKind, IndexingMaps, IteratorType, IteratorTypes, TernaryFn, TypeFn,
+    UnaryFn, WinogradSizes,
 };
 pub use contraction::Contract;
 pub use elementwise::ElementwiseOp;
 pub use generic::{Generic, LoopIndex, Yield};
+use hir_core::attr::TypedAttr;
 use hir_core::prelude::*;
 use hir_core::type_constraints;
 use hir_core::types::DYNAMIC;
+pub use lower::ConvertLinalgToLoops;
 pub use named::build_named;
 pub use pack::{Pack, Unpack};
 pub use payload::{Map, Reduce};
@@ -42,10 +46,15 @@ pub use winograd::{
 
 use crate::structured::shape_of;
 
-/// Adds the dialect to a context, with `arith` and `math`, of whose ops its bodies are made.
+/// Adds the dialect to a context, with the dialects that its bodies, folds and loops are made of.
 pub fn register(registry: &mut Registry) {
     hir_math::register(registry);
+    hir_affine::register(registry);
+    hir_tensor::register(registry);
+    hir_pass::RegisterPass::add_pass::<ConvertLinalgToLoops>(registry);
+    registry.allow_unknown_ops("linalg");
     attributes::register(registry);
+    execute::register(registry);
     register_ops!(registry, Generic, Yield, LoopIndex, Map, Reduce);
     register_ops!(registry, Transpose, Broadcast, ElementwiseOp, Contract);
     register_ops!(registry, Pack, Unpack, Softmax);
@@ -75,4 +84,10 @@ fn rank_of_last(ir: &Ir, op: Op) -> usize {
 fn has_static_shapes(ir: &Ir, op: Op) -> bool {
     let mut types = op.operands(ir).types(ir);
     types.all(|ty| ty.as_memref().is_none() && !shape_of(ty).contains(&DYNAMIC))
+}
+
+/// Builds the constant `index` that has `value`.
+fn build_index(builder: &mut Builder<'_>, value: i64) -> Value {
+    let value = TypedAttr(Attr::integer(Type::INDEX, value));
+    hir_arith::Constant::build(builder, value).output(builder)
 }

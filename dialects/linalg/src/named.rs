@@ -6,6 +6,7 @@ mod table;
 use hir_core::affine::AffineExpr;
 use hir_core::prelude::*;
 use hir_core::schema::Schema;
+use hir_interpreter::Execute;
 
 use crate::attributes::WindowSteps;
 use crate::formula::{Formula, has_implied_body};
@@ -13,12 +14,13 @@ use crate::structured::nest::{Subscripts, indices_of};
 use crate::structured::{is_indexed, shape_of, structured, structured_ops};
 use crate::syntax::{Operands, parse_named, print_named};
 use crate::{
-    AnyShaped, IndexingMaps, Nest, StructuredOpInterface, TypeFn, TypeFnAttr, Yield, contraction,
-    rank_of_last,
+    AnyShaped, IndexingMaps, Nest, StructuredOpInterface, TypeFn, Yield, contraction, rank_of_last,
 };
 
 /// The attribute in which mlir-opt keeps the maps of a named op. Only the generic form shows it.
 pub(crate) const MEMOIZED_MAPS: &str = "linalg.memoized_indexing_maps";
+
+pub(crate) const FILL: &str = "linalg.fill";
 
 /// Finds a property or an attribute by name, in an op or in one that is being built.
 type Attributes<'a> = &'a dyn Fn(&str) -> Option<Attr>;
@@ -35,8 +37,9 @@ struct Row {
 
 /// Returns the conversion that the property `cast` asks for.
 pub(crate) fn cast_among(attributes: Attributes<'_>) -> TypeFn {
-    let cast = attributes("cast").and_then(Attr::to::<TypeFnAttr>);
-    cast.map_or(TypeFn::Signed, |cast| cast.value)
+    attributes("cast")
+        .and_then(Attr::to)
+        .unwrap_or(TypeFn::Signed)
 }
 
 /// Returns the index of the loop that has `letter` among `loops`.
@@ -203,8 +206,8 @@ macro_rules! prototypes {
         $(#[$docs])*
         #[op(
             name = $text,
-            traits(RecursiveEffects, SealedRegions, EndsWith<Yield>, Cost<100>),
-            implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface)
+            traits(RecursiveEffects, SealedRegions, EndsWith<Yield>, Cost<1000>),
+            implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface, Execute)
         )]
         pub(crate) struct $op {
             inputs: Variadic<Operand>,
@@ -261,13 +264,18 @@ prototypes! {
     Plain "linalg.plain" {}
     /// The prototype of the named ops that may read their input as unsigned.
     Converting "linalg.converting" {
-        cast: Option<Property<TypeFnAttr>>,
+        cast: Option<Property<TypeFn>>,
     }
     /// The prototype of the named ops whose window has strides and dilations.
     Windowed "linalg.windowed" {
         strides: Option<Property<WindowSteps>>,
         dilations: Option<Property<WindowSteps>>,
     }
+}
+
+/// Whether `op` is `linalg.fill`, and its body is the one that this implies.
+pub(crate) fn is_fill(ir: &Ir, op: Op) -> bool {
+    op.schema(ir).name == FILL && has_implied_body(ir, structured(ir, op))
 }
 
 pub(crate) fn register(registry: &mut Registry) {

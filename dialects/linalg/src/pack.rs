@@ -6,9 +6,9 @@
 use hir_core::MixedList;
 use hir_core::attr::I64Array;
 use hir_core::prelude::*;
+use hir_core::shape::sizes_may_agree;
 use hir_core::types::DYNAMIC;
 
-use crate::destination::may_be_equal;
 use crate::rearrange::are_distinct_dimensions;
 use crate::structured::shape_of;
 
@@ -16,7 +16,7 @@ use crate::structured::shape_of;
 /// another. Without a `padding_value`, it is undefined if a tile size does not divide its dimension.
 #[op(
     name = "linalg.pack",
-    traits(NoMemoryEffect, Cost<100>),
+    traits(NoMemoryEffect, Cost<1000>),
     implements(Verify, NameResults, DestinationStyleOpInterface),
     format = "$source (`padding_value` `(` $padding_value^ `:` type($padding_value) `)`)? \
               (`outer_dims_perm` `=` $outer_dims_perm^)? `inner_dims_pos` `=` $inner_dims_pos \
@@ -39,7 +39,7 @@ pub struct Pack {
 /// Undoes `linalg.pack`, and drops the padding.
 #[op(
     name = "linalg.unpack",
-    traits(NoMemoryEffect, Cost<100>),
+    traits(NoMemoryEffect, Cost<1000>),
     implements(Verify, NameResults, DestinationStyleOpInterface),
     format = "$source (`outer_dims_perm` `=` $outer_dims_perm^)? `inner_dims_pos` `=` $inner_dims_pos \
               `inner_tiles` `=` dynamic_list($inner_tiles, $static_inner_tiles) \
@@ -158,7 +158,7 @@ impl Tiling {
 
     /// Whether an op with these static `tiles` may have tensors of these shapes.
     pub(crate) fn fits(&self, unpacked: &[i64], packed: &[i64], tiles: &[i64]) -> bool {
-        may_be_equal(&self.packed_sizes(unpacked, tiles), packed) && packed.ends_with(tiles)
+        sizes_may_agree(&self.packed_sizes(unpacked, tiles), packed) && packed.ends_with(tiles)
     }
 }
 

@@ -3,6 +3,7 @@
 use hir_core::attr::I64Array;
 use hir_core::prelude::*;
 use hir_core::text::Argument;
+use hir_interpreter::Execute;
 
 use crate::structured::nest::indices_of;
 use crate::structured::{element_type, shape_of, structured, structured_ops};
@@ -12,8 +13,8 @@ use crate::{Nest, StructuredOpInterface, TensorOrMemRef, Yield, rank_of_last};
 /// Computes each element of `init` from the elements of the inputs at the same indices.
 #[op(
     name = "linalg.map",
-    traits(RecursiveEffects, EndsWith<Yield>, Cost<100>),
-    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface)
+    traits(RecursiveEffects, EndsWith<Yield>, Cost<1000>),
+    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface, Execute)
 )]
 pub struct Map {
     inputs: Variadic<Operand<TensorOrMemRef>>,
@@ -26,8 +27,8 @@ pub struct Map {
 /// first half of the operands are the inputs, and the second half are the inits.
 #[op(
     name = "linalg.reduce",
-    traits(RecursiveEffects, EndsWith<Yield>, Cost<100>),
-    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface)
+    traits(RecursiveEffects, EndsWith<Yield>, Cost<1000>),
+    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface, Execute)
 )]
 pub struct Reduce {
     inputs_and_inits: Variadic<Operand<TensorOrMemRef>>,

@@ -2,6 +2,7 @@
 
 use hir_core::attr::I64Array;
 use hir_core::prelude::*;
+use hir_interpreter::Execute;
 
 use crate::formula::{Formula, has_implied_body};
 use crate::structured::nest::{Subscripts, indices_of};
@@ -12,8 +13,8 @@ use crate::{Nest, StructuredOpInterface, TensorOrMemRef, Yield, rank_of_last};
 /// Copies `input` into `init`, whose dimension `i` is dimension `permutation[i]` of the input.
 #[op(
     name = "linalg.transpose",
-    traits(RecursiveEffects, SealedRegions, EndsWith<Yield>, Cost<100>),
-    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface)
+    traits(RecursiveEffects, SealedRegions, EndsWith<Yield>, Cost<1000>),
+    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface, Execute)
 )]
 pub struct Transpose {
     input: Operand<TensorOrMemRef>,
@@ -26,8 +27,8 @@ pub struct Transpose {
 /// Copies `input` into `init`, and repeats it along the `dimensions` that only `init` has.
 #[op(
     name = "linalg.broadcast",
-    traits(RecursiveEffects, SealedRegions, EndsWith<Yield>, Cost<100>),
-    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface)
+    traits(RecursiveEffects, SealedRegions, EndsWith<Yield>, Cost<1000>),
+    implements(Syntax, StructuredOpInterface, DestinationStyleOpInterface, Execute)
 )]
 pub struct Broadcast {
     input: Operand<TensorOrMemRef>,

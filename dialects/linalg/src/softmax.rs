@@ -1,6 +1,7 @@
 //! `linalg.softmax`.
 
 use hir_core::prelude::*;
+use hir_core::shape::sizes_may_agree;
 
 use crate::{AnyShaped, destination};
 
@@ -8,7 +9,7 @@ use crate::{AnyShaped, destination};
 /// becomes `exp(x - max)`, divided by the sum of those.
 #[op(
     name = "linalg.softmax",
-    traits(Cost<100>),
+    traits(Cost<1000>),
     implements(Verify, MemoryEffectOpInterface, DestinationStyleOpInterface),
     format = "attr-dict `dimension` `(` $dimension `)` `ins` `(` $input `:` type($input) `)` \
               `outs` `(` $output `:` type($output) `)` (`->` type($updated)^)?"
@@ -30,7 +31,7 @@ impl Verify for Softmax {
             ir,
             self,
             input.element() == output.element()
-                && shapes.is_some_and(|(from, to)| destination::may_be_equal(from, to)),
+                && shapes.is_some_and(|(from, to)| sizes_may_agree(from, to)),
             "needs {input} and {output} to have the same sizes and elements"
         );
         ensure!(

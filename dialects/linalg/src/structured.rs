@@ -79,13 +79,9 @@ pub(crate) fn structured(ir: &Ir, op: Op) -> Structured {
         .expect("each op in `structured_ops!` lists the interface")
 }
 
-pub(crate) fn is_tensor(ty: Type) -> bool {
-    matches!(ty.kind(), TypeKind::Tensor { .. })
-}
-
 /// Whether an operand of type `ty` is indexed. Any other, even a vector, is one element.
 pub(crate) fn is_indexed(ty: Type) -> bool {
-    is_tensor(ty) || ty.as_memref().is_some()
+    ty.is_tensor() || ty.as_memref().is_some()
 }
 
 /// Returns the sizes by which an operand of type `ty` is indexed.
@@ -105,6 +101,8 @@ pub(crate) fn element_type(ty: Type) -> Type {
 macro_rules! structured_ops {
     ($($op:ident),*) => {$(
         const _: () = {
+            use hir_core::rewrite::Canonicalize;
+            use hir_interpreter::{Frame, Outcome};
             use $crate::structured::{effects, structured, verify};
 
             impl Verify for $op {
@@ -126,6 +124,18 @@ macro_rules! structured_ops {
             impl MemoryEffectOpInterface for $op {
                 fn memory_effects(self, ir: &Ir) -> Effects {
                     effects::of_operands(ir, structured(ir, *self))
+                }
+            }
+
+            impl Execute for $op {
+                fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
+                    $crate::execute::run_nest(ir, structured(ir, *self), frame)
+                }
+            }
+
+            impl Canonicalize for $op {
+                fn canonicalize(self, ir: &mut Ir) -> bool {
+                    $crate::fold::simplify(ir, structured(ir, *self))
                 }
             }
 

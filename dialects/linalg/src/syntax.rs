@@ -5,7 +5,7 @@ use hir_core::prelude::*;
 
 use crate::formula::Formula;
 use crate::named::MEMOIZED_MAPS;
-use crate::structured::{is_tensor, structured};
+use crate::structured::structured;
 
 /// The operands of a structured op that is being read.
 pub(crate) struct Operands {
@@ -42,7 +42,7 @@ impl Operands {
     /// Gives `state` a result for each output that is a tensor.
     pub(crate) fn infer_results(&self, ir: &Ir, state: &mut OpState) {
         let types = self.outputs.iter().map(|output| output.ty(ir));
-        state.result_types.extend(types.filter(|&ty| is_tensor(ty)));
+        state.result_types.extend(types.filter(|ty| ty.is_tensor()));
     }
 
     /// Gives `state` the body that computes `formula` on these operands.

@@ -4,11 +4,12 @@
 //! `m + r - 1` on each side. A direction in which the filter has size 1 is not transformed.
 
 use hir_core::prelude::*;
+use hir_core::shape::sizes_may_agree;
 use hir_core::type_constraints;
 use hir_core::types::DYNAMIC;
 
 use crate::WinogradSizes;
-use crate::destination::{self, may_be_equal};
+use crate::destination;
 use crate::structured::shape_of;
 
 type_constraints! {
@@ -39,7 +40,7 @@ macro_rules! transforms {
         $(#[$docs])*
         #[op(
             name = $text,
-            traits(NoMemoryEffect, Cost<100>),
+            traits(NoMemoryEffect, Cost<1000>),
             implements(Verify, DestinationStyleOpInterface),
             format = "attr-dict `fmr` `(` $fmr `)` `ins` `(` $input `:` type($input) `)` \
                       `outs` `(` $output `:` type($output) `)` `->` type($updated)"
@@ -104,7 +105,7 @@ fn verify_transform(ir: &Ir, op: Op, fmr: WinogradSizes, sizes: OutputSizes) -> 
     ensure!(
         ir,
         op,
-        may_be_equal(&expected, shape_of(output)),
+        sizes_may_agree(&expected, shape_of(output)),
         "does not turn {input} into {output}"
     );
     Ok(())

@@ -1,4 +1,4 @@
-// RUN: hir-opt %s
+// RUN: hir-opt %s --allow-unregistered-dialect
 
 #id = affine_map<(i, j) -> (i, j)>
 #swap = affine_map<(i, j) -> (j, i)>

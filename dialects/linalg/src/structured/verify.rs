@@ -5,7 +5,7 @@ use hir_core::prelude::*;
 use hir_core::types::DYNAMIC;
 
 use super::nest::{Axis, is_projected_permutation, plain_loop};
-use super::{Nest, Structured, element_type, is_indexed, is_tensor, shape_of};
+use super::{Nest, Structured, element_type, is_indexed, shape_of};
 use crate::named::MEMOIZED_MAPS;
 use crate::{IteratorType, destination};
 
@@ -33,7 +33,7 @@ pub(crate) fn check_operand_types(ir: &Ir, op: Structured, types: &[Type]) -> Re
     {
         return Err(op.error(ir, format_args!("needs ranked operands, unlike {ty}")));
     }
-    let has_tensor = types.iter().any(|&ty| is_tensor(ty));
+    let has_tensor = types.iter().any(|ty| ty.is_tensor());
     let has_memref = types.iter().any(|ty| ty.as_memref().is_some());
     ensure!(
         ir,
@@ -65,7 +65,12 @@ pub(crate) fn check_operand_types(ir: &Ir, op: Structured, types: &[Type]) -> Re
 }
 
 /// Checks that each loop has a bound and, if all bounds are static, that the operands fit them.
-fn check_static_sizes(ir: &Ir, op: Structured, nest: &Nest, types: &[Type]) -> Result<()> {
+pub(crate) fn check_static_sizes(
+    ir: &Ir,
+    op: Structured,
+    nest: &Nest,
+    types: &[Type],
+) -> Result<()> {
     let Some(bounding_axes) = nest.bounding_axes() else {
         return Err(op.error(ir, "has a loop whose bound is the size of no operand"));
     };
