@@ -1,6 +1,7 @@
 //! Comparisons with LLVM 22's `mlir-opt` and `mlir-runner`. Run them with `cargo test --test api -- --ignored`.
 
 mod execution;
+mod linalg;
 mod random;
 mod tensors;
 
