@@ -5,8 +5,9 @@
 
 use std::ops::Deref;
 
+use hir_core::affine::AffineMap;
 use hir_core::interfaces::{MemoryAccess, Subset, SubsetAccess};
-use hir_core::{Builder, Ir, Op, SmallVec, Type, Use, Value};
+use hir_core::{Attr, Builder, Ir, Name, Op, SmallVec, Type, Use, Value};
 
 /// An op that does nothing but read or write one cell.
 #[derive(Clone, Copy, Debug)]
@@ -118,6 +119,25 @@ impl Accessor {
             .filter(|&input| input != subset.container && Some(input) != subset.written)
             .map(|input: Use| input.get(ir))
             .collect()
+    }
+
+    /// Returns everything that the op specifies beside its address: its alignment, whether it is
+    /// `nontemporal`, and any attributes.
+    pub fn hints(self, ir: &Ir) -> Vec<(Name, Attr)> {
+        let op = self.subset(ir).map_or(*self, |subset| subset.container.op);
+        let schema = op.schema(ir);
+        let mut hints = op.attributes(ir).to_vec();
+        let properties = schema.properties.iter().zip(op.stored_properties(ir));
+        for (position, (property, &value)) in properties.enumerate() {
+            let Some(value) = value else { continue };
+            // An affine map and the sizes of the operand segments describe the address.
+            let is_address = value.to::<AffineMap<'_>>().is_some()
+                || schema.segments.map(usize::from) == Some(position);
+            if !is_address {
+                hints.push((property.name.into(), value));
+            }
+        }
+        hints
     }
 
     /// Whether both ops name their cell in the same words. Tensors and vectors are not compared,

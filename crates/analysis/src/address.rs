@@ -246,7 +246,7 @@ fn are_whole_and_alike(ir: &Ir, first: Value, second: Value) -> bool {
 }
 
 /// Whether two memrefs are each the whole of the same global, with the same type.
-fn are_one_global(ir: &Ir, first: Value, second: Value) -> bool {
+pub(crate) fn are_one_global(ir: &Ir, first: Value, second: Value) -> bool {
     if !are_whole_and_alike(ir, first, second) {
         return false;
     }
@@ -273,7 +273,7 @@ impl StridedDimension {
 }
 
 /// Whether different indices into a memref of type `ty` are sure to name different elements.
-fn is_injective(ty: Type) -> bool {
+pub(crate) fn is_injective(ty: Type) -> bool {
     let Some(memref) = ty.as_reference() else {
         return false;
     };

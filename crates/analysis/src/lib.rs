@@ -8,6 +8,7 @@
 //! | Can this be poison? | [`may_be_poison`] |
 //! | Which memory does this op reference, and may two places overlap? | [`Aliases`] |
 //! | Which element or subset does this op read or write? | [`Accessor`] |
+//! | Which iterations of a nest touch the same cell? | [`nest`] |
 //! | What does this call do? | [`CallEffects`] |
 //! | Which blocks form a loop? | [`NaturalLoops`] |
 //! | What does an analysis of my own find at its fixed point? | [`dataflow`] |
@@ -28,6 +29,7 @@ mod induction;
 mod interval;
 mod linear;
 mod natural_loops;
+pub mod nest;
 mod origin;
 mod phi;
 mod poison;

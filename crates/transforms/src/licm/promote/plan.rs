@@ -6,7 +6,7 @@ use hir_analysis::{Accessor, MemoryReference, Place};
 use hir_core::interfaces::{EffectKind, Loop};
 use hir_core::{Ir, Op, Value};
 
-use super::hints::{alignment, hints};
+use super::hints::alignment;
 use super::versions::Versions;
 use super::{FirstValue, Involved, Promotion};
 use crate::guard::NoGuard;
@@ -316,8 +316,7 @@ fn check_same_hints(
             Some(load) if !member.is_store(ir) => load,
             _ => first_store,
         };
-        if alignment(ir, member) != alignment(ir, first_store)
-            || hints(ir, member) != hints(ir, peer)
+        if alignment(ir, member) != alignment(ir, first_store) || member.hints(ir) != peer.hints(ir)
         {
             return Err(Refusal::DifferentHints(*member));
         }
