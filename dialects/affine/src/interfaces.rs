@@ -1,9 +1,12 @@
 //! The interfaces through which analyses and transformations read the ops.
 
+use hir_core::attr::IndexValue;
 use hir_core::prelude::*;
 
+use crate::validity::Role;
 use crate::{
     Apply, DmaStart, DmaWait, For, If, Load, Parallel, Prefetch, Store, VectorLoad, VectorStore,
+    Yield,
 };
 
 /// The attribute that becomes the property of `memref.load` and `memref.store` when an access is
@@ -18,7 +21,28 @@ pub(crate) fn register(registry: &mut Registry) {
     hir_core::attach!(registry, RestrictedOperands: Prefetch, DmaStart, DmaWait);
     registry.provide(AffineOps {
         apply: |builder, value| Apply::build(builder, value.map, &value.operands).output(builder),
+        is_dimension: |ir, value, user| Role::Dimension.surely_admits(ir, value, user),
+        open_loop,
+        close_loop: |builder, values| _ = Yield::build(builder, values),
     });
+}
+
+fn open_loop(
+    builder: &mut Builder<'_>,
+    start: &AffineValue,
+    bound: &AffineValue,
+    inits: &[Value],
+) -> Op {
+    let step = IndexValue(1);
+    *For::build(
+        builder,
+        start.map,
+        &start.operands,
+        bound.map,
+        &bound.operands,
+        step,
+        inits,
+    )
 }
 
 /// Implements the interface for memory accesses. Each entry has the op, and whether it stores.

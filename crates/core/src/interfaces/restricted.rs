@@ -23,12 +23,20 @@ pub trait RestrictedOperands {
     }
 }
 
-/// The service that computes an index in a way that restricted operands accept. `affine`
+/// The service that builds indices and loops in a way that restricted operands accept. `affine`
 /// [provides](crate::Registry::provide) it.
 #[derive(Clone, Copy)]
 pub struct AffineOps {
     /// Builds the only result of a map.
     pub apply: fn(&mut Builder<'_>, &AffineValue) -> Value,
+    /// Whether the value may be a dimension of a map that is applied just before the op.
+    pub is_dimension: fn(&Ir, Value, Op) -> bool,
+    /// Builds a loop whose counter may be a dimension. The counter goes up by 1, from the greatest
+    /// result of the first map to just below the least of the second. The values are the inits. The
+    /// loop's body has a block with the arguments, and no terminator yet.
+    pub open_loop: fn(&mut Builder<'_>, &AffineValue, &AffineValue, &[Value]) -> Op,
+    /// Ends the body of such a loop with the values for the next iteration.
+    pub close_loop: fn(&mut Builder<'_>, &[Value]),
 }
 
 impl Op {
