@@ -147,6 +147,15 @@ impl<'a> PassContext<'a> {
         }
     }
 
+    /// Records a remark whether or not remarks were requested, for a pass whose job is to make them.
+    pub fn show(&mut self, diagnostic: Diagnostic) {
+        let verdict = Verdict::Done;
+        self.report.remarks.push(Remark {
+            verdict,
+            diagnostic,
+        });
+    }
+
     /// Adds to a counter that `--mlir-pass-statistics` shows.
     pub fn count(&mut self, statistic: &'static str, amount: u64) {
         *self.report.statistics.entry(statistic).or_default() += amount;

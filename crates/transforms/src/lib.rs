@@ -12,6 +12,7 @@ mod kernel;
 mod licm;
 mod loop_order;
 mod lower_exits;
+pub mod nest;
 mod normalize;
 mod optimize;
 mod remark;
@@ -31,6 +32,7 @@ use hir_pass::RegisterPass;
 pub use licm::{LicmConfig, SubsetHoisting};
 use loop_order::{innermost_loops, loops_innermost_first};
 pub use lower_exits::LowerEarlyExits;
+pub use nest::OptimizeNests;
 pub use optimize::OptimizeLoops;
 use remark::remark_at;
 pub use reuse::LoopLoadReuse;
@@ -52,5 +54,6 @@ pub fn register(registry: &mut Registry) {
     registry.add_pass::<LoopUnroll>();
     registry.add_pass::<ScfForLoopPeeling>();
     registry.add_pass::<LowerEarlyExits>();
+    nest::register(registry);
     cleanup::register(registry);
 }

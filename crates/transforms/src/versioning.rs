@@ -199,7 +199,7 @@ fn estimated_ops(ir: &Ir, region: Region, ranges: &mut Ranges) -> f64 {
 }
 
 /// Builds the condition that the two memrefs of every pair occupy disjoint ranges of addresses.
-fn build_disjointness_test(build: &mut Arithmetic<'_>, pairs: &[[Value; 2]]) -> Term {
+pub(crate) fn build_disjointness_test(build: &mut Arithmetic<'_>, pairs: &[[Value; 2]]) -> Term {
     let mut extents = HashMap::new();
     let mut extent_of = |build: &mut Arithmetic<'_>, memref: Value| {
         let ops = build

@@ -1,0 +1,413 @@
+//! Chooses how to reorder a nest.
+//!
+//! The kernels take turns, the heaviest first. Each has its schedules ranked by the cost model, and
+//! gets the first that its dependences allow. The partial tiles that this leaves are kernels too, and
+//! get a turn if they weigh enough.
+
+use hashbrown::HashSet;
+use hir_analysis::nest::{Node, StatementId};
+use hir_core::{Ir, Op, SmallVec};
+
+use super::cost::{Cost, Jam, Schedule};
+use super::editor::{has_rolled_loop, loops_around};
+use super::estimate::Estimates;
+use super::kernel::Kernel;
+use super::strip_mine::{Points, Strips};
+use super::unroll::unrolled_size;
+use super::{Refusal, ReorderNests, Reordering};
+
+/// The most kernels of one nest that get a turn.
+const MOST_KERNELS: usize = 8;
+/// The most loops around a kernel that are reordered.
+const MOST_BAND_DEPTH: usize = 6;
+/// The most schedules of one kernel whose dependences are checked.
+const MOST_ATTEMPTS: usize = 10;
+/// The most instructions that unrolling may add to a nest.
+const MOST_GROWTH: usize = 1500;
+/// The least part of a nest's work that a kernel must do to get a turn.
+const LEAST_SHARE: f64 = 0.008;
+/// A nest that runs fewer instructions than this is over before a test would pay off.
+const LEAST_WORK: f64 = 4000.0;
+/// How many times as fast a schedule must promise to be. The model is rough, and a kernel that
+/// streams is easily made slower.
+const LEAST_GAIN: f64 = 1.4;
+/// The factor by which a loop is jammed to reuse what another fills vectors with.
+const REUSE_FACTOR: i64 = 4;
+/// The size of a tile for the cache.
+const TILE_SIZE: i64 = 32;
+
+/// What was decided for one kernel.
+pub(super) struct Choice {
+    /// The kernel's innermost loop in the source.
+    pub place: Op,
+    pub outcome: Outcome,
+}
+
+pub(super) enum Outcome {
+    Reordered {
+        steps: Vec<Step>,
+        before: Cost,
+        after: Cost,
+    },
+    /// The one iteration that carried a dependence has been split off.
+    Split,
+    /// No schedule promises enough.
+    Kept(Cost),
+    /// The schedule that promised most was refused, and so were all others that promised enough.
+    Refused(Refusal),
+}
+
+/// One transformation of a loop of the source.
+pub(super) enum Step {
+    MadeInnermost(Op),
+    MadeOutermost(Op),
+    Jammed {
+        place: Op,
+        factor: i64,
+        is_skewed: bool,
+    },
+    Tiled(Op, i64),
+}
+
+/// The part of a schedule that was refused. Other schedules with that part are not tried.
+#[derive(PartialEq)]
+enum Veto {
+    Order(SmallVec<[usize; 6]>),
+    Jam {
+        level: usize,
+        innermost: usize,
+        skew: i64,
+    },
+    Tile,
+    Size(i64),
+}
+
+impl Veto {
+    fn applies_to(&self, schedule: &Schedule) -> bool {
+        match self {
+            Self::Order(order) => schedule.order == *order,
+            Self::Jam {
+                level,
+                innermost,
+                skew,
+            } => {
+                schedule.order.last() == Some(innermost)
+                    && schedule.skew == *skew
+                    && schedule.jams.iter().any(|jam| jam.level == *level)
+            }
+            Self::Tile => schedule.tile.is_some(),
+            Self::Size(copies) => block_size(schedule) >= *copies,
+        }
+    }
+}
+
+fn block_size(schedule: &Schedule) -> i64 {
+    schedule.jams.iter().map(|jam| jam.factor).product()
+}
+
+/// Adds each kernel among `nodes` to `kernels`, with the number of instructions that it runs.
+fn weigh_kernels(
+    nodes: &[Node],
+    runs: f64,
+    estimates: &mut Estimates,
+    kernels: &mut Vec<(StatementId, f64)>,
+) {
+    for looping in nodes.iter().filter_map(Node::as_loop) {
+        let runs = runs * estimates.enter(looping);
+        if looping.body.iter().any(has_rolled_loop) {
+            weigh_kernels(&looping.body, runs, estimates, kernels);
+        } else if !looping.is_unrolled()
+            && let Some(statement) = Node::statements(&looping.body).first()
+        {
+            kernels.push((statement.id, runs * unrolled_size(&looping.body) as f64));
+        }
+    }
+}
+
+/// Returns `order` with `level` moved to `position`.
+fn moved(order: &[usize], level: usize, position: usize) -> SmallVec<[usize; 6]> {
+    let mut order: SmallVec<_> = order
+        .iter()
+        .copied()
+        .filter(|&other| other != level)
+        .collect();
+    order.insert(position, level);
+    order
+}
+
+/// Returns the schedules that are worth estimating. Each makes one loop of the band innermost.
+fn schedules(kernel: &Kernel, target: &ReorderNests) -> Vec<Schedule> {
+    let source_order: Vec<_> = kernel.band.clone().collect();
+    let lanes = kernel.lane_count(target);
+    let jam = |level: usize, factor: i64| {
+        (factor > 1 && kernel.levels[level].trips >= factor as f64).then_some(Jam { level, factor })
+    };
+    let mut single_factors = vec![REUSE_FACTOR, 2 * REUSE_FACTOR, 2 * lanes, 4 * lanes];
+    single_factors.sort_unstable();
+    single_factors.dedup();
+
+    let mut schedules = Vec::new();
+    for &innermost in source_order.iter().rev() {
+        let order = moved(&source_order, innermost, source_order.len() - 1);
+        let outer = &order[..order.len() - 1];
+        let mut add = |jams: &[Jam], skew, tile| {
+            schedules.push(Schedule {
+                order: order.clone(),
+                jams: jams.into(),
+                skew,
+                tile,
+            })
+        };
+        add(&[], 0, None);
+        if !outer.is_empty() {
+            add(&[], 0, Some(TILE_SIZE));
+        }
+        for &level in outer.iter().rev() {
+            for jam in single_factors
+                .iter()
+                .filter_map(|&factor| jam(level, factor))
+            {
+                add(&[jam], 0, None);
+            }
+            let moves_at_both = |levels: u32| levels >> level & levels >> innermost & 1 == 1;
+            let is_wavefront = kernel.levels[level].is_carrying
+                && kernel.levels[innermost].is_carrying
+                && kernel
+                    .streams
+                    .iter()
+                    .any(|stream| stream.stores > 0.0 && moves_at_both(stream.levels));
+            if is_wavefront && let Some(jam) = jam(level, REUSE_FACTOR) {
+                add(&[jam], 2, None);
+            }
+            for &other in outer.iter().rev().filter(|&&other| other != level) {
+                for factor in [lanes, 2 * lanes] {
+                    if let (Some(reuse), Some(vector)) =
+                        (jam(other, REUSE_FACTOR), jam(level, factor))
+                    {
+                        add(&[reuse, vector], 0, None);
+                    }
+                }
+            }
+        }
+    }
+    schedules
+}
+
+/// Returns `schedule` with another loop outermost, if that saves enough cache misses.
+fn with_best_outermost(
+    kernel: &Kernel,
+    schedule: &Schedule,
+    cost: Cost,
+    target: &ReorderNests,
+) -> Option<(Schedule, Cost)> {
+    const LEAST_SAVING: f64 = 0.1;
+    let middle = schedule.order.get(1..schedule.order.len() - 1)?;
+    let variants = middle.iter().filter_map(|&level| {
+        let variant = Schedule {
+            order: moved(&schedule.order, level, 0),
+            ..schedule.clone()
+        };
+        let cost = kernel.cost(&variant, target)?;
+        Some((variant, cost))
+    });
+    variants
+        .min_by(|(_, first), (_, second)| first.cycles.total_cmp(&second.cycles))
+        .filter(|(_, best)| best.cycles < cost.cycles * (1.0 - LEAST_SAVING))
+}
+
+/// Returns the steps from the source's order to `schedule`.
+fn steps_to(kernel: &Kernel, schedule: &Schedule) -> Vec<Step> {
+    let origin = |level: usize| kernel.levels[level].origin;
+    let (&innermost, outer) = schedule.order.split_last().expect("a band has a loop");
+    let mut steps = Vec::new();
+    if innermost != kernel.band.end - 1 {
+        steps.push(Step::MadeInnermost(origin(innermost)));
+    }
+    if !outer.is_sorted() {
+        steps.push(Step::MadeOutermost(origin(outer[0])));
+    }
+    for jam in &schedule.jams {
+        steps.push(Step::Jammed {
+            place: origin(jam.level),
+            factor: jam.factor,
+            is_skewed: schedule.skew != 0,
+        });
+    }
+    if let Some(size) = schedule.tile {
+        steps.extend(
+            schedule
+                .order
+                .iter()
+                .rev()
+                .take(2)
+                .map(|&level| Step::Tiled(origin(level), size)),
+        );
+    }
+    steps
+}
+
+impl Reordering {
+    /// Reorders each kernel that gains from it on `target`. Returns what was decided for each.
+    pub(super) fn choose(&mut self, ir: &Ir, target: &ReorderNests) -> Vec<Choice> {
+        let scope = self.editor.outermost_scope();
+        self.editor.privatize_temporaries(&scope, &mut self.body);
+        let size_limit = unrolled_size(&self.body) + MOST_GROWTH;
+
+        let mut settled = HashSet::new();
+        let mut choices = Vec::new();
+        while choices.len() < MOST_KERNELS {
+            let mut kernels = Vec::new();
+            weigh_kernels(&self.body, 1.0, &mut Estimates::default(), &mut kernels);
+            let total: f64 = kernels.iter().map(|(_, weight)| weight).sum();
+            kernels.retain(|(id, weight)| !settled.contains(id) && *weight >= total * LEAST_SHARE);
+            let heaviest = kernels
+                .into_iter()
+                .reduce(|best, next| if next.1 > best.1 { next } else { best });
+            let Some((focus, _)) = heaviest else { break };
+            if total < LEAST_WORK && choices.is_empty() {
+                break;
+            }
+            settled.insert(focus);
+            choices.push(self.choose_for(ir, focus, target, size_limit));
+        }
+        choices
+    }
+
+    fn choose_for(
+        &mut self,
+        ir: &Ir,
+        focus: StatementId,
+        target: &ReorderNests,
+        size_limit: usize,
+    ) -> Choice {
+        let loops = loops_around(&self.body, focus);
+        let kernel = Kernel::of(ir, &mut self.editor, &loops, MOST_BAND_DEPTH);
+        let innermost = &kernel.levels[kernel.band.end - 1];
+        let place = innermost.origin;
+        if innermost.is_carrying {
+            let split = self.editor.edit_loop(
+                &mut self.body,
+                focus,
+                innermost.counter,
+                |editor, scope, looping| {
+                    editor
+                        .split_at_dependence(scope, &looping)
+                        .ok_or(Refusal::NoSuchLoop)
+                },
+            );
+            if split.is_ok() {
+                return Choice {
+                    place,
+                    outcome: Outcome::Split,
+                };
+            }
+        }
+        Choice {
+            place,
+            outcome: self.search(&kernel, focus, target, size_limit),
+        }
+    }
+
+    /// Gives `kernel` the best schedule that is legal.
+    fn search(
+        &mut self,
+        kernel: &Kernel,
+        focus: StatementId,
+        target: &ReorderNests,
+        size_limit: usize,
+    ) -> Outcome {
+        let source = Schedule {
+            order: kernel.band.clone().collect(),
+            ..Schedule::default()
+        };
+        let before = kernel
+            .cost(&source, target)
+            .expect("the source's order has no block to fit");
+        let mut ranked: Vec<_> = schedules(kernel, target)
+            .into_iter()
+            .filter_map(|schedule| Some((kernel.cost(&schedule, target)?, schedule)))
+            .filter(|(cost, _)| cost.cycles * LEAST_GAIN <= before.cycles)
+            .collect();
+        // Of two schedules that are about as good, the one with less code is better.
+        let rank = |(cost, schedule): &(Cost, Schedule)| {
+            cost.cycles * (1.0 + block_size(schedule) as f64 / 400.0)
+        };
+        ranked.sort_by(|first, second| rank(first).total_cmp(&rank(second)));
+
+        let mut vetoes = Vec::<Veto>::new();
+        let mut first_refusal = None;
+        let candidates = ranked.into_iter().flat_map(|(cost, schedule)| {
+            let refined = with_best_outermost(kernel, &schedule, cost, target);
+            [refined, Some((schedule, cost))].into_iter().flatten()
+        });
+        for (schedule, after) in candidates {
+            if vetoes.len() == MOST_ATTEMPTS {
+                break;
+            }
+            if vetoes.iter().any(|veto| veto.applies_to(&schedule)) {
+                continue;
+            }
+            match self.attempt(|this| this.realize(kernel, &schedule, focus, size_limit)) {
+                Ok(()) => {
+                    return Outcome::Reordered {
+                        steps: steps_to(kernel, &schedule),
+                        before,
+                        after,
+                    };
+                }
+                Err((veto, refusal)) => {
+                    vetoes.push(veto);
+                    first_refusal.get_or_insert(refusal);
+                }
+            }
+        }
+        first_refusal.map_or(Outcome::Kept(before), Outcome::Refused)
+    }
+
+    /// Edits the tree so that the kernel around `focus` has `schedule`.
+    fn realize(
+        &mut self,
+        kernel: &Kernel,
+        schedule: &Schedule,
+        focus: StatementId,
+        size_limit: usize,
+    ) -> Result<(), (Veto, Refusal)> {
+        let counter = |level: usize| kernel.levels[level].counter;
+        let order: Vec<_> = schedule.order.iter().map(|&level| counter(level)).collect();
+        self.permute(focus, &order)
+            .map_err(|refusal| (Veto::Order(schedule.order.clone()), refusal))?;
+
+        if let Some(size) = schedule.tile {
+            let strips = Strips {
+                size,
+                points: Points::Rolled,
+                skew: 0,
+            };
+            for &counter in &order[order.len() - 2..] {
+                self.strip_mine(focus, counter, strips)
+                    .map_err(|refusal| (Veto::Tile, refusal))?;
+            }
+        }
+        for jam in &schedule.jams {
+            let strips = Strips {
+                size: jam.factor,
+                points: Points::Unrolled,
+                skew: schedule.skew,
+            };
+            let veto = Veto::Jam {
+                level: jam.level,
+                innermost: schedule.order[order.len() - 1],
+                skew: schedule.skew,
+            };
+            self.strip_mine(focus, counter(jam.level), strips)
+                .map_err(|refusal| (veto, refusal))?;
+        }
+        if unrolled_size(&self.body) > size_limit {
+            return Err((
+                Veto::Size(block_size(schedule)),
+                Refusal::TooLarge(size_limit),
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,377 @@
+//! The cost model: how many cycles one iteration of a kernel takes under a schedule.
+//!
+//! An iteration takes as long as it takes to issue its instructions or to wait for its recurrence,
+//! whichever is longer, and then as long again as its cache misses. The back end is trusted to
+//! vectorize an innermost loop without dependences, or to pack the adjacent cells of a jammed one.
+
+use std::fmt;
+
+use hir_core::SmallVec;
+
+use super::ReorderNests;
+use super::kernel::{Kernel, Stream};
+
+/// The cycles that a load and a store take to issue.
+const LOAD_CYCLES: f64 = 0.5;
+const STORE_CYCLES: f64 = 1.0;
+/// The cycles that it takes to move one lane into or out of a vector.
+const LANE_CYCLES: f64 = 0.3;
+/// The cycles that the branch of a loop takes in each iteration, and those that it takes to start and
+/// to end a loop.
+const BRANCH_CYCLES: f64 = 0.3;
+const ENTRY_CYCLES: f64 = 8.0;
+/// The cycles that fetching a line into the first and into the second cache adds, if the hardware has
+/// seen it coming.
+const MISS_CYCLES: [f64; 2] = [1.0, 2.0];
+/// How many times as long a miss takes that the hardware has not seen coming.
+const UNFORESEEN: f64 = 2.5;
+/// The part of a cache, and of the registers, that a kernel can count on.
+const USABLE_CACHE: f64 = 0.75;
+const USABLE_REGISTERS: f64 = 0.75;
+/// How many times as long an iteration in a partial tile takes.
+const PARTIAL_TILE: f64 = 3.0;
+
+/// One loop that is unrolled and jammed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Jam {
+    pub level: usize,
+    pub factor: i64,
+}
+
+/// An order in which to run the iterations of a kernel's band.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Schedule {
+    /// The levels, outermost first.
+    pub order: SmallVec<[usize; 6]>,
+    pub jams: SmallVec<[Jam; 2]>,
+    /// By how many iterations each jammed copy lags behind the one before.
+    pub skew: i64,
+    /// The size of the tiles into which the two innermost loops are cut, if they are.
+    pub tile: Option<i64>,
+}
+
+/// What a kernel waits for most.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Bottleneck {
+    Issue,
+    Recurrence,
+    Cache,
+}
+
+impl fmt::Display for Bottleneck {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Issue => "its loads, stores and arithmetic",
+            Self::Recurrence => "the latency of a recurrence",
+            Self::Cache => "cache misses",
+        })
+    }
+}
+
+/// The estimate for one iteration.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cost {
+    pub cycles: f64,
+    pub bottleneck: Bottleneck,
+}
+
+/// A kernel under one schedule. Its *block* is the iterations that one unrolled body runs.
+struct Model<'a> {
+    kernel: &'a Kernel,
+    schedule: &'a Schedule,
+    target: &'a ReorderNests,
+    /// For each level, the number of its iterations in a block.
+    factors: SmallVec<[f64; 16]>,
+    innermost: usize,
+}
+
+/// The level whose iterations fill the lanes of vectors, and how many lanes they fill.
+#[derive(Clone, Copy)]
+struct Lanes {
+    level: usize,
+    count: f64,
+}
+
+fn has(levels: u32, level: usize) -> bool {
+    levels >> level & 1 == 1
+}
+
+impl Kernel {
+    /// Returns how many of the kernel's widest elements fit a vector.
+    pub(super) fn lane_count(&self, target: &ReorderNests) -> i64 {
+        let widest = self
+            .streams
+            .iter()
+            .map(|stream| stream.element_bytes)
+            .fold(1.0, f64::max);
+        (target.vector_bytes as f64 / widest).clamp(1.0, 16.0) as i64
+    }
+
+    /// Estimates one iteration under `schedule`. Returns `None` if the block would not fit the
+    /// registers.
+    pub(super) fn cost(&self, schedule: &Schedule, target: &ReorderNests) -> Option<Cost> {
+        let unrolled_trips = self
+            .levels
+            .iter()
+            .map(|level| if level.is_unrolled { level.trips } else { 1.0 });
+        let mut model = Model {
+            kernel: self,
+            schedule,
+            target,
+            factors: unrolled_trips.collect(),
+            innermost: *schedule.order.last()?,
+        };
+        for jam in &schedule.jams {
+            model.factors[jam.level] = jam.factor as f64;
+        }
+
+        let block = model.copies(u32::MAX);
+        let mut best: Option<Cost> = None;
+        for lanes in model.ways_to_vectorize() {
+            if !schedule.jams.is_empty() && !model.fits_registers(lanes) {
+                continue;
+            }
+            let issue = model.issue_cycles(lanes) / block;
+            let recurrence = model.recurrence_cycles(lanes) / block;
+            let bottleneck = if recurrence > issue {
+                Bottleneck::Recurrence
+            } else {
+                Bottleneck::Issue
+            };
+            let cycles = issue.max(recurrence);
+            if best.is_none_or(|best| cycles < best.cycles) {
+                best = Some(Cost { cycles, bottleneck });
+            }
+        }
+
+        let core = best?;
+        let misses = model.miss_cycles();
+        Some(Cost {
+            cycles: core.cycles * model.partial_tile_penalty() + misses,
+            bottleneck: if misses > core.cycles {
+                Bottleneck::Cache
+            } else {
+                core.bottleneck
+            },
+        })
+    }
+}
+
+impl Model<'_> {
+    /// Returns how many copies a block has of something that depends on `levels`.
+    fn copies(&self, levels: u32) -> f64 {
+        let factors = self.factors.iter().enumerate();
+        factors
+            .filter(|&(level, _)| has(levels, level))
+            .map(|(_, factor)| factor)
+            .product()
+    }
+
+    /// Returns how many vectors or scalars the copies of something that depends on `levels` fill.
+    fn packed_copies(&self, levels: u32, lanes: Option<Lanes>) -> f64 {
+        match lanes {
+            Some(lanes) if has(levels, lanes.level) => self.copies(levels) / lanes.count,
+            _ => self.copies(levels),
+        }
+    }
+
+    fn innermost_trips(&self) -> f64 {
+        let trips = self.kernel.levels[self.innermost].trips;
+        self.schedule
+            .tile
+            .map_or(trips, |size| trips.min(size as f64))
+    }
+
+    /// Returns for how many blocks in a row something that depends on `levels` stays the same.
+    fn lifetime(&self, levels: u32) -> f64 {
+        let order = self.schedule.order.iter().rev();
+        let invariant = order.take_while(|&&level| !has(levels, level));
+        invariant
+            .map(|&level| self.kernel.levels[level].trips / self.factors[level])
+            .product()
+    }
+
+    fn ways_to_vectorize(&self) -> SmallVec<[Option<Lanes>; 4]> {
+        let width = self.kernel.lane_count(self.target) as f64;
+        let mut ways = hir_core::smallvec![None];
+        if self.schedule.skew != 0 {
+            return ways;
+        }
+        for (level, info) in self.kernel.levels.iter().enumerate() {
+            // A back end starts from adjacent stores, or from the results of a loop that go there.
+            let is_stored_apart = |stream: &Stream| {
+                stream.stores > 0.0 && !stream.is_contiguous_at(level) && has(stream.levels, level)
+            };
+            if self.kernel.streams.iter().any(is_stored_apart) {
+                continue;
+            }
+            if level == self.innermost {
+                let is_contiguous =
+                    |stream: &Stream| !has(stream.levels, level) || stream.is_contiguous_at(level);
+                let may_reorder = !info.is_carrying || info.carries_only_integers;
+                if may_reorder
+                    && self.innermost_trips() >= width
+                    && self.kernel.streams.iter().all(is_contiguous)
+                {
+                    ways.push(Some(Lanes {
+                        level,
+                        count: width,
+                    }));
+                }
+            } else if self.factors[level] > 1.0 && !info.is_carrying {
+                ways.push(Some(Lanes {
+                    level,
+                    count: self.factors[level].min(width),
+                }));
+            }
+        }
+        ways
+    }
+
+    /// Whether the cells and variables that the innermost loop holds on to fit the registers.
+    fn fits_registers(&self, lanes: Option<Lanes>) -> bool {
+        let held = self
+            .kernel
+            .streams
+            .iter()
+            .filter(|stream| !has(stream.levels, self.innermost));
+        let cells: f64 = held
+            .map(|stream| stream.loads * self.packed_copies(stream.levels, lanes))
+            .sum();
+        let variables: f64 = self
+            .kernel
+            .accumulators
+            .iter()
+            .map(|&levels| self.packed_copies(levels, lanes))
+            .sum();
+        cells + variables <= self.target.registers as f64 * USABLE_REGISTERS
+    }
+
+    fn issue_cycles(&self, lanes: Option<Lanes>) -> f64 {
+        let mut accesses = 0.0;
+        let mut arithmetic = 0.0;
+        for stream in &self.kernel.streams {
+            let cycles = stream.loads * LOAD_CYCLES + stream.stores * STORE_CYCLES;
+            let lifetime = self.lifetime(stream.levels);
+            match lanes {
+                Some(lanes)
+                    if has(stream.levels, lanes.level) && !stream.is_contiguous_at(lanes.level) =>
+                {
+                    let copies = self.copies(stream.levels) / lifetime;
+                    accesses += cycles * copies;
+                    arithmetic += stream.loads * LANE_CYCLES * copies;
+                }
+                _ => accesses += cycles * self.packed_copies(stream.levels, lanes) / lifetime,
+            }
+        }
+        for work in &self.kernel.work {
+            let lanes = if work.has_vector_form { lanes } else { None };
+            arithmetic +=
+                work.cycles * self.packed_copies(work.levels, lanes) / self.lifetime(work.levels);
+        }
+
+        let blocks_per_branch = match lanes {
+            Some(lanes) if lanes.level == self.innermost => lanes.count,
+            _ => 1.0,
+        };
+        let overhead = BRANCH_CYCLES / blocks_per_branch + ENTRY_CYCLES / self.innermost_trips();
+        // Accesses and arithmetic have units of their own, but never overlap in full.
+        accesses.max(arithmetic) + accesses.min(arithmetic) / 4.0 + overhead
+    }
+
+    fn recurrence_cycles(&self, lanes: Option<Lanes>) -> f64 {
+        let levels = &self.kernel.levels;
+        if !levels[self.innermost].is_carrying
+            || lanes.is_some_and(|lanes| lanes.level == self.innermost)
+        {
+            return 0.0;
+        }
+        if self.schedule.skew != 0 {
+            return self.kernel.latency;
+        }
+        let carrying = levels
+            .iter()
+            .enumerate()
+            .map(|(level, info)| u32::from(info.is_carrying) << level);
+        self.kernel.latency * self.copies(carrying.sum())
+    }
+
+    /// Returns by what factor the partial tiles slow the whole kernel down.
+    fn partial_tile_penalty(&self) -> f64 {
+        let penalty = |jam: &Jam| {
+            let trips = self.kernel.levels[jam.level].trips;
+            1.0 + (PARTIAL_TILE - 1.0) * (trips % jam.factor as f64) / trips
+        };
+        self.schedule.jams.iter().map(penalty).product()
+    }
+
+    /// Returns the cycles for which one iteration waits for memory.
+    fn miss_cycles(&self) -> f64 {
+        // The loops that run, innermost first, each as a level and that level's extent so far.
+        let levels = &self.kernel.levels;
+        let whole = |&level: &usize| (level, levels[level].trips);
+        let mut loops = SmallVec::<[(usize, f64); 16]>::new();
+        if let Some(size) = self.schedule.tile {
+            let tiled = self.schedule.order.iter().rev().take(2);
+            loops.extend(tiled.map(|&level| (level, levels[level].trips.min(size as f64))));
+        }
+        loops.extend(self.schedule.order.iter().rev().map(whole));
+        loops.extend((0..self.kernel.band.start).rev().map(|level| whole(&level)));
+
+        let caches = [self.target.l1_bytes, self.target.l2_bytes];
+        let mut extents = self.factors.clone();
+        let mut inner_bytes = 0.0;
+        let mut cycles = [0.0; 2];
+        for (level, extent) in loops {
+            extents[level] = extent;
+            let mut lines = 0.0;
+            let mut weighted_lines = 0.0;
+            for stream in &self.kernel.streams {
+                let touched = self.lines(stream, &extents);
+                let is_foreseen = !has(stream.levels, self.innermost)
+                    || stream.is_contiguous_at(self.innermost) && self.schedule.tile.is_none();
+                lines += touched;
+                weighted_lines += touched * if is_foreseen { 1.0 } else { UNFORESEEN };
+            }
+
+            // A loop reuses lines only if one of its iterations fits the cache.
+            let iterations: f64 = extents.iter().product();
+            for (cache, &bytes) in caches.iter().enumerate() {
+                if inner_bytes <= bytes as f64 * USABLE_CACHE {
+                    cycles[cache] = MISS_CYCLES[cache] * weighted_lines / iterations;
+                }
+            }
+            inner_bytes = lines * self.target.line_bytes as f64;
+        }
+        cycles.iter().sum()
+    }
+
+    /// Returns how many cache lines `stream` touches while each level takes `extents` values.
+    fn lines(&self, stream: &Stream, extents: &[f64]) -> f64 {
+        if !stream.is_linear {
+            let moving = extents
+                .iter()
+                .enumerate()
+                .filter(|&(level, _)| has(stream.levels, level));
+            return moving.map(|(_, extent)| extent).product();
+        }
+        let mut lines = 1.0;
+        for (dimension, factors) in stream.factors.iter().enumerate() {
+            let mut span = 1.0 + stream.spread[dimension] as f64;
+            let mut distinct = span;
+            for (&factor, extent) in factors
+                .iter()
+                .zip(extents)
+                .filter(|&(&factor, _)| factor != 0)
+            {
+                span += factor.unsigned_abs() as f64 * (extent - 1.0);
+                distinct *= extent;
+            }
+            if dimension + 1 == stream.factors.len() {
+                span = (span * stream.element_bytes / self.target.line_bytes as f64).ceil();
+            }
+            lines *= span.min(distinct);
+        }
+        lines
+    }
+}
