@@ -1,18 +1,17 @@
-//! Kernels: ops whose regions say how a value is computed, and are no part of the control flow
-//! around them. Examples are a linalg op and a masked transfer. A kernel moves, and is compared, as
-//! one op.
+//! Ops whose regions say how a value is computed, and are no part of the control flow around them.
+//! Examples are a linalg op and a masked transfer. Such an op moves, and is compared, as a whole.
 
 use hir_core::interfaces::{MemoryEffects, RegionBranch};
 use hir_core::{Ir, Op};
 
-/// Whether `op` has no regions, or is a kernel.
+/// Whether `op` has no regions, or only such ones.
 pub(crate) fn is_indivisible(ir: &Ir, op: Op) -> bool {
     !op.has_regions(ir) || op.interface::<RegionBranch>(ir).is_none()
 }
 
-/// Whether `op` is a kernel that has no effects and is sure to end. An op without regions counts
-/// as one if its effects depend on its operands, as those of a softmax do.
-pub(crate) fn is_pure_kernel(ir: &Ir, op: Op) -> bool {
+/// Whether `op` has such regions, has no effects and is sure to end. An op without regions
+/// counts too if its effects depend on its operands, as those of a softmax do.
+pub(crate) fn is_pure_indivisible(ir: &Ir, op: Op) -> bool {
     let is_pure = |inner: Op| {
         inner
             .own_effects(ir)

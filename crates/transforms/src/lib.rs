@@ -8,7 +8,7 @@ mod budget;
 mod cleanup;
 mod defined;
 mod guard;
-mod kernel;
+mod indivisible;
 mod licm;
 mod loop_order;
 mod lower_exits;

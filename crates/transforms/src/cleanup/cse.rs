@@ -17,7 +17,7 @@ use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::Canonicalizer;
 use super::equivalence::are_equivalent;
-use crate::kernel::is_pure_kernel;
+use crate::indivisible::is_pure_indivisible;
 
 /// A load is kept if more writes than this separate it from the earlier access to its cell.
 const MOST_WRITES: usize = 16;
@@ -224,7 +224,7 @@ impl Eliminator<'_> {
         match Accessor::of(ir, op) {
             Some(access) if access.is_in_memory(ir) => self.visit_access(ir, access),
             Some(_) => self.visit_pure(ir, op),
-            None if is_pure_kernel(ir, op) => self.visit_pure(ir, op),
+            None if is_pure_indivisible(ir, op) => self.visit_pure(ir, op),
             None => self.log_writes(ir, op),
         }
     }

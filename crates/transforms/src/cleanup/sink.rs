@@ -6,7 +6,7 @@ use hir_core::traits::{AffineScope, NoMemoryEffect, Pinned};
 use hir_core::{Block, Ir, Op, Position, Region, Result};
 use hir_pass::{Pass, PassContext};
 
-use crate::kernel::{is_indivisible, is_pure_kernel};
+use crate::indivisible::{is_indivisible, is_pure_indivisible};
 use crate::selection::Selection;
 use crate::uses_later_values;
 
@@ -25,7 +25,8 @@ impl Pass for ControlFlowSink {
             .flat_map(|op| op.regions(ir))
             .flat_map(|region| region.blocks(ir))
             .collect();
-        let mut is_pure = |ir: &Ir, op: Op| op.has::<NoMemoryEffect>(ir) || is_pure_kernel(ir, op);
+        let mut is_pure =
+            |ir: &Ir, op: Op| op.has::<NoMemoryEffect>(ir) || is_pure_indivisible(ir, op);
         for block in blocks {
             sink_into_branches(ir, block, &mut is_pure, context);
         }

@@ -14,7 +14,7 @@ use hir_core::{Arithmetic, Ir, Op, Position, Value};
 use super::{Motion, Refusal};
 use crate::cleanup;
 use crate::guard::NoGuard;
-use crate::kernel::is_indivisible;
+use crate::indivisible::is_indivisible;
 
 /// A loop-carried value that no iteration reads, so that only its final value matters.
 struct LiveOut {

@@ -14,7 +14,7 @@ pub enum Refusal {
     #[error(transparent)]
     CannotLift(#[from] CannotLift),
     /// The new order would reverse a dependence.
-    #[error("it would reverse a {0}")]
+    #[error("it would reverse this {0}")]
     Dependence(Dependence),
     /// A scalar ties the iterations or the statements of a loop together.
     #[error("a value is passed from one part of the loop to another, and has no cell to wait in")]
