@@ -52,7 +52,8 @@ pub struct ConditionalOps {
 }
 
 /// Builds a value that no run will look at, such as the result of a branch that is not taken.
-/// Integers need none, since zero will do. `arith` provides this for floats.
+/// Integers need none, since zero will do. `arith` provides this for floats and
+/// vectors, and `tensor` for tensors.
 #[derive(Clone, Copy)]
 pub struct PlaceholderOps {
     /// Builds any value of the type, without side effects. It may be poison.

@@ -1,7 +1,7 @@
 //! Builds the op for an operation that is given as data, such as an [`IntOp`].
 
 use hir_core::Arithmetic;
-use hir_core::attr::TypedAttr;
+use hir_core::attr::{Number, TypedAttr};
 use hir_core::builders::{IntegerOps, PlaceholderOps};
 use hir_core::number::FloatOp;
 use hir_core::prelude::*;
@@ -11,14 +11,23 @@ use crate::{
     TruncI,
 };
 
-/// Lets passes build integer ops on the builtin types, and placeholders for floats.
+/// Lets passes build integer ops on the builtin types, and placeholders for floats and vectors.
 pub(crate) fn register(registry: &mut Registry) {
     let is_builtin_integer = |ty: Type| Arithmetic::supports(ty) && !ty.is_own_integer();
     registry.provide_for("arith", is_builtin_integer, INTEGER_OPS);
-    let build = |builder: &mut Builder<'_>, ty| {
-        Constant::build(builder, TypedAttr(Attr::float(ty, 0.0))).output(builder)
+    let is_float_or_vector = |ty: Type| {
+        ty.is_float()
+            || matches!(ty.kind(), TypeKind::Vector { element, .. } if element.is_number())
     };
-    registry.provide_for("arith", Type::is_float, PlaceholderOps { build });
+    registry.provide_for("arith", is_float_or_vector, PlaceholderOps { build: zero });
+}
+
+fn zero(builder: &mut Builder<'_>, ty: Type) -> Value {
+    let element = ty.element();
+    let bits = Int::new(element.width().expect("a number has a width"), 0);
+    let zero = Attr::splat(ty, &Number::from_bits(element, bits));
+    let zero = zero.expect("a vector has a static shape");
+    Constant::build(builder, TypedAttr(zero)).output(builder)
 }
 
 const INTEGER_OPS: IntegerOps = IntegerOps {

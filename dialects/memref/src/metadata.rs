@@ -17,7 +17,7 @@ type_constraints! {
 #[op(
     name = "memref.dim",
     traits(NoMemoryEffect, ReadsOnlyShape),
-    implements(NameResults, ConditionallySpeculatable),
+    implements(NameResults, ConditionallySpeculatable, SizeQueryOpInterface),
     format = "attr-dict $source `,` $index `:` type($source)"
 )]
 pub struct Dim {
@@ -36,6 +36,12 @@ impl Dim {
 impl ConditionallySpeculatable for Dim {
     fn is_always_defined(self, ir: &Ir) -> bool {
         self.known_index(ir).is_some()
+    }
+}
+
+impl SizeQueryOpInterface for Dim {
+    fn measured(self, ir: &Ir) -> Option<(Value, usize)> {
+        Some((self.source(ir), self.known_index(ir)?))
     }
 }
 

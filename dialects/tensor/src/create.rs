@@ -3,7 +3,7 @@
 use hir_core::diagnostic::counted;
 use hir_core::prelude::*;
 use hir_core::shape::{shape, verify_dynamic_sizes};
-use hir_core::type_constraints;
+use hir_core::{Arithmetic, type_constraints};
 
 use crate::Pad;
 
@@ -17,6 +17,21 @@ pub struct Empty {
     /// The size of each dynamic dimension.
     sizes: Variadic<Operand<Index>>,
     output: OpResult<RankedTensor>,
+}
+
+/// Builds an empty tensor of type `ty`, whose dynamic sizes are 0. Unlike poison, it can be bufferized.
+pub(crate) fn placeholder(builder: &mut Builder<'_>, ty: Type) -> Value {
+    let dynamic_count = ty
+        .shape()
+        .unwrap_or_default()
+        .iter()
+        .filter(|&&size| size < 0)
+        .count();
+    let mut build = Arithmetic::new(builder);
+    let sizes: Vec<_> = (0..dynamic_count)
+        .map(|_| build.value(Term::index(0)))
+        .collect();
+    Empty::build(builder, &sizes, ty).output(builder)
 }
 
 impl Verify for Empty {

@@ -39,6 +39,13 @@ pub fn register(registry: &mut Registry) {
     register_ops!(registry, ExtractSlice, InsertSlice, ParallelInsertSlice);
     register_ops!(registry, Cast, Bitcast, Dim, Rank);
     register_ops!(registry, CollapseShape, ExpandShape, Reshape);
+    let is_dense = |ty| RankedTensor::allows(ty) && shape::encoding(ty).is_none();
+    let build = create::placeholder;
+    registry.provide_for(
+        "tensor",
+        is_dense,
+        hir_core::builders::PlaceholderOps { build },
+    );
     execute::register(registry);
 }
 

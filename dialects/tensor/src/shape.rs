@@ -13,6 +13,7 @@ type_constraints! {
 #[op(
     name = "tensor.dim",
     traits(NoMemoryEffect, ReadsOnlyShape),
+    implements(SizeQueryOpInterface),
     format = "attr-dict $source `,` $index `:` type($source)"
 )]
 pub struct Dim {
@@ -25,6 +26,12 @@ impl Dim {
     /// Returns the dimension that the op asks about, if the index is a constant within the rank.
     pub fn known_index(self, ir: &Ir) -> Option<usize> {
         constant_dimension(ir, self.source(ir), self.index(ir))
+    }
+}
+
+impl SizeQueryOpInterface for Dim {
+    fn measured(self, ir: &Ir) -> Option<(Value, usize)> {
+        Some((self.source(ir), self.known_index(ir)?))
     }
 }
 
