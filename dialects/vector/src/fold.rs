@@ -55,7 +55,8 @@ macro_rules! rewrites {
 rewrites! {
     Broadcast: [constants::unchanged_type, constants::moved] [reshape::broadcast_of_reshape];
     ShapeCast: [constants::unchanged_type, constants::moved]
-        [reshape::cast_of_reshape, reshape::cast_of_broadcast, mask::cast_of_mask, trace::of_scalars];
+        [reshape::cast_of_reshape, reshape::cast_of_broadcast, mask::cast_of_mask, trace::of_scalars,
+         trace::cast_from_origin];
     BitCast: [constants::unchanged_type, constants::reinterpreted] [reshape::bitcast_of_bitcast];
     Transpose: [constants::moved]
         [reshape::needless_transpose, reshape::transpose_of_reshape, reshape::transpose_of_broadcast,
@@ -63,12 +64,12 @@ rewrites! {
     Shuffle: [constants::moved] [reshape::simple_shuffle, trace::of_splats];
     Interleave: [constants::moved] [trace::of_splats];
     Deinterleave: [constants::moved] [reshape::deinterleave_of_interleave];
-    ToElements: [constants::moved] [trace::known_elements];
+    ToElements: [constants::moved] [trace::known_elements, trace::elements_of_broadcast];
     FromElements: [constants::moved] [trace::repeated_element, trace::elements_of_one_vector];
 
     Extract: [constants::unchanged_type, constants::moved]
         [part::constant_position, part::extract_of_extract, part::extract_of_broadcast,
-         mask::extract_of_mask, trace::extract_from_origin, trace::of_scalars];
+         mask::extract_of_mask, trace::extract_from_origin, part::extract_of_cast, trace::of_scalars];
     Insert: [constants::moved]
         [part::constant_position, part::whole_insertion, trace::of_splats, trace::all_inserted];
     ExtractStridedSlice: [constants::unchanged_type, constants::moved]
@@ -92,8 +93,8 @@ rewrites! {
     MaskedStore: [] [memory::uniform_store, memory::bypass_cast];
     ExpandLoad: [] [memory::uniform_load];
     CompressStore: [] [memory::uniform_store];
-    Gather: [] [memory::empty_gather];
-    Scatter: [] [memory::empty_scatter];
+    Gather: [] [memory::empty_gather, memory::adjacent_gather];
+    Scatter: [] [memory::empty_scatter, memory::adjacent_scatter];
 }
 
 /// `Some` if a pattern has changed the IR, so that a pattern can give up with `?`.

@@ -86,7 +86,7 @@ func.func @masks(%m: memref<?xf32>, %i: index, %f: f32, %a: vector<4xf32>) {
     %r = vector.reduction <mul>, %a : vector<4xf32> into f32
     vector.yield %r : f32
   } : vector<4xi1> -> f32
-  %4:2 = vector.mask %k { vector.yield %a, %f : vector<4xf32>, f32 } : vector<4xi1> -> (vector<4xf32>, f32)
+  %4 = vector.mask %k, %a { vector.yield %a : vector<4xf32> } : vector<4xi1> -> vector<4xf32>
   vector.mask %k { } : vector<4xi1>
   return
 }

@@ -124,10 +124,10 @@ pub(super) fn extract_of_mask(ir: &mut Ir, op: Extract) -> Rewritten {
     for (dimension, &index) in position.iter().enumerate() {
         let dim = whole[dimension];
         let bound = bounds.constant(ir, dimension)?;
-        require(!dim.is_scalable)?;
         match constant_index(ir, index) {
-            _ if bound >= dim.size => {}
             Some(index) if is_within(index, bound) => {}
+            _ if dim.is_scalable => return None,
+            _ if bound >= dim.size => {}
             Some(_) => return replace_with_uniform(ir, *op, false),
             None => return None,
         }

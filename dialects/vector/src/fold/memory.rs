@@ -5,11 +5,12 @@ use std::ops::Deref;
 use hir_core::prelude::*;
 use hir_tensor::{cast_to, source_of_forgetful_cast};
 
+use super::constants::few_lanes;
 use super::{Rewritten, producer, rebuild, replace, require};
 use crate::access::{can_access_slice, has_adjacent_elements};
-use crate::constant::uniform_mask;
+use crate::constant::{Constant, uniform_mask};
 use crate::mask::enclosing_mask;
-use crate::shape::{is_scalable, sizes};
+use crate::shape::{is_scalable, rank, sizes};
 use crate::transfer::{Run, Transfer};
 use crate::*;
 
@@ -217,4 +218,42 @@ pub(super) fn empty_scatter(ir: &mut Ir, op: Scatter) -> Rewritten {
     }
     op.erase(ir);
     Some(())
+}
+
+/// Whether `offsets` counts up from zero in `base`, which is a memref with one contiguous row. In any
+/// other base, the offsets may reach further than a masked load can.
+fn are_adjacent(ir: &Ir, base: Value, offsets: Value) -> bool {
+    let memref = base.ty(ir);
+    if rank(memref) != 1 || !has_adjacent_elements(memref) || sizes(offsets.ty(ir)).len() != 1 {
+        return false;
+    }
+    let constant = offsets.constant(ir).and_then(Constant::of);
+    let (Some(constant), Some(count)) = (constant, few_lanes(offsets.ty(ir))) else {
+        return offsets.defined_by::<crate::Step>(ir).is_some();
+    };
+    let offset_at = |lane| constant.lane(lane)?.int().to_i64();
+    (0..count).all(|lane| offset_at(lane) == Some(lane as i64))
+}
+
+pub(super) fn adjacent_gather(ir: &mut Ir, op: Gather) -> Rewritten {
+    let base = op.base(ir);
+    require(are_adjacent(ir, base, op.offsets(ir)))?;
+    require(op.alignment(ir).is_none() && enclosing_mask(ir, *op).is_none())?;
+    let indices = op.indices(ir).to_vec();
+    let mask = op.mask(ir);
+    let pass_thru = op.pass_thru(ir);
+    rebuild(ir, *op, |builder| {
+        MaskedLoad::build(builder, base, &indices, mask, pass_thru)
+    })
+}
+
+pub(super) fn adjacent_scatter(ir: &mut Ir, op: Scatter) -> Rewritten {
+    let base = op.base(ir);
+    require(are_adjacent(ir, base, op.offsets(ir)) && op.alignment(ir).is_none())?;
+    let indices = op.indices(ir).to_vec();
+    let mask = op.mask(ir);
+    let value = op.value(ir);
+    rebuild(ir, *op, |builder| {
+        MaskedStore::build(builder, base, &indices, mask, value)
+    })
 }

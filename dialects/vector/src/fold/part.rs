@@ -5,11 +5,11 @@ use std::ops::Deref;
 
 use hir_core::prelude::*;
 
-use super::{Rewritten, producer, replace_with_broadcast, require};
+use super::{Rewritten, producer, rebuild, replace_with_broadcast, require};
 use crate::constant::constant_index;
 use crate::movement::position_of;
 use crate::shape::{Dim, dims, is_vector, is_within, sizes};
-use crate::{Broadcast, Extract, ExtractStridedSlice, Insert, POISON_INDEX};
+use crate::{Broadcast, Extract, ExtractStridedSlice, Insert, POISON_INDEX, ShapeCast};
 
 /// Moves each index that is a constant in bounds into the op's properties.
 pub(super) fn constant_position(ir: &mut Ir, op: impl Deref<Target = Op>) -> Rewritten {
@@ -72,6 +72,16 @@ pub(super) fn extract_of_broadcast(ir: &mut Ir, op: Extract) -> Rewritten {
     Extract::SOURCE.set(ir, *op, &[source]);
     Extract::POSITION.set(ir, *op, &position);
     Some(())
+}
+
+/// Casts straight to the extracted shape, if the extraction only drops dimensions of size one.
+pub(super) fn extract_of_cast(ir: &mut Ir, op: Extract) -> Rewritten {
+    let source = producer::<ShapeCast>(ir, op.source(ir))?.source(ir);
+    let ty = op.output(ir).ty(ir);
+    let depth = op.static_position(ir).0.len();
+    let dropped = &dims(op.source(ir).ty(ir))[..depth];
+    require(op.has_exact_type(ir) && is_vector(ty) && dropped.iter().all(|&dim| dim == Dim::UNIT))?;
+    rebuild(ir, *op, |builder| ShapeCast::build(builder, source, ty))
 }
 
 /// Replaces an insertion that leaves nothing of its destination.

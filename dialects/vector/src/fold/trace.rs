@@ -88,25 +88,35 @@ fn earliest<T>(ir: &Ir, result: Value, fit: impl Fn(&Lanes) -> Option<T>) -> Opt
     found
 }
 
-/// Extracts from the earliest value that has the extracted lanes at one position.
-pub(super) fn extract_from_origin(ir: &mut Ir, op: Extract) -> Rewritten {
-    require(op.has_exact_type(ir))?;
-    let ty = op.output(ir).ty(ir);
-    let part = sizes(ty);
-    let (source, position) = earliest(ir, op.output(ir), |lanes| {
+/// Returns the earliest value that has all lanes of `result` at one position, and that position.
+fn origin_of_part(ir: &Ir, result: Value) -> Option<(Value, Vec<Term>)> {
+    let part = sizes(result.ty(ir));
+    earliest(ir, result, |lanes| {
         let whole = sizes(lanes.value.ty(ir));
         require(whole.ends_with(part))?;
-        let mut position = lanes.as_box(ir, part)?;
-        position.truncate(whole.len() - part.len());
-        Some(position)
-    })?;
-    if source.ty(ir) == ty {
+        let corner = lanes.as_box(ir, part)?;
+        let position = &corner[..whole.len() - part.len()];
+        Some(position.iter().copied().map(Term::index).collect())
+    })
+}
+
+/// Extracts from the earliest value that has the extracted lanes.
+pub(super) fn extract_from_origin(ir: &mut Ir, op: Extract) -> Rewritten {
+    require(op.has_exact_type(ir))?;
+    let (source, position) = origin_of_part(ir, op.output(ir))?;
+    if source.ty(ir) == op.output(ir).ty(ir) {
         return replace(ir, *op, source);
     }
-    let position: Vec<_> = position.into_iter().map(Term::index).collect();
     Extract::SOURCE.set(ir, *op, &[source]);
     Extract::POSITION.set(ir, *op, &position);
     Some(())
+}
+
+/// Replaces a cast with an extraction, if an earlier value has its lanes in its shape.
+pub(super) fn cast_from_origin(ir: &mut Ir, op: ShapeCast) -> Rewritten {
+    require(!sizes(op.output(ir).ty(ir)).is_empty())?;
+    let (source, position) = origin_of_part(ir, op.output(ir))?;
+    rebuild(ir, *op, |builder| Extract::at(builder, source, &position))
 }
 
 /// Slices the earliest value of the same rank that has the lanes in one box.
@@ -165,6 +175,24 @@ pub(super) fn known_elements(ir: &mut Ir, op: ToElements) -> Rewritten {
             .iter()
             .any(|element| element.comes_too_late_for(ir, *op)),
     )?;
+    op.replace_with(ir, &elements);
+    Some(())
+}
+
+/// Takes the elements of a broadcast from its source, which has fewer.
+pub(super) fn elements_of_broadcast(ir: &mut Ir, op: ToElements) -> Rewritten {
+    producer::<Broadcast>(ir, op.source(ir))?;
+    let origin = Lanes::all(ir, op.source(ir))?.earlier(ir)?;
+    let ty = origin.value.ty(ir);
+    require(is_vector(ty))?;
+    let types = vec![scalar(ty); few_lanes(ty)?];
+    let fewer = ToElements::build(&mut Builder::before(ir, *op), origin.value, &types);
+    fewer.inherit_attributes(ir, *op);
+    let elements: Vec<_> = origin
+        .lanes
+        .iter()
+        .map(|&lane| fewer.result(ir, lane))
+        .collect();
     op.replace_with(ir, &elements);
     Some(())
 }
