@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use crate::interfaces::DestinationStyle;
+use crate::interfaces::{DestinationStyle, SubsetAccess};
 use crate::schema::Flags;
 use crate::{Block, Change, Handle, Ir, Op, Value};
 
@@ -117,6 +117,12 @@ impl Worklist {
             for user in result.users(ir) {
                 self.push(user);
             }
+        }
+        // An op that wraps an access has the subset of that access.
+        if let Some(parent) = op.parent(ir)
+            && parent.interface::<SubsetAccess>(ir).is_some()
+        {
+            self.push(parent);
         }
         // An op that writes a tensor may fold the ops that read it.
         for operand in op.operands(ir).take(MAX_FOLLOWED_RESULTS) {
