@@ -36,6 +36,7 @@ mod split;
 mod tensor_ops;
 mod tensor_values;
 mod text;
+mod vector_ops;
 mod warnings;
 
 use std::path::{Path, PathBuf};

@@ -4,6 +4,7 @@ mod execution;
 mod linalg;
 mod random;
 mod tensors;
+mod vectors;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
