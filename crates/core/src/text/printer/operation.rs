@@ -94,7 +94,7 @@ impl<'a> Printer<'a> {
         if !op.results(ir).is_empty() {
             self.result_names(op.results(ir)).text(" = ");
         }
-        self.op_without_results(op);
+        self.op_from_name(op);
         if self.options.debug_info && !self.aliases.is_collecting() {
             self.op_location(op)
         } else {
@@ -104,8 +104,17 @@ impl<'a> Printer<'a> {
 
     /// Prints `op` from its name on, without the names of its results and without its location. This
     /// is for a syntax that shows the op of a region on its own line.
-    #[inline]
     pub fn op_without_results(&mut self, op: Op) -> &mut Self {
+        if self.options.debug_info && self.aliases.is_collecting() {
+            // MLIR defines an alias for the location, although it does not use it.
+            self.op_location(op);
+        }
+        self.op_from_name(op)
+    }
+
+    /// Prints the name of `op` and what follows it, in custom or in generic form.
+    #[inline]
+    fn op_from_name(&mut self, op: Op) -> &mut Self {
         let ir = self.arena();
         let schema = op.schema(ir);
         match &schema.format {
