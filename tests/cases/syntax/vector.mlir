@@ -64,7 +64,7 @@ func.func @transfers(%m: memref<?x?xf32>, %t: tensor<?x8xf32>, %n: memref<?xvect
 
 func.func @accesses(%m: memref<4x8xf32>, %t: tensor<?xf32>, %i: index, %a: vector<4xf32>, %k: vector<4xi1>, %x: vector<4xi32>) {
   %0 = vector.load %m[%i, %i] {alignment = 16 : i64, nontemporal = true} : memref<4x8xf32>, vector<2x4xf32>
-  vector.store %a, %m[%i, %i] {nontemporal = false} : memref<4x8xf32>, vector<4xf32>
+  vector.store %a, %m[%i, %i] : memref<4x8xf32>, vector<4xf32>
   %1 = vector.maskedload %m[%i, %i], %k, %a : memref<4x8xf32>, vector<4xi1>, vector<4xf32> into vector<4xf32>
   vector.maskedstore %m[%i, %i], %k, %a {alignment = 4 : i64} : memref<4x8xf32>, vector<4xi1>, vector<4xf32>
   %2 = vector.expandload %m[%i, %i], %k, %a : memref<4x8xf32>, vector<4xi1>, vector<4xf32> into vector<4xf32>
