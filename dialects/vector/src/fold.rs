@@ -106,9 +106,11 @@ fn require(condition: bool) -> Option<()> {
 }
 
 /// Returns the op that defines `value`, if its operands can be used wherever `value` can. In a graph
-/// region or an unreachable block they may not, or may form a cycle.
+/// region or an unreachable block they may not, or may form a cycle. An op with very many operands or
+/// results is not returned, since each of its users would go through them all.
 fn definer(ir: &Ir, value: Value) -> Option<Op> {
     let op = value.defining_op(ir)?;
+    require(op.operands(ir).len().max(op.results(ir).len()) as u64 <= constants::MOST_LANES)?;
     require(!op.parent_region(ir)?.is_graph(ir))?;
     require(
         !op.operands(ir)

@@ -11,7 +11,7 @@ use crate::shape::{is_scalable, is_vector, scalar};
 use crate::{Extract, POISON_INDEX};
 
 /// The most lanes that a fold or a pattern goes through one by one.
-const MOST_LANES: u64 = 1024;
+pub(super) const MOST_LANES: u64 = 1024;
 /// The most lanes of a vector whose lanes a fold or a pattern numbers.
 const MOST_NUMBERED_LANES: u64 = 1 << 30;
 
