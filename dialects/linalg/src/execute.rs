@@ -32,6 +32,10 @@ impl Execute for LoopIndex {
 
 /// Halts unless `operand`, which is at `position`, has `sizes`. A dynamic one matches anything.
 fn require_sizes(operand: &Shaped, position: usize, sizes: &[i64]) -> Outcome {
+    if operand.sizes().iter().any(|&size| size < 0) {
+        let message = format!("operand #{position} has a negative size");
+        return Err(Halt::undefined(message));
+    }
     if operand.has_sizes(sizes) {
         return Ok(());
     }

@@ -15,6 +15,11 @@ fn checked_tiles(
     unpacked: &Shaped,
     packed: &Shaped,
 ) -> Outcome<Sizes> {
+    if unpacked.element() != packed.element() {
+        return Err(Halt::unsupported(
+            "the two tensors have different element types",
+        ));
+    }
     let tiles = frame.indices(tiling.tiles.terms(ir, tiling.op))?;
     if tiles.iter().any(|&tile| tile <= 0) {
         return Err(Halt::undefined("a tile size is not positive"));
