@@ -1,5 +1,6 @@
 //! `--convert-linalg-to-loops`, which spells out the loops of each structured op on memrefs.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use hir_conversion::{Conversion, Operands, Replacement, Rewriter, Rewritten};
@@ -52,9 +53,7 @@ fn lower_nest(rewriter: &mut Rewriter<'_>, op: Structured, _: &Operands) -> Rewr
     let operands = op.operands(rewriter).to_vec();
     let body = op.body(rewriter);
 
-    let bounds: Vec<_> = (bounding_axes.iter())
-        .map(|axis| build_size(rewriter, operands[axis.operand], axis))
-        .collect();
+    let bounds = build_bounds(rewriter, &operands, &bounding_axes);
     let counters = open_loops(rewriter, &bounds);
 
     let mut elements = Vec::new();
@@ -86,6 +85,17 @@ fn lower_nest(rewriter: &mut Rewriter<'_>, op: Structured, _: &Operands) -> Rewr
         hir_memref::Store::build(rewriter, element, operands[output], &indices);
     }
     Ok(Replacement::Flat(Vec::new()))
+}
+
+/// Builds the size of each of `axes`, in the order of the operands as mlir-opt does.
+fn build_bounds(builder: &mut Builder<'_>, operands: &[Value], axes: &[Axis]) -> Vec<Value> {
+    let mut loops: Vec<_> = axes.iter().enumerate().collect();
+    loops.sort_by_key(|(_, axis)| (axis.operand, axis.dimension));
+    let mut bounds = BTreeMap::new();
+    for (position, axis) in loops {
+        bounds.insert(position, build_size(builder, operands[axis.operand], axis));
+    }
+    bounds.into_values().collect()
 }
 
 fn build_size(builder: &mut Builder<'_>, memref: Value, axis: &Axis) -> Value {
