@@ -22,7 +22,7 @@ pub(crate) fn simplify(ir: &mut Ir, op: Structured) -> bool {
             || fold_indices(ir, op)
             || operands::drop_needless(ir, op)
             || fill::forward(ir, op)
-            || rearrange::merge(ir, *op))
+            || rearrange::combine(ir, *op))
 }
 
 /// Whether the definitions of the operands of `op` come before it. They need not in a graph region

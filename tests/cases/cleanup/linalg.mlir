@@ -151,3 +151,28 @@ func.func @softmax(%in: memref<4xf32>, %out: memref<4xf32>) {
   linalg.softmax dimension(0) ins(%forgotten : memref<?xf32>) outs(%out : memref<4xf32>)
   return
 }
+
+func.func @transpose_before_broadcast(%m: tensor<2x?xi32>, %a: tensor<2x4x?xi32>, %b: tensor<?x2x4xi32>) -> tensor<?x2x4xi32> {
+  %0 = linalg.broadcast ins(%m : tensor<2x?xi32>) outs(%a : tensor<2x4x?xi32>) dimensions = [1]
+  %1 = linalg.transpose ins(%0 : tensor<2x4x?xi32>) outs(%b : tensor<?x2x4xi32>) permutation = [2, 0, 1]
+  return %1 : tensor<?x2x4xi32>
+}
+
+func.func @splats(%tiles: tensor<2x2xi32>, %v: tensor<3xi32>) -> (tensor<2x2xi32>, tensor<2x2xi32>, tensor<3xi32>) {
+  %seven = arith.constant 7 : i32
+  %zero = arith.constant 0 : i32
+  %sevens = arith.constant dense<7> : tensor<3xi32>
+  %0 = linalg.pack %sevens padding_value(%seven : i32) inner_dims_pos = [0] inner_tiles = [2] into %tiles : tensor<3xi32> -> tensor<2x2xi32>
+  %1 = linalg.pack %sevens padding_value(%zero : i32) inner_dims_pos = [0] inner_tiles = [2] into %tiles : tensor<3xi32> -> tensor<2x2xi32>
+  %2 = linalg.unpack %0 inner_dims_pos = [0] inner_tiles = [2] into %v : tensor<2x2xi32> -> tensor<3xi32>
+  return %0, %1, %2 : tensor<2x2xi32>, tensor<2x2xi32>, tensor<3xi32>
+}
+
+// The second slice drops a whole tile, which an unpack cannot.
+func.func @slices_of_an_unpack(%tiles: tensor<2x2xi32>, %v: !v) -> (tensor<3xi32>, tensor<2xi32>) {
+  %0 = linalg.unpack %tiles inner_dims_pos = [0] inner_tiles = [2] into %v : tensor<2x2xi32> -> !v
+  %1 = tensor.extract_slice %0[0] [3] [1] : !v to tensor<3xi32>
+  %2 = linalg.unpack %tiles inner_dims_pos = [0] inner_tiles = [2] into %v : tensor<2x2xi32> -> !v
+  %3 = tensor.extract_slice %2[0] [2] [1] : !v to tensor<2xi32>
+  return %1, %3 : tensor<3xi32>, tensor<2xi32>
+}

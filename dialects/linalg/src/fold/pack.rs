@@ -1,14 +1,42 @@
 //! Patterns of `linalg.pack` and `linalg.unpack`.
 
+use hir_core::Mapping;
+use hir_core::attr::Number;
 use hir_core::prelude::*;
-use hir_core::rewrite::Canonicalize;
+use hir_core::rewrite::{Canonicalize, Fold, Folded};
 use hir_core::types::DYNAMIC;
+use hir_tensor::ExtractSlice;
 
 use super::casts::Retyping;
 use super::{fill, is_in_order};
 use crate::pack::Tiling;
 use crate::structured::shape_of;
-use crate::{Pack, Unpack};
+use crate::{Pack, Unpack, has_static_shapes};
+
+impl Fold for Pack {
+    fn fold(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<Folded> {
+        let element = constants[0]?.as_splat()?;
+        if self.padding_value(ir).is_some() && constants[2] != Some(element) {
+            return None;
+        }
+        splat_result(ir, *self, element)
+    }
+}
+
+impl Fold for Unpack {
+    fn fold(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<Folded> {
+        splat_result(ir, *self, constants[0]?.as_splat()?)
+    }
+}
+
+/// Returns a constant for the result of `op` that has `element` throughout.
+fn splat_result(ir: &Ir, op: Op, element: Attr) -> Option<Folded> {
+    let ty = op.result(ir, 0).ty(ir);
+    if element.ty() != Some(ty.element()) {
+        return None;
+    }
+    Attr::splat(ty, &Number::from_attr(element)?).map(Folded::from)
+}
 
 impl Canonicalize for Pack {
     fn canonicalize(self, ir: &mut Ir) -> bool {
@@ -25,6 +53,7 @@ impl Canonicalize for Unpack {
         is_in_order(ir, *self)
             && (undo_pack(ir, self)
                 || skip_overwritten_update(ir, self)
+                || absorb_slice(ir, self)
                 || make_static(ir, &self.tiling(ir)))
     }
 }
@@ -104,6 +133,34 @@ fn skip_overwritten_update(ir: &mut Ir, unpack: Unpack) -> bool {
         }
         _ => false,
     }
+}
+
+/// Lets an unpack drop the elements of its last tiles that its only user, a slice, would drop.
+fn absorb_slice(ir: &mut Ir, unpack: Unpack) -> bool {
+    let user = unpack.output(ir).only_use(ir).map(|only| only.op);
+    let Some(slice) = user.and_then(|user| user.cast::<ExtractSlice>(ir)) else {
+        return false;
+    };
+    let tiling = unpack.tiling(ir);
+    let ty = slice.output(ir).ty(ir);
+    let applies = has_static_shapes(ir, *unpack)
+        && slice.operands(ir).len() == 1
+        && slice.static_offsets(ir).0.iter().all(|&offset| offset == 0)
+        && slice.static_strides(ir).0.iter().all(|&stride| stride == 1)
+        && slice.static_sizes(ir).0 == shape_of(ty)
+        && tiling.fits(
+            shape_of(ty),
+            shape_of(tiling.packed.ty(ir)),
+            &tiling.known_tiles(ir),
+        );
+    if applies {
+        let mut mapping = Mapping::from_iter([(unpack.output(ir), unpack.dest(ir))]);
+        let smaller = Builder::before(ir, *unpack).clone_op(*slice, &mut mapping);
+        Unpack::DEST.set(ir, *unpack, &[smaller.result(ir, 0)]);
+        unpack.output(ir).set_type(ir, ty);
+        slice.replace_with(ir, &[unpack.output(ir)]);
+    }
+    applies
 }
 
 /// Absorbs casts that only forget, and shares the sizes of the dimensions that are not tiled.
