@@ -298,7 +298,9 @@ impl Subject<'_, '_> {
             }
             // The program failed in a view of the memref, so it is not known which dimension is
             // short.
-            _ => memory.resize(ty, |_, old| size_at_least(old + 1, &likely_sizes)),
+            _ => memory.resize(ty, |_, old| {
+                size_at_least(old.saturating_add(1), &likely_sizes)
+            }),
         }
         *memory != original && element_count(&memory.sizes) <= MOST_ASKED_ELEMENTS
     }
