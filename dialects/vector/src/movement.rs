@@ -123,6 +123,15 @@ pub(crate) fn scaled_sizes(ty: Type, scale: i64) -> Sizes {
     .collect()
 }
 
+/// Returns the lane at which `part` starts in a scalable vector. `pos` is scaled if the part is.
+fn scaled_start(pos: i64, part: Type, scale: i64) -> i64 {
+    if is_scalable(part) {
+        pos.saturating_mul(scale)
+    } else {
+        pos
+    }
+}
+
 pub(crate) fn lane_count(sizes: &[i64]) -> usize {
     sizes.iter().product::<i64>() as usize
 }
@@ -141,14 +150,6 @@ impl Movement {
     pub(crate) fn of(ir: &Ir, op: Op, scale: i64, position: &[i64]) -> Result<Self, NoMovement> {
         let operand_sizes = |operand| scaled_sizes(op.operand(ir, operand).ty(ir), scale);
         let result_sizes = || scaled_sizes(op.result(ir, 0).ty(ir), scale);
-        // The position in a scalable vector is scaled if the part there is.
-        let scaled = |pos: i64, part: Value| {
-            if is_scalable(part.ty(ir)) {
-                pos.saturating_mul(scale)
-            } else {
-                pos
-            }
-        };
 
         if op.is::<Extract>(ir) {
             let whole = operand_sizes(0);
@@ -182,10 +183,10 @@ impl Movement {
                 &operand_sizes(0),
             ))
         } else if let Some(extract) = op.cast::<ScalableExtract>(ir) {
-            let start = scaled(extract.pos(ir), extract.output(ir));
+            let start = scaled_start(extract.pos(ir), extract.output(ir).ty(ir), scale);
             Self::run(&operand_sizes(0), start, &result_sizes(), Self::window)
         } else if let Some(insert) = op.cast::<ScalableInsert>(ir) {
-            let start = scaled(insert.pos(ir), insert.value(ir));
+            let start = scaled_start(insert.pos(ir), insert.value(ir).ty(ir), scale);
             Self::run(&operand_sizes(1), start, &operand_sizes(0), Self::overlay)
         } else if let Some(shuffle) = op.cast::<Shuffle>(ir) {
             Ok(Self::Rows {
