@@ -45,9 +45,28 @@ fn find_problem(module: &Module, form: Form, options: &ParseOptions) -> Option<S
     if before == after {
         return None;
     }
+    // Custom syntax may have no place for the name of a value either.
+    if form == Form::Custom && options.keep_names {
+        let [before, after] = [&before, &after].map(|text| renumbered(module, text, options));
+        if before.is_some() && before == after {
+            return None;
+        }
+    }
     let changed = before
         .lines()
         .zip(after.lines())
         .find(|(old, new)| old != new);
     Some(changed.map_or_else(String::new, |(old, new)| format!("{old}\nbecame\n{new}")))
+}
+
+/// Returns `text`, which was printed from `module`, in generic form and with its values numbered.
+fn renumbered(module: &Module, text: &str, options: &ParseOptions) -> Option<String> {
+    let mut options = options.clone();
+    options.keep_names = false;
+    let source = Source::from_text("<printed>", text);
+    let numbered = Module::read(module.context(), &source, &options).ok()?;
+    Some(numbered.to_text(&PrintOptions {
+        generic: true,
+        ..PrintOptions::default()
+    }))
 }
