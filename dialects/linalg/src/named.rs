@@ -291,14 +291,14 @@ pub(crate) fn register(registry: &mut Registry) {
 /// use hir_core::{Builder, Context, Module};
 ///
 /// let text = "%0 = unrealized_conversion_cast to tensor<4x4xf32>";
-/// let mut module = Module::parse(&Context::new(&[hir_linalg::register]), text)?;
+/// let mut module = Module::parse(&Context::new(&[hir_linalg::register]), text).unwrap();
 /// let last = module.body().last_op(&module).unwrap();
 /// let matrix = last.result(&module, 0);
 /// let builder = &mut Builder::after(&mut module, last);
 /// hir_linalg::build_named(builder, "linalg.matmul", &[matrix, matrix], matrix, &[])?;
 /// module.verify()?;
 /// assert!(module.to_string().contains("%1 = linalg.matmul ins(%0, %0"));
-/// # Ok::<(), hir_core::Error>(())
+/// # Ok::<(), hir_core::Diagnostic>(())
 /// ```
 ///
 /// # Errors
