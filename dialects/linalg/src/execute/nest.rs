@@ -202,6 +202,11 @@ pub(crate) fn run_nest(ir: &Ir, op: Structured, frame: &mut Frame<'_, '_>) -> Ou
     let nest = &op.nest(ir);
     let operands = take_operands(ir, op, frame)?;
     let bounds = loop_bounds(nest, &operands)?;
+    // The loops around one that has no iterations still take their time.
+    if let Some(empty) = bounds.iter().position(|&bound| bound == 0) {
+        let outer = bounds[..empty].iter().map(|&bound| bound as u64);
+        frame.machine().spend(outer.fold(1, u64::saturating_mul))?;
+    }
     let positions = (operands.iter().zip(&nest.subscripts))
         .map(|(operand, subscripts)| linear_position(operand.shaped()?, subscripts, &bounds))
         .collect();
@@ -211,6 +216,25 @@ pub(crate) fn run_nest(ir: &Ir, op: Structured, frame: &mut Frame<'_, '_>) -> Ou
         positions,
     };
 
+    run_iterations(ir, op, frame, &mut run, &bounds)?;
+
+    let outputs = run
+        .operands
+        .drain(op.input_count(ir)..)
+        .filter_map(|output| match output {
+            Operand::Indexed(shaped) => Some(shaped),
+            Operand::Scalar(_) => None,
+        });
+    frame.set_updated(*op, outputs)
+}
+
+fn run_iterations(
+    ir: &Ir,
+    op: Structured,
+    frame: &mut Frame<'_, '_>,
+    run: &mut Run<'_>,
+    bounds: &[i64],
+) -> Outcome {
     let body = op.body(ir);
     let input_count = op.input_count(ir);
     let is_read: Vec<_> = body
@@ -219,7 +243,7 @@ pub(crate) fn run_nest(ir: &Ir, op: Structured, frame: &mut Frame<'_, '_>) -> Ou
         .collect();
     let index_ops: Vec<LoopIndex> = body.ops(ir).filter_map(|inner| inner.cast(ir)).collect();
     let mut elements = Vec::new();
-    for point in Indices::new(&bounds) {
+    for point in Indices::new(bounds) {
         for index_op in &index_ops {
             let index = point[index_op.dim(ir) as usize];
             frame.set(index_op.output(ir), Datum::index(index))?;
@@ -236,13 +260,5 @@ pub(crate) fn run_nest(ir: &Ir, op: Structured, frame: &mut Frame<'_, '_>) -> Ou
             run.write(operand, &point, element)?;
         }
     }
-
-    let outputs = run
-        .operands
-        .drain(input_count..)
-        .filter_map(|output| match output {
-            Operand::Indexed(shaped) => Some(shaped),
-            Operand::Scalar(_) => None,
-        });
-    frame.set_updated(*op, outputs)
+    Ok(())
 }
