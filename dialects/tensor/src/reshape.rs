@@ -121,8 +121,10 @@ impl Verify for Reshape {
 
 /// If `op` gives the elements of a tensor in another shape, returns that tensor.
 pub(crate) fn reshaped_tensor(ir: &Ir, op: Op) -> Option<Value> {
-    let is_reshape = op.is::<CollapseShape>(ir) || op.is::<ExpandShape>(ir) || op.is::<Reshape>(ir);
-    is_reshape.then_some(op.operands(ir).get(0)?)
+    if op.is::<CollapseShape>(ir) || op.is::<ExpandShape>(ir) || op.is::<Reshape>(ir) {
+        return Some(op.operand(ir, 0));
+    }
+    None
 }
 
 /// Returns the groups of a reassociation that has been verified.

@@ -1,5 +1,6 @@
 //! Ops that write into operands that they are given.
 
+use super::Loop;
 use crate::{Ir, Value, Values, interface};
 
 /// An op in destination-passing style.
@@ -23,6 +24,21 @@ pub trait DestinationStyleOpInterface {
 pub trait ParallelCombiningOpInterface {
     /// Returns the argument of the loop's body that stands for the destination.
     fn updated_destination(self, ir: &Ir) -> Value;
+}
+
+impl Loop {
+    /// Returns the arguments of the body that stand for the destinations, if this is a parallel loop
+    /// in destination-passing style.
+    pub fn destination_arguments(self, ir: &Ir) -> Option<Values<'_>> {
+        let destinations = self.interface::<DestinationStyle>(ir)?.destinations(ir);
+        let shape = self.shape(ir);
+        if !shape.is_parallel {
+            return None;
+        }
+        let arguments = shape.stages[0].region.arguments(ir);
+        let first = arguments.len().checked_sub(destinations.len())?;
+        Some(arguments.slice(first..))
+    }
 }
 
 impl Value {

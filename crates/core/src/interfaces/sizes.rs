@@ -1,6 +1,6 @@
 //! The sizes of tensors and buffers, where their types leave them open.
 
-use super::{Computation, DestinationStyle, Loop, LoopLike, LoopShape, Numeric};
+use super::{Computation, Loop, LoopLike, LoopShape, Numeric};
 use crate::shape::{dynamic_count, shape};
 use crate::traits::{Elementwise, IsolatedFromAbove};
 use crate::{Ir, Op, SmallVec, Term, Value, Values, interface};
@@ -145,11 +145,8 @@ impl Tracer<'_> {
         }
         let shape = looping.shape(ir);
         if shape.is_parallel {
-            let destinations = looping.interface::<DestinationStyle>(ir)?.destinations(ir);
-            let arguments = shape.stages[0].region.arguments(ir);
-            let first = arguments.len().checked_sub(destinations.len())?;
-            let position = position_among(ir, arguments.slice(first..), value)?;
-            return Some(Size::Of(destinations.at(position), dimension));
+            let position = position_among(ir, looping.destination_arguments(ir)?, value)?;
+            return Some(Size::Of(looping.init_values(ir).get(position)?, dimension));
         }
 
         let states = shape.stages.iter().map(|stage| stage.state(ir));

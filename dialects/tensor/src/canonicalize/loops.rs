@@ -55,13 +55,8 @@ impl Carried {
                 .map(|stage| stage.state(ir).get(self.position))
                 .collect();
         }
-        let destinations = self
-            .looping
-            .interface::<DestinationStyle>(ir)?
-            .destinations(ir);
-        let arguments = loop_shape.stages[0].region.arguments(ir);
-        let first = arguments.len().checked_sub(destinations.len())?;
-        Some(vec![arguments.get(first + self.position)?])
+        let arguments = self.looping.destination_arguments(ir)?;
+        Some(vec![arguments.get(self.position)?])
     }
 
     /// Returns the operand through which each stage passes the value on.
@@ -133,12 +128,10 @@ fn has_sizes(ir: &Ir, tensor: Value, sizes: &[i64]) -> bool {
 /// Whether `used` is the destination of an update by one iteration of a parallel loop. Such an
 /// operand cannot be a cast.
 fn is_updated_in_parallel(ir: &Ir, used: Use) -> bool {
-    let insertion = used.op.cast::<ParallelInsertSlice>(ir);
-    insertion.is_some_and(|_| {
-        ParallelInsertSlice::DESTINATION
+    used.op.is::<ParallelInsertSlice>(ir)
+        && ParallelInsertSlice::DESTINATION
             .range(ir, used.op)
             .contains(&used.position)
-    })
 }
 
 /// Whether the user of a loop's argument stays valid when that argument gets the shape `sizes`.
