@@ -131,6 +131,22 @@ fn a_shared_tensor_is_updated_in_place() {
 }
 
 #[test]
+fn an_op_that_uses_its_own_result_is_left_alone() {
+    let text = "func.func @f(%x: f32) -> (tensor<?xf32>, f32) {
+        cf.br ^exit
+      ^unreachable:
+        %padded = tensor.pad %padded low[0] high[0] { ^bb0(%i: index): tensor.yield %x : f32 } : tensor<?xf32> to tensor<?xf32>
+        return %padded, %x : tensor<?xf32>, f32
+      ^exit:
+        cf.br ^exit
+      }";
+    assert_has(
+        &succeed(&["--canonicalize=region-simplify=disabled"], text),
+        "tensor.pad",
+    );
+}
+
+#[test]
 fn allocations_of_tensors_are_neither_merged_nor_hoisted() {
     let text = "func.func private @use(tensor<4xf32>, tensor<4xf32>)
       func.func @f() {

@@ -61,12 +61,14 @@ patterns! {
     Reshape: compose::skip_earlier_reshape;
 }
 
-/// Whether the operands of `op` may depend on its result, as they may in a graph region.
+/// Whether `op` may use its own result, as an op in a graph region or an unreachable block may.
 fn may_be_in_cycle(ir: &Ir, op: Op) -> bool {
-    !op.results(ir).is_empty()
-        && op
-            .parent_region(ir)
-            .is_none_or(|region| region.is_graph(ir))
+    let Some(result) = op.results(ir).get(0) else {
+        return false;
+    };
+    op.parent_region(ir)
+        .is_none_or(|region| region.is_graph(ir))
+        || op.operands(ir).any(|operand| operand == result)
 }
 
 /// Gives `value` the type `ty`. The users that `takes_old_type` picks get a cast back to the old

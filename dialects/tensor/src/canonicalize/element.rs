@@ -106,6 +106,15 @@ pub(super) fn inline_generator(ir: &mut Ir, op: Extract) -> bool {
         return false;
     }
 
+    // In an unreachable block, the body may use the element that is being read.
+    if op
+        .output(ir)
+        .users(ir)
+        .any(|user| generator.contains(ir, user))
+    {
+        return false;
+    }
+
     let mut mapping: Mapping = body.arguments(ir).zip(op.indices(ir)).collect();
     let mut builder = Builder::before(ir, *op);
     for inner in ops {
