@@ -21,7 +21,7 @@ const MOST_KERNELS: usize = 8;
 /// The most loops around a kernel that are reordered.
 const MOST_BAND_DEPTH: usize = 6;
 /// The most schedules of one kernel whose dependences are checked.
-const MOST_ATTEMPTS: usize = 10;
+const MOST_ATTEMPTS: usize = 14;
 /// The most instructions that unrolling may add to a nest.
 const MOST_GROWTH: usize = 1500;
 /// The least part of a nest's work that a kernel must do to get a turn.
@@ -33,6 +33,9 @@ const LEAST_WORK: f64 = 4000.0;
 const LEAST_GAIN: f64 = 1.4;
 /// The factor by which a loop is jammed to reuse what another fills vectors with.
 const REUSE_FACTOR: i64 = 4;
+/// The factor by which a loop is jammed to keep several scalar sums going. A back end would pack four
+/// such sums, and gather their terms, which is slower.
+const SCALAR_FACTOR: i64 = 3;
 /// The size of a tile for the cache.
 const TILE_SIZE: i64 = 32;
 
@@ -72,32 +75,31 @@ pub(super) enum Step {
 /// The part of a schedule that was refused. Other schedules with that part are not tried.
 #[derive(PartialEq)]
 enum Veto {
-    Order(SmallVec<[usize; 6]>),
-    Jam {
-        level: usize,
-        innermost: usize,
-        skew: i64,
-    },
+    Innermost(usize),
+    Outermost(usize),
+    Jam { level: usize, skew: i64 },
     Tile,
     Size(i64),
 }
 
 impl Veto {
     fn applies_to(&self, schedule: &Schedule) -> bool {
-        match self {
-            Self::Order(order) => schedule.order == *order,
-            Self::Jam {
-                level,
-                innermost,
-                skew,
-            } => {
-                schedule.order.last() == Some(innermost)
-                    && schedule.skew == *skew
-                    && schedule.jams.iter().any(|jam| jam.level == *level)
+        match *self {
+            Self::Innermost(level) => schedule.order.last() == Some(&level),
+            Self::Outermost(level) => schedule.order[0] == level && schedule.moves_one_outwards(),
+            Self::Jam { level, skew } => {
+                schedule.skew == skew && schedule.jams.iter().any(|jam| jam.level == level)
             }
             Self::Tile => schedule.tile.is_some(),
-            Self::Size(copies) => block_size(schedule) >= *copies,
+            Self::Size(copies) => block_size(schedule) >= copies,
         }
+    }
+}
+
+impl Schedule {
+    /// Whether a loop is made outermost, besides the one that is made innermost.
+    fn moves_one_outwards(&self) -> bool {
+        !self.order[..self.order.len() - 1].is_sorted()
     }
 }
 
@@ -142,7 +144,13 @@ fn schedules(kernel: &Kernel, target: &ReorderNests) -> Vec<Schedule> {
     let jam = |level: usize, factor: i64| {
         (factor > 1 && kernel.levels[level].trips >= factor as f64).then_some(Jam { level, factor })
     };
-    let mut single_factors = vec![REUSE_FACTOR, 2 * REUSE_FACTOR, 2 * lanes, 4 * lanes];
+    let mut single_factors = vec![
+        SCALAR_FACTOR,
+        REUSE_FACTOR,
+        2 * REUSE_FACTOR,
+        2 * lanes,
+        4 * lanes,
+    ];
     single_factors.sort_unstable();
     single_factors.dedup();
 
@@ -162,6 +170,14 @@ fn schedules(kernel: &Kernel, target: &ReorderNests) -> Vec<Schedule> {
         if !outer.is_empty() {
             add(&[], 0, Some(TILE_SIZE));
         }
+        if kernel.shares_array_at(innermost) {
+            for jam in [lanes, 4 * lanes]
+                .into_iter()
+                .filter_map(|factor| jam(innermost, factor))
+            {
+                add(&[jam], 0, None);
+            }
+        }
         for &level in outer.iter().rev() {
             for jam in single_factors
                 .iter()
@@ -180,11 +196,14 @@ fn schedules(kernel: &Kernel, target: &ReorderNests) -> Vec<Schedule> {
                 add(&[jam], 2, None);
             }
             for &other in outer.iter().rev().filter(|&&other| other != level) {
-                for factor in [lanes, 2 * lanes] {
-                    if let (Some(reuse), Some(vector)) =
-                        (jam(other, REUSE_FACTOR), jam(level, factor))
-                    {
-                        add(&[reuse, vector], 0, None);
+                let blocks = [
+                    [REUSE_FACTOR, lanes],
+                    [REUSE_FACTOR, 2 * lanes],
+                    [SCALAR_FACTOR; 2],
+                ];
+                for [height, width] in blocks {
+                    if let (Some(rows), Some(columns)) = (jam(other, height), jam(level, width)) {
+                        add(&[rows, columns], 0, None);
                     }
                 }
             }
@@ -223,7 +242,7 @@ fn steps_to(kernel: &Kernel, schedule: &Schedule) -> Vec<Step> {
     if innermost != kernel.band.end - 1 {
         steps.push(Step::MadeInnermost(origin(innermost)));
     }
-    if !outer.is_sorted() {
+    if schedule.moves_one_outwards() {
         steps.push(Step::MadeOutermost(origin(outer[0])));
     }
     for jam in &schedule.jams {
@@ -316,13 +335,7 @@ impl Reordering {
         target: &ReorderNests,
         size_limit: usize,
     ) -> Outcome {
-        let source = Schedule {
-            order: kernel.band.clone().collect(),
-            ..Schedule::default()
-        };
-        let before = kernel
-            .cost(&source, target)
-            .expect("the source's order has no block to fit");
+        let before = kernel.cost_of_source(target);
         let mut ranked: Vec<_> = schedules(kernel, target)
             .into_iter()
             .filter_map(|schedule| Some((kernel.cost(&schedule, target)?, schedule)))
@@ -374,8 +387,13 @@ impl Reordering {
     ) -> Result<(), (Veto, Refusal)> {
         let counter = |level: usize| kernel.levels[level].counter;
         let order: Vec<_> = schedule.order.iter().map(|&level| counter(level)).collect();
+        let veto = if schedule.moves_one_outwards() {
+            Veto::Outermost(schedule.order[0])
+        } else {
+            Veto::Innermost(schedule.order[order.len() - 1])
+        };
         self.permute(focus, &order)
-            .map_err(|refusal| (Veto::Order(schedule.order.clone()), refusal))?;
+            .map_err(|refusal| (veto, refusal))?;
 
         if let Some(size) = schedule.tile {
             let strips = Strips {
@@ -396,7 +414,6 @@ impl Reordering {
             };
             let veto = Veto::Jam {
                 level: jam.level,
-                innermost: schedule.order[order.len() - 1],
                 skew: schedule.skew,
             };
             self.strip_mine(focus, counter(jam.level), strips)

@@ -14,8 +14,14 @@ use super::kernel::{Kernel, Stream};
 /// The cycles that a load and a store take to issue.
 const LOAD_CYCLES: f64 = 0.5;
 const STORE_CYCLES: f64 = 1.0;
-/// The cycles that it takes to move one lane into or out of a vector.
-const LANE_CYCLES: f64 = 0.3;
+/// The cycles that it takes to gather one lane of a vector.
+const GATHER_CYCLES: f64 = 1.2;
+/// The fewest adjacent results that a back end packs even if it must gather their operands.
+const FEWEST_GATHERED: f64 = 4.0;
+/// The most iterations of constant loops that a back end unrolls in full by itself.
+const MOST_UNROLLED: f64 = 48.0;
+/// The bytes after which addresses fall into the same set of a cache again.
+const WAY_BYTES: u64 = 4096;
 /// The cycles that the branch of a loop takes in each iteration, and those that it takes to start and
 /// to end a loop.
 const BRANCH_CYCLES: f64 = 0.3;
@@ -107,9 +113,46 @@ impl Kernel {
         (target.vector_bytes as f64 / widest).clamp(1.0, 16.0) as i64
     }
 
+    /// Estimates one iteration in the source's order. A back end unrolls short constant loops, and
+    /// may then vectorize the loop around them.
+    pub(super) fn cost_of_source(&self, target: &ReorderNests) -> Cost {
+        let mut schedule = Schedule {
+            order: self.band.clone().collect(),
+            ..Schedule::default()
+        };
+        let mut copies = 1.0;
+        while let [_, .., level] = schedule.order[..]
+            && self.levels[level].is_constant
+            && copies * self.levels[level].trips <= MOST_UNROLLED
+        {
+            copies *= self.levels[level].trips;
+            schedule.order.pop();
+            schedule.jams.push(Jam {
+                level,
+                factor: self.levels[level].trips as i64,
+            });
+        }
+        let cost = self.cost_within(&schedule, target, f64::INFINITY);
+        cost.expect("any block fits unlimited registers")
+    }
+
     /// Estimates one iteration under `schedule`. Returns `None` if the block would not fit the
     /// registers.
     pub(super) fn cost(&self, schedule: &Schedule, target: &ReorderNests) -> Option<Cost> {
+        let registers = if schedule.jams.is_empty() {
+            f64::INFINITY
+        } else {
+            target.registers as f64 * USABLE_REGISTERS
+        };
+        self.cost_within(schedule, target, registers)
+    }
+
+    fn cost_within(
+        &self,
+        schedule: &Schedule,
+        target: &ReorderNests,
+        registers: f64,
+    ) -> Option<Cost> {
         let unrolled_trips = self
             .levels
             .iter()
@@ -128,7 +171,7 @@ impl Kernel {
         let block = model.copies(u32::MAX);
         let mut best: Option<Cost> = None;
         for lanes in model.ways_to_vectorize() {
-            if !schedule.jams.is_empty() && !model.fits_registers(lanes) {
+            if model.registers(lanes) > registers {
                 continue;
             }
             let issue = model.issue_cycles(lanes) / block;
@@ -176,7 +219,7 @@ impl Model<'_> {
     }
 
     fn innermost_trips(&self) -> f64 {
-        let trips = self.kernel.levels[self.innermost].trips;
+        let trips = self.kernel.levels[self.innermost].trips / self.factors[self.innermost];
         self.schedule
             .tile
             .map_or(trips, |size| trips.min(size as f64))
@@ -194,7 +237,10 @@ impl Model<'_> {
     fn ways_to_vectorize(&self) -> SmallVec<[Option<Lanes>; 4]> {
         let width = self.kernel.lane_count(self.target) as f64;
         let mut ways = hir_core::smallvec![None];
-        if self.schedule.skew != 0 {
+        // A back end that vectorizes a loop with gathers is no longer free to pack its body.
+        let invites_gathers =
+            !self.kernel.levels[self.innermost].is_carrying && !self.is_innermost_contiguous();
+        if self.schedule.skew != 0 || invites_gathers {
             return ways;
         }
         for (level, info) in self.kernel.levels.iter().enumerate() {
@@ -205,38 +251,53 @@ impl Model<'_> {
             if self.kernel.streams.iter().any(is_stored_apart) {
                 continue;
             }
-            if level == self.innermost {
-                let is_contiguous =
-                    |stream: &Stream| !has(stream.levels, level) || stream.is_contiguous_at(level);
-                let may_reorder = !info.is_carrying || info.carries_only_integers;
-                if may_reorder
-                    && self.innermost_trips() >= width
-                    && self.kernel.streams.iter().all(is_contiguous)
-                {
-                    ways.push(Some(Lanes {
-                        level,
-                        count: width,
-                    }));
-                }
-            } else if self.factors[level] > 1.0 && !info.is_carrying {
+            let is_packed = self.factors[level] > 1.0;
+            if is_packed && !info.is_carrying {
+                let count = self.factors[level].min(width);
+                ways.push(Some(Lanes { level, count }));
+            } else if !is_packed && level == self.innermost && self.can_vectorize_loop(width) {
                 ways.push(Some(Lanes {
                     level,
-                    count: self.factors[level].min(width),
+                    count: width,
                 }));
             }
+        }
+        let is_sure_to_pack = |lanes: &Option<Lanes>| {
+            lanes.is_some_and(|lanes| self.factors[lanes.level] >= FEWEST_GATHERED)
+        };
+        if ways.iter().any(is_sure_to_pack) {
+            ways.retain(|lanes| is_sure_to_pack(lanes));
         }
         ways
     }
 
-    /// Whether the cells and variables that the innermost loop holds on to fit the registers.
-    fn fits_registers(&self, lanes: Option<Lanes>) -> bool {
+    /// Whether a back end will vectorize the innermost loop with `width` lanes.
+    fn can_vectorize_loop(&self, width: f64) -> bool {
+        let level = &self.kernel.levels[self.innermost];
+        (!level.is_carrying || level.carries_only_integers)
+            && self.innermost_trips() >= width
+            && self.is_innermost_contiguous()
+            && !self.kernel.shares_array_at(self.innermost)
+    }
+
+    fn is_innermost_contiguous(&self) -> bool {
+        let mut streams = self.kernel.streams.iter();
+        streams.all(|stream| {
+            !has(stream.levels, self.innermost) || stream.is_contiguous_at(self.innermost)
+        })
+    }
+
+    /// Returns how many registers the cells and variables take that the innermost loop holds on to.
+    fn registers(&self, lanes: Option<Lanes>) -> f64 {
         let held = self
             .kernel
             .streams
             .iter()
             .filter(|stream| !has(stream.levels, self.innermost));
+        // A cell that is only read costs little more if it is spilled.
+        let weight = |stream: &Stream| if stream.stores > 0.0 { 1.0 } else { 0.5 };
         let cells: f64 = held
-            .map(|stream| stream.loads * self.packed_copies(stream.levels, lanes))
+            .map(|stream| weight(stream) * stream.loads * self.packed_copies(stream.levels, lanes))
             .sum();
         let variables: f64 = self
             .kernel
@@ -244,7 +305,7 @@ impl Model<'_> {
             .iter()
             .map(|&levels| self.packed_copies(levels, lanes))
             .sum();
-        cells + variables <= self.target.registers as f64 * USABLE_REGISTERS
+        cells + variables
     }
 
     fn issue_cycles(&self, lanes: Option<Lanes>) -> f64 {
@@ -259,7 +320,7 @@ impl Model<'_> {
                 {
                     let copies = self.copies(stream.levels) / lifetime;
                     accesses += cycles * copies;
-                    arithmetic += stream.loads * LANE_CYCLES * copies;
+                    arithmetic += stream.loads * GATHER_CYCLES * copies;
                 }
                 _ => accesses += cycles * self.packed_copies(stream.levels, lanes) / lifetime,
             }
@@ -271,7 +332,7 @@ impl Model<'_> {
         }
 
         let blocks_per_branch = match lanes {
-            Some(lanes) if lanes.level == self.innermost => lanes.count,
+            Some(lanes) if self.factors[lanes.level] == 1.0 => lanes.count,
             _ => 1.0,
         };
         let overhead = BRANCH_CYCLES / blocks_per_branch + ENTRY_CYCLES / self.innermost_trips();
@@ -289,18 +350,32 @@ impl Model<'_> {
         if self.schedule.skew != 0 {
             return self.kernel.latency;
         }
+
+        // Copies that add to one cell or variable wait for one another.
+        let streams = self.kernel.streams.iter();
+        let cells =
+            streams.filter(|stream| stream.stores > 0.0 && !has(stream.levels, self.innermost));
+        let sums = cells
+            .map(|stream| stream.levels)
+            .chain(self.kernel.accumulators.iter().copied());
+        let chain = sums.map(|levels| self.copies(!levels)).reduce(f64::max);
         let carrying = levels
             .iter()
             .enumerate()
             .map(|(level, info)| u32::from(info.is_carrying) << level);
-        self.kernel.latency * self.copies(carrying.sum())
+        self.kernel.latency * chain.unwrap_or_else(|| self.copies(carrying.sum()))
     }
 
     /// Returns by what factor the partial tiles slow the whole kernel down.
     fn partial_tile_penalty(&self) -> f64 {
         let penalty = |jam: &Jam| {
             let trips = self.kernel.levels[jam.level].trips;
-            1.0 + (PARTIAL_TILE - 1.0) * (trips % jam.factor as f64) / trips
+            let mut share = (trips % jam.factor as f64) / trips;
+            // A loop whose range depends on the jammed one has a fringe that is not jammed.
+            if has(self.kernel.levels[self.innermost].bounded_by, jam.level) {
+                share += 2.0 * jam.factor as f64 / self.kernel.levels[self.innermost].trips;
+            }
+            1.0 + (PARTIAL_TILE - 1.0) * share
         };
         self.schedule.jams.iter().map(penalty).product()
     }
@@ -324,26 +399,44 @@ impl Model<'_> {
         let mut cycles = [0.0; 2];
         for (level, extent) in loops {
             extents[level] = extent;
-            let mut lines = 0.0;
+            let mut bytes = 0.0;
             let mut weighted_lines = 0.0;
             for stream in &self.kernel.streams {
                 let touched = self.lines(stream, &extents);
-                let is_foreseen = !has(stream.levels, self.innermost)
-                    || stream.is_contiguous_at(self.innermost) && self.schedule.tile.is_none();
-                lines += touched;
-                weighted_lines += touched * if is_foreseen { 1.0 } else { UNFORESEEN };
+                bytes += touched * self.bytes_for_each_line(stream);
+                weighted_lines += touched * self.miss_weight(stream);
             }
 
             // A loop reuses lines only if one of its iterations fits the cache.
             let iterations: f64 = extents.iter().product();
-            for (cache, &bytes) in caches.iter().enumerate() {
-                if inner_bytes <= bytes as f64 * USABLE_CACHE {
+            for (cache, &size) in caches.iter().enumerate() {
+                if inner_bytes <= size as f64 * USABLE_CACHE {
                     cycles[cache] = MISS_CYCLES[cache] * weighted_lines / iterations;
                 }
             }
-            inner_bytes = lines * self.target.line_bytes as f64;
+            inner_bytes = bytes;
         }
         cycles.iter().sum()
+    }
+
+    /// Returns how many foreseen misses one miss of `stream` is worth.
+    fn miss_weight(&self, stream: &Stream) -> f64 {
+        let is_streaming = stream.is_contiguous_at(self.innermost) && self.schedule.tile.is_none();
+        if is_streaming || !has(stream.levels, self.innermost) {
+            1.0
+        } else if stream.stores > 0.0 {
+            // Loads overlap their misses, while stores wait in line.
+            2.0 * UNFORESEEN
+        } else {
+            UNFORESEEN
+        }
+    }
+
+    /// Returns how much of a cache each line of `stream` takes up. Lines that are a large power of
+    /// two apart compete for a few sets.
+    fn bytes_for_each_line(&self, stream: &Stream) -> f64 {
+        let spacing = stream.step_alignment(self.innermost).min(WAY_BYTES);
+        spacing.max(self.target.line_bytes as u64) as f64
     }
 
     /// Returns how many cache lines `stream` touches while each level takes `extents` values.

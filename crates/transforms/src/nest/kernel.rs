@@ -4,8 +4,8 @@
 
 use hashbrown::HashMap;
 use hir_analysis::nest::{
-    Action, Direction, Instruction, Loop, LoopKind, Node, Occurrence, Operand, Reference, Sum,
-    Symbol, Variable,
+    Action, Array, Direction, Instruction, Loop, LoopKind, Node, Occurrence, Operand, Reference,
+    Sum, Symbol, Variable,
 };
 use hir_core::{Ir, Op, SmallVec, Type};
 
@@ -22,15 +22,22 @@ pub(super) struct Level {
     pub counter: Symbol,
     pub origin: Op,
     pub trips: f64,
+    /// The other levels on which the bounds depend.
+    pub bounded_by: u32,
     /// Whether two iterations that differ only at this level may depend on each other.
     pub is_carrying: bool,
     /// Whether such iterations share nothing but a sum of integers, which may be formed in any order.
     pub carries_only_integers: bool,
+    /// Whether the level carries one of the kernel's variables.
+    pub carries_variable: bool,
+    /// Whether the trip count is known, and is no guess.
+    pub is_constant: bool,
     pub is_unrolled: bool,
 }
 
 /// The references of a kernel to one array that differ only by constants.
 pub(super) struct Stream {
+    pub array: Array,
     /// For each subscript, the factor of each level's counter.
     pub factors: Vec<SmallVec<[i64; 8]>>,
     /// For each subscript, how far apart its constants are.
@@ -38,6 +45,8 @@ pub(super) struct Stream {
     /// The levels on which the cell depends.
     pub levels: u32,
     pub element_bytes: f64,
+    /// For each subscript, the bytes from one index to the next, if the array's type says.
+    pub strides: SmallVec<[Option<u64>; 4]>,
     /// The number of distinct cells that one iteration reads, and that it writes.
     pub loads: f64,
     pub stores: f64,
@@ -68,6 +77,19 @@ pub(super) struct Kernel {
 }
 
 impl Stream {
+    /// Returns the greatest power of two that is known to divide the bytes of a step at `level`.
+    pub(super) fn step_alignment(&self, level: usize) -> u64 {
+        let moving = self
+            .factors
+            .iter()
+            .zip(&self.strides)
+            .filter(|(factors, _)| factors[level] != 0);
+        let zeros = moving
+            .map(|(_, stride)| stride.map_or(0, u64::trailing_zeros))
+            .min();
+        1 << zeros.unwrap_or(0).min(u64::BITS - 1)
+    }
+
     /// Whether a step at `level` goes to an adjacent cell.
     pub(super) fn is_contiguous_at(&self, level: usize) -> bool {
         match self.factors.split_last() {
@@ -134,6 +156,23 @@ impl Kernel {
         kernel
     }
 
+    /// Whether two streams move through one array at `level`, and one of them writes. A back end can
+    /// then seldom show that the loop may be vectorized.
+    pub(super) fn shares_array_at(&self, level: usize) -> bool {
+        let moving = || {
+            self.streams
+                .iter()
+                .filter(|stream| stream.levels >> level & 1 == 1)
+        };
+        moving().any(|written| {
+            written.stores > 0.0
+                && moving()
+                    .filter(|other| other.array == written.array)
+                    .count()
+                    > 1
+        })
+    }
+
     fn add_levels(&mut self, ir: &Ir, editor: &mut Editor, loops: &[&Loop]) {
         let innermost = loops[loops.len() - 1];
         let occurrences = Occurrence::distinct_in(&innermost.body, loops);
@@ -181,6 +220,15 @@ impl Kernel {
                 trips: estimates.enter(looping),
                 is_carrying: carries_cell || carries_variable,
                 carries_only_integers: !has_floats && !carries_moving_cell,
+                carries_variable,
+                bounded_by: looping
+                    .constraints
+                    .iter()
+                    .fold(0, |all, bound| all | levels_of(bound, &loops[..level])),
+                is_constant: looping
+                    .constraints
+                    .iter()
+                    .all(|bound| bound.terms().len() == 1),
                 is_unrolled: looping.is_unrolled(),
             });
         }
@@ -225,7 +273,7 @@ impl Kernel {
                 }
                 Action::Assign => {
                     let is_private =
-                        |(level, info): (usize, &Level)| u32::from(!info.is_carrying) << level;
+                        |(level, info): (usize, &Level)| u32::from(!info.carries_variable) << level;
                     self.accumulators
                         .push(self.levels.iter().enumerate().map(is_private).sum());
                     continue;
@@ -301,18 +349,24 @@ fn new_stream(reference: &Reference, array_type: Type, loops: &[&Loop]) -> Strea
         loops.iter().map(factor).collect()
     };
     let known = || reference.subscripts.iter().flatten();
-    let rank = array_type
-        .as_reference()
-        .and_then(|array| array.shape)
-        .map(<[i64]>::len);
+    let shape = array_type.as_reference().and_then(|array| array.shape);
+    let element_bytes = array_type.element().size_in_bytes().unwrap_or(8);
+    let stride = |dimension: usize| {
+        let mut inner_sizes = shape?.get(dimension + 1..)?.iter();
+        inner_sizes.try_fold(element_bytes, |bytes, &size| {
+            bytes.checked_mul(size.try_into().ok()?)
+        })
+    };
     Stream {
+        array: reference.array,
         factors: reference.subscripts.iter().map(factors).collect(),
         spread: hir_core::smallvec![0; reference.subscripts.len()],
         levels: known().fold(0, |all, sum| all | levels_of(sum, loops)),
-        element_bytes: array_type.element().size_in_bytes().unwrap_or(8) as f64,
+        element_bytes: element_bytes as f64,
+        strides: (0..reference.subscripts.len()).map(stride).collect(),
         loads: 0.0,
         stores: 0.0,
-        is_linear: rank == Some(known().count()),
+        is_linear: shape.is_some_and(|shape| shape.len() == known().count()),
     }
 }
 

@@ -68,6 +68,19 @@ impl Groups {
         }
     }
 
+    /// Whether two cells differ by a constant in some subscript.
+    fn are_apart(&self, first: &Cell, second: &Cell) -> bool {
+        let first_model = &self.0[first.0].model;
+        let second_model = &self.0[second.0].model;
+        let mut pairs =
+            std::iter::zip(&first_model.subscripts, &second_model.subscripts).enumerate();
+        first_model.array == second_model.array
+            && pairs.any(|(dimension, pair)| {
+                matches!(pair, (Some(one), Some(other)) if one.terms() == other.terms())
+                    && first.1[dimension] != second.1[dimension]
+            })
+    }
+
     fn position(&self, reference: &Reference) -> usize {
         let position = self
             .0
@@ -91,10 +104,10 @@ struct Contents {
 
 impl Contents {
     /// Makes the pending stores for which `is_due` holds, in the order of their addresses.
-    fn flush(&mut self, is_due: impl Fn(usize) -> bool, instructions: &mut Vec<Instruction>) {
+    fn flush(&mut self, is_due: impl Fn(&Cell) -> bool, instructions: &mut Vec<Instruction>) {
         let mut due: Vec<_> = self
             .pending
-            .extract_if(.., |((group, _), _)| is_due(*group))
+            .extract_if(.., |(cell, _)| is_due(cell))
             .collect();
         due.sort_by(|(first, _), (second, _)| first.cmp(second));
         instructions.extend(due.into_iter().map(|(_, store)| store));
@@ -195,10 +208,16 @@ impl Editor {
             }
 
             for reference in &instruction.references {
-                let interferes = &interferes[groups.position(reference)];
-                contents.flush(|group| interferes[group], &mut forwarded);
-                if reference.is_write && interferes.contains(&true) {
-                    contents.known.retain(|(group, _), _| !interferes[*group]);
+                let own = (groups.position(reference), reference.offsets());
+                let interferes = &interferes[own.0];
+                if !interferes.contains(&true) {
+                    continue;
+                }
+                let may_be_own =
+                    |other: &Cell| interferes[other.0] && !groups.are_apart(&own, other);
+                contents.flush(may_be_own, &mut forwarded);
+                if reference.is_write {
+                    contents.known.retain(|cell, _| !may_be_own(cell));
                 }
             }
             match (cell, instruction.stored()) {
