@@ -75,7 +75,28 @@ fn no_pass_falls_into_a_trap() {
 
 #[test]
 fn each_opportunity_is_taken() {
-    for (path, text) in files("programs/opportunities", "mlir") {
+    check_bounds("programs/opportunities");
+}
+
+#[test]
+fn tiled_and_vectorized_kernels_keep_their_tiles_in_values() {
+    check_bounds("programs/stages");
+}
+
+/// The endings of the names of the ops that `accesses` stands for in a bound.
+const ACCESSES: [&str; 8] = [
+    ".load",
+    ".store",
+    ".transfer_read",
+    ".transfer_write",
+    "extract_slice",
+    "insert_slice",
+    "tensor.extract",
+    "tensor.insert",
+];
+
+fn check_bounds(folder: &str) {
+    for (path, text) in files(folder, "mlir") {
         let (result, counts) = run(&text, "optimize-loops");
         assert_eq!(
             Some(&*result),
@@ -88,7 +109,12 @@ fn each_opportunity_is_taken() {
             .split(' ')
             .filter_map(|bound| bound.split_once('='))
         {
-            let ran: u64 = ops.split('+').filter_map(|op| counts.get(op)).sum();
+            let is_counted = |name: &str| match ops {
+                "accesses" => ACCESSES.iter().any(|ending| name.ends_with(ending)),
+                _ => ops.split('+').any(|op| op == name),
+            };
+            let counted = counts.iter().filter(|(name, _)| is_counted(name));
+            let ran: u64 = counted.map(|(_, count)| count).sum();
             assert!(
                 ran <= most.parse().unwrap(),
                 "{}: {ops} ran {ran} times, and may {most}",
