@@ -21,5 +21,9 @@ mod writing_a_pass {}
 mod testing {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/nests.md")]
+mod nests {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/conversion.md")]
 mod conversion {}

@@ -37,10 +37,11 @@ fn transcript(block: &str, input: &str) -> String {
             .map(String::as_str)
             .collect();
         let run = hir_testing::run(&CONTEXT, &flags, input);
-        let shown = if words
-            .iter()
-            .any(|word| word.contains("-diff") || word.contains("-remarks"))
-        {
+        let shown = if words.iter().any(|word| {
+            ["-diff", "-remarks", "-dependences"]
+                .iter()
+                .any(|flag| word.contains(flag))
+        }) {
             run.errors
         } else {
             run.errors + &run.output
