@@ -29,6 +29,7 @@ mod own_lowering;
 mod own_running;
 mod programs;
 mod random;
+mod random_tensors;
 mod reading_back;
 mod rules;
 mod scale;

@@ -401,7 +401,7 @@ fn search(
     let pipeline = passes.join(",");
     let fails = |program: &str| try_pipeline(context, &pipeline, program).is_err();
     let program = reduce::reduce(context, programs(context, &choices), &fails);
-    // A panic, or a failure that does not recur, is still a failure.
+    // A failure that does not recur is still a failure.
     let problem = try_pipeline(context, &pipeline, &program).err();
     Some(Failure {
         problem: problem.unwrap_or_else(|| first_problem.to_string()),

@@ -1,5 +1,7 @@
 //! The checks that each pass must pass on a random program.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use hir_core::diagnostic::Style;
 use hir_core::text::ParseOptions;
 use hir_core::{Context, Diagnostic, Location, Module, Source};
@@ -80,8 +82,21 @@ fn blocks_lowering(program: &Module) -> bool {
     })
 }
 
-/// Runs `pipeline` on `program` with every check, and describes the first that fails.
+/// Runs `pipeline` on `program` with every check, and describes the first that fails. A panic is a
+/// failure too, so that its program is reduced like any other.
 pub(super) fn try_pipeline(context: &Context, pipeline: &str, program: &str) -> Result<(), String> {
+    let run = AssertUnwindSafe(|| run_with_checks(context, pipeline, program));
+    catch_unwind(run).unwrap_or_else(|payload| {
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let message = formatted.or(payload.downcast_ref::<&str>().copied());
+        Err(format!(
+            "there was a panic: {}",
+            message.unwrap_or_default()
+        ))
+    })
+}
+
+fn run_with_checks(context: &Context, pipeline: &str, program: &str) -> Result<(), String> {
     let mut module = parse(context, program)?;
     let steps = Pipeline::parse(context, pipeline).map_err(|error| error.to_string())?;
     let mut semantics = SemanticsCheck::new(TRIALS).hurried().running_unknown_ops();

@@ -215,23 +215,27 @@ impl Generator<'_> {
         }
     }
 
+    /// Writes a constant vector whose lanes all differ.
+    fn weights(&mut self, shape: &str) -> String {
+        let numbers = match shape {
+            "2" => "[1, 3]",
+            "4" => "[1, 3, 7, 13]",
+            "2x2" => "[[1, 3], [7, 13]]",
+            _ => "[[1, 3, 7, 13], [29, 53, 101, 211]]",
+        };
+        self.define(format_args!(
+            "arith.constant dense<{numbers}> : vector<{shape}xi64>"
+        ))
+    }
+
     /// Writes a sum of the lanes of a vector, each with a weight of its own.
     fn sum_of_lanes(&mut self, vector: &str, shape: &str) -> String {
-        let count: usize = shape
-            .split('x')
-            .filter_map(|size| size.parse::<usize>().ok())
-            .product();
-        let flat_type = format!("vector<{count}xi64>");
-        let flat = self.define(format_args!(
-            "vector.shape_cast {vector} : vector<{shape}xi64> to {flat_type}"
-        ));
-        let weights = &[1, 3, 7, 13, 29, 53, 101, 211][..count];
-        let weights = self.define(format_args!(
-            "arith.constant dense<{weights:?}> : {flat_type}"
-        ));
-        let weighted = self.define(format_args!("arith.muli {flat}, {weights} : {flat_type}"));
+        let ty = format!("vector<{shape}xi64>");
+        let weights = self.weights(shape);
+        let weighted = self.define(format_args!("arith.muli {vector}, {weights} : {ty}"));
+        let dimensions = if shape.contains('x') { "0, 1" } else { "0" };
         self.define(format_args!(
-            "vector.reduction <add>, {weighted} : {flat_type} into i64"
+            "vector.multi_reduction <add>, {weighted}, %x [{dimensions}] : {ty} to i64"
         ))
     }
 
@@ -273,25 +277,56 @@ impl Generator<'_> {
         self.write(data, position, &subset, new.name());
     }
 
-    /// Writes a write that does not depend on the old content, which is often read back at once.
+    /// Writes a vector that depends on `number`, and whose lanes usually differ.
+    fn lanes_of(&mut self, number: &str, shape: &str) -> String {
+        let equal = self.broadcast(number, shape);
+        if self.below(4) == 3 {
+            return equal;
+        }
+        let weights = self.weights(shape);
+        self.define(format_args!(
+            "arith.addi {equal}, {weights} : vector<{shape}xi64>"
+        ))
+    }
+
+    /// Writes a write of a subset that does not depend on its old content.
+    fn write_number(&mut self, data: &mut Data, position: usize, subset: &Subset) {
+        let container = data.containers[position].clone();
+        let number = self.operand(&data.scalars.numbers);
+        let value = match &subset.form {
+            Form::Element => number,
+            Form::Transfer(transfer) => self.lanes_of(&number, transfer.layout.shape),
+            Form::Lanes(_) => self.lanes_of(&number, "4"),
+            Form::Slice(slice) => {
+                let slice = self.slice_of(&container, subset, slice);
+                self.fill(&slice, &number).name
+            }
+        };
+        self.write(data, position, subset, &value);
+    }
+
+    /// Writes a new content to a subset, and often reads that subset or a similar one back at once.
     pub(super) fn overwrite_subset(&mut self, data: &mut Data) {
         let position = self.container(data);
         let container = data.containers[position].clone();
         let subset = self.subset(data, &container);
-        let number = self.operand(&data.scalars.numbers);
-        let value = match &subset.form {
-            Form::Element => number,
-            Form::Transfer(transfer) => self.broadcast(&number, transfer.layout.shape),
-            Form::Lanes(_) => self.broadcast(&number, "4"),
-            Form::Slice(slice) => {
-                let slice = self.slice_of(&container, &subset, slice);
-                self.fill(&slice, &number).name
+        self.write_number(data, position, &subset);
+        let read_back = match self.below(6) {
+            0..3 => return,
+            3 => subset,
+            4 => {
+                let similar = self.varied(data, subset);
+                self.fitted(similar, &container)
+            }
+            _ => {
+                // The other memref may be the same.
+                if !data.containers[position ^ 1].is_tile {
+                    self.write_number(data, position ^ 1, &subset);
+                }
+                subset
             }
         };
-        self.write(data, position, &subset, &value);
-        if self.below(3) == 2 {
-            let piece = self.read(data, &data.containers[position], &subset);
-            self.observe(data, &piece);
-        }
+        let piece = self.read(data, &data.containers[position], &read_back);
+        self.observe(data, &piece);
     }
 }

@@ -152,7 +152,7 @@ impl Generator<'_> {
     }
 
     /// Returns a subset that differs from `subset` in one respect, or is equal to it in other words.
-    fn varied(&mut self, data: &Data, mut subset: Subset) -> Subset {
+    pub(super) fn varied(&mut self, data: &Data, mut subset: Subset) -> Subset {
         match (self.below(6), &mut subset.form) {
             (0, _) => subset.row = self.start_index(data),
             (1, _) => subset.column = self.start_index(data),
@@ -194,7 +194,7 @@ impl Generator<'_> {
     }
 
     /// Returns `subset` in a form that `container` allows.
-    fn fitted(&mut self, mut subset: Subset, container: &Container) -> Subset {
+    pub(super) fn fitted(&mut self, mut subset: Subset, container: &Container) -> Subset {
         let as_transfer = |mask: Option<String>| Transfer {
             layout: LAYOUTS[0],
             is_in_bounds: true,
