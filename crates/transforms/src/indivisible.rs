@@ -2,6 +2,7 @@
 //! Examples are a linalg op and a masked transfer. Such an op moves, and is compared, as a whole.
 
 use hir_core::interfaces::{MemoryEffects, RegionBranch};
+use hir_core::traits::ReadsOnlyShape;
 use hir_core::{Ir, Op};
 
 /// Whether `op` has no regions, or only such ones.
@@ -22,4 +23,12 @@ pub(crate) fn is_pure_indivisible(ir: &Ir, op: Op) -> bool {
         && is_indivisible(ir, op)
         && !op.results(ir).is_empty()
         && op.walk(ir).all(is_pure)
+}
+
+/// Whether `op` reads the elements of a tensor.
+///
+/// A tensor may live in a buffer that the program has handed over, and then writes or frees. So such
+/// an op may be moved earlier, but never to after a write.
+pub(crate) fn reads_tensor(ir: &Ir, op: Op) -> bool {
+    !op.has::<ReadsOnlyShape>(ir) && op.inputs(ir).any(|input| input.get(ir).ty(ir).is_tensor())
 }

@@ -119,3 +119,14 @@ func.func @only_written(%t: tensor<?xi32>, %part: tensor<4xi32>, %k: index) -> t
   }
   return %result : tensor<?xi32>
 }
+
+// Once it is bufferized, the tensor is the buffer. The read may not sink past the store.
+func.func @tensor_in_a_buffer(%m: memref<4xi32>, %x: i32) -> i32 {
+  %t = bufferization.to_tensor %m restrict : memref<4xi32> to tensor<4xi32>
+  %last = affine.for %i = 0 to 4 iter_args(%previous = %x) -> i32 {
+    %element = tensor.extract %t[%i] : tensor<4xi32>
+    affine.store %x, %m[%i] : memref<4xi32>
+    affine.yield %element : i32
+  }
+  return %last : i32
+}

@@ -6,7 +6,7 @@ use hir_core::traits::{AffineScope, NoMemoryEffect, Pinned};
 use hir_core::{Block, Ir, Op, Position, Region, Result};
 use hir_pass::{Pass, PassContext};
 
-use crate::indivisible::{is_indivisible, is_pure_indivisible};
+use crate::indivisible::{is_indivisible, is_pure_indivisible, reads_tensor};
 use crate::selection::Selection;
 use crate::uses_later_values;
 
@@ -57,8 +57,20 @@ fn only_branch_using(ir: &Ir, block: Block, op: Op) -> Option<Region> {
     let branch = Selection::of(ir, holder)?.branch;
     let can_take_op = branch.successor_regions(ir, BranchPoint::Parent).len() > 1
         && op.is_before(ir, holder)
-        && holder.enclosing_symbol(ir).is_none();
+        && holder.enclosing_symbol(ir).is_none()
+        && !(reads_tensor(ir, op) && may_write_between(ir, op, holder));
     can_take_op.then_some(region)
+}
+
+/// Whether an op after `first` and before `last`, or inside such an op, may write or free memory.
+fn may_write_between(ir: &Ir, first: Op, last: Op) -> bool {
+    const LONGEST_SEARCH: usize = 256;
+    let between =
+        std::iter::successors(first.next(ir), |op| op.next(ir)).take_while(|&op| op != last);
+    let mut ops = between.flat_map(|op| op.walk(ir)).enumerate();
+    ops.any(|(count, op)| {
+        count == LONGEST_SEARCH || !(op.has::<NoMemoryEffect>(ir) || op.is_dispensable(ir))
+    })
 }
 
 /// Sinks the ops of `block` that `can_delay` accepts, and then those inside its conditionals.

@@ -9,6 +9,8 @@ use hir_core::interfaces::EffectKind;
 use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
 use hir_core::{Ir, Name, Op, Value};
 
+use crate::indivisible::reads_tensor;
+
 /// The longest that the precise list of references may be.
 const MOST_PRECISE_REFERENCES: usize = 512;
 /// The longest that the coarse list of references may be.
@@ -220,6 +222,9 @@ impl Footprint {
         aliases: &mut Aliases<'_>,
         queries_left: &mut u32,
     ) -> bool {
+        if reads_tensor(ir, op) && self.may_write() {
+            return false;
+        }
         op.walk(ir).all(|inner| {
             let side_effects = aliases.side_effects(ir, inner);
             let is_unclobbered_read = |reference: &MemoryReference| {
