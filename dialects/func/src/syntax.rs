@@ -154,8 +154,11 @@ fn print_inputs(ir: &Ir, function: Func, types: &[Type], printer: &mut Printer<'
         let Some(argument) = arguments.get(position) else {
             return print_type_with_attributes(printer, ty, attributes);
         };
-        printer.value(argument).text(": ");
-        print_type_with_attributes(printer, ty, attributes).argument_location(argument)
+        printer.value(argument).text(": ").ty(ty);
+        if let Some(dictionary) = attributes {
+            printer.text(" ").attribute_without_new_alias(dictionary);
+        }
+        printer.argument_location(argument)
     });
     printer.text(")");
 }

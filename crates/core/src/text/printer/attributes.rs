@@ -23,6 +23,16 @@ impl Printer<'_> {
         self.suffixed(attr, Suffix::Always)
     }
 
+    /// Prints an attribute that gets no alias for the sake of this use. MLIR prints the attributes of a
+    /// region's arguments so.
+    pub fn attribute_without_new_alias(&mut self, attr: Attr) -> &mut Self {
+        if self.aliases.is_collecting() {
+            self
+        } else {
+            self.attribute(attr)
+        }
+    }
+
     /// Prints an attribute without its `: type`, for a syntax that implies the type.
     pub fn attribute_without_type(&mut self, attr: Attr) -> &mut Self {
         self.suffixed(attr, Suffix::Never)
