@@ -52,6 +52,7 @@ pub fn register(registry: &mut Registry) {
         hir_vector::register(registry);
         hir_linalg::register(registry);
         hir_bufferization::register(registry);
+        hir_test_ops::register(registry);
     }
     hir_transforms::register(registry);
     hir_conversion::register(registry);
