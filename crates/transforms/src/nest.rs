@@ -7,6 +7,7 @@
 //! declines any step that would reverse a dependence. Applying it builds the tree as new ops, behind
 //! one test that the arrays are apart and that nothing wraps. The source is the other branch.
 
+mod candidates;
 mod choose;
 mod cost;
 mod distribute;

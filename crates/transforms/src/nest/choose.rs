@@ -6,9 +6,10 @@
 
 use hashbrown::HashSet;
 use hir_analysis::nest::{Node, StatementId};
-use hir_core::{Ir, Op, SmallVec};
+use hir_core::{Ir, Op};
 
-use super::cost::{Cost, Jam, Schedule};
+use super::candidates::{schedules, with_best_outermost};
+use super::cost::{Cost, Schedule};
 use super::editor::{has_rolled_loop, loops_around};
 use super::estimate::Estimates;
 use super::kernel::Kernel;
@@ -31,13 +32,6 @@ const LEAST_WORK: f64 = 4000.0;
 /// How many times as fast a schedule must promise to be. The model is rough, and a kernel that
 /// streams is easily made slower.
 const LEAST_GAIN: f64 = 1.4;
-/// The factor by which a loop is jammed to reuse what another fills vectors with.
-const REUSE_FACTOR: i64 = 4;
-/// The factor by which a loop is jammed to keep several scalar sums going. A back end would pack four
-/// such sums, and gather their terms, which is slower.
-const SCALAR_FACTOR: i64 = 3;
-/// The size of a tile for the cache.
-const TILE_SIZE: i64 = 32;
 
 /// What was decided for one kernel.
 pub(super) struct Choice {
@@ -124,114 +118,6 @@ fn weigh_kernels(
             kernels.push((statement.id, runs * unrolled_size(&looping.body) as f64));
         }
     }
-}
-
-/// Returns `order` with `level` moved to `position`.
-fn moved(order: &[usize], level: usize, position: usize) -> SmallVec<[usize; 6]> {
-    let mut order: SmallVec<_> = order
-        .iter()
-        .copied()
-        .filter(|&other| other != level)
-        .collect();
-    order.insert(position, level);
-    order
-}
-
-/// Returns the schedules that are worth estimating. Each makes one loop of the band innermost.
-fn schedules(kernel: &Kernel, target: &ReorderNests) -> Vec<Schedule> {
-    let source_order: Vec<_> = kernel.band.clone().collect();
-    let lanes = kernel.lane_count(target);
-    let jam = |level: usize, factor: i64| {
-        (factor > 1 && kernel.levels[level].trips >= factor as f64).then_some(Jam { level, factor })
-    };
-    let mut single_factors = vec![
-        SCALAR_FACTOR,
-        REUSE_FACTOR,
-        2 * REUSE_FACTOR,
-        2 * lanes,
-        4 * lanes,
-    ];
-    single_factors.sort_unstable();
-    single_factors.dedup();
-
-    let mut schedules = Vec::new();
-    for &innermost in source_order.iter().rev() {
-        let order = moved(&source_order, innermost, source_order.len() - 1);
-        let outer = &order[..order.len() - 1];
-        let mut add = |jams: &[Jam], skew, tile| {
-            schedules.push(Schedule {
-                order: order.clone(),
-                jams: jams.into(),
-                skew,
-                tile,
-            })
-        };
-        add(&[], 0, None);
-        if !outer.is_empty() {
-            add(&[], 0, Some(TILE_SIZE));
-        }
-        if kernel.shares_array_at(innermost) {
-            for jam in [lanes, 4 * lanes]
-                .into_iter()
-                .filter_map(|factor| jam(innermost, factor))
-            {
-                add(&[jam], 0, None);
-            }
-        }
-        for &level in outer.iter().rev() {
-            for jam in single_factors
-                .iter()
-                .filter_map(|&factor| jam(level, factor))
-            {
-                add(&[jam], 0, None);
-            }
-            let moves_at_both = |levels: u32| levels >> level & levels >> innermost & 1 == 1;
-            let is_wavefront = kernel.levels[level].is_carrying
-                && kernel.levels[innermost].is_carrying
-                && kernel
-                    .streams
-                    .iter()
-                    .any(|stream| stream.stores > 0.0 && moves_at_both(stream.levels));
-            if is_wavefront && let Some(jam) = jam(level, REUSE_FACTOR) {
-                add(&[jam], 2, None);
-            }
-            for &other in outer.iter().rev().filter(|&&other| other != level) {
-                let blocks = [
-                    [REUSE_FACTOR, lanes],
-                    [REUSE_FACTOR, 2 * lanes],
-                    [SCALAR_FACTOR; 2],
-                ];
-                for [height, width] in blocks {
-                    if let (Some(rows), Some(columns)) = (jam(other, height), jam(level, width)) {
-                        add(&[rows, columns], 0, None);
-                    }
-                }
-            }
-        }
-    }
-    schedules
-}
-
-/// Returns `schedule` with another loop outermost, if that saves enough cache misses.
-fn with_best_outermost(
-    kernel: &Kernel,
-    schedule: &Schedule,
-    cost: Cost,
-    target: &ReorderNests,
-) -> Option<(Schedule, Cost)> {
-    const LEAST_SAVING: f64 = 0.1;
-    let middle = schedule.order.get(1..schedule.order.len() - 1)?;
-    let variants = middle.iter().filter_map(|&level| {
-        let variant = Schedule {
-            order: moved(&schedule.order, level, 0),
-            ..schedule.clone()
-        };
-        let cost = kernel.cost(&variant, target)?;
-        Some((variant, cost))
-    });
-    variants
-        .min_by(|(_, first), (_, second)| first.cycles.total_cmp(&second.cycles))
-        .filter(|(_, best)| best.cycles < cost.cycles * (1.0 - LEAST_SAVING))
 }
 
 /// Returns the steps from the source's order to `schedule`.

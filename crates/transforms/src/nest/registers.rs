@@ -179,20 +179,28 @@ impl Editor {
         self.tester.may_hold(scope, &constraints)
     }
 
+    /// Returns, for each pair of `groups`, whether the order of their accesses may matter. Within a
+    /// plain group, the offsets tell that exactly.
+    fn interference(&mut self, scope: &Scope, groups: &Groups) -> Vec<Vec<bool>> {
+        let mut rows = Vec::<Vec<bool>>::new();
+        for group in &groups.0 {
+            let mut row = Vec::new();
+            for (earlier, earlier_row) in groups.0.iter().zip(&mut rows) {
+                let overlap = self.may_overlap(scope, earlier, group, &[]);
+                earlier_row.push(overlap);
+                row.push(overlap);
+            }
+            row.push(!group.is_plain);
+            rows.push(row);
+        }
+        rows
+    }
+
     /// Returns `instructions` with each load of a known cell replaced, and each store put off for as
     /// long as it can be.
     fn forward(&mut self, scope: &Scope, instructions: Vec<Instruction>) -> Vec<Instruction> {
         let groups = Groups::of(instructions.iter());
-        let count = groups.0.len();
-        let mut interferes = vec![vec![false; count]; count];
-        for second in 0..count {
-            interferes[second][second] = !groups.0[second].is_plain;
-            for first in 0..second {
-                let overlap = self.may_overlap(scope, &groups.0[first], &groups.0[second], &[]);
-                interferes[first][second] = overlap;
-                interferes[second][first] = overlap;
-            }
-        }
+        let interferes = self.interference(scope, &groups);
 
         let mut contents = Contents::default();
         let mut forwarded = Vec::with_capacity(instructions.len());
