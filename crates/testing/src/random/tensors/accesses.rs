@@ -261,13 +261,13 @@ impl Generator<'_> {
         let container = data.containers[position].clone();
         let mut subset = self.subset(data, &container);
         let old = self.read(data, &container, &subset);
-        match self.below(10) {
-            0..6 => {}
-            6 | 7 => self.observe(data, &old),
-            8 => self.tensor_statement(data),
-            _ if container.is_tile => {}
-            // The piece goes back to another place.
-            _ => subset.row = self.start_index(data),
+        match (self.below(12), &mut subset.form) {
+            (6 | 7, _) => self.observe(data, &old),
+            (8, _) => self.tensor_statement(data),
+            // The piece goes back in another order, or to another place.
+            (9 | 10, Form::Transfer(transfer)) => transfer.rearrange(),
+            (11, _) if !container.is_tile => subset.row = self.start_index(data),
+            _ => {}
         }
         let new = if self.below(12) < 11 {
             self.changed(data, old)

@@ -71,6 +71,21 @@ pub(super) enum Mask {
     Around(String),
 }
 
+impl Transfer {
+    /// Lays the same vector out in another way, if there is one. A square keeps its box.
+    pub(super) fn rearrange(&mut self) {
+        let own = self.layout;
+        let is_other =
+            |other: &&Layout| other.shape == own.shape && other.dimensions != own.dimensions;
+        if let Some(&other) = LAYOUTS.iter().find(is_other) {
+            self.layout = other;
+            if other.mask_shape != own.mask_shape {
+                self.mask = None;
+            }
+        }
+    }
+}
+
 impl Generator<'_> {
     /// Returns an index that is at most 3, and may depend on an induction variable.
     fn small_index(&mut self, data: &Data) -> String {
@@ -169,13 +184,7 @@ impl Generator<'_> {
                     _ => Some(Mask::Operand(self.mask(data, transfer.layout.mask_shape))),
                 };
             }
-            (4, Form::Transfer(transfer)) => {
-                let alike = LAYOUTS
-                    .iter()
-                    .filter(|other| other.shape == transfer.layout.shape);
-                transfer.layout = self.pick(&alike.copied().collect::<Vec<_>>());
-                transfer.mask = None;
-            }
+            (4, Form::Transfer(transfer)) => transfer.rearrange(),
             (_, form) => *form = self.form(data),
         }
         subset
