@@ -92,11 +92,11 @@ fn inputs_on_which_the_first_is_undefined_are_skipped() {
 
 #[test]
 fn checking_nothing_is_not_success() {
-    let text = "func.func @f(%v: tensor<2xi8>) { return }";
+    let text = "func.func @f(%v: complex<f32>) { return }";
     let run = compare(text, text);
     assert_has(
         &run.errors,
-        "'@f' was not checked: there is no way to make up a tensor<2xi8>",
+        "'@f' was not checked: there is no way to make up a complex<f32>",
     );
     assert_eq!(run.status, 3);
 }
