@@ -30,8 +30,8 @@ mod unroll;
 use editor::{Editor, loops_around};
 use emit::Style;
 use fuse::{Fused, Fusions};
+use hir_analysis::Aliases;
 use hir_analysis::nest::{DependenceTester, Loop, Nest, Node, Scope, StatementId, Symbol};
-use hir_analysis::{Aliases, find_convergent};
 use hir_core::interfaces::Loop as LoopOp;
 use hir_core::{Ir, Op};
 pub use optimize::{OptimizeNests, ReorderNests};
@@ -47,7 +47,7 @@ use strip_mine::{Points, Strips};
 /// The greatest tile size, unrolling factor or skewing factor.
 const GREATEST_FACTOR: i64 = 1 << 16;
 /// The most instructions that a nest may have once it is unrolled.
-const MOST_INSTRUCTIONS: usize = 1 << 17;
+const MOST_INSTRUCTIONS: usize = 1 << 13;
 
 /// A plan to run the iterations of a nest in another order.
 ///
@@ -70,12 +70,31 @@ fn main_statement(nodes: &[Node]) -> Option<StatementId> {
     statements.max_by_key(|&id| loops_around(nodes, id).len())
 }
 
-fn check_factor(factor: i64) -> Result<(), Refusal> {
-    if (2..=GREATEST_FACTOR).contains(&factor) {
+/// Whether an affine map among `roots` may use a result of one of their loops. Such a result is a
+/// symbol only where it stands, and as it is computed.
+fn gives_symbol_within(ir: &Ir, roots: &[LoopOp]) -> bool {
+    let last_root = *roots[roots.len() - 1];
+    let ops = roots.iter().flat_map(|root| root.walk(ir));
+    ops.filter(|&op| op != last_root && op.interface::<LoopOp>(ir).is_some())
+        .any(|op| op.results(ir).any(|result| result.has_restricted_use(ir)))
+}
+
+fn check_factor(factor: i64, least: i64) -> Result<(), Refusal> {
+    if (least..=GREATEST_FACTOR).contains(&factor) {
         Ok(())
     } else {
-        Err(Refusal::BadFactor(GREATEST_FACTOR))
+        Err(Refusal::BadFactor {
+            least,
+            greatest: GREATEST_FACTOR,
+        })
     }
+}
+
+fn check_size(nodes: &[Node]) -> Result<(), Refusal> {
+    if unroll::unrolled_size(nodes) > MOST_INSTRUCTIONS {
+        return Err(Refusal::TooLarge(MOST_INSTRUCTIONS));
+    }
+    Ok(())
 }
 
 impl Reordering {
@@ -90,13 +109,9 @@ impl Reordering {
     /// If there is no root.
     pub fn of(ir: &Ir, roots: &[LoopOp], aliases: &mut Aliases<'_>) -> Result<Self, Refusal> {
         let mut nest = Nest::lift(ir, roots, aliases)?;
-        for root in roots {
-            if find_convergent(ir, **root, aliases.calls()).is_some() {
-                return Err(Refusal::Convergent);
-            }
-            if root.enclosing_symbol(ir).is_some() {
-                return Err(Refusal::NotAffine);
-            }
+        let is_in_symbol = roots.iter().any(|root| root.enclosing_symbol(ir).is_some());
+        if is_in_symbol || gives_symbol_within(ir, roots) {
+            return Err(Refusal::NotAffine);
         }
         let style = Style::of(ir, &nest)?;
         let body = std::mem::take(&mut nest.body);
@@ -226,9 +241,7 @@ impl Reordering {
     pub fn skew(&mut self, depth: usize, factor: i64) -> Result<(), Refusal> {
         let (main, outer) = self.loop_at(depth)?;
         let (_, inner) = self.loop_at(depth + 1)?;
-        if factor.unsigned_abs() > GREATEST_FACTOR as u64 {
-            return Err(Refusal::BadFactor(GREATEST_FACTOR));
-        }
+        check_factor(factor, -GREATEST_FACTOR)?;
         self.editor
             .edit_loop(&mut self.body, main, inner, |_, _, mut looping| {
                 interchange::skew(&mut looping, outer, factor);
@@ -247,7 +260,7 @@ impl Reordering {
         let counters = self.counters();
         self.attempt(|this| {
             for (&size, counter) in sizes.iter().zip(counters) {
-                check_factor(size)?;
+                check_factor(size, 2)?;
                 this.strip_mine(
                     main,
                     counter,
@@ -257,6 +270,7 @@ impl Reordering {
                         skew: 0,
                     },
                 )?;
+                check_size(&this.body)?;
             }
             Ok(())
         })
@@ -269,9 +283,9 @@ impl Reordering {
     ///
     /// If no loop is inside that one, the factor is out of range, or a dependence would be reversed.
     pub fn unroll_and_jam(&mut self, depth: usize, factor: i64) -> Result<(), Refusal> {
-        check_factor(factor)?;
-        self.loop_at(depth + 1)?;
+        check_factor(factor, 2)?;
         let (main, counter) = self.loop_at(depth)?;
+        self.loop_at(depth + 1)?;
         self.attempt(|this| {
             let scope = this.editor.outermost_scope();
             this.editor.privatize_temporaries(&scope, &mut this.body);
@@ -284,10 +298,7 @@ impl Reordering {
                     skew: 0,
                 },
             )?;
-            if unroll::unrolled_size(&this.body) > MOST_INSTRUCTIONS {
-                return Err(Refusal::TooLarge(MOST_INSTRUCTIONS));
-            }
-            Ok(())
+            check_size(&this.body)
         })?;
         self.replaces_scalars = true;
         Ok(())

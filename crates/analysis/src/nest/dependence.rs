@@ -432,6 +432,10 @@ impl DependenceTester {
     fn distance(&mut self, question: Question<'_>, counter: Symbol) -> Distance {
         let mut directions = SmallVec::new();
         for direction in [Direction::Less, Direction::Equal, Direction::Greater] {
+            let is_ruled_out = |&(other, given): &_| other == counter && given != direction;
+            if question.order.iter().any(is_ruled_out) {
+                continue;
+            }
             let order = [question.order, &[(counter, direction)]].concat();
             if self.answer(Question {
                 order: &order,

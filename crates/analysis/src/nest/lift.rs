@@ -36,7 +36,7 @@ pub enum CannotLift {
     /// A loop has attributes, which may not hold for another loop.
     #[error("a loop has attributes, which may not hold once its iterations are reordered")]
     Annotated(Op),
-    /// An op may stop the program, leave a loop or fail to end.
+    /// An op may stop the program, leave a loop or fail to end. So may any op that may be a barrier.
     #[error("an op may stop the program, leave the loop or fail to end")]
     Observable(Op),
     /// An op allocates, frees, or reaches memory that is no part of an array.

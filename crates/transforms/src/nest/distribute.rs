@@ -18,7 +18,8 @@ use super::editor::Editor;
 /// The most parts that a body is divided into.
 const MOST_PARTS: usize = 64;
 
-/// The variables that some nodes use.
+/// The variables that some nodes use, but for those that are local to a rolled loop among them. The
+/// parts of a split loop have the same such variables, and pass nothing through them.
 #[derive(Default)]
 pub(super) struct VariableUses {
     /// The variables that are declared or assigned.
@@ -29,9 +30,31 @@ pub(super) struct VariableUses {
 impl VariableUses {
     pub(super) fn of(nodes: &[Node]) -> Self {
         let mut uses = Self::default();
-        for instruction in Node::instructions(nodes) {
-            uses.written.extend(instruction.outputs.iter().copied());
-            uses.read.extend(instruction.read_variables());
+        for node in nodes {
+            match node {
+                Node::Statement(statement) => {
+                    for instruction in &statement.instructions {
+                        uses.written.extend(instruction.outputs.iter().copied());
+                        uses.read.extend(instruction.read_variables());
+                    }
+                }
+                Node::Loop(looping) => {
+                    let inner = Self::of_loop(looping);
+                    uses.written.extend(inner.written);
+                    uses.read.extend(inner.read);
+                }
+            }
+        }
+        uses
+    }
+
+    fn of_loop(looping: &Loop) -> Self {
+        let mut uses = Self::of(&looping.body);
+        if !looping.is_unrolled() {
+            for local in looping.declared_variables() {
+                uses.written.remove(&local);
+                uses.read.remove(&local);
+            }
         }
         uses
     }

@@ -71,9 +71,16 @@ impl Style {
             .context()
             .service::<AffineOps>()
             .ok_or(Refusal::NotAffine)?;
+        // A value of the preamble is still inside the nest, and must be asked about where it is.
+        let is_dimension = |value: Value| {
+            let place = value
+                .defining_op(ir)
+                .filter(|op| nest.preamble.contains(op));
+            (ops.is_dimension)(ir, value, place.unwrap_or(root))
+        };
         if !parameters
             .iter()
-            .all(|parameter| (ops.is_dimension)(ir, parameter.value, root))
+            .all(|parameter| is_dimension(parameter.value))
         {
             return Err(Refusal::NotAffine);
         }

@@ -7,7 +7,9 @@
 //! Each iteration of the second loop then runs before the later iterations of the first, so none of
 //! those may touch the same cell.
 
-use hir_analysis::nest::{Action, Direction, Instruction, Loop, Node, Occurrence, Scope, Sum};
+use hir_analysis::nest::{
+    Action, Direction, Instruction, Loop, Node, Occurrence, Scope, Sum, Symbol,
+};
 
 use super::Refusal;
 use super::distribute::VariableUses;
@@ -28,6 +30,14 @@ pub(super) struct Fused {
     pub count: usize,
     /// Why the first pair that has stayed apart did so.
     pub obstacle: Option<Refusal>,
+}
+
+/// Returns `looping` over a new `counter`, which is less than its own by `shift`.
+fn with_counter(looping: &Loop, counter: Symbol, shift: Sum) -> Loop {
+    let mut renamed = looping.clone();
+    renamed.substitute(looping.counter, &(shift + counter));
+    renamed.counter = counter;
+    renamed
 }
 
 impl Editor {
@@ -76,6 +86,12 @@ impl Editor {
         let [Node::Loop(first), between @ .., Node::Loop(second)] = nodes else {
             return Err(Refusal::NoSuchLoop);
         };
+        // The copies of an unrolled loop have variables of their own, which a fused loop would mix up.
+        if first.is_unrolled() || second.is_unrolled() {
+            return Ok(None);
+        }
+        // A copy of the first loop may be inside the second, where it would hide the shared counter.
+        let first = &with_counter(first, self.nest.new_symbol(), Sum::default());
         let second = self.aligned(scope, first, second)?;
         let scope = &Scope {
             constraints: [&scope.constraints[..], &self.assumptions].concat(),
@@ -117,9 +133,7 @@ impl Editor {
         if let (Some(start), Some(second_start)) = (first.first(), second.first()) {
             shift = second_start - start;
         }
-        let mut second = second.clone();
-        second.substitute(second.counter, &(shift + first.counter));
-        second.counter = first.counter;
+        let second = with_counter(second, first.counter, shift);
         if second.constraints == first.constraints {
             return Ok(second);
         }

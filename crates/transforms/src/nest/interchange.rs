@@ -15,6 +15,10 @@ use hir_analysis::nest::{
 use super::Refusal;
 use super::editor::Editor;
 
+/// The most bounds that two loops may have between them to change places. Each interchange may square
+/// their number.
+const MOST_BOUNDS: usize = 32;
+
 /// Shifts the counter of `looping` by `factor` times the `outer` counter.
 pub(super) fn skew(looping: &mut Loop, outer: Symbol, factor: i64) {
     let unshifted = Sum::from(looping.counter) - Sum::from(outer) * factor;
@@ -70,6 +74,9 @@ impl Editor {
         let Some(Node::Loop(inner)) = outer.body.pop() else {
             return Err(Refusal::NoSuchLoop);
         };
+        if outer.constraints.len() + inner.constraints.len() > MOST_BOUNDS {
+            return Err(Refusal::IrregularRange(inner.origin));
+        }
         self.check_interchange(scope, &outer, &inner)?;
         loops.splice(position..position, self.swapped(scope, outer, inner));
         Ok(loops.into_iter().map(Node::Loop).collect())

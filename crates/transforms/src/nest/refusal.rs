@@ -34,9 +34,14 @@ pub enum Refusal {
     /// Two loops have different ranges.
     #[error("the loops have different ranges")]
     DifferentRanges(Op),
-    /// A tile size or an unrolling factor is out of range.
-    #[error("a size or a factor must be from 2 to {0}")]
-    BadFactor(i64),
+    /// A tile size, an unrolling factor or a skewing factor is out of range.
+    #[error("a size or a factor must be from {least} to {greatest}")]
+    BadFactor {
+        /// The least that is allowed.
+        least: i64,
+        /// The greatest that is allowed.
+        greatest: i64,
+    },
     /// The nest would have too many ops.
     #[error("it would grow to more than {0} ops")]
     TooLarge(usize),
@@ -48,9 +53,6 @@ pub enum Refusal {
         "it depends on a value that may be poison where the nest would not have used it; an argument marked 'llvm.noundef' never is"
     )]
     MayBePoison,
-    /// The nest holds an op that may not be copied under a new condition.
-    #[error("it holds an op that may be a barrier, which may not be copied under a new condition")]
-    Convergent,
     /// The new affine loops would use a value that may not be an operand of theirs.
     #[error("it mixes affine loops with values that no affine map may use")]
     NotAffine,

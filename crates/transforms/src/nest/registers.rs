@@ -14,7 +14,7 @@ use hir_core::SmallVec;
 
 use super::editor::Editor;
 use super::interchange::eliminate;
-use super::scalars::{has_fixed_address, redirect_to_variable, store_like};
+use super::scalars::{address_of, has_fixed_address, redirect_to_variable, store_like};
 
 /// The constants by which the subscripts of a cell differ from those of its group.
 type Offsets = SmallVec<[i64; 4]>;
@@ -328,10 +328,8 @@ impl Editor {
             .map(|group| group.is_plain && !group.model.has(looping.counter))
             .collect();
         for instruction in direct() {
-            let uses_counter = instruction.inputs.iter().any(|input| {
-                instruction.stored() != Some(input)
-                    && matches!(input, Operand::Index(sum, _) if sum.has(looping.counter))
-            });
+            let uses_counter = address_of(instruction)
+                .any(|input| matches!(input, Operand::Index(sum, _) if sum.has(looping.counter)));
             if let Some(cell) = instruction.cell()
                 && (uses_counter || !has_fixed_address(instruction))
             {

@@ -30,15 +30,21 @@ pub(super) fn store_like(store: &Instruction, operand: Operand) -> Instruction {
     copy
 }
 
+/// Returns the inputs of `access` that name its cell.
+pub(super) fn address_of(access: &Instruction) -> impl Iterator<Item = &Operand> {
+    let is_address =
+        |position| !matches!(access.action, Action::Store { value, .. } if value == position);
+    let inputs = access.inputs.iter().enumerate();
+    inputs
+        .filter(move |&(position, _)| is_address(position))
+        .map(|(_, input)| input)
+}
+
 /// Whether the cell of `access` is named without a variable, and so can be accessed anywhere in the
 /// loops around it.
 pub(super) fn has_fixed_address(access: &Instruction) -> bool {
-    let is_address =
-        |position| !matches!(access.action, Action::Store { value, .. } if value == position);
-    let mut inputs = access.inputs.iter().enumerate();
     access.cell().is_some()
-        && !inputs
-            .any(|(position, input)| is_address(position) && matches!(input, Operand::Variable(_)))
+        && !address_of(access).any(|input| matches!(input, Operand::Variable(_)))
 }
 
 /// Makes a load or a store of `cell` use `variable` in its place.
