@@ -22,6 +22,7 @@ mod lift;
 mod linalg;
 mod locations;
 mod mlir;
+mod nests;
 mod output;
 mod own_dialect;
 mod own_loop_check;

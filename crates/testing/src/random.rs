@@ -8,6 +8,7 @@ mod checks;
 mod hazards;
 mod loops;
 mod memory;
+mod nests;
 mod parallel;
 mod reduce;
 mod statements;
@@ -306,6 +307,18 @@ pub fn random_tensor_program(context: &Context, choices: &[u8]) -> String {
     generator.text
 }
 
+/// Returns the loop nests that `choices` stand for, with linear bounds and subscripts, in a last
+/// function `@nest(%a, %b, %s, %u, %v, %t, %n, %m, %k, %far)`.
+///
+/// `%a` and `%b` are matrices, `%s` is a matrix with any strides, `%u` and `%v` are vectors, and `%t`
+/// has rank 0. They may overlap. Each access is in bounds if each of their sizes is 24, `%n` and `%m`
+/// are from 0 to 9, `%k` is from 0 to 3, and nothing wraps in the loops that count from `%far`.
+pub fn random_nest_program(context: &Context, choices: &[u8]) -> String {
+    let mut generator = Generator::new(context, choices);
+    generator.nest_program();
+    generator.text
+}
+
 /// A function that makes a program of some bytes.
 type Programs = fn(&Context, &[u8]) -> String;
 
@@ -367,6 +380,21 @@ pub fn find_tensor_failure(
         cases,
         seed,
     )
+}
+
+/// Like [`find_failure`], for the programs of [`random_nest_program`].
+///
+/// # Panics
+///
+/// If [`find_failure`] would.
+pub fn find_nest_failure(
+    context: &Context,
+    pipelines: &[&str],
+    length: usize,
+    cases: u32,
+    seed: u64,
+) -> Option<Failure> {
+    search(context, random_nest_program, pipelines, length, cases, seed)
 }
 
 fn search(

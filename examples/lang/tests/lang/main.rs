@@ -6,6 +6,7 @@ mod exits;
 mod generate;
 mod lowering;
 mod mixed;
+mod nests;
 mod random;
 mod support;
 mod table;
