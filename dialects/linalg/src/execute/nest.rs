@@ -87,7 +87,7 @@ impl Linear {
             } else {
                 &mut greatest
             };
-            *end = end.saturating_add(factor.saturating_mul(bound - 1));
+            *end = end.saturating_add(factor.saturating_mul(bound.saturating_sub(1)));
         }
         least >= 0 && greatest < size
     }

@@ -50,7 +50,7 @@ pub(super) fn subview(ir: &Ir, op: SubView, frame: &Frame<'_, '_>, memref: &mut 
         if size == 0 {
             return true;
         }
-        let last = size - 1;
+        let last = size.saturating_sub(1);
         is_in_source(0) && is_in_source(last)
     });
     memref.is_reachable &= is_inside;
