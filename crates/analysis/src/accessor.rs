@@ -9,7 +9,8 @@ use hir_core::affine::AffineMap;
 use hir_core::interfaces::{MemoryAccess, Subset, SubsetAccess};
 use hir_core::{Attr, Builder, Ir, Name, Op, SmallVec, Type, Use, Value};
 
-/// An op that does nothing but read or write one cell.
+/// An op that does nothing but read or write one cell. It stays one when its operands are moved or
+/// replaced by equal values, although [`Accessor::of`] may no longer be able to tell.
 #[derive(Clone, Copy, Debug)]
 pub enum Accessor {
     /// A load or a store of one element of a buffer.
@@ -57,7 +58,8 @@ impl Accessor {
         let writes_in_place =
             subset.written.is_some() && subset.container.get(ir).ty(ir).as_reference().is_some();
         let result_count = if writes_in_place { 0 } else { 1 };
-        (op.results(ir).len() == result_count).then_some(Self::Subset(op))
+        let is_accessor = op.results(ir).len() == result_count && op.keeps_to_subset(ir);
+        is_accessor.then_some(Self::Subset(op))
     }
 
     /// Returns the subset, unless the cell is an element of a buffer.

@@ -166,20 +166,24 @@ fn slice(ir: &Ir, base: Value, indices: Values<'_>, vector: Value) -> Option<Axe
 impl SubsetOpInterface for Load {
     fn subset(self, ir: &Ir) -> Option<Subset> {
         let axes = slice(ir, self.base(ir), self.indices(ir), self.output(ir))?;
-        if !stays_in_rows(ir, self.base(ir), &axes) {
-            return None;
-        }
         Some(Subset::read(operand(*self, 0), axes))
+    }
+
+    fn keeps_to_subset(self, ir: &Ir) -> bool {
+        self.subset(ir)
+            .is_some_and(|subset| stays_in_rows(ir, &subset))
     }
 }
 
 impl SubsetOpInterface for Store {
     fn subset(self, ir: &Ir) -> Option<Subset> {
         let axes = slice(ir, self.base(ir), self.indices(ir), self.value(ir))?;
-        if !stays_in_rows(ir, self.base(ir), &axes) {
-            return None;
-        }
         Some(Subset::write(operand(*self, 1), axes, operand(*self, 0)))
+    }
+
+    fn keeps_to_subset(self, ir: &Ir) -> bool {
+        self.subset(ir)
+            .is_some_and(|subset| stays_in_rows(ir, &subset))
     }
 }
 
@@ -216,13 +220,11 @@ fn with_mask(ir: &Ir, mut subset: Subset, mask: Value) -> Option<Subset> {
     Some(subset)
 }
 
-/// Returns the box of everything at `position` in `vector`, unless an index may be the one that
-/// gives poison.
+/// Returns the box of everything at `position` in `vector`.
 fn part_at(ir: &Ir, vector: Value, position: &[Term]) -> Option<Axes> {
     let all = dims(vector.ty(ir));
     let rest = &all[position.len()..];
-    let is_poison = |index: &Term| index.constant_i64(ir) == Some(POISON_INDEX);
-    if rest.iter().any(|dim| dim.is_scalable) || position.iter().any(is_poison) {
+    if rest.iter().any(|dim| dim.is_scalable) {
         return None;
     }
     let leading = position.iter().map(|&index| SubsetAxis::run(index, 1));
@@ -232,10 +234,21 @@ fn part_at(ir: &Ir, vector: Value, position: &[Term]) -> Option<Axes> {
     Some(leading.chain(whole).collect())
 }
 
+/// Whether `position` has the index that gives poison.
+fn gives_poison(ir: &Ir, position: &[Term]) -> bool {
+    position
+        .iter()
+        .any(|index| index.constant_i64(ir) == Some(POISON_INDEX))
+}
+
 impl SubsetOpInterface for Extract {
     fn subset(self, ir: &Ir) -> Option<Subset> {
         let axes = part_at(ir, self.source(ir), &Self::POSITION.terms(ir, *self))?;
         Some(Subset::read(operand(*self, 0), axes))
+    }
+
+    fn keeps_to_subset(self, ir: &Ir) -> bool {
+        !gives_poison(ir, &Self::POSITION.terms(ir, *self))
     }
 }
 
@@ -246,6 +259,10 @@ impl SubsetOpInterface for Insert {
         }
         let axes = part_at(ir, self.dest(ir), &Self::POSITION.terms(ir, *self))?;
         Some(Subset::write(operand(*self, 1), axes, operand(*self, 0)))
+    }
+
+    fn keeps_to_subset(self, ir: &Ir) -> bool {
+        !gives_poison(ir, &Self::POSITION.terms(ir, *self))
     }
 }
 

@@ -93,7 +93,16 @@ impl Subset {
 #[interface(SubsetAccess)]
 pub trait SubsetOpInterface {
     /// Returns the subset, or `None` if this op's elements do not form a box.
+    ///
+    /// Whether there is a subset must not depend on how the operands are computed, since that changes
+    /// while a pass holds on to the op. Such conditions belong in [`Self::keeps_to_subset`].
     fn subset(self, ir: &Ir) -> Option<Subset>;
+
+    /// Whether the values of the operands are known to make the op do just what its subset says. A
+    /// load that may run on into the next row does not. Only an op that has a subset is asked.
+    fn keeps_to_subset(self, _ir: &Ir) -> bool {
+        true
+    }
 
     /// Builds what this read gives just after `written` has been written to the same subset.
     ///

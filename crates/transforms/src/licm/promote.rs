@@ -44,6 +44,8 @@ struct Promotion {
     first_store: Accessor,
     /// How the loop carries the cell's container, unless that is a buffer.
     carried: Option<Carried>,
+    /// The loads and the stores of the cell.
+    members: HashMap<Op, Accessor>,
     involved: Involved,
     /// The path on which the first iteration is sure to access the cell, if there is one.
     path: Option<Path>,
@@ -241,6 +243,7 @@ impl Promotion {
         };
         let threader = Threader {
             final_store,
+            members: &self.members,
             involved: &self.involved,
             flag_after_store,
             first_value: self.first_value,

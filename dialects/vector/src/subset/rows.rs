@@ -11,10 +11,10 @@ use hir_core::prelude::*;
 /// How many definitions deep an index is searched for its factors.
 const SEARCH_DEPTH: u32 = 4;
 
-/// Whether the box ends within `base` in each dimension but the first.
-pub(super) fn stays_in_rows(ir: &Ir, base: Value, axes: &[SubsetAxis]) -> bool {
-    let shape = base.ty(ir).shape().unwrap_or_default();
-    let mut inner = axes.iter().zip(shape).skip(1);
+/// Whether the box ends within its container in each dimension but the first.
+pub(super) fn stays_in_rows(ir: &Ir, subset: &Subset) -> bool {
+    let shape = subset.container.get(ir).ty(ir).shape().unwrap_or_default();
+    let mut inner = subset.axes.iter().zip(shape).skip(1);
     inner.all(|(axis, &size)| ends_within(ir, axis, size))
 }
 

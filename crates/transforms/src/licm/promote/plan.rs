@@ -110,6 +110,7 @@ impl Motion<'_, '_, '_> {
             first_load,
             first_store: store,
             carried: None,
+            members: members.iter().map(|&member| (*member, member)).collect(),
             involved,
             path,
             first_value,

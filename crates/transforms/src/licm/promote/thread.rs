@@ -3,8 +3,9 @@
 //! The cell's state is threaded through the loop in program order. A store replaces the state and
 //! a load reads it. A loop or a selection that contains a store gets new results to pass it on.
 
+use hashbrown::HashMap;
 use hir_analysis::Accessor;
-use hir_core::interfaces::{EarlyExit, Loop, LoopLike};
+use hir_core::interfaces::{EarlyExit, Loop, LoopLike, SubsetAccess};
 use hir_core::limits::recurse;
 use hir_core::{Arithmetic, Block, Builder, Ir, Mapping, Op, Value};
 
@@ -50,7 +51,9 @@ pub(super) struct FinalStore {
 impl FinalStore {
     /// Makes `store`, which is this store or a copy of it, write `state` back if that is needed.
     pub(super) fn complete(&self, ir: &mut Ir, store: Op, state: CellState) {
-        let subset = Accessor::of(ir, store).and_then(|store| store.subset(ir));
+        let subset = store
+            .interface::<SubsetAccess>(ir)
+            .and_then(|store| store.subset(ir));
         match subset.as_ref().and_then(|subset| subset.written) {
             Some(written) => written.set(ir, state.value),
             None => self
@@ -76,6 +79,7 @@ impl FinalStore {
 /// Threads the state of a cell through the ops that access it. Each method takes the state before
 /// a piece of code, and returns the state after it.
 pub(super) struct Threader<'a> {
+    pub members: &'a HashMap<Op, Accessor>,
     pub involved: &'a Involved,
     /// The constant `true` that the flag becomes at a store, if a flag is carried.
     pub flag_after_store: Option<Value>,
@@ -88,7 +92,7 @@ impl Threader<'_> {
     /// Rewrites the accesses to the cell at or inside `op`, and returns the cell's state after
     /// `op`.
     pub(super) fn thread_op(&self, ir: &mut Ir, op: Op, state: CellState) -> CellState {
-        if let Some(access) = Accessor::of(ir, op) {
+        if let Some(&access) = self.members.get(&op) {
             return self.thread_access(ir, access, state);
         }
 
