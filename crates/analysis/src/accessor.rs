@@ -9,6 +9,8 @@ use hir_core::affine::AffineMap;
 use hir_core::interfaces::{MemoryAccess, Subset, SubsetAccess};
 use hir_core::{Attr, Builder, Ir, Name, Op, SmallVec, Type, Use, Value};
 
+use crate::address::has_distinct_elements;
+
 /// An op that does nothing but read or write one cell. It stays one when its operands are moved or
 /// replaced by equal values, although [`Accessor::of`] may no longer be able to tell.
 #[derive(Clone, Copy, Debug)]
@@ -43,6 +45,9 @@ fn subset_of(ir: &Ir, op: SubsetAccess) -> Subset {
 impl Accessor {
     /// Returns the accessor that `op` is. If `op` stands in another op that speaks for it, as a
     /// transfer does in a mask, that other op is the accessor.
+    ///
+    /// A write that may reach one element twice is no accessor, since its cell may not end up with
+    /// the value that is written.
     #[inline]
     pub fn of(ir: &Ir, op: Op) -> Option<Self> {
         if let Some(op) = op.interface::<MemoryAccess>(ir) {
@@ -58,7 +63,9 @@ impl Accessor {
         let writes_in_place =
             subset.written.is_some() && subset.container.get(ir).ty(ir).as_reference().is_some();
         let result_count = if writes_in_place { 0 } else { 1 };
-        let is_accessor = op.results(ir).len() == result_count && op.keeps_to_subset(ir);
+        let is_accessor = op.results(ir).len() == result_count
+            && op.keeps_to_subset(ir)
+            && (subset.written.is_none() || has_distinct_elements(ir, &subset));
         is_accessor.then_some(Self::Subset(op))
     }
 

@@ -168,7 +168,10 @@ fn extract_slice(ir: &Ir, op: ExtractSlice, source: Option<Attr>) -> Option<Term
         return Some(op.source(ir).into());
     }
     let insert = op.source(ir).defined_by::<InsertSlice>(ir)?;
-    if !is_same_window(ir, insert.slicing(ir), op.slicing(ir)) {
+    let axes = op.slicing(ir).window.axes(ir);
+    if !is_same_window(ir, insert.slicing(ir), op.slicing(ir))
+        || axes.into_iter().any(|axis| axis.may_repeat(ir))
+    {
         return None;
     }
     if_of_result_type(ir, *op, insert.source(ir))

@@ -31,6 +31,15 @@ impl SubsetAxis {
         }
     }
 
+    /// Whether the axis may name one index several times, because its stride may be zero.
+    pub fn may_repeat(&self, ir: &Ir) -> bool {
+        self.size.constant_i64(ir) != Some(1)
+            && self
+                .stride
+                .constant_i64(ir)
+                .is_none_or(|stride| stride == 0)
+    }
+
     /// Returns the distance from the first index to just past the last, if that is a known positive
     /// number.
     pub fn span(&self, ir: &Ir) -> Option<i64> {
