@@ -149,3 +149,17 @@ func.func @column_moves_first(%m: memref<8x8xi64>, %x: vector<4xi64>, %row: inde
   }
   return
 }
+
+// The sizes need only agree where the sum is computed, so it takes its condition along.
+func.func @sizes_may_differ(%a: tensor<?xi32>, %b: tensor<?xi32>, %m: memref<?xi32>, %n: index, %p: i1) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    scf.if %p {
+      %sum = arith.addi %a, %b : tensor<?xi32>
+      %x = tensor.extract %sum[%i] : tensor<?xi32>
+      memref.store %x, %m[%i] : memref<?xi32>
+    }
+  }
+  return
+}

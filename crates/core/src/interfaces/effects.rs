@@ -164,5 +164,21 @@ impl Op {
             && !self.has_flag(ir, Flags::TERMINATOR)
             && !self.has_regions(ir)
             && !self.may_be_undefined(ir)
+            && !self.may_pair_unequal_tensors(ir)
+    }
+
+    /// Whether the op is elementwise on tensors whose sizes may differ. Compiled code then reads past
+    /// the end of one.
+    #[inline]
+    fn may_pair_unequal_tensors(self, ir: &Ir) -> bool {
+        let mut tensors = self
+            .operands(ir)
+            .filter(|operand| operand.ty(ir).is_tensor());
+        let Some(first) = tensors.next() else {
+            return false;
+        };
+        let is_dynamic = |tensor: Value| tensor.ty(ir).element_count().is_none();
+        self.is_elementwise(ir)
+            && tensors.any(|other| other != first && (is_dynamic(first) || is_dynamic(other)))
     }
 }
