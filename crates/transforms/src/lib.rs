@@ -19,6 +19,7 @@ mod remark;
 mod reuse;
 mod selection;
 pub mod split;
+mod tensor_storage;
 mod unswitch;
 mod use_before_def;
 mod versioning;

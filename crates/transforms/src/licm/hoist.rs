@@ -166,7 +166,7 @@ impl Motion<'_, '_, '_> {
             None
         } else {
             let path = reach.clone()?;
-            if path.is_conditional() && !can_run_conditionally(ir, op) {
+            if path.is_conditional() && !self.can_run_conditionally(ir, op) {
                 return Err(Refusal::NoPlaceholder);
             }
             self.check_entry(ir, path.stage)?;
@@ -329,13 +329,13 @@ impl Motion<'_, '_, '_> {
             free.move_to(ir, Position::after(ir, *self.looping));
         }
     }
-}
 
-/// Whether `op` can go into a conditional that yields placeholders when it is skipped.
-fn can_run_conditionally(ir: &Ir, op: Op) -> bool {
-    // An affine symbol would stop being one if it were the result of a conditional.
-    let can_be_skipped = |result: Value| {
-        hir_edit::has_placeholder(ir, result.ty(ir)) && !result.has_restricted_use(ir)
-    };
-    hir_edit::require_branches(ir, op).is_ok() && op.results(ir).all(can_be_skipped)
+    /// Whether `op` can go into a conditional that yields placeholders when it is skipped.
+    fn can_run_conditionally(&self, ir: &Ir, op: Op) -> bool {
+        // An affine symbol would stop being one if it were the result of a conditional.
+        let can_be_skipped = |result: Value| {
+            self.nest.has_placeholder(ir, result.ty(ir)) && !result.has_restricted_use(ir)
+        };
+        hir_edit::require_branches(ir, op).is_ok() && op.results(ir).all(can_be_skipped)
+    }
 }

@@ -1,12 +1,15 @@
 //! The facts that code motion gathers about a loop nest, from the innermost loop outwards.
 
+use std::cell::OnceCell;
+
 use hashbrown::HashMap;
 use hir_analysis::Aliases;
 use hir_core::interfaces::{Loop, LoopLike};
-use hir_core::{Ir, Op};
+use hir_core::{Ir, Op, Type};
 
 use super::depth::Depths;
 use super::memory::Footprint;
+use crate::tensor_storage::TensorStorage;
 
 /// The facts that outlive the work on a single loop.
 #[derive(Default)]
@@ -14,6 +17,7 @@ pub(super) struct Nest {
     pub depths: Depths,
     /// The footprints of the finished loops whose parent loop is not finished yet.
     footprints: HashMap<Op, Footprint>,
+    tensor_storage: OnceCell<TensorStorage>,
 }
 
 impl Nest {
@@ -25,6 +29,21 @@ impl Nest {
     /// Returns the footprint of `op`, without walking the finished loops in it again.
     pub(super) fn footprint_of(&self, ir: &Ir, op: Op, aliases: &mut Aliases<'_>) -> Footprint {
         Footprint::of(ir, op, aliases, &self.footprints)
+    }
+
+    fn tensor_storage(&self, ir: &Ir) -> TensorStorage {
+        *self.tensor_storage.get_or_init(|| TensorStorage::of(ir))
+    }
+
+    /// Whether a placeholder can be merged with any value of type `ty`.
+    pub(super) fn has_placeholder(&self, ir: &Ir, ty: Type) -> bool {
+        hir_edit::has_placeholder(ir, ty)
+            && !(ty.is_tensor() && self.tensor_storage(ir).has_memory_spaces)
+    }
+
+    /// Whether a loop with `footprint` may write or free a buffer in which a tensor lives.
+    pub(super) fn may_clobber_tensors(&self, ir: &Ir, footprint: &Footprint) -> bool {
+        footprint.may_write() && self.tensor_storage(ir).shares_buffers
     }
 
     /// Drops the footprints of the finished loops that `has_changed` picks.

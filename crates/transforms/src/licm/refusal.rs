@@ -23,6 +23,8 @@ pub(super) enum Refusal {
     Replaced(Op),
     #[error("it is a tensor that the first iteration is not sure to read")]
     UnreadTensor,
+    #[error("its tensor may live in a buffer that the loop writes")]
+    InWrittenBuffer,
     #[error("it runs only under a condition that changes, and is not safe to run otherwise")]
     Conditional(Op),
     #[error("the program may stop or hang before it gets here")]

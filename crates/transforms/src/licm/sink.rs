@@ -15,6 +15,7 @@ use super::{Motion, Refusal};
 use crate::cleanup;
 use crate::guard::NoGuard;
 use crate::indivisible::is_indivisible;
+use crate::tensor_storage::uses_tensor;
 
 /// A loop-carried value that no iteration reads, so that only its final value matters.
 struct LiveOut {
@@ -34,6 +35,13 @@ struct Inputs {
     positions: HashMap<Value, usize>,
 }
 
+/// Which tensors an op that is sunk may use.
+#[derive(Clone, Copy, PartialEq)]
+enum Tensors {
+    Any,
+    Invariant,
+}
+
 /// Whether one of `ops` defines `value`.
 fn is_defined_by(ir: &Ir, value: Value, ops: &HashSet<Op>) -> bool {
     value.defining_op(ir).is_some_and(|op| ops.contains(&op))
@@ -50,6 +58,7 @@ impl Motion<'_, '_, '_> {
     fn sink_into_branches(&mut self, ir: &mut Ir) {
         let mut can_delay = |ir: &Ir, op: Op| {
             self.config.may_move(ir, op)
+                && !(uses_tensor(ir, op) && self.nest.may_clobber_tensors(ir, &self.footprint))
                 && self
                     .footprint
                     .can_delay(ir, op, self.aliases, &mut self.queries_left)
@@ -77,7 +86,10 @@ impl Motion<'_, '_, '_> {
                 .iter()
                 .filter(|live_out| live_out.stage == stage)
                 .collect();
-            let ops = self.sinkable_ops(ir, stage, &live_outs);
+            let mut ops = self.sinkable_ops(ir, stage, &live_outs, Tensors::Any);
+            if self.would_carry_first_tensor(ir, &ops) {
+                ops = self.sinkable_ops(ir, stage, &live_outs, Tensors::Invariant);
+            }
             let Some(&last) = ops.first() else { continue };
             match self.check_sink(ir, stage) {
                 Ok(()) => self.apply_sink(ir, stage, &live_outs, &ops),
@@ -96,7 +108,7 @@ impl Motion<'_, '_, '_> {
 
         let mut live_outs = Vec::new();
         for (position, result) in self.looping.loop_results(ir).enumerate() {
-            let is_live_out = hir_edit::has_placeholder(ir, result.ty(ir))
+            let is_live_out = self.nest.has_placeholder(ir, result.ty(ir))
                 && result.is_used(ir)
                 && !received.at(position).is_used(ir);
             if !is_live_out {
@@ -135,7 +147,13 @@ impl Motion<'_, '_, '_> {
     }
 
     /// Returns the ops of `stage` that can be sunk and that only `live_outs` depend on, last first.
-    fn sinkable_ops(&mut self, ir: &Ir, stage: usize, live_outs: &[&LiveOut]) -> Vec<Op> {
+    fn sinkable_ops(
+        &mut self,
+        ir: &Ir,
+        stage: usize,
+        live_outs: &[&LiveOut],
+        tensors: Tensors,
+    ) -> Vec<Op> {
         if live_outs.is_empty() {
             return Vec::new();
         }
@@ -159,7 +177,10 @@ impl Motion<'_, '_, '_> {
             };
             let is_candidate =
                 !op.has::<ConstantLike>(ir) && is_indivisible(ir, op) && op.is_used(ir);
-            if is_candidate && op.results(ir).all(has_only_sunk_uses) && self.can_sink(ir, op) {
+            if is_candidate
+                && op.results(ir).all(has_only_sunk_uses)
+                && self.can_sink(ir, op, tensors)
+            {
                 for input in op.inputs(ir) {
                     *sunk_uses.entry(input.get(ir)).or_default() += 1;
                 }
@@ -169,14 +190,34 @@ impl Motion<'_, '_, '_> {
         ops
     }
 
+    /// Whether sinking `ops` would give a tensor to carry to a loop that has none. Not every kind of
+    /// loop can then be bufferized.
+    fn would_carry_first_tensor(&mut self, ir: &Ir, ops: &[Op]) -> bool {
+        let is_tensor = |value: Value| value.ty(ir).is_tensor();
+        if !ops.iter().any(|&op| uses_tensor(ir, op))
+            || self.looping.loop_results(ir).any(is_tensor)
+        {
+            return false;
+        }
+        let sunk = ops.iter().copied().collect();
+        self.inputs_of(ir, ops, &sunk)
+            .values
+            .into_iter()
+            .any(is_tensor)
+    }
+
     /// Whether `op` can run after the loop, on operands that are carried out of the last iteration.
-    fn can_sink(&mut self, ir: &Ir, op: Op) -> bool {
+    fn can_sink(&mut self, ir: &Ir, op: Op, tensors: Tensors) -> bool {
         let is_available_after_loop = |value: Value| {
-            hir_edit::has_placeholder(ir, value.ty(ir)) || self.is_invariant(ir, value)
+            let ty = value.ty(ir);
+            let can_carry =
+                self.nest.has_placeholder(ir, ty) && (tensors == Tensors::Any || !ty.is_tensor());
+            can_carry || self.is_invariant(ir, value)
         };
         op.inputs(ir)
             .map(|input| input.get(ir))
             .all(is_available_after_loop)
+            && !(uses_tensor(ir, op) && self.nest.may_clobber_tensors(ir, &self.footprint))
             && op
                 .walk(ir)
                 .all(|inner| inner.interface::<Restricted>(ir).is_none())

@@ -47,6 +47,10 @@ impl Motion<'_, '_, '_> {
         self.check_exits(ir)?;
         let versions = Versions::of(ir, self.looping, argument, self.config);
         let carried = versions.carried?;
+        // The rest of the tensor would not be read until after the loop.
+        if argument.ty(ir).is_tensor() && self.nest.may_clobber_tensors(ir, &self.footprint) {
+            return Err(Refusal::InWrittenBuffer);
+        }
         let mut members = Vec::new();
         for &other in &versions.accessors {
             if self.aliases.must_alias(ir, store, other) {
@@ -97,7 +101,7 @@ impl Motion<'_, '_, '_> {
         let path = anchor.map(|anchor| anchor.path);
         let needs_placeholder =
             path.as_ref().is_some_and(Path::is_conditional) || first_value == FirstValue::InMemory;
-        if needs_placeholder && !hir_edit::has_placeholder(ir, store.cell_type(ir)) {
+        if needs_placeholder && !self.nest.has_placeholder(ir, store.cell_type(ir)) {
             return Err(Refusal::NoPlaceholder);
         }
         if first_value == FirstValue::InMemory {

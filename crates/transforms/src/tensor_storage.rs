@@ -1,0 +1,38 @@
+//! What a function says about the buffers that its tensors will have.
+//!
+//! A tensor is a value, but bufferization follows this tool and takes some things on trust. It does
+//! not copy a buffer that a tensor was made from, and it cannot merge tensors from two memory spaces.
+
+use hir_core::{Ir, Op};
+
+/// Where the tensors of one arena may live.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TensorStorage {
+    /// Whether some tensor is made from a buffer. A use of any tensor may then read that buffer, and
+    /// must not be delayed past a write or a free.
+    pub shares_buffers: bool,
+    /// Whether some tensor is in another memory space than a placeholder would be.
+    pub has_memory_spaces: bool,
+}
+
+impl TensorStorage {
+    pub(crate) fn of(ir: &Ir) -> Self {
+        let mut storage = Self::default();
+        for op in ir.root().walk(ir) {
+            if !op.results(ir).types(ir).any(|ty| ty.is_tensor()) {
+                continue;
+            }
+            storage.has_memory_spaces |= op.attribute(ir, "memory_space").is_some();
+            for buffer in op.operands(ir).types(ir).filter_map(|ty| ty.as_reference()) {
+                storage.shares_buffers = true;
+                storage.has_memory_spaces |= buffer.space.is_some();
+            }
+        }
+        storage
+    }
+}
+
+/// Whether `op` takes or captures a tensor.
+pub(crate) fn uses_tensor(ir: &Ir, op: Op) -> bool {
+    op.inputs(ir).any(|input| input.get(ir).ty(ir).is_tensor())
+}
