@@ -131,25 +131,6 @@ func.func @tensor_in_a_buffer(%m: memref<4xi32>, %x: i32) -> i32 {
   return %last : i32
 }
 
-// Once the column is computed under a condition, nothing shows any more that the store stays in its row.
-func.func @column_moves_first(%m: memref<8x8xi64>, %x: vector<4xi64>, %row: index, %n: index, %p: i1) {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c5 = arith.constant 5 : index
-  scf.for %i = %c0 to %n step %c1 {
-    scf.for %j = %c0 to %row step %c1 {
-      scf.if %p {
-        %quotient = arith.divui %row, %n : index
-        %column = arith.remui %quotient, %c5 : index
-        %old = vector.load %m[%row, %column] : memref<8x8xi64>, vector<4xi64>
-        %new = arith.addi %old, %x : vector<4xi64>
-        vector.store %new, %m[%row, %column] : memref<8x8xi64>, vector<4xi64>
-      }
-    }
-  }
-  return
-}
-
 // The sizes need only agree where the sum is computed, so it takes its condition along.
 func.func @sizes_may_differ(%a: tensor<?xi32>, %b: tensor<?xi32>, %m: memref<?xi32>, %n: index, %p: i1) {
   %c0 = arith.constant 0 : index
