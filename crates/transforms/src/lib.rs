@@ -19,7 +19,6 @@ mod remark;
 mod reuse;
 mod selection;
 pub mod split;
-mod tensor_storage;
 mod unswitch;
 mod use_before_def;
 mod versioning;

@@ -18,6 +18,7 @@ mod refusal;
 mod regroup;
 mod scratch;
 mod sink;
+mod tensor_storage;
 
 pub use config::LicmConfig;
 use hir_analysis::{Accessor, Aliases, CallEffects};

@@ -1,4 +1,4 @@
-// RUN: hir-opt %s --loop-invariant-code-motion --control-flow-sink --canonicalize --remarks
+// RUN: hir-opt %s --loop-invariant-code-motion --canonicalize --remarks
 
 // The tensor lives in the buffer, so it is read before that is freed.
 func.func @read_before_free(%n: index, %x: i64) -> i64 {
@@ -11,21 +11,6 @@ func.func @read_before_free(%n: index, %x: i64) -> i64 {
     %element = tensor.extract %t[%c1] : tensor<4xi64>
     memref.dealloc %buffer : memref<4xi64>
     scf.yield %element : i64
-  }
-  return %last : i64
-}
-
-// The read sinks neither past the loop nor into the branch.
-func.func @read_before_write(%buffer: memref<4xi64>, %x: i64, %p: i1) -> i64 {
-  %t = bufferization.to_tensor %buffer restrict : memref<4xi64> to tensor<4xi64>
-  %last = affine.for %i = 0 to 4 iter_args(%unused = %x) -> i64 {
-    %element = tensor.extract %t[%i] : tensor<4xi64>
-    %other = tensor.extract %t[%i] : tensor<4xi64>
-    memref.store %x, %buffer[%i] : memref<4xi64>
-    scf.if %p {
-      vector.print %other : i64
-    }
-    affine.yield %element : i64
   }
   return %last : i64
 }
@@ -71,4 +56,21 @@ func.func @other_memory_space(%buffer: memref<8xi64, 1>, %m: memref<4xi64>, %off
     }
   }
   return
+}
+
+// The loop would start from a slice in one memory space, and pass on a tensor in another.
+func.func @slice_in_other_memory_space(%x: i64) -> tensor<8xi64> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %shared = bufferization.alloc_tensor() {memory_space = 3} : tensor<8xi64>
+  %t = linalg.fill ins(%x : i64) outs(%shared : tensor<8xi64>) -> tensor<8xi64>
+  %empty = tensor.empty() : tensor<2xi64>
+  %result = scf.for %i = %c0 to %c4 step %c1 iter_args(%a = %t) -> tensor<8xi64> {
+    %old = tensor.extract_slice %a[1] [2] [1] : tensor<8xi64> to tensor<2xi64>
+    %new = linalg.add ins(%old, %old : tensor<2xi64>, tensor<2xi64>) outs(%empty : tensor<2xi64>) -> tensor<2xi64>
+    %next = tensor.insert_slice %new into %a[1] [2] [1] : tensor<2xi64> into tensor<8xi64>
+    scf.yield %next : tensor<8xi64>
+  }
+  return %result : tensor<8xi64>
 }

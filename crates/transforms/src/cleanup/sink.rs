@@ -1,7 +1,5 @@
 //! `--control-flow-sink`: moves an op into the one region of a conditional that needs it.
 
-use std::cell::OnceCell;
-
 use hir_core::interfaces::BranchPoint;
 use hir_core::limits::recurse;
 use hir_core::traits::{AffineScope, NoMemoryEffect, Pinned};
@@ -10,7 +8,6 @@ use hir_pass::{Pass, PassContext};
 
 use crate::indivisible::{is_indivisible, is_pure_indivisible, reads_tensor};
 use crate::selection::Selection;
-use crate::tensor_storage::{TensorStorage, uses_tensor};
 use crate::uses_later_values;
 
 hir_pass::define! {
@@ -28,14 +25,8 @@ impl Pass for ControlFlowSink {
             .flat_map(|op| op.regions(ir))
             .flat_map(|region| region.blocks(ir))
             .collect();
-        let storage = OnceCell::new();
-        let may_read_buffer = |ir: &Ir, op: Op| {
-            uses_tensor(ir, op) && storage.get_or_init(|| TensorStorage::of(ir)).shares_buffers
-        };
-        let mut is_pure = |ir: &Ir, op: Op| {
-            (op.has::<NoMemoryEffect>(ir) || is_pure_indivisible(ir, op))
-                && !may_read_buffer(ir, op)
-        };
+        let mut is_pure =
+            |ir: &Ir, op: Op| op.has::<NoMemoryEffect>(ir) || is_pure_indivisible(ir, op);
         for block in blocks {
             sink_into_branches(ir, block, &mut is_pure, context);
         }

@@ -9,7 +9,7 @@ use hir_core::{Ir, Op, Type};
 
 use super::depth::Depths;
 use super::memory::Footprint;
-use crate::tensor_storage::TensorStorage;
+use super::tensor_storage::TensorStorage;
 
 /// The facts that outlive the work on a single loop.
 #[derive(Default)]
@@ -31,7 +31,7 @@ impl Nest {
         Footprint::of(ir, op, aliases, &self.footprints)
     }
 
-    fn tensor_storage(&self, ir: &Ir) -> TensorStorage {
+    pub(super) fn tensor_storage(&self, ir: &Ir) -> TensorStorage {
         *self.tensor_storage.get_or_init(|| TensorStorage::of(ir))
     }
 
@@ -39,11 +39,6 @@ impl Nest {
     pub(super) fn has_placeholder(&self, ir: &Ir, ty: Type) -> bool {
         hir_edit::has_placeholder(ir, ty)
             && !(ty.is_tensor() && self.tensor_storage(ir).has_memory_spaces)
-    }
-
-    /// Whether a loop with `footprint` may write or free a buffer in which a tensor lives.
-    pub(super) fn may_clobber_tensors(&self, ir: &Ir, footprint: &Footprint) -> bool {
-        footprint.may_write() && self.tensor_storage(ir).shares_buffers
     }
 
     /// Drops the footprints of the finished loops that `has_changed` picks.

@@ -25,6 +25,8 @@ pub(super) enum Refusal {
     UnreadTensor,
     #[error("its tensor may live in a buffer that the loop writes")]
     InWrittenBuffer,
+    #[error("the slice that is read and the one that is written may be in different memory spaces")]
+    MemorySpaces,
     #[error("it runs only under a condition that changes, and is not safe to run otherwise")]
     Conditional(Op),
     #[error("the program may stop or hang before it gets here")]

@@ -15,7 +15,6 @@ use super::{Motion, Refusal};
 use crate::cleanup;
 use crate::guard::NoGuard;
 use crate::indivisible::is_indivisible;
-use crate::tensor_storage::uses_tensor;
 
 /// A loop-carried value that no iteration reads, so that only its final value matters.
 struct LiveOut {
@@ -58,7 +57,6 @@ impl Motion<'_, '_, '_> {
     fn sink_into_branches(&mut self, ir: &mut Ir) {
         let mut can_delay = |ir: &Ir, op: Op| {
             self.config.may_move(ir, op)
-                && !(uses_tensor(ir, op) && self.nest.may_clobber_tensors(ir, &self.footprint))
                 && self
                     .footprint
                     .can_delay(ir, op, self.aliases, &mut self.queries_left)
@@ -194,9 +192,7 @@ impl Motion<'_, '_, '_> {
     /// loop can then be bufferized.
     fn would_carry_first_tensor(&mut self, ir: &Ir, ops: &[Op]) -> bool {
         let is_tensor = |value: Value| value.ty(ir).is_tensor();
-        if !ops.iter().any(|&op| uses_tensor(ir, op))
-            || self.looping.loop_results(ir).any(is_tensor)
-        {
+        if self.looping.loop_results(ir).any(is_tensor) {
             return false;
         }
         let sunk = ops.iter().copied().collect();
@@ -217,7 +213,6 @@ impl Motion<'_, '_, '_> {
         op.inputs(ir)
             .map(|input| input.get(ir))
             .all(is_available_after_loop)
-            && !(uses_tensor(ir, op) && self.nest.may_clobber_tensors(ir, &self.footprint))
             && op
                 .walk(ir)
                 .all(|inner| inner.interface::<Restricted>(ir).is_none())

@@ -47,9 +47,8 @@ impl Motion<'_, '_, '_> {
         self.check_exits(ir)?;
         let versions = Versions::of(ir, self.looping, argument, self.config);
         let carried = versions.carried?;
-        // The rest of the tensor would not be read until after the loop.
-        if argument.ty(ir).is_tensor() && self.nest.may_clobber_tensors(ir, &self.footprint) {
-            return Err(Refusal::InWrittenBuffer);
+        if argument.ty(ir).is_tensor() {
+            self.check_tensor_storage(ir, store)?;
         }
         let mut members = Vec::new();
         for &other in &versions.accessors {
@@ -68,6 +67,20 @@ impl Motion<'_, '_, '_> {
             promotion.needs_flag = false;
         }
         Ok(promotion)
+    }
+
+    /// Checks that the loop can still be bufferized, to the same effect, once it carries the cell of a
+    /// tensor that `store` writes.
+    fn check_tensor_storage(&self, ir: &Ir, store: Accessor) -> Result<(), Refusal> {
+        let storage = self.nest.tensor_storage(ir);
+        if storage.shares_buffers && self.footprint.may_write() {
+            // The rest of the tensor would not be copied until after the loop.
+            Err(Refusal::InWrittenBuffer)
+        } else if storage.has_memory_spaces && store.cell_type(ir).is_tensor() {
+            Err(Refusal::MemorySpaces)
+        } else {
+            Ok(())
+        }
     }
 
     fn check_exits(&self, ir: &Ir) -> Result<(), Refusal> {

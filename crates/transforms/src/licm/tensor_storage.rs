@@ -3,11 +3,11 @@
 //! A tensor is a value, but bufferization follows this tool and takes some things on trust. It does
 //! not copy a buffer that a tensor was made from, and it cannot merge tensors from two memory spaces.
 
-use hir_core::{Ir, Op};
+use hir_core::Ir;
 
 /// Where the tensors of one arena may live.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct TensorStorage {
+pub(super) struct TensorStorage {
     /// Whether some tensor is made from a buffer. A use of any tensor may then read that buffer, and
     /// must not be delayed past a write or a free.
     pub shares_buffers: bool,
@@ -16,7 +16,7 @@ pub(crate) struct TensorStorage {
 }
 
 impl TensorStorage {
-    pub(crate) fn of(ir: &Ir) -> Self {
+    pub(super) fn of(ir: &Ir) -> Self {
         let mut storage = Self::default();
         for op in ir.root().walk(ir) {
             if !op.results(ir).types(ir).any(|ty| ty.is_tensor()) {
@@ -30,9 +30,4 @@ impl TensorStorage {
         }
         storage
     }
-}
-
-/// Whether `op` takes or captures a tensor.
-pub(crate) fn uses_tensor(ir: &Ir, op: Op) -> bool {
-    op.inputs(ir).any(|input| input.get(ir).ty(ir).is_tensor())
 }
