@@ -80,8 +80,9 @@ fn tiling_does_not_multiply_loops_without_end() {
         _ => "affine_map<(i) -> (i)>(%i0) to affine_map<(i) -> (i + 99)>(%i0)".into(),
     };
     let text = nest(12, triangular, "%unused = affine.load %a[0, 0] : !matrix");
-    let remarks = unchecked_remarks("loop-tile{sizes=2,2,2,2,2,2,2,2,2,2,2,2}", &text);
-    assert_has(&remarks, "remark: ");
+    let tiled = crate::succeed(&["--loop-tile=sizes=2,2,2,2,2,2,2,2,2,2,2,2"], &text);
+    let loop_count = tiled.matches("affine.for").count();
+    assert!((24..1000).contains(&loop_count), "{loop_count}");
 }
 
 #[test]

@@ -147,6 +147,23 @@ fn a_triangular_nest_with_scalars_is_tiled() {
 }
 
 #[test]
+fn wide_counters_are_limited_to_what_an_index_holds() {
+    let body = "
+        %zero = arith.constant 0 : i64
+        %one = arith.constant 1 : i64
+        %size = arith.index_cast %n : index to i64
+        scf.for %i = %zero to %size step %one : i64 {
+          scf.for %j = %zero to %size step %one : i64 {
+            %row = arith.index_cast %j : i64 to index
+            %column = arith.index_cast %i : i64 to index
+            memref.store %x, %a[%row, %column] : !matrix
+          }
+        }";
+    let applied = apply(body, |plan| plan.interchange(&[1, 0]).unwrap());
+    assert_has(&applied.text, "536870911 : i64");
+}
+
+#[test]
 fn a_store_stays_in_the_loop_of_an_operand_that_its_map_ignores() {
     let body = r#"
         %cells = memref.alloca() : memref<4xindex>

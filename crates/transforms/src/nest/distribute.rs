@@ -18,8 +18,7 @@ use super::editor::Editor;
 /// The most parts that a body is divided into.
 const MOST_PARTS: usize = 64;
 
-/// The variables that some nodes use, but for those that are local to a rolled loop among them. The
-/// parts of a split loop have the same such variables, and pass nothing through them.
+/// The variables that some nodes use.
 #[derive(Default)]
 pub(super) struct VariableUses {
     /// The variables that are declared or assigned.
@@ -30,27 +29,23 @@ pub(super) struct VariableUses {
 impl VariableUses {
     pub(super) fn of(nodes: &[Node]) -> Self {
         let mut uses = Self::default();
-        for node in nodes {
-            match node {
-                Node::Statement(statement) => {
-                    for instruction in &statement.instructions {
-                        uses.written.extend(instruction.outputs.iter().copied());
-                        uses.read.extend(instruction.read_variables());
-                    }
-                }
-                Node::Loop(looping) => {
-                    let inner = Self::of_loop(looping);
-                    uses.written.extend(inner.written);
-                    uses.read.extend(inner.read);
-                }
-            }
+        for instruction in Node::instructions(nodes) {
+            uses.written.extend(instruction.outputs.iter().copied());
+            uses.read.extend(instruction.read_variables());
         }
         uses
     }
 
-    fn of_loop(looping: &Loop) -> Self {
-        let mut uses = Self::of(&looping.body);
-        if !looping.is_unrolled() {
+    /// Like [`Self::of`], without the variables that are local to a rolled loop. The parts of a split
+    /// loop have the same such variables, and pass nothing through them.
+    fn without_locals(nodes: &[Node]) -> Self {
+        let mut uses = Self::of(nodes);
+        let mut pending: Vec<_> = nodes.iter().filter_map(Node::as_loop).collect();
+        while let Some(looping) = pending.pop() {
+            if looping.is_unrolled() {
+                pending.extend(looping.body.iter().filter_map(Node::as_loop));
+                continue;
+            }
             for local in looping.declared_variables() {
                 uses.written.remove(&local);
                 uses.read.remove(&local);
@@ -285,7 +280,11 @@ fn order_by_variables(looping: &Loop, precedence: &mut Precedence) -> Option<Ref
         LoopKind::Unrolled { private, .. } => private,
         _ => &[],
     };
-    let uses: Vec<_> = looping.body.chunks(1).map(VariableUses::of).collect();
+    let uses: Vec<_> = looping
+        .body
+        .chunks(1)
+        .map(VariableUses::without_locals)
+        .collect();
     let mut obstacle = None;
     for later in 0..uses.len() {
         for earlier in 0..later {

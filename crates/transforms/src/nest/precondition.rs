@@ -161,7 +161,11 @@ impl Precondition {
                 Intervals(symbols.zip(values).collect()),
             )
         };
-        let allowed = candidate_ranges(portable_values(ir, ty))
+        // Wide counters are often cast to narrower subscripts.
+        let all = portable_values(ir, ty);
+        let narrow = all.intersection(portable_values(ir, Type::I32));
+        let allowed = candidate_ranges(all)
+            .chain(candidate_ranges(narrow))
             .find(is_safe)
             .ok_or(Refusal::MayWrap)?;
 

@@ -293,9 +293,7 @@ impl Sinker<'_> {
         let mut common = inner.with_body(Vec::new());
         common.constraints = inner.constraints.iter().map(at_every_point).collect();
         common.kind = LoopKind::Derived;
-        // Each split triples the loops inside, so the bound on the work must end them too.
-        let tester = &mut self.editor.tester;
-        if tester.is_exhausted() || !tester.may_hold(scope, &common.constraints) {
+        if !self.editor.tester.may_hold(scope, &common.constraints) {
             return vec![inner];
         }
         let mut before = None;
