@@ -6,9 +6,7 @@ mod builder;
 mod definition;
 mod field;
 mod format;
-mod inference;
 mod schema;
-mod spacing;
 
 use definition::Definition;
 use proc_macro2::TokenStream;
@@ -17,9 +15,7 @@ use quote::quote;
 /// Expands `#[op]`: emits the op's handle type, schema, trait impls, accessors and builder.
 pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let mut op = Definition::parse(arguments, syn::parse2(item)?)?;
-    if let Some(written) = format::written_slots(&op) {
-        inference::assume_fixed_types(&mut op, &written);
-    }
+    format::assume_fixed_types(&mut op);
     let Definition {
         ident,
         visibility,

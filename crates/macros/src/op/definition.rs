@@ -1,5 +1,6 @@
 //! The struct under `#[op]` and the arguments of the attribute, as plain data.
 
+use hir_format::MAX_VALUE_FIELDS;
 use proc_macro2::TokenStream;
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
@@ -11,9 +12,6 @@ use syn::{
 };
 
 use super::field::{Arity, Field, Kind};
-
-/// The most operand and result fields in one op. The parser has a fixed table with a row for each.
-const MAX_VALUE_FIELDS: usize = 12;
 
 /// The property that holds the length of each operand field, in an op that needs one.
 pub(super) const SEGMENT_SIZES: &str = "operandSegmentSizes";

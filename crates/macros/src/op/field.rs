@@ -8,23 +8,7 @@ use syn::{
     PathArguments, Result, Token, Type, parse_quote,
 };
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
-    Operand,
-    Result,
-    Property,
-    Region,
-    Successor,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Arity {
-    One,
-    Optional,
-    Variadic,
-    /// A property that is either present or absent, and holds nothing.
-    Flag,
-}
+pub(super) use hir_format::{Arity, Kind};
 
 /// How a field's type follows from another field, its *source*.
 pub(super) enum Rule {
@@ -37,11 +21,6 @@ pub(super) enum Rule {
 }
 
 impl Rule {
-    pub(super) fn source(&self) -> &Ident {
-        let (Self::Same(source) | Self::SameEach(source) | Self::Derived(source, _)) = self;
-        source
-    }
-
     /// Parses the `source, function` of `#[type_from(...)]`.
     fn parse_derived(input: ParseStream) -> Result<Self> {
         let source = input.parse()?;
@@ -80,14 +59,6 @@ impl ArgumentType {
             }
         }
         Ok(Self::Fixed(expression))
-    }
-
-    /// Returns the field that the type follows from.
-    pub(super) fn source(&self) -> Option<&Ident> {
-        match self {
-            Self::Of(source) | Self::EachOf(source) | Self::ElementOf(source) => Some(source),
-            Self::Fixed(_) => None,
-        }
     }
 }
 

@@ -1,521 +1,152 @@
-//! Compiles an assembly format to the elements that the parser and printer step through.
-//!
-//! Spaces are decided here, by MLIR's rules, so that the printer only copies text.
+//! Hands an op's format to the compiler of formats, and emits the result.
 
-use pest::Parser;
-use pest::error::LineColLocation;
-use pest::iterators::Pair;
+use hir_format::{Anchor, Brackets, Element, Fields, Inferred};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Error, Ident, LitStr};
+use syn::{Error, Ident, LitStr, Result};
 
 use super::definition::Definition;
-use super::field::{Argument, ArgumentType, Arity, Field, Kind};
-use super::inference::infer;
-use super::spacing::{Spacing, is_keyword, is_punctuation};
-use grammar::{Grammar, Rule};
-
-mod grammar {
-    #[derive(pest_derive::Parser)]
-    #[grammar = "op/format.pest"]
-    pub(super) struct Grammar;
-}
-
-/// An error is only a message, because it always points at the whole format string.
-type Result<T> = std::result::Result<T, String>;
-
-/// How many characters of the format a syntax error quotes.
-const EXCERPT_LENGTH: usize = 24;
+use super::field::{Argument, ArgumentType, Field, Rule};
+use super::schema::{fixed_rule, type_rule};
 
 /// Emits the `Format` that `text` describes.
-pub(super) fn compile(op: &Definition, text: &LitStr) -> syn::Result<TokenStream> {
-    let mut compiler = Compiler {
-        op,
-        spacing: Spacing::AfterWord,
-        used: Vec::new(),
-        typed_slots: Vec::new(),
+pub(super) fn compile(op: &Definition, text: &LitStr) -> Result<TokenStream> {
+    let format = hir_format::compile(&fields(op), &text.value())
+        .map_err(|error| Error::new(text.span(), error.message))?;
+    let elements = format.elements.iter().map(element);
+    let mut types = Vec::new();
+    for (field, inferred) in op.values().zip(format.types) {
+        types.push(match (inferred, &field.rule) {
+            (Inferred::Declared, Some(rule)) => type_rule(op, rule)?,
+            (Inferred::Fixed, _) => fixed_rule(field),
+            (Inferred::Same(slot), _) => quote!(__schema::TypeRule::Same(#slot)),
+            (Inferred::SameEach(slot), _) => quote!(__schema::TypeRule::SameEach(#slot)),
+            (Inferred::Written | Inferred::Declared, _) => quote!(__schema::TypeRule::Free),
+        });
+    }
+    let shown_properties = format.shown_properties;
+    Ok(quote! {
+        __schema::Format {
+            text: #text,
+            elements: &[#(#elements),*],
+            types: &[#(#types),*],
+            shown_properties: #shown_properties,
+        }
+    })
+}
+
+/// Takes each constraint to allow one type only, where neither the format nor a rule gives its field
+/// a type.
+pub(super) fn assume_fixed_types(op: &mut Definition) {
+    let Some(text) = &op.format else {
+        return;
     };
-    compiler
-        .compile_format(&text.value())
-        .map_err(|message| Error::new(text.span(), message))
-}
-
-/// Returns the slots whose types the op's format writes, or `None` if the op has no format that
-/// can be read.
-pub(super) fn written_slots(op: &Definition) -> Option<Vec<u8>> {
-    let text = op.format.as_ref()?.value();
-    let pairs = Grammar::parse(Rule::format, &text).ok()?.flatten();
-    let mut slots = Vec::new();
-    for directive in pairs.filter(|pair| pair.as_rule() == Rule::directive) {
-        let mut parts = directive.into_inner();
-        if !matches!(
-            parts.next()?.as_str(),
-            "type" | "functional-type" | "carried"
-        ) {
-            continue;
-        }
-        for parameter in parts {
-            let name = parameter.into_inner().as_str();
-            if let Some(field) = op.values().find(|field| field.name == name) {
-                slots.push(op.slot(field));
-            }
-        }
+    let Some(written) = hir_format::written_slots(&fields(op), &text.value()) else {
+        return;
+    };
+    while let Some(position) = next_to_assume(op, &written) {
+        op.fields[position].has_fixed_type = true;
     }
-    Some(slots)
 }
 
-fn describe_syntax_error(error: pest::error::Error<Rule>) -> String {
-    let (LineColLocation::Pos((_, column)) | LineColLocation::Span((_, column), _)) =
-        error.line_col;
-    let rest: String = error
-        .line()
-        .chars()
-        .skip(column - 1)
-        .take(EXCERPT_LENGTH)
-        .collect();
-    if rest.is_empty() {
-        return "this format ends too early; a group is written `( ... $field^ ... )?`".into();
-    }
-    format!(
-        "this format cannot be read from `{rest}` on; literals go in backticks, and fields after `$`"
-    )
+/// Returns the position of a field that has a constraint and an unknown type. A field without a
+/// rule is preferred, since the types of the others may follow from it.
+fn next_to_assume(op: &Definition, written: &[u8]) -> Option<usize> {
+    let fields = fields(op);
+    let known = hir_format::infer(&fields, written);
+    let is_candidate = |&position: &usize| {
+        let field = &fields.0[position];
+        field.is_value()
+            && op.fields[position].parameter.is_some()
+            && field.has_known_length()
+            && known[usize::from(fields.slot(field))].is_none()
+    };
+    (0..op.fields.len())
+        .filter(is_candidate)
+        .min_by_key(|&position| op.fields[position].rule.is_some())
 }
 
-/// The thing that a `$name` refers to.
-enum Variable<'a> {
-    Field(&'a Field),
-    Argument(RegionArgument<'a>),
+/// Returns the fields of `op` as the compiler takes them.
+fn fields(op: &Definition) -> Fields {
+    use hir_format::Rule::{Derived, Same, SameEach};
+    let name = |ident: &Ident| ident.unraw().to_string();
+    let argument = |argument: &Argument| hir_format::Argument {
+        name: name(&argument.ident),
+        rule: match &argument.ty {
+            ArgumentType::Of(source) => Some(Same(name(source))),
+            ArgumentType::EachOf(source) => Some(SameEach(name(source))),
+            ArgumentType::ElementOf(source) => Some(Derived(name(source))),
+            ArgumentType::Fixed(_) => None,
+        },
+    };
+    let field = |field: &Field| hir_format::Field {
+        name: name(&field.ident),
+        kind: field.kind,
+        arity: field.arity,
+        index: op.index(field),
+        has_default: field.default.is_some(),
+        has_fixed_type: field.has_fixed_type,
+        rule: field.rule.as_ref().map(|rule| match rule {
+            Rule::Same(source) => Same(name(source)),
+            Rule::SameEach(source) => SameEach(name(source)),
+            Rule::Derived(source, _) => Derived(name(source)),
+        }),
+        arguments: field.arguments.iter().flatten().map(argument).collect(),
+    };
+    Fields(op.fields.iter().map(field).collect())
 }
 
-struct RegionArgument<'a> {
-    region: &'a Field,
-    /// The position among the region's declared arguments.
-    index: u8,
-    argument: &'a Argument,
-}
-
-/// Walks a format from left to right. A method that takes `out` appends elements to it.
-struct Compiler<'a> {
-    op: &'a Definition,
-    spacing: Spacing,
-    /// The names of the variables that have appeared so far, and `attr-dict` once it has.
-    used: Vec<String>,
-    /// The slots whose types have appeared so far.
-    typed_slots: Vec<u8>,
-}
-
-impl<'a> Compiler<'a> {
-    fn compile_format(&mut self, text: &str) -> Result<TokenStream> {
-        let mut parsed = Grammar::parse(Rule::format, text).map_err(describe_syntax_error)?;
-        let mut elements = Vec::new();
-        for pair in parsed.next().into_iter().flat_map(Pair::into_inner) {
-            self.element(pair, &mut elements)?;
+fn element(compiled: &Element) -> TokenStream {
+    let variant = match compiled {
+        Element::Space => quote!(Space),
+        Element::Newline => quote!(Newline),
+        Element::Literal { token, printed } => quote!(Literal { token: #token, printed: #printed }),
+        Element::Operands(index) => quote!(Operands(#index)),
+        Element::Property(index) => quote!(Property(#index)),
+        Element::Successors(index) => quote!(Successors(#index)),
+        Element::Regions {
+            field,
+            has_bound_arguments,
+        } => {
+            quote!(Regions { field: #field, has_bound_arguments: #has_bound_arguments })
         }
-
-        self.check_complete()?;
-        let types = self.type_rules()?;
-        let shown_properties = self.shown_properties();
-        Ok(quote! {
-            __schema::Format {
-                text: #text,
-                elements: &[#(#elements),*],
-                types: &[#(#types),*],
-                shown_properties: #shown_properties,
-            }
-        })
-    }
-
-    /// Returns, for each slot, the rule by which the parser finds its type.
-    fn type_rules(&self) -> Result<Vec<TokenStream>> {
-        let mut rules = Vec::new();
-        for (field, rule) in self.op.values().zip(infer(self.op, &self.typed_slots)) {
-            let Some(rule) = rule else {
-                let name = field.ident.unraw();
-                return Err(format!(
-                    "the type of `{name}` is unknown: add `type(${name})`, or give the field \
-                     `#[same_type(...)]`"
-                ));
+        Element::Arguments { region, field } => {
+            quote!(Arguments { region: #region, field: #field })
+        }
+        Element::Types(slot) => quote!(Types(#slot)),
+        Element::FunctionalType { inputs, outputs } => {
+            quote!(FunctionalType { inputs: &[#(#inputs),*], outputs: #outputs })
+        }
+        Element::Attributes { keyword } => quote!(Attributes { keyword: #keyword }),
+        Element::Carried {
+            region,
+            field,
+            inits,
+        } => {
+            quote!(Carried { region: #region, field: #field, inits: #inits })
+        }
+        Element::DynamicList {
+            values,
+            constants,
+            brackets,
+        } => {
+            let brackets = match brackets {
+                Brackets::Square => quote!(::hir_core::Brackets::Square),
+                Brackets::Round => quote!(::hir_core::Brackets::Round),
             };
-            rules.push(rule);
+            quote!(DynamicList { values: #values, constants: #constants, brackets: #brackets })
         }
-        Ok(rules)
-    }
-
-    /// Returns a mask of the properties that the format names, which `attr-dict` leaves out.
-    fn shown_properties(&self) -> u64 {
-        let mut mask = 0;
-        for field in self.op.of_kind(Kind::Property) {
-            if self.is_used(&field.ident) {
-                mask |= 1 << self.op.index(field);
-            }
-        }
-        mask
-    }
-
-    fn is_used(&self, ident: &Ident) -> bool {
-        self.used.iter().any(|name| ident.unraw() == name)
-    }
-
-    /// Checks that the format has every operand, region and successor, and `attr-dict`.
-    fn check_complete(&self) -> Result<()> {
-        for field in &self.op.fields {
-            let noun = match field.kind {
-                Kind::Operand => "operand",
-                Kind::Region => "region",
-                Kind::Successor => "successor",
-                Kind::Result | Kind::Property => continue,
+        Element::Optional { anchor, elements } => {
+            let anchor = match anchor {
+                Anchor::Region(index) => quote!(Region(#index)),
+                Anchor::Flag(index) => quote!(Flag(#index)),
+                Anchor::Property(index) => quote!(Property(#index)),
+                Anchor::Values(slot) => quote!(Values(#slot)),
             };
-            if !self.is_used(&field.ident) {
-                let name = field.ident.unraw();
-                return Err(format!(
-                    "this format forgets the {noun} `{name}`: add `${name}`"
-                ));
-            }
+            let elements = elements.iter().map(element);
+            quote!(Optional { anchor: __schema::Anchor::#anchor, elements: &[#(#elements),*] })
         }
-        if !self.used.iter().any(|name| name == "attr-dict") {
-            return Err(
-                "this format needs `attr-dict`, or attributes would be lost in print".into(),
-            );
-        }
-        Ok(())
-    }
-
-    fn element(&mut self, pair: Pair<Rule>, out: &mut Vec<TokenStream>) -> Result<()> {
-        let element = match pair.as_rule() {
-            Rule::literal => return self.literal(pair.into_inner().as_str(), out),
-            Rule::group => self.group(pair)?,
-            Rule::attributes => {
-                self.mark_used("attr-dict")?;
-                self.spacing = Spacing::AfterWord;
-                let keyword = pair.as_str().ends_with("keyword");
-                quote!(Attributes { keyword: #keyword })
-            }
-            Rule::directive => self.directive(pair, out)?,
-            Rule::variable => match self.variable(pair.into_inner().as_str(), out)? {
-                Some(element) => element,
-                None => return Ok(()),
-            },
-            _ => return Ok(()),
-        };
-        out.push(quote!(__schema::Element::#element));
-        Ok(())
-    }
-
-    /// Compiles a literal of the format, and updates the spacing. An empty literal only suppresses
-    /// the next space.
-    fn literal(&mut self, text: &str, out: &mut Vec<TokenStream>) -> Result<()> {
-        match text {
-            "" => self.spacing = Spacing::Glued,
-            " " => {
-                out.push(quote!(__schema::Element::Space));
-                self.spacing = Spacing::Glued;
-            }
-            "\n" | "\\n" => out.push(quote!(__schema::Element::Newline)),
-            _ if is_keyword(text) || is_punctuation(text) => {
-                let printed = if self.spacing.has_space_before(text) {
-                    format!(" {text}")
-                } else {
-                    text.into()
-                };
-                out.push(quote!(__schema::Element::Literal { token: #text, printed: #printed }));
-                self.spacing = Spacing::after(text);
-            }
-            _ => {
-                return Err(format!(
-                    "`{text}` is not one token: a literal is a keyword or a punctuation mark"
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    /// Adds the space before a variable or a directive, unless it is glued to the last element.
-    fn leading_space(&mut self, out: &mut Vec<TokenStream>) {
-        if self.spacing != Spacing::Glued {
-            out.push(quote!(__schema::Element::Space));
-        }
-        self.spacing = Spacing::AfterWord;
-    }
-
-    fn mark_used(&mut self, name: &str) -> Result<()> {
-        if self.used.iter().any(|used| used == name) {
-            return Err(format!("`{name}` appears twice in this format"));
-        }
-        self.used.push(name.into());
-        Ok(())
-    }
-
-    /// Returns the op's fields and then the arguments of its regions, with their names.
-    fn variables(&self) -> Vec<(String, Variable<'a>)> {
-        let mut variables = Vec::new();
-        for field in &self.op.fields {
-            variables.push((field.ident.unraw().to_string(), Variable::Field(field)));
-        }
-        for region in &self.op.fields {
-            for (argument, index) in region.arguments.iter().flatten().zip(0..) {
-                let variable = Variable::Argument(RegionArgument {
-                    region,
-                    index,
-                    argument,
-                });
-                variables.push((argument.ident.unraw().to_string(), variable));
-            }
-        }
-        variables
-    }
-
-    fn look_up(&self, name: &str) -> Result<Variable<'a>> {
-        let closest = self
-            .variables()
-            .into_iter()
-            .min_by_key(|(known, _)| strsim::damerau_levenshtein(known, name));
-        match closest {
-            Some((known, variable)) if known == name => Ok(variable),
-            Some((known, _)) => Err(format!(
-                "this op has no field `{name}`; did you mean `${known}`?"
-            )),
-            None => Err(format!("this op has no field `{name}`")),
-        }
-    }
-
-    /// Returns the element for `$name`. A flag has none, because it only anchors a group.
-    fn variable(&mut self, name: &str, out: &mut Vec<TokenStream>) -> Result<Option<TokenStream>> {
-        let variable = self.look_up(name)?;
-        self.mark_used(name)?;
-        let field = match variable {
-            Variable::Field(field) if field.arity == Arity::Flag => return Ok(None),
-            Variable::Field(field) => field,
-            Variable::Argument(RegionArgument { region, index, .. }) => {
-                self.leading_space(out);
-                let region = self.index_of_later_region(region)?;
-                return Ok(Some(quote!(Arguments { region: #region, field: #index })));
-            }
-        };
-
-        self.leading_space(out);
-        let index = self.op.index(field);
-        let element = match field.kind {
-            Kind::Operand => quote!(Operands(#index)),
-            Kind::Property => quote!(Property(#index)),
-            Kind::Successor => quote!(Successors(#index)),
-            Kind::Region => {
-                let is_bound = self.check_bound_arguments(field)?;
-                quote!(Regions { field: #index, has_bound_arguments: #is_bound })
-            }
-            Kind::Result => {
-                return Err(format!(
-                    "`{name}` is a result: only its type is written, as `type(${name})`"
-                ));
-            }
-        };
-        Ok(Some(element))
-    }
-
-    /// Returns the index of a region whose argument is being named. The region must not have
-    /// appeared yet.
-    fn index_of_later_region(&self, region: &Field) -> Result<u8> {
-        if self.is_used(&region.ident) {
-            let name = &region.name;
-            return Err(format!("the arguments of `{name}` must be named before it"));
-        }
-        Ok(self.op.index(region))
-    }
-
-    /// Returns whether the format names the arguments of `region`. A format that names one must
-    /// name them all, and must give their types before the region.
-    fn check_bound_arguments(&self, region: &Field) -> Result<bool> {
-        let arguments = region.arguments.as_deref().unwrap_or_default();
-        if !arguments
-            .iter()
-            .any(|argument| self.is_used(&argument.ident))
-        {
-            return Ok(false);
-        }
-
-        let known = infer(self.op, &self.typed_slots);
-        let region = &region.name;
-        for argument in arguments {
-            let name = argument.ident.unraw();
-            if !self.is_used(&argument.ident) {
-                return Err(format!(
-                    "this format names some arguments of `{region}`, but not `{name}`"
-                ));
-            }
-            if let Some(source) = argument.ty.source()
-                && let Ok(field) = self.op.type_source(source)
-                && field.is_value()
-                && known[usize::from(self.op.slot(field))].is_none()
-            {
-                return Err(format!(
-                    "`type(${source})` must come before `${region}`, to give `{name}` its type"
-                ));
-            }
-        }
-        Ok(true)
-    }
-
-    /// Returns the field `name`, which must be of one of `kinds`. `noun` describes those kinds in
-    /// the error.
-    fn field(&self, name: &str, kinds: &[Kind], noun: &str) -> Result<&'a Field> {
-        match self.look_up(name)? {
-            Variable::Field(field) if kinds.contains(&field.kind) => Ok(field),
-            _ => Err(format!("`{name}` is not {noun}")),
-        }
-    }
-
-    /// Records that the type of the field `name` is written, and returns the field's slot.
-    fn use_type(&mut self, name: &str) -> Result<u8> {
-        let kinds = [Kind::Operand, Kind::Result];
-        let field = self.field(name, &kinds, "an operand or a result")?;
-        let slot = self.op.slot(field);
-        self.typed_slots.push(slot);
-        Ok(slot)
-    }
-
-    /// Records that the field `name` is written, and returns its index.
-    fn use_field(&mut self, name: &str, kind: Kind, noun: &str) -> Result<u8> {
-        let field = self.field(name, &[kind], noun)?;
-        self.mark_used(name)?;
-        Ok(self.op.index(field))
-    }
-
-    /// Compiles a directive such as `type($a)`, and returns its element. Only the space before the
-    /// directive is pushed to `out`.
-    fn directive(&mut self, pair: Pair<Rule>, out: &mut Vec<TokenStream>) -> Result<TokenStream> {
-        let mut parts = pair.into_inner();
-        let name = parts.next().map_or("", |name| name.as_str());
-        let parameters: Vec<_> = parts
-            .map(|parameter| parameter.into_inner().as_str())
-            .collect();
-
-        // `carried` may print nothing, so it prints its own space.
-        if name == "carried" {
-            self.spacing = Spacing::AfterWord;
-        } else {
-            self.leading_space(out);
-        }
-
-        match (name, parameters.as_slice()) {
-            ("type", [field]) => {
-                let slot = self.use_type(field)?;
-                Ok(quote!(Types(#slot)))
-            }
-            ("functional-type", [inputs @ .., outputs]) if !inputs.is_empty() => {
-                self.functional_type(inputs, outputs)
-            }
-            ("carried", [state, inits]) => self.carried(state, inits),
-            ("dynamic_list", [values, constants]) => {
-                self.dynamic_list(values, constants, quote!(Square))
-            }
-            ("dynamic_list", [values, constants, "("]) => {
-                self.dynamic_list(values, constants, quote!(Round))
-            }
-            _ => Err(format!(
-                "`{name}` with these parameters is no directive; there are `type($a)`, \
-                 `functional-type($a, $b)`, `carried($state, $inits)` and \
-                 `dynamic_list($values, $constants)`"
-            )),
-        }
-    }
-
-    /// Compiles `functional-type($inputs, ..., $outputs)`.
-    fn functional_type(&mut self, inputs: &[&str], outputs: &str) -> Result<TokenStream> {
-        let mut slots = Vec::new();
-        for (position, &input) in inputs.iter().enumerate() {
-            slots.push(self.use_type(input)?);
-            let is_one = |field: &Field| field.name == input && field.arity == Arity::One;
-            if position + 1 < inputs.len() && !self.op.values().any(is_one) {
-                return Err(format!(
-                    "`{input}` must be one value, since other inputs follow it"
-                ));
-            }
-        }
-        let outputs = self.use_type(outputs)?;
-        Ok(quote!(FunctionalType { inputs: &[#(#slots),*], outputs: #outputs }))
-    }
-
-    /// Compiles `carried($state, $inits)`.
-    fn carried(&mut self, state: &str, inits: &str) -> Result<TokenStream> {
-        let Variable::Argument(state_list) = self.look_up(state)? else {
-            return Err(format!("`{state}` is not a region's argument"));
-        };
-        if !matches!(&state_list.argument.ty, ArgumentType::EachOf(source) if source.unraw() == inits)
-        {
-            return Err(format!("`{state}` must be declared as `types_of({inits})`"));
-        }
-
-        self.mark_used(state)?;
-        self.use_type(inits)?;
-        let region = self.index_of_later_region(state_list.region)?;
-        let index = state_list.index;
-        let inits = self.use_field(inits, Kind::Operand, "an operand")?;
-        Ok(quote!(Carried { region: #region, field: #index, inits: #inits }))
-    }
-
-    /// Compiles `dynamic_list($values, $constants)`.
-    fn dynamic_list(
-        &mut self,
-        values: &str,
-        constants: &str,
-        brackets: TokenStream,
-    ) -> Result<TokenStream> {
-        let values = self.use_field(values, Kind::Operand, "an operand")?;
-        let constants = self.use_field(constants, Kind::Property, "a property")?;
-        Ok(quote! {
-            DynamicList {
-                values: #values,
-                constants: #constants,
-                brackets: ::hir_core::Brackets::#brackets,
-            }
-        })
-    }
-
-    /// Compiles an optional group: `( ... $field^ ... )?`.
-    fn group(&mut self, pair: Pair<Rule>) -> Result<TokenStream> {
-        let mut elements = Vec::new();
-        let mut anchor = None;
-        let mut previous = None;
-        for part in pair.into_inner() {
-            if part.as_rule() == Rule::anchor {
-                let name = previous.take().and_then(first_variable);
-                let name = name.ok_or("`^` follows a field or its `type(...)`")?;
-                anchor = Some(self.anchor(name)?);
-            } else {
-                previous = Some(part.clone());
-                self.element(part, &mut elements)?;
-            }
-        }
-
-        let anchor = anchor.ok_or(
-            "an optional group needs `^` after the field that decides whether it is printed",
-        )?;
-        Ok(quote!(Optional { anchor: __schema::Anchor::#anchor, elements: &[#(#elements),*] }))
-    }
-
-    /// Emits the `Anchor` for the field `name`, whose presence decides whether a group is printed.
-    fn anchor(&self, name: &str) -> Result<TokenStream> {
-        let kinds = [Kind::Operand, Kind::Result, Kind::Property, Kind::Region];
-        let field = self.field(name, &kinds, "an operand, a result, a property or a region")?;
-        let index = self.op.index(field);
-        match field.kind {
-            Kind::Region => Ok(quote!(Region(#index))),
-            _ if field.is_required() => Err(format!(
-                "`{name}` is always there, so it cannot decide an optional group"
-            )),
-            Kind::Property if field.arity == Arity::Flag => Ok(quote!(Flag(#index))),
-            Kind::Property => Ok(quote!(Property(#index))),
-            _ => {
-                let slot = self.op.slot(field);
-                Ok(quote!(Values(#slot)))
-            }
-        }
-    }
-}
-
-/// Returns the name of the first variable inside `element`.
-fn first_variable(element: Pair<'_, Rule>) -> Option<&str> {
-    let mut descendants = element.into_inner().flatten();
-    let name = descendants.find(|pair| pair.as_rule() == Rule::name)?;
-    Some(name.as_str())
+    };
+    quote!(__schema::Element::#variant)
 }

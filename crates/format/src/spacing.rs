@@ -2,7 +2,7 @@
 
 /// The kind of element that was printed last, which decides whether the next one gets a space.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Spacing {
+pub(crate) enum Spacing {
     AfterWord,
     AfterPunctuation,
     /// After an opening bracket or an empty literal, where no element gets a space.
@@ -11,7 +11,7 @@ pub(super) enum Spacing {
 
 impl Spacing {
     /// Returns the state after the literal `token`.
-    pub(super) fn after(token: &str) -> Self {
+    pub(crate) fn after(token: &str) -> Self {
         match token {
             "<" | "(" | "{" | "[" => Self::Glued,
             _ if is_keyword(token) => Self::AfterWord,
@@ -20,7 +20,7 @@ impl Spacing {
     }
 
     /// Whether a space is printed before the literal `token`.
-    pub(super) fn has_space_before(self, token: &str) -> bool {
+    pub(crate) fn has_space_before(self, token: &str) -> bool {
         match self {
             Self::AfterWord => !"<>(){}[],".contains(token),
             Self::AfterPunctuation => !">)}],".contains(token),
@@ -29,13 +29,13 @@ impl Spacing {
     }
 }
 
-pub(super) fn is_keyword(text: &str) -> bool {
+pub(crate) fn is_keyword(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && text
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || "_.$".contains(c))
 }
 
-pub(super) fn is_punctuation(text: &str) -> bool {
+pub(crate) fn is_punctuation(text: &str) -> bool {
     text == "->" || (text.len() == 1 && "()[]{}<>,:=?+-*|".contains(text))
 }
