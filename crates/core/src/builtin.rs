@@ -94,7 +94,7 @@ impl Fold for UnrealizedConversionCast {
 }
 
 /// Stands for every op whose dialect is not registered.
-#[op(name = "builtin.unregistered", traits(GraphRegions))]
+#[op(name = "builtin.unregistered", traits(crate::traits::Opaque))]
 pub struct Unregistered {
     /// The op's real name. No attribute in text can have this key or the next, so neither property
     /// is ever mistaken for an attribute.

@@ -45,6 +45,8 @@ pub struct Registry {
     dialects: BTreeSet<&'static str>,
     /// The dialects whose unknown ops may pass through.
     open_dialects: Vec<&'static str>,
+    /// The dialects that are known only from descriptions, which may leave anything out.
+    partial_dialects: Vec<&'static str>,
     ops: HashMap<&'static [u8], &'static Schema>,
     /// Whether each schema is registered, indexed by the schema's id.
     is_registered: Vec<bool>,
@@ -54,7 +56,11 @@ pub struct Registry {
     interfaces: Vec<Vec<Option<&'static (dyn Any + Send + Sync)>>>,
     services: HashMap<TypeId, Box<dyn Any + Send + Sync>>,
     constant_makers: Vec<(&'static str, ConstantMaker)>,
+    /// The functions that filled the tables, with which [`Context::extended`] fills new ones.
+    steps: Vec<Step>,
 }
+
+type Step = Arc<dyn Fn(&mut Registry) + Send + Sync>;
 
 /// Registers ops, given as a list of their types: `register_ops!(registry, Countdown, Next)`.
 #[macro_export]
@@ -108,8 +114,20 @@ impl Registry {
         }
     }
 
+    /// Gives the op `schema` the implementation of `I` that `T` has attached.
+    pub fn share_interface<I: Interface, T: OpKind>(&mut self, schema: &Schema) {
+        if let Some(methods) = self.methods::<I>(T::SCHEMA) {
+            self.attach::<I>(schema, methods);
+        }
+    }
+
+    /// Registers a schema that was made at run time, without interfaces.
+    ///
+    /// # Panics
+    ///
+    /// If another op of the same name is registered.
     #[track_caller]
-    fn add_schema(&mut self, schema: &'static Schema) {
+    pub fn add_schema(&mut self, schema: &'static Schema) {
         let previous = self.ops.insert(schema.name.as_bytes(), schema);
         assert!(
             previous.is_none_or(|previous| previous == schema),
@@ -117,6 +135,11 @@ impl Registry {
             schema.name
         );
         self.dialects.insert(schema.dialect());
+        self.add_case(schema);
+    }
+
+    /// Registers a [case](crate::schema::OpDescription::case_of) of an op, which no name finds.
+    pub fn add_case(&mut self, schema: &'static Schema) {
         if self.is_registered.len() <= schema.id() {
             self.is_registered.resize(schema.id() + 1, false);
         }
@@ -133,6 +156,19 @@ impl Registry {
     #[doc(alias = "allowUnknownOperations")]
     pub fn allow_unknown_ops(&mut self, dialect: &'static str) {
         self.open_dialects.push(dialect);
+    }
+
+    /// Adds a dialect of which only some ops and types will be registered. The others, and its
+    /// attributes, are read as if the dialect were not registered. A known dialect stays as it is.
+    pub fn add_partial_dialect(&mut self, dialect: &'static str) {
+        if self.dialects.insert(dialect) {
+            self.partial_dialects.push(dialect);
+        }
+    }
+
+    pub(crate) fn is_partial(&self, dialect: &[u8]) -> bool {
+        let mut partial = self.partial_dialects.iter();
+        partial.any(|name| name.as_bytes() == dialect)
     }
 
     pub(crate) fn allows_unknown_ops(&self, dialect: &[u8]) -> bool {
@@ -231,8 +267,10 @@ impl Registry {
         self.dialects.iter().copied()
     }
 
+    /// Whether the dialect is registered, and not only in part.
     pub(crate) fn has_dialect(&self, name: &[u8]) -> bool {
         str::from_utf8(name).is_ok_and(|name| self.dialects.contains(name))
+            && !self.is_partial(name)
     }
 
     /// Returns the op called `dialect.op`.
@@ -285,11 +323,25 @@ pub struct Context(Arc<Registry>);
 impl Context {
     /// Registers `builtin`, then calls each dialect's `register`.
     pub fn new(dialects: &[fn(&mut Registry)]) -> Self {
+        let step = |&register: &fn(&mut Registry)| -> Step { Arc::new(register) };
+        Self::from_steps(dialects.iter().map(step).collect())
+    }
+
+    /// Returns a new context with all that this one has, and with what `register` adds.
+    #[must_use]
+    pub fn extended(&self, register: impl Fn(&mut Registry) + Send + Sync + 'static) -> Self {
+        let mut steps = self.steps.clone();
+        steps.push(Arc::new(register));
+        Self::from_steps(steps)
+    }
+
+    fn from_steps(steps: Vec<Step>) -> Self {
         let mut registry = Registry::default();
         builtin::register(&mut registry);
-        for register in dialects {
+        for register in &steps {
             register(&mut registry);
         }
+        registry.steps = steps;
         Self(Arc::new(registry))
     }
 }

@@ -5,6 +5,7 @@
 
 mod definitions;
 mod dense_id;
+mod description;
 mod field;
 mod flags;
 mod format;
@@ -18,6 +19,7 @@ pub use definitions::{
     TypeRule, ValueDefinition, ValueDefinitions,
 };
 pub use dense_id::DenseId;
+pub use description::{OpDescription, TypeDescription};
 pub use field::{ArgumentField, MixedList, OperandField, PropertyField, ResultField};
 pub use flags::Flags;
 pub use format::{Anchor, Element, Format};
@@ -54,6 +56,8 @@ pub struct Schema {
     pub build_parameters: &'static [&'static str],
     /// The table that the op is a row of, if [`Self::variant_of`] made it.
     pub variant: Option<Variant>,
+    /// What a description says of the op, if the op was loaded from one.
+    pub description: Option<&'static dyn OpDescription>,
     #[doc(hidden)]
     pub id: DenseId,
     #[doc(hidden)]
@@ -149,6 +153,9 @@ impl Schema {
 
     /// Returns the terminator that the op's regions [end with](crate::traits::EndsWith).
     pub fn terminator(&self) -> Option<&'static Schema> {
+        if let Some(description) = self.description {
+            return description.terminator();
+        }
         self.traits
             .iter()
             .find_map(|known| known.terminator)
@@ -161,6 +168,14 @@ impl Schema {
         self.flags.contains(Flags::ISOLATED)
             && self.operands.fields.is_empty()
             && self.results.fields.is_empty()
+    }
+
+    /// Returns the index of the [property](PropertyDefinition::others) that holds those which the
+    /// op's description does not declare.
+    #[inline]
+    pub(crate) fn other_properties(&self) -> Option<usize> {
+        self.description?;
+        self.properties.len().checked_sub(1)
     }
 
     pub(crate) fn property_index(&self, name: &[u8]) -> Option<usize> {

@@ -93,6 +93,11 @@ marker_traits! {
     /// The op's results come from the op directly around it, as a region's arguments do. So the op
     /// stays in its block, and equals no op of another block.
     Pinned = Flags::PINNED;
+    /// If the op is the only user of an argument of its function, then that argument is as if it
+    /// were marked [`llvm.noalias`](crate::interfaces::Promise::NoAlias).
+    NoAliasArgument = Flags::NO_ALIAS_ARGUMENT;
+    /// The op's definition may be incomplete, so it is treated as an op that is not registered.
+    Opaque = Flags::OPAQUE.with(Flags::GRAPH_REGIONS);
     /// Stack memory that is allocated inside the op is freed when control leaves the op's region.
     AutomaticAllocationScope = Flags::ALLOCATION_SCOPE;
 }
@@ -181,16 +186,25 @@ impl<T: OpKind> OpTrait for EndsWith<T> {
 ///
 /// If that block ends with another op.
 pub fn verify_terminator<T: OpKind>(ir: &Ir, op: Op, region: crate::Region) -> Result<()> {
+    verify_ends_with(ir, op, region, T::SCHEMA)
+}
+
+/// Does what [`verify_terminator`] does, for a terminator that is given as a schema.
+///
+/// # Errors
+///
+/// If the first block of `region` ends with another op.
+pub fn verify_ends_with(ir: &Ir, op: Op, region: crate::Region, terminator: &Schema) -> Result<()> {
     let Some(last) = region.entry(ir).and_then(|entry| entry.last_op(ir)) else {
         return Ok(());
     };
-    if last.is::<T>(ir) || last.interface::<EarlyExit>(ir).is_some() {
+    if last.schema(ir) == terminator || last.interface::<EarlyExit>(ir).is_some() {
         return Ok(());
     }
     let message = format!(
         "needs region #{} to end with '{}'",
         region.position(ir),
-        T::SCHEMA.name
+        terminator.name
     );
     Err(op.error(ir, message).label(
         last.location(ir),

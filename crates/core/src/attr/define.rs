@@ -153,6 +153,7 @@ macro_rules! define_parameters {
                             width: Probe::WIDTH,
                             storage: Probe::STORAGE,
                             example: Probe::EXAMPLE,
+                            description: None,
                         }
                     },
                 };

@@ -26,6 +26,20 @@ pub struct Definition {
 }
 
 impl Definition {
+    pub(crate) fn parse_parameters(&self, parser: &mut Parser<'_>) -> Result<Vec<Attr>> {
+        match self.interfaces.description {
+            Some(description) => description.parse(parser),
+            None => (self.parse)(parser),
+        }
+    }
+
+    pub(crate) fn print_parameters(&self, printer: &mut Printer<'_>, parameters: &[Attr]) {
+        match self.interfaces.description {
+            Some(description) => description.print(printer, parameters),
+            None => (self.print)(printer, parameters),
+        }
+    }
+
     /// Returns the attribute with these parameters.
     pub fn attribute(&'static self, parameters: &[Attr]) -> Attr {
         Attr::new(AttrKind::Dialect(Parametric {

@@ -1,6 +1,7 @@
 //! Functions and calls.
 
 use crate::attr::Unit;
+use crate::traits::NoAliasArgument;
 use crate::types::Signature;
 use crate::{Attr, Ir, Name, Type, Value, Values, interface};
 
@@ -95,6 +96,20 @@ impl Function {
     /// Whether the function's argument at `position` comes with `promise`.
     pub fn argument_promises(self, ir: &Ir, position: usize, promise: Promise) -> bool {
         promise.is_among(self.argument_attributes(ir, position))
+            || promise == Promise::NoAlias && self.is_declared_no_alias(ir, position)
+    }
+
+    /// Whether the only user of the argument at `position` has the trait [`NoAliasArgument`].
+    fn is_declared_no_alias(self, ir: &Ir, position: usize) -> bool {
+        let (op, ir) = self.resolve(ir);
+        let Some(argument) = op.region(ir, 0).arguments(ir).get(position) else {
+            return false;
+        };
+        let mut users = argument.users(ir);
+        users
+            .next()
+            .is_some_and(|user| user.has::<NoAliasArgument>(ir))
+            && users.next().is_none()
     }
 
     /// Whether the function's result at `position` comes with `promise`.

@@ -1,6 +1,7 @@
 //! Adds and drops loop-carried values, by editing the positions that the loop's shape names.
 
 use super::{ExitKind, Loop};
+use crate::attr::Unit;
 use crate::{Ir, Op, OperandField, Value, Values};
 
 const NO_CARRIED_VALUES: &str =
@@ -33,6 +34,9 @@ pub(super) fn add(ir: &mut Ir, looping: Loop, inits: &[Value]) {
     let types: Vec<_> = inits.iter().map(|init| init.ty(ir)).collect();
     let location = looping.location(ir);
     let exits = looping.own_exits(ir);
+    if let Some(flag) = shape.unordered_flag {
+        flag.set(ir, *looping, None::<Unit>);
+    }
     append_operands(ir, *looping, shape.inits.expect(NO_CARRIED_VALUES), inits);
 
     for stage in &shape.stages {

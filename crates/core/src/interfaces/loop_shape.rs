@@ -12,10 +12,12 @@
 use smallvec::SmallVec;
 
 use super::{Dimension, Dimensions, Expression};
+use crate::attr::Unit;
 use crate::number::{IntOp, Predicate, Sign};
 use crate::schema::Schema;
 use crate::{
-    ArgumentField, Arithmetic, Ir, Op, OperandField, Region, ResultField, Term, Value, Values,
+    ArgumentField, Arithmetic, Ir, Op, OperandField, PropertyField, Region, ResultField, Term,
+    Value, Values,
 };
 
 /// How a loop runs, and where its bounds and loop-carried values are.
@@ -39,6 +41,9 @@ pub struct LoopShape {
     /// Whether the stages may differ in the values that they take. Otherwise a loop-carried value
     /// is dropped from all stages at once.
     pub has_independent_stages: bool,
+    /// A flag by which the op says that the order of its iterations does not matter. The flag is
+    /// cleared when a loop-carried value is added.
+    pub unordered_flag: Option<PropertyField<Unit>>,
 }
 
 /// One region of a loop.
@@ -244,6 +249,7 @@ impl LoopShape {
             is_parallel: false,
             is_tested_at_bottom: false,
             has_independent_stages: false,
+            unordered_flag: None,
         }
     }
 

@@ -116,6 +116,36 @@ impl OpState {
         }
     }
 
+    /// Returns the types in an operand or result field, unless the op has too few values or wrong
+    /// sizes of segments. The op need not verify.
+    pub fn slot_types(&self, ir: &Ir, slot: u8) -> Option<SmallVec<[Type; 4]>> {
+        let Schema {
+            operands,
+            results,
+            segments,
+            ..
+        } = self.schema;
+        if let Some(field) = usize::from(slot).checked_sub(operands.fields.len()) {
+            let range = results.range(field, self.result_types.len(), None);
+            return Some(self.result_types.get(range)?.into());
+        }
+        let values = match *segments {
+            _ if self.field_ends.len() == operands.fields.len() => self.field(slot),
+            None => self
+                .operands
+                .get(operands.range(slot.into(), self.operands.len(), None))?,
+            Some(index) => {
+                let I32Array(sizes) = self.properties[usize::from(index)]?.to()?;
+                if sizes.len() != operands.fields.len() || sizes.iter().any(|&size| size < 0) {
+                    return None;
+                }
+                self.operands
+                    .get(operands.range(slot.into(), self.operands.len(), Some(sizes)))?
+            }
+        };
+        Some(values.iter().map(|value| value.ty(ir)).collect())
+    }
+
     /// Returns the values of the operand field number `slot`.
     fn field(&self, slot: u8) -> &[Value] {
         let slot = usize::from(slot);

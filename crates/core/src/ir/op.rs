@@ -34,10 +34,11 @@ impl Op {
         }
     }
 
-    /// Whether the op's dialect is registered. Nothing is known about an unregistered op.
+    /// Whether the op's dialect is registered. Nothing is known about an unregistered op, nor about
+    /// an [opaque](crate::traits::Opaque) one, which counts as such.
     #[inline]
     pub fn is_registered(self, ir: &Ir) -> bool {
-        !self.is::<Unregistered>(ir)
+        !self.has::<crate::traits::Opaque>(ir)
     }
 
     /// Whether this op is a `T`.

@@ -47,7 +47,7 @@ impl ValueDefinitions {
     /// Returns the positions of `field` among `total` values. `sizes` has the length of each field,
     /// if the op stores those lengths.
     #[inline(always)]
-    pub(super) fn range(&self, field: usize, total: usize, sizes: Option<&[i64]>) -> Range<usize> {
+    pub(crate) fn range(&self, field: usize, total: usize, sizes: Option<&[i64]>) -> Range<usize> {
         match self.lists {
             0 => field..field + 1,
             1 if field + 1 == self.fields.len() && self.fields[field].lists_before == 0 => {
@@ -100,6 +100,7 @@ pub struct ValueDefinition {
 }
 
 /// A [`TypeConstraint`] as data.
+#[derive(Clone, Copy)]
 pub struct Constraint {
     /// Describes the allowed types in errors, by finishing the sentence "it must be ...".
     pub description: &'static str,
@@ -114,6 +115,11 @@ impl Constraint {
             description: C::DESCRIPTION,
             allows: if C::ALLOWS_ANY { None } else { Some(C::allows) },
         }
+    }
+
+    /// Whether `ty` is among the allowed types.
+    pub fn allows(&self, ty: Type) -> bool {
+        self.allows.is_none_or(|allows| allows(ty))
     }
 }
 
@@ -151,6 +157,7 @@ impl TypeRule {
 }
 
 /// One property.
+#[derive(Clone, Copy)]
 pub struct PropertyDefinition {
     /// The property's name in IR text.
     pub name: &'static str,
@@ -158,6 +165,8 @@ pub struct PropertyDefinition {
     pub description: &'static str,
     /// Whether the property may be left out.
     pub presence: Presence,
+    /// The words that a format has for the values, if it does not write them as attributes.
+    pub keywords: &'static [(&'static str, Attr)],
     pub(crate) allows: fn(Attr) -> bool,
     pub(crate) parse: fn(&mut Parser<'_>) -> Result<Attr>,
     pub(crate) print: fn(Attr, &mut Printer<'_>),
@@ -186,6 +195,7 @@ impl PropertyDefinition {
             name,
             description: T::DESCRIPTION,
             presence,
+            keywords: &[],
             allows,
             parse: T::parse,
             print: T::print,
@@ -196,6 +206,52 @@ impl PropertyDefinition {
     #[doc(hidden)]
     pub const fn segment_sizes() -> Self {
         Self::of::<I32Array>("operandSegmentSizes", Presence::Required)
+    }
+
+    /// Returns the property in which a described op keeps, as a dictionary, the properties that its
+    /// description does not declare. No attribute in text can have its name.
+    pub const fn others() -> Self {
+        Self::of::<Attr>("\0others", Presence::Optional)
+    }
+
+    /// Reads the property where a format names it.
+    ///
+    /// # Errors
+    ///
+    /// If the text is not in the property's syntax.
+    #[inline]
+    pub fn parse(&self, parser: &mut Parser<'_>) -> Result<Attr> {
+        if self.keywords.is_empty() {
+            return (self.parse)(parser);
+        }
+        let words: Vec<_> = self.keywords.iter().map(|&(word, _)| word).collect();
+        Ok(self.keywords[parser.one_of(&words)?].1)
+    }
+
+    /// Prints what [`Self::parse`] reads.
+    #[inline]
+    pub fn print(&self, value: Attr, printer: &mut Printer<'_>) {
+        match self.keywords.iter().find(|&&(_, known)| known == value) {
+            Some((word, _)) => _ = printer.text(word),
+            None => (self.print)(value, printer),
+        }
+    }
+
+    /// Whether the next token begins the property.
+    #[inline]
+    pub fn is_next(&self, parser: &Parser<'_>) -> bool {
+        if self.keywords.is_empty() {
+            return (self.is_next)(parser);
+        }
+        self.keywords.iter().any(|(word, _)| parser.is_at(word))
+    }
+
+    /// Whether the property may have this value.
+    #[inline]
+    pub fn allows(&self, value: Attr) -> bool {
+        let mut listed = self.keywords.iter();
+        (self.allows)(value)
+            && (self.keywords.is_empty() || listed.any(|&(_, known)| known == value))
     }
 
     /// Returns the form in which `value` is stored. A default is stored as `None`, so that equal

@@ -26,17 +26,38 @@ fn require_kind(ir: &Ir, op: Op, schema: &Schema) {
     }
 }
 
+/// Returns `range` without its first `count` positions.
+#[inline(always)]
+fn skip(range: Range<usize>, count: u8) -> Range<usize> {
+    (range.start + usize::from(count)).min(range.end)..range.end
+}
+
 /// Names one operand field of one kind of op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OperandField {
     schema: &'static Schema,
     index: u8,
+    /// How many values at the start of the field are left out.
+    skipped: u8,
 }
 
 impl OperandField {
     #[doc(hidden)]
     pub const fn new(schema: &'static Schema, index: u8) -> Self {
-        Self { schema, index }
+        Self {
+            schema,
+            index,
+            skipped: 0,
+        }
+    }
+
+    /// Names the values of this list after the first `count`.
+    #[must_use]
+    pub const fn after(self, count: u8) -> Self {
+        Self {
+            skipped: count,
+            ..self
+        }
     }
 
     /// Returns the kind of op that has this field.
@@ -53,7 +74,7 @@ impl OperandField {
     #[track_caller]
     pub fn range(self, ir: &Ir, op: Op) -> Range<usize> {
         require_kind(ir, op, self.schema);
-        self.schema.operand_range(ir, op, self.index)
+        skip(self.schema.operand_range(ir, op, self.index), self.skipped)
     }
 
     /// Returns the values in the field.
@@ -72,12 +93,14 @@ impl OperandField {
     /// Replaces the values in the field.
     #[track_caller]
     pub fn set(self, ir: &mut Ir, op: Op, values: &[Value]) {
-        op.splice_operands(ir, self.range(ir, op), values);
+        let range = self.range(ir, op);
+        let growth = values.len() as i64 - range.len() as i64;
+        op.splice_operands(ir, range, values);
         if let Some(property) = self.schema.segments
             && let Some(sizes) = self.schema.segment_sizes(ir, op)
         {
             let mut sizes = sizes.to_vec();
-            sizes[usize::from(self.index)] = values.len() as i64;
+            sizes[usize::from(self.index)] += growth;
             op.set_property(ir, property.into(), Some(I32Array(&sizes).to_attr()));
         }
     }
@@ -88,12 +111,36 @@ impl OperandField {
 pub struct ResultField {
     schema: &'static Schema,
     index: u8,
+    /// How many values at the start of the field are left out.
+    skipped: u8,
+    /// The most values that are taken after those.
+    limit: u32,
 }
 
 impl ResultField {
     #[doc(hidden)]
     pub const fn new(schema: &'static Schema, index: u8) -> Self {
-        Self { schema, index }
+        Self {
+            schema,
+            index,
+            skipped: 0,
+            limit: u32::MAX,
+        }
+    }
+
+    /// Names the first value of this list.
+    #[must_use]
+    pub const fn first(self) -> Self {
+        Self { limit: 1, ..self }
+    }
+
+    /// Names the values of this list after the first `count`.
+    #[must_use]
+    pub const fn after(self, count: u8) -> Self {
+        Self {
+            skipped: count,
+            ..self
+        }
     }
 
     /// Returns the field's positions among the results of `op`.
@@ -105,9 +152,12 @@ impl ResultField {
     #[track_caller]
     pub fn range(self, ir: &Ir, op: Op) -> Range<usize> {
         require_kind(ir, op, self.schema);
-        self.schema
-            .results
-            .range(self.index.into(), op.results(ir).len(), None)
+        let count = op.results(ir).len();
+        let rest = skip(
+            self.schema.results.range(self.index.into(), count, None),
+            self.skipped,
+        );
+        rest.start..rest.start + rest.len().min(self.limit as usize)
     }
 
     /// Returns the values in the field.

@@ -33,6 +33,8 @@ impl Flags {
     pub(crate) const ANY_INDEX_WIDTH: Self = Self(1 << 22);
     pub(crate) const ALLOWS_EXITS: Self = Self(1 << 23);
     pub(crate) const ELEMENTWISE: Self = Self(1 << 24);
+    pub(crate) const OPAQUE: Self = Self(1 << 28);
+    pub(crate) const NO_ALIAS_ARGUMENT: Self = Self(1 << 29);
     pub(crate) const SEALED_REGIONS: Self = Self(1 << 30);
     pub(crate) const PINNED: Self = Self(1 << 31);
     pub(crate) const PURE: Self = Self::NO_MEMORY_EFFECT.with(Self::NEVER_UNDEFINED);

@@ -18,6 +18,7 @@ pub trait OpTrait: 'static {
 }
 
 /// An [`OpTrait`] as data.
+#[derive(Clone, Copy)]
 pub struct TraitDefinition {
     pub(crate) name: fn() -> &'static str,
     pub(super) id: fn() -> std::any::TypeId,
@@ -39,6 +40,15 @@ impl TraitDefinition {
             terminator: T::TERMINATOR,
             verify: T::VERIFY,
             verify_placement: T::VERIFY_PLACEMENT,
+        }
+    }
+
+    /// Returns [`Cost`](crate::traits::Cost) for a number that is known only at run time.
+    pub const fn of_cost(cost: u32) -> Self {
+        Self {
+            name: || "Cost",
+            cost: Some(cost),
+            ..Self::of::<crate::traits::Cost<0>>()
         }
     }
 

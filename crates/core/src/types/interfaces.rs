@@ -11,6 +11,7 @@ use std::rc::Rc;
 use smallvec::{SmallVec, smallvec};
 
 use super::{DYNAMIC, MemRefType, Type, TypeKind};
+use crate::schema::TypeDescription;
 
 /// A family of types that [`define_type!`](crate::define_type) has defined.
 pub trait TypeFamily: Copy + 'static {
@@ -79,6 +80,8 @@ pub struct TypeInterfaces {
     pub storage: Option<fn(Type) -> Option<Type>>,
     #[doc(hidden)]
     pub example: Option<MakeExample>,
+    /// The family's syntax, in place of its definition's, if the family was loaded from a description.
+    pub description: Option<&'static dyn TypeDescription>,
 }
 
 impl TypeInterfaces {
@@ -87,6 +90,7 @@ impl TypeInterfaces {
         width: None,
         storage: None,
         example: None,
+        description: None,
     };
 }
 

@@ -137,7 +137,7 @@ fn verify_properties(ir: &Ir, op: Op, schema: &Schema) -> Result<()> {
                 ensure!(
                     ir,
                     op,
-                    (definition.allows)(value),
+                    definition.allows(value),
                     "needs '{name}' to be {description}, not {value}"
                 )
             }

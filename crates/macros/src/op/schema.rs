@@ -56,6 +56,7 @@ pub(super) fn emit(op: &Definition, format: Option<TokenStream>) -> Result<Token
             default_dialect: #default_dialect,
             build_parameters: &[#(#build_parameters),*],
             variant: None,
+            description: None,
             id: __schema::DenseId::new(),
             flags: __schema::Flags::NONE,
         }

@@ -57,6 +57,11 @@ impl<'s> Parser<'s> {
             None if has_body => (&token[1..], None),
             None => return self.use_alias(token, location).map(Extended::Alias),
         };
+        if self.context.is_partial(dialect)
+            && let Some(described) = self.described(definitions, &token[1..], location, noun)?
+        {
+            return Ok(described);
+        }
         if !self.context.has_dialect(dialect) {
             self.check_unregistered(location, dialect)?;
             let bracketed = if has_body {
@@ -89,11 +94,49 @@ impl<'s> Parser<'s> {
             let error = Diagnostic::error(location, format_args!("unknown {noun} '{name}'"));
             return Err(error.suggest(&name, definitions.iter().map(|definition| definition.name)));
         };
-        let parameters = (definition.parse)(self)?;
+        let parameters = definition.parse_parameters(self)?;
         if mnemonic.is_none() {
             self.expect(">")?;
         }
         Ok(Extended::Registered(definition, parameters))
+    }
+
+    /// Reads the parameters of the type `name`, whose dialect is described in part. Returns `None`,
+    /// and reads nothing, if the description does not cover the type and it may pass through.
+    fn described(
+        &mut self,
+        definitions: &[&'static Definition],
+        name: &[u8],
+        location: Location,
+        noun: &str,
+    ) -> Result<Option<Extended>> {
+        let may_pass = self.options.allow_unregistered;
+        let Some(&definition) = definitions
+            .iter()
+            .find(|known| known.name.as_bytes() == name)
+        else {
+            if may_pass {
+                return Ok(None);
+            }
+            let name = lossy(name);
+            let error = Diagnostic::error(location, format_args!("unknown {noun} '{name}'"));
+            return Err(error
+                .help("--allow-unregistered-dialect lets it pass through")
+                .suggest(&name, definitions.iter().map(|definition| definition.name)));
+        };
+        let start = self.token.start;
+        let depth = self.depth;
+        match definition.parse_parameters(self) {
+            Ok(parameters) if !may_pass || self.token.start > start || !self.is_at("<") => {
+                Ok(Some(Extended::Registered(definition, parameters)))
+            }
+            Err(error) if !may_pass => Err(error),
+            _ => {
+                self.depth = depth;
+                self.jump(start);
+                Ok(None)
+            }
+        }
     }
 
     /// Reports the unregistered `dialect`, unless the options allow such dialects.

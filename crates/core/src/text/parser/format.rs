@@ -147,7 +147,7 @@ impl Reading<'_> {
                 }
                 Element::Property(index) => {
                     let index = usize::from(index);
-                    let value = (schema.properties[index].parse)(parser)?;
+                    let value = schema.properties[index].parse(parser)?;
                     self.state.properties[index] = Some(value);
                 }
                 Element::Attributes { keyword: false } => parser.attributes(self.state)?,
@@ -290,7 +290,7 @@ impl Reading<'_> {
             Some(Element::Literal { token, .. }) => parser.is_at(token),
             Some(Element::Operands(_) | Element::Arguments { .. }) => parser.is_at_value(),
             Some(Element::Property(index)) => {
-                (self.state.schema.properties[usize::from(*index)].is_next)(parser)
+                self.state.schema.properties[usize::from(*index)].is_next(parser)
             }
             Some(Element::Successors(_)) => parser.is_at_block(),
             Some(Element::Regions { .. }) => parser.is_at("{"),

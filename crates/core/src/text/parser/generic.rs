@@ -76,6 +76,7 @@ impl Parser<'_> {
             }
         };
 
+        let mut others = Vec::new();
         for &(key, value) in entries {
             // Older text spells the sizes of operand segments in snake case.
             let spelling = if key == "operand_segment_sizes" {
@@ -85,6 +86,8 @@ impl Parser<'_> {
             };
             if let Some(index) = state.schema.property_index(spelling) {
                 state.properties[index] = Some(value);
+            } else if state.schema.description.is_some() {
+                others.push((key, value));
             } else {
                 let message = format!("'{name}' has no property '{key}', so it is ignored");
                 let known = state.schema.properties.iter().map(|property| property.name);
@@ -93,6 +96,11 @@ impl Parser<'_> {
                     .warnings
                     .push(warning.suggest(&key.text(), known));
             }
+        }
+        if let Some(index) = state.schema.other_properties()
+            && !others.is_empty()
+        {
+            state.properties[index] = Some(Attr::dictionary(others));
         }
         Ok(())
     }

@@ -215,6 +215,12 @@ impl Parser<'_> {
                 "the name of an op cannot be empty or hold a null byte",
             ));
         }
+        if self.context.is_partial(dialect) && !self.options.allow_unregistered {
+            let error = self.unknown_op_error(name, location);
+            return Err(error.help(
+                "--allow-unregistered-dialect lets an op that is not described pass through",
+            ));
+        }
         let may_pass = self.options.allow_unregistered && self.context.allows_unknown_ops(dialect);
         if self.context.has_dialect(dialect) && !may_pass {
             return Err(self.unknown_op_error(name, location));
@@ -228,7 +234,7 @@ impl Parser<'_> {
         let name = lossy(name);
         let known = self.context.ops().into_iter().map(|schema| schema.name);
         let error = match name.split_once('.') {
-            Some((dialect, _)) if !self.context.has_dialect(dialect.as_bytes()) => {
+            Some((dialect, _)) if !self.context.dialects().any(|known| known == dialect) => {
                 let message = format!(
                     "'{name}' is written in the syntax of the dialect '{dialect}', which is not registered"
                 );
@@ -325,6 +331,9 @@ impl Parser<'_> {
                     .map_err(|error| self.within_op(error, state))?;
                 self.default_dialect = outer;
             }
+        }
+        if let Some(description) = state.schema.description {
+            state.schema = description.case_of(&self.ir, state);
         }
         state.location = self.trailing_location(state.location)?;
         Ok(())

@@ -217,7 +217,11 @@ impl Parser<'_> {
     }
 
     /// Reads `4x?x`, or `*x` for an unranked type, which gives `None`.
-    fn shape(&mut self) -> Result<Option<Vec<i64>>> {
+    ///
+    /// # Errors
+    ///
+    /// If a size is too large, or no `x` follows it.
+    pub fn shape(&mut self) -> Result<Option<Vec<i64>>> {
         if self.eat("*") {
             self.size_separator()?;
             return Ok(None);

@@ -198,7 +198,7 @@ impl Printer<'_> {
         let (dialect, mnemonic) = member.definition.name.split_once('.').unwrap_or_default();
         let start = self.out.len();
         self.text(mnemonic);
-        (member.definition.print)(self, member.parameters);
+        member.definition.print_parameters(self, member.parameters);
         let body = self.out.split_off(start);
         self.dialect_symbol(dialect.as_bytes(), &body)
     }

@@ -109,7 +109,7 @@ impl Printer<'_> {
         match *element {
             Element::Property(index) => {
                 if let Some(value) = op.property(ir, index.into()) {
-                    (schema.properties[usize::from(index)].print)(value, self);
+                    schema.properties[usize::from(index)].print(value, self);
                 }
                 self
             }

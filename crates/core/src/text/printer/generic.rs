@@ -1,26 +1,44 @@
 //! Prints the generic form, which every op has.
 
+use smallvec::SmallVec;
+
 use super::Printer;
 use super::attributes::Suffix;
 use super::operation::undeclared;
 use super::region::EntryLabel;
 use crate::builtin::Unregistered;
-use crate::{Attr, Ir, Op};
+use crate::{Attr, Ir, Name, Op};
 
-/// Returns the name and the value of each property that `op` has. An unregistered op has none,
-/// since its properties only record how it was written.
-fn properties(ir: &Ir, op: Op) -> impl Iterator<Item = (&'static [u8], Attr)> {
-    let declared = if op.is::<Unregistered>(ir) {
-        &[]
-    } else {
-        op.schema(ir).properties
-    };
-    declared
-        .iter()
-        .enumerate()
-        .filter_map(move |(index, property)| {
-            Some((property.name.as_bytes(), op.property(ir, index)?))
-        })
+/// Returns the properties of a described op that its description does not declare.
+#[inline]
+pub(super) fn other_properties(ir: &Ir, op: Op) -> &'static [(Name, Attr)] {
+    let others = op.schema(ir).other_properties();
+    others
+        .and_then(|index| op.property(ir, index)?.as_dictionary())
+        .unwrap_or_default()
+}
+
+/// Returns the name and the value of each property that `op` has, sorted by name. An unregistered
+/// op has none, since its properties only record how it was written.
+fn properties(ir: &Ir, op: Op) -> SmallVec<[(&'static [u8], Attr); 4]> {
+    let mut entries = SmallVec::new();
+    if op.is::<Unregistered>(ir) {
+        return entries;
+    }
+    let schema = op.schema(ir);
+    for (index, property) in schema.properties.iter().enumerate() {
+        if let Some(value) = op.property(ir, index)
+            && schema.other_properties() != Some(index)
+        {
+            entries.push((property.name.as_bytes(), value));
+        }
+    }
+    let others = other_properties(ir, op);
+    if !others.is_empty() {
+        entries.extend(others.iter().map(|&(name, value)| (name.bytes(), value)));
+        entries.sort_by_key(|&(name, _)| name);
+    }
+    entries
 }
 
 impl Printer<'_> {
@@ -61,7 +79,10 @@ impl Printer<'_> {
         self.generic_regions(op);
         self.types(op.operands(ir).types(ir));
         self.types(op.results(ir).types(ir));
-        let entries = properties(ir, op).chain(undeclared(ir, op)).collect();
+        let entries = properties(ir, op)
+            .into_iter()
+            .chain(undeclared(ir, op))
+            .collect();
         self.print_sorted_dictionary(entries, " {");
     }
 

@@ -5,6 +5,7 @@
 
 use smallvec::SmallVec;
 
+use super::generic::other_properties;
 use super::{Printer, numbering};
 use crate::interfaces::CustomSyntax;
 use crate::schema::{Element, Format, Presence};
@@ -118,7 +119,9 @@ impl<'a> Printer<'a> {
         let ir = self.arena();
         let schema = op.schema(ir);
         match &schema.format {
-            _ if self.options.generic => self.generic_form(op),
+            _ if self.options.generic || !other_properties(ir, op).is_empty() => {
+                self.generic_form(op)
+            }
             Some(format) if !schema.regions.is_empty() && is_ambiguous(ir, op, format) => {
                 self.generic_form(op)
             }

@@ -75,7 +75,7 @@ impl Printer<'_> {
     }
 
     /// Prints `4x?x`, or `*x` for an unranked type.
-    fn shape(&mut self, shape: Option<&[i64]>) -> &mut Self {
+    pub fn shape(&mut self, shape: Option<&[i64]>) -> &mut Self {
         let Some(sizes) = shape else {
             return self.text("*x");
         };

@@ -121,7 +121,11 @@ impl<'m> Body<'m> {
             .max()
             .unwrap_or_default();
         let has_unknown_op = ir.all_ops().any(|op| {
-            !op.is_registered(ir) || op.nested(ir).is_some() || may_leave_function(ir, op)
+            // A promise about an argument of the callee does not hold for the whole of a caller.
+            !op.is_registered(ir)
+                || op.has::<hir_core::traits::NoAliasArgument>(ir)
+                || op.nested(ir).is_some()
+                || may_leave_function(ir, op)
         });
         let has_stack_memory = ir.all_ops().any(|op| allocates_until_return(ir, op));
         let has_control_flow = body
