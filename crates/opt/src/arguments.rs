@@ -53,7 +53,13 @@ pub(crate) struct Arguments {
     /// Describe a dialect, or 'passes', in Markdown
     #[arg(long, value_name = "NAME")]
     pub print_reference: Option<String>,
+    /// Print a description, from the output of 'llvm-tblgen --dump-json'
+    #[arg(long, value_name = "FILE")]
+    pub import_tablegen: Option<PathBuf>,
 
+    /// Load the ops and types that this file describes
+    #[arg(long, value_name = "FILE", help_heading = "Reading")]
+    pub load_dialect: Vec<PathBuf>,
     /// Let other dialects pass through, in generic form
     #[arg(long, help_heading = "Reading")]
     pub allow_unregistered_dialect: bool,
@@ -192,7 +198,10 @@ pub(crate) struct Arguments {
         help_heading = "Checking passes"
     )]
     pub compare_with: Option<PathBuf>,
-    /// Make that check around every pass
+    /// Check the first loop op, and say what applies to it
+    #[arg(long, conflicts_with_all = ["run", "compare_with"], help_heading = "Checking passes")]
+    pub check_loop: bool,
+    /// Compare the functions around every pass
     #[arg(long, help_heading = "Checking passes")]
     pub verify_semantics: bool,
     /// The same, but fail if a changed function cannot be checked

@@ -68,6 +68,22 @@ fn dispatch(
         Err(error) if error.use_stderr() => return Err(Abort::Message(error.to_string())),
         Err(version) => return show(&version.to_string(), streams.output),
     };
+    if let Some(path) = &arguments.import_tablegen {
+        let description = hir_describe::import_tablegen(&read_source(path, streams.input)?)?;
+        let cannot_write = |error| Abort::io("write", &arguments.output, &error);
+        let mut output = Output::open(&arguments.output, streams.output).map_err(cannot_write)?;
+        output
+            .writer()
+            .write_all(description.as_bytes())
+            .map_err(cannot_write)?;
+        output.commit().map_err(cannot_write)?;
+        return Ok(Status::Success);
+    }
+    let mut context = context.clone();
+    for path in &arguments.load_dialect {
+        context = hir_describe::load(&context, &read_source(path, streams.input)?)?;
+    }
+    let context = &context;
     if let Some(name) = &arguments.print_reference {
         let page = reference::page(context, name).map_err(Abort::unlocated)?;
         return show(&page, streams.output);

@@ -209,6 +209,14 @@ impl<'a> Job<'a> {
                 Ok(other) => execution::compare_with(module, &other, self.arguments, self.console),
                 Err(error) => Err(self.console.fail(error, compared)),
             }
+        } else if self.arguments.check_loop {
+            let report = crate::check_first_loop(module).map(|report| report.to_string());
+            report.map_err(|problem| {
+                let name = self.inputs.source.name();
+                self.console
+                    .say(&format!("{name}: error: {}\n", problem.trim_end()));
+                Status::Failure
+            })
         } else {
             text::print(module, &self.arguments.print_options(), output)?;
             if !self.arguments.mlir_print_local_scope {

@@ -16,6 +16,7 @@ mod input;
 mod inspect;
 mod job;
 mod listings;
+mod loop_check;
 mod output;
 mod reference;
 mod reproducer;
@@ -33,6 +34,8 @@ use hir_core::diagnostic::Style;
 use hir_core::{Context, Registry};
 
 pub use driver::Streams;
+pub use hir_describe::load as load_dialect;
+pub use loop_check::{LoopReport, check_first_loop};
 pub use semantics::SemanticsCheck;
 
 /// Registers every built-in dialect and pass.

@@ -170,7 +170,9 @@ fn field_rows(schema: &Schema) -> Vec<Row> {
         rows.push(value_row(schema, field, "operand"));
     }
     let segment_sizes = schema.segments.map(usize::from);
-    for (index, property) in schema.properties.iter().enumerate() {
+    // The last property of a described op only holds those that are not declared.
+    let declared = schema.properties.len() - usize::from(schema.description.is_some());
+    for (index, property) in schema.properties[..declared].iter().enumerate() {
         if Some(index) != segment_sizes {
             rows.push(property_row(property));
         }

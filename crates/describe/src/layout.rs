@@ -1,0 +1,499 @@
+//! The fields of a described op, which all its cases share.
+
+use hir_core::attr::Unit;
+use hir_core::constraint::{AnyType, bool_like, element_of};
+use hir_core::interfaces::EffectKind;
+use hir_core::schema::{
+    self, ArgumentDefinition, Constraint, Presence, PropertyDefinition, RegionDefinition, TypeRule,
+    ValueDefinition, ValueDefinitions,
+};
+use hir_core::{Result, Type};
+use hir_format::{Argument, Arity, Field, Fields, Kind, Rule};
+
+use crate::leak;
+use crate::meaning::EFFECTS;
+use crate::scope::{Scope, TypeSet};
+use crate::syntax::{self, Declaration, Term};
+
+/// The most fields in one declaration. A format has a mask of 64 bits for the properties.
+const MAX_FIELDS: usize = 60;
+const SEGMENT_SIZES: &str = "operandSegmentSizes";
+
+/// The fields of an op that declares none: whatever the text gives it.
+const OPEN_FIELDS: &str = "op open.op {
+    operands: Variadic<Operand>, results: Variadic<OpResult>,
+    regions: Variadic<Region>, successors: Variadic<Successor>,
+}";
+
+const KINDS: &[(&str, Kind)] = &[
+    ("Operand", Kind::Operand),
+    ("OpResult", Kind::Result),
+    ("Property", Kind::Property),
+    ("Flag", Kind::Property),
+    ("Region", Kind::Region),
+    ("Successor", Kind::Successor),
+];
+
+type Derivation = fn(Type) -> Option<Type>;
+const DERIVATIONS: &[(&str, Derivation)] = &[("element_of", element_of), ("bool_like", bool_like)];
+
+/// One operand or result field.
+pub(crate) struct ValueField {
+    pub name: &'static str,
+    pub arity: Arity,
+    /// The sets that a value's type may be in. Without any, every type is allowed.
+    pub types: Vec<TypeSet>,
+    pub rule: TypeRule,
+    pub effects: Vec<EffectKind>,
+}
+
+impl ValueField {
+    pub(crate) fn fixed_type(&self) -> Option<Type> {
+        match self.types[..] {
+            [TypeSet::Only(ty)] => Some(ty),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn allows(&self, ty: Type) -> bool {
+        self.types.is_empty() || self.types.iter().any(|set| set.allows(ty))
+    }
+
+    /// Returns the constraint that the schema holds. Unless that is built in, the schema has only its
+    /// words, and the op's verifier makes the check.
+    fn constraint(&self) -> Constraint {
+        let mut constraint = Constraint::of::<AnyType>();
+        match self.types[..] {
+            [] => {}
+            [TypeSet::Builtin(builtin)] => constraint = builtin,
+            _ => {
+                let words: Vec<_> = self.types.iter().map(|set| set.description()).collect();
+                constraint.description = words.join(" or ").leak();
+            }
+        }
+        constraint
+    }
+}
+
+/// All the fields of an op.
+pub(crate) struct Layout {
+    pub fields: Fields,
+    /// Whether the op declares no field, and so takes any operands, results and regions.
+    pub is_open: bool,
+    /// The operand and result fields, by slot.
+    pub values: Vec<ValueField>,
+    pub properties: &'static [PropertyDefinition],
+    pub segments: Option<u8>,
+    pub regions: &'static [RegionDefinition],
+    pub successors: &'static [schema::Arity],
+}
+
+/// Checks that the fields are not too many, and that each has a name of its own.
+pub(crate) fn check_field_names(declared: &Declaration<'_>) -> Result<()> {
+    if let Some(extra) = declared.fields.get(MAX_FIELDS) {
+        return Err(extra
+            .name
+            .error(format_args!("there may be at most {MAX_FIELDS} fields")));
+    }
+    for (position, field) in declared.fields.iter().enumerate() {
+        let name = field.name.text;
+        let mut earlier = declared.fields[..position].iter();
+        if let Some(first) = earlier.find(|other| other.name.text == name) {
+            let error = field
+                .name
+                .error(format_args!("two fields are named '{name}'"));
+            return Err(error.label(first.name.location(), "first here"));
+        }
+        if name.contains(['.', '$']) {
+            return Err(field
+                .name
+                .error("a field's name has only letters, digits and '_'"));
+        }
+    }
+    Ok(())
+}
+
+fn schema_arity(arity: Arity) -> schema::Arity {
+    match arity {
+        Arity::One => schema::Arity::One,
+        Arity::Optional | Arity::Flag => schema::Arity::Optional,
+        Arity::Variadic => schema::Arity::Variadic,
+    }
+}
+
+/// A field whose type has been taken apart.
+struct Declared<'d, 't> {
+    source: &'d syntax::Field<'t>,
+    kind: Kind,
+    arity: Arity,
+    /// The type without `Variadic` or `Option`.
+    inner: &'d Term<'t>,
+    /// The name in IR text.
+    spelling: String,
+}
+
+impl<'d, 't> Declared<'d, 't> {
+    fn read(source: &'d syntax::Field<'t>) -> Result<Self> {
+        let ty = &source.ty;
+        let (mut arity, inner) = match (ty.text, &ty.arguments[..]) {
+            ("Variadic", [inner]) => (Arity::Variadic, inner),
+            ("Option", [inner]) => (Arity::Optional, inner),
+            _ => (Arity::One, ty),
+        };
+        let kind = inner.among("kind of field", KINDS)?;
+        match (inner.text, arity, inner.arguments.len()) {
+            ("Flag", Arity::One, 0) => arity = Arity::Flag,
+            ("Operand" | "OpResult", ..)
+            | ("Property", Arity::One | Arity::Optional, 1)
+            | ("Region" | "Successor", Arity::One | Arity::Variadic, 0) => {}
+            _ => {
+                return Err(ty.error(
+                    "expected `Operand`, `OpResult`, `Property<T>`, `Flag`, `Region` or `Successor`; \
+                     `Option<...>` takes a value or a property, and `Variadic<...>` all but a property",
+                ));
+            }
+        }
+
+        let allowed: &[&str] = match kind {
+            Kind::Operand | Kind::Result => &[
+                "same_type",
+                "same_types",
+                "type_from",
+                "reads",
+                "writes",
+                "allocates",
+                "frees",
+            ],
+            Kind::Property => &["named"],
+            Kind::Region if arity == Arity::One => &["arguments"],
+            Kind::Region | Kind::Successor => &[],
+        };
+        let mut spelling = source.name.text.to_owned();
+        for attribute in &source.attributes {
+            if !allowed.contains(&attribute.text) {
+                return Err(attribute.unknown("attribute of such a field", allowed.iter().copied()));
+            }
+            if attribute.text == "named" {
+                spelling = attribute.bind(["name"])?[0].string()?;
+            }
+        }
+        Ok(Self {
+            source,
+            kind,
+            arity,
+            inner,
+            spelling,
+        })
+    }
+}
+
+impl Layout {
+    pub(crate) fn read(declared: &Declaration<'_>, scope: &Scope) -> Result<Self> {
+        let has_format = declared
+            .clauses
+            .iter()
+            .any(|clause| clause.label == Some("format"));
+        if declared.fields.is_empty() && !has_format {
+            let open = Self::read(&syntax::parse(OPEN_FIELDS)?[0], scope)?;
+            return Ok(Self {
+                is_open: true,
+                ..open
+            });
+        }
+        check_field_names(declared)?;
+        let fields = declared
+            .fields
+            .iter()
+            .map(Declared::read)
+            .collect::<Result<Vec<_>>>()?;
+        check_lists(&fields)?;
+
+        let properties = properties(&fields, scope)?;
+        let position_of = |name: &str| properties.iter().position(|property| property.name == name);
+        let mut layout = Self {
+            fields: Fields::default(),
+            is_open: false,
+            values: Vec::new(),
+            segments: position_of(SEGMENT_SIZES).map(|index| index as u8),
+            properties,
+            regions: &[],
+            successors: &[],
+        };
+        for field in &fields {
+            let index = match field.kind {
+                Kind::Property => position_of(&field.spelling).unwrap_or_default(),
+                kind => layout.fields.of_kind(kind).count(),
+            };
+            layout.fields.0.push(Field {
+                name: field.source.name.text.into(),
+                kind: field.kind,
+                arity: field.arity,
+                index: index as u8,
+                has_default: false,
+                has_fixed_type: false,
+                rule: None,
+                arguments: Vec::new(),
+            });
+        }
+        layout.add_details(&fields, scope)?;
+        Ok(layout)
+    }
+
+    /// Reads the constraints and the attributes, which may name any field.
+    fn add_details(&mut self, fields: &[Declared<'_, '_>], scope: &Scope) -> Result<()> {
+        let mut regions = Vec::new();
+        let mut successors = Vec::new();
+        for kind in [Kind::Operand, Kind::Result, Kind::Region, Kind::Successor] {
+            for (position, field) in fields.iter().enumerate() {
+                match kind {
+                    _ if field.kind != kind => {}
+                    Kind::Region => regions.push(self.region(position, field, scope)?),
+                    Kind::Successor => successors.push(schema_arity(field.arity)),
+                    _ => self.add_value(position, field, scope)?,
+                }
+            }
+        }
+        self.regions = regions.leak();
+        self.successors = successors.leak();
+        Ok(())
+    }
+
+    fn add_value(
+        &mut self,
+        position: usize,
+        field: &Declared<'_, '_>,
+        scope: &Scope,
+    ) -> Result<()> {
+        let sets = field.inner.arguments.iter().map(|set| scope.type_set(set));
+        let mut value = ValueField {
+            name: leak(field.source.name.text),
+            arity: field.arity,
+            types: sets.collect::<Result<_>>()?,
+            rule: TypeRule::Free,
+            effects: Vec::new(),
+        };
+        for attribute in &field.source.attributes {
+            if let Some(&(_, effect)) = EFFECTS.iter().find(|(name, _)| *name == attribute.text) {
+                attribute.bind([])?;
+                value.effects.push(effect);
+                continue;
+            }
+            let (named, rule) = self.rule(attribute)?;
+            if field.arity == Arity::One && matches!(rule, TypeRule::SameEach(_)) {
+                return Err(attribute.error("this field is one value: use `same_type`"));
+            }
+            if self.fields.0[position].rule.replace(named).is_some() {
+                return Err(attribute.error("this field has a rule for its type already"));
+            }
+            value.rule = rule;
+        }
+        self.fields.0[position].has_fixed_type = value.fixed_type().is_some();
+        self.values.push(value);
+        Ok(())
+    }
+
+    /// Reads a rule of a field or of an argument, as the compiler of formats and the schema take it.
+    fn rule(&self, term: &Term<'_>) -> Result<(Rule, TypeRule)> {
+        let (source, derivation) = match term.text {
+            "type_from" => {
+                let [source, function] = term.bind(["field", "function"])?;
+                (
+                    source,
+                    Some(function.among("function of types", DERIVATIONS)?),
+                )
+            }
+            "element_of" => (term.bind(["field"])?[0], Some(element_of as Derivation)),
+            _ => (term.bind(["field"])?[0], None),
+        };
+        let field = self.field(source)?;
+        let name = field.name.clone();
+        if field.kind == Kind::Property && field.is_required() && term.text == "same_type" {
+            return Ok((Rule::Same(name), TypeRule::OfProperty(field.index)));
+        }
+        if !field.is_value() {
+            return Err(source.error("expected an operand or a result"));
+        }
+        let slot = self.fields.slot(field);
+        let takes_list = matches!(term.text, "same_types" | "types_of");
+        match (field.arity, derivation) {
+            (Arity::One, _) if takes_list => {
+                Err(source.error("this is one value: use `same_type` or `type_of`"))
+            }
+            (Arity::One, Some(derive)) => {
+                Ok((Rule::Derived(name), TypeRule::Derived(slot, derive)))
+            }
+            (Arity::One, None) => Ok((Rule::Same(name), TypeRule::Same(slot))),
+            _ if takes_list => Ok((Rule::SameEach(name), TypeRule::SameEach(slot))),
+            _ => Err(source.error("this is a list: use `same_types` or `types_of`")),
+        }
+    }
+
+    fn region(
+        &mut self,
+        position: usize,
+        field: &Declared<'_, '_>,
+        scope: &Scope,
+    ) -> Result<RegionDefinition> {
+        let mut region = RegionDefinition {
+            name: leak(field.source.name.text),
+            arity: schema_arity(field.arity),
+            arguments: None,
+        };
+        let attribute = match &field.source.attributes[..] {
+            [] => return Ok(region),
+            [attribute] if attribute.arguments.len() <= MAX_FIELDS => attribute,
+            [.., last] => {
+                return Err(last.error(format_args!(
+                    "a region has one list of at most {MAX_FIELDS} arguments"
+                )));
+            }
+        };
+        let mut definitions: Vec<ArgumentDefinition> = Vec::new();
+        for term in &attribute.arguments {
+            let name = term
+                .label
+                .ok_or_else(|| term.error("an argument is written `name = type`"))?;
+            if self.fields.named(name).is_some() || self.arguments().any(|known| known == name) {
+                return Err(term.error(format_args!("the name '{name}' is taken")));
+            }
+            let (named, rule) = self.argument_rule(term, scope)?;
+            let is_list = |rule| matches!(rule, TypeRule::SameEach(_));
+            if is_list(rule) && definitions.iter().any(|earlier| is_list(earlier.rule)) {
+                return Err(term.error("a region has at most one `types_of` list"));
+            }
+            definitions.push(ArgumentDefinition {
+                name: leak(name),
+                rule,
+            });
+            self.fields.0[position].arguments.push(Argument {
+                name: name.into(),
+                rule: named,
+            });
+        }
+        region.arguments = Some(definitions.leak());
+        Ok(region)
+    }
+
+    fn argument_rule(&self, term: &Term<'_>, scope: &Scope) -> Result<(Option<Rule>, TypeRule)> {
+        if matches!(term.text, "type_of" | "types_of" | "element_of") {
+            let (named, rule) = self.rule(term)?;
+            return Ok((Some(named), rule));
+        }
+        if !term.arguments.is_empty() {
+            return Err(term.unknown(
+                "rule for an argument",
+                ["type_of", "types_of", "element_of"],
+            ));
+        }
+        match scope.type_set(term)? {
+            TypeSet::Only(ty) => Ok((None, TypeRule::Fixed(ty))),
+            _ => Err(term.error("this allows several types, but an argument needs one")),
+        }
+    }
+
+    /// Returns the names of the arguments of all regions.
+    fn arguments(&self) -> impl Iterator<Item = &str> {
+        let arguments = self.fields.0.iter().flat_map(|field| &field.arguments);
+        arguments.map(|argument| argument.name.as_str())
+    }
+
+    /// Returns the field that `term` names.
+    pub(crate) fn field(&self, term: &Term<'_>) -> Result<&Field> {
+        term.word()?;
+        self.field_named(term, term.text)
+    }
+
+    /// Returns the field `name`, which is all or part of `term`.
+    pub(crate) fn field_named(&self, term: &Term<'_>, name: &str) -> Result<&Field> {
+        self.fields.named(name).ok_or_else(|| {
+            let names = self.fields.0.iter().map(|field| field.name.as_str());
+            term.error(format_args!("this op has no field '{name}'"))
+                .suggest(name, names)
+        })
+    }
+
+    /// Returns the definitions of the operands or the results, with the `effects` on each slot.
+    pub(crate) fn definitions(
+        &self,
+        kind: Kind,
+        effects: impl Fn(u8) -> Vec<EffectKind>,
+    ) -> ValueDefinitions {
+        let mut singles = 0;
+        let mut lists = 0;
+        let mut definitions = Vec::new();
+        for field in self.fields.of_kind(kind) {
+            let slot = self.fields.slot(field);
+            let value = &self.values[usize::from(slot)];
+            definitions.push(ValueDefinition {
+                name: value.name,
+                arity: schema_arity(value.arity),
+                constraint: value.constraint(),
+                rule: match (value.rule, value.fixed_type()) {
+                    (TypeRule::Free, Some(ty)) => TypeRule::Fixed(ty),
+                    (rule, _) => rule,
+                },
+                effects: effects(slot).leak(),
+                singles_before: singles,
+                lists_before: lists,
+            });
+            if value.arity == Arity::One {
+                singles += 1;
+            } else {
+                lists += 1;
+            }
+        }
+        ValueDefinitions {
+            fields: definitions.leak(),
+            singles,
+            lists,
+        }
+    }
+}
+
+/// Checks that only the last region, and the last successor, is a list.
+fn check_lists(fields: &[Declared<'_, '_>]) -> Result<()> {
+    for kind in [Kind::Region, Kind::Successor] {
+        let of_kind = fields.iter().filter(|field| field.kind == kind);
+        if let Some(follower) = of_kind
+            .skip_while(|field| field.arity != Arity::Variadic)
+            .nth(1)
+        {
+            let message = "only the last region, and the last successor, may be `Variadic`";
+            return Err(follower.source.name.error(message));
+        }
+    }
+    Ok(())
+}
+
+/// Returns the properties sorted by name, and then the one that holds all others.
+fn properties(fields: &[Declared<'_, '_>], scope: &Scope) -> Result<&'static [PropertyDefinition]> {
+    let mut properties: Vec<PropertyDefinition> = Vec::new();
+    for field in fields.iter().filter(|field| field.kind == Kind::Property) {
+        let name = &field.spelling;
+        if name == SEGMENT_SIZES
+            || name.contains('\0')
+            || properties.iter().any(|known| known.name == name)
+        {
+            return Err(field
+                .source
+                .name
+                .error(format_args!("the name '{name}' is taken")));
+        }
+        let mut definition = match field.inner.arguments.first() {
+            Some(kind) => scope.property(name, kind)?,
+            None => PropertyDefinition::of::<Unit>(leak(name), Presence::Optional),
+        };
+        if field.arity != Arity::One {
+            definition.presence = Presence::Optional;
+        }
+        properties.push(definition);
+    }
+    let is_list =
+        |field: &&Declared<'_, '_>| field.kind == Kind::Operand && field.arity != Arity::One;
+    if fields.iter().filter(is_list).count() > 1 {
+        properties.push(PropertyDefinition::segment_sizes());
+    }
+    properties.sort_by_key(|property| property.name);
+    properties.push(PropertyDefinition::others());
+    Ok(properties.leak())
+}
