@@ -123,6 +123,21 @@ impl Diagnostic {
         &self.0.labels
     }
 
+    /// Returns the advice that [`help`](Self::help) has set.
+    pub fn advice(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
+    /// Drops the labels, also those of the further errors.
+    #[must_use]
+    pub fn without_labels(mut self) -> Self {
+        self.0.labels.clear();
+        for error in &mut self.0.further {
+            error.0.labels.clear();
+        }
+        self
+    }
+
     /// Returns the other errors that the parser and the verifier found in the same run, in the
     /// order of the text. If there were more than [`MAX_ERRORS`] in all, the last item is a note
     /// that says so.

@@ -9,7 +9,7 @@ mod printer;
 
 pub use parser::{Argument, Carried, ParseOptions, Parser, ValueName, parse};
 pub(crate) use parser::{Damage, parse_to_first_error, salvage, symbols_in};
-pub use printer::{PrintOptions, Printer, print, type_list};
+pub use printer::{LocatedText, OpStart, PrintOptions, Printer, print, type_list};
 
 /// The kind of brackets around a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

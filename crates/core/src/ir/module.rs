@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use super::{Block, Ir, Location, OpState};
+use super::{Block, Ir, Location, Op, OpState};
 use crate::builtin::ModuleOp;
 use crate::text::{ParseOptions, PrintOptions};
 use crate::{Context, Diagnostic, Name, OpKind, Result, Source, text, verify};
@@ -113,6 +113,18 @@ impl Module {
     /// Returns the block that holds the module's functions.
     pub fn body(&self) -> Block {
         self.ir.root().region(&self.ir, 0).block(&self.ir)
+    }
+
+    /// Whether no text spelled out this module, so that it only wraps the ops of a file.
+    pub fn is_implicit(&self) -> bool {
+        self.ir.root().location(&self.ir).offset().is_none()
+    }
+
+    /// Returns the op in the module's body, if there is exactly one.
+    pub fn lone_op(&self) -> Option<Op> {
+        let body = self.ir.root().region(&self.ir, 0).entry(&self.ir)?;
+        body.first_op(&self.ir)
+            .filter(|op| op.next(&self.ir).is_none())
     }
 
     /// Returns the warnings from reading the module.

@@ -30,7 +30,7 @@ use std::fmt;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-pub use file::print;
+pub use file::{LocatedText, OpStart, print};
 use hashbrown::HashMap;
 
 use super::lexer::is_word;
@@ -48,6 +48,14 @@ pub struct PrintOptions {
     pub local_scope: bool,
     /// Leave out the content of attributes with more elements than this.
     pub elide_elements_above: Option<u64>,
+    /// Print attributes with more elements than this as a hex string. The default is 100.
+    pub hex_elements_above: Option<u64>,
+    /// Leave out the resources whose text is longer than this.
+    pub elide_resources_above: Option<u64>,
+    /// Print `{...}` for each region.
+    pub skip_regions: bool,
+    /// If the module was [implicit](crate::Module::is_implicit) and holds one op, print only that op.
+    pub omit_implicit_module: bool,
 }
 
 static DEFAULT_OPTIONS: PrintOptions = PrintOptions {
@@ -55,6 +63,10 @@ static DEFAULT_OPTIONS: PrintOptions = PrintOptions {
     debug_info: false,
     local_scope: false,
     elide_elements_above: None,
+    hex_elements_above: None,
+    elide_resources_above: None,
+    skip_regions: false,
+    omit_implicit_module: false,
 };
 
 /// Text is handed to the sink in pieces of about this size.
@@ -98,6 +110,8 @@ pub struct Printer<'a> {
     distinct_numbers: HashMap<Attr, usize>,
     /// The keys of the resources that have been printed, in order, with repeats.
     resources: Vec<Name>,
+    /// Where each op starts in `out`, if that is being recorded.
+    op_starts: Option<Vec<OpStart>>,
 }
 
 impl<'a> Printer<'a> {
@@ -118,6 +132,7 @@ impl<'a> Printer<'a> {
             may_fork: false,
             distinct_numbers: HashMap::new(),
             resources: Vec::new(),
+            op_starts: None,
         }
     }
 

@@ -41,6 +41,7 @@ impl Printer<'_> {
         if self.is_elided(attr) {
             return self.text("dense_resource<__elided__>");
         }
+        let max_listed = self.options.hex_elements_above.unwrap_or(MAX_LISTED);
         match attr.kind() {
             AttrKind::DenseResource { key, .. } => {
                 self.resources.push(key);
@@ -58,9 +59,9 @@ impl Printer<'_> {
                 .text("sparse<")
                 .dense(indices, u64::MAX)
                 .text(", ")
-                .dense(values, MAX_LISTED)
+                .dense(values, max_listed)
                 .text(">"),
-            _ => self.text("dense<").dense(attr, MAX_LISTED).text(">"),
+            _ => self.text("dense<").dense(attr, max_listed).text(">"),
         }
     }
 

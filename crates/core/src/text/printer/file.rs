@@ -8,7 +8,7 @@ use super::alias_uses::Placement;
 use super::aliases::Aliases;
 use super::locations::Home;
 use super::{PrintOptions, Printer, kept_names, numbering};
-use crate::{ArenaId, HandleSet, Ir, Module, Op, threads};
+use crate::{ArenaId, HandleSet, Ir, Location, Module, Op, threads};
 
 /// Prints `module` to `sink` in pieces, without holding all the text. Unless the form is generic,
 /// the module must verify.
@@ -28,6 +28,10 @@ pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> i
         ..Printer::new(options)
     };
 
+    let top = match module.lone_op() {
+        Some(op) if options.omit_implicit_module && module.is_implicit() => op,
+        _ => module.root(),
+    };
     let has_no_aliases = !options.debug_info && !may_print_alias(module);
     printer.may_fork = has_no_aliases;
     if !options.local_scope && !has_no_aliases {
@@ -38,7 +42,7 @@ pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> i
         if !options.debug_info && module.is_worth_threads() {
             silent.skipped = repetitive_functions(module, options);
         }
-        silent.within(module, module.root());
+        silent.within(module, top);
         // Distinct attributes are numbered, and resources are listed, in the order in which they
         // are printed. Threads would not keep that order.
         printer.may_fork = silent.distinct_numbers.is_empty() && silent.resources.is_empty();
@@ -46,7 +50,7 @@ pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> i
     }
 
     printer.alias_definitions(Placement::BeforeModule);
-    printer.within(module, module.root()).text("\n");
+    printer.within(module, top).text("\n");
     printer.alias_definitions(Placement::AfterModule);
     if !options.local_scope {
         printer.metadata(&module.resources);
@@ -88,7 +92,40 @@ fn repetitive_functions(module: &Ir, options: &PrintOptions) -> HandleSet<ArenaI
     shares.into_iter().flatten().collect()
 }
 
+/// The text of an op, with the place in it of every op that it shows.
+#[derive(Clone, Debug)]
+pub struct LocatedText {
+    /// The text, which has no aliases.
+    pub text: Vec<u8>,
+    /// The ops, in the order of the text.
+    pub ops: Vec<OpStart>,
+}
+
+/// Where an op starts in a [`LocatedText`].
+#[derive(Clone, Copy, Debug)]
+pub struct OpStart {
+    /// The offset of the op's first byte in the text.
+    pub offset: usize,
+    /// The op's location.
+    pub location: Location,
+}
+
 impl Op {
+    /// Like [`to_text`](Self::to_text), but also tells where each op is in the text.
+    pub fn to_located_text(self, ir: &Ir) -> LocatedText {
+        let options = PrintOptions {
+            generic: ir.verify().is_err(),
+            ..PrintOptions::default()
+        };
+        let mut printer = Printer::new(&options);
+        printer.op_starts = Some(Vec::new());
+        printer.within(ir, self);
+        LocatedText {
+            text: printer.out,
+            ops: printer.op_starts.unwrap_or_default(),
+        }
+    }
+
     /// Returns the op's text, with no aliases. The text is in the generic form if the op's function
     /// or module does not verify.
     pub fn to_text(self, ir: &Ir, options: &PrintOptions) -> String {

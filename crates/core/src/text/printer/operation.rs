@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::generic::other_properties;
-use super::{Printer, numbering};
+use super::{OpStart, Printer, numbering};
 use crate::interfaces::CustomSyntax;
 use crate::schema::{Element, Format, Presence};
 use crate::{Attr, Ir, Op, Values};
@@ -92,6 +92,12 @@ impl<'a> Printer<'a> {
             return self;
         }
 
+        if let Some(starts) = &mut self.op_starts {
+            starts.push(OpStart {
+                offset: self.out.len(),
+                location: op.location(ir),
+            });
+        }
         if !op.results(ir).is_empty() {
             self.result_names(op.results(ir)).text(" = ");
         }

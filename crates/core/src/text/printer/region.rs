@@ -134,6 +134,9 @@ impl Printer<'_> {
         label: EntryLabel,
         hidden: Option<Op>,
     ) -> &mut Self {
+        if self.options.skip_regions {
+            return self.text("{...}");
+        }
         let ir = self.arena();
         // Inside an op that names no default dialect, op names keep their prefix.
         let inner = region

@@ -41,6 +41,15 @@ fn used_builtins<'a>(groups: &'a [ResourceGroup], used: &[Name]) -> PrintedGroup
     }
 }
 
+/// Returns the length of the text of `resource`, not counting escapes.
+fn text_length(resource: &Resource) -> usize {
+    match resource {
+        Resource::Bool(value) => value.to_string().len(),
+        Resource::String(text) => "\"\"".len() + text.len(),
+        Resource::Blob(bytes) => "\"0x\"".len() + 2 * bytes.len(),
+    }
+}
+
 /// Returns the separator before the item at `position` of a list.
 fn comma_before(position: usize) -> &'static str {
     if position > 0 { "," } else { "" }
@@ -57,6 +66,13 @@ impl Printer<'_> {
                 owner: group.owner,
                 entries: group.entries.iter().collect(),
             });
+        }
+        if let Some(limit) = self.options.elide_resources_above {
+            for group in &mut printed {
+                group
+                    .entries
+                    .retain(|(_, value)| text_length(value) as u64 <= limit);
+            }
         }
         printed.retain(|group| !group.entries.is_empty());
         printed.sort_by_key(|group| group.is_external);
