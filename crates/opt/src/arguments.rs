@@ -1,6 +1,9 @@
 //! The command line. As in mlir-opt, a flag may have one dash or two, and a switch may be given
 //! `=false`.
 
+mod not_taken;
+mod words;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -10,6 +13,8 @@ use clap::{
 use hir_core::Context;
 use hir_core::text::PrintOptions;
 use hir_pass::{PassInfo, passes};
+
+use crate::status::Abort;
 
 /// The default marker between the chunks of `--split-input-file`.
 pub(crate) const SPLIT_MARKER: &str = "// -----";
@@ -42,7 +47,7 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "TEXT")]
     pub pass_pipeline: Option<String>,
     /// Show this help, or that of the passes given
-    #[arg(short, long)]
+    #[arg(short, long, aliases = ["help-hidden", "help-list", "help-list-hidden"])]
     pub help: bool,
     /// List the passes
     #[arg(long)]
@@ -56,6 +61,9 @@ pub(crate) struct Arguments {
     /// Print a description, from the output of 'llvm-tblgen --dump-json'
     #[arg(long, value_name = "FILE")]
     pub import_tablegen: Option<PathBuf>,
+    /// Print completions for bash, zsh, fish, elvish or powershell
+    #[arg(long, value_name = "SHELL", hide_possible_values = true)]
+    pub completions: Option<clap_complete::Shell>,
 
     /// Load the ops and types that this file describes
     #[arg(long, value_name = "FILE", help_heading = "Reading")]
@@ -87,6 +95,9 @@ pub(crate) struct Arguments {
     /// Check that the printed text reads back the same
     #[arg(long, help_heading = "Reading")]
     pub verify_roundtrip: bool,
+    /// Take a single top-level op, and print no module around it
+    #[arg(long, help_heading = "Reading")]
+    pub no_implicit_module: bool,
 
     /// Keep the names of values and blocks
     #[arg(long, help_heading = "Printing")]
@@ -103,6 +114,51 @@ pub(crate) struct Arguments {
     /// Leave out larger constants
     #[arg(long, value_name = "N", help_heading = "Printing")]
     pub mlir_elide_elementsattrs_if_larger: Option<u64>,
+    /// Leave out longer resources
+    #[arg(long, value_name = "N", help_heading = "Printing")]
+    pub mlir_elide_resource_strings_if_larger: Option<u64>,
+    /// Print larger constants in hex, or none if -1 [default: 100]
+    #[arg(
+        long,
+        value_name = "N",
+        allow_negative_numbers = true,
+        help_heading = "Printing"
+    )]
+    pub mlir_print_elementsattrs_with_hex_if_larger: Option<i64>,
+    /// Leave out regions
+    #[arg(long, help_heading = "Printing")]
+    pub mlir_print_skip_regions: bool,
+    /// Print this line between the parts of a split input
+    #[arg(long, value_name = "MARKER", default_value = SPLIT_MARKER, help_heading = "Printing")]
+    pub output_split_marker: String,
+
+    /// Use colours, or not if false [default: on a terminal]
+    #[arg(
+        long,
+        value_name = "BOOL",
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "true",
+        hide_possible_values = true,
+        value_parser = clap::builder::BoolishValueParser::new(),
+        help_heading = "Diagnostics"
+    )]
+    pub color: Option<bool>,
+    /// Show errors, also warnings, or also remarks
+    #[arg(
+        long,
+        value_name = "LEVEL",
+        default_value = "remarks",
+        hide_possible_values = true,
+        help_heading = "Diagnostics"
+    )]
+    pub mlir_diagnostic_verbosity_level: Verbosity,
+    /// Point at no other places than that of the message
+    #[arg(long, help_heading = "Diagnostics")]
+    pub mlir_disable_diagnostic_notes: bool,
+    /// Changes nothing, since a diagnostic always shows its op's line
+    #[arg(long, hide = true)]
+    pub mlir_print_op_on_diagnostic: bool,
 
     /// Show what each pass changed
     #[arg(long, help_heading = "Watching passes")]
@@ -117,7 +173,7 @@ pub(crate) struct Arguments {
         hide_possible_values = true,
         help_heading = "Watching passes"
     )]
-    pub remarks: Option<RemarkFormat>,
+    pub remarks: Option<Format>,
     /// Print the IR before these passes
     #[arg(
         long,
@@ -155,9 +211,36 @@ pub(crate) struct Arguments {
     /// Show how long each step took
     #[arg(long, help_heading = "Watching passes")]
     pub mlir_timing: bool,
+    /// Show the steps in order (tree), or the slowest first (list)
+    #[arg(
+        long,
+        value_name = "HOW",
+        default_value = "tree",
+        hide_possible_values = true,
+        help_heading = "Watching passes"
+    )]
+    pub mlir_timing_display: TimingDisplay,
+    /// Show the times as text or json
+    #[arg(
+        long,
+        value_name = "FORMAT",
+        default_value = "text",
+        hide_possible_values = true,
+        help_heading = "Watching passes"
+    )]
+    pub mlir_output_format: Format,
     /// Show each pass's counters
     #[arg(long, help_heading = "Watching passes")]
     pub mlir_pass_statistics: bool,
+    /// Show the counters of each step (pipeline), or each pass's sums (list)
+    #[arg(
+        long,
+        value_name = "HOW",
+        default_value = "pipeline",
+        hide_possible_values = true,
+        help_heading = "Watching passes"
+    )]
+    pub mlir_pass_statistics_display: StatisticsDisplay,
     /// Show the pipeline as text
     #[arg(long, help_heading = "Watching passes")]
     pub dump_pass_pipeline: bool,
@@ -248,6 +331,12 @@ pub(crate) struct Arguments {
     /// If a pass fails or panics, save a reproducer
     #[arg(long, value_name = "FILE", help_heading = "Checking passes")]
     pub mlir_pass_pipeline_crash_reproducer: Option<PathBuf>,
+    /// Put in it only the pass that failed, and that pass's input
+    #[arg(long, help_heading = "Checking passes")]
+    pub mlir_pass_pipeline_local_reproducer: bool,
+    /// Save a reproducer of a run that succeeds
+    #[arg(long, value_name = "FILE", help_heading = "Checking passes")]
+    pub mlir_generate_reproducer: Option<PathBuf>,
     /// Run the pipeline that a reproducer holds
     #[arg(long, help_heading = "Checking passes")]
     pub run_reproducer: bool,
@@ -265,9 +354,29 @@ pub(crate) enum Strictness {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum RemarkFormat {
+pub(crate) enum Format {
     Text,
     Json,
+}
+
+/// The least severe diagnostics that are shown.
+#[derive(Clone, Copy, PartialEq, PartialOrd, ValueEnum)]
+pub(crate) enum Verbosity {
+    Errors,
+    Warnings,
+    Remarks,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum TimingDisplay {
+    Tree,
+    List,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum StatisticsDisplay {
+    Pipeline,
+    List,
 }
 
 /// Returns the command line's definition, with a hidden flag for each registered pass.
@@ -282,34 +391,6 @@ pub(crate) fn command(context: &Context) -> Command {
             .default_missing_value("")
     };
     Arguments::command().args(passes(context).iter().map(flag))
-}
-
-/// Gives a long flag its second dash, and turns `--switch=true` into `--switch` and
-/// `--switch=false` into nothing.
-fn normalize(command: &Command, argument: OsString) -> Option<OsString> {
-    let Some(flag) = argument.to_str().and_then(|text| text.strip_prefix('-')) else {
-        return Some(argument);
-    };
-    let flag = flag.strip_prefix('-').unwrap_or(flag);
-    let (name, value) = flag.split_once('=').unwrap_or((flag, ""));
-    // Short flags and negative numbers, `-inf` among them, stay as they are.
-    let is_long_flag = name.len() >= 2
-        && name.starts_with(|first: char| first.is_ascii_alphabetic())
-        && flag.parse::<f64>().is_err();
-    if !is_long_flag {
-        return Some(argument);
-    }
-
-    let is_switch = || {
-        command.get_arguments().any(|known| {
-            known.get_long() == Some(name) && matches!(known.get_action(), ArgAction::SetTrue)
-        })
-    };
-    match value {
-        "true" | "1" if is_switch() => Some(format!("--{name}").into()),
-        "false" | "0" if is_switch() => None,
-        _ => Some(format!("--{flag}").into()),
-    }
 }
 
 /// Returns the passes that were given as flags, in order, each with the text of its options.
@@ -330,15 +411,36 @@ fn passes_in_order(context: &Context, matches: &ArgMatches) -> Vec<(PassInfo, St
     found.into_iter().map(|(_, pass)| pass).collect()
 }
 
+/// Why a command line gives no [`Arguments`].
+pub(crate) enum Unread {
+    /// It asks for the version, which is this text.
+    Version(String),
+    Refused(Abort),
+}
+
+impl From<Abort> for Unread {
+    fn from(abort: Abort) -> Self {
+        Self::Refused(abort)
+    }
+}
+
+impl From<clap::Error> for Unread {
+    fn from(error: clap::Error) -> Self {
+        if error.use_stderr() {
+            Self::Refused(Abort::Message(error.to_string()))
+        } else {
+            Self::Version(error.to_string())
+        }
+    }
+}
+
 impl Arguments {
     /// Parses the arguments after the program's name.
-    pub(crate) fn read(context: &Context, arguments: Vec<OsString>) -> Result<Self, clap::Error> {
+    pub(crate) fn read(context: &Context, arguments: Vec<OsString>) -> Result<Self, Unread> {
         let command = command(context).no_binary_name(true);
-        let arguments: Vec<_> = arguments
-            .into_iter()
-            .filter_map(|argument| normalize(&command, argument))
-            .collect();
-        let matches = command.try_get_matches_from(arguments)?;
+        let words = words::normalize(&command, arguments)?;
+        not_taken::check(context, &command, &words)?;
+        let matches = command.try_get_matches_from(words)?;
         Ok(Self {
             passes: passes_in_order(context, &matches),
             ..Self::from_arg_matches(&matches)?
@@ -351,6 +453,13 @@ impl Arguments {
             debug_info: self.mlir_print_debuginfo,
             local_scope: self.mlir_print_local_scope,
             elide_elements_above: self.mlir_elide_elementsattrs_if_larger,
+            // A negative limit stands for none.
+            hex_elements_above: self
+                .mlir_print_elementsattrs_with_hex_if_larger
+                .map(|limit| u64::try_from(limit).unwrap_or(u64::MAX)),
+            elide_resources_above: self.mlir_elide_resource_strings_if_larger,
+            skip_regions: self.mlir_print_skip_regions,
+            omit_implicit_module: self.no_implicit_module,
         }
     }
 }

@@ -4,13 +4,16 @@ use std::cell::RefCell;
 use std::io::Write;
 
 use hir_core::diagnostic::Style;
-use hir_core::{Diagnostic, Source};
+use hir_core::{Diagnostic, Severity, Source};
 
+use crate::arguments::{Arguments, Verbosity};
 use crate::status::Status;
 
 pub(crate) struct Console<'a> {
     errors: RefCell<&'a mut dyn Write>,
     pub style: Style,
+    verbosity: Verbosity,
+    shows_labels: bool,
     /// Under `--verify-diagnostics`, diagnostics wait here and are not shown.
     held: Option<RefCell<Vec<Diagnostic>>>,
 }
@@ -20,13 +23,25 @@ impl<'a> Console<'a> {
         Self {
             errors: RefCell::new(errors),
             style,
+            verbosity: Verbosity::Remarks,
+            shows_labels: true,
             held: None,
         }
     }
 
-    /// Keeps diagnostics for [`Self::take_held`] from now on, and does not show them.
-    pub(crate) fn hold_diagnostics(&mut self) {
-        self.held = Some(RefCell::default());
+    /// Follows the flags on diagnostics. Under `--verify-diagnostics` they are kept for
+    /// [`Self::take_held`], and not shown.
+    pub(crate) fn configure(&mut self, arguments: &Arguments) {
+        match arguments.color {
+            Some(true) => self.style = Style::Colour,
+            Some(false) => self.style = Style::Plain,
+            None => {}
+        }
+        self.verbosity = arguments.mlir_diagnostic_verbosity_level;
+        self.shows_labels = !arguments.mlir_disable_diagnostic_notes;
+        if arguments.verify_diagnostics.is_some() {
+            self.held = Some(RefCell::default());
+        }
     }
 
     pub(crate) fn take_held(&self) -> Vec<Diagnostic> {
@@ -41,9 +56,16 @@ impl<'a> Console<'a> {
 
     /// Shows or holds a diagnostic whose locations point into `source`.
     pub(crate) fn report(&self, diagnostic: Diagnostic, source: Option<&Source>) {
+        let needed = match diagnostic.severity() {
+            Severity::Error | Severity::Note => Verbosity::Errors,
+            Severity::Warning => Verbosity::Warnings,
+            Severity::Remark => Verbosity::Remarks,
+        };
         match &self.held {
             Some(held) => held.borrow_mut().push(diagnostic),
-            None => self.say(&diagnostic.render(source, self.style)),
+            None if needed > self.verbosity => {}
+            None if self.shows_labels => self.say(&diagnostic.render(source, self.style)),
+            None => self.say(&diagnostic.without_labels().render(source, self.style)),
         }
     }
 

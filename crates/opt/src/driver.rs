@@ -2,14 +2,15 @@
 //! input to a [`Job`].
 
 use std::ffi::OsString;
+use std::fs;
 use std::io::{Read, Write};
 use std::path::Path;
 
 use hir_core::diagnostic::Style;
-use hir_core::{Context, Diagnostic, Location};
-use hir_pass::{Pipeline, passes};
+use hir_core::{Context, Location};
+use hir_pass::{Pipeline, missing_pass, passes};
 
-use crate::arguments::{Arguments, SPLIT_MARKER};
+use crate::arguments::{Arguments, Unread};
 use crate::console::Console;
 use crate::input::{chunks, read_source};
 use crate::job::{Inputs, Job};
@@ -65,8 +66,8 @@ fn dispatch(
 ) -> Result<Status, Abort> {
     let arguments = match Arguments::read(context, arguments) {
         Ok(arguments) => arguments,
-        Err(error) if error.use_stderr() => return Err(Abort::Message(error.to_string())),
-        Err(version) => return show(&version.to_string(), streams.output),
+        Err(Unread::Refused(abort)) => return Err(abort),
+        Err(Unread::Version(version)) => return show(&version, streams.output),
     };
     if let Some(path) = &arguments.import_tablegen {
         let description = hir_describe::import_tablegen(&read_source(path, streams.input)?)?;
@@ -116,6 +117,7 @@ fn process_input(
     host: Host,
 ) -> Result<Status, Abort> {
     check_names_of_printed_passes(context, arguments)?;
+    check_paths_differ(arguments)?;
     let pipeline = pipeline(context, arguments)?;
     let timer = Timer::start();
     let source = read_source(&arguments.input, streams.input)?;
@@ -128,9 +130,7 @@ fn process_input(
     let cannot_write = |error| Abort::io("write", &arguments.output, &error);
     let mut output = Output::open(&arguments.output, streams.output).map_err(cannot_write)?;
     let mut console = Console::new(streams.errors, streams.style);
-    if arguments.verify_diagnostics.is_some() {
-        console.hold_diagnostics();
-    }
+    console.configure(arguments);
 
     let inputs = Inputs {
         source,
@@ -140,11 +140,14 @@ fn process_input(
     let mut job = Job::new(context, arguments, inputs, &console, timer);
     for (position, chunk) in chunks.into_iter().enumerate() {
         if position > 0 {
-            writeln!(output.writer(), "{SPLIT_MARKER}").map_err(cannot_write)?;
+            writeln!(output.writer(), "{}", arguments.output_split_marker).map_err(cannot_write)?;
         }
         job.process(chunk, output.writer()).map_err(cannot_write)?;
     }
     let status = job.conclude();
+    if status == Status::Success {
+        job.save_files()?;
+    }
     if host == Host::Process {
         // The process is about to end, which frees the job's last module faster.
         std::mem::forget(job);
@@ -163,10 +166,34 @@ fn check_names_of_printed_passes(context: &Context, arguments: &Arguments) -> Re
         .chain(&arguments.mlir_print_ir_after)
     {
         if !known().any(|known| known == name) {
-            let error =
-                Diagnostic::error(Location::UNKNOWN, format_args!("there is no pass '{name}'"));
-            return Err(Abort::unlocated(error.suggest(name, known())));
+            return Err(Abort::unlocated(missing_pass(
+                context,
+                name,
+                Location::UNKNOWN,
+            )));
         }
+    }
+    Ok(())
+}
+
+/// Refuses to write a by-product of the run over the input or the output.
+fn check_paths_differ(arguments: &Arguments) -> Result<(), Abort> {
+    let resolve = |path: &Path| {
+        fs::canonicalize(path)
+            .or_else(|_| std::path::absolute(path))
+            .ok()
+    };
+    let mut taken = vec![&arguments.input, &arguments.output];
+    taken.extend(&arguments.compare_with);
+    for path in [&arguments.mlir_generate_reproducer].into_iter().flatten() {
+        let is_stream = path.exists() && !path.is_file();
+        if !is_stream && taken.iter().any(|other| resolve(other) == resolve(path)) {
+            let path = path.display();
+            return Err(Abort::Message(format!(
+                "{path}: error: this run already reads or writes this file\n"
+            )));
+        }
+        taken.push(path);
     }
     Ok(())
 }

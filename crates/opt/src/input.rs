@@ -25,7 +25,7 @@ fn read_file(path: &Path) -> io::Result<Arc<Source>> {
     Source::read(&path.to_string_lossy(), &file, file.metadata()?.len())
 }
 
-/// Returns the parts of `text` between markers. The rest of a marker's line belongs to no part.
+/// Returns the parts of `text` between markers.
 pub(crate) fn chunks(text: &[u8], marker: Option<&str>) -> Vec<Range<usize>> {
     let mut chunks = Vec::new();
     let mut start = 0;
@@ -37,11 +37,8 @@ pub(crate) fn chunks(text: &[u8], marker: Option<&str>) -> Vec<Range<usize>> {
             if text.get(found + marker.len()) == marker.last() {
                 continue;
             }
-            if start <= found {
-                chunks.push(start..found);
-            }
-            let rest_of_line = memchr::memchr(b'\n', &text[found..]);
-            start = rest_of_line.map_or(text.len(), |length| found + length);
+            chunks.push(start..found);
+            start = found + marker.len();
         }
     }
     chunks.push(start..text.len());

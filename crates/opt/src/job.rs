@@ -6,13 +6,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hir_core::text::{self, ParseOptions};
-use hir_core::{Context, Module, Source};
+use hir_core::{Context, Diagnostic, Location, Module, Source};
 use hir_pass::{Instrumentation, PassManager, Pipeline};
 
 use crate::arguments::Arguments;
 use crate::console::Console;
+use crate::output::write_file;
+use crate::reproducer::LatestPass;
 use crate::semantics::SemanticsCheck;
-use crate::status::Status;
+use crate::status::{Abort, Status};
 use crate::tally::Tally;
 use crate::watchers::{Differ, Dumper, Reporter, Timer};
 use crate::{execution, expectations, reproducer, round_trip};
@@ -33,6 +35,9 @@ pub(crate) struct Job<'a> {
     console: &'a Console<'a>,
     timer: Timer,
     tally: Tally,
+    latest_pass: LatestPass,
+    /// The text for `--mlir-generate-reproducer`, of the latest chunk.
+    reproducer: Option<String>,
     /// The worst status of any chunk so far.
     status: Status,
     /// The latest module. A process that is about to end saves time by not freeing it.
@@ -54,6 +59,8 @@ impl<'a> Job<'a> {
             console,
             timer,
             tally: Tally::default(),
+            latest_pass: LatestPass::default(),
+            reproducer: None,
             status: Status::Success,
             last_module: None,
         }
@@ -93,12 +100,23 @@ impl<'a> Job<'a> {
     /// Reports on the file as a whole, and returns the exit status.
     pub(crate) fn conclude(&mut self) -> Status {
         if self.arguments.mlir_timing {
-            self.console.say(&self.timer.table());
+            self.console.say(&self.timer.show(self.arguments));
         }
         match self.status {
             Status::Success => self.tally.conclude(self.arguments, self.console),
             failure => failure,
         }
+    }
+
+    /// Writes the files that a successful run leaves beside its output.
+    pub(crate) fn save_files(&self) -> Result<(), Abort> {
+        let files = [(&self.arguments.mlir_generate_reproducer, &self.reproducer)];
+        for file in files {
+            if let (Some(path), Some(text)) = file {
+                write_file(path, text).map_err(|error| Abort::io("write", path, &error))?;
+            }
+        }
+        Ok(())
     }
 
     fn parse_options(&self) -> ParseOptions {
@@ -123,6 +141,9 @@ impl<'a> Job<'a> {
                 .report(warning.clone(), Some(&self.inputs.source));
         }
         self.timer.lap("Parser");
+        if self.arguments.no_implicit_module {
+            check_single_top_level_op(&module)?;
+        }
         if self.arguments.verify_roundtrip {
             round_trip::check(&module, &self.parse_options())?;
         }
@@ -137,6 +158,9 @@ impl<'a> Job<'a> {
             let passes = pipeline.display(self.context);
             self.console
                 .say(&format!("Pass Manager with {count} passes:\n{passes}\n\n"));
+        }
+        if self.arguments.mlir_generate_reproducer.is_some() {
+            self.reproducer = Some(reproducer::text(module.clone(), &pipeline, self.arguments));
         }
         self.run_or_save_reproducer(&pipeline, &mut module)?;
         if self.arguments.print_diff && !self.arguments.keep_names {
@@ -157,8 +181,11 @@ impl<'a> Job<'a> {
         let original = module.clone();
         let outcome = self.run_pipeline(pipeline, module);
         if outcome.is_err() {
-            let note = reproducer::save(path, original, pipeline, arguments);
-            self.console.report(note, None);
+            let text = match self.latest_pass.0.take() {
+                Some((input, pass)) => reproducer::text(input, &pass, arguments),
+                None => reproducer::text(original, pipeline, arguments),
+            };
+            self.console.report(reproducer::save(path, &text), None);
         }
         outcome
     }
@@ -174,6 +201,9 @@ impl<'a> Job<'a> {
         let mut instrumentations: Vec<&mut dyn Instrumentation> = Vec::new();
         if arguments.mlir_timing {
             instrumentations.push(&mut self.timer);
+        }
+        if arguments.mlir_pass_pipeline_local_reproducer {
+            instrumentations.push(&mut self.latest_pass);
         }
         instrumentations.push(&mut reporter);
         instrumentations.push(&mut dumper);
@@ -230,4 +260,16 @@ impl<'a> Job<'a> {
         }
         Ok(Status::Success)
     }
+}
+
+fn check_single_top_level_op(module: &Module) -> hir_core::Result<()> {
+    if !module.is_implicit() || module.lone_op().is_some() {
+        return Ok(());
+    }
+    let count = module.body().ops(module).count();
+    let second = module.body().ops(module).nth(1);
+    Err(Diagnostic::error(
+        second.map_or(Location::UNKNOWN, |op| op.location(module)),
+        format_args!("--no-implicit-module needs a single top-level op, but there are {count}"),
+    ))
 }

@@ -16,7 +16,9 @@ pub(crate) fn requested(context: &Context, arguments: &Arguments) -> Option<Stri
     } else if arguments.show_dialects {
         Some(dialect_list(context))
     } else {
-        None
+        arguments
+            .completions
+            .map(|shell| completions(context, shell))
     }
 }
 
@@ -58,6 +60,18 @@ fn pass_list(context: &Context) -> String {
         .iter()
         .map(|info| format!("--{:width$}  {}\n", info.name, info.summary()))
         .collect()
+}
+
+/// Returns the script that makes `shell` complete the flags and the passes.
+fn completions(context: &Context, shell: clap_complete::Shell) -> String {
+    let mut command = command(context);
+    for info in passes(context) {
+        command = command.mut_arg(info.name, |flag| flag.hide(false).help(info.summary()));
+    }
+    let name = command.get_name().to_owned();
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, name, &mut script);
+    String::from_utf8_lossy(&script).into_owned()
 }
 
 fn dialect_list(context: &Context) -> String {

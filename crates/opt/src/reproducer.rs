@@ -5,7 +5,7 @@ use std::path::Path;
 
 use hir_core::text::PrintOptions;
 use hir_core::{Diagnostic, Location, Module, Resource, Result, Severity};
-use hir_pass::Pipeline;
+use hir_pass::{Instrumentation, Pipeline, Step};
 
 use crate::arguments::Arguments;
 use crate::output::write_file;
@@ -13,13 +13,22 @@ use crate::output::write_file;
 /// The name under which `external_resources` holds the pipeline.
 const OWNER: &str = "mlir_reproducer";
 
-/// Writes the reproducer. Returns a note on how to run it, or an error if it cannot be written.
-pub(crate) fn save(
-    path: &Path,
-    mut module: Module,
-    pipeline: &Pipeline,
-    arguments: &Arguments,
-) -> Diagnostic {
+/// Keeps the latest pass with its input, which make up a local reproducer.
+#[derive(Default)]
+pub(crate) struct LatestPass(pub Option<(Module, Pipeline)>);
+
+impl Instrumentation for LatestPass {
+    fn before(&mut self, step: &Step, module: &Module) {
+        let alone = Step {
+            continues_in_next_step: false,
+            ..step.clone()
+        };
+        self.0 = Some((module.clone(), Pipeline::from_iter([alone])));
+    }
+}
+
+/// Returns the text of a reproducer.
+pub(crate) fn text(mut module: Module, pipeline: &Pipeline, arguments: &Arguments) -> String {
     let pipeline = pipeline.display(module.context()).to_string();
     let entries = vec![
         ("pipeline".into(), Resource::String(pipeline.into())),
@@ -30,13 +39,17 @@ pub(crate) fn save(
         ("verify_each".into(), Resource::Bool(arguments.verify_each)),
     ];
     module.replace_external_resources(OWNER, entries);
-    let text = module.to_text(&PrintOptions {
+    module.to_text(&PrintOptions {
         debug_info: true,
         ..PrintOptions::default()
-    });
+    })
+}
 
+/// Writes the reproducer of a failure. Returns a note on how to run it, or an error if it cannot be
+/// written.
+pub(crate) fn save(path: &Path, text: &str) -> Diagnostic {
     let name = path.display();
-    if let Err(error) = write_file(path, &text) {
+    if let Err(error) = write_file(path, text) {
         let message = format_args!("cannot write the reproducer '{name}': {error}");
         return Diagnostic::error(Location::UNKNOWN, message);
     }

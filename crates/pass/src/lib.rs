@@ -31,6 +31,7 @@
 mod cache;
 mod context;
 mod manager;
+mod missing;
 mod options;
 mod pass;
 mod pipeline;
@@ -39,6 +40,7 @@ pub use cache::Snapshot;
 pub use context::{PassContext, Remark, Report, Verdict};
 pub use hir_core::Analysis;
 pub use manager::{Instrumentation, PassManager};
+pub use missing::{is_mlir_opt_pass, missing_pass};
 pub use options::{OptionInfo, OptionValue};
 pub use pass::{Definition, Pass, PassInfo, RegisterPass, Scope, passes};
 pub use pipeline::{Anchor, Pipeline, Step};

@@ -1,5 +1,6 @@
 //! Shows the remarks, the statistics and the printed text of passes.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use hir_core::diagnostic::Origin;
@@ -7,14 +8,14 @@ use hir_core::{Location, Module, Result, Source};
 use hir_pass::{Instrumentation, Remark, Report, Step, Verdict};
 use serde_json::{Value, json};
 
-use crate::arguments::{Arguments, RemarkFormat};
+use crate::arguments::{Arguments, Format, StatisticsDisplay};
 use crate::console::Console;
 
 pub(crate) struct Reporter<'a> {
     arguments: &'a Arguments,
     console: &'a Console<'a>,
-    /// The rows of the statistics table so far.
-    statistics: String,
+    /// The name and the counters of each step so far, or in a list, of each pass.
+    statistics: Vec<(&'static str, BTreeMap<&'static str, u64>)>,
 }
 
 impl<'a> Reporter<'a> {
@@ -22,12 +23,12 @@ impl<'a> Reporter<'a> {
         Self {
             arguments,
             console,
-            statistics: String::new(),
+            statistics: Vec::new(),
         }
     }
 
     fn show_remark(&self, pass: &str, remark: &Remark, source: Option<&Source>) {
-        if self.arguments.remarks == Some(RemarkFormat::Json) {
+        if self.arguments.remarks == Some(Format::Json) {
             let json = remark_to_json(pass, remark, source);
             self.console.say(&format!("{json}\n"));
         } else {
@@ -38,9 +39,28 @@ impl<'a> Reporter<'a> {
     }
 
     pub(crate) fn show_statistics(&self) {
-        if self.arguments.mlir_pass_statistics {
-            self.console
-                .say(&(super::banner("Pass statistics report") + &self.statistics));
+        if !self.arguments.mlir_pass_statistics {
+            return;
+        }
+        let mut text = super::banner("Pass statistics report");
+        for (pass, counters) in &self.statistics {
+            _ = writeln!(text, "{pass}");
+            for (name, count) in counters {
+                _ = writeln!(text, "  (S) {count} {name}");
+            }
+        }
+        self.console.say(&text);
+    }
+
+    fn add_statistics(&mut self, pass: &'static str, report: &Report) {
+        let is_summed = self.arguments.mlir_pass_statistics_display == StatisticsDisplay::List;
+        match self.statistics.iter_mut().find(|(known, _)| *known == pass) {
+            Some((_, sums)) if is_summed => {
+                for (name, count) in &report.statistics {
+                    *sums.entry(name).or_default() += count;
+                }
+            }
+            _ => self.statistics.push((pass, report.statistics.clone())),
         }
     }
 }
@@ -108,10 +128,7 @@ impl Instrumentation for Reporter<'_> {
         for remark in &report.remarks {
             self.show_remark(pass, remark, module.source());
         }
-        _ = writeln!(self.statistics, "{pass}");
-        for (name, count) in report.statistics.iter() {
-            _ = writeln!(self.statistics, "  (S) {count} {name}");
-        }
+        self.add_statistics(pass, report);
         Ok(())
     }
 }

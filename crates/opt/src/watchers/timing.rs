@@ -1,9 +1,13 @@
 //! Measures how long each step takes, for `--mlir-timing`.
 
+use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use hir_core::{Module, Result};
 use hir_pass::{Instrumentation, Report, Step};
+use serde_json::{Value, json};
+
+use crate::arguments::{Arguments, Format, TimingDisplay};
 
 pub(crate) struct Timer {
     /// When the last lap ended.
@@ -33,15 +37,36 @@ impl Timer {
         }
     }
 
-    pub(crate) fn table(&self) -> String {
-        let total: Duration = self.laps.iter().map(|(_, duration)| *duration).sum();
+    /// Returns the times, in the order and the format that the arguments ask for.
+    pub(crate) fn show(&self, arguments: &Arguments) -> String {
+        let mut laps = self.laps.clone();
+        if arguments.mlir_timing_display == TimingDisplay::List {
+            laps.sort_by_key(|&(_, duration)| Reverse(duration));
+        }
+        let total: Duration = laps.iter().map(|(_, duration)| *duration).sum();
+        laps.push(("Total", total));
+        match arguments.mlir_output_format {
+            Format::Text => Self::table(&laps, total),
+            Format::Json => Self::json(&laps, total),
+        }
+    }
+
+    fn json(laps: &[(&str, Duration)], total: Duration) -> String {
+        let rows = laps.iter().map(|(name, duration)| {
+            let percentage = 100.0 * duration.div_duration_f64(total);
+            json!({"name": name, "wall": {"duration": duration.as_secs_f64(), "percentage": percentage}})
+        });
+        format!("{}\n", Value::from_iter(rows))
+    }
+
+    fn table(laps: &[(&str, Duration)], total: Duration) -> String {
         let mut text = super::banner("Execution time report");
         text += &format!(
             "  Total Execution Time: {:.4} seconds\n\n",
             total.as_secs_f64()
         );
         text += "  ----Wall Time----  ----Name----\n";
-        for (name, duration) in self.laps.iter().copied().chain([("Total", total)]) {
+        for (name, duration) in laps {
             let seconds = duration.as_secs_f64();
             let percent = 100.0 * duration.div_duration_f64(total);
             text += &format!("  {seconds:8.4} ({percent:5.1}%)  {name}\n");

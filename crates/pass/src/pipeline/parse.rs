@@ -9,7 +9,7 @@ use pest::iterators::{Pair, Pairs};
 
 use super::{Anchor, Pipeline};
 use crate::options::ForeignOption;
-use crate::{OptionInfo, Pass, PassInfo, Scope, passes};
+use crate::{OptionInfo, Pass, PassInfo, Scope, missing_pass, passes};
 
 mod grammar {
     #[derive(pest_derive::Parser)]
@@ -174,10 +174,10 @@ fn find_anchor(context: &Context, name: &Pair<Rule>) -> Result<Anchor> {
 fn find_pass<'a>(context: &'a Context, name: &Pair<Rule>) -> Result<&'a PassInfo> {
     let text = name.as_str();
     let known = passes(context);
-    known.iter().find(|info| info.name == text).ok_or_else(|| {
-        let error = error_at(name, format!("there is no pass '{text}'"));
-        error.suggest(text, known.iter().map(|info| info.name))
-    })
+    known
+        .iter()
+        .find(|info| info.name == text)
+        .ok_or_else(|| missing_pass(context, text, Location::at(name.as_span().start())))
 }
 
 /// Creates the pass that `info` describes, and sets its options.
