@@ -89,8 +89,8 @@ const ACCESSES: [&str; 8] = [
     ".store",
     ".transfer_read",
     ".transfer_write",
-    "extract_slice",
-    "insert_slice",
+    "tensor.extract_slice",
+    "tensor.insert_slice",
     "tensor.extract",
     "tensor.insert",
 ];
