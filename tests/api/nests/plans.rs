@@ -177,3 +177,63 @@ fn a_store_stays_in_the_loop_of_an_operand_that_its_map_ignores() {
         }"#;
     apply(body, |plan| plan.unroll_and_jam(0, 2).unwrap());
 }
+
+#[test]
+fn a_cell_is_not_touched_for_a_loop_that_is_empty() {
+    let body = "
+        affine.for %i = 0 to 4 {
+          affine.for %j = 0 to %n {
+            %old = affine.load %a[%i, 12] : !matrix
+            %new = arith.addi %old, %x : i32
+            affine.store %new, %a[%i, 12] : !matrix
+          }
+        }";
+    apply(body, |plan| plan.unroll_and_jam(0, 2).unwrap());
+}
+
+#[test]
+fn the_source_runs_where_a_bound_wraps() {
+    let body = "
+        %one = arith.constant 1 : i32
+        %far = arith.constant 2147483 : i32
+        %stop = arith.addi %x, %far : i32
+        %step = arith.constant 1000000 : i32
+        scf.for %i = %c0 to %c8 step %c1 {
+          scf.for %j = %x to %stop step %step : i32 {
+            memref.store %one, %a[%i, %c0] : !matrix
+          }
+        }";
+    let applied = apply(body, |plan| plan.interchange(&[1, 0]).unwrap());
+    assert!(applied.has_test);
+}
+
+#[test]
+fn a_sum_does_not_move_into_a_cell_that_its_loop_reads() {
+    let body = "
+        affine.for %i = 0 to 4 {
+          %sum = affine.for %j = 0 to 4 iter_args(%partial = %x) -> i32 {
+            %term = affine.load %a[%i, %j] : !matrix
+            %next = arith.addi %partial, %term : i32
+            affine.yield %next : i32
+          }
+          affine.store %sum, %a[%i, 2] : !matrix
+        }";
+    apply(body, |plan| {
+        assert!(matches!(plan.interchange(&[1, 0]), Err(Refusal::Scalar(_))));
+    });
+}
+
+#[test]
+fn a_temporary_stays_in_a_cell_that_another_access_reaches() {
+    let body = "
+        affine.for %i = 0 to 4 {
+          affine.store %x, %a[0, 2] : !matrix
+          affine.for %j = 0 to 4 {
+            %term = affine.load %a[0, %j] : !matrix
+            %old = affine.load %a[0, 2] : !matrix
+            %new = arith.addi %old, %term : i32
+            affine.store %new, %a[0, 2] : !matrix
+          }
+        }";
+    apply(body, |plan| _ = plan.unroll_and_jam(0, 2).unwrap_err());
+}
