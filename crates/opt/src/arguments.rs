@@ -325,6 +325,17 @@ pub(crate) struct Arguments {
         help_heading = "Checking passes"
     )]
     pub verify_each: bool,
+    /// Shrink the input while the passes go wrong, or while 'COMMAND FILE' succeeds
+    #[arg(
+        long,
+        value_name = "COMMAND",
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "",
+        conflicts_with_all = ["run", "compare_with", "split_input_file", "verify_diagnostics"],
+        help_heading = "Checking passes"
+    )]
+    pub reduce: Option<String>,
     /// Use one thread
     #[arg(long, help_heading = "Checking passes")]
     pub mlir_disable_threading: bool,

@@ -17,7 +17,7 @@ use crate::job::{Inputs, Job};
 use crate::output::Output;
 use crate::status::{Abort, Status};
 use crate::watchers::Timer;
-use crate::{listings, reference};
+use crate::{listings, reduce, reference};
 
 /// Where a run of the driver reads and writes.
 pub struct Streams<'a> {
@@ -98,6 +98,9 @@ fn dispatch(
             .num_threads(1)
             .use_current_thread()
             .build_global();
+    }
+    if arguments.reduce.is_some() && host == Host::Process {
+        reduce::silence_panics_of_passes();
     }
     process_input(context, &arguments, streams, host)
 }

@@ -17,7 +17,7 @@ use crate::semantics::SemanticsCheck;
 use crate::status::{Abort, Status};
 use crate::tally::Tally;
 use crate::watchers::{Differ, Dumper, Reporter, Timer};
-use crate::{execution, expectations, reproducer, round_trip};
+use crate::{execution, expectations, reduce, reproducer, round_trip};
 
 /// What the command line gives a job to work on.
 pub(crate) struct Inputs {
@@ -103,6 +103,8 @@ impl<'a> Job<'a> {
             self.console.say(&self.timer.show(self.arguments));
         }
         match self.status {
+            // A reduction makes its own checks, which are meant to fail.
+            Status::Success if self.arguments.reduce.is_some() => Status::Success,
             Status::Success => self.tally.conclude(self.arguments, self.console),
             failure => failure,
         }
@@ -158,6 +160,9 @@ impl<'a> Job<'a> {
             let passes = pipeline.display(self.context);
             self.console
                 .say(&format!("Pass Manager with {count} passes:\n{passes}\n\n"));
+        }
+        if let Some(command) = &self.arguments.reduce {
+            return reduce::run(module, command, &pipeline, self.arguments, self.console);
         }
         if self.arguments.mlir_generate_reproducer.is_some() {
             self.reproducer = Some(reproducer::text(module.clone(), &pipeline, self.arguments));

@@ -18,6 +18,7 @@ mod job;
 mod listings;
 mod loop_check;
 mod output;
+mod reduce;
 mod reference;
 mod reproducer;
 mod round_trip;
@@ -36,6 +37,7 @@ use hir_core::{Context, Registry};
 pub use driver::Streams;
 pub use hir_describe::load as load_dialect;
 pub use loop_check::{LoopReport, check_first_loop};
+pub use reduce::reduce;
 pub use semantics::SemanticsCheck;
 
 /// Registers every built-in dialect and pass.

@@ -1,6 +1,7 @@
 //! Runs the `hir-opt` binary as a user does, in a folder of its own.
 
 mod flags;
+mod reduce;
 
 use std::fs;
 use std::process::Command;
