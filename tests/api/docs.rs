@@ -38,7 +38,7 @@ fn transcript(block: &str, input: &str) -> String {
             .collect();
         let run = hir_testing::run(&CONTEXT, &flags, input);
         let shown = if words.iter().any(|word| {
-            ["-diff", "-remarks", "-dependences"]
+            ["-diff", "-remarks", "-explain", "-dependences"]
                 .iter()
                 .any(|flag| word.contains(flag))
         }) {

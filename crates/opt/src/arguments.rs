@@ -174,6 +174,44 @@ pub(crate) struct Arguments {
         help_heading = "Watching passes"
     )]
     pub remarks: Option<Format>,
+    /// Show the final outcome of each loop, as text or json
+    #[arg(
+        long,
+        value_name = "FORMAT",
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "text",
+        hide_possible_values = true,
+        help_heading = "Watching passes"
+    )]
+    pub explain: Option<Format>,
+    /// Limit those two to these functions
+    #[arg(
+        long,
+        value_name = "NAME",
+        value_delimiter = ',',
+        help_heading = "Watching passes"
+    )]
+    pub filter_function: Vec<String>,
+    /// Limit them to these passes
+    #[arg(
+        long,
+        value_name = "PASS",
+        value_delimiter = ',',
+        help_heading = "Watching passes"
+    )]
+    pub filter_pass: Vec<String>,
+    /// Limit them to what was done, or to what was declined
+    #[arg(long, value_name = "VERDICT", help_heading = "Watching passes")]
+    pub filter_verdict: Option<VerdictName>,
+    /// Write an HTML page with each pass's changes and each loop's outcome
+    #[arg(
+        long,
+        value_name = "FILE",
+        conflicts_with_all = ["split_input_file", "reduce"],
+        help_heading = "Watching passes"
+    )]
+    pub report: Option<PathBuf>,
     /// Print the IR before these passes
     #[arg(
         long,
@@ -370,6 +408,12 @@ pub(crate) enum Format {
     Json,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum VerdictName {
+    Done,
+    Declined,
+}
+
 /// The least severe diagnostics that are shown.
 #[derive(Clone, Copy, PartialEq, PartialOrd, ValueEnum)]
 pub(crate) enum Verbosity {
@@ -456,6 +500,11 @@ impl Arguments {
             passes: passes_in_order(context, &matches),
             ..Self::from_arg_matches(&matches)?
         })
+    }
+
+    /// Whether values keep their names while passes run, so that only real changes show.
+    pub(crate) fn shows_changes(&self) -> bool {
+        self.print_diff || self.report.is_some()
     }
 
     pub(crate) fn print_options(&self) -> PrintOptions {

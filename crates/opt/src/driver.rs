@@ -119,7 +119,7 @@ fn process_input(
     streams: &mut Streams<'_>,
     host: Host,
 ) -> Result<Status, Abort> {
-    check_names_of_printed_passes(context, arguments)?;
+    check_names_of_passes(context, arguments)?;
     check_paths_differ(arguments)?;
     let pipeline = pipeline(context, arguments)?;
     let timer = Timer::start();
@@ -161,12 +161,13 @@ fn process_input(
     Ok(status)
 }
 
-fn check_names_of_printed_passes(context: &Context, arguments: &Arguments) -> Result<(), Abort> {
+fn check_names_of_passes(context: &Context, arguments: &Arguments) -> Result<(), Abort> {
     let known = || passes(context).iter().map(|info| info.name);
     for name in arguments
         .mlir_print_ir_before
         .iter()
         .chain(&arguments.mlir_print_ir_after)
+        .chain(&arguments.filter_pass)
     {
         if !known().any(|known| known == name) {
             return Err(Abort::unlocated(missing_pass(
@@ -188,7 +189,10 @@ fn check_paths_differ(arguments: &Arguments) -> Result<(), Abort> {
     };
     let mut taken = vec![&arguments.input, &arguments.output];
     taken.extend(&arguments.compare_with);
-    for path in [&arguments.mlir_generate_reproducer].into_iter().flatten() {
+    for path in [&arguments.mlir_generate_reproducer, &arguments.report]
+        .into_iter()
+        .flatten()
+    {
         let is_stream = path.exists() && !path.is_file();
         if !is_stream && taken.iter().any(|other| resolve(other) == resolve(path)) {
             let path = path.display();

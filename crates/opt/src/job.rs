@@ -11,7 +11,10 @@ use hir_pass::{Instrumentation, PassManager, Pipeline};
 
 use crate::arguments::Arguments;
 use crate::console::Console;
+use crate::explain::Explainer;
+use crate::filter::Filter;
 use crate::output::write_file;
+use crate::page::Recorder;
 use crate::reproducer::LatestPass;
 use crate::semantics::SemanticsCheck;
 use crate::status::{Abort, Status};
@@ -38,6 +41,8 @@ pub(crate) struct Job<'a> {
     latest_pass: LatestPass,
     /// The text for `--mlir-generate-reproducer`, of the latest chunk.
     reproducer: Option<String>,
+    /// The text for `--report`.
+    page: Option<String>,
     /// The worst status of any chunk so far.
     status: Status,
     /// The latest module. A process that is about to end saves time by not freeing it.
@@ -61,6 +66,7 @@ impl<'a> Job<'a> {
             tally: Tally::default(),
             latest_pass: LatestPass::default(),
             reproducer: None,
+            page: None,
             status: Status::Success,
             last_module: None,
         }
@@ -112,7 +118,10 @@ impl<'a> Job<'a> {
 
     /// Writes the files that a successful run leaves beside its output.
     pub(crate) fn save_files(&self) -> Result<(), Abort> {
-        let files = [(&self.arguments.mlir_generate_reproducer, &self.reproducer)];
+        let files = [
+            (&self.arguments.mlir_generate_reproducer, &self.reproducer),
+            (&self.arguments.report, &self.page),
+        ];
         for file in files {
             if let (Some(path), Some(text)) = file {
                 write_file(path, text).map_err(|error| Abort::io("write", path, &error))?;
@@ -124,7 +133,7 @@ impl<'a> Job<'a> {
     fn parse_options(&self) -> ParseOptions {
         ParseOptions {
             allow_unregistered: self.arguments.allow_unregistered_dialect,
-            keep_names: self.arguments.keep_names || self.arguments.print_diff,
+            keep_names: self.arguments.keep_names || self.arguments.shows_changes(),
             in_order: self.arguments.mlir_disable_threading,
             range: None,
         }
@@ -168,7 +177,7 @@ impl<'a> Job<'a> {
             self.reproducer = Some(reproducer::text(module.clone(), &pipeline, self.arguments));
         }
         self.run_or_save_reproducer(&pipeline, &mut module)?;
-        if self.arguments.print_diff && !self.arguments.keep_names {
+        if self.arguments.shows_changes() && !self.arguments.keep_names {
             module.forget_names();
         }
         Ok(module)
@@ -198,7 +207,17 @@ impl<'a> Job<'a> {
     /// Runs the passes, with the watchers that the arguments ask for.
     fn run_pipeline(&mut self, pipeline: &Pipeline, module: &mut Module) -> hir_core::Result<()> {
         let arguments = self.arguments;
-        let mut reporter = Reporter::new(arguments, self.console);
+        let filter = Filter::new(arguments, module);
+        // Another chunk may have the function.
+        if arguments.split_input_file.is_none() {
+            filter.check_functions()?;
+        }
+        let mut explainer = None;
+        if arguments.explain.is_some() || arguments.report.is_some() {
+            explainer = Some(Explainer::new(module));
+        }
+        let mut recorder = arguments.report.as_ref().map(|_| Recorder::new(module));
+        let mut reporter = Reporter::new(arguments, filter, self.console);
         let mut dumper = Dumper::new(arguments, self.console);
         let mut differ = Differ::new(self.console);
         let mut semantics = SemanticsCheck::new(arguments.trials);
@@ -218,15 +237,25 @@ impl<'a> Job<'a> {
         if arguments.verify_semantics || arguments.verify_changes {
             instrumentations.push(&mut semantics);
         }
+        let wants_remarks = arguments.remarks.is_some() || explainer.is_some();
+        if let Some(explainer) = &mut explainer {
+            instrumentations.push(explainer);
+        }
+        if let Some(recorder) = &mut recorder {
+            instrumentations.push(recorder);
+        }
         let mut manager = PassManager {
             verifies_each: arguments.verify_each,
-            wants_remarks: arguments.remarks.is_some(),
+            wants_remarks,
             compacts: true,
             instrumentations,
         };
         manager.run(pipeline, module)?;
 
         reporter.show_statistics();
+        let outcomes = explainer.map_or(Vec::new(), |explainer| explainer.outcomes());
+        self.page = recorder.map(|recorder| recorder.finish(&outcomes, &self.inputs.source));
+        reporter.show_outcomes(outcomes, &self.inputs.source);
         self.tally
             .add(&mut semantics, module, arguments, self.console);
         Ok(())

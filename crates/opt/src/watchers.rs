@@ -7,7 +7,7 @@ mod timing;
 
 pub(crate) use diff::Differ;
 pub(crate) use dump::Dumper;
-pub(crate) use report::Reporter;
+pub(crate) use report::{Reporter, message_to_json, remark_to_json, verdict_name};
 pub(crate) use timing::Timer;
 
 /// Returns the heading of a table, as mlir-opt draws it.

@@ -22,11 +22,14 @@ pub enum Verdict {
 
 /// A pass's message about one place in the IR.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Remark {
     /// Whether the pass transformed that place.
     pub verdict: Verdict,
     /// A description of the change, or the reason why the pass declined.
     pub diagnostic: Diagnostic,
+    /// Whether the remark is what the pass [is for](PassContext::show), and tells of no change.
+    pub is_output: bool,
 }
 
 /// The outcome of running one pass on all its arenas.
@@ -143,6 +146,7 @@ impl<'a> PassContext<'a> {
             self.report.remarks.push(Remark {
                 verdict,
                 diagnostic: remark(),
+                is_output: false,
             });
         }
     }
@@ -153,6 +157,7 @@ impl<'a> PassContext<'a> {
         self.report.remarks.push(Remark {
             verdict,
             diagnostic,
+            is_output: true,
         });
     }
 

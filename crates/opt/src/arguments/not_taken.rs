@@ -50,7 +50,7 @@ const NOT_TAKEN: &[Group] = &[
             "remarks-filter-failed",
             "remarks-filter-analyse",
         ],
-        reason: "remarks have no categories; use --remarks",
+        reason: "remarks have no categories; use --remarks or --explain, and --filter-pass",
     },
     Group {
         flags: &[

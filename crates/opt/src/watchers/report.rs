@@ -4,37 +4,67 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use hir_core::diagnostic::Origin;
-use hir_core::{Location, Module, Result, Source};
+use hir_core::{Diagnostic, Location, Module, Result, Source};
 use hir_pass::{Instrumentation, Remark, Report, Step, Verdict};
 use serde_json::{Value, json};
 
 use crate::arguments::{Arguments, Format, StatisticsDisplay};
 use crate::console::Console;
+use crate::explain::{self, Outcome};
+use crate::filter::Filter;
 
 pub(crate) struct Reporter<'a> {
     arguments: &'a Arguments,
+    filter: Filter,
     console: &'a Console<'a>,
     /// The name and the counters of each step so far, or in a list, of each pass.
     statistics: Vec<(&'static str, BTreeMap<&'static str, u64>)>,
 }
 
 impl<'a> Reporter<'a> {
-    pub(crate) fn new(arguments: &'a Arguments, console: &'a Console<'a>) -> Self {
+    pub(crate) fn new(arguments: &'a Arguments, filter: Filter, console: &'a Console<'a>) -> Self {
         Self {
             arguments,
+            filter,
             console,
             statistics: Vec::new(),
         }
     }
 
     fn show_remark(&self, pass: &str, remark: &Remark, source: Option<&Source>) {
+        let is_asked_for = self.arguments.remarks.is_some() || remark.is_output;
+        let is_kept = self.filter.keeps(Some(pass), remark.verdict)
+            && self.filter.keeps_place(remark.diagnostic.location());
+        if !is_asked_for || !is_kept {
+            return;
+        }
         if self.arguments.remarks == Some(Format::Json) {
-            let json = remark_to_json(pass, remark, source);
+            let json = remark_to_json(Some(pass), remark.verdict, &remark.diagnostic, source);
             self.console.say(&format!("{json}\n"));
         } else {
             let diagnostic = remark.diagnostic.clone();
             let tagged = diagnostic.map_message(|message| format!("{message} [{pass}]"));
             self.console.report(tagged, source);
+        }
+    }
+
+    /// Shows what `--explain` and the filters ask for. A loop whose findings are all filtered out is
+    /// left out.
+    pub(crate) fn show_outcomes(&self, outcomes: Vec<Outcome>, source: &Source) {
+        let Some(format) = self.arguments.explain else {
+            return;
+        };
+        for mut outcome in outcomes {
+            outcome
+                .findings
+                .retain(|finding| self.filter.keeps(finding.pass, finding.verdict));
+            let has_something = !outcome.findings.is_empty() || self.filter.keeps_all_findings();
+            if has_something && self.filter.keeps_place(outcome.location) {
+                self.console.say(&match format {
+                    Format::Text => explain::to_text(&outcome, source),
+                    Format::Json => format!("{}\n", explain::to_json(&outcome, Some(source))),
+                });
+            }
         }
     }
 
@@ -65,7 +95,7 @@ impl<'a> Reporter<'a> {
     }
 }
 
-fn message_to_json(source: Option<&Source>, location: Location, message: &str) -> Value {
+pub(crate) fn message_to_json(source: Option<&Source>, location: Location, message: &str) -> Value {
     let (line, column) = source
         .zip(location.offset())
         .map(|(source, offset)| source.line_and_column(offset))
@@ -99,16 +129,22 @@ fn origin_to_json(origin: Origin) -> Value {
     })
 }
 
-fn remark_to_json(pass: &str, remark: &Remark, source: Option<&Source>) -> Value {
-    let diagnostic = &remark.diagnostic;
-    let verdict = if remark.verdict == Verdict::Done {
-        "done"
-    } else {
-        "declined"
-    };
+pub(crate) fn verdict_name(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Done => "done",
+        Verdict::Declined => "declined",
+    }
+}
+
+pub(crate) fn remark_to_json(
+    pass: Option<&str>,
+    verdict: Verdict,
+    diagnostic: &Diagnostic,
+    source: Option<&Source>,
+) -> Value {
     let mut json = message_to_json(source, diagnostic.location(), diagnostic.message());
     json["pass"] = pass.into();
-    json["verdict"] = verdict.into();
+    json["verdict"] = verdict_name(verdict).into();
     json["labels"] = diagnostic
         .labels()
         .iter()

@@ -1,7 +1,9 @@
 //! Runs the `hir-opt` binary as a user does, in a folder of its own.
 
+mod explain;
 mod flags;
 mod reduce;
+mod report;
 
 use std::fs;
 use std::process::Command;
