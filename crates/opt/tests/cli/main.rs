@@ -1,5 +1,6 @@
 //! Runs the `hir-opt` binary as a user does, in a folder of its own.
 
+mod binary;
 mod explain;
 mod flags;
 mod reduce;
