@@ -128,23 +128,28 @@ impl Explainer {
             let Some(history) = self.loops.get_mut(&place) else {
                 continue;
             };
-            if !self.survey.loops.contains_key(&place) {
+            let Some(new) = self.survey.loops.get(&place) else {
                 history.end = Some(if self.survey.branches.contains(&place) {
                     End::Lowered(pass, old)
                 } else {
                     End::Removed(pass)
                 });
                 continue;
-            }
+            };
             for (lost, op) in &old.ops {
-                let is_still_inside = self.survey.is_inside(*lost, place);
-                if op.is_trivial || is_still_inside || mentioned.contains(lost) || *lost == place {
+                if op.is_trivial || mentioned.contains(lost) || *lost == place {
                     continue;
                 }
-                let message = if self.survey.places.contains(lost) {
-                    "no longer in the loop"
-                } else {
+                let message = if !self.survey.places.contains(lost) {
                     "removed, or merged with another op"
+                } else if !self.survey.is_inside(*lost, place) {
+                    "no longer in the loop"
+                } else if old.keeps_invariant(*lost)
+                    && new.ops.get(lost).is_some_and(|op| op.copies < new.copies)
+                {
+                    "no longer in every copy of the loop"
+                } else {
+                    continue;
                 };
                 history.findings.push(Finding {
                     pass: Some(pass),

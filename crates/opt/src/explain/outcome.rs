@@ -177,7 +177,7 @@ impl Explainer {
         }
         now.ops
             .iter()
-            .filter(|(place, op)| op.is_invariant && !op.is_trivial && !explained.contains(place))
+            .filter(|(place, _)| now.keeps_invariant(**place) && !explained.contains(place))
             .map(|(_, op)| Finding {
                 pass: None,
                 verdict: Verdict::Declined,

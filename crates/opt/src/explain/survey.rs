@@ -32,6 +32,8 @@ pub(super) struct Member {
     pub is_trivial: bool,
     /// Whether it has results and no region, and all its operands are the same in each iteration.
     pub is_invariant: bool,
+    /// How many copies of the op the copies of the loop hold.
+    pub copies: usize,
 }
 
 #[derive(Default)]
@@ -54,6 +56,14 @@ struct LoopCopy {
     op_count: usize,
 }
 
+impl Loop {
+    /// Whether the op at `place` is invariant, and no copy of the loop has got rid of it.
+    pub(super) fn keeps_invariant(&self, place: Place) -> bool {
+        let member = self.ops.get(&place);
+        member.is_some_and(|op| op.is_invariant && !op.is_trivial && op.copies >= self.copies)
+    }
+}
+
 impl Member {
     fn of(ir: &Ir, op: Op, looping: Op) -> Self {
         let has_results = !op.results(ir).is_empty();
@@ -65,6 +75,7 @@ impl Member {
             location: op.location(ir),
             is_trivial: is_constant || op.has::<Terminator>(ir),
             is_invariant: has_results && !op.has_regions(ir) && has_fixed_operands,
+            copies: 1,
         }
     }
 }
@@ -149,7 +160,11 @@ impl Survey {
         };
         match looping.ops.get_mut(&place) {
             Some(known) if known.is_trivial => *known = member,
-            Some(known) => known.is_invariant &= member.is_trivial || member.is_invariant,
+            Some(_) if member.is_trivial => {}
+            Some(known) => {
+                known.is_invariant &= member.is_invariant;
+                known.copies += 1;
+            }
             None => {
                 looping.ops.insert(place, member);
                 self.holders.entry(place).or_default().push(copy.place);

@@ -84,6 +84,17 @@ fn a_later_success_ends_a_decline() {
 }
 
 #[test]
+fn the_load_of_a_cell_that_one_copy_promotes_is_not_declined() {
+    let input = LOOPS.replace(
+        "affine.store %new, %a[%i, %j] : memref<64x64xf32>",
+        "affine.store %new, %k[] : memref<f32>",
+    );
+    let outcomes = outcomes(&input, "--optimize-loops");
+    assert_eq!(findings(&outcomes[2], "done", 14).len(), 1);
+    assert!(findings(&outcomes[2], "declined", 14).is_empty());
+}
+
+#[test]
 fn following_the_advice_lifts_the_decline() {
     let flags = "--loop-invariant-code-motion";
     let before = outcomes(LOOPS, flags);
