@@ -139,7 +139,7 @@ fn the_reports_say_what_happened() {
     );
     assert_has(
         &succeed(&["--show-dialects"], ""),
-        "affine,arith,builtin,cf,func,index,math,memref,scf,toy,ub",
+        "affine,arith,bufferization,builtin,cf,func,index,linalg,math,memref,scf,tensor,",
     );
     assert_has(&succeed(&["--loop-peel", "--help"], ""), "front=1");
     assert!(succeed(&["--help"], "").lines().count() <= 100);
