@@ -47,8 +47,11 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "TEXT")]
     pub pass_pipeline: Option<String>,
     /// Show this help, or that of the passes given
-    #[arg(short, long, aliases = ["help-hidden", "help-list", "help-list-hidden"])]
+    #[arg(short, long, alias = "help-list")]
     pub help: bool,
+    /// Show the rarer flags too
+    #[arg(long, alias = "help-list-hidden")]
+    pub help_hidden: bool,
     /// List the passes
     #[arg(long)]
     pub list_passes: bool,
@@ -96,7 +99,7 @@ pub(crate) struct Arguments {
     #[arg(long, help_heading = "Reading")]
     pub verify_roundtrip: bool,
     /// Take a single top-level op, and print no module around it
-    #[arg(long, help_heading = "Reading")]
+    #[arg(long, hide = true, help_heading = "Reading")]
     pub no_implicit_module: bool,
 
     /// Keep the names of values and blocks
@@ -115,21 +118,22 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "N", help_heading = "Printing")]
     pub mlir_elide_elementsattrs_if_larger: Option<u64>,
     /// Leave out longer resources
-    #[arg(long, value_name = "N", help_heading = "Printing")]
+    #[arg(long, value_name = "N", hide = true, help_heading = "Printing")]
     pub mlir_elide_resource_strings_if_larger: Option<u64>,
     /// Print larger constants in hex, or none if -1 [default: 100]
     #[arg(
         long,
         value_name = "N",
         allow_negative_numbers = true,
+        hide = true,
         help_heading = "Printing"
     )]
     pub mlir_print_elementsattrs_with_hex_if_larger: Option<i64>,
     /// Leave out regions
-    #[arg(long, help_heading = "Printing")]
+    #[arg(long, hide = true, help_heading = "Printing")]
     pub mlir_print_skip_regions: bool,
     /// Print this line between the parts of a split input
-    #[arg(long, value_name = "MARKER", default_value = SPLIT_MARKER, help_heading = "Printing")]
+    #[arg(long, value_name = "MARKER", default_value = SPLIT_MARKER, hide = true, help_heading = "Printing")]
     pub output_split_marker: String,
 
     /// Use colours, or not if false [default: on a terminal]
@@ -141,7 +145,7 @@ pub(crate) struct Arguments {
         default_missing_value = "true",
         hide_possible_values = true,
         value_parser = clap::builder::BoolishValueParser::new(),
-        help_heading = "Diagnostics"
+        hide = true, help_heading = "Diagnostics"
     )]
     pub color: Option<bool>,
     /// Show errors, also warnings, or also remarks
@@ -150,14 +154,15 @@ pub(crate) struct Arguments {
         value_name = "LEVEL",
         default_value = "remarks",
         hide_possible_values = true,
+        hide = true,
         help_heading = "Diagnostics"
     )]
     pub mlir_diagnostic_verbosity_level: Verbosity,
     /// Point at no other places than that of the message
-    #[arg(long, help_heading = "Diagnostics")]
+    #[arg(long, hide = true, help_heading = "Diagnostics")]
     pub mlir_disable_diagnostic_notes: bool,
     /// Changes nothing, since a diagnostic always shows its op's line
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = "Diagnostics")]
     pub mlir_print_op_on_diagnostic: bool,
 
     /// Show what each pass changed
@@ -255,6 +260,7 @@ pub(crate) struct Arguments {
         value_name = "HOW",
         default_value = "tree",
         hide_possible_values = true,
+        hide = true,
         help_heading = "Watching passes"
     )]
     pub mlir_timing_display: TimingDisplay,
@@ -264,6 +270,7 @@ pub(crate) struct Arguments {
         value_name = "FORMAT",
         default_value = "text",
         hide_possible_values = true,
+        hide = true,
         help_heading = "Watching passes"
     )]
     pub mlir_output_format: Format,
@@ -276,6 +283,7 @@ pub(crate) struct Arguments {
         value_name = "HOW",
         default_value = "pipeline",
         hide_possible_values = true,
+        hide = true,
         help_heading = "Watching passes"
     )]
     pub mlir_pass_statistics_display: StatisticsDisplay,
@@ -378,16 +386,26 @@ pub(crate) struct Arguments {
     #[arg(long, help_heading = "Checking passes")]
     pub mlir_disable_threading: bool,
     /// If a pass fails or panics, save a reproducer
-    #[arg(long, value_name = "FILE", help_heading = "Checking passes")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        hide = true,
+        help_heading = "Checking passes"
+    )]
     pub mlir_pass_pipeline_crash_reproducer: Option<PathBuf>,
     /// Put in it only the pass that failed, and that pass's input
-    #[arg(long, help_heading = "Checking passes")]
+    #[arg(long, hide = true, help_heading = "Checking passes")]
     pub mlir_pass_pipeline_local_reproducer: bool,
     /// Save a reproducer of a run that succeeds
-    #[arg(long, value_name = "FILE", help_heading = "Checking passes")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        hide = true,
+        help_heading = "Checking passes"
+    )]
     pub mlir_generate_reproducer: Option<PathBuf>,
     /// Run the pipeline that a reproducer holds
-    #[arg(long, help_heading = "Checking passes")]
+    #[arg(long, hide = true, help_heading = "Checking passes")]
     pub run_reproducer: bool,
 
     /// The passes that were given as flags, in order, each with the text of its options.

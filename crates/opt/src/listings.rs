@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use clap::{Command, CommandFactory};
 use hir_core::Context;
 use hir_pass::{PassInfo, passes};
 
@@ -11,6 +12,8 @@ use crate::arguments::{Arguments, command};
 pub(crate) fn requested(context: &Context, arguments: &Arguments) -> Option<String> {
     if arguments.help {
         Some(help(context, arguments))
+    } else if arguments.help_hidden {
+        Some(unhidden(Arguments::command()).render_help().to_string())
     } else if arguments.list_passes {
         Some(pass_list(context))
     } else if arguments.show_dialects {
@@ -33,6 +36,10 @@ fn help(context: &Context, arguments: &Arguments) -> String {
         .map(|(info, _)| pass_help(info))
         .collect();
     sections.join("\n")
+}
+
+fn unhidden(command: Command) -> Command {
+    command.mut_args(|flag| flag.hide(false))
 }
 
 fn pass_help(info: &PassInfo) -> String {
@@ -64,9 +71,9 @@ fn pass_list(context: &Context) -> String {
 
 /// Returns the script that makes `shell` complete the flags and the passes.
 fn completions(context: &Context, shell: clap_complete::Shell) -> String {
-    let mut command = command(context);
+    let mut command = unhidden(command(context));
     for info in passes(context) {
-        command = command.mut_arg(info.name, |flag| flag.hide(false).help(info.summary()));
+        command = command.mut_arg(info.name, |flag| flag.help(info.summary()));
     }
     let name = command.get_name().to_owned();
     let mut script = Vec::new();

@@ -204,6 +204,16 @@ fn the_manual_lists_the_flags_that_are_not_taken() {
 }
 
 #[test]
+fn the_rarer_flags_are_hidden_from_the_help() {
+    let folder = Folder::new("");
+    assert_lacks(&folder.succeed("--help").output, "--output-split-marker");
+    assert_has(
+        &folder.succeed("--help-hidden").output,
+        "--output-split-marker",
+    );
+}
+
+#[test]
 fn completions_have_flags_and_passes() {
     for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
         let script = Folder::new("")
