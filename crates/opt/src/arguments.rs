@@ -1,23 +1,23 @@
 //! The command line. As in mlir-opt, a flag may have one dash or two, and a switch may be given
 //! `=false`.
 
+mod groups;
 mod not_taken;
 mod words;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{
-    Arg, ArgAction, ArgMatches, Command, CommandFactory, FromArgMatches, Parser, ValueEnum,
-};
+use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory, FromArgMatches, Parser};
 use hir_core::Context;
 use hir_core::text::PrintOptions;
 use hir_pass::{PassInfo, passes};
 
 use crate::status::Abort;
-
-/// The default marker between the chunks of `--split-input-file`.
-pub(crate) const SPLIT_MARKER: &str = "// -----";
+use groups::{Diagnostics, Dumping, Measuring, Printing, Reading, Reproducers, Running, Watching};
+pub(crate) use groups::{
+    Format, StatisticsDisplay, Strictness, TimingDisplay, Verbosity, VerdictName,
+};
 
 /// Reads MLIR text, runs passes on it, and prints it.
 #[derive(Parser)]
@@ -68,256 +68,24 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "SHELL", hide_possible_values = true)]
     pub completions: Option<clap_complete::Shell>,
 
-    /// Load the ops and types that this file describes
-    #[arg(long, value_name = "FILE", help_heading = "Reading")]
-    pub load_dialect: Vec<PathBuf>,
-    /// Let other dialects pass through, in generic form
-    #[arg(long, help_heading = "Reading")]
-    pub allow_unregistered_dialect: bool,
-    /// Treat each part between '// -----' lines as a file
-    #[arg(
-        long,
-        value_name = "MARKER",
-        num_args = 0..=1,
-        require_equals = true,
-        default_missing_value = SPLIT_MARKER,
-        help_heading = "Reading"
-    )]
-    pub split_input_file: Option<String>,
-    /// Succeed if diagnostics match the 'expected-*' comments
-    #[arg(
-        long,
-        value_name = "WHICH",
-        num_args = 0..=1,
-        require_equals = true,
-        default_missing_value = "all",
-        hide_possible_values = true,
-        help_heading = "Reading"
-    )]
-    pub verify_diagnostics: Option<Strictness>,
-    /// Check that the printed text reads back the same
-    #[arg(long, help_heading = "Reading")]
-    pub verify_roundtrip: bool,
-    /// Take a single top-level op, and print no module around it
-    #[arg(long, hide = true, help_heading = "Reading")]
-    pub no_implicit_module: bool,
+    #[command(flatten)]
+    pub reading: Reading,
 
-    /// Keep the names of values and blocks
-    #[arg(long, help_heading = "Printing")]
-    pub keep_names: bool,
-    /// Use the generic form
-    #[arg(long, help_heading = "Printing")]
-    pub mlir_print_op_generic: bool,
-    /// Print locations
-    #[arg(long, help_heading = "Printing")]
-    pub mlir_print_debuginfo: bool,
-    /// Use no aliases
-    #[arg(long, help_heading = "Printing")]
-    pub mlir_print_local_scope: bool,
-    /// Leave out larger constants
-    #[arg(long, value_name = "N", help_heading = "Printing")]
-    pub mlir_elide_elementsattrs_if_larger: Option<u64>,
-    /// Leave out longer resources
-    #[arg(long, value_name = "N", hide = true, help_heading = "Printing")]
-    pub mlir_elide_resource_strings_if_larger: Option<u64>,
-    /// Print larger constants in hex, or none if -1 [default: 100]
-    #[arg(
-        long,
-        value_name = "N",
-        allow_negative_numbers = true,
-        hide = true,
-        help_heading = "Printing"
-    )]
-    pub mlir_print_elementsattrs_with_hex_if_larger: Option<i64>,
-    /// Leave out regions
-    #[arg(long, hide = true, help_heading = "Printing")]
-    pub mlir_print_skip_regions: bool,
-    /// Print this line between the parts of a split input
-    #[arg(long, value_name = "MARKER", default_value = SPLIT_MARKER, hide = true, help_heading = "Printing")]
-    pub output_split_marker: String,
+    #[command(flatten)]
+    pub printing: Printing,
 
-    /// Use colours, or not if false [default: on a terminal]
-    #[arg(
-        long,
-        value_name = "BOOL",
-        num_args = 0..=1,
-        require_equals = true,
-        default_missing_value = "true",
-        hide_possible_values = true,
-        value_parser = clap::builder::BoolishValueParser::new(),
-        hide = true, help_heading = "Diagnostics"
-    )]
-    pub color: Option<bool>,
-    /// Show errors, also warnings, or also remarks
-    #[arg(
-        long,
-        value_name = "LEVEL",
-        default_value = "remarks",
-        hide_possible_values = true,
-        hide = true,
-        help_heading = "Diagnostics"
-    )]
-    pub mlir_diagnostic_verbosity_level: Verbosity,
-    /// Point at no other places than that of the message
-    #[arg(long, hide = true, help_heading = "Diagnostics")]
-    pub mlir_disable_diagnostic_notes: bool,
-    /// Changes nothing, since a diagnostic always shows its op's line
-    #[arg(long, hide = true, help_heading = "Diagnostics")]
-    pub mlir_print_op_on_diagnostic: bool,
+    #[command(flatten)]
+    pub diagnostics: Diagnostics,
 
-    /// Show what each pass changed
-    #[arg(long, help_heading = "Watching passes")]
-    pub print_diff: bool,
-    /// Show what passes did and declined, as text or json
-    #[arg(
-        long,
-        value_name = "FORMAT",
-        num_args = 0..=1,
-        require_equals = true,
-        default_missing_value = "text",
-        hide_possible_values = true,
-        help_heading = "Watching passes"
-    )]
-    pub remarks: Option<Format>,
-    /// Show the final outcome of each loop, as text or json
-    #[arg(
-        long,
-        value_name = "FORMAT",
-        num_args = 0..=1,
-        require_equals = true,
-        default_missing_value = "text",
-        hide_possible_values = true,
-        help_heading = "Watching passes"
-    )]
-    pub explain: Option<Format>,
-    /// Limit those two to these functions
-    #[arg(
-        long,
-        value_name = "NAME",
-        value_delimiter = ',',
-        help_heading = "Watching passes"
-    )]
-    pub filter_function: Vec<String>,
-    /// Limit them to these passes
-    #[arg(
-        long,
-        value_name = "PASS",
-        value_delimiter = ',',
-        help_heading = "Watching passes"
-    )]
-    pub filter_pass: Vec<String>,
-    /// Limit them to what was done, or to what was declined
-    #[arg(long, value_name = "VERDICT", help_heading = "Watching passes")]
-    pub filter_verdict: Option<VerdictName>,
-    /// Write an HTML page with each pass's changes and each loop's outcome
-    #[arg(
-        long,
-        value_name = "FILE",
-        conflicts_with_all = ["split_input_file", "reduce"],
-        help_heading = "Watching passes"
-    )]
-    pub report: Option<PathBuf>,
-    /// Print the IR before these passes
-    #[arg(
-        long,
-        value_name = "PASS",
-        value_delimiter = ',',
-        help_heading = "Watching passes"
-    )]
-    pub mlir_print_ir_before: Vec<String>,
-    /// Print the IR after these passes
-    #[arg(
-        long,
-        value_name = "PASS",
-        value_delimiter = ',',
-        help_heading = "Watching passes"
-    )]
-    pub mlir_print_ir_after: Vec<String>,
-    /// Print the IR before every pass
-    #[arg(long, help_heading = "Watching passes")]
-    pub mlir_print_ir_before_all: bool,
-    /// Print the IR after every pass
-    #[arg(long, help_heading = "Watching passes")]
-    pub mlir_print_ir_after_all: bool,
-    /// Print it only after passes that changed it
-    #[arg(long, help_heading = "Watching passes")]
-    pub mlir_print_ir_after_change: bool,
-    /// Print it only after a pass that failed
-    #[arg(long, help_heading = "Watching passes")]
-    pub mlir_print_ir_after_failure: bool,
-    /// Print the whole module, also for a nested pass
-    #[arg(long, help_heading = "Watching passes")]
-    pub mlir_print_ir_module_scope: bool,
-    /// Write those prints to files in a folder
-    #[arg(long, value_name = "DIR", help_heading = "Watching passes")]
-    pub mlir_print_ir_tree_dir: Option<PathBuf>,
-    /// Show how long each step took
-    #[arg(long, help_heading = "Watching passes")]
-    pub mlir_timing: bool,
-    /// Show the steps in order (tree), or the slowest first (list)
-    #[arg(
-        long,
-        value_name = "HOW",
-        default_value = "tree",
-        hide_possible_values = true,
-        hide = true,
-        help_heading = "Watching passes"
-    )]
-    pub mlir_timing_display: TimingDisplay,
-    /// Show the times as text or json
-    #[arg(
-        long,
-        value_name = "FORMAT",
-        default_value = "text",
-        hide_possible_values = true,
-        hide = true,
-        help_heading = "Watching passes"
-    )]
-    pub mlir_output_format: Format,
-    /// Show each pass's counters
-    #[arg(long, help_heading = "Watching passes")]
-    pub mlir_pass_statistics: bool,
-    /// Show the counters of each step (pipeline), or each pass's sums (list)
-    #[arg(
-        long,
-        value_name = "HOW",
-        default_value = "pipeline",
-        hide_possible_values = true,
-        hide = true,
-        help_heading = "Watching passes"
-    )]
-    pub mlir_pass_statistics_display: StatisticsDisplay,
-    /// Show the pipeline as text
-    #[arg(long, help_heading = "Watching passes")]
-    pub dump_pass_pipeline: bool,
+    #[command(flatten)]
+    pub watching: Watching,
+    #[command(flatten)]
+    pub dumping: Dumping,
+    #[command(flatten)]
+    pub measuring: Measuring,
 
-    /// Run this function, and print its results
-    #[arg(long, value_name = "NAME", help_heading = "Running")]
-    pub run: Option<String>,
-    /// Give it a number, or a nested list for a vector or a tensor, as its next argument
-    #[arg(
-        long,
-        value_name = "NUMBER",
-        requires = "run",
-        allow_hyphen_values = true,
-        help_heading = "Running"
-    )]
-    pub arg: Vec<String>,
-    /// Also print how often each kind of op ran
-    #[arg(long, requires = "run", help_heading = "Running")]
-    pub count_ops: bool,
-    /// Stop it after about this many ops [default: 10^9]
-    #[arg(long, value_name = "OPS", requires = "run", help_heading = "Running")]
-    pub fuel: Option<u64>,
-    /// How many bits an index has [default: 64]
-    #[arg(
-        long,
-        value_name = "BITS",
-        requires = "run",
-        value_parser = clap::value_parser!(u32).range(2..=64),
-        help_heading = "Running"
-    )]
-    pub index_bitwidth: Option<u32>,
+    #[command(flatten)]
+    pub running: Running,
 
     /// Check that this file's functions do what the input's do
     #[arg(
@@ -385,71 +153,12 @@ pub(crate) struct Arguments {
     /// Use one thread
     #[arg(long, help_heading = "Checking passes")]
     pub mlir_disable_threading: bool,
-    /// If a pass fails or panics, save a reproducer
-    #[arg(
-        long,
-        value_name = "FILE",
-        hide = true,
-        help_heading = "Checking passes"
-    )]
-    pub mlir_pass_pipeline_crash_reproducer: Option<PathBuf>,
-    /// Put in it only the pass that failed, and that pass's input
-    #[arg(long, hide = true, help_heading = "Checking passes")]
-    pub mlir_pass_pipeline_local_reproducer: bool,
-    /// Save a reproducer of a run that succeeds
-    #[arg(
-        long,
-        value_name = "FILE",
-        hide = true,
-        help_heading = "Checking passes"
-    )]
-    pub mlir_generate_reproducer: Option<PathBuf>,
-    /// Run the pipeline that a reproducer holds
-    #[arg(long, hide = true, help_heading = "Checking passes")]
-    pub run_reproducer: bool,
+    #[command(flatten)]
+    pub reproducers: Reproducers,
 
     /// The passes that were given as flags, in order, each with the text of its options.
     #[arg(skip)]
     pub passes: Vec<(PassInfo, String)>,
-}
-
-/// Which diagnostics `--verify-diagnostics` holds to the comments.
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum Strictness {
-    All,
-    OnlyExpected,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum Format {
-    Text,
-    Json,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum VerdictName {
-    Done,
-    Declined,
-}
-
-/// The least severe diagnostics that are shown.
-#[derive(Clone, Copy, PartialEq, PartialOrd, ValueEnum)]
-pub(crate) enum Verbosity {
-    Errors,
-    Warnings,
-    Remarks,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum TimingDisplay {
-    Tree,
-    List,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum StatisticsDisplay {
-    Pipeline,
-    List,
 }
 
 /// Returns the command line's definition, with a hidden flag for each registered pass.
@@ -522,22 +231,23 @@ impl Arguments {
 
     /// Whether values keep their names while passes run, so that only real changes show.
     pub(crate) fn shows_changes(&self) -> bool {
-        self.print_diff || self.report.is_some()
+        self.watching.print_diff || self.watching.report.is_some()
     }
 
     pub(crate) fn print_options(&self) -> PrintOptions {
         PrintOptions {
-            generic: self.mlir_print_op_generic,
-            debug_info: self.mlir_print_debuginfo,
-            local_scope: self.mlir_print_local_scope,
-            elide_elements_above: self.mlir_elide_elementsattrs_if_larger,
+            generic: self.printing.mlir_print_op_generic,
+            debug_info: self.printing.mlir_print_debuginfo,
+            local_scope: self.printing.mlir_print_local_scope,
+            elide_elements_above: self.printing.mlir_elide_elementsattrs_if_larger,
             // A negative limit stands for none.
             hex_elements_above: self
+                .printing
                 .mlir_print_elementsattrs_with_hex_if_larger
                 .map(|limit| u64::try_from(limit).unwrap_or(u64::MAX)),
-            elide_resources_above: self.mlir_elide_resource_strings_if_larger,
-            skip_regions: self.mlir_print_skip_regions,
-            omit_implicit_module: self.no_implicit_module,
+            elide_resources_above: self.printing.mlir_elide_resource_strings_if_larger,
+            skip_regions: self.printing.mlir_print_skip_regions,
+            omit_implicit_module: self.reading.no_implicit_module,
         }
     }
 }

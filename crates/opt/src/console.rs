@@ -32,14 +32,14 @@ impl<'a> Console<'a> {
     /// Follows the flags on diagnostics. Under `--verify-diagnostics` they are kept for
     /// [`Self::take_held`], and not shown.
     pub(crate) fn configure(&mut self, arguments: &Arguments) {
-        match arguments.color {
+        match arguments.diagnostics.color {
             Some(true) => self.style = Style::Colour,
             Some(false) => self.style = Style::Plain,
             None => {}
         }
-        self.verbosity = arguments.mlir_diagnostic_verbosity_level;
-        self.shows_labels = !arguments.mlir_disable_diagnostic_notes;
-        if arguments.verify_diagnostics.is_some() {
+        self.verbosity = arguments.diagnostics.mlir_diagnostic_verbosity_level;
+        self.shows_labels = !arguments.diagnostics.mlir_disable_diagnostic_notes;
+        if arguments.reading.verify_diagnostics.is_some() {
             self.held = Some(RefCell::default());
         }
     }

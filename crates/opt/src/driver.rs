@@ -81,7 +81,7 @@ fn dispatch(
         return Ok(Status::Success);
     }
     let mut context = context.clone();
-    for path in &arguments.load_dialect {
+    for path in &arguments.reading.load_dialect {
         context = hir_describe::load(&context, &read_source(path, streams.input)?)?;
     }
     let context = &context;
@@ -128,7 +128,10 @@ fn process_input(
         Some(path) => Some(read_source(path, streams.input)?),
         None => None,
     };
-    let chunks = chunks(source.bytes(), arguments.split_input_file.as_deref());
+    let chunks = chunks(
+        source.bytes(),
+        arguments.reading.split_input_file.as_deref(),
+    );
 
     let cannot_write = |error| Abort::io("write", &arguments.output, &error);
     let mut output = Output::open(&arguments.output, streams.output).map_err(cannot_write)?;
@@ -143,7 +146,12 @@ fn process_input(
     let mut job = Job::new(context, arguments, inputs, &console, timer);
     for (position, chunk) in chunks.into_iter().enumerate() {
         if position > 0 {
-            writeln!(output.writer(), "{}", arguments.output_split_marker).map_err(cannot_write)?;
+            writeln!(
+                output.writer(),
+                "{}",
+                arguments.printing.output_split_marker
+            )
+            .map_err(cannot_write)?;
         }
         job.process(chunk, output.writer()).map_err(cannot_write)?;
     }
@@ -164,10 +172,11 @@ fn process_input(
 fn check_names_of_passes(context: &Context, arguments: &Arguments) -> Result<(), Abort> {
     let known = || passes(context).iter().map(|info| info.name);
     for name in arguments
+        .dumping
         .mlir_print_ir_before
         .iter()
-        .chain(&arguments.mlir_print_ir_after)
-        .chain(&arguments.filter_pass)
+        .chain(&arguments.dumping.mlir_print_ir_after)
+        .chain(&arguments.watching.filter_pass)
     {
         if !known().any(|known| known == name) {
             return Err(Abort::unlocated(missing_pass(
@@ -189,9 +198,12 @@ fn check_paths_differ(arguments: &Arguments) -> Result<(), Abort> {
     };
     let mut taken = vec![&arguments.input, &arguments.output];
     taken.extend(&arguments.compare_with);
-    for path in [&arguments.mlir_generate_reproducer, &arguments.report]
-        .into_iter()
-        .flatten()
+    for path in [
+        &arguments.reproducers.mlir_generate_reproducer,
+        &arguments.watching.report,
+    ]
+    .into_iter()
+    .flatten()
     {
         let is_stream = path.exists() && !path.is_file();
         if !is_stream && taken.iter().any(|other| resolve(other) == resolve(path)) {
@@ -217,7 +229,7 @@ fn pipeline(context: &Context, arguments: &Arguments) -> Result<Pipeline, Abort>
         let message = "error: give passes as flags or in --pass-pipeline, but not both\n";
         return Err(Abort::Message(message.into()));
     }
-    if arguments.run_reproducer && (has_text || has_flags) {
+    if arguments.reproducers.run_reproducer && (has_text || has_flags) {
         let message = "error: --run-reproducer takes its passes from the file, and no others\n";
         return Err(Abort::Message(message.into()));
     }

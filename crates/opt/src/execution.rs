@@ -20,13 +20,13 @@ pub(crate) fn run(
     let name = Name::new(name.trim_start_matches('@'));
     let function = find_function(module, name)?;
     let widest = IndexWidth::UNKNOWN.inside(module).greatest();
-    let index_bits = arguments.index_bitwidth.unwrap_or(widest);
+    let index_bits = arguments.running.index_bitwidth.unwrap_or(widest);
     let mut limits = Limits::default();
-    if let Some(fuel) = arguments.fuel {
+    if let Some(fuel) = arguments.running.fuel {
         limits.fuel = fuel;
     }
     let mut machine = Machine::with_index_bits(module, limits, index_bits);
-    let inputs = parse_inputs(&mut machine, function, name, &arguments.arg)?;
+    let inputs = parse_inputs(&mut machine, function, name, &arguments.running.arg)?;
 
     let outcome = machine.call(name, inputs);
     printed.push_str(machine.printed());
@@ -37,7 +37,7 @@ pub(crate) fn run(
             other => format!("{other}\n"),
         };
     }
-    if arguments.count_ops {
+    if arguments.running.count_ops {
         let counts = machine.counts(|_| true);
         let width = counts
             .values()

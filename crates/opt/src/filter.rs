@@ -63,8 +63,8 @@ fn parts_of(context: &Context, name: &str) -> Vec<&'static str> {
 impl Filter {
     /// Creates the filter for `module`, on which no pass has run yet.
     pub(crate) fn new(arguments: &Arguments, module: &Module) -> Self {
-        let functions = arguments.filter_function.iter();
-        let passes = arguments.filter_pass.iter();
+        let functions = arguments.watching.filter_function.iter();
+        let passes = arguments.watching.filter_pass.iter();
         Self {
             functions: functions
                 .map(|name| name.trim_start_matches('@').into())
@@ -72,11 +72,11 @@ impl Filter {
             passes: passes
                 .flat_map(|name| parts_of(module.context(), name))
                 .collect(),
-            verdict: arguments.filter_verdict.map(|name| match name {
+            verdict: arguments.watching.filter_verdict.map(|name| match name {
                 VerdictName::Done => Verdict::Done,
                 VerdictName::Declined => Verdict::Declined,
             }),
-            written: if arguments.filter_function.is_empty() {
+            written: if arguments.watching.filter_function.is_empty() {
                 Functions::default()
             } else {
                 Functions::of(module)

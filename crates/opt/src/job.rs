@@ -89,7 +89,7 @@ impl<'a> Job<'a> {
             Err(error) => self.console.fail(error, &self.inputs.source),
         };
         self.timer.lap("Output");
-        if let Some(strictness) = self.arguments.verify_diagnostics {
+        if let Some(strictness) = self.arguments.reading.verify_diagnostics {
             let source = &self.inputs.source;
             let problems = expectations::check(source, chunk, self.console.take_held(), strictness);
             status = Status::Success;
@@ -105,7 +105,7 @@ impl<'a> Job<'a> {
 
     /// Reports on the file as a whole, and returns the exit status.
     pub(crate) fn conclude(&mut self) -> Status {
-        if self.arguments.mlir_timing {
+        if self.arguments.measuring.mlir_timing {
             self.console.say(&self.timer.show(self.arguments));
         }
         match self.status {
@@ -119,8 +119,11 @@ impl<'a> Job<'a> {
     /// Writes the files that a successful run leaves beside its output.
     pub(crate) fn save_files(&self) -> Result<(), Abort> {
         let files = [
-            (&self.arguments.mlir_generate_reproducer, &self.reproducer),
-            (&self.arguments.report, &self.page),
+            (
+                &self.arguments.reproducers.mlir_generate_reproducer,
+                &self.reproducer,
+            ),
+            (&self.arguments.watching.report, &self.page),
         ];
         for file in files {
             if let (Some(path), Some(text)) = file {
@@ -132,8 +135,8 @@ impl<'a> Job<'a> {
 
     fn parse_options(&self) -> ParseOptions {
         ParseOptions {
-            allow_unregistered: self.arguments.allow_unregistered_dialect,
-            keep_names: self.arguments.keep_names || self.arguments.shows_changes(),
+            allow_unregistered: self.arguments.reading.allow_unregistered_dialect,
+            keep_names: self.arguments.printing.keep_names || self.arguments.shows_changes(),
             in_order: self.arguments.mlir_disable_threading,
             range: None,
         }
@@ -152,19 +155,19 @@ impl<'a> Job<'a> {
                 .report(warning.clone(), Some(&self.inputs.source));
         }
         self.timer.lap("Parser");
-        if self.arguments.no_implicit_module {
+        if self.arguments.reading.no_implicit_module {
             check_single_top_level_op(&module)?;
         }
-        if self.arguments.verify_roundtrip {
+        if self.arguments.reading.verify_roundtrip {
             round_trip::check(&module, &self.parse_options())?;
         }
 
-        let pipeline = if self.arguments.run_reproducer {
+        let pipeline = if self.arguments.reproducers.run_reproducer {
             reproducer::pipeline(&mut module)?
         } else {
             self.inputs.pipeline.clone()
         };
-        if self.arguments.dump_pass_pipeline {
+        if self.arguments.measuring.dump_pass_pipeline {
             let count = pipeline.steps().len();
             let passes = pipeline.display(self.context);
             self.console
@@ -173,11 +176,16 @@ impl<'a> Job<'a> {
         if let Some(command) = &self.arguments.reduce {
             return reduce::run(module, command, &pipeline, self.arguments, self.console);
         }
-        if self.arguments.mlir_generate_reproducer.is_some() {
+        if self
+            .arguments
+            .reproducers
+            .mlir_generate_reproducer
+            .is_some()
+        {
             self.reproducer = Some(reproducer::text(module.clone(), &pipeline, self.arguments));
         }
         self.run_or_save_reproducer(&pipeline, &mut module)?;
-        if self.arguments.shows_changes() && !self.arguments.keep_names {
+        if self.arguments.shows_changes() && !self.arguments.printing.keep_names {
             module.forget_names();
         }
         Ok(module)
@@ -189,7 +197,7 @@ impl<'a> Job<'a> {
         module: &mut Module,
     ) -> hir_core::Result<()> {
         let arguments = self.arguments;
-        let Some(path) = &arguments.mlir_pass_pipeline_crash_reproducer else {
+        let Some(path) = &arguments.reproducers.mlir_pass_pipeline_crash_reproducer else {
             return self.run_pipeline(pipeline, module);
         };
         let original = module.clone();
@@ -209,35 +217,39 @@ impl<'a> Job<'a> {
         let arguments = self.arguments;
         let filter = Filter::new(arguments, module);
         // Another chunk may have the function.
-        if arguments.split_input_file.is_none() {
+        if arguments.reading.split_input_file.is_none() {
             filter.check_functions()?;
         }
         let mut explainer = None;
-        if arguments.explain.is_some() || arguments.report.is_some() {
+        if arguments.watching.explain.is_some() || arguments.watching.report.is_some() {
             explainer = Some(Explainer::new(module));
         }
-        let mut recorder = arguments.report.as_ref().map(|_| Recorder::new(module));
+        let mut recorder = arguments
+            .watching
+            .report
+            .as_ref()
+            .map(|_| Recorder::new(module));
         let mut reporter = Reporter::new(arguments, filter, self.console);
         let mut dumper = Dumper::new(arguments, self.console);
         let mut differ = Differ::new(self.console);
         let mut semantics = SemanticsCheck::new(arguments.trials);
 
         let mut instrumentations: Vec<&mut dyn Instrumentation> = Vec::new();
-        if arguments.mlir_timing {
+        if arguments.measuring.mlir_timing {
             instrumentations.push(&mut self.timer);
         }
-        if arguments.mlir_pass_pipeline_local_reproducer {
+        if arguments.reproducers.mlir_pass_pipeline_local_reproducer {
             instrumentations.push(&mut self.latest_pass);
         }
         instrumentations.push(&mut reporter);
         instrumentations.push(&mut dumper);
-        if arguments.print_diff {
+        if arguments.watching.print_diff {
             instrumentations.push(&mut differ);
         }
         if arguments.verify_semantics || arguments.verify_changes {
             instrumentations.push(&mut semantics);
         }
-        let wants_remarks = arguments.remarks.is_some() || explainer.is_some();
+        let wants_remarks = arguments.watching.remarks.is_some() || explainer.is_some();
         if let Some(explainer) = &mut explainer {
             instrumentations.push(explainer);
         }
@@ -263,7 +275,7 @@ impl<'a> Job<'a> {
 
     /// Writes the results of `--run`, the report of `--compare-with`, or else the module.
     fn write_result(&self, module: &Module, output: &mut dyn Write) -> io::Result<Status> {
-        let report = if let Some(function) = &self.arguments.run {
+        let report = if let Some(function) = &self.arguments.running.run {
             let mut printed = String::new();
             let results = execution::run(module, function, self.arguments, &mut printed);
             output.write_all(printed.as_bytes())?;
@@ -283,7 +295,7 @@ impl<'a> Job<'a> {
             })
         } else {
             text::print(module, &self.arguments.print_options(), output)?;
-            if !self.arguments.mlir_print_local_scope {
+            if !self.arguments.printing.mlir_print_local_scope {
                 writeln!(output)?;
             }
             return Ok(Status::Success);

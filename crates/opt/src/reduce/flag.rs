@@ -115,7 +115,7 @@ fn by_pipeline(
         context: module.context().clone(),
         pipeline,
         options: ParseOptions {
-            allow_unregistered: arguments.allow_unregistered_dialect,
+            allow_unregistered: arguments.reading.allow_unregistered_dialect,
             ..ParseOptions::default()
         },
     };

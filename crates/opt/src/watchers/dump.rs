@@ -68,7 +68,7 @@ impl<'a> Dumper<'a> {
     /// Returns each arena to dump for `step`, with its text.
     fn texts<'m>(&self, step: &Step, module: &'m Module) -> Vec<(&'m Ir, String)> {
         let options = self.arguments.print_options();
-        if step.anchors.is_empty() || self.arguments.mlir_print_ir_module_scope {
+        if step.anchors.is_empty() || self.arguments.dumping.mlir_print_ir_module_scope {
             return vec![(module, module.to_text(&options))];
         }
         step.targets(module)
@@ -87,7 +87,7 @@ impl<'a> Dumper<'a> {
                 continue;
             }
             let text = format!("{heading}\n{text}\n");
-            match &self.arguments.mlir_print_ir_tree_dir {
+            match &self.arguments.dumping.mlir_print_ir_tree_dir {
                 Some(root) => self.save(&folder(root, module, ir), moment, pass, &text),
                 None => self.console.say(&text),
             }
@@ -109,15 +109,16 @@ impl<'a> Dumper<'a> {
     }
 
     fn is_wanted_before(&self, step: &Step) -> bool {
-        let named = &self.arguments.mlir_print_ir_before;
-        self.arguments.mlir_print_ir_before_all || named.iter().any(|name| name == step.pass.name())
+        let named = &self.arguments.dumping.mlir_print_ir_before;
+        self.arguments.dumping.mlir_print_ir_before_all
+            || named.iter().any(|name| name == step.pass.name())
     }
 
     fn is_wanted_after(&self, step: &Step) -> bool {
-        let named = &self.arguments.mlir_print_ir_after;
-        self.arguments.mlir_print_ir_after_all
+        let named = &self.arguments.dumping.mlir_print_ir_after;
+        self.arguments.dumping.mlir_print_ir_after_all
             || named.iter().any(|name| name == step.pass.name())
-            || (self.arguments.mlir_print_ir_after_change && named.is_empty())
+            || (self.arguments.dumping.mlir_print_ir_after_change && named.is_empty())
     }
 }
 
@@ -157,12 +158,12 @@ fn camel_case(name: &str) -> String {
 impl Instrumentation for Dumper<'_> {
     fn watches_parts(&self) -> bool {
         let arguments = self.arguments;
-        arguments.mlir_print_ir_before_all
-            || arguments.mlir_print_ir_after_all
-            || arguments.mlir_print_ir_after_change
-            || arguments.mlir_print_ir_after_failure
-            || !arguments.mlir_print_ir_before.is_empty()
-            || !arguments.mlir_print_ir_after.is_empty()
+        arguments.dumping.mlir_print_ir_before_all
+            || arguments.dumping.mlir_print_ir_after_all
+            || arguments.dumping.mlir_print_ir_after_change
+            || arguments.dumping.mlir_print_ir_after_failure
+            || !arguments.dumping.mlir_print_ir_before.is_empty()
+            || !arguments.dumping.mlir_print_ir_after.is_empty()
     }
 
     fn before(&mut self, step: &Step, module: &Module) {
@@ -170,7 +171,7 @@ impl Instrumentation for Dumper<'_> {
         if self.is_wanted_before(step) {
             self.dump(Moment::Before, step, module);
         }
-        if self.arguments.mlir_print_ir_after_change && self.is_wanted_after(step) {
+        if self.arguments.dumping.mlir_print_ir_after_change && self.is_wanted_after(step) {
             self.earlier = self
                 .texts(step, module)
                 .into_iter()
@@ -180,7 +181,7 @@ impl Instrumentation for Dumper<'_> {
     }
 
     fn after(&mut self, step: &Step, module: &Module, _: &Report) -> Result<()> {
-        if self.is_wanted_after(step) && !self.arguments.mlir_print_ir_after_failure {
+        if self.is_wanted_after(step) && !self.arguments.dumping.mlir_print_ir_after_failure {
             self.dump(Moment::After, step, module);
         }
         self.earlier.clear();
@@ -192,7 +193,7 @@ impl Instrumentation for Dumper<'_> {
 
     fn after_failure(&mut self, step: &Step, module: &Module) {
         self.earlier.clear();
-        if self.is_wanted_after(step) || self.arguments.mlir_print_ir_after_failure {
+        if self.is_wanted_after(step) || self.arguments.dumping.mlir_print_ir_after_failure {
             self.dump(Moment::AfterFailure, step, module);
         }
     }

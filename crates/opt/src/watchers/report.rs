@@ -32,13 +32,13 @@ impl<'a> Reporter<'a> {
     }
 
     fn show_remark(&self, pass: &str, remark: &Remark, source: Option<&Source>) {
-        let is_asked_for = self.arguments.remarks.is_some() || remark.is_output;
+        let is_asked_for = self.arguments.watching.remarks.is_some() || remark.is_output;
         let is_kept = self.filter.keeps(Some(pass), remark.verdict)
             && self.filter.keeps_place(remark.diagnostic.location());
         if !is_asked_for || !is_kept {
             return;
         }
-        if self.arguments.remarks == Some(Format::Json) {
+        if self.arguments.watching.remarks == Some(Format::Json) {
             let json = remark_to_json(Some(pass), remark.verdict, &remark.diagnostic, source);
             self.console.say(&format!("{json}\n"));
         } else {
@@ -51,7 +51,7 @@ impl<'a> Reporter<'a> {
     /// Shows what `--explain` and the filters ask for. A loop whose findings are all filtered out is
     /// left out.
     pub(crate) fn show_outcomes(&self, outcomes: Vec<Outcome>, source: &Source) {
-        let Some(format) = self.arguments.explain else {
+        let Some(format) = self.arguments.watching.explain else {
             return;
         };
         for mut outcome in outcomes {
@@ -69,7 +69,7 @@ impl<'a> Reporter<'a> {
     }
 
     pub(crate) fn show_statistics(&self) {
-        if !self.arguments.mlir_pass_statistics {
+        if !self.arguments.measuring.mlir_pass_statistics {
             return;
         }
         let mut text = super::banner("Pass statistics report");
@@ -83,7 +83,8 @@ impl<'a> Reporter<'a> {
     }
 
     fn add_statistics(&mut self, pass: &'static str, report: &Report) {
-        let is_summed = self.arguments.mlir_pass_statistics_display == StatisticsDisplay::List;
+        let is_summed =
+            self.arguments.measuring.mlir_pass_statistics_display == StatisticsDisplay::List;
         match self.statistics.iter_mut().find(|(known, _)| *known == pass) {
             Some((_, sums)) if is_summed => {
                 for (name, count) in &report.statistics {
@@ -155,7 +156,7 @@ pub(crate) fn remark_to_json(
 
 impl Instrumentation for Reporter<'_> {
     fn watches_parts(&self) -> bool {
-        self.arguments.remarks.is_some() || self.arguments.mlir_pass_statistics
+        self.arguments.watching.remarks.is_some() || self.arguments.measuring.mlir_pass_statistics
     }
 
     fn after(&mut self, step: &Step, module: &Module, report: &Report) -> Result<()> {

@@ -40,12 +40,12 @@ impl Timer {
     /// Returns the times, in the order and the format that the arguments ask for.
     pub(crate) fn show(&self, arguments: &Arguments) -> String {
         let mut laps = self.laps.clone();
-        if arguments.mlir_timing_display == TimingDisplay::List {
+        if arguments.measuring.mlir_timing_display == TimingDisplay::List {
             laps.sort_by_key(|&(_, duration)| Reverse(duration));
         }
         let total: Duration = laps.iter().map(|(_, duration)| *duration).sum();
         laps.push(("Total", total));
-        match arguments.mlir_output_format {
+        match arguments.measuring.mlir_output_format {
             Format::Text => Self::table(&laps, total),
             Format::Json => Self::json(&laps, total),
         }
