@@ -146,7 +146,7 @@ pub(crate) struct Arguments {
         num_args = 0..=1,
         require_equals = true,
         default_missing_value = "",
-        conflicts_with_all = ["run", "compare_with", "split_input_file", "verify_diagnostics"],
+        conflicts_with_all = ["run", "compare_with", "check_loop", "split_input_file", "verify_diagnostics"],
         help_heading = "Checking passes"
     )]
     pub reduce: Option<String>,
