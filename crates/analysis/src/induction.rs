@@ -38,6 +38,8 @@ pub struct Induction {
     /// Whether the increment has a no-wrap flag. A counter that wrapped would then be poison, on
     /// which the test is undefined.
     has_no_wrap_flag: bool,
+    /// Whether that flag is the one for signed numbers.
+    has_signed_flag: bool,
     shape: LoopShape,
 }
 
@@ -48,6 +50,8 @@ struct Traced {
     offset: i64,
     /// The no-wrap flags that every addition on the way has.
     assumed: Assumptions,
+    /// Whether `offset` is known to be the true total of the constants, at any width of `index`.
+    is_exact: bool,
 }
 
 /// A condition that must have a certain outcome for the loop to go on.
@@ -119,6 +123,7 @@ fn trace(ir: &Ir, shape: &LoopShape, mut value: Value) -> Option<Traced> {
         .integer_width()
         .filter(|width| (2..=64).contains(width))?;
     let mut offset = 0i64;
+    let mut is_exact = true;
     for _ in 0..SEARCH_LIMIT {
         if let ValueOrigin::Argument(block, _) = value.origin(ir) {
             let stage = shape
@@ -130,11 +135,14 @@ fn trace(ir: &Ir, shape: &LoopShape, mut value: Value) -> Option<Traced> {
             match stage.checked_sub(1) {
                 Some(previous) => value = shape.stages[previous].next_state(ir).get(position)?,
                 None => {
-                    let offset = Int::new(width, offset).to_i64()?;
+                    let wrapped = Int::new(width, offset).to_i64()?;
+                    is_exact &= wrapped == offset;
+                    let offset = wrapped;
                     return Some(Traced {
                         position,
                         offset,
                         assumed,
+                        is_exact,
                     });
                 }
             }
@@ -151,8 +159,15 @@ fn trace(ir: &Ir, shape: &LoopShape, mut value: Value) -> Option<Traced> {
             (IntOp::Sub, _, Some(constant)) => (left, offset.wrapping_sub(constant)),
             _ => return None,
         };
+        is_exact &= i32::try_from(offset).is_ok();
     }
     None
+}
+
+/// Returns the position of the carried value that `value` equals, in the same iteration.
+pub fn carried_position(ir: &Ir, shape: &LoopShape, value: Value) -> Option<usize> {
+    let traced = trace(ir, shape, value)?;
+    (traced.offset == 0).then_some(traced.position)
 }
 
 impl Induction {
@@ -233,6 +248,7 @@ impl Induction {
             if !is_after_test || next.position != self.position || next.offset != self.step {
                 return None;
             }
+            self.has_signed_flag &= next.assumed.no_signed_wrap && next.is_exact;
             self.has_no_wrap_flag &= next.assumed.no_signed_wrap || next.assumed.no_unsigned_wrap;
         }
         Some(self)
@@ -281,6 +297,7 @@ impl Induction {
             is_only_test: true,
             exit_stage: 0,
             has_no_wrap_flag: next.assumed.no_signed_wrap || next.assumed.no_unsigned_wrap,
+            has_signed_flag: next.assumed.no_signed_wrap && next.is_exact,
             shape: shape.clone(),
         })
     }
@@ -289,6 +306,24 @@ impl Induction {
     pub fn offset_of(&self, ir: &Ir, value: Value) -> Option<i64> {
         let traced = trace(ir, &self.shape, value)?;
         (traced.position == self.position).then_some(traced.offset)
+    }
+
+    /// Returns the constant that each iteration adds to the carried value at `position`, if there
+    /// is one. The loop must have no early exit.
+    pub fn step_of(&self, ir: &Ir, position: usize) -> Option<i64> {
+        let next = trace(
+            ir,
+            &self.shape,
+            self.shape.last_stage().next_state(ir).get(position)?,
+        )?;
+        (next.position == position).then_some(next.offset)
+    }
+
+    /// Whether the counter is tested by a signed order, and is poison once a step overflows.
+    pub fn is_undefined_on_overflow(&self) -> bool {
+        self.has_signed_flag
+            && self.runs_while != Predicate::Ne
+            && self.runs_while.sign() == Sign::Signed
     }
 
     /// Returns the counter as if it were declared, where `ne` counts as a signed order. The result

@@ -129,6 +129,15 @@ pub(crate) fn expand(ir: &Ir, widths: &mut [RangesAt], term: Term, precision: Pr
     }
 }
 
+/// Returns the factor of a shift by `amount`, if that is a positive constant of the amount's type.
+pub fn power_of_two(ir: &Ir, amount: Value) -> Option<i64> {
+    let width = amount.ty(ir).width_given(ir.index_width().least())?;
+    let amount = amount.constant_i64(ir)?;
+    (0..i64::from(width.min(64)) - 1)
+        .contains(&amount)
+        .then(|| 1 << amount)
+}
+
 /// The state of expanding one value into a sum.
 struct Expansion<'a> {
     ir: &'a Ir,
@@ -176,6 +185,14 @@ impl Expansion<'_> {
                     IntOp::Sub => left.plus(-1, &right)?,
                     _ => left.times(&right)?,
                 };
+                if assumed.no_signed_wrap {
+                    return Some(sum);
+                }
+                sum
+            }
+            Expression::Binary(IntOp::ShiftLeft, shifted, amount, assumed) => {
+                let factor = power_of_two(ir, amount)?;
+                let sum = Linear::default().plus(factor, &self.value(shifted, precision, depth))?;
                 if assumed.no_signed_wrap {
                     return Some(sum);
                 }

@@ -3,16 +3,21 @@
 //! To prove a sum positive, a counter or a minimum in the sum is replaced with its own bound, and
 //! so on outwards, until the ranges of the remaining values decide.
 
+use std::cmp::Ordering;
+
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp, ExprKind};
 use hir_core::interfaces::{Bound, Dimension, Expression, Loop};
-use hir_core::number::{IntOp, Sign};
+use hir_core::number::{IntOp, Predicate, Sign};
 use hir_core::{Ir, SmallVec, Term, Type, Value, ValueOrigin};
 
 use crate::linear::{Precision, expand};
-use crate::{Induction, Interval, Linear, RangesAt};
+use crate::{Ends, Induction, Interval, Linear, RangesAt};
 
 /// How many bounds deep a proof goes.
 const PROOF_DEPTH: u32 = 4;
+
+/// How many selects deep the operands of a comparison are taken apart.
+const SELECT_DEPTH: u32 = 3;
 
 /// The side from which a value is limited.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +36,117 @@ impl RangesAt {
             return Linear::constant(constant);
         }
         expand(ir, std::slice::from_mut(self), term, Precision::Exact)
+    }
+
+    /// Returns a sum that equals `value`, read as signed, wherever `value` can be used. The value
+    /// must have at most 64 bits.
+    pub fn signed_sum(&mut self, ir: &Ir, value: Value) -> Linear {
+        let modular = expand(
+            ir,
+            std::slice::from_mut(self),
+            value.into(),
+            Precision::Modular,
+        );
+        let exact = self.exact(ir, value);
+        let all = self.all_values(value.ty(ir), Sign::Signed);
+        if modular != exact && self.proves_within(ir, &modular, all) {
+            modular
+        } else {
+            exact
+        }
+    }
+
+    /// Returns the outcome of `left predicate right`, if that is always the same. Unlike
+    /// [`decide`](Self::decide), this method sees how the two sides depend on the same values.
+    pub fn prove_comparison(
+        &mut self,
+        ir: &Ir,
+        predicate: Predicate,
+        left: Value,
+        right: Value,
+    ) -> Option<bool> {
+        if !(2..=64).contains(&self.width(left.ty(ir))?) {
+            return None;
+        }
+        self.prove_for_each_choice(ir, predicate, [left, right], SELECT_DEPTH)
+    }
+
+    /// Proves a comparison as it stands, or else for both operands of a select on one side.
+    fn prove_for_each_choice(
+        &mut self,
+        ir: &Ir,
+        predicate: Predicate,
+        sides: [Value; 2],
+        depth: u32,
+    ) -> Option<bool> {
+        let [left, right] = sides;
+        let outcome = self
+            .decide(ir, predicate, left.into(), right.into())
+            .or_else(|| self.prove_by_difference(ir, predicate, left, right));
+        if outcome.is_some() || depth == 0 {
+            return outcome;
+        }
+        let choices = match (left.expression(ir), right.expression(ir)) {
+            (Some(Expression::Select(_, first, second)), _) => [[first, right], [second, right]],
+            (_, Some(Expression::Select(_, first, second))) => [[left, first], [left, second]],
+            _ => return None,
+        };
+        let first = self.prove_for_each_choice(ir, predicate, choices[0], depth - 1)?;
+        let second = self.prove_for_each_choice(ir, predicate, choices[1], depth - 1)?;
+        (first == second).then_some(first)
+    }
+
+    /// Proves a comparison from the sign of the difference between its sides.
+    fn prove_by_difference(
+        &mut self,
+        ir: &Ir,
+        predicate: Predicate,
+        left: Value,
+        right: Value,
+    ) -> Option<bool> {
+        let left = self.signed_sum(ir, left);
+        let right = self.signed_sum(ir, right);
+        let gap = right.clone().plus(-1, &left)?;
+        let is_signed = predicate.sign() == Sign::Signed;
+        // The unsigned order agrees with the signed one if the lesser side is not negative.
+        for (order, lesser, gap) in [
+            (Ordering::Less, &left, gap.clone()),
+            (Ordering::Greater, &right, gap.negated()?),
+        ] {
+            let holds = predicate.accepts(order);
+            let least_gap = i128::from(holds != predicate.accepts(Ordering::Equal));
+            if self.proves_at_least(ir, &gap, least_gap)
+                && (is_signed || self.proves_at_least(ir, lesser, 0))
+            {
+                return Some(holds);
+            }
+        }
+        None
+    }
+
+    /// Returns the distance from the start of a counter to its bound, in the counter's
+    /// direction, if that is a constant.
+    pub(crate) fn constant_span(&mut self, ir: &Ir, counter: &Dimension) -> Option<i64> {
+        if self.width(counter.ty)? > 64 {
+            return None;
+        }
+        let direction = if counter.is_ascending() { 1 } else { -1 };
+        let Ends { start, bound } = self.of_ends(ir, counter);
+        if start.low == start.high && bound.low == bound.high {
+            return i64::try_from((bound.low - start.low) * i128::from(direction)).ok();
+        }
+        if counter.sign() != Sign::Signed {
+            return None;
+        }
+        let bounds = self.sums_of(ir, &counter.bound);
+        let mut spans = Vec::new();
+        for start in self.sums_of(ir, &counter.start) {
+            for bound in &bounds {
+                let span = bound.clone()?.plus(-1, start.as_ref()?)?;
+                spans.push(span.as_constant()?.checked_mul(direction)?);
+            }
+        }
+        spans.into_iter().min()
     }
 
     /// Whether no sum or product in one result of a map can overflow.

@@ -77,16 +77,31 @@ impl Ranges {
         if looping.shape(ir).is_tested_at_bottom {
             return true;
         }
-        let guard = guard_condition(ir, looping);
         let dimensions = looping.dimensions(ir);
-        let enters = |counter| {
-            guard
-                .as_ref()
-                .is_some_and(|guard| is_entry_test(ir, guard, counter))
-                || is_inside_same_range(ir, looping, counter)
-                || self.enters(ir, counter) == Some(true)
-        };
+        let enters = |counter| self.passes_first_test(ir, looping, counter);
         !dimensions.is_empty() && dimensions.iter().all(enters)
+    }
+
+    /// Whether the start of `counter`, which `looping` may declare or not, is known to be in range.
+    pub fn passes_first_test(&mut self, ir: &Ir, looping: Loop, counter: &Dimension) -> bool {
+        guard_condition(ir, looping).is_some_and(|guard| is_entry_test(ir, &guard, counter))
+            || is_inside_same_range(ir, looping, counter)
+            || self.enters(ir, counter) == Some(true)
+    }
+
+    /// Returns how many values of `counter` pass its test, if that is a constant. Unlike
+    /// [`Dimension::trip_count`], this method also counts from `i` to `i + 4`.
+    pub fn trip_count(&mut self, ir: &Ir, counter: &Dimension) -> Option<u64> {
+        if let Some(trips) = counter.trip_count(ir) {
+            return Some(trips);
+        }
+        let span = self.at_every_width(ir, |ranges| ranges.constant_span(ir, counter))?;
+        let step = counter.step.constant_i64(ir)?;
+        if step == 0 || (step < 0) != counter.has_negative_step() || !ir.index_width().holds(step) {
+            return None;
+        }
+        let values = span.checked_add(counter.is_inclusive().into())?.max(0);
+        Some(values.unsigned_abs().div_ceil(step.unsigned_abs()))
     }
 }
 

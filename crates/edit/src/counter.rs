@@ -27,6 +27,10 @@ pub trait CounterArithmetic {
 
     /// Builds how far `counter` travels from `from` to `to`, as an unsigned number.
     fn distance(&mut self, counter: &Dimension, from: Term, to: Term) -> Term;
+
+    /// Builds the number of steps that `counter` takes to its last value, if its loop runs. The
+    /// number is unsigned.
+    fn last_iteration(&mut self, counter: &Dimension) -> Term;
 }
 
 impl CounterArithmetic for Arithmetic<'_> {
@@ -52,6 +56,15 @@ impl CounterArithmetic for Arithmetic<'_> {
         } else {
             self.binary(IntOp::Sub, from, to)
         }
+    }
+
+    fn last_iteration(&mut self, counter: &Dimension) -> Term {
+        let CounterRange { start, bound } = self.range(counter);
+        let stride = self.stride(counter);
+        let span = self.distance(counter, start, bound);
+        let excluded = if counter.is_inclusive() { 0 } else { 1 };
+        let span = self.binary(IntOp::Sub, span, Term::integer(counter.ty, excluded));
+        self.binary(IntOp::Div(Unsigned), span, stride)
     }
 }
 
