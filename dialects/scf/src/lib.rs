@@ -17,7 +17,9 @@ pub use for_loop::For;
 pub use forall::{Forall, InParallel};
 use hir_core::prelude::*;
 pub use parallel::{Parallel, Reduce, ReduceReturn};
-pub use passes::{ConvertScfToCf, LiftCfToScf, ScfForToWhile, ScfWhileToFor};
+pub use passes::{
+    ConvertScfToCf, LiftCfToScf, ScfForToWhile, ScfForallToFor, ScfForallToParallel, ScfWhileToFor,
+};
 pub use while_loop::{Condition, While};
 
 /// Adds the dialect to a context, with `cf` and `ub`, which its passes convert to and from.

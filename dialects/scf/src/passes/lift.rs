@@ -11,6 +11,7 @@
 //! grows deep or has many ways. The segments of one loop follow each other in a flat [`chain`].
 
 mod chain;
+mod entries;
 mod export;
 mod graph;
 mod results;
@@ -41,7 +42,12 @@ impl Pass for LiftCfToScf {
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         for (holder, region) in regions_with_branches(ir) {
             super::require_arithmetic(ir, holder)?;
-            match Graph::new(ir, holder, region) {
+            let mut graph = Graph::new(ir, holder, region);
+            if matches!(graph, Err(graph::SEVERAL_ENTRIES)) {
+                entries::merge_entries(ir, region);
+                graph = Graph::new(ir, holder, region);
+            }
+            match graph {
                 Ok(graph) => {
                     context.did("regions lifted", || {
                         holder.remark(ir, "lifted these branches")

@@ -14,8 +14,8 @@ use hir_core::prelude::*;
 use hir_edit::{CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext};
 
+use super::for_to_while::to_while;
 use super::require_arithmetic;
-use super::while_and_for::to_while;
 use crate::{
     Condition, ExecuteRegion, For, Forall, If, IndexSwitch, Parallel, Reduce, While, Yield,
 };
@@ -114,7 +114,7 @@ fn lower_to_blocks<T: OpKind>(rewriter: &mut Rewriter<'_>, op: T, _: &Operands) 
 
 /// Moves the body of a parallel loop into a nest of sequential loops, one for each counter, and
 /// returns the results of the nest.
-fn to_nest(ir: &mut Ir, looping: Loop) -> Vec<Value> {
+pub(super) fn to_nest(ir: &mut Ir, looping: Loop) -> Vec<Value> {
     let body = looping.header_region(ir);
     let terminator = body.terminator(ir);
     let mut state = looping.init_values(ir).to_vec();

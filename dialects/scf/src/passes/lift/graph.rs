@@ -16,6 +16,9 @@ const DEEPEST: usize = hir_core::limits::MAX_NESTING / 2;
 /// them and the types in them.
 const DEEPEST_REGION: usize = MAX_NESTING - MAX_NESTING / 8;
 
+/// The reason that [`merge_entries`](super::entries::merge_entries) removes.
+pub(super) const SEVERAL_ENTRIES: &str = "a loop among them has more than one entry";
+
 /// The control-flow graph of a region that can be lifted.
 pub(super) struct Graph {
     /// One of the terminators that leave the region, which are all of one kind.
@@ -40,8 +43,7 @@ impl Graph {
             .find(|last| last.has::<ReturnLike>(ir))
             .ok_or("control never leaves them")?;
         check_ops(ir, holder, &blocks, exit)?;
-        let loops =
-            NaturalLoops::new(ir, &tree).ok_or("a loop among them has more than one entry")?;
+        let loops = NaturalLoops::new(ir, &tree).ok_or(SEVERAL_ENTRIES)?;
         check_no_exit_in_loop(ir, &blocks, &loops)?;
 
         // Each loop may bring a conditional with it, and so may the innermost block.
