@@ -7,25 +7,28 @@
 use hir_analysis::{Aliases, CallEffects, find_convergent};
 use hir_core::affine::{AffineMap, AffineSet};
 use hir_core::interfaces::{Conditional, Loop, RegionBranch, Test};
-use hir_core::{Arithmetic, Diagnostic, Ir, Mapping, Op, Result, Term};
-use hir_edit::AffineArithmetic;
+use hir_core::{Arithmetic, Builder, Diagnostic, Ir, Mapping, Op, OpState, Position, Result, Term};
+use hir_edit::{AffineArithmetic, CannotBuild};
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use crate::budget::{Budget, OverBudget};
 use crate::defined::{self, Precaution, Undefined};
 use crate::guard::{self, NoGuard};
+use crate::loop_order::outermost_loops;
 use crate::remark::OBSTACLE_LABEL;
 use crate::selection::{Selection, ends_in_exit};
 use crate::{innermost_loops, uses_later_values};
 
 /// Unswitching gains nothing in a loop with a lower trip count than this.
 const FEWEST_TRIPS: u64 = 2;
+/// A test between the loops of a nest gains little, so no nest of more ops is copied for it.
+const LARGEST_NEST: usize = 64;
 
 hir_pass::define! {
     /// Moves an invariant condition out of its loop, with a copy of the loop for each outcome.
     ///
-    /// The pass looks in innermost loops, where a test costs most, and moves each test out of as
-    /// many loops as it can.
+    /// The pass looks first in innermost loops, where a test costs most, and then in the outer loops
+    /// of small nests. It moves each conditional or switch out of as many loops as it can.
     pub struct LoopUnswitch = "loop-unswitch" {}
 }
 
@@ -67,34 +70,96 @@ impl Pass for LoopUnswitch {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        let mut pending: Vec<Op> = innermost_loops(ir, ir.root())
+        let tests = innermost_loops(ir, ir.root())
             .into_iter()
             .flat_map(|looping| looping.walk(ir))
-            .filter(|op| op.interface::<Conditional>(ir).is_some())
+            .filter(|&op| Fork::of(ir, op).is_some())
             .collect();
-        pending.reverse();
-
-        while let Some(op) = pending.pop() {
-            if !op.is_live(ir) {
-                continue;
-            }
-            if let Some(mapping) = unswitch(ir, op, context) {
-                push_copies(&mut pending, &mapping);
-            }
-        }
+        unswitch_each(ir, tests, context);
+        unswitch_each(ir, tests_of_outer_loops(ir), context);
         Ok(())
     }
 }
 
-/// Unswitches the conditional `op` if it can, and returns the mapping from the loop to its copy.
-fn unswitch(ir: &mut Ir, op: Op, context: &mut PassContext<'_>) -> Option<Mapping> {
+/// An op that chooses among its regions by its operands alone.
+#[derive(Clone, Copy)]
+enum Fork {
+    Conditional(Conditional),
+    /// A selection on one integer, with a region for each case.
+    Switch(Selection),
+}
+
+impl Fork {
+    fn of(ir: &Ir, op: Op) -> Option<Self> {
+        if let Some(conditional) = op.interface(ir) {
+            return Some(Self::Conditional(conditional));
+        }
+        if op.regions(ir).len() < 2 || op.operands(ir).len() != 1 {
+            return None;
+        }
+        let selection = Selection::of(ir, op)?;
+        let ty = op.operand(ir, 0).ty(ir);
+        if !Arithmetic::supports(ty) {
+            return None;
+        }
+        let Term::Constant(zero) = Term::integer(ty, 0) else {
+            return None;
+        };
+        let is_switch = selection.branch.entry_successors(ir, &[Some(zero)]).len() == 1
+            && op.own_effects(ir).is_some_and(|effects| effects.is_empty())
+            && op.regions(ir).all(|region| !region.is_empty(ir));
+        is_switch.then_some(Self::Switch(selection))
+    }
+
+    fn op(self) -> Op {
+        match self {
+            Self::Conditional(conditional) => *conditional,
+            Self::Switch(selection) => *selection.branch,
+        }
+    }
+}
+
+/// Returns the tests whose nearest loop is small and holds other loops, in the order of the text.
+fn tests_of_outer_loops(ir: &Ir) -> Vec<Op> {
+    let is_in_small_nest = |op: Op| {
+        let nearest = op
+            .ancestors(ir)
+            .find(|outer| outer.interface::<Loop>(ir).is_some());
+        nearest.is_some_and(|nearest| {
+            nearest.walk(ir).nth(LARGEST_NEST).is_none() && !outermost_loops(ir, nearest).is_empty()
+        })
+    };
+    let ops = ir.root().walk(ir);
+    ops.filter(|&op| Fork::of(ir, op).is_some() && is_in_small_nest(op))
+        .collect()
+}
+
+/// Unswitches `tests`, which are in the order of the text, and the copies that this makes of them.
+fn unswitch_each(ir: &mut Ir, mut tests: Vec<Op>, context: &mut PassContext<'_>) {
+    tests.reverse();
+    while let Some(op) = tests.pop() {
+        if op.is_live(ir)
+            && let Some(mappings) = unswitch(ir, op, context)
+        {
+            let copies: Vec<_> = mappings
+                .iter()
+                .flat_map(|mapping| copies_of(&tests, mapping))
+                .collect();
+            tests.extend(copies);
+        }
+    }
+}
+
+/// Unswitches the conditional `op` if it can, and returns the mapping from the loop to each copy.
+fn unswitch(ir: &mut Ir, op: Op, context: &mut PassContext<'_>) -> Option<Vec<Mapping>> {
     let loops = invariant_loops(ir, op);
     if loops.is_empty() || Selection::with_exits(ir, op).is_none() {
         return None;
     }
-    let conditional = op.interface::<Conditional>(ir)?;
-    let is_decided = conditional
-        .condition(ir)
+    let fork = Fork::of(ir, op)?;
+    let is_decided = op
+        .interface::<Conditional>(ir)
+        .and_then(|conditional| conditional.condition(ir))
         .is_some_and(|condition| condition.constant(ir).is_some());
     if is_decided && Selection::of(ir, op).is_none() {
         return None;
@@ -102,7 +167,7 @@ fn unswitch(ir: &mut Ir, op: Op, context: &mut PassContext<'_>) -> Option<Mappin
 
     let mut aliases = Aliases::new(context.snapshot().get());
     let budget = Budget::of(context, ir);
-    match Plan::new(ir, conditional, &loops, budget, &mut aliases) {
+    match Plan::new(ir, fork, &loops, budget, &mut aliases) {
         Ok(plan) => {
             context.did("conditions unswitched", || {
                 op.remark(ir, "moved this test out of the loop")
@@ -117,9 +182,9 @@ fn unswitch(ir: &mut Ir, op: Op, context: &mut PassContext<'_>) -> Option<Mappin
     }
 }
 
-/// Pushes the copies of the pending conditionals that were in the copied loop. The stack is in the
+/// Returns the copies of the pending conditionals that were in the copied loop. The stack is in the
 /// order of the text, so those conditionals are at its top.
-fn push_copies(pending: &mut Vec<Op>, mapping: &Mapping) {
+fn copies_of(pending: &[Op], mapping: &Mapping) -> Vec<Op> {
     let mut copies = Vec::new();
     for &original in pending.iter().rev() {
         let copy = mapping.op(original);
@@ -128,7 +193,8 @@ fn push_copies(pending: &mut Vec<Op>, mapping: &Mapping) {
         }
         copies.push(copy);
     }
-    pending.extend(copies.into_iter().rev());
+    copies.reverse();
+    copies
 }
 
 /// Returns the loops around `op` in which its operands are invariant, innermost first.
@@ -157,13 +223,19 @@ fn may_be_undefined(set: AffineSet<'_>) -> bool {
     })
 }
 
-/// Returns the precaution under which the test of `conditional` may be evaluated before `looping`.
+/// Returns the precaution under which the test of `fork` may be evaluated before `looping`.
 fn precaution(
     ir: &Ir,
-    conditional: Conditional,
+    fork: Fork,
     looping: Loop,
     aliases: &mut Aliases<'_>,
 ) -> Result<Precaution, Undefined> {
+    let Fork::Conditional(conditional) = fork else {
+        if !aliases.may_be_poison_before(ir, fork.op().operand(ir, 0), *looping) {
+            return Ok(Precaution::None);
+        }
+        return defined::precaution_to_reach(ir, looping, fork.op(), aliases);
+    };
     if let Test::Set(set) = conditional.test(ir)
         && may_be_undefined(set)
     {
@@ -181,7 +253,7 @@ fn is_too_short(ir: &Ir, looping: Loop, aliases: &mut Aliases<'_>) -> bool {
 
 /// A conditional, and the loop that its test is to leave.
 struct Plan {
-    conditional: Conditional,
+    fork: Fork,
     looping: Loop,
     precaution: Precaution,
 }
@@ -190,21 +262,25 @@ impl Plan {
     /// Chooses one of `loops`, which are ordered innermost first, and pays for its copy.
     fn new(
         ir: &Ir,
-        conditional: Conditional,
+        fork: Fork,
         loops: &[Loop],
         budget: &mut Budget,
         aliases: &mut Aliases<'_>,
     ) -> Result<Self, Refusal> {
-        if matches!(conditional.test(ir), Test::Value(_)) && conditional.condition(ir).is_none() {
+        if let Fork::Conditional(conditional) = fork
+            && matches!(conditional.test(ir), Test::Value(_))
+            && conditional.condition(ir).is_none()
+        {
             return Err(Refusal::ForeignCondition);
         }
-        if conditional.enclosing_symbol(ir).is_some() {
+        if fork.op().enclosing_symbol(ir).is_some() {
             return Err(Refusal::InSymbol);
         }
 
+        let copies = fork.op().regions(ir).len().max(2) - 1;
         let mut affordable = Vec::new();
         for &looping in loops {
-            let Ok(price) = budget.price(ir, *looping, 1) else {
+            let Ok(price) = budget.price(ir, *looping, copies) else {
                 break;
             };
             affordable.push((looping, price));
@@ -217,6 +293,10 @@ impl Plan {
                 refusal = NoGuard::from(reason).into();
                 continue;
             }
+            if matches!(fork, Fork::Switch(_)) && !looping.outward_exits(ir).is_empty() {
+                refusal = NoGuard::from(CannotBuild::BlocksExit(fork.op().schema(ir).name)).into();
+                continue;
+            }
             if let Some(obstacle) = find_convergent(ir, *looping, aliases.calls()) {
                 refusal = Refusal::Convergent(obstacle);
                 continue;
@@ -226,11 +306,11 @@ impl Plan {
                 refusal = Refusal::TooShort;
                 continue;
             }
-            match precaution(ir, conditional, looping, aliases) {
+            match precaution(ir, fork, looping, aliases) {
                 Ok(precaution) => {
                     budget.pay(price);
                     return Ok(Self {
-                        conditional,
+                        fork,
                         looping,
                         precaution,
                     });
@@ -241,21 +321,64 @@ impl Plan {
         Err(refusal)
     }
 
-    /// Unswitches the loop. Returns the mapping from the original loop, which now runs when the
-    /// condition holds, to the copy that runs when it fails.
-    fn apply(self, ir: &mut Ir) -> Mapping {
+    /// Unswitches the loop. The original loop gets the first arm. Returns the mappings to the copies
+    /// that get the others.
+    fn apply(self, ir: &mut Ir) -> Vec<Mapping> {
         if self.precaution == Precaution::Guard {
             guard::guard_loop(ir, self.looping);
         }
-        let condition = Arithmetic::before(ir, *self.looping).test_of(self.conditional);
-        let mut mapping = Mapping::new();
-        hir_edit::enclose_with_copy(ir, *self.looping, condition, &mut mapping);
+        let mappings = match self.fork {
+            Fork::Conditional(conditional) => {
+                let condition = Arithmetic::before(ir, *self.looping).test_of(conditional);
+                let mut mapping = Mapping::new();
+                hir_edit::enclose_with_copy(ir, *self.looping, condition, &mut mapping);
+                vec![mapping]
+            }
+            Fork::Switch(switch) => enclose_in_switch(ir, *self.looping, *switch.branch),
+        };
 
-        let original = *self.conditional;
+        let original = self.fork.op();
         replace_with_arm(ir, original, 0);
-        replace_with_arm(ir, mapping.op(original), 1);
-        mapping
+        for (mapping, arm) in mappings.iter().zip(1..) {
+            replace_with_arm(ir, mapping.op(original), arm);
+        }
+        mappings
     }
+}
+
+/// Puts `looping` in the first arm of a new op like `switch`, and a copy in each other arm. Returns
+/// the mappings to the copies.
+fn enclose_in_switch(ir: &mut Ir, looping: Op, switch: Op) -> Vec<Mapping> {
+    let mut state = OpState::like(ir, switch);
+    state.add_operands([switch.operand(ir, 0)]);
+    state.result_types = looping.results(ir).types(ir).collect();
+    for _ in 0..switch.regions(ir).len() {
+        state.regions.push(ir.create_region());
+    }
+    let outer = Builder::before(ir, looping).create(&state);
+    for position in 0..looping.results(ir).len() {
+        looping
+            .result(ir, position)
+            .replace_uses(ir, outer.result(ir, position));
+    }
+
+    let mut mappings = Vec::new();
+    for arm in 0..switch.regions(ir).len() {
+        let block = outer.region(ir, arm).add_block(ir);
+        let mut mapping = Mapping::new();
+        let builder = &mut Builder::at_end(ir, block);
+        let mut inner = looping;
+        if arm == 0 {
+            looping.move_to(builder, Position::End(block));
+        } else {
+            inner = builder.clone_op(looping, &mut mapping);
+            mappings.push(mapping);
+        }
+        let mut end = OpState::like(builder, switch.region(builder, arm).terminator(builder));
+        end.add_operands(inner.results(builder));
+        builder.create(&end);
+    }
+    mappings
 }
 
 /// Replaces `conditional` with the contents of its region at position `arm`.
