@@ -5,7 +5,7 @@ use hir_testing::{check_random, find_failure, find_tensor_failure};
 use crate::CONTEXT;
 
 /// The loop passes, with their options in ways that their defaults do not reach.
-pub(crate) const LOOP_PIPELINES: [&str; 13] = [
+pub(crate) const LOOP_PIPELINES: [&str; 19] = [
     "optimize-loops",
     "loop-invariant-code-motion",
     "loop-invariant-code-motion{enable-speculative-hoist=false min-trip-count=0}",
@@ -18,6 +18,12 @@ pub(crate) const LOOP_PIPELINES: [&str; 13] = [
     "loop-peel{front=2 back=2}",
     "loop-unroll{factor=3}",
     "loop-unroll{full}",
+    "int-range-optimizations",
+    "loop-closed-forms",
+    "scf-while-to-for",
+    "affine-loop-unroll{unroll-factor=3 unroll-up-to-factor cleanup-unroll}",
+    "affine-loop-unroll{unroll-factor=-1 unroll-full-threshold=8}",
+    "affine-loop-tile{tile-size=3}",
     "lower-affine,convert-scf-to-cf,lift-cf-to-scf",
 ];
 
@@ -40,14 +46,14 @@ fn every_pass_keeps_what_programs_do() {
 
 #[test]
 fn loop_passes_keep_what_programs_do() {
-    if let Some(failure) = find_failure(&CONTEXT, &LOOP_PIPELINES[..12], 2, cases(), seed()) {
+    if let Some(failure) = find_failure(&CONTEXT, &LOOP_PIPELINES[..18], 2, cases(), seed()) {
         panic!("{failure}");
     }
 }
 
 #[test]
 fn loop_passes_keep_what_programs_on_tensors_do() {
-    let pipelines = [&LOOP_PIPELINES[..12], &["canonicalize", "cse"]].concat();
+    let pipelines = [&LOOP_PIPELINES[..18], &["canonicalize", "cse"]].concat();
     if let Some(failure) = find_tensor_failure(&CONTEXT, &pipelines, 2, cases(), seed()) {
         panic!("{failure}");
     }

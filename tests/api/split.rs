@@ -414,11 +414,6 @@ fn each_refusal_about_the_counter_says_why() {
         "its trip count is not known",
     );
     assert_refuses(
-        "loop-unroll{full}",
-        "affine.for %i = 0 to 100000 {}",
-        "the function has grown as much as it may",
-    );
-    assert_refuses(
         "loop-unroll",
         "affine.for %i = 0 to 3 {}",
         "it runs too few times",
@@ -458,4 +453,11 @@ fn each_refusal_about_the_values_says_why() {
         symbol,
         "it is part of an op whose result is an affine symbol",
     );
+}
+
+#[test]
+fn a_full_unroll_past_its_limit_is_an_error() {
+    let text = in_function("affine.for %i = 0 to 1000001 {}");
+    let error = crate::fail(&["--loop-unroll=full max-million-ops=1"], text);
+    assert_has(&error, "more than 1 million ops");
 }

@@ -4,8 +4,10 @@
 //! applies its plan, and cannot fail. The loop passes that copy code share one [`Budget`] for each
 //! function.
 
+mod affine_names;
 mod budget;
 mod cleanup;
+mod closed_form;
 mod defined;
 mod guard;
 mod indivisible;
@@ -15,6 +17,7 @@ mod lower_exits;
 pub mod nest;
 mod normalize;
 mod optimize;
+mod ranges;
 mod remark;
 mod reuse;
 mod selection;
@@ -23,10 +26,15 @@ mod unswitch;
 mod use_before_def;
 mod versioning;
 
+pub use affine_names::{
+    AffineLoopFusion, AffineLoopInvariantCodeMotion, AffineLoopTile, AffineLoopUnroll,
+    AffineLoopUnrollJam, AffineScalrep,
+};
 pub use budget::Budget;
 pub use cleanup::{
     Canonicalizer, ControlFlowSink, Cse, Inline, RegionSimplify, Sccp, StripDebugInfo, SymbolDce,
 };
+pub use closed_form::LoopClosedForms;
 use hir_core::Registry;
 use hir_pass::RegisterPass;
 pub use licm::{LicmConfig, SubsetHoisting};
@@ -34,6 +42,7 @@ use loop_order::{innermost_loops, loops_innermost_first};
 pub use lower_exits::LowerEarlyExits;
 pub use nest::OptimizeNests;
 pub use optimize::OptimizeLoops;
+pub use ranges::IntRangeOptimizations;
 use remark::remark_at;
 pub use reuse::LoopLoadReuse;
 pub use split::{LoopPeel, LoopSplit, LoopUnroll, ScfForLoopPeeling};
@@ -54,6 +63,9 @@ pub fn register(registry: &mut Registry) {
     registry.add_pass::<LoopUnroll>();
     registry.add_pass::<ScfForLoopPeeling>();
     registry.add_pass::<LowerEarlyExits>();
+    registry.add_pass::<IntRangeOptimizations>();
+    registry.add_pass::<LoopClosedForms>();
+    affine_names::register(registry);
     nest::register(registry);
     cleanup::register(registry);
 }

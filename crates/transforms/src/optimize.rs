@@ -4,7 +4,8 @@ use hir_core::{Ir, Result};
 use hir_pass::{Pass, PassContext, Pipeline};
 
 use crate::{
-    Canonicalizer, Cse, LicmConfig, LoopLoadReuse, LoopSplit, LoopUnswitch, LoopVersioning,
+    Canonicalizer, Cse, IntRangeOptimizations, LicmConfig, LoopClosedForms, LoopLoadReuse,
+    LoopSplit, LoopUnswitch, LoopVersioning,
 };
 
 hir_pass::define! {
@@ -27,7 +28,9 @@ impl Pass for OptimizeLoops {
             Box::new(Cse::default()),
             Box::new(LoopUnswitch::default()),
             Box::new(LoopSplit::default()),
+            Box::new(IntRangeOptimizations::default()),
             Box::new(LicmConfig::default()),
+            Box::new(LoopClosedForms::default()),
             Box::new(LoopLoadReuse::default()),
             Box::new(LoopVersioning::default()),
             Box::new(Cse::default()),

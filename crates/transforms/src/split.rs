@@ -14,32 +14,40 @@
 //! | Module | Step |
 //! |---|---|
 //! | `find` | finds the *decisions* in the body that the counter controls, and their *thresholds* |
+//! | `scaled` | solves a comparison for a counter that is multiplied or divided |
 //! | `method` | picks a way to compute where each threshold flips |
 //! | `fence` | first cuts off the far end of the counter's type, if a value may wrap there |
 //! | `points` | builds the points before the loop |
 //! | `specialize` | splits there, and removes the decisions from each part |
 //! | `flags` | failing all that, peels the first iteration if a loop-carried flag differs there |
+//!
+//! Before those, `runtime_step` gives a counted copy to a while loop whose step is no constant.
 
 mod conditional;
 mod decision;
 mod fence;
 mod find;
 mod flags;
+mod full_unroll;
 mod method;
 mod partial_step;
 mod pass;
 mod peel;
 mod points;
 mod refusal;
+mod runtime_step;
+mod scaled;
 mod specialize;
 mod splittable;
 mod threshold;
 mod tile_edges;
 mod unroll;
 
+pub(crate) use full_unroll::{MOST_MILLION_OPS, known_trips, unroll_fully_within};
 pub use partial_step::ScfForLoopPeeling;
 pub use pass::LoopSplit;
 pub use peel::LoopPeel;
+pub(crate) use points::build_sum;
 pub use refusal::Refusal;
 pub use splittable::{Part, Splittable};
 pub use unroll::LoopUnroll;

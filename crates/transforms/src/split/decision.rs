@@ -4,7 +4,7 @@ use hir_analysis::{Linear, Ranges};
 use hir_core::affine::{AffineExpr, AffineMap, AffineSet, Constraint};
 use hir_core::interfaces::{Conditional, Expression, Test};
 use hir_core::number::{IntOp, Predicate};
-use hir_core::{Arithmetic, AttrValue, Ir, Mapping, Op, Term, Type};
+use hir_core::{Arithmetic, AttrValue, Ir, Mapping, Op, Term, Type, Value};
 use hir_edit::AffineArithmetic;
 
 /// A choice in a loop body that index-set splitting removes, by making the outcome of a comparison
@@ -70,7 +70,18 @@ impl Decision {
 
     /// Returns the comparison on which the decision depends, if both its sides are linear sums.
     pub(super) fn comparison(self, ir: &Ir, ranges: &mut Ranges) -> Option<Comparison> {
+        self.comparison_of(ir, |value| ranges.as_wrapping_sum(ir, value))
+    }
+
+    /// Like [`Self::comparison`], where `sum_of` gives the sum for each operand.
+    pub(super) fn comparison_of(
+        self,
+        ir: &Ir,
+        mut sum_of: impl FnMut(Value) -> Linear,
+    ) -> Option<Comparison> {
         let op = self.op();
+        let mut sum_of_result =
+            |map, result| Linear::of_affine(map, result, |input| sum_of(op.operand(ir, input)));
         if let Self::Constraint(_, position) = self
             && let Some((_, set)) = self.tested_set(ir)
         {
@@ -83,7 +94,7 @@ impl Decision {
             return Some(Comparison {
                 ty: Type::INDEX,
                 predicate,
-                left: affine_sum(ir, op, set.domain(), constraint.expr(), ranges)?,
+                left: sum_of_result(set.domain(), constraint.expr())?,
                 right: Linear::constant(0),
             });
         }
@@ -93,8 +104,8 @@ impl Decision {
                 return Some(Comparison {
                     ty: Type::INDEX,
                     predicate: picks_first_if(pick),
-                    left: affine_sum(ir, op, map, map.results[0], ranges)?,
-                    right: affine_sum(ir, op, map, map.results[1], ranges)?,
+                    left: sum_of_result(map, map.results[0])?,
+                    right: sum_of_result(map, map.results[1])?,
                 });
             }
             Expression::Compare(predicate, left, right) => (predicate, left, right),
@@ -109,8 +120,8 @@ impl Decision {
         Some(Comparison {
             ty,
             predicate,
-            left: ranges.as_wrapping_sum(ir, left),
-            right: ranges.as_wrapping_sum(ir, right),
+            left: sum_of(left),
+            right: sum_of(right),
         })
     }
 

@@ -58,7 +58,16 @@ fn classify_user(ir: &Ir, user: Op, decisions: &mut Vec<Decision>, pending: &mut
             decisions.push(Decision::AffinePick(user));
         }
         Some(
-            Expression::Binary(IntOp::Add | IntOp::Sub | IntOp::Mul, ..)
+            Expression::Binary(
+                IntOp::Add
+                | IntOp::Sub
+                | IntOp::Mul
+                | IntOp::ShiftLeft
+                | IntOp::Div(_)
+                | IntOp::FloorDiv
+                | IntOp::ShiftRight(_),
+                ..,
+            )
             | Expression::Cast(..)
             | Expression::Affine(..),
         ) => pending.push(user.result(ir, 0)),
@@ -87,7 +96,7 @@ fn counter_extension(ir: &Ir, value: Value, counters: &[Value], ty: Type) -> Opt
 
 impl Splittable {
     /// Returns the values that equal the counter, and so lie within the range of a part.
-    fn counter_values(&self, ir: &Ir) -> Vec<Value> {
+    pub(super) fn counter_values(&self, ir: &Ir) -> Vec<Value> {
         let Some(recognised) = &self.recognised else {
             return self.counter.variable.into_iter().collect();
         };
@@ -149,7 +158,7 @@ impl Splittable {
     }
 
     /// Returns `comparison` as a threshold, if its left side is the one that has the counter.
-    fn threshold(
+    pub(super) fn threshold(
         &self,
         ir: &Ir,
         decision: Decision,
@@ -171,7 +180,7 @@ impl Splittable {
             self.looping.is_defined_outside_of_loop(ir, value)
                 && Arithmetic::can_mix(ir, value.ty(ir), self.counter.ty)
         });
-        if factor.abs() != 1 || !is_invariant {
+        if factor.unsigned_abs() != 1 || !is_invariant {
             return None;
         }
         Some(Threshold {
@@ -219,20 +228,20 @@ impl Splittable {
     }
 }
 
-/// Whether the loop has a counter that shows only in its normal form, and that decides something.
-pub(super) fn may_hide_decisions(ir: &Ir, looping: Loop) -> bool {
-    let shape = looping.shape(ir);
-    let decides = |user: &Op| match user
-        .results(ir)
-        .next()
-        .and_then(|result| result.expression(ir))
-    {
+/// Returns the comparisons, minima and maxima of `counter` itself that decide something.
+pub(super) fn direct_decisions(ir: &Ir, counter: Value) -> impl Iterator<Item = Op> {
+    let decides = |&user: &Op| match expression_of(ir, user) {
         Some(Expression::Compare(..)) => decides_something(ir, user.result(ir, 0)),
         Some(Expression::Binary(IntOp::Min(_) | IntOp::Max(_), ..)) => true,
         _ => false,
     };
-    let decision_count =
-        |counter: Value| counter.users(ir).take(SEARCH_LIMIT).filter(decides).count();
+    counter.users(ir).take(SEARCH_LIMIT).filter(decides)
+}
+
+/// Whether the loop has a counter that shows only in its normal form, and that decides something.
+pub(super) fn may_hide_decisions(ir: &Ir, looping: Loop) -> bool {
+    let shape = looping.shape(ir);
+    let decision_count = |counter| direct_decisions(ir, counter).count();
     match shape.control {
         Control::Elements(elements) => elements
             .index

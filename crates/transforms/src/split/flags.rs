@@ -5,17 +5,19 @@
 //!   =>   a;  for i from the second { b }
 //! ```
 
-use hir_analysis::{Interval, Ranges};
-use hir_core::interfaces::{Loop, LoopLike};
-use hir_core::{Arithmetic, Builder, Ir, Term, Value};
-use hir_edit::{AffineArithmetic, CounterArithmetic};
+use hir_analysis::{Interval, Ranges, find_convergent};
+use hir_core::interfaces::{Exit, Loop, LoopLike};
+use hir_core::{Arithmetic, Builder, Ir, Mapping, Term, Value};
+use hir_edit::{AffineArithmetic, CounterArithmetic, copy_stages};
 use hir_pass::PassContext;
 
 use super::fence::at_every_width;
 use super::find::decides_something;
 use super::points::advance;
-use super::splittable::Splittable;
-use crate::{Budget, cleanup};
+use super::splittable::{Splittable, check_can_chain};
+use crate::{Budget, cleanup, guard};
+
+const PEELED: &str = "peeled the first iteration, in which a flag differs";
 
 /// A loop-carried value that decides something, and is invariant from the second iteration on.
 struct Flag {
@@ -27,13 +29,25 @@ struct Flag {
     next: Value,
 }
 
+/// Whether `argument` decides something in the first stage, or in a later one that receives it.
+fn decides_in_some_stage(ir: &Ir, looping: Loop, mut argument: Value) -> bool {
+    for pair in looping.shape(ir).stages.windows(2) {
+        let position = pair[0].next_state(ir).position(|passed| passed == argument);
+        match position.and_then(|position| pair[1].state(ir).get(position)) {
+            Some(received) if !decides_something(ir, argument) => argument = received,
+            _ => break,
+        }
+    }
+    decides_something(ir, argument)
+}
+
 fn find_flags(ir: &Ir, looping: Loop) -> Vec<Flag> {
     let carried = looping.region_iter_args(ir).zip(looping.yielded_values(ir));
     let mut exits = looping.own_exits(ir);
     exits.retain(|exit| !exit.ends(ir, *looping));
     let mut flags = Vec::new();
     for (position, (argument, next)) in carried.enumerate() {
-        if decides_something(ir, argument)
+        if decides_in_some_stage(ir, looping, argument)
             && exits.iter().all(|exit| exit.operand(ir, position) == next)
             && (next.constant(ir).is_some() || looping.is_defined_outside_of_loop(ir, next))
         {
@@ -85,9 +99,7 @@ pub(super) fn peel_for_flags(
     }
     let rest = target.split(ir, &points).ok()?.pop()?;
     Budget::of(context, ir).pay(price);
-    context.did("loops split", || {
-        looping.remark(ir, "peeled the first iteration, in which a flag differs")
-    });
+    context.did("loops split", || looping.remark(ir, PEELED));
 
     for flag in flags {
         let init = looping.init_values(ir).at(flag.position);
@@ -103,6 +115,46 @@ pub(super) fn peel_for_flags(
     }
     cleanup::simplify(ir, *looping);
     Some(rest.looping)
+}
+
+/// Peels the first iteration of a while loop that has flags. The loop needs no counter.
+pub(super) fn peel_while_for_flags(ir: &mut Ir, looping: Loop, context: &mut PassContext<'_>) {
+    let shape = looping.shape(ir);
+    let (Some((exit_stage, exit)), Some(condition)) = (shape.exit(ir), shape.exit_condition(ir))
+    else {
+        return;
+    };
+    let calls = context.snapshot().get();
+    let can_peel = shape.takes_only_state(ir)
+        && !find_flags(ir, looping).is_empty()
+        && looping.exits(ir).is_empty()
+        && check_can_chain(ir, looping, &shape, calls).is_ok()
+        && guard::check_can_branch(ir, looping, &shape).is_ok()
+        && find_convergent(ir, *looping, calls).is_none();
+    if !can_peel || Budget::of(context, ir).spend(ir, *looping, 1).is_err() {
+        return;
+    }
+    context.did("loops split", || looping.remark(ir, PEELED));
+
+    let (until_test, after_test) = shape.stages.split_at(exit_stage + 1);
+    let inits = looping.init_values(ir).to_vec();
+    let mut mapping = Mapping::new();
+    let mut build = Arithmetic::before(ir, *looping);
+    let passed = copy_stages(build.builder(), until_test, inits, &mut mapping);
+    let goes_on = match exit {
+        Exit::When(_) => build.not(mapping.value(condition)),
+        Exit::Unless(_) => mapping.value(condition).into(),
+    };
+    let goes_on = build.value(goes_on);
+    let guard = hir_edit::enclose(ir, *looping, goes_on, |_| passed.clone());
+    let state = copy_stages(
+        &mut Builder::before(ir, *looping),
+        after_test,
+        passed,
+        &mut mapping,
+    );
+    looping.set_init_values(ir, &state);
+    cleanup::simplify(ir, guard);
 }
 
 /// Builds the value of the counter in the second iteration, or else a value that it never reaches.

@@ -5,7 +5,7 @@ use hir_core::interfaces::{Bound, Dimension, Loop};
 use hir_core::number::IntOp;
 use hir_core::number::Sign::Unsigned;
 use hir_core::{Arithmetic, Ir, Result, Term};
-use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
+use hir_edit::{AffineArithmetic, CounterArithmetic};
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::conditional::{self, Form};
@@ -23,16 +23,6 @@ hir_pass::define! {
         /// How many iterations to take from the end.
         back: usize = 0,
     }
-}
-
-/// Builds the number of steps that the counter takes to its last value, if the loop runs.
-pub(super) fn last_iteration(build: &mut Arithmetic<'_>, counter: &Dimension) -> Term {
-    let CounterRange { start, bound } = build.range(counter);
-    let stride = build.stride(counter);
-    let span = build.distance(counter, start, bound);
-    let excluded = if counter.is_inclusive() { 0 } else { 1 };
-    let span = build.binary(IntOp::Sub, span, Term::integer(counter.ty, excluded));
-    build.binary(IntOp::Div(Unsigned), span, stride)
 }
 
 /// Builds the value of the counter after `steps` steps.
@@ -123,7 +113,7 @@ impl LoopPeel {
         }
 
         let one = Term::integer(counter.ty, 1);
-        let mut steps = last_iteration(build, counter);
+        let mut steps = build.last_iteration(counter);
         for taken in 0..self.back {
             if taken > 0 {
                 // Go back one iteration, but not past the first.

@@ -104,7 +104,7 @@ pub(super) fn advance(
 }
 
 /// Builds the value of `linear` in the type `ty`.
-fn sum(build: &mut Arithmetic<'_>, linear: &Linear, ty: Type) -> Term {
+pub(crate) fn build_sum(build: &mut Arithmetic<'_>, linear: &Linear, ty: Type) -> Term {
     // With the positive terms first, the sum need not start with a negation.
     let mut terms = linear.terms.clone();
     terms.sort_by_key(|&(_, factor)| factor < 0);
@@ -152,7 +152,7 @@ fn as_map(ir: &Ir, linear: &Linear) -> Option<AffineValue> {
 fn as_bound(build: &mut Arithmetic<'_>, linear: &Linear, ty: Type) -> Bound {
     match as_map(build, linear) {
         Some(value) if ty == Type::INDEX => Bound::Affine(value),
-        _ => sum(build, linear, ty).into(),
+        _ => build_sum(build, linear, ty).into(),
     }
 }
 
@@ -221,7 +221,7 @@ impl Threshold {
                 }
             }
             Method::Direct => {
-                let limit = sum(build, &self.limit, counter.ty);
+                let limit = build_sum(build, &self.limit, counter.ty);
                 for placement in self.placements(counter) {
                     let point = match placement {
                         Placement::At => limit,
@@ -284,8 +284,8 @@ impl Threshold {
         start: Term,
     ) -> Trajectory {
         let start = build.cast(start, self.ty, self.extension);
-        let rest = sum(build, &self.rest, self.ty);
-        let limit = sum(build, &self.limit, self.ty);
+        let rest = build_sum(build, &self.rest, self.ty);
+        let limit = build_sum(build, &self.limit, self.ty);
         let combine = if self.is_reversed {
             IntOp::Sub
         } else {

@@ -5,16 +5,17 @@
 use hir_analysis::{Aliases, Interval, Ranges, RangesAt};
 use hir_core::interfaces::{Loop, LoopLike, MemoryAccess};
 use hir_core::number::Sign;
-use hir_core::{Diagnostic, Ir, Op, Result, Term, Value};
+use hir_core::{Arithmetic, Diagnostic, Ir, Op, Result, Term, Value};
 use hir_pass::PassContext;
 
 use super::conditional::Form;
 use super::decision::Decision;
 use super::fence::{Fence, Values, at_every_width};
-use super::flags::peel_for_flags;
+use super::flags::{peel_for_flags, peel_while_for_flags};
 use super::method::Method;
 use super::points::Horizon;
 use super::refusal::{Refusal, not_split_remark};
+use super::runtime_step::version_on_step;
 use super::splittable::{Splittable, erase_if_empty};
 use super::threshold::Threshold;
 use crate::defined::{self, Precaution};
@@ -32,6 +33,11 @@ const COPIES_FOR_FENCE: usize = 4;
 
 /// Splits `looping`, and then its parts, until no decision on the counter can be removed.
 pub(super) fn specialize(ir: &mut Ir, looping: Loop, context: &mut PassContext<'_>) {
+    peel_while_for_flags(ir, looping, context);
+    if !looping.is_live(ir) {
+        return;
+    }
+    let looping = version_on_step(ir, looping, context).unwrap_or(looping);
     Splitter { context }.specialize(ir, looping, None, MOST_ROUNDS);
 }
 
@@ -189,10 +195,13 @@ impl Splitter<'_, '_> {
         for threshold in target.thresholds(ir, &decisions, &mut ranges) {
             match self.remove_decision(ir, target, &threshold, known, &mut ranges) {
                 Ok(progress) => return Some(progress),
-                Err(refusal) => self.context.declined(|| {
-                    let message = format!("the loop is not split for this: {refusal}");
-                    remark_on(ir, threshold.decision, looping, &message)
-                }),
+                Err(refusal) => self.decline(ir, threshold.decision, looping, refusal),
+            }
+        }
+
+        for &decision in &decisions {
+            if let Some(progress) = self.remove_scaled(ir, target, decision, known) {
+                return Some(progress);
             }
         }
 
@@ -215,6 +224,60 @@ impl Splitter<'_, '_> {
             parts: vec![rest],
             known: None,
         })
+    }
+
+    /// Removes a decision on a multiple or a quotient of the counter, or builds the fence that lets
+    /// the next round do so.
+    fn remove_scaled(
+        &mut self,
+        ir: &mut Ir,
+        target: &Splittable,
+        decision: Decision,
+        known: Option<&KnownValues>,
+    ) -> Option<Progress> {
+        let ranges = &mut Ranges::default();
+        let Some(scaled) = target.scaled(ir, decision, ranges) else {
+            let safe = target.solvable_values(ir, decision, ranges)?;
+            let inputs = decision
+                .op()
+                .operands(ir)
+                .filter(|&value| target.looping.is_defined_outside_of_loop(ir, value));
+            let inputs: Vec<_> = inputs.collect();
+            let aliases = &mut Aliases::new(self.context.snapshot().get());
+            defined::precaution_to_use_early(ir, target.looping, &inputs, decision.op(), aliases)
+                .ok()?;
+            let values = target.known_values(ir, known, ranges);
+            return self.fence_off(ir, target, &values, safe).ok();
+        };
+
+        let anchor = target.anchor_for_points(ir, &scaled.inputs());
+        let last_old_op = anchor.previous(ir);
+        let comparison = scaled.solve(&mut Arithmetic::before(ir, anchor), ranges);
+        let preceding = std::iter::successors(anchor.previous(ir), |op| op.previous(ir));
+        let built: Vec<_> = preceding
+            .take_while(|&op| Some(op) != last_old_op)
+            .collect();
+
+        let counters = target.counter_values(ir);
+        let threshold = comparison
+            .and_then(|comparison| target.threshold(ir, decision, &comparison, &counters));
+        let outcome =
+            threshold.map(|threshold| self.remove_decision(ir, target, &threshold, known, ranges));
+        for op in built {
+            if op.is_live(ir) && !op.is_used(ir) {
+                op.erase(ir);
+            }
+        }
+        outcome?
+            .map_err(|refusal| self.decline(ir, decision, target.looping, refusal))
+            .ok()
+    }
+
+    fn decline(&mut self, ir: &Ir, decision: Decision, looping: Loop, refusal: Refusal) {
+        self.context.declined(|| {
+            let message = format!("the loop is not split for this: {refusal}");
+            remark_on(ir, decision, looping, &message)
+        });
     }
 
     /// Removes the decision of `threshold`, by splitting the loop if necessary. If the split needs

@@ -351,7 +351,7 @@ impl Splittable {
 
     /// Returns the op before which to build points. For a restricted loop, that op is as far out as
     /// `inputs` and the counter's range allow, so that the points are valid bounds.
-    fn anchor_for_points(&self, ir: &Ir, inputs: &[Value]) -> Op {
+    pub(super) fn anchor_for_points(&self, ir: &Ir, inputs: &[Value]) -> Op {
         let ends = [&self.counter.start, &self.counter.bound];
         let may_be_undefined = ends
             .iter()
@@ -378,7 +378,7 @@ impl Splittable {
 }
 
 /// Checks that `looping` can be copied, and that a copy can take over where the original stops.
-fn check_can_chain(
+pub(super) fn check_can_chain(
     ir: &Ir,
     looping: Loop,
     shape: &LoopShape,

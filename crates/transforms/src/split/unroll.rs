@@ -5,29 +5,31 @@
 
 use hir_analysis::CallEffects;
 use hir_core::affine::{AffineExpr, AffineMap};
-use hir_core::interfaces::{
-    AffineOps, AffineValue, Bound, Control, Dimension, ExitKind, Loop, LoopLike,
-};
+use hir_core::interfaces::{AffineOps, AffineValue, Bound, Control, Dimension, ExitKind, Loop};
 use hir_core::number::Sign::{Signed, Unsigned};
 use hir_core::number::{BigInt, Int, IntOp, Predicate};
 use hir_core::{Arithmetic, Ir, Mapping, Result, Term, Value, smallvec};
 use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange, copy_stages};
 use hir_pass::{Pass, PassContext, Snapshot};
 
-use super::peel::{last_iteration, value_after};
+use super::full_unroll::{FullUnroll, MOST_MILLION_OPS, unroll_all};
+use super::peel::value_after;
 use super::refusal::Refusal;
-use super::splittable::{Skipping, Splittable, erase_if_empty, prepare_to_chain};
+use super::splittable::{Skipping, Splittable, erase_if_empty};
 use crate::guard::NoGuard;
 use crate::normalize::normalize;
-use crate::{Budget, innermost_loops, loops_innermost_first, remark_at};
+use crate::{Budget, innermost_loops, remark_at};
 
 hir_pass::define! {
     /// Makes each innermost counted loop do several iterations at a time.
     pub struct LoopUnroll = "loop-unroll" {
         /// How many iterations to run at a time.
         factor: u32 = 4,
-        /// Replace every loop whose trip count is known with all its iterations instead.
+        /// Replace every loop whose trip count is known, or becomes known, with all its iterations
+        /// instead.
         full: bool = false,
+        /// With 'full', fail if a function would get more than this many million ops.
+        max_million_ops: u32 = MOST_MILLION_OPS,
     }
 }
 
@@ -37,69 +39,38 @@ impl Pass for LoopUnroll {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        if !self.full && self.factor <= 1 {
-            return Ok(());
+        if self.full {
+            return unroll_all(ir, self.max_million_ops, context);
         }
-        let loops = if self.full {
-            loops_innermost_first(ir, ir.root())
-        } else {
-            innermost_loops(ir, ir.root())
-        };
-        let loops: Vec<_> = loops
-            .into_iter()
-            .flat_map(|looping| self.in_normal_form(ir, looping, context))
-            .collect();
-        for looping in loops {
-            let remark = remark_at(looping.location(ir));
-            let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get());
-            match target.and_then(|target| self.unroll(ir, &target, Budget::of(context, ir))) {
-                Ok(()) => context.did("loops unrolled", || remark("unrolled".into())),
-                Err(refusal) => {
-                    context.declined(|| remark(format!("this loop is not unrolled: {refusal}")))
-                }
-            }
+        for looping in innermost_loops(ir, ir.root()) {
+            self.unroll_and_remark(ir, looping, context);
         }
         Ok(())
     }
 }
 
 /// Builds copies of the body of a loop.
-struct BodyCopier<'a> {
-    looping: Loop,
-    counter: &'a Dimension,
+pub(super) struct BodyCopier<'a> {
+    pub looping: Loop,
+    pub counter: &'a Dimension,
     /// The value of the counter in the first copy.
-    base: Term,
+    pub base: Term,
     /// Whether an iteration is skipped once the last loop-carried value says that the loop was left.
-    skipping: Skipping,
+    pub skipping: Skipping,
 }
 
 impl BodyCopier<'_> {
     /// Builds `count` iterations, and returns the loop-carried values that the last passes on.
-    fn build_iterations(
+    pub(super) fn build_iterations(
         &self,
         build: &mut Arithmetic<'_>,
         count: u64,
         mut state: Vec<Value>,
     ) -> Vec<Value> {
         let stages = self.looping.shape(build).stages;
-        let is_restricted = has_restricted_use(build, self.counter);
         for steps in 0..count {
             let mut mapping = Mapping::new();
-            if let Some(variable) = self.counter.variable
-                && variable.is_used(build)
-            {
-                let distance = self.distance(build, steps);
-                let value = if is_restricted
-                    && steps > 0
-                    && let Some(sum) = affine_add(build, self.base, distance)
-                {
-                    sum
-                } else {
-                    let sum = build.binary(self.counter.forward(), self.base, distance);
-                    build.value(sum)
-                };
-                mapping.insert(variable, value);
-            }
+            self.map_counter(build, steps, &mut mapping);
             state = match state.last() {
                 Some(&was_left) if self.skipping == Skipping::AfterBreak && steps > 0 => {
                     let types: Vec<_> = state.iter().map(|value| value.ty(build)).collect();
@@ -117,6 +88,35 @@ impl BodyCopier<'_> {
             };
         }
         state
+    }
+
+    /// Builds the value of the counter after `steps` steps, if it is used, and adds it to `mapping`.
+    pub(super) fn map_counter(
+        &self,
+        build: &mut Arithmetic<'_>,
+        steps: u64,
+        mapping: &mut Mapping,
+    ) {
+        let Some(variable) = self
+            .counter
+            .variable
+            .filter(|variable| variable.is_used(build))
+        else {
+            return;
+        };
+        // A builder of its own keeps the search among the constants short.
+        let build = &mut Arithmetic::new(build.builder());
+        let distance = self.distance(build, steps);
+        let value = if steps > 0
+            && has_restricted_use(build, self.counter)
+            && let Some(sum) = affine_add(build, self.base, distance)
+        {
+            sum
+        } else {
+            let sum = build.binary(self.counter.forward(), self.base, distance);
+            build.value(sum)
+        };
+        mapping.insert(variable, value);
     }
 
     /// Builds the distance that the counter covers in `steps` steps.
@@ -152,34 +152,6 @@ fn affine_add(build: &mut Arithmetic<'_>, base: Term, distance: Term) -> Option<
     Some((ops.apply)(build.builder(), &sum))
 }
 
-/// Replaces a loop whose trip count is known with all its iterations.
-fn unroll_fully(ir: &mut Ir, target: &Splittable, budget: &mut Budget) -> Result<(), Refusal> {
-    let looping = target.looping;
-    let counter = &target.counter;
-    let (Some(trips), Some(start)) = (counter.trip_count(ir), counter.start.as_term()) else {
-        return Err(Refusal::ByLoop("its trip count is not known"));
-    };
-    let exits = looping.own_exits(ir);
-    hir_edit::check_can_remove(ir, looping, &exits).map_err(NoGuard::from)?;
-    budget.spend(ir, *looping, trips.saturating_sub(1) as usize)?;
-    let skipping = prepare_to_chain(ir, looping);
-    hir_edit::end_iteration_at(ir, looping, &exits);
-
-    let inits = looping.init_values(ir).to_vec();
-    let base = start
-        .constant_int(ir)
-        .map_or(start, |start| Term::from_int(counter.ty, start));
-    let copier = BodyCopier {
-        looping,
-        counter,
-        base,
-        skipping,
-    };
-    let results = copier.build_iterations(&mut Arithmetic::before(ir, *looping), trips, inits);
-    hir_edit::replace_with_finals(ir, looping, results);
-    Ok(())
-}
-
 /// How the main loop comes to run once for each group of iterations.
 #[derive(Clone, Copy)]
 enum Stepping {
@@ -190,18 +162,30 @@ enum Stepping {
 }
 
 impl LoopUnroll {
-    /// Returns the loops that stand for `looping`, in a form that can be unrolled if it has one.
-    fn in_normal_form(
+    /// Unrolls `looping` by the factor, in its normal form, and says how that went.
+    pub(crate) fn unroll_and_remark(
         &self,
         ir: &mut Ir,
         looping: Loop,
         context: &mut PassContext<'_>,
-    ) -> Vec<Loop> {
-        // A full unroll needs a constant trip count, which no normal form would bring.
-        if self.full || matches!(looping.shape(ir).control, Control::Endless) {
-            return vec![looping];
+    ) {
+        if self.factor <= 1 {
+            return;
         }
-        normalize(ir, looping, context)
+        let loops = match looping.shape(ir).control {
+            Control::Endless => vec![looping],
+            _ => normalize(ir, looping, context),
+        };
+        for looping in loops {
+            let remark = remark_at(looping.location(ir));
+            let target = Splittable::with_calls(ir, looping, 0, context.snapshot().get());
+            match target.and_then(|target| self.unroll(ir, &target, Budget::of(context, ir))) {
+                Ok(()) => context.did("loops unrolled", || remark("unrolled".into())),
+                Err(refusal) => {
+                    context.declined(|| remark(format!("this loop is not unrolled: {refusal}")))
+                }
+            }
+        }
     }
 
     /// Unrolls one loop.
@@ -216,6 +200,12 @@ impl LoopUnroll {
         target: &Splittable,
         budget: &mut Budget,
     ) -> Result<(), Refusal> {
+        if self.full {
+            let plan = FullUnroll::plan(ir, target.looping, None)?;
+            budget.spend(ir, *target.looping, plan.copies().saturating_sub(1))?;
+            plan.apply(ir);
+            return Ok(());
+        }
         let shape = target.looping.shape(ir);
         if target.recognised.is_some()
             || shape.is_parallel
@@ -226,11 +216,7 @@ impl LoopUnroll {
                 "it is not a sequential counted loop with its test at the top",
             ));
         }
-        if self.full {
-            unroll_fully(ir, target, budget)
-        } else {
-            self.unroll_by_factor(ir, target, budget)
-        }
+        self.unroll_by_factor(ir, target, budget)
     }
 
     /// Splits the loop into a main loop, whose body is repeated `factor` times, and a remainder
@@ -324,7 +310,7 @@ impl LoopUnroll {
         let one = Term::integer(counter.ty, 1);
         let factor = Term::integer(counter.ty, self.factor.into());
         let CounterRange { start, bound } = build.range(counter);
-        let last = last_iteration(build, counter);
+        let last = build.last_iteration(counter);
         let earlier_groups = build.binary(IntOp::Div(Unsigned), last, factor);
         let place_in_group = build.binary(IntOp::Rem(Unsigned), last, factor);
 
