@@ -21,6 +21,7 @@ impl Pass for OptimizeLoops {
     fn parts(&self) -> Vec<Box<dyn Pass>> {
         vec![
             Box::new(Canonicalizer::default()),
+            Box::new(LoopClosedForms::default()),
             Box::new(LicmConfig {
                 hoist_stores: false,
                 ..LicmConfig::default()
@@ -30,7 +31,6 @@ impl Pass for OptimizeLoops {
             Box::new(LoopSplit::default()),
             Box::new(IntRangeOptimizations::default()),
             Box::new(LicmConfig::default()),
-            Box::new(LoopClosedForms::default()),
             Box::new(LoopLoadReuse::default()),
             Box::new(LoopVersioning::default()),
             Box::new(Cse::default()),

@@ -105,3 +105,20 @@ func.func @first_step_wraps(%m: i8, %n: i8) -> (i8, i8) {
   }
   return %r#1, %r#2 : i8, i8
 }
+
+// The result is not carried, and there is no constant of its type to start from.
+func.func @last_loaded(%a: memref<4xf32>) -> f32 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %r:2 = scf.while (%i = %c0) : (index) -> (index, f32) {
+    %x = memref.load %a[%i] : memref<4xf32>
+    %j = arith.addi %i, %c1 : index
+    %more = arith.cmpi ne, %j, %c4 : index
+    scf.condition(%more) %j, %x : index, f32
+  } do {
+  ^bb0(%j: index, %x: f32):
+    scf.yield %j : index
+  }
+  return %r#1 : f32
+}

@@ -303,7 +303,12 @@ fn move_both_regions(ir: &mut Ir, looping: While, converted: For, state: &[Value
         let position = last.operands(ir).position(|yielded| yielded == value);
         if position.is_none() {
             let ty = value.ty(ir);
-            let init = hir_edit::placeholder(&mut Arithmetic::before(ir, *converted), ty);
+            let build = &mut Arithmetic::before(ir, *converted);
+            let init = if hir_edit::has_placeholder(build, ty) {
+                hir_edit::placeholder(build, ty)
+            } else {
+                hir_ub::Poison::build(build.builder(), ty).output(build)
+            };
             converted.add_carried(ir, &[init]);
             last.set_operand(ir, count, value);
         }
