@@ -11,6 +11,7 @@
 //! The tree describes the program under two conditions, which whoever relies on it must test: that no
 //! [`Obligation`] wraps, and that each pair of [`Nest::assumed_apart`] is apart.
 
+mod arrays;
 mod dependence;
 mod integer_set;
 mod lift;

@@ -36,3 +36,17 @@ func.func @parallel(%a: memref<?x?xf32>, %n: index, %m: index, %x: f32) {
   }
   return
 }
+
+// The nest under the condition is a nest of its own.
+func.func @under_a_condition(%a: memref<4x6xi32>, %c: i1, %x: i32) {
+  affine.for %t = 0 to 2 {
+    scf.if %c {
+      affine.for %j = 0 to 6 {
+        affine.for %i = 0 to 4 {
+          affine.store %x, %a[%i, %j] : memref<4x6xi32>
+        }
+      }
+    }
+  }
+  return
+}

@@ -1,24 +1,21 @@
 //! Reads loop ops as a [`Nest`].
 
 use hashbrown::{HashMap, HashSet};
-use hir_core::builders::AddressOps;
-use hir_core::interfaces::{Dimension, EffectKind, Loop as LoopOp, LoopLike, MemoryAccess};
-use hir_core::{Attr, Block, Ir, Op, SmallVec, Value};
+use hir_core::interfaces::{Dimension, Loop as LoopOp, LoopLike, MemoryAccess};
+use hir_core::{Block, Ir, Op, SmallVec, Value};
 
-use super::linearize::{Subscripts, is_countable};
+use super::linearize::is_countable;
 use super::{
-    Action, Array, Counter, Instruction, Loop, LoopKind, Nest, Node, Operand, Reference, Sum,
-    Symbol, Variable,
+    Action, Counter, Instruction, Loop, LoopKind, Nest, Node, Operand, Sum, Symbol, Variable,
 };
-use crate::address::are_one_global;
-use crate::{Accessor, Aliases, MemoryReference, Place};
+use crate::Aliases;
 
 /// The most loops that may lie inside one another.
 const MOST_DEPTH: usize = 12;
 /// The most ops that a nest may have.
 const MOST_OPS: usize = 2000;
 /// The most arrays that a nest may access.
-const MOST_ARRAYS: usize = 24;
+pub(super) const MOST_ARRAYS: usize = 24;
 
 /// Why loops cannot be read as a nest. An `Op` in a variant is the obstacle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -42,6 +39,9 @@ pub enum CannotLift {
     /// An op allocates, frees, or reaches memory that is no part of an array.
     #[error("an op allocates or frees memory, or reaches memory that is not known before the nest")]
     UnknownMemory(Op),
+    /// A nest stands inside an op that is no loop, and is worth more as a nest of its own.
+    #[error("another nest stands under a condition in it")]
+    HiddenNest(Op),
     /// The loops to lift together have an op between them that cannot move before them.
     #[error("an op stands between the loops")]
     NotAdjacent(Op),
@@ -57,6 +57,7 @@ impl CannotLift {
             | Self::Annotated(op)
             | Self::Observable(op)
             | Self::UnknownMemory(op)
+            | Self::HiddenNest(op)
             | Self::NotAdjacent(op) => Some(op),
         }
     }
@@ -183,7 +184,7 @@ impl Body {
 /// The state of reading a nest.
 pub(super) struct Lifter<'a, 'm> {
     pub nest: Nest,
-    aliases: &'a mut Aliases<'m>,
+    pub aliases: &'a mut Aliases<'m>,
     /// The ops at or inside the roots, but for those of the preamble.
     inner_ops: HashSet<Op>,
     /// What stands for each value that the nest has defined so far.
@@ -393,8 +394,12 @@ impl Lifter<'_, '_> {
 
     /// Reads an op that is not a loop, with all that is inside it.
     fn lift_op(&mut self, ir: &Ir, op: Op) -> Result<Instruction, CannotLift> {
+        let is_loop = |op: Op| op.interface::<LoopOp>(ir).is_some();
         let mut references = SmallVec::new();
         for inner in op.walk(ir) {
+            if is_loop(inner) && inner.walk(ir).skip(1).any(is_loop) {
+                return Err(CannotLift::HiddenNest(inner));
+            }
             let side_effects = self.aliases.side_effects(ir, inner);
             if side_effects.is_observable() {
                 return Err(CannotLift::Observable(inner));
@@ -418,135 +423,6 @@ impl Lifter<'_, '_> {
         }
         Ok(instruction)
     }
-
-    /// Gives the instruction of a load or a store sums for its indices, and says what it is.
-    fn refine_access(&mut self, ir: &Ir, op: MemoryAccess, instruction: &mut Instruction) {
-        let access = op.access(ir);
-        for subscript in instruction.references[0].subscripts.iter().flatten() {
-            self.demand(subscript);
-        }
-        let Some(rank) = self.nest.arrays[instruction.references[0].array.0]
-            .ty(ir)
-            .as_reference()
-            .and_then(|array| array.shape)
-        else {
-            return;
-        };
-        for (input, value) in instruction.inputs.iter_mut().zip(op.operands(ir)) {
-            if matches!(input, Operand::Variable(_))
-                && access.operands.clone().any(|index| index == value)
-                && let Some(sum) = self.exact_sum(ir, value)
-            {
-                *input = Operand::Index(sum, value.ty(ir));
-            }
-        }
-
-        let known_count = instruction.references[0]
-            .subscripts
-            .iter()
-            .flatten()
-            .count();
-        if known_count != rank.len() || has_hints(ir, op) {
-            return;
-        }
-        let Some(stored) = access.stored else {
-            instruction.action = Action::Load(*op);
-            return;
-        };
-        let mut positions = op
-            .operands(ir)
-            .enumerate()
-            .filter(|&(_, value)| value == stored);
-        if let (Some((value, _)), None) = (positions.next(), positions.next()) {
-            instruction.action = Action::Store { op: *op, value };
-        }
-    }
-
-    fn lift_reference(
-        &mut self,
-        ir: &Ir,
-        reference: &MemoryReference,
-    ) -> Result<Reference, CannotLift> {
-        let unknown = CannotLift::UnknownMemory(reference.op);
-        let (memref, indices) = match reference.place {
-            Place::Cell(Accessor::Element(op)) => {
-                let access = op.access(ir);
-                (access.memref, Some(self.indices(ir, &access)))
-            }
-            Place::Cell(subset) => (subset.container(ir), None),
-            Place::Whole(memref) => (memref, None),
-            _ => return Err(unknown),
-        };
-        let (memref, subscripts) = self.through_views(ir, memref, indices);
-        if !matches!(reference.kind, EffectKind::Read | EffectKind::Write)
-            || !self.is_outer(ir, memref)
-        {
-            return Err(unknown);
-        }
-        Ok(Reference {
-            op: reference.op,
-            array: self.array(ir, memref)?,
-            subscripts: subscripts.unwrap_or_else(Subscripts::new),
-            is_write: reference.is_write(),
-        })
-    }
-
-    fn array(&mut self, ir: &Ir, memref: Value) -> Result<Array, CannotLift> {
-        let arrays = &mut self.nest.arrays;
-        let is_same = |&known: &Value| known == memref || are_one_global(ir, known, memref);
-        if let Some(position) = arrays.iter().position(is_same) {
-            return Ok(Array(position));
-        }
-        if arrays.len() == MOST_ARRAYS {
-            return Err(CannotLift::TooLarge);
-        }
-        arrays.push(memref);
-        Ok(Array(arrays.len() - 1))
-    }
-
-    /// Sorts the pairs of arrays that may share memory into those that can be tested and the rest.
-    fn classify_pairs(&mut self, ir: &Ir) {
-        let nest = &mut self.nest;
-        let mut is_written = vec![false; nest.arrays.len()];
-        for reference in
-            Node::instructions(&nest.body).flat_map(|instruction| &instruction.references)
-        {
-            is_written[reference.array.0] |= reference.is_write;
-        }
-        let measurers: Vec<_> = nest
-            .arrays
-            .iter()
-            .map(|&memref| measurer(ir, memref, nest.roots[0], self.aliases))
-            .collect();
-
-        for second in 0..nest.arrays.len() {
-            for first in 0..second {
-                let places = [first, second].map(|array| Place::Whole(nest.arrays[array]));
-                if !(is_written[first] || is_written[second])
-                    || !self.aliases.may_share_memory(ir, places[0], places[1])
-                {
-                    continue;
-                }
-                let pair = [Array(first), Array(second)];
-                if measurers[first].is_some() && measurers[first] == measurers[second] {
-                    nest.assumed_apart.push(pair);
-                } else {
-                    nest.may_overlap.push(pair);
-                }
-            }
-        }
-    }
-}
-
-/// Returns the dialect that can compute the addresses of `memref` just before `place`.
-fn measurer(ir: &Ir, memref: Value, place: Op, aliases: &Aliases<'_>) -> Option<&'static str> {
-    let ty = memref.ty(ir);
-    let ops = ir.context().builder::<AddressOps>(ty, None)?;
-    if !(ops.is_measurable)(ty, ir.index_width()) || aliases.may_be_poison_before(ir, memref, place)
-    {
-        return None;
-    }
-    ir.context().provider::<AddressOps>(ty)
 }
 
 /// Returns the constant that each iteration adds to the counter, if it goes towards the bound.
@@ -560,11 +436,4 @@ fn stride_of(ir: &Ir, dimension: &Dimension) -> Option<i64> {
 /// Whether a parallel loop has a property that maps its iterations to processors.
 fn has_mapping(ir: &Ir, looping: LoopOp) -> bool {
     looping.shape(ir).is_parallel && looping.attribute(ir, "mapping").is_some()
-}
-
-/// Whether `op` says more than which cell it accesses, so that no other access can stand for it.
-fn has_hints(ir: &Ir, op: MemoryAccess) -> bool {
-    let is_off = |value: Attr| value.to::<bool>() == Some(false);
-    let hints = Accessor::Element(op).hints(ir);
-    !hints.into_iter().all(|(_, value)| is_off(value))
 }
