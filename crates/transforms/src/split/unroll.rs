@@ -229,6 +229,12 @@ impl LoopUnroll {
     ) -> Result<(), Refusal> {
         let main = target.looping;
         let counter = &target.counter;
+        let stage = main.shape(ir).stages[0];
+        if stage.region.terminator(ir).operands(ir).len() > stage.next_state(ir).len() {
+            return Err(Refusal::ByLoop(
+                "its body ends with values that its shape does not explain",
+            ));
+        }
         let stepping = self.stepping(ir, target)?;
         let continues = hir_edit::own_exits_of_kind(ir, main, ExitKind::Continue);
         hir_edit::check_can_remove(ir, main, &continues).map_err(NoGuard::from)?;
