@@ -313,3 +313,18 @@ fn each_refusal_to_version_says_why() {
         "the test would cost more than it saves",
     );
 }
+
+#[test]
+fn code_leaves_an_inner_loop_that_runs_once() {
+    let text = "func.func @f(%n: index, %x: i8, %m: memref<?xi8>) {
+      affine.for %i = 0 to %n {
+        affine.for %j = 0 to 1 {
+          %square = arith.muli %x, %x : i8
+          memref.store %square, %m[%i] : memref<?xi8>
+        }
+      }
+      return
+    }";
+    let printed = hir_testing::output(&crate::CONTEXT, "loop-invariant-code-motion", text);
+    assert!(printed.find("arith.muli").unwrap() < printed.find("affine.for").unwrap());
+}

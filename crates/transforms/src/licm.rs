@@ -174,6 +174,8 @@ impl LicmConfig {
         }
         if let Some(trips) = constant_trip_count(ir, looping)
             && trips < self.min_trip_count
+            // What leaves a loop that runs once may go on to leave the loop around it.
+            && !(trips == 1 && self.min_trip_count == 2 && depth > 1)
         {
             return Some(Refusal::TooFewTrips(trips));
         }

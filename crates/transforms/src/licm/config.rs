@@ -15,7 +15,7 @@ hir_pass::define! {
         enable_speculative_hoist: bool = true,
         /// The most that a speculated op may cost, in integer additions.
         max_hoist_cost: u32 = 100,
-        /// Leave alone a loop that is known to run fewer times than this.
+        /// Leave alone a loop that is known to run fewer times than this. At 2, code still leaves an inner loop that runs once.
         min_trip_count: u64 = 2,
         /// Move and promote stores.
         hoist_stores: bool = true,
