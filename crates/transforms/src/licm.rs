@@ -32,7 +32,7 @@ pub(crate) use probe::would_rely_on_assumptions;
 use refusal::Refusal;
 
 use crate::normalize::normalize;
-use crate::remark::OBSTACLE_LABEL;
+use crate::remark::{possible_loop, suggest_description, with_obstacle};
 use crate::{guard, loops_innermost_first};
 
 impl Pass for LicmConfig {
@@ -41,6 +41,11 @@ impl Pass for LicmConfig {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
+        if context.wants_remarks() {
+            for remark in ir.root().walk(ir).filter_map(|op| possible_loop(ir, op)) {
+                context.declined(|| remark);
+            }
+        }
         rotate_endless_loops(ir, context);
         let mut aliases = Aliases::new(context.snapshot().get());
         self.move_code(ir, ir.root(), &mut aliases, context);
@@ -301,9 +306,8 @@ impl Motion<'_, '_, '_> {
         self.context.declined(|| {
             let remark = op.remark(ir, format_args!("{summary}: {refusal}"));
             match refusal.obstacle() {
-                Some(obstacle) if obstacle.is_live(ir) => {
-                    remark.label(obstacle.location(ir), OBSTACLE_LABEL)
-                }
+                Some(obstacle) if obstacle.is_live(ir) => with_obstacle(remark, ir, obstacle),
+                _ if matches!(refusal, Refusal::Unknown) => suggest_description(remark, ir, op),
                 _ => remark,
             }
         });

@@ -16,7 +16,7 @@ use hir_core::{Arithmetic, Block, Ir, Mapping, Op, Result, Value};
 use hir_edit::AffineArithmetic;
 use hir_pass::{Pass, PassContext, Snapshot};
 
-use crate::remark::OBSTACLE_LABEL;
+use crate::remark::with_obstacle;
 use crate::{guard, innermost_loops};
 
 /// The lowest trip count that is worthwhile. Reuse saves no load in the first iteration.
@@ -55,8 +55,7 @@ pub(crate) fn reuse_loads(
             context.declined(|| {
                 let message =
                     "loaded again in each iteration: another op may write to this element";
-                load.remark(ir, message)
-                    .label(write.location(ir), OBSTACLE_LABEL)
+                with_obstacle(load.remark(ir, message), ir, write)
             });
         };
         if let Some(plan) = Plan::new(ir, looping, aliases, &mut report_clobber) {

@@ -15,7 +15,7 @@ use crate::budget::{Budget, OverBudget};
 use crate::defined::{self, Precaution, Undefined};
 use crate::guard::{self, NoGuard};
 use crate::loop_order::outermost_loops;
-use crate::remark::OBSTACLE_LABEL;
+use crate::remark::with_obstacle;
 use crate::selection::{Selection, ends_in_exit};
 use crate::{innermost_loops, uses_later_values};
 
@@ -58,7 +58,7 @@ impl Refusal {
     fn remark(&self, ir: &Ir, conditional: Op) -> Diagnostic {
         let remark = conditional.remark(ir, format_args!("this test stays in its loop: {self}"));
         match self {
-            Self::Convergent(obstacle) => remark.label(obstacle.location(ir), OBSTACLE_LABEL),
+            Self::Convergent(obstacle) => with_obstacle(remark, ir, *obstacle),
             _ => remark,
         }
     }

@@ -4,7 +4,7 @@ use hir_analysis::nest::{CannotLift, Dependence};
 use hir_core::{Diagnostic, Ir, Op};
 use hir_edit::CannotBuild;
 
-use crate::remark::OBSTACLE_LABEL;
+use crate::remark::{suggest_description, with_obstacle};
 
 /// Why a nest is left as it is. An `Op` in a variant is the obstacle.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -75,7 +75,8 @@ impl Refusal {
             _ => None,
         };
         match obstacle {
-            Some(obstacle) if obstacle != op => remark.label(obstacle.location(ir), OBSTACLE_LABEL),
+            Some(obstacle) if obstacle != op => with_obstacle(remark, ir, obstacle),
+            Some(_) => suggest_description(remark, ir, op),
             _ => remark,
         }
     }

@@ -6,6 +6,7 @@ use hir_core::{Diagnostic, Ir};
 use crate::budget::OverBudget;
 use crate::defined::Undefined;
 use crate::guard::NoGuard;
+use crate::remark::suggest_description;
 
 /// Why a loop is not split. Each reason is shown to users as a remark, and has a test.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -71,5 +72,9 @@ pub enum Refusal {
 
 /// Returns the remark that says why `looping` is not split.
 pub(super) fn not_split_remark(ir: &Ir, looping: Loop, refusal: Refusal) -> Diagnostic {
-    looping.remark(ir, format_args!("this loop is not split: {refusal}"))
+    let remark = looping.remark(ir, format_args!("this loop is not split: {refusal}"));
+    match refusal {
+        Refusal::Convergent => suggest_description(remark, ir, *looping),
+        _ => remark,
+    }
 }
