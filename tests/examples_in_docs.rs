@@ -27,3 +27,7 @@ mod nests {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/conversion.md")]
 mod conversion {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/descriptions.md")]
+mod descriptions {}

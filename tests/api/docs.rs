@@ -24,9 +24,23 @@ fn assert_is(path: &Path, expected: &str) {
 /// What a `console` block should hold: each of its `$ hir-opt` commands, and what that prints.
 ///
 /// A command reads `input` unless it names a file. Paths are from the root of the repository.
-fn transcript(block: &str, input: &str) -> String {
+/// `--load-dialect` reads `description` unless its file exists.
+fn transcript(block: &str, input: &str, description: &str) -> String {
     let run = |command: &str| {
-        let words = shlex::split(command).unwrap();
+        let mut words = shlex::split(command).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let prefix = format!("{}/", folder.path().display());
+        let mut context = &*CONTEXT;
+        let built_in = hir_testing::context(&[]);
+        for word in &mut words {
+            if let Some(name) = word.strip_prefix("--load-dialect=") {
+                let text = std::fs::read_to_string(Path::new("..").join(name));
+                let path = folder.path().join(Path::new(name).file_name().unwrap());
+                std::fs::write(&path, text.as_deref().unwrap_or(description)).unwrap();
+                *word = format!("--load-dialect={}", path.display());
+                context = &built_in;
+            }
+        }
         let file = words.iter().find(|word| word.ends_with(".mlir"));
         let input = file.map_or(input.into(), |file| {
             std::fs::read_to_string(Path::new("..").join(file)).unwrap()
@@ -36,7 +50,7 @@ fn transcript(block: &str, input: &str) -> String {
             .filter(|word| Some(*word) != file)
             .map(String::as_str)
             .collect();
-        let run = hir_testing::run(&CONTEXT, &flags, input);
+        let run = hir_testing::run(context, &flags, input);
         let shown = if words.iter().any(|word| {
             ["-diff", "-remarks", "-explain", "-dependences"]
                 .iter()
@@ -49,6 +63,7 @@ fn transcript(block: &str, input: &str) -> String {
         format!(
             "$ hir-opt {command}\n{}\n",
             shown
+                .replace(&prefix, "")
                 .replace("<stdin>", file.map_or("<stdin>", |file| file))
                 .trim_end()
         )
@@ -68,10 +83,18 @@ fn each_example_shows_what_is_printed() {
         include_str!("../../README.md").into(),
     )]) {
         let mut input = "";
+        let mut description = "";
         let piece = |piece| match str::split_once(piece, '\n') {
             Some(("console", block)) => {
                 shown += 1;
-                format!("console\n{}", transcript(block, input).trim_end())
+                format!(
+                    "console\n{}",
+                    transcript(block, input, description).trim_end()
+                )
+            }
+            Some(("hir", block)) => {
+                description = block;
+                piece.into()
             }
             Some(("mlir", block)) => {
                 input = block;

@@ -6,6 +6,7 @@ mod clones;
 mod compare;
 mod constants;
 mod conversion;
+mod describe;
 mod docs;
 mod driver;
 mod errors;

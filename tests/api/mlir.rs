@@ -1,8 +1,10 @@
 //! Comparisons with LLVM 22's `mlir-opt` and `mlir-runner`. Run them with `cargo test --test api -- --ignored`.
 
 mod execution;
+mod fortran;
 mod linalg;
 mod random;
+mod tablegen;
 mod tensors;
 mod vectors;
 

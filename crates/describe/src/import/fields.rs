@@ -139,24 +139,16 @@ pub(super) fn read(
         for (position, entry) in op.entries(list).enumerate() {
             let name = name_of(&entry, list, position);
             let constraint = entry.record.record("constraint").unwrap_or(entry.record);
-            let field = match kind {
-                Kind::Region | Kind::Successor => {
-                    let is_list =
-                        constraint.is("VariadicRegion") || constraint.is("VariadicSuccessor");
-                    Field::new(
-                        name,
-                        kind,
-                        if is_list { Arity::Variadic } else { Arity::One },
-                    )
-                }
-                _ if constraint.is("TypeConstraint") => value(name, kind, constraint),
-                _ => property(name, constraint),
-            };
+            let field = field(name, kind, constraint);
             let is_free = matches!(
                 constraint.record("baseType").unwrap_or(constraint).name(),
                 "AnyType" | "AnyRegion" | "AnySuccessor"
             );
-            if field.parameter.is_none() && field.arity != Arity::Flag && !is_free {
+            if field.parameter.is_none()
+                && field.keywords.is_none()
+                && field.arity != Arity::Flag
+                && !is_free
+            {
                 unchecked.push(field.name.clone());
             }
             fields.push(field);
@@ -223,6 +215,22 @@ fn tie_types(names: &[&str], fields: &mut [Field]) {
         {
             field.attributes.push(format!("same_type({})", first.name));
         }
+    }
+}
+
+/// Returns one field. An op's list of arguments has operands and properties alike.
+fn field(name: String, kind: Kind, constraint: Record<'_>) -> Field {
+    match kind {
+        Kind::Region | Kind::Successor => {
+            let is_list = constraint.is("VariadicRegion") || constraint.is("VariadicSuccessor");
+            Field::new(
+                name,
+                kind,
+                if is_list { Arity::Variadic } else { Arity::One },
+            )
+        }
+        _ if constraint.is("TypeConstraint") => value(name, kind, constraint),
+        _ => property(name, constraint),
     }
 }
 
