@@ -328,3 +328,25 @@ fn code_leaves_an_inner_loop_that_runs_once() {
     let printed = hir_testing::output(&crate::CONTEXT, "loop-invariant-code-motion", text);
     assert!(printed.find("arith.muli").unwrap() < printed.find("affine.for").unwrap());
 }
+
+#[test]
+fn only_a_small_and_harmless_op_on_tensors_is_speculated() {
+    let is_speculated = |ty: &str, body: &str| {
+        let text = format!(
+            "func.func private @stop()
+            func.func @f(%n: index, %t: {ty}) -> {ty} {{
+              %r = affine.for %i = 0 to %n iter_args(%u = %t) -> {ty} {{
+                func.call @stop() : () -> ()
+                %m = linalg.map {{ {body} }} ins(%t, %t : {ty}, {ty}) outs(%t : {ty})
+                affine.yield %m : {ty}
+              }}
+              return %r : {ty}
+            }}"
+        );
+        let printed = hir_testing::output(&crate::CONTEXT, "loop-invariant-code-motion", &text);
+        printed.find("linalg.map").unwrap() < printed.find("affine.for").unwrap()
+    };
+    assert!(is_speculated("tensor<2xi8>", "arith.muli"));
+    assert!(!is_speculated("tensor<2xi8>", "arith.divsi"));
+    assert!(!is_speculated("tensor<64xi8>", "arith.muli"));
+}

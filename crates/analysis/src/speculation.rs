@@ -1,8 +1,8 @@
 //! Whether an op may be speculated: run where the source would not have run it.
 
-use hir_core::interfaces::{Access, Call, Computation, Expression, MemoryAccess};
+use hir_core::interfaces::{Access, Call, Computation, DestinationStyle, Expression, MemoryAccess};
 use hir_core::number::Sign;
-use hir_core::traits::{NoMemoryEffect, StackAllocation};
+use hir_core::traits::{NoMemoryEffect, StackAllocation, Terminator};
 use hir_core::{Ir, Op, Type, Value};
 
 use crate::origin::as_view;
@@ -13,6 +13,9 @@ impl Aliases<'_> {
     pub fn speculation_cost(&mut self, ir: &Ir, op: Op, place: Op) -> Option<u32> {
         if let Some(call) = op.interface::<Call>(ir) {
             return self.call_speculation_cost(ir, call, place);
+        }
+        if op.has_regions(ir) {
+            return structured_speculation_cost(ir, op);
         }
         let is_safe = if op.is_speculatable(ir) {
             true
@@ -124,6 +127,26 @@ impl Aliases<'_> {
             subscripts.iter().zip(sizes).all(is_valid)
         })
     }
+}
+
+/// Returns the cost of an op that runs a harmless region for the elements of tensors of static
+/// sizes. The region runs at most once for each combination of the operands' elements.
+fn structured_speculation_cost(ir: &Ir, op: Op) -> Option<u32> {
+    op.interface::<DestinationStyle>(ir)?;
+    if !op.own_effects(ir)?.is_empty() || op.may_be_undefined(ir) || op.may_not_end(ir) {
+        return None;
+    }
+    let mut cost: u32 = 1;
+    for inner in op.walk(ir).skip(1) {
+        if !inner.is_speculatable(ir) && !inner.has::<Terminator>(ir) {
+            return None;
+        }
+        cost = cost.checked_add(inner.schema(ir).cost())?;
+    }
+    for ty in op.operands(ir).types(ir).filter(|ty| ty.is_shaped()) {
+        cost = cost.checked_mul(ty.element_count()?.max(1).try_into().ok()?)?;
+    }
+    Some(cost)
 }
 
 /// Whether `op` claims a greater alignment than `element` has. Such a claim holds only for the
