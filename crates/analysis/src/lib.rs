@@ -9,6 +9,7 @@
 //! | Which memory does this op reference, and may two places overlap? | [`Aliases`] |
 //! | Which element or subset does this op read or write? | [`Accessor`] |
 //! | Which iterations of a nest touch the same cell? | [`nest`] |
+//! | Is this buffer only a few variables? | [`Cells`] |
 //! | What does this call do? | [`CallEffects`] |
 //! | Which blocks form a loop? | [`NaturalLoops`] |
 //! | What does an analysis of my own find at its fixed point? | [`dataflow`] |
@@ -22,6 +23,7 @@ mod address;
 mod alias;
 mod callers;
 mod calls;
+mod cells;
 mod convergence;
 pub mod dataflow;
 mod escape;
@@ -45,6 +47,7 @@ mod trips;
 pub use accessor::Accessor;
 pub use alias::{Aliases, Place};
 pub use calls::CallEffects;
+pub use cells::{Cells, allocated_buffer, has_only_effect};
 pub use convergence::{find_convergent, find_convergent_call, is_marked_convergent};
 pub use induction::{Induction, carried_position};
 pub use interval::Interval;

@@ -6,6 +6,7 @@
 
 mod affine_names;
 mod budget;
+mod carry;
 mod cleanup;
 mod closed_form;
 mod defined;
@@ -14,6 +15,7 @@ mod indivisible;
 mod licm;
 mod loop_order;
 mod lower_exits;
+mod memory;
 pub mod nest;
 mod normalize;
 mod optimize;
@@ -32,7 +34,8 @@ pub use affine_names::{
 };
 pub use budget::Budget;
 pub use cleanup::{
-    Canonicalizer, ControlFlowSink, Cse, Inline, RegionSimplify, Sccp, StripDebugInfo, SymbolDce,
+    Canonicalizer, ControlFlowSink, Cse, Inline, RegionSimplify, Sccp,
+    StripDebugInfo, SymbolDce,
 };
 pub use closed_form::LoopClosedForms;
 use hir_core::Registry;
@@ -40,6 +43,7 @@ use hir_pass::RegisterPass;
 pub use licm::{LicmConfig, SubsetHoisting};
 use loop_order::{innermost_loops, loops_innermost_first};
 pub use lower_exits::LowerEarlyExits;
+pub use memory::{DeadStoreElimination, Mem2Reg};
 pub use nest::OptimizeNests;
 pub use optimize::OptimizeLoops;
 pub use ranges::IntRangeOptimizations;
@@ -63,6 +67,8 @@ pub fn register(registry: &mut Registry) {
     registry.add_pass::<LoopUnroll>();
     registry.add_pass::<ScfForLoopPeeling>();
     registry.add_pass::<LowerEarlyExits>();
+    registry.add_pass::<Mem2Reg>();
+    registry.add_pass::<DeadStoreElimination>();
     registry.add_pass::<IntRangeOptimizations>();
     registry.add_pass::<LoopClosedForms>();
     affine_names::register(registry);

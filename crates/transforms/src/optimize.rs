@@ -4,14 +4,18 @@ use hir_core::{Ir, Result};
 use hir_pass::{Pass, PassContext, Pipeline};
 
 use crate::{
-    Canonicalizer, Cse, IntRangeOptimizations, LicmConfig, LoopClosedForms, LoopLoadReuse,
+    Canonicalizer, Cse, DeadStoreElimination, Mem2Reg, IntRangeOptimizations, LicmConfig, LoopClosedForms, LoopLoadReuse,
     LoopSplit, LoopUnswitch, LoopVersioning,
 };
+
+/// The elements of a larger buffer would not fit in registers.
+const MOST_PROMOTED_ELEMENTS: u64 = 16;
 
 hir_pass::define! {
     /// Runs the loop passes and the cleanups, in the right order.
     ///
-    /// Code motion runs first, so that conditions and split points are computed outside their
+    /// Local variables become values first, and dead stores go last.
+    /// Code motion runs early, so that conditions and split points are computed outside their
     /// loops. It runs again after splitting, which exposes more invariant code. Stores move only in
     /// that second run, when fewer of them are conditional. Nothing is inlined.
     pub struct OptimizeLoops = "optimize-loops" {}
@@ -20,6 +24,12 @@ hir_pass::define! {
 impl Pass for OptimizeLoops {
     fn parts(&self) -> Vec<Box<dyn Pass>> {
         vec![
+            Box::new(Canonicalizer::default()),
+            Box::new(Mem2Reg {
+                max_elements: MOST_PROMOTED_ELEMENTS,
+                heap: true,
+                ..Mem2Reg::default()
+            }),
             Box::new(Canonicalizer::default()),
             Box::new(LoopClosedForms::default()),
             Box::new(LicmConfig {
@@ -34,6 +44,7 @@ impl Pass for OptimizeLoops {
             Box::new(LoopLoadReuse::default()),
             Box::new(LoopVersioning::default()),
             Box::new(Cse::default()),
+            Box::new(DeadStoreElimination::default()),
             Box::new(Canonicalizer::default()),
         ]
     }

@@ -20,6 +20,11 @@ pub(crate) fn always_runs_once(ir: &Ir, op: RegionBranch) -> bool {
             == [BranchPoint::Region(op.region(ir, 0))]
 }
 
+/// Whether `op` may have any number of results.
+pub(crate) fn has_variadic_results(ir: &Ir, op: Op) -> bool {
+    matches!(op.schema(ir).results.fields, [only] if only.arity == Arity::Variadic)
+}
+
 /// Whether `region` is one block without arguments, whose terminator returns all its operands to
 /// `branch`. An empty region also qualifies, if the op says which terminator would fill it.
 fn is_plain_arm(ir: &Ir, branch: RegionBranch, region: Region) -> bool {
@@ -66,9 +71,7 @@ impl Selection {
             return None;
         }
 
-        let has_variadic_results =
-            matches!(op.schema(ir).results.fields, [only] if only.arity == Arity::Variadic);
-        let is_selection = has_variadic_results
+        let is_selection = has_variadic_results(ir, op)
             && op
                 .regions(ir)
                 .all(|region| is_plain_arm(ir, branch, region) || ends_in_exit(ir, region))

@@ -10,6 +10,7 @@ mod fold;
 mod global;
 mod interfaces;
 mod metadata;
+mod passes;
 mod reshape;
 mod shape;
 mod transfer;
@@ -27,6 +28,7 @@ pub use global::{GetGlobal, Global};
 use hir_core::prelude::*;
 use hir_core::type_constraints;
 pub use metadata::{Dim, ExtractAlignedPointerAsIndex, ExtractStridedMetadata, Rank};
+pub use passes::{PromoteBuffersToStack, Sroa};
 pub use reshape::{CollapseShape, ExpandShape, Reshape};
 pub use transfer::{DmaStart, DmaWait, Prefetch, PrefetchHint};
 pub use verify::verify_alignment;
@@ -85,6 +87,7 @@ pub fn register(registry: &mut Registry) {
     interfaces::register(registry);
     execute::register(registry);
     fold::register(registry);
+    passes::register(registry);
 }
 
 type_constraints! {

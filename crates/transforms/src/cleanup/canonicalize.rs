@@ -2,14 +2,15 @@
 //!
 //! An *arena* is the `Ir` of one function or module.
 
-use hir_core::interfaces::{Assertion, Branch, Computation, EffectKind, Loop, SubsetAccess};
+use hir_core::interfaces::{Assertion, Branch, Computation, Loop, SubsetAccess};
 use hir_core::rewrite::{Canonicalizable, affected_by, apply_greedily};
 use hir_core::traits::{Commutative, ConstantLike, NoMemoryEffect};
-use hir_core::{Ir, Op, Result, Term, Value};
+use hir_core::{Ir, Op, Result, Term};
 use hir_pass::{OptionValue, Pass, PassContext};
 
 use super::dead::{self, BlockArguments, Suspects};
 use super::{branches, integers, loops, selections, subsets};
+use crate::memory::erase_unread_buffer;
 use crate::selection::Selection;
 use crate::uses_later_values;
 
@@ -230,43 +231,4 @@ fn erase_true_assertion(ir: &mut Ir, op: Op) -> bool {
         op.erase(ir);
     }
     holds
-}
-
-/// Erases `op` and its users, if it allocates a buffer that is only written and freed.
-fn erase_unread_buffer(ir: &mut Ir, op: Op) -> bool {
-    if op.results(ir).len() != 1 {
-        return false;
-    }
-    let buffer = op.result(ir, 0);
-    if !buffer.ty(ir).is_shaped() || !has_only_effects(ir, op, buffer, &[EffectKind::Allocate]) {
-        return false;
-    }
-
-    let only_writes_or_frees = |user: Op| {
-        user.results(ir).is_empty()
-            // A second use could store the buffer itself, and so let it escape.
-            && user.operands(ir).filter(|&operand| operand == buffer).count() == 1
-            && has_only_effects(ir, user, buffer, &[EffectKind::Write, EffectKind::Free])
-    };
-    if !buffer.users(ir).all(only_writes_or_frees) {
-        return false;
-    }
-    let dead: Vec<_> = buffer.users(ir).chain([op]).collect();
-    ir.erase_all(&dead);
-    true
-}
-
-/// Whether `op` has effects, and all of them are on `buffer` and of one of `kinds`.
-fn has_only_effects(ir: &Ir, op: Op, buffer: Value, kinds: &[EffectKind]) -> bool {
-    let holds_nothing_observable = || {
-        let mut contents = op.walk(ir).skip(1);
-        contents.all(|inner| inner.has::<NoMemoryEffect>(ir))
-    };
-    op.own_effects(ir).is_some_and(|effects| {
-        !effects.is_empty()
-            && effects
-                .iter()
-                .all(|effect| effect.target == Some(buffer) && kinds.contains(&effect.kind))
-            && holds_nothing_observable()
-    })
 }

@@ -6,10 +6,10 @@
 //!
 //! The contents of a new buffer are unspecified, so they may as well be the previous iteration's.
 
-use hir_analysis::MemoryReference;
-use hir_core::interfaces::{Effect, EffectKind};
+use hir_analysis::{MemoryReference, has_only_effect};
+use hir_core::interfaces::EffectKind;
 use hir_core::traits::StackAllocation;
-use hir_core::{Ir, Op, Value};
+use hir_core::{Ir, Op};
 
 use super::{Footprint, Motion, Refusal};
 
@@ -24,16 +24,6 @@ pub(super) fn is_small_static_allocation(ir: &Ir, op: Op) -> bool {
             .ty(ir)
             .element_count()
             .is_some_and(|count| count <= MOST_SPECULATED_ELEMENTS)
-}
-
-/// Whether the only effect of `op` is one of `kind` on `buffer`.
-fn has_only_effect(ir: &Ir, op: Op, kind: EffectKind, buffer: Value) -> bool {
-    let expected = [Effect {
-        kind,
-        target: Some(buffer),
-    }];
-    op.own_effects(ir)
-        .is_some_and(|effects| effects[..] == expected)
 }
 
 impl Motion<'_, '_, '_> {

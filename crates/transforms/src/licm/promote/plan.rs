@@ -2,7 +2,7 @@
 //!
 //! The *members* of a cell are the loads and stores in the loop that must alias it.
 
-use hir_analysis::{Accessor, MemoryReference, Place};
+use hir_analysis::{Accessor, MemoryReference, Object, Place};
 use hir_core::interfaces::{EffectKind, Loop};
 use hir_core::{Ir, Op, Value};
 
@@ -30,10 +30,19 @@ impl Motion<'_, '_, '_> {
     ) -> Result<Promotion, Refusal> {
         let members = self.members(ir, store)?;
         self.check_exits(ir)?;
-        if let Some(nonterminating) = self.footprint.nonterminating {
+        if let Some(nonterminating) = self.footprint.nonterminating
+            && !self.is_private(ir, store)
+        {
             return Err(Refusal::MayNotEnd(nonterminating));
         }
         self.plan_promotion(ir, store, &members)
+    }
+
+    /// Whether `store` writes a local buffer that no other function or thread can see.
+    fn is_private(&mut self, ir: &Ir, store: Accessor) -> bool {
+        let cell = Place::Cell(store);
+        matches!(self.aliases.object(ir, cell), Some(Object::Allocation(_)))
+            && !self.aliases.may_share_memory(ir, cell, Place::Anywhere)
     }
 
     /// Plans the promotion of the cell that `store` writes in a version of `argument`, which is a

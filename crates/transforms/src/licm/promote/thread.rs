@@ -5,11 +5,12 @@
 
 use hashbrown::HashMap;
 use hir_analysis::Accessor;
-use hir_core::interfaces::{EarlyExit, Loop, LoopLike, SubsetAccess};
+use hir_core::interfaces::{EarlyExit, Loop, SubsetAccess};
 use hir_core::limits::recurse;
 use hir_core::{Arithmetic, Block, Builder, Ir, Mapping, Op, Value};
 
 use super::{FirstValue, Involved};
+use crate::carry::carry_through;
 use crate::selection::Selection;
 
 /// The state of a promoted cell at one point in the loop.
@@ -186,19 +187,10 @@ impl Threader<'_> {
     }
 
     fn thread_loop(&self, ir: &mut Ir, looping: Loop, state: CellState) -> CellState {
-        let inits = state.to_values();
-        looping.add_carried(ir, &inits);
-
-        for stage in looping.shape(ir).stages {
-            let carried = stage.state(ir);
-            let received = carried.slice(carried.len() - inits.len()..).to_vec();
-            let block = stage.region.block(ir);
-            let passed = self.thread_block(ir, block, CellState::from_values(&received));
-            stage.pass_last(ir, &passed.to_values());
-        }
-
-        let results = looping.loop_results(ir);
-        let finals = results.slice(results.len() - inits.len()..).to_vec();
+        let finals = carry_through(ir, looping, &state.to_values(), |ir, block, received| {
+            self.thread_block(ir, block, CellState::from_values(received))
+                .to_values()
+        });
         CellState::from_values(&finals)
     }
 
