@@ -50,7 +50,7 @@ fn has_use_for_facts(ir: &Ir) -> bool {
 
 impl CallGraph<'_> {
     /// Returns the functions that something other than their known calls refers to.
-    fn referenced_otherwise(&self) -> HandleSet<ArenaId> {
+    pub(crate) fn referenced_otherwise(&self) -> HandleSet<ArenaId> {
         let mut references = HandleMap::<Name, usize>::default();
         for ir in &self.arenas {
             let mut count = |path: &[Name]| {

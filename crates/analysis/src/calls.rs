@@ -101,12 +101,7 @@ fn callers_first<'a>(called: &[&'a Ir], sites: &CallSites<'a>) -> Vec<&'a Ir> {
 
 impl Analysis for CallEffects {
     fn compute(module: &Ir) -> Self {
-        let mut effects = Self::default();
-        let arenas = module.arenas();
-        for ir in &arenas {
-            effects.add_table(ir);
-        }
-        let graph = CallGraph::new(arenas, &effects);
+        let (mut effects, graph) = Self::with_graph(module);
         effects.summarize_all(&graph);
         effects.compare_callers(&graph);
         effects.convergence = Convergence::new(&graph);
@@ -115,6 +110,17 @@ impl Analysis for CallEffects {
 }
 
 impl CallEffects {
+    /// Returns an analysis that knows only the symbol tables of `module`, and the call graph.
+    pub(crate) fn with_graph(module: &Ir) -> (Self, CallGraph<'_>) {
+        let mut effects = Self::default();
+        let arenas = module.arenas();
+        for ir in &arenas {
+            effects.add_table(ir);
+        }
+        let graph = CallGraph::new(arenas, &effects);
+        (effects, graph)
+    }
+
     /// Records the functions and read-only globals of `ir`, if its root is a symbol table.
     fn add_table(&mut self, ir: &Ir) {
         if !ir.root().has::<SymbolTable>(ir) {
@@ -178,6 +184,11 @@ impl CallEffects {
                 .interface::<Function>(ir)
                 .is_some_and(|function| !function.is_external(ir))
         };
+        for ir in graph.called.iter().filter(|ir| !has_body(ir)) {
+            if let Some(summary) = Summary::declared(ir) {
+                self.summaries.insert(ir.id(), summary);
+            }
+        }
         let mut pending = graph.called.clone();
         pending.retain(has_body);
         let initial = Summary {

@@ -3,9 +3,8 @@
 //! All the threads of a group must meet at the same barrier. They no longer do if a loop that holds
 //! a barrier is copied, and a condition that differs between threads picks the copy.
 
-use hir_core::attr::Unit;
-use hir_core::interfaces::Call;
-use hir_core::{ArenaId, Attr, HandleSet, Ir, Name, Op};
+use hir_core::interfaces::{Call, has_llvm_flag};
+use hir_core::{ArenaId, HandleSet, Ir, Op};
 
 use crate::CallEffects;
 use crate::calls::CallGraph;
@@ -21,24 +20,9 @@ pub(crate) struct Convergence {
 
 /// Whether a function or a call has one of LLVM's attributes for code that may not be copied.
 pub fn is_marked_convergent(ir: &Ir, op: Op) -> bool {
-    op.attributes(ir)
+    MARKS
         .iter()
-        .any(|&(name, value)| is_convergence_attribute(name, value))
-}
-
-fn is_convergence_attribute(name: Name, value: Attr) -> bool {
-    let name = name.text();
-    let name = name.strip_prefix("llvm.").unwrap_or(&name);
-    if name == "passthrough" {
-        let is_mark = |item: &Attr| {
-            item.to::<Name>()
-                .is_some_and(|item| MARKS.iter().any(|mark| item == *mark))
-        };
-        return value
-            .to::<&[Attr]>()
-            .is_some_and(|items| items.iter().any(is_mark));
-    }
-    MARKS.contains(&name) && (value.to::<Unit>().is_some() || value.to() == Some(true))
+        .any(|mark| has_llvm_flag(op.attributes(ir), mark))
 }
 
 impl Convergence {

@@ -11,6 +11,7 @@
 //! | Which iterations of a nest touch the same cell? | [`nest`] |
 //! | Is this buffer only a few variables? | [`Cells`] |
 //! | What does this call do? | [`CallEffects`] |
+//! | Who calls this private function? | [`PrivateFunctions`] |
 //! | Which blocks form a loop? | [`NaturalLoops`] |
 //! | What does an analysis of my own find at its fixed point? | [`dataflow`] |
 //! | May this loop be copied under a new condition? | [`find_convergent`] |
@@ -36,6 +37,7 @@ mod origin;
 mod phi;
 mod poison;
 mod postorder;
+mod private;
 mod proof;
 mod range;
 mod ranges;
@@ -57,6 +59,7 @@ pub use origin::Object;
 pub use phi::{Incoming, Phi, definitions_in_block, is_pinned};
 pub use poison::{demanders, may_be_poison};
 pub use postorder::postorder;
+pub use private::{PrivateFunction, PrivateFunctions, returns};
 pub use range::{Ends, Range, RangesAt};
 pub use ranges::Ranges;
 pub use side_effects::{MemoryReference, SideEffects};

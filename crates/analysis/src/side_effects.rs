@@ -73,6 +73,9 @@ impl SideEffects {
         for &(name, mod_ref) in &summary.globals {
             self.add_mod_ref(op, mod_ref, Place::Global(name));
         }
+        if summary.reads_anywhere {
+            self.add_reference(op, EffectKind::Read, Place::Anywhere);
+        }
 
         // A memref that is returned may be a new allocation.
         for result in op

@@ -1,8 +1,8 @@
 //! The mod/ref summary of a function: what a call may do to its arguments and to globals.
 
-use hir_core::interfaces::{EffectKind, Function, Promise, ViewKind};
+use hir_core::interfaces::{EffectKind, Function, Promise, ViewKind, has_llvm_flag};
 use hir_core::traits::ReturnLike;
-use hir_core::{Ir, Name, Value};
+use hir_core::{Attr, Ir, Name, Value};
 
 use crate::origin::{VIEW_LIMIT, as_view};
 use crate::{Aliases, CallEffects, MemoryReference, Object, Place, is_marked_convergent};
@@ -34,6 +34,8 @@ pub struct Summary {
     pub arguments: Vec<ModRef>,
     /// The effects on each global that is referenced, sorted by name.
     pub globals: Vec<(Name, ModRef)>,
+    /// Whether the call may read any memory that other functions can reach.
+    pub reads_anywhere: bool,
     /// Whether the call may abort the program.
     pub may_abort: bool,
     /// Whether the call may fail to terminate.
@@ -46,6 +48,41 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Summarizes the external function `ir` from its attributes. Returns `None` if the function
+    /// may do anything.
+    pub(crate) fn declared(ir: &Ir) -> Option<Self> {
+        let function = ir.root().interface::<Function>(ir)?;
+        let effects = function.declared_effects(ir)?;
+        if is_marked_convergent(ir, ir.root()) {
+            return None;
+        }
+        let signature = function.signature(ir);
+        let can_leak = !signature.results.is_empty()
+            || effects.arguments.iter().any(|permission| permission.writes);
+        let mut arguments = Vec::new();
+        for (position, permission) in effects.arguments.iter().enumerate() {
+            let attributes = function
+                .argument_attributes(ir, position)
+                .and_then(Attr::as_dictionary);
+            arguments.push(ModRef {
+                reads: permission.reads,
+                writes: permission.writes,
+                reaches_whole_buffer: true,
+                escapes: can_leak
+                    && !signature.inputs[position].is_plain_data()
+                    && !has_llvm_flag(attributes.unwrap_or_default(), "nocapture"),
+                must_be_defined: function.argument_promises(ir, position, Promise::NoUndef),
+            });
+        }
+        Some(Self {
+            arguments,
+            reads_anywhere: effects.reads_other_memory,
+            may_abort: !effects.returns,
+            may_not_end: !effects.returns,
+            ..Self::default()
+        })
+    }
+
     /// Summarizes the function `ir`, given what `calls` knows so far of the functions that it
     /// calls. Returns `None` if the function may do anything.
     pub(crate) fn of(ir: &Ir, calls: &CallEffects) -> Option<Self> {
@@ -107,6 +144,11 @@ impl Summary {
         }
         if reference.kind == EffectKind::Allocate {
             self.allocates |= memref.is_none_or(|buffer| aliases.escapes(ir, buffer));
+            return Some(());
+        }
+
+        if reference.kind == EffectKind::Read && matches!(reference.place, Place::Anywhere) {
+            self.reads_anywhere = true;
             return Some(());
         }
 

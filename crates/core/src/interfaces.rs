@@ -8,6 +8,7 @@ mod call;
 mod carried;
 mod conditional;
 mod control;
+mod declared;
 mod destination;
 mod dimension;
 mod effects;
@@ -31,6 +32,7 @@ pub use call::{
     Call, CallOpInterface, Callee, Function, FunctionOpInterface, Promise, SignatureAttributes,
 };
 pub use conditional::{Assertion, AssertionOpInterface, Conditional, ConditionalOpInterface, Test};
+pub use declared::{DeclaredEffects, Permission, has_llvm_flag};
 pub use destination::{
     DestinationStyle, DestinationStyleOpInterface, ParallelCombining, ParallelCombiningOpInterface,
 };

@@ -19,6 +19,7 @@
 //! | `search` | chooses the inputs, and shrinks one that shows a difference |
 
 mod case;
+mod declared;
 mod generate;
 mod layout;
 mod numbers;

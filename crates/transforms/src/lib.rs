@@ -34,7 +34,7 @@ pub use affine_names::{
 };
 pub use budget::Budget;
 pub use cleanup::{
-    Canonicalizer, ControlFlowSink, Cse, Inline, RegionSimplify, Sccp,
+    Canonicalizer, ControlFlowSink, Cse, Inline, RegionSimplify, RemoveDeadValues, Sccp,
     StripDebugInfo, SymbolDce,
 };
 pub use closed_form::LoopClosedForms;

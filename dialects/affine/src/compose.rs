@@ -180,6 +180,53 @@ fn may_add_overflow(
     has_new_part
 }
 
+/// Returns `map` with each symbol as a dimension, unless a symbol is a factor or a divisor.
+fn without_symbols(map: AffineMap<'_>) -> Option<AffineMap<'static>> {
+    let is_pure = |result: &AffineExpr| {
+        // Each part gives whether it is a constant, or `None` if it needs a symbol.
+        let mut leaf = |leaf| Some(map.input_position(leaf).is_none());
+        let mut binary = |op, left: Option<bool>, right: Option<bool>| {
+            (op == AffineOp::Add || right?).then_some(left? & right?)
+        };
+        result.fold(&mut leaf, &mut binary).is_some()
+    };
+    if map.symbols == 0 || !map.results.iter().all(is_pure) {
+        return None;
+    }
+    let dimensions = map.dimensions + map.symbols;
+    let inputs: Vec<_> = (0..dimensions).map(AffineExpr::dimension).collect();
+    let substitute = |&result| substitute_inputs(map, result, &inputs);
+    let results: Vec<_> = map.results.iter().map(substitute).collect();
+    let relaxed = AffineMap {
+        dimensions,
+        symbols: 0,
+        results: &results,
+    };
+    if may_add_overflow(map, &inputs, relaxed) {
+        return None;
+    }
+    Some(relaxed.interned())
+}
+
+/// Makes the applies, loads and stores in `ir` take dimensions in place of symbols, where they can.
+pub(crate) fn relax_symbols(ir: &mut Ir) {
+    for op in ir.all_ops().collect::<Vec<_>>() {
+        if let Some(op) = op.cast::<Apply>(ir)
+            && let Some(map) = without_symbols(op.map(ir))
+        {
+            op.set_map(ir, map);
+        } else if let Some(op) = op.cast::<Load>(ir)
+            && let Some(map) = without_symbols(op.map(ir))
+        {
+            op.set_map(ir, map);
+        } else if let Some(op) = op.cast::<Store>(ir)
+            && let Some(map) = without_symbols(op.map(ir))
+        {
+            op.set_map(ir, map);
+        }
+    }
+}
+
 /// Implements `Canonicalize` for ops with one map. Each entry has the op, the field with the
 /// operands of its map, and the argument for `bypass_operand_cast`.
 macro_rules! composed_maps {

@@ -23,6 +23,8 @@ pub(crate) fn register(registry: &mut Registry) {
         apply: |builder, value| Apply::build(builder, value.map, &value.operands).output(builder),
         is_dimension: |ir, value, user| Role::Dimension.surely_admits(ir, value, user),
         open_loop,
+        relax: crate::compose::relax_symbols,
+        lower: crate::lower::lower_arena,
         close_loop: |builder, values| _ = Yield::build(builder, values),
     });
 }

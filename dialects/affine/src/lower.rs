@@ -22,8 +22,12 @@ hir_pass::define! {
 
 impl Pass for LowerAffine {
     fn run(&self, ir: &mut Ir, _: &mut PassContext<'_>) -> Result<()> {
-        CONVERSION.apply_to_arena(ir)
+        lower_arena(ir)
     }
+}
+
+pub(crate) fn lower_arena(ir: &mut Ir) -> Result<()> {
+    CONVERSION.apply_to_arena(ir)
 }
 
 static CONVERSION: LazyLock<Conversion> = LazyLock::new(|| {

@@ -37,6 +37,10 @@ pub struct AffineOps {
     pub open_loop: fn(&mut Builder<'_>, &AffineValue, &AffineValue, &[Value]) -> Op,
     /// Ends the body of such a loop with the values for the next iteration.
     pub close_loop: fn(&mut Builder<'_>, &[Value]),
+    /// Makes the maps of a function take dimensions in place of symbols, where they can.
+    pub relax: fn(&mut Ir),
+    /// Replaces the ops of a function that restrict their operands with ops that do not.
+    pub lower: fn(&mut Ir) -> crate::Result<()>,
 }
 
 impl Op {

@@ -7,11 +7,12 @@
 use std::rc::Rc;
 
 use fastrand::Rng;
-use hir_core::interfaces::{Function, Promise};
+use hir_core::interfaces::{DeclaredEffects, Function, Promise};
 use hir_core::types::DYNAMIC;
 use hir_core::{Name, Type};
 
 use super::Effort;
+use super::declared::seed_of_call;
 use super::numbers::Flavor;
 use super::observation::{Detail, Observation, Observer, Ownership};
 use super::signature::{Boundary, Side};
@@ -133,6 +134,12 @@ impl World {
         let boundary = self.boundary.clone();
         let arguments = boundary.arguments(machine, name, Side::Before, arguments)?;
         let result_types = boundary.old_result_types(name).unwrap_or(result_types);
+        let scope = machine.program.scope;
+        if let Some(effects) = declaration.and_then(|callee| callee.declared_effects(scope)) {
+            let results = self.call_declared(machine, name, &effects, &arguments, result_types)?;
+            return boundary.results(machine, name, Side::After, results);
+        }
+
         let call_number = self.trace.len() / OBSERVATIONS_PER_CALL;
         let subject = format!("external call #{call_number} to '@{name}'");
         self.observe_call(machine, &subject, &arguments)?;
@@ -141,7 +148,6 @@ impl World {
         let mut random = Rng::with_seed(self.seed.wrapping_add(call_number as u64));
         self.change_memory(random.u64(..));
 
-        let scope = machine.program.scope;
         let mut results = Data::new();
         for (position, &ty) in result_types.iter().enumerate() {
             let promises = |promise| {
@@ -150,6 +156,38 @@ impl World {
             results.push(self.make_up_result(machine, ty, promises, &mut random)?);
         }
         boundary.results(machine, name, Side::After, results)
+    }
+
+    /// Simulates a call that has no more than the declared `effects`, and returns its results.
+    fn call_declared(
+        &self,
+        machine: &mut Machine<'_>,
+        name: Name,
+        effects: &DeclaredEffects,
+        arguments: &[Datum],
+        result_types: &[Type],
+    ) -> Outcome<Data> {
+        let seed = seed_of_call(name, effects, arguments, &self.shared);
+        for (argument, permission) in arguments.iter().zip(&effects.arguments) {
+            if let Datum::MemRef(memref) = argument
+                && permission.writes
+            {
+                match seed {
+                    Some(seed) => overwrite(memref, seed),
+                    None => {
+                        for position in memref.positions().take(CHANGED_ELEMENTS) {
+                            memref.store(position, &Datum::Poison)?;
+                        }
+                    }
+                }
+            }
+        }
+        let Some(seed) = seed else {
+            return Ok(result_types.iter().map(|_| Datum::Poison).collect());
+        };
+        let mut random = Rng::with_seed(seed);
+        let make_up = |&ty| machine.make_up(ty, Flavor::Small, &mut random);
+        result_types.iter().map(make_up).collect()
     }
 
     /// Adds the arguments of a call, and the memory that the callee can reach, to the trace.

@@ -8,6 +8,7 @@
 //! An *arena* is the `Ir` of one function or module.
 
 mod body;
+mod restricted;
 
 use body::{Body, Refusal};
 use hir_analysis::postorder;
@@ -268,12 +269,12 @@ impl<'m> Inliner<'_, '_, 'm> {
             .did("calls inlined", || call.op.remark(ir, "inlined"));
         self.room -= body.size;
         let mut mapping = Mapping::new();
-        body.replace_call(ir, call.op, &mut mapping);
+        let source = body.replace_call(ir, call.op, &mut mapping);
         if !callee.is_waiting {
             return Calls::new();
         }
 
-        let inner_calls = direct_calls(body.ir);
+        let inner_calls = direct_calls(source);
         self.entry(call.callee).is_waiting = false;
         let mut released = Calls::new();
         for DirectCall { op, callee } in inner_calls {

@@ -1,12 +1,19 @@
-//! `--sccp`: sparse conditional constant propagation, across branches and regions alike.
+//! `--sccp`: sparse conditional constant propagation, across branches and regions alike, and
+//! through private functions.
 
+mod calls;
+
+use calls::CallConstants;
 use hir_analysis::dataflow::{ForwardAnalysis, ForwardFacts, Lattice};
+use hir_core::interfaces::Call;
 use hir_core::traits::{ConstantLike, NoMemoryEffect};
 use hir_core::{Attr, Builder, Ir, Op, Position, Result, SmallVec, Term, Value, smallvec};
-use hir_pass::{Pass, PassContext};
+use hir_pass::{Pass, PassContext, Snapshot};
 
 hir_pass::define! {
     /// Replaces the values that are the same constant on every path that can be taken.
+    ///
+    /// Constants pass into and out of private functions.
     pub struct Sccp = "sccp" {}
 }
 
@@ -32,13 +39,16 @@ impl Lattice for Constancy {
     }
 }
 
-struct ConstantPropagation;
+struct ConstantPropagation<'a> {
+    calls: Option<&'a CallConstants>,
+}
 
-impl ForwardAnalysis for ConstantPropagation {
+impl ForwardAnalysis for ConstantPropagation<'_> {
     type Fact = Constancy;
 
-    fn unknown(&mut self, _: &Ir, _: Value) -> Constancy {
-        Constancy::Varying
+    fn unknown(&mut self, ir: &Ir, value: Value) -> Constancy {
+        let passed = self.calls.and_then(|calls| calls.of_argument(ir, value));
+        passed.unwrap_or(Constancy::Varying)
     }
 
     fn transfer(
@@ -51,6 +61,12 @@ impl ForwardAnalysis for ConstantPropagation {
             && let Some(constant) = op.result(ir, 0).constant(ir)
         {
             return Some(smallvec![Constancy::Constant(constant)]);
+        }
+        if let Some(call) = op.interface::<Call>(ir)
+            && !op.has_regions(ir)
+            && op.successors(ir).is_empty()
+        {
+            return Some(self.calls?.of_call(ir, call)?.into());
         }
         if !op.has::<NoMemoryEffect>(ir) {
             return None;
@@ -78,8 +94,12 @@ impl ForwardAnalysis for ConstantPropagation {
 }
 
 impl Pass for Sccp {
+    fn prepare(&self, module: &Ir, snapshot: &mut Snapshot) {
+        snapshot.require::<CallConstants>(module);
+    }
+
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        for (value, constant) in find_constants(ir) {
+        for (value, constant) in find_constants(ir, context.snapshot().get()) {
             if replace_with_constant(ir, value, constant) {
                 context.count("values replaced", 1);
             }
@@ -89,8 +109,8 @@ impl Pass for Sccp {
 }
 
 /// Returns the values that are used and are always one constant, but that no constant op gives.
-fn find_constants(ir: &Ir) -> Vec<(Value, Attr)> {
-    let facts = ForwardFacts::compute(ir, &mut ConstantPropagation);
+fn find_constants(ir: &Ir, calls: Option<&CallConstants>) -> Vec<(Value, Attr)> {
+    let facts = ForwardFacts::compute(ir, &mut ConstantPropagation { calls });
     let mut found = Vec::new();
     for op in ir.root().walk(ir).filter(|op| !op.is_sealed(ir)) {
         let blocks = op.regions(ir).flat_map(|region| region.blocks(ir));

@@ -9,6 +9,8 @@ use hir_core::limits::MAX_NESTING;
 use hir_core::traits::{AutomaticAllocationScope, ReturnLike, StackAllocation};
 use hir_core::{Attr, AttrKind, Block, Builder, Ir, Location, Mapping, Op, Position, Region};
 
+use super::restricted::Versions;
+
 /// Why a call is not inlined. Each reason is shown to users as a remark.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub(super) enum Refusal {
@@ -26,7 +28,7 @@ pub(super) enum Refusal {
     ControlFlow,
     #[error("its stack memory would live longer")]
     StackMemory,
-    #[error("its affine symbols would no longer be at the top of a function")]
+    #[error("its affine symbols would no longer be valid, and it cannot be lowered")]
     Restricted,
     #[error("it is too large")]
     TooLarge,
@@ -97,6 +99,7 @@ pub(super) struct Body<'m> {
     has_control_flow: bool,
     /// Whether some value at the top level, other than a constant, must be an affine symbol.
     has_restricted_value: bool,
+    versions: Versions,
 }
 
 /// Whether `op` allocates stack memory that is freed only when its function returns.
@@ -144,12 +147,21 @@ impl<'m> Body<'m> {
             has_stack_memory,
             has_control_flow,
             has_restricted_value,
+            versions: Versions::default(),
             ir: arena,
         }
     }
 
     fn region(&self) -> Region {
         self.ir.root().region(self.ir, 0)
+    }
+
+    /// Returns the version of the function whose operands are valid at `call`, if there is one.
+    fn source(&self, ir: &Ir, call: Call) -> Option<&Ir> {
+        if !self.has_restricted_value || call.parent(ir) == Some(ir.root()) {
+            return Some(self.ir);
+        }
+        self.versions.valid_at(self.ir, ir, call)
     }
 
     /// Checks that a copy of the body can take the place of `call`.
@@ -187,7 +199,7 @@ impl<'m> Body<'m> {
         if self.has_stack_memory && !is_tail_call {
             return Err(Refusal::StackMemory);
         }
-        if self.has_restricted_value && !is_top_level {
+        if self.source(ir, call).is_none() {
             return Err(Refusal::Restricted);
         }
         if self.depth + call.ancestors(ir).count() > MAX_NESTING / 2 {
@@ -196,25 +208,27 @@ impl<'m> Body<'m> {
         Ok(())
     }
 
-    /// Replaces `call`, which must have passed [`Self::check`], with a copy of the body.
-    pub(super) fn replace_call(&self, ir: &mut Ir, call: Call, mapping: &mut Mapping) {
-        let body = self.region();
+    /// Replaces `call`, which must have passed [`Self::check`], with a copy of the body. Returns
+    /// the arena that was copied from.
+    pub(super) fn replace_call(&self, ir: &mut Ir, call: Call, mapping: &mut Mapping) -> &Ir {
+        let source = self.source(ir, call).expect("the check has found one");
+        let body = source.root().region(source, 0);
         let (Some(block), Some(region)) = (call.block(ir), call.parent_region(ir)) else {
-            return;
+            return source;
         };
         let arguments = call.call_arguments(ir).to_vec();
         let next_block = block.next(ir);
-        ir.clone_blocks(Some(self.ir), body, region, next_block, mapping);
-        note_call_site(ir, call, body.walk(self.ir).map(|op| mapping.op(op)));
+        ir.clone_blocks(Some(source), body, region, next_block, mapping);
+        note_call_site(ir, call, body.walk(source).map(|op| mapping.op(op)));
 
-        let entry = mapping.block(body.block(self.ir));
+        let entry = mapping.block(body.block(source));
         let returns: Vec<_> = body
-            .blocks(self.ir)
-            .filter_map(|block| block.last_op(self.ir))
-            .filter(|last| last.has::<ReturnLike>(self.ir))
+            .blocks(source)
+            .filter_map(|block| block.last_op(source))
+            .filter(|last| last.has::<ReturnLike>(source))
             .map(|last| mapping.op(last))
             .collect();
-        if body.only_block(self.ir).is_some()
+        if body.only_block(source).is_some()
             && let [only_return] = returns[..]
         {
             entry.inline_at(ir, Position::Before(*call), &arguments);
@@ -227,6 +241,7 @@ impl<'m> Body<'m> {
             return_by_jumps(ir, call, &returns, continuation);
             entry.inline_at(ir, Position::End(block), &arguments);
         }
+        source
     }
 }
 
