@@ -22,6 +22,7 @@ mod licm;
 mod lift;
 mod linalg;
 mod locations;
+mod memory;
 mod mlir;
 mod nests;
 mod output;

@@ -1,6 +1,6 @@
 //! Every pass, on programs that nobody wrote.
 
-use hir_testing::{check_random, find_failure, find_tensor_failure};
+use hir_testing::{check_random, find_failure, find_tensor_failure, find_variable_failure};
 
 use crate::CONTEXT;
 
@@ -25,6 +25,18 @@ pub(crate) const LOOP_PIPELINES: [&str; 19] = [
     "affine-loop-unroll{unroll-factor=-1 unroll-full-threshold=8}",
     "affine-loop-tile{tile-size=3}",
     "lower-affine,convert-scf-to-cf,lift-cf-to-scf",
+];
+
+/// The passes on memory and across calls.
+const MEMORY_AND_CALL_PIPELINES: [&str; 8] = [
+    "mem2reg",
+    "mem2reg{max-elements=16 heap}",
+    "sroa",
+    "dead-store-elimination",
+    "promote-buffers-to-stack",
+    "remove-dead-values",
+    "sccp",
+    "inline",
 ];
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -56,5 +68,16 @@ fn loop_passes_keep_what_programs_on_tensors_do() {
     let pipelines = [&LOOP_PIPELINES[..18], &["canonicalize", "cse"]].concat();
     if let Some(failure) = find_tensor_failure(&CONTEXT, &pipelines, 2, cases(), seed()) {
         panic!("{failure}");
+    }
+}
+
+#[test]
+fn passes_on_memory_and_calls_keep_what_programs_do() {
+    let others = ["optimize-loops", "loop-invariant-code-motion", "cse"];
+    let pipelines = [&MEMORY_AND_CALL_PIPELINES[..], &others].concat();
+    for find in [find_variable_failure, find_failure, find_tensor_failure] {
+        if let Some(failure) = find(&CONTEXT, &pipelines, 3, cases(), seed()) {
+            panic!("{failure}");
+        }
     }
 }

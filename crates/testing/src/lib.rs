@@ -32,7 +32,7 @@ pub use insta::assert_snapshot;
 pub use loop_check::{check_loop, try_check_loop};
 pub use random::{
     Failure, check_random, find_failure, find_nest_failure, find_tensor_failure,
-    random_nest_program, random_program, random_tensor_program,
+    find_variable_failure, random_nest_program, random_program, random_tensor_program,
 };
 pub use snapshot::{Run, diagnostics, diff, output, remarks, run};
 

@@ -13,6 +13,7 @@ mod parallel;
 mod reduce;
 mod statements;
 mod tensors;
+mod variables;
 
 use std::fmt::{self, Write};
 use std::ops::Range;
@@ -319,6 +320,13 @@ pub fn random_nest_program(context: &Context, choices: &[u8]) -> String {
     generator.text
 }
 
+/// Returns the program that `choices` stand for, with local variables, graphs of blocks and calls.
+fn random_variable_program(context: &Context, choices: &[u8]) -> String {
+    let mut generator = Generator::new(context, choices);
+    generator.variable_program();
+    generator.text
+}
+
 /// A function that makes a program of some bytes.
 type Programs = fn(&Context, &[u8]) -> String;
 
@@ -395,6 +403,29 @@ pub fn find_nest_failure(
     seed: u64,
 ) -> Option<Failure> {
     search(context, random_nest_program, pipelines, length, cases, seed)
+}
+
+/// Like [`find_failure`], for programs with local variables, graphs of blocks, and calls of private
+/// and declared functions.
+///
+/// # Panics
+///
+/// If [`find_failure`] would.
+pub fn find_variable_failure(
+    context: &Context,
+    pipelines: &[&str],
+    length: usize,
+    cases: u32,
+    seed: u64,
+) -> Option<Failure> {
+    search(
+        context,
+        random_variable_program,
+        pipelines,
+        length,
+        cases,
+        seed,
+    )
 }
 
 fn search(

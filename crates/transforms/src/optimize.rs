@@ -4,8 +4,8 @@ use hir_core::{Ir, Result};
 use hir_pass::{Pass, PassContext, Pipeline};
 
 use crate::{
-    Canonicalizer, Cse, DeadStoreElimination, Mem2Reg, IntRangeOptimizations, LicmConfig, LoopClosedForms, LoopLoadReuse,
-    LoopSplit, LoopUnswitch, LoopVersioning,
+    Canonicalizer, Cse, DeadStoreElimination, IntRangeOptimizations, LicmConfig, LoopClosedForms,
+    LoopLoadReuse, LoopSplit, LoopUnswitch, LoopVersioning, Mem2Reg,
 };
 
 /// The elements of a larger buffer would not fit in registers.
