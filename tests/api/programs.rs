@@ -171,6 +171,10 @@ fn a_long_chain_of_calls_is_inlined_whole() {
 #[test]
 fn branches_are_lifted_back_whole() {
     for (path, text) in files("programs", "mlir") {
+        // As in MLIR, a parallel loop on tensors becomes branches only once it is bufferized.
+        if text.contains("shared_outs") {
+            continue;
+        }
         let (result, counts) = run(&text, "lower-affine,convert-scf-to-cf,lift-cf-to-scf");
         assert_eq!(
             Some(&*result),
