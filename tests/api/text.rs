@@ -349,3 +349,11 @@ fn a_comment_among_elements_ends_at_any_line_ending() {
         assert_has(&succeed(&[], text), "dense<[1, 2]>");
     }
 }
+
+#[test]
+fn what_an_open_dialect_does_not_define_passes_through() {
+    let text =
+        r#""a.b"() {x = #test.foo<1>, y = #linalg.bar, z = #test<"s">} : () -> memref<2x!test.e>"#;
+    let printed = crate::succeed(&["--allow-unregistered-dialect"], text);
+    crate::assert_has(&printed, text);
+}

@@ -151,8 +151,8 @@ impl Registry {
         self.is_registered.get(schema.id()) == Some(&true)
     }
 
-    /// Lets the ops that `dialect` does not define pass through in generic form, wherever those of
-    /// unregistered dialects may.
+    /// Lets the ops, types and attributes that `dialect` does not define pass through, wherever those
+    /// of unregistered dialects may.
     #[doc(alias = "allowUnknownOperations")]
     pub fn allow_unknown_ops(&mut self, dialect: &'static str) {
         self.open_dialects.push(dialect);

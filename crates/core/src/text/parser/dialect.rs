@@ -22,6 +22,11 @@ enum Extended {
 }
 
 impl<'s> Parser<'s> {
+    /// Whether what the registered `dialect` does not define may pass through.
+    pub(super) fn may_pass_unknown(&self, dialect: &[u8]) -> bool {
+        self.options.allow_unregistered && self.context.allows_unknown_ops(dialect)
+    }
+
     pub(super) fn dialect_type(&mut self) -> Result<Type> {
         Ok(match self.extended(self.context.types(), "type")? {
             Extended::Alias(alias) => alias.to().unwrap_or(Type::NONE),
@@ -62,7 +67,14 @@ impl<'s> Parser<'s> {
         {
             return Ok(described);
         }
-        if !self.context.has_dialect(dialect) {
+        let may_be_meant = |definition: &&Definition| {
+            let (owner, own_mnemonic) = definition.name.split_once('.').unwrap_or_default();
+            owner.as_bytes() == dialect
+                && mnemonic.is_none_or(|name| name == own_mnemonic.as_bytes())
+        };
+        let is_unknown = !self.context.has_dialect(dialect)
+            || self.may_pass_unknown(dialect) && !definitions.iter().any(may_be_meant);
+        if is_unknown {
             self.check_unregistered(location, dialect)?;
             let bracketed = if has_body {
                 self.opaque_body(end, dialect)?

@@ -151,7 +151,8 @@ impl<'s> Parser<'s> {
         let location = self.location();
         let owner = Name::new(self.take(Kind::Word, "the name of a group of resources")?);
         let is_builtin = !is_external && owner == "builtin";
-        let is_registered = self.context.has_dialect(owner.bytes());
+        let is_registered =
+            self.context.has_dialect(owner.bytes()) && !self.may_pass_unknown(owner.bytes());
         if !is_external && !is_registered {
             self.check_unregistered(location, owner.bytes())?;
         }

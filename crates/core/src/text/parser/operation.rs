@@ -221,8 +221,7 @@ impl Parser<'_> {
                 "--allow-unregistered-dialect lets an op that is not described pass through",
             ));
         }
-        let may_pass = self.options.allow_unregistered && self.context.allows_unknown_ops(dialect);
-        if self.context.has_dialect(dialect) && !may_pass {
+        if self.context.has_dialect(dialect) && !self.may_pass_unknown(dialect) {
             return Err(self.unknown_op_error(name, location));
         }
         self.check_unregistered(location, dialect)
