@@ -1,6 +1,7 @@
 //! Programs that say what they return, and how often some ops may run once they are optimized.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use hir_core::{Module, Name};
 use hir_interpreter::{Limits, Machine};
@@ -36,6 +37,14 @@ fn run(text: &str, pipeline: &str) -> (String, BTreeMap<String, u64>) {
             .map(|(op, count)| (op.into(), count))
             .collect(),
     )
+}
+
+/// Returns the programs with a `@main` whose loops can all be lowered to branches. As in MLIR, a
+/// parallel loop on tensors can be only once it is bufferized.
+pub(crate) fn programs_that_become_branches() -> Vec<(PathBuf, String)> {
+    let mut programs = files("programs", "mlir");
+    programs.retain(|(_, text)| header(text, "expect").is_some() && !text.contains("shared_outs"));
+    programs
 }
 
 #[test]
@@ -170,11 +179,7 @@ fn a_long_chain_of_calls_is_inlined_whole() {
 
 #[test]
 fn branches_are_lifted_back_whole() {
-    for (path, text) in files("programs", "mlir") {
-        // As in MLIR, a parallel loop on tensors becomes branches only once it is bufferized.
-        if text.contains("shared_outs") {
-            continue;
-        }
+    for (path, text) in programs_that_become_branches() {
         let (result, counts) = run(&text, "lower-affine,convert-scf-to-cf,lift-cf-to-scf");
         assert_eq!(
             Some(&*result),

@@ -2,7 +2,7 @@
 
 use hir_pass::{PassManager, Pipeline};
 
-use crate::{CONTEXT, assert_has, fail, files, parse, succeed};
+use crate::{CONTEXT, assert_has, fail, parse, succeed};
 
 /// Enough functions and globals for every stage to use threads, where `odd` stands in the middle.
 fn large(odd: &str) -> String {
@@ -133,7 +133,7 @@ fn compacting_between_passes_changes_no_output() {
     let passes = "optimize-loops,inline,lower-affine,convert-scf-to-cf,canonicalize,cse,lift-cf-to-scf,canonicalize";
     let pipeline = Pipeline::parse(&CONTEXT, passes).unwrap();
     let mut saved_rows = 0;
-    for (path, text) in files("programs", "mlir") {
+    for (path, text) in crate::programs::programs_that_become_branches() {
         let [kept, compacted] = [false, true].map(|compacts| {
             let mut module = parse(&text);
             PassManager {

@@ -36,8 +36,9 @@ fn results_after(text: &str, pipeline: &str) -> String {
 #[test]
 fn each_program_gives_the_same_after_every_pass() {
     let passes = hir_pass::passes(&CONTEXT).iter().map(|info| info.name);
-    // A loop that shares tensors cannot be lowered to branches.
-    let passes = passes.filter(|name| !name.starts_with("convert-scf"));
+    // A loop that shares tensors cannot be lowered to branches, or to another loop.
+    let passes = passes
+        .filter(|name| !name.starts_with("convert-scf") && !name.starts_with("scf-forall-to"));
     let others = [
         "loop-peel{front=1 back=1}",
         "loop-unroll{full}",

@@ -89,7 +89,7 @@ fn a_break_keeps_its_operand_while_the_carried_value_is_live() {
 }
 
 #[test]
-fn splitting_skips_an_outer_loop_that_it_has_erased() {
+fn a_loop_is_split_inside_one_that_never_runs() {
     let text = function(
         "%result = lang.for %i = %nine to %nine step %one iter_args(%outer = %v) -> (!int) {
             %down = lang.constant -2 : !int
@@ -107,7 +107,8 @@ fn splitting_skips_an_outer_loop_that_it_has_erased() {
             lang.yield %total : !int
         }",
     );
-    assert!(!transformed(&text, "loop-split").contains("lang.for"));
+    let split = transformed(&text, "loop-split");
+    assert!(!split.contains("lang.if"), "{split}");
 }
 
 #[test]
