@@ -39,6 +39,7 @@ mod scale;
 mod split;
 mod tensor_ops;
 mod tensor_values;
+mod terminators;
 mod text;
 mod vector_ops;
 mod warnings;

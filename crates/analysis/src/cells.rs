@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use hir_core::interfaces::{Access, EffectKind, MemoryAccess};
+use hir_core::traits::Terminator;
 use hir_core::{Ir, Op, Type, Value};
 
 use crate::Linear;
@@ -100,6 +101,7 @@ impl Cells {
             } else if has_only_effect(ir, user, EffectKind::Free, buffer)
                 && user.operands(ir).len() == 1
                 && user.results(ir).is_empty()
+                && !user.has::<Terminator>(ir)
             {
                 frees.push(user);
             } else {

@@ -59,7 +59,7 @@ pub use origin::Object;
 pub use phi::{Incoming, Phi, definitions_in_block, is_pinned};
 pub use poison::{demanders, may_be_poison};
 pub use postorder::postorder;
-pub use private::{PrivateFunction, PrivateFunctions, returns};
+pub use private::{PrivateFunction, PrivateFunctions, may_hide_return, returns};
 pub use range::{Ends, Range, RangesAt};
 pub use ranges::Ranges;
 pub use side_effects::{MemoryReference, SideEffects};

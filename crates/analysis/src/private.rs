@@ -75,9 +75,20 @@ pub fn returns(ir: &Ir) -> Option<Vec<Op>> {
             }
         } else if ends_body && op.has::<ReturnLike>(ir) {
             found.push(op);
-        } else if op.may_leave_region(ir) || ends_body && !op.is_registered(ir) {
+        } else if op.may_leave_region(ir) || may_hide_return(ir, op) {
             return None;
         }
     }
     Some(found)
+}
+
+/// Whether `op` ends a block of the function `ir`, and may return although it does not say so. A
+/// terminator like `unreachable` does not.
+pub fn may_hide_return(ir: &Ir, op: Op) -> bool {
+    let ends_body = op.next(ir).is_none() && op.parent(ir) == Some(ir.root());
+    if !ends_body || op.has::<ReturnLike>(ir) {
+        return false;
+    }
+    let is_dead_end = op.operands(ir).is_empty() && op.may_be_undefined(ir);
+    !op.is_registered(ir) || op.successors(ir).is_empty() && !is_dead_end
 }

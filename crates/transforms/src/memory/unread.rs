@@ -2,7 +2,7 @@
 
 use hir_analysis::allocated_buffer;
 use hir_core::interfaces::{Effect, EffectKind, ViewLike};
-use hir_core::traits::NoMemoryEffect;
+use hir_core::traits::{NoMemoryEffect, Terminator};
 use hir_core::{HandleSet, Ir, Op, Value};
 
 /// Erases `op` and its users, if it allocates a buffer that is only written and freed. Returns
@@ -54,7 +54,8 @@ fn only_writes_or_frees(ir: &Ir, op: Op, memref: Value) -> bool {
     let is_inert =
         |inner: Op| inner.has::<NoMemoryEffect>(ir) && inner.interface::<ViewLike>(ir).is_none();
     op.results(ir).is_empty()
-        && op.successors(ir).is_empty()
+        && !op.has::<Terminator>(ir)
+        && !op.may_not_end(ir)
         && op.own_effects(ir).is_some_and(|effects| {
             effects.iter().any(changes_memref)
                 && effects

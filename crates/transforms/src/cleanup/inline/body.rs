@@ -2,7 +2,7 @@
 //!
 //! An *arena* is the `Ir` of one function or module.
 
-use hir_analysis::is_marked_convergent;
+use hir_analysis::{is_marked_convergent, may_hide_return};
 use hir_core::attr::LocationKind;
 use hir_core::interfaces::{BranchOps, Call, EarlyExit, Loop};
 use hir_core::limits::MAX_NESTING;
@@ -265,8 +265,8 @@ fn return_by_jumps(ir: &mut Ir, call: Call, returns: &[Op], continuation: Block)
 /// Whether `op` may return from its function before the end. An exit from a loop is copied with
 /// that loop, and so is no obstacle.
 fn may_leave_function(ir: &Ir, op: Op) -> bool {
-    match op.interface::<EarlyExit>(ir) {
-        Some(exit) => exit.target(ir) == Some(ir.root()),
-        None => op.may_leave_region(ir),
+    if let Some(exit) = op.interface::<EarlyExit>(ir) {
+        return exit.target(ir) == Some(ir.root());
     }
+    op.may_leave_region(ir) || may_hide_return(ir, op)
 }
