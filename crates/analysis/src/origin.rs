@@ -31,6 +31,10 @@ pub(crate) struct Origin {
 /// Returns the source of a value that is a view, and how the two relate.
 pub(crate) fn as_view(ir: &Ir, value: Value) -> Option<(Value, ViewKind)> {
     let view = value.defining_op(ir)?.interface::<ViewLike>(ir)?;
+    // Beside its view, an op may give that view's offset and sizes.
+    if value.ty(ir).is_plain_data() {
+        return None;
+    }
     Some(view.view(ir, value.position(ir)))
 }
 

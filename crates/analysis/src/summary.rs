@@ -20,7 +20,7 @@ pub struct ModRef {
     pub writes: bool,
     /// Those accesses may fall outside the view that was passed, anywhere in the underlying buffer.
     pub reaches_whole_buffer: bool,
-    /// A pointer to the memory may outlive the call.
+    /// A pointer to the memory may outlive the call, or the call may free the memory.
     pub escapes: bool,
     /// Passing poison for the argument is undefined behaviour.
     pub must_be_defined: bool,
@@ -59,18 +59,22 @@ impl Summary {
         let signature = function.signature(ir);
         let can_leak = !signature.results.is_empty()
             || effects.arguments.iter().any(|permission| permission.writes);
+        let never_frees = has_llvm_flag(ir.root().attributes(ir), "nofree");
         let mut arguments = Vec::new();
         for (position, permission) in effects.arguments.iter().enumerate() {
             let attributes = function
                 .argument_attributes(ir, position)
-                .and_then(Attr::as_dictionary);
+                .and_then(Attr::as_dictionary)
+                .unwrap_or_default();
+            let may_capture = can_leak && !has_llvm_flag(attributes, "nocapture");
+            // LLVM counts freeing as a write, and not as a capture.
+            let may_free =
+                permission.writes && !never_frees && !has_llvm_flag(attributes, "nofree");
             arguments.push(ModRef {
                 reads: permission.reads,
                 writes: permission.writes,
                 reaches_whole_buffer: true,
-                escapes: can_leak
-                    && !signature.inputs[position].is_plain_data()
-                    && !has_llvm_flag(attributes.unwrap_or_default(), "nocapture"),
+                escapes: !signature.inputs[position].is_plain_data() && (may_capture || may_free),
                 must_be_defined: function.argument_promises(ir, position, Promise::NoUndef),
             });
         }

@@ -5,6 +5,26 @@ func.func private @free(%m: memref<4xi32>) {
   return
 }
 
+func.func private @may_free(memref<4xi32> {llvm.nocapture}) attributes {llvm.argmemonly}
+func.func private @fill(memref<4xi32> {llvm.nocapture}) attributes {llvm.argmemonly, llvm.nofree}
+
+func.func @declared() {
+  %freed = memref.alloc() : memref<4xi32>
+  func.call @may_free(%freed) : (memref<4xi32>) -> ()
+  %filled = memref.alloc() : memref<4xi32>
+  func.call @fill(%filled) : (memref<4xi32>) -> ()
+  memref.dealloc %filled : memref<4xi32>
+  return
+}
+
+// One result of the op is a view, and the other a number.
+func.func @metadata() -> index {
+  %buffer = memref.alloc() : memref<i32>
+  %base, %offset = memref.extract_strided_metadata %buffer : memref<i32> -> memref<i32>, index
+  memref.dealloc %base : memref<i32>
+  return %offset : index
+}
+
 func.func @promoted(%c: i1, %a: memref<4xi32>) {
   scf.if %c {
     %buffer = memref.alloc() {alignment = 64} : memref<4xi32>
