@@ -4,6 +4,7 @@
 //! on the op says what that is.
 
 mod behaviour;
+mod doubts;
 mod fields;
 mod format;
 mod records;

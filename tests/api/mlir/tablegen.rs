@@ -30,6 +30,13 @@ def Copy : Op<D, "copy"> {
 }
 def Print : Op<D, "print", [MemoryEffects<[MemWrite]>]>;
 def Load : Op<D, "load", [AlwaysSpeculatable, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]>;
+def Rem : Op<D, "srem", [Pure]> { let arguments = (ins I32:$a, I32:$b); let results = (outs I32); }
+def FRem : Op<D, "frem", [Pure]> { let arguments = (ins F32:$a, F32:$b); let results = (outs F32); }
+def Zeros : Op<D, "zeros"> { let results = (outs Res<AnyMemRef, "", [MemAlloc]>:$buffer); }
+def Shuffle : Op<D, "shuffle", [Pure]> { let arguments = (ins I32:$a); let results = (outs I32); }
+def Gpu : Dialect { let name = "gpu"; }
+def LaneId : Op<Gpu, "lane_id", [Pure]> { let results = (outs Index); }
+def LaneShuffle : Op<Gpu, "shuffle", [Pure]> { let arguments = (ins I32:$a); let results = (outs I32); }
 def Spawn : Op<D, "spawn", [RecursiveMemoryEffects]> { let regions = (region AnyRegion:$body); }
 "#;
 

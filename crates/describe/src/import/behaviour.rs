@@ -1,5 +1,6 @@
 //! Imports the traits and the effects of an op.
 
+use super::doubts;
 use super::fields::{Field, name_of};
 use super::records::Record;
 
@@ -65,14 +66,19 @@ impl Behaviour {
         }
 
         let has = |name| traits.iter().any(|known| known.trait_name() == name);
-        let is_always_speculatable = has("AlwaysSpeculatableImplTrait");
+        let mut is_always_speculatable = has("AlwaysSpeculatableImplTrait");
         if has("ConditionallySpeculatable") && !is_always_speculatable {
             left_out.push("when it is speculatable, which C++ decides".into());
+        } else if is_always_speculatable && doubts::may_be_undefined(op) {
+            left_out.push("that it is speculatable, since such an op can be undefined".into());
+            is_always_speculatable = false;
         }
         let effects = if !op.is_empty("regions") {
             Err("only C++ says when, how often and on which threads its regions run")
         } else if has("IsTerminator") {
             Err("only C++ says where control goes from it")
+        } else if doubts::may_be_collective(op) {
+            Err("the lanes of a GPU may have to run it together")
         } else {
             effects(op, traits)
         };
@@ -165,7 +171,10 @@ fn effects(op: Record<'_>, traits: &[Record<'_>]) -> Result<Effects, &'static st
                 is_declared = true;
                 let resource = last_segment(effect.text("resource"));
                 let attributes: &[_] = match (last_segment(effect.text("effect")), list, resource) {
-                    ("Allocate", "results", DEFAULT_RESOURCE | STACK_RESOURCE) => &["allocates"],
+                    // Passes take new memory to be unwritten, which MLIR does not promise.
+                    ("Allocate", "results", DEFAULT_RESOURCE | STACK_RESOURCE) => {
+                        &["allocates", "writes"]
+                    }
                     ("Read", "arguments", DEFAULT_RESOURCE) => &["reads"],
                     // Passes may run a plain write once in place of many times, which MLIR does not promise.
                     ("Write", "arguments", DEFAULT_RESOURCE) => &["reads", "writes"],
