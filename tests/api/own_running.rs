@@ -187,3 +187,22 @@ fn a_constant_of_another_width_is_explained() {
         "gives !own.int<8>, so it needs a value of type i8",
     );
 }
+
+#[test]
+fn a_while_loop_that_counts_in_an_own_type_stays_one() {
+    let context = hir_testing::context(&[crate::own_dialect::register]);
+    let text = r#"func.func @f(%n: !int) -> !int {
+      %one = own.const 1 : i8 -> !int
+      %r = scf.while (%i = %one) : (!int) -> !int {
+        %more = own.compare "slt" %i, %n : !int -> i1
+        scf.condition(%more) %i : !int
+      } do {
+      ^bb0(%i: !int):
+        %next = own.binary "add" %i, %one : !int
+        scf.yield %next : !int
+      }
+      return %r : !int
+    }"#;
+    let remarks = hir_testing::remarks(&context, "scf-while-to-for", &with_aliases(text));
+    assert_has(&remarks, "a type that 'scf.for' does not take");
+}

@@ -7,3 +7,13 @@ func.func @grid(%a: memref<4x8xindex>, %n: index) {
   }
   return
 }
+
+// No `scf.parallel` may have this step.
+func.func @never_stepped(%c: i1, %n: index) {
+  %c0 = arith.constant 0 : index
+  scf.if %c {
+    scf.forall (%i) = (0) to (%n) step (%c0) {
+    }
+  }
+  return
+}

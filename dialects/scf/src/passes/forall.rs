@@ -31,16 +31,23 @@ hir_pass::define! {
 impl Pass for ScfForallToParallel {
     fn run(&self, ir: &mut Ir, _: &mut PassContext<'_>) -> Result<()> {
         for looping in convertible_loops(ir)? {
-            // An `scf.parallel` needs a counter.
-            if looping.rank(ir) == 0 {
-                to_nest(ir, looping.as_loop(ir));
-            } else {
+            if has_parallel_form(ir, looping) {
                 to_parallel(ir, looping);
+            } else {
+                to_nest(ir, looping.as_loop(ir));
             }
             looping.erase(ir);
         }
         Ok(())
     }
+}
+
+/// Whether an `scf.parallel` with these ranges verifies: it needs a counter, and positive steps.
+fn has_parallel_form(ir: &Ir, looping: Forall) -> bool {
+    let [_, _, steps] = Forall::RANGES;
+    let steps = steps.terms(ir, *looping);
+    let may_be_positive = |step: &Term| step.constant_i64(ir).is_none_or(|step| step > 0);
+    !steps.is_empty() && steps.iter().all(may_be_positive)
 }
 
 /// Returns every `scf.forall`, or an error for the first that cannot be converted.

@@ -69,6 +69,9 @@ impl Raising {
         if !induction.is_only_test {
             return Err("more than its counter may end it");
         }
+        if !SignlessInteger::allows(induction.variable.ty(ir)) {
+            return Err("its counter is of a type that 'scf.for' does not take");
+        }
         let form = if induction.tests_successor {
             Form::TestAtBottom
         } else {
