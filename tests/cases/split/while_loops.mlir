@@ -14,7 +14,7 @@ func.func @strided(%n: i8, %m: i8 {llvm.noundef}, %step: i8 {llvm.noundef}) -> i
     %y = arith.xori %s, %x : i8
     %next = arith.addi %i, %step : i8
     scf.yield %next, %y : i8, i8
-  }
+  } attributes {llvm.hint}
   return %r#1 : i8
 }
 

@@ -120,6 +120,7 @@ impl StridedCounter {
         let stages = looping.shape(builder).stages;
         let inits = looping.init_values(builder).to_vec();
         let copy = (ops.open)(builder, inits[self.position], self.bound, self.step, &inits);
+        copy.inherit_attributes(builder, *looping);
         let body = copy.region(builder, 0).block(builder);
         let mut state = body.arguments(builder).to_vec();
         let counter = state.remove(0);
