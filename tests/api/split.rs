@@ -293,6 +293,39 @@ fn the_points_of_every_comparison_are_right_for_every_i4() {
 }
 
 #[test]
+fn a_counter_that_is_extended_without_sign_and_truncated_may_be_negative() {
+    let term = "%extended = arith.extui %i : i4 to i8  %back = arith.trunci %extended : i8 to i4
+        %three = arith.constant 3 : i4  %term = arith.minui %back, %three : i4";
+    let all: Vec<_> = (-8..8).collect();
+    for (looping, _) in counted_loops() {
+        let text = program("i4", &looping, term);
+        check_pass("loop-split", &text, [&all, &all, &[1, 3], &[0]]);
+    }
+}
+
+#[test]
+fn a_scaled_index_is_solved_without_a_constant_of_one_width() {
+    let terms = ["divsi %i, %four", "divui %i, %four", "muli %i, %four"];
+    for (term, predicate) in terms.iter().flat_map(|term| [(term, "sle"), (term, "ult")]) {
+        let text = format!(
+            "func.func @f(%n: index, %limit: index {{llvm.noundef}}) -> index {{
+               %zero = arith.constant 0 : index  %one = arith.constant 1 : index  %four = arith.constant 4 : index
+               %r = scf.for %i = %zero to %n step %one iter_args(%sum = %zero) -> index {{
+                 %term = arith.{term} : index  %holds = arith.cmpi {predicate}, %term, %limit : index
+                 %picked = arith.select %holds, %i, %four : index  %next = arith.addi %sum, %picked : index
+                 scf.yield %next : index
+               }}
+               return %r : index
+             }}"
+        );
+        assert_has(&remarks(&CONTEXT, "loop-split", &text), "split the loop");
+        let folded = hir_testing::output(&CONTEXT, "loop-split,canonicalize", &text);
+        let run = crate::compare::compare(&text, &folded);
+        assert_eq!(run.status, 0, "{}\n{folded}", run.errors);
+    }
+}
+
+#[test]
 fn each_part_comes_with_a_map_from_the_original() {
     let mut module = parse(&program("index", &counted_loops()[0].0, COUNTER));
     let ir = last_function(&mut module);
@@ -453,6 +486,61 @@ fn each_refusal_about_the_values_says_why() {
         symbol,
         "it is part of an op whose result is an affine symbol",
     );
+}
+
+#[test]
+fn each_refusal_of_a_step_that_is_no_constant_says_why() {
+    let strided = |test: &str, body: &str| {
+        format!(
+            "%r = scf.while (%i = %x) : (i32) -> i32 {{ {test}
+               %t = arith.cmpi slt, %i, %x : i32  scf.condition(%t) %i : i32 }} do {{
+             ^bb0(%i: i32): {body}  %least = arith.minsi %i, %x : i32
+               affine.store %least, %out[0] : memref<8xi32>
+               %j = arith.addi %i, %y : i32  scf.yield %j : i32 }}"
+        )
+    };
+    let store = "affine.store %x, %out[1] : memref<8xi32>";
+    for (test, body, refusal) in [
+        ("", "", "'llvm.noundef'"),
+        (store, "", "the loop's own test has effects"),
+        (
+            "",
+            "%m = memref.alloca() : memref<i32>",
+            "allocates on the stack",
+        ),
+    ] {
+        assert_refuses("loop-split", &strided(test, body), refusal);
+    }
+    let barrier = strided("", r#""other.barrier"() : () -> ()"#);
+    let flags = ["--allow-unregistered-dialect", "--loop-split", "--remarks"];
+    let run = hir_testing::run(&CONTEXT, &flags, in_function(&barrier));
+    assert_has(&run.errors, "it holds an op that may be a barrier");
+}
+
+#[test]
+fn each_refusal_of_a_full_unroll_says_why() {
+    let reducing =
+        "%r = affine.parallel (%i) = (0) to (2) reduce (\"addi\") -> i32 { affine.yield %x : i32 }";
+    let wrapping = "%one = arith.constant 1 : i8  %last = arith.constant 127 : i8
+        %r = scf.while (%i = %one) : (i8) -> i8 { %t = arith.cmpi sle, %i, %last : i8  scf.condition(%t) %i : i8 }
+        do { ^bb0(%i: i8): %j = arith.addi %i, %one : i8  scf.yield %j : i8 }";
+    let late = "affine.for %o = 0 to min affine_map<()[s0] -> (s0, 4)>()[%n] {
+        affine.for %i = max affine_map<(d0) -> (d0, d0 + 1)>(%o) to affine_map<(d0) -> (d0 + 3)>(%o) {} }";
+    for (body, refusal) in [
+        (reducing, "it is a parallel loop with results"),
+        (wrapping, "its trip count is not known"),
+        (late, "its start would be no affine dimension"),
+    ] {
+        assert_refuses("loop-unroll{full}", body, refusal);
+    }
+    let barrier = r#"scf.forall (%i) in (2) { "other.barrier"() : () -> () }"#;
+    let flags = [
+        "--allow-unregistered-dialect",
+        "--loop-unroll=full",
+        "--remarks",
+    ];
+    let run = hir_testing::run(&CONTEXT, &flags, in_function(barrier));
+    assert_has(&run.errors, "it is a parallel loop that may hold a barrier");
 }
 
 #[test]

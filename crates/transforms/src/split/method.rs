@@ -74,7 +74,8 @@ struct MovingSide {
     is_non_negative: bool,
     /// Whether `x` does not wrap as a signed number.
     fits_signed: bool,
-    /// Whether the counter's values are unchanged when they are read as signed.
+    /// Whether the counter's values are unchanged when they are extended as in `x`, and read as
+    /// signed. Only then does a proof about the sum `x` say anything about the counter.
     counter_fits_signed: bool,
 }
 
@@ -193,7 +194,8 @@ impl Threshold {
         );
 
         let signed = ranges.all_values(self.ty, Signed);
-        let counter_fits_signed = ranges.all_values(counter.ty, Signed).covers(values);
+        let counter_fits_signed = ranges.all_values(counter.ty, Signed).covers(values)
+            && (self.extension == Signed || values.low >= 0);
         let is_non_negative =
             sum.low >= 0 || counter_fits_signed && ranges.proves_at_least(ir, &self.moving, 0);
         let fits_signed = sum.high <= signed.high && (sum.low >= signed.low || is_non_negative)

@@ -13,7 +13,7 @@ use hir_analysis::{Interval, Linear, Ranges, RangesAt, power_of_two};
 use hir_core::affine::{AffineOp, ExprKind};
 use hir_core::interfaces::{Expression, LoopLike};
 use hir_core::number::Sign::{Signed, Unsigned};
-use hir_core::number::{IntOp, Predicate};
+use hir_core::number::{IntOp, Predicate, Sign};
 use hir_core::{Arithmetic, Ir, Term, Type, Value};
 
 use super::decision::{Comparison, Decision};
@@ -122,16 +122,14 @@ fn with_sign(predicate: Predicate) -> Option<Predicate> {
     }
 }
 
-/// Whether `sum` is neither negative nor the greatest signed value of the type `ty`.
-fn is_natural(ir: &Ir, sum: &Linear, ty: Type, ranges: &mut Ranges) -> bool {
-    ranges.always(ir, |ranges| {
-        let greatest = ranges.all_values(ty, Signed).high;
-        ranges.proves_within(ir, sum, Interval::new(0, greatest - 1))
-    })
+/// Returns the greatest signed value that the type `ty` has at every width.
+fn portable_greatest(ir: &Ir, ty: Type) -> i64 {
+    let width = ty.width_given(ir.index_width().least()).unwrap_or(1);
+    i64::MAX >> (64 - width.clamp(1, 64))
 }
 
 /// Returns the value that is all of `side`, if an unsigned comparison with `other` is the same as a
-/// signed one once that value is limited to the greatest signed number.
+/// signed one once that value is limited to [`portable_greatest`].
 fn value_to_clamp(
     ir: &Ir,
     side: &Linear,
@@ -140,20 +138,12 @@ fn value_to_clamp(
     ranges: &mut Ranges,
 ) -> Option<Value> {
     let &(value, _) = side.terms.first()?;
+    let below_clamp = Interval::new(0, i128::from(portable_greatest(ir, ty)) - 1);
     let can_clamp = *side == Linear::value(value)
         && value.ty(ir) == ty
         && other.terms.iter().all(|&(term, _)| term != value)
-        && is_natural(ir, other, ty, ranges);
+        && ranges.always(ir, |ranges| ranges.proves_within(ir, other, below_clamp));
     can_clamp.then_some(value)
-}
-
-/// Builds the greatest signed value of `ty`, without a constant that depends on its width.
-fn build_greatest(build: &mut Arithmetic<'_>, ty: Type) -> Term {
-    build.binary(
-        IntOp::ShiftRight(Unsigned),
-        Term::integer(ty, -1),
-        Term::integer(ty, 1),
-    )
 }
 
 impl Splittable {
@@ -233,10 +223,15 @@ impl Splittable {
         ranges: &mut Ranges,
     ) -> Option<impl Fn(&RangesAt) -> Interval + use<>> {
         let Comparison {
-            ty, left, right, ..
+            ty,
+            predicate,
+            left,
+            right,
         } = decision.comparison(ir, ranges)?;
         let counters = self.counter_values(ir);
-        let is_unsigned = self.counter.sign() == Unsigned;
+        // A wide `index` may exceed the value to which an unsigned limit is clamped.
+        let may_exceed_clamp = ty == Type::INDEX && with_sign(predicate).is_some();
+        let is_unsigned = self.counter.sign() == Unsigned || may_exceed_clamp;
         let is_scaled = |side: &Linear| match side.terms[..] {
             [(value, factor)] if counters.contains(&value) => factor.unsigned_abs() > 1,
             [(value, 1)] => {
@@ -283,7 +278,7 @@ impl Scaled {
         ranges: &mut Ranges,
     ) -> Option<Comparison> {
         if let Some(value) = self.unsigned {
-            let greatest = build_greatest(build, self.ty);
+            let greatest = Term::integer(self.ty, portable_greatest(build, self.ty));
             let clamped = build
                 .binary(IntOp::Min(Unsigned), value, greatest)
                 .as_value()?;
@@ -293,19 +288,14 @@ impl Scaled {
         }
 
         let is_equality = matches!(self.predicate, Predicate::Eq | Predicate::Ne);
-        let below = if self.predicate.accepts(Ordering::Less) {
-            Predicate::Slt
-        } else {
-            Predicate::Sge
-        };
         let (predicate, left, limit) = match &self.quotient {
             Some(quotient) if is_equality => {
                 return self.solve_equal_quotient(build, quotient, ranges);
             }
             Some(quotient) => {
-                let limit = self.least_dividend_past(build, quotient, ranges)?;
+                let (limit, sign) = self.least_dividend_past(build, quotient, ranges)?;
                 (
-                    below,
+                    self.order(sign),
                     ranges.as_wrapping_sum(build, quotient.dividend),
                     limit,
                 )
@@ -326,7 +316,7 @@ impl Scaled {
                 )
             }
             None => (
-                below,
+                self.order(Signed),
                 Linear::value(self.moving),
                 self.least_counter_past(build, ranges)?,
             ),
@@ -341,6 +331,15 @@ impl Scaled {
             left,
             right,
         })
+    }
+
+    /// Returns the predicate that has the comparison's outcome for the values below the new limit.
+    fn order(&self, sign: Sign) -> Predicate {
+        if self.predicate.accepts(Ordering::Less) {
+            Predicate::less(sign)
+        } else {
+            Predicate::less(sign).negated()
+        }
     }
 
     /// Returns 1 if the limit itself has the outcome of the values below it, and 0 otherwise.
@@ -374,35 +373,48 @@ impl Scaled {
         Some(build.binary(IntOp::Add, whole, carried))
     }
 
-    /// Builds the least dividend for which the outcome has flipped, or the greatest value of the type.
+    /// Builds the least dividend for which the outcome has flipped, or else a value above every
+    /// dividend. Also returns the sign by which the two must be compared.
     fn least_dividend_past(
         &self,
         build: &mut Arithmetic<'_>,
         quotient: &Quotient,
         ranges: &mut Ranges,
-    ) -> Option<Term> {
+    ) -> Option<(Term, Sign)> {
         let ty = self.ty;
         let offset = self.offset_past_limit();
         let product =
             Linear::constant(offset * quotient.divisor).plus(quotient.divisor, &self.limit)?;
         if fits(build, &product, ty, 0, ranges) {
-            return Some(build_sum(build, &product, ty));
+            return Some((build_sum(build, &product, ty), Signed));
         }
 
-        let can_saturate = is_natural(build, &Linear::value(quotient.dividend), ty, ranges);
-        if !can_saturate || !fits(build, &self.limit, ty, 0, ranges) {
+        let dividend = Linear::value(quotient.dividend);
+        let extremes = Term::extremes(build, ty, Signed);
+        let can_saturate = ranges
+            .always(build, |ranges| ranges.proves_at_least(build, &dividend, 0))
+            && fits(build, &dividend, ty, 1, ranges)
+            && fits(build, &self.limit, ty, 0, ranges);
+        // A product of constants would later be folded at one width of `index`.
+        if !can_saturate || extremes.is_none() && self.limit.terms.is_empty() {
             return None;
         }
         let divisor = Term::integer(ty, quotient.divisor);
-        let greatest = build_greatest(build, ty);
-        let most = build.binary(IntOp::Div(Signed), greatest, divisor);
-        let most = build.binary(IntOp::Sub, most, Term::integer(ty, offset));
         let limit = build_sum(build, &self.limit, ty);
-        let overflows = build.compare(Predicate::Sgt, limit, most);
+        let limit = build.binary(IntOp::Max(Signed), limit, Term::integer(ty, -offset));
         let past = build.binary(IntOp::Add, limit, Term::integer(ty, offset));
-        let past = build.binary(IntOp::Max(Signed), past, Term::integer(ty, 0));
         let product = build.binary(IntOp::Mul, past, divisor);
-        Some(build.select(overflows, greatest, product))
+        let undone = build.binary(IntOp::Div(Unsigned), product, divisor);
+        let overflows = build.compare(Predicate::Ne, undone, past);
+        let saturated = build.select(overflows, Term::integer(ty, -1), product);
+        // Only the greatest unsigned value is the same constant at every width.
+        Some(match extremes {
+            Some([_, greatest]) => (
+                build.binary(IntOp::Min(Unsigned), saturated, greatest),
+                Signed,
+            ),
+            None => (saturated, Unsigned),
+        })
     }
 
     /// Solves `x / k == n` as `x - k * n < k`, without sign.

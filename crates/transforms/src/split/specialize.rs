@@ -268,9 +268,16 @@ impl Splitter<'_, '_> {
                 op.erase(ir);
             }
         }
-        outcome?
-            .map_err(|refusal| self.decline(ir, decision, target.looping, refusal))
-            .ok()
+        match outcome? {
+            Ok(progress) => {
+                self.context.count("scaled comparisons solved", 1);
+                Some(progress)
+            }
+            Err(refusal) => {
+                self.decline(ir, decision, target.looping, refusal);
+                None
+            }
+        }
     }
 
     fn decline(&mut self, ir: &Ir, decision: Decision, looping: Loop, refusal: Refusal) {
