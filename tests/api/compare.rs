@@ -179,3 +179,20 @@ fn random_programs_find_a_wrong_pass_and_shrink() {
         "{failure}"
     );
 }
+
+#[test]
+fn a_constant_that_a_loop_carries_unchanged_is_folded_at_64_bits() {
+    let text = "func.func @f(%is_done: i1) -> i1 {
+      %wide = arith.constant 4294967297 : i64
+      %five = arith.constant 5 : index
+      %no = arith.constant false
+      %r:2 = toy.until iter_args(%kept = %wide, %last = %no) -> (i64, i1) {
+        %index = arith.index_cast %kept : i64 to index
+        %is_large = arith.cmpi ugt, %index, %five : index
+        toy.done(%is_done) %kept, %is_large : i64, i1
+      }
+      return %r#1 : i1
+    }";
+    let folded = hir_testing::output(&CONTEXT, "canonicalize", text);
+    assert!(!folded.contains("arith.cmpi"), "{folded}");
+}

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use hir_core::affine::{AffineExpr, ExprKind};
 use hir_core::interfaces::{
-    Computation, Function, GlobalAddress, GlobalBuffer, MemoryAccess, Promise,
+    Computation, Function, GlobalAddress, GlobalBuffer, Loop, LoopLike, MemoryAccess, Promise,
+    Stage,
 };
 use hir_core::number::{Int, Sign};
 use hir_core::traits::AnyIndexWidth;
@@ -230,11 +231,36 @@ fn collect_constants(ir: &Ir, constants: &mut BTreeSet<i64>) {
     }
 }
 
+/// Adds to `known` the loop-carried values that start as a constant and never change.
+fn add_unchanged_constants(ir: &Ir, looping: Loop, known: &mut HandleMap<Value, Int>) {
+    let stages = looping.shape(ir).stages;
+    for (position, init) in looping.init_values(ir).enumerate() {
+        let is_passed_on =
+            |stage: &Stage| stage.state(ir).get(position) == stage.next_state(ir).get(position);
+        if let Some(constant) = known.get(&init).cloned()
+            && stages.iter().all(is_passed_on)
+        {
+            let arguments = stages.iter().map(|stage| stage.state(ir).get(position));
+            let result = looping.loop_results(ir).get(position);
+            for value in arguments.chain([result]).flatten() {
+                known.insert(value, constant.clone());
+            }
+        }
+    }
+}
+
 /// Whether a constant expression in the function has another value at the least width of `index`
 /// than at the greatest, which is the width at which it is folded.
 fn needs_greatest_width(ir: &Ir, width: IndexWidth) -> bool {
     let mut known = HandleMap::<Value, Int>::default();
-    for op in ir.root().walk(ir).filter(|op| op.results(ir).len() == 1) {
+    for op in ir.root().walk(ir) {
+        if let Some(looping) = op.interface::<Loop>(ir) {
+            add_unchanged_constants(ir, looping, &mut known);
+            continue;
+        }
+        if op.results(ir).len() != 1 {
+            continue;
+        }
         let result = op.result(ir, 0);
         let ty = result.ty(ir);
         let value_at = |bits| match op.interface::<Computation>(ir) {
