@@ -5,6 +5,7 @@
 //! The order in which the generator draws its choices decides which program a seed stands for.
 
 mod checks;
+mod counters;
 mod hazards;
 mod loops;
 mod memory;
@@ -30,7 +31,12 @@ const CHOICE_COUNT: Range<usize> = 20..400;
 const MOST_LOOP_DEPTH: usize = 3;
 /// The depth of regions from which the branches of a conditional hold no further statements.
 const MOST_BRANCH_DEPTH: usize = 4;
+/// One program in this many keeps the symbols of its prelude that it does not use. Those are the
+/// same in each program, and the checker runs every function that nothing calls.
+const WHOLE_PRELUDE_PERIOD: usize = 16;
 
+/// The types of counters and of sums.
+const INTEGER_TYPES: [&str; 3] = ["index", "i8", "i64"];
 /// The type of the memrefs in a [`Scope`].
 const MEMREF: &str = "memref<16xi64>";
 /// The type of `%grid`, whose sizes and strides are known only at run time.
@@ -46,7 +52,7 @@ const SCALAR_ARGUMENTS: [&str; 7] = [
     "%c: i1",
 ];
 
-/// The globals and functions that every program starts with.
+/// The globals and functions that a program may use.
 const PRELUDE: &str = r#"memref.global @cell : memref<i64> = dense<5>
 memref.global "private" constant @table : memref<16xi64> = dense<[3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 0]>
 func.func private @external(i64) -> i64
@@ -172,6 +178,11 @@ struct Generator<'a> {
     /// Whether the program may have ops of unknown dialects, which keep most transformations out of
     /// the loops around them.
     has_unknown_ops: bool,
+    /// Whether most statements test, clamp or sum the counters of their loops.
+    favours_counters: bool,
+    /// Whether a constant may need more than 32 bits.
+    has_wide_constants: bool,
+    keeps_whole_prelude: bool,
 }
 
 impl<'a> Generator<'a> {
@@ -182,7 +193,26 @@ impl<'a> Generator<'a> {
             name_count: 0,
             has_toy: context.op("toy.countdown").is_some(),
             has_unknown_ops: false,
+            favours_counters: false,
+            has_wide_constants: true,
+            keeps_whole_prelude: choices.len() % WHOLE_PRELUDE_PERIOD == WHOLE_PRELUDE_PERIOD - 1,
         }
+    }
+
+    /// Returns the program, after the definitions of `prelude` that it needs.
+    fn finish(self, prelude: &str) -> String {
+        let mut program = String::new();
+        let mut is_needed = false;
+        for line in prelude.split_inclusive('\n') {
+            // Only the first line of a definition has a symbol.
+            if let Some(symbol) = line.split([' ', '(']).find(|word| word.starts_with('@')) {
+                is_needed = self.keeps_whole_prelude || self.text.contains(symbol);
+            }
+            if is_needed {
+                program += line;
+            }
+        }
+        program + &self.text
     }
 
     /// Draws a number below `count`. Once the bytes run out, that is always 0.
@@ -268,12 +298,14 @@ impl<'a> Generator<'a> {
     }
 
     fn main_function(&mut self) {
+        self.has_wide_constants = self.below(3) > 0;
         self.main_signature();
         self.line("%yes = arith.constant true");
         let mut scope = Scope::of_main();
         let argument_count = scope.numbers.len();
         for _ in 0..1 + self.below(2) {
-            self.statements(&mut scope, 3);
+            let most = if self.favours_counters { 0 } else { 3 };
+            self.statements(&mut scope, most);
             self.any_loop(&mut scope);
         }
         let digest = self.digest(&scope, argument_count);
@@ -289,13 +321,20 @@ impl<'a> Generator<'a> {
 /// in generic form.
 pub fn random_program(context: &Context, choices: &[u8]) -> String {
     let mut generator = Generator::new(context, choices);
-    generator.text.push_str(PRELUDE);
     generator.has_unknown_ops = generator.below(4) == 3;
     if generator.has_unknown_ops && generator.below(2) == 1 {
         generator.graph_function();
     }
     generator.main_function();
-    generator.text
+    generator.finish(PRELUDE)
+}
+
+/// Like [`random_program`], but most statements test, clamp or sum the counters of their loops.
+pub fn random_counter_program(context: &Context, choices: &[u8]) -> String {
+    let mut generator = Generator::new(context, choices);
+    generator.favours_counters = true;
+    generator.main_function();
+    generator.finish(PRELUDE)
 }
 
 /// Returns the program on tensors that `choices` stand for: a function `@main` whose loops and
@@ -321,10 +360,10 @@ pub fn random_nest_program(context: &Context, choices: &[u8]) -> String {
 }
 
 /// Returns the program that `choices` stand for, with local variables, graphs of blocks and calls.
-fn random_variable_program(context: &Context, choices: &[u8]) -> String {
+pub fn random_variable_program(context: &Context, choices: &[u8]) -> String {
     let mut generator = Generator::new(context, choices);
     generator.variable_program();
-    generator.text
+    generator.finish(variables::PRELUDE)
 }
 
 /// A function that makes a program of some bytes.
@@ -405,8 +444,29 @@ pub fn find_nest_failure(
     search(context, random_nest_program, pipelines, length, cases, seed)
 }
 
-/// Like [`find_failure`], for programs with local variables, graphs of blocks, and calls of private
-/// and declared functions.
+/// Like [`find_failure`], for the programs of [`random_counter_program`].
+///
+/// # Panics
+///
+/// If [`find_failure`] would.
+pub fn find_counter_failure(
+    context: &Context,
+    pipelines: &[&str],
+    length: usize,
+    cases: u32,
+    seed: u64,
+) -> Option<Failure> {
+    search(
+        context,
+        random_counter_program,
+        pipelines,
+        length,
+        cases,
+        seed,
+    )
+}
+
+/// Like [`find_failure`], for the programs of [`random_variable_program`].
 ///
 /// # Panics
 ///

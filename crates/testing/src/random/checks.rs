@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use hir_core::diagnostic::Style;
 use hir_core::text::ParseOptions;
 use hir_core::{Context, Diagnostic, Location, Module, Source};
+use hir_interpreter::{Effort, compare_with_effort};
 use hir_memref::AllocaScope;
 use hir_opt::SemanticsCheck;
 use hir_pass::{Instrumentation, PassManager, Pipeline, Report, Step};
@@ -13,6 +14,12 @@ use hir_pass::{Instrumentation, PassManager, Pipeline, Report, Step};
 const TRIALS: usize = 24;
 /// The pipeline that lowers structured control flow to branches.
 const LOWERING: &str = "lower-affine,convert-scf-to-cf";
+/// Parts of the errors with which a pass refuses, as it is meant to: a lowering that cannot lower
+/// something, and a full unroll past its limit.
+const REFUSALS: [&str; 2] = [
+    "cannot become",
+    "cannot be unrolled fully: its function would have more than",
+];
 
 /// Reads a program, which may have ops of unknown dialects. A warning counts as an error.
 pub(super) fn parse(context: &Context, text: &str) -> Result<Module, String> {
@@ -43,6 +50,8 @@ fn lower(mut module: Module) -> Result<(), String> {
 /// program could be.
 struct OutputCheck {
     can_be_lowered: bool,
+    /// How many passes have changed the program.
+    changes: usize,
 }
 
 impl Instrumentation for OutputCheck {
@@ -51,6 +60,7 @@ impl Instrumentation for OutputCheck {
             return Ok(());
         }
 
+        self.changes += 1;
         let pass = step.pass.name();
         let fail = |what: &str, why: String| {
             Diagnostic::error(
@@ -96,20 +106,39 @@ pub(super) fn try_pipeline(context: &Context, pipeline: &str, program: &str) -> 
     })
 }
 
+/// Compares a program with what a whole pipeline has made of it. Constants that depend on the width
+/// of `index` confine a comparison to one width, so one pass can hide those from the next.
+fn compare_ends(original: &Module, last: &Module) -> Result<(), String> {
+    let mut effort = Effort::new(TRIALS);
+    effort.retries_long_runs = false;
+    effort.runs_unknown_ops = true;
+    match compare_with_effort(original, last, effort).difference {
+        Some(difference) => Err(format!(
+            "each pass is right alone, but {}",
+            difference
+                .to_diagnostic()
+                .render(original.source(), Style::Plain)
+        )),
+        None => Ok(()),
+    }
+}
+
 fn run_with_checks(context: &Context, pipeline: &str, program: &str) -> Result<(), String> {
     let mut module = parse(context, program)?;
     let steps = Pipeline::parse(context, pipeline).map_err(|error| error.to_string())?;
     let mut semantics = SemanticsCheck::new(TRIALS).hurried().running_unknown_ops();
     let mut output = OutputCheck {
         can_be_lowered: !blocks_lowering(&module),
+        changes: 0,
     };
     let mut manager = PassManager {
         instrumentations: vec![&mut semantics, &mut output],
         ..PassManager::default()
     };
+    let original = module.clone();
     match manager.run(&steps, &mut module) {
-        // A lowering may say that it cannot lower something.
-        Err(error) if !error.message().contains("cannot become") => {
+        Ok(()) if output.changes > 1 => compare_ends(&original, &module),
+        Err(error) if !REFUSALS.iter().any(|part| error.message().contains(part)) => {
             Err(error.render(module.source(), Style::Plain))
         }
         _ => Ok(()),

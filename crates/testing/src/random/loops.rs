@@ -3,12 +3,12 @@
 
 use std::fmt;
 
-use super::{Generator, Scope};
+use super::{Generator, INTEGER_TYPES, Scope};
 
 /// The operands that every sequential loop takes.
-struct Operands {
+pub(super) struct Operands {
     /// The type of the induction variable.
-    ty: &'static str,
+    pub ty: &'static str,
     start: String,
     bound: String,
     inits: Carried,
@@ -85,6 +85,9 @@ impl Generator<'_> {
     pub(super) fn any_loop(&mut self, scope: &mut Scope) {
         let result = self.fresh_name();
         let operands = self.loop_operands(scope);
+        if self.favours_counters && self.below(3) == 2 {
+            return self.conditional_loop(scope, &operands);
+        }
         let Operands {
             ty,
             start,
@@ -144,8 +147,8 @@ impl Generator<'_> {
             .extend([format!("{result}#0"), format!("{result}#1")]);
     }
 
-    fn loop_operands(&mut self, scope: &Scope) -> Operands {
-        let ty = self.pick(&["index", "i8", "i64"]);
+    pub(super) fn loop_operands(&mut self, scope: &Scope) -> Operands {
+        let ty = self.pick(&INTEGER_TYPES);
         let start = self.operand_or_constant(scope, ty);
         let bound = self.operand_or_constant(scope, ty);
         let total = self.operand(&scope.numbers);
@@ -173,7 +176,12 @@ impl Generator<'_> {
     }
 
     /// Returns the induction variable, bounds and step of an `scf.for` as text.
-    fn scf_range(&mut self, scope: &Scope, counter: &str, operands: &Operands) -> String {
+    pub(super) fn scf_range(
+        &mut self,
+        scope: &Scope,
+        counter: &str,
+        operands: &Operands,
+    ) -> String {
         let Operands {
             ty, start, bound, ..
         } = operands;
@@ -219,21 +227,31 @@ impl Generator<'_> {
     fn body(&mut self, mut scope: Scope, state: &Carried) -> Carried {
         let first = scope.numbers.len() - 1;
         scope.numbers.push(state.total.clone());
-        match self.below(4) {
-            0 => scope.numbers.push(state.other.clone()),
-            1 => {
-                let is_less =
-                    self.define(format_args!("arith.cmpi slt, {}, %y : i64", state.other));
-                scope.conditions.push(is_less);
-            }
-            _ => {}
+        // The second number is a flag if it decides something, and is then set to an invariant.
+        let is_flag = self.below(6) == 5;
+        if is_flag {
+            let is_less = self.define(format_args!("arith.cmpi slt, {}, %y : i64", state.other));
+            self.define_number(
+                &mut scope,
+                format_args!("arith.select {is_less}, %x, %y : i64"),
+            );
+            scope.conditions.push(is_less);
+        } else if self.below(3) == 0 {
+            scope.numbers.push(state.other.clone());
         }
         self.statements(&mut scope, 5);
 
         let total = self.digest(&scope, first);
         let number = self.operand(&scope.numbers);
         let square = self.define(format_args!("arith.muli {number}, {number} : i64"));
-        let other = self.pick(&[state.other.clone(), number, square, "%y".into()]);
+        let other = match self.below(6) {
+            0 => state.other.clone(),
+            1 => number,
+            _ if is_flag => "%y".into(),
+            2 => square,
+            3 => "%y".into(),
+            _ => self.count(&scope, &state.other, "i64"),
+        };
         Carried { total, other }
     }
 
@@ -243,18 +261,10 @@ impl Generator<'_> {
             ty, start, inits, ..
         } = operands;
         let result = self.fresh_name();
-        let (op, predicates) = if self.below(2) == 1 {
-            ("subi", ["sgt", "sge", "ugt", "uge", "ne"])
-        } else {
-            ("addi", ["slt", "sle", "ult", "ule", "ne"])
-        };
-        let predicate = self.pick(&predicates);
-        let stride = self.constant(&[1, 1, 2, 3], ty);
+        let (increment, predicate) = self.increment_and_predicate(scope, ty);
         let form = self.conditional_form();
         let before = self.fresh_state();
         let after = self.fresh_state();
-        let flags = self.pick(&["", "", "", "overflow<nsw>", "overflow<nuw>"]);
-        let increment = Increment { op, stride, flags };
 
         let types = format!("{ty}, i64, i64");
         let assignments = format!(
@@ -301,6 +311,19 @@ impl Generator<'_> {
         scope
             .numbers
             .extend([last, format!("{result}#1"), format!("{result}#2")]);
+    }
+
+    /// Returns how a conditional loop updates its induction variable, and how it compares that with
+    /// its bound.
+    fn increment_and_predicate(&mut self, scope: &Scope, ty: &str) -> (Increment, &'static str) {
+        let (op, predicates, stride) = match self.below(5) {
+            0 | 1 => ("addi", &["slt", "sle", "ult", "ule", "ne"][..], None),
+            2 | 3 => ("subi", &["sgt", "sge", "ugt", "uge", "ne"][..], None),
+            _ => ("addi", &["slt"][..], Some(self.argument(scope, ty))),
+        };
+        let stride = stride.unwrap_or_else(|| self.constant(&[1, 1, 2, 3], ty));
+        let flags = self.pick(&["", "", "", "overflow<nsw>", "overflow<nuw>"]);
+        (Increment { op, stride, flags }, self.pick(predicates))
     }
 
     fn conditional_form(&mut self) -> ConditionalForm {

@@ -1,6 +1,6 @@
 //! The ordinary statements of a random program: arithmetic, conditions, branches and calls.
 
-use super::{Generator, MEMREF, MOST_BRANCH_DEPTH, MOST_LOOP_DEPTH, Scope};
+use super::{Generator, INTEGER_TYPES, MEMREF, MOST_BRANCH_DEPTH, MOST_LOOP_DEPTH, Scope};
 
 const PREDICATES: [&str; 10] = [
     "slt", "sge", "sle", "sgt", "eq", "ne", "ult", "uge", "ule", "ugt",
@@ -28,6 +28,10 @@ impl Generator<'_> {
     /// Writes up to `most` statements.
     pub(super) fn statements(&mut self, scope: &mut Scope, most: usize) {
         for _ in 0..self.below(most + 1) {
+            if self.favours_counters && self.below(8) < 7 {
+                self.counter_statement(scope);
+                continue;
+            }
             match self.below(25) {
                 0..3 => self.arithmetic(scope),
                 3..5 => self.load(scope),
@@ -64,6 +68,7 @@ impl Generator<'_> {
     pub(super) fn operand_or_constant(&mut self, scope: &Scope, ty: &str) -> String {
         match (self.below(3), ty) {
             (0, "i8") => self.constant(&BYTE_CONSTANTS, ty),
+            (0, _) if !self.has_wide_constants => self.constant(&SMALL_CONSTANTS, ty),
             // Wide indices are rare, because a program that has one is run only at 64 bits.
             (0, "index") if self.below(8) < 7 => self.constant(&SMALL_CONSTANTS, ty),
             (0, _) => self.constant(&WIDE_CONSTANTS, ty),
@@ -106,8 +111,8 @@ impl Generator<'_> {
         self.define_number(scope, format_args!("arith.{op} {left}, {right} : i64"));
     }
 
-    /// Returns an induction variable, which may be shifted, reversed or cast, with the resulting
-    /// type.
+    /// Returns an induction variable, which may be shifted, reversed, scaled or cast, with the
+    /// resulting type.
     fn counter_expression(&mut self, scope: &Scope) -> (String, &'static str) {
         let (mut value, mut ty) = if scope.counters.is_empty() {
             ("%x".into(), "i64")
@@ -116,40 +121,51 @@ impl Generator<'_> {
             self.pick(&innermost_first)
         };
         for _ in 0..self.below(3) {
-            let other = self.operand_or_constant(scope, ty);
-            let (op, result_type) = match (self.below(6), ty) {
-                (0, _) => (format!("addi {value}, {other} : {ty}"), ty),
-                (1, _) => (format!("subi {other}, {value} : {ty}"), ty),
-                (2, _) => (format!("subi {value}, {other} : {ty}"), ty),
-                (3, "i8") => (format!("extui {value} : i8 to i64"), "i64"),
-                (3, "index") => (format!("index_cast {value} : index to i8"), "i8"),
-                (_, "index") => (format!("index_cast {value} : index to i64"), "i64"),
-                _ => (format!("index_cast {value} : {ty} to index"), "index"),
-            };
-            value = self.define(format_args!("arith.{op}"));
-            ty = result_type;
+            match self.below(3) {
+                0 => value = self.shift(scope, &value, ty),
+                1 => {
+                    let to = self.pick(&INTEGER_TYPES);
+                    value = self.convert(&value, ty, to);
+                    ty = to;
+                }
+                _ if self.favours_counters => value = self.scale(&value, ty),
+                _ => value = self.shift(scope, &value, ty),
+            }
         }
         (value, ty)
     }
 
+    /// Returns `value` plus or minus some other number, or that number minus `value`.
+    fn shift(&mut self, scope: &Scope, value: &str, ty: &str) -> String {
+        let other = self.operand_or_constant(scope, ty);
+        match self.below(3) {
+            0 => self.define(format_args!("arith.addi {value}, {other} : {ty}")),
+            1 => self.define(format_args!("arith.subi {other}, {value} : {ty}")),
+            _ => self.define(format_args!("arith.subi {value}, {other} : {ty}")),
+        }
+    }
+
+    /// Writes a comparison with any predicate, and returns its result.
+    pub(super) fn comparison(&mut self, left: &str, right: &str, ty: &str) -> String {
+        let predicate = self.pick(&PREDICATES);
+        self.define(format_args!(
+            "arith.cmpi {predicate}, {left}, {right} : {ty}"
+        ))
+    }
+
     /// Returns a value of type `i1`, which often depends on an induction variable.
     pub(super) fn condition(&mut self, scope: &mut Scope) -> String {
-        let predicate = self.pick(&PREDICATES);
         let condition = match self.below(8) {
             0..4 => {
                 let (value, ty) = self.counter_expression(scope);
                 let limit = self.operand_or_constant(scope, ty);
-                self.define(format_args!(
-                    "arith.cmpi {predicate}, {value}, {limit} : {ty}"
-                ))
+                self.comparison(&value, &limit, ty)
             }
             4 | 5 => return self.operand(&scope.conditions),
             6 => {
                 let left = self.operand(&scope.numbers);
                 let right = self.operand(&scope.numbers);
-                self.define(format_args!(
-                    "arith.cmpi {predicate}, {left}, {right} : i64"
-                ))
+                self.comparison(&left, &right, "i64")
             }
             _ => {
                 let op = self.pick(&["andi", "ori", "xori"]);
@@ -225,7 +241,7 @@ impl Generator<'_> {
         inner
     }
 
-    fn branch(&mut self, scope: &mut Scope) {
+    pub(super) fn branch(&mut self, scope: &mut Scope) {
         let condition = self.condition(scope);
         if self.below(2) == 1 {
             return self.if_else(scope, &format!("scf.if {condition}"), "scf");
@@ -278,7 +294,7 @@ impl Generator<'_> {
         }
     }
 
-    fn index_switch(&mut self, scope: &mut Scope) {
+    pub(super) fn index_switch(&mut self, scope: &mut Scope) {
         let index = self.operand(&scope.indices);
         let opening = format!("scf.index_switch {index} -> i64\ncase 1 {{");
         let closings = ["}\ncase 2 {", "}\ndefault {", "}"];

@@ -10,7 +10,7 @@ const HELPER_COUNT: usize = 3;
 /// The type of a local buffer with several elements.
 const TRIPLE: &str = "memref<3xi64>";
 
-const PRELUDE: &str = r#"func.func private @external(i64) -> i64
+pub(super) const PRELUDE: &str = r#"func.func private @external(i64) -> i64
 func.func private @pure(i64) -> i64 attributes {llvm.readnone, llvm.willreturn, llvm.nounwind}
 func.func private @reader(i64) -> i64 attributes {llvm.readonly, llvm.willreturn, llvm.nounwind}
 func.func private @writer(memref<16xi64>, i64) attributes {passthrough = ["argmemonly", "willreturn", "nounwind"]}
@@ -52,7 +52,6 @@ impl Frame {
 impl Generator<'_> {
     pub(super) fn variable_program(&mut self) {
         // `@main` draws its choices first, since they may run out.
-        self.text.push_str(PRELUDE);
         self.line(format_args!(
             "func.func @main(%a: {MEMREF}, %b: {MEMREF}, %x: i64, %y: i64) -> i64 {{"
         ));
@@ -169,6 +168,13 @@ impl Generator<'_> {
                 "memref.subview {buffer}[2] [1] [1] : {ty} to {part}"
             ));
             cells.push(format!("{view}[%c0] : {part}"));
+        }
+        if indices == [""] && self.below(8) == 7 {
+            let parts = self.fresh_name();
+            self.line(format_args!(
+                "{parts}:2 = memref.extract_strided_metadata {buffer} : {ty} -> {ty}, index"
+            ));
+            cells.push(format!("{parts}#0[] : {ty}"));
         }
         for cell in cells {
             if self.below(8) < 7 {
