@@ -7,6 +7,7 @@
 //! A [`PatternSet`] also serves the conversion driver in `hir-conversion`, which adds a
 //! [`TypeConverter`].
 
+mod canonical;
 mod constant_pool;
 pub(crate) mod elementwise;
 mod fold;

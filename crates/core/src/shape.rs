@@ -3,9 +3,16 @@
 //! A *size* here is an entry of a type's shape, and may be [`DYNAMIC`].
 
 mod reassociation;
+mod regrouping;
+mod terms;
 mod window;
 
 pub use reassociation::{Group, groups, verify_groups};
+pub use regrouping::{Regrouping, collapsed_shape, is_fixed_by_product};
+pub use terms::{
+    WindowTerms, is_same_index, is_size_of, portable_constant, static_entries, static_entry,
+    with_constants,
+};
 pub use window::Window;
 
 use crate::diagnostic::counted;

@@ -21,25 +21,12 @@ mod slice;
 
 use hir_core::Use;
 use hir_core::prelude::*;
-use hir_core::rewrite::Canonicalize;
 use hir_core::types::DYNAMIC;
 
 pub use self::create::make_sizes_static;
-use crate::defined::portable_constant;
 use crate::*;
 
-/// Implements `Canonicalize` for the ops of each row, which tries the row's patterns in order.
-macro_rules! patterns {
-    ($($name:ident: $($pattern:path),*;)*) => {$(
-        impl Canonicalize for $name {
-            fn canonicalize(self, ir: &mut Ir) -> bool {
-                !may_be_in_cycle(ir, *self) && ($($pattern(ir, self))||*)
-            }
-        }
-    )*};
-}
-
-patterns! {
+hir_core::canonicalize_with! {
     Cast: cast::merge_casts, cast::refine_producer, loops::refine_carried;
     Bitcast: cast::merge_bitcasts;
     Dim: element::trace_size, element::read_listed_size;
@@ -54,21 +41,9 @@ patterns! {
     InsertSlice: slice::refine_insertion, slice::skip_overwritten;
     ParallelInsertSlice: slice::refine_parallel_insertion;
     Pad: pad::erase_empty_padding, pad::refine, pad::merge;
-    CollapseShape: reshape::rebuild_source, compose::merge_static, compose::merge_collapses,
-        compose::collapse_expansion, reshape::refine_collapse;
-    ExpandShape: reshape::rebuild_source, compose::merge_static, compose::merge_expansions,
-        compose::expand_collapse, reshape::refine_expansion;
+    CollapseShape: reshape::rebuild_source, compose::merge_reshapes, reshape::refine_collapse;
+    ExpandShape: reshape::rebuild_source, compose::merge_reshapes, reshape::refine_expansion;
     Reshape: compose::skip_earlier_reshape;
-}
-
-/// Whether `op` may use its own result, as an op in a graph region or an unreachable block may.
-fn may_be_in_cycle(ir: &Ir, op: Op) -> bool {
-    let Some(result) = op.results(ir).get(0) else {
-        return false;
-    };
-    op.parent_region(ir)
-        .is_none_or(|region| region.is_graph(ir))
-        || op.operands(ir).any(|operand| operand == result)
 }
 
 /// Gives `value` the type `ty`. The users that `takes_old_type` picks get a cast back to the old
@@ -106,8 +81,7 @@ fn reshape_result(ir: &mut Ir, op: Op, sizes: &[i64]) {
 
 /// Replaces `op` with `replacement`, which gets its attributes. Returns `true`, as a pattern does.
 fn replace(ir: &mut Ir, op: Op, replacement: Op) -> bool {
-    replacement.inherit_attributes(ir, op);
-    op.replace_with(ir, &[replacement.result(ir, 0)]);
+    op.replace_with_op(ir, replacement);
     true
 }
 
@@ -121,27 +95,6 @@ fn replace_with_cast(ir: &mut Ir, op: Op, tensor: Value) {
 /// Returns the source of `tensor` if that is a cast which only forgets sizes, or else `tensor`.
 fn most_static(ir: &Ir, tensor: Value) -> Value {
     source_of_forgetful_cast(ir, tensor).unwrap_or(tensor)
-}
-
-/// Returns the entry for `term` in a static list.
-fn static_entry(term: Term) -> i64 {
-    match term {
-        Term::Constant(number) => number.as_int().and_then(Int::to_i64).unwrap_or(DYNAMIC),
-        Term::Value(_) => DYNAMIC,
-    }
-}
-
-fn static_entries(terms: &[Term]) -> Vec<i64> {
-    terms.iter().copied().map(static_entry).collect()
-}
-
-/// Returns `terms` with a bare constant for each constant value that is at least `least`.
-fn with_constants(ir: &Ir, terms: impl IntoIterator<Item = Term>, least: i64) -> Vec<Term> {
-    let fold = |term| match portable_constant(ir, term) {
-        Some(number) if number >= least => Term::index(number),
-        _ => term,
-    };
-    terms.into_iter().map(fold).collect()
 }
 
 /// Returns the shape that is static wherever one of two shapes is. Where both are, `first` counts.

@@ -3,8 +3,7 @@
 //! Only types and constants count. A size that is traced to an operand may be poison.
 
 use hir_core::prelude::*;
-use hir_core::shape::{dynamic_count, shape};
-use hir_core::types::DYNAMIC;
+use hir_core::shape::{dynamic_count, portable_constant, shape};
 
 use crate::cast::implies_shape;
 use crate::element::element_axes;
@@ -44,13 +43,6 @@ defined_if! {
         op.inputs(ir).all(|input| dynamic_count(shape(ir, input)) == 0)
     };
     Pad |op, ir| is_padding_defined(ir, op);
-}
-
-/// Returns a constant `index` that means the same at every width that `index` may have.
-pub(crate) fn portable_constant(ir: &Ir, term: impl Into<Term>) -> Option<i64> {
-    let number = term.into().constant_i64(ir)?;
-    let fits = ir.index_width().least() == 64 || i32::try_from(number).is_ok();
-    (fits && number != DYNAMIC).then_some(number)
 }
 
 /// Whether `size` is a constant that is not negative, or is the size of something else.

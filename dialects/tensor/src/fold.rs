@@ -2,12 +2,11 @@
 
 mod constant;
 
-use crate::reshape::{is_fixed_by_product, reshaped_tensor};
+use crate::reshape::reshaped_tensor;
 use hir_core::prelude::*;
 use hir_core::rewrite::{Fold, Folded};
-use hir_core::shape::shape;
+use hir_core::shape::{is_fixed_by_product, is_same_index, is_size_of, portable_constant, shape};
 
-use crate::defined::portable_constant;
 use crate::slice::Slicing;
 use crate::*;
 
@@ -50,16 +49,6 @@ fn if_of_result_type(ir: &Ir, op: Op, value: Value) -> Option<Term> {
     (value.ty(ir) == op.result(ir, 0).ty(ir)).then_some(value.into())
 }
 
-/// Whether two indices are one value, or equal constants.
-fn is_same_index(ir: &Ir, first: impl Into<Term>, second: impl Into<Term>) -> bool {
-    let first = first.into();
-    let second = second.into();
-    first == second
-        || first
-            .constant_i64(ir)
-            .is_some_and(|number| second.constant_i64(ir) == Some(number))
-}
-
 fn are_same_indices(ir: &Ir, first: Values<'_>, second: Values<'_>) -> bool {
     first
         .zip(second)
@@ -80,30 +69,10 @@ pub(crate) fn is_same_window(ir: &Ir, first: Slicing, second: Slicing) -> bool {
     })
 }
 
-/// Whether `size` is sure to be the size of `dimension` of `tensor`.
-fn is_size_of(ir: &Ir, size: Term, tensor: Value, dimension: usize) -> bool {
-    let actual = tensor.size(ir, dimension);
-    if let Size::Term(actual) = actual {
-        return is_same_index(ir, size, actual);
-    }
-    let query = size.as_value().and_then(|size| size.defined_by::<Dim>(ir));
-    query.is_some_and(|query| {
-        let index = query.known_index(ir);
-        index.is_some_and(|index| query.source(ir).size(ir, index) == actual)
-    })
-}
-
 /// Whether the slice is the whole container, in the same type.
 fn is_whole(ir: &Ir, slicing: Slicing) -> bool {
-    if slicing.slice.ty(ir) != slicing.container.ty(ir) {
-        return false;
-    }
-    let mut axes = slicing.window.axes(ir).into_iter().enumerate();
-    axes.all(|(dimension, axis)| {
-        axis.offset.constant_i64(ir) == Some(0)
-            && axis.stride.constant_i64(ir) == Some(1)
-            && is_size_of(ir, axis.size, slicing.container, dimension)
-    })
+    slicing.slice.ty(ir) == slicing.container.ty(ir)
+        && slicing.window.is_whole(ir, slicing.container)
 }
 
 fn dim(ir: &Ir, op: Dim, index: Attr) -> Option<Term> {

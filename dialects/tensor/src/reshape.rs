@@ -3,11 +3,8 @@
 use hir_core::MixedList;
 use hir_core::attr::I64Array;
 use hir_core::prelude::*;
-use hir_core::shape::{
-    Group, dynamic_count, groups, shape, verify_groups, verify_same_element, wrapping_product,
-};
+use hir_core::shape::{Group, groups, shape, verify_groups, verify_same_element, wrapping_product};
 use hir_core::type_constraints;
-use hir_core::types::DYNAMIC;
 
 /// Merges each group of adjacent dimensions into one.
 #[op(
@@ -130,9 +127,4 @@ pub(crate) fn reshaped_tensor(ir: &Ir, op: Op) -> Option<Value> {
 /// Returns the groups of a reassociation that has been verified.
 pub(crate) fn verified_groups(reassociation: &[Attr]) -> Vec<Group> {
     groups(reassociation).unwrap_or_default()
-}
-
-/// Whether these sizes are all known once their product is.
-pub(crate) fn is_fixed_by_product(sizes: &[i64]) -> bool {
-    !sizes.contains(&DYNAMIC) || dynamic_count(sizes) == 1 && !sizes.contains(&0)
 }

@@ -188,6 +188,25 @@ impl ParallelCombiningOpInterface for ParallelInsertSlice {
     fn updated_destination(self, ir: &Ir) -> Value {
         self.destination(ir)
     }
+
+    fn build_update(self, builder: &mut Builder<'_>, destination: Value) -> Value {
+        let offsets = self.offsets(builder).to_vec();
+        let sizes = self.sizes(builder).to_vec();
+        let strides = self.strides(builder).to_vec();
+        let insertion = InsertSlice::build(
+            builder,
+            self.source(builder),
+            destination,
+            &offsets,
+            &sizes,
+            &strides,
+            self.static_offsets(builder),
+            self.static_sizes(builder),
+            self.static_strides(builder),
+        );
+        insertion.inherit_attributes(builder, *self);
+        insertion.output(builder)
+    }
 }
 
 impl MemoryEffectOpInterface for ParallelInsertSlice {

@@ -1,7 +1,7 @@
 //! Ops that write into operands that they are given.
 
 use super::Loop;
-use crate::{Ir, Value, Values, interface};
+use crate::{Builder, Ir, Value, Values, interface};
 
 /// An op in destination-passing style.
 ///
@@ -24,6 +24,9 @@ pub trait DestinationStyleOpInterface {
 pub trait ParallelCombiningOpInterface {
     /// Returns the argument of the loop's body that stands for the destination.
     fn updated_destination(self, ir: &Ir) -> Value;
+
+    /// Builds the same update of `destination` outside any parallel loop, and returns the result.
+    fn build_update(self, builder: &mut Builder<'_>, destination: Value) -> Value;
 }
 
 impl Loop {

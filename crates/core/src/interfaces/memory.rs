@@ -1,7 +1,7 @@
 //! Interfaces that say which memory an op reaches.
 
 use crate::affine::AffineMap;
-use crate::{Builder, Ir, Name, Term, Value, Values, interface};
+use crate::{Attr, Builder, Ir, Name, Term, Value, Values, interface};
 
 /// The one element that a load or a store reaches.
 #[derive(Clone, Debug)]
@@ -95,4 +95,9 @@ pub trait GlobalAddressOpInterface {
 pub trait GlobalOpInterface {
     /// Whether writing to the global is undefined.
     fn is_read_only(self, ir: &Ir) -> bool;
+
+    /// Returns the elements that the global starts with, in the shape of its buffer.
+    fn initial_elements(self, _ir: &Ir) -> Option<Attr> {
+        None
+    }
 }

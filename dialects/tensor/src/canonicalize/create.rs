@@ -2,11 +2,9 @@
 
 use hir_core::OperandField;
 use hir_core::prelude::*;
-use hir_core::shape::{shape, sizes_may_agree, with_dynamic_sizes};
+use hir_core::shape::{shape, sizes_may_agree, static_entries, with_constants, with_dynamic_sizes};
 
-use super::{
-    joined, learn_dynamic_sizes, most_static, reshape_result, static_entries, with_constants,
-};
+use super::{joined, learn_dynamic_sizes, most_static, reshape_result};
 use crate::concat::joined_shape;
 use crate::{Concat, Empty, Generate, Splat};
 

@@ -1,12 +1,10 @@
 //! Makes padding static, and removes or merges it.
 
 use hir_core::prelude::*;
-use hir_core::shape::{shape, sizes_may_agree};
+use hir_core::shape::{shape, sizes_may_agree, static_entries, static_entry, with_constants};
 use hir_core::types::DYNAMIC;
 
-use super::{
-    joined, most_static, replace_with_cast, reshape_result, static_entries, with_constants,
-};
+use super::{joined, most_static, replace_with_cast, reshape_result};
 use crate::Pad;
 use crate::pad::padded_shape;
 
@@ -66,7 +64,7 @@ fn set_padding(
 
 /// Returns the sums of two lists of padding, if one of each pair is zero or both are static.
 fn summed(first: Vec<Term>, second: Vec<Term>) -> Option<Vec<Term>> {
-    let count = |term| u32::try_from(super::static_entry(term)).ok();
+    let count = |term| u32::try_from(static_entry(term)).ok();
     let sum = |(first, second)| match (count(first), count(second)) {
         (Some(first), Some(second)) => Some(Term::index(i64::from(first) + i64::from(second))),
         (Some(0), None) => Some(second),

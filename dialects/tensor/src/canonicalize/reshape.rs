@@ -3,31 +3,14 @@
 use std::ops::Deref;
 
 use hir_core::prelude::*;
-use hir_core::shape::{Group, shape, sizes_may_agree};
+use hir_core::shape::{collapsed_shape, shape, sizes_may_agree, static_entries, with_constants};
 use hir_core::types::DYNAMIC;
 
-use super::{replace, reshape_result, static_entries, with_constants};
+use super::{replace, reshape_result};
 use crate::reshape::verified_groups;
 use crate::{
     CollapseShape, ExpandShape, FromElements, Splat, cast_to, source_of_forgetful_cast, with_shape,
 };
-
-/// Returns the shape into which `reassociation` merges `expanded`, unless a size overflows.
-fn collapsed_shape(reassociation: &[Attr], expanded: &[i64]) -> Option<Vec<i64>> {
-    let merge = |group: Group| {
-        let sizes = &expanded[group];
-        if sizes.contains(&DYNAMIC) {
-            return Some(DYNAMIC);
-        }
-        sizes
-            .iter()
-            .try_fold(1, |product: i64, &size| product.checked_mul(size))
-    };
-    verified_groups(reassociation)
-        .into_iter()
-        .map(merge)
-        .collect()
-}
 
 /// Builds a splat or a list of elements directly in the static shape that `op` gives it.
 pub(super) fn rebuild_source(ir: &mut Ir, op: impl Deref<Target = Op>) -> bool {
@@ -54,7 +37,8 @@ pub(super) fn refine_collapse(ir: &mut Ir, op: CollapseShape) -> bool {
     let Some(source) = source_of_forgetful_cast(ir, op.source(ir)) else {
         return false;
     };
-    let Some(sizes) = collapsed_shape(op.reassociation(ir), shape(ir, source)) else {
+    let Some(sizes) = collapsed_shape(&verified_groups(op.reassociation(ir)), shape(ir, source))
+    else {
         return false;
     };
     CollapseShape::SOURCE.set(ir, *op, &[source]);
@@ -71,7 +55,7 @@ pub(super) fn refine_expansion(ir: &mut Ir, op: ExpandShape) -> bool {
         return false;
     }
     let source = op.source(ir);
-    let Some(collapsed) = collapsed_shape(op.reassociation(ir), &sizes) else {
+    let Some(collapsed) = collapsed_shape(&verified_groups(op.reassociation(ir)), &sizes) else {
         return false;
     };
     if !sizes_may_agree(&collapsed, shape(ir, source)) {

@@ -1,44 +1,17 @@
 //! Makes windows static, and absorbs the casts around slices.
 
 use hir_core::prelude::*;
-use hir_core::shape::{Window, shape, with_dynamic_sizes};
+use hir_core::shape::{shape, static_entry, with_dynamic_sizes};
 use hir_core::types::DYNAMIC;
 
-use super::{learn_dynamic_sizes, most_static, retype_result, static_entry, with_constants};
+use super::{learn_dynamic_sizes, most_static, retype_result};
 use crate::fold::{changes_nothing, is_same_window};
 use crate::slice::Slicing;
 use crate::{ExtractSlice, InsertSlice, ParallelInsertSlice, cast_to, with_shape};
 
-/// The entries of a window.
-#[derive(PartialEq)]
-struct Entries {
-    offsets: Vec<Term>,
-    sizes: Vec<Term>,
-    strides: Vec<Term>,
-}
-
-impl Entries {
-    fn of(ir: &Ir, window: Window) -> Self {
-        Self {
-            offsets: window.offsets.terms(ir, window.op),
-            sizes: window.sizes.terms(ir, window.op),
-            strides: window.strides.terms(ir, window.op),
-        }
-    }
-
-    /// Whether the verifier accepts these entries in a container of the shape `extents`.
-    fn fit(&self, extents: &[i64]) -> bool {
-        extents.iter().enumerate().all(|(dimension, &extent)| {
-            let [offset, size, stride] = [&self.offsets, &self.sizes, &self.strides]
-                .map(|list| static_entry(list[dimension]));
-            Window::may_be_inside(offset, size, stride, extent)
-        })
-    }
-}
-
 /// Whether the verifier accepts the window of `slicing` in a container of the shape `extents`.
 pub(super) fn fits(ir: &Ir, slicing: Slicing, extents: &[i64]) -> bool {
-    Entries::of(ir, slicing.window).fit(extents)
+    slicing.window.terms(ir).fit(extents)
 }
 
 /// Makes the window of `slicing` as static as its constants and the slice's shape `known` allow, for
@@ -46,14 +19,10 @@ pub(super) fn fits(ir: &Ir, slicing: Slicing, extents: &[i64]) -> bool {
 fn refine_window(ir: &mut Ir, slicing: Slicing, container: Value, known: &[i64]) -> Option<Type> {
     let window = slicing.window;
     let declared = shape(ir, slicing.slice);
-    let old = Entries::of(ir, window);
-    let mut sizes = old.sizes.clone();
-    learn_dynamic_sizes(&mut sizes, declared, known);
-    let new = Entries {
-        offsets: with_constants(ir, old.offsets.iter().copied(), 0),
-        sizes: with_constants(ir, sizes, 0),
-        strides: with_constants(ir, old.strides.iter().copied(), i64::MIN),
-    };
+    let old = window.terms(ir);
+    let mut learned = old.clone();
+    learn_dynamic_sizes(&mut learned.sizes, declared, known);
+    let new = learned.with_constants(ir);
     if new == old && container == slicing.container || !new.fit(shape(ir, container)) {
         return None;
     }
@@ -66,9 +35,7 @@ fn refine_window(ir: &mut Ir, slicing: Slicing, container: Value, known: &[i64])
         slicing.slice.ty(ir),
         &with_dynamic_sizes(declared, were_dynamic),
     );
-    window.offsets.set(ir, window.op, &new.offsets);
-    window.sizes.set(ir, window.op, &new.sizes);
-    window.strides.set(ir, window.op, &new.strides);
+    window.set_terms(ir, &new);
     Some(ty)
 }
 
