@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use smallvec::SmallVec;
 
 use crate::builders::IntegerOps;
-use crate::number::{Assumptions, IntOp, Predicate, Sign};
+use crate::number::{IntOp, Predicate, Sign};
 use crate::rewrite::identities;
 use crate::{Attr, Builder, Ir, Op, Term, Type, Value};
 
@@ -148,7 +148,7 @@ impl<'a> Arithmetic<'a> {
     pub fn binary(&mut self, op: IntOp, left: impl Into<Term>, right: impl Into<Term>) -> Term {
         let left = left.into();
         let right = right.into();
-        if let Some(folded) = identities::binary(self, op, left, right, Assumptions::default()) {
+        if let Some(folded) = identities::binary(self, op, left, right) {
             return folded;
         }
         let (left, right) = self.operands(left, right);

@@ -165,8 +165,8 @@ fn fold_expression(
             }
         }
         _ if !scalar.is_number() && !ty.is_own_integer() => None,
-        Expression::Binary(operation, left, right, assumed) => {
-            identities::binary(ir, operation, term(left), term(right), assumed)
+        Expression::Binary(operation, left, right, _) => {
+            identities::binary(ir, operation, term(left), term(right))
         }
         Expression::Compare(..) if !scalar.is_boolean() => None,
         Expression::Compare(predicate, left, right) => {

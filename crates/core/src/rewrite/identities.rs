@@ -34,20 +34,16 @@ pub(super) fn at_every_width(
     Some(constant)
 }
 
-/// Simplifies `left op right`.
-pub(crate) fn binary(
-    ir: &Ir,
-    op: IntOp,
-    left: Term,
-    right: Term,
-    assumed: Assumptions,
-) -> Option<Term> {
+/// Simplifies `left op right`. Constants wrap, even where the op's flags would make them poison.
+pub(crate) fn binary(ir: &Ir, op: IntOp, left: Term, right: Term) -> Option<Term> {
+    let assumed = Assumptions::default();
     let ty = left.ty(ir);
     let scalar = ty.scalar();
     match (left.splat_int(ir), right.splat_int(ir)) {
-        (Some(lhs), Some(rhs)) if scalar != Type::INDEX => {
-            splat(ty, op.apply(lhs, rhs, assumed).ok()?)
-        }
+        (Some(lhs), Some(rhs)) if scalar != Type::INDEX => match op.apply(lhs, rhs, assumed) {
+            Ok(result) => splat(ty, result),
+            Err(_) => with_constant(ir, op, left, right, rhs),
+        },
         (Some(lhs), Some(rhs)) => {
             let compute = |bits| {
                 let lhs = lhs.on_target(scalar, bits);
@@ -71,6 +67,13 @@ fn with_variables(ir: &Ir, op: IntOp, left: Term, right: Term) -> Option<Term> {
             IntOp::And | IntOp::Or | IntOp::Min(_) | IntOp::Max(_) => return Some(left),
             _ => {}
         }
+    }
+    // `a - (a - b)` is `b`.
+    if op == IntOp::Sub
+        && let Some(Expression::Binary(IntOp::Sub, first, second, _)) = expression(ir, right)
+        && left == first.into()
+    {
+        return Some(second.into());
     }
     let simpler = with_nested_left(ir, op, left, right);
     if simpler.is_none() && op.is_commutative() {
@@ -100,6 +103,7 @@ fn with_constant(ir: &Ir, op: IntOp, left: Term, right: Term, constant: &Int) ->
         Mul | MulHigh(_) | And if value == Some(0) => Some(right),
         Mul | Div(_) | CeilDiv(_) | FloorDiv if is_one => Some(left),
         Rem(_) if is_one => Term::splat(left.ty(ir), 0),
+        Rem(Sign::Signed) if value == Some(-1) => Term::splat(left.ty(ir), 0),
         And if value == Some(-1) => Some(left),
         Or if value == Some(-1) => Some(right),
         Min(sign) if is_limit(Int::min, sign) => Some(right),
@@ -113,7 +117,7 @@ fn with_constant(ir: &Ir, op: IntOp, left: Term, right: Term, constant: &Int) ->
 /// Simplifies `(first inner second) op right` by cancellation, idempotence or absorption.
 fn with_nested_left(ir: &Ir, op: IntOp, left: Term, right: Term) -> Option<Term> {
     use IntOp::*;
-    let Expression::Binary(inner, first, second, _) = expression(ir, left)? else {
+    let Expression::Binary(inner, first, second, assumed) = expression(ir, left)? else {
         return None;
     };
     let is_right = |value: Value| match right {
@@ -121,11 +125,21 @@ fn with_nested_left(ir: &Ir, op: IntOp, left: Term, right: Term) -> Option<Term>
         Term::Constant(right) => value.constant(ir) == Some(right),
     };
     let repeats_right = || is_right(first) || is_right(second);
+    let is_complement =
+        || is_right(first) && second.splat_int(ir).and_then(Int::to_i64) == Some(-1);
+    let never_wraps = |sign| match sign {
+        Sign::Signed => assumed.no_signed_wrap,
+        Sign::Unsigned => assumed.no_unsigned_wrap,
+    };
 
     match (op, inner) {
         (Sub, Add) | (Add, Sub) | (Xor, Xor) if is_right(second) => Some(first.into()),
         (Sub, Add) | (Xor, Xor) if is_right(first) => Some(second.into()),
         (And | Or | Min(_) | Max(_), _) if op == inner && repeats_right() => Some(left),
+        (And, Xor) if is_complement() => Term::splat(left.ty(ir), 0),
+        (Or, Xor) if is_complement() => Term::splat(left.ty(ir), -1),
+        (Div(sign), Mul) if never_wraps(sign) && is_right(second) => Some(first.into()),
+        (Div(sign), Mul) if never_wraps(sign) && is_right(first) => Some(second.into()),
         (And, Or) | (Or, And) if repeats_right() => Some(right),
         (Min(sign), Max(inner_sign)) | (Max(sign), Min(inner_sign))
             if sign == inner_sign && repeats_right() =>
@@ -145,25 +159,62 @@ pub(crate) fn compare(ir: &Ir, predicate: Predicate, left: Term, right: Term) ->
             Some(predicate.holds(&lhs.on_target(ty, bits), &rhs.on_target(ty, bits)))
         })?,
         (Some(_), None) => return compare(ir, predicate.swapped(), right, left),
-        (None, Some(constant)) if matches!(predicate, Predicate::Eq | Predicate::Ne) => {
-            // For an `i1`, both `x == true` and `x != false` are `x`.
+        // For an `i1`, both `x == true` and `x != false` are `x`.
+        (None, Some(constant))
+            if constant.width() == 1 && matches!(predicate, Predicate::Eq | Predicate::Ne) =>
+        {
             let tests_for_true = constant.is_zero() == (predicate == Predicate::Ne);
-            return (constant.width() == 1 && tests_for_true).then_some(left);
+            return tests_for_true.then_some(left);
         }
         (None, Some(constant)) => ir.at_every_width(ty, |bits| {
-            outcome_for_any_left(predicate, &constant.on_target(ty, bits))
+            let on_target = |number: &Int| number.on_target(ty, bits);
+            let clamp = clamp_of(ir, left).map(|(op, limit)| (op, on_target(limit)));
+            outcome_for_any_left(predicate, clamp, &on_target(constant))
         })?,
         (None, None) => return None,
     };
     splat(left.ty(ir).with_element(Type::I1), Int::from_bool(outcome))
 }
 
-/// Returns the outcome of the ordering `x predicate right`, if it is the same for every `x`.
-fn outcome_for_any_left(predicate: Predicate, right: &Int) -> Option<bool> {
-    let least = Int::min(right.width(), predicate.sign());
-    let greatest = Int::max(right.width(), predicate.sign());
+/// If `term` is the minimum or the maximum of something and a constant, returns which, and that
+/// constant.
+fn clamp_of(ir: &Ir, term: Term) -> Option<(IntOp, &'static Int)> {
+    match expression(ir, term)? {
+        Expression::Binary(op @ (IntOp::Min(_) | IntOp::Max(_)), _, limit, _) => {
+            Some((op, limit.splat_int(ir)?))
+        }
+        _ => None,
+    }
+}
+
+/// Returns the outcome of `x predicate right`, if it is the same for every `x` that `clamp` lets
+/// through.
+fn outcome_for_any_left(
+    predicate: Predicate,
+    clamp: Option<(IntOp, Int)>,
+    right: &Int,
+) -> Option<bool> {
+    let is_ordering = !matches!(predicate, Predicate::Eq | Predicate::Ne);
+    let sign = match clamp {
+        Some((IntOp::Min(sign) | IntOp::Max(sign), _)) if !is_ordering => sign,
+        None if !is_ordering => return None,
+        _ => predicate.sign(),
+    };
+    let mut least = Int::min(right.width(), sign);
+    let mut greatest = Int::max(right.width(), sign);
+    match clamp {
+        Some((op, limit)) if op == IntOp::Max(sign) => least = limit,
+        Some((op, limit)) if op == IntOp::Min(sign) => greatest = limit,
+        _ => {}
+    }
+
     let outcome = predicate.holds(&least, right);
-    (predicate.holds(&greatest, right) == outcome).then_some(outcome)
+    let is_constant = if is_ordering {
+        predicate.holds(&greatest, right) == outcome
+    } else {
+        right.compare(&least, sign).is_lt() || right.compare(&greatest, sign).is_gt()
+    };
+    is_constant.then_some(outcome)
 }
 
 /// Simplifies `condition ? first : second`.
