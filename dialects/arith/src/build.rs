@@ -76,7 +76,7 @@ pub fn reduction_op(
 }
 
 /// Builds the cast of an integer or an index to the type `to`.
-fn cast(builder: &mut Builder<'_>, value: Value, to: Type, sign: Sign) -> Value {
+pub(crate) fn cast(builder: &mut Builder<'_>, value: Value, to: Type, sign: Sign) -> Value {
     let from = value.ty(builder).scalar();
     let involves_index = from == Type::INDEX || to.scalar() == Type::INDEX;
     let op = match sign {

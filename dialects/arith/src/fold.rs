@@ -2,6 +2,7 @@
 //!
 //! Integer ops need no folds here, because they fold through their expressions.
 
+use hir_core::attr::Number;
 use hir_core::prelude::*;
 use hir_core::rewrite::{Fold, Folded};
 
@@ -10,7 +11,7 @@ use crate::{
 };
 
 /// A float format of this many bits holds every value of a narrower one.
-const EXACT_WIDTH: u32 = 32;
+pub(crate) const EXACT_WIDTH: u32 = 32;
 
 pub(crate) fn register(registry: &mut Registry) {
     hir_core::attach!(registry, Fold: AddF, SubF, MulF, DivF, MinimumF, MaximumF, MinNumF, MaxNumF);
@@ -54,8 +55,18 @@ identities! {
     MaxNumF f64::NAN, idempotent: true;
 }
 
+/// Returns the number in a scalar constant or in a splat.
+fn splat_number(constant: Option<Attr>) -> Option<Number> {
+    Number::from_attr(constant?.as_splat()?)
+}
+
 impl Fold for NegF {
-    fn fold(self, ir: &Ir, _: &[Option<Attr>]) -> Option<Folded> {
+    fn fold(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<Folded> {
+        // Unlike arithmetic, a negation gives the same NaN on every machine.
+        if let Some(number) = splat_number(constants[0]) {
+            let negated = number.float().negated().into();
+            return Attr::splat(self.output(ir).ty(ir), &negated).map(Folded::from);
+        }
         let inner = self.input(ir).defined_by::<Self>(ir)?;
         Some(inner.input(ir).into())
     }
@@ -74,9 +85,13 @@ impl Fold for TruncF {
 }
 
 impl Fold for Bitcast {
-    fn fold(self, ir: &Ir, _: &[Option<Attr>]) -> Option<Folded> {
+    fn fold(self, ir: &Ir, constants: &[Option<Attr>]) -> Option<Folded> {
         let input = self.input(ir);
         let ty = self.output(ir).ty(ir);
+        if let Some(number) = splat_number(constants[0]) {
+            let same_bits = Number::from_bits(ty.element(), number.to_bits());
+            return Attr::splat(ty, &same_bits).map(Folded::from);
+        }
         if input.ty(ir) == ty {
             return Some(input.into());
         }

@@ -4,6 +4,7 @@
 //! transformations build integer ops without depending on this crate.
 
 mod build;
+mod canonicalize;
 mod cast;
 mod compare;
 mod constant;
