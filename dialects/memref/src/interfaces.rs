@@ -77,6 +77,24 @@ macro_rules! sized_by_operands {
 
 sized_by_operands!(Alloc, Alloca, View, SubView);
 
+impl ResultSizesOpInterface for ReinterpretCast {
+    fn result_size(self, ir: &Ir, _: usize, dimension: usize) -> Option<Size> {
+        let [_, sizes, _] = Self::WINDOW;
+        sizes
+            .terms(ir, *self)
+            .get(dimension)
+            .copied()
+            .map(Size::Term)
+    }
+}
+
+impl ResultSizesOpInterface for Cast {
+    fn result_size(self, ir: &Ir, _: usize, dimension: usize) -> Option<Size> {
+        let source = self.source(ir);
+        source.ty(ir).rank().map(|_| Size::Of(source, dimension))
+    }
+}
+
 /// Implements `ViewLikeOpInterface` for ops whose `ViewKind` is always the same.
 macro_rules! views {
     ($($kind:ident: $($name:ident),*;)*) => {$($(
@@ -108,7 +126,7 @@ fn makes_a_claim(ir: &Ir, op: Op) -> bool {
 }
 
 /// Whether the source's type implies everything that the result's type says.
-fn only_forgets(ir: &Ir, cast: Cast) -> bool {
+pub(crate) fn only_forgets(ir: &Ir, cast: Cast) -> bool {
     let from = memref_type(ir, cast.source(ir));
     let to = memref_type(ir, cast.output(ir));
     let Some(to_sizes) = to.shape else {
@@ -180,5 +198,9 @@ impl GlobalAddressOpInterface for GetGlobal {
 impl GlobalOpInterface for Global {
     fn is_read_only(self, ir: &Ir) -> bool {
         self.constant(ir)
+    }
+
+    fn initial_elements(self, ir: &Ir) -> Option<Attr> {
+        self.initial_value(ir)
     }
 }

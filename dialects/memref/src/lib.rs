@@ -3,6 +3,7 @@
 mod access;
 mod allocation;
 mod atomic;
+mod canonicalize;
 mod cast;
 mod execute;
 mod extent;
@@ -21,9 +22,9 @@ mod window;
 pub use access::{CopyOp, Load, Store};
 pub use allocation::{Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Realloc};
 pub use atomic::{AtomicRmw, AtomicYield, GenericAtomicRmw};
+pub use canonicalize::bypass_operand_cast;
 pub use cast::{AssumeAlignment, Cast, DistinctObjects, MemorySpaceCast};
 pub use execute::reduce;
-pub use fold::bypass_operand_cast;
 pub use global::{GetGlobal, Global};
 use hir_core::prelude::*;
 use hir_core::type_constraints;
@@ -86,7 +87,6 @@ pub fn register(registry: &mut Registry) {
     );
     interfaces::register(registry);
     execute::register(registry);
-    fold::register(registry);
     passes::register(registry);
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use hir_core::MixedList;
 use hir_core::attr::I64Array;
 use hir_core::prelude::*;
-use hir_core::shape::{may_agree, satisfies, shape, verify_groups};
+use hir_core::shape::{collapsed_shape, groups, may_agree, satisfies, shape, verify_groups};
 use hir_core::types::{DYNAMIC, MemRefType, Strides};
 
 use crate::StridedMemRef;
@@ -94,6 +94,31 @@ fn collapsed_stride(sizes: &[i64], strides: &[i64]) -> Option<i64> {
     Some(stride)
 }
 
+impl CollapseShape {
+    /// Returns the type that the op would give for a source of type `source` and of the same rank.
+    pub(crate) fn result_type_for(self, ir: &Ir, source: MemRefType<'_>) -> Option<Type> {
+        let groups = groups(self.reassociation(ir))?;
+        let sizes = source.shape?;
+        let mut layout = None;
+        if !source.has_identity_layout() {
+            let Strides { offset, strides } = source.strides()?;
+            let strides = collapsed_strides(&groups, sizes, &strides)?;
+            layout = Some(Strides { offset, strides }.to_attr());
+        }
+        Some(Type::from(MemRefType {
+            shape: Some(&collapsed_shape(&groups, sizes)?),
+            layout,
+            ..source
+        }))
+    }
+}
+
+fn collapsed_strides(groups: &[Range<usize>], sizes: &[i64], strides: &[i64]) -> Option<Vec<i64>> {
+    let merge =
+        |group: &Range<usize>| collapsed_stride(&sizes[group.clone()], &strides[group.clone()]);
+    groups.iter().map(merge).collect()
+}
+
 impl Verify for CollapseShape {
     fn verify(self, ir: &Ir) -> Result<()> {
         let sizes = shape(ir, self.source(ir));
@@ -105,10 +130,7 @@ impl Verify for CollapseShape {
             sizes,
         )?;
         verify_layout(ir, *self, |strides| {
-            groups
-                .into_iter()
-                .map(|group| collapsed_stride(&sizes[group.clone()], &strides[group]))
-                .collect()
+            collapsed_strides(&groups, sizes, strides)
         })
     }
 }

@@ -53,18 +53,25 @@ windows! {
         attr-dict `:` type($source) `to` type($output)";
 }
 
+/// Returns the layout of a window with these offsets and strides, in a memref of the layout `base`.
+pub(crate) fn window_layout(base: &Strides, offsets: &[i64], strides: &[i64]) -> Strides {
+    let scale = |(&number, &stride): (&i64, &i64)| Strides::product(number, stride);
+    let distances = offsets.iter().zip(&base.strides).map(scale);
+    Strides {
+        offset: distances.fold(base.offset, Strides::sum),
+        strides: strides.iter().zip(&base.strides).map(scale).collect(),
+    }
+}
+
 impl SubView {
     /// Returns the layout of the result before any dimension is dropped.
     fn full_layout(self, ir: &Ir) -> Option<Strides> {
         let base = memref_type(ir, self.source(ir)).strides()?;
-        let scaled = |numbers: &'static [i64]| {
-            let pairs = numbers.iter().zip(&base.strides);
-            pairs.map(|(&number, &stride)| Strides::product(number, stride))
-        };
-        Some(Strides {
-            offset: scaled(self.static_offsets(ir).0).fold(base.offset, Strides::sum),
-            strides: scaled(self.static_strides(ir).0).collect(),
-        })
+        Some(window_layout(
+            &base,
+            self.static_offsets(ir).0,
+            self.static_strides(ir).0,
+        ))
     }
 
     /// Returns, for each dimension of the result, the dimension of the source that it comes from.
