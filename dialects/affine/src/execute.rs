@@ -174,6 +174,11 @@ impl Execute for LinearizeIndex {
         }
         let digits = frame.indices(self.digits(ir))?;
         let sizes = frame.indices(Self::BASIS.terms(ir, *self))?;
+        // The outermost digit may be negative, and its size is only a hint.
+        let mut inner = digits.iter().skip(1).rev().zip(sizes.iter().rev());
+        if self.disjoint(ir).0 && inner.any(|(digit, &size)| !(0..size).contains(digit)) {
+            return frame.poison_results(*self);
+        }
         let sizes = std::iter::repeat_n(1, digits.len() - sizes.len()).chain(sizes);
         let linear = digits
             .iter()

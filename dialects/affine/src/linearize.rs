@@ -1,6 +1,8 @@
 //! Ops that convert between one index and its digits in a mixed radix. The size of the outermost
 //! digit may be left out.
 
+mod canonicalize;
+
 use hir_core::MixedList;
 use hir_core::attr::{I64Array, Unit};
 use hir_core::prelude::*;

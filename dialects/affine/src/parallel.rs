@@ -5,6 +5,7 @@ use hir_core::PropertyField;
 use hir_core::affine::AffineMap;
 use hir_core::attr::DenseElements;
 use hir_core::prelude::*;
+use hir_core::rewrite::Canonicalize;
 
 use crate::Yield;
 use crate::bounds::AffineRange;
@@ -161,6 +162,20 @@ impl Parallel {
     /// Returns how each result is reduced.
     pub fn reduction_kinds(self, ir: &Ir) -> impl Iterator<Item = ReductionKind> + use<> {
         self.reductions(ir).iter().filter_map(|kind| kind.to())
+    }
+}
+
+impl Canonicalize for Parallel {
+    /// Replaces a loop that has no counters and reduces nothing with its body.
+    fn canonicalize(self, ir: &mut Ir) -> bool {
+        if !self.strides(ir).is_empty() || !self.finals(ir).is_empty() {
+            return false;
+        }
+        let body = self.body(ir);
+        body.terminator(ir).erase(ir);
+        body.block(ir).inline_at(ir, Position::Before(*self), &[]);
+        self.erase(ir);
+        true
     }
 }
 
