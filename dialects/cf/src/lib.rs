@@ -1,5 +1,6 @@
 //! The `cf` dialect: branches between blocks, and assertions.
 
+mod canonicalize;
 mod switch;
 
 use std::ops::Range;

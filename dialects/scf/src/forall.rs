@@ -2,7 +2,6 @@
 
 use hir_core::attr::I64Array;
 use hir_core::prelude::*;
-use hir_core::rewrite::Canonicalize;
 use hir_core::types::DYNAMIC;
 use hir_core::{Arithmetic, MixedList};
 use hir_edit::CounterRange;
@@ -11,7 +10,7 @@ use hir_edit::CounterRange;
 #[op(
     name = "scf.forall",
     traits(RecursiveEffects, AutomaticAllocationScope, EndsWith<InParallel>),
-    implements(Syntax, Verify, LoopLikeOpInterface, DestinationStyleOpInterface, Canonicalize)
+    implements(Syntax, Verify, LoopLikeOpInterface, DestinationStyleOpInterface)
 )]
 pub struct Forall {
     dynamic_starts: Variadic<Operand<Index>>,
@@ -173,12 +172,6 @@ impl Forall {
     }
 }
 
-impl Canonicalize for Forall {
-    fn canonicalize(self, ir: &mut Ir) -> bool {
-        self.fold_constant_ranges(ir) || self.drop_idle_shared(ir)
-    }
-}
-
 impl Forall {
     /// Returns the arguments of the body that stand for the shared tensors.
     pub fn shared_arguments(self, ir: &Ir) -> Values<'_> {
@@ -188,72 +181,6 @@ impl Forall {
     /// Returns the region with the ops that update the shared tensors.
     pub fn updates(self, ir: &Ir) -> Region {
         self.body(ir).terminator(ir).region(ir, 0)
-    }
-
-    /// Stops sharing each tensor that is never updated, or whose final value is not used. The body
-    /// then reads the initial value, as it may whenever another iteration's update comes later.
-    fn drop_idle_shared(self, ir: &mut Ir) -> bool {
-        let updates = self
-            .updates(ir)
-            .ops(ir)
-            .map(|op| op.interface::<ParallelCombining>(ir));
-        let Some(updates) = updates.collect::<Option<Vec<_>>>() else {
-            return false;
-        };
-
-        let mut is_kept = Vec::new();
-        for (position, argument) in self.shared_arguments(ir).to_vec().into_iter().enumerate() {
-            let is_own = |update: &&ParallelCombining| {
-                update.is_live(ir) && update.updated_destination(ir) == argument
-            };
-            let own: Vec<_> = updates
-                .iter()
-                .filter(is_own)
-                .map(|update| **update)
-                .collect();
-            let result = self.finals(ir).at(position);
-            is_kept.push(result.is_used(ir) && !own.is_empty());
-            if !is_kept[position] {
-                let init = self.shared(ir).at(position);
-                ir.erase_all(&own);
-                argument.replace_uses(ir, init);
-                result.replace_uses(ir, init);
-            }
-        }
-        if !is_kept.contains(&false) {
-            return false;
-        }
-
-        let rank = self.rank(ir);
-        let inits = self
-            .shared(ir)
-            .zip(&is_kept)
-            .filter(|(_, is_kept)| **is_kept);
-        let inits: Vec<_> = inits.map(|(init, _)| init).collect();
-        Self::SHARED.set(ir, *self, &inits);
-        self.body(ir)
-            .block(ir)
-            .retain_arguments(ir, |position| position < rank || is_kept[position - rank]);
-        self.retain_results(ir, |position| is_kept[position]);
-        true
-    }
-
-    /// Folds constant operands into the static lists.
-    fn fold_constant_ranges(self, ir: &mut Ir) -> bool {
-        let revision = ir.revision();
-        for list in Self::RANGES {
-            let terms = list.terms(ir, *self);
-            let fold = |&term: &Term| {
-                term.constant_i64(ir)
-                    .filter(|&number| number != DYNAMIC)
-                    .map_or(term, Term::index)
-            };
-            let folded: Vec<_> = terms.iter().map(fold).collect();
-            if folded[..] != terms[..] {
-                list.set(ir, *self, &folded);
-            }
-        }
-        ir.revision() != revision
     }
 }
 

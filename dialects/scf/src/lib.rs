@@ -4,6 +4,7 @@
 //! code that knows no dialect.
 
 mod builders;
+mod canonicalize;
 mod conditional;
 mod execute;
 mod for_loop;
