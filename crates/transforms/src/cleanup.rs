@@ -2,10 +2,14 @@
 
 mod branches;
 mod canonicalize;
+mod carried;
 mod cse;
 mod dead;
 mod dead_values;
+mod differences;
+mod enclosing;
 mod equivalence;
+mod globals;
 mod inline;
 mod integers;
 mod liveness;

@@ -6,10 +6,11 @@ use hir_core::interfaces::{Assertion, Branch, Computation, Loop, SubsetAccess};
 use hir_core::rewrite::{Canonicalizable, affected_by, apply_greedily};
 use hir_core::traits::{Commutative, ConstantLike, NoMemoryEffect};
 use hir_core::{Ir, Op, Result, Term};
-use hir_pass::{OptionValue, Pass, PassContext};
+use hir_pass::{OptionValue, Pass, PassContext, Snapshot};
 
 use super::dead::{self, BlockArguments, Suspects};
-use super::{branches, integers, loops, selections, subsets};
+use super::globals::{self, ConstantGlobals, Tables};
+use super::{branches, differences, enclosing, integers, loops, selections, subsets};
 use crate::memory::erase_unread_buffer;
 use crate::selection::Selection;
 use crate::uses_later_values;
@@ -69,6 +70,10 @@ fn last_fixpoint<'a>(context: &'a mut PassContext<'_>) -> &'a mut Option<Fixpoin
 }
 
 impl Pass for Canonicalizer {
+    fn prepare(&self, module: &Ir, snapshot: &mut Snapshot) {
+        snapshot.require::<ConstantGlobals>(module);
+    }
+
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         self.remove_dead(ir, &Suspects::Everywhere);
         let ops = ir.root().walk(ir).collect();
@@ -109,15 +114,18 @@ impl Canonicalizer {
         context: &mut PassContext<'_>,
     ) -> bool {
         let most_rounds = u64::try_from(self.max_iterations).unwrap_or(u64::MAX);
+        let tables = ConstantGlobals::visible_in(ir, context);
         for _ in 0..most_rounds {
             if !self.top_down {
                 ops.reverse();
             }
             let revision = ir.revision();
-            let suspects = Suspects::of_edit(ir, ops, |ir, ops| self.rewrite_all(ir, ops));
+            let suspects = Suspects::of_edit(ir, ops, |ir, ops| self.rewrite_all(ir, ops, &tables));
             let has_changed = ir.revision() != revision;
             let affected = if has_changed {
-                affected_by(ir, |ir| self.remove_dead(ir, &suspects))
+                let mut affected = affected_by(ir, |ir| self.remove_dead(ir, &suspects));
+                affected.extend(enclosing::holders_to_revisit(ir));
+                affected
             } else {
                 Vec::new()
             };
@@ -136,11 +144,11 @@ impl Canonicalizer {
 
     /// Runs one round of rewrites. Blocks are simplified here too, and not only between rounds, so
     /// that a larger function does not need more rounds.
-    fn rewrite_all(&self, ir: &mut Ir, ops: Vec<Op>) {
+    fn rewrite_all(&self, ir: &mut Ir, ops: Vec<Op>, tables: &Tables) {
         let mut may_simplify_blocks = self.region_simplify != RegionSimplify::Disabled;
         apply_greedily(ir, ops, &mut |ir, op| {
             let Some(first) = op.successors(ir).next() else {
-                return rewrite(ir, op);
+                return globals::fold_load(ir, op, tables) || rewrite(ir, op);
             };
             let is_fork = op.successors(ir).any(|other| other != first);
             if !rewrite(ir, op) {
@@ -187,15 +195,16 @@ fn rewrite(ir: &mut Ir, op: Op) -> bool {
         simplify_region_op(ir, op)
     } else if op.has::<NoMemoryEffect>(ir) && op.successors(ir).is_empty() {
         move_constant_right(ir, op)
-            || op
-                .interface::<Computation>(ir)
-                .is_some_and(|op| integers::simplify(ir, op))
+            || op.interface::<Computation>(ir).is_some_and(|op| {
+                integers::simplify(ir, op) || differences::compare_operands(ir, op)
+            })
     } else if let Some(branch) = op.interface::<Branch>(ir) {
         branches::simplify(ir, branch)
     } else {
         erase_true_assertion(ir, op) || erase_unread_buffer(ir, op)
     };
     has_changed
+        || enclosing::use_known_conditions(ir, op)
         || op
             .interface::<Canonicalizable>(ir)
             .is_some_and(|op| op.canonicalize(ir))

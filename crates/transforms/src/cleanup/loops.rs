@@ -32,7 +32,7 @@ pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
     }
     let has_forwarded = forward_unchanged_state(ir, looping, &shape);
     let has_merged = merge_duplicates(ir, looping, &shape);
-    has_forwarded || has_merged
+    has_forwarded || has_merged || super::carried::simplify(ir, looping, &shape)
 }
 
 /// Gives the users of `value` its `replacement`. Returns whether that changed any operand.

@@ -1,0 +1,97 @@
+//! Simplifies a loop by what is known of its trips, and merges the values that it carries twice.
+//!
+//! Each rewrite is for a loop without early exits, and returns whether it changed anything.
+
+use hashbrown::HashMap;
+use hir_analysis::Ranges;
+use hir_core::interfaces::{Dimension, Expression, Loop, LoopLike, LoopShape};
+use hir_core::number::IntOp;
+use hir_core::{Ir, Term};
+
+use crate::guard;
+
+pub(super) fn simplify(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
+    if shape.is_parallel {
+        return false;
+    }
+    match trips_up_to_offset(ir, looping) {
+        Some(0) if guard::erase_zero_trip(ir, looping) => return true,
+        Some(1) if hir_edit::inline_first_iteration(ir, looping) => return true,
+        _ => {}
+    }
+    shape.can_carry()
+        && (merge_twins(ir, looping, shape) || forward_last_values(ir, looping, shape))
+}
+
+/// Returns the trip count of a loop whose bound is its start plus something, if that is known.
+fn trips_up_to_offset(ir: &Ir, looping: Loop) -> Option<u64> {
+    let [counter] = &looping.dimensions(ir)[..] else {
+        return None;
+    };
+    let start = counter.start.as_term()?.as_value()?;
+    match counter.bound.as_term()?.as_value()?.expression(ir)? {
+        Expression::Binary(IntOp::Add, base, ..) if base == start => {}
+        _ => return None,
+    }
+    let mut ranges = Ranges::default();
+    if counter.step.constant_int(ir).is_some() {
+        return ranges.trip_count(ir, counter);
+    }
+    // Whether a loop runs at all does not depend on the size of its step.
+    let step = if counter.has_negative_step() { -1 } else { 1 };
+    let unit = Dimension {
+        step: Term::integer(counter.ty, step),
+        ..counter.clone()
+    };
+    ranges.trip_count(ir, &unit).filter(|&trips| trips == 0)
+}
+
+/// Where two carried values start alike and are given the same next value, uses only the first.
+fn merge_twins(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
+    let count = looping.init_values(ir).len();
+    if count < 2 {
+        return false;
+    }
+    let ends_with_state = shape.exit(ir).is_none();
+    let pairs: Vec<_> = looping
+        .init_values(ir)
+        .zip(looping.yielded_values(ir))
+        .collect();
+    let arguments = looping.region_iter_args(ir).to_vec();
+    let results = looping.loop_results(ir).to_vec();
+
+    let mut has_changed = false;
+    let mut first_positions = HashMap::new();
+    for (position, pair) in pairs.into_iter().enumerate() {
+        let first = *first_positions.entry(pair).or_insert(position);
+        if first == position {
+            continue;
+        }
+        let holders = [Some(&arguments), ends_with_state.then_some(&results)];
+        for values in holders.into_iter().flatten() {
+            has_changed |= values[position].is_used(ir);
+            values[position].replace_uses(ir, values[first]);
+        }
+    }
+    has_changed
+}
+
+/// Replaces each result for which every iteration gives the same invariant, if the loop is known to
+/// run.
+fn forward_last_values(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
+    if shape.exit(ir).is_some() {
+        return false;
+    }
+    let pairs = looping.loop_results(ir).zip(looping.yielded_values(ir));
+    let last_region = shape.stages.last().map(|stage| stage.region);
+    let known: Vec<_> = pairs
+        .filter(|&(result, last)| result.is_used(ir) && last.region(ir) != last_region)
+        .collect();
+    if known.is_empty() || !Ranges::default().is_known_to_run(ir, looping) {
+        return false;
+    }
+    for (result, last) in known {
+        result.replace_uses(ir, last);
+    }
+    true
+}

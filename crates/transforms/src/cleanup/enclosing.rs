@@ -1,0 +1,53 @@
+//! Rewrites that depend on the ops around an op, or on what an op encloses.
+
+use hir_core::interfaces::{Conditional, Loop};
+use hir_core::traits::AutomaticAllocationScope;
+use hir_core::{Builder, Ir, Op, Term, Type};
+
+/// How many enclosing regions are searched for a conditional on an operand.
+const SEARCH_DEPTH: usize = 16;
+
+/// Replaces each operand of `op` that is the condition of a conditional around `op` with the value
+/// that it has there. Returns whether there was one.
+pub(super) fn use_known_conditions(ir: &mut Ir, op: Op) -> bool {
+    let mut has_changed = false;
+    for position in 0..op.operands(ir).len() {
+        let operand = op.operand(ir, position);
+        if operand.ty(ir) != Type::I1 || operand.constant(ir).is_some() {
+            continue;
+        }
+        let known = op.enclosing_regions(ir).take(SEARCH_DEPTH).find_map(|arm| {
+            let conditional = arm.parent(ir)?.interface::<Conditional>(ir)?;
+            let holds = arm.position(ir) == 0;
+            (conditional.condition(ir)? == operand).then_some((*conditional, holds))
+        });
+        if let Some((conditional, holds)) = known
+            && let builder = &mut Builder::before(ir, conditional)
+            && let Some(constant) = Term::boolean(holds).materialize(builder)
+        {
+            op.set_operand(ir, position, constant);
+            has_changed = true;
+        }
+    }
+    has_changed
+}
+
+/// Returns the ops that may simplify after edits inside them, which do not queue them again. An
+/// allocation scope may have lost its buffers, and an op may be left holding only one of its kind.
+pub(super) fn holders_to_revisit(ir: &Ir) -> impl Iterator<Item = Op> {
+    ir.all_holders()
+        .filter(|&op| match op.interface::<Loop>(ir) {
+            Some(looping) => holds_only_its_kind(ir, op) && looping.shape(ir).is_parallel,
+            None if op == ir.root() => false,
+            None => op.has::<AutomaticAllocationScope>(ir) || holds_only_its_kind(ir, op),
+        })
+}
+
+/// Whether the first region of `op` has, beside its terminator, just one op of the same kind.
+fn holds_only_its_kind(ir: &Ir, op: Op) -> bool {
+    let mut inside = op.region(ir, 0).ops(ir);
+    inside
+        .next()
+        .is_some_and(|first| first.schema(ir) == op.schema(ir))
+        && inside.nth(1).is_none()
+}
