@@ -32,6 +32,7 @@ mod own_lowering;
 mod own_running;
 mod programs;
 mod random;
+mod random_cleanups;
 mod random_tensors;
 mod reading_back;
 mod rules;

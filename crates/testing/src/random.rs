@@ -5,6 +5,7 @@
 //! The order in which the generator draws its choices decides which program a seed stands for.
 
 mod checks;
+mod cleanup;
 mod counters;
 mod hazards;
 mod loops;
@@ -20,6 +21,7 @@ use std::fmt::{self, Write};
 use std::ops::Range;
 
 use checks::try_pipeline;
+pub use cleanup::find_cleanup_failure;
 use hir_core::Context;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
 
