@@ -31,7 +31,7 @@ pub fn affected_by(ir: &mut Ir, edit: impl FnOnce(&mut Ir)) -> Vec<Op> {
         edit(ir);
         worklist.push_affected(ir);
     });
-    worklist.into_ops()
+    worklist.into_ops(ir)
 }
 
 /// Rewrites `ops`, and then every op that a rewrite affects, until nothing changes. Returns whether
@@ -59,7 +59,7 @@ pub fn apply_greedily(
             }
             let is_rewritten = erase_if_unused(ir, op)
                 || constants.hoist(ir, op)
-                || fold(ir, op)
+                || try_fold(ir, op)
                 || patterns(ir, op);
             if is_rewritten {
                 fuel -= 1;
@@ -146,7 +146,8 @@ impl Value {
 
 /// Replaces `op` with the values that it folds to, and returns whether it did.
 #[inline]
-fn fold(ir: &mut Ir, op: Op) -> bool {
+#[doc(alias = "tryToFold")]
+pub fn try_fold(ir: &mut Ir, op: Op) -> bool {
     if op.results(ir).is_empty() || op.has_flag(ir, Flags::CONSTANT) {
         return false;
     }

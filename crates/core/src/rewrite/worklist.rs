@@ -6,13 +6,15 @@
 
 use std::collections::VecDeque;
 
-use crate::interfaces::{DestinationStyle, SubsetAccess};
+use crate::interfaces::{Conditional, DestinationStyle, SubsetAccess};
 use crate::schema::Flags;
 use crate::{Block, Change, Handle, Ir, Op, Value};
 
-/// An op with more operands than this waits until the queue is empty. Otherwise each link of a
-/// chain of rewrites might cause another visit to it.
-const MANY_OPERANDS: usize = 256;
+/// An op with more operands, results or regions than this is *wide*.
+const WIDE: usize = 256;
+
+/// A buffer with more uses than this costs as much to visit as a wide op.
+const FEW_USES: usize = 32;
 
 /// When an op changes, only the users of this many results are queued. Otherwise all the users of
 /// an op with many results would be gone over again for each of its operands.
@@ -21,11 +23,30 @@ const MAX_FOLLOWED_RESULTS: usize = 4;
 /// How far past the newest op the table of flags grows at a time.
 const FLAG_GROWTH: usize = 256;
 
+fn is_wide(ir: &Ir, op: Op) -> bool {
+    op.operands(ir).len() > WIDE || op.results(ir).len() > WIDE || op.regions(ir).len() > WIDE
+}
+
+/// Whether `op` is a conditional that directly follows one with the same operands.
+fn repeats_test(ir: &Ir, op: Op) -> bool {
+    let is_alike = |previous: Op| {
+        previous.schema(ir) == op.schema(ir) && previous.operands(ir).eq(op.operands(ir))
+    };
+    op.has_regions(ir)
+        && op.previous(ir).is_some_and(is_alike)
+        && op.interface::<Conditional>(ir).is_some()
+}
+
 /// A first-in, first-out queue that holds each op at most once.
+///
+/// Some ops wait until the queue is empty. Otherwise each link of a chain of rewrites might cause
+/// another visit to a wide op, or merge one more conditional into an ever larger one.
 pub(super) struct Worklist {
     queue: VecDeque<Op>,
-    /// Ops with many operands, which wait until `queue` is empty.
+    /// The ops that wait until `queue` is empty.
     deferred: VecDeque<Op>,
+    /// The wide ops that have changed. Their users are queued once `queue` is empty.
+    changed_wide: Vec<Op>,
     /// For each op of the arena, whether it is in `queue` or `deferred`.
     is_queued: Vec<bool>,
 }
@@ -36,6 +57,7 @@ impl Worklist {
         Self {
             queue: VecDeque::new(),
             deferred: VecDeque::new(),
+            changed_wide: Vec::new(),
             is_queued: std::mem::take(&mut ir.spare_flags),
         }
     }
@@ -46,18 +68,49 @@ impl Worklist {
     }
 
     /// Returns the queued ops of a worklist from which nothing has been popped.
-    pub(super) fn into_ops(self) -> Vec<Op> {
+    pub(super) fn into_ops(mut self, ir: &Ir) -> Vec<Op> {
+        self.push_users_of_wide_ops(ir);
+        self.queue.append(&mut self.deferred);
         self.queue.into()
+    }
+
+    /// Marks `op` as queued, and returns whether it was not before.
+    #[inline]
+    fn mark(&mut self, op: Op) -> bool {
+        if op.index() >= self.is_queued.len() {
+            self.is_queued.resize(op.index() + FLAG_GROWTH, false);
+        }
+        !std::mem::replace(&mut self.is_queued[op.index()], true)
     }
 
     #[inline]
     fn push(&mut self, op: Op) {
-        if op.index() >= self.is_queued.len() {
-            self.is_queued.resize(op.index() + FLAG_GROWTH, false);
-        }
-        let was_queued = std::mem::replace(&mut self.is_queued[op.index()], true);
-        if !was_queued {
+        if self.mark(op) {
             self.queue.push_back(op);
+        }
+    }
+
+    fn push_deferred(&mut self, op: Op) {
+        if self.mark(op) {
+            self.deferred.push_back(op);
+        }
+    }
+
+    #[inline]
+    fn push_users(&mut self, ir: &Ir, op: Op) {
+        for result in op.results(ir).take(MAX_FOLLOWED_RESULTS) {
+            for user in result.users(ir) {
+                self.push(user);
+            }
+        }
+    }
+
+    fn push_users_of_wide_ops(&mut self, ir: &Ir) {
+        let mut changed = std::mem::take(&mut self.changed_wide);
+        changed.sort_unstable();
+        changed.dedup();
+        for op in changed.into_iter().filter(|op| op.is_live(ir)) {
+            self.push_users(ir, op);
         }
     }
 
@@ -72,11 +125,15 @@ impl Worklist {
     #[inline]
     pub(super) fn pop(&mut self, ir: &Ir) -> Option<Op> {
         loop {
+            if self.queue.is_empty() {
+                self.push_users_of_wide_ops(ir);
+            }
             let op = self
                 .queue
                 .pop_front()
                 .or_else(|| self.deferred.pop_front())?;
-            if !self.queue.is_empty() && op.is_live(ir) && op.operands(ir).len() > MANY_OPERANDS {
+            if !self.queue.is_empty() && op.is_live(ir) && (is_wide(ir, op) || repeats_test(ir, op))
+            {
                 self.deferred.push_back(op);
                 continue;
             }
@@ -113,10 +170,10 @@ impl Worklist {
     fn on_op_changed(&mut self, ir: &Ir, op: Op) {
         self.push(op);
         self.push_parent_of_terminator(ir, op);
-        for result in op.results(ir).take(MAX_FOLLOWED_RESULTS) {
-            for user in result.users(ir) {
-                self.push(user);
-            }
+        if is_wide(ir, op) {
+            self.changed_wide.push(op);
+        } else {
+            self.push_users(ir, op);
         }
         // An op that wraps an access has the subset of that access.
         if let Some(parent) = op.parent(ir)
@@ -159,10 +216,15 @@ impl Worklist {
 
     fn on_use_removed(&mut self, ir: &Ir, value: Value) {
         if let Some(definer) = value.defining_op(ir) {
-            let has_at_most_one_use = value.users(ir).nth(1).is_none();
-            // A buffer with several uses may still have lost its last reader.
-            if has_at_most_one_use || value.ty(ir).is_shaped() {
+            if value.users(ir).nth(1).is_none() {
                 self.push(definer);
+            } else if value.ty(ir).is_shaped() {
+                // A buffer with several uses may still have lost its last reader.
+                if value.users(ir).nth(FEW_USES).is_none() {
+                    self.push(definer);
+                } else {
+                    self.push_deferred(definer);
+                }
             }
         } else if !value.is_used(ir)
             && let Some(block) = value.block(ir)

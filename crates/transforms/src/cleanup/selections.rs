@@ -3,9 +3,11 @@
 //! Each rewrite returns whether it changed anything. Results that it leaves unused are dropped
 //! later, as dead code.
 
+use std::iter::successors;
+
 use hir_core::interfaces::{BranchPoint, Conditional, Test};
 use hir_core::traits::AutomaticAllocationScope;
-use hir_core::{Arithmetic, Ir, Op, Position, Region, SmallVec, Use, Value};
+use hir_core::{Arithmetic, Ir, Mapping, Op, Position, Region, SmallVec, Use, Value};
 
 use super::integers::negated;
 use crate::selection::{Selection, ends_in_exit};
@@ -31,7 +33,7 @@ pub(super) fn simplify(ir: &mut Ir, selection: Selection) -> bool {
     forward_results(ir, op, Some(condition))
         || swap_if_negated(ir, op, condition)
         || drop_empty_else(ir, op)
-        || merge_into_previous(ir, selection, condition)
+        || merge_run(ir, op)
 }
 
 fn condition_of(ir: &Ir, op: Op) -> Option<Value> {
@@ -138,70 +140,79 @@ fn drop_empty_else(ir: &mut Ir, op: Op) -> bool {
     is_empty
 }
 
-/// Merges a conditional into the one right before it, if both have the same condition.
-fn merge_into_previous(
-    ir: &mut Ir,
-    Selection { branch: second }: Selection,
-    condition: Value,
-) -> bool {
-    let is_alike = |first: &Op| {
-        first.schema(ir) == second.schema(ir)
-            && condition_of(ir, *first) == Some(condition)
-            && first.attribute_dictionary(ir) == second.attribute_dictionary(ir)
-    };
-    let Some(first) = second
-        .previous(ir)
-        .filter(is_alike)
-        .and_then(|first| Selection::of(ir, first))
-    else {
-        return false;
-    };
-    let first_op = *first.branch;
-    // Inside the merged op, a result of the first would become a value that a region computes,
-    // which is not an affine symbol.
-    if uses_later_values(ir, first_op)
-        || first_op
-            .results(ir)
-            .any(|result| result.has_restricted_use(ir))
-    {
-        return false;
-    }
+/// Whether `second`, which directly follows `first`, has the same condition and can be merged into
+/// it.
+fn can_merge(ir: &Ir, first: Op, second: Op) -> bool {
+    first.schema(ir) == second.schema(ir)
+        && condition_of(ir, first) == condition_of(ir, second)
+        && first.attribute_dictionary(ir) == second.attribute_dictionary(ir)
+        && Selection::of(ir, first).is_some()
+        && Selection::of(ir, second).is_some()
+        && !uses_later_values(ir, first)
+        // Inside the merged op, a result of the first would become a value that a region computes,
+        // which is not an affine symbol.
+        && !first.results(ir).any(|result| result.has_restricted_use(ir))
+}
 
-    let types: Vec<_> = second.results(ir).types(ir).collect();
-    let results = first.add_results(ir, &types, |ir, region| {
-        let source = second.region(ir, region.position(ir));
-        append_region(ir, source, region, first_op)
-    });
-    second.replace_with(ir, &results);
+/// Merges the conditional `op`, and all its neighbours with the same condition, into the first of
+/// them. A run is merged at once, since each merge copies the results that there are so far.
+fn merge_run(ir: &mut Ir, op: Op) -> bool {
+    let previous = |&op: &Op| op.previous(ir).filter(|&first| can_merge(ir, first, op));
+    let next = |&op: &Op| op.next(ir).filter(|&second| can_merge(ir, op, second));
+    let Some(first) = successors(previous(&op), previous).last() else {
+        return false;
+    };
+    let Some(merged) = Selection::of(ir, first) else {
+        return false;
+    };
+    let others: Vec<_> = successors(next(&first), next).collect();
+
+    let old_results = others.iter().flat_map(|other| other.results(ir));
+    let types: Vec<_> = old_results.map(|result| result.ty(ir)).collect();
+    let results = merged.add_results(ir, &types, |ir, arm| append_arms(ir, first, arm, &others));
+    let mut rest = &results[..];
+    for other in others {
+        let (own, later) = rest.split_at(other.results(ir).len());
+        other.replace_with(ir, own);
+        rest = later;
+    }
     true
 }
 
-/// Moves the ops of `source` to the end of `target`, which is a region of `owner`. Returns the
-/// values that `source` yields.
-fn append_region(ir: &mut Ir, source: Region, target: Region, owner: Op) -> Vec<Value> {
-    let terminator = target.terminator(ir);
-    let Some(block) = source.entry(ir) else {
-        return Vec::new();
-    };
+/// Moves the ops of the matching arm of each of `others` to the end of `target`, which is an arm of
+/// `first`. Returns the values that those arms yield.
+fn append_arms(ir: &mut Ir, first: Op, target: Region, others: &[Op]) -> Vec<Value> {
+    let end = target.terminator(ir);
+    // Inside `target`, each result of an earlier conditional is the value that its arm yields.
+    let mut known: Mapping = first.results(ir).zip(end.operands(ir)).collect();
+    let mut yielded = Vec::new();
+    for &other in others {
+        let arm = other.region(ir, target.position(ir));
+        let Some(block) = arm.entry(ir) else {
+            continue;
+        };
+        substitute(ir, arm, &known);
+        let terminator = arm.terminator(ir);
+        known.extend(other.results(ir).zip(terminator.operands(ir)));
+        yielded.extend(terminator.operands(ir));
+        for op in block.body(ir).collect::<Vec<_>>() {
+            op.move_to(ir, Position::Before(end));
+        }
+    }
+    yielded
+}
 
-    // Inside `target`, each result of `owner` is the value that `target` yields for it.
-    let mut uses_of_results = Vec::new();
-    for op in source.walk(ir) {
+/// Replaces each operand in `region` that `mapping` has a value for.
+fn substitute(ir: &mut Ir, region: Region, mapping: &Mapping) {
+    let mut mapped = Vec::new();
+    for op in region.walk(ir) {
         for (position, value) in op.operands(ir).enumerate() {
-            if value.defining_op(ir) == Some(owner) {
-                uses_of_results.push(Use { op, position });
+            if mapping.contains(value) {
+                mapped.push(Use { op, position });
             }
         }
     }
-    for operand in uses_of_results {
-        let result = operand.get(ir);
-        operand.set(ir, terminator.operand(ir, result.position(ir)));
+    for operand in mapped {
+        operand.set(ir, mapping.value(operand.get(ir)));
     }
-
-    let yielded = source.terminator(ir).operands(ir).to_vec();
-    let body: Vec<_> = block.body(ir).collect();
-    for op in body {
-        op.move_to(ir, Position::Before(terminator));
-    }
-    yielded
 }
