@@ -29,7 +29,7 @@ pub use canonicalize::{Canonicalizer, RegionSimplify};
 pub use cse::Cse;
 pub use dead_values::RemoveDeadValues;
 pub use inline::Inline;
-pub(crate) use loops::forward_unchanged_state;
+pub(crate) use loops::{Users, forward_unchanged_state};
 pub use sccp::Sccp;
 pub use sink::ControlFlowSink;
 pub(crate) use sink::sink_into_branches;

@@ -21,6 +21,8 @@ mod sink;
 mod tensor_storage;
 
 pub use config::LicmConfig;
+use std::collections::VecDeque;
+
 use hir_analysis::{Accessor, Aliases, CallEffects};
 use hir_core::interfaces::{Call, Control, EarlyExit, Loop, LoopLike, LoopShape};
 use hir_core::{Ir, Op, Result, Value};
@@ -141,10 +143,14 @@ impl LicmConfig {
                 is_known_to_run: None,
                 reached: Vec::new(),
                 not_hoisted: Vec::new(),
+                unsearched: None,
             };
 
             let revision = ir.revision();
-            match self.refuse(ir, looping, depth) {
+            match self
+                .refuse(ir, looping, depth)
+                .or(motion.footprint.too_tall())
+            {
                 Some(refusal) => motion.declined(ir, *looping, "this loop is left alone", &refusal),
                 None => motion.run(ir),
             }
@@ -153,7 +159,10 @@ impl LicmConfig {
             let footprint = if ir.revision() == revision {
                 motion.footprint
             } else {
-                nest.footprint_of(ir, *looping, aliases)
+                let height = motion.footprint.height;
+                let mut footprint = nest.footprint_of(ir, *looping, aliases);
+                footprint.height = height;
+                footprint
             };
             nest.finish(looping, footprint);
         }
@@ -222,6 +231,8 @@ struct Motion<'a, 'c, 'm> {
     /// The invariant ops that stay in the loop. Promotion may yet erase them, so their remarks
     /// wait until it has run.
     not_hoisted: Vec<(Op, Refusal)>,
+    /// The ops of the loop that the search for its first store has not passed, once it has begun.
+    unsearched: Option<VecDeque<Op>>,
 }
 
 impl Motion<'_, '_, '_> {

@@ -3,10 +3,13 @@
 //! Each rewrite returns whether it changed anything. Loop-carried values that it leaves unused are
 //! dropped later, as dead code.
 
+mod unchanged;
+
 use hashbrown::HashMap;
-use hir_core::interfaces::{Exit, ExitKind, Loop, LoopLike, LoopShape, Stage};
+use hir_core::interfaces::{Exit, Loop, LoopLike, LoopShape};
 use hir_core::{Arithmetic, Ir, Position, Term, Value};
 
+pub(crate) use self::unchanged::{Users, forward_unchanged_state};
 use crate::guard;
 
 /// Erases a zero-trip loop, inlines a loop that runs once, or else forwards its unchanged and
@@ -25,12 +28,12 @@ pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
         return true;
     }
     if looping.early_exit(ir).is_some() {
-        return forward_unchanged_state(ir, looping, &shape);
+        return forward_unchanged_state(ir, looping, &shape, Users::Fold);
     }
     if inline_if_always_exits(ir, looping, &shape) {
         return true;
     }
-    let has_forwarded = forward_unchanged_state(ir, looping, &shape);
+    let has_forwarded = forward_unchanged_state(ir, looping, &shape, Users::Fold);
     let has_merged = merge_duplicates(ir, looping, &shape);
     has_forwarded || has_merged || super::carried::simplify(ir, looping, &shape)
 }
@@ -47,98 +50,6 @@ fn replace(ir: &mut Ir, value: Value, replacement: Value) -> bool {
 /// Returns the value of the exit condition for which the loop is left.
 fn exiting_condition(exit: Exit) -> bool {
     matches!(exit, Exit::When(_))
-}
-
-/// Replaces each loop-carried value that never changes with its init, and each that only passes an
-/// invariant on with that invariant. Returns whether anything changed.
-pub(crate) fn forward_unchanged_state(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
-    let Some(inits) = shape.inits else {
-        return false;
-    };
-    let stages = &shape.stages;
-    let has_state = stages.iter().any(|stage| !stage.state(ir).is_empty());
-    if !has_state || !shape.can_carry() || looping.undescribed_exit(ir).is_some() {
-        return false;
-    }
-
-    let exit_stage = shape.exit(ir).map(|(stage, _)| stage);
-    let exits = looping.own_exits(ir);
-    let first_stage = stages[0];
-    let last_stage = stages[stages.len() - 1];
-    let mut has_changed = false;
-    for position in 0..first_stage.state(ir).len() {
-        let argument = first_stage.state(ir).at(position);
-        let init = inits.values(ir, *looping).at(position);
-        let next = trace_back(ir, stages, last_stage.next_state(ir).at(position));
-        let is_unchanged = |ir: &Ir, next: Value| next == argument || are_equal(ir, init, next);
-        let is_unchanged_by = |ir: &Ir, kind: ExitKind| {
-            let mut exits = exits.iter().filter(|exit| exit.exit_kind(ir) == kind);
-            exits.all(|exit| is_unchanged(ir, exit.operand(ir, position)))
-        };
-        if is_unchanged(ir, next) && is_unchanged_by(ir, ExitKind::Continue) {
-            let is_result_unchanged = exit_stage.is_none() && is_unchanged_by(ir, ExitKind::Leave);
-            has_changed |= replace(ir, argument, init);
-            if is_result_unchanged {
-                has_changed |= replace(ir, looping.loop_results(ir).at(position), init);
-            }
-        }
-    }
-    if exits.is_empty() {
-        has_changed |= forward_invariants(ir, looping, stages, exit_stage);
-    }
-    has_changed
-}
-
-/// Whether `first` and `second` are one value, or equal constants.
-fn are_equal(ir: &Ir, first: Value, second: Value) -> bool {
-    first == second
-        || first
-            .constant(ir)
-            .is_some_and(|constant| second.constant(ir) == Some(constant))
-}
-
-/// Follows `value` back through the `stages` that only pass it on, and returns its source.
-fn trace_back(ir: &Ir, stages: &[Stage], mut value: Value) -> Value {
-    for pair in stages.windows(2).rev() {
-        let received = pair[1].state(ir);
-        if let Some(first) = received.get(0)
-            && let Some(position) = value.position(ir).checked_sub(first.position(ir))
-            && received.get(position) == Some(value)
-        {
-            value = pair[0].next_state(ir).at(position);
-        }
-    }
-    value
-}
-
-/// Where a stage passes on a value from outside, makes the next stage and the users of the loop's
-/// results use that value directly.
-fn forward_invariants(
-    ir: &mut Ir,
-    looping: Loop,
-    stages: &[Stage],
-    exit_stage: Option<usize>,
-) -> bool {
-    let mut has_changed = false;
-    for (index, stage) in stages.iter().enumerate() {
-        let next_stage = stages.get(index + 1);
-        if next_stage.is_none() && exit_stage.is_none() {
-            break;
-        }
-        for position in 0..stage.next_state(ir).len() {
-            let value = stage.next_state(ir).at(position);
-            if value.region(ir) == Some(stage.region) {
-                continue;
-            }
-            if let Some(next_stage) = next_stage {
-                has_changed |= replace(ir, next_stage.state(ir).at(position), value);
-            }
-            if exit_stage == Some(index) {
-                has_changed |= replace(ir, looping.loop_results(ir).at(position), value);
-            }
-        }
-    }
-    has_changed
 }
 
 /// Simplifies the values that the exit test passes to the loop's results and to the next stage. A

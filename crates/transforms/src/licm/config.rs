@@ -25,7 +25,7 @@ hir_pass::define! {
         max_loop_depth: Option<u32> = None,
         /// The most precise alias queries for each loop. Later answers are coarse but still safe.
         clobber_query_cap: u32 = 100,
-        /// A loop with more memory accesses than this gets no promotion.
+        /// A loop with more memory accesses than this, or more carried tensors, gets no promotion.
         promotion_access_cap: usize = 250,
     }
 }

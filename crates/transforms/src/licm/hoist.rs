@@ -31,10 +31,11 @@ impl Motion<'_, '_, '_> {
     /// Hoists the loop's invariant ops, and records the accesses that promotion can rely on.
     pub(super) fn hoist(&mut self, ir: &mut Ir) {
         if self.config.enable_hoist {
-            cleanup::forward_unchanged_state(ir, self.looping, &self.shape);
+            cleanup::forward_unchanged_state(ir, self.looping, &self.shape, cleanup::Users::Keep);
         }
         self.reached.clear();
         self.not_hoisted.clear();
+        self.unsearched = None;
 
         let mut reach = Ok(Path::default());
         for (position, stage) in self.shape.stages.clone().into_iter().enumerate() {
@@ -289,18 +290,29 @@ impl Motion<'_, '_, '_> {
         }
     }
 
-    /// Returns an op that may write to memory before an iteration reaches `op`.
+    /// Returns an op that may write to memory before an iteration reaches `op`. Ops are asked about
+    /// in order, so each search goes on where the last one stopped.
     fn store_before(&mut self, ir: &Ir, op: Op) -> Option<Op> {
         if !self.footprint.may_write() {
             return None;
         }
-        self.shape.ops_before(ir, op).find(|&earlier| {
-            let side_effects = self.aliases.side_effects(ir, earlier);
-            side_effects
-                .references
-                .iter()
-                .any(MemoryReference::is_write)
-        })
+        let unsearched = self.unsearched.get_or_insert_with(|| {
+            let stages = self.shape.stages.iter();
+            stages.flat_map(|stage| stage.region.walk(ir)).collect()
+        });
+        let mut is_store = |earlier: Op| {
+            let references = self.aliases.side_effects(ir, earlier).references;
+            references.iter().any(MemoryReference::is_write)
+        };
+        while let Some(&earlier) = unsearched.front()
+            && earlier != op
+        {
+            if earlier.is_live(ir) && is_store(earlier) && self.looping.contains(ir, earlier) {
+                return Some(earlier);
+            }
+            unsearched.pop_front();
+        }
+        None
     }
 
     /// Moves `op` before the loop, under a guard if it ran conditionally, and moves the matching

@@ -9,6 +9,7 @@ use hir_core::interfaces::EffectKind;
 use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
 use hir_core::{Ir, Name, Op, Value};
 
+use super::Refusal;
 use crate::indivisible::reads_tensor;
 
 /// The longest that the precise list of references may be.
@@ -17,6 +18,10 @@ const MOST_PRECISE_REFERENCES: usize = 512;
 const MOST_COARSE_REFERENCES: usize = 64;
 /// With more references than this, it is quicker to search the coarse list first.
 const FEW_REFERENCES: usize = 12;
+
+/// Code leaves at most this many loops one by one. Each may add a guard, so the output for a taller
+/// nest could be too deep to be read again.
+const MOST_LEVELS: u32 = 64;
 
 /// The side effects of an op and of all the ops inside it.
 #[derive(Default)]
@@ -37,6 +42,8 @@ pub(super) struct Footprint {
     pub is_unknown: bool,
     /// The loops whose footprints were merged into this one.
     pub inner_loops: Vec<Op>,
+    /// How many levels of loops were inside before any code moved.
+    pub height: u32,
 }
 
 /// The parts of a memory reference that distinguish the entries of the coarse list.
@@ -165,6 +172,12 @@ impl Footprint {
         self.nonterminating = self.nonterminating.or(inner.nonterminating);
         self.is_unknown |= inner.is_unknown;
         self.inner_loops.push(op);
+        self.height = self.height.max(inner.height + 1);
+    }
+
+    /// Returns the reason to leave the loop alone, if it holds too many levels of loops.
+    pub(super) fn too_tall(&self) -> Option<Refusal> {
+        (self.height >= MOST_LEVELS).then_some(Refusal::TooTall(MOST_LEVELS))
     }
 
     /// Whether the precise list holds every reference.

@@ -19,6 +19,10 @@ pub(crate) fn would_rely_on_assumptions(ir: &Ir, top: Loop, aliases: &mut Aliase
     let mut nest = Nest::default();
     for looping in loops_innermost_first(ir, *top) {
         let footprint = nest.footprint_of(ir, *looping, aliases);
+        if footprint.too_tall().is_some() {
+            nest.finish(looping, footprint);
+            continue;
+        }
         let depth = nest.depth_of(ir, looping);
         let can_promote = looping.shape(ir).can_carry();
         let mut queries_left = LicmConfig::default().clobber_query_cap;

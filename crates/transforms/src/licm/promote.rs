@@ -21,7 +21,7 @@ use hashbrown::HashMap;
 use hints::copy_hints_and_location;
 use hir_analysis::{Accessor, Place};
 use hir_core::interfaces::LoopLike;
-use hir_core::{Arithmetic, Builder, Ir, Op, Term, Value};
+use hir_core::{Arithmetic, Builder, Ir, Op, Term, Type, Value};
 use thread::{CellState, FinalStore, Threader};
 use versions::{Carried, Versions};
 
@@ -77,11 +77,18 @@ impl Motion<'_, '_, '_> {
     /// Tries to promote the cells of each tensor and vector that the loop carries. A promoted slice
     /// is carried too, and gets its turn.
     pub(super) fn promote_in_carried_values(&mut self, ir: &mut Ir) {
+        let is_container = |ty: Type| ty.is_shaped() && ty.as_reference().is_none();
+        let cap = self.config.promotion_access_cap;
+        let types = self.looping.region_iter_args(ir).types(ir);
+        if types.filter(|&ty| is_container(ty)).count() > cap {
+            let refusal = Refusal::TooManyCarried(cap);
+            return self.declined(ir, *self.looping, "no subset is hoisted here", &refusal);
+        }
+
         let mut position = 0;
         while let Some(argument) = self.looping.region_iter_args(ir).get(position) {
             position += 1;
-            let ty = argument.ty(ir);
-            if !ty.is_shaped() || ty.as_reference().is_some() {
+            if !is_container(argument.ty(ir)) {
                 continue;
             }
             let versions = Versions::of(ir, self.looping, argument, self.config);

@@ -9,6 +9,8 @@ use crate::guard::NoGuard;
 pub(super) enum Refusal {
     #[error("it is nested more than {0} loops deep")]
     TooDeep(u32),
+    #[error("it holds {0} or more levels of loops")]
+    TooTall(u32),
     #[error("it runs only {0} times")]
     TooFewTrips(u64),
     #[error("another op may touch the same memory")]
@@ -41,6 +43,8 @@ pub(super) enum Refusal {
     NeedsOwnBuffer,
     #[error("the loop has more than {0} memory accesses")]
     TooManyAccesses(usize),
+    #[error("the loop carries more than {0} tensors and vectors")]
+    TooManyCarried(usize),
     #[error("a value cannot be carried through here")]
     CannotCarry(Op),
     #[error("an op that says nothing about itself may leave the loop with values of its own")]
