@@ -14,7 +14,6 @@ use body::{Body, Refusal};
 use hir_analysis::postorder;
 use hir_core::interfaces::{Call, Callee, Function};
 use hir_core::limits::recurse;
-use hir_core::traits::SymbolTable;
 use hir_core::{
     ArenaId, HandleMap, HandleSet, Ir, Mapping, Name, Op, Result, SmallVec, Visibility,
 };
@@ -73,17 +72,21 @@ fn direct_calls(ir: &Ir) -> Calls {
     calls
 }
 
+/// Returns the name and the arena of `op`, if it is a function that has a body.
+fn definition(ir: &Ir, op: Op) -> Option<(Name, &Ir)> {
+    let arena = op.nested(ir)?;
+    if op.interface::<Function>(ir)?.is_external(ir) {
+        return None;
+    }
+    Some((op.symbol_name(ir)?, arena))
+}
+
 /// Returns the functions that have a body, and an order in which each comes after its callees,
 /// except along a cycle.
 fn callees_first<'m>(ir: &Ir) -> (Functions<'m>, Vec<(Name, ArenaId)>) {
-    let definition = |op: Op| {
-        let arena = op.nested(ir)?;
-        if op.interface::<Function>(ir)?.is_external(ir) {
-            return None;
-        }
-        Some((op.symbol_name(ir)?, arena))
-    };
-    let all: Vec<_> = symbols::table_ops(ir).filter_map(definition).collect();
+    let all: Vec<_> = symbols::table_ops(ir)
+        .filter_map(|op| definition(ir, op))
+        .collect();
     let arenas: HandleMap<_, _> = all.iter().copied().collect();
     let mut call_counts: HandleMap<Name, usize> = HandleMap::default();
     let callees = |name| {
@@ -126,19 +129,33 @@ impl Pass for Inline {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        for child in ir.children_mut() {
-            if child.root().has::<SymbolTable>(child) {
-                recurse(|| self.run(child, context))?;
-            }
-        }
-
         let pipeline = Pipeline::parse(ir.context(), &self.default_pipeline).map_err(|error| {
             ir.root()
                 .error(ir, format_args!("cannot be inlined: {}", error.diagnostic))
         })?;
-        let module_size: usize = ir.arenas().into_iter().map(Ir::op_count).sum();
+        self.inline_in_table(ir, &pipeline, context)?;
+        symbols::erase_unreachable(ir, |ir, op| definition(ir, op).is_some());
+        Ok(())
+    }
+}
+
+impl Inline {
+    /// Inlines in the tables inside `ir`, and then in `ir` itself.
+    fn inline_in_table(
+        &self,
+        ir: &mut Ir,
+        pipeline: &Pipeline,
+        context: &mut PassContext<'_>,
+    ) -> Result<()> {
+        let mut module_size = ir.op_count();
+        for child in ir.children_mut() {
+            module_size += child.op_count();
+            if symbols::is_table(child) {
+                recurse(|| self.inline_in_table(child, pipeline, context))?;
+            }
+        }
+
         let (functions, order) = callees_first(ir);
-        let defined: HandleSet<_> = functions.keys().copied().collect();
         let mut inliner = Inliner {
             pass: self,
             pipeline,
@@ -147,11 +164,7 @@ impl Pass for Inline {
             room: ALLOWANCE + GROWTH_FACTOR * module_size,
             is_parallel: ir.is_worth_threads(),
         };
-        inliner.run(borrow_arenas(ir, order))?;
-        drop(inliner);
-
-        symbols::erase_unreachable(ir, &|name| defined.contains(&name), &HandleSet::default());
-        Ok(())
+        inliner.run(borrow_arenas(ir, order))
     }
 }
 
@@ -168,7 +181,7 @@ fn borrow_arenas(ir: &mut Ir, order: Vec<(Name, ArenaId)>) -> Vec<(Name, &mut Ir
 struct Inliner<'a, 'c, 'm> {
     pass: &'a Inline,
     /// The passes to run on a function after each round.
-    pipeline: Pipeline,
+    pipeline: &'a Pipeline,
     context: &'a mut PassContext<'c>,
     functions: Functions<'m>,
     /// How many ops may still be added.
@@ -201,7 +214,7 @@ impl<'m> Inliner<'_, '_, 'm> {
     /// Runs the first round of each function that has nothing to inline, and so depends on no
     /// other. Returns, for each function, how many rounds it has had.
     fn run_independent_rounds(&self, order: &mut [(Name, &mut Ir)]) -> Vec<Result<u32>> {
-        let pipeline = &self.pipeline;
+        let pipeline = self.pipeline;
         let snapshot = self.context.snapshot();
         let functions = &self.functions;
         let most_rounds = self.pass.max_iterations;
@@ -243,7 +256,7 @@ impl<'m> Inliner<'_, '_, 'm> {
             }
             // Any other call that was copied with a body was declined there, or is recursive.
             declined.extend(direct_calls(ir).into_iter().map(|call| *call.op));
-            run_pipeline(&self.pipeline, ir, self.context.snapshot())?;
+            run_pipeline(self.pipeline, ir, self.context.snapshot())?;
         }
 
         let entry = self.entry(name);

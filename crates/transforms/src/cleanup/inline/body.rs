@@ -216,7 +216,6 @@ impl<'m> Body<'m> {
         let (Some(block), Some(region)) = (call.block(ir), call.parent_region(ir)) else {
             return source;
         };
-        let arguments = call.call_arguments(ir).to_vec();
         let next_block = block.next(ir);
         ir.clone_blocks(Some(source), body, region, next_block, mapping);
         note_call_site(ir, call, body.walk(source).map(|op| mapping.op(op)));
@@ -231,18 +230,51 @@ impl<'m> Body<'m> {
         if body.only_block(source).is_some()
             && let [only_return] = returns[..]
         {
+            let arguments = call.call_arguments(ir).to_vec();
             entry.inline_at(ir, Position::Before(*call), &arguments);
             let results = only_return.operands(ir).to_vec();
             only_return.erase(ir);
             call.replace_with(ir, &results);
         } else {
-            let continuation = block.split_before(ir, *call);
+            let [head, continuation] = split(ir, block, *call);
+            let arguments = call.call_arguments(ir).to_vec();
             continuation.move_into(ir, region, next_block);
             return_by_jumps(ir, call, &returns, continuation);
-            entry.inline_at(ir, Position::End(block), &arguments);
+            entry.inline_at(ir, Position::End(head), &arguments);
         }
         source
     }
+}
+
+/// Splits `block` before `op`, and returns the two parts. If the part before `op` is much the
+/// shorter, that part moves, so that a block with many calls is not moved once for each.
+fn split(ir: &mut Ir, block: Block, op: Op) -> [Block; 2] {
+    const MARGIN: usize = 64;
+    let mut after = std::iter::successors(Some(op), |op| op.next(ir)).skip(MARGIN);
+    let before = block.ops(ir).take_while(|&earlier| earlier != op);
+    let is_head_shorter = before.chain([op]).all(|_| after.next().is_some());
+    if !is_head_shorter {
+        return [block, block.split_before(ir, op)];
+    }
+
+    let region = block.region(ir).expect("a call is in a function");
+    let head = ir.create_block();
+    head.move_into(ir, region, Some(block));
+    for argument in block.arguments(ir).to_vec() {
+        let copy = head.add_argument(ir, argument.ty(ir), argument.location(ir));
+        copy.inherit_name(ir, argument);
+        argument.replace_uses(ir, copy);
+    }
+    block.retain_arguments(ir, |_| false);
+    for edge in block.branches(ir).collect::<Vec<_>>() {
+        edge.op.set_successor(ir, edge.position, head);
+    }
+    while let Some(first) = block.first_op(ir)
+        && first != op
+    {
+        first.move_to(ir, Position::End(head));
+    }
+    [head, block]
 }
 
 /// Replaces `call` with new arguments of `continuation`, and each of `returns` with a jump there.
