@@ -12,7 +12,7 @@ use hir_core::interfaces::RegionBranch;
 use hir_core::limits::recurse;
 use hir_core::rewrite::affected_by;
 use hir_core::traits::{NoMemoryEffect, SealedRegions, Terminator};
-use hir_core::{Block, Builder, DominatorTree, Handle, Ir, Op, Region, Result, SmallVec};
+use hir_core::{Block, Builder, DominatorTree, Handle, Ir, Op, Region, Result, SmallVec, Value};
 use hir_pass::{Pass, PassContext, Snapshot};
 
 use super::Canonicalizer;
@@ -116,6 +116,14 @@ struct Eliminator<'a> {
 /// Widens a stored hash for the table, which reads both its lowest and its highest bits.
 fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
+}
+
+/// Hashes `operands` as a sum of cubes, which does not depend on their order.
+#[inline]
+fn mix(operands: impl Iterator<Item = Value>) -> u64 {
+    operands.fold(0, |sum, operand| {
+        sum.wrapping_add((operand.index() as u64 + OPERAND_SALT).wrapping_pow(3))
+    })
 }
 
 /// Replaces `load` with what `earlier` has read from its cell or written to it.
@@ -255,13 +263,13 @@ impl Eliminator<'_> {
         if op.has::<Terminator>(ir) {
             return;
         }
-        // A sum of cubes does not depend on the order of the operands.
-        let operands = op.operands(ir).fold(0u64, |sum, operand| {
-            sum.wrapping_add((operand.index() as u64 + OPERAND_SALT).wrapping_pow(3))
-        });
+        let mut contents = mix(op.operands(ir));
+        if op.has_regions(ir) {
+            contents ^= self.hash_regions(ir, op);
+        }
         let hash = self.hasher.hash_one((
             op.schema(ir),
-            operands,
+            contents,
             op.stored_properties(ir),
             op.results(ir).types(ir).next(),
             op.attribute_dictionary(ir),
@@ -277,15 +285,29 @@ impl Eliminator<'_> {
         }
     }
 
+    /// Hashes the ops inside `holder`, and the values that they use from outside it.
+    fn hash_regions(&self, ir: &Ir, holder: Op) -> u64 {
+        let mut hasher = self.hasher.build_hasher();
+        for op in holder.walk(ir).skip(1) {
+            let is_captured = |value: &Value| !value.is_defined_inside(ir, holder);
+            let captured = mix(op.operands(ir).filter(is_captured));
+            (op.schema(ir), op.stored_properties(ir), captured).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
     fn hash_place(&self, ir: &Ir, op: Accessor) -> u32 {
         let mut hasher = self.hasher.build_hasher();
         op.container(ir).hash(&mut hasher);
-        match op.subset(ir) {
-            Some(subset) => subset
-                .axes
-                .iter()
-                .for_each(|axis| axis.offset.hash(&mut hasher)),
-            None => op.address_operands(ir).hash(&mut hasher),
+        if let Accessor::Element(op) = op {
+            let access = op.access(ir);
+            access.map.map(|map| map.results).hash(&mut hasher);
+            access.operands.for_each(|index| index.hash(&mut hasher));
+        } else if let Some(subset) = op.subset(ir) {
+            for axis in &subset.axes {
+                (axis.offset, axis.size).hash(&mut hasher);
+            }
+            subset.mask.hash(&mut hasher);
         }
         hasher.finish() as u32
     }
