@@ -40,6 +40,11 @@ impl Budget {
     pub fn price(self, ir: &Ir, op: Op, copies: usize) -> Result<usize, OverBudget> {
         let affordable_size = self.remaining / copies.max(1);
         let size = op.walk(ir).take(affordable_size + 1).count();
+        self.price_of_size(size, copies)
+    }
+
+    /// Like [`price`](Self::price), for an op that is known to have `size` ops.
+    pub(crate) fn price_of_size(self, size: usize, copies: usize) -> Result<usize, OverBudget> {
         match size.checked_mul(copies) {
             Some(price) if price <= self.remaining => Ok(price),
             _ => Err(OverBudget),

@@ -4,20 +4,25 @@
 //! for { if c { a } else { b } }   =>   if c { for { a } } else { for { b } }
 //! ```
 
-use hir_analysis::{Aliases, CallEffects, find_convergent};
+mod survey;
+
+use hir_analysis::{Aliases, CallEffects};
 use hir_core::affine::{AffineMap, AffineSet};
 use hir_core::interfaces::{Conditional, Loop, RegionBranch, Test};
-use hir_core::{Arithmetic, Builder, Diagnostic, Ir, Mapping, Op, OpState, Position, Result, Term};
+use hir_core::{
+    Arithmetic, Builder, Diagnostic, Ir, Mapping, Op, OpState, Position, Result, Term, Value,
+};
 use hir_edit::{AffineArithmetic, CannotBuild};
 use hir_pass::{Pass, PassContext, Snapshot};
 
+use self::survey::{LoopFacts, Survey};
 use crate::budget::{Budget, OverBudget};
 use crate::defined::{self, Precaution, Undefined};
 use crate::guard::{self, NoGuard};
+use crate::innermost_loops;
 use crate::loop_order::outermost_loops;
 use crate::remark::with_obstacle;
 use crate::selection::{Selection, ends_in_exit};
-use crate::{innermost_loops, uses_later_values};
 
 /// Unswitching gains nothing in a loop with a lower trip count than this.
 const FEWEST_TRIPS: u64 = 2;
@@ -136,10 +141,11 @@ fn tests_of_outer_loops(ir: &Ir) -> Vec<Op> {
 
 /// Unswitches `tests`, which are in the order of the text, and the copies that this makes of them.
 fn unswitch_each(ir: &mut Ir, mut tests: Vec<Op>, context: &mut PassContext<'_>) {
+    let mut survey = Survey::default();
     tests.reverse();
     while let Some(op) = tests.pop() {
         if op.is_live(ir)
-            && let Some(mappings) = unswitch(ir, op, context)
+            && let Some(mappings) = unswitch(ir, op, &mut survey, context)
         {
             let copies: Vec<_> = mappings
                 .iter()
@@ -151,8 +157,17 @@ fn unswitch_each(ir: &mut Ir, mut tests: Vec<Op>, context: &mut PassContext<'_>)
 }
 
 /// Unswitches the conditional `op` if it can, and returns the mapping from the loop to each copy.
-fn unswitch(ir: &mut Ir, op: Op, context: &mut PassContext<'_>) -> Option<Vec<Mapping>> {
-    let loops = invariant_loops(ir, op);
+fn unswitch(
+    ir: &mut Ir,
+    op: Op,
+    survey: &mut Survey,
+    context: &mut PassContext<'_>,
+) -> Option<Vec<Mapping>> {
+    let calls = context.snapshot().get();
+    let loops: Vec<_> = invariant_loops(ir, op)
+        .map(|looping| survey.of(ir, looping, calls))
+        .take_while(|facts| !facts.uses_later_values)
+        .collect();
     if loops.is_empty() || Selection::with_exits(ir, op).is_none() {
         return None;
     }
@@ -165,7 +180,7 @@ fn unswitch(ir: &mut Ir, op: Op, context: &mut PassContext<'_>) -> Option<Vec<Ma
         return None;
     }
 
-    let mut aliases = Aliases::new(context.snapshot().get());
+    let mut aliases = Aliases::new(calls);
     let budget = Budget::of(context, ir);
     match Plan::new(ir, fork, &loops, budget, &mut aliases) {
         Ok(plan) => {
@@ -173,7 +188,7 @@ fn unswitch(ir: &mut Ir, op: Op, context: &mut PassContext<'_>) -> Option<Vec<Ma
                 op.remark(ir, "moved this test out of the loop")
                     .label(plan.looping.location(ir), "copied for each outcome")
             });
-            Some(plan.apply(ir))
+            Some(survey.track(ir, op, plan.looping, |ir| plan.apply(ir)))
         }
         Err(refusal) => {
             context.declined(|| refusal.remark(ir, op));
@@ -198,18 +213,16 @@ fn copies_of(pending: &[Op], mapping: &Mapping) -> Vec<Op> {
 }
 
 /// Returns the loops around `op` in which its operands are invariant, innermost first.
-fn invariant_loops(ir: &Ir, op: Op) -> Vec<Loop> {
-    let can_leave = |outer: &Op| {
-        outer.interface::<RegionBranch>(ir).is_some()
-            && !op
-                .operands(ir)
-                .any(|value| value.is_defined_inside(ir, *outer))
+fn invariant_loops(ir: &Ir, op: Op) -> impl Iterator<Item = Loop> {
+    // The way out ends at the first op in whose own regions an operand is defined.
+    let can_leave = move |&outer: &Op| {
+        let is_home =
+            |value: Value| value.block(ir).and_then(|block| block.parent(ir)) == Some(outer);
+        outer.interface::<RegionBranch>(ir).is_some() && !op.operands(ir).any(is_home)
     };
     op.ancestors(ir)
         .take_while(can_leave)
-        .filter_map(|outer| outer.interface::<Loop>(ir))
-        .take_while(|looping| !uses_later_values(ir, **looping))
-        .collect()
+        .filter_map(|outer| outer.interface(ir))
 }
 
 /// Whether evaluating a constraint of `set` may be undefined, as a division by zero is.
@@ -263,7 +276,7 @@ impl Plan {
     fn new(
         ir: &Ir,
         fork: Fork,
-        loops: &[Loop],
+        loops: &[LoopFacts],
         budget: &mut Budget,
         aliases: &mut Aliases<'_>,
     ) -> Result<Self, Refusal> {
@@ -279,16 +292,17 @@ impl Plan {
 
         let copies = fork.op().regions(ir).len().max(2) - 1;
         let mut affordable = Vec::new();
-        for &looping in loops {
-            let Ok(price) = budget.price(ir, *looping, copies) else {
+        for facts in loops {
+            let Ok(price) = budget.price_of_size(facts.size, copies) else {
                 break;
             };
-            affordable.push((looping, price));
+            affordable.push((facts, price));
         }
 
         // The outermost loop gains most. If every loop is refused, the innermost gives the reason.
         let mut refusal = Refusal::OverBudget(OverBudget);
-        for &(looping, price) in affordable.iter().rev() {
+        for &(facts, price) in affordable.iter().rev() {
+            let looping = facts.looping;
             if let Err(reason) = hir_edit::require_branches(ir, *looping) {
                 refusal = NoGuard::from(reason).into();
                 continue;
@@ -297,11 +311,11 @@ impl Plan {
                 refusal = NoGuard::from(CannotBuild::BlocksExit(fork.op().schema(ir).name)).into();
                 continue;
             }
-            if let Some(obstacle) = find_convergent(ir, *looping, aliases.calls()) {
+            if let Some(obstacle) = facts.convergent {
                 refusal = Refusal::Convergent(obstacle);
                 continue;
             }
-            let is_innermost = *looping == *loops[0];
+            let is_innermost = *looping == *loops[0].looping;
             if is_innermost && is_too_short(ir, looping, aliases) {
                 refusal = Refusal::TooShort;
                 continue;
