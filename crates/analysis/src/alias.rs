@@ -110,6 +110,13 @@ impl<'a> Aliases<'a> {
         }
     }
 
+    /// Forgets the ranges and any planned test, before the work on another nest. What is known of
+    /// buffers is kept, since finding who can reach one takes a look at all its uses.
+    pub fn start_afresh(&mut self) {
+        self.ranges = Ranges::default();
+        self.planned_test = None;
+    }
+
     /// Returns the effects of calls that the analysis was given.
     pub fn calls(&self) -> Option<&'a CallEffects> {
         self.calls

@@ -67,17 +67,18 @@ impl Pass for LoopVersioning {
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         licm::rotate_endless_loops(ir, context);
+        let mut aliases = Aliases::new(context.snapshot().get());
         for nest in outermost_loops(ir, ir.root()) {
             // A nest that is too large to copy is worth analysing only to explain the refusal.
             if !context.wants_remarks() && Budget::of(context, ir).price(ir, *nest, 1).is_err() {
                 continue;
             }
-            if !may_benefit(ir, nest, context) {
+            if !may_benefit(ir, nest, &mut aliases) {
                 continue;
             }
 
             let remark = remark_at(nest.location(ir));
-            if let Err(refusal) = self.version(ir, nest, context) {
+            if let Err(refusal) = self.version(ir, nest, &mut aliases, context) {
                 context.declined(|| remark(format!("this loop is not versioned: {refusal}")));
             }
         }
@@ -86,11 +87,11 @@ impl Pass for LoopVersioning {
 }
 
 /// Whether a test of overlap might enable code motion or load reuse in `nest`.
-fn may_benefit(ir: &Ir, nest: Loop, context: &PassContext<'_>) -> bool {
-    let mut aliases = Aliases::new(context.snapshot().get());
+fn may_benefit(ir: &Ir, nest: Loop, aliases: &mut Aliases<'_>) -> bool {
+    aliases.start_afresh();
     aliases.assume_tested_before(*nest);
-    licm::would_rely_on_assumptions(ir, nest, &mut aliases)
-        || reuse::would_rely_on_assumptions(ir, nest, &mut aliases)
+    licm::would_rely_on_assumptions(ir, nest, aliases)
+        || reuse::would_rely_on_assumptions(ir, nest, aliases)
 }
 
 impl LoopVersioning {
@@ -99,6 +100,7 @@ impl LoopVersioning {
         &self,
         ir: &mut Ir,
         nest: Loop,
+        aliases: &mut Aliases<'_>,
         context: &mut PassContext<'_>,
     ) -> Result<(), Refusal> {
         hir_edit::require_branches(ir, *nest)?;
@@ -112,11 +114,11 @@ impl LoopVersioning {
         let dummy_test = Arithmetic::before(ir, *nest).value(Term::boolean(true));
         let choice = hir_edit::enclose_with_copy(ir, *nest, dummy_test, &mut Mapping::new());
 
-        let mut aliases = Aliases::new(context.snapshot().get());
+        aliases.start_afresh();
         aliases.assume_tested_before(choice);
         let mut trial = context.tentative();
-        LicmConfig::default().move_code(ir, *nest, &mut aliases, &mut trial);
-        reuse::reuse_loads(ir, *nest, &mut aliases, &mut trial);
+        LicmConfig::default().move_code(ir, *nest, aliases, &mut trial);
+        reuse::reuse_loads(ir, *nest, aliases, &mut trial);
 
         let mut pairs = aliases.assumptions().to_vec();
         pairs.sort_unstable();

@@ -2,6 +2,7 @@
 //!
 //! An *arena* is the `Ir` of one function or module.
 
+use hir_analysis::allocated_buffer;
 use hir_core::interfaces::{Assertion, Branch, Computation, Loop, SubsetAccess};
 use hir_core::rewrite::{Canonicalizable, affected_by, apply_greedily};
 use hir_core::traits::{Commutative, ConstantLike, NoMemoryEffect};
@@ -182,8 +183,17 @@ fn pooled_constants(ir: &Ir) -> impl Iterator<Item = Op> {
 }
 
 /// Applies the local rewrites to `top`, the ops inside it, and whatever that affects.
+///
+/// A buffer that much other code uses is left to the next pass, since its uses would be searched
+/// again for each `top`.
 pub(crate) fn simplify(ir: &mut Ir, top: Op) {
-    apply_greedily(ir, top.walk(ir).collect(), &mut rewrite);
+    const FEW_USES: usize = 256;
+    let is_busy_buffer = |ir: &Ir, op: Op| {
+        allocated_buffer(ir, op).is_some_and(|buffer| buffer.uses(ir).nth(FEW_USES).is_some())
+    };
+    apply_greedily(ir, top.walk(ir).collect(), &mut |ir, op| {
+        !is_busy_buffer(ir, op) && rewrite(ir, op)
+    });
 }
 
 /// Tries the general rewrites on `op`, and then the op's own. Returns whether one applied, as do

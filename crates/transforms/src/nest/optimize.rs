@@ -76,12 +76,13 @@ impl Pass for ReorderNests {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
+        let aliases = &mut Aliases::new(context.snapshot().get());
         for_each_level(ir, |ir, loops| {
             let mut unlifted = Vec::new();
-            for run in liftable_runs(ir, &loops, context, &mut unlifted) {
-                if run.len() == 1 || !self.reorder(ir, &run, context) {
+            for run in liftable_runs(ir, &loops, aliases, context, &mut unlifted) {
+                if run.len() == 1 || !self.reorder(ir, &run, aliases, context) {
                     for root in run {
-                        self.reorder(ir, &[root], context);
+                        self.reorder(ir, &[root], aliases, context);
                     }
                 }
             }
@@ -94,9 +95,15 @@ impl Pass for ReorderNests {
 impl ReorderNests {
     /// Reorders `roots` as one nest, and returns whether it did. Several roots are reordered together
     /// only if some of them are fused.
-    fn reorder(&self, ir: &mut Ir, roots: &[Loop], context: &mut PassContext<'_>) -> bool {
+    fn reorder(
+        &self,
+        ir: &mut Ir,
+        roots: &[Loop],
+        aliases: &mut Aliases<'_>,
+        context: &mut PassContext<'_>,
+    ) -> bool {
         let mut trial = context.tentative();
-        let outcome = self.try_to_reorder(ir, roots, &mut trial);
+        let outcome = self.try_to_reorder(ir, roots, aliases, &mut trial);
         match &outcome {
             Ok(true) => context.adopt(trial),
             _ if roots.len() > 1 => {}
@@ -112,10 +119,11 @@ impl ReorderNests {
         &self,
         ir: &mut Ir,
         roots: &[Loop],
+        aliases: &mut Aliases<'_>,
         context: &mut PassContext<'_>,
     ) -> Result<bool, Refusal> {
-        let mut aliases = Aliases::new(context.snapshot().get());
-        let mut plan = Reordering::of(ir, roots, &mut aliases)?;
+        aliases.start_afresh();
+        let mut plan = Reordering::of(ir, roots, aliases)?;
         let mut has_changed = false;
         if roots.len() > 1 {
             plan.fuse_where(Fusions::Streaming)?;
@@ -136,7 +144,7 @@ impl ReorderNests {
         }
         if has_changed {
             plan.replaces_scalars = true;
-            plan.apply(ir, &mut aliases)?;
+            plan.apply(ir, aliases)?;
         }
         Ok(has_changed)
     }

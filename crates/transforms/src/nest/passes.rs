@@ -65,13 +65,13 @@ pub(super) fn adjacent_runs<'a>(ir: &Ir, loops: &'a [Loop]) -> Vec<&'a [Loop]> {
 fn reorder(
     ir: &mut Ir,
     roots: &[Loop],
-    context: &PassContext<'_>,
+    aliases: &mut Aliases<'_>,
     edit: &impl Fn(&mut Reordering) -> Result<(), Refusal>,
 ) -> Result<Option<Op>, Refusal> {
-    let mut aliases = Aliases::new(context.snapshot().get());
-    let mut plan = Reordering::of(ir, roots, &mut aliases)?;
+    aliases.start_afresh();
+    let mut plan = Reordering::of(ir, roots, aliases)?;
     edit(&mut plan)?;
-    plan.apply(ir, &mut aliases)
+    plan.apply(ir, aliases)
 }
 
 /// Applies `edit` to each outermost nest that can be analysed. `done` is the participle for remarks.
@@ -81,8 +81,11 @@ fn reorder_each(
     done: &str,
     edit: impl Fn(&mut Reordering) -> Result<(), Refusal>,
 ) {
+    let aliases = &mut Aliases::new(context.snapshot().get());
     for_each_level(ir, |ir, mut loops| {
-        loops.retain(|&root| reorder_one(ir, &[root], context, done, &edit) == Descend::Yes);
+        loops.retain(|&root| {
+            reorder_one(ir, &[root], aliases, context, done, &edit) == Descend::Yes
+        });
         loops
     });
 }
@@ -90,12 +93,13 @@ fn reorder_each(
 fn reorder_one(
     ir: &mut Ir,
     roots: &[Loop],
+    aliases: &mut Aliases<'_>,
     context: &mut PassContext<'_>,
     done: &str,
     edit: &impl Fn(&mut Reordering) -> Result<(), Refusal>,
 ) -> Descend {
     let remark = remark_at(roots[0].location(ir));
-    match reorder(ir, roots, context, edit) {
+    match reorder(ir, roots, aliases, edit) {
         Ok(_) => {
             context.did("nests reordered", || remark(done.into()));
             Descend::No
@@ -206,11 +210,12 @@ impl Pass for LoopFusion {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
+        let aliases = &mut Aliases::new(context.snapshot().get());
         for_each_level(ir, |ir, loops| {
             let mut unlifted = Vec::new();
-            let runs = liftable_runs(ir, &loops, context, &mut unlifted);
+            let runs = liftable_runs(ir, &loops, aliases, context, &mut unlifted);
             for run in runs {
-                reorder_one(ir, &run, context, "fused", &Reordering::fuse);
+                reorder_one(ir, &run, aliases, context, "fused", &Reordering::fuse);
             }
             unlifted
         });
@@ -223,21 +228,22 @@ impl Pass for LoopFusion {
 pub(super) fn liftable_runs(
     ir: &Ir,
     loops: &[Loop],
+    aliases: &mut Aliases<'_>,
     context: &mut PassContext<'_>,
     unlifted: &mut Vec<Loop>,
 ) -> Vec<Vec<Loop>> {
-    let mut aliases = Aliases::new(context.snapshot().get());
+    aliases.start_afresh();
     let mut runs = Vec::new();
     for adjacent in adjacent_runs(ir, loops) {
         let mut run = Vec::new();
         for &root in adjacent {
             run.push(root);
-            if run.len() > 1 && Nest::lift(ir, &run, &mut aliases).is_ok() {
+            if run.len() > 1 && Nest::lift(ir, &run, aliases).is_ok() {
                 continue;
             }
             run.pop();
             runs.push(std::mem::take(&mut run));
-            match Nest::lift(ir, &[root], &mut aliases) {
+            match Nest::lift(ir, &[root], aliases) {
                 Ok(_) => run.push(root),
                 Err(cause) => {
                     context.declined(|| {
