@@ -4,6 +4,9 @@
 //! until a reachable op gives it another. So a value that goes round a loop unchanged, or that only
 //! an unreachable branch changes, keeps the fact that it started with.
 
+use std::collections::BTreeSet;
+
+use hashbrown::HashSet;
 use hir_core::interfaces::{
     Branch, BranchPoint, BranchPoints, Control, EarlyExit, Exit, ExitKind, Loop, LoopLike,
     RegionBranch,
@@ -11,6 +14,10 @@ use hir_core::interfaces::{
 use hir_core::{Attr, Block, Handle, Ir, Op, SmallVec, Value, Values};
 
 use super::{Direction, Lattice, Solver};
+
+/// An op with more operands than this is *wide*. It is visited only when no other op waits, so that
+/// each link of a chain of changes does not cost another visit.
+const WIDE: usize = 64;
 
 /// An analysis in which facts flow from the operands of each op to its results.
 ///
@@ -55,11 +62,10 @@ impl<Fact: Lattice> ForwardFacts<Fact> {
             analysis,
             solver: Solver::new(ir, Direction::Forward),
             is_reachable: vec![false; ir.block_capacity()],
+            connected: HashSet::new(),
         };
         propagation.give_up(ir.root());
-        while let Some(op) = propagation.solver.next_op() {
-            propagation.visit(op);
-        }
+        propagation.run();
         Self {
             solver: propagation.solver,
             is_reachable: propagation.is_reachable,
@@ -82,9 +88,32 @@ struct Propagation<'a, A: ForwardAnalysis> {
     analysis: &'a mut A,
     solver: Solver<A::Fact>,
     is_reachable: Vec<bool>,
+    /// The operands of wide ops, each with a phi that the solver makes follow it.
+    connected: HashSet<(Value, Value)>,
 }
 
 impl<A: ForwardAnalysis> Propagation<'_, A> {
+    fn run(&mut self) {
+        let mut waiting = BTreeSet::new();
+        loop {
+            while let Some(op) = self.solver.next_op() {
+                if self.is_wide(op) {
+                    waiting.insert(op);
+                } else {
+                    self.visit(op);
+                }
+            }
+            let Some(op) = waiting.pop_first() else {
+                return;
+            };
+            self.visit(op);
+        }
+    }
+
+    fn is_wide(&self, op: Op) -> bool {
+        op.operands(self.ir).len() > WIDE
+    }
+
     /// Propagates the facts of `op`'s operands to its results or successors, once every operand has
     /// a fact. The last op of a block also passes facts out of its region.
     fn visit(&mut self, op: Op) {
@@ -109,7 +138,7 @@ impl<A: ForwardAnalysis> Propagation<'_, A> {
         {
             let passed = op.operands(ir).slice(branch.entry_operands(ir));
             let targets = branch.entry_successors(ir, &self.constants(&operands));
-            self.follow_edges(branch, passed, &targets);
+            self.follow_edges(op, branch, passed, &targets);
         } else if let Some(facts) = self.analysis.transfer(ir, op, &operands) {
             for (result, fact) in op.results(ir).zip(&facts) {
                 self.solver.raise(ir, result, fact);
@@ -137,7 +166,7 @@ impl<A: ForwardAnalysis> Propagation<'_, A> {
         let taken = branch.taken_successor(ir, constants);
         for (position, block) in branch.successors(ir).enumerate() {
             if taken.is_none_or(|taken| taken == position) {
-                self.pass(branch.passed(ir, position), block.arguments(ir));
+                self.pass(*branch, branch.passed(ir, position), block.arguments(ir));
                 self.reach(block);
             }
         }
@@ -156,17 +185,23 @@ impl<A: ForwardAnalysis> Propagation<'_, A> {
                 ExitKind::Leave => BranchPoint::Parent,
                 ExitKind::Continue => BranchPoint::Region(looping.header_region(ir)),
             };
-            self.follow_edges(branch, exit.operands(ir), &[point]);
+            self.follow_edges(*exit, branch, exit.operands(ir), &[point]);
             // A `continue` in the last iteration of a counted loop gives the loop its results.
             let control = looping.shape(ir).control;
             if !matches!(control, Control::Conditional(_) | Control::Endless) {
-                self.follow_edges(branch, exit.operands(ir), &[BranchPoint::Parent]);
+                self.follow_edges(*exit, branch, exit.operands(ir), &[BranchPoint::Parent]);
             }
         }
     }
 
-    /// Passes values to each of `targets`, which are regions of `branch` or its results.
-    fn follow_edges(&mut self, branch: RegionBranch, passed: Values<'_>, targets: &[BranchPoint]) {
+    /// Passes operands of `op` to each of `targets`, which are regions of `branch` or its results.
+    fn follow_edges(
+        &mut self,
+        op: Op,
+        branch: RegionBranch,
+        passed: Values<'_>,
+        targets: &[BranchPoint],
+    ) {
         let ir = self.ir;
         for &target in targets {
             let inputs = branch.successor_inputs(ir, target);
@@ -178,7 +213,7 @@ impl<A: ForwardAnalysis> Propagation<'_, A> {
             let first_input = inputs.get(0).map_or(0, |first| first.position(ir));
             self.set_unknown(defined.slice(..first_input));
             self.set_unknown(defined.slice(first_input + inputs.len()..));
-            self.pass(passed.clone(), inputs);
+            self.pass(op, passed.clone(), inputs);
             if let BranchPoint::Region(region) = target
                 && let Some(entry) = region.entry(ir)
             {
@@ -194,7 +229,12 @@ impl<A: ForwardAnalysis> Propagation<'_, A> {
         if let (Some(passed), Some(region)) = (passed, terminator.parent_region(ir)) {
             let mut targets = parent.successor_regions(ir, BranchPoint::Region(region));
             self.prune_by_exit_test(terminator, parent, &mut targets);
-            self.follow_edges(parent, terminator.operands(ir).slice(passed), &targets);
+            self.follow_edges(
+                terminator,
+                parent,
+                terminator.operands(ir).slice(passed),
+                &targets,
+            );
         } else if !terminator.is_registered(ir) {
             self.give_up(*parent);
         }
@@ -241,10 +281,17 @@ impl<A: ForwardAnalysis> Propagation<'_, A> {
         }
     }
 
-    fn pass(&mut self, sources: Values<'_>, receivers: Values<'_>) {
+    /// Passes `sources`, which are operands of `op`, to `receivers`. Later changes pass a wide op
+    /// without a visit.
+    fn pass(&mut self, op: Op, sources: Values<'_>, receivers: Values<'_>) {
+        let is_wide = self.is_wide(op);
         for (source, receiver) in sources.zip(receivers) {
-            let fact = self.solver.fact(source).clone();
-            self.solver.raise(self.ir, receiver, &fact);
+            if !is_wide {
+                let fact = self.solver.fact(source).clone();
+                self.solver.raise(self.ir, receiver, &fact);
+            } else if self.connected.insert((source, receiver)) {
+                self.solver.connect(self.ir, source, receiver);
+            }
         }
     }
 
