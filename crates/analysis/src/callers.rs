@@ -7,11 +7,14 @@
 //! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
 //! *stand-in* op.
 
+use std::collections::VecDeque;
+
 use hashbrown::HashSet;
 use hir_core::interfaces::{Call, Function};
 use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Name, SmallVec, Type, Visibility};
 
 use crate::calls::{CallGraph, CallSite};
+use crate::summarize::MOST_CHANGES;
 use crate::{Aliases, CallEffects, Object, poison};
 
 /// Callers are compared for this many memref arguments.
@@ -119,8 +122,7 @@ impl CallEffects {
             // An unresolved call may pass a poison memref to any function that is referred to.
             for ir in &graph.arenas {
                 if may_pass_anything && referenced.contains(&ir.id()) {
-                    let none_defined = hir_core::smallvec![false; argument_types(ir).len()];
-                    self.passed.defined.insert(ir.id(), none_defined);
+                    self.give_up_defined(ir);
                 }
             }
         }
@@ -132,15 +134,8 @@ impl CallEffects {
     /// up each argument for which some call may pass poison.
     fn find_defined(&mut self, graph: &CallGraph<'_>, closed: &[&Ir]) {
         let closed: HandleSet<_> = closed.iter().map(|ir| ir.id()).collect();
-        let mut pending: Vec<_> = graph
-            .called
-            .iter()
-            .copied()
-            .filter(|ir| has_use_for_facts(ir))
-            .rev()
-            .collect();
-        let mut callees = HandleMap::<ArenaId, Vec<&Ir>>::default();
-        for &ir in &pending {
+        let mut tracked = HandleMap::default();
+        for &ir in graph.called.iter().filter(|ir| has_use_for_facts(ir)) {
             let is_closed = closed.contains(&ir.id());
             let best = argument_types(ir)
                 .iter()
@@ -149,38 +144,57 @@ impl CallEffects {
                 .defined
                 .entry(ir.id())
                 .or_insert_with(|| best.collect());
-            for site in graph.calls_of(ir) {
-                callees.entry(site.caller.id()).or_default().push(ir);
-            }
+            tracked.insert(ir.id(), ir);
+        }
+        if tracked.is_empty() {
+            return;
         }
 
-        let mut is_pending: HandleSet<_> = pending.iter().map(|ir| ir.id()).collect();
-        while let Some(ir) = pending.pop() {
-            is_pending.remove(&ir.id());
-            if !self.narrow_defined(ir, graph.calls_of(ir)) {
-                continue;
-            }
-            for &callee in callees.get(&ir.id()).into_iter().flatten() {
-                if is_pending.insert(callee.id()) {
-                    pending.push(callee);
+        let never_called = graph
+            .arenas
+            .iter()
+            .filter(|ir| graph.calls_of(ir).is_empty());
+        let mut pending: VecDeque<&Ir> = never_called.chain(&graph.called).copied().collect();
+        let mut is_pending: HandleSet<_> = graph.called.iter().map(|ir| ir.id()).collect();
+        let mut revisits = HandleMap::<ArenaId, u32>::default();
+        while let Some(caller) = pending.pop_front() {
+            is_pending.remove(&caller.id());
+            for &(call, callee) in graph.calls_in(caller) {
+                if let Some(&ir) = tracked.get(&callee)
+                    && self.narrow_defined(CallSite { caller, call }, callee)
+                    && is_pending.insert(callee)
+                {
+                    pending.push_back(ir);
+                    let count = revisits.entry(callee).or_default();
+                    *count += 1;
+                    if *count == MOST_CHANGES {
+                        self.give_up_defined(ir);
+                    }
                 }
             }
         }
     }
 
-    /// Gives up each argument of `function` for which one of `sites` may pass poison. Returns
-    /// whether anything changed.
-    fn narrow_defined(&mut self, function: &Ir, sites: &[CallSite<'_>]) -> bool {
-        let mut defined = self.passed.defined[&function.id()].clone();
-        for &CallSite { caller, call } in sites {
-            for (is_defined, argument) in defined.iter_mut().zip(call.call_arguments(caller)) {
-                if *is_defined && poison::search(caller, argument, Some(self), Some(*call)) {
-                    *is_defined = false;
-                }
+    fn give_up_defined(&mut self, function: &Ir) {
+        let none_defined = hir_core::smallvec![false; argument_types(function).len()];
+        self.passed.defined.insert(function.id(), none_defined);
+    }
+
+    /// Gives up each argument of `callee` for which `site` may pass poison. Returns whether anything
+    /// changed.
+    fn narrow_defined(&mut self, CallSite { caller, call }: CallSite<'_>, callee: ArenaId) -> bool {
+        let mut defined = self.passed.defined[&callee].clone();
+        let mut has_changed = false;
+        for (is_defined, argument) in defined.iter_mut().zip(call.call_arguments(caller)) {
+            if *is_defined && poison::search(caller, argument, Some(self), Some(*call)) {
+                *is_defined = false;
+                has_changed = true;
             }
         }
-        let previous = self.passed.defined.insert(function.id(), defined.clone());
-        previous != Some(defined)
+        if has_changed {
+            self.passed.defined.insert(callee, defined);
+        }
+        has_changed
     }
 
     /// Finds the arguments that never overlap. Each round carries the facts one call deeper.
@@ -189,6 +203,10 @@ impl CallEffects {
         let mut changed: Option<HandleSet<ArenaId>> = None;
         for _ in 0..DISTINCTNESS_ROUNDS {
             let mut found = Vec::new();
+            let mut callers = Callers {
+                calls: self,
+                aliases: HandleMap::default(),
+            };
             for ir in closed {
                 let sites = graph.calls_of(ir);
                 if let Some(changed) = &changed
@@ -196,11 +214,10 @@ impl CallEffects {
                 {
                     continue;
                 }
-                found.extend(
-                    self.new_distinct_pairs(ir, sites)
-                        .map(|pair| (ir.id(), pair)),
-                );
+                let pairs = callers.new_distinct_pairs(ir, sites);
+                found.extend(pairs.map(|pair| (ir.id(), pair)));
             }
+            drop(callers);
             if found.is_empty() {
                 break;
             }
@@ -214,10 +231,20 @@ impl CallEffects {
             }
         }
     }
+}
 
+/// Compares the memrefs that calls pass.
+struct Callers<'a> {
+    calls: &'a CallEffects,
+    /// The analysis of each caller that passes an unknown object. The calls in a function
+    /// share it, since each may pass the same buffer.
+    aliases: HandleMap<ArenaId, Box<Aliases<'a>>>,
+}
+
+impl Callers<'_> {
     /// Returns the pairs that are distinct at all `sites` of `function`, and are not yet recorded.
     fn new_distinct_pairs(
-        &self,
+        &mut self,
         function: &Ir,
         sites: &[CallSite<'_>],
     ) -> impl Iterator<Item = (usize, Option<usize>)> {
@@ -230,7 +257,7 @@ impl CallEffects {
             memrefs.flat_map(move |argument| others.clone().map(move |other| (argument, other)));
         pairs.filter(move |&(argument, other)| {
             other != Some(argument)
-                && !self.are_always_distinct(function, argument, other)
+                && !self.calls.are_always_distinct(function, argument, other)
                 && sites
                     .iter()
                     .all(|&site| self.passes_distinct(site, argument, other))
@@ -239,7 +266,12 @@ impl CallEffects {
 
     /// Whether one call passes an `argument` that cannot overlap the argument `other`, or any
     /// global if `other` is `None`.
-    fn passes_distinct(&self, site: CallSite<'_>, argument: usize, other: Option<usize>) -> bool {
+    fn passes_distinct(
+        &mut self,
+        site: CallSite<'_>,
+        argument: usize,
+        other: Option<usize>,
+    ) -> bool {
         let ir = site.caller;
         let object_at = |position| Object::of(ir, site.call.call_arguments(ir).at(position));
         let first = object_at(argument);
@@ -249,6 +281,13 @@ impl CallEffects {
             // Against an object that is no global, any one global stands for all of them.
             None => Object::Global(Name::new("")),
         };
-        !Aliases::new(Some(self)).may_be_same(ir, Some(first), Some(second))
+        let new_aliases = || Aliases::new(Some(self.calls));
+        let is_unknown = |object| matches!(object, Object::Unknown(_));
+        if !is_unknown(first) && !is_unknown(second) {
+            return !new_aliases().may_be_same(ir, Some(first), Some(second));
+        }
+        let aliases = self.aliases.entry(ir.id());
+        let aliases = aliases.or_insert_with(|| Box::new(new_aliases()));
+        !aliases.may_be_same(ir, Some(first), Some(second))
     }
 }

@@ -1,9 +1,5 @@
 //! The call graph of a module, and the [`Summary`] of each function in it.
 //!
-//! Effects start from "none" and grow along calls until nothing changes, so recursion adds no
-//! effect of its own. Termination starts from "may not end" and is proven from the leaves up, so a
-//! recursive function is never proven to terminate.
-//!
 //! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
 //! *stand-in* op.
 
@@ -33,7 +29,7 @@ pub struct CallEffects {
     /// For each arena, the position in `tables` of the table in which its symbols are looked up.
     scopes: HandleMap<ArenaId, usize>,
     /// A function that is missing here is unknown.
-    summaries: HandleMap<ArenaId, Summary>,
+    pub(crate) summaries: HandleMap<ArenaId, Summary>,
     pub(crate) passed: ArgumentFacts,
     pub(crate) convergence: Convergence,
 }
@@ -54,6 +50,8 @@ pub(crate) struct CallGraph<'a> {
     /// The functions that are called, each before those that it calls except along a cycle.
     pub called: Vec<&'a Ir>,
     pub sites: CallSites<'a>,
+    /// The calls in each arena whose callees are known, with those callees.
+    callees: HandleMap<ArenaId, SmallVec<[(Call, ArenaId); 1]>>,
     /// The calls whose callee is not known.
     pub unresolved: Vec<CallSite<'a>>,
 }
@@ -62,12 +60,16 @@ impl<'a> CallGraph<'a> {
     /// Finds the calls in `arenas`, and resolves them by the symbol tables of `calls`.
     fn new(arenas: Vec<&'a Ir>, calls: &CallEffects) -> Self {
         let mut sites = CallSites::default();
+        let mut callees = HandleMap::<ArenaId, SmallVec<_>>::default();
         let mut unresolved = Vec::new();
         for &ir in arenas.iter().filter(|ir| ir.may_hold::<Call>()) {
             for call in ir.root().walk(ir).filter_map(|op| op.interface::<Call>(ir)) {
                 let site = CallSite { caller: ir, call };
                 match calls.callee(ir, call) {
-                    Some(callee) => sites.entry(callee).or_default().push(site),
+                    Some(callee) => {
+                        sites.entry(callee).or_default().push(site);
+                        callees.entry(ir.id()).or_default().push((call, callee));
+                    }
                     None => unresolved.push(site),
                 }
             }
@@ -81,6 +83,7 @@ impl<'a> CallGraph<'a> {
             called: callers_first(&called, &sites),
             arenas,
             sites,
+            callees,
             unresolved,
         }
     }
@@ -88,6 +91,11 @@ impl<'a> CallGraph<'a> {
     /// Returns the known calls of `function`.
     pub(crate) fn calls_of(&self, function: &Ir) -> &[CallSite<'a>] {
         self.sites.get(&function.id()).map_or(&[], |sites| sites)
+    }
+
+    /// Returns the calls in `caller` whose callees are known, with those callees.
+    pub(crate) fn calls_in(&self, caller: &Ir) -> &[(Call, ArenaId)] {
+        self.callees.get(&caller.id()).map_or(&[], |calls| calls)
     }
 }
 
@@ -174,47 +182,5 @@ impl CallEffects {
     pub fn is_read_only(&self, ir: &Ir, name: Name) -> bool {
         self.table(ir)
             .is_some_and(|table| table.read_only.contains(&name))
-    }
-
-    /// Summarizes every called function, and revisits the callers of a function whose summary
-    /// changes.
-    fn summarize_all(&mut self, graph: &CallGraph<'_>) {
-        let has_body = |ir: &&Ir| {
-            ir.root()
-                .interface::<Function>(ir)
-                .is_some_and(|function| !function.is_external(ir))
-        };
-        for ir in graph.called.iter().filter(|ir| !has_body(ir)) {
-            if let Some(summary) = Summary::declared(ir) {
-                self.summaries.insert(ir.id(), summary);
-            }
-        }
-        let mut pending = graph.called.clone();
-        pending.retain(has_body);
-        let initial = Summary {
-            may_not_end: true,
-            ..Summary::default()
-        };
-        self.summaries
-            .extend(pending.iter().map(|ir| (ir.id(), initial.clone())));
-
-        let mut is_pending: HandleSet<_> = pending.iter().map(|ir| ir.id()).collect();
-        while let Some(ir) = pending.pop() {
-            let id = ir.id();
-            let summary = Summary::of(ir, self);
-            is_pending.remove(&id);
-            if summary.as_ref() == self.summaries.get(&id) {
-                continue;
-            }
-            match summary {
-                Some(summary) => self.summaries.insert(id, summary),
-                None => self.summaries.remove(&id),
-            };
-            for &CallSite { caller, .. } in graph.calls_of(ir) {
-                if self.summaries.contains_key(&caller.id()) && is_pending.insert(caller.id()) {
-                    pending.push(caller);
-                }
-            }
-        }
     }
 }

@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 use hir_core::interfaces::{Call, Loop, MemoryEffects, ViewLike};
 use hir_core::traits::{ExposesAddress, ReadsOnlyShape, RecursiveEffects, Terminator};
-use hir_core::{Ir, Op, Value};
+use hir_core::{Ir, Op, Use, Value};
 
 use crate::origin::VIEW_LIMIT;
 use crate::{Accessor, CallEffects};
@@ -27,9 +27,11 @@ fn only_accesses_operands(ir: &Ir, holder: Op) -> bool {
         && arguments.all(|argument| argument.ty(ir).is_plain_data())
 }
 
-/// Whether `user` is understood, and leaves behind no way to reach `memref`. The caller deals with
-/// views.
-fn does_not_capture(ir: &Ir, user: Op, memref: Value, calls: Option<&CallEffects>) -> bool {
+/// Whether the op of `operand` is understood, and leaves behind no way to reach that memref. The
+/// caller deals with views.
+fn does_not_capture(ir: &Ir, operand: Use, calls: Option<&CallEffects>) -> bool {
+    let user = operand.op;
+    let memref = operand.get(ir);
     if let Some(access) = Accessor::of(ir, user) {
         return access.container(ir) == memref && access.stored(ir) != Some(memref);
     }
@@ -37,8 +39,12 @@ fn does_not_capture(ir: &Ir, user: Op, memref: Value, calls: Option<&CallEffects
         let Some(summary) = calls.and_then(|calls| calls.of_call(ir, call)) else {
             return false;
         };
-        return call
-            .call_arguments(ir)
+        let arguments = call.call_arguments(ir);
+        if arguments.len() == user.operands(ir).len() {
+            let mod_ref = summary.arguments.get(operand.position);
+            return mod_ref.is_none_or(|mod_ref| !mod_ref.escapes);
+        }
+        return arguments
             .zip(&summary.arguments)
             .all(|(argument, mod_ref)| argument != memref || !mod_ref.escapes);
     }
@@ -98,14 +104,15 @@ pub(crate) fn exposure(ir: &Ir, buffer: Value, calls: Option<&CallEffects>) -> E
     // Neighbouring uses are often in one block, whose enclosing ops need only one look.
     let mut last_block = buffer.block(ir);
     while let Some(memref) = pending.pop() {
-        for user in memref.users(ir) {
+        for operand in memref.uses(ir) {
+            let user = operand.op;
             if user.interface::<ViewLike>(ir).is_some() {
                 for result in user.results(ir) {
                     if !result.ty(ir).is_plain_data() && views.insert(result) {
                         pending.push(result);
                     }
                 }
-            } else if !does_not_capture(ir, user, memref, calls) {
+            } else if !does_not_capture(ir, operand, calls) {
                 return Exposure::Escaped;
             }
             let block = user.block(ir);

@@ -43,6 +43,7 @@ mod range;
 mod ranges;
 mod side_effects;
 mod speculation;
+mod summarize;
 mod summary;
 mod trips;
 
@@ -58,7 +59,7 @@ pub use natural_loops::NaturalLoops;
 pub use origin::Object;
 pub use phi::{Incoming, Phi, definitions_in_block, is_pinned};
 pub use poison::{demanders, may_be_poison};
-pub use postorder::postorder;
+pub use postorder::{components, postorder};
 pub use private::{PrivateFunction, PrivateFunctions, may_hide_return, returns};
 pub use range::{Ends, Range, RangesAt};
 pub use ranges::Ranges;

@@ -69,7 +69,9 @@ pub(crate) fn search(
                     .any(|op| has_run(ir, op, place))
             })
         };
-        if let Some(phi) = Phi::of(ir, value) {
+        if !has_many_sources(ir, value)
+            && let Some(phi) = Phi::of(ir, value)
+        {
             if !is_demanded() {
                 // A source of a phi may be from an earlier iteration, so the demands that have run
                 // by `place` say nothing about it.
@@ -82,6 +84,17 @@ pub(crate) fn search(
         }
     }
     false
+}
+
+/// Whether `value`, if it is a phi, has more sources than a search would follow.
+fn has_many_sources(ir: &Ir, value: Value) -> bool {
+    match value.origin(ir) {
+        ValueOrigin::Argument(block, _) => block.branches(ir).nth(SEARCH_LIMIT).is_some(),
+        ValueOrigin::Result(op, _) => {
+            let mut blocks = op.regions(ir).flat_map(|region| region.blocks(ir));
+            blocks.nth(SEARCH_LIMIT).is_some()
+        }
+    }
 }
 
 /// Whether `op` has started by the time that control gets to `place`, or is that op.

@@ -1,4 +1,4 @@
-//! A depth-first walk of any graph, such as that of calls.
+//! Depth-first walks of any graph, such as that of calls.
 
 use std::hash::Hash;
 
@@ -38,4 +38,31 @@ where
         }
     }
     order
+}
+
+/// Returns the strongly connected components of the graph that `nodes` form, each before those that
+/// it has an edge to. Edges to other nodes are ignored. This is Kosaraju's algorithm.
+pub fn components<Node, Successors, Predecessors>(
+    nodes: &[Node],
+    successors: impl Fn(Node) -> Successors,
+    predecessors: impl Fn(Node) -> Predecessors,
+) -> Vec<Vec<Node>>
+where
+    Node: Copy + Eq + Hash,
+    Successors: IntoIterator<Item = Node>,
+    Predecessors: IntoIterator<Item = Node>,
+{
+    let mut unassigned: HandleSet<_> = nodes.iter().copied().collect();
+    let order = postorder(nodes.iter().copied(), |node| {
+        unassigned.contains(&node).then(|| successors(node))
+    });
+    let mut components = Vec::new();
+    for &root in order.iter().rev() {
+        if unassigned.contains(&root) {
+            components.push(postorder([root].into_iter(), |node| {
+                unassigned.remove(&node).then(|| predecessors(node))
+            }));
+        }
+    }
+    components
 }

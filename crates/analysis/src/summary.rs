@@ -133,6 +133,41 @@ impl Summary {
         Some(summary)
     }
 
+    /// Adds the effects of `other` on everything but its arguments. Returns `None` if that makes
+    /// too many globals.
+    pub(crate) fn add_shared_effects(&mut self, other: &Self) -> Option<()> {
+        self.reads_anywhere |= other.reads_anywhere;
+        self.may_abort |= other.may_abort;
+        self.allocates |= other.allocates;
+        let global_count = self.globals.len();
+        for &(name, added) in &other.globals {
+            let mod_ref = self.global_mut(name)?;
+            mod_ref.reads |= added.reads;
+            mod_ref.writes |= added.writes;
+            mod_ref.reaches_whole_buffer |= added.reaches_whole_buffer;
+        }
+        if self.globals.len() > global_count {
+            self.globals.sort_by_key(|(name, _)| name.bytes());
+        }
+        Some(())
+    }
+
+    /// Takes the function `ir` to do anything with each argument that may point to memory.
+    pub(crate) fn assume_worst_of_arguments(&mut self, ir: &Ir) {
+        let types = ir.root().region(ir, 0).arguments(ir).types(ir);
+        for (mod_ref, ty) in self.arguments.iter_mut().zip(types) {
+            if !ty.is_plain_data() {
+                *mod_ref = ModRef {
+                    reads: true,
+                    writes: true,
+                    reaches_whole_buffer: true,
+                    escapes: true,
+                    ..*mod_ref
+                };
+            }
+        }
+    }
+
     /// Records a memory reference. Returns `None` if the reference cannot be described to callers.
     fn add(
         &mut self,
