@@ -33,8 +33,9 @@ impl NaturalLoops {
         if !loops.is_reducible(ir, tree, &blocks) {
             return None;
         }
+        let mut outermost = Outermost::default();
         for &block in blocks.iter().rev() {
-            loops.collect_body(ir, tree, block);
+            loops.collect_body(ir, tree, block, &mut outermost);
         }
         loops.depth = loops.measure_depth(&blocks);
         Some(loops)
@@ -94,7 +95,13 @@ impl NaturalLoops {
     }
 
     /// Puts the blocks that lead back to `header` into its loop. Inner loops must be complete.
-    fn collect_body(&mut self, ir: &Ir, tree: &DominatorTree, header: Block) {
+    fn collect_body(
+        &mut self,
+        ir: &Ir,
+        tree: &DominatorTree,
+        header: Block,
+        outermost: &mut Outermost,
+    ) {
         let predecessors_inside = |block: Block| {
             let is_inside = |&from: &Block| tree.is_reachable(from) && tree.dominates(header, from);
             block.predecessors(ir).filter(is_inside)
@@ -104,10 +111,11 @@ impl NaturalLoops {
             self.headers.insert(header);
         }
         while let Some(block) = pending.pop() {
-            let outermost = self.outwards_from(block).last().unwrap_or(block);
-            if outermost != header {
-                self.enclosing.insert(outermost, header);
-                pending.extend(predecessors_inside(outermost));
+            let block = outermost.around(block);
+            if block != header {
+                self.enclosing.insert(block, header);
+                outermost.0.insert(block, header);
+                pending.extend(predecessors_inside(block));
             }
         }
     }
@@ -124,6 +132,23 @@ impl NaturalLoops {
             }
         }
         depths.into_values().max().unwrap_or(0)
+    }
+}
+
+/// A union-find forest. It maps each block that is known to be in a loop to some header around it.
+#[derive(Default)]
+struct Outermost(HashMap<Block, Block>);
+
+impl Outermost {
+    /// Returns the header of the outermost loop that is known to hold `block`, or else `block`.
+    fn around(&mut self, mut block: Block) -> Block {
+        while let Some(&outer) = self.0.get(&block) {
+            // Halving the path keeps later searches short.
+            let next = self.0.get(&outer).copied().unwrap_or(outer);
+            self.0.insert(block, next);
+            block = next;
+        }
+        block
     }
 }
 

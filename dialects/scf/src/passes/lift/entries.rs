@@ -5,8 +5,10 @@
 //! number. Each definition still dominates its uses, since every old entry could already be reached
 //! without passing any other block of the loop.
 
+use std::collections::BTreeMap;
+
 use hashbrown::{HashMap, HashSet};
-use hir_analysis::postorder;
+use hir_analysis::{components, postorder};
 use hir_cf::Switch;
 use hir_core::attr::I32Array;
 use hir_core::prelude::*;
@@ -38,22 +40,11 @@ pub(super) fn merge_entries(ir: &mut Ir, region: Region) {
     }
 }
 
-/// Returns the strongly connected components of `blocks` that have several blocks, by Kosaraju's
-/// algorithm.
+/// Returns the strongly connected components of `blocks` that have several blocks.
 fn cycles_among(ir: &Ir, blocks: &[Block]) -> Vec<Vec<Block>> {
-    let mut unassigned: HashSet<_> = blocks.iter().copied().collect();
-    let order = postorder(blocks.iter().copied(), |block| {
-        unassigned.contains(&block).then(|| block.successors(ir))
-    });
-    let mut cycles = Vec::new();
-    for &root in order.iter().rev() {
-        let component = postorder([root].into_iter(), |block| {
-            unassigned.remove(&block).then(|| block.predecessors(ir))
-        });
-        if component.len() > 1 {
-            cycles.push(component);
-        }
-    }
+    let successors = |block: Block| block.successors(ir);
+    let mut cycles = components(blocks, successors, |block| block.predecessors(ir));
+    cycles.retain(|component| component.len() > 1);
     cycles
 }
 
@@ -99,10 +90,10 @@ fn add_header(ir: &mut Ir, region: Region, entries: &[Block]) -> Block {
         .map(|&ty| poison(builder, ty))
         .collect();
 
+    let mut redirected = BTreeMap::<Op, Vec<(usize, Vec<Value>)>>::new();
     for (number, (&entry, own)) in entries.iter().zip(&slots.of_entries).enumerate() {
         let label = Arithmetic::before(ir, start).value(Term::integer(Type::I32, number as i64));
-        let edges: Vec<_> = entry.branches(ir).collect();
-        for Use { op, position } in edges {
+        for Use { op, position } in entry.branches(ir) {
             // A block that cannot be reached may end with any op.
             let Some(branch) = op.interface::<Branch>(ir) else {
                 continue;
@@ -111,9 +102,11 @@ fn add_header(ir: &mut Ir, region: Region, entries: &[Block]) -> Block {
             for (&slot, value) in own.iter().zip(branch.passed(ir, position)) {
                 values[slot] = value;
             }
-            op.set_successor(ir, position, header);
-            branch.set_successor_operands(ir, position, &values);
+            redirected.entry(op).or_default().push((position, values));
         }
+    }
+    for (op, lists) in redirected {
+        redirect(ir, op, header, &lists);
     }
 
     let passed = |own: &Vec<usize>| own.iter().map(|&slot| arguments[slot]).collect::<Vec<_>>();
@@ -139,4 +132,15 @@ fn add_header(ir: &mut Ir, region: Region, entries: &[Block]) -> Block {
     );
     switch.set_case_values(ir, Switch::case_attribute(Type::I32, &cases));
     header
+}
+
+/// Sends the successors of `op` that `lists` has values for to `header`. A switch is edited once,
+/// however many they are.
+fn redirect(ir: &mut Ir, op: Op, header: Block, lists: &[(usize, Vec<Value>)]) {
+    for &(position, _) in lists {
+        op.set_successor(ir, position, header);
+    }
+    if let Some(branch) = op.interface::<Branch>(ir) {
+        branch.set_each_successor_operands(ir, lists);
+    }
 }
