@@ -59,7 +59,7 @@ impl Op {
     /// restricted use.
     fn defines_symbol_by_purity(self, ir: &Ir) -> bool {
         let is_index = |result: Value| result.ty(ir) == Type::INDEX;
-        self.results(ir).any(is_index)
+        !self.results(ir).is_empty()
             && self
                 .parent(ir)
                 .is_some_and(|parent| !parent.has::<AffineScope>(ir))
