@@ -13,7 +13,7 @@ use hashbrown::HashSet;
 use hir_core::interfaces::{Call, Function};
 use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Name, SmallVec, Type, Visibility};
 
-use crate::calls::{CallGraph, CallSite};
+use crate::calls::{CallGraph, CallSite, gather};
 use crate::summarize::MOST_CHANGES;
 use crate::{Aliases, CallEffects, Object, poison};
 
@@ -55,15 +55,8 @@ impl CallGraph<'_> {
     /// Returns the functions that something other than their known calls refers to.
     pub(crate) fn referenced_otherwise(&self) -> HandleSet<ArenaId> {
         let mut references = HandleMap::<Name, usize>::default();
-        for ir in &self.arenas {
-            let mut count = |path: &[Name]| {
-                for &name in path {
-                    *references.entry(name).or_default() += 1;
-                }
-            };
-            for op in ir.root().walk(ir).filter(|op| op.nested(ir).is_none()) {
-                op.for_each_symbol_reference(ir, &mut count);
-            }
+        for name in gather(&self.arenas, names_referred_to) {
+            *references.entry(name).or_default() += 1;
         }
         let has_other_references = |ir: &&&Ir| {
             let count = ir
@@ -72,12 +65,23 @@ impl CallGraph<'_> {
                 .and_then(|name| references.get(&name));
             count.is_some_and(|&count| count != self.calls_of(ir).len())
         };
-        self.arenas
-            .iter()
-            .filter(has_other_references)
-            .map(|ir| ir.id())
-            .collect()
+        let referenced = gather(&self.arenas, |share| {
+            let functions = share.iter().filter(has_other_references);
+            functions.map(|ir| ir.id()).collect()
+        });
+        referenced.into_iter().collect()
     }
+}
+
+/// Returns each name in each symbol reference in `arenas`.
+fn names_referred_to(arenas: &[&Ir]) -> Vec<Name> {
+    let mut names = Vec::new();
+    for ir in arenas {
+        for op in ir.root().walk(ir).filter(|op| op.nested(ir).is_none()) {
+            op.for_each_symbol_reference(ir, &mut |path| names.extend(path));
+        }
+    }
+    names
 }
 
 impl CallEffects {
@@ -110,7 +114,9 @@ impl CallEffects {
             ir.root().visibility(ir) == Visibility::Private
                 && (takes_memref(ir) || has_use_for_facts(ir))
         };
-        let mut closed: Vec<_> = graph.called.iter().copied().filter(is_candidate).collect();
+        let mut closed = gather(&graph.called, |share| {
+            share.iter().copied().filter(is_candidate).collect()
+        });
         let passes_memref = |&CallSite { caller, call }: &CallSite<'_>| {
             call.call_arguments(caller).types(caller).any(is_memref)
         };
@@ -202,22 +208,24 @@ impl CallEffects {
         // The functions that gained a fact in the previous round. Only their callees can gain one.
         let mut changed: Option<HandleSet<ArenaId>> = None;
         for _ in 0..DISTINCTNESS_ROUNDS {
-            let mut found = Vec::new();
-            let mut callers = Callers {
-                calls: self,
-                aliases: HandleMap::default(),
-            };
-            for ir in closed {
-                let sites = graph.calls_of(ir);
-                if let Some(changed) = &changed
-                    && !sites.iter().any(|site| changed.contains(&site.caller.id()))
-                {
-                    continue;
+            let found = gather(closed, |share| {
+                let mut callers = Callers {
+                    calls: self,
+                    any_global: Object::Global(Name::new("")),
+                    aliases: HandleMap::default(),
+                };
+                let mut found = Vec::new();
+                for ir in share {
+                    let sites = graph.calls_of(ir);
+                    if changed.as_ref().is_none_or(|changed| {
+                        sites.iter().any(|site| changed.contains(&site.caller.id()))
+                    }) {
+                        let pairs = callers.new_distinct_pairs(ir, sites);
+                        found.extend(pairs.map(|pair| (ir.id(), pair)));
+                    }
                 }
-                let pairs = callers.new_distinct_pairs(ir, sites);
-                found.extend(pairs.map(|pair| (ir.id(), pair)));
-            }
-            drop(callers);
+                found
+            });
             if found.is_empty() {
                 break;
             }
@@ -236,6 +244,8 @@ impl CallEffects {
 /// Compares the memrefs that calls pass.
 struct Callers<'a> {
     calls: &'a CallEffects,
+    /// Against an object that is no global, any one global stands for all of them.
+    any_global: Object,
     /// The analysis of each caller that passes an unknown object. The calls in a function
     /// share it, since each may pass the same buffer.
     aliases: HandleMap<ArenaId, Box<Aliases<'a>>>,
@@ -278,8 +288,7 @@ impl Callers<'_> {
         let second = match other {
             Some(other) => object_at(other),
             None if matches!(first, Object::Global(_)) => return false,
-            // Against an object that is no global, any one global stands for all of them.
-            None => Object::Global(Name::new("")),
+            None => self.any_global,
         };
         let new_aliases = || Aliases::new(Some(self.calls));
         let is_unknown = |object| matches!(object, Object::Unknown(_));

@@ -6,10 +6,30 @@
 use hir_core::interfaces::{Call, Callee, Function, GlobalBuffer};
 use hir_core::traits::SymbolTable;
 use hir_core::{Analysis, ArenaId, HandleMap, HandleSet, Ir, Name, SmallVec};
+use rayon::prelude::*;
 
 use crate::callers::ArgumentFacts;
 use crate::convergence::{Convergence, is_marked_convergent};
 use crate::{Summary, postorder};
+
+/// Fewer arenas than this are not worth a thread.
+const SMALLEST_SHARE: usize = 512;
+
+/// Work is uneven, so each thread gets several shares.
+const SHARES_PER_THREAD: usize = 4;
+
+/// Divides `arenas` among threads, and returns all that `work` finds, in their order.
+pub(crate) fn gather<'a, T: Send>(
+    arenas: &[&'a Ir],
+    work: impl Fn(&[&'a Ir]) -> Vec<T> + Send + Sync,
+) -> Vec<T> {
+    if arenas.len() <= SMALLEST_SHARE {
+        return work(arenas);
+    }
+    let share = arenas.len() / (SHARES_PER_THREAD * rayon::current_num_threads());
+    let shares = arenas.par_chunks(share.max(SMALLEST_SHARE));
+    shares.flat_map_iter(work).collect()
+}
 
 /// The symbols of one symbol table.
 #[derive(Default)]
@@ -62,16 +82,13 @@ impl<'a> CallGraph<'a> {
         let mut sites = CallSites::default();
         let mut callees = HandleMap::<ArenaId, SmallVec<_>>::default();
         let mut unresolved = Vec::new();
-        for &ir in arenas.iter().filter(|ir| ir.may_hold::<Call>()) {
-            for call in ir.root().walk(ir).filter_map(|op| op.interface::<Call>(ir)) {
-                let site = CallSite { caller: ir, call };
-                match calls.callee(ir, call) {
-                    Some(callee) => {
-                        sites.entry(callee).or_default().push(site);
-                        callees.entry(ir.id()).or_default().push((call, callee));
-                    }
-                    None => unresolved.push(site),
-                }
+        for (site, callee) in gather(&arenas, |share| calls.resolve_calls(share)) {
+            if let Some(callee) = callee {
+                sites.entry(callee).or_default().push(site);
+                let of_caller = callees.entry(site.caller.id()).or_default();
+                of_caller.push((site.call, callee));
+            } else {
+                unresolved.push(site);
             }
         }
         let called: Vec<_> = arenas
@@ -156,6 +173,17 @@ impl CallEffects {
 
     fn table(&self, ir: &Ir) -> Option<&Table> {
         Some(&self.tables[*self.scopes.get(&ir.id())?])
+    }
+
+    /// Returns each call in `arenas`, with its callee if that is known.
+    fn resolve_calls<'a>(&self, arenas: &[&'a Ir]) -> Vec<(CallSite<'a>, Option<ArenaId>)> {
+        let mut found = Vec::new();
+        for &ir in arenas.iter().filter(|ir| ir.may_hold::<Call>()) {
+            for call in ir.root().walk(ir).filter_map(|op| op.interface::<Call>(ir)) {
+                found.push((CallSite { caller: ir, call }, self.callee(ir, call)));
+            }
+        }
+        found
     }
 
     /// Returns the arena of the function that `call` calls, if that is known.

@@ -7,7 +7,7 @@ use hir_core::interfaces::{Call, has_llvm_flag};
 use hir_core::{ArenaId, HandleSet, Ir, Op};
 
 use crate::CallEffects;
-use crate::calls::CallGraph;
+use crate::calls::{CallGraph, gather};
 
 /// LLVM's attributes for a function or a call that may not be copied.
 const MARKS: [&str; 2] = ["convergent", "noduplicate"];
@@ -31,13 +31,16 @@ impl Convergence {
     pub(crate) fn new(graph: &CallGraph<'_>) -> Self {
         let holds_convergent_op =
             |ir: &Ir| ir.may_hold_convergent() && ir.all_ops().any(|op| op.is_convergent(ir));
-        let mut pending: Vec<_> = graph
-            .arenas
-            .iter()
-            .copied()
-            .filter(|ir| is_marked_convergent(ir, ir.root()) || holds_convergent_op(ir))
-            .collect();
-        for site in graph.sites.values().flatten().chain(&graph.unresolved) {
+        let is_convergent = |ir: &&Ir| {
+            let mut calls = graph.calls_in(ir).iter();
+            is_marked_convergent(ir, ir.root())
+                || holds_convergent_op(ir)
+                || calls.any(|&(call, _)| is_marked_convergent(ir, *call))
+        };
+        let mut pending = gather(&graph.arenas, |share| {
+            share.iter().copied().filter(is_convergent).collect()
+        });
+        for site in &graph.unresolved {
             if is_marked_convergent(site.caller, *site.call) {
                 pending.push(site.caller);
             }

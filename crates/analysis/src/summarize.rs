@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use hir_core::interfaces::Function;
 use hir_core::{ArenaId, HandleMap, Ir};
 
-use crate::calls::CallGraph;
+use crate::calls::{CallGraph, gather};
 use crate::{CallEffects, Summary, components};
 
 /// After this many changes, a recursive function is taken to do anything with its arguments. One
@@ -29,10 +29,11 @@ impl CallEffects {
             .called
             .iter()
             .partition(|ir| graph.calls_in(ir).is_empty());
+        let of_leaves = gather(&leaves, |share| {
+            share.iter().filter_map(|ir| self.summarize(ir)).collect()
+        });
         self.summaries.reserve(graph.called.len());
-        for ir in leaves {
-            self.summarize(ir);
-        }
+        self.summaries.extend(of_leaves);
 
         let arenas: HandleMap<_, _> = callers.iter().map(|&ir| (ir.id(), ir)).collect();
         let ids: Vec<_> = callers.iter().map(|ir| ir.id()).collect();
@@ -52,7 +53,9 @@ impl CallEffects {
             if let [only] = component[..]
                 && !callees_of(only).any(|callee| callee == only)
             {
-                self.summarize(arenas[&only]);
+                if let Some((id, summary)) = self.summarize(arenas[&only]) {
+                    self.summaries.insert(id, summary);
+                }
             } else {
                 let members = component.iter().map(|id| arenas[id]).collect();
                 self.summarize_cycle(graph, members);
@@ -60,16 +63,14 @@ impl CallEffects {
         }
     }
 
-    /// Summarizes a function whose callees have been summarized.
-    fn summarize(&mut self, ir: &Ir) {
+    /// Summarizes a function whose callees have been summarized, unless it may do anything.
+    fn summarize(&self, ir: &Ir) -> Option<(ArenaId, Summary)> {
         let summary = if has_body(ir) {
-            Summary::of(ir, self)
+            Summary::of(ir, self)?
         } else {
-            Summary::declared(ir)
+            Summary::declared(ir)?
         };
-        if let Some(summary) = summary {
-            self.summaries.insert(ir.id(), summary);
-        }
+        Some((ir.id(), summary))
     }
 
     /// Summarizes `members`, which are a strongly connected component with callees first.
