@@ -12,6 +12,8 @@ use crate::{Apply, DelinearizeIndex, For, If, LinearizeIndex, Parallel};
 
 /// How many definitions are followed for one operand, which keeps verifying linear.
 const SEARCH_LIMIT: usize = 512;
+/// The same for a rewrite, which asks several times about each operand.
+const REWRITE_SEARCH_LIMIT: usize = 128;
 
 /// The position of the step among the operands of `scf.for`.
 const FOR_STEP_POSITION: usize = 2;
@@ -116,6 +118,10 @@ impl Role {
 
         let mut pending: SmallVec<[_; 4]> = smallvec![(value, self)];
         let mut seen = HashSet::new();
+        let mut fuel = match rules {
+            Rules::Certain => REWRITE_SEARCH_LIMIT,
+            Rules::Strict | Rules::Lenient => SEARCH_LIMIT,
+        };
         let mut verdict = Some(true);
         while let Some((value, role)) = pending.pop() {
             let Some(Requirement { values, role }) = role.requirement(rules, ir, value, user)
@@ -128,11 +134,12 @@ impl Role {
                 verdict = None;
                 continue;
             };
-            if seen.len() > SEARCH_LIMIT {
-                return None;
-            }
-            for value in values {
-                if seen.insert((value, role)) {
+            let is_settled =
+                |value: &Value| value.ty(ir) == Type::INDEX && is_top_level(rules, ir, *value);
+            for value in values.filter(|value| !is_settled(value)) {
+                // Until the search forks, it can only come back to a value along a cycle.
+                if pending.is_empty() && seen.is_empty() || seen.insert((value, role)) {
+                    fuel = fuel.checked_sub(1)?;
                     pending.push((value, role));
                 }
             }
