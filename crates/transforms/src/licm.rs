@@ -32,6 +32,7 @@ use nest::Nest;
 use path::Reached;
 pub(crate) use probe::would_rely_on_assumptions;
 use refusal::Refusal;
+pub(crate) use tensor_storage::LazyTensorStorage;
 
 use crate::normalize::normalize;
 use crate::remark::{possible_loop, suggest_description, with_obstacle};
@@ -49,8 +50,9 @@ impl Pass for LicmConfig {
             }
         }
         rotate_endless_loops(ir, context);
+        let tensor_storage = LazyTensorStorage::default();
         let mut aliases = Aliases::new(context.snapshot().get());
-        self.move_code(ir, ir.root(), &mut aliases, context);
+        self.move_code(ir, ir.root(), &mut aliases, &tensor_storage, context);
         Ok(())
     }
 }
@@ -114,11 +116,12 @@ fn might_move_code(ir: &Ir, looping: Loop) -> bool {
 
 impl LicmConfig {
     /// Runs code motion on the loops at or inside `top`.
-    pub(crate) fn move_code(
+    pub(crate) fn move_code<'m>(
         &self,
         ir: &mut Ir,
         top: Op,
-        aliases: &mut Aliases<'_>,
+        aliases: &mut Aliases<'m>,
+        tensor_storage: &'m LazyTensorStorage,
         context: &mut PassContext<'_>,
     ) {
         let loops = loops_innermost_first(ir, top);
@@ -126,7 +129,7 @@ impl LicmConfig {
             pure::hoist_all(ir, top, self, context);
         }
 
-        let mut nest = Nest::default();
+        let mut nest = Nest::new(tensor_storage);
         for looping in loops {
             let depth = nest.depth_of(ir, looping);
             let footprint = nest.footprint_of(ir, *looping, aliases);
@@ -215,7 +218,7 @@ struct Motion<'a, 'c, 'm> {
     config: &'a LicmConfig,
     context: &'a mut PassContext<'c>,
     aliases: &'a mut Aliases<'m>,
-    nest: &'a mut Nest,
+    nest: &'a mut Nest<'m>,
     looping: Loop,
     shape: LoopShape,
     /// The number of loops around the loop's body, the loop itself included.

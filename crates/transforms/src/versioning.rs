@@ -67,6 +67,7 @@ impl Pass for LoopVersioning {
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         licm::rotate_endless_loops(ir, context);
+        let tensor_storage = licm::LazyTensorStorage::default();
         let mut aliases = Aliases::new(context.snapshot().get());
         for nest in outermost_loops(ir, ir.root()) {
             // A nest that is too large to copy is worth analysing only to explain the refusal.
@@ -78,7 +79,7 @@ impl Pass for LoopVersioning {
             }
 
             let remark = remark_at(nest.location(ir));
-            if let Err(refusal) = self.version(ir, nest, &mut aliases, context) {
+            if let Err(refusal) = self.version(ir, nest, &mut aliases, &tensor_storage, context) {
                 context.declined(|| remark(format!("this loop is not versioned: {refusal}")));
             }
         }
@@ -96,11 +97,12 @@ fn may_benefit(ir: &Ir, nest: Loop, aliases: &mut Aliases<'_>) -> bool {
 
 impl LoopVersioning {
     /// Copies `nest` and optimizes one version. Keeps both only if that pays for the test.
-    fn version(
+    fn version<'m>(
         &self,
         ir: &mut Ir,
         nest: Loop,
-        aliases: &mut Aliases<'_>,
+        aliases: &mut Aliases<'m>,
+        tensor_storage: &'m licm::LazyTensorStorage,
         context: &mut PassContext<'_>,
     ) -> Result<(), Refusal> {
         hir_edit::require_branches(ir, *nest)?;
@@ -117,7 +119,7 @@ impl LoopVersioning {
         aliases.start_afresh();
         aliases.assume_tested_before(choice);
         let mut trial = context.tentative();
-        LicmConfig::default().move_code(ir, *nest, aliases, &mut trial);
+        LicmConfig::default().move_code(ir, *nest, aliases, tensor_storage, &mut trial);
         reuse::reuse_loads(ir, *nest, aliases, &mut trial);
 
         let mut pairs = aliases.assumptions().to_vec();

@@ -1,7 +1,5 @@
 //! The facts that code motion gathers about a loop nest, from the innermost loop outwards.
 
-use std::cell::OnceCell;
-
 use hashbrown::HashMap;
 use hir_analysis::Aliases;
 use hir_core::interfaces::{Loop, LoopLike};
@@ -9,18 +7,25 @@ use hir_core::{Ir, Op, Type};
 
 use super::depth::Depths;
 use super::memory::Footprint;
-use super::tensor_storage::TensorStorage;
+use super::tensor_storage::{LazyTensorStorage, TensorStorage};
 
 /// The facts that outlive the work on a single loop.
-#[derive(Default)]
-pub(super) struct Nest {
+pub(super) struct Nest<'a> {
     pub depths: Depths,
     /// The footprints of the finished loops whose parent loop is not finished yet.
     footprints: HashMap<Op, Footprint>,
-    tensor_storage: OnceCell<TensorStorage>,
+    tensor_storage: &'a LazyTensorStorage,
 }
 
-impl Nest {
+impl<'a> Nest<'a> {
+    pub(super) fn new(tensor_storage: &'a LazyTensorStorage) -> Self {
+        Self {
+            depths: Depths::default(),
+            footprints: HashMap::new(),
+            tensor_storage,
+        }
+    }
+
     /// Returns how many loops are around the body of `looping`, itself included.
     pub(super) fn depth_of(&mut self, ir: &Ir, looping: Loop) -> u32 {
         self.depths.of(ir, looping.header_region(ir))
@@ -32,7 +37,7 @@ impl Nest {
     }
 
     pub(super) fn tensor_storage(&self, ir: &Ir) -> TensorStorage {
-        *self.tensor_storage.get_or_init(|| TensorStorage::of(ir))
+        self.tensor_storage.get(ir)
     }
 
     /// Whether a placeholder can be merged with any value of type `ty`.

@@ -16,7 +16,8 @@ use crate::loops_innermost_first;
 
 /// Whether some access could leave a loop at or inside `top`, but only if overlap is assumed away.
 pub(crate) fn would_rely_on_assumptions(ir: &Ir, top: Loop, aliases: &mut Aliases<'_>) -> bool {
-    let mut nest = Nest::default();
+    let tensor_storage = super::LazyTensorStorage::default();
+    let mut nest = Nest::new(&tensor_storage);
     for looping in loops_innermost_first(ir, *top) {
         let footprint = nest.footprint_of(ir, *looping, aliases);
         if footprint.too_tall().is_some() {

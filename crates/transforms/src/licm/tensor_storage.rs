@@ -3,6 +3,8 @@
 //! A tensor is a value, but bufferization follows this tool and takes some things on trust. It does
 //! not copy a buffer that a tensor was made from, and it cannot merge tensors from two memory spaces.
 
+use std::cell::OnceCell;
+
 use hir_core::Ir;
 
 /// Where the tensors of one arena may live.
@@ -16,7 +18,7 @@ pub(super) struct TensorStorage {
 }
 
 impl TensorStorage {
-    pub(super) fn of(ir: &Ir) -> Self {
+    fn of(ir: &Ir) -> Self {
         let mut storage = Self::default();
         for op in ir.root().walk(ir) {
             if !op.results(ir).types(ir).any(|ty| ty.is_tensor()) {
@@ -29,5 +31,15 @@ impl TensorStorage {
             }
         }
         storage
+    }
+}
+
+/// The [`TensorStorage`] of an arena, which is found once however many nests ask for it.
+#[derive(Default)]
+pub(crate) struct LazyTensorStorage(OnceCell<TensorStorage>);
+
+impl LazyTensorStorage {
+    pub(super) fn get(&self, ir: &Ir) -> TensorStorage {
+        *self.0.get_or_init(|| TensorStorage::of(ir))
     }
 }
