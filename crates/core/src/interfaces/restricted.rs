@@ -3,12 +3,16 @@
 use hashbrown::HashSet;
 
 use super::AffineValue;
+use crate::interfaces::EffectKind;
 use crate::schema::Flags;
 use crate::traits::AffineScope;
 use crate::{Builder, Ir, Op, Type, Use, Value, interface};
 
 /// The most values that a search follows. Past this, a restricted use is assumed.
 const SEARCH_LIMIT: usize = 256;
+
+/// How many results or nested ops are cheap to look at.
+const FEW: usize = 16;
 
 /// An op that accepts only some definitions for its operands, as affine maps do for dimensions and
 /// symbols.
@@ -55,17 +59,25 @@ impl Op {
             .find(|op| op.has_regions(ir) && op.defines_symbol_by_purity(ir))
     }
 
-    /// Whether the op stands below the top of an affine scope, and has an `index` result with a
-    /// restricted use.
+    /// Whether the op stands below the top of an affine scope, may be pure, and has an `index` result
+    /// with a restricted use.
     fn defines_symbol_by_purity(self, ir: &Ir) -> bool {
-        let is_index = |result: Value| result.ty(ir) == Type::INDEX;
-        !self.results(ir).is_empty()
+        let is_index = |result: &Value| result.ty(ir) == Type::INDEX;
+        let mut indices = self.results(ir).filter(is_index);
+        // Each op inside may ask, so the cheap reasons come before a search of all uses.
+        (self.results(ir).len() > FEW || indices.clone().next().is_some())
             && self
                 .parent(ir)
                 .is_some_and(|parent| !parent.has::<AffineScope>(ir))
-            && self
-                .results(ir)
-                .any(|result| is_index(result) && result.has_restricted_use(ir))
+            && !self.walk(ir).take(FEW).any(|op| op.declares_write(ir))
+            && indices.any(|index| index.has_restricted_use(ir))
+    }
+
+    fn declares_write(self, ir: &Ir) -> bool {
+        let effects = self.own_effects(ir).unwrap_or_default();
+        effects
+            .iter()
+            .any(|effect| effect.kind == EffectKind::Write)
     }
 }
 
