@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
+use crate::odd_shapes::ODD_SHAPES;
 use crate::workloads::{self, SHAPES, Shape};
 use crate::{Arguments, Outcome};
 
@@ -74,10 +75,12 @@ impl<'a> Bench<'a> {
 
     /// Yields the shapes of input that were asked for.
     fn shapes(&self) -> impl Iterator<Item = &'static Shape> {
+        SHAPES.iter().filter(|shape| self.is_wanted(shape.name))
+    }
+
+    fn is_wanted(&self, shape: &str) -> bool {
         let names = &self.arguments.shapes;
-        SHAPES
-            .iter()
-            .filter(|shape| names.is_empty() || names.iter().any(|name| name == shape.name))
+        names.is_empty() || names.iter().any(|name| name == shape)
     }
 
     /// Writes an input of about `ops` ops to a file, and returns its path.
@@ -111,6 +114,16 @@ impl<'a> Bench<'a> {
             seconds: start.elapsed().as_secs_f64(),
             mebibytes: kibibytes / 1024.0,
         })
+    }
+
+    /// Prints a row for each flag, with the cost of the second input against that of the first.
+    fn compare_sizes(&self, shape: &str, inputs: [PathBuf; 2], ratios: &mut Ratios) {
+        for flag in &self.flags {
+            let [small, large] = inputs
+                .each_ref()
+                .map(|input| self.measure(&self.driver, flag, input));
+            ratios.print_row(&format!("{shape:18} {flag:28}"), small, large);
+        }
     }
 
     /// Returns the cost of the fastest run, or `None` if any run has none.
@@ -205,13 +218,22 @@ pub(crate) fn report_growth(arguments: &Arguments) -> Outcome {
         arguments.ops
     );
     for shape in bench.shapes() {
-        let small_input = bench.write_input(shape, arguments.ops)?;
-        let large_input = bench.write_input(shape, 10 * arguments.ops)?;
-        for flag in &bench.flags {
-            let small = bench.measure(&bench.driver, flag, &small_input);
-            let large = bench.measure(&bench.driver, flag, &large_input);
-            ratios.print_row(&format!("{:9} {flag:28}", shape.name), small, large);
-        }
+        let small = bench.write_input(shape, arguments.ops)?;
+        let large = bench.write_input(shape, 10 * arguments.ops)?;
+        bench.compare_sizes(shape.name, [small, large], &mut ratios);
+    }
+    ratios.summarize();
+
+    let mut ratios = Ratios::default();
+    println!("The same for inputs that have many of one thing");
+    for shape in ODD_SHAPES
+        .iter()
+        .filter(|shape| bench.is_wanted(shape.name))
+    {
+        let inputs = ["small.mlir", "large.mlir"].map(|name| bench.folder.path().join(name));
+        std::fs::write(&inputs[0], (shape.text)(shape.count))?;
+        std::fs::write(&inputs[1], (shape.text)(10 * shape.count))?;
+        bench.compare_sizes(shape.name, inputs, &mut ratios);
     }
     ratios.summarize();
     Ok(())

@@ -3,6 +3,7 @@
 mod api;
 mod commands;
 mod execution;
+mod odd_shapes;
 mod workloads;
 
 use std::path::PathBuf;
