@@ -1,5 +1,7 @@
 //! Large inputs. Threads, compaction and looking only at what has changed must not show.
 
+mod many;
+
 use hir_pass::{PassManager, Pipeline};
 
 use crate::{CONTEXT, assert_has, fail, parse, succeed};
