@@ -1,32 +1,24 @@
 //! Splits text into tokens. The lexer works on bytes, so comments and strings need not be UTF-8.
 //!
-//! Blanks, words, values and lone punctuation are nine tenths of a file, and each takes less time
-//! to read than entering logos does. So [`next_token`] reads those itself, and leaves the rest to
-//! logos.
+//! It is written by hand, because most tokens take less time to read than entering a generated
+//! lexer does.
 
-use logos::{Lexer, Logos};
-
-#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(utf8 = false)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     Word,
+    /// `%name`.
     ValueName,
-    #[regex(r"\^([0-9]+|[a-zA-Z$._-][a-zA-Z0-9$._-]*)")]
+    /// `^name`.
     BlockName,
-    #[regex(r"#([0-9]+|[a-zA-Z$._-][a-zA-Z0-9$._-]*)")]
+    /// `#name`.
     AttributeName,
-    #[regex(r"!([0-9]+|[a-zA-Z$._-][a-zA-Z0-9$._-]*)")]
+    /// `!name`.
     TypeName,
-    #[regex(r"@[a-zA-Z_][a-zA-Z0-9_$.]*")]
-    #[token("@\"", finish_string)]
+    /// `@name` or `@"name"`.
     Symbol,
-    #[regex(r"[0-9]+|0x[0-9a-fA-F]+")]
     Integer,
-    #[regex(r"[0-9]+\.[0-9]*([eE][-+]?[0-9]+)?")]
     Float,
-    #[token("\"", finish_string)]
     String,
-    #[regex(r"[-{+*/?|]|->|\.\.\.|\{-#|#-\}")]
     Punctuation,
     Invalid,
     End,
@@ -53,7 +45,8 @@ const MAX_SHORT_DIGITS: usize = 9;
 type Alphabet = [bool; 256];
 
 static WORD_BYTES: Alphabet = alphanumerics_and(b"_$.");
-static VALUE_NAME_BYTES: Alphabet = alphanumerics_and(b"_$.-");
+/// The bytes of a name after `%`, `^`, `#` or `!`.
+static NAME_BYTES: Alphabet = alphanumerics_and(b"_$.-");
 
 const fn alphanumerics_and(mut punctuation: &[u8]) -> Alphabet {
     let mut alphabet = [false; 256];
@@ -78,56 +71,86 @@ fn starts_word(byte: u8) -> bool {
 /// Returns how many bytes at the start of `text` are in `alphabet`.
 #[inline(always)]
 fn prefix_length(text: &[u8], alphabet: &Alphabet) -> usize {
-    text.iter()
-        .position(|&byte| !alphabet[usize::from(byte)])
-        .unwrap_or(text.len())
+    let is_member = |&byte: &u8| alphabet[usize::from(byte)];
+    // Testing eight bytes at once avoids a branch on the length, which is hard to predict.
+    let (chunks, tail) = text.as_chunks::<8>();
+    let mut length = 0;
+    for chunk in chunks {
+        let mut members = 0u32;
+        for byte in chunk.iter().rev() {
+            members = 2 * members + u32::from(is_member(byte));
+        }
+        length += members.trailing_ones() as usize;
+        if members != u8::MAX.into() {
+            return length;
+        }
+    }
+    length + tail.iter().take_while(|byte| is_member(byte)).count()
 }
 
 /// Returns the first token of `text` at or after the offset `start`.
 #[inline(always)]
 pub(super) fn next_token(text: &[u8], start: usize) -> Token {
     let mut rest = &text[start..];
-    loop {
-        while let [b' ' | b'\n', after @ ..] = rest {
-            rest = after;
-            while let Some(after) = rest.strip_prefix(b"    ") {
-                rest = after;
-            }
-        }
-        let (kind, length, number) = match *rest {
-            [b'%', b'0'..=b'9', ..] => {
-                let (length, number) = leading_number(&rest[1..]);
-                (Kind::ValueName, 1 + length, number)
-            }
-            [b'%', first, ..] if VALUE_NAME_BYTES[usize::from(first)] => (
-                Kind::ValueName,
-                2 + prefix_length(&rest[2..], &VALUE_NAME_BYTES),
-                NO_NUMBER,
-            ),
-            [
-                b',' | b':' | b'=' | b'(' | b')' | b'<' | b'>' | b'[' | b']' | b'}',
-                ..,
-            ] => (Kind::Punctuation, 1, NO_NUMBER),
-            [first, ..] if starts_word(first) => {
-                (Kind::Word, prefix_length(rest, &WORD_BYTES), NO_NUMBER)
-            }
-            _ => match rare_token(rest) {
-                (Some(kind), length) => (kind, length, NO_NUMBER),
-                (None, blanks) => {
-                    rest = &rest[blanks..];
-                    continue;
-                }
-            },
-        };
-        let start = text.len() - rest.len();
-        return Token {
-            kind,
-            only_byte: if length == 1 { rest[0] } else { 0 },
-            number,
-            start,
-            end: start + length,
-        };
+    if let [b' ', after @ ..] = rest {
+        rest = after;
     }
+    let mut number = NO_NUMBER;
+    let (kind, length) = loop {
+        let Some(&first) = rest.first() else {
+            break (Kind::End, 0);
+        };
+        match first {
+            b' ' | b'\n' | b'\t' | b'\r' | 0 => rest = after_blank(rest),
+            b'/' if rest.starts_with(b"//") => rest = after_comment(rest),
+            b',' | b':' | b'=' | b'(' | b')' | b'<' | b'>' | b'[' | b']' | b'}' | b'?' => {
+                break (Kind::Punctuation, 1);
+            }
+            b'%' => match rest.get(1) {
+                Some(b'0'..=b'9') => {
+                    let digits;
+                    (digits, number) = leading_number(&rest[1..]);
+                    break (Kind::ValueName, 1 + digits);
+                }
+                _ => break sigil_and_name(Kind::ValueName, rest),
+            },
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
+                break (Kind::Word, prefix_length(rest, &WORD_BYTES));
+            }
+            b'0'..=b'9' => break number_token(rest),
+            _ => break rare_token(rest),
+        }
+    };
+    let start = text.len() - rest.len();
+    Token {
+        kind,
+        only_byte: if length == 1 { rest[0] } else { 0 },
+        number,
+        start,
+        end: start + length,
+    }
+}
+
+/// Skips the blank that `text` starts with, and most of any indent after it.
+#[inline(always)]
+fn after_blank(text: &[u8]) -> &[u8] {
+    let rest = &text[1..];
+    let Some(&chunk) = rest.first_chunk() else {
+        return rest;
+    };
+    let differences = u64::from_le_bytes(chunk) ^ u64::from_le_bytes([b' '; 8]);
+    &rest[(differences.trailing_zeros() / u8::BITS) as usize..]
+}
+
+#[inline(never)]
+fn after_comment(text: &[u8]) -> &[u8] {
+    &text[memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len())..]
+}
+
+/// Returns how many decimal digits `text` starts with.
+#[inline(always)]
+pub(super) fn digit_count(text: &[u8]) -> usize {
+    text.iter().take_while(|byte| byte.is_ascii_digit()).count()
 }
 
 /// Returns how many digits `text` starts with, and their [number](Token::number).
@@ -146,25 +169,73 @@ fn leading_number(text: &[u8]) -> (usize, u32) {
     }
 }
 
-/// Returns the kind and the length of the token that `text` starts with. A comment or an unusual
-/// blank has no kind.
-#[inline(never)]
-fn rare_token(text: &[u8]) -> (Option<Kind>, usize) {
+/// Returns the kind and the length of a token that is one byte and then a name, such as `^bb0`.
+#[inline(always)]
+fn sigil_and_name(kind: Kind, text: &[u8]) -> (Kind, usize) {
+    let name = &text[1..];
+    let length = match name {
+        [b'0'..=b'9', ..] => digit_count(name),
+        _ => prefix_length(name, &NAME_BYTES),
+    };
+    if length == 0 {
+        (Kind::Invalid, 1)
+    } else {
+        (kind, 1 + length)
+    }
+}
+
+/// Returns the kind and the length of the number that `text` starts with.
+#[inline(always)]
+fn number_token(text: &[u8]) -> (Kind, usize) {
+    let whole = digit_count(text);
     match text {
-        [b'\t' | b'\r' | 0, ..] => (None, 1),
-        [b'/', b'/', ..] => {
-            let line_end = memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len());
-            (None, line_end)
+        [b'0', b'x', digits @ ..] if digits.first().is_some_and(u8::is_ascii_hexdigit) => {
+            let digits = digits.iter().take_while(|byte| byte.is_ascii_hexdigit());
+            (Kind::Integer, 2 + digits.count())
         }
-        _ => {
-            let mut lexer = Kind::lexer(text);
-            let kind = match lexer.next() {
-                Some(Ok(kind)) => kind,
-                Some(Err(())) => Kind::Invalid,
-                None => Kind::End,
-            };
-            (Some(kind), lexer.span().end)
+        _ if text.get(whole) == Some(&b'.') => {
+            let mantissa = whole + 1 + digit_count(&text[whole + 1..]);
+            (Kind::Float, mantissa + exponent_length(&text[mantissa..]))
         }
+        _ => (Kind::Integer, whole),
+    }
+}
+
+/// Returns the length of the `e-5` that `text` starts with, or 0 if there is no exponent.
+fn exponent_length(text: &[u8]) -> usize {
+    let before_digits = match text {
+        [b'e' | b'E', b'-' | b'+', ..] => 2,
+        [b'e' | b'E', ..] => 1,
+        _ => return 0,
+    };
+    match digit_count(&text[before_digits..]) {
+        0 => 0,
+        digits => before_digits + digits,
+    }
+}
+
+/// Returns the kind and the length of a token that [`next_token`] does not read itself.
+#[inline(never)]
+fn rare_token(text: &[u8]) -> (Kind, usize) {
+    let quoted = |kind, opening: usize| match string_length(&text[opening..]) {
+        Some(length) => (kind, opening + length),
+        None => (Kind::Invalid, opening),
+    };
+    match *text {
+        [b'.', b'.', b'.', ..] | [b'{', b'-', b'#', ..] | [b'#', b'-', b'}', ..] => {
+            (Kind::Punctuation, 3)
+        }
+        [b'-', b'>', ..] => (Kind::Punctuation, 2),
+        [b'-' | b'{' | b'+' | b'*' | b'/' | b'|', ..] => (Kind::Punctuation, 1),
+        [b'"', ..] => quoted(Kind::String, 1),
+        [b'@', b'"', ..] => quoted(Kind::Symbol, 2),
+        [b'@', first, ..] if starts_word(first) => {
+            (Kind::Symbol, 1 + prefix_length(&text[1..], &WORD_BYTES))
+        }
+        [b'^', ..] => sigil_and_name(Kind::BlockName, text),
+        [b'#', ..] => sigil_and_name(Kind::AttributeName, text),
+        [b'!', ..] => sigil_and_name(Kind::TypeName, text),
+        _ => (Kind::Invalid, 1),
     }
 }
 
@@ -176,15 +247,6 @@ pub(super) fn tokens_of(kind: Kind, text: &[u8]) -> impl Iterator<Item = &[u8]> 
     all.take_while(|token| token.kind != Kind::End)
         .filter(move |token| token.kind == kind)
         .map(|token| &text[token.start..token.end])
-}
-
-/// Extends the token to the closing quote, and returns whether there is one.
-fn finish_string(lexer: &mut Lexer<'_, Kind>) -> bool {
-    let Some(length) = string_length(lexer.remainder()) else {
-        return false;
-    };
-    lexer.bump(length);
-    true
 }
 
 /// Returns the length of the rest of a string whose opening quote has been read, including the
