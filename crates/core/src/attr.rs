@@ -25,7 +25,9 @@ pub use value::{
     AttrValue, I32Array, I64Array, IndexValue, SymbolName, SymbolRef, TypedAttr, Unit,
 };
 
-use crate::intern::Interner;
+use smallvec::SmallVec;
+
+use crate::intern::{ID_BITS, Interner};
 use crate::number::{Float, Int};
 use crate::{Name, Type, TypeKind};
 
@@ -46,8 +48,16 @@ const PRESENT: u32 = 1 << 31;
 const ALIASED: u32 = 1 << 30;
 /// Set if the attribute is or holds a [large constant](blob) that may be freed.
 const HOLDS_BLOB: u32 = 1 << 29;
-/// The bits of an id that index the interner.
-const INDEX: u32 = HOLDS_BLOB - 1;
+/// Set for a string without a type. The index is that of its [`Name`].
+const STRING: u32 = 1 << 28;
+/// Set for a type that is interned already. The index is that of the type.
+const TYPE: u32 = 1 << 27;
+/// The bits of an id that index an interner.
+const INDEX: u32 = (1 << ID_BITS) - 1;
+
+/// The locations in this many lines and columns of a file are interned as a group.
+const GROUP_LINES: u32 = 16;
+const GROUP_COLUMNS: u32 = 64;
 
 impl Attr {
     /// Returns a nonzero number that identifies the attribute.
@@ -78,7 +88,20 @@ impl Attr {
 
     /// Interns `kind`. The bytes of a large constant must already have been moved to a blob.
     fn intern(kind: AttrKind<'_>) -> Self {
-        let mut id = PRESENT | ATTRIBUTES.intern(kind, |known| *known == kind, || kind.leak());
+        let is_same = |known: &AttrKind<'_>| *known == kind;
+        let index = match kind {
+            // Each function has a new name and most have a new type, which need no second entry.
+            AttrKind::String(text, Type::NONE) => STRING | text.index(),
+            AttrKind::Type(ty) if let Some(index) = ty.index() => TYPE | index,
+            // A file with locations has a new one for each op, close to that of the op before.
+            AttrKind::Location(LocationKind::File { file, start, end }) if start == end => {
+                let (line, column) = start;
+                let group = (file, line / GROUP_LINES, column / GROUP_COLUMNS);
+                ATTRIBUTES.intern_in_group(group, start, is_same, || kind.leak())
+            }
+            _ => ATTRIBUTES.intern(kind, is_same, || kind.leak()),
+        };
+        let mut id = PRESENT | index;
         if kind.may_print_alias() {
             id |= ALIASED;
         }
@@ -129,7 +152,7 @@ impl Attr {
 
     /// Returns the dictionary `{key = value}`. Of two entries with one key, the first is kept.
     pub fn dictionary(entries: impl IntoIterator<Item = (Name, Attr)>) -> Self {
-        let mut entries: Vec<_> = entries.into_iter().collect();
+        let mut entries: SmallVec<[_; 8]> = entries.into_iter().collect();
         entries.sort_by_key(|(key, _)| key.bytes());
         entries.dedup_by_key(|(key, _)| *key);
         Self::new(AttrKind::Dictionary(&entries))
@@ -147,7 +170,12 @@ impl Attr {
     /// Returns the attribute's contents.
     #[inline]
     pub fn kind(self) -> AttrKind<'static> {
-        *ATTRIBUTES.get(self.0.get() & INDEX)
+        let id = self.0.get();
+        match id & (STRING | TYPE) {
+            0 => *ATTRIBUTES.get(id & INDEX),
+            STRING => AttrKind::String(Name::from_index(id & INDEX), Type::NONE),
+            _ => AttrKind::Type(Type::from_index(id & INDEX, self.may_print_alias())),
+        }
     }
 
     /// Whether printing the attribute needs the file's tables of aliases, distinct attributes or

@@ -21,6 +21,17 @@ impl Name {
         Self(NAMES.intern(bytes, |known| *known == bytes, || leak(bytes)))
     }
 
+    /// Returns the name's index in its interner.
+    #[inline]
+    pub(crate) fn index(self) -> u32 {
+        self.0
+    }
+
+    #[inline]
+    pub(crate) fn from_index(index: u32) -> Self {
+        Self(index)
+    }
+
     /// Returns the exact content.
     #[inline]
     pub fn bytes(self) -> &'static [u8] {

@@ -39,7 +39,10 @@ pub trait Interface: Copy {
 pub type ConstantMaker = fn(&mut Builder<'_>, Attr, Type) -> Option<Value>;
 
 /// The tables that each dialect's `register` function fills.
+// The alignment keeps the tables off the cache line of the reference count, which every new
+// function changes.
 #[derive(Default)]
+#[repr(align(64))]
 #[doc(alias = "DialectRegistry")]
 pub struct Registry {
     dialects: BTreeSet<&'static str>,

@@ -59,6 +59,19 @@ impl Type {
         self.0.get()
     }
 
+    /// Returns the type's index in its interner, if [`Self::from_index`] can make it again.
+    #[inline]
+    pub(crate) fn index(self) -> Option<u32> {
+        let is_plain = self.id() & (INTERNED | OWN_INTEGER) == INTERNED;
+        is_plain.then_some(self.id() & INTERNER_INDEX)
+    }
+
+    #[inline]
+    pub(crate) fn from_index(index: u32, may_print_alias: bool) -> Self {
+        let aliased = if may_print_alias { ALIASED } else { 0 };
+        Self::from_raw(INTERNED | aliased | index)
+    }
+
     /// `i1`.
     pub const I1: Self = Self::integer(1);
     /// `i8`.

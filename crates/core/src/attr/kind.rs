@@ -2,7 +2,7 @@
 
 use super::{Attr, DenseElements, Opaque, Parametric};
 use crate::affine::{AffineMap, AffineSet};
-use crate::intern::leak;
+use crate::intern::{leak, leak_one};
 use crate::number::{Float, Int};
 use crate::{Name, Type};
 
@@ -93,7 +93,7 @@ impl AttrKind<'_> {
         use AttrKind as A;
         match self {
             A::Unit => A::Unit,
-            A::Integer(ty, value) => A::Integer(ty, Box::leak(Box::new(value.clone()))),
+            A::Integer(ty, value) => A::Integer(ty, leak_one(value.clone())),
             A::Float(value) => A::Float(value),
             A::String(text, ty) => A::String(text, ty),
             A::Type(ty) => A::Type(ty),
