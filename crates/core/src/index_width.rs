@@ -5,7 +5,6 @@
 //!
 //! An *arena* is the `Ir` of one function or module.
 
-use crate::limits::recurse;
 use crate::number::{Int, Sign};
 use crate::{AttrKind, Ir, Type};
 
@@ -128,8 +127,6 @@ impl Ir {
     pub fn settle_index_width(&mut self, outside: IndexWidth) {
         let width = outside.inside(self);
         self.index_width = width;
-        for child in self.children_mut() {
-            recurse(|| child.settle_index_width(width));
-        }
+        self.for_each_child(|child| child.settle_index_width(width));
     }
 }

@@ -349,7 +349,7 @@ impl Ir {
     }
 
     /// Replaces the location of every op and argument, here and in the arenas inside.
-    pub fn map_locations(&mut self, map: &dyn Fn(Location) -> Location) {
+    pub fn map_locations(&mut self, map: &(dyn Fn(Location) -> Location + Sync)) {
         for op in &mut self.ops {
             op.location = map(op.location);
         }
@@ -359,9 +359,7 @@ impl Ir {
             }
         }
         self.revision += 1;
-        for child in self.children_mut() {
-            recurse(|| child.map_locations(map));
-        }
+        self.for_each_child(|child| child.map_locations(map));
     }
 
     /// Drops the names that were kept from the text, here and in the arenas inside.

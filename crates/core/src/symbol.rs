@@ -4,8 +4,10 @@
 
 mod references;
 
+use smallvec::SmallVec;
+
 use crate::schema::Flags;
-use crate::{Attr, Diagnostic, HandleMap, Ir, Name, Op, Result};
+use crate::{Attr, Diagnostic, HandleMap, Ir, Name, Op, Result, threads};
 
 /// Who may refer to a symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,11 +76,18 @@ impl Symbols {
         table: Op,
         mut on_redefinition: impl FnMut(Op, Diagnostic) -> Result<()>,
     ) -> Result<Self> {
-        let mut by_name = HandleMap::default();
-        for op in table.regions(ir).flat_map(|region| region.ops(ir)) {
-            let Some(name) = op.symbol_name(ir) else {
-                continue;
-            };
+        let ops = table.regions(ir).flat_map(|region| region.ops(ir));
+        let named = |op: Op| Some((op, op.symbol_name(ir)?));
+        // The name of a function lies in its own arena, so finding it takes several cache misses.
+        let symbols: SmallVec<[_; 8]> = if ir.is_worth_threads() {
+            let symbols = threads::map(&Vec::from_iter(ops), |&op| named(op));
+            symbols.into_iter().flatten().collect()
+        } else {
+            ops.filter_map(named).collect()
+        };
+
+        let mut by_name = HandleMap::with_capacity_and_hasher(symbols.len(), Default::default());
+        for (op, name) in symbols {
             if let Some(first) = by_name.insert(name, op) {
                 let error = Diagnostic::error(
                     op.location(ir),

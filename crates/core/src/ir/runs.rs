@@ -1,12 +1,17 @@
 //! Cuts a large region into runs of ops, for threads to read.
 
+use rayon::prelude::*;
+
 use super::{Ir, Op, Region};
+use crate::limits::recurse;
 use crate::schema::Flags;
 use crate::threads;
 
 /// The number of ops that an op with regions is assumed to hold. A global, with its initial value,
 /// weighs as much.
 const HOLDER_WEIGHT: usize = 16;
+/// The number of ops that a function in a nested module is assumed to hold.
+const NESTED_ARENA_WEIGHT: usize = 8;
 /// Fewer ops than this are not worth a thread.
 const PARALLEL_OPS: usize = 4096;
 /// An arena with more ops than this is shared among threads by itself.
@@ -19,8 +24,31 @@ const MAX_COUNTED_WEIGHT: usize = PARALLEL_OPS / 16;
 impl Ir {
     /// Whether the arenas inside this one are worth sharing among threads.
     pub fn is_worth_threads(&self) -> bool {
+        let mut total = 0;
         self.children().nth(1).is_some()
-            && self.children().map(Ir::op_capacity).sum::<usize>() >= PARALLEL_OPS
+            && self.children().any(|child| {
+                total += child.weight();
+                total >= PARALLEL_OPS
+            })
+    }
+
+    /// Calls `edit` with each arena directly inside this one, on threads if that is worthwhile.
+    pub(crate) fn for_each_child(&mut self, edit: impl Fn(&mut Ir) + Sync) {
+        let visit = |slot: &mut Option<Box<Ir>>| {
+            if let Some(child) = slot {
+                recurse(|| edit(child));
+            }
+        };
+        if self.is_worth_threads() {
+            self.nested.par_iter_mut().for_each(visit);
+        } else {
+            self.nested.iter_mut().for_each(visit);
+        }
+    }
+
+    /// Estimates how many ops the arena amounts to, including those in the arenas inside it.
+    pub(crate) fn weight(&self) -> usize {
+        self.op_count() + NESTED_ARENA_WEIGHT * self.slots().len()
     }
 }
 
@@ -39,7 +67,7 @@ impl Op {
             })
         };
         match self.nested(ir) {
-            Some(arena) => arena.op_count() > HEAVY_ARENA_OPS,
+            Some(arena) => arena.weight() > HEAVY_ARENA_OPS,
             None => {
                 self.regions(ir).any(spans_many_rows) && self.walk(ir).nth(PARALLEL_OPS).is_some()
             }
@@ -51,7 +79,7 @@ impl Op {
         if self.is_leaf(ir) && !self.has_flag(ir, Flags::SYMBOL) {
             1
         } else {
-            self.nested(ir).map_or(HOLDER_WEIGHT, Ir::op_capacity)
+            self.nested(ir).map_or(HOLDER_WEIGHT, Ir::weight)
         }
     }
 }
