@@ -2,7 +2,7 @@
 
 use hir_core::prelude::*;
 use hir_core::text::Argument;
-use hir_core::{Location, PropertyField, Visibility};
+use hir_core::{Location, PropertyField, SmallVec, Visibility};
 
 use crate::Func;
 
@@ -69,32 +69,38 @@ impl Syntax for Func {
 /// The inputs or the results of a signature, as they are parsed.
 #[derive(Default)]
 struct SignatureSide {
-    types: Vec<Type>,
-    /// The entries of each type's attribute dictionary.
-    attributes: Vec<Vec<(Name, Attr)>>,
+    types: SmallVec<[Type; 8]>,
+    /// The attribute dictionary of each type, up to the last that has any entries.
+    dictionaries: Vec<Attr>,
 }
 
 impl SignatureSide {
     /// Parses and adds a type with an optional attribute dictionary, and returns the type.
     fn parse_one(&mut self, parser: &mut Parser<'_>) -> Result<Type> {
         let ty = parser.ty()?;
-        let entries = if parser.is_at("{") {
-            parser.dictionary_entries()?
-        } else {
-            Vec::new()
-        };
+        if parser.is_at("{") {
+            let entries = parser.dictionary_entries()?;
+            if !entries.is_empty() {
+                self.pad_dictionaries();
+                self.dictionaries.push(Attr::dictionary(entries));
+            }
+        }
         self.types.push(ty);
-        self.attributes.push(entries);
         Ok(ty)
     }
 
+    /// Gives an empty dictionary to each type that has none.
+    fn pad_dictionaries(&mut self) {
+        self.dictionaries
+            .resize_with(self.types.len(), || Attr::dictionary([]));
+    }
+
     /// Sets `field` to the dictionaries, unless they are all empty.
-    fn store_attributes(self, state: &mut OpState, field: PropertyField<&'static [Attr]>) {
-        if self.attributes.iter().all(Vec::is_empty) {
-            return;
+    fn store_attributes(mut self, state: &mut OpState, field: PropertyField<&'static [Attr]>) {
+        if !self.dictionaries.is_empty() {
+            self.pad_dictionaries();
+            state.set(field, Attr::array(&self.dictionaries));
         }
-        let dictionaries: Vec<_> = self.attributes.into_iter().map(Attr::dictionary).collect();
-        state.set(field, Attr::array(&dictionaries));
     }
 }
 
@@ -103,9 +109,9 @@ impl SignatureSide {
 fn parse_inputs(
     parser: &mut Parser<'_>,
     op_location: Location,
-) -> Result<(SignatureSide, Vec<Argument>)> {
+) -> Result<(SignatureSide, SmallVec<[Argument; 8]>)> {
     let mut inputs = SignatureSide::default();
-    let mut arguments = Vec::new();
+    let mut arguments = SmallVec::new();
     parser.list(Brackets::Round, |parser| {
         let is_named = parser.is_at_value();
         let earlier_are_named = !arguments.is_empty();

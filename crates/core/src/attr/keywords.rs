@@ -1,5 +1,7 @@
 //! Properties that are written as keywords: one of several, or a set of them.
 
+use smallvec::SmallVec;
+
 use crate::Result;
 use crate::text::{Parser, Printer};
 
@@ -230,18 +232,21 @@ macro_rules! keyword_flags {
 ///
 /// If the syntax is wrong, or a keyword is neither in `flags` nor `none`.
 pub fn parse_flags(parser: &mut Parser<'_>, flags: &[(&str, u32)]) -> Result<u32> {
-    let keywords: Vec<_> = flags
+    let keywords: SmallVec<[_; 12]> = flags
         .iter()
         .map(|(keyword, _)| *keyword)
         .chain(["none"])
         .collect();
+    let mut all = 0;
     parser.expect("<")?;
-    let chosen = parser.separated(|parser| parser.quotable_one_of(&keywords))?;
+    parser.separated(|parser| {
+        if let Some((_, bits)) = flags.get(parser.quotable_one_of(&keywords)?) {
+            all |= bits;
+        }
+        Ok(())
+    })?;
     parser.expect(">")?;
-    Ok(chosen
-        .into_iter()
-        .filter_map(|position| flags.get(position))
-        .fold(0, |all, (_, bits)| all | bits))
+    Ok(all)
 }
 
 /// Prints the flags that are set in `bits` as `<a, b>`.

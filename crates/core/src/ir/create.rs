@@ -90,11 +90,8 @@ impl OpState {
 
     /// Adds attributes. Those that the schema declares become properties.
     pub fn add_attributes(&mut self, entries: impl IntoIterator<Item = (Name, Attr)>) {
-        let mut undeclared = self
-            .attributes
-            .and_then(Attr::as_dictionary)
-            .unwrap_or_default()
-            .to_vec();
+        let earlier = self.attributes.and_then(Attr::as_dictionary);
+        let mut undeclared = SmallVec::<[_; 8]>::from_slice(earlier.unwrap_or_default());
         for (name, value) in entries {
             match self.schema.property_index(name.bytes()) {
                 Some(index) => self.properties[index] = Some(value),
@@ -309,8 +306,13 @@ impl Ir {
 
     /// Nests `child` in this arena, and returns a new stand-in for its root.
     pub(crate) fn adopt(&mut self, child: Box<Ir>) -> Op {
+        self.adopt_as(child.root().schema(&child), child)
+    }
+
+    /// Like [`Self::adopt`], given the kind of the root.
+    pub(crate) fn adopt_as(&mut self, schema: &'static Schema, child: Box<Ir>) -> Op {
         self.ops.push(OpData {
-            schema: child.root().schema(&child),
+            schema,
             order: 0,
             links: Links::DETACHED,
             operands: Run::default(),

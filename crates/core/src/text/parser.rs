@@ -19,6 +19,7 @@ mod recovery;
 mod region;
 mod resume;
 mod scope;
+mod small_map;
 mod traces;
 mod types;
 mod values;
@@ -34,6 +35,8 @@ pub(crate) use recovery::{Damage, salvage};
 pub use region::{Argument, Carried};
 pub use scope::ValueName;
 
+use smallvec::SmallVec;
+
 use super::Brackets;
 use super::lexer::{Kind, Token, is_word, next_token, unescape};
 use crate::limits::{MAX_NESTING, recurse};
@@ -45,6 +48,9 @@ const BYTES_PER_OP: usize = 32;
 const MAX_QUOTED_BYTES: usize = 60;
 /// The most bytes that one character takes in UTF-8.
 const MAX_CHAR_BYTES: usize = 4;
+
+/// A list that is seldom long.
+type ShortList<T> = SmallVec<[T; 8]>;
 
 /// How to read a text.
 #[derive(Clone, Debug, Default)]
@@ -61,6 +67,10 @@ pub struct ParseOptions {
 }
 
 /// Reads IR text. Keywords and punctuation are given as strings: `parser.expect("->")?`.
+#[expect(
+    clippy::vec_box,
+    reason = "an arena ends up in a box, and is large to move"
+)]
 pub struct Parser<'s> {
     source: &'s [u8],
     /// The next token, which has not been consumed.
@@ -71,8 +81,10 @@ pub struct Parser<'s> {
     options: &'s ParseOptions,
     /// The arena that is being filled.
     ir: Ir,
-    /// An empty arena, with the room that the last function needed.
-    spare: Option<Ir>,
+    /// Empty arenas with the room that earlier ones needed, one for each level of nesting.
+    spares: Vec<Box<Ir>>,
+    /// Empty arenas without room.
+    blanks: Vec<Box<Ir>>,
     /// Where the innermost op that is being read starts.
     op_start: usize,
     /// The dialect whose name may be left out of an op's name here.
@@ -108,7 +120,8 @@ impl<'s> Parser<'s> {
             context,
             options,
             ir,
-            spare: None,
+            spares: Vec::new(),
+            blanks: Vec::new(),
             op_start: start,
             default_dialect: "builtin",
             depth: 0,
@@ -344,12 +357,24 @@ impl<'s> Parser<'s> {
     ///
     /// Fails if `item` does.
     #[inline]
-    pub fn separated<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        let mut items = vec![item(self)?];
-        while self.eat(",") {
-            items.push(item(self)?);
-        }
+    pub fn separated<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        self.separated_into(item, |item| items.push(item))?;
         Ok(items)
+    }
+
+    #[inline(always)]
+    fn separated_into<T>(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+        mut push: impl FnMut(T),
+    ) -> Result<()> {
+        loop {
+            push(item(self)?);
+            if !self.eat(",") {
+                return Ok(());
+            }
+        }
     }
 
     /// Reads any number of items in brackets, with commas between them.
@@ -363,15 +388,37 @@ impl<'s> Parser<'s> {
         brackets: Brackets,
         item: impl FnMut(&mut Self) -> Result<T>,
     ) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        self.list_into(brackets, item, |item| items.push(item))?;
+        Ok(items)
+    }
+
+    /// Like [`Self::list`], but allocates nothing for a few items.
+    #[inline]
+    fn short_list<T>(
+        &mut self,
+        brackets: Brackets,
+        item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<ShortList<T>> {
+        let mut items = ShortList::new();
+        self.list_into(brackets, item, |item| items.push(item))?;
+        Ok(items)
+    }
+
+    #[inline(always)]
+    fn list_into<T>(
+        &mut self,
+        brackets: Brackets,
+        item: impl FnMut(&mut Self) -> Result<T>,
+        push: impl FnMut(T),
+    ) -> Result<()> {
         let (open, close) = brackets.tokens();
         self.expect(open)?;
-        let items = if self.is_at(close) {
-            Vec::new()
-        } else {
-            self.separated(item)?
-        };
+        if !self.is_at(close) {
+            self.separated_into(item, push)?;
+        }
         if self.eat(close) {
-            Ok(items)
+            Ok(())
         } else {
             Err(self.expected(format_args!("',' or '{close}'")))
         }
@@ -400,7 +447,7 @@ impl<'s> Parser<'s> {
         let start = self.token.start + prefix + 1;
         let text = self.bump();
         let content = &text[prefix + 1..text.len() - 1];
-        if memchr::memchr(b'\\', content).is_none() {
+        if !content.contains(&b'\\') {
             return Ok(content.into());
         }
         unescape(content).map(Cow::Owned).map_err(|at| {

@@ -1,9 +1,10 @@
 //! Reads affine maps and sets, over declared identifiers or over values.
 
-use hashbrown::HashMap;
+use smallvec::smallvec;
 
+use super::small_map::SmallMap;
 use super::values::NameKey;
-use super::{Kind, Parser, ValueName, lossy};
+use super::{Kind, Parser, ShortList, ValueName, lossy};
 use crate::affine::{AffineExpr, AffineMap, AffineOp, AffineSet, Constraint};
 use crate::interfaces::AffineValue;
 use crate::{Attr, AttrValue, Brackets, Diagnostic, Result, Type};
@@ -31,21 +32,20 @@ impl Role {
 /// The dimensions and symbols that the identifiers or values in an expression stand for.
 #[derive(Default)]
 struct Inputs<'s> {
-    known: HashMap<NameKey<'s>, AffineExpr>,
+    known: SmallMap<NameKey<'s>, AffineExpr>,
     /// Whether the inputs are values rather than declared identifiers.
     allows_values: bool,
     /// The values that have become dimensions, by position.
-    dimension_values: Vec<ValueName>,
+    dimension_values: ShortList<ValueName>,
     /// The values that have become symbols, by position.
-    symbol_values: Vec<ValueName>,
+    symbol_values: ShortList<ValueName>,
     /// The symbols for values that were dimensions already, if a value may have both roles. MLIR
     /// does not allow that.
-    second_roles: Option<HashMap<NameKey<'s>, AffineExpr>>,
+    second_roles: Option<SmallMap<NameKey<'s>, AffineExpr>>,
 }
 
-/// The identifiers that `(d0)[s0]` declares.
-struct Declared<'s> {
-    inputs: Inputs<'s>,
+/// How many identifiers `(d0)[s0]` declares.
+struct Declared {
     dimensions: u32,
     symbols: u32,
 }
@@ -57,13 +57,13 @@ impl<'s> Parser<'s> {
     ///
     /// Fails if the map is malformed, or if a result is not affine.
     pub fn affine_map(&mut self) -> Result<Attr> {
+        let mut inputs = Inputs::default();
         let Declared {
-            mut inputs,
             dimensions,
             symbols,
-        } = self.affine_inputs()?;
+        } = self.affine_inputs(&mut inputs)?;
         self.expect("->")?;
-        let results = self.list(Brackets::Round, |parser| parser.affine_sum(&mut inputs))?;
+        let results = self.short_list(Brackets::Round, |parser| parser.affine_sum(&mut inputs))?;
         Ok(AffineMap {
             dimensions,
             symbols,
@@ -74,11 +74,11 @@ impl<'s> Parser<'s> {
 
     /// Reads `(d0)[s0] : (constraints)`.
     pub(super) fn affine_set(&mut self) -> Result<Attr> {
+        let mut inputs = Inputs::default();
         let Declared {
-            mut inputs,
             dimensions,
             symbols,
-        } = self.affine_inputs()?;
+        } = self.affine_inputs(&mut inputs)?;
         self.expect(":")?;
         let mut constraints =
             self.list(Brackets::Round, |parser| parser.constraint(&mut inputs))?;
@@ -115,15 +115,15 @@ impl<'s> Parser<'s> {
     /// Fails if an expression is malformed or not affine, or if a value is not an `index`.
     pub fn affine_value(&mut self, brackets: Option<Brackets>) -> Result<AffineValue> {
         let start = self.previous_end;
-        let error = match self.affine_value_over(Inputs::default(), brackets) {
+        let error = match self.affine_value_over(&mut Inputs::default(), brackets) {
             Ok(value) => return Ok(value),
             Err(error) => error,
         };
 
         // Try again, and let a value be both a dimension and a symbol.
         self.jump(start);
-        let with_second_roles = Inputs {
-            second_roles: Some(HashMap::new()),
+        let with_second_roles = &mut Inputs {
+            second_roles: Some(SmallMap::default()),
             ..Inputs::default()
         };
         let value = self.affine_value_over(with_second_roles, brackets)?;
@@ -137,16 +137,16 @@ impl<'s> Parser<'s> {
     /// a list if `brackets` are given, and otherwise one expression.
     fn affine_value_over(
         &mut self,
-        mut inputs: Inputs<'s>,
+        inputs: &mut Inputs<'s>,
         brackets: Option<Brackets>,
     ) -> Result<AffineValue> {
         inputs.allows_values = true;
         let results = match brackets {
-            Some(brackets) => self.list(brackets, |parser| parser.affine_sum(&mut inputs))?,
-            None => vec![self.affine_sum(&mut inputs)?],
+            Some(brackets) => self.short_list(brackets, |parser| parser.affine_sum(inputs))?,
+            None => smallvec![self.affine_sum(inputs)?],
         };
-        let dimensions = inputs.dimension_values;
-        let symbols = inputs.symbol_values;
+        let dimensions = &inputs.dimension_values;
+        let symbols = &inputs.symbol_values;
         let map = AffineMap {
             dimensions: dimensions.len() as u32,
             symbols: symbols.len() as u32,
@@ -154,7 +154,7 @@ impl<'s> Parser<'s> {
         };
         let operands = dimensions
             .iter()
-            .chain(&symbols)
+            .chain(symbols)
             .map(|&name| self.resolve(name, Type::INDEX))
             .collect::<Result<_>>()?;
         Ok(AffineValue {
@@ -164,16 +164,14 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads `(d0)` or `(d0)[s0]`.
-    fn affine_inputs(&mut self) -> Result<Declared<'s>> {
-        let mut inputs = Inputs::default();
-        let dimensions = self.declare(&mut inputs, Brackets::Round, Role::Dimension)?;
+    fn affine_inputs(&mut self, inputs: &mut Inputs<'s>) -> Result<Declared> {
+        let dimensions = self.declare(inputs, Brackets::Round, Role::Dimension)?;
         let symbols = if self.is_at("[") {
-            self.declare(&mut inputs, Brackets::Square, Role::Symbol)?
+            self.declare(inputs, Brackets::Square, Role::Symbol)?
         } else {
             0
         };
         Ok(Declared {
-            inputs,
             dimensions,
             symbols,
         })
@@ -304,7 +302,7 @@ impl<'s> Parser<'s> {
 
     /// Reads a declared dimension or symbol.
     fn affine_identifier(&mut self, inputs: &Inputs<'s>) -> Result<AffineExpr> {
-        if let Some(&expr) = inputs.known.get(&(self.text(), 0)) {
+        if let Some(expr) = inputs.known.get((self.text(), 0)) {
             self.advance();
             return Ok(expr);
         }
@@ -322,7 +320,7 @@ impl<'s> Parser<'s> {
         let key = self.value_key(name);
         let table = if let Some(second_roles) = &mut inputs.second_roles
             && role == Role::Symbol
-            && let Some(first) = inputs.known.get(&key)
+            && let Some(first) = inputs.known.get(key)
             && !first.is_symbolic()
         {
             second_roles
@@ -333,11 +331,12 @@ impl<'s> Parser<'s> {
             Role::Dimension => &mut inputs.dimension_values,
             Role::Symbol => &mut inputs.symbol_values,
         };
-        let expr = table.entry(key).or_insert_with(|| {
-            let position = values.len() as u32;
-            values.push(name);
-            role.expr(position)
-        });
-        Ok(*expr)
+        if let Some(expr) = table.get(key) {
+            return Ok(expr);
+        }
+        let expr = role.expr(values.len() as u32);
+        values.push(name);
+        table.insert(key, expr);
+        Ok(expr)
     }
 }

@@ -1,4 +1,4 @@
-//! Reads functions and globals ahead, on threads. This is the parser's only shortcut.
+//! Reads functions, globals and small modules ahead, on threads. This is the parser's only shortcut.
 //!
 //! At the first op of each kind in a large file, the parser guesses that every later line which
 //! starts in the same way starts another op of that kind. Parsers on other threads read those ops.
@@ -18,12 +18,17 @@ use crate::{Location, OpState, threads};
 
 /// Less text than this is not worth a thread.
 const PARALLEL_BYTES: usize = 1 << 18;
+/// Modules are read ahead only this deep: at the top of the file, or in its outermost module. Each
+/// further level would search the text again.
+const MAX_MODULE_DEPTH: usize = 1;
 
 /// The ops of one kind that have been read ahead.
 pub(super) struct Batch {
     schema: &'static Schema,
     /// The depth of nesting at which the ops were taken to stand.
     depth: usize,
+    /// Where the text that was searched ends.
+    end: usize,
     /// How many aliases were defined when the ops were read.
     alias_count: usize,
     /// The ops that the main parser has not passed yet, in the order of the text.
@@ -40,7 +45,7 @@ struct ReadOp {
 impl<'s> Parser<'s> {
     /// Returns the op whose name has just been read, and moves past it, if a thread has read it.
     pub(super) fn take_read_ahead(&mut self, schema: &'static Schema) -> Option<Standalone> {
-        if schema.has::<SymbolTable>() {
+        if schema.has::<SymbolTable>() && self.depth > MAX_MODULE_DEPTH {
             return None;
         }
         let position = self.batch_position(schema)?;
@@ -69,25 +74,44 @@ impl<'s> Parser<'s> {
         Some(read.op)
     }
 
-    /// Returns the position of the batch for `schema`, and reads that batch if there is none yet.
+    /// Returns the position of the batch that covers the current op, and reads that batch if there
+    /// is none yet.
     fn batch_position(&mut self, schema: &'static Schema) -> Option<usize> {
-        let batches = self.batches.as_ref()?;
-        if let Some(position) = batches.iter().position(|batch| batch.schema == schema) {
+        let start = self.op_start;
+        let depth = self.depth;
+        let batches = self.batches.as_mut()?;
+        batches.retain(|batch| start < batch.end);
+        let is_module = schema.has::<SymbolTable>();
+        let covers = |batch: &Batch| batch.schema == schema && (!is_module || batch.depth == depth);
+        if let Some(position) = batches.iter().position(covers) {
             return Some(position);
         }
+
+        // The search stops at the next module that has been read, with all that is in it.
+        let outer_modules = batches
+            .iter()
+            .filter(|batch| batch.schema.has::<SymbolTable>() && batch.depth < depth);
+        let next_modules = outer_modules.filter_map(|batch| batch.ops.front());
+        let end = next_modules
+            .map(|module| module.span.start)
+            .filter(|&next| next > start)
+            .fold(self.source.len(), usize::min);
+
         let position = batches.len();
         let batch = Batch {
             schema,
-            depth: self.depth,
+            depth,
+            end,
             alias_count: self.aliases.count(),
-            ops: self.read_ahead(schema),
+            ops: self.read_ahead(schema, end),
         };
         self.batches.as_mut()?.push(batch);
         Some(position)
     }
 
-    /// Guesses the text of each op that starts as the current one does, with the same indent.
-    fn guess_spans(&self) -> Vec<Range<usize>> {
+    /// Guesses the text of each op before `end` that starts as the current one does, with the same
+    /// indent.
+    fn guess_spans(&self, end: usize) -> Vec<Range<usize>> {
         let before = self.source[..self.op_start].iter().rev();
         let indent = before
             .take_while(|byte| matches!(byte, b' ' | b'\t'))
@@ -100,22 +124,26 @@ impl<'s> Parser<'s> {
 
         let mut spans = Vec::new();
         let mut start = self.op_start;
-        for line_end in memchr::memmem::find_iter(&self.source[self.op_start..], &opening) {
+        for line_end in memchr::memmem::find_iter(&self.source[self.op_start..end], &opening) {
             let next = self.op_start + line_end + 1 + indent;
             spans.push(start..next);
             start = next;
         }
-        spans.push(start..self.source.len());
+        spans.push(start..end);
         spans
     }
 
-    /// Parses the coming ops of kind `schema` on threads, at guessed positions. Returns those that
-    /// parsed, or none if threads are unavailable or too little text is left.
-    fn read_ahead(&self, schema: &'static Schema) -> VecDeque<ReadOp> {
-        if self.source.len() - self.op_start < PARALLEL_BYTES || !threads::are_available() {
+    /// Parses the ops of kind `schema` before `end` on threads, at guessed positions. Returns those
+    /// that parsed, or none if threads are unavailable or too little text is left.
+    fn read_ahead(&self, schema: &'static Schema, end: usize) -> VecDeque<ReadOp> {
+        if end - self.op_start < PARALLEL_BYTES || !threads::are_available() {
             return VecDeque::new();
         }
-        let spans = self.guess_spans();
+        let mut spans = self.guess_spans(end);
+        if schema.has::<SymbolTable>() {
+            // A large module is better read in its turn, with its functions shared among threads.
+            spans.retain(|span| span.len() < PARALLEL_BYTES);
+        }
         if spans.len() < 2 {
             return VecDeque::new();
         }

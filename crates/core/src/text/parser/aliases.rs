@@ -22,13 +22,14 @@ pub(super) struct Aliases<'s> {
 }
 
 #[derive(Clone, Copy)]
-struct Alias {
+pub(super) struct Alias {
     value: Attr,
-    location: Location,
+    /// Where the definition starts.
+    offset: u32,
     /// The length of the definition, with the aliases in it expanded.
     size: usize,
     /// How deeply the definition nests.
-    depth: usize,
+    depth: u16,
 }
 
 impl Aliases<'_> {
@@ -52,24 +53,20 @@ impl Aliases<'_> {
         self.defined.contains_key(name)
     }
 
-    /// Returns the value of the alias `name`, if it is defined. This counts as a use at `location`.
+    pub(super) fn get(&self, name: &[u8]) -> Option<Alias> {
+        self.defined.get(name).copied()
+    }
+
+    /// Returns the value of `alias`, and counts a use of it at `location`.
     pub(super) fn expand(
         &self,
         traces: &mut Traces,
-        name: &[u8],
+        alias: Alias,
         location: Location,
-    ) -> Result<Option<Attr>> {
-        let Some(&Alias { value, size, .. }) = self.defined.get(name) else {
-            return Ok(None);
-        };
-        self.charge_use(traces, size, location)?;
-        Ok(Some(value))
-    }
-
-    fn charge_use(&self, traces: &mut Traces, bytes: usize, location: Location) -> Result<()> {
-        if self.has_room(traces, bytes) {
-            traces.expanded_bytes += bytes;
-            return Ok(());
+    ) -> Result<Attr> {
+        if self.has_room(traces, alias.size) {
+            traces.expanded_bytes += alias.size;
+            return Ok(alias.value);
         }
         let mebibytes = self.limit >> 20;
         Err(Diagnostic::error(
@@ -82,6 +79,7 @@ impl Aliases<'_> {
 impl Parser<'_> {
     /// Reads `#name = attribute` or `!name = type`.
     pub(super) fn alias_definition(&mut self) -> Result<()> {
+        let offset = self.token.start;
         let location = self.location();
         let is_type = self.token.kind == Kind::TypeName;
         let name = self.bump();
@@ -96,7 +94,7 @@ impl Parser<'_> {
                 location,
                 format_args!("redefinition of the alias '{}'", lossy(name)),
             );
-            return Err(error.label(earlier.location, "first defined here"));
+            return Err(error.label(Location::at(earlier.offset as usize), "first defined here"));
         }
         self.expect("=")?;
 
@@ -111,27 +109,31 @@ impl Parser<'_> {
         let size = self.previous_end - start + self.traces.expanded_bytes - expanded_before;
         let alias = Alias {
             value,
-            location,
+            offset: offset as u32,
             size,
-            depth: self.deepest,
+            depth: self.deepest as u16,
         };
-        Arc::make_mut(&mut self.aliases.defined).insert(name, alias);
+        let defined = Arc::make_mut(&mut self.aliases.defined);
+        if defined.len() == defined.capacity() {
+            // Growing reads every name again, so make room at once for the aliases that are due.
+            defined.reserve(self.traces.late_aliases.len().saturating_sub(defined.len()));
+        }
+        defined.insert(name, alias);
         Ok(())
     }
 
     /// Returns the value of the alias `name`, and counts the use against the limits on size and
     /// depth.
     pub(super) fn use_alias(&mut self, name: &[u8], location: Location) -> Result<Attr> {
-        let Some(&alias) = self.aliases.defined.get(name) else {
+        let Some(alias) = self.aliases.get(name) else {
             let name = lossy(name);
             let known = self.aliases.defined.keys().map(|known| lossy(known));
             let error =
                 Diagnostic::error(location, format_args!("the alias '{name}' is not defined"));
             return Err(error.suggest(&name, known));
         };
-        self.aliases
-            .charge_use(&mut self.traces, alias.size, location)?;
-        self.reach_depth(alias.depth.saturating_sub(1))?;
-        Ok(alias.value)
+        let value = self.aliases.expand(&mut self.traces, alias, location)?;
+        self.reach_depth(usize::from(alias.depth).saturating_sub(1))?;
+        Ok(value)
     }
 }

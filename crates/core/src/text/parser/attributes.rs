@@ -1,8 +1,9 @@
 //! Reads attributes.
 
-use hashbrown::HashSet;
+use smallvec::smallvec;
 
-use super::{Kind, Parser, lossy};
+use super::small_map::SmallMap;
+use super::{Kind, Parser, ShortList, lossy};
 use crate::attr::Unit;
 use crate::types::DYNAMIC;
 use crate::{Attr, AttrKind, AttrValue, Brackets, Diagnostic, Name, Result, Type};
@@ -91,10 +92,13 @@ impl Parser<'_> {
             [b'#', ..] if self.token.kind == Kind::AttributeName => {
                 return self.dialect_attribute(ty);
             }
-            b"[" => return Ok(Attr::array(&self.list(Brackets::Square, Self::attribute)?)),
-            b"{" => return self.dictionary_entries().map(Attr::dictionary),
-            _ if self.is_at_type() => return self.ty().map(Type::to_attr),
+            b"[" => {
+                let items = self.short_list(Brackets::Square, Self::attribute)?;
+                return Ok(Attr::array(&items));
+            }
+            b"{" => return self.short_dictionary().map(Attr::dictionary),
             _ if KEYWORDS.iter().any(|keyword| self.is_at(keyword)) => self.advance(),
+            _ if self.is_at_type() => return self.ty().map(Type::to_attr),
             _ => {
                 return Err(self
                     .expected("an attribute")
@@ -122,8 +126,12 @@ impl Parser<'_> {
     ///
     /// Fails if the dictionary is malformed, or if a name is empty or repeated.
     pub fn dictionary_entries(&mut self) -> Result<Vec<(Name, Attr)>> {
-        let mut seen = HashSet::new();
-        self.list(Brackets::Curly, |parser| {
+        self.short_dictionary().map(ShortList::into_vec)
+    }
+
+    pub(super) fn short_dictionary(&mut self) -> Result<ShortList<(Name, Attr)>> {
+        let mut seen = SmallMap::default();
+        self.short_list(Brackets::Curly, |parser| {
             let location = parser.location();
             let key = parser.key()?;
             if key.bytes().first().is_none_or(|&first| first == 0) {
@@ -132,7 +140,7 @@ impl Parser<'_> {
                     "the name of an attribute cannot be empty or start with a null byte",
                 ));
             }
-            if !seen.insert(key) {
+            if seen.insert(key, ()).is_some() {
                 return Err(Diagnostic::error(
                     location,
                     format_args!("'{key}' is in this dictionary twice"),
@@ -149,7 +157,7 @@ impl Parser<'_> {
 
     /// Reads `@name` or `@outer::@inner`.
     fn symbol_reference(&mut self) -> Result<Attr> {
-        let mut path = vec![self.symbol_name()?];
+        let mut path: ShortList<_> = smallvec![self.symbol_name()?];
         while self.source[self.token.start..].starts_with(b"::") {
             self.jump(self.token.start + 2);
             path.push(self.symbol_name()?);
@@ -174,7 +182,7 @@ impl Parser<'_> {
 
     /// Reads the inside of `strided<[4, 1], offset: ?>`.
     fn strided(&mut self) -> Result<Attr> {
-        let strides = self.list(Brackets::Square, Self::layout_number)?;
+        let strides = self.short_list(Brackets::Square, Self::layout_number)?;
         let mut offset = 0;
         if self.eat(",") {
             self.expect("offset")?;

@@ -1,6 +1,8 @@
 //! Reads the types and attributes of dialects, which start with `!` or `#`.
 
-use super::{Kind, Parser, lossy};
+use smallvec::SmallVec;
+
+use super::{Kind, Parser, ShortList, lossy};
 use crate::attr::{Definition, Opaque, SymbolRef};
 use crate::text::lexer::{string_length, tokens_of, unescape};
 use crate::{Attr, AttrKind, AttrValue, Diagnostic, Location, Name, Result, Type, TypeKind};
@@ -10,9 +12,45 @@ use crate::{Attr, AttrKind, AttrValue, Diagnostic, Location, Name, Result, Type,
 /// mlir-opt resolves the aliases inside such types and attributes. This parser expands them too,
 /// since their definitions will not be printed. Both tools copy the text of any other dialect as it
 /// is.
-const UPSTREAM_DIALECTS: &str = "acc amdgpu amx arm_sme async bufferization complex dlti emitc gpu irdl linalg llvm \
-    ml_program mpi nvgpu nvvm omp pdl ptr quant rocdl shape shard smt sparse_tensor spirv test tosa transform vector \
-    wasmssa xegpu xevm";
+const UPSTREAM_DIALECTS: [&str; 34] = [
+    "acc",
+    "amdgpu",
+    "amx",
+    "arm_sme",
+    "async",
+    "bufferization",
+    "complex",
+    "dlti",
+    "emitc",
+    "gpu",
+    "irdl",
+    "linalg",
+    "llvm",
+    "ml_program",
+    "mpi",
+    "nvgpu",
+    "nvvm",
+    "omp",
+    "pdl",
+    "ptr",
+    "quant",
+    "rocdl",
+    "shape",
+    "shard",
+    "smt",
+    "sparse_tensor",
+    "spirv",
+    "test",
+    "tosa",
+    "transform",
+    "vector",
+    "wasmssa",
+    "xegpu",
+    "xevm",
+];
+
+/// The text of a type or an attribute of an unregistered dialect.
+type OpaqueText = SmallVec<[u8; 128]>;
 
 /// The meaning of text that starts with `#` or `!`.
 enum Extended {
@@ -68,22 +106,20 @@ impl<'s> Parser<'s> {
             return Ok(described);
         }
         let may_be_meant = |definition: &&Definition| {
-            let (owner, own_mnemonic) = definition.name.split_once('.').unwrap_or_default();
-            owner.as_bytes() == dialect
-                && mnemonic.is_none_or(|name| name == own_mnemonic.as_bytes())
+            mnemonic_in(dialect, definition)
+                .is_some_and(|own| mnemonic.is_none_or(|name| name == own))
         };
         let is_unknown = !self.context.has_dialect(dialect)
             || self.may_pass_unknown(dialect) && !definitions.iter().any(may_be_meant);
         if is_unknown {
             self.check_unregistered(location, dialect)?;
-            let bracketed = if has_body {
-                self.opaque_body(end, dialect)?
-            } else {
-                Vec::new()
-            };
+            let mut text = OpaqueText::from_slice(mnemonic.unwrap_or_default());
+            if has_body {
+                self.opaque_body(end, dialect, &mut text)?;
+            }
             let body = match mnemonic {
-                Some(mnemonic) => [mnemonic, &bracketed].concat(),
-                None => bracketed[1..bracketed.len() - 1].to_vec(),
+                Some(_) => &text[..],
+                None => &text[1..text.len() - 1],
             };
             return Ok(Extended::Opaque(Opaque {
                 dialect: Name::new(dialect),
@@ -98,11 +134,10 @@ impl<'s> Parser<'s> {
                 self.take(Kind::Word, "a name")?
             }
         };
-        let name = format!("{}.{}", lossy(dialect), lossy(spelled));
-        let Some(&definition) = definitions
-            .iter()
-            .find(|definition| definition.name == name)
-        else {
+        let is_meant =
+            |definition: &&&Definition| mnemonic_in(dialect, definition) == Some(spelled);
+        let Some(&definition) = definitions.iter().find(is_meant) else {
+            let name = format!("{}.{}", lossy(dialect), lossy(spelled));
             let error = Diagnostic::error(location, format_args!("unknown {noun} '{name}'"));
             return Err(error.suggest(&name, definitions.iter().map(|definition| definition.name)));
         };
@@ -165,20 +200,20 @@ impl<'s> Parser<'s> {
             .suggest(&lossy(dialect), self.context.dialects()))
     }
 
-    /// Reads from the `<` at `start` to the matching `>`, and returns that text with both brackets.
-    fn opaque_body(&mut self, start: usize, dialect: &[u8]) -> Result<Vec<u8>> {
+    /// Reads from the `<` at `start` to the matching `>`, and appends that text with both brackets.
+    fn opaque_body(&mut self, start: usize, dialect: &[u8], body: &mut OpaqueText) -> Result<()> {
         let expands_aliases = UPSTREAM_DIALECTS
-            .split(' ')
+            .iter()
             .any(|upstream| upstream.as_bytes() == dialect);
-        let mut body = Vec::new();
-        let mut closers = Vec::new();
+        let mut closers = ShortList::new();
         let mut offset = start;
         while offset == start || !closers.is_empty() {
             let rest = &self.source[offset..];
             let here = Location::at(offset);
             let length = piece_length(rest, &mut closers, Location::at(start), here)?;
             let piece = &rest[..length];
-            let may_be_alias = length > 1 && rest.get(length) != Some(&b'<');
+            let may_be_alias =
+                matches!(piece, [b'#' | b'!', _, ..]) && rest.get(length) != Some(&b'<');
             if expands_aliases && may_be_alias && self.aliases.defines(piece) {
                 body.extend(self.use_alias(piece, here)?.to_string().bytes());
             } else if piece != b"\r" {
@@ -187,8 +222,14 @@ impl<'s> Parser<'s> {
             offset += length;
         }
         self.jump(offset);
-        Ok(body)
+        Ok(())
     }
+}
+
+/// Returns the name of `definition` without its dialect, if it belongs to `dialect`.
+fn mnemonic_in(dialect: &[u8], definition: &Definition) -> Option<&'static [u8]> {
+    let rest = definition.name.as_bytes().strip_prefix(dialect)?;
+    rest.strip_prefix(b".")
 }
 
 /// Returns the length of the piece of an opaque body that `rest` starts with, and updates
@@ -197,7 +238,7 @@ impl<'s> Parser<'s> {
 #[inline]
 fn piece_length(
     rest: &[u8],
-    closers: &mut Vec<u8>,
+    closers: &mut ShortList<u8>,
     start: Location,
     here: Location,
 ) -> Result<usize> {
@@ -205,6 +246,7 @@ fn piece_length(
         || Diagnostic::error(start, "these brackets are not balanced").label(here, "noticed here");
     match rest {
         [] | [0, ..] => Err(unbalanced()),
+        [b'\r', ..] => Ok(1),
         [b'-', b'>', ..] => Ok(2),
         [b'"', string @ ..] => match string_length(string) {
             Some(length) => Ok(1 + length),
@@ -233,7 +275,10 @@ fn piece_length(
             let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"$._-".contains(byte);
             Ok(1 + name.iter().take_while(is_in_name).count())
         }
-        _ => Ok(1),
+        [_, after @ ..] => {
+            let is_plain = |byte: &&u8| byte.is_ascii_alphanumeric() || b" ,.:=_".contains(byte);
+            Ok(1 + after.iter().take_while(is_plain).count())
+        }
     }
 }
 

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::{Argument, Parser, ValueName};
 use crate::attr::{I64Array, Unit};
 use crate::schema::{Anchor, Arity, Element, Format, TypeRule};
@@ -63,9 +65,9 @@ pub(super) struct Stacks {
 struct RareParts {
     arguments: Vec<ArgumentName>,
     /// Each region, after the index of its field.
-    regions: Vec<(u8, Region)>,
+    regions: SmallVec<[(u8, Region); 2]>,
     /// Each successor, after the index of its field.
-    successors: Vec<(u8, Block)>,
+    successors: SmallVec<[(u8, Block); 2]>,
 }
 
 /// The name of a region's argument, which is read before the region.
@@ -268,7 +270,7 @@ impl Reading<'_> {
         property: u8,
         brackets: Brackets,
     ) -> Result<()> {
-        let numbers = parser.list(brackets, |parser| {
+        let numbers = parser.short_list(brackets, |parser| {
             if !parser.is_at_value() {
                 return parser.integer();
             }

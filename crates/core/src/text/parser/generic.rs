@@ -1,39 +1,33 @@
 //! Reads the generic form, which every op has.
 
-use smallvec::SmallVec;
-
-use super::{Parser, ValueName};
+use super::Parser;
 use crate::builtin::Unregistered;
 use crate::interfaces::CustomSyntax;
-use crate::{Attr, Brackets, Diagnostic, OpKind, OpState, Result, Severity};
+use crate::types::Signature;
+use crate::{Attr, Brackets, Diagnostic, Name, OpKind, OpState, Result, Severity};
 
 impl Parser<'_> {
     /// Reads `(operands) [successors] <properties> (regions) {attributes} : type`.
     #[inline(never)]
     pub(super) fn generic_form(&mut self, state: &mut OpState) -> Result<()> {
-        let mut names = SmallVec::<[ValueName; 4]>::new();
-        self.list(Brackets::Round, |parser| {
-            names.push(parser.value_name()?);
-            Ok(())
-        })?;
+        let names = self.short_list(Brackets::Round, Self::value_name)?;
         if self.is_at("[") {
             let successors =
                 self.enclosed(Brackets::Square, |parser| parser.separated(Self::successor))?;
             state.successors.extend(successors);
         }
         if self.is_at("<") {
-            let properties = self.enclosed(Brackets::Angle, Self::attribute)?;
-            self.set_properties(state, properties)?;
+            self.enclosed(Brackets::Angle, |parser| parser.properties(state))?;
         }
         if self.is_at("(") {
-            let regions = self.enclosed(Brackets::Round, |parser| {
-                parser.separated(|parser| parser.bare_region(&[]))
+            self.enclosed(Brackets::Round, |parser| {
+                let region = |parser: &mut Self| parser.bare_region(&[]);
+                parser.separated_into(region, |region| state.regions.push(region))
             })?;
-            state.regions.extend(regions);
         }
         if self.is_at("{") {
             let declared = state.properties.clone();
-            state.add_attributes(self.dictionary_entries()?);
+            state.add_attributes(self.short_dictionary()?);
             // As in MLIR, a property in `<...>` wins over an attribute of the same name.
             for (property, declared) in state.properties.iter_mut().zip(declared) {
                 *property = declared.or(*property);
@@ -41,9 +35,17 @@ impl Parser<'_> {
         }
 
         self.expect(":")?;
-        let signature = self.function_type()?;
-        state.result_types.extend_from_slice(signature.results);
-        state.operands = self.resolve_each(&names, signature.inputs)?;
+        let mut set_types = |parser: &mut Self, signature: Signature<'_>| {
+            state.result_types.extend_from_slice(signature.results);
+            state.operands = parser.resolve_each(&names, signature.inputs)?;
+            Ok(())
+        };
+        if self.is_at("(") {
+            self.nested(|parser| parser.signature(set_types))?;
+        } else {
+            let aliased = self.function_type()?;
+            set_types(self, aliased)?;
+        }
 
         // An op without operands need not say that each of its operand segments is empty.
         if names.is_empty()
@@ -60,22 +62,36 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Stores the attribute from `<...>` in `state`, and warns of entries that the op does not
-    /// have.
-    fn set_properties(&mut self, state: &mut OpState, properties: Attr) -> Result<()> {
-        let name = state.schema.name;
+    /// Reads the inside of `<...>` into `state`.
+    fn properties(&mut self, state: &mut OpState) -> Result<()> {
         if state.schema == Unregistered::SCHEMA {
-            state.set(Unregistered::OP_PROPERTIES, properties);
+            state.set(Unregistered::OP_PROPERTIES, self.attribute()?);
             return Ok(());
         }
-        let entries = match properties.as_dictionary() {
-            Some(entries) if !state.schema.properties.is_empty() => entries,
-            _ => {
-                let message = format!("'{name}' cannot have the properties {properties}");
-                return Err(Diagnostic::error(state.location, message));
-            }
-        };
+        let has_properties = !state.schema.properties.is_empty();
+        if has_properties && self.is_at("{") {
+            let entries = self.nested(Self::short_dictionary)?;
+            self.set_properties(state, &entries);
+            return Ok(());
+        }
 
+        let written = self.attribute()?;
+        match written.as_dictionary() {
+            Some(aliased) if has_properties => {
+                self.set_properties(state, aliased);
+                Ok(())
+            }
+            _ => {
+                let name = state.schema.name;
+                let message = format!("'{name}' cannot have the properties {written}");
+                Err(Diagnostic::error(state.location, message))
+            }
+        }
+    }
+
+    /// Stores properties in `state`, and warns of entries that the op does not have.
+    fn set_properties(&mut self, state: &mut OpState, entries: &[(Name, Attr)]) {
+        let name = state.schema.name;
         let mut others = Vec::new();
         for &(key, value) in entries {
             // Older text spells the sizes of operand segments in snake case.
@@ -102,6 +118,5 @@ impl Parser<'_> {
         {
             state.properties[index] = Some(Attr::dictionary(others));
         }
-        Ok(())
     }
 }

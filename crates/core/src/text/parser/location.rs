@@ -7,7 +7,13 @@ use hashbrown::HashSet;
 
 use super::{Kind, Parser, lossy};
 use crate::attr::LocationKind;
-use crate::{Attr, AttrKind, Brackets, Diagnostic, Location, Name, Result};
+use crate::text::lexer::next_token;
+use crate::{Attr, AttrKind, Brackets, Diagnostic, Location, Name, Result, threads};
+
+/// Fewer uses of late aliases than this are not worth a thread.
+const PARALLEL_LOOKUPS: usize = 4096;
+/// The uses of late aliases are indexed by stretches of the text of this length.
+const STRETCH_BYTES: u32 = 512;
 
 fn location_attr(kind: LocationKind<'_>) -> Attr {
     Attr::new(AttrKind::Location(kind))
@@ -56,29 +62,44 @@ impl Parser<'_> {
 
     /// Replaces each use of a late alias with the location that the alias stands for.
     pub(super) fn resolve_late_aliases(&mut self) -> Result<()> {
-        let mut resolved = Vec::with_capacity(self.traces.late_aliases.len());
-        for position in 0..self.traces.late_aliases.len() {
-            let offset = self.traces.late_aliases[position];
-            let name = self.text_at(offset);
+        let offsets = std::mem::take(&mut self.traces.late_aliases);
+        if offsets.is_empty() {
+            return Ok(());
+        }
+        let source = self.source;
+        let aliases = &self.aliases;
+        let name_at =
+            |offset: u32| &source[offset as usize..next_token(source, offset as usize).end];
+        let look_up = |&offset: &u32| aliases.get(name_at(offset));
+        let definitions = if offsets.len() < PARALLEL_LOOKUPS || self.options.in_order {
+            offsets.iter().map(look_up).collect()
+        } else {
+            threads::map(&offsets, look_up)
+        };
+
+        let mut resolved = Vec::with_capacity(offsets.len());
+        for (&offset, definition) in offsets.iter().zip(definitions) {
             let written = Location::at(offset as usize);
-            let Some(attr) = self.aliases.expand(&mut self.traces, name, written)? else {
+            let Some(alias) = definition else {
                 return Err(Diagnostic::error(
                     written,
-                    format_args!("the alias '{}' is never defined", lossy(name)),
+                    format_args!("the alias '{}' is never defined", lossy(name_at(offset))),
                 ));
             };
+            let attr = aliases.expand(&mut self.traces, alias, written)?;
             resolved.push(require_location(attr, written)?);
-        }
-        if resolved.is_empty() {
-            return Ok(());
         }
 
         // The offsets are sorted, since they were recorded in the order of the text.
-        let offsets = &self.traces.late_aliases;
+        let mut first_in_stretch = Vec::new();
+        for (position, &offset) in offsets.iter().enumerate() {
+            first_in_stretch.resize((offset / STRETCH_BYTES) as usize + 1, position);
+        }
         self.ir.map_locations(&|place| match place.late_alias() {
             Some(offset) => {
-                let position = offsets.partition_point(|&other| other < offset);
-                place.with_attr(resolved[position])
+                let first = first_in_stretch[(offset / STRETCH_BYTES) as usize];
+                let earlier = offsets[first..].iter().take_while(|&&other| other < offset);
+                place.with_attr(resolved[first + earlier.count()])
             }
             None => place,
         });

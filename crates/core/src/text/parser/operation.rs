@@ -12,6 +12,9 @@ use crate::interfaces::CustomSyntax;
 use crate::schema::{Flags, Schema};
 use crate::{Block, Diagnostic, Ir, Location, Name, Op, OpKind, OpState, Position, Result};
 
+/// How many arenas are made at a time.
+const BLANK_BATCH: usize = 15;
+
 /// The syntax that an op is written in.
 #[derive(Clone, Copy)]
 pub(super) enum Form {
@@ -28,8 +31,9 @@ struct ResultGroup {
 
 /// An op that has been read, and that needs nothing around it.
 pub(super) enum Standalone {
-    /// A function or a module, in its own arena.
-    Arena(Box<Ir>),
+    /// A function or a module, in its own arena. Its kind is kept outside too, since another core
+    /// may have the arena in its cache.
+    Arena(&'static Schema, Box<Ir>),
     /// A symbol with no regions, such as a global.
     Symbol(Box<OpState>),
 }
@@ -64,9 +68,9 @@ impl Parser<'_> {
     /// Reads an op, and adds it to `block`.
     pub(super) fn operation(&mut self, block: Block) -> Result<()> {
         let start = self.location();
-        // The first group is kept apart, so that most ops allocate no list.
+        // The first group is kept apart, since most ops have no other.
         let mut first = None;
-        let mut others = Vec::new();
+        let mut others = SmallVec::<[_; 2]>::new();
         if self.is_at_value() {
             first = Some(self.result_group()?);
             while self.eat(",") {
@@ -99,8 +103,8 @@ impl Parser<'_> {
                 self.define(name, op.result(&self.ir, 0), 1)
             }
             Some(first) => {
-                let groups = [&[first], &others[..]].concat();
-                self.define_results(op, &groups, start)
+                others.insert(0, first);
+                self.define_results(op, &others, start)
             }
             None => Ok(()),
         }
@@ -267,7 +271,7 @@ impl Parser<'_> {
             None => self.standalone(state, form)?,
         };
         match standalone {
-            Standalone::Arena(child) => Ok(self.ir.adopt(child)),
+            Standalone::Arena(schema, child) => Ok(self.ir.adopt_as(schema, child)),
             Standalone::Symbol(state) => Ok(self.ir.create_op(&state)),
         }
     }
@@ -275,7 +279,8 @@ impl Parser<'_> {
     /// Reads the text after the name of a function, a module or a global.
     pub(super) fn standalone(&mut self, mut state: OpState, form: Form) -> Result<Standalone> {
         if state.schema.owns_arena() {
-            return self.arena(&mut state, form).map(Standalone::Arena);
+            let child = self.arena(&mut state, form)?;
+            return Ok(Standalone::Arena(state.schema, child));
         }
         self.op_body(&mut state, form)?;
         Ok(Standalone::Symbol(Box::new(state)))
@@ -283,21 +288,34 @@ impl Parser<'_> {
 
     /// Reads a function or a module into an arena of its own.
     fn arena(&mut self, state: &mut OpState, form: Form) -> Result<Box<Ir>> {
-        let mut sibling = self.spare.take().unwrap_or_else(|| self.ir.empty_child());
+        let mut child = self.spares.pop().unwrap_or_else(|| self.blank_arena());
         if self.depth <= 1 && !state.schema.flags.contains(Flags::SYMBOL_TABLE) {
-            sibling.reserve_ops((self.source.len() - self.token.start) / BYTES_PER_OP);
+            child.reserve_ops((self.source.len() - self.token.start) / BYTES_PER_OP);
         }
-        let outer = std::mem::replace(&mut self.ir, sibling);
+        std::mem::swap(&mut self.ir, &mut child);
         let outcome = if self.recovery.is_some() {
             self.arena_root_in_recovery(state, form)
         } else {
             self.arena_root(state, form)
         };
-        let mut child = Box::new(std::mem::replace(&mut self.ir, outer));
+        std::mem::swap(&mut self.ir, &mut child);
         outcome?;
         child.create_root(state);
-        child.trim_into(Some(self.spare.insert(self.ir.empty_child())));
+        let mut spare = self.blank_arena();
+        child.trim_into(Some(&mut spare));
+        self.spares.push(spare);
         Ok(child)
+    }
+
+    /// Returns a new arena. They are made in batches, because each touches counters that all threads
+    /// share.
+    fn blank_arena(&mut self) -> Box<Ir> {
+        let blank = || Box::new(self.ir.empty_child());
+        self.blanks.pop().unwrap_or_else(|| {
+            self.blanks.resize_with(BLANK_BATCH, blank);
+            self.blanks.reverse();
+            blank()
+        })
     }
 
     /// Reads the text after the name of a function or a module, whose arena is being filled.
@@ -416,7 +434,7 @@ impl Parser<'_> {
 
     fn attribute_dictionary(&mut self, state: &mut OpState) -> Result<()> {
         let location = self.location();
-        let entries = self.dictionary_entries()?;
+        let entries = self.short_dictionary()?;
         let is_given = |name: Name| {
             state
                 .schema

@@ -1,8 +1,11 @@
 //! Reads types.
 
-use super::{Kind, Parser, lossy};
+use smallvec::smallvec;
+
+use super::{Kind, Parser, ShortList, lossy};
 use crate::limits::MAX_INTEGER_WIDTH;
 use crate::number::{FloatType, Sign};
+use crate::text::lexer::digit_count;
 use crate::types::{DYNAMIC, MemRefType, Signature};
 use crate::{Attr, AttrKind, Brackets, Diagnostic, Location, Result, Type, TypeKind};
 
@@ -24,6 +27,14 @@ fn integer_keyword(word: &[u8]) -> Option<(Option<Sign>, &[u8])> {
     Some((sign, digits))
 }
 
+/// Returns the number that decimal `digits` spell, if it fits.
+#[inline]
+fn decimal(digits: &[u8]) -> Option<i64> {
+    digits.iter().try_fold(0i64, |number, digit| {
+        number.checked_mul(10)?.checked_add((digit - b'0').into())
+    })
+}
+
 /// Returns the type that `word` names on its own, if there is one.
 #[inline]
 fn scalar(word: &[u8]) -> Option<Type> {
@@ -34,6 +45,7 @@ fn scalar(word: &[u8]) -> Option<Type> {
         b"f64" => Some(Type::F64),
         b"f32" => Some(Type::F32),
         b"none" => Some(Type::NONE),
+        b"memref" | b"tensor" | b"vector" => None,
         [b'f' | b'b', ..] | b"tf32" => {
             let format = FloatType::ALL
                 .iter()
@@ -42,7 +54,7 @@ fn scalar(word: &[u8]) -> Option<Type> {
         }
         _ => {
             let (sign, digits) = integer_keyword(word)?;
-            let width = lossy(digits).parse().ok()?;
+            let width = u32::try_from(decimal(digits)?).ok()?;
             if width > MAX_INTEGER_WIDTH {
                 return None;
             }
@@ -108,11 +120,30 @@ impl Parser<'_> {
     ///
     /// Fails if the types are missing or malformed.
     pub fn result_types(&mut self) -> Result<Vec<Type>> {
+        self.types_after_arrow().map(ShortList::into_vec)
+    }
+
+    fn types_after_arrow(&mut self) -> Result<ShortList<Type>> {
         if self.is_at("(") {
-            self.list(Brackets::Round, Self::ty)
+            self.short_list(Brackets::Round, Self::ty)
         } else {
-            Ok(vec![self.ty()?])
+            Ok(smallvec![self.ty()?])
         }
+    }
+
+    /// Reads `(inputs) -> results`, and gives both lists to `consume` without making a type of them.
+    pub(super) fn signature<T>(
+        &mut self,
+        consume: impl FnOnce(&mut Self, Signature<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let inputs = self.short_list(Brackets::Round, Self::ty)?;
+        self.expect("->")?;
+        let results = self.types_after_arrow()?;
+        let signature = Signature {
+            inputs: &inputs,
+            results: &results,
+        };
+        consume(self, signature)
     }
 
     /// Reads `-> types`, if it comes next.
@@ -134,9 +165,7 @@ impl Parser<'_> {
             return self.dialect_type();
         }
         if self.is_at("(") {
-            let inputs = self.list(Brackets::Round, Self::ty)?;
-            self.expect("->")?;
-            return Ok(Type::function(&inputs, &self.result_types()?));
+            return self.signature(|_, signature| Ok(Type::new(TypeKind::Function(signature))));
         }
         if !CONTAINERS.iter().any(|keyword| self.is_at(keyword)) {
             return Err(self.expected_type());
@@ -192,27 +221,29 @@ impl Parser<'_> {
         }
     }
 
-    /// Reads the digits of a size. They may be only part of a token, since `0x4xf32` starts like a
-    /// hex number.
-    fn size(&mut self) -> Result<i64> {
-        let digits = self
-            .text()
-            .iter()
-            .take_while(|byte| byte.is_ascii_digit())
-            .count();
-        let size = lossy(&self.text()[..digits])
-            .parse()
-            .map_err(|_| self.expected("a size that fits 63 bits"))?;
-        self.jump(self.token.start + digits);
-        Ok(size)
+    /// Returns the size that comes next, and where its digits end. They may be only part of a
+    /// token, since `0x4xf32` starts like a hex number.
+    #[inline]
+    fn peek_size(&self) -> Result<(i64, usize)> {
+        let digits = &self.text()[..digit_count(self.text())];
+        match decimal(digits) {
+            Some(size) if !digits.is_empty() => Ok((size, self.token.start + digits.len())),
+            _ => Err(self.expected("a size that fits 63 bits")),
+        }
     }
 
-    /// Reads the `x` after a size, which the lexer takes for the start of a word.
-    fn size_separator(&mut self) -> Result<()> {
-        if !self.text().starts_with(b"x") {
-            return Err(self.expected("'x' after a size"));
+    /// Moves past a size that ends at `end`, and past the `x` after it, which the lexer would take
+    /// for the start of a word.
+    #[inline]
+    fn size_separator(&mut self, mut end: usize) -> Result<()> {
+        if self.source.get(end) != Some(&b'x') {
+            self.jump(end);
+            if !self.text().starts_with(b"x") {
+                return Err(self.expected("'x' after a size"));
+            }
+            end = self.token.start;
         }
-        self.jump(self.token.start + 1);
+        self.jump(end + 1);
         Ok(())
     }
 
@@ -221,33 +252,40 @@ impl Parser<'_> {
     /// # Errors
     ///
     /// If a size is too large, or no `x` follows it.
-    pub fn shape(&mut self) -> Result<Option<Vec<i64>>> {
-        if self.eat("*") {
-            self.size_separator()?;
+    #[inline]
+    pub fn shape(&mut self) -> Result<Option<ShortList<i64>>> {
+        if self.is_at("*") {
+            self.size_separator(self.token.end)?;
             return Ok(None);
         }
-        let mut shape = Vec::new();
+        let mut shape = ShortList::new();
         while self.token.kind == Kind::Integer || self.is_at("?") {
-            shape.push(if self.eat("?") { DYNAMIC } else { self.size()? });
-            self.size_separator()?;
+            let (size, end) = if self.is_at("?") {
+                (DYNAMIC, self.token.end)
+            } else {
+                self.peek_size()?
+            };
+            shape.push(size);
+            self.size_separator(end)?;
         }
         Ok(Some(shape))
     }
 
     /// Reads the inside of `vector<...>`. A size in square brackets is scalable.
     fn vector(&mut self, location: Location) -> Result<Type> {
-        let mut shape = Vec::new();
-        let mut scalable = Vec::new();
+        let mut shape = ShortList::new();
+        let mut scalable = ShortList::new();
         while self.token.kind == Kind::Integer || self.is_at("[") {
-            let is_scalable = self.is_at("[");
-            let size = if is_scalable {
-                self.enclosed(Brackets::Square, Self::size)?
-            } else {
-                self.size()?
-            };
+            let is_scalable = self.eat("[");
+            let (size, mut end) = self.peek_size()?;
+            if is_scalable {
+                self.jump(end);
+                self.expect("]")?;
+                end = self.previous_end;
+            }
             scalable.push(is_scalable);
             shape.push(size);
-            self.size_separator()?;
+            self.size_separator(end)?;
         }
         if shape.contains(&0) {
             return Err(Diagnostic::error(
@@ -284,11 +322,10 @@ impl Parser<'_> {
         let element = self.element("memref", |ty| {
             is_tensor_element(ty) || ty.as_memref().is_some()
         })?;
-        let extras = if self.eat(",") {
-            self.separated(Self::attribute)?
-        } else {
-            Vec::new()
-        };
+        let mut extras = ShortList::new();
+        while self.eat(",") {
+            extras.push(self.attribute()?);
+        }
 
         let fail = |message: &str| Err(Diagnostic::error(location, message));
         let (layout, space) = match extras[..] {
