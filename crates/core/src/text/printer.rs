@@ -35,7 +35,7 @@ use hashbrown::HashMap;
 
 use super::lexer::is_word;
 use crate::affine::AffineExpr;
-use crate::{ArenaId, Attr, HandleSet, Ir, Name, Type};
+use crate::{Attr, Ir, Name, Type};
 
 /// How to print.
 #[derive(Clone, Debug, Default)]
@@ -99,8 +99,8 @@ pub struct Printer<'a> {
     /// The dialect whose name is left out of an op's name here.
     default_dialect: &'static str,
     aliases: aliases::Aliases,
-    /// The functions that the silent round need not look into.
-    skipped: HandleSet<ArenaId>,
+    /// Names the values of each function in turn.
+    namer: numbering::Namer,
     /// Caches the text of some types and attributes, since a file repeats a few of them over and
     /// over.
     spelled: HashMap<aliases::Item, Box<[u8]>>,
@@ -127,7 +127,7 @@ impl<'a> Printer<'a> {
             indent: 0,
             default_dialect: "builtin",
             aliases: aliases::Aliases::Unused,
-            skipped: HandleSet::default(),
+            namer: numbering::Namer::new(options),
             spelled: HashMap::new(),
             may_fork: false,
             distinct_numbers: HashMap::new(),
@@ -184,6 +184,9 @@ impl<'a> Printer<'a> {
 
     /// Prints an item that contains no alias, from the cache of spellings if possible.
     fn remembered(&mut self, item: aliases::Item) -> &mut Self {
+        if self.aliases.is_collecting() {
+            return self;
+        }
         if let Some(spelling) = self.spelled.get(&item) {
             self.out.extend_from_slice(spelling);
             return self;
@@ -235,6 +238,9 @@ impl<'a> Printer<'a> {
     pub fn string(&mut self, bytes: &[u8]) -> &mut Self {
         let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\');
         self.text("\"");
+        if bytes.iter().all(is_plain) {
+            return self.bytes(bytes).text("\"");
+        }
         for piece in bytes.split_inclusive(|byte| !is_plain(byte)) {
             match piece {
                 [plain @ .., b'\\'] => self.bytes(plain).text("\\\\"),

@@ -1,11 +1,9 @@
 //! Prints affine expressions, maps and sets.
 
-use hashbrown::HashSet;
-
 use super::Printer;
 use crate::affine::{AffineExpr, AffineMap, AffineOp, AffineSet, Constraint, ExprKind};
 use crate::limits::recurse;
-use crate::{Value, Values};
+use crate::{HandleSet, Value, Values};
 
 /// Whether a binary expression needs parentheses where it stands.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,7 +17,7 @@ struct Applied<'a> {
     map: AffineMap<'a>,
     values: Values<'a>,
     /// The values that are printed as symbols even where they are dimensions.
-    promoted: HashSet<Value>,
+    promoted: HandleSet<Value>,
 }
 
 /// The values to print an expression over, or `None` to print `d0` and `s0`.
@@ -66,12 +64,15 @@ impl Printer<'_> {
 
     /// Prints the results of `map` over its operands, as in `%i + 1, symbol(%n)`.
     pub fn affine_value(&mut self, map: AffineMap<'_>, operands: Values<'_>) -> &mut Self {
+        if self.aliases.is_collecting() {
+            return self;
+        }
         // The parser gives a value one role, that of its first mention. So a value that must be a
         // symbol anywhere is printed as a symbol throughout.
         let mut applied = Applied {
             map,
             values: operands,
-            promoted: HashSet::new(),
+            promoted: HandleSet::default(),
         };
         if map.dimensions > 0 && map.symbols > 0 {
             for &result in map.results {

@@ -38,7 +38,7 @@ impl Printer<'_> {
             Aliases::Collecting(collector) => {
                 let parent = collector.parent;
                 let (position, is_new) = collector.meet(item);
-                if is_new && !matches!(item, Item::Place(_)) {
+                if is_new && !item.is_file_location() {
                     collector.parent = Some(position);
                     self.spelled_out(item);
                 }
@@ -93,9 +93,10 @@ impl Printer<'_> {
 
     /// Prints the definitions of the aliases that belong at `placement`.
     pub(super) fn alias_definitions(&mut self, placement: Placement) {
-        let Aliases::Named(table) = self.aliases.share() else {
+        let Aliases::Named(table) = &self.aliases else {
             return;
         };
+        let table = table.clone();
         let is_deferred = placement == Placement::AfterModule;
         let belongs = |&position: &u32| table.seen[position as usize].is_deferred == is_deferred;
         let positions: Vec<_> = table.order.iter().copied().filter(belongs).collect();

@@ -4,10 +4,12 @@
 //! name, and then by first appearance. The aliases of ops' locations are *deferred*: they are
 //! defined after the module.
 
+use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
+use crate::attr::LocationKind;
 use crate::ir::{Recent, Signature};
 use crate::{Attr, AttrKind, HandleMap, Ir, Op, Type, TypeKind};
 
@@ -21,6 +23,19 @@ pub(super) enum Item {
     Attr(Attr),
     /// The location at an offset of the [home](super::locations::Home) source.
     Place(u32),
+}
+
+impl Item {
+    /// Whether the item is a position in a file, which contains no other item.
+    pub(super) fn is_file_location(self) -> bool {
+        match self {
+            Self::Type(_) => false,
+            Self::Attr(attr) => {
+                matches!(attr.kind(), AttrKind::Location(LocationKind::File { .. }))
+            }
+            Self::Place(_) => true,
+        }
+    }
 }
 
 impl From<Attr> for Item {
@@ -78,8 +93,10 @@ impl Stem {
 }
 
 /// How a printer treats aliases.
+#[derive(Default)]
 pub(super) enum Aliases {
     /// Everything is printed in full.
+    #[default]
     Unused,
     /// The silent round is finding the items that need an alias.
     Collecting(Box<Collector>),
@@ -145,6 +162,8 @@ pub(super) struct Collector {
     pub parent: Option<usize>,
     /// Whether the location of an op is being printed.
     pub is_deferring: bool,
+    /// Whether the items will be [appended](Self::append) to those of another collector.
+    is_fork: bool,
     /// The signatures of the ops that were met recently.
     ops: Recent<()>,
 }
@@ -168,14 +187,24 @@ impl Collector {
 
     /// Records a use of `item`. Returns the item's position, and whether it is new.
     pub(super) fn meet(&mut self, item: Item) -> (usize, bool) {
+        self.meet_with_stem(item, || Stem::of(item))
+    }
+
+    #[inline]
+    fn meet_with_stem(&mut self, item: Item, stem: impl FnOnce() -> Option<Stem>) -> (usize, bool) {
         let AliasTable {
             positions, seen, ..
         } = &mut self.table;
         let is_deferred = self.is_deferring;
-        let position = *positions.entry(item).or_insert(seen.len() as u32) as usize;
+        // Positions in a file seldom repeat, so a fork leaves finding the repeats to `append`.
+        let position = if self.is_fork && item.is_file_location() {
+            seen.len()
+        } else {
+            *positions.entry(item).or_insert(seen.len() as u32) as usize
+        };
         let is_new = position == seen.len();
         if is_new {
-            let stem = Stem::of(item);
+            let stem = stem();
             seen.push(Seen {
                 item,
                 stem,
@@ -190,6 +219,35 @@ impl Collector {
         (position, is_new)
     }
 
+    /// Adds the items that `later` has met, as if this collector had gone on to meet them.
+    fn append(&mut self, later: Self) {
+        let mut positions = Vec::with_capacity(later.table.seen.len());
+        let first_new = self.table.seen.len();
+        for seen in &later.table.seen {
+            self.is_deferring = seen.is_deferred;
+            let (position, _) = self.meet_with_stem(seen.item, || seen.stem);
+            self.table.seen[position].depth = seen.depth;
+            positions.push(position);
+        }
+        self.is_deferring = false;
+
+        for (seen, &position) in later.table.seen.iter().zip(&positions) {
+            if position >= first_new {
+                self.parent = Some(position);
+                for part in later.parts_of(seen) {
+                    self.add_to_parent(positions[part]);
+                }
+            }
+        }
+        self.parent = None;
+    }
+
+    /// Returns the positions of the items that `seen` contains.
+    fn parts_of(&self, seen: &Seen) -> impl Iterator<Item = usize> {
+        let links = std::iter::successors(seen.first_part, |link| self.parts[link.index()].next);
+        links.map(|link| self.parts[link.index()].position as usize)
+    }
+
     /// Marks the item at `position`, and all the items in it, as needed before the module.
     fn require_early(&mut self, position: usize) {
         let mut pending = vec![position];
@@ -199,12 +257,7 @@ impl Collector {
                 continue;
             }
             seen.is_deferred = false;
-            let mut next = seen.first_part;
-            while let Some(link) = next {
-                let part = &self.parts[link.index()];
-                pending.push(part.position as usize);
-                next = part.next;
-            }
+            pending.extend(self.parts_of(&self.table.seen[position]));
         }
     }
 
@@ -227,30 +280,35 @@ impl Collector {
 }
 
 impl Aliases {
-    pub(super) fn collecting() -> Self {
-        Self::Collecting(Box::default())
+    /// Starts a collection, with room for `count` items.
+    pub(super) fn collecting(count: usize) -> Self {
+        let mut collector = Box::<Collector>::default();
+        collector.table.positions.reserve(count);
+        collector.table.seen.reserve(count);
+        Self::Collecting(collector)
     }
 
-    /// Returns a copy for another thread, which can use the aliases only once they are named.
-    pub(super) fn share(&self) -> Self {
-        if let Self::Named(table) = self {
-            Self::Named(table.clone())
-        } else {
-            Self::Unused
+    /// Returns the aliases for another thread, which shares the named ones or collects its own.
+    pub(super) fn fork(&self) -> Self {
+        match self {
+            Self::Unused => Self::Unused,
+            Self::Collecting(_) => Self::Collecting(Box::new(Collector {
+                is_fork: true,
+                ..Collector::default()
+            })),
+            Self::Named(table) => Self::Named(table.clone()),
+        }
+    }
+
+    /// Adds what a [fork](Self::fork) has collected from the text that comes next.
+    pub(super) fn join(&mut self, fork: Self) {
+        if let (Self::Collecting(collector), Self::Collecting(later)) = (self, fork) {
+            collector.append(*later);
         }
     }
 
     pub(super) fn is_collecting(&self) -> bool {
         matches!(self, Self::Collecting(_))
-    }
-
-    /// Returns how many items have been collected.
-    pub(super) fn count(&self) -> usize {
-        if let Self::Collecting(collector) = self {
-            collector.table.seen.len()
-        } else {
-            0
-        }
     }
 
     /// Ends the collection: orders the aliases, and gives each its suffix.
@@ -259,15 +317,13 @@ impl Aliases {
             return self;
         };
         let mut table = collector.table;
+        let mut groups = BTreeMap::<_, Vec<u32>>::new();
         for (position, seen) in (0..).zip(&table.seen) {
-            if seen.stem.is_some() {
-                table.order.push(position);
+            if let Some(stem) = seen.stem {
+                groups.entry((seen.depth, stem)).or_default().push(position);
             }
         }
-        table.order.sort_by_key(|&position| {
-            let seen = &table.seen[position as usize];
-            (seen.depth, seen.stem)
-        });
+        table.order = groups.into_values().flatten().collect();
 
         let mut counts = [0; Stem::TEXTS.len()];
         for &position in &table.order {

@@ -1,14 +1,14 @@
 //! Prints a whole file, or one op of it.
 
 use std::io::{self, Write};
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::alias_uses::Placement;
 use super::aliases::Aliases;
 use super::locations::Home;
-use super::{PrintOptions, Printer, kept_names, numbering};
-use crate::{ArenaId, HandleSet, Ir, Location, Module, Op, threads};
+use super::{PrintOptions, Printer, kept_names};
+use crate::limits::recurse;
+use crate::{Ir, Location, Module, Op, threads};
 
 /// Prints `module` to `sink` in pieces, without holding all the text. Unless the form is generic,
 /// the module must verify.
@@ -35,13 +35,17 @@ pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> i
     let has_no_aliases = !options.debug_info && !may_print_alias(module);
     printer.may_fork = has_no_aliases;
     if !options.local_scope && !has_no_aliases {
+        let locations = if options.debug_info {
+            estimate_op_count(module)
+        } else {
+            0
+        };
         let mut silent = Printer {
             home,
-            ..Printer::silent(options)
+            aliases: Aliases::collecting(locations),
+            may_fork: true,
+            ..Printer::new(options)
         };
-        if !options.debug_info && module.is_worth_threads() {
-            silent.skipped = repetitive_functions(module, options);
-        }
         silent.within(module, top);
         // Distinct attributes are numbered, and resources are listed, in the order in which they
         // are printed. Threads would not keep that order.
@@ -59,37 +63,24 @@ pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> i
     printer.failure.map_or(Ok(()), Err)
 }
 
-fn may_print_alias(module: &Ir) -> bool {
-    let arenas = module.arenas();
-    if module.is_worth_threads() {
-        threads::map(&arenas, |arena| arena.may_print_alias()).contains(&true)
-    } else {
-        arenas.into_iter().any(Ir::may_print_alias)
-    }
+/// Estimates how many ops are in `module`, without going far into it.
+fn estimate_op_count(module: &Ir) -> usize {
+    module.op_count() + module.children().map(Ir::weight).sum::<usize>()
 }
 
-/// Finds, on threads, functions whose aliases all appear in an earlier function. Some such
-/// functions may be missed.
-fn repetitive_functions(module: &Ir, options: &PrintOptions) -> HandleSet<ArenaId> {
-    let stand_ins = module
-        .root()
-        .regions(module)
-        .flat_map(|region| region.ops(module));
-    let functions: Vec<_> = stand_ins.filter_map(|op| op.nested(module)).collect();
-    let search = |share: Range<usize>| {
-        let mut printer = Printer::silent(options);
-        let mut found = Vec::new();
-        for &ir in &functions[share] {
-            let before = printer.aliases.count();
-            printer.within(ir, ir.root());
-            if printer.aliases.count() == before {
-                found.push(ir.id());
-            }
-        }
-        found
+/// Whether a type or an attribute in `ir`, or in an arena inside it, may print as an alias.
+fn may_print_alias(ir: &Ir) -> bool {
+    let is_inside = |slot: &Option<Box<Ir>>| {
+        slot.as_deref()
+            .is_some_and(|child| recurse(|| may_print_alias(child)))
     };
-    let shares = threads::map_shares(functions.len(), search);
-    shares.into_iter().flatten().collect()
+    if ir.may_print_alias() {
+        true
+    } else if ir.is_worth_threads() {
+        threads::any(ir.slots(), is_inside)
+    } else {
+        ir.slots().iter().any(is_inside)
+    }
 }
 
 /// The text of an op, with the place in it of every op that it shows.
@@ -140,14 +131,6 @@ impl Op {
 }
 
 impl<'a> Printer<'a> {
-    /// Returns a printer that only collects aliases.
-    fn silent(options: &'a PrintOptions) -> Self {
-        Self {
-            aliases: Aliases::collecting(),
-            ..Self::new(options)
-        }
-    }
-
     /// Names the values of `ir`, and prints `op`, which belongs to it.
     fn within(&mut self, ir: &'a Ir, op: Op) -> &mut Self {
         self.arena = Some(ir);
@@ -155,7 +138,7 @@ impl<'a> Printer<'a> {
             let names = if ir.names.is_some() {
                 kept_names::assign(ir)
             } else {
-                numbering::assign(ir, self.options)
+                self.namer.name_outermost(ir)
             };
             self.names = Arc::new(names);
         }

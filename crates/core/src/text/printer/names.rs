@@ -8,7 +8,7 @@ use std::io::Write;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::{Handle, Ir, Op, Value};
 
@@ -45,9 +45,9 @@ pub(super) struct Names {
     /// For each result that shares a name, its position in the group, counted from 1. This is empty
     /// if no results share a name.
     members: Vec<Option<NonZeroU32>>,
-    pub blocks: Vec<Label>,
+    pub blocks: SmallVec<[Label; 4]>,
     /// The position of each block in its region.
-    pub block_order: Vec<u32>,
+    pub block_order: SmallVec<[u32; 4]>,
     /// The names that are too long for a label.
     spellings: Vec<Spelling>,
     /// The names in the arenas directly inside, by slot.
@@ -69,8 +69,8 @@ impl Names {
         Self {
             values: vec![Label::UNKNOWN; ir.value_capacity()],
             members: Vec::new(),
-            blocks: vec![Label::UNKNOWN; ir.block_capacity()],
-            block_order: vec![0; ir.block_capacity()],
+            blocks: smallvec![Label::UNKNOWN; ir.block_capacity()],
+            block_order: smallvec![0; ir.block_capacity()],
             spellings: Vec::new(),
             inner: vec![Inner::Pending(Counters::default()); ir.slots().len()],
         }

@@ -4,7 +4,7 @@
 //! starts from where the outer region ended. In the generic form no number is used twice, and the
 //! last region goes first.
 //!
-//! A function's values are named only when the function is printed: on the same thread, while it is
+//! An arena's values are named only when the arena is printed: on the same thread, while it is
 //! in the cache. The names are not kept afterwards.
 //!
 //! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
@@ -21,23 +21,13 @@ use crate::interfaces::NamedResults;
 use crate::limits::recurse;
 use crate::{Handle, Ir, Op, Region, threads};
 
-/// Names the values and blocks of the outermost arena that is printed.
-pub(super) fn assign(ir: &Ir, options: &PrintOptions) -> Names {
-    Namer::new(options, Counters::default()).name_arena(ir)
-}
-
-/// Returns the names in the arena `child`, given what the enclosing arena has worked out of them.
-pub(super) fn assign_inner(inner: &Inner, child: &Ir, options: &PrintOptions) -> Arc<Names> {
-    match inner {
-        Inner::Known(names) => names.clone(),
-        &Inner::Pending(counters) => Arc::new(Namer::new(options, counters).name_arena(child)),
-    }
-}
-
 impl Counters {
-    /// Returns how many numbers the function `ir` takes in the generic form.
+    /// Returns how many numbers `ir` and the arenas inside it take in the generic form.
     fn used_by(ir: &Ir) -> Self {
         let mut used = Self::default();
+        for child in ir.children() {
+            used.advance(Self::used_by(child));
+        }
         for op in ir.root().walk(ir) {
             used.value += u32::from(!op.results(ir).is_empty());
             for block in op.regions(ir).flat_map(|region| region.blocks(ir)) {
@@ -51,13 +41,25 @@ impl Counters {
         }
         used
     }
+
+    fn advance(&mut self, used: Self) {
+        self.value += used.value;
+        self.argument += used.argument;
+    }
 }
 
-struct Namer {
+/// Whether `ir` is a function, or a module of functions. Only such an arena is counted ahead, since
+/// each level of modules would count all that is inside it again.
+fn is_shallow(ir: &Ir) -> bool {
+    ir.children().all(|child| child.slots().is_empty())
+}
+
+pub(super) struct Namer {
     is_generic: bool,
     counters: Counters,
-    /// In the generic form, how many numbers each function of the current arena takes, by slot.
-    used: Vec<Counters>,
+    /// In the generic form, how many numbers each [shallow](is_shallow) arena inside the current
+    /// one takes, by slot.
+    used: Vec<Option<Counters>>,
     /// The names in scope that ops have asked for.
     taken: HashSet<Spelling>,
     /// The members of `taken`, in the order in which they were added.
@@ -65,13 +67,30 @@ struct Namer {
 }
 
 impl Namer {
-    fn new(options: &PrintOptions, counters: Counters) -> Self {
+    pub(super) fn new(options: &PrintOptions) -> Self {
         Self {
             is_generic: options.generic,
-            counters,
+            counters: Counters::default(),
             used: Vec::new(),
             taken: HashSet::new(),
             scope: Vec::new(),
+        }
+    }
+
+    /// Names the values and blocks of the outermost arena that is printed.
+    pub(super) fn name_outermost(&mut self, ir: &Ir) -> Names {
+        self.counters = Counters::default();
+        self.name_arena(ir)
+    }
+
+    /// Returns the names in the arena `child`, given what the enclosing arena has worked out of them.
+    pub(super) fn name_inner(&mut self, inner: &Inner, child: &Ir) -> Arc<Names> {
+        match inner {
+            Inner::Known(names) => names.clone(),
+            &Inner::Pending(counters) => {
+                self.counters = counters;
+                Arc::new(self.name_arena(child))
+            }
         }
     }
 
@@ -79,11 +98,8 @@ impl Namer {
     fn name_arena(&mut self, ir: &Ir) -> Names {
         let mut names = Names::unknown(ir);
         let count = |child: &Option<Box<Ir>>| {
-            child
-                .as_deref()
-                .filter(|child| child.slots().is_empty())
-                .map(Counters::used_by)
-                .unwrap_or_default()
+            let shallow = child.as_deref().filter(|child| is_shallow(child));
+            shallow.map(Counters::used_by)
         };
         let used = if !self.is_generic {
             Vec::new()
@@ -107,16 +123,17 @@ impl Namer {
                 }
             });
         };
-        let can_wait = child.slots().is_empty() && self.taken.is_empty();
-        names.inner[op.slot(ir)] = if can_wait {
+        let used = if self.is_generic {
+            self.used[op.slot(ir)]
+        } else {
+            // In the custom form, an arena uses up no outer numbers.
+            Some(Counters::default())
+        };
+        names.inner[op.slot(ir)] = if let Some(used) = used
+            && self.taken.is_empty()
+        {
             let start = self.counters;
-            // `used` is empty in the custom form, where a function uses up no outer numbers.
-            let used = self.used.get(op.slot(ir)).copied().unwrap_or_default();
-            self.counters = Counters {
-                value: start.value + used.value,
-                argument: start.argument + used.argument,
-                ..start
-            };
+            self.counters.advance(used);
             Inner::Pending(start)
         } else {
             Inner::Known(Arc::new(recurse(|| self.name_arena(child))))

@@ -6,10 +6,10 @@
 use smallvec::SmallVec;
 
 use super::generic::other_properties;
-use super::{OpStart, Printer, numbering};
+use super::{OpStart, Printer};
 use crate::interfaces::CustomSyntax;
 use crate::schema::{Element, Format, Presence};
-use crate::{Attr, Ir, Op, Values};
+use crate::{Attr, Ir, Op, Type, Values};
 
 /// Returns the attributes of `op` that are not properties.
 #[inline]
@@ -17,6 +17,14 @@ pub(super) fn undeclared(ir: &Ir, op: Op) -> impl Iterator<Item = (&'static [u8]
     op.attributes(ir)
         .iter()
         .map(|&(name, value)| (name.bytes(), value))
+}
+
+/// Whether a type, a property or an attribute of `op` may print as an alias.
+fn may_print_alias(ir: &Ir, op: Op) -> bool {
+    let properties = op.stored_properties(ir).iter().copied().flatten();
+    let mut attributes = properties.chain(op.attribute_dictionary(ir));
+    let mut types = op.operands(ir).types(ir).chain(op.results(ir).types(ir));
+    attributes.any(Attr::may_print_alias) || types.any(Type::may_print_alias)
 }
 
 /// Whether `format` would print the attributes of `op` where its empty list of regions starts, so
@@ -54,18 +62,22 @@ impl<'a> Printer<'a> {
     /// Prints the function or module `child`, which `stand_in` represents in the current arena.
     fn nested_arena_op(&mut self, stand_in: Op, child: &'a Ir) -> &mut Self {
         let ir = self.arena();
-        let is_silent = self.aliases.is_collecting();
-        let names = if is_silent {
-            self.names.clone()
-        } else {
-            numbering::assign_inner(&self.names.inner[stand_in.slot(ir)], child, self.options)
-        };
-        let outer_arena = self.arena.replace(child);
-        let outer_names = std::mem::replace(&mut self.names, names);
-        self.operation(child.root());
-        self.arena = outer_arena;
-        self.names = outer_names;
+        if !self.aliases.is_collecting() {
+            let inner = &self.names.inner[stand_in.slot(ir)];
+            let names = self.namer.name_inner(inner, child);
+            let outer_names = std::mem::replace(&mut self.names, names);
+            self.root_of(child);
+            self.names = outer_names;
+        } else if self.options.debug_info || !child.slots().is_empty() || child.may_print_alias() {
+            self.root_of(child);
+        }
         self
+    }
+
+    fn root_of(&mut self, child: &'a Ir) {
+        let outer = self.arena.replace(child);
+        self.operation(child.root());
+        self.arena = outer;
     }
 
     /// Prints `op` with its result names and, if requested, its location. Uses the op's custom form
@@ -73,23 +85,10 @@ impl<'a> Printer<'a> {
     pub(super) fn operation(&mut self, op: Op) -> &mut Self {
         let ir = self.arena();
         if let Some(child) = op.nested(ir) {
-            return if self.skipped.contains(&child.id()) {
-                self
-            } else {
-                self.nested_arena_op(op, child)
-            };
+            return self.nested_arena_op(op, child);
         }
-        if self.options.debug_info && self.aliases.is_collecting() {
-            // MLIR collects the aliases of an op's location before those of its contents, though it
-            // prints the location last.
-            self.op_location(op);
-        }
-        // A twin is an earlier op with the same signature (kind, types and property), whose aliases
-        // have already been collected.
-        if let Some(collector) = self.collector()
-            && collector.has_met_twin(ir, op)
-        {
-            return self;
+        if self.aliases.is_collecting() {
+            return self.collect_aliases(op);
         }
 
         if let Some(starts) = &mut self.op_starts {
@@ -102,11 +101,32 @@ impl<'a> Printer<'a> {
             self.result_names(op.results(ir)).text(" = ");
         }
         self.op_from_name(op);
-        if self.options.debug_info && !self.aliases.is_collecting() {
+        if self.options.debug_info {
             self.op_location(op)
         } else {
             self
         }
+    }
+
+    /// Goes through `op` in the silent round, if it may have aliases to add.
+    fn collect_aliases(&mut self, op: Op) -> &mut Self {
+        let ir = self.arena();
+        if self.options.debug_info {
+            // MLIR collects the aliases of an op's location before those of its contents, though it
+            // prints the location last.
+            self.op_location(op);
+        }
+        if op.is_leaf(ir) && !may_print_alias(ir, op) {
+            return self;
+        }
+        // A twin is an earlier op with the same signature (kind, types and property), whose aliases
+        // have already been collected.
+        if let Some(collector) = self.collector()
+            && collector.has_met_twin(ir, op)
+        {
+            return self;
+        }
+        self.op_from_name(op)
     }
 
     /// Prints `op` from its name on, without the names of its results and without its location. This
@@ -194,9 +214,17 @@ impl<'a> Printer<'a> {
         is_shown: impl Fn(Option<usize>, &str) -> bool,
     ) -> &mut Self {
         let ir = self.arena();
-        let is_bare = op.attribute_dictionary(ir).is_none()
-            && op.stored_properties(ir).iter().all(Option::is_none);
-        if is_bare {
+        let mut properties = op
+            .schema(ir)
+            .properties
+            .iter()
+            .zip(op.stored_properties(ir))
+            .enumerate();
+        let is_all_shown = op.attribute_dictionary(ir).is_none()
+            && properties.all(|(index, (property, value))| {
+                value.is_none() || is_shown(Some(index), property.name)
+            });
+        if is_all_shown {
             self
         } else {
             self.print_unshown_entries(op, opening, &is_shown)
@@ -224,10 +252,11 @@ impl<'a> Printer<'a> {
                 entries.push((property.name.as_bytes(), value));
             }
         }
-        entries.extend(
-            undeclared(ir, op)
-                .filter(|(name, _)| !str::from_utf8(name).is_ok_and(|name| is_shown(None, name))),
-        );
+        for (name, value) in undeclared(ir, op) {
+            if !str::from_utf8(name).is_ok_and(|name| is_shown(None, name)) {
+                entries.push((name, value));
+            }
+        }
         if entries.is_empty() {
             self
         } else {

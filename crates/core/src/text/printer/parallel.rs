@@ -1,16 +1,27 @@
 //! Prints a long list on threads. Each thread prints a run of items, and the runs are written in
 //! order.
 
-use rayon::prelude::*;
+use std::sync::{Mutex, PoisonError};
+
+use hashbrown::HashMap;
 
 use super::Printer;
+use super::aliases::Aliases;
 use crate::limits::recurse;
+use crate::{Attr, Name, threads};
 
 /// About how many ops one thread prints at a time. It bounds the text that is held.
 pub(super) const RUN_WEIGHT: usize = 1024;
 
-/// How many runs a batch has for each thread.
-const RUNS_PER_THREAD: usize = 3;
+/// What a thread has made of one run.
+struct Printed {
+    text: Vec<u8>,
+    /// What only the silent round finds. A file with distinct attributes or resources is not
+    /// printed on threads after that.
+    aliases: Aliases,
+    distinct_numbers: HashMap<Attr, usize>,
+    resources: Vec<Name>,
+}
 
 /// Cuts `items` into runs that weigh about [`RUN_WEIGHT`] each.
 fn split_into_runs<T>(items: &[T], weight: impl Fn(&T) -> usize) -> Vec<&[T]> {
@@ -36,7 +47,7 @@ impl Printer<'_> {
         print: impl Fn(&mut Printer<'_>, &T) + Sync,
     ) {
         let runs = split_into_runs(items, weight);
-        if self.may_fork && runs.len() > 1 && rayon::current_num_threads() > 1 {
+        if self.may_fork && runs.len() > 1 && threads::are_available() {
             self.runs_on_threads(&runs, print);
         } else {
             for item in items {
@@ -59,42 +70,42 @@ impl Printer<'_> {
             default_dialect,
             ..
         } = *self;
-        let aliases = self.aliases.share();
+        let aliases = self.aliases.fork();
         let names = self.names.clone();
-        let print_run = |(run, out): (&&[T], &mut Vec<u8>)| {
+        let spare_buffers = Mutex::new(Vec::new());
+        let spare_buffers = || spare_buffers.lock().unwrap_or_else(PoisonError::into_inner);
+        let print_run = |run: &&[T]| {
+            let out = spare_buffers().pop().unwrap_or_default();
             let mut printer = Printer {
+                out,
                 arena,
                 names: names.clone(),
                 home,
                 indent,
                 default_dialect,
-                aliases: aliases.share(),
+                aliases: aliases.fork(),
                 ..Printer::new(options)
             };
-            std::mem::swap(&mut printer.out, out);
             recurse(|| {
                 for item in *run {
                     print(&mut printer, item);
                 }
             });
-            *out = printer.out;
+            Printed {
+                text: printer.out,
+                aliases: printer.aliases,
+                distinct_numbers: printer.distinct_numbers,
+                resources: printer.resources,
+            }
         };
 
-        // One batch is written while the next is printed. An empty batch at the end lets the last
-        // real one be written.
-        let batch_size = RUNS_PER_THREAD * rayon::current_num_threads();
-        let mut written = vec![Vec::new(); batch_size];
-        let mut printed = vec![Vec::new(); batch_size];
-        for batch in runs.chunks(batch_size).chain([&[][..]]) {
-            rayon::in_place_scope(|scope| {
-                scope.spawn(|_| batch.par_iter().zip(&mut printed).for_each(print_run));
-                for text in &mut written {
-                    self.flush();
-                    std::mem::swap(&mut self.out, text);
-                }
-                self.flush();
-            });
-            std::mem::swap(&mut written, &mut printed);
-        }
+        threads::stream(runs, print_run, |printed| {
+            self.flush();
+            let emptied = std::mem::replace(&mut self.out, printed.text);
+            spare_buffers().push(emptied);
+            self.aliases.join(printed.aliases);
+            self.distinct_numbers.extend(printed.distinct_numbers);
+            self.resources.extend(printed.resources);
+        });
     }
 }
