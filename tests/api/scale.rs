@@ -2,6 +2,7 @@
 
 mod many;
 
+use hir_core::{AttrValue, HandleSet, Type};
 use hir_pass::{PassManager, Pipeline};
 
 use crate::{CONTEXT, assert_has, fail, parse, succeed};
@@ -27,45 +28,112 @@ func.func @f{number}(%n: index, %m: memref<?xindex>) {{\n  affine.for %i = 0 to 
 }
 
 #[track_caller]
-fn assert_same_on_threads(flags: &[&str], odd: &str) {
-    let text = large(odd);
+fn assert_same_on_threads(flags: &[&str], text: &str) {
     let on = |threads, switch: &[&str]| {
         let arguments = [&["--allow-unregistered-dialect"], switch, flags].concat();
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
             .build()
             .unwrap();
-        pool.install(|| hir_testing::run(&CONTEXT, &arguments, &text))
+        pool.install(|| hir_testing::run(&CONTEXT, &arguments, text))
     };
     let plain = on(1, &["--mlir-disable-threading"]);
-    assert!(plain == on(4, &[]), "{flags:?} {odd}");
+    let middle = &text[text.len() / 2 - 2000..][..4000];
+    assert!(plain == on(4, &[]), "{flags:?} {middle}");
 }
+
+/// What may come between two ops that are read ahead.
+const ODDITIES: [&str; 11] = [
+    "",
+    "func.func @broken() { return %missing : i8 }\nfunc.func @worse(",
+    "%n = arith.constant 1 : index",
+    "#later = distinct[0]<1>\nfunc.func private @a() attributes {a = #later}\nfunc.func private @b() attributes {b = distinct[0]<1>}",
+    "module {\nfunc.func private @f1() loc(#late)\n}\n#late = loc(unknown)",
+    "func.func private @lost(i8 loc(#nowhere))\nmemref.global @gone : memref<i8> loc(#never)",
+    "#soon = 1\nfunc.func private @a() loc(#soon)\nfunc.func private @b(",
+    "func.func @warned() {\n%0 = \"arith.constant\"() <{value = 1, extra}> : () -> i64\nreturn\n}",
+    "memref.global @short : memref<2xi8> = dense<[1]>",
+    "\"demo.op\"() {text = #demo<\nfunc.func private @hidden()\n>} : () -> ()",
+    "%n = \"demo.op\"() {a = dense_resource<key> : tensor<1xi8>} : () -> index",
+];
+
+const STYLES: [&str; 4] = [
+    "--mlir-print-op-generic",
+    "--mlir-print-debuginfo",
+    "--keep-names",
+    "--inline",
+];
 
 #[test]
 fn the_outcome_is_the_same_on_any_number_of_threads() {
-    let oddities = [
-        "",
-        "func.func @broken() { return %missing : i8 }\nfunc.func @worse(",
-        "%n = arith.constant 1 : index",
-        "#later = distinct[0]<1>\nfunc.func private @a() attributes {a = #later}\nfunc.func private @b() attributes {b = distinct[0]<1>}",
-        "module {\nfunc.func private @f1() loc(#late)\n}\n#late = loc(unknown)",
-        "func.func private @lost(i8 loc(#nowhere))\nmemref.global @gone : memref<i8> loc(#never)",
-        "#soon = 1\nfunc.func private @a() loc(#soon)\nfunc.func private @b(",
-        "func.func @warned() {\n%0 = \"arith.constant\"() <{value = 1, extra}> : () -> i64\nreturn\n}",
-        "memref.global @short : memref<2xi8> = dense<[1]>",
-        "\"demo.op\"() {text = #demo<\nfunc.func private @hidden()\n>} : () -> ()",
-    ];
-    oddities.iter().for_each(|odd| {
-        assert_same_on_threads(&["--loop-invariant-code-motion", "--remarks=json"], odd)
-    });
-    for flag in [
-        "--mlir-print-op-generic",
-        "--mlir-print-debuginfo",
-        "--keep-names",
-        "--inline",
-    ] {
-        assert_same_on_threads(&[flag], "");
+    for odd in ODDITIES {
+        assert_same_on_threads(
+            &["--loop-invariant-code-motion", "--remarks=json"],
+            &large(odd),
+        );
     }
+    for flag in STYLES {
+        assert_same_on_threads(&[flag], &large(""));
+    }
+}
+
+/// Enough small modules for every stage to use threads, where `odd` stands in the middle. Locations
+/// repeat far apart, first on an op and later on an argument, and some hold others.
+fn many_modules(odd: &str) -> String {
+    let module = |number: usize| {
+        let earlier = number.saturating_sub(700);
+        format!(
+            "module {{\n  func.func @f(%n: index loc(fused[\"a\":{earlier}:1, \"b\"])) -> index {{
+    %0 = affine.apply affine_map<(d) -> (d * {})>(%n) loc(fused[\"a\":{number}:1, \"b\"])
+    %1 = func.call @f(%0) : (index) -> index loc(\"a\":{earlier}:2)
+    return %1 : index loc(#place)\n  }}\n}}\n",
+            number % 600
+        )
+    };
+    let half = |numbers: std::ops::Range<usize>| numbers.map(module).collect::<String>();
+    format!(
+        "{}{odd}\n{}#place = loc(\"there\":1:2)",
+        half(0..600),
+        half(600..1200)
+    )
+}
+
+#[test]
+fn modules_are_read_and_printed_the_same_on_any_number_of_threads() {
+    for odd in ODDITIES {
+        assert_same_on_threads(&["--mlir-print-debuginfo"], &many_modules(odd));
+    }
+    let generic = succeed(&["--mlir-print-op-generic"], many_modules(""));
+    for flag in STYLES {
+        assert_same_on_threads(&[flag], &many_modules(""));
+        assert_same_on_threads(&[flag], &generic);
+    }
+
+    let functions = (0..9000).map(|number| format!("  func.func private @g{number}(i32)\n"));
+    let huge = format!("module {{\n{}}}", functions.collect::<String>());
+    assert_same_on_threads(&["--mlir-print-op-generic"], &many_modules(&huge));
+}
+
+#[test]
+fn an_unchanged_function_is_verified_against_a_changed_callee() {
+    let mut module = parse(
+        "module { func.func @caller() { func.call @callee() : () -> () return }
+                  func.func private @callee() }
+         module { func.func private @other() }",
+    );
+    let outer = module.id();
+    let inner = module.children_mut().next().unwrap();
+    let table = inner.id();
+    let callee = inner.children_mut().last().unwrap();
+    let ty = Type::function(&[Type::I8], &[]);
+    callee
+        .root()
+        .set_attribute(callee, "function_type", Some(ty.to_attr()));
+    let edited = [outer, table, callee.id()].into_iter().collect();
+
+    let error = module.verify_edits(&edited).unwrap_err();
+    assert_has(error.message(), "'func.call'");
+    assert!(module.verify_edits(&HandleSet::default()).is_ok());
 }
 
 #[test]

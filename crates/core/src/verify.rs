@@ -23,10 +23,13 @@ pub(crate) use survey::survey;
 use crate::interfaces::{
     Branch, RegionBranch, SymbolUser, Verifiable, verify_branch, verify_exit, verify_region_branch,
 };
+use crate::ir::Signature;
 use crate::limits::recurse;
 use crate::schema::{Flags, Schema};
 use crate::symbol::SymbolScope;
-use crate::{Block, Diagnostic, Ir, Op, Region, Result, Symbols, Value, ensure, threads};
+use crate::{
+    ArenaId, Block, Diagnostic, HandleSet, Ir, Op, Region, Result, Symbols, Value, ensure, threads,
+};
 
 /// About how many ops one thread checks at a time.
 const RUN_WEIGHT: usize = 2048;
@@ -39,7 +42,21 @@ impl Ir {
     /// If the IR breaks a rule. In a module, the error carries the
     /// [further](Diagnostic::further) errors of the other functions.
     pub fn verify(&self) -> Result<()> {
-        self.verify_all(Warnings::Skipped)?;
+        self.verify_all(Task::ERRORS)?;
+        Ok(())
+    }
+
+    /// Like [`Self::verify`], for an arena that has verified before. `edited` has every arena that
+    /// has changed since then, and every arena around those.
+    ///
+    /// # Errors
+    ///
+    /// If the IR breaks a rule.
+    pub fn verify_edits(&self, edited: &HandleSet<ArenaId>) -> Result<()> {
+        self.verify_all(Task {
+            edited: Some(edited),
+            ..Task::ERRORS
+        })?;
         Ok(())
     }
 
@@ -51,20 +68,47 @@ impl Ir {
     ///
     /// If the IR breaks any other rule.
     pub fn verify_with_warnings(&self) -> Result<Vec<Diagnostic>> {
-        Ok(self.verify_all(Warnings::Gathered)?.warnings)
+        let task = Task {
+            gathers_warnings: true,
+            ..Task::ERRORS
+        };
+        Ok(self.verify_all(task)?.warnings)
     }
 
-    fn verify_all(&self, warnings: Warnings) -> Result<Deferred<'_>> {
+    fn verify_all(&self, task: Task<'_>) -> Result<Deferred<'_>> {
         let mut passed = fields::Passed::default();
-        verify_arena(self, &mut passed, Forking::Allowed, warnings)
+        verify_arena(self, &mut passed, Forking::Allowed, task)
             .map_err(|first| first.followed_by(survey(self, None)))
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Warnings {
-    Skipped,
-    Gathered,
+/// What a walk looks for, and where.
+#[derive(Clone, Copy)]
+struct Task<'a> {
+    gathers_warnings: bool,
+    /// The arenas that may be invalid, if the others are known not to be.
+    edited: Option<&'a HandleSet<ArenaId>>,
+}
+
+impl Task<'_> {
+    const ERRORS: Self = Self {
+        gathers_warnings: false,
+        edited: None,
+    };
+
+    /// Whether `ir` is known to be valid: it is unchanged, and refers to no symbol outside it,
+    /// which may have changed.
+    fn may_skip(self, ir: &Ir) -> bool {
+        if self.edited.is_none_or(|edited| edited.contains(&ir.id())) {
+            return false;
+        }
+        let root = ir.root();
+        if root.has_flag(ir, Flags::SYMBOL_TABLE) {
+            root.interface::<SymbolUser>(ir).is_none()
+        } else {
+            ir.slots().is_empty() && !ir.may_hold::<SymbolUser>()
+        }
+    }
 }
 
 /// Whether a large region may be shared among threads. It may not within one thread's share.
@@ -79,7 +123,7 @@ fn verify_arena<'a>(
     ir: &'a Ir,
     passed: &mut fields::Passed,
     forking: Forking,
-    warnings: Warnings,
+    task: Task<'_>,
 ) -> Result<Deferred<'a>> {
     let scope = &mut Scope::new(ir);
     let mut verifier = Verifier {
@@ -87,7 +131,7 @@ fn verify_arena<'a>(
         scope,
         passed,
         forking,
-        warnings,
+        task,
         deferred: Deferred::default(),
     };
     verifier.check_op(ir.root())?;
@@ -111,15 +155,25 @@ struct Verifier<'a, 'v> {
     /// Caches the signatures of ops whose fields have passed their checks.
     passed: &'v mut fields::Passed,
     forking: Forking,
-    warnings: Warnings,
+    task: Task<'v>,
     deferred: Deferred<'a>,
 }
 
 impl<'a> Verifier<'a, '_> {
     /// Checks `op` and everything nested in it. Warnings and checks of symbol references are
     /// recorded in `deferred`.
-    #[inline(never)]
+    #[inline(always)]
     fn check_op(&mut self, op: Op) -> Result<()> {
+        let signature = Signature::of(self.ir, op);
+        // A twin is an op with the same signature: its kind, types and property.
+        if self.passed.has_passed_twin(signature) {
+            return Ok(());
+        }
+        self.check_rules(op, signature)
+    }
+
+    #[inline(never)]
+    fn check_rules(&mut self, op: Op, signature: Option<Signature>) -> Result<()> {
         let ir = self.ir;
         let schema = op.schema(self.ir);
         if let Some(child) = op.nested(ir) {
@@ -130,7 +184,8 @@ impl<'a> Verifier<'a, '_> {
         let user = op.interface::<SymbolUser>(ir);
         let has_rules = schema.flags.contains(Flags::TRAIT_RULES);
         let has_only_field_rules = !has_rules && hooks.is_none() && user.is_none();
-        self.passed.verify(ir, op, has_only_field_rules)?;
+        self.passed
+            .verify(ir, op, signature, has_only_field_rules)?;
         if has_rules {
             verify_traits(ir, op, schema)?;
         }
@@ -154,7 +209,7 @@ impl<'a> Verifier<'a, '_> {
         if op.has_regions(ir) {
             recurse(|| self.check_contents(op, hooks))?;
         }
-        if self.warnings == Warnings::Gathered
+        if self.task.gathers_warnings
             && let Some(hooks) = hooks
             && let Err(objection) = hooks.verify_strictly(ir)
         {
@@ -168,7 +223,10 @@ impl<'a> Verifier<'a, '_> {
     /// Checks the placement of a stand-in, and then its arena `child`.
     fn check_stand_in(&mut self, op: Op, child: &'a Ir) -> Result<()> {
         verify_placement(self.ir, op)?;
-        let inside = recurse(|| verify_arena(child, self.passed, self.forking, self.warnings))?;
+        if self.task.may_skip(child) {
+            return Ok(());
+        }
+        let inside = recurse(|| verify_arena(child, self.passed, self.forking, self.task))?;
         self.deferred.append(inside);
         Ok(())
     }
@@ -260,10 +318,7 @@ impl<'a> Verifier<'a, '_> {
                     return Ok(());
                 }
                 self.scope.reach(ir, block, op);
-                // A twin is an op with the same signature: its kind, types and property.
-                if !self.passed.has_passed_twin_of(ir, op) {
-                    self.check_op(op)?;
-                }
+                self.check_op(op)?;
                 self.check_operands(op)?;
             }
             verify_ending(ir, parent, block)?;
@@ -290,14 +345,14 @@ impl<'a> Verifier<'a, '_> {
     fn check_runs_on_threads(&mut self, parent: Op, entry: Block, starts: &[Op]) -> Result<()> {
         let ir = self.ir;
         let scope = &*self.scope;
-        let warnings = self.warnings;
+        let task = self.task;
         let check_share = |runs: Range<usize>| -> Result<Deferred<'a>> {
             let mut verifier = Verifier {
                 ir,
                 scope: &mut scope.clone(),
                 passed: &mut fields::Passed::default(),
                 forking: Forking::Forbidden,
-                warnings,
+                task,
                 deferred: Deferred::default(),
             };
             // The entry block may be empty, and must be checked all the same.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hir_core::{Analysis, Diagnostic, Ir};
+use hir_core::{Analysis, ArenaId, Diagnostic, Ir};
 
 use crate::cache::{ArenaCache, Snapshot};
 
@@ -46,6 +46,8 @@ pub struct Report {
     pub statistics: BTreeMap<&'static str, u64>,
     /// Text for the user, from a pass that prints.
     pub output: String,
+    /// The arenas that the pass may have edited, and those around them.
+    pub(crate) edited: Vec<ArenaId>,
 }
 
 impl Report {
@@ -53,6 +55,7 @@ impl Report {
     pub(crate) fn merge(&mut self, other: Self) {
         self.has_changed |= other.has_changed;
         self.remarks.extend(other.remarks);
+        self.edited.extend(other.edited);
         if self.output.is_empty() {
             self.output = other.output;
         } else {

@@ -10,7 +10,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use hir_core::limits::recurse;
-use hir_core::{ArenaId, Diagnostic, IndexWidth, Ir, Location, Module, Result, SmallVec, smallvec};
+use hir_core::{
+    ArenaId, Diagnostic, HandleSet, IndexWidth, Ir, Location, Module, Result, SmallVec,
+};
 use rayon::prelude::*;
 
 use crate::cache::ArenaCache;
@@ -73,9 +75,12 @@ impl PassManager<'_> {
     ///
     /// Fails if a pass fails, panics or leaves invalid IR, or if an instrumentation fails.
     pub fn run(&mut self, pipeline: &Pipeline, module: &mut Module) -> Result<()> {
+        if pipeline.steps().is_empty() {
+            return Ok(());
+        }
         let mut snapshot = Snapshot::default();
         let mut cache = ArenaCache::default();
-        let mut is_verified = true;
+        let mut unverified = HandleSet::default();
         module.settle_index_width(IndexWidth::UNKNOWN);
 
         let mut passes = pipeline
@@ -101,11 +106,11 @@ impl PassManager<'_> {
                 let verifies =
                     !last_step.continues_in_next_step && (self.verifies_each || is_last_pass);
                 has_changed |= self.run_instrumented(last_step, module, |module| {
-                    let report = batch.run_timed(module, &mut cache)?;
-                    is_verified &= !report.has_changed;
-                    if verifies && !is_verified {
-                        verify_after(last_step, module)?;
-                        is_verified = true;
+                    let mut report = batch.run_timed(module, &mut cache)?;
+                    unverified.extend(report.edited.drain(..));
+                    if verifies && !unverified.is_empty() {
+                        verify_after(last_step, module, &unverified)?;
+                        unverified.clear();
                     }
                     Ok(report)
                 })?;
@@ -158,9 +163,9 @@ impl PassManager<'_> {
     }
 }
 
-/// Verifies `module`, and names `step` in the error.
-fn verify_after(step: &Step, module: &Module) -> Result<()> {
-    module.verify().map_err(|error| {
+/// Verifies `module`, in which the arenas `edited` have changed, and names `step` in the error.
+fn verify_after(step: &Step, module: &Module, edited: &HandleSet<ArenaId>) -> Result<()> {
+    module.verify_edits(edited).map_err(|error| {
         let pass = step.pass.name();
         error.help(format_args!("the IR was found like this after '{pass}'"))
     })
@@ -210,7 +215,11 @@ impl Batch<'_> {
         rest: &[Anchor],
         report: Report,
     ) -> Result<Report> {
+        if ir.children().next().is_none() {
+            return Ok(report);
+        }
         cache.sync_children(ir);
+        let id = ir.id();
         let is_parallel = ir.is_worth_threads();
         let child_caches = cache.children.iter_mut().map(|(_, cache)| cache);
         let children = ir
@@ -219,16 +228,20 @@ impl Batch<'_> {
             .filter(|(child, _)| anchor.matches(child));
         let visit = |(child, cache)| recurse(|| self.descend(child, cache, rest));
 
-        if is_parallel {
+        let mut report = if is_parallel {
             let inner = children
                 .collect::<Vec<_>>()
                 .into_par_iter()
                 .map(visit)
                 .reduce(|| Ok(Report::default()), merge_outcomes);
-            merge_outcomes(Ok(report), inner)
+            merge_outcomes(Ok(report), inner)?
         } else {
-            children.map(visit).fold(Ok(report), merge_outcomes)
+            children.map(visit).fold(Ok(report), merge_outcomes)?
+        };
+        if report.has_changed {
+            report.edited.push(id);
         }
+        Ok(report)
     }
 
     /// Runs the batch's passes on `ir` in order, and turns a panic into an error. Also compacts the
@@ -254,12 +267,21 @@ impl Batch<'_> {
             }
         }
 
-        let has_changed = fingerprint(ir) != before;
+        let after = fingerprint(ir);
+        let has_changed = after != before;
+        if has_changed {
+            context
+                .report
+                .edited
+                .extend(after.iter().map(|&(id, _)| id));
+        }
         // A pass with a wider scope may also have edited the arenas inside `ir`.
         if self.compacts && has_changed && self.scope() != Scope::EachArena {
             compact_descendants(ir, &mut context.cache);
         }
-        ir.trim();
+        if has_changed {
+            ir.trim();
+        }
         *cache = context.cache;
         Ok(Report {
             has_changed,
@@ -287,14 +309,20 @@ fn panic_error(pass: &dyn Pass, location: Location, payload: &(dyn Any + Send)) 
     )
 }
 
+/// The revision of each of some arenas.
+type Fingerprint = SmallVec<[(ArenaId, u64); 4]>;
+
 /// Returns a value that changes whenever `ir`, or any arena inside it, changes.
-fn fingerprint(ir: &Ir) -> SmallVec<[(ArenaId, u64); 1]> {
-    let version = |ir: &Ir| (ir.id(), ir.revision());
-    if ir.children().next().is_none() {
-        smallvec![version(ir)]
-    } else {
-        ir.arenas().into_iter().map(version).collect()
+fn fingerprint(ir: &Ir) -> Fingerprint {
+    fn extend(fingerprint: &mut Fingerprint, ir: &Ir) {
+        fingerprint.push((ir.id(), ir.revision()));
+        for child in ir.children() {
+            recurse(|| extend(fingerprint, child));
+        }
     }
+    let mut fingerprint = Fingerprint::new();
+    extend(&mut fingerprint, ir);
+    fingerprint
 }
 
 fn compact_if_worthwhile(ir: &mut Ir, cache: &mut ArenaCache) {

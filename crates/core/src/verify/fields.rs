@@ -12,17 +12,21 @@ use crate::{Diagnostic, Ir, Op, Result, Value, ensure};
 pub(super) struct Passed(Recent<bool>);
 
 impl Passed {
-    /// Whether a *twin* (an op with the same [`Signature`]) has passed, and `op` has nothing else
-    /// to check.
+    /// Whether an op with this signature has passed, and such an op has nothing else to check.
     #[inline(always)]
-    pub(super) fn has_passed_twin_of(&self, ir: &Ir, op: Op) -> bool {
-        Signature::of(ir, op).is_some_and(|signature| self.0.get(signature) == Some(&true))
+    pub(super) fn has_passed_twin(&self, signature: Option<Signature>) -> bool {
+        signature.is_some_and(|signature| self.0.get(signature) == Some(&true))
     }
 
-    /// Checks the fields of `op`, unless an op with the same signature has passed.
+    /// Checks the fields of `op`, unless an op with the same `signature` has passed.
     #[inline]
-    pub(super) fn verify(&mut self, ir: &Ir, op: Op, has_no_other_rules: bool) -> Result<()> {
-        let signature = Signature::of(ir, op);
+    pub(super) fn verify(
+        &mut self,
+        ir: &Ir,
+        op: Op,
+        signature: Option<Signature>,
+        has_no_other_rules: bool,
+    ) -> Result<()> {
         if signature.is_some_and(|signature| self.0.get(signature).is_some()) {
             return Ok(());
         }

@@ -6,6 +6,8 @@
 
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::schema::Flags;
 use crate::{Block, DominatorTree, Handle, Ir, Op, Region, Value};
 
@@ -13,12 +15,12 @@ use crate::{Block, DominatorTree, Handle, Ir, Op, Region, Value};
 pub(super) struct Scope {
     /// For each block, the order number below which its values are known to dominate the current
     /// op. The limit is 0 for most blocks.
-    limits: Vec<u64>,
+    limits: SmallVec<[u64; 8]>,
     /// For each region, its depth: its index in `open`. The number is stale unless the region is
     /// open.
-    depths: Vec<u32>,
+    depths: SmallVec<[u32; 8]>,
     /// The regions that have been entered and not left, outermost first.
-    open: Vec<OpenRegion>,
+    open: SmallVec<[OpenRegion; 4]>,
     /// The depth of the innermost open region that is isolated from above.
     isolated_depth: u32,
 }
@@ -39,9 +41,9 @@ struct OpenRegion {
 impl Scope {
     pub(super) fn new(ir: &Ir) -> Self {
         Self {
-            limits: vec![0; ir.block_capacity()],
-            depths: vec![0; ir.region_capacity()],
-            open: Vec::new(),
+            limits: smallvec![0; ir.block_capacity()],
+            depths: smallvec![0; ir.region_capacity()],
+            open: SmallVec::new(),
             isolated_depth: 0,
         }
     }

@@ -4,9 +4,7 @@
 //! An op's rules may rely on the ops that it refers to being valid. So an item that uses a value of
 //! a broken item is not checked, and neither is a reference to a broken item's symbol.
 
-use super::{
-    Deferred, Forking, Scope, Verifier, Warnings, fields, verify_placement, verify_traits,
-};
+use super::{Deferred, Forking, Scope, Task, Verifier, fields, verify_placement, verify_traits};
 use crate::builtin::ModuleOp;
 use crate::interfaces::{SymbolUser, Verify};
 use crate::limits::{MAX_ERRORS, recurse};
@@ -46,7 +44,7 @@ impl Survey<'_> {
         let root = ir.root();
         let shape = self
             .passed
-            .verify(ir, root, false)
+            .verify(ir, root, None, false)
             .and_then(|()| verify_traits(ir, root, ModuleOp::SCHEMA));
         if let Err(error) = shape {
             self.errors.push(error);
@@ -122,7 +120,7 @@ impl Survey<'_> {
             scope,
             passed: &mut self.passed,
             forking: Forking::Forbidden,
-            warnings: Warnings::Skipped,
+            task: Task::ERRORS,
             deferred: Deferred::default(),
         };
         verifier.check_op(op)?;
