@@ -19,6 +19,9 @@ use crate::status::{Abort, Status};
 use crate::watchers::Timer;
 use crate::{listings, reduce, reference};
 
+/// An input below this size seldom has work for a second thread.
+const SMALL_INPUT_BYTES: usize = 1 << 17;
+
 /// Where a run of the driver reads and writes.
 pub struct Streams<'a> {
     /// Standard input.
@@ -92,13 +95,6 @@ fn dispatch(
     if let Some(listing) = listings::requested(context, &arguments) {
         return show(&listing, streams.output);
     }
-    if arguments.mlir_disable_threading && host == Host::Process {
-        // This fails only if a custom driver has set up the pool already, which is then its choice.
-        _ = rayon::ThreadPoolBuilder::new()
-            .num_threads(1)
-            .use_current_thread()
-            .build_global();
-    }
     if arguments.reduce.is_some() && host == Host::Process {
         reduce::silence_panics_of_passes();
     }
@@ -124,6 +120,9 @@ fn process_input(
     let pipeline = pipeline(context, arguments)?;
     let timer = Timer::start();
     let source = read_source(&arguments.input, streams.input)?;
+    if host == Host::Process {
+        start_threads(arguments, source.bytes().len());
+    }
     let compared = match &arguments.compare_with {
         Some(path) => Some(read_source(path, streams.input)?),
         None => None,
@@ -167,6 +166,19 @@ fn process_input(
         output.commit().map_err(cannot_write)?;
     }
     Ok(status)
+}
+
+/// Sets up the pool of threads with this thread in it, so that it works instead of waiting. For a
+/// small input, the pool is left to start if it is ever needed.
+fn start_threads(arguments: &Arguments, input_bytes: usize) {
+    let mut pool = rayon::ThreadPoolBuilder::new().use_current_thread();
+    if arguments.mlir_disable_threading {
+        pool = pool.num_threads(1);
+    } else if input_bytes < SMALL_INPUT_BYTES {
+        return;
+    }
+    // This fails only if a custom driver has set up the pool already, which is then its choice.
+    _ = pool.build_global();
 }
 
 fn check_names_of_passes(context: &Context, arguments: &Arguments) -> Result<(), Abort> {
