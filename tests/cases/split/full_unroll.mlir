@@ -43,3 +43,16 @@ func.func @chained(%a: memref<2x2xindex>) {
   }
   return
 }
+
+// As an unsigned number, -1 depends on the width of `index`, so that cast stays.
+func.func @negative_counter() -> i64 {
+  %start = arith.constant -1 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0 : i64
+  %sum = scf.for %i = %start to %c1 step %c1 iter_args(%partial = %zero) -> i64 {
+    %wide = arith.index_castui %i : index to i64
+    %next = arith.addi %partial, %wide : i64
+    scf.yield %next : i64
+  }
+  return %sum : i64
+}

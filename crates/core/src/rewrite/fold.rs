@@ -7,7 +7,7 @@ use super::identities;
 use crate::affine::AffineMap;
 use crate::attr::Number;
 use crate::interfaces::{Computation, Expression, Numeric};
-use crate::number::{IntOp, Sign};
+use crate::number::{Int, IntOp, Sign};
 use crate::schema::Flags;
 use crate::{Attr, Ir, Op, Term, Type, Value, interface};
 
@@ -119,6 +119,17 @@ fn fold_index_constants(ir: &Ir, op: Op, expression: Expression) -> Option<Term>
         || op.has_flag(ir, Flags::ANY_INDEX_WIDTH)
         || matches!(expression, Expression::Select(..))
     {
+        return None;
+    }
+
+    // Passes put small negative constants in place of counters, and what those mean as unsigned
+    // numbers depends on the width.
+    let is_small_negative = |value: Value| {
+        let number = value.constant_int(ir).and_then(Int::to_i64);
+        value.ty(ir) == Type::INDEX
+            && number.is_some_and(|number| number < 0 && ir.index_width().holds(number))
+    };
+    if op.operands(ir).any(is_small_negative) {
         return None;
     }
 
