@@ -17,15 +17,15 @@ const PRINTING_FLAGS: [&str; 4] = [
     "--keep-names",
 ];
 /// About how many ops a small input has.
-const SMALL_OPS: usize = 100;
+pub(crate) const SMALL_OPS: usize = 100;
 
 #[derive(Clone, Copy)]
-struct Cost {
+pub(crate) struct Cost {
     seconds: f64,
     mebibytes: f64,
 }
 
-struct Bench<'a> {
+pub(crate) struct Bench<'a> {
     arguments: &'a Arguments,
     /// The release build of `hir-opt`.
     driver: PathBuf,
@@ -42,7 +42,7 @@ pub(crate) fn geometric_mean(ratios: &[f64]) -> f64 {
 impl<'a> Bench<'a> {
     /// Builds the release driver, checks that the timing tools exist, and selects the flags to
     /// time.
-    fn new(arguments: &'a Arguments) -> Outcome<Self> {
+    pub(crate) fn new(arguments: &'a Arguments) -> Outcome<Self> {
         let is_built = Command::new(env!("CARGO"))
             .args(["build", "--quiet", "--release", "-p", "hir-opt"])
             .status()?
@@ -73,12 +73,20 @@ impl<'a> Bench<'a> {
         })
     }
 
+    pub(crate) fn driver(&self) -> &Path {
+        &self.driver
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
     /// Yields the shapes of input that were asked for.
     fn shapes(&self) -> impl Iterator<Item = &'static Shape> {
         SHAPES.iter().filter(|shape| self.is_wanted(shape.name))
     }
 
-    fn is_wanted(&self, shape: &str) -> bool {
+    pub(crate) fn is_wanted(&self, shape: &str) -> bool {
         let names = &self.arguments.shapes;
         names.is_empty() || names.iter().any(|name| name == shape)
     }
@@ -91,12 +99,12 @@ impl<'a> Bench<'a> {
     }
 
     /// Returns the cost of one run, or `None` if the tool is missing, fails or times out.
-    fn measure_once(&self, tool: &Path, flag: &str, input: &Path) -> Option<Cost> {
+    fn measure_once(&self, tool: &Path, flags: &[&str], input: &Path) -> Option<Cost> {
         let start = Instant::now();
         let run = Command::new("time")
             .args(["-f%M", "timeout", TIMEOUT_SECONDS])
             .arg(tool)
-            .arg(flag)
+            .args(flags)
             .arg(input)
             .arg("-o")
             .arg(self.folder.path().join("output"))
@@ -121,16 +129,16 @@ impl<'a> Bench<'a> {
         for flag in &self.flags {
             let [small, large] = inputs
                 .each_ref()
-                .map(|input| self.measure(&self.driver, flag, input));
+                .map(|input| self.measure(&self.driver, &[flag], input));
             ratios.print_row(&format!("{shape:18} {flag:28}"), small, large);
         }
     }
 
     /// Returns the cost of the fastest run, or `None` if any run has none.
-    fn measure(&self, tool: &Path, flag: &str, input: &Path) -> Option<Cost> {
+    pub(crate) fn measure(&self, tool: &Path, flags: &[&str], input: &Path) -> Option<Cost> {
         let mut costs = Vec::new();
         for _ in 0..self.arguments.runs {
-            costs.push(self.measure_once(tool, flag, input)?);
+            costs.push(self.measure_once(tool, flags, input)?);
         }
         costs
             .into_iter()
@@ -145,28 +153,35 @@ struct Ratios {
     memory: Vec<f64>,
 }
 
-impl Ratios {
-    /// Prints the cost `base`, and then `other` as multiples of that cost.
-    fn print_row(&mut self, title: &str, base: Option<Cost>, other: Option<Cost>) {
-        let Some(base) = base else {
-            println!("{title} refused, or ran past {TIMEOUT_SECONDS} s");
-            return;
-        };
-        print!(
-            "{title} {:8.1} ms {:5.0} MiB",
-            base.seconds * 1e3,
-            base.mebibytes
-        );
-        let Some(other) = other else {
-            println!("      -");
-            return;
-        };
+/// Prints the cost `base`, and then `other` as multiples of that cost, which it returns.
+pub(crate) fn print_row(title: &str, base: Option<Cost>, other: Option<Cost>) -> Option<Cost> {
+    let Some(base) = base else {
+        println!("{title} refused, or ran past {TIMEOUT_SECONDS} s");
+        return None;
+    };
+    print!(
+        "{title} {:8.1} ms {:5.0} MiB",
+        base.seconds * 1e3,
+        base.mebibytes
+    );
+    let Some(other) = other else {
+        println!("      -");
+        return None;
+    };
 
-        let time = other.seconds / base.seconds;
-        let memory = other.mebibytes / base.mebibytes;
-        println!(" {time:6.1}x {memory:6.1}x");
-        self.time.push(time);
-        self.memory.push(memory);
+    let seconds = other.seconds / base.seconds;
+    let mebibytes = other.mebibytes / base.mebibytes;
+    println!(" {seconds:6.1}x {mebibytes:6.1}x");
+    Some(Cost { seconds, mebibytes })
+}
+
+impl Ratios {
+    /// Prints a row, and keeps its ratios.
+    fn print_row(&mut self, title: &str, base: Option<Cost>, other: Option<Cost>) {
+        if let Some(ratio) = print_row(title, base, other) {
+            self.time.push(ratio.seconds);
+            self.memory.push(ratio.mebibytes);
+        }
     }
 
     fn summarize(&self) {
@@ -199,8 +214,8 @@ pub(crate) fn report(arguments: &Arguments) -> Outcome {
         let large = bench.write_input(shape, arguments.ops)?;
         for flag in &bench.flags {
             for (ops, path) in [(SMALL_OPS, &small), (arguments.ops, &large)] {
-                let ours = bench.measure(&bench.driver, flag, path);
-                let theirs = bench.measure(Path::new("mlir-opt-22"), flag, path);
+                let ours = bench.measure(&bench.driver, &[flag], path);
+                let theirs = bench.measure(Path::new("mlir-opt-22"), &[flag], path);
                 ratios.print_row(&format!("{:9} {ops:7} {flag:28}", shape.name), ours, theirs);
             }
         }

@@ -9,27 +9,15 @@ use hir_pass::Pipeline;
 
 use crate::Outcome;
 use crate::commands::geometric_mean;
+use crate::features::PRODUCT;
 
 /// About how many inputs the timed comparison runs.
 const TRIALS: usize = 500;
 
-const PRODUCT: &str =
-    "func.func @product(%n: index, %a: memref<?x?xf64>, %b: memref<?x?xf64>, %c: memref<?x?xf64>) {
-  affine.for %i = 0 to %n { affine.for %j = 0 to %n { affine.for %k = 0 to %n {
-    %left = affine.load %a[%i, %k] : memref<?x?xf64>
-    %right = affine.load %b[%k, %j] : memref<?x?xf64>
-    %old = affine.load %c[%i, %j] : memref<?x?xf64>
-    %term = arith.mulf %left, %right : f64
-    %new = arith.addf %old, %term : f64
-    affine.store %new, %c[%i, %j] : memref<?x?xf64>
-  }}}
-  return
-}";
-
 const MAIN: &str = "func.func @main() {
   %n = arith.constant 120 : index
   %m = memref.alloc(%n, %n) : memref<?x?xf64>
-  call @product(%n, %m, %m, %m) : (index, memref<?x?xf64>, memref<?x?xf64>, memref<?x?xf64>) -> ()
+  call @productNUMBER(%n, %m, %m, %m) : (index, memref<?x?xf64>, memref<?x?xf64>, memref<?x?xf64>) -> ()
   return
 }";
 

@@ -3,6 +3,7 @@
 mod api;
 mod commands;
 mod execution;
+mod features;
 mod odd_shapes;
 mod workloads;
 
@@ -20,14 +21,16 @@ enum Part {
     Execution,
     /// Each way of printing and each pass, through the command line
     Commands,
-    /// The same at ten times the size, as ratios of time and memory
+    /// Tensors, described dialects, nests, conversion, the checker and the report
+    Features,
+    /// Each pass at ten times the size, as ratios of time and memory
     Growth,
 }
 
 /// Times hir beside mlir-opt. Run it with --release.
 #[derive(Parser)]
 struct Arguments {
-    #[arg(default_values = ["api", "execution", "commands"])]
+    #[arg(default_values = ["api", "execution", "commands", "features"])]
     parts: Vec<Part>,
     /// About how many ops a large input has
     #[arg(long, default_value_t = 200_000)]
@@ -56,6 +59,7 @@ fn main() -> Outcome {
             Part::Api => api::report(arguments.ops)?,
             Part::Execution => execution::report(&arguments.programs)?,
             Part::Commands => commands::report(&arguments)?,
+            Part::Features => features::report(&arguments)?,
             Part::Growth => commands::report_growth(&arguments)?,
         }
     }
