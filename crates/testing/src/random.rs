@@ -21,7 +21,7 @@ use std::fmt::{self, Write};
 use std::ops::Range;
 
 use checks::try_pipeline;
-pub use cleanup::find_cleanup_failure;
+pub use cleanup::{find_cleanup_failure, random_cleanup_program};
 use hir_core::Context;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
 

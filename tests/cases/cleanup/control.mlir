@@ -222,3 +222,12 @@ func.func @foralls(%t: tensor<4x4xi32>, %row: tensor<4xi32>) -> tensor<4x4xi32> 
   }
   return %fewer : tensor<4x4xi32>
 }
+
+func.func @same_condition_twice(%c: i1, %x: i32) {
+  scf.if %c {
+    scf.if %c {
+      func.call @see(%x) : (i32) -> ()
+    }
+  }
+  return
+}

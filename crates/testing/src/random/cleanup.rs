@@ -44,7 +44,9 @@ impl Generator<'_> {
     }
 }
 
-fn cleanup_program(context: &Context, choices: &[u8]) -> String {
+/// Returns the program that `choices` stand for: a function `@main` that is made of the shapes which
+/// `--canonicalize` simplifies.
+pub fn random_cleanup_program(context: &Context, choices: &[u8]) -> String {
     let mut generator = Generator::new(context, choices);
     generator.text.push_str(PRELUDE);
     generator.main_signature();
@@ -57,8 +59,7 @@ fn cleanup_program(context: &Context, choices: &[u8]) -> String {
     generator.text
 }
 
-/// Like [`find_failure`](super::find_failure), for programs that are made of the shapes which
-/// `--canonicalize` simplifies.
+/// Like [`find_failure`](super::find_failure), for the programs of [`random_cleanup_program`].
 ///
 /// # Panics
 ///
@@ -70,5 +71,5 @@ pub fn find_cleanup_failure(
     cases: u32,
     seed: u64,
 ) -> Option<Failure> {
-    search(context, cleanup_program, pipelines, length, cases, seed)
+    search(context, random_cleanup_program, pipelines, length, cases, seed)
 }

@@ -46,7 +46,13 @@ pub(super) fn erase_whole_subview(ir: &mut Ir, op: SubView) -> bool {
 pub(super) fn refine_subview(ir: &mut Ir, op: SubView) -> bool {
     let window = Window::new(*op, SubView::WINDOW);
     let old = window.terms(ir);
-    let new = old.with_constants(ir);
+    let mut new = old.with_constants(ir);
+    // As in mlir-opt, a stride of zero stays an operand.
+    for (stride, &given) in new.strides.iter_mut().zip(&old.strides) {
+        if static_entry(*stride) == 0 {
+            *stride = given;
+        }
+    }
     let source = most_static(ir, op.source(ir));
     if new == old && source == op.source(ir) || !new.fit(shape(ir, source)) {
         return false;

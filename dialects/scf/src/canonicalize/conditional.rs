@@ -59,7 +59,8 @@ pub(super) fn merge_nested(ir: &mut Ir, op: If) -> bool {
     };
     let first = op.condition(ir);
     let second = inner.condition(ir);
-    let is_plain = Arithmetic::can_build(ir, Type::I1)
+    // On the same condition, the inner op is about to be replaced with its first region.
+    let is_plain = first != second && Arithmetic::can_build(ir, Type::I1)
         && op.attribute_dictionary(ir).is_none()
         && inner.attribute_dictionary(ir).is_none();
     if !is_plain || !has_same_alternative(ir, op, inner) || hinders_unswitching(ir, op, second) {
