@@ -1,5 +1,7 @@
 //! Merges nested conditionals, and prepares neighbours with opposite conditions for merging.
 
+use std::iter::successors;
+
 use hir_core::Arithmetic;
 use hir_core::prelude::*;
 
@@ -20,33 +22,42 @@ fn opposite(ir: &Ir, condition: Value) -> Option<Value> {
 }
 
 /// Gives `if not c { a }` the form `if c {} else { a }` next to a conditional on `c`, so that the two
-/// can merge.
+/// can merge. The whole run of such conditionals is changed at once, and so merges at once.
 pub(super) fn align_with_neighbour(ir: &mut Ir, op: If) -> bool {
-    let Some(condition) = opposite(ir, op.condition(ir)) else {
+    let negation = op.condition(ir);
+    let Some(condition) = opposite(ir, negation) else {
         return false;
     };
-    let mut neighbours = [op.previous(ir), op.next(ir)].into_iter().flatten();
-    let has_condition = |other: Op| {
-        other
-            .cast::<If>(ir)
-            .is_some_and(|other| other.condition(ir) == condition)
+    let is_on = |other: &If, wanted| other.condition(ir) == wanted;
+    let is_negated = |other: &If| is_on(other, negation) && other.else_region(ir).is_empty(ir);
+    let in_run = |other: Op| {
+        let other = other.cast::<If>(ir)?;
+        (is_on(&other, condition) || is_negated(&other)).then_some(other)
     };
-    let else_region = op.else_region(ir);
-    if !else_region.is_empty(ir) || !neighbours.any(has_condition) {
+    let previous = |op: &If| in_run(op.previous(ir)?);
+    let next = |op: &If| in_run(op.next(ir)?);
+    let mut neighbours = [previous(&op), next(&op)].into_iter().flatten();
+    if !is_negated(&op) || !neighbours.any(|other| is_on(&other, condition)) {
         return false;
     }
 
+    let first = successors(Some(op), previous).last();
+    for member in successors(first, next).collect::<Vec<_>>() {
+        if member.condition(ir) == negation {
+            move_body_to_else(ir, member);
+        }
+        // This also queues the members that stay as they are, since each merges into the one before.
+        member.set_operand(ir, 0, condition);
+    }
+    true
+}
+
+fn move_body_to_else(ir: &mut Ir, op: If) {
     let then_region = op.then_region(ir);
-    then_region.move_blocks(ir, else_region, None);
+    then_region.move_blocks(ir, op.else_region(ir), None);
     let block = then_region.add_block(ir);
     let location = op.location(ir);
     Yield::build(&mut Builder::new(ir, Position::End(block), location), &[]);
-    op.set_operand(ir, 0, condition);
-    // A conditional merges into the one before it, when it is visited.
-    if let Some(next) = op.next(ir).and_then(|next| next.cast::<If>(ir)) {
-        next.set_operand(ir, 0, next.condition(ir));
-    }
-    true
 }
 
 /// Rewrites `if a { if b { x } }` as `if a && b { x }`.
@@ -60,7 +71,8 @@ pub(super) fn merge_nested(ir: &mut Ir, op: If) -> bool {
     let first = op.condition(ir);
     let second = inner.condition(ir);
     // On the same condition, the inner op is about to be replaced with its first region.
-    let is_plain = first != second && Arithmetic::can_build(ir, Type::I1)
+    let is_plain = first != second
+        && Arithmetic::can_build(ir, Type::I1)
         && op.attribute_dictionary(ir).is_none()
         && inner.attribute_dictionary(ir).is_none();
     if !is_plain || !has_same_alternative(ir, op, inner) || hinders_unswitching(ir, op, second) {
