@@ -32,8 +32,9 @@ pub use insta::assert_snapshot;
 pub use loop_check::{check_loop, try_check_loop};
 pub use random::{
     Failure, check_random, find_cleanup_failure, find_counter_failure, find_failure,
-    find_nest_failure, find_tensor_failure, find_variable_failure, random_cleanup_program, random_counter_program,
-    random_nest_program, random_program, random_tensor_program, random_variable_program,
+    find_nest_failure, find_tensor_failure, find_variable_failure, random_cleanup_program,
+    random_counter_program, random_nest_program, random_program, random_tensor_program,
+    random_variable_program,
 };
 pub use snapshot::{Run, diagnostics, diff, output, remarks, run};
 

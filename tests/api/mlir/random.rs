@@ -87,3 +87,25 @@ fn mlir_opt_reads_programs_on_tensors_before_and_after_the_passes() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs mlir-opt-22"]
+fn mlir_opt_reads_what_the_patterns_make() {
+    let context = hir_testing::context(&[]);
+    let mut random = fastrand::Rng::with_seed(seed());
+    let mut read_count = 0;
+    for _ in 0..cases() {
+        let choices: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(400).collect();
+        let program = hir_testing::random_cleanup_program(&context, &choices);
+        let program = program.replace("{llvm.noalias = false}", "");
+        if mlir_opt("5", &[], &program).is_err() {
+            continue;
+        }
+        read_count += 1;
+        let output = hir_testing::run(&context, &["--canonicalize", "--cse"], &program).output;
+        if let Err(errors) = mlir_opt("5", &[], &output) {
+            panic!("{errors}\n{program}");
+        }
+    }
+    assert!(read_count > cases() / 2);
+}

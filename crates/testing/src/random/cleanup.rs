@@ -71,5 +71,12 @@ pub fn find_cleanup_failure(
     cases: u32,
     seed: u64,
 ) -> Option<Failure> {
-    search(context, random_cleanup_program, pipelines, length, cases, seed)
+    search(
+        context,
+        random_cleanup_program,
+        pipelines,
+        length,
+        cases,
+        seed,
+    )
 }
