@@ -32,11 +32,41 @@ pub(crate) fn gather<'a, T: Send>(
 }
 
 /// The symbols of one symbol table.
-#[derive(Default)]
 struct Table {
+    /// The arena whose root is the table.
+    arena: ArenaId,
     functions: HandleMap<Name, ArenaId>,
     /// The globals that are never written.
     read_only: HandleSet<Name>,
+}
+
+impl Table {
+    /// Returns the functions and read-only globals of `ir`, if its root is a symbol table.
+    fn of(ir: &Ir) -> Option<Self> {
+        if !ir.root().has::<SymbolTable>(ir) {
+            return None;
+        }
+        let mut table = Self {
+            arena: ir.id(),
+            functions: HandleMap::default(),
+            read_only: HandleSet::default(),
+        };
+        for op in ir.root().regions(ir).flat_map(|region| region.ops(ir)) {
+            let Some(name) = op.symbol_name(ir) else {
+                continue;
+            };
+            if let Some(body) = op.nested(ir)
+                && op.interface::<Function>(ir).is_some()
+            {
+                table.functions.insert(name, body.id());
+            } else if let Some(global) = op.interface::<GlobalBuffer>(ir)
+                && global.is_read_only(ir)
+            {
+                table.read_only.insert(name);
+            }
+        }
+        Some(table)
+    }
 }
 
 /// The effects of every function that is called, by its arena.
@@ -139,36 +169,19 @@ impl CallEffects {
     pub(crate) fn with_graph(module: &Ir) -> (Self, CallGraph<'_>) {
         let mut effects = Self::default();
         let arenas = module.arenas();
-        for ir in &arenas {
-            effects.add_table(ir);
+        let tables = gather(&arenas, |share| {
+            share.iter().filter_map(|ir| Table::of(ir)).collect()
+        });
+        effects.scopes.reserve(arenas.len());
+        for (position, table) in tables.iter().enumerate() {
+            let members = table.functions.values().chain([&table.arena]);
+            effects
+                .scopes
+                .extend(members.map(|&arena| (arena, position)));
         }
+        effects.tables = tables;
         let graph = CallGraph::new(arenas, &effects);
         (effects, graph)
-    }
-
-    /// Records the functions and read-only globals of `ir`, if its root is a symbol table.
-    fn add_table(&mut self, ir: &Ir) {
-        if !ir.root().has::<SymbolTable>(ir) {
-            return;
-        }
-        let mut table = Table::default();
-        for op in ir.root().regions(ir).flat_map(|region| region.ops(ir)) {
-            let Some(name) = op.symbol_name(ir) else {
-                continue;
-            };
-            if let Some(body) = op.nested(ir)
-                && op.interface::<Function>(ir).is_some()
-            {
-                table.functions.insert(name, body.id());
-                self.scopes.insert(body.id(), self.tables.len());
-            } else if let Some(global) = op.interface::<GlobalBuffer>(ir)
-                && global.is_read_only(ir)
-            {
-                table.read_only.insert(name);
-            }
-        }
-        self.scopes.insert(ir.id(), self.tables.len());
-        self.tables.push(table);
     }
 
     fn table(&self, ir: &Ir) -> Option<&Table> {

@@ -321,7 +321,19 @@ fn fingerprint(ir: &Ir) -> Fingerprint {
         }
     }
     let mut fingerprint = Fingerprint::new();
-    extend(&mut fingerprint, ir);
+    if ir.is_worth_threads() {
+        fingerprint.push((ir.id(), ir.revision()));
+        let children: Vec<_> = ir.children().collect();
+        let parts = children
+            .into_par_iter()
+            .fold(Fingerprint::new, |mut part, child| {
+                extend(&mut part, child);
+                part
+            });
+        fingerprint.extend(parts.collect::<Vec<_>>().into_iter().flatten());
+    } else {
+        extend(&mut fingerprint, ir);
+    }
     fingerprint
 }
 
