@@ -14,17 +14,18 @@ pub(super) enum Placement {
 impl Printer<'_> {
     /// Prints the alias of `item`, or in the silent round collects the item. Returns `false` if the
     /// caller must still print the item in full.
-    pub(super) fn alias(&mut self, mut item: Item) -> bool {
-        if let Item::Attr(attr) = item
-            && let Some(home) = self.home
-            && let Some(place) = home.place_of(attr)
-        {
-            item = place;
-        }
+    pub(super) fn alias(&mut self, item: Item) -> bool {
+        let home = self.home;
+        // A location that names a place in the source is filed as that place.
+        let place = || match item {
+            Item::Attr(attr) => home?.place_of(attr),
+            _ => None,
+        };
         match &mut self.aliases {
             Aliases::Unused => false,
             Aliases::Named(table) => {
-                let Some(&position) = table.positions.get(&item) else {
+                let found = table.positions.get(&item);
+                let Some(&position) = found.or_else(|| table.positions.get(&place()?)) else {
                     return false;
                 };
                 let seen = &table.seen[position as usize];
@@ -36,6 +37,7 @@ impl Printer<'_> {
                 true
             }
             Aliases::Collecting(collector) => {
+                let item = place().unwrap_or(item);
                 let parent = collector.parent;
                 let (position, is_new) = collector.meet(item);
                 if is_new && !item.is_file_location() {
