@@ -1,5 +1,7 @@
 //! A value, or a constant that has not been built yet.
 
+use std::sync::OnceLock;
+
 use crate::number::{Int, Sign};
 use crate::{Attr, AttrKind, Builder, Ir, Type, Value};
 
@@ -21,7 +23,16 @@ impl Term {
 
     /// Returns an `index` constant.
     pub fn index(value: i64) -> Self {
-        Self::integer(Type::INDEX, value)
+        // Offsets, sizes and strides are mostly small, and analyses ask for them over and over.
+        static SMALL: [OnceLock<Term>; 65] = [const { OnceLock::new() }; 65];
+        let make = || Self::integer(Type::INDEX, value);
+        match usize::try_from(value)
+            .ok()
+            .and_then(|value| SMALL.get(value))
+        {
+            Some(known) => *known.get_or_init(make),
+            None => make(),
+        }
     }
 
     /// Returns an `i1` constant.
