@@ -115,6 +115,31 @@ fn modules_are_read_and_printed_the_same_on_any_number_of_threads() {
 }
 
 #[test]
+fn threads_report_the_first_function_that_differs() {
+    let text = |wrong: &[usize]| {
+        let function = |number| {
+            let op = if wrong.contains(&number) {
+                "subi"
+            } else {
+                "addi"
+            };
+            format!(
+                "func.func @f{number}(%x: i8) -> i8 {{ %y = arith.{op} %x, %x : i8 return %y : i8 }}"
+            )
+        };
+        parse(&(0..20).map(function).collect::<String>())
+    };
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(4)
+        .build()
+        .unwrap();
+    let comparison = pool.install(|| hir_interpreter::compare(&text(&[]), &text(&[7, 8, 17]), 20));
+    assert_eq!(comparison.difference.unwrap().function, "f7");
+    let checked = comparison.checked.iter().map(|(name, _)| name.to_string());
+    assert!(checked.eq((0..7).map(|number| format!("f{number}"))));
+}
+
+#[test]
 fn an_unchanged_function_is_verified_against_a_changed_callee() {
     let mut module = parse(
         "module { func.func @caller() { func.call @callee() : () -> () return }

@@ -26,6 +26,7 @@ mod numbers;
 mod observation;
 mod run;
 mod search;
+mod shares;
 mod signature;
 mod subject;
 mod symbols;
@@ -35,12 +36,10 @@ mod world;
 use hir_core::schema::Schema;
 use hir_core::{ArenaId, Diagnostic, HandleSet, Location, Module, Name};
 use search::Finding;
-use subject::Subject;
-use symbols::{Table, TablePair};
+use shares::Found;
 pub(crate) use world::World;
 
 use crate::Halt;
-use crate::code::unsupported_type_name;
 
 /// The result of [`compare`].
 #[derive(Debug, Default)]
@@ -186,12 +185,8 @@ impl<'m> Version<'m> {
 /// Compares two modules as [`compare`] does, each run in its own way.
 pub fn compare_versions(before: Version<'_>, after: Version<'_>, effort: Effort) -> Comparison {
     let mut comparison = Comparison::default();
-    let empty = Module::new(after.module.context());
-    for TablePair { before, after } in symbols::paired_tables(before, after, &empty) {
-        comparison.difference = symbols::public_difference(&before, &after);
-        if comparison.difference.is_none() {
-            compare_functions(&before, &after, effort, &mut comparison);
-        }
+    for found in shares::find_all(before, after, effort) {
+        comparison.record(found);
         if comparison.difference.is_some() {
             break;
         }
@@ -199,41 +194,29 @@ pub fn compare_versions(before: Version<'_>, after: Version<'_>, effort: Effort)
     comparison
 }
 
-/// Compares the entry points of two tables, and stops at the first difference.
-fn compare_functions<'m>(
-    before: &Table<'m>,
-    after: &Table<'m>,
-    effort: Effort,
-    comparison: &mut Comparison,
-) {
-    for (name, function) in before.entry_points(after) {
-        let location = function.location(before.scope);
-        let finding = match Subject::new(before, after, name, function) {
-            Ok(subject) => search::search(&subject, effort),
-            Err(ty) => Finding::Unrunnable(format!(
-                "there is no way to make up a {}",
-                unsupported_type_name(ty)
-            )),
-        };
-        match finding {
+impl Comparison {
+    fn record(&mut self, found: Found) {
+        let Found {
+            function, location, ..
+        } = found;
+        match found.finding {
             Finding::Same { inputs, exercised } => {
-                comparison.checked.push((name, inputs));
-                comparison.exercised.extend(exercised);
+                self.checked.push((function, inputs));
+                self.exercised.extend(exercised);
             }
-            Finding::Unrunnable(reason) => comparison.skipped.push(Skipped {
-                function: name,
+            Finding::Unrunnable(reason) => self.skipped.push(Skipped {
+                function,
                 location,
                 reason,
             }),
             Finding::Different { what, input, halt } => {
-                comparison.difference = Some(Difference {
-                    function: name,
+                self.difference = Some(Difference {
+                    function,
                     location,
                     what,
                     input,
                     halt,
                 });
-                return;
             }
         }
     }

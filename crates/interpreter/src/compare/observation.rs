@@ -344,7 +344,7 @@ impl Observed {
             Self::Anything => true,
             Self::Vector(lanes) => lanes.iter().any(Self::has_poison),
             Self::Tensor { elements, .. } => elements.iter().any(Self::has_poison),
-            Self::Memory(memory) => memory.cells.states.contains(&ByteState::Poison),
+            Self::Memory(memory) => memory.cells.has_poison(),
             Self::Number(_) | Self::Text(_) | Self::Function(_) | Self::Own(_) => false,
         }
     }
@@ -388,7 +388,18 @@ impl Observed {
     }
 }
 
+// The loops over all states have no early exit, so that they are vectorized.
 impl Cells {
+    fn has_poison(&self) -> bool {
+        let states = self.states.iter();
+        states.fold(false, |found, &state| found | (state == ByteState::Poison))
+    }
+
+    fn is_identical(&self, other: &Self) -> bool {
+        let pairs = self.states.iter().zip(&other.states);
+        self.bytes == other.bytes && pairs.fold(true, |same, (own, other)| same & (own == other))
+    }
+
     /// Whether the byte at `position` is part of a NaN of this format.
     fn is_in_nan(&self, position: usize, format: FloatType) -> bool {
         let start = position - position % number_size(format.width());
@@ -415,12 +426,11 @@ impl Cells {
     }
 
     fn mismatch(&self, new: &Self) -> Option<Mismatch> {
-        let is_equal = self.bytes == new.bytes && self.states == new.states;
         let is_allowed = || {
             self.bytes.len() == new.bytes.len()
                 && (0..self.bytes.len()).all(|position| self.allows(new, position))
         };
-        if !is_equal && !is_allowed() {
+        if !self.is_identical(new) && !is_allowed() {
             return Some(Mismatch::Value);
         }
         self.references.iter().find_map(|(start, old)| {
