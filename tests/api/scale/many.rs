@@ -305,3 +305,21 @@ fn a_cycle_that_a_switch_enters_at_every_block_is_lifted() {
     );
     assert!(!checked("lift-cf-to-scf", &text).contains("cf.switch"));
 }
+
+#[test]
+fn a_chain_that_is_folded_from_its_end_does_not_drag_its_uses_along() {
+    let text = |count: usize| {
+        let links = lines(count, |at| {
+            format!(
+                "%s{} = arith.addi %s{at}, %zero : i32  memref.store %s{at}, %m[] : memref<i32>",
+                at + 1
+            )
+        });
+        format!(
+            "func.func @f(%s0: i32, %m: memref<i32>) {{ %zero = arith.constant 0 : i32  {links} return }}"
+        )
+    };
+    let pipeline = "canonicalize{top-down=false}";
+    assert!(!checked(pipeline, &text(100)).contains("addi"));
+    assert_edits_grow_in_step(pipeline, 500, text);
+}

@@ -8,12 +8,12 @@ use std::collections::VecDeque;
 
 use crate::interfaces::{Conditional, DestinationStyle, SubsetAccess};
 use crate::schema::Flags;
-use crate::{Block, Change, Handle, Ir, Op, Value};
+use crate::{Block, Change, Handle, HandleSet, Ir, Op, Value};
 
 /// An op with more operands, results or regions than this is *wide*.
 const WIDE: usize = 256;
 
-/// A buffer with more uses than this costs as much to visit as a wide op.
+/// A value with more uses than this is *busy*.
 const FEW_USES: usize = 32;
 
 /// When an op changes, only the users of this many results are queued. Otherwise all the users of
@@ -45,9 +45,14 @@ pub(super) struct Worklist {
     queue: VecDeque<Op>,
     /// The ops that wait until `queue` is empty.
     deferred: VecDeque<Op>,
+    /// The ops in `queue` whose results have become busy. If a chain were folded from its end, the
+    /// same uses would move along every link.
+    busy: HandleSet<Op>,
+    /// The busy ops that have been taken from `queue`. Once that is empty, the last comes first.
+    postponed: Vec<Op>,
     /// The wide ops that have changed. Their users are queued once `queue` is empty.
     changed_wide: Vec<Op>,
-    /// For each op of the arena, whether it is in `queue` or `deferred`.
+    /// For each op of the arena, whether it waits for a visit.
     is_queued: Vec<bool>,
 }
 
@@ -57,6 +62,8 @@ impl Worklist {
         Self {
             queue: VecDeque::new(),
             deferred: VecDeque::new(),
+            busy: HandleSet::default(),
+            postponed: Vec::new(),
             changed_wide: Vec::new(),
             is_queued: std::mem::take(&mut ir.spare_flags),
         }
@@ -128,14 +135,20 @@ impl Worklist {
             if self.queue.is_empty() {
                 self.push_users_of_wide_ops(ir);
             }
-            let op = self
-                .queue
-                .pop_front()
-                .or_else(|| self.deferred.pop_front())?;
-            if !self.queue.is_empty() && op.is_live(ir) && (is_wide(ir, op) || repeats_test(ir, op))
-            {
-                self.deferred.push_back(op);
-                continue;
+            let Some(op) = self.queue.pop_front() else {
+                let op = self.postponed.pop().or_else(|| self.deferred.pop_front())?;
+                self.is_queued[op.index()] = false;
+                return Some(op);
+            };
+            if !self.queue.is_empty() && op.is_live(ir) {
+                if is_wide(ir, op) || repeats_test(ir, op) {
+                    self.deferred.push_back(op);
+                    continue;
+                }
+                if !self.busy.is_empty() && self.busy.remove(&op) {
+                    self.postponed.push(op);
+                    continue;
+                }
             }
             self.is_queued[op.index()] = false;
             return Some(op);
@@ -216,14 +229,19 @@ impl Worklist {
 
     fn on_use_removed(&mut self, ir: &Ir, value: Value) {
         if let Some(definer) = value.defining_op(ir) {
+            let is_busy = || value.users(ir).nth(FEW_USES).is_some();
             if value.users(ir).nth(1).is_none() {
                 self.push(definer);
+            } else if self.is_queued.get(definer.index()) == Some(&true) {
+                if !definer.has_flag(ir, Flags::CONSTANT) && is_busy() {
+                    self.busy.insert(definer);
+                }
             } else if value.ty(ir).is_shaped() {
                 // A buffer with several uses may still have lost its last reader.
-                if value.users(ir).nth(FEW_USES).is_none() {
-                    self.push(definer);
-                } else {
+                if is_busy() {
                     self.push_deferred(definer);
+                } else {
+                    self.push(definer);
                 }
             }
         } else if !value.is_used(ir)
