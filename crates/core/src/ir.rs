@@ -106,6 +106,8 @@ pub struct Ir {
     /// The kinds of op that have been made here and that [may do something
     /// unusual](Schema::may_hide_control_flow).
     pub(crate) undeclared_kinds: SmallVec<[&'static Schema; 2]>,
+    /// Whether an op with [restricted operands](crate::interfaces::Restricted) has been made here.
+    pub(crate) may_hold_restricted: bool,
     /// The large constants that ops here have, or have had.
     pub(crate) holdings: Option<Box<Holdings>>,
     revision: u64,
@@ -216,6 +218,7 @@ impl Ir {
             names: None,
             index_width: IndexWidth::UNKNOWN,
             undeclared_kinds: SmallVec::new(),
+            may_hold_restricted: false,
             holdings: None,
             revision: 0,
             journal: None,

@@ -3,16 +3,12 @@
 use hashbrown::HashSet;
 
 use super::AffineValue;
-use crate::interfaces::EffectKind;
 use crate::schema::Flags;
 use crate::traits::AffineScope;
 use crate::{Builder, Ir, Op, Type, Use, Value, interface};
 
 /// The most values that a search follows. Past this, a restricted use is assumed.
 const SEARCH_LIMIT: usize = 256;
-
-/// How many results or nested ops are cheap to look at.
-const FEW: usize = 16;
 
 /// An op that accepts only some definitions for its operands, as affine maps do for dimensions and
 /// symbols.
@@ -54,30 +50,24 @@ impl Op {
     /// MLIR requires such an op to stay as it is, so neither the op nor its contents may be
     /// restructured.
     pub fn enclosing_symbol(self, ir: &Ir) -> Option<Op> {
+        if !ir.may_hold_restricted {
+            return None;
+        }
         std::iter::once(self)
             .chain(self.ancestors(ir))
             .find(|op| op.has_regions(ir) && op.defines_symbol_by_purity(ir))
     }
 
-    /// Whether the op stands below the top of an affine scope, may be pure, and has an `index` result
-    /// with a restricted use.
+    /// Whether the op stands below the top of an affine scope, and has an `index` result with a
+    /// restricted use.
     fn defines_symbol_by_purity(self, ir: &Ir) -> bool {
-        let is_index = |result: &Value| result.ty(ir) == Type::INDEX;
-        let mut indices = self.results(ir).filter(is_index);
-        // Each op inside may ask, so the cheap reasons come before a search of all uses.
-        (self.results(ir).len() > FEW || indices.clone().next().is_some())
+        let is_symbol =
+            |result: Value| result.ty(ir) == Type::INDEX && result.has_restricted_use(ir);
+        !self.results(ir).is_empty()
             && self
                 .parent(ir)
                 .is_some_and(|parent| !parent.has::<AffineScope>(ir))
-            && !self.walk(ir).take(FEW).any(|op| op.declares_write(ir))
-            && indices.any(|index| index.has_restricted_use(ir))
-    }
-
-    fn declares_write(self, ir: &Ir) -> bool {
-        let effects = self.own_effects(ir).unwrap_or_default();
-        effects
-            .iter()
-            .any(|effect| effect.kind == EffectKind::Write)
+            && self.results(ir).any(is_symbol)
     }
 }
 
@@ -87,7 +77,7 @@ impl Value {
     pub fn has_restricted_use(self, ir: &Ir) -> bool {
         let may_yield_index =
             |value: Value| value.ty(ir) == Type::INDEX || value.ty(ir).is_shaped();
-        if !may_yield_index(self) {
+        if !ir.may_hold_restricted || !may_yield_index(self) {
             return false;
         }
 

@@ -293,6 +293,7 @@ impl Clone for Ir {
                 .map(|names| Box::new(names.restamped(stamp))),
             index_width: self.index_width,
             undeclared_kinds: self.undeclared_kinds.clone(),
+            may_hold_restricted: self.may_hold_restricted,
             holdings: self.holdings.clone(),
             revision: self.revision,
             // Listeners stay with the original.

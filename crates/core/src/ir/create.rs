@@ -5,6 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::list::Links;
 use super::{Block, Edges, Ir, Location, NONE, Op, OpData, Region, Run, Value, ValueData};
 use crate::attr::I32Array;
+use crate::interfaces::Restricted;
 use crate::schema::{Schema, TypeRule};
 use crate::{Attr, AttrValue, Name, PropertyField, Type};
 
@@ -221,6 +222,7 @@ impl Ir {
         if schema.may_hide_control_flow() && !self.undeclared_kinds.contains(&schema) {
             self.undeclared_kinds.push(schema);
         }
+        self.may_hold_restricted |= self.context.implements::<Restricted>(schema);
         let has_edges = !state.regions.is_empty() || !state.successors.is_empty();
         let edges = if has_edges {
             self.create_edges(index, state)
