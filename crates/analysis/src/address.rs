@@ -159,7 +159,7 @@ impl Aliases<'_> {
         }
 
         let container = subset.container.get(ir);
-        if !cell.is_in_memory(ir) {
+        if container.ty(ir).as_reference().is_none() {
             return (container, Corners { first, last });
         }
         let keeps_order = |axis: &WindowAxis| is_ascending(ir, axis);
@@ -216,9 +216,9 @@ impl Aliases<'_> {
                 && are_equal(first.size, second.size)
                 && are_equal(first.stride, second.stride)
         };
-        first.has_same_lanes(ir, second)
-            && first_subset.axes.len() == second_subset.axes.len()
+        first_subset.axes.len() == second_subset.axes.len()
             && std::iter::zip(&first_subset.axes, &second_subset.axes).all(is_same_axis)
+            && first.has_same_lanes(ir, second)
     }
 
     fn is_same_element(&mut self, ir: &Ir, first: MemoryAccess, second: MemoryAccess) -> bool {
