@@ -276,9 +276,12 @@ impl Generator<'_> {
         let inner = self.pick(&[2, 4, 1]).min(sizes[at].value);
         sizes[at].value /= inner;
         sizes.insert(at + 1, Entry::known(inner));
-        let texts = list(sizes.iter().map(|size| match size.is_static {
-            true => size.to_string(),
-            false => self.constant(&[size.value], "index"),
+        let texts = list(sizes.iter().map(|size| {
+            if size.is_static {
+                size.to_string()
+            } else {
+                self.constant(&[size.value], "index")
+            }
         }));
         let op = format!(
             "expand_shape {} [{groups}] output_shape [{texts}]",
