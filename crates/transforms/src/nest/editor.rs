@@ -87,6 +87,15 @@ impl Editor {
         }
     }
 
+    /// Whether an iteration of `looping` may touch a cell of a later one.
+    pub(super) fn carries_dependence(&mut self, scope: &Scope, looping: &Loop) -> bool {
+        let occurrences = Occurrence::distinct_in(&looping.body, &[looping]);
+        let carried = [(looping.counter, Direction::Less)];
+        self.tester
+            .find_conflict(scope, &occurrences, &occurrences, &carried)
+            .is_some()
+    }
+
     /// Returns `looping` without the bounds that follow from the others, or `None` if it never runs.
     pub(super) fn simplified(&mut self, scope: &Scope, mut looping: Loop) -> Option<Loop> {
         let constraints = std::mem::take(&mut looping.constraints);

@@ -204,18 +204,11 @@ impl Editor {
 
     /// Whether all loops at or inside `looping` have independent iterations.
     fn is_streaming(&mut self, scope: &Scope, looping: &Loop) -> bool {
-        let occurrences = Occurrence::distinct_in(&looping.body, &[looping]);
-        let carried = [(looping.counter, Direction::Less)];
+        if !looping.carried_variables().is_empty() || self.carries_dependence(scope, looping) {
+            return false;
+        }
         let inner_scope = scope.inside(looping);
-        looping.carried_variables().is_empty()
-            && self
-                .tester
-                .find_conflict(scope, &occurrences, &occurrences, &carried)
-                .is_none()
-            && looping
-                .body
-                .iter()
-                .filter_map(Node::as_loop)
-                .all(|inner| self.is_streaming(&inner_scope, inner))
+        let mut inner_loops = looping.body.iter().filter_map(Node::as_loop);
+        inner_loops.all(|inner| self.is_streaming(&inner_scope, inner))
     }
 }

@@ -6,7 +6,7 @@
 //!
 //! The other two parts then read a cell that they do not write. Floyd-Warshall is the usual example.
 
-use hir_analysis::nest::{Direction, Loop, Node, Occurrence, Reference, Scope, Sum};
+use hir_analysis::nest::{Loop, Node, Reference, Scope, Sum};
 
 use super::editor::Editor;
 
@@ -24,15 +24,6 @@ fn meeting_point(looping: &Loop, write: &Reference, read: &Reference) -> Option<
 }
 
 impl Editor {
-    /// Whether an iteration of `looping` may touch a cell of a later one.
-    fn carries_dependence(&mut self, scope: &Scope, looping: &Loop) -> bool {
-        let occurrences = Occurrence::distinct_in(&looping.body, &[looping]);
-        let carried = [(looping.counter, Direction::Less)];
-        self.tester
-            .find_conflict(scope, &occurrences, &occurrences, &carried)
-            .is_some()
-    }
-
     /// Returns `looping`, which is innermost, in three parts without dependences, if there are such.
     pub(super) fn split_at_dependence(
         &mut self,
