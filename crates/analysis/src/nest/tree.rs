@@ -205,6 +205,11 @@ impl Instruction {
         })
     }
 
+    /// Returns the variables that the instruction reads, declares or assigns.
+    pub fn variables(&self) -> impl Iterator<Item = Variable> {
+        self.read_variables().chain(self.outputs.iter().copied())
+    }
+
     /// Puts `replacement` in the place of `symbol`.
     pub fn substitute(&mut self, symbol: Symbol, replacement: &Sum) {
         for input in &mut self.inputs {
@@ -331,6 +336,11 @@ impl Loop {
         is_only.then(|| bound.without(self.counter))
     }
 
+    /// Whether some bound depends on `symbol`.
+    pub fn is_bounded_by(&self, symbol: Symbol) -> bool {
+        self.constraints.iter().any(|bound| bound.has(symbol))
+    }
+
     /// Whether the loop is to be unrolled.
     pub fn is_unrolled(&self) -> bool {
         matches!(self.kind, LoopKind::Unrolled { .. })
@@ -343,6 +353,14 @@ impl Loop {
         }
         for node in &mut self.body {
             node.substitute(symbol, replacement);
+        }
+    }
+
+    /// Returns the variables of which each unrolled iteration has its own copy. A rolled loop has none.
+    pub fn private_variables(&self) -> &[Variable] {
+        match &self.kind {
+            LoopKind::Unrolled { private, .. } => private,
+            _ => &[],
         }
     }
 

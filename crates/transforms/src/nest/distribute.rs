@@ -8,9 +8,7 @@
 //! component stays in one loop, and the loops run in topological order.
 
 use hashbrown::HashSet;
-use hir_analysis::nest::{
-    Direction, Instruction, Loop, LoopKind, Node, Occurrence, Scope, Variable,
-};
+use hir_analysis::nest::{Direction, Instruction, Loop, Node, Occurrence, Scope, Variable};
 
 use super::Refusal;
 use super::editor::Editor;
@@ -54,8 +52,13 @@ impl VariableUses {
         uses
     }
 
+    /// Whether one side writes a variable that the other uses.
+    pub(super) fn is_tied_to(&self, other: &Self) -> bool {
+        self.shared_with(other).next().is_some()
+    }
+
     /// Returns the variables that one side writes and the other uses.
-    pub(super) fn shared_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Variable> {
+    fn shared_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Variable> {
         let written_here = self
             .written
             .iter()
@@ -276,10 +279,7 @@ impl Editor {
 
 /// Adds the order that variables impose. Returns a refusal if one ties two parts together.
 fn order_by_variables(looping: &Loop, precedence: &mut Precedence) -> Option<Refusal> {
-    let private: &[Variable] = match &looping.kind {
-        LoopKind::Unrolled { private, .. } => private,
-        _ => &[],
-    };
+    let private = looping.private_variables();
     let uses: Vec<_> = looping
         .body
         .chunks(1)
@@ -309,8 +309,9 @@ fn independent_runs(instructions: Vec<Instruction>) -> Vec<Vec<Instruction>> {
             runs.push(Vec::new());
         }
         let is_user = |other: &Instruction| {
-            let mut used = other.read_variables().chain(other.outputs.iter().copied());
-            used.any(|variable| instruction.outputs.contains(&variable))
+            other
+                .variables()
+                .any(|variable| instruction.outputs.contains(&variable))
         };
         reach = reach.max(instructions.iter().rposition(is_user).unwrap_or(position));
         runs.last_mut()

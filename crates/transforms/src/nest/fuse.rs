@@ -190,12 +190,7 @@ impl Editor {
         let before = statement(before);
         let after = statement(after);
         let in_second = VariableUses::of(&second.body);
-        let is_tied = |nodes: &[Node]| {
-            VariableUses::of(nodes)
-                .shared_with(&in_second)
-                .next()
-                .is_some()
-        };
+        let is_tied = |nodes: &[Node]| VariableUses::of(nodes).is_tied_to(&in_second);
         if is_tied(after.as_slice()) || is_tied(&first.body) {
             return Err(Refusal::Scalar(second.origin));
         }

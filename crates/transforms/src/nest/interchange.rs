@@ -48,7 +48,7 @@ impl Editor {
         outer: &Loop,
         inner: &Loop,
     ) -> Result<(), Refusal> {
-        let is_private = |variable| matches!(&outer.kind, LoopKind::Unrolled { private, .. } if private.contains(variable));
+        let is_private = |variable| outer.private_variables().contains(variable);
         if !inner.carried_variables().iter().all(is_private) {
             return Err(Refusal::Scalar(inner.origin));
         }
@@ -86,11 +86,7 @@ impl Editor {
     /// there are none.
     fn swapped(&mut self, scope: &Scope, mut outer: Loop, mut inner: Loop) -> Option<Loop> {
         let both = [&outer.constraints[..], &inner.constraints].concat();
-        if inner
-            .constraints
-            .iter()
-            .any(|bound| bound.has(outer.counter))
-        {
+        if inner.is_bounded_by(outer.counter) {
             inner.kind = LoopKind::Derived;
             outer.kind = LoopKind::Derived;
         }

@@ -104,11 +104,9 @@ impl Editor {
         let around = &mut outer.body[position - 1..position + 2];
         for variable in carried {
             // Another part of a split loop may carry the same variable.
-            let uses_it = |instruction: &Instruction| {
-                instruction.outputs.contains(&variable)
-                    || instruction.read_variables().any(|read| read == variable)
-            };
-            if Node::instructions(&elsewhere).any(uses_it) {
+            let mut used_elsewhere =
+                Node::instructions(&elsewhere).flat_map(Instruction::variables);
+            if used_elsewhere.any(|used| used == variable) {
                 continue;
             }
             let Some(store) = final_store(around, variable) else {

@@ -8,7 +8,7 @@
 //! Unroll-and-jam then unrolls the point loops. Where the range of an inner loop depends on the point,
 //! as in a triangular nest, only the part that all points have in common is jammed.
 
-use hir_analysis::nest::{Loop, LoopKind, Node, Scope, StatementId, Sum, Symbol};
+use hir_analysis::nest::{Instruction, Loop, LoopKind, Node, Scope, StatementId, Sum, Symbol};
 
 use super::Refusal;
 use super::distribute::VariableUses;
@@ -200,9 +200,8 @@ impl Sinker<'_> {
                 Err(part) => part,
             };
             // Unrolling a loop around other loops gains nothing, but may be what keeps variables apart.
-            let shares_variables = (0..uses.len()).any(|other| {
-                other != position && uses[position].shared_with(&uses[other]).next().is_some()
-            });
+            let shares_variables = (0..uses.len())
+                .any(|other| other != position && uses[position].is_tied_to(&uses[other]));
             if part.body.iter().any(has_rolled_loop)
                 && !shares_variables
                 && !uses_private_from_outside(&part)
@@ -225,11 +224,7 @@ impl Sinker<'_> {
         let irregular = Refusal::IrregularRange(points.origin);
         let outcome = match &points.body[..] {
             [only @ Node::Loop(inner)] if self.should_enter(only) => {
-                if inner
-                    .constraints
-                    .iter()
-                    .any(|bound| bound.has(points.counter))
-                {
+                if inner.is_bounded_by(points.counter) {
                     Err(irregular)
                 } else {
                     self.editor.check_interchange(scope, &points, inner)
@@ -316,15 +311,12 @@ impl Sinker<'_> {
 
 /// Whether `points` uses a private variable that is declared outside it.
 fn uses_private_from_outside(points: &Loop) -> bool {
-    let LoopKind::Unrolled { private, .. } = &points.kind else {
+    let private = points.private_variables();
+    if private.is_empty() {
         return false;
-    };
+    }
     let declared = points.declared_variables();
     Node::instructions(&points.body)
-        .flat_map(|instruction| {
-            instruction
-                .read_variables()
-                .chain(instruction.outputs.iter().copied())
-        })
+        .flat_map(Instruction::variables)
         .any(|variable| private.contains(&variable) && !declared.contains(&variable))
 }
