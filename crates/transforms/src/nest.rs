@@ -42,7 +42,7 @@ pub use passes::{
 };
 use precondition::Precondition;
 pub use refusal::Refusal;
-use strip_mine::{Points, Strips};
+use strip_mine::Strips;
 
 /// The greatest tile size, unrolling factor or skewing factor.
 const GREATEST_FACTOR: i64 = 1 << 16;
@@ -261,15 +261,7 @@ impl Reordering {
         self.attempt(|this| {
             for (&size, counter) in sizes.iter().zip(counters) {
                 check_factor(size, 2)?;
-                this.strip_mine(
-                    main,
-                    counter,
-                    Strips {
-                        size,
-                        points: Points::Rolled,
-                        skew: 0,
-                    },
-                )?;
+                this.strip_mine(main, counter, Strips::tiles(size))?;
                 check_size(&this.body)?;
             }
             Ok(())
@@ -289,15 +281,7 @@ impl Reordering {
         self.attempt(|this| {
             let scope = this.editor.outermost_scope();
             this.editor.privatize_temporaries(&scope, &mut this.body);
-            this.strip_mine(
-                main,
-                counter,
-                Strips {
-                    size: factor,
-                    points: Points::Unrolled,
-                    skew: 0,
-                },
-            )?;
+            this.strip_mine(main, counter, Strips::jammed(factor, 0))?;
             check_size(&this.body)
         })?;
         self.replaces_scalars = true;

@@ -88,13 +88,7 @@ impl Candidates<'_> {
         // Unrolling lets a back end pack a loop that it would not vectorize.
         if self.kernel.shares_array_at(innermost) {
             for factor in [self.lanes, 4 * self.lanes] {
-                self.add(
-                    &[Jam {
-                        level: innermost,
-                        factor,
-                    }],
-                    0,
-                );
+                self.add(&[Jam::new(innermost, factor)], 0);
             }
         }
     }
@@ -109,7 +103,7 @@ impl Candidates<'_> {
         ];
         factors.sort_unstable();
         for factor in factors {
-            self.add(&[Jam { level, factor }], 0);
+            self.add(&[Jam::new(level, factor)], 0);
         }
 
         let both = 1 << level | 1 << innermost;
@@ -118,13 +112,7 @@ impl Candidates<'_> {
             && self.kernel.levels[innermost].is_carrying
             && streams.any(|stream| stream.stores > 0.0 && stream.levels & both == both);
         if is_wavefront {
-            self.add(
-                &[Jam {
-                    level,
-                    factor: REUSE_FACTOR,
-                }],
-                WAVEFRONT_SKEW,
-            );
+            self.add(&[Jam::new(level, REUSE_FACTOR)], WAVEFRONT_SKEW);
         }
     }
 
@@ -136,19 +124,7 @@ impl Candidates<'_> {
             [SCALAR_FACTOR; 2],
         ];
         for [height, width] in blocks {
-            self.add(
-                &[
-                    Jam {
-                        level: rows,
-                        factor: height,
-                    },
-                    Jam {
-                        level: columns,
-                        factor: width,
-                    },
-                ],
-                0,
-            );
+            self.add(&[Jam::new(rows, height), Jam::new(columns, width)], 0);
         }
     }
 }

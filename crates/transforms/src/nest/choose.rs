@@ -5,7 +5,7 @@
 //! get a turn if they weigh enough.
 
 use hashbrown::HashSet;
-use hir_analysis::nest::{Node, StatementId};
+use hir_analysis::nest::{Node, StatementId, Symbol};
 use hir_core::{Ir, Op};
 
 use super::candidates::{schedules, with_best_outermost};
@@ -13,7 +13,7 @@ use super::cost::{Cost, Schedule};
 use super::editor::{has_rolled_loop, loops_around};
 use super::estimate::Estimates;
 use super::kernel::Kernel;
-use super::strip_mine::{Points, Strips};
+use super::strip_mine::Strips;
 use super::unroll::unrolled_size;
 use super::{Refusal, ReorderNests, Reordering};
 
@@ -139,14 +139,9 @@ fn steps_to(kernel: &Kernel, schedule: &Schedule) -> Vec<Step> {
         });
     }
     if let Some(size) = schedule.tile {
-        steps.extend(
-            schedule
-                .order
-                .iter()
-                .rev()
-                .take(2)
-                .map(|&level| Step::Tiled(origin(level), size)),
-        );
+        for &level in schedule.order.iter().rev().take(2) {
+            steps.push(Step::Tiled(origin(level), size));
+        }
     }
     steps
 }
@@ -189,28 +184,23 @@ impl Reordering {
         let kernel = Kernel::of(ir, &mut self.editor, &loops, MOST_BAND_DEPTH);
         let innermost = &kernel.levels[kernel.band.end - 1];
         let place = innermost.origin;
-        if innermost.is_carrying {
-            let split = self.editor.edit_loop(
-                &mut self.body,
-                focus,
-                innermost.counter,
-                |editor, scope, looping| {
-                    editor
-                        .split_at_dependence(scope, &looping)
-                        .ok_or(Refusal::NoSuchLoop)
-                },
-            );
-            if split.is_ok() {
-                return Choice {
-                    place,
-                    outcome: Outcome::Split,
-                };
-            }
-        }
-        Choice {
-            place,
-            outcome: self.search(&kernel, focus, target, size_limit),
-        }
+        let is_split =
+            innermost.is_carrying && self.split_at_dependence(focus, innermost.counter).is_ok();
+        let outcome = if is_split {
+            Outcome::Split
+        } else {
+            self.search(&kernel, focus, target, size_limit)
+        };
+        Choice { place, outcome }
+    }
+
+    /// Splits off the one iteration that carries the dependences of the loop with `counter`.
+    fn split_at_dependence(&mut self, focus: StatementId, counter: Symbol) -> Result<(), Refusal> {
+        self.editor
+            .edit_loop(&mut self.body, focus, counter, |editor, scope, looping| {
+                let parts = editor.split_at_dependence(scope, &looping);
+                parts.ok_or(Refusal::NoSuchLoop)
+            })
     }
 
     /// Gives `kernel` the best schedule that is legal.
@@ -282,22 +272,14 @@ impl Reordering {
             .map_err(|refusal| (veto, refusal))?;
 
         if let Some(size) = schedule.tile {
-            let strips = Strips {
-                size,
-                points: Points::Rolled,
-                skew: 0,
-            };
+            let strips = Strips::tiles(size);
             for &counter in &order[order.len() - 2..] {
                 self.strip_mine(focus, counter, strips)
                     .map_err(|refusal| (Veto::Tile, refusal))?;
             }
         }
         for jam in &schedule.jams {
-            let strips = Strips {
-                size: jam.factor,
-                points: Points::Unrolled,
-                skew: schedule.skew,
-            };
+            let strips = Strips::jammed(jam.factor, schedule.skew);
             let veto = Veto::Jam {
                 level: jam.level,
                 skew: schedule.skew,

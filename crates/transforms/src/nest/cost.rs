@@ -44,6 +44,12 @@ pub(super) struct Jam {
     pub factor: i64,
 }
 
+impl Jam {
+    pub(super) fn new(level: usize, factor: i64) -> Self {
+        Self { level, factor }
+    }
+}
+
 /// An order in which to run the iterations of a kernel's band.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Schedule {
@@ -127,10 +133,9 @@ impl Kernel {
         {
             copies *= self.levels[level].trips;
             schedule.order.pop();
-            schedule.jams.push(Jam {
-                level,
-                factor: self.levels[level].trips as i64,
-            });
+            schedule
+                .jams
+                .push(Jam::new(level, self.levels[level].trips as i64));
         }
         let cost = self.cost_within(&schedule, target, f64::INFINITY);
         cost.expect("any block fits unlimited registers")

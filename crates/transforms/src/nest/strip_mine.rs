@@ -17,7 +17,7 @@ use super::interchange::skew;
 
 /// What becomes of the loops over the points of a tile.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Points {
+enum Points {
     /// They stay loops, which is tiling.
     Rolled,
     /// They are unrolled, which is unroll-and-jam.
@@ -28,10 +28,30 @@ pub(super) enum Points {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Strips {
     /// The number of iterations in a full tile.
-    pub size: i64,
-    pub points: Points,
+    size: i64,
+    points: Points,
     /// By how many iterations of the innermost loop each point lags behind the one before it.
-    pub skew: i64,
+    skew: i64,
+}
+
+impl Strips {
+    /// Returns the strips that make tiles of `size` iterations.
+    pub(super) fn tiles(size: i64) -> Self {
+        Self {
+            size,
+            points: Points::Rolled,
+            skew: 0,
+        }
+    }
+
+    /// Returns the strips that unroll and jam by `factor`.
+    pub(super) fn jammed(factor: i64, skew: i64) -> Self {
+        Self {
+            size: factor,
+            points: Points::Unrolled,
+            skew,
+        }
+    }
 }
 
 /// The state of sinking one point loop.
