@@ -9,7 +9,7 @@ use std::fmt;
 use hir_core::SmallVec;
 
 use super::ReorderNests;
-use super::kernel::{Kernel, Stream};
+use super::kernel::{Kernel, Stream, has_level, levels_where};
 
 /// The cycles that a load and a store take to issue.
 const LOAD_CYCLES: f64 = 0.5;
@@ -102,10 +102,6 @@ struct Model<'a> {
 struct Lanes {
     level: usize,
     count: f64,
-}
-
-fn has(levels: u32, level: usize) -> bool {
-    levels >> level & 1 == 1
 }
 
 impl Kernel {
@@ -210,7 +206,7 @@ impl Model<'_> {
     fn copies(&self, levels: u32) -> f64 {
         let factors = self.factors.iter().enumerate();
         factors
-            .filter(|&(level, _)| has(levels, level))
+            .filter(|&(level, _)| has_level(levels, level))
             .map(|(_, factor)| factor)
             .product()
     }
@@ -218,7 +214,7 @@ impl Model<'_> {
     /// Returns how many vectors or scalars the copies of something that depends on `levels` fill.
     fn packed_copies(&self, levels: u32, lanes: Option<Lanes>) -> f64 {
         match lanes {
-            Some(lanes) if has(levels, lanes.level) => self.copies(levels) / lanes.count,
+            Some(lanes) if has_level(levels, lanes.level) => self.copies(levels) / lanes.count,
             _ => self.copies(levels),
         }
     }
@@ -233,7 +229,7 @@ impl Model<'_> {
     /// Returns for how many blocks in a row something that depends on `levels` stays the same.
     fn lifetime(&self, levels: u32) -> f64 {
         let order = self.schedule.order.iter().rev();
-        let invariant = order.take_while(|&&level| !has(levels, level));
+        let invariant = order.take_while(|&&level| !has_level(levels, level));
         invariant
             .map(|&level| self.kernel.levels[level].trips / self.factors[level])
             .product()
@@ -251,7 +247,9 @@ impl Model<'_> {
         for (level, info) in self.kernel.levels.iter().enumerate() {
             // A back end starts from adjacent stores, or from the results of a loop that go there.
             let is_stored_apart = |stream: &Stream| {
-                stream.stores > 0.0 && !stream.is_contiguous_at(level) && has(stream.levels, level)
+                stream.stores > 0.0
+                    && !stream.is_contiguous_at(level)
+                    && has_level(stream.levels, level)
             };
             if self.kernel.streams.iter().any(is_stored_apart) {
                 continue;
@@ -288,7 +286,7 @@ impl Model<'_> {
     fn is_innermost_contiguous(&self) -> bool {
         let mut streams = self.kernel.streams.iter();
         streams.all(|stream| {
-            !has(stream.levels, self.innermost) || stream.is_contiguous_at(self.innermost)
+            !has_level(stream.levels, self.innermost) || stream.is_contiguous_at(self.innermost)
         })
     }
 
@@ -298,7 +296,7 @@ impl Model<'_> {
             .kernel
             .streams
             .iter()
-            .filter(|stream| !has(stream.levels, self.innermost));
+            .filter(|stream| !has_level(stream.levels, self.innermost));
         // A cell that is only read costs little more if it is spilled.
         let weight = |stream: &Stream| if stream.stores > 0.0 { 1.0 } else { 0.5 };
         let cells: f64 = held
@@ -321,7 +319,8 @@ impl Model<'_> {
             let lifetime = self.lifetime(stream.levels);
             match lanes {
                 Some(lanes)
-                    if has(stream.levels, lanes.level) && !stream.is_contiguous_at(lanes.level) =>
+                    if has_level(stream.levels, lanes.level)
+                        && !stream.is_contiguous_at(lanes.level) =>
                 {
                     let copies = self.copies(stream.levels) / lifetime;
                     accesses += cycles * copies;
@@ -358,17 +357,14 @@ impl Model<'_> {
 
         // Copies that add to one cell or variable wait for one another.
         let streams = self.kernel.streams.iter();
-        let cells =
-            streams.filter(|stream| stream.stores > 0.0 && !has(stream.levels, self.innermost));
+        let cells = streams
+            .filter(|stream| stream.stores > 0.0 && !has_level(stream.levels, self.innermost));
         let sums = cells
             .map(|stream| stream.levels)
             .chain(self.kernel.accumulators.iter().copied());
         let chain = sums.map(|levels| self.copies(!levels)).reduce(f64::max);
-        let carrying = levels
-            .iter()
-            .enumerate()
-            .map(|(level, info)| u32::from(info.is_carrying) << level);
-        self.kernel.latency * chain.unwrap_or_else(|| self.copies(carrying.sum()))
+        let carrying = levels_where(levels, |level| level.is_carrying);
+        self.kernel.latency * chain.unwrap_or_else(|| self.copies(carrying))
     }
 
     /// Returns by what factor the partial tiles slow the whole kernel down.
@@ -377,7 +373,7 @@ impl Model<'_> {
             let trips = self.kernel.levels[jam.level].trips;
             let mut share = (trips % jam.factor as f64) / trips;
             // A loop whose range depends on the jammed one has a fringe that is not jammed.
-            if has(self.kernel.levels[self.innermost].bounded_by, jam.level) {
+            if has_level(self.kernel.levels[self.innermost].bounded_by, jam.level) {
                 share += 2.0 * jam.factor as f64 / self.kernel.levels[self.innermost].trips;
             }
             1.0 + (PARTIAL_TILE - 1.0) * share
@@ -427,7 +423,7 @@ impl Model<'_> {
     /// Returns how many foreseen misses one miss of `stream` is worth.
     fn miss_weight(&self, stream: &Stream) -> f64 {
         let is_streaming = stream.is_contiguous_at(self.innermost) && self.schedule.tile.is_none();
-        if is_streaming || !has(stream.levels, self.innermost) {
+        if is_streaming || !has_level(stream.levels, self.innermost) {
             1.0
         } else if stream.stores > 0.0 {
             // Loads overlap their misses, while stores wait in line.
@@ -450,7 +446,7 @@ impl Model<'_> {
             let moving = extents
                 .iter()
                 .enumerate()
-                .filter(|&(level, _)| has(stream.levels, level));
+                .filter(|&(level, _)| has_level(stream.levels, level));
             return moving.map(|(_, extent)| extent).product();
         }
         let mut lines = 1.0;

@@ -103,9 +103,25 @@ impl Stream {
     }
 }
 
+/// Whether the set `levels` holds `level`.
+pub(super) fn has_level(levels: u32, level: usize) -> bool {
+    levels >> level & 1 == 1
+}
+
+/// Returns the set of the positions in `levels` at which `is_member` holds.
+pub(super) fn levels_where<T>(levels: &[T], is_member: impl Fn(&T) -> bool) -> u32 {
+    let mut members = 0;
+    for (position, level) in levels.iter().enumerate() {
+        if is_member(level) {
+            members |= 1 << position;
+        }
+    }
+    members
+}
+
+/// Returns the levels on whose counters `sum` depends.
 fn levels_of(sum: &Sum, loops: &[&Loop]) -> u32 {
-    let has = |(level, looping): (usize, &&Loop)| u32::from(sum.has(looping.counter)) << level;
-    loops.iter().enumerate().map(has).sum()
+    levels_where(loops, |looping| sum.has(looping.counter))
 }
 
 fn is_float(ir: &Ir, op: Op) -> bool {
@@ -162,7 +178,7 @@ impl Kernel {
         let moving = || {
             self.streams
                 .iter()
-                .filter(|stream| stream.levels >> level & 1 == 1)
+                .filter(|stream| has_level(stream.levels, level))
         };
         moving().any(|written| {
             written.stores > 0.0
@@ -221,10 +237,9 @@ impl Kernel {
                 is_carrying: carries_cell || carries_variable,
                 carries_only_integers: !has_floats && !carries_moving_cell,
                 carries_variable,
-                bounded_by: looping
-                    .constraints
-                    .iter()
-                    .fold(0, |all, bound| all | levels_of(bound, &loops[..level])),
+                bounded_by: levels_where(&loops[..level], |outer| {
+                    looping.is_bounded_by(outer.counter)
+                }),
                 is_constant: looping
                     .constraints
                     .iter()
@@ -272,10 +287,8 @@ impl Kernel {
                     });
                 }
                 Action::Assign => {
-                    let is_private =
-                        |(level, info): (usize, &Level)| u32::from(!info.carries_variable) << level;
-                    self.accumulators
-                        .push(self.levels.iter().enumerate().map(is_private).sum());
+                    let declared_anew = levels_where(&self.levels, |level| !level.carries_variable);
+                    self.accumulators.push(declared_anew);
                     continue;
                 }
                 _ => {}
@@ -372,17 +385,17 @@ fn new_stream(reference: &Reference, array_type: Type, loops: &[&Loop]) -> Strea
 
 /// Returns the longest path from a read of what the kernel writes, to a write.
 fn recurrence_latency(ir: &Ir, instructions: &[&Instruction]) -> f64 {
-    let references = || {
-        instructions
+    let writes = || {
+        let references = instructions
             .iter()
-            .flat_map(|instruction| &instruction.references)
+            .flat_map(|instruction| &instruction.references);
+        references.filter(|reference| reference.is_write)
     };
     let mut ready = HashMap::<Variable, f64>::new();
-    for instruction in instructions
-        .iter()
-        .filter(|instruction| instruction.action == Action::Assign)
-    {
-        ready.insert(instruction.outputs[0], 0.0);
+    for instruction in instructions {
+        if instruction.action == Action::Assign {
+            ready.insert(instruction.outputs[0], 0.0);
+        }
     }
 
     let mut longest: f64 = 0.0;
@@ -391,14 +404,9 @@ fn recurrence_latency(ir: &Ir, instructions: &[&Instruction]) -> f64 {
             .read_variables()
             .filter_map(|variable| ready.get(&variable).copied())
             .reduce(f64::max);
-        for read in instruction
-            .references
-            .iter()
-            .filter(|reference| !reference.is_write)
-        {
-            for write in
-                references().filter(|write| write.is_write && write.differs_by_constants_from(read))
-            {
+        let reads = instruction.references.iter().filter(|read| !read.is_write);
+        for read in reads {
+            for write in writes().filter(|write| write.differs_by_constants_from(read)) {
                 let delay = if write.has_same_subscripts(read) {
                     0.0
                 } else {
