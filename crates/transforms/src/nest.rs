@@ -25,10 +25,10 @@ mod registers;
 mod scalars;
 mod split;
 mod strip_mine;
+mod style;
 mod unroll;
 
 use editor::{Editor, loops_around};
-use emit::Style;
 use fuse::{Fused, Fusions};
 use hir_analysis::Aliases;
 use hir_analysis::nest::{DependenceTester, Loop, Nest, Node, Scope, StatementId, Symbol};
@@ -43,6 +43,7 @@ pub use passes::{
 use precondition::Precondition;
 pub use refusal::Refusal;
 use strip_mine::Strips;
+use style::Style;
 
 /// The greatest tile size, unrolling factor or skewing factor.
 const GREATEST_FACTOR: i64 = 1 << 16;

@@ -1,95 +1,21 @@
 //! Builds the ops of a reordered nest.
 //!
-//! The ops of the source are copied, with new operands. Loops and indices are affine if the source's
-//! are, and otherwise come from the dialect that builds them for the counter's type. Each variable
-//! becomes SSA values, and a loop-carried value wherever a loop assigns it.
+//! The ops of the source are copied, with new operands. Each variable becomes SSA values, and a
+//! loop-carried value wherever a loop assigns it.
 
 use hashbrown::HashMap;
 use hir_analysis::nest::{
     Action, Instruction, Loop, LoopKind, Nest, Node, Operand, Sum, Symbol, Variable,
 };
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp};
-use hir_core::builders::CountedLoopOps;
-use hir_core::interfaces::{AffineOps, AffineValue, Bound, Loop as LoopOp, LoopLike, MemoryAccess};
+use hir_core::interfaces::{AffineValue, Loop as LoopOp, LoopLike, MemoryAccess};
 use hir_core::number::Sign::Signed;
 use hir_core::number::{IntOp, Predicate};
-use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Type, Value};
+use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Value};
 
-use super::Refusal;
 use super::precondition::{Check, Precondition, used_parameters};
+use super::style::{LoopStyle, Style};
 use crate::versioning::build_disjointness_test;
-
-/// The ops that the new loops are made of.
-#[derive(Clone, Copy)]
-enum LoopStyle {
-    Affine(AffineOps),
-    Counted(CountedLoopOps),
-}
-
-/// How a nest will be built.
-#[derive(Clone, Copy)]
-pub(super) struct Style {
-    loops: LoopStyle,
-    /// The type of every counter.
-    pub ty: Type,
-}
-
-impl Style {
-    /// Chooses the style for `nest`, as the source has it, and checks that all can be built.
-    pub(super) fn of(ir: &Ir, nest: &Nest) -> Result<Self, Refusal> {
-        let root = nest.roots[0];
-        let source_loops = nest
-            .roots
-            .iter()
-            .flat_map(|root| root.walk(ir))
-            .filter_map(|op| op.interface::<LoopOp>(ir));
-        let dimensions: Vec<_> = source_loops
-            .flat_map(|looping| looping.dimensions(ir))
-            .collect();
-        let is_affine = dimensions
-            .iter()
-            .any(|dimension| matches!(dimension.start, Bound::Affine(_)));
-        let ty = if is_affine {
-            Type::INDEX
-        } else {
-            dimensions[0].ty
-        };
-        hir_edit::require_branches(ir, root)?;
-        hir_edit::require_tests_of(ir, root, ty)?;
-
-        let parameters = used_parameters(nest);
-        let mut types = nest.obligations.iter().map(|obligation| obligation.ty);
-        if !types.all(|other| Arithmetic::can_mix(ir, ty, other)) {
-            return Err(Refusal::MixedTypes);
-        }
-        if !is_affine {
-            let loops = LoopStyle::Counted(hir_edit::require(ir, root, ty)?);
-            return Ok(Self { loops, ty });
-        }
-
-        let ops = *ir
-            .context()
-            .service::<AffineOps>()
-            .ok_or(Refusal::NotAffine)?;
-        // A value of the preamble is still inside the nest, and must be asked about where it is.
-        let is_dimension = |value: Value| {
-            let place = value
-                .defining_op(ir)
-                .filter(|op| nest.preamble.contains(op));
-            (ops.is_dimension)(ir, value, place.unwrap_or(root))
-        };
-        if !parameters
-            .iter()
-            .all(|parameter| is_dimension(parameter.value))
-        {
-            return Err(Refusal::NotAffine);
-        }
-        Ok(Self {
-            loops: LoopStyle::Affine(ops),
-            ty,
-        })
-    }
-}
 
 /// Replaces the source of `nest` with its body. Unless `precondition` always holds, the source stays
 /// as the other branch of that test. Returns the op that then holds both.
@@ -412,13 +338,13 @@ impl Emitter {
         }
 
         let value = match self.style.loops {
-            LoopStyle::Affine(ops) if !sum.terms().is_empty() => (ops.apply)(
-                builder,
-                &self.affine_value(&[Quotient {
+            LoopStyle::Affine(ops) if !sum.terms().is_empty() => {
+                let whole = Quotient {
                     sum: sum.clone(),
                     divisor: 1,
-                }]),
-            ),
+                };
+                (ops.apply)(builder, &self.affine_value(&[whole]))
+            }
             _ if sum.constant() != 0 && !sum.terms().is_empty() => {
                 let terms = self.index(builder, &(sum.clone() - sum.constant()));
                 let constant = self.index(builder, &Sum::from(sum.constant()));
@@ -466,13 +392,10 @@ impl Emitter {
             .collect();
 
         // A load from the cell of a store is built from a copy of that store.
-        let stored = match instruction.action {
-            Action::Load(_) => source
-                .interface::<MemoryAccess>(builder)
-                .and_then(|op| op.access(builder).stored),
-            _ => None,
-        };
-        if let Some(stored) = stored {
+        if let Action::Load(_) = instruction.action
+            && let Some(store) = source.interface::<MemoryAccess>(builder)
+            && let Some(stored) = store.access(builder).stored
+        {
             let position = source
                 .operands(builder)
                 .position(|operand| operand == stored);
@@ -480,27 +403,28 @@ impl Emitter {
                 position.expect("a store has its value as an operand"),
                 stored,
             );
-        }
-
-        let copy = builder.clone_op(source, &mut Mapping::new());
-        let operands: Vec<_> = copy.inputs(builder).collect();
-        for (operand, value) in operands.into_iter().zip(inputs) {
-            operand.set(builder, value);
-        }
-        if stored.is_some()
-            && let Some(store) = copy.interface::<MemoryAccess>(builder)
-        {
+            let copy = copy_with_inputs(builder, source, inputs);
+            let store = copy
+                .interface::<MemoryAccess>(builder)
+                .expect("a copy of a store is a store");
             self.variables
                 .insert(instruction.outputs[0], store.build_load(builder));
             copy.erase(builder);
-        } else {
-            self.variables.extend(
-                instruction
-                    .outputs
-                    .iter()
-                    .copied()
-                    .zip(copy.results(builder)),
-            );
+            return;
         }
+
+        let copy = copy_with_inputs(builder, source, inputs);
+        let outputs = instruction.outputs.iter().copied();
+        self.variables.extend(outputs.zip(copy.results(builder)));
     }
+}
+
+/// Builds a copy of `source` that takes `inputs` in the place of its own.
+fn copy_with_inputs(builder: &mut Builder<'_>, source: Op, inputs: Vec<Value>) -> Op {
+    let copy = builder.clone_op(source, &mut Mapping::new());
+    let operands: Vec<_> = copy.inputs(builder).collect();
+    for (operand, value) in operands.into_iter().zip(inputs) {
+        operand.set(builder, value);
+    }
+    copy
 }
