@@ -16,6 +16,7 @@ mod dependence;
 mod integer_set;
 mod lift;
 mod linearize;
+mod question;
 mod sum;
 mod tree;
 
