@@ -70,15 +70,22 @@ impl Groups {
 
     /// Whether two cells differ by a constant in some subscript.
     fn are_apart(&self, first: &Cell, second: &Cell) -> bool {
-        let first_model = &self.0[first.0].model;
-        let second_model = &self.0[second.0].model;
+        let first_model = &self.0[first.group].model;
+        let second_model = &self.0[second.group].model;
         let mut pairs =
             std::iter::zip(&first_model.subscripts, &second_model.subscripts).enumerate();
         first_model.array == second_model.array
             && pairs.any(|(dimension, pair)| {
                 matches!(pair, (Some(one), Some(other)) if one.terms() == other.terms())
-                    && first.1[dimension] != second.1[dimension]
+                    && first.offsets[dimension] != second.offsets[dimension]
             })
+    }
+
+    fn cell(&self, reference: &Reference) -> Cell {
+        Cell {
+            group: self.position(reference),
+            offsets: reference.offsets(),
+        }
     }
 
     fn position(&self, reference: &Reference) -> usize {
@@ -91,7 +98,11 @@ impl Groups {
 }
 
 /// A cell, by its group and its place in that group.
-type Cell = (usize, Offsets);
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Cell {
+    group: usize,
+    offsets: Offsets,
+}
 
 /// What is known about memory at one point of a statement.
 #[derive(Default)]
@@ -205,9 +216,7 @@ impl Editor {
         let mut contents = Contents::default();
         let mut forwarded = Vec::with_capacity(instructions.len());
         for instruction in instructions {
-            let cell = instruction
-                .cell()
-                .map(|cell| (groups.position(cell), cell.offsets()));
+            let cell = instruction.cell().map(|cell| groups.cell(cell));
             if instruction.stored().is_none()
                 && let Some(known) = cell.as_ref().and_then(|cell| contents.known.get(cell))
             {
@@ -216,13 +225,13 @@ impl Editor {
             }
 
             for reference in &instruction.references {
-                let own = (groups.position(reference), reference.offsets());
-                let interferes = &interferes[own.0];
+                let own = groups.cell(reference);
+                let interferes = &interferes[own.group];
                 if !interferes.contains(&true) {
                     continue;
                 }
                 let may_be_own =
-                    |other: &Cell| interferes[other.0] && !groups.are_apart(&own, other);
+                    |other: &Cell| interferes[other.group] && !groups.are_apart(&own, other);
                 contents.flush(may_be_own, &mut forwarded);
                 if reference.is_write {
                     contents.known.retain(|cell, _| !may_be_own(cell));
@@ -337,14 +346,12 @@ impl Editor {
             }
         }
 
-        let inner_loops: Vec<_> = looping.body.iter().filter_map(Node::as_loop).collect();
         for (position, group) in groups.0.iter().enumerate() {
+            let mut others = groups.0.iter().filter(|&other| !std::ptr::eq(other, group));
+            let mut inner_loops = looping.body.iter().filter_map(Node::as_loop);
             is_invariant[position] = is_invariant[position]
-                && !groups.0.iter().enumerate().any(|(other_position, other)| {
-                    other_position != position && self.may_overlap(scope, group, other, &[looping])
-                })
+                && !others.any(|other| self.may_overlap(scope, group, other, &[looping]))
                 && !inner_loops
-                    .iter()
                     .any(|inner| self.may_overlap_inside(scope, group, &[looping, inner]));
         }
         let is_promoted = |instruction: &&Instruction| {
