@@ -11,7 +11,8 @@ use crate::address::are_one_global;
 use crate::{Accessor, Aliases, MemoryReference, Place};
 
 impl Lifter<'_, '_> {
-    /// Gives the instruction of a load or a store sums for its indices, and says what it is.
+    /// Replaces the indices of a load or a store with sums. If all its subscripts are known, makes the
+    /// instruction an [`Action::Load`] or an [`Action::Store`].
     pub(super) fn refine_access(
         &mut self,
         ir: &Ir,
@@ -19,14 +20,12 @@ impl Lifter<'_, '_> {
         instruction: &mut Instruction,
     ) {
         let access = op.access(ir);
-        for subscript in instruction.references[0].subscripts.iter().flatten() {
+        let reference = &instruction.references[0];
+        for subscript in reference.subscripts.iter().flatten() {
             self.demand(subscript);
         }
-        let Some(rank) = self.nest.arrays[instruction.references[0].array.0]
-            .ty(ir)
-            .as_reference()
-            .and_then(|array| array.shape)
-        else {
+        let array_type = self.nest.arrays[reference.array.0].ty(ir);
+        let Some(shape) = array_type.as_reference().and_then(|array| array.shape) else {
             return;
         };
         for (input, value) in instruction.inputs.iter_mut().zip(op.operands(ir)) {
@@ -38,12 +37,8 @@ impl Lifter<'_, '_> {
             }
         }
 
-        let known_count = instruction.references[0]
-            .subscripts
-            .iter()
-            .flatten()
-            .count();
-        if known_count != rank.len() || has_hints(ir, op) {
+        let known_count = reference.subscripts.iter().flatten().count();
+        if known_count != shape.len() || has_hints(ir, op) {
             return;
         }
         let Some(stored) = access.stored else {

@@ -203,7 +203,7 @@ fn only_counts(ir: &Ir, looping: LoopOp) -> bool {
     };
     let terminator = stage.region.terminator(ir);
     let carried_count = stage.state(ir).len();
-    let is_plain = |inner: Op| inner == terminator;
+    let has_ops_in_terminator = terminator.walk(ir).nth(1).is_some();
     !looping.dimensions(ir).is_empty()
         && !shape.is_tested_at_bottom
         && !looping.has_unexplained_arguments(ir)
@@ -214,7 +214,7 @@ fn only_counts(ir: &Ir, looping: LoopOp) -> bool {
         && looping.results(ir).len() == carried_count
         && stage.next_state(ir).len() == carried_count
         && terminator.operands(ir).len() == carried_count
-        && terminator.walk(ir).all(is_plain)
+        && !has_ops_in_terminator
 }
 
 impl Lifter<'_, '_> {

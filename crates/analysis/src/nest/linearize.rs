@@ -1,4 +1,8 @@
 //! Reads the bounds and subscripts of a nest as linear sums.
+//!
+//! A [`Linear`](crate::Linear) would not do. It is exact only as far as ranges prove, and may hold any
+//! value. A [`Sum`] holds only counters and parameters, and is made exact by an [`Obligation`], which
+//! is tested when the program runs. So each step here, also through a view, may add one.
 
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp, ExprKind};
 use hir_core::interfaces::{Access, Bound, Dimension, Expression, ViewKind, WindowAxis};

@@ -98,12 +98,8 @@ impl Editor {
         };
         let earlier = Occurrence::distinct_in(&first.body, &[first]);
         let later = Occurrence::distinct_in(&second.body, &[first]);
-        self.check_independent(
-            scope,
-            &earlier,
-            &later,
-            &[(first.counter, Direction::Greater)],
-        )?;
+        let reversed = [(first.counter, Direction::Greater)];
+        self.check_independent(scope, &earlier, &later, &reversed)?;
 
         let (before, after) = self.clear_gap(first, between, &second)?;
         let fused = first.with_body([&first.body[..], &second.body].concat());
@@ -117,12 +113,8 @@ impl Editor {
                 return Ok(None);
             }
         }
-        Ok(Some(
-            [before, Some(Node::Loop(fused)), after]
-                .into_iter()
-                .flatten()
-                .collect(),
-        ))
+        let replacement = [before, Some(Node::Loop(fused)), after];
+        Ok(Some(replacement.into_iter().flatten().collect()))
     }
 
     /// Returns `second` with the counter of `first`, shifted so that both start together. If only a

@@ -154,19 +154,36 @@ impl Choice {
     /// Returns the remark that says what was chosen, and why.
     fn remark(&self, ir: &Ir) -> Diagnostic {
         match &self.outcome {
-            Outcome::Reordered { steps, before, after } => {
-                let message = format!(
+            Outcome::Reordered {
+                steps,
+                before,
+                after,
+            } => {
+                let message = format_args!(
                     "reordered the loops around this one, which was held up by {}: about {:.2} cycles for each iteration, from {:.2}",
                     before.bottleneck, after.cycles, before.cycles
                 );
-                steps.iter().fold(self.place.remark(ir, message), |remark, step| step.label(ir, remark))
+                let mut remark = self.place.remark(ir, message);
+                for step in steps {
+                    remark = step.label(ir, remark);
+                }
+                remark
             }
-            Outcome::Split => self.place.remark(ir, "split off the one iteration that the others depend on"),
-            Outcome::Kept(cost) => self.place.remark(ir, format_args!(
-                "this loop keeps its order: no other promises much less than its {:.2} cycles for each iteration",
-                cost.cycles
-            )),
-            Outcome::Refused(refusal) => refusal.remark(ir, self.place, "this loop keeps its order, though another would be faster"),
+            Outcome::Split => {
+                let message = "split off the one iteration that the others depend on";
+                self.place.remark(ir, message)
+            }
+            Outcome::Kept(cost) => {
+                let message = format_args!(
+                    "this loop keeps its order: no other promises much less than its {:.2} cycles for each iteration",
+                    cost.cycles
+                );
+                self.place.remark(ir, message)
+            }
+            Outcome::Refused(refusal) => {
+                let summary = "this loop keeps its order, though another would be faster";
+                refusal.remark(ir, self.place, summary)
+            }
         }
     }
 }

@@ -28,7 +28,7 @@ pub(crate) fn register(registry: &mut Registry) {
 
 /// Whether to go on to the loops inside a loop.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Descend {
+enum Descend {
     Yes,
     No,
 }
@@ -50,7 +50,7 @@ pub(super) fn for_each_level(ir: &mut Ir, mut visit: impl FnMut(&mut Ir, Vec<Loo
 }
 
 /// Divides `loops` into runs in which only speculatable ops lie between one loop and the next.
-pub(super) fn adjacent_runs<'a>(ir: &Ir, loops: &'a [Loop]) -> Vec<&'a [Loop]> {
+fn adjacent_runs<'a>(ir: &Ir, loops: &'a [Loop]) -> Vec<&'a [Loop]> {
     let are_adjacent = |first: &Loop, second: &Loop| {
         let mut following = std::iter::successors(first.next(ir), |op| op.next(ir));
         following.find(|op| !op.is_speculatable(ir)) == Some(**second)
@@ -166,8 +166,10 @@ hir_pass::define! {
     }
 }
 
-nest_pass!(LoopSkew, "skewed", |pass, plan| plan
-    .skew(plan.depth().saturating_sub(2), pass.factor));
+nest_pass!(LoopSkew, "skewed", |pass, plan| {
+    let depth = plan.depth().saturating_sub(2);
+    plan.skew(depth, pass.factor)
+});
 
 hir_pass::define! {
     /// Cuts each nest into tiles, with the partial tiles apart from the full ones.
@@ -178,8 +180,10 @@ hir_pass::define! {
     }
 }
 
-nest_pass!(LoopTile, "tiled", |pass, plan| plan
-    .tile(&pass.sizes[..pass.sizes.len().min(plan.depth())]));
+nest_pass!(LoopTile, "tiled", |pass, plan| {
+    let count = pass.sizes.len().min(plan.depth());
+    plan.tile(&pass.sizes[..count])
+});
 
 hir_pass::define! {
     /// Unrolls an outer loop, jams the copies of the loops inside it together, and holds the block of
@@ -193,10 +197,8 @@ hir_pass::define! {
 }
 
 nest_pass!(LoopUnrollAndJam, "unrolled and jammed", |pass, plan| {
-    plan.unroll_and_jam(
-        pass.depth.unwrap_or(plan.depth().saturating_sub(2)),
-        pass.factor,
-    )
+    let depth = pass.depth.unwrap_or(plan.depth().saturating_sub(2));
+    plan.unroll_and_jam(depth, pass.factor)
 });
 
 hir_pass::define! {
@@ -302,11 +304,8 @@ fn report_dependences(ir: &Ir, root: Loop, context: &mut PassContext<'_>) -> Des
     }
     context.show(root.remark(ir, summary));
     for dependence in dependences {
-        context.show(label_ends(
-            ir,
-            dependence.target.remark(ir, &dependence),
-            &dependence,
-        ));
+        let remark = dependence.target.remark(ir, &dependence);
+        context.show(label_ends(ir, remark, &dependence));
     }
     Descend::No
 }

@@ -153,13 +153,8 @@ impl Precondition {
         let is_safe = |&allowed: &Interval| {
             let values = known.iter().map(|known| known.intersection(allowed));
             let symbols = parameters.iter().map(|parameter| parameter.symbol);
-            nothing_wraps(
-                ir,
-                nest,
-                ty,
-                &tested,
-                Intervals(symbols.zip(values).collect()),
-            )
+            let intervals = Intervals(symbols.zip(values).collect());
+            nothing_wraps(ir, nest, ty, &tested, intervals)
         };
         // Wide counters are often cast to narrower subscripts.
         let all = portable_values(ir, ty);
@@ -260,28 +255,21 @@ fn find_witness(nest: &Nest, parameter: &Parameter) -> Option<Vec<Sum>> {
             .iter()
             .filter(|counter| site.contains(&counter.symbol))
     };
-    let mut candidates: Vec<Vec<Sum>> = vec![
-        around()
-            .flat_map(|counter| counter.constraints.clone())
-            .collect(),
-    ];
+    let all_bounds = around().flat_map(|counter| counter.constraints.clone());
+    let mut candidates: Vec<Vec<Sum>> = vec![all_bounds.collect()];
     let mut offset = 0;
     for counter in around() {
         let own = offset..offset + counter.constraints.len();
         offset = own.end;
         let mut corners = Vec::new();
         for constraints in &candidates {
-            for bound in constraints[own.clone()]
-                .iter()
-                .filter(|bound| bound.factor(counter.symbol).abs() == 1)
-            {
-                let end = bound.without(counter.symbol) * -bound.factor(counter.symbol);
-                corners.push(
-                    constraints
-                        .iter()
-                        .map(|sum| sum.at(counter.symbol, end.clone()))
-                        .collect(),
-                );
+            for bound in &constraints[own.clone()] {
+                let factor = bound.factor(counter.symbol);
+                if factor.abs() == 1 {
+                    let end = bound.without(counter.symbol) * -factor;
+                    let at_end = |sum: &Sum| sum.at(counter.symbol, end.clone());
+                    corners.push(constraints.iter().map(at_end).collect());
+                }
             }
         }
         corners.truncate(MOST_WITNESSES);
