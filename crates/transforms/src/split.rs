@@ -23,7 +23,9 @@
 //!
 //! Before those, `runtime_step` gives a counted copy to a while loop whose step is no constant.
 
+mod chain;
 mod conditional;
+mod copier;
 mod decision;
 mod fence;
 mod find;

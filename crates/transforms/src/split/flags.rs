@@ -11,10 +11,11 @@ use hir_core::{Arithmetic, Builder, Ir, Mapping, Term, Value};
 use hir_edit::{AffineArithmetic, CounterArithmetic, copy_stages};
 use hir_pass::PassContext;
 
+use super::chain::check_can_chain;
 use super::fence::at_every_width;
 use super::find::decides_something;
 use super::points::advance;
-use super::splittable::{Splittable, check_can_chain};
+use super::splittable::Splittable;
 use crate::{Budget, cleanup, guard};
 
 const PEELED: &str = "peeled the first iteration, in which a flag differs";

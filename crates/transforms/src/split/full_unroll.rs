@@ -10,9 +10,9 @@ use hir_core::{Arithmetic, Builder, Ir, Mapping, Result, Term};
 use hir_edit::{AffineArithmetic, copy_stages};
 use hir_pass::PassContext;
 
+use super::chain::{Skipping, check_can_chain, prepare_to_chain};
+use super::copier::BodyCopier;
 use super::refusal::Refusal;
-use super::splittable::{Skipping, check_can_chain, prepare_to_chain};
-use super::unroll::BodyCopier;
 use crate::guard::NoGuard;
 use crate::loop_order::outermost_loops;
 use crate::{cleanup, loops_innermost_first};

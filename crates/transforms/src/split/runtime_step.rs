@@ -15,9 +15,9 @@ use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Value};
 use hir_edit::copy_stages;
 use hir_pass::PassContext;
 
+use super::chain::check_can_chain;
 use super::find::direct_decisions;
 use super::refusal::{Refusal, not_split_remark};
-use super::splittable::check_can_chain;
 use crate::defined::Undefined;
 use crate::guard::{self, NoGuard};
 use crate::{Budget, cleanup};

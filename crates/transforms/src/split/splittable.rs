@@ -1,19 +1,15 @@
 //! Checks that a loop can be split along one of its counters, and splits it.
 
-use hir_analysis::{
-    Aliases, CallEffects, Induction, Interval, Ranges, RangesAt, find_convergent,
-    find_convergent_call,
-};
-use hir_core::interfaces::{
-    Bound, Cuttable, Dimension, ExitKind, Loop, LoopLike, LoopShape, RegionBranch, Restricted,
-};
+use hir_analysis::{Aliases, CallEffects, Induction, Interval, Ranges, RangesAt, find_convergent};
+use hir_core::interfaces::{Bound, Cuttable, Dimension, Loop, LoopLike, RegionBranch, Restricted};
 use hir_core::number::IntOp;
-use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Position, Term, Value};
+use hir_core::{Arithmetic, Builder, Ir, Mapping, Op, Term, Value};
 use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
 
+use super::chain::{Skipping, chain, check_can_chain, prepare_to_chain, run_only_if};
 use super::conditional::{self, FirstPart, Form};
 use super::refusal::Refusal;
-use crate::guard::{self, NoGuard};
+use crate::guard;
 
 /// One of the loops that a split gives.
 #[non_exhaustive]
@@ -377,82 +373,6 @@ impl Splittable {
     }
 }
 
-/// Checks that `looping` can be copied, and that a copy can take over where the original stops.
-pub(super) fn check_can_chain(
-    ir: &Ir,
-    looping: Loop,
-    shape: &LoopShape,
-    calls: Option<&CallEffects>,
-) -> Result<(), Refusal> {
-    if !guard::has_no_other_results(ir, looping) {
-        return Err(Refusal::UnknownResults);
-    }
-    guard::check_control(ir, looping, shape)?;
-    if looping.has_unexplained_arguments(ir) {
-        return Err(Refusal::UnexplainedArguments);
-    }
-    if looping.undescribed_exit(ir).is_some() {
-        return Err(Refusal::EarlyExit);
-    }
-    if !hir_edit::can_carry_final_counter(ir, looping) {
-        return Err(Refusal::UnknownResults);
-    }
-    if shape.exit(ir).is_some() && !looping.own_exits(ir).is_empty() {
-        return Err(Refusal::ExitInWhileLoop);
-    }
-    if may_be_left(ir, looping) {
-        hir_edit::require_branches(ir, *looping).map_err(NoGuard::from)?;
-        if !shape.can_carry() || shape.stages.len() > 1 {
-            return Err(Refusal::CannotCarryFlag);
-        }
-    }
-    if looping.enclosing_symbol(ir).is_some() {
-        return Err(Refusal::InSymbol);
-    }
-    if calls.is_some_and(|calls| find_convergent_call(ir, *looping, calls).is_some()) {
-        return Err(Refusal::ConvergentCall);
-    }
-    Ok(())
-}
-
-/// Whether one of the loop's own exits may leave it.
-pub(super) fn may_be_left(ir: &Ir, looping: Loop) -> bool {
-    !hir_edit::own_exits_of_kind(ir, looping, ExitKind::Leave).is_empty()
-}
-
-/// When a part of a loop must not run, although its range is not empty.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Skipping {
-    None,
-    /// After a `break` in an earlier part, which sets the last loop-carried value.
-    AfterBreak,
-}
-
-impl Skipping {
-    fn apply_to(self, ir: &mut Ir, part: Loop) {
-        let inits = part.init_values(ir);
-        if self == Self::AfterBreak
-            && let Some(was_left) = inits.get(inits.len() - 1)
-        {
-            let mut build = Arithmetic::before(ir, *part);
-            let runs = build.not(was_left);
-            let runs = build.value(runs);
-            run_only_if(ir, part, runs);
-        }
-    }
-}
-
-/// Makes the loop carry all that a copy needs in order to take over from it: its final counter, and
-/// whether it was left.
-pub(super) fn prepare_to_chain(ir: &mut Ir, looping: Loop) -> Skipping {
-    hir_edit::carry_final_counter(ir, looping);
-    if !may_be_left(ir, looping) {
-        return Skipping::None;
-    }
-    hir_edit::carry_left_flag(ir, looping);
-    Skipping::AfterBreak
-}
-
 /// Erases a counted loop if it is known never to run. Returns whether it did.
 pub(super) fn erase_if_empty(ir: &mut Ir, looping: Loop) -> bool {
     let never_runs = looping
@@ -460,24 +380,4 @@ pub(super) fn erase_if_empty(ir: &mut Ir, looping: Loop) -> bool {
         .iter()
         .any(|counter| Ranges::default().enters(ir, counter) == Some(false));
     never_runs && guard::erase_zero_trip(ir, looping)
-}
-
-/// Puts `part` behind a guard on `runs`, unless that is always true. A skipped part gives its
-/// inits.
-fn run_only_if(ir: &mut Ir, part: Loop, runs: Value) {
-    if !Term::from(runs).is_true(ir) {
-        let results = hir_edit::results_of_zero_trips(ir, part);
-        hir_edit::enclose(ir, *part, runs, |_| results);
-    }
-}
-
-/// Puts `rest`, a copy of `first`, right after it, and gives it the inits and the users of `first`.
-fn chain(ir: &mut Ir, first: Loop, rest: Loop) {
-    rest.move_to(ir, Position::after(ir, *first));
-    rest.set_init_values(ir, &first.init_values(ir).to_vec());
-    for position in 0..first.results(ir).len() {
-        first
-            .result(ir, position)
-            .replace_uses(ir, rest.result(ir, position));
-    }
 }
