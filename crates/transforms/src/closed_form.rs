@@ -8,14 +8,14 @@
 //! result is the same even if the sum wraps.
 
 use hir_analysis::{Aliases, Linear};
-use hir_core::interfaces::{Bound, Dimension, Loop, LoopLike};
+use hir_core::interfaces::{Dimension, Loop, LoopLike};
 use hir_core::number::IntOp;
 use hir_core::number::Sign::{Signed, Unsigned};
-use hir_core::{Arithmetic, Ir, Op, Result, Term, Type, Value};
+use hir_core::{Arithmetic, Ir, Op, Result, Term, Type};
 use hir_edit::{CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext};
 
-use crate::split::build_sum;
+use crate::split::{build_sum, range_inputs, range_may_be_undefined};
 use crate::{guard, loops_innermost_first};
 
 /// The most ops that may lie between a carried value and its next value.
@@ -205,17 +205,10 @@ fn anchor_for(
     increment: &Linear,
     aliases: &Aliases<'_>,
 ) -> Option<Op> {
-    let ends = [&counter.start, &counter.bound];
-    let may_trap = ends
-        .iter()
-        .any(|end| matches!(end, Bound::Affine(affine) if affine.map.may_be_undefined()));
+    let may_trap = range_may_be_undefined(counter);
     let step = counter.step.as_value();
-    let inputs: Vec<Value> = ends
-        .into_iter()
-        .flat_map(guard::operands_of)
-        .chain(step)
-        .chain(increment.terms.iter().map(|&(value, _)| value))
-        .collect();
+    let mut inputs = range_inputs(counter);
+    inputs.extend(increment.terms.iter().map(|&(value, _)| value));
     let can_compute_before = |&op: &Op| {
         op.interface::<Loop>(ir).is_some()
             && (op == *looping || !may_trap)

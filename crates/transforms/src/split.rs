@@ -49,7 +49,7 @@ pub(crate) use full_unroll::{MOST_MILLION_OPS, known_trips, unroll_fully_within}
 pub use partial_step::ScfForLoopPeeling;
 pub use pass::LoopSplit;
 pub use peel::LoopPeel;
-pub(crate) use points::build_sum;
+pub(crate) use points::{build_sum, range_inputs, range_may_be_undefined};
 pub use refusal::Refusal;
 pub use splittable::{Part, Splittable};
 pub use unroll::LoopUnroll;

@@ -14,6 +14,7 @@ use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
 
 use super::method::{Method, Placement};
 use super::threshold::Threshold;
+use crate::guard;
 
 /// A value that the counter never reaches, and past which no point is advanced.
 #[derive(Clone, Copy)]
@@ -54,6 +55,24 @@ pub(super) fn step_on(
 /// Builds the value after `value` in the counter's direction, saturating at the end of the type.
 pub(super) fn successor(build: &mut Arithmetic<'_>, counter: &Dimension, value: Term) -> Term {
     step_on(build, counter, value, Term::integer(counter.ty, 1))
+}
+
+/// Returns the values from which the range and the step of `counter` are computed.
+pub(crate) fn range_inputs(counter: &Dimension) -> Vec<Value> {
+    let mut inputs = guard::operands_of(&counter.start);
+    inputs.extend(guard::operands_of(&counter.bound));
+    if let Some(step) = counter.step.as_value() {
+        inputs.push(step);
+    }
+    inputs
+}
+
+/// Whether computing an end of the range of `counter` may be undefined. The range must then not be
+/// computed where the loop would not be reached.
+pub(crate) fn range_may_be_undefined(counter: &Dimension) -> bool {
+    [&counter.start, &counter.bound]
+        .iter()
+        .any(|end| matches!(end, Bound::Affine(affine) if affine.map.may_be_undefined()))
 }
 
 /// Whether `wide` has at least as many bits as `narrow`, however wide an `index` is.

@@ -8,6 +8,7 @@ use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
 
 use super::chain::{Skipping, chain, check_can_chain, prepare_to_chain, run_only_if};
 use super::conditional::{self, FirstPart, Form};
+use super::points::{range_inputs, range_may_be_undefined};
 use super::refusal::Refusal;
 use crate::guard;
 
@@ -348,20 +349,12 @@ impl Splittable {
     /// Returns the op before which to build points. For a restricted loop, that op is as far out as
     /// `inputs` and the counter's range allow, so that the points are valid bounds.
     pub(super) fn anchor_for_points(&self, ir: &Ir, inputs: &[Value]) -> Op {
-        let ends = [&self.counter.start, &self.counter.bound];
-        let may_be_undefined = ends
-            .iter()
-            .any(|end| matches!(end, Bound::Affine(affine) if affine.map.may_be_undefined()));
-        if !self.is_restricted(ir) || may_be_undefined {
+        if !self.is_restricted(ir) || range_may_be_undefined(&self.counter) {
             return *self.looping;
         }
 
-        let needed: Vec<_> = ends
-            .into_iter()
-            .flat_map(guard::operands_of)
-            .chain(self.counter.step.as_value())
-            .chain(inputs.iter().copied())
-            .collect();
+        let mut needed = range_inputs(&self.counter);
+        needed.extend(inputs);
         let can_leave = |&outer: &Op| {
             outer.interface::<RegionBranch>(ir).is_some()
                 && !needed
