@@ -146,6 +146,16 @@ fn value_to_clamp(
     can_clamp.then_some(value)
 }
 
+/// Whether `value` is one of `counters`, divided or shifted right by a constant.
+fn divides_counter(ir: &Ir, value: Value, counters: &[Value]) -> bool {
+    let Some(Expression::Binary(op, dividend, divisor, _)) = value.expression(ir) else {
+        return false;
+    };
+    matches!(op, IntOp::Div(_) | IntOp::ShiftRight(_))
+        && counters.contains(&dividend)
+        && divisor.constant(ir).is_some()
+}
+
 impl Splittable {
     /// Returns the comparison of `decision`, if it tests a multiple or a quotient of the counter.
     pub(super) fn scaled(
@@ -164,9 +174,10 @@ impl Splittable {
         let mut unsigned = None;
         if let Some(signed) = with_sign(predicate) {
             predicate = signed;
-            if !ranges.always(ir, |ranges| {
+            let are_non_negative = ranges.always(ir, |ranges| {
                 ranges.proves_at_least(ir, &left, 0) && ranges.proves_at_least(ir, &right, 0)
-            }) {
+            });
+            if !are_non_negative {
                 let value = value_to_clamp(ir, &right, &left, ty, ranges)
                     .or_else(|| value_to_clamp(ir, &left, &right, ty, ranges));
                 unsigned = Some(value.filter(|&value| is_invariant(value))?);
@@ -234,11 +245,7 @@ impl Splittable {
         let is_unsigned = self.counter.sign() == Unsigned || may_exceed_clamp;
         let is_scaled = |side: &Linear| match side.terms[..] {
             [(value, factor)] if counters.contains(&value) => factor.unsigned_abs() > 1,
-            [(value, 1)] => {
-                is_unsigned
-                    && matches!(value.expression(ir), Some(Expression::Binary(IntOp::Div(_) | IntOp::ShiftRight(_), dividend, divisor, _))
-                        if counters.contains(&dividend) && divisor.constant(ir).is_some())
-            }
+            [(value, 1)] => is_unsigned && divides_counter(ir, value, &counters),
             _ => false,
         };
         let is_limit = |side: &Linear| {
@@ -288,40 +295,30 @@ impl Scaled {
         }
 
         let is_equality = matches!(self.predicate, Predicate::Eq | Predicate::Ne);
-        let (predicate, left, limit) = match &self.quotient {
-            Some(quotient) if is_equality => {
-                return self.solve_equal_quotient(build, quotient, ranges);
-            }
+        match &self.quotient {
+            Some(quotient) if is_equality => self.solve_equal_quotient(build, quotient, ranges),
             Some(quotient) => {
                 let (limit, sign) = self.least_dividend_past(build, quotient, ranges)?;
-                (
-                    self.order(sign),
-                    ranges.as_wrapping_sum(build, quotient.dividend),
-                    limit,
-                )
+                let dividend = ranges.as_wrapping_sum(build, quotient.dividend);
+                self.comparison(build, dividend, self.order(sign), limit)
             }
-            None if is_equality => {
-                let limit = self
-                    .limit
-                    .as_constant()
-                    .filter(|limit| limit % self.factor == 0)?
-                    / self.factor;
-                if !fits(build, &Linear::constant(limit), self.ty, 0, ranges) {
-                    return None;
-                }
-                (
-                    self.predicate,
-                    Linear::value(self.moving),
-                    Term::integer(self.ty, limit),
-                )
+            None if is_equality => self.solve_equal_multiple(build, ranges),
+            None => {
+                let limit = self.least_counter_past(build, ranges)?;
+                self.comparison(build, Linear::value(self.moving), self.order(Signed), limit)
             }
-            None => (
-                self.order(Signed),
-                Linear::value(self.moving),
-                self.least_counter_past(build, ranges)?,
-            ),
-        };
-        let right = match limit.constant_i64(build) {
+        }
+    }
+
+    /// Returns the comparison `left predicate limit`.
+    fn comparison(
+        &self,
+        ir: &Ir,
+        left: Linear,
+        predicate: Predicate,
+        limit: Term,
+    ) -> Option<Comparison> {
+        let right = match limit.constant_i64(ir) {
             Some(constant) => Linear::constant(constant),
             None => Linear::value(limit.as_value()?),
         };
@@ -415,6 +412,17 @@ impl Scaled {
             ),
             None => (saturated, Unsigned),
         })
+    }
+
+    /// Solves `k * x == n` as `x == n / k`, if `n` is a constant that `k` divides.
+    fn solve_equal_multiple(&self, ir: &Ir, ranges: &mut Ranges) -> Option<Comparison> {
+        let product = self.limit.as_constant()?;
+        let limit = product / self.factor;
+        if product % self.factor != 0 || !fits(ir, &Linear::constant(limit), self.ty, 0, ranges) {
+            return None;
+        }
+        let limit = Term::integer(self.ty, limit);
+        self.comparison(ir, Linear::value(self.moving), self.predicate, limit)
     }
 
     /// Solves `x / k == n` as `x - k * n < k`, without sign.
