@@ -1,4 +1,7 @@
 //! What a user can write to lift a decline.
+//!
+//! A remark is only text, so advice is chosen by phrases of the passes' refusals. A test fails if one
+//! of those phrases is reworded.
 
 use hir_core::{Diagnostic, Location};
 
@@ -13,7 +16,7 @@ struct Advice {
 /// The phrases that mark a clash between two ops over memory.
 const CLASHES: &[&str] = &["may touch the same memory", "may write to this element"];
 
-/// The first row that matches is taken.
+/// The first row that matches is taken, so the order matters where a refusal has two phrases.
 const ADVICE: &[Advice] = &[
     Advice {
         reasons: &["may be poison"],
@@ -104,5 +107,48 @@ pub(super) fn add(decline: Diagnostic, survey: &Survey) -> Diagnostic {
     match ADVICE.iter().find(|advice| mentions(advice.reasons)) {
         Some(advice) => decline.help(advice.text),
         None => decline,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    use super::{ADVICE, CLASHES};
+
+    /// Adds the lines of the files under `folder` to `lines`, except the comments.
+    fn read_code(folder: &Path, lines: &mut Vec<String>) {
+        for entry in fs::read_dir(folder).unwrap() {
+            let path = entry.unwrap().path();
+            if path.is_dir() {
+                read_code(&path, lines);
+            } else if path.extension().is_some_and(|extension| extension == "rs") {
+                let text = fs::read_to_string(path).unwrap();
+                let code = text
+                    .lines()
+                    .filter(|line| !line.trim_start().starts_with("//"));
+                lines.extend(code.map(String::from));
+            }
+        }
+    }
+
+    #[test]
+    fn each_phrase_that_chooses_advice_is_in_a_message_of_a_pass() {
+        let passes = Path::new(env!("CARGO_MANIFEST_DIR")).join("../transforms/src");
+        let mut lines = Vec::new();
+        read_code(&passes, &mut lines);
+        let messages: Vec<_> = lines
+            .iter()
+            .flat_map(|line| line.split('"').skip(1).step_by(2))
+            .collect();
+
+        let reasons = ADVICE.iter().flat_map(|advice| advice.reasons);
+        for phrase in reasons.chain(CLASHES) {
+            assert!(
+                messages.iter().any(|message| message.contains(phrase)),
+                "no pass says '{phrase}' any more, so its advice is lost"
+            );
+        }
     }
 }
