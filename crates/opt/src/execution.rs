@@ -59,11 +59,13 @@ fn find_function(module: &Module, name: Name) -> Result<Function> {
         .body()
         .ops(module)
         .filter_map(|op| op.symbol_name(module));
-    let error = Diagnostic::error(
-        Location::UNKNOWN,
-        format_args!("there is no function '@{name}'"),
-    );
-    Err(error.suggest(&name.text(), known.map(Name::text)))
+    Err(missing_function(&name.text(), known))
+}
+
+/// Returns the error for a function that the command line names, and that is not among the `known`.
+pub(crate) fn missing_function(name: &str, known: impl Iterator<Item = Name>) -> Diagnostic {
+    let message = format_args!("there is no function '@{name}'");
+    Diagnostic::error(Location::UNKNOWN, message).suggest(name, known.map(Name::text))
 }
 
 /// Reads the texts of `--arg` as values of the function's argument types.

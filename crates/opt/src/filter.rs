@@ -1,10 +1,11 @@
 //! Chooses the remarks that `--remarks` and `--explain` show, by function, pass and verdict.
 
 use hir_core::interfaces::Function;
-use hir_core::{Context, Diagnostic, Location, Module, Name};
+use hir_core::{Context, Location, Module, Name};
 use hir_pass::{Pipeline, Verdict, passes};
 
 use crate::arguments::{Arguments, VerdictName};
+use crate::execution::missing_function;
 
 /// Where the functions of the input start. Code counts as part of the function in which it was
 /// written, also after it has been inlined.
@@ -86,11 +87,10 @@ impl Filter {
 
     /// Fails if the filter names a function that the module lacks.
     pub(crate) fn check_functions(&self) -> hir_core::Result<()> {
-        let known = || self.written.starts.iter().map(|(_, name)| name.text());
+        let known = || self.written.starts.iter().map(|&(_, name)| name);
         for name in &self.functions {
-            if !known().any(|known| known == *name) {
-                let message = format_args!("there is no function '@{name}'");
-                return Err(Diagnostic::error(Location::UNKNOWN, message).suggest(name, known()));
+            if !known().any(|known| known.text() == *name) {
+                return Err(missing_function(name, known()));
             }
         }
         Ok(())
