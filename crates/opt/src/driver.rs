@@ -145,12 +145,8 @@ fn process_input(
     let mut job = Job::new(context, arguments, inputs, &console, timer);
     for (position, chunk) in chunks.into_iter().enumerate() {
         if position > 0 {
-            writeln!(
-                output.writer(),
-                "{}",
-                arguments.printing.output_split_marker
-            )
-            .map_err(cannot_write)?;
+            let marker = &arguments.printing.output_split_marker;
+            writeln!(output.writer(), "{marker}").map_err(cannot_write)?;
         }
         job.process(chunk, output.writer()).map_err(cannot_write)?;
     }
@@ -182,20 +178,15 @@ fn start_threads(arguments: &Arguments, input_bytes: usize) {
 }
 
 fn check_names_of_passes(context: &Context, arguments: &Arguments) -> Result<(), Abort> {
-    let known = || passes(context).iter().map(|info| info.name);
-    for name in arguments
-        .dumping
-        .mlir_print_ir_before
-        .iter()
-        .chain(&arguments.dumping.mlir_print_ir_after)
-        .chain(&arguments.watching.filter_pass)
-    {
-        if !known().any(|known| known == name) {
-            return Err(Abort::unlocated(missing_pass(
-                context,
-                name,
-                Location::UNKNOWN,
-            )));
+    let lists = [
+        &arguments.dumping.mlir_print_ir_before,
+        &arguments.dumping.mlir_print_ir_after,
+        &arguments.watching.filter_pass,
+    ];
+    for name in lists.into_iter().flatten() {
+        if !passes(context).iter().any(|info| info.name == name) {
+            let error = missing_pass(context, name, Location::UNKNOWN);
+            return Err(Abort::unlocated(error));
         }
     }
     Ok(())
@@ -210,13 +201,11 @@ fn check_paths_differ(arguments: &Arguments) -> Result<(), Abort> {
     };
     let mut taken = vec![&arguments.input, &arguments.output];
     taken.extend(&arguments.compare_with);
-    for path in [
+    let by_products = [
         &arguments.reproducers.mlir_generate_reproducer,
         &arguments.watching.report,
-    ]
-    .into_iter()
-    .flatten()
-    {
+    ];
+    for path in by_products.into_iter().flatten() {
         let is_stream = path.exists() && !path.is_file();
         if !is_stream && taken.iter().any(|other| resolve(other) == resolve(path)) {
             let path = path.display();

@@ -59,23 +59,23 @@ fn remark_to_json(verdict: Verdict, diagnostic: &Diagnostic, source: Option<&Sou
     })
 }
 
+/// Returns a finding about the loop of `outcome`, without the labels that point at that loop.
+fn finding_to_json(finding: &Finding, outcome: &Outcome, source: Option<&Source>) -> Value {
+    let diagnostic = &finding.diagnostic;
+    let mut json = remark_to_json(finding.verdict, diagnostic, source);
+    json["pass"] = json!(finding.pass);
+    json["help"] = json!(diagnostic.advice());
+    json["labels"] = diagnostic
+        .labels()
+        .iter()
+        .filter(|(location, _)| !outcome.is_at(*location))
+        .map(|(location, text)| json!({"origin": origin(*location, source), "message": text}))
+        .collect();
+    json
+}
+
 fn loop_to_json(outcome: &Outcome, source: Option<&Source>) -> Value {
-    let finding = |Finding {
-                       pass,
-                       verdict,
-                       diagnostic,
-                   }: &Finding| {
-        let mut json = remark_to_json(*verdict, diagnostic, source);
-        json["pass"] = json!(pass);
-        json["help"] = json!(diagnostic.advice());
-        json["labels"] = diagnostic
-            .labels()
-            .iter()
-            .filter(|(location, _)| location.offset() != outcome.location.offset())
-            .map(|(location, text)| json!({"origin": origin(*location, source), "message": text}))
-            .collect();
-        json
-    };
+    let finding = |finding| finding_to_json(finding, outcome, source);
     json!({
         "origin": origin(outcome.location, source),
         "loop": outcome.name,

@@ -25,6 +25,13 @@ pub(crate) struct Outcome {
     pub findings: Vec<Finding>,
 }
 
+impl Outcome {
+    /// Whether `location` is that of the loop itself.
+    pub(crate) fn is_at(&self, location: Location) -> bool {
+        location.offset() == self.location.offset()
+    }
+}
+
 pub(super) fn remark(location: Location, message: &str) -> Diagnostic {
     Diagnostic::new(Severity::Remark, location, message)
 }

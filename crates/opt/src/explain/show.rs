@@ -54,44 +54,36 @@ pub(crate) fn to_text(outcome: &Outcome, source: &Source) -> String {
         outcome.fate
     );
     let mut text = printable(&heading) + "\n";
-    let is_elsewhere = |location: &Location| location.offset() != outcome.location.offset();
     for group in outcome.findings.chunk_by(are_alike) {
-        let Finding {
-            pass,
-            verdict,
-            diagnostic,
-        } = &group[0];
-        let pass = pass.map_or(String::new(), |pass| format!(" [{pass}]"));
-        _ = writeln!(
-            text,
-            "  {}: {}{pass}",
-            verdict_name(*verdict),
-            printable(diagnostic.message())
-        );
-        for location in group
-            .iter()
-            .map(|finding| finding.diagnostic.location())
-            .filter(is_elsewhere)
-        {
-            _ = writeln!(text, "  {}", quote(location, source));
-        }
-        for (location, label) in diagnostic
-            .labels()
-            .iter()
-            .filter(|(location, _)| is_elsewhere(location))
-        {
-            _ = writeln!(
-                text,
-                "  {}  <- {}",
-                quote(*location, source),
-                printable(label)
-            );
-        }
-        if let Some(advice) = diagnostic.advice() {
-            _ = writeln!(text, "    help: {}", printable(advice));
-        }
+        write_group(&mut text, group, outcome, source);
     }
     text
+}
+
+/// Writes findings that are alike under one heading. The line of the loop itself is not quoted.
+fn write_group(text: &mut String, group: &[Finding], outcome: &Outcome, source: &Source) {
+    let diagnostic = &group[0].diagnostic;
+    let verdict = verdict_name(group[0].verdict);
+    let message = printable(diagnostic.message());
+    let pass = group[0]
+        .pass
+        .map_or(String::new(), |pass| format!(" [{pass}]"));
+    _ = writeln!(text, "  {verdict}: {message}{pass}");
+    for finding in group {
+        let location = finding.diagnostic.location();
+        if !outcome.is_at(location) {
+            _ = writeln!(text, "  {}", quote(location, source));
+        }
+    }
+    for (location, label) in diagnostic.labels() {
+        if !outcome.is_at(*location) {
+            let line = quote(*location, source);
+            _ = writeln!(text, "  {line}  <- {}", printable(label));
+        }
+    }
+    if let Some(advice) = diagnostic.advice() {
+        _ = writeln!(text, "    help: {}", printable(advice));
+    }
 }
 
 pub(crate) fn to_json(outcome: &Outcome, source: Option<&Source>) -> Value {
