@@ -9,7 +9,7 @@ mod views;
 
 use hir_core::Context;
 
-use super::{Failure, Generator, MOST_BRANCH_DEPTH, PRELUDE, Scope, search};
+use super::{Generator, MOST_BRANCH_DEPTH, PRELUDE, Scope};
 
 impl Generator<'_> {
     /// Writes up to `most` statements that invite a cleanup, among a few ordinary ones.
@@ -57,26 +57,4 @@ pub fn random_cleanup_program(context: &Context, choices: &[u8]) -> String {
     let result = generator.operand(&scope.numbers);
     generator.line(format_args!("return {result} : i64\n}}"));
     generator.text
-}
-
-/// Like [`find_failure`](super::find_failure), for the programs of [`random_cleanup_program`].
-///
-/// # Panics
-///
-/// If [`find_failure`](super::find_failure) would.
-pub fn find_cleanup_failure(
-    context: &Context,
-    pipelines: &[&str],
-    length: usize,
-    cases: u32,
-    seed: u64,
-) -> Option<Failure> {
-    search(
-        context,
-        random_cleanup_program,
-        pipelines,
-        length,
-        cases,
-        seed,
-    )
 }
