@@ -23,6 +23,11 @@ pub fn placeholder(build: &mut Arithmetic<'_>, ty: Type) -> Value {
     (ops.build)(build.builder(), ty)
 }
 
+/// Builds a [`placeholder`] of each of `types`.
+pub(crate) fn placeholders(build: &mut Arithmetic<'_>, types: &[Type]) -> Vec<Value> {
+    types.iter().map(|&ty| placeholder(build, ty)).collect()
+}
+
 /// Builds `if condition { .. } else { .. }` with results of `types`.
 ///
 /// `build_arm` is called with `true` for the first arm and then with `false` for the second. It
@@ -105,10 +110,6 @@ pub fn enclose_with_copy(ir: &mut Ir, op: Op, condition: Value, mapping: &mut Ma
 pub fn enclose_with_placeholders(ir: &mut Ir, op: Op, condition: Value) -> Op {
     let types: Vec<_> = op.results(ir).types(ir).collect();
     enclose(ir, op, condition, |builder| {
-        let mut build = Arithmetic::new(builder);
-        types
-            .into_iter()
-            .map(|ty| placeholder(&mut build, ty))
-            .collect()
+        placeholders(&mut Arithmetic::new(builder), &types)
     })
 }

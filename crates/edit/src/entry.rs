@@ -120,13 +120,16 @@ pub(crate) fn compare_along(
 /// Returns the loop's results if it has no iteration: its initial values, and its start in place
 /// of a final counter.
 pub fn results_of_zero_trips(ir: &Ir, looping: Loop) -> Vec<Value> {
+    results_from_finals(ir, looping, looping.init_values(ir).to_vec())
+}
+
+/// Returns a value for each of the loop's results, given the `finals` of its loop-carried values. The
+/// counter's start stands in for a final counter.
+pub(crate) fn results_from_finals(ir: &Ir, looping: Loop, mut finals: Vec<Value>) -> Vec<Value> {
     let shape = looping.shape(ir);
-    let mut results = looping.init_values(ir).to_vec();
     if let (Some(field), Control::Counted(counter)) = (shape.final_counter, shape.control) {
-        results.insert(
-            field.range(ir, *looping).start,
-            operand(ir, looping, counter.start),
-        );
+        let position = field.range(ir, *looping).start;
+        finals.insert(position, operand(ir, looping, counter.start));
     }
-    results
+    finals
 }

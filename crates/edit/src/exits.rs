@@ -103,11 +103,7 @@ pub fn end_iteration_at(ir: &mut Ir, looping: Loop, exits: &[EarlyExit]) {
     let terminator = stage.region.terminator(ir);
     let passed_count = stage.next_state(ir).len();
     let first_passed = terminator.operands(ir).len() - passed_count;
-    let deliver = |exit: &EarlyExit| Delivery {
-        exit: **exit,
-        values: exit.operands(ir).to_vec(),
-    };
-    let deliveries = exits.iter().map(deliver).collect();
+    let deliveries = Delivery::of_each(ir, exits);
     let merged = funnel::funnel(ir, stage.region.block(ir), first_passed, deliveries);
     stage.pass_last(ir, &merged);
 }

@@ -4,7 +4,7 @@ use hir_core::interfaces::{Control, Counter, ExitKind, Loop, LoopLike, Step};
 use hir_core::number::IntOp;
 use hir_core::{Arithmetic, Ir, Term, Value};
 
-use crate::entry::operand;
+use crate::entry::{operand, results_from_finals};
 use crate::pass_last;
 
 /// Returns the loop's counter and the result that holds its final value, if that is used.
@@ -74,13 +74,7 @@ pub(crate) fn next_value(
 }
 
 /// Replaces the loop with the final values of what it carries. Its final counter must be unused.
-pub fn replace_with_finals(ir: &mut Ir, looping: Loop, mut finals: Vec<Value>) {
-    let shape = looping.shape(ir);
-    if let (Some(field), Control::Counted(counter)) = (shape.final_counter, shape.control) {
-        finals.insert(
-            field.range(ir, *looping).start,
-            operand(ir, looping, counter.start),
-        );
-    }
-    looping.replace_with(ir, &finals);
+pub fn replace_with_finals(ir: &mut Ir, looping: Loop, finals: Vec<Value>) {
+    let results = results_from_finals(ir, looping, finals);
+    looping.replace_with(ir, &results);
 }

@@ -17,12 +17,24 @@ use hir_core::traits::{AffineScope, ReadsOnlyShape};
 use hir_core::{Arithmetic, Block, Builder, HandleSet, Ir, Op, Position, Term, Type, Value};
 
 use crate::builders::require_conditionals_allow_exits;
-use crate::{CannotBuild, placeholder, require, require_placeholders, require_tests_of};
+use crate::conditional::placeholders;
+use crate::{CannotBuild, require, require_placeholders, require_tests_of};
 
 /// An exit to remove, with the values that it delivers to the end of the block.
 pub(crate) struct Delivery {
     pub exit: Op,
     pub values: Vec<Value>,
+}
+
+impl Delivery {
+    /// Returns a delivery for each of `exits`, of its own operands.
+    pub(crate) fn of_each(ir: &Ir, exits: &[EarlyExit]) -> Vec<Self> {
+        let deliver = |exit: &EarlyExit| Self {
+            exit: **exit,
+            values: exit.operands(ir).to_vec(),
+        };
+        exits.iter().map(deliver).collect()
+    }
 }
 
 /// Returns the type of a flag that stands for `exit`. The exit's own dialect decides, since the
@@ -263,11 +275,7 @@ impl Funnel {
         let operands = terminator.operands(ir).to_vec();
         let is_exit = terminator.interface::<EarlyExit>(ir).is_some();
         let own = if is_exit {
-            let mut build = Arithmetic::before(ir, terminator);
-            own_types
-                .iter()
-                .map(|&ty| placeholder(&mut build, ty))
-                .collect()
+            placeholders(&mut Arithmetic::before(ir, terminator), own_types)
         } else {
             operands.clone()
         };
@@ -332,11 +340,7 @@ impl Funnel {
             let mut build = Arithmetic::new(&mut builder);
             Outcome {
                 is_taken: build.value_as(Term::boolean(false), self.boolean),
-                delivered: self
-                    .types
-                    .iter()
-                    .map(|&ty| placeholder(&mut build, ty))
-                    .collect(),
+                delivered: placeholders(&mut build, &self.types),
             }
         });
         outcome.append_to(&mut own);
@@ -361,10 +365,7 @@ impl Funnel {
         let skipped = arm(ir, guard, 0);
         let mut builder = Builder::new(ir, Position::End(skipped), location);
         let mut build = Arithmetic::new(&mut builder);
-        let mut values = types
-            .iter()
-            .map(|&ty| placeholder(&mut build, ty))
-            .collect();
+        let mut values = placeholders(&mut build, &types);
         earlier.append_to(&mut values);
         (ops.close)(build.builder(), &values);
 

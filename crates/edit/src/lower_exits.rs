@@ -19,13 +19,14 @@ use hir_core::number::{IntOp, Predicate};
 use hir_core::traits::ReturnLike;
 use hir_core::{Arithmetic, Block, Builder, Ir, Mapping, Op, Position, Term, Type, Value};
 
+use crate::conditional::placeholders;
 use crate::entry::{compare_along, operand, passes_test};
 use crate::final_counter::next_value;
 use crate::funnel::{self, Delivery};
 use crate::normal_form::{move_stage, require_container, take_over};
 use crate::{
     CannotBuild, branch, can_carry_final_counter, carry_final_counter, control_types,
-    end_iteration_at, entry_test, placeholder, replace_with_finals, require, require_branches,
+    end_iteration_at, entry_test, replace_with_finals, require, require_branches,
     require_placeholders, require_tests_of,
 };
 
@@ -68,11 +69,7 @@ pub fn lower_function_exits(ir: &mut Ir, function: Op) -> Result<(), CannotLower
         }
     }
     for (last, group) in groups {
-        let deliver = |exit: &EarlyExit| Delivery {
-            exit: **exit,
-            values: exit.operands(ir).to_vec(),
-        };
-        let deliveries = group.iter().map(deliver).collect();
+        let deliveries = Delivery::of_each(ir, group);
         if let Some(block) = last.block(ir) {
             let merged = funnel::funnel(ir, block, 0, deliveries);
             last.splice_operands(ir, 0..merged.len(), &merged);
@@ -322,16 +319,13 @@ impl Lowering {
         let mut outward = Vec::new();
         for exit in &self.outward {
             let mut values = vec![build.value_as(Term::boolean(false), self.boolean)];
-            values.extend(exit.types.iter().map(|&ty| placeholder(&mut build, ty)));
+            values.extend(placeholders(&mut build, &exit.types));
             outward.push(values);
         }
         Carried {
             goes_on: build.value_as(goes_on, self.boolean),
             state: looping.init_values(&build).to_vec(),
-            finals: final_types
-                .into_iter()
-                .map(|ty| placeholder(&mut build, ty))
-                .collect(),
+            finals: placeholders(&mut build, &final_types),
             outward,
         }
     }
