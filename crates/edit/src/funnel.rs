@@ -204,10 +204,10 @@ impl Funnel {
         let mut ops: Vec<_> = block.ops(ir).collect();
         ops.pop();
         let mut outcome = None;
-        for segment in ops
+        let segments: Vec<_> = ops
             .split_inclusive(|op| self.holders.contains(op))
-            .collect::<Vec<_>>()
-        {
+            .collect();
+        for segment in segments {
             let mut segment = segment.to_vec();
             let mut own_outcome = None;
             if let Some(last) = segment.last_mut()
@@ -256,10 +256,8 @@ impl Funnel {
         let ops = require::<ConditionalOps>(ir, op, condition.ty(ir));
         let ops = ops.expect("the plan has checked for this builder");
         let types = [types, &[self.boolean], &self.types].concat();
-        (
-            (ops.open)(&mut Builder::before(ir, op), condition, &types),
-            ops,
-        )
+        let conditional = (ops.open)(&mut Builder::before(ir, op), condition, &types);
+        (conditional, ops)
     }
 
     /// Moves the ops of the arm `source` to `target`, and returns the values for `target` to give.

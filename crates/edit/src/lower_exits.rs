@@ -13,10 +13,12 @@
 //! An exit to a target further out is taken again after the loop, once for each target. So loops are
 //! lowered from the innermost outwards, and the function comes last.
 
+mod function;
+
+pub use function::lower_function_exits;
 use hir_core::builders::{ContainerOps, WhileLoopOps};
 use hir_core::interfaces::{Control, EarlyExit, Exit, ExitKind, Loop, LoopLike, LoopShape};
 use hir_core::number::{IntOp, Predicate};
-use hir_core::traits::ReturnLike;
 use hir_core::{Arithmetic, Block, Builder, Ir, Mapping, Op, Position, Term, Type, Value};
 
 use crate::conditional::placeholders;
@@ -40,42 +42,6 @@ pub enum CannotLower {
     /// The loop or the function has a form that cannot be rebuilt.
     #[error("{0}")]
     Unsupported(&'static str),
-}
-
-/// Removes the exits from `function`, after those in all its loops have been removed.
-///
-/// # Errors
-///
-/// If a builder is missing, or an exit is in a block that does not end by returning.
-pub fn lower_function_exits(ir: &mut Ir, function: Op) -> Result<(), CannotLower> {
-    let exits = function.exits(ir);
-    if exits.is_empty() {
-        return Ok(());
-    }
-    funnel::check(ir, function, &exits)?;
-    let body = function.region(ir, 0);
-    let block_of =
-        |ir: &Ir, exit: &EarlyExit| exit.ancestor_in(ir, body).and_then(|op| op.block(ir));
-    let mut groups = Vec::new();
-    for group in exits.chunk_by(|first, second| block_of(ir, first) == block_of(ir, second)) {
-        let block = block_of(ir, &group[0]);
-        match block.and_then(|block| block.last_op(ir)) {
-            Some(last) if last.has::<ReturnLike>(ir) => groups.push((last, group)),
-            _ => {
-                return Err(CannotLower::Unsupported(
-                    "an exit is in a block that does not end by returning",
-                ));
-            }
-        }
-    }
-    for (last, group) in groups {
-        let deliveries = Delivery::of_each(ir, group);
-        if let Some(block) = last.block(ir) {
-            let merged = funnel::funnel(ir, block, 0, deliveries);
-            last.splice_operands(ir, 0..merged.len(), &merged);
-        }
-    }
-    Ok(())
 }
 
 /// Removes the exits from `looping`, after those in all the loops inside it have been removed. An
@@ -125,13 +91,11 @@ struct Carried {
 
 impl Carried {
     fn to_values(&self) -> Vec<Value> {
-        [
-            &[self.goes_on],
-            &self.state[..],
-            &self.finals,
-            &self.outward.concat(),
-        ]
-        .concat()
+        let mut values = vec![self.goes_on];
+        values.extend(&self.state);
+        values.extend(&self.finals);
+        values.extend(self.outward.iter().flatten());
+        values
     }
 
     /// Returns `values`, divided as those of `self` are.
@@ -396,34 +360,23 @@ impl Lowering {
 
         // The stages after the test run in one arm of a conditional, and the other arm ends the loop.
         let types: Vec<_> = idle.to_values().iter().map(|value| value.ty(ir)).collect();
-        let test = branch(
-            &mut self.at_end(ir, body),
-            condition,
-            &types,
-            |builder, holds| {
-                if holds == matches!(exit, Exit::When(_)) {
-                    let goes_on = self.flag(builder, false);
-                    return Carried {
-                        goes_on,
-                        finals: state.clone(),
-                        ..idle.clone()
-                    }
-                    .to_values();
-                }
-                let mut state = state.clone();
+        let build_arm = |builder: &mut Builder<'_>, holds| {
+            let mut carried = idle.clone();
+            let leaves = holds == matches!(exit, Exit::When(_));
+            if leaves {
+                carried.finals = state.clone();
+            } else {
+                carried.state = state.clone();
                 if let Position::End(arm) = builder.position() {
                     for stage in tested_stages..stage_count {
-                        state = move_stage(builder, looping, stage, &state, arm);
+                        carried.state = move_stage(builder, looping, stage, &carried.state, arm);
                     }
                 }
-                Carried {
-                    goes_on: self.flag(builder, true),
-                    state,
-                    ..idle.clone()
-                }
-                .to_values()
-            },
-        );
+            }
+            carried.goes_on = self.flag(builder, !leaves);
+            carried.to_values()
+        };
+        let test = branch(&mut self.at_end(ir, body), condition, &types, build_arm);
         idle.with_values(&test.results(ir).to_vec())
     }
 
@@ -491,12 +444,10 @@ impl Lowering {
                     (next, build.binary(IntOp::And, has_advanced, passes))
                 }
                 (_, count) => {
-                    let next =
-                        build.binary(IntOp::Add, current, Term::integer(current.ty(&build), 1));
-                    (
-                        next,
-                        build.compare(Predicate::Slt, next, count.unwrap_or(current)),
-                    )
+                    let one = Term::integer(current.ty(&build), 1);
+                    let next = build.binary(IntOp::Add, current, one);
+                    let has_more = build.compare(Predicate::Slt, next, count.unwrap_or(current));
+                    (next, has_more)
                 }
             };
             let goes_on = build.binary(IntOp::And, carried[0], has_more);
