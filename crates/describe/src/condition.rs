@@ -24,10 +24,6 @@ pub(crate) enum Condition {
 
 impl Condition {
     pub(crate) fn read(term: &Term<'_>, layout: &Layout, scope: &Scope) -> Result<Self> {
-        let slot = |name: &Term<'_>| match layout.field(name)? {
-            field if field.is_value() => Ok(layout.fields.slot(field)),
-            _ => Err(name.error("expected an operand or a result")),
-        };
         let property = |name: &Term<'_>| match layout.field(name)? {
             field if field.kind == Kind::Property => {
                 Ok(layout.properties[usize::from(field.index)].name)
@@ -37,7 +33,7 @@ impl Condition {
         match (term.text, &term.arguments[..]) {
             ("is", [field, sets @ ..]) if !sets.is_empty() => {
                 let sets = sets.iter().map(|set| scope.type_set(set));
-                Ok(Self::Is(slot(field)?, sets.collect::<Result<_>>()?))
+                Ok(Self::Is(layout.slot(field)?, sets.collect::<Result<_>>()?))
             }
             ("mentions", [field, words @ ..]) if !words.is_empty() => {
                 let words = words.iter().map(|word| word.word().map(String::from));
@@ -52,7 +48,7 @@ impl Condition {
                 let [field] = term.bind(["field"])?;
                 property(field)
                     .map(Self::HasProperty)
-                    .or_else(|_| slot(field).map(Self::HasValues))
+                    .or_else(|_| layout.slot(field).map(Self::HasValues))
             }
             ("equals", _) => {
                 let [field, value] = term.bind(["property", "attribute"])?;

@@ -310,10 +310,7 @@ impl Layout {
         if field.kind == Kind::Property && field.is_required() && term.text == "same_type" {
             return Ok((Rule::Same(name), TypeRule::OfProperty(field.index)));
         }
-        if !field.is_value() {
-            return Err(source.error("expected an operand or a result"));
-        }
-        let slot = self.fields.slot(field);
+        let slot = self.slot(source)?;
         let takes_list = matches!(term.text, "same_types" | "types_of");
         match (field.arity, derivation) {
             (Arity::One, _) if takes_list => {
@@ -401,6 +398,15 @@ impl Layout {
     pub(crate) fn field(&self, term: &Term<'_>) -> Result<&Field> {
         term.word()?;
         self.field_named(term, term.text)
+    }
+
+    /// Returns the slot of the operand or result field that `term` names.
+    pub(crate) fn slot(&self, term: &Term<'_>) -> Result<u8> {
+        let field = self.field(term)?;
+        if !field.is_value() {
+            return Err(term.error("expected an operand or a result"));
+        }
+        Ok(self.fields.slot(field))
     }
 
     /// Returns the field `name`, which is all or part of `term`.

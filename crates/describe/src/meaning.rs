@@ -197,16 +197,9 @@ impl<'a> Reader<'a> {
         if clause.arguments.is_empty() {
             meaning.effects.push(Effect { kind, slot: None });
         }
-        let layout = &self.family.layout;
         for term in &clause.arguments {
-            let field = layout.field(term)?;
-            if !field.is_value() {
-                return Err(term.error("expected an operand or a result"));
-            }
-            meaning.effects.push(Effect {
-                kind,
-                slot: Some(layout.fields.slot(field)),
-            });
+            let slot = Some(self.family.layout.slot(term)?);
+            meaning.effects.push(Effect { kind, slot });
         }
         Ok(())
     }
