@@ -1,10 +1,12 @@
 //! The fields of a described op, which all its cases share.
 
-use hir_core::attr::Unit;
+mod declared;
+
+use declared::{Declared, check_lists, properties};
 use hir_core::constraint::{AnyType, bool_like, element_of};
 use hir_core::interfaces::EffectKind;
 use hir_core::schema::{
-    self, ArgumentDefinition, Constraint, Presence, PropertyDefinition, RegionDefinition, TypeRule,
+    self, ArgumentDefinition, Constraint, PropertyDefinition, RegionDefinition, TypeRule,
     ValueDefinition, ValueDefinitions,
 };
 use hir_core::{Result, Type};
@@ -24,15 +26,6 @@ const OPEN_FIELDS: &str = "op open.op {
     operands: Variadic<Operand>, results: Variadic<OpResult>,
     regions: Variadic<Region>, successors: Variadic<Successor>,
 }";
-
-const KINDS: &[(&str, Kind)] = &[
-    ("Operand", Kind::Operand),
-    ("OpResult", Kind::Result),
-    ("Property", Kind::Property),
-    ("Flag", Kind::Property),
-    ("Region", Kind::Region),
-    ("Successor", Kind::Successor),
-];
 
 type Derivation = fn(Type) -> Option<Type>;
 const DERIVATIONS: &[(&str, Derivation)] = &[("element_of", element_of), ("bool_like", bool_like)];
@@ -118,72 +111,6 @@ fn schema_arity(arity: Arity) -> schema::Arity {
         Arity::One => schema::Arity::One,
         Arity::Optional | Arity::Flag => schema::Arity::Optional,
         Arity::Variadic => schema::Arity::Variadic,
-    }
-}
-
-/// A field whose type has been taken apart.
-struct Declared<'d, 't> {
-    source: &'d syntax::Field<'t>,
-    kind: Kind,
-    arity: Arity,
-    /// The type without `Variadic` or `Option`.
-    inner: &'d Term<'t>,
-    /// The name in IR text.
-    spelling: String,
-}
-
-impl<'d, 't> Declared<'d, 't> {
-    fn read(source: &'d syntax::Field<'t>) -> Result<Self> {
-        let ty = &source.ty;
-        let (mut arity, inner) = match (ty.text, &ty.arguments[..]) {
-            ("Variadic", [inner]) => (Arity::Variadic, inner),
-            ("Option", [inner]) => (Arity::Optional, inner),
-            _ => (Arity::One, ty),
-        };
-        let kind = inner.among("kind of field", KINDS)?;
-        match (inner.text, arity, inner.arguments.len()) {
-            ("Flag", Arity::One, 0) => arity = Arity::Flag,
-            ("Operand" | "OpResult", ..)
-            | ("Property", Arity::One | Arity::Optional, 1)
-            | ("Region" | "Successor", Arity::One | Arity::Variadic, 0) => {}
-            _ => {
-                return Err(ty.error(
-                    "expected `Operand`, `OpResult`, `Property<T>`, `Flag`, `Region` or `Successor`; \
-                     `Option<...>` takes a value or a property, and `Variadic<...>` all but a property",
-                ));
-            }
-        }
-
-        let allowed: &[&str] = match kind {
-            Kind::Operand | Kind::Result => &[
-                "same_type",
-                "same_types",
-                "type_from",
-                "reads",
-                "writes",
-                "allocates",
-                "frees",
-            ],
-            Kind::Property => &["named"],
-            Kind::Region if arity == Arity::One => &["arguments"],
-            Kind::Region | Kind::Successor => &[],
-        };
-        let mut spelling = source.name.text.to_owned();
-        for attribute in &source.attributes {
-            if !allowed.contains(&attribute.text) {
-                return Err(attribute.unknown("attribute of such a field", allowed.iter().copied()));
-            }
-            if attribute.text == "named" {
-                spelling = attribute.bind(["name"])?[0].string()?;
-            }
-        }
-        Ok(Self {
-            source,
-            kind,
-            arity,
-            inner,
-            spelling,
-        })
     }
 }
 
@@ -454,52 +381,4 @@ impl Layout {
             lists,
         }
     }
-}
-
-/// Checks that only the last region, and the last successor, is a list.
-fn check_lists(fields: &[Declared<'_, '_>]) -> Result<()> {
-    for kind in [Kind::Region, Kind::Successor] {
-        let of_kind = fields.iter().filter(|field| field.kind == kind);
-        if let Some(follower) = of_kind
-            .skip_while(|field| field.arity != Arity::Variadic)
-            .nth(1)
-        {
-            let message = "only the last region, and the last successor, may be `Variadic`";
-            return Err(follower.source.name.error(message));
-        }
-    }
-    Ok(())
-}
-
-/// Returns the properties sorted by name, and then the one that holds all others.
-fn properties(fields: &[Declared<'_, '_>], scope: &Scope) -> Result<&'static [PropertyDefinition]> {
-    let mut properties: Vec<PropertyDefinition> = Vec::new();
-    for field in fields.iter().filter(|field| field.kind == Kind::Property) {
-        let name = &field.spelling;
-        if name == SEGMENT_SIZES
-            || name.contains('\0')
-            || properties.iter().any(|known| known.name == name)
-        {
-            return Err(field
-                .source
-                .name
-                .error(format_args!("the name '{name}' is taken")));
-        }
-        let mut definition = match field.inner.arguments.first() {
-            Some(kind) => scope.property(name, kind)?,
-            None => PropertyDefinition::of::<Unit>(leak(name), Presence::Optional),
-        };
-        if field.arity != Arity::One {
-            definition.presence = Presence::Optional;
-        }
-        properties.push(definition);
-    }
-    let is_list =
-        |field: &&Declared<'_, '_>| field.kind == Kind::Operand && field.arity != Arity::One;
-    if fields.iter().filter(is_list).count() > 1 {
-        properties.push(PropertyDefinition::segment_sizes());
-    }
-    properties.sort_by_key(|property| property.name);
-    properties.push(PropertyDefinition::others());
-    Ok(properties.leak())
 }
