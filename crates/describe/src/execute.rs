@@ -4,29 +4,17 @@ use hir_core::prelude::*;
 use hir_interpreter::{Execute, Frame, Halt, Lifetime, MemRef, Outcome};
 
 use crate::interfaces::Described;
-use crate::meaning::{Effect, Meaning, Role, View};
+use crate::meaning::{Meaning, Role, View};
 use crate::op::Case;
 
 /// Whether the description says all that such an op does.
 pub(crate) fn can_run(meaning: &Meaning) -> bool {
     match (&meaning.role, &meaning.effects[..]) {
-        (Some(Role::View(view)), []) => matches!(
-            view,
-            View::Element { .. }
-                | View::Of {
-                    kind: ViewKind::Same,
-                    ..
-                }
-        ),
-        (
-            None,
-            [
-                Effect {
-                    kind,
-                    slot: Some(_),
-                },
-            ],
-        ) => matches!(kind, EffectKind::Allocate | EffectKind::Free),
+        (Some(Role::View(View::Element { .. })), []) => true,
+        (Some(Role::View(View::Of { kind, .. })), []) => matches!(kind, ViewKind::Same),
+        (None, [effect]) => {
+            effect.slot.is_some() && matches!(effect.kind, EffectKind::Allocate | EffectKind::Free)
+        }
         _ => false,
     }
 }

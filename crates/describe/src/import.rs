@@ -41,19 +41,14 @@ fn import(json: &[u8]) -> Result<String> {
         op.settle_format(record, &context);
         if let Err(error) = op.try_loading(&context) {
             let name = op.name.escape_debug();
-            ops.insert(
-                op.name.clone(),
-                format!(
-                    "// Left out: the op '{name}', since {}.\n",
-                    error.message().escape_debug()
-                ),
-            );
+            let reason = error.message().escape_debug();
+            let comment = format!("// Left out: the op '{name}', since {reason}.\n");
+            ops.insert(op.name.clone(), comment);
             continue;
         }
-        enums.extend(
-            op.enums()
-                .map(|keywords| (keywords.name.clone(), keywords.declaration.clone())),
-        );
+        for keywords in op.enums() {
+            enums.insert(keywords.name.clone(), keywords.declaration.clone());
+        }
         ops.insert(op.name.clone(), op.text());
     }
     if ops.is_empty() {

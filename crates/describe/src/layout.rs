@@ -224,10 +224,8 @@ impl Layout {
         let (source, derivation) = match term.text {
             "type_from" => {
                 let [source, function] = term.bind(["field", "function"])?;
-                (
-                    source,
-                    Some(function.among("function of types", DERIVATIONS)?),
-                )
+                let derivation = function.among("function of types", DERIVATIONS)?;
+                (source, Some(derivation))
             }
             "element_of" => (term.bind(["field"])?[0], Some(element_of as Derivation)),
             _ => (term.bind(["field"])?[0], None),

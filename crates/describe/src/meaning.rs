@@ -170,13 +170,9 @@ impl<'a> Reader<'a> {
         } else if roles::NAMES.contains(&name) {
             self.role(clause)?
         } else {
-            let known = [&["traits"], roles::NAMES, loops::CONTROLS, loops::MODIFIERS].concat();
-            return Err(clause.unknown(
-                "clause",
-                known
-                    .into_iter()
-                    .chain(EFFECTS.iter().map(|&(name, _)| name)),
-            ));
+            let mut known = [&["traits"], roles::NAMES, loops::CONTROLS, loops::MODIFIERS].concat();
+            known.extend(EFFECTS.iter().map(|&(name, _)| name));
+            return Err(clause.unknown("clause", known));
         };
         if let Some(first) = draft.role_clause.replace(clause) {
             let error = clause.error(format_args!(

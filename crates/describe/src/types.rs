@@ -180,16 +180,14 @@ fn parameter(declared: &Declaration<'_>, term: &Term<'_>, kinds: &[&str]) -> Res
 fn nature(declared: &Declaration<'_>, clause: &Term<'_>) -> Result<Nature> {
     match clause.text {
         "value" => clause.bind([]).map(|[]| Nature::Value),
-        "integer" => match clause.bind(["width"])? {
-            [width] if width.token == Token::Number => Ok(Nature::Integer(
-                width.number::<std::num::NonZeroU16>()?.get().into(),
-            )),
-            [width] => Ok(Nature::IntegerOfWidth(parameter(
-                declared,
-                width,
-                &["i32", "i64"],
-            )?)),
-        },
+        "integer" => {
+            let [width] = clause.bind(["width"])?;
+            if width.token == Token::Number {
+                let bits: std::num::NonZeroU16 = width.number()?;
+                return Ok(Nature::Integer(bits.get().into()));
+            }
+            parameter(declared, width, &["i32", "i64"]).map(Nature::IntegerOfWidth)
+        }
         "reference" => {
             let [element, sizes] = clause.bind_some(["element", "sizes"], 1)?;
             let element = parameter(declared, element.unwrap_or(clause), &["Type"])?;
@@ -247,10 +245,8 @@ fn syntax(declared: &Declaration<'_>, format: Option<&Term<'_>>) -> Result<&'sta
         &format!("{text} attr-dict"),
     )?;
     compiled.elements.pop();
-    if let Some(field) = declared
-        .fields
-        .get(compiled.shown_properties.trailing_ones() as usize)
-    {
+    let first_hidden = compiled.shown_properties.trailing_ones() as usize;
+    if let Some(field) = declared.fields.get(first_hidden) {
         let name = field.name.text;
         return Err(term.error(format_args!(
             "this format forgets the parameter `{name}`: add `${name}`"

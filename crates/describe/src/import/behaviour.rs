@@ -109,14 +109,12 @@ impl Behaviour {
                 );
             }
             Ok(effects) if effects.on_fields.is_empty() && !effects.reads_any_memory => {
-                self.traits.insert(
-                    0,
-                    if self.is_always_speculatable {
-                        "Pure"
-                    } else {
-                        "NoMemoryEffect"
-                    },
-                );
+                let purity = if self.is_always_speculatable {
+                    "Pure"
+                } else {
+                    "NoMemoryEffect"
+                };
+                self.traits.insert(0, purity);
             }
             Ok(effects) => {
                 for (name, attribute) in effects.on_fields {
@@ -163,11 +161,8 @@ fn effects(op: Record<'_>, traits: &[Record<'_>]) -> Result<Effects, &'static st
     }
     for list in ["arguments", "results"] {
         for (position, entry) in op.entries(list).enumerate() {
-            for effect in entry
-                .record
-                .records("decorators")
-                .filter(|effect| effect.is("MemoryEffect"))
-            {
+            let decorators = entry.record.records("decorators");
+            for effect in decorators.filter(|effect| effect.is("MemoryEffect")) {
                 is_declared = true;
                 let resource = last_segment(effect.text("resource"));
                 let attributes: &[_] = match (last_segment(effect.text("effect")), list, resource) {
@@ -183,11 +178,9 @@ fn effects(op: Record<'_>, traits: &[Record<'_>]) -> Result<Effects, &'static st
                 };
                 effects.allocates_on_stack |= resource == STACK_RESOURCE;
                 let name = name_of(&entry, list, position);
-                effects.on_fields.extend(
-                    attributes
-                        .iter()
-                        .map(|&attribute| (name.clone(), attribute)),
-                );
+                for &attribute in attributes {
+                    effects.on_fields.push((name.clone(), attribute));
+                }
             }
         }
     }

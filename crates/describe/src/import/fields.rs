@@ -223,11 +223,8 @@ fn field(name: String, kind: Kind, constraint: Record<'_>) -> Field {
     match kind {
         Kind::Region | Kind::Successor => {
             let is_list = constraint.is("VariadicRegion") || constraint.is("VariadicSuccessor");
-            Field::new(
-                name,
-                kind,
-                if is_list { Arity::Variadic } else { Arity::One },
-            )
+            let arity = if is_list { Arity::Variadic } else { Arity::One };
+            Field::new(name, kind, arity)
         }
         _ if constraint.is("TypeConstraint") => value(name, kind, constraint),
         _ => property(name, constraint),
@@ -300,19 +297,16 @@ fn property(name: String, declared: Record<'_>) -> Field {
     }
     let known = PROPERTIES.iter().find(|(name, _)| *name == base.name());
     let keywords = keywords(base);
+    let arity = if is_optional {
+        Arity::Optional
+    } else {
+        Arity::One
+    };
     Field {
         parameter: known.map(|&(_, ours)| ours.into()),
         has_own_syntax: known.is_none() && keywords.is_none(),
         keywords,
-        ..Field::new(
-            name,
-            Kind::Property,
-            if is_optional {
-                Arity::Optional
-            } else {
-                Arity::One
-            },
-        )
+        ..Field::new(name, Kind::Property, arity)
     }
 }
 

@@ -6,7 +6,7 @@ use hir_core::schema::Schema;
 use hir_core::{ArgumentField, Ir, Op, OperandField, PropertyField, Result, ResultField, Value};
 use hir_format::{Arity, Kind, Rule};
 
-use super::roles::PREDICATES;
+use super::roles::ORDERS;
 use super::{Reader, expect};
 use crate::op::Family;
 use crate::syntax::{Part, Term, Token};
@@ -225,10 +225,8 @@ impl Reader<'_> {
                 } else {
                     Exit::Unless
                 };
-                (
-                    body,
-                    Control::Conditional(exit, self.passed(condition, Arity::One)?),
-                )
+                let condition = self.passed(condition, Arity::One)?;
+                (body, Control::Conditional(exit, condition))
             }
             "over_elements" => {
                 let [body, container, element, index] =
@@ -265,7 +263,7 @@ impl Reader<'_> {
         ];
         let [body, counter, start, bound, step, comparison] =
             clause.bind(["body", "counter", "start", "bound", "step", "runs_while"])?;
-        let runs_while = comparison.among("order", &PREDICATES[2..])?;
+        let runs_while = comparison.among("order", ORDERS)?;
         let stride = match step.token {
             Token::Number => Stride::Constant(step.number()?),
             _ => Stride::Operand(
@@ -342,8 +340,14 @@ impl Reader<'_> {
                 let [flag] = clause.bind(["flag"])?;
                 plan.unordered_flag = Some(self.field(flag, Kind::Property, Arity::Flag)?.index);
             }
-            "tested_at_bottom" => plan.is_tested_at_bottom = clause.bind([]).map(|[]| true)?,
-            _ => plan.has_independent_stages = clause.bind([]).map(|[]| true)?,
+            "tested_at_bottom" => {
+                clause.bind([])?;
+                plan.is_tested_at_bottom = true;
+            }
+            _ => {
+                clause.bind([])?;
+                plan.has_independent_stages = true;
+            }
         }
         Ok(())
     }
@@ -363,7 +367,8 @@ impl Reader<'_> {
             && counter.index == finals.index
             && !matches!(finals.part, Part::After(1..))
         {
-            return Err(clause.error("the final counter is also among the final values: write those as in `results[1..]`"));
+            let message = "the final counter is also among the final values: write those as in `results[1..]`";
+            return Err(clause.error(message));
         }
         Ok(())
     }
@@ -440,13 +445,8 @@ impl Reader<'_> {
         let layout = &self.family.layout;
         let field = layout.field_named(term, term.text)?;
         expect(term, field, Kind::Result, arity)?;
-        if layout
-            .fields
-            .of_kind(Kind::Result)
-            .filter(|field| !field.is_required())
-            .count()
-            > 1
-        {
+        let results = layout.fields.of_kind(Kind::Result);
+        if results.filter(|field| !field.is_required()).count() > 1 {
             return Err(term.error("a loop has at most one list of results"));
         }
         Ok(Results {

@@ -28,7 +28,7 @@ pub(super) const NAMES: &[&str] = &[
     "cast",
 ];
 
-pub(super) const PREDICATES: &[(&str, Predicate)] = &[
+const PREDICATES: &[(&str, Predicate)] = &[
     ("eq", Predicate::Eq),
     ("ne", Predicate::Ne),
     ("slt", Predicate::Slt),
@@ -40,6 +40,9 @@ pub(super) const PREDICATES: &[(&str, Predicate)] = &[
     ("ugt", Predicate::Ugt),
     ("uge", Predicate::Uge),
 ];
+
+/// The [`PREDICATES`] after the two equalities.
+pub(super) const ORDERS: &[(&str, Predicate)] = PREDICATES.split_at(2).1;
 
 const OPERATIONS: &[(&str, IntOp)] = &[
     ("add", IntOp::Add),
@@ -130,9 +133,10 @@ impl Reader<'_> {
             "conditional" => self.conditional(clause),
             "leaves" => {
                 let targets = [("loop", Target::Loop), ("function", Target::Function)];
+                let [target] = clause.bind(["target"])?;
                 Ok(Role::Exit(
                     ExitKind::Leave,
-                    clause.bind(["target"])?[0].among("target", &targets)?,
+                    target.among("target", &targets)?,
                 ))
             }
             "continues" => {
@@ -264,13 +268,8 @@ impl Reader<'_> {
             .collect();
         self.check_operands(clause, &named)?;
         self.check_results(clause, usize::from(stored.is_none()))?;
-        if let Some(property) = self
-            .family
-            .layout
-            .fields
-            .of_kind(Kind::Property)
-            .find(|field| field.is_required())
-        {
+        let mut properties = self.family.layout.fields.of_kind(Kind::Property);
+        if let Some(property) = properties.find(|field| field.is_required()) {
             let message = format!(
                 "passes build loads and stores, so '{}' cannot be required",
                 property.name

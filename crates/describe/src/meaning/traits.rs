@@ -141,22 +141,17 @@ impl<'a> Reader<'a> {
         {
             return Err(term.error("an op that synchronizes has effects only on its fields"));
         }
-        let is_constant = match &layout.fields.0[..] {
-            [first, second] => [(first, second), (second, first)]
-                .iter()
-                .any(|(value, result)| {
-                    value.kind == Kind::Property
-                        && value.arity == Arity::One
-                        && result.kind == Kind::Result
-                        && result.arity == Arity::One
-                }),
-            _ => false,
+        let has_one = |kind| {
+            layout
+                .fields
+                .of_kind(kind)
+                .any(|field| field.arity == Arity::One)
         };
-        match draft.find_trait(&["ConstantLike"]) {
-            Some(term) if !is_constant => {
-                Err(term.error("a constant has one property, one result, and no other field"))
-            }
-            _ => Ok(()),
+        let is_constant =
+            layout.fields.0.len() == 2 && has_one(Kind::Property) && has_one(Kind::Result);
+        if !is_constant && let Some(term) = draft.find_trait(&["ConstantLike"]) {
+            return Err(term.error("a constant has one property, one result, and no other field"));
         }
+        Ok(())
     }
 }
