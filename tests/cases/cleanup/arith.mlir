@@ -175,3 +175,16 @@ func.func @bits_of_a_nan() -> i32 {
   %back = arith.bitcast %negated : f32 to i32
   return %back : i32
 }
+
+func.func @no_bits(%c: i1, %x: i0) -> (i0, i1, i1) {
+  %first = arith.constant 0 : i0
+  %second = arith.constant 0 : i0
+  %chosen = arith.select %c, %first, %second : i0
+  %zero = arith.constant 0 : i8
+  %wide = arith.extsi %x : i0 to i8
+  %is_zero = arith.cmpi eq, %wide, %zero : i8
+  %float = arith.sitofp %x : i0 to f32
+  %half = arith.constant 0.5 : f32
+  %is_less = arith.cmpf olt, %float, %half : f32
+  return %chosen, %is_zero, %is_less : i0, i1, i1
+}

@@ -44,7 +44,7 @@ pub(super) fn convert_condition(ir: &mut Ir, op: Select) -> bool {
     };
 
     let is_boolean = ty == condition.ty(ir);
-    let replacement = if !is_boolean && has_arms(1, 0) {
+    let replacement = if ty.scalar().width() > Some(1) && has_arms(1, 0) {
         *ExtUI::build(&mut Builder::before(ir, *op), condition, ty)
     } else if is_boolean && has_arms(0, 1) {
         let builder = &mut Builder::before(ir, *op);
