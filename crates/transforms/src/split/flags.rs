@@ -33,7 +33,16 @@ struct Flag {
 /// Whether `argument` decides something in the first stage, or in a later one that receives it.
 fn decides_in_some_stage(ir: &Ir, looping: Loop, mut argument: Value) -> bool {
     for pair in looping.shape(ir).stages.windows(2) {
-        let position = pair[0].next_state(ir).position(|passed| passed == argument);
+        let Some(field) = pair[0].passed else {
+            break;
+        };
+        let terminator = pair[0].region.terminator(ir);
+        let passed = field.range(ir, terminator);
+        let position = argument
+            .uses(ir)
+            .filter(|operand| operand.op == terminator && passed.contains(&operand.position))
+            .map(|operand| operand.position - passed.start)
+            .min();
         match position.and_then(|position| pair[1].state(ir).get(position)) {
             Some(received) if !decides_something(ir, argument) => argument = received,
             _ => break,
