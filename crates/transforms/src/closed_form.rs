@@ -11,7 +11,7 @@ use hir_analysis::{Aliases, Linear};
 use hir_core::interfaces::{Dimension, Loop, LoopLike};
 use hir_core::number::IntOp;
 use hir_core::number::Sign::{Signed, Unsigned};
-use hir_core::{Arithmetic, Ir, Op, Result, Term, Type};
+use hir_core::{Arithmetic, Ir, Op, Result, Term, Type, Use, Value};
 use hir_edit::{CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext};
 
@@ -33,13 +33,19 @@ impl Pass for LoopClosedForms {
             let Some(counter) = plain_counter(ir, looping) else {
                 continue;
             };
-            for position in (0..looping.loop_results(ir).len()).rev() {
-                if let Some(count) = Count::of(ir, looping, &counter, position) {
+            let passed = looping.yielded_operands(ir);
+            let mut kept = vec![true; passed.len()];
+            for (position, &passed) in passed.iter().enumerate().rev() {
+                if let Some(count) = Count::of(ir, looping, &counter, position, passed) {
                     context.did("closed forms", || {
                         looping.remark(ir, "computed a result without running this loop")
                     });
-                    count.apply(ir, looping, &counter);
+                    count.apply(ir, looping, &counter, passed);
+                    kept[position] = false;
                 }
+            }
+            if kept.contains(&false) {
+                looping.retain_carried(ir, 0, &|position| kept[position]);
             }
         }
         Ok(())
@@ -78,7 +84,14 @@ struct Count {
 }
 
 impl Count {
-    fn of(ir: &Ir, looping: Loop, counter: &Dimension, position: usize) -> Option<Self> {
+    /// Recognises the carried value at `position`, whose next value the operand `passed` is.
+    fn of(
+        ir: &Ir,
+        looping: Loop,
+        counter: &Dimension,
+        position: usize,
+        passed: Use,
+    ) -> Option<Self> {
         let argument = looping.region_iter_args(ir).get(position)?;
         let ty = argument.ty(ir);
         let fits =
@@ -90,12 +103,10 @@ impl Count {
         {
             return None;
         }
-        let update = update_of(ir, looping, position)?;
+        let update = update_of(ir, argument, passed)?;
 
         let mut aliases = Aliases::new(None);
-        let next = aliases
-            .ranges
-            .as_wrapping_sum(ir, looping.yielded_values(ir).at(position));
+        let next = aliases.ranges.as_wrapping_sum(ir, passed.get(ir));
         let mut increment = next.plus(-1, &Linear::value(argument))?;
         let mut factor = 0;
         if let Some(at) = increment
@@ -122,7 +133,8 @@ impl Count {
         })
     }
 
-    fn apply(self, ir: &mut Ir, looping: Loop, counter: &Dimension) {
+    /// Computes the result before the loop, and leaves the carried value unused.
+    fn apply(self, ir: &mut Ir, looping: Loop, counter: &Dimension, passed: Use) {
         let init = looping.init_values(ir).at(self.position);
         let ty = init.ty(ir);
         let total = self.build_total(&mut Arithmetic::before(ir, self.anchor), counter, ty);
@@ -134,9 +146,8 @@ impl Count {
             .at(self.position)
             .replace_uses(ir, result);
 
-        looping.yielded_operands(ir)[self.position].set(ir, init);
+        passed.set(ir, init);
         ir.erase_all(&self.update);
-        looping.retain_carried(ir, 0, &|position| position != self.position);
     }
 
     /// Builds the sum of the increments of all iterations.
@@ -176,11 +187,10 @@ fn triangular_number(build: &mut Arithmetic<'_>, last: Term, ty: Type) -> Term {
     build.binary(IntOp::Mul, half, odd)
 }
 
-/// Returns the ops that use the carried value at `position`, if they serve only its next value.
-fn update_of(ir: &Ir, looping: Loop, position: usize) -> Option<Vec<Op>> {
-    let passed = *looping.yielded_operands(ir).get(position)?;
+/// Returns the ops that use the carried value `argument`, if they serve only the operand `passed`.
+fn update_of(ir: &Ir, argument: Value, passed: Use) -> Option<Vec<Op>> {
     let mut update = Vec::new();
-    let mut pending = vec![looping.region_iter_args(ir).at(position)];
+    let mut pending = vec![argument];
     while let Some(value) = pending.pop() {
         for operand in value.uses(ir) {
             if operand == passed || update.contains(&operand.op) {
