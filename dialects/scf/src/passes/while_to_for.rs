@@ -6,7 +6,7 @@
 
 use hir_analysis::{Aliases, Induction, Ranges, find_convergent};
 use hir_core::prelude::*;
-use hir_core::{Arithmetic, Mapping};
+use hir_core::{Arithmetic, HandleMap, HandleSet, Mapping};
 use hir_edit::{CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext};
 
@@ -279,8 +279,9 @@ fn copy_before(builder: &mut Builder<'_>, looping: While, state: &[Value]) -> Ve
         .map(|value| mapping.value(value))
         .collect();
 
+    let is_forwarded: HandleSet<_> = forwarded.iter().copied().collect();
     for copy in copies.into_iter().rev() {
-        let is_needed = |result: Value| result.is_used(builder) || forwarded.contains(&result);
+        let is_needed = |result: Value| result.is_used(builder) || is_forwarded.contains(&result);
         if copy.is_dispensable(builder) && !copy.results(builder).any(is_needed) {
             copy.erase(builder);
         }
@@ -300,23 +301,7 @@ fn move_both_regions(ir: &mut Ir, looping: While, converted: For, state: &[Value
     test.erase(ir);
     looping.after(ir).block(ir).inline_at(ir, end, &forwarded);
 
-    let mut positions = Vec::new();
-    for value in forwarded {
-        let count = last.operands(ir).len();
-        let position = last.operands(ir).position(|yielded| yielded == value);
-        if position.is_none() {
-            let ty = value.ty(ir);
-            let build = &mut Arithmetic::before(ir, *converted);
-            let init = if hir_edit::has_placeholder(build, ty) {
-                hir_edit::placeholder(build, ty)
-            } else {
-                hir_ub::Poison::build(build.builder(), ty).output(build)
-            };
-            converted.add_carried(ir, &[init]);
-            last.set_operand(ir, count, value);
-        }
-        positions.push(position.unwrap_or(count));
-    }
+    let positions = carry_out(ir, converted, *last, &forwarded);
     if let Some(comparison) = comparison
         && !comparison.is_used(ir)
     {
@@ -326,4 +311,33 @@ fn move_both_regions(ir: &mut Ir, looping: While, converted: For, state: &[Value
         .into_iter()
         .map(|position| converted.finals(ir).at(position))
         .collect()
+}
+
+/// Makes `converted`, whose body ends with `last`, carry those of `values` that it does not yet.
+/// Returns the position of each value among those that it carries.
+fn carry_out(ir: &mut Ir, converted: For, last: Op, values: &[Value]) -> Vec<usize> {
+    let count = last.operands(ir).len();
+    let mut positions = HandleMap::default();
+    for (position, yielded) in last.operands(ir).enumerate() {
+        positions.entry(yielded).or_insert(position);
+    }
+
+    let mut added = Vec::new();
+    let mut inits = Vec::new();
+    for &value in values {
+        if positions.try_insert(value, count + added.len()).is_err() {
+            continue;
+        }
+        let ty = value.ty(ir);
+        let build = &mut Arithmetic::before(ir, *converted);
+        inits.push(if hir_edit::has_placeholder(build, ty) {
+            hir_edit::placeholder(build, ty)
+        } else {
+            hir_ub::Poison::build(build.builder(), ty).output(build)
+        });
+        added.push(value);
+    }
+    converted.add_carried(ir, &inits);
+    last.splice_operands(ir, count..count + added.len(), &added);
+    values.iter().map(|value| positions[value]).collect()
 }
