@@ -307,6 +307,30 @@ fn a_cycle_that_a_switch_enters_at_every_block_is_lifted() {
 }
 
 #[test]
+fn variables_stay_in_memory_once_their_merges_outgrow_the_function() {
+    let text = |count: usize| {
+        format!(
+            "func.func @f(%n: index, %x: i32, %m: memref<i32>) {{ {} scf.index_switch %n {} default {{}} {} return }}",
+            lines(count, |at| format!(
+                "%v{at} = memref.alloca() : memref<i32>"
+            )),
+            lines(count, |at| format!(
+                "case {at} {{ memref.store %x, %v{at}[] : memref<i32>  scf.yield }}"
+            )),
+            lines(count, |at| {
+                format!(
+                    "%l{at} = memref.load %v{at}[] : memref<i32>  memref.store %l{at}, %m[] : memref<i32>"
+                )
+            })
+        )
+    };
+    assert!(!succeed(&["--mem2reg"], text(100)).contains("alloca"));
+    let run = hir_testing::run(&CONTEXT, &["--mem2reg", "--remarks=json"], text(600));
+    assert_has(&run.errors, "would need too many merges");
+    assert!((1..300).contains(&run.output.matches("memref.alloca").count()));
+}
+
+#[test]
 fn a_chain_that_is_folded_from_its_end_does_not_drag_its_uses_along() {
     let text = |count: usize| {
         let links = lines(count, |at| {

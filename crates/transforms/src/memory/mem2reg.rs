@@ -7,6 +7,7 @@
 //! [`plan`] finds the ops and blocks at which the values of each cell merge. [`rename`] then
 //! rewrites all cells in one walk, so that each loop, conditional and block is edited once.
 
+mod fuel;
 mod merges;
 mod plan;
 mod rename;
@@ -57,11 +58,12 @@ impl Pass for Mem2Reg {
 impl Mem2Reg {
     fn plan(&self, ir: &Ir, context: &mut PassContext<'_>) -> Plan {
         let mut plan = Plan::default();
+        let mut fuel = fuel::Fuel::new(ir);
         for op in ir.root().walk(ir) {
             if (self.heap || op.has::<StackAllocation>(ir))
                 && let Some(cells) = Cells::of(ir, op, self.max_elements)
             {
-                match plan.add(ir, cells) {
+                match plan.add(ir, cells, &mut fuel) {
                     Ok(()) => context.did("buffers promoted", || {
                         op.remark(ir, "replaced this buffer with values")
                     }),

@@ -6,6 +6,8 @@
 
 use hir_core::{Block, DominatorTree, HandleMap, HandleSet, Ir, Region};
 
+use super::fuel::{Fuel, OutOfFuel};
+
 /// The dominance relations of a region with several blocks.
 pub(super) struct Graph {
     pub tree: DominatorTree,
@@ -13,8 +15,11 @@ pub(super) struct Graph {
     pub preorder: Vec<Block>,
     /// The positions in `preorder` of the blocks that each block dominates.
     spans: HandleMap<Block, Span>,
-    frontiers: HandleMap<Block, Vec<Block>>,
+    /// The dominance frontier of each block, once some cell has needed them.
+    frontiers: Option<Frontiers>,
 }
+
+type Frontiers = HandleMap<Block, Vec<Block>>;
 
 #[derive(Clone, Copy)]
 struct Span {
@@ -34,16 +39,30 @@ impl Graph {
         let preorder = tree.preorder();
         let mut spans = HandleMap::<Block, Span>::default();
         let mut sizes = HandleMap::<Block, usize>::default();
-        let mut frontiers = HandleMap::<Block, Vec<Block>>::default();
         for (start, &block) in preorder.iter().enumerate().rev() {
             let size = 1 + sizes.get(&block).copied().unwrap_or(0);
             let end = start + size;
             spans.insert(block, Span { start, end });
+            if let Some(dominator) = tree.immediate_dominator(block) {
+                *sizes.entry(dominator).or_default() += size;
+            }
+        }
+        Self {
+            tree,
+            preorder,
+            spans,
+            frontiers: None,
+        }
+    }
+
+    fn find_frontiers(&self, ir: &Ir, fuel: &mut Fuel) -> Result<Frontiers, OutOfFuel> {
+        let tree = &self.tree;
+        let mut frontiers = Frontiers::default();
+        for &block in &self.preorder {
+            fuel.spend(1)?;
             let Some(dominator) = tree.immediate_dominator(block) else {
                 continue;
             };
-            *sizes.entry(dominator).or_default() += size;
-
             for from in block
                 .predecessors(ir)
                 .filter(|&from| tree.is_reachable(from))
@@ -55,27 +74,31 @@ impl Graph {
                     if frontier.last() == Some(&block) {
                         break;
                     }
+                    fuel.spend(1)?;
                     frontier.push(block);
                 }
             }
         }
-        Self {
-            tree,
-            preorder,
-            spans,
-            frontiers,
-        }
+        Ok(frontiers)
     }
 
     /// Returns the blocks that need an argument for a cell which the blocks of `writers` define,
     /// and whose value on entry the blocks of `readers` need.
     pub(super) fn merges(
-        &self,
+        &mut self,
         ir: &Ir,
         writers: &HandleSet<Block>,
         readers: &[Block],
-    ) -> Vec<Block> {
-        let mut unused = self.iterated_frontier(writers);
+        fuel: &mut Fuel,
+    ) -> Result<Vec<Block>, OutOfFuel> {
+        if readers.is_empty() {
+            return Ok(Vec::new());
+        }
+        let frontiers = match &self.frontiers {
+            Some(frontiers) => frontiers,
+            None => self.frontiers.insert(self.find_frontiers(ir, fuel)?),
+        };
+        let mut unused = iterated_frontier(frontiers, writers, fuel)?;
         let candidates = unused.clone();
         let segments = self.segments(writers.union(&candidates).copied().collect());
         let definer_at_end = |block: Block| {
@@ -98,24 +121,12 @@ impl Graph {
         let mut merges = Vec::new();
         while let Some(merge) = pending.pop() {
             if unused.remove(&merge) {
+                merge.predecessors(ir).try_for_each(|_| fuel.spend(1))?;
                 merges.push(merge);
                 pending.extend(merge.predecessors(ir).filter_map(merge_at_end));
             }
         }
-        merges
-    }
-
-    fn iterated_frontier(&self, blocks: &HandleSet<Block>) -> HandleSet<Block> {
-        let mut found = HandleSet::default();
-        let mut pending: Vec<_> = blocks.iter().copied().collect();
-        while let Some(block) = pending.pop() {
-            for &merge in self.frontiers.get(&block).into_iter().flatten() {
-                if found.insert(merge) {
-                    pending.push(merge);
-                }
-            }
-        }
-        found
+        Ok(merges)
     }
 
     /// Divides the preorder by which of `definers` is the nearest dominator.
@@ -136,4 +147,22 @@ impl Graph {
         }
         segments
     }
+}
+
+fn iterated_frontier(
+    frontiers: &Frontiers,
+    blocks: &HandleSet<Block>,
+    fuel: &mut Fuel,
+) -> Result<HandleSet<Block>, OutOfFuel> {
+    let mut found = HandleSet::default();
+    let mut pending: Vec<_> = blocks.iter().copied().collect();
+    while let Some(block) = pending.pop() {
+        for &merge in frontiers.get(&block).into_iter().flatten() {
+            fuel.spend(1)?;
+            if found.insert(merge) {
+                pending.push(merge);
+            }
+        }
+    }
+    Ok(found)
 }

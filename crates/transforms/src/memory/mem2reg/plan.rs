@@ -5,6 +5,7 @@ use hir_core::interfaces::{Branch, BranchPoint, Loop, LoopLike, MemoryAccess, Re
 use hir_core::traits::RecursiveEffects;
 use hir_core::{Block, HandleMap, HandleSet, Ir, Op, Region, Type};
 
+use super::fuel::{Fuel, OutOfFuel};
 use super::merges::Graph;
 use crate::selection::{Selection, has_variadic_results};
 
@@ -21,6 +22,8 @@ pub(super) enum Refusal {
     UnknownBranch,
     #[error("it may be read before it is written, and no dialect can make a value of its type")]
     NoPlaceholder,
+    #[error(transparent)]
+    TooManyMerges(#[from] OutOfFuel),
 }
 
 /// A position in [`Plan::cells`].
@@ -130,7 +133,7 @@ fn is_written_first(ir: &Ir, allocation: Op, accesses: &[MemoryAccess]) -> bool 
 
 impl Plan {
     /// Adds all the cells of a buffer, or none of them.
-    pub(super) fn add(&mut self, ir: &Ir, buffer: Cells) -> Result<(), Refusal> {
+    pub(super) fn add(&mut self, ir: &Ir, buffer: Cells, fuel: &mut Fuel) -> Result<(), Refusal> {
         let allocation = buffer.allocation;
         for op in [allocation].into_iter().chain(allocation.ancestors(ir)) {
             self.check_reachable(ir, op)?;
@@ -146,7 +149,7 @@ impl Plan {
             {
                 return Err(Refusal::NoPlaceholder);
             }
-            routes.push(self.route(ir, allocation, accesses)?);
+            routes.push(self.route(ir, allocation, accesses, fuel)?);
         }
 
         for (accesses, route) in read.into_iter().zip(routes) {
@@ -193,6 +196,7 @@ impl Plan {
         ir: &Ir,
         allocation: Op,
         accesses: &[MemoryAccess],
+        fuel: &mut Fuel,
     ) -> Result<Route, Refusal> {
         let home = allocation.parent_region(ir);
         let mut route = Route::default();
@@ -212,7 +216,9 @@ impl Plan {
                         .entry(op)
                         .or_insert_with(|| Carrier::of(ir, op));
                     carrier.ok_or(Refusal::CannotCarry)?;
-                    route.carriers.insert(op);
+                    if route.carriers.insert(op) {
+                        fuel.spend(op.regions(ir).len() + 1)?;
+                    }
                 }
                 if region.only_block(ir).is_none() {
                     self.check_reachable(ir, op)?;
@@ -227,7 +233,20 @@ impl Plan {
                 }
             }
         }
+        route.merges = self.merges(ir, allocation, &uses, fuel)?;
+        Ok(route)
+    }
 
+    /// Returns the blocks that need an argument for a cell, given its `uses` in each region.
+    fn merges(
+        &mut self,
+        ir: &Ir,
+        allocation: Op,
+        uses: &HandleMap<Region, RegionUses>,
+        fuel: &mut Fuel,
+    ) -> Result<Vec<Block>, Refusal> {
+        let home = allocation.parent_region(ir);
+        let mut merges = Vec::new();
         for (&region, uses) in uses.iter().filter(|(_, uses)| !uses.writers.is_empty()) {
             let mut readers = uses.readers(ir, allocation);
             if Some(region) != home
@@ -236,15 +255,17 @@ impl Plan {
                 let ends = yields(ir, scope).filter_map(|last| last.block(ir));
                 readers.extend(ends.filter(|block| !uses.writers.contains(block)));
             }
-            route
-                .merges
-                .extend(self.graphs[&region].merges(ir, &uses.writers, &readers));
+            let graph = self
+                .graphs
+                .get_mut(&region)
+                .expect("the accesses were checked");
+            merges.extend(graph.merges(ir, &uses.writers, &readers, fuel)?);
         }
-        let mut edges = route.merges.iter().flat_map(|block| block.branches(ir));
+        let mut edges = merges.iter().flat_map(|block| block.branches(ir));
         if edges.any(|edge| edge.op.interface::<Branch>(ir).is_none()) {
             return Err(Refusal::UnknownBranch);
         }
-        Ok(route)
+        Ok(merges)
     }
 }
 
