@@ -347,3 +347,21 @@ fn a_chain_that_is_folded_from_its_end_does_not_drag_its_uses_along() {
     assert!(!checked(pipeline, &text(100)).contains("addi"));
     assert_edits_grow_in_step(pipeline, 500, text);
 }
+
+#[test]
+fn two_chains_of_carried_values_that_are_alike_become_one() {
+    let types = list(40, |_| "i32".into());
+    let text = format!(
+        "func.func @f(%x: i32, %y: i32) -> i32 {{
+           %r:40 = affine.for %i = 0 to 25 iter_args({}) -> ({types}) {{
+             affine.yield {}, %y, %y : {types}
+           }}
+           %difference = arith.subi %r#0, %r#1 : i32
+           return %difference : i32
+         }}",
+        list(40, |at| format!("%a{at} = %x")),
+        list(38, |at| format!("%a{}", at + 2)),
+    );
+    let merged = checked("canonicalize{test-convergence}", &text);
+    assert!(!merged.contains("affine.for"), "{merged}");
+}

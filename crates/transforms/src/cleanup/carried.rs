@@ -2,11 +2,13 @@
 //!
 //! Each rewrite is for a loop without early exits, and returns whether it changed anything.
 
+use std::collections::VecDeque;
+
 use hashbrown::HashMap;
 use hir_analysis::Ranges;
 use hir_core::interfaces::{Dimension, Expression, Loop, LoopLike, LoopShape};
 use hir_core::number::IntOp;
-use hir_core::{Ir, Term};
+use hir_core::{Ir, Term, Use};
 
 use crate::guard;
 
@@ -53,24 +55,37 @@ fn merge_twins(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
         return false;
     }
     let ends_with_state = shape.exit(ir).is_none();
-    let pairs: Vec<_> = looping
-        .init_values(ir)
-        .zip(looping.yielded_values(ir))
-        .collect();
+    let inits = looping.init_values(ir).to_vec();
+    let passed = looping.yielded_operands(ir);
     let arguments = looping.region_iter_args(ir).to_vec();
     let results = looping.loop_results(ir).to_vec();
+    let position_of = |operand: Use| {
+        let position = operand.position.checked_sub(passed[0].position)?;
+        (passed.get(position) == Some(&operand)).then_some(position)
+    };
 
     let mut has_changed = false;
     let mut first_positions = HashMap::new();
-    for (position, pair) in pairs.into_iter().enumerate() {
-        let first = *first_positions.entry(pair).or_insert(position);
-        if first == position {
+    let mut is_merged = vec![false; count];
+    let mut pending: VecDeque<_> = (0..count).collect();
+    while let Some(position) = pending.pop_front() {
+        if is_merged[position] {
             continue;
         }
+        let pair = (inits[position], passed[position].get(ir));
+        let first = first_positions.entry(pair).or_insert(position);
+        let twin = position.max(*first);
+        *first = position.min(*first);
+        if twin == *first {
+            continue;
+        }
+        is_merged[twin] = true;
+        // The values that were given the twin may now be twins themselves.
+        pending.extend(arguments[twin].uses(ir).filter_map(position_of));
         let holders = [Some(&arguments), ends_with_state.then_some(&results)];
         for values in holders.into_iter().flatten() {
-            has_changed |= values[position].is_used(ir);
-            values[position].replace_uses(ir, values[first]);
+            has_changed |= values[twin].is_used(ir);
+            values[twin].replace_uses(ir, values[*first]);
         }
     }
     has_changed
