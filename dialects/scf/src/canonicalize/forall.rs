@@ -1,5 +1,6 @@
 //! Makes the ranges of `scf.forall` static, and stops sharing the tensors that it need not share.
 
+use hir_core::HandleMap;
 use hir_core::prelude::*;
 use hir_core::types::DYNAMIC;
 
@@ -16,16 +17,14 @@ pub(super) fn drop_idle_shared(ir: &mut Ir, op: Forall) -> bool {
         return false;
     };
 
+    let mut by_destination = HandleMap::<Value, Vec<Op>>::default();
+    for update in updates {
+        let own = by_destination.entry(update.updated_destination(ir));
+        own.or_default().push(*update);
+    }
     let mut is_kept = Vec::new();
     for (position, argument) in op.shared_arguments(ir).to_vec().into_iter().enumerate() {
-        let is_own = |update: &&ParallelCombining| {
-            update.is_live(ir) && update.updated_destination(ir) == argument
-        };
-        let own: Vec<_> = updates
-            .iter()
-            .filter(is_own)
-            .map(|update| **update)
-            .collect();
+        let own = by_destination.remove(&argument).unwrap_or_default();
         let result = op.finals(ir).at(position);
         is_kept.push(result.is_used(ir) && !own.is_empty());
         if !is_kept[position] {

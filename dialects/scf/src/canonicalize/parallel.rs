@@ -6,6 +6,9 @@ use hir_core::prelude::*;
 use super::only_op;
 use crate::{Forall, Parallel};
 
+/// Merging stops at this many counters, since each look at a loop goes over them all.
+const MOST_MERGED_COUNTERS: usize = 32;
+
 /// Replaces each counter that takes one value with its start. Returns, for each counter, whether it
 /// may take another number of values.
 fn replace_single_trips(ir: &mut Ir, op: Op, counters: &[Dimension]) -> Vec<bool> {
@@ -131,6 +134,9 @@ pub(super) fn merge_nested(ir: &mut Ir, op: Parallel) -> bool {
     let Some(inner) = only_op::<Parallel>(ir, body) else {
         return false;
     };
+    if op.counters(ir).len() + inner.counters(ir).len() > MOST_MERGED_COUNTERS {
+        return false;
+    }
     let is_plain = |op: Parallel| op.inits(ir).is_empty() && op.attribute_dictionary(ir).is_none();
     let is_box = inner.operands(ir).all(|end| end.region(ir) != Some(body));
     if !is_plain(op) || !is_plain(inner) || !is_box || !may_evaluate_early(ir, op, inner) {
