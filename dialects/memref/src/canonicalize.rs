@@ -62,20 +62,27 @@ fn replace_with_cast(ir: &mut Ir, op: Op, memref: Value) -> bool {
 }
 
 /// Gives the only result of `op` the type `ty`, and casts it back for its users. Returns `false`,
-/// and changes nothing, if there is no such cast.
+/// and changes nothing, if there is no such cast or the type is too large.
 fn retype_result(ir: &mut Ir, op: Op, ty: Type) -> bool {
     let result = op.result(ir, 0);
     let old = result.ty(ir);
     if old == ty {
         return true;
     }
-    if !Cast::is_possible(ty, old) {
+    if !Cast::is_possible(ty, old) || is_too_large(ty) {
         return false;
     }
     result.set_type(ir, ty);
     let cast = Cast::build(&mut Builder::after(ir, op), result, old);
     result.replace_uses_if(ir, cast.output(ir), |_, used| used.op != *cast);
     true
+}
+
+/// Whether the strides that follow from the static sizes of `ty` may overflow. MLIR would wrap them.
+fn is_too_large(ty: Type) -> bool {
+    let mut sizes = ty.shape().unwrap_or_default().iter();
+    let count = sizes.try_fold(1i64, |count, &size| count.checked_mul(size.max(1)));
+    count.is_none()
 }
 
 /// Returns the source of `memref` if that is a cast which only forgets, or else `memref`.

@@ -85,7 +85,11 @@ impl SubView {
         if full.offset != actual.offset {
             return None;
         }
-        kept_dimensions(in_window, in_result, |&(&size, _)| size == 1)
+        // Of dimensions that look alike, MLIR drops the first. So they are matched from the right.
+        let from_right =
+            kept_dimensions(in_window.rev(), in_result.rev(), |&(&size, _)| size == 1)?;
+        let mirrored = |distance| full.strides.len() - 1 - distance;
+        Some(from_right.into_iter().rev().map(mirrored).collect())
     }
 
     fn verify_result_type(self, ir: &Ir) -> Result<()> {

@@ -41,6 +41,29 @@ func.func @window_out_of_bounds(%m: memref<4xi32>) -> index {
   return %sum : index
 }
 
+// With both sizes static, the second window would be read as having dropped its first dimension.
+func.func @dropped_dimensions(%m: memref<?x?xi32, strided<[?, ?]>>) -> (index, index) {
+  %c1 = arith.constant 1 : index
+  %row = memref.subview %m[0, 0] [1, %c1] [1, 1] : memref<?x?xi32, strided<[?, ?]>> to memref<?xi32, strided<[?]>>
+  %column = memref.subview %m[0, 0] [%c1, 1] [1, 1] : memref<?x?xi32, strided<[?, ?]>> to memref<?xi32, strided<[?]>>
+  %of_row:4 = memref.extract_strided_metadata %row : memref<?xi32, strided<[?]>> -> memref<i32>, index, index, index
+  %of_column:4 = memref.extract_strided_metadata %column : memref<?xi32, strided<[?]>> -> memref<i32>, index, index, index
+  return %of_row#3, %of_column#3 : index, index
+}
+
+// The strides of the static forms would overflow.
+func.func @too_large(%is_run: i1, %m: memref<1xi32, strided<[1099511627776]>>) {
+  %large = arith.constant 2147483647 : index
+  scf.if %is_run {
+    %buffer = memref.alloc(%large, %large, %large) : memref<?x?x?xi32>
+    %window = memref.subview %m[0] [1] [%large] : memref<1xi32, strided<[1099511627776]>> to memref<1xi32, strided<[?]>>
+    func.call @keep(%buffer, %window) : (memref<?x?x?xi32>, memref<1xi32, strided<[?]>>) -> ()
+  }
+  return
+}
+
+func.func private @keep(memref<?x?x?xi32>, memref<1xi32, strided<[?]>>)
+
 func.func @views_that_change_nothing(%m: memref<?xi32, strided<[?], offset: ?>>, %x: i32) {
   %c0 = arith.constant 0 : index
   %n = memref.dim %m, %c0 : memref<?xi32, strided<[?], offset: ?>>

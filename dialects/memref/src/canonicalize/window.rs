@@ -63,7 +63,11 @@ pub(super) fn refine_subview(ir: &mut Ir, op: SubView) -> bool {
     };
 
     let offsets = static_entries(&new.offsets);
-    let full = window_layout(&base, &offsets, &static_entries(&new.strides));
+    let steps = static_entries(&new.strides);
+    let full = window_layout(&base, &offsets, &steps);
+    if overflows(&base, &offsets, &steps) || hides_kept_dimension(&new.sizes, &full, &kept) {
+        return false;
+    }
     let sizes: Vec<_> = kept.iter().map(|&at| static_entry(new.sizes[at])).collect();
     let layout = Strides {
         offset: full.offset,
@@ -75,6 +79,40 @@ pub(super) fn refine_subview(ir: &mut Ir, op: SubView) -> bool {
     SubView::SOURCE.set(ir, *op, &[source]);
     window.set_terms(ir, &new);
     true
+}
+
+/// Whether a number in the static layout of a window is too large. MLIR would wrap it.
+fn overflows(base: &Strides, offsets: &[i64], steps: &[i64]) -> bool {
+    let magnitude = |number: i64| {
+        if number == DYNAMIC {
+            Some(0)
+        } else {
+            number.checked_abs()
+        }
+    };
+    let add = |total: i64, (&number, &stride): (&i64, &i64)| {
+        total.checked_add(magnitude(number)?.checked_mul(magnitude(stride)?)?)
+    };
+    let mut products = offsets.iter().chain(steps).zip(base.strides.iter().cycle());
+    magnitude(base.offset)
+        .and_then(|start| products.try_fold(start, add))
+        .is_none()
+}
+
+/// Whether a kept dimension of size 1 has the stride of a later one that is dropped. The type would
+/// then say that the earlier of the two is dropped.
+fn hides_kept_dimension(sizes: &[Term], full: &Strides, kept: &[usize]) -> bool {
+    let mut kept_units = Vec::new();
+    for (dimension, (&size, stride)) in sizes.iter().zip(&full.strides).enumerate() {
+        if !kept.contains(&dimension) {
+            if kept_units.contains(&stride) {
+                return true;
+            }
+        } else if static_entry(size) == 1 {
+            kept_units.push(stride);
+        }
+    }
+    false
 }
 
 /// Reinterprets the source of a view that starts where that source does. Only the buffer counts.

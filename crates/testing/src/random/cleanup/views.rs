@@ -203,9 +203,13 @@ impl Generator<'_> {
             strides: scaled(steps).collect(),
             is_contiguous: false,
         };
-        if window.sizes.len() > 1 && window.sizes[0].is_static && window.sizes[0].value == 1 {
-            window.sizes.remove(0);
-            window.strides.remove(0);
+        // Of two static dimensions of size 1, a type may say that only the first is dropped.
+        let is_unit = |size: &Entry| size.is_static && size.value == 1;
+        if let Some(unit) = window.sizes.iter().position(is_unit)
+            && window.sizes.len() > 1
+        {
+            window.sizes.remove(unit);
+            window.strides.remove(unit);
         }
         let op = format!(
             "subview {}[{offset_list}] [{size_list}] [{step_list}]",
@@ -320,14 +324,7 @@ impl Generator<'_> {
                     count + 1,
                     list(vec!["index"; count])
                 ));
-                // The stride of a dimension of size 1 means nothing, and may change.
-                let dimension = self.below(sizes.len());
-                let is_stride = sizes[dimension].value > 1 && self.below(2) == 0;
-                let position = if is_stride {
-                    2 + sizes.len() + dimension
-                } else {
-                    1 + self.below(1 + sizes.len())
-                };
+                let position = 1 + self.below(count);
                 self.reveal(scope, &format!("{parts}#{position}"), "index");
             }
         }
