@@ -116,14 +116,14 @@ impl Canonicalizer {
     ) -> bool {
         let most_rounds = u64::try_from(self.max_iterations).unwrap_or(u64::MAX);
         let tables = ConstantGlobals::visible_in(ir, context);
+        if !self.top_down {
+            ops.reverse();
+        }
         for _ in 0..most_rounds {
-            if !self.top_down {
-                ops.reverse();
-            }
             let revision = ir.revision();
             let suspects = Suspects::of_edit(ir, ops, |ir, ops| self.rewrite_all(ir, ops, &tables));
             let has_changed = ir.revision() != revision;
-            let affected = if has_changed {
+            let mut affected = if has_changed {
                 let mut affected = affected_by(ir, |ir| self.remove_dead(ir, &suspects));
                 affected.extend(enclosing::holders_to_revisit(ir));
                 affected
@@ -137,6 +137,10 @@ impl Canonicalizer {
                     pass: self.clone(),
                 });
                 return true;
+            }
+            // Constants that came last to first would be moved again, and no round would be idle.
+            if !self.top_down {
+                affected.reverse();
             }
             ops = pooled_constants(ir).chain(affected).collect();
         }
