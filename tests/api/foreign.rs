@@ -343,6 +343,25 @@ fn a_break_may_give_a_loop_its_results() {
 }
 
 #[test]
+fn a_break_stays_in_the_parallel_loop_or_the_scope_that_it_may_end() {
+    let text = "func.func @f(%t: tensor<4xf32>) -> tensor<4xf32> {
+      %c1 = arith.constant 1 : index
+      %c4 = arith.constant 4 : index
+      scf.parallel (%i) = (%c1) to (%c4) step (%c1) {
+        scf.parallel (%j) = (%c1) to (%c4) step (%c1) { own.break (%j : index) }
+      }
+      affine.parallel () = () to () { own.break (%c1 : index) }
+      %r = scf.forall (%k) in (4) shared_outs(%s = %t) -> tensor<4xf32> {
+        own.break (%s : tensor<4xf32>)
+        scf.forall.in_parallel {}
+      }
+      memref.alloca_scope { own.break (%c1 : index) }
+      return %r : tensor<4xf32>
+    }";
+    assert_unchanged(&["canonicalize"], text);
+}
+
+#[test]
 fn a_counter_of_the_dialects_own_type_is_not_computed_with() {
     let text = "func.func @f(%n: !own.number, %m: !own.number, %a: i64, %b: i64) {
       own.for %i = %n to %m : !own.number {

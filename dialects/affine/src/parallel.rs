@@ -168,7 +168,8 @@ impl Parallel {
 impl Canonicalize for Parallel {
     /// Replaces a loop that has no counters and reduces nothing with its body.
     fn canonicalize(self, ir: &mut Ir) -> bool {
-        if !self.strides(ir).is_empty() || !self.finals(ir).is_empty() {
+        let is_plain = self.strides(ir).is_empty() && self.finals(ir).is_empty();
+        if !is_plain || self.undescribed_exit(ir).is_some() {
             return false;
         }
         let body = self.body(ir);

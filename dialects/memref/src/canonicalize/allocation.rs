@@ -77,6 +77,9 @@ pub(super) fn inline_scope(ir: &mut Ir, op: AllocaScope) -> bool {
     if !is_ordered || !ends_with_outer_scope(ir, op) && may_allocate_on_stack(ir, op) {
         return false;
     }
+    if op.undescribed_exit(ir).is_some() {
+        return false;
+    }
     let block = op.body(ir).block(ir);
     let terminator = op.body(ir).terminator(ir);
     let results = terminator.operands(ir).to_vec();

@@ -16,6 +16,9 @@ pub(super) fn drop_idle_shared(ir: &mut Ir, op: Forall) -> bool {
     let Some(updates) = updates.collect::<Option<Vec<_>>>() else {
         return false;
     };
+    if op.shared(ir).is_empty() || op.undescribed_exit(ir).is_some() {
+        return false;
+    }
 
     let mut by_destination = HandleMap::<Value, Vec<Op>>::default();
     for update in updates {

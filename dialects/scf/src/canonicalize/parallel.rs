@@ -142,6 +142,10 @@ pub(super) fn merge_nested(ir: &mut Ir, op: Parallel) -> bool {
     if !is_plain(op) || !is_plain(inner) || !is_box || !may_evaluate_early(ir, op, inner) {
         return false;
     }
+    // Such an op may end the inner loop, and would then end both.
+    if inner.undescribed_exit(ir).is_some() {
+        return false;
+    }
 
     for field in [Parallel::STARTS, Parallel::BOUNDS, Parallel::STRIDES] {
         let both = field.values(ir, *op).chain(field.values(ir, *inner));
