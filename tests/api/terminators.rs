@@ -1,11 +1,12 @@
-//! Passes on memory and calls, around terminators that do more than they say.
+//! Passes on memory and calls, around terminators and other ops that do more than they say.
 
 use crate::{CONTEXT, assert_has};
 
 const DESCRIPTION: &str = "
     op my.give { traits(Pure, Terminator) }
     op my.flush { buffer: Operand, traits(Terminator), writes(buffer) }
-    op my.release { buffer: Operand, traits(Terminator), frees(buffer) }";
+    op my.release { buffer: Operand, traits(Terminator), frees(buffer) }
+    op my.table { body: Region, traits(SymbolTable, NoTerminator, SingleBlock, RecursiveEffects) }";
 
 fn transform(pass: &str, text: &str) -> String {
     let context = hir_testing::load_dialect(&CONTEXT, DESCRIPTION);
@@ -57,4 +58,24 @@ fn a_terminator_is_not_erased_with_its_buffer() {
             assert_has(&transform(pass, &text), terminator);
         }
     }
+}
+
+#[test]
+fn a_table_inside_a_function_hides_the_symbols_outside() {
+    let text = r#"
+        memref.global constant @g : memref<i32> = dense<1>
+        func.func private @step(%out: memref<i32>) { return }
+        func.func @f(%out: memref<i32>) {
+          "my.table"() ({
+            func.func private @step(memref<i32>)
+            func.call @step(%out) : (memref<i32>) -> ()
+            memref.global constant @g : memref<i32> = dense<2>
+            %g = memref.get_global @g : memref<i32>
+            %two = memref.load %g[] : memref<i32>
+            memref.store %two, %out[] : memref<i32>
+          }) : () -> ()
+          return
+        }"#;
+    assert_has(&transform("--canonicalize", text), "memref.store %two");
+    assert_has(&transform("--inline", text), "call @step");
 }

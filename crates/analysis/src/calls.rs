@@ -5,7 +5,7 @@
 
 use hir_core::interfaces::{Call, Callee, Function, GlobalBuffer};
 use hir_core::traits::SymbolTable;
-use hir_core::{Analysis, ArenaId, HandleMap, HandleSet, Ir, Name, SmallVec};
+use hir_core::{Analysis, ArenaId, HandleMap, HandleSet, Ir, Name, Op, SmallVec};
 use rayon::prelude::*;
 
 use crate::callers::ArgumentFacts;
@@ -29,6 +29,13 @@ pub(crate) fn gather<'a, T: Send>(
     let share = arenas.len() / (SHARES_PER_THREAD * rayon::current_num_threads());
     let shares = arenas.par_chunks(share.max(SMALLEST_SHARE));
     shares.flat_map_iter(work).collect()
+}
+
+/// Whether an op between `op` and the root of its arena may be a symbol table, as an unregistered
+/// one may. The names that `op` uses may then stand for other symbols than those of the module.
+pub fn may_be_in_inner_table(ir: &Ir, op: Op) -> bool {
+    let mut between = op.ancestors(ir).filter(|&outer| outer != ir.root());
+    between.any(|outer| !outer.is_registered(ir) || outer.has::<SymbolTable>(ir))
 }
 
 /// The symbols of one symbol table.
@@ -205,9 +212,7 @@ impl CallEffects {
             return None;
         };
         let callee = *self.table(ir)?.functions.get(&name)?;
-        // An unregistered op around the call may be a symbol table of its own.
-        let is_in_scope = call.ancestors(ir).all(|op| op.is_registered(ir));
-        is_in_scope.then_some(callee)
+        (!may_be_in_inner_table(ir, *call)).then_some(callee)
     }
 
     /// Returns what `call` may do, or `None` if it may do anything.

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use hir_analysis::may_be_in_inner_table;
 use hir_core::interfaces::{Access, GlobalAddress, GlobalBuffer, MemoryAccess};
 use hir_core::shape::portable_constant;
 use hir_core::traits::SymbolTable;
@@ -83,12 +84,11 @@ fn loaded_element(ir: &Ir, op: Op, globals: &Tables) -> Option<Attr> {
         return None;
     };
     let element = dense.ty().element();
-    // An unregistered op around the address may be a symbol table of its own.
     let is_known = access.stored.is_none()
         && element.is_number()
         && op.result(ir, 0).ty(ir) == element
         && dense.ty().element_count() > Some(0)
-        && address.ancestors(ir).all(|outer| outer.is_registered(ir));
+        && !may_be_in_inner_table(ir, *address);
     if !is_known {
         return None;
     }

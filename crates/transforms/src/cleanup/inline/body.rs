@@ -2,7 +2,7 @@
 //!
 //! An *arena* is the `Ir` of one function or module.
 
-use hir_analysis::{is_marked_convergent, may_hide_return};
+use hir_analysis::{is_marked_convergent, may_be_in_inner_table, may_hide_return};
 use hir_core::attr::LocationKind;
 use hir_core::interfaces::{BranchOps, Call, EarlyExit, Loop};
 use hir_core::limits::MAX_NESTING;
@@ -175,7 +175,7 @@ impl<'m> Body<'m> {
         if is_marked_convergent(ir, *call) || is_marked_convergent(self.ir, function) {
             return Err(Refusal::Convergent);
         }
-        if self.has_unknown_op || call.ancestors(ir).any(|op| !op.is_registered(ir)) {
+        if self.has_unknown_op || may_be_in_inner_table(ir, *call) {
             return Err(Refusal::UnknownOp);
         }
 
