@@ -246,6 +246,8 @@ impl Arguments {
                 .mlir_print_elementsattrs_with_hex_if_larger
                 .map(|limit| u64::try_from(limit).unwrap_or(u64::MAX)),
             elide_resources_above: self.printing.mlir_elide_resource_strings_if_larger,
+            unique_numbers: self.printing.mlir_print_unique_ssa_ids,
+            names_from_locations: self.printing.mlir_use_nameloc_as_prefix,
             skip_regions: self.printing.mlir_print_skip_regions,
             omit_implicit_module: self.reading.no_implicit_module,
         }

@@ -52,6 +52,10 @@ pub struct PrintOptions {
     pub hex_elements_above: Option<u64>,
     /// Leave out the resources whose text is longer than this.
     pub elide_resources_above: Option<u64>,
+    /// Use no number twice in the names of values, as the generic form does.
+    pub unique_numbers: bool,
+    /// Name a value after the name in its location, as in `loc("sum")`.
+    pub names_from_locations: bool,
     /// Print `{...}` for each region.
     pub skip_regions: bool,
     /// If the module was [implicit](crate::Module::is_implicit) and holds one op, print only that op.
@@ -65,6 +69,8 @@ static DEFAULT_OPTIONS: PrintOptions = PrintOptions {
     elide_elements_above: None,
     hex_elements_above: None,
     elide_resources_above: None,
+    unique_numbers: false,
+    names_from_locations: false,
     skip_regions: false,
     omit_implicit_module: false,
 };

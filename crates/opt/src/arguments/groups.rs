@@ -72,6 +72,12 @@ pub(crate) struct Printing {
     /// Print larger constants in hex, or none if -1 [default: 100]
     #[arg(long, value_name = "N", allow_negative_numbers = true, hide = true)]
     pub mlir_print_elementsattrs_with_hex_if_larger: Option<i64>,
+    /// Use no number twice in the names of values
+    #[arg(long, hide = true)]
+    pub mlir_print_unique_ssa_ids: bool,
+    /// Name a value after the name in its location
+    #[arg(long, hide = true)]
+    pub mlir_use_nameloc_as_prefix: bool,
     /// Leave out regions
     #[arg(long, hide = true)]
     pub mlir_print_skip_regions: bool,

@@ -53,13 +53,8 @@ const NOT_TAKEN: &[Group] = &[
         reason: "remarks have no categories; use --remarks or --explain, and --filter-pass",
     },
     Group {
-        flags: &[
-            "mlir-pretty-debuginfo",
-            "mlir-print-value-users",
-            "mlir-print-unique-ssa-ids",
-            "mlir-use-nameloc-as-prefix",
-        ],
-        reason: "the printer lacks this style; --keep-names keeps the input's names",
+        flags: &["mlir-pretty-debuginfo", "mlir-print-value-users"],
+        reason: "the printer lacks this style, which only annotates the text",
     },
     Group {
         flags: &["mlir-print-stacktrace-on-diagnostic"],

@@ -10,6 +10,7 @@
 //! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
 //! *stand-in* op.
 
+use std::fmt::Arguments;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
@@ -17,9 +18,10 @@ use smallvec::SmallVec;
 
 use super::PrintOptions;
 use super::names::{Counters, Inner, Label, Names, Spelling, next, sanitized, with_suffix};
+use crate::attr::LocationKind;
 use crate::interfaces::NamedResults;
 use crate::limits::recurse;
-use crate::{Handle, Ir, Op, Region, threads};
+use crate::{Attr, AttrKind, Handle, Ir, Name, Op, Region, Value, threads};
 
 impl Counters {
     /// Returns how many numbers `ir` and the arenas inside it take in the generic form.
@@ -54,8 +56,25 @@ fn is_shallow(ir: &Ir) -> bool {
     ir.children().all(|child| child.slots().is_empty())
 }
 
+/// Returns the first name in `location`, as in `loc("name")`.
+fn first_name(location: Attr) -> Option<Name> {
+    let search = |&part: &Attr| recurse(|| first_name(part));
+    let AttrKind::Location(kind) = location.kind() else {
+        return None;
+    };
+    match kind {
+        LocationKind::Named { name, .. } => Some(name),
+        LocationKind::CallSite { callee, caller } => [callee, caller].iter().find_map(search),
+        LocationKind::Fused { parts, .. } => parts.iter().find_map(search),
+        LocationKind::File { .. } | LocationKind::Unknown => None,
+    }
+}
+
 pub(super) struct Namer {
     is_generic: bool,
+    /// Whether no number is used twice.
+    is_unique: bool,
+    takes_names_from_locations: bool,
     counters: Counters,
     /// In the generic form, how many numbers each [shallow](is_shallow) arena inside the current
     /// one takes, by slot.
@@ -70,6 +89,8 @@ impl Namer {
     pub(super) fn new(options: &PrintOptions) -> Self {
         Self {
             is_generic: options.generic,
+            is_unique: options.generic || options.unique_numbers,
+            takes_names_from_locations: options.names_from_locations,
             counters: Counters::default(),
             used: Vec::new(),
             taken: HashSet::new(),
@@ -101,7 +122,8 @@ impl Namer {
             let shallow = child.as_deref().filter(|child| is_shallow(child));
             shallow.map(Counters::used_by)
         };
-        let used = if !self.is_generic {
+        // A value with a name takes no number, so only the plain generic form can be counted.
+        let used = if !self.is_generic || self.takes_names_from_locations {
             Vec::new()
         } else if ir.is_worth_threads() {
             threads::map(ir.slots(), count)
@@ -123,10 +145,10 @@ impl Namer {
                 }
             });
         };
-        let used = if self.is_generic {
-            self.used[op.slot(ir)]
+        let used = if self.is_unique {
+            self.used.get(op.slot(ir)).copied().flatten()
         } else {
-            // In the custom form, an arena uses up no outer numbers.
+            // The arena's numbers are free for reuse afterwards.
             Some(Counters::default())
         };
         names.inner[op.slot(ir)] = if let Some(used) = used
@@ -151,8 +173,7 @@ impl Namer {
             && let Some(named) = holder.interface::<NamedResults>(ir)
         {
             named.name_arguments(ir, region, &mut |argument, wanted| {
-                let spelling = self.claim(sanitized(wanted));
-                names.values[argument.index()] = names.spell(spelling);
+                self.name_value(ir, argument, Some(wanted), names);
             });
         }
         for (number, block) in (0..).zip(region.blocks(ir)) {
@@ -162,9 +183,14 @@ impl Namer {
                 if names.values[argument.index()] != Label::UNKNOWN {
                     continue;
                 }
-                names.values[argument.index()] = match number {
-                    0 => names.number("arg", next(&mut self.counters.argument)),
-                    _ => names.number("", next(&mut self.counters.value)),
+                if number > 0 {
+                    self.name_value(ir, argument, None, names);
+                    continue;
+                }
+                let numbered = names.number("arg", next(&mut self.counters.argument));
+                names.values[argument.index()] = match self.name_in_location(ir, argument) {
+                    Some(name) => names.spell(self.claim(name)),
+                    None => numbered,
                 };
             }
             for op in block.ops(ir) {
@@ -175,16 +201,16 @@ impl Namer {
             }
         }
 
-        // In the custom form any order gives the same names, and the order of the text reads memory
-        // fastest.
-        if self.is_generic {
+        // Where numbers are reused, any order gives the same names, and the order of the text reads
+        // memory fastest.
+        if self.is_unique {
             ops_with_contents.reverse();
         }
         for op in ops_with_contents {
             self.contents(ir, op, names);
         }
 
-        if !self.is_generic {
+        if !self.is_unique {
             self.counters = outer_counters;
         }
         for spelling in self.scope.drain(outer_scope..) {
@@ -202,16 +228,41 @@ impl Namer {
             && !self.is_generic
         {
             named.name_results(ir, &mut |result, wanted| {
-                let spelling = self.claim(sanitized(wanted));
-                names.values[result.index()] = names.spell(spelling);
+                self.name_value(ir, result, Some(wanted), names);
             });
         }
         if names.values[first.index()] == Label::UNKNOWN {
-            names.values[first.index()] = names.number("", next(&mut self.counters.value));
+            self.name_value(ir, first, None, names);
         }
         if op.results(ir).len() > 1 {
             names.group_results(ir, op);
         }
+    }
+
+    /// Names `value` after its location, or else as its op wants, or else with the next number.
+    #[inline(always)]
+    fn name_value(
+        &mut self,
+        ir: &Ir,
+        value: Value,
+        wanted: Option<Arguments<'_>>,
+        names: &mut Names,
+    ) {
+        let name = self.name_in_location(ir, value);
+        names.values[value.index()] = match name.or_else(|| wanted.map(sanitized)) {
+            Some(name) => names.spell(self.claim(name)),
+            None => names.number("", next(&mut self.counters.value)),
+        };
+    }
+
+    /// Returns the name that the location of `value` gives it, if such names are used.
+    #[inline(always)]
+    fn name_in_location(&self, ir: &Ir, value: Value) -> Option<Spelling> {
+        if !self.takes_names_from_locations {
+            return None;
+        }
+        let name = first_name(value.location(ir).attr()?).filter(|&name| name != "")?;
+        Some(sanitized(format_args!("{name}")))
     }
 
     /// Claims `wanted`, with a suffix if that name is taken or looks like an argument's.
