@@ -7,8 +7,10 @@ use hir_core::rewrite::Canonicalize;
 use hir_memref::bypass_operand_cast;
 
 use crate::bounds::AffineRange;
+use crate::extremes::{apply_only_choice, merge_choices};
 use crate::operands::{MapBuilder, substitute_inputs};
-use crate::{Apply, For, If, Load, Max, Min, Role, Store};
+use crate::simplify::{map_size, simplify};
+use crate::{Apply, For, If, Load, Max, Min, Prefetch, Role, Store, VectorLoad, VectorStore};
 
 /// The limit on the estimated size of a composed map, counted in operators and operands.
 const MAX_COMPOSED_SIZE: usize = 128;
@@ -17,49 +19,12 @@ pub(crate) fn register(registry: &mut Registry) {
     hir_core::attach!(registry, Canonicalize: Apply, Min, Max, Load, Store, For, If);
 }
 
-#[derive(Clone, Copy)]
-struct Complexity {
-    operators: usize,
-    /// Whether all operators are sums and products. Only such a map has other maps composed in.
-    is_polynomial: bool,
-}
-
-impl Complexity {
-    const LEAF: Self = Self {
-        operators: 0,
-        is_polynomial: true,
-    };
-
-    fn of(map: AffineMap<'_>) -> Self {
-        let mut binary = |op, left: Self, right: Self| {
-            let is_polynomial = matches!(op, AffineOp::Add | AffineOp::Mul);
-            Self {
-                operators: 1,
-                is_polynomial,
-            }
-            .plus(left)
-            .plus(right)
-        };
-        map.results
-            .iter()
-            .map(|result| result.fold(&mut |_| Self::LEAF, &mut binary))
-            .fold(Self::LEAF, Self::plus)
-    }
-
-    fn plus(self, other: Self) -> Self {
-        Self {
-            operators: self.operators + other.operators,
-            is_polynomial: self.is_polynomial && other.is_polynomial,
-        }
-    }
-}
-
 /// Rewrites the operands of one map of `user` as expressions over a new list of operands.
 struct Composer<'a> {
     ir: &'a Ir,
     user: Op,
-    /// The complexity of the original map.
-    complexity: Complexity,
+    /// The number of operators in the original map.
+    size: usize,
     /// Whether `user` is outside a graph region, in which definitions could form a cycle.
     is_ordered: bool,
     composed: MapBuilder,
@@ -92,7 +57,7 @@ impl Composer<'_> {
     fn can_compose(&self, apply: Apply, role: Role) -> bool {
         let ir = self.ir;
         let map = apply.map(ir);
-        let operators = (self.complexity.operators + 1) * (Complexity::of(map).operators + 1);
+        let operators = (self.size + 1) * (map_size(map) + 1);
         let is_valid_input = |(position, input): (u32, Value)| {
             let needed = if position < map.dimensions {
                 role
@@ -102,10 +67,14 @@ impl Composer<'_> {
             needed.surely_admits(ir, input, self.user)
         };
         self.is_ordered
-            && self.complexity.is_polynomial
             && operators + apply.inputs(ir).len() <= MAX_COMPOSED_SIZE
             && (0..).zip(apply.inputs(ir)).all(is_valid_input)
     }
+}
+
+/// Returns a map that equals `value` and has simpler operands or expressions, if there is one.
+pub(crate) fn improve(ir: &Ir, user: Op, value: &AffineValue) -> Option<AffineValue> {
+    compose(ir, user, value).or_else(|| simplify(ir, user, value))
 }
 
 /// Returns a map that equals `value` and has simpler operands, if there is one.
@@ -114,7 +83,7 @@ fn compose(ir: &Ir, user: Op, value: &AffineValue) -> Option<AffineValue> {
     let mut composer = Composer {
         ir,
         user,
-        complexity: Complexity::of(map),
+        size: map_size(map),
         is_ordered: user
             .parent_region(ir)
             .is_some_and(|region| !region.is_graph(ir)),
@@ -237,8 +206,8 @@ macro_rules! composed_maps {
                     map: self.map(ir),
                     operands: Self::$operands.values(ir, *self).collect(),
                 };
-                let Some(composed) = compose(ir, *self, &value) else {
-                    return bypass_operand_cast(ir, *self, $casts);
+                let Some(composed) = improve(ir, *self, &value).or_else(|| merge_choices(ir, *self)) else {
+                    return bypass_operand_cast(ir, *self, $casts) || apply_only_choice(ir, *self);
                 };
                 self.set_map(ir, composed.map);
                 Self::$operands.set(ir, *self, &composed.operands);
@@ -253,14 +222,17 @@ composed_maps!(
     Min INPUTS None,
     Max INPUTS None,
     Load INDICES None,
-    Store INDICES Some(0)
+    Store INDICES Some(0),
+    VectorLoad INDICES None,
+    VectorStore INDICES Some(0),
+    Prefetch INDICES None
 );
 
 impl Canonicalize for For {
     fn canonicalize(self, ir: &mut Ir) -> bool {
         let AffineRange { start, bound, step } = self.range(ir);
-        let new_start = compose(ir, *self, &start);
-        let new_bound = compose(ir, *self, &bound);
+        let new_start = improve(ir, *self, &start);
+        let new_bound = improve(ir, *self, &bound);
         if new_start.is_none() && new_bound.is_none() {
             return false;
         }
@@ -291,8 +263,8 @@ impl Canonicalize for If {
             map: as_map.interned(),
             operands: self.inputs(ir).collect(),
         };
-        let Some(AffineValue { map, operands }) = compose(ir, *self, &value) else {
-            return false;
+        let Some(AffineValue { map, operands }) = improve(ir, *self, &value) else {
+            return self.drop_empty_else(ir);
         };
 
         let with_side = |(old, &side): (&Constraint, &AffineExpr)| match old {

@@ -76,6 +76,16 @@ impl If {
         )
     }
 
+    /// Removes the block of an else region that does nothing. Returns whether there was one.
+    pub(crate) fn drop_empty_else(self, ir: &mut Ir) -> bool {
+        let otherwise = self.else_region(ir);
+        let is_empty = self.outputs(ir).is_empty() && otherwise.ops(ir).take(2).count() == 1;
+        if is_empty {
+            otherwise.clear(ir);
+        }
+        is_empty
+    }
+
     /// Returns the region that runs when the condition has the given outcome.
     pub(crate) fn region_for(self, ir: &Ir, holds: bool) -> Region {
         if holds {

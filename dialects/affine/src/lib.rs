@@ -9,12 +9,14 @@ mod compose;
 mod conditional;
 mod dma;
 mod execute;
+mod extremes;
 mod for_loop;
 mod interfaces;
 mod linearize;
 mod lower;
 mod operands;
 mod parallel;
+mod simplify;
 mod validity;
 
 pub use access::{Load, Prefetch, Store, VectorLoad, VectorStore};

@@ -9,6 +9,7 @@ use hir_core::rewrite::Canonicalize;
 
 use crate::Yield;
 use crate::bounds::AffineRange;
+use crate::compose::improve;
 use crate::operands::MapBuilder;
 use crate::validity::{Rules, verify_operands};
 
@@ -166,8 +167,38 @@ impl Parallel {
 }
 
 impl Canonicalize for Parallel {
-    /// Replaces a loop that has no counters and reduces nothing with its body.
     fn canonicalize(self, ir: &mut Ir) -> bool {
+        self.inline_if_counterless(ir) || self.improve_ranges(ir)
+    }
+}
+
+impl Parallel {
+    fn improve_ranges(self, ir: &mut Ir) -> bool {
+        let mut operands = Vec::new();
+        let mut has_changed = false;
+        for (end, inputs) in ENDS
+            .into_iter()
+            .zip(self.operands_of_maps(ir).map(Iterator::collect))
+        {
+            let mut value = AffineValue {
+                map: end.map.required(ir, *self),
+                operands: inputs,
+            };
+            if let Some(better) = improve(ir, *self, &value) {
+                end.map.set(ir, *self, Some(better.map));
+                value = better;
+                has_changed = true;
+            }
+            operands.extend(value.operands);
+        }
+        if has_changed {
+            Self::INPUTS.set(ir, *self, &operands);
+        }
+        has_changed
+    }
+
+    /// Replaces a loop that has no counters and reduces nothing with its body.
+    fn inline_if_counterless(self, ir: &mut Ir) -> bool {
         let is_plain = self.strides(ir).is_empty() && self.finals(ir).is_empty();
         if !is_plain || self.undescribed_exit(ir).is_some() {
             return false;
