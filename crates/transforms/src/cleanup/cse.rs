@@ -8,7 +8,7 @@ use std::mem::take;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 use hir_analysis::{Accessor, Aliases, CallEffects, Place};
-use hir_core::interfaces::RegionBranch;
+use hir_core::interfaces::{Call, RegionBranch};
 use hir_core::limits::recurse;
 use hir_core::rewrite::affected_by;
 use hir_core::traits::{NoMemoryEffect, SealedRegions, Terminator};
@@ -61,6 +61,7 @@ impl Pass for Cse {
 fn eliminate(ir: &mut Ir, context: &mut PassContext<'_>) {
     let mut eliminator = Eliminator {
         aliases: Aliases::new(context.snapshot().get()),
+        calls: context.snapshot().get(),
         holds_write: find_holders_of_writes(ir),
         hasher: Default::default(),
         available: HashTable::new(),
@@ -101,6 +102,7 @@ struct Available {
 /// The state of a walk over an arena in dominance order.
 struct Eliminator<'a> {
     aliases: Aliases<'a>,
+    calls: Option<&'a CallEffects>,
     /// For the index of each op, whether something inside that op may write.
     holds_write: Vec<bool>,
     hasher: DefaultHashBuilder,
@@ -232,9 +234,25 @@ impl Eliminator<'_> {
         match Accessor::of(ir, op) {
             Some(access) if access.is_in_memory(ir) => self.visit_access(ir, access),
             Some(_) => self.visit_pure(ir, op),
-            None if is_pure_indivisible(ir, op) => self.visit_pure(ir, op),
+            None if is_pure_indivisible(ir, op) || self.is_pure_call(ir, op) => {
+                self.visit_pure(ir, op)
+            }
             None => self.log_writes(ir, op),
         }
+    }
+
+    /// Whether `op` is a call whose results depend on nothing but its operands. It need not be sure
+    /// to return, since an equal call before it has.
+    fn is_pure_call(&self, ir: &Ir, op: Op) -> bool {
+        let call = op.interface::<Call>(ir);
+        let summary = call.and_then(|call| self.calls?.of_call(ir, call));
+        summary.is_some_and(|summary| {
+            let mut values = op.operands(ir).chain(op.results(ir));
+            summary.globals.is_empty()
+                && !summary.reads_anywhere
+                && !summary.allocates
+                && values.all(|value| value.ty(ir).is_number())
+        })
     }
 
     fn log_writes(&mut self, ir: &Ir, op: Op) {
