@@ -1,6 +1,7 @@
 //! Runs the described ops that the interpreter cannot run from their interfaces alone.
 
 use hir_core::prelude::*;
+use hir_core::shape::dynamic_count;
 use hir_interpreter::{Execute, Frame, Halt, Lifetime, MemRef, Outcome};
 
 use crate::interfaces::Described;
@@ -61,12 +62,7 @@ impl Described {
         };
         let ty = result.ty(ir);
         let shape = ty.as_reference().and_then(|reference| reference.shape);
-        let dynamic = shape.map(|sizes| {
-            sizes
-                .iter()
-                .filter(|&&size| size == hir_core::types::DYNAMIC)
-                .count()
-        });
+        let dynamic = shape.map(dynamic_count);
         let operands = self.operands(ir);
         if dynamic != Some(operands.len()) || !operands.types(ir).all(SignlessInteger::allows) {
             return Err(self.unsupported(ir));

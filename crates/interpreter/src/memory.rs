@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
 
+use hir_core::shape::wrapping_product;
 use hir_core::types::{DYNAMIC, Strides};
 use hir_core::{SmallVec, Type};
 
@@ -39,13 +40,8 @@ pub struct MemRef {
 impl MemRef {
     /// Returns the row-major strides for `sizes`.
     pub fn contiguous_strides(sizes: &[i64]) -> SmallVec<[i64; 4]> {
-        (1..=sizes.len())
-            .map(|inner| {
-                sizes[inner..]
-                    .iter()
-                    .fold(1i64, |product, &size| product.wrapping_mul(size))
-            })
-            .collect()
+        let stride = |inner| wrapping_product(&sizes[inner..]);
+        (1..=sizes.len()).map(stride).collect()
     }
 
     /// Returns the address that the view's pointer holds.

@@ -103,12 +103,8 @@ impl Tiling {
 
     /// Returns each tile size that is a constant, and [`DYNAMIC`] for the others.
     pub(crate) fn known_tiles(&self, ir: &Ir) -> Vec<i64> {
-        let known = |term| match term {
-            Term::Value(value) => value.constant_i64(ir),
-            Term::Constant(attr) => attr.as_int()?.to_i64(),
-        };
-        let terms = self.tiles.terms(ir, self.op).into_iter();
-        terms.map(|term| known(term).unwrap_or(DYNAMIC)).collect()
+        let known = |tile: &Term| tile.constant_i64(ir).unwrap_or(DYNAMIC);
+        self.tiles.terms(ir, self.op).iter().map(known).collect()
     }
 
     /// Whether some tile is sure to be partial, in tensors of these shapes.

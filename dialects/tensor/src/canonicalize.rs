@@ -97,6 +97,11 @@ fn most_static(ir: &Ir, tensor: Value) -> Value {
     source_of_forgetful_cast(ir, tensor).unwrap_or(tensor)
 }
 
+/// Whether a type can have `numbers` as its shape.
+fn are_sizes(numbers: &[i64]) -> bool {
+    numbers.iter().all(|&size| size >= 0 || size == DYNAMIC)
+}
+
 /// Returns the shape that is static wherever one of two shapes is. Where both are, `first` counts.
 fn joined(first: &[i64], second: &[i64]) -> Vec<i64> {
     let pick = |(&first, &second): (&i64, &i64)| if first == DYNAMIC { second } else { first };

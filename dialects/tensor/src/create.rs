@@ -2,7 +2,7 @@
 
 use hir_core::diagnostic::counted;
 use hir_core::prelude::*;
-use hir_core::shape::{shape, verify_dynamic_sizes};
+use hir_core::shape::{dynamic_count, shape, verify_dynamic_sizes};
 use hir_core::{Arithmetic, type_constraints};
 
 use crate::Pad;
@@ -21,16 +21,9 @@ pub struct Empty {
 
 /// Builds an empty tensor of type `ty`, whose dynamic sizes are 0. Unlike poison, it can be bufferized.
 pub(crate) fn placeholder(builder: &mut Builder<'_>, ty: Type) -> Value {
-    let dynamic_count = ty
-        .shape()
-        .unwrap_or_default()
-        .iter()
-        .filter(|&&size| size < 0)
-        .count();
+    let count = dynamic_count(ty.shape().unwrap_or_default());
     let mut build = Arithmetic::new(builder);
-    let sizes: Vec<_> = (0..dynamic_count)
-        .map(|_| build.value(Term::index(0)))
-        .collect();
+    let sizes: Vec<_> = (0..count).map(|_| build.value(Term::index(0))).collect();
     Empty::build(builder, &sizes, ty).output(builder)
 }
 

@@ -4,6 +4,7 @@ use hir_core::Mapping;
 use hir_core::attr::Number;
 use hir_core::prelude::*;
 use hir_core::rewrite::{Canonicalize, Fold, Folded};
+use hir_core::shape::is_same_index;
 use hir_core::types::DYNAMIC;
 use hir_tensor::ExtractSlice;
 
@@ -62,12 +63,7 @@ impl Canonicalize for Unpack {
 fn have_same_tiles(ir: &Ir, first: &Tiling, second: &Tiling) -> bool {
     let rank = shape_of(first.unpacked.ty(ir)).len();
     let tiles = |tiling: &Tiling| tiling.tiles.terms(ir, tiling.op);
-    let is_same = |(left, right): (Term, Term)| {
-        left == right
-            || left
-                .constant_i64(ir)
-                .is_some_and(|size| right.constant_i64(ir) == Some(size))
-    };
+    let is_same = |(left, right)| is_same_index(ir, left, right);
     first.tiled == second.tiled
         && (0..rank).all(|outer| first.source_of(outer) == second.source_of(outer))
         && tiles(first).into_iter().zip(tiles(second)).all(is_same)

@@ -2,9 +2,8 @@
 
 use hir_core::prelude::*;
 use hir_core::shape::{shape, sizes_may_agree, static_entries, static_entry, with_constants};
-use hir_core::types::DYNAMIC;
 
-use super::{joined, most_static, replace_with_cast, reshape_result};
+use super::{are_sizes, joined, most_static, replace_with_cast, reshape_result};
 use crate::Pad;
 use crate::pad::padded_shape;
 
@@ -51,8 +50,7 @@ fn set_padding(
         &static_entries(low),
         &static_entries(high),
     );
-    let is_size = |&size: &i64| size >= 0 || size == DYNAMIC;
-    if !inferred.iter().all(is_size) || !sizes_may_agree(claimed, &inferred) {
+    if !are_sizes(&inferred) || !sizes_may_agree(claimed, &inferred) {
         return false;
     }
     Pad::SOURCE.set(ir, *op, &[source]);

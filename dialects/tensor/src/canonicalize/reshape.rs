@@ -4,9 +4,8 @@ use std::ops::Deref;
 
 use hir_core::prelude::*;
 use hir_core::shape::{collapsed_shape, shape, sizes_may_agree, static_entries, with_constants};
-use hir_core::types::DYNAMIC;
 
-use super::{replace, reshape_result};
+use super::{are_sizes, replace, reshape_result};
 use crate::reshape::verified_groups;
 use crate::{
     CollapseShape, ExpandShape, FromElements, Splat, cast_to, source_of_forgetful_cast, with_shape,
@@ -50,8 +49,7 @@ pub(super) fn refine_collapse(ir: &mut Ir, op: CollapseShape) -> bool {
 pub(super) fn refine_expansion(ir: &mut Ir, op: ExpandShape) -> bool {
     let terms = with_constants(ir, op.sizes(ir), 0);
     let sizes = static_entries(&terms);
-    let is_size = |&size: &i64| size >= 0 || size == DYNAMIC;
-    if sizes == shape(ir, op.output(ir)) || !sizes.iter().all(is_size) {
+    if sizes == shape(ir, op.output(ir)) || !are_sizes(&sizes) {
         return false;
     }
     let source = op.source(ir);
