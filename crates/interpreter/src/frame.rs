@@ -190,11 +190,10 @@ impl<'f, 'm> Frame<'f, 'm> {
     /// Never fails. It returns an [`Outcome`] only so that it can end [`Execute::execute`].
     #[inline]
     pub fn set(&mut self, value: Value, datum: impl Into<Datum>) -> Outcome {
+        let datum: Datum = datum.into();
         let datum = match self.machine.index_bits() {
-            64 => datum.into(),
-            bits => datum
-                .into()
-                .with_index_bits(value.ty(self.function.ir), bits),
+            64 => datum,
+            bits => datum.with_index_bits(value.ty(self.function.ir), bits),
         };
         self.put(value, datum)
     }
@@ -350,8 +349,8 @@ impl<'f, 'm> Frame<'f, 'm> {
             }
             Action::Numeric(numeric, operands) => {
                 for (position, result) in op.results(ir).enumerate() {
-                    let datum = self
-                        .compute_numeric(*numeric, operands, position, |value| self.get(value))?;
+                    let read = |value| self.get(value);
+                    let datum = self.compute_numeric(*numeric, operands, position, read)?;
                     self.set(result, datum)?;
                 }
                 Ok(())

@@ -1,6 +1,7 @@
 //! The indices of a box of elements.
 
 use hir_core::SmallVec;
+use hir_core::types::DYNAMIC;
 
 use crate::{Halt, Outcome};
 
@@ -13,6 +14,23 @@ pub(crate) fn element_count(sizes: &[i64]) -> Outcome<u64> {
         let size = u64::try_from(size).map_err(|_| Halt::undefined("a size is negative"))?;
         Ok(count.saturating_mul(size))
     })
+}
+
+/// Whether a size, a stride or an offset is what a type declares. A dynamic one matches anything.
+pub(crate) fn is_as_declared(declared: i64, actual: i64) -> bool {
+    declared == DYNAMIC || declared == actual
+}
+
+/// Whether a box has the `declared` rank, and each of its sizes [`is_as_declared`].
+pub(crate) fn has_declared_sizes(declared: &[i64], actual: &[i64]) -> bool {
+    let mut pairs = declared.iter().zip(actual);
+    declared.len() == actual.len()
+        && pairs.all(|(&declared, &actual)| is_as_declared(declared, actual))
+}
+
+#[cold]
+pub(crate) fn wrong_index_count() -> Halt {
+    Halt::undefined("there is not one index for each dimension")
 }
 
 #[cold]

@@ -82,10 +82,8 @@ impl<'a> Liveness<'a> {
             tracked,
             live_in: HandleMap::default(),
         };
-        if region
-            .blocks(ir)
-            .any(|block| !block.successors(ir).is_empty())
-        {
+        let branches = |block: Block| !block.successors(ir).is_empty();
+        if region.blocks(ir).any(branches) {
             liveness.solve(region);
         }
         liveness

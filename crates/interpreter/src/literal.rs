@@ -17,8 +17,8 @@ impl<'a> NestedList<'a> {
     /// the same length.
     fn parse(text: &'a str) -> Option<Self> {
         let mut rest = text.trim();
-        let rank = rest.chars().take_while(|&c| c == '[' || c.is_whitespace());
-        let rank = rank.filter(|&c| c == '[').count();
+        let opening = rest.chars().take_while(|&c| c == '[' || c.is_whitespace());
+        let rank = opening.filter(|&c| c == '[').count();
         let mut sizes = vec![None; rank];
         // The number of items so far in each list that is open.
         let mut counts: Vec<i64> = Vec::new();
@@ -179,9 +179,8 @@ impl<'m> Machine<'m> {
 impl Frame<'_, '_> {
     /// Sets `result` to the vector or the tensor that `constant` describes.
     pub(crate) fn put_elements(&mut self, result: Value, constant: Attr) -> Outcome {
-        let datum = self
-            .machine
-            .elements_of(constant, result.ty(self.function.ir))?;
+        let ty = result.ty(self.function.ir);
+        let datum = self.machine.elements_of(constant, ty)?;
         self.put(result, datum)
     }
 }

@@ -206,11 +206,8 @@ impl Mappings {
                 let has_rank = declared
                     .shape
                     .is_none_or(|shape| shape.len() == memref.sizes.len());
-                has_rank
-                    && self.are_alike(
-                        self.stored_type(memref.element),
-                        self.stored_type(declared.element),
-                    )
+                let held = self.stored_type(memref.element);
+                has_rank && self.are_alike(held, self.stored_type(declared.element))
             }),
             Datum::Tensor(_) => ty.is_tensor(),
             Datum::Own(_) => ty.has_own_values(),

@@ -6,11 +6,11 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use hir_core::shape::wrapping_product;
-use hir_core::types::{DYNAMIC, Strides};
+use hir_core::types::Strides;
 use hir_core::{SmallVec, Type};
 
 use crate::buffer::{Buffer, Contents, Misfit, Requirement, element_size};
-use crate::indices::out_of_bounds;
+use crate::indices::{has_declared_sizes, is_as_declared, out_of_bounds};
 use crate::mapping::Encoding;
 use crate::{Datum, Halt, Lifetime, Outcome};
 
@@ -135,23 +135,19 @@ impl MemRef {
 
     /// Whether the view has these sizes and strides. Dynamic ones match anything.
     pub fn has_layout(&self, sizes: &[i64], strides: Option<Strides>) -> bool {
-        let agrees = |declared: i64, actual: i64| declared == DYNAMIC || declared == actual;
-        let has_sizes = sizes.len() == self.sizes.len()
-            && sizes
-                .iter()
-                .zip(&self.sizes)
-                .all(|(&declared, &actual)| agrees(declared, actual));
         // The stride of a dimension with one element is never used, and an empty view uses none.
         let has_strides = |declared: &Strides| {
             let has_stride = |dimension: usize| {
                 self.sizes[dimension] == 1
-                    || agrees(declared.strides[dimension], self.strides[dimension])
+                    || is_as_declared(declared.strides[dimension], self.strides[dimension])
             };
             self.sizes.contains(&0)
-                || (agrees(declared.offset, self.offset) && (0..sizes.len()).all(has_stride))
+                || (is_as_declared(declared.offset, self.offset)
+                    && (0..sizes.len()).all(has_stride))
         };
 
-        let fits = has_sizes && strides.as_ref().is_none_or(has_strides);
+        let fits =
+            has_declared_sizes(sizes, &self.sizes) && strides.as_ref().is_none_or(has_strides);
         if !fits {
             self.note_misfit(Requirement::Exactly {
                 sizes: sizes.into(),

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use hir_core::{Op, Type, Value};
 
+use crate::indices::wrong_index_count;
 use crate::{Datum, Frame, Halt, MemRef, Outcome, Sizes, Tensor};
 
 /// A tensor or a memref, whose elements can be read and written.
@@ -91,7 +92,7 @@ impl Shaped {
             Self::MemRef(memref) if indices.len() == memref.sizes.len() => {
                 memref.locate(|dimension| Ok(indices[dimension]))
             }
-            Self::MemRef(_) => Err(Halt::undefined("there is not one index for each dimension")),
+            Self::MemRef(_) => Err(wrong_index_count()),
         }
     }
 
@@ -144,10 +145,10 @@ impl Shaped {
                 Ok(())
             }
             Self::Tensor(_) => Err(outside_tensor()),
-            Self::MemRef(memref) => memref.store(
-                position,
-                &element.narrowed(memref.element, memref.buffer.index_bits),
-            ),
+            Self::MemRef(memref) => {
+                let narrowed = element.narrowed(memref.element, memref.buffer.index_bits);
+                memref.store(position, &narrowed)
+            }
         }
     }
 }

@@ -12,7 +12,7 @@ use hir_core::{Op, Type, Value};
 
 use crate::buffer::{Contents, Misfit, Requirement, element_size};
 use crate::frame::misused;
-use crate::indices::{Sizes, element_count, out_of_bounds};
+use crate::indices::{Sizes, element_count, has_declared_sizes, out_of_bounds, wrong_index_count};
 use crate::memory::write_elements;
 use crate::{Datum, Frame, Halt, Machine, Outcome};
 
@@ -160,8 +160,7 @@ impl Tensor {
     /// Whether the sizes are `sizes`, where a dynamic one matches anything. Ask this where the
     /// program is undefined otherwise: the checker then gives its next input these sizes.
     pub fn has_sizes(&self, sizes: &[i64]) -> bool {
-        let agrees = |(&declared, &actual): (&i64, &i64)| declared == DYNAMIC || declared == actual;
-        let fits = sizes.len() == self.sizes.len() && sizes.iter().zip(&self.sizes).all(agrees);
+        let fits = has_declared_sizes(sizes, &self.sizes);
         if !fits {
             self.note_misfit(Requirement::Exactly {
                 sizes: sizes.into(),
@@ -179,7 +178,7 @@ impl Tensor {
     #[inline]
     pub fn locate(&self, indices: &[i64]) -> Outcome<usize> {
         if indices.len() != self.sizes.len() {
-            return Err(Halt::undefined("there is not one index for each dimension"));
+            return Err(wrong_index_count());
         }
         let mut position = 0i64;
         for (dimension, (&index, &size)) in indices.iter().zip(&self.sizes).enumerate() {
