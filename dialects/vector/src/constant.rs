@@ -94,10 +94,10 @@ fn multiple_of_scale(ir: &Ir, value: Value) -> Option<i64> {
         return Some(1);
     }
     match value.expression(ir)? {
-        Expression::Binary(IntOp::Mul, scale, factor, _) if is_scale(scale) => {
-            factor.constant_i64(ir)
-        }
-        Expression::Binary(IntOp::Mul, factor, scale, _) if is_scale(scale) => {
+        Expression::Binary(IntOp::Mul, scale, factor, _)
+        | Expression::Binary(IntOp::Mul, factor, scale, _)
+            if is_scale(scale) =>
+        {
             factor.constant_i64(ir)
         }
         _ => None,
@@ -107,29 +107,22 @@ fn multiple_of_scale(ir: &Ir, value: Value) -> Option<i64> {
 /// Returns the value that every lane of a mask is known to have.
 pub(crate) fn uniform_mask(ir: &Ir, mask: Value) -> Option<bool> {
     let dims = bounded_dims(mask.ty(ir));
-    let bounds: SmallVec<[Option<i64>; 4]> =
-        if let Some(constant) = mask.defined_by::<ConstantMask>(ir) {
-            constant
-                .mask_dim_sizes(ir)
-                .0
-                .iter()
-                .copied()
-                .map(Some)
-                .collect()
-        } else if let Some(create) = mask.defined_by::<CreateMask>(ir) {
-            let pairs = create.bounds(ir).zip(&dims);
-            pairs
-                .map(|(bound, &dim)| constant_bound(ir, bound, dim))
-                .collect()
-        } else {
-            let source = mask
-                .defined_by::<Broadcast>(ir)
-                .map_or(mask, |broadcast| broadcast.source(ir));
-            return match Constant::of(source.constant(ir)?)? {
-                Constant::Splat(bit) => Some(!bit.int().is_zero()),
-                _ => None,
-            };
+    let bounds: SmallVec<[Option<i64>; 4]>;
+    if let Some(constant) = mask.defined_by::<ConstantMask>(ir) {
+        let stated = constant.mask_dim_sizes(ir).0;
+        bounds = stated.iter().copied().map(Some).collect();
+    } else if let Some(create) = mask.defined_by::<CreateMask>(ir) {
+        let known = |(bound, &dim)| constant_bound(ir, bound, dim);
+        bounds = create.bounds(ir).zip(&dims).map(known).collect();
+    } else {
+        let source = mask
+            .defined_by::<Broadcast>(ir)
+            .map_or(mask, |broadcast| broadcast.source(ir));
+        return match Constant::of(source.constant(ir)?)? {
+            Constant::Splat(bit) => Some(!bit.int().is_zero()),
+            _ => None,
         };
+    }
 
     if bounds.contains(&Some(0)) {
         return Some(false);

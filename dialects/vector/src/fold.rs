@@ -154,3 +154,10 @@ fn replace_with_broadcast(ir: &mut Ir, op: Op, source: Value) -> Rewritten {
     require(crate::reshape::is_broadcastable(source.ty(ir), ty))?;
     rebuild(ir, op, |builder| Broadcast::build(builder, source, ty))
 }
+
+/// Replaces the results of `op` with `values`, unless one of them is defined too late for that.
+fn replace_all(ir: &mut Ir, op: Op, values: &[Value]) -> Rewritten {
+    require(!values.iter().any(|value| value.comes_too_late_for(ir, op)))?;
+    op.replace_with(ir, values);
+    Some(())
+}

@@ -8,7 +8,7 @@ use hir_core::prelude::*;
 use hir_interpreter::{MemRef, Sizes};
 
 use crate::reshape::row_count;
-use crate::shape::{dims, is_scalable, is_within};
+use crate::shape::{Dim, dims, is_scalable, is_within};
 use crate::*;
 
 /// One lane of one operand.
@@ -112,15 +112,8 @@ pub(crate) enum Movement {
 
 /// Returns the sizes of a vector where scalable dimensions have the factor `scale`.
 pub(crate) fn scaled_sizes(ty: Type, scale: i64) -> Sizes {
-    let all = dims(ty).into_iter();
-    all.map(|dim| {
-        if dim.is_scalable {
-            dim.size * scale
-        } else {
-            dim.size
-        }
-    })
-    .collect()
+    let scaled = |dim: Dim| dim.size * if dim.is_scalable { scale } else { 1 };
+    dims(ty).into_iter().map(scaled).collect()
 }
 
 /// Returns the lane at which `part` starts in a scalable vector. `pos` is scaled if the part is.

@@ -161,15 +161,12 @@ pub(super) fn needless_mask(ir: &mut Ir, op: Mask) -> Rewritten {
         require(uniform_mask(ir, mask)?)?;
         masked.move_to(ir, Position::Before(*op));
     } else {
-        require(
-            !yielded
-                .iter()
-                .any(|value| value.comes_too_late_for(ir, *op)),
-        )?;
+        let is_late = |value: &Value| value.comes_too_late_for(ir, *op);
+        require(!yielded.iter().any(is_late))?;
         if let Some(passthru) = op.passthru(ir) {
             require(op.is_selection(ir))?;
-            yielded[0] =
-                Select::build(&mut Builder::before(ir, *op), mask, yielded[0], passthru).output(ir);
+            let select = Select::build(&mut Builder::before(ir, *op), mask, yielded[0], passthru);
+            yielded[0] = select.output(ir);
         }
     }
     op.replace_with(ir, &yielded);

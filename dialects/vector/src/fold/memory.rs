@@ -99,13 +99,9 @@ pub(super) fn read_of_write(ir: &mut Ir, op: TransferRead) -> Rewritten {
     let write = writer.transfer(ir);
     require(read.is_total(ir) && write.is_total(ir) && read.indices == write.indices)?;
     require(sizes(op.base(ir).ty(ir).element()).is_empty())?;
-    let extent = |run: &Run| (run.of_base, run.dim);
-    require(
-        read.runs()
-            .iter()
-            .map(extent)
-            .eq(write.runs().iter().map(extent)),
-    )?;
+    let extent = |run: Run| (run.of_base, run.dim);
+    let extents = |transfer: &Transfer| transfer.runs().into_iter().map(extent);
+    require(extents(&read).eq(extents(&write)))?;
 
     let written = writer.value(ir);
     require(

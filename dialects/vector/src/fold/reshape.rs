@@ -3,7 +3,7 @@
 use hir_core::attr::I64Array;
 use hir_core::prelude::*;
 
-use super::{Rewritten, producer, rebuild, replace, replace_with_broadcast, require};
+use super::{Rewritten, producer, rebuild, replace, replace_all, replace_with_broadcast, require};
 use crate::attributes::dense_array;
 use crate::reshape::{is_broadcastable, row_count};
 use crate::shape::{Dim, Dims, dims, is_scalable, is_vector, sizes};
@@ -25,22 +25,17 @@ impl Transpose {
     /// Whether each dimension of the result is scalable just if its source is. MLIR does not check it.
     pub(super) fn has_exact_type(self, ir: &Ir) -> bool {
         let from = dims(self.source(ir).ty(ir));
-        let permuted = self
-            .permutation(ir)
-            .0
-            .iter()
-            .map(|&dimension| from[dimension as usize]);
+        let I64Array(permutation) = self.permutation(ir);
+        let permuted = permutation.iter().map(|&source| from[source as usize]);
         permuted.eq(dims(self.output(ir).ty(ir)))
     }
 
     /// Whether the lanes stay in their order, since only dimensions of size one move.
     fn keeps_order(self, ir: &Ir) -> bool {
         let from = dims(self.source(ir).ty(ir));
-        let moved = self.permutation(ir).0.iter();
-        self.has_exact_type(ir)
-            && moved
-                .filter(|&&dimension| from[dimension as usize] != Dim::UNIT)
-                .is_sorted()
+        let I64Array(permutation) = self.permutation(ir);
+        let has_many_lanes = |source: &&i64| from[**source as usize] != Dim::UNIT;
+        self.has_exact_type(ir) && permutation.iter().filter(has_many_lanes).is_sorted()
     }
 }
 
@@ -116,12 +111,8 @@ pub(super) fn transpose_of_reshape(ir: &mut Ir, op: Transpose) -> Rewritten {
     }
     let inner = producer::<Transpose>(ir, op.source(ir))?;
     let I64Array(first) = inner.permutation(ir);
-    let composed: Vec<_> = op
-        .permutation(ir)
-        .0
-        .iter()
-        .map(|&dimension| first[dimension as usize])
-        .collect();
+    let I64Array(second) = op.permutation(ir);
+    let composed: Vec<_> = second.iter().map(|&index| first[index as usize]).collect();
     let source = inner.source(ir);
     op.set_permutation(ir, dense_array(&composed));
     Transpose::SOURCE.set(ir, *op, &[source]);
@@ -168,7 +159,5 @@ pub(super) fn deinterleave_of_interleave(ir: &mut Ir, op: Deinterleave) -> Rewri
     let inner = producer::<Interleave>(ir, op.source(ir))?;
     let halves = [inner.even(ir), inner.odd(ir)];
     require(halves[0].ty(ir) == op.even(ir).ty(ir))?;
-    require(!halves.iter().any(|half| half.comes_too_late_for(ir, *op)))?;
-    op.replace_with(ir, &halves);
-    Some(())
+    replace_all(ir, *op, &halves)
 }

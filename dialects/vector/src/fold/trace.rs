@@ -5,7 +5,9 @@ use std::ops::Deref;
 use hir_core::prelude::*;
 
 use super::constants::{few_lanes, static_movement};
-use super::{Rewritten, definer, producer, rebuild, replace, replace_with_broadcast, require};
+use super::{
+    Rewritten, definer, producer, rebuild, replace, replace_all, replace_with_broadcast, require,
+};
 use crate::movement::{Strided, indices_of, position_of};
 use crate::shape::{is_vector, scalar, sizes};
 use crate::*;
@@ -38,13 +40,10 @@ impl Lanes {
             require(pick.operand == operand)?;
             Some(pick.lane)
         };
+        let lanes = self.lanes.iter().map(lane_in_operand);
         Some(Self {
             value: op.operand(ir, operand),
-            lanes: self
-                .lanes
-                .iter()
-                .map(lane_in_operand)
-                .collect::<Option<_>>()?,
+            lanes: lanes.collect::<Option<_>>()?,
         })
     }
 
@@ -57,12 +56,8 @@ impl Lanes {
             |dimension: usize| corner[dimension] + part[dimension - leading] <= whole[dimension];
         require((leading..whole.len()).all(fits))?;
         let window = Strided::window(whole, &corner, part);
-        require(
-            self.lanes
-                .iter()
-                .enumerate()
-                .all(|(lane, &source)| window.at(lane) == source),
-        )?;
+        let mut sources = self.lanes.iter().enumerate();
+        require(sources.all(|(lane, &source)| window.at(lane) == source))?;
         Some(corner)
     }
 }
@@ -170,13 +165,7 @@ pub(super) fn known_elements(ir: &mut Ir, op: ToElements) -> Rewritten {
         Some(origin) => origin.elements(ir).to_vec(),
         None => vec![splat_source(ir, op.source(ir))?; op.elements(ir).len()],
     };
-    require(
-        !elements
-            .iter()
-            .any(|element| element.comes_too_late_for(ir, *op)),
-    )?;
-    op.replace_with(ir, &elements);
-    Some(())
+    replace_all(ir, *op, &elements)
 }
 
 /// Takes the elements of a broadcast from its source, which has fewer.
@@ -221,11 +210,8 @@ pub(super) fn all_inserted(ir: &mut Ir, op: Insert) -> Rewritten {
     let output = op.output(ir);
     let ty = output.ty(ir);
     // Only the end of a chain is rewritten, so that the work stays linear.
-    require(
-        !output
-            .users(ir)
-            .any(|user| user.is::<Insert>(ir) && user.operand(ir, 1) == output),
-    )?;
+    let continues_chain = |user: Op| user.is::<Insert>(ir) && user.operand(ir, 1) == output;
+    require(!output.users(ir).any(continues_chain))?;
 
     let mut elements = vec![None; few_lanes(ty)?];
     let mut missing = elements.len();

@@ -20,11 +20,7 @@ impl Transfer {
         require(count > 0 && leading.iter().all(|&size| size == 1))?;
         require(!self.is_masked(ir) && self.is_minor_identity() && self.has_whole_elements(ir))?;
         require(self.base_type(ir).element() == narrow.element())?;
-        require(
-            self.in_bounds[..count]
-                .iter()
-                .all(|&is_in_bounds| is_in_bounds),
-        )?;
+        require(!self.in_bounds[..count].contains(&false))?;
 
         let map = AffineMap {
             results: &self.map.results[count..],
@@ -39,14 +35,9 @@ impl Transfer {
 
 /// Returns the vector that `op` gives with leading dimensions added or dropped, if it may be such an op.
 fn reshaped(ir: &Ir, op: Op) -> Option<Value> {
-    let may_reshape = op.is::<ShapeCast>(ir)
-        || op.is::<Broadcast>(ir)
-        || op.cast::<Extract>(ir).is_some_and(|op| {
-            op.static_position(ir)
-                .0
-                .iter()
-                .all(|&position| position == 0)
-        });
+    let is_at_origin = |op: Extract| op.static_position(ir).0.iter().all(|&index| index == 0);
+    let may_reshape =
+        op.is::<ShapeCast>(ir) || op.is::<Broadcast>(ir) || op.cast(ir).is_some_and(is_at_origin);
     may_reshape.then(|| op.operand(ir, 0))
 }
 
