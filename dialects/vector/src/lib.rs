@@ -16,6 +16,7 @@ mod reduce;
 mod reshape;
 mod shape;
 mod subset;
+mod syntax;
 mod transfer;
 mod verify;
 

@@ -7,6 +7,7 @@ use hir_core::attr::I64Array;
 use hir_core::prelude::*;
 
 use crate::shape::{BoolVector, Dim, Dims, MaskLanes, dims, sizes, vector_of};
+use crate::syntax::optional_operand;
 use crate::transfer::Transfer;
 use crate::verify::verify_type;
 use crate::{Contract, Gather, MultiReduction, OuterProduct, Reduction, TransferRead};
@@ -245,11 +246,7 @@ fn complete_terminator(ir: &mut Ir, region: Region, state: &OpState) {
 impl Syntax for Mask {
     fn parse(parser: &mut Parser<'_>, state: &mut OpState) -> Result<()> {
         let mask = parser.value_name()?;
-        let passthru = if parser.eat(",") {
-            Some(parser.value_name()?)
-        } else {
-            None
-        };
+        let passthru = optional_operand(parser)?;
         let region = parser.region(state, &[])?;
         complete_terminator(parser.ir(), region, state);
         parser.attributes(state)?;

@@ -8,6 +8,7 @@ use hir_core::prelude::*;
 use crate::shape::{
     Dims, FloatVector, Lanes, Row, dims, is_scalable, is_vector, scalar, sizes, vector_of,
 };
+use crate::syntax::optional_operand;
 use crate::verify::{verify_kind, verify_same_element, verify_type};
 use crate::{CombiningKind, IteratorType, IteratorTypes, Maps};
 
@@ -62,11 +63,7 @@ impl Syntax for OuterProduct {
         let lhs = parser.value_name()?;
         parser.expect(",")?;
         let rhs = parser.value_name()?;
-        let acc = if parser.eat(",") {
-            Some(parser.value_name()?)
-        } else {
-            None
-        };
+        let acc = optional_operand(parser)?;
         parser.attributes(state)?;
         let lhs_type = parser.colon_type()?;
         parser.expect(",")?;

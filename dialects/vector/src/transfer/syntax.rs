@@ -3,11 +3,11 @@
 use hir_core::PropertyField;
 use hir_core::affine::{AffineExpr, AffineMap};
 use hir_core::prelude::*;
-use hir_core::text::ValueName;
 
 use super::{Transfer, TransferRead, TransferWrite, mask_type, minor_identity, transfer_rank};
 use crate::Booleans;
 use crate::shape::{Container, is_vector, rank, sizes};
+use crate::syntax::optional_operand;
 
 /// The two types that the text of a transfer gives.
 #[derive(Clone, Copy)]
@@ -86,15 +86,6 @@ impl Dictionary {
     }
 }
 
-/// Reads `, %mask`, if it comes next.
-fn parse_mask(parser: &mut Parser<'_>) -> Result<Option<ValueName>> {
-    if parser.eat(",") {
-        parser.value_name().map(Some)
-    } else {
-        Ok(None)
-    }
-}
-
 /// Prints the mask, and the attributes that are not implied.
 fn print_mask_and_attributes(printer: &mut Printer<'_>, transfer: &Transfer) {
     if let Some(mask) = transfer.mask {
@@ -116,7 +107,7 @@ impl Syntax for TransferRead {
         let indices = parser.indices(Brackets::Square)?;
         parser.expect(",")?;
         let padding = parser.value_name()?;
-        let mask = parse_mask(parser)?;
+        let mask = optional_operand(parser)?;
         let dictionary = Dictionary::parse(parser)?;
         let base = parser.colon_type()?;
         parser.expect(",")?;
@@ -159,7 +150,7 @@ impl Syntax for TransferWrite {
         parser.expect(",")?;
         let base_name = parser.value_name()?;
         let indices = parser.indices(Brackets::Square)?;
-        let mask = parse_mask(parser)?;
+        let mask = optional_operand(parser)?;
         let dictionary = Dictionary::parse(parser)?;
         let vector = parser.colon_type()?;
         parser.expect(",")?;
