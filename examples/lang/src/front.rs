@@ -32,17 +32,12 @@ pub fn compile(context: &Context, text: &str) -> Result<Module> {
     let mut signatures = HashMap::new();
     for function in &functions {
         let name = &children(function)[0];
-        let is_built_in = expressions::BUILT_IN.contains(&name.as_str());
-        if is_built_in
-            || signatures
-                .insert(name.as_str(), signature_of(function))
-                .is_some()
-        {
-            return Err(error(
-                name,
-                format_args!("there is a function '{}' already", name.as_str()),
-            ));
+        let text = name.as_str();
+        if expressions::BUILT_IN.contains(&text) || signatures.contains_key(text) {
+            let message = format!("there is a function '{text}' already");
+            return Err(error(name, message));
         }
+        signatures.insert(text, signature_of(function));
     }
 
     let mut module = Module::new(context);

@@ -114,13 +114,13 @@ impl<'s> Compiler<'_, 's> {
         for (operator, group) in parts.iter().filter(|part| binds_least(part)).zip(groups) {
             let rhs = self.chain(group, level + 1)?;
             let types = [lhs, rhs].map(|operand| operand.ty(&self.builder));
-            lhs = apply(&mut self.at(operator), operator.as_str(), lhs, rhs).ok_or_else(|| {
+            let symbol = operator.as_str();
+            let Some(applied) = apply(&mut self.at(operator), symbol, lhs, rhs) else {
                 let [left, right] = types.map(spelling);
-                error(
-                    operator,
-                    format_args!("there is no '{}' for {left} and {right}", operator.as_str()),
-                )
-            })?;
+                let message = format!("there is no '{symbol}' for {left} and {right}");
+                return Err(error(operator, message));
+            };
+            lhs = applied;
         }
         Ok(lhs)
     }
@@ -154,11 +154,8 @@ impl<'s> Compiler<'_, 's> {
     }
 
     fn built_in(&mut self, node: &Node<'s>, name: &str, arguments: &[Node<'s>]) -> Result<Value> {
-        check_count(
-            node,
-            arguments,
-            if matches!(name, "min" | "max") { 2 } else { 1 },
-        )?;
+        let wanted = if matches!(name, "min" | "max") { 2 } else { 1 };
+        check_count(node, arguments, wanted)?;
         let first = match name {
             "len" => self.array(&arguments[0])?,
             "int" => self.typed(&arguments[0], Felt {})?,

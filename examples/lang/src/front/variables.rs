@@ -84,10 +84,10 @@ impl<'s> Variables<'s> {
     /// Returns the variables in scope that the statements under `nodes` may assign.
     pub(super) fn assigned_in(&self, nodes: &[Node<'_>]) -> Vec<Slot> {
         let mut slots = BTreeSet::new();
-        for node in nodes
+        let descendants = nodes
             .iter()
-            .flat_map(|node| node.clone().into_inner().flatten())
-        {
+            .flat_map(|node| node.clone().into_inner().flatten());
+        for node in descendants {
             if node.as_rule() == Rule::assign {
                 slots.extend(self.visible.get(children(&node)[0].as_str()));
             }

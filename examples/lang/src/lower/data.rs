@@ -43,12 +43,8 @@ fn one(value: Value) -> Rewritten {
 
 fn reduce(builder: &mut Builder<'_>, number: Value) -> Rewritten {
     let prime = constant(builder, Type::I64, PRIME.cast_signed());
-    one(integer_op(
-        builder,
-        IntOp::Rem(Sign::Unsigned),
-        number,
-        prime,
-    ))
+    let residue = integer_op(builder, IntOp::Rem(Sign::Unsigned), number, prime);
+    one(residue)
 }
 
 /// Lowers all the integer arithmetic, since each such op says what it computes.
@@ -57,27 +53,23 @@ fn lower_expression(
     op: Computation,
     operands: &Operands,
 ) -> Rewritten {
+    let scalar = |position: usize| operands[position][0];
     match op.expression(rewriter) {
-        Expression::Binary(operation, ..) => one(integer_op(
-            rewriter,
-            operation,
-            operands[0][0],
-            operands[1][0],
-        )),
+        Expression::Binary(operation, ..) => {
+            one(integer_op(rewriter, operation, scalar(0), scalar(1)))
+        }
         Expression::Compare(predicate, ..) => {
-            one(
-                hir_arith::CmpI::build(rewriter, predicate, operands[0][0], operands[1][0])
-                    .output(rewriter),
-            )
+            let compare = hir_arith::CmpI::build(rewriter, predicate, scalar(0), scalar(1));
+            one(compare.output(rewriter))
         }
         Expression::Cast(_, sign, _) => {
             let ty = rewriter.result_types(*op)[0];
-            one(cast(rewriter, operands[0][0], ty, sign))
+            one(cast(rewriter, scalar(0), ty, sign))
         }
         Expression::Select(..) => {
             let mut parts = Vec::new();
             for (&if_true, &if_false) in operands[1].iter().zip(&operands[2]) {
-                let select = hir_arith::Select::build(rewriter, operands[0][0], if_true, if_false);
+                let select = hir_arith::Select::build(rewriter, scalar(0), if_true, if_false);
                 parts.push(select.output(rewriter));
             }
             Ok(Replacement::Flat(parts))
