@@ -127,8 +127,13 @@ fn producer<T: OpKind>(ir: &Ir, value: Value) -> Option<T> {
 
 /// Replaces the only result of `op` with a value that exists already.
 fn replace(ir: &mut Ir, op: Op, value: Value) -> Rewritten {
-    require(!value.comes_too_late_for(ir, op))?;
-    op.replace_with(ir, &[value]);
+    replace_all(ir, op, &[value])
+}
+
+/// Replaces the results of `op` with `values`, unless one of them is defined too late for that.
+fn replace_all(ir: &mut Ir, op: Op, values: &[Value]) -> Rewritten {
+    require(!values.iter().any(|value| value.comes_too_late_for(ir, op)))?;
+    op.replace_with(ir, values);
     Some(())
 }
 
@@ -153,11 +158,4 @@ fn replace_with_broadcast(ir: &mut Ir, op: Op, source: Value) -> Rewritten {
     }
     require(crate::reshape::is_broadcastable(source.ty(ir), ty))?;
     rebuild(ir, op, |builder| Broadcast::build(builder, source, ty))
-}
-
-/// Replaces the results of `op` with `values`, unless one of them is defined too late for that.
-fn replace_all(ir: &mut Ir, op: Op, values: &[Value]) -> Rewritten {
-    require(!values.iter().any(|value| value.comes_too_late_for(ir, op)))?;
-    op.replace_with(ir, values);
-    Some(())
 }
