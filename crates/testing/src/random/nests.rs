@@ -7,6 +7,8 @@
 mod accesses;
 mod loops;
 
+use std::fmt::Display;
+
 use accesses::EXTENT;
 
 use super::Generator;
@@ -87,6 +89,11 @@ impl Linear {
         }
         parts.join(" + ")
     }
+
+    /// Returns the sum as an affine expression in the names of its values.
+    fn to_subscript(&self) -> String {
+        self.to_expression(|unknown| unknown.name.clone())
+    }
 }
 
 /// What a statement may use.
@@ -134,6 +141,14 @@ impl Generator<'_> {
 }
 
 impl NestWriter<'_, '_> {
+    fn line(&mut self, text: impl Display) {
+        self.out.line(text);
+    }
+
+    fn define(&mut self, op: impl Display) -> String {
+        self.out.define(op)
+    }
+
     /// Draws whether to make an unusual choice.
     fn is_wild(&mut self) -> bool {
         self.out.below(8) >= 8 - self.wildness
@@ -143,17 +158,17 @@ impl NestWriter<'_, '_> {
     fn helpers(&mut self) {
         let element = self.element;
         let one = self.literal(1);
-        self.out.line(format_args!(
+        self.line(format_args!(
             "memref.global @shared : memref<{EXTENT}x{element}> = dense<{one}>"
         ));
-        self.out.line(format_args!(
+        self.line(format_args!(
             "func.func private @stir(%cell: memref<{element}>, %y: {element}) -> {element} {{"
         ));
         self.weight();
         let load = format!("memref.load %cell[] : memref<{element}>");
-        let old = self.out.define(load);
+        let old = self.define(load);
         let new = self.mix(&old, "%y");
-        self.out.line(format_args!(
+        self.line(format_args!(
             "memref.store {new}, %cell[] : memref<{element}>\nreturn {old} : {element}\n}}"
         ));
     }
@@ -165,7 +180,7 @@ impl NestWriter<'_, '_> {
         for name in ["%n", "%m", "%k", "%far"] {
             arguments.push(format!("{name}: index{noundef}"));
         }
-        self.out.line(format_args!(
+        self.line(format_args!(
             "func.func @nest({}) -> {element} {{",
             arguments.join(", ")
         ));
@@ -184,8 +199,7 @@ impl NestWriter<'_, '_> {
         for number in &scope.numbers {
             digest = self.mix(&digest, number);
         }
-        self.out
-            .line(format_args!("return {digest} : {element}\n}}"));
+        self.line(format_args!("return {digest} : {element}\n}}"));
     }
 
     fn literal(&self, number: i64) -> String {
@@ -196,10 +210,10 @@ impl NestWriter<'_, '_> {
     }
 
     fn weight(&mut self) {
+        let element = self.element;
         let weight = self.literal(3);
-        self.out.line(format_args!(
-            "%weight = arith.constant {weight} : {}",
-            self.element
+        self.line(format_args!(
+            "%weight = arith.constant {weight} : {element}"
         ));
     }
 
@@ -207,18 +221,11 @@ impl NestWriter<'_, '_> {
     fn mix(&mut self, old: &str, new: &str) -> String {
         let element = self.element;
         if element == "f64" {
-            let scaled = self
-                .out
-                .define(format_args!("arith.mulf {new}, %weight : f64"));
-            return self
-                .out
-                .define(format_args!("arith.subf {scaled}, {old} : f64"));
+            let scaled = self.define(format_args!("arith.mulf {new}, %weight : f64"));
+            return self.define(format_args!("arith.subf {scaled}, {old} : f64"));
         }
-        let scaled = self
-            .out
-            .define(format_args!("arith.muli {old}, %weight : {element}"));
-        self.out
-            .define(format_args!("arith.addi {scaled}, {new} : {element}"))
+        let scaled = self.define(format_args!("arith.muli {old}, %weight : {element}"));
+        self.define(format_args!("arith.addi {scaled}, {new} : {element}"))
     }
 
     /// Writes `sum` in arithmetic ops, and returns its name.
@@ -231,20 +238,15 @@ impl NestWriter<'_, '_> {
             let mut term = unknown.name.clone();
             if factor.abs() != 1 {
                 let factor = self.index_constant(factor.abs());
-                term = self
-                    .out
-                    .define(format_args!("arith.muli {term}, {factor} : index"));
+                term = self.define(format_args!("arith.muli {term}, {factor} : index"));
             }
             let op = if *factor < 0 { "subi" } else { "addi" };
-            total = self
-                .out
-                .define(format_args!("arith.{op} {total}, {term} : index"));
+            total = self.define(format_args!("arith.{op} {total}, {term} : index"));
         }
         total
     }
 
     fn index_constant(&mut self, number: i64) -> String {
-        self.out
-            .define(format_args!("arith.constant {number} : index"))
+        self.define(format_args!("arith.constant {number} : index"))
     }
 }

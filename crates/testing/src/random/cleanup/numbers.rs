@@ -7,7 +7,7 @@ const INTEGER_PREDICATES: [&str; 8] = ["eq", "ne", "eq", "ne", "slt", "sge", "ul
 const FLOAT_PREDICATES: [&str; 10] = [
     "oeq", "une", "olt", "ule", "ogt", "uge", "one", "ord", "uno", "false",
 ];
-/// The last is a NaN in `f32`.
+/// The literals of type `f32` that floats are compared with. The last is a NaN.
 const FLOATS: [&str; 8] = [
     "0.0",
     "-0.0",

@@ -187,11 +187,10 @@ impl Generator<'_> {
                 [size - 1, 1, 1],
             ]));
         }
-        let [
-            (offsets, offset_list),
-            (sizes, size_list),
-            (steps, step_list),
-        ] = [0, 1, 2].map(|part| self.entries(axes.iter().map(|axis| axis[part])));
+        let mut column = |part: usize| self.entries(axes.iter().map(|axis| axis[part]));
+        let (offsets, offset_list) = column(0);
+        let (sizes, size_list) = column(1);
+        let (steps, step_list) = column(2);
         let scaled = |entries: Vec<Entry>| {
             let pairs = entries.into_iter().zip(&view.strides);
             pairs.map(|(entry, &stride)| entry.times(stride))
@@ -222,8 +221,10 @@ impl Generator<'_> {
     fn reinterpreted(&mut self, view: &View) -> View {
         let skipped = self.below(view.sizes.len());
         let (offset, offset_text) = self.entry(view.offset.value);
-        let [(sizes, size_list), (strides, stride_list)] = [&view.sizes, &view.strides]
-            .map(|entries| self.entries(entries[skipped..].iter().map(|entry| entry.value)));
+        let mut kept =
+            |entries: &[Entry]| self.entries(entries[skipped..].iter().map(|entry| entry.value));
+        let (sizes, size_list) = kept(&view.sizes);
+        let (strides, stride_list) = kept(&view.strides);
         let op = format!(
             "reinterpret_cast {} to offset: [{offset_text}], sizes: [{size_list}], strides: [{stride_list}]",
             view.name

@@ -105,6 +105,7 @@ impl NestWriter<'_, '_> {
     /// Returns a cell of a view, a global or a scalar, in the place of the cell of a matrix.
     fn unusual_cell(&mut self, mut cell: Cell) -> Cell {
         let element = self.element;
+        let row_type = format!("memref<{EXTENT}x{element}, strided<[1], offset: ?>>");
         match self.out.below(6) {
             0 => return self.scalar_cell(),
             1 => {
@@ -118,32 +119,27 @@ impl NestWriter<'_, '_> {
             }
             3 => {
                 let row = self.index(&cell.subscripts.remove(0));
-                let ty = format!("memref<{EXTENT}x{element}, strided<[1], offset: ?>>");
-                cell.memref = self.out.define(format_args!(
-                    "memref.subview {}[{row}, 0] [1, {EXTENT}] [1, 1] : {} to {ty}",
-                    cell.memref, cell.ty
-                ));
-                cell.ty = ty;
+                let op = format!("subview {}[{row}, 0] [1, {EXTENT}] [1, 1]", cell.memref);
+                self.replace_with_view(&mut cell, &op, row_type);
             }
             4 => {
-                let ty = self.strided_type(2);
-                cell.memref = self.out.define(format_args!(
-                    "memref.cast {} : {} to {ty}",
-                    cell.memref, cell.ty
-                ));
-                cell.ty = ty;
+                let op = format!("cast {}", cell.memref);
+                self.replace_with_view(&mut cell, &op, self.strided_type(2));
             }
             _ => {
                 let row = self.index(&cell.subscripts.remove(0));
-                let ty = format!("memref<{EXTENT}x{element}, strided<[1], offset: ?>>");
-                cell.memref = self.out.define(format_args!(
-                    "memref.reinterpret_cast {} to offset: [{row}], sizes: [{EXTENT}], strides: [1] : {} to {ty}",
-                    cell.memref, cell.ty
-                ));
-                cell.ty = ty;
+                let layout = format!("offset: [{row}], sizes: [{EXTENT}], strides: [1]");
+                let op = format!("reinterpret_cast {} to {layout}", cell.memref);
+                self.replace_with_view(&mut cell, &op, row_type);
             }
         }
         cell
+    }
+
+    /// Writes the `op` of `memref` that gives a view of type `ty`, and puts `cell` in that view.
+    fn replace_with_view(&mut self, cell: &mut Cell, op: &str, ty: String) {
+        cell.memref = self.define(format_args!("memref.{op} : {} to {ty}", cell.ty));
+        cell.ty = ty;
     }
 
     pub(super) fn scalar_cell(&self) -> Cell {
@@ -155,10 +151,8 @@ impl NestWriter<'_, '_> {
     }
 
     fn global(&mut self) -> String {
-        self.out.define(format_args!(
-            "memref.get_global @shared : memref<{EXTENT}x{}>",
-            self.element
-        ))
+        let ty = format!("memref<{EXTENT}x{}>", self.element);
+        self.define(format_args!("memref.get_global @shared : {ty}"))
     }
 
     /// Writes a value that depends on the cells of the global that nests mostly write.
@@ -183,7 +177,7 @@ impl NestWriter<'_, '_> {
         let mut indices = Vec::new();
         for subscript in &cell.subscripts {
             indices.push(if is_affine {
-                subscript.to_expression(|unknown| unknown.name.clone())
+                subscript.to_subscript()
             } else {
                 self.index(subscript)
             });
@@ -195,13 +189,12 @@ impl NestWriter<'_, '_> {
 
     pub(super) fn load(&mut self, cell: &Cell) -> String {
         let (dialect, address) = self.address(cell);
-        self.out.define(format_args!("{dialect}.load {address}"))
+        self.define(format_args!("{dialect}.load {address}"))
     }
 
     pub(super) fn store(&mut self, number: &str, cell: &Cell) {
         let (dialect, address) = self.address(cell);
-        self.out
-            .line(format_args!("{dialect}.store {number}, {address}"));
+        self.line(format_args!("{dialect}.store {number}, {address}"));
     }
 
     /// Writes a number that is mostly loaded, and else comes from `scope` or from a counter.
@@ -210,14 +203,12 @@ impl NestWriter<'_, '_> {
             6 => self.out.operand(&scope.numbers),
             7 if !scope.counters.is_empty() => {
                 let counter = self.out.pick(&scope.counters).name;
-                let integer = self
-                    .out
-                    .define(format_args!("arith.index_cast {counter} : index to i64"));
+                let integer =
+                    self.define(format_args!("arith.index_cast {counter} : index to i64"));
                 if self.element == "i64" {
                     return integer;
                 }
-                self.out
-                    .define(format_args!("arith.sitofp {integer} : i64 to f64"))
+                self.define(format_args!("arith.sitofp {integer} : i64 to f64"))
             }
             _ => {
                 let cell = self.cell(scope, Role::Input);
@@ -270,7 +261,7 @@ impl NestWriter<'_, '_> {
             4 => {
                 let element = self.element;
                 let number = self.number(scope);
-                scope.numbers.push(self.out.define(format_args!(
+                scope.numbers.push(self.define(format_args!(
                     "func.call @stir(%t, {number}) : (memref<{element}>, {element}) -> {element}"
                 )));
             }
@@ -288,17 +279,17 @@ impl NestWriter<'_, '_> {
             self.index(&side)
         });
         let predicate = self.out.pick(&["sle", "ne", "eq", "ugt"]);
-        let test = self.out.define(format_args!(
+        let test = self.define(format_args!(
             "arith.cmpi {predicate}, {}, {} : index",
             sides[0], sides[1]
         ));
-        self.out.line(format_args!("scf.if {test} {{"));
+        self.line(format_args!("scf.if {test} {{"));
         if self.out.below(4) == 3 {
             self.any_loop(&mut scope.clone(), 1, &mut Vec::new());
         } else {
             let cell = self.cell(scope, Role::Output);
             self.update(scope, &cell);
         }
-        self.out.line("}");
+        self.line("}");
     }
 }

@@ -120,9 +120,7 @@ impl NestWriter<'_, '_> {
         let mut extreme = self.index(&sums[0]);
         for sum in &sums[1..] {
             let other = self.index(sum);
-            extreme = self
-                .out
-                .define(format_args!("arith.{pick} {extreme}, {other} : index"));
+            extreme = self.define(format_args!("arith.{pick} {extreme}, {other} : index"));
         }
         extreme
     }
@@ -141,7 +139,7 @@ impl NestWriter<'_, '_> {
             return self.open_structured_loop(range, carrying);
         }
         let name = self.out.fresh_name();
-        self.out.line(format_args!(
+        self.line(format_args!(
             "{}affine.for {name} = max {} to min {} step {}{} {{",
             carrying.results,
             affine_bound(&range.starts),
@@ -171,19 +169,13 @@ impl NestWriter<'_, '_> {
         for end in &mut ends {
             if is_descending {
                 let last = self.index_constant(-1);
-                *end = self
-                    .out
-                    .define(format_args!("arith.addi {end}, {last} : index"));
+                *end = self.define(format_args!("arith.addi {end}, {last} : index"));
             }
             if is_far {
-                *end = self
-                    .out
-                    .define(format_args!("arith.addi {end}, %far : index"));
+                *end = self.define(format_args!("arith.addi {end}, %far : index"));
             }
             if ty != "index" {
-                *end = self
-                    .out
-                    .define(format_args!("arith.index_cast {end} : index to {ty}"));
+                *end = self.define(format_args!("arith.index_cast {end} : index to {ty}"));
             }
         }
 
@@ -193,26 +185,22 @@ impl NestWriter<'_, '_> {
         let mut terminator = "scf.yield";
         if is_descending {
             terminator = "toy.next";
-            self.out.line(format_args!(
+            self.line(format_args!(
                 "{results}toy.countdown {name} = {bound} downto {start}{clause} : {ty} {{"
             ));
         } else {
             let may_be_unsigned = range.ends().all(|end| end.low() >= 0) && self.is_wild();
             let sign = if may_be_unsigned { "unsigned " } else { "" };
             let step = self.out.constant(&[range.step], ty);
-            self.out.line(format_args!(
+            self.line(format_args!(
                 "{results}scf.for {sign}{name} = {start} to {bound} step {step}{clause} : {ty} {{"
             ));
         }
         if ty != "index" {
-            name = self
-                .out
-                .define(format_args!("arith.index_cast {name} : {ty} to index"));
+            name = self.define(format_args!("arith.index_cast {name} : {ty} to index"));
         }
         if is_far {
-            name = self
-                .out
-                .define(format_args!("arith.subi {name}, %far : index"));
+            name = self.define(format_args!("arith.subi {name}, %far : index"));
         }
         OpenLoop {
             counter: range.counter(name, false),
@@ -242,7 +230,7 @@ impl NestWriter<'_, '_> {
                 let inner = &mut scope.clone();
                 inner.counters.push(open.counter);
                 self.body(inner, depth - 1, ranges);
-                self.out.line(format_args!("{}\n}}", open.terminator));
+                self.line(format_args!("{}\n}}", open.terminator));
             }
         }
     }
@@ -310,7 +298,7 @@ impl NestWriter<'_, '_> {
             let number = self.number(inner);
             *argument = self.mix(argument, &number);
         }
-        self.out.line(format_args!(
+        self.line(format_args!(
             "{} {} : {types}\n}}",
             open.terminator,
             arguments.join(", ")
@@ -343,7 +331,7 @@ impl NestWriter<'_, '_> {
             self.body(inner, depth - 1, ranges);
         }
         self.update(inner, &temporary);
-        self.out.line(format_args!("{}\n}}", open.terminator));
+        self.line(format_args!("{}\n}}", open.terminator));
 
         let total = self.load(&temporary);
         let cell = self.cell(scope, Role::Output);
@@ -366,8 +354,7 @@ impl NestWriter<'_, '_> {
             inner.counters.push(range.counter(name.clone(), is_affine));
             if is_affine {
                 let list = |sums: &[Linear]| {
-                    let text = |sum: &Linear| sum.to_expression(|unknown| unknown.name.clone());
-                    Vec::from_iter(sums.iter().map(text)).join(", ")
+                    Vec::from_iter(sums.iter().map(Linear::to_subscript)).join(", ")
                 };
                 starts.push(format!("max({})", list(&range.starts)));
                 bounds.push(format!("min({})", list(&range.bounds)));
@@ -381,10 +368,10 @@ impl NestWriter<'_, '_> {
         let dialect = if is_affine { "affine" } else { "scf" };
         let [names, starts, bounds, steps] =
             [&names[..], &starts, &bounds, &steps].map(|list| list.join(", "));
-        self.out.line(format_args!(
+        self.line(format_args!(
             "{dialect}.parallel ({names}) = ({starts}) to ({bounds}) step ({steps}) {{"
         ));
         self.independent_update(inner);
-        self.out.line("}");
+        self.line("}");
     }
 }
