@@ -2,6 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::collections::BTreeSet;
+use std::num::NonZeroU32;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -55,8 +56,11 @@ pub struct Registry {
     is_registered: Vec<bool>,
     types: Vec<&'static Definition>,
     attributes: Vec<&'static Definition>,
-    /// Tables of methods, by interface and then by schema.
-    interfaces: Vec<Vec<Option<&'static (dyn Any + Send + Sync)>>>,
+    /// Positions in `method_tables`, by interface and then by schema. Most pairs have none, and
+    /// small entries keep a context quick to make.
+    interfaces: Vec<Vec<Option<NonZeroU32>>>,
+    /// The tables of methods. The first has position 1.
+    method_tables: Vec<&'static (dyn Any + Send + Sync)>,
     services: HashMap<TypeId, Box<dyn Any + Send + Sync>>,
     constant_makers: Vec<(&'static str, ConstantMaker)>,
     /// The functions that filled the tables, with which [`Context::extended`] fills new ones.
@@ -109,7 +113,7 @@ impl Registry {
             self.add_schema(schema);
         }
         for interface in 0..self.interfaces.len() {
-            if let Some(&Some(methods)) = self.interfaces[interface].get(T::SCHEMA.id()) {
+            if let Some(methods) = self.erased_methods(interface, T::SCHEMA) {
                 for schema in schemas {
                     self.attach_erased(interface, schema.id(), methods);
                 }
@@ -251,18 +255,29 @@ impl Registry {
         if table.len() <= schema {
             table.resize(schema + 1, None);
         }
-        table[schema] = Some(methods);
+        self.method_tables.push(methods);
+        table[schema] = NonZeroU32::new(self.method_tables.len() as u32);
+    }
+
+    #[inline(always)]
+    fn erased_methods(
+        &self,
+        interface: usize,
+        schema: &Schema,
+    ) -> Option<&'static (dyn Any + Send + Sync)> {
+        let position = (*self.interfaces.get(interface)?.get(schema.id())?)?;
+        self.method_tables.get(position.get() as usize - 1).copied()
     }
 
     #[inline]
     pub(crate) fn methods<I: Interface>(&self, schema: &Schema) -> Option<&'static I::Methods> {
-        let methods: &'static dyn Any = (*self.interfaces.get(I::id())?.get(schema.id())?)?;
+        let methods: &'static dyn Any = self.erased_methods(I::id(), schema)?;
         methods.downcast_ref()
     }
 
     /// Whether ops of that kind implement the interface.
     pub fn implements<I: Interface>(&self, schema: &Schema) -> bool {
-        self.methods::<I>(schema).is_some()
+        self.erased_methods(I::id(), schema).is_some()
     }
 
     /// Returns the names of the dialects, sorted.
