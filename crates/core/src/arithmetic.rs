@@ -53,7 +53,7 @@ impl<'a> Arithmetic<'a> {
     /// Whether one dialect builds arithmetic on both types, and so can cast between them.
     pub fn can_mix(ir: &Ir, first: Type, second: Type) -> bool {
         let dialect = |ty| ir.context().provider::<IntegerOps>(ty);
-        dialect(first).is_some() && dialect(first) == dialect(second)
+        dialect(first).is_some_and(|own| first == second || dialect(second) == Some(own))
     }
 
     /// Returns the type for a new flag or condition at `op`. That is the boolean of the nearest

@@ -50,9 +50,12 @@ impl ValueDefinitions {
     pub(crate) fn range(&self, field: usize, total: usize, sizes: Option<&[i64]>) -> Range<usize> {
         match self.lists {
             0 => field..field + 1,
-            1 if field + 1 == self.fields.len() && self.fields[field].lists_before == 0 => {
-                field..total.max(field)
-            }
+            1 if self.fields[field].lists_before == 0 => match self.fields[field].arity {
+                Arity::One => field..field + 1,
+                Arity::Optional | Arity::Variadic => {
+                    field..field + total.saturating_sub(self.singles.into())
+                }
+            },
             _ => self.range_among_lists(field, total, sizes),
         }
     }
