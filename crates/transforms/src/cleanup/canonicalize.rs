@@ -63,6 +63,8 @@ struct Fixpoint {
     revision: u64,
     /// The pass, with its options, that reached the fixpoint.
     pass: Canonicalizer,
+    /// Whether the pass looked at every op, and not only at those that an edit had affected.
+    is_from_whole_run: bool,
 }
 
 /// Returns the last fixpoint that was reached in the arena of `context`.
@@ -76,9 +78,23 @@ impl Pass for Canonicalizer {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
+        // Nothing outside an arena gives more to rewrite, except a constant global.
+        let is_repeat = last_fixpoint(context).as_ref().is_some_and(|fixpoint| {
+            fixpoint.is_from_whole_run
+                && fixpoint.revision == ir.revision()
+                && fixpoint.pass.region_simplify == self.region_simplify
+                && fixpoint.pass.top_down == self.top_down
+        });
+        if is_repeat && ConstantGlobals::visible_in(ir, context).is_empty() {
+            return Ok(());
+        }
+
         self.remove_dead(ir, &Suspects::Everywhere);
         let ops = ir.root().walk(ir).collect();
         let has_converged = self.rewrite_to_fixpoint(ir, ops, context);
+        if has_converged && let Some(fixpoint) = last_fixpoint(context) {
+            fixpoint.is_from_whole_run = true;
+        }
         if !has_converged && self.test_convergence {
             return Err(ir.root().error(ir, "was still changing in the last round"));
         }
@@ -135,6 +151,7 @@ impl Canonicalizer {
                 *last_fixpoint(context) = Some(Fixpoint {
                     revision: ir.revision(),
                     pass: self.clone(),
+                    is_from_whole_run: false,
                 });
                 return true;
             }
