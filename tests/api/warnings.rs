@@ -183,3 +183,13 @@ fn a_pipeline_that_mlir_opt_wrote_is_read() {
         "only mlir-opt's default is supported",
     );
 }
+
+#[test]
+fn properties_are_read_to_their_end_before_they_are_judged() {
+    let constant = |properties: &str| format!(r#""arith.constant"() <{properties}> : () -> i32"#);
+    assert_has(&fail(&[], &constant("0 value")), "expected '>'");
+
+    let text = constant("{second, value = 1 : i32, first}");
+    let module = hir_core::Module::parse(&CONTEXT, &text).unwrap();
+    assert_has(&module.warnings()[0].to_string(), "'first'");
+}

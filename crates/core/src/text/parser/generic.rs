@@ -17,7 +17,7 @@ impl Parser<'_> {
             state.successors.extend(successors);
         }
         if self.is_at("<") {
-            self.enclosed(Brackets::Angle, |parser| parser.properties(state))?;
+            self.properties(state)?;
         }
         if self.is_at("(") {
             self.enclosed(Brackets::Round, |parser| {
@@ -62,20 +62,26 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Reads the inside of `<...>` into `state`.
+    /// Reads `<...>` into `state`.
     fn properties(&mut self, state: &mut OpState) -> Result<()> {
-        if state.schema == Unregistered::SCHEMA {
-            state.set(Unregistered::OP_PROPERTIES, self.attribute()?);
-            return Ok(());
-        }
+        self.expect("<")?;
+        let is_registered = state.schema != Unregistered::SCHEMA;
         let has_properties = !state.schema.properties.is_empty();
-        if has_properties && self.is_at("{") {
-            let entries = self.nested(Self::short_dictionary)?;
+        if is_registered && has_properties && self.is_at("{") {
+            let mut entries = self.nested(Self::short_dictionary)?;
+            self.expect(">")?;
+            // This is the order of a dictionary that an alias stands for.
+            entries.sort_unstable_by_key(|(key, _)| key.bytes());
             self.set_properties(state, &entries);
             return Ok(());
         }
 
         let written = self.attribute()?;
+        self.expect(">")?;
+        if !is_registered {
+            state.set(Unregistered::OP_PROPERTIES, written);
+            return Ok(());
+        }
         match written.as_dictionary() {
             Some(aliased) if has_properties => {
                 self.set_properties(state, aliased);
