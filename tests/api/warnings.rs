@@ -187,7 +187,7 @@ fn a_pipeline_that_mlir_opt_wrote_is_read() {
 #[test]
 fn properties_are_read_to_their_end_before_they_are_judged() {
     let constant = |properties: &str| format!(r#""arith.constant"() <{properties}> : () -> i32"#);
-    assert_has(&fail(&[], &constant("0 value")), "expected '>'");
+    assert_has(&fail(&[], constant("0 value")), "expected '>'");
 
     let text = constant("{second, value = 1 : i32, first}");
     let module = hir_core::Module::parse(&CONTEXT, &text).unwrap();

@@ -8,8 +8,8 @@ use hir_memref::bypass_operand_cast;
 
 use crate::bounds::AffineRange;
 use crate::extremes::{apply_only_choice, merge_choices};
-use crate::operands::{MapBuilder, substitute_inputs};
-use crate::simplify::{map_size, simplify};
+use crate::operands::{MapBuilder, has_distinct_operands, substitute_inputs};
+use crate::simplify::{has_wide_constant, map_size, simplify};
 use crate::{Apply, For, If, Load, Max, Min, Prefetch, Role, Store, VectorLoad, VectorStore};
 
 /// The limit on the estimated size of a composed map, counted in operators and operands.
@@ -68,6 +68,7 @@ impl Composer<'_> {
         };
         self.is_ordered
             && operators + apply.inputs(ir).len() <= MAX_COMPOSED_SIZE
+            && has_distinct_operands(ir, *apply)
             && (0..).zip(apply.inputs(ir)).all(is_valid_input)
     }
 }
@@ -106,10 +107,20 @@ fn compose(ir: &Ir, user: Op, value: &AffineValue) -> Option<AffineValue> {
     let composed = composed.finish();
     let is_unchanged =
         composed.operands == value.operands && composed.map.dimensions == map.dimensions;
-    if is_unchanged || may_add_overflow(map, &inputs, composed.map) {
-        return None;
-    }
-    Some(composed)
+    (!is_unchanged && stays_defined(ir, map, &inputs, composed.map)).then_some(composed)
+}
+
+/// Whether `composed`, which is `original` over `inputs`, is defined wherever those are.
+pub(crate) fn stays_defined(
+    ir: &Ir,
+    original: AffineMap<'_>,
+    inputs: &[AffineExpr],
+    composed: AffineMap<'_>,
+) -> bool {
+    let is_portable = |exprs| !has_wide_constant(ir, exprs);
+    let was_portable = is_portable(original.results) && is_portable(inputs);
+    !may_add_overflow(original, inputs, composed)
+        && (is_portable(composed.results) || !was_portable)
 }
 
 /// Returns, for each operand of `value`, whether some result uses it.

@@ -3,7 +3,7 @@
 use hir_core::affine::{AffineExpr, AffineOp};
 use hir_core::prelude::*;
 
-use crate::operands::MapBuilder;
+use crate::operands::{MapBuilder, has_distinct_operands};
 use crate::{Apply, Max, Min, Role};
 
 /// The most results that a map may get by merging, or may have to be compared in pairs.
@@ -30,7 +30,7 @@ fn split_offset(expr: AffineExpr) -> (AffineExpr, i64) {
 pub(crate) fn merge_choices(ir: &Ir, op: Op) -> Option<AffineValue> {
     let value = choices(ir, op)?;
     let mut count = value.map.results.len();
-    if count > MOST_RESULTS || op.may_be_in_cycle(ir) {
+    if count > MOST_RESULTS || op.may_be_in_cycle(ir) || !has_distinct_operands(ir, op) {
         return None;
     }
     let mut merged = MapBuilder::default();
@@ -42,7 +42,7 @@ pub(crate) fn merge_choices(ir: &Ir, op: Op) -> Option<AffineValue> {
             .input_position(old.kind())
             .and_then(|position| value.operands[position].defining_op(ir));
         match inner
-            .filter(|inner| inner.schema(ir) == op.schema(ir))
+            .filter(|inner| inner.schema(ir) == op.schema(ir) && has_distinct_operands(ir, *inner))
             .and_then(|inner| choices(ir, inner))
         {
             Some(inner) if count + inner.map.results.len() <= MOST_RESULTS => {

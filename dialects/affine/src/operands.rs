@@ -1,6 +1,6 @@
 //! The operands of a map or a set: their syntax, and joining the operands of several maps.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use hir_core::affine::{AffineExpr, AffineMap};
 use hir_core::prelude::*;
 
@@ -63,6 +63,13 @@ pub(crate) fn substitute_inputs(
         Some(position) => inputs[position],
         None => AffineExpr::new(leaf),
     })
+}
+
+/// Whether no value is two operands of `op`. A [`MapBuilder`] would merge the terms of such operands,
+/// which might then overflow.
+pub(crate) fn has_distinct_operands(ir: &Ir, op: Op) -> bool {
+    let mut seen = HashSet::new();
+    op.operands(ir).len() < 2 || op.operands(ir).all(|operand| seen.insert(operand))
 }
 
 /// Builds one map out of expressions that each have their own operands.

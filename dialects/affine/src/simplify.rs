@@ -7,6 +7,7 @@ use hir_core::affine::{AffineExpr, AffineMap, AffineOp, ExprKind};
 use hir_core::limits::recurse;
 use hir_core::prelude::*;
 
+use crate::compose::stays_defined;
 use crate::operands::{MapBuilder, substitute_inputs};
 use crate::{DelinearizeIndex, For, Role};
 
@@ -271,6 +272,16 @@ fn operator_count(expr: AffineExpr) -> usize {
     expr.fold(&mut |_| 0, &mut |_, left, right| left + right + 1)
 }
 
+/// Whether one of `exprs` has a constant that an `index` may be too narrow for. Constants that are
+/// merged can give one, though each of them fits.
+pub(crate) fn has_wide_constant(ir: &Ir, exprs: &[AffineExpr]) -> bool {
+    let mut is_wide =
+        |leaf| matches!(leaf, ExprKind::Constant(number) if !ir.index_width().holds(number));
+    exprs
+        .iter()
+        .any(|expr| expr.fold(&mut is_wide, &mut |_, left, right| left || right))
+}
+
 /// Returns the number of operators in `map`.
 pub(crate) fn map_size(map: AffineMap<'_>) -> usize {
     map.results.iter().copied().map(operator_count).sum()
@@ -295,7 +306,9 @@ pub(crate) fn simplify(ir: &Ir, user: Op, value: &AffineValue) -> Option<AffineV
         match simplifier.simplify(*result) {
             Some(simpler)
                 if operator_count(simpler) < operator_count(*result)
-                    && !simplifier.may_overflow(simpler) =>
+                    && !simplifier.may_overflow(simpler)
+                    && (!has_wide_constant(ir, &[simpler])
+                        || has_wide_constant(ir, &[*result])) =>
             {
                 *result = simpler
             }
@@ -335,7 +348,9 @@ fn rebuild(
         .iter()
         .map(|&result| substitute_inputs(old, result, &inputs))
         .collect();
-    Some(map.finish())
+    // Operands that are one value have just been merged, and so have their terms.
+    let rebuilt = map.finish();
+    stays_defined(ir, AffineMap { results, ..old }, &inputs, rebuilt.map).then_some(rebuilt)
 }
 
 /// Whether each product, quotient and remainder in `expr` is by a constant.

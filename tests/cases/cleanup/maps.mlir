@@ -54,3 +54,22 @@ func.func @other_users(%m: memref<8xi32>, %n: index) {
   }
   return
 }
+
+// Each constant fits an index of 32 bits, and the merged ones would not.
+func.func @merged_constants(%x: index, %y: index) -> (index, index, index) {
+  %scaled = affine.apply affine_map<()[s0] -> (s0 * 65536)>()[%x]
+  %product = affine.apply affine_map<()[s0] -> (s0 * 32768)>()[%scaled]
+  %shifted = affine.apply affine_map<()[s0] -> (s0 + 2147483647)>()[%x]
+  %sum = affine.apply affine_map<()[s0] -> (s0 + 1)>()[%shifted]
+  %terms = affine.apply affine_map<()[s0, s1] -> (s0 * 1073741824 + s1 + s0 * 1073741824 - s1)>()[%x, %y]
+  return %product, %sum, %terms : index, index, index
+}
+
+// One value is two operands here, whose terms must stay apart as well.
+func.func @merged_operands(%x: index, %y: index) -> (index, index, index) {
+  %sum = affine.apply affine_map<()[s0, s1, s2] -> (s2 + s0 * 2147483647 + s1 - s2)>()[%x, %x, %y]
+  %least = affine.min affine_map<()[s0, s1] -> (s0 * 2147483647 + s1, 4, 8)>()[%x, %x]
+  %inner = affine.apply affine_map<()[s0, s1] -> (s0 * 2147483647 + s1)>()[%x, %x]
+  %outer = affine.apply affine_map<()[s0] -> (s0 floordiv 3)>()[%inner]
+  return %sum, %least, %outer : index, index, index
+}
