@@ -47,8 +47,8 @@ static CONVERSION: LazyLock<Conversion> = LazyLock::new(|| {
         .add("delinearize", lower_delinearize)
         .add("DMA start", lower_dma::<DmaStart>)
         .add("DMA wait", lower_dma::<DmaWait>)
-        .add("vector load", decline_vector::<VectorLoad>)
-        .add("vector store", decline_vector::<VectorStore>)
+        .add("vector load", lower_vector_load)
+        .add("vector store", lower_vector_store)
         .add_for_interface("map", lower_map)
         .add_for_interface("access", lower_access)
         .add_for_interface("conditional", lower_if);
@@ -59,10 +59,6 @@ static CONVERSION: LazyLock<Conversion> = LazyLock::new(|| {
 fn stand_in(ir: &mut Ir, lowered: Op, op: Op) -> Rewritten {
     lowered.inherit_attributes(ir, op);
     Ok(Replacement::results_of(ir, lowered))
-}
-
-fn decline_vector<T>(_: &mut Rewriter<'_>, _: T, _: &Operands) -> Rewritten {
-    Err("that takes the 'vector' dialect".into())
 }
 
 fn lower_map(rewriter: &mut Rewriter<'_>, op: Computation, operands: &Operands) -> Rewritten {
@@ -89,6 +85,52 @@ fn lower_access(rewriter: &mut Rewriter<'_>, op: MemoryAccess, _: &Operands) -> 
         None => *hir_memref::Load::build(build.builder(), memref, &indices),
     };
     keep_hints(build, op, lowered);
+    stand_in(build, lowered, *op)
+}
+
+/// Starts the op `name` of `vector`, which this crate does not depend on, to stand in for `access`.
+fn start_vector_access(
+    ir: &Ir,
+    access: Op,
+    name: &str,
+    memref: Value,
+    vector: Value,
+) -> Result<OpState, Declined> {
+    let Some(schema) = ir.context().op(name) else {
+        return Err("the 'vector' dialect is not registered".into());
+    };
+    let memref = memref.ty(ir);
+    let vector = vector.ty(ir);
+    let layout = memref.as_memref().and_then(|memref| memref.strides());
+    let is_adjacent = layout.is_some_and(|layout| layout.strides.last() == Some(&1));
+    let has_room = vector.shape().map(<[_]>::len) <= memref.shape().map(<[_]>::len);
+    if !is_adjacent || !has_room || memref.element() != vector.element() {
+        return Err("'vector' moves only adjacent numbers, of at most the memref's rank".into());
+    }
+    Ok(OpState::new(schema, access.location(ir)))
+}
+
+fn lower_vector_load(rewriter: &mut Rewriter<'_>, op: VectorLoad, _: &Operands) -> Rewritten {
+    let build = &mut Arithmetic::new(rewriter);
+    let memref = op.memref(build);
+    let mut state = start_vector_access(build, *op, "vector.load", memref, op.value(build))?;
+    let operands = op.indices(build).to_vec();
+    state.add_operands([memref]);
+    state.add_operands(expand(build, op.map(build), &operands));
+    state.result_types.push(op.value(build).ty(build));
+    let lowered = build.builder().create(&state);
+    stand_in(build, lowered, *op)
+}
+
+fn lower_vector_store(rewriter: &mut Rewriter<'_>, op: VectorStore, _: &Operands) -> Rewritten {
+    let build = &mut Arithmetic::new(rewriter);
+    let memref = op.memref(build);
+    let mut state = start_vector_access(build, *op, "vector.store", memref, op.value(build))?;
+    let operands = op.indices(build).to_vec();
+    state.add_operands([op.value(build)]);
+    state.add_operands([memref]);
+    state.add_operands(expand(build, op.map(build), &operands));
+    let lowered = build.builder().create(&state);
     stand_in(build, lowered, *op)
 }
 

@@ -1,0 +1,9 @@
+// RUN: hir-opt %s --lower-affine
+
+func.func @shift(%m: memref<2x16xf32>) {
+  affine.for %i = 0 to 3 {
+    %row = affine.vector_load %m[0, %i * 4 + 1] : memref<2x16xf32>, vector<4xf32>
+    affine.vector_store %row, %m[1, %i * 4] : memref<2x16xf32>, vector<4xf32>
+  }
+  return
+}
