@@ -26,7 +26,7 @@ const NOT_TAKEN: &[Group] = &[
     },
     Group {
         flags: &["load-dialect-plugin", "load-pass-plugin", "irdl-file"],
-        reason: "dialects and passes are added with hir_opt::main",
+        reason: "dialects and passes are added with hir_opt::main, and dialects also with --load-dialect",
     },
     Group {
         flags: &[
