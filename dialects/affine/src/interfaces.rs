@@ -13,6 +13,14 @@ use crate::{
 /// lowered.
 const ALIGNMENT: &str = "alignment";
 
+/// Returns the alignment that an attribute of `access` promises, if that is a valid one.
+pub(crate) fn promised_alignment(ir: &Ir, access: Op) -> Option<u64> {
+    let bytes = access.attribute(ir, ALIGNMENT)?.to::<i64>()?;
+    u64::try_from(bytes)
+        .ok()
+        .filter(|bytes| bytes.is_power_of_two())
+}
+
 pub(crate) fn register(registry: &mut Registry) {
     hir_core::attach!(registry, MemoryAccessOpInterface: Load, Store);
     hir_core::attach!(registry, ConditionalOpInterface: If);
@@ -61,8 +69,7 @@ macro_rules! accesses {
             }
 
             fn alignment(self, ir: &Ir) -> Option<u64> {
-                let bytes = self.attribute(ir, ALIGNMENT)?.to::<i64>()?;
-                u64::try_from(bytes).ok().filter(|bytes| bytes.is_power_of_two())
+                promised_alignment(ir, *self)
             }
 
             fn build_load(self, builder: &mut Builder<'_>) -> Value {

@@ -10,6 +10,7 @@ use hir_core::prelude::*;
 use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext};
 
+use crate::interfaces::promised_alignment;
 use crate::{
     DelinearizeIndex, DmaStart, DmaWait, For, LinearizeIndex, Parallel, Prefetch, VectorLoad,
     VectorStore, Yield,
@@ -84,7 +85,7 @@ fn lower_access(rewriter: &mut Rewriter<'_>, op: MemoryAccess, _: &Operands) -> 
         Some(value) => *hir_memref::Store::build(build.builder(), value, memref, &indices),
         None => *hir_memref::Load::build(build.builder(), memref, &indices),
     };
-    keep_hints(build, op, lowered);
+    keep_hints(build, *op, lowered);
     stand_in(build, lowered, *op)
 }
 
@@ -119,6 +120,7 @@ fn lower_vector_load(rewriter: &mut Rewriter<'_>, op: VectorLoad, _: &Operands) 
     state.add_operands(expand(build, op.map(build), &operands));
     state.result_types.push(op.value(build).ty(build));
     let lowered = build.builder().create(&state);
+    keep_hints(build, *op, lowered);
     stand_in(build, lowered, *op)
 }
 
@@ -131,15 +133,14 @@ fn lower_vector_store(rewriter: &mut Rewriter<'_>, op: VectorStore, _: &Operands
     state.add_operands([memref]);
     state.add_operands(expand(build, op.map(build), &operands));
     let lowered = build.builder().create(&state);
+    keep_hints(build, *op, lowered);
     stand_in(build, lowered, *op)
 }
 
 /// Copies the valid `alignment` and `nontemporal` attributes of an affine access to the properties
-/// of the `memref` access that replaces it.
-fn keep_hints(ir: &mut Ir, access: MemoryAccess, lowered: Op) {
-    let alignment = access
-        .alignment(ir)
-        .map(|bytes| bytes.cast_signed().to_attr());
+/// of the access that replaces it.
+fn keep_hints(ir: &mut Ir, access: Op, lowered: Op) {
+    let alignment = promised_alignment(ir, access).map(|bytes| bytes.cast_signed().to_attr());
     lowered.set_attribute(ir, "alignment", alignment);
     let nontemporal = access
         .attribute(ir, "nontemporal")
