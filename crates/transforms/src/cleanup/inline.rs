@@ -10,7 +10,7 @@
 mod body;
 mod restricted;
 
-use body::{Body, Refusal};
+use body::{Body, Refusal, Returned};
 use hir_analysis::postorder;
 use hir_core::interfaces::{Call, Callee, Function};
 use hir_core::limits::recurse;
@@ -57,6 +57,20 @@ type Calls = SmallVec<[DirectCall; 2]>;
 struct DirectCall {
     op: Call,
     callee: Name,
+}
+
+/// A piece of the work on one function.
+enum Step {
+    Inline(DirectCall),
+    ReplaceResults(Returned),
+}
+
+/// What is left to do after the body of a callee has been copied.
+#[derive(Default)]
+struct Inlined {
+    /// The copied calls whose callees have been waiting for this one to reach its final place.
+    released: Calls,
+    returned: Option<Returned>,
 }
 
 /// Returns the direct calls in `ir`, in the order of the text.
@@ -249,11 +263,7 @@ impl<'m> Inliner<'_, '_, 'm> {
                 break;
             }
 
-            pending.reverse();
-            while let Some(call) = pending.pop() {
-                let released = self.inline(ir, call);
-                pending.extend(released.into_iter().rev());
-            }
+            self.inline_all(ir, pending);
             // Any other call that was copied with a body was declined there, or is recursive.
             declined.extend(direct_calls(ir).into_iter().map(|call| *call.op));
             run_pipeline(self.pipeline, ir, self.context.snapshot())?;
@@ -266,30 +276,63 @@ impl<'m> Inliner<'_, '_, 'm> {
         Ok(())
     }
 
-    /// Inlines `call`, if that is allowed. Returns the copied calls whose callees have been waiting
-    /// for this one to reach its final place.
-    fn inline(&mut self, ir: &mut Ir, call: DirectCall) -> Calls {
+    /// Inlines `calls` in their order, each followed by the calls that it releases.
+    ///
+    /// The results of a call are replaced only after those that it releases. Otherwise, where each
+    /// function of a chain returns what the next does, all uses so far would move along every link.
+    fn inline_all(&mut self, ir: &mut Ir, calls: Calls) {
+        let mut steps: Vec<_> = calls.into_iter().rev().map(Step::Inline).collect();
+        let mut aside = None;
+        let mut ops_aside = 0;
+        while let Some(step) = steps.pop() {
+            let Inlined { released, returned } = match step {
+                Step::Inline(call) => self.inline(ir, call, ir.op_count() - ops_aside),
+                Step::ReplaceResults(returned) => {
+                    returned.replace_results(ir);
+                    ops_aside -= Returned::OPS;
+                    continue;
+                }
+            };
+            match returned {
+                Some(returned) if released.is_empty() => returned.replace_results(ir),
+                Some(returned) => {
+                    let block = *aside.get_or_insert_with(|| ir.create_block());
+                    returned.set_aside(ir, block);
+                    ops_aside += Returned::OPS;
+                    steps.push(Step::ReplaceResults(returned));
+                }
+                None => {}
+            }
+            steps.extend(released.into_iter().rev().map(Step::Inline));
+        }
+        if let Some(block) = aside {
+            block.erase(ir);
+        }
+    }
+
+    /// Inlines `call` in a function of `caller_size` ops, if that is allowed.
+    fn inline(&mut self, ir: &mut Ir, call: DirectCall, caller_size: usize) -> Inlined {
         let callee = &self.functions[&call.callee];
-        let body = match self.pass.plan(ir, call.op, callee, self.room) {
+        let body = match self.pass.plan(ir, call.op, callee, caller_size, self.room) {
             Ok(body) => body,
             Err(refusal) => {
                 self.context
                     .declined(|| call.op.remark(ir, format_args!("not inlined: {refusal}")));
-                return Calls::new();
+                return Inlined::default();
             }
         };
         self.context
             .did("calls inlined", || call.op.remark(ir, "inlined"));
         self.room -= body.size;
         let mut mapping = Mapping::new();
-        let source = body.replace_call(ir, call.op, &mut mapping);
+        let (source, returned) = body.replace_call(ir, call.op, &mut mapping);
+        let mut released = Calls::new();
         if !callee.is_waiting {
-            return Calls::new();
+            return Inlined { released, returned };
         }
 
         let inner_calls = direct_calls(source);
         self.entry(call.callee).is_waiting = false;
-        let mut released = Calls::new();
         for DirectCall { op, callee } in inner_calls {
             if self
                 .functions
@@ -300,7 +343,7 @@ impl<'m> Inliner<'_, '_, 'm> {
                 released.push(DirectCall { op, callee });
             }
         }
-        released
+        Inlined { released, returned }
     }
 }
 
@@ -311,13 +354,14 @@ impl Inline {
         ir: &Ir,
         call: Call,
         callee: &'e Entry<'m>,
+        caller_size: usize,
         room: usize,
     ) -> Result<&'e Body<'m>, Refusal> {
         // Callees come first, so one that is not finished is on a cycle.
         let body = callee.body.as_ref().ok_or(Refusal::Recursive)?;
         body.check(ir, call)?;
         let exceeds_threshold = self.inlining_threshold.is_some_and(|percent| {
-            body.size as u64 * 100 > percent.saturating_mul(ir.op_count() as u64)
+            body.size as u64 * 100 > percent.saturating_mul(caller_size as u64)
         });
         if body.size > room || exceeds_threshold {
             return Err(Refusal::TooLarge);

@@ -209,12 +209,17 @@ impl<'m> Body<'m> {
     }
 
     /// Replaces `call`, which must have passed [`Self::check`], with a copy of the body. Returns
-    /// the arena that was copied from.
-    pub(super) fn replace_call(&self, ir: &mut Ir, call: Call, mapping: &mut Mapping) -> &Ir {
+    /// the arena that was copied from, and the results of the call if they are still to be replaced.
+    pub(super) fn replace_call(
+        &self,
+        ir: &mut Ir,
+        call: Call,
+        mapping: &mut Mapping,
+    ) -> (&Ir, Option<Returned>) {
         let source = self.source(ir, call).expect("the check has found one");
         let body = source.root().region(source, 0);
         let (Some(block), Some(region)) = (call.block(ir), call.parent_region(ir)) else {
-            return source;
+            return (source, None);
         };
         let next_block = block.next(ir);
         ir.clone_blocks(Some(source), body, region, next_block, mapping);
@@ -232,17 +237,40 @@ impl<'m> Body<'m> {
         {
             let arguments = call.call_arguments(ir).to_vec();
             entry.inline_at(ir, Position::Before(*call), &arguments);
-            let results = only_return.operands(ir).to_vec();
-            only_return.erase(ir);
-            call.replace_with(ir, &results);
+            (source, Some(Returned { call, only_return }))
         } else {
             let [head, continuation] = split(ir, block, *call);
             let arguments = call.call_arguments(ir).to_vec();
             continuation.move_into(ir, region, next_block);
             return_by_jumps(ir, call, &returns, continuation);
             entry.inline_at(ir, Position::End(head), &arguments);
+            (source, None)
         }
-        source
+    }
+}
+
+/// A call whose callee has been copied, and the copied op that has the values for its results.
+#[derive(Clone, Copy)]
+pub(super) struct Returned {
+    call: Call,
+    only_return: Op,
+}
+
+impl Returned {
+    /// How many ops stay in the arena until [`Self::replace_results`].
+    pub(super) const OPS: usize = 2;
+
+    /// Moves both ops to the end of `aside`, so that the function looks as it will without them.
+    pub(super) fn set_aside(self, ir: &mut Ir, aside: Block) {
+        self.call.move_to(ir, Position::End(aside));
+        self.only_return.move_to(ir, Position::End(aside));
+    }
+
+    /// Replaces the results of the call with the returned values, and erases both ops.
+    pub(super) fn replace_results(self, ir: &mut Ir) {
+        let results = self.only_return.operands(ir).to_vec();
+        self.only_return.erase(ir);
+        self.call.replace_with(ir, &results);
     }
 }
 
