@@ -3,6 +3,7 @@
 //! A pattern edits its op in place where it can, so that the op keeps its attributes. Forwarding a
 //! write to a read of the same subset is left to the passes, which do it for all dialects.
 
+mod chain;
 mod constants;
 mod mask;
 mod memory;
@@ -69,7 +70,8 @@ rewrites! {
 
     Extract: [constants::unchanged_type, constants::moved]
         [part::constant_position, part::extract_of_extract, part::extract_of_broadcast,
-         mask::extract_of_mask, trace::extract_from_origin, part::extract_of_cast, trace::of_scalars];
+         mask::extract_of_mask, chain::shorten_extractions, trace::extract_from_origin,
+         part::extract_of_cast, trace::of_scalars];
     Insert: [constants::moved]
         [part::constant_position, part::whole_insertion, trace::of_splats, trace::all_inserted];
     ExtractStridedSlice: [constants::unchanged_type, constants::moved]
