@@ -123,9 +123,19 @@ impl Role {
             Rules::Strict | Rules::Lenient => SEARCH_LIMIT,
         };
         let mut verdict = Some(true);
+        // A chain mostly stays in one block, which is then judged once.
+        let mut inner_block = None;
         while let Some((value, role)) = pending.pop() {
-            let Some(Requirement { values, role }) = role.requirement(rules, ir, value, user)
-            else {
+            let block = value.block(ir);
+            let required = match value.defining_op(ir) {
+                Some(op)
+                    if block.is_some() && block == inner_block && value.ty(ir) == Type::INDEX =>
+                {
+                    role.requirement_of_result(rules, ir, op)
+                }
+                _ => role.requirement(rules, ir, value, user),
+            };
+            let Some(Requirement { values, role }) = required else {
                 let is_unknown_index = value.ty(ir) == Type::INDEX
                     && value.defining_op(ir).is_some_and(|op| is_unknown(ir, op));
                 if !is_unknown_index {
@@ -134,8 +144,14 @@ impl Role {
                 verdict = None;
                 continue;
             };
-            let is_settled =
-                |value: &Value| value.ty(ir) == Type::INDEX && is_top_level(rules, ir, *value);
+            if !values.is_empty() {
+                inner_block = block;
+            }
+            let is_settled = |value: &Value| {
+                value.block(ir).is_none_or(|own| Some(own) != inner_block)
+                    && value.ty(ir) == Type::INDEX
+                    && is_top_level(rules, ir, *value)
+            };
             for value in values.filter(|value| !is_settled(value)) {
                 // Until the search forks, it can only come back to a value along a cycle.
                 if pending.is_empty() && seen.is_empty() || seen.insert((value, role)) {
@@ -181,8 +197,12 @@ impl Role {
                 role: self,
             });
         }
+        self.requirement_of_result(rules, ir, definition?)
+    }
 
-        let op = definition?;
+    /// Answers as [`Self::requirement`] does, for an `index` result of an `op` that lies below the
+    /// top of the user's scope.
+    fn requirement_of_result(self, rules: Rules, ir: &Ir, op: Op) -> Option<Requirement<'_>> {
         let (values, role) = if self == Self::Dimension && is_affine_function(ir, op) {
             (op.operands(ir), Self::Dimension)
         } else if let Some(dim) = op.cast::<Dim>(ir) {
