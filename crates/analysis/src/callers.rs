@@ -53,17 +53,24 @@ fn has_use_for_facts(ir: &Ir) -> bool {
 
 impl CallGraph<'_> {
     /// Returns the functions that something other than their known calls refers to.
+    ///
+    /// A known call refers to its callee alone. Any other mention of a name counts for the
+    /// functions of that name in all symbol tables.
     pub(crate) fn referenced_otherwise(&self) -> HandleSet<ArenaId> {
-        let mut references = HandleMap::<Name, usize>::default();
+        let mut references = HandleMap::<Name, isize>::default();
         for name in gather(&self.arenas, names_referred_to) {
             *references.entry(name).or_default() += 1;
         }
+        for ir in &self.called {
+            let name = ir.root().symbol_name(ir);
+            if let Some(count) = name.and_then(|name| references.get_mut(&name)) {
+                *count -= self.calls_of(ir).len() as isize;
+            }
+        }
         let has_other_references = |ir: &&&Ir| {
-            let count = ir
-                .root()
-                .symbol_name(ir)
-                .and_then(|name| references.get(&name));
-            count.is_some_and(|&count| count != self.calls_of(ir).len())
+            let name = ir.root().symbol_name(ir);
+            name.and_then(|name| references.get(&name))
+                .is_some_and(|&count| count != 0)
         };
         let referenced = gather(&self.arenas, |share| {
             let functions = share.iter().filter(has_other_references);
@@ -74,7 +81,7 @@ impl CallGraph<'_> {
 }
 
 /// Returns each name in each symbol reference in `arenas`.
-fn names_referred_to(arenas: &[&Ir]) -> Vec<Name> {
+pub(crate) fn names_referred_to(arenas: &[&Ir]) -> Vec<Name> {
     let mut names = Vec::new();
     for ir in arenas {
         for op in ir.root().walk(ir).filter(|op| op.nested(ir).is_none()) {

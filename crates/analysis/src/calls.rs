@@ -8,7 +8,7 @@ use hir_core::traits::SymbolTable;
 use hir_core::{Analysis, ArenaId, HandleMap, HandleSet, Ir, Name, Op, SmallVec};
 use rayon::prelude::*;
 
-use crate::callers::ArgumentFacts;
+use crate::callers::{ArgumentFacts, names_referred_to};
 use crate::convergence::{Convergence, is_marked_convergent};
 use crate::{Summary, postorder};
 
@@ -36,6 +36,23 @@ pub(crate) fn gather<'a, T: Send>(
 pub fn may_be_in_inner_table(ir: &Ir, op: Op) -> bool {
     let mut between = op.ancestors(ir).filter(|&outer| outer != ir.root());
     between.any(|outer| !outer.is_registered(ir) || outer.has::<SymbolTable>(ir))
+}
+
+/// Returns `table` and the arenas inside it, leaving out other symbol tables and all that they hold.
+pub(crate) fn own_arenas(table: &Ir) -> Vec<&Ir> {
+    let mut arenas = vec![table];
+    let mut next = 0;
+    while let Some(&ir) = arenas.get(next) {
+        let children = ir.children();
+        arenas.extend(children.filter(|child| !child.root().has::<SymbolTable>(child)));
+        next += 1;
+    }
+    arenas
+}
+
+/// Returns each name in each symbol reference in `table`, leaving out the tables inside it.
+pub fn names_used_in_table(table: &Ir) -> Vec<Name> {
+    names_referred_to(&own_arenas(table))
 }
 
 /// The symbols of one symbol table.
@@ -163,7 +180,7 @@ fn callers_first<'a>(called: &[&'a Ir], sites: &CallSites<'a>) -> Vec<&'a Ir> {
 
 impl Analysis for CallEffects {
     fn compute(module: &Ir) -> Self {
-        let (mut effects, graph) = Self::with_graph(module);
+        let (mut effects, graph) = Self::with_graph(module.arenas());
         effects.summarize_all(&graph);
         effects.compare_callers(&graph);
         effects.convergence = Convergence::new(&graph);
@@ -172,10 +189,18 @@ impl Analysis for CallEffects {
 }
 
 impl CallEffects {
-    /// Returns an analysis that knows only the symbol tables of `module`, and the call graph.
-    pub(crate) fn with_graph(module: &Ir) -> (Self, CallGraph<'_>) {
+    /// Finds the effects of the functions of `table`, leaving out the tables inside it. It does not
+    /// compare what callers pass.
+    pub fn of_table(table: &Ir) -> Self {
+        let (mut effects, graph) = Self::with_graph(own_arenas(table));
+        effects.summarize_all(&graph);
+        effects.convergence = Convergence::new(&graph);
+        effects
+    }
+
+    /// Returns an analysis that knows only the symbol tables among `arenas`, and the call graph.
+    pub(crate) fn with_graph(arenas: Vec<&Ir>) -> (Self, CallGraph<'_>) {
         let mut effects = Self::default();
-        let arenas = module.arenas();
         let tables = gather(&arenas, |share| {
             share.iter().filter_map(|ir| Table::of(ir)).collect()
         });

@@ -49,7 +49,7 @@ mod trips;
 
 pub use accessor::Accessor;
 pub use alias::{Aliases, Place};
-pub use calls::{CallEffects, may_be_in_inner_table};
+pub use calls::{CallEffects, may_be_in_inner_table, names_used_in_table};
 pub use cells::{Cells, allocated_buffer, has_only_effect};
 pub use convergence::{find_convergent, find_convergent_call, is_marked_convergent};
 pub use induction::{Induction, carried_position};

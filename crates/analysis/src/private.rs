@@ -7,6 +7,7 @@ use hir_core::traits::ReturnLike;
 use hir_core::{ArenaId, Ir, Op, Visibility};
 
 use crate::CallEffects;
+use crate::calls::own_arenas;
 
 /// A private function that has a body, and that is called.
 #[derive(Clone, Debug)]
@@ -31,7 +32,17 @@ pub struct PrivateFunctions {
 impl PrivateFunctions {
     /// Finds the functions in `module` and in the modules inside it.
     pub fn new(module: &Ir) -> Self {
-        let (tables, graph) = CallEffects::with_graph(module);
+        Self::among(module.arenas())
+    }
+
+    /// Finds the functions of `table`. It sees neither the functions of the tables inside it, nor
+    /// the references that those tables hold.
+    pub fn of_table(table: &Ir) -> Self {
+        Self::among(own_arenas(table))
+    }
+
+    fn among(arenas: Vec<&Ir>) -> Self {
+        let (tables, graph) = CallEffects::with_graph(arenas);
         let has_private_body = |ir: &&&Ir| {
             let function = ir.root().interface::<Function>(ir);
             ir.root().visibility(ir) == Visibility::Private

@@ -6,15 +6,17 @@
 //!
 //! An *arena* is the `Ir` of one function or module.
 
-use hir_analysis::{Aliases, CallEffects, PrivateFunction, PrivateFunctions, returns};
+use hir_analysis::{
+    Aliases, CallEffects, PrivateFunction, PrivateFunctions, names_used_in_table, returns,
+};
 use hir_core::interfaces::{Call, Function, SignatureAttributes, has_llvm_flag};
 use hir_core::limits::recurse;
-use hir_core::traits::SymbolTable;
-use hir_core::{Analysis, ArenaId, Attr, HandleMap, HandleSet, Ir, Op, Result, Type, Use, Value};
+use hir_core::{ArenaId, Attr, HandleMap, HandleSet, Ir, Name, Op, Result, Type, Use, Value};
 use hir_pass::{Pass, PassContext, Scope};
 
 use super::dead::{self, BlockArguments, Suspects};
 use super::kept_values;
+use super::symbols::is_table;
 
 /// How often deadness may go down the call graph and come up again.
 const MOST_ROUNDS: usize = 8;
@@ -34,15 +36,30 @@ impl Pass for RemoveDeadValues {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        remove_dead_code(ir);
-        for child in ir.children_mut() {
-            recurse(|| self.run(child, context))?;
-        }
-        if ir.root().has::<SymbolTable>(ir) {
-            shrink_functions(ir, context);
-        }
+        visit(ir, context);
         Ok(())
     }
+}
+
+/// Works on the arenas inside `ir`, and then on `ir`. Returns the names that the tables inside it
+/// mention, so that no table is searched again for each table around it.
+fn visit(ir: &mut Ir, context: &mut PassContext<'_>) -> HandleSet<Name> {
+    remove_dead_code(ir);
+    let mut mentioned = HandleSet::default();
+    for child in ir.children_mut() {
+        let mut names = recurse(|| visit(child, context));
+        if is_table(child) {
+            names.extend(names_used_in_table(child));
+        }
+        if names.len() > mentioned.len() {
+            std::mem::swap(&mut names, &mut mentioned);
+        }
+        mentioned.extend(names);
+    }
+    if is_table(ir) {
+        shrink_functions(ir, &mentioned, context);
+    }
+    mentioned
 }
 
 fn remove_dead_code(ir: &mut Ir) {
@@ -60,10 +77,11 @@ fn find_harmless_calls(ir: &Ir, calls: &CallEffects) -> HandleSet<Op> {
     ir.all_ops().filter(is_call).filter(is_harmless).collect()
 }
 
-/// Shrinks the signatures of the functions directly inside the symbol table `ir`.
-fn shrink_functions(ir: &mut Ir, context: &mut PassContext<'_>) {
-    let calls = CallEffects::compute(ir);
-    let mut order = PrivateFunctions::new(ir).callers_first;
+/// Shrinks the signatures of the functions directly inside the symbol table `ir`, except those
+/// whose names are `mentioned` in the tables inside it.
+fn shrink_functions(ir: &mut Ir, mentioned: &HandleSet<Name>, context: &mut PassContext<'_>) {
+    let calls = CallEffects::of_table(ir);
+    let mut order = PrivateFunctions::of_table(ir).callers_first;
     let ids: Vec<_> = ir.children().map(Ir::id).collect();
     let members = ir.children_mut().map(|ir| {
         let member = Member {
@@ -76,7 +94,12 @@ fn shrink_functions(ir: &mut Ir, context: &mut PassContext<'_>) {
     let mut table = Table {
         members: members.collect(),
     };
-    order.retain(|function| table.can_edit(function));
+    let is_mentioned = |function: &PrivateFunction| {
+        let ir = &*table.members[&function.id].ir;
+        let name = ir.root().symbol_name(ir);
+        name.is_some_and(|name| mentioned.contains(&name))
+    };
+    order.retain(|function| table.can_edit(function) && !is_mentioned(function));
 
     for _ in 0..MOST_ROUNDS {
         let results: usize = order.iter().map(|each| table.drop_results(each)).sum();
