@@ -19,8 +19,8 @@ pub(crate) const ODD_SHAPES: &[OddShape] = odd_shapes! {
     2000: equal_tests carried_zeros carried_counters carried_tensors rotating_arguments
         invariant_tests endless_calls wide_switch affine_offsets elements dying_loads shared_buffer
         call_hub call_ring rotating_recursion branching_callee sibling_modules back_edges
-        state_machine variables_in_cases;
-    190: nested_tests nested_ranges nested_modules nested_variables;
+        state_machine variables_in_cases returning_chain inserted_lanes applied_chain;
+    190: nested_tests nested_ranges nested_modules nested_callers nested_variables;
 };
 
 const MEMREF: &str = "memref<?xi64>";
@@ -374,6 +374,69 @@ fn nested_ranges(count: usize) -> String {
 fn nested_modules(count: usize) -> String {
     let open = |at| format!("module @m{at} {{ func.func private @unused() {{ return }}");
     nested(count, open, "")
+}
+
+/// Each module has a call with an argument that is not needed.
+fn nested_callers(count: usize) -> String {
+    let open = |at| {
+        format!(
+            "module @m{at} {{
+               func.func private @g{at}(%x: i64, %y: i64) -> i64 {{ return %x : i64 }}
+               func.func @f(%x: i64) -> i64 {{
+                 %r = func.call @g{at}(%x, %x) : (i64, i64) -> i64
+                 return %r : i64
+               }}"
+        )
+    };
+    nested(count, open, "")
+}
+
+/// Each function stores and returns what the next returns.
+fn returning_chain(count: usize) -> String {
+    let call = |at| format!("%r = func.call @g{at}(%x, %p) : (i64, {MEMREF}) -> i64");
+    let links = lines(count, |at| {
+        format!(
+            "func.func private @g{at}(%x: i64, %p: {MEMREF}) -> i64 {{
+               {}
+               affine.store %r, %p[0] : {MEMREF}
+               return %r : i64
+             }}",
+            call(at + 1)
+        )
+    });
+    let last = format!("func.func private @g{count}(i64, {MEMREF}) -> i64\n");
+    links + &last + &function(&call(0))
+}
+
+/// Each lane of a vector is inserted, and then each is extracted.
+fn inserted_lanes(count: usize) -> String {
+    let ty = format!("vector<{count}xi64>");
+    let first = format!("%v0 = vector.broadcast %zero : i64 to {ty}\n");
+    let inserts = lines(count, |at| {
+        format!(
+            "%v{} = vector.insert %x, %v{at}[{at}] : i64 into {ty}",
+            at + 1
+        )
+    });
+    let extracts = lines(count, |at| {
+        format!(
+            "%e{at} = vector.extract %v{count}[{at}] : i64 from {ty}
+             memref.store %e{at}, %p[%c0] : {MEMREF}"
+        )
+    });
+    function(&(first + &inserts + &extracts))
+}
+
+/// Each subscript is an affine function of the one before it.
+fn applied_chain(count: usize) -> String {
+    let links = lines(count, |at| {
+        format!(
+            "%i{} = affine.apply affine_map<(d0)[s0] -> ((d0 * 5 + s0) floordiv 4)>(%i{at})[%n]
+             affine.store %x, %p[%i{at}] : {MEMREF}",
+            at + 1
+        )
+    });
+    function(&format!("affine.for %i0 = 0 to %n {{\n{links}}}"))
 }
 
 /// Each loop would carry every variable.

@@ -365,3 +365,109 @@ fn two_chains_of_carried_values_that_are_alike_become_one() {
     let merged = checked("canonicalize{test-convergence}", &text);
     assert!(!merged.contains("affine.for"), "{merged}");
 }
+
+#[test]
+fn inlining_a_chain_of_returned_values_does_not_drag_their_uses_along() {
+    let text = |count: usize| {
+        let call = |at| format!("%r = func.call @g{at}(%x, %m) : (i32, memref<i32>) -> i32");
+        let signature = "(%x: i32, %m: memref<i32>) -> i32";
+        let end = "memref.store %r, %m[] : memref<i32>  return %r : i32";
+        let links = lines(count, |at| {
+            format!(
+                "func.func private @g{at}{signature} {{ {} {end} }}",
+                call(at + 1)
+            )
+        });
+        format!(
+            "{links}
+             func.func private @g{count}{signature} {{ %r = arith.muli %x, %x : i32  {end} }}
+             func.func @f{signature} {{ {} {end} }}",
+            call(0)
+        )
+    };
+    assert!(!checked("inline", &text(20)).contains("call"));
+    assert_edits_grow_in_step("inline", 200, text);
+}
+
+#[test]
+fn extractions_from_a_long_chain_of_insertions_are_resolved_at_once() {
+    // The chain forks in the middle, sets some lanes twice, and never sets the last.
+    let text = |count: usize| {
+        let ty = format!("vector<{count}xi32>");
+        let links = lines(count, |at| {
+            let next = at + 1;
+            let dest = if at == count * 3 / 4 { count / 2 } else { at };
+            let lane = at % (count - 10);
+            format!(
+                "%s{next} = arith.addi %s{at}, %x : i32
+                 %v{next} = vector.insert %s{next}, %v{dest}[{lane}] : i32 into {ty}"
+            )
+        });
+        let reads = lines(2 * count, |at| {
+            let source = if at < count { count } else { count * 3 / 4 };
+            format!(
+                "%e{at} = vector.extract %v{source}[{}] : i32 from {ty}
+                 %p{at} = arith.muli %h{at}, %three : i32
+                 %h{} = arith.addi %p{at}, %e{at} : i32",
+                at % count,
+                at + 1
+            )
+        });
+        format!(
+            "func.func @f(%x: i32, %s0: i32, %h0: i32) -> i32 {{
+               %three = arith.constant 3 : i32
+               %v0 = vector.broadcast %h0 : i32 to {ty}
+               {links} {reads}
+               return %h{} : i32
+             }}",
+            2 * count
+        )
+    };
+    assert!(!checked("canonicalize", &text(120)).contains("vector."));
+    assert_edits_grow_in_step("canonicalize", 3000, text);
+}
+
+#[test]
+fn private_functions_of_one_name_in_many_modules_keep_their_own_callers() {
+    let modules = lines(3, |at| {
+        format!(
+            "module @m{at} {{
+               func.func private @g(%x: i32) -> i32 {{ %y = arith.muli %x, %x : i32  return %y : i32 }}
+               func.func @f() -> i32 {{
+                 %k = arith.constant 1{at} : i32
+                 %r = func.call @g(%k) : (i32) -> i32
+                 return %r : i32
+               }}
+             }}"
+        )
+    });
+    let folded = succeed(&["--sccp"], &modules);
+    for square in [100, 121, 144] {
+        assert_has(&folded, &format!("arith.constant {square} : i32"));
+    }
+    let referenced = format!("module attributes {{test.entry = @m1::@g}} {{ {modules} }}");
+    assert!(!succeed(&["--sccp"], referenced).contains("constant 121"));
+}
+
+#[test]
+fn each_of_many_nested_modules_loses_its_dead_arguments() {
+    let text = |innermost: &str| {
+        let opened = lines(20, |at| {
+            format!(
+                "module {{
+                   func.func private @g{at}(%x: i32, %unused: f32) -> i32 {{ return %x : i32 }}
+                   func.func @f(%x: i32, %y: f32) -> i32 {{
+                     %r = func.call @g{at}(%x, %y) : (i32, f32) -> i32
+                     return %r : i32
+                   }}"
+            )
+        });
+        opened + innermost + &"}".repeat(20)
+    };
+    let kept = |innermost| {
+        let output = succeed(&["--remove-dead-values"], text(innermost));
+        output.matches(": (i32, f32) -> i32").count()
+    };
+    assert_eq!(kept(""), 0);
+    assert_eq!(kept("module attributes {test.entry = @g3} {}"), 1);
+}
