@@ -19,7 +19,8 @@ pub(crate) const ODD_SHAPES: &[OddShape] = odd_shapes! {
     2000: equal_tests carried_zeros carried_counters carried_tensors rotating_arguments
         invariant_tests endless_calls wide_switch affine_offsets elements dying_loads shared_buffer
         call_hub call_ring rotating_recursion branching_callee sibling_modules back_edges
-        state_machine variables_in_cases returning_chain inserted_lanes applied_chain;
+        state_machine variables_in_cases returning_chain inserted_lanes applied_chain
+        busy_index;
     190: nested_tests nested_ranges nested_modules nested_callers nested_variables;
 };
 
@@ -425,6 +426,24 @@ fn inserted_lanes(count: usize) -> String {
         )
     });
     function(&(first + &inserts + &extracts))
+}
+
+/// Many conditionals lie in one whose `index` result has many uses, none of them by an affine op.
+fn busy_index(count: usize) -> String {
+    let tests = lines(count, |at| format!("scf.if %t{at} {{ {STORE} }}"));
+    let uses = lines(count, |_| format!("memref.store %x, %q[%v] : {MEMREF}"));
+    let body = format!(
+        "%v = scf.if %c -> index {{
+           {tests}
+           %square = arith.muli %i, %i : index
+           scf.yield %square : index
+         }} else {{
+           scf.yield %n : index
+         }}
+         {uses}"
+    );
+    let affine = format!("affine.store %x, %p[0] : {MEMREF}");
+    function(&(conditions(count) + &in_loop(&body) + &affine))
 }
 
 /// Each subscript is an affine function of the one before it.

@@ -28,6 +28,7 @@ mod room;
 mod runs;
 mod signature;
 mod table;
+mod unrestricted;
 mod uses;
 mod value;
 mod walk;
@@ -49,6 +50,7 @@ pub use module::{Module, Resource};
 pub(crate) use signature::{Recent, Signature};
 use smallvec::SmallVec;
 pub use table::HandleTable;
+use unrestricted::Unrestricted;
 use uses::UseLists;
 pub use value::{Use, ValueOrigin};
 pub use walk::{Preorder, Visit};
@@ -108,6 +110,7 @@ pub struct Ir {
     pub(crate) undeclared_kinds: SmallVec<[&'static Schema; 2]>,
     /// Whether an op with [restricted operands](crate::interfaces::Restricted) has been made here.
     pub(crate) may_hold_restricted: bool,
+    unrestricted: Unrestricted,
     /// The large constants that ops here have, or have had.
     pub(crate) holdings: Option<Box<Holdings>>,
     revision: u64,
@@ -219,6 +222,7 @@ impl Ir {
             index_width: IndexWidth::UNKNOWN,
             undeclared_kinds: SmallVec::new(),
             may_hold_restricted: false,
+            unrestricted: Unrestricted::default(),
             holdings: None,
             revision: 0,
             journal: None,

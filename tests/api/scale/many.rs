@@ -1,6 +1,7 @@
 //! Inputs with many of one thing, which take paths that small inputs do not. Work is counted in
 //! edits, and never in time.
 
+use hir_core::{Builder, Ir, Mapping, Op, Value};
 use hir_pass::{PassManager, Pipeline};
 
 use crate::{CONTEXT, assert_has, last_function, parse, succeed};
@@ -470,4 +471,38 @@ fn each_of_many_nested_modules_loses_its_dead_arguments() {
     };
     assert_eq!(kept(""), 0);
     assert_eq!(kept("module attributes {test.entry = @g3} {}"), 1);
+}
+
+#[test]
+fn a_value_with_many_uses_is_seen_to_gain_a_restricted_one() {
+    let text = format!(
+        "func.func @f(%busy: index, %symbol: index, %x: i32, %m: memref<?xi32>) {{
+           %derived = arith.muli %busy, %busy : index
+           affine.store %x, %m[symbol(%symbol)] : memref<?xi32>
+           {}
+           return
+         }}",
+        lines(300, |_| "memref.store %x, %m[%derived] : memref<?xi32>"
+            .into())
+    );
+    let edits: [fn(&mut Ir, Op, Value); 4] = [
+        |ir, store, value| store.set_operand(ir, 2, value),
+        |ir, store, value| store.splice_operands(ir, 2..3, &[value]),
+        |ir, store, value| store.operand(ir, 2).replace_uses(ir, value),
+        |ir, store, value| {
+            let mut mapping: Mapping = [(store.operand(ir, 2), value)].into_iter().collect();
+            Builder::before(ir, store).clone_op(store, &mut mapping);
+        },
+    ];
+    for edit in edits {
+        let mut module = parse(&text);
+        let ir = last_function(&mut module);
+        let product = ir.root().walk(ir).nth(1).unwrap();
+        let busy = product.operand(ir, 0);
+        assert!(!busy.has_restricted_use(ir));
+        let store = product.next(ir).unwrap();
+        let derived = product.result(ir, 0);
+        edit(ir, store, derived);
+        assert!(busy.has_restricted_use(ir));
+    }
 }

@@ -9,6 +9,8 @@ use crate::{Builder, Ir, Op, Type, Use, Value, interface};
 
 /// The most values that a search follows. Past this, a restricted use is assumed.
 const SEARCH_LIMIT: usize = 256;
+/// The arena remembers a search that found nothing among more uses than this.
+const MANY_USES: usize = 128;
 
 /// An op that accepts only some definitions for its operands, as affine maps do for dimensions and
 /// symbols.
@@ -77,14 +79,16 @@ impl Value {
     pub fn has_restricted_use(self, ir: &Ir) -> bool {
         let may_yield_index =
             |value: Value| value.ty(ir) == Type::INDEX || value.ty(ir).is_shaped();
-        if !ir.may_hold_restricted || !may_yield_index(self) {
+        if !ir.may_hold_restricted || !may_yield_index(self) || ir.is_known_unrestricted(self) {
             return false;
         }
 
         let mut pending = vec![self];
         let mut seen = HashSet::new();
+        let mut use_count = 0;
         while let Some(value) = pending.pop() {
             for Use { op: user, position } in value.uses(ir) {
+                use_count += 1;
                 if seen.len() > SEARCH_LIMIT {
                     return true;
                 }
@@ -104,6 +108,9 @@ impl Value {
                     }
                 }
             }
+        }
+        if use_count > MANY_USES {
+            ir.remember_unrestricted(seen.into_iter().chain([self]));
         }
         false
     }

@@ -203,6 +203,7 @@ impl<'a> Cloner<'a> {
                 .operands
                 .allocate(copy.index, operands.drain(..));
             copy.data_mut(self.target).operands = run;
+            self.target.note_changed_user(copy);
         }
     }
 }
@@ -294,6 +295,7 @@ impl Clone for Ir {
             index_width: self.index_width,
             undeclared_kinds: self.undeclared_kinds.clone(),
             may_hold_restricted: self.may_hold_restricted,
+            unrestricted: super::Unrestricted::default(),
             holdings: self.holdings.clone(),
             revision: self.revision,
             // Listeners stay with the original.

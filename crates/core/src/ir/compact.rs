@@ -114,6 +114,7 @@ impl Ir {
         new.ops.update([&mut self.root]);
 
         self.stamp = fresh_stamp();
+        self.forget_unrestricted();
         if let Some(names) = &mut self.names {
             names.renumber(&new, self.stamp);
         }

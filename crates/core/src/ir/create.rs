@@ -214,6 +214,7 @@ impl Ir {
             operand.assert_live(self);
         }
 
+        self.note_new_uses(&state.operands);
         let operand_values = state.operands.iter().map(|value| value.index);
         let operands = self.operands.allocate(index, operand_values);
         let results = self.create_results(index, &state.result_types);

@@ -239,6 +239,7 @@ impl Op {
         ir.note(Change::Released(self.operand(ir, position)));
         let slot = self.data(ir).operands.start + position as u32;
         ir.operands.set(slot, value.index);
+        ir.note_new_uses(&[value]);
         ir.note(Change::Modified(self));
     }
 
@@ -264,6 +265,7 @@ impl Op {
         self.note_released_operands(ir, range);
         let old_run = self.data(ir).operands;
         self.data_mut(ir).operands = ir.operands.replace(old_run, self.index, &new);
+        ir.note_changed_user(self);
         ir.note(Change::Modified(self));
     }
 
@@ -328,6 +330,7 @@ impl Op {
             value.data_mut(ir).position = position as u32;
         }
         self.data_mut(ir).results = run;
+        ir.note_changed_user(self);
         ir.note(Change::Modified(self));
     }
 }

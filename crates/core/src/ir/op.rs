@@ -307,6 +307,7 @@ impl Op {
         let value = data.schema.properties[index].stored(value);
         ir.hold(value);
         ir.properties[slot] = value;
+        ir.note_changed_user(op);
         ir.note(Change::Modified(op));
     }
 
@@ -369,6 +370,7 @@ impl Op {
         let (op, ir) = self.resolve_mut(ir);
         ir.hold(dictionary);
         op.data_mut(ir).attributes = dictionary;
+        ir.note_changed_user(op);
         ir.note(Change::Modified(op));
     }
 

@@ -47,6 +47,7 @@ impl Value {
     /// Sets the value's type.
     pub fn set_type(self, ir: &mut Ir, ty: Type) {
         self.data_mut(ir).ty = ty;
+        ir.forget_unrestricted();
         ir.revision += 1;
     }
 
@@ -235,6 +236,7 @@ impl Value {
         if self == replacement {
             return;
         }
+        ir.note_new_uses(&[replacement]);
         while let Some((slot, owner)) = { ir.operands.uses(self.index).next() } {
             ir.operands.set(slot, replacement.index);
             ir.note(Change::Modified(ir.handle(owner)));
