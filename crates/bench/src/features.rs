@@ -48,7 +48,7 @@ const FEATURES: &[Feature] = features! {
     "nests": PRODUCT / 10, ["--optimize-nests"];
     "explain": PRODUCT / 10, ["--optimize-loops", "--explain"];
     "report": PRODUCT / 10, ["--optimize-loops", "--report=FOLDER/page.html"];
-    "checker": PRODUCT / 100, ["--optimize-loops", "--verify-changes"];
+    "checker": PRODUCT / 400, ["--optimize-loops", "--verify-changes"];
 };
 
 /// Returns copies of `unit` that have about `ops` ops, at one op to a line.
