@@ -108,8 +108,8 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
             }
             b'%' => match rest.get(1) {
                 Some(b'0'..=b'9') => {
-                    let digits;
-                    (digits, number) = leading_number(&rest[1..]);
+                    let (digits, value) = leading_number(&rest[1..]);
+                    number = value;
                     break (Kind::ValueName, 1 + digits);
                 }
                 _ => break sigil_and_name(Kind::ValueName, rest),

@@ -12,6 +12,7 @@ mod elements;
 mod file;
 mod format;
 mod generic;
+mod lists;
 mod location;
 mod numbers;
 mod operation;
@@ -31,13 +32,11 @@ use std::ops::Range;
 pub(crate) use dialect::symbols_in;
 pub use file::parse;
 pub(crate) use file::parse_to_first_error;
+use lists::ShortList;
 pub(crate) use recovery::{Damage, salvage};
 pub use region::{Argument, Carried};
 pub use scope::ValueName;
 
-use smallvec::SmallVec;
-
-use super::Brackets;
 use super::lexer::{Kind, Token, is_word, next_token, unescape};
 use crate::limits::{MAX_NESTING, recurse};
 use crate::{Context, Diagnostic, Ir, Location, Name, Result};
@@ -48,9 +47,6 @@ const BYTES_PER_OP: usize = 32;
 const MAX_QUOTED_BYTES: usize = 60;
 /// The most bytes that one character takes in UTF-8.
 const MAX_CHAR_BYTES: usize = 4;
-
-/// A list that is seldom long.
-type ShortList<T> = SmallVec<[T; 8]>;
 
 /// How to read a text.
 #[derive(Clone, Debug, Default)]
@@ -349,97 +345,6 @@ impl<'s> Parser<'s> {
             .iter()
             .filter(|token| is_at_word && is_word(token.as_bytes()));
         error.suggest(&lossy(self.text()), words)
-    }
-
-    /// Reads one or more items with commas between them.
-    ///
-    /// # Errors
-    ///
-    /// Fails if `item` does.
-    #[inline]
-    pub fn separated<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        let mut items = Vec::new();
-        self.separated_into(item, |item| items.push(item))?;
-        Ok(items)
-    }
-
-    #[inline(always)]
-    fn separated_into<T>(
-        &mut self,
-        mut item: impl FnMut(&mut Self) -> Result<T>,
-        mut push: impl FnMut(T),
-    ) -> Result<()> {
-        loop {
-            push(item(self)?);
-            if !self.eat(",") {
-                return Ok(());
-            }
-        }
-    }
-
-    /// Reads any number of items in brackets, with commas between them.
-    ///
-    /// # Errors
-    ///
-    /// Fails if a bracket is missing, or if `item` fails.
-    #[inline]
-    pub fn list<T>(
-        &mut self,
-        brackets: Brackets,
-        item: impl FnMut(&mut Self) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let mut items = Vec::new();
-        self.list_into(brackets, item, |item| items.push(item))?;
-        Ok(items)
-    }
-
-    /// Like [`Self::list`], but allocates nothing for a few items.
-    #[inline]
-    fn short_list<T>(
-        &mut self,
-        brackets: Brackets,
-        item: impl FnMut(&mut Self) -> Result<T>,
-    ) -> Result<ShortList<T>> {
-        let mut items = ShortList::new();
-        self.list_into(brackets, item, |item| items.push(item))?;
-        Ok(items)
-    }
-
-    #[inline(always)]
-    fn list_into<T>(
-        &mut self,
-        brackets: Brackets,
-        item: impl FnMut(&mut Self) -> Result<T>,
-        push: impl FnMut(T),
-    ) -> Result<()> {
-        let (open, close) = brackets.tokens();
-        self.expect(open)?;
-        if !self.is_at(close) {
-            self.separated_into(item, push)?;
-        }
-        if self.eat(close) {
-            Ok(())
-        } else {
-            Err(self.expected(format_args!("',' or '{close}'")))
-        }
-    }
-
-    /// Reads one item in brackets.
-    ///
-    /// # Errors
-    ///
-    /// Fails if a bracket is missing, or if `inside` fails.
-    #[inline]
-    pub fn enclosed<T>(
-        &mut self,
-        brackets: Brackets,
-        inside: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        let (open, close) = brackets.tokens();
-        self.expect(open)?;
-        let result = inside(self)?;
-        self.expect(close)?;
-        Ok(result)
     }
 
     /// Reads the content of the next token, whose opening quote follows `prefix` other bytes.

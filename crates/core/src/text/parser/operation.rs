@@ -13,7 +13,7 @@ use crate::schema::{Flags, Schema};
 use crate::{Block, Diagnostic, Ir, Location, Name, Op, OpKind, OpState, Position, Result};
 
 /// How many arenas are made at a time.
-const BLANK_BATCH: usize = 15;
+const BLANK_BATCH: usize = 16;
 
 /// The syntax that an op is written in.
 #[derive(Clone, Copy)]
@@ -310,12 +310,15 @@ impl Parser<'_> {
     /// Returns a new arena. They are made in batches, because each touches counters that all threads
     /// share.
     fn blank_arena(&mut self) -> Box<Ir> {
+        if let Some(blank) = self.blanks.pop() {
+            return blank;
+        }
         let blank = || Box::new(self.ir.empty_child());
-        self.blanks.pop().unwrap_or_else(|| {
-            self.blanks.resize_with(BLANK_BATCH, blank);
-            self.blanks.reverse();
-            blank()
-        })
+        let first = blank();
+        self.blanks.resize_with(BLANK_BATCH - 1, blank);
+        // Functions then lie in memory in the order of the text.
+        self.blanks.reverse();
+        first
     }
 
     /// Reads the text after the name of a function or a module, whose arena is being filled.
