@@ -178,3 +178,14 @@ func.func @idle_shared_tensors(%t: tensor<4xi32>, %u: tensor<4xi32>) -> (tensor<
   }
   return %r#1, %r#2 : tensor<4xi32>, tensor<4xi32>
 }
+
+// The arms of a select may differ in size, so only the second size is known.
+func.func @size_of_choice(%a: tensor<?xi32>, %b: tensor<?xi32>, %c: i1) -> (index, index) {
+  %c0 = arith.constant 0 : index
+  %either = arith.select %c, %a, %b : tensor<?xi32>
+  %doubled = arith.addi %a, %a : tensor<?xi32>
+  %alike = arith.select %c, %a, %doubled : tensor<?xi32>
+  %unknown = tensor.dim %either, %c0 : tensor<?xi32>
+  %known = tensor.dim %alike, %c0 : tensor<?xi32>
+  return %unknown, %known : index, index
+}

@@ -1,6 +1,6 @@
 //! The sizes of tensors and buffers, where their types leave them open.
 
-use super::{Computation, Loop, LoopLike, LoopShape, Numeric};
+use super::{Computation, Expression, Loop, LoopLike, LoopShape, Numeric};
 use crate::shape::{dynamic_count, shape};
 use crate::traits::{Elementwise, IsolatedFromAbove};
 use crate::{Ir, Op, SmallVec, Term, Value, Values, interface};
@@ -128,6 +128,13 @@ impl Tracer<'_> {
         }
         if let Some(destination) = value.tied_destination(ir) {
             return Some(Size::Of(destination, dimension));
+        }
+        // A select on one condition picks a whole value, so its arms may differ in size.
+        if let Some(Expression::Select(condition, first, second)) = value.expression(ir)
+            && condition.ty(ir).shape().is_none()
+        {
+            let size = self.trace(first, dimension);
+            return (size == self.trace(second, dimension)).then_some(size);
         }
         if op.is_elementwise(ir) {
             let mut operands = op.operands(ir);
