@@ -196,3 +196,35 @@ fn a_constant_that_a_loop_carries_unchanged_is_folded_at_64_bits() {
     let folded = hir_testing::output(&CONTEXT, "canonicalize", text);
     assert!(!folded.contains("arith.cmpi"), "{folded}");
 }
+
+#[test]
+fn copying_a_large_tensor_is_no_difference_but_an_endless_loop_is() {
+    let text = |size: usize, step: usize, read: &str| {
+        format!(
+            "func.func @f(%x: i64) -> i64 {{
+              %c0 = arith.constant 0 : index
+              %step = arith.constant {step} : index
+              %end = arith.constant 400 : index
+              %zeros = arith.constant dense<0> : tensor<{size}xi64>
+              %r:2 = scf.while (%i = %c0, %t = %zeros) : (index, tensor<{size}xi64>) -> (index, tensor<{size}xi64>) {{
+                %goes_on = arith.cmpi slt, %i, %end : index
+                scf.condition(%goes_on) %i, %t : index, tensor<{size}xi64>
+              }} do {{
+              ^bb0(%i: index, %old: tensor<{size}xi64>):
+                %new = tensor.insert %x into %old[%c0] : tensor<{size}xi64>
+                %unused = tensor.extract {read}[%c0] : tensor<{size}xi64>
+                %next = arith.addi %i, %step : index
+                scf.yield %next, %new : index, tensor<{size}xi64>
+              }}
+              %first = tensor.extract %r#1[%c0] : tensor<{size}xi64>
+              return %first : i64
+            }}"
+        )
+    };
+    let differs = |before: &str, after: &str| {
+        let comparison = hir_interpreter::compare(&crate::parse(before), &crate::parse(after), 2);
+        comparison.difference.is_some()
+    };
+    assert!(!differs(&text(20_000, 1, "%new"), &text(20_000, 1, "%old")));
+    assert!(differs(&text(2, 1, "%new"), &text(2, 0, "%old")));
+}

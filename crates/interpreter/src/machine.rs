@@ -72,6 +72,8 @@ pub(crate) struct Log {
     pub has_allocated: bool,
     /// Whether a parallel loop has had more than one iteration.
     pub has_run_in_parallel: bool,
+    /// The fuel that went to copying tensors of which the old version might still be read.
+    pub fuel_for_copies: u64,
 }
 
 /// Runs the functions of one module, which share its globals from call to call.

@@ -290,7 +290,9 @@ impl Machine<'_> {
     /// Halts if memory or fuel runs out.
     pub fn unshare(&mut self, tensor: Rc<Tensor>) -> Outcome<Tensor> {
         if Rc::strong_count(&tensor) > 1 {
+            let spent = self.spent();
             self.make_room(tensor.charge.bytes)?;
+            self.log.fuel_for_copies += self.spent() - spent;
         }
         Ok(Rc::unwrap_or_clone(tensor))
     }

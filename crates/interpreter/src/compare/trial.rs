@@ -32,7 +32,7 @@ const SPARE_FUEL: u64 = 200_000;
 pub(super) enum Verdict {
     /// The second version refines the first, and ran these functions.
     Same(Vec<ArenaId>),
-    /// The first version halted, with these misfits in its slots.
+    /// A run halted in a way that shows nothing, with these misfits in its slots.
     Stopped(Halt, Vec<(usize, Misfit)>),
     /// The first version depends on its addresses, or on the order of a parallel loop.
     Unstable,
@@ -101,6 +101,14 @@ impl<'a, 'm> Trial<'a, 'm> {
         let run_after = |order| self.run(Side::After, case, Schedule { order, ..schedule }, fuel);
 
         let after = run_after(Order::Forward);
+        // Whether an update copies its tensor is the interpreter's choice, so running out of fuel
+        // on copies shows nothing. A loop that no longer ends is still found on small tensors.
+        if let Some(halt) = &after.halt
+            && halt.kind() == HaltKind::Exhausted
+            && after.log.fuel_for_copies > fuel - fuel / 10
+        {
+            return Verdict::Stopped(halt.clone(), Vec::new());
+        }
         if let Some(divergence) = before.first_divergence(&after) {
             return if self.is_stable(case, before, schedule) {
                 Verdict::Different(divergence)
