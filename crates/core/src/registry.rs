@@ -1,7 +1,6 @@
 //! The registry of dialects, with their ops, types, attributes, interfaces and services.
 
 use std::any::{Any, TypeId};
-use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -46,7 +45,8 @@ pub type ConstantMaker = fn(&mut Builder<'_>, Attr, Type) -> Option<Value>;
 #[repr(align(64))]
 #[doc(alias = "DialectRegistry")]
 pub struct Registry {
-    dialects: BTreeSet<&'static str>,
+    /// The name of each dialect, by its bytes.
+    dialects: HashMap<&'static [u8], &'static str>,
     /// The dialects whose unknown ops may pass through.
     open_dialects: Vec<&'static str>,
     /// The dialects that are known only from descriptions, which may leave anything out.
@@ -141,7 +141,7 @@ impl Registry {
             "two ops are named '{}'",
             schema.name
         );
-        self.dialects.insert(schema.dialect());
+        self.add_dialect(schema.dialect());
         self.add_case(schema);
     }
 
@@ -168,9 +168,14 @@ impl Registry {
     /// Adds a dialect of which only some ops and types will be registered. The others, and its
     /// attributes, are read as if the dialect were not registered. A known dialect stays as it is.
     pub fn add_partial_dialect(&mut self, dialect: &'static str) {
-        if self.dialects.insert(dialect) {
+        if self.add_dialect(dialect) {
             self.partial_dialects.push(dialect);
         }
+    }
+
+    /// Adds the name of a dialect, and returns whether it is new.
+    fn add_dialect(&mut self, name: &'static str) -> bool {
+        self.dialects.insert(name.as_bytes(), name).is_none()
     }
 
     pub(crate) fn is_partial(&self, dialect: &[u8]) -> bool {
@@ -185,7 +190,7 @@ impl Registry {
 
     /// Registers a family of types.
     pub fn add_type(&mut self, definition: &'static Definition) {
-        self.dialects.insert(dialect_of(definition));
+        self.add_dialect(dialect_of(definition));
         if !self.types.contains(&definition) {
             self.types.push(definition);
         }
@@ -193,7 +198,7 @@ impl Registry {
 
     /// Registers a family of attributes.
     pub fn add_attribute(&mut self, definition: &'static Definition) {
-        self.dialects.insert(dialect_of(definition));
+        self.add_dialect(dialect_of(definition));
         if !self.attributes.contains(&definition) {
             self.attributes.push(definition);
         }
@@ -282,13 +287,14 @@ impl Registry {
 
     /// Returns the names of the dialects, sorted.
     pub fn dialects(&self) -> impl Iterator<Item = &'static str> {
-        self.dialects.iter().copied()
+        let mut names: Vec<_> = self.dialects.values().copied().collect();
+        names.sort_unstable();
+        names.into_iter()
     }
 
     /// Whether the dialect is registered, and not only in part.
     pub(crate) fn has_dialect(&self, name: &[u8]) -> bool {
-        str::from_utf8(name).is_ok_and(|name| self.dialects.contains(name))
-            && !self.is_partial(name)
+        self.dialects.contains_key(name) && !self.is_partial(name)
     }
 
     /// Returns the op called `dialect.op`.
