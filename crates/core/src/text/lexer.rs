@@ -29,11 +29,19 @@ pub(super) struct Token {
     pub kind: Kind,
     /// The token's byte if the token is one byte long, and otherwise 0.
     pub only_byte: u8,
-    /// The number after the `%` of a value's name, if it is short and has no leading zero.
-    /// Otherwise [`NO_NUMBER`].
+    /// The value of a decimal integer, or the number after the `%` of a value's name, if it is
+    /// short and has no leading zero. Otherwise [`NO_NUMBER`].
     pub number: u32,
     pub start: usize,
     pub end: usize,
+}
+
+impl Token {
+    /// Returns the token's value, if it is a short decimal integer.
+    #[inline(always)]
+    pub(super) fn short_integer(self) -> Option<u32> {
+        (self.kind == Kind::Integer && self.number != NO_NUMBER).then_some(self.number)
+    }
 }
 
 pub(super) const NO_NUMBER: u32 = u32::MAX;
@@ -117,7 +125,14 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
             b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
                 break (Kind::Word, prefix_length(rest, &WORD_BYTES));
             }
-            b'0'..=b'9' => break number_token(rest),
+            b'0'..=b'9' => {
+                let (digits, value) = leading_number(rest);
+                let (kind, length) = number_token(rest, digits);
+                if length == digits {
+                    number = value;
+                }
+                break (kind, length);
+            }
             _ => break rare_token(rest),
         }
     };
@@ -169,6 +184,16 @@ fn leading_number(text: &[u8]) -> (usize, u32) {
     }
 }
 
+/// Returns the [number](Token::number) that all of `text` spells, if it has one.
+#[inline]
+pub(super) fn whole_number(text: &[u8]) -> Option<u32> {
+    if !text.first()?.is_ascii_digit() {
+        return None;
+    }
+    let (length, number) = leading_number(text);
+    (length == text.len() && number != NO_NUMBER).then_some(number)
+}
+
 /// Returns the kind and the length of a token that is one byte and then a name, such as `^bb0`.
 #[inline(always)]
 fn sigil_and_name(kind: Kind, text: &[u8]) -> (Kind, usize) {
@@ -184,10 +209,9 @@ fn sigil_and_name(kind: Kind, text: &[u8]) -> (Kind, usize) {
     }
 }
 
-/// Returns the kind and the length of the number that `text` starts with.
+/// Returns the kind and the length of the number in `text`, which starts with `whole` decimal digits.
 #[inline(always)]
-fn number_token(text: &[u8]) -> (Kind, usize) {
-    let whole = digit_count(text);
+fn number_token(text: &[u8], whole: usize) -> (Kind, usize) {
     match text {
         [b'0', b'x', digits @ ..] if digits.first().is_some_and(u8::is_ascii_hexdigit) => {
             let digits = digits.iter().take_while(|byte| byte.is_ascii_hexdigit());

@@ -17,6 +17,8 @@ pub(super) struct Literal<'s> {
     pub is_float: bool,
     /// The text after the sign, including any `0x`, point or exponent.
     digits: &'s [u8],
+    /// The value of `digits`, if the lexer has found it.
+    short: Option<u32>,
 }
 
 impl<'s> Parser<'s> {
@@ -34,6 +36,7 @@ impl<'s> Parser<'s> {
         if self.text().len() > MAX_NUMBER_DIGITS {
             self.check_long_number()?;
         }
+        let short = self.token.short_integer();
         let digits = if is_float {
             self.bump()
         } else {
@@ -44,6 +47,7 @@ impl<'s> Parser<'s> {
             is_negative,
             is_float,
             digits,
+            short,
         })
     }
 
@@ -68,7 +72,17 @@ impl<'s> Parser<'s> {
     /// # Errors
     ///
     /// Fails if no integer comes next, or if it is out of range.
+    #[inline]
     pub fn integer(&mut self) -> Result<i64> {
+        let Some(short) = self.token.short_integer() else {
+            return self.long_or_negative_integer();
+        };
+        self.advance();
+        Ok(short.into())
+    }
+
+    #[inline(never)]
+    fn long_or_negative_integer(&mut self) -> Result<i64> {
         let literal = self.literal()?;
         literal
             .to_i64()
@@ -105,6 +119,9 @@ impl Literal<'_> {
     /// Returns the magnitude if it fits 64 bits.
     #[inline]
     fn small_magnitude(self) -> Option<u64> {
+        if let Some(short) = self.short {
+            return Some(short.into());
+        }
         let (radix, digits) = self.radix_and_digits();
         digits.iter().try_fold(0u64, |value, &digit| {
             value

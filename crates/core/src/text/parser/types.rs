@@ -225,6 +225,9 @@ impl Parser<'_> {
     /// token, since `0x4xf32` starts like a hex number.
     #[inline]
     fn peek_size(&self) -> Result<(i64, usize)> {
+        if let Some(size) = self.token.short_integer() {
+            return Ok((size.into(), self.token.end));
+        }
         let digits = &self.text()[..digit_count(self.text())];
         match decimal(digits) {
             Some(size) if !digits.is_empty() => Ok((size, self.token.start + digits.len())),
