@@ -11,6 +11,8 @@ use crate::{Handle, HandleMap, Ir, Location, Value};
 const SLACK: u32 = 2048;
 /// Marks an entry of [`Scope::defined`] as an offset in the source rather than a row.
 const SPELLED: u32 = 1 << 31;
+/// The entry of [`Scope::defined`] for a name that fits a word.
+const SHORT: u32 = u32::MAX;
 /// How far past the row that is needed the table grows.
 const ROW_GROWTH: usize = 256;
 /// The table has at most one row for this many bytes of text, beside the slack.
@@ -90,9 +92,11 @@ pub(super) struct Scope<'s> {
     short: HandleMap<u64, Group>,
     /// All other names, by their spelling.
     long: HandleMap<&'s [u8], Group>,
-    /// The row of each name, or its offset marked with [`SPELLED`], in the order of their
-    /// definitions.
+    /// The row of each name, or [`SHORT`], or its offset marked with [`SPELLED`], in the order of
+    /// their definitions.
     defined: Vec<u32>,
+    /// The word for each [`SHORT`] in `defined`.
+    defined_short: Vec<u64>,
 }
 
 impl<'s> Scope<'s> {
@@ -163,7 +167,11 @@ impl<'s> Scope<'s> {
         let key = self.key(source, name);
         let entry = match key {
             Key::Row(row) => row as u32,
-            _ => SPELLED | name.start,
+            Key::Short(word) => {
+                self.defined_short.push(word);
+                SHORT
+            }
+            Key::Long(_) => SPELLED | name.start,
         };
         self.defined.push(entry);
         match key {
@@ -187,17 +195,17 @@ impl<'s> Scope<'s> {
     /// Forgets all but the first `count` names.
     pub(super) fn truncate(&mut self, source: &'s [u8], count: usize) {
         for &entry in &self.defined[count..] {
-            let key = match entry.checked_sub(SPELLED) {
-                Some(offset) => {
-                    let name = ValueName::new(next_token(source, offset as usize));
-                    self.key(source, name)
+            match entry {
+                SHORT => {
+                    if let Some(word) = self.defined_short.pop() {
+                        self.short.remove(&word);
+                    }
                 }
-                None => Key::Row(entry as usize),
-            };
-            match key {
-                Key::Row(row) => self.rows[row].size = 0,
-                Key::Short(word) => _ = self.short.remove(&word),
-                Key::Long(spelling) => _ = self.long.remove(spelling),
+                SPELLED.. => {
+                    let name = next_token(source, (entry - SPELLED) as usize);
+                    self.long.remove(&source[name.start..name.end]);
+                }
+                row => self.rows[row as usize].size = 0,
             }
         }
         self.defined.truncate(count);
