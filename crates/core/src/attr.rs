@@ -7,6 +7,7 @@ mod elements;
 mod holdings;
 mod keywords;
 mod kind;
+mod point;
 mod segments;
 mod value;
 
@@ -52,12 +53,10 @@ const HOLDS_BLOB: u32 = 1 << 29;
 const STRING: u32 = 1 << 28;
 /// Set for a type that is interned already. The index is that of the type.
 const TYPE: u32 = 1 << 27;
+/// Both are set for a [point] in a file.
+const POINT: u32 = STRING | TYPE;
 /// The bits of an id that index an interner.
 const INDEX: u32 = (1 << ID_BITS) - 1;
-
-/// The locations in this many lines and columns of a file are interned as a group.
-const GROUP_LINES: u32 = 16;
-const GROUP_COLUMNS: u32 = 64;
 
 impl Attr {
     /// Returns a nonzero number that identifies the attribute.
@@ -93,11 +92,11 @@ impl Attr {
             // Each function has a new name and most have a new type, which need no second entry.
             AttrKind::String(text, Type::NONE) => STRING | text.index(),
             AttrKind::Type(ty) if let Some(index) = ty.index() => TYPE | index,
-            // A file with locations has a new one for each op, close to that of the op before.
-            AttrKind::Location(LocationKind::File { file, start, end }) if start == end => {
-                let (line, column) = start;
-                let group = (file, line / GROUP_LINES, column / GROUP_COLUMNS);
-                ATTRIBUTES.intern_in_group(group, start, is_same, || kind.leak())
+            AttrKind::Location(LocationKind::File { file, start, end })
+                if start == end
+                    && let Some(bits) = point::pack(file, start) =>
+            {
+                POINT | bits
             }
             _ => ATTRIBUTES.intern(kind, is_same, || kind.leak()),
         };
@@ -174,7 +173,18 @@ impl Attr {
         match id & (STRING | TYPE) {
             0 => *ATTRIBUTES.get(id & INDEX),
             STRING => AttrKind::String(Name::from_index(id & INDEX), Type::NONE),
-            _ => AttrKind::Type(Type::from_index(id & INDEX, self.may_print_alias())),
+            TYPE => AttrKind::Type(Type::from_index(id & INDEX, self.may_print_alias())),
+            _ => AttrKind::Location(point::unpack(id & INDEX)),
+        }
+    }
+
+    /// Returns a number to hash, which is consecutive for points on consecutive lines.
+    #[inline]
+    pub(crate) fn nearby_key(self) -> u32 {
+        if self.id() & POINT == POINT {
+            self.id() >> point::COLUMN_BITS
+        } else {
+            self.id()
         }
     }
 

@@ -27,8 +27,6 @@ const WRITERS: usize = 16;
 pub(crate) const ID_BITS: u32 = 27;
 /// The number of slots in a thread's cache.
 const RECENT_SLOTS: usize = 4096;
-/// The bits of a hash that tell the rows of one bucket apart.
-const TAG_MASK: u32 = 0x7f << 25;
 
 thread_local! {
     /// The entries that this thread has asked for lately, of any interner, by their hash.
@@ -126,21 +124,6 @@ impl<T, H: BuildHasher + Default> Interner<T, H> {
         let hash = address.hash;
         RECENT.with(|recent| recent[slot].set(Row { hash, id }));
         id
-    }
-
-    /// Like [`Self::intern`], for keys that seldom repeat and come in small groups. A group is
-    /// filed together, so the thread that makes it has the cache lines to itself. Equal keys must
-    /// always come with the same `group`.
-    pub(crate) fn intern_in_group(
-        &self,
-        group: impl Hash,
-        key: impl Hash,
-        is_same: impl Fn(&T) -> bool,
-        create: impl FnOnce() -> T,
-    ) -> u32 {
-        let mut address = Address::of(H::default().hash_one(group));
-        address.hash ^= H::default().hash_one(key) as u32 & TAG_MASK;
-        self.find_or_create(address, is_same, create)
     }
 
     #[inline(never)]

@@ -48,7 +48,7 @@ impl Hash for Item {
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write_u32(match *self {
             Self::Type(ty) => ty.id(),
-            Self::Attr(attr) => attr.id(),
+            Self::Attr(attr) => attr.nearby_key(),
             // Dividing keeps the ops of consecutive lines close together in the table.
             Self::Place(offset) => offset / BYTES_PER_BUCKET,
         });
