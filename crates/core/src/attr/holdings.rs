@@ -79,13 +79,19 @@ impl Ir {
     }
 
     /// Takes a share of the large constants in an attribute that is being stored in this arena.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn hold(&mut self, attr: Option<Attr>) {
         if let Some(attr) = attr
             && attr.holds_blob()
         {
-            self.holdings.get_or_insert_default().add(attr);
+            self.hold_blobs(attr);
         }
+    }
+
+    #[cold]
+    #[track_caller]
+    fn hold_blobs(&mut self, attr: Attr) {
+        self.holdings.get_or_insert_default().add(attr);
     }
 }
