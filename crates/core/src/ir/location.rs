@@ -44,16 +44,16 @@ impl Location {
         }
     }
 
-    /// Returns this location with a placeholder attribute, for an alias that is used at `offset`
-    /// before its definition.
-    pub(crate) fn with_late_alias(self, offset: u32) -> Self {
+    /// Returns this location with a placeholder attribute, for an alias that is used before its
+    /// definition. The alias's `key` must be less than any attribute's id, by two or more.
+    pub(crate) fn with_late_alias(self, key: u32) -> Self {
         Self {
-            attr: offset + 1,
+            attr: key + 1,
             ..self
         }
     }
 
-    /// Returns the offset that was given to [`Self::with_late_alias`], if any.
+    /// Returns the key that was given to [`Self::with_late_alias`], if any.
     pub(crate) fn late_alias(self) -> Option<u32> {
         if self.attr == NO_ATTR || self.attr().is_some() {
             return None;

@@ -5,25 +5,40 @@ use std::sync::Arc;
 use super::traces::Traces;
 use super::{Kind, Parser, lossy};
 use crate::limits::MAX_ALIAS_EXPANSION;
+use crate::text::lexer::whole_number;
 use crate::{Attr, AttrValue, Diagnostic, HandleMap, Location, Result};
 
 /// How many bytes aliases may expand to for each byte of the file, beyond the fixed allowance.
 const EXPANSION_PER_BYTE: usize = 64;
+
+/// The table of numbered aliases has at most one row for this many bytes of text.
+const BYTES_PER_ROW: usize = 16;
 
 /// The aliases that have been defined.
 ///
 /// Aliases of aliases can expand exponentially, so each use is charged its expanded size.
 #[derive(Clone)]
 pub(super) struct Aliases<'s> {
-    /// The aliases by name, including the `#` or `!`. A type is kept as a type attribute.
-    defined: Arc<HandleMap<&'s [u8], Alias>>,
+    defined: Arc<Definitions<'s>>,
+    /// The limit on the rows of [`Definitions::numbered`].
+    max_rows: u32,
     /// The most bytes that all uses together may stand for.
     limit: usize,
 }
 
+/// A type is kept as a type attribute.
+#[derive(Clone, Default)]
+struct Definitions<'s> {
+    /// `#loc1`, `#loc2` and so on, by number. A file with locations has one for each op.
+    numbered: Vec<Option<Alias>>,
+    /// The other aliases by name, including the `#` or `!`.
+    named: HandleMap<&'s [u8], Alias>,
+    count: usize,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Alias {
-    value: Attr,
+    pub value: Attr,
     /// Where the definition starts.
     offset: u32,
     /// The length of the definition, with the aliases in it expanded.
@@ -32,10 +47,11 @@ pub(super) struct Alias {
     depth: u16,
 }
 
-impl Aliases<'_> {
+impl<'s> Aliases<'s> {
     pub(super) fn new(text_length: usize) -> Self {
         Self {
             defined: Arc::default(),
+            max_rows: (text_length / BYTES_PER_ROW) as u32,
             limit: MAX_ALIAS_EXPANSION + EXPANSION_PER_BYTE * text_length,
         }
     }
@@ -46,15 +62,51 @@ impl Aliases<'_> {
     }
 
     pub(super) fn count(&self) -> usize {
-        self.defined.len()
+        self.defined.count
     }
 
     pub(super) fn defines(&self, name: &[u8]) -> bool {
-        self.defined.contains_key(name)
+        self.get(name).is_some()
+    }
+
+    /// Returns the number of `name`, if it is one of the numbered aliases.
+    #[inline]
+    pub(super) fn number_of(&self, name: &[u8]) -> Option<u32> {
+        let digits = name.strip_prefix(b"#loc")?;
+        whole_number(digits).filter(|&number| number < self.max_rows)
     }
 
     pub(super) fn get(&self, name: &[u8]) -> Option<Alias> {
-        self.defined.get(name).copied()
+        match self.number_of(name) {
+            Some(number) => self.numbered(number),
+            None => self.defined.named.get(name).copied(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn numbered(&self, number: u32) -> Option<Alias> {
+        *self.defined.numbered.get(number as usize)?
+    }
+
+    fn define(&mut self, name: &'s [u8], alias: Alias) {
+        let number = self.number_of(name);
+        let defined = Arc::make_mut(&mut self.defined);
+        defined.count += 1;
+        let Some(row) = number.map(|number| number as usize) else {
+            defined.named.insert(name, alias);
+            return;
+        };
+        if row >= defined.numbered.len() {
+            defined.numbered.resize(row + 1, None);
+        }
+        defined.numbered[row] = Some(alias);
+    }
+
+    /// Returns where each definition starts.
+    fn offsets(&self) -> impl Iterator<Item = u32> {
+        let numbered = self.defined.numbered.iter().flatten();
+        let all = numbered.chain(self.defined.named.values());
+        all.map(|alias| alias.offset)
     }
 
     /// Returns the value of `alias`, and counts a use of it at `location`.
@@ -89,7 +141,7 @@ impl Parser<'_> {
                 "the name of an alias cannot have a '.', which marks a dialect",
             ));
         }
-        if let Some(earlier) = self.aliases.defined.get(name) {
+        if let Some(earlier) = self.aliases.get(name) {
             let error = Diagnostic::error(
                 location,
                 format_args!("redefinition of the alias '{}'", lossy(name)),
@@ -113,12 +165,7 @@ impl Parser<'_> {
             size,
             depth: self.deepest as u16,
         };
-        let defined = Arc::make_mut(&mut self.aliases.defined);
-        if defined.len() == defined.capacity() {
-            // Growing reads every name again, so make room at once for the aliases that are due.
-            defined.reserve(self.traces.late_aliases.len().saturating_sub(defined.len()));
-        }
-        defined.insert(name, alias);
+        self.aliases.define(name, alias);
         Ok(())
     }
 
@@ -127,7 +174,10 @@ impl Parser<'_> {
     pub(super) fn use_alias(&mut self, name: &[u8], location: Location) -> Result<Attr> {
         let Some(alias) = self.aliases.get(name) else {
             let name = lossy(name);
-            let known = self.aliases.defined.keys().map(|known| lossy(known));
+            let known = self
+                .aliases
+                .offsets()
+                .map(|offset| lossy(self.text_at(offset)));
             let error =
                 Diagnostic::error(location, format_args!("the alias '{name}' is not defined"));
             return Err(error.suggest(&name, known));

@@ -1,19 +1,38 @@
 //! Reads `loc(...)`.
 //!
 //! A trailing location may name a *late alias*, which only the end of the file defines. The
-//! location then holds the offset of that name until the whole file has been read.
+//! location then holds a [key](LateAlias::key) to that name until the whole file has been read.
 
 use hashbrown::HashSet;
 
+use super::aliases::{Alias, Aliases};
 use super::{Kind, Parser, lossy};
 use crate::attr::LocationKind;
+use crate::limits::MAX_INPUT_BYTES;
 use crate::text::lexer::next_token;
-use crate::{Attr, AttrKind, Brackets, Diagnostic, Location, Name, Result, threads};
+use crate::{Attr, AttrKind, Brackets, Diagnostic, Location, Name, Result};
 
-/// Fewer uses of late aliases than this are not worth a thread.
-const PARALLEL_LOOKUPS: usize = 4096;
-/// The uses of late aliases are indexed by stretches of the text of this length.
-const STRETCH_BYTES: u32 = 512;
+/// A key from this one up stands for a numbered alias. The keys below it are offsets.
+const FIRST_NUMBERED: u32 = MAX_INPUT_BYTES as u32;
+
+/// One use of a late alias.
+#[derive(Clone, Copy)]
+pub(super) struct LateAlias {
+    offset: u32,
+    /// The alias's number above [`FIRST_NUMBERED`] if it has one, and otherwise `offset`.
+    pub key: u32,
+}
+
+impl Aliases<'_> {
+    /// Returns the alias for the [key](LateAlias::key) of a use in `source`, if it is defined.
+    #[inline]
+    pub(super) fn by_key(&self, source: &[u8], key: u32) -> Option<Alias> {
+        match key.checked_sub(FIRST_NUMBERED) {
+            Some(number) => self.numbered(number),
+            None => self.get(&source[key as usize..next_token(source, key as usize).end]),
+        }
+    }
+}
 
 fn location_attr(kind: LocationKind<'_>) -> Attr {
     Attr::new(AttrKind::Location(kind))
@@ -48,60 +67,55 @@ impl Parser<'_> {
     }
 
     fn location_or_late_alias(&mut self, place: Location) -> Result<Location> {
-        if self.token.kind != Kind::AttributeName
-            || self.text().contains(&b'.')
-            || self.aliases.defines(self.text())
-        {
+        let Some(late) = self.next_late_alias() else {
             return self.location_attribute().map(|attr| place.with_attr(attr));
+        };
+        self.traces.late_aliases.push(late);
+        self.advance();
+        Ok(place.with_late_alias(late.key))
+    }
+
+    /// Returns the next token, if it names an alias that is not defined yet.
+    fn next_late_alias(&self) -> Option<LateAlias> {
+        if self.token.kind != Kind::AttributeName {
+            return None;
         }
         let offset = self.token.start as u32;
-        self.traces.late_aliases.push(offset);
-        self.advance();
-        Ok(place.with_late_alias(offset))
+        let key = match self.aliases.number_of(self.text()) {
+            Some(number) => FIRST_NUMBERED + number,
+            None if self.text().contains(&b'.') => return None,
+            None => offset,
+        };
+        match self.aliases.by_key(self.source, key) {
+            Some(_) => None,
+            None => Some(LateAlias { offset, key }),
+        }
     }
 
     /// Replaces each use of a late alias with the location that the alias stands for.
     pub(super) fn resolve_late_aliases(&mut self) -> Result<()> {
-        let offsets = std::mem::take(&mut self.traces.late_aliases);
-        if offsets.is_empty() {
+        let uses = std::mem::take(&mut self.traces.late_aliases);
+        if uses.is_empty() {
             return Ok(());
         }
+        for LateAlias { offset, key } in uses {
+            let written = Location::at(offset as usize);
+            let Some(alias) = self.aliases.by_key(self.source, key) else {
+                let name = lossy(self.text_at(offset));
+                let message = format!("the alias '{name}' is never defined");
+                return Err(Diagnostic::error(written, message));
+            };
+            let attr = self.aliases.expand(&mut self.traces, alias, written)?;
+            require_location(attr, written)?;
+        }
+
         let source = self.source;
         let aliases = &self.aliases;
-        let name_at =
-            |offset: u32| &source[offset as usize..next_token(source, offset as usize).end];
-        let look_up = |&offset: &u32| aliases.get(name_at(offset));
-        let definitions = if offsets.len() < PARALLEL_LOOKUPS || self.options.in_order {
-            offsets.iter().map(look_up).collect()
-        } else {
-            threads::map(&offsets, look_up)
-        };
-
-        let mut resolved = Vec::with_capacity(offsets.len());
-        for (&offset, definition) in offsets.iter().zip(definitions) {
-            let written = Location::at(offset as usize);
-            let Some(alias) = definition else {
-                return Err(Diagnostic::error(
-                    written,
-                    format_args!("the alias '{}' is never defined", lossy(name_at(offset))),
-                ));
-            };
-            let attr = aliases.expand(&mut self.traces, alias, written)?;
-            resolved.push(require_location(attr, written)?);
-        }
-
-        // The offsets are sorted, since they were recorded in the order of the text.
-        let mut first_in_stretch = Vec::new();
-        for (position, &offset) in offsets.iter().enumerate() {
-            first_in_stretch.resize((offset / STRETCH_BYTES) as usize + 1, position);
-        }
-        self.ir.map_locations(&|place| match place.late_alias() {
-            Some(offset) => {
-                let first = first_in_stretch[(offset / STRETCH_BYTES) as usize];
-                let earlier = offsets[first..].iter().take_while(|&&other| other < offset);
-                place.with_attr(resolved[first + earlier.count()])
-            }
-            None => place,
+        self.ir.map_locations(&|place| {
+            let late = place
+                .late_alias()
+                .and_then(|key| aliases.by_key(source, key));
+            late.map_or(place, |alias| place.with_attr(alias.value))
         });
         Ok(())
     }

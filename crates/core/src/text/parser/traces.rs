@@ -6,6 +6,7 @@
 
 use hashbrown::HashMap;
 
+use super::location::LateAlias;
 use crate::attr::Holdings;
 use crate::{Attr, Diagnostic};
 
@@ -14,8 +15,8 @@ pub(super) struct Traces {
     pub warnings: Vec<Diagnostic>,
     /// The attribute that each `distinct[n]` stands for.
     pub distinct: HashMap<u64, Attr>,
-    /// The offsets at which a location names an alias that only the end of the file defines.
-    pub late_aliases: Vec<u32>,
+    /// The places where a location names an alias that only the end of the file defines.
+    pub late_aliases: Vec<LateAlias>,
     /// The large constants that have been read, which must live until an arena holds them.
     pub constants: Holdings,
     /// The number of bytes that all uses of aliases so far stand for.
@@ -24,7 +25,7 @@ pub(super) struct Traces {
 
 /// The traces of one op, which another parser can take over.
 pub(super) struct Detached {
-    pub late_aliases: Vec<u32>,
+    pub late_aliases: Vec<LateAlias>,
     constants: Holdings,
     pub expanded_bytes: usize,
 }
