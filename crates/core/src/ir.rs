@@ -22,6 +22,7 @@ mod journal;
 mod list;
 mod location;
 mod module;
+mod nested;
 mod op;
 mod region;
 mod room;
@@ -47,6 +48,7 @@ use list::{Ends, Links};
 pub use location::Location;
 pub(crate) use module::ResourceGroup;
 pub use module::{Module, Resource};
+pub(crate) use nested::{Digest, Slot};
 pub(crate) use signature::{Recent, Signature};
 use smallvec::SmallVec;
 pub use table::HandleTable;
@@ -100,9 +102,10 @@ pub struct Ir {
     /// The regions and successors of the ops that have any.
     edges: Vec<Edges>,
     operands: UseLists,
-    successors: UseLists,
+    /// Boxed, since few arenas have a branch.
+    successors: Option<Box<UseLists>>,
     /// The arenas directly inside this one.
-    nested: Vec<Option<Box<Ir>>>,
+    nested: Vec<Slot>,
     pub(crate) names: Option<Box<SourceNames>>,
     pub(crate) index_width: IndexWidth,
     /// The kinds of op that have been made here and that [may do something
@@ -150,6 +153,8 @@ struct Edges {
 struct BlockData {
     links: Links,
     ops: Ends,
+    /// The first of the branches to the block.
+    first_use: u32,
     arguments: SmallVec<[u32; 4]>,
     argument_locations: SmallVec<[Location; 2]>,
 }
@@ -168,6 +173,7 @@ struct ValueData {
     owner: u32,
     /// The value's position among its owner's values, with `ARGUMENT` set if the owner is a block.
     position: u32,
+    first_use: u32,
 }
 
 /// Set in the position of a value that is a block argument.
@@ -216,7 +222,7 @@ impl Ir {
             properties: Vec::new(),
             edges: Vec::new(),
             operands: UseLists::default(),
-            successors: UseLists::default(),
+            successors: None,
             nested: Vec::new(),
             names: None,
             index_width: IndexWidth::UNKNOWN,
@@ -238,6 +244,11 @@ impl Ir {
             ir.names = Some(Box::default());
         }
         ir
+    }
+
+    #[inline]
+    fn successor_slots(&self) -> &UseLists {
+        self.successors.as_deref().unwrap_or(UseLists::EMPTY)
     }
 
     /// Returns the op that holds everything else in the arena.
@@ -294,33 +305,6 @@ impl Ir {
         self.regions.len()
     }
 
-    /// Returns the arenas directly inside this one, in the order in which they were made.
-    pub fn children(&self) -> impl Iterator<Item = &Ir> {
-        self.nested.iter().filter_map(Option::as_deref)
-    }
-
-    /// Returns the arenas directly inside this one. They are disjoint, so each may go to another
-    /// thread.
-    pub fn children_mut(&mut self) -> impl Iterator<Item = &mut Ir> {
-        self.nested.iter_mut().filter_map(Option::as_deref_mut)
-    }
-
-    /// Returns the arenas directly inside this one, each at the [slot](Op::slot) of its stand-in.
-    pub(crate) fn slots(&self) -> &[Option<Box<Ir>>] {
-        &self.nested
-    }
-
-    /// Returns this arena and all those inside it, each before its children.
-    pub fn arenas(&self) -> Vec<&Ir> {
-        let mut all = Vec::new();
-        let mut pending = vec![self];
-        while let Some(ir) = pending.pop() {
-            all.push(ir);
-            pending.extend(ir.nested.iter().rev().filter_map(Option::as_deref));
-        }
-        all
-    }
-
     /// Returns every op in the arena that has not been erased, in the order in which they were
     /// made. This is much faster than a walk.
     #[inline]
@@ -375,20 +359,6 @@ impl Ir {
         for child in self.children_mut() {
             recurse(|| child.forget_names());
         }
-    }
-
-    /// Whether some type or attribute here may print as an alias. Erased ones may count too.
-    pub(crate) fn may_print_alias(&self) -> bool {
-        self.values.iter().any(|value| value.ty.may_print_alias())
-            || self
-                .properties
-                .iter()
-                .flatten()
-                .any(|property| property.may_print_alias())
-            || self
-                .ops
-                .iter()
-                .any(|op| op.attributes.is_some_and(Attr::may_print_alias))
     }
 }
 

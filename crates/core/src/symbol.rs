@@ -4,10 +4,8 @@
 
 mod references;
 
-use smallvec::SmallVec;
-
 use crate::schema::Flags;
-use crate::{Attr, Diagnostic, HandleMap, Ir, Name, Op, Result, threads};
+use crate::{Attr, Diagnostic, HandleMap, Ir, Name, Op, Result};
 
 /// Who may refer to a symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +27,9 @@ impl Op {
     /// Returns the name of the symbol that the op defines, if it defines one.
     #[inline]
     pub fn symbol_name(self, ir: &Ir) -> Option<Name> {
+        if let Some(digest) = self.known_digest(ir) {
+            return digest.symbol;
+        }
         if self.has_flag(ir, Flags::SYMBOL)
             || !self.is_registered(ir)
             || self.attribute_dictionary(ir).is_some()
@@ -77,16 +78,9 @@ impl Symbols {
         mut on_redefinition: impl FnMut(Op, Diagnostic) -> Result<()>,
     ) -> Result<Self> {
         let ops = table.regions(ir).flat_map(|region| region.ops(ir));
-        let named = |op: Op| Some((op, op.symbol_name(ir)?));
-        // The name of a function lies in its own arena, so finding it takes several cache misses.
-        let symbols: SmallVec<[_; 8]> = if ir.is_worth_threads() {
-            let symbols = threads::map(&Vec::from_iter(ops), |&op| named(op));
-            symbols.into_iter().flatten().collect()
-        } else {
-            ops.filter_map(named).collect()
-        };
-
-        let mut by_name = HandleMap::with_capacity_and_hasher(symbols.len(), Default::default());
+        let symbols = ops.filter_map(|op| Some((op, op.symbol_name(ir)?)));
+        let mut by_name = HandleMap::default();
+        by_name.reserve(ir.slot_count());
         for (op, name) in symbols {
             if let Some(first) = by_name.insert(name, op) {
                 let error = Diagnostic::error(

@@ -15,8 +15,6 @@ mod fields;
 mod scope;
 mod survey;
 
-use std::ops::Range;
-
 use scope::Scope;
 pub(crate) use survey::survey;
 
@@ -27,12 +25,14 @@ use crate::ir::Signature;
 use crate::limits::recurse;
 use crate::schema::{Flags, Schema};
 use crate::symbol::SymbolScope;
+use crate::threads::RUN_WEIGHT;
 use crate::{
     ArenaId, Block, Diagnostic, HandleSet, Ir, Op, Region, Result, Symbols, Value, ensure, threads,
 };
 
-/// About how many ops one thread checks at a time.
-const RUN_WEIGHT: usize = 2048;
+/// Each run of ops needs a copy of the [`Scope`]. Copying it for this many blocks is no more than a
+/// small part of the work on one op.
+const BLOCKS_PER_OP: usize = 4;
 
 impl Ir {
     /// Checks this arena and those inside it. References to symbols outside it are not checked.
@@ -106,7 +106,7 @@ impl Task<'_> {
         if root.has_flag(ir, Flags::SYMBOL_TABLE) {
             root.interface::<SymbolUser>(ir).is_none()
         } else {
-            ir.slots().is_empty() && !ir.may_hold::<SymbolUser>()
+            ir.slot_count() == 0 && !ir.may_hold::<SymbolUser>()
         }
     }
 }
@@ -269,6 +269,10 @@ impl<'a> Verifier<'a, '_> {
 
         let referrers = &mut self.deferred.referrers;
         if op.has_flag(ir, Flags::SYMBOL_TABLE) {
+            // The table and one op in it can repeat no name.
+            if ir.op_count() <= 2 && referrers.len() == first_referrer {
+                return Ok(());
+            }
             let scope = SymbolScope {
                 ir,
                 symbols: &Symbols::new(ir, op)?,
@@ -294,29 +298,30 @@ impl<'a> Verifier<'a, '_> {
         }
         self.scope.enter(ir, parent, region);
         if self.forking == Forking::Allowed && region.is_worth_threads(ir) {
-            self.check_runs_on_threads(parent, entry, &region.run_starts(ir, RUN_WEIGHT))?;
+            self.check_runs_on_threads(parent, region)?;
         } else {
-            self.check_run(parent, entry, entry.first_op(ir), None)?;
+            self.check_run(parent, entry, entry.first_op(ir), usize::MAX)?;
         }
         self.scope.leave();
         Ok(())
     }
 
-    /// Checks the ops from `first` of `block` up to `end`, or else to the end of the region.
+    /// Checks `count` ops from `first` of `block` on, or else all to the end of the region.
     fn check_run(
         &mut self,
         parent: Op,
         mut block: Block,
         mut first: Option<Op>,
-        end: Option<Op>,
+        mut count: usize,
     ) -> Result<()> {
         let ir = self.ir;
         loop {
             self.scope.move_to(block);
             for op in std::iter::successors(first, |op| op.next(ir)) {
-                if Some(op) == end {
+                if count == 0 {
                     return Ok(());
                 }
+                count -= 1;
                 self.scope.reach(ir, block, op);
                 self.check_op(op)?;
                 self.check_operands(op)?;
@@ -341,12 +346,13 @@ impl<'a> Verifier<'a, '_> {
         Ok(())
     }
 
-    /// Checks a region of `parent` on threads. Each of `starts` begins a run of its ops.
-    fn check_runs_on_threads(&mut self, parent: Op, entry: Block, starts: &[Op]) -> Result<()> {
+    /// Checks a region of `parent` on threads.
+    fn check_runs_on_threads(&mut self, parent: Op, region: Region) -> Result<()> {
         let ir = self.ir;
         let scope = &*self.scope;
         let task = self.task;
-        let check_share = |runs: Range<usize>| -> Result<Deferred<'a>> {
+        let ops: Vec<_> = region.ops(ir).collect();
+        let check_run = |run: &[Op]| -> Result<Deferred<'a>> {
             let mut verifier = Verifier {
                 ir,
                 scope: &mut scope.clone(),
@@ -356,16 +362,19 @@ impl<'a> Verifier<'a, '_> {
                 deferred: Deferred::default(),
             };
             // The entry block may be empty, and must be checked all the same.
-            let first = match runs.start {
-                0 => entry.first_op(ir),
-                run => Some(starts[run]),
+            let entry = region.block(ir);
+            let first = if run[0] == ops[0] {
+                entry.first_op(ir)
+            } else {
+                Some(run[0])
             };
             let block = first.and_then(|first| first.block(ir)).unwrap_or(entry);
-            let end = starts.get(runs.end).copied();
-            recurse(|| verifier.check_run(parent, block, first, end))?;
+            recurse(|| verifier.check_run(parent, block, first, run.len()))?;
             Ok(verifier.deferred)
         };
-        for outcome in threads::map_shares(starts.len(), check_share) {
+        let weight = RUN_WEIGHT.max(ir.block_capacity() / BLOCKS_PER_OP);
+        let runs = threads::split(&ops, |op| op.load(ir), weight);
+        for outcome in threads::map(runs, check_run) {
             self.deferred.append(outcome?);
         }
         Ok(())

@@ -13,7 +13,6 @@ use hir_core::limits::recurse;
 use hir_core::{
     ArenaId, Diagnostic, HandleSet, IndexWidth, Ir, Location, Module, Result, SmallVec,
 };
-use rayon::prelude::*;
 
 use crate::cache::ArenaCache;
 use crate::{Anchor, Pass, PassContext, Pipeline, Report, Scope, Snapshot, Step};
@@ -213,33 +212,25 @@ impl Batch<'_> {
         cache: &mut ArenaCache,
         anchor: Anchor,
         rest: &[Anchor],
-        report: Report,
+        mut report: Report,
     ) -> Result<Report> {
         if ir.children().next().is_none() {
             return Ok(report);
         }
         cache.sync_children(ir);
-        let id = ir.id();
-        let is_parallel = ir.is_worth_threads();
-        let child_caches = cache.children.iter_mut().map(|(_, cache)| cache);
-        let children = ir
-            .children_mut()
-            .zip(child_caches)
-            .filter(|(child, _)| anchor.matches(child));
-        let visit = |(child, cache)| recurse(|| self.descend(child, cache, rest));
-
-        let mut report = if is_parallel {
-            let inner = children
-                .collect::<Vec<_>>()
-                .into_par_iter()
-                .map(visit)
-                .reduce(|| Ok(Report::default()), merge_outcomes);
-            merge_outcomes(Ok(report), inner)?
-        } else {
-            children.map(visit).fold(Ok(report), merge_outcomes)?
-        };
+        let outcomes = ir.edit_children(
+            &mut cache.children,
+            |total: &mut Outcome, child, (_, cache)| {
+                if anchor.matches(child) {
+                    total.add(self.descend(child, cache, rest));
+                }
+            },
+        );
+        for outcome in outcomes {
+            report.merge(outcome.into_result()?);
+        }
         if report.has_changed {
-            report.edited.push(id);
+            report.edited.push(ir.id());
         }
         Ok(report)
     }
@@ -290,11 +281,24 @@ impl Batch<'_> {
     }
 }
 
-/// Returns the two reports merged, or the first error.
-fn merge_outcomes(first: Result<Report>, second: Result<Report>) -> Result<Report> {
-    let mut report = first?;
-    report.merge(second?);
-    Ok(report)
+/// The merged reports on some arenas, and the first error in any of them.
+#[derive(Default)]
+struct Outcome {
+    report: Report,
+    error: Option<Diagnostic>,
+}
+
+impl Outcome {
+    fn add(&mut self, later: Result<Report>) {
+        match later {
+            Ok(report) => self.report.merge(report),
+            Err(error) => _ = self.error.get_or_insert(error),
+        }
+    }
+
+    fn into_result(self) -> Result<Report> {
+        self.error.map_or(Ok(self.report), Err)
+    }
 }
 
 /// Turns the payload of a panic in `pass` into a diagnostic.
@@ -323,14 +327,7 @@ fn fingerprint(ir: &Ir) -> Fingerprint {
     let mut fingerprint = Fingerprint::new();
     if ir.is_worth_threads() {
         fingerprint.push((ir.id(), ir.revision()));
-        let children: Vec<_> = ir.children().collect();
-        let parts = children
-            .into_par_iter()
-            .fold(Fingerprint::new, |mut part, child| {
-                extend(&mut part, child);
-                part
-            });
-        fingerprint.extend(parts.collect::<Vec<_>>().into_iter().flatten());
+        fingerprint.extend(ir.fold_children(extend).into_iter().flatten());
     } else {
         extend(&mut fingerprint, ir);
     }

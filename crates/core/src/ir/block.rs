@@ -16,10 +16,10 @@ impl Ir {
         self.blocks.push(BlockData {
             links: Links::DETACHED,
             ops: Ends::EMPTY,
+            first_use: NONE,
             arguments: SmallVec::new(),
             argument_locations: SmallVec::new(),
         });
-        self.successors.add_target();
         self.handle(self.blocks.len() as u32 - 1)
     }
 }
@@ -100,8 +100,8 @@ impl Block {
     /// Iterates over the branches to this block. Each is an op and a position among that op's
     /// successors.
     pub fn branches(self, ir: &Ir) -> impl Iterator<Item = Use> + Clone {
-        self.assert_live(ir);
-        ir.successors.uses(self.index).map(|(slot, owner)| {
+        let first_use = self.data(ir).first_use;
+        ir.successor_slots().uses(first_use).map(|(slot, owner)| {
             let edges = ir.ops[owner as usize].edges;
             let first_slot = ir.edges[edges as usize].successors.start;
             Use {

@@ -198,10 +198,12 @@ impl<'a> Cloner<'a> {
                 );
                 operands.push(value.index);
             }
-            let run = self
-                .target
-                .operands
-                .allocate(copy.index, operands.drain(..));
+            let Ir {
+                values,
+                operands: slots,
+                ..
+            } = &mut *self.target;
+            let run = slots.allocate(values, copy.index, operands.drain(..));
             copy.data_mut(self.target).operands = run;
             self.target.note_changed_user(copy);
         }

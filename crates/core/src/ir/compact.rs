@@ -127,8 +127,11 @@ impl Ir {
         let blocks = Renumbering::retain(&mut self.blocks, |block| block.links.parent != ERASED);
         let regions = Renumbering::retain(&mut self.regions, |region| region.parent != ERASED);
         let values = Renumbering::retain(&mut self.values, |value| value.owner != ERASED);
-        let operand_slots = self.operands.compact(&ops, &values);
-        let successor_slots = self.successors.compact(&ops, &blocks);
+        let operand_slots = self.operands.compact(&mut self.values, &ops, &values);
+        let successor_slots = match &mut self.successors {
+            Some(slots) => slots.compact(&mut self.blocks, &ops, &blocks),
+            None => Renumbering(vec![0]),
+        };
         Renumberings {
             ops,
             blocks,

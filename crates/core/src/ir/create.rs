@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::list::Links;
-use super::{Block, Edges, Ir, Location, NONE, Op, OpData, Region, Run, Value, ValueData};
+use super::{Block, Edges, Ir, Location, NONE, Op, OpData, Region, Run, Slot, Value, ValueData};
 use crate::attr::I32Array;
 use crate::interfaces::Restricted;
 use crate::schema::{Schema, TypeRule};
@@ -199,8 +199,8 @@ impl Ir {
             ty,
             owner,
             position,
+            first_use: NONE,
         });
-        self.operands.add_target();
         self.handle(self.values.len() as u32 - 1)
     }
 
@@ -216,7 +216,9 @@ impl Ir {
 
         self.note_new_uses(&state.operands);
         let operand_values = state.operands.iter().map(|value| value.index);
-        let operands = self.operands.allocate(index, operand_values);
+        let operands = self
+            .operands
+            .allocate(&mut self.values, index, operand_values);
         let results = self.create_results(index, &state.result_types);
         let properties = self.create_properties(state);
         self.hold(state.attributes);
@@ -293,8 +295,12 @@ impl Ir {
             successor.assert_live(self);
         }
 
-        let targets = state.successors.iter().map(|block| block.index);
-        let successors = self.successors.allocate(op, targets);
+        let mut successors = Run::default();
+        if !state.successors.is_empty() {
+            let targets = state.successors.iter().map(|block| block.index);
+            let slots = self.successors.get_or_insert_default();
+            successors = slots.allocate(&mut self.blocks, op, targets);
+        }
         self.edges.push(Edges {
             regions: state.regions.iter().map(|region| region.index).collect(),
             successors,
@@ -309,11 +315,11 @@ impl Ir {
 
     /// Nests `child` in this arena, and returns a new stand-in for its root.
     pub(crate) fn adopt(&mut self, child: Box<Ir>) -> Op {
-        self.adopt_as(child.root().schema(&child), child)
+        self.adopt_as(child.root().schema(&child), Slot::new(child))
     }
 
     /// Like [`Self::adopt`], given the kind of the root.
-    pub(crate) fn adopt_as(&mut self, schema: &'static Schema, child: Box<Ir>) -> Op {
+    pub(crate) fn adopt_as(&mut self, schema: &'static Schema, child: Slot) -> Op {
         self.ops.push(OpData {
             schema,
             order: 0,
@@ -325,7 +331,7 @@ impl Ir {
             attributes: None,
             location: Location::UNKNOWN,
         });
-        self.nested.push(Some(child));
+        self.nested.push(child);
         self.handle(self.ops.len() as u32 - 1)
     }
 

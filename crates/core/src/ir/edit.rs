@@ -15,7 +15,7 @@ impl Ir {
     ///
     /// If there is no gap, this renumbers the shortest run of following ops whose span is at least
     /// the square of its length. That takes amortised logarithmic time (Dietz and Sleator).
-    #[inline]
+    #[inline(always)]
     fn assign_order(&mut self, op: u32) {
         let links = self.ops[op as usize].links;
         let base = self
@@ -50,7 +50,8 @@ impl Ir {
     /// Marks a value as erased, and panics if it is still used.
     #[track_caller]
     pub(crate) fn erase_value(&mut self, value: u32) {
-        if let Some((_, user)) = self.operands.uses(value).next() {
+        let first_use = self.values[value as usize].first_use;
+        if let Some((_, user)) = self.operands.uses(first_use).next() {
             let definer = self
                 .handle::<Value>(value)
                 .defining_op(self)
@@ -110,9 +111,13 @@ impl Ir {
         // All uses are dropped first, since the ops may use one another.
         for op in ops {
             op.note_released_operands(self, 0..op.operands(self).len());
-            self.operands.replace(op.data(self).operands, op.index, &[]);
-            if let Some(successors) = op.edges(self).map(|edges| edges.successors) {
-                self.successors.replace(successors, op.index, &[]);
+            let operands = op.data(self).operands;
+            self.operands
+                .replace(&mut self.values, operands, op.index, &[]);
+            if let Some(successors) = op.edges(self).map(|edges| edges.successors)
+                && let Some(slots) = &mut self.successors
+            {
+                slots.replace(&mut self.blocks, successors, op.index, &[]);
             }
         }
         for op in ops.iter().rev() {
@@ -133,7 +138,18 @@ impl Op {
         };
         block.assert_live(ir);
         self.detach(ir);
+        self.attach(ir, block, next);
+    }
 
+    /// Puts this op, which is in no block, at the end of `block`.
+    #[inline]
+    pub(crate) fn append_to(self, ir: &mut Ir, block: Block) {
+        self.attach(ir, block, NONE);
+    }
+
+    /// Puts this op, which is in no block, into `block` before the row `next`.
+    #[inline(always)]
+    fn attach(self, ir: &mut Ir, block: Block, next: u32) {
         let list = &mut ir.blocks[block.index as usize].ops;
         list.insert(&mut ir.ops, block.index, self.index, next);
         ir.assign_order(self.index);
@@ -188,7 +204,7 @@ impl Op {
         let data = self.data(ir);
         if data.is_stand_in() {
             let slot = data.edges as usize;
-            ir.nested[slot] = None;
+            ir.nested[slot].take();
         }
 
         self.detach(ir);
@@ -238,7 +254,7 @@ impl Op {
         value.assert_live(ir);
         ir.note(Change::Released(self.operand(ir, position)));
         let slot = self.data(ir).operands.start + position as u32;
-        ir.operands.set(slot, value.index);
+        ir.operands.set(&mut ir.values, slot, value.index);
         ir.note_new_uses(&[value]);
         ir.note(Change::Modified(self));
     }
@@ -264,7 +280,9 @@ impl Op {
 
         self.note_released_operands(ir, range);
         let old_run = self.data(ir).operands;
-        self.data_mut(ir).operands = ir.operands.replace(old_run, self.index, &new);
+        self.data_mut(ir).operands = ir
+            .operands
+            .replace(&mut ir.values, old_run, self.index, &new);
         ir.note_changed_user(self);
         ir.note(Change::Modified(self));
     }
@@ -281,7 +299,8 @@ impl Op {
         self.successor(ir, position);
 
         let start = ir.edges[self.data(ir).edges as usize].successors.start;
-        ir.successors.set(start + position as u32, block.index);
+        let slots = ir.successors.get_or_insert_default();
+        slots.set(&mut ir.blocks, start + position as u32, block.index);
         ir.note(Change::Modified(self));
     }
 

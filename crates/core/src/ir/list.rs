@@ -65,7 +65,7 @@ impl Ends {
     }
 
     /// Inserts `node` before `next`, or at the end if `next` is `NONE`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, nodes: &mut [impl Node], parent: u32, node: u32, next: u32) {
         let previous = std::mem::replace(self.before(nodes, next), node);
         *self.after(nodes, previous) = node;

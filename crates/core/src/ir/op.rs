@@ -197,7 +197,7 @@ impl Op {
     #[track_caller]
     pub fn successors(self, ir: &Ir) -> Handles<'_, Block> {
         match self.edges(ir) {
-            Some(edges) => ir.handles(&ir.successors.targets[edges.successors.range()]),
+            Some(edges) => ir.handles(&ir.successor_slots().targets[edges.successors.range()]),
             None => ir.handles(&[]),
         }
     }
@@ -217,12 +217,7 @@ impl Op {
     #[inline]
     #[track_caller]
     pub fn nested(self, ir: &Ir) -> Option<&Ir> {
-        let data = self.data(ir);
-        if data.is_stand_in() {
-            ir.nested[data.edges as usize].as_deref()
-        } else {
-            None
-        }
+        self.slot(ir)?.arena()
     }
 
     /// Returns the arena that [`Self::nested`] returns, for editing.
@@ -233,12 +228,7 @@ impl Op {
             return None;
         }
         let slot = data.edges as usize;
-        ir.nested[slot].as_deref_mut()
-    }
-
-    /// Returns the index in [`Ir::slots`] of this stand-in's arena.
-    pub(crate) fn slot(self, ir: &Ir) -> usize {
-        self.data(ir).edges as usize
+        ir.nested[slot].arena_mut()
     }
 
     /// For a stand-in, returns the root that it stands in for and that root's arena. For any other

@@ -32,15 +32,14 @@ impl Ir {
                 shed_table(&mut self.$($table).+, heir_table);
             )*};
         }
-        shed!(ops, edges, blocks, regions, values, results, properties);
         shed!(
-            operands.targets,
-            operands.links,
-            operands.heads,
-            successors.targets,
-            successors.links,
-            successors.heads
+            ops, edges, blocks, regions, values, results, properties, nested
         );
+        shed!(operands.targets, operands.links);
+        if let Some(slots) = &mut self.successors {
+            shed_table(&mut slots.targets, None);
+            shed_table(&mut slots.links, None);
+        }
     }
 }
 

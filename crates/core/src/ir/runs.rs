@@ -1,17 +1,13 @@
-//! Cuts a large region into runs of ops, for threads to read.
+//! Decides which regions and arenas are worth threads, and cuts them into runs.
 
-use rayon::prelude::*;
-
-use super::{Ir, Op, Region};
+use super::{Ir, Op, Region, Slot};
 use crate::limits::recurse;
 use crate::schema::Flags;
-use crate::threads;
+use crate::threads::{self, Load, RUN_WEIGHT, Run};
 
 /// The number of ops that an op with regions is assumed to hold. A global, with its initial value,
 /// weighs as much.
 const HOLDER_WEIGHT: usize = 16;
-/// The number of ops that a function in a nested module is assumed to hold.
-const NESTED_ARENA_WEIGHT: usize = 8;
 /// Fewer ops than this are not worth a thread.
 const PARALLEL_OPS: usize = 4096;
 /// An arena with more ops than this is shared among threads by itself.
@@ -26,29 +22,84 @@ impl Ir {
     pub fn is_worth_threads(&self) -> bool {
         let mut total = 0;
         self.children().nth(1).is_some()
-            && self.children().any(|child| {
-                total += child.weight();
+            && self.nested.iter().any(|slot| {
+                total += slot.load().weight;
                 total >= PARALLEL_OPS
             })
     }
 
-    /// Calls `edit` with each arena directly inside this one, on threads if that is worthwhile.
+    /// Gives `visit` each arena directly inside this one, on threads if that is worthwhile. Each
+    /// run of arenas gets a `T` of its own to add to. Returns those in the order of the arenas.
+    pub fn fold_children<'a, T: Default + Send>(
+        &'a self,
+        visit: impl Fn(&mut T, &'a Ir) + Sync,
+    ) -> Vec<T> {
+        let fold = |slots: &'a [Slot]| {
+            let mut total = T::default();
+            for child in slots.iter().filter_map(Slot::arena) {
+                recurse(|| visit(&mut total, child));
+            }
+            total
+        };
+        if self.is_worth_threads() {
+            threads::map(threads::split(&self.nested, Slot::load, RUN_WEIGHT), fold)
+        } else {
+            vec![fold(&self.nested)]
+        }
+    }
+
+    /// Like [`Self::fold_children`], for editing. Each arena comes with the next of `companions`,
+    /// which must have one for each.
+    pub fn edit_children<C: Send, T: Default + Send>(
+        &mut self,
+        mut companions: &mut [C],
+        edit: impl Fn(&mut T, &mut Ir, &mut C) + Sync,
+    ) -> Vec<T> {
+        let fold = |slots: &mut [Slot], companions: &mut [C]| {
+            let mut total = T::default();
+            let children = slots.iter_mut().filter_map(Slot::arena_mut);
+            for (child, companion) in children.zip(companions) {
+                recurse(|| edit(&mut total, child, companion));
+            }
+            total
+        };
+        if !self.is_worth_threads() {
+            return vec![fold(&mut self.nested, companions)];
+        }
+
+        let mut pair = |slots: &[Slot]| {
+            let count = slots.iter().filter_map(Slot::arena).count();
+            companions.split_off_mut(..count).unwrap_or_default()
+        };
+        let runs = self.runs_of_slots().into_iter();
+        let runs = runs.map(|run| run.map(|slots| (pair(slots), slots)));
+        threads::map(runs.collect(), |(companions, slots)| {
+            let total = fold(slots, companions);
+            slots.iter_mut().for_each(Slot::settle);
+            total
+        })
+    }
+
+    /// Calls `edit` with each arena directly inside this one, on threads if that is worthwhile. The
+    /// edit may change nothing that a [digest](super::Digest) has.
     pub(crate) fn for_each_child(&mut self, edit: impl Fn(&mut Ir) + Sync) {
-        let visit = |slot: &mut Option<Box<Ir>>| {
-            if let Some(child) = slot {
+        let visit = |slots: &mut [Slot]| {
+            for child in slots.iter_mut().filter_map(Slot::arena_with_same_digest) {
                 recurse(|| edit(child));
             }
         };
         if self.is_worth_threads() {
-            self.nested.par_iter_mut().for_each(visit);
+            threads::map(self.runs_of_slots(), visit);
         } else {
-            self.nested.iter_mut().for_each(visit);
+            visit(&mut self.nested);
         }
     }
 
-    /// Estimates how many ops the arena amounts to, including those in the arenas inside it.
-    pub(crate) fn weight(&self) -> usize {
-        self.op_count() + NESTED_ARENA_WEIGHT * self.slots().len()
+    fn runs_of_slots(&mut self) -> Vec<Run<&mut [Slot]>> {
+        let runs = threads::run_lengths(self.nested.iter().map(Slot::load), RUN_WEIGHT);
+        let mut slots = &mut self.nested[..];
+        let mut take = |length| slots.split_off_mut(..length).unwrap_or_default();
+        runs.into_iter().map(|run| run.map(&mut take)).collect()
     }
 }
 
@@ -66,21 +117,22 @@ impl Op {
                 first.index.abs_diff(last.index) as usize > PARALLEL_OPS
             })
         };
-        match self.nested(ir) {
-            Some(arena) => arena.weight() > HEAVY_ARENA_OPS,
+        match self.slot(ir) {
+            Some(slot) => slot.load().weight > HEAVY_ARENA_OPS,
             None => {
                 self.regions(ir).any(spans_many_rows) && self.walk(ir).nth(PARALLEL_OPS).is_some()
             }
         }
     }
 
-    /// Estimates how many ops this op amounts to, including those inside it.
-    pub(crate) fn weight(self, ir: &Ir) -> usize {
+    /// Estimates how much work this op is, with the ops inside it.
+    #[inline]
+    pub(crate) fn load(self, ir: &Ir) -> Load {
         if self.is_leaf(ir) && !self.has_flag(ir, Flags::SYMBOL) {
-            1
-        } else {
-            self.nested(ir).map_or(HOLDER_WEIGHT, Ir::weight)
+            return Load::anywhere(1);
         }
+        self.slot(ir)
+            .map_or(Load::anywhere(HOLDER_WEIGHT), Slot::load)
     }
 }
 
@@ -93,25 +145,11 @@ impl Region {
         }
         let mut total = 0;
         for op in self.ops(ir) {
-            total += op.weight(ir).min(MAX_COUNTED_WEIGHT);
+            total += op.load(ir).weight.min(MAX_COUNTED_WEIGHT);
             if total >= PARALLEL_REGION_WEIGHT {
                 return threads::are_available();
             }
         }
         false
-    }
-
-    /// Returns the first op of each run of about `weight` ops.
-    pub(crate) fn run_starts(self, ir: &Ir, weight: usize) -> Vec<Op> {
-        let mut starts = Vec::new();
-        let mut load = 0;
-        for op in self.ops(ir) {
-            if starts.is_empty() || load >= weight {
-                starts.push(op);
-                load = 0;
-            }
-            load += op.weight(ir);
-        }
-        starts
     }
 }

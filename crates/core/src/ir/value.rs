@@ -1,6 +1,6 @@
 //! Values and their uses.
 
-use super::{ARGUMENT, Block, Change, Ir, Location, Op, Region, Value};
+use super::{ARGUMENT, Block, Change, Ir, Location, NONE, Op, Region, Value};
 use crate::number::Int;
 use crate::schema::Flags;
 use crate::{Attr, Name, OpKind, Type};
@@ -195,26 +195,26 @@ impl Value {
     #[inline]
     #[track_caller]
     pub fn uses(self, ir: &Ir) -> impl Iterator<Item = Use> + Clone {
-        self.assert_live(ir);
-        ir.operands.uses(self.index).map(|(slot, owner)| Use {
-            op: ir.handle(owner),
-            position: (slot - ir.ops[owner as usize].operands.start) as usize,
-        })
+        ir.operands
+            .uses(self.data(ir).first_use)
+            .map(|(slot, owner)| Use {
+                op: ir.handle(owner),
+                position: (slot - ir.ops[owner as usize].operands.start) as usize,
+            })
     }
 
     /// Iterates over the ops that use this value. An op appears once for each use.
     #[inline]
     pub fn users(self, ir: &Ir) -> impl Iterator<Item = Op> + Clone {
-        self.assert_live(ir);
         ir.operands
-            .uses(self.index)
+            .uses(self.data(ir).first_use)
             .map(|(_, owner)| ir.handle(owner))
     }
 
     /// Whether any op uses this value.
     #[inline]
     pub fn is_used(self, ir: &Ir) -> bool {
-        self.users(ir).next().is_some()
+        self.data(ir).first_use != NONE
     }
 
     /// Returns the value's use, if it has exactly one.
@@ -237,8 +237,8 @@ impl Value {
             return;
         }
         ir.note_new_uses(&[replacement]);
-        while let Some((slot, owner)) = { ir.operands.uses(self.index).next() } {
-            ir.operands.set(slot, replacement.index);
+        while let Some((slot, owner)) = { ir.operands.uses(self.data(ir).first_use).next() } {
+            ir.operands.set(&mut ir.values, slot, replacement.index);
             ir.note(Change::Modified(ir.handle(owner)));
         }
         ir.note(Change::Released(self));

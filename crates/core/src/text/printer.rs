@@ -28,6 +28,7 @@ mod values;
 
 use std::fmt;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use file::{LocatedText, OpStart, print};
@@ -109,7 +110,9 @@ pub struct Printer<'a> {
     namer: numbering::Namer,
     /// Caches the text of some types and attributes, since a file repeats a few of them over and
     /// over.
-    spelled: HashMap<aliases::Item, Box<[u8]>>,
+    spelled: HashMap<aliases::Item, Range<u32>>,
+    /// The text that `spelled` has the ranges of.
+    spellings: Vec<u8>,
     /// Whether large regions may be shared among threads.
     may_fork: bool,
     /// The `n` of each `distinct[n]` that has been printed.
@@ -135,6 +138,7 @@ impl<'a> Printer<'a> {
             aliases: aliases::Aliases::Unused,
             namer: numbering::Namer::new(options),
             spelled: HashMap::new(),
+            spellings: Vec::new(),
             may_fork: false,
             distinct_numbers: HashMap::new(),
             resources: Vec::new(),
@@ -193,16 +197,26 @@ impl<'a> Printer<'a> {
         if self.aliases.is_collecting() {
             return self;
         }
-        if let Some(spelling) = self.spelled.get(&item) {
+        if let Some(range) = self.spelled.get(&item) {
+            let spelling = &self.spellings[range.start as usize..range.end as usize];
             self.out.extend_from_slice(spelling);
             return self;
         }
         let start = self.out.len();
         self.spelled_out(item);
-        let length = self.out.len() - start;
-        if length <= MAX_SPELLING_BYTES && self.spelled.len() < MAX_SPELLINGS {
-            self.spelled.insert(item, self.out[start..].into());
+        let spelling = &self.out[start..];
+        if spelling.len() > MAX_SPELLING_BYTES {
+            return self;
         }
+
+        if self.spelled.len() == MAX_SPELLINGS {
+            self.spelled.clear();
+            self.spellings.clear();
+        }
+        let offset = self.spellings.len() as u32;
+        self.spellings.extend_from_slice(spelling);
+        self.spelled
+            .insert(item, offset..self.spellings.len() as u32);
         self
     }
 

@@ -9,8 +9,9 @@ use super::{BYTES_PER_OP, Kind, Parser, ValueName, lossy};
 use crate::builtin::Unregistered;
 use crate::diagnostic::counted;
 use crate::interfaces::CustomSyntax;
+use crate::ir::Slot;
 use crate::schema::{Flags, Schema};
-use crate::{Block, Diagnostic, Ir, Location, Name, Op, OpKind, OpState, Position, Result};
+use crate::{Block, Diagnostic, Ir, Location, Name, Op, OpKind, OpState, Result};
 
 /// How many arenas are made at a time.
 const BLANK_BATCH: usize = 16;
@@ -33,7 +34,7 @@ struct ResultGroup {
 pub(super) enum Standalone {
     /// A function or a module, in its own arena. Its kind is kept outside too, since another core
     /// may have the arena in its cache.
-    Arena(&'static Schema, Box<Ir>),
+    Arena(&'static Schema, Slot),
     /// A symbol with no regions, such as a global.
     Symbol(Box<OpState>),
 }
@@ -93,7 +94,7 @@ impl Parser<'_> {
             self.op_body(&mut state, form)?;
             self.ir.create_op(&state)
         };
-        op.move_to(&mut self.ir, Position::End(block));
+        op.append_to(&mut self.ir, block);
         self.op_start = outer_start;
 
         match first {
@@ -280,7 +281,7 @@ impl Parser<'_> {
     pub(super) fn standalone(&mut self, mut state: OpState, form: Form) -> Result<Standalone> {
         if state.schema.owns_arena() {
             let child = self.arena(&mut state, form)?;
-            return Ok(Standalone::Arena(state.schema, child));
+            return Ok(Standalone::Arena(state.schema, Slot::new(child)));
         }
         self.op_body(&mut state, form)?;
         Ok(Standalone::Symbol(Box::new(state)))

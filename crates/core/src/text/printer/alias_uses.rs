@@ -3,6 +3,7 @@
 use super::Printer;
 use super::aliases::{Aliases, Collector, Item, Stem};
 use super::attributes::Suffix;
+use crate::threads::Load;
 
 /// Where in the file an alias is defined.
 #[derive(Clone, Copy, PartialEq)]
@@ -110,6 +111,6 @@ impl Printer<'_> {
                 printer.spelled_out(seen.item).text("\n").flush_if_full();
             }
         };
-        self.in_runs(&positions, |_| 1, define);
+        self.in_runs(&positions, |_| Load::anywhere(1), define);
     }
 }

@@ -7,8 +7,8 @@ use super::alias_uses::Placement;
 use super::aliases::Aliases;
 use super::locations::Home;
 use super::{PrintOptions, Printer, kept_names};
-use crate::limits::recurse;
-use crate::{Ir, Location, Module, Op, threads};
+use crate::ir::Digest;
+use crate::{Ir, Location, Module, Op};
 
 /// Prints `module` to `sink` in pieces, without holding all the text. Unless the form is generic,
 /// the module must verify.
@@ -32,11 +32,12 @@ pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> i
         Some(op) if options.omit_implicit_module && module.is_implicit() => op,
         _ => module.root(),
     };
-    let has_no_aliases = !options.debug_info && !may_print_alias(module);
+    let digest = Digest::of(module);
+    let has_no_aliases = !options.debug_info && !digest.may_print_alias;
     printer.may_fork = has_no_aliases;
     if !options.local_scope && !has_no_aliases {
         let locations = if options.debug_info {
-            estimate_op_count(module)
+            digest.ops as usize
         } else {
             0
         };
@@ -61,26 +62,6 @@ pub fn print(module: &Module, options: &PrintOptions, sink: &mut dyn Write) -> i
     }
     printer.flush();
     printer.failure.map_or(Ok(()), Err)
-}
-
-/// Estimates how many ops are in `module`, without going far into it.
-fn estimate_op_count(module: &Ir) -> usize {
-    module.op_count() + module.children().map(Ir::weight).sum::<usize>()
-}
-
-/// Whether a type or an attribute in `ir`, or in an arena inside it, may print as an alias.
-fn may_print_alias(ir: &Ir) -> bool {
-    let is_inside = |slot: &Option<Box<Ir>>| {
-        slot.as_deref()
-            .is_some_and(|child| recurse(|| may_print_alias(child)))
-    };
-    if ir.may_print_alias() {
-        true
-    } else if ir.is_worth_threads() {
-        threads::any(ir.slots(), is_inside)
-    } else {
-        ir.slots().iter().any(is_inside)
-    }
 }
 
 /// The text of an op, with the place in it of every op that it shows.

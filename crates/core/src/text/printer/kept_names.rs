@@ -87,7 +87,7 @@ impl<'a> Namer<'a> {
         let ir = self.ir;
         if let Some(child) = op.nested(ir) {
             let names = Namer::run(child, self.taken);
-            self.names.inner[op.slot(ir)] = Inner::Known(names.into());
+            self.names.inner[op.slot_index(ir)] = Inner::Known(names.into());
         } else {
             for region in op.regions(ir) {
                 self.region(region);

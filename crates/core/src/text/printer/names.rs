@@ -72,7 +72,7 @@ impl Names {
             blocks: smallvec![Label::UNKNOWN; ir.block_capacity()],
             block_order: smallvec![0; ir.block_capacity()],
             spellings: Vec::new(),
-            inner: vec![Inner::Pending(Counters::default()); ir.slots().len()],
+            inner: vec![Inner::Pending(Counters::default()); ir.slot_count()],
         }
     }
 

@@ -20,40 +20,16 @@ use super::PrintOptions;
 use super::names::{Counters, Inner, Label, Names, Spelling, next, sanitized, with_suffix};
 use crate::attr::LocationKind;
 use crate::interfaces::NamedResults;
+use crate::ir::Digest;
 use crate::limits::recurse;
-use crate::{Attr, AttrKind, Handle, Ir, Name, Op, Region, Value, threads};
+use crate::{Attr, AttrKind, Handle, Ir, Name, Op, Region, Value};
 
 impl Counters {
-    /// Returns how many numbers `ir` and the arenas inside it take in the generic form.
-    fn used_by(ir: &Ir) -> Self {
-        let mut used = Self::default();
-        for child in ir.children() {
-            used.advance(Self::used_by(child));
-        }
-        for op in ir.root().walk(ir) {
-            used.value += u32::from(!op.results(ir).is_empty());
-            for block in op.regions(ir).flat_map(|region| region.blocks(ir)) {
-                let count = block.arguments(ir).len() as u32;
-                if block.is_entry(ir) {
-                    used.argument += count;
-                } else {
-                    used.value += count;
-                }
-            }
-        }
-        used
+    /// Passes over the numbers that an arena takes in the generic form.
+    fn skip(&mut self, arena: Digest) {
+        self.value += arena.defining_ops + arena.other_arguments;
+        self.argument += arena.entry_arguments;
     }
-
-    fn advance(&mut self, used: Self) {
-        self.value += used.value;
-        self.argument += used.argument;
-    }
-}
-
-/// Whether `ir` is a function, or a module of functions. Only such an arena is counted ahead, since
-/// each level of modules would count all that is inside it again.
-fn is_shallow(ir: &Ir) -> bool {
-    ir.children().all(|child| child.slots().is_empty())
 }
 
 /// Returns the first name in `location`, as in `loc("name")`.
@@ -76,9 +52,6 @@ pub(super) struct Namer {
     is_unique: bool,
     takes_names_from_locations: bool,
     counters: Counters,
-    /// In the generic form, how many numbers each [shallow](is_shallow) arena inside the current
-    /// one takes, by slot.
-    used: Vec<Option<Counters>>,
     /// The names in scope that ops have asked for.
     taken: HashSet<Spelling>,
     /// The members of `taken`, in the order in which they were added.
@@ -92,7 +65,6 @@ impl Namer {
             is_unique: options.generic || options.unique_numbers,
             takes_names_from_locations: options.names_from_locations,
             counters: Counters::default(),
-            used: Vec::new(),
             taken: HashSet::new(),
             scope: Vec::new(),
         }
@@ -118,21 +90,7 @@ impl Namer {
     /// Names the values and blocks of `ir`, and returns the table of names.
     fn name_arena(&mut self, ir: &Ir) -> Names {
         let mut names = Names::unknown(ir);
-        let count = |child: &Option<Box<Ir>>| {
-            let shallow = child.as_deref().filter(|child| is_shallow(child));
-            shallow.map(Counters::used_by)
-        };
-        // A value with a name takes no number, so only the plain generic form can be counted.
-        let used = if !self.is_generic || self.takes_names_from_locations {
-            Vec::new()
-        } else if ir.is_worth_threads() {
-            threads::map(ir.slots(), count)
-        } else {
-            ir.slots().iter().map(count).collect()
-        };
-        let outer = std::mem::replace(&mut self.used, used);
         self.contents(ir, ir.root(), &mut names);
-        self.used = outer;
         names
     }
 
@@ -145,17 +103,14 @@ impl Namer {
                 }
             });
         };
-        let used = if self.is_unique {
-            self.used.get(op.slot(ir)).copied().flatten()
-        } else {
+        // A value with a name takes no number, so only the plain generic form can be counted ahead.
+        let is_counted = self.is_generic && !self.takes_names_from_locations;
+        let start = self.counters;
+        names.inner[op.slot_index(ir)] = if is_counted && let Some(slot) = op.slot(ir) {
+            self.counters.skip(slot.digest());
+            Inner::Pending(start)
+        } else if !self.is_unique && self.taken.is_empty() {
             // The arena's numbers are free for reuse afterwards.
-            Some(Counters::default())
-        };
-        names.inner[op.slot(ir)] = if let Some(used) = used
-            && self.taken.is_empty()
-        {
-            let start = self.counters;
-            self.counters.advance(used);
             Inner::Pending(start)
         } else {
             Inner::Known(Arc::new(recurse(|| self.name_arena(child))))

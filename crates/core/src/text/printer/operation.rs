@@ -63,12 +63,16 @@ impl<'a> Printer<'a> {
     fn nested_arena_op(&mut self, stand_in: Op, child: &'a Ir) -> &mut Self {
         let ir = self.arena();
         if !self.aliases.is_collecting() {
-            let inner = &self.names.inner[stand_in.slot(ir)];
+            let inner = &self.names.inner[stand_in.slot_index(ir)];
             let names = self.namer.name_inner(inner, child);
             let outer_names = std::mem::replace(&mut self.names, names);
             self.root_of(child);
             self.names = outer_names;
-        } else if self.options.debug_info || !child.slots().is_empty() || child.may_print_alias() {
+        } else if self.options.debug_info
+            || stand_in
+                .slot(ir)
+                .is_some_and(|slot| slot.digest().may_print_alias)
+        {
             self.root_of(child);
         }
         self

@@ -1,17 +1,15 @@
 //! Prints a long list on threads. Each thread prints a run of items, and the runs are written in
 //! order.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use hashbrown::HashMap;
 
 use super::Printer;
 use super::aliases::Aliases;
 use crate::limits::recurse;
+use crate::threads::{Load, RUN_WEIGHT, Run};
 use crate::{Attr, Name, threads};
-
-/// About how many ops one thread prints at a time. It bounds the text that is held.
-pub(super) const RUN_WEIGHT: usize = 1024;
 
 /// What a thread has made of one run.
 struct Printed {
@@ -23,32 +21,17 @@ struct Printed {
     resources: Vec<Name>,
 }
 
-/// Cuts `items` into runs that weigh about [`RUN_WEIGHT`] each.
-fn split_into_runs<T>(items: &[T], weight: impl Fn(&T) -> usize) -> Vec<&[T]> {
-    let mut load = 0;
-    let continues_run = |item: &T, _next: &T| {
-        load += weight(item);
-        let is_full = load >= RUN_WEIGHT;
-        if is_full {
-            load = 0;
-        }
-        !is_full
-    };
-    items.chunk_by(continues_run).collect()
-}
-
 impl Printer<'_> {
-    /// Prints each of `items`, on threads if that is allowed and worthwhile. `weight` says how many
-    /// ops an item is worth.
+    /// Prints each of `items`, on threads if that is allowed and worthwhile.
     pub(super) fn in_runs<T: Sync>(
         &mut self,
         items: &[T],
-        weight: impl Fn(&T) -> usize,
+        load: impl Fn(&T) -> Load,
         print: impl Fn(&mut Printer<'_>, &T) + Sync,
     ) {
-        let runs = split_into_runs(items, weight);
+        let runs = threads::split(items, load, RUN_WEIGHT);
         if self.may_fork && runs.len() > 1 && threads::are_available() {
-            self.runs_on_threads(&runs, print);
+            self.runs_on_threads(runs, print);
         } else {
             for item in items {
                 print(self, item);
@@ -59,7 +42,7 @@ impl Printer<'_> {
     /// Prints each of `runs` into its own buffer on a thread, and writes the buffers in order.
     fn runs_on_threads<T: Sync>(
         &mut self,
-        runs: &[&[T]],
+        runs: Vec<Run<&[T]>>,
         print: impl Fn(&mut Printer<'_>, &T) + Sync,
     ) {
         let Self {
@@ -73,8 +56,8 @@ impl Printer<'_> {
         let aliases = self.aliases.fork();
         let names = self.names.clone();
         let spare_buffers = Mutex::new(Vec::new());
-        let spare_buffers = || spare_buffers.lock().unwrap_or_else(PoisonError::into_inner);
-        let print_run = |run: &&[T]| {
+        let spare_buffers = || threads::lock(&spare_buffers);
+        let print_run = |run: &[T]| {
             let out = spare_buffers().pop().unwrap_or_default();
             let mut printer = Printer {
                 out,
@@ -87,7 +70,7 @@ impl Printer<'_> {
                 ..Printer::new(options)
             };
             recurse(|| {
-                for item in *run {
+                for item in run {
                     print(&mut printer, item);
                 }
             });

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::Printer;
-use super::parallel::RUN_WEIGHT;
 use crate::limits::recurse;
+use crate::threads::{Load, RUN_WEIGHT};
 use crate::{Block, Handle, Ir, Op, Region};
 
 /// How many spaces each level of nesting adds.
@@ -166,12 +166,16 @@ impl Printer<'_> {
     /// Prints `lines`, on threads if they are heavy enough.
     fn lines_in_runs(&mut self, lines: &[Line]) {
         let ir = self.arena();
-        let min_weight = (MIN_RUNS * RUN_WEIGHT).div_ceil(lines.len().max(1));
-        let weight = |line: &Line| match *line {
-            Line::Op(op) => op.weight(ir).max(min_weight),
-            Line::Label(_) => min_weight,
+        let min_weight = (MIN_RUNS * RUN_WEIGHT) / lines.len().max(1);
+        let load = |line: &Line| {
+            let mut load = match *line {
+                Line::Op(op) => op.load(ir),
+                Line::Label(_) => Load::anywhere(1),
+            };
+            load.weight = load.weight.max(min_weight);
+            load
         };
-        recurse(|| self.in_runs(lines, weight, |printer, &line| printer.line(line)));
+        recurse(|| self.in_runs(lines, load, |printer, &line| printer.line(line)));
     }
 
     /// Prints a block label or an op on a new line.
