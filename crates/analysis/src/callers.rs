@@ -31,8 +31,10 @@ type Pairs = HashSet<(usize, Option<usize>)>;
 pub(crate) struct ArgumentFacts {
     distinct: HandleMap<ArenaId, Pairs>,
     /// Whether each argument is never poison. For a function that is missing here, just the memrefs
-    /// are never poison.
+    /// are never poison, unless the function is among `may_get_anything`.
     defined: HandleMap<ArenaId, SmallVec<[bool; 8]>>,
+    /// The functions to which an unresolved call may pass a poison memref.
+    may_get_anything: OtherReferences,
 }
 
 fn argument_types(ir: &Ir) -> &'static [Type] {
@@ -51,32 +53,35 @@ fn has_use_for_facts(ir: &Ir) -> bool {
     !argument_types(ir).is_empty() && (ir.all_holders().nth(1).is_some() || ir.may_hold::<Call>())
 }
 
-impl CallGraph<'_> {
-    /// Returns the functions that something other than their known calls refers to.
-    ///
-    /// A known call refers to its callee alone. Any other mention of a name counts for the
-    /// functions of that name in all symbol tables.
-    pub(crate) fn referenced_otherwise(&self) -> HandleSet<ArenaId> {
-        let mut references = HandleMap::<Name, isize>::default();
-        for name in gather(&self.arenas, names_referred_to) {
-            *references.entry(name).or_default() += 1;
+/// The names of the functions that something other than their known calls refers to.
+///
+/// A known call refers to its callee alone. Any other mention of a name counts for the functions of
+/// that name in all symbol tables.
+#[derive(Default)]
+pub(crate) struct OtherReferences(HandleMap<Name, isize>);
+
+impl OtherReferences {
+    pub(crate) fn of(graph: &CallGraph<'_>) -> Self {
+        let mut counts = HandleMap::<Name, isize>::default();
+        for name in gather(&graph.arenas, names_referred_to) {
+            *counts.entry(name).or_default() += 1;
         }
-        for ir in &self.called {
+        for ir in &graph.called {
             let name = ir.root().symbol_name(ir);
-            if let Some(count) = name.and_then(|name| references.get_mut(&name)) {
-                *count -= self.calls_of(ir).len() as isize;
+            if let Some(count) = name.and_then(|name| counts.get_mut(&name)) {
+                *count -= graph.calls_of(ir).len() as isize;
             }
         }
-        let has_other_references = |ir: &&&Ir| {
-            let name = ir.root().symbol_name(ir);
-            name.and_then(|name| references.get(&name))
-                .is_some_and(|&count| count != 0)
-        };
-        let referenced = gather(&self.arenas, |share| {
-            let functions = share.iter().filter(has_other_references);
-            functions.map(|ir| ir.id()).collect()
-        });
-        referenced.into_iter().collect()
+        counts.retain(|_, count| *count != 0);
+        Self(counts)
+    }
+
+    pub(crate) fn include(&self, function: &Ir) -> bool {
+        if self.0.is_empty() {
+            return false;
+        }
+        let name = function.root().symbol_name(function);
+        name.is_some_and(|name| self.0.contains_key(&name))
     }
 }
 
@@ -84,7 +89,7 @@ impl CallGraph<'_> {
 pub(crate) fn names_referred_to(arenas: &[&Ir]) -> Vec<Name> {
     let mut names = Vec::new();
     for ir in arenas {
-        for op in ir.root().walk(ir).filter(|op| op.nested(ir).is_none()) {
+        for op in ir.all_ops().filter(|op| op.nested(ir).is_none()) {
             op.for_each_symbol_reference(ir, &mut |path| names.extend(path));
         }
     }
@@ -108,10 +113,10 @@ impl CallEffects {
 
     /// Whether the argument of the function `ir` at `position`, which is a `ty`, is never poison.
     pub(crate) fn is_passed_defined(&self, ir: &Ir, position: usize, ty: Type) -> bool {
-        self.passed
-            .defined
-            .get(&ir.id())
-            .map_or(is_memref(ty), |defined| defined[position])
+        match self.passed.defined.get(&ir.id()) {
+            Some(defined) => defined[position],
+            None => is_memref(ty) && !self.passed.may_get_anything.include(ir),
+        }
     }
 
     /// Finds the facts about arguments that all callers agree on.
@@ -130,13 +135,10 @@ impl CallEffects {
         let may_pass_anything = graph.unresolved.iter().any(passes_memref);
 
         if !closed.is_empty() || may_pass_anything {
-            let referenced = graph.referenced_otherwise();
-            closed.retain(|ir| !referenced.contains(&ir.id()));
-            // An unresolved call may pass a poison memref to any function that is referred to.
-            for ir in &graph.arenas {
-                if may_pass_anything && referenced.contains(&ir.id()) {
-                    self.give_up_defined(ir);
-                }
+            let referenced = OtherReferences::of(graph);
+            closed.retain(|ir| !referenced.include(ir));
+            if may_pass_anything {
+                self.passed.may_get_anything = referenced;
             }
         }
         self.find_distinct(graph, &closed);
@@ -150,13 +152,11 @@ impl CallEffects {
         let mut tracked = HandleMap::default();
         for &ir in graph.called.iter().filter(|ir| has_use_for_facts(ir)) {
             let is_closed = closed.contains(&ir.id());
+            let gets_defined_memrefs = !self.passed.may_get_anything.include(ir);
             let best = argument_types(ir)
                 .iter()
-                .map(|&ty| is_closed || is_memref(ty));
-            self.passed
-                .defined
-                .entry(ir.id())
-                .or_insert_with(|| best.collect());
+                .map(|&ty| is_closed || (gets_defined_memrefs && is_memref(ty)));
+            self.passed.defined.insert(ir.id(), best.collect());
             tracked.insert(ir.id(), ir);
         }
         if tracked.is_empty() {
@@ -166,7 +166,7 @@ impl CallEffects {
         let never_called = graph
             .arenas
             .iter()
-            .filter(|ir| graph.calls_of(ir).is_empty());
+            .filter(|ir| !graph.calls_in(ir).is_empty() && graph.calls_of(ir).is_empty());
         let mut pending: VecDeque<&Ir> = never_called.chain(&graph.called).copied().collect();
         let mut is_pending: HandleSet<_> = graph.called.iter().map(|ir| ir.id()).collect();
         let mut revisits = HandleMap::<ArenaId, u32>::default();

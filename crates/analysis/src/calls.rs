@@ -6,29 +6,17 @@
 use hir_core::interfaces::{Call, Callee, Function, GlobalBuffer};
 use hir_core::traits::SymbolTable;
 use hir_core::{Analysis, ArenaId, HandleMap, HandleSet, Ir, Name, Op, SmallVec};
-use rayon::prelude::*;
 
 use crate::callers::{ArgumentFacts, names_referred_to};
-use crate::convergence::{Convergence, is_marked_convergent};
+use crate::convergence::{Convergence, is_convergent_itself, is_marked_convergent};
 use crate::{Summary, postorder};
-
-/// Fewer arenas than this are not worth a thread.
-const SMALLEST_SHARE: usize = 512;
-
-/// Work is uneven, so each thread gets several shares.
-const SHARES_PER_THREAD: usize = 4;
 
 /// Divides `arenas` among threads, and returns all that `work` finds, in their order.
 pub(crate) fn gather<'a, T: Send>(
     arenas: &[&'a Ir],
-    work: impl Fn(&[&'a Ir]) -> Vec<T> + Send + Sync,
+    work: impl Fn(&[&'a Ir]) -> Vec<T> + Sync,
 ) -> Vec<T> {
-    if arenas.len() <= SMALLEST_SHARE {
-        return work(arenas);
-    }
-    let share = arenas.len() / (SHARES_PER_THREAD * rayon::current_num_threads());
-    let shares = arenas.par_chunks(share.max(SMALLEST_SHARE));
-    shares.flat_map_iter(work).collect()
+    Ir::map_runs(arenas, work).into_iter().flatten().collect()
 }
 
 /// Whether an op between `op` and the root of its arena may be a symbol table, as an unregistered
@@ -65,9 +53,16 @@ struct Table {
 }
 
 impl Table {
-    /// Returns the functions and read-only globals of `ir`, if its root is a symbol table.
+    /// Returns the functions and read-only globals of `ir`, if its root is a symbol table in which
+    /// a call or a global may be looked up.
     fn of(ir: &Ir) -> Option<Self> {
         if !ir.root().has::<SymbolTable>(ir) {
+            return None;
+        }
+        let is_needed = ir.may_hold::<GlobalBuffer>()
+            || ir.may_hold::<Call>()
+            || ir.children().any(Ir::may_hold::<Call>);
+        if !is_needed {
             return None;
         }
         let mut table = Self {
@@ -115,6 +110,61 @@ pub(crate) struct CallSite<'a> {
     pub call: Call,
 }
 
+/// Returns the name by which `call` finds its callee in the table of its arena, if it does so.
+fn callee_name(ir: &Ir, call: Call) -> Option<Name> {
+    match call.target(ir) {
+        Callee::Symbol(name) if !may_be_in_inner_table(ir, *call) => Some(name),
+        _ => None,
+    }
+}
+
+/// What some arenas show by themselves. It is all found at once, since a look at a small arena costs
+/// less than getting it into the cache.
+#[derive(Default)]
+pub(crate) struct Survey<'a> {
+    arenas: Vec<&'a Ir>,
+    tables: Vec<Table>,
+    /// Each call, with its [`callee_name`].
+    calls: Vec<(CallSite<'a>, Option<Name>)>,
+    convergent: Vec<ArenaId>,
+}
+
+impl<'a> Survey<'a> {
+    /// Surveys all of `module`, in parts.
+    pub(crate) fn of_module(module: &'a Ir) -> Vec<Self> {
+        module.fold_arenas(Self::add).into_vec()
+    }
+
+    /// Surveys `table` in parts, leaving out the tables inside it.
+    pub(crate) fn of_table(table: &'a Ir) -> Vec<Self> {
+        Ir::map_runs(&own_arenas(table), |run| {
+            let mut survey = Self::default();
+            for ir in run {
+                survey.add(ir);
+            }
+            survey
+        })
+    }
+
+    fn add(&mut self, ir: &'a Ir) {
+        self.arenas.push(ir);
+        if let Some(table) = Table::of(ir) {
+            self.tables.push(table);
+        }
+        let mut is_convergent = is_convergent_itself(ir);
+        if ir.may_hold::<Call>() {
+            for call in ir.root().walk(ir).filter_map(|op| op.interface::<Call>(ir)) {
+                let site = CallSite { caller: ir, call };
+                self.calls.push((site, callee_name(ir, call)));
+                is_convergent |= is_marked_convergent(ir, *call);
+            }
+        }
+        if is_convergent {
+            self.convergent.push(ir.id());
+        }
+    }
+}
+
 /// The call sites of each function that is called.
 type CallSites<'a> = HandleMap<ArenaId, SmallVec<[CallSite<'a>; 1]>>;
 
@@ -128,16 +178,25 @@ pub(crate) struct CallGraph<'a> {
     callees: HandleMap<ArenaId, SmallVec<[(Call, ArenaId); 1]>>,
     /// The calls whose callee is not known.
     pub unresolved: Vec<CallSite<'a>>,
+    /// The arenas that are marked convergent, or hold a convergent op or a marked call.
+    pub convergent: Vec<ArenaId>,
 }
 
 impl<'a> CallGraph<'a> {
-    /// Finds the calls in `arenas`, and resolves them by the symbol tables of `calls`.
-    fn new(arenas: Vec<&'a Ir>, calls: &CallEffects) -> Self {
+    /// Resolves the calls that `surveys` found, by the symbol tables of `calls`.
+    fn new(surveys: &[Survey<'a>], calls: &CallEffects) -> Self {
+        let mut arenas = Vec::new();
+        let mut convergent = Vec::new();
+        for survey in surveys {
+            arenas.extend_from_slice(&survey.arenas);
+            convergent.extend_from_slice(&survey.convergent);
+        }
+
         let mut sites = CallSites::default();
         let mut callees = HandleMap::<ArenaId, SmallVec<_>>::default();
         let mut unresolved = Vec::new();
-        for (site, callee) in gather(&arenas, |share| calls.resolve_calls(share)) {
-            if let Some(callee) = callee {
+        for &(site, name) in surveys.iter().flat_map(|survey| &survey.calls) {
+            if let Some(callee) = name.and_then(|name| calls.function_named(site.caller, name)) {
                 sites.entry(callee).or_default().push(site);
                 let of_caller = callees.entry(site.caller.id()).or_default();
                 of_caller.push((site.call, callee));
@@ -156,6 +215,7 @@ impl<'a> CallGraph<'a> {
             sites,
             callees,
             unresolved,
+            convergent,
         }
     }
 
@@ -180,7 +240,7 @@ fn callers_first<'a>(called: &[&'a Ir], sites: &CallSites<'a>) -> Vec<&'a Ir> {
 
 impl Analysis for CallEffects {
     fn compute(module: &Ir) -> Self {
-        let (mut effects, graph) = Self::with_graph(module.arenas());
+        let (mut effects, graph) = Self::with_graph(Survey::of_module(module));
         effects.summarize_all(&graph);
         effects.compare_callers(&graph);
         effects.convergence = Convergence::new(&graph);
@@ -192,27 +252,25 @@ impl CallEffects {
     /// Finds the effects of the functions of `table`, leaving out the tables inside it. It does not
     /// compare what callers pass.
     pub fn of_table(table: &Ir) -> Self {
-        let (mut effects, graph) = Self::with_graph(own_arenas(table));
+        let (mut effects, graph) = Self::with_graph(Survey::of_table(table));
         effects.summarize_all(&graph);
         effects.convergence = Convergence::new(&graph);
         effects
     }
 
-    /// Returns an analysis that knows only the symbol tables among `arenas`, and the call graph.
-    pub(crate) fn with_graph(arenas: Vec<&Ir>) -> (Self, CallGraph<'_>) {
+    /// Returns an analysis that knows only the symbol tables in `surveys`, and the call graph.
+    pub(crate) fn with_graph(mut surveys: Vec<Survey<'_>>) -> (Self, CallGraph<'_>) {
         let mut effects = Self::default();
-        let tables = gather(&arenas, |share| {
-            share.iter().filter_map(|ir| Table::of(ir)).collect()
-        });
-        effects.scopes.reserve(arenas.len());
-        for (position, table) in tables.iter().enumerate() {
+        for survey in &mut surveys {
+            effects.tables.append(&mut survey.tables);
+        }
+        for (position, table) in effects.tables.iter().enumerate() {
             let members = table.functions.values().chain([&table.arena]);
             effects
                 .scopes
                 .extend(members.map(|&arena| (arena, position)));
         }
-        effects.tables = tables;
-        let graph = CallGraph::new(arenas, &effects);
+        let graph = CallGraph::new(&surveys, &effects);
         (effects, graph)
     }
 
@@ -220,24 +278,13 @@ impl CallEffects {
         Some(&self.tables[*self.scopes.get(&ir.id())?])
     }
 
-    /// Returns each call in `arenas`, with its callee if that is known.
-    fn resolve_calls<'a>(&self, arenas: &[&'a Ir]) -> Vec<(CallSite<'a>, Option<ArenaId>)> {
-        let mut found = Vec::new();
-        for &ir in arenas.iter().filter(|ir| ir.may_hold::<Call>()) {
-            for call in ir.root().walk(ir).filter_map(|op| op.interface::<Call>(ir)) {
-                found.push((CallSite { caller: ir, call }, self.callee(ir, call)));
-            }
-        }
-        found
+    fn function_named(&self, ir: &Ir, name: Name) -> Option<ArenaId> {
+        self.table(ir)?.functions.get(&name).copied()
     }
 
     /// Returns the arena of the function that `call` calls, if that is known.
     pub(crate) fn callee(&self, ir: &Ir, call: Call) -> Option<ArenaId> {
-        let Callee::Symbol(name) = call.target(ir) else {
-            return None;
-        };
-        let callee = *self.table(ir)?.functions.get(&name)?;
-        (!may_be_in_inner_table(ir, *call)).then_some(callee)
+        self.function_named(ir, callee_name(ir, call)?)
     }
 
     /// Returns what `call` may do, or `None` if it may do anything.

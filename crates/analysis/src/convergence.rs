@@ -7,7 +7,7 @@ use hir_core::interfaces::{Call, has_llvm_flag};
 use hir_core::{ArenaId, HandleSet, Ir, Op};
 
 use crate::CallEffects;
-use crate::calls::{CallGraph, gather};
+use crate::calls::CallGraph;
 
 /// LLVM's attributes for a function or a call that may not be copied.
 const MARKS: [&str; 2] = ["convergent", "noduplicate"];
@@ -25,35 +25,27 @@ pub fn is_marked_convergent(ir: &Ir, op: Op) -> bool {
         .any(|mark| has_llvm_flag(op.attributes(ir), mark))
 }
 
+/// Whether the root of `ir` is marked convergent, or holds a convergent op.
+pub(crate) fn is_convergent_itself(ir: &Ir) -> bool {
+    is_marked_convergent(ir, ir.root())
+        || (ir.may_hold_convergent() && ir.all_ops().any(|op| op.is_convergent(ir)))
+}
+
 impl Convergence {
-    /// Finds the functions that are marked convergent or hold a convergent op or call, and then
-    /// their transitive callers.
+    /// Finds the transitive callers of the functions that are convergent by themselves.
     pub(crate) fn new(graph: &CallGraph<'_>) -> Self {
-        let holds_convergent_op =
-            |ir: &Ir| ir.may_hold_convergent() && ir.all_ops().any(|op| op.is_convergent(ir));
-        let is_convergent = |ir: &&Ir| {
-            let mut calls = graph.calls_in(ir).iter();
-            is_marked_convergent(ir, ir.root())
-                || holds_convergent_op(ir)
-                || calls.any(|&(call, _)| is_marked_convergent(ir, *call))
-        };
-        let mut pending = gather(&graph.arenas, |share| {
-            share.iter().copied().filter(is_convergent).collect()
-        });
-        for site in &graph.unresolved {
-            if is_marked_convergent(site.caller, *site.call) {
-                pending.push(site.caller);
-            }
-        }
+        let mut pending = graph.convergent.clone();
         // An unresolved call may reach any convergent function.
         if !pending.is_empty() {
-            pending.extend(graph.unresolved.iter().map(|site| site.caller));
+            pending.extend(graph.unresolved.iter().map(|site| site.caller.id()));
         }
 
         let mut functions = HandleSet::default();
-        while let Some(ir) = pending.pop() {
-            if functions.insert(ir.id()) {
-                pending.extend(graph.calls_of(ir).iter().map(|site| site.caller));
+        while let Some(function) = pending.pop() {
+            if functions.insert(function)
+                && let Some(sites) = graph.sites.get(&function)
+            {
+                pending.extend(sites.iter().map(|site| site.caller.id()));
             }
         }
         Self { functions }

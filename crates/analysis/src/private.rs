@@ -7,7 +7,8 @@ use hir_core::traits::ReturnLike;
 use hir_core::{ArenaId, Ir, Op, Visibility};
 
 use crate::CallEffects;
-use crate::calls::own_arenas;
+use crate::callers::OtherReferences;
+use crate::calls::Survey;
 
 /// A private function that has a body, and that is called.
 #[derive(Clone, Debug)]
@@ -32,17 +33,17 @@ pub struct PrivateFunctions {
 impl PrivateFunctions {
     /// Finds the functions in `module` and in the modules inside it.
     pub fn new(module: &Ir) -> Self {
-        Self::among(module.arenas())
+        Self::among(Survey::of_module(module))
     }
 
     /// Finds the functions of `table`. It sees neither the functions of the tables inside it, nor
     /// the references that those tables hold.
     pub fn of_table(table: &Ir) -> Self {
-        Self::among(own_arenas(table))
+        Self::among(Survey::of_table(table))
     }
 
-    fn among(arenas: Vec<&Ir>) -> Self {
-        let (tables, graph) = CallEffects::with_graph(arenas);
+    fn among(surveys: Vec<Survey<'_>>) -> Self {
+        let (tables, graph) = CallEffects::with_graph(surveys);
         let has_private_body = |ir: &&&Ir| {
             let function = ir.root().interface::<Function>(ir);
             ir.root().visibility(ir) == Visibility::Private
@@ -51,14 +52,14 @@ impl PrivateFunctions {
         let private: Vec<_> = graph.called.iter().filter(has_private_body).collect();
         let mut callers_first = Vec::new();
         if !private.is_empty() {
-            let referenced = graph.referenced_otherwise();
+            let referenced = OtherReferences::of(&graph);
             for ir in private {
                 let sites = graph.calls_of(ir).iter();
                 let is_called_by_others = sites.clone().any(|site| site.caller.id() != ir.id());
                 callers_first.push(PrivateFunction {
                     id: ir.id(),
                     calls: sites.map(|site| (site.caller.id(), site.call)).collect(),
-                    is_closed: is_called_by_others && !referenced.contains(&ir.id()),
+                    is_closed: is_called_by_others && !referenced.include(ir),
                 });
             }
         }

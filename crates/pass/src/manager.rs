@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use hir_core::limits::recurse;
 use hir_core::{
-    ArenaId, Diagnostic, HandleSet, IndexWidth, Ir, Location, Module, Result, SmallVec,
+    ArenaId, Diagnostic, HandleSet, IndexWidth, Ir, Location, Module, Result, SmallVec, smallvec,
 };
 
 use crate::cache::ArenaCache;
@@ -318,20 +318,16 @@ type Fingerprint = SmallVec<[(ArenaId, u64); 4]>;
 
 /// Returns a value that changes whenever `ir`, or any arena inside it, changes.
 fn fingerprint(ir: &Ir) -> Fingerprint {
-    fn extend(fingerprint: &mut Fingerprint, ir: &Ir) {
-        fingerprint.push((ir.id(), ir.revision()));
-        for child in ir.children() {
-            recurse(|| extend(fingerprint, child));
-        }
+    let own = |ir: &Ir| (ir.id(), ir.revision());
+    if ir.children().next().is_none() {
+        return smallvec![own(ir)];
     }
-    let mut fingerprint = Fingerprint::new();
-    if ir.is_worth_threads() {
-        fingerprint.push((ir.id(), ir.revision()));
-        fingerprint.extend(ir.fold_children(extend).into_iter().flatten());
-    } else {
-        extend(&mut fingerprint, ir);
-    }
-    fingerprint
+    let parts = ir.fold_arenas(|part: &mut Fingerprint, ir| part.push(own(ir)));
+    let whole = parts.into_iter().reduce(|mut whole, part| {
+        whole.extend_from_slice(&part);
+        whole
+    });
+    whole.unwrap_or_default()
 }
 
 fn compact_if_worthwhile(ir: &mut Ir, cache: &mut ArenaCache) {

@@ -12,7 +12,7 @@ use crate::threads::{Affinity, Load};
 use crate::{Attr, Name};
 
 /// The number of ops that a function is assumed to hold, if nobody has looked.
-const ASSUMED_OPS: usize = 8;
+pub(super) const ASSUMED_OPS: usize = 8;
 
 /// The place of one arena in the arena around it.
 #[derive(Clone, Default)]

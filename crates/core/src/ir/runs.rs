@@ -1,5 +1,8 @@
 //! Decides which regions and arenas are worth threads, and cuts them into runs.
 
+use smallvec::{SmallVec, smallvec};
+
+use super::nested::ASSUMED_OPS;
 use super::{Ir, Op, Region, Slot};
 use crate::limits::recurse;
 use crate::schema::Flags;
@@ -16,6 +19,8 @@ const HEAVY_ARENA_OPS: usize = 4 * PARALLEL_OPS;
 const PARALLEL_REGION_WEIGHT: usize = PARALLEL_OPS / 2;
 /// One op adds at most this much to the weight of its region.
 const MAX_COUNTED_WEIGHT: usize = PARALLEL_OPS / 16;
+/// Work is uneven, so each thread gets several runs of a list whose loads are not known.
+const RUNS_PER_THREAD: usize = 8;
 
 impl Ir {
     /// Whether the arenas inside this one are worth sharing among threads.
@@ -28,28 +33,58 @@ impl Ir {
             })
     }
 
-    /// Gives `visit` each arena directly inside this one, on threads if that is worthwhile. Each
-    /// run of arenas gets a `T` of its own to add to. Returns those in the order of the arenas.
-    pub fn fold_children<'a, T: Default + Send>(
+    /// Gives `visit` each of [`Self::arenas`], on threads where that is worthwhile. Each run of
+    /// arenas gets a `T` of its own to add to. Returns those in the order of the arenas.
+    pub fn fold_arenas<'a, T: Default + Send>(
         &'a self,
         visit: impl Fn(&mut T, &'a Ir) + Sync,
-    ) -> Vec<T> {
-        let fold = |slots: &'a [Slot]| {
-            let mut total = T::default();
-            for child in slots.iter().filter_map(Slot::arena) {
-                recurse(|| visit(&mut total, child));
-            }
-            total
-        };
-        if self.is_worth_threads() {
-            threads::map(threads::split(&self.nested, Slot::load, RUN_WEIGHT), fold)
-        } else {
-            vec![fold(&self.nested)]
-        }
+    ) -> SmallVec<[T; 1]> {
+        let mut totals = smallvec![T::default()];
+        self.fold_arenas_into(&mut totals, &visit);
+        totals
     }
 
-    /// Like [`Self::fold_children`], for editing. Each arena comes with the next of `companions`,
-    /// which must have one for each.
+    /// Adds this arena to the last of `totals`, and then those inside it.
+    fn fold_arenas_into<'a, T: Default + Send>(
+        &'a self,
+        totals: &mut SmallVec<[T; 1]>,
+        visit: &(impl Fn(&mut T, &'a Ir) + Sync),
+    ) {
+        visit(totals.last_mut().expect("a run has a total"), self);
+        let fold = |totals: &mut SmallVec<[T; 1]>, slots: &'a [Slot]| {
+            for child in slots.iter().filter_map(Slot::arena) {
+                recurse(|| child.fold_arenas_into(totals, visit));
+            }
+        };
+        if !self.is_worth_threads() {
+            return fold(totals, &self.nested);
+        }
+
+        let runs = threads::split(&self.nested, Slot::load, RUN_WEIGHT);
+        let of_runs = threads::map(runs, |slots| {
+            let mut totals = smallvec![T::default()];
+            fold(&mut totals, slots);
+            totals
+        });
+        totals.extend(of_runs.into_iter().flatten());
+    }
+
+    /// Cuts any list of `arenas` into runs, and returns what `work` gives for each. Many arenas are
+    /// shared among threads.
+    pub fn map_runs<'a, T: Send>(
+        arenas: &[&'a Ir],
+        work: impl Fn(&[&'a Ir]) -> T + Sync,
+    ) -> Vec<T> {
+        if arenas.len() * ASSUMED_OPS <= PARALLEL_OPS {
+            return vec![work(arenas)];
+        }
+        // Some work keeps a cache for its run, so the runs are few.
+        let length = arenas.len().div_ceil(RUNS_PER_THREAD * threads::count());
+        threads::map(arenas.chunks(length).map(Run::anywhere).collect(), work)
+    }
+
+    /// Like [`Self::fold_arenas`], for editing the arenas directly inside this one. Each comes with
+    /// the next of `companions`, which must have one for each.
     pub fn edit_children<C: Send, T: Default + Send>(
         &mut self,
         mut companions: &mut [C],
