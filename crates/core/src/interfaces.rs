@@ -32,6 +32,7 @@ pub use call::{
     Call, CallOpInterface, Callee, Function, FunctionOpInterface, Promise, SignatureAttributes,
 };
 pub use conditional::{Assertion, AssertionOpInterface, Conditional, ConditionalOpInterface, Test};
+pub(crate) use control::UndeclaredKinds;
 pub use declared::{DeclaredEffects, Permission, has_llvm_flag};
 pub use destination::{
     DestinationStyle, DestinationStyleOpInterface, ParallelCombining, ParallelCombiningOpInterface,

@@ -58,6 +58,7 @@ pub use value::{Use, ValueOrigin};
 pub use walk::{Preorder, Visit};
 
 use crate::attr::Holdings;
+use crate::interfaces::UndeclaredKinds;
 use crate::limits::recurse;
 use crate::schema::Schema;
 use crate::{Attr, Context, HandleMap, IndexWidth, Name, Source, Type};
@@ -108,9 +109,7 @@ pub struct Ir {
     nested: Vec<Slot>,
     pub(crate) names: Option<Box<SourceNames>>,
     pub(crate) index_width: IndexWidth,
-    /// The kinds of op that have been made here and that [may do something
-    /// unusual](Schema::may_hide_control_flow).
-    pub(crate) undeclared_kinds: SmallVec<[&'static Schema; 2]>,
+    pub(crate) undeclared_kinds: UndeclaredKinds,
     /// Whether an op with [restricted operands](crate::interfaces::Restricted) has been made here.
     pub(crate) may_hold_restricted: bool,
     unrestricted: Unrestricted,
@@ -226,9 +225,9 @@ impl Ir {
             nested: Vec::new(),
             names: None,
             index_width: IndexWidth::UNKNOWN,
-            undeclared_kinds: SmallVec::new(),
+            undeclared_kinds: UndeclaredKinds::default(),
             may_hold_restricted: false,
-            unrestricted: Unrestricted::default(),
+            unrestricted: Unrestricted::new(false),
             holdings: None,
             revision: 0,
             journal: None,

@@ -9,7 +9,7 @@
 
 use super::{Call, Conditional, EarlyExit, Loop, MemoryEffects, RegionBranch};
 use crate::schema::{Flags, Schema};
-use crate::{Ir, Op, Region};
+use crate::{Ir, Op, Region, Registry};
 
 impl Schema {
     /// Whether neither the traits nor the fields say what an op of this kind does.
@@ -40,50 +40,72 @@ impl Schema {
     pub(crate) fn may_hide_control_flow(&self) -> bool {
         self.declares_nothing() || self.is_custom_terminator() || self.takes_any_terminator()
     }
+
+    /// Whether ops of this kind say nothing about themselves, through traits, fields or interfaces.
+    fn is_undescribed(&self, registry: &Registry) -> bool {
+        self.declares_nothing()
+            && !registry.implements::<Call>(self)
+            && !registry.implements::<MemoryEffects>(self)
+            && !registry.implements::<EarlyExit>(self)
+    }
+}
+
+/// What the kinds of op that have been made in an arena may do. Erased ops still count.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct UndeclaredKinds {
+    has_declared_exit: bool,
+    has_undescribed: bool,
+    /// Whether an undescribed op is registered, and so may leave its region.
+    has_registered_undescribed: bool,
+    has_custom_terminator: bool,
+    /// Whether some op other than a loop has region branches, and takes any terminator.
+    has_open_selection: bool,
+}
+
+impl UndeclaredKinds {
+    /// Records that an op of the kind `schema` has been made.
+    #[inline]
+    pub(crate) fn note(&mut self, registry: &Registry, schema: &Schema) {
+        if schema.may_hide_control_flow() {
+            self.note_unusual(registry, schema);
+        }
+    }
+
+    fn note_unusual(&mut self, registry: &Registry, schema: &Schema) {
+        let is_undescribed = schema.is_undescribed(registry);
+        self.has_undescribed |= is_undescribed;
+        self.has_declared_exit |= registry.implements::<EarlyExit>(schema);
+        if registry.has_schema(schema) {
+            self.has_registered_undescribed |= is_undescribed;
+            self.has_custom_terminator |= schema.is_custom_terminator();
+            self.has_open_selection |= schema.takes_any_terminator()
+                && registry.implements::<RegionBranch>(schema)
+                && !registry.implements::<Loop>(schema);
+        }
+    }
 }
 
 impl Ir {
-    /// Whether ops of this kind say nothing about themselves, through traits, fields or interfaces.
-    fn is_undescribed(&self, schema: &Schema) -> bool {
-        let context = self.context();
-        schema.declares_nothing()
-            && !context.implements::<Call>(schema)
-            && !context.implements::<MemoryEffects>(schema)
-            && !context.implements::<EarlyExit>(schema)
-    }
-
     /// Whether the arena may hold an [`EarlyExit`]. This needs no walk, and may count erased ops.
     #[inline]
     pub fn may_hold_declared_exit(&self) -> bool {
-        let mut kinds = self.undeclared_kinds.iter();
-        kinds.any(|schema| self.context().implements::<EarlyExit>(schema))
+        self.undeclared_kinds.has_declared_exit
     }
 
     /// Whether some op in the arena [may leave its region](Op::may_leave_region). This needs no
     /// walk, and may count erased ops.
+    #[inline]
     fn may_hold_exit(&self) -> bool {
-        let context = self.context();
-        let kinds = || {
-            self.undeclared_kinds
-                .iter()
-                .copied()
-                .filter(|&schema| context.has_schema(schema))
-        };
-        let may_end_in_exit = |schema: &Schema| {
-            schema.takes_any_terminator()
-                && context.implements::<RegionBranch>(schema)
-                && !context.implements::<Loop>(schema)
-        };
-        kinds().any(|schema| self.is_undescribed(schema))
-            || (kinds().any(may_end_in_exit) && kinds().any(Schema::is_custom_terminator))
+        let kinds = self.undeclared_kinds;
+        kinds.has_registered_undescribed
+            || (kinds.has_open_selection && kinds.has_custom_terminator)
     }
 
     /// Whether some op in the arena may be [convergent](Op::is_convergent). This needs no walk, and
     /// may count erased ops.
+    #[inline]
     pub fn may_hold_convergent(&self) -> bool {
-        self.undeclared_kinds
-            .iter()
-            .any(|schema| self.is_undescribed(schema))
+        self.undeclared_kinds.has_undescribed
     }
 }
 
@@ -94,7 +116,7 @@ impl Op {
         if !self.is_registered(ir) {
             return false;
         }
-        let is_undescribed = ir.is_undescribed(self.schema(ir));
+        let is_undescribed = self.schema(ir).is_undescribed(ir.context());
         if !self.has_flag(ir, Flags::TERMINATOR) {
             return is_undescribed;
         }
@@ -124,7 +146,8 @@ impl Op {
     ///
     /// A conditional is never the target of an exit, though an exit may pass through it.
     pub fn early_exit(self, ir: &Ir) -> Option<Op> {
-        if self.interface::<Conditional>(ir).is_some() {
+        let may_hold_any = ir.may_hold_exit() || ir.may_hold_declared_exit();
+        if !may_hold_any || self.interface::<Conditional>(ir).is_some() {
             return None;
         }
         let declared = || self.exits(ir).first().map(|exit| **exit);
@@ -133,8 +156,17 @@ impl Op {
 
     /// Returns a nested op that is no [`EarlyExit`], but may end this op or start its next
     /// iteration with values that no interface shows. A conditional has none.
+    #[inline]
     pub fn undescribed_exit(self, ir: &Ir) -> Option<Op> {
-        if !ir.may_hold_exit() || self.interface::<Conditional>(ir).is_some() {
+        if ir.may_hold_exit() {
+            self.find_undescribed_exit(ir)
+        } else {
+            None
+        }
+    }
+
+    fn find_undescribed_exit(self, ir: &Ir) -> Option<Op> {
+        if self.interface::<Conditional>(ir).is_some() {
             return None;
         }
         // The walk starts with this op itself, which is skipped.
@@ -149,9 +181,12 @@ impl Op {
     /// Whether one of the op's own blocks ends with an op that is no [`EarlyExit`], but [may leave
     /// its region](Self::may_leave_region).
     pub fn has_undescribed_terminator(self, ir: &Ir) -> bool {
-        let blocks = self.regions(ir).flat_map(|region| region.blocks(ir));
-        self.schema(ir).takes_any_terminator()
-            && blocks
+        let kinds = ir.undeclared_kinds;
+        (kinds.has_undescribed || kinds.has_open_selection)
+            && self.schema(ir).takes_any_terminator()
+            && self
+                .regions(ir)
+                .flat_map(|region| region.blocks(ir))
                 .filter_map(|block| block.terminator(ir))
                 .any(|terminator| terminator.is_undescribed_exit(ir))
     }
@@ -160,7 +195,7 @@ impl Op {
     /// does not look into the callee of a call.
     pub fn is_convergent(self, ir: &Ir) -> bool {
         let is_plain_terminator = self.is_registered(ir) && self.has_flag(ir, Flags::TERMINATOR);
-        ir.is_undescribed(self.schema(ir)) && !is_plain_terminator
+        self.schema(ir).is_undescribed(ir.context()) && !is_plain_terminator
     }
 }
 

@@ -37,10 +37,16 @@ pub trait EarlyExitOpInterface {
 impl Op {
     /// Returns the exits inside this op whose target is this op or lies outside it, in the order of
     /// the text. This walks the op, unless its function has no exit at all.
+    #[inline]
     pub fn exits(self, ir: &Ir) -> Vec<EarlyExit> {
-        if !ir.may_hold_declared_exit() {
-            return Vec::new();
+        if ir.may_hold_declared_exit() {
+            self.find_exits(ir)
+        } else {
+            Vec::new()
         }
+    }
+
+    fn find_exits(self, ir: &Ir) -> Vec<EarlyExit> {
         let exits = self
             .walk(ir)
             .skip(1)

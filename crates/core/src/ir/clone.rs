@@ -295,9 +295,9 @@ impl Clone for Ir {
                 .as_ref()
                 .map(|names| Box::new(names.restamped(stamp))),
             index_width: self.index_width,
-            undeclared_kinds: self.undeclared_kinds.clone(),
+            undeclared_kinds: self.undeclared_kinds,
             may_hold_restricted: self.may_hold_restricted,
-            unrestricted: super::Unrestricted::default(),
+            unrestricted: super::Unrestricted::new(self.may_hold_restricted),
             holdings: self.holdings.clone(),
             revision: self.revision,
             // Listeners stay with the original.

@@ -222,10 +222,11 @@ impl Ir {
         let results = self.create_results(index, &state.result_types);
         let properties = self.create_properties(state);
         self.hold(state.attributes);
-        if schema.may_hide_control_flow() && !self.undeclared_kinds.contains(&schema) {
-            self.undeclared_kinds.push(schema);
+        self.undeclared_kinds.note(&self.context, schema);
+        if !self.may_hold_restricted && self.context.implements::<Restricted>(schema) {
+            self.may_hold_restricted = true;
+            self.forget_unrestricted();
         }
-        self.may_hold_restricted |= self.context.implements::<Restricted>(schema);
         let has_edges = !state.regions.is_empty() || !state.successors.is_empty();
         let edges = if has_edges {
             self.create_edges(index, state)

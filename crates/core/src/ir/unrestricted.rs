@@ -10,31 +10,47 @@ use super::{Ir, Op, Value};
 use crate::HandleSet;
 
 /// The set, which nearly every arena does without. It is filled through a shared reference.
-#[derive(Default)]
-pub(super) struct Unrestricted(OnceLock<Box<Mutex<HandleSet<Value>>>>);
+///
+/// The cell is boxed. Inside the [`Ir`] itself it would keep the compiler from assuming that an
+/// `&Ir` stays the same, and each check of a handle would be repeated after every call.
+pub(super) struct Unrestricted(Option<Box<OnceLock<Mutex<HandleSet<Value>>>>>);
+
+impl Unrestricted {
+    /// Returns an empty set, which can be filled only if the arena `may_hold_restricted` ops.
+    pub(super) fn new(may_hold_restricted: bool) -> Self {
+        Self(may_hold_restricted.then(Box::default))
+    }
+
+    #[inline]
+    fn get(&self) -> Option<&Mutex<HandleSet<Value>>> {
+        self.0.as_ref()?.get()
+    }
+}
 
 impl Ir {
     /// Whether `value` is remembered to have no restricted use.
     pub(crate) fn is_known_unrestricted(&self, value: Value) -> bool {
-        let known = self.unrestricted.0.get();
+        let known = self.unrestricted.get();
         known.is_some_and(|known| known.lock().is_ok_and(|known| known.contains(&value)))
     }
 
     /// Remembers all the `values` that were reached by a search which found no restricted use.
     pub(crate) fn remember_unrestricted(&self, values: impl Iterator<Item = Value>) {
-        let known = self.unrestricted.0.get_or_init(Box::default).lock();
-        known.unwrap_or_else(PoisonError::into_inner).extend(values);
+        if let Some(cell) = &self.unrestricted.0 {
+            let known = cell.get_or_init(Mutex::default).lock();
+            known.unwrap_or_else(PoisonError::into_inner).extend(values);
+        }
     }
 
     #[cold]
     pub(super) fn forget_unrestricted(&mut self) {
-        self.unrestricted = Unrestricted::default();
+        self.unrestricted = Unrestricted::new(self.may_hold_restricted);
     }
 
     /// Must be called when `values` gain uses.
     #[inline]
     pub(super) fn note_new_uses(&mut self, values: &[Value]) {
-        if self.unrestricted.0.get().is_some()
+        if self.unrestricted.get().is_some()
             && values
                 .iter()
                 .any(|&value| self.is_known_unrestricted(value))
@@ -46,7 +62,7 @@ impl Ir {
     /// Must be called when `op` may have come to do something else with its operands.
     #[inline]
     pub(super) fn note_changed_user(&mut self, op: Op) {
-        if self.unrestricted.0.get().is_some() {
+        if self.unrestricted.get().is_some() {
             self.note_new_uses(&op.operands(self).to_vec());
         }
     }
