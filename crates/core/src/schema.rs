@@ -124,9 +124,8 @@ impl Schema {
 
     /// Returns the part of the op's name before the first dot.
     pub fn dialect(&self) -> &'static str {
-        self.name
-            .split_once('.')
-            .map_or(self.name, |(dialect, _)| dialect)
+        let dot = self.name.bytes().position(|byte| byte == b'.');
+        &self.name[..dot.unwrap_or(self.name.len())]
     }
 
     /// Whether the op has the trait `T`, or traits that together imply it.
@@ -221,13 +220,6 @@ impl Schema {
             results: op.results(ir),
             sizes,
         }
-    }
-
-    #[inline(always)]
-    fn operand_range(&self, ir: &Ir, op: Op, field: u8) -> Range<usize> {
-        let sizes = self.segment_sizes_if_any(ir, op);
-        self.operands
-            .range(field.into(), op.operands(ir).len(), sizes)
     }
 
     /// Calls [`Self::segment_sizes`] only for the few kinds of op that store sizes.

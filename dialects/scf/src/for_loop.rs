@@ -31,6 +31,7 @@ pub struct For {
 
 impl For {
     /// Returns how the counter compares with the bound while the loop goes on.
+    #[inline(always)]
     pub(crate) fn runs_while(self, ir: &Ir) -> Predicate {
         if self.unsigned(ir) {
             Predicate::Ult

@@ -73,15 +73,45 @@ impl OperandField {
     #[inline]
     #[track_caller]
     pub fn range(self, ir: &Ir, op: Op) -> Range<usize> {
+        self.range_among(ir, op, op.operands(ir).len())
+    }
+
+    /// Returns the field's positions among the `count` operands of `op`.
+    #[inline(always)]
+    #[track_caller]
+    fn range_among(self, ir: &Ir, op: Op, count: usize) -> Range<usize> {
         require_kind(ir, op, self.schema);
-        skip(self.schema.operand_range(ir, op, self.index), self.skipped)
+        let whole = if self.schema.segments.is_some() {
+            self.segment(ir, op, count)
+        } else {
+            self.schema.operands.range(self.index.into(), count, None)
+        };
+        skip(whole, self.skipped)
+    }
+
+    /// Returns the positions of the whole field, in an op that stores the length of each.
+    #[inline(never)]
+    fn segment(self, ir: &Ir, op: Op, count: usize) -> Range<usize> {
+        let sizes = self.schema.segment_sizes(ir, op);
+        self.schema.operands.range(self.index.into(), count, sizes)
     }
 
     /// Returns the values in the field.
     #[inline]
     #[track_caller]
     pub fn values(self, ir: &Ir, op: Op) -> Values<'_> {
-        op.operands(ir).slice(self.range(ir, op))
+        let operands = op.operands(ir);
+        operands.slice(self.range_among(ir, op, operands.len()))
+    }
+
+    /// Returns the first value in the field, which must have one.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn first(self, ir: &Ir, op: Op) -> Value {
+        let operands = op.operands(ir);
+        operands
+            .slice(self.range_among(ir, op, operands.len()))
+            .at(0)
     }
 
     /// Returns the field's operands, to edit one by one.
@@ -148,7 +178,7 @@ impl ResultField {
     /// # Panics
     ///
     /// If `op` is of another kind.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn range(self, ir: &Ir, op: Op) -> Range<usize> {
         require_kind(ir, op, self.schema);
@@ -187,7 +217,11 @@ impl ArgumentField {
     /// Returns the list's positions among the arguments of `region`.
     #[inline]
     pub fn range(self, ir: &Ir, region: Region) -> Range<usize> {
-        let count = region.arguments(ir).len();
+        self.range_among(region.arguments(ir).len())
+    }
+
+    #[inline]
+    fn range_among(self, count: usize) -> Range<usize> {
         let start = self.before.min(count);
         start..count.saturating_sub(self.after).max(start)
     }
@@ -195,7 +229,8 @@ impl ArgumentField {
     /// Returns the arguments in the list.
     #[inline]
     pub fn values(self, ir: &Ir, region: Region) -> Values<'_> {
-        region.arguments(ir).slice(self.range(ir, region))
+        let arguments = region.arguments(ir);
+        arguments.slice(self.range_among(arguments.len()))
     }
 }
 

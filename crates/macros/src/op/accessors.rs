@@ -207,6 +207,7 @@ fn emit_argument(region: &Ident, arguments: &[Argument], index: usize) -> TokenS
     let docs = docs("argument");
     quote! {
         #[doc = #docs]
+        #[inline]
         #[track_caller]
         pub fn #ident(self, ir: &::hir_core::Ir) -> ::hir_core::Value { #all.at(#position) }
     }
