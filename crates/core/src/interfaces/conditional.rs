@@ -31,6 +31,11 @@ impl Conditional {
             _ => None,
         }
     }
+
+    /// Whether `value` is the [condition](Self::condition). This is quicker than asking for that.
+    pub fn has_condition(self, ir: &Ir, value: Value) -> bool {
+        self.test(ir) == Test::Value(value) && can_branch_on(ir, value.ty(ir))
+    }
 }
 
 /// An op that does nothing if a condition holds, and else stops the program.

@@ -34,6 +34,7 @@ impl<T: Into<Term>> From<T> for Bound {
 
 impl Bound {
     /// Returns the bound as a single value or constant, if it is that simple.
+    #[inline]
     pub fn as_term(&self) -> Option<Term> {
         let AffineValue { map, operands } = match self {
             Self::Term(term) => return Some(*term),
@@ -153,14 +154,14 @@ impl Dimension {
 
     /// Returns the trip count, if constants decide it and it is the same at every width of `index`.
     pub fn trip_count(&self, ir: &Ir) -> Option<u64> {
-        self.trip_count_given(ir, &|value| value.constant(ir))
+        self.trip_count_given(ir, |value| value.constant(ir))
     }
 
     /// Returns the trip count, where `known` gives the values that are constant.
     pub(super) fn trip_count_given(
         &self,
         ir: &Ir,
-        known: &dyn Fn(Value) -> Option<Attr>,
+        known: impl Fn(Value) -> Option<Attr>,
     ) -> Option<u64> {
         let constant = |term: Term| match term {
             Term::Constant(attr) => attr.as_int(),
@@ -171,10 +172,12 @@ impl Dimension {
         if start == bound && !self.is_inclusive() {
             return Some(0);
         }
-        let start = constant(start)?;
+        // The bound is the likelier to be unknown.
         let bound = constant(bound)?;
+        let start = constant(start)?;
+        let step = constant(self.step);
         ir.at_every_width(self.ty, |bits| {
-            let step = constant(self.step).map(|step| step.on_target(self.ty, bits));
+            let step = step.map(|step| step.on_target(self.ty, bits));
             self.count_between(
                 &start.on_target(self.ty, bits),
                 &bound.on_target(self.ty, bits),
@@ -188,16 +191,35 @@ impl Dimension {
         if !self.runs_while.holds(start, bound) {
             return Some(0);
         }
-        let stride = if self.has_negative_step() {
-            -step?.to_big(Sign::Signed)
+        let step = step?;
+        let step_sign = if self.has_negative_step() {
+            Sign::Signed
         } else {
-            step?.to_big(self.sign())
+            self.sign()
+        };
+        if start.width().max(step.width()) <= 64 {
+            let read = |number: &Int| number.to_i128(self.sign());
+            self.count_steps(read(bound)? - read(start)?, step.to_i128(step_sign)?)
+        } else {
+            let span = bound.to_big(self.sign()) - start.to_big(self.sign());
+            self.count_steps(span, step.to_big(step_sign))
+        }
+    }
+
+    /// Returns the trip count of a loop that runs, and whose bound lies `span` from its start.
+    fn count_steps<N: Integer + Signed + ToPrimitive>(&self, span: N, step: N) -> Option<u64> {
+        let stride = if self.has_negative_step() {
+            -step
+        } else {
+            step
         };
         if !stride.is_positive() {
             return None;
         }
-        let distance = (bound.to_big(self.sign()) - start.to_big(self.sign())).abs()
-            + u8::from(self.is_inclusive());
+        let mut distance = span.abs();
+        if self.is_inclusive() {
+            distance = distance + N::one();
+        }
         Integer::div_ceil(&distance, &stride).to_u64()
     }
 }

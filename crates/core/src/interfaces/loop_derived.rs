@@ -30,10 +30,7 @@ pub trait LoopLike: Copy {
     /// Returns the initial values of the loop-carried values.
     fn init_values(self, ir: &Ir) -> Values<'_> {
         let looping = self.as_loop(ir);
-        match looping.shape(ir).inits {
-            Some(inits) => inits.values(ir, *looping),
-            None => Values::EMPTY,
-        }
+        looping.shape(ir).init_values(ir, *looping)
     }
 
     /// Returns the operands that hold the initial values.
@@ -75,10 +72,7 @@ pub trait LoopLike: Copy {
     /// Returns the results that hold the final values of the loop-carried values.
     fn loop_results(self, ir: &Ir) -> Values<'_> {
         let looping = self.as_loop(ir);
-        match looping.shape(ir).finals {
-            Some(finals) => finals.values(ir, *looping),
-            None => Values::EMPTY,
-        }
+        looping.shape(ir).final_values(ir, *looping)
     }
 
     /// Returns the argument that holds each counter.

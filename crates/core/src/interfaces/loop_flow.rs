@@ -4,27 +4,53 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::region_branch::ControlFlow;
+use super::region_branch::{ControlFlow, add_edges};
 use super::{
-    BranchPoint, BranchPoints, Control, InvocationBounds, LoopLikeOpInterface, LoopShape,
-    RegionBranchOpInterface, Stage,
+    BranchPoint, BranchPoints, Control, Edge, Edges, ExitKind, InvocationBounds,
+    LoopLikeOpInterface, LoopShape, RegionBranchOpInterface, Stage,
 };
 use crate::{Attr, Ir, Op, Region, Value, Values};
 
 /// A loop with its shape, so that the shape is computed only once for all the loop's edges.
-pub(super) struct LoopFlow {
-    pub op: Op,
-    pub shape: LoopShape,
+pub(super) struct LoopFlow<'a> {
+    op: Op,
+    shape: &'a LoopShape,
 }
 
-impl LoopFlow {
-    fn of(ir: &Ir, looping: impl LoopLikeOpInterface) -> Self {
-        Self {
-            op: *looping,
-            shape: looping.shape(ir),
-        }
+impl LoopShape {
+    pub(super) fn flow(&self, op: Op) -> LoopFlow<'_> {
+        LoopFlow { op, shape: self }
     }
 
+    /// Returns the [edges](super::RegionBranch::edges) of `op`, which has this shape.
+    pub fn edges<'ir>(&self, ir: &'ir Ir, op: Op) -> Edges<'ir> {
+        let flow = self.flow(op);
+        let mut edges = Edges::new();
+        add_edges(ir, op, &flow, &mut edges);
+        for exit in op.own_exits(ir) {
+            let mut add_edge_to = |target| {
+                edges.push(Edge {
+                    source: *exit,
+                    operands: 0..exit.operands(ir).len(),
+                    target,
+                    inputs: flow.inputs(ir, target),
+                });
+            };
+            if exit.exit_kind(ir) == ExitKind::Leave {
+                add_edge_to(BranchPoint::Parent);
+                continue;
+            }
+            add_edge_to(BranchPoint::Region(self.stages[0].region));
+            // A `continue` in the last iteration of a counted loop gives the results.
+            if !matches!(self.control, Control::Conditional(_) | Control::Endless) {
+                add_edge_to(BranchPoint::Parent);
+            }
+        }
+        edges
+    }
+}
+
+impl LoopFlow<'_> {
     fn stage(&self, region: Region) -> Option<&Stage> {
         self.shape
             .stages
@@ -33,7 +59,8 @@ impl LoopFlow {
     }
 }
 
-impl ControlFlow for LoopFlow {
+impl ControlFlow for LoopFlow<'_> {
+    #[inline]
     fn successors(&self, ir: &Ir, from: BranchPoint) -> BranchPoints {
         let stages = &self.shape.stages;
         let (next, may_leave) = match from {
@@ -68,50 +95,56 @@ impl ControlFlow for LoopFlow {
         Some(self.stage(region)?.exit_operands(ir, terminator))
     }
 
+    #[inline]
     fn inputs<'ir>(&self, ir: &'ir Ir, target: BranchPoint) -> Values<'ir> {
         if self.shape.is_parallel {
             return Values::EMPTY;
         }
-        let inputs = match target {
-            BranchPoint::Parent => self.shape.finals.map(|finals| finals.values(ir, self.op)),
-            BranchPoint::Region(region) => self.stage(region).map(|stage| stage.state(ir)),
-        };
-        inputs.unwrap_or(Values::EMPTY)
+        match target {
+            BranchPoint::Parent => self.shape.final_values(ir, self.op),
+            BranchPoint::Region(region) => self
+                .stage(region)
+                .map_or(Values::EMPTY, |stage| stage.state(ir)),
+        }
     }
 }
 
 impl<T: LoopLikeOpInterface> RegionBranchOpInterface for T {
     fn successor_regions(self, ir: &Ir, from: BranchPoint) -> BranchPoints {
-        LoopFlow::of(ir, self).successors(ir, from)
+        self.shape(ir).flow(*self).successors(ir, from)
     }
 
     fn entry_successors(self, ir: &Ir, constants: &[Option<Attr>]) -> BranchPoints {
-        let flow = LoopFlow::of(ir, self);
-        if flow.shape.is_tested_at_bottom {
+        let shape = self.shape(ir);
+        let flow = shape.flow(*self);
+        if shape.is_tested_at_bottom {
             return flow.successors(ir, BranchPoint::Parent);
         }
         match trip_count(ir, self, constants) {
             None => flow.successors(ir, BranchPoint::Parent),
             Some(0) => smallvec![BranchPoint::Parent],
-            Some(_) => smallvec![BranchPoint::Region(flow.shape.stages[0].region)],
+            Some(_) => smallvec![BranchPoint::Region(shape.stages[0].region)],
         }
     }
 
     fn entry_operands(self, ir: &Ir) -> Range<usize> {
-        LoopFlow::of(ir, self).entry_operands(ir)
+        self.shape(ir).flow(*self).entry_operands(ir)
     }
 
     fn exit_operands(self, ir: &Ir, terminator: Op) -> Option<Range<usize>> {
-        LoopFlow::of(ir, self).exit_operands(ir, terminator.parent_region(ir)?, terminator)
+        self.shape(ir)
+            .flow(*self)
+            .exit_operands(ir, terminator.parent_region(ir)?, terminator)
     }
 
     fn successor_inputs(self, ir: &Ir, to: BranchPoint) -> Values<'_> {
-        LoopFlow::of(ir, self).inputs(ir, to)
+        self.shape(ir).flow(*self).inputs(ir, to)
     }
 
     fn invocation_bounds(self, ir: &Ir, constants: &[Option<Attr>]) -> Vec<InvocationBounds> {
-        let flow = LoopFlow::of(ir, self);
-        let fewest_trips = u64::from(flow.shape.is_tested_at_bottom);
+        let shape = self.shape(ir);
+        let flow = shape.flow(*self);
+        let fewest_trips = u64::from(shape.is_tested_at_bottom);
         let trips = trip_count(ir, self, constants).map(|trips| trips.max(fewest_trips));
         let may_stop_early = self.early_exit(ir).is_some();
         let bounds_of = |region| match trips {
@@ -124,7 +157,7 @@ impl<T: LoopLikeOpInterface> RegionBranchOpInterface for T {
                 upper: Some(trips),
             },
             _ => InvocationBounds {
-                lower: flow.shape.is_sure_to_run(ir, region).into(),
+                lower: shape.is_sure_to_run(ir, region).into(),
                 upper: None,
             },
         };
@@ -148,7 +181,7 @@ fn trip_count(
     }
     let mut product: u64 = 1;
     for counter in &counters {
-        product = product.checked_mul(counter.trip_count_given(ir, &constant_of)?)?;
+        product = product.checked_mul(counter.trip_count_given(ir, constant_of)?)?;
     }
     Some(product)
 }

@@ -134,8 +134,7 @@ pub enum Exit {
 impl Counter {
     /// Reads the counter's range from the operands of `op`, unless its type has no arithmetic.
     fn dimension(self, ir: &Ir, op: Op) -> Option<Dimension> {
-        let operand = |field: OperandField| field.values(ir, op).at(0);
-        let start = operand(self.start);
+        let start = self.start.first(ir, op);
         if !Arithmetic::supports(start.ty(ir)) {
             return None;
         }
@@ -143,20 +142,21 @@ impl Counter {
         let mut runs_while = self.runs_while;
         let (step, is_subtracted) = match self.step {
             Step::Constant(amount) => (Term::integer(ty, amount.wrapping_abs()), amount < 0),
-            Step::Add(field) => (operand(field).into(), false),
-            Step::Subtract(field) => (operand(field).into(), true),
+            Step::Add(field) => (field.first(ir, op).into(), false),
+            Step::Subtract(field) => (field.first(ir, op).into(), true),
             Step::EitherSign(field) => {
-                if is_known_negative(ir, operand(field))? {
+                let step = field.first(ir, op);
+                if is_known_negative(ir, step)? {
                     runs_while = runs_while.swapped();
                 }
-                (operand(field).into(), false)
+                (step.into(), false)
             }
         };
         Some(Dimension {
             variable: Some(self.variable),
             ty,
             start: start.into(),
-            bound: operand(self.bound).into(),
+            bound: self.bound.first(ir, op).into(),
             step,
             is_subtracted,
             runs_while,
@@ -267,6 +267,7 @@ impl LoopShape {
 
     /// Returns the shape of a loop that starts with `first`, and is left by the stage whose
     /// terminator has the operand of `exit`.
+    #[inline]
     pub fn conditional(first: Region, exit: Exit) -> Self {
         Self::new(first, Control::Conditional(exit))
     }
@@ -312,17 +313,24 @@ impl LoopShape {
     }
 
     /// Adds a stage, which receives the values that the previous stage passes on.
+    #[inline]
     #[must_use]
     pub fn then(mut self, region: Region, state: ArgumentField, passed: OperandField) -> Self {
-        self.stages.push(Stage {
+        let stage = Stage {
             region,
             arguments: Some(state),
             passed: Some(passed),
-        });
+        };
+        // Without a push, the shape of a loop with two stages is made of constants.
+        match self.stages[..] {
+            [first] => self.stages = SmallVec::from_buf([first, stage]),
+            _ => self.stages.push(stage),
+        }
         self
     }
 
     /// Says that the stages need not take the same number and types of values.
+    #[inline]
     #[must_use]
     pub fn with_independent_stages(self) -> Self {
         Self {
@@ -352,14 +360,33 @@ impl LoopShape {
         }
     }
 
+    /// Returns the initial values of what `op`, which has this shape, carries.
+    #[inline]
+    pub fn init_values<'a>(&self, ir: &'a Ir, op: Op) -> Values<'a> {
+        self.inits
+            .map_or(Values::EMPTY, |inits| inits.values(ir, op))
+    }
+
+    /// Returns the final values of what `op`, which has this shape, carries.
+    #[inline]
+    pub fn final_values<'a>(&self, ir: &'a Ir, op: Op) -> Values<'a> {
+        self.finals
+            .map_or(Values::EMPTY, |finals| finals.values(ir, op))
+    }
+
     /// Returns the position of the stage that tests a conditional loop's exit, and that exit.
+    #[inline]
     pub fn exit(&self, ir: &Ir) -> Option<(usize, Exit)> {
         let Control::Conditional(exit) = self.control else {
             return None;
         };
-        let is_test =
-            |stage: &Stage| stage.region.terminator(ir).schema(ir) == exit.condition().schema();
-        Some((self.stages.iter().position(is_test)?, exit))
+        Some((self.stage_ended_by(ir, exit.condition().schema())?, exit))
+    }
+
+    /// Returns the position of the first stage whose terminator is of the kind `schema`.
+    fn stage_ended_by(&self, ir: &Ir, schema: &Schema) -> Option<usize> {
+        let mut stages = self.stages.iter();
+        stages.position(|stage| stage.region.terminator(ir).schema(ir) == schema)
     }
 
     /// Returns the value that decides whether a conditional loop is left.
@@ -426,7 +453,7 @@ impl LoopShape {
         let dimension = match self.control {
             Control::Counted(counter) => counter.dimension(ir, op),
             Control::Repeated(count) => {
-                let count = count.values(ir, op).at(0);
+                let count = count.first(ir, op);
                 let ty = count.ty(ir);
                 if !Arithmetic::supports(ty) {
                     return Dimensions::new();

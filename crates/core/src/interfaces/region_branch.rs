@@ -6,9 +6,8 @@ use std::ops::Range;
 use hashbrown::HashSet;
 use smallvec::{SmallVec, smallvec};
 
-use super::loop_flow::LoopFlow;
+use super::Loop;
 use super::loop_verifier::verify_shape;
-use super::{Control, ExitKind, Loop};
 use crate::diagnostic::counted;
 use crate::schema::Flags;
 use crate::{Attr, Diagnostic, Ir, Op, Region, Result, Type, Use, Values, interface};
@@ -205,10 +204,10 @@ impl ControlFlow for RegionBranch {
     }
 }
 
-fn build_edges<'ir>(ir: &'ir Ir, op: Op, flow: &impl ControlFlow) -> Edges<'ir> {
-    let mut edges = Edges::new();
+/// Adds the edges that start at `op` and at the ends of its blocks.
+pub(super) fn add_edges<'ir>(ir: &'ir Ir, op: Op, flow: &impl ControlFlow, edges: &mut Edges<'ir>) {
     let mut add_edges_from = |from, source, operands: Range<usize>| {
-        for target in flow.successors(ir, from) {
+        for &target in &flow.successors(ir, from) {
             edges.push(Edge {
                 source,
                 operands: operands.clone(),
@@ -225,47 +224,17 @@ fn build_edges<'ir>(ir: &'ir Ir, op: Op, flow: &impl ControlFlow) -> Edges<'ir> 
             }
         }
     }
-    edges
 }
 
 impl RegionBranch {
     /// Returns every way for control to enter, move among and leave the op's regions.
     pub fn edges(self, ir: &Ir) -> Edges<'_> {
-        match self.interface::<Loop>(ir) {
-            Some(looping) => {
-                let shape = looping.shape(ir);
-                let flow = LoopFlow { op: *self, shape };
-                let mut edges = build_edges(ir, *self, &flow);
-                for exit in self.own_exits(ir) {
-                    let target = match exit.exit_kind(ir) {
-                        ExitKind::Leave => BranchPoint::Parent,
-                        ExitKind::Continue => BranchPoint::Region(flow.shape.stages[0].region),
-                    };
-                    edges.push(Edge {
-                        source: *exit,
-                        operands: 0..exit.operands(ir).len(),
-                        target,
-                        inputs: flow.inputs(ir, target),
-                    });
-                    // A `continue` in the last iteration of a counted loop gives the results.
-                    if target != BranchPoint::Parent
-                        && !matches!(
-                            flow.shape.control,
-                            Control::Conditional(_) | Control::Endless
-                        )
-                    {
-                        edges.push(Edge {
-                            source: *exit,
-                            operands: 0..exit.operands(ir).len(),
-                            target: BranchPoint::Parent,
-                            inputs: flow.inputs(ir, BranchPoint::Parent),
-                        });
-                    }
-                }
-                edges
-            }
-            None => build_edges(ir, *self, &self),
+        if let Some(looping) = self.interface::<Loop>(ir) {
+            return looping.shape(ir).edges(ir, *self);
         }
+        let mut edges = Edges::new();
+        add_edges(ir, *self, &self, &mut edges);
+        edges
     }
 
     /// Whether `region` may run again after it has run.
@@ -287,14 +256,15 @@ impl RegionBranch {
 
 /// Checks that each edge passes the number and the types of values that its target takes.
 pub(crate) fn verify_region_branch(ir: &Ir, branch: RegionBranch) -> Result<()> {
-    let edges = match branch.interface::<Loop>(ir) {
-        Some(looping) => {
-            let shape = looping.shape(ir);
-            verify_shape(ir, *branch, &shape)?;
-            build_edges(ir, *branch, &LoopFlow { op: *branch, shape })
-        }
-        None => branch.edges(ir),
-    };
+    // Early exits are checked where they stand.
+    let mut edges = Edges::new();
+    if let Some(looping) = branch.interface::<Loop>(ir) {
+        let shape = looping.shape(ir);
+        verify_shape(ir, *branch, &shape)?;
+        add_edges(ir, *branch, &shape.flow(*branch), &mut edges);
+    } else {
+        add_edges(ir, *branch, &branch, &mut edges);
+    }
     for edge in &edges {
         let passed = edge.source.operands(ir).slice(edge.operands.clone());
         if passed.len() != edge.inputs.len() {
