@@ -11,19 +11,25 @@ type Subscripts = SmallVec<[Option<Linear>; 2]>;
 
 /// The first and the last element of a cell, which are the same unless the cell is a subset.
 struct Corners {
+    /// The container of the cell, with views undone as far as possible.
+    container: Value,
     first: Subscripts,
-    last: Subscripts,
+    last: Option<Subscripts>,
 }
 
 impl Corners {
+    fn last(&self) -> &Subscripts {
+        self.last.as_ref().unwrap_or(&self.first)
+    }
+
     /// Whether some dimension is sure to keep two cells of one container apart.
     fn are_apart(&self, ir: &Ir, other: &Self, ranges: &mut RangesAt) -> bool {
         (0..self.first.len().min(other.first.len())).any(|dimension| {
             let (Some(first), Some(last), Some(other_first), Some(other_last)) = (
                 &self.first[dimension],
-                &self.last[dimension],
+                &self.last()[dimension],
                 &other.first[dimension],
-                &other.last[dimension],
+                &other.last()[dimension],
             ) else {
                 return false;
             };
@@ -53,10 +59,11 @@ impl Aliases<'_> {
     /// Returns the indices of `access` into its own memref.
     pub(crate) fn subscripts(&mut self, ir: &Ir, access: &Access<'_>) -> Subscripts {
         let Some(map) = access.map else {
-            let indices = access.operands.clone();
-            return indices
-                .map(|index| Some(self.ranges.as_wrapping_sum(ir, index)))
-                .collect();
+            let mut indices = Subscripts::new();
+            for index in access.operands.clone() {
+                indices.push(Some(self.ranges.as_wrapping_sum(ir, index)));
+            }
+            return indices;
         };
         let mut input = |position| {
             self.ranges
@@ -140,14 +147,15 @@ impl Aliases<'_> {
             .plus(stride, &steps)
     }
 
-    /// Returns the container of a cell, with views undone as far as possible, and the cell's
-    /// corners in it.
-    fn corners(&mut self, ir: &Ir, cell: Accessor) -> (Value, Corners) {
+    fn corners(&mut self, ir: &Ir, cell: Accessor) -> Corners {
         let subset = match cell {
             Accessor::Element(op) => {
-                let (memref, first) = self.address(ir, &op.access(ir));
-                let last = first.clone();
-                return (memref, Corners { first, last });
+                let (container, first) = self.address(ir, &op.access(ir));
+                return Corners {
+                    container,
+                    first,
+                    last: None,
+                };
             }
             Accessor::Subset(op) => op.subset(ir).expect("an accessor has a subset"),
         };
@@ -160,29 +168,37 @@ impl Aliases<'_> {
 
         let container = subset.container.get(ir);
         if container.ty(ir).as_reference().is_none() {
-            return (container, Corners { first, last });
+            return Corners {
+                container,
+                first,
+                last: Some(last),
+            };
         }
         let keeps_order = |axis: &WindowAxis| is_ascending(ir, axis);
         let (memref, first) = self.through_views(ir, container, first, keeps_order);
         let (_, last) = self.through_views(ir, container, last, keeps_order);
-        (memref, Corners { first, last })
+        Corners {
+            container: memref,
+            first,
+            last: Some(last),
+        }
     }
 
     /// Whether two cells are sure to have no element in common, because they are in one container
     /// at different indices. Two tensors or vectors are taken to be versions of one.
     pub fn are_disjoint(&mut self, ir: &Ir, first: Accessor, second: Accessor) -> bool {
-        let (first_container, first_corners) = self.corners(ir, first);
-        let (second_container, second_corners) = self.corners(ir, second);
-        if first.is_in_memory(ir) {
-            let is_one_memref = first_container == second_container
-                || are_one_global(ir, first_container, second_container);
-            if !is_one_memref || !is_injective(first_container.ty(ir)) {
+        let is_in_memory = first.is_in_memory(ir);
+        let first = self.corners(ir, first);
+        let second = self.corners(ir, second);
+        if is_in_memory {
+            let is_one_memref = first.container == second.container
+                || are_one_global(ir, first.container, second.container);
+            if !is_one_memref || !is_injective(first.container.ty(ir)) {
                 return false;
             }
         }
-        self.ranges.always(ir, |ranges| {
-            first_corners.are_apart(ir, &second_corners, ranges)
-        })
+        self.ranges
+            .always(ir, |ranges| first.are_apart(ir, &second, ranges))
     }
 
     /// Whether two accesses are sure to reach the same cell, as the same type. Two tensors or

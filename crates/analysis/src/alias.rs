@@ -30,11 +30,22 @@ pub enum Place {
 
 impl Place {
     /// Returns the memref through which the place is reached, if there is one.
+    #[inline]
     pub fn memref(self, ir: &Ir) -> Option<Value> {
         match self {
             Self::Cell(access) => Some(access.container(ir)),
             Self::Whole(memref) | Self::Buffer(memref) => Some(memref),
             Self::Global(_) | Self::Anywhere => None,
+        }
+    }
+
+    /// Returns the whole memref in place of a cell, and any other place as it is.
+    #[inline]
+    #[must_use]
+    pub fn widened(self, ir: &Ir) -> Self {
+        match self {
+            Self::Cell(access) => Self::Whole(access.container(ir)),
+            place => place,
         }
     }
 }
@@ -226,6 +237,8 @@ impl<'a> Aliases<'a> {
     /// Whether two places may be in the same memory, without looking at indices. One of them is
     /// taken to be written.
     pub fn may_share_memory(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
+        let first = first.widened(ir);
+        let second = second.widened(ir);
         let first_origin = self.origin(ir, first);
         let second_origin = self.origin(ir, second);
         if let (Some(first), Some(second)) = (first_origin, second_origin)
@@ -243,9 +256,11 @@ impl<'a> Aliases<'a> {
 
     /// Whether two places may overlap. One of them is taken to be written.
     pub fn may_alias(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
-        if !self.may_share_memory(ir, first, second) {
-            return false;
-        }
+        self.may_share_memory(ir, first, second) && self.may_overlap(ir, first, second)
+    }
+
+    /// Whether two places that [may share memory](Self::may_share_memory) may overlap there.
+    pub fn may_overlap(&mut self, ir: &Ir, first: Place, second: Place) -> bool {
         if let (Place::Cell(first), Place::Cell(second)) = (first, second)
             && self.are_disjoint(ir, first, second)
         {

@@ -32,7 +32,7 @@ pub fn has_only_effect(ir: &Ir, op: Op, kind: EffectKind, buffer: Value) -> bool
 
 /// Returns the only result of `op`, if `op` does nothing but allocate that buffer.
 pub fn allocated_buffer(ir: &Ir, op: Op) -> Option<Value> {
-    if op.results(ir).len() != 1 {
+    if op.results(ir).len() != 1 || op.result(ir, 0).ty(ir).is_number() {
         return None;
     }
     let buffer = op.result(ir, 0);

@@ -289,7 +289,7 @@ impl Induction {
         Some(Self {
             position,
             variable: shape.stages[0].state(ir).get(position)?,
-            start: looping.init_values(ir).get(position)?,
+            start: shape.init_values(ir, *looping).get(position)?,
             step,
             bound,
             runs_while: test.runs_while,

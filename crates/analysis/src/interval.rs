@@ -69,6 +69,23 @@ impl Interval {
         self.combine(Self::point(amount), i128::checked_add)
     }
 
+    /// Returns the possible values of `self + factor * other`, where neither interval is empty. If
+    /// that overflows, nothing is known about them.
+    pub(crate) fn plus(self, factor: i64, other: Self) -> Self {
+        let scaled = match factor {
+            1 => other,
+            -1 if other.low != i128::MIN => Self::new(-other.high, -other.low),
+            _ => other.combine(Self::point(factor.into()), i128::checked_mul),
+        };
+        match (
+            self.low.checked_add(scaled.low),
+            self.high.checked_add(scaled.high),
+        ) {
+            (Some(low), Some(high)) => Self::new(low, high),
+            _ => Self::ALL,
+        }
+    }
+
     pub(crate) fn is_empty(self) -> bool {
         self.low > self.high
     }

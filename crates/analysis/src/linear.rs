@@ -21,12 +21,23 @@ const MOST_DEFINITIONS: u32 = 256;
 const MOST_TERMS: usize = 8;
 
 /// `constant + factor * value + ...`, with each value read as signed.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Linear {
     /// Each value once, in order, with a factor that is not zero.
     pub terms: SmallVec<[(Value, i64); 2]>,
     /// The constant term.
     pub constant: i64,
+}
+
+/// The derived implementation would copy the terms one by one.
+impl Clone for Linear {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self {
+            terms: SmallVec::from_slice(&self.terms),
+            constant: self.constant,
+        }
+    }
 }
 
 impl Linear {
@@ -41,7 +52,7 @@ impl Linear {
     /// Returns the sum that is only a value.
     pub fn value(value: Value) -> Self {
         Self {
-            terms: hir_core::smallvec![(value, 1)],
+            terms: SmallVec::from_buf_and_len([(value, 1); 2], 1),
             constant: 0,
         }
     }
@@ -62,11 +73,14 @@ impl Linear {
                 Ok(position) => {
                     let (_, total) = &mut self.terms[position];
                     *total = total.checked_add(scaled)?;
+                    if *total == 0 {
+                        self.terms.remove(position);
+                    }
                 }
-                Err(position) => self.terms.insert(position, (value, scaled)),
+                Err(position) if scaled != 0 => self.terms.insert(position, (value, scaled)),
+                Err(_) => {}
             }
         }
-        self.terms.retain(|(_, coefficient)| *coefficient != 0);
         (self.terms.len() <= MOST_TERMS).then_some(self)
     }
 

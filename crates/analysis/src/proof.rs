@@ -188,9 +188,7 @@ impl RangesAt {
     pub fn of_sum(&mut self, ir: &Ir, sum: &Linear) -> Interval {
         let mut total = Interval::point(sum.constant.into());
         for &(value, factor) in &sum.terms {
-            let values = self.of(ir, value).get(Sign::Signed);
-            let scaled = values.combine(Interval::point(factor.into()), i128::checked_mul);
-            total = total.combine(scaled, i128::checked_add);
+            total = total.plus(factor, self.of(ir, value).get(Sign::Signed));
         }
         total
     }

@@ -24,8 +24,9 @@ pub struct Range([Interval; 2]);
 const SIGNS: [Sign; 2] = [Sign::Signed, Sign::Unsigned];
 
 impl Range {
-    fn from_fn(interval_for: impl FnMut(Sign) -> Interval) -> Self {
-        Self(SIGNS.map(interval_for))
+    #[inline]
+    fn from_fn(mut interval_for: impl FnMut(Sign) -> Interval) -> Self {
+        Self([interval_for(Sign::Signed), interval_for(Sign::Unsigned)])
     }
 
     fn full(width: Option<u32>) -> Self {
@@ -36,14 +37,16 @@ impl Range {
     fn wrapping(width: Option<u32>, interval: Interval) -> Self {
         Self::from_fn(|sign| {
             let all = Interval::of_width(width, sign);
+            if interval.is_empty() {
+                return all;
+            }
+            if all.covers(interval) {
+                return interval;
+            }
             let size = all.high.saturating_sub(all.low).saturating_add(1);
             let turns = interval.low.saturating_sub(all.low).div_euclid(size);
             let wrapped = interval.shifted(turns.saturating_mul(-size));
-            if !interval.is_empty() && all.covers(wrapped) {
-                wrapped
-            } else {
-                all
-            }
+            if all.covers(wrapped) { wrapped } else { all }
         })
     }
 
@@ -145,6 +148,16 @@ impl RangesAt {
     /// Returns the range of a value or a constant. Types wider than 64 bits get the widest range.
     pub fn of(&mut self, ir: &Ir, term: impl Into<Term>) -> Range {
         let term = term.into();
+        if let Term::Value(value) = term
+            && self.depth < DEPTH_LIMIT
+            && let Some(&range) = self.known.get(&value)
+        {
+            return range;
+        }
+        self.of_uncached(ir, term)
+    }
+
+    fn of_uncached(&mut self, ir: &Ir, term: Term) -> Range {
         let ty = term.ty(ir);
         let width = self.width(ty);
         if width.is_none_or(|width| !(1..=64).contains(&width)) {
@@ -159,11 +172,8 @@ impl RangesAt {
         }
     }
 
-    /// Returns the cached range of `value`, and computes it first if there is none.
+    /// Computes the range of `value`, and caches it.
     fn of_value(&mut self, ir: &Ir, value: Value, ty: Type) -> Range {
-        if let Some(&range) = self.known.get(&value) {
-            return range;
-        }
         self.depth += 1;
         let computed = self.compute(ir, value, ty);
         self.depth -= 1;

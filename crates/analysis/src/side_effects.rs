@@ -1,10 +1,10 @@
 //! The side effects of one op. Those of a call come from the summary of its callee.
 
-use hir_core::interfaces::{Call, EffectKind, Effects};
+use hir_core::interfaces::{Call, Effect, EffectKind};
 use hir_core::traits::NoMemoryEffect;
 use hir_core::{Ir, Op, SmallVec};
 
-use crate::{Accessor, Aliases, ModRef, Place, Summary};
+use crate::{Accessor, Aliases, ModRef, Place, Ranges, Summary};
 
 /// One read, write, allocation or free of some memory by an op.
 #[derive(Clone, Copy, Debug)]
@@ -92,7 +92,7 @@ impl SideEffects {
     }
 
     /// Adds the effects that `op` declares.
-    fn add_declared(&mut self, op: Op, effects: Effects) {
+    fn add_declared(&mut self, op: Op, effects: &[Effect]) {
         for effect in effects {
             match (effect.kind, effect.target) {
                 (EffectKind::Abort, _) => self.may_abort = true,
@@ -129,6 +129,23 @@ impl SideEffects {
 impl Aliases<'_> {
     /// Returns the side effects of `op`, without those of the ops in its regions.
     pub fn side_effects(&mut self, ir: &Ir, op: Op) -> SideEffects {
+        self.side_effects_given(ir, op, |ranges| ranges.may_not_end(ir, op))
+    }
+
+    /// Returns just the memory references among the [side effects](Self::side_effects) of `op`. This
+    /// does not try to prove that a loop ends.
+    pub fn references(&mut self, ir: &Ir, op: Op) -> SmallVec<[MemoryReference; 2]> {
+        self.side_effects_given(ir, op, |_| true).references
+    }
+
+    /// Returns the side effects of `op`. If it has regions, `may_not_end` is asked about it.
+    #[inline]
+    fn side_effects_given(
+        &mut self,
+        ir: &Ir,
+        op: Op,
+        may_not_end: impl FnOnce(&mut Ranges) -> bool,
+    ) -> SideEffects {
         let mut side_effects = SideEffects::default();
         if op.has::<NoMemoryEffect>(ir) && !op.has_regions(ir) {
             return side_effects;
@@ -153,8 +170,8 @@ impl Aliases<'_> {
         } else if let Some(effects) = op.own_effects(ir)
             && !(op.has_regions(ir) && op.has_undescribed_terminator(ir))
         {
-            side_effects.add_declared(op, effects);
-            side_effects.may_not_end = op.has_regions(ir) && self.ranges.may_not_end(ir, op);
+            side_effects.add_declared(op, &effects);
+            side_effects.may_not_end = op.has_regions(ir) && may_not_end(&mut self.ranges);
         } else {
             side_effects.add_unknown(ir, op);
         }

@@ -164,16 +164,20 @@ impl<Fact: Lattice> Solver<Fact> {
         self.raise(ir, follower, &fact);
     }
 
-    /// Joins `fact` into the fact of `value`. If that changes it, queues the dependent ops, and
-    /// records `value` in `risen` if it has followers.
-    #[inline]
+    /// Joins `fact` into the fact of `value` alone.
+    #[inline(always)]
     fn raise_one(&mut self, ir: &Ir, value: Value, fact: &Fact) {
         let known = &mut self.facts[value.index()];
         let joined = known.join(fact);
-        if joined == *known {
-            return;
+        if joined != *known {
+            *known = joined;
+            self.announce(ir, value);
         }
-        *known = joined;
+    }
+
+    /// Queues the ops that depend on the fact of `value`, which has risen, and records `value` in
+    /// `risen` if it has followers.
+    fn announce(&mut self, ir: &Ir, value: Value) {
         if self
             .first_links
             .get(value.index())
