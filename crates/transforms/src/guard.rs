@@ -51,8 +51,9 @@ pub(crate) fn can_repeat(ir: &Ir, stages: &[Stage]) -> bool {
 
 /// Whether the loop's results are its loop-carried values, and perhaps its final counter.
 pub(crate) fn has_no_other_results(ir: &Ir, looping: Loop) -> bool {
-    let final_counters = usize::from(looping.shape(ir).final_counter.is_some());
-    looping.results(ir).len() == looping.loop_results(ir).len() + final_counters
+    let shape = looping.shape(ir);
+    let final_counters = usize::from(shape.final_counter.is_some());
+    looping.results(ir).len() == shape.final_values(ir, *looping).len() + final_counters
 }
 
 /// Whether it is known what the loop's results are if it has no iteration.

@@ -1,7 +1,7 @@
 //! `--int-range-optimizations`: replaces each value that the ranges of integers decide.
 
 use hir_analysis::{Ranges, RangesAt};
-use hir_core::interfaces::Expression;
+use hir_core::interfaces::{Computation, Expression};
 use hir_core::number::{IntOp, Predicate, Sign};
 use hir_core::rewrite::{affected_by, apply_greedily};
 use hir_core::{Arithmetic, Ir, Op, Result, Term, Value};
@@ -16,7 +16,8 @@ hir_pass::define! {
 impl Pass for IntRangeOptimizations {
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         let mut ranges = Ranges::default();
-        let ops: Vec<_> = ir.root().walk(ir).collect();
+        let is_computation = |op: &Op| op.interface::<Computation>(ir).is_some();
+        let ops: Vec<_> = ir.root().walk(ir).filter(is_computation).collect();
         // Nothing is erased before the end, since the ranges are cached by value.
         let mut replaced = Vec::new();
         let mut affected = affected_by(ir, |ir| {
@@ -45,14 +46,13 @@ impl Pass for IntRangeOptimizations {
     }
 }
 
-/// Returns the result of `op`, if that is a computed integer that may be replaced.
+/// Returns the result of the computation `op`, if that is an integer that may be replaced.
 fn candidate(ir: &Ir, op: Op) -> Option<Value> {
     let result = op.results(ir).get(0)?;
     let ty = result.ty(ir);
     let is_candidate = Arithmetic::supports(ty)
         && ty.width() <= Some(64)
         && result.is_used(ir)
-        && result.expression(ir).is_some()
         && Arithmetic::can_build(ir, ty)
         && !op.is_sealed(ir)
         && !op

@@ -14,8 +14,8 @@ pub(crate) struct Selection {
 
 /// Whether `op` is a plain scope: it has one block, which it runs exactly once.
 pub(crate) fn always_runs_once(ir: &Ir, op: RegionBranch) -> bool {
-    Selection::of(ir, *op).is_some()
-        && op.regions(ir).len() == 1
+    op.regions(ir).len() == 1
+        && Selection::of(ir, *op).is_some()
         && op.successor_regions(ir, BranchPoint::Parent)[..]
             == [BranchPoint::Region(op.region(ir, 0))]
 }
@@ -38,10 +38,10 @@ fn is_plain_arm(ir: &Ir, branch: RegionBranch, region: Region) -> bool {
 
 /// Whether `branch` may run none of its regions, and has no empty region to stand for that path.
 fn may_skip_all_arms(ir: &Ir, branch: RegionBranch) -> bool {
-    branch
-        .successor_regions(ir, BranchPoint::Parent)
-        .contains(&BranchPoint::Parent)
-        && !branch.regions(ir).any(|region| region.is_empty(ir))
+    !branch.regions(ir).any(|region| region.is_empty(ir))
+        && branch
+            .successor_regions(ir, BranchPoint::Parent)
+            .contains(&BranchPoint::Parent)
 }
 
 /// Whether `region` is one block without arguments, which ends with an early exit.
@@ -55,21 +55,19 @@ pub(crate) fn ends_in_exit(ir: &Ir, region: Region) -> bool {
 impl Selection {
     /// Returns `op` as a selection, if it is one.
     pub(crate) fn of(ir: &Ir, op: Op) -> Option<Self> {
-        let selection = Self::with_exits(ir, op)?;
-        let has_exiting_arm = op.regions(ir).any(|region| ends_in_exit(ir, region));
-        if has_exiting_arm {
-            None
-        } else {
-            Some(selection)
-        }
+        Self::with_exits(ir, op).filter(|selection| !selection.has_exiting_arm(ir))
+    }
+
+    pub(crate) fn has_exiting_arm(self, ir: &Ir) -> bool {
+        ir.may_hold_declared_exit() && self.branch.regions(ir).any(|arm| ends_in_exit(ir, arm))
     }
 
     /// Like [`Self::of`], but an arm may end with an early exit, and then yields nothing.
     pub(crate) fn with_exits(ir: &Ir, op: Op) -> Option<Self> {
-        let branch = op.interface::<RegionBranch>(ir)?;
         if op.interface::<Loop>(ir).is_some() {
             return None;
         }
+        let branch = op.interface::<RegionBranch>(ir)?;
 
         let is_selection = has_variadic_results(ir, op)
             && op

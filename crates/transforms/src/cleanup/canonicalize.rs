@@ -10,7 +10,7 @@ use hir_core::{Ir, Op, Result, Term};
 use hir_pass::{OptionValue, Pass, PassContext, Snapshot};
 
 use super::dead::{self, BlockArguments, Suspects};
-use super::globals::{self, ConstantGlobals, Tables};
+use super::globals::{self, ConstantGlobals, Globals};
 use super::{branches, differences, enclosing, integers, loops, selections, subsets};
 use crate::memory::erase_unread_buffer;
 use crate::selection::Selection;
@@ -67,9 +67,17 @@ struct Fixpoint {
     is_from_whole_run: bool,
 }
 
-/// Returns the last fixpoint that was reached in the arena of `context`.
-fn last_fixpoint<'a>(context: &'a mut PassContext<'_>) -> &'a mut Option<Fixpoint> {
-    context.state(|| None)
+impl Fixpoint {
+    /// Returns the last fixpoint that was reached in the arena of `context`.
+    fn last<'a>(context: &'a mut PassContext<'_>) -> &'a mut Option<Self> {
+        context.state(|| None)
+    }
+
+    /// Returns the last fixpoint, unless `ir` has been edited since.
+    fn current<'a>(ir: &Ir, context: &'a mut PassContext<'_>) -> Option<&'a Self> {
+        let last = Self::last(context).as_ref();
+        last.filter(|fixpoint| fixpoint.revision == ir.revision())
+    }
 }
 
 impl Pass for Canonicalizer {
@@ -78,24 +86,25 @@ impl Pass for Canonicalizer {
     }
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
-        // Nothing outside an arena gives more to rewrite, except a constant global.
-        let is_repeat = last_fixpoint(context).as_ref().is_some_and(|fixpoint| {
+        let is_repeat = Fixpoint::current(ir, context).is_some_and(|fixpoint| {
             fixpoint.is_from_whole_run
-                && fixpoint.revision == ir.revision()
                 && fixpoint.pass.region_simplify == self.region_simplify
                 && fixpoint.pass.top_down == self.top_down
         });
-        if is_repeat && ConstantGlobals::visible_in(ir, context).is_empty() {
+        // Nothing outside an arena gives more to rewrite, except a constant global.
+        let globals = ConstantGlobals::visible_in(ir, context.snapshot());
+        if is_repeat && globals.is_none() {
             return Ok(());
         }
 
         self.remove_dead(ir, &Suspects::Everywhere);
         let ops = ir.root().walk(ir).collect();
-        let has_converged = self.rewrite_to_fixpoint(ir, ops, context);
-        if has_converged && let Some(fixpoint) = last_fixpoint(context) {
-            fixpoint.is_from_whole_run = true;
-        }
-        if !has_converged && self.test_convergence {
+        if let Some(fixpoint) = self.rewrite_to_fixpoint(ir, ops, globals) {
+            *Fixpoint::last(context) = Some(Fixpoint {
+                is_from_whole_run: true,
+                ..fixpoint
+            });
+        } else if self.test_convergence {
             return Err(ir.root().error(ir, "was still changing in the last round"));
         }
         Ok(())
@@ -105,10 +114,7 @@ impl Pass for Canonicalizer {
 impl Canonicalizer {
     /// Returns the pass that left `ir` with nothing to rewrite, unless `ir` has been edited since.
     pub(super) fn at_fixpoint(ir: &Ir, context: &mut PassContext<'_>) -> Option<Self> {
-        match last_fixpoint(context) {
-            Some(fixpoint) if fixpoint.revision == ir.revision() => Some(fixpoint.pass.clone()),
-            _ => None,
-        }
+        Fixpoint::current(ir, context).map(|fixpoint| fixpoint.pass.clone())
     }
 
     /// Brings `ir` back to a fixpoint, given the ops that were `affected` since the last one.
@@ -119,25 +125,27 @@ impl Canonicalizer {
         context: &mut PassContext<'_>,
     ) {
         let ops = pooled_constants(ir).chain(affected).collect();
-        self.rewrite_to_fixpoint(ir, ops, context);
+        let globals = ConstantGlobals::visible_in(ir, context.snapshot());
+        if let Some(fixpoint) = self.rewrite_to_fixpoint(ir, ops, globals) {
+            *Fixpoint::last(context) = Some(fixpoint);
+        }
     }
 
-    /// Rewrites `ops` and whatever that affects. Returns whether a fixpoint was reached within the
-    /// allowed number of rounds.
+    /// Rewrites `ops` and whatever that affects. Returns the fixpoint, if one was reached within
+    /// the allowed number of rounds.
     fn rewrite_to_fixpoint(
         &self,
         ir: &mut Ir,
         mut ops: Vec<Op>,
-        context: &mut PassContext<'_>,
-    ) -> bool {
+        globals: Option<&Globals>,
+    ) -> Option<Fixpoint> {
         let most_rounds = u64::try_from(self.max_iterations).unwrap_or(u64::MAX);
-        let tables = ConstantGlobals::visible_in(ir, context);
         if !self.top_down {
             ops.reverse();
         }
         for _ in 0..most_rounds {
             let revision = ir.revision();
-            let suspects = Suspects::of_edit(ir, ops, |ir, ops| self.rewrite_all(ir, ops, &tables));
+            let suspects = Suspects::of_edit(ir, ops, |ir, ops| self.rewrite_all(ir, ops, globals));
             let has_changed = ir.revision() != revision;
             let mut affected = if has_changed {
                 let mut affected = affected_by(ir, |ir| self.remove_dead(ir, &suspects));
@@ -148,12 +156,11 @@ impl Canonicalizer {
             };
 
             if affected.is_empty() {
-                *last_fixpoint(context) = Some(Fixpoint {
+                return Some(Fixpoint {
                     revision: ir.revision(),
                     pass: self.clone(),
                     is_from_whole_run: false,
                 });
-                return true;
             }
             // Constants that came last to first would be moved again, and no round would be idle.
             if !self.top_down {
@@ -161,16 +168,17 @@ impl Canonicalizer {
             }
             ops = pooled_constants(ir).chain(affected).collect();
         }
-        false
+        None
     }
 
     /// Runs one round of rewrites. Blocks are simplified here too, and not only between rounds, so
     /// that a larger function does not need more rounds.
-    fn rewrite_all(&self, ir: &mut Ir, ops: Vec<Op>, tables: &Tables) {
+    fn rewrite_all(&self, ir: &mut Ir, ops: Vec<Op>, globals: Option<&Globals>) {
         let mut may_simplify_blocks = self.region_simplify != RegionSimplify::Disabled;
         apply_greedily(ir, ops, &mut |ir, op| {
             let Some(first) = op.successors(ir).next() else {
-                return globals::fold_load(ir, op, tables) || rewrite(ir, op);
+                return globals.is_some_and(|globals| globals::fold_load(ir, op, globals))
+                    || rewrite(ir, op);
             };
             let is_fork = op.successors(ir).any(|other| other != first);
             if !rewrite(ir, op) {
@@ -227,7 +235,9 @@ fn rewrite(ir: &mut Ir, op: Op) -> bool {
     } else if op.has::<NoMemoryEffect>(ir) && op.successors(ir).is_empty() {
         move_constant_right(ir, op)
             || op.interface::<Computation>(ir).is_some_and(|op| {
-                integers::simplify(ir, op) || differences::compare_operands(ir, op)
+                let expression = op.expression(ir);
+                integers::simplify(ir, op, expression)
+                    || differences::compare_operands(ir, op, expression)
             })
     } else if let Some(branch) = op.interface::<Branch>(ir) {
         branches::simplify(ir, branch)

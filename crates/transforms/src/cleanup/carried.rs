@@ -12,11 +12,16 @@ use hir_core::{Ir, Term, Use};
 
 use crate::guard;
 
-pub(super) fn simplify(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
+pub(super) fn simplify(
+    ir: &mut Ir,
+    looping: Loop,
+    shape: &LoopShape,
+    counters: &[Dimension],
+) -> bool {
     if shape.is_parallel {
         return false;
     }
-    match trips_up_to_offset(ir, looping) {
+    match trips_up_to_offset(ir, counters) {
         Some(0) if guard::erase_zero_trip(ir, looping) => return true,
         Some(1) if hir_edit::inline_first_iteration(ir, looping) => return true,
         _ => {}
@@ -26,8 +31,8 @@ pub(super) fn simplify(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
 }
 
 /// Returns the trip count of a loop whose bound is its start plus something, if that is known.
-fn trips_up_to_offset(ir: &Ir, looping: Loop) -> Option<u64> {
-    let [counter] = &looping.dimensions(ir)[..] else {
+fn trips_up_to_offset(ir: &Ir, counters: &[Dimension]) -> Option<u64> {
+    let [counter] = counters else {
         return None;
     };
     let start = counter.start.as_term()?.as_value()?;
@@ -50,7 +55,7 @@ fn trips_up_to_offset(ir: &Ir, looping: Loop) -> Option<u64> {
 
 /// Where two carried values start alike and are given the same next value, uses only the first.
 fn merge_twins(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
-    let count = looping.init_values(ir).len();
+    let count = shape.init_values(ir, *looping).len();
     if count < 2 {
         return false;
     }
@@ -97,10 +102,12 @@ fn forward_last_values(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
     if shape.exit(ir).is_some() {
         return false;
     }
-    let pairs = looping.loop_results(ir).zip(looping.yielded_values(ir));
-    let last_region = shape.stages.last().map(|stage| stage.region);
+    let last_stage = shape.last_stage();
+    let pairs = shape
+        .final_values(ir, *looping)
+        .zip(last_stage.next_state(ir));
     let known: Vec<_> = pairs
-        .filter(|&(result, last)| result.is_used(ir) && last.region(ir) != last_region)
+        .filter(|&(result, last)| result.is_used(ir) && last.region(ir) != Some(last_stage.region))
         .collect();
     if known.is_empty() || !Ranges::default().is_known_to_run(ir, looping) {
         return false;

@@ -152,12 +152,12 @@ impl Eliminator<'_> {
         }
 
         let may_repeat = branch.is_none_or(|branch| branch.has_loop(ir));
-        for region in op.regions(ir).to_vec() {
+        for position in 0..op.regions(ir).len() {
             // The writes of an earlier iteration are not in the log yet.
             if may_repeat && self.holds_write[op.index()] {
                 self.writes.push(None);
             }
-            self.visit_region(ir, region);
+            self.visit_region(ir, op.region(ir, position));
         }
 
         if let Some(outside) = outside {
@@ -256,8 +256,7 @@ impl Eliminator<'_> {
     }
 
     fn log_writes(&mut self, ir: &Ir, op: Op) {
-        let side_effects = self.aliases.side_effects(ir, op);
-        for reference in &side_effects.references {
+        for reference in &self.aliases.references(ir, op) {
             if reference.is_write() {
                 self.writes.push(Some(reference.place));
             }

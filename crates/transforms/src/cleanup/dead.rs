@@ -169,7 +169,7 @@ impl Sweep<'_> {
         if !shape.can_carry() {
             return;
         }
-        self.detach_dead(ir, looping.loop_results(ir).collect());
+        self.detach_dead(ir, shape.final_values(ir, *looping).collect());
         for (position, stage) in shape.stages.iter().enumerate() {
             if let Some(kept) = self.detach_dead(ir, stage.state(ir).collect()) {
                 looping.retain_carried(ir, position, &|at| kept[at]);

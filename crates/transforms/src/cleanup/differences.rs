@@ -5,9 +5,8 @@ use hir_core::interfaces::{Computation, Expression};
 use hir_core::number::{Int, IntOp, Predicate};
 
 /// Compares the operands of a difference that `op` compares with zero, and that nothing else uses.
-pub(super) fn compare_operands(ir: &mut Ir, op: Computation) -> bool {
-    let Expression::Compare(Predicate::Eq | Predicate::Ne, difference, zero) = op.expression(ir)
-    else {
+pub(super) fn compare_operands(ir: &mut Ir, op: Computation, expression: Expression) -> bool {
+    let Expression::Compare(Predicate::Eq | Predicate::Ne, difference, zero) = expression else {
         return false;
     };
     let Some(Expression::Binary(IntOp::Sub, left, right, _)) = difference.expression(ir) else {

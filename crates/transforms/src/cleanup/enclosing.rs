@@ -2,10 +2,22 @@
 
 use hir_core::interfaces::{Conditional, Loop};
 use hir_core::traits::AutomaticAllocationScope;
-use hir_core::{Builder, Ir, Op, Term, Type};
+use hir_core::{Builder, Ir, Op, Term, Type, Value};
 
 /// How many enclosing regions are searched for a conditional on an operand.
 const SEARCH_DEPTH: usize = 16;
+
+/// Returns the nearest conditional on `condition` around `op`, and whether the condition holds at
+/// `op`.
+pub(super) fn enclosing_test(ir: &Ir, op: Op, condition: Value) -> Option<(Op, bool)> {
+    op.enclosing_regions(ir).take(SEARCH_DEPTH).find_map(|arm| {
+        let conditional = arm.parent(ir)?.interface::<Conditional>(ir)?;
+        let holds = arm.position(ir) == 0;
+        conditional
+            .has_condition(ir, condition)
+            .then_some((*conditional, holds))
+    })
+}
 
 /// Replaces each operand of `op` that is the condition of a conditional around `op` with the value
 /// that it has there. Returns whether there was one.
@@ -16,12 +28,7 @@ pub(super) fn use_known_conditions(ir: &mut Ir, op: Op) -> bool {
         if operand.ty(ir) != Type::I1 || operand.constant(ir).is_some() {
             continue;
         }
-        let known = op.enclosing_regions(ir).take(SEARCH_DEPTH).find_map(|arm| {
-            let conditional = arm.parent(ir)?.interface::<Conditional>(ir)?;
-            let holds = arm.position(ir) == 0;
-            (conditional.condition(ir)? == operand).then_some((*conditional, holds))
-        });
-        if let Some((conditional, holds)) = known
+        if let Some((conditional, holds)) = enclosing_test(ir, op, operand)
             && let builder = &mut Builder::before(ir, conditional)
             && let Some(constant) = Term::boolean(holds).materialize(builder)
         {
@@ -45,9 +52,7 @@ pub(super) fn holders_to_revisit(ir: &Ir) -> impl Iterator<Item = Op> {
 
 /// Whether the first region of `op` has, beside its terminator, just one op of the same kind.
 fn holds_only_its_kind(ir: &Ir, op: Op) -> bool {
-    let mut inside = op.region(ir, 0).ops(ir);
-    inside
-        .next()
-        .is_some_and(|first| first.schema(ir) == op.schema(ir))
-        && inside.nth(1).is_none()
+    let region = op.region(ir, 0);
+    let first = region.entry(ir).and_then(|block| block.first_op(ir));
+    first.is_some_and(|first| first.schema(ir) == op.schema(ir)) && region.ops(ir).nth(2).is_none()
 }

@@ -9,14 +9,14 @@ use hir_core::interfaces::{Access, GlobalAddress, GlobalBuffer, MemoryAccess};
 use hir_core::shape::portable_constant;
 use hir_core::traits::SymbolTable;
 use hir_core::{Analysis, ArenaId, Attr, AttrKind, Builder, HandleMap, Ir, Name, Op, Term};
-use hir_pass::PassContext;
+use hir_pass::Snapshot;
 
 /// The elements of read-only globals, by their names.
-pub(super) type Tables = Arc<HandleMap<Name, Attr>>;
+pub(super) type Globals = HandleMap<Name, Attr>;
 
 /// The read-only globals that each function can name, by the function's arena.
 #[derive(Default)]
-pub(super) struct ConstantGlobals(HandleMap<ArenaId, Tables>);
+pub(super) struct ConstantGlobals(HandleMap<ArenaId, Arc<Globals>>);
 
 impl Analysis for ConstantGlobals {
     fn compute(module: &Ir) -> Self {
@@ -51,16 +51,14 @@ fn constant_global(ir: &Ir, op: Op) -> Option<(Name, Attr)> {
 }
 
 impl ConstantGlobals {
-    /// Returns the read-only globals that the function `ir` can name.
-    pub(super) fn visible_in(ir: &Ir, context: &PassContext<'_>) -> Tables {
-        let globals = context.snapshot().get::<Self>();
-        let tables = globals.and_then(|globals| globals.0.get(&ir.id()));
-        tables.cloned().unwrap_or_default()
+    /// Returns the read-only globals that the function `ir` can name, if there are any.
+    pub(super) fn visible_in<'a>(ir: &Ir, snapshot: &'a Snapshot) -> Option<&'a Globals> {
+        Some(snapshot.get::<Self>()?.0.get(&ir.id())?)
     }
 }
 
 /// Replaces `op` with a constant, if it loads a known element of one of `globals`.
-pub(super) fn fold_load(ir: &mut Ir, op: Op, globals: &Tables) -> bool {
+pub(super) fn fold_load(ir: &mut Ir, op: Op, globals: &Globals) -> bool {
     let Some(element) = loaded_element(ir, op, globals) else {
         return false;
     };
@@ -71,10 +69,7 @@ pub(super) fn fold_load(ir: &mut Ir, op: Op, globals: &Tables) -> bool {
     true
 }
 
-fn loaded_element(ir: &Ir, op: Op, globals: &Tables) -> Option<Attr> {
-    if globals.is_empty() {
-        return None;
-    }
+fn loaded_element(ir: &Ir, op: Op, globals: &Globals) -> Option<Attr> {
     let access = op.interface::<MemoryAccess>(ir)?.access(ir);
     let address = access
         .memref

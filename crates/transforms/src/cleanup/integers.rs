@@ -163,10 +163,13 @@ fn build_simpler(
 
 /// Whether the rewrites of this module may be tried on `op`, which computes `expression`.
 fn can_rewrite(ir: &Ir, op: Computation, expression: &Expression) -> bool {
-    let has_computed_operand = op
-        .operands(ir)
-        .any(|operand| operand.defining_op(ir).is_some());
-    if !has_computed_operand {
+    let has_operand_to_merge = match *expression {
+        Expression::Select(operand, ..) | Expression::Cast(operand, ..) => {
+            operand.defining_op(ir).is_some()
+        }
+        _ => op.operands(ir).any(|operand| is_constant(ir, operand)),
+    };
+    if !has_operand_to_merge {
         return false;
     }
 
@@ -199,9 +202,8 @@ fn can_rewrite(ir: &Ir, op: Computation, expression: &Expression) -> bool {
             .is_some_and(|region| !region.is_graph(ir))
 }
 
-/// Replaces `op` with a simpler expression, if there is one. Returns whether it did.
-pub(super) fn simplify(ir: &mut Ir, op: Computation) -> bool {
-    let expression = op.expression(ir);
+/// Replaces `op` with something simpler than its `expression`, if it can. Returns whether it did.
+pub(super) fn simplify(ir: &mut Ir, op: Computation, expression: Expression) -> bool {
     if !can_rewrite(ir, op, &expression) {
         return false;
     }

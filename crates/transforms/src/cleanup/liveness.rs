@@ -8,7 +8,7 @@
 
 use hir_analysis::Ranges;
 use hir_analysis::dataflow::{Direction, Solver};
-use hir_core::interfaces::{Branch, Control, Edge, Loop, LoopLike, LoopShape, RegionBranch};
+use hir_core::interfaces::{Branch, Control, Edge, Loop, LoopShape};
 use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
 use hir_core::{Block, Handle, Ir, Op, SmallVec, Value, Values, smallvec};
 
@@ -120,9 +120,11 @@ impl Liveness {
     #[inline(always)]
     fn enter(&mut self, ir: &Ir, op: Op) {
         if op.has_regions(ir) {
-            let blocks = op.regions(ir).flat_map(|region| region.blocks(ir));
-            self.unvisited
-                .extend(blocks.filter_map(|block| block.last_op(ir)));
+            for region in op.regions(ir) {
+                for last in region.blocks(ir).filter_map(|block| block.last_op(ir)) {
+                    self.unvisited.push(last);
+                }
+            }
         }
         let verdict = self.verdicts[op.index()];
         if verdict == Verdict::Done {
@@ -175,7 +177,7 @@ impl Liveness {
     }
 
     /// Marks what the live op `op` needs: its parent, its operands and its terminators.
-    #[inline]
+    #[inline(always)]
     fn mark_needs(&mut self, ir: &Ir, op: Op) {
         self.verdicts[op.index()] = Verdict::Done;
         if self.latest_block != op.block(ir) {
@@ -194,26 +196,15 @@ impl Liveness {
     }
 
     /// Marks what a live op with regions needs, and records the phis that may yet prove dead.
+    #[inline(never)]
     fn mark_needs_of_holder(&mut self, ir: &Ir, op: Op) {
-        if let Some(branch) = with_droppable_phis(ir, op) {
-            if let Some(looping) = op.interface::<Loop>(ir) {
-                let shape = looping.shape(ir);
-                self.tie_stages(ir, &shape);
-                // No operand of an endless loop feeds both an argument and a result.
-                if matches!(shape.control, Control::Endless) {
-                    for (state, result) in
-                        looping.region_iter_args(ir).zip(looping.loop_results(ir))
-                    {
-                        self.solver.connect(ir, state, result);
-                        self.solver.connect(ir, result, state);
-                    }
-                }
+        if let Some(looping) = op.interface::<Loop>(ir) {
+            let shape = looping.shape(ir);
+            if shape.can_carry() && op.undescribed_exit(ir).is_none() {
+                return self.mark_needs_of_loop(ir, op, &shape);
             }
-            let edges = branch.edges(ir);
-            for edges in edges.chunk_by(|first, second| first.source == second.source) {
-                self.connect_phis(ir, op, edges);
-            }
-            return;
+        } else if Selection::of(ir, op).is_some() {
+            return self.mark_needs_of_selection(ir, op);
         }
 
         self.mark_needs_of_branch(ir, op);
@@ -237,16 +228,59 @@ impl Liveness {
         }
     }
 
+    /// Marks what a live loop needs, if its carried values can be dropped one by one.
+    fn mark_needs_of_loop(&mut self, ir: &Ir, op: Op, shape: &LoopShape) {
+        self.tie_stages(ir, shape);
+        // No operand of an endless loop feeds both an argument and a result.
+        if matches!(shape.control, Control::Endless) {
+            self.tie(ir, shape.stages[0].state(ir), shape.final_values(ir, op));
+        }
+        let edges = shape.edges(ir, op);
+        for edges in edges.chunk_by(|first, second| first.source == second.source) {
+            self.connect_phis(ir, op, edges);
+        }
+    }
+
+    /// A live selection needs its operands, and each of its results needs what the arms yield for it.
+    fn mark_needs_of_selection(&mut self, ir: &Ir, op: Op) {
+        self.mark_values(ir, op.operands(ir));
+        for result in op.results(ir) {
+            self.phis.push((op, result));
+        }
+        for arm in op.regions(ir).filter(|arm| !arm.is_empty(ir)) {
+            let terminator = arm.terminator(ir);
+            self.verdicts[terminator.index()] = Verdict::Done;
+            for (result, yielded) in op.results(ir).zip(terminator.operands(ir)) {
+                self.connect(ir, result, yielded);
+            }
+        }
+    }
+
+    /// Makes `needed` live as soon as `value` is.
+    #[inline]
+    fn connect(&mut self, ir: &Ir, value: Value, needed: Value) {
+        if *self.solver.fact(value) {
+            self.solver.raise(ir, needed, &true);
+        } else if value != needed {
+            self.solver.connect(ir, value, needed);
+        }
+    }
+
+    /// Makes each of `first` stay or go together with its counterpart in `second`.
+    fn tie(&mut self, ir: &Ir, first: Values<'_>, second: Values<'_>) {
+        for (first, second) in first.zip(second) {
+            self.connect(ir, first, second);
+            self.connect(ir, second, first);
+        }
+    }
+
     /// Unless a loop's stages are independent, a carried value stays in all of them or in none.
     fn tie_stages(&mut self, ir: &Ir, shape: &LoopShape) {
         if shape.has_independent_stages {
             return;
         }
         for pair in shape.stages.windows(2) {
-            for (first, second) in pair[0].state(ir).zip(pair[1].state(ir)) {
-                self.solver.connect(ir, first, second);
-                self.solver.connect(ir, second, first);
-            }
+            self.tie(ir, pair[0].state(ir), pair[1].state(ir));
         }
     }
 
@@ -266,12 +300,12 @@ impl Liveness {
         self.mark_values(ir, operands.slice(..passed.start));
         self.mark_values(ir, operands.slice(passed.end..));
         for (number, edge) in edges.iter().enumerate() {
-            let next_edge = &edges[(number + 1) % edges.len()];
+            let next_edge = edges.get(number + 1).unwrap_or(&edges[0]);
             for (position, operand) in operands.slice(passed.clone()).enumerate() {
                 let phi = edge.inputs.at(position);
                 self.phis.push((holder, phi));
-                self.solver.connect(ir, phi, operand);
-                self.solver.connect(ir, phi, next_edge.inputs.at(position));
+                self.connect(ir, phi, operand);
+                self.connect(ir, phi, next_edge.inputs.at(position));
             }
         }
     }
@@ -294,7 +328,7 @@ impl Liveness {
             let passed = branch.successor_operands(ir, position);
             is_passed[passed.clone()].fill(true);
             for (argument, operand) in successor.arguments(ir).zip(op.operands(ir).slice(passed)) {
-                self.solver.connect(ir, argument, operand);
+                self.connect(ir, argument, operand);
             }
         }
         for (operand, is_passed) in op.operands(ir).zip(is_passed) {
@@ -302,14 +336,5 @@ impl Liveness {
                 self.solver.raise(ir, operand, &true);
             }
         }
-    }
-}
-
-/// Returns `op` if it is a loop or a selection whose phis can be dropped one by one.
-fn with_droppable_phis(ir: &Ir, op: Op) -> Option<RegionBranch> {
-    match op.interface::<Loop>(ir) {
-        Some(looping) if looping.can_change_carried(ir) => op.interface(ir),
-        Some(_) => None,
-        None => Selection::of(ir, op).map(|selection| selection.branch),
     }
 }

@@ -16,8 +16,8 @@ use crate::guard;
 /// duplicate loop-carried values. Returns whether the IR changed.
 pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
     let shape = looping.shape(ir);
-    let fewest_trips = looping
-        .dimensions(ir)
+    let counters = looping.dimensions(ir);
+    let fewest_trips = counters
         .iter()
         .filter_map(|counter| counter.trip_count(ir))
         .min();
@@ -35,7 +35,7 @@ pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
     }
     let has_forwarded = forward_unchanged_state(ir, looping, &shape, Users::Fold);
     let has_merged = merge_duplicates(ir, looping, &shape);
-    has_forwarded || has_merged || super::carried::simplify(ir, looping, &shape)
+    has_forwarded || has_merged || super::carried::simplify(ir, looping, &shape, &counters)
 }
 
 /// Gives the users of `value` its `replacement`. Returns whether that changed any operand.
@@ -60,7 +60,11 @@ fn merge_duplicates(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
     };
     let next_stage = shape.stages.get(exit_stage + 1);
     let condition = shape.exit_condition(ir);
-    let passed = shape.stages[exit_stage].next_state(ir).to_vec();
+    let passed = shape.stages[exit_stage].next_state(ir);
+    if passed.len() < 2 && passed.get(0) != condition {
+        return false;
+    }
+    let passed = passed.to_vec();
 
     let mut has_changed = false;
     let mut first_positions = HashMap::new();
@@ -76,8 +80,8 @@ fn merge_duplicates(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
             }
         };
 
-        let result = looping.loop_results(ir).at(position);
-        let first_result = looping.loop_results(ir).at(first);
+        let result = shape.final_values(ir, *looping).at(position);
+        let first_result = shape.final_values(ir, *looping).at(first);
         let on_exit = replacement(ir, result, first_result, exiting_condition(exit));
         has_changed |= replace(ir, result, on_exit);
 
@@ -100,8 +104,7 @@ fn inline_if_always_exits(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool
         .exit_condition(ir)
         .and_then(|condition| condition.constant_i64(ir))
         .is_some_and(|bit| (bit != 0) == exiting_condition(exit));
-    let is_plain = guard::has_no_other_results(ir, looping) && shape.takes_only_state(ir);
-    if !is_plain || !always_exits {
+    if !always_exits || !guard::has_no_other_results(ir, looping) || !shape.takes_only_state(ir) {
         return false;
     }
 

@@ -9,12 +9,10 @@ use hir_core::interfaces::{BranchPoint, Conditional, Test};
 use hir_core::traits::AutomaticAllocationScope;
 use hir_core::{Arithmetic, Ir, Mapping, Op, Position, Region, SmallVec, Use, Value};
 
+use super::enclosing::enclosing_test;
 use super::integers::negated;
 use crate::selection::{Selection, ends_in_exit};
 use crate::uses_later_values;
-
-/// How many enclosing regions are searched for a conditional with the same condition.
-const SEARCH_DEPTH: usize = 16;
 
 pub(super) fn simplify(ir: &mut Ir, selection: Selection) -> bool {
     let op = *selection.branch;
@@ -24,7 +22,7 @@ pub(super) fn simplify(ir: &mut Ir, selection: Selection) -> bool {
         selection.replace_with(ir, region);
         return true;
     }
-    if Selection::of(ir, op).is_none() {
+    if selection.has_exiting_arm(ir) {
         return false;
     }
     let Some(condition) = condition_of(ir, op) else {
@@ -59,11 +57,11 @@ fn taken_region(ir: &Ir, Selection { branch }: Selection) -> Option<Region> {
 
 /// Returns the region of `op` that must run because an outer conditional has the same condition.
 fn region_implied_by_outer_test(ir: &Ir, op: Op) -> Option<Region> {
-    let condition = condition_of(ir, op)?;
-    let outer = op.enclosing_regions(ir).take(SEARCH_DEPTH).find(|region| {
-        region.parent(ir).and_then(|outer| condition_of(ir, outer)) == Some(condition)
-    })?;
-    Some(op.region(ir, outer.position(ir)))
+    let Test::Value(condition) = op.interface::<Conditional>(ir)?.test(ir) else {
+        return None;
+    };
+    let (_, holds) = enclosing_test(ir, op, condition)?;
+    Some(op.region(ir, usize::from(!holds)))
 }
 
 /// Returns the value that `region` yields at `position`, if that value is defined outside it.

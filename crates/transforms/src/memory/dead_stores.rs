@@ -11,10 +11,11 @@
 use hir_analysis::{Accessor, Aliases, CallEffects, Object, Place};
 use hir_core::interfaces::EffectKind;
 use hir_core::limits::recurse;
+use hir_core::traits::NoMemoryEffect;
 use hir_core::{Block, Builder, Ir, Op, Region, Result};
 use hir_pass::{Pass, PassContext, Snapshot};
 
-use super::erase_unread_buffer;
+use super::{allocations, erase_unread_buffer};
 use crate::selection::Selection;
 
 /// The most stores that are pending at once. The oldest makes room, and stays.
@@ -32,8 +33,7 @@ impl Pass for DeadStoreElimination {
 
     fn run(&self, ir: &mut Ir, context: &mut PassContext<'_>) -> Result<()> {
         // Going backwards, a buffer that is only copied into an unread one is found unread too.
-        let ops: Vec<_> = ir.root().walk(ir).collect();
-        for &op in ops.iter().rev() {
+        for &op in allocations(ir).iter().rev() {
             if op.is_live(ir) && erase_unread_buffer(ir, op) {
                 context.count("buffers erased", 1);
             }
@@ -66,9 +66,12 @@ struct Eliminator<'a> {
 
 impl Eliminator<'_> {
     fn visit_regions(&mut self, ir: &mut Ir, op: Op) {
-        for region in op.regions(ir).to_vec() {
-            for block in region.blocks(ir).collect::<Vec<_>>() {
+        for position in 0..op.regions(ir).len() {
+            let region = op.region(ir, position);
+            let mut next = region.entry(ir);
+            while let Some(block) = next {
                 self.visit_block(ir, region, block);
+                next = block.next(ir);
             }
         }
     }
@@ -78,6 +81,9 @@ impl Eliminator<'_> {
         let mut next = block.first_op(ir);
         while let Some(op) = next {
             next = op.next(ir);
+            if op.has::<NoMemoryEffect>(ir) && !op.has_regions(ir) {
+                continue;
+            }
             match Accessor::of(ir, op) {
                 Some(store)
                     if is_ordered

@@ -59,7 +59,7 @@ impl Mem2Reg {
     fn plan(&self, ir: &Ir, context: &mut PassContext<'_>) -> Plan {
         let mut plan = Plan::default();
         let mut fuel = fuel::Fuel::new(ir);
-        for op in ir.root().walk(ir) {
+        for op in super::allocations(ir) {
             if (self.heap || op.has::<StackAllocation>(ir))
                 && let Some(cells) = Cells::of(ir, op, self.max_elements)
             {

@@ -4,7 +4,7 @@
 //! One replacement may show that another value never changes. Such a chain is followed along uses,
 //! so that a wide loop is not searched again for each link.
 
-use hir_core::interfaces::{EarlyExit, ExitKind, Loop, LoopLike, LoopShape, Stage};
+use hir_core::interfaces::{EarlyExit, ExitKind, Loop, LoopShape, Stage};
 use hir_core::rewrite::try_fold;
 use hir_core::traits::NoMemoryEffect;
 use hir_core::{Ir, Op, Use, Value};
@@ -83,11 +83,8 @@ impl Forwarder<'_> {
     /// Replaces the carried value at `position` with its init, if every iteration starts with that.
     fn forward_init(&mut self, ir: &mut Ir, position: usize) {
         let stages = &self.shape.stages;
-        let Some(inits) = self.shape.inits else {
-            return;
-        };
         let argument = stages[0].state(ir).at(position);
-        let init = inits.values(ir, *self.looping).at(position);
+        let init = self.shape.init_values(ir, *self.looping).at(position);
         let next = self.shape.last_stage().next_state(ir).at(position);
         let is_unchanged = |next: Value| next == argument || are_equal(ir, init, next);
         let is_unchanged_by = |kind: ExitKind| {
@@ -101,7 +98,11 @@ impl Forwarder<'_> {
         let is_result_unchanged = self.exit_stage.is_none() && is_unchanged_by(ExitKind::Leave);
         self.replace_argument(ir, argument, init);
         if is_result_unchanged {
-            replace(ir, self.looping.loop_results(ir).at(position), init);
+            replace(
+                ir,
+                self.shape.final_values(ir, *self.looping).at(position),
+                init,
+            );
         }
     }
 
@@ -117,7 +118,11 @@ impl Forwarder<'_> {
             self.replace_argument(ir, receiver.state(ir).at(position), value);
         }
         if self.exit_stage == Some(stage) {
-            replace(ir, self.looping.loop_results(ir).at(position), value);
+            replace(
+                ir,
+                self.shape.final_values(ir, *self.looping).at(position),
+                value,
+            );
         }
     }
 
