@@ -54,11 +54,14 @@ impl Pass for LoopClosedForms {
 
 /// Returns the counter of a loop that runs its one stage once for each value of that counter.
 fn plain_counter(ir: &Ir, looping: Loop) -> Option<Dimension> {
+    if !looping.is_used(ir) {
+        return None;
+    }
     let shape = looping.shape(ir);
     let [counter] = &looping.dimensions(ir)[..] else {
         return None;
     };
-    let is_plain = !looping.loop_results(ir).is_empty()
+    let is_plain = !shape.final_values(ir, *looping).is_empty()
         && shape.stages.len() == 1
         && !shape.is_parallel
         && !shape.is_tested_at_bottom
@@ -97,13 +100,13 @@ impl Count {
         let fits =
             |ty: Type| Arithmetic::supports(ty) && (Some(2)..=Some(64)).contains(&ty.width());
         let can_convert = |from: Type| fits(from) && Arithmetic::can_mix(ir, from, ty);
-        if !fits(ty)
-            || !can_convert(counter.ty)
-            || !looping.loop_results(ir).at(position).is_used(ir)
-        {
+        if !fits(ty) {
             return None;
         }
         let update = update_of(ir, argument, passed)?;
+        if !can_convert(counter.ty) || !looping.loop_results(ir).at(position).is_used(ir) {
+            return None;
+        }
 
         let mut aliases = Aliases::new(None);
         let next = aliases.ranges.as_wrapping_sum(ir, passed.get(ir));

@@ -6,6 +6,7 @@ use hir_core::traits::ReadsOnlyShape;
 use hir_core::{Ir, Op};
 
 /// Whether `op` has no regions, or only such ones.
+#[inline]
 pub(crate) fn is_indivisible(ir: &Ir, op: Op) -> bool {
     !op.has_regions(ir) || op.interface::<RegionBranch>(ir).is_none()
 }

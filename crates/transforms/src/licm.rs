@@ -158,6 +158,10 @@ impl LicmConfig {
                 None => motion.run(ir),
             }
 
+            if depth == 1 {
+                nest.forget(|_| true);
+                continue;
+            }
             // The enclosing loop builds on this footprint, so it must reflect any change.
             let footprint = if ir.revision() == revision {
                 motion.footprint

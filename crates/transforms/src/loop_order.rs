@@ -9,6 +9,11 @@ use crate::uses_later_values;
 
 /// Returns the loops at or inside `op` in postorder: each comes after the loops inside it.
 pub(crate) fn loops_innermost_first(ir: &Ir, op: Op) -> Vec<Loop> {
+    // Many functions have no loop, which the table of regions shows without a walk.
+    let is_loop = |holder: Op| holder.interface::<Loop>(ir).is_some();
+    if op == ir.root() && !ir.all_holders().any(is_loop) {
+        return Vec::new();
+    }
     op.holders_postorder(ir)
         .into_iter()
         .filter_map(|op| op.interface::<Loop>(ir))

@@ -12,6 +12,7 @@ use body::Body;
 use hir_analysis::{Aliases, CallEffects, definitions_in_block};
 use hir_core::interfaces::{AffineOps, Bound, Dimension, Loop, LoopLike, MemoryAccess};
 use hir_core::number::Sign;
+use hir_core::traits::NoMemoryEffect;
 use hir_core::{Arithmetic, Block, Ir, Mapping, Op, Result, Value};
 use hir_edit::AffineArithmetic;
 use hir_pass::{Pass, PassContext, Snapshot};
@@ -158,6 +159,15 @@ impl Plan {
         report_clobber: &mut dyn FnMut(Op, Op),
     ) -> Option<Self> {
         let shape = looping.shape(ir);
+        let block = shape.stages[0].region.block(ir);
+        let is_load = |op: Op| {
+            !op.has::<NoMemoryEffect>(ir)
+                && !op.results(ir).is_empty()
+                && op.interface::<MemoryAccess>(ir).is_some()
+        };
+        if !block.ops(ir).any(is_load) {
+            return None;
+        }
         let counter = looping.dimensions(ir).pop()?;
         let induction_variable = counter.variable?;
         let step = counter.step.constant_i64(ir)?;
@@ -171,7 +181,6 @@ impl Plan {
         }
 
         let body = Body::of(ir, looping, induction_variable, aliases)?;
-        let block = shape.stages[0].region.block(ir);
         let stride = if counter.is_subtracted {
             step.checked_neg()?
         } else {

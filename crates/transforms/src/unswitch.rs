@@ -95,7 +95,16 @@ enum Fork {
 }
 
 impl Fork {
+    #[inline]
     fn of(ir: &Ir, op: Op) -> Option<Self> {
+        if op.has_regions(ir) {
+            Self::of_holder(ir, op)
+        } else {
+            None
+        }
+    }
+
+    fn of_holder(ir: &Ir, op: Op) -> Option<Self> {
         if let Some(conditional) = op.interface(ir) {
             return Some(Self::Conditional(conditional));
         }

@@ -38,11 +38,12 @@ impl Motion<'_, '_, '_> {
         self.unsearched = None;
 
         let mut reach = Ok(Path::default());
-        for (position, stage) in self.shape.stages.clone().into_iter().enumerate() {
+        for position in 0..self.shape.stages.len() {
             if let Ok(path) = &mut reach {
                 path.stage = position;
             }
-            self.hoist_from_block(ir, stage.region.block(ir), &mut reach);
+            let block = self.shape.stages[position].region.block(ir);
+            self.hoist_from_block(ir, block, &mut reach);
         }
     }
 
@@ -103,16 +104,16 @@ impl Motion<'_, '_, '_> {
 
     /// Hoists from the regions of `op`. An inner loop has had its turn, so it is not searched.
     fn hoist_from_regions(&mut self, ir: &mut Ir, op: Op, reach: &Reach) {
+        if op.interface::<Loop>(ir).is_some() {
+            return;
+        }
+        let Some(branch) = op.interface::<RegionBranch>(ir) else {
+            return;
+        };
         let invariant_condition = op
             .interface::<Conditional>(ir)
             .and_then(|conditional| conditional.condition(ir))
             .filter(|&condition| self.is_invariant(ir, condition));
-        let Some(branch) = op.interface::<RegionBranch>(ir) else {
-            return;
-        };
-        if op.interface::<Loop>(ir).is_some() {
-            return;
-        }
 
         let is_scope = always_runs_once(ir, branch);
         for region in op.regions(ir).to_vec() {
@@ -301,7 +302,7 @@ impl Motion<'_, '_, '_> {
             stages.flat_map(|stage| stage.region.walk(ir)).collect()
         });
         let mut is_store = |earlier: Op| {
-            let references = self.aliases.side_effects(ir, earlier).references;
+            let references = self.aliases.references(ir, earlier);
             references.iter().any(MemoryReference::is_write)
         };
         while let Some(&earlier) = unsearched.front()

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use hir_analysis::{Aliases, MemoryReference, Place};
 use hir_core::interfaces::EffectKind;
 use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
-use hir_core::{Ir, Name, Op, Value};
+use hir_core::{Ir, Name, Op, SmallVec, Value};
 
 use super::Refusal;
 use crate::indivisible::reads_tensor;
@@ -27,11 +27,11 @@ const MOST_LEVELS: u32 = 64;
 #[derive(Default)]
 pub(super) struct Footprint {
     /// Every memory reference. The list is incomplete unless [`Self::is_precise`] holds.
-    precise: Vec<MemoryReference>,
+    precise: SmallVec<[MemoryReference; 4]>,
     /// The number of memory references, whether or not they are listed.
     pub reference_count: usize,
     /// One reference for each [`CoarseKey`], with a cell widened to its whole memref.
-    coarse: Vec<MemoryReference>,
+    coarse: SmallVec<[MemoryReference; 2]>,
     /// An op with a reference that did not fit in the coarse list.
     overflow: Option<Op>,
     /// The first op that may abort or fail to terminate.
@@ -41,7 +41,7 @@ pub(super) struct Footprint {
     /// Whether some op has unknown effects.
     pub is_unknown: bool,
     /// The loops whose footprints were merged into this one.
-    pub inner_loops: Vec<Op>,
+    pub inner_loops: SmallVec<[Op; 2]>,
     /// How many levels of loops were inside before any code moved.
     pub height: u32,
 }
@@ -121,10 +121,7 @@ impl Footprint {
     }
 
     fn add_coarse(&mut self, ir: &Ir, reference: MemoryReference) {
-        let place = match reference.place {
-            Place::Cell(cell) => Place::Whole(cell.container(ir)),
-            place => place,
-        };
+        let place = reference.place.widened(ir);
         let reference = MemoryReference { place, ..reference };
         let key = CoarseKey::of(ir, &reference);
         if self
@@ -155,7 +152,7 @@ impl Footprint {
             inner.reference_count
         };
         if self.is_precise() {
-            self.precise.extend(live.clone());
+            self.precise.extend(live.clone().copied());
         }
 
         for reference in &inner.coarse {
@@ -221,7 +218,7 @@ impl Footprint {
     /// Forgets the references that `is_kept` rejects, because their ops have left the loop.
     pub(super) fn retain(&mut self, is_kept: impl Fn(&MemoryReference) -> bool) {
         if self.is_precise() {
-            self.precise.retain(is_kept);
+            self.precise.retain(|reference| is_kept(reference));
             self.reference_count = self.precise.len();
         }
     }
@@ -291,6 +288,7 @@ impl Footprint {
         queries_left: &mut u32,
         is_exempt: &dyn Fn(&mut Aliases<'_>, &MemoryReference) -> bool,
     ) -> Option<Op> {
+        let memory = reference.place.widened(ir);
         if self.reference_count > FEW_REFERENCES {
             let assumption_count = aliases.assumptions().len();
             let coarse_conflict = self.coarse_conflict(ir, reference, aliases);
@@ -302,7 +300,7 @@ impl Footprint {
 
         for other in &self.precise {
             let is_candidate = order_matters(reference, other)
-                && aliases.may_share_memory(ir, reference.place, other.place)
+                && aliases.may_share_memory(ir, memory, other.place)
                 && !is_exempt(aliases, other);
             if !is_candidate {
                 continue;
@@ -311,7 +309,7 @@ impl Footprint {
                 return Some(other.op);
             }
             *queries_left -= 1;
-            if aliases.may_alias(ir, reference.place, other.place) {
+            if aliases.may_overlap(ir, reference.place, other.place) {
                 return Some(other.op);
             }
         }

@@ -53,7 +53,7 @@ fn candidates<'a>(
     depths: &mut Depths,
 ) -> Vec<&'a MemoryReference> {
     let mut invariant_loops = footprint.inner_loops.clone();
-    invariant_loops.retain(|&inner| depths.is_fed_from_outside(ir, inner, depth));
+    invariant_loops.retain(|&mut inner| depths.is_fed_from_outside(ir, inner, depth));
     // An op is near the top if at most one other op lies between it and the loop.
     let is_near_top = |op: Op| op.ancestors(ir).take(2).any(|outer| outer == *looping);
 

@@ -20,7 +20,6 @@ mod versions;
 use hashbrown::HashMap;
 use hints::copy_hints_and_location;
 use hir_analysis::{Accessor, Place};
-use hir_core::interfaces::LoopLike;
 use hir_core::{Arithmetic, Builder, Ir, Op, Term, Type, Value};
 use thread::{CellState, FinalStore, Threader};
 use versions::{Carried, Versions};
@@ -79,14 +78,18 @@ impl Motion<'_, '_, '_> {
     pub(super) fn promote_in_carried_values(&mut self, ir: &mut Ir) {
         let is_container = |ty: Type| ty.is_shaped() && ty.as_reference().is_none();
         let cap = self.config.promotion_access_cap;
-        let types = self.looping.region_iter_args(ir).types(ir);
-        if types.filter(|&ty| is_container(ty)).count() > cap {
+        let types = self.shape.stages[0].state(ir).types(ir);
+        let container_count = types.filter(|&ty| is_container(ty)).count();
+        if container_count == 0 {
+            return;
+        }
+        if container_count > cap {
             let refusal = Refusal::TooManyCarried(cap);
             return self.declined(ir, *self.looping, "no subset is hoisted here", &refusal);
         }
 
         let mut position = 0;
-        while let Some(argument) = self.looping.region_iter_args(ir).get(position) {
+        while let Some(argument) = self.shape.stages[0].state(ir).get(position) {
             position += 1;
             if !is_container(argument.ty(ir)) {
                 continue;

@@ -48,7 +48,7 @@ fn is_defined_by(ir: &Ir, value: Value, ops: &HashSet<Op>) -> bool {
 
 impl Motion<'_, '_, '_> {
     pub(super) fn sink(&mut self, ir: &mut Ir) {
-        if self.looping.can_change_carried(ir) {
+        if self.shape.can_carry() && self.looping.undescribed_exit(ir).is_none() {
             self.sink_past_exit(ir);
         }
         self.sink_into_branches(ir);
@@ -72,6 +72,9 @@ impl Motion<'_, '_, '_> {
             return;
         }
         let mut all_live_outs = self.live_outs(ir);
+        if all_live_outs.is_empty() {
+            return;
+        }
         // Work can be left for later only if every way to end an iteration passes its result.
         let passed = self.shape.stages[0].next_state(ir);
         all_live_outs.retain(|live_out| {
@@ -105,10 +108,10 @@ impl Motion<'_, '_, '_> {
         let is_tested_first = leaving == 0 && stages.len() > 1;
 
         let mut live_outs = Vec::new();
-        for (position, result) in self.looping.loop_results(ir).enumerate() {
-            let is_live_out = self.nest.has_placeholder(ir, result.ty(ir))
-                && result.is_used(ir)
-                && !received.at(position).is_used(ir);
+        for (position, result) in self.shape.final_values(ir, *self.looping).enumerate() {
+            let is_live_out = result.is_used(ir)
+                && !received.at(position).is_used(ir)
+                && self.nest.has_placeholder(ir, result.ty(ir));
             if !is_live_out {
                 continue;
             }
@@ -192,7 +195,7 @@ impl Motion<'_, '_, '_> {
     /// loop can then be bufferized.
     fn would_carry_first_tensor(&mut self, ir: &Ir, ops: &[Op]) -> bool {
         let is_tensor = |value: Value| value.ty(ir).is_tensor();
-        if self.looping.loop_results(ir).any(is_tensor) {
+        if ops.is_empty() || self.looping.loop_results(ir).any(is_tensor) {
             return false;
         }
         let sunk = ops.iter().copied().collect();

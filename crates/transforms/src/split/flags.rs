@@ -6,7 +6,7 @@
 //! ```
 
 use hir_analysis::{Interval, Ranges, find_convergent};
-use hir_core::interfaces::{Exit, Loop, LoopLike};
+use hir_core::interfaces::{Exit, Loop, LoopLike, LoopShape};
 use hir_core::{Arithmetic, Builder, Ir, Mapping, Term, Value};
 use hir_edit::{AffineArithmetic, CounterArithmetic, copy_stages};
 use hir_pass::PassContext;
@@ -31,8 +31,8 @@ struct Flag {
 }
 
 /// Whether `argument` decides something in the first stage, or in a later one that receives it.
-fn decides_in_some_stage(ir: &Ir, looping: Loop, mut argument: Value) -> bool {
-    for pair in looping.shape(ir).stages.windows(2) {
+fn decides_in_some_stage(ir: &Ir, shape: &LoopShape, mut argument: Value) -> bool {
+    for pair in shape.stages.windows(2) {
         let Some(field) = pair[0].passed else {
             break;
         };
@@ -52,12 +52,15 @@ fn decides_in_some_stage(ir: &Ir, looping: Loop, mut argument: Value) -> bool {
 }
 
 fn find_flags(ir: &Ir, looping: Loop) -> Vec<Flag> {
-    let carried = looping.region_iter_args(ir).zip(looping.yielded_values(ir));
+    let shape = looping.shape(ir);
+    let carried = shape.stages[0]
+        .state(ir)
+        .zip(shape.last_stage().next_state(ir));
     let mut exits = looping.own_exits(ir);
     exits.retain(|exit| !exit.ends(ir, *looping));
     let mut flags = Vec::new();
     for (position, (argument, next)) in carried.enumerate() {
-        if decides_in_some_stage(ir, looping, argument)
+        if decides_in_some_stage(ir, &shape, argument)
             && exits.iter().all(|exit| exit.operand(ir, position) == next)
             && (next.constant(ir).is_some() || looping.is_defined_outside_of_loop(ir, next))
         {
