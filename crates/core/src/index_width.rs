@@ -5,6 +5,10 @@
 //!
 //! An *arena* is the `Ir` of one function or module.
 
+mod constants;
+
+pub(crate) use constants::{IndexConstants, folds_at_greatest_width};
+
 use crate::number::{Int, Sign};
 use crate::{AttrKind, Ir, Type};
 
@@ -41,6 +45,11 @@ impl IndexWidth {
     /// Whether `number` keeps its signed value as an `index` of every possible width.
     pub fn holds(self, number: i64) -> bool {
         matches!(number >> (self.least() - 1), 0 | -1)
+    }
+
+    /// Whether the constant `number` of type `ty` keeps its signed value at every possible width.
+    pub(crate) fn fits(self, ty: Type, number: &Int) -> bool {
+        ty != Type::INDEX || number.to_i64().is_some_and(|number| self.holds(number))
     }
 
     /// Returns the width inside the arena `ir`, where `self` is the width around that arena.
@@ -123,10 +132,16 @@ impl Ir {
     }
 
     /// Sets the index width of this arena and those inside it from the enclosing data layouts.
-    /// `outside` is the width around this arena. The pass manager calls this.
+    /// `outside` is the width around this arena. The pass manager calls this before the first pass,
+    /// so the constants that are there now count as the program's own.
     pub fn settle_index_width(&mut self, outside: IndexWidth) {
         let width = outside.inside(self);
         self.index_width = width;
+        self.index_constants = if width.is_known() {
+            None
+        } else {
+            Some(IndexConstants::classify(self))
+        };
         self.for_each_child(|child| child.settle_index_width(width));
     }
 }

@@ -58,6 +58,7 @@ pub use value::{Use, ValueOrigin};
 pub use walk::{Preorder, Visit};
 
 use crate::attr::Holdings;
+use crate::index_width::IndexConstants;
 use crate::interfaces::UndeclaredKinds;
 use crate::limits::recurse;
 use crate::schema::Schema;
@@ -109,6 +110,8 @@ pub struct Ir {
     nested: Vec<Slot>,
     pub(crate) names: Option<Box<SourceNames>>,
     pub(crate) index_width: IndexWidth,
+    /// What the passes were given. `None` if the width is known, or before any pass has run.
+    pub(crate) index_constants: Option<IndexConstants>,
     pub(crate) undeclared_kinds: UndeclaredKinds,
     /// Whether an op with [restricted operands](crate::interfaces::Restricted) has been made here.
     pub(crate) may_hold_restricted: bool,
@@ -225,6 +228,7 @@ impl Ir {
             nested: Vec::new(),
             names: None,
             index_width: IndexWidth::UNKNOWN,
+            index_constants: None,
             undeclared_kinds: UndeclaredKinds::default(),
             may_hold_restricted: false,
             unrestricted: Unrestricted::new(false),
@@ -239,6 +243,7 @@ impl Ir {
     pub(crate) fn empty_child(&self) -> Self {
         let mut ir = Self::empty(self.context.clone(), self.source.clone());
         ir.index_width = self.index_width;
+        ir.index_constants = self.index_constants;
         if self.names.is_some() {
             ir.names = Some(Box::default());
         }

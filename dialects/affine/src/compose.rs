@@ -4,6 +4,7 @@
 use hir_core::affine::{AffineExpr, AffineMap, AffineOp, AffineSet, Constraint};
 use hir_core::prelude::*;
 use hir_core::rewrite::Canonicalize;
+use hir_core::shape::portable_constant;
 use hir_memref::bypass_operand_cast;
 
 use crate::bounds::AffineRange;
@@ -34,7 +35,7 @@ impl Composer<'_> {
     /// Returns the expression that replaces `operand`, which has `role` in the original map.
     fn input(&mut self, operand: Value, role: Role) -> AffineExpr {
         let ir = self.ir;
-        if let Some(constant) = operand.constant_i64(ir) {
+        if let Some(constant) = portable_constant(ir, operand) {
             return constant.into();
         }
         if let Some(apply) = operand.defined_by::<Apply>(ir)

@@ -2,6 +2,7 @@
 
 use hir_core::affine::AffineSet;
 use hir_core::prelude::*;
+use hir_core::shape::portable_constant;
 
 use crate::Yield;
 use crate::operands::{parse_applied, print_applied};
@@ -102,7 +103,7 @@ impl RegionBranchOpInterface for If {
     }
 
     fn entry_successors(self, ir: &Ir, constants: &[Option<Attr>]) -> BranchPoints {
-        let constant = |input: usize| constants[input]?.as_int()?.to_i64();
+        let constant = |input: usize| portable_constant(ir, constants[input]?);
         match self.condition(ir).contains(constant) {
             Some(holds) => smallvec![BranchPoint::entering(ir, self.region_for(ir, holds))],
             None => self.successor_regions(ir, BranchPoint::Parent),

@@ -295,6 +295,7 @@ impl Clone for Ir {
                 .as_ref()
                 .map(|names| Box::new(names.restamped(stamp))),
             index_width: self.index_width,
+            index_constants: self.index_constants,
             undeclared_kinds: self.undeclared_kinds,
             may_hold_restricted: self.may_hold_restricted,
             unrestricted: super::Unrestricted::new(self.may_hold_restricted),

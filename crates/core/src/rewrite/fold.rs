@@ -6,9 +6,10 @@ use super::elementwise::fold_elements;
 use super::identities;
 use crate::affine::AffineMap;
 use crate::attr::Number;
+use crate::index_width::{IndexConstants, folds_at_greatest_width};
 use crate::interfaces::{Computation, Expression, Numeric};
-use crate::number::{Int, IntOp, Sign};
-use crate::schema::Flags;
+use crate::number::{IntOp, Sign};
+use crate::shape::portable_constant;
 use crate::{Attr, Ir, Op, Term, Type, Value, interface};
 
 /// The outcome of a fold: one value or constant for each result of the op.
@@ -46,6 +47,7 @@ impl Op {
             && let expression = computation.expression(ir)
             && let Some(term) = fold_expression(ir, self, expression, constants)
                 .or_else(|| fold_dense(ir, self, expression, constants))
+            && !is_first_wide_index(ir, expression, term)
         {
             return Some(term.into());
         }
@@ -56,6 +58,18 @@ impl Op {
         }
         fold_numbers(ir, self.interface::<Numeric>(ir)?, constants)
     }
+}
+
+/// Whether `term`, which `expression` equals, would be the function's first constant that an `index`
+/// may be too narrow for. An affine map does not count, since it gives poison where it overflows.
+fn is_first_wide_index(ir: &Ir, expression: Expression, term: Term) -> bool {
+    let Term::Constant(constant) = term else {
+        return false;
+    };
+    let is_wide = |number| !ir.index_width().fits(term.ty(ir), number);
+    ir.index_constants == Some(IndexConstants::Fit)
+        && !matches!(expression, Expression::Affine(..))
+        && constant.as_int().is_some_and(is_wide)
 }
 
 /// Folds a numeric op whose operands are all constants, by computing its results.
@@ -110,29 +124,19 @@ fn fold_dense(ir: &Ir, op: Op, expression: Expression, constants: &[Option<Attr>
     folded.map(Term::Constant)
 }
 
-/// Folds an expression on `index` operands that constant ops define. As in MLIR, the arithmetic
-/// uses the greatest width of `index`, unless the op must be right at any width.
+/// Folds an expression on `index` operands that constant ops define, at the greatest width of
+/// `index` as MLIR does. Declines if the function was given to the passes right for every width.
 fn fold_index_constants(ir: &Ir, op: Op, expression: Expression) -> Option<Term> {
-    let ty = op.result(ir, 0).ty(ir);
+    if let Some(IndexConstants::Fit | IndexConstants::Wrap) = ir.index_constants {
+        return None;
+    }
     let takes_index = op.operands(ir).types(ir).any(|ty| ty == Type::INDEX);
-    if !takes_index
-        || op.has_flag(ir, Flags::ANY_INDEX_WIDTH)
-        || matches!(expression, Expression::Select(..))
+    if !takes_index || !folds_at_greatest_width(ir, op, expression, |value| value.constant_int(ir))
     {
         return None;
     }
 
-    // Passes put small negative constants in place of counters, and what those mean as unsigned
-    // numbers depends on the width.
-    let is_small_negative = |value: Value| {
-        let number = value.constant_int(ir).and_then(Int::to_i64);
-        value.ty(ir) == Type::INDEX
-            && number.is_some_and(|number| number < 0 && ir.index_width().holds(number))
-    };
-    if op.operands(ir).any(is_small_negative) {
-        return None;
-    }
-
+    let ty = op.result(ir, 0).ty(ir);
     let index_bits = ir.index_width().greatest();
     let result =
         expression.evaluate(ir, ty, index_bits, |value| value.constant_int(ir).cloned())?;
@@ -206,7 +210,7 @@ fn fold_affine(
         return Some(op.operand(ir, input).into());
     }
 
-    let input = |position: usize| constants[position]?.as_int()?.to_i64();
+    let input = |position: usize| portable_constant(ir, constants[position]?);
     let (&first, others) = map.results.split_first()?;
     let mut extreme = map.evaluate(first, input)?;
     for &result in others {

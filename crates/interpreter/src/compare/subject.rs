@@ -4,14 +4,9 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use hir_core::affine::{AffineExpr, ExprKind};
-use hir_core::interfaces::{
-    Computation, Function, GlobalAddress, GlobalBuffer, Loop, LoopLike, MemoryAccess, Promise,
-    Stage,
-};
-use hir_core::number::{Int, Sign};
-use hir_core::traits::AnyIndexWidth;
+use hir_core::interfaces::{Function, GlobalAddress, GlobalBuffer, MemoryAccess, Promise};
 use hir_core::types::DYNAMIC;
-use hir_core::{Attr, AttrKind, HandleMap, IndexWidth, Ir, Name, Op, Type, Value, Visibility};
+use hir_core::{Attr, AttrKind, HandleMap, Ir, Name, Op, Type, Visibility};
 
 use super::layout::can_make_up;
 use super::signature::SignatureChange;
@@ -97,7 +92,7 @@ impl<'a, 'm> Subject<'a, 'm> {
             collect_constants(body, &mut constants);
         }
         let width = before.index_width;
-        let is_portable = !bodies.iter().any(|body| needs_greatest_width(body, width));
+        let is_portable = !bodies.iter().any(|body| body.needs_greatest_index_width());
         let index_bits = if is_portable {
             width.candidates().collect()
         } else {
@@ -229,58 +224,4 @@ fn collect_constants(ir: &Ir, constants: &mut BTreeSet<i64>) {
         let sizes = types.map(as_memref_type).filter_map(Type::shape).flatten();
         constants.extend(sizes.filter(|&&size| size != DYNAMIC));
     }
-}
-
-/// Adds to `known` the loop-carried values that start as a constant and never change.
-fn add_unchanged_constants(ir: &Ir, looping: Loop, known: &mut HandleMap<Value, Int>) {
-    let stages = looping.shape(ir).stages;
-    for (position, init) in looping.init_values(ir).enumerate() {
-        let is_passed_on =
-            |stage: &Stage| stage.state(ir).get(position) == stage.next_state(ir).get(position);
-        if let Some(constant) = known.get(&init).cloned()
-            && stages.iter().all(is_passed_on)
-        {
-            let arguments = stages.iter().map(|stage| stage.state(ir).get(position));
-            let result = looping.loop_results(ir).get(position);
-            for value in arguments.chain([result]).flatten() {
-                known.insert(value, constant.clone());
-            }
-        }
-    }
-}
-
-/// Whether a constant expression in the function has another value at the least width of `index`
-/// than at the greatest, which is the width at which it is folded.
-fn needs_greatest_width(ir: &Ir, width: IndexWidth) -> bool {
-    let mut known = HandleMap::<Value, Int>::default();
-    for op in ir.root().walk(ir) {
-        if let Some(looping) = op.interface::<Loop>(ir) {
-            add_unchanged_constants(ir, looping, &mut known);
-            continue;
-        }
-        if op.results(ir).len() != 1 {
-            continue;
-        }
-        let result = op.result(ir, 0);
-        let ty = result.ty(ir);
-        let value_at = |bits| match op.interface::<Computation>(ir) {
-            Some(op) => op
-                .expression(ir)
-                .evaluate(ir, ty, bits, |operand| known.get(&operand).cloned()),
-            None => {
-                let constant = result.constant(ir).and_then(Attr::as_int)?;
-                Some(constant.resize(ty.width_given(bits)?, Sign::Signed))
-            }
-        };
-        let Some(wide) = value_at(width.greatest()) else {
-            continue;
-        };
-        let narrow =
-            value_at(width.least()).map(|narrow| narrow.resize(wide.width(), Sign::Signed));
-        if narrow.is_some_and(|narrow| narrow != wide) && !op.has::<AnyIndexWidth>(ir) {
-            return true;
-        }
-        known.insert(result, wide);
-    }
-    false
 }

@@ -91,6 +91,7 @@ fn merge_with_left(
         Expression::Binary(inner_op, base, inner_constant, _)
             if inner_op == op
                 && is_constant(build, inner_constant)
+                && !is_constant(build, base)
                 && base != result
                 && left != result =>
         {

@@ -1,0 +1,107 @@
+//! Tells the `index` constants that a program gives from those that passes make.
+//!
+//! As in MLIR, `arith` on a program's own constants folds at 64 bits. But unrolling or inlining
+//! also leaves `arith` on constants, and those must keep their meaning at 32 bits. The two look
+//! alike, so each function is classified before any pass runs.
+
+use crate::interfaces::{Computation, Expression};
+use crate::number::Int;
+use crate::schema::Flags;
+use crate::{HandleMap, IndexWidth, Ir, Op, Type, Value};
+
+/// How the constant expressions of a function depend on the width of `index`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum IndexConstants {
+    /// Each fits every width. Folding keeps it so, because MLIR's tools would take a wider constant
+    /// for one that the program gave.
+    Fit,
+    /// Some do not fit, but every width gives the same low bits.
+    Wrap,
+    /// The widths disagree on one, so the function is taken to be meant for the greatest.
+    NeedGreatestWidth,
+}
+
+impl IndexConstants {
+    /// Evaluates the constant expressions in the arena `ir`, for an `index` of unknown width.
+    pub(super) fn classify(ir: &Ir) -> Self {
+        let width = IndexWidth::UNKNOWN;
+        let mut class = Self::Fit;
+        let mut computed = HandleMap::<Value, Int>::default();
+        for op in ir.root().walk(ir) {
+            if op.has_flag(ir, Flags::CONSTANT) {
+                let is_wide = |result: Value| {
+                    let number = result.constant_int(ir);
+                    number.is_some_and(|number| !width.fits(result.ty(ir), number))
+                };
+                if op.results(ir).any(is_wide) {
+                    class = Self::Wrap;
+                }
+                continue;
+            }
+
+            let Some(computation) = op.interface::<Computation>(ir) else {
+                continue;
+            };
+            let known = |value: Value| value.constant_int(ir).or_else(|| computed.get(&value));
+            if !op.operands(ir).all(|operand| known(operand).is_some()) {
+                continue;
+            }
+            let result = op.result(ir, 0);
+            let ty = result.ty(ir);
+            let expression = computation.expression(ir);
+            let evaluate = |bits| {
+                let number = expression.evaluate(ir, ty, bits, |value| known(value).cloned());
+                number.filter(|number| number.width() <= MAX_FOLLOWED_BITS)
+            };
+            let Some(wide) = evaluate(width.greatest()) else {
+                continue;
+            };
+
+            if evaluate(width.least()) != Some(wide.on_target(ty, width.least())) {
+                if folds_at_greatest_width(ir, op, expression, known) {
+                    return Self::NeedGreatestWidth;
+                }
+                continue;
+            }
+            if !width.fits(ty, &wide) {
+                class = Self::Wrap;
+            }
+            computed.insert(result, wide);
+        }
+        class
+    }
+}
+
+/// Arithmetic on wider integers is slow, and is not followed.
+const MAX_FOLLOWED_BITS: u32 = 128;
+
+/// Whether `op` is of the kind that MLIR folds at the greatest width of `index`. `known` gives the
+/// value of each operand.
+pub(crate) fn folds_at_greatest_width<'a>(
+    ir: &Ir,
+    op: Op,
+    expression: Expression,
+    known: impl Fn(Value) -> Option<&'a Int>,
+) -> bool {
+    // The output of unrolling, which may be read again, has small negative constants in place of
+    // counters. What those mean as unsigned numbers depends on the width.
+    let is_small_negative = |value: Value| {
+        let number = known(value).and_then(Int::to_i64);
+        value.ty(ir) == Type::INDEX
+            && number.is_some_and(|number| number < 0 && ir.index_width().holds(number))
+    };
+    !op.has_flag(ir, Flags::ANY_INDEX_WIDTH)
+        && !matches!(expression, Expression::Select(..))
+        && !op.operands(ir).any(is_small_negative)
+}
+
+impl Ir {
+    /// Whether this function, as the passes were given it, has `arith` on constants whose result
+    /// depends on the width of `index`. Passes then keep its meaning at the greatest width alone.
+    pub fn needs_greatest_index_width(&self) -> bool {
+        let class = self
+            .index_constants
+            .unwrap_or_else(|| IndexConstants::classify(self));
+        class == IndexConstants::NeedGreatestWidth
+    }
+}
