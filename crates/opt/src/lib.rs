@@ -9,6 +9,7 @@
 
 mod arguments;
 mod console;
+mod difference;
 mod driver;
 mod execution;
 mod expectations;

@@ -5,18 +5,14 @@
 //! and the script draws only the rows that are in view.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
 
 use hir_core::{Diagnostic, Location, Module, Result, Source};
 use hir_pass::{Instrumentation, Report, Step, Verdict};
 use serde_json::{Value, json};
-use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
+use crate::difference::{self, Change};
 use crate::explain::{Finding, Outcome};
 use crate::watchers::verdict_name;
-
-/// After this long, a pass's difference is still right but may not be the shortest.
-const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A line of IR.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -88,13 +84,9 @@ fn loop_to_json(outcome: &Outcome, source: Option<&Source>) -> Value {
 
 /// Returns the runs of lines that differ, each as its start and end before and after.
 fn changes(before: &Listing, after: &Listing) -> Vec<[usize; 4]> {
-    let deadline = Some(Instant::now() + DIFF_TIMEOUT);
-    let runs =
-        capture_diff_slices_deadline(Algorithm::Patience, &before.lines, &after.lines, deadline);
-    runs.iter()
-        .map(|run| run.as_tag_tuple())
-        .filter(|(tag, ..)| *tag != DiffTag::Equal)
-        .map(|(_, old, new)| [old.start, old.end, new.start, new.end])
+    difference::changes(&before.lines, &after.lines)
+        .into_iter()
+        .map(|Change { before, after }| [before.start, before.end, after.start, after.end])
         .collect()
 }
 

@@ -2,18 +2,13 @@
 //!
 //! This module does not arrange that itself: with this flag, the job makes the parser keep names.
 
-use std::time::Duration;
-
 use hir_core::diagnostic::Style;
 use hir_core::text::PrintOptions;
 use hir_core::{Module, Result};
 use hir_pass::{Instrumentation, Report, Step};
-use similar::TextDiff;
 
 use crate::console::Console;
-
-/// After this long, the difference is still right but may not be the shortest.
-const DIFF_TIMEOUT: Duration = Duration::from_secs(5);
+use crate::difference::unified;
 
 const GREEN: &str = "\x1b[32m";
 const RED: &str = "\x1b[31m";
@@ -70,10 +65,7 @@ impl Instrumentation for Differ<'_> {
         let difference = if before == after {
             format!("=== {pass} changed nothing\n")
         } else {
-            let lines = TextDiff::configure()
-                .timeout(DIFF_TIMEOUT)
-                .diff_lines(&before, &after);
-            format!("=== {pass}\n{}", lines.unified_diff())
+            format!("=== {pass}\n{}", unified(&before, &after))
         };
         let shown: String = difference
             .lines()
