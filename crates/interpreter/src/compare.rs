@@ -12,11 +12,13 @@
 //! | `subject` | finds what a function takes as input, and the numbers that matter to it |
 //! | `case`, `generate`, `numbers` | describe and generate inputs |
 //! | `layout` | builds an input in a machine's memory |
-//! | `world` | stands in for external functions and other threads |
+//! | `world`, `declared` | stand in for external functions and other threads |
 //! | `observation` | records the observable behaviour of a run |
+//! | `refinement` | decides whether one observation refines another |
 //! | `run` | runs one version on one input |
 //! | `trial` | compares the runs of both versions on one input |
 //! | `search` | chooses the inputs, and shrinks one that shows a difference |
+//! | `shares` | shares the functions among threads |
 
 mod case;
 mod declared;
@@ -24,6 +26,7 @@ mod generate;
 mod layout;
 mod numbers;
 mod observation;
+mod refinement;
 mod run;
 mod search;
 mod shares;

@@ -1,4 +1,4 @@
-//! The observable behaviour of a run, and whether one observation refines another.
+//! The observable behaviour of a run.
 //!
 //! The checker's own buffers are at the same addresses in every run, so they are compared whole,
 //! and views of them are compared by address. The program may lay its own buffers out as it likes,
@@ -7,11 +7,11 @@
 use std::rc::Rc;
 
 use hir_core::attr::Number;
-use hir_core::number::{Float, FloatType, Int};
+use hir_core::number::FloatType;
 use hir_core::types::OwnValue;
 use hir_core::{Name, SmallVec};
 
-use crate::buffer::{Buffer, ByteState, number_size};
+use crate::buffer::{Buffer, ByteState};
 use crate::{Datum, Lifetime, MemRef, Sizes};
 
 /// A view is not recorded if its elements outnumber the bytes of its buffer by more than this.
@@ -23,11 +23,11 @@ pub(super) struct Observation {
     pub subject: String,
     /// The values in words, which is empty unless the observer has [`Detail::Described`].
     pub text: String,
-    values: Vec<Observed>,
+    pub values: Vec<Observed>,
 }
 
 /// A copy of a datum, taken when it was observed.
-enum Observed {
+pub(super) enum Observed {
     /// Poison, or memory that has been freed. Anything may take its place.
     Anything,
     Number(Number),
@@ -42,15 +42,15 @@ enum Observed {
     Memory(Box<ObservedMemory>),
 }
 
-struct ObservedMemory {
-    sizes: SmallVec<[i64; 4]>,
-    place: Place,
-    cells: Cells,
+pub(super) struct ObservedMemory {
+    pub sizes: SmallVec<[i64; 4]>,
+    pub place: Place,
+    pub cells: Cells,
 }
 
 /// What a memref aliases.
 #[derive(PartialEq)]
-enum Place {
+pub(super) enum Place {
     Empty,
     /// The address of the first element in one of the checker's buffers, and the strides. That of a
     /// dimension with one element is never used, so it is 0 here.
@@ -70,20 +70,13 @@ enum Place {
 
 /// A copy of the contents of memory.
 #[derive(Default)]
-struct Cells {
-    bytes: Vec<u8>,
-    states: Vec<ByteState>,
+pub(super) struct Cells {
+    pub bytes: Vec<u8>,
+    pub states: Vec<ByteState>,
     /// The stored memrefs and own values, each with its first byte, in ascending order.
-    references: Vec<(usize, Observed)>,
+    pub references: Vec<(usize, Observed)>,
     /// The formats whose NaNs count as equal.
-    float_formats: Vec<FloatType>,
-}
-
-/// How two observations differ.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mismatch {
-    Value,
-    Aliasing,
+    pub float_formats: Vec<FloatType>,
 }
 
 /// Whether observations are put into words.
@@ -308,142 +301,5 @@ impl Observation {
             },
             values: vec![Observed::Text(printed.into())],
         }
-    }
-
-    /// Whether some part of the observation is poison.
-    pub(super) fn has_poison(&self) -> bool {
-        self.values.iter().any(Observed::has_poison)
-    }
-
-    /// Returns how `new` fails to refine this observation, if it does.
-    pub(super) fn mismatch(&self, new: &Self) -> Option<Mismatch> {
-        if self.subject == new.subject {
-            first_mismatch(&self.values, &new.values)
-        } else {
-            Some(Mismatch::Value)
-        }
-    }
-}
-
-fn first_mismatch(old: &[Observed], new: &[Observed]) -> Option<Mismatch> {
-    if old.len() != new.len() {
-        return Some(Mismatch::Value);
-    }
-    old.iter().zip(new).find_map(|(old, new)| old.mismatch(new))
-}
-
-/// Whether two numbers are equal. All NaNs are, because it is not specified which one an op gives.
-fn is_same_number(old: &Number, new: &Number) -> bool {
-    let is_nan = |number: &Number| matches!(number, Number::Float(float) if float.is_nan());
-    old == new || (is_nan(old) && is_nan(new))
-}
-
-impl Observed {
-    fn has_poison(&self) -> bool {
-        match self {
-            Self::Anything => true,
-            Self::Vector(lanes) => lanes.iter().any(Self::has_poison),
-            Self::Tensor { elements, .. } => elements.iter().any(Self::has_poison),
-            Self::Memory(memory) => memory.cells.has_poison(),
-            Self::Number(_) | Self::Text(_) | Self::Function(_) | Self::Own(_) => false,
-        }
-    }
-
-    /// Whether this is poison, or a vector or a tensor of nothing else.
-    fn is_all_poison(&self) -> bool {
-        match self {
-            Self::Anything => true,
-            Self::Vector(elements) | Self::Tensor { elements, .. } => {
-                elements.iter().all(Self::is_all_poison)
-            }
-            _ => false,
-        }
-    }
-
-    fn mismatch(&self, new: &Self) -> Option<Mismatch> {
-        match (self, new) {
-            (Self::Anything, _) => None,
-            (_, Self::Anything) if self.is_all_poison() => None,
-            (Self::Text(old), Self::Text(new)) if old == new => None,
-            (Self::Number(old), Self::Number(new)) if is_same_number(old, new) => None,
-            (Self::Function(old), Self::Function(new)) if old == new => None,
-            (Self::Own(old), Self::Own(new)) if (**old).equals(&**new) => None,
-            (Self::Vector(old), Self::Vector(new)) => first_mismatch(old, new),
-            (
-                Self::Tensor { sizes, elements },
-                Self::Tensor {
-                    sizes: new_sizes,
-                    elements: new,
-                },
-            ) if sizes == new_sizes => first_mismatch(elements, new),
-            (Self::Memory(old), Self::Memory(new)) if old.sizes == new.sizes => {
-                if old.place == new.place {
-                    old.cells.mismatch(&new.cells)
-                } else {
-                    Some(Mismatch::Aliasing)
-                }
-            }
-            _ => Some(Mismatch::Value),
-        }
-    }
-}
-
-// The loops over all states have no early exit, so that they are vectorized.
-impl Cells {
-    fn has_poison(&self) -> bool {
-        let states = self.states.iter();
-        states.fold(false, |found, &state| found | (state == ByteState::Poison))
-    }
-
-    fn is_identical(&self, other: &Self) -> bool {
-        let pairs = self.states.iter().zip(&other.states);
-        self.bytes == other.bytes && pairs.fold(true, |same, (own, other)| same & (own == other))
-    }
-
-    /// Whether the byte at `position` is part of a NaN of this format.
-    fn is_in_nan(&self, position: usize, format: FloatType) -> bool {
-        let start = position - position % number_size(format.width());
-        let span = start..start + format.width().div_ceil(8) as usize;
-        let is_defined = self
-            .states
-            .get(span.clone())
-            .is_some_and(|states| !states.contains(&ByteState::Poison));
-        is_defined
-            && Float::from_bits(format, &Int::from_bytes(format.width(), &self.bytes[span]))
-                .is_nan()
-    }
-
-    /// Whether the byte at `position` of `new` refines the one here.
-    fn allows(&self, new: &Self, position: usize) -> bool {
-        let is_same = self.states[position] == new.states[position]
-            && self.bytes[position] == new.bytes[position];
-        let are_nans = |&format: &FloatType| {
-            self.is_in_nan(position, format) && new.is_in_nan(position, format)
-        };
-        is_same
-            || self.states[position] == ByteState::Poison
-            || self.float_formats.iter().any(are_nans)
-    }
-
-    fn mismatch(&self, new: &Self) -> Option<Mismatch> {
-        let is_allowed = || {
-            self.bytes.len() == new.bytes.len()
-                && (0..self.bytes.len()).all(|position| self.allows(new, position))
-        };
-        if !self.is_identical(new) && !is_allowed() {
-            return Some(Mismatch::Value);
-        }
-        self.references.iter().find_map(|(start, old)| {
-            match new
-                .references
-                .binary_search_by_key(start, |(start, _)| *start)
-            {
-                Ok(found) => {
-                    let (_, stored) = &new.references[found];
-                    old.mismatch(stored)
-                }
-                Err(_) => Some(Mismatch::Value),
-            }
-        })
     }
 }

@@ -5,8 +5,9 @@ use std::rc::Rc;
 use hir_core::Name;
 
 use super::case::Case;
-use super::observation::{Mismatch, Observation, Observer, Ownership};
-use super::signature::{Boundary, Side};
+use super::observation::{Observation, Observer, Ownership};
+use super::refinement::Mismatch;
+use super::signature::{Boundary, Part, Side};
 use super::subject::Role;
 use super::symbols::Table;
 use super::trial::Trial;
@@ -245,9 +246,9 @@ impl<'m> Trial<'_, 'm> {
         );
         machine.world = Some(Box::new(world));
         let name = self.subject.name;
-        let arguments = boundary.arguments(machine, name, Side::After, arguments)?;
+        let arguments = boundary.lower(machine, name, Part::Arguments, Side::After, arguments)?;
         let results = machine.call(name, arguments)?;
-        let results = boundary.results(machine, name, Side::Before, results)?;
+        let results = boundary.lower(machine, name, Part::Results, Side::Before, results)?;
 
         let mut observer = Observer::new(self.detail, Ownership::Taken);
         let mut observations = vec![observer.observe("the result".into(), &results)];

@@ -40,6 +40,13 @@ pub(super) enum Side {
     After,
 }
 
+/// One half of a signature.
+#[derive(Clone, Copy)]
+pub(super) enum Part {
+    Arguments,
+    Results,
+}
+
 /// Converts the data that pass between the checker and one version of a program.
 #[derive(Clone)]
 pub(super) struct Boundary {
@@ -49,36 +56,21 @@ pub(super) struct Boundary {
 }
 
 impl Boundary {
-    /// Returns the arguments of a call of `name`, which are lowered if this version is `side`.
-    pub(super) fn arguments(
+    /// Lowers the `data` in one `part` of a call of `name`, if this version is `side`.
+    pub(super) fn lower(
         &self,
         machine: &Machine<'_>,
         name: Name,
+        part: Part,
         side: Side,
         data: Data,
     ) -> Outcome<Data> {
-        match self.changes.get(&name) {
-            Some(change) if self.side == side => {
-                change.inputs.lower(&machine.program.mappings, &data)
-            }
-            _ => Ok(data),
-        }
-    }
-
-    /// Returns the results of a call of `name`, which are lowered if this version is `side`.
-    pub(super) fn results(
-        &self,
-        machine: &Machine<'_>,
-        name: Name,
-        side: Side,
-        data: Data,
-    ) -> Outcome<Data> {
-        match self.changes.get(&name) {
-            Some(change) if self.side == side => {
-                change.results.lower(&machine.program.mappings, &data)
-            }
-            _ => Ok(data),
-        }
+        let lowering = match (self.changes.get(&name), part) {
+            (Some(change), Part::Arguments) if self.side == side => &change.inputs,
+            (Some(change), Part::Results) if self.side == side => &change.results,
+            _ => return Ok(data),
+        };
+        lowering.lower(&machine.program.mappings, &data)
     }
 
     /// Returns the result types that `name` has in the first version, if its signature has changed.

@@ -15,7 +15,7 @@ use super::Effort;
 use super::declared::seed_of_call;
 use super::numbers::Flavor;
 use super::observation::{Detail, Observation, Observer, Ownership};
-use super::signature::{Boundary, Side};
+use super::signature::{Boundary, Part, Side};
 use crate::{Data, Datum, Machine, MemRef, Outcome};
 
 /// How many of the memrefs that have escaped to external functions they go on using.
@@ -132,12 +132,12 @@ impl World {
             .map(|argument| resolve_handle(machine, argument))
             .collect();
         let boundary = self.boundary.clone();
-        let arguments = boundary.arguments(machine, name, Side::Before, arguments)?;
+        let arguments = boundary.lower(machine, name, Part::Arguments, Side::Before, arguments)?;
         let result_types = boundary.old_result_types(name).unwrap_or(result_types);
         let scope = machine.program.scope;
         if let Some(effects) = declaration.and_then(|callee| callee.declared_effects(scope)) {
             let results = self.call_declared(machine, name, &effects, &arguments, result_types)?;
-            return boundary.results(machine, name, Side::After, results);
+            return boundary.lower(machine, name, Part::Results, Side::After, results);
         }
 
         let call_number = self.trace.len() / OBSERVATIONS_PER_CALL;
@@ -155,7 +155,7 @@ impl World {
             };
             results.push(self.make_up_result(machine, ty, promises, &mut random)?);
         }
-        boundary.results(machine, name, Side::After, results)
+        boundary.lower(machine, name, Part::Results, Side::After, results)
     }
 
     /// Simulates a call that has no more than the declared `effects`, and returns its results.
