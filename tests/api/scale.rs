@@ -1,5 +1,6 @@
 //! Large inputs. Threads, compaction and looking only at what has changed must not show.
 
+mod chains;
 mod many;
 
 use hir_core::{AttrValue, HandleSet, Type};

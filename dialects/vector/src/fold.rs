@@ -75,7 +75,8 @@ rewrites! {
     Insert: [constants::moved]
         [part::constant_position, part::whole_insertion, trace::of_splats, trace::all_inserted];
     ExtractStridedSlice: [constants::unchanged_type, constants::moved]
-        [part::slice_of_broadcast, mask::slice_of_mask, trace::slice_from_origin, trace::of_scalars];
+        [part::slice_of_broadcast, mask::slice_of_mask, chain::shorten_extractions,
+         trace::slice_from_origin, trace::of_scalars];
     InsertStridedSlice: [constants::unchanged_type, constants::moved] [trace::of_splats];
     ScalableExtract: [constants::moved] [];
     ScalableInsert: [constants::moved] [];
@@ -146,9 +147,7 @@ fn rebuild<T: Deref<Target = Op>>(
     build: impl FnOnce(&mut Builder<'_>) -> T,
 ) -> Rewritten {
     let new = *build(&mut Builder::before(ir, op));
-    new.inherit_attributes(ir, op);
-    let results = new.results(ir).to_vec();
-    op.replace_with(ir, &results);
+    op.replace_with_op(ir, new);
     Some(())
 }
 

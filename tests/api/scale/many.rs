@@ -6,22 +6,22 @@ use hir_pass::{PassManager, Pipeline};
 
 use crate::{CONTEXT, assert_has, last_function, parse, succeed};
 
-fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+pub(super) fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).map(|at| line(at) + "\n").collect()
 }
 
-fn list(count: usize, item: impl Fn(usize) -> String) -> String {
-    (0..count).map(item).collect::<Vec<_>>().join(", ")
-}
-
 /// Returns the output of `pipeline`, which is run against its input.
-fn checked(pipeline: &str, text: &str) -> String {
+pub(super) fn checked(pipeline: &str, text: &str) -> String {
     hir_testing::output(&CONTEXT, pipeline, text)
 }
 
 /// Checks that `pipeline` edits the last function about twice as often when `count` doubles.
 #[track_caller]
-fn assert_edits_grow_in_step(pipeline: &str, count: usize, text: impl Fn(usize) -> String) {
+pub(super) fn assert_edits_grow_in_step(
+    pipeline: &str,
+    count: usize,
+    text: impl Fn(usize) -> String,
+) {
     let pipeline = Pipeline::parse(&CONTEXT, pipeline).unwrap();
     let [few, many] = [count, 2 * count].map(|count| {
         let mut module = parse(&text(count));
@@ -30,6 +30,10 @@ fn assert_edits_grow_in_step(pipeline: &str, count: usize, text: impl Fn(usize) 
         last_function(&mut module).revision() - before
     });
     assert!(few > 0 && 2 * many < 5 * few, "{few} edits, then {many}");
+}
+
+pub(super) fn list(count: usize, item: impl Fn(usize) -> String) -> String {
+    (0..count).map(item).collect::<Vec<_>>().join(", ")
 }
 
 #[test]
@@ -329,103 +333,6 @@ fn variables_stay_in_memory_once_their_merges_outgrow_the_function() {
     let run = hir_testing::run(&CONTEXT, &["--mem2reg", "--remarks=json"], text(600));
     assert_has(&run.errors, "would need too many merges");
     assert!((1..300).contains(&run.output.matches("memref.alloca").count()));
-}
-
-#[test]
-fn a_chain_that_is_folded_from_its_end_does_not_drag_its_uses_along() {
-    let text = |count: usize| {
-        let links = lines(count, |at| {
-            format!(
-                "%s{} = arith.addi %s{at}, %zero : i32  memref.store %s{at}, %m[] : memref<i32>",
-                at + 1
-            )
-        });
-        format!(
-            "func.func @f(%s0: i32, %m: memref<i32>) {{ %zero = arith.constant 0 : i32  {links} return }}"
-        )
-    };
-    let pipeline = "canonicalize{top-down=false}";
-    assert!(!checked(pipeline, &text(100)).contains("addi"));
-    assert_edits_grow_in_step(pipeline, 500, text);
-}
-
-#[test]
-fn two_chains_of_carried_values_that_are_alike_become_one() {
-    let types = list(40, |_| "i32".into());
-    let text = format!(
-        "func.func @f(%x: i32, %y: i32) -> i32 {{
-           %r:40 = affine.for %i = 0 to 25 iter_args({}) -> ({types}) {{
-             affine.yield {}, %y, %y : {types}
-           }}
-           %difference = arith.subi %r#0, %r#1 : i32
-           return %difference : i32
-         }}",
-        list(40, |at| format!("%a{at} = %x")),
-        list(38, |at| format!("%a{}", at + 2)),
-    );
-    let merged = checked("canonicalize{test-convergence}", &text);
-    assert!(!merged.contains("affine.for"), "{merged}");
-}
-
-#[test]
-fn inlining_a_chain_of_returned_values_does_not_drag_their_uses_along() {
-    let text = |count: usize| {
-        let call = |at| format!("%r = func.call @g{at}(%x, %m) : (i32, memref<i32>) -> i32");
-        let signature = "(%x: i32, %m: memref<i32>) -> i32";
-        let end = "memref.store %r, %m[] : memref<i32>  return %r : i32";
-        let links = lines(count, |at| {
-            format!(
-                "func.func private @g{at}{signature} {{ {} {end} }}",
-                call(at + 1)
-            )
-        });
-        format!(
-            "{links}
-             func.func private @g{count}{signature} {{ %r = arith.muli %x, %x : i32  {end} }}
-             func.func @f{signature} {{ {} {end} }}",
-            call(0)
-        )
-    };
-    assert!(!checked("inline", &text(20)).contains("call"));
-    assert_edits_grow_in_step("inline", 200, text);
-}
-
-#[test]
-fn extractions_from_a_long_chain_of_insertions_are_resolved_at_once() {
-    // The chain forks in the middle, sets some lanes twice, and never sets the last.
-    let text = |count: usize| {
-        let ty = format!("vector<{count}xi32>");
-        let links = lines(count, |at| {
-            let next = at + 1;
-            let dest = if at == count * 3 / 4 { count / 2 } else { at };
-            let lane = at % (count - 10);
-            format!(
-                "%s{next} = arith.addi %s{at}, %x : i32
-                 %v{next} = vector.insert %s{next}, %v{dest}[{lane}] : i32 into {ty}"
-            )
-        });
-        let reads = lines(2 * count, |at| {
-            let source = if at < count { count } else { count * 3 / 4 };
-            format!(
-                "%e{at} = vector.extract %v{source}[{}] : i32 from {ty}
-                 %p{at} = arith.muli %h{at}, %three : i32
-                 %h{} = arith.addi %p{at}, %e{at} : i32",
-                at % count,
-                at + 1
-            )
-        });
-        format!(
-            "func.func @f(%x: i32, %s0: i32, %h0: i32) -> i32 {{
-               %three = arith.constant 3 : i32
-               %v0 = vector.broadcast %h0 : i32 to {ty}
-               {links} {reads}
-               return %h{} : i32
-             }}",
-            2 * count
-        )
-    };
-    assert!(!checked("canonicalize", &text(120)).contains("vector."));
-    assert_edits_grow_in_step("canonicalize", 3000, text);
 }
 
 #[test]

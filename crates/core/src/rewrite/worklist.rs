@@ -27,6 +27,10 @@ fn is_wide(ir: &Ir, op: Op) -> bool {
     op.operands(ir).len() > WIDE || op.results(ir).len() > WIDE || op.regions(ir).len() > WIDE
 }
 
+fn is_busy(ir: &Ir, value: Value) -> bool {
+    value.users(ir).nth(FEW_USES).is_some()
+}
+
 /// Whether `op` is a conditional that directly follows one with the same operands.
 fn repeats_test(ir: &Ir, op: Op) -> bool {
     let is_alike = |previous: Op| {
@@ -157,12 +161,20 @@ impl Worklist {
 
     /// Drains the arena's journal, and queues the ops for which a change may enable a rewrite.
     pub(super) fn push_affected(&mut self, ir: &mut Ir) {
+        let mut changed_ops = 0;
         ir.drain_changes(|ir, change| match change {
             Change::Inserted(op) | Change::Modified(op) if op.is_live(ir) => {
                 if op.has_flag(ir, Flags::CONSTANT) {
                     self.on_constant_changed(ir, op);
                 } else {
                     self.on_op_changed(ir, op);
+                }
+                // A rewrite that changes many ops has most likely moved their uses to one value.
+                changed_ops += 1;
+                if changed_ops > FEW_USES {
+                    for operand in op.operands(ir).take(MAX_FOLLOWED_RESULTS) {
+                        self.postpone_definer_if_busy(ir, operand);
+                    }
                 }
             }
             Change::Uncovered(op) if op.is_live(ir) => self.on_previous_op_removed(ir, op),
@@ -227,18 +239,29 @@ impl Worklist {
         }
     }
 
+    fn is_waiting(&self, op: Op) -> bool {
+        self.is_queued.get(op.index()) == Some(&true)
+    }
+
+    fn postpone_definer_if_busy(&mut self, ir: &Ir, value: Value) {
+        if let Some(definer) = value.defining_op(ir)
+            && self.is_waiting(definer)
+            && !definer.has_flag(ir, Flags::CONSTANT)
+            && is_busy(ir, value)
+        {
+            self.busy.insert(definer);
+        }
+    }
+
     fn on_use_removed(&mut self, ir: &Ir, value: Value) {
         if let Some(definer) = value.defining_op(ir) {
-            let is_busy = || value.users(ir).nth(FEW_USES).is_some();
             if value.users(ir).nth(1).is_none() {
                 self.push(definer);
-            } else if self.is_queued.get(definer.index()) == Some(&true) {
-                if !definer.has_flag(ir, Flags::CONSTANT) && is_busy() {
-                    self.busy.insert(definer);
-                }
+            } else if self.is_waiting(definer) {
+                self.postpone_definer_if_busy(ir, value);
             } else if value.ty(ir).is_shaped() {
                 // A buffer with several uses may still have lost its last reader.
-                if is_busy() {
+                if is_busy(ir, value) {
                     self.push_deferred(definer);
                 } else {
                     self.push(definer);
