@@ -8,7 +8,7 @@ mod terms;
 mod window;
 
 pub use reassociation::{Group, groups, verify_groups};
-pub use regrouping::{Regrouping, collapsed_shape, is_fixed_by_product};
+pub use regrouping::{Regrouping, ReshapeOps, collapsed_shape, is_fixed_by_product};
 pub use terms::{
     WindowTerms, is_same_index, is_size_of, portable_constant, static_entries, static_entry,
     with_constants,

@@ -240,3 +240,29 @@ impl Verify for Prefetch {
         )
     }
 }
+
+/// What a vector load and a vector store have in common.
+pub(crate) struct VectorAccess {
+    pub memref: Value,
+    pub map: AffineMap<'static>,
+    pub operands: Vec<Value>,
+    /// The value that is loaded or stored.
+    pub vector: Value,
+}
+
+macro_rules! vector_accesses {
+    ($($name:ident),*) => {$(
+        impl $name {
+            pub(crate) fn vector_access(self, ir: &Ir) -> VectorAccess {
+                VectorAccess {
+                    memref: self.memref(ir),
+                    map: self.map(ir),
+                    operands: self.indices(ir).to_vec(),
+                    vector: self.value(ir),
+                }
+            }
+        }
+    )*};
+}
+
+vector_accesses!(VectorLoad, VectorStore);

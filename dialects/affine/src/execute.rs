@@ -1,10 +1,11 @@
 //! Runs the ops in the interpreter.
 
 use hir_arith::ReductionKind;
-use hir_core::affine::{AffineMap, Constraint};
+use hir_core::affine::Constraint;
 use hir_core::prelude::*;
 use hir_interpreter::{Datum, Execute, Frame, Halt, MemRef, Outcome};
 
+use crate::access::VectorAccess;
 use crate::{
     DelinearizeIndex, For, If, LinearizeIndex, Parallel, Prefetch, VectorLoad, VectorStore,
 };
@@ -77,12 +78,13 @@ impl Execute for Prefetch {
 /// Returns the position in `memref` of each lane of a vector of type `ty`, whose first lane is at
 /// the element that `map` gives.
 fn lane_positions(
+    ir: &Ir,
     frame: &Frame<'_, '_>,
     memref: &MemRef,
-    map: AffineMap<'_>,
-    operands: &[Value],
-    ty: Type,
+    access: &VectorAccess,
 ) -> Outcome<Vec<i64>> {
+    let map = access.map;
+    let ty = access.vector.ty(ir);
     // A verified op has a vector type here, which has a shape.
     let lanes = ty.shape().unwrap_or_default();
     if memref.sizes.len() < lanes.len() || memref.element != ty.element() {
@@ -95,7 +97,7 @@ fn lane_positions(
     let first = map
         .results
         .iter()
-        .map(|&result| frame.affine(map, result, operands))
+        .map(|&result| frame.affine(map, result, &access.operands))
         .collect::<Outcome<Vec<_>>>()?;
     let strides = MemRef::contiguous_strides(lanes);
     let position = |lane: i64| {
@@ -112,13 +114,7 @@ fn lane_positions(
 impl Execute for VectorLoad {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
         let memref = frame.memref(self.memref(ir))?;
-        let positions = lane_positions(
-            frame,
-            memref,
-            self.map(ir),
-            &self.indices(ir).to_vec(),
-            self.value(ir).ty(ir),
-        )?;
+        let positions = lane_positions(ir, frame, memref, &self.vector_access(ir))?;
         let lanes = positions
             .into_iter()
             .map(|position| memref.load(position))
@@ -130,13 +126,7 @@ impl Execute for VectorLoad {
 impl Execute for VectorStore {
     fn execute(self, ir: &Ir, frame: &mut Frame<'_, '_>) -> Outcome {
         let memref = frame.memref(self.memref(ir))?;
-        let positions = lane_positions(
-            frame,
-            memref,
-            self.map(ir),
-            &self.indices(ir).to_vec(),
-            self.value(ir).ty(ir),
-        )?;
+        let positions = lane_positions(ir, frame, memref, &self.vector_access(ir))?;
         let vector = frame.get(self.value(ir));
         for (lane, position) in positions.into_iter().enumerate() {
             memref.store(position, vector.lane(lane))?;

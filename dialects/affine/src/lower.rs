@@ -10,6 +10,7 @@ use hir_core::prelude::*;
 use hir_edit::{AffineArithmetic, CounterArithmetic, CounterRange};
 use hir_pass::{Pass, PassContext};
 
+use crate::access::VectorAccess;
 use crate::interfaces::promised_alignment;
 use crate::{
     DelinearizeIndex, DmaStart, DmaWait, For, LinearizeIndex, Parallel, Prefetch, VectorLoad,
@@ -89,52 +90,47 @@ fn lower_access(rewriter: &mut Rewriter<'_>, op: MemoryAccess, _: &Operands) -> 
     stand_in(build, lowered, *op)
 }
 
-/// Starts the op `name` of `vector`, which this crate does not depend on, to stand in for `access`.
-fn start_vector_access(
-    ir: &Ir,
-    access: Op,
+/// Builds the op `name` of `vector`, which this crate does not depend on, to stand in for `op`.
+fn lower_vector_access(
+    rewriter: &mut Rewriter<'_>,
+    op: Op,
     name: &str,
-    memref: Value,
-    vector: Value,
-) -> Result<OpState, Declined> {
-    let Some(schema) = ir.context().op(name) else {
+    access: VectorAccess,
+) -> Rewritten {
+    let Some(schema) = rewriter.context().op(name) else {
         return Err("the 'vector' dialect is not registered".into());
     };
-    let memref = memref.ty(ir);
-    let vector = vector.ty(ir);
-    let layout = memref.as_memref().and_then(|memref| memref.strides());
-    let is_adjacent = layout.is_some_and(|layout| layout.strides.last() == Some(&1));
-    let has_room = vector.shape().map(<[_]>::len) <= memref.shape().map(<[_]>::len);
-    if !is_adjacent || !has_room || memref.element() != vector.element() {
+    let memref = access.memref.ty(rewriter);
+    let vector = access.vector.ty(rewriter);
+    let is_adjacent = memref
+        .as_memref()
+        .is_some_and(|memref| memref.has_adjacent_elements());
+    if !is_adjacent || vector.rank() > memref.rank() || memref.element() != vector.element() {
         return Err("'vector' moves only adjacent numbers, of at most the memref's rank".into());
     }
-    Ok(OpState::new(schema, access.location(ir)))
+
+    let build = &mut Arithmetic::new(rewriter);
+    let mut state = OpState::new(schema, op.location(build));
+    if op.results(build).is_empty() {
+        state.add_operands([access.vector]);
+    } else {
+        state.result_types.push(vector);
+    }
+    state.add_operands([access.memref]);
+    state.add_operands(expand(build, access.map, &access.operands));
+    let lowered = build.builder().create(&state);
+    keep_hints(build, op, lowered);
+    stand_in(build, lowered, op)
 }
 
 fn lower_vector_load(rewriter: &mut Rewriter<'_>, op: VectorLoad, _: &Operands) -> Rewritten {
-    let build = &mut Arithmetic::new(rewriter);
-    let memref = op.memref(build);
-    let mut state = start_vector_access(build, *op, "vector.load", memref, op.value(build))?;
-    let operands = op.indices(build).to_vec();
-    state.add_operands([memref]);
-    state.add_operands(expand(build, op.map(build), &operands));
-    state.result_types.push(op.value(build).ty(build));
-    let lowered = build.builder().create(&state);
-    keep_hints(build, *op, lowered);
-    stand_in(build, lowered, *op)
+    let access = op.vector_access(rewriter);
+    lower_vector_access(rewriter, *op, "vector.load", access)
 }
 
 fn lower_vector_store(rewriter: &mut Rewriter<'_>, op: VectorStore, _: &Operands) -> Rewritten {
-    let build = &mut Arithmetic::new(rewriter);
-    let memref = op.memref(build);
-    let mut state = start_vector_access(build, *op, "vector.store", memref, op.value(build))?;
-    let operands = op.indices(build).to_vec();
-    state.add_operands([op.value(build)]);
-    state.add_operands([memref]);
-    state.add_operands(expand(build, op.map(build), &operands));
-    let lowered = build.builder().create(&state);
-    keep_hints(build, *op, lowered);
-    stand_in(build, lowered, *op)
+    let access = op.vector_access(rewriter);
+    lower_vector_access(rewriter, *op, "vector.store", access)
 }
 
 /// Copies the valid `alignment` and `nontemporal` attributes of an affine access to the properties

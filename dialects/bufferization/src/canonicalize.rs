@@ -57,8 +57,7 @@ impl ToTensor {
             let index = query.index(ir);
             let replacement =
                 hir_memref::Dim::build(&mut Builder::before(ir, *query), buffer, index);
-            replacement.inherit_attributes(ir, *query);
-            query.replace_with(ir, &[replacement.size(ir)]);
+            query.replace_with_op(ir, *replacement);
         }
         !queries.is_empty()
     }

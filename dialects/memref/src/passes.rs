@@ -203,8 +203,7 @@ fn move_to_stack(ir: &mut Ir, op: Alloc) {
     let alignment = op.alignment(ir);
     let new = Alloca::build(&mut Builder::before(ir, *op), &sizes, &symbols, ty);
     new.set_alignment(ir, alignment);
-    new.inherit_attributes(ir, *op);
-    op.replace_with(ir, &[new.memref(ir)]);
+    op.replace_with_op(ir, *new);
 }
 
 /// Caches, for each region with several blocks, the blocks that may run more than once.

@@ -67,22 +67,20 @@ fn retype(
     });
 }
 
-/// Gives the only result of `op` the type `ty`, and casts it back for its users.
-fn retype_result(ir: &mut Ir, op: Op, ty: Type) {
-    retype(ir, op.result(ir, 0), ty, Position::after(ir, op), |_, _| {
-        true
-    });
+/// Gives the tensor `result` of an op the type `ty`, and casts it back for its users.
+///
+/// # Panics
+///
+/// If `result` is a block argument.
+pub fn retype_result(ir: &mut Ir, result: Value, ty: Type) {
+    let op = result.defining_op(ir).expect("the value is no result");
+    retype(ir, result, ty, Position::after(ir, op), |_, _| true);
 }
 
 /// Gives the only result of `op` the shape `sizes`, and casts it back for its users.
 fn reshape_result(ir: &mut Ir, op: Op, sizes: &[i64]) {
-    retype_result(ir, op, with_shape(op.result(ir, 0).ty(ir), sizes));
-}
-
-/// Replaces `op` with `replacement`, which gets its attributes. Returns `true`, as a pattern does.
-fn replace(ir: &mut Ir, op: Op, replacement: Op) -> bool {
-    op.replace_with_op(ir, replacement);
-    true
+    let result = op.result(ir, 0);
+    retype_result(ir, result, with_shape(result.ty(ir), sizes));
 }
 
 /// Replaces the only result of `op` with `tensor`, which is cast to the result's type.

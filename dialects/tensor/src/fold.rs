@@ -2,11 +2,11 @@
 
 mod constant;
 
-use crate::reshape::reshaped_tensor;
 use hir_core::prelude::*;
 use hir_core::rewrite::{Fold, Folded};
 use hir_core::shape::{is_fixed_by_product, is_same_index, is_size_of, portable_constant, shape};
 
+use crate::reshape::reshaped_tensor;
 use crate::slice::Slicing;
 use crate::*;
 

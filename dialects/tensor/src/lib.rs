@@ -18,13 +18,14 @@ mod shape;
 mod sizes;
 mod slice;
 
-pub use canonicalize::make_sizes_static;
+use hir_core::prelude::*;
+
+pub use canonicalize::{make_sizes_static, retype_result};
 pub use cast::{Bitcast, Cast, cast_to, only_forgets, source_of_forgetful_cast};
 pub use concat::Concat;
 pub use create::{Empty, FromElements, Generate, Splat, Yield};
 pub use element::{Extract, Insert};
 pub use gather::{Gather, Scatter};
-use hir_core::prelude::*;
 pub use pad::Pad;
 pub use reshape::{CollapseShape, ExpandShape, Reshape};
 pub use shape::{Dim, Rank, with_shape};

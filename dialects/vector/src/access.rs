@@ -178,8 +178,9 @@ access_rules! {
 
 /// Whether the last dimension of a memref is known to have a stride of 1.
 pub(crate) fn has_adjacent_elements(memref: Type) -> bool {
-    let layout = memref.as_memref().and_then(|memref| memref.strides());
-    layout.is_some_and(|layout| layout.strides.last().is_none_or(|&last| last == 1))
+    memref
+        .as_memref()
+        .is_some_and(|memref| memref.has_adjacent_elements())
 }
 
 /// Whether the rank and the layout of `memref` allow a plain load or store of `vector`.

@@ -1,8 +1,10 @@
 //! Finds the one reshape that does the work of two in a row.
 
-use super::{Group, dynamic_count};
+use super::{Group, dynamic_count, groups, shape};
+use crate::attr::I64Array;
+use crate::schema::Schema;
 use crate::types::DYNAMIC;
-use crate::{Attr, AttrValue};
+use crate::{Attr, AttrValue, Builder, Ir, Op, OpState, Value};
 
 /// A reshape that only merges dimensions, or only splits them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,6 +57,61 @@ impl Regrouping {
         };
         let lists: Vec<_> = groups.iter().map(list).collect();
         Attr::array(&lists).to().unwrap_or_default()
+    }
+}
+
+/// A dialect's `collapse_shape` and `expand_shape`, which have the operands and properties that
+/// MLIR gives them.
+pub struct ReshapeOps {
+    /// The op that merges dimensions.
+    pub collapse: &'static Schema,
+    /// The op that splits dimensions.
+    pub expand: &'static Schema,
+}
+
+impl ReshapeOps {
+    /// Returns what `op` does, if it is one of the two.
+    pub fn regrouping(&self, ir: &Ir, op: Op) -> Option<Regrouping> {
+        let kind = if op.schema(ir) == self.collapse {
+            Regrouping::Collapse
+        } else if op.schema(ir) == self.expand {
+            Regrouping::Expand
+        } else {
+            return None;
+        };
+        groups(op.attribute(ir, "reassociation")?.to()?).map(kind)
+    }
+
+    /// Replaces the reshape `op` with `regrouping` of `source`. That may expand to dynamic sizes
+    /// only if `op` is an expansion, which then keeps its sizes.
+    pub fn replace(&self, ir: &mut Ir, op: Op, source: Value, regrouping: &Regrouping) {
+        let reassociation = Some(Attr::array(regrouping.reassociation()));
+        let is_expansion = matches!(regrouping, Regrouping::Expand(_));
+        if is_expansion && op.schema(ir) == self.expand {
+            op.set_attribute(ir, "reassociation", reassociation);
+            op.set_operand(ir, 0, source);
+            return;
+        }
+
+        let result = op.result(ir, 0);
+        let schema = if is_expansion {
+            self.expand
+        } else {
+            self.collapse
+        };
+        let mut state = OpState::new(schema, op.location(ir));
+        state.add_operands([source]);
+        if is_expansion {
+            state.add_operands([]);
+        }
+        state.result_types.push(result.ty(ir));
+        let new = Builder::before(ir, op).create(&state);
+        new.set_attribute(ir, "reassociation", reassociation);
+        if is_expansion {
+            let sizes = I64Array(shape(ir, result)).to_attr();
+            new.set_attribute(ir, "static_output_shape", Some(sizes));
+        }
+        op.replace_with_op(ir, new);
     }
 }
 

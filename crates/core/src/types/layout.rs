@@ -125,6 +125,12 @@ impl MemRefType<'_> {
         })
     }
 
+    /// Whether the last dimension, if there is one, is known to have a stride of 1.
+    pub fn has_adjacent_elements(&self) -> bool {
+        self.strides()
+            .is_some_and(|layout| layout.strides.last().is_none_or(|&last| last == 1))
+    }
+
     /// Returns the layout as strides, if the memref is ranked and its layout is linear.
     pub fn strides(&self) -> Option<Strides> {
         let shape = self.shape?;

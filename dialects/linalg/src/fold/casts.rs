@@ -8,7 +8,7 @@ use hir_core::prelude::*;
 use hir_core::rewrite::Canonicalize;
 use hir_core::shape::{satisfies, sizes_may_agree};
 use hir_core::types::DYNAMIC;
-use hir_tensor::{cast_to, only_forgets, source_of_forgetful_cast, with_shape};
+use hir_tensor::{cast_to, only_forgets, retype_result, source_of_forgetful_cast, with_shape};
 
 use super::is_in_order;
 use crate::structured::nest::{is_projected_permutation, plain_loop};
@@ -56,19 +56,9 @@ impl Retyping {
             let operand = cast_to(&mut Builder::before(ir, op), value, ty);
             op.set_operand(ir, position, operand);
         }
-        for (result, &ty) in op
-            .results(ir)
-            .to_vec()
-            .into_iter()
-            .zip(&self.types[first_output..])
-        {
-            let old_type = result.ty(ir);
-            if old_type != ty {
-                result.set_type(ir, ty);
-                let cast = hir_tensor::Cast::build(&mut Builder::after(ir, op), result, old_type);
-                result.replace_uses(ir, cast.output(ir));
-                cast.set_operand(ir, 0, result);
-            }
+        let results = op.results(ir).to_vec();
+        for (result, &ty) in results.into_iter().zip(&self.types[first_output..]) {
+            retype_result(ir, result, ty);
         }
     }
 }

@@ -38,8 +38,7 @@ fn replace_with_fill(ir: &mut Ir, op: Op, filling: Value, destination: Value) {
         &[],
     )
     .expect("the filling is an element of the destination");
-    fill.inherit_attributes(ir, op);
-    op.replace_with(ir, &[fill.result(ir, 0)]);
+    op.replace_with_op(ir, fill);
 }
 
 /// Folds `op` if it copies from or into a filled tensor. If it is a fill, folds its users.

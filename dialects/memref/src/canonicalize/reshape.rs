@@ -3,10 +3,9 @@
 use std::ops::Deref;
 
 use hir_core::affine::AffineMap;
-use hir_core::attr::I64Array;
 use hir_core::prelude::*;
 use hir_core::shape::{
-    Regrouping, collapsed_shape, groups, is_fixed_by_product, shape, sizes_may_agree,
+    Regrouping, ReshapeOps, collapsed_shape, groups, is_fixed_by_product, shape, sizes_may_agree,
     static_entries, with_constants,
 };
 use hir_core::types::{DYNAMIC, MemRefType};
@@ -14,6 +13,11 @@ use hir_core::types::{DYNAMIC, MemRefType};
 use super::{cast_to, most_static, replace_with_cast, retype_result};
 use crate::shape::memref_type;
 use crate::{CollapseShape, ExpandShape, Permutation, Transpose};
+
+static RESHAPES: ReshapeOps = ReshapeOps {
+    collapse: CollapseShape::SCHEMA,
+    expand: ExpandShape::SCHEMA,
+};
 
 /// Removes a transpose that keeps the order, or merges it with the one before it.
 pub(super) fn merge_transposes(ir: &mut Ir, op: Transpose) -> bool {
@@ -35,14 +39,6 @@ pub(super) fn merge_transposes(ir: &mut Ir, op: Transpose) -> bool {
     op.set_permutation(ir, Permutation(merged.interned()));
     op.set_operand(ir, 0, inner.source(ir));
     true
-}
-
-fn regrouping(ir: &Ir, op: Op) -> Option<Regrouping> {
-    if let Some(op) = op.cast::<CollapseShape>(ir) {
-        return groups(op.reassociation(ir)).map(Regrouping::Collapse);
-    }
-    let op = op.cast::<ExpandShape>(ir)?;
-    groups(op.reassociation(ir)).map(Regrouping::Expand)
 }
 
 /// Whether the strides of `memref` follow from its sizes.
@@ -75,7 +71,8 @@ pub(super) fn merge_reshapes(ir: &mut Ir, op: impl Deref<Target = Op>) -> bool {
     let Some(inner) = input.defining_op(ir) else {
         return false;
     };
-    let (Some(first), Some(second)) = (regrouping(ir, inner), regrouping(ir, op)) else {
+    let (Some(first), Some(second)) = (RESHAPES.regrouping(ir, inner), RESHAPES.regrouping(ir, op))
+    else {
         return false;
     };
 
@@ -92,28 +89,8 @@ pub(super) fn merge_reshapes(ir: &mut Ir, op: impl Deref<Target = Op>) -> bool {
     let Some(merged) = first.then(&second, from, to) else {
         return false;
     };
-    replace_with_reshape(ir, op, source, &merged);
+    RESHAPES.replace(ir, op, source, &merged);
     true
-}
-
-/// Replaces the reshape `op` with one of `source`.
-fn replace_with_reshape(ir: &mut Ir, op: Op, source: Value, regrouping: &Regrouping) {
-    let groups = regrouping.reassociation();
-    let ty = op.result(ir, 0).ty(ir);
-    let sizes = shape(ir, op.result(ir, 0));
-    let builder = &mut Builder::before(ir, op);
-    let replacement = match (regrouping, op.cast::<ExpandShape>(builder)) {
-        (Regrouping::Collapse(_), _) => *CollapseShape::build(builder, source, groups, ty),
-        (Regrouping::Expand(_), None) => {
-            *ExpandShape::build(builder, source, groups, &[], I64Array(sizes), ty)
-        }
-        (Regrouping::Expand(_), Some(op)) => {
-            op.set_reassociation(ir, groups);
-            ExpandShape::SOURCE.set(ir, *op, &[source]);
-            return;
-        }
-    };
-    op.replace_with_op(ir, replacement);
 }
 
 /// Returns the type of `memref` with the shape `sizes` and no layout.

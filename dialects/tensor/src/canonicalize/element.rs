@@ -88,7 +88,7 @@ pub(super) fn absorb_cast(ir: &mut Ir, op: Insert) -> bool {
         return false;
     };
     Insert::DESTINATION.set(ir, *op, &[destination]);
-    retype_result(ir, *op, destination.ty(ir));
+    retype_result(ir, op.result(ir, 0), destination.ty(ir));
     true
 }
 

@@ -11,7 +11,7 @@ use hir_core::prelude::*;
 use hir_core::shape::shape;
 use hir_core::types::DYNAMIC;
 
-use super::{retype, slice};
+use super::{retype, retype_result, slice};
 use crate::{Cast, ParallelInsertSlice, cast_to, source_of_forgetful_cast};
 
 /// One loop-carried value.
@@ -107,13 +107,7 @@ impl Carried {
             let next = cast_to(&mut Builder::before(ir, passed.op), next, ty);
             passed.set(ir, next);
         }
-        retype(
-            ir,
-            result,
-            ty,
-            Position::after(ir, *self.looping),
-            |_, _| true,
-        );
+        retype_result(ir, result, ty);
         true
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use hir_core::prelude::*;
 use hir_core::shape::{collapsed_shape, shape, sizes_may_agree, static_entries, with_constants};
 
-use super::{are_sizes, replace, reshape_result};
+use super::{are_sizes, reshape_result};
 use crate::reshape::verified_groups;
 use crate::{
     CollapseShape, ExpandShape, FromElements, Splat, cast_to, source_of_forgetful_cast, with_shape,
@@ -28,7 +28,8 @@ pub(super) fn rebuild_source(ir: &mut Ir, op: impl Deref<Target = Op>) -> bool {
     } else {
         return false;
     };
-    replace(ir, op, rebuilt)
+    op.replace_with_op(ir, rebuilt);
+    true
 }
 
 /// Absorbs a cast of the source.

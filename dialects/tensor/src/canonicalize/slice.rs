@@ -50,7 +50,7 @@ pub(super) fn refine_extraction_to(ir: &mut Ir, op: ExtractSlice, claimed: &[i64
         return false;
     };
     ExtractSlice::SOURCE.set(ir, *op, &[source]);
-    retype_result(ir, *op, ty);
+    retype_result(ir, op.result(ir, 0), ty);
     true
 }
 
@@ -76,7 +76,7 @@ pub(super) fn refine_insertion(ir: &mut Ir, op: InsertSlice) -> bool {
     if !refine_inserted(ir, op.slicing(ir), destination, *op) {
         return false;
     }
-    retype_result(ir, *op, destination.ty(ir));
+    retype_result(ir, op.result(ir, 0), destination.ty(ir));
     true
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use hir_core::prelude::*;
-use hir_tensor::{cast_to, source_of_forgetful_cast};
+use hir_tensor::{retype_result, source_of_forgetful_cast};
 
 use super::constants::few_lanes;
 use super::{Rewritten, producer, rebuild, replace, require};
@@ -78,16 +78,9 @@ pub(super) fn simplify_write(ir: &mut Ir, op: TransferWrite) -> Rewritten {
     };
 
     // The result gets the more static type too, and is cast back for its users.
-    let declared = output.ty(ir);
     let outermost = enclosing_mask(ir, *op).map_or(*op, |masking| *masking);
-    let result = outermost.result(ir, 0);
+    retype_result(ir, outermost.result(ir, 0), source.ty(ir));
     output.set_type(ir, source.ty(ir));
-    result.set_type(ir, source.ty(ir));
-    let uses: Vec<_> = result.uses(ir).collect();
-    let cast = cast_to(&mut Builder::after(ir, outermost), result, declared);
-    for operand in uses {
-        operand.set(ir, cast);
-    }
     Some(())
 }
 
