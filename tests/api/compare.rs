@@ -181,7 +181,7 @@ fn random_programs_find_a_wrong_pass_and_shrink() {
 }
 
 #[test]
-fn a_constant_that_a_loop_carries_unchanged_is_folded_at_64_bits() {
+fn a_constant_that_a_loop_carries_unchanged_keeps_its_meaning_at_32_bits() {
     let text = "func.func @f(%is_done: i1) -> i1 {
       %wide = arith.constant 4294967297 : i64
       %five = arith.constant 5 : index
@@ -194,7 +194,7 @@ fn a_constant_that_a_loop_carries_unchanged_is_folded_at_64_bits() {
       return %r#1 : i1
     }";
     let folded = hir_testing::output(&CONTEXT, "canonicalize", text);
-    assert!(!folded.contains("arith.cmpi"), "{folded}");
+    assert!(folded.contains("arith.cmpi"), "{folded}");
 }
 
 #[test]
