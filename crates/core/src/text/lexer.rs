@@ -29,6 +29,8 @@ pub(super) struct Token {
     pub kind: Kind,
     /// The token's byte if the token is one byte long, and otherwise 0.
     pub only_byte: u8,
+    /// Whether the token is in quotes, and may have an escape.
+    pub may_have_escape: bool,
     /// The value of a decimal integer, or the number after the `%` of a value's name, if it is
     /// short and has no leading zero. Otherwise [`NO_NUMBER`].
     pub number: u32,
@@ -49,25 +51,39 @@ pub(super) const NO_NUMBER: u32 = u32::MAX;
 /// The most decimal digits that always fit a `u32`.
 const MAX_SHORT_DIGITS: usize = 9;
 
-/// A set of bytes, as a lookup table.
-type Alphabet = [bool; 256];
+/// How many bytes are tested at once. The compiler does that with vector instructions.
+const CHUNK: usize = 16;
 
-static WORD_BYTES: Alphabet = alphanumerics_and(b"_$.");
-/// The bytes of a name after `%`, `^`, `#` or `!`.
-static NAME_BYTES: Alphabet = alphanumerics_and(b"_$.-");
+/// The bytes that are a token by themselves, whatever follows them.
+static IS_PUNCTUATION: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut bytes: &[u8] = b",:=()<>[]}?+*|";
+    while let [byte, rest @ ..] = bytes {
+        table[*byte as usize] = true;
+        bytes = rest;
+    }
+    table
+};
 
-const fn alphanumerics_and(mut punctuation: &[u8]) -> Alphabet {
-    let mut alphabet = [false; 256];
-    let mut byte = 0;
-    while byte < alphabet.len() {
-        alphabet[byte] = (byte as u8).is_ascii_alphanumeric();
-        byte += 1;
-    }
-    while let [byte, rest @ ..] = punctuation {
-        alphabet[*byte as usize] = true;
-        punctuation = rest;
-    }
-    alphabet
+// These tests have no branch, so that they can be vectorized.
+
+#[inline(always)]
+fn is_word_byte(byte: u8) -> bool {
+    let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
+    let is_digit = byte.wrapping_sub(b'0') < 10;
+    is_letter | is_digit | (byte == b'_') | (byte == b'$') | (byte == b'.')
+}
+
+/// Whether `byte` may be in a name after `%`, `^`, `#` or `!`.
+#[inline(always)]
+fn is_name_byte(byte: u8) -> bool {
+    is_word_byte(byte) | (byte == b'-')
+}
+
+/// Whether `byte` stands for itself in a string.
+#[inline(always)]
+fn is_string_byte(byte: u8) -> bool {
+    (byte != b'"') & (byte != b'\\') & (byte != b'\n')
 }
 
 /// Whether a word may start with `byte`.
@@ -76,24 +92,43 @@ fn starts_word(byte: u8) -> bool {
     byte.is_ascii_alphabetic() || byte == b'_'
 }
 
-/// Returns how many bytes at the start of `text` are in `alphabet`.
+/// Returns how many bytes at the start of `text` are members of some set.
 #[inline(always)]
-fn prefix_length(text: &[u8], alphabet: &Alphabet) -> usize {
-    let is_member = |&byte: &u8| alphabet[usize::from(byte)];
-    // Testing eight bytes at once avoids a branch on the length, which is hard to predict.
-    let (chunks, tail) = text.as_chunks::<8>();
+fn prefix_length(text: &[u8], is_member: impl Fn(u8) -> bool) -> usize {
+    // Testing a chunk at once avoids a branch on the length, which is hard to predict.
     let mut length = 0;
-    for chunk in chunks {
-        let mut members = 0u32;
-        for byte in chunk.iter().rev() {
-            members = 2 * members + u32::from(is_member(byte));
+    while let Some(chunk) = text[length..].first_chunk::<CHUNK>() {
+        let mut outsiders = [0; CHUNK];
+        for (outsider, &byte) in outsiders.iter_mut().zip(chunk) {
+            *outsider = if is_member(byte) { 0 } else { u8::MAX };
         }
-        length += members.trailing_ones() as usize;
-        if members != u8::MAX.into() {
-            return length;
+        let outsiders = u128::from_le_bytes(outsiders);
+        if outsiders != 0 {
+            return length + (outsiders.trailing_zeros() / u8::BITS) as usize;
         }
+        length += CHUNK;
     }
-    length + tail.iter().take_while(|byte| is_member(byte)).count()
+    let tail = text[length..].iter();
+    length + tail.take_while(|&&byte| is_member(byte)).count()
+}
+
+/// Returns what [`next_token`] does, if that is plain punctuation after at most one space. Half of
+/// all tokens are.
+#[inline(always)]
+pub(super) fn next_punctuation(text: &[u8], mut start: usize) -> Option<Token> {
+    start += usize::from(*text.get(start)? == b' ');
+    let byte = *text.get(start)?;
+    if !IS_PUNCTUATION[usize::from(byte)] {
+        return None;
+    }
+    Some(Token {
+        kind: Kind::Punctuation,
+        only_byte: byte,
+        may_have_escape: false,
+        number: NO_NUMBER,
+        start,
+        end: start + 1,
+    })
 }
 
 /// Returns the first token of `text` at or after the offset `start`.
@@ -104,6 +139,7 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
         rest = after;
     }
     let mut number = NO_NUMBER;
+    let mut may_have_escape = false;
     let (kind, length) = loop {
         let Some(&first) = rest.first() else {
             break (Kind::End, 0);
@@ -111,8 +147,13 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
         match first {
             b' ' | b'\n' | b'\t' | b'\r' | 0 => rest = after_blank(rest),
             b'/' if rest.starts_with(b"//") => rest = after_comment(rest),
-            b',' | b':' | b'=' | b'(' | b')' | b'<' | b'>' | b'[' | b']' | b'}' | b'?' => {
-                break (Kind::Punctuation, 1);
+            b'"' => {
+                let plain = prefix_length(&rest[1..], is_string_byte);
+                if rest.get(1 + plain) == Some(&b'"') {
+                    break (Kind::String, plain + 2);
+                }
+                may_have_escape = true;
+                break rare_token(rest);
             }
             b'%' => match rest.get(1) {
                 Some(b'0'..=b'9') => {
@@ -123,7 +164,7 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
                 _ => break sigil_and_name(Kind::ValueName, rest),
             },
             b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
-                break (Kind::Word, prefix_length(rest, &WORD_BYTES));
+                break (Kind::Word, prefix_length(rest, is_word_byte));
             }
             b'0'..=b'9' => {
                 let (digits, value) = leading_number(rest);
@@ -133,13 +174,18 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
                 }
                 break (kind, length);
             }
-            _ => break rare_token(rest),
+            _ if IS_PUNCTUATION[usize::from(first)] => break (Kind::Punctuation, 1),
+            _ => {
+                may_have_escape = first == b'@';
+                break rare_token(rest);
+            }
         }
     };
     let start = text.len() - rest.len();
     Token {
         kind,
         only_byte: if length == 1 { rest[0] } else { 0 },
+        may_have_escape,
         number,
         start,
         end: start + length,
@@ -200,7 +246,7 @@ fn sigil_and_name(kind: Kind, text: &[u8]) -> (Kind, usize) {
     let name = &text[1..];
     let length = match name {
         [b'0'..=b'9', ..] => digit_count(name),
-        _ => prefix_length(name, &NAME_BYTES),
+        _ => prefix_length(name, is_name_byte),
     };
     if length == 0 {
         (Kind::Invalid, 1)
@@ -250,11 +296,11 @@ fn rare_token(text: &[u8]) -> (Kind, usize) {
             (Kind::Punctuation, 3)
         }
         [b'-', b'>', ..] => (Kind::Punctuation, 2),
-        [b'-' | b'{' | b'+' | b'*' | b'/' | b'|', ..] => (Kind::Punctuation, 1),
+        [b'-' | b'{' | b'/', ..] => (Kind::Punctuation, 1),
         [b'"', ..] => quoted(Kind::String, 1),
         [b'@', b'"', ..] => quoted(Kind::Symbol, 2),
         [b'@', first, ..] if starts_word(first) => {
-            (Kind::Symbol, 1 + prefix_length(&text[1..], &WORD_BYTES))
+            (Kind::Symbol, 1 + prefix_length(&text[1..], is_word_byte))
         }
         [b'^', ..] => sigil_and_name(Kind::BlockName, text),
         [b'#', ..] => sigil_and_name(Kind::AttributeName, text),
@@ -312,6 +358,15 @@ pub(super) fn unescape(mut rest: &[u8]) -> Result<Vec<u8>, usize> {
 
 /// Whether `text` is one [`Kind::Word`].
 pub(super) fn is_word(text: &[u8]) -> bool {
-    text.first().is_some_and(|&first| starts_word(first))
-        && prefix_length(text, &WORD_BYTES) == text.len()
+    text.first().is_some_and(|&first| starts_word(first)) && are_all(text, is_word_byte)
+}
+
+/// Whether all bytes of `text` are members of some set. `is_member` should have no branch.
+#[inline(always)]
+pub(super) fn are_all(text: &[u8], is_member: impl Fn(u8) -> bool) -> bool {
+    let holds = |part: &[u8]| part.iter().fold(true, |all, &byte| all & is_member(byte));
+    match text.last_chunk::<8>() {
+        Some(last) => holds(last) && text.as_chunks::<8>().0.iter().all(|chunk| holds(chunk)),
+        None => text.iter().all(|&byte| is_member(byte)),
+    }
 }

@@ -37,7 +37,7 @@ pub(crate) use recovery::{Damage, salvage};
 pub use region::{Argument, Carried};
 pub use scope::ValueName;
 
-use super::lexer::{Kind, Token, is_word, next_token, unescape};
+use super::lexer::{Kind, Token, is_word, next_punctuation, next_token, unescape};
 use crate::limits::{MAX_NESTING, recurse};
 use crate::{Context, Diagnostic, Ir, Location, Name, Result};
 
@@ -157,8 +157,17 @@ impl<'s> Parser<'s> {
     /// Continues from `offset`, as if a token had ended there.
     #[inline(never)]
     fn jump(&mut self, offset: usize) {
-        self.token = next_token(self.source, offset);
         self.previous_end = offset;
+        match next_punctuation(self.source, offset) {
+            Some(token) => self.token = token,
+            None => self.read_token(offset),
+        }
+    }
+
+    /// This is out of line, so that [`Self::jump`] need not save registers.
+    #[inline(never)]
+    fn read_token(&mut self, offset: usize) {
+        self.token = next_token(self.source, offset);
     }
 
     /// Returns the text of the next token.
@@ -348,11 +357,13 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads the content of the next token, whose opening quote follows `prefix` other bytes.
+    #[inline]
     fn quoted(&mut self, prefix: usize) -> Result<Cow<'s, [u8]>> {
         let start = self.token.start + prefix + 1;
+        let may_have_escape = self.token.may_have_escape;
         let text = self.bump();
         let content = &text[prefix + 1..text.len() - 1];
-        if !content.contains(&b'\\') {
+        if !may_have_escape {
             return Ok(content.into());
         }
         unescape(content).map(Cow::Owned).map_err(|at| {
@@ -361,6 +372,7 @@ impl<'s> Parser<'s> {
         })
     }
 
+    #[inline]
     fn string_bytes(&mut self) -> Result<Cow<'s, [u8]>> {
         if self.token.kind == Kind::String {
             self.quoted(0)
