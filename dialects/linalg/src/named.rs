@@ -45,14 +45,15 @@ pub(crate) fn cast_among(attributes: Attributes<'_>) -> TypeFn {
 /// Returns the index of the loop that has `letter` among `loops`.
 fn loop_index(loops: &str, letter: &str) -> AffineExpr {
     let position = loops
-        .find(letter)
+        .bytes()
+        .position(|known| letter.as_bytes() == [known])
         .expect("a subscript names one of the loops");
     AffineExpr::dimension(position as u32)
 }
 
 /// Returns the subscripts of one operand, from the letters of its loops.
 pub(crate) fn subscripts_of(loops: &str, letters: &str) -> Subscripts {
-    let letters = letters.split_whitespace();
+    let letters = letters.split_ascii_whitespace();
     letters.map(|letter| loop_index(loops, letter)).collect()
 }
 
@@ -89,7 +90,8 @@ impl Row {
                 + loop_index(self.loops, offset) * step("dilations", windows - 1)
         };
         let operands = self.subscripts.split(',');
-        let subscripts = operands.map(|text| text.split_whitespace().map(&mut subscript).collect());
+        let subscripts =
+            operands.map(|text| text.split_ascii_whitespace().map(&mut subscript).collect());
         Nest::reducing(self.loops.len(), subscripts)
     }
 }

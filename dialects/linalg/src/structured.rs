@@ -9,8 +9,10 @@ pub(crate) mod effects;
 pub(crate) mod nest;
 pub(crate) mod verify;
 
+use hir_core::TypeKind;
 use hir_core::attr::I32Array;
 use hir_core::prelude::*;
+use hir_core::types::MemRefType;
 
 use crate::formula::Formula;
 pub use nest::Nest;
@@ -81,13 +83,15 @@ pub(crate) fn structured(ir: &Ir, op: Op) -> Structured {
 
 /// Whether an operand of type `ty` is indexed. Any other, even a vector, is one element.
 pub(crate) fn is_indexed(ty: Type) -> bool {
-    ty.is_tensor() || ty.as_memref().is_some()
+    matches!(ty.kind(), TypeKind::Tensor { .. } | TypeKind::MemRef(_))
 }
 
 /// Returns the sizes by which an operand of type `ty` is indexed.
 pub(crate) fn shape_of(ty: Type) -> &'static [i64] {
-    match ty.shape() {
-        Some(shape) if is_indexed(ty) => shape,
+    match ty.kind() {
+        TypeKind::Tensor { shape, .. } | TypeKind::MemRef(MemRefType { shape, .. }) => {
+            shape.unwrap_or_default()
+        }
         _ => &[],
     }
 }
