@@ -26,14 +26,14 @@ impl IndexConstants {
     pub(super) fn classify(ir: &Ir) -> Self {
         let width = IndexWidth::UNKNOWN;
         let mut class = Self::Fit;
+        // Few functions have such an op, which the table of ops shows sooner than a walk.
+        if !ir.all_ops().any(|op| may_depend_on_width(ir, op)) {
+            return class;
+        }
         let mut computed = HandleMap::<Value, Int>::default();
         for op in ir.root().walk(ir) {
             if op.has_flag(ir, Flags::CONSTANT) {
-                let is_wide = |result: Value| {
-                    let number = result.constant_int(ir);
-                    number.is_some_and(|number| !width.fits(result.ty(ir), number))
-                };
-                if op.results(ir).any(is_wide) {
+                if is_wide_constant(ir, op) {
                     class = Self::Wrap;
                 }
                 continue;
@@ -70,6 +70,24 @@ impl IndexConstants {
         }
         class
     }
+}
+
+fn is_wide_constant(ir: &Ir, constant: Op) -> bool {
+    let is_wide = |result: Value| {
+        let fits = |number| IndexWidth::UNKNOWN.fits(Type::INDEX, number);
+        result.ty(ir) == Type::INDEX && !result.constant_int(ir).is_none_or(fits)
+    };
+    constant.results(ir).any(is_wide)
+}
+
+/// Whether `op` is a wide constant, or a computation on constants alone.
+#[inline]
+fn may_depend_on_width(ir: &Ir, op: Op) -> bool {
+    if op.has_flag(ir, Flags::CONSTANT) {
+        return is_wide_constant(ir, op);
+    }
+    let is_constant = |operand: Value| operand.constant(ir).is_some();
+    op.interface::<Computation>(ir).is_some() && op.operands(ir).all(is_constant)
 }
 
 /// Arithmetic on wider integers is slow, and is not followed.
