@@ -177,6 +177,7 @@ impl Schema {
         self.properties.len().checked_sub(1)
     }
 
+    #[inline]
     pub(crate) fn property_index(&self, name: &[u8]) -> Option<usize> {
         self.properties
             .iter()

@@ -111,8 +111,8 @@ fn verify_is_last(ir: &Ir, op: Op) -> Result<()> {
 }
 
 fn verify_visibility(ir: &Ir, op: Op) -> Result<()> {
-    if op.symbol_name(ir).is_some()
-        && let Some(visibility) = op.attribute(ir, "sym_visibility")
+    if let Some(visibility) = op.attribute(ir, "sym_visibility")
+        && op.symbol_name(ir).is_some()
     {
         let is_known = visibility
             .to::<Name>()

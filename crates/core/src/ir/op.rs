@@ -318,6 +318,7 @@ impl Op {
     }
 
     /// Returns the property or attribute called `name`.
+    #[inline]
     pub fn attribute(self, ir: &Ir, name: &str) -> Option<Attr> {
         let declared = match self.cast::<Unregistered>(ir) {
             Some(op) => op

@@ -33,6 +33,9 @@ impl Op {
         for ty in self.results(ir).types(ir) {
             search_type(ty, visit);
         }
+        if self.is_leaf(ir) {
+            return;
+        }
         for block in self.regions(ir).flat_map(|region| region.blocks(ir)) {
             for ty in block.arguments(ir).types(ir) {
                 search_type(ty, visit);
@@ -63,13 +66,17 @@ fn search_types<'a>(
     visit: &mut dyn FnMut(&'static [Name]),
 ) {
     for &ty in types.into_iter().filter(|ty| !ty.is_number()) {
-        limits::recurse(|| search_type(ty, visit));
+        limits::recurse(|| search_compound_type(ty, visit));
     }
 }
 
 fn search_attribute(attr: Attr, visit: &mut dyn FnMut(&'static [Name])) {
     match attr.kind() {
-        AttrKind::Integer(..) | AttrKind::Float(_) | AttrKind::AffineMap(_) => {}
+        AttrKind::Integer(..)
+        | AttrKind::Float(_)
+        | AttrKind::AffineMap(_)
+        | AttrKind::DenseArray { .. }
+        | AttrKind::String(_, Type::NONE) => {}
         AttrKind::SymbolRef(path) => visit(path),
         AttrKind::Array(items) => search_attributes(items.iter().copied(), visit),
         AttrKind::Dictionary(entries) => {
@@ -87,11 +94,14 @@ fn search_attribute(attr: Attr, visit: &mut dyn FnMut(&'static [Name])) {
 }
 
 /// Calls `visit` with the path of each symbol reference inside `ty`.
-#[inline]
+#[inline(always)]
 fn search_type(ty: Type, visit: &mut dyn FnMut(&'static [Name])) {
-    if ty.is_number() {
-        return;
+    if !ty.is_number() {
+        search_compound_type(ty, visit);
     }
+}
+
+fn search_compound_type(ty: Type, visit: &mut dyn FnMut(&'static [Name])) {
     match ty.kind() {
         TypeKind::Tuple(members) => search_types(members, visit),
         TypeKind::Function(signature) => {
