@@ -178,10 +178,27 @@ impl Attr {
         }
     }
 
+    /// Whether this is a location in a file, which holds no other attribute.
+    #[inline]
+    pub(crate) fn is_file_location(self) -> bool {
+        self.is_point() || matches!(self.kind(), AttrKind::Location(LocationKind::File { .. }))
+    }
+
+    /// Whether this is any location.
+    #[inline]
+    pub(crate) fn is_location(self) -> bool {
+        self.is_point() || matches!(self.kind(), AttrKind::Location(_))
+    }
+
+    #[inline]
+    fn is_point(self) -> bool {
+        self.id() & POINT == POINT
+    }
+
     /// Returns a number to hash, which is consecutive for points on consecutive lines.
     #[inline]
     pub(crate) fn nearby_key(self) -> u32 {
-        if self.id() & POINT == POINT {
+        if self.is_point() {
             self.id() >> point::COLUMN_BITS
         } else {
             self.id()

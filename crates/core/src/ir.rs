@@ -24,6 +24,7 @@ mod location;
 mod module;
 mod nested;
 mod op;
+mod preload;
 mod region;
 mod room;
 mod runs;

@@ -54,7 +54,7 @@ impl Load {
 
 /// The items that one thread works on at a time.
 pub(crate) struct Run<T> {
-    items: T,
+    pub items: T,
     affinity: Affinity,
 }
 

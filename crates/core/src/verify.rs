@@ -353,6 +353,9 @@ impl<'a> Verifier<'a, '_> {
         let task = self.task;
         let ops: Vec<_> = region.ops(ir).collect();
         let check_run = |run: &[Op]| -> Result<Deferred<'a>> {
+            if task.edited.is_none() {
+                ir.preload_inside(run.iter().copied());
+            }
             let mut verifier = Verifier {
                 ir,
                 scope: &mut scope.clone(),

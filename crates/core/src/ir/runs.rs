@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::nested::ASSUMED_OPS;
+use super::preload::preload;
 use super::{Ir, Op, Region, Slot};
 use crate::limits::recurse;
 use crate::schema::Flags;
@@ -109,6 +110,7 @@ impl Ir {
         let runs = self.runs_of_slots().into_iter();
         let runs = runs.map(|run| run.map(|slots| (pair(slots), slots)));
         threads::map(runs.collect(), |(companions, slots)| {
+            preload(&*slots);
             let total = fold(slots, companions);
             slots.iter_mut().for_each(Slot::settle);
             total
@@ -124,7 +126,10 @@ impl Ir {
             }
         };
         if self.is_worth_threads() {
-            threads::map(self.runs_of_slots(), visit);
+            threads::map(self.runs_of_slots(), |slots| {
+                preload(&*slots);
+                visit(slots);
+            });
         } else {
             visit(&mut self.nested);
         }
@@ -174,10 +179,16 @@ impl Op {
 impl Region {
     /// Whether the region has enough ops to share among threads. If one op holds nearly everything,
     /// that op's own regions are shared instead.
+    #[inline]
     pub(crate) fn is_worth_threads(self, ir: &Ir) -> bool {
-        if ir.op_capacity() < PARALLEL_OPS && !ir.root().has_flag(ir, Flags::SYMBOL_TABLE) {
-            return false;
-        }
+        let rows = ir.op_capacity();
+        rows * MAX_COUNTED_WEIGHT >= PARALLEL_REGION_WEIGHT
+            && (rows >= PARALLEL_OPS || ir.root().has_flag(ir, Flags::SYMBOL_TABLE))
+            && self.has_parallel_weight(ir)
+    }
+
+    #[inline(never)]
+    fn has_parallel_weight(self, ir: &Ir) -> bool {
         let mut total = 0;
         for op in self.ops(ir) {
             total += op.load(ir).weight.min(MAX_COUNTED_WEIGHT);

@@ -23,18 +23,18 @@ mod operation;
 mod parallel;
 mod region;
 mod resources;
+mod spellings;
 mod types;
 mod values;
 
 use std::fmt;
 use std::io::{self, Write};
-use std::ops::Range;
 use std::sync::Arc;
 
 pub use file::{LocatedText, OpStart, print};
 use hashbrown::HashMap;
 
-use super::lexer::is_word;
+use super::lexer::{are_all, is_word};
 use crate::affine::AffineExpr;
 use crate::{Attr, Ir, Name, Type};
 
@@ -78,10 +78,6 @@ static DEFAULT_OPTIONS: PrintOptions = PrintOptions {
 
 /// Text is handed to the sink in pieces of about this size.
 const FLUSH_BYTES: usize = 1 << 16;
-/// The longest spelling that is worth caching.
-const MAX_SPELLING_BYTES: usize = 128;
-/// The most spellings that one printer caches.
-const MAX_SPELLINGS: usize = 1024;
 
 /// Writes IR text. Calls chain: `printer.text(" ").value(lhs).text(" : ").ty(ty)`.
 ///
@@ -108,11 +104,7 @@ pub struct Printer<'a> {
     aliases: aliases::Aliases,
     /// Names the values of each function in turn.
     namer: numbering::Namer,
-    /// Caches the text of some types and attributes, since a file repeats a few of them over and
-    /// over.
-    spelled: HashMap<aliases::Item, Range<u32>>,
-    /// The text that `spelled` has the ranges of.
-    spellings: Vec<u8>,
+    spellings: spellings::Spellings,
     /// Whether large regions may be shared among threads.
     may_fork: bool,
     /// The `n` of each `distinct[n]` that has been printed.
@@ -137,8 +129,7 @@ impl<'a> Printer<'a> {
             default_dialect: "builtin",
             aliases: aliases::Aliases::Unused,
             namer: numbering::Namer::new(options),
-            spelled: HashMap::new(),
-            spellings: Vec::new(),
+            spellings: spellings::Spellings::default(),
             may_fork: false,
             distinct_numbers: HashMap::new(),
             resources: Vec::new(),
@@ -192,34 +183,6 @@ impl<'a> Printer<'a> {
         self
     }
 
-    /// Prints an item that contains no alias, from the cache of spellings if possible.
-    fn remembered(&mut self, item: aliases::Item) -> &mut Self {
-        if self.aliases.is_collecting() {
-            return self;
-        }
-        if let Some(range) = self.spelled.get(&item) {
-            let spelling = &self.spellings[range.start as usize..range.end as usize];
-            self.out.extend_from_slice(spelling);
-            return self;
-        }
-        let start = self.out.len();
-        self.spelled_out(item);
-        let spelling = &self.out[start..];
-        if spelling.len() > MAX_SPELLING_BYTES {
-            return self;
-        }
-
-        if self.spelled.len() == MAX_SPELLINGS {
-            self.spelled.clear();
-            self.spellings.clear();
-        }
-        let offset = self.spellings.len() as u32;
-        self.spellings.extend_from_slice(spelling);
-        self.spelled
-            .insert(item, offset..self.spellings.len() as u32);
-        self
-    }
-
     /// Prints a number.
     #[inline]
     pub fn integer(&mut self, number: impl itoa::Integer) -> &mut Self {
@@ -256,15 +219,17 @@ impl<'a> Printer<'a> {
 
     /// Prints bytes in quotes, with escapes for all but printable ASCII.
     pub fn string(&mut self, bytes: &[u8]) -> &mut Self {
-        let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\');
+        let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\');
         self.text("\"");
-        if bytes.iter().all(is_plain) {
+        if are_all(bytes, is_plain) {
             return self.bytes(bytes).text("\"");
         }
-        for piece in bytes.split_inclusive(|byte| !is_plain(byte)) {
+        for piece in bytes.split_inclusive(|&byte| !is_plain(byte)) {
             match piece {
                 [plain @ .., b'\\'] => self.bytes(plain).text("\\\\"),
-                [plain @ .., last] if !is_plain(last) => self.bytes(plain).text("\\").hex(&[*last]),
+                [plain @ .., last] if !is_plain(*last) => {
+                    self.bytes(plain).text("\\").hex(&[*last])
+                }
                 plain => self.bytes(plain),
             };
         }

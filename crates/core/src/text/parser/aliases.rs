@@ -76,6 +76,7 @@ impl<'s> Aliases<'s> {
         whole_number(digits).filter(|&number| number < self.max_rows)
     }
 
+    #[inline]
     pub(super) fn get(&self, name: &[u8]) -> Option<Alias> {
         match self.number_of(name) {
             Some(number) => self.numbered(number),

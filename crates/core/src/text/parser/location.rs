@@ -40,13 +40,11 @@ fn location_attr(kind: LocationKind<'_>) -> Attr {
 
 /// Returns `attr` if it may serve as a location, and otherwise an error at `written`.
 fn require_location(attr: Attr, written: Location) -> Result<Attr> {
-    match attr.kind() {
-        AttrKind::Location(_) | AttrKind::Opaque(..) => Ok(attr),
-        _ => Err(Diagnostic::error(
-            written,
-            format_args!("expected a location, but found {attr}"),
-        )),
+    if attr.is_location() || attr.is_opaque() {
+        return Ok(attr);
     }
+    let message = format_args!("expected a location, but found {attr}");
+    Err(Diagnostic::error(written, message))
 }
 
 impl Parser<'_> {

@@ -56,7 +56,11 @@ impl Printer<'_> {
 
     /// Prints the name of an alias.
     fn alias_name(&mut self, stem: Stem, suffix: u32) -> &mut Self {
-        self.text(Stem::TEXTS[stem as usize]);
+        // Nearly all aliases are these, and a text of known length is copied faster.
+        match stem {
+            Stem::Location => self.text(Stem::TEXTS[Stem::Location as usize]),
+            _ => self.text(Stem::TEXTS[stem as usize]),
+        };
         if suffix == 0 {
             self
         } else {
@@ -89,8 +93,8 @@ impl Printer<'_> {
     pub(super) fn spelled_out(&mut self, item: Item) -> &mut Self {
         match item {
             Item::Type(ty) => self.type_content(ty),
-            Item::Attr(attr) => self.attribute_content(attr, Suffix::Always),
-            Item::Place(_) => self.text("loc(").location_content(item).text(")"),
+            Item::Attr(attr) if !attr.is_location() => self.attribute_content(attr, Suffix::Always),
+            Item::Attr(_) | Item::Place(_) => self.text("loc(").location_content(item).text(")"),
         }
     }
 
@@ -104,11 +108,12 @@ impl Printer<'_> {
         let belongs = |&position: &u32| table.seen[position as usize].is_deferred == is_deferred;
         let positions: Vec<_> = table.order.iter().copied().filter(belongs).collect();
 
-        let define = |printer: &mut Printer<'_>, &position: &u32| {
-            let seen = &table.seen[position as usize];
-            if let Some(stem) = seen.stem {
-                printer.alias_name(stem, seen.suffix).text(" = ");
-                printer.spelled_out(seen.item).text("\n").flush_if_full();
+        let define = |printer: &mut Printer<'_>, run: &[u32]| {
+            for seen in run.iter().map(|&position| &table.seen[position as usize]) {
+                if let Some(stem) = seen.stem {
+                    printer.alias_name(stem, seen.suffix).text(" = ");
+                    printer.spelled_out(seen.item).text("\n").flush_if_full();
+                }
             }
         };
         self.in_runs(&positions, |_| Load::anywhere(1), define);

@@ -9,7 +9,6 @@ use std::hash::{Hash, Hasher};
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use crate::attr::LocationKind;
 use crate::ir::{Recent, Signature};
 use crate::{Attr, AttrKind, HandleMap, Ir, Op, Type, TypeKind};
 
@@ -30,9 +29,7 @@ impl Item {
     pub(super) fn is_file_location(self) -> bool {
         match self {
             Self::Type(_) => false,
-            Self::Attr(attr) => {
-                matches!(attr.kind(), AttrKind::Location(LocationKind::File { .. }))
-            }
+            Self::Attr(attr) => attr.is_file_location(),
             Self::Place(_) => true,
         }
     }
@@ -78,10 +75,10 @@ impl Stem {
                 }
                 _ => None,
             },
+            Item::Attr(attr) if attr.is_location() => Some(Self::Location),
             Item::Attr(attr) => match attr.kind() {
                 AttrKind::AffineMap(_) => Some(Self::Map),
                 AttrKind::AffineSet(_) => Some(Self::Set),
-                AttrKind::Location(_) => Some(Self::Location),
                 AttrKind::Distinct { referenced, .. } if referenced.kind() != AttrKind::Unit => {
                     Some(Self::Distinct)
                 }

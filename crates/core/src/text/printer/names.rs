@@ -8,7 +8,7 @@ use std::io::Write;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::{Handle, Ir, Op, Value};
 
@@ -39,15 +39,15 @@ impl Label {
 }
 
 /// The names in one arena.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Names {
     pub values: Vec<Label>,
     /// For each result that shares a name, its position in the group, counted from 1. This is empty
     /// if no results share a name.
     members: Vec<Option<NonZeroU32>>,
-    pub blocks: SmallVec<[Label; 4]>,
+    pub blocks: Vec<Label>,
     /// The position of each block in its region.
-    pub block_order: SmallVec<[u32; 4]>,
+    pub block_order: Vec<u32>,
     /// The names that are too long for a label.
     spellings: Vec<Spelling>,
     /// The names in the arenas directly inside, by slot.
@@ -66,14 +66,24 @@ pub(super) enum Inner {
 impl Names {
     /// Returns a table for `ir` in which nothing has a name yet.
     pub(super) fn unknown(ir: &Ir) -> Self {
-        Self {
-            values: vec![Label::UNKNOWN; ir.value_capacity()],
-            members: Vec::new(),
-            blocks: smallvec![Label::UNKNOWN; ir.block_capacity()],
-            block_order: smallvec![0; ir.block_capacity()],
-            spellings: Vec::new(),
-            inner: vec![Inner::Pending(Counters::default()); ir.slot_count()],
+        let mut names = Self::default();
+        names.reset(ir);
+        names
+    }
+
+    /// Makes this an [unknown](Self::unknown) table for `ir`, in the memory that it has.
+    pub(super) fn reset(&mut self, ir: &Ir) {
+        fn refill<T: Clone>(table: &mut Vec<T>, length: usize, filler: T) {
+            table.clear();
+            table.resize(length, filler);
         }
+        let pending = Inner::Pending(Counters::default());
+        refill(&mut self.values, ir.value_capacity(), Label::UNKNOWN);
+        refill(&mut self.blocks, ir.block_capacity(), Label::UNKNOWN);
+        refill(&mut self.block_order, ir.block_capacity(), 0);
+        refill(&mut self.inner, ir.slot_count(), pending);
+        self.members.clear();
+        self.spellings.clear();
     }
 
     /// Returns the label for `spelling`.
@@ -159,7 +169,10 @@ pub(super) struct Counters {
 /// and a name that is empty or starts with a digit gets a leading `_`.
 pub(super) fn sanitized(wanted: std::fmt::Arguments<'_>) -> Spelling {
     let mut spelling = Spelling::new();
-    _ = spelling.write_fmt(wanted);
+    match wanted.as_str() {
+        Some(literal) => spelling.extend_from_slice(literal.as_bytes()),
+        None => _ = spelling.write_fmt(wanted),
+    }
     for byte in &mut spelling {
         if !byte.is_ascii_alphanumeric() && !b"$.-".contains(byte) {
             *byte = b'_';

@@ -56,6 +56,8 @@ pub(super) struct Namer {
     taken: HashSet<Spelling>,
     /// The members of `taken`, in the order in which they were added.
     scope: Vec<Spelling>,
+    /// The tables of arenas that have been printed, for later arenas to use.
+    spares: Vec<Arc<Names>>,
 }
 
 impl Namer {
@@ -67,6 +69,7 @@ impl Namer {
             counters: Counters::default(),
             taken: HashSet::new(),
             scope: Vec::new(),
+            spares: Vec::new(),
         }
     }
 
@@ -82,8 +85,19 @@ impl Namer {
             Inner::Known(names) => names.clone(),
             &Inner::Pending(counters) => {
                 self.counters = counters;
-                Arc::new(self.name_arena(child))
+                let mut shared = self.spares.pop().unwrap_or_default();
+                let names = Arc::make_mut(&mut shared);
+                names.reset(child);
+                self.contents(child, child.root(), names);
+                shared
             }
+        }
+    }
+
+    /// Takes back the table of an arena that has been printed.
+    pub(super) fn recycle(&mut self, names: Arc<Names>) {
+        if Arc::strong_count(&names) == 1 {
+            self.spares.push(names);
         }
     }
 
@@ -226,8 +240,9 @@ impl Namer {
             name.strip_prefix(b"arg")
                 .is_some_and(|rest| !rest.is_empty() && rest.iter().all(u8::is_ascii_digit))
         };
-        let mut spelling = wanted.clone();
-        while is_argument(&spelling) || !self.taken.insert(spelling.clone()) {
+        // `clone` would copy the bytes one by one.
+        let mut spelling = Spelling::from_slice(&wanted);
+        while is_argument(&spelling) || !self.taken.insert(Spelling::from_slice(&spelling)) {
             spelling = with_suffix(&wanted, next(&mut self.counters.conflict));
         }
         self.scope.push_mut(spelling)

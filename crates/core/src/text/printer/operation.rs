@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::generic::other_properties;
 use super::{OpStart, Printer};
 use crate::interfaces::CustomSyntax;
+use crate::ir::Slot;
 use crate::schema::{Element, Format, Presence};
 use crate::{Attr, Ir, Op, Type, Values};
 
@@ -67,15 +68,20 @@ impl<'a> Printer<'a> {
             let names = self.namer.name_inner(inner, child);
             let outer_names = std::mem::replace(&mut self.names, names);
             self.root_of(child);
-            self.names = outer_names;
-        } else if self.options.debug_info
-            || stand_in
-                .slot(ir)
-                .is_some_and(|slot| slot.digest().may_print_alias)
-        {
+            let names = std::mem::replace(&mut self.names, outer_names);
+            self.namer.recycle(names);
+        } else if self.must_enter(stand_in) {
             self.root_of(child);
         }
         self
+    }
+
+    /// Whether this round has anything to do in the arena of `stand_in`.
+    pub(super) fn must_enter(&self, stand_in: Op) -> bool {
+        let may_print_alias = |slot: &Slot| slot.digest().may_print_alias;
+        !self.aliases.is_collecting()
+            || self.options.debug_info
+            || stand_in.slot(self.arena()).is_some_and(may_print_alias)
     }
 
     fn root_of(&mut self, child: &'a Ir) {

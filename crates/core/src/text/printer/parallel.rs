@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use super::Printer;
 use super::aliases::Aliases;
 use crate::limits::recurse;
-use crate::threads::{Load, RUN_WEIGHT, Run};
+use crate::threads::{Load, PerThread, RUN_WEIGHT, Run};
 use crate::{Attr, Name, threads};
 
 /// What a thread has made of one run.
@@ -22,19 +22,19 @@ struct Printed {
 }
 
 impl Printer<'_> {
-    /// Prints each of `items`, on threads if that is allowed and worthwhile.
+    /// Gives `print` each run of `items`, on threads if that is allowed and worthwhile.
     pub(super) fn in_runs<T: Sync>(
         &mut self,
         items: &[T],
         load: impl Fn(&T) -> Load,
-        print: impl Fn(&mut Printer<'_>, &T) + Sync,
+        print: impl Fn(&mut Printer<'_>, &[T]) + Sync,
     ) {
         let runs = threads::split(items, load, RUN_WEIGHT);
         if self.may_fork && runs.len() > 1 && threads::are_available() {
             self.runs_on_threads(runs, print);
         } else {
-            for item in items {
-                print(self, item);
+            for run in runs {
+                print(self, run.items);
             }
         }
     }
@@ -43,7 +43,7 @@ impl Printer<'_> {
     fn runs_on_threads<T: Sync>(
         &mut self,
         runs: Vec<Run<&[T]>>,
-        print: impl Fn(&mut Printer<'_>, &T) + Sync,
+        print: impl Fn(&mut Printer<'_>, &[T]) + Sync,
     ) {
         let Self {
             options,
@@ -57,6 +57,7 @@ impl Printer<'_> {
         let names = self.names.clone();
         let spare_buffers = Mutex::new(Vec::new());
         let spare_buffers = || threads::lock(&spare_buffers);
+        let spellings = PerThread::new();
         let print_run = |run: &[T]| {
             let out = spare_buffers().pop().unwrap_or_default();
             let mut printer = Printer {
@@ -67,13 +68,11 @@ impl Printer<'_> {
                 indent,
                 default_dialect,
                 aliases: aliases.fork(),
+                spellings: spellings.take().unwrap_or_default(),
                 ..Printer::new(options)
             };
-            recurse(|| {
-                for item in run {
-                    print(&mut printer, item);
-                }
-            });
+            recurse(|| print(&mut printer, run));
+            spellings.keep(printer.spellings);
             Printed {
                 text: printer.out,
                 aliases: printer.aliases,

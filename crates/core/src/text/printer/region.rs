@@ -20,6 +20,15 @@ enum Line {
     Op(Op),
 }
 
+impl Line {
+    fn op(self) -> Option<Op> {
+        match self {
+            Self::Label(_) => None,
+            Self::Op(op) => Some(op),
+        }
+    }
+}
+
 /// When the label of an entry block is printed.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum EntryLabel {
@@ -175,7 +184,14 @@ impl Printer<'_> {
             load.weight = load.weight.max(min_weight);
             load
         };
-        recurse(|| self.in_runs(lines, load, |printer, &line| printer.line(line)));
+        let print = |printer: &mut Printer<'_>, run: &[Line]| {
+            let ops = run.iter().filter_map(|line| line.op());
+            ir.preload_inside(ops.filter(|&op| printer.must_enter(op)));
+            for &line in run {
+                printer.line(line);
+            }
+        };
+        recurse(|| self.in_runs(lines, load, print));
     }
 
     /// Prints a block label or an op on a new line.
