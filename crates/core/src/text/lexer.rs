@@ -51,39 +51,36 @@ pub(super) const NO_NUMBER: u32 = u32::MAX;
 /// The most decimal digits that always fit a `u32`.
 const MAX_SHORT_DIGITS: usize = 9;
 
-/// How many bytes are tested at once. The compiler does that with vector instructions.
-const CHUNK: usize = 16;
+/// A set of bytes, as a lookup table.
+type Alphabet = [bool; 256];
 
+static WORD_BYTES: Alphabet = alphanumerics_and(b"_$.");
+/// The bytes of a name after `%`, `^`, `#` or `!`.
+static NAME_BYTES: Alphabet = alphanumerics_and(b"_$.-");
 /// The bytes that are a token by themselves, whatever follows them.
-static IS_PUNCTUATION: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut bytes: &[u8] = b",:=()<>[]}?+*|";
+static PUNCTUATION: Alphabet = extended([false; 256], b",:=()<>[]}?+*|");
+
+const fn alphanumerics_and(punctuation: &[u8]) -> Alphabet {
+    let mut alphabet = [false; 256];
+    let mut byte = 0;
+    while byte < alphabet.len() {
+        alphabet[byte] = (byte as u8).is_ascii_alphanumeric();
+        byte += 1;
+    }
+    extended(alphabet, punctuation)
+}
+
+const fn extended(mut alphabet: Alphabet, mut bytes: &[u8]) -> Alphabet {
     while let [byte, rest @ ..] = bytes {
-        table[*byte as usize] = true;
+        alphabet[*byte as usize] = true;
         bytes = rest;
     }
-    table
-};
-
-// These tests have no branch, so that they can be vectorized.
-
-#[inline(always)]
-fn is_word_byte(byte: u8) -> bool {
-    let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
-    let is_digit = byte.wrapping_sub(b'0') < 10;
-    is_letter | is_digit | (byte == b'_') | (byte == b'$') | (byte == b'.')
+    alphabet
 }
 
-/// Whether `byte` may be in a name after `%`, `^`, `#` or `!`.
 #[inline(always)]
-fn is_name_byte(byte: u8) -> bool {
-    is_word_byte(byte) | (byte == b'-')
-}
-
-/// Whether `byte` stands for itself in a string.
-#[inline(always)]
-fn is_string_byte(byte: u8) -> bool {
-    (byte != b'"') & (byte != b'\\') & (byte != b'\n')
+fn is_punctuation(byte: u8) -> bool {
+    PUNCTUATION[usize::from(byte)]
 }
 
 /// Whether a word may start with `byte`.
@@ -92,35 +89,60 @@ fn starts_word(byte: u8) -> bool {
     byte.is_ascii_alphabetic() || byte == b'_'
 }
 
-/// Returns how many bytes at the start of `text` are members of some set.
+/// Returns how many bytes at the start of `text` are in `alphabet`.
 #[inline(always)]
-fn prefix_length(text: &[u8], is_member: impl Fn(u8) -> bool) -> usize {
-    // Testing a chunk at once avoids a branch on the length, which is hard to predict.
+fn prefix_length(text: &[u8], alphabet: &Alphabet) -> usize {
+    let is_member = |&byte: &u8| alphabet[usize::from(byte)];
+    // Testing eight bytes at once avoids a branch on the length, which is hard to predict.
+    let (chunks, tail) = text.as_chunks::<8>();
     let mut length = 0;
-    while let Some(chunk) = text[length..].first_chunk::<CHUNK>() {
-        let mut outsiders = [0; CHUNK];
-        for (outsider, &byte) in outsiders.iter_mut().zip(chunk) {
-            *outsider = if is_member(byte) { 0 } else { u8::MAX };
+    for chunk in chunks {
+        let mut members = 0u32;
+        for byte in chunk.iter().rev() {
+            members = 2 * members + u32::from(is_member(byte));
         }
-        let outsiders = u128::from_le_bytes(outsiders);
-        if outsiders != 0 {
-            return length + (outsiders.trailing_zeros() / u8::BITS) as usize;
+        length += members.trailing_ones() as usize;
+        if members != u8::MAX.into() {
+            return length;
         }
-        length += CHUNK;
     }
-    let tail = text[length..].iter();
-    length + tail.take_while(|&&byte| is_member(byte)).count()
+    length + tail.iter().take_while(|byte| is_member(byte)).count()
+}
+
+/// Returns how many bytes at the start of a string's `content` stand for themselves. It may stop
+/// short near the end of the text.
+#[inline(always)]
+fn unescaped_length(content: &[u8]) -> usize {
+    // The compiler tests a chunk with a few vector instructions, and a short string is done before
+    // `memchr` would have started.
+    let mut length = 0;
+    for chunk in content.as_chunks::<16>().0 {
+        let mut stops = [0; 16];
+        for (stop, &byte) in stops.iter_mut().zip(chunk) {
+            let is_stop = (byte == b'"') | (byte == b'\\') | (byte == b'\n');
+            *stop = if is_stop { u8::MAX } else { 0 };
+        }
+        let stops = u128::from_le_bytes(stops);
+        if stops != 0 {
+            return length + (stops.trailing_zeros() / u8::BITS) as usize;
+        }
+        length += chunk.len();
+    }
+    length
 }
 
 /// Returns what [`next_token`] does, if that is plain punctuation after at most one space. Half of
 /// all tokens are.
 #[inline(always)]
 pub(super) fn next_punctuation(text: &[u8], mut start: usize) -> Option<Token> {
-    start += usize::from(*text.get(start)? == b' ');
-    let byte = *text.get(start)?;
-    if !IS_PUNCTUATION[usize::from(byte)] {
-        return None;
-    }
+    let byte = match *text.get(start..)? {
+        [b' ', byte, ..] if is_punctuation(byte) => {
+            start += 1;
+            byte
+        }
+        [byte, ..] if is_punctuation(byte) => byte,
+        _ => return None,
+    };
     Some(Token {
         kind: Kind::Punctuation,
         only_byte: byte,
@@ -148,7 +170,7 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
             b' ' | b'\n' | b'\t' | b'\r' | 0 => rest = after_blank(rest),
             b'/' if rest.starts_with(b"//") => rest = after_comment(rest),
             b'"' => {
-                let plain = prefix_length(&rest[1..], is_string_byte);
+                let plain = unescaped_length(&rest[1..]);
                 if rest.get(1 + plain) == Some(&b'"') {
                     break (Kind::String, plain + 2);
                 }
@@ -164,7 +186,7 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
                 _ => break sigil_and_name(Kind::ValueName, rest),
             },
             b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
-                break (Kind::Word, prefix_length(rest, is_word_byte));
+                break (Kind::Word, prefix_length(rest, &WORD_BYTES));
             }
             b'0'..=b'9' => {
                 let (digits, value) = leading_number(rest);
@@ -174,7 +196,7 @@ pub(super) fn next_token(text: &[u8], start: usize) -> Token {
                 }
                 break (kind, length);
             }
-            _ if IS_PUNCTUATION[usize::from(first)] => break (Kind::Punctuation, 1),
+            _ if is_punctuation(first) => break (Kind::Punctuation, 1),
             _ => {
                 may_have_escape = first == b'@';
                 break rare_token(rest);
@@ -246,7 +268,7 @@ fn sigil_and_name(kind: Kind, text: &[u8]) -> (Kind, usize) {
     let name = &text[1..];
     let length = match name {
         [b'0'..=b'9', ..] => digit_count(name),
-        _ => prefix_length(name, is_name_byte),
+        _ => prefix_length(name, &NAME_BYTES),
     };
     if length == 0 {
         (Kind::Invalid, 1)
@@ -300,7 +322,7 @@ fn rare_token(text: &[u8]) -> (Kind, usize) {
         [b'"', ..] => quoted(Kind::String, 1),
         [b'@', b'"', ..] => quoted(Kind::Symbol, 2),
         [b'@', first, ..] if starts_word(first) => {
-            (Kind::Symbol, 1 + prefix_length(&text[1..], is_word_byte))
+            (Kind::Symbol, 1 + prefix_length(&text[1..], &WORD_BYTES))
         }
         [b'^', ..] => sigil_and_name(Kind::BlockName, text),
         [b'#', ..] => sigil_and_name(Kind::AttributeName, text),
@@ -358,15 +380,6 @@ pub(super) fn unescape(mut rest: &[u8]) -> Result<Vec<u8>, usize> {
 
 /// Whether `text` is one [`Kind::Word`].
 pub(super) fn is_word(text: &[u8]) -> bool {
-    text.first().is_some_and(|&first| starts_word(first)) && are_all(text, is_word_byte)
-}
-
-/// Whether all bytes of `text` are members of some set. `is_member` should have no branch.
-#[inline(always)]
-pub(super) fn are_all(text: &[u8], is_member: impl Fn(u8) -> bool) -> bool {
-    let holds = |part: &[u8]| part.iter().fold(true, |all, &byte| all & is_member(byte));
-    match text.last_chunk::<8>() {
-        Some(last) => holds(last) && text.as_chunks::<8>().0.iter().all(|chunk| holds(chunk)),
-        None => text.iter().all(|&byte| is_member(byte)),
-    }
+    text.first().is_some_and(|&first| starts_word(first))
+        && prefix_length(text, &WORD_BYTES) == text.len()
 }

@@ -34,7 +34,7 @@ use std::sync::Arc;
 pub use file::{LocatedText, OpStart, print};
 use hashbrown::HashMap;
 
-use super::lexer::{are_all, is_word};
+use super::lexer::is_word;
 use crate::affine::AffineExpr;
 use crate::{Attr, Ir, Name, Type};
 
@@ -219,9 +219,8 @@ impl<'a> Printer<'a> {
 
     /// Prints bytes in quotes, with escapes for all but printable ASCII.
     pub fn string(&mut self, bytes: &[u8]) -> &mut Self {
-        let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\');
         self.text("\"");
-        if are_all(bytes, is_plain) {
+        if are_all_plain(bytes) {
             return self.bytes(bytes).text("\"");
         }
         for piece in bytes.split_inclusive(|&byte| !is_plain(byte)) {
@@ -264,6 +263,20 @@ impl<'a> Printer<'a> {
         print: impl for<'p> FnOnce(&'p mut Printer<'static>) -> &'p mut Printer<'static>,
     ) -> String {
         String::from_utf8_lossy(&print(&mut Printer::new(&DEFAULT_OPTIONS)).out).into_owned()
+    }
+}
+
+/// Whether `byte` needs no escape in a string. This has no branch, so that it can be vectorized.
+#[inline(always)]
+fn is_plain(byte: u8) -> bool {
+    (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\')
+}
+
+fn are_all_plain(bytes: &[u8]) -> bool {
+    let is_all_plain = |chunk: &[u8; 8]| chunk.iter().fold(true, |all, &byte| all & is_plain(byte));
+    match bytes.last_chunk() {
+        Some(last) => is_all_plain(last) && bytes.as_chunks().0.iter().all(is_all_plain),
+        None => bytes.iter().copied().all(is_plain),
     }
 }
 
