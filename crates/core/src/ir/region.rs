@@ -1,6 +1,7 @@
 //! Reading and editing regions.
 
 use super::list::Ends;
+use super::walk::first_from;
 use super::{Block, Handles, Ir, NONE, Op, Region, RegionData, Values};
 use crate::schema::Flags;
 
@@ -81,7 +82,12 @@ impl Region {
 
     /// Iterates over the ops of all the region's blocks, without the ops nested in them.
     pub fn ops(self, ir: &Ir) -> impl Iterator<Item = Op> + Clone {
-        self.blocks(ir).flat_map(|block| block.ops(ir))
+        // This is several times as fast as a `flat_map` over the blocks.
+        let after = |op: &Op| {
+            op.next(ir)
+                .or_else(|| first_from(ir, op.block(ir)?.next(ir)))
+        };
+        std::iter::successors(first_from(ir, self.entry(ir)), after)
     }
 
     /// Returns the arguments of the entry block. An empty region has none.

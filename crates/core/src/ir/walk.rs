@@ -278,7 +278,7 @@ fn first_after(ir: &Ir, block: Block) -> Option<Op> {
 
 /// Returns the first op in `start` or in the blocks after it.
 #[inline]
-fn first_from(ir: &Ir, start: Option<Block>) -> Option<Op> {
+pub(super) fn first_from(ir: &Ir, start: Option<Block>) -> Option<Op> {
     let mut block = start?;
     loop {
         if let Some(op) = block.first_op(ir) {
