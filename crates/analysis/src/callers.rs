@@ -63,7 +63,7 @@ pub(crate) struct OtherReferences(HandleMap<Name, isize>);
 impl OtherReferences {
     pub(crate) fn of(graph: &CallGraph<'_>) -> Self {
         let mut counts = HandleMap::<Name, isize>::default();
-        for name in gather(&graph.arenas, names_referred_to) {
+        for name in graph.coverage.names_referred_to() {
             *counts.entry(name).or_default() += 1;
         }
         for ir in &graph.called {
@@ -83,17 +83,6 @@ impl OtherReferences {
         let name = function.root().symbol_name(function);
         name.is_some_and(|name| self.0.contains_key(&name))
     }
-}
-
-/// Returns each name in each symbol reference in `arenas`.
-pub(crate) fn names_referred_to(arenas: &[&Ir]) -> Vec<Name> {
-    let mut names = Vec::new();
-    for ir in arenas {
-        for op in ir.all_ops().filter(|op| op.nested(ir).is_none()) {
-            op.for_each_symbol_reference(ir, &mut |path| names.extend(path));
-        }
-    }
-    names
 }
 
 impl CallEffects {
@@ -163,11 +152,7 @@ impl CallEffects {
             return;
         }
 
-        let never_called = graph
-            .arenas
-            .iter()
-            .filter(|ir| !graph.calls_in(ir).is_empty() && graph.calls_of(ir).is_empty());
-        let mut pending: VecDeque<&Ir> = never_called.chain(&graph.called).copied().collect();
+        let mut pending: VecDeque<&Ir> = graph.roots.iter().chain(&graph.called).copied().collect();
         let mut is_pending: HandleSet<_> = graph.called.iter().map(|ir| ir.id()).collect();
         let mut revisits = HandleMap::<ArenaId, u32>::default();
         while let Some(caller) = pending.pop_front() {

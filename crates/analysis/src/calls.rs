@@ -7,7 +7,7 @@ use hir_core::interfaces::{Call, Callee, Function, GlobalBuffer};
 use hir_core::traits::SymbolTable;
 use hir_core::{Analysis, ArenaId, HandleMap, HandleSet, Ir, Name, Op, SmallVec};
 
-use crate::callers::{ArgumentFacts, names_referred_to};
+use crate::callers::ArgumentFacts;
 use crate::convergence::{Convergence, is_convergent_itself, is_marked_convergent};
 use crate::{Summary, postorder};
 
@@ -27,7 +27,7 @@ pub fn may_be_in_inner_table(ir: &Ir, op: Op) -> bool {
 }
 
 /// Returns `table` and the arenas inside it, leaving out other symbol tables and all that they hold.
-pub(crate) fn own_arenas(table: &Ir) -> Vec<&Ir> {
+fn own_arenas(table: &Ir) -> Vec<&Ir> {
     let mut arenas = vec![table];
     let mut next = 0;
     while let Some(&ir) = arenas.get(next) {
@@ -38,9 +38,44 @@ pub(crate) fn own_arenas(table: &Ir) -> Vec<&Ir> {
     arenas
 }
 
+/// The arenas that an analysis covers.
+#[derive(Clone, Copy)]
+pub(crate) enum Coverage<'a> {
+    /// A module, with all that is inside it.
+    Module(&'a Ir),
+    /// A symbol table, without the tables inside it.
+    Table(&'a Ir),
+}
+
+impl<'a> Coverage<'a> {
+    /// Gives `visit` each arena, as [`Ir::fold_arenas`] does.
+    fn fold<T: Default + Send>(self, visit: impl Fn(&mut T, &'a Ir) + Sync) -> Vec<T> {
+        match self {
+            Self::Module(module) => module.fold_arenas(visit).into_vec(),
+            Self::Table(table) => Ir::map_runs(&own_arenas(table), |run| {
+                let mut total = T::default();
+                for ir in run {
+                    visit(&mut total, ir);
+                }
+                total
+            }),
+        }
+    }
+
+    /// Returns each name in each symbol reference.
+    pub(crate) fn names_referred_to(self) -> Vec<Name> {
+        let parts = self.fold(|names: &mut Vec<Name>, ir| {
+            for op in ir.all_ops().filter(|op| op.nested(ir).is_none()) {
+                op.for_each_symbol_reference(ir, &mut |path| names.extend(path));
+            }
+        });
+        parts.concat()
+    }
+}
+
 /// Returns each name in each symbol reference in `table`, leaving out the tables inside it.
 pub fn names_used_in_table(table: &Ir) -> Vec<Name> {
-    names_referred_to(&own_arenas(table))
+    Coverage::Table(table).names_referred_to()
 }
 
 /// The symbols of one symbol table.
@@ -121,8 +156,9 @@ fn callee_name(ir: &Ir, call: Call) -> Option<Name> {
 /// What some arenas show by themselves. It is all found at once, since a look at a small arena costs
 /// less than getting it into the cache.
 #[derive(Default)]
-pub(crate) struct Survey<'a> {
-    arenas: Vec<&'a Ir>,
+struct Survey<'a> {
+    /// The arenas, each with its id, which takes a cache miss to read later.
+    arenas: Vec<(ArenaId, &'a Ir)>,
     tables: Vec<Table>,
     /// Each call, with its [`callee_name`].
     calls: Vec<(CallSite<'a>, Option<Name>)>,
@@ -130,24 +166,8 @@ pub(crate) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    /// Surveys all of `module`, in parts.
-    pub(crate) fn of_module(module: &'a Ir) -> Vec<Self> {
-        module.fold_arenas(Self::add).into_vec()
-    }
-
-    /// Surveys `table` in parts, leaving out the tables inside it.
-    pub(crate) fn of_table(table: &'a Ir) -> Vec<Self> {
-        Ir::map_runs(&own_arenas(table), |run| {
-            let mut survey = Self::default();
-            for ir in run {
-                survey.add(ir);
-            }
-            survey
-        })
-    }
-
     fn add(&mut self, ir: &'a Ir) {
-        self.arenas.push(ir);
+        self.arenas.push((ir.id(), ir));
         if let Some(table) = Table::of(ir) {
             self.tables.push(table);
         }
@@ -170,7 +190,9 @@ type CallSites<'a> = HandleMap<ArenaId, SmallVec<[CallSite<'a>; 1]>>;
 
 /// Who calls whom in a module.
 pub(crate) struct CallGraph<'a> {
-    pub arenas: Vec<&'a Ir>,
+    pub coverage: Coverage<'a>,
+    /// The arenas that have calls with known callees, and that nothing is known to call.
+    pub roots: Vec<&'a Ir>,
     /// The functions that are called, each before those that it calls except along a cycle.
     pub called: Vec<&'a Ir>,
     pub sites: CallSites<'a>,
@@ -184,14 +206,7 @@ pub(crate) struct CallGraph<'a> {
 
 impl<'a> CallGraph<'a> {
     /// Resolves the calls that `surveys` found, by the symbol tables of `calls`.
-    fn new(surveys: &[Survey<'a>], calls: &CallEffects) -> Self {
-        let mut arenas = Vec::new();
-        let mut convergent = Vec::new();
-        for survey in surveys {
-            arenas.extend_from_slice(&survey.arenas);
-            convergent.extend_from_slice(&survey.convergent);
-        }
-
+    fn new(coverage: Coverage<'a>, surveys: &[Survey<'a>], calls: &CallEffects) -> Self {
         let mut sites = CallSites::default();
         let mut callees = HandleMap::<ArenaId, SmallVec<_>>::default();
         let mut unresolved = Vec::new();
@@ -204,14 +219,24 @@ impl<'a> CallGraph<'a> {
                 unresolved.push(site);
             }
         }
-        let called: Vec<_> = arenas
-            .iter()
-            .copied()
-            .filter(|ir| sites.contains_key(&ir.id()))
-            .collect();
+
+        let mut called = Vec::new();
+        let mut roots = Vec::new();
+        let mut convergent = Vec::new();
+        for survey in surveys {
+            convergent.extend_from_slice(&survey.convergent);
+            for &(id, ir) in &survey.arenas {
+                if sites.contains_key(&id) {
+                    called.push(ir);
+                } else if callees.contains_key(&id) {
+                    roots.push(ir);
+                }
+            }
+        }
         Self {
+            coverage,
+            roots,
             called: callers_first(&called, &sites),
-            arenas,
             sites,
             callees,
             unresolved,
@@ -240,7 +265,7 @@ fn callers_first<'a>(called: &[&'a Ir], sites: &CallSites<'a>) -> Vec<&'a Ir> {
 
 impl Analysis for CallEffects {
     fn compute(module: &Ir) -> Self {
-        let (mut effects, graph) = Self::with_graph(Survey::of_module(module));
+        let (mut effects, graph) = Self::with_graph(Coverage::Module(module));
         effects.summarize_all(&graph);
         effects.compare_callers(&graph);
         effects.convergence = Convergence::new(&graph);
@@ -252,14 +277,15 @@ impl CallEffects {
     /// Finds the effects of the functions of `table`, leaving out the tables inside it. It does not
     /// compare what callers pass.
     pub fn of_table(table: &Ir) -> Self {
-        let (mut effects, graph) = Self::with_graph(Survey::of_table(table));
+        let (mut effects, graph) = Self::with_graph(Coverage::Table(table));
         effects.summarize_all(&graph);
         effects.convergence = Convergence::new(&graph);
         effects
     }
 
-    /// Returns an analysis that knows only the symbol tables in `surveys`, and the call graph.
-    pub(crate) fn with_graph(mut surveys: Vec<Survey<'_>>) -> (Self, CallGraph<'_>) {
+    /// Returns an analysis that knows only the symbol tables in `coverage`, and the call graph.
+    pub(crate) fn with_graph(coverage: Coverage<'_>) -> (Self, CallGraph<'_>) {
+        let mut surveys = coverage.fold(Survey::add);
         let mut effects = Self::default();
         for survey in &mut surveys {
             effects.tables.append(&mut survey.tables);
@@ -270,7 +296,7 @@ impl CallEffects {
                 .scopes
                 .extend(members.map(|&arena| (arena, position)));
         }
-        let graph = CallGraph::new(&surveys, &effects);
+        let graph = CallGraph::new(coverage, &surveys, &effects);
         (effects, graph)
     }
 

@@ -8,7 +8,7 @@ use hir_core::{ArenaId, Ir, Op, Visibility};
 
 use crate::CallEffects;
 use crate::callers::OtherReferences;
-use crate::calls::Survey;
+use crate::calls::Coverage;
 
 /// A private function that has a body, and that is called.
 #[derive(Clone, Debug)]
@@ -33,17 +33,17 @@ pub struct PrivateFunctions {
 impl PrivateFunctions {
     /// Finds the functions in `module` and in the modules inside it.
     pub fn new(module: &Ir) -> Self {
-        Self::among(Survey::of_module(module))
+        Self::among(Coverage::Module(module))
     }
 
     /// Finds the functions of `table`. It sees neither the functions of the tables inside it, nor
     /// the references that those tables hold.
     pub fn of_table(table: &Ir) -> Self {
-        Self::among(Survey::of_table(table))
+        Self::among(Coverage::Table(table))
     }
 
-    fn among(surveys: Vec<Survey<'_>>) -> Self {
-        let (tables, graph) = CallEffects::with_graph(surveys);
+    fn among(coverage: Coverage<'_>) -> Self {
+        let (tables, graph) = CallEffects::with_graph(coverage);
         let has_private_body = |ir: &&&Ir| {
             let function = ir.root().interface::<Function>(ir);
             ir.root().visibility(ir) == Visibility::Private
