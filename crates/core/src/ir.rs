@@ -120,6 +120,8 @@ pub struct Ir {
     /// The large constants that ops here have, or have had.
     pub(crate) holdings: Option<Box<Holdings>>,
     revision: u64,
+    /// How often arenas inside this one have been handed out for editing. It may wrap.
+    loans: u32,
     journal: Option<Box<journal::Journal>>,
     /// A flag for each op, all false between uses. Keeping it lets a small rewrite in a large arena
     /// take little time.
@@ -235,6 +237,7 @@ impl Ir {
             unrestricted: Unrestricted::new(false),
             holdings: None,
             revision: 0,
+            loans: 0,
             journal: None,
             spare_flags: Vec::new(),
         }

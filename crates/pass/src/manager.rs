@@ -10,9 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use hir_core::limits::recurse;
-use hir_core::{
-    ArenaId, Diagnostic, HandleSet, IndexWidth, Ir, Location, Module, Result, SmallVec, smallvec,
-};
+use hir_core::{ArenaId, Diagnostic, HandleSet, IndexWidth, Ir, Location, Module, Result};
 
 use crate::cache::ArenaCache;
 use crate::{Anchor, Pass, PassContext, Pipeline, Report, Scope, Snapshot, Step};
@@ -239,7 +237,7 @@ impl Batch<'_> {
     /// IR after edits, if the batch does so.
     fn run_on_arena(&self, ir: &mut Ir, cache: &mut ArenaCache) -> Result<Report> {
         let location = ir.root().location(ir);
-        let before = fingerprint(ir);
+        let before = Fingerprint::of(ir, self.scope());
         let mut context = PassContext {
             snapshot: self.snapshot,
             cache: std::mem::take(cache),
@@ -258,13 +256,9 @@ impl Batch<'_> {
             }
         }
 
-        let after = fingerprint(ir);
-        let has_changed = after != before;
+        let has_changed = Fingerprint::of(ir, self.scope()) != before;
         if has_changed {
-            context
-                .report
-                .edited
-                .extend(after.iter().map(|&(id, _)| id));
+            note_edited(ir, &mut context.report.edited);
         }
         // A pass with a wider scope may also have edited the arenas inside `ir`.
         if self.compacts && has_changed && self.scope() != Scope::EachArena {
@@ -313,21 +307,41 @@ fn panic_error(pass: &dyn Pass, location: Location, payload: &(dyn Any + Send)) 
     )
 }
 
-/// The revision of each of some arenas.
-type Fingerprint = SmallVec<[(ArenaId, u64); 4]>;
+/// A value that changes whenever an arena, or any arena inside it, changes.
+#[derive(PartialEq)]
+enum Fingerprint {
+    /// This takes constant time, but also changes if an inner arena is only borrowed for editing.
+    /// A pass that has its turn on each arena seldom does that.
+    Outer {
+        id: ArenaId,
+        revision: u64,
+        loans: u32,
+    },
+    /// The revision of every arena.
+    Whole(Vec<(ArenaId, u64)>),
+}
 
-/// Returns a value that changes whenever `ir`, or any arena inside it, changes.
-fn fingerprint(ir: &Ir) -> Fingerprint {
-    let own = |ir: &Ir| (ir.id(), ir.revision());
-    if ir.children().next().is_none() {
-        return smallvec![own(ir)];
+impl Fingerprint {
+    /// Returns the fingerprint of `ir` that suits a pass of this `scope`.
+    fn of(ir: &Ir, scope: Scope) -> Self {
+        if scope == Scope::EachArena {
+            return Self::Outer {
+                id: ir.id(),
+                revision: ir.revision(),
+                loans: ir.loan_count(),
+            };
+        }
+        let arenas = ir.arenas().into_iter();
+        Self::Whole(arenas.map(|ir| (ir.id(), ir.revision())).collect())
     }
-    let parts = ir.fold_arenas(|part: &mut Fingerprint, ir| part.push(own(ir)));
-    let whole = parts.into_iter().reduce(|mut whole, part| {
-        whole.extend_from_slice(&part);
-        whole
-    });
-    whole.unwrap_or_default()
+}
+
+/// Adds `ir` and all arenas inside it to `edited`.
+fn note_edited(ir: &Ir, edited: &mut Vec<ArenaId>) {
+    edited.push(ir.id());
+    for child in ir.children() {
+        recurse(|| note_edited(child, edited));
+    }
 }
 
 fn compact_if_worthwhile(ir: &mut Ir, cache: &mut ArenaCache) {

@@ -301,6 +301,7 @@ impl Clone for Ir {
             unrestricted: super::Unrestricted::new(self.may_hold_restricted),
             holdings: self.holdings.clone(),
             revision: self.revision,
+            loans: self.loans,
             // Listeners stay with the original.
             journal: None,
             spare_flags: Vec::new(),

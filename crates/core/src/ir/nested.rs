@@ -140,7 +140,19 @@ impl Ir {
     /// Returns the arenas directly inside this one. They are disjoint, so each may go to another
     /// thread.
     pub fn children_mut(&mut self) -> impl Iterator<Item = &mut Ir> {
-        self.nested.iter_mut().filter_map(Slot::arena_mut)
+        self.lend_slots().iter_mut().filter_map(Slot::arena_mut)
+    }
+
+    /// Returns the slots, to edit the arenas in them.
+    pub(super) fn lend_slots(&mut self) -> &mut [Slot] {
+        self.loans = self.loans.wrapping_add(1);
+        &mut self.nested
+    }
+
+    /// Returns a number that changes whenever an arena inside this one is handed out for editing.
+    /// While it and the [revision](Self::revision) stay the same, nothing inside has changed.
+    pub fn loan_count(&self) -> u32 {
+        self.loans
     }
 
     /// Returns this arena and all those inside it, each before its children.

@@ -228,7 +228,7 @@ impl Op {
             return None;
         }
         let slot = data.edges as usize;
-        ir.nested[slot].arena_mut()
+        ir.lend_slots()[slot].arena_mut()
     }
 
     /// For a stand-in, returns the root that it stands in for and that root's arena. For any other

@@ -64,6 +64,7 @@ impl Ir {
         let runs = threads::split(&self.nested, Slot::load, RUN_WEIGHT);
         let of_runs = threads::map(runs, |slots| {
             let mut totals = smallvec![T::default()];
+            preload(slots);
             fold(&mut totals, slots);
             totals
         });
@@ -100,7 +101,7 @@ impl Ir {
             total
         };
         if !self.is_worth_threads() {
-            return vec![fold(&mut self.nested, companions)];
+            return vec![fold(self.lend_slots(), companions)];
         }
 
         let mut pair = |slots: &[Slot]| {
@@ -131,13 +132,13 @@ impl Ir {
                 visit(slots);
             });
         } else {
-            visit(&mut self.nested);
+            visit(self.lend_slots());
         }
     }
 
     fn runs_of_slots(&mut self) -> Vec<Run<&mut [Slot]>> {
         let runs = threads::run_lengths(self.nested.iter().map(Slot::load), RUN_WEIGHT);
-        let mut slots = &mut self.nested[..];
+        let mut slots = self.lend_slots();
         let mut take = |length| slots.split_off_mut(..length).unwrap_or_default();
         runs.into_iter().map(|run| run.map(&mut take)).collect()
     }
