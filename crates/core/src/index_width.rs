@@ -133,15 +133,15 @@ impl Ir {
 
     /// Sets the index width of this arena and those inside it from the enclosing data layouts.
     /// `outside` is the width around this arena. The pass manager calls this before the first pass,
-    /// so the constants that are there now count as the program's own.
+    /// and the constants that are there at the first call count as the program's own.
     pub fn settle_index_width(&mut self, outside: IndexWidth) {
         let width = outside.inside(self);
         self.index_width = width;
-        self.index_constants = if width.is_known() {
-            None
-        } else {
-            Some(IndexConstants::classify(self))
-        };
+        if width.is_known() {
+            self.index_constants = None;
+        } else if self.index_constants.is_none() {
+            self.index_constants = Some(IndexConstants::classify(self));
+        }
         self.for_each_child(|child| child.settle_index_width(width));
     }
 }

@@ -12,8 +12,8 @@ use crate::{HandleMap, IndexWidth, Ir, Op, Type, Value};
 /// How the constant expressions of a function depend on the width of `index`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum IndexConstants {
-    /// Each fits every width. Folding keeps it so, because MLIR's tools would take a wider constant
-    /// for one that the program gave.
+    /// Each fits every width. An op on constants is not folded to a wider one, which MLIR's lowering
+    /// would take for a constant that the program gave.
     Fit,
     /// Some do not fit, but every width gives the same low bits.
     Wrap,
@@ -26,19 +26,21 @@ impl IndexConstants {
     pub(super) fn classify(ir: &Ir) -> Self {
         let width = IndexWidth::UNKNOWN;
         let mut class = Self::Fit;
-        // Few functions have such an op, which the table of ops shows sooner than a walk.
-        if !ir.all_ops().any(|op| may_depend_on_width(ir, op)) {
-            return class;
-        }
-        let mut computed = HandleMap::<Value, Int>::default();
-        for op in ir.root().walk(ir) {
+        let mut pending = Vec::new();
+        for op in ir.all_ops() {
             if op.has_flag(ir, Flags::CONSTANT) {
                 if is_wide_constant(ir, op) {
                     class = Self::Wrap;
                 }
-                continue;
+            } else if op.interface::<Computation>(ir).is_some()
+                && op.operands(ir).all(|value| value.constant(ir).is_some())
+            {
+                pending.push(op);
             }
+        }
 
+        let mut computed = HandleMap::<Value, Int>::default();
+        while let Some(op) = pending.pop() {
             let Some(computation) = op.interface::<Computation>(ir) else {
                 continue;
             };
@@ -66,7 +68,9 @@ impl IndexConstants {
             if !width.fits(ty, &wide) {
                 class = Self::Wrap;
             }
-            computed.insert(result, wide);
+            if computed.insert(result, wide).is_none() {
+                pending.extend(result.users(ir));
+            }
         }
         class
     }
@@ -78,16 +82,6 @@ fn is_wide_constant(ir: &Ir, constant: Op) -> bool {
         result.ty(ir) == Type::INDEX && !result.constant_int(ir).is_none_or(fits)
     };
     constant.results(ir).any(is_wide)
-}
-
-/// Whether `op` is a wide constant, or a computation on constants alone.
-#[inline]
-fn may_depend_on_width(ir: &Ir, op: Op) -> bool {
-    if op.has_flag(ir, Flags::CONSTANT) {
-        return is_wide_constant(ir, op);
-    }
-    let is_constant = |operand: Value| operand.constant(ir).is_some();
-    op.interface::<Computation>(ir).is_some() && op.operands(ir).all(is_constant)
 }
 
 /// Arithmetic on wider integers is slow, and is not followed.
