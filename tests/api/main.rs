@@ -1,6 +1,7 @@
 //! The tests that are written in Rust. Those that need LLVM's tools are ignored unless asked for.
 
 mod analysis;
+mod arenas;
 mod authoring;
 mod clones;
 mod compare;
@@ -13,6 +14,7 @@ mod errors;
 mod foreign;
 mod hazards;
 mod hooks;
+mod index_constants;
 mod inference;
 mod interfaces;
 mod interpreter;

@@ -6,7 +6,7 @@
 
 use std::sync::OnceLock;
 
-use super::{ERASED, Ir, NONE, Op};
+use super::{Ir, NONE, Op};
 use crate::limits::recurse;
 use crate::threads::{Affinity, Load};
 use crate::{Attr, Name};
@@ -42,31 +42,43 @@ pub(crate) struct Digest {
 impl Digest {
     pub(crate) fn of(ir: &Ir) -> Self {
         let mut properties = ir.properties.iter().flatten();
+        let mut dictionaries = ir.ops.iter().filter_map(|op| op.attributes);
         let mut digest = Self {
             symbol: ir.root().symbol_name(ir),
             ops: ir.op_count() as u32,
             may_print_alias: ir.values.iter().any(|value| value.ty.may_print_alias())
-                || properties.any(|property| property.may_print_alias()),
+                || properties.any(|property| property.may_print_alias())
+                || dictionaries.any(Attr::may_print_alias),
             ..Self::default()
         };
-        for op in &ir.ops {
-            digest.may_print_alias |= op.attributes.is_some_and(Attr::may_print_alias);
-            digest.defining_ops += u32::from(op.links.parent < ERASED && op.results.len > 0);
-        }
-        for block in ir.blocks.iter().filter(|block| block.links.parent < ERASED) {
-            if block.links.previous == NONE {
-                digest.entry_arguments += block.arguments.len() as u32;
-            } else {
-                digest.other_arguments += block.arguments.len() as u32;
-            }
-        }
-        for slot in &ir.nested {
-            digest.include(slot.digest());
+        if ir.has_detached_parts() {
+            digest.count(ir, ir.root().walk(ir));
+        } else {
+            digest.count(ir, ir.all_ops());
         }
         digest
     }
 
-    fn include(&mut self, inner: Self) {
+    /// Counts what `ops` define, and adds the arenas that they stand in for.
+    fn count(&mut self, ir: &Ir, ops: impl Iterator<Item = Op>) {
+        for op in ops {
+            self.defining_ops += u32::from(!op.results(ir).is_empty());
+            if op.is_leaf(ir) {
+                continue;
+            }
+            if let Some(slot) = op.slot(ir) {
+                self.add(slot.digest());
+            }
+            for region in op.regions(ir) {
+                self.entry_arguments += region.arguments(ir).len() as u32;
+                for block in region.blocks(ir).skip(1) {
+                    self.other_arguments += block.arguments(ir).len() as u32;
+                }
+            }
+        }
+    }
+
+    fn add(&mut self, inner: Self) {
         self.ops += inner.ops;
         self.defining_ops += inner.defining_ops;
         self.entry_arguments += inner.entry_arguments;
@@ -164,6 +176,15 @@ impl Ir {
             pending.extend(ir.nested.iter().rev().filter_map(Slot::arena));
         }
         all
+    }
+
+    /// Whether some op, block or region lies outside the root.
+    fn has_detached_parts(&self) -> bool {
+        let mut detached_ops = self.ops.iter().filter(|op| op.links.parent == NONE);
+        // The root itself is in no block.
+        detached_ops.nth(1).is_some()
+            || self.blocks.iter().any(|block| block.links.parent == NONE)
+            || self.regions.iter().any(|region| region.parent == NONE)
     }
 
     /// Returns one more than the largest [slot](Op::slot_index) of a stand-in.
