@@ -25,7 +25,7 @@ use crate::ir::Signature;
 use crate::limits::recurse;
 use crate::schema::{Flags, Schema};
 use crate::symbol::SymbolScope;
-use crate::threads::RUN_WEIGHT;
+use crate::threads::{PerThread, RUN_WEIGHT};
 use crate::{
     ArenaId, Block, Diagnostic, HandleSet, Ir, Op, Region, Result, Symbols, Value, ensure, threads,
 };
@@ -269,8 +269,12 @@ impl<'a> Verifier<'a, '_> {
 
         let referrers = &mut self.deferred.referrers;
         if op.has_flag(ir, Flags::SYMBOL_TABLE) {
-            // The table and one op in it can repeat no name.
-            if ir.op_count() <= 2 && referrers.len() == first_referrer {
+            let has_one_op_at_most = op
+                .regions(ir)
+                .flat_map(|body| body.ops(ir))
+                .nth(1)
+                .is_none();
+            if has_one_op_at_most && referrers.len() == first_referrer {
                 return Ok(());
             }
             let scope = SymbolScope {
@@ -352,14 +356,16 @@ impl<'a> Verifier<'a, '_> {
         let scope = &*self.scope;
         let task = self.task;
         let ops: Vec<_> = region.ops(ir).collect();
+        let caches = PerThread::new();
         let check_run = |run: &[Op]| -> Result<Deferred<'a>> {
             if task.edited.is_none() {
                 ir.preload_inside(run.iter().copied());
             }
+            let mut passed = caches.take().unwrap_or_default();
             let mut verifier = Verifier {
                 ir,
                 scope: &mut scope.clone(),
-                passed: &mut fields::Passed::default(),
+                passed: &mut passed,
                 forking: Forking::Forbidden,
                 task,
                 deferred: Deferred::default(),
@@ -373,7 +379,9 @@ impl<'a> Verifier<'a, '_> {
             };
             let block = first.and_then(|first| first.block(ir)).unwrap_or(entry);
             recurse(|| verifier.check_run(parent, block, first, run.len()))?;
-            Ok(verifier.deferred)
+            let deferred = verifier.deferred;
+            caches.keep(passed);
+            Ok(deferred)
         };
         let weight = RUN_WEIGHT.max(ir.block_capacity() / BLOCKS_PER_OP);
         let runs = threads::split(&ops, |op| op.load(ir), weight);
