@@ -148,3 +148,56 @@ fn aliases_that_are_defined_late_count_against_the_limit() {
         "aliases stand for more than this file's limit",
     );
 }
+
+#[test]
+fn a_point_keeps_its_file_line_and_column() {
+    let edges = [0, 1, 15, 16, 63, 64, 65, 1 << 20, u32::MAX];
+    let mut seen = std::collections::HashSet::new();
+    for file in ["a.c", "b.c"] {
+        for line in edges {
+            for column in edges {
+                let point = AttrKind::Location(LocationKind::File {
+                    file: file.into(),
+                    start: (line, column),
+                    end: (line, column),
+                });
+                let attr = Attr::new(point);
+                assert_eq!(attr.kind(), point);
+                assert_eq!(attr, Attr::new(point));
+                assert!(seen.insert(attr));
+            }
+        }
+    }
+}
+
+#[test]
+fn aliases_with_like_numbers_are_told_apart() {
+    let names = [
+        "#loc",
+        "#loc0",
+        "#loc1",
+        "#loc01",
+        "#loc1a",
+        "#loc4000000000",
+    ];
+    let uses: String = names
+        .map(|name| format!("module {{}} loc({name})\n"))
+        .concat();
+    let define = |(line, name)| format!("{name} = loc(\"a.c\":{line}:1)\n");
+    let definitions: String = names.iter().enumerate().map(define).collect();
+    let flags = ["--mlir-print-debuginfo", "--mlir-print-local-scope"];
+    for text in [
+        format!("{uses}{definitions}"),
+        format!("{definitions}{uses}"),
+    ] {
+        let printed = succeed(&flags, &text);
+        let lines: Vec<_> = printed
+            .split("a.c\":")
+            .skip(1)
+            .map(|rest| &rest[..1])
+            .collect();
+        assert_eq!(lines, ["0", "1", "2", "3", "4", "5"]);
+    }
+    let twice = format!("{definitions}#loc1 = loc(unknown)");
+    assert_has(&fail(&[], twice), "redefinition of the alias '#loc1'");
+}

@@ -357,3 +357,22 @@ fn what_an_open_dialect_does_not_define_passes_through() {
     let printed = crate::succeed(&["--allow-unregistered-dialect"], text);
     crate::assert_has(&printed, text);
 }
+
+#[test]
+fn the_generic_form_shows_a_property_that_has_its_default() {
+    let text = "func.func @f(%x: i8) { %sum = arith.addi %x, %x : i8  return }";
+    let generic = succeed(&["--mlir-print-op-generic"], text);
+    assert_has(&generic, "<{overflowFlags = #arith.overflow<none>}>");
+}
+
+#[test]
+fn an_escape_is_found_at_any_place_in_a_string() {
+    for before in 0..40 {
+        for after in [0, 1, 20] {
+            let before = "a".repeat(before);
+            let after = "z".repeat(after);
+            let text = format!("module attributes {{a.b = \"{before}\\\"{after}\"}} {{}}");
+            assert_has(&succeed(&[], text), &format!("\"{before}\\22{after}\""));
+        }
+    }
+}
