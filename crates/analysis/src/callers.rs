@@ -76,7 +76,7 @@ impl OtherReferences {
         Self(counts)
     }
 
-    pub(crate) fn include(&self, function: &Ir) -> bool {
+    pub(crate) fn contains(&self, function: &Ir) -> bool {
         if self.0.is_empty() {
             return false;
         }
@@ -104,7 +104,7 @@ impl CallEffects {
     pub(crate) fn is_passed_defined(&self, ir: &Ir, position: usize, ty: Type) -> bool {
         match self.passed.defined.get(&ir.id()) {
             Some(defined) => defined[position],
-            None => is_memref(ty) && !self.passed.may_get_anything.include(ir),
+            None => is_memref(ty) && !self.passed.may_get_anything.contains(ir),
         }
     }
 
@@ -125,7 +125,7 @@ impl CallEffects {
 
         if !closed.is_empty() || may_pass_anything {
             let referenced = OtherReferences::of(graph);
-            closed.retain(|ir| !referenced.include(ir));
+            closed.retain(|ir| !referenced.contains(ir));
             if may_pass_anything {
                 self.passed.may_get_anything = referenced;
             }
@@ -141,7 +141,7 @@ impl CallEffects {
         let mut tracked = HandleMap::default();
         for &ir in graph.called.iter().filter(|ir| has_use_for_facts(ir)) {
             let is_closed = closed.contains(&ir.id());
-            let gets_defined_memrefs = !self.passed.may_get_anything.include(ir);
+            let gets_defined_memrefs = !self.passed.may_get_anything.contains(ir);
             let best = argument_types(ir)
                 .iter()
                 .map(|&ty| is_closed || (gets_defined_memrefs && is_memref(ty)));

@@ -59,7 +59,7 @@ impl PrivateFunctions {
                 callers_first.push(PrivateFunction {
                     id: ir.id(),
                     calls: sites.map(|site| (site.caller.id(), site.call)).collect(),
-                    is_closed: is_called_by_others && !referenced.include(ir),
+                    is_closed: is_called_by_others && !referenced.contains(ir),
                 });
             }
         }

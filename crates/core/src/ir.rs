@@ -234,7 +234,7 @@ impl Ir {
             index_constants: None,
             undeclared_kinds: UndeclaredKinds::default(),
             may_hold_restricted: false,
-            unrestricted: Unrestricted::new(false),
+            unrestricted: Unrestricted::default(),
             holdings: None,
             revision: 0,
             loans: 0,

@@ -88,7 +88,7 @@ pub(crate) fn count() -> usize {
 
 /// Cuts a list of items with these `loads` into runs of about `weight` each, and returns the length
 /// of each run.
-pub(crate) fn run_lengths(loads: impl Iterator<Item = Load>, weight: usize) -> Vec<Run<usize>> {
+fn run_lengths(loads: impl Iterator<Item = Load>, weight: usize) -> Vec<Run<usize>> {
     let mut runs = Vec::new();
     let mut run = Run::anywhere(0);
     let mut run_weight = 0;
@@ -117,6 +117,17 @@ pub(crate) fn split<T>(
 ) -> Vec<Run<&[T]>> {
     let runs = run_lengths(items.iter().map(load), weight);
     let mut take = |length| items.split_off(..length).unwrap_or_default();
+    runs.into_iter().map(|run| run.map(&mut take)).collect()
+}
+
+/// Like [`split`], for items that are to be edited.
+pub(crate) fn split_mut<T>(
+    mut items: &mut [T],
+    load: impl Fn(&T) -> Load,
+    weight: usize,
+) -> Vec<Run<&mut [T]>> {
+    let runs = run_lengths(items.iter().map(load), weight);
+    let mut take = |length| items.split_off_mut(..length).unwrap_or_default();
     runs.into_iter().map(|run| run.map(&mut take)).collect()
 }
 

@@ -286,7 +286,8 @@ impl Outcome {
     fn add(&mut self, later: Result<Report>) {
         match later {
             Ok(report) => self.report.merge(report),
-            Err(error) => _ = self.error.get_or_insert(error),
+            Err(error) if self.error.is_none() => self.error = Some(error),
+            Err(_) => {}
         }
     }
 

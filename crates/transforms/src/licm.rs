@@ -158,6 +158,7 @@ impl LicmConfig {
                 None => motion.run(ir),
             }
 
+            // No loop around this one needs its footprint.
             if depth == 1 {
                 nest.forget(|_| true);
                 continue;

@@ -136,7 +136,7 @@ pub trait LoopLike: Copy {
     /// [undescribed op](Op::undescribed_exit) in the loop may leave it with values of its own.
     fn can_change_carried(self, ir: &Ir) -> bool {
         let looping = self.as_loop(ir);
-        looping.shape(ir).can_carry() && looping.undescribed_exit(ir).is_none()
+        looping.shape(ir).can_change_carried(ir, *looping)
     }
 
     /// Adds a loop-carried value for each of `inits`, after the others. Each stage, and each

@@ -448,6 +448,11 @@ impl LoopShape {
         !self.is_parallel && self.inits.is_some()
     }
 
+    /// Whether loop-carried values can be added to `op`, which has this shape, or dropped from it.
+    pub fn can_change_carried(&self, ir: &Ir, op: Op) -> bool {
+        self.can_carry() && op.undescribed_exit(ir).is_none()
+    }
+
     /// Describes the counter of `op`, which has this shape, if its bounds are operands.
     pub(super) fn dimensions(&self, ir: &Ir, op: Op) -> Dimensions {
         let dimension = match self.control {

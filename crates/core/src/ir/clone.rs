@@ -298,7 +298,7 @@ impl Clone for Ir {
             index_constants: self.index_constants,
             undeclared_kinds: self.undeclared_kinds,
             may_hold_restricted: self.may_hold_restricted,
-            unrestricted: super::Unrestricted::new(self.may_hold_restricted),
+            unrestricted: self.unrestricted.emptied(),
             holdings: self.holdings.clone(),
             revision: self.revision,
             loans: self.loans,

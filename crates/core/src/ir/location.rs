@@ -45,7 +45,7 @@ impl Location {
     }
 
     /// Returns this location with a placeholder attribute, for an alias that is used before its
-    /// definition. The alias's `key` must be less than any attribute's id, by two or more.
+    /// definition. `key + 1` must be below 2^31, where the ids of attributes start.
     pub(crate) fn with_late_alias(self, key: u32) -> Self {
         Self {
             attr: key + 1,

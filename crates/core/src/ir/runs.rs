@@ -86,12 +86,21 @@ impl Ir {
     }
 
     /// Like [`Self::fold_arenas`], for editing the arenas directly inside this one. Each comes with
-    /// the next of `companions`, which must have one for each.
+    /// the next of `companions`.
+    ///
+    /// # Panics
+    ///
+    /// If `companions` does not have one for each arena.
     pub fn edit_children<C: Send, T: Default + Send>(
         &mut self,
         mut companions: &mut [C],
         edit: impl Fn(&mut T, &mut Ir, &mut C) + Sync,
     ) -> Vec<T> {
+        assert_eq!(
+            companions.len(),
+            self.children().count(),
+            "each arena needs one companion"
+        );
         let fold = |slots: &mut [Slot], companions: &mut [C]| {
             let mut total = T::default();
             let children = slots.iter_mut().filter_map(Slot::arena_mut);
@@ -108,7 +117,7 @@ impl Ir {
             let count = slots.iter().filter_map(Slot::arena).count();
             companions.split_off_mut(..count).unwrap_or_default()
         };
-        let runs = self.runs_of_slots().into_iter();
+        let runs = threads::split_mut(self.lend_slots(), Slot::load, RUN_WEIGHT).into_iter();
         let runs = runs.map(|run| run.map(|slots| (pair(slots), slots)));
         threads::map(runs.collect(), |(companions, slots)| {
             preload(&*slots);
@@ -127,20 +136,16 @@ impl Ir {
             }
         };
         if self.is_worth_threads() {
-            threads::map(self.runs_of_slots(), |slots| {
-                preload(&*slots);
-                visit(slots);
-            });
+            threads::map(
+                threads::split_mut(self.lend_slots(), Slot::load, RUN_WEIGHT),
+                |slots| {
+                    preload(&*slots);
+                    visit(slots);
+                },
+            );
         } else {
             visit(self.lend_slots());
         }
-    }
-
-    fn runs_of_slots(&mut self) -> Vec<Run<&mut [Slot]>> {
-        let runs = threads::run_lengths(self.nested.iter().map(Slot::load), RUN_WEIGHT);
-        let mut slots = self.lend_slots();
-        let mut take = |length| slots.split_off_mut(..length).unwrap_or_default();
-        runs.into_iter().map(|run| run.map(&mut take)).collect()
     }
 }
 

@@ -13,12 +13,18 @@ use crate::HandleSet;
 ///
 /// The cell is boxed. Inside the [`Ir`] itself it would keep the compiler from assuming that an
 /// `&Ir` stays the same, and each check of a handle would be repeated after every call.
+#[derive(Default)]
 pub(super) struct Unrestricted(Option<Box<OnceLock<Mutex<HandleSet<Value>>>>>);
 
 impl Unrestricted {
-    /// Returns an empty set, which can be filled only if the arena `may_hold_restricted` ops.
-    pub(super) fn new(may_hold_restricted: bool) -> Self {
-        Self(may_hold_restricted.then(Box::default))
+    /// Returns an empty set that can be filled. The default one stays empty.
+    fn fillable() -> Self {
+        Self(Some(Box::default()))
+    }
+
+    /// Returns an empty set for a copy of the arena.
+    pub(super) fn emptied(&self) -> Self {
+        Self(self.0.as_ref().map(|_| Box::default()))
     }
 
     #[inline]
@@ -44,7 +50,9 @@ impl Ir {
 
     #[cold]
     pub(super) fn forget_unrestricted(&mut self) {
-        self.unrestricted = Unrestricted::new(self.may_hold_restricted);
+        if self.may_hold_restricted {
+            self.unrestricted = Unrestricted::fillable();
+        }
     }
 
     /// Must be called when `values` gain uses.

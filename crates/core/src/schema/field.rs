@@ -108,10 +108,7 @@ impl OperandField {
     #[inline(always)]
     #[track_caller]
     pub(crate) fn first(self, ir: &Ir, op: Op) -> Value {
-        let operands = op.operands(ir);
-        operands
-            .slice(self.range_among(ir, op, operands.len()))
-            .at(0)
+        self.values(ir, op).at(0)
     }
 
     /// Returns the field's operands, to edit one by one.

@@ -7,16 +7,26 @@ use hir_core::{Builder, Ir, Op, Term, Type, Value};
 /// How many enclosing regions are searched for a conditional on an operand.
 const SEARCH_DEPTH: usize = 16;
 
-/// Returns the nearest conditional on `condition` around `op`, and whether the condition holds at
-/// `op`.
-pub(super) fn enclosing_test(ir: &Ir, op: Op, condition: Value) -> Option<(Op, bool)> {
-    op.enclosing_regions(ir).take(SEARCH_DEPTH).find_map(|arm| {
-        let conditional = arm.parent(ir)?.interface::<Conditional>(ir)?;
-        let holds = arm.position(ir) == 0;
-        conditional
-            .has_condition(ir, condition)
-            .then_some((*conditional, holds))
-    })
+/// The arm of a conditional that some op lies in.
+pub(super) struct EnclosingTest {
+    conditional: Op,
+    /// Whether the condition holds in that arm.
+    pub holds: bool,
+}
+
+/// Returns the nearest test of `condition` around `op`.
+pub(super) fn enclosing_test(ir: &Ir, op: Op, condition: Value) -> Option<EnclosingTest> {
+    for arm in op.enclosing_regions(ir).take(SEARCH_DEPTH) {
+        if let Some(conditional) = arm.parent(ir)?.interface::<Conditional>(ir)
+            && conditional.has_condition(ir, condition)
+        {
+            return Some(EnclosingTest {
+                conditional: *conditional,
+                holds: arm.position(ir) == 0,
+            });
+        }
+    }
+    None
 }
 
 /// Replaces each operand of `op` that is the condition of a conditional around `op` with the value
@@ -28,7 +38,7 @@ pub(super) fn use_known_conditions(ir: &mut Ir, op: Op) -> bool {
         if operand.ty(ir) != Type::I1 || operand.constant(ir).is_some() {
             continue;
         }
-        if let Some((conditional, holds)) = enclosing_test(ir, op, operand)
+        if let Some(EnclosingTest { conditional, holds }) = enclosing_test(ir, op, operand)
             && let builder = &mut Builder::before(ir, conditional)
             && let Some(constant) = Term::boolean(holds).materialize(builder)
         {

@@ -200,7 +200,7 @@ impl Liveness {
     fn mark_needs_of_holder(&mut self, ir: &Ir, op: Op) {
         if let Some(looping) = op.interface::<Loop>(ir) {
             let shape = looping.shape(ir);
-            if shape.can_carry() && op.undescribed_exit(ir).is_none() {
+            if shape.can_change_carried(ir, op) {
                 return self.mark_needs_of_loop(ir, op, &shape);
             }
         } else if Selection::of(ir, op).is_some() {

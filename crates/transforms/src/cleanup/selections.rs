@@ -60,8 +60,8 @@ fn region_implied_by_outer_test(ir: &Ir, op: Op) -> Option<Region> {
     let Test::Value(condition) = op.interface::<Conditional>(ir)?.test(ir) else {
         return None;
     };
-    let (_, holds) = enclosing_test(ir, op, condition)?;
-    Some(op.region(ir, usize::from(!holds)))
+    let outer = enclosing_test(ir, op, condition)?;
+    Some(op.region(ir, usize::from(!outer.holds)))
 }
 
 /// Returns the value that `region` yields at `position`, if that value is defined outside it.

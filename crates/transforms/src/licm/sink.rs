@@ -48,7 +48,7 @@ fn is_defined_by(ir: &Ir, value: Value, ops: &HashSet<Op>) -> bool {
 
 impl Motion<'_, '_, '_> {
     pub(super) fn sink(&mut self, ir: &mut Ir) {
-        if self.shape.can_carry() && self.looping.undescribed_exit(ir).is_none() {
+        if self.shape.can_change_carried(ir, *self.looping) {
             self.sink_past_exit(ir);
         }
         self.sink_into_branches(ir);

@@ -56,11 +56,7 @@ impl Printer<'_> {
 
     /// Prints the name of an alias.
     fn alias_name(&mut self, stem: Stem, suffix: u32) -> &mut Self {
-        // Nearly all aliases are these, and a text of known length is copied faster.
-        match stem {
-            Stem::Location => self.text(Stem::TEXTS[Stem::Location as usize]),
-            _ => self.text(Stem::TEXTS[stem as usize]),
-        };
+        self.text(Stem::TEXTS[stem as usize]);
         if suffix == 0 {
             self
         } else {
