@@ -42,38 +42,49 @@ pub(crate) struct Digest {
 impl Digest {
     pub(crate) fn of(ir: &Ir) -> Self {
         let mut properties = ir.properties.iter().flatten();
-        let mut dictionaries = ir.ops.iter().filter_map(|op| op.attributes);
-        let mut digest = Self {
+        let own = Self {
             symbol: ir.root().symbol_name(ir),
             ops: ir.op_count() as u32,
             may_print_alias: ir.values.iter().any(|value| value.ty.may_print_alias())
-                || properties.any(|property| property.may_print_alias())
-                || dictionaries.any(Attr::may_print_alias),
+                || properties.any(|property| property.may_print_alias()),
             ..Self::default()
         };
-        if ir.has_detached_parts() {
-            digest.count(ir, ir.root().walk(ir));
-        } else {
-            digest.count(ir, ir.all_ops());
+        // The table of ops is much faster than a walk, but may have ops that lie outside the root.
+        let mut has_detached = ir.blocks.iter().any(|block| block.links.parent == NONE)
+            || ir.regions.iter().any(|region| region.parent == NONE);
+        let mut digest = own;
+        for op in ir.all_ops() {
+            has_detached |= op.block(ir).is_none() && op != ir.root();
+            digest.add_op(ir, op);
+        }
+        if has_detached {
+            digest = own;
+            for op in ir.root().walk(ir) {
+                digest.add_op(ir, op);
+            }
         }
         digest
     }
 
-    /// Counts what `ops` define, and adds the arenas that they stand in for.
-    fn count(&mut self, ir: &Ir, ops: impl Iterator<Item = Op>) {
-        for op in ops {
-            self.defining_ops += u32::from(!op.results(ir).is_empty());
-            if op.is_leaf(ir) {
-                continue;
-            }
-            if let Some(slot) = op.slot(ir) {
-                self.add(slot.digest());
-            }
-            for region in op.regions(ir) {
-                self.entry_arguments += region.arguments(ir).len() as u32;
-                for block in region.blocks(ir).skip(1) {
-                    self.other_arguments += block.arguments(ir).len() as u32;
-                }
+    #[inline(always)]
+    fn add_op(&mut self, ir: &Ir, op: Op) {
+        let data = op.data(ir);
+        self.may_print_alias |= data.attributes.is_some_and(Attr::may_print_alias);
+        self.defining_ops += u32::from(data.results.len > 0);
+        if !op.is_leaf(ir) {
+            self.add_contents(ir, op);
+        }
+    }
+
+    /// Adds the arena that `op` stands in for, or the arguments of its blocks.
+    fn add_contents(&mut self, ir: &Ir, op: Op) {
+        if let Some(slot) = op.slot(ir) {
+            self.add(slot.digest());
+        }
+        for region in op.regions(ir) {
+            self.entry_arguments += region.arguments(ir).len() as u32;
+            for block in region.blocks(ir).skip(1) {
+                self.other_arguments += block.arguments(ir).len() as u32;
             }
         }
     }
@@ -176,15 +187,6 @@ impl Ir {
             pending.extend(ir.nested.iter().rev().filter_map(Slot::arena));
         }
         all
-    }
-
-    /// Whether some op, block or region lies outside the root.
-    fn has_detached_parts(&self) -> bool {
-        let mut detached_ops = self.ops.iter().filter(|op| op.links.parent == NONE);
-        // The root itself is in no block.
-        detached_ops.nth(1).is_some()
-            || self.blocks.iter().any(|block| block.links.parent == NONE)
-            || self.regions.iter().any(|region| region.parent == NONE)
     }
 
     /// Returns one more than the largest [slot](Op::slot_index) of a stand-in.
