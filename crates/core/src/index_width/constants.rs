@@ -59,7 +59,9 @@ impl IndexConstants {
                 continue;
             };
 
-            if evaluate(width.least()) != Some(wide.on_target(ty, width.least())) {
+            let has_index =
+                ty == Type::INDEX || op.operands(ir).types(ir).any(|ty| ty == Type::INDEX);
+            if has_index && evaluate(width.least()) != Some(wide.on_target(ty, width.least())) {
                 if folds_at_greatest_width(ir, op, expression, known) {
                     return Self::NeedGreatestWidth;
                 }
