@@ -4,8 +4,7 @@
 //! These facts are known only of a *closed* function: a private function that nothing refers to but
 //! the calls that have been found.
 //!
-//! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
-//! *stand-in* op.
+//! An *arena* is the `Ir` of one function or module.
 
 use std::collections::VecDeque;
 
@@ -13,7 +12,7 @@ use hashbrown::HashSet;
 use hir_core::interfaces::{Call, Function};
 use hir_core::{ArenaId, HandleMap, HandleSet, Ir, Name, SmallVec, Type, Visibility};
 
-use crate::calls::{CallGraph, CallSite, gather};
+use crate::calls::{CallGraph, CallSite, OtherReferences, gather};
 use crate::summarize::MOST_CHANGES;
 use crate::{Aliases, CallEffects, Object, poison};
 
@@ -51,38 +50,6 @@ fn is_memref(ty: Type) -> bool {
 /// that function or in those that it calls.
 fn has_use_for_facts(ir: &Ir) -> bool {
     !argument_types(ir).is_empty() && (ir.all_holders().nth(1).is_some() || ir.may_hold::<Call>())
-}
-
-/// The names of the functions that something other than their known calls refers to.
-///
-/// A known call refers to its callee alone. Any other mention of a name counts for the functions of
-/// that name in all symbol tables.
-#[derive(Default)]
-pub(crate) struct OtherReferences(HandleMap<Name, isize>);
-
-impl OtherReferences {
-    pub(crate) fn of(graph: &CallGraph<'_>) -> Self {
-        let mut counts = HandleMap::<Name, isize>::default();
-        for name in graph.coverage.names_referred_to() {
-            *counts.entry(name).or_default() += 1;
-        }
-        for ir in &graph.called {
-            let name = ir.root().symbol_name(ir);
-            if let Some(count) = name.and_then(|name| counts.get_mut(&name)) {
-                *count -= graph.calls_of(ir).len() as isize;
-            }
-        }
-        counts.retain(|_, count| *count != 0);
-        Self(counts)
-    }
-
-    pub(crate) fn contains(&self, function: &Ir) -> bool {
-        if self.0.is_empty() {
-            return false;
-        }
-        let name = function.root().symbol_name(function);
-        name.is_some_and(|name| self.0.contains_key(&name))
-    }
 }
 
 impl CallEffects {

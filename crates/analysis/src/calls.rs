@@ -1,15 +1,17 @@
-//! The call graph of a module, and the [`Summary`] of each function in it.
+//! Resolves the calls of a module, and keeps the [`Summary`] of each function that is called.
 //!
-//! An *arena* is the `Ir` of one function or module. A function appears in its module's arena as a
-//! *stand-in* op.
+//! An *arena* is the `Ir` of one function or module.
+
+mod graph;
 
 use hir_core::interfaces::{Call, Callee, Function, GlobalBuffer};
 use hir_core::traits::SymbolTable;
-use hir_core::{Analysis, ArenaId, HandleMap, HandleSet, Ir, Name, Op, SmallVec};
+use hir_core::{Analysis, ArenaId, HandleMap, HandleSet, Ir, Name, Op};
 
+pub(crate) use self::graph::{CallGraph, CallSite, OtherReferences};
+use crate::Summary;
 use crate::callers::ArgumentFacts;
 use crate::convergence::{Convergence, is_convergent_itself, is_marked_convergent};
-use crate::{Summary, postorder};
 
 /// Divides `arenas` among threads, and returns all that `work` finds, in their order.
 pub(crate) fn gather<'a, T: Send>(
@@ -63,7 +65,7 @@ impl<'a> Coverage<'a> {
     }
 
     /// Returns each name in each symbol reference.
-    pub(crate) fn names_referred_to(self) -> Vec<Name> {
+    fn names_referred_to(self) -> Vec<Name> {
         let parts = self.fold(|names: &mut Vec<Name>, ir| {
             for op in ir.all_ops().filter(|op| op.nested(ir).is_none()) {
                 op.for_each_symbol_reference(ir, &mut |path| names.extend(path));
@@ -138,13 +140,6 @@ pub struct CallEffects {
     pub(crate) convergence: Convergence,
 }
 
-/// A call, with the arena that holds it.
-#[derive(Clone, Copy)]
-pub(crate) struct CallSite<'a> {
-    pub caller: &'a Ir,
-    pub call: Call,
-}
-
 /// Returns the name by which `call` finds its callee in the table of its arena, if it does so.
 fn callee_name(ir: &Ir, call: Call) -> Option<Name> {
     match call.target(ir) {
@@ -183,84 +178,6 @@ impl<'a> Survey<'a> {
             self.convergent.push(ir.id());
         }
     }
-}
-
-/// The call sites of each function that is called.
-type CallSites<'a> = HandleMap<ArenaId, SmallVec<[CallSite<'a>; 1]>>;
-
-/// Who calls whom in a module.
-pub(crate) struct CallGraph<'a> {
-    pub coverage: Coverage<'a>,
-    /// The arenas that have calls with known callees, and that nothing is known to call.
-    pub roots: Vec<&'a Ir>,
-    /// The functions that are called, each before those that it calls except along a cycle.
-    pub called: Vec<&'a Ir>,
-    pub sites: CallSites<'a>,
-    /// The calls in each arena whose callees are known, with those callees.
-    callees: HandleMap<ArenaId, SmallVec<[(Call, ArenaId); 1]>>,
-    /// The calls whose callee is not known.
-    pub unresolved: Vec<CallSite<'a>>,
-    /// The arenas that are marked convergent, or hold a convergent op or a marked call.
-    pub convergent: Vec<ArenaId>,
-}
-
-impl<'a> CallGraph<'a> {
-    /// Resolves the calls that `surveys` found, by the symbol tables of `calls`.
-    fn new(coverage: Coverage<'a>, surveys: &[Survey<'a>], calls: &CallEffects) -> Self {
-        let mut sites = CallSites::default();
-        let mut callees = HandleMap::<ArenaId, SmallVec<_>>::default();
-        let mut unresolved = Vec::new();
-        for &(site, name) in surveys.iter().flat_map(|survey| &survey.calls) {
-            if let Some(callee) = name.and_then(|name| calls.function_named(site.caller, name)) {
-                sites.entry(callee).or_default().push(site);
-                let of_caller = callees.entry(site.caller.id()).or_default();
-                of_caller.push((site.call, callee));
-            } else {
-                unresolved.push(site);
-            }
-        }
-
-        let mut called = Vec::new();
-        let mut roots = Vec::new();
-        let mut convergent = Vec::new();
-        for survey in surveys {
-            convergent.extend_from_slice(&survey.convergent);
-            for &(id, ir) in &survey.arenas {
-                if sites.contains_key(&id) {
-                    called.push(ir);
-                } else if callees.contains_key(&id) {
-                    roots.push(ir);
-                }
-            }
-        }
-        Self {
-            coverage,
-            roots,
-            called: callers_first(&called, &sites),
-            sites,
-            callees,
-            unresolved,
-            convergent,
-        }
-    }
-
-    /// Returns the known calls of `function`.
-    pub(crate) fn calls_of(&self, function: &Ir) -> &[CallSite<'a>] {
-        self.sites.get(&function.id()).map_or(&[], |sites| sites)
-    }
-
-    /// Returns the calls in `caller` whose callees are known, with those callees.
-    pub(crate) fn calls_in(&self, caller: &Ir) -> &[(Call, ArenaId)] {
-        self.callees.get(&caller.id()).map_or(&[], |calls| calls)
-    }
-}
-
-/// Orders `called` so that each function comes before those that it calls, except along a cycle.
-fn callers_first<'a>(called: &[&'a Ir], sites: &CallSites<'a>) -> Vec<&'a Ir> {
-    let arenas: HandleMap<_, _> = called.iter().map(|&ir| (ir.id(), ir)).collect();
-    let callers = |callee| Some(sites.get(&callee)?.iter().map(|site| site.caller.id()));
-    let order = postorder(called.iter().map(|ir| ir.id()), callers);
-    order.iter().map(|id| arenas[id]).collect()
 }
 
 impl Analysis for CallEffects {

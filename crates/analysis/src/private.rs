@@ -7,8 +7,7 @@ use hir_core::traits::ReturnLike;
 use hir_core::{ArenaId, Ir, Op, Visibility};
 
 use crate::CallEffects;
-use crate::callers::OtherReferences;
-use crate::calls::Coverage;
+use crate::calls::{Coverage, OtherReferences};
 
 /// A private function that has a body, and that is called.
 #[derive(Clone, Debug)]
