@@ -128,11 +128,6 @@ impl<'a> Aliases<'a> {
         self.planned_test = None;
     }
 
-    /// Returns the effects of calls that the analysis was given.
-    pub fn calls(&self) -> Option<&'a CallEffects> {
-        self.calls
-    }
-
     /// From now on, assumes that two memrefs do not overlap if that can be tested just before `op`.
     pub fn assume_tested_before(&mut self, op: Op) {
         self.planned_test = Some(PlannedTest {
