@@ -28,6 +28,13 @@ pub fn may_be_in_inner_table(ir: &Ir, op: Op) -> bool {
     between.any(|outer| !outer.is_registered(ir) || outer.has::<SymbolTable>(ir))
 }
 
+/// Whether the root of `ir` is a function that has a body.
+pub(crate) fn has_body(ir: &Ir) -> bool {
+    ir.root()
+        .interface::<Function>(ir)
+        .is_some_and(|function| !function.is_external(ir))
+}
+
 /// Returns `table` and the arenas inside it, leaving out other symbol tables and all that they hold.
 fn own_arenas(table: &Ir) -> Vec<&Ir> {
     let mut arenas = vec![table];

@@ -2,12 +2,12 @@
 //!
 //! An *arena* is the `Ir` of one function or module.
 
-use hir_core::interfaces::{Call, EarlyExit, Function};
+use hir_core::interfaces::{Call, EarlyExit};
 use hir_core::traits::ReturnLike;
 use hir_core::{ArenaId, Ir, Op, Visibility};
 
 use crate::CallEffects;
-use crate::calls::{Coverage, OtherReferences};
+use crate::calls::{Coverage, OtherReferences, has_body};
 
 /// A private function that has a body, and that is called.
 #[derive(Clone, Debug)]
@@ -43,14 +43,13 @@ impl PrivateFunctions {
 
     fn among(coverage: Coverage<'_>) -> Self {
         let (tables, graph) = CallEffects::with_graph(coverage);
-        let has_private_body = |ir: &&&Ir| {
-            let function = ir.root().interface::<Function>(ir);
-            ir.root().visibility(ir) == Visibility::Private
-                && function.is_some_and(|function| !function.is_external(ir))
-        };
-        let private: Vec<_> = graph.called.iter().filter(has_private_body).collect();
+        let mut private = graph
+            .called
+            .iter()
+            .filter(|ir| ir.root().visibility(ir) == Visibility::Private && has_body(ir))
+            .peekable();
         let mut callers_first = Vec::new();
-        if !private.is_empty() {
+        if private.peek().is_some() {
             let referenced = OtherReferences::of(&graph);
             for ir in private {
                 let sites = graph.calls_of(ir).iter();

@@ -7,21 +7,14 @@
 
 use std::collections::BTreeSet;
 
-use hir_core::interfaces::Function;
 use hir_core::{ArenaId, HandleMap, Ir};
 
-use crate::calls::{CallGraph, gather};
+use crate::calls::{CallGraph, gather, has_body};
 use crate::{CallEffects, Summary, components};
 
 /// After this many changes, a recursive function is taken to do anything with its arguments. One
 /// that passes them on in rotation would otherwise change once for each.
 pub(crate) const MOST_CHANGES: u32 = 32;
-
-fn has_body(ir: &Ir) -> bool {
-    ir.root()
-        .interface::<Function>(ir)
-        .is_some_and(|function| !function.is_external(ir))
-}
 
 impl CallEffects {
     pub(crate) fn summarize_all(&mut self, graph: &CallGraph<'_>) {

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use hir_analysis::may_be_in_inner_table;
 use hir_core::interfaces::{Access, GlobalAddress, GlobalBuffer, MemoryAccess};
 use hir_core::shape::portable_constant;
-use hir_core::traits::SymbolTable;
 use hir_core::{Analysis, ArenaId, Attr, AttrKind, Builder, HandleMap, Ir, Name, Op, Term};
 use hir_pass::Snapshot;
+
+use super::symbols::{is_table, table_ops};
 
 /// The elements of read-only globals, by their names.
 pub(super) type Globals = HandleMap<Name, Attr>;
@@ -22,18 +23,18 @@ impl Analysis for ConstantGlobals {
     fn compute(module: &Ir) -> Self {
         let mut globals = Self::default();
         for ir in module.arenas() {
-            if !ir.root().has::<SymbolTable>(ir) {
+            if !is_table(ir) {
                 continue;
             }
-            let symbols = || ir.root().regions(ir).flat_map(|region| region.ops(ir));
-            let table: HandleMap<_, _> =
-                symbols().filter_map(|op| constant_global(ir, op)).collect();
+            let table: Globals = table_ops(ir)
+                .filter_map(|op| constant_global(ir, op))
+                .collect();
             if table.is_empty() {
                 continue;
             }
             let table = Arc::new(table);
-            for inner in symbols().filter_map(|op| op.nested(ir)) {
-                if !inner.root().has::<SymbolTable>(inner) {
+            for inner in table_ops(ir).filter_map(|op| op.nested(ir)) {
+                if !is_table(inner) {
                     globals.0.insert(inner.id(), Arc::clone(&table));
                 }
             }
