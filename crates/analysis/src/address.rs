@@ -58,6 +58,12 @@ fn is_ascending(ir: &Ir, axis: &WindowAxis) -> bool {
     axis.dimension.is_none() || axis.stride.constant_i64(ir) > Some(0)
 }
 
+/// Whether `memref` is known to have `rank` dimensions.
+fn has_rank(ir: &Ir, memref: Value, rank: usize) -> bool {
+    let shape = memref.ty(ir).as_reference().and_then(|memref| memref.shape);
+    shape.is_some_and(|shape| shape.len() == rank)
+}
+
 impl Aliases<'_> {
     /// Returns the indices of `access` into its own memref.
     pub(crate) fn subscripts(&mut self, ir: &Ir, access: &Access<'_>) -> Subscripts {
@@ -103,12 +109,7 @@ impl Aliases<'_> {
                 break;
             };
             match kind {
-                ViewKind::Same | ViewKind::Distinct
-                    if source
-                        .ty(ir)
-                        .as_reference()
-                        .and_then(|source| source.shape)
-                        .is_some_and(|shape| shape.len() == indices.len()) => {}
+                ViewKind::Same | ViewKind::Distinct if has_rank(ir, source, indices.len()) => {}
                 ViewKind::Window(window) if window.iter().all(&may_pass) => {
                     indices = window
                         .into_iter()

@@ -165,8 +165,13 @@ impl CallEffects {
     /// Finds the arguments that never overlap. Each round carries the facts one call deeper.
     fn find_distinct(&mut self, graph: &CallGraph<'_>, closed: &[&Ir]) {
         // The functions that gained a fact in the previous round. Only their callees can gain one.
+        // In the first round, any function can.
         let mut changed: Option<HandleSet<ArenaId>> = None;
         for _ in 0..DISTINCTNESS_ROUNDS {
+            let has_changed_caller = |sites: &[CallSite<'_>]| match &changed {
+                Some(changed) => sites.iter().any(|site| changed.contains(&site.caller.id())),
+                None => true,
+            };
             let found = gather(closed, |share| {
                 let mut callers = Callers {
                     calls: self,
@@ -176,9 +181,7 @@ impl CallEffects {
                 let mut found = Vec::new();
                 for ir in share {
                     let sites = graph.calls_of(ir);
-                    if changed.as_ref().is_none_or(|changed| {
-                        sites.iter().any(|site| changed.contains(&site.caller.id()))
-                    }) {
+                    if has_changed_caller(sites) {
                         let pairs = callers.new_distinct_pairs(ir, sites);
                         found.extend(pairs.map(|pair| (ir.id(), pair)));
                     }

@@ -241,11 +241,16 @@ impl RangesAt {
         operands: &[Value],
     ) -> Interval {
         let all = self.all_values(Type::INDEX, Sign::Signed);
-        let mut leaf = |leaf| match (leaf, map.input_position(leaf)) {
-            (ExprKind::Constant(value), _) if all.contains(value.into()) => {
+        let mut leaf = |leaf| {
+            if let ExprKind::Constant(value) = leaf
+                && all.contains(value.into())
+            {
                 Interval::point(value.into())
+            } else if let Some(input) = map.input_position(leaf) {
+                self.of(ir, operands[input]).get(Sign::Signed)
+            } else {
+                all
             }
-            (_, input) => input.map_or(all, |input| self.of(ir, operands[input]).get(Sign::Signed)),
         };
         result.fold(&mut leaf, &mut |op, left: Interval, right: Interval| {
             let exact = match op {
