@@ -7,8 +7,8 @@
 
 mod config;
 mod depth;
+mod footprint;
 mod hoist;
-mod memory;
 mod nest;
 mod path;
 mod probe;
@@ -23,11 +23,11 @@ mod tensor_storage;
 pub use config::LicmConfig;
 use std::collections::VecDeque;
 
+use footprint::Footprint;
 use hir_analysis::{Accessor, Aliases, CallEffects};
 use hir_core::interfaces::{Call, Control, EarlyExit, Loop, LoopLike, LoopShape};
 use hir_core::{Ir, Op, Result, Value};
 use hir_pass::{Pass, PassContext, Snapshot};
-use memory::Footprint;
 use nest::Nest;
 use path::Reached;
 pub(crate) use probe::would_rely_on_assumptions;

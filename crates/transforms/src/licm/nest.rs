@@ -6,7 +6,7 @@ use hir_core::interfaces::{Loop, LoopLike};
 use hir_core::{Ir, Op, Type};
 
 use super::depth::Depths;
-use super::memory::Footprint;
+use super::footprint::Footprint;
 use super::tensor_storage::{LazyTensorStorage, TensorStorage};
 
 /// The facts that outlive the work on a single loop.

@@ -10,7 +10,7 @@ use hir_core::{Ir, Op};
 
 use super::config::LicmConfig;
 use super::depth::Depths;
-use super::memory::Footprint;
+use super::footprint::Footprint;
 use super::nest::Nest;
 use crate::loops_innermost_first;
 
