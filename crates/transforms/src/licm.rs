@@ -110,10 +110,8 @@ impl LicmConfig {
             };
 
             let revision = ir.revision();
-            match self
-                .refuse(ir, looping, depth)
-                .or(motion.footprint.too_tall())
-            {
+            let refusal = self.refuse(ir, looping, depth);
+            match refusal.or(motion.footprint.too_tall()) {
                 Some(refusal) => motion.declined(ir, *looping, "this loop is left alone", &refusal),
                 None => motion.run(ir),
             }
@@ -156,7 +154,7 @@ impl LicmConfig {
         }
         if let Some(trips) = constant_trip_count(ir, looping)
             && trips < self.min_trip_count
-            // What leaves a loop that runs once may go on to leave the loop around it.
+            // An op that leaves a loop that runs once may go on to leave the enclosing loop.
             && !(trips == 1 && self.min_trip_count == 2 && depth > 1)
         {
             return Some(Refusal::TooFewTrips(trips));
@@ -199,7 +197,7 @@ struct Motion<'a, 'c, 'm> {
     /// The invariant ops that stay in the loop. Promotion may yet erase them, so their remarks
     /// wait until it has run.
     not_hoisted: Vec<(Op, Refusal)>,
-    /// The ops of the loop that the search for its first store has not passed, once it has begun.
+    /// The ops that [`Self::store_before`] has yet to search. The list is made on first use.
     unsearched: Option<VecDeque<Op>>,
 }
 

@@ -65,8 +65,8 @@ impl Depths {
         })
     }
 
-    /// Whether all that says which cell `op` accesses is defined outside the loop at `depth`. That
-    /// includes a memref, but not a tensor, of which the loop may carry versions.
+    /// Whether the address of `op` is defined outside the loop at `depth`. The address includes a
+    /// memref, but not a tensor, of which the loop may carry versions.
     pub(super) fn has_address_outside(&mut self, ir: &Ir, op: Accessor, depth: u32) -> bool {
         (!op.is_in_memory(ir) || self.is_outside(ir, op.container(ir), depth))
             && op

@@ -117,22 +117,18 @@ impl Motion<'_, '_, '_> {
             }
 
             // The test of a while loop may only forward a value that the last stage computed.
-            if is_tested_first
-                && let Some(position) = self.forwarded_position(ir, passed.at(position))
+            let (stage, position) = if is_tested_first
+                && let Some(forwarded) = self.forwarded_position(ir, passed.at(position))
             {
-                let stage = stages.len() - 1;
-                live_outs.push(LiveOut {
-                    result,
-                    stage,
-                    position,
-                });
+                (stages.len() - 1, forwarded)
             } else {
-                live_outs.push(LiveOut {
-                    result,
-                    stage: leaving,
-                    position,
-                });
-            }
+                (leaving, position)
+            };
+            live_outs.push(LiveOut {
+                result,
+                stage,
+                position,
+            });
         }
         live_outs
     }

@@ -71,7 +71,7 @@ impl Motion<'_, '_, '_> {
         let mut promotion = self.plan_promotion(ir, store, &members)?;
         versions.check_uses_are_current(ir, self.looping, &promotion.involved)?;
         promotion.carried = Some(carried);
-        // Nothing can tell that a value has been given back the elements that it had.
+        // Writing back the elements that were read from a value is harmless, so no flag is needed.
         if promotion.first_value == FirstValue::Loaded {
             promotion.needs_flag = false;
         }

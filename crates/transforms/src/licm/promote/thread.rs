@@ -45,7 +45,7 @@ pub(super) struct FinalStore {
     pub op: Op,
     /// The value that `op` stores until it is given the real one.
     pub stand_in: Value,
-    /// What must hold for the loop to have stored, if no flag says so.
+    /// The condition under which the loop has stored to the cell, if no flag is carried.
     pub condition: Option<Value>,
 }
 
