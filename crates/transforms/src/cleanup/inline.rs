@@ -8,6 +8,7 @@
 //! An *arena* is the `Ir` of one function or module.
 
 mod body;
+mod locations;
 mod restricted;
 
 use body::{Body, Refusal, Returned};
