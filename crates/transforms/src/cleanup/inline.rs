@@ -283,6 +283,8 @@ impl<'m> Inliner<'_, '_, 'm> {
     /// function of a chain returns what the next does, all uses so far would move along every link.
     fn inline_all(&mut self, ir: &mut Ir, calls: Calls) {
         let mut steps: Vec<_> = calls.into_iter().rev().map(Step::Inline).collect();
+        // A detached block holds the calls whose results are yet to be replaced. Their ops do not
+        // count towards the size of the caller.
         let mut aside = None;
         let mut ops_aside = 0;
         while let Some(step) = steps.pop() {

@@ -5,7 +5,7 @@
 use hir_analysis::{is_marked_convergent, may_be_in_inner_table, may_hide_return};
 use hir_core::interfaces::{BranchOps, Call, EarlyExit, Loop};
 use hir_core::limits::MAX_NESTING;
-use hir_core::traits::{AutomaticAllocationScope, ReturnLike, StackAllocation};
+use hir_core::traits::{AutomaticAllocationScope, NoAliasArgument, ReturnLike, StackAllocation};
 use hir_core::{Block, Builder, Ir, Mapping, Op, Position, Region};
 
 use super::locations::note_call_site;
@@ -41,7 +41,7 @@ pub(super) struct Body<'m> {
     pub size: usize,
     /// How deeply ops with regions are nested.
     depth: usize,
-    /// Whether some op is unregistered, owns an arena, or may leave its region.
+    /// Whether some op [prevents inlining](prevents_inlining) at any call.
     has_unknown_op: bool,
     /// Whether some stack allocation lives until the function returns.
     has_stack_memory: bool,
@@ -50,6 +50,15 @@ pub(super) struct Body<'m> {
     /// Whether some value at the top level, other than a constant, must be an affine symbol.
     has_restricted_value: bool,
     versions: Versions,
+}
+
+/// Whether `op` might mean something else in a caller than in its own function.
+fn prevents_inlining(ir: &Ir, op: Op) -> bool {
+    !op.is_registered(ir)
+        // A promise about an argument of the callee does not hold for the whole of a caller.
+        || op.has::<NoAliasArgument>(ir)
+        || op.nested(ir).is_some()
+        || may_leave_function(ir, op)
 }
 
 /// Whether `op` allocates stack memory that is freed only when its function returns.
@@ -73,13 +82,7 @@ impl<'m> Body<'m> {
             .map(|op| op.ancestors(ir).count())
             .max()
             .unwrap_or_default();
-        let has_unknown_op = ir.all_ops().any(|op| {
-            // A promise about an argument of the callee does not hold for the whole of a caller.
-            !op.is_registered(ir)
-                || op.has::<hir_core::traits::NoAliasArgument>(ir)
-                || op.nested(ir).is_some()
-                || may_leave_function(ir, op)
-        });
+        let has_unknown_op = ir.all_ops().any(|op| prevents_inlining(ir, op));
         let has_stack_memory = ir.all_ops().any(|op| allocates_until_return(ir, op));
         let has_control_flow = body
             .ops(ir)
@@ -166,7 +169,9 @@ impl<'m> Body<'m> {
         call: Call,
         mapping: &mut Mapping,
     ) -> (&Ir, Option<Returned>) {
-        let source = self.source(ir, call).expect("the check has found one");
+        let source = self
+            .source(ir, call)
+            .expect("`Body::check` has found a version");
         let body = source.root().region(source, 0);
         let (Some(block), Some(region)) = (call.block(ir), call.parent_region(ir)) else {
             return (source, None);
@@ -228,6 +233,7 @@ impl Returned {
 /// shorter, that part moves, so that a block with many calls is not moved once for each.
 fn split(ir: &mut Ir, block: Block, op: Op) -> [Block; 2] {
     const MARGIN: usize = 64;
+    // Both parts are walked in step, so that only the shorter is walked to its end.
     let mut after = std::iter::successors(Some(op), |op| op.next(ir)).skip(MARGIN);
     let before = block.ops(ir).take_while(|&earlier| earlier != op);
     let is_head_shorter = before.chain([op]).all(|_| after.next().is_some());
@@ -260,7 +266,7 @@ fn return_by_jumps(ir: &mut Ir, call: Call, returns: &[Op], continuation: Block)
     let jump = ir
         .context()
         .service::<BranchOps>()
-        .expect("the plan checks this")
+        .expect("`Body::check` has found the branch ops")
         .jump;
     let types: Vec<_> = call.results(ir).types(ir).collect();
     let results = continuation.insert_arguments(ir, 0, &types, call.location(ir));
