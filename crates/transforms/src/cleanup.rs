@@ -2,7 +2,6 @@
 
 mod branches;
 mod canonicalize;
-mod carried;
 mod cse;
 mod dead;
 mod dead_values;

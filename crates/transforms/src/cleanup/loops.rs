@@ -3,6 +3,7 @@
 //! Each rewrite returns whether it changed anything. Loop-carried values that it leaves unused are
 //! dropped later, as dead code.
 
+mod carried;
 mod unchanged;
 
 use hashbrown::HashMap;
@@ -35,7 +36,7 @@ pub(super) fn simplify(ir: &mut Ir, looping: Loop) -> bool {
     }
     let has_forwarded = forward_unchanged_state(ir, looping, &shape, Users::Fold);
     let has_merged = merge_duplicates(ir, looping, &shape);
-    has_forwarded || has_merged || super::carried::simplify(ir, looping, &shape, &counters)
+    has_forwarded || has_merged || carried::simplify(ir, looping, &shape, &counters)
 }
 
 /// Gives the users of `value` its `replacement`. Returns whether that changed any operand.
