@@ -85,7 +85,7 @@ pub(super) enum BlockArguments {
 
 /// Removes the dead code in those nests of `ir` that `suspects` includes.
 pub(super) fn remove_dead(ir: &mut Ir, suspects: &Suspects, block_arguments: BlockArguments) {
-    let mut liveness = Liveness::new(ir, block_arguments == BlockArguments::DropDead);
+    let mut liveness = Liveness::new(ir, block_arguments);
     let mut placeholder = None;
     let root = ir.root();
     let terminator = terminator_of_only_block(ir, root);

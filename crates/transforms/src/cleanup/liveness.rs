@@ -12,6 +12,7 @@ use hir_core::interfaces::{Branch, Control, Edge, Loop, LoopShape};
 use hir_core::traits::{NoMemoryEffect, RecursiveEffects};
 use hir_core::{Block, Handle, Ir, Op, SmallVec, Value, Values, smallvec};
 
+use super::dead::BlockArguments;
 use crate::selection::Selection;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,8 +29,8 @@ enum Verdict {
 /// The analysis of one arena. Ask it about each nest once, and about the users of a value before
 /// the value's definition.
 pub(super) struct Liveness {
-    /// Whether the caller can drop dead arguments of blocks. If not, they all count as live.
-    drops_block_arguments: bool,
+    /// Arguments of blocks all count as live, unless the caller drops the dead ones.
+    block_arguments: BlockArguments,
     ranges: Ranges,
     /// Holds whether each value is live.
     solver: Solver<bool>,
@@ -60,11 +61,11 @@ impl Findings<'_> {
 }
 
 impl Liveness {
-    pub(super) fn new(ir: &Ir, drops_block_arguments: bool) -> Self {
+    pub(super) fn new(ir: &Ir, block_arguments: BlockArguments) -> Self {
         let mut verdicts = vec![Verdict::Unvisited; ir.op_capacity()];
         verdicts[ir.root().index()] = Verdict::Live;
         Self {
-            drops_block_arguments,
+            block_arguments,
             ranges: Ranges::default(),
             solver: Solver::new(ir, Direction::Backward),
             verdicts,
@@ -314,7 +315,7 @@ impl Liveness {
     /// provided that both can be dropped. All other operands are needed.
     fn mark_needs_of_branch(&mut self, ir: &Ir, op: Op) {
         let branch = match op.interface::<Branch>(ir) {
-            Some(branch) if self.drops_block_arguments => branch,
+            Some(branch) if self.block_arguments == BlockArguments::DropDead => branch,
             _ => {
                 for successor in op.successors(ir) {
                     self.mark_values(ir, successor.arguments(ir));
