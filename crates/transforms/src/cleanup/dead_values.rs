@@ -179,8 +179,17 @@ fn is_used_otherwise(ir: &Ir, value: Value, position: usize, ops: &HandleSet<Op>
         .any(|usage: Use| usage.position != position || !ops.contains(&usage.op))
 }
 
+/// Whether `function` promises to return its argument at `position`, and so must keep its result.
+fn is_marked_returned(ir: &Ir, function: Function, position: usize) -> bool {
+    let attributes = function
+        .argument_attributes(ir, position)
+        .and_then(Attr::as_dictionary);
+    has_llvm_flag(attributes.unwrap_or_default(), "returned")
+}
+
 impl Table<'_> {
-    fn member(&mut self, id: ArenaId) -> &mut Ir {
+    /// Returns a member for editing, and notes that code may die in it.
+    fn edit(&mut self, id: ArenaId) -> &mut Ir {
         let member = self.members.get_mut(&id).expect("only members are edited");
         member.is_stale = true;
         member.ir
@@ -238,13 +247,7 @@ impl Table<'_> {
             return 0;
         };
         let mut kept = Kept::all(ir, op);
-        let promises_result = |position| {
-            let attributes = op
-                .argument_attributes(ir, position)
-                .and_then(Attr::as_dictionary);
-            has_llvm_flag(attributes.unwrap_or_default(), "returned")
-        };
-        if (0..kept.arguments.len()).any(promises_result) {
+        if (0..kept.arguments.len()).any(|position| is_marked_returned(ir, op, position)) {
             return 0;
         }
 
@@ -264,7 +267,7 @@ impl Table<'_> {
             return 0;
         }
 
-        let ir = self.member(function.id);
+        let ir = self.edit(function.id);
         for op in returns {
             let values = kept_values(op.operands(ir), &kept.results);
             op.splice_operands(ir, 0..kept.results.len(), &values);
@@ -297,11 +300,9 @@ impl Table<'_> {
         }
 
         for (caller, call) in calls {
-            edit_call(self.member(caller), call, &kept);
+            edit_call(self.edit(caller), call, &kept);
         }
-        entry.retain_arguments(self.member(function.id), |position| {
-            kept.arguments[position]
-        });
+        entry.retain_arguments(self.edit(function.id), |position| kept.arguments[position]);
         kept.dropped_count()
     }
 
@@ -310,7 +311,7 @@ impl Table<'_> {
         if kept.dropped_count() == 0 {
             return false;
         }
-        let ir = self.member(function.id);
+        let ir = self.edit(function.id);
         let Some(op) = ir.root().interface::<Function>(ir) else {
             return false;
         };

@@ -185,11 +185,17 @@ fn last_before_write(ir: &Ir, op: Op, goal: Arm, depth: u32) -> Option<Arm> {
 }
 
 /// Whether an op from `start` on and before `end`, or inside such an op, may write or free memory.
+/// A search that goes on too long is taken to find a write.
 fn may_write_between(ir: &Ir, start: Option<Op>, end: Op) -> bool {
     const LONGEST_SEARCH: usize = 256;
     let between = successors(start, |op| op.next(ir)).take_while(|&op| op != end);
-    let mut ops = between.flat_map(|op| op.walk(ir)).enumerate();
-    ops.any(|(count, op)| {
-        count == LONGEST_SEARCH || !(op.has::<NoMemoryEffect>(ir) || op.is_dispensable(ir))
-    })
+    for (count, op) in between.flat_map(|op| op.walk(ir)).enumerate() {
+        if count == LONGEST_SEARCH {
+            return true;
+        }
+        if !op.has::<NoMemoryEffect>(ir) && !op.is_dispensable(ir) {
+            return true;
+        }
+    }
+    false
 }

@@ -9,6 +9,7 @@ const MOST_WRITES: usize = 16;
 
 /// Simplifies `op`, and returns whether anything has changed.
 pub(super) fn simplify(ir: &mut Ir, op: SubsetAccess) -> bool {
+    // The accessor of a wrapped op is its wrapper, and the two are simplified as one.
     let Some(access) = Accessor::of(ir, *op).filter(|access| **access == *op) else {
         return false;
     };

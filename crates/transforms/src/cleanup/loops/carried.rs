@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use hir_analysis::Ranges;
 use hir_core::interfaces::{Dimension, Expression, Loop, LoopLike, LoopShape};
 use hir_core::number::IntOp;
-use hir_core::{Ir, Term, Use};
+use hir_core::{Ir, Term, Use, Value};
 
 use crate::guard;
 
@@ -87,10 +87,13 @@ fn merge_twins(ir: &mut Ir, looping: Loop, shape: &LoopShape) -> bool {
         is_merged[twin] = true;
         // The values that were given the twin may now be twins themselves.
         pending.extend(arguments[twin].uses(ir).filter_map(position_of));
-        let holders = [Some(&arguments), ends_with_state.then_some(&results)];
-        for values in holders.into_iter().flatten() {
+        let mut merge = |values: &[Value]| {
             has_changed |= values[twin].is_used(ir);
             values[twin].replace_uses(ir, values[*first]);
+        };
+        merge(&arguments);
+        if ends_with_state {
+            merge(&results);
         }
     }
     has_changed

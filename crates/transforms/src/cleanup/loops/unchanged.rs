@@ -98,11 +98,8 @@ impl Forwarder<'_> {
         let is_result_unchanged = self.exit_stage.is_none() && is_unchanged_by(ExitKind::Leave);
         self.replace_argument(ir, argument, init);
         if is_result_unchanged {
-            replace(
-                ir,
-                self.shape.final_values(ir, *self.looping).at(position),
-                init,
-            );
+            let result = self.shape.final_values(ir, *self.looping).at(position);
+            replace(ir, result, init);
         }
     }
 
@@ -118,11 +115,8 @@ impl Forwarder<'_> {
             self.replace_argument(ir, receiver.state(ir).at(position), value);
         }
         if self.exit_stage == Some(stage) {
-            replace(
-                ir,
-                self.shape.final_values(ir, *self.looping).at(position),
-                value,
-            );
+            let result = self.shape.final_values(ir, *self.looping).at(position);
+            replace(ir, result, value);
         }
     }
 
@@ -153,10 +147,11 @@ impl Forwarder<'_> {
         let mut stages = self.shape.stages.iter();
         let stage = stages.position(|stage| stage.region.terminator(ir) == operand.op)?;
         let passed = self.shape.stages[stage].passed?.range(ir, operand.op);
-        passed.contains(&operand.position).then(|| Slot {
-            stage,
-            position: operand.position - passed.start,
-        })
+        if !passed.contains(&operand.position) {
+            return None;
+        }
+        let position = operand.position - passed.start;
+        Some(Slot { stage, position })
     }
 }
 

@@ -28,7 +28,10 @@ impl CallConstants {
         let arguments = self.arguments.get(&ir.id())?;
         let position = value.position(ir);
         let is_argument = ir.root().region(ir, 0).arguments(ir).get(position) == Some(value);
-        is_argument.then(|| arguments[position])
+        if !is_argument {
+            return None;
+        }
+        Some(arguments[position])
     }
 
     /// Returns what the callee of `call` always returns.
