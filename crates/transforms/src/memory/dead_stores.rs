@@ -84,16 +84,15 @@ impl Eliminator<'_> {
             if op.has::<NoMemoryEffect>(ir) && !op.has_regions(ir) {
                 continue;
             }
-            match Accessor::of(ir, op) {
-                Some(store)
-                    if is_ordered
-                        && *store == op
-                        && store.is_store(ir)
-                        && store.is_in_memory(ir) =>
-                {
-                    self.visit_store(ir, store);
-                }
-                _ => self.visit_other(ir, op),
+            if let Some(store) = Accessor::of(ir, op)
+                && is_ordered
+                && *store == op
+                && store.is_store(ir)
+                && store.is_in_memory(ir)
+            {
+                self.visit_store(ir, store);
+            } else {
+                self.visit_other(ir, op);
             }
         }
 
@@ -192,7 +191,7 @@ impl Eliminator<'_> {
             if reference.kind == EffectKind::Free
                 && let Some(freed) = self.aliases.object(ir, reference.place)
                 && let Some(block) = op.block(ir)
-                && has_only_effect_of_freeing(ir, op, reference.place)
+                && is_sure_to_free(ir, op, reference.place)
             {
                 self.erase_pending(ir, block, |ir, aliases, store| {
                     aliases.object(ir, Place::Cell(store)) == Some(freed)
@@ -207,6 +206,7 @@ impl Eliminator<'_> {
             if pending.store.block(ir) != op.block(ir) {
                 continue;
             }
+            // Once overwritten, the store can move no further, unless it is merged below.
             let mut overwrites = pending
                 .overwrites
                 .take_if(|stores| !stores.is_empty())
@@ -230,7 +230,7 @@ impl Eliminator<'_> {
 }
 
 /// Whether `op` is sure to free the buffer of `place`: it does nothing else, and has no condition.
-fn has_only_effect_of_freeing(ir: &Ir, op: Op, place: Place) -> bool {
+fn is_sure_to_free(ir: &Ir, op: Op, place: Place) -> bool {
     op.operands(ir).len() == 1
         && place
             .memref(ir)
@@ -259,5 +259,5 @@ fn merge(ir: &mut Ir, store: Accessor, selection: Selection, overwrites: &[Acces
     store.build_store(&mut builder, container, results[0]);
     store.erase(ir);
     let merged = op.next(ir).and_then(|merged| Accessor::of(ir, merged));
-    merged.expect("it was just made")
+    merged.expect("the store was just built")
 }

@@ -121,7 +121,9 @@ impl Graph {
         let mut merges = Vec::new();
         while let Some(merge) = pending.pop() {
             if unused.remove(&merge) {
-                merge.predecessors(ir).try_for_each(|_| fuel.spend(1))?;
+                for _ in merge.predecessors(ir) {
+                    fuel.spend(1)?;
+                }
                 merges.push(merge);
                 pending.extend(merge.predecessors(ir).filter_map(merge_at_end));
             }
@@ -133,7 +135,9 @@ impl Graph {
     fn segments(&self, mut definers: Vec<Block>) -> Vec<Segment> {
         definers.sort_unstable_by_key(|block| self.spans[block].start);
         let mut segments = Vec::new();
+        // The definers that dominate the current position, outermost first.
         let mut open = Vec::<Block>::new();
+        // The final `None` stands for the end of the preorder, which closes every span.
         for block in definers.into_iter().map(Some).chain([None]) {
             let start = block.map_or(self.preorder.len(), |block| self.spans[&block].start);
             while let Some(closed) = open.pop_if(|top| self.spans[&*top].end <= start) {
@@ -143,7 +147,9 @@ impl Graph {
                 });
             }
             segments.push(Segment { start, block });
-            open.extend(block);
+            if let Some(block) = block {
+                open.push(block);
+            }
         }
         segments
     }
