@@ -178,7 +178,7 @@ impl Footprint {
     }
 
     /// Whether the precise list holds every reference.
-    fn is_precise(&self) -> bool {
+    pub(super) fn is_precise(&self) -> bool {
         self.reference_count <= MOST_PRECISE_REFERENCES
     }
 

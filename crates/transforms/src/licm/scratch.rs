@@ -52,6 +52,7 @@ impl Motion<'_, '_, '_> {
             buffer.is_some_and(|buffer| !self.aliases.escapes(ir, buffer))
         };
         op.results(ir).types(ir).all(|ty| ty.is_number())
+            && footprint.is_precise()
             && footprint
                 .references()
                 .iter()
