@@ -160,6 +160,11 @@ impl IntOp {
         )
     }
 
+    /// Whether the operation is both commutative and associative.
+    pub fn may_regroup(self) -> bool {
+        self.is_commutative() && !matches!(self, Self::MulHigh(_))
+    }
+
     /// Returns how the operation reads its operands. Where that does not matter, they are signed.
     #[inline]
     fn operand_sign(self) -> Sign {

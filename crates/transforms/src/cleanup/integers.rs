@@ -141,11 +141,7 @@ fn build_simpler(
 ) -> Option<Term> {
     match expression {
         Expression::Binary(IntOp::Add | IntOp::Sub, ..) => merge_offsets(build, result),
-        Expression::Binary(op, left, right, _)
-            if op.is_commutative()
-                && !matches!(op, IntOp::MulHigh(_))
-                && is_constant(build, right) =>
-        {
+        Expression::Binary(op, left, right, _) if op.may_regroup() && is_constant(build, right) => {
             merge_with_left(build, result, op, left, right)
         }
         Expression::Compare(predicate, left, right)

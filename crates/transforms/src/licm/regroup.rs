@@ -33,7 +33,7 @@ impl Associative {
         };
         let is_difference = op == IntOp::Sub;
         let family = if is_difference { IntOp::Add } else { op };
-        if !family.is_commutative() || matches!(op, IntOp::MulHigh(_)) {
+        if !family.may_regroup() {
             return None;
         }
         Some(Self {
