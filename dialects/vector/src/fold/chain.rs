@@ -28,12 +28,12 @@ type Indices = SmallVec<[i64; 4]>;
 
 /// The box of lanes that an op reads or writes. It leaves out the last dimensions, if it covers
 /// those whole.
-struct Footprint {
+struct LaneBox {
     corner: Indices,
     sizes: Indices,
 }
 
-impl Footprint {
+impl LaneBox {
     /// Returns the box of the shape of `part` at `corner` in `whole`, if it has few positions.
     fn new(whole: Type, mut corner: Indices, part: Type) -> Option<Self> {
         require(!is_scalable(whole))?;
@@ -88,7 +88,7 @@ impl Footprint {
     }
 
     fn overlaps(&self, other: &Self) -> bool {
-        let end = |footprint: &Self, at: usize| footprint.corner[at] + footprint.sizes[at];
+        let end = |lanes: &Self, at: usize| lanes.corner[at] + lanes.sizes[at];
         let depth = self.sizes.len().min(other.sizes.len());
         (0..depth).all(|at| self.corner[at] < end(other, at) && other.corner[at] < end(self, at))
     }
@@ -107,14 +107,14 @@ impl Footprint {
 /// An insertion at a known position.
 struct Link {
     insert: Op,
-    footprint: Footprint,
+    written: LaneBox,
 }
 
 impl Link {
     fn defining(ir: &Ir, value: Value) -> Option<Self> {
-        let footprint = Footprint::written_by(ir, value.defining_op(ir)?)?;
+        let written = LaneBox::written_by(ir, value.defining_op(ir)?)?;
         let insert = definer(ir, value)?;
-        Some(Self { insert, footprint })
+        Some(Self { insert, written })
     }
 
     fn destination(&self, ir: &Ir) -> Value {
@@ -142,9 +142,9 @@ fn links_after(ir: &Ir, value: Value) -> impl Iterator<Item = Link> {
 pub(super) fn shorten_extractions(ir: &mut Ir, op: impl Deref<Target = Op>) -> Rewritten {
     let source = op.operand(ir, 0);
     Link::defining(ir, source)?;
-    let read = Footprint::read_by(ir, *op)?;
+    let read = LaneBox::read_by(ir, *op)?;
     links_before(ir, source)
-        .take_while(|link| !link.footprint.overlaps(&read))
+        .take_while(|link| !link.written.overlaps(&read))
         .nth(LONG_CHAIN)?;
 
     // Unreachable blocks may form a cycle.
@@ -183,7 +183,7 @@ struct Path {
 type Replaced = Vec<(Indices, LastWrites)>;
 
 impl Path {
-    fn push(&mut self, value: Value, written: &Footprint) -> Replaced {
+    fn push(&mut self, value: Value, written: &LaneBox) -> Replaced {
         let distance = self.values.len();
         self.values.push(value);
         let mut replaced = Vec::new();
@@ -209,7 +209,7 @@ impl Path {
     }
 
     /// Returns the earliest value that has the same lanes in `read` as the last.
-    fn origin_of(&self, read: &Footprint) -> Value {
+    fn origin_of(&self, read: &LaneBox) -> Value {
         let writes_at = |position: &[i64]| self.writes.get(position).copied().unwrap_or_default();
         let mut distance = 0;
         for position in read.positions() {
@@ -245,11 +245,11 @@ fn find_shortcuts(ir: &Ir, first: Link) -> Vec<(Op, Value)> {
             }
         };
         let value = link.insert.result(ir, 0);
-        steps.push(Step::Leave(path.push(value, &link.footprint)));
+        steps.push(Step::Leave(path.push(value, &link.written)));
         steps.extend(links_after(ir, value).map(Step::Enter));
 
         for user in value.users(ir) {
-            if let Some(read) = Footprint::read_by(ir, user)
+            if let Some(read) = LaneBox::read_by(ir, user)
                 && let origin = path.origin_of(&read)
                 && origin != value
             {
