@@ -11,6 +11,7 @@ mod part;
 mod reduce;
 mod reshape;
 mod trace;
+mod transfer;
 mod unit_dims;
 
 use std::ops::Deref;
@@ -88,8 +89,9 @@ rewrites! {
     CreateMask: [] [mask::constant_bounds];
     Mask: [] [mask::needless_mask];
 
-    TransferRead: [] [memory::simplify_read, memory::read_of_write, unit_dims::narrow_read];
-    TransferWrite: [] [memory::simplify_write, memory::copy_of_whole_tensor, unit_dims::narrow_write];
+    TransferRead: [] [transfer::simplify_read, transfer::read_of_write, unit_dims::narrow_read];
+    TransferWrite: []
+        [transfer::simplify_write, transfer::copy_of_whole_tensor, unit_dims::narrow_write];
     Load: [] [memory::bypass_cast];
     Store: [] [memory::bypass_cast];
     MaskedLoad: [] [memory::uniform_load, memory::bypass_cast];
