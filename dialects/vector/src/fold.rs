@@ -10,6 +10,7 @@ mod memory;
 mod part;
 mod reduce;
 mod reshape;
+mod scalars;
 mod trace;
 mod transfer;
 mod unit_dims;
@@ -63,22 +64,22 @@ rewrites! {
     Transpose: [constants::moved]
         [reshape::needless_transpose, reshape::transpose_of_reshape, reshape::transpose_of_broadcast,
          mask::transpose_of_mask, trace::of_scalars];
-    Shuffle: [constants::moved] [reshape::simple_shuffle, trace::of_splats];
-    Interleave: [constants::moved] [trace::of_splats];
+    Shuffle: [constants::moved] [reshape::simple_shuffle, scalars::of_splats];
+    Interleave: [constants::moved] [scalars::of_splats];
     Deinterleave: [constants::moved] [reshape::deinterleave_of_interleave];
-    ToElements: [constants::moved] [trace::known_elements, trace::elements_of_broadcast];
-    FromElements: [constants::moved] [trace::repeated_element, trace::elements_of_one_vector];
+    ToElements: [constants::moved] [scalars::known_elements, trace::elements_of_broadcast];
+    FromElements: [constants::moved] [scalars::repeated_element, trace::elements_of_one_vector];
 
     Extract: [constants::unchanged_type, constants::moved]
         [part::constant_position, part::extract_of_extract, part::extract_of_broadcast,
          mask::extract_of_mask, chain::shorten_extractions, trace::extract_from_origin,
          part::extract_of_cast, trace::of_scalars];
     Insert: [constants::moved]
-        [part::constant_position, part::whole_insertion, trace::of_splats, trace::all_inserted];
+        [part::constant_position, part::whole_insertion, scalars::of_splats, scalars::all_inserted];
     ExtractStridedSlice: [constants::unchanged_type, constants::moved]
         [part::slice_of_broadcast, mask::slice_of_mask, chain::shorten_extractions,
          trace::slice_from_origin, trace::of_scalars];
-    InsertStridedSlice: [constants::unchanged_type, constants::moved] [trace::of_splats];
+    InsertStridedSlice: [constants::unchanged_type, constants::moved] [scalars::of_splats];
     ScalableExtract: [constants::moved] [];
     ScalableInsert: [constants::moved] [];
 
