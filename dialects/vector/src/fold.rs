@@ -116,12 +116,11 @@ fn require(condition: bool) -> Option<()> {
 /// results is not returned, since each of its users would go through them all.
 fn definer(ir: &Ir, value: Value) -> Option<Op> {
     let op = value.defining_op(ir)?;
-    require(op.operands(ir).len().max(op.results(ir).len()) as u64 <= constants::MOST_LANES)?;
+    let value_count = op.operands(ir).len().max(op.results(ir).len());
+    require(value_count as u64 <= constants::MOST_LANES)?;
     require(!op.parent_region(ir)?.is_graph(ir))?;
-    require(
-        !op.operands(ir)
-            .any(|operand| operand.comes_too_late_for(ir, op)),
-    )?;
+    let is_late = |operand: Value| operand.comes_too_late_for(ir, op);
+    require(!op.operands(ir).any(is_late))?;
     Some(op)
 }
 

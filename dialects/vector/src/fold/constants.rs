@@ -34,13 +34,10 @@ pub(super) fn few_lanes(ty: Type) -> Option<usize> {
 
 /// Returns how `op` moves lanes, if its types and attributes say that.
 pub(super) fn static_movement(ir: &Ir, op: Op) -> Option<Movement> {
-    let mut types = op
-        .operands(ir)
-        .chain(op.results(ir))
-        .map(|value| value.ty(ir));
-    require(
-        types.all(|ty| fixed_lane_count(ty).is_some_and(|count| count <= MOST_NUMBERED_LANES)),
-    )?;
+    let can_number = |value: Value| {
+        fixed_lane_count(value.ty(ir)).is_some_and(|count| count <= MOST_NUMBERED_LANES)
+    };
+    require(op.operands(ir).chain(op.results(ir)).all(can_number))?;
     let stated = |index: Term| match index {
         Term::Constant(_) => index.constant_i64(ir),
         Term::Value(_) => None,
@@ -75,18 +72,14 @@ pub(super) fn moved(ir: &Ir, op: Op, constants: &[Option<Attr>]) -> Option<Folde
         .collect::<Option<_>>()?;
 
     // If the sources have only one number, it does not matter where their lanes go.
-    let is_uniform = |source: &Constant| !matches!(source, Constant::Lanes(_));
     let number = sources.iter().find_map(|source| source.lane(0));
-    let has_no_other = |source: &Constant| source.lane(0).is_none() || source.lane(0) == number;
-    if sources
-        .iter()
-        .all(|source| is_uniform(source) && has_no_other(source))
-    {
-        return Some(
-            result_types
-                .map(|ty| constant_of(ty, std::slice::from_ref(&number)))
-                .collect(),
-        );
+    let has_no_other = |source: &Constant| {
+        !matches!(source, Constant::Lanes(_))
+            && (source.lane(0).is_none() || source.lane(0) == number)
+    };
+    if sources.iter().all(has_no_other) {
+        let splat = |ty| constant_of(ty, std::slice::from_ref(&number));
+        return Some(result_types.map(splat).collect());
     }
 
     let count = few_lanes(op.result(ir, 0).ty(ir))?;

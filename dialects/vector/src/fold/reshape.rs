@@ -9,10 +9,14 @@ use crate::reshape::{is_broadcastable, row_count};
 use crate::shape::{Dim, Dims, dims, is_scalable, is_vector, sizes};
 use crate::{BitCast, Broadcast, Deinterleave, Interleave, ShapeCast, Shuffle, Transpose};
 
+/// Returns the dimensions of `ty`, from the first whose size is not one.
+fn without_leading_units(ty: Type) -> impl Iterator<Item = Dim> {
+    dims(ty).into_iter().skip_while(|&dim| dim == Dim::UNIT)
+}
+
 /// Whether two types differ only in leading dimensions of size one.
 fn differ_in_leading_units(first: Type, second: Type) -> bool {
-    let stripped = |ty| dims(ty).into_iter().skip_while(|&dim| dim == Dim::UNIT);
-    stripped(first).eq(stripped(second))
+    without_leading_units(first).eq(without_leading_units(second))
 }
 
 /// Whether a broadcast from `from` to `to` repeats no lane.
@@ -78,10 +82,7 @@ pub(super) fn cast_of_broadcast(ir: &mut Ir, op: ShapeCast) -> Rewritten {
     let source = producer::<Broadcast>(ir, middle)?.source(ir);
     let to = op.output(ir).ty(ir);
     // A source that is repeated only as a whole fills any shape that ends in its own.
-    let own: Dims = dims(source.ty(ir))
-        .into_iter()
-        .skip_while(|&dim| dim == Dim::UNIT)
-        .collect();
+    let own: Dims = without_leading_units(source.ty(ir)).collect();
     let is_repeated_whole = dims(middle.ty(ir)).ends_with(&own) && dims(to).ends_with(&own);
     require(is_repeated_whole || differ_in_leading_units(middle.ty(ir), to))?;
     replace_with_broadcast(ir, *op, source)

@@ -11,8 +11,8 @@ use crate::transfer::Transfer;
 use crate::{Broadcast, Extract, ShapeCast, TransferRead, TransferWrite};
 
 impl Transfer {
-    /// Makes this a transfer of `narrow`, if its own vector is that with leading dimensions of size 1.
-    /// The caller changes the vector's type.
+    /// Makes this a transfer of `narrow`, if its vector only adds leading dimensions of size 1 to
+    /// `narrow`. The caller changes the vector's type.
     fn drop_leading_unit_dims(&self, ir: &mut Ir, narrow: Type) -> Rewritten {
         require(is_vector(narrow) && !is_scalable(self.vector) && !sizes(narrow).is_empty())?;
         let leading = sizes(self.vector).strip_suffix(sizes(narrow))?;
@@ -33,12 +33,13 @@ impl Transfer {
     }
 }
 
-/// Returns the vector that `op` gives with leading dimensions added or dropped, if it may be such an op.
+/// Returns the source of `op`, if `op` is of a kind that can add or drop leading dimensions.
 fn reshaped(ir: &Ir, op: Op) -> Option<Value> {
     let is_at_origin = |op: Extract| op.static_position(ir).0.iter().all(|&index| index == 0);
     let may_reshape =
         op.is::<ShapeCast>(ir) || op.is::<Broadcast>(ir) || op.cast(ir).is_some_and(is_at_origin);
-    may_reshape.then(|| op.operand(ir, 0))
+    require(may_reshape)?;
+    Some(op.operand(ir, 0))
 }
 
 pub(super) fn narrow_write(ir: &mut Ir, op: TransferWrite) -> Rewritten {
