@@ -20,8 +20,9 @@ mod rewriter;
 mod type_converter;
 mod worklist;
 
+pub use canonical::{Canonicalizable, Canonicalize};
 pub use fold::{Fold, Foldable, Folded};
-pub use greedy::{Canonicalizable, Canonicalize, affected_by, apply_greedily, try_fold};
+pub use greedy::{affected_by, apply_greedily, try_fold};
 pub use operands::Operands;
 pub use pattern::{Declined, Offer, PatternSet, Refusal, Replacement, Rewritten};
 pub use rewriter::Rewriter;

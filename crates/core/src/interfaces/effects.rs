@@ -156,6 +156,33 @@ impl Op {
                 .is_some_and(|branch| branch.has_loop(ir))
     }
 
+    /// Whether the op may be erased if its results are unused. This does not look inside the op's
+    /// regions.
+    #[inline]
+    pub fn is_dispensable(self, ir: &Ir) -> bool {
+        let schema = self.schema(ir);
+        if schema
+            .flags
+            .intersects(Flags::TERMINATOR.with(Flags::SYNCHRONIZES))
+        {
+            return false;
+        }
+        if schema.flags.contains(Flags::NO_MEMORY_EFFECT) {
+            return true;
+        }
+
+        let is_harmless =
+            |kind: &EffectKind| matches!(kind, EffectKind::Read | EffectKind::Allocate);
+        if schema.flags.contains(Flags::FIELD_EFFECTS) {
+            return schema
+                .slots()
+                .flat_map(|slot| schema.slot(slot).effects)
+                .all(is_harmless);
+        }
+        self.own_effects(ir)
+            .is_some_and(|effects| effects.iter().all(|effect| is_harmless(&effect.kind)))
+    }
+
     /// Whether the op has no regions, and may be run wherever its operands are available, or not at
     /// all.
     #[inline]

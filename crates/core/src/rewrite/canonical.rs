@@ -1,9 +1,17 @@
-//! Lists the patterns that `--canonicalize` tries on a dialect's ops.
+//! How a dialect gives `--canonicalize` the patterns for its ops.
 
-use crate::{Ir, Op};
+use crate::{Ir, Op, interface};
 
-/// Implements [`Canonicalize`](crate::rewrite::Canonicalize) for the ops of each row, which tries the
-/// row's patterns in order: `canonicalize_with! { Add, Sub: cancel, reorder; }`.
+/// An op with patterns of its own, which `--canonicalize` applies.
+#[interface(Canonicalizable)]
+pub trait Canonicalize {
+    /// Rewrites the op into something simpler and returns `true`, or changes nothing and returns
+    /// `false`.
+    fn canonicalize(self, ir: &mut Ir) -> bool;
+}
+
+/// Implements [`crate::rewrite::Canonicalize`] for the ops of each row, which tries the row's
+/// patterns in order: `canonicalize_with! { Add, Sub: cancel, reorder; }`.
 ///
 /// A pattern takes `(&mut Ir, op)`, and returns whether it changed anything. None is tried on an op
 /// that [may be in a cycle](Op::may_be_in_cycle).

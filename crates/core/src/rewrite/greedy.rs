@@ -8,21 +8,12 @@ use smallvec::SmallVec;
 use super::constant_pool::ConstantPool;
 use super::worklist::Worklist;
 use super::{Foldable, Folded};
-use crate::interfaces::EffectKind;
 use crate::schema::Flags;
-use crate::{Builder, Ir, Op, Term, Value, interface};
+use crate::{Builder, Ir, Op, Term, Value};
 
 /// The driver stops after this many rewrites for each op, assuming that the patterns undo one
 /// another.
 const REWRITES_PER_OP: usize = 64;
-
-/// An op with patterns of its own, which `--canonicalize` applies.
-#[interface(Canonicalizable)]
-pub trait Canonicalize {
-    /// Rewrites the op into something simpler and returns `true`, or changes nothing and returns
-    /// `false`.
-    fn canonicalize(self, ir: &mut Ir) -> bool;
-}
 
 /// Runs `edit`, and returns the ops for which the edit may have enabled a rewrite.
 pub fn affected_by(ir: &mut Ir, edit: impl FnOnce(&mut Ir)) -> Vec<Op> {
@@ -77,33 +68,6 @@ impl Op {
     pub fn is_sealed(self, ir: &Ir) -> bool {
         self.parent(ir)
             .is_some_and(|parent| parent.has_flag(ir, Flags::SEALED_REGIONS))
-    }
-
-    /// Whether the op may be erased if its results are unused. This does not look inside the op's
-    /// regions.
-    #[inline]
-    pub fn is_dispensable(self, ir: &Ir) -> bool {
-        let schema = self.schema(ir);
-        if schema
-            .flags
-            .intersects(Flags::TERMINATOR.with(Flags::SYNCHRONIZES))
-        {
-            return false;
-        }
-        if schema.flags.contains(Flags::NO_MEMORY_EFFECT) {
-            return true;
-        }
-
-        let is_harmless =
-            |kind: &EffectKind| matches!(kind, EffectKind::Read | EffectKind::Allocate);
-        if schema.flags.contains(Flags::FIELD_EFFECTS) {
-            return schema
-                .slots()
-                .flat_map(|slot| schema.slot(slot).effects)
-                .all(is_harmless);
-        }
-        self.own_effects(ir)
-            .is_some_and(|effects| effects.iter().all(|effect| is_harmless(&effect.kind)))
     }
 }
 
