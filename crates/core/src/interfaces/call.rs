@@ -1,6 +1,6 @@
 //! Functions and calls.
 
-use crate::attr::Unit;
+use super::declared::sets_flag;
 use crate::traits::NoAliasArgument;
 use crate::types::Signature;
 use crate::{Attr, Ir, Name, Type, Value, Values, interface};
@@ -81,14 +81,14 @@ pub enum Promise {
 }
 
 impl Promise {
-    /// Whether a dictionary of attributes makes this promise. A value such as `false` does not.
+    /// Whether a dictionary of attributes makes this promise.
     fn is_among(self, attributes: Option<Attr>) -> bool {
         let name = match self {
             Self::NoAlias => "llvm.noalias",
             Self::NoUndef => "llvm.noundef",
         };
         let value = attributes.and_then(|all| all.get(name));
-        value.is_some_and(|value| value.to::<Unit>().is_some() || value.to() == Some(true))
+        value.is_some_and(sets_flag)
     }
 }
 

@@ -53,6 +53,11 @@ pub struct DeclaredEffects {
     pub returns: bool,
 }
 
+/// Whether an attribute with this value sets its flag. A value such as `false` does not.
+pub(super) fn sets_flag(value: Attr) -> bool {
+    value.to::<Unit>().is_some() || value.to() == Some(true)
+}
+
 /// Whether `attributes` set one of LLVM's flags: by itself, after `llvm.`, or in a `passthrough`
 /// list. Underscores do not count, so `will_return` is `willreturn`.
 pub fn has_llvm_flag(attributes: &[(Name, Attr)], flag: &str) -> bool {
@@ -68,7 +73,7 @@ pub fn has_llvm_flag(attributes: &[(Name, Attr)], flag: &str) -> bool {
         name.chars()
             .filter(|&letter| letter != '_')
             .eq(flag.chars())
-            && (value.to::<Unit>().is_some() || value.to() == Some(true))
+            && sets_flag(value)
     })
 }
 
