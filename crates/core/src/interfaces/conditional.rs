@@ -7,7 +7,8 @@ use crate::{Arithmetic, Ir, Type, Value, interface};
 /// The test that decides which region of a conditional runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Test {
-    /// Whether a boolean is true. Transformations look only at an `i1`, or a dialect's integer of one bit.
+    /// Whether a boolean is true. Transformations look only at an `i1`, or at a dialect's integer
+    /// of one bit.
     Value(Value),
     /// Whether the op's operands lie in a set.
     Set(AffineSet<'static>),
@@ -24,7 +25,7 @@ pub trait ConditionalOpInterface {
 }
 
 impl Conditional {
-    /// Returns the condition, if the test is an `i1`, or a dialect's integer of one bit value.
+    /// Returns the condition, if the test is an `i1` or a dialect's integer of one bit.
     pub fn condition(self, ir: &Ir) -> Option<Value> {
         match self.test(ir) {
             Test::Value(condition) if can_branch_on(ir, condition.ty(ir)) => Some(condition),
@@ -32,7 +33,8 @@ impl Conditional {
         }
     }
 
-    /// Whether `value` is the [condition](Self::condition). This is quicker than asking for that.
+    /// Whether `value` is the [condition](Self::condition). This is quicker than fetching the
+    /// condition to compare it.
     pub fn has_condition(self, ir: &Ir, value: Value) -> bool {
         self.test(ir) == Test::Value(value) && can_branch_on(ir, value.ty(ir))
     }
@@ -46,12 +48,13 @@ pub trait AssertionOpInterface {
 }
 
 /// Whether passes may compute with a condition of type `ty`, and test it elsewhere. An `i1` counts
-/// even where nothing at all can be built, so that a pass gets as far as saying that.
+/// even where no boolean can be built, so that a pass gets far enough to report the missing ops.
 fn can_branch_on(ir: &Ir, ty: Type) -> bool {
-    let has_builders =
-        || Arithmetic::can_build(ir, ty) && ir.context().provider::<ConditionalOps>(ty).is_some();
-    ty.is_boolean()
-        && (has_builders()
-            || ty == Type::I1
-                && Arithmetic::boolean_at(ir, ir.root()).is_none_or(|boolean| boolean == ty))
+    if !ty.is_boolean() {
+        return false;
+    }
+    if Arithmetic::can_build(ir, ty) && ir.context().provider::<ConditionalOps>(ty).is_some() {
+        return true;
+    }
+    ty == Type::I1 && Arithmetic::boolean_at(ir, ir.root()).is_none_or(|boolean| boolean == ty)
 }

@@ -118,11 +118,11 @@ impl Function {
     /// Returns what the function's attributes say that it may do. `None` means that it may write
     /// memory other than that of its arguments, and so may do anything.
     pub fn declared_effects(self, ir: &Ir) -> Option<DeclaredEffects> {
-        let (op, own) = self.resolve(ir);
-        let attributes = op.attributes(own);
+        let (op, arena) = self.resolve(ir);
+        let attributes = op.attributes(arena);
         let stated = ["memory_effects", "llvm.memory_effects"]
             .iter()
-            .find_map(|name| parse_memory_effects(op.attribute(own, name)?));
+            .find_map(|name| parse_memory_effects(op.attribute(arena, name)?));
         let mut allowed = stated.unwrap_or(Permissions {
             arguments: Permission::ALL,
             other: Permission::ALL,

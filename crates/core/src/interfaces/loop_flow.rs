@@ -70,11 +70,9 @@ impl ControlFlow for LoopFlow<'_> {
                     return smallvec![BranchPoint::Parent];
                 };
                 let next = (position + 1) % stages.len();
-                (
-                    next,
-                    position == self.shape.leaving_stage(ir)
-                        && !matches!(self.shape.control, Control::Endless),
-                )
+                let may_leave = position == self.shape.leaving_stage(ir)
+                    && !matches!(self.shape.control, Control::Endless);
+                (next, may_leave)
             }
         };
         let both = [
@@ -147,19 +145,15 @@ impl<T: LoopLikeOpInterface> RegionBranchOpInterface for T {
         let fewest_trips = u64::from(shape.is_tested_at_bottom);
         let trips = trip_count(ir, self, constants).map(|trips| trips.max(fewest_trips));
         let may_stop_early = self.early_exit(ir).is_some();
-        let bounds_of = |region| match trips {
-            _ if may_stop_early => InvocationBounds {
-                lower: 0,
-                upper: flow.stage(region).and(trips),
-            },
-            Some(trips) if flow.stage(region).is_some() => InvocationBounds {
-                lower: trips,
-                upper: Some(trips),
-            },
-            _ => InvocationBounds {
-                lower: shape.is_sure_to_run(ir, region).into(),
-                upper: None,
-            },
+        let bounds_of = |region| {
+            // The trip count says nothing about a region that is no stage.
+            let upper = flow.stage(region).and(trips);
+            let lower = match upper {
+                _ if may_stop_early => 0,
+                Some(trips) => trips,
+                None => shape.is_sure_to_run(ir, region).into(),
+            };
+            InvocationBounds { lower, upper }
         };
         self.regions(ir).map(bounds_of).collect()
     }

@@ -264,11 +264,8 @@ pub(crate) fn cast(ir: &Ir, term: Term, ty: Type, sign: Sign) -> Option<Term> {
     }
     if let Some(constant) = term.splat_int(ir) {
         let compute = |bits| {
-            Some(
-                constant
-                    .on_target(from, bits)
-                    .resize(to.width_given(bits)?, sign),
-            )
+            let source = constant.on_target(from, bits);
+            Some(source.resize(to.width_given(bits)?, sign))
         };
         return splat(ty, at_every_width(ir, to, compute)?);
     }

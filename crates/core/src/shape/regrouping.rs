@@ -70,7 +70,7 @@ pub struct ReshapeOps {
 }
 
 impl ReshapeOps {
-    /// Returns what `op` does, if it is one of the two.
+    /// Returns how `op` regroups dimensions, if it is a collapse or an expansion.
     pub fn regrouping(&self, ir: &Ir, op: Op) -> Option<Regrouping> {
         let kind = if op.schema(ir) == self.collapse {
             Regrouping::Collapse
@@ -82,8 +82,8 @@ impl ReshapeOps {
         groups(op.attribute(ir, "reassociation")?.to()?).map(kind)
     }
 
-    /// Replaces the reshape `op` with `regrouping` of `source`. That may expand to dynamic sizes
-    /// only if `op` is an expansion, which then keeps its sizes.
+    /// Replaces the reshape `op` with `regrouping` of `source`. The regrouping may expand to
+    /// dynamic sizes only if `op` is an expansion, which then keeps its sizes.
     pub fn replace(&self, ir: &mut Ir, op: Op, source: Value, regrouping: &Regrouping) {
         let reassociation = Some(Attr::array(regrouping.reassociation()));
         let is_expansion = matches!(regrouping, Regrouping::Expand(_));
@@ -102,6 +102,7 @@ impl ReshapeOps {
         let mut state = OpState::new(schema, op.location(ir));
         state.add_operands([source]);
         if is_expansion {
+            // The sizes are all static, so their field has no operands.
             state.add_operands([]);
         }
         state.result_types.push(result.ty(ir));
@@ -131,7 +132,7 @@ pub fn collapsed_shape(groups: &[Group], expanded: &[i64]) -> Option<Vec<i64>> {
 
 /// Whether these sizes are all known once their product is.
 pub fn is_fixed_by_product(sizes: &[i64]) -> bool {
-    !sizes.contains(&DYNAMIC) || dynamic_count(sizes) == 1 && !sizes.contains(&0)
+    !sizes.contains(&DYNAMIC) || (dynamic_count(sizes) == 1 && !sizes.contains(&0))
 }
 
 /// Returns the groups that merge by the groups `fine`, and then by the groups `coarse`.
