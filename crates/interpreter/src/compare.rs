@@ -11,6 +11,7 @@
 //! | `signature` | converts data where a signature has been lowered |
 //! | `subject` | finds what a function takes as input, and the numbers that matter to it |
 //! | `case`, `generate`, `numbers` | describe and generate inputs |
+//! | `repair` | changes an input whose memrefs do not fit the program |
 //! | `layout` | builds an input in a machine's memory |
 //! | `world`, `declared` | stand in for external functions and other threads |
 //! | `observation` | records the observable behaviour of a run |
@@ -27,6 +28,7 @@ mod layout;
 mod numbers;
 mod observation;
 mod refinement;
+mod repair;
 mod run;
 mod search;
 mod shares;
