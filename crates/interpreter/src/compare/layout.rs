@@ -31,8 +31,7 @@ const GROUP_ALIGNMENT: i128 = 256;
 const BYTES_PER_FUEL: usize = 64;
 
 /// Whether the checker can make up a value of this type.
-pub(super) fn can_make_up(ty: Type) -> bool {
-    let mut ty = ty;
+pub(super) fn can_make_up(mut ty: Type) -> bool {
     for _ in 0..MOST_NESTING {
         let Some(memref) = ty.as_reference() else {
             return is_supported(ty) && !(ty.is_tensor() && ty.element().as_reference().is_some());
@@ -298,7 +297,8 @@ impl Machine<'_> {
     }
 
     /// Makes `memref` the memory of a global, unless this version has dropped the global or has
-    /// changed its type by more than a lowering. If `memory` has no elements, the global's initial value is copied in.
+    /// changed its type by more than a lowering. If `memory` has no elements, the global's initial
+    /// value is copied in.
     fn install_global(
         &mut self,
         name: Name,
@@ -379,9 +379,8 @@ impl Machine<'_> {
             let size = |&size: &i64| if size == DYNAMIC { SPARE_SIZE } else { size };
             let sizes: Vec<_> = ty.shape().unwrap_or(&[DYNAMIC]).iter().map(size).collect();
             let seed = random.u64(..);
-            Ok(self
-                .build_tensor(ty, &sizes, Elements { flavor, seed })?
-                .into())
+            let tensor = self.build_tensor(ty, &sizes, Elements { flavor, seed })?;
+            Ok(tensor.into())
         } else if ty.as_reference().is_some() {
             self.make_up_memref(as_memref_type(ty), flavor, random)
         } else {

@@ -52,8 +52,8 @@ pub(super) struct ObservedMemory {
 #[derive(PartialEq)]
 pub(super) enum Place {
     Empty,
-    /// The address of the first element in one of the checker's buffers, and the strides. That of a
-    /// dimension with one element is never used, so it is 0 here.
+    /// The address of the first element in one of the checker's buffers, and the strides. The
+    /// stride of a dimension with one element is never used, so it is 0 here.
     Given {
         address: i64,
         strides: SmallVec<[i64; 4]>,
@@ -91,9 +91,9 @@ pub(super) enum Detail {
 /// Whether the observer must free the heap buffers that it sees.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Ownership {
-    /// It need not, as an external function need not free its arguments.
+    /// The observer frees nothing, as an external function need not free its arguments.
     Borrowed,
-    /// It must, as a caller must free the results.
+    /// The observer must free the buffers, as a caller must free the results.
     Taken,
 }
 

@@ -69,6 +69,11 @@ enum Reason {
     NoInputHasCounted,
 }
 
+/// Whether `fuel` is that of one of the [`PATIENT_ROUNDS`].
+fn is_later_round(fuel: u64) -> bool {
+    fuel > QUICK_FUEL
+}
+
 /// The result of comparing one function.
 pub(super) enum Finding {
     /// No difference was found on `inputs` inputs, which ran the `exercised` functions.
@@ -192,7 +197,7 @@ impl Search<'_, '_> {
     /// Varies a promising input, or generates a new one.
     fn next_case(&mut self, index_bits: u32, fuel: u64) -> Case {
         // A later round has few inputs, so it keeps to the kind that is known to work.
-        let eighths_varied = if fuel > QUICK_FUEL { 7 } else { 3 };
+        let eighths_varied = if is_later_round(fuel) { 7 } else { 3 };
         let is_varied = self.random.u8(..8) < eighths_varied;
         let recent = self.promising.len().saturating_sub(RECENT_INPUTS)..self.promising.len();
         match self.random.choice(recent) {
@@ -216,7 +221,7 @@ impl Search<'_, '_> {
             .saturating_add(FUEL_PER_TRIAL.saturating_mul(self.effort.trials as u64));
         self.slow_in_a_row = 0;
         // A later round follows an input that counted, so it starts with the other width.
-        let first = usize::from(fuel > QUICK_FUEL);
+        let first = usize::from(is_later_round(fuel));
         for number in first..trials {
             let widths = &self.subject.index_bits;
             let index_bits = widths[number % widths.len()];
@@ -231,8 +236,7 @@ impl Search<'_, '_> {
 
     /// Tries one input, and repairs it for as long as its memrefs do not fit.
     fn attempt(&mut self, mut case: Case, fuel: u64) -> ControlFlow<Counterexample> {
-        let is_first = self.counted == 0 || fuel > QUICK_FUEL;
-        let most_repairs = if is_first {
+        let most_repairs = if self.counted == 0 || is_later_round(fuel) {
             MOST_FIRST_REPAIRS
         } else {
             MOST_REPAIRS

@@ -65,10 +65,15 @@ impl Boundary {
         side: Side,
         data: Data,
     ) -> Outcome<Data> {
-        let lowering = match (self.changes.get(&name), part) {
-            (Some(change), Part::Arguments) if self.side == side => &change.inputs,
-            (Some(change), Part::Results) if self.side == side => &change.results,
-            _ => return Ok(data),
+        if self.side != side {
+            return Ok(data);
+        }
+        let Some(change) = self.changes.get(&name) else {
+            return Ok(data);
+        };
+        let lowering = match part {
+            Part::Arguments => &change.inputs,
+            Part::Results => &change.results,
         };
         lowering.lower(&machine.program.mappings, &data)
     }

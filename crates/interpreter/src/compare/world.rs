@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 use hir_core::interfaces::{DeclaredEffects, Function, Promise};
-use hir_core::types::DYNAMIC;
+use hir_core::shape::satisfies;
 use hir_core::{Name, Type};
 
 use super::Effort;
@@ -61,6 +61,14 @@ fn overwrite(memref: &MemRef, seed: u64) {
             return;
         }
     }
+}
+
+/// Writes poison into the elements that [`overwrite`] would change.
+fn overwrite_with_poison(memref: &MemRef) -> Outcome {
+    for position in memref.positions().take(CHANGED_ELEMENTS) {
+        memref.store(position, &Datum::Poison)?;
+    }
+    Ok(())
 }
 
 impl World {
@@ -174,11 +182,7 @@ impl World {
             {
                 match seed {
                     Some(seed) => overwrite(memref, seed),
-                    None => {
-                        for position in memref.positions().take(CHANGED_ELEMENTS) {
-                            memref.store(position, &Datum::Poison)?;
-                        }
-                    }
+                    None => overwrite_with_poison(memref)?,
                 }
             }
         }
@@ -271,13 +275,8 @@ fn has_type(memref: &MemRef, ty: Type) -> bool {
         return false;
     }
 
-    let has_sizes = |sizes: &[i64]| {
-        sizes.len() == memref.sizes.len()
-            && sizes
-                .iter()
-                .zip(&memref.sizes)
-                .all(|(&declared, &actual)| declared == DYNAMIC || declared == actual)
-    };
+    let has_sizes =
+        |sizes: &[i64]| sizes.len() == memref.sizes.len() && satisfies(&memref.sizes, sizes);
     let is_contiguous =
         memref.offset == 0 && memref.strides == MemRef::contiguous_strides(&memref.sizes);
     declared.element == memref.element && declared.shape.is_none_or(has_sizes) && is_contiguous
