@@ -30,7 +30,7 @@ hir_core::canonicalize_with! {
     Cast: cast::merge_casts, cast::refine_producer, loops::refine_carried;
     Bitcast: cast::merge_bitcasts;
     Dim: element::trace_size, element::read_listed_size;
-    Rank: element::bypass_cast_of_rank;
+    Rank: element::bypass_cast;
     Empty: create::refine_empty;
     Splat: create::refine_splat;
     Generate: create::refine_generate;

@@ -72,7 +72,9 @@ pub(super) fn refine_producer(ir: &mut Ir, op: Cast) -> bool {
     // back to the old type moves with it, and cancels this one.
     let cast_back = op.source(ir).defining_op(ir);
     producer.move_to(ir, Position::Before(*op));
-    if let Some(cast_back) = cast_back.filter(|&cast_back| cast_back != producer) {
+    if let Some(cast_back) = cast_back
+        && cast_back != producer
+    {
         cast_back.move_to(ir, Position::Before(*op));
     }
     true

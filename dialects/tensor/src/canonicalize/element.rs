@@ -1,11 +1,13 @@
 //! Brings the ops that read one element or one size closer to where that comes from.
 
+use std::ops::Deref;
+
 use hir_arith::IndexCast;
 use hir_core::Mapping;
 use hir_core::prelude::*;
 
 use super::retype_result;
-use crate::{Cast, Dim, Extract, Generate, Insert, Rank, Reshape, source_of_forgetful_cast};
+use crate::{Cast, Dim, Extract, Generate, Insert, Reshape, source_of_forgetful_cast};
 
 /// The most ops that are copied to compute an element of a generated tensor where it is read.
 const MOST_INLINED: usize = 32;
@@ -14,13 +16,7 @@ const MOST_INLINED: usize = 32;
 pub(super) fn trace_size(ir: &mut Ir, op: Dim) -> bool {
     let source = op.source(ir);
     let Some(index) = op.known_index(ir) else {
-        let Some(original) =
-            source_of_cast(ir, source).filter(|original| original.ty(ir).rank() != Some(0))
-        else {
-            return false;
-        };
-        Dim::SOURCE.set(ir, *op, &[original]);
-        return true;
+        return bypass_cast_of_dim(ir, op);
     };
     let Size::Of(original, dimension) = source.size(ir, index) else {
         return false;
@@ -36,6 +32,18 @@ pub(super) fn trace_size(ir: &mut Ir, op: Dim) -> bool {
             return false;
         };
         Dim::INDEX.set(ir, *op, &[index]);
+    }
+    Dim::SOURCE.set(ir, *op, &[original]);
+    true
+}
+
+/// Asks the source of a cast for the size, unless that source has no dimension to ask about.
+fn bypass_cast_of_dim(ir: &mut Ir, op: Dim) -> bool {
+    let Some(original) = source_of_cast(ir, op.source(ir)) else {
+        return false;
+    };
+    if original.ty(ir).rank() == Some(0) {
+        return false;
     }
     Dim::SOURCE.set(ir, *op, &[original]);
     true
@@ -67,20 +75,12 @@ fn source_of_cast(ir: &Ir, tensor: Value) -> Option<Value> {
 }
 
 /// Replaces the first operand of `op`, if that is a cast of a ranked tensor, with that tensor.
-fn bypass_first_operand(ir: &mut Ir, op: Op) -> bool {
+pub(super) fn bypass_cast(ir: &mut Ir, op: impl Deref<Target = Op>) -> bool {
     let Some(source) = source_of_cast(ir, op.operand(ir, 0)) else {
         return false;
     };
     op.set_operand(ir, 0, source);
     true
-}
-
-pub(super) fn bypass_cast_of_rank(ir: &mut Ir, op: Rank) -> bool {
-    bypass_first_operand(ir, *op)
-}
-
-pub(super) fn bypass_cast(ir: &mut Ir, op: Extract) -> bool {
-    bypass_first_operand(ir, *op)
 }
 
 pub(super) fn absorb_cast(ir: &mut Ir, op: Insert) -> bool {

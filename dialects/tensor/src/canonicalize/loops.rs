@@ -21,7 +21,7 @@ struct Carried {
     position: usize,
 }
 
-/// Refines a loop-carried value that `op` starts, or is passed on as.
+/// Refines a loop-carried value whose initial or next value is the result of `op`.
 pub(super) fn refine_carried(ir: &mut Ir, op: Cast) -> bool {
     let uses = op.output(ir).uses(ir);
     let candidates: Vec<_> = uses.filter_map(|used| Carried::fed_by(ir, used)).collect();
@@ -72,11 +72,13 @@ impl Carried {
 
     fn refine(self, ir: &mut Ir) -> bool {
         let loop_shape = self.looping.shape(ir);
-        let (Some(&init), Some(result), Some(arguments)) = (
-            self.looping.init_operands(ir).get(self.position),
-            self.looping.loop_results(ir).get(self.position),
-            self.arguments(ir, &loop_shape),
-        ) else {
+        let Some(&init) = self.looping.init_operands(ir).get(self.position) else {
+            return false;
+        };
+        let Some(result) = self.looping.loop_results(ir).get(self.position) else {
+            return false;
+        };
+        let Some(arguments) = self.arguments(ir, &loop_shape) else {
             return false;
         };
         let Some(source) = source_of_forgetful_cast(ir, init.get(ir)) else {

@@ -23,7 +23,8 @@ fn refine_window(ir: &mut Ir, slicing: Slicing, container: Value, known: &[i64])
     let mut learned = old.clone();
     learn_dynamic_sizes(&mut learned.sizes, declared, known);
     let new = learned.with_constants(ir);
-    if new == old && container == slicing.container || !new.fit(shape(ir, container)) {
+    let is_unchanged = new == old && container == slicing.container;
+    if is_unchanged || !new.fit(shape(ir, container)) {
         return None;
     }
 
@@ -31,10 +32,8 @@ fn refine_window(ir: &mut Ir, slicing: Slicing, container: Value, known: &[i64])
     let were_dynamic = sizes
         .filter(|(old, _)| **old == DYNAMIC)
         .map(|(_, &new)| static_entry(new));
-    let ty = with_shape(
-        slicing.slice.ty(ir),
-        &with_dynamic_sizes(declared, were_dynamic),
-    );
+    let refined = with_dynamic_sizes(declared, were_dynamic);
+    let ty = with_shape(slicing.slice.ty(ir), &refined);
     window.set_terms(ir, &new);
     Some(ty)
 }
@@ -62,11 +61,8 @@ fn refine_inserted(ir: &mut Ir, slicing: Slicing, container: Value, anchor: Op) 
     };
     let op = slicing.window.op;
     let location = op.location(ir);
-    let slice = cast_to(
-        &mut Builder::new(ir, Position::Before(anchor), location),
-        slicing.slice,
-        ty,
-    );
+    let builder = &mut Builder::new(ir, Position::Before(anchor), location);
+    let slice = cast_to(builder, slicing.slice, ty);
     op.splice_operands(ir, 0..2, &[slice, container]);
     true
 }
