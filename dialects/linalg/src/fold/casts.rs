@@ -26,8 +26,7 @@ pub(super) struct Retyping {
 }
 
 impl Retyping {
-    /// Plans to bypass the casts among the operands of `op` that only forget sizes. Those of the
-    /// first `count` operands are looked at.
+    /// Plans to bypass the casts that only forget sizes, among the first `count` operands of `op`.
     pub(super) fn without_casts(ir: &Ir, op: Op, count: usize) -> Self {
         let operands = op.operands(ir).take(count);
         let values: Vec<_> = operands.map(|operand| bypass_cast(ir, operand)).collect();

@@ -103,21 +103,21 @@ fn fold_pad(ir: &mut Ir, pad: Pad, filling: Value) -> bool {
     applies
 }
 
-/// Lets `op`, which only moves elements, work on what its operands were before they were filled,
-/// and fills its result. That is done only if it makes the earlier fills dead.
+/// Moves the fills of the operands of `op`, which only moves elements, to its result. Declines
+/// unless the earlier fills become dead.
 fn fill_afterwards(ir: &mut Ir, op: Op, filling: Value) -> bool {
     let mut unfilled = Vec::new();
     for tensor in op.operands(ir).filter(|operand| operand.ty(ir).is_shaped()) {
-        match fill_of(ir, tensor) {
-            Some(fill)
-                if is_same_value(ir, fill.operand(ir, 0), filling)
-                    && fill.block(ir) == op.block(ir)
-                    && tensor.users(ir).all(|user| user == op) =>
-            {
-                unfilled.push(fill.operand(ir, 1));
-            }
-            _ => return false,
+        let Some(fill) = fill_of(ir, tensor) else {
+            return false;
+        };
+        let can_drop_fill = is_same_value(ir, fill.operand(ir, 0), filling)
+            && fill.block(ir) == op.block(ir)
+            && tensor.users(ir).all(|user| user == op);
+        if !can_drop_fill {
+            return false;
         }
+        unfilled.push(fill.operand(ir, 1));
     }
     let moved = Builder::before(ir, op).clone_op(op, &mut hir_core::Mapping::new());
     moved.splice_operands(ir, 0..unfilled.len(), &unfilled);
@@ -132,8 +132,9 @@ pub(super) fn fold_pack(ir: &mut Ir, pack: Pack) -> bool {
     let Some(filling) = filling_of(ir, pack.source(ir)) else {
         return false;
     };
+    let is_filling = |padding| is_same_value(ir, padding, filling);
     let applies = filling.ty(ir) == destination.ty(ir).element()
-        && (pack.padding_value(ir)).is_none_or(|padding| is_same_value(ir, padding, filling));
+        && pack.padding_value(ir).is_none_or(is_filling);
     if applies {
         replace_with_fill(ir, *pack, filling, destination);
     }

@@ -45,17 +45,16 @@ pub(super) fn bypass(ir: &mut Ir, op: Structured) -> bool {
     let nest = op.nest(ir);
     let mut sources = Vec::new();
     for (position, output) in op.outputs(ir).enumerate() {
-        match copied_operand(ir, op, &nest, position) {
-            Some(source) if source == output => sources.push(source),
-            Some(source)
-                if may_change_tensor
-                    && output.ty(ir).is_tensor()
-                    && can_cast(source.ty(ir), output.ty(ir)) =>
-            {
-                sources.push(source);
-            }
-            _ => return false,
+        let Some(source) = copied_operand(ir, op, &nest, position) else {
+            return false;
+        };
+        let ty = output.ty(ir);
+        let can_replace = source == output
+            || (may_change_tensor && ty.is_tensor() && can_cast(source.ty(ir), ty));
+        if !can_replace {
+            return false;
         }
+        sources.push(source);
     }
 
     let types: Vec<_> = op.results(ir).types(ir).collect();

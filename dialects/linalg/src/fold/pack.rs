@@ -162,6 +162,7 @@ fn absorb_slice(ir: &mut Ir, unpack: Unpack) -> bool {
 /// Absorbs casts that only forget, and shares the sizes of the dimensions that are not tiled.
 fn make_static(ir: &mut Ir, tiling: &Tiling) -> bool {
     let op = tiling.op;
+    // The positions of the two tensors among the operands: the source comes first.
     let packed = usize::from(op.is::<Pack>(ir));
     let unpacked = 1 - packed;
     let mut plan = Retyping::without_casts(ir, op, 2);
@@ -175,10 +176,26 @@ fn make_static(ir: &mut Ir, tiling: &Tiling) -> bool {
         return false;
     }
 
-    // A tile size is static just where the packed type says it.
-    let packed_shape = shape_of(plan.types[packed]);
     let unpacked_shape = shape_of(plan.types[unpacked]);
-    let inner_sizes = &packed_shape[rank..];
+    let packed_shape = shape_of(plan.types[packed]);
+    let Some(tiles) = tiles_for(ir, tiling, unpacked_shape, packed_shape) else {
+        return false;
+    };
+    plan.apply(ir, op, 1);
+    tiling.tiles.set(ir, op, &tiles);
+    true
+}
+
+/// Returns the tile sizes that the op needs for these shapes, unless it would not verify with them.
+fn tiles_for(
+    ir: &Ir,
+    tiling: &Tiling,
+    unpacked_shape: &[i64],
+    packed_shape: &[i64],
+) -> Option<Vec<Term>> {
+    let op = tiling.op;
+    // A tile size is static just where the packed type says it.
+    let inner_sizes = &packed_shape[unpacked_shape.len()..];
     let mut tiles = tiling.tiles.terms(ir, op);
     for (tile, &size) in tiles.iter_mut().zip(inner_sizes) {
         if size != DYNAMIC {
@@ -195,9 +212,5 @@ fn make_static(ir: &mut Ir, tiling: &Tiling) -> bool {
     let is_valid = !known.contains(&0)
         && tiling.fits(unpacked_shape, packed_shape, inner_sizes)
         && !(cannot_pad && tiling.needs_padding(unpacked_shape, packed_shape, &known));
-    if is_valid {
-        plan.apply(ir, op, 1);
-        tiling.tiles.set(ir, op, &tiles);
-    }
-    is_valid
+    if is_valid { Some(tiles) } else { None }
 }

@@ -25,11 +25,16 @@ pub(super) fn combine(ir: &mut Ir, op: Op) -> bool {
     else {
         return false;
     };
-    if let (Some(outer), Some(inner)) = (op.cast(ir), inner.cast(ir)) {
+    if let Some(outer) = op.cast::<Transpose>(ir)
+        && let Some(inner) = inner.cast::<Transpose>(ir)
+    {
         merge_transposes(ir, outer, inner);
-    } else if let (Some(outer), Some(inner)) = (op.cast(ir), inner.cast(ir)) {
+    } else if let Some(outer) = op.cast::<Broadcast>(ir)
+        && let Some(inner) = inner.cast::<Broadcast>(ir)
+    {
         merge_broadcasts(ir, outer, inner);
-    } else if let (Some(outer), Some(inner)) = (op.cast(ir), inner.cast(ir))
+    } else if let Some(outer) = op.cast::<Transpose>(ir)
+        && let Some(inner) = inner.cast::<Broadcast>(ir)
         && input.only_use(ir).is_some()
     {
         transpose_first(ir, outer, inner);
@@ -62,13 +67,8 @@ fn kept_dimensions(ir: &Ir, broadcast: Broadcast) -> Vec<i64> {
 fn merge_broadcasts(ir: &mut Ir, outer: Broadcast, inner: Broadcast) {
     let kept = kept_dimensions(ir, outer);
     let mut added = outer.dimensions(ir).0.to_vec();
-    added.extend(
-        inner
-            .dimensions(ir)
-            .0
-            .iter()
-            .map(|&dimension| kept[dimension as usize]),
-    );
+    let I64Array(added_first) = inner.dimensions(ir);
+    added.extend(added_first.iter().map(|&at| kept[at as usize]));
     added.sort_unstable();
     Broadcast::DIMENSIONS.set(ir, *outer, Some(I64Array(&added)));
     outer.set_operand(ir, 0, inner.input(ir));
