@@ -74,7 +74,10 @@ pub(super) fn inline_scope(ir: &mut Ir, op: AllocaScope) -> bool {
     let is_ordered = op
         .parent_region(ir)
         .is_some_and(|region| !region.is_graph(ir));
-    if !is_ordered || !ends_with_outer_scope(ir, op) && may_allocate_on_stack(ir, op) {
+    if !is_ordered {
+        return false;
+    }
+    if !ends_with_outer_scope(ir, op) && may_allocate_on_stack(ir, op) {
         return false;
     }
     if op.undescribed_exit(ir).is_some() {

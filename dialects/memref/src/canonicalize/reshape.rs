@@ -5,8 +5,8 @@ use std::ops::Deref;
 use hir_core::affine::AffineMap;
 use hir_core::prelude::*;
 use hir_core::shape::{
-    Regrouping, ReshapeOps, collapsed_shape, groups, is_fixed_by_product, shape, sizes_may_agree,
-    static_entries, with_constants,
+    Group, Regrouping, ReshapeOps, collapsed_shape, groups, is_fixed_by_product, shape,
+    sizes_may_agree, static_entries, with_constants,
 };
 use hir_core::types::{DYNAMIC, MemRefType};
 
@@ -51,8 +51,7 @@ fn undoes(first: &Regrouping, second: &Regrouping, sizes: &[i64]) -> bool {
     match (first, second) {
         (Regrouping::Expand(split), Regrouping::Collapse(merged)) => split == merged,
         (Regrouping::Collapse(merged), Regrouping::Expand(split)) => {
-            let is_fixed =
-                |group: &std::ops::Range<usize>| is_fixed_by_product(&sizes[group.clone()]);
+            let is_fixed = |group: &Group| is_fixed_by_product(&sizes[group.clone()]);
             split == merged && merged.iter().all(is_fixed)
         }
         _ => false,

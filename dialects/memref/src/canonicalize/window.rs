@@ -10,8 +10,8 @@ use crate::shape::memref_type;
 use crate::window::window_layout;
 use crate::{Cast, ExtractStridedMetadata, ReinterpretCast, SubView};
 
-/// Gives the only result of `op` these sizes and this layout, as [`retype_result`] does. A type that
-/// says just that, in other words, is kept.
+/// Gives the only result of `op` these sizes and this layout, as [`retype_result`] does. The old
+/// type is kept if it only spells them differently.
 fn restate_result(ir: &mut Ir, op: Op, sizes: &[i64], layout: &Strides) -> bool {
     let old = memref_type(ir, op.result(ir, 0));
     if old.shape == Some(sizes) && old.strides().as_ref() == Some(layout) {
@@ -33,12 +33,11 @@ fn is_fully_static(ir: &Ir, memref: Value) -> bool {
 pub(super) fn erase_whole_subview(ir: &mut Ir, op: SubView) -> bool {
     let source = op.source(ir);
     let output = op.output(ir);
-    let is_whole = if source.ty(ir) == output.ty(ir) && is_fully_static(ir, source) {
-        true
-    } else {
-        source.ty(ir).rank() == output.ty(ir).rank()
-            && Window::new(*op, SubView::WINDOW).is_whole(ir, source)
-    };
+    // A type that states the whole layout leaves the window no other elements to pick.
+    let is_whole_by_type = source.ty(ir) == output.ty(ir) && is_fully_static(ir, source);
+    let keeps_rank = source.ty(ir).rank() == output.ty(ir).rank();
+    let window = Window::new(*op, SubView::WINDOW);
+    let is_whole = is_whole_by_type || (keeps_rank && window.is_whole(ir, source));
     is_whole && replace_with_cast(ir, *op, source)
 }
 
@@ -54,7 +53,8 @@ pub(super) fn refine_subview(ir: &mut Ir, op: SubView) -> bool {
         }
     }
     let source = most_static(ir, op.source(ir));
-    if new == old && source == op.source(ir) || !new.fit(shape(ir, source)) {
+    let is_unchanged = new == old && source == op.source(ir);
+    if is_unchanged || !new.fit(shape(ir, source)) {
         return false;
     }
     let (Some(base), Some(kept)) = (memref_type(ir, source).strides(), op.kept_dimensions(ir))
