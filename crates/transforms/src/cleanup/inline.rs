@@ -19,6 +19,7 @@ use hir_core::{
     ArenaId, HandleMap, HandleSet, Ir, Mapping, Name, Op, Result, SmallVec, Visibility,
 };
 use hir_pass::{Pass, PassContext, Pipeline, Scope, Snapshot};
+use locations::CallSites;
 use rayon::prelude::*;
 
 use super::symbols;
@@ -177,6 +178,7 @@ impl Inline {
             context,
             functions,
             room: ALLOWANCE + GROWTH_FACTOR * module_size,
+            call_sites: CallSites::default(),
             is_parallel: ir.is_worth_threads(),
         };
         inliner.run(borrow_arenas(ir, order))
@@ -201,6 +203,7 @@ struct Inliner<'a, 'c, 'm> {
     functions: Functions<'m>,
     /// How many ops may still be added.
     room: usize,
+    call_sites: CallSites,
     /// Whether the module is large enough to share out among threads.
     is_parallel: bool,
 }
@@ -328,7 +331,7 @@ impl<'m> Inliner<'_, '_, 'm> {
             .did("calls inlined", || call.op.remark(ir, "inlined"));
         self.room -= body.size;
         let mut mapping = Mapping::new();
-        let (source, returned) = body.replace_call(ir, call.op, &mut mapping);
+        let (source, returned) = body.replace_call(ir, call.op, &mut mapping, &mut self.call_sites);
         let mut released = Calls::new();
         if !callee.is_waiting {
             return Inlined { released, returned };

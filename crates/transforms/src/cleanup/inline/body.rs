@@ -8,7 +8,7 @@ use hir_core::limits::MAX_NESTING;
 use hir_core::traits::{AutomaticAllocationScope, NoAliasArgument, ReturnLike, StackAllocation};
 use hir_core::{Block, Builder, Ir, Mapping, Op, Position, Region};
 
-use super::locations::note_call_site;
+use super::locations::CallSites;
 use super::restricted::Versions;
 
 /// Why a call is not inlined. Each reason is shown to users as a remark.
@@ -168,6 +168,7 @@ impl<'m> Body<'m> {
         ir: &mut Ir,
         call: Call,
         mapping: &mut Mapping,
+        call_sites: &mut CallSites,
     ) -> (&Ir, Option<Returned>) {
         let source = self
             .source(ir, call)
@@ -178,7 +179,7 @@ impl<'m> Body<'m> {
         };
         let next_block = block.next(ir);
         ir.clone_blocks(Some(source), body, region, next_block, mapping);
-        note_call_site(ir, call, body.walk(source).map(|op| mapping.op(op)));
+        call_sites.note(ir, call, body.walk(source).map(|op| mapping.op(op)));
 
         let entry = mapping.block(body.block(source));
         let returns: Vec<_> = body
