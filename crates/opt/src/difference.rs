@@ -19,16 +19,18 @@ pub(crate) struct Change {
 /// these may not be the fewest.
 pub(crate) fn changes<T: Copy + Default + Eq + Hash>(before: &[T], after: &[T]) -> Vec<Change> {
     let mut input = InternedInput::default();
-    input.update_before(before.iter().copied());
-    input.update_after(after.iter().copied());
+    // Where two lines have changed places, the library keeps the one that comes first in its second
+    // list. With the lists swapped, a hoisted op counts as changed, and not the loop that it left.
+    input.update_before(after.iter().copied());
+    input.update_after(before.iter().copied());
     let mut diff = Diff::compute(Algorithm::Myers, &input);
     diff.postprocess_no_heuristic(&input);
 
     let widen = |run: Range<u32>| run.start as usize..run.end as usize;
     diff.hunks()
         .map(|hunk| Change {
-            before: widen(hunk.before),
-            after: widen(hunk.after),
+            before: widen(hunk.after),
+            after: widen(hunk.before),
         })
         .collect()
 }
