@@ -11,7 +11,7 @@ use std::cell::Cell;
 use std::hash::{BuildHasher, Hash};
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use bumpalo::Bump;
 use foldhash::fast::FixedState;
@@ -72,7 +72,7 @@ struct Lock<T>(Mutex<T>);
 
 impl<T> Lock<T> {
     fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::threads::lock(&self.0)
     }
 }
 

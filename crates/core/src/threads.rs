@@ -234,6 +234,7 @@ impl<T> PerThread<T> {
 }
 
 /// Locks `mutex`, whose value no panic can leave half changed.
+#[inline]
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

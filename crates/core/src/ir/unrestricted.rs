@@ -4,10 +4,10 @@
 //! The set is closed: it has every value that the search reached. So it stays true until one of its
 //! values gains a use, an op that uses one changes, or a type changes. It is then dropped.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use super::{Ir, Op, Value};
-use crate::HandleSet;
+use crate::{HandleSet, threads};
 
 /// The set, which nearly every arena does without. It is filled through a shared reference.
 ///
@@ -43,8 +43,7 @@ impl Ir {
     /// Remembers all the `values` that were reached by a search which found no restricted use.
     pub(crate) fn remember_unrestricted(&self, values: impl Iterator<Item = Value>) {
         if let Some(cell) = &self.unrestricted.0 {
-            let known = cell.get_or_init(Mutex::default).lock();
-            known.unwrap_or_else(PoisonError::into_inner).extend(values);
+            threads::lock(cell.get_or_init(Mutex::default)).extend(values);
         }
     }
 
