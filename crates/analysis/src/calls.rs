@@ -60,7 +60,7 @@ impl<'a> Coverage<'a> {
     /// Gives `visit` each arena, as [`Ir::fold_arenas`] does.
     fn fold<T: Default + Send>(self, visit: impl Fn(&mut T, &'a Ir) + Sync) -> Vec<T> {
         match self {
-            Self::Module(module) => module.fold_arenas(visit).into_vec(),
+            Self::Module(module) => module.fold_arenas(visit),
             Self::Table(table) => Ir::map_runs(&own_arenas(table), |run| {
                 let mut total = T::default();
                 for ir in run {

@@ -1,7 +1,5 @@
 //! Decides which regions and arenas are worth threads, and cuts them into runs.
 
-use smallvec::{SmallVec, smallvec};
-
 use super::nested::ASSUMED_OPS;
 use super::preload::preload;
 use super::{Ir, Op, Region, Slot};
@@ -39,8 +37,8 @@ impl Ir {
     pub fn fold_arenas<'a, T: Default + Send>(
         &'a self,
         visit: impl Fn(&mut T, &'a Ir) + Sync,
-    ) -> SmallVec<[T; 1]> {
-        let mut totals = smallvec![T::default()];
+    ) -> Vec<T> {
+        let mut totals = vec![T::default()];
         self.fold_arenas_into(&mut totals, &visit);
         totals
     }
@@ -48,11 +46,11 @@ impl Ir {
     /// Adds this arena to the last of `totals`, and then those inside it.
     fn fold_arenas_into<'a, T: Default + Send>(
         &'a self,
-        totals: &mut SmallVec<[T; 1]>,
+        totals: &mut Vec<T>,
         visit: &(impl Fn(&mut T, &'a Ir) + Sync),
     ) {
         visit(totals.last_mut().expect("a run has a total"), self);
-        let fold = |totals: &mut SmallVec<[T; 1]>, slots: &'a [Slot]| {
+        let fold = |totals: &mut Vec<T>, slots: &'a [Slot]| {
             for child in slots.iter().filter_map(Slot::arena) {
                 recurse(|| child.fold_arenas_into(totals, visit));
             }
@@ -63,7 +61,7 @@ impl Ir {
 
         let runs = threads::split(&self.nested, Slot::load, RUN_WEIGHT);
         let of_runs = threads::map(runs, |slots| {
-            let mut totals = smallvec![T::default()];
+            let mut totals = vec![T::default()];
             preload(slots);
             fold(&mut totals, slots);
             totals
